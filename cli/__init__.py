@@ -1,0 +1,72 @@
+"""The `repro` command. Commands import the library when they run, so that --help is quick."""
+
+import gc
+import os
+import sys
+from concurrent.futures import BrokenExecutor
+from typing import Any
+
+import click
+
+from ensemble_repro import ClusterError, InputError, __version__
+
+from . import checks, evaluate, figures, specs
+
+INTERRUPTED = 130
+
+
+class Repro(click.Group):
+    """Turns what can go wrong into a message and an exit code."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (InputError, ClusterError) as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(2)
+        except BrokenPipeError:
+            raise  # click ends quietly, as `repro list | head` needs
+        except (OSError, MemoryError, BrokenExecutor) as error:
+            cause = str(error) or "out of memory"
+            click.echo(f"Error: {cause}. Mend that, and the same command carries on.", err=True)
+            ctx.exit(3)
+        except KeyboardInterrupt:
+            click.echo("\nInterrupted. The same command carries on from here.", err=True)
+            os._exit(INTERRUPTED)  # a normal exit would wait for a thread that is compiling
+
+
+@click.group(cls=Repro, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="repro")
+def repro() -> None:
+    """Theory, simulation and figures for on-line ensemble learning.
+
+    \b
+    Examples:
+      repro fig4                                   Figure 4 of both papers
+      repro fig4 --paper ensemble-teachers --set q=0.5,0.9
+      repro show time-domain/fig4 > my.yaml        a spec to edit
+      repro run my.yaml
+      repro eval time-domain eta=1 K=2 t=5 dt=1
+      repro check                                  a verdict on the reproduction
+    """
+
+
+for module in figures, specs, evaluate, checks:
+    for command in module.COMMANDS:
+        repro.add_command(command)
+
+
+def main() -> None:
+    # The work is spread over the cores already, and idle BLAS threads would spin beside it.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing makes many objects and no garbage, so frequent collections only slow it down.
+    gc.set_threshold(200_000)
+    for stream in sys.stdout, sys.stderr:
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        repro()
+    finally:
+        gc.freeze()

@@ -1,0 +1,109 @@
+"""The options that several commands share, and what they mean."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.shell_completion import CompletionItem
+
+from ensemble_repro.spec import catalog
+
+from .terminal import progress_bar
+
+if TYPE_CHECKING:
+    from ensemble_repro import Resources
+    from ensemble_repro.spec.spec import Spec
+
+Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def complete_spec(ctx: click.Context, param: click.Parameter, typed: str) -> list[CompletionItem]:
+    names = [CompletionItem(name) for name in catalog.bundled() if name.startswith(typed)]
+    return names if typed and names else [*names, CompletionItem(typed, type="file")]
+
+
+def complete_name(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+    from ensemble_repro.models import MODELS
+
+    models = [MODELS[name] for name in MODELS if ctx.params.get("model", name) == name]
+    names = dict.fromkeys(f"{name}=" for model in models for name in model.parameters)
+    return [name for name in names if name.startswith(typed)]
+
+
+out = click.option(
+    "--out",
+    type=click.Path(path_type=Path, file_okay=False),
+    default="figures",
+    show_default=True,
+    metavar="DIR",
+    help="The folder to write to.",
+)
+formats = click.option(
+    "--format",
+    "formats",
+    default="png,pdf",
+    show_default=True,
+    metavar="LIST",
+    help="Any of png, pdf and svg.",
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
+paper = click.option(
+    "--paper",
+    type=click.Choice(catalog.PAPERS, case_sensitive=False),
+    help="Only this paper's figures.",
+)
+assignments = click.option(
+    "--set",
+    "assignments",
+    multiple=True,
+    metavar="NAME=VALUE",
+    shell_complete=complete_name,
+    help="Change a parameter; q=0.5,0.9 is a sweep. May be repeated.",
+)
+simulating = together(
+    click.option("--runs", metavar="COUNT", help="Independent runs for each point."),
+    click.option("--seed", metavar="NUMBER", help="The seed of every run's stream."),
+    click.option(
+        "--engine",
+        type=click.Choice(["overlap", "direct"], case_sensitive=False),
+        help="The fast exact engine, or the papers' algorithm on N-vectors.",
+    ),
+    click.option("--jobs", type=click.IntRange(1, 4096), help="Cores to use.  [default: all]"),
+    click.option("--scheduler", metavar="ADDRESS", help="Simulate on this Dask cluster."),
+    click.option("--no-cache", is_flag=True, help="Neither reuse nor keep finished work."),
+)
+
+
+def changes(options: Mapping[str, Any]) -> dict[str, Any]:
+    from ensemble_repro.spec.assignments import read_assignments
+
+    named = [f"{name}={options[name]}" for name in ("runs", "seed", "engine") if options[name]]
+    return read_assignments([*options["assignments"], *named])
+
+
+def changed_specs(names: Iterable[str | Path], options: Mapping[str, Any]) -> list[Spec]:
+    from ensemble_repro.spec.changes import change_all
+    from ensemble_repro.spec.load import find
+
+    return change_all(find(names), changes(options), options.get("theory_only", False))
+
+
+@contextmanager
+def resources(options: Mapping[str, Any]) -> Iterator[Resources]:
+    from ensemble_repro.runner.execute import Resources
+
+    with progress_bar() as progress:
+        yield Resources(options["jobs"], options["scheduler"], not options["no_cache"], progress)

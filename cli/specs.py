@@ -1,0 +1,68 @@
+"""The commands that help to write specs."""
+
+import click
+from click.shell_completion import get_completion_class
+
+from ensemble_repro.errors import InputError, suggestion
+from ensemble_repro.spec import catalog
+
+from . import options
+from .terminal import print_json, print_table
+
+
+@click.command("list")
+def list_specs() -> None:
+    """List the bundled specs, with their titles."""
+    from ensemble_repro.spec.load import find
+
+    specs = find(catalog.bundled().values())
+    print_table(("spec", "title"), ((spec.name, spec.title) for spec in specs))
+
+
+@click.command()
+@click.argument("name", shell_complete=options.complete_spec)
+def show(name: str) -> None:
+    """Print a bundled spec, to copy and edit.
+
+    \b
+    Example:
+      repro show time-domain/fig4 > my.yaml
+    """
+    found = catalog.matching(name)
+    if len(found) != 1:
+        raise InputError(
+            f"is not one bundled spec; {suggestion(name, found or catalog.bundled())}", name
+        )
+    click.echo(catalog.bundled()[found[0]].read_bytes(), nl=False)
+
+
+@click.command()
+def schema() -> None:
+    """Print the JSON Schema of specs, for editors.
+
+    \b
+    Example:
+      repro schema > spec.schema.json
+    and then, as the first line of a spec:
+      # yaml-language-server: $schema=spec.schema.json
+    """
+    from ensemble_repro.spec.schema import json_schema
+
+    print_json(json_schema())
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"], case_sensitive=False))
+@click.pass_context
+def completion(ctx: click.Context, shell: str) -> None:
+    """Print a script that lets a shell complete commands and names.
+
+    \b
+    Example, for ~/.bashrc:
+      eval "$(repro completion bash)"
+    """
+    if script := get_completion_class(shell):
+        click.echo(script(ctx.find_root().command, {}, "repro", "_REPRO_COMPLETE").source())
+
+
+COMMANDS = list_specs, show, schema, completion

@@ -1,0 +1,45 @@
+"""Exponential relaxation that stays right at zero rates and infinite times."""
+
+import numpy as np
+
+from ensemble_repro.arrays import Array, Real
+
+
+def scaled(factor: Real, amount: Real) -> Array:
+    """A product in which zero beats infinity: no rate, no source or no weight means no effect."""
+    product = np.asarray(factor * amount)
+    if np.isnan(product).any():
+        return np.where((factor == 0) | (amount == 0), 0.0, product)
+    return product
+
+
+def decay(rate: Real, time: Real) -> Array:
+    """e^(−rate·time)."""
+    return np.exp(scaled(-rate, time))
+
+
+def build_up(rate: Real, time: Real) -> Array:
+    """The integral of `decay` up to `time`."""
+    return np.where(rate == 0, time, np.expm1(-rate * time) / -rate)
+
+
+def fading_sums(terms: Array, factors: Array) -> Array:
+    """s_k = factors_(k−1)·s_(k−1) + terms_k along the first axis, in log₂ K array passes."""
+    points = np.broadcast_shapes(terms.shape[1:], factors.shape[1:])
+    sums = np.broadcast_to(terms, (len(terms), *points)).copy()
+    reach = 1
+    while reach < len(sums):
+        sums[reach:] += factors * sums[:-reach]
+        factors = factors[reach:] * factors[:-reach]
+        reach *= 2
+    return sums
+
+
+def combined_spread(weights: Array, spreads: Array, memory: Array) -> Array:
+    """|Σ C_k δ_k|², where |δ_k|² = spreads_k and δ_(k+1) keeps the share memory_k of δ_k.
+
+    This is the double sum of T Eq. 34, without forming its K² terms.
+    """
+    own = scaled(weights, spreads)
+    total = (weights * (2 * fading_sums(own, memory) - own)).sum(axis=0)
+    return np.where(np.isnan(total), np.inf, total)

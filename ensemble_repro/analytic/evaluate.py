@@ -1,0 +1,141 @@
+"""A model's formulas at many points at once."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from ensemble_repro import limits
+from ensemble_repro.analytic import finite_size, thermodynamic
+from ensemble_repro.analytic.weights import weights_of
+from ensemble_repro.arrays import Array
+from ensemble_repro.ensemble import Ensemble
+from ensemble_repro.models import Model, Point
+from ensemble_repro.overlaps import Overlaps
+
+# Temporaries of this many numbers stay in the processor's cache.
+CHUNK = 32_768
+
+
+def column(values: Sequence[Any]) -> Array:
+    """One value a point: floats where they are all numbers, else objects."""
+    if all(isinstance(value, int | float) for value in values):
+        return np.array(values, dtype=float)
+    return objects(values)
+
+
+def objects(values: Sequence[Any]) -> Array:
+    """A flat array, even of values that are themselves lists."""
+    return np.fromiter(values, dtype=object, count=len(values))
+
+
+def stack(points: Sequence[Point]) -> dict[str, Any]:
+    """Many points as one, with arrays for the parameters in which they differ."""
+    return {
+        name: value
+        if all(point[name] is value for point in points)
+        else column([point[name] for point in points])
+        for name, value in points[0].items()
+    }
+
+
+def unstack(points: Point) -> list[Point]:
+    arrays = {name: v.tolist() for name, v in points.items() if isinstance(v, np.ndarray)}
+    return [
+        {**points, **{name: values[row] for name, values in arrays.items()}}
+        for row in range(size_of(points))
+    ]
+
+
+def size_of(points: Point) -> int:
+    return next((len(value) for value in points.values() if isinstance(value, np.ndarray)), 1)
+
+
+def select(points: Point, rows: Array | slice) -> dict[str, Any]:
+    return {
+        name: value[rows] if isinstance(value, np.ndarray) else value
+        for name, value in points.items()
+    }
+
+
+def _groups(model: Model, points: Point) -> Iterator[tuple[Array, Point]]:
+    """Split the points until those together differ only in numbers that size no array."""
+    size = size_of(points)
+    finite = np.isfinite(points["N"])
+    discrete = [
+        name
+        for name, value in points.items()
+        if isinstance(value, np.ndarray)
+        and (
+            value.dtype == object
+            or model.parameters[name].counts == "brothers"
+            or (model.parameters[name].counts == "teachers" and finite.any())
+        )
+    ]
+    if not discrete and (finite.all() or not finite.any()):
+        yield np.arange(size), points
+        return
+    members: dict[tuple[Any, ...], list[int]] = {}
+    keys = [np.broadcast_to(finite, size), *(points[name] for name in discrete)]
+    for row, key in enumerate(zip(*(each.tolist() for each in keys), strict=True)):
+        members.setdefault(key, []).append(row)
+    for key, listed in members.items():
+        rows = np.array(listed)
+        yield rows, select(points, rows) | dict(zip(discrete, key[1:], strict=True))
+
+
+def _terms(ensemble: Ensemble) -> int:
+    """How many numbers the widest array holds for one point."""
+    if not np.isfinite(ensemble.N).any() or not ensemble.is_countable():
+        return int(ensemble.brothers.count) if ensemble.brothers.count < math.inf else 1
+    period = finite_size.period(ensemble.teachers)
+    return period * (period + int(ensemble.brothers.count))
+
+
+def check(model: Model, *curves: Point) -> None:
+    """Refuse impossible points, and more work than the limit."""
+    terms = 0.0
+    for rows, group in chain.from_iterable(_groups(model, points) for points in curves):
+        ensemble = model.build(group)
+        ensemble.check()
+        each = _terms(ensemble)
+        if ensemble.brothers.weighting == "optimal":
+            each = 500 + 10 * each**2
+        terms += 10_000 + each * len(rows)
+        limits.require(
+            terms, limits.THEORY_TERMS, "terms of theory", "use fewer points or brothers"
+        )
+
+
+def expected_overlaps(model: Model, points: Point) -> Overlaps:
+    """The theory where N is infinite, and the exact mean elsewhere.
+
+    That mean is NaN for infinitely many teachers or brothers.
+    """
+    table = np.full((len(Overlaps._fields), size_of(points)), np.nan)
+    for rows, group in _groups(model, points):
+        together = max(1, CHUNK // _terms(model.build(group)))
+        for start in range(0, len(rows), together):
+            chunk = slice(start, start + together)
+            ensemble = model.build(select(group, chunk))
+            weights = weights_of(ensemble)
+            if np.isinf(ensemble.N).all():
+                found = thermodynamic.overlaps(ensemble, weights)
+            elif weights is not None and np.isfinite(ensemble.teachers.count).all():
+                found = finite_size.overlaps(ensemble, weights)
+            else:
+                continue
+            for field, values in zip(table, found, strict=True):
+                field[rows[chunk]] = values
+    return Overlaps(*table)
+
+
+def expected_observables(model: Model, points: Point) -> dict[str, Array]:
+    """Each observable, with NaN at a finite N where its exact mean is not known."""
+    found = expected_overlaps(model, points)
+    return {
+        name: np.where(observable.linear | np.isinf(points["N"]), observable.of(found), np.nan)
+        for name, (_, observable) in model.observables.items()
+    }

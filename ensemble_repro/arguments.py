@@ -1,0 +1,87 @@
+"""Keyword arguments, with NumPy arrays among them, as a model's points."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ensemble_repro import limits
+from ensemble_repro.analytic import evaluate
+from ensemble_repro.arrays import Array
+from ensemble_repro.errors import InputError
+from ensemble_repro.models import MODEL_NAME, MODELS, Model, Parameter, Point
+
+# The result is ten overlaps and a few observables, with temporaries.
+BYTES_A_POINT = 160
+
+
+def read_points(
+    model_name: str, given: Mapping[str, Any], **defaults: Any
+) -> tuple[Model, Point, tuple[int, ...]]:
+    """The model, its checked points with every array flattened, and the arrays' common shape."""
+    model = MODELS[MODEL_NAME.read(model_name)]
+    values: dict[str, Any] = {}
+    for typed, value in given.items():
+        parameter = model.parameter(typed)
+        if parameter.name in values:
+            raise InputError("is given twice; keep one", typed)
+        values[parameter.name] = _read(parameter, value)
+    values = defaults | values
+    values |= model.defaults(values)
+    arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+    _refuse_ambiguous(model, values, arrays)
+    try:
+        shape = np.broadcast_shapes(*(array.shape for array in arrays.values()))
+    except ValueError:
+        shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
+        raise InputError(f"these arrays do not broadcast together: {shapes}") from None
+    memory = BYTES_A_POINT * math.prod(shape)
+    limits.require(memory, limits.MEMORY_BYTES, "bytes of memory", "use fewer points at a time")
+    values |= {name: np.broadcast_to(array, shape).ravel() for name, array in arrays.items()}
+    evaluate.check(model, values)
+    return model, {name: values[name] for name in model.parameters if name in values}, shape
+
+
+def _read(parameter: Parameter, value: Any) -> Any:
+    """A list is one value where the parameter takes lists; elsewhere it is an array."""
+    takes_lists = "sequence" in (parameter.other_shapes or {})
+    if isinstance(value, list | tuple | range) and not takes_lists:
+        value = evaluate.objects(value)
+    if not isinstance(value, np.ndarray):
+        return parameter.read(value)
+    if not value.size:
+        raise InputError("is an empty array; give it an entry", parameter.name)
+    is_numeric = value.dtype.kind in "iuf"
+    if not value.ndim or (is_numeric and not parameter.number):
+        return parameter.read(value.tolist())
+    if not is_numeric:
+        read = [parameter.read(each) for each in value.ravel().tolist()]
+        return evaluate.column(read).reshape(value.shape)
+    # If any value is wrong, so is an extreme or the first fraction. NaN counts as an extreme.
+    numbers = value.astype(float)
+    least = numbers.min()
+    largest_finite = numbers.max(where=numbers < np.inf, initial=least)
+    for suspect in (
+        least,
+        numbers.max(),
+        largest_finite,
+        numbers.flat[np.argmax(numbers != np.rint(numbers))],
+    ):
+        parameter.read(suspect)
+    return numbers
+
+
+def _refuse_ambiguous(model: Model, values: Point, arrays: Mapping[str, Array]) -> None:
+    """An array is a set of points, but one shaped like the teachers may be meant for them."""
+    counts = [values[each.name] for each in model.parameter_list if each.counts == "teachers"]
+    for name, array in arrays.items():
+        parameter = model.parameters[name]
+        if not (counts and np.ndim(counts[0]) == 0 and parameter.teacher_axes):
+            continue
+        if counts[0] > 1 and array.shape == (counts[0],) * parameter.teacher_axes:
+            raise InputError(
+                f"an array of shape {array.shape} could be for the teachers or a set of points; "
+                "pass array.tolist() for the teachers, or array[None] for points",
+                name,
+            )

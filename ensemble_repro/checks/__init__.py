@@ -1,0 +1,1 @@
+"""Verdicts: simulation against theory, and the papers' claims. docs/checks.md has the method."""

@@ -1,0 +1,121 @@
+"""What a claim is, and how its verdict follows from its numbers."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from ensemble_repro.checks import statistics
+from ensemble_repro.checks.quantities import CLAIMS_N, Quantity, Readings
+from ensemble_repro.results.result import cell
+
+HOLDS, ONLY_IF, WRONG = "holds", "holds only if", "wrong as printed"
+
+
+@dataclass(frozen=True)
+class Case:
+    """One instance of a claim: it says that `quantity` stands in `relation` to `target`."""
+
+    what: str
+    quantity: Quantity
+    relation: Literal["=", "<", ">"]
+    target: float
+    tolerance: float = 1e-6
+    # An edge case is outside the claim's condition. A correction is what should have been printed.
+    role: Literal["claim", "edge", "correction"] = "claim"
+
+    @property
+    def claimed(self) -> str:
+        return f"{'≈' if self.tolerance >= 0.001 else self.relation} {self.target:.4g}"
+
+    def is_met_by(self, value: float) -> bool:
+        if self.relation == "=":
+            return value == self.target or abs(value - self.target) <= self.tolerance
+        sign = 1 if self.relation == ">" else -1
+        return sign * (value - self.target) > self.tolerance
+
+
+@dataclass(frozen=True)
+class Claim:
+    where: str
+    statement: str
+    cases: tuple[Case, ...]
+    condition: str = ""  # for a claim that is documented to hold only under it
+    correction: str = ""  # for one that is documented to be wrong
+    remark: str = ""
+
+    @property
+    def documented(self) -> str:
+        return WRONG if self.correction else ONLY_IF if self.condition else HOLDS
+
+
+class Evidence:
+    """A case with its numbers. Those of the simulation are NaN where there is none."""
+
+    def __init__(self, case: Case, readings: Readings, limit: float) -> None:
+        with np.errstate(all="ignore"):
+            columns = case.quantity.compute(readings)
+        self.case = case
+        self.theory, self.exact_mean, self.simulation = columns[:3].tolist()
+        others = columns[3:]
+        self.stderr = (
+            float(others.std() * math.sqrt(len(others) - 1)) if len(others) > 1 else math.nan
+        )
+        self.holds = case.is_met_by(self.theory)
+        residual = statistics.residual(self.simulation, self.stderr, self.exact_mean, 1e-11)
+        self.contradicted = bool(abs(residual) > limit)
+
+    @property
+    def shown_theory(self) -> float:
+        """Without the rounding error that would turn a 0 into 1e-16."""
+        return 0.0 if abs(self.theory) < min(self.case.tolerance, 1e-6) else float(self.theory)
+
+    @property
+    def simulated_at(self) -> str:
+        used = [(probe.parameters, probe.stand_ins or {}) for probe in self.case.quantity.probes]
+        values = {"N": float(max((given.get("N", CLAIMS_N) for given, _ in used), default=0))}
+        for _, stand_ins in used:
+            values |= stand_ins
+        return ", ".join(f"{name} = {cell(value)}" for name, value in values.items())
+
+    def document(self) -> dict[str, Any]:
+        numbers = "theory", "holds", "simulation", "stderr", "exact_mean", "contradicted"
+        described = {key: getattr(self.case, key) for key in ("what", "role", "relation", "target")}
+        return described | {name: getattr(self, name) for name in numbers}
+
+
+class Finding:
+    def __init__(self, claim: Claim, readings: Readings, limit: float) -> None:
+        self.claim = claim
+        self.evidence = [Evidence(case, readings, limit) for case in claim.cases]
+        failing = {each.case.role for each in self.evidence if not each.holds}
+        self.kind = WRONG if "claim" in failing else ONLY_IF if "edge" in failing else HOLDS
+        self.problems = [
+            f"the simulation contradicts the exact mean of {each.case.what}"
+            for each in self.evidence
+            if each.contradicted
+        ]
+        if "correction" in failing:
+            self.problems.append("the correction does not hold")
+        if self.kind != claim.documented:
+            self.problems.append(f"the documented verdict is “{claim.documented}”")
+
+    @property
+    def verdict(self) -> str:
+        return f"{ONLY_IF} {self.claim.condition}" if self.kind == ONLY_IF else self.kind
+
+    @property
+    def witness(self) -> Evidence:
+        """The case that decides the verdict."""
+        return next((each for each in self.evidence if not each.holds), self.evidence[0])
+
+    def document(self) -> dict[str, Any]:
+        return {
+            "where": self.claim.where,
+            "statement": self.claim.statement,
+            "verdict": self.verdict,
+            "correction": self.claim.correction,
+            "problems": self.problems,
+            "evidence": [each.document() for each in self.evidence],
+        }

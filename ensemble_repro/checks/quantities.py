@@ -1,0 +1,116 @@
+"""Numbers that a claim speaks of, each by theory and, where it can be, by simulation."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ensemble_repro.analytic.evaluate import expected_overlaps, unstack
+from ensemble_repro.arguments import read_points
+from ensemble_repro.arrays import Array
+from ensemble_repro.models import MODELS
+from ensemble_repro.overlaps import Overlaps
+from ensemble_repro.runner.execute import Resources, execute
+from ensemble_repro.runner.requests import Request, plan
+from ensemble_repro.simulation.trajectory import Sampling
+
+CLAIMS_N = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """One point, or several times along one trajectory."""
+
+    model: str
+    parameters: Mapping[str, Any]
+    stand_ins: Mapping[str, float] | None  # what the simulation changes; None for no simulation
+
+
+# A reading has the columns: the theory, the exact mean where the simulation is, the mean over
+# runs, and then that mean without each run in turn. Arithmetic on readings keeps all of them, so
+# any formula gets its jackknife error.
+Readings = Mapping[Probe, Array]
+
+
+@dataclass(frozen=True)
+class Quantity:
+    compute: Callable[[Readings], Any]
+    probes: tuple[Probe, ...] = field(default=())
+
+    def apply(self, formula: Callable[..., Any], *others: "Quantity") -> "Quantity":
+        operands = (self, *others)
+        return Quantity(
+            lambda readings: formula(*(each.compute(readings) for each in operands)),
+            tuple(probe for each in operands for probe in each.probes),
+        )
+
+    def __sub__(self, other: "Quantity") -> "Quantity":
+        return self.apply(np.subtract, other)
+
+    def __truediv__(self, other: "Quantity") -> "Quantity":
+        return self.apply(np.divide, other)
+
+
+def calculated(formula: Callable[[], float]) -> Quantity:
+    """For what only the theory can give."""
+    return Quantity(lambda _: np.array([formula(), math.nan, math.nan]))
+
+
+def along(
+    model: str, name: str, t: Sequence[float], simulate: Mapping[str, float] | None, **given: Any
+) -> list[Quantity]:
+    """An observable or an overlap at several times of the same runs."""
+    probe = Probe(model, {**given, "t": np.array(t, dtype=float)}, simulate)
+
+    def at(index: int) -> Quantity:
+        def compute(readings: Readings) -> Array:
+            overlaps = Overlaps(*readings[probe][:, index])
+            if name in Overlaps._fields:
+                return np.asarray(getattr(overlaps, name))
+            return MODELS[model].observable(name).of(overlaps)
+
+        return Quantity(compute, (probe,))
+
+    return [at(index) for index in range(len(t))]
+
+
+def measured(
+    model: str, name: str, t: float, at: Mapping[str, float] | None = None, **given: Any
+) -> Quantity:
+    """By theory and by simulation, which takes the finite values `at` for infinite ones."""
+    return along(model, name, [t], at or {}, **given)[0]
+
+
+def theoretical(model: str, name: str, t: float, **given: Any) -> Quantity:
+    return along(model, name, [t], None, **given)[0]
+
+
+def take_readings(
+    probes: Iterable[Probe], runs: int, sampling: Sampling, resources: Resources
+) -> Readings:
+    """Each probe's overlaps as [field, time, column]."""
+    readings: dict[Probe, Array] = {}
+    requests: list[Request] = []
+    owners: list[Array] = []
+    for probe in dict.fromkeys(probes):
+        model, points, shape = read_points(probe.model, probe.parameters)
+        reading = readings[probe] = np.full((len(Overlaps._fields), *shape, 3 + runs), np.nan)
+        reading[..., 0] = expected_overlaps(model, points)
+        if probe.stand_ins is not None:
+            given = {"N": CLAIMS_N, **probe.parameters, **probe.stand_ins}
+            points = read_points(probe.model, given)[1]
+            reading[..., 1] = expected_overlaps(model, points)
+            planned = plan(model, unstack(points), [runs] * shape[0], sampling)
+            requests += planned
+            owners += [reading[..., 3:]] * len(planned)
+    with closing(execute(requests, resources)) as finished:
+        for index, some, table in finished:
+            owners[index][:, requests[index].points, some.start : some.stop] = table.swapaxes(1, 2)
+    for reading in readings.values():
+        total = reading[..., 3:].sum(axis=-1, keepdims=True)
+        reading[..., 3:] = (total - reading[..., 3:]) / max(runs - 1, 1)
+        reading[..., 2:3] = total / runs
+    return readings

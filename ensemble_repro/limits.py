@@ -1,0 +1,28 @@
+"""The most that one request may ask for. docs/specs.md states these figures."""
+
+from ensemble_repro.errors import InputError
+
+SPEC_BYTES = 2_000_000
+SPEC_DEPTH = 16
+SPEC_VALUES = 300_000
+TITLE_CHARACTERS = 300
+PANELS = 12
+CURVES = 100
+THEORY_ROWS = 5_000_000
+THEORY_TERMS = 2_000_000_000
+SIMULATED_POINTS = 100_000
+SNAPSHOTS = 5_000_000
+BROTHERS = 1_000_000
+OPTIMAL_BROTHERS = 500
+TEACHERS = 5_000
+DIMENSION = 1_000_000_000
+RUNS = 1_000_000_000
+STEPS = 1_000_000_000_000
+MEMORY_BYTES = 2_000_000_000
+
+
+def require(amount: float, limit: int, what: str, mend: str, key: str | None = None) -> None:
+    """Refuse an amount past its limit."""
+    if amount > limit:
+        shown = f"{amount:,.0f}" if amount < 1e15 else "over 10^15"
+        raise InputError(f"{shown} {what} is past the limit of {limit:,}; {mend}", key)

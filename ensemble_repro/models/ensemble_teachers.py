@@ -1,0 +1,110 @@
+"""A student of K imperfect teachers (Miyoshi and Okada, physics/0601162), and its brothers."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ensemble_repro import overlaps
+from ensemble_repro.ensemble import Ensemble
+from ensemble_repro.errors import InputError
+from ensemble_repro.models import common
+from ensemble_repro.models.base import Model, Parameter, Point
+from ensemble_repro.teachers import Teachers
+from ensemble_repro.values import Number, Word, list_of
+
+COSINE = Number(-1, 1)
+
+K = Parameter("K", "K", "the number of teachers", common.COUNT, required=True, counts="teachers")
+R_B = Parameter(
+    "R_B",
+    "R_B",
+    "each teacher's cosine to the true teacher: a number, or a list",
+    COSINE,
+    {"sequence": list_of(COSINE.type)},
+    required=True,
+    teacher_axes=1,
+)
+Q = Parameter(
+    "q",
+    "q",
+    "the cosine between teachers: a number, a matrix, or independent for R_Bk·R_Bk′",
+    COSINE,
+    {"sequence": list_of(list_of(COSINE.type)), "word": Word(("independent",)).type},
+    teacher_axes=2,
+)
+SIGMA_A2 = replace(
+    common.SIGMA_B2,
+    name="sigma_A2",
+    symbol=r"\sigma_A^2",
+    meaning="the variance of the true teacher's noise",
+)
+SIGMA_B2 = replace(
+    common.SIGMA_B2, other_shapes={"sequence": list_of(common.NON_NEGATIVE.type)}, teacher_axes=1
+)
+ORDER = Parameter(
+    "order", "", "which teacher gives each example", Word(("in-turn", "random")), default="in-turn"
+)
+TEACHERS = Parameter(
+    "teachers",
+    "",
+    "teachers with exactly these overlaps, or the paper's B_ki = ±A_i",
+    Word(("exact", "sign-flip")),
+    default="exact",
+)
+BROTHERS = Parameter(
+    "brothers",
+    r"\mathrm{brothers}",
+    "the number of snapshots of the student that are combined",
+    common.BROTHER_COUNT,
+    default=1,
+    counts="brothers",
+)
+
+
+def build(point: Point) -> Ensemble:
+    if "q" not in point and np.any(point["K"] > 1):
+        raise InputError(f"is missing; give {Q.meaning}", "q")
+    return Ensemble(
+        teachers=Teachers(
+            count=point["K"],
+            R=point["R_B"],
+            q=point.get("q", 1.0),
+            noise=point["sigma_B2"],
+            order=point["order"],
+            construction=point["teachers"],
+        ),
+        brothers=common.brothers(point, "brothers"),
+        target_noise=point["sigma_A2"],
+        **common.shared_fields(point),
+    )
+
+
+MODEL = Model(
+    "ensemble-teachers",
+    (
+        common.ETA,
+        common.T,
+        K,
+        R_B,
+        Q,
+        SIGMA_A2,
+        SIGMA_B2,
+        common.SIGMA_J2,
+        ORDER,
+        TEACHERS,
+        BROTHERS,
+        common.DT,
+        common.WEIGHTS,
+        common.AVERAGING,
+        common.INPUTS,
+        common.N,
+    ),
+    {
+        "eps_g": (r"\epsilon_{Jg}", overlaps.GENERALIZATION_ERROR),
+        "R_J": ("R_J", overlaps.COSINE_TO_TRUTH),
+        "l": ("l", overlaps.LENGTH),
+        "R_BJ": ("R_{BJ}", overlaps.COSINE_TO_TEACHERS),
+        "eps_B": (r"\epsilon_{Bg}", overlaps.TEACHER_ERROR),
+    },
+    build,
+)

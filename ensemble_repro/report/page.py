@@ -1,0 +1,122 @@
+"""Filling in the page. The template escapes all text."""
+
+import base64
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from ensemble_repro.checks import statistics
+from ensemble_repro.checks.agreement import AGREES, Agreement
+from ensemble_repro.checks.audit import Audit, audit
+from ensemble_repro.checks.claims import WRONG
+from ensemble_repro.plotting.studio import studio
+from ensemble_repro.results import files
+from ensemble_repro.results.result import cell
+from ensemble_repro.results.saved import library_versions
+from ensemble_repro.runner.execute import Resources
+from ensemble_repro.runner.experiment import Experiment
+from ensemble_repro.spec.schema import Range
+from ensemble_repro.spec.spec import Spec, Sweep
+
+# The residual chart, in the units of its SVG.
+CHART_LEFT, CHART_WIDTH, CHART_MIDDLE, CHART_REACH = 34, 440, 64, 54
+MOST_DOTS = 2000
+
+
+def report_name(specs: Sequence[Spec]) -> str:
+    """As with figures, a report of changed specs does not overwrite the unchanged one."""
+    return f"report{max((spec.changes for spec in specs), key=len)}.html"
+
+
+def write_report(
+    specs: Sequence[Spec], with_claims: bool, path: Path, resources: Resources
+) -> Audit:
+    experiments = [Experiment(spec) for spec in specs]
+    files.ensure_writable([path])
+    with studio(resources.cores, len(specs)) as draw:
+        found = audit(experiments, with_claims, resources)
+        drawing = [draw(experiment.result(), ["png"]) for experiment in experiments]
+        pictures = [base64.b64encode(each.result()["png"]).decode() for each in drawing]
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = environment.get_template("page.html").render(
+        audit=found,
+        figures=[_figure(*pair) for pair in zip(found.agreements, pictures, strict=True)],
+        claims=[each for each in found.findings if each.kind != WRONG],
+        errata=[each for each in found.findings if each.kind == WRONG],
+        versions=library_versions(),
+        false_alarms=statistics.FALSE_ALARMS,
+        isnan=math.isnan,
+    )
+    files.write_together({path: [page.encode()]})
+    return found
+
+
+def _figure(agreement: Agreement, picture: str) -> dict[str, Any]:
+    spec = agreement.spec
+    settings = {name: cell(value) for name, value in spec.fixed.items() if name != "N"}
+    settings |= {name: _sweep_text(sweep) for name, sweep in spec.swept.items()}
+    simulated = {}
+    if simulation := spec.simulation:
+        simulated = {"N": cell(simulation.N)} if "N" not in spec.swept else {}
+        simulated["runs"] = ", ".join(map(str, np.unique(agreement.experiment.tally.runs)))
+        simulated |= {
+            name: str(value)
+            for name, value in vars(simulation.sampling).items()
+            if value is not None
+        }
+        stand_ins = {name for grid in simulation.at for name in grid.sweeps} - spec.swept.keys()
+        for name in sorted(stand_ins):
+            simulated[name] = ", ".join(dict.fromkeys(cell(p[name]) for p in agreement.points))
+    return {
+        "agreement": agreement,
+        "agrees": agreement.outcome[0] == AGREES,
+        "picture": picture,
+        "settings": settings,
+        "simulated": simulated,
+        "chart": _chart(agreement) if agreement.judged.any() else None,
+    }
+
+
+def _sweep_text(sweep: Sweep) -> str:
+    if isinstance(sweep, Range):
+        return f"{cell(sweep.start)} to {cell(sweep.to)}"
+    return ", ".join(map(cell, sweep[:12])) + ", …" * (len(sweep) > 12)
+
+
+def _chart(agreement: Agreement) -> dict[str, Any]:
+    """Dots in the order of the points. Of very many, those with the largest residuals."""
+    limit = float(agreement.limits[agreement.judged].max())
+    per_error = CHART_REACH / (1.15 * limit)
+    rows, points = np.nonzero(np.broadcast_to(agreement.judged, agreement.residuals.shape))
+    kept = np.argsort(-abs(agreement.residuals[rows, points]), kind="stable")[:MOST_DOTS]
+    dots = []
+    for row, point in zip(rows[kept].tolist(), points[kept].tolist(), strict=True):
+        residual = agreement.residuals[row, point]
+        place = agreement.place(agreement.points[point])
+        dots.append(
+            {
+                "x": round(CHART_LEFT + CHART_WIDTH * (point + 0.5) / len(agreement.points), 1),
+                "y": round(
+                    CHART_MIDDLE - np.clip(per_error * residual, -CHART_REACH, CHART_REACH), 1
+                ),
+                "past": abs(residual) > agreement.limits[point],
+                "text": f"{agreement.names[row]} at {place}: {residual:+.2f}",
+            }
+        )
+    levels = {"limit": (limit, -limit), "guide": (2, -2), "zero": (0,)}
+    lines = [
+        {"kind": kind, "y": round(CHART_MIDDLE - per_error * level, 1), "text": f"{level:.2g}"}
+        for kind, values in levels.items()
+        for level in values
+    ]
+    return {"dots": dots, "lines": lines, "left": CHART_LEFT, "right": CHART_LEFT + CHART_WIDTH}

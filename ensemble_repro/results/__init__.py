@@ -1,0 +1,1 @@
+"""Results: the table, its files, and comparing two of them."""

@@ -1,0 +1,61 @@
+"""Whether two folders hold the same results, up to rounding."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from ensemble_repro.arrays import Array
+from ensemble_repro.errors import InputError
+from ensemble_repro.results.result import Result, cell
+from ensemble_repro.results.saved import read_result
+
+TOLERANCE = 1e-9
+ROWS_SHOWN = 3
+
+
+def result_names(folder: Path) -> list[Path]:
+    names = sorted(path.relative_to(folder) for path in folder.rglob("*.csv"))
+    if not names:
+        raise InputError(f"{folder}: holds no results")
+    return names
+
+
+def differences(new: Path, reference: Path) -> Iterator[str]:
+    """What keeps the result at `new` from being the one at `reference`."""
+    if not reference.exists():
+        yield f"{reference}: is missing"
+        return
+    ours, theirs = read_result(new), read_result(reference)
+    for key in ours.spec.document() | theirs.spec.document():
+        if ours.spec.document().get(key) != theirs.spec.document().get(key):
+            yield f"{reference.with_suffix('.json')}: the spec differs in {key}"
+    sizes = len(ours.table["value"]), len(theirs.table["value"])
+    if ours.table.keys() != theirs.table.keys() or sizes[0] != sizes[1]:
+        yield f"{reference}: has {sizes[1]} rows, and the new result has {sizes[0]}"
+        return
+    wrong = {name: ~_agrees(ours, theirs, name) for name in ours.table}
+    rows = np.flatnonzero(np.any(list(wrong.values()), axis=0))
+    for row in rows[:ROWS_SHOWN]:
+        name = next(name for name in wrong if wrong[name][row])
+        which = [theirs.table["source"][row], theirs.table["observable"][row]]
+        which += [f"{each}={cell(theirs.table[each][row])}" for each in theirs.spec.swept]
+        yield (
+            f"{reference}: row {row + 2} ({', '.join(which)}): {name} is "
+            f"{cell(theirs.table[name][row])}, and now {cell(ours.table[name][row])}"
+        )
+    if len(rows) > ROWS_SHOWN:
+        yield f"{reference}: {len(rows) - ROWS_SHOWN} more rows differ"
+
+
+@np.errstate(invalid="ignore")
+def _agrees(ours: Result, theirs: Result, name: str) -> Array:
+    one, other = ours.table[name], theirs.table[name]
+    if object in (one.dtype, other.dtype):
+        return np.asarray(one == other)
+    scale = np.abs(one)
+    if name in ("value", "stderr"):
+        # A mean near 0 is rounded on the scale of its runs, and their scatter on that of the mean.
+        scale = np.fmax(np.abs(ours.table["value"]), ours.table["stderr"])
+    close = np.isfinite(scale) & (np.abs(one - other) <= TOLERANCE * scale)
+    return np.asarray(close | (one == other) | (np.isnan(one) & np.isnan(other)))

@@ -1,0 +1,74 @@
+"""Writing files whole or not at all."""
+
+import secrets
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from ensemble_repro.errors import InputError
+from ensemble_repro.results.result import Result
+from ensemble_repro.results.saved import csv_chunks, json_bytes
+from ensemble_repro.spec.spec import Spec
+from ensemble_repro.values import Word
+
+PICTURE_FORMATS = ("png", "pdf", "svg")
+USUAL_FORMATS = ("png", "pdf")
+
+
+def read_formats(typed: str | Iterable[str]) -> tuple[str, ...]:
+    listed = typed.split(",") if isinstance(typed, str) else typed
+    try:
+        return tuple(dict.fromkeys(Word(PICTURE_FORMATS).read(kind) for kind in listed))
+    except InputError as error:
+        raise InputError(error.reason, "format") from None
+
+
+def prepare_for(specs: Sequence[Spec], folder: Path, pictures: Sequence[str]) -> None:
+    paths = [
+        folder / f"{spec.name}.{kind}" for spec in specs for kind in (*pictures, "csv", "json")
+    ]
+    sources = {spec.origin.file for spec in specs}
+    for path in paths:
+        if path.resolve() in sources:
+            raise InputError(f"{path}: a result would overwrite this spec; choose another --out")
+    ensure_writable(paths)
+
+
+def ensure_writable(paths: Iterable[Path]) -> None:
+    """Make the folders, and find out now whatever would stop the files from being written."""
+    for path in paths:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=path.parent).close()
+            if path.is_dir():
+                raise InputError(f"{path} is a folder; move it, or choose another with --out")
+        except OSError as error:
+            raise InputError(
+                f"cannot write to the folder {path.parent} ({error.strerror}); "
+                "choose another with --out"
+            ) from None
+
+
+def write_together(contents: Mapping[Path, Iterable[bytes]]) -> list[Path]:
+    """No file is replaced until all are written, so a full disk leaves the old ones alone."""
+    drafts = {path: path.with_name(f".repro-{secrets.token_hex(6)}.tmp") for path in contents}
+    try:
+        for path, chunks in contents.items():
+            with drafts[path].open("xb") as file:
+                file.writelines(chunks)
+        for path, draft in drafts.items():
+            draft.replace(path)
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)
+    return list(contents)
+
+
+def write_result(
+    result: Result, pictures: Mapping[str, bytes], folder: Path, numbers: bool = True
+) -> list[Path]:
+    contents: dict[str, Iterable[bytes]] = {kind: [data] for kind, data in pictures.items()}
+    if numbers:
+        contents |= {"csv": csv_chunks(result), "json": [json_bytes(result)]}
+    name = result.spec.name
+    return write_together({folder / f"{name}.{kind}": data for kind, data in contents.items()})

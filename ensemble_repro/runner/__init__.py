@@ -1,0 +1,1 @@
+"""From points to results: planning the simulations, running them, and keeping what is done."""

@@ -1,0 +1,111 @@
+"""The unit of work that is handed to a core or a cluster, and kept in the store."""
+
+import hashlib
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+import ensemble_repro
+from ensemble_repro.arrays import Array
+from ensemble_repro.errors import ClusterError
+from ensemble_repro.overlaps import Overlaps
+from ensemble_repro.runner.requests import Request
+from ensemble_repro.simulation.trajectory import Lane, Trajectory
+
+TASK_COST = 2**20
+TASK_VALUES = 2**13
+MOST_LANES = 32
+LANE_MEMORY = 2**27
+
+
+@cache
+def fingerprint() -> str:
+    """Names all the code that a simulated number depends on."""
+    root = Path(ensemble_repro.__file__).parent
+    shared = [root / "teachers.py", root / "overlaps.py"]
+    source = "".join(
+        path.read_text(encoding="utf-8") for path in sorted(root.glob("simulation/*.py")) + shared
+    )
+    return (
+        f"ensemble-repro {ensemble_repro.__version__} "
+        f"(source {hashlib.sha256(source.encode()).hexdigest()[:16]}), "
+        f"NumPy {np.__version__}, numba {version('numba')}"
+    )
+
+
+@dataclass(frozen=True)
+class Task:
+    trajectory: Trajectory
+    lanes: tuple[Lane, ...]
+    runs: range
+    code: str
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(Overlaps._fields), len(self.lanes), len(self.runs), len(self.trajectory.steps)
+
+    @property
+    def cost(self) -> int:
+        return self.trajectory.cost * len(self.runs)
+
+    @property
+    def ticks(self) -> int:
+        block = self.trajectory.block
+        return self.trajectory.ticks * block * math.ceil(len(self.runs) / block)
+
+
+def perform(task: Task, meter: Array) -> Array:
+    """What a worker runs, here or on a cluster."""
+    if task.code != fingerprint():
+        raise ClusterError(mismatch("a worker", fingerprint(), task.code))
+    from ensemble_repro.simulation.engines import simulate  # loads the compiler
+
+    return simulate(task.trajectory, task.lanes, task.runs, meter)
+
+
+def mismatch(who: str, theirs: str, ours: str) -> str:
+    return f"{who} has {theirs}, but this machine has {ours}; install the same versions on both"
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Lanes that share their draws, and for each lane the requests that it answers."""
+
+    trajectory: Trajectory
+    lanes: tuple[Lane, ...]
+    runs: int
+    served: tuple[tuple[int, ...], ...]
+
+    @cached_property
+    def digest(self) -> str:
+        described = fingerprint(), self.trajectory, self.lanes
+        return hashlib.sha256(repr(described).encode()).hexdigest()
+
+    def tasks(self) -> Iterator[Task]:
+        """The split depends on the trajectory alone, so sums over runs always round alike."""
+        trajectory = self.trajectory
+        wanted = min(TASK_COST // trajectory.cost, TASK_VALUES // len(trajectory.steps))
+        size = trajectory.block * max(1, wanted // trajectory.block)
+        for start in range(0, self.runs, size):
+            runs = range(start, min(start + size, self.runs))
+            yield Task(trajectory, self.lanes, runs, fingerprint())
+
+
+def batches(requests: Sequence[Request]) -> Iterator[Batch]:
+    """Equal requests run once, and those that differ only in their lane run together."""
+    merged: dict[tuple[Trajectory, int], dict[Lane, list[int]]] = {}
+    for index, request in enumerate(requests):
+        lanes = merged.setdefault((request.trajectory, request.runs), {})
+        lanes.setdefault(request.lane, []).append(index)
+    for (trajectory, runs), lanes in merged.items():
+        per_lane = trajectory.memory(1) - trajectory.memory(0)
+        width = max(1, min(MOST_LANES, LANE_MEMORY // per_lane))
+        listed = list(lanes)
+        for start in range(0, len(listed), width):
+            together = tuple(listed[start : start + width])
+            yield Batch(trajectory, together, runs, tuple(tuple(lanes[lane]) for lane in together))

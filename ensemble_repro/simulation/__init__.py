@@ -1,0 +1,1 @@
+"""Overlaps from simulated learning. Nothing here reads the theory."""

@@ -1,0 +1,31 @@
+"""The bundled specs by name. Light enough for shell completion to import."""
+
+from importlib import import_module
+from pathlib import Path
+
+PAPERS = ("time-domain", "ensemble-teachers")
+FOLDERS = (*PAPERS, "beyond")
+
+
+def bundled() -> dict[str, Path]:
+    root = Path(import_module("ensemble_repro.experiments").__path__[0])
+    return {
+        f"{folder}/{path.stem}": path
+        for folder in FOLDERS
+        for path in sorted((root / folder).glob("*.yaml"))
+    }
+
+
+def matching(typed: str) -> list[str]:
+    """The bundled spec of that name, or all those in the folder of that name."""
+    name = typed.lower().removesuffix(".yaml").rstrip("/")
+    return [each for each in bundled() if name in (each, each.partition("/")[0])]
+
+
+def of_papers(paper: str | None = None, figure: str | None = None) -> list[Path]:
+    """The papers' own figures: all of them, one paper's, or those of one number."""
+    return [
+        path
+        for path in bundled().values()
+        if path.parent.name in ([paper] if paper else PAPERS) and figure in (None, path.stem)
+    ]

@@ -1,0 +1,56 @@
+"""Whether the parts of a spec fit together as a figure."""
+
+import numpy as np
+
+from ensemble_repro import limits
+from ensemble_repro.errors import InputError
+from ensemble_repro.spec.points import axis_values
+from ensemble_repro.spec.schema import AxisOptions, Range
+from ensemble_repro.spec.spec import Spec
+
+
+def axis_options(spec: Spec, name: str) -> AxisOptions:
+    """A log range has a log axis, unless `axes` says otherwise."""
+    options, sweep = spec.axes.get(name, AxisOptions()), spec.swept.get(name)
+    if options.log is None and isinstance(sweep, Range):
+        return options.model_copy(update={"log": sweep.log})
+    return options
+
+
+def check_layout(spec: Spec) -> None:
+    if len(spec.x) != 1:
+        raise InputError("needs exactly one parameter; put the others under curves", "x")
+    if "N" in spec.parameters:
+        raise InputError("belongs under simulation, x, y or curves", "parameters.N")
+    seen: dict[str, str] = {}
+    for section in "x", "y", "curves", "parameters":
+        for name in getattr(spec, section):
+            if seen.setdefault(name, section) != section:
+                raise InputError(f"is under {seen[name]} too; keep one", f"{section}.{name}")
+    limits.require(len(spec.panels), limits.PANELS, "panels", "use fewer", "panels")
+    for name in spec.axes:
+        options = axis_options(spec, name)
+        bounds = [bound for bound in (options.min, options.max) if bound is not None]
+        if options.log and min(bounds, default=1) <= 0:
+            raise InputError("a log axis needs limits above 0", f"axes.{name}")
+        if len(bounds) == 2 and bounds[0] >= bounds[1]:
+            raise InputError("min must be below max", f"axes.{name}")
+    if spec.y:
+        _check_map(spec)
+    elif spec.contour is not None:
+        raise InputError("is for maps; add y, or remove it", "contour")
+
+
+def _check_map(spec: Spec) -> None:
+    if len(spec.y) != 1:
+        raise InputError("needs exactly one parameter", "y")
+    if spec.curves:
+        raise InputError("a map has no curves; give each other parameter one value", "curves")
+    if any(len(panel) > 1 for panel in spec.panels):
+        raise InputError("a map shows one observable a panel; remove the inner brackets", "panels")
+    for name, values in axis_values(spec).items():
+        if values.dtype == object or len(values) < 2 or not np.isfinite(values).all():
+            raise InputError("a map's axis needs two or more finite numbers", name)
+    for name in spec.observables if "N" in spec.swept else ():
+        if not spec.model.observable(name).linear:
+            raise InputError(f"the mean of {name} is not known at finite N; map eps_g", "panels")

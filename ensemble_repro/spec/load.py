@@ -1,0 +1,73 @@
+"""Finding specs by path or by name, and giving each its own name among the results."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from ensemble_repro import limits
+from ensemble_repro.errors import InputError, suggestion
+from ensemble_repro.spec import catalog
+from ensemble_repro.spec.reader import read_yaml
+from ensemble_repro.spec.spec import Spec, parse
+
+
+def load_file(path: Path, name: str, label: str) -> Spec:
+    """A YAML spec, or the JSON file of an earlier result."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(limits.SPEC_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{label}: cannot be read ({error.strerror})") from None
+    if len(content) > limits.SPEC_BYTES:
+        raise InputError(
+            f"{label}: is past the limit of {limits.SPEC_BYTES:,} bytes; use a range for long lists"
+        )
+    document, origin = read_yaml(content, label)
+    if isinstance(document, dict) and "format_version" in document:
+        from ensemble_repro.results.saved import read_record
+
+        return replace(read_record(path)[0], name=name)
+    return parse(document, name, replace(origin, file=path.resolve()))
+
+
+def find(arguments: Iterable[str | os.PathLike[str]]) -> list[Spec]:
+    """The specs that the arguments name, once each."""
+    bundled = {path.resolve(): name for name, path in catalog.bundled().items()}
+    files: dict[Path, Path] = {}
+    for argument in arguments:
+        for path in _files(os.fspath(argument)):
+            files.setdefault(path.resolve(), path)
+    names = distinct_names({real: bundled.get(real, path.stem) for real, path in files.items()})
+    return [
+        load_file(path, names[real], bundled.get(real, str(path))) for real, path in files.items()
+    ]
+
+
+def _files(argument: str) -> list[Path]:
+    path = Path(argument)
+    if path.exists() and not path.is_dir():
+        return [path]
+    inside = sorted([*path.glob("*.yaml"), *path.glob("*.yml")]) if argument else []
+    if inside:
+        return inside
+    if names := catalog.matching(argument):
+        return [catalog.bundled()[name] for name in names]
+    nearby = [str(each) for each in path.parent.glob("*.y*ml")]
+    hint = suggestion(argument, [*nearby, *catalog.bundled()])
+    raise InputError(f"{argument}: no such file or bundled spec; {hint}")
+
+
+def distinct_names(names: dict[Path, str]) -> dict[Path, str]:
+    """Namesakes get what tells their paths apart: a/my.yaml and b/my.yaml give a-my and b-my."""
+    distinct: dict[Path, str] = {}
+    for path, name in names.items():
+        # Some file systems ignore letter case.
+        namesakes = [other for other in names if names[other].lower() == name.lower()]
+        if len(namesakes) > 1:
+            shared = os.path.commonpath([each.parent for each in namesakes])
+            name = "-".join([*path.parent.relative_to(shared).parts, name])
+        taken = {each.lower() for each in distinct.values()}
+        numbered = (name, *(f"{name}-{number}" for number in range(2, len(names) + 2)))
+        distinct[path] = next(each for each in numbered if each.lower() not in taken)
+    return distinct

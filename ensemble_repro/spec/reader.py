@@ -1,0 +1,182 @@
+"""YAML as text, lists and mappings, with each one's line. The schema types the scalars."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from ensemble_repro import limits
+from ensemble_repro.errors import InputError
+from ensemble_repro.values import DECIMAL_COMMA, Location, fold
+
+_PLAIN_TAGS = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|seq|map)")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a spec came from, for error messages."""
+
+    label: str
+    lines: dict[Location, int] = field(default_factory=dict)
+    file: Path | None = None  # which no result may overwrite
+
+    def has(self, location: Location) -> bool:
+        return _folded(location) in self.lines
+
+    def message(self, location: Location, reason: str) -> str:
+        folded = _folded(location)
+        known = (self.lines.get(folded[:end]) for end in range(len(folded), -1, -1))
+        line = next(filter(None, known), None)
+        key = "".join(
+            f"[{part}]" if isinstance(part, int) else f".{part[:60]}" for part in location
+        )
+        place = f"{self.label}:{line}" if line else self.label
+        return ": ".join(filter(None, [place, key.lstrip("."), reason]))
+
+
+def _folded(location: Location) -> Location:
+    return tuple(fold(part) if isinstance(part, str) else part for part in location)
+
+
+class _Node(NamedTuple):
+    value: Any
+    size: int = 1  # with aliases expanded, as is the height
+    height: int = 0
+
+
+def read_yaml(content: bytes | str, label: str) -> tuple[Any, Origin]:
+    """Given bytes, the parser tells UTF-8 from UTF-16 by the byte-order mark."""
+    origin = Origin(label)
+    try:
+        return _Reader(yaml.parse(content, Loader=yaml.CBaseLoader), origin).document(), origin
+    except yaml.MarkedYAMLError as error:
+        line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
+        opened = f" from line {error.context_mark.line + 1}" if error.context_mark else ""
+        detail = f"{error.problem} {error.context or ''}{opened}".strip()
+        raise InputError(
+            f"{label}{line}: not valid YAML ({detail}); indent with spaces, close each bracket, "
+            "and put quotes round text that holds a colon or starts with a symbol"
+        ) from None
+    except (yaml.YAMLError, UnicodeError):
+        raise InputError(f"{label}: is not UTF-8 or UTF-16 text; save it as UTF-8") from None
+
+
+class _Reader:
+    """Builds from the parser's events, so that a limit stops it before the work is done."""
+
+    def __init__(self, events: Iterator[Any], origin: Origin) -> None:
+        self._events, self._origin = events, origin
+        self._anchors: dict[str, _Node] = {}
+        self._values = 0
+
+    def document(self) -> Any:
+        found: list[Any] = []
+        for event in self._events:
+            if isinstance(event, yaml.NodeEvent):
+                value = self._node(event, ()).value
+                if value is not None and found:
+                    raise self._error(
+                        event, (), "a second spec starts here; give each its own file"
+                    )
+                found += [] if value is None else [value]
+        return found[0] if found else None
+
+    def _error(self, event: Any, location: Location, reason: str) -> InputError:
+        placed = Origin(self._origin.label, {(): _line(event)})
+        return InputError(placed.message(location[:4], reason))
+
+    def _node(self, event: Any, location: Location) -> _Node:
+        self._origin.lines.setdefault(location, _line(event))
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise self._error(event, location, f"*{event.anchor} has no anchor before it")
+            node = self._anchors[event.anchor]
+            self._count(event, location, node)
+            return node
+        self._count(event, location, _Node(None))
+        if event.tag and not _PLAIN_TAGS.fullmatch(event.tag):
+            raise self._error(event, location, f"the tag {event.tag[:60]} is not known; remove it")
+        if isinstance(event, yaml.ScalarEvent):
+            is_null = not event.style and event.value.lower() in ("", "~", "null")
+            node = _Node(None if is_null else event.value)
+        else:
+            before = self._values - 1
+            read = self._mapping if isinstance(event, yaml.MappingStartEvent) else self._sequence
+            value, height = read(location)
+            node = _Node(value, self._values - before, height + 1)
+        if event.anchor:
+            self._anchors[event.anchor] = node
+        return node
+
+    def _count(self, event: Any, location: Location, node: _Node) -> None:
+        self._values += node.size
+        if self._values > limits.SPEC_VALUES:
+            reason = f"with aliases expanded, the spec passes the limit of {limits.SPEC_VALUES:,}"
+            raise self._error(event, location, f"{reason} values; use a range for long lists")
+        if len(location) + node.height > limits.SPEC_DEPTH:
+            reason = f"is nested past the limit of {limits.SPEC_DEPTH} levels"
+            raise self._error(event, location, reason)
+
+    def _sequence(self, location: Location) -> tuple[list[Any], int]:
+        items: list[Any] = []
+        events, height = [], 0
+        while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
+            node = self._node(event, (*location, len(items)))
+            items.append(node.value)
+            events.append(event)
+            height = max(height, node.height)
+        if _has_decimal_commas(events):
+            reason = f"{DECIMAL_COMMA}; or, for whole numbers, put a space after every comma"
+            raise self._error(events[0], location, reason)
+        return items, height
+
+    def _mapping(self, location: Location) -> tuple[dict[str, Any], int]:
+        items: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        seen: dict[str, int] = {}
+        height = 0
+        while not isinstance(event := next(self._events), yaml.MappingEndEvent):
+            if not isinstance(event, yaml.ScalarEvent):
+                raise self._error(event, location, "a key must be a plain name")
+            key, line = event.value, _line(event)
+            here = (*location, fold(key))
+            if here[-1] in seen and not key.isdigit():
+                reason = f"is given twice, first on line {seen[fold(key)]}; keep one"
+                raise self._error(event, (*location, key), reason)
+            seen[fold(key)] = self._origin.lines[here] = line
+            node = self._node(next(self._events), here)
+            height = max(height, node.height)
+            if key != "<<":
+                items[key] = node.value
+                continue
+            for source in node.value if isinstance(node.value, list) else [node.value]:
+                if not isinstance(source, dict):
+                    raise self._error(event, location, "<< can merge only mappings")
+                merged = source | merged
+        return {
+            key: value for key, value in merged.items() if fold(key) not in seen
+        } | items, height
+
+
+def _line(event: Any) -> int:
+    return int(event.start_mark.line) + 1
+
+
+def _has_decimal_commas(events: list[Any]) -> bool:
+    """Whether a list is spaced like [0,6, 0,8], which YAML would take for four numbers."""
+    if not all(isinstance(event, yaml.ScalarEvent) and not event.style for event in events):
+        return False
+    typed = "".join(
+        one.value + ("," if other.start_mark.index == one.end_mark.index + 1 else " ")
+        for one, other in pairwise(events)
+    ) + "".join(last.value for last in events[-1:])
+    pieces = typed.split(" ")
+    return (
+        len(pieces) > 1
+        and "," in typed
+        and all(re.fullmatch(r"[-+]?\d+(,\d+)?", piece) for piece in pieces)
+    )

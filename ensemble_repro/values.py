@@ -1,0 +1,205 @@
+"""Kinds of value. Each reads text as a person means it, and states its own JSON Schema."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Real
+from typing import Annotated, Any, Union
+
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, ValidationError
+from pydantic import model_validator as validator
+from pydantic_core import CoreSchema, ErrorDetails, core_schema
+
+from ensemble_repro.errors import InputError, suggestion
+
+NUMERAL = r"[+-]?(?:[0-9]+(?:_[0-9]{3})*\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,4})?"
+INFINITY = r"\+?(?:\.?[iI][nN][fF]|[iI]nfinity|∞)"
+SYMBOLS = {"η": "eta", "Δt": "dt", "σ_A²": "sigma_A2", "σ_B²": "sigma_B2", "σ_J²": "sigma_J2"}
+DECIMAL_COMMA = "write decimals with a point (0.6), and no separator between thousands"
+
+Location = tuple[str | int, ...]
+
+
+def fold(name: str) -> str:
+    """What is left of a name without letter case, Greek and the choice of - or _."""
+    plain = unicodedata.normalize("NFKC", name).strip().lower().replace("-", "_")
+    for greek, latin in ("η", "eta"), ("σ", "sigma"), ("δ", "d"), ("ε", "eps"):
+        plain = plain.replace(greek, latin)
+    return plain
+
+
+def spell(typed: object, names: tuple[str, ...]) -> str | None:
+    """The name that `typed` is a spelling of."""
+    folded = fold(str(typed))
+    return next((name for name in names if fold(name) == folded), None)
+
+
+def describe(value: object) -> str:
+    if isinstance(value, Mapping):
+        return "a mapping"
+    if isinstance(value, list | tuple):
+        return "a list"
+    text = "an empty value" if value is None else repr(value)
+    return text if len(text) <= 40 else text[:40] + "…"
+
+
+class Scalar:
+    """Annotates a pydantic field with `read` as its only validator."""
+
+    def read(self, value: object) -> Any:
+        raise NotImplementedError
+
+    def __get_pydantic_core_schema__(self, source: object, handler: object) -> CoreSchema:
+        return core_schema.no_info_plain_validator_function(self.read)
+
+    @property
+    def type(self) -> Any:
+        return Annotated[Any, self]
+
+
+@dataclass(frozen=True)
+class Number(Scalar):
+    least: float = -1e100
+    most: float = 1e100
+    whole: bool = False
+    infinite: bool = False
+
+    def read(self, value: object) -> float:
+        is_number = isinstance(value, Real) and not isinstance(value, bool)
+        text = str(value).strip().replace("−", "-") if is_number or isinstance(value, str) else ""
+        if re.fullmatch(INFINITY, text):
+            if not self.infinite:
+                raise InputError("cannot be infinite; give a finite number")
+            return math.inf
+        if not re.fullmatch(NUMERAL, text):
+            mend = DECIMAL_COMMA if re.search(r"\d,\d", text) else f"give {self}"
+            raise InputError(f"{describe(value)} is not a number; {mend}")
+        number = Decimal(text)
+        if not self.least <= float(number) <= self.most:
+            raise InputError(f"{text[:40]} is out of range; give {self}")
+        if self.whole and number != number.to_integral_value():
+            raise InputError(f"{text[:40]} is not whole; give {self}")
+        return int(number) if self.whole else float(number) + 0.0  # adding 0 turns −0 into 0
+
+    def __str__(self) -> str:
+        kind = "a whole number" if self.whole else "a number"
+        if self.most < 1e100:
+            kind += f" from {self.least:,.15g} to {self.most:,.15g}"
+        elif self.least > -1e100:
+            kind += f" of at least {self.least:g}"
+        return kind + ", or inf" * self.infinite
+
+    def __get_pydantic_json_schema__(self, schema: object, handler: object) -> dict[str, Any]:
+        kind = "integer" if self.whole else "number"
+        pattern = f"^(?:{NUMERAL}|{INFINITY})$" if self.infinite else f"^{NUMERAL}$"
+        return {
+            "anyOf": [
+                {"type": kind, "minimum": self.least, "maximum": self.most},
+                {"type": "string", "pattern": pattern},
+            ]
+        }
+
+
+@dataclass(frozen=True)
+class Word(Scalar):
+    choices: tuple[str, ...]
+
+    def read(self, value: object) -> str:
+        word = spell(value, self.choices)
+        if word is None:
+            raise InputError(
+                f"{describe(value)} is not known; {suggestion(str(value)[:80], self.choices)}"
+            )
+        return word
+
+    def __get_pydantic_json_schema__(self, schema: object, handler: object) -> dict[str, Any]:
+        return {"enum": list(self.choices)}
+
+
+def list_of(item: Any) -> Any:
+    return Annotated[tuple[item, ...], Field(min_length=1)]
+
+
+def either(scalar: Any, **others: Any) -> Any:
+    """A union that picks its branch (`word`, `sequence`, `mapping`) by the value's shape.
+
+    An error then speaks of the one branch that the user meant.
+    """
+
+    def branch(value: object) -> str:
+        if isinstance(value, list | tuple):
+            shape = "sequence"
+        elif isinstance(value, Mapping | BaseModel):
+            shape = "mapping"
+        else:
+            shape = "word" if re.fullmatch(r"[^\W\d_]{4,}", str(value).strip()) else "scalar"
+        return f"<{shape if shape in others else 'scalar'}>"
+
+    branches = tuple(
+        Annotated[kind, Tag(f"<{shape}>")] for shape, kind in {"scalar": scalar, **others}.items()
+    )
+    if not others:
+        return scalar
+    return Annotated[Union[branches], Discriminator(branch)]  # noqa: UP007
+
+
+class Section(BaseModel):
+    """A mapping whose keys are known, in any of their spellings, and given once."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    @validator(mode="before")
+    @classmethod
+    def _spell_keys(cls, given: object) -> object:
+        if not isinstance(given, Mapping):
+            return given
+        names = tuple(field.alias or name for name, field in cls.model_fields.items())
+        spelled: dict[str, object] = {}
+        for key, value in given.items():
+            name = spell(key, names)
+            if name is None and str(key).isdigit() and value is None:
+                raise InputError(f"a comma has split a number; {DECIMAL_COMMA}", str(key))
+            if name is None:
+                raise InputError(f"unknown key; {suggestion(str(key)[:80], names)}", str(key))
+            if name in spelled:
+                raise InputError("is given twice; keep one", str(key))
+            spelled[name] = value
+        return spelled
+
+
+def problems(error: ValidationError) -> list[tuple[Location, str]]:
+    """Where each failure is, and what to tell the user."""
+    return [_problem(details) for details in error.errors(include_url=False)[:8]]
+
+
+def _problem(details: ErrorDetails) -> tuple[Location, str]:
+    location = tuple(part for part in details["loc"] if not str(part).startswith("<"))
+    cause = details.get("ctx", {}).get("error")
+    if isinstance(cause, InputError):
+        return (*location, cause.key) if cause.key else location, cause.reason
+    found = describe(details["input"])
+    return location, {
+        "missing": "is missing; add it",
+        "model_type": f"needs keys with values, as in {{name: value}}, not {found}",
+        "tuple_type": f"needs a list, as in [a, b], not {found}",
+        "too_short": "is an empty list; give it an entry",
+        "bool_parsing": f"needs true or false, not {found}",
+        "string_type": f"needs text, not {found}; put it in quotes",
+    }.get(details["type"], details["msg"])
+
+
+def plain(value: Any) -> Any:
+    """The value as strict JSON, which has no infinity and no NaN."""
+    if isinstance(value, BaseModel):
+        fields = type(value).model_fields
+        value = {fields[name].alias or name: item for name, item in value if item is not None}
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    return value
