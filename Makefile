@@ -41,6 +41,7 @@ wheel-test: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.scaling
 
 $(READY): pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv

@@ -1,5 +1,6 @@
 """The observables at one point."""
 
+import math
 from typing import Any
 
 import click
@@ -12,6 +13,10 @@ def complete_model(ctx: click.Context, param: click.Parameter, typed: str) -> li
     from ensemble_repro.models import MODELS
 
     return [name for name in MODELS if name.startswith(typed)]
+
+
+def with_error(value: float, stderr: float, runs: float) -> str:
+    return f"{value:.6g}" if math.isnan(stderr) else f"{value:.6g} ± {stderr:.2g}"
 
 
 @click.command("eval")
@@ -46,8 +51,7 @@ def evaluate(model: str, values: tuple[str, ...], as_json: bool, **given: Any) -
         columns[f"exact mean at N = {found.parameters['N']}"] = texts
     if found.simulation:
         columns["simulation"] = {
-            name: f"{each['value']:.6g}" + f" ± {each['stderr']:.2g}" * (each["stderr"] >= 0)
-            for name, each in found.simulation.items()
+            name: with_error(**each) for name, each in found.simulation.items()
         }
     rows = ([name, *(column.get(name, "") for column in columns.values())] for name in found.theory)
     print_table(("observable", *columns), rows)

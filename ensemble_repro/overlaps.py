@@ -38,7 +38,7 @@ class Observable(NamedTuple):
 
 def _cosine_to_teacher(inner: Array, of: Overlaps) -> Array:
     """Zero for a student of no length, and in the limit of infinite length."""
-    return np.where((of.l2 > 0) & (of.l2 < np.inf), inner / np.sqrt(of.norm_A * of.l2), 0.0)
+    return np.where((of.l2 == 0) | np.isinf(of.l2), 0.0, inner / np.sqrt(of.norm_A * of.l2))
 
 
 GENERALIZATION_ERROR = Observable(lambda of: of.error / 2, ("error",), linear=True)

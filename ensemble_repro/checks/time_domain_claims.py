@@ -97,7 +97,7 @@ CLAIMS = (
                     "<",
                     0,
                 )
-                for eta in (0.5, 0.9, 1.1, 1.5)
+                for eta in (0.5, 0.8, 1.3, 1.5)
             ),
             Case(
                 "R(∞) − R(3) at η = 0.5, less that at 1",

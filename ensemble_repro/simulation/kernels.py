@@ -23,10 +23,18 @@ DEPENDENT = 1e-11
 # Coordinates below this are set to zero before their squares turn denormal, and slow.
 VANISHED = 1e-150
 TICK = 1024
+# For a Python literal, numba would compile a second copy of the function that it is passed to.
+ZERO, ONE, GAUSSIAN = cast(int, np.int64(0)), cast(int, np.int64(1)), cast(bool, np.False_)
 
 
 def compiled(**options: Any) -> Callable[[Function], Function]:
-    settings = {"nogil": True, "error_model": "numpy", "fastmath": False, **options}
+    settings = {
+        "nogil": True,
+        "error_model": "numpy",
+        "fastmath": False,
+        "forceinline": False,
+        **options,
+    }
 
     def decorate(function: Function) -> Function:
         try:
@@ -164,7 +172,7 @@ def record(
                 readout.residuals[run, lane, point, i] = residual
 
 
-@compiled(forceinline=True)
+@compiled()
 def cholesky(matrix: Array) -> None:
     """Factor a positive semidefinite matrix in place. A dependent row adds a column of zeros."""
     for i in range(len(matrix)):
@@ -199,7 +207,7 @@ def direct_runs(
     for run in range(len(frames)):
         frame = frames[run]
         for s in range(students):
-            draw_input(rng, x, np.bool_(False))
+            draw_input(rng, x, GAUSSIAN)
             for lane in range(lanes):
                 assign_scaled(vectors[lane, s], course.start_scale[s] / math.sqrt(N), x)
                 add_scaled(vectors[lane, s], -1.0, frame[teachers])
@@ -339,7 +347,7 @@ def orthonormalise(rows: Array, row: int, start: int, stop: int, coordinates: Ar
             vector[i] = math.sin(1.0 + (row + 1.0) * i * i)
 
 
-@helper()
+@helper(forceinline=True)
 def draw_gaussians(rng: Generator, rows: Array, axes: int, N: int) -> int:
     """Standard Gaussian N-vectors. Each needs at most one new axis; returns how many there are."""
     for row in range(len(rows)):
@@ -425,7 +433,7 @@ def overlap_runs(
                 scale = course.start_scale[s] / math.sqrt(N)
                 assign_scaled(vectors[lane, s, :axes], scale, gaussians[s])
                 add_scaled(vectors[lane, s, :fixed], -1.0, frame[teachers])
-        step = 0
+        step = ZERO
         for entry in range(len(readout.entries)):
             goal = readout.entries[entry, 0]
             if step < goal:
@@ -436,11 +444,9 @@ def overlap_runs(
                 begin_leg(vectors, bases, state, axes, coordinates)
                 while step < goal and not course.meter[1]:
                     stop, columns = min(step + TICK, goal), state.shape[1]
-                    # With a literal 1, the compiler drops the loops over columns.
+                    # With a constant 1, the compiler drops the loops over columns.
                     if columns == 1:
-                        reduced_steps(
-                            rng, course, frame, state, scratch, gram, step, stop, np.int64(1)
-                        )
+                        reduced_steps(rng, course, frame, state, scratch, gram, step, stop, ONE)
                     else:
                         reduced_steps(rng, course, frame, state, scratch, gram, step, stop, columns)
                     drop_vanished(state)
