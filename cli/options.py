@@ -90,7 +90,8 @@ simulating = together(
 def changes(options: Mapping[str, Any]) -> dict[str, Any]:
     from ensemble_repro.spec.assignments import read_assignments
 
-    named = [f"{name}={options[name]}" for name in ("runs", "seed", "engine") if options[name]]
+    given = (name for name in ("runs", "seed", "engine") if options[name] is not None)
+    named = [f"{name}={options[name]}" for name in given]
     return read_assignments([*options["assignments"], *named])
 
 

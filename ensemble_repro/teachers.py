@@ -25,6 +25,11 @@ class Teachers:
     construction: str = "sign-flip"
 
     @cached_property
+    def size(self) -> int:
+        """The count as an array's length, where it is finite and the same at every point."""
+        return int(np.max(self.count))
+
+    @cached_property
     def mean_R(self) -> Real:
         return _mean(self.R)
 
@@ -47,7 +52,7 @@ class Teachers:
         """`R` or `noise`, with the teachers along the last axis."""
         if isinstance(value, tuple):
             return np.array(value)
-        return np.multiply.outer(value, np.ones(int(self.count)))
+        return np.multiply.outer(value, np.ones(self.size))
 
     def mutual(self) -> Array:
         """The matrix q_kk′ on the last two axes."""
@@ -58,11 +63,11 @@ class Teachers:
             apart = R[..., :, None] * R[..., None, :]
         else:
             apart = np.asarray(self.q)[..., None, None]
-        return np.where(np.eye(int(self.count), dtype=bool), 1.0, apart)
+        return np.where(np.eye(self.size, dtype=bool), 1.0, apart)
 
     def gram(self) -> Array:
         """The overlaps of A, B_1, …, B_K on the last two axes."""
-        R, q, size = self.each(self.R), self.mutual(), int(self.count) + 1
+        R, q, size = self.each(self.R), self.mutual(), self.size + 1
         gram = np.ones((*np.broadcast_shapes(R.shape[:-1], q.shape[:-2]), size, size))
         gram[..., 0, 1:] = gram[..., 1:, 0] = R
         gram[..., 1:, 1:] = q

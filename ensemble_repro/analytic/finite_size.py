@@ -16,7 +16,7 @@ from ensemble_repro.teachers import Teachers
 
 
 def period(teachers: Teachers) -> int:
-    return int(teachers.count) if teachers.order == "in-turn" else 1
+    return teachers.size if teachers.order == "in-turn" else 1
 
 
 class Cycle:

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from ensemble_repro.arrays import Array
 from ensemble_repro.models import Point
 from ensemble_repro.plotting import style
-from ensemble_repro.plotting.scales import chosen_limits, drawable, value_limits
+from ensemble_repro.plotting.scales import drawable, full_limits, value_limits
 from ensemble_repro.results.result import Result, cell
 from ensemble_repro.spec.layout import axis_options
 from ensemble_repro.spec.points import axis_values, curves_of
@@ -80,8 +80,7 @@ class Curves:
             return
         if across.log:
             axes.set_xscale("log")
-        descending = [each.x[::-1][np.isfinite(each.x[::-1])] for each in everything]
-        axes.set_xlim(chosen_limits(*value_limits(descending, across, 0.025), across))
+        axes.set_xlim(full_limits(np.concatenate([each.x for each in everything]), across, 0.025))
 
     def legend(self) -> list[Artist]:
         entries = []

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 
 from ensemble_repro.arrays import Array
 from ensemble_repro.plotting import style
-from ensemble_repro.plotting.scales import LARGEST_DRAWN, chosen_limits, drawable, value_limits
+from ensemble_repro.plotting.scales import LARGEST_DRAWN, drawable, full_limits, value_limits
 from ensemble_repro.results.result import Result
 from ensemble_repro.spec.layout import axis_options
 
@@ -62,9 +62,8 @@ class Map:
         axes.scatter(points[self.names[0]], points[self.names[1]], c=shades, **dots, **colours)
         for letter, each, values in zip("xy", self.names, (self.x, self.y), strict=True):
             along = axis_options(self.spec, each)
-            shown = values[values > 0] if along.log and values[-1] > 0 else values
             axes.set(**{f"{letter}scale": "log" if along.log else "linear"})
-            axes.set(**{f"{letter}lim": chosen_limits(shown[0], shown[-1], along)})
+            axes.set(**{f"{letter}lim": full_limits(values, along, 0)})
             axes.set(**{f"{letter}label": style.symbol(self.spec, each)})
 
     def legend(self) -> list[Artist]:

@@ -30,17 +30,22 @@ def value_limits(
         if high > RUNAWAY * usual > 0:
             calm = [each.max() for each in series if each.max() <= RUNAWAY * usual]
             high = max([RUNAWAY * usual / 3, *calm])
+    return _padded(low, high, options, margin)
+
+
+def full_limits(values: Array, options: AxisOptions, margin: float) -> tuple[float, float]:
+    shown = values[np.isfinite(values) & ((values > 0) | (not options.log))]
+    return _padded(*((shown.min(), shown.max()) if len(shown) else (1, 1)), options, margin)
+
+
+def _padded(low: float, high: float, options: AxisOptions, margin: float) -> tuple[float, float]:
+    """The spec's own limits win, and the other end gives way if it must."""
     if options.log:
-        room = max((np.log(high) - np.log(low)) * margin, 0.05)
+        room = (np.log(high) - np.log(low)) * margin if high > low else 0.05
         low, high = low / np.exp(room), high * np.exp(room)
     else:
         room = (high - low) * margin if high - low > 1e-9 * abs(high) else 0.05 * abs(high) or 0.05
         low, high = low - room, high + room
-    return chosen_limits(low, high, options)
-
-
-def chosen_limits(low: float, high: float, options: AxisOptions) -> tuple[float, float]:
-    """The spec's own limits win, and the other end gives way if it must."""
     if options.min is not None:
         low, high = options.min, high if high > options.min else options.min + abs(options.min) + 1
     if options.max is not None:

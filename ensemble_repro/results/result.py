@@ -81,14 +81,12 @@ class Result:
         mask = np.ones(len(self.table["value"]), dtype=bool)
         for name, value in wanted.items():
             column = self.table[name]
-            mask &= column == (cell(_frozen(value)) if column.dtype == object else value)
+            if name in self.spec.model.parameters:
+                value = self.spec.model.parameters[name].read(value)
+            mask &= column == (cell(value) if column.dtype == object else value)
         return mask
 
     def rows(self, **wanted: Any) -> dict[str, Array]:
         """The rows with these values, as in `rows(source="simulation", observable="eps_g")`."""
         mask = self.mask(**wanted)
         return {name: column[mask] for name, column in self.table.items()}
-
-
-def _frozen(value: Any) -> Any:
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value

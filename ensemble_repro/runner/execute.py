@@ -2,6 +2,7 @@
 
 import math
 import os
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -109,6 +110,7 @@ def _in_order(
     window: deque[_Pending] = deque()
     running: dict[Future[Array], _Pending] = {}
     done: SimpleQueue[Future[Array]] = SimpleQueue()
+    next_report = 0.0
     try:
         while True:
             while len(window) < ahead or (len(window) < WINDOW_TASKS and held < WINDOW_BYTES):
@@ -123,7 +125,8 @@ def _in_order(
                     future.add_done_callback(done.put)
             if not window:
                 return
-            if progress:
+            if progress and time.monotonic() >= next_report:
+                next_report = time.monotonic() + POLL_SECONDS / 2
                 progress((retired + sum(pending.cost_done for pending in window)) / total)
             if (table := window[0].table) is not None:
                 pending = window.popleft()

@@ -78,7 +78,7 @@ def _overlap_block(
     drawn = frames.reduced_frames(rng, teachers, trajectory.N, block, course.meter)
     lanes, count, room = vectors.shape
     students = len(course.shares)
-    axes, columns = int(teachers.count) - 1 + 2 * students, students * lanes
+    axes, columns = teachers.size - 1 + 2 * students, students * lanes
     work = kernels.Workspace(
         state=np.empty((axes, columns)),
         scratch=np.empty((2, max(axes, columns))),

@@ -26,7 +26,7 @@ def full_frames(rng: Generator, teachers: Teachers, N: int, runs: int) -> Array:
 
 def reduced_frames(rng: Generator, teachers: Teachers, N: int, runs: int, meter: Array) -> Array:
     """On K + 1 axes, of which the first K − 1 hold the teachers' differences."""
-    size = int(teachers.count) + 1
+    size = teachers.size + 1
     if teachers.construction == "exact":
         return _with_mean(np.broadcast_to(_exact_rows(teachers), (runs, size, size)))
     grams = np.zeros((runs, size, size))

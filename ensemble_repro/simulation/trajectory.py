@@ -85,7 +85,7 @@ class Trajectory:
     @property
     def is_reduced(self) -> bool:
         """False also where teachers and students fill the space, and leave nothing to reduce."""
-        needed = int(self.teachers.count) - 1 + 2 * len(self.group_sizes)
+        needed = self.teachers.size - 1 + 2 * len(self.group_sizes)
         return self.sampling.engine == "overlap" and needed <= self.N
 
     @cached_property
@@ -95,7 +95,7 @@ class Trajectory:
             return self.N
         legs = len(np.unique(self.entries[:, 0]))
         moving = min(len(self.group_sizes) * (legs + 1), 32 + self.vector_count**2)
-        return min(self.N, int(self.teachers.count) + 1 + moving)
+        return min(self.N, self.teachers.size + 1 + moving)
 
     @property
     def real_test_inputs(self) -> int:
@@ -109,7 +109,7 @@ class Trajectory:
     @cached_property
     def cost(self) -> int:
         """Of one run."""
-        teachers, students = int(self.teachers.count), len(self.group_sizes)
+        teachers, students = self.teachers.size, len(self.group_sizes)
         width = teachers + students**2 if self.is_reduced else self.N * (1 + students / 8)
         drawing = self.N * (teachers + 2) // 8
         return int(self.ticks * (0.7 + width / 6) + drawing + len(self.entries) * (8 + self.axes))
@@ -121,8 +121,8 @@ class Trajectory:
 
     def memory(self, lanes: int) -> int:
         """Bytes, for one block."""
-        frames = 3 * self.block * (int(self.teachers.count) + 3)
-        frames *= int(self.teachers.count) + 3 if self.is_reduced else self.N
+        frames = 3 * self.block * (self.teachers.size + 3)
+        frames *= self.teachers.size + 3 if self.is_reduced else self.N
         rows = self.vector_count + 2 * len(self.group_sizes) * self.is_reduced
         residuals = self.block * len(self.steps) * bool(self.real_test_inputs)
         per_lane = (rows + residuals) * self.axes + 2 * len(self.entries)

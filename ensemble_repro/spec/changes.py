@@ -14,7 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.models import Parameter
 from ensemble_repro.spec.points import SIMULATED, values_of
-from ensemble_repro.spec.schema import DIMENSION, SETTINGS, Range, sweep_type
+from ensemble_repro.spec.schema import SETTINGS, Range, sweep_type
 from ensemble_repro.spec.spec import Grid, SimulationSpec, Spec, Sweep, as_sweep
 from ensemble_repro.values import fold, plain, problems, spell
 
@@ -119,7 +119,9 @@ def _with_sweep(spec: Spec, name: str, sweep: Sweep) -> Spec:
         parameters = {each: value for each, value in spec.parameters.items() if each != name}
         return _regridded(replace(spec, parameters=parameters, curves=curves), name, sweep)
     if name == "N":
-        return _with_setting(spec, name, DIMENSION.read(sweep[0]))
+        if sweep[0] == math.inf:
+            raise InputError("cannot be infinite in a simulation; use --theory-only", name)
+        return _with_setting(spec, name, sweep[0])
     if sweep[0] == spec.parameters.get(name, spec.model.parameters[name].default):
         return spec
     return _regridded(replace(spec, parameters={**spec.parameters, name: sweep[0]}), name, sweep)

@@ -54,3 +54,6 @@ def _check_map(spec: Spec) -> None:
     for name in spec.observables if "N" in spec.swept else ():
         if not spec.model.observable(name).linear:
             raise InputError(f"the mean of {name} is not known at finite N; map eps_g", "panels")
+    for name, value in spec.fixed.items() if "N" in spec.swept else ():
+        if spec.model.parameters[name].counts and value == np.inf:
+            raise InputError("must be finite on a map over N", name)

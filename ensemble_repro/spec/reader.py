@@ -49,20 +49,25 @@ class _Node(NamedTuple):
 
 
 def read_yaml(content: bytes | str, label: str) -> tuple[Any, Origin]:
-    """Given bytes, the parser tells UTF-8 from UTF-16 by the byte-order mark."""
-    origin = Origin(label)
     try:
-        return _Reader(yaml.parse(content, Loader=yaml.CBaseLoader), origin).document(), origin
-    except yaml.MarkedYAMLError as error:
-        line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
-        opened = f" from line {error.context_mark.line + 1}" if error.context_mark else ""
-        detail = f"{error.problem} {error.context or ''}{opened}".strip()
-        raise InputError(
-            f"{label}{line}: not valid YAML ({detail}); indent with spaces, close each bracket, "
-            "and put quotes round text that holds a colon or starts with a symbol"
-        ) from None
-    except (yaml.YAMLError, UnicodeError):
+        decoded = yaml.reader.Reader(content).buffer[:-1]  # by its byte-order mark, else as UTF-8
+    except yaml.YAMLError:
         raise InputError(f"{label}: is not UTF-8 or UTF-16 text; save it as UTF-8") from None
+    # Text copied from a web page has no-break spaces, which YAML would take for letters.
+    text, origin = decoded.replace("\N{NO-BREAK SPACE}", " "), Origin(label)
+    try:
+        return _Reader(yaml.parse(text, Loader=yaml.CBaseLoader), origin).document(), origin
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line if error.problem_mark else 0
+        typed = "".join(text.splitlines()[line : line + 1])
+        mend = "check the indentation and brackets, and quote text that has a colon or symbols"
+        if "\t" in typed:
+            mend = "use spaces in place of the tab"
+        elif error.context_mark and error.context_mark.line != line:
+            mend = f"look from line {error.context_mark.line + 1} on: {mend}"
+        raise InputError(
+            f"{label}:{line + 1}: not valid YAML at {typed[:60]!r} ({error.problem}); {mend}"
+        ) from None
 
 
 class _Reader:
@@ -90,7 +95,8 @@ class _Reader:
         return InputError(placed.message(location[:4], reason))
 
     def _node(self, event: Any, location: Location) -> _Node:
-        self._origin.lines.setdefault(location, _line(event))
+        if location:
+            self._origin.lines.setdefault(location, _line(event))
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 raise self._error(event, location, f"*{event.anchor} has no anchor before it")
