@@ -1,0 +1,96 @@
+"""--set and its kin."""
+
+from math import inf
+
+import pytest
+
+from ensemble_repro import InputError
+from ensemble_repro.runner.experiment import Experiment
+from ensemble_repro.spec.assignments import read_assignments
+from ensemble_repro.spec.changes import change_all
+from ensemble_repro.spec.load import find
+
+T4, T6, E4 = "time-domain/fig4", "time-domain/fig6", "ensemble-teachers/fig4"
+
+
+def changed(name, *typed):
+    [spec] = change_all(find([name]), read_assignments(typed))
+    return spec
+
+
+def simulated(spec, *names):
+    return sorted({tuple(point[name] for name in names) for point in Experiment(spec).points})
+
+
+def test_a_sweep_is_replaced_and_the_name_shows_it():
+    spec = changed(E4, "seed=3", "q=0.5,0.9")
+    assert spec.curves == {"q": (0.5, 0.9)}
+    assert spec.name == f"{E4}_q=0.5,0.9_seed=3"
+
+
+def test_a_change_that_changes_nothing_keeps_the_name():
+    same = "runs=32", "K=3.0", "q=1,0.8,0.6,0.49", "engine=Overlap", "N=2e3", "brothers=1", "t=inf"
+    assert changed(E4, *same).name == E4
+
+
+def test_different_changes_get_different_names():
+    typed = ["R_B=0.5,0.6,0.7", "R_B=[0.5,0.6,0.7]", "R_B=0.5", "R_B=-0.5", "R_B=0.5000001"]
+    typed += ["weights={ema:0.5}", "weights=[0.5]", "eta={from: 0.1, to: 1}", "eta=0.1,1"]
+    typed += [f"eta={'0.125,' * 50}{last}" for last in (1, 2)]
+    names = [changed(E4, each).name for each in typed]
+    assert len(set(names)) == len(typed)
+    assert all(len(name) < 150 and name.count("/") == 1 for name in names)
+
+
+def test_several_values_make_curves_and_brackets_make_one_list():
+    assert changed(E4, "R_B=0.6,0.7").curves["R_B"] == (0.6, 0.7)
+    assert changed(E4, "R_B=[0.6,0.7,0.5]").parameters["R_B"] == (0.6, 0.7, 0.5)
+    assert changed(T4, "weights=0.2,0.8").parameters["weights"] == (0.2, 0.8)
+    assert changed(T4, "weights=uniform,optimal").curves["weights"] == ("uniform", "optimal")
+
+
+def test_simulated_points_follow_the_change():
+    assert simulated(changed(T6, "eta=0.2,0.5"), "eta", "t") == [(0.2, 20), (0.5, 10)]
+    assert simulated(changed(E4, "t=5"), "t") == [(5,)]
+    assert simulated(changed(E4, "t=5,inf"), "t") == [(5,)]
+    assert simulated(changed(T6, "K=2,inf"), "K") == [(2,)]
+    assert simulated(changed(T4, "N=50,100"), "N") == [(50,), (100,)]
+    assert len(simulated(changed(T6, "eta={from: 0.5, to: 1}"), "eta", "t")) == 11
+
+
+def test_old_axis_limits_do_not_hide_new_values():
+    assert changed(T6, "seed=1").axes["eps_g"].max == 5.5
+    assert changed(T6, "sigma_B2=50").axes["eps_g"].max is None
+
+
+def test_a_parameter_of_one_model_leaves_the_other_alone():
+    specs = change_all(find([T4, E4]), {"q": 0.5})
+    assert [spec.name for spec in specs] == [T4, f"{E4}_q=0.5"]
+
+
+def test_numbers_mean_what_they_look_like():
+    spec = changed(T4, "K=010", "η=1e-3", 'sigma_B2="0.6"', "t=inf", "runs=1e2")
+    assert [spec.parameters[name] for name in ("K", "eta", "sigma_B2")] == [10, 0.001, 0.6]
+    assert (spec.curves["t"], spec.simulation.runs) == ((inf,), 100)
+
+
+@pytest.mark.parametrize(
+    ("typed", "message"),
+    [
+        (["eta=0,6"], "could be one number or two"),
+        (["eta=1,5"], "could be one number or two"),
+        (["t=0,5"], "could be one number or two"),
+        (["etta=1"], "did you mean eta"),
+        (["eta"], "NAME=VALUE"),
+        (["eta=1", "η=2"], "given twice"),
+        (["eta=nan"], "not a number"),
+        (["K=yes"], "not a number"),
+        (["N=1"], "N: 1 is out of range"),
+        (["N=inf"], "N: cannot be infinite"),
+        (["sigma_B2=0.1,-1"], "-1 is out of range"),
+        (["eta=[1"], "eta.*not valid"),
+    ],
+)
+def test_unclear_changes_are_refused(typed, message):
+    with pytest.raises(InputError, match=message):
+        changed(T4, *typed)

@@ -1,0 +1,84 @@
+"""A real Dask scheduler and workers, on loopback."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from distributed import Client
+from test_long_jobs import wait_until
+
+import ensemble_repro as er
+from ensemble_repro.runner import cluster
+
+LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+
+
+@pytest.fixture
+def dask():
+    started = []
+
+    def start(*arguments, **env):
+        command = [Path(sys.executable).with_name("dask"), *arguments, *LOOPBACK]
+        started.append(subprocess.Popen(command, env=os.environ | env, stderr=subprocess.DEVNULL))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()
+
+
+def test_a_cluster_gives_the_local_numbers_and_refuses_other_versions(dask, repro, write_spec):
+    dask("scheduler", "--port", "0", "--scheduler-file", "scheduler.json")
+    listing = Path("scheduler.json")
+    wait_until(lambda: listing.exists() and listing.read_text().strip().endswith("}"))
+    address = json.loads(listing.read_text())["address"]
+    worker = "worker", address, "--nthreads", "1", "--no-nanny"
+    workers = [dask(*worker), dask(*worker)]
+    with Client(address) as client:
+        client.wait_for_workers(2, timeout=60)
+
+        spec = write_spec()
+        repro("run", spec, "--scheduler", address, "--no-cache", "--format", "png")
+        er.save(er.run(spec), "local", formats=[])
+        assert Path("figures/my.csv").read_bytes() == Path("local/my.csv").read_bytes()
+
+        killed_at = []
+
+        def kill_one_midway(share):
+            if share > 0.2 and not killed_at:
+                killed_at.append(share)
+                workers[0].kill()
+
+        remote = er.Resources(scheduler=address, cache=False, progress=kill_one_midway)
+        ours, theirs = (er.run(spec, N=20_000, runs=300, resources=r) for r in (None, remote))
+        assert ours.table["value"].tolist() == theirs.table["value"].tolist()
+        assert killed_at[0] < 0.9
+
+        shutil.copytree(Path(er.__file__).parent, "other/ensemble_repro")
+        with Path("other/ensemble_repro/__init__.py").open("a") as file:
+            file.write('__version__ = "0.0.1"\n')
+        dask(*worker, PYTHONPATH="other")
+        wait_until(lambda: len(client.nthreads()) == 2)
+        refusal = repro("run", spec, "--scheduler", address, "--no-cache", code=2).stderr
+        assert "has ensemble-repro 0.0.1" in refusal and "install the same versions" in refusal
+
+
+def test_an_unreachable_scheduler_is_named(repro, write_spec, monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.3)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{unused.getsockname()[1]}"
+        refusal = repro("run", write_spec(), "--scheduler", address, code=2).stderr
+    assert f"no Dask scheduler answers at {address}" in refusal
+
+
+def test_without_the_extra_the_error_says_how_to_install_it(repro, write_spec, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    refusal = repro("run", write_spec(), "--scheduler", "127.0.0.1:0", code=2).stderr
+    assert 'pip install ".[cluster]"' in refusal

@@ -1,0 +1,86 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from ensemble_repro import Resources, run, simulate
+from ensemble_repro.runner.experiment import Experiment
+from ensemble_repro.runner.tasks import batches
+from ensemble_repro.spec import catalog
+from ensemble_repro.spec.load import find
+
+FRESH = Resources(cache=False)
+
+
+def test_a_rerun_changes_no_byte_whatever_the_jobs(repro, write_spec):
+    spec = write_spec("runs: 32", "runs: 3000")
+    for jobs in 1, 3:
+        repro("run", spec, "--jobs", jobs, "--no-cache", "--out", jobs, "--format", "png,pdf,svg")
+    written = sorted(Path("1").iterdir())
+    assert len(written) == 5
+    assert [path.read_bytes() for path in written] == [
+        Path("3", p.name).read_bytes() for p in written
+    ]
+
+
+@pytest.mark.parametrize("engine", ["overlap", "direct"])
+@pytest.mark.parametrize(
+    ("spec", "name", "values"),
+    [
+        ("time-domain/fig3", "eta", np.linspace(0.1, 1.5, 40).tolist()),
+        ("time-domain/fig4", "t", [0.3, 1, 4]),
+        ("ensemble-teachers/fig6", "K", [2, 5]),
+    ],
+)
+def test_a_curve_does_not_depend_on_the_other_curves(spec, name, values, engine):
+    given = {"N": 30, "runs": 5, "test_inputs": 20, "engine": engine, "resources": FRESH}
+    among, alone = (run(spec, **given, **{name: each}) for each in (values, values[1]))
+    ours, theirs = (each.rows(source="simulation", **{name: values[1]}) for each in (among, alone))
+    assert len(ours["value"]) >= 5
+    assert (ours["value"].tolist(), ours["stderr"].tolist()) == (
+        theirs["value"].tolist(),
+        theirs["stderr"].tolist(),
+    )
+
+
+def test_more_runs_extend_fewer_and_no_run_repeats():
+    def errors(runs, seed=0):
+        return simulate("time-domain", eta=1, t=1, N=10, runs=runs, seed=seed).values["eps_g"]
+
+    assert errors(20_000)[:300].tolist() == errors(300).tolist()
+    assert len({*errors(20_000), *errors(20_000, seed=1)}) == 40_000
+
+
+def test_a_result_holds_the_mean_and_error_of_each_runs_values(write_spec):
+    rows = run(write_spec(), runs=5000).rows(source="simulation", observable="q", eta=1)
+    given = {"K": 2, "dt": 1, "sigma_B2": 0.2, "sigma_J2": 0.3, "N": 200}
+    runs = simulate("time-domain", eta=1, t=rows["t"], runs=5000, **given).values["q"]
+    assert rows["value"] == pytest.approx(runs.mean(axis=1), rel=1e-12)
+    assert rows["stderr"] == pytest.approx(runs.std(axis=1, ddof=1) / 5000**0.5, rel=1e-9)
+
+
+def planned(*names):
+    return list(batches([r for spec in find(names) for r in Experiment(spec).requests]))
+
+
+@pytest.mark.parametrize("number", [2, 4, 6])
+def test_figures_that_share_a_simulation_run_it_once(number):
+    one, other = (f"ensemble-teachers/fig{each}" for each in (number, number + 1))
+    assert [b.digest for b in planned(one, other)] == [b.digest for b in planned(one)]
+
+
+def test_one_trajectory_serves_every_time_and_rate():
+    [batch] = planned("time-domain/fig2")
+    assert (len(batch.lanes), len(batch.trajectory.steps)) == (5, 11)
+
+
+def test_the_papers_figures_have_the_papers_settings():
+    specs = find(catalog.of_papers())
+    assert len(specs) == 11
+    for spec in specs:
+        assert (spec.simulation.N, spec.simulation.test_inputs, spec.simulation.runs) == (
+            2000,
+            1e4,
+            32,
+        )
+        assert spec.fixed.get("teachers", "sign-flip") == "sign-flip"

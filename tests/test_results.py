@@ -1,0 +1,106 @@
+import errno
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import ensemble_repro as er
+from ensemble_repro.results.files import write_together
+
+SAVED = Path(__file__).parent / "saved"
+MIXED = {
+    "model": "ensemble-teachers",
+    "parameters": {"K": 2, "t": "inf", "sigma_B2": [0, 0.1], "q": "independent", "brothers": 2},
+    "x": {"eta": [0.5, 1, 2.5]},
+    "curves": {"R_B": [0.5, [0.9, 0.1]], "weights": ["uniform", {"ema": 0.5}]},
+    "simulation": {"N": 20, "runs": 3, "at": [{"t": 2}]},
+}
+
+
+def test_a_saved_result_loads_whole_and_runs_again():
+    result = er.run(MIXED)
+    er.save(result, formats=[])
+    for again in er.load("figures/figure.csv"), er.run("figures/figure.json"):
+        assert again.spec.document() == result.spec.document()
+        assert list(again.table) == list(result.table)
+        for name, column in result.table.items():
+            np.testing.assert_array_equal(again.table[name], column, strict=True)
+    assert len(result.rows(R_B=[0.9, 0.1], weights={"ema": 0.5}, source="theory")["value"]) == 3
+
+
+def test_the_files_are_tidy_and_hold_no_local_path(repro, write_spec):
+    repro("run", Path(write_spec()).resolve(), "--format", "png")
+    header = Path("figures/my.csv").read_text().splitlines()[0]
+    assert header.startswith("source,observable,eta,t,") and header.endswith(",N,value,stderr,runs")
+    record = Path("figures/my.json").read_text()
+    assert set(json.loads(record)) == {"format_version", "spec", "versions"}
+    assert str(Path.cwd()) not in record
+
+
+def test_plot_draws_from_the_saved_numbers_alone(repro, write_spec):
+    repro("run", write_spec(), "--format", "png")
+    picture, table = Path("figures/my.png").read_bytes(), Path("figures/my.csv")
+    table.write_text(table.read_text(), encoding="utf-8-sig", newline="\r\n")
+    repro("plot", table, "--out", "again", "--format", "png")
+    assert Path("again/my.png").read_bytes() == picture
+    table.write_text(table.read_text().replace("theory,q,0.5,2,", "theory,q,0.5,1.7,"))
+    repro("plot", table, "--format", "png")
+    assert Path("figures/my.png").read_bytes() != picture
+
+
+@pytest.mark.parametrize(
+    ("suffix", "old", "new", "message"),
+    [
+        ("csv", ",", ";", "lacks the columns"),
+        ("csv", "theory,q,0.5,2,", "theory,q,0.5,two,", "column t"),
+        ("csv", "theory,q,0.5,2,", "theory,q,0.5,", "cells under"),
+        ("json", '"format_version": 1', '"format_version": 99', "upgrade"),
+        ("json", '"versions"', "", "is not the JSON file of a result"),
+    ],
+)
+def test_a_damaged_result_gets_a_message(repro, write_spec, suffix, old, new, message):
+    er.save(er.run(write_spec()), formats=[])
+    path = Path(f"figures/my.{suffix}")
+    path.write_text(path.read_text().replace(old, new))
+    assert message in repro("plot", "figures/my.csv", code=2).stderr
+
+
+@pytest.mark.parametrize("folder", sorted(SAVED.iterdir()), ids=lambda folder: folder.name)
+def test_what_a_release_saved_still_opens_whole(repro, folder):
+    saved, rerun = er.load(folder / "result.csv"), er.run(folder / "result.yaml")
+    assert len(saved.table["value"]) == len((folder / "result.csv").read_text().splitlines()) - 1
+    assert saved.spec.document() == rerun.spec.document()
+    assert saved.rows(source="theory")["value"] == pytest.approx(
+        rerun.rows(source="theory")["value"]
+    )
+    repro("plot", folder / "result.csv", "--out", ".", "--format", "png")
+    assert Path("result.png").exists()
+
+
+def test_a_failed_write_leaves_the_old_files_alone():
+    def full_disk():
+        yield b"half"
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    write_together({Path("a"): [b"old"], Path("b"): [b"old"]})
+    with pytest.raises(OSError, match="No space"):
+        write_together({Path("a"): [b"new"], Path("b"): full_disk()})
+    assert {path.name: path.read_bytes() for path in Path().iterdir()} == {"a": b"old", "b": b"old"}
+
+
+def test_compare_forgives_rounding_and_names_any_other_difference(repro, write_spec):
+    result = er.run(write_spec())
+    er.save(result, "old", formats=[])
+    result.table["value"][:] *= 1 + 1e-13
+    er.save(result, "new", formats=[])
+    repro("compare", "new", "old")
+    result.table["value"][21] *= 1 + 1e-7
+    er.save(result, "new", formats=[])
+    printed = repro("compare", "new", "old", code=1).stdout
+    assert "my.csv: row 23 (simulation, eps_g, t=0.2, eta=0.5): value is" in printed
+    er.save(er.run(write_spec("points: 5", "points: 6")), "new", formats=[])
+    assert "the spec differs in x" in repro("compare", "new", "old", code=1).stdout
+    shutil.copy("new/my.csv", "new/other.csv")
+    assert "other.csv: is missing" in repro("compare", "new", "old", code=1).stdout
