@@ -2,10 +2,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
+DEV_READY := .venv/dev-ready
+INSTALL := $(BIN)/pip install --quiet --constraint requirements.txt --editable
 FIGURES := fig2 fig3 fig4 fig5 fig6 fig7
 COMMITTED := experiments/time-domain experiments/ensemble-teachers experiments/beyond
 
-.PHONY: figures $(FIGURES) beyond check report verify test lint wheel-test bench
+.PHONY: figures $(FIGURES) beyond check report verify test lint wheel-test bench error-rates
 
 figures: $(READY)
 	$(BIN)/repro all
@@ -28,22 +30,29 @@ verify: $(READY)
 	$(BIN)/repro run $(COMMITTED) --no-cache --out "$$scratch" && \
 	$(BIN)/repro compare "$$scratch" figures
 
-test: $(READY)
+test: $(DEV_READY)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
-lint: $(READY)
+lint: $(DEV_READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
 
-wheel-test: $(READY)
+wheel-test: $(DEV_READY)
 	.ci/try-wheel $(BIN)/python
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.scaling
 
+error-rates: $(READY)
+	$(BIN)/python -m benchmarks.error_rates
+
 $(READY): pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint requirements.txt --editable '.[dev]'
+	$(INSTALL) .
+	touch $@
+
+$(DEV_READY): $(READY)
+	$(INSTALL) '.[dev]'
 	touch $@
