@@ -100,6 +100,7 @@ def rows(step: float) -> Iterator[Row]:
         return Row(work, ", ".join(bounds), judge, *ways)
 
     T, E = "time-domain", "ensemble-teachers"
+    three: dict[str, Any] = TEACHERS | {"K": 3}
     one: dict[str, Any] = {"cores": "one_core", "eta": 1, "runs": 1}
     yield faster("overlap, one teacher, one η", 500, 1e8, simulation(T, t=5e4, **one, **NOISY))
     yield faster("overlap, K = 30", 80, 2e7, simulation(E, t=1e4, **one, **TEACHERS))
@@ -120,9 +121,7 @@ def rows(step: float) -> Iterator[Row]:
     yield within(
         "one run to t = 20 at N = 10⁶", 50_000, simulation(T, t=20, N=10**6, **one, **NOISY)
     )
-    yield under(
-        "N = 10⁷, K = 3, t = 5", 0, 400, simulation(E, t=5, N=10**7, **one, **TEACHERS | {"K": 3})
-    )
+    yield under("N = 10⁷, K = 3, t = 5", 0, 400, simulation(E, t=5, N=10**7, **one, **three))
     yield under(
         "100,000 runs at N = 10, t = 10",
         5,

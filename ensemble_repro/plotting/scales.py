@@ -35,7 +35,8 @@ def value_limits(
 
 def full_limits(values: Array, options: AxisOptions, margin: float) -> tuple[float, float]:
     shown = values[np.isfinite(values) & ((values > 0) | (not options.log))]
-    return _padded(*((shown.min(), shown.max()) if len(shown) else (1, 1)), options, margin)
+    low, high = (shown.min(), shown.max()) if len(shown) else (1, 1)
+    return _padded(low, high, options, margin)
 
 
 def _padded(low: float, high: float, options: AxisOptions, margin: float) -> tuple[float, float]:

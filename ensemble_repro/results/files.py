@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ensemble_repro.errors import InputError
+from ensemble_repro.results.csv_table import csv_chunks
 from ensemble_repro.results.result import Result
-from ensemble_repro.results.saved import csv_chunks, json_bytes
+from ensemble_repro.results.saved import json_bytes
 from ensemble_repro.spec.spec import Spec
 from ensemble_repro.values import Word
 
@@ -69,6 +70,6 @@ def write_result(
 ) -> list[Path]:
     contents: dict[str, Iterable[bytes]] = {kind: [data] for kind, data in pictures.items()}
     if numbers:
-        contents |= {"csv": csv_chunks(result), "json": [json_bytes(result)]}
+        contents |= {"csv": csv_chunks(result.table), "json": [json_bytes(result)]}
     name = result.spec.name
     return write_together({folder / f"{name}.{kind}": data for kind, data in contents.items()})

@@ -30,15 +30,29 @@ def cluster_executor(address: str) -> Iterator[Executor]:
             f"no Dask scheduler answers at {address} ({error}); "
             "start one with `dask scheduler`, and give the address that it prints"
         ) from None
-    with client:
+    with _without_dasks_tracebacks(), client:
         try:
             _check_versions(client)
             yield client.get_executor(pure=False)
-        except (CancelledError, OSError, dask.KilledWorker) as error:
+        except (CancelledError, ImportError, OSError, dask.KilledWorker) as error:
             raise ClusterError(
                 f"the cluster at {address} stopped working ({error!r}); "
                 "run the same command again to carry on"
             ) from None
+
+
+@contextmanager
+def _without_dasks_tracebacks() -> Iterator[None]:
+    """Dask logs each failure that it also raises, and those become messages here."""
+    loggers = [logging.getLogger(name) for name in ("distributed", "distributed.client")]
+    levels = [logger.level for logger in loggers]
+    for logger in loggers:
+        logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        for logger, level in zip(loggers, levels, strict=True):
+            logger.setLevel(level)
 
 
 def _check_versions(client: Any) -> None:
