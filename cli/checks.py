@@ -84,7 +84,7 @@ def report(specs: tuple[str, ...], out: Path, **given: Any) -> None:
     from ensemble_repro.report.page import report_name, write_report
 
     chosen = options.changed_specs(specs or catalog.of_papers(), given)
-    path = out / report_name(chosen)
+    path = out / report_name(chosen, not specs)
     with options.resources(given) as resources:
         found = write_report(chosen, not specs, path, resources)
     click.echo(found.summary)

@@ -21,7 +21,7 @@ from ensemble_repro.results.result import Result
 from ensemble_repro.results.saved import read_result
 from ensemble_repro.runner.execute import Resources, execute
 from ensemble_repro.runner.experiment import Experiment, simulate_all
-from ensemble_repro.runner.requests import plan
+from ensemble_repro.runner.requests import check_points, plan
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.changes import change_all, read_setting
 from ensemble_repro.spec.load import find
@@ -90,6 +90,7 @@ def simulate(
     memory = 8 * (len(Overlaps._fields) + len(chosen.observables)) * size * runs
     mend = "use fewer runs, or a spec, which keeps only means"
     limits.require(memory, limits.MEMORY_BYTES, "bytes for each run's values", mend, "runs")
+    check_points(chosen, points, sampling)
     requests = plan(chosen, evaluate.unstack(points), [runs] * size, sampling)
     table = np.empty((len(Overlaps._fields), size, runs))
     with closing(execute(requests, resources or Resources())) as finished:
@@ -121,13 +122,16 @@ def run(
 
 
 def save(
-    result: Result, folder: StrPath = "figures", formats: Sequence[str] = files.USUAL_FORMATS
+    result: Result,
+    folder: StrPath = "figures",
+    formats: Sequence[str] = files.USUAL_FORMATS,
+    name: str | None = None,
 ) -> list[Path]:
     """Write the files that `repro run` would, and return their paths."""
     from ensemble_repro.plotting.figure import render
 
-    kinds = files.read_formats(formats)
-    files.prepare_for([result.spec], Path(folder), kinds)
+    result = result.named(name or result.spec.name)
+    [kinds] = files.prepare_for([result.spec], Path(folder), files.read_formats(formats))
     return files.write_result(result, render(result, kinds) if kinds else {}, Path(folder))
 
 

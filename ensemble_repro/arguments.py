@@ -39,6 +39,11 @@ def read_points(
     memory = BYTES_A_POINT * math.prod(shape)
     limits.require(memory, limits.MEMORY_BYTES, "bytes of memory", "use fewer points at a time")
     values |= {name: np.broadcast_to(array, shape).ravel() for name, array in arrays.items()}
+    for name in values:
+        if model.parameters[name].counts and np.any(
+            np.isinf(values[name]) & np.isfinite(values["N"])
+        ):
+            raise InputError("cannot be infinite at a finite N; give a finite count", name)
     evaluate.check(model, values)
     return model, {name: values[name] for name in model.parameters if name in values}, shape
 
@@ -59,7 +64,7 @@ def _read(parameter: Parameter, value: Any) -> Any:
         read = [parameter.read(each) for each in value.ravel().tolist()]
         return evaluate.column(read).reshape(value.shape)
     # If any value is wrong, so is an extreme or the first fraction. NaN counts as an extreme.
-    numbers = value.astype(float)
+    numbers = np.array(value, dtype=float)
     least = numbers.min()
     largest_finite = numbers.max(where=numbers < np.inf, initial=least)
     for suspect in (

@@ -73,6 +73,21 @@ class Teachers:
         gram[..., 1:, 1:] = q
         return gram
 
+    def rank(self) -> int:
+        """How many dimensions A and two or more teachers span."""
+        R = self.each(self.R)
+        if isinstance(self.q, tuple):
+            across = np.linalg.eigvalsh(self.mutual() - np.outer(R, R))
+        elif isinstance(self.q, str):
+            across = 1 - R**2
+        else:  # q_kk′ − R_Bk·R_Bk′ is (1 − q) times the identity, except in the plane of 1 and R
+            ones, cosines = np.linalg.qr(np.column_stack([np.ones(self.size), R])).R.T
+            in_plane = np.linalg.eigvalsh(
+                self.q * np.outer(ones, ones) - np.outer(cosines, cosines)
+            )
+            across = 1 - self.q + np.append(in_plane, np.zeros(self.size - 2))
+        return 1 + int((across > ROUNDING * self.size).sum())
+
     def mask_means(self) -> tuple[float, Array]:
         """The means of the shared ±1 mask and of each teacher's own, for sign-flip teachers."""
         R, q = self.each(self.R), self.mutual()

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import islice
 from numbers import Real
 from typing import Annotated, Any, Union
 
@@ -19,6 +20,8 @@ NUMERAL = r"[+-]?(?:[0-9]+(?:_[0-9]{3})*\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,4
 INFINITY = r"\+?(?:\.?[iI][nN][fF]|[iI]nfinity|∞)"
 SYMBOLS = {"η": "eta", "Δt": "dt", "σ_A²": "sigma_A2", "σ_B²": "sigma_B2", "σ_J²": "sigma_J2"}
 DECIMAL_COMMA = "write decimals with a point (0.6), and no separator between thousands"
+
+LARGEST = 1e100
 
 Location = tuple[str | int, ...]
 
@@ -62,8 +65,8 @@ class Scalar:
 
 @dataclass(frozen=True)
 class Number(Scalar):
-    least: float = -1e100
-    most: float = 1e100
+    least: float = -LARGEST
+    most: float = LARGEST
     whole: bool = False
     infinite: bool = False
 
@@ -78,6 +81,8 @@ class Number(Scalar):
             mend = DECIMAL_COMMA if re.search(r"\d,\d", text) else f"give {self}"
             raise InputError(f"{describe(value)} is not a number; {mend}")
         number = Decimal(text)
+        if abs(float(number)) > LARGEST:
+            raise InputError(f"{text[:40]} is past the limit of {LARGEST:g}; give a smaller number")
         if not self.least <= float(number) <= self.most:
             raise InputError(f"{text[:40]} is out of range; give {self}")
         if self.whole and number != number.to_integral_value():
@@ -86,9 +91,9 @@ class Number(Scalar):
 
     def __str__(self) -> str:
         kind = "a whole number" if self.whole else "a number"
-        if self.most < 1e100:
+        if self.most < LARGEST:
             kind += f" from {self.least:,.15g} to {self.most:,.15g}"
-        elif self.least > -1e100:
+        elif self.least > -LARGEST:
             kind += f" of at least {self.least:g}"
         return kind + ", or inf" * self.infinite
 
@@ -110,9 +115,10 @@ class Word(Scalar):
     def read(self, value: object) -> str:
         word = spell(value, self.choices)
         if word is None:
-            raise InputError(
-                f"{describe(value)} is not known; {suggestion(str(value)[:80], self.choices)}"
-            )
+            mend = suggestion(str(value)[:80], self.choices)
+            if re.fullmatch(NUMERAL, str(value)):
+                mend += " (in a sweep, a list that is one value needs brackets of its own)"
+            raise InputError(f"{describe(value)} is not known; {mend}")
         return word
 
     def __get_pydantic_json_schema__(self, schema: object, handler: object) -> dict[str, Any]:
@@ -166,13 +172,17 @@ class Section(BaseModel):
                 raise InputError(f"unknown key; {suggestion(str(key)[:80], names)}", str(key))
             if name in spelled:
                 raise InputError("is given twice; keep one", str(key))
-            spelled[name] = value
+            spelled[name] = value.tolist() if hasattr(value, "tolist") else value
         return spelled
 
 
 def problems(error: ValidationError) -> list[tuple[Location, str]]:
     """Where each failure is, and what to tell the user."""
-    return [_problem(details) for details in error.errors(include_url=False)[:8]]
+    # A list whose entries all fail is also reported as empty, which it is not.
+    real = (
+        e for e in error.errors(include_url=False) if e["type"] != "too_short" or not e["input"]
+    )
+    return [_problem(details) for details in islice(real, 8)]
 
 
 def _problem(details: ErrorDetails) -> tuple[Location, str]:

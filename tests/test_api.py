@@ -26,6 +26,7 @@ def test_finite_N_gives_only_what_is_known():
         ({"eta": np.array([1, np.nan])}, "eta: .*not a number"),
         ({"t": np.array([1, -1, np.inf])}, "t: -1.0 is out of range"),
         ({"K": np.array([2, 2.5, 3])}, "K: 2.5 is not whole"),
+        ({"K": np.inf, "N": 10}, "K: cannot be infinite at a finite N"),
         ({"K": True}, "K: True is not a number"),
         ({"eta": np.ones(2), "t": np.ones(3)}, "do not broadcast"),
         ({"R_B": np.array([0.7, 0.6, 0.5])}, r"R_B: .*tolist\(\)"),
@@ -37,6 +38,14 @@ def test_finite_N_gives_only_what_is_known():
 def test_wrong_arguments_raise_an_input_error(given, message):
     with pytest.raises(er.InputError, match=message):
         er.theory("ensemble-teachers", **TEACHERS | given)
+
+
+def test_rows_are_selected_by_names_that_exist():
+    result = er.run({"model": "time-domain", "x": {"eta": np.array([0.5, 1])}}, t=1)
+    assert result.rows(source="Theory", η=1)["value"] == pytest.approx(np.exp(-1))
+    for wrong in {"observable": "epsg"}, {"etta": 1}:
+        with pytest.raises(er.InputError, match="did you mean"):
+            result.rows(**wrong)
 
 
 def test_global_state_is_left_alone():

@@ -45,7 +45,7 @@ def test_different_changes_get_different_names():
 def test_several_values_make_curves_and_brackets_make_one_list():
     assert changed(E4, "R_B=0.6,0.7").curves["R_B"] == (0.6, 0.7)
     assert changed(E4, "R_B=[0.6,0.7,0.5]").parameters["R_B"] == (0.6, 0.7, 0.5)
-    assert changed(T4, "weights=0.2,0.8").parameters["weights"] == (0.2, 0.8)
+    assert changed(T4, "weights=1,3").parameters["weights"] == (1, 3)
     assert changed(T4, "weights=uniform,optimal").curves["weights"] == ("uniform", "optimal")
 
 
@@ -53,6 +53,8 @@ def test_simulated_points_follow_the_change():
     assert simulated(changed(T6, "eta=0.2,0.5"), "eta", "t") == [(0.2, 20), (0.5, 10)]
     assert simulated(changed(E4, "t=5"), "t") == [(5,)]
     assert simulated(changed(E4, "t=5,inf"), "t") == [(5,)]
+    for times in "t=3,30", "t={from: 3, to: 30, points: 2}", "t=3,30,inf":
+        assert len(simulated(changed(T6, times), "eta", "t")) == 5 * 2
     assert simulated(changed(T6, "K=2,inf"), "K") == [(2,)]
     assert simulated(changed(T4, "N=50,100"), "N") == [(50,), (100,)]
     assert len(simulated(changed(T6, "eta={from: 0.5, to: 1}"), "eta", "t")) == 11
@@ -77,9 +79,11 @@ def test_numbers_mean_what_they_look_like():
 @pytest.mark.parametrize(
     ("typed", "message"),
     [
-        (["eta=0,6"], "could be one number or two"),
-        (["eta=1,5"], "could be one number or two"),
-        (["t=0,5"], "could be one number or two"),
+        (["eta=0,6"], "could be part of a number"),
+        (["eta=1,5"], "could be part of a number"),
+        (["t=0,5"], "could be part of a number"),
+        (["eta=0,5,1,5"], "could be part of a number"),
+        (["dt=1,000"], "could be part of a number"),
         (["etta=1"], "did you mean eta"),
         (["eta"], "NAME=VALUE"),
         (["eta=1", "η=2"], "given twice"),

@@ -100,6 +100,19 @@ def test_a_result_never_overwrites_its_spec(repro, write_spec):
     assert "would overwrite" in repro("run", spec, "--out", ".", code=2).stderr
 
 
+def test_a_result_never_overwrites_a_file_that_is_not_one(repro, write_spec):
+    Path("my.csv").write_text("my,data")
+    assert "would overwrite" in repro("run", write_spec(), "--out", ".", code=2).stderr
+    assert Path("my.csv").read_text() == "my,data"
+
+
+def test_no_picture_goes_stale(repro, write_spec):
+    repro("run", write_spec(), "--format", "svg")
+    old = Path("figures/my.svg").read_bytes()
+    repro("run", write_spec("dt: 1", "dt: 2"), "--format", "png")
+    assert Path("figures/my.svg").read_bytes() != old
+
+
 def test_an_unusable_folder_is_found_before_the_work(repro, write_spec):
     spec = write_spec()
     assert "cannot write" in repro("run", spec, "--out", f"{spec}/inside", code=2).stderr

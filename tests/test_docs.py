@@ -34,7 +34,7 @@ def test_the_tutorial_leads_to_a_figure_of_ones_own(repro):
             if target:
                 Path(target).write_bytes(printed)
     assert er.load("figures/my.csv").spec.title == "How far apart should five brothers be?"
-    assert Path("figures/my.svg").exists() and Path("figures/report.html").exists()
+    assert Path("figures/my.svg").exists() and Path("figures/report_my.html").exists()
 
 
 def test_the_python_examples_run():

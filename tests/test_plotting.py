@@ -31,6 +31,12 @@ def test_a_title_is_drawn_as_typed_and_fits(write_spec, title):
     assert figure.bbox.contains(*text.get_window_extent().p1)
 
 
+def test_a_figure_says_where_its_points_differ_from_its_curves():
+    figure = compose(er.run("time-domain/fig6", N=50, runs=2))
+    said = figure.texts[0].get_text().replace("\n", " ")
+    assert said.endswith(r"simulated at $t$ = 10 or 20, $\Delta t$ = 10 or 20, $N$ = 50")
+
+
 def test_the_legend_is_clear_of_the_panels_and_inside_the_figure():
     figure = compose(er.run("time-domain/fig2", eta=np.linspace(0.1, 1.9, 30), theory_only=True))
     legend = figure.legends[0].get_window_extent()

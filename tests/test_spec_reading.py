@@ -106,7 +106,7 @@ def test_numbers_mean_what_they_look_like(write_spec):
         (("points: 5", "points: 4e6"), ":9: x.t: 16,000,000 rows of theory is past the limit"),
         (
             ("runs: 32", "at: {t: {from: 0, to: 1, points: 1e6}}"),
-            ":15: .*points on a curve is past",
+            ":15: .*simulated points is past",
         ),
         (("N: 200", "N: 1e9\n  engine: direct"), ":14: simulation.N: .*bytes of memory is past"),
         (("dt: 1", "dt: 1e30"), ":5: parameters.dt: .*steps in one run is past"),

@@ -23,6 +23,14 @@ def is_accepted(teachers):
     return True
 
 
+@pytest.mark.parametrize("R", [0.7, 1.0, (0.7, 0.7, 0.7), (0.9, 0.6, 0.5), (1.0, 0.5, 0.5)])
+def test_the_rank_is_that_of_the_gram_matrix(R):
+    least, most = Teachers(3, R).range_of_q()
+    for q in least, (least + most) / 2, most, "independent":
+        teachers = Teachers(3, R, q)
+        assert teachers.rank() == np.linalg.matrix_rank(teachers.gram(), tol=1e-9)
+
+
 def test_teachers_are_accepted_just_when_their_gram_matrix_is_possible():
     rng, verdicts = np.random.default_rng(0), []
     for _ in range(600):

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,8 @@ from ensemble_repro.overlaps import Overlaps
 
 # Temporaries of this many numbers stay in the processor's cache.
 CHUNK = 32_768
+# What a call to the formulas costs before it has any points.
+GROUP_TERMS = 10_000
 
 
 def column(values: Sequence[Any]) -> Array:
@@ -94,19 +95,30 @@ def _terms(ensemble: Ensemble) -> int:
     return period * (period + int(ensemble.brothers.count))
 
 
+def ensembles(model: Model, points: Point) -> Iterator[tuple[int, Ensemble]]:
+    """Ensembles of arrays that together cover the points, each with its number of points."""
+    return ((len(rows), model.build(group)) for rows, group in _groups(model, points))
+
+
 def check(model: Model, *curves: Point) -> None:
     """Refuse impossible points, and more work than the limit."""
     terms = 0.0
-    for rows, group in chain.from_iterable(_groups(model, points) for points in curves):
-        ensemble = model.build(group)
-        ensemble.check()
-        each = _terms(ensemble)
-        if ensemble.brothers.weighting == "optimal":
-            each = 500 + 10 * each**2
-        terms += 10_000 + each * len(rows)
-        limits.require(
-            terms, limits.THEORY_TERMS, "terms of theory", "use fewer points or brothers"
-        )
+
+    def require(more: float) -> None:
+        mend = "use fewer points or brothers"
+        limits.require(terms + more, limits.THEORY_TERMS, "terms of theory", mend)
+
+    for points in curves:
+        # Sorting very many points into groups takes seconds, so count the brothers first.
+        counts = (points[name] for name in points if model.parameters[name].counts == "brothers")
+        require(sum(np.sum(count, where=np.isfinite(count)) for count in counts))
+        for size, ensemble in ensembles(model, points):
+            ensemble.check()
+            each = _terms(ensemble)
+            if ensemble.brothers.weighting == "optimal":
+                each = 500 + 10 * each**2
+            terms += GROUP_TERMS + each * size
+            require(0)
 
 
 def expected_overlaps(model: Model, points: Point) -> Overlaps:

@@ -41,7 +41,9 @@ class Cycle:
         shares = recency[:, (turns[:, None] - 1 - turns) % self.period].swapaxes(0, 1)
         self.centres = np.insert(shares, 0, 1.0, axis=-1)
         pulls = np.insert(np.eye(self.period)[:, None] - shares, 0, 0.0, axis=-1)
-        self.pull_squares = self.dot(pulls, pulls)
+        # In pieces, since Ctrl-C cannot stop one product of thousands of teachers.
+        pieces = np.array_split(pulls, 1 + self.period // 256)
+        self.pull_squares = np.concatenate([self.dot(piece, piece) for piece in pieces])
         self.pull_along_start = self.dot(pulls, self.centres[0])
 
     def dot(self, left: Array, right: Array) -> Array:

@@ -19,6 +19,7 @@ from ensemble_repro.spec.points import axis_values, curves_of
 
 MARKER: dict[str, Any] = {"markersize": 4, "markeredgewidth": 0.8}
 SMALL_MARKER: dict[str, Any] = {"markersize": 2.5, "markeredgewidth": 0.5}
+LONGEST_TICK, TICK_CHARACTERS, INCHES_A_CHARACTER = 40, 44, 0.062
 
 
 class Series(NamedTuple):
@@ -32,12 +33,13 @@ class Curves:
         self.result, self.spec = result, result.spec
         [(self.x_name, values)] = axis_values(self.spec).items()
         self.curves = curves_of(self.spec)
-        self.categories: list[str] = []
-        self.ticks = (
-            [style.value_label(value) for value in values] if values.dtype == object else []
-        )
-        if self.ticks:
-            self.categories = list(dict.fromkeys([*map(cell, values), *result.table[self.x_name]]))
+        # Words and lists stand side by side, in the spec's order.
+        worded = [*map(cell, values), *result.table[self.x_name]] if values.dtype == object else []
+        self.categories = list(dict.fromkeys(worded))
+        self.ticks = [style.value_label(text)[:LONGEST_TICK] for text in self.categories]
+        longest = max(map(len, self.ticks), default=0)
+        is_crowded = (longest + 1) * len(self.ticks) > TICK_CHARACTERS
+        self.extra_room_below = longest * INCHES_A_CHARACTER if is_crowded else 0.0
 
     def series(self, source: str, observable: str, curve: Point) -> Series:
         table = self.result.table
@@ -60,7 +62,7 @@ class Curves:
         for rank, name in enumerate(panel):
             shared = rank > 0 and _all_alike(lines[name])
             for index, curve in enumerate(self.curves):
-                label = style.values_label(self.spec, curve) if rank == 0 else None
+                label = style.curve_label(self.spec, curve) if rank == 0 else None
                 colour = style.NEUTRAL if shared else self.colour(index)
                 if index == 0 or not shared:
                     _draw_line(axes, lines[name][index], colour, rank, label, bool(self.ticks))
@@ -70,12 +72,18 @@ class Curves:
         across, up = axis_options(self.spec, self.x_name), axis_options(self.spec, panel[0])
         axes.set_xlabel(style.symbol(self.spec, self.x_name))
         axes.set_ylabel(", ".join(style.symbol(self.spec, name) for name in panel))
+        bars = [each.y + sign * each.error for each in everything for sign in (-1, 1)]
+        low, high = value_limits([each.y for each in everything] + bars, up, 0.05)
         if up.log:
             axes.set_yscale("log")
-        bars = [each.y + sign * each.error for each in everything for sign in (-1, 1)]
-        axes.set_ylim(value_limits([each.y for each in everything] + bars, up, 0.05))
+        if up.log and high < 10 * low:  # 9.6×10⁻¹ would not fit the margin
+            axes.yaxis.set_major_formatter("{x:g}")
+            axes.yaxis.set_minor_formatter("{x:g}")
+        axes.set_ylim(low, high)
         if self.ticks:
-            axes.set_xticks(range(len(self.ticks)), self.ticks)
+            axes.set_xticks(
+                range(len(self.ticks)), self.ticks, rotation=90 * (self.extra_room_below > 0)
+            )
             axes.set_xlim(-0.5, len(self.categories) - 0.5)
             return
         if across.log:
@@ -87,17 +95,22 @@ class Curves:
         simulated = self.result.mask(source="simulation")
         for index, curve in enumerate(self.curves):
             rows = self.result.mask(**curve)
-            label = style.values_label(self.spec, curve)
+            label = style.curve_label(self.spec, curve)
             lost = self.result.table["value"][rows & ~simulated] == math.inf
             label += " (diverges)" * bool(lost.any())
             marker = _marker(index) if (rows & simulated).any() else ""
             if label:
                 look = {"color": self.colour(index), "marker": marker, **MARKER}
                 entries.append(Line2D([], [], label=label.strip(), **look))
-        key = {"exact mean" if "N" in self.spec.swept else "theory": style.DASHES[0]}
-        for panel in self.spec.panels:
-            for rank, name in enumerate(panel[1:], 1):
-                key[style.symbol(self.spec, name)] = _dashes(rank)
+        finite = (self.result.table["N"] < math.inf) & ~simulated
+        lines = "theory"
+        if finite.any():
+            lines = "exact mean" if self.x_name == "N" else "theory or exact mean"
+        key = {
+            f"{lines}, {style.symbol(self.spec, name)}" if len(panel) > 1 else lines: _dashes(rank)
+            for panel in self.spec.panels
+            for rank, name in enumerate(panel)
+        }
         if not self.ticks and np.isinf(self.result.table[self.x_name]).any():
             key[f"{style.symbol(self.spec, self.x_name)} = ∞"] = style.LIMIT_DASHES
         ink = style.NEUTRAL if self.spec.curves else self.colour(0)

@@ -3,7 +3,6 @@
 import io
 import logging
 import math
-import textwrap
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -12,17 +11,15 @@ import matplotlib.style
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from ensemble_repro.plotting import style
+from ensemble_repro.plotting import headings, style
 from ensemble_repro.plotting.curves import Curves
 from ensemble_repro.plotting.maps import Map
 from ensemble_repro.results.result import Result
-from ensemble_repro.spec.spec import Spec
 
 # In inches. Fixed margins keep every figure's panels the same size, and save a layout pass.
 PANEL_WIDTH, PANEL_HEIGHT = 2.9, 2.35
-LEFT, BELOW, ABOVE, COLOUR_BAR = 0.72, 0.5, 0.24, 0.85
+LEFT, BELOW, ABOVE, COLOUR_BAR = 0.72, 0.5, 0.17, 0.85
 LEGEND_ROWS_PER_PANEL = 11
-TITLE_CHARACTERS_PER_INCH, SMALL_CHARACTERS_PER_INCH = 14, 18
 DOTS_PER_INCH = 200
 
 # Without dates, a rerun changes no byte.
@@ -42,7 +39,8 @@ def compose(result: Result) -> Figure:
     figure = Figure(dpi=DOTS_PER_INCH)
     FigureCanvasAgg(figure)
     cell_width = LEFT + PANEL_WIDTH + COLOUR_BAR * bool(spec.y)
-    cell_height = BELOW + PANEL_HEIGHT + ABOVE
+    below = BELOW + paint.extra_room_below
+    cell_height = below + PANEL_HEIGHT + ABOVE
     width, top, inches = columns * cell_width + 0.1, rows * cell_height, figure.dpi_scale_trans
     if entries := paint.legend():
         legend = figure.legend(
@@ -53,13 +51,16 @@ def compose(result: Result) -> Figure:
             ncols=math.ceil(len(entries) / (LEGEND_ROWS_PER_PANEL * rows)),
         )
         width += legend.get_window_extent().width / figure.dpi + 0.05
-    height = top - ABOVE / 2 * (len(spec.panels) == 1)
+    height = top - 0.03
     room = width - LEFT
-    headings: list[tuple[str, dict[str, Any]]] = [
-        (_conditions(spec, room), {"size": 8.5, "color": "#444444"}),
-        (_title(spec, room), {"size": 11, "family": style.title_fonts(), "parse_math": False}),
+    above: list[tuple[str, dict[str, Any]]] = [
+        (headings.conditions(result, room), {"size": 8.5, "color": "#444444"}),
+        (
+            headings.title(result, room),
+            {"size": 11, "family": style.title_fonts(), "parse_math": False},
+        ),
     ]
-    for text, look in headings:
+    for text, look in above:
         if text:
             drawn = figure.text(LEFT, height, text, va="bottom", transform=inches, **look)
             right, height = drawn.get_window_extent().p1 / figure.dpi + 0.04
@@ -68,38 +69,14 @@ def compose(result: Result) -> Figure:
     figure.set_size_inches(width, height)
     for index, panel in enumerate(spec.panels):
         row, column = divmod(index, columns)
-        left, bottom = LEFT + column * cell_width, BELOW + (rows - 1 - row) * cell_height
+        left, bottom = LEFT + column * cell_width, below + (rows - 1 - row) * cell_height
         axes = figure.add_axes(
             (left / width, bottom / height, PANEL_WIDTH / width, PANEL_HEIGHT / height)
         )
         paint.draw(axes, panel)
         if len(spec.panels) > 1:
-            axes.text(0, 1.025, f"({chr(ord('a') + index)})", transform=axes.transAxes)
+            axes.text(-0.22, 1.0, f"({chr(ord('a') + index)})", transform=axes.transAxes)
     return figure
-
-
-def _title(spec: Spec, inches: float) -> str:
-    width = int(inches * TITLE_CHARACTERS_PER_INCH)
-    return "\n".join(textwrap.fill(line, width) for line in spec.title.splitlines())
-
-
-def _conditions(spec: Spec, inches: float) -> str:
-    """The fixed parameters that differ from their defaults, so that a figure says what it shows."""
-    parameters = spec.model.parameters
-    shown = {name: v for name, v in spec.fixed.items() if v != parameters[name].default}
-    if spec.simulation and "N" not in spec.swept:
-        shown["N"] = spec.simulation.N
-    lines: list[list[str]] = [[]]
-    used = 0.0
-    for name, value in shown.items():
-        needed = (
-            len(style.value_label(value)) + (5 if parameters[name].symbol else len(name) + 4)
-        ) / SMALL_CHARACTERS_PER_INCH
-        if used and used + needed > inches:
-            lines, used = [*lines, []], 0.0
-        lines[-1].append(style.values_label(spec, {name: value}))
-        used += needed
-    return ",\n".join(", ".join(line) for line in lines)
 
 
 def render(result: Result, formats: Sequence[str]) -> dict[str, bytes]:

@@ -20,6 +20,8 @@ CONTOUR_COLOUR = style.PALETTE[1]
 
 
 class Map:
+    extra_room_below = 0.0
+
     def __init__(self, result: Result) -> None:
         self.result, self.spec = result, result.spec
         self.names = (*self.spec.x, *self.spec.y)

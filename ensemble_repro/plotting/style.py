@@ -27,6 +27,7 @@ SETTINGS: Any = {
     "mathtext.fontset": "stix",
     "font.size": 10,
     "axes.labelsize": 12,
+    "axes.formatter.limits": (-3, 4),  # longer tick labels would not fit the margin
     "axes.linewidth": 0.7,
     "lines.linewidth": 1.2,
     "xtick.direction": "in",
@@ -62,8 +63,9 @@ def value_label(value: Any) -> str:
     return cell(value).strip("{}").replace(":", "")
 
 
-def values_label(spec: Spec, values: Point) -> str:
-    return ", ".join(
-        f"{symbol(spec, name)}{' =' if spec.model.symbol(name) else ':'} {value_label(value)}"
-        for name, value in values.items()
-    )
+def equation(spec: Spec, name: str, value: str) -> str:
+    return f"{symbol(spec, name)}{' =' if spec.model.symbol(name) else ':'} {value}"
+
+
+def curve_label(spec: Spec, curve: Point) -> str:
+    return ", ".join(equation(spec, name, value_label(value)) for name, value in curve.items())

@@ -15,10 +15,11 @@ from ensemble_repro.checks.audit import Audit, audit
 from ensemble_repro.checks.claims import WRONG
 from ensemble_repro.plotting.studio import studio
 from ensemble_repro.results import files
-from ensemble_repro.results.result import cell
+from ensemble_repro.results.result import Result, cell
 from ensemble_repro.results.saved import library_versions
 from ensemble_repro.runner.execute import Resources
 from ensemble_repro.runner.experiment import Experiment
+from ensemble_repro.spec.changes import LONGEST_LABEL, shortened
 from ensemble_repro.spec.schema import Range
 from ensemble_repro.spec.spec import Spec, Sweep
 
@@ -27,9 +28,12 @@ CHART_LEFT, CHART_WIDTH, CHART_MIDDLE, CHART_REACH = 34, 440, 64, 54
 MOST_DOTS = 2000
 
 
-def report_name(specs: Sequence[Spec]) -> str:
-    """As with figures, a report of changed specs does not overwrite the unchanged one."""
-    return f"report{max((spec.changes for spec in specs), key=len)}.html"
+def report_name(specs: Sequence[Spec], of_the_papers: bool) -> str:
+    """Only the unchanged report on the papers is report.html."""
+    if of_the_papers:
+        return f"report{max((spec.changes for spec in specs), key=len)}.html"
+    names = "+".join(spec.name.replace("/", "-") for spec in specs)
+    return f"report_{shortened(names, 2 * LONGEST_LABEL)}.html"
 
 
 def write_report(
@@ -39,7 +43,8 @@ def write_report(
     files.ensure_writable([path])
     with studio(resources.cores, len(specs)) as draw:
         found = audit(experiments, with_claims, resources)
-        drawing = [draw(experiment.result(), ["png"]) for experiment in experiments]
+        results = [experiment.result() for experiment in experiments]
+        drawing = [draw(result, ["png"]) for result in results]
         pictures = [base64.b64encode(each.result()["png"]).decode() for each in drawing]
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -50,7 +55,7 @@ def write_report(
     )
     page = environment.get_template("page.html").render(
         audit=found,
-        figures=[_figure(*pair) for pair in zip(found.agreements, pictures, strict=True)],
+        figures=[_figure(*each) for each in zip(found.agreements, results, pictures, strict=True)],
         claims=[each for each in found.findings if each.kind != WRONG],
         errata=[each for each in found.findings if each.kind == WRONG],
         versions=library_versions(),
@@ -61,22 +66,15 @@ def write_report(
     return found
 
 
-def _figure(agreement: Agreement, picture: str) -> dict[str, Any]:
+def _figure(agreement: Agreement, result: Result, picture: str) -> dict[str, Any]:
     spec = agreement.spec
     settings = {name: cell(value) for name, value in spec.fixed.items() if name != "N"}
     settings |= {name: _sweep_text(sweep) for name, sweep in spec.swept.items()}
-    simulated = {}
-    if simulation := spec.simulation:
-        simulated = {"N": cell(simulation.N)} if "N" not in spec.swept else {}
-        simulated["runs"] = ", ".join(map(str, np.unique(agreement.experiment.tally.runs)))
-        simulated |= {
-            name: str(value)
-            for name, value in vars(simulation.sampling).items()
-            if value is not None
-        }
-        stand_ins = {name for grid in simulation.at for name in grid.sweeps} - spec.swept.keys()
-        for name in sorted(stand_ins):
-            simulated[name] = ", ".join(dict.fromkeys(cell(p[name]) for p in agreement.points))
+    simulated = {name: _sweep_text(tuple(used)) for name, used in result.stand_ins().items()}
+    if spec.simulation:
+        simulated["runs"] = _sweep_text(tuple(np.unique(agreement.experiment.tally.runs)))
+        sampling = vars(spec.simulation.sampling).items()
+        simulated |= {name: str(value) for name, value in sampling if value is not None}
     return {
         "agreement": agreement,
         "agrees": agreement.outcome[0] == AGREES,

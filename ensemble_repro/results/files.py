@@ -1,5 +1,6 @@
 """Writing files whole or not at all."""
 
+import os
 import secrets
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
@@ -24,15 +25,31 @@ def read_formats(typed: str | Iterable[str]) -> tuple[str, ...]:
         raise InputError(error.reason, "format") from None
 
 
-def prepare_for(specs: Sequence[Spec], folder: Path, pictures: Sequence[str]) -> None:
-    paths = [
-        folder / f"{spec.name}.{kind}" for spec in specs for kind in (*pictures, "csv", "json")
-    ]
-    sources = {spec.origin.file for spec in specs}
-    for path in paths:
-        if path.resolve() in sources:
-            raise InputError(f"{path}: a result would overwrite this spec; choose another --out")
+def prepare_for(specs: Sequence[Spec], folder: Path, formats: Sequence[str]) -> list[list[str]]:
+    """Returns each spec's formats. They include any that a run left, which must not go stale."""
+    sources, chosen, paths = {spec.origin.file for spec in specs}, [], []
+    for spec in specs:
+        files = {kind: folder / f"{spec.name}.{kind}" for kind in (*PICTURE_FORMATS, "csv", "json")}
+        present = [
+            kind for kind, path in files.items() if os.access(path, os.F_OK) and path.is_file()
+        ]
+        for kind, other, mark in ("csv", "json", b"observable"), ("json", "csv", b"format_version"):
+            alone = kind in present and other not in present
+            if files[kind].resolve() in sources or (alone and mark not in _head(files[kind])):
+                raise InputError(
+                    f"{files[kind]}: a result would overwrite this file, which is not one; "
+                    "move it, or choose another --out"
+                )
+        left = [kind for kind in PICTURE_FORMATS if kind in present and "json" in present]
+        chosen.append(list(dict.fromkeys([*formats, *left])))
+        paths += [files[kind] for kind in (*chosen[-1], "csv", "json")]
     ensure_writable(paths)
+    return chosen
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(200)
 
 
 def ensure_writable(paths: Iterable[Path]) -> None:

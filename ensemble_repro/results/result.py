@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from ensemble_repro.arrays import Array
 from ensemble_repro.models import Model
 from ensemble_repro.spec.spec import Spec
+from ensemble_repro.values import Word
 
 LONGEST_CELL = 120
 
@@ -76,15 +77,28 @@ class Result:
     table: Mapping[str, Array]
     versions: Mapping[str, str]
 
+    def named(self, name: str) -> "Result":
+        return replace(self, spec=replace(self.spec, name=name))
+
     def mask(self, **wanted: Any) -> Array:
         """Which rows have these values."""
+        words = {"source": ("theory", "simulation"), "observable": self.spec.observables}
         mask = np.ones(len(self.table["value"]), dtype=bool)
         for name, value in wanted.items():
-            column = self.table[name]
-            if name in self.spec.model.parameters:
-                value = self.spec.model.parameters[name].read(value)
+            reader = Word(words[name]) if name in words else self.spec.model.parameter(name)
+            column = self.table[getattr(reader, "name", name)]
+            value = reader.read(value)
             mask &= column == (cell(value) if column.dtype == object else value)
         return mask
+
+    def stand_ins(self) -> dict[str, list[Any]]:
+        """The values that the simulation has in place of the theory's fixed ones, such as N."""
+        rows, found = self.rows(source="simulation"), {}
+        for name, value in self.spec.fixed.items():
+            used = list(dict.fromkeys(rows[name].tolist()))
+            if any(cell(each) != cell(value) for each in used):
+                found[name] = used
+        return found
 
     def rows(self, **wanted: Any) -> dict[str, Array]:
         """The rows with these values, as in `rows(source="simulation", observable="eps_g")`."""

@@ -10,6 +10,7 @@ from ensemble_repro.errors import ClusterError
 from ensemble_repro.runner.tasks import fingerprint, mismatch
 
 CONNECT_SECONDS = 5
+NOISY_LOGGERS = "distributed", "distributed.client", "tornado.application"
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +45,7 @@ def cluster_executor(address: str) -> Iterator[Executor]:
 @contextmanager
 def _without_dasks_tracebacks() -> Iterator[None]:
     """Dask logs each failure that it also raises, and those become messages here."""
-    loggers = [logging.getLogger(name) for name in ("distributed", "distributed.client")]
+    loggers = [logging.getLogger(name) for name in NOISY_LOGGERS]
     levels = [logger.level for logger in loggers]
     for logger in loggers:
         logger.setLevel(logging.CRITICAL)

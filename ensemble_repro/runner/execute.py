@@ -14,6 +14,7 @@ import numpy as np
 
 from ensemble_repro import limits
 from ensemble_repro.arrays import Array
+from ensemble_repro.errors import InputError
 from ensemble_repro.runner.requests import Request
 from ensemble_repro.runner.store import Store, store_folder
 from ensemble_repro.runner.tasks import Batch, Task, batches, perform
@@ -32,6 +33,10 @@ class Resources:
     scheduler: str | None = None
     cache: bool = True
     progress: Callable[[float], None] | None = None  # is told the share of the work that is done
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and not (isinstance(self.jobs, int) and self.jobs > 0):
+            raise InputError("needs a whole number of at least 1, or None for all cores", "jobs")
 
     @property
     def cores(self) -> int:

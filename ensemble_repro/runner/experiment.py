@@ -11,7 +11,7 @@ from ensemble_repro.models import Point
 from ensemble_repro.results.result import Result, tabulate
 from ensemble_repro.results.saved import library_versions
 from ensemble_repro.runner.execute import Resources, execute
-from ensemble_repro.runner.requests import Request, plan
+from ensemble_repro.runner.requests import Request, check_points, plan
 from ensemble_repro.runner.tally import Tally
 from ensemble_repro.spec.layout import check_layout
 from ensemble_repro.spec.points import simulated_curves, theory_points
@@ -32,8 +32,12 @@ class Experiment:
         if simulation := spec.simulation:
             grids = [("simulation", "at", index) for index in range(len(simulation.at))]
             with spec.locating(*grids, ("simulation", "at")):
-                for points, runs in list(simulated_curves(spec, simulation)):
-                    evaluate.check(spec.model, evaluate.stack(points))
+                curves = simulated_curves(spec, simulation)
+                stacked = [evaluate.stack(curve.points) for curve in curves]
+                evaluate.check(spec.model, *stacked)
+                for each in stacked:
+                    check_points(spec.model, each, simulation.sampling)
+                for points, runs in curves:
                     first = len(self.points)
                     self.requests += plan(spec.model, points, runs, simulation.sampling, first)
                     self.points += points

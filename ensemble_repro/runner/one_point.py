@@ -13,7 +13,7 @@ from ensemble_repro.arguments import read_points
 from ensemble_repro.errors import InputError
 from ensemble_repro.models import Model, Point
 from ensemble_repro.runner.execute import Resources, execute
-from ensemble_repro.runner.requests import plan
+from ensemble_repro.runner.requests import check_points, plan
 from ensemble_repro.runner.tally import Tally
 from ensemble_repro.spec.changes import read_setting
 from ensemble_repro.spec.schema import SETTINGS
@@ -46,11 +46,12 @@ def at_one_point(model_name: str, given: Mapping[str, Any], resources: Resources
     model, point, shape = read_points(model_name, parameters, N=wanted.N if settings else math.inf)
     if shape:
         raise InputError("eval takes one value for each parameter; a sweep is a spec's x")
+    simulation = _simulated(model, point, wanted, resources) if settings else {}
     return OnePoint(
         point,
         theory=_known(model, {**point, "N": math.inf}),
         exact_mean=_known(model, point) if point["N"] < math.inf else {},
-        simulation=_simulated(model, point, wanted, resources) if settings else {},
+        simulation=simulation,
     )
 
 
@@ -62,6 +63,7 @@ def _known(model: Model, point: Point) -> dict[str, float]:
 def _simulated(
     model: Model, point: Point, wanted: SimulationSpec, resources: Resources
 ) -> dict[str, dict[str, float]]:
+    check_points(model, point, wanted.sampling)
     tally = Tally(model, 1)
     with closing(execute(plan(model, [point], [wanted.runs], wanted.sampling), resources)) as done:
         for _, _, table in done:

@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
 from ensemble_repro.plotting.studio import studio
@@ -22,7 +21,7 @@ def publish(
 ) -> Iterator[list[Path]]:
     """Check everything, then run, draw and write. Yields each spec's files once they are whole."""
     experiments = [Experiment(spec) for spec in specs]
-    files.prepare_for(specs, folder, formats)
+    formats_of = dict(zip(experiments, files.prepare_for(specs, folder, formats), strict=True))
     drawing: deque[tuple[Result, Future[dict[str, bytes]]]] = deque()
     with (
         studio(resources.cores, len(specs)) as draw,
@@ -30,7 +29,7 @@ def publish(
     ):
         for count, experiment in enumerate(simulated, 1):
             result = experiment.result()
-            drawing.append((result, draw(result, formats)))
+            drawing.append((result, draw(result, formats_of[experiment])))
             while drawing and (drawing[0][1].done() or count == len(specs)):
                 result, pictures = drawing.popleft()
                 yield files.write_result(result, pictures.result(), folder)
@@ -45,6 +44,6 @@ def redraw(
     results = {path.resolve(): (path.parent, read_result(path)) for path in paths}
     names = distinct_names({path: result.spec.name for path, (_, result) in results.items()})
     for path, (beside, result) in results.items():
-        named = replace(result, spec=replace(result.spec, name=names[path])) if folder else result
-        files.prepare_for([named.spec], folder or beside, formats)
+        named = result.named(names[path]) if folder else result
+        files.ensure_writable((folder or beside) / f"{named.spec.name}.{kind}" for kind in formats)
         yield files.write_result(named, render(named, formats), folder or beside, numbers=False)

@@ -1,19 +1,19 @@
 """Turning the points of a curve into as few trajectories as can serve them."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ensemble_repro import limits
+from ensemble_repro.analytic import evaluate
 from ensemble_repro.analytic.weights import weights_of
 from ensemble_repro.brothers import total_weight
 from ensemble_repro.ensemble import Ensemble
 from ensemble_repro.errors import InputError
 from ensemble_repro.models import Model, Point
 from ensemble_repro.simulation.trajectory import Lane, Sampling, Trajectory
-from ensemble_repro.teachers import ROUNDING, Teachers
+from ensemble_repro.teachers import Teachers
 
 
 @dataclass(frozen=True)
@@ -30,14 +30,11 @@ def plan(
     """Points that differ only in what is read off the student share a trajectory.
 
     Give one curve at a time: the snapshots shape the draws, and a curve's numbers must not
-    depend on which others there are.
+    depend on which others there are. The points must have passed `check_points`.
     """
     ensembles = [model.build(point) for point in points]
-    snapshots = sum(each.brothers.count for each in ensembles if each.is_countable())
-    limits.require(snapshots, limits.SNAPSHOTS, "snapshots", "use fewer points or brothers")
     along: dict[tuple[object, ...], list[int]] = {}
     for index, (each, count) in enumerate(zip(ensembles, runs, strict=True)):
-        _check_point(each, sampling)
         key = each.eta, each.N, each.teachers, each.students, each.student_noise, each.inputs, count
         along.setdefault(key, []).append(index)
     requests = []
@@ -50,21 +47,30 @@ def plan(
     return requests
 
 
-def _check_point(ensemble: Ensemble, sampling: Sampling) -> None:
-    brothers, N = ensemble.brothers, float(ensemble.N)
-    if not ensemble.is_countable() or math.isinf(N):
-        key = "N" if math.isinf(N) else "K"
+def check_points(model: Model, points: Point, sampling: Sampling) -> None:
+    """Refuse what cannot be simulated, quickly however many points there are."""
+    snapshots = 0.0
+    for size, ensemble in evaluate.ensembles(model, points):
+        _check_ensemble(ensemble, sampling)
+        snapshots += size * ensemble.brothers.count
+        limits.require(snapshots, limits.SNAPSHOTS, "snapshots", "use fewer points or brothers")
+
+
+def _check_ensemble(ensemble: Ensemble, sampling: Sampling) -> None:
+    brothers, N = ensemble.brothers, ensemble.N
+    if not ensemble.is_countable() or np.isinf(N).any():
+        key = "N" if np.isinf(N).any() else "K"
         raise InputError("a simulation cannot have an infinite count; give a finite one", key)
-    span = (brothers.count - 1) * float(brothers.spacing) if brothers.count > 1 else 0.0
-    end = brothers.listed[-1] if brothers.listed else float(brothers.start) + span
-    key = "times" if brothers.listed else "dt" if span > brothers.start else "t"
-    if math.isinf(end):
+    span = (brothers.count - 1) * brothers.spacing if brothers.count > 1 else 0.0
+    end = brothers.listed[-1] if brothers.listed else brothers.start + span
+    key = "times" if brothers.listed else "dt" if np.max(span) > np.max(brothers.start) else "t"
+    if np.isinf(end).any():
         raise InputError(
             f"a simulation cannot reach {key} = inf; give it a finite {key} "
             f"(in a spec, under simulation.at, as in {{{key}: 20}}), or run the theory only",
             key,
         )
-    limits.require(end * N, limits.STEPS, "steps in one run", "lower the time or N", key)
+    limits.require(np.max(end * N), limits.STEPS, "steps in one run", "lower the time or N", key)
     if ensemble.inputs == "binary" and sampling.engine == "overlap":
         raise InputError(
             "the overlap engine is exact only for Gaussian inputs; "
@@ -72,24 +78,23 @@ def _check_point(ensemble: Ensemble, sampling: Sampling) -> None:
             "inputs",
         )
     if sampling.engine == "direct":
-        vectors = 8 * N * float(ensemble.students)
-        limits.require(vectors, limits.MEMORY_BYTES, "bytes of memory", _LESS_MEMORY, "N")
+        _require_memory(np.max(8.0 * N * (ensemble.students + ensemble.teachers.count + 4)))
 
 
-_LESS_MEMORY = "lower N, K or the number of points, or use the overlap engine"
+def _require_memory(size: float) -> None:
+    mend = "lower N, K or the number of points, or use the overlap engine"
+    limits.require(size, limits.MEMORY_BYTES, "bytes of memory", mend, "N")
 
 
 def _check_teachers(teachers: Teachers, N: int) -> None:
     if teachers.construction == "sign-flip":
         teachers.mask_means()
-    elif teachers.count >= N:
-        rank = int((np.linalg.eigvalsh(teachers.gram()) > ROUNDING * teachers.count).sum())
-        if rank > N:
-            raise InputError(
-                f"exact teachers with these overlaps need N ≥ {rank}; "
-                "raise N, or use teachers: sign-flip",
-                "N",
-            )
+    elif teachers.count >= N and (rank := teachers.rank()) > N:
+        raise InputError(
+            f"exact teachers with these overlaps need N ≥ {rank}; "
+            "raise N, or use teachers: sign-flip",
+            "N",
+        )
 
 
 def _trajectory(members: Sequence[Ensemble], sampling: Sampling) -> Trajectory:
@@ -104,7 +109,7 @@ def _trajectory(members: Sequence[Ensemble], sampling: Sampling) -> Trajectory:
         one.inputs,
         steps,
     )
-    limits.require(trajectory.memory(1), limits.MEMORY_BYTES, "bytes of memory", _LESS_MEMORY, "N")
+    _require_memory(trajectory.memory(1))
     _check_teachers(one.teachers, trajectory.N)
     return trajectory
 

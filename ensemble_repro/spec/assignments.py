@@ -9,9 +9,9 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.spec.reader import read_yaml
 from ensemble_repro.values import fold
 
-# Pairs of whole numbers are usual for these, so K=1,3 and t=5,10 are sweeps.
-_COUNTS = ("k", "n", "brothers", "runs", "seed", "test_inputs")
-_TIMES = ("t", "dt", "times")
+# Lists of whole numbers are usual for these, so K=1,3 and t=5,10 are not taken for decimals.
+_WHOLE = ("k", "n", "brothers", "runs", "seed", "test_inputs", "times", "weights")
+_OFTEN_WHOLE = ("t", "dt")
 
 
 def read_assignments(typed: Iterable[str]) -> dict[str, Any]:
@@ -23,11 +23,10 @@ def read_assignments(typed: Iterable[str]) -> dict[str, Any]:
             raise InputError(f"{assignment!r} needs the form NAME=VALUE, as in eta=0.5")
         if fold(name) in map(fold, values):
             raise InputError("is given twice; keep one", name)
-        pair = re.fullmatch(r"([-+]?\d+),(\d+)", text)
-        if pair and fold(name) not in _COUNTS and (fold(name) not in _TIMES or pair[1] == "0"):
-            one, other = pair.groups()
+        if _may_have_decimal_commas(fold(name), text):
             raise InputError(
-                f"{text} could be one number or two; write {one}.{other}, or {one}.0,{other}.0",
+                f"in {text[:40]} a comma could be part of a number; "
+                "write one number as 0.6 or 1000, and several as 0.0,6.0",
                 name,
             )
         items, _ = read_yaml(f"[{text.replace(':', ': ')}]", name)
@@ -35,3 +34,13 @@ def read_assignments(typed: Iterable[str]) -> dict[str, Any]:
             raise InputError(f"{text!r} is not a value", name)
         values[name] = items[0] if len(items) == 1 else objects(items)
     return values
+
+
+def _may_have_decimal_commas(name: str, text: str) -> bool:
+    if not re.fullmatch(r"[-+]?\d+(,\d+)+", text):
+        return False
+    if re.search(r",0\d\d\b", text):  # as in 1,000
+        return True
+    if name in _OFTEN_WHOLE:
+        return bool(re.fullmatch(r"0,\d+", text))
+    return name not in _WHOLE and text.count(",") % 2 == 1

@@ -59,9 +59,11 @@ def _change(spec: Spec, changes: Mapping[str, Any], theory_only: bool) -> Spec:
     stale = {fold(name) for name in labels}
     lines = {place: line for place, line in spec.origin.lines.items() if stale.isdisjoint(place)}
     origin = replace(
-        spec.origin, label=f"{spec.origin.label} (with {', '.join(labels.values())})", lines=lines
+        spec.origin,
+        label=f"{spec.origin.label} (changed: {', '.join(filter(None, labels)) or 'simulation'})",
+        lines=lines,
     )
-    suffix = "_" + _shortened("_".join(labels.values()), 2 * LONGEST_LABEL)
+    suffix = "_" + shortened("_".join(labels.values()), 2 * LONGEST_LABEL)
     # Limits that suited the old values could hide the new ones.
     moved = labels.keys() & spec.model.parameters.keys() - {"N"}
     reset = {*moved, *spec.observables} if moved else set()
@@ -70,6 +72,8 @@ def _change(spec: Spec, changes: Mapping[str, Any], theory_only: bool) -> Spec:
         n: each.model_copy(update=unlimited) if n in reset else each
         for n, each in spec.axes.items()
     }
+    if moved and "/" in spec.name:  # a bundled title describes the bundled values
+        changed = replace(changed, title=f"A variation on {spec.name}")
     return replace(changed, axes=axes, name=spec.name + suffix, changes=suffix, origin=origin)
 
 
@@ -112,7 +116,7 @@ def _with_sweep(spec: Spec, name: str, sweep: Sweep) -> Spec:
             return spec
         section = next(each for each in ("x", "y", "curves") if name in getattr(spec, each))
         moved: dict[str, Any] = {section: {**getattr(spec, section), name: sweep}}
-        return _regridded(replace(spec, **moved), name, sweep)
+        return _regridded(replace(spec, **moved), name, sweep, was_swept=True)
     if isinstance(sweep, Range) or len(sweep) > 1 or (name == "N" and not spec.simulation):
         curves = {**spec.curves, name: sweep}
         curves = {each: curves[each] for each in spec.model.parameters if each in curves}
@@ -127,37 +131,42 @@ def _with_sweep(spec: Spec, name: str, sweep: Sweep) -> Spec:
     return _regridded(replace(spec, parameters={**spec.parameters, name: sweep[0]}), name, sweep)
 
 
-def _regridded(spec: Spec, name: str, sweep: Sweep) -> Spec:
-    """Move the simulated points to the new values. A value keeps its grid; new ones join the first.
-
-    Where the new value is infinite, the grids' finite stand-ins for it stay.
-    """
+def _regridded(spec: Spec, name: str, sweep: Sweep, was_swept: bool = False) -> Spec:
+    """Move the simulated points to the new values. An infinite one keeps its finite stand-ins."""
     if not spec.simulation or sweep == (math.inf,):
         return spec
-    parameter, grids = spec.model.parameters[name], list(spec.simulation.at)
+    grids = list(spec.simulation.at)
     naming = [index for index, grid in enumerate(grids) if name in grid.sweeps]
-    if name not in spec.swept or isinstance(sweep, Range):
-        dropped = naming[1:] if name in spec.swept else []
-        kept = [grid for index, grid in enumerate(grids) if index not in dropped]
-        grids = [replace(g, sweeps={n: s for n, s in g.sweeps.items() if n != name}) for g in kept]
-    else:
+    # None leaves the values to the spec, and an empty tuple leaves the grid without points.
+    values: dict[int, tuple[Any, ...] | None] = dict.fromkeys(naming)
+    if isinstance(sweep, Range):
+        values |= dict.fromkeys(naming[1:] if was_swept else [], ())
+    elif was_swept:  # a value stays in its grid, and new ones join the first
         left = [value for value in sweep if value != math.inf]
         for index in reversed(naming):
-            had = values_of(grids[index].sweeps[name], parameter, SIMULATED).tolist()
+            had = values_of(
+                grids[index].sweeps[name], spec.model.parameters[name], SIMULATED
+            ).tolist()
             mine = tuple(value for value in left if value in had or index == naming[0])
-            left = [value for value in left if value not in mine]
-            grid = replace(grids[index], sweeps={**grids[index].sweeps, name: mine})
-            grids[index : index + 1] = [grid] if mine else []
-    return replace(spec, simulation=replace(spec.simulation, at=tuple(grids)))
+            values[index], left = mine, [value for value in left if value not in mine]
+    elif math.inf in sweep:
+        values = dict.fromkeys(naming, tuple(value for value in sweep if value != math.inf))
+    for index, chosen in values.items():
+        sweeps = {**grids[index].sweeps, name: chosen}
+        grids[index] = replace(
+            grids[index], sweeps={n: s for n, s in sweeps.items() if s is not None}
+        )
+    kept = tuple(grid for grid in grids if () not in grid.sweeps.values())
+    return replace(spec, simulation=replace(spec.simulation, at=kept))
 
 
 def _label(sweep: Sweep) -> str:
     """Part of a file's name. Where it cannot show the values exactly, it ends in their hash."""
     text = json.dumps(plain(sweep), separators=(",", ":")).replace('"', "")[1:-1]
-    return _shortened(re.sub(r"\.0\b", "", text), LONGEST_LABEL)
+    return shortened(re.sub(r"\.0\b", "", text), LONGEST_LABEL)
 
 
-def _shortened(text: str, longest: int) -> str:
+def shortened(text: str, longest: int) -> str:
     safe = re.sub(r"[^\w.,=+-]+", "-", text).strip("-")[:longest]
     if safe == text.strip("-"):
         return text

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ensemble_repro import limits
 from ensemble_repro.errors import InputError, suggestion
+from ensemble_repro.results.saved import read_record
 from ensemble_repro.spec import catalog
 from ensemble_repro.spec.reader import read_yaml
 from ensemble_repro.spec.spec import Spec, parse
@@ -19,15 +20,13 @@ def load_file(path: Path, name: str, label: str) -> Spec:
             content = file.read(limits.SPEC_BYTES + 1)
     except OSError as error:
         raise InputError(f"{label}: cannot be read ({error.strerror})") from None
+    if path.suffix.lower() == ".json" and b'"format_version"' in content:
+        return replace(read_record(path)[0], name=name)
     if len(content) > limits.SPEC_BYTES:
         raise InputError(
             f"{label}: is past the limit of {limits.SPEC_BYTES:,} bytes; use a range for long lists"
         )
     document, origin = read_yaml(content, label)
-    if isinstance(document, dict) and "format_version" in document:
-        from ensemble_repro.results.saved import read_record
-
-        return replace(read_record(path)[0], name=name)
     return parse(document, name, replace(origin, file=path.resolve()))
 
 

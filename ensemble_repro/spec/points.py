@@ -1,7 +1,6 @@
 """The points of a spec: those of its theory curves, and those to simulate."""
 
 import math
-from collections.abc import Iterator
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -44,37 +43,39 @@ def values_of(sweep: Sweep, parameter: Parameter, usual: int) -> Array:
     return np.where(abs(tidy - values) <= 1e-10 * 10**magnitude, tidy, values)
 
 
-def _combinations(model: Model, sweeps: Sweeps, usual: int, limit: int, what: str) -> list[Point]:
-    values = [values_of(sweep, model.parameters[name], usual) for name, sweep in sweeps.items()]
-    key = next(iter(sweeps), None)
-    limits.require(math.prod(map(len, values)), limit, what, "use fewer values", key)
-    listed = (each.tolist() for each in values)
-    return [dict(zip(sweeps, combination, strict=True)) for combination in product(*listed)]
+def _values(model: Model, sweeps: Sweeps, usual: int) -> dict[str, Array]:
+    return {name: values_of(sweep, model.parameters[name], usual) for name, sweep in sweeps.items()}
+
+
+def _combinations(values: dict[str, Array]) -> list[Point]:
+    listed = (each.tolist() for each in values.values())
+    return [dict(zip(values, combination, strict=True)) for combination in product(*listed)]
 
 
 def curves_of(spec: Spec) -> list[Point]:
     """Each curve's own values. A family of sizes N always includes the theory's, N = ∞."""
-    sweeps = dict(spec.curves)
-    if "N" in sweeps:
-        sizes = values_of(sweeps["N"], spec.model.parameters["N"], ACROSS_CURVES)
-        sweeps["N"] = (*sizes.tolist(), math.inf)
-    return _combinations(spec.model, sweeps, ACROSS_CURVES, limits.CURVES, "curves")
+    values = _values(spec.model, spec.curves, ACROSS_CURVES)
+    if "N" in values:
+        values["N"] = _with_infinity(values["N"])
+    count = math.prod(map(len, values.values()))
+    limits.require(count, limits.CURVES, "curves", "use fewer values", "curves")
+    return _combinations(values)
+
+
+def _with_infinity(sizes: Array) -> Array:
+    return sizes if math.inf in sizes else np.append(sizes, math.inf)
 
 
 def axis_values(spec: Spec) -> dict[str, Array]:
     """The values along x and, on a map, along y."""
-    usual = ALONG_MAP if spec.y else ALONG_CURVE
-    return {
-        name: values_of(sweep, spec.model.parameters[name], usual)
-        for name, sweep in {**spec.x, **spec.y}.items()
-    }
+    return _values(spec.model, {**spec.x, **spec.y}, ALONG_MAP if spec.y else ALONG_CURVE)
 
 
 def theory_points(spec: Spec) -> list[Point]:
     """For each curve, its parameters, with arrays for those along the axes."""
     axes, curves = axis_values(spec), curves_of(spec)
-    if "N" in axes and not spec.y and math.inf not in axes["N"]:
-        axes["N"] = np.append(axes["N"], math.inf)
+    if "N" in axes and not spec.y:
+        axes["N"] = _with_infinity(axes["N"])
     rows = math.prod(map(len, axes.values())) * len(curves) * len(spec.observables)
     limits.require(rows, limits.THEORY_ROWS, "rows of theory", "use fewer points", next(iter(axes)))
     mesh = np.meshgrid(*axes.values(), indexing="ij")
@@ -95,43 +96,42 @@ def _without_impossible_corner(spec: Spec, points: Point, shape: tuple[int, ...]
     return select(points, ~wrong.ravel())
 
 
-def simulated_curves(spec: Spec, simulation: SimulationSpec) -> Iterator[SimulatedCurve]:
+def simulated_curves(spec: Spec, simulation: SimulationSpec) -> list[SimulatedCurve]:
     curves, fixed, total = curves_of(spec), {**spec.fixed, "N": simulation.N}, 0
-    grids = [_grid_points(spec, grid, curves) for grid in simulation.at]
-    for curve in curves:
-        runs_at: dict[tuple[Any, ...], tuple[Point, int]] = {}
-        for grid, places in zip(simulation.at, grids, strict=True):
-            for place in places:
-                point = {**fixed, **place, **curve}
-                on_curve = all(curve[name] == place[name] for name in curve.keys() & place.keys())
-                if on_curve and _has_size(spec.model, point):
-                    key = tuple(point[name] for name in fixed | spec.swept)
-                    runs_at.setdefault(key, (point, grid.runs or simulation.runs))
-        total += len(runs_at)
+    plans = []
+    for grid in simulation.at:  # all are counted before any is expanded
+        values = _grid_values(spec, grid, curves)
+        chosen = {name: set(values.pop(name).tolist()) for name in spec.curves if name in values}
+        applies = [all(curve[name] in chosen[name] for name in chosen) for curve in curves]
+        total += sum(applies) * math.prod(map(len, values.values()))
         limits.require(
-            total, limits.SIMULATED_POINTS, "simulated points", "use fewer", "simulation"
+            total, limits.SIMULATED_POINTS, "simulated points", "use fewer", "simulation.at"
         )
-        if runs_at:
-            points, runs = zip(*runs_at.values(), strict=True)
-            yield SimulatedCurve(list(points), list(runs))
+        plans.append((applies, values, grid.runs or simulation.runs))
+    counts = [each.name for each in spec.model.parameter_list if each.number and each.number.whole]
+    names, found = [*fixed | spec.swept], []
+    for index, curve in enumerate(curves):
+        distinct: dict[tuple[Any, ...], tuple[Point, int]] = {}
+        for applies, values, runs in plans:
+            for place in _combinations(values) if applies[index] else ():
+                point = {**fixed, **place, **curve}
+                # Infinite counts are limits of the theory, and have no simulated points.
+                if math.inf not in map(point.get, counts):
+                    distinct.setdefault(tuple(map(point.get, names)), (point, runs))
+        if distinct:
+            found.append(SimulatedCurve(*map(list, zip(*distinct.values(), strict=True))))
+    return found
 
 
-def _has_size(model: Model, point: Point) -> bool:
-    """Infinite counts are limits of the theory, and have no simulated points."""
-    counts = (each.name for each in model.parameter_list if each.number and each.number.whole)
-    return not any(point.get(name) == math.inf for name in counts)
-
-
-def _grid_points(spec: Spec, grid: Grid, curves: list[Point]) -> list[Point]:
+def _grid_values(spec: Spec, grid: Grid, curves: list[Point]) -> dict[str, Array]:
     spec.model.defaults([*spec.fixed, *spec.swept, *grid.sweeps])  # refuses `times` beside `t`
-    sweeps: dict[str, Sweep] = {}
-    for name, sweep in {**spec.x, **spec.y}.items():
-        fewer = {"points": ACROSS_CURVES if spec.y else SIMULATED}
-        sweeps[name] = sweep.model_copy(update=fewer) if isinstance(sweep, Range) else sweep
-    most = limits.SIMULATED_POINTS // (1 if spec.curves.keys() & grid.sweeps else len(curves))
-    what = "simulated points on a curve"
-    places = _combinations(spec.model, {**sweeps, **grid.sweeps}, SIMULATED, most, what)
+    fewer = {"points": ACROSS_CURVES if spec.y else SIMULATED}
+    axes = {
+        name: sweep.model_copy(update=fewer) if isinstance(sweep, Range) else sweep
+        for name, sweep in {**spec.x, **spec.y}.items()
+    }
+    values = _values(spec.model, {**axes, **grid.sweeps}, SIMULATED)
     for name in spec.curves.keys() & grid.sweeps:
-        if not {place[name] for place in places} <= {curve[name] for curve in curves}:
+        if not set(values[name].tolist()) <= {curve[name] for curve in curves}:
             raise InputError("has a value that no curve has; add it under curves", name)
-    return places
+    return values
