@@ -22,6 +22,7 @@ from ensemble_repro.results.saved import read_result
 from ensemble_repro.runner.execute import Resources, execute
 from ensemble_repro.runner.experiment import Experiment, simulate_all
 from ensemble_repro.runner.requests import check_points, plan
+from ensemble_repro.runner.tally import scatter, standard_error
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.changes import change_all, read_setting
 from ensemble_repro.spec.load import find
@@ -59,12 +60,10 @@ class Simulation:
     def mean(self, observable: str) -> Array:
         return np.asarray(self.values[observable].mean(axis=-1))[()]
 
-    @np.errstate(all="ignore")
     def stderr(self, observable: str) -> Array:
         """The standard error of the mean; NaN for one run."""
         values = self.values[observable]
-        runs = values.shape[-1]
-        return np.asarray(np.sqrt(values.var(axis=-1) / (runs - 1)))[()]
+        return standard_error(scatter(values, -1), values.shape[-1])[()]
 
 
 def simulate(

@@ -59,6 +59,13 @@ def test_a_result_holds_the_mean_and_error_of_each_runs_values(write_spec):
     assert rows["stderr"] == pytest.approx(runs.std(axis=1, ddof=1) / 5000**0.5, rel=1e-9)
 
 
+def test_the_standard_error_of_tiny_errors_does_not_underflow():
+    spec = {"model": "time-domain", "x": {"t": [450]}, "simulation": {"N": 500}}
+    point = run(spec, eta=1).rows(source="simulation")
+    runs = simulate("time-domain", eta=1, t=450, N=500).values["eps_g"] * 1e200
+    assert point["stderr"] * 1e200 == pytest.approx(runs.std(ddof=1) / 32**0.5)
+
+
 def planned(*names):
     return list(batches([r for spec in find(names) for r in Experiment(spec).requests]))
 

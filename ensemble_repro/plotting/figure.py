@@ -75,7 +75,7 @@ def compose(result: Result) -> Figure:
         )
         paint.draw(axes, panel)
         if len(spec.panels) > 1:
-            axes.text(-0.22, 1.0, f"({chr(ord('a') + index)})", transform=axes.transAxes)
+            axes.text(-0.18, 1.0, f"({chr(ord('a') + index)})", transform=axes.transAxes)
     return figure
 
 
