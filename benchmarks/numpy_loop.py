@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 
-def seconds_a_step(steps: int = 20_000, N: int = 2000, eta: float = 1, noise: float = 0.2) -> float:
+def seconds_a_step(steps: int = 10_000, N: int = 2000, eta: float = 1, noise: float = 0.2) -> float:
     rng = np.random.default_rng(0)
     B, J = rng.standard_normal(N), rng.standard_normal(N)
     scale, deviation = N**-0.5, noise**0.5

@@ -22,7 +22,8 @@ Ways = list[Callable[[], Cost]]
 class Row(NamedTuple):
     work: str
     target: str
-    judge: Callable[[Cost], tuple[str, bool]]  # the figure to show, and whether it meets the target
+    # From a cost and the loop's step: the figure to show, and whether it meets the target.
+    judge: Callable[[Cost, float], tuple[str, bool]]
     command_line: Callable[[], Cost]
     python_api: Callable[[], Cost]
 
@@ -75,9 +76,9 @@ def compiling(timed: Callable[..., Cost]) -> Callable[[], Cost]:
     return extra
 
 
-def rows(step: float) -> Iterator[Row]:
+def rows() -> Iterator[Row]:
     def faster(work: str, target: int, steps: float, ways: Ways) -> Row:
-        def judge(cost: Cost) -> tuple[str, bool]:
+        def judge(cost: Cost, step: float) -> tuple[str, bool]:
             ratio = step * steps / cost.seconds
             shown = f"{ratio:,.0f}" if ratio > 10 else f"{ratio:.1f}"
             return f"{shown}× ({1e9 * cost.seconds / steps:,.1f} ns)", ratio >= target
@@ -85,14 +86,14 @@ def rows(step: float) -> Iterator[Row]:
         return Row(work, f"{target:,}×", judge, *ways)
 
     def within(work: str, target: int, ways: Ways) -> Row:
-        def judge(cost: Cost) -> tuple[str, bool]:
+        def judge(cost: Cost, step: float) -> tuple[str, bool]:
             steps = cost.seconds / step
-            return f"{round(steps, -2):,.0f} ({cost.seconds:.2g} s)", steps <= target
+            return f"{float(f'{steps:.2g}'):,.0f} ({cost.seconds:.2g} s)", steps <= target
 
         return Row(work, f"{target:,} loop steps", judge, *ways)
 
     def under(work: str, seconds: int, megabytes: int, ways: Ways) -> Row:
-        def judge(cost: Cost) -> tuple[str, bool]:
+        def judge(cost: Cost, step: float) -> tuple[str, bool]:
             met = cost.seconds <= (seconds or 1e9) and cost.megabytes <= (megabytes or 1e9)
             return f"{cost.seconds:.2g} s" + f", {cost.megabytes:.0f} MB" * bool(megabytes), met
 
@@ -141,16 +142,22 @@ def rows(step: float) -> Iterator[Row]:
 
 
 def main() -> None:
-    step = statistics.median(numpy_loop.seconds_a_step() for _ in range(5))
     python_api("pass")  # compiles, if that is still to do
-    print(f"A step of the plain NumPy loop takes {1e6 * step:.1f} µs.\n")
     print("| work | target | command line | Python API |\n|---|---|---|---|")
-    for row in rows(step):
+    steps: list[float] = []
+    for row in rows():
         cells = [row.work, row.target]
         for way in row.command_line, row.python_api:
-            text, met = row.judge(sorted(way() for _ in range(REPEATS))[REPEATS // 2])
+            # The loop is timed beside every measurement, since a shared machine's speed drifts.
+            timed = [(way(), numpy_loop.seconds_a_step()) for _ in range(REPEATS)]
+            steps.append(statistics.median(step for _, step in timed))
+            text, met = row.judge(sorted(timed)[REPEATS // 2][0], steps[-1])
             cells.append(text if met else f"{text}, **missed**")
         print(f"| {' | '.join(cells)} |", flush=True)
+    print(
+        f"\nA step of the plain NumPy loop took {1e6 * statistics.median(steps):.0f} µs "
+        f"(from {1e6 * min(steps):.0f} to {1e6 * max(steps):.0f} over the rows).\n"
+    )
 
 
 if __name__ == "__main__":

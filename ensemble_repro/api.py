@@ -3,7 +3,6 @@
 import math
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,10 +18,10 @@ from ensemble_repro.overlaps import Overlaps
 from ensemble_repro.results import files
 from ensemble_repro.results.result import Result
 from ensemble_repro.results.saved import read_result
-from ensemble_repro.runner.execute import Resources, execute
+from ensemble_repro.runner.execute import Resources, collect_runs
 from ensemble_repro.runner.experiment import Experiment, simulate_all
 from ensemble_repro.runner.requests import check_points, plan
-from ensemble_repro.runner.tally import scatter, standard_error
+from ensemble_repro.simulation.summary import scatter, standard_error
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.changes import change_all, read_setting
 from ensemble_repro.spec.load import find
@@ -63,7 +62,7 @@ class Simulation:
     def stderr(self, observable: str) -> Array:
         """The standard error of the mean; NaN for one run."""
         values = self.values[observable]
-        return standard_error(scatter(values, -1), values.shape[-1])[()]
+        return standard_error(scatter(values), values.shape[-1])[()]
 
 
 def simulate(
@@ -92,9 +91,7 @@ def simulate(
     check_points(chosen, points, sampling)
     requests = plan(chosen, evaluate.unstack(points), [runs] * size, sampling)
     table = np.empty((len(Overlaps._fields), size, runs))
-    with closing(execute(requests, resources or Resources())) as finished:
-        for index, some, found in finished:
-            table[:, requests[index].points, some.start : some.stop] = found.swapaxes(1, 2)
+    collect_runs(requests, [table] * len(requests), resources or Resources())
     overlaps = Overlaps(*table.reshape(len(table), *shape, runs))
     values = {name: chosen.observable(name).of(overlaps) for name in chosen.observables}
     return Simulation(values, overlaps)

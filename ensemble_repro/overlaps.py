@@ -49,3 +49,11 @@ COSINE_TO_TEACHERS = Observable(lambda of: _cosine_to_teacher(of.r_B, of), ("r_B
 COSINE_OF_MEMBERS = Observable(
     lambda of: of.Q / np.sqrt(of.l2_first) / np.sqrt(of.l2_last), ("Q", "l2_first", "l2_last")
 )
+OBSERVABLES = (
+    GENERALIZATION_ERROR,
+    TEACHER_ERROR,
+    LENGTH,
+    COSINE_TO_TRUTH,
+    COSINE_TO_TEACHERS,
+    COSINE_OF_MEMBERS,
+)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,7 +12,7 @@ from ensemble_repro.arguments import read_points
 from ensemble_repro.arrays import Array
 from ensemble_repro.models import MODELS
 from ensemble_repro.overlaps import Overlaps
-from ensemble_repro.runner.execute import Resources, execute
+from ensemble_repro.runner.execute import Resources, collect_runs
 from ensemble_repro.runner.requests import Request, plan
 from ensemble_repro.simulation.trajectory import Sampling
 
@@ -94,7 +93,7 @@ def take_readings(
     """Each probe's overlaps as [field, time, column]."""
     readings: dict[Probe, Array] = {}
     requests: list[Request] = []
-    owners: list[Array] = []
+    tables: list[Array] = []
     for probe in dict.fromkeys(probes):
         model, points, shape = read_points(probe.model, probe.parameters)
         reading = readings[probe] = np.full((len(Overlaps._fields), *shape, 3 + runs), np.nan)
@@ -105,10 +104,8 @@ def take_readings(
             reading[..., 1] = expected_overlaps(model, points)
             planned = plan(model, unstack(points), [runs] * shape[0], sampling)
             requests += planned
-            owners += [reading[..., 3:]] * len(planned)
-    with closing(execute(requests, resources)) as finished:
-        for index, some, table in finished:
-            owners[index][:, requests[index].points, some.start : some.stop] = table.swapaxes(1, 2)
+            tables += [reading[..., 3:]] * len(planned)
+    collect_runs(requests, tables, resources)
     for reading in readings.values():
         total = reading[..., 3:].sum(axis=-1, keepdims=True)
         reading[..., 3:] = (total - reading[..., 3:]) / max(runs - 1, 1)

@@ -56,7 +56,7 @@ class _Pending:
 
     @property
     def key(self) -> str:
-        return f"{self.batch.digest}:{self.task.runs.start}:{self.task.runs.stop}"
+        return f"{self.batch.digest}:{self.task.runs}:{self.task.each_run}"
 
     @property
     def cost_done(self) -> float:
@@ -64,10 +64,19 @@ class _Pending:
         return float(share * self.task.cost)
 
 
+def collect_runs(
+    requests: Sequence[Request], tables: Sequence[Array], resources: Resources
+) -> None:
+    """Fill each request's table, [field, point, run], with the overlaps of its runs."""
+    with closing(execute(requests, resources, each_run=True)) as finished:
+        for index, runs, table in finished:
+            tables[index][:, requests[index].points, runs.start : runs.stop] = table
+
+
 def execute(
-    requests: Sequence[Request], resources: Resources
+    requests: Sequence[Request], resources: Resources, each_run: bool = False
 ) -> Generator[tuple[int, range, Array], None, None]:
-    """Yields (a request's index, some of its runs, their overlaps as [field, run, point]).
+    """Yields a request's index, some of its runs, and their summary or else their overlaps.
 
     Each request's runs come in order, however the tasks were scheduled.
     """
@@ -80,7 +89,7 @@ def execute(
         store = stack.enter_context(closing(Store(store_folder() if resources.cache else None)))
         executor = stack.enter_context(_executor(resources.scheduler, threads))
         ahead = WINDOW_TASKS // 4 if resources.scheduler else 2 * threads
-        finished = _in_order(planned, executor, store, ahead, resources.progress)
+        finished = _in_order(planned, each_run, executor, store, ahead, resources.progress)
         for batch, runs, table in stack.enter_context(closing(finished)):
             for lane, served in enumerate(batch.served):
                 for index in served:
@@ -105,12 +114,13 @@ def _executor(scheduler: str | None, threads: int) -> Iterator[Executor]:
 
 def _in_order(
     planned: Sequence[Batch],
+    each_run: bool,
     executor: Executor,
     store: Store,
     ahead: int,
     progress: Callable[[float], None] | None,
 ) -> Generator[tuple[Batch, range, Array], None, None]:
-    upcoming = (_Pending(batch, task) for batch in planned for task in batch.tasks())
+    upcoming = (_Pending(batch, task) for batch in planned for task in batch.tasks(each_run))
     total, retired, held = sum(batch.trajectory.cost * batch.runs for batch in planned), 0, 0
     window: deque[_Pending] = deque()
     running: dict[Future[Array], _Pending] = {}

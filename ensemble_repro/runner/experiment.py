@@ -72,9 +72,9 @@ def simulate_all(
     waiting = {experiment: len(experiment.requests) for experiment in experiments}
     yield from (experiment for experiment in experiments if not experiment.requests)
     with closing(execute(requests, resources)) as finished:
-        for index, runs, table in finished:
+        for index, runs, summary in finished:
             owner, request = owners[index], requests[index]
-            owner.tally.add(request.points, table)
+            owner.tally.add(request.points, len(runs), summary)
             waiting[owner] -= runs.stop == request.runs
             if not waiting[owner]:
                 yield owner

@@ -66,8 +66,8 @@ def _simulated(
     check_points(model, point, wanted.sampling)
     tally = Tally(model, 1)
     with closing(execute(plan(model, [point], [wanted.runs], wanted.sampling), resources)) as done:
-        for _, _, table in done:
-            tally.add([0], table)
+        for _, runs, summary in done:
+            tally.add([0], len(runs), summary)
     return {
         name: {"value": tally.mean(name)[0], "stderr": tally.stderr(name)[0], "runs": wanted.runs}
         for name in model.observables

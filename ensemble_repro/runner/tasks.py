@@ -15,6 +15,7 @@ from ensemble_repro.arrays import Array
 from ensemble_repro.errors import ClusterError
 from ensemble_repro.overlaps import Overlaps
 from ensemble_repro.runner.requests import Request
+from ensemble_repro.simulation.summary import QUANTITIES, summarise
 from ensemble_repro.simulation.trajectory import Lane, Trajectory
 
 TASK_COST = 2**20
@@ -43,11 +44,15 @@ class Task:
     trajectory: Trajectory
     lanes: tuple[Lane, ...]
     runs: range
+    each_run: bool  # whether to return each run's overlaps, or only their summary
     code: str
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return len(Overlaps._fields), len(self.lanes), len(self.runs), len(self.trajectory.steps)
+        lanes, points = len(self.lanes), len(self.trajectory.steps)
+        if self.each_run:
+            return len(Overlaps._fields), lanes, points, len(self.runs)
+        return len(QUANTITIES), lanes, points, 2
 
     @property
     def cost(self) -> int:
@@ -65,7 +70,8 @@ def perform(task: Task, meter: Array) -> Array:
         raise ClusterError(mismatch("a worker", fingerprint(), task.code))
     from ensemble_repro.simulation.engines import simulate  # loads the compiler
 
-    return simulate(task.trajectory, task.lanes, task.runs, meter)
+    table = simulate(task.trajectory, task.lanes, task.runs, meter)
+    return table if task.each_run else summarise(table)
 
 
 def mismatch(who: str, theirs: str, ours: str) -> str:
@@ -86,14 +92,14 @@ class Batch:
         described = fingerprint(), self.trajectory, self.lanes
         return hashlib.sha256(repr(described).encode()).hexdigest()
 
-    def tasks(self) -> Iterator[Task]:
+    def tasks(self, each_run: bool) -> Iterator[Task]:
         """The split depends on the trajectory alone, so sums over runs always round alike."""
         trajectory = self.trajectory
         wanted = min(TASK_COST // trajectory.cost, TASK_VALUES // len(trajectory.steps))
         size = trajectory.block * max(1, wanted // trajectory.block)
         for start in range(0, self.runs, size):
             runs = range(start, min(start + size, self.runs))
-            yield Task(trajectory, self.lanes, runs, fingerprint())
+            yield Task(trajectory, self.lanes, runs, each_run, fingerprint())
 
 
 def batches(requests: Sequence[Request]) -> Iterator[Batch]:

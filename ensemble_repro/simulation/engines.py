@@ -12,7 +12,7 @@ from ensemble_repro.simulation.trajectory import Lane, Trajectory
 
 
 def simulate(trajectory: Trajectory, lanes: Sequence[Lane], runs: range, meter: Array) -> Array:
-    """The fields of `Overlaps` as [field, lane, run, point]. `runs` must start a block."""
+    """The fields of `Overlaps` as [field, lane, point, run]. `runs` must start a block."""
     course = _course(trajectory, lanes, meter)
     order = trajectory.entries[:, 5]
     weights = np.array([np.concatenate(lane.weights)[order] for lane in lanes])
@@ -34,7 +34,7 @@ def simulate(trajectory: Trajectory, lanes: Sequence[Lane], runs: range, meter: 
         blocks.append(np.array([*overlaps, error, teacher_distance + teacher_test_noise]))
         if meter[1]:
             break
-    table = np.ascontiguousarray(np.concatenate(blocks, axis=1)[:, : len(runs)].swapaxes(1, 2))
+    table = np.ascontiguousarray(np.moveaxis(np.concatenate(blocks, axis=1)[:, : len(runs)], 1, -1))
     _mark_diverged(Overlaps(*table))
     return table
 
