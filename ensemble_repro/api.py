@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ensemble_repro import limits
+from ensemble_repro import columns, limits
 from ensemble_repro.analytic import evaluate
 from ensemble_repro.arguments import read_points
 from ensemble_repro.arrays import Array
@@ -89,7 +89,7 @@ def simulate(
     mend = "use fewer runs, or a spec, which keeps only means"
     limits.require(memory, limits.MEMORY_BYTES, "bytes for each run's values", mend, "runs")
     check_points(chosen, points, sampling)
-    requests = plan(chosen, evaluate.unstack(points), [runs] * size, sampling)
+    requests = plan(chosen, columns.unstack(points), [runs] * size, sampling)
     table = np.empty((len(Overlaps._fields), size, runs))
     collect_runs(requests, [table] * len(requests), resources or Resources())
     overlaps = Overlaps(*table.reshape(len(table), *shape, runs))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ensemble_repro import limits
+from ensemble_repro import columns, limits
 from ensemble_repro.analytic import evaluate
 from ensemble_repro.arrays import Array
 from ensemble_repro.errors import InputError
@@ -52,7 +52,7 @@ def _read(parameter: Parameter, value: Any) -> Any:
     """A list is one value where the parameter takes lists; elsewhere it is an array."""
     takes_lists = "sequence" in (parameter.other_shapes or {})
     if isinstance(value, list | tuple | range) and not takes_lists:
-        value = evaluate.objects(value)
+        value = columns.objects(value)
     if not isinstance(value, np.ndarray):
         return parameter.read(value)
     if not value.size:
@@ -62,7 +62,7 @@ def _read(parameter: Parameter, value: Any) -> Any:
         return parameter.read(value.tolist())
     if not is_numeric:
         read = [parameter.read(each) for each in value.ravel().tolist()]
-        return evaluate.column(read).reshape(value.shape)
+        return columns.column(read).reshape(value.shape)
     # If any value is wrong, so is an extreme or the first fraction. NaN counts as an extreme.
     numbers = np.array(value, dtype=float)
     least = numbers.min()

@@ -135,6 +135,9 @@ def either(scalar: Any, **others: Any) -> Any:
     An error then speaks of the one branch that the user meant.
     """
 
+    if not others:
+        return scalar
+
     def branch(value: object) -> str:
         if isinstance(value, list | tuple):
             shape = "sequence"
@@ -147,8 +150,6 @@ def either(scalar: Any, **others: Any) -> Any:
     branches = tuple(
         Annotated[kind, Tag(f"<{shape}>")] for shape, kind in {"scalar": scalar, **others}.items()
     )
-    if not others:
-        return scalar
     return Annotated[Union[branches], Discriminator(branch)]  # noqa: UP007
 
 

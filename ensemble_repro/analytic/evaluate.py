@@ -1,7 +1,7 @@
 """A model's formulas at many points at once."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from ensemble_repro import limits
 from ensemble_repro.analytic import finite_size, thermodynamic
 from ensemble_repro.analytic.weights import weights_of
 from ensemble_repro.arrays import Array
+from ensemble_repro.columns import select, size_of
 from ensemble_repro.ensemble import Ensemble
 from ensemble_repro.models import Model, Point
 from ensemble_repro.overlaps import Overlaps
@@ -18,47 +19,6 @@ from ensemble_repro.overlaps import Overlaps
 CHUNK = 32_768
 # What a call to the formulas costs before it has any points.
 GROUP_TERMS = 10_000
-
-
-def column(values: Sequence[Any]) -> Array:
-    """One value a point: floats where they are all numbers, else objects."""
-    if all(isinstance(value, int | float) for value in values):
-        return np.array(values, dtype=float)
-    return objects(values)
-
-
-def objects(values: Sequence[Any]) -> Array:
-    """A flat array, even of values that are themselves lists."""
-    return np.fromiter(values, dtype=object, count=len(values))
-
-
-def stack(points: Sequence[Point]) -> dict[str, Any]:
-    """Many points as one, with arrays for the parameters in which they differ."""
-    return {
-        name: value
-        if all(point[name] is value for point in points)
-        else column([point[name] for point in points])
-        for name, value in points[0].items()
-    }
-
-
-def unstack(points: Point) -> list[Point]:
-    arrays = {name: v.tolist() for name, v in points.items() if isinstance(v, np.ndarray)}
-    return [
-        {**points, **{name: values[row] for name, values in arrays.items()}}
-        for row in range(size_of(points))
-    ]
-
-
-def size_of(points: Point) -> int:
-    return next((len(value) for value in points.values() if isinstance(value, np.ndarray)), 1)
-
-
-def select(points: Point, rows: Array | slice) -> dict[str, Any]:
-    return {
-        name: value[rows] if isinstance(value, np.ndarray) else value
-        for name, value in points.items()
-    }
 
 
 def _groups(model: Model, points: Point) -> Iterator[tuple[Array, Point]]:

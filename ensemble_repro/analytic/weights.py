@@ -34,7 +34,7 @@ def _optimal(ensemble: Ensemble) -> Array:
     length = np.sqrt(np.maximum(teachers.mean_q, 0))
     memory = np.ones_like(scatter * teachers.mean_R)
     memory[1:] = decay(eta, ensemble.brothers.gaps())
-    innovation = scatter.copy() * np.ones_like(memory)
+    innovation = scatter * np.ones_like(memory)
     innovation[1:] -= memory[1:] ** 2 * scatter[:-1]
     columns = np.broadcast_arrays(
         length * (1 - unlearnt),

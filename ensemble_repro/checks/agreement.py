@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ensemble_repro import columns
 from ensemble_repro.analytic import evaluate
 from ensemble_repro.arrays import Array
 from ensemble_repro.checks import statistics
@@ -81,7 +82,7 @@ class Agreement:
     def _overlaps(self, points: list[Point], **changed: float) -> Array:
         if not points:
             return np.empty((len(self.names), 0))
-        found = evaluate.expected_overlaps(self.spec.model, evaluate.stack(points) | changed)
+        found = evaluate.expected_overlaps(self.spec.model, columns.stack(points) | changed)
         return np.array([getattr(found, name) for name in self.names])
 
     @cached_property
@@ -95,7 +96,7 @@ class Agreement:
         """For each observable, simulation minus curve, and the curve."""
         if not self.points:
             return {}
-        curve = evaluate.expected_observables(self.spec.model, evaluate.stack(self.on_curve))
+        curve = evaluate.expected_observables(self.spec.model, columns.stack(self.on_curve))
         with np.errstate(invalid="ignore"):
             return {
                 name: (self.experiment.tally.mean(name) - curve[name], curve[name])

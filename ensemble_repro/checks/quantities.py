@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ensemble_repro.analytic.evaluate import expected_overlaps, unstack
+from ensemble_repro.analytic.evaluate import expected_overlaps
 from ensemble_repro.arguments import read_points
 from ensemble_repro.arrays import Array
+from ensemble_repro.columns import unstack
 from ensemble_repro.models import MODELS
 from ensemble_repro.overlaps import Overlaps
 from ensemble_repro.runner.execute import Resources, collect_runs

@@ -28,9 +28,11 @@ def studio(cores: int, figures: int) -> Iterator[Draw]:
         # The first job starts the workers, which then load matplotlib while there is time to.
         pool.submit(int)
         yield lambda result, formats: pool.submit(_render, result, formats)
-    finally:
+    except BaseException:
         for worker in multiprocessing.active_children():
             worker.kill()
+        raise
+    finally:
         pool.shutdown(cancel_futures=True)
 
 

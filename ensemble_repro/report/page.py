@@ -19,7 +19,7 @@ from ensemble_repro.results.result import Result, cell
 from ensemble_repro.results.saved import library_versions
 from ensemble_repro.runner.execute import Resources
 from ensemble_repro.runner.experiment import Experiment
-from ensemble_repro.spec.changes import LONGEST_LABEL, shortened
+from ensemble_repro.spec.naming import shortened
 from ensemble_repro.spec.schema import Range
 from ensemble_repro.spec.spec import Spec, Sweep
 
@@ -33,7 +33,7 @@ def report_name(specs: Sequence[Spec], of_the_papers: bool) -> str:
     if of_the_papers:
         return f"report{max((spec.changes for spec in specs), key=len)}.html"
     names = "+".join(spec.name.replace("/", "-") for spec in specs)
-    return f"report_{shortened(names, 2 * LONGEST_LABEL)}.html"
+    return f"report_{shortened(names)}.html"
 
 
 def write_report(

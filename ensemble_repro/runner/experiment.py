@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ensemble_repro import columns
 from ensemble_repro.analytic import evaluate
 from ensemble_repro.models import Point
 from ensemble_repro.results.result import Result, tabulate
@@ -33,7 +34,7 @@ class Experiment:
             grids = [("simulation", "at", index) for index in range(len(simulation.at))]
             with spec.locating(*grids, ("simulation", "at")):
                 curves = simulated_curves(spec, simulation)
-                stacked = [evaluate.stack(curve.points) for curve in curves]
+                stacked = [columns.stack(curve.points) for curve in curves]
                 evaluate.check(spec.model, *stacked)
                 for each in stacked:
                     check_points(spec.model, each, simulation.sampling)
@@ -51,9 +52,9 @@ class Experiment:
             values = evaluate.expected_observables(spec.model, points)
             for name in spec.observables:
                 rows = {**points, "source": "theory", "observable": name, "value": values[name]}
-                blocks.append(evaluate.select(rows, ~np.isnan(values[name])))
+                blocks.append(columns.select(rows, ~np.isnan(values[name])))
         if self.points:
-            simulated = evaluate.stack(self.points) | {"source": "simulation"}
+            simulated = columns.stack(self.points) | {"source": "simulation"}
             blocks += [
                 simulated
                 | {"observable": name, "value": self.tally.mean(name)}

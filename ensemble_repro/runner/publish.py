@@ -12,7 +12,7 @@ from ensemble_repro.results.result import Result
 from ensemble_repro.results.saved import read_result
 from ensemble_repro.runner.execute import Resources
 from ensemble_repro.runner.experiment import Experiment, simulate_all
-from ensemble_repro.spec.load import distinct_names
+from ensemble_repro.spec.naming import distinct_names
 from ensemble_repro.spec.spec import Spec
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from ensemble_repro.analytic.evaluate import objects
+from ensemble_repro.columns import objects
 from ensemble_repro.errors import InputError
 from ensemble_repro.spec.reader import read_yaml
 from ensemble_repro.values import fold

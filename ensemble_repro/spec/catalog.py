@@ -1,6 +1,5 @@
 """The bundled specs by name. Light enough for shell completion to import."""
 
-from importlib import import_module
 from pathlib import Path
 
 PAPERS = ("time-domain", "ensemble-teachers")
@@ -8,7 +7,10 @@ FOLDERS = (*PAPERS, "beyond")
 
 
 def bundled() -> dict[str, Path]:
-    root = Path(import_module("ensemble_repro.experiments").__path__[0])
+    # Inside the package once it is installed, and beside it in a checkout.
+    package = Path(__file__).parents[1]
+    root = package / "experiments"
+    root = root if root.is_dir() else package.parent / "experiments"
     return {
         f"{folder}/{path.stem}": path
         for folder in FOLDERS

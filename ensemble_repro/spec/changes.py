@@ -1,9 +1,6 @@
 """Changing a spec from outside, and naming its results after the change."""
 
-import hashlib
-import json
 import math
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -13,12 +10,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.models import Parameter
+from ensemble_repro.spec.naming import label, shortened
 from ensemble_repro.spec.points import SIMULATED, values_of
 from ensemble_repro.spec.schema import SETTINGS, Range, sweep_type
 from ensemble_repro.spec.spec import Grid, SimulationSpec, Spec, Sweep, as_sweep
-from ensemble_repro.values import fold, plain, problems, spell
-
-LONGEST_LABEL = 48
+from ensemble_repro.values import fold, problems, spell
 
 
 def change_all(
@@ -53,7 +49,7 @@ def _change(spec: Spec, changes: Mapping[str, Any], theory_only: bool) -> Spec:
             sweep = _read_sweep(spec.model.parameters[name], changes[name], name in spec.swept)
             changed = _with_sweep(changed, name, sweep)
         if changed != before:
-            labels[name] = f"{name}={_label(sweep)}"
+            labels[name] = f"{name}={label(sweep)}"
     if not labels:
         return spec
     stale = {fold(name) for name in labels}
@@ -63,7 +59,7 @@ def _change(spec: Spec, changes: Mapping[str, Any], theory_only: bool) -> Spec:
         label=f"{spec.origin.label} (changed: {', '.join(filter(None, labels)) or 'simulation'})",
         lines=lines,
     )
-    suffix = "_" + shortened("_".join(labels.values()), 2 * LONGEST_LABEL)
+    suffix = "_" + shortened("_".join(labels.values()))
     # Limits that suited the old values could hide the new ones.
     moved = labels.keys() & spec.model.parameters.keys() - {"N"}
     reset = {*moved, *spec.observables} if moved else set()
@@ -158,16 +154,3 @@ def _regridded(spec: Spec, name: str, sweep: Sweep, was_swept: bool = False) -> 
         )
     kept = tuple(grid for grid in grids if () not in grid.sweeps.values())
     return replace(spec, simulation=replace(spec.simulation, at=kept))
-
-
-def _label(sweep: Sweep) -> str:
-    """Part of a file's name. Where it cannot show the values exactly, it ends in their hash."""
-    text = json.dumps(plain(sweep), separators=(",", ":")).replace('"', "")[1:-1]
-    return shortened(re.sub(r"\.0\b", "", text), LONGEST_LABEL)
-
-
-def shortened(text: str, longest: int) -> str:
-    safe = re.sub(r"[^\w.,=+-]+", "-", text).strip("-")[:longest]
-    if safe == text.strip("-"):
-        return text
-    return f"{safe}-{hashlib.sha256(text.encode()).hexdigest()[:8]}"

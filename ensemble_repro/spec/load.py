@@ -9,6 +9,7 @@ from ensemble_repro import limits
 from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.results.saved import read_record
 from ensemble_repro.spec import catalog
+from ensemble_repro.spec.naming import distinct_names
 from ensemble_repro.spec.reader import read_yaml
 from ensemble_repro.spec.spec import Spec, parse
 
@@ -55,18 +56,3 @@ def _files(argument: str) -> list[Path]:
     nearby = [str(each) for each in path.parent.glob("*.y*ml")]
     hint = suggestion(argument, [*nearby, *catalog.bundled()])
     raise InputError(f"{argument}: no such file or bundled spec; {hint}")
-
-
-def distinct_names(names: dict[Path, str]) -> dict[Path, str]:
-    """Namesakes get what tells their paths apart: a/my.yaml and b/my.yaml give a-my and b-my."""
-    distinct: dict[Path, str] = {}
-    for path, name in names.items():
-        # Some file systems ignore letter case.
-        namesakes = [other for other in names if names[other].lower() == name.lower()]
-        if len(namesakes) > 1:
-            shared = os.path.commonpath([each.parent for each in namesakes])
-            name = "-".join([*path.parent.relative_to(shared).parts, name])
-        taken = {each.lower() for each in distinct.values()}
-        numbered = (name, *(f"{name}-{number}" for number in range(2, len(names) + 2)))
-        distinct[path] = next(each for each in numbered if each.lower() not in taken)
-    return distinct

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ensemble_repro import limits
-from ensemble_repro.analytic.evaluate import column, select
 from ensemble_repro.arrays import Array
+from ensemble_repro.columns import column, select
 from ensemble_repro.errors import InputError
 from ensemble_repro.models import Model, Parameter, Point
 from ensemble_repro.spec.schema import Range

@@ -1,0 +1,40 @@
+"""Names for results that neither collide nor upset a file system."""
+
+import hashlib
+import json
+import os
+import re
+from pathlib import Path
+
+from ensemble_repro.spec.spec import Sweep
+from ensemble_repro.values import plain
+
+LONGEST_LABEL = 48
+
+
+def label(sweep: Sweep) -> str:
+    """Part of a file's name. Where it cannot show the values exactly, it ends in their hash."""
+    text = json.dumps(plain(sweep), separators=(",", ":")).replace('"', "")[1:-1]
+    return shortened(re.sub(r"\.0\b", "", text), LONGEST_LABEL)
+
+
+def shortened(text: str, longest: int = 2 * LONGEST_LABEL) -> str:
+    safe = re.sub(r"[^\w.,=+-]+", "-", text).strip("-")[:longest]
+    if safe == text.strip("-"):
+        return text
+    return f"{safe}-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+
+
+def distinct_names(names: dict[Path, str]) -> dict[Path, str]:
+    """Namesakes get what tells their paths apart: a/my.yaml and b/my.yaml give a-my and b-my."""
+    distinct: dict[Path, str] = {}
+    for path, name in names.items():
+        # Some file systems ignore letter case.
+        namesakes = [other for other in names if names[other].lower() == name.lower()]
+        if len(namesakes) > 1:
+            shared = os.path.commonpath([each.parent for each in namesakes])
+            name = "-".join([*path.parent.relative_to(shared).parts, name])
+        taken = {each.lower() for each in distinct.values()}
+        numbered = (name, *(f"{name}-{number}" for number in range(2, len(names) + 2)))
+        distinct[path] = next(each for each in numbered if each.lower() not in taken)
+    return distinct
