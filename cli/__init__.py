@@ -35,7 +35,7 @@ class Repro(click.Group):
             ctx.exit(3)
         except KeyboardInterrupt:
             click.echo("\nInterrupted. The same command carries on from here.", err=True)
-            os._exit(INTERRUPTED)  # a normal exit would wait for a thread that is compiling
+            os._exit(INTERRUPTED)  # a normal exit would wait for threads that compile or draw
 
 
 @click.group(cls=Repro, context_settings={"help_option_names": ["-h", "--help"]})

@@ -24,16 +24,22 @@ def studio(cores: int, figures: int) -> Iterator[Draw]:
         yield _draw_here
         return
     pool = ProcessPoolExecutor(min(cores, figures), initializer=_start_worker)
+    interrupted = False
     try:
         # The first job starts the workers, which then load matplotlib while there is time to.
         pool.submit(int)
         yield lambda result, formats: pool.submit(_render, result, formats)
-    except BaseException:
+    except KeyboardInterrupt:
+        # A worker killed while sending a picture leaves the pool waiting for the rest of it, so
+        # the pool is abandoned, and the command must then end without joining its threads.
         for worker in multiprocessing.active_children():
             worker.kill()
+            worker.join()
+        interrupted = True
         raise
     finally:
-        pool.shutdown(cancel_futures=True)
+        if not interrupted:
+            pool.shutdown(cancel_futures=True)
 
 
 def _render(result: Result, formats: Sequence[str]) -> dict[str, bytes]:
