@@ -43,9 +43,14 @@ def shortfall(t: float, eta: float, simulated: bool = False) -> Quantity:
     return theoretical(T, "R", inf, eta=eta, **NOISY) - theoretical(T, "R", t, eta=eta, **NOISY)
 
 
-def rate_against_one(eta: float) -> Quantity:
-    """How much faster than at η = 1 the shortfall decays, between t = 12 and t = 13."""
-    rate, at_one = ((shortfall(12, each) / shortfall(13, each)).apply(np.log) for each in (eta, 1))
+def rate_against_one(eta: float, t: float = 22) -> Quantity:
+    """How much faster than at η = 1 the shortfall decays, between t and t + 1.
+
+    Just above η = 1 its two exponentials are close, and the slower wins only after t ≈ 17.
+    """
+    rate, at_one = (
+        (shortfall(t, each) / shortfall(t + 1, each)).apply(np.log) for each in (eta, 1)
+    )
     return rate - at_one
 
 
@@ -97,7 +102,7 @@ CLAIMS = (
                     "<",
                     0,
                 )
-                for eta in (0.5, 0.8, 1.3, 1.5)
+                for eta in (0.5, 0.9, 1.1, 1.5)
             ),
             Case(
                 "R(∞) − R(3) at η = 0.5, less that at 1",
@@ -107,7 +112,7 @@ CLAIMS = (
             ),
             Case(
                 "R's late rate at η = 5/3, less that at 1",
-                rate_against_one(5 / 3),
+                rate_against_one(5 / 3, t=12),  # any later, its shortfall is lost in rounding
                 "<",
                 0,
                 role="edge",
