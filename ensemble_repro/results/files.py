@@ -30,6 +30,7 @@ def prepare_for(specs: Sequence[Spec], folder: Path, formats: Sequence[str]) -> 
     sources, chosen, paths = {spec.origin.file for spec in specs}, [], []
     for spec in specs:
         files = {kind: folder / f"{spec.name}.{kind}" for kind in (*PICTURE_FORMATS, "csv", "json")}
+        # In a folder that is closed to us is_file would raise, and ensure_writable explains that.
         present = [
             kind for kind, path in files.items() if os.access(path, os.F_OK) and path.is_file()
         ]

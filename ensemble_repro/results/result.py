@@ -85,9 +85,11 @@ class Result:
         words = {"source": ("theory", "simulation"), "observable": self.spec.observables}
         mask = np.ones(len(self.table["value"]), dtype=bool)
         for name, value in wanted.items():
-            reader = Word(words[name]) if name in words else self.spec.model.parameter(name)
-            column = self.table[getattr(reader, "name", name)]
-            value = reader.read(value)
+            if name in words:
+                column, value = self.table[name], Word(words[name]).read(value)
+            else:
+                parameter = self.spec.model.parameter(name)
+                column, value = self.table[parameter.name], parameter.read(value)
             mask &= column == (cell(value) if column.dtype == object else value)
         return mask
 
