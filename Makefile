@@ -37,6 +37,7 @@ lint: $(DEV_READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
+	$(BIN)/lint-imports --no-cache
 
 wheel-test: $(DEV_READY)
 	.ci/try-wheel $(BIN)/python

@@ -81,7 +81,7 @@ def report(specs: tuple[str, ...], out: Path, **given: Any) -> None:
       repro report
       repro report my.yaml --out results
     """
-    from ensemble_repro.report.page import report_name, write_report
+    from ensemble_repro.reports.page import report_name, write_report
 
     chosen = options.changed_specs(specs or catalog.of_papers(), given)
     path = out / report_name(chosen, not specs)

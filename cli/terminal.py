@@ -54,7 +54,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 def print_json(value: object) -> None:
-    from ensemble_repro.values import plain
+    from ensemble_repro.kinds.typed import plain
 
     click.echo(json.dumps(plain(value), indent=2, ensure_ascii=False))
 

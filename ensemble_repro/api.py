@@ -2,51 +2,35 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from ensemble_repro import columns, limits
-from ensemble_repro.analytic import evaluate
-from ensemble_repro.arguments import read_points
-from ensemble_repro.arrays import Array
 from ensemble_repro.errors import InputError
-from ensemble_repro.overlaps import Overlaps
-from ensemble_repro.results import files
+from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning.observables import Overlaps
+from ensemble_repro.models import point_columns
+from ensemble_repro.plotting.embedding import draw
 from ensemble_repro.results.result import Result
-from ensemble_repro.results.saved import read_result
+from ensemble_repro.results.saved import load
 from ensemble_repro.runner.execute import Resources, collect_runs
 from ensemble_repro.runner.experiment import Experiment, simulate_all
+from ensemble_repro.runner.publish import save
 from ensemble_repro.runner.requests import check_points, plan
-from ensemble_repro.simulation.summary import scatter, standard_error
+from ensemble_repro.runner.summary import scatter, standard_error
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.changes import change_all, read_setting
+from ensemble_repro.spec.keywords import read_points, theory
 from ensemble_repro.spec.load import find
 from ensemble_repro.spec.reader import Origin
 from ensemble_repro.spec.spec import SimulationSpec, parse
-from ensemble_repro.values import Word
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+__all__ = ["Resources", "Result", "Simulation", "draw", "load", "run", "save", "simulate", "theory"]
 
 StrPath = str | os.PathLike[str]
-
-
-def theory(model: str, /, **parameters: Any) -> dict[str, Array]:
-    """Each observable at N = ∞, shaped as the NumPy arrays among the parameters broadcast.
-
-    Given a finite `N`, the exact mean at that size instead, for the observables that have one.
-    """
-    chosen, points, shape = read_points(model, parameters)
-    values = evaluate.expected_observables(chosen, points)
-    return {
-        name: values[name].reshape(shape)[()]
-        for name in values
-        if chosen.observable(name).linear or np.isinf(points["N"]).any()
-    }
 
 
 @dataclass(frozen=True)
@@ -89,7 +73,7 @@ def simulate(
     mend = "use fewer runs, or a spec, which keeps only means"
     limits.require(memory, limits.MEMORY_BYTES, "bytes for each run's values", mend, "runs")
     check_points(chosen, points, sampling)
-    requests = plan(chosen, columns.unstack(points), [runs] * size, sampling)
+    requests = plan(chosen, point_columns.unstack(points), [runs] * size, sampling)
     table = np.empty((len(Overlaps._fields), size, runs))
     collect_runs(requests, [table] * len(requests), resources or Resources())
     overlaps = Overlaps(*table.reshape(len(table), *shape, runs))
@@ -115,32 +99,3 @@ def run(
     [changed] = change_all(found, changes, theory_only)
     [experiment] = simulate_all([Experiment(changed)], resources or Resources())
     return experiment.result()
-
-
-def save(
-    result: Result,
-    folder: StrPath = "figures",
-    formats: Sequence[str] = files.USUAL_FORMATS,
-    name: str | None = None,
-) -> list[Path]:
-    """Write the files that `repro run` would, and return their paths."""
-    from ensemble_repro.plotting.figure import render
-
-    result = result.named(name or result.spec.name)
-    [kinds] = files.prepare_for([result.spec], Path(folder), files.read_formats(formats))
-    return files.write_result(result, render(result, kinds) if kinds else {}, Path(folder))
-
-
-def load(path: StrPath) -> Result:
-    """Read a saved result, given its CSV file."""
-    return read_result(Path(path))
-
-
-def draw(result: Result, axes: "Axes", observable: str | None = None, legend: bool = True) -> None:
-    """Draw one of the result's observables, or else its first panel, onto your own Axes."""
-    from ensemble_repro.plotting.figure import painter
-
-    paint, spec = painter(result), result.spec
-    paint.draw(axes, [Word(spec.observables).read(observable)] if observable else spec.panels[0])
-    if legend and (entries := paint.legend()):
-        axes.legend(handles=entries)

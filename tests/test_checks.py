@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 
 from ensemble_repro import Resources
-from ensemble_repro.analytic import thermodynamic
-from ensemble_repro.checks import misprints
 from ensemble_repro.checks.audit import CLAIMS, examine
-from ensemble_repro.checks.claims import Case, Claim
-from ensemble_repro.checks.quantities import measured
+from ensemble_repro.checks.claims import misprints
+from ensemble_repro.checks.claims.findings import Case, Claim
+from ensemble_repro.checks.claims.quantities import measured
 from ensemble_repro.simulation import engines
 from ensemble_repro.spec.spec import SimulationSpec
+from ensemble_repro.theories.linear import thermodynamic
 
 
 def verdicts(repro, *arguments, code):

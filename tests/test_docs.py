@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import ensemble_repro as er
-from ensemble_repro import limits
+from ensemble_repro.kinds import limits
 from ensemble_repro.models import MODELS
 from ensemble_repro.spec import catalog
 

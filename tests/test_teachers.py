@@ -3,8 +3,8 @@ import pytest
 from reference import random_teachers
 
 from ensemble_repro import InputError, simulate
+from ensemble_repro.learning.teachers import Teachers
 from ensemble_repro.simulation.frames import full_frames, reduced_frames
-from ensemble_repro.teachers import Teachers
 
 
 def drawn_grams(teachers, N, runs, reduced):

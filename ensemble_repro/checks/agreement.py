@@ -11,14 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from ensemble_repro import columns
-from ensemble_repro.analytic import evaluate
-from ensemble_repro.arrays import Array
 from ensemble_repro.checks import statistics
-from ensemble_repro.models import Point
-from ensemble_repro.overlaps import Overlaps
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning.observables import Overlaps
+from ensemble_repro.models import Point, point_columns
 from ensemble_repro.results.result import cell
 from ensemble_repro.runner.experiment import Experiment
+from ensemble_repro.theories import evaluate
 
 AGREES, MISMATCH, UNDECIDED = "agrees", "MISMATCH", "cannot judge"
 HUGE_N = 1e12
@@ -82,7 +81,7 @@ class Agreement:
     def _overlaps(self, points: list[Point], **changed: float) -> Array:
         if not points:
             return np.empty((len(self.names), 0))
-        found = evaluate.expected_overlaps(self.spec.model, columns.stack(points) | changed)
+        found = evaluate.expected_overlaps(self.spec.model, point_columns.stack(points) | changed)
         return np.array([getattr(found, name) for name in self.names])
 
     @cached_property
@@ -96,7 +95,7 @@ class Agreement:
         """For each observable, simulation minus curve, and the curve."""
         if not self.points:
             return {}
-        curve = evaluate.expected_observables(self.spec.model, columns.stack(self.on_curve))
+        curve = evaluate.expected_observables(self.spec.model, point_columns.stack(self.on_curve))
         with np.errstate(invalid="ignore"):
             return {
                 name: (self.experiment.tally.mean(name) - curve[name], curve[name])

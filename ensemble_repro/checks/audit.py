@@ -4,20 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ensemble_repro.checks import (
-    ensemble_teachers_claims,
-    misprints,
-    statistics,
-    time_domain_claims,
-)
+from ensemble_repro.checks import statistics
 from ensemble_repro.checks.agreement import AGREES, Agreement, count_comparisons
-from ensemble_repro.checks.claims import Claim, Finding
-from ensemble_repro.checks.quantities import take_readings
+from ensemble_repro.checks.claims import CLAIMS
+from ensemble_repro.checks.claims.findings import Claim, Finding
+from ensemble_repro.checks.claims.quantities import take_readings
 from ensemble_repro.runner.execute import Resources
 from ensemble_repro.runner.experiment import Experiment, simulate_all
 from ensemble_repro.spec.spec import SimulationSpec
 
-CLAIMS = (*time_domain_claims.CLAIMS, *ensemble_teachers_claims.CLAIMS, *misprints.CLAIMS)
 # The claims keep each run's values, and more runs than this would settle nothing more.
 MOST_CLAIM_RUNS = 1024
 

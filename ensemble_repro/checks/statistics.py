@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import stdtrit
 
-from ensemble_repro.arrays import Array, Real
+from ensemble_repro.kinds.numeric import Array, Real
 
 # The chance of a false alarm that each family (the points, the claims) would have on Gaussian
 # runs. It is well under the 1% that the command promises, since real runs are skewed.

@@ -1,8 +1,8 @@
 """The models. Each is one file that turns a paper's parameters into an `Ensemble`."""
 
+from ensemble_repro.kinds.typed import Word
 from ensemble_repro.models import either_domain, ensemble_teachers, space_domain, time_domain
 from ensemble_repro.models.base import Model, Parameter, Point
-from ensemble_repro.values import Word
 
 __all__ = ["MODELS", "MODEL_NAME", "Model", "Parameter", "Point"]
 

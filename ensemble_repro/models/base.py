@@ -7,10 +7,10 @@ from typing import Any, Literal, TypeAlias
 
 from pydantic import TypeAdapter, ValidationError
 
-from ensemble_repro.ensemble import Ensemble
 from ensemble_repro.errors import InputError, suggestion
-from ensemble_repro.overlaps import Observable
-from ensemble_repro.values import Number, Word, either, problems, spell
+from ensemble_repro.kinds.typed import Number, Word, either, problems, spell
+from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.observables import Observable
 
 # Parameter values by name. A NumPy array among them holds one value for each of many points.
 Point: TypeAlias = Mapping[str, Any]

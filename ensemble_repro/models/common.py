@@ -3,10 +3,11 @@
 import math
 from typing import Annotated, Any
 
-from ensemble_repro import limits, overlaps
-from ensemble_repro.brothers import Brothers
+from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.typed import Number, Section, Word, list_of
+from ensemble_repro.learning import observables
+from ensemble_repro.learning.brothers import Brothers
 from ensemble_repro.models.base import Parameter, Point
-from ensemble_repro.values import Number, Section, Word, list_of
 
 NON_NEGATIVE = Number(least=0)
 TIME = Number(least=0, infinite=True)
@@ -60,10 +61,10 @@ N = Parameter(
 )
 
 ONE_TEACHER_OBSERVABLES = {
-    "eps_g": (r"\epsilon_g", overlaps.GENERALIZATION_ERROR),
-    "R": ("R", overlaps.COSINE_TO_TRUTH),
-    "l": ("l", overlaps.LENGTH),
-    "q": ("q", overlaps.COSINE_OF_MEMBERS),
+    "eps_g": (r"\epsilon_g", observables.GENERALIZATION_ERROR),
+    "R": ("R", observables.COSINE_TO_TRUTH),
+    "l": ("l", observables.LENGTH),
+    "q": ("q", observables.COSINE_OF_MEMBERS),
 }
 
 

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from ensemble_repro.ensemble import Ensemble
+from ensemble_repro.kinds.typed import Word
+from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.models import common, space_domain, time_domain
 from ensemble_repro.models.base import Model, Parameter, Point
-from ensemble_repro.values import Word
 
 DOMAIN = Parameter(
     "domain",

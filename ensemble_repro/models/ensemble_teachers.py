@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ensemble_repro import overlaps
-from ensemble_repro.ensemble import Ensemble
 from ensemble_repro.errors import InputError
+from ensemble_repro.kinds.typed import Number, Word, list_of
+from ensemble_repro.learning import observables
+from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.teachers import Teachers
 from ensemble_repro.models import common
 from ensemble_repro.models.base import Model, Parameter, Point
-from ensemble_repro.teachers import Teachers
-from ensemble_repro.values import Number, Word, list_of
 
 COSINE = Number(-1, 1)
 
@@ -100,11 +100,11 @@ MODEL = Model(
         common.N,
     ),
     {
-        "eps_g": (r"\epsilon_{Jg}", overlaps.GENERALIZATION_ERROR),
-        "R_J": ("R_J", overlaps.COSINE_TO_TRUTH),
-        "l": ("l", overlaps.LENGTH),
-        "R_BJ": ("R_{BJ}", overlaps.COSINE_TO_TEACHERS),
-        "eps_B": (r"\epsilon_{Bg}", overlaps.TEACHER_ERROR),
+        "eps_g": (r"\epsilon_{Jg}", observables.GENERALIZATION_ERROR),
+        "R_J": ("R_J", observables.COSINE_TO_TRUTH),
+        "l": ("l", observables.LENGTH),
+        "R_BJ": ("R_{BJ}", observables.COSINE_TO_TEACHERS),
+        "eps_B": (r"\epsilon_{Bg}", observables.TEACHER_ERROR),
     },
     build,
 )

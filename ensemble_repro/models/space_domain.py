@@ -1,10 +1,10 @@
 """K students who see the same examples, combined at one time: the conventional ensemble."""
 
-from ensemble_repro.brothers import Brothers
-from ensemble_repro.ensemble import Ensemble
+from ensemble_repro.learning.brothers import Brothers
+from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.teachers import Teachers
 from ensemble_repro.models import common
 from ensemble_repro.models.base import Model, Parameter, Point
-from ensemble_repro.teachers import Teachers
 
 K = Parameter("K", "K", "the number of students", common.COUNT, default=1)
 

@@ -1,10 +1,10 @@
 """One student, combined with itself at K times (Miyoshi, Uezu and Okada, cond-mat/0605176)."""
 
-from ensemble_repro.ensemble import Ensemble
+from ensemble_repro.kinds.typed import list_of
+from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.teachers import Teachers
 from ensemble_repro.models import common
 from ensemble_repro.models.base import Model, Parameter, Point
-from ensemble_repro.teachers import Teachers
-from ensemble_repro.values import list_of
 
 K = Parameter(
     "K", "K", "the number of brothers", common.BROTHER_COUNT, default=1, counts="brothers"

@@ -9,13 +9,12 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from ensemble_repro.arrays import Array
-from ensemble_repro.models import Point
+from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.plotting import style
 from ensemble_repro.plotting.scales import drawable, full_limits, value_limits
 from ensemble_repro.results.result import Result, cell
 from ensemble_repro.spec.layout import axis_options
-from ensemble_repro.spec.points import axis_values, curves_of
+from ensemble_repro.spec.points import Curve, axis_values, curves_of
 
 MARKER: dict[str, Any] = {"markersize": 4, "markeredgewidth": 0.8}
 SMALL_MARKER: dict[str, Any] = {"markersize": 2.5, "markeredgewidth": 0.5}
@@ -41,9 +40,9 @@ class Curves:
         is_crowded = (longest + 1) * len(self.ticks) > TICK_CHARACTERS
         self.extra_room_below = longest * INCHES_A_CHARACTER if is_crowded else 0.0
 
-    def series(self, source: str, observable: str, curve: Point) -> Series:
+    def series(self, source: str, observable: str, curve: Curve) -> Series:
         table = self.result.table
-        rows = self.result.mask(source=source, observable=observable, **curve)
+        rows = self.result.mask(source=source, observable=observable) & self.result.on_curve(curve)
         x = table[self.x_name][rows]
         if x.dtype == object:
             x = np.array([self.categories.index(text) for text in x], dtype=float)
@@ -51,7 +50,7 @@ class Curves:
         return Series(x[order], table["value"][rows][order], table["stderr"][rows][order])
 
     def colour(self, index: int) -> Any:
-        is_the_theory = self.curves[index] == {"N": math.inf}
+        is_the_theory = self.curves[index].settings == {"N": math.inf}
         return style.NEUTRAL if is_the_theory else style.colour(index, len(self.curves))
 
     def draw(self, axes: Axes, panel: Sequence[str]) -> None:
@@ -94,7 +93,7 @@ class Curves:
         entries = []
         simulated = self.result.mask(source="simulation")
         for index, curve in enumerate(self.curves):
-            rows = self.result.mask(**curve)
+            rows = self.result.on_curve(curve)
             label = style.curve_label(self.spec, curve)
             lost = self.result.table["value"][rows & ~simulated] == math.inf
             label += " (diverges)" * bool(lost.any())

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.lines import Line2D
 
-from ensemble_repro.arrays import Array
+from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.plotting import style
 from ensemble_repro.plotting.scales import LARGEST_DRAWN, drawable, full_limits, value_limits
 from ensemble_repro.results.result import Result

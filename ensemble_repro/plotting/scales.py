@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ensemble_repro.arrays import Array
-from ensemble_repro.spec.schema import AxisOptions
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.spec.appearance import AxisOptions
 
 # Larger values overflow on their way to pixels.
 LARGEST_DRAWN = 1e100

@@ -7,9 +7,9 @@ import matplotlib
 from matplotlib import font_manager
 from matplotlib.typing import ColorType
 
-from ensemble_repro.models import Point
 from ensemble_repro.results.result import cell
 from ensemble_repro.spec.layout import axis_options
+from ensemble_repro.spec.points import Curve
 from ensemble_repro.spec.spec import Spec
 
 # Okabe and Ito's palette, which stays distinct under colour blindness, less its faint yellow.
@@ -53,7 +53,7 @@ def colour(index: int, count: int) -> ColorType:
 
 def symbol(spec: Spec, name: str) -> str:
     """Mathtext with its dollar signs, or the plain name of a parameter that has no symbol."""
-    mathtext = axis_options(spec, name).symbol or spec.model.symbol(name)
+    mathtext = axis_options(spec, name).symbol or spec.symbol(name)
     return f"${mathtext}$" if mathtext else name
 
 
@@ -64,8 +64,9 @@ def value_label(value: Any) -> str:
 
 
 def equation(spec: Spec, name: str, value: str) -> str:
-    return f"{symbol(spec, name)}{' =' if spec.model.symbol(name) else ':'} {value}"
+    return f"{symbol(spec, name)}{' =' if spec.symbol(name) else ':'} {value}"
 
 
-def curve_label(spec: Spec, curve: Point) -> str:
-    return ", ".join(equation(spec, name, value_label(value)) for name, value in curve.items())
+def curve_label(spec: Spec, curve: Curve) -> str:
+    equations = (equation(spec, name, value_label(each)) for name, each in curve.settings.items())
+    return curve.label or ", ".join(equations)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ensemble_repro.arrays import Array
 from ensemble_repro.errors import InputError
+from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.results.result import Result, cell
 from ensemble_repro.results.saved import read_result
 

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 from pydantic_core import to_json
 
-from ensemble_repro.arrays import Array
 from ensemble_repro.errors import InputError
+from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Model
 from ensemble_repro.results.result import column_names
 

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ensemble_repro.errors import InputError
+from ensemble_repro.kinds.typed import Word
 from ensemble_repro.results.csv_table import csv_chunks
 from ensemble_repro.results.result import Result
 from ensemble_repro.results.saved import json_bytes
 from ensemble_repro.spec.spec import Spec
-from ensemble_repro.values import Word
 
 PICTURE_FORMATS = ("png", "pdf", "svg")
 USUAL_FORMATS = ("png", "pdf")

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from ensemble_repro.arrays import Array
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.typed import Word
 from ensemble_repro.models import Model
+from ensemble_repro.spec.points import Curve
 from ensemble_repro.spec.spec import Spec
-from ensemble_repro.values import Word
 
 LONGEST_CELL = 120
 
@@ -92,6 +93,10 @@ class Result:
                 column, value = self.table[parameter.name], parameter.read(value)
             mask &= column == (cell(value) if column.dtype == object else value)
         return mask
+
+    def on_curve(self, curve: Curve) -> Array:
+        """Which rows belong to one of the spec's curves."""
+        return self.mask(**curve.settings)
 
     def stand_ins(self) -> dict[str, list[Any]]:
         """The values that the simulation has in place of the theory's fixed ones, such as N."""

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ensemble_repro.errors import ClusterError
-from ensemble_repro.runner.tasks import fingerprint, mismatch
+from ensemble_repro.runner.fingerprint import fingerprint, mismatch
 
 CONNECT_SECONDS = 5
 NOISY_LOGGERS = "distributed", "distributed.client", "tornado.application"
@@ -60,9 +60,9 @@ def _check_versions(client: Any) -> None:
     # Nested, so that it travels by value and runs where the package is missing.
     def installed() -> str:
         try:
-            from ensemble_repro.runner import tasks
+            from ensemble_repro.runner import fingerprint as theirs
 
-            return tasks.fingerprint()
+            return theirs.fingerprint()
         except ImportError:
             return "no usable ensemble-repro"
 

@@ -10,14 +10,13 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 
-import numpy as np
-
-from ensemble_repro import limits
-from ensemble_repro.arrays import Array
 from ensemble_repro.errors import InputError
+from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.runner.requests import Request
 from ensemble_repro.runner.store import Store, store_folder
 from ensemble_repro.runner.tasks import Batch, Task, batches, perform
+from ensemble_repro.simulation.meter import SHOULD_STOP, STEPS_TAKEN, new_meter
 
 # How far work may run ahead of the oldest unfinished task.
 WINDOW_TASKS = 1024
@@ -51,7 +50,7 @@ class Resources:
 class _Pending:
     batch: Batch
     task: Task
-    meter: Array = field(default_factory=lambda: np.zeros(2, dtype=np.int64))
+    meter: Array = field(default_factory=new_meter)
     table: Array | None = None
 
     @property
@@ -60,7 +59,7 @@ class _Pending:
 
     @property
     def cost_done(self) -> float:
-        share = self.meter[0] / max(1, self.task.ticks) if self.table is None else 1
+        share = self.meter[STEPS_TAKEN] / max(1, self.task.ticks) if self.table is None else 1
         return float(share * self.task.cost)
 
 
@@ -157,4 +156,4 @@ def _in_order(
             store.put(pending.key, pending.table)
     finally:
         for pending in window:
-            pending.meter[1] = 1
+            pending.meter[SHOULD_STOP] = 1

@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ensemble_repro import columns
-from ensemble_repro.analytic import evaluate
-from ensemble_repro.models import Point
+from ensemble_repro.models import Point, point_columns
 from ensemble_repro.results.result import Result, tabulate
 from ensemble_repro.results.saved import library_versions
 from ensemble_repro.runner.execute import Resources, execute
@@ -17,6 +15,7 @@ from ensemble_repro.runner.tally import Tally
 from ensemble_repro.spec.layout import check_layout
 from ensemble_repro.spec.points import simulated_curves, theory_points
 from ensemble_repro.spec.spec import Spec
+from ensemble_repro.theories import evaluate
 
 
 class Experiment:
@@ -34,7 +33,7 @@ class Experiment:
             grids = [("simulation", "at", index) for index in range(len(simulation.at))]
             with spec.locating(*grids, ("simulation", "at")):
                 curves = simulated_curves(spec, simulation)
-                stacked = [columns.stack(curve.points) for curve in curves]
+                stacked = [point_columns.stack(curve.points) for curve in curves]
                 evaluate.check(spec.model, *stacked)
                 for each in stacked:
                     check_points(spec.model, each, simulation.sampling)
@@ -52,9 +51,9 @@ class Experiment:
             values = evaluate.expected_observables(spec.model, points)
             for name in spec.observables:
                 rows = {**points, "source": "theory", "observable": name, "value": values[name]}
-                blocks.append(columns.select(rows, ~np.isnan(values[name])))
+                blocks.append(point_columns.select(rows, ~np.isnan(values[name])))
         if self.points:
-            simulated = columns.stack(self.points) | {"source": "simulation"}
+            simulated = point_columns.stack(self.points) | {"source": "simulation"}
             blocks += [
                 simulated
                 | {"observable": name, "value": self.tally.mean(name)}

@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from ensemble_repro.analytic.evaluate import expected_observables
-from ensemble_repro.arguments import read_points
 from ensemble_repro.errors import InputError
+from ensemble_repro.kinds.typed import spell
 from ensemble_repro.models import Model, Point
 from ensemble_repro.runner.execute import Resources, execute
 from ensemble_repro.runner.requests import check_points, plan
 from ensemble_repro.runner.tally import Tally
 from ensemble_repro.spec.changes import read_setting
+from ensemble_repro.spec.keywords import read_points
 from ensemble_repro.spec.schema import SETTINGS
 from ensemble_repro.spec.spec import SimulationSpec
-from ensemble_repro.values import spell
+from ensemble_repro.theories.evaluate import expected_observables
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """From specs to files on disk."""
 
+import os
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
@@ -47,3 +48,17 @@ def redraw(
         named = result.named(names[path]) if folder else result
         files.ensure_writable((folder or beside) / f"{named.spec.name}.{kind}" for kind in formats)
         yield files.write_result(named, render(named, formats), folder or beside, numbers=False)
+
+
+def save(
+    result: Result,
+    folder: str | os.PathLike[str] = "figures",
+    formats: Sequence[str] = files.USUAL_FORMATS,
+    name: str | None = None,
+) -> list[Path]:
+    """Write the files that `repro run` would, and return their paths."""
+    from ensemble_repro.plotting.figure import render
+
+    result = result.named(name or result.spec.name)
+    [kinds] = files.prepare_for([result.spec], Path(folder), files.read_formats(formats))
+    return files.write_result(result, render(result, kinds) if kinds else {}, Path(folder))

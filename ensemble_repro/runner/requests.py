@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ensemble_repro import limits
-from ensemble_repro.analytic import evaluate
-from ensemble_repro.analytic.weights import weights_of
-from ensemble_repro.brothers import total_weight
-from ensemble_repro.ensemble import Ensemble
 from ensemble_repro.errors import InputError
+from ensemble_repro.kinds import limits
+from ensemble_repro.learning.brothers import total_weight
+from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.teachers import Teachers
 from ensemble_repro.models import Model, Point
 from ensemble_repro.simulation.trajectory import Lane, Sampling, Trajectory
-from ensemble_repro.teachers import Teachers
+from ensemble_repro.theories import evaluate
+from ensemble_repro.theories.linear.weights import weights_of
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import diskcache
 import numpy as np
 import platformdirs
 
-from ensemble_repro.arrays import Array
+from ensemble_repro.kinds.numeric import Array
 
 SIZE_LIMIT = 2**30
 CHECKSUM_BYTES = 32

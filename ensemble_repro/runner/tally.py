@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ensemble_repro.arrays import Array
+from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Model
-from ensemble_repro.simulation.summary import QUANTITIES, standard_error
+from ensemble_repro.runner.summary import QUANTITIES, standard_error
 
 
 class Tally:

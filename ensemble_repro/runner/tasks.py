@@ -4,39 +4,20 @@ import hashlib
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
-from importlib.metadata import version
-from pathlib import Path
+from functools import cached_property
 
-import numpy as np
-
-import ensemble_repro
-from ensemble_repro.arrays import Array
 from ensemble_repro.errors import ClusterError
-from ensemble_repro.overlaps import Overlaps
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning.observables import Overlaps
+from ensemble_repro.runner.fingerprint import fingerprint, mismatch
 from ensemble_repro.runner.requests import Request
-from ensemble_repro.simulation.summary import QUANTITIES, summarise
+from ensemble_repro.runner.summary import QUANTITIES, summarise
 from ensemble_repro.simulation.trajectory import Lane, Trajectory
 
 TASK_COST = 2**20
 TASK_VALUES = 2**13
 MOST_LANES = 32
 LANE_MEMORY = 2**27
-
-
-@cache
-def fingerprint() -> str:
-    """Names all the code that a simulated number depends on."""
-    root = Path(ensemble_repro.__file__).parent
-    shared = [root / "teachers.py", root / "overlaps.py"]
-    source = "".join(
-        path.read_text(encoding="utf-8") for path in sorted(root.glob("simulation/*.py")) + shared
-    )
-    return (
-        f"ensemble-repro {ensemble_repro.__version__} "
-        f"(source {hashlib.sha256(source.encode()).hexdigest()[:16]}), "
-        f"NumPy {np.__version__}, numba {version('numba')}"
-    )
 
 
 @dataclass(frozen=True)
@@ -72,10 +53,6 @@ def perform(task: Task, meter: Array) -> Array:
 
     table = simulate(task.trajectory, task.lanes, task.runs, meter)
     return table if task.each_run else summarise(table)
-
-
-def mismatch(who: str, theirs: str, ours: str) -> str:
-    return f"{who} has {theirs}, but this machine has {ours}; install the same versions on both"
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import SFC64, Generator, SeedSequence
 
-from ensemble_repro.arrays import Array
-from ensemble_repro.overlaps import Overlaps
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.simulation import frames, kernels
+from ensemble_repro.simulation.meter import SHOULD_STOP
 from ensemble_repro.simulation.trajectory import Lane, Trajectory
 
 
@@ -32,7 +33,7 @@ def simulate(trajectory: Trajectory, lanes: Sequence[Lane], runs: range, meter: 
         *overlaps, teacher_distance = np.moveaxis(found, -1, 0)
         error = _test_error(rng, trajectory, course, overlaps[4], residuals, test_noise)
         blocks.append(np.array([*overlaps, error, teacher_distance + teacher_test_noise]))
-        if meter[1]:
+        if meter[SHOULD_STOP]:
             break
     table = np.ascontiguousarray(np.moveaxis(np.concatenate(blocks, axis=1)[:, : len(runs)], 1, -1))
     _mark_diverged(Overlaps(*table))

@@ -5,9 +5,10 @@ from functools import lru_cache
 import numpy as np
 from numpy.random import Generator
 
-from ensemble_repro.arrays import Array
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning.teachers import Teachers
 from ensemble_repro.simulation.kernels import cholesky
-from ensemble_repro.teachers import Teachers
+from ensemble_repro.simulation.meter import SHOULD_STOP
 
 _mask_means = lru_cache(maxsize=16)(Teachers.mask_means)
 
@@ -32,7 +33,7 @@ def reduced_frames(rng: Generator, teachers: Teachers, N: int, runs: int, meter:
     grams = np.zeros((runs, size, size))
     together = max(512, 2**17 // size)
     for start in range(0, N, together):
-        if meter[1]:
+        if meter[SHOULD_STOP]:
             break
         rows = _sign_flip_rows(rng, teachers, min(together, N - start), runs)
         grams += rows @ rows.swapaxes(1, 2)

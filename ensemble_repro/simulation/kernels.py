@@ -14,7 +14,8 @@ import numba
 import numpy as np
 from numpy.random import Generator
 
-from ensemble_repro.arrays import Array
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.simulation.meter import SHOULD_STOP, STEPS_TAKEN
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -213,7 +214,7 @@ def direct_runs(
                 add_scaled(vectors[lane, s], -1.0, frame[teachers])
         step, k = 0, teachers - 1
         for entry in range(len(readout.entries)):
-            while step < readout.entries[entry, 0] and not course.meter[1]:
+            while step < readout.entries[entry, 0] and not course.meter[SHOULD_STOP]:
                 k = next_teacher(rng, k, teachers, course.at_random)
                 draw_input(rng, x, course.binary)
                 taught = dot(frame[k], x) + course.teacher_noise[k] * rng.standard_normal()
@@ -223,11 +224,11 @@ def direct_runs(
                         J = vectors[lane, s]
                         add_scaled(J, update(course.eta[lane], taught, dot(J, x) + noise) / N, x)
                 step += 1
-                course.meter[0] += 1
+                course.meter[STEPS_TAKEN] += 1
                 if step % TICK == 0:
                     for lane in range(lanes):
                         drop_vanished(vectors[lane, :students])
-            if course.meter[1]:
+            if course.meter[SHOULD_STOP]:
                 return
             record(readout, run, entry, course.shares, frame[teachers:], vectors, N)
 
@@ -238,13 +239,13 @@ def test_errors(
 ) -> None:
     """Each row's mean squared error on `count` fresh inputs, with noise of these deviations."""
     for _ in range(count):
-        if course.meter[1]:
+        if course.meter[SHOULD_STOP]:
             return
         draw_input(rng, x, course.binary)
         jitter = rng.standard_normal()
         for row in range(len(residuals)):
             out[row] += (dot(residuals[row], x) + noise[row] * jitter) ** 2 / count
-        course.meter[0] += 1
+        course.meter[STEPS_TAKEN] += 1
 
 
 # ---- The overlap engine
@@ -442,7 +443,7 @@ def overlap_runs(
                         compact(vectors[lane], spare_basis, fixed, axes, coordinates)
                     axes = fixed + vectors.shape[1]
                 begin_leg(vectors, bases, state, axes, coordinates)
-                while step < goal and not course.meter[1]:
+                while step < goal and not course.meter[SHOULD_STOP]:
                     stop, columns = min(step + TICK, goal), state.shape[1]
                     # With a constant 1, the compiler drops the loops over columns.
                     if columns == 1:
@@ -450,10 +451,10 @@ def overlap_runs(
                     else:
                         reduced_steps(rng, course, frame, state, scratch, gram, step, stop, columns)
                     drop_vanished(state)
-                    course.meter[0] += stop - step
+                    course.meter[STEPS_TAKEN] += stop - step
                     step = stop
                 known, axes = axes, draw_gaussians(rng, gaussians, axes, N)
                 end_leg(vectors, bases, state, gaussians, known, axes, coordinates)
-            if course.meter[1]:
+            if course.meter[SHOULD_STOP]:
                 return
             record(readout, run, entry, course.shares, frame[teachers:], vectors, axes)

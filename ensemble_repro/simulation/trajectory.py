@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ensemble_repro.arrays import Array
-from ensemble_repro.teachers import Teachers
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning.teachers import Teachers
 
 # Short runs are drawn in blocks of about this cost, so that Python's share of the time is small.
 BLOCK_COST = 2**17

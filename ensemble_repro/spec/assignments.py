@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from ensemble_repro.columns import objects
 from ensemble_repro.errors import InputError
+from ensemble_repro.kinds.typed import fold
+from ensemble_repro.models.point_columns import objects
 from ensemble_repro.spec.reader import read_yaml
-from ensemble_repro.values import fold
 
 # Lists of whole numbers are usual for these, so K=1,3 and t=5,10 are not taken for decimals.
 _WHOLE = ("k", "n", "brothers", "runs", "seed", "test_inputs", "times", "weights")

@@ -9,12 +9,12 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from ensemble_repro.errors import InputError, suggestion
+from ensemble_repro.kinds.typed import fold, problems, spell
 from ensemble_repro.models import Parameter
 from ensemble_repro.spec.naming import label, shortened
 from ensemble_repro.spec.points import SIMULATED, values_of
 from ensemble_repro.spec.schema import SETTINGS, Range, sweep_type
 from ensemble_repro.spec.spec import Grid, SimulationSpec, Spec, Sweep, as_sweep
-from ensemble_repro.values import fold, problems, spell
 
 
 def change_all(

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ensemble_repro import limits
 from ensemble_repro.errors import InputError
+from ensemble_repro.kinds import limits
+from ensemble_repro.spec.appearance import AxisOptions
 from ensemble_repro.spec.points import axis_values
-from ensemble_repro.spec.schema import AxisOptions, Range
+from ensemble_repro.spec.schema import Range
 from ensemble_repro.spec.spec import Spec
 
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from ensemble_repro import limits
 from ensemble_repro.errors import InputError, suggestion
-from ensemble_repro.results.saved import read_record
+from ensemble_repro.kinds import limits
 from ensemble_repro.spec import catalog
 from ensemble_repro.spec.naming import distinct_names
 from ensemble_repro.spec.reader import read_yaml
+from ensemble_repro.spec.record import read_record
 from ensemble_repro.spec.spec import Spec, parse
 
 

@@ -6,8 +6,8 @@ import os
 import re
 from pathlib import Path
 
+from ensemble_repro.kinds.typed import plain
 from ensemble_repro.spec.spec import Sweep
-from ensemble_repro.values import plain
 
 LONGEST_LABEL = 48
 

@@ -6,16 +6,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ensemble_repro import limits
-from ensemble_repro.arrays import Array
-from ensemble_repro.columns import column, select
 from ensemble_repro.errors import InputError
+from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Model, Parameter, Point
+from ensemble_repro.models.point_columns import column, select
 from ensemble_repro.spec.schema import Range
 from ensemble_repro.spec.spec import Grid, SimulationSpec, Spec, Sweep, Sweeps
 
 # How many values a range has when it does not say.
 ALONG_CURVE, ALONG_MAP, SIMULATED, ACROSS_CURVES = 201, 61, 11, 5
+
+
+class Curve(NamedTuple):
+    settings: Point  # what sets it apart from the other curves
+    label: str | None = None  # the user's own words for it
 
 
 class SimulatedCurve(NamedTuple):
@@ -52,14 +57,14 @@ def _combinations(values: dict[str, Array]) -> list[Point]:
     return [dict(zip(values, combination, strict=True)) for combination in product(*listed)]
 
 
-def curves_of(spec: Spec) -> list[Point]:
+def curves_of(spec: Spec) -> list[Curve]:
     """Each curve's own values. A family of sizes N always includes the theory's, N = ∞."""
     values = _values(spec.model, spec.curves, ACROSS_CURVES)
     if "N" in values:
         values["N"] = _with_infinity(values["N"])
     count = math.prod(map(len, values.values()))
     limits.require(count, limits.CURVES, "curves", "use fewer values", "curves")
-    return _combinations(values)
+    return [Curve(settings) for settings in _combinations(values)]
 
 
 def _with_infinity(sizes: Array) -> Array:
@@ -80,7 +85,7 @@ def theory_points(spec: Spec) -> list[Point]:
     limits.require(rows, limits.THEORY_ROWS, "rows of theory", "use fewer points", next(iter(axes)))
     mesh = np.meshgrid(*axes.values(), indexing="ij")
     along = {name: values.ravel() for name, values in zip(axes, mesh, strict=True)}
-    points: list[Point] = [{**spec.fixed, **curve, **along} for curve in curves]
+    points: list[Point] = [{**spec.fixed, **curve.settings, **along} for curve in curves]
     return [_without_impossible_corner(spec, points[0], mesh[0].shape)] if spec.y else points
 
 
@@ -97,7 +102,8 @@ def _without_impossible_corner(spec: Spec, points: Point, shape: tuple[int, ...]
 
 
 def simulated_curves(spec: Spec, simulation: SimulationSpec) -> list[SimulatedCurve]:
-    curves, fixed, total = curves_of(spec), {**spec.fixed, "N": simulation.N}, 0
+    curves = [curve.settings for curve in curves_of(spec)]
+    fixed, total = {**spec.fixed, "N": simulation.N}, 0
     plans = []
     for grid in simulation.at:  # all are counted before any is expanded
         values = _grid_values(spec, grid, curves)

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from ensemble_repro import limits
 from ensemble_repro.errors import InputError
-from ensemble_repro.values import DECIMAL_COMMA, Location, fold
+from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.typed import DECIMAL_COMMA, Location, fold
 
 _PLAIN_TAGS = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|seq|map)")
 

@@ -1,6 +1,5 @@
 """The validator of a spec's keys and types, and the JSON Schema that is made from it."""
 
-import re
 from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, Any
@@ -8,10 +7,10 @@ from typing import Annotated, Any
 from pydantic import Field, create_model
 from pydantic.json_schema import models_json_schema
 
-from ensemble_repro import limits
-from ensemble_repro.errors import InputError
+from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.typed import SYMBOLS, Number, Scalar, Section, Word, either, list_of
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Parameter, common
-from ensemble_repro.values import SYMBOLS, Number, Scalar, Section, Word, either, list_of
+from ensemble_repro.spec.appearance import TITLE, AxisOptions, FigureOptions
 
 RUNS = Number(1, limits.RUNS, whole=True)
 SETTINGS: dict[str, Number | Word] = {
@@ -23,31 +22,6 @@ SETTINGS: dict[str, Number | Word] = {
 DIMENSION = Number(2, limits.DIMENSION, whole=True)
 
 
-@dataclass(frozen=True)
-class Text(Scalar):
-    pattern: str
-    expected: str
-
-    def read(self, value: object) -> str:
-        if not isinstance(value, str) or not re.fullmatch(self.pattern, value.strip()):
-            raise InputError(f"needs {self.expected}")
-        return value.strip()
-
-    def __get_pydantic_json_schema__(self, schema: object, handler: object) -> dict[str, Any]:
-        return {"type": ["string", "number"], "pattern": f"^{self.pattern}$"}
-
-
-TITLE = Text(
-    rf"[\s\S]{{0,{limits.TITLE_CHARACTERS}}}",
-    f"text of at most {limits.TITLE_CHARACTERS} characters, in quotes if it starts with a symbol",
-)
-# Narrow enough that whatever matches is valid mathtext.
-SYMBOL = Text(
-    r"(?:[A-Za-z0-9α-ω](?:_[A-Za-z0-9])?|[ +,/()-]){1,40}",
-    "letters and digits with one-character subscripts, as in t_2 - t_1",
-)
-
-
 class Range(Section):
     """Evenly spaced values, or evenly spaced logarithms."""
 
@@ -55,15 +29,6 @@ class Range(Section):
     to: Annotated[float, Number()]
     points: Annotated[int, Number(2, limits.THEORY_ROWS, whole=True)] | None = None
     log: bool = False
-
-
-class AxisOptions(Section):
-    """How a parameter or an observable is drawn."""
-
-    min: Annotated[float, Number()] | None = None
-    max: Annotated[float, Number()] | None = None
-    log: bool | None = None
-    symbol: Annotated[str, SYMBOL] | None = None
 
 
 @cache
@@ -115,6 +80,7 @@ def spec_class(model: Model) -> type[Section]:
         panels=(either(observable, sequence=list_of(panel)), "observables; a nested list shares"),
         contour=(Contour(model).type | None, "on a map, the level or observable to mark"),
         axes=(axes | None, "limits, scales and symbols, by parameter or observable"),
+        figure=(FigureOptions | None, "the width, font size, legend and headings"),
         simulation=(simulation | None, "without it, only the theory is drawn"),
     )
     return spec

@@ -9,11 +9,12 @@ from typing import Any, TypeAlias
 from pydantic import ValidationError
 
 from ensemble_repro.errors import InputError
+from ensemble_repro.kinds.typed import Location, Section, plain, problems, spell
 from ensemble_repro.models import MODEL_NAME, MODELS, Model
 from ensemble_repro.simulation.trajectory import Sampling
+from ensemble_repro.spec.appearance import AxisOptions, FigureOptions
 from ensemble_repro.spec.reader import Origin
-from ensemble_repro.spec.schema import AxisOptions, Range, spec_class
-from ensemble_repro.values import Location, Section, plain, problems, spell
+from ensemble_repro.spec.schema import Range, spec_class
 
 Sweep: TypeAlias = Range | tuple[Any, ...]
 Sweeps: TypeAlias = Mapping[str, Sweep]
@@ -52,6 +53,7 @@ class Spec:
     panels: tuple[tuple[str, ...], ...]
     contour: float | str | None
     axes: Mapping[str, AxisOptions]
+    figure: FigureOptions
     simulation: SimulationSpec | None
     changes: str = ""  # what options have added to the name
 
@@ -75,6 +77,10 @@ class Spec:
         marked = [self.contour] if isinstance(self.contour, str) else []
         return tuple(dict.fromkeys(drawn + marked))
 
+    def symbol(self, name: str) -> str:
+        """The mathtext for an observable or a parameter; empty where it has none."""
+        return self.model.symbol(name)
+
     def document(self) -> dict[str, Any]:
         """The spec with every default filled in, as plain JSON that `parse` reads back."""
         simulation = None
@@ -91,6 +97,7 @@ class Spec:
             "panels": self.panels,
             "contour": self.contour,
             "axes": self.axes or None,
+            "figure": plain(self.figure) or None,
             "simulation": simulation,
         }
         return dict(plain(_present(sections)))
@@ -143,6 +150,7 @@ def parse(document: object, name: str, origin: Origin) -> Spec:
         panels=tuple(_several(panel) for panel in _several(given.get("panels", "eps_g"))),
         contour=given.get("contour"),
         axes=_given(given.get("axes")),
+        figure=given.get("figure", FigureOptions()),
         simulation=SimulationSpec(**settings) if "simulation" in given else None,
     )
 

@@ -3,10 +3,10 @@
 from math import inf, sqrt
 from typing import Any, Literal
 
-from ensemble_repro.api import theory
-from ensemble_repro.checks.claims import Case, Claim
-from ensemble_repro.checks.quantities import Quantity, along, calculated, measured
-from ensemble_repro.teachers import Teachers
+from ensemble_repro.checks.claims.findings import Case, Claim
+from ensemble_repro.checks.claims.quantities import Quantity, along, calculated, measured
+from ensemble_repro.learning.teachers import Teachers
+from ensemble_repro.spec.keywords import theory
 
 E = "ensemble-teachers"
 VARIED: dict[str, Any] = {"K": 3, "R_B": 0.7, "q": 0.49}

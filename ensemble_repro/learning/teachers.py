@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ensemble_repro.arrays import Array, Real
 from ensemble_repro.errors import InputError
+from ensemble_repro.kinds.numeric import Array, Real
 
 # Lets 0.49 pass for 0.7², which floating point makes 0.48999999999999994.
 ROUNDING = 1e-12

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ensemble_repro.checks.claims import Case, Claim
-from ensemble_repro.checks.quantities import Quantity, along, measured, theoretical
+from ensemble_repro.checks.claims.findings import Case, Claim
+from ensemble_repro.checks.claims.quantities import Quantity, along, measured, theoretical
 
 T = "time-domain"
 NOISY: dict[str, Any] = {"sigma_B2": 0.2, "sigma_J2": 0.2}

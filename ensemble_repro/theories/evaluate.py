@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ensemble_repro import limits
-from ensemble_repro.analytic import finite_size, thermodynamic
-from ensemble_repro.analytic.weights import weights_of
-from ensemble_repro.arrays import Array
-from ensemble_repro.columns import select, size_of
-from ensemble_repro.ensemble import Ensemble
+from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.models import Model, Point
-from ensemble_repro.overlaps import Overlaps
+from ensemble_repro.models.point_columns import select, size_of
+from ensemble_repro.theories.linear import finite_size, thermodynamic
+from ensemble_repro.theories.linear.weights import weights_of
 
 # Temporaries of this many numbers stay in the processor's cache.
 CHUNK = 32_768

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ensemble_repro.arrays import Array, Real
+from ensemble_repro.kinds.numeric import Array, Real
 
 
 def scaled(factor: Real, amount: Real) -> Array:

@@ -12,7 +12,7 @@ import numpy as np
 from ensemble_repro.checks import statistics
 from ensemble_repro.checks.agreement import AGREES, Agreement
 from ensemble_repro.checks.audit import Audit, audit
-from ensemble_repro.checks.claims import WRONG
+from ensemble_repro.checks.claims.findings import WRONG
 from ensemble_repro.plotting.studio import studio
 from ensemble_repro.results import files
 from ensemble_repro.results.result import Result, cell

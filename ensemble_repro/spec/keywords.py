@@ -6,14 +6,28 @@ from typing import Any
 
 import numpy as np
 
-from ensemble_repro import columns, limits
-from ensemble_repro.analytic import evaluate
-from ensemble_repro.arrays import Array
 from ensemble_repro.errors import InputError
-from ensemble_repro.models import MODEL_NAME, MODELS, Model, Parameter, Point
+from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.models import MODEL_NAME, MODELS, Model, Parameter, Point, point_columns
+from ensemble_repro.theories import evaluate
 
 # The result is ten overlaps and a few observables, with temporaries.
 BYTES_A_POINT = 160
+
+
+def theory(model: str, /, **parameters: Any) -> dict[str, Array]:
+    """Each observable at N = ∞, shaped as the NumPy arrays among the parameters broadcast.
+
+    Given a finite `N`, the exact mean at that size instead, for the observables that have one.
+    """
+    chosen, points, shape = read_points(model, parameters)
+    values = evaluate.expected_observables(chosen, points)
+    return {
+        name: values[name].reshape(shape)[()]
+        for name in values
+        if chosen.observable(name).linear or np.isinf(points["N"]).any()
+    }
 
 
 def read_points(
@@ -52,7 +66,7 @@ def _read(parameter: Parameter, value: Any) -> Any:
     """A list is one value where the parameter takes lists; elsewhere it is an array."""
     takes_lists = "sequence" in (parameter.other_shapes or {})
     if isinstance(value, list | tuple | range) and not takes_lists:
-        value = columns.objects(value)
+        value = point_columns.objects(value)
     if not isinstance(value, np.ndarray):
         return parameter.read(value)
     if not value.size:
@@ -62,7 +76,7 @@ def _read(parameter: Parameter, value: Any) -> Any:
         return parameter.read(value.tolist())
     if not is_numeric:
         read = [parameter.read(each) for each in value.ravel().tolist()]
-        return columns.column(read).reshape(value.shape)
+        return point_columns.column(read).reshape(value.shape)
     # If any value is wrong, so is an extreme or the first fraction. NaN counts as an extreme.
     numbers = np.array(value, dtype=float)
     least = numbers.min()

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ensemble_repro.arrays import Array, Real
-from ensemble_repro.overlaps import OBSERVABLES, Overlaps
+from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.learning.observables import OBSERVABLES, Overlaps
 
 QUANTITIES = (*Overlaps._fields, *OBSERVABLES)
 

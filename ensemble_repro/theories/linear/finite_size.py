@@ -7,12 +7,18 @@ form. One teacher, or teachers at random, make a cycle of one.
 
 import numpy as np
 
-from ensemble_repro.analytic.decay import build_up, combined_spread, decay, fading_sums, scaled
-from ensemble_repro.arrays import Array, Real
-from ensemble_repro.brothers import total_weight
-from ensemble_repro.ensemble import Ensemble
-from ensemble_repro.overlaps import Overlaps
-from ensemble_repro.teachers import Teachers
+from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.learning.brothers import total_weight
+from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.observables import Overlaps
+from ensemble_repro.learning.teachers import Teachers
+from ensemble_repro.theories.linear.decay import (
+    build_up,
+    combined_spread,
+    decay,
+    fading_sums,
+    scaled,
+)
 
 
 def period(teachers: Teachers) -> int:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ensemble_repro.checks import statistics
-from ensemble_repro.checks.quantities import CLAIMS_N, Quantity, Readings
+from ensemble_repro.checks.claims.quantities import CLAIMS_N, Quantity, Readings
 from ensemble_repro.results.result import cell
 
 HOLDS, ONLY_IF, WRONG = "holds", "holds only if", "wrong as printed"

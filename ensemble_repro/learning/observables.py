@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensemble_repro.arrays import Array
+from ensemble_repro.kinds.numeric import Array
 
 
 class Overlaps(NamedTuple):

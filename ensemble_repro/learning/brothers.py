@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ensemble_repro import limits
-from ensemble_repro.arrays import Array, Real
 from ensemble_repro.errors import InputError
+from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.numeric import Array, Real
 
 
 @dataclass(frozen=True)

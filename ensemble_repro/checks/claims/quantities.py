@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from ensemble_repro.analytic.evaluate import expected_overlaps
-from ensemble_repro.arguments import read_points
-from ensemble_repro.arrays import Array
-from ensemble_repro.columns import unstack
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.models import MODELS
-from ensemble_repro.overlaps import Overlaps
+from ensemble_repro.models.point_columns import unstack
 from ensemble_repro.runner.execute import Resources, collect_runs
 from ensemble_repro.runner.requests import Request, plan
 from ensemble_repro.simulation.trajectory import Sampling
+from ensemble_repro.spec.keywords import read_points
+from ensemble_repro.theories.evaluate import expected_overlaps
 
 CLAIMS_N = 1000
 

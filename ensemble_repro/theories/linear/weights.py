@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from ensemble_repro.analytic.decay import decay, scaled
-from ensemble_repro.analytic.thermodynamic import spread
-from ensemble_repro.arrays import Array
-from ensemble_repro.ensemble import Ensemble
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.theories.linear.decay import decay, scaled
+from ensemble_repro.theories.linear.thermodynamic import spread
 
 
 def weights_of(ensemble: Ensemble) -> Array | None:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ensemble_repro import limits
-from ensemble_repro.arrays import Real
-from ensemble_repro.brothers import Brothers
 from ensemble_repro.errors import InputError
-from ensemble_repro.teachers import Teachers
+from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.numeric import Real
+from ensemble_repro.learning.brothers import Brothers
+from ensemble_repro.learning.teachers import Teachers
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ensemble_repro.arrays import Array
+from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Point
 
 

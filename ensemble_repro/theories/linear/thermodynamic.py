@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensemble_repro.analytic.decay import build_up, combined_spread, decay, scaled
-from ensemble_repro.arrays import Array, Real
-from ensemble_repro.brothers import total_weight
-from ensemble_repro.ensemble import Ensemble
-from ensemble_repro.overlaps import Overlaps
+from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.learning.brothers import total_weight
+from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.observables import Overlaps
+from ensemble_repro.theories.linear.decay import build_up, combined_spread, decay, scaled
 
 
 class Sums(NamedTuple):

@@ -1,0 +1,1 @@
+"""Kinds of value, and the limits on their sizes."""

@@ -1,0 +1,1 @@
+"""What learns from what, and what is measured. The theories and the engines share these."""

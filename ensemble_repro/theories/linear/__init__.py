@@ -1,0 +1,1 @@
+"""The closed forms that a linear rule has at a constant rate."""
