@@ -1,6 +1,7 @@
 import errno
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -77,6 +78,22 @@ def test_what_a_release_saved_still_opens_whole(repro, folder):
     )
     repro("plot", folder / "result.csv", "--out", ".", "--format", "png")
     assert Path("result.png").exists()
+
+
+def test_a_result_that_is_older_than_a_parameter_has_its_default(repro, write_spec):
+    result = er.run(write_spec())
+    newer = "inputs", "times", "averaging"
+    older = {name: column for name, column in result.table.items() if name not in newer}
+    chosen = {"chosen_weights": np.full(len(older["value"]), "[0.25, 0.75]", dtype=object)}
+    er.save(replace(result, table=older), "old", formats=[])
+    er.save(replace(result, table=result.table | chosen), "new", formats=[])
+    loaded = er.load("old/my.csv").table
+    assert list(loaded) == list(result.table)
+    for name, column in result.table.items():
+        np.testing.assert_array_equal(loaded[name], column, strict=True)
+    repro("compare", "new", "old")
+    repro("compare", "new", "new")
+    assert "lacks the columns chosen_weights" in repro("compare", "old", "new", code=1).stdout
 
 
 def test_a_failed_write_leaves_the_old_files_alone():

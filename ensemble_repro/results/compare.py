@@ -31,10 +31,13 @@ def differences(new: Path, reference: Path) -> Iterator[str]:
         if ours.spec.document().get(key) != theirs.spec.document().get(key):
             yield f"{reference.with_suffix('.json')}: the spec differs in {key}"
     sizes = len(ours.table["value"]), len(theirs.table["value"])
-    if ours.table.keys() != theirs.table.keys() or sizes[0] != sizes[1]:
+    if sizes[0] != sizes[1]:
         yield f"{reference}: has {sizes[1]} rows, and the new result has {sizes[0]}"
         return
-    wrong = {name: ~_agrees(ours, theirs, name) for name in ours.table}
+    if lost := [name for name in theirs.table if name not in ours.table]:
+        yield f"{reference}: the new result lacks the columns {', '.join(lost)}"
+        return
+    wrong = {name: ~_agrees(ours, theirs, name) for name in theirs.table}
     rows = np.flatnonzero(np.any(list(wrong.values()), axis=0))
     for row in rows[:ROWS_SHOWN]:
         name = next(name for name in wrong if wrong[name][row])
@@ -51,6 +54,8 @@ def differences(new: Path, reference: Path) -> Iterator[str]:
 @np.errstate(invalid="ignore")
 def _agrees(ours: Result, theirs: Result, name: str) -> Array:
     one, other = ours.table[name], theirs.table[name]
+    if name == "chosen_weights":
+        return np.array(list(map(_same_weights, map(cell, one), map(cell, other))))
     if object in (one.dtype, other.dtype):
         return np.asarray(one == other)
     scale = np.abs(one)
@@ -59,3 +64,8 @@ def _agrees(ours: Result, theirs: Result, name: str) -> Array:
         scale = np.fmax(np.abs(ours.table["value"]), ours.table["stderr"])
     close = np.isfinite(scale) & (np.abs(one - other) <= TOLERANCE * scale)
     return np.asarray(close | (one == other) | (np.isnan(one) & np.isnan(other)))
+
+
+def _same_weights(one: str, other: str) -> bool:
+    ours, theirs = (np.fromstring(text.strip("[]"), sep=",") for text in (one, other))
+    return ours.shape == theirs.shape and np.allclose(ours, theirs, TOLERANCE, TOLERANCE)

@@ -15,9 +15,11 @@ from pydantic_core import to_json
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Model
-from ensemble_repro.results.result import column_names
+from ensemble_repro.results.result import column_names, tabulate
+from ensemble_repro.spec.spec import Spec
 
 ROWS_AT_ONCE = 50_000
+CHOSEN = "chosen_eta", "chosen_weights"
 
 
 def csv_chunks(table: Mapping[str, Array]) -> Iterator[bytes]:
@@ -55,10 +57,10 @@ def _quoted(text: str) -> str:
     return line.getvalue()[:-1]
 
 
-def read_table(path: Path, model: Model) -> dict[str, Array]:
+def read_table(path: Path, spec: Spec) -> dict[str, Array]:
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            chunks = list(_read_chunks(path, model, csv.reader(file)))
+            chunks = list(_read_chunks(path, spec, csv.reader(file)))
     except (OSError, UnicodeError, csv.Error) as error:
         raise InputError(f"{path}: cannot be read as a UTF-8 CSV file ({error})") from None
     if not chunks:
@@ -68,13 +70,28 @@ def read_table(path: Path, model: Model) -> dict[str, Array]:
         if column.dtype == object:
             with suppress(ValueError):  # a column with any word or list in it stays text
                 table[name] = _numbers(column)
-    return table
+    # A parameter that is newer than the file has its default, or is blank.
+    defaults = tabulate(spec.model, [{**spec.fixed, "value": table["value"]}])
+    return defaults | table
 
 
-def _read_chunks(path: Path, model: Model, rows: Iterator[list[str]]) -> Iterator[dict[str, Array]]:
+def _may_be_absent(spec: Spec, name: str) -> bool:
+    grids = spec.simulation.at if spec.simulation else ()
+    varied = {"N", *spec.swept, *(each for grid in grids for each in grid.sweeps)}
+    parameter = spec.model.parameters.get(name)
+    return (
+        parameter is not None
+        and name not in varied
+        and (spec.fixed.get(name) in (None, parameter.default))
+    )
+
+
+def _read_chunks(path: Path, spec: Spec, rows: Iterator[list[str]]) -> Iterator[dict[str, Array]]:
     numbered = ((line, row) for line, row in enumerate(rows, 1) if any(row))
     _, header = next(numbered, (0, [""]))
-    if missing := [name for name in column_names(model) if name not in header]:
+    model = spec.model
+    absent = [name for name in column_names(model) if name not in header + list(CHOSEN)]
+    if missing := [name for name in absent if not _may_be_absent(spec, name)]:
         raise InputError(
             f"{path}: lacks the columns {', '.join(missing)}; "
             "save it with commas between the columns, or run the spec again"
@@ -85,7 +102,7 @@ def _read_chunks(path: Path, model: Model, rows: Iterator[list[str]]) -> Iterato
                 raise InputError(f"{path}:{line}: has {len(row)} cells under {len(header)} columns")
         cells = dict(zip(header, zip(*(row for _, row in chunk), strict=True), strict=True))
         columns = {}
-        for name in column_names(model):
+        for name in filter(cells.__contains__, (*column_names(model), *CHOSEN)):
             try:
                 columns[name] = (_text if _may_be_text(model, name) else _numbers)(cells[name])
             except ValueError as error:
@@ -103,6 +120,6 @@ def _text(cells: Iterable[str]) -> Array:
 
 def _may_be_text(model: Model, name: str) -> bool:
     if name not in model.parameters:
-        return name in ("source", "observable")
+        return name in ("source", "observable", "chosen_weights")
     parameter = model.parameters[name]
     return not parameter.number or bool(parameter.other_shapes)

@@ -36,7 +36,7 @@ def read_result(path: Path) -> Result:
         path.stem if path.suffix.lower() in (".csv", ".json", ".png", ".pdf", ".svg") else path.name
     )
     spec, versions = read_record(path.parent / f"{stem}.json")
-    return Result(spec, read_table(path.parent / f"{stem}.csv", spec.model), versions)
+    return Result(spec, read_table(path.parent / f"{stem}.csv", spec), versions)
 
 
 def load(path: str | os.PathLike[str]) -> Result:
