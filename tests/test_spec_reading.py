@@ -93,7 +93,7 @@ def test_numbers_mean_what_they_look_like(write_spec):
         (("panels:", "axes: {q: {min: 2, max: 1}}\npanels:"), ":12: axes.q: min must be below max"),
         (
             ("panels:", "axes: {q: {symbol: '\\frac'}}\npanels:"),
-            ":12: axes.q.symbol: needs letters",
+            ":12: axes.q.symbol: .frac cannot be drawn",
         ),
         (("panels:", "contour: 1\npanels:"), ":12: contour: is for maps"),
         (("A small one", "One: two"), ":1: not valid YAML"),

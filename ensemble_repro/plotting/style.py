@@ -8,6 +8,7 @@ from matplotlib import font_manager
 from matplotlib.typing import ColorType
 
 from ensemble_repro.results.result import cell
+from ensemble_repro.spec.labels import mathtext
 from ensemble_repro.spec.layout import axis_options
 from ensemble_repro.spec.points import Curve
 from ensemble_repro.spec.spec import Spec
@@ -53,8 +54,9 @@ def colour(index: int, count: int) -> ColorType:
 
 def symbol(spec: Spec, name: str) -> str:
     """Mathtext with its dollar signs, or the plain name of a parameter that has no symbol."""
-    mathtext = axis_options(spec, name).symbol or spec.symbol(name)
-    return f"${mathtext}$" if mathtext else name
+    if label := axis_options(spec, name).symbol:
+        return mathtext(label)
+    return f"${spec.symbol(name)}$" if spec.symbol(name) else name
 
 
 def value_label(value: Any) -> str:

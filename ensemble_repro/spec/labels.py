@@ -1,0 +1,116 @@
+"""Which parts of a label are mathematics, and whether it can be drawn."""
+
+import re
+from functools import lru_cache
+
+from ensemble_repro.errors import InputError
+
+FONT = "STIXGeneral"
+# For scripts that the first lacks, where the machine has one of these.
+WIDER_FONTS = ("DejaVu Sans", "Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic", "Microsoft YaHei")
+
+GREEK = (
+    "alpha|beta|gamma|[dD]elta|epsilon|zeta|eta|theta|kappa|lambda|mu|nu|xi|pi|rho|[sS]igma|tau|phi"
+)
+FUNCTIONS = "ln|log|exp|sin|cos|tanh|min|max"
+SHORT_WORDS = "an|as|at|by|if|in|is|it|my|no|of|on|or|to|up|vs"
+
+# As in Markdown, so that "$5 or $10" is text.
+_DOLLARS = re.compile(r"(?<!\\)\$([^\s$](?:[^$]*[^\s$\\])?)\$(?!\d)")
+_NAMED = rf"(?<![\w\\{{])(?:{GREEK}|{FUNCTIONS})(?=_[^\W_]\b|\b)"
+_LONG_SUBSCRIPT = r"(?<=[^\W_]_)[A-Za-z0-9]{2,3}(?!\w)"
+_NO_WORD = re.compile(
+    rf"\\[A-Za-z]+|\\[^$]|(?<=[_^}}A-Za-z])\{{[^{{}}]*\}}|(?<=\b\w_)[A-Za-z0-9]{{1,3}}(?!\w)"
+    rf"|{_NAMED}|\b[A-Z]dt\b|\bsqrt(?=\()|\beps(?=_[^\W_]\b)"
+)
+_WORD = re.compile(
+    rf"[A-Za-z]{{3}}|\b(?i:{SHORT_WORDS})\b(?!_)|[ά-ώ]{{4}}|[^\W\dA-Za-zΑ-ω_²³]"
+    r"|[$%#&\"]|\b_|_(?:\s|$)"
+)
+_TEX = r"\\[A-Za-z]|[_^]\{"
+
+# What is sure to be drawn, so that most specs are read without loading matplotlib.
+_ATOM = rf"(?:[A-Za-z0-9α-ω]|\\(?:{GREEK}|{FUNCTIONS}|infty)(?![A-Za-z])|\\mathrm\{{[A-Za-z]+\}})"
+_SIGN = r"[ +,./()=<>*-]"
+_SCRIPT = rf"(?:{_ATOM}|\{{(?:{_ATOM}|[+,/*-])+\}})"
+_SURE_MATHEMATICS = re.compile(rf"(?:{_ATOM}(?:_{_SCRIPT})?(?:\^{_SCRIPT})?|{_SIGN})+")
+_SURE_TEXT = re.compile(r"[ -~¡-¬®-ÿΑ-ΡΣ-Ωα-ω–—‘’“”−∞]*")
+
+
+def as_text(text: str) -> str:
+    """For matplotlib, to be drawn as typed."""
+    return text.replace("$", r"\$")
+
+
+def mathtext(label: str) -> str:
+    """For matplotlib, with the mathematics between dollar signs."""
+    return "".join(
+        f"${part}$" if index % 2 else as_text(part) for index, part in enumerate(_parts(label))
+    )
+
+
+def _parts(label: str) -> list[str]:
+    """Text and mathematics by turns. Dollar signs decide where there are any."""
+    parts = _DOLLARS.split(label)
+    if len(parts) > 1:
+        return [part.replace(r"\$", "$") for part in parts]
+    if label and not _has_words(label):
+        return ["", _typeset(label), ""]
+    parts, markup = [""], _TEX if re.search("[%$]", label) else rf"{_TEX}|\S[_^]\S"
+    for piece in re.findall(r"(?:\{[^{}]*\}|\S)+|\s+", label):
+        if re.search(markup, piece) and not _has_words(piece):
+            parts += [_typeset(piece), ""]
+        else:
+            parts[-1] += piece.replace(r"\$", "$")
+    return parts
+
+
+def _has_words(text: str) -> bool:
+    return bool(re.search(r"_\w_", text) or _WORD.search(_NO_WORD.sub("0", text)))
+
+
+def _typeset(formula: str) -> str:
+    """What a person means by t_end, R_BJ, eta and ln N."""
+    formula = re.sub(_NAMED, r"\\\g<0>", formula)
+    formula = re.sub(r"(?<!\\)\bsqrt\(([^()]+)\)", r"\\sqrt{\1}", formula)
+    return re.sub(
+        _LONG_SUBSCRIPT,
+        lambda found: (
+            (r"{\mathrm{%s}}" if re.fullmatch("[a-z]{3}", found[0]) else "{%s}") % found[0]
+        ),
+        formula,
+    )
+
+
+def installed_fonts() -> list[str]:
+    from matplotlib import font_manager
+
+    installed = set(font_manager.get_font_names())
+    return [FONT, *(name for name in WIDER_FONTS if name in installed)]
+
+
+@lru_cache(256)
+def check_drawable(label: str) -> None:
+    parts = _parts(label)
+    if _SURE_TEXT.fullmatch(label) and all(map(_SURE_MATHEMATICS.fullmatch, parts[1::2])):
+        return
+    from matplotlib.font_manager import FontProperties, findfont, get_font
+    from matplotlib.mathtext import MathTextParser
+
+    has_mathematics = len(parts) > 1
+    names = [FONT] if has_mathematics else installed_fonts()
+    fonts = [get_font(findfont(FontProperties(family=[name]))) for name in names]
+    for character in label:
+        if not any(font.get_char_index(ord(character)) for font in fonts):
+            mend = "beside mathematics" if has_mathematics else "in any installed font"
+            raise InputError(f"{character!r} cannot be drawn {mend}; leave it out")
+    try:
+        font = FontProperties(family=[FONT], math_fontfamily="stix")
+        if has_mathematics:
+            MathTextParser("path").parse(mathtext(label), prop=font)
+    except (ValueError, RecursionError) as error:
+        cause = re.search(r"(Unknown symbol: [^\s,]+|Double \w+)", str(error))
+        raise InputError(
+            f"{label} cannot be drawn ({cause[1] if cause else 'check its braces and signs'}); "
+            r"write mathematics as in TeX, such as R_{BJ} or rate $\eta$"
+        ) from None
