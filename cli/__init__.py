@@ -62,6 +62,8 @@ for module in figures, specs, evaluate, checks:
 def main() -> None:
     # The work is spread over the cores already, and idle BLAS threads would spin beside it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A notebook's backend may not be installed here, and files need none.
+    os.environ.pop("MPLBACKEND", None)
     # Importing makes many objects and no garbage, so frequent collections only slow it down.
     gc.set_threshold(200_000)
     for stream in sys.stdout, sys.stderr:
