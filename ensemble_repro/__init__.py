@@ -22,7 +22,7 @@ else:
         return __all__
 
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 __all__ = [
     "ClusterError",
     "InputError",
