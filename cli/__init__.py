@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import traceback
 from concurrent.futures import BrokenExecutor
 from typing import Any
 
@@ -12,7 +13,7 @@ from ensemble_repro import ClusterError, InputError, __version__
 
 from . import checks, evaluate, figures, specs
 
-INTERRUPTED = 130
+BAD_INPUT, MACHINE_FAILED, OUR_FAULT, INTERRUPTED, PIPE_CLOSED = 2, 3, 4, 130, 141
 
 
 class Repro(click.Group):
@@ -26,16 +27,22 @@ class Repro(click.Group):
             return super().invoke(ctx)
         except (InputError, ClusterError) as error:
             click.echo(f"Error: {error}", err=True)
-            ctx.exit(2)
-        except BrokenPipeError:
-            raise  # click ends quietly, as `repro list | head` needs
+            ctx.exit(BAD_INPUT)
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except BrokenPipeError:  # as in `repro list | head`
+            os._exit(PIPE_CLOSED)  # a normal exit would write to the pipe again
         except (OSError, MemoryError, BrokenExecutor) as error:
             cause = str(error) or "out of memory"
             click.echo(f"Error: {cause}. Mend that, and the same command carries on.", err=True)
-            ctx.exit(3)
+            ctx.exit(MACHINE_FAILED)
         except KeyboardInterrupt:
             click.echo("\nInterrupted. The same command carries on from here.", err=True)
             os._exit(INTERRUPTED)  # a normal exit would wait for threads that compile or draw
+        except Exception:  # Python and click would exit 1, which here is a verdict
+            click.echo(traceback.format_exc(), err=True)
+            click.echo("Error: this is a fault in repro. Please report the above.", err=True)
+            ctx.exit(OUR_FAULT)
 
 
 @click.group(cls=Repro, context_settings={"help_option_names": ["-h", "--help"]})

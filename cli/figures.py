@@ -11,9 +11,13 @@ from ensemble_repro.spec import catalog
 from . import options
 from .terminal import say_written
 
+force = click.option(
+    "--force", is_flag=True, help="Replace files that were not written for this spec."
+)
 figure_options = options.together(
     options.out,
     options.formats,
+    force,
     options.assignments,
     click.option("--theory-only", is_flag=True, help="Leave out the simulation."),
     options.simulating,
@@ -28,7 +32,7 @@ def write_figures(names: Iterable[str | Path], given: dict[str, Any]) -> None:
     written: list[list[Path]] = []
     try:
         with options.resources(given) as resources:
-            for paths in publish(specs, given["out"], formats, resources):
+            for paths in publish(specs, given["out"], formats, resources, given["force"]):
                 written.append(paths)
     finally:
         for paths in sorted(written):
@@ -93,7 +97,8 @@ def run(specs: tuple[str, ...], **given: Any) -> None:
     help="The folder to write to.  [default: each result's own]",
 )
 @options.formats
-def plot(results: tuple[Path, ...], out: Path | None, formats: str) -> None:
+@force
+def plot(results: tuple[Path, ...], out: Path | None, formats: str, force: bool) -> None:
     """Draw saved results again, computing nothing.
 
     \b
@@ -103,7 +108,7 @@ def plot(results: tuple[Path, ...], out: Path | None, formats: str) -> None:
     from ensemble_repro.results.files import read_formats
     from ensemble_repro.runner.publish import redraw
 
-    for paths in redraw(results, out, read_formats(formats)):
+    for paths in redraw(results, out, read_formats(formats), force):
         say_written(paths)
 
 

@@ -95,22 +95,24 @@ def test_namesakes_do_not_overwrite_each_other(repro, write_spec):
     assert spacing == {"a-my": "0", "b-my": "1", "b-my-2": "2", "my.v2": "3"}
 
 
-def test_a_result_never_overwrites_its_spec(repro, write_spec):
-    spec = write_spec(name="my.json")
-    assert "would overwrite" in repro("run", spec, "--out", ".", code=2).stderr
+def test_a_folder_of_specs_may_hold_what_editors_and_systems_leave(repro, write_spec):
+    write_spec(name="specs/my.YAML")
+    for name in "._my.yaml", "~$my.yaml", ".my.yaml.swp", "my.yaml~":
+        Path("specs", name).write_bytes(b"\0\5\26\7")
+    Path("specs/.#my.yaml").symlink_to("gone")
+    Path("specs/folder.yaml").mkdir()
+    repro("run", "specs", "--theory-only", "--format", "svg")
+    assert len(written()) == 3
 
 
-def test_a_result_never_overwrites_a_file_that_is_not_one(repro, write_spec):
-    Path("my.csv").write_text("my,data")
-    assert "would overwrite" in repro("run", write_spec(), "--out", ".", code=2).stderr
-    assert Path("my.csv").read_text() == "my,data"
+@pytest.mark.parametrize("fault", [ZeroDivisionError, EOFError, ImportError])
+def test_a_fault_of_ours_is_not_taken_for_a_verdict(repro, monkeypatch, fault):
+    def fail(*_):
+        raise fault
 
-
-def test_no_picture_goes_stale(repro, write_spec):
-    repro("run", write_spec(), "--format", "svg")
-    old = Path("figures/my.svg").read_bytes()
-    repro("run", write_spec("dt: 1", "dt: 2"), "--format", "png")
-    assert Path("figures/my.svg").read_bytes() != old
+    monkeypatch.setattr(catalog, "bundled", fail)
+    printed = repro("check", code=4).stderr
+    assert fault.__name__ in printed and "a fault in repro" in printed
 
 
 def test_an_unusable_folder_is_found_before_the_work(repro, write_spec):

@@ -1,4 +1,3 @@
-import errno
 import json
 import shutil
 from dataclasses import replace
@@ -8,7 +7,6 @@ import numpy as np
 import pytest
 
 import ensemble_repro as er
-from ensemble_repro.results.files import write_together
 
 SAVED = Path(__file__).parent / "saved"
 MIXED = {
@@ -36,7 +34,7 @@ def test_the_files_are_tidy_and_hold_no_local_path(repro, write_spec):
     header = Path("figures/my.csv").read_text().splitlines()[0]
     assert header.startswith("source,observable,eta,t,") and header.endswith(",N,value,stderr,runs")
     record = Path("figures/my.json").read_text()
-    assert set(json.loads(record)) == {"format_version", "spec", "versions"}
+    assert set(json.loads(record)) == {"format_version", "spec", "versions", "written"}
     assert str(Path.cwd()) not in record
 
 
@@ -94,17 +92,6 @@ def test_a_result_that_is_older_than_a_parameter_has_its_default(repro, write_sp
     repro("compare", "new", "old")
     repro("compare", "new", "new")
     assert "lacks the columns chosen_weights" in repro("compare", "old", "new", code=1).stdout
-
-
-def test_a_failed_write_leaves_the_old_files_alone():
-    def full_disk():
-        yield b"half"
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    write_together({Path("a"): [b"old"], Path("b"): [b"old"]})
-    with pytest.raises(OSError, match="No space"):
-        write_together({Path("a"): [b"new"], Path("b"): full_disk()})
-    assert {path.name: path.read_bytes() for path in Path().iterdir()} == {"a": b"old", "b": b"old"}
 
 
 def test_compare_forgives_rounding_and_names_any_other_difference(repro, write_spec):

@@ -51,6 +51,14 @@ def differences(new: Path, reference: Path) -> Iterator[str]:
         yield f"{reference}: {len(rows) - ROWS_SHOWN} more rows differ"
 
 
+def same_up_to_rounding(ours: Result, theirs: Result) -> bool:
+    return (
+        list(ours.table) == list(theirs.table)
+        and len(ours.table["value"]) == len(theirs.table["value"])
+        and all(_agrees(ours, theirs, name).all() for name in ours.table)
+    )
+
+
 @np.errstate(invalid="ignore")
 def _agrees(ours: Result, theirs: Result, name: str) -> Array:
     one, other = ours.table[name], theirs.table[name]

@@ -1,6 +1,5 @@
 """A result as a CSV file of numbers and a JSON file of how they were made."""
 
-import json
 import os
 from functools import cache
 from importlib.metadata import version
@@ -10,7 +9,7 @@ import ensemble_repro
 from ensemble_repro.errors import InputError
 from ensemble_repro.results.csv_table import read_table
 from ensemble_repro.results.result import Result
-from ensemble_repro.spec.record import FORMAT_VERSION, read_record
+from ensemble_repro.spec.record import open_record
 
 
 @cache
@@ -19,24 +18,19 @@ def library_versions() -> dict[str, str]:
     return {"ensemble-repro": ensemble_repro.__version__} | {n: version(n) for n in libraries}
 
 
-def json_bytes(result: Result) -> bytes:
-    record = {
-        "format_version": FORMAT_VERSION,
-        "spec": result.spec.document(),
-        "versions": result.versions,
-    }
-    return (json.dumps(record, indent=2, ensure_ascii=False) + "\n").encode()
+def stem_of(path: Path) -> Path:
+    """The common name of a result's files, from any of them or from that name."""
+    if path.suffix.lower() in (".yaml", ".yml"):
+        raise InputError(f"{path}: is a spec, not a result; use `repro run`, or give the .csv file")
+    is_file = path.suffix.lower() in (".csv", ".json", ".png", ".pdf", ".svg")
+    return path.with_suffix("") if is_file else path
 
 
 def read_result(path: Path) -> Result:
-    """From any of a result's files, or from their common name."""
-    if path.suffix.lower() in (".yaml", ".yml"):
-        raise InputError(f"{path}: is a spec, not a result; use `repro run`, or give the .csv file")
-    stem = (
-        path.stem if path.suffix.lower() in (".csv", ".json", ".png", ".pdf", ".svg") else path.name
-    )
-    spec, versions = read_record(path.parent / f"{stem}.json")
-    return Result(spec, read_table(path.parent / f"{stem}.csv", spec), versions)
+    table, notes = (Path(f"{stem_of(path)}.{kind}") for kind in ("csv", "json"))
+    record = open_record(notes)
+    spec = record.spec(notes)
+    return Result(spec, read_table(table, spec), record.versions)
 
 
 def load(path: str | os.PathLike[str]) -> Result:

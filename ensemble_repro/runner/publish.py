@@ -10,7 +10,8 @@ from pathlib import Path
 from ensemble_repro.plotting.studio import studio
 from ensemble_repro.results import files
 from ensemble_repro.results.result import Result
-from ensemble_repro.results.saved import read_result
+from ensemble_repro.results.saved import read_result, stem_of
+from ensemble_repro.results.writing import ensure_writable, real
 from ensemble_repro.runner.execute import Resources
 from ensemble_repro.runner.experiment import Experiment, simulate_all
 from ensemble_repro.spec.naming import distinct_names
@@ -18,36 +19,50 @@ from ensemble_repro.spec.spec import Spec
 
 
 def publish(
-    specs: Sequence[Spec], folder: Path, formats: Sequence[str], resources: Resources
+    specs: Sequence[Spec],
+    folder: Path,
+    formats: Sequence[str],
+    resources: Resources,
+    force: bool = False,
 ) -> Iterator[list[Path]]:
     """Check everything, then run, draw and write. Yields each spec's files once they are whole."""
     experiments = [Experiment(spec) for spec in specs]
-    formats_of = dict(zip(experiments, files.prepare_for(specs, folder, formats), strict=True))
-    drawing: deque[tuple[Result, Future[dict[str, bytes]]]] = deque()
+    outputs_of = {
+        each: files.claim(each.spec, folder, formats, force, specs) for each in experiments
+    }
+    ensure_writable(path for outputs in outputs_of.values() for path in outputs.paths)
+    drawing: deque[tuple[Result, files.Outputs, Future[dict[str, bytes]]]] = deque()
     with (
         studio(resources.cores, len(specs)) as draw,
         closing(simulate_all(experiments, resources)) as simulated,
     ):
         for count, experiment in enumerate(simulated, 1):
-            result = experiment.result()
-            drawing.append((result, draw(result, formats_of[experiment])))
-            while drawing and (drawing[0][1].done() or count == len(specs)):
-                result, pictures = drawing.popleft()
-                yield files.write_result(result, pictures.result(), folder)
+            outputs = outputs_of[experiment]
+            result = files.with_saved_digits(experiment.result(), outputs)
+            drawing.append((result, outputs, draw(result, outputs.formats)))
+            while drawing and (drawing[0][2].done() or count == len(specs)):
+                result, outputs, future = drawing.popleft()
+                pictures = future.result()
+                files.claim(result.spec, folder, formats, force)  # files may have come meanwhile
+                yield files.write_result(result, pictures, outputs)
 
 
 def redraw(
-    paths: Sequence[Path], folder: Path | None, formats: Sequence[str]
+    paths: Sequence[Path], folder: Path | None, formats: Sequence[str], force: bool = False
 ) -> Iterator[list[Path]]:
     """The plotting stage alone. Without a folder, the pictures go beside each result."""
     from ensemble_repro.plotting.figure import render
 
-    results = {path.resolve(): (path.parent, read_result(path)) for path in paths}
-    names = distinct_names({path: result.spec.name for path, (_, result) in results.items()})
-    for path, (beside, result) in results.items():
-        named = result.named(names[path]) if folder else result
-        files.ensure_writable((folder or beside) / f"{named.spec.name}.{kind}" for kind in formats)
-        yield files.write_result(named, render(named, formats), folder or beside, numbers=False)
+    given = {real(path.parent) / stem_of(path).name: path for path in paths}
+    names = distinct_names({place: place.name for place in given})
+    planned = []
+    for place, path in given.items():
+        result, source = read_result(path), stem_of(path)
+        stem = folder / names[place] if folder else source
+        planned.append((result, files.claim_pictures(source, stem, formats, force)))
+    ensure_writable(path for _, outputs in planned for path in outputs.paths)
+    for result, outputs in planned:
+        yield files.write_result(result, render(result, outputs.formats), outputs)
 
 
 def save(
@@ -55,10 +70,13 @@ def save(
     folder: str | os.PathLike[str] = "figures",
     formats: Sequence[str] = files.USUAL_FORMATS,
     name: str | None = None,
+    force: bool = False,
 ) -> list[Path]:
     """Write the files that `repro run` would, and return their paths."""
     from ensemble_repro.plotting.figure import render
 
     result = result.named(name or result.spec.name)
-    [kinds] = files.prepare_for([result.spec], Path(folder), files.read_formats(formats))
-    return files.write_result(result, render(result, kinds) if kinds else {}, Path(folder))
+    outputs = files.claim(result.spec, Path(folder), files.read_formats(formats), force)
+    ensure_writable(outputs.paths)
+    pictures = render(result, outputs.formats) if outputs.formats else {}
+    return files.write_result(result, pictures, outputs)

@@ -10,7 +10,7 @@ from ensemble_repro.kinds import limits
 from ensemble_repro.spec import catalog
 from ensemble_repro.spec.naming import distinct_names
 from ensemble_repro.spec.reader import read_yaml
-from ensemble_repro.spec.record import read_record
+from ensemble_repro.spec.record import open_record
 from ensemble_repro.spec.spec import Spec, parse
 
 
@@ -22,7 +22,7 @@ def load_file(path: Path, name: str, label: str) -> Spec:
     except OSError as error:
         raise InputError(f"{label}: cannot be read ({error.strerror})") from None
     if path.suffix.lower() == ".json" and b'"format_version"' in content:
-        return replace(read_record(path)[0], name=name)
+        return replace(open_record(path).spec(path), name=name)
     if len(content) > limits.SPEC_BYTES:
         raise InputError(
             f"{label}: is past the limit of {limits.SPEC_BYTES:,} bytes; use a range for long lists"
@@ -48,11 +48,19 @@ def _files(argument: str) -> list[Path]:
     path = Path(argument)
     if path.exists() and not path.is_dir():
         return [path]
-    inside = sorted([*path.glob("*.yaml"), *path.glob("*.yml")]) if argument else []
-    if inside:
+    if inside := _specs_in(path) if argument else []:
         return inside
     if names := catalog.matching(argument):
         return [catalog.bundled()[name] for name in names]
-    nearby = [str(each) for each in path.parent.glob("*.y*ml")]
+    nearby = [str(each) for each in _specs_in(path.parent)]
     hint = suggestion(argument, [*nearby, *catalog.bundled()])
     raise InputError(f"{argument}: no such file or bundled spec; {hint}")
+
+
+def _specs_in(folder: Path) -> list[Path]:
+    """Without what systems and editors leave there, such as ._my.yaml and ~$my.yaml."""
+    return sorted(
+        path
+        for path in folder.glob("[!.~#]*")
+        if path.suffix.lower() in (".yaml", ".yml") and not path.is_dir()
+    )

@@ -1,7 +1,9 @@
-"""Reading the JSON file of a result, which is also a spec."""
+"""The JSON file of a result, which is also a spec."""
 
 import json
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.spec.layout import check_layout
@@ -9,25 +11,54 @@ from ensemble_repro.spec.reader import Origin
 from ensemble_repro.spec.spec import Spec, parse
 
 FORMAT_VERSION = 1
+# The owner of a result that does not say which spec it was written for, as in release 1.0.
+ANY_SPEC = "0" * 16
 
 
-def read_record(path: Path) -> tuple[Spec, dict[str, str]]:
-    """The spec and the library versions in a result's JSON file."""
+@dataclass(frozen=True)
+class Record:
+    document: Any  # the spec
+    versions: dict[str, str]
+    owner: str = ANY_SPEC
+    rows: int | None = None  # of the CSV file, as is the checksum
+    checksum: str | None = None
+
+    def encode(self) -> bytes:
+        record = {
+            "format_version": FORMAT_VERSION,
+            "spec": self.document,
+            "versions": self.versions,
+            "written": {"owner": self.owner, "rows": self.rows, "checksum": self.checksum},
+        }
+        return (json.dumps(record, indent=2, ensure_ascii=False) + "\n").encode()
+
+    def spec(self, path: Path) -> Spec:
+        spec = parse(self.document, path.stem, Origin(str(path), file=path.resolve()))
+        with spec.locating():
+            check_layout(spec)
+        return spec
+
+
+def open_record(path: Path) -> Record:
     try:
-        record = json.loads(path.read_bytes())
-        found, document, versions = record["format_version"], record["spec"], record["versions"]
+        saved = json.loads(path.read_bytes())
+        if (found := saved["format_version"]) == FORMAT_VERSION:
+            written = {"owner": ANY_SPEC, **saved.get("written", {})}
+            owner = f"{int(written['owner'], 16):016x}"
+            rows, checksum = written.get("rows"), written.get("checksum")
+            return Record(saved["spec"], dict(saved["versions"]), owner, rows, checksum)
     except OSError as error:
         raise InputError(
             f"{path}: cannot be read ({error.strerror}); keep it beside its CSV file"
         ) from None
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{path}:{error.lineno}: is not the JSON file of a result ({error.msg}); "
+            "mend it, or run the spec again with --force"
+        ) from None
     except (ValueError, KeyError, TypeError, RecursionError):
         raise InputError(f"{path}: is not the JSON file of a result; run the spec again") from None
-    if found != FORMAT_VERSION:
-        raise InputError(
-            f"{path}: has format version {found}, and this release reads {FORMAT_VERSION}; "
-            "upgrade ensemble-repro"
-        )
-    spec = parse(document, path.stem, Origin(str(path)))
-    with spec.locating():
-        check_layout(spec)
-    return spec, versions
+    raise InputError(
+        f"{path}: has format version {found}, and this release reads {FORMAT_VERSION}; "
+        "upgrade ensemble-repro"
+    )

@@ -1,0 +1,80 @@
+"""Writing a set of files whole or not at all, through any symbolic links."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from ensemble_repro.errors import InputError
+
+
+def real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # unlike Path.resolve, it does not raise on a loop
+
+
+def _beside(path: Path) -> Path:
+    return path.with_name(f".repro-{secrets.token_hex(6)}.tmp")
+
+
+def ensure_writable(paths: Iterable[Path]) -> None:
+    """Make the folders, and find out now whatever would stop the files from being written."""
+    seen: dict[Path, Path] = {}
+    for path in paths:
+        target = real(path)
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            # Not with tempfile, which on Windows retries for hours in a folder that is denied.
+            probe = _beside(target)
+            probe.touch(exist_ok=False)
+            probe.unlink()
+            is_special = os.path.lexists(target) and not target.is_file()
+        except OSError as error:
+            raise InputError(
+                f"cannot write to the folder {target.parent} ({error.strerror}); "
+                "choose another with --out"
+            ) from None
+        if is_special:
+            kind = "a folder" if target.is_dir() else "not an ordinary file"
+            raise InputError(f"{path} is {kind}; move it, or choose another with --out")
+        if target.exists() and not os.access(target, os.W_OK):
+            raise InputError(f"{path} is read-only; allow writing, or choose another --out")
+        if seen.setdefault(target, path) != path:
+            raise InputError(f"{seen[target]} and {path} are one file; remove the link")
+
+
+def write_together(contents: Mapping[Path, Iterable[bytes]]) -> None:
+    """If any file cannot be written or replaced, all stay as they were.
+
+    The first is replaced last. It alone needs no spare copy, so it should be the largest.
+    """
+    targets = [real(path) for path in contents]
+    drafts = {target: _beside(target) for target in targets}
+    spares = {target: _beside(target) for target in targets[1:] if target.exists()}
+    try:
+        for (target, draft), chunks in zip(drafts.items(), contents.values(), strict=True):
+            with draft.open("xb") as file:
+                file.writelines(chunks)
+            if target.exists():
+                shutil.copymode(target, draft)
+        for target, spare in spares.items():
+            shutil.copy2(target, spare)
+        _replace_all(drafts, spares)
+    finally:
+        for path in *drafts.values(), *spares.values():
+            path.unlink(missing_ok=True)
+
+
+def _replace_all(drafts: Mapping[Path, Path], spares: Mapping[Path, Path]) -> None:
+    first, *others = drafts
+    try:
+        for target in *others, first:
+            drafts[target].replace(target)
+    finally:
+        for target in others if drafts[first].exists() else ():
+            if drafts[target].exists():
+                break
+            if target in spares:
+                spares[target].replace(target)
+            else:
+                target.unlink()

@@ -1,0 +1,237 @@
+"""A command replaces only what it wrote itself, for the same spec."""
+
+import errno
+import io
+import os
+import shutil
+from pathlib import Path
+from xml.etree import ElementTree
+
+import matplotlib.image
+import pytest
+from matplotlib.figure import Figure
+
+import ensemble_repro as er
+from ensemble_repro.plotting import figure
+from ensemble_repro.results import stamp
+from ensemble_repro.results.writing import write_together
+from ensemble_repro.runner.experiment import Experiment
+
+SAVED = Path(__file__).parent / "saved/format-1"
+EDIT = "dt: 1", "dt: 2"
+EMPTY = {"png": b"\0\0\0\0IEND", "pdf": b"startxref", "svg": b"</svg>"}
+
+
+@pytest.fixture(autouse=True)
+def quick_pictures(monkeypatch):
+    """They show the numbers as text, and are drawn in this process."""
+
+    def render(result, formats):
+        return {
+            kind: str(result.table["value"].tolist()).encode() + EMPTY[kind] for kind in formats
+        }
+
+    monkeypatch.setattr(figure, "render", render)
+    monkeypatch.setattr(er.Resources, "cores", 1)
+
+
+def contents(folder="."):
+    files = (path for path in Path(folder).rglob("*") if "cache" not in path.parts)
+    return {path: path.read_bytes() for path in files if path.is_file()}
+
+
+@pytest.fixture
+def refused(repro):
+    """The command names the file and --force, and changes nothing. With --force, it goes on."""
+
+    def run(name, *arguments):
+        before = contents()
+        printed = repro(*arguments, code=2).stderr
+        assert name in printed and "--force" in printed and contents() == before
+        repro(*arguments, "--force")
+        assert contents() != before
+        repro(*arguments)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "mine",
+    [
+        {"my.pdf": "%PDF my paper"},
+        {"my.csv": "a,b", "my.json": "{}"},
+        {"my.csv": "source,observable,eta,value,stderr,runs\n"},
+        {"my.json": '{"format_version": 1}'},
+    ],
+)
+def test_a_users_own_files_are_kept(refused, write_spec, mine):
+    for name, text in mine.items():
+        Path(name).write_text(text)
+    refused(next(iter(mine)), "run", write_spec(), "--out", ".")
+
+
+@pytest.mark.parametrize("kind", ["csv", "svg", "png", "pdf"])
+def test_an_output_that_was_edited_is_kept(repro, refused, write_spec, kind):
+    command = "run", write_spec(), "--format", "svg,png,pdf"
+    repro(*command)
+    path = Path(f"figures/my.{kind}")
+    path.write_bytes(path.read_bytes().replace(b"0.", b"1.", 1))
+    refused(path.name, *command)
+
+
+def test_a_namesakes_result_is_kept(repro, refused, write_spec):
+    repro("run", write_spec(name="a/my.yaml"))
+    refused("my.json", "run", write_spec(*EDIT, name="b/my.yaml"))
+    with pytest.raises(er.InputError, match="force=True"):
+        er.save(er.run("a/my.yaml"))
+    er.save(er.run("a/my.yaml"), force=True)
+    assert er.load("figures/my.csv").spec.fixed["dt"] == 1
+
+
+def test_a_namesake_that_finishes_first_is_kept(repro, write_spec, monkeypatch):
+    other, honest = er.run(write_spec(name="a/my.yaml")), Experiment.result
+    monkeypatch.setattr(Experiment, "result", lambda self: er.save(other) and honest(self))
+    repro("run", write_spec(*EDIT, name="b/my.yaml"), code=2)
+
+
+def test_editing_and_moving_just_work(repro, write_spec, monkeypatch):
+    Path("project").mkdir()
+    monkeypatch.chdir("project")
+    repro("run", write_spec(), "--format", "svg")
+    repro("run", "figures/my.json", "--format", "svg")
+    er.save(er.load("figures/my.csv"), formats=[])
+    for path, content in contents().items():  # as git does on Windows
+        path.write_bytes(content.replace(b"\n", b"\r\n"))
+    old = Path("figures/my.svg").read_bytes()
+    monkeypatch.chdir("..")
+    Path("project").rename("moved")
+    repro("run", write_spec(*EDIT, name="moved/my.yaml"), "--out", "moved/figures")
+    assert Path("moved/figures/my.svg").read_bytes()[:200] != old[:200]  # it has not gone stale
+    Path("moved/my.yaml").rename("my.yaml")
+    repro("run", "my.yaml", "--out", "moved/figures")
+    repro("run", write_spec(), "--out", "moved/figures")
+
+
+def picture(kind, **options):
+    file = io.BytesIO()
+    Figure(figsize=(0.1, 0.1)).savefig(file, format=kind, **options)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("png", {"dpi": 200}),
+        ("pdf", {"metadata": {"CreationDate": None}}),
+        ("svg", {"metadata": {"Date": None}}),
+    ],
+)
+def test_a_result_of_the_first_release_is_replaced(repro, write_spec, kind, options):
+    shutil.copytree(SAVED, "figures")
+    command = "run", write_spec(name="result.yaml"), "--format", kind
+    Path(f"figures/result.{kind}").write_bytes(picture(kind))
+    repro(*command, code=2)
+    Path(f"figures/result.{kind}").write_bytes(picture(kind, **options))
+    repro(*command)
+
+
+def test_a_note_leaves_a_picture_valid():
+    png, svg = (stamp.stamped(picture(kind), kind, "1" * 16) for kind in ("png", "svg"))
+    assert matplotlib.image.imread(io.BytesIO(png)).shape == (10, 10, 4)
+    assert ElementTree.fromstring(svg).tag.endswith("svg")
+    assert stamp.owner_in(png, "png") == stamp.owner_in(svg, "svg") == "1" * 16
+
+
+def test_a_file_that_was_not_asked_for_is_left_alone(repro, write_spec):
+    Path("my.pdf").write_text("my paper")
+    for force in [], [], ["--force"]:
+        repro("run", write_spec(), "--out", ".", "--format", "png", *force)
+    assert Path("my.pdf").read_text() == "my paper"
+
+
+def test_a_result_never_overwrites_its_spec(repro, write_spec):
+    spec = write_spec(name="my.json")
+    assert "would overwrite" in repro("run", spec, "--out", ".", "--force", code=2).stderr
+
+
+def test_pictures_join_no_other_numbers(repro, refused, write_spec):
+    repro("run", write_spec(), "--out", "d1")
+    repro("run", write_spec(*EDIT), "--out", "d2", "--format", "svg")
+    refused("my.csv", "plot", "d1/my.csv", "--out", "d2")
+    repro("plot", "d1/my.csv", "d1/my.json", "--format", "svg")
+    assert sorted(contents("d1").values()) == sorted(contents("d2").values())
+
+
+def test_lone_pictures_are_replaced_only_for_their_spec(repro, refused, write_spec):
+    for edit in (), EDIT:
+        repro("run", write_spec(*edit), "--out", "d1")
+        repro("plot", "d1/my.csv", "--out", "paper")
+    repro("run", write_spec(name="b/my.yaml"), "--out", "d2")
+    refused("my.png", "plot", "d2/my.csv", "--out", "paper")
+
+
+def test_outputs_are_written_through_links(repro, write_spec):
+    Path("figures").mkdir()
+    Path("figures/my.pdf").symlink_to("../paper/figure-1.pdf")
+    repro("run", write_spec())
+    target = Path("paper/figure-1.pdf")
+    target.chmod(0o640)
+    old = target.read_bytes()
+    repro("run", write_spec(*EDIT))
+    assert Path("figures/my.pdf").is_symlink() and target.read_bytes() != old
+    assert target.stat().st_mode & 0o777 == 0o640
+    os.mkfifo("pipe")
+    Path("figures/my.svg").symlink_to("../pipe")
+    printed = repro("run", write_spec(), "--format", "svg", "--force", code=2).stderr
+    assert "not an ordinary file" in printed
+
+
+@pytest.mark.parametrize("locked", ["csv", "json", "png", "pdf"])
+def test_a_file_that_cannot_be_replaced_leaves_the_set_as_it_was(
+    repro, write_spec, monkeypatch, locked
+):
+    def replace(draft, target):
+        if target.name == f"my.{locked}":
+            raise PermissionError(errno.EACCES, "in use by another program", target.name)
+        draft.rename(target)
+
+    repro("run", write_spec(), "--format", "png")
+    before = contents("figures")
+    monkeypatch.setattr(Path, "replace", replace)
+    assert f"my.{locked}" in repro("run", write_spec(*EDIT), code=3).stderr
+    assert contents("figures") == before
+
+
+def test_a_full_disk_leaves_the_old_files_alone():
+    def full_disk():
+        yield b"half"
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    write_together({Path("a"): [b"old"], Path("b"): [b"old"]})
+    with pytest.raises(OSError, match="No space"):
+        write_together({Path("a"): [b"new"], Path("b"): full_disk()})
+    assert contents() == {Path("a"): b"old", Path("b"): b"old"}
+
+
+@pytest.mark.parametrize(("error", "changed"), [(1e-13, 0), (1e-7, 4)])
+def test_another_processors_rounding_changes_no_file(
+    repro, write_spec, monkeypatch, error, changed
+):
+    def result(self):
+        found = honest(self)
+        found.table["value"][:] *= 1 + error
+        return found
+
+    repro("run", write_spec())
+    before, honest = contents(), Experiment.result
+    monkeypatch.setattr(Experiment, "result", result)
+    repro("run", write_spec())
+    assert len(contents().items() - before.items()) == changed
+
+
+def test_new_drawing_code_rewrites_only_the_pictures(repro, write_spec, monkeypatch):
+    repro("run", write_spec())
+    before = contents()
+    monkeypatch.setitem(EMPTY, "pdf", b"thicker lines startxref")
+    repro("run", write_spec())
+    assert [path.name for path, _ in contents().items() - before.items()] == ["my.pdf"]
