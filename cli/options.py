@@ -59,6 +59,9 @@ formats = click.option(
     metavar="LIST",
     help="Any of png, pdf and svg.",
 )
+force = click.option(
+    "--force", is_flag=True, help="Replace files that were not written for this spec."
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
 paper = click.option(
     "--paper",

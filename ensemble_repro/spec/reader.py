@@ -14,6 +14,7 @@ from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.typed import DECIMAL_COMMA, Location, fold
 
 _PLAIN_TAGS = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|seq|map)")
+_BACKSLASH = "a backslash between double quotes is an escape; use single quotes"
 
 
 @dataclass(frozen=True)
@@ -56,22 +57,32 @@ def read_yaml(content: bytes | str, label: str) -> tuple[Any, Origin]:
     # Text copied from a web page has no-break spaces, which YAML would take for letters.
     text, origin = decoded.replace("\N{NO-BREAK SPACE}", " "), Origin(label)
     try:
-        return _Reader(yaml.parse(text, Loader=yaml.CBaseLoader), origin).document(), origin
+        loader = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
+        return _Reader(yaml.parse(text, Loader=loader), origin).document(), origin
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
         typed = "".join(text.splitlines()[line : line + 1])
         mend = "check the indentation and brackets, and quote text that has a colon or symbols"
-        if "\t" in typed:
+        if re.search("escape|hexa?decimal", f"{error.problem}"):
+            mend = _BACKSLASH
+        elif "\t" in typed:
             mend = "use spaces in place of the tab"
         elif error.context_mark and error.context_mark.line != line:
             mend = f"look from line {error.context_mark.line + 1} on: {mend}"
         raise InputError(
             f"{label}:{line + 1}: not valid YAML at {typed[:60]!r} ({error.problem}); {mend}"
         ) from None
+    except InputError:
+        raise
+    except (ValueError, OverflowError):  # without libyaml, from an escape past the end of Unicode
+        raise InputError(f"{label}: not valid YAML; {_BACKSLASH}") from None
 
 
 class _Reader:
-    """Builds from the parser's events, so that a limit stops it before the work is done."""
+    """Builds from the parser's events, so that a limit stops it before the work is done.
+
+    `yaml.compose` builds everything first, and in PyYAML 6.0.2 deep nesting crashes the process.
+    """
 
     def __init__(self, events: Iterator[Any], origin: Origin) -> None:
         self._events, self._origin = events, origin
