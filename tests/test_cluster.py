@@ -2,20 +2,23 @@
 
 import json
 import os
+import pickle
 import shutil
 import socket
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from distributed import Client
+from distributed.protocol.pickle import dumps
 from test_long_jobs import wait_until
 
 import ensemble_repro as er
 from ensemble_repro.runner import cluster
 
-LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+LOOPBACK = "--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"
 
 
 @pytest.fixture
@@ -69,13 +72,39 @@ def test_a_cluster_gives_the_local_numbers_and_refuses_other_versions(dask, repr
         assert "has ensemble-repro 0.0.1" in refusal and "install the same versions" in refusal
 
 
-def test_an_unreachable_scheduler_is_named(repro, write_spec, monkeypatch):
+@pytest.mark.parametrize(("scheme", "mend"), [("", "dask scheduler"), ("tls://", "certificates")])
+def test_an_unreachable_scheduler_is_named(repro, write_spec, monkeypatch, scheme, mend):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.3)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{unused.getsockname()[1]}"
+        address = f"{scheme}127.0.0.1:{unused.getsockname()[1]}"
         refusal = repro("run", write_spec(), "--scheduler", address, code=2).stderr
-    assert f"no Dask scheduler answers at {address}" in refusal
+    assert f"no Dask scheduler answers at {address}" in refusal and mend in refusal
+
+
+def test_the_documented_commands_listen_only_on_this_machine():
+    page = (Path(__file__).parents[1] / "docs/long-jobs.md").read_text("utf-8")
+    commands = [line for line in page.splitlines() if line.startswith("dask ")]
+    assert len(commands) == 2 and all(" ".join(LOOPBACK) in line for line in commands)
+
+
+def test_the_version_check_sends_no_bytecode():
+    client = Mock()
+    listed = {"packages": {"distributed": "1"}}
+    client.get_versions.return_value = {"scheduler": listed, "workers": {"w": listed}}
+    client.run.return_value = {"w": ModuleNotFoundError("ensemble_repro")}
+    with pytest.raises(er.ClusterError, match="the scheduler has Dask 1, but"):
+        cluster._check_versions(client, "2")
+    with pytest.raises(er.ClusterError, match="the worker at w has no usable"):
+        cluster._check_versions(client, "1")
+    for call in client.run, client.run_on_scheduler:
+        assert dumps(call.call_args.args) == pickle.dumps(call.call_args.args, protocol=5)
+
+
+def test_a_scheduler_that_speaks_otherwise_is_named(repro, write_spec, monkeypatch):
+    monkeypatch.setattr("distributed.Client", Mock(side_effect=TypeError("n_workers")))
+    refusal = repro("run", write_spec(), "--scheduler", "127.0.0.1:0", code=2).stderr
+    assert "version of Dask" in refusal
 
 
 def test_without_the_extra_the_error_says_how_to_install_it(repro, write_spec, monkeypatch):

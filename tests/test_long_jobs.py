@@ -1,22 +1,21 @@
 """The store, progress, interruption and machines with nowhere to write."""
 
+import errno
 import os
+import pickle
 import pty
 import signal
-import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
 from pathlib import Path
 
-import diskcache
 import numpy as np
 import psutil
 import pytest
 
 import ensemble_repro as er
-from ensemble_repro.runner import execute, store, tasks
+from ensemble_repro.runner import execute, fingerprint, store, tasks
 
 POINT = {"eta": 1, "t": 10, "sigma_B2": 0.2, "runs": 100}
 LONGER = "N: 200", "N: 20000", "runs: 32", "runs: 500"
@@ -43,12 +42,7 @@ def wait_until(condition):
 
 
 def kept():
-    index = store.store_folder() / "cache.db"
-    try:
-        with closing(sqlite3.connect(f"file:{index}?mode=ro", uri=True)) as database:
-            return database.execute("SELECT count(*) FROM Cache").fetchone()[0]
-    except sqlite3.OperationalError:
-        return 0
+    return [path for path in store.store_folder().glob("*") if not path.suffix]
 
 
 def test_finished_work_is_reused(performed):
@@ -75,48 +69,66 @@ def test_nothing_is_reused_for_other_parameters(change):
 
 def test_nothing_is_reused_from_other_code(performed, monkeypatch):
     errors()
-    count, ours = len(performed), tasks.fingerprint()
-    assert np.__version__ in ours
-    honest = Path.read_text
-    monkeypatch.setattr(
-        Path, "read_text", lambda p, **k: honest(p, **k) + "#" * ("kernels" in p.name)
-    )
-    monkeypatch.setattr(tasks, "fingerprint", tasks.fingerprint.__wrapped__)
+    count, other = len(performed), tasks.fingerprint() + "."
+    assert np.__version__ in other and f"Python 3.{sys.version_info.minor}," in other
+    monkeypatch.setattr(tasks, "fingerprint", lambda: other)
     errors()
     assert len(performed) == 2 * count
 
 
-def test_a_damaged_entry_is_recomputed(performed):
+def test_every_source_file_is_in_the_fingerprint(monkeypatch):
+    walk = os.walk(Path(er.__file__).parent)
+    files = [Path(folder, name) for folder, _, names in walk for name in names]
+    sources = {path: path.read_text("utf-8") for path in files if path.suffix == ".py"}
+    monkeypatch.setattr(Path, "read_text", lambda path, **_: sources[path])
+    monkeypatch.setattr(fingerprint, "version", str)
+    seen = {fingerprint.fingerprint.__wrapped__()}
+    for path in sources:
+        sources[path] += "#"
+        seen.add(fingerprint.fingerprint.__wrapped__())
+    assert len(seen) == len(sources) + 1 > 50
+
+
+class Planted:
+    def __reduce__(self):
+        return os.mkdir, ("unpickled",)
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda old: old[:-8] + bytes(8), lambda _: b"", lambda _: pickle.dumps(Planted())]
+)
+def test_a_damaged_entry_is_recomputed_and_mended(performed, monkeypatch, damage):
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    monkeypatch.setenv("REPRO_CACHE_DIR", "~/store")
     first = errors()
-    count = len(performed)
-    with diskcache.Cache(store.store_folder()) as cache:
-        key = next(iter(cache))
-        cache[key] = cache[key][:-8] + bytes(8)
-    assert errors() == first and len(performed) == count + 1
+    count, entry = len(performed), next(Path("store").glob("*/*"))
+    entry.write_bytes(damage(entry.read_bytes()))
+    assert errors() == errors() == first and len(performed) == count + 1
+    assert not Path("unpickled").exists()
 
 
-def test_a_damaged_index_is_rebuilt():
-    first = errors()
-    (store.store_folder() / "cache.db").write_bytes(b"not a database" * 500)
-    assert errors() == first and kept() > 0
+def test_a_failing_store_is_given_up_once(monkeypatch, caplog):
+    tried = []
 
+    def full(path, _):
+        tried.append(path)
+        path.touch()
+        raise OSError(errno.ENOSPC, "No space left on device")
 
-def test_a_full_disk_costs_only_the_keeping(monkeypatch, caplog):
-    def full(*_):
-        raise sqlite3.OperationalError("database or disk is full")
-
-    monkeypatch.setattr(diskcache.Cache, "set", full)
+    monkeypatch.setattr(Path, "write_bytes", full)
     assert errors() == errors(resources=er.Resources(cache=False))
-    assert caplog.text.count("not being kept") == 1
+    assert caplog.text.count("not being kept") == len(tried) == 1
+    assert not list(store.store_folder().iterdir())
 
 
-def test_the_store_stays_within_its_limit(monkeypatch):
-    monkeypatch.setattr(store, "SIZE_LIMIT", 1_000_000)
-    with closing(store.Store(store.store_folder())) as limited:
-        for key in range(100):
-            limited.put(str(key), np.zeros(10_000))
-    files = [path for path in store.store_folder().rglob("*") if path.is_file()]
-    assert 0 < sum(path.stat().st_size for path in files) < 1_200_000
+@pytest.mark.parametrize("numbers", [1, 10_000])
+def test_the_store_stays_near_its_limit_and_keeps_the_newest(monkeypatch, numbers):
+    monkeypatch.setattr(store, "SIZE_LIMIT", 400_000)
+    for key in range(300):
+        limited = store.Store(store.store_folder())
+        limited.put(str(key), np.zeros(numbers))
+    assert 300_000 < sum(path.stat().st_size + store.BLOCK_BYTES for path in kept()) < 480_000
+    assert limited.get("0", (numbers,)) is None and not limited.get("299", (numbers,)).any()
 
 
 def test_progress_moves_during_a_single_run_and_can_stop_it(monkeypatch):
@@ -147,7 +159,7 @@ def test_a_stopped_command_leaves_no_process_and_carries_on(
         start_new_session=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-    wait_until(lambda: kept() >= 2)
+    wait_until(lambda: len(kept()) >= 2)
     children = psutil.Process(command.pid).children(recursive=True)
     (os.killpg if stop == signal.SIGINT else os.kill)(command.pid, stop)
     printed = command.communicate(timeout=60)[1]

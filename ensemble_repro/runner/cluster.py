@@ -1,6 +1,7 @@
 """A Dask cluster as an ordinary executor."""
 
 import logging
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
@@ -24,16 +25,9 @@ def cluster_executor(address: str) -> Iterator[Executor]:
             'a scheduler needs Dask, an extra; in the checkout, run: pip install ".[cluster]"'
         ) from None
     dask: Any = distributed
-    try:
-        client = dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise ClusterError(
-            f"no Dask scheduler answers at {address} ({error}); "
-            "start one with `dask scheduler`, and give the address that it prints"
-        ) from None
-    with _without_dasks_tracebacks(), client:
+    with _without_dasks_noise(), _connect(dask, address) as client:
         try:
-            _check_versions(client)
+            _check_versions(client, dask.__version__)
             yield client.get_executor(pure=False)
         except (CancelledError, ImportError, OSError, dask.KilledWorker) as error:
             raise ClusterError(
@@ -42,34 +36,53 @@ def cluster_executor(address: str) -> Iterator[Executor]:
             ) from None
 
 
+def _connect(dask: Any, address: str) -> Any:
+    try:
+        return dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except Exception as error:  # Dask raises whatever its protocol trips over
+        if address.startswith(("tls:", "wss:")):
+            mend = "check the address, and the certificates in Dask's distributed.comm.tls settings"
+        elif isinstance(error, OSError | ValueError):
+            mend = "start one with `dask scheduler`, and give the address that it prints"
+        else:
+            mend = f"it needs the version of Dask that this machine has, {dask.__version__}"
+        raise ClusterError(f"no Dask scheduler answers at {address} ({error}); {mend}") from None
+
+
 @contextmanager
-def _without_dasks_tracebacks() -> Iterator[None]:
-    """Dask logs each failure that it also raises, and those become messages here."""
+def _without_dasks_noise() -> Iterator[None]:
+    """Dask logs its failures and warns of other versions. Here those become messages."""
     loggers = [logging.getLogger(name) for name in NOISY_LOGGERS]
     levels = [logger.level for logger in loggers]
     for logger in loggers:
         logger.setLevel(logging.CRITICAL)
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Mismatched versions")
+            yield
     finally:
         for logger, level in zip(loggers, levels, strict=True):
             logger.setLevel(level)
 
 
-def _check_versions(client: Any) -> None:
-    # Nested, so that it travels by value and runs where the package is missing.
-    def installed() -> str:
-        try:
-            from ensemble_repro.runner import fingerprint as theirs
-
-            return theirs.fingerprint()
-        except ImportError:
-            return "no usable ensemble-repro"
-
-    found = {f"the worker at {worker}": code for worker, code in client.run(installed).items()}
-    if not found:
+def _check_versions(client: Any, ours: str) -> None:
+    """No code is sent, since bytecode crashes any other Python: `fingerprint` travels by name."""
+    versions = client.get_versions()
+    if not versions["workers"]:
         log.warning("The scheduler has no workers yet. Waiting for some.")
-    found["the scheduler"] = client.run_on_scheduler(installed)
+    for worker, listed in {None: versions["scheduler"], **versions["workers"]}.items():
+        who = f"the worker at {worker}" if worker else "the scheduler"
+        if (theirs := listed["packages"]["distributed"]) != ours:
+            raise ClusterError(mismatch(who, f"Dask {theirs}", f"Dask {ours}"))
+    found = {
+        f"the worker at {worker}": code
+        for worker, code in client.run(fingerprint, on_error="return").items()
+    }
+    try:
+        found["the scheduler"] = client.run_on_scheduler(fingerprint)
+    except ImportError as error:
+        found["the scheduler"] = error
     for who, code in found.items():
         if code != fingerprint():
-            raise ClusterError(mismatch(who, code, fingerprint()))
+            theirs = code if isinstance(code, str) else f"no usable ensemble-repro ({code})"
+            raise ClusterError(mismatch(who, theirs, fingerprint()))

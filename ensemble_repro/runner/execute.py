@@ -4,9 +4,9 @@ import math
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 
@@ -58,6 +58,10 @@ class _Pending:
         return f"{self.batch.digest}:{self.task.runs}:{self.task.each_run}"
 
     @property
+    def bytes(self) -> int:
+        return 8 * math.prod(self.task.shape)
+
+    @property
     def cost_done(self) -> float:
         share = self.meter[STEPS_TAKEN] / max(1, self.task.ticks) if self.table is None else 1
         return float(share * self.task.cost)
@@ -85,14 +89,17 @@ def execute(
     largest = max(batch.trajectory.memory(len(batch.lanes)) for batch in planned)
     threads = max(1, min(resources.cores, 2 * limits.MEMORY_BYTES // largest))
     with ExitStack() as stack:
-        store = stack.enter_context(closing(Store(store_folder() if resources.cache else None)))
         executor = stack.enter_context(_executor(resources.scheduler, threads))
-        ahead = WINDOW_TASKS // 4 if resources.scheduler else 2 * threads
-        finished = _in_order(planned, each_run, executor, store, ahead, resources.progress)
-        for batch, runs, table in stack.enter_context(closing(finished)):
-            for lane, served in enumerate(batch.served):
+        finished = _in_order(
+            (_Pending(batch, task) for batch in planned for task in batch.tasks(each_run)),
+            _Supplier(executor, Store(store_folder() if resources.cache else None)),
+            _Progress(resources.progress, sum(b.trajectory.cost * b.runs for b in planned)),
+            ahead=WINDOW_TASKS // 4 if resources.scheduler else 2 * threads,
+        )
+        for pending, table in stack.enter_context(closing(finished)):
+            for lane, served in enumerate(pending.batch.served):
                 for index in served:
-                    yield index, runs, table[:, lane]
+                    yield index, pending.task.runs, table[:, lane]
 
 
 @contextmanager
@@ -111,49 +118,64 @@ def _executor(scheduler: str | None, threads: int) -> Iterator[Executor]:
         local.shutdown(wait=False, cancel_futures=True)
 
 
+class _Supplier:
+    """Fills in each task's table: from the store, or else by having it computed and stored."""
+
+    def __init__(self, executor: Executor, store: Store) -> None:
+        self._executor, self._store = executor, store
+        self._done: SimpleQueue[tuple[_Pending, Future[Array]]] = SimpleQueue()
+
+    def start(self, pending: _Pending) -> None:
+        pending.table = self._store.get(pending.key, pending.task.shape)
+        if pending.table is None:
+            future = self._executor.submit(perform, pending.task, pending.meter)
+            future.add_done_callback(lambda done: self._done.put((pending, done)))
+
+    def wait_briefly(self) -> None:
+        with suppress(Empty):
+            pending, future = self._done.get(timeout=POLL_SECONDS)
+            pending.table = future.result()
+            self._store.put(pending.key, pending.table)
+
+
+@dataclass
+class _Progress:
+    tell: Callable[[float], None] | None
+    total_cost: int
+    retired_cost: int = 0
+    next_report: float = 0.0
+
+    def report(self, under_way: Iterable[_Pending]) -> None:
+        if self.tell and time.monotonic() >= self.next_report:
+            self.next_report = time.monotonic() + POLL_SECONDS / 2
+            done = self.retired_cost + sum(pending.cost_done for pending in under_way)
+            self.tell(done / self.total_cost)
+
+
 def _in_order(
-    planned: Sequence[Batch],
-    each_run: bool,
-    executor: Executor,
-    store: Store,
-    ahead: int,
-    progress: Callable[[float], None] | None,
-) -> Generator[tuple[Batch, range, Array], None, None]:
-    upcoming = (_Pending(batch, task) for batch in planned for task in batch.tasks(each_run))
-    total, retired, held = sum(batch.trajectory.cost * batch.runs for batch in planned), 0, 0
+    upcoming: Iterator[_Pending], supplier: _Supplier, progress: _Progress, ahead: int
+) -> Generator[tuple[_Pending, Array], None, None]:
+    """Keeps a window of tasks under way, and yields the oldest as soon as it has its table."""
     window: deque[_Pending] = deque()
-    running: dict[Future[Array], _Pending] = {}
-    done: SimpleQueue[Future[Array]] = SimpleQueue()
-    next_report = 0.0
+    held = 0
     try:
         while True:
-            while len(window) < ahead or (len(window) < WINDOW_TASKS and held < WINDOW_BYTES):
-                if (pending := next(upcoming, None)) is None:
-                    break
+            has_room = len(window) < ahead or (len(window) < WINDOW_TASKS and held < WINDOW_BYTES)
+            if has_room and (pending := next(upcoming, None)):
                 window.append(pending)
-                held += 8 * math.prod(pending.task.shape)
-                pending.table = store.get(pending.key, pending.task.shape)
-                if pending.table is None:
-                    future = executor.submit(perform, pending.task, pending.meter)
-                    running[future] = pending
-                    future.add_done_callback(done.put)
+                held += pending.bytes
+                supplier.start(pending)
+                continue
             if not window:
                 return
-            if progress and time.monotonic() >= next_report:
-                next_report = time.monotonic() + POLL_SECONDS / 2
-                progress((retired + sum(pending.cost_done for pending in window)) / total)
-            if (table := window[0].table) is not None:
-                pending = window.popleft()
-                retired, held = retired + pending.task.cost, held - table.nbytes
-                yield pending.batch, pending.task.runs, table
+            progress.report(window)
+            if (table := window[0].table) is None:
+                supplier.wait_briefly()
                 continue
-            try:
-                future = done.get(timeout=POLL_SECONDS)
-            except Empty:
-                continue
-            pending = running.pop(future)
-            pending.table = future.result()
-            store.put(pending.key, pending.table)
+            oldest = window.popleft()
+            held -= oldest.bytes
+            progress.retired_cost += oldest.task.cost
+            yield oldest, table
     finally:
         for pending in window:
             pending.meter[SHOULD_STOP] = 1

@@ -1,6 +1,7 @@
 """Naming the code that a simulated number came from."""
 
 import hashlib
+import sys
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -15,11 +16,12 @@ def fingerprint() -> str:
     """Covers every source file of the library, so that none can be forgotten."""
     root = Path(ensemble_repro.__file__).parent
     # The command is inside the package only once it is installed.
-    files = sorted(path for path in root.rglob("*.py") if path.parent != root / "cli")
+    files = sorted(path for path in root.rglob("[!.]*.py") if path.parent != root / "cli")
     source = "".join(path.read_text(encoding="utf-8") for path in files)
     return (
         f"ensemble-repro {ensemble_repro.__version__} "
         f"(source {hashlib.sha256(source.encode()).hexdigest()[:16]}), "
+        f"Python {sys.version_info.major}.{sys.version_info.minor}, "
         f"NumPy {np.__version__}, numba {version('numba')}"
     )
 

@@ -1,21 +1,23 @@
-"""Finished tasks, kept on disk so that an interrupted command can carry on."""
+"""Finished tasks, kept on disk so that an interrupted command can carry on.
+
+Each is a file of a checksum and raw numbers. There is no index to damage and no lock to wait for.
+"""
 
 import hashlib
 import logging
 import os
-import shutil
-import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
+import secrets
+from contextlib import suppress
 from pathlib import Path
 
-import diskcache
 import numpy as np
 import platformdirs
 
 from ensemble_repro.kinds.numeric import Array
 
 SIZE_LIMIT = 2**30
+BLOCK_BYTES = 4096  # what the smallest file takes on disk
+TRIMS_PER_LIMIT = 32
 CHECKSUM_BYTES = 32
 
 log = logging.getLogger(__name__)
@@ -23,7 +25,7 @@ log = logging.getLogger(__name__)
 
 def store_folder() -> Path:
     base = os.environ.get("REPRO_CACHE_DIR") or platformdirs.user_cache_dir("ensemble-repro")
-    return Path(base) / "finished-tasks"
+    return Path(os.path.expanduser(base), "finished-tasks")  # noqa: PTH111 (Path's can raise)
 
 
 class Store:
@@ -31,15 +33,14 @@ class Store:
 
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
-        self._cache: diskcache.Cache | None = None
-        self._warned = False
+        self._gave_up = False
 
     def get(self, key: str, shape: tuple[int, ...]) -> Array | None:
-        kept = None
-        with self._forgiving():
-            if self._folder:
-                kept = self._open().get(key)
-        if not isinstance(kept, bytes):
+        if not self._folder:
+            return None
+        try:
+            kept = (self._folder / _name(key)).read_bytes()
+        except OSError:
             return None
         numbers = kept[CHECKSUM_BYTES:]
         if kept[:CHECKSUM_BYTES] != _checksum(key, numbers):
@@ -47,39 +48,48 @@ class Store:
         return np.frombuffer(numbers).reshape(shape)
 
     def put(self, key: str, table: Array) -> None:
-        with self._forgiving():
-            if self._folder:
-                numbers = table.tobytes()
-                self._open().set(key, _checksum(key, numbers) + numbers)
-
-    def close(self) -> None:
-        cache, self._cache = self._cache, None
-        if cache is not None:
-            cache.close()
-
-    def _open(self) -> diskcache.Cache:
-        if self._cache is None:
-            self._cache = diskcache.Cache(self._folder, size_limit=SIZE_LIMIT, timeout=10)
-        return self._cache
-
-    @contextmanager
-    def _forgiving(self) -> Iterator[None]:
+        if not self._folder or self._gave_up:
+            return
+        numbers, draft = table.tobytes(), self._folder / f"{secrets.token_hex(8)}.tmp"
         try:
-            yield
-        except (OSError, sqlite3.OperationalError, diskcache.Timeout) as error:
-            if not self._warned:
-                log.warning(
-                    "Finished work is not being kept (%s). "
-                    "Set REPRO_CACHE_DIR to a folder that can be written and has room.",
-                    error,
-                )
-            self._warned = True
-        except (sqlite3.DatabaseError, ValueError):  # the index itself is damaged: start afresh
-            self.close()
-            shutil.rmtree(self._folder or "", ignore_errors=True)
+            self._folder.mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(_checksum(key, numbers) + numbers)
+            draft.replace(self._folder / _name(key))
+        except OSError as error:
+            self._gave_up = True
+            log.warning(
+                "Finished work is not being kept (%s). "
+                "Set REPRO_CACHE_DIR to a folder that can be written and has room.",
+                error,
+            )
+            with suppress(OSError):
+                draft.unlink()
+        # Listing the store is slow. The name is a lottery ticket, whose odds grow with the size.
+        ticket = int(_name(key), 16) % (SIZE_LIMIT // TRIMS_PER_LIMIT)
+        if ticket < len(numbers) + BLOCK_BYTES:
+            _trim(self._folder)
+
+
+def _name(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()[:32]
 
 
 def _checksum(key: str, numbers: bytes) -> bytes:
     digest = hashlib.sha256(key.encode())
     digest.update(numbers)
     return digest.digest()
+
+
+def _trim(folder: Path) -> None:
+    """Keep the newest files that fit. Another command may be deleting them too."""
+    files = []
+    with suppress(OSError):
+        for entry in os.scandir(folder):
+            with suppress(OSError):
+                files.append((entry.stat().st_mtime_ns, entry.stat().st_size, entry.name))
+    room = SIZE_LIMIT
+    for _, size, name in sorted(files, reverse=True):
+        room -= size + BLOCK_BYTES
+        if room < 0:
+            with suppress(OSError):
+                (folder / name).unlink()
