@@ -1,6 +1,5 @@
-"""The observables at one point."""
+"""The observables at one point, or over sweeps."""
 
-import math
 from typing import Any
 
 import click
@@ -15,46 +14,63 @@ def complete_model(ctx: click.Context, param: click.Parameter, typed: str) -> li
     return [name for name in MODELS if name.startswith(typed)]
 
 
-def with_error(value: float, stderr: float, runs: float) -> str:
-    return f"{value:.6g}" if math.isnan(stderr) else f"{value:.6g} ± {stderr:.2g}"
-
-
 @click.command("eval")
 @click.argument("model", shell_complete=complete_model)
 @click.argument("values", nargs=-1, metavar="NAME=VALUE...", shell_complete=options.complete_name)
+@click.option(
+    "--define", multiple=True, metavar="NAME=FORMULA", help="One more observable. May be repeated."
+)
+@click.option("--only", default="", metavar="LIST", help="Print just these observables.")
+@click.option(
+    "--table",
+    "form",
+    type=click.Choice(["csv", "markdown", "latex"], case_sensitive=False),
+    help="Print a table of this kind, with a row for each point.",
+)
 @options.as_json
 @options.assignments
 @options.simulating
-def evaluate(model: str, values: tuple[str, ...], as_json: bool, **given: Any) -> None:
-    """Print the observables at one point.
+def evaluate(
+    model: str,
+    values: tuple[str, ...],
+    define: tuple[str, ...],
+    only: str,
+    form: str | None,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Print the observables at one point, or over sweeps.
 
-    MODEL is time-domain, ensemble-teachers, space-domain or either-domain. Giving N adds the exact
-    mean at that size, and any of --runs, --seed and --engine adds a simulation.
+    MODEL is time-domain, ensemble-teachers, space-domain, either-domain or committee. Giving N adds
+    the exact mean at that size, and any of --runs, --seed and --engine adds a simulation.
 
     \b
     Examples:
       repro eval time-domain eta=1 K=2 t=5 dt=1
       repro eval ensemble-teachers eta=0.3 t=inf K=3 R_B=0.7 q=0.49 --json
       repro eval space-domain eta=1 t=10 K=5 sigma_J2=0.2 N=100 --runs 1000
+      repro eval time-domain eta=1 t=5 dt=1 K=1,2,4 --runs 100 --table latex
     """
-    from ensemble_repro.runner.one_point import at_one_point
+    from ensemble_repro.runner.evaluation import evaluated
+    from ensemble_repro.spec.assignments import split_assignments
 
+    from . import tables
+
+    if form and as_json:
+        raise click.UsageError("give --table or --json, not both")
     changes = options.changes(given | {"assignments": (*values, *given["assignments"])})
+    defined = split_assignments(define, "NAME=FORMULA, as in excess=eps_g-sigma_B2/2")
     with options.resources(given) as resources:
-        found = at_one_point(model, changes, resources)
+        found = evaluated(model, changes, defined, only.replace(",", " ").split(), resources)
     if as_json:
-        print_json(found.document())
-        return
-    columns = {"theory": {name: f"{value:.10g}" for name, value in found.theory.items()}}
-    if found.exact_mean:
-        texts = {name: f"{value:.10g}" for name, value in found.exact_mean.items()}
-        columns[f"exact mean at N = {found.parameters['N']}"] = texts
-    if found.simulation:
-        columns["simulation"] = {
-            name: with_error(**each) for name, each in found.simulation.items()
-        }
-    rows = ([name, *(column.get(name, "") for column in columns.values())] for name in found.theory)
-    print_table(("observable", *columns), rows)
+        print_json(found.documents() if found.varied else found.documents()[0])
+    elif form:
+        click.echo(tables.formatted(tables.by_point(found, form), form))
+    else:
+        columns = (
+            tables.by_point(found, "terminal") if found.varied else tables.by_observable(found)
+        )
+        print_table(list(columns), zip(*columns.values(), strict=True))
 
 
 COMMANDS = (evaluate,)

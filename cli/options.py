@@ -62,6 +62,12 @@ formats = click.option(
 force = click.option(
     "--force", is_flag=True, help="Replace files that were not written for this spec."
 )
+data = click.option(
+    "--data",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="A table of your own points, to show beside the theory.",
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
 paper = click.option(
     "--paper",
@@ -102,7 +108,8 @@ def changed_specs(names: Iterable[str | Path], options: Mapping[str, Any]) -> li
     from ensemble_repro.spec.changes import change_all
     from ensemble_repro.spec.load import find
 
-    return change_all(find(names), changes(options), options.get("theory_only", False))
+    specs = [spec.with_data(options.get("data")) for spec in find(names)]
+    return change_all(specs, changes(options), options.get("theory_only", False))
 
 
 @contextmanager

@@ -23,7 +23,7 @@ from ensemble_repro.runner.requests import check_points, plan
 from ensemble_repro.runner.summary import scatter, standard_error
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.changes import change_all, read_setting
-from ensemble_repro.spec.keywords import read_points, theory
+from ensemble_repro.spec.keywords import read_keywords, theory
 from ensemble_repro.spec.load import find
 from ensemble_repro.spec.reader import Origin
 from ensemble_repro.spec.spec import SimulationSpec, parse
@@ -37,7 +37,7 @@ StrPath = str | os.PathLike[str]
 class Simulation:
     """Each run's values, with the runs along the last axis."""
 
-    values: Mapping[str, Array]  # the model's observables
+    values: Mapping[str, Array]  # by observable
     overlaps: Overlaps
 
     def mean(self, observable: str) -> Array:
@@ -57,11 +57,13 @@ def simulate(
     seed: int = SimulationSpec.seed,
     engine: str = SimulationSpec.engine,
     test_inputs: int | None = None,
+    define: Mapping[str, str] | None = None,
     resources: Resources | None = None,
     **parameters: Any,
 ) -> Simulation:
     """Simulate at `N` (2000), at every point to which the NumPy arrays broadcast."""
-    chosen, points, shape = read_points(model, parameters, N=SimulationSpec.N)
+    found, shape = read_keywords(model, parameters, define, N=SimulationSpec.N)
+    known, names, asked, points = found
     runs, size = read_setting("runs", runs), math.prod(shape)
     sampling = Sampling(
         read_setting("seed", seed),
@@ -69,16 +71,16 @@ def simulate(
         None if test_inputs is None else read_setting("test_inputs", test_inputs),
     )
     limits.require(size, limits.SIMULATED_POINTS, "simulated points", "use fewer")
-    memory = 8 * (len(Overlaps._fields) + len(chosen.observables)) * size * runs
+    memory = 8 * (len(Overlaps._fields) + len(known.names)) * size * runs
     mend = "use fewer runs, or a spec, which keeps only means"
     limits.require(memory, limits.MEMORY_BYTES, "bytes for each run's values", mend, "runs")
-    check_points(chosen, points, sampling)
-    requests = plan(chosen, point_columns.unstack(points), [runs] * size, sampling)
+    check_points(known.model, points, sampling)
+    requests = plan(known.model, point_columns.unstack(points), [runs] * size, sampling)
     table = np.empty((len(Overlaps._fields), size, runs))
     collect_runs(requests, [table] * len(requests), resources or Resources())
-    overlaps = Overlaps(*table.reshape(len(table), *shape, runs))
-    values = {name: chosen.observable(name).of(overlaps) for name in chosen.observables}
-    return Simulation(values, overlaps)
+    observed = known.of_runs(names, Overlaps(*table), known.constants(names, asked))
+    values = {name: each.reshape(*shape, runs) for name, each in observed.items()}
+    return Simulation(values, Overlaps(*table.reshape(len(table), *shape, runs)))
 
 
 def run(
@@ -86,6 +88,7 @@ def run(
     /,
     *,
     theory_only: bool = False,
+    data: StrPath | None = None,
     resources: Resources | None = None,
     **changes: Any,
 ) -> Result:
@@ -96,6 +99,6 @@ def run(
         found = find([spec])
     if len(found) > 1:
         raise InputError(f"{spec} names {len(found)} specs; give one, such as {found[0].name}")
-    [changed] = change_all(found, changes, theory_only)
+    [changed] = change_all([found[0].with_data(data)], changes, theory_only)
     [experiment] = simulate_all([Experiment(changed)], resources or Resources())
     return experiment.result()

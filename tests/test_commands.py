@@ -47,7 +47,6 @@ def test_options_that_change_the_numbers_change_the_name(repro):
         (["show", "fig4"], "is not one bundled spec"),
         (["plot", "absent.csv"], "cannot be read"),
         (["eval", "time-domain", "eta=1"], "t: is missing"),
-        (["eval", "time-domain", "eta=0.5,1", "t=1"], "one value"),
         (["eval", "time-domain", "eta=1", "t=inf", "--runs", "2"], "cannot reach t = inf"),
         (["eval", "time-domain", "eta=1", "t=1", "q=1"], "no such parameter"),
     ],

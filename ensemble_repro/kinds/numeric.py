@@ -1,10 +1,22 @@
-"""Names for the numbers that flow through the library."""
+"""The numbers that flow through the library."""
 
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 
 # One number, or one for each of many points: the theory treats both alike.
 Real: TypeAlias = float | Array
+
+
+@np.errstate(all="ignore")
+def tidied(values: Array, size: Real, tolerance: float) -> Array:
+    """To twelve digits of `size`, where that moves a value by at most this share of it.
+
+    That turns 0.30000000000000004 into 0.3.
+    """
+    scale = 10.0 ** np.clip(11 - np.floor(np.log10(size)), 0, 22)
+    tidy = np.rint(values * scale) / scale + 0.0
+    return np.where(abs(tidy - values) <= tolerance * size, tidy, values)

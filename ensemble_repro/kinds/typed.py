@@ -20,6 +20,7 @@ NUMERAL = r"[+-]?(?:[0-9]+(?:_[0-9]{3})*\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,4
 INFINITY = r"\+?(?:\.?[iI][nN][fF]|[iI]nfinity|∞)"
 SYMBOLS = {"η": "eta", "Δt": "dt", "σ_A²": "sigma_A2", "σ_B²": "sigma_B2", "σ_J²": "sigma_J2"}
 DECIMAL_COMMA = "write decimals with a point (0.6), and no separator between thousands"
+SPLIT_FORMULA = "a comma has split a formula; put the formula in quotes"
 
 LARGEST = 1e100
 
@@ -169,12 +170,19 @@ class Section(BaseModel):
             name = spell(key, names)
             if name is None and str(key).isdigit() and value is None:
                 raise InputError(f"a comma has split a number; {DECIMAL_COMMA}", str(key))
+            if name is None and str(key).count(")") > str(key).count("("):
+                raise InputError(SPLIT_FORMULA, str(key))
             if name is None:
                 raise InputError(f"unknown key; {suggestion(str(key)[:80], names)}", str(key))
             if name in spelled:
                 raise InputError("is given twice; keep one", str(key))
             spelled[name] = value.tolist() if hasattr(value, "tolist") else value
         return spelled
+
+    def given(self) -> dict[str, Any]:
+        """The values that are there, by their keys."""
+        fields = type(self).model_fields
+        return {fields[name].alias or name: value for name, value in self if value is not None}
 
 
 def problems(error: ValidationError) -> list[tuple[Location, str]]:
@@ -204,9 +212,8 @@ def _problem(details: ErrorDetails) -> tuple[Location, str]:
 
 def plain(value: Any) -> Any:
     """The value as strict JSON, which has no infinity and no NaN."""
-    if isinstance(value, BaseModel):
-        fields = type(value).model_fields
-        value = {fields[name].alias or name: item for name, item in value if item is not None}
+    if isinstance(value, Section):
+        value = value.given()
     if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

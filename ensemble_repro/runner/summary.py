@@ -1,5 +1,7 @@
 """What is kept of many runs when only means and standard errors are wanted."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ensemble_repro.kinds.numeric import Array, Real
@@ -9,10 +11,11 @@ QUANTITIES = (*Overlaps._fields, *OBSERVABLES)
 
 
 @np.errstate(all="ignore")
-def summarise(table: Array) -> Array:
+def summarise(table: Array, others: Sequence[Array] = ()) -> Array:
     """From overlaps as [field, ..., run] to each quantity's sum and scatter, on the last axis."""
-    values = (*table, *(observable.of(Overlaps(*table)) for observable in OBSERVABLES))
-    return np.array([np.stack([each.sum(axis=-1), scatter(each)], axis=-1) for each in values])
+    overlaps = Overlaps(*table)
+    values = np.array([*table, *(observable.of(overlaps) for observable in OBSERVABLES), *others])
+    return np.stack([values.sum(axis=-1), scatter(values)], axis=-1)
 
 
 @np.errstate(all="ignore")

@@ -10,18 +10,18 @@ from ensemble_repro.runner.summary import QUANTITIES, standard_error
 
 
 class Tally:
-    """For each point, every overlap and every observable of the model, by name."""
+    """For each point, every overlap, every observable of the model and any others, by name."""
 
-    def __init__(self, model: Model, points: int) -> None:
-        self._model = model
+    def __init__(self, model: Model, points: int, others: Sequence[str] = ()) -> None:
+        self._model, self._quantities = model, (*QUANTITIES, *others)
         self.runs = np.zeros(points, dtype=np.int64)
-        self._sums = np.zeros((len(QUANTITIES), points))
+        self._sums = np.zeros((len(self._quantities), points))
         self._scatter = np.zeros_like(self._sums)
 
     @np.errstate(all="ignore")
-    def add(self, points: Sequence[int], runs: int, summary: Array) -> None:
+    def add(self, points: Array, runs: int, summary: Array) -> None:
         """The pairwise update of Chan, Golub and LeVeque."""
-        at, sums, scatter = list(points), summary[..., 0], summary[..., 1]
+        at, sums, scatter = points, summary[..., 0], summary[..., 1]
         old = self.runs[at]
         shift = np.where(old > 0, sums / runs - self._sums[:, at] / old, 0.0)
         added = np.hypot(scatter, shift * np.sqrt(old * (runs / (old + runs))))
@@ -37,4 +37,4 @@ class Tally:
 
     def _row(self, name: str) -> int:
         is_observable = name in self._model.observables
-        return QUANTITIES.index(self._model.observable(name) if is_observable else name)
+        return self._quantities.index(self._model.observable(name) if is_observable else name)

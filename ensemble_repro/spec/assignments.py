@@ -14,15 +14,22 @@ _WHOLE = ("k", "n", "brothers", "runs", "seed", "test_inputs", "times", "weights
 _OFTEN_WHOLE = ("t", "dt")
 
 
-def read_assignments(typed: Iterable[str]) -> dict[str, Any]:
-    """Values that commas separate come back as an array, which means a sweep."""
-    values: dict[str, Any] = {}
+def split_assignments(typed: Iterable[str], form: str) -> dict[str, str]:
+    texts: dict[str, str] = {}
     for assignment in typed:
         name, equals, text = (part.strip() for part in assignment.partition("="))
         if not (name and equals and text):
-            raise InputError(f"{assignment!r} needs the form NAME=VALUE, as in eta=0.5")
-        if fold(name) in map(fold, values):
+            raise InputError(f"{assignment!r} needs the form {form}")
+        if fold(name) in map(fold, texts):
             raise InputError("is given twice; keep one", name)
+        texts[name] = text
+    return texts
+
+
+def read_assignments(typed: Iterable[str]) -> dict[str, Any]:
+    """Values that commas separate come back as an array, which means a sweep."""
+    values: dict[str, Any] = {}
+    for name, text in split_assignments(typed, "NAME=VALUE, as in eta=0.5").items():
         if _may_have_decimal_commas(fold(name), text):
             raise InputError(
                 f"in {text[:40]} a comma could be part of a number; "
@@ -32,11 +39,26 @@ def read_assignments(typed: Iterable[str]) -> dict[str, Any]:
         items, _ = read_yaml(f"[{text.replace(':', ': ')}]", name)
         if not isinstance(items, list) or not items:
             raise InputError(f"{text!r} is not a value", name)
+        items = _rejoined(items)
         values[name] = items[0] if len(items) == 1 else objects(items)
     return values
 
 
+def _rejoined(items: list[Any]) -> list[Any]:
+    """The comma in max(t,1) belongs to the formula."""
+    joined: list[Any] = []
+    for item in items:
+        last = joined[-1] if joined else None
+        if isinstance(last, str) and isinstance(item, str) and last.count("(") > last.count(")"):
+            joined[-1] += f",{item}"
+        else:
+            joined.append(item)
+    return joined
+
+
 def _may_have_decimal_commas(name: str, text: str) -> bool:
+    if re.search(r"(?<![\w.])\d+,\d+ *[*/^]|[*/^] *\d+,\d+(?![\d.])", text):  # as in 0,5*t
+        return "(" not in text
     if not re.fullmatch(r"[-+]?\d+(,\d+)+", text):
         return False
     if re.search(r",0\d\d\b", text):  # as in 1,000

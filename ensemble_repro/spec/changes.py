@@ -1,7 +1,8 @@
 """Changing a spec from outside, and naming its results after the change."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,12 +10,17 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from ensemble_repro.errors import InputError, suggestion
+from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.typed import fold, problems, spell
-from ensemble_repro.models import Parameter
+from ensemble_repro.models import Model, Parameter
+from ensemble_repro.spec.appearance import LABEL
+from ensemble_repro.spec.formula import Formula
+from ensemble_repro.spec.grids import default_values, is_infinite
 from ensemble_repro.spec.naming import label, shortened
-from ensemble_repro.spec.points import SIMULATED, values_of
+from ensemble_repro.spec.parameter_formulas import read_value, without_defaults
+from ensemble_repro.spec.points import ACROSS_CURVES, SIMULATED, values_of
 from ensemble_repro.spec.schema import SETTINGS, Range, sweep_type
-from ensemble_repro.spec.spec import Grid, SimulationSpec, Spec, Sweep, as_sweep
+from ensemble_repro.spec.spec import Curve, Grid, SimulationSpec, Spec, Sweep, as_sweep
 
 
 def change_all(
@@ -46,7 +52,8 @@ def _change(spec: Spec, changes: Mapping[str, Any], theory_only: bool) -> Spec:
             changed = _with_setting(changed, name, value)
             sweep: Sweep = (value,)
         elif name in spec.model.parameters:
-            sweep = _read_sweep(spec.model.parameters[name], changes[name], name in spec.swept)
+            is_swept = name in (*spec.x, *spec.y, *spec.crossed)
+            sweep = read_sweep(spec.model, spec.model.parameters[name], changes[name], is_swept)
             changed = _with_sweep(changed, name, sweep)
         if changed != before:
             labels[name] = f"{name}={label(sweep)}"
@@ -62,7 +69,7 @@ def _change(spec: Spec, changes: Mapping[str, Any], theory_only: bool) -> Spec:
     suffix = "_" + shortened("_".join(labels.values()))
     # Limits that suited the old values could hide the new ones.
     moved = labels.keys() & spec.model.parameters.keys() - {"N"}
-    reset = {*moved, *spec.observables} if moved else set()
+    reset = {*labels, *(spec.observables if moved else ())}
     unlimited = {"min": None, "max": None}
     axes = {
         n: each.model_copy(update=unlimited) if n in reset else each
@@ -80,7 +87,7 @@ def read_setting(name: str, value: object) -> Any:
         raise InputError(error.reason, name) from None
 
 
-def _read_sweep(parameter: Parameter, value: Any, is_swept: bool) -> Sweep:
+def read_sweep(model: Model, parameter: Parameter, value: Any, is_swept: bool = False) -> Sweep:
     """An array is a sweep and a list is one value, unless the parameter allows only the other."""
     prefers_sweep = isinstance(value, np.ndarray) or is_swept
     value = value.tolist() if isinstance(value, np.ndarray) else value
@@ -88,8 +95,8 @@ def _read_sweep(parameter: Parameter, value: Any, is_swept: bool) -> Sweep:
     for as_several in prefers_sweep, not prefers_sweep:
         try:
             if as_several:
-                return as_sweep(TypeAdapter(sweep_type(parameter)).validate_python(value))
-            return (parameter.read(value),)
+                return as_sweep(TypeAdapter(sweep_type(model, parameter)).validate_python(value))
+            return (read_value(model, parameter, value),)
         except ValidationError as error:
             failures.insert(0, InputError(problems(error)[0][1], parameter.name))
         except InputError as error:
@@ -107,50 +114,111 @@ def _with_setting(spec: Spec, name: str, value: Any) -> Spec:
 
 
 def _with_sweep(spec: Spec, name: str, sweep: Sweep) -> Spec:
-    if name in spec.swept:
-        if sweep == spec.swept[name]:
-            return spec
-        section = next(each for each in ("x", "y", "curves") if name in getattr(spec, each))
-        moved: dict[str, Any] = {section: {**getattr(spec, section), name: sweep}}
-        return _regridded(replace(spec, **moved), name, sweep, was_swept=True)
+    for section in "x", "y", "crossed":
+        if name in (sweeps := getattr(spec, section)):
+            moved: dict[str, Any] = {section: {**sweeps, name: sweep}}
+            return spec if sweep == sweeps[name] else _moved_grids(replace(spec, **moved), name)
     if isinstance(sweep, Range) or len(sweep) > 1 or (name == "N" and not spec.simulation):
-        curves = {**spec.curves, name: sweep}
-        curves = {each: curves[each] for each in spec.model.parameters if each in curves}
-        parameters = {each: value for each, value in spec.parameters.items() if each != name}
-        return _regridded(replace(spec, parameters=parameters, curves=curves), name, sweep)
-    if name == "N":
-        if sweep[0] == math.inf:
-            raise InputError("cannot be infinite in a simulation; use --theory-only", name)
-        return _with_setting(spec, name, sweep[0])
-    if sweep[0] == spec.parameters.get(name, spec.model.parameters[name].default):
-        return spec
-    return _regridded(replace(spec, parameters={**spec.parameters, name: sweep[0]}), name, sweep)
+        return _freed_grids(_with_curves(spec, name, sweep), name)
+    changed = _with_value(spec, name, sweep[0])
+    keeps_stand_ins = is_infinite(sweep[0]) and name not in spec.curves
+    return changed if keeps_stand_ins else _freed_grids(changed, name)
 
 
-def _regridded(spec: Spec, name: str, sweep: Sweep, was_swept: bool = False) -> Spec:
-    """Move the simulated points to the new values. An infinite one keeps its finite stand-ins."""
-    if not spec.simulation or sweep == (math.inf,):
+def _with_value(spec: Spec, name: str, value: Any) -> Spec:
+    """One value for all curves."""
+    changed = replace(spec, listed=_unset(spec, name, value))
+    if name != "N":
+        if name not in spec.curves and value == _value_in(spec, name):
+            return spec
+        return replace(changed, parameters={**_displaced(spec, name), name: value})
+    if value == math.inf:
+        raise InputError("cannot be infinite in a simulation; use --theory-only", name)
+    if isinstance(value, Formula):
+        raise InputError("takes a number here; a formula for it goes under simulation.at", name)
+    return _with_setting(changed, name, value)
+
+
+def _value_in(spec: Spec, name: str) -> Any:
+    with suppress(InputError):  # another change may yet give what is missing
+        return spec.fixed.get(name)
+    return spec.parameters.get(name)
+
+
+def _displaced(spec: Spec, name: str) -> dict[str, Any]:
+    """The other shared parameters. A result's JSON file lists defaults that may no longer apply."""
+    kept = without_defaults(spec.model, {**spec.parameters, **spec.x, **spec.y, **spec.crossed})
+    return {each: value for each, value in spec.parameters.items() if each in kept.keys() - {name}}
+
+
+def _with_curves(spec: Spec, name: str, sweep: Sweep) -> Spec:
+    """Each curve becomes one for each value."""
+    changed = replace(spec, parameters=_displaced(spec, name))
+    if not spec.listed:
+        crossed = {**spec.crossed, name: sweep}
+        ordered = {each: crossed[each] for each in spec.model.parameters if each in crossed}
+        return replace(changed, crossed=ordered)
+    values = values_of(sweep, spec.model.parameters[name], ACROSS_CURVES).tolist()
+    limits.require(len(values), limits.CURVES, "curves", "use fewer values", name)
+    listed = (
+        Curve({**settings, name: value}, words and _extended(words, name, value))
+        for settings, words in _unset(spec, name)
+        for value in values
+    )
+    return replace(changed, listed=tuple(listed))
+
+
+def _extended(words: str, name: str, value: Any) -> str | None:
+    """A label that still tells its curve from the others, or none if that cannot be drawn."""
+    with suppress(InputError):
+        return LABEL.read(f"{words}, {name} = {label((value,))}")
+    return None
+
+
+def _unset(spec: Spec, name: str, value: Any = None) -> tuple[Curve, ...]:
+    """The listed curves without their own values of it, and without labels that would be untrue."""
+    curves: list[Curve] = []
+    for settings, words in spec.listed:
+        others = {each: settings[each] for each in settings if each != name}
+        if others not in (curve.settings for curve in curves):
+            curves.append(Curve(others, words if settings.get(name, value) == value else None))
+    return tuple(curves)
+
+
+def _freed_grids(spec: Spec, name: str) -> Spec:
+    """No grid names the parameter, so every point follows the spec."""
+    return _with_grids(spec, name, lambda grid: None)
+
+
+def _moved_grids(spec: Spec, name: str) -> Spec:
+    """A grid keeps the values that are still swept, and new ones join each curve's first grid."""
+    swept = default_values(spec, name, spec.swept[name]).tolist()
+
+    def held(grid: Grid) -> set[Any]:
+        return set(values_of(grid.sweeps[name], spec.model.parameters[name], SIMULATED).tolist())
+
+    def curves(grid: Grid) -> tuple[Sweep | None, ...]:
+        return tuple(grid.sweeps.get(each) for each in spec.curves if each != name)
+
+    new: dict[tuple[Sweep | None, ...], set[Any]] = {}
+    for grid in spec.simulation.at if spec.simulation else ():
+        if name in grid.sweeps:
+            new.setdefault(curves(grid), set(swept)).difference_update(held(grid))
+
+    def moved(grid: Grid) -> tuple[Any, ...]:
+        own = held(grid) | new.pop(curves(grid), set())
+        return tuple(value for value in swept if value in own)
+
+    return _with_grids(spec, name, moved)
+
+
+def _with_grids(spec: Spec, name: str, values: Callable[[Grid], Sweep | None]) -> Spec:
+    """New values for the grids that name the parameter. A grid that is left with none goes."""
+    if not spec.simulation:
         return spec
-    grids = list(spec.simulation.at)
-    naming = [index for index, grid in enumerate(grids) if name in grid.sweeps]
-    # None leaves the values to the spec, and an empty tuple leaves the grid without points.
-    values: dict[int, tuple[Any, ...] | None] = dict.fromkeys(naming)
-    if isinstance(sweep, Range):
-        values |= dict.fromkeys(naming[1:] if was_swept else [], ())
-    elif was_swept:  # a value stays in its grid, and new ones join the first
-        left = [value for value in sweep if value != math.inf]
-        for index in reversed(naming):
-            had = values_of(
-                grids[index].sweeps[name], spec.model.parameters[name], SIMULATED
-            ).tolist()
-            mine = tuple(value for value in left if value in had or index == naming[0])
-            values[index], left = mine, [value for value in left if value not in mine]
-    elif math.inf in sweep:
-        values = dict.fromkeys(naming, tuple(value for value in sweep if value != math.inf))
-    for index, chosen in values.items():
-        sweeps = {**grids[index].sweeps, name: chosen}
-        grids[index] = replace(
-            grids[index], sweeps={n: s for n, s in sweeps.items() if s is not None}
-        )
-    kept = tuple(grid for grid in grids if () not in grid.sweeps.values())
-    return replace(spec, simulation=replace(spec.simulation, at=kept))
+    grids = []
+    for grid in spec.simulation.at:
+        sweeps = {**grid.sweeps, name: values(grid)} if name in grid.sweeps else grid.sweeps
+        if () not in sweeps.values():
+            grids.append(replace(grid, sweeps={n: s for n, s in sweeps.items() if s is not None}))
+    return replace(spec, simulation=replace(spec.simulation, at=tuple(grids)))

@@ -5,8 +5,9 @@ import numpy as np
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.spec.appearance import AxisOptions
+from ensemble_repro.spec.formula import Formula
 from ensemble_repro.spec.points import axis_values
-from ensemble_repro.spec.schema import Range
+from ensemble_repro.spec.schema import Range, several
 from ensemble_repro.spec.spec import Spec
 
 
@@ -26,8 +27,13 @@ def check_layout(spec: Spec) -> None:
     seen: dict[str, str] = {}
     for section in "x", "y", "curves", "parameters":
         for name in getattr(spec, section):
-            if seen.setdefault(name, section) != section:
+            is_shared = section == "parameters" and spec.listed and seen.get(name) == "curves"
+            if seen.setdefault(name, section) != section and not is_shared:
                 raise InputError(f"is under {seen[name]} too; keep one", f"{section}.{name}")
+    for name, sweep in {**spec.x, **spec.y}.items():
+        if any(isinstance(each, Formula) for each in several(sweep)):
+            raise InputError("is along an axis, which takes values and no formulas", name)
+    _check_listed(spec)
     limits.require(len(spec.panels), limits.PANELS, "panels", "use fewer", "panels")
     for name in spec.axes:
         options = axis_options(spec, name)
@@ -42,10 +48,19 @@ def check_layout(spec: Spec) -> None:
         raise InputError("is for maps; add y, or remove it", "contour")
 
 
+def _check_listed(spec: Spec) -> None:
+    limits.require(len(spec.listed), limits.CURVES, "curves", "use fewer", "curves")
+    given = [spec.given(curve) for curve in spec.listed]
+    for index, each in enumerate(given):
+        if (first := given.index(each)) < index:
+            reason = f"curves {first + 1} and {index + 1} have the same values; keep one"
+            raise InputError(reason, "curves")
+
+
 def _check_map(spec: Spec) -> None:
     if len(spec.y) != 1:
         raise InputError("needs exactly one parameter", "y")
-    if spec.curves:
+    if spec.curves or spec.listed:
         raise InputError("a map has no curves; give each other parameter one value", "curves")
     if any(len(panel) > 1 for panel in spec.panels):
         raise InputError("a map shows one observable a panel; remove the inner brackets", "panels")
@@ -53,7 +68,7 @@ def _check_map(spec: Spec) -> None:
         if values.dtype == object or len(values) < 2 or not np.isfinite(values).all():
             raise InputError("a map's axis needs two or more finite numbers", name)
     for name in spec.observables if "N" in spec.swept else ():
-        if not spec.model.observable(name).linear:
+        if not spec.known.has_exact_mean(name):
             raise InputError(f"the mean of {name} is not known at finite N; map eps_g", "panels")
     for name, value in spec.fixed.items() if "N" in spec.swept else ():
         if spec.model.parameters[name].counts and value == np.inf:

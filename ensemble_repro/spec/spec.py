@@ -1,23 +1,35 @@
 """A spec whose keys and types are known to be right."""
 
+import math
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from typing import Any, TypeAlias
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
 
 from pydantic import ValidationError
 
 from ensemble_repro.errors import InputError
+from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import Location, Section, plain, problems, spell
-from ensemble_repro.models import MODEL_NAME, MODELS, Model
+from ensemble_repro.models import MODEL_NAME, MODELS, Model, Point
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.appearance import AxisOptions, FigureOptions
+from ensemble_repro.spec.derived import Observables, read_definitions
+from ensemble_repro.spec.formula import Formula
 from ensemble_repro.spec.reader import Origin
-from ensemble_repro.spec.schema import Range, spec_class
+from ensemble_repro.spec.schema import Decays, Range, several, spec_class
 
 Sweep: TypeAlias = Range | tuple[Any, ...]
 Sweeps: TypeAlias = Mapping[str, Sweep]
+
+
+class Curve(NamedTuple):
+    settings: Point  # what sets it apart from the other curves
+    label: str | None = None  # the user's own words for it
 
 
 @dataclass(frozen=True)
@@ -49,27 +61,60 @@ class Spec:
     parameters: Mapping[str, Any]
     x: Sweeps
     y: Sweeps
-    curves: Sweeps
+    crossed: Sweeps  # `curves` as a mapping: a curve for each combination
+    listed: tuple[Curve, ...]  # `curves` as a list
+    define: Mapping[str, Formula]
     panels: tuple[tuple[str, ...], ...]
     contour: float | str | None
     axes: Mapping[str, AxisOptions]
     figure: FigureOptions
     simulation: SimulationSpec | None
+    data: Path | None = None  # where the user's own points are read from
+    data_name: str | None = None  # what a result calls that file, without any local path
     changes: str = ""  # what options have added to the name
 
     @property
     def model(self) -> Model:
         return MODELS[self.model_name]
 
+    @cached_property
+    def curves(self) -> Sweeps:
+        """The values that the curves set, by name."""
+        names = (n for n in self.model.parameters if any(n in c.settings for c in self.listed))
+        return self.crossed or {
+            name: as_sweep(tuple(c.settings[name] for c in self.listed if name in c.settings))
+            for name in names
+        }
+
     @property
     def swept(self) -> dict[str, Sweep]:
         return {**self.x, **self.y, **self.curves}
 
+    def given(self, curve: Curve) -> dict[str, Any]:
+        """A curve's parameters with their defaults, apart from those along the axes."""
+        known = {**self.parameters, **curve.settings}
+        known |= self.model.defaults([*known, *self.x, *self.y, *self.crossed])
+        return {name: known[name] for name in self.model.parameters if name in known}
+
+    def left_open(self, curve: Curve) -> set[str]:
+        """What other curves set and this one inherits as inf, so that its points need stand-ins."""
+        given = self.given(curve)
+        return {name for name in self.curves.keys() - curve.settings if given.get(name) == math.inf}
+
     @property
     def fixed(self) -> dict[str, Any]:
-        """The parameters that are not swept, with their defaults."""
-        known = {**self.parameters, **self.model.defaults([*self.parameters, *self.swept])}
-        return {name: known[name] for name in self.model.parameters if name in known}
+        """The parameters that all curves share, with their defaults."""
+        first, *others = map(self.given, self.listed or [Curve({})])
+        return {
+            name: value
+            for name, value in first.items()
+            if name not in self.curves and all(name in other for other in others)
+        }
+
+    @property
+    def known(self) -> Observables:
+        """Every observable that the spec could show."""
+        return Observables(self.model, self.define)
 
     @property
     def observables(self) -> tuple[str, ...]:
@@ -79,7 +124,23 @@ class Spec:
 
     def symbol(self, name: str) -> str:
         """The mathtext for an observable or a parameter; empty where it has none."""
-        return self.model.symbol(name)
+        if isinstance(self.swept.get(name), Decays):
+            return r"\mathrm{EMA\ decay}"
+        return "" if name in self.define else self.model.symbol(name)
+
+    def beneath(self, name: str) -> tuple[str, ...]:
+        """The model's observables from which a run's value of this one is computed."""
+        return self.known.beneath(name)
+
+    def theory(self, asked: Point) -> dict[str, Array]:
+        """The spec's observables at these points, whose formulas follow what a call changes."""
+        return self.known.theory(self.observables, asked)
+
+    def with_data(self, path: str | os.PathLike[str] | None) -> "Spec":
+        """With this file of the user's points in place of its own, if one is given."""
+        if path is None:
+            return self
+        return replace(self, data=Path(path), data_name=Path(path).name)
 
     def document(self) -> dict[str, Any]:
         """The spec with every default filled in, as plain JSON that `parse` reads back."""
@@ -87,18 +148,22 @@ class Spec:
         if self.simulation:
             grids = [_present({**grid.sweeps, "runs": grid.runs}) for grid in self.simulation.at]
             simulation = _present(vars(self.simulation) | {"at": grids})
+        shared = {**self.fixed, **self.parameters}
+        listed = [_present({**curve.settings, "label": curve.label}) for curve in self.listed]
         sections = {
             "title": self.title,
             "model": self.model_name,
-            "parameters": {name: value for name, value in self.fixed.items() if name != "N"},
+            "parameters": {n: shared[n] for n in self.model.parameters if n in shared and n != "N"},
             "x": self.x,
             "y": self.y or None,
-            "curves": self.curves or None,
+            "curves": self.crossed or listed or None,
+            "define": self.define or None,
             "panels": self.panels,
             "contour": self.contour,
             "axes": self.axes or None,
             "figure": plain(self.figure) or None,
             "simulation": simulation,
+            "data": self.data_name,
         }
         return dict(plain(_present(sections)))
 
@@ -108,8 +173,11 @@ class Spec:
         try:
             yield
         except InputError as error:
-            sections = [*likeliest, *((name,) for name in ("x", "y", "curves", "parameters"))]
-            places = [(*section, error.key or "") for section in (*sections, ("simulation",))]
+            listed = (("curves", index) for index in range(len(self.listed)))
+            others = (
+                (name,) for name in ("x", "y", "curves", "parameters", "define", "simulation")
+            )
+            places = [(*section, error.key or "") for section in (*likeliest, *listed, *others)]
             given = (place for place in places if self.origin.has(place))
             location = next(given, tuple(error.key.split(".")) if error.key else ())
             raise InputError(self.origin.message(location, error.reason)) from None
@@ -120,14 +188,18 @@ def _present(mapping: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def as_sweep(value: Any) -> Sweep:
-    return value if isinstance(value, Range | tuple) else (value,)
+    return value if isinstance(value, Range) else tuple(dict.fromkeys(several(value)))
 
 
 def parse(document: object, name: str, origin: Origin) -> Spec:
     """Check the keys and types. Whether the values fit together is for `points` to find."""
+    if not isinstance(document, Mapping):
+        reason = "is not a spec, which has keys such as model and x; `repro show` prints one"
+        raise InputError(origin.message((), reason))
     model = _model_of(document, origin)
+    define = _definitions(model, document, origin)
     try:
-        given = _given(spec_class(model).model_validate(document))
+        given = _given(spec_class(model, tuple(define)).model_validate(document))
     except ValidationError as error:
         raise InputError("\n".join(origin.message(*each) for each in problems(error))) from None
     parameters, settings = _given(given.get("parameters")), _given(given.get("simulation"))
@@ -137,7 +209,9 @@ def parse(document: object, name: str, origin: Origin) -> Spec:
             reason = "differs from parameters.inputs; keep one"
             raise InputError(origin.message(("simulation", "inputs"), reason))
     if "at" in settings:
-        settings["at"] = tuple(Grid(_sweeps(grid), grid.runs) for grid in _several(settings["at"]))
+        settings["at"] = tuple(Grid(_sweeps(grid), grid.runs) for grid in several(settings["at"]))
+    curves, data = given.get("curves"), given.get("data")
+    is_list, beside = isinstance(curves, tuple), origin.file.parent if origin.file else Path()
     return Spec(
         name=name,
         origin=origin,
@@ -146,19 +220,20 @@ def parse(document: object, name: str, origin: Origin) -> Spec:
         parameters=parameters,
         x=_sweeps(given["x"]),
         y=_sweeps(given.get("y")),
-        curves=_sweeps(given.get("curves")),
-        panels=tuple(_several(panel) for panel in _several(given.get("panels", "eps_g"))),
+        crossed={} if is_list else _sweeps(curves),
+        listed=tuple(map(_curve, curves or ())) if is_list else (),
+        define=define,
+        panels=tuple(several(panel) for panel in several(given.get("panels", "eps_g"))),
         contour=given.get("contour"),
         axes=_given(given.get("axes")),
         figure=given.get("figure", FigureOptions()),
         simulation=SimulationSpec(**settings) if "simulation" in given else None,
+        data=beside / os.path.expanduser(data) if data else None,  # noqa: PTH111 (it never raises)
+        data_name=Path(data).name if data else None,
     )
 
 
-def _model_of(document: object, origin: Origin) -> Model:
-    if not isinstance(document, Mapping):
-        reason = "is not a spec, which has keys such as model and x; `repro show` prints one"
-        raise InputError(origin.message((), reason))
+def _model_of(document: Mapping[Any, Any], origin: Origin) -> Model:
     named = [value for key, value in document.items() if spell(key, ("model",))]
     if not named:
         for key in get_close_matches("model", [str(key)[:80] for key in document], n=1):
@@ -170,13 +245,26 @@ def _model_of(document: object, origin: Origin) -> Model:
         raise InputError(origin.message(("model",), error.reason)) from None
 
 
+def _definitions(
+    model: Model, document: Mapping[Any, Any], origin: Origin
+) -> Mapping[str, Formula]:
+    given = next((value for key, value in document.items() if spell(key, ("define",))), None)
+    try:
+        return read_definitions(model, {} if given is None else given).defined
+    except InputError as error:
+        location = ("define", error.key) if error.key else ("define",)
+        raise InputError(origin.message(location, error.reason)) from None
+
+
 def _given(section: Section | None) -> dict[str, Any]:
-    return _present(dict(section or {}))
+    return section.given() if section else {}
+
+
+def _curve(section: Section) -> Curve:
+    settings = section.given()
+    label = settings.pop("label", None)
+    return Curve(settings, label or None)
 
 
 def _sweeps(section: Section | None) -> Sweeps:
     return {name: as_sweep(value) for name, value in _given(section).items() if name != "runs"}
-
-
-def _several(value: Any) -> tuple[Any, ...]:
-    return value if isinstance(value, tuple) else (value,)

@@ -1,0 +1,128 @@
+"""What `repro eval` found, as a table for the terminal, a spreadsheet or a paper."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+from ensemble_repro.models.point_columns import unstack
+from ensemble_repro.results.result import spelled_out
+from ensemble_repro.runner.evaluation import Evaluation
+
+# Ten digits for what is computed with, and fewer for what is read.
+DIGITS = {"csv": 10, "terminal": 10, "markdown": 6, "latex": 6}
+
+
+def rounded(value: float, error: float) -> tuple[str, str, int]:
+    """The error to two digits and the value to the same place, with a power of ten for both."""
+    if not (math.isfinite(value) and 0 < error < math.inf) or error < 1e-14 * abs(value):
+        return f"{value:.6g}".replace("nan", ""), "" if math.isnan(error) else "0", 0
+    two_digits = Decimal(f"{error:.1e}")
+    pair = Decimal(value).quantize(two_digits) + 0, two_digits
+    power = max(each.adjusted() for each in pair)
+    power *= not -4 <= power <= 5
+    return f"{pair[0].scaleb(-power):f}", f"{pair[1].scaleb(-power):f}", power
+
+
+def with_error(value: float, error: float, form: str) -> str:
+    mean, spread, power = rounded(value, error)
+    if not spread or not math.isfinite(value):
+        return _value(value, form, 6)
+    if form == "latex":
+        pair = rf"{_tex_number(mean)} \pm {spread}"
+        return rf"$({pair}) \times 10^{{{power}}}$" if power else f"${pair}$"
+    return f"({mean} ± {spread})e{power}" if power else f"{mean} ± {spread}"
+
+
+def by_observable(found: Evaluation) -> dict[str, list[str]]:
+    """One point, with a row for each observable."""
+    names = list(found.theory)
+    columns = {"observable": names, "theory": [_value(found.theory[n][0]) for n in names]}
+    if found.exact_mean:
+        columns[f"exact mean at N = {found.points['N']}"] = [
+            _value(found.exact_mean[name][0]) if name in found.exact_mean else "" for name in names
+        ]
+    if found.simulation:
+        columns["simulation"] = [
+            f"{mean:.6g}" if math.isnan(error) else f"{mean:.6g} ± {error:.2g}"
+            for [mean], [error] in found.simulation.values()
+        ]
+    return columns
+
+
+def by_point(found: Evaluation, form: str) -> dict[str, list[str]]:
+    """A row for each point."""
+    points = unstack(found.points)
+    columns = {
+        _heading(found, name, "", form): [_value(point[name], form, 10) for point in points]
+        for name in found.varied
+    }
+    for name in found.theory:
+        for kind, cells in _columns_of(found, name, form):
+            columns[_heading(found, name, kind, form)] = cells
+    return columns
+
+
+def _columns_of(found: Evaluation, name: str, form: str) -> Iterator[tuple[str, list[str]]]:
+    for kind, values in ("", found.theory), ("exact mean", found.exact_mean):
+        if name in values:
+            yield kind, [_value(each, form, DIGITS[form]) for each in values[name].tolist()]
+    if name not in found.simulation:
+        return
+    pairs = list(zip(*(each.tolist() for each in found.simulation[name]), strict=True))
+    if form != "csv":
+        yield "simulation", [with_error(mean, error, form) for mean, error in pairs]
+        return
+    parts = [rounded(*pair) for pair in pairs]
+    yield "simulation", [mean + f"e{power}" * bool(power) for mean, _, power in parts]
+    yield (
+        "stderr",
+        [
+            f"{error:.1e}" if power else spread
+            for (_, error), (_, spread, power) in zip(pairs, parts, strict=True)
+        ],
+    )
+
+
+def _heading(found: Evaluation, name: str, kind: str, form: str) -> str:
+    if form == "latex":
+        is_known = name in found.model.parameters or name in found.model.observables
+        symbol = found.model.symbol(name) if is_known else ""
+        name = f"${symbol}$" if symbol else _tex_text(name)
+    heading = f"{name} {kind}".strip()
+    return heading.replace(" ", "_") if form == "csv" else heading
+
+
+def _value(value: Any, form: str = "terminal", digits: int = 10) -> str:
+    if not isinstance(value, int | float):
+        return _tex_text(spelled_out(value)) if form == "latex" else spelled_out(value)
+    if math.isnan(value):
+        return ""
+    text = f"{value:.{digits}g}"
+    return f"${_tex_number(text)}$" if form == "latex" else text
+
+
+def _tex_number(text: str) -> str:
+    text = re.sub(r"e([-+]\d+)", lambda found: rf" \times 10^{{{int(found[1])}}}", text)
+    return text.replace("inf", r"\infty")
+
+
+def _tex_text(text: str) -> str:
+    """In braces, since a row that starts with [ would be read as part of the \\\\ before it."""
+    text = re.sub(r"[_{}]", r"\\\g<0>", text)
+    return f"{{{text}}}" if text.startswith("[") else text
+
+
+def formatted(columns: dict[str, list[str]], form: str) -> str:
+    rows = list(zip(*columns.values(), strict=True))
+    if form == "csv":
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows([list(columns), *rows])
+        return text.getvalue().removesuffix("\n")
+    from tabulate import tabulate
+
+    style = "latex_raw" if form == "latex" else "pipe"
+    return tabulate(rows, list(columns), style, disable_numparse=True, stralign="right")

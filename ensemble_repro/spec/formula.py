@@ -1,0 +1,177 @@
+"""Arithmetic as a user types it, checked when it is read and evaluated on arrays of floats."""
+
+import ast
+import math
+import re
+from collections.abc import Callable, Collection, Mapping
+from functools import reduce
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from ensemble_repro.errors import InputError, suggestion
+from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.typed import DECIMAL_COMMA, NUMERAL, SYMBOLS, Number, describe, spell
+
+CONSTANTS = {"pi": math.pi, "inf": math.inf}
+OPERATORS = {
+    ast.Add: np.add,
+    ast.Sub: np.subtract,
+    ast.Mult: np.multiply,
+    ast.Div: np.divide,
+    ast.Pow: np.power,
+    ast.UAdd: np.positive,
+    ast.USub: np.negative,
+}
+_OF_ONE = "sqrt exp log log2 log10 sin cos tan arcsin arccos arctan sinh cosh tanh abs floor ceil"
+_OF_SEVERAL: dict[str, Callable[..., Any]] = {
+    "min": lambda *values: reduce(np.minimum, values),
+    "max": lambda *values: reduce(np.maximum, values),
+}
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **{name: getattr(np, name) for name in _OF_ONE.split()},
+    **{"ln": np.log, "asin": np.arcsin, "acos": np.arccos, "atan": np.arctan, "round": np.rint},
+    "erf": np.vectorize(math.erf, otypes=[float]),
+    **_OF_SEVERAL,
+}
+_SIGNS = SYMBOLS | {"^": "**", "²": "**2", "−": "-", "×": "*", "·": "*", "π": "pi", "∞": "inf"}
+
+
+class Call(NamedTuple):
+    """The theory's value of an observable with some parameters changed, as in eps_g(K=1)."""
+
+    observable: str
+    changes: Mapping[str, Any]
+
+
+class Formula(str):
+    """The text as typed, which is how it is saved and shown."""
+
+    tree: ast.expr  # in which a call is a name, and every number a float
+    names: tuple[str, ...]
+    calls: Mapping[str, Call]
+
+    def value(
+        self, known: Mapping[str, Any], overflow: Literal["ignore", "raise"] = "ignore"
+    ) -> Array:
+        """`known` has a number or an array for each of the names and calls."""
+        from simpleeval import SimpleEval
+
+        with np.errstate(all="ignore", over=overflow):
+            found = SimpleEval(OPERATORS, FUNCTIONS, known).eval(self, self.tree)
+        return np.asarray(found, dtype=float)
+
+
+def read_formula(
+    text: str,
+    names: Collection[str],
+    observables: Collection[str] = (),
+    read_change: Callable[[str, str], tuple[str, Any]] | None = None,
+) -> Formula:
+    """The `observables` may be called, and `read_change` reads each NAME=VALUE of a call."""
+    formula = Formula(text.strip())
+    limits.require(len(formula), limits.FORMULA_CHARACTERS, "characters in a formula", "shorten it")
+    reader = _Reader(formula, (*observables, *names), tuple(observables), read_change)
+    formula.tree = reader.tree()
+    formula.names, formula.calls = tuple(reader.used), reader.calls
+    return formula
+
+
+class _Reader:
+    """Rebuilds the parsed tree from the few kinds of node that arithmetic has."""
+
+    def __init__(
+        self,
+        typed: str,
+        names: tuple[str, ...],
+        observables: tuple[str, ...],
+        read_change: Callable[[str, str], tuple[str, Any]] | None,
+    ) -> None:
+        self._typed, self._names, self._observables = typed, names, observables
+        self._read_change = read_change
+        self._text = " ".join(reduce(lambda s, p: s.replace(*p), _SIGNS.items(), typed).split())
+        self.used: dict[str, None] = {}
+        self.calls: dict[str, Call] = {}
+
+    def tree(self) -> ast.expr:
+        text = self._text
+        if re.fullmatch(rf"{NUMERAL}(?:-{NUMERAL})+", text):  # 1-3 is no way to write −2
+            raise self._error("write an exponent as 1e-3, and a range as {from: 1, to: 3}")
+        if text.count("(") > text.count(")"):
+            raise self._error("close its bracket; inside [ ] or { }, quote one that has a comma")
+        if re.fullmatch(r"[\w .+*/(),=-]+", text):
+            try:
+                return self._node(ast.parse(text, mode="eval").body)
+            except SyntaxError:
+                pass
+        raise self._error()
+
+    def _error(self, mend: str = "") -> InputError:
+        mend = mend or "a formula has numbers, names, + - * / ** and functions, as in 2*sqrt(t)"
+        return InputError(f"{describe(str(self._typed))} is not a number or a formula; {mend}")
+
+    def _source(self, node: ast.expr) -> str:
+        return ast.get_source_segment(self._text, node) or ""
+
+    def _node(self, node: ast.expr) -> ast.expr:
+        match node:
+            case ast.Constant() if re.fullmatch(NUMERAL, self._source(node)):
+                return ast.Constant(Number().read(self._source(node)))
+            case ast.Name(typed):
+                return self._name(typed)
+            case ast.UnaryOp(operator, operand) if type(operator) in OPERATORS:
+                return ast.UnaryOp(operator, self._node(operand))
+            case ast.BinOp(left, operator, right) if type(operator) in OPERATORS:
+                return ast.BinOp(self._node(left), operator, self._node(right))
+            case ast.Call(ast.Name(typed)):
+                name = spell(typed, self._observables)
+                return self._call(name, node) if name else self._function(typed, node)
+            case ast.Tuple():
+                raise self._error(DECIMAL_COMMA)
+        raise self._error()
+
+    def _name(self, typed: str) -> ast.expr:
+        name = spell(typed, (*self._names, *CONSTANTS))
+        if name is None:
+            hint = suggestion(typed, self._names)
+            raise InputError(f"{typed} is not a number or a known name; {hint}")
+        if name in CONSTANTS:
+            return ast.Constant(CONSTANTS[name])
+        self.used[name] = None
+        return ast.Name(name)
+
+    def _function(self, typed: str, node: ast.Call) -> ast.expr:
+        name = spell(typed, tuple(FUNCTIONS))
+        if name is None:
+            hint = suggestion(typed, (*FUNCTIONS, *self._observables))
+            raise InputError(f"{typed} is not a known function; {hint}")
+        several = name in _OF_SEVERAL
+        if node.keywords or not node.args or (len(node.args) > 1) != several:
+            takes = "two or more numbers" if several else f"one number; {DECIMAL_COMMA}"
+            raise InputError(f"{name} takes {takes}")
+        return ast.Call(ast.Name(name), [self._node(each) for each in node.args], [])
+
+    def _call(self, observable: str, node: ast.Call) -> ast.expr:
+        if node.args or not self._read_change or not all(each.arg for each in node.keywords):
+            raise InputError(f"{observable} takes named parameters, as in {observable}(K=1)")
+        changes = [self._read_change(f"{k.arg}", self._source(k.value)) for k in node.keywords]
+        if len(dict(changes)) < len(changes):
+            raise InputError(f"{self._source(node)} gives a parameter twice; keep one")
+        self.calls[self._source(node)] = Call(observable, dict(changes))
+        return ast.Name(self._source(node))
+
+
+def in_order(formulas: Mapping[str, Formula]) -> list[str]:
+    """The names, each after those that its formula needs."""
+    needs = {
+        name: (*formula.names, *(call.observable for call in formula.calls.values()))
+        for name, formula in formulas.items()
+    }
+    try:
+        return [name for name in TopologicalSorter(needs).static_order() if name in formulas]
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        steps = ", ".join(f"{name} = {formulas[name]}" for name in cycle[:-1])
+        raise InputError(f"is in a cycle ({steps}); give one of these a value", cycle[0]) from None
