@@ -1,9 +1,12 @@
 # Each target first makes .venv, with the versions in requirements.txt.
-PYTHON ?= python3
 BIN := .venv/bin
+PYTHON ?= $(firstword $(realpath $(BIN)/python) python3)
 READY := .venv/ready
 DEV_READY := .venv/dev-ready
-INSTALL := $(BIN)/pip install --quiet --constraint requirements.txt --editable
+# The Pythons for which all those versions have wheels. Any Python can run this test.
+SUPPORTED := import sys; (3, 11) <= sys.version_info < (3, 15) or sys.exit( \
+    "make needs Python 3.11 to 3.14, and this is %s. Name another, as in: make PYTHON=python3.13" \
+    % sys.version.split()[0])
 FIGURES := fig2 fig3 fig4 fig5 fig6 fig7
 COMMITTED := experiments/time-domain experiments/ensemble-teachers experiments/beyond
 
@@ -50,10 +53,10 @@ error-rates: $(READY)
 	$(BIN)/python -m benchmarks.error_rates
 
 $(READY): pyproject.toml requirements.txt
-	$(PYTHON) -m venv .venv
-	$(INSTALL) .
+	@$(PYTHON) -c '$(SUPPORTED)'
+	$(PYTHON) .ci/install.py .venv --editable .
 	touch $@
 
 $(DEV_READY): $(READY)
-	$(INSTALL) '.[dev]'
+	$(BIN)/python .ci/install.py .venv --editable '.[dev]'
 	touch $@
