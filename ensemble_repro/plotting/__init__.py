@@ -1,1 +1,1 @@
-"""Figures from results. Nothing here knows any physics, or touches matplotlib's global state."""
+"""Figures from results. Nothing here solves a model, or touches matplotlib's global state."""

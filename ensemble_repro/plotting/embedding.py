@@ -1,7 +1,11 @@
-"""A result on the caller's own axes. matplotlib loads only when something is drawn."""
+"""A result on the caller's own axes, or in a notebook. matplotlib loads only when it is needed."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.typed import Word
 from ensemble_repro.results.result import Result
 
@@ -9,11 +13,47 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def draw(result: Result, axes: "Axes", observable: str | None = None, legend: bool = True) -> None:
-    """Draw one of the result's observables, or else its first panel, onto your own Axes."""
-    from ensemble_repro.plotting.figure import painter
+def draw(
+    result: Result,
+    axes: "Axes | Iterable[Any]",
+    observable: str | None = None,
+    legend: bool = True,
+) -> None:
+    """Draw in your own style. One Axes gets `observable` or the first panel; several, one each."""
+    from matplotlib.axes import Axes
+    from matplotlib.container import ErrorbarContainer
 
-    paint, spec = painter(result), result.spec
-    paint.draw(axes, [Word(spec.observables).read(observable)] if observable else spec.panels[0])
-    if legend and (entries := paint.legend()):
-        axes.legend(handles=entries)
+    from ensemble_repro.plotting.composition import painter
+    from ensemble_repro.plotting.legends import label_of
+
+    spec, given = result.spec, np.array(axes, dtype=object).ravel().tolist()
+    panels = spec.panels[:1] if isinstance(axes, Axes) else spec.panels
+    if observable:
+        panels = ((Word(spec.observables).read(observable),),)
+    if not all(isinstance(each, Axes) for each in given):
+        raise InputError("needs matplotlib Axes, such as figure.subplots() gives", "axes")
+    if len(given) < len(panels):
+        raise InputError(f"{len(given)} are too few for {len(panels)} panels; give more", "axes")
+    first = given[0]
+    paint = painter(result, panels, lambda count: [_next_colour(first) for _ in range(count)])
+    for index in range(len(panels)):
+        paint.draw(given[index], index)
+    # Any later legend() finds these, and they add nothing to the axes' lines.
+    for entry in paint.legend():
+        first.add_container(ErrorbarContainer((entry, (), ()), label=label_of(entry)))
+    if legend and first.get_legend_handles_labels()[0]:
+        first.legend()
+
+
+def _next_colour(axes: "Axes") -> Any:
+    [line] = axes.plot([], [])
+    line.remove()
+    return line.get_color()
+
+
+def notebook_picture(result: Result) -> tuple[bytes, dict[str, int]]:
+    """The figure as `_repr_png_` returns it, to be shown at half its pixels."""
+    from ensemble_repro.plotting.figure import render
+
+    picture = render(result, ["png"])["png"]
+    return picture, {"width": int.from_bytes(picture[16:20]) // 2}  # from the PNG's header

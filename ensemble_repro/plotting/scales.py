@@ -1,51 +1,99 @@
-"""Axis limits that a divergence cannot flatten."""
+"""Axis limits that hold all that is bounded, and that a divergence cannot flatten."""
 
 from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.plotting import wording
+from ensemble_repro.plotting.rulers import Ruler
+from ensemble_repro.results.result import Result
 from ensemble_repro.spec.appearance import AxisOptions
+from ensemble_repro.spec.layout import axis_options
+from ensemble_repro.spec.spec import Spec
 
-# Larger values overflow on their way to pixels.
-LARGEST_DRAWN = 1e100
-RUNAWAY = 12
+# Values beyond these overflow on their way to pixels.
+SMALLEST_DRAWN, LARGEST_DRAWN = 1e-280, 1e150
+# In multiples of all that is bounded: what diverges is cut if it passes the first, at the second.
+RUNAWAY = {"linear": (12, 3), "log": (1e4, 100)}
+NEAR_THE_POLE = 0.9
+
+
+class Series(NamedTuple):
+    x: Array
+    y: Array
+    error: Array
+    diverging: Array
 
 
 def drawable(values: Array) -> Array:
     return np.where(np.abs(values) < LARGEST_DRAWN, values, np.nan)
 
 
-def value_limits(
-    series: Sequence[Array], options: AxisOptions, margin: float
-) -> tuple[float, float]:
-    """The range of the series, each given from left to right, without what runs away upwards."""
-    least = 0 if options.log else -LARGEST_DRAWN
-    series = [kept for each in series if len(kept := each[(each > least) & (each < LARGEST_DRAWN)])]
-    low = min((each.min() for each in series), default=1.0)
-    high = max((each.max() for each in series), default=1.0)
-    if series and not options.log:
-        # Divergence grows to the right, so the left ends and the calmest series give the scale.
-        usual = max(max(each[0] for each in series), min(np.median(each) for each in series))
-        if high > RUNAWAY * usual > 0:
-            calm = [each.max() for each in series if each.max() <= RUNAWAY * usual]
-            high = max([RUNAWAY * usual / 3, *calm])
-    return _padded(low, high, options, margin)
+def instability(result: Result) -> Array:
+    """Each row's rate, as a share of the rate past which the student grows exponentially.
+
+    No shape tells a divergence from a wide range, so the rate must. Sign rules have no such rate.
+    """
+    table, eta = result.table, result.numbers("eta")
+    critical = 2 * (1 + np.nan_to_num(table.get("weight_decay", 0)))
+    share = np.where(eta < 0, np.inf, eta * (1 + np.nan_to_num(2 / table["N"])) / critical)
+    return np.where(table.get("rule", "gradient") == "gradient", share, 0)
 
 
-def full_limits(values: Array, options: AxisOptions, margin: float) -> tuple[float, float]:
-    shown = values[np.isfinite(values) & ((values > 0) | (not options.log))]
-    low, high = (shown.min(), shown.max()) if len(shown) else (1, 1)
-    return _padded(low, high, options, margin)
+def diverging(share: Array) -> Array:
+    """Rows past the critical rate and, where the rate is swept up to it, those on its pole."""
+    return share > (NEAR_THE_POLE if (share < NEAR_THE_POLE).any() else 1)
 
 
-def _padded(low: float, high: float, options: AxisOptions, margin: float) -> tuple[float, float]:
+def value_ruler(spec: Spec, names: Sequence[str], series: Sequence[Series], margin: float) -> Ruler:
+    options = axis_options(spec, names[0])
+    calm, wild, peaks = [], [], []
+    for each in series:
+        error = drawable(each.error)
+        for values in (
+            [each.y] if np.isnan(error).all() else [each.y, each.y - error, each.y + error]
+        ):
+            calm += _ends(values[~each.diverging], options)
+            wild.append(_ends(values[each.diverging], options))
+        if ends := _ends(each.y[each.diverging], options):
+            peaks.append(max(map(abs, ends)))
+    if peaks:
+        usual = max(map(abs, calm), default=0) or min(peaks)
+        passing, cut = RUNAWAY["log" if options.log else "linear"]
+        if max(peaks) > max(passing * usual, 1):  # a cosine is bounded, whatever the rate
+            reach = cut * usual
+            seen = [ends for ends in wild if ends and ends[0] < reach and ends[1] > -reach]
+            wild = np.clip(seen, -reach, reach).tolist()
+    limits = _padded([*calm, *chain(*wild)], options, margin)
+    return Ruler(wording.symbols(spec, names), *limits, bool(options.log))
+
+
+def parameter_ruler(spec: Spec, name: str, places: Sequence[Array], margin: float) -> Ruler:
+    options, number = axis_options(spec, name), spec.model.parameters[name].number
+    limits = _padded([end for each in places for end in _ends(each, options)], options, margin)
+    whole = bool(number and number.whole)
+    return Ruler(wording.symbol(spec, name), *limits, bool(options.log), whole)
+
+
+def _ends(values: Array, options: AxisOptions) -> list[float]:
+    least = SMALLEST_DRAWN if options.log else -LARGEST_DRAWN
+    shown = values[(values > least) & (values < LARGEST_DRAWN)]
+    return [shown.min(), shown.max()] if len(shown) else []
+
+
+def _padded(values: Sequence[float], options: AxisOptions, margin: float) -> tuple[float, float]:
     """The spec's own limits win, and the other end gives way if it must."""
+    low, high = min(values, default=1.0), max(values, default=1.0)
+    size = max(abs(low), abs(high))
+    is_level = high - low <= max(1e-9 * size, 0 if options.log else SMALLEST_DRAWN)
     if options.log:
-        room = (np.log(high) - np.log(low)) * margin if high > low else 0.05
+        room = 0.05 if is_level else (np.log(high) - np.log(low)) * margin
         low, high = low / np.exp(room), high * np.exp(room)
     else:
-        room = (high - low) * margin if high - low > 1e-9 * abs(high) else 0.05 * abs(high) or 0.05
+        room = 0.05 * (size if size > SMALLEST_DRAWN else 1) if is_level else (high - low) * margin
         low, high = low - room, high + room
     if options.min is not None:
         low, high = options.min, high if high > options.min else options.min + abs(options.min) + 1

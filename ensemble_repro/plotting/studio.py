@@ -1,16 +1,21 @@
 """Drawing in other processes while the simulation goes on, since matplotlib holds the lock."""
 
+import gc
 import importlib
 import multiprocessing
 import os
 import signal
 import threading
+import traceback
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
-from contextlib import contextmanager
-from typing import Protocol
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from queue import SimpleQueue
+from typing import Any, Protocol
 
 from ensemble_repro.results.result import Result
+
+MOST_ROWS_SENT = 50_000  # a larger table takes longer to send than to draw
 
 
 class Draw(Protocol):
@@ -19,27 +24,53 @@ class Draw(Protocol):
 
 @contextmanager
 def studio(cores: int, figures: int) -> Iterator[Draw]:
-    """Enter before starting threads, since the workers may be forked."""
+    """Enter before starting threads, since the workers may be forked.
+
+    A process pool would hold named semaphores, which leak when Ctrl-C ends the command at once.
+    So each worker has a plain pipe, on which a thread waits for it.
+    """
     if cores == 1:
         yield _draw_here
         return
-    pool = ProcessPoolExecutor(min(cores, figures), initializer=_start_worker)
-    interrupted = False
+    count, workers = min(cores, figures), []
+    idle: SimpleQueue[Any] = SimpleQueue()
+    waiters = ThreadPoolExecutor(count)
+
+    def draw(result: Result, formats: Sequence[str]) -> Future[dict[str, bytes]]:
+        if len(result.table["value"]) > MOST_ROWS_SENT:
+            return _draw_here(result, formats)
+        return waiters.submit(_ask, idle, result, formats)
+
+    ours, theirs = zip(*(multiprocessing.Pipe() for _ in range(count)), strict=True)
+    for pipe in ours:
+        idle.put(pipe)
     try:
-        # The first job starts the workers, which then load matplotlib while there is time to.
-        pool.submit(int)
-        yield lambda result, formats: pool.submit(_render, result, formats)
-    except KeyboardInterrupt:
-        # A worker killed while sending a picture leaves the pool waiting for the rest of it, so
-        # the pool is abandoned, and the command must then end without joining its threads.
-        for worker in multiprocessing.active_children():
+        # Loading matplotlib costs as much as six figures, so one worker does it and forks the rest.
+        can_fork = multiprocessing.get_start_method() == "fork"
+        with _ignoring_interrupts():
+            for pipes in [theirs] if can_fork else zip(theirs):
+                workers.append(_start(pipes))
+        yield draw
+    finally:
+        for worker in workers:
             worker.kill()
             worker.join()
-        interrupted = True
-        raise
+        waiters.shutdown(cancel_futures=True)
+        for pipe in ours:
+            pipe.poll(1)  # a forked worker's closes as it follows its parent
+
+
+@contextmanager
+def _ignoring_interrupts() -> Iterator[None]:
+    """Ctrl-C is the parent's to handle. Workers inherit this, and so have it from their start."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
     finally:
-        if not interrupted:
-            pool.shutdown(cancel_futures=True)
+        signal.signal(signal.SIGINT, before)
 
 
 def _render(result: Result, formats: Sequence[str]) -> dict[str, bytes]:
@@ -54,11 +85,47 @@ def _draw_here(result: Result, formats: Sequence[str]) -> Future[dict[str, bytes
     return future
 
 
-def _start_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    threading.Thread(target=_leave_with_parent, daemon=True).start()
+def _ask(idle: SimpleQueue[Any], result: Result, formats: Sequence[str]) -> dict[str, bytes]:
+    pipe = idle.get()
+    try:
+        pipe.send((result, formats))
+        answer: dict[str, bytes] | Exception = pipe.recv()
+    except (EOFError, OSError):
+        raise BrokenExecutor("a process that draws has died, perhaps for want of memory") from None
+    finally:
+        idle.put(pipe)
+    if isinstance(answer, Exception):
+        raise answer
+    return answer
+
+
+def _start(pipes: Sequence[Any]) -> multiprocessing.Process:
+    worker = multiprocessing.Process(target=_serve, args=pipes, daemon=True)
+    worker.start()
+    for pipe in pipes:
+        pipe.close()
+    return worker
+
+
+def _serve(pipe: Any, *others: Any) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.disable()
     for module in "ensemble_repro.plotting.figure", "matplotlib.backends.backend_pdf":
-        importlib.import_module(module)
+        importlib.import_module(module)  # while there is time to
+    gc.freeze()
+    gc.enable()
+    multiprocessing.current_process().daemon = False  # a daemon may start no process
+    for other in others:
+        _start([other])
+    threading.Thread(target=_leave_with_parent, daemon=True).start()
+    with suppress(EOFError, BrokenPipeError):
+        while job := pipe.recv():
+            try:
+                answer: object = _render(*job)
+            except Exception as error:
+                error.add_note(traceback.format_exc())
+                answer = error
+            pipe.send(answer)
 
 
 def _leave_with_parent() -> None:

@@ -1,74 +1,83 @@
-"""Colours, markers, fonts and labels."""
+"""Colours, dashes, markers and fonts."""
 
-import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
-from matplotlib import font_manager
-from matplotlib.typing import ColorType
+import matplotlib.style
 
-from ensemble_repro.results.result import cell
-from ensemble_repro.spec.labels import mathtext
-from ensemble_repro.spec.layout import axis_options
-from ensemble_repro.spec.points import Curve
+from ensemble_repro.spec.labels import FONT, installed_fonts
 from ensemble_repro.spec.spec import Spec
 
-# Okabe and Ito's palette, which stays distinct under colour blindness, less its faint yellow.
-PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
+# Six of Okabe and Ito's colours and one of Tol's, which stay distinct under colour blindness.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#882255")
 MARKERS = "os^Dv<>ph*"
-DASHES = ("-", "--", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2)))
+DATA_MARKERS = "x+1234"
+FILLS = ("full", "full", "left", "right", "top", "bottom")
+DASHES = ("-", "--", "-.", (0, (9, 2)))
 LIMIT_DASHES = ":"
-NEUTRAL = "#222222"
+DOTS_PER_INCH = 200
 
-# For titles in scripts that the bundled fonts lack, where the machine has one of these.
-WIDER_FONTS = ("DejaVu Sans", "Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic", "Microsoft YaHei")
-
-SETTINGS: Any = {
-    "font.family": "STIXGeneral",
+SETTINGS = {
     "mathtext.fontset": "stix",
-    "font.size": 10,
-    "axes.labelsize": 12,
-    "axes.formatter.limits": (-3, 4),  # longer tick labels would not fit the margin
+    "text.hinting": "none",  # so that text is as wide in the PDF as in the PNG
     "axes.linewidth": 0.7,
+    "axes.titley": 1.0,  # else every panel is measured again to place a title
     "lines.linewidth": 1.2,
+    "lines.markeredgewidth": 0.8,
     "xtick.direction": "in",
     "ytick.direction": "in",
     "xtick.top": True,
     "ytick.right": True,
-    "legend.frameon": False,
+    "ytick.alignment": "center",
     "pdf.fonttype": 42,
+    "ps.fonttype": 42,  # else the PDF embeds each font twice, once for Latin and once for the rest
     "svg.hashsalt": "repro",  # else element ids are random
 }
 
 
-def title_fonts() -> list[str]:
-    installed = set(font_manager.get_font_names())
-    return [SETTINGS["font.family"], *(name for name in WIDER_FONTS if name in installed)]
+@contextmanager
+def own_style(spec: Spec) -> Iterator[None]:
+    """The same look whatever the user's own matplotlib settings are."""
+    size, is_plain = spec.figure.text_size, repr(spec).isascii()
+    own: Any = SETTINGS | {
+        "font.family": [FONT] if is_plain else installed_fonts(),
+        "font.size": size,
+        "lines.markersize": 1.5 + size / 4,
+    }
+    with matplotlib.style.context(["default", own]):
+        yield
 
 
-def colour(index: int, count: int) -> ColorType:
+def colours(count: int) -> list[Any]:
     if count <= len(PALETTE):
-        return PALETTE[index]
-    return matplotlib.colormaps["viridis"](0.9 * index / (count - 1))
+        return list(PALETTE[:count])
+    return [matplotlib.colormaps["viridis"](0.9 * index / (count - 1)) for index in range(count)]
 
 
-def symbol(spec: Spec, name: str) -> str:
-    """Mathtext with its dollar signs, or the plain name of a parameter that has no symbol."""
-    if label := axis_options(spec, name).symbol:
-        return mathtext(label)
-    return f"${spec.symbol(name)}$" if spec.symbol(name) else name
+def neutral() -> Any:
+    return matplotlib.rcParams["text.color"]
 
 
-def value_label(value: Any) -> str:
-    if isinstance(value, int | float):
-        return "∞" if value == math.inf else f"{value:.7g}".replace("-", "−", value < 0)
-    return cell(value).strip("{}").replace(":", "")
+def dashes(index: int) -> Any:
+    """After the usual patterns, a dash with more and more dots."""
+    if index < len(DASHES):
+        return DASHES[index]
+    return 0, (5, 1.2, *(1, 1.2) * (index - len(DASHES) + 2))
 
 
-def equation(spec: Spec, name: str, value: str) -> str:
-    return f"{symbol(spec, name)}{' =' if spec.symbol(name) else ':'} {value}"
-
-
-def curve_label(spec: Spec, curve: Curve) -> str:
-    equations = (equation(spec, name, value_label(each)) for name, each in curve.settings.items())
-    return curve.label or ", ".join(equations)
+def marker(source: str, shape: int, rank: int, colour: Any) -> dict[str, Any]:
+    """`rank` is the observable's place in its panel. Past the first, markers are not filled."""
+    size, paper = matplotlib.rcParams["lines.markersize"], matplotlib.rcParams["axes.facecolor"]
+    if source == "data":
+        sign = DATA_MARKERS[shape % len(DATA_MARKERS)]
+        return {"marker": sign, "color": colour, "markersize": 1.4 * size}
+    return {
+        "marker": MARKERS[shape % len(MARKERS)],
+        "color": colour,
+        "markersize": 0.75 * size if rank else size,
+        "fillstyle": FILLS[rank % len(FILLS)],
+        "markerfacecolor": paper if rank else colour,
+        "markerfacecoloralt": colour,
+    }

@@ -25,7 +25,7 @@ _NO_WORD = re.compile(
 )
 _WORD = re.compile(
     rf"[A-Za-z]{{3}}|\b(?i:{SHORT_WORDS})\b(?!_)|[ά-ώ]{{4}}|[^\W\dA-Za-zΑ-ω_²³]"
-    r"|[$%#&\"]|\b_|_(?:\s|$)"
+    r"|[$%#&\"\u2c00-\U0010ffff]|\b_|_(?:\s|$)"
 )
 _TEX = r"\\[A-Za-z]|[_^]\{"
 

@@ -1,0 +1,87 @@
+"""Measuring text, and fitting it into a width. Lengths are in points."""
+
+import re
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+from matplotlib.backends.backend_agg import RendererAgg
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.text import Text
+
+from ensemble_repro.plotting.style import DOTS_PER_INCH
+
+_LETTER = r"(?:\\\$|\$[^$]+\$|\S)"  # a formula is never broken
+_WORD = f"{_LETTER}+"
+# What a long line is broken into, for as long as a piece is too wide, and what joins the pieces.
+_BREAKS = (
+    (rf"{_WORD}(?:(?<!;) +{_WORD})*", " "),
+    (rf"{_WORD}(?:(?: =| or|(?<=:)) {_WORD})*", " "),
+    (_WORD, " "),
+    (_LETTER, ""),
+)
+SPACE = 0.32  # in font sizes, with the blank sides of the letters around it
+
+
+class Block(NamedTuple):
+    text: str
+    size: float
+    width: float
+    height: float
+
+    @property
+    def look(self) -> dict[str, Any]:
+        return _look(self.text, self.size)
+
+
+def _look(text: str, size: float) -> dict[str, Any]:
+    return {"fontsize": size, "linespacing": 1.25} if "\n" in text else {"fontsize": size}
+
+
+@cache
+def measurer() -> RendererAgg:
+    return RendererAgg(1, 1, DOTS_PER_INCH)  # type: ignore[no-untyped-call]
+
+
+@cache
+def _blank_figure() -> Figure:
+    return Figure(dpi=DOTS_PER_INCH)
+
+
+def measure(text: str, size: float) -> Block:
+    return _measure(text, size, FontProperties())
+
+
+@lru_cache(4096)
+def _measure(text: str, size: float, font: FontProperties) -> Block:
+    if not text:
+        return Block(text, size, 0, 0)
+    probe = Text(text=text, fontproperties=font, figure=_blank_figure(), **_look(text, size))
+    box = probe.get_window_extent(measurer())
+    return Block(text, size, box.width * 72 / DOTS_PER_INCH, box.height * 72 / DOTS_PER_INCH)
+
+
+def fit(text: str, size: float, room: float) -> Block:
+    """Broken into lines. Only a formula that is wider than the room makes the text smaller."""
+    lines = [line for each in text.splitlines() for line in _lines(each, size, room, _BREAKS)]
+    block = measure("\n".join(lines), size)
+    if block.width > room:
+        return measure(block.text, max(1, 0.98 * size * room / block.width))
+    return block
+
+
+def _lines(text: str, size: float, room: float, breaks: Sequence[tuple[str, str]]) -> list[str]:
+    if not breaks or measure(text, size).width <= room:
+        return [text]
+    (pattern, joint), used = breaks[0], room
+    lines: list[str] = []
+    for found in re.findall(pattern, text):
+        for piece in _lines(found, size, room, breaks[1:]):
+            width = measure(piece, size).width
+            used += width + (SPACE if joint else SPACE / 4) * size
+            if used > room:
+                lines, used = [*lines, piece], width
+            else:
+                lines[-1] += joint + piece
+    return lines

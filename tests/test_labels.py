@@ -1,0 +1,96 @@
+import random
+import subprocess
+import sys
+
+import pytest
+from matplotlib.mathtext import MathTextParser
+
+import ensemble_repro as er
+from ensemble_repro.plotting.figure import render
+from ensemble_repro.spec.appearance import LABEL
+from ensemble_repro.spec.labels import mathtext
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        "t_2 - t_1",
+        "K",
+        "dt",
+        "ηt/N",
+        "R_BR_J",
+        "(t_1 + 2)/K",
+        "eps_g",
+        "R_{BJ}",
+        r"\alpha",
+        "K = 1",
+    ],
+)
+def test_a_label_without_words_is_mathematics(label):
+    assert mathtext(LABEL.read(label)) == f"${label}$"
+
+
+@pytest.mark.parametrize(
+    "label",
+    ["teacher overlap", "50% of $5", "$5 or $10", "my_run", "run_1", "a_b_c", "no", "größe", "#1"],
+)
+def test_ordinary_text_stays_text(label):
+    assert mathtext(LABEL.read(label)) == label.replace("$", r"\$")
+
+
+@pytest.mark.parametrize(
+    ("label", "drawn"),
+    [
+        (r"rate $\eta$, 5%", r"rate $\eta$, 5%"),
+        (r"overlap R_{BJ} at t_1", "overlap $R_{BJ}$ at $t_1$"),
+        ("t_end / ln N", r"$t_{\mathrm{end}} / \ln N$"),
+        ("eta/sqrt(K)", r"$\eta/\sqrt{K}$"),
+    ],
+)
+def test_words_and_mathematics_mix(label, drawn):
+    assert mathtext(LABEL.read(label)) == drawn
+
+
+def test_whatever_is_accepted_can_be_drawn():
+    draw, parser, accepted = random.Random(0), MathTextParser("path"), 0
+    pieces = [*"tRη2__^{}$$ %\\(-", "word", r"\eta", "ln", "end", r"\mathrm{a}"]
+    for _ in range(300):
+        try:
+            label = mathtext(LABEL.read("".join(draw.choices(pieces, k=draw.randint(1, 5)))))
+        except er.InputError:
+            continue
+        accepted += 1
+        if "$" in label.replace(r"\$", ""):
+            parser.parse(label)
+    assert accepted > 150
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [
+        (r'title: "Small \eta"', "control character .* single quotes"),
+        (r'title: "\tau is small"', "control character"),
+        (r'title: "Small \nu"', "control character"),
+        (r'axes: {q: {symbol: "\beta"}}', "control character"),
+        (r"axes: {q: {symbol: '\etta'}}", r"Unknown symbol: \\etta"),
+        ("axes: {q: {symbol: 'R_{BJ'}}", "braces"),
+        ("axes: {q: {symbol: '\U0010fffd'}}", "any installed font"),
+    ],
+)
+def test_what_cannot_be_drawn_is_refused(write_spec, typed, cause):
+    with pytest.raises(er.InputError, match=cause):
+        er.run(write_spec("title: A small one", typed))
+
+
+def test_a_label_reaches_the_picture(write_spec):
+    spec = write_spec("panels:", "axes: {eta: {symbol: _my 5% $rate}}\npanels:")
+    assert b"_my 5% $rate = 0.5" in render(er.run(spec, theory_only=True), ["svg"])["svg"]
+
+
+def test_bundled_specs_are_read_without_matplotlib():
+    code = """if True:
+        import sys
+        from ensemble_repro.spec import catalog, load
+        load.find(list(catalog.bundled()))
+        sys.exit("matplotlib" in sys.modules)"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

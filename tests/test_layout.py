@@ -1,0 +1,189 @@
+"""Whole figures: their size, and that all text and all bounded data can be seen."""
+
+import random
+import re
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pytest
+from matplotlib.text import Text
+
+import ensemble_repro as er
+from ensemble_repro.plotting.composition import compose
+from ensemble_repro.plotting.figure import render
+from ensemble_repro.plotting.style import own_style
+from ensemble_repro.spec import catalog
+from ensemble_repro.spec.appearance import INSIDE, OUTSIDE
+
+SMALL = {
+    "title": "A title",
+    "model": "time-domain",
+    "parameters": {"sigma_B2": 0.2},
+    "x": {"t": {"from": 0, "to": 2, "points": 5}},
+    "curves": {"eta": [0.5, 1]},
+}
+LABELS = [
+    "teacher overlap",
+    r"$\frac{R_{BJ}}{\sqrt{l}}$ at 50% of the budget",
+    "t_2 - t_1",
+    "a rather long label that goes on about the quantity, its units and how it was measured",
+    "W" * 60,
+    " + ".join(["x_1"] * 14),
+]
+
+
+@pytest.fixture
+def laid_out(monkeypatch):
+    """A result's figure, and the box of each text that is really drawn."""
+
+    def lay_out(result):
+        boxes, draw = [], Text.draw
+
+        def record(text, renderer):
+            if text.get_visible() and text.get_text():
+                boxes.append((text, text.get_window_extent(renderer)))
+            draw(text, renderer)
+
+        with own_style(result.spec), monkeypatch.context() as patch:
+            figure = compose(result)
+            patch.setattr(Text, "draw", record)
+            figure.draw_without_rendering()
+        return figure, boxes
+
+    return lay_out
+
+
+def assert_legible(figure, boxes, legend_is_inside=False):
+    for text, box in boxes:
+        assert figure.bbox.contains(*box.p0) and figure.bbox.contains(*box.p1), text
+        assert legend_is_inside or not any(box.overlaps(each.bbox) for each in figure.axes), text
+    for (one, box), (other, other_box) in combinations(boxes, 2):
+        assert not box.overlaps(other_box), (one, other)
+
+
+def random_spec(draw):
+    def sweep(name, points):
+        low, high = {
+            "eta": draw.choice([(0.2, 1.8), (1, 1.0001), (1e-4, 0.5), (0.9, 1.1)]),
+            "t": draw.choice([(0.1, 10), (1e-3, 1e7), (1000, 1001), (1e-9, 3e-9)]),
+            "sigma_B2": draw.choice([(0.01, 1), (1e-12, 1e12), (2e5, 9e5)]),
+            "K": draw.choice([(1, 3), (1, 40)]),
+        }[name]
+        return {name: {"from": low, "to": high, "points": points, "log": draw.random() < 0.5}}
+
+    x, second, third = draw.sample(["eta", "t", "sigma_B2", "K"], 3)
+    spec = {"model": "time-domain", "x": sweep(x, 9)}
+    observables = draw.sample(["eps_g", "R", "l", "q"], draw.choice([1, 1, 2, 3, 4]))
+    spec["panels"] = observables
+    if draw.random() < 0.3:
+        spec["y"] = sweep(second, 5)
+    else:
+        spec["curves"] = sweep(second, draw.choice([2, 4, 12]))
+        spec["curves"] |= draw.choice([{}, {}, sweep(third, 2)])
+        spec["panels"] = draw.choice([observables, observables, [observables]])
+    fixed = {"eta": draw.choice([0.01, 1.5]), "t": 3, "sigma_B2": 0.123456789, "K": 3, "dt": 0.5}
+    if "y" not in spec and draw.random() < 0.2:
+        spec["x"] = {"weights": ["uniform", *({"ema": i / 50} for i in range(draw.randint(1, 50)))]}
+    swept = {*spec["x"], *spec.get("y", ()), *spec.get("curves", ())}
+    spec["parameters"] = {name: value for name, value in fixed.items() if name not in swept}
+    spec["axes"] = {
+        name: {"symbol": draw.choice([None, None, *LABELS])}
+        | ({"log": draw.random() < 0.4} if name in observables else {})
+        for name in draw.sample([*observables, x, second], 2)
+    }
+    spec["title"] = draw.choice(["", "Short", "word " * 59, "W" * 200])
+    spec["figure"] = {
+        "width": draw.choice([None, "column", "page", 2.8, 12]),
+        "font_size": draw.choice([None, 6, 8, 12]),
+        "legend": draw.choice([None, None, "none", *OUTSIDE, draw.choice(INSIDE)]),
+    }
+    return spec
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_any_figure_shows_all_its_text_and_all_that_is_bounded(laid_out, seed):
+    result = er.run(random_spec(random.Random(seed)))
+    figure, boxes = laid_out(result)
+    assert_legible(figure, boxes, result.spec.figure.legend in INSIDE)
+    for axes, panel in zip(figure.axes, result.spec.panels, strict=True):
+        scale = axes.child_axes[0] if result.spec.y else axes
+        values = np.concatenate([result.rows(observable=name)["value"] for name in panel])
+        values = values[values > 1e-250] if scale.get_yscale() == "log" else values
+        low, high = scale.get_ylim()
+        room = 1e-12 * abs(values)
+        assert ((low <= values + room) & (values - room <= high)).all()
+        for axis in axes.xaxis, axes.yaxis, scale.yaxis:
+            labels = [label.get_text() for label in axis.get_ticklabels()]
+            assert labels and len(set(labels)) == len(labels)
+
+
+@pytest.mark.parametrize("path", catalog.of_papers(), ids=lambda p: f"{p.parent.name}/{p.stem}")
+def test_the_papers_figures_keep_their_text_size_in_a_journal(laid_out, path):
+    width = "page" if re.search(r"panels: \[\w+, ", path.read_text("utf-8")) else "column"
+    options = f"figure: {{width: {width}, title: false}}"
+    Path("my.yaml").write_text(path.read_text("utf-8") + options, "utf-8")
+    figure, boxes = laid_out(er.run("my.yaml", theory_only=True))
+    assert_legible(figure, boxes)
+    assert {text.get_fontsize() for text, _ in boxes} == {10}
+    assert all(axes.bbox.width > 2 * figure.dpi for axes in figure.axes)
+
+
+@pytest.mark.parametrize(("width", "points"), [("column", 243), ("Page", 504), ("4.321", 311.112)])
+def test_the_pdf_has_the_exact_width_and_each_font_once(width, points):
+    pdf = render(er.run(SMALL | {"figure": {"width": width}}), ["pdf"])["pdf"]
+    assert float(re.search(rb"/MediaBox \[ 0 0 (\S+)", pdf)[1]) == points
+    assert pdf.count(b"/FontFile2") == 2 and b"/Type3" not in pdf and b"CreationDate" not in pdf
+
+
+def test_panels_and_legend_rearrange_to_fit(laid_out):
+    def arrangement(**options):
+        figure, _ = laid_out(er.run(SMALL | {"panels": ["l", "R"], "figure": options}))
+        one, other = (axes.bbox for axes in figure.axes)
+        legend = (figure.legends or [figure.axes[0].get_legend()])[0].get_window_extent()
+        places = {
+            "right": legend.x0 > other.x1,
+            "below": legend.y1 < other.y0,
+            "above": legend.y0 > one.y1,
+            "inside": one.contains(*legend.p0) and one.contains(*legend.p1),
+        }
+        return "row" if one.y0 == other.y0 else "stack", *filter(places.get, places)
+
+    assert arrangement(width="page") == ("row", "right")
+    assert arrangement(width="column") == ("stack", "below")
+    assert arrangement(width="page", legend="above") == ("row", "above")
+    assert arrangement(width="page", legend="Upper-Left") == ("row", "inside")
+
+
+@pytest.mark.parametrize("absent", ["none", "false", False])
+def test_legend_title_and_conditions_can_be_left_out(laid_out, absent):
+    options = {"legend": absent, "title": False, "conditions": "false", "font_size": 7}
+    figure, boxes = laid_out(er.run(SMALL | {"figure": options}))
+    assert not figure.legends and not figure.axes[0].get_legend() and not figure.texts
+    assert {text.get_fontsize() for text, _ in boxes} == {7}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"width": "wide"}, "column or page"),
+        ({"width": 86}, "inches"),
+        ({"width": 2, "font_size": 12}, "font_size of at most 9"),
+        ({"legend": "bellow"}, "did you mean below"),
+    ],
+)
+def test_an_impossible_figure_is_refused(options, message):
+    with pytest.raises(er.InputError, match=message):
+        er.run(SMALL | {"figure": options})
+
+
+@pytest.mark.parametrize("title", [r"$5 or $\bad{ 100% <b>&amp; \$", "word " * 59, "W" * 200])
+def test_a_title_is_drawn_as_typed(laid_out, title):
+    text = laid_out(er.run(SMALL | {"title": title}))[0].texts[-1]
+    assert "".join(text.get_text().split()) == title.replace(" ", "") and not text.get_parse_math()
+
+
+def test_a_figure_says_where_its_points_differ_from_its_curves(laid_out):
+    figure, _ = laid_out(er.run("time-domain/fig6", N=50, runs=2))
+    said = figure.texts[0].get_text().replace("\n", " ")
+    assert said.endswith(r"simulated at $t$ = 10 or 20, $\Delta t$ = 10 or 20, $N$ = 50")
