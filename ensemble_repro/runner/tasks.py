@@ -16,7 +16,7 @@ from ensemble_repro.simulation.trajectory import Lane, Trajectory
 
 TASK_COST = 2**20
 TASK_VALUES = 2**13
-MOST_LANES = 32
+USUAL_LANES = 32
 LANE_MEMORY = 2**27
 
 
@@ -87,7 +87,9 @@ def batches(requests: Sequence[Request]) -> Iterator[Batch]:
         lanes.setdefault(request.lane, []).append(index)
     for (trajectory, runs), lanes in merged.items():
         per_lane = trajectory.memory(1) - trajectory.memory(0)
-        width = max(1, min(MOST_LANES, LANE_MEMORY // per_lane))
+        # Tiny lanes go many to a task, or Python's share of its time would be most of it.
+        tiny = min(TASK_COST // trajectory.cost, TASK_VALUES // len(trajectory.steps)) // runs
+        width = max(1, min(max(USUAL_LANES, tiny), LANE_MEMORY // per_lane))
         listed = list(lanes)
         for start in range(0, len(listed), width):
             together = tuple(listed[start : start + width])
