@@ -21,7 +21,8 @@ def rounded(value: float, error: float) -> tuple[str, str, int]:
     if not (math.isfinite(value) and 0 < error < math.inf) or error < 1e-14 * abs(value):
         return f"{value:.6g}".replace("nan", ""), "" if math.isnan(error) else "0", 0
     two_digits = Decimal(f"{error:.1e}")
-    pair = Decimal(value).quantize(two_digits) + 0, two_digits
+    mean = Decimal(value).quantize(two_digits)
+    pair = mean or abs(mean), two_digits
     power = max(each.adjusted() for each in pair)
     power *= not -4 <= power <= 5
     return f"{pair[0].scaleb(-power):f}", f"{pair[1].scaleb(-power):f}", power

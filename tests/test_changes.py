@@ -1,14 +1,19 @@
 """--set and its kin."""
 
+import json
+import random
 from math import inf
 
+import numpy as np
 import pytest
 
+import ensemble_repro as er
 from ensemble_repro import InputError
 from ensemble_repro.runner.experiment import Experiment
 from ensemble_repro.spec.assignments import read_assignments
 from ensemble_repro.spec.changes import change_all
 from ensemble_repro.spec.load import find
+from ensemble_repro.spec.points import curves_of
 
 T4, T6, E4 = "time-domain/fig4", "time-domain/fig6", "ensemble-teachers/fig4"
 
@@ -98,3 +103,100 @@ def test_numbers_mean_what_they_look_like():
 def test_unclear_changes_are_refused(typed, message):
     with pytest.raises(InputError, match=message):
         changed(T4, *typed)
+
+
+def test_a_change_displaces_a_grids_own_values():
+    spec = {"model": "time-domain", "parameters": {"eta": 1, "dt": 1}, "x": {"t": [1]}}
+    spec["simulation"] = {"N": 30, "runs": 1, "at": [{"N": 20, "dt": 2}]}
+    for name, value in ("N", 50), ("N", 30), ("dt", 1), ("dt", 3):
+        assert er.run(spec, **{name: value}).rows(source="simulation")[name].tolist() == [value]
+
+
+def test_new_values_join_the_first_grid_of_each_curve():
+    points = Experiment(changed("beyond/one-good-teacher", "eta=0.2")).points
+    assert [point["eta"] for point in points] == [0.2] * 3
+
+
+def test_swept_infinite_values_get_no_points():
+    assert simulated(changed(T4, "t=1,inf"), "t") == [(1,)]
+    assert simulated(changed(T4, "dt=1,inf"), "dt") == [(1,)]
+    assert changed(T6, "t=inf,inf").name == T6
+    with pytest.raises(InputError, match="cannot reach t = inf"):
+        Experiment(changed(T4, "t=inf"))
+
+
+def test_a_maps_default_points_avoid_its_blank_corner():
+    spec = {"model": "ensemble-teachers", "x": {"R_B": [0, 1]}, "y": {"q": [0, 1]}}
+    rows = er.run(spec, eta=1, t=1, K=5, runs=1, N=20).rows(source="simulation")
+    assert list(zip(rows["R_B"], rows["q"], strict=True)) == [(0, 0), (0, 1), (1, 1)]
+
+
+POOLS = {
+    "eta": [0.3, 0.7, 1.2],
+    "t": [0.5, 1, 2, inf],
+    "dt": [0, 0.5, 1, inf],
+    "K": [1, 2, 3, inf],
+    "N": [10, 20, 30, inf],
+    "sigma_B2": [0, 0.2, 0.4],
+}
+
+
+def random_case(rng):
+    """A spec, and changes to it as lists of values."""
+
+    def some(name, most=3):
+        return [rng.choice(POOLS[name]) for _ in range(rng.randint(1, most))]
+
+    x, *others = rng.sample(list(POOLS), len(POOLS))
+    spec = {"model": "time-domain", "x": {x: some(x)}}
+    names, kind = others[: rng.randint(0, 2)], rng.choice(["crossed", "crossed", "listed", "map"])
+    if kind == "map":
+        names, spec["x"] = others[:1], {x: POOLS[x][:2]}
+        spec["y"] = {names[0]: POOLS[names[0]][:2]}
+    elif kind == "crossed":
+        spec["curves"] = {name: some(name) for name in names}
+    else:
+        spec["curves"] = [{n: rng.choice(POOLS[n]) for n in names[:count]} for count in (1, 2)]
+    shared = set(others) - {"N"} - set(names[: 1 if kind == "listed" else 2])
+    spec["parameters"] = {name: rng.choice(POOLS[name]) for name in sorted(shared)}
+    if "dt" in shared and rng.random() < 0.3:
+        spec["parameters"]["dt"] = "t/2"
+    grids = [
+        {name: some(name, 2) for name in rng.sample(list(POOLS), rng.randint(0, 2))}
+        for _ in range(rng.randint(1, 2))
+    ]
+    if rng.random() < 0.9:
+        spec["simulation"] = {"N": 20, "runs": 1, "at": grids}
+    return spec, {name: some(name) for name in rng.sample(list(POOLS), rng.randint(1, 2))}
+
+
+def test_any_change_is_refused_or_gives_the_rows_asked_for_and_reruns():
+    rng, accepted, quick = random.Random(0), 0, er.Resources(jobs=1, cache=False)
+    for _ in range(400):
+        spec, changes = case = random_case(rng)
+        try:
+            result = er.run(spec, resources=quick, **{n: np.array(v) for n, v in changes.items()})
+        except InputError:
+            continue
+        accepted += 1
+        theory, points = result.rows(source="theory"), result.rows(source="simulation")
+        for name, values in changes.items():
+            if name != "N":
+                assert set(theory[name]) <= set(values), case
+                # An exact mean is not known for infinitely many brothers.
+                assert set(theory[name]) == set(values) or (theory["N"] < inf).any(), case
+            if set(values) != {inf} and not _is_own_sweep(spec, name, values):
+                assert set(points[name]) <= set(values), case
+        on_curves = [result.on_curve(curve) for curve in curves_of(result.spec)]
+        assert np.any(on_curves, axis=0).all(), case
+        again = er.run(json.loads(json.dumps(result.spec.document())), resources=quick)
+        for name, column in result.table.items():
+            np.testing.assert_array_equal(again.table[name], column, str(case))
+    assert accepted > 100
+
+
+def _is_own_sweep(spec, name, values):
+    """Repeating a spec's own sweep is no change, and leaves the grids alone."""
+    return list(dict.fromkeys((spec["x"] | spec.get("y", {})).get(name, []))) == [
+        *dict.fromkeys(values)
+    ]

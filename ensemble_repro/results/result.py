@@ -119,7 +119,8 @@ class Result:
 
     def mask(self, **wanted: Any) -> Array:
         """Which rows have these values."""
-        words = {"source": SOURCES, "observable": self.spec.observables}
+        observables = self.spec.known.names if self.spec.data else self.spec.observables
+        words = {"source": SOURCES, "observable": observables}
         mask = np.ones(len(self.table["value"]), dtype=bool)
         for name, value in wanted.items():
             if name in words:
@@ -167,19 +168,17 @@ class Result:
             mask &= self._having(name, given.get(name))
         return mask
 
-    def stand_ins(self) -> dict[str, list[Any]]:
-        """The values that the simulation has in place of the theory's fixed ones, such as N."""
-        simulated = replace(self, table=self.rows(source="simulation"))
-        places = [(name, value, simulated.mask()) for name, value in self.spec.fixed.items()]
+    def stand_ins(self, source: str = "simulation") -> dict[str, list[Any]]:
+        """The values that these rows have in place of the theory's fixed ones, such as N."""
+        own = replace(self, table=self.rows(source=source))
+        places = [(name, value, own.mask()) for name, value in self.spec.fixed.items()]
         for curve in self.spec.listed:
             left_open = sorted(self.spec.left_open(curve))
-            places += [(name, math.inf, simulated.on_curve(curve)) for name in left_open]
+            places += [(name, math.inf, own.on_curve(curve)) for name in left_open]
         found: dict[str, dict[Any, None]] = {}
         for name, value, rows in places:
-            if not simulated._having(name, value)[rows].all():
-                found[name] = found.get(name, {}) | dict.fromkeys(
-                    simulated.table[name][rows].tolist()
-                )
+            if not own._having(name, value)[rows].all():
+                found[name] = found.get(name, {}) | dict.fromkeys(own.table[name][rows].tolist())
         return {name: list(used) for name, used in found.items()}
 
     def rows(self, **wanted: Any) -> dict[str, Array]:

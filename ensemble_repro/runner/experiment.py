@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ensemble_repro.errors import InputError
 from ensemble_repro.models.point_columns import select
 from ensemble_repro.results.result import Result, tabulate
 from ensemble_repro.results.saved import library_versions
@@ -39,6 +40,9 @@ class Experiment(Measurement):
     def result(self) -> Result:
         """The theory's rows, and those of the runs that have been tallied."""
         blocks = [*self._theory_rows(), *self._simulated_rows()]
+        if not any(len(block["value"]) for block in blocks):
+            reason = "has no value at any point; check its formulas, or give N = inf"
+            raise InputError(self.spec.origin.message(("panels",), reason))
         return Result(self.spec, tabulate(self.spec.model, blocks), library_versions())
 
     def _theory_rows(self) -> Iterator[dict[str, Any]]:

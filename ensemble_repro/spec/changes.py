@@ -10,7 +10,6 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from ensemble_repro.errors import InputError, suggestion
-from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.typed import fold, problems, spell
 from ensemble_repro.models import Model, Parameter
 from ensemble_repro.spec.appearance import LABEL
@@ -18,7 +17,7 @@ from ensemble_repro.spec.formula import Formula
 from ensemble_repro.spec.grids import default_values, is_infinite
 from ensemble_repro.spec.naming import label, shortened
 from ensemble_repro.spec.parameter_formulas import read_value, without_defaults
-from ensemble_repro.spec.points import ACROSS_CURVES, SIMULATED, values_of
+from ensemble_repro.spec.points import SIMULATED, curves_of, values_of
 from ensemble_repro.spec.schema import SETTINGS, Range, sweep_type
 from ensemble_repro.spec.spec import Curve, Grid, SimulationSpec, Spec, Sweep, as_sweep
 
@@ -158,8 +157,8 @@ def _with_curves(spec: Spec, name: str, sweep: Sweep) -> Spec:
         crossed = {**spec.crossed, name: sweep}
         ordered = {each: crossed[each] for each in spec.model.parameters if each in crossed}
         return replace(changed, crossed=ordered)
-    values = values_of(sweep, spec.model.parameters[name], ACROSS_CURVES).tolist()
-    limits.require(len(values), limits.CURVES, "curves", "use fewer values", name)
+    family = curves_of(replace(spec, crossed={name: sweep}, listed=()))
+    values = [curve.settings[name] for curve in family]
     listed = (
         Curve({**settings, name: value}, words and _extended(words, name, value))
         for settings, words in _unset(spec, name)

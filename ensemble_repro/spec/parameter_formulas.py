@@ -124,7 +124,7 @@ def value_at(parameter: Parameter, formula: Formula, points: Point) -> Any:
         row = int(allowed.argmin())
         varied = [name for name, each in points.items() if isinstance(each, np.ndarray)]
         place = ", ".join(
-            f"{name}={_shown(points[name][row] if name in varied else points[name])}"
+            f"{name}={shown(points[name][row] if name in varied else points[name])}"
             for name in dict.fromkeys([*formula.names, *varied])
         )
         raise InputError(
@@ -135,7 +135,7 @@ def value_at(parameter: Parameter, formula: Formula, points: Point) -> Any:
     return values if value.ndim else parameter.read(values[0])
 
 
-def _shown(value: Any) -> str:
+def shown(value: Any) -> str:
     return f"{value:.10g}" if isinstance(value, int | float) else str(value)[:40]
 
 
