@@ -37,15 +37,16 @@ def test_the_reproduction_passes(repro):
 
 
 def test_it_fails_with_equation_40_as_printed(repro, monkeypatch):
-    honest = thermodynamic.spread
+    honest = thermodynamic.Student.spread
 
-    def as_printed(ensemble, time, students):
+    def as_printed(student, time, students):
+        ensemble = student.ensemble
         noise = ensemble.teachers.mean_noise + ensemble.student_noise
         l2 = np.vectorize(misprints.e_eq_40)
         given = ensemble.eta, time, ensemble.teachers.mean_q, noise
-        return honest(ensemble, time, students) + l2(*given, 1) - l2(*given, -1)
+        return honest(student, time, students) + l2(*given, 1) - l2(*given, -1)
 
-    monkeypatch.setattr(thermodynamic, "spread", as_printed)
+    monkeypatch.setattr(thermodynamic.Student, "spread", as_printed)
     specs, found = verdicts(repro, "ensemble-teachers/fig2", "ensemble-teachers/fig3", code=1)
     assert list(specs.values()) == ["mismatch"] * 2
     assert "the exact mean tends to" in found["problems"][0]
@@ -63,7 +64,11 @@ def test_it_fails_with_eta_off_by_five_percent(repro, monkeypatch, factor):
 
 def test_it_fails_without_the_students_noise(repro, monkeypatch):
     def spoil(honest, trajectory, lanes, meter):
-        return honest(replace(trajectory, student_noise=0.0), lanes, meter)
+        return honest(
+            replace(trajectory, learning=replace(trajectory.learning, student_noise=0.0)),
+            lanes,
+            meter,
+        )
 
     spoil_the_simulation(monkeypatch, spoil)
     specs, found = verdicts(repro, code=1)

@@ -1,8 +1,6 @@
 """The engines against each other, the exact mean and a plain NumPy version, at small N."""
 
-import types
 from math import inf
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +8,8 @@ from reference import plain_runs
 from scipy.stats import ks_2samp
 
 from ensemble_repro import InputError, Resources, simulate
-from ensemble_repro.simulation import engines, kernels
+from ensemble_repro.simulation import engines
+from ensemble_repro.simulation.chi_square import chi_square
 from ensemble_repro.spec.keywords import read_points
 from ensemble_repro.theories.evaluate import expected_overlaps
 
@@ -89,25 +88,29 @@ def test_engines_agree_with_plain_numpy(engine):
     assert least_p([getattr(ours, name) for name in plain], list(plain.values())) > LEAST_P
 
 
-def mutate(monkeypatch, old, new):
-    source = Path(kernels.__file__).read_text(encoding="utf-8")
-    assert source.count(old) == 1
-    mutant = types.ModuleType("mutant")
-    exec(source.replace(old, new).replace("cache=True", "cache=False"), vars(mutant))
-    monkeypatch.setattr(engines, "kernels", mutant)
+def spoil_the_chi_square(monkeypatch, spoil):
+    monkeypatch.setattr(engines, "chi_square", lambda freedom: spoil(chi_square(freedom)))
+
+
+def its_mean(honest):
+    return honest._replace(d=honest.freedom / 2, c=0.0)
+
+
+def one_too_many(honest):
+    return chi_square(honest.freedom + 1)
 
 
 def test_the_distribution_test_rejects_a_chi_square_replaced_by_its_mean(monkeypatch):
     case = CASES["brothers, N=5"]
     direct = sample(*case, "direct")
-    mutate(monkeypatch, "rng.chisquare(unseen) if", "float(unseen) if")
+    spoil_the_chi_square(monkeypatch, its_mean)
     assert least_p(sample(*case, "overlap"), direct) < LEAST_P
 
 
 def test_both_tests_reject_a_chi_square_of_the_wrong_size(monkeypatch):
     case = CASES["7 students, N=10"]
     direct = sample(*case, "direct")
-    mutate(monkeypatch, "rng.chisquare(unseen) if", "rng.chisquare(unseen + 1) if")
+    spoil_the_chi_square(monkeypatch, one_too_many)
     wrong = sample(*case, "overlap")
     assert least_p(wrong.Q, direct.Q) < LEAST_P
     assert most_z(wrong, *case) > MOST_Z

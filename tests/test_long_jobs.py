@@ -203,8 +203,8 @@ def test_it_works_with_nowhere_to_cache():
     env = os.environ | nowhere | {"NUMBA_CACHE_LOCATOR_CLASSES": "UserWideCacheLocator"}
     del env["REPRO_CACHE_DIR"]
     script = (
-        "import ensemble_repro as er; from ensemble_repro.simulation import kernels\n"
-        "assert type(kernels.direct_runs._cache).__name__ == 'NullCache'\n"
+        "import ensemble_repro as er; from ensemble_repro.simulation import compiling, direct\n"
+        "assert type(compiling._entry(direct.draw_input)._cache).__name__ == 'NullCache'\n"
         "print(er.simulate('time-domain', eta=1, t=1, N=20, engine='direct').mean('l'))"
     )
     done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True)

@@ -19,30 +19,64 @@ class Brothers:
     spacing: Real = 0.0
     listed: tuple[float, ...] | None = None
     # "optimal", a weight for each brother, or the ratio of each weight to the next.
-    weighting: str | tuple[float, ...] | float = 1.0
+    weighting: str | tuple[float, ...] | Real = 1.0
+    # The stretch of time that infinitely many brothers fill, if they have a last one.
+    window: Real | None = None
+    # If given, the times are those of the nearest whole examples at this N.
+    rounded_at: Real | None = None
+
+    @property
+    def is_optimal(self) -> bool:
+        return isinstance(self.weighting, str)
+
+    @property
+    def ratio(self) -> Real:
+        return 1.0 if isinstance(self.weighting, str | tuple) else self.weighting
+
+    @property
+    def end(self) -> Real:
+        """The last brother's time."""
+        if self.listed:
+            return self.listed[-1]
+        with np.errstate(invalid="ignore"):
+            span = np.nan_to_num(np.multiply(self.count - 1, self.spacing), posinf=np.inf)
+        return np.asarray(self.start + span + (0.0 if self.window is None else self.window))
 
     def times(self) -> Array:
         if self.listed:
-            return np.array(self.listed)[:, None]
-        start, spacing = np.broadcast_arrays(*np.atleast_1d(self.start, self.spacing))
-        return np.vstack([start, start + np.arange(1, self.count)[:, None] * spacing])
+            times = np.array(self.listed)[:, None]
+        else:
+            start, spacing = np.broadcast_arrays(*np.atleast_1d(self.start, self.spacing))
+            times = np.vstack([start, start + np.arange(1, self.count)[:, None] * spacing])
+        if self.rounded_at is None:
+            return times
+        return np.asarray(_nearest(times * self.rounded_at) / self.rounded_at)
 
     def gaps(self) -> Array:
         """From each brother to the next: finite even where both times are infinite."""
-        if self.listed:
-            return np.diff(self.listed)[:, None]
+        if self.listed or self.rounded_at is not None:
+            return np.diff(self.times(), axis=0)
         return np.broadcast_to(self.spacing, (int(self.count) - 1, np.size(self.spacing)))
 
     def steps(self, N: Real) -> Array:
         """How many examples each brother has seen."""
-        return np.asarray(np.rint(self.times() * N))
+        return _nearest(self.times() * N)
+
+    @np.errstate(invalid="ignore")
+    def step_gaps(self, N: Real) -> Array:
+        """The same from each brother to the next. An infinite start is a whole example."""
+        steps = self.steps(N)
+        if not self.listed:
+            offsets = Brothers(0.0, self.count, self.spacing).steps(N)
+            steps = np.where(np.isinf(self.start), offsets, steps)
+        return np.where(np.isinf(steps[1:]), np.inf, np.diff(steps, axis=0))
 
     def given_weights(self) -> Array:
         """The C_k, unless they are optimal, which takes the theory."""
         if isinstance(self.weighting, tuple):
             return np.array(self.weighting)[:, None]
-        powers = float(self.weighting) ** np.arange(self.count)[::-1, None]
-        return np.asarray(powers / powers.sum())
+        powers = self.ratio ** np.arange(self.count, dtype=float)[::-1, None]
+        return np.asarray(powers / powers.sum(axis=0))
 
     def check(self) -> None:
         if self.listed:
@@ -59,7 +93,7 @@ class Brothers:
                 )
             if not any(self.weighting):
                 raise InputError("are all zero; make at least one positive", "weights")
-        if self.weighting == "optimal" and self.count < math.inf:
+        if self.is_optimal and self.count < math.inf:
             limits.require(
                 self.count,
                 limits.OPTIMAL_BROTHERS,
@@ -67,6 +101,37 @@ class Brothers:
                 "use fewer, or other weights",
                 "weights",
             )
+
+
+@np.errstate(invalid="ignore")
+def ending_at(end: Real, count: float, start: Real | None, spacing: Real | None) -> Brothers:
+    """Brothers whose last is at `end`: from a start, counted back, or else spread from time 0."""
+    if count == 1:
+        return Brothers(end)
+    if spacing is not None:
+        if start is not None:
+            raise InputError("fixes the spacing together with t; leave out t or dt", "t_end")
+        span = np.where(spacing == 0, 0.0, (count - 1) * spacing)
+        if np.any(span > end * (1 + 1e-12)):
+            raise InputError(
+                "counting back from t_end, the first brother would be before time 0; "
+                "lower dt or the number of brothers, or leave out dt",
+                "dt",
+            )
+        return Brothers(np.where(np.isinf(end), end, np.maximum(end - span, 0)), count, spacing)
+    if start is None:
+        start = np.where(np.isinf(end), end, end / count)
+    elif np.any((start > end) | np.isinf(start)):
+        raise InputError("must be finite and at most t_end, the last brother's time", "t")
+    span = np.where(np.isinf(end), end, end - start)
+    spacing = np.where(np.isinf(end), end, span / (count - 1))
+    window = np.where(np.isinf(end), 0.0, span) if count == math.inf else None
+    return Brothers(start, count, spacing, window=window)
+
+
+def _nearest(steps: Array) -> Array:
+    """A half goes to the even neighbour, whichever way floating point has nudged it."""
+    return np.where(steps < 1e9, np.rint(np.round(steps, 6)), np.rint(steps))
 
 
 def total_weight(weights: Array) -> Array:

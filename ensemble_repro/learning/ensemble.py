@@ -1,42 +1,115 @@
 """The one setup that every model comes down to."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.numeric import Real
+from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.brothers import Brothers
+from ensemble_repro.learning.readouts import Readout
+from ensemble_repro.learning.rules.base import Rule
+from ensemble_repro.learning.schedules import CONSTANT, Schedule
 from ensemble_repro.learning.teachers import Teachers
+
+
+@dataclass(frozen=True)
+class Start:
+    """J = length·(cosine·A + √(1 − cosine²)·g), with g standard Gaussian."""
+
+    length: Real = 1.0
+    # A network may have one for each unit. The last then serves all the units that are left.
+    cosine: Real | tuple[float, ...] = 0.0
+    # For a network's theory: the size of a fixed random offset of the overlaps with the teacher.
+    jolt: Real = 0.0
+
+    def _cosines(self, units: int) -> Array:
+        if isinstance(self.cosine, tuple):
+            return np.array(self.cosine)[np.minimum(np.arange(units), len(self.cosine) - 1), None]
+        return np.ones((units, 1)) * self.cosine
+
+    def along(self, units: int = 1) -> Array:
+        """The part along the teacher, as [unit, point]."""
+        return np.asarray(self.length * self._cosines(units))
+
+    def scatter(self, units: int = 1) -> Array:
+        """The squared length of the random part, as [unit, point]."""
+        return np.asarray(self.length**2 * (1 - self._cosines(units) ** 2))
 
 
 @dataclass(frozen=True)
 class Ensemble:
     """A true teacher A, teachers around it, students, and weighted snapshots of the students.
 
-    The students see the same examples. The combined vector is V = Σ_k C_k·(their mean at t_k).
+    The combined vector is V = Σ_k C_k·(the students' mean at t_k). Any number may be an array,
+    which makes this a batch of points.
     """
 
+    rule: Rule
     eta: Real
     teachers: Teachers
     brothers: Brothers
+    schedule: Schedule = CONSTANT
+    weight_decay: Real = 0.0
+    start: Start = Start()
     students: Real = 1
+    units: int = 1  # of each student
+    own_examples: bool = False
     student_noise: Real = 0.0
     target_noise: Real = 0.0
     averaging: str = "outputs"
     inputs: str = "gaussian"
     N: Real = math.inf
 
+    @property
+    def learning(self) -> "Ensemble":
+        """Without what is only read off the students. Points that agree in this learn alike."""
+        return replace(self, brothers=Brothers(0.0), target_noise=0.0, averaging="")
+
+    @property
+    def is_network(self) -> bool:
+        return self.rule.unit_averages is not None
+
+    @property
+    def readout(self) -> Readout:
+        apart = self.averaging == "outputs" and not np.all(self.is_lone)
+        return self.rule.of_outputs if apart else self.rule.of_weights
+
+    @property
+    def is_lone(self) -> Array:
+        """Where there is one member, whose weight is 1."""
+        is_plain = self.brothers.count == 1 and not isinstance(self.brothers.weighting, tuple)
+        is_scaled = self.brothers.is_optimal and self.rule.linear
+        return np.asarray((self.students == 1) & (is_plain and not is_scaled))
+
+    def member_noise(self, squared_weights: Real) -> Real:
+        """The variance of the noise on each of the readout's members (T Eq. 18), given ΣC_k²."""
+        if self.rule.linear and self.averaging == "outputs":
+            return squared_weights / self.students * self.student_noise
+        return self.student_noise
+
     def test_noise(self, squared_weights: Real) -> Real:
-        """The variance that noise adds to the error on a test input (T Eq. 18), given ΣC_k²."""
-        share = squared_weights / self.students if self.averaging == "outputs" else 1.0
-        return self.target_noise + share * self.student_noise
+        """All that noise adds to a linear ensemble's error."""
+        return self.target_noise + self.member_noise(squared_weights)
 
     def teacher_test_noise(self) -> Real:
         """The same for a teacher in the student's place (E Eq. 23), averaged over teachers."""
         return self.target_noise + self.teachers.mean_noise
+
+    def coinciding_units(self) -> Array:
+        """For each unit, the first that starts as the same vector, and so stays the same."""
+        along, scatter = (each(self.units)[:, 0] for each in (self.start.along, self.start.scatter))
+        starts = [
+            (
+                along[unit],
+                unit % self.teachers.units * (along[unit] != 0),
+                scatter[unit] and unit + 1,
+            )
+            for unit in range(self.units)
+        ]
+        return np.array([starts.index(start) for start in starts])
 
     def is_countable(self) -> bool:
         """Whether teachers, students and brothers are all finite in number."""
@@ -46,14 +119,15 @@ class Ensemble:
     def check(self) -> None:
         self.teachers.check()
         self.brothers.check()
-        if np.any(np.abs(self.eta) >= self.N):
-            raise InputError("must be smaller than N in size; lower it, or raise N", "eta")
+        self.check_rate()
         if np.isfinite(self.N).any() and self.is_countable():
             most = float(np.max(self.teachers.count))
             limits.require(most, limits.TEACHERS, "teachers at a finite N", "use fewer", "K")
-        if self.brothers.weighting == "optimal" and np.any((self.eta < 0) | (self.eta >= 2)):
+
+    def check_rate(self) -> None:
+        if np.any(np.abs(self.eta) * self.schedule.largest * (1 + self.weight_decay) >= self.N):
+            scaled = self.schedule.largest != 1 or np.any(self.weight_decay)
+            with_what = "times the schedule's factor and 1 + weight_decay, it " * bool(scaled)
             raise InputError(
-                "optimal weights need 0 ≤ eta < 2, where learning settles; "
-                "change eta, or use other weights",
-                "weights",
+                f"{with_what}must be smaller than N in size; lower it, or raise N", "eta"
             )

@@ -7,11 +7,15 @@ import numpy as np
 
 from ensemble_repro.kinds.numeric import Array
 
+# The logarithm of a length past which no noise matters, or nothing else does.
+LARGEST_LOG_LENGTH = 100.0
+
 
 class Overlaps(NamedTuple):
     """Inner products divided by N, with V the combined vector.
 
-    Each is linear in the Gram matrix, so its mean over runs is known exactly at any N.
+    Under a linear rule, the mean of each over runs is known exactly at any N. For a network, those
+    with V are means over its units, each with the teacher unit that it started along for A.
     """
 
     norm_A: Array  # A·A, and each B_k·B_k
@@ -22,14 +26,19 @@ class Overlaps(NamedTuple):
     Q: Array  # the first member · the last
     l2_first: Array
     l2_last: Array
-    error: Array  # the mean squared difference of V's output from A's, with noise
+    error: Array  # twice ε_g
     error_B: Array  # the same for a teacher, averaged over teachers
+    log_scale: Array  # 0, unless V is too long or short to hold: it is then e^log_scale times that
+    best_cosine: Array  # in a network, each teacher unit's to any of V's units, averaged; else 0
+    eta: Array  # the learning rate, which the theory may have chosen
 
 
 class Observable(NamedTuple):
     formula: Callable[[Overlaps], Array]
     beneath: tuple[str, ...]  # the overlaps that `repro check` tests for it
     linear: bool = False  # if so, the mean overlaps give its exact finite-N mean
+    shown: bool = True  # if not, it is listed only where it is asked for
+    smooth: bool = True  # if not, its finite-size bias is no series in 1/N
 
     def of(self, overlaps: Overlaps) -> Array:
         with np.errstate(all="ignore"):
@@ -41,14 +50,37 @@ def _cosine_to_teacher(inner: Array, of: Overlaps) -> Array:
     return np.where((of.l2 == 0) | np.isinf(of.l2), 0.0, inner / np.sqrt(of.norm_A * of.l2))
 
 
+def _cosine_of_members(of: Overlaps) -> Array:
+    """Zero where one of them has no length."""
+    return np.where(of.Q == 0, 0.0, of.Q / np.sqrt(of.l2_first) / np.sqrt(of.l2_last))
+
+
+def of_network(R: Array, Q: Array) -> dict[str, Array]:
+    """The overlaps that follow from a network's matrices R[unit, teacher unit] and Q."""
+    units, teacher_units = R.shape[-2:]
+    squares = np.diagonal(Q, axis1=-2, axis2=-1)
+    cosines = R / np.sqrt(np.where(squares > 0, squares, 1.0))[..., None]
+    r = R[..., np.arange(units), np.arange(units) % teacher_units].mean(axis=-1)
+    l2 = squares.mean(axis=-1)
+    return {
+        "norm_A": np.ones_like(r),
+        "r": r,
+        "r_B": R.mean(axis=(-2, -1)),
+        "l2": l2,
+        "distance": 1 - 2 * r + l2,
+        "best_cosine": cosines.max(axis=-2).mean(axis=-1),
+    } | dict.fromkeys(("Q", "l2_first", "l2_last", "error_B", "log_scale"), np.zeros_like(r))
+
+
 GENERALIZATION_ERROR = Observable(lambda of: of.error / 2, ("error",), linear=True)
 TEACHER_ERROR = Observable(lambda of: of.error_B / 2, ("error_B",), linear=True)
-LENGTH = Observable(lambda of: np.sqrt(of.l2), ("l2",))
+LENGTH = Observable(lambda of: np.sqrt(of.l2) * np.exp(of.log_scale), ("l2",))
 COSINE_TO_TRUTH = Observable(lambda of: _cosine_to_teacher(of.r, of), ("r", "l2", "distance"))
 COSINE_TO_TEACHERS = Observable(lambda of: _cosine_to_teacher(of.r_B, of), ("r_B", "l2"))
-COSINE_OF_MEMBERS = Observable(
-    lambda of: of.Q / np.sqrt(of.l2_first) / np.sqrt(of.l2_last), ("Q", "l2_first", "l2_last")
-)
+COSINE_OF_MEMBERS = Observable(_cosine_of_members, ("Q", "l2_first", "l2_last"))
+# Among units that are alike, the best is ahead by chance alone, and so by 1/√N.
+BEST_COSINE = Observable(lambda of: of.best_cosine, ("r", "r_B", "l2"), smooth=False)
+RATE = Observable(lambda of: of.eta, ("error",), linear=True, shown=False)
 OBSERVABLES = (
     GENERALIZATION_ERROR,
     TEACHER_ERROR,
@@ -56,4 +88,6 @@ OBSERVABLES = (
     COSINE_TO_TRUTH,
     COSINE_TO_TEACHERS,
     COSINE_OF_MEMBERS,
+    BEST_COSINE,
+    RATE,
 )

@@ -8,19 +8,20 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.learning.likeness import ROUNDING, ByTeacher, Equal, Likeness, each_of, mean_of
 
-# Lets 0.49 pass for 0.7², which floating point makes 0.48999999999999994.
-ROUNDING = 1e-12
+IDENTICAL = Equal(1.0)
 
 
 @dataclass(frozen=True)
 class Teachers:
-    """A tuple holds one value a teacher. The default is a single teacher equal to A."""
+    """The default is a single teacher equal to A."""
 
     count: Real = 1
-    R: Real | tuple[float, ...] = 1.0
-    q: Real | tuple[tuple[float, ...], ...] | str = 1.0
-    noise: Real | tuple[float, ...] = 0.0
+    R: ByTeacher = 1.0
+    q: Likeness = IDENTICAL
+    noise: ByTeacher = 0.0
+    # Who gives an example: in-turn, random, or together as the units of one network.
     order: str = "in-turn"
     construction: str = "sign-flip"
 
@@ -29,41 +30,40 @@ class Teachers:
         """The count as an array's length, where it is finite and the same at every point."""
         return int(np.max(self.count))
 
+    @property
+    def units(self) -> int:
+        """How many of the vectors make one output."""
+        return self.size if self.order == "together" else 1
+
+    @property
+    def period(self) -> int:
+        """After how many examples the same teacher is due again."""
+        return self.size if self.order == "in-turn" else 1
+
+    @property
+    def are_alike(self) -> bool:
+        return not (self.q.listed or isinstance(self.R, tuple) or isinstance(self.noise, tuple))
+
     @cached_property
     def mean_R(self) -> Real:
-        return _mean(self.R)
+        return mean_of(self.R)
 
     @cached_property
     def mean_noise(self) -> Real:
         """E Eq. 42."""
-        return _mean(self.noise)
+        return mean_of(self.noise)
 
     @cached_property
     def mean_q(self) -> Real:
-        """The squared length of the mean teacher, E Eqs. 41 and 46."""
-        if isinstance(self.q, tuple):
-            return float(np.mean(self.q))
-        if isinstance(self.q, str):
-            spread = float(np.var(self.R)) if isinstance(self.R, tuple) else 0.0
-            return self.mean_R**2 + (1 - self.mean_R**2 - spread) / self.count
-        return self.q * (1 - 1 / self.count) + 1 / self.count
+        return self.q.mean(self.count, self.R)
 
-    def each(self, value: Real | tuple[float, ...]) -> Array:
+    def each(self, value: ByTeacher) -> Array:
         """`R` or `noise`, with the teachers along the last axis."""
-        if isinstance(value, tuple):
-            return np.array(value)
-        return np.multiply.outer(value, np.ones(self.size))
+        return each_of(value, self.size)
 
     def mutual(self) -> Array:
         """The matrix q_kk′ on the last two axes."""
-        if isinstance(self.q, tuple):
-            return np.array(self.q)
-        if isinstance(self.q, str):
-            R = self.each(self.R)
-            apart = R[..., :, None] * R[..., None, :]
-        else:
-            apart = np.asarray(self.q)[..., None, None]
-        return np.where(np.eye(self.size, dtype=bool), 1.0, apart)
+        return np.where(np.eye(self.size, dtype=bool), 1.0, self.q.apart(self.each(self.R)))
 
     def gram(self) -> Array:
         """The overlaps of A, B_1, …, B_K on the last two axes."""
@@ -75,27 +75,16 @@ class Teachers:
 
     def rank(self) -> int:
         """How many dimensions A and two or more teachers span."""
-        R = self.each(self.R)
-        if isinstance(self.q, tuple):
-            across = np.linalg.eigvalsh(self.mutual() - np.outer(R, R))
-        elif isinstance(self.q, str):
-            across = 1 - R**2
-        else:  # q_kk′ − R_Bk·R_Bk′ is (1 − q) times the identity, except in the plane of 1 and R
-            ones, cosines = np.linalg.qr(np.column_stack([np.ones(self.size), R])).R.T
-            in_plane = np.linalg.eigvalsh(
-                self.q * np.outer(ones, ones) - np.outer(cosines, cosines)
-            )
-            across = 1 - self.q + np.append(in_plane, np.zeros(self.size - 2))
-        return 1 + int((across > ROUNDING * self.size).sum())
+        return 1 + int((self.q.across(self.each(self.R)) > ROUNDING * self.size).sum())
 
     def mask_means(self) -> tuple[float, Array]:
         """The means of the shared ±1 mask and of each teacher's own, for sign-flip teachers."""
         R, q = self.each(self.R), self.mutual()
-        if len(R) == 1 or isinstance(self.q, str):
-            return 1.0, R
-        np.fill_diagonal(q, 0)
         products = np.outer(R, R)
+        np.fill_diagonal(q, 0)
         np.fill_diagonal(products, 0)
+        if (q == products).all():
+            return 1.0, R
         # Masks give R_Bk = shared·own_k and q_kk′ = own_k·own_k′.
         if not R.any():
             shared, own = 0.0, np.full(len(R), math.sqrt(abs(q[0, 1])))
@@ -107,7 +96,7 @@ class Teachers:
         if max(shared, abs(own).max()) > 1 + ROUNDING or abs(mismatch).max() > ROUNDING:
             need = (
                 "q_kk′ = c·R_Bk·R_Bk′ with one c ≥ 1"
-                if isinstance(self.R, tuple) or isinstance(self.q, tuple)
+                if isinstance(self.R, tuple) or self.q.listed
                 else f"R_B² = {R[0] ** 2:.6g} ≤ q ≤ 1"
             )
             raise InputError(
@@ -115,73 +104,15 @@ class Teachers:
             )
         return shared, own
 
-    def check(self) -> None:
-        """Refuse overlaps that no vectors have: their Gram matrix must be positive semidefinite."""
-        for key, value in ("R_B", self.R), ("q", self.q), ("sigma_B2", self.noise):
-            if isinstance(value, tuple) and np.any(self.count != len(value)):
-                raise InputError(
-                    f"has {len(value)} entries, one a teacher, so K must be {len(value)}", key
-                )
-        if isinstance(self.q, tuple):
-            self._check_matrix(self.q)
-        elif (wrong := self.out_of_range()).any():
-            q, count, R, least, most = (
-                np.broadcast_to(value, wrong.shape).flat[wrong.argmax()]
-                for value in (self.q, self.count, self.mean_R, *self.range_of_q())
-            )
-            raise InputError(
-                f"no teachers have q = {q:g}; for K = {count:g} and a mean R_B of {R:g}, "
-                f"choose {least:.6g} ≤ q ≤ {most:.6g}",
-                "q",
-            )
-
     def out_of_range(self) -> Array:
         """At which points a single mutual q is impossible."""
-        if isinstance(self.q, tuple | str):
-            return np.array(False)
-        least, most = self.range_of_q()
-        outside = (self.q < least - ROUNDING) | (self.q > most + ROUNDING)
-        return np.asarray(outside & (self.count > 1))
+        return self.q.is_impossible(self.count, self.R)
 
-    def range_of_q(self) -> tuple[Real, Real]:
-        """Where A's projection on the teachers is at most 1, which is a quadratic in q."""
-        if not isinstance(self.R, tuple) or len(set(self.R)) == 1:
-            square = self.mean_R**2
-            return square - (1 - square) / np.maximum(self.count - 1, 1), 1.0
-        others = len(self.R) - 1
-        along, across = len(self.R) * np.mean(self.R) ** 2, len(self.R) * np.var(self.R)
-        middle = (along + others - 1 - across * others) / (2 * others)
-        discriminant = middle**2 - (across + along - 1) / others
-        if discriminant < -ROUNDING or not -1 / others - ROUNDING <= middle <= 1 + ROUNDING:
-            raise InputError(
-                "no single q suits teachers this unlike; give a matrix, or q: independent", "q"
-            )
-        reach = math.sqrt(max(discriminant, 0))
-        return middle - reach, middle + reach
-
-    def _check_matrix(self, rows: tuple[tuple[float, ...], ...]) -> None:
-        if any(len(row) != len(rows) for row in rows):
-            raise InputError(f"each of its {len(rows)} rows needs {len(rows)} entries", "q")
-        q = np.array(rows)
-        if (q != q.T).any() or (q.diagonal() != 1).any():
-            raise InputError("the matrix must be symmetric, with ones on its diagonal", "q")
-        variances, axes = np.linalg.eigh(q)
-        if variances[0] < -ROUNDING * len(q):
-            raise InputError(
-                f"no teachers have these overlaps: the matrix has the eigenvalue "
-                f"{variances[0]:.3g}; they exist once the entries off its diagonal are at most "
-                f"{1 / (1 - variances[0]):.4g} times as large",
-                "q",
-            )
-        # The squared length of A's projection on the teachers, which cannot exceed 1.
-        projected = ((self.each(self.R) @ axes) ** 2 / np.maximum(variances, 1e-15)).sum(-1).max()
-        if projected > 1 + ROUNDING * len(q):
-            raise InputError(
-                f"no teachers have these overlaps; with this q, R_B can be from 0 to "
-                f"{projected**-0.5:.4g} times as large",
-                "R_B",
-            )
-
-
-def _mean(value: Real | tuple[float, ...]) -> Real:
-    return math.fsum(value) / len(value) if isinstance(value, tuple) else value
+    def check(self) -> None:
+        R, noise = (len(each) if isinstance(each, tuple) else 0 for each in (self.R, self.noise))
+        for key, entries in ("R_B", R), ("q", self.q.listed), ("sigma_B2", noise):
+            if entries and np.any(self.count != entries):
+                raise InputError(
+                    f"has {entries} entries, one a teacher, so K must be {entries}", key
+                )
+        self.q.check(self.count, self.R)

@@ -1,13 +1,19 @@
-"""The models. Each is one file that turns a paper's parameters into an `Ensemble`."""
+"""The models. Each turns a paper's parameters into an `Ensemble`."""
 
 from ensemble_repro.kinds.typed import Word
-from ensemble_repro.models import either_domain, ensemble_teachers, space_domain, time_domain
+from ensemble_repro.models import committee, ensemble_teachers, one_teacher
 from ensemble_repro.models.base import Model, Parameter, Point
 
 __all__ = ["MODELS", "MODEL_NAME", "Model", "Parameter", "Point"]
 
 MODELS: dict[str, Model] = {
-    each.MODEL.name: each.MODEL
-    for each in (time_domain, ensemble_teachers, space_domain, either_domain)
+    model.name: model
+    for model in (
+        one_teacher.TIME_DOMAIN,
+        ensemble_teachers.MODEL,
+        one_teacher.SPACE_DOMAIN,
+        one_teacher.EITHER_DOMAIN,
+        committee.MODEL,
+    )
 }
 MODEL_NAME = Word(tuple(MODELS))

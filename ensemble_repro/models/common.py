@@ -1,49 +1,50 @@
-"""The parameters and observables that several models share."""
+"""The parameters that say how a student learns, which all the models share."""
 
 import math
-from typing import Annotated, Any
+from typing import Any
 
+import numpy as np
+
+from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.typed import Number, Section, Word, list_of
-from ensemble_repro.learning import observables
+from ensemble_repro.kinds.typed import Number, Word, list_of
+from ensemble_repro.learning import observables, schedules
 from ensemble_repro.learning.brothers import Brothers
-from ensemble_repro.models.base import Parameter, Point
+from ensemble_repro.learning.ensemble import Ensemble, Start
+from ensemble_repro.learning.rules import RULES
+from ensemble_repro.learning.rules.base import Rule
+from ensemble_repro.learning.teachers import Teachers
+from ensemble_repro.models.base import Idle, Parameter, Point
 
 NON_NEGATIVE = Number(least=0)
-TIME = Number(least=0, infinite=True)
+COSINE = Number(-1, 1)
 COUNT = Number(1, 1e12, whole=True, infinite=True)
-BROTHER_COUNT = Number(1, limits.BROTHERS, whole=True, infinite=True)
+LARGEST_RATE = 1e6
 
-
-class Ema(Section):
-    """Each brother weighs `ema` times the next, and the weights sum to 1."""
-
-    ema: Annotated[float, Number(0, 1)]
-
-
-ETA = Parameter("eta", r"\eta", "the learning rate", Number(-1e6, 1e6), required=True)
-T = Parameter("t", "t", "the time of the first snapshot, in examples per N", TIME, required=True)
-DT = Parameter("dt", r"\Delta t", "the time from one brother to the next", TIME, default=0.0)
+ETA = Parameter(
+    "eta",
+    r"\eta",
+    "the learning rate, or optimal",
+    Number(-LARGEST_RATE, LARGEST_RATE),
+    {"word": Word(("optimal",)).type},
+    required=True,
+)
 SIGMA_B2 = Parameter(
     "sigma_B2", r"\sigma_B^2", "the variance of a teacher's noise", NON_NEGATIVE, default=0.0
 )
 SIGMA_J2 = Parameter(
     "sigma_J2", r"\sigma_J^2", "the variance of a student's noise", NON_NEGATIVE, default=0.0
 )
-WEIGHTS = Parameter(
-    "weights",
-    "",
-    "the brothers' weights: uniform, optimal, a list, or {ema: decay}",
-    Word(("uniform", "optimal")),
-    {"sequence": list_of(NON_NEGATIVE.type), "mapping": Ema},
-    default="uniform",
-)
 AVERAGING = Parameter(
     "averaging",
     "",
-    "average the members' outputs, each with its own noise, or their weights, with one noise",
+    "combine the members' outputs, each with its own noise, or their weights, with one noise",
     Word(("outputs", "weights")),
     default="outputs",
+    idle=Idle(
+        lambda each: each.is_lone | (each.rule.linear & (each.student_noise == 0)),
+        "the two ways are the same for one member, and for linear members without noise",
+    ),
 )
 INPUTS = Parameter(
     "inputs",
@@ -51,6 +52,45 @@ INPUTS = Parameter(
     "the distribution of an input's components; binary is ±1/√N",
     Word(("gaussian", "binary")),
     default="gaussian",
+)
+RULE = Parameter("rule", "", "the learning rule", Word(tuple(RULES)), default="gradient")
+SCHEDULE = Parameter(
+    "schedule",
+    "",
+    "how the learning rate changes with time: a word, or a list of [t, factor]",
+    Word(("constant", "power", "linear", "cosine", "optimal")),
+    {"sequence": list_of(list_of(NON_NEGATIVE.type))},
+    default="constant",
+)
+TAU = Parameter(
+    "tau",
+    r"\tau",
+    "the schedule's time scale",
+    Number(least=1e-100),
+    idle=Idle(
+        lambda each: not hasattr(each.schedule, "tau"),
+        "only the schedules power, linear and cosine have a time scale",
+    ),
+)
+POWER = Parameter(
+    "power",
+    r"\mathrm{power}",
+    "the exponent of the schedule power",
+    Number(0, 100),
+    default=1.0,
+    idle=Idle(lambda each: not hasattr(each.schedule, "power"), "the schedule is not power"),
+)
+WEIGHT_DECAY = Parameter(
+    "weight_decay", r"\lambda", "the weight decay", Number(0, LARGEST_RATE), default=0.0
+)
+L_0 = Parameter("l_0", "l_0", "the student's length at the start", Number(0, 1e12), default=1.0)
+R_0 = Parameter(
+    "R_0",
+    "R_0",
+    "the student's cosine to the true teacher at the start",
+    COSINE,
+    default=0.0,
+    idle=Idle(lambda each: each.start.length == 0, "the start has no length"),
 )
 N = Parameter(
     "N",
@@ -60,31 +100,50 @@ N = Parameter(
     default=math.inf,
 )
 
-ONE_TEACHER_OBSERVABLES = {
-    "eps_g": (r"\epsilon_g", observables.GENERALIZATION_ERROR),
-    "R": ("R", observables.COSINE_TO_TRUTH),
-    "l": ("l", observables.LENGTH),
-    "q": ("q", observables.COSINE_OF_MEMBERS),
-}
+LEARNING = SCHEDULE, TAU, POWER, WEIGHT_DECAY, L_0, R_0
+RATE = {"eta": (ETA.symbol, observables.RATE)}
 
 
-def shared_fields(point: Point) -> dict[str, Any]:
-    """The fields of an `Ensemble` that every model fills in the same way."""
-    return {
-        "eta": point["eta"],
-        "student_noise": point["sigma_J2"],
-        "averaging": point["averaging"],
-        "inputs": point["inputs"],
-        "N": point["N"],
-    }
+def ensemble(
+    point: Point, teachers: Teachers, brothers: Brothers, rule: Rule | None = None, **own: Any
+) -> Ensemble:
+    """An optimal rate is NaN here, since it takes the theory."""
+    rule = rule or RULES[point["rule"]]
+    return Ensemble(
+        rule=rule,
+        eta=math.nan if isinstance(point["eta"], str) else point["eta"],
+        teachers=teachers,
+        brothers=brothers,
+        schedule=_schedule(point, rule, teachers),
+        weight_decay=point["weight_decay"],
+        start=Start(point["l_0"], point["R_0"]),
+        student_noise=point["sigma_J2"],
+        averaging=point["averaging"],
+        inputs=point["inputs"],
+        N=point["N"],
+        **own,
+    )
 
 
-def brothers(point: Point, count_name: str) -> Brothers:
-    weighting = point["weights"]
-    if weighting == "uniform":
-        weighting = 1.0
-    elif isinstance(weighting, Ema):
-        weighting = weighting.ema
-    if times := point.get("times"):
-        return Brothers(times[0], len(times), listed=times, weighting=weighting)
-    return Brothers(point["t"], point[count_name], point["dt"], weighting=weighting)
+def _schedule(point: Point, rule: Rule, teachers: Teachers) -> schedules.Schedule:
+    kind = point["schedule"]
+    if isinstance(kind, tuple):
+        limits.require(len(kind), limits.KNOTS, "knots", "use fewer", "schedule")
+        return schedules.Knots(kind)
+    if kind == "constant":
+        return schedules.CONSTANT
+    if kind == "optimal":
+        if not rule.linear or np.any(teachers.count != 1) or np.any(point["weight_decay"]):
+            raise InputError(
+                "optimal is known only for the gradient rule, with one teacher and no weight "
+                "decay; use power or cosine, with eta: optimal",
+                "schedule",
+            )
+        length, cosine = point["l_0"], point["R_0"] * teachers.mean_R
+        distance = (1 - length) ** 2 + 2 * length * (1 - cosine)
+        return schedules.Optimal(distance, teachers.mean_noise + point["sigma_J2"])
+    if "tau" not in point:
+        raise InputError(f"is missing; the schedule {kind} needs a time scale", "tau")
+    if kind == "power":
+        return schedules.Power(point["tau"], point["power"])
+    return (schedules.Linear if kind == "linear" else schedules.Cosine)(point["tau"])

@@ -5,14 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from ensemble_repro.errors import InputError
-from ensemble_repro.kinds.typed import Number, Word, list_of
+from ensemble_repro.kinds.typed import Word, list_of
 from ensemble_repro.learning import observables
 from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.likeness import likeness
 from ensemble_repro.learning.teachers import Teachers
-from ensemble_repro.models import common
-from ensemble_repro.models.base import Model, Parameter, Point
+from ensemble_repro.models import common, timing
+from ensemble_repro.models.base import Idle, Model, Parameter, Point
+from ensemble_repro.models.common import COSINE
 
-COSINE = Number(-1, 1)
+ALONE = Idle(lambda each: each.teachers.count == 1, "there is only one teacher")
 
 K = Parameter("K", "K", "the number of teachers", common.COUNT, required=True, counts="teachers")
 R_B = Parameter(
@@ -31,6 +33,7 @@ Q = Parameter(
     COSINE,
     {"sequence": list_of(list_of(COSINE.type)), "word": Word(("independent",)).type},
     teacher_axes=2,
+    idle=ALONE,
 )
 SIGMA_A2 = replace(
     common.SIGMA_B2,
@@ -42,7 +45,12 @@ SIGMA_B2 = replace(
     common.SIGMA_B2, other_shapes={"sequence": list_of(common.NON_NEGATIVE.type)}, teacher_axes=1
 )
 ORDER = Parameter(
-    "order", "", "which teacher gives each example", Word(("in-turn", "random")), default="in-turn"
+    "order",
+    "",
+    "which teacher gives each example",
+    Word(("in-turn", "random")),
+    default="in-turn",
+    idle=ALONE,
 )
 TEACHERS = Parameter(
     "teachers",
@@ -51,53 +59,29 @@ TEACHERS = Parameter(
     Word(("exact", "sign-flip")),
     default="exact",
 )
-BROTHERS = Parameter(
-    "brothers",
-    r"\mathrm{brothers}",
-    "the number of snapshots of the student that are combined",
-    common.BROTHER_COUNT,
-    default=1,
-    counts="brothers",
-)
 
 
 def build(point: Point) -> Ensemble:
     if "q" not in point and np.any(point["K"] > 1):
         raise InputError(f"is missing; give {Q.meaning}", "q")
-    return Ensemble(
-        teachers=Teachers(
-            count=point["K"],
-            R=point["R_B"],
-            q=point.get("q", 1.0),
-            noise=point["sigma_B2"],
-            order=point["order"],
-            construction=point["teachers"],
-        ),
-        brothers=common.brothers(point, "brothers"),
-        target_noise=point["sigma_A2"],
-        **common.shared_fields(point),
+    teachers = Teachers(
+        count=point["K"],
+        R=point["R_B"],
+        q=likeness(point.get("q", 1.0)),
+        noise=point["sigma_B2"],
+        order=point["order"],
+        construction=point["teachers"],
     )
+    brothers = timing.brothers(point, point["brothers"])
+    return common.ensemble(point, teachers, brothers, target_noise=point["sigma_A2"])
 
 
 MODEL = Model(
     "ensemble-teachers",
     (
-        common.ETA,
-        common.T,
-        K,
-        R_B,
-        Q,
-        SIGMA_A2,
-        SIGMA_B2,
-        common.SIGMA_J2,
-        ORDER,
-        TEACHERS,
-        BROTHERS,
-        common.DT,
-        common.WEIGHTS,
-        common.AVERAGING,
-        common.INPUTS,
-        common.N,
+        *(common.ETA, timing.T, K, R_B, Q, SIGMA_A2, SIGMA_B2, common.SIGMA_J2, ORDER, TEACHERS),
+        *(timing.BROTHERS, timing.DT, timing.WEIGHTS, common.AVERAGING, common.INPUTS),
+        *(common.RULE, *common.LEARNING, timing.T_END, common.N),
     ),
     {
         "eps_g": (r"\epsilon_{Jg}", observables.GENERALIZATION_ERROR),
@@ -105,6 +89,7 @@ MODEL = Model(
         "l": ("l", observables.LENGTH),
         "R_BJ": ("R_{BJ}", observables.COSINE_TO_TEACHERS),
         "eps_B": (r"\epsilon_{Bg}", observables.TEACHER_ERROR),
+        **common.RATE,
     },
     build,
 )

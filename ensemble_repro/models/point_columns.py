@@ -1,12 +1,14 @@
 """Many points as one, with a column of values for each parameter in which they differ."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.models import Point
+
+# Parameter values by name. A NumPy array among them holds one value for each of many points.
+Point: TypeAlias = Mapping[str, Any]
 
 
 def column(values: Sequence[Any]) -> Array:

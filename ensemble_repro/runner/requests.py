@@ -1,19 +1,21 @@
 """Turning the points of a curve into as few trajectories as can serve them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
+from ensemble_repro.learning import batches
 from ensemble_repro.learning.brothers import total_weight
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.learning.teachers import Teachers
-from ensemble_repro.models import Model, Point
+from ensemble_repro.learning.readouts import Readout
+from ensemble_repro.models import Model, Point, point_columns
 from ensemble_repro.simulation.trajectory import Lane, Sampling, Trajectory
 from ensemble_repro.theories import evaluate
-from ensemble_repro.theories.linear.weights import weights_of
+from ensemble_repro.theories.catalog import weights_of
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,17 @@ class Request:
     points: tuple[int, ...]  # the caller's number for each point of the trajectory
 
 
+class _Reading(NamedTuple):
+    """What one point reads off its trajectory. All but the first two go into a `Lane`."""
+
+    number: int
+    steps: tuple[int, ...]
+    weights: tuple[float, ...]
+    total: float
+    truth_noise: float
+    member_noise: float
+
+
 def plan(
     model: Model, points: Sequence[Point], runs: Sequence[int], sampling: Sampling, first: int = 0
 ) -> list[Request]:
@@ -32,38 +45,66 @@ def plan(
     Give one curve at a time: the snapshots shape the draws, and a curve's numbers must not
     depend on which others there are. The points must have passed `check_points`.
     """
-    ensembles = [model.build(point) for point in points]
-    along: dict[tuple[object, ...], list[int]] = {}
-    for index, (each, count) in enumerate(zip(ensembles, runs, strict=True)):
-        key = each.eta, each.N, each.teachers, each.students, each.student_noise, each.inputs, count
-        along.setdefault(key, []).append(index)
+    along: dict[tuple[Ensemble, Readout, float, int], list[_Reading]] = {}
+    for rows, ensemble in evaluate.ensembles(model, point_columns.stack(points)):
+        learning, readings = replace(ensemble.learning, eta=0.0), _readings(ensemble, rows + first)
+        firsts, kinds = batches.distinct(list(batches.arrays_in(learning)), len(rows))
+        setups = [_plain(learning, row) for row in firsts.tolist()]
+        readouts = [batches.take(ensemble, row).readout for row in firsts.tolist()]
+        rates, counts = ensemble.eta + np.zeros(len(rows)), np.array(runs)[rows]
+        for same in batches.partition([kinds, rates, counts], len(rows)):
+            one = same[0]
+            key = setups[kinds[one]], readouts[kinds[one]], float(rates[one]), int(counts[one])
+            along.setdefault(key, []).extend(readings[row] for row in same.tolist())
+    trajectories: dict[Trajectory, Trajectory] = {}
     requests = []
-    for indices in along.values():
-        members = [ensembles[index] for index in indices]
-        numbers = tuple(first + index for index in indices)
-        requests.append(
-            Request(_trajectory(members, sampling), _lane(members), runs[indices[0]], numbers)
-        )
-    return requests
+    for (learning, readout, eta, count), readings in along.items():
+        numbers, steps, *read = zip(*sorted(readings), strict=True)
+        trajectory = Trajectory(sampling, learning, readout, steps)
+        if trajectory not in trajectories:
+            _check_trajectory(trajectory)
+        trajectory = trajectories.setdefault(trajectory, trajectory)
+        requests.append(Request(trajectory, Lane(eta, *read), count, numbers))
+    return sorted(requests, key=lambda request: request.points[0])
+
+
+def _plain(learning: Ensemble, row: int) -> Ensemble:
+    """One point's, written alike whether or not its numbers came from arrays."""
+    one = batches.take(learning, row)
+    teachers = replace(one.teachers, count=one.teachers.size)
+    return replace(one, N=int(one.N), students=int(one.students), teachers=teachers)
+
+
+def _readings(ensemble: Ensemble, numbers: Sequence[int] | np.ndarray) -> list[_Reading]:
+    zeros = np.zeros(len(numbers))
+    steps = (ensemble.brothers.steps(ensemble.N) + zeros).astype(np.int64)
+    weights = np.asarray(weights_of(ensemble)) + zeros
+    noises = ensemble.target_noise, ensemble.member_noise(np.square(weights).sum(axis=0))
+    columns = (
+        np.asarray(numbers).tolist(),
+        *(map(tuple, each.T.tolist()) for each in (steps, weights)),
+        *((each + zeros).tolist() for each in (total_weight(weights), *noises)),
+    )
+    return list(map(_Reading, *columns))
 
 
 def check_points(model: Model, points: Point, sampling: Sampling) -> None:
     """Refuse what cannot be simulated, quickly however many points there are."""
     snapshots = 0.0
-    for size, ensemble in evaluate.ensembles(model, points):
-        _check_ensemble(ensemble, sampling)
-        snapshots += size * ensemble.brothers.count
+    for rows, group in model.groups(points):
+        ensemble = model.build(group)
+        _check_ensemble(ensemble, sampling, "t_end" in points)
+        snapshots += len(rows) * ensemble.brothers.count
         limits.require(snapshots, limits.SNAPSHOTS, "snapshots", "use fewer points or brothers")
 
 
-def _check_ensemble(ensemble: Ensemble, sampling: Sampling) -> None:
-    brothers, N = ensemble.brothers, ensemble.N
+def _check_ensemble(ensemble: Ensemble, sampling: Sampling, has_end: bool) -> None:
+    brothers, N, end = ensemble.brothers, ensemble.N, ensemble.brothers.end
     if not ensemble.is_countable() or np.isinf(N).any():
         key = "N" if np.isinf(N).any() else "K"
         raise InputError("a simulation cannot have an infinite count; give a finite one", key)
-    span = (brothers.count - 1) * brothers.spacing if brothers.count > 1 else 0.0
-    end = brothers.listed[-1] if brothers.listed else brothers.start + span
-    key = "times" if brothers.listed else "dt" if np.max(span) > np.max(brothers.start) else "t"
+    key = "dt" if np.max(end) > 2 * np.max(brothers.start) else "t"
+    key = "times" if brothers.listed else "t_end" if has_end else key
     if np.isinf(end).any():
         raise InputError(
             f"a simulation cannot reach {key} = inf; give it a finite {key} "
@@ -71,14 +112,17 @@ def _check_ensemble(ensemble: Ensemble, sampling: Sampling) -> None:
             key,
         )
     limits.require(np.max(end * N), limits.STEPS, "steps in one run", "lower the time or N", key)
-    if ensemble.inputs == "binary" and sampling.engine == "overlap":
+    if ensemble.own_examples or not ensemble.rule.linear:
+        what = "students that must each be simulated"
+        limits.require(np.max(ensemble.students), limits.MEMBERS, what, "use fewer", "K")
+    if sampling.is_literal:
+        _require_memory(np.max(8.0 * N * (ensemble.students + ensemble.teachers.count + 4)))
+    elif ensemble.inputs == "binary":
         raise InputError(
             "the overlap engine is exact only for Gaussian inputs; "
             "use engine: direct (--engine direct) for binary ones",
             "inputs",
         )
-    if sampling.engine == "direct":
-        _require_memory(np.max(8.0 * N * (ensemble.students + ensemble.teachers.count + 4)))
 
 
 def _require_memory(size: float) -> None:
@@ -86,42 +130,16 @@ def _require_memory(size: float) -> None:
     limits.require(size, limits.MEMORY_BYTES, "bytes of memory", mend, "N")
 
 
-def _check_teachers(teachers: Teachers, N: int) -> None:
+def _check_trajectory(trajectory: Trajectory) -> None:
+    _require_memory(trajectory.memory(1))
+    teachers, N = trajectory.learning.teachers, trajectory.N
     if teachers.construction == "sign-flip":
         teachers.mask_means()
+    elif teachers.units > N:
+        raise InputError(f"{teachers.units} orthogonal units need N ≥ M; raise N", "N")
     elif teachers.count >= N and (rank := teachers.rank()) > N:
         raise InputError(
             f"exact teachers with these overlaps need N ≥ {rank}; "
             "raise N, or use teachers: sign-flip",
             "N",
         )
-
-
-def _trajectory(members: Sequence[Ensemble], sampling: Sampling) -> Trajectory:
-    one = members[0]
-    steps = tuple(tuple(map(int, each.brothers.steps(one.N)[:, 0].tolist())) for each in members)
-    trajectory = Trajectory(
-        sampling,
-        int(one.N),
-        one.teachers,
-        int(one.students),
-        float(one.student_noise),
-        one.inputs,
-        steps,
-    )
-    _require_memory(trajectory.memory(1))
-    _check_teachers(one.teachers, trajectory.N)
-    return trajectory
-
-
-def _lane(members: Sequence[Ensemble]) -> Lane:
-    weights = [np.ravel(np.asarray(weights_of(each))) for each in members]
-    return Lane(
-        eta=float(members[0].eta),
-        weights=tuple(tuple(C.tolist()) for C in weights),
-        totals=tuple(float(total_weight(C)) for C in weights),
-        test_noise=tuple(
-            float(each.test_noise((C**2).sum())) for each, C in zip(members, weights, strict=True)
-        ),
-        teacher_test_noise=tuple(float(each.teacher_test_noise()) for each in members),
-    )

@@ -32,7 +32,7 @@ class Task:
     def shape(self) -> tuple[int, ...]:
         lanes, points = len(self.lanes), len(self.trajectory.steps)
         if self.each_run:
-            return len(Overlaps._fields), lanes, points, len(self.runs)
+            return self.trajectory.fields, lanes, points, len(self.runs)
         return len(QUANTITIES), lanes, points, 2
 
     @property
@@ -52,7 +52,7 @@ def perform(task: Task, meter: Array) -> Array:
     from ensemble_repro.simulation.engines import simulate  # loads the compiler
 
     table = simulate(task.trajectory, task.lanes, task.runs, meter)
-    return table if task.each_run else summarise(table)
+    return table if task.each_run else summarise(table[: len(Overlaps._fields)])
 
 
 @dataclass(frozen=True)
@@ -90,6 +90,7 @@ def batches(requests: Sequence[Request]) -> Iterator[Batch]:
         # Tiny lanes go many to a task, or Python's share of its time would be most of it.
         tiny = min(TASK_COST // trajectory.cost, TASK_VALUES // len(trajectory.steps)) // runs
         width = max(1, min(max(USUAL_LANES, tiny), LANE_MEMORY // per_lane))
+        width = width if trajectory.shares_draws else 1
         listed = list(lanes)
         for start in range(0, len(listed), width):
             together = tuple(listed[start : start + width])

@@ -1,125 +1,141 @@
 """Both engines behind one function."""
 
-from collections.abc import Sequence
+import ctypes
+import math
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.random import SFC64, Generator, SeedSequence
 
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.learning.observables import Overlaps
-from ensemble_repro.simulation import frames, kernels
+from ensemble_repro.learning.observables import LARGEST_LOG_LENGTH, Overlaps
+from ensemble_repro.learning.schedules import Schedule
+from ensemble_repro.simulation import compiling, direct, frames, overlap
+from ensemble_repro.simulation.chi_square import chi_square
+from ensemble_repro.simulation.course import Course, Workspace
+from ensemble_repro.simulation.measuring import Block, Measurer
 from ensemble_repro.simulation.meter import SHOULD_STOP
+from ensemble_repro.simulation.runs import Records, Starts, run_block
 from ensemble_repro.simulation.trajectory import Lane, Trajectory
+
+# The schedule is worked out for this many steps at a time, few enough to stay in the cache.
+WINDOW = 2**14
+WINDOW_LOADER = ctypes.CFUNCTYPE(None, ctypes.c_int64)
 
 
 def simulate(trajectory: Trajectory, lanes: Sequence[Lane], runs: range, meter: Array) -> Array:
-    """The fields of `Overlaps` as [field, lane, point, run]. `runs` must start a block."""
-    course = _course(trajectory, lanes, meter)
-    order = trajectory.entries[:, 5]
-    weights = np.array([np.concatenate(lane.weights)[order] for lane in lanes])
-    totals = np.array([lane.totals for lane in lanes])
-    test_noise = np.array([lane.test_noise for lane in lanes])
-    teacher_test_noise = np.array([lane.teacher_test_noise for lane in lanes])
-    shape = trajectory.block, len(lanes), len(trajectory.steps)
-    residuals = np.empty((*shape, trajectory.N if trajectory.real_test_inputs else 0))
+    """As [field, lane, point, run]: `Overlaps`, then any matrices. `runs` must start a block."""
+    course, work = _course(trajectory, lanes, meter), _workspace(trajectory, len(lanes))
+    starts, snapshots, leg = _starts(trajectory), trajectory.snapshots, _leg(trajectory)
+    records, measurer = _records(trajectory, lanes), Measurer(trajectory, lanes, meter)
     vectors = np.zeros((len(lanes), trajectory.vector_count, trajectory.axes))
-    run_block = _overlap_block if trajectory.is_reduced else _direct_block
     blocks = []
     for first in runs[:: trajectory.block]:
         rng = Generator(SFC64(SeedSequence(trajectory.sampling.seed, spawn_key=(first,))))
-        found = np.zeros((*shape, 9))
-        readout = kernels.Readout(trajectory.entries, weights, totals, found, residuals)
-        run_block(rng, trajectory, course, readout, vectors)
-        *overlaps, teacher_distance = np.moveaxis(found, -1, 0)
-        error = _test_error(rng, trajectory, course, overlaps[4], residuals, test_noise)
-        blocks.append(np.array([*overlaps, error, teacher_distance + teacher_test_noise]))
+        drawn = _frames(rng, trajectory, meter)
+        records.overlaps[:] = records.machines[:] = 0.0
+        given = rng, course, work, drawn, starts, snapshots, records, vectors
+        compiling.call_with(run_block, leg, trajectory.learning.rule, *given)
+        blocks.append(measurer.table(Block(rng, drawn, records.overlaps, records.machines)))
         if meter[SHOULD_STOP]:
             break
-    table = np.ascontiguousarray(np.moveaxis(np.concatenate(blocks, axis=1)[:, : len(runs)], 1, -1))
-    _mark_diverged(Overlaps(*table))
-    return table
+    return np.ascontiguousarray(np.moveaxis(np.concatenate(blocks, axis=1)[:, : len(runs)], 1, -1))
 
 
-def _course(trajectory: Trajectory, lanes: Sequence[Lane], meter: Array) -> kernels.Course:
-    teachers, sizes = trajectory.teachers, np.array(trajectory.group_sizes, dtype=float)
-    # A lone student's noise cannot be told from its teacher's, so one draw does for both.
-    folded = trajectory.student_noise if len(sizes) == 1 else 0.0
-    return kernels.Course(
-        N=trajectory.N,
-        eta=np.tile([lane.eta for lane in lanes], len(sizes)),
-        teacher_noise=np.sqrt(teachers.each(teachers.noise) + folded),
-        student_noise=np.sqrt(trajectory.student_noise / sizes),
-        shares=sizes / trajectory.students,
-        start_scale=np.sqrt(1 / sizes),
-        at_random=teachers.order == "random",
-        binary=trajectory.inputs == "binary",
+def _leg(trajectory: Trajectory) -> Callable[..., int]:
+    if not trajectory.is_reduced:
+        return direct.leg
+    if trajectory.together > 1 or trajectory.learning.is_network:
+        return overlap.joint_leg
+    return overlap.linear_leg if trajectory.learning.rule.linear else overlap.sparing_leg
+
+
+def _frames(rng: Generator, trajectory: Trajectory, meter: Array) -> frames.Frames:
+    teachers = trajectory.learning.teachers
+    given = rng, teachers, trajectory.N, trajectory.block
+    rows = frames.reduced_rows(*given, meter) if trajectory.is_reduced else frames.full_rows(*given)
+    return frames.frames_of(rows, teachers.units, trajectory.from_teacher)
+
+
+def _course(trajectory: Trajectory, lanes: Sequence[Lane], meter: Array) -> Course:
+    learning, N, sizes = trajectory.learning, trajectory.N, np.array(trajectory.sizes, dtype=float)
+    teacher_noise = learning.teachers.each(learning.teachers.noise)[:: learning.teachers.units]
+    student_noise = learning.student_noise / sizes
+    # Where only v − u matters, a lone student's noise and its teacher's are one draw.
+    if learning.is_network or (learning.rule.linear and trajectory.together == 1):
+        teacher_noise, student_noise = teacher_noise + learning.student_noise, 0 * student_noise
+    factors, window = np.ones(WINDOW), np.zeros(1, dtype=np.int64) - 1
+
+    def load_window(number: int) -> None:
+        factors[:], window[0] = _factors(learning.schedule, N, number), number
+
+    tick = 1024 if trajectory.is_reduced else 1 << max(3, min(10, 21 - N.bit_length()))
+    return Course(
+        N=N,
+        rates=np.array([lane.eta for lane in lanes]) / N,
+        weight_decay=float(learning.weight_decay),
+        is_scheduled=not learning.schedule.is_constant,
+        factors=factors,
+        window=window,
+        load_window=WINDOW_LOADER(load_window),
+        tick=min(tick, 32) if learning.rule.scale_free else tick,
         meter=meter,
+        teacher_noise=np.sqrt(teacher_noise),
+        teacher_units=learning.teachers.units,
+        at_random=learning.teachers.order == "random",
+        student_noise=np.sqrt(student_noise),
+        sizes=sizes,
+        together=trajectory.together,
+        is_network=learning.is_network,
+        binary=learning.inputs == "binary",
+        largest_log_length=LARGEST_LOG_LENGTH if learning.rule.scale_free else math.inf,
+        unseen=chi_square(N - trajectory.leg_axes),
     )
 
 
-def _direct_block(
-    rng: Generator,
-    trajectory: Trajectory,
-    course: kernels.Course,
-    readout: kernels.Readout,
-    vectors: Array,
-) -> None:
-    drawn = frames.full_frames(rng, trajectory.teachers, trajectory.N, trajectory.block)
-    kernels.direct_runs(rng, course, readout, drawn, vectors, np.empty(trajectory.N))
+@lru_cache(maxsize=128)
+def _factors(schedule: Schedule, N: int, window: int) -> Array:
+    return schedule.factor(np.arange(window * WINDOW, (window + 1) * WINDOW) / N)
 
 
-def _overlap_block(
-    rng: Generator,
-    trajectory: Trajectory,
-    course: kernels.Course,
-    readout: kernels.Readout,
-    vectors: Array,
-) -> None:
-    teachers, block = trajectory.teachers, trajectory.block
-    drawn = frames.reduced_frames(rng, teachers, trajectory.N, block, course.meter)
-    lanes, count, room = vectors.shape
-    students = len(course.shares)
-    axes, columns = teachers.size - 1 + 2 * students, students * lanes
-    work = kernels.Workspace(
-        state=np.empty((axes, columns)),
-        scratch=np.empty((2, max(axes, columns))),
-        gram=np.empty((students, students)),
-        bases=np.empty((lanes, 2 * students, room)),
-        gaussians=np.empty((students, room)),
-        spare_basis=np.empty((count, room)),
-        coordinates=np.empty(max(count, 2 * students)),
+def _starts(trajectory: Trajectory) -> Starts:
+    learning, sizes = trajectory.learning, np.array(trajectory.sizes)
+    units = np.unique(learning.coinciding_units()) if learning.is_network else 0 * sizes
+    along = learning.start.along(learning.units)[units, 0]
+    scatter = learning.start.scatter(learning.units)[units, 0]
+    return Starts(units % learning.teachers.units, along, np.sqrt(scatter / sizes / trajectory.N))
+
+
+def _records(trajectory: Trajectory, lanes: Sequence[Lane]) -> Records:
+    learning, sizes = trajectory.learning, np.array(trajectory.sizes)
+    shape = trajectory.block, len(lanes), len(trajectory.steps)
+    place = trajectory.snapshots.place
+    return Records(
+        weights=np.array([np.concatenate(lane.weights)[place] for lane in lanes]),
+        totals=np.array([lane.totals for lane in lanes]),
+        shares=np.ones(len(sizes)) if learning.is_network else sizes / learning.students,
+        slot_rows=trajectory.slot_rows,
+        keeps_members=trajectory.readout.keeps_members,
+        overlaps=np.empty((*shape, len(Overlaps._fields))),
+        machines=np.empty((*shape, *trajectory.machines_shape)),
+        on_own_axes=trajectory.tests_literally,
     )
-    kernels.overlap_runs(rng, course, readout, drawn, vectors, work)
 
 
-def _test_error(
-    rng: Generator,
-    trajectory: Trajectory,
-    course: kernels.Course,
-    distance: Array,
-    residuals: Array,
-    noise: Array,
-) -> Array:
-    """The mean squared error of the output: exact, or measured on each run's test inputs."""
-    count = trajectory.sampling.test_inputs
-    if trajectory.real_test_inputs:
-        errors, x = np.zeros(distance.shape), np.empty(trajectory.N)
-        for rows, error in zip(residuals, errors, strict=True):
-            flat, deviations = rows.reshape(-1, trajectory.N), np.sqrt(noise).ravel()
-            kernels.test_errors(
-                rng, course, flat, deviations, trajectory.real_test_inputs, x, error.ravel()
-            )
-        return errors
-    if count is None:
-        return np.asarray(distance + noise)
-    # Each test error is Gaussian, so the mean of their squares is one χ² draw.
-    luck = rng.chisquare(count, (len(distance), 1, distance.shape[2])) / count
-    with np.errstate(over="ignore"):
-        return np.asarray((distance + noise) * luck)
-
-
-def _mark_diverged(overlaps: Overlaps) -> None:
-    """Overflow leaves NaN where a square is in truth too large to hold."""
-    for square in overlaps.l2, overlaps.distance, overlaps.error, overlaps.l2_last:
-        square[np.isnan(square)] = np.inf
-    overlaps.Q[np.isinf(overlaps.l2_last)] = np.nan
+def _workspace(trajectory: Trajectory, lanes: int) -> Workspace:
+    together, room, reduced = trajectory.together, trajectory.axes, trajectory.is_reduced
+    columns, vectors = lanes * together, trajectory.vector_count
+    basis = max(vectors * reduced, trajectory.machines_shape[0] * (not trajectory.tests_literally))
+    return Workspace(
+        x=np.empty(trajectory.leg_axes if reduced else trajectory.N),
+        fields=np.empty(columns),
+        noises=np.empty(together),
+        f=np.empty(columns),
+        log_scales=np.empty((lanes, vectors)),
+        gaussians=np.empty((len(trajectory.sizes), room)),
+        state=np.empty((trajectory.leg_axes * reduced, columns)),
+        leg_bases=np.empty((lanes, 2 * together * reduced, room)),
+        basis=np.empty((basis, room)),
+        coordinates=np.empty(max(vectors, 2 * together)),
+    )

@@ -1,35 +1,47 @@
-"""Drawing the teachers. A frame has the rows B_k − B_1, then B_1, A − B_1 and B̄ − B_1."""
+"""Drawing the teachers of each run."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.teachers import Teachers
-from ensemble_repro.simulation.kernels import cholesky
 from ensemble_repro.simulation.meter import SHOULD_STOP
+
+# A direction this small beside its vector is rounding error, and must not steer a basis.
+DEPENDENT = 1e-11
 
 _mask_means = lru_cache(maxsize=16)(Teachers.mask_means)
 
 
-def full_frames(rng: Generator, teachers: Teachers, N: int, runs: int) -> Array:
-    """On all N axes."""
+class Frames(NamedTuple):
+    """Each has the runs along its first axis, and all but the origin are measured from that."""
+
+    origin: Array  # B_1, so that a linear student close to it keeps its precision; or else 0
+    teachers: Array  # [run, teacher, axis]
+    truth: Array  # [run, unit, axis]: A, or a network's teacher
+    mean_teacher: Array
+
+
+def full_rows(rng: Generator, teachers: Teachers, N: int, runs: int) -> Array:
+    """B_2 − B_1, …, B_K − B_1, B_1 and A − B_1, as [run, row, axis], on all N axes."""
     if teachers.construction == "sign-flip":
-        return _with_mean(_sign_flip_rows(rng, teachers, N, runs) / np.sqrt(N))
+        return np.asarray(_sign_flip_rows(rng, teachers, N, runs) / np.sqrt(N))
     rows = _exact_rows(teachers)
     rows = rows[:, rows.any(axis=0)][:, :N]
     axes, triangle = np.linalg.qr(rng.standard_normal((runs, N, rows.shape[1])))
     # Without these signs the orientation would not be uniform.
     axes *= np.sign(np.diagonal(triangle, axis1=1, axis2=2))[:, None]
-    return _with_mean(rows @ axes.swapaxes(1, 2))
+    return np.asarray(rows @ axes.swapaxes(1, 2))
 
 
-def reduced_frames(rng: Generator, teachers: Teachers, N: int, runs: int, meter: Array) -> Array:
-    """On K + 1 axes, of which the first K − 1 hold the teachers' differences."""
+def reduced_rows(rng: Generator, teachers: Teachers, N: int, runs: int, meter: Array) -> Array:
+    """The same on K + 1 axes, with each row on no more than its own and those before it."""
     size = teachers.size + 1
     if teachers.construction == "exact":
-        return _with_mean(np.broadcast_to(_exact_rows(teachers), (runs, size, size)))
+        return np.broadcast_to(_exact_rows(teachers), (runs, size, size))
     grams = np.zeros((runs, size, size))
     together = max(512, 2**17 // size)
     for start in range(0, N, together):
@@ -37,10 +49,27 @@ def reduced_frames(rng: Generator, teachers: Teachers, N: int, runs: int, meter:
             break
         rows = _sign_flip_rows(rng, teachers, min(together, N - start), runs)
         grams += rows @ rows.swapaxes(1, 2)
-    grams /= N
-    for gram in grams:
-        cholesky(gram)
-    return _with_mean(grams)
+    return cholesky(grams / N)
+
+
+def frames_of(rows: Array, units: int, from_teacher: bool) -> Frames:
+    first, truth = rows[:, -2:-1], rows[:, -1:]
+    teachers = np.concatenate([np.zeros_like(first), rows[:, :-2]], axis=1)
+    if not from_teacher:
+        teachers += first
+        first, truth = np.zeros_like(first), truth + first
+    truth = teachers if units > 1 else truth
+    return Frames(first[:, 0].copy(), teachers, truth.copy(), teachers.mean(axis=1))
+
+
+def cholesky(grams: Array) -> Array:
+    """Of positive semidefinite matrices. A dependent row adds a column of zeros."""
+    lower = np.zeros_like(grams)
+    for j in range(grams.shape[-1]):
+        rest = grams[..., j:, j] - (lower[..., j:, :j] @ lower[..., j, :j, None])[..., 0]
+        is_new = rest[..., :1] > DEPENDENT * abs(grams[..., j, j, None])
+        lower[..., j:, j] = rest * is_new / np.sqrt(np.where(is_new, rest[..., :1], 1.0))
+    return lower
 
 
 def _sign_flip_rows(rng: Generator, teachers: Teachers, components: int, runs: int) -> Array:
@@ -57,19 +86,10 @@ def _sign_flip_rows(rng: Generator, teachers: Teachers, components: int, runs: i
 
 @lru_cache(maxsize=2)
 def _exact_rows(teachers: Teachers) -> Array:
-    gram = np.ascontiguousarray(_from_first_teacher(_from_first_teacher(teachers.gram()).T))
-    cholesky(gram)
-    return gram
+    return cholesky(_from_first_teacher(_from_first_teacher(teachers.gram()).T))
 
 
 def _from_first_teacher(rows: Array) -> Array:
     """From A, B_1, …, B_K to B_2 − B_1, …, B_K − B_1, B_1, A − B_1."""
     truth, first, others = rows[..., :1, :], rows[..., 1:2, :], rows[..., 2:, :]
     return np.concatenate([others - first, first, truth - first], axis=-2)
-
-
-def _with_mean(rows: Array) -> Array:
-    frames = np.zeros((len(rows), rows.shape[1] + 2, rows.shape[2]))
-    frames[:, 1:-1] = rows
-    frames[:, -1] = frames[:, :-3].mean(axis=1)
-    return frames

@@ -1,16 +1,22 @@
-"""What one simulated student goes through, and how much work and memory that takes."""
+"""What the simulated students go through, and how much work and memory that takes."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.learning.teachers import Teachers
+from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.observables import Overlaps
+from ensemble_repro.learning.readouts import Readout
 
+ENGINES = "overlap", "direct"
 # Short runs are drawn in blocks of about this cost, so that Python's share of the time is small.
 BLOCK_COST = 2**17
 LARGEST_BLOCK = 256
+# For an error that binary inputs do not let the overlaps give.
+USUAL_TEST_INPUTS = 4000
 
 
 @dataclass(frozen=True)
@@ -18,8 +24,13 @@ class Sampling:
     """The choices that belong to a simulation and not to the model."""
 
     seed: int = 0
-    engine: str = "overlap"
+    engine: str = ENGINES[0]
     test_inputs: int | None = None
+
+    @property
+    def is_literal(self) -> bool:
+        """Whether every component of every input is to be drawn."""
+        return self.engine == "direct"
 
 
 @dataclass(frozen=True)
@@ -29,8 +40,19 @@ class Lane:
     eta: float
     weights: tuple[tuple[float, ...], ...]
     totals: tuple[float, ...]
-    test_noise: tuple[float, ...]
-    teacher_test_noise: tuple[float, ...]
+    truth_noise: tuple[float, ...]
+    member_noise: tuple[float, ...]
+
+
+class Snapshots(NamedTuple):
+    """In order of time. A point holds a slot from its first brother to its last."""
+
+    step: Array
+    point: Array
+    slot: Array
+    brother: Array
+    is_last: Array
+    place: Array  # among all the points' brothers, one point after another
 
 
 @dataclass(frozen=True)
@@ -38,81 +60,138 @@ class Trajectory:
     """Everything that decides a run's draws. Costs are in steps of the smallest reduced problem."""
 
     sampling: Sampling
-    N: int
-    teachers: Teachers
-    students: int
-    student_noise: float
-    inputs: str
+    learning: Ensemble  # without its rate, which the lanes have
+    readout: Readout
     steps: tuple[tuple[int, ...], ...]  # for each point, the steps of its brothers
 
-    @cached_property
-    def entries(self) -> Array:
-        """The snapshots in order, as (step, point, slot, is first, is last, place in `steps`).
+    @property
+    def N(self) -> int:
+        return int(self.learning.N)
 
-        A point holds a slot from its first brother to its last, and then gives it back.
-        """
-        listed = [
-            (step, point, brother == 0, brother == len(steps) - 1)
-            for point, steps in enumerate(self.steps)
-            for brother, step in enumerate(steps)
-        ]
-        entries = np.empty((len(listed), 6), dtype=np.int64)
-        held: dict[int, int] = {}
+    @cached_property
+    def snapshots(self) -> Snapshots:
+        counts = np.array([len(steps) for steps in self.steps])
+        steps = np.concatenate(self.steps)
+        place = steps.argsort(kind="stable")
+        point = np.repeat(np.arange(len(counts)), counts)[place]
+        brother = place - (counts.cumsum() - counts)[point]
+        is_last = brother == counts[point] - 1
+        slots, ends = np.zeros(len(counts), dtype=np.int64), (brother == 0) | is_last
         free: list[int] = []
-        for row, place in enumerate(sorted(range(len(listed)), key=lambda i: listed[i][0])):
-            step, point, is_first, is_last = listed[place]
-            if is_first:
-                held[point] = free.pop() if free else len(held)
-            entries[row] = step, point, held[point], is_first, is_last, place
-            if is_last:
-                free.append(held.pop(point))
-        return entries
+        used = 0
+        for at, first, last in zip(point[ends], brother[ends] == 0, is_last[ends], strict=True):
+            if first:
+                slots[at], used = (free.pop(), used) if free else (used, used + 1)
+            if last:
+                free.append(slots[at])
+        return Snapshots(steps[place], point, slots[point], brother, is_last, place)
 
     @cached_property
-    def group_sizes(self) -> tuple[int, ...]:
-        """How many students each simulated vector is the mean of.
+    def sizes(self) -> tuple[int, ...]:
+        """How many students or units each followed vector stands for.
 
-        Learning is linear, so the overlap engine follows all but the first and last as one.
+        Units that coincide are followed as one, so that rounding cannot part them. The mean of
+        linear students is a student, so the overlap engine follows all but two of them as one.
         """
-        if self.sampling.engine == "overlap" and self.students > 3:
-            return 1, self.students - 2, 1
-        return (1,) * self.students
+        learning, students = self.learning, int(self.learning.students)
+        if learning.is_network:
+            return tuple(np.unique(learning.coinciding_units(), return_counts=True)[1].tolist())
+        collapses = learning.rule.linear and not (learning.own_examples or self.sampling.is_literal)
+        return (1, students - 2, 1) if collapses and students > 3 else (1,) * students
 
     @property
-    def vector_count(self) -> int:
-        return len(self.group_sizes) + 2 * (int(self.entries[:, 2].max()) + 1)
+    def together(self) -> int:
+        """How many of the followed vectors share their examples."""
+        return 1 if self.learning.own_examples else len(self.sizes)
+
+    @property
+    def from_teacher(self) -> bool:
+        """Whether vectors are measured from the first teacher, whose field is then not needed."""
+        return self.learning.rule.linear and not self.learning.weight_decay
+
+    @property
+    def leg_axes(self) -> int:
+        """How many axes the overlap engine follows through a step."""
+        return self.learning.teachers.size - self.from_teacher + 2 * self.together
 
     @property
     def is_reduced(self) -> bool:
         """False also where teachers and students fill the space, and leave nothing to reduce."""
-        needed = self.teachers.size - 1 + 2 * len(self.group_sizes)
-        return self.sampling.engine == "overlap" and needed <= self.N
+        return not self.sampling.is_literal and self.leg_axes <= self.N
+
+    @property
+    def shares_draws(self) -> bool:
+        """Whether it can have several lanes. Other reduced steps draw only what they need."""
+        is_lone_and_linear = self.learning.rule.linear and self.together == 1
+        return is_lone_and_linear or not self.is_reduced
+
+    @cached_property
+    def slot_rows(self) -> int:
+        members = max(map(len, self.steps)) * len(self.sizes) * self.readout.keeps_members
+        return 1 + (len(self.sizes) if self.learning.is_network else 1) + members
+
+    @cached_property
+    def vector_count(self) -> int:
+        return len(self.sizes) + self.slot_rows * (int(self.snapshots.slot.max()) + 1)
 
     @cached_property
     def axes(self) -> int:
         """The room for coordinates. Past the square of the vectors, compacting them is cheaper."""
         if not self.is_reduced:
             return self.N
-        legs = len(np.unique(self.entries[:, 0]))
-        moving = min(len(self.group_sizes) * (legs + 1), 32 + self.vector_count**2)
-        return min(self.N, self.teachers.size + 1 + moving)
+        legs = 1 + int(np.count_nonzero(np.diff(self.snapshots.step)))
+        moving = min(len(self.sizes) * (legs + 1), 32 + self.vector_count**2)
+        return int(min(self.N, self.learning.teachers.size + 1 + moving))
 
     @property
-    def real_test_inputs(self) -> int:
-        return (self.sampling.test_inputs or 0) if self.sampling.engine == "direct" else 0
+    def test_inputs(self) -> int:
+        """How many are drawn for each run. A reduced linear error needs only their number."""
+        if self.learning.rule.linear:
+            return (self.sampling.test_inputs or 0) * self.sampling.is_literal
+        return self.sampling.test_inputs or USUAL_TEST_INPUTS * (self.learning.inputs == "binary")
+
+    @property
+    def tests_literally(self) -> bool:
+        return bool(self.test_inputs) and self.sampling.is_literal
+
+    @property
+    def vote_samples(self) -> int:
+        """Enough that they add about as much scatter as a run has anyway."""
+        return min(max(self.N, 128), 2**14)
+
+    @property
+    def machines_shape(self) -> tuple[int, int]:
+        """The vectors that the readout needs of one point, and their axes."""
+        needed = self.test_inputs or not self.learning.rule.linear
+        rows = self.learning.teachers.units + self.slot_rows - 1 if needed else 0
+        return rows, self.N if self.tests_literally else rows
+
+    @property
+    def matrix_entries(self) -> int:
+        """Of a network's R and Q, which follow the overlaps in a table of runs."""
+        units = self.learning.units * self.learning.is_network
+        return units * (self.learning.teachers.units + units)
+
+    @property
+    def fields(self) -> int:
+        return len(Overlaps._fields) + self.matrix_entries
 
     @property
     def ticks(self) -> int:
         """What one run adds to a meter."""
-        return int(self.entries[-1, 0]) + self.real_test_inputs
+        return int(self.snapshots.step[-1]) * (len(self.sizes) // self.together) + self.test_inputs
 
     @cached_property
     def cost(self) -> int:
         """Of one run."""
-        teachers, students = self.teachers.size, len(self.group_sizes)
+        teachers, students = self.learning.teachers.size, self.together
         width = teachers + students**2 if self.is_reduced else self.N * (1 + students / 8)
         drawing = self.N * (teachers + 2) // 8
-        return int(self.ticks * (0.7 + width / 6) + drawing + len(self.entries) * (8 + self.axes))
+        samples = self.test_inputs or self.vote_samples * self.readout.keeps_members
+        rows = self.machines_shape[0]
+        reading = len(self.steps) * rows * (samples + rows * self.axes // 16)
+        recording = len(self.snapshots.step) * (8 + self.axes)
+        return int(self.ticks * (0.7 + width / 6) + drawing + recording + reading)
 
     @cached_property
     def block(self) -> int:
@@ -121,10 +200,11 @@ class Trajectory:
 
     def memory(self, lanes: int) -> int:
         """Bytes, for one block."""
-        frames = 3 * self.block * (self.teachers.size + 3)
-        frames *= self.teachers.size + 3 if self.is_reduced else self.N
-        rows = self.vector_count + 2 * len(self.group_sizes) * self.is_reduced
-        residuals = self.block * len(self.steps) * bool(self.real_test_inputs)
-        per_lane = (rows + residuals) * self.axes + 2 * len(self.entries)
-        spare = (self.vector_count if self.is_reduced else 1) * self.axes
-        return 8 * (frames + lanes * (per_lane + 20 * self.block * len(self.steps)) + spare)
+        teachers, (rows, width) = self.learning.teachers.size, self.machines_shape
+        frames = 3 * self.block * (teachers + 3) * (teachers + 3 if self.is_reduced else self.N)
+        vectors = self.vector_count + 2 * self.together * self.is_reduced
+        found = 2 * (self.fields + rows * width)
+        per_lane = vectors * self.axes + 2 * len(self.snapshots.step)
+        per_lane += found * self.block * len(self.steps)
+        spare = (len(self.sizes) + rows + (self.vector_count if self.is_reduced else 1)) * self.axes
+        return 8 * (frames + lanes * per_lane + spare)

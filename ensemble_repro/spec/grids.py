@@ -11,8 +11,8 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Point
-from ensemble_repro.models.common import Ema
 from ensemble_repro.models.point_columns import select, size_of, unstack
+from ensemble_repro.models.timing import Ema
 from ensemble_repro.spec.parameter_formulas import changed, resolved
 from ensemble_repro.spec.points import (
     ACROSS_CURVES,

@@ -85,11 +85,18 @@ def asked_points(
             np.isinf(points[name]) & np.isfinite(points["N"])
         ):
             raise InputError("cannot be infinite at a finite N; give a finite count", name)
-    names = tuple(dict.fromkeys(map(Word(known.names).read, only))) or known.names
+    names = tuple(dict.fromkeys(map(Word(known.names).read, only))) or listed(known, points)
     evaluate.check(model, points)
     if consulted := list(known.consulted(names, asked)):
         evaluate.check(model, points, *consulted)
     return Asked(known, names, asked, points)
+
+
+def listed(known: Observables, points: Point) -> tuple[str, ...]:
+    """The observables that are given unasked. The rate is among them only where it is chosen."""
+    is_chosen = evaluate.is_optimal(points, "eta").any()
+    hidden = [name for name, (_, each) in known.model.observables.items() if not each.shown]
+    return tuple(name for name in known.names if is_chosen or name not in hidden)
 
 
 def _read(model: Model, parameter: Parameter, value: Any) -> Any:

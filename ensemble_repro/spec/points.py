@@ -11,8 +11,8 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array, tidied
 from ensemble_repro.models import Model, Parameter, Point
-from ensemble_repro.models.common import Ema
 from ensemble_repro.models.point_columns import column, objects, select, size_of
+from ensemble_repro.models.timing import Ema
 from ensemble_repro.spec.parameter_formulas import resolved
 from ensemble_repro.spec.schema import Decays, Range
 from ensemble_repro.spec.spec import Curve as Curve

@@ -9,7 +9,8 @@ from pydantic.json_schema import models_json_schema
 
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.typed import SYMBOLS, Number, Scalar, Section, Word, either, list_of
-from ensemble_repro.models import MODEL_NAME, MODELS, Model, Parameter, common
+from ensemble_repro.models import MODEL_NAME, MODELS, Model, Parameter, common, timing
+from ensemble_repro.simulation.trajectory import ENGINES
 from ensemble_repro.spec.appearance import LABEL, TITLE, AxisOptions, FigureOptions, Text
 from ensemble_repro.spec.parameter_formulas import or_formula
 
@@ -17,7 +18,7 @@ RUNS = Number(1, limits.RUNS, whole=True)
 SETTINGS: dict[str, Number | Word] = {
     "runs": RUNS,
     "seed": Number(0, 1e40, whole=True),
-    "engine": Word(("overlap", "direct")),
+    "engine": Word(ENGINES),
     "test_inputs": Number(1, 1e9, whole=True),
 }
 DIMENSION = Number(2, limits.DIMENSION, whole=True)
@@ -49,7 +50,7 @@ class _EmaSweep(Section):
     def sweep(self) -> Any:
         if isinstance(self.ema, Decays):
             return self.ema
-        return tuple(common.Ema(ema=each) for each in several(self.ema))
+        return tuple(timing.Ema(ema=each) for each in several(self.ema))
 
 
 def several(value: Any) -> tuple[Any, ...]:
@@ -63,7 +64,7 @@ def sweep_type(model: Model, parameter: Parameter) -> Any:
     shapes = {**(parameter.other_shapes or {}), "sequence": listed}
     if parameter.number:
         shapes["mapping"] = Range
-    elif shapes.get("mapping") is common.Ema:
+    elif shapes.get("mapping") is timing.Ema:
         shapes["mapping"] = Annotated[_EmaSweep, AfterValidator(_EmaSweep.sweep)]
     one = parameter.scalar.type if parameter.scalar else listed
     return or_formula(model, parameter, either(one, **shapes))

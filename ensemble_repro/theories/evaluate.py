@@ -1,63 +1,73 @@
-"""A model's formulas at many points at once."""
+"""A model's theory at many points at once."""
 
 import math
+import pickle
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.models import Model, Point
-from ensemble_repro.models.point_columns import select, size_of
-from ensemble_repro.theories.linear import finite_size, thermodynamic
-from ensemble_repro.theories.linear.weights import weights_of
+from ensemble_repro.models.point_columns import objects, size_of
+from ensemble_repro.theories import catalog, networks
+from ensemble_repro.theories.best_rate import best_rates
+from ensemble_repro.theories.catalog import at_infinite_size, theory_of, weights_of
 
-# Temporaries of this many numbers stay in the processor's cache.
-CHUNK = 32_768
-# What a call to the formulas costs before it has any points.
-GROUP_TERMS = 10_000
+# What a call to the formulas costs before it has any points; one integration; and one brother
+# in a vote. A term is about 20 ns of work.
+GROUP_TERMS, INTEGRATION_TERMS, VOTER_TERMS = 10_000, 10_000, 20_000
+TRIED_RATES = 60
 
 
-def _groups(model: Model, points: Point) -> Iterator[tuple[Array, Point]]:
-    """Split the points until those together differ only in numbers that size no array."""
-    size = size_of(points)
-    finite = np.isfinite(points["N"])
-    discrete = [
-        name
-        for name, value in points.items()
-        if isinstance(value, np.ndarray)
-        and (
-            value.dtype == object
-            or model.parameters[name].counts == "brothers"
-            or (model.parameters[name].counts == "teachers" and finite.any())
+def ensembles(model: Model, points: Point) -> Iterator[tuple[Array, Ensemble]]:
+    """Batches that together cover the points, each with its rows and any optimal rate filled in."""
+    for rows, group in model.groups(points):
+        ensemble = model.build(group)
+        if np.isnan(ensemble.eta).any():
+            ensemble = replace(ensemble, eta=_best_rates(_Key(at_infinite_size(ensemble)[0])))
+            ensemble = replace(ensemble, eta=ensemble.eta + np.zeros(len(rows)))
+            ensemble.check_rate()
+        yield rows, ensemble
+
+
+class _Key:
+    """Lets a batch be looked up by its contents."""
+
+    def __init__(self, ensemble: Ensemble) -> None:
+        self.ensemble, self.contents = ensemble, pickle.dumps(ensemble)
+
+    def __hash__(self) -> int:
+        return hash(self.contents)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Key) and self.contents == other.contents
+
+
+@lru_cache(maxsize=256)
+def _best_rates(key: _Key) -> Array:
+    """Kept, since the table, the planner and the checks each ask for them."""
+    return best_rates(key.ensemble, _errors_where_settling)
+
+
+def _errors_where_settling(ensemble: Ensemble) -> Array:
+    """Optimal weights have no error to compare at a rate that diverges."""
+    errors, eta = np.full(batches.size_of(ensemble), np.inf), np.asarray(ensemble.eta)
+    is_bounded = ensemble.brothers.is_optimal and ensemble.rule.linear
+    rows = np.flatnonzero(
+        (
+            eta * ensemble.schedule.factor(0 * eta + ensemble.brothers.end)
+            < 2 * (1 + ensemble.weight_decay)
         )
-    ]
-    if not discrete and (finite.all() or not finite.any()):
-        yield np.arange(size), points
-        return
-    members: dict[tuple[Any, ...], list[int]] = {}
-    keys = [np.broadcast_to(finite, size), *(points[name] for name in discrete)]
-    for row, key in enumerate(zip(*(each.tolist() for each in keys), strict=True)):
-        members.setdefault(key, []).append(row)
-    for key, listed in members.items():
-        rows = np.array(listed)
-        yield rows, select(points, rows) | dict(zip(discrete, key[1:], strict=True))
-
-
-def _terms(ensemble: Ensemble) -> int:
-    """How many numbers the widest array holds for one point."""
-    if not np.isfinite(ensemble.N).any() or not ensemble.is_countable():
-        return int(ensemble.brothers.count) if ensemble.brothers.count < math.inf else 1
-    period = finite_size.period(ensemble.teachers)
-    return period * (period + int(ensemble.brothers.count))
-
-
-def ensembles(model: Model, points: Point) -> Iterator[tuple[int, Ensemble]]:
-    """Ensembles of arrays that together cover the points, each with its number of points."""
-    return ((len(rows), model.build(group)) for rows, group in _groups(model, points))
+        | (not is_bounded)
+    )
+    errors[rows] = Overlaps(*_table(batches.take(ensemble, rows), len(rows))).error
+    return errors
 
 
 def check(model: Model, *curves: Point) -> None:
@@ -72,35 +82,52 @@ def check(model: Model, *curves: Point) -> None:
         # Sorting very many points into groups takes seconds, so count the brothers first.
         counts = (points[name] for name in points if model.parameters[name].counts == "brothers")
         require(sum(np.sum(count, where=np.isfinite(count)) for count in counts))
-        for size, ensemble in ensembles(model, points):
+        for rows, group in model.groups(points):
+            ensemble = model.build(group)
             ensemble.check()
-            each = _terms(ensemble)
-            if ensemble.brothers.weighting == "optimal":
-                each = 500 + 10 * each**2
-            terms += GROUP_TERMS + each * size
+            large, theory = at_infinite_size(ensemble)
+            theory.check(large)
+            terms += GROUP_TERMS + _terms(ensemble, len(rows))
             require(0)
 
 
-def expected_overlaps(model: Model, points: Point) -> Overlaps:
-    """The theory where N is infinite, and the exact mean elsewhere.
+def _terms(ensemble: Ensemble, size: int) -> float:
+    theory, count = theory_of(ensemble), ensemble.brothers.count
+    each, once = float(theory.width(ensemble)) if theory else 1.0, 0
+    if ensemble.brothers.is_optimal:
+        each = 500 + 10 * (count if count < math.inf else 1) ** 2
+    elif theory is catalog.INTEGRATED and ensemble.readout.keeps_members and 2 < count < math.inf:
+        each = VOTER_TERMS * count
+    if theory in (catalog.INTEGRATED, catalog.NETWORKS):
+        systems = batches.distinct(list(batches.arrays_in(ensemble.learning)), size)[0]
+        once = INTEGRATION_TERMS * ensemble.units * len(systems)
+    return (each * size + once) * (TRIED_RATES if np.isnan(ensemble.eta).any() else 1)
 
-    That mean is NaN for infinitely many teachers or brothers.
-    """
-    table = np.full((len(Overlaps._fields), size_of(points)), np.nan)
-    for rows, group in _groups(model, points):
-        together = max(1, CHUNK // _terms(model.build(group)))
-        for start in range(0, len(rows), together):
-            chunk = slice(start, start + together)
-            ensemble = model.build(select(group, chunk))
-            weights = weights_of(ensemble)
-            if np.isinf(ensemble.N).all():
-                found = thermodynamic.overlaps(ensemble, weights)
-            elif weights is not None and np.isfinite(ensemble.teachers.count).all():
-                found = finite_size.overlaps(ensemble, weights)
-            else:
-                continue
+
+def _table(ensemble: Ensemble, size: int) -> Array:
+    table = np.full((len(Overlaps._fields), size), np.nan)
+    if theory := theory_of(ensemble):
+        for rows in _chunks(size, theory.chunk // theory.width(ensemble)):
+            part = batches.take(ensemble, rows)
+            found = theory.overlaps(part, weights_of(part))  # type: ignore[arg-type]
             for field, values in zip(table, found, strict=True):
-                field[rows[chunk]] = values
+                field[rows] = values
+    return table
+
+
+def _chunks(size: int, together: int) -> Iterator[slice]:
+    return (slice(start, start + max(together, 1)) for start in range(0, size, max(together, 1)))
+
+
+def expected_overlaps(model: Model, points: Point) -> Overlaps:
+    """The theory where N is infinite, and elsewhere the exact mean, or NaN if none is known."""
+    size, table = size_of(points), None
+    for rows, ensemble in ensembles(model, points):
+        if len(rows) == size:
+            return Overlaps(*_table(ensemble, size))
+        table = np.empty((len(Overlaps._fields), size)) if table is None else table
+        table[:, rows] = _table(ensemble, len(rows))
+    assert table is not None
     return Overlaps(*table)
 
 
@@ -111,3 +138,43 @@ def expected_observables(model: Model, points: Point) -> dict[str, Array]:
         name: np.where(observable.linear | np.isinf(points["N"]), observable.of(found), np.nan)
         for name, (_, observable) in model.observables.items()
     }
+
+
+def chosen(model: Model, points: Point) -> dict[str, Array]:
+    """What `optimal` stands for: `eta` as numbers, `weights` as tuples; elsewhere NaN or None."""
+    size, found = size_of(points), {}
+    if asked := is_optimal(points, "eta").any():
+        found["eta"] = np.full(size, np.nan)
+    if not (asked or is_optimal(points, "weights").any()):
+        return found
+    for rows, ensemble in ensembles(model, points):
+        if asked:
+            found["eta"][rows] = np.where(is_optimal(points, "eta")[rows], ensemble.eta, np.nan)
+        if ensemble.brothers.is_optimal and (weights := weights_of(ensemble)) is not None:
+            each = (weights + np.zeros(len(rows))).T.tolist()
+            found.setdefault("weights", np.full(size, None))[rows] = objects([*map(tuple, each)])
+    return found
+
+
+def is_optimal(points: Point, name: str) -> Array:
+    value = points.get(name)
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        return np.asarray(value == "optimal")
+    return np.full(size_of(points), isinstance(value, str) and value == "optimal")
+
+
+def matrices(model: Model, points: Point) -> dict[str, Array]:
+    """A network's R and Q at N = ∞, as [point, unit, unit], where all the points have one shape."""
+    found: dict[str, Array] = {}
+    for rows, ensemble in ensembles(model, points):
+        if not ensemble.is_network:
+            return {}
+        large = at_infinite_size(ensemble)[0]
+        for part in _chunks(len(rows), catalog.NETWORKS.chunk // catalog.NETWORKS.width(large)):
+            own = batches.take(large, part)
+            for name, each in zip("RQ", networks.matrices(own, weights_of(own)), strict=False):
+                whole = found.setdefault(name, np.empty((size_of(points), *each.shape[1:])))
+                if whole.shape[1:] != each.shape[1:]:
+                    return {}
+                whole[rows[part]] = each
+    return found

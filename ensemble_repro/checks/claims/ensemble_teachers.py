@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from ensemble_repro.checks.claims.findings import Case, Claim
 from ensemble_repro.checks.claims.quantities import Quantity, along, calculated, measured
-from ensemble_repro.learning.teachers import Teachers
+from ensemble_repro.learning.likeness import range_of_q
 from ensemble_repro.spec.keywords import theory
 
 E = "ensemble-teachers"
@@ -63,7 +63,7 @@ def learnt_q(**given: Any) -> Quantity:
 
 
 def least_q(K: float) -> Quantity:
-    return calculated(lambda: float(Teachers(K, 0.7).range_of_q()[0]))
+    return calculated(lambda: float(range_of_q(K, 0.7)[0]))
 
 
 CLAIMS = (

@@ -1,28 +1,35 @@
-"""The exact mean of every overlap at finite N, in the notation of docs/models.md.
+"""The exact mean of every overlap at finite N, in the notation of docs/theory.md.
 
 Teachers who take turns pull the student round a cycle of centres π_k. Its deviation δ from the
-centre of the moment has the mean −π_0·ρ^m, and |δ|² obeys a linear recursion that sums in closed
-form. One teacher, or teachers at random, make a cycle of one.
+centre of the moment has the mean (J_0 − π_0)·ρ^m, and |δ|² obeys a linear recursion that sums in
+closed form. One teacher, or teachers at random, make a cycle of one.
 """
 
 import numpy as np
 
 from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.learning import batches
 from ensemble_repro.learning.brothers import total_weight
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.learning.teachers import Teachers
-from ensemble_repro.theories.linear.decay import (
+from ensemble_repro.theories.decay import (
     build_up,
     combined_spread,
     decay,
     fading_sums,
+    of_independent,
     scaled,
 )
 
 
-def period(teachers: Teachers) -> int:
-    return teachers.size if teachers.order == "in-turn" else 1
+def step_constants(ensemble: Ensemble, eta: Array) -> tuple[Array, Array, Array]:
+    """What a step adds to |δ|² for a squared miss of 1; and how fast δ and |δ|² decay."""
+    h, N = eta / ensemble.N, ensemble.N
+    pull = h * (1 + ensemble.weight_decay)
+    # ⟨(d·x)²·|x|²⟩ = (1 + 2/N)·|d|²/N for Gaussian inputs; binary ones have |x| = 1.
+    gain = eta * h * (1 + 2 / N * (ensemble.inputs == "gaussian"))
+    return gain, -np.log1p(-pull), -np.log1p(gain - 2 * pull + (pull**2 - h**2))
 
 
 class Cycle:
@@ -33,32 +40,37 @@ class Cycle:
 
     def __init__(self, ensemble: Ensemble) -> None:
         self.ensemble = ensemble
-        self.period = period(ensemble.teachers)
+        self.period = ensemble.teachers.period
         self.gram, self.teacher_noise, self.scatter = _lessons(ensemble.teachers)
-        eta, N = np.atleast_1d(ensemble.eta, ensemble.N)
-        self.h = eta / N
-        # ⟨(d·x)²·|x|²⟩ = (1 + 2/N)·|d|²/N for Gaussian inputs; binary ones have |x| = 1.
-        self.gain = eta * self.h * (1 + 2 / N * (ensemble.inputs == "gaussian"))
-        self.forgetting = -np.log1p(-self.h)
-        self.relaxation = -np.log1p(self.gain - 2 * self.h)
+        eta = ensemble.eta + np.zeros(batches.size_of(ensemble.learning))
+        self.h, self.shrinking = eta / ensemble.N, 1 / (1 + ensemble.weight_decay + 0 * eta)
+        self.gain, self.forgetting, self.relaxation = step_constants(ensemble, eta)
         turns = np.arange(self.period)
         recency = decay(self.forgetting[:, None], turns)
         recency /= recency.sum(axis=1, keepdims=True)
         shares = recency[:, (turns[:, None] - 1 - turns) % self.period].swapaxes(0, 1)
-        self.centres = np.insert(shares, 0, 1.0, axis=-1)
-        pulls = np.insert(np.eye(self.period)[:, None] - shares, 0, 0.0, axis=-1)
+        self.centres = np.insert(shares, 0, 1.0, axis=-1) * self.shrinking[:, None]
+        self.truth = np.eye(1, self.period + 1)
+        self.start = self.centres[0] - ensemble.start.along().T * self.truth
+        pulls = np.insert(np.eye(self.period)[:, None], 0, 1.0, axis=-1) - self.centres
         # In pieces, since Ctrl-C cannot stop one product of thousands of teachers.
         pieces = np.array_split(pulls, 1 + self.period // 256)
         self.pull_squares = np.concatenate([self.dot(piece, piece) for piece in pieces])
-        self.pull_along_start = self.dot(pulls, self.centres[0])
+        self.pull_along_start = self.dot(pulls, self.start)
 
     def dot(self, left: Array, right: Array) -> Array:
         by_point = np.moveaxis(np.reshape(right, (-1, *right.shape[-2:])), 0, 1) @ self.gram
         images = np.moveaxis(by_point, 0, 1).reshape(*right.shape[:-2], -1, right.shape[-1])
         return np.asarray((left * images).sum(axis=-1))
 
-    def spread(self, steps: Array, students: Real) -> Array:
+    def spread(self, steps: Array, turn: Array, students: Real) -> Array:
         """The mean |δ|² after that many steps, for the mean of that many students."""
+        if not self.ensemble.own_examples:
+            return self._shared_spread(steps, turn, students)
+        of_mean = scaled(self.dot(self.start, self.start), decay(2 * self.forgetting, steps))
+        return of_independent(of_mean, self._shared_spread(steps, turn, 1), students)
+
+    def _shared_spread(self, steps: Array, turn: Array, students: Real) -> Array:
         h, period, turns = self.h, self.period, np.arange(self.period)[:, None]
         noise = self.teacher_noise + self.ensemble.student_noise / students
         steady = (self.gain - h**2) * self.pull_squares + self.gain * self.scatter
@@ -67,22 +79,22 @@ class Cycle:
         per_step = np.broadcast_to(np.exp(-self.relaxation), (period, len(h)))
         # What each source has added to |δ|² after 0, 1, …, K steps of a cycle.
         steady, fading = (fading_sums(np.insert(x, 0, 0.0, 0), per_step) for x in (steady, fading))
-        turn = _turn(steps, period)
         cycles = np.rint((steps - turn) / period)
         relaxed, forgotten = period * self.relaxation, period * self.forgetting
-        start = 1 / students + self.dot(self.centres[0], self.centres[0])
+        start = self.ensemble.start.scatter()[0] / students + self.dot(self.start, self.start)
         at_cycle = (
             scaled(start, decay(relaxed, cycles))
             + scaled(steady[-1], _geometric(relaxed, 0.0, cycles))
             + scaled(fading[-1], _geometric(relaxed, forgotten, cycles))
         )
         within = _pick(steady, turn) + scaled(_pick(fading, turn), decay(forgotten, cycles))
-        return np.asarray(decay(self.relaxation, turn) * at_cycle + within)
+        spread = decay(self.relaxation, turn) * at_cycle + within
+        return np.where(np.isnan(spread), np.inf, spread)
 
 
 def _lessons(teachers: Teachers) -> tuple[Array, Real, Real]:
     """The Gram matrix of the basis, each turn's noise, and a random teacher's squared scatter."""
-    if period(teachers) == 1:
+    if teachers.period == 1:
         R, q = np.broadcast_arrays(*np.atleast_1d(teachers.mean_R, teachers.mean_q))
         gram = np.moveaxis(np.array([[np.ones_like(R), R], [R, q]]), -1, 0)
         noise, scatter = teachers.mean_noise, 1 - teachers.mean_q
@@ -113,47 +125,45 @@ def _geometric(first_rate: Real, second_rate: Real, count: Array) -> Array:
 def overlaps(ensemble: Ensemble, weights: Array) -> Overlaps:
     """The mean over runs, at the step nearest to each brother's time."""
     cycle, steps = Cycle(ensemble), ensemble.brothers.steps(ensemble.N)
-    gaps = np.where(
-        np.isfinite(steps[1:]),
-        np.diff(steps, axis=0),
-        np.rint(ensemble.brothers.gaps() * ensemble.N),
-    )
+    gaps = ensemble.brothers.step_gaps(ensemble.N)
     turns = _turn(np.vstack([steps[:1], gaps]), cycle.period).cumsum(axis=0) % cycle.period
     centres = _pick(cycle.centres, turns)
     unlearnt = decay(cycle.forgetting, steps)
 
     def inner(left: Array, left_unlearnt: Real, right: Array, right_unlearnt: Real) -> Array:
-        """(left + δ)·(right + δ′) without δ·δ′, where each δ has the mean −unlearnt·π_0."""
-        start = cycle.centres[0]
+        """(left + δ)·(right + δ′) without δ·δ′, where each δ has the mean unlearnt·δ_0."""
         return np.asarray(
             cycle.dot(left, right)
-            - scaled(left_unlearnt, cycle.dot(start, right))
-            - scaled(right_unlearnt, cycle.dot(start, left))
+            - scaled(left_unlearnt, cycle.dot(cycle.start, right))
+            - scaled(right_unlearnt, cycle.dot(cycle.start, left))
         )
 
     V = (weights[..., None] * centres).sum(axis=0)
-    V[:, 0] = total_weight(weights)
+    V[:, 0] = total_weight(weights) * cycle.shrinking
     u = scaled(weights, unlearnt).sum(axis=0)
-    A = np.eye(1, cycle.period + 1)
+    A = cycle.truth
     mean_teacher = A + (1 - A) / cycle.period
     spread = combined_spread(
-        weights, cycle.spread(steps, ensemble.students), decay(cycle.forgetting, gaps)
+        weights, cycle.spread(steps, turns, ensemble.students), decay(cycle.forgetting, gaps)
     )
     l2, distance = (
         np.where(np.isinf(spread), np.inf, np.maximum(inner(x, u, x, u) + spread, 0))
         for x in (V, V - A)
     )
     first, last = (centres[0], unlearnt[0]), (centres[-1], unlearnt[-1])
-    shared = cycle.spread(steps[0], np.where(ensemble.students == 1, 1, np.inf))
+    shared = cycle.spread(steps[0], turns[0], np.where(ensemble.students == 1, 1, np.inf))
     return Overlaps(
         norm_A=np.ones(1),
         r=inner(V, u, A, 0.0),
         r_B=inner(V, u, mean_teacher, 0.0),
         l2=l2,
         distance=distance,
-        Q=inner(*first, *last) + shared * decay(cycle.forgetting, gaps.sum(axis=0)),
-        l2_first=inner(*first, *first) + cycle.spread(steps[0], 1),
-        l2_last=inner(*last, *last) + cycle.spread(steps[-1], 1),
+        Q=inner(*first, *last) + scaled(shared, decay(cycle.forgetting, gaps.sum(axis=0))),
+        l2_first=inner(*first, *first) + cycle.spread(steps[0], turns[0], 1),
+        l2_last=inner(*last, *last) + cycle.spread(steps[-1], turns[-1], 1),
         error=distance + ensemble.test_noise((weights**2).sum(axis=0)),
         error_B=np.asarray(2 * (1 - ensemble.teachers.mean_R) + ensemble.teacher_test_noise()),
+        log_scale=np.zeros(1),
+        best_cosine=np.zeros(1),
+        eta=np.asarray(ensemble.eta),
     )

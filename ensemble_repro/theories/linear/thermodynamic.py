@@ -1,7 +1,7 @@
-"""The papers' theory at N = ∞, in the notation of docs/models.md.
+"""The papers' theory at N = ∞, in the notation of docs/theory.md.
 
-A student is the mean teacher B̄ plus a deviation δ, whose mean is −B̄·e^(−ηt). That one split gives
-T Eqs. 31–34 and E Eqs. 38–40.
+A student is a centre π = B̄/(1 + λ) plus a deviation δ, whose mean decays at the rate η(1 + λ).
+That one split gives T Eqs. 31–34 and E Eqs. 38–40.
 """
 
 import math
@@ -9,11 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.brothers import total_weight
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
-from ensemble_repro.theories.linear.decay import build_up, combined_spread, decay, scaled
+from ensemble_repro.theories.decay import build_up, combined_spread, decay, of_independent, scaled
+from ensemble_repro.theories.members import Members, kept_share, lessons_of
 
 
 class Sums(NamedTuple):
@@ -21,40 +23,103 @@ class Sums(NamedTuple):
 
     weight: Real  # ΣC_k
     squared_weights: Real  # ΣC_k²
-    unlearnt: Real  # ΣC_k·e^(−ηt_k)
-    learnt: Real  # ΣC_k·(1 − e^(−ηt_k)), apart from the last so that neither cancels
+    unlearnt: Real  # ΣC_k·u(t_k), where u is the share that is left of the mean δ
+    learnt: Real  # ΣC_k·(1 − u(t_k)), apart from the last so that neither cancels
     spread: Real  # |ΣC_k·δ_k|²
 
 
-def spread(ensemble: Ensemble, time: Real, students: Real) -> Array:
-    """|δ|² for the mean of that many students. For infinitely many, it is δ·δ′ of any two."""
-    rate = ensemble.eta * (2 - ensemble.eta)
-    start, source = _start_and_source(ensemble, students)
-    return np.asarray(scaled(start, decay(rate, time)) + scaled(source, build_up(rate, time)))
+class Student:
+    def __init__(self, ensemble: Ensemble) -> None:
+        self.ensemble, self.eta = ensemble, ensemble.eta
+        self.R, self.q = R, q = ensemble.teachers.mean_R, ensemble.teachers.mean_q
+        self.shrinking = shrinking = 1 / (1 + ensemble.weight_decay)
+        self.forgetting = self.eta * (1 + ensemble.weight_decay)  # the rate of δ
+        self.relaxation = self.eta * (2 * (1 + ensemble.weight_decay) - self.eta)  # and of |δ|²
+        self.along, self.scatter = ensemble.start.along()[0], ensemble.start.scatter()[0]
+        # The mean δ at the start: its overlaps with A and with B̄, and its square.
+        self.start_A, self.start_B = self.along - shrinking * R, self.along * R - shrinking * q
+        self.start_square = self.start_A**2 + shrinking**2 * np.maximum(q - R**2, 0)
+
+    def sources(self, students: Real) -> tuple[Real, Real, Real]:
+        """|δ|² at the start, what feeds it steadily, and what does so only while u lasts."""
+        ensemble, beyond = self.ensemble, 1 - self.shrinking
+        noise = ensemble.teachers.mean_noise + ensemble.student_noise / students
+        steady = self.eta**2 * (1 - self.q + self.q * beyond**2 + noise)
+        fading = -2 * beyond * self.start_B * self.eta**2 if np.any(beyond) else 0.0
+        return self.start_square + self.scatter / students, steady, fading
+
+    def spread(self, time: Real, students: Real) -> Array:
+        """|δ|² for the mean of that many students. For infinitely many, it is δ·δ′ of any two."""
+        own = self.ensemble.own_examples
+        start, steady, fading = self.sources(1 if own else students)
+        rate = self.relaxation
+        spread = scaled(start, decay(rate, time)) + scaled(steady, build_up(rate, time))
+        if np.any(fading):
+            slower, apart = np.minimum(rate, self.forgetting), abs(rate - self.forgetting)
+            faded = scaled(fading, scaled(decay(slower, time), build_up(apart, time)))
+            spread = np.where(np.isinf(spread), spread, spread + faded)
+        if not own:
+            return np.asarray(spread)
+        of_mean = scaled(self.start_square, decay(2 * self.forgetting, time))
+        return of_independent(of_mean, spread, students)
+
+    def product(self, weight: Real, unlearnt: Real) -> Array:
+        """(weight·π + δ)·(weight·π + δ′) without δ·δ′, where δ + δ′ has the mean unlearnt·δ_0."""
+        centre = weight * self.shrinking
+        return np.asarray(self.q * centre**2 + scaled(centre * self.start_B, unlearnt))
+
+    def r(self, weight: Real, learnt: Real) -> Array:
+        return np.asarray(weight * self.along - scaled(self.start_A, learnt) + 0.0)
 
 
-def _start_and_source(ensemble: Ensemble, students: Real) -> tuple[Real, Real]:
-    teachers = ensemble.teachers
-    noise = teachers.mean_noise + ensemble.student_noise / students
-    return teachers.mean_q + 1 / students, ensemble.eta**2 * (1 - teachers.mean_q + noise)
+def check(ensemble: Ensemble) -> None:
+    if not ensemble.brothers.is_optimal:
+        return
+    student = Student(ensemble)
+    if np.any((ensemble.eta < 0) | (ensemble.eta >= 2 * (1 + ensemble.weight_decay))):
+        bound = "2·(1 + weight_decay)" if np.any(ensemble.weight_decay) else "2"
+        raise InputError(
+            f"optimal weights need 0 ≤ eta < {bound}, where learning settles; "
+            "change eta, or use other weights",
+            "weights",
+        )
+    has_two_directions = (student.along != 0) & ((student.q > student.R**2) | (student.R <= 0))
+    if ensemble.brothers.count == math.inf and np.any(has_two_directions):
+        raise InputError(
+            "infinitely many optimal weights are not known for a start that the teachers do not "
+            "point along; give a finite number of brothers",
+            "weights",
+        )
+
+
+@np.errstate(all="ignore")
+def members(ensemble: Ensemble) -> Members:
+    student, times = Student(ensemble), ensemble.brothers.times()
+    teacher = lessons_of(ensemble.teachers, apart=False).means[:, 0]
+    centre, unlearnt = teacher * student.shrinking, decay(student.forgetting, times)
+    mean = (np.eye(2, 1) * student.along - centre)[:, None] * unlearnt
+    scatter = np.maximum(student.spread(times, 1) - student.start_square * unlearnt**2, 0)
+    memory = decay(student.forgetting, ensemble.brothers.gaps())
+    return Members(teacher, centre, 0 * scatter, 0 * memory, mean, scatter, scatter, memory)
 
 
 @np.errstate(all="ignore")
 def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
     """`weights` is None for infinitely many brothers."""
-    sums = _endless_sums(ensemble) if weights is None else _sums(ensemble, weights)
-    R, q = ensemble.teachers.mean_R, ensemble.teachers.mean_q
-    diverged = np.isinf(sums.spread)
-    excess = sums.weight - 1
-    l2 = q * sums.weight * (sums.learnt - sums.unlearnt) + sums.spread
+    student = Student(ensemble)
+    sums = _endless_sums(student) if weights is None else _sums(student, weights)
+    R, q, diverged = student.R, student.q, np.isinf(sums.spread)
+    excess = sums.weight * student.shrinking - 1
+    l2 = student.product(sums.weight, 2 * sums.unlearnt) + sums.spread
     bias = (1 - R + (q - R)) + excess * (q * excess + 2 * (q - R))
-    distance = bias - 2 * sums.unlearnt * (q * excess + (q - R)) + sums.spread
+    leaning = excess * student.start_B + (student.start_B - student.start_A)
+    distance = bias + scaled(2 * leaning, sums.unlearnt) + sums.spread
     l2, distance = (np.where(diverged, np.inf, np.maximum(x, 0)) for x in (l2, distance))
-    Q, l2_first, l2_last = _first_and_last(ensemble)
+    Q, l2_first, l2_last = _first_and_last(student)
     return Overlaps(
         norm_A=np.ones(1),
-        r=scaled(R, sums.learnt),
-        r_B=scaled(q, sums.learnt),
+        r=student.r(sums.weight, sums.learnt),
+        r_B=sums.weight * student.along * R - scaled(student.start_B, sums.learnt) + 0.0,
         l2=l2,
         distance=distance,
         Q=Q,
@@ -62,12 +127,15 @@ def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
         l2_last=l2_last,
         error=distance + ensemble.test_noise(sums.squared_weights),
         error_B=np.asarray(2 * (1 - R) + ensemble.teacher_test_noise()),
+        log_scale=np.zeros(1),
+        best_cosine=np.zeros(1),
+        eta=np.asarray(ensemble.eta),
     )
 
 
-def _sums(ensemble: Ensemble, weights: Array) -> Sums:
-    eta, times = ensemble.eta, ensemble.brothers.times()
-    exponents = scaled(-eta, times)
+def _sums(student: Student, weights: Array) -> Sums:
+    brothers, times = student.ensemble.brothers, student.ensemble.brothers.times()
+    exponents = scaled(-student.forgetting, times)
     return Sums(
         weight=total_weight(weights),
         squared_weights=(weights**2).sum(axis=0),
@@ -75,58 +143,59 @@ def _sums(ensemble: Ensemble, weights: Array) -> Sums:
         learnt=scaled(weights, 0.0 - np.expm1(exponents)).sum(axis=0),
         spread=combined_spread(
             weights,
-            spread(ensemble, times, ensemble.students),
-            decay(eta, ensemble.brothers.gaps()),
+            student.spread(times, student.ensemble.students),
+            decay(student.forgetting, brothers.gaps()),
         ),
     )
 
 
-def _endless_sums(ensemble: Ensemble) -> Sums:
+def _endless_sums(student: Student) -> Sums:
     """The limit K → ∞ of `_sums`: all but a vanishing share of the weight is at t = ∞."""
-    eta, brothers = ensemble.eta, ensemble.brothers
-    time = brothers.start + scaled(brothers.spacing, math.inf)
-    late = spread(ensemble, time, ensemble.students)
-    memory = decay(eta, brothers.spacing)
-    ratio = brothers.weighting if isinstance(brothers.weighting, float) else 1.0
-    squared_weights = (1 - ratio) / (1 + ratio)
-    kept = np.where(memory == 1, 1.0, squared_weights * (1 + ratio * memory) / (1 - ratio * memory))
-    combined = np.where(np.isinf(late), np.inf, kept * late)
-    if ratio == 1:
-        # At η = 2 the spread grows like t, and the mean over K brothers just keeps it finite.
-        source = _start_and_source(ensemble, ensemble.students)[1]
-        marginal = scaled(source / 2, brothers.spacing / np.tanh(brothers.spacing))
-        is_marginal = (eta == 2) & (brothers.spacing > 0) & np.isfinite(brothers.start)
-        combined = np.where(is_marginal, marginal, combined)
-    unlearnt, learnt = decay(eta, time), 0.0 - np.expm1(scaled(-eta, time))
+    brothers, rate = student.ensemble.brothers, student.forgetting
+    time, ratio = brothers.start + scaled(brothers.spacing, math.inf), brothers.ratio
+    late = student.spread(time, 1)
+    combined = np.where(
+        np.isinf(late), np.inf, kept_share(ratio, decay(rate, brothers.spacing)) * late
+    )
+    # On the edge of divergence the spread grows like t, and the mean just keeps it finite.
+    marginal = scaled(
+        student.sources(1)[1] / 2, brothers.spacing / np.tanh(rate * brothers.spacing / 2)
+    )
+    is_marginal = (student.relaxation == 0) & (rate > 0) & (ratio == 1)
+    is_marginal = is_marginal & (brothers.spacing > 0) & np.isfinite(brothers.start)
+    combined = np.where(is_marginal, marginal, combined)
+    unlearnt, learnt = decay(rate, time), 0.0 - np.expm1(scaled(-rate, time))
     scale: Real = 1.0
-    if brothers.weighting == "optimal":
+    if brothers.is_optimal:
         # The brothers are alike or their scatter averages out, so only the length is left to fit.
-        l2 = ensemble.teachers.mean_q * (learnt - unlearnt) + combined
-        scale = np.where(l2 > 0, np.maximum(ensemble.teachers.mean_R * learnt / l2, 0), 0)
+        l2 = student.product(1.0, 2 * unlearnt) + combined
+        scale = np.where(l2 > 0, np.maximum(student.r(1.0, learnt) / l2, 0), 0)
+    squared_weights = (1 - ratio) / (1 + ratio)
     return Sums(scale, squared_weights, scale * unlearnt, scale * learnt, scale**2 * combined)
 
 
-def _first_and_last(ensemble: Ensemble) -> tuple[Array, Array, Array]:
+def _first_and_last(student: Student) -> tuple[Array, Array, Array]:
     """Q and the squared lengths of the first and the last member (T Eqs. 32 and 33)."""
-    eta, q, brothers = ensemble.eta, ensemble.teachers.mean_q, ensemble.brothers
-    first = brothers.start
-    if brothers.listed and brothers.count > 1:
-        span: Real = brothers.listed[-1] - first
-    else:
-        span = scaled(brothers.count - 1, brothers.spacing)
+    ensemble, rate = student.ensemble, student.forgetting
+    brothers = ensemble.brothers
+    first, span = brothers.start, scaled(brothers.count - 1, brothers.spacing)
+    if brothers.listed or brothers.rounded_at is not None:
+        first, span = brothers.times()[0], brothers.gaps().sum(axis=0)
     shared_by = np.where(ensemble.students == 1, 1, np.inf)
-    early, late = decay(eta, first), decay(eta, first + span)
-    Q = q * (1 - early - late) + spread(ensemble, first, shared_by) * decay(eta, span)
-    l2_first = q * (1 - 2 * early) + spread(ensemble, first, 1)
-    l2_last = q * (1 - 2 * late) + spread(ensemble, first + span, 1)
+    early, late = decay(rate, first), decay(rate, first + span)
+    shared = scaled(student.spread(first, shared_by), decay(rate, span))
+    Q = student.product(1.0, early + late) + shared
+    l2_first = student.product(1.0, 2 * early) + student.spread(first, 1)
+    l2_last = student.product(1.0, 2 * late) + student.spread(first + span, 1)
     finite = np.isfinite(l2_last)
     if finite.all():
         return Q, l2_first, l2_last
 
     # Two diverging members still have a cosine, so give the overlaps of their unit vectors.
     def growth(students: Real) -> Real:
-        start, source = _start_and_source(ensemble, students)
-        return source + eta * (eta - 2) * start
+        start, steady, fading = student.sources(students)
+        return steady - student.relaxation * (start + fading / (rate - student.relaxation))
 
-    cosine = growth(shared_by) / growth(1) * decay(eta**2 / 2, span)
+    cosine = growth(shared_by) / growth(1) * decay(student.eta**2 / 2, span)
+    cosine = np.where(ensemble.own_examples & (ensemble.students > 1), 0.0, cosine)
     return np.where(finite, Q, cosine), np.where(finite, l2_first, 1), np.where(finite, l2_last, 1)

@@ -43,3 +43,8 @@ def combined_spread(weights: Array, spreads: Array, memory: Array) -> Array:
     own = scaled(weights, spreads)
     total = (weights * (2 * fading_sums(own, memory) - own)).sum(axis=0)
     return np.where(np.isnan(total), np.inf, total)
+
+
+def of_independent(of_mean: Array, of_one: Array, students: Real) -> Array:
+    """|δ|² for the mean of independent students, from that of their expectation and of one."""
+    return np.asarray(scaled(1 - 1 / students, of_mean) + scaled(1 / students, of_one))

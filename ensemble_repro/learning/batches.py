@@ -1,0 +1,54 @@
+"""A frozen dataclass, with NumPy arrays among its fields at any depth, is a batch of its kind."""
+
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ensemble_repro.kinds.numeric import Array, Real
+
+Batch = TypeVar("Batch")
+
+
+def arrays_in(batch: Any) -> Iterator[Array]:
+    if isinstance(batch, np.ndarray) and batch.ndim:
+        yield batch
+    elif is_dataclass(batch):
+        for each in fields(batch):
+            yield from arrays_in(getattr(batch, each.name))
+
+
+def size_of(batch: Any) -> int:
+    return max(map(len, arrays_in(batch)), default=1)
+
+
+def take(batch: Batch, rows: Array | slice | int) -> Batch:
+    """Some of the batch. A single row has plain numbers, and so can be a key."""
+    given: Any = batch
+    if isinstance(given, np.ndarray):
+        taken = given[rows] if given.ndim else given
+        given = taken if taken.ndim else taken.item()
+    elif is_dataclass(type(given)):
+        old = {each.name: getattr(given, each.name) for each in fields(given)}
+        new = {name: take(value, rows) for name, value in old.items()}
+        if any(new[name] is not old[name] for name in old):
+            given = replace(given, **new)
+    found: Batch = given
+    return found
+
+
+def distinct(columns: list[Real], size: int) -> tuple[Array, Array]:
+    """The first row of each combination of values, and each row's place among those."""
+    codes = np.zeros(size, dtype=np.int64)
+    first = np.zeros(1, dtype=np.int64)
+    for column in filter(np.ndim, columns):
+        values, code = np.unique(np.broadcast_to(column, size), return_inverse=True)
+        _, first, codes = np.unique(codes * len(values) + code, True, True)
+    return first, codes
+
+
+def partition(columns: list[Real], size: int) -> list[Array]:
+    """The rows that have each combination of values."""
+    codes = distinct(columns, size)[1]
+    return np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1])

@@ -1,0 +1,110 @@
+"""From the vectors of a true teacher and of an ensemble's members to the ensemble's error.
+
+An error here is twice ε_g: the mean squared difference of two outputs, or twice the probability
+that their signs differ.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.learning import votes
+
+
+class Machines(NamedTuple):
+    """Vectors on common orthonormal axes. Any leading axes of the arrays are a batch."""
+
+    truth: Array  # [unit, axis]
+    members: Array  # [member, unit, axis]
+    weights: Array  # [member]
+    truth_noise: Array  # variances
+    member_noise: Array
+
+
+@dataclass(frozen=True, repr=False)
+class Readout:
+    keeps_members: bool  # if not, the only member is their weighted mean
+    # The error on Gaussian inputs. A vote asks for standard Gaussian points in so many dimensions.
+    error: Callable[[Machines, votes.Points], Array]
+    # The error on one input, from the truth's noisy output, the members' and their weights.
+    loss: Callable[[Array, Array, Array], Array]
+    # What a unit adds to its machine's output, before the noise.
+    activation: Callable[[Array], Array] = np.asarray
+
+    def __repr__(self) -> str:
+        return f"Readout({self.error.__name__}, {self.keeps_members})"
+
+
+def disagreement(along: Real, across: Real, truth_noise: Real, noise: Real) -> Array:
+    """How often two noisy signs differ. The truth has length 1, and `across` is a square."""
+    sine = np.sqrt((across + noise) * (1 + truth_noise) + along**2 * truth_noise)
+    return np.where((sine == 0) & (along == 0), 0.5, np.arctan2(sine, along) / math.pi)
+
+
+def squared_sum(covariance: Array, weights: Array) -> Array:
+    """⟨(Σ weight·erf(field/√2))²⟩ for Gaussian fields."""
+    narrowing = 1 / np.sqrt(1 + np.diagonal(covariance, axis1=-2, axis2=-1))
+    sines = covariance * narrowing[..., :, None] * narrowing[..., None, :]
+    products = np.arcsin(np.clip(sines, -1, 1)) * (2 / math.pi)
+    return np.asarray((weights[..., None, :] @ products @ weights[..., None])[..., 0, 0])
+
+
+def network_error(gram: Array, units: int, weights: Array, noise: Real) -> Array:
+    """From the Gram matrix of each member's units and then the truth's."""
+    members = np.repeat(-weights, units, axis=-1)
+    truth = np.ones((*members.shape[:-1], gram.shape[-1] - members.shape[-1]))
+    return np.asarray(
+        np.maximum(squared_sum(gram, np.concatenate([members, truth], -1)), 0) + noise
+    )
+
+
+def _squared(of: Machines, points: votes.Points) -> Array:
+    residual = of.members[..., 0, 0, :] - of.truth[..., 0, :]
+    return np.asarray(np.square(residual).sum(axis=-1) + of.truth_noise + of.member_noise)
+
+
+def _networks(of: Machines, points: votes.Points) -> Array:
+    *batch, _, units, axes = of.members.shape
+    rows = np.concatenate([of.members.reshape(*batch, -1, axes), of.truth], axis=-2)
+    noise = of.truth_noise + np.square(of.weights).sum(axis=-1) * of.member_noise
+    return network_error(rows @ rows.swapaxes(-1, -2), units, of.weights, noise)
+
+
+def _signs(of: Machines, points: votes.Points) -> Array:
+    length = np.linalg.norm(of.truth, axis=-1, keepdims=True)
+    direction, members = of.truth / length, of.members[..., 0, :]
+    along = (members * direction).sum(axis=-1)
+    across = members - along[..., None] * direction
+    truth_noise, noise = of.truth_noise[..., None] / length[..., 0] ** 2, of.member_noise[..., None]
+    if of.weights.shape[-1] > 2:
+        return 2 * votes.among(along, across, of.weights, truth_noise, noise, points)
+    # Of two members the heavier decides, and equal ones are each right half of their ties.
+    errors = disagreement(along, np.square(across).sum(axis=-1), truth_noise, noise)
+    deciding = of.weights >= of.weights.max(axis=-1, keepdims=True) * (1 - votes.TIE)
+    return np.asarray(2 * (errors * deciding).sum(axis=-1) / deciding.sum(axis=-1))
+
+
+def _squared_loss(truth: Array, members: Array, weights: Array) -> Array:
+    return np.asarray((truth - (members * weights).sum(axis=-1)) ** 2)
+
+
+def _sign_loss(truth: Array, members: Array, weights: Array) -> Array:
+    margin = (np.sign(members) * weights).sum(axis=-1)
+    return np.asarray(1 - np.sign(truth) * votes.outcome(margin, weights.sum(axis=-1)))
+
+
+def _erf(fields: Array) -> Array:
+    from scipy.special import erf
+
+    return np.asarray(erf(fields * math.sqrt(0.5)))
+
+
+SQUARED = Readout(False, _squared, _squared_loss)
+SIGN_OF_MEAN = Readout(False, _signs, _sign_loss)
+VOTE = Readout(True, _signs, _sign_loss)
+MEAN_NETWORK = Readout(False, _networks, _squared_loss, _erf)
+NETWORKS = Readout(True, _networks, _squared_loss, _erf)

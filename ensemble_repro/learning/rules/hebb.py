@@ -1,0 +1,21 @@
+"""Hebb's rule: add every input, with the teacher's sign."""
+
+import math
+
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning.rules.base import Averages, Rule
+
+
+def step(v: float, u: float) -> float:
+    return math.copysign(1.0, v)
+
+
+def averages(s_v: Array, s_u: Array, theta: Array) -> Averages:
+    return Averages(math.sqrt(2 / math.pi) / s_v, 0.0, 1.0)
+
+
+def disagreement(s_v: Array, s_u: Array, theta: Array, phi: Array) -> float:
+    return 0.0
+
+
+RULE = Rule("hebb", step, averages, disagreement)

@@ -1,0 +1,23 @@
+"""The perceptron rule: Hebb's step, but only after a mistake. A field of 0 counts as one."""
+
+import math
+
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning.rules.base import Averages, Rule
+
+DENSITY_AT_ZERO = 1 / math.sqrt(2 * math.pi)
+
+
+def step(v: float, u: float) -> float:
+    return math.copysign(1.0, v) if u * v <= 0 else 0.0
+
+
+def averages(s_v: Array, s_u: Array, theta: Array) -> Averages:
+    return Averages(DENSITY_AT_ZERO / s_v, -DENSITY_AT_ZERO / s_u, theta / math.pi)
+
+
+def disagreement(s_v: Array, s_u: Array, theta: Array, phi: Array) -> Array:
+    return phi / (2 * math.pi)
+
+
+RULE = Rule("perceptron", step, averages, disagreement)

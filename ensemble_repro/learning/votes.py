@@ -1,0 +1,92 @@
+"""The probability that a vote differs from the true teacher's noisy sign. A tie counts half."""
+
+import math
+from collections.abc import Callable
+from functools import lru_cache
+from typing import TypeAlias
+
+import numpy as np
+
+from ensemble_repro.kinds.numeric import Array, Real
+
+# From a number of dimensions to standard Gaussian points, as [point, dimension].
+Points: TypeAlias = Callable[[int], Array]
+
+# A margin this small beside the whole weight is rounding error.
+TIE = 1e-12
+SOBOL_POINTS = 2**15
+
+
+def outcome(margin: Array, whole: Real) -> Array:
+    return np.asarray(np.sign(margin) * (abs(margin) > TIE * whole))
+
+
+@lru_cache(maxsize=2)
+def sobol_points(dimensions: int) -> Array:
+    """The evenest coordinates are turned to the smoothest modes, which brothers mostly share."""
+    from scipy.fft import idct
+    from scipy.special import ndtri
+    from scipy.stats.qmc import Sobol
+
+    count = SOBOL_POINTS * (1 if dimensions <= 16 else 2)
+    cube = Sobol(dimensions, bits=52, rng=np.random.default_rng(0)).random(count)
+    return np.asarray(idct(ndtri(cube), norm="ortho"))
+
+
+@np.errstate(all="ignore")
+def among(
+    along: Array, across: Array, weights: Array, truth_noise: Array, noise: Array, points: Points
+) -> Array:
+    """For members with these parts along the truth and across it, as [..., member(, axis)].
+
+    Each member's field is a multiple of the truth's noisy field z, plus a rest that is independent
+    of z. The rests are sampled. Given them, each member changes sign at one z, and the integral
+    over z is exact, which keeps the relative accuracy of a small error.
+    """
+    from scipy.special import erf
+
+    count = along.shape[-1]
+    slopes = along / np.sqrt(1 + truth_noise)
+    own_noise = np.sqrt(noise + 0 * along)[..., None] * np.eye(count)
+    rests = np.concatenate([across, (slopes * np.sqrt(truth_noise))[..., None], own_noise], axis=-1)
+    lengths = np.hypot(slopes, np.linalg.norm(rests, axis=-1))
+    rests = np.nan_to_num(rests / lengths[..., None])
+    # The symmetric root is unique, so no processor's rounding can choose its axes.
+    turn, sizes, _ = np.linalg.svd(rests, full_matrices=False)
+    roots = (turn * sizes[..., None, :]) @ turn.swapaxes(-1, -2)
+    steepness = np.nan_to_num(slopes / lengths)
+    steepness = np.where(steepness == 0, 1e-100, steepness)
+    swings = weights * np.sign(steepness) * (lengths > 0)
+    errors = np.empty(along.shape[:-1])
+    for at in np.ndindex(errors.shape):
+        crossings = points(count) @ (roots[at] / steepness[at])
+        swing, whole = swings[at], abs(swings[at]).sum()
+        order = crossings.argsort(axis=1)
+        last = outcome(swing.sum(), whole)
+        outcomes = outcome(2 * swing[order].cumsum(axis=1) - swing.sum(), whole)
+        jumps = np.diff(outcomes, axis=1, prepend=-last)
+        point, place = np.nonzero(jumps)
+        reach = erf(abs(crossings[point, order[point, place]]) * math.sqrt(0.5))
+        errors[at] = (1 - last) / 2 + (jumps[point, place] * reach).sum() / (4 * len(crossings))
+    return errors
+
+
+@np.errstate(all="ignore")
+def of_students(common_error: Array, own_over_common: Array, students: Real) -> Array:
+    """For equal students, each of whose fields is a common part plus an independent one.
+
+    The vote is the sign of the common part plus the median of the others, and an even number vote
+    as one fewer do. `common_error` is the common part's own, and the ratio is of deviations.
+    """
+    from scipy.special import erf, owens_t
+
+    pairs = np.floor((np.asarray(students, dtype=float)[..., None] - 1) / 2)
+    nodes, node_weights = np.polynomial.legendre.leggauss(96)
+    root = (nodes + 1) / 2  # squared below, to crowd the nodes where the integrand bends
+    median = 9 * root**2 / np.sqrt(1 + pairs)
+    density = np.exp(pairs * np.log1p(-(erf(median * math.sqrt(0.5)) ** 2)) - median**2 / 2)
+    density = np.nan_to_num(density, nan=1.0) * root * node_weights
+    shift = np.nan_to_num(median * own_over_common[..., None])
+    cotangent = 1 / np.tan(math.pi * common_error[..., None])
+    added = 2 * (owens_t(0, cotangent) - owens_t(shift, cotangent))
+    return np.asarray(common_error + (added * density).sum(axis=-1) / density.sum(axis=-1))

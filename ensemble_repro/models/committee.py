@@ -1,0 +1,61 @@
+"""A soft committee machine of K units that learns from one of M (Saad and Solla, 1995)."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ensemble_repro.errors import InputError
+from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.typed import Number, list_of
+from ensemble_repro.learning import observables
+from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.likeness import Equal
+from ensemble_repro.learning.rules import committee
+from ensemble_repro.learning.teachers import Teachers
+from ensemble_repro.models import common, timing
+from ensemble_repro.models.base import Model, Parameter, Point
+
+UNITS = Number(1, limits.UNITS, whole=True)
+LEAST_COSINE = 1e-10
+
+K = Parameter("K", "K", "the student's number of units", UNITS, required=True, counts="units")
+M = Parameter("M", "M", "the teacher's number of units", UNITS, required=True, counts="units")
+R_0 = replace(
+    common.R_0,
+    meaning="each unit's cosine to its teacher unit at the start: a number, or a list",
+    other_shapes={"sequence": list_of(common.COSINE.type)},
+)
+
+
+def build(point: Point) -> Ensemble:
+    units, teacher_units = int(point["K"]), int(point["M"])
+    if np.any((np.abs(point["R_0"]) > 0) & (np.abs(point["R_0"]) < LEAST_COSINE)):
+        raise InputError(f"would be lost in rounding; give 0, or at least {LEAST_COSINE:g}", "R_0")
+    # The first unit stands in for the true teacher A, which the committee has no use for.
+    cosines = (1.0, *(0.0,) * (teacher_units - 1))
+    return common.ensemble(
+        point,
+        Teachers(teacher_units, cosines, Equal(0.0), point["sigma_B2"], "together", "exact"),
+        timing.brothers(point, point["brothers"]),
+        committee.RULE,
+        units=units,
+        target_noise=point["sigma_B2"],
+    )
+
+
+MODEL = Model(
+    "committee",
+    (
+        *(common.ETA, timing.T, K, M, common.SIGMA_B2, common.SIGMA_J2, timing.BROTHERS),
+        *(timing.DT, timing.WEIGHTS, common.AVERAGING, common.INPUTS),
+        *(R_0 if each is common.R_0 else each for each in common.LEARNING),
+        *(timing.T_END, common.N),
+    ),
+    {
+        "eps_g": (r"\epsilon_g", observables.GENERALIZATION_ERROR),
+        "R": ("R", observables.BEST_COSINE),
+        "l": ("l", observables.LENGTH),
+        **common.RATE,
+    },
+    build,
+)

@@ -1,0 +1,81 @@
+"""Ensembles of one teacher's students (Miyoshi, Uezu and Okada, cond-mat/0605176).
+
+In time, one student is combined with itself at K times. In space, K students are combined at one.
+"""
+
+from dataclasses import replace
+
+from ensemble_repro.kinds.typed import Word, list_of
+from ensemble_repro.learning import observables
+from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.teachers import Teachers
+from ensemble_repro.models import common, timing
+from ensemble_repro.models.base import Idle, Model, Parameter, Point
+
+DOMAIN = Parameter(
+    "domain",
+    "",
+    "time, for K brothers, or space, for K students",
+    Word(("time", "space")),
+    required=True,
+)
+BROTHERS = Parameter(
+    "K", "K", "the number of brothers", timing.BROTHER_COUNT, default=1, counts="brothers"
+)
+STUDENTS = Parameter("K", "K", "the number of students", common.COUNT, default=1)
+TIMES = Parameter(
+    "times",
+    "t_k",
+    "each brother's time, in place of t, K, dt and t_end",
+    None,
+    {"sequence": list_of(timing.TIME.type)},
+    replaces=("t", "K", "dt", "t_end"),
+)
+EXAMPLES = Parameter(
+    "examples",
+    "",
+    "whether the students in space share their inputs and the teacher's noise",
+    Word(("shared", "own")),
+    default="shared",
+    idle=Idle(lambda each: each.students == 1, "there is only one student"),
+)
+OBSERVABLES = {
+    "eps_g": (r"\epsilon_g", observables.GENERALIZATION_ERROR),
+    "R": ("R", observables.COSINE_TO_TRUTH),
+    "l": ("l", observables.LENGTH),
+    "q": ("q", observables.COSINE_OF_MEMBERS),
+    **common.RATE,
+}
+
+
+def _build(point: Point, domain: str) -> Ensemble:
+    in_time = domain == "time"
+    # The teacher is also the truth, so its noise is in the test error too (T Eq. 15).
+    return common.ensemble(
+        point,
+        Teachers(noise=point["sigma_B2"]),
+        timing.brothers(point, point.get("K", 1) if in_time else 1),
+        students=1 if in_time else point["K"],
+        own_examples=not in_time and point["examples"] == "own",
+        target_noise=point["sigma_B2"],
+    )
+
+
+def _model(name: str, K: Parameter, domain: str | None, without: tuple[Parameter, ...]) -> Model:
+    every = (
+        *(DOMAIN, common.ETA, timing.T, K, timing.DT, TIMES, common.SIGMA_B2, common.SIGMA_J2),
+        *(timing.WEIGHTS, common.AVERAGING, common.INPUTS, common.RULE, *common.LEARNING),
+        *(timing.T_END, EXAMPLES, common.N),
+    )
+    parameters = tuple(each for each in every if each not in without)
+    return Model(name, parameters, OBSERVABLES, lambda at: _build(at, domain or at["domain"]))
+
+
+TIME_DOMAIN = _model("time-domain", BROTHERS, "time", (DOMAIN, EXAMPLES))
+SPACE_DOMAIN = _model("space-domain", STUDENTS, "space", (DOMAIN, timing.DT, TIMES, timing.WEIGHTS))
+EITHER_DOMAIN = _model(
+    "either-domain",
+    replace(BROTHERS, meaning="the number of brothers or students"),
+    None,
+    (TIMES, timing.WEIGHTS),
+)

@@ -1,0 +1,75 @@
+"""The parameters that say when a student's snapshots are taken, and what each weighs."""
+
+from dataclasses import replace
+from typing import Annotated
+
+import numpy as np
+
+from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.typed import Number, Section, Word, list_of
+from ensemble_repro.learning.brothers import Brothers, ending_at
+from ensemble_repro.models.base import Idle, Parameter, Point
+from ensemble_repro.models.common import NON_NEGATIVE
+
+TIME = Number(least=0, infinite=True)
+BROTHER_COUNT = Number(1, limits.BROTHERS, whole=True, infinite=True)
+ALONE = Idle(lambda each: each.brothers.count == 1, "there is only one brother")
+
+
+class Ema(Section):
+    """Each brother weighs `ema` times the next, and the weights sum to 1."""
+
+    ema: Annotated[float, Number(0, 1)]
+
+
+T = Parameter(
+    "t",
+    "t",
+    "the time of the first snapshot, in examples per N",
+    TIME,
+    required=True,
+    idle=Idle(ALONE.where, "a lone snapshot is taken at t_end", beside="t_end"),
+)
+DT = Parameter(
+    "dt", r"\Delta t", "the time from one brother to the next", TIME, default=0.0, idle=ALONE
+)
+T_END = Parameter(
+    "t_end", r"t_\mathrm{end}", "the time of the last snapshot", TIME, frees=("t", "dt")
+)
+WEIGHTS = Parameter(
+    "weights",
+    "",
+    "the brothers' weights: uniform, optimal, a list, or {ema: decay}",
+    Word(("uniform", "optimal")),
+    {"sequence": list_of(NON_NEGATIVE.type), "mapping": Ema},
+    default="uniform",
+    idle=Idle(
+        lambda each: ALONE.where(each) and not isinstance(each.brothers.weighting, str | tuple),
+        ALONE.reason,
+    ),
+)
+BROTHERS = Parameter(
+    "brothers",
+    r"\mathrm{brothers}",
+    "the number of snapshots of the student that are combined",
+    BROTHER_COUNT,
+    default=1,
+    counts="brothers",
+)
+
+
+def brothers(point: Point, count: float) -> Brothers:
+    weighting = point.get("weights", "uniform")
+    if isinstance(weighting, np.ndarray):
+        weighting = np.array([each.ema for each in weighting])
+    elif isinstance(weighting, Ema):
+        weighting = weighting.ema
+    elif weighting == "uniform":
+        weighting = 1.0
+    if times := point.get("times"):
+        return Brothers(times[0], len(times), listed=times, weighting=weighting)
+    if "t_end" in point:
+        spaced = ending_at(point["t_end"], count, point.get("t"), point.get("dt"))
+        return replace(spaced, weighting=weighting)
+    spacing = point.get("dt", 0.0) if count > 1 else 0.0
+    return Brothers(point["t"], count, spacing, weighting=weighting)

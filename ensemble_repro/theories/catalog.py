@@ -1,0 +1,94 @@
+"""The theories as values, and which one answers for an ensemble."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.observables import Overlaps
+from ensemble_repro.theories import integrated, members, networks
+from ensemble_repro.theories.linear import finite_size, stepped, thermodynamic
+from ensemble_repro.theories.members import Members
+from ensemble_repro.theories.weights import optimal_weights
+
+
+class Theory(NamedTuple):
+    # From an ensemble and its weights as [brother, point], or None for infinitely many brothers.
+    overlaps: Callable[[Ensemble, Array], Overlaps]
+    width: Callable[[Ensemble], int]  # how many numbers its widest array holds for one point
+    chunk: int  # and for how many numbers it is best called at a time
+    check: Callable[[Ensemble], None] = lambda ensemble: None
+    members: Callable[[Ensemble], Members] | None = None  # for optimal weights
+
+
+def _brothers(ensemble: Ensemble) -> int:
+    return int(ensemble.brothers.count) if ensemble.brothers.count < math.inf else 1
+
+
+def _cycle(ensemble: Ensemble) -> int:
+    return ensemble.teachers.period * (ensemble.teachers.period + _brothers(ensemble))
+
+
+def _axes(ensemble: Ensemble) -> int:
+    teachers = 1 if ensemble.teachers.are_alike or ensemble.rule.linear else ensemble.teachers.size
+    nodes = 100 if np.any(ensemble.students > 1) else 0  # of a vote's quadrature
+    return (5 + teachers) * (teachers + _brothers(ensemble)) + nodes
+
+
+def _units(ensemble: Ensemble) -> int:
+    return (_brothers(ensemble) * ensemble.units + ensemble.teachers.units) ** 2
+
+
+@np.errstate(all="ignore")
+def _integrated(ensemble: Ensemble, weights: Array | None) -> Overlaps:
+    if weights is None:
+        return integrated.overlaps(ensemble)
+    each = integrated.members(ensemble)
+    return members.overlaps(ensemble, each, members.blend(ensemble, each, weights), weights)
+
+
+# Formulas are fastest on arrays that stay in the processor's cache, and integration on large ones.
+CLOSED_FORMS = Theory(
+    thermodynamic.overlaps, _brothers, 2**15, thermodynamic.check, thermodynamic.members
+)
+EXACT_MEAN = Theory(finite_size.overlaps, _cycle, 2**15)
+STEPPED_MEAN = Theory(stepped.overlaps, _cycle, 2**21)
+INTEGRATED = Theory(_integrated, _axes, 2**22, integrated.check, integrated.members)
+NETWORKS = Theory(networks.overlaps, _units, 2**22, networks.check)
+
+
+def theory_of(ensemble: Ensemble) -> Theory | None:
+    """None at a finite N where the mean is not known."""
+    is_closed = ensemble.rule.linear and ensemble.schedule.is_constant
+    if np.isinf(ensemble.N).all():
+        if is_closed and ensemble.brothers.window is None:
+            return CLOSED_FORMS
+        return NETWORKS if ensemble.is_network else INTEGRATED
+    if not (ensemble.rule.linear and ensemble.brothers.count < math.inf):
+        return None
+    if not np.isfinite(ensemble.teachers.count).all():
+        return None
+    return EXACT_MEAN if is_closed else STEPPED_MEAN
+
+
+def at_infinite_size(ensemble: Ensemble) -> tuple[Ensemble, Theory]:
+    """Where rates and weights are chosen: at N = ∞, and at the times that were asked for."""
+    large = replace(ensemble, N=math.inf, brothers=replace(ensemble.brothers, rounded_at=None))
+    theory = theory_of(large)
+    assert theory
+    return large, theory
+
+
+def weights_of(ensemble: Ensemble) -> Array | None:
+    """C_k as [brother, point], or None for infinitely many brothers."""
+    if ensemble.brothers.count == math.inf:
+        return None
+    if not ensemble.brothers.is_optimal:
+        return ensemble.brothers.given_weights()
+    large, theory = at_infinite_size(ensemble)
+    assert theory.members
+    return optimal_weights(large, theory.members(large))

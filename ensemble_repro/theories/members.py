@@ -1,0 +1,190 @@
+"""From what a theory knows of each brother to the overlaps and the error of their ensemble."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.learning import readouts, votes
+from ensemble_repro.learning.brothers import total_weight
+from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.observables import LARGEST_LOG_LENGTH, Overlaps
+from ensemble_repro.learning.teachers import Teachers
+from ensemble_repro.theories.decay import combined_spread, scaled
+
+
+class Lessons(NamedTuple):
+    """The teachers on orthonormal axes, of which A is the first. Those of a kind are as one."""
+
+    means: Array  # [axis, kind, point]
+    slack: Array  # [kind, point]: a teacher's squared distance from the mean of its kind
+    noise: Array
+
+
+def lessons_of(teachers: Teachers, apart: bool) -> Lessons:
+    """All of one kind, or each teacher of its own."""
+    if not apart:
+        R, q, noise = np.broadcast_arrays(
+            *np.atleast_1d(teachers.mean_R, teachers.mean_q, teachers.mean_noise)
+        )
+        means = np.array([R, np.sqrt(np.maximum(q - R**2, 0))])
+        return Lessons(means[:, None], (1 - q)[None], noise[None])
+    gram = teachers.gram().reshape(-1, teachers.size + 1, teachers.size + 1)
+    R = gram[:, 1:, :1]
+    variances, axes = np.linalg.eigh(gram[:, 1:, 1:] - R * R.swapaxes(1, 2))
+    across = axes * np.sqrt(np.where(variances > 1e-14, variances, 0))[:, None]
+    noise = np.atleast_2d(teachers.each(teachers.noise)).T
+    return Lessons(np.concatenate([R, across], axis=2).T, np.zeros((teachers.size, 1)), noise)
+
+
+class Members(NamedTuple):
+    """A brother is origin + e^log_scale·(mean + ξ). Arrays end in [brother, point].
+
+    The scatter ξ is orthogonal to the teachers, and each brother keeps a share of the last one's.
+    """
+
+    mean_teacher: Array  # [axis, point], as is the origin
+    origin: Array
+    log_scale: Array
+    growth: Array  # of the log scale, from each brother to the next, even where that is infinite
+    mean: Array  # [axis, brother, point]
+    scatter: Array  # ξ·ξ
+    own: Array  # the part of that which a student does not share with the others
+    memory: Array  # ξ·ξ′/ξ·ξ, from each brother to the next
+
+    def levels(self) -> Array:
+        """The log scales beside the first brother's."""
+        growth = np.clip(np.nan_to_num(self.growth), -1e4, 1e4)
+        return np.asarray(np.insert(growth, 0, 0.0, axis=0).cumsum(axis=0))
+
+    def at(self, point: int) -> "Members":
+        return Members(*(each[..., point % each.shape[-1]] for each in self))
+
+    def innovations(self) -> Array:
+        """At one point, each brother's ξ on axes of its own and of those before it."""
+        fresh = self.scatter.copy()
+        fresh[1:] -= self.memory**2 * self.scatter[:-1]
+        earlier = np.tri(len(fresh), k=-1, dtype=bool)
+        carried = np.where(earlier, np.append(1.0, self.memory)[:, None], 1.0).cumprod(axis=0)
+        return np.asarray(np.tril(carried) * np.sqrt(np.maximum(fresh, 0)))
+
+
+class Blend(NamedTuple):
+    """The combined vector: weight·origin + e^log_scale·(mean + ξ)."""
+
+    log_scale: Array
+    mean: Array  # [axis, point]
+    scatter: Array
+    weight: Real  # ΣC_k
+    squared_weights: Real
+
+
+def held(log_scale: Array) -> Array:
+    """A scale that floats can hold, and that acts as the true one does."""
+    return np.asarray(np.exp(np.clip(log_scale, -LARGEST_LOG_LENGTH, LARGEST_LOG_LENGTH)))
+
+
+def blend(ensemble: Ensemble, members: Members, weights: Array) -> Blend:
+    levels = np.where(weights > 0, members.levels(), -np.inf)
+    largest = levels.argmax(axis=0)[None]
+    shares = scaled(weights, np.exp(np.nan_to_num(levels - levels.max(axis=0), nan=0.0)))
+    log_scale = np.take_along_axis(members.log_scale + np.zeros(levels.shape), largest, 0)[0]
+    scatter = members.scatter - members.own + members.own / ensemble.students
+    return Blend(
+        log_scale,
+        (shares * members.mean).sum(axis=1),
+        combined_spread(shares, np.maximum(scatter, 0), members.memory),
+        total_weight(weights),
+        (weights**2).sum(axis=0),
+    )
+
+
+@np.errstate(all="ignore")
+def overlaps(ensemble: Ensemble, members: Members, V: Blend, weights: Array | None) -> Overlaps:
+    """Of infinitely many brothers, `members` has only the first and the last, and no weights."""
+    linear = ensemble.rule.linear
+    scale = np.exp(V.log_scale) if linear else held(V.log_scale)
+    centre, moved, scatter = V.weight * members.origin, scaled(V.mean, scale), V.scatter
+    mean, scatter = centre + moved, scaled(scatter, scale**2)
+    truth = np.eye(len(mean), 1)
+    l2 = np.square(mean).sum(axis=0) + scatter
+    distance = np.square(centre - truth + moved).sum(axis=0) + scatter
+    l2, distance = (np.where(np.isnan(each), np.inf, each) for each in (l2, distance))
+    scales = held(members.log_scale[[0, -1]])
+    first, last = (members.origin + scales[end] * members.mean[:, end] for end in (0, -1))
+    shared = members.scatter[0] - np.where(ensemble.students == 1, 0.0, members.own[0])
+    teachers = ensemble.teachers
+    if linear:
+        error = distance + ensemble.test_noise(V.squared_weights)
+        error_B = 2 * (1 - teachers.mean_R) + ensemble.teacher_test_noise()
+    else:
+        across = np.square(mean[1:]).sum(axis=0) + scatter
+        error, error_B = _sign_error(ensemble, members, weights, mean[0], across), _sign_B(ensemble)
+    return Overlaps(
+        norm_A=np.ones(1),
+        r=mean[0],
+        r_B=(members.mean_teacher * mean).sum(axis=0),
+        l2=l2,
+        distance=distance,
+        Q=(first * last).sum(axis=0) + scales.prod(axis=0) * shared * members.memory.prod(axis=0),
+        l2_first=np.square(first).sum(axis=0) + scales[0] ** 2 * members.scatter[0],
+        l2_last=np.square(last).sum(axis=0) + scales[-1] ** 2 * members.scatter[-1],
+        error=error,
+        error_B=np.asarray(error_B),
+        log_scale=np.where(linear | (l2 == 0), 0.0, V.log_scale - np.log(scale)).round(12),
+        best_cosine=np.zeros(1),
+        eta=np.asarray(ensemble.eta),
+    )
+
+
+def _sign_error(
+    ensemble: Ensemble, members: Members, weights: Array | None, along: Array, across: Array
+) -> Array:
+    truth_noise, noise = ensemble.target_noise, ensemble.student_noise
+    if not ensemble.readout.keeps_members:
+        return 2 * readouts.disagreement(along, across, truth_noise, noise)
+    if weights is None:  # what each brother has of its own, noise included, is voted away
+        return 2 * readouts.disagreement(along, across, truth_noise, 0.0)
+    if np.all(ensemble.students == 1):
+        return _vote_of_brothers(ensemble, members, weights, len(along))
+    scale, mean = held(members.log_scale[0]), members.mean[:, 0]
+    common = np.square(mean[1:]).sum(axis=0) + np.maximum(members.scatter[0] - members.own[0], 0)
+    own = members.own[0] + noise / scale**2
+    alone, of_common = (
+        readouts.disagreement(mean[0], common, truth_noise, each) for each in (own, 0.0)
+    )
+    ratio = np.sqrt(own / (mean[0] ** 2 + common))
+    voted = votes.of_students(of_common, ratio, ensemble.students)
+    return 2 * np.where(ensemble.students <= 2, alone, voted)
+
+
+def _vote_of_brothers(ensemble: Ensemble, members: Members, weights: Array, size: int) -> Array:
+    noises = np.broadcast_arrays(ensemble.target_noise, ensemble.student_noise, np.zeros(size))
+    errors = np.empty(size)
+    for point in range(size):
+        own = members.at(point)
+        vectors = np.hstack([own.mean.T, own.innovations()]) * held(own.log_scale)[:, None]
+        machines = readouts.Machines(
+            np.eye(1, vectors.shape[1]),
+            vectors[:, None],
+            weights[:, point % weights.shape[1]],
+            *(np.asarray(noise[point]) for noise in noises[:2]),
+        )
+        errors[point] = ensemble.readout.error(machines, votes.sobol_points)
+    return errors
+
+
+def _sign_B(ensemble: Ensemble) -> Array:
+    teachers = ensemble.teachers
+    R, noise = (
+        np.array(each)[:, None] if isinstance(each, tuple) else np.atleast_2d(each)
+        for each in (teachers.R, teachers.noise)
+    )
+    errors = readouts.disagreement(R, 1 - R**2, ensemble.target_noise, noise)
+    return np.asarray(2 * errors.mean(axis=0))
+
+
+def kept_share(ratio: Real, memory: Real) -> Array:
+    """What is left of a steady scatter in endless brothers, each `ratio` times the next."""
+    squared_weights = (1 - ratio) / (1 + ratio)
+    return np.where(memory == 1, 1.0, squared_weights * (1 + ratio * memory) / (1 - ratio * memory))
