@@ -11,14 +11,12 @@ from ensemble_repro.spec import catalog
 from . import options
 from .terminal import say_written
 
-force = click.option(
-    "--force", is_flag=True, help="Replace files that were not written for this spec."
-)
 figure_options = options.together(
     options.out,
     options.formats,
-    force,
+    options.force,
     options.assignments,
+    options.data,
     click.option("--theory-only", is_flag=True, help="Leave out the simulation."),
     options.simulating,
 )
@@ -97,7 +95,7 @@ def run(specs: tuple[str, ...], **given: Any) -> None:
     help="The folder to write to.  [default: each result's own]",
 )
 @options.formats
-@force
+@options.force
 def plot(results: tuple[Path, ...], out: Path | None, formats: str, force: bool) -> None:
     """Draw saved results again, computing nothing.
 

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -44,26 +45,9 @@ def test_plot_draws_from_the_saved_numbers_alone(repro, write_spec):
     table.write_text(table.read_text(), encoding="utf-8-sig", newline="\r\n")
     repro("plot", table, "--out", "again", "--format", "png")
     assert Path("again/my.png").read_bytes() == picture
-    table.write_text(table.read_text().replace("theory,q,0.5,2,", "theory,q,0.5,1.7,"))
+    table.write_text(re.sub(r"(theory,q,0.5,2,.*,).+,,", r"\g<1>0.1,,", table.read_text()))
     repro("plot", table, "--format", "png")
     assert Path("figures/my.png").read_bytes() != picture
-
-
-@pytest.mark.parametrize(
-    ("suffix", "old", "new", "message"),
-    [
-        ("csv", ",", ";", "lacks the columns"),
-        ("csv", "theory,q,0.5,2,", "theory,q,0.5,two,", "column t"),
-        ("csv", "theory,q,0.5,2,", "theory,q,0.5,", "cells under"),
-        ("json", '"format_version": 1', '"format_version": 99', "upgrade"),
-        ("json", '"versions"', "", "is not the JSON file of a result"),
-    ],
-)
-def test_a_damaged_result_gets_a_message(repro, write_spec, suffix, old, new, message):
-    er.save(er.run(write_spec()), formats=[])
-    path = Path(f"figures/my.{suffix}")
-    path.write_text(path.read_text().replace(old, new))
-    assert message in repro("plot", "figures/my.csv", code=2).stderr
 
 
 @pytest.mark.parametrize("folder", sorted(SAVED.iterdir()), ids=lambda folder: folder.name)

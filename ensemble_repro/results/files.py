@@ -58,10 +58,10 @@ def claim(
     table, notes = outputs.path("csv"), outputs.path("json")
     present = [path for path in (table, notes) if holds_something(path)]
     record = ownership.record_at(notes)
-    readers = {id(each): each for each in (spec, *beside)}
+    inputs = {real(f) for each in (spec, *beside) for f in (each.origin.file, each.data) if f}
     if record and real(notes) == spec.origin.file:  # a result is run again from its own files
         outputs = replace(outputs, owner=record.owner)
-        del readers[id(spec)]
+        inputs -= {real(table), real(notes)}
     obstacles = {}
     if record is None:
         obstacles = dict.fromkeys(present, NOT_OURS)
@@ -72,7 +72,7 @@ def claim(
     elif table in present and not ownership.is_as_written(table, record):
         obstacles = {table: NOT_OURS}
     outputs = _with_earlier_pictures(outputs, record)
-    _spare_inputs(outputs, readers.values())
+    _spare_inputs(outputs, inputs)
     ownership.refuse(obstacles | _others_pictures(outputs, record), force)
     return outputs
 
@@ -94,7 +94,7 @@ def claim_pictures(source: Path, stem: Path, formats: Sequence[str], force: bool
 
 def _same_table(one: Path, other: Path) -> bool:
     return holds_something(one) and (
-        one.samefile(other) or ownership.table_checksum(one) == ownership.table_checksum(other)
+        one.samefile(other) or stamp.checksum_of(one) == stamp.checksum_of(other)
     )
 
 
@@ -120,8 +120,7 @@ def _others_pictures(outputs: Outputs, record: Record | None) -> dict[Path, str]
     }
 
 
-def _spare_inputs(outputs: Outputs, specs: Iterable[Spec]) -> None:
-    inputs = {real(file) for spec in specs for file in (spec.origin.file,) if file}
+def _spare_inputs(outputs: Outputs, inputs: Collection[Path]) -> None:
     for path in outputs.paths:
         if real(path) in inputs:
             raise InputError(

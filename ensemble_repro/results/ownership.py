@@ -3,7 +3,6 @@
 import hashlib
 import os
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 from ensemble_repro.errors import InputError
@@ -49,14 +48,9 @@ def stamped_for(path: Path, may_be_old: bool) -> str | None:
     return stamp.owner_in(content, kind)
 
 
-def table_checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return str(stamp.Checksum(iter(partial(file.read, 2**20), b"")))
-
-
 def is_as_written(table: Path, record: Record) -> bool:
     if record.checksum:
-        return table_checksum(table) == record.checksum
+        return stamp.checksum_of(table) == record.checksum
     with table.open("rb") as file:
         header = file.readline(2**12).rstrip()
     return header.startswith(b"source,observable,") and header.endswith(b",value,stderr,runs")

@@ -30,7 +30,7 @@ def read_result(path: Path) -> Result:
     table, notes = (Path(f"{stem_of(path)}.{kind}") for kind in ("csv", "json"))
     record = open_record(notes)
     spec = record.spec(notes)
-    return Result(spec, read_table(table, spec), record.versions)
+    return Result(spec, read_table(table, spec, record), record.versions)
 
 
 def load(path: str | os.PathLike[str]) -> Result:

@@ -7,6 +7,7 @@ stops counting once anyone has edited the file.
 import re
 import zlib
 from collections.abc import Iterable
+from pathlib import Path
 
 _NOTE = re.compile(rb"repro (\w{16}) (\w{8})")
 # The last part of each kind of file. Readers skip a note just before it.
@@ -27,6 +28,11 @@ class Checksum:
 
     def __str__(self) -> str:
         return f"{self._total:08x}"
+
+
+def checksum_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return str(Checksum(iter(lambda: file.read(2**20), b"")))
 
 
 def stamped(content: bytes, kind: str, owner: str) -> bytes:

@@ -1,7 +1,8 @@
 """The JSON file of a result, which is also a spec."""
 
 import json
-from dataclasses import dataclass
+import zlib
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,13 +23,19 @@ class Record:
     owner: str = ANY_SPEC
     rows: int | None = None  # of the CSV file, as is the checksum
     checksum: str | None = None
+    is_unedited: bool = False  # whether the spec is known to be the one that was written
 
     def encode(self) -> bytes:
         record = {
             "format_version": FORMAT_VERSION,
             "spec": self.document,
             "versions": self.versions,
-            "written": {"owner": self.owner, "rows": self.rows, "checksum": self.checksum},
+            "written": {
+                "owner": self.owner,
+                "rows": self.rows,
+                "checksum": self.checksum,
+                "spec_checksum": _checksum(self.document),
+            },
         }
         return (json.dumps(record, indent=2, ensure_ascii=False) + "\n").encode()
 
@@ -36,7 +43,12 @@ class Record:
         spec = parse(self.document, path.stem, Origin(str(path), file=path.resolve()))
         with spec.locating():
             check_layout(spec)
-        return spec
+        # The user's own file may be gone, but its rows were saved.
+        return replace(spec, data=path.with_suffix(".csv")) if spec.data else spec
+
+
+def _checksum(document: Any) -> str:
+    return f"{zlib.crc32(json.dumps(document).encode()):08x}"
 
 
 def open_record(path: Path) -> Record:
@@ -46,7 +58,10 @@ def open_record(path: Path) -> Record:
             written = {"owner": ANY_SPEC, **saved.get("written", {})}
             owner = f"{int(written['owner'], 16):016x}"
             rows, checksum = written.get("rows"), written.get("checksum")
-            return Record(saved["spec"], dict(saved["versions"]), owner, rows, checksum)
+            is_unedited = written.get("spec_checksum") == _checksum(saved["spec"])
+            return Record(
+                saved["spec"], dict(saved["versions"]), owner, rows, checksum, is_unedited
+            )
     except OSError as error:
         raise InputError(
             f"{path}: cannot be read ({error.strerror}); keep it beside its CSV file"

@@ -1,0 +1,194 @@
+"""A table in a text file, as spreadsheets, R, pandas, NumPy and plot digitisers save it."""
+
+import csv
+import io
+import json
+import math
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+
+from ensemble_repro.errors import InputError
+from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.typed import DECIMAL_COMMA, NUMERAL, describe, fold
+from ensemble_repro.models.point_columns import objects
+
+DELIMITERS = "\t;,| "
+BLANKS = "", "na", "n/a", "#n/a", "<na>", "null", "none", "-", "–", "—"
+LINES_FOR_HEADER, LINES_FOR_DECIMALS = 100, 1000
+ROWS_AT_ONCE = 4096
+
+
+@contextmanager
+def open_table(path: Path, known: Collection[str]) -> Iterator["TextTable"]:
+    try:
+        with path.open("rb") as file:
+            encoding = json.detect_encoding(file.peek(4))  # by its byte-order mark, else UTF-8
+            yield TextTable(path, io.TextIOWrapper(file, encoding, "replace"), known)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror})") from None
+    except csv.Error as error:
+        raise InputError(f"{path}: is not a table ({error}); save it as CSV") from None
+
+
+def _split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    if delimiter == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    return [text.strip() for text in next(_split([line], delimiter))]
+
+
+def _holds_values(cells: Sequence[str]) -> bool:
+    """Whether a row is neither empty nor a comment."""
+    return "".join(cells).strip()[:1] not in ("", "#")
+
+
+def _is_number(text: str) -> bool:
+    return re.fullmatch(NUMERAL, text.replace(",", ".")) is not None
+
+
+def _may_be_thousands(text: str) -> bool:
+    return re.fullmatch(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+", text) is not None
+
+
+class TextTable:
+    """Finds the header among any titles and comments. `columns` then reads what is below it."""
+
+    def __init__(self, path: Path, file: Iterator[str], known: Collection[str]) -> None:
+        self.path = path
+        head = list(islice(file, LINES_FOR_DECIMALS))
+        self._top, self.names, delimiter = self._find_header(head[:LINES_FOR_HEADER], known)
+        body = head[self._top :]
+        first = next((line for line in body if _holds_values([line.strip(DELIMITERS)])), "")
+        # NumPy writes the header as it is given, whatever separates the numbers.
+        if len(_cells(first, delimiter)) < len(self.names) or delimiter == " ":
+            fitting = (each for each in DELIMITERS if len(_cells(first, each)) == len(self.names))
+            delimiter = next(fitting, delimiter)
+        if first.startswith('"1"') and len(_cells(first, delimiter)) == len(self.names) + 1:
+            self.names.insert(0, "")  # R's write.table gives its row numbers no heading
+        self._has_decimal_commas = any(
+            "," in text and _is_number(text) and not _may_be_thousands(text)
+            for row in _split(body, delimiter)
+            for text in row
+        )
+        self.first_row = _cells(first, delimiter)
+        self._rows = _split(chain(body, file), delimiter)
+        self.lines: Array = np.empty(0, dtype=int)  # where each row is in the file
+
+    def _find_header(
+        self, lines: Sequence[str], known: Collection[str]
+    ) -> tuple[int, list[str], str]:
+        """Of the lines without numbers, it has the most known names, and the fewest others."""
+        spelled = {fold(name): name for name in known} | {name: name for name in known}
+        found = []
+        for number, line in enumerate(lines, 1):
+            if "\0" in line:
+                raise InputError(f"{self.path}: is not a text file; save it as CSV")
+            for delimiter in DELIMITERS:
+                typed = _cells(line.lstrip("#% "), delimiter)
+                if any(typed) and not any(map(_is_number, typed)) and re.search(r"[^\W\deE]", line):
+                    names = [spelled.get(each) or spelled.get(fold(each), each) for each in typed]
+                    matches = sum(name in known for name in names)
+                    others = sum(map(bool, names)) - matches
+                    rank = (matches, -others, number) if matches else (0, -number, others)
+                    found.append((rank, number, names, delimiter))
+        if not found:
+            raise InputError(f"{self.path}: has no column names; add a first line such as t,eps_g")
+        return max(found, key=lambda each: each[0])[1:]
+
+    def columns(self, wanted: Collection[str], most_rows: int | None = None) -> dict[str, Array]:
+        """Floats, with NaN for a blank. A column with any text holds objects, of both kinds."""
+        places = {name: place for place, name in enumerate(self.names) if name in wanted}
+        for name in places:
+            if self.names.count(name) > 1:
+                raise InputError(f"{self.path}: has two columns named {name}; keep one")
+        parts: dict[str, list[Array]] = {name: [] for name in places}
+        numbered, start, count = [], self._top + 1, 0
+        while rows := list(islice(self._rows, ROWS_AT_ONCE)):
+            lines = np.arange(start, start := start + len(rows))
+            rows, lines = self._regular(rows, lines)
+            if most_rows and (count := count + len(rows)) > most_rows:
+                limits.require(count, most_rows, f"or more rows in {self.path}", "use fewer")
+            if rows:
+                numbered.append(lines)
+                cells = list(chain.from_iterable(rows))
+                for name, place in places.items():
+                    parts[name].append(self._column(cells[place :: len(self.names)]))
+        if not numbered:
+            raise InputError(f"{self.path}: has no rows under its column names")
+        self.lines = np.concatenate(numbered)
+        return {name: _joined(parts.pop(name)) for name in places}
+
+    def _regular(self, rows: list[list[str]], lines: Array) -> tuple[list[list[str]], Array]:
+        """Without empty rows and comments, and with one cell for each column."""
+        width = len(self.names)
+        if set(map(len, rows)) == {width} and all(row[0][:1].isalnum() for row in rows):
+            return rows, lines
+        kept = [index for index, row in enumerate(rows) if _holds_values(row)]
+        for index in kept:
+            row = rows[index]
+            if any(self.names[len(row) :]) or "".join(row[width:]).strip():
+                mend = DECIMAL_COMMA if len(row) > width else "it may be cut short"
+                place = f"{self.path}:{lines[index]}"
+                raise InputError(f"{place}: has {len(row)} cells under {width} columns; {mend}")
+        return [(rows[index] + [""] * width)[:width] for index in kept], lines[kept]
+
+    def _column(self, cells: list[str]) -> Array:
+        if cells[-1] == cells[0] and cells.count(cells[0]) == len(cells):
+            return np.broadcast_to(self._values(cells[:1]), len(cells))
+        return self._values(cells)
+
+    def _values(self, cells: list[str]) -> Array:
+        if not self._has_decimal_commas:
+            with suppress(ValueError):
+                return np.fromiter(map(float, cells), float, len(cells))
+        read = {text: self._value(text.strip()) for text in set(cells)}
+        values = objects([read[text] for text in cells])
+        return values if str in map(type, read.values()) else values.astype(float)
+
+    def _value(self, text: str) -> float | str:
+        """What could be either a decimal or thousands stays text."""
+        if text.lower() in BLANKS:
+            return math.nan
+        if _may_be_thousands(text) and ("." if self._has_decimal_commas else ",") in text:
+            return text
+        try:
+            return float(text.replace(",", ".").replace("−", "-").replace("∞", "inf"))
+        except ValueError:
+            return text
+
+    def only(self, rows: Array, columns: Mapping[str, Array]) -> dict[str, Array]:
+        """These rows of the columns. Errors go on naming the right lines."""
+        self.lines = self.lines[rows]
+        return {
+            name: np.broadcast_to(column[:1], len(rows)) if column.strides == (0,) else column[rows]
+            for name, column in columns.items()
+        }
+
+    def error(self, row: int, name: str, reason: str) -> InputError:
+        return InputError(f"{self.path}:{self.lines[row]}: column {name}: {reason}")
+
+    def numbers(self, name: str, column: Array) -> Array:
+        """Refuses any text in the column."""
+        for row, value in enumerate(column) if column.dtype == object else ():
+            if isinstance(value, str):
+                mend = (
+                    DECIMAL_COMMA if re.search(r"\d[,. ]\d{3}", value) else "give one, or a blank"
+                )
+                raise self.error(row, name, f"{describe(value)} is not a number; {mend}")
+        return column.astype(float, copy=False)
+
+
+def _joined(parts: Sequence[Array]) -> Array:
+    """A column that has one value throughout takes no memory."""
+    if all(part.strides == (0,) and str(part[0]) == str(parts[0][0]) for part in parts):
+        return np.broadcast_to(parts[0][:1], sum(map(len, parts)))
+    return np.concatenate(parts)

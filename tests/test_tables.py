@@ -1,0 +1,215 @@
+"""Tables as other programs save them: a result's own, and a user's data."""
+
+import csv
+import io
+import math
+import random
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import ensemble_repro as er
+from ensemble_repro.kinds import limits
+from ensemble_repro.results.data import read_data
+from ensemble_repro.spec.load import find
+
+THIRDS = "[0.5, 1.0]", "{from: 0.5, to: 1, points: 4}"
+NUMBER = r"-?\d[\d.e+-]*"
+
+
+def joined(rows, delimiter=",", **options):
+    file = io.StringIO()
+    csv.writer(file, delimiter=delimiter, **options).writerows(rows)
+    return file.getvalue()
+
+
+def with_numbers(rows, change):
+    return [[change(text) if re.fullmatch(NUMBER, text) else text for text in row] for row in rows]
+
+
+def from_r(rows, delimiter, heading):
+    def spelled(text):
+        is_bare = re.fullmatch(f"{NUMBER}|inf|", text)
+        return {"": "NA", "inf": "Inf"}.get(text, text) if is_bare else f'"{text}"'
+
+    lines = [delimiter.join([f'"{n}"', *map(spelled, row)]) for n, row in enumerate(rows)]
+    return "\n".join(lines).replace(f'"0"{delimiter}', heading, 1)
+
+
+SAVED_BY = {
+    "nine digits": lambda rows: joined(with_numbers(rows, lambda text: f"{float(text):.9g}")),
+    "German": lambda rows: joined(with_numbers(rows, lambda text: text.replace(".", ",")), ";"),
+    "quoted commas": lambda rows: joined(with_numbers(rows, lambda text: text.replace(".", ","))),
+    "titles": lambda rows: "\ufeffsep=;\nRun 3, eta = 0.5\n\n" + joined([*rows, [""] * 3], ";"),
+    "Unicode text": lambda rows: joined(rows, "\t").encode("utf-16"),
+    "write.csv": lambda rows: from_r(rows, ",", '"",'),
+    "write.table": lambda rows: from_r(rows, " ", ""),
+    "pandas": lambda rows: joined([n - 1 if n else "", *row] for n, row in enumerate(rows)),
+    "spare cells": lambda rows: joined([*row[::-1], "", ""] for row in rows),
+    "old Mac": lambda rows: joined(rows, lineterminator="\r"),
+}
+
+
+def save_as(path, program, rows):
+    content = SAVED_BY[program](rows)
+    Path(path).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def assert_same(found, due):
+    assert found.keys() == due.keys()
+    for name, column in due.items():
+        if name in ("value", "stderr"):
+            np.testing.assert_allclose(found[name], column, rtol=1e-8)
+        else:
+            np.testing.assert_array_equal(found[name], column, strict=True)
+
+
+@pytest.mark.parametrize("program", SAVED_BY)
+def test_a_result_that_was_saved_again_is_the_same(write_spec, program):
+    result = er.run(write_spec(*THIRDS, "K: 2", "K: 2\n  weights: [0.25, 0.75]"))
+    er.save(result, ".", formats=[])
+    header, *rows = csv.reader(Path("my.csv").read_text().splitlines())
+    random.Random(0).shuffle(rows)
+    save_as("my.csv", program, [header, *rows])
+    assert_same(er.load("my.csv").table, result.table)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "old", "new", "message"),
+    [
+        ("csv", ",dt,", ",gap,", "lacks the columns dt"),
+        ("csv", "theory,q,0.5,2,", "theory,q,0.5,two,", "my.csv:11: column t: has 'two'"),
+        ("csv", "theory,q,0.5,2,", "theory,q,0.5,1.5,", "my.csv:11: repeats a row"),
+        ("csv", "theory,q,0.5,2,", "theory,q,0.5,", "cells under"),
+        ("csv", r"theory,q,0.5,2,.*\n", "", "lacks the theory of q at t=2, eta=0.5"),
+        ("csv", r"(theory,q,0.5,2,.*,).+,,", r"\1,,", "lacks the theory of q at t=2, eta=0.5"),
+        ("csv", r"(theory,q,0.5,2,.*,).+,,", r"\1#NAME?,,", "column value: '#NAME?' is not"),
+        ("csv", r"simulation,q,1,2,.*\n", "", "lacks the simulation of q at t=2, eta=1"),
+        ("csv", r"2\n\Z", "", "column runs: has '3'"),
+        ("json", '"sigma_B2": 0.2', '"sigma_B2": 0.21', "column sigma_B2: has '0.2', but"),
+        ("json", '"N": 200', '"N": 2000', "column N"),
+        ("json", r"0\.5,", "0.5, 0.75,", "lacks the theory of eps_g at t=0, eta=0.75"),
+        ("json", '"q"', '"q", "R"', "lacks the theory of R"),
+        ("json", '"format_version": 1', '"format_version": 99', "upgrade"),
+        ("json", '"versions"', "", "is not the JSON file of a result"),
+    ],
+)
+def test_a_table_that_does_not_match_its_spec_is_refused(write_spec, suffix, old, new, message):
+    er.save(er.run(write_spec()), ".", formats=[])
+    path = Path(f"my.{suffix}")
+    path.write_text(re.sub(old, new, path.read_text(), count=1))
+    with pytest.raises(er.InputError, match=re.escape(message)):
+        er.load("my.csv")
+
+
+def test_the_json_file_may_be_edited_to_draw_otherwise(write_spec):
+    """The theory has no q at a finite N, and those rows are not missed."""
+    result = er.run(write_spec("eta: [0.5, 1.0]", "N: [20]", "K: 2", "K: 2\n  eta: 1"))
+    er.save(result, ".", formats=[])
+    record = Path("my.json").read_text().replace("A small", "Another")
+    Path("my.json").write_text(re.sub(r',\s*\[\s*"q"\s*\]', "", record))
+    again = er.load("my.csv")
+    assert again.spec.title == "Another one" and again.spec.observables == ("eps_g",)
+    assert_same(again.table, result.table)
+
+
+def test_an_old_result_that_is_cut_short_is_refused():
+    shutil.copytree(Path(__file__).parent / "saved/format-1", "old")
+    lines = Path("old/result.csv").read_text().splitlines(keepends=True)
+    for length in range(len(lines)):
+        Path("old/result.csv").write_text("".join(lines[:length]))
+        with pytest.raises(er.InputError, match=r"cut short|has no"):
+            er.load("old/result.csv")
+
+
+@pytest.fixture
+def read(write_spec):
+    [spec] = find([write_spec(*THIRDS, "panels", "define: {excess: eps_g - 0.1}\npanels")])
+
+    def run(text=None):
+        if text is not None:
+            Path("mine.csv").write_text(text, encoding="utf-8")
+        return read_data(Path("mine.csv"), spec)
+
+    return run
+
+
+MINE = [
+    ["t", "eta", "eps_g", "stderr", "N"],
+    ["0.5", "0.6666667", "1.125", "0.01", "2000"],
+    ["1.25", "1", "0.75", "", "2000"],
+]
+READ = {
+    "t": np.array([0.5, 1.25]),
+    "eta": np.array([0.66666666667, 1]),  # as the spec has it
+    "observable": np.array(["eps_g"] * 2, dtype=object),
+    "value": np.array([1.125, 0.75]),
+    "stderr": np.array([0.01, math.nan]),
+    "N": np.array([2000.0] * 2),
+}
+
+
+@pytest.mark.parametrize("program", SAVED_BY)
+def test_data_are_the_same_whatever_saved_them(read, program):
+    save_as("mine.csv", program, MINE)
+    assert_same(read(), READ)
+
+
+@pytest.mark.parametrize("delimiter", [" ", ",", "\t", ", "])
+@pytest.mark.parametrize("header", ["t η ε_g stderr N", "made at eta 1\nt, eta, EPS_G, stderr, N"])
+def test_data_may_come_from_numpy(read, header, delimiter):
+    numbers = [[float(text or "nan") for text in row] for row in MINE[1:]]
+    np.savetxt(
+        "mine.csv", numbers, "%14.6e", delimiter, header=header, footer="end", encoding="utf8"
+    )
+    assert_same(read(), READ)
+
+
+def test_data_may_have_several_observables_and_any_kind_of_value(read):
+    found = read('t,weights,R,excess\n1,"[1, 3]",0.5,\ninf,Optimal,0.25,-1\n')
+    assert found["observable"].tolist() == ["R", "R", "excess"]
+    assert found["value"].tolist() == [0.5, 0.25, -1]
+    assert found["t"].tolist() == [1, math.inf, math.inf]
+    assert found["weights"].tolist() == [(1, 3), "optimal", "optimal"]
+
+
+def test_a_results_table_is_data_too(read):
+    result = er.run("my.yaml")
+    er.save(result, ".", formats=[], name="mine")
+    simulated = result.rows(source="simulation")
+    filled = {name for name, column in simulated.items() if str(column[0]) != "nan"}
+    assert_same(read(), {name: simulated[name] for name in filled - {"source"}})
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("t,epsg\n1,2", "the column 'epsg' matches nothing; did you mean eps_g?"),
+        ("X,Y\n1,2", "the column 'X' matches nothing"),
+        ("0.5, 0.25\n1, 2e-1", "has no column names"),
+        ("", "has no column names"),
+        ("PK\3\4\0", "is not a text file"),
+        ("t,eps_g\n", "has no rows"),
+        ("t,eps_g\n1,", "has no number under eps_g"),
+        ("t,eta\n1,2", "needs a column named after an observable"),
+        ("t,T,eps_g\n1,2,3", "two columns named t"),
+        ("t,eps_g,,R\n1,2,3,4", "column 3 has values but no name"),
+        ("t,eps_g,R,stderr\n1,2,3,4", "stderr could belong to eps_g or R"),
+        ("t,eps_g\n1,0,5", "mine.csv:2: has 3 cells under 2 columns; write decimals with a point"),
+        ("t\teps_g\n1,000\t0.5", "mine.csv:2: column t: '1,000' is not a number"),
+        ("t;eps_g\n1.000;0,5", "mine.csv:2: column t: '1.000'"),
+        ("t,eps_g\n\n1,2\n-1,2", "mine.csv:4: column t: -1.0 is out of range"),
+        ("t,K,eps_g\n1,1,2\n1,1.5,2\n1,2,2", "mine.csv:3: column K: 1.5 is not whole"),
+        ("t,eps_g,stderr\n1,2,-1", "column stderr: -1.0 is out of range"),
+        ("t,eps_g\n1,2 ± 1", "column eps_g: '2 ± 1' is not a number"),
+        ("t,observable,value\n1,eps,2", "column observable: 'eps' is not known; did you mean"),
+        ("t,eps_g\n" + "1,2\n" * 11, "past the limit of 10"),
+    ],
+)
+def test_unclear_data_get_a_message(read, monkeypatch, text, message):
+    monkeypatch.setattr(limits, "DATA_ROWS", 10)
+    with pytest.raises(er.InputError, match=re.escape(message)):
+        read(text)
