@@ -13,7 +13,7 @@ from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.models import point_columns
-from ensemble_repro.plotting.embedding import draw
+from ensemble_repro.plotting.embedding import draw, notebook_picture
 from ensemble_repro.results.result import Result
 from ensemble_repro.results.saved import load
 from ensemble_repro.runner.execute import Resources, collect_runs
@@ -31,6 +31,9 @@ from ensemble_repro.spec.spec import SimulationSpec, parse
 __all__ = ["Resources", "Result", "Simulation", "draw", "load", "run", "save", "simulate", "theory"]
 
 StrPath = str | os.PathLike[str]
+
+# Here, since results know nothing of plotting.
+Result._repr_png_ = notebook_picture  # type: ignore[attr-defined]
 
 
 @dataclass(frozen=True)

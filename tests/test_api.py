@@ -48,6 +48,12 @@ def test_rows_are_selected_by_names_that_exist():
             result.rows(**wrong)
 
 
+def test_a_notebook_shows_a_result_as_its_figure_and_one_line():
+    result = er.run({"model": "time-domain", "x": {"eta": [0.5, 1]}}, t=1)
+    assert result._repr_png_()[0] == er.save(result, formats=["png"])[0].read_bytes()
+    assert repr(result) == "<Result figure_t=1: 2 rows of eps_g>"
+
+
 def test_global_state_is_left_alone():
     script = """
 import sys, matplotlib, numpy as np, ensemble_repro as er

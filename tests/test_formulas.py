@@ -30,7 +30,7 @@ def distinct(rows, *names):
         ("1/4", 0.25),
         ("2*ETA^2 + 1", 1.5),
         ("-η**2 + 1", 0.75),
-        ("σ_B² × 3", 0.6),
+        ("σ_B² × 3 – 0.1", 0.5),
         ("max(eta,dt,0.75)", 1),
         ("exp(-eta) - floor(pi)/30", exp(-0.5) - 0.1),
         ("dt", 1),
@@ -169,7 +169,7 @@ def test_an_emas_decay_sweeps_as_a_number():
     at = {"at": {"weights": {"ema": [0.2, 0.4]}}}
     result = er.run(spec(parameters=shared, x=x, simulation=SMALL | at))
     assert axis_values(result.spec)["weights"].tolist() == [0, 0.3, 0.6, 0.9]
-    again = er.load(er.save(result, formats=[])[0])
+    again = er.load(er.save(result, formats=["png"])[0])
     assert again.numbers("weights").tolist() == [0, 0.3, 0.6, 0.9, 0.2, 0.4]
     assert again.table["value"][2] == er.theory(T, weights={"ema": 0.6}, **shared)["eps_g"]
     with pytest.raises(er.InputError, match=r"1\.5 is out of range"):

@@ -36,7 +36,8 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "erf": np.vectorize(math.erf, otypes=[float]),
     **_OF_SEVERAL,
 }
-_SIGNS = SYMBOLS | {"^": "**", "²": "**2", "−": "-", "×": "*", "·": "*", "π": "pi", "∞": "inf"}
+_SIGNS = SYMBOLS | {"^": "**", "²": "**2", "π": "pi", "∞": "inf"}
+_SIGNS |= dict.fromkeys("−–", "-") | dict.fromkeys("×·", "*")
 
 
 class Call(NamedTuple):

@@ -35,7 +35,7 @@ class _OrFormula:
             return False
         names = [*map(fold, self.model.parameters), "pi", "π"]
         return bool(
-            re.search(r"[-+*/^()×·²]", text) or get_close_matches(fold(text[:80]), names, 1, 0.7)
+            re.search(r"[-–+*/^()×·²]", text) or get_close_matches(fold(text[:80]), names, 1, 0.7)
         )
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> CoreSchema:
