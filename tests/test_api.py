@@ -1,8 +1,10 @@
+import io
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+from matplotlib.image import imread
 
 import ensemble_repro as er
 
@@ -50,7 +52,8 @@ def test_rows_are_selected_by_names_that_exist():
 
 def test_a_notebook_shows_a_result_as_its_figure_and_one_line():
     result = er.run({"model": "time-domain", "x": {"eta": [0.5, 1]}}, t=1)
-    assert result._repr_png_()[0] == er.save(result, formats=["png"])[0].read_bytes()
+    shown, saved = io.BytesIO(result._repr_png_()[0]), er.save(result, formats=["png"])[0]
+    assert np.array_equal(imread(shown), imread(saved))
     assert repr(result) == "<Result figure_t=1: 2 rows of eps_g>"
 
 
