@@ -176,12 +176,15 @@ def test_data_may_have_several_observables_and_any_kind_of_value(read):
     assert found["weights"].tolist() == [(1, 3), "optimal", "optimal"]
 
 
-def test_a_results_table_is_data_too(read):
-    result = er.run("my.yaml")
+def test_a_results_table_is_data_too(write_spec):
+    weights = f"K: 30\n  weights: {[0.125] * 30}"  # so long that the table has only its hash
+    result = er.run(write_spec("K: 2", weights))
     er.save(result, ".", formats=[], name="mine")
     simulated = result.rows(source="simulation")
     filled = {name for name, column in simulated.items() if str(column[0]) != "nan"}
-    assert_same(read(), {name: simulated[name] for name in filled - {"source"}})
+    found = read_data(Path("mine.csv"), result.spec)
+    assert set(found.pop("weights")) == {(0.125,) * 30}
+    assert_same(found, {name: simulated[name] for name in filled - {"source", "weights"}})
 
 
 @pytest.mark.parametrize(
@@ -204,6 +207,8 @@ def test_a_results_table_is_data_too(read):
         ("t,eps_g\n\n1,2\n-1,2", "mine.csv:4: column t: -1.0 is out of range"),
         ("t,K,eps_g\n1,1,2\n1,1.5,2\n1,2,2", "mine.csv:3: column K: 1.5 is not whole"),
         ("t,eps_g,stderr\n1,2,-1", "column stderr: -1.0 is out of range"),
+        ("t,eps_g\n1,2\n#DIV/0!,2", "mine.csv:3: column t: '#DIV/0!' is not a number"),
+        ("t,eps_g\n#N/A,2\n1,2", "mine.csv:2: column t: is blank"),
         ("t,eps_g\n1,2 ± 1", "column eps_g: '2 ± 1' is not a number"),
         ("t,observable,value\n1,eps,2", "column observable: 'eps' is not known; did you mean"),
         ("t,eps_g\n" + "1,2\n" * 11, "past the limit of 10"),

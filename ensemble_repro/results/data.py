@@ -15,12 +15,13 @@ from ensemble_repro.kinds.typed import DECIMAL_COMMA, Number, Word, describe
 from ensemble_repro.models import Parameter
 from ensemble_repro.models.point_columns import column as column_of
 from ensemble_repro.results.matching import distinct, nearest
-from ensemble_repro.results.result import OPTIONAL_COLUMNS, SOURCES, cell
+from ensemble_repro.results.result import OPTIONAL_COLUMNS, SOURCES
 from ensemble_repro.results.text_table import TextTable, open_table
 from ensemble_repro.results.writing import real
+from ensemble_repro.spec.formula import Formula
 from ensemble_repro.spec.points import curves_of
 from ensemble_repro.spec.reader import read_yaml
-from ensemble_repro.spec.schema import RUNS
+from ensemble_repro.spec.schema import RUNS, several
 from ensemble_repro.spec.spec import Spec
 
 MEASURED = {"stderr": Number(least=0), "runs": RUNS}
@@ -101,25 +102,25 @@ def _exact_or(word: Word) -> Callable[[Any], str]:
 
 
 def _parameter(table: TextTable, parameter: Parameter, column: Array, spec: Spec) -> Array:
-    """Off the axes, a value that is one of the spec's up to rounding becomes that one."""
-    name = parameter.name
+    """A value that is a curve's up to rounding becomes that one, as does a long list's hash."""
+    name, along = parameter.name, {**spec.x, **spec.y}.get(parameter.name)
     given = [spec.given(curve).get(name, math.nan) for curve in curves_of(spec)]
+    given += [each for each in several(along) if isinstance(each, tuple)]
+    known = column_of([math.nan if isinstance(each, Formula) else each for each in given])
+    values, which = distinct(column)
+    places = nearest(known, values)
+    column = column_of(np.where(places < 0, values, known[places]).tolist())[which]
+    for row in np.flatnonzero(column != column)[:1] if along or name in spec.crossed else ():
+        raise table.error(row, name, "is blank; give its value, or remove the row")
     if column.dtype != object and parameter.number:
-        known = np.array([each if isinstance(each, int | float) else math.nan for each in given])
-        values, which = distinct(column)
-        places = nearest(known, values)
-        column = np.where(places < 0, values, known[places])[which]
         return _in_range(table, name, column, parameter.read)
-    # A long list is saved as its hash, which only the spec can undo.
-    along = [each for sweep in spec.swept.values() if isinstance(sweep, tuple) for each in sweep]
-    hashed = {cell(each): each for each in given + along if isinstance(each, tuple)}
 
     def read(value: Any) -> Any:
-        if not isinstance(value, str):
-            return value if math.isnan(value) else parameter.read(value)
-        if re.fullmatch(r"[-+\d., ]+", value):
+        if isinstance(value, str) and re.fullmatch(r"[-+\d., ]+", value):
             raise InputError(f"{describe(value)} is not a number; {DECIMAL_COMMA}")
-        return hashed.get(value) or parameter.read(read_yaml(value, name)[0])
+        if value != value:  # a blank
+            return value
+        return parameter.read(read_yaml(value, name)[0] if isinstance(value, str) else value)
 
     return _each_read(table, name, column, read)
 

@@ -20,6 +20,7 @@ from ensemble_repro.models.point_columns import objects
 
 DELIMITERS = "\t;,| "
 BLANKS = "", "na", "n/a", "#n/a", "<na>", "null", "none", "-", "–", "—"
+COMMENT = r"#(?![A-Z/0]+[!?]|N/A)"  # but not a spreadsheet's errors, such as #DIV/0!
 LINES_FOR_HEADER, LINES_FOR_DECIMALS = 100, 1000
 ROWS_AT_ONCE = 4096
 
@@ -48,7 +49,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 def _holds_values(cells: Sequence[str]) -> bool:
     """Whether a row is neither empty nor a comment."""
-    return "".join(cells).strip()[:1] not in ("", "#")
+    return any(map(str.strip, cells)) and not re.match(COMMENT, cells[0])
 
 
 def _is_number(text: str) -> bool:
