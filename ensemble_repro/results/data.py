@@ -118,9 +118,9 @@ def _parameter(table: TextTable, parameter: Parameter, column: Array, spec: Spec
     def read(value: Any) -> Any:
         if isinstance(value, str) and re.fullmatch(r"[-+\d., ]+", value):
             raise InputError(f"{describe(value)} is not a number; {DECIMAL_COMMA}")
-        if value != value:  # a blank
-            return value
-        return parameter.read(read_yaml(value, name)[0] if isinstance(value, str) else value)
+        if isinstance(value, str) and value.startswith(("[", "{")):
+            value = read_yaml(value, name)[0]
+        return parameter.read(value) if value == value else value  # a blank stays one
 
     return _each_read(table, name, column, read)
 
