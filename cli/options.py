@@ -43,6 +43,12 @@ def complete_name(ctx: click.Context, param: click.Parameter, typed: str) -> lis
     return [name for name in names if name.startswith(typed)]
 
 
+def complete_engine(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+    from ensemble_repro.simulation.trajectory import ENGINES
+
+    return [name for name in ENGINES if name.startswith(typed)]
+
+
 out = click.option(
     "--out",
     type=click.Path(path_type=Path, file_okay=False),
@@ -87,8 +93,9 @@ simulating = together(
     click.option("--seed", metavar="NUMBER", help="The seed of every run's stream."),
     click.option(
         "--engine",
-        type=click.Choice(["overlap", "direct"], case_sensitive=False),
-        help="The fast exact engine, or the papers' algorithm on N-vectors.",
+        metavar="NAME",
+        shell_complete=complete_engine,
+        help="overlap, the fast exact engine, or direct, the papers' algorithm on N-vectors.",
     ),
     click.option("--jobs", type=click.IntRange(1, 4096), help="Cores to use.  [default: all]"),
     click.option("--scheduler", metavar="ADDRESS", help="Simulate on this Dask cluster."),

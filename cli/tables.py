@@ -38,30 +38,45 @@ def with_error(value: float, error: float, form: str) -> str:
     return f"({mean} ± {spread})e{power}" if power else f"{mean} ± {spread}"
 
 
+def _observables(found: Evaluation) -> list[str]:
+    """A chosen rate is no measurement, and is listed apart."""
+    return [name for name in found.theory if f"chosen_{name}" not in found.chosen]
+
+
 def by_observable(found: Evaluation) -> dict[str, list[str]]:
     """One point, with a row for each observable."""
-    names = list(found.theory)
-    columns = {"observable": names, "theory": [_value(found.theory[n][0]) for n in names]}
-    if found.exact_mean:
-        columns[f"exact mean at N = {found.points['N']}"] = [
-            _value(found.exact_mean[name][0]) if name in found.exact_mean else "" for name in names
-        ]
-    if found.simulation:
-        columns["simulation"] = [
-            f"{mean:.6g}" if math.isnan(error) else f"{mean:.6g} ± {error:.2g}"
-            for [mean], [error] in found.simulation.values()
-        ]
-    return columns
+    parts = {"theory": {name: _value(value) for name, [value] in found.theory.items()}}
+    parts["theory"] |= {name: _value(value) for name, [value] in found.chosen.items()}
+    parts[f"exact mean at N = {found.points['N']}"] = {
+        name: _value(value) for name, [value] in found.exact_mean.items()
+    }
+    parts["simulation"] = {
+        name: f"{mean:.6g}" if math.isnan(error) else f"{mean:.6g} ± {error:.2g}"
+        for name, ([mean], [error]) in found.simulation.items()
+    }
+    names = [*_observables(found), *found.chosen]
+    return {"observable": names} | {
+        heading: [cells.get(name, "") for name in names]
+        for heading, cells in parts.items()
+        if cells
+    }
 
 
 def by_point(found: Evaluation, form: str) -> dict[str, list[str]]:
     """A row for each point."""
     points = unstack(found.points)
     columns = {
-        _heading(found, name, "", form): [_value(point[name], form, 10) for point in points]
+        _heading(found, name, "", form): [_value(point[name], form) for point in points]
         for name in found.varied
     }
-    for name in found.theory:
+    for name, values in found.chosen.items():
+        heading = (
+            name
+            if form != "latex"
+            else _heading(found, name.removeprefix("chosen_"), "chosen", form)
+        )
+        columns[heading] = [_value(each, form, DIGITS[form]) for each in values.tolist()]
+    for name in _observables(found):
         for kind, cells in _columns_of(found, name, form):
             columns[_heading(found, name, kind, form)] = cells
     return columns
@@ -98,6 +113,10 @@ def _heading(found: Evaluation, name: str, kind: str, form: str) -> str:
 
 
 def _value(value: Any, form: str = "terminal", digits: int = 10) -> str:
+    if isinstance(value, tuple):
+        text = f"[{', '.join(_value(each, form, digits) for each in value)}]"
+        # In braces, since LaTeX reads a row that starts with [ as part of the line break before it.
+        return f"{{{text}}}" if form == "latex" else text
     if not isinstance(value, int | float):
         return _tex_text(spelled_out(value)) if form == "latex" else spelled_out(value)
     if math.isnan(value):
@@ -112,9 +131,7 @@ def _tex_number(text: str) -> str:
 
 
 def _tex_text(text: str) -> str:
-    """In braces, since a row that starts with [ would be read as part of the \\\\ before it."""
-    text = re.sub(r"[_{}]", r"\\\g<0>", text)
-    return f"{{{text}}}" if text.startswith("[") else text
+    return re.sub(r"[_{}]", r"\\\g<0>", text)
 
 
 def formatted(columns: dict[str, list[str]], form: str) -> str:

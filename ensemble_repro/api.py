@@ -12,18 +12,19 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.observables import Overlaps
-from ensemble_repro.models import point_columns
+from ensemble_repro.models import Point, point_columns
 from ensemble_repro.plotting.embedding import draw, notebook_picture
 from ensemble_repro.results.result import Result
 from ensemble_repro.results.saved import load
 from ensemble_repro.runner.execute import Resources, collect_runs
-from ensemble_repro.runner.experiment import Experiment, simulate_all
+from ensemble_repro.runner.experiment import Experiment
+from ensemble_repro.runner.measurement import simulate_all
 from ensemble_repro.runner.publish import save
 from ensemble_repro.runner.requests import check_points, plan
 from ensemble_repro.runner.summary import scatter, standard_error
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.changes import change_all, read_setting
-from ensemble_repro.spec.keywords import read_keywords, theory
+from ensemble_repro.spec.keywords import chosen, read_keywords, theory
 from ensemble_repro.spec.load import find
 from ensemble_repro.spec.reader import Origin
 from ensemble_repro.spec.spec import SimulationSpec, parse
@@ -40,8 +41,11 @@ Result._repr_png_ = notebook_picture  # type: ignore[attr-defined]
 class Simulation:
     """Each run's values, with the runs along the last axis."""
 
-    values: Mapping[str, Array]  # by observable
+    values: Mapping[str, Array]  # by observable, and a network's matrices
     overlaps: Overlaps
+    # For each point, where these are optimal.
+    chosen_eta: Array | None = None
+    chosen_weights: Array | None = None
 
     def mean(self, observable: str) -> Array:
         return np.asarray(self.values[observable].mean(axis=-1))[()]
@@ -74,16 +78,32 @@ def simulate(
         None if test_inputs is None else read_setting("test_inputs", test_inputs),
     )
     limits.require(size, limits.SIMULATED_POINTS, "simulated points", "use fewer")
-    memory = 8 * (len(Overlaps._fields) + len(known.names)) * size * runs
-    mend = "use fewer runs, or a spec, which keeps only means"
-    limits.require(memory, limits.MEMORY_BYTES, "bytes for each run's values", mend, "runs")
     check_points(known.model, points, sampling)
     requests = plan(known.model, point_columns.unstack(points), [runs] * size, sampling)
-    table = np.empty((len(Overlaps._fields), size, runs))
-    collect_runs(requests, [table] * len(requests), resources or Resources())
-    observed = known.of_runs(names, Overlaps(*table), known.constants(names, asked))
-    values = {name: each.reshape(*shape, runs) for name, each in observed.items()}
-    return Simulation(values, Overlaps(*table.reshape(len(table), *shape, runs)))
+    fields = [request.trajectory.fields for request in requests]
+    memory = 8 * (max(fields) + len(known.names)) * size * runs
+    mend = "use fewer runs, or a spec, which keeps only means"
+    limits.require(memory, limits.MEMORY_BYTES, "bytes for each run's values", mend, "runs")
+    constants, table = known.constants(names, asked), np.empty((max(fields), size, runs))
+    collect_runs(requests, [table[:count] for count in fields], resources or Resources())
+    overlaps, entries = np.split(table, [len(Overlaps._fields)])
+    values = known.of_runs(names, Overlaps(*overlaps), constants) | _matrices(entries, points)
+    return Simulation(
+        {name: each.reshape(shape + each.shape[1:]) for name, each in values.items()},
+        Overlaps(*overlaps.reshape(len(overlaps), *shape, runs)),
+        **{name: each.reshape(shape)[()] for name, each in chosen(known.model, points).items()},
+    )
+
+
+def _matrices(entries: Array, points: Point) -> dict[str, Array]:
+    """A network's R and Q as [point, unit, unit, run], where all the points have one shape."""
+    if not len(entries) or np.ptp(points["K"]) or np.ptp(points["M"]):
+        return {}
+    K, M = (int(np.max(points[name])) for name in "KM")
+    return {
+        name: np.moveaxis(each.reshape(K, -1, *entries.shape[1:]), 2, 0)
+        for name, each in zip(("R_matrix", "Q_matrix"), np.split(entries, [K * M]), strict=True)
+    }
 
 
 def run(
@@ -103,5 +123,7 @@ def run(
     if len(found) > 1:
         raise InputError(f"{spec} names {len(found)} specs; give one, such as {found[0].name}")
     [changed] = change_all([found[0].with_data(data)], changes, theory_only)
-    [experiment] = simulate_all([Experiment(changed)], resources or Resources())
-    return experiment.result()
+    experiment = Experiment(changed)
+    experiment.solve()
+    [simulated] = simulate_all([experiment], resources or Resources())
+    return simulated.result()

@@ -1,4 +1,6 @@
 import io
+import json
+import re
 import subprocess
 import sys
 
@@ -7,6 +9,9 @@ import pytest
 from matplotlib.image import imread
 
 import ensemble_repro as er
+from ensemble_repro.runner.experiment import Experiment
+from ensemble_repro.spec import catalog
+from ensemble_repro.spec.load import find
 
 TEACHERS = {"eta": 1, "t": 1, "K": 3, "R_B": 0.7, "q": 0.6}
 
@@ -71,3 +76,65 @@ er.draw(result, Figure().subplots())
 assert state() == before and "matplotlib.pyplot" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_the_chosen_rate_and_weights_reach_the_user(repro):
+    given = {"t": 2, "K": 40, "dt": 0.1, "sigma_B2": 0.5}
+    best = er.theory("time-domain", eta="optimal", weights="optimal", **given)
+    eta, weights = best["chosen_eta"], best["chosen_weights"]
+    fixed = er.theory("time-domain", eta=eta, weights=weights, **given)
+    assert fixed["eps_g"] == pytest.approx(best["eps_g"], rel=1e-12) and "eta" not in fixed
+    runs = er.simulate("time-domain", eta="optimal", weights="optimal", N=20, runs=2, **given)
+    assert (runs.chosen_eta, runs.chosen_weights) == (eta, pytest.approx(weights))
+    typed = [f"{name}={value}" for name, value in given.items()]
+    point = "eval", "time-domain", *typed, "weights=optimal"
+    found = json.loads(repro(*point, "eta=optimal", "--json").stdout)
+    assert (found["chosen_eta"], tuple(found["chosen_weights"])) == (eta, weights)
+    assert re.search(rf"chosen_eta +{eta:.10g}", repro(*point, "eta=optimal").stdout)
+    assert f"\noptimal,{eta:.10g}," in repro(*point, "eta=1,optimal", "--table", "csv").stdout
+    spec = {"model": "time-domain", "x": {"t": [2]}, "simulation": {"N": 20, "runs": 2}}
+    spec["curves"] = [{"eta": 1}, {"eta": "optimal", "weights": "optimal"}]
+    table = er.load(er.save(er.run(spec, **given), formats=[])[0]).table
+    assert table["chosen_eta"] == pytest.approx([np.nan, eta] * 2, nan_ok=True)
+    assert [cell and json.loads(cell) for cell in table["chosen_weights"]] == [
+        *("", pytest.approx(weights)) * 2
+    ]
+
+
+def test_a_call_chooses_the_rate_anew_unless_it_is_kept():
+    given = {"t": 2, "dt": 1, "sigma_B2": 0.5}
+    define = {"anew": "eps_g(K=1)", "kept": "eps_g(K=1, eta=eta)", "twice": "2*eta"}
+    found = er.theory("time-domain", eta="optimal", K=4, define=define, **given)
+    assert found["anew"] == er.theory("time-domain", eta="optimal", **given)["eps_g"]
+    assert found["kept"] == er.theory("time-domain", eta=found["twice"] / 2, **given)["eps_g"]
+
+
+def test_a_committee_gives_its_matrices():
+    given = {"eta": 1, "t": [0, 1], "K": 3, "M": 2, "R_0": [0.1, 0.5, 0.9]}
+    theory = er.theory("committee", **given)
+    assert theory["R_matrix"][0] == pytest.approx(np.array([[0.1, 0], [0, 0.5], [0.9, 0]]))
+    runs = er.simulate("committee", runs=16, define={"twice": "2*eps_g"}, **given)
+    for name, shape in ("R_matrix", (2, 3, 2)), ("Q_matrix", (2, 3, 3)):
+        assert theory[name].shape == runs.values[name].shape[:-1] == shape
+        assert (abs(runs.mean(name) - theory[name]) < 6 * runs.stderr(name)).all()
+    with pytest.raises(er.InputError, match="no exact mean is known"):
+        er.theory("committee", N=10, **given)
+
+
+def test_a_parameter_that_affects_no_point_is_named(repro, write_spec, caplog):
+    def warnings(action, *arguments, **given):
+        caplog.clear()
+        action(*arguments, **given)
+        return caplog.messages
+
+    idle = "dt: has no effect at any point: there is only one brother"
+    assert warnings(er.theory, "ensemble-teachers", dt=3, **TEACHERS) == [idle]
+    assert warnings(repro, "eval", "time-domain", "eta=1", "t=1", "dt=1,2") == [idle]
+    alone = write_spec("K: 2", "K: 1")
+    assert warnings(er.run, alone, theory_only=True)[0].endswith(f":5: parameters.{idle}")
+    assert len(warnings(er.run, "ensemble-teachers/fig4", theory_only=True, dt=3)) == 1
+    for harmless in {"dt": 0}, {"K": [1, 2]}, {"sigma_J2": "dt/2"}:
+        assert not warnings(er.run, alone, theory_only=True, **harmless)
+    assert not warnings(er.theory, "time-domain", eta=1, t=1, dt=1, define={"a": "eps_g(K=2)"})
+    for name in catalog.bundled():
+        assert not warnings(Experiment, *find([name]))

@@ -44,7 +44,7 @@ def test_text_stays_text_in_markdown_and_latex(repro):
     typed = "K=2", "weights=[1,3],{ema:0.5}", "t=1e-7,inf", "--define", "a_b=t", "--only", "a_b"
     latex = "".join(repro(*POINT, *typed, "--table", "latex").stdout.split())
     assert r"weights&$t$&a\_b\\" in latex
-    assert r"{[1,3]}&$1\times10^{-7}$&" in latex and r"\{ema:0.5\}&$\infty$&" in latex
+    assert r"{[$1$,$3$]}&$1\times10^{-7}$&" in latex and r"\{ema:0.5\}&$\infty$&" in latex
     markdown = repro(*POINT, *typed, "--table", "markdown").stdout.replace(" ", "").splitlines()
     assert (markdown[0], markdown[-1]) == ("|weights|t|a_b|", "|{ema:0.5}|inf|inf|")
 

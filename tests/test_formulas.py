@@ -2,7 +2,7 @@
 
 import json
 import re
-from math import exp, inf
+from math import exp, inf, nan
 from pathlib import Path
 
 import numpy as np
@@ -234,3 +234,47 @@ def test_calls_cannot_multiply_without_end():
     define = {f"a{n}": f"a{n + 1}(K=1) + a{n + 1}(K=2)" for n in range(40)} | {"a40": "eps_g"}
     with pytest.raises(er.InputError, match="calls of the theory is past the limit"):
         er.theory(T, eta=1, t=1, define=define)
+
+
+def with_data(text, **keys):
+    Path("mine.csv").write_text(text)
+    return er.run(spec(**keys), data="mine.csv")
+
+
+def test_data_take_what_they_leave_out_from_their_curve():
+    shared = {"eta": 1, "t_end": "2*t", "sigma_J2": "sigma_B2", "sigma_B2": 0.2}
+    curves = [{"K": 2}, {"K": 2, "schedule": "cosine", "tau": "t_end"}, {"K": 4, "eta": 0.5}]
+    rows = ["t,K,schedule,eta,sigma_B2,eps_g", "1,4,,0.5,,0.1", "2,2,cosine,,0.3,0.2", "3,2,,,,0.3"]
+    result = with_data("\n".join(rows), parameters=shared, curves=curves)
+    data = result.rows(source="data")
+    columns = [data[name] for name in ("value", "t_end", "tau", "eta", "sigma_J2", "N")]
+    expected = [[0.3, 6, nan, 1, 0.2, nan], [0.2, 4, 4, 1, 0.3, nan], [0.1, 2, nan, 0.5, 0.2, nan]]
+    np.testing.assert_array_equal(np.transpose(columns), expected)
+    for curve, value in zip(curves_of(result.spec), data["value"], strict=True):
+        on_it = result.on_curve(curve) & result.mask(source="data")
+        assert result.table["value"][on_it].tolist() == [value]
+    record = er.save(result, formats=["png"])[-1]
+    assert json.loads(record.read_text())["spec"]["data"] == "mine.csv"
+    Path("mine.csv").unlink()
+    for name, column in er.run(record).table.items():
+        np.testing.assert_array_equal(column, result.table[name])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("K,eps_g\n1,0.5", "mine.csv: every row needs a value of t"),
+        ("t,eps_g\n1,0.5", "mine.csv: needs a column K, to say which curve"),
+        ("t,K,eps_g\n1,1,0.5\n2,3,0.4", "mine.csv: the row at t=2, K=3 is on no curve"),
+    ],
+)
+def test_data_without_a_place_are_refused(text, message):
+    with pytest.raises(er.InputError, match=message):
+        with_data(text, curves={"K": [1, 2]})
+
+
+def test_grids_may_give_one_curve_different_parameters():
+    at = [{"t": 1}, {"t": 2, "t_end": 3}]
+    result = er.run(spec(simulation=SMALL | {"at": at}), K=2)
+    alone = er.simulate(T, eta=1, t=2, t_end=3, K=2, **NOISY, **SMALL).mean("eps_g")
+    assert result.rows(source="simulation", t=2)["value"] == pytest.approx([alone])

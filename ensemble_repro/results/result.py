@@ -38,7 +38,7 @@ def spelled_out(value: Any) -> str:
         return "{" + ", ".join(f"{key}: {spelled_out(item)}" for key, item in value) + "}"
     if isinstance(value, float):
         return "" if math.isnan(value) else repr(float(value)).removesuffix(".0")
-    return str(value)
+    return "" if value is None else str(value)
 
 
 def column_names(model: Model) -> tuple[str, ...]:
@@ -147,9 +147,7 @@ class Result:
             due = value.value({each: self.numbers(each) for each in value.names})
             return np.isclose(self.numbers(name), due, rtol=1e-8, atol=0)
         if column.dtype == object:
-            return _each_value(
-                column, lambda texts: texts == ("" if value is None else cell(value))
-            )
+            return _each_value(column, lambda texts: texts == cell(value))
         if not isinstance(value, int | float):
             return np.isnan(column) & (value is None)
         return _each_value(column, lambda numbers: numbers == value)

@@ -12,11 +12,12 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import spell
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Point
 from ensemble_repro.models.point_columns import size_of, unstack
+from ensemble_repro.results.result import spelled_out
 from ensemble_repro.runner.execute import Resources
 from ensemble_repro.runner.measurement import Measurement, simulate_all
 from ensemble_repro.spec.changes import read_setting, read_sweep
 from ensemble_repro.spec.grids import SimulatedCurve
-from ensemble_repro.spec.keywords import asked_points
+from ensemble_repro.spec.keywords import asked_points, chosen
 from ensemble_repro.spec.parameter_formulas import at_infinite_size, formulas_in
 from ensemble_repro.spec.points import SIMULATED, Block, all_values, combinations
 from ensemble_repro.spec.schema import SETTINGS, Range
@@ -34,14 +35,15 @@ class Evaluation:
     exact_mean: dict[str, Array]
     simulation: dict[str, tuple[Array, Array]]  # means and standard errors
     runs: int
+    chosen: dict[str, Array]  # what `optimal` stands for
 
     def documents(self) -> list[dict[str, Any]]:
         """One for each point."""
         return [self._document(row, point) for row, point in enumerate(unstack(self.points))]
 
     def _document(self, row: int, point: Point) -> dict[str, Any]:
-        def known(values: Mapping[str, Array]) -> dict[str, float]:
-            return {name: each[row] for name, each in values.items() if not np.isnan(each[row])}
+        def known(columns: Mapping[str, Array]) -> dict[str, Any]:
+            return {name: each[row] for name, each in columns.items() if spelled_out(each[row])}
 
         parts = {
             "parameters": point,
@@ -51,7 +53,7 @@ class Evaluation:
                 for name, (means, errors) in self.simulation.items()
             },
         }
-        return known(self.theory) | {key: part for key, part in parts.items() if part}
+        return known(self.theory | self.chosen) | {key: part for key, part in parts.items() if part}
 
 
 def evaluated(
@@ -72,7 +74,7 @@ def evaluated(
     wanted, (values, swept) = SimulationSpec(**settings), _combined(model, sweeps)
     size = {"N": wanted.N if settings else math.inf}
     known, names, asked, points = asked_points(model, size | values, define, only)
-    simulation = {}
+    theory, simulation = known.theory(names, at_infinite_size(asked, points)), {}
     if settings:
         curve = SimulatedCurve([Block(Curve({}), asked, points, wanted.runs)])
         [done] = simulate_all([Measurement(known, names, [curve], wanted.sampling)], resources)
@@ -85,10 +87,11 @@ def evaluated(
         model,
         points,
         swept and swept + formulas,
-        theory=known.theory(names, at_infinite_size(asked, points)),
+        theory=theory,
         exact_mean={name: each for name, each in exact.items() if not np.isnan(each).all()},
         simulation=simulation,
         runs=wanted.runs,
+        chosen=chosen(model, points),
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from functools import cached_property
+from itertools import groupby
 from typing import TypeVar
 
 import numpy as np
@@ -43,9 +44,11 @@ class Measurement:
         self.points: list[Point] = []
         self.requests: list[Request] = []
         for curve in curves:
-            points = curve.points
-            self.requests += plan(model, points, curve.runs, sampling, len(self.points))
-            self.points += points
+            for _, blocks in groupby(curve.blocks, lambda block: block.points.keys()):
+                alike = SimulatedCurve(list(blocks))
+                points = alike.points
+                self.requests += plan(model, points, alike.runs, sampling, len(self.points))
+                self.points += points
         self.tally = Tally(model, len(self.points), [self._key(name) for name in self.defined])
         self._waiting: list[tuple[Sequence[int], Array]] = []
         self._waiting_runs, self._waiting_size = range(0), 0
@@ -65,6 +68,8 @@ class Measurement:
         """The table is a summary or, with defined observables, each run's overlaps."""
         if runs != self._waiting_runs or self._waiting_size > TALLIED_AT_ONCE:
             self.tally_waiting()
+        if self.defined:
+            table = table[: len(Overlaps._fields)]  # without a network's matrices
         self._waiting.append((points, table))
         self._waiting_runs, self._waiting_size = runs, self._waiting_size + table.size
 

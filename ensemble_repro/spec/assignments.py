@@ -10,8 +10,8 @@ from ensemble_repro.models.point_columns import objects
 from ensemble_repro.spec.reader import read_yaml
 
 # Lists of whole numbers are usual for these, so K=1,3 and t=5,10 are not taken for decimals.
-_WHOLE = ("k", "n", "brothers", "runs", "seed", "test_inputs", "times", "weights")
-_OFTEN_WHOLE = ("t", "dt")
+_WHOLE = ("k", "m", "n", "brothers", "runs", "seed", "test_inputs", "times", "weights")
+_OFTEN_WHOLE = ("t", "dt", "t_end", "tau")
 
 
 def split_assignments(typed: Iterable[str], form: str) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import ast
 import keyword
+import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -31,7 +32,7 @@ from ensemble_repro.theories import evaluate
 # The other columns of a table, and the other keys of `repro eval --json`.
 RESERVED = (
     *("source", "observable", "value", "stderr", "runs", "chosen_eta", "chosen_weights"),
-    *("parameters", "exact_mean", "simulation"),
+    *("parameters", "exact_mean", "simulation", "R_matrix", "Q_matrix"),
 )
 
 
@@ -57,11 +58,11 @@ class Observables:
     def has_exact_mean(self, name: str) -> bool:
         """At a finite N. The mean of a formula is the formula of the means only if it is linear."""
         degrees = {
-            each: 1 if self.model.observable(each).linear else 2 for each in self.model.observables
+            each: 0 if each in self.model.parameters else 1 if observable.linear else 2
+            for each, (_, observable) in self.model.observables.items()
         }
         for each, formula in self._ordered.items():
-            constant = dict.fromkeys(self._parameters(formula), 0)
-            degrees[each] = _degree(formula.tree, degrees | constant)
+            degrees[each] = _degree(formula.tree, degrees)
         return degrees[name] <= 1
 
     def theory(self, names: Collection[str], asked: Point) -> dict[str, Array]:
@@ -127,15 +128,23 @@ class Observables:
         for text, call in calls.items():
             # A formula in a call, as in eps_g(t=2*t), speaks of the point that it is called from.
             changes = {
-                name: value_at(self.model.parameters[name], value, points)
+                name: value_at(self.model.parameters[name], value, self._rated(value, points))
                 if isinstance(value, Formula)
                 else value
                 for name, value in call.changes.items()
             }
             yield text, call, changed(self.model, at_infinite_size(asked, points), changes)
 
+    def _rated(self, formula: Formula, points: Point) -> Point:
+        """With a number for an optimal rate, if the formula needs one."""
+        if "eta" not in formula.names or not evaluate.is_optimal(points, "eta").any():
+            return points
+        large = {**points, "N": np.full(size_of(points), math.inf)}
+        return {**points, "eta": evaluate.expected_observables(self.model, large)["eta"]}
+
     def _parameters(self, formula: Formula) -> list[str]:
-        return [name for name in formula.names if name in self.model.parameters]
+        """Not `eta`, which as an observable is a number even where it is optimal."""
+        return [name for name in formula.names if name not in self.names]
 
     def _formulas(self, names: Iterable[str]) -> dict[str, Formula]:
         reached = self._reached(names)

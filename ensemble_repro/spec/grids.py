@@ -90,16 +90,20 @@ def _plan(spec: Spec, grid: Grid, curves: Sequence[Curve]) -> list[dict[str, Arr
     for name in axes:
         if isinstance(axes[name], Decays) and not all(isinstance(v, Ema) for v in values[name]):
             raise InputError("must be EMAs on an axis of decays, as in {ema: [0.5, 0.9]}", name)
-    chosen = {name: set(values[name].tolist()) for name in spec.curves if name in values}
-    plan, unused = [], {name: set(each) for name, each in chosen.items()}
+    named = {name: set(values[name].tolist()) for name in spec.curves if name in values}
+    # A value that a curve has picks that curve. The others stand in where a curve is left open.
+    stand_ins = {}
+    for name in named:
+        had = {spec.given(curve).get(name) for curve in curves if name not in spec.left_open(curve)}
+        stand_ins[name] = values[name][[each not in had for each in values[name].tolist()]]
+        if len(stand_ins[name]) and not any(name in spec.left_open(curve) for curve in curves):
+            raise InputError("has a value that no curve has; add it under curves", name)
+    plan = []
     for curve in curves:
-        given, own = spec.given(curve), chosen.keys() - spec.left_open(curve)
-        for name in chosen:
-            unused[name] -= {given.get(name)} if name in own else chosen[name]
-        applies = all(given.get(name) in chosen[name] for name in own)
-        plan.append({name: values[name] for name in values if name not in own} if applies else {})
-    for name in filter(unused.get, unused):
-        raise InputError("has a value that no curve has; add it under curves", name)
+        given, own = spec.given(curve), named.keys() - spec.left_open(curve)
+        free = {name: each for name, each in (values | stand_ins).items() if name not in own}
+        applies = all(given.get(name) in named[name] for name in own)
+        plan.append(free if applies and all(map(len, free.values())) else {})
     return plan
 
 

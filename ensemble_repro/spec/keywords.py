@@ -1,5 +1,6 @@
 """Keyword arguments, with NumPy arrays among them, as a model's points."""
 
+import logging
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -12,11 +13,14 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import Word
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Parameter, Point, point_columns
 from ensemble_repro.spec.derived import Observables, read_definitions
+from ensemble_repro.spec.idle import idle_parameters
 from ensemble_repro.spec.parameter_formulas import read_value, resolved
 from ensemble_repro.theories import evaluate
 
-# The result is ten overlaps and a few observables, with temporaries.
+# The result is a dozen overlaps and a few observables, with temporaries.
 BYTES_A_POINT = 160
+
+log = logging.getLogger(__name__)
 
 
 class Asked(NamedTuple):
@@ -34,11 +38,20 @@ def theory(model: str, /, *, define: Any = None, **parameters: Any) -> dict[str,
     Given a finite `N`, the exact mean at that size instead, for the observables that have one.
     """
     (known, names, asked, points), shape = read_keywords(model, parameters, define)
-    return {
-        name: values.reshape(shape)[()]
-        for name, values in known.theory(names, asked).items()
-        if np.isinf(points["N"]).any() or not np.isnan(values).all()
-    }
+    found = known.theory(names, asked)
+    if np.isfinite(points["N"]).all():
+        found = {name: values for name, values in found.items() if not np.isnan(values).all()}
+    if not found.keys() & known.model.observables:
+        raise InputError("no exact mean is known here; leave N out, or use simulate", "N")
+    found |= chosen(known.model, points)
+    if np.isinf(points["N"]).all():
+        found |= {f"{n}_matrix": m for n, m in evaluate.matrices(known.model, points).items()}
+    return {name: values.reshape(shape + values.shape[1:])[()] for name, values in found.items()}
+
+
+def chosen(model: Model, points: Point) -> dict[str, Array]:
+    """What `optimal` stands for at each point, under the names by which users get it."""
+    return {f"chosen_{name}": values for name, values in evaluate.chosen(model, points).items()}
 
 
 def read_points(
@@ -85,14 +98,16 @@ def asked_points(
             np.isinf(points[name]) & np.isfinite(points["N"])
         ):
             raise InputError("cannot be infinite at a finite N; give a finite count", name)
-    names = tuple(dict.fromkeys(map(Word(known.names).read, only))) or listed(known, points)
+    names = tuple(dict.fromkeys(map(Word(known.names).read, only))) or _listed(known, points)
     evaluate.check(model, points)
     if consulted := list(known.consulted(names, asked)):
         evaluate.check(model, points, *consulted)
+    for name, reason in idle_parameters(known, [given], [points, *consulted]):
+        log.warning("%s: %s", name, reason)
     return Asked(known, names, asked, points)
 
 
-def listed(known: Observables, points: Point) -> tuple[str, ...]:
+def _listed(known: Observables, points: Point) -> tuple[str, ...]:
     """The observables that are given unasked. The rate is among them only where it is chosen."""
     is_chosen = evaluate.is_optimal(points, "eta").any()
     hidden = [name for name, (_, each) in known.model.observables.items() if not each.shown]

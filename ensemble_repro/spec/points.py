@@ -108,7 +108,7 @@ def theory_blocks(spec: Spec) -> list[Block]:
     rows = math.prod(sizes) * len(curves) * len(spec.observables)
     limits.require(rows, limits.THEORY_ROWS, "rows of theory", "use fewer points", *spec.x)
     for name, sweep in spec.swept.items():
-        if isinstance(sweep, Decays):  # the theory takes each decay apart from the others
+        if isinstance(sweep, Decays):  # each is an object of its own
             limits.require(sweep.points or 0, limits.DECAYS, "decays", "use fewer points", name)
     axes = all_values(spec.model, {**spec.x, **spec.y}, ALONG_MAP if spec.y else ALONG_CURVE)
     if "N" in axes and not spec.y:
@@ -132,16 +132,10 @@ def theory_points(spec: Spec) -> list[Point]:
 
 def impossible(spec: Spec, block: Block) -> Array:
     """A map over R_B and q must cross the edge of what teachers can be, and is blank beyond it."""
-    if "q" not in block.points:
-        return np.zeros(block.size, dtype=bool)
-    alike = {  # an ensemble takes only one of each of these, and they do not move the edge
-        name: value[0]
-        for name, value in block.points.items()
-        if isinstance(value, np.ndarray)
-        and (value.dtype == object or spec.model.parameters[name].counts == "brothers")
-    }
-    teachers = spec.model.build({**block.points, **alike}).teachers
-    return np.broadcast_to(teachers.out_of_range(), block.size)
+    wrong = np.zeros(block.size, dtype=bool)
+    for rows, group in spec.model.groups(block.points):
+        wrong[rows] = spec.model.build(group).teachers.out_of_range()
+    return wrong
 
 
 def plotted(spec: Spec, block: Block) -> Point:

@@ -167,20 +167,21 @@ class Spec:
         }
         return dict(plain(_present(sections)))
 
+    def located(self, key: str | None, reason: str, *likeliest: Location) -> str:
+        """The message, after the file, the line and the place of the key."""
+        listed = (("curves", index) for index in range(len(self.listed)))
+        others = ((name,) for name in ("x", "y", "curves", "parameters", "define", "simulation"))
+        places = ((*section, key or "") for section in (*likeliest, *listed, *others))
+        location = next(filter(self.origin.has, places), tuple(key.split(".")) if key else ())
+        return self.origin.message(location, reason)
+
     @contextmanager
     def locating(self, *likeliest: Location) -> Iterator[None]:
         """Adds the file and the line to an error that knows only its key."""
         try:
             yield
         except InputError as error:
-            listed = (("curves", index) for index in range(len(self.listed)))
-            others = (
-                (name,) for name in ("x", "y", "curves", "parameters", "define", "simulation")
-            )
-            places = [(*section, error.key or "") for section in (*likeliest, *listed, *others)]
-            given = (place for place in places if self.origin.has(place))
-            location = next(given, tuple(error.key.split(".")) if error.key else ())
-            raise InputError(self.origin.message(location, error.reason)) from None
+            raise InputError(self.located(error.key, error.reason, *likeliest)) from None
 
 
 def _present(mapping: Mapping[str, Any]) -> dict[str, Any]:
