@@ -115,8 +115,8 @@ def changed_specs(names: Iterable[str | Path], options: Mapping[str, Any]) -> li
     from ensemble_repro.spec.changes import change_all
     from ensemble_repro.spec.load import find
 
-    specs = [spec.with_data(options.get("data")) for spec in find(names)]
-    return change_all(specs, changes(options), options.get("theory_only", False))
+    theory_only, data = options.get("theory_only", False), options.get("data")
+    return change_all(find(names), changes(options), theory_only, data)
 
 
 @contextmanager

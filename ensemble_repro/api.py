@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -122,7 +123,7 @@ def run(
         found = find([spec])
     if len(found) > 1:
         raise InputError(f"{spec} names {len(found)} specs; give one, such as {found[0].name}")
-    [changed] = change_all([found[0].with_data(data)], changes, theory_only)
+    [changed] = change_all(found, changes, theory_only, Path(data) if data else None)
     experiment = Experiment(changed)
     experiment.solve()
     [simulated] = simulate_all([experiment], resources or Resources())

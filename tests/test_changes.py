@@ -112,6 +112,15 @@ def test_a_change_displaces_a_grids_own_values():
         assert er.run(spec, **{name: value}).rows(source="simulation")[name].tolist() == [value]
 
 
+def test_a_saved_default_gives_way_to_a_change_and_a_typed_one_does_not():
+    saved = changed("time-domain/fig2").document()
+    assert saved["parameters"]["dt"] == 0
+    rows = er.run(saved, theory_only=True, K=2, t_end=20).table
+    assert np.isnan(rows["dt"]).all() and set(rows["t_end"]) == {20}
+    with pytest.raises(InputError, match="t_end"):
+        er.run(saved, theory_only=True, K=2, t_end=20, dt=0)
+
+
 def test_new_values_join_the_first_grid_of_each_curve():
     points = Experiment(changed("beyond/one-good-teacher", "eta=0.2")).points
     assert [point["eta"] for point in points] == [0.2] * 3

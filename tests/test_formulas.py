@@ -254,6 +254,7 @@ def test_data_take_what_they_leave_out_from_their_curve():
         on_it = result.on_curve(curve) & result.mask(source="data")
         assert result.table["value"][on_it].tolist() == [value]
     record = er.save(result, formats=["png"])[-1]
+    assert record.name == "figure_data=mine.json"
     assert json.loads(record.read_text())["spec"]["data"] == "mine.csv"
     Path("mine.csv").unlink()
     for name, column in er.run(record).table.items():
@@ -271,6 +272,17 @@ def test_data_take_what_they_leave_out_from_their_curve():
 def test_data_without_a_place_are_refused(text, message):
     with pytest.raises(er.InputError, match=message):
         with_data(text, curves={"K": [1, 2]})
+
+
+def test_a_formula_may_repeat_another_value_of_its_grid():
+    result = er.run(
+        spec(
+            simulation=SMALL | {"at": {"t": 1, "K": [2, "t + 1"], "dt": 1}},
+            define={"a": "eps_g(t=2)"},
+            panels="a",
+        )
+    )
+    assert result.rows(source="simulation")["K"].tolist() == [2]
 
 
 def test_grids_may_give_one_curve_different_parameters():

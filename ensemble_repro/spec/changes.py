@@ -1,9 +1,11 @@
 """Changing a spec from outside, and naming its results after the change."""
 
 import math
+import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,7 +25,10 @@ from ensemble_repro.spec.spec import Curve, Grid, SimulationSpec, Spec, Sweep, a
 
 
 def change_all(
-    specs: Sequence[Spec], changes: Mapping[str, Any], theory_only: bool = False
+    specs: Sequence[Spec],
+    changes: Mapping[str, Any],
+    theory_only: bool = False,
+    data: Path | None = None,
 ) -> list[Spec]:
     """A parameter applies to those specs whose model has it, and at least one must."""
     names = (*SETTINGS, *(name for spec in specs for name in spec.model.parameters))
@@ -35,16 +40,21 @@ def change_all(
         if name in spelled:
             raise InputError("is given twice; keep one", typed)
         spelled[name] = value
-    return [_change(spec, spelled, theory_only) for spec in specs]
+    return [_change(spec, spelled, theory_only, data) for spec in specs]
 
 
-def _change(spec: Spec, changes: Mapping[str, Any], theory_only: bool) -> Spec:
+def _change(spec: Spec, changes: Mapping[str, Any], theory_only: bool, data: Path | None) -> Spec:
     changed, labels = spec, {}
     if not spec.simulation and not theory_only and changes.keys() & {"runs", "engine"}:
         changed, labels = replace(spec, simulation=SimulationSpec()), {"": "simulated"}
     elif spec.simulation and theory_only:
         changed, labels = replace(spec, simulation=None), {"": "theory-only"}
-    for name in sorted(changes):
+    if data and not (spec.data and os.path.realpath(data) == os.path.realpath(spec.data)):
+        changed = replace(changed, data=data, data_name=data.name)
+        labels["data"] = f"data={label((data.stem,))}"
+    # These come first, since they decide which other parameters have defaults.
+    first = [each.name for each in spec.model.parameter_list if each.frees or each.replaces]
+    for name in sorted(changes, key=lambda name: (name not in first, name)):
         before = changed
         if name in SETTINGS:
             value = read_setting(name, changes[name])
@@ -58,6 +68,7 @@ def _change(spec: Spec, changes: Mapping[str, Any], theory_only: bool) -> Spec:
             labels[name] = f"{name}={label(sweep)}"
     if not labels:
         return spec
+    labels = dict(sorted(labels.items()))
     stale = {fold(name) for name in labels}
     lines = {place: line for place, line in spec.origin.lines.items() if stale.isdisjoint(place)}
     origin = replace(

@@ -79,11 +79,7 @@ class Observables:
 
     def constants(self, names: Iterable[str], asked: Point) -> dict[str, Array]:
         """What these observables take from each point, the same in every run."""
-        formulas = self._formulas(names)
-        points, found = resolved(self.model, asked) if formulas else asked, {}
-        for key, formula in formulas.items():
-            for name in self._parameters(formula):
-                found[name] = numbers_of(name, points, key)
+        found = self._parameters(names, asked)
         for text, call, there in self._calls(names, asked):
             found[text] = self.theory([call.observable], there)[call.observable]
         return {name: np.broadcast_to(value, size_of(asked)) for name, value in found.items()}
@@ -106,12 +102,8 @@ class Observables:
         return {name: known[name] for name in formulas}
 
     def consulted(self, names: Collection[str], asked: Point) -> Iterator[Point]:
-        """The other points at which these need the theory. Finds what is wrong, without work."""
-        formulas = self._formulas(names)
-        points = resolved(self.model, asked) if formulas else asked
-        for key, formula in formulas.items():
-            for name in self._parameters(formula):
-                numbers_of(name, points, key)
+        """The other points at which these need the theory. Refuses what is wrong with them."""
+        self._parameters(names, asked)
         for text, call, there in self._calls(names, asked):
             try:
                 points = resolved(self.model, there)
@@ -142,9 +134,16 @@ class Observables:
         large = {**points, "N": np.full(size_of(points), math.inf)}
         return {**points, "eta": evaluate.expected_observables(self.model, large)["eta"]}
 
-    def _parameters(self, formula: Formula) -> list[str]:
-        """Not `eta`, which as an observable is a number even where it is optimal."""
-        return [name for name in formula.names if name not in self.names]
+    def _parameters(self, names: Iterable[str], asked: Point) -> dict[str, Array]:
+        """Those that the formulas use, less `eta`: that observable is a number even if optimal."""
+        formulas = self._formulas(names)
+        points = resolved(self.model, asked) if formulas else asked
+        return {
+            name: numbers_of(name, points, key)
+            for key, formula in formulas.items()
+            for name in formula.names
+            if name not in self.names
+        }
 
     def _formulas(self, names: Iterable[str]) -> dict[str, Formula]:
         reached = self._reached(names)

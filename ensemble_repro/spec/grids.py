@@ -11,7 +11,7 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Point
-from ensemble_repro.models.point_columns import select, size_of, unstack
+from ensemble_repro.models.point_columns import column, select, size_of, unstack
 from ensemble_repro.models.timing import Ema
 from ensemble_repro.spec.parameter_formulas import changed, resolved
 from ensemble_repro.spec.points import (
@@ -95,7 +95,7 @@ def _plan(spec: Spec, grid: Grid, curves: Sequence[Curve]) -> list[dict[str, Arr
     stand_ins = {}
     for name in named:
         had = {spec.given(curve).get(name) for curve in curves if name not in spec.left_open(curve)}
-        stand_ins[name] = values[name][[each not in had for each in values[name].tolist()]]
+        stand_ins[name] = column([each for each in values[name].tolist() if each not in had])
         if len(stand_ins[name]) and not any(name in spec.left_open(curve) for curve in curves):
             raise InputError("has a value that no curve has; add it under curves", name)
     plan = []

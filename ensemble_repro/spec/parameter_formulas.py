@@ -85,8 +85,10 @@ def _resolved_in_groups(model: Model, asked: Point, names: list[str]) -> Point:
         groups.setdefault(key, []).append(row)
     found = {name: np.empty(size_of(asked), dtype=object) for name in names}
     for formulas, rows in groups.items():
-        shared = {name: each for name, each in zip(swept, formulas, strict=True) if each}
-        points = resolved(model, select(asked, np.array(rows)) | shared)
+        group = select(asked, np.array(rows))
+        for name, formula in zip(swept, formulas, strict=True):
+            group[name] = formula or column(group[name].tolist())
+        points = resolved(model, group)
         for name in names:
             found[name][rows] = points[name]
     return {**asked, **{name: column(values.tolist()) for name, values in found.items()}}

@@ -37,7 +37,15 @@ class Block(NamedTuple):
     def only(self, rows: Array) -> "Block":
         if rows.all():
             return self
-        return self._replace(asked=select(self.asked, rows), points=select(self.points, rows))
+        return self._replace(asked=_selected(self.asked, rows), points=_selected(self.points, rows))
+
+
+def _selected(points: Point, rows: Array) -> Point:
+    """A column that is left with only numbers holds floats."""
+    return {
+        name: column(value.tolist()) if getattr(value, "dtype", None) == np.object_ else value
+        for name, value in select(points, rows).items()
+    }
 
 
 def values_of(sweep: Sweep, parameter: Parameter, usual: int) -> Array:

@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
@@ -135,12 +135,6 @@ class Spec:
     def theory(self, asked: Point) -> dict[str, Array]:
         """The spec's observables at these points, whose formulas follow what a call changes."""
         return self.known.theory(self.observables, asked)
-
-    def with_data(self, path: str | os.PathLike[str] | None) -> "Spec":
-        """With this file of the user's points in place of its own, if one is given."""
-        if path is None:
-            return self
-        return replace(self, data=Path(path), data_name=Path(path).name)
 
     def document(self) -> dict[str, Any]:
         """The spec with every default filled in, as plain JSON that `parse` reads back."""
