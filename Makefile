@@ -7,6 +7,8 @@ DEV_READY := .venv/dev-ready
 SUPPORTED := import sys; (3, 11) <= sys.version_info < (3, 15) or sys.exit( \
     "make needs Python 3.11 to 3.14, and this is %s. Name another, as in: make PYTHON=python3.13" \
     % sys.version.split()[0])
+# Nothing is byte-compiled at set-up, so Python must keep what it compiles on first use.
+unexport PYTHONDONTWRITEBYTECODE
 FIGURES := fig2 fig3 fig4 fig5 fig6 fig7
 COMMITTED := experiments/time-domain experiments/ensemble-teachers experiments/beyond
 

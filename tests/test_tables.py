@@ -13,6 +13,7 @@ import pytest
 
 import ensemble_repro as er
 from ensemble_repro.kinds import limits
+from ensemble_repro.results import csv_table, text_table
 from ensemble_repro.results.data import read_data
 from ensemble_repro.spec.load import find
 
@@ -218,3 +219,35 @@ def test_unclear_data_get_a_message(read, monkeypatch, text, message):
     monkeypatch.setattr(limits, "DATA_ROWS", 10)
     with pytest.raises(er.InputError, match=re.escape(message)):
         read(text)
+
+
+def test_a_result_with_data_outlives_their_file(repro, write_spec):
+    Path("mine.csv").write_text("t,eta,eps_g\n0.3,0.666667,0.9\n1.5,1,0.5\n")
+    er.save(result := er.run(write_spec(*THIRDS, "panels", "data: mine.csv\npanels")), formats=[])
+    assert result.rows(source="data", eta=0.66666666667)["value"].tolist() == [0.9]
+    assert str(Path.cwd()) not in Path("figures/my.json").read_text()
+    with pytest.raises(er.InputError, match="would overwrite"):
+        er.save(result, ".", formats=[], name="mine", force=True)
+    Path("mine.csv").unlink()
+    Path("figures").rename("moved")
+    repro("run", "moved/my.json", "--out", "moved", "--format", "svg", "--jobs", 1)
+    rows = list(csv.reader(Path("moved/my.csv").read_text().splitlines()))
+    save_as("moved/my.csv", "nine digits", rows)
+    for again in er.load("moved/my.csv"), er.run("moved/my.json"):
+        assert_same(again.table, result.table)
+    save_as("moved/my.csv", "nine digits", rows[:-1])
+    with pytest.raises(er.InputError, match="was saved with"):
+        er.load("moved/my.csv")
+
+
+@pytest.mark.parametrize("rows_at_once", [1, 3, 1000])
+def test_a_table_is_the_same_in_chunks_of_any_size(write_spec, monkeypatch, rows_at_once):
+    result = er.run(write_spec("K: 2", "K: 2\n  weights: [0.25, 0.75]"))
+    result.table["value"][:7] = math.inf, -math.inf, 1e22, -3, 1e-300, 10.05, math.nan
+    monkeypatch.setattr(csv_table, "ROWS_AT_ONCE", rows_at_once)
+    monkeypatch.setattr(text_table, "ROWS_AT_ONCE", rows_at_once)
+    er.save(result, ".", formats=[])
+    written = [row["value"] for row in csv.DictReader(Path("my.csv").read_text().splitlines())]
+    assert written[:2] + written[3:7] == ["inf", "-inf", "-3", "1e-300", "10.05", ""]
+    for name, column in er.load("my.csv").table.items():
+        np.testing.assert_array_equal(column, result.table[name], strict=True)

@@ -2,8 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import groupby, repeat
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -18,37 +17,46 @@ from ensemble_repro.results.text_table import open_table
 from ensemble_repro.spec.record import Record
 from ensemble_repro.spec.spec import Spec
 
-ROWS_AT_ONCE = 50_000
+ROWS_AT_ONCE = 8192
+SPELLED = {b"NaN": b"", b"Infinity": b"inf", b"-Infinity": b"-inf"}
 
 
 def csv_chunks(table: Mapping[str, Array]) -> Iterator[bytes]:
+    """Most cells are the same for many rows, and so are formatted once, in a template."""
     yield f"{','.join(table)}\n".encode()
     for start in range(0, len(table["value"]), ROWS_AT_ONCE):
         columns = [column[start : start + ROWS_AT_ONCE] for column in table.values()]
-        parts: list[Iterable[str]] = []
-        # Most columns are constant, and neighbours among those are formatted once, together.
-        for constant, neighbours in groupby(columns, _is_constant):
-            if constant:
-                cells = ",".join(_cells(column[:1])[0] for column in neighbours)
-                parts.append(repeat(cells, len(columns[0])))
+        template, varied = [], []
+        for column in columns:
+            if _is_constant(column):
+                template.append(_cells(column[:1])[0].replace(b"%", b"%%"))
             else:
-                parts += map(_cells, neighbours)
-        yield ("\n".join(map(",".join, zip(*parts, strict=True))) + "\n").encode()
+                template.append(b"%b")
+                varied.append(_cells(column))
+        cells = [b""] * (len(varied) * len(columns[0]))
+        for place, each in enumerate(varied):
+            cells[place :: len(varied)] = each
+        yield (b",".join(template) + b"\n") * len(columns[0]) % tuple(cells)
 
 
 def _is_constant(column: Array) -> bool:
-    is_number = column.dtype != object
-    return column.strides == (0,) or np.array_equal(column[1:], column[:-1], equal_nan=is_number)
+    if column.strides == (0,):
+        return True
+    if column.dtype == object:
+        return bool(column.tolist().count(column[0]) == len(column))
+    return bool((column == column[0]).all() or np.isnan(column).all())
 
 
-def _cells(column: Array) -> list[str]:
+def _cells(column: Array) -> list[bytes]:
     values = column.tolist()
     if column.dtype == object:
-        quoted = {text: _quoted(text) for text in set(values)}
+        quoted = {text: _quoted(text).encode() for text in set(values)}
         return [quoted[text] for text in values]
     # The shortest digits that read back exactly, as `repr` gives, but ten times as fast.
-    text = to_json(values).decode()[1:-1] + ","
-    return text.replace(".0,", ",").replace("Infinity", "inf").replace("NaN", "").split(",")[:-1]
+    cells = to_json(values)[1:-1].split(b",")
+    for row in np.flatnonzero(~(column > np.floor(column))).tolist():  # whole, infinite or NaN
+        cells[row] = SPELLED.get(cells[row], cells[row].removesuffix(b".0"))
+    return cells
 
 
 def _quoted(text: str) -> str:

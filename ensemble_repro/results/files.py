@@ -67,7 +67,7 @@ def claim(
         obstacles = dict.fromkeys(present, NOT_OURS)
         if present == [table]:
             obstacles[table] = "has no JSON file to show that repro wrote it for this spec"
-    elif record.owner not in (outputs.owner, ANY_SPEC) and record.document != spec.document():
+    elif record.owner not in (outputs.owner, ANY_SPEC) and not _is_equal(spec, record):
         obstacles = {notes: ANOTHER_SPECS}
     elif table in present and not ownership.is_as_written(table, record):
         obstacles = {table: NOT_OURS}
@@ -75,6 +75,11 @@ def claim(
     _spare_inputs(outputs, inputs)
     ownership.refuse(obstacles | _others_pictures(outputs, record), force)
     return outputs
+
+
+def _is_equal(spec: Spec, record: Record) -> bool:
+    """Equal specs in two folders may still name different data."""
+    return not spec.data and record.document == spec.document()
 
 
 def claim_pictures(source: Path, stem: Path, formats: Sequence[str], force: bool) -> Outputs:

@@ -81,7 +81,7 @@ class TextTable:
             for text in row
         )
         self.first_row = _cells(first, delimiter)
-        self._rows = _split(chain(body, file), delimiter)
+        self._body, self._delimiter = chain(body, file), delimiter
         self.lines: Array = np.empty(0, dtype=int)  # where each row is in the file
 
     def _find_header(
@@ -113,26 +113,44 @@ class TextTable:
                 raise InputError(f"{self.path}: has two columns named {name}; keep one")
         parts: dict[str, list[Array]] = {name: [] for name in places}
         numbered, start, count = [], self._top + 1, 0
-        while rows := list(islice(self._rows, ROWS_AT_ONCE)):
-            lines = np.arange(start, start := start + len(rows))
-            rows, lines = self._regular(rows, lines)
-            if most_rows and (count := count + len(rows)) > most_rows:
+        while text := list(islice(self._body, ROWS_AT_ONCE)):
+            lines = np.arange(start, start := start + len(text))
+            if not (cells := self._alike(text)):
+                cells, lines = self._any(text, lines)
+            if most_rows and (count := count + len(lines)) > most_rows:
                 limits.require(count, most_rows, f"or more rows in {self.path}", "use fewer")
-            if rows:
+            if len(lines):
                 numbered.append(lines)
-                cells = list(chain.from_iterable(rows))
                 for name, place in places.items():
-                    parts[name].append(self._column(cells[place :: len(self.names)]))
+                    parts[name].append(self._column(cells[place], len(lines)))
         if not numbered:
             raise InputError(f"{self.path}: has no rows under its column names")
         self.lines = np.concatenate(numbered)
         return {name: _joined(parts.pop(name)) for name in places}
 
-    def _regular(self, rows: list[list[str]], lines: Array) -> tuple[list[list[str]], Array]:
-        """Without empty rows and comments, and with one cell for each column."""
-        width = len(self.names)
-        if set(map(len, rows)) == {width} and all(row[0][:1].isalnum() for row in rows):
-            return rows, lines
+    def _alike(self, text: list[str]) -> list[Sequence[str]]:
+        """A shortcut for lines like their first and last. A cell that all share is given once."""
+        between = re.escape(self._delimiter)
+        first, last = (next(_split([line], self._delimiter)) for line in (text[0], text[-1]))
+        if not (len(first) == len(last) == len(self.names) and _holds_values(first)):
+            return []
+        varies = [one != other for one, other in zip(first, last, strict=True)]
+        cells = [
+            f'([^{between}"#\\s]++)' if differs else f'"?{re.escape(each)}"?'
+            for each, differs in zip(first, varies, strict=True)
+        ]
+        found = re.findall(f"^{between.join(cells)}$", "".join(text), re.MULTILINE)
+        if len(found) < len(text) or sum(varies) < 2:  # one group would not give tuples
+            return []
+        columns = iter(zip(*found, strict=True))
+        return [
+            next(columns) if differs else [each]
+            for each, differs in zip(first, varies, strict=True)
+        ]
+
+    def _any(self, text: list[str], lines: Array) -> tuple[list[Sequence[str]], Array]:
+        """Each column's cells and their lines, without empty rows and comments."""
+        rows, width = list(_split(text, self._delimiter)), len(self.names)
         kept = [index for index, row in enumerate(rows) if _holds_values(row)]
         for index in kept:
             row = rows[index]
@@ -140,14 +158,15 @@ class TextTable:
                 mend = DECIMAL_COMMA if len(row) > width else "it may be cut short"
                 place = f"{self.path}:{lines[index]}"
                 raise InputError(f"{place}: has {len(row)} cells under {width} columns; {mend}")
-        return [(rows[index] + [""] * width)[:width] for index in kept], lines[kept]
+        padded = ((rows[index] + [""] * width)[:width] for index in kept)
+        return list(zip(*padded, strict=True)), lines[kept]
 
-    def _column(self, cells: list[str]) -> Array:
+    def _column(self, cells: Sequence[str], size: int) -> Array:
         if cells[-1] == cells[0] and cells.count(cells[0]) == len(cells):
-            return np.broadcast_to(self._values(cells[:1]), len(cells))
+            return np.broadcast_to(self._values(cells[:1]), size)
         return self._values(cells)
 
-    def _values(self, cells: list[str]) -> Array:
+    def _values(self, cells: Sequence[str]) -> Array:
         if not self._has_decimal_commas:
             with suppress(ValueError):
                 return np.fromiter(map(float, cells), float, len(cells))

@@ -13,7 +13,8 @@ from ensemble_repro.results.result import Result
 from ensemble_repro.results.saved import read_result, stem_of
 from ensemble_repro.results.writing import ensure_writable, real
 from ensemble_repro.runner.execute import Resources
-from ensemble_repro.runner.experiment import Experiment, simulate_all
+from ensemble_repro.runner.experiment import Experiment
+from ensemble_repro.runner.measurement import simulate_all
 from ensemble_repro.spec.naming import distinct_names
 from ensemble_repro.spec.spec import Spec
 
@@ -36,6 +37,8 @@ def publish(
         studio(resources.cores, len(specs)) as draw,
         closing(simulate_all(experiments, resources)) as simulated,
     ):
+        for experiment in experiments:  # the theory may still refuse, so it goes first
+            experiment.solve()
         for count, experiment in enumerate(simulated, 1):
             outputs = outputs_of[experiment]
             result = files.with_saved_digits(experiment.result(), outputs)
