@@ -15,8 +15,7 @@ from ensemble_repro.models.point_columns import column, objects, select, size_of
 from ensemble_repro.models.timing import Ema
 from ensemble_repro.spec.parameter_formulas import resolved
 from ensemble_repro.spec.schema import Decays, Range
-from ensemble_repro.spec.spec import Curve as Curve
-from ensemble_repro.spec.spec import Spec, Sweep, Sweeps
+from ensemble_repro.spec.spec import Curve, Spec, Sweep, Sweeps
 
 # How many values a range has when it does not say.
 ALONG_CURVE, ALONG_MAP, SIMULATED, ACROSS_CURVES = 201, 61, 11, 5
@@ -131,11 +130,6 @@ def theory_blocks(spec: Spec) -> list[Block]:
     wrong = impossible(spec, blocks[0]).reshape(sizes)
     is_corner = not (wrong.all(axis=0).any() or wrong.all(axis=1).any())
     return [blocks[0].only(~wrong.ravel())] if is_corner else blocks
-
-
-def theory_points(spec: Spec) -> list[Point]:
-    """For each curve, its parameters, with arrays for those along the axes."""
-    return [block.points for block in theory_blocks(spec)]
 
 
 def impossible(spec: Spec, block: Block) -> Array:
