@@ -117,6 +117,16 @@ def test_the_json_file_may_be_edited_to_draw_otherwise(write_spec):
     assert_same(again.table, result.table)
 
 
+def test_an_old_result_keeps_points_that_are_no_longer_simulated(write_spec):
+    spec = write_spec("K: 2\n  dt: 1", "eta: 1", "eta: [0.5, 1.0]", "dt: [1, inf]")
+    er.save(er.run(spec), ".", formats=[])
+    *lines, last = Path("my.csv").read_text().splitlines(keepends=True)
+    extra = last.replace("simulation,q,1,2,1,1,", "simulation,q,1,2,1,inf,")
+    Path("my.csv").write_text("".join([*lines, last, extra]))
+    Path("my.json").write_text(Path("my.json").read_text().replace('"written"', '"other"'))
+    assert er.load("my.csv").rows(source="simulation", dt=math.inf)["t"].tolist() == [2]
+
+
 def test_an_old_result_that_is_cut_short_is_refused():
     shutil.copytree(Path(__file__).parent / "saved/format-1", "old")
     lines = Path("old/result.csv").read_text().splitlines(keepends=True)
@@ -222,7 +232,7 @@ def test_unclear_data_get_a_message(read, monkeypatch, text, message):
 
 
 def test_a_result_with_data_outlives_their_file(repro, write_spec):
-    Path("mine.csv").write_text("t,eta,eps_g\n0.3,0.666667,0.9\n1.5,1,0.5\n")
+    Path("mine.csv").write_text("t,eta,eps_g,R\n0.3,0.666667,0.9,\n1.5,1,0.5,0.7\n")
     er.save(result := er.run(write_spec(*THIRDS, "panels", "data: mine.csv\npanels")), formats=[])
     assert result.rows(source="data", eta=0.66666666667)["value"].tolist() == [0.9]
     assert str(Path.cwd()) not in Path("figures/my.json").read_text()

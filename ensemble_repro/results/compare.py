@@ -15,7 +15,7 @@ ROWS_SHOWN = 3
 
 
 def result_names(folder: Path) -> list[Path]:
-    names = sorted(path.relative_to(folder) for path in folder.rglob("*.csv"))
+    names = sorted(path.relative_to(folder) for path in folder.rglob("[!.~]*.csv"))
     if not names:
         raise InputError(f"{folder}: holds no results")
     return names

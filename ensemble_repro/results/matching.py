@@ -10,7 +10,7 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import describe
 from ensemble_repro.models.point_columns import objects, select, unstack
-from ensemble_repro.results.result import cell, tabulate
+from ensemble_repro.results.result import SOURCES, cell, tabulate
 from ensemble_repro.results.text_table import TextTable
 from ensemble_repro.spec.grids import simulated_curves
 from ensemble_repro.spec.points import Block, theory_blocks
@@ -58,16 +58,14 @@ def nearest(known: Array, found: Array) -> Array:
 
 def matched(table: TextTable, columns: Mapping[str, Array], spec: Spec) -> dict[str, Array]:
     """The columns with the spec's own values and order of rows. The user's data come last."""
-    is_data = columns["source"] == "data"
+    is_theory, is_simulated, is_data = (columns["source"] == source for source in SOURCES)
     # A panel may have been taken out of the JSON file, to draw fewer.
-    others = [name for name in distinct(columns["observable"])[0] if name in spec.known.names]
-    parts = _parts(spec, tuple(dict.fromkeys([*spec.observables, *others])))
+    saved = [n for n in distinct(columns["observable"][~is_data])[0] if n in spec.known.names]
+    parts = _parts(spec, tuple(dict.fromkeys([*spec.observables, *saved])))
     due = tabulate(spec.model, [_rows(*part) for part in parts])
     size, restored = len(due["value"]), dict(columns)
     keys = np.zeros(size + len(is_data), dtype=int)  # of the rows due, then of those found
-    for name in filter(
-        columns.__contains__, ("source", "observable", *spec.model.parameters, "runs")
-    ):
+    for name in [each for each in due if each in columns and each not in ("value", "stderr")]:
         (known, ours), (found, which) = distinct(due[name]), distinct(columns[name])
         places = nearest(known, found)
         if len(known) == len(found) == 1 and places[0] == 0:
@@ -75,32 +73,30 @@ def matched(table: TextTable, columns: Mapping[str, Array], spec: Spec) -> dict[
             continue
         theirs = places[which]
         for row in np.flatnonzero((theirs < 0) & ~is_data)[:1]:
-            shown = ", ".join(cell(each) or "a blank" for each in known[:6]) + ", …" * (
-                len(known) > 6
-            )
-            reason = f"has {describe(cell(columns[name][row]))}, but the JSON file gives {shown}"
-            raise table.error(row, name, f"{reason}; {MEND}")
+            raise table.error(row, name, _mismatch(columns[name][row], known))
         is_free = is_data if name in (*spec.x, *spec.y) else theirs < 0
         restored[name] = np.where(is_free, columns[name], known[theirs])
-        if keys.max() > 2**32:
+        if keys.max() > 2**32:  # number them afresh, before they overflow
             keys = np.unique(keys, return_inverse=True)[1]
         keys = keys * len(known) + np.concatenate([ours, theirs.clip(0)])
-    rows = np.flatnonzero(~is_data)
+    # Release 1.0 also simulated some points that are now left to the theory. They are kept.
+    is_extra = is_data | (is_simulated & ~np.isin(keys[size:], keys[:size]))
+    is_emptied = is_theory & np.isnan(columns["value"])
+    rows = np.flatnonzero(~is_extra & ~is_emptied)
     places = _paired(keys[:size], keys[size:][rows])
     for row in rows[places < 0][:1]:
         raise InputError(
             f"{table.path}:{table.lines[row]}: repeats a row, or is at a point that the JSON file "
             f"does not give; {MEND}"
         )
-    present = np.zeros(size, dtype=bool)
-    present[places] = True
-    # A row of theory is never saved without its value.
-    present[places[np.isnan(columns["value"][rows]) & (columns["source"][rows] == "theory")]] = (
-        False
-    )
-    _require_all(table, spec, parts, present)
-    order = np.concatenate([rows[np.argsort(places)], np.flatnonzero(is_data)])
+    _require_all(table, spec, parts, present=np.bincount(places, minlength=size) > 0)
+    order = np.concatenate([rows[np.argsort(places)], np.flatnonzero(is_extra)])
     return table.only(order, restored)
+
+
+def _mismatch(found: Any, known: Array) -> str:
+    shown = [cell(each) or "a blank" for each in known[:6]] + ["…"] * (len(known) > 6)
+    return f"has {describe(cell(found))}, but the JSON file gives {', '.join(shown)}; {MEND}"
 
 
 def _parts(spec: Spec, observables: tuple[str, ...]) -> list[tuple[Block, str]]:
