@@ -183,6 +183,13 @@ def test_a_title_is_drawn_as_typed(laid_out, title):
     assert "".join(text.get_text().split()) == title.replace(" ", "") and not text.get_parse_math()
 
 
+def test_conditions_give_formulas_in_symbols_and_what_only_some_curves_change(laid_out):
+    parameters = {"eta": 1, "sigma_B2": 0.2, "sigma_J2": "2*sigma_B2**2"}
+    figure, _ = laid_out(er.run(SMALL | {"parameters": parameters, "curves": [{"eta": 0.5}, {}]}))
+    said = r"$\sigma_B^2$ = 0.2, $\sigma_J^2$ = 2·($\sigma_B^2$)²; $\eta$ = 1 unless stated"
+    assert figure.texts[0].get_text() == said
+
+
 def test_a_figure_says_where_its_points_differ_from_its_curves(laid_out):
     figure, _ = laid_out(er.run("time-domain/fig6", N=50, runs=2))
     said = figure.texts[0].get_text().replace("\n", " ")

@@ -93,6 +93,13 @@ def test_a_slow_curve_does_not_hide_the_others(rates):
     assert drawn(result).get_ylim()[1] > result.table["value"].max()
 
 
+@pytest.mark.parametrize("settings", [{"rule": "hebb"}, {"schedule": "cosine", "tau": 3}])
+def test_a_high_rate_that_does_not_diverge_is_not_cut(settings):
+    rates = [0.01, 5 if "tau" in settings else 50]
+    result = er.run(OVER_TIME | {"curves": {"eta": rates}, "panels": ["l"]}, **settings)
+    assert drawn(result).get_ylim()[1] > result.table["value"].max() > 20
+
+
 def test_a_point_beyond_any_edge_leaves_an_arrow():
     spec = OVER_TIME | {"parameters": {"eta": 1}}
     spec["axes"] = {"eps_g": {"min": 0.2, "max": 0.8}, "t": {"log": True}}

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -14,6 +15,7 @@ from ensemble_repro.plotting.curves import Curves
 from ensemble_repro.plotting.layout import EDGE, TICK_GAPS, Layout, Side, arrange
 from ensemble_repro.plotting.maps import BAR_GAP, BAR_WIDTH, Map
 from ensemble_repro.plotting.text import Block, fit
+from ensemble_repro.plotting.typesetting import TypesetFigure
 from ensemble_repro.results.result import Result
 from ensemble_repro.spec.appearance import INSIDE
 from ensemble_repro.spec.labels import as_text
@@ -49,7 +51,7 @@ def compose(result: Result) -> Figure:
         bottom = max(bottom, legend_top + legend.height)
     height = bottom + (EDGE + LEGEND_GAP / 2) * size
 
-    figure = Figure((layout.width / 72, height / 72), style.DOTS_PER_INCH)
+    figure = TypesetFigure((layout.width / 72, height / 72), style.DOTS_PER_INCH)
     FigureCanvasAgg(figure)
     points = Affine2D().translate(0, -height).scale(1 / 72, -1 / 72) + figure.dpi_scale_trans
     top = panels_top - (legend.height + EDGE * size if legend and layout.place == "above" else 0)
@@ -63,7 +65,8 @@ def compose(result: Result) -> Figure:
         corner = left / layout.width, 1 - (top + layout.panel_height) / height
         shares = layout.panel_width / layout.width, layout.panel_height / height
         axes = figure.add_axes((*corner, *shares))
-        paint.draw(axes, index)
+        with matplotlib.rc_context({"font.size": size}):
+            paint.draw(axes, index)
         _label_sides(axes, sides, layout)
         if count > 1:
             letter = f"({chr(ord('a') + index)})"

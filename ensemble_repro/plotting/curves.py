@@ -185,9 +185,9 @@ class Curves:
             return wording.data_name(self.spec)
         rows = np.concatenate(strays)
         columns = {name: self.result.table[name][rows].tolist() for name in self.spec.curves}
-        used = {name: [*dict.fromkeys(filter(cell, each))] for name, each in columns.items()}
-        where = wording.choices(self.spec, {name: each for name, each in used.items() if each})
-        return f"{wording.data_name(self.spec)} (on no curve: {where})"
+        return (
+            f"{wording.data_name(self.spec)} (on no curve: {wording.choices(self.spec, columns)})"
+        )
 
 
 def _shortened(word: str) -> str:

@@ -35,12 +35,16 @@ def drawable(values: Array) -> Array:
 def instability(result: Result) -> Array:
     """Each row's rate, as a share of the rate past which the student grows exponentially.
 
-    No shape tells a divergence from a wide range, so the rate must. Sign rules have no such rate.
+    No shape tells a divergence from a wide range, so the rate must. Only a step that is
+    proportional to the student has such a rate, and only a constant one is sure to stay past it.
     """
     table, eta = result.table, result.numbers("eta")
-    critical = 2 * (1 + np.nan_to_num(table.get("weight_decay", 0)))
+    if "rule" not in table:
+        return np.zeros(len(eta))
+    critical = 2 * (1 + table["weight_decay"])
     share = np.where(eta < 0, np.inf, eta * (1 + np.nan_to_num(2 / table["N"])) / critical)
-    return np.where(table.get("rule", "gradient") == "gradient", share, 0)
+    proportional = result.mask(rule="gradient") | result.mask(rule="adatron")
+    return np.where(proportional & result.mask(schedule="constant"), share, 0)
 
 
 def diverging(share: Array) -> Array:

@@ -112,6 +112,9 @@ def _serve(pipe: Any, *others: Any) -> None:
     gc.disable()
     for module in "ensemble_repro.plotting.figure", "matplotlib.backends.backend_pdf":
         importlib.import_module(module)  # while there is time to
+    from ensemble_repro.plotting.typesetting import typeset
+
+    typeset.cache_clear()  # else a fork would read the font files that its parent has open
     gc.freeze()
     gc.enable()
     multiprocessing.current_process().daemon = False  # a daemon may start no process

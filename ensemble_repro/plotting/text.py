@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from matplotlib.backends.backend_agg import RendererAgg
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.text import Text
 
 from ensemble_repro.plotting.style import DOTS_PER_INCH
+from ensemble_repro.plotting.typesetting import share_typesetting
 
 _LETTER = r"(?:\\\$|\$[^$]+\$|\S)"  # a formula is never broken
 _WORD = f"{_LETTER}+"
@@ -40,13 +41,10 @@ def _look(text: str, size: float) -> dict[str, Any]:
 
 
 @cache
-def measurer() -> RendererAgg:
-    return RendererAgg(1, 1, DOTS_PER_INCH)  # type: ignore[no-untyped-call]
-
-
-@cache
 def _blank_figure() -> Figure:
-    return Figure(dpi=DOTS_PER_INCH)
+    figure = Figure((0.1, 0.1), DOTS_PER_INCH)
+    share_typesetting(FigureCanvasAgg(figure).get_renderer())  # type: ignore[no-untyped-call]
+    return figure
 
 
 def measure(text: str, size: float) -> Block:
@@ -58,7 +56,7 @@ def _measure(text: str, size: float, font: FontProperties) -> Block:
     if not text:
         return Block(text, size, 0, 0)
     probe = Text(text=text, fontproperties=font, figure=_blank_figure(), **_look(text, size))
-    box = probe.get_window_extent(measurer())
+    box = probe.get_window_extent()
     return Block(text, size, box.width * 72 / DOTS_PER_INCH, box.height * 72 / DOTS_PER_INCH)
 
 

@@ -5,7 +5,9 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ensemble_repro.kinds.typed import spell
 from ensemble_repro.results.result import Result, cell
+from ensemble_repro.spec.formula import Formula
 from ensemble_repro.spec.labels import as_text, mathtext
 from ensemble_repro.spec.layout import axis_options
 from ensemble_repro.spec.spec import Spec
@@ -41,16 +43,32 @@ def value_label(value: Any, digits: int = 7) -> str:
     return scientific(value, digits) if "e" in text else text.replace("-", "−")
 
 
-def equation(spec: Spec, name: str, value: str) -> str:
+def _formula_label(spec: Spec, formula: Formula) -> str:
+    def named(found: re.Match[str]) -> str:
+        name = spell(found[0], formula.names)
+        label = symbol(spec, name) if name else found[0]
+        return f"({label})" if "^" in label and text.startswith(("²", "^"), found.end()) else label
 
-    return f"{symbol(spec, name)}{' =' if spec.symbol(name) else ':'} {value}"
+    text = re.sub(r"(?:\*\*|\^)2(?![\w.])", "²", formula).replace("**", "^").replace("*", "·")
+    return re.sub(r"[^\W\d][^\W²]*", named, text)
+
+
+def equation(spec: Spec, name: str, values: Sequence[Any], digits: int = 7) -> str:
+    """Such as "t = 10 or 20"."""
+    shown = [
+        _formula_label(spec, each) if isinstance(each, Formula) else value_label(each, digits)
+        for each in values[:MOST_VALUES]
+    ]
+    is_word = not spec.symbol(name) and not isinstance(values[0], int | float | Formula)
+    listed = " or ".join([*shown, *"…" * (len(values) > MOST_VALUES)])
+    return f"{symbol(spec, name)}{':' if is_word else ' ='} {listed}"
 
 
 def setting_labels(spec: Spec, settings: Sequence[Mapping[str, Any]]) -> list[str]:
     """With as many digits as it takes to tell them apart."""
     for digits in 7, 15, 17:
         labels = [
-            ", ".join(equation(spec, name, value_label(each[name], digits)) for name in each)
+            ", ".join(equation(spec, name, [each[name]], digits) for name in each)
             for each in settings
         ]
         if len(set(labels)) == len(set(map(repr, settings))):
@@ -59,12 +77,9 @@ def setting_labels(spec: Spec, settings: Sequence[Mapping[str, Any]]) -> list[st
 
 
 def choices(spec: Spec, used: Mapping[str, Sequence[Any]]) -> str:
-    """Such as "t = 10 or 20, N = 50"."""
-    parts = []
-    for name, values in used.items():
-        shown = [*map(value_label, values[:MOST_VALUES]), *"…" * (len(values) > MOST_VALUES)]
-        parts.append(equation(spec, name, " or ".join(shown)))
-    return ", ".join(parts)
+    """Blanks say nothing, and are left out."""
+    stated = {name: [*dict.fromkeys(filter(cell, values))] for name, values in used.items()}
+    return ", ".join(equation(spec, name, values) for name, values in stated.items() if values)
 
 
 def data_name(spec: Spec) -> str:
@@ -72,10 +87,15 @@ def data_name(spec: Spec) -> str:
 
 
 def conditions(result: Result) -> str:
-    """The fixed parameters that are not defaults, and where the simulation has other values."""
+    """The given parameters that are not defaults, and where the points have other values."""
     spec, parameters = result.spec, result.spec.model.parameters
-    fixed = {name: [each] for name, each in spec.fixed.items() if each != parameters[name].default}
-    simulated = choices(spec, result.stand_ins())
-    return "; ".join(
-        filter(None, [choices(spec, fixed), simulated and f"simulated at {simulated}"])
-    )
+    given = {**spec.fixed, **spec.parameters}
+    own = {name: [given[name]] for name in given if given[name] != parameters[name].default}
+    clauses = {
+        "{}": {name: each for name, each in own.items() if name in spec.fixed},
+        "{} unless stated": {name: each for name, each in own.items() if name not in spec.fixed},
+        "simulated at {}": result.stand_ins(),
+        "data at {}": result.stand_ins("data"),
+    }
+    said = {form: choices(spec, used) for form, used in clauses.items()}
+    return "; ".join(form.format(text) for form, text in said.items() if text)
