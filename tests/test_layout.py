@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.legend import Legend
 from matplotlib.text import Text
 
 import ensemble_repro as er
@@ -153,6 +154,17 @@ def test_panels_and_legend_rearrange_to_fit(laid_out):
     assert arrangement(width="column") == ("stack", "below")
     assert arrangement(width="page", legend="above") == ("row", "above")
     assert arrangement(width="page", legend="Upper-Left") == ("row", "inside")
+
+
+@pytest.mark.parametrize("width", [2.5, 3, 3.8, None])
+@pytest.mark.parametrize("place", ["auto", "right", "upper left"])
+def test_a_legend_moves_before_its_words_are_broken_or_shrunk(width, place):
+    curves = [{"eta": 1, "label": "counterintuitively"}, {"eta": 0.5, "label": "t_2 - t_1 + K/N"}]
+    result = er.run(SMALL | {"curves": curves, "figure": {"width": width, "legend": place}})
+    with own_style(result.spec):
+        [legend] = compose(result).findobj(Legend)
+    texts = [(text.get_text(), text.get_fontsize()) for text in legend.get_texts()]
+    assert texts[:2] == [("counterintuitively", 10), ("$t_2 - t_1 + K/N$", 10)]
 
 
 @pytest.mark.parametrize("absent", ["none", "false", False])

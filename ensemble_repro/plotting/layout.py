@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from matplotlib.lines import Line2D
 
-from ensemble_repro.plotting.legends import Table, tabulate
+from ensemble_repro.plotting import legends
 from ensemble_repro.plotting.maps import BAR_GAP, BAR_WIDTH
 from ensemble_repro.plotting.rulers import Ruler, Ticks
 from ensemble_repro.plotting.text import Block, fit
@@ -19,7 +19,7 @@ from ensemble_repro.spec.appearance import INSIDE, FigureOptions
 EDGE, LABEL_GAP, OVERHANG = 0.4, 0.4, 1.2
 TICK_GAPS = 0.6, 0.35, 0.35  # beneath a panel, beside it, and beside its colour bar
 USUAL_PANEL, ROOMY_PANEL, NARROW_PANEL, LEAST_PANEL = 21, 15, 10.5, 6
-USUAL_MARGIN, USUAL_BAR, LONGEST_ENTRY = 4.7, 4.5, 18
+USUAL_MARGIN, USUAL_BAR = 4.7, 4.5
 
 
 class Side(NamedTuple):
@@ -44,7 +44,7 @@ class Layout(NamedTuple):
     right: float
     sides: list[list[Side]]  # for each panel: x, y and any colour bar
     place: str
-    legend: Table | None
+    legend: legends.Table | None
 
 
 def arrange(
@@ -87,32 +87,31 @@ def _measure(
     panel_width, legend, beside = USUAL_PANEL * max(size, 10), None, 0.0
     if place == "right":
         spare = width - columns * (least + margins) if width else math.inf
-        if spare < LEAST_PANEL * size:
-            return None
         tall = rows * (_height(panel_width, size) + 2 * size)
-        legend = tabulate(entries, size, spare, tall, LONGEST_ENTRY * size)
+        if not (legend := legends.upright(entries, size, spare - EDGE * size, tall)):
+            return None
         beside = legend.width + EDGE * size
     if width:
         panel_width = (width - beside) / columns - margins
     height = _height(panel_width, size)
-    upright = [[_side(each[i], i, height, size) for i in range(1, len(each))] for each in rulers]
-    left = max(sides[0].depth for sides in upright) + EDGE * size
+    vertical = [[_side(each[i], i, height, size) for i in range(1, len(each))] for each in rulers]
+    left = max(sides[0].depth for sides in vertical) + EDGE * size
     right = OVERHANG * size
     if has_bar:
-        right += (BAR_GAP + BAR_WIDTH - EDGE) * size + max(sides[1].depth for sides in upright)
+        right += (BAR_GAP + BAR_WIDTH - EDGE) * size + max(sides[1].depth for sides in vertical)
     if width:
         panel_width = (width - beside) / columns - left - right
     if panel_width < least:
         return None
     width = width or columns * (left + panel_width + right) + beside
     if place in INSIDE:
-        legend = tabulate(entries, size, panel_width - 2 * size, height - 2 * size)
-        if legend.height > height - 2 * size:
+        legend = legends.upright(entries, size, panel_width - 2 * size, height - 2 * size)
+        if not legend or legend.height > height - 2 * size:
             return None
     elif place in ("below", "above"):
-        legend = tabulate(entries, size, width - 2 * EDGE * size)
+        legend = legends.flat(entries, size, width - 2 * EDGE * size)
     beneath = _side(rulers[0][0], 0, panel_width, size)
-    sides = [[beneath, *each] for each in upright]
+    sides = [[beneath, *each] for each in vertical]
     return Layout(size, width, columns, panel_width, height, left, right, sides, place, legend)
 
 

@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 
-from ensemble_repro.plotting.text import Block, fit
+from ensemble_repro.plotting.text import Block, fit, wrap
 
 # In font sizes.
-HANDLE, HANDLE_GAP, COLUMN_GAP, ROW_GAP = 2.2, 0.6, 1.3, 0.4
+HANDLE, HANDLE_GAP, COLUMN_GAP, ROW_GAP, LONGEST_LINE = 2.2, 0.6, 1.3, 0.4, 15
 
 
 class Table(NamedTuple):
@@ -52,18 +52,26 @@ class Table(NamedTuple):
         return legend
 
 
-def tabulate(
-    entries: Sequence[Line2D], size: float, width: float, height: float = 0, column: float = np.inf
-) -> Table:
-    """Within the width, the fewest columns that meet the height or, failing that, come closest."""
-    room = min(width, column) - (HANDLE + HANDLE_GAP) * size
+def upright(entries: Sequence[Line2D], size: float, width: float, height: float) -> Table | None:
+    """For the side or the inside of a panel. None if that would squeeze its labels."""
+    labels = [wrap(label_of(entry), size, LONGEST_LINE * size) for entry in entries]
+    table = _in_columns(Table(entries, labels, size, 1), width, height)
+    return table if table.width <= width else None
+
+
+def flat(entries: Sequence[Line2D], size: float, width: float) -> Table:
+    room = width - (HANDLE + HANDLE_GAP) * size
     labels = [fit(label_of(entry), size, room) for entry in entries]
-    best = Table(entries, labels, size, 1)
-    for columns in range(2, len(entries) + 1):
+    return _in_columns(Table(entries, labels, size, 1), width, 0)
+
+
+def _in_columns(best: Table, width: float, height: float) -> Table:
+    """Within the width, the fewest columns that meet the height or, failing that, come closest."""
+    for columns in range(2, len(best.entries) + 1):
         table = best._replace(columns=columns)
-        if best.height <= height or columns * HANDLE * size > width:
+        if best.height <= height or columns * HANDLE * best.size > width:
             break
-        if table.width <= width and table.height < best.height - size / 2:
+        if table.width <= width and table.height < best.height - best.size / 2:
             best = table
     return best
 

@@ -44,9 +44,9 @@ def studio(cores: int, figures: int) -> Iterator[Draw]:
     ours, theirs = zip(*(multiprocessing.Pipe() for _ in range(count)), strict=True)
     for pipe in ours:
         idle.put(pipe)
+    # Loading matplotlib costs as much as several figures, so one worker does it and forks the rest.
+    can_fork = multiprocessing.get_start_method() == "fork"
     try:
-        # Loading matplotlib costs as much as six figures, so one worker does it and forks the rest.
-        can_fork = multiprocessing.get_start_method() == "fork"
         with _ignoring_interrupts():
             for pipes in [theirs] if can_fork else zip(theirs):
                 workers.append(_start(pipes))
@@ -56,8 +56,8 @@ def studio(cores: int, figures: int) -> Iterator[Draw]:
             worker.kill()
             worker.join()
         waiters.shutdown(cancel_futures=True)
-        for pipe in ours:
-            pipe.poll(1)  # a forked worker's closes as it follows its parent
+        for pipe in ours[len(workers) :] if can_fork else ():
+            pipe.poll(1)  # returns once that worker has followed the one that forked it
 
 
 @contextmanager

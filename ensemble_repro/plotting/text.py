@@ -60,10 +60,14 @@ def _measure(text: str, size: float, font: FontProperties) -> Block:
     return Block(text, size, box.width * 72 / DOTS_PER_INCH, box.height * 72 / DOTS_PER_INCH)
 
 
-def fit(text: str, size: float, room: float) -> Block:
-    """Broken into lines. Only a formula that is wider than the room makes the text smaller."""
+def wrap(text: str, size: float, room: float) -> Block:
     lines = [line for each in text.splitlines() for line in _lines(each, size, room, _BREAKS)]
-    block = measure("\n".join(lines), size)
+    return measure("\n".join(lines), size)
+
+
+def fit(text: str, size: float, room: float) -> Block:
+    """Wrapped, and made smaller if a formula is still wider than the room."""
+    block = wrap(text, size, room)
     if block.width > room:
         return measure(block.text, max(1, 0.98 * size * room / block.width))
     return block
