@@ -206,3 +206,11 @@ def test_a_figure_says_where_its_points_differ_from_its_curves(laid_out):
     figure, _ = laid_out(er.run("time-domain/fig6", N=50, runs=2))
     said = figure.texts[0].get_text().replace("\n", " ")
     assert said.endswith(r"simulated at $t$ = 10 or 20, $\Delta t$ = 10 or 20, $N$ = 50")
+
+
+def test_the_manuals_example_is_legible(laid_out):
+    page = (Path(__file__).parent.parent / "docs" / "figures.md").read_text("utf-8")
+    Path("my.yaml").write_text(page.split("```")[1].removeprefix("yaml"), "utf-8")
+    figure, boxes = laid_out(er.run("my.yaml"))
+    assert_legible(figure, boxes, legend_is_inside=True)
+    assert figure.axes[0].get_xlabel() == r"learning rate $\eta$"
