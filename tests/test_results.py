@@ -92,3 +92,14 @@ def test_compare_forgives_rounding_and_names_any_other_difference(repro, write_s
     assert "the spec differs in x" in repro("compare", "new", "old", code=1).stdout
     shutil.copy("new/my.csv", "new/other.csv")
     assert "other.csv: is missing" in repro("compare", "new", "old", code=1).stdout
+
+
+@pytest.mark.parametrize(("error", "code"), [(1e-13, 0), (1e-6, 1)])
+def test_compare_reads_long_lists_of_chosen_weights(repro, write_spec, error, code):
+    result = er.run(write_spec("K: 2", "K: 12", "eta: [", "weights: [uniform, optimal]\n  eta: ["))
+    er.save(result, "old", formats=[])
+    chosen = result.table["chosen_weights"]
+    row = max(range(len(chosen)), key=lambda row: len(chosen[row]))
+    chosen[row] = str([weight + error for weight in json.loads(chosen[row])])
+    er.save(result, "new", formats=[])
+    repro("compare", "new", "old", code=code)

@@ -1,5 +1,6 @@
 """Whether two folders hold the same results, up to rounding."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.typed import NUMERAL
 from ensemble_repro.results.result import Result, cell
 from ensemble_repro.results.saved import read_result
 
@@ -63,7 +65,7 @@ def same_up_to_rounding(ours: Result, theirs: Result) -> bool:
 def _agrees(ours: Result, theirs: Result, name: str) -> Array:
     one, other = ours.table[name], theirs.table[name]
     if name == "chosen_weights":
-        return np.array(list(map(_same_weights, map(cell, one), map(cell, other))))
+        return np.array(list(map(_same_weights, map(str, one), map(str, other))))
     if object in (one.dtype, other.dtype):
         return np.asarray(one == other)
     scale = np.abs(one)
@@ -75,5 +77,7 @@ def _agrees(ours: Result, theirs: Result, name: str) -> Array:
 
 
 def _same_weights(one: str, other: str) -> bool:
-    ours, theirs = (np.fromstring(text.strip("[]"), sep=",") for text in (one, other))
+    if one == other:
+        return True
+    ours, theirs = (np.array(re.findall(NUMERAL, text), dtype=float) for text in (one, other))
     return ours.shape == theirs.shape and np.allclose(ours, theirs, TOLERANCE, TOLERANCE)
