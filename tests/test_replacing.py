@@ -14,8 +14,10 @@ from matplotlib.figure import Figure
 import ensemble_repro as er
 from ensemble_repro.plotting import figure
 from ensemble_repro.results import stamp
+from ensemble_repro.results.files import claim_page
 from ensemble_repro.results.writing import write_together
 from ensemble_repro.runner.experiment import Experiment
+from ensemble_repro.spec.load import find
 
 SAVED = Path(__file__).parent / "saved/format-1"
 EDIT = "dt: 1", "dt: 2"
@@ -168,6 +170,21 @@ def test_lone_pictures_are_replaced_only_for_their_spec(repro, refused, write_sp
         repro("plot", "d1/my.csv", "--out", "paper")
     repro("run", write_spec(name="b/my.yaml"), "--out", "d2")
     refused("my.png", "plot", "d2/my.csv", "--out", "paper")
+
+
+def test_a_page_follows_the_same_rule(write_spec):
+    ours, theirs = (find([write_spec(name=f"{folder}/my.yaml")]) for folder in "ab")
+    path = Path("report.html")
+    path.write_text('<h2 id="versions">Versions and seeds</h2>\n<p>ensemble-repro 1.0.0, numpy')
+    for _ in range(2):
+        claim_page(path, ours, force=False)("<html>η</html>")
+    with pytest.raises(er.InputError, match="another spec"):
+        claim_page(path, theirs, force=False)
+    path.write_bytes(b"My notes" + path.read_bytes())
+    with pytest.raises(er.InputError, match="has been changed"):
+        claim_page(path, ours, force=False)
+    claim_page(path, theirs, force=True)("<html></html>")
+    assert b"My notes" not in path.read_bytes()
 
 
 def test_outputs_are_written_through_links(repro, write_spec):
