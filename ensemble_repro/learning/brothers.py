@@ -34,13 +34,17 @@ class Brothers:
         return 1.0 if isinstance(self.weighting, str | tuple) else self.weighting
 
     @property
-    def end(self) -> Real:
-        """The last brother's time."""
+    def span(self) -> Array:
+        """From the first brother to the last."""
         if self.listed:
-            return self.listed[-1]
-        with np.errstate(invalid="ignore"):
-            span = np.nan_to_num(np.multiply(self.count - 1, self.spacing), posinf=np.inf)
-        return np.asarray(self.start + span + (0.0 if self.window is None else self.window))
+            return np.asarray(self.listed[-1] - self.listed[0] if self.count > 1 else 0.0)
+        apart = np.where((self.count > 1) & (self.spacing > 0), self.count - 1, 0.0)
+        spacing = np.where(apart > 0, self.spacing, 0.0)
+        return np.asarray(apart * spacing + (0.0 if self.window is None else self.window))
+
+    @property
+    def end(self) -> Array:
+        return np.asarray(self.start + self.span)
 
     def times(self) -> Array:
         if self.listed:

@@ -125,9 +125,12 @@ class Ensemble:
             limits.require(most, limits.TEACHERS, "teachers at a finite N", "use fewer", "K")
 
     def check_rate(self) -> None:
-        if np.any(np.abs(self.eta) * self.schedule.largest * (1 + self.weight_decay) >= self.N):
+        """A step may not overshoot so far that it turns the student round."""
+        grows_with_u = self.rule.linear or self.rule.scale_free
+        pull = np.abs(self.eta) * self.schedule.largest * (grows_with_u + self.weight_decay)
+        if np.any(pull >= self.N):
             scaled = self.schedule.largest != 1 or np.any(self.weight_decay)
-            with_what = "times the schedule's factor and 1 + weight_decay, it " * bool(scaled)
+            with_what = "with the schedule's factor and the weight decay, it " * bool(scaled)
             raise InputError(
                 f"{with_what}must be smaller than N in size; lower it, or raise N", "eta"
             )

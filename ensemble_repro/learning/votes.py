@@ -14,11 +14,13 @@ Points: TypeAlias = Callable[[int], Array]
 
 # A margin this small beside the whole weight is rounding error.
 TIE = 1e-12
-SOBOL_POINTS = 2**15
+# Members that coincide get this much noise of their own, so that their covariance has an inverse.
+LEAST_REST = 1e-10
+SOBOL_POINTS = 2**13
 
 
 def outcome(margin: Array, whole: Real) -> Array:
-    return np.asarray(np.sign(margin) * (abs(margin) > TIE * whole))
+    return np.asarray(margin > TIE * whole, dtype=np.int8) - (margin < -TIE * whole)
 
 
 @lru_cache(maxsize=2)
@@ -28,7 +30,7 @@ def sobol_points(dimensions: int) -> Array:
     from scipy.special import ndtri
     from scipy.stats.qmc import Sobol
 
-    count = SOBOL_POINTS * (1 if dimensions <= 16 else 2)
+    count = SOBOL_POINTS * (1 if dimensions <= 10 else 4)
     cube = Sobol(dimensions, bits=52, rng=np.random.default_rng(0)).random(count)
     return np.asarray(idct(ndtri(cube), norm="ortho"))
 
@@ -39,35 +41,37 @@ def among(
 ) -> Array:
     """For members with these parts along the truth and across it, as [..., member(, axis)].
 
-    Each member's field is a multiple of the truth's noisy field z, plus a rest that is independent
-    of z. The rests are sampled. Given them, each member changes sign at one z, and the integral
-    over z is exact, which keeps the relative accuracy of a small error.
+    Let z be the best linear guess that the members' fields give of the truth's noisy field. Each
+    of them is a multiple of z, plus a rest that is independent of z and of the truth. The rests are
+    sampled. Given them, each member changes sign at one z, and Owen's T function then gives the
+    integral over z and the truth exactly. That keeps the relative accuracy of a small error.
     """
-    from scipy.special import erf
+    from scipy.special import owens_t
 
     count = along.shape[-1]
     slopes = along / np.sqrt(1 + truth_noise)
     own_noise = np.sqrt(noise + 0 * along)[..., None] * np.eye(count)
     rests = np.concatenate([across, (slopes * np.sqrt(truth_noise))[..., None], own_noise], axis=-1)
     lengths = np.hypot(slopes, np.linalg.norm(rests, axis=-1))
-    rests = np.nan_to_num(rests / lengths[..., None])
+    rests, slopes = np.nan_to_num(rests / lengths[..., None]), np.nan_to_num(slopes / lengths)
+    slopes = np.where(slopes == 0, 1e-100, slopes)
     # The symmetric root is unique, so no processor's rounding can choose its axes.
     turn, sizes, _ = np.linalg.svd(rests, full_matrices=False)
-    roots = (turn * sizes[..., None, :]) @ turn.swapaxes(-1, -2)
-    steepness = np.nan_to_num(slopes / lengths)
-    steepness = np.where(steepness == 0, 1e-100, steepness)
-    swings = weights * np.sign(steepness) * (lengths > 0)
+    sizes = np.hypot(sizes, LEAST_REST)[..., None, :]
+    guess = (slopes[..., None, :] @ turn / sizes) @ turn.mT
+    sharpness = np.linalg.norm(guess, axis=-1, keepdims=True)  # the guess over its own error
+    roots = (turn * sizes) @ turn.mT - guess.mT * slopes[..., None, :] / sharpness**2
+    roots /= slopes[..., None, :] * np.sqrt(1 + sharpness**-2)
+    swings = weights * np.sign(slopes) * (lengths > 0)
     errors = np.empty(along.shape[:-1])
     for at in np.ndindex(errors.shape):
-        crossings = points(count) @ (roots[at] / steepness[at])
-        swing, whole = swings[at], abs(swings[at]).sum()
-        order = crossings.argsort(axis=1)
-        last = outcome(swing.sum(), whole)
-        outcomes = outcome(2 * swing[order].cumsum(axis=1) - swing.sum(), whole)
-        jumps = np.diff(outcomes, axis=1, prepend=-last)
+        crossings, swing = points(count) @ roots[at], swings[at]
+        order, whole = crossings.argsort(axis=1), abs(swing).sum()
+        outcomes = outcome((2 * swing)[order].cumsum(axis=1) - swing.sum(), whole)
+        jumps = np.diff(outcomes, axis=1, prepend=-outcomes[:, -1:])
         point, place = np.nonzero(jumps)
-        reach = erf(abs(crossings[point, order[point, place]]) * math.sqrt(0.5))
-        errors[at] = (1 - last) / 2 + (jumps[point, place] * reach).sum() / (4 * len(crossings))
+        right = owens_t(crossings[point, order[point, place]], sharpness[at].item())
+        errors[at] = 0.5 - (jumps[point, place] * right).sum() / len(crossings)
     return errors
 
 

@@ -16,6 +16,8 @@ PER_DECADE = 5
 LOWEST, USUAL_HIGHEST, HIGHEST = -15 * PER_DECADE, 2 * PER_DECADE, 6 * PER_DECADE
 # Errors this close count as equal, and the rate nearest to 1 then wins.
 TIE = 1e-9
+# No higher rate is tried after one whose error is this many times the best, or times 1.
+DIVERGED = 1e6
 ZOOMS, ZOOM = 4, 3
 # Few enough that another processor's rounding gives the same rate.
 DIGITS = 5
@@ -34,12 +36,17 @@ def best_rates(ensemble: Ensemble, error_of: Callable[[Ensemble], Array]) -> Arr
 
     places, scan = _scan(ensemble, size, errors)
     tied = scan <= scan.min(axis=1, keepdims=True) * (1 + TIE)
-    _refuse_open_ends(places, tied)
+    if (tied[:, 0] & ~tied[:, -LOWEST]).any():
+        raise InputError(
+            "no rate is best here, since the error keeps falling as eta falls to 0; give a number",
+            "eta",
+        )
     best = np.asarray(places[np.where(tied, abs(places), np.inf).argmin(axis=1)], dtype=float)
     beside = np.pad(scan, ((0, 0), (1, 1)), constant_values=np.inf)
     is_valley = (scan <= beside[:, :-2]) & (scan <= beside[:, 2:])
     is_valley &= scan * (1 + TIE) < np.maximum(beside[:, :-2], beside[:, 2:])
     is_valley &= (scan < 2 * scan.min(axis=1, keepdims=True)) & (tied.sum(axis=1) <= 2)[:, None]
+    is_valley[:, -1] = False
     depths = np.where(is_valley, scan, np.inf)
     points, valleys = np.nonzero(is_valley & (depths <= np.sort(depths, axis=1)[:, 1:2]))
     if len(points):
@@ -52,29 +59,28 @@ def best_rates(ensemble: Ensemble, error_of: Callable[[Ensemble], Array]) -> Arr
 def _scan(
     ensemble: Ensemble, size: int, errors: Callable[[Array, Array], Array]
 ) -> tuple[Array, Array]:
-    """From rates too low to learn in the time, and further wherever the best is at an end."""
+    """From rates too low to learn in the time, to those that diverge or stop helping."""
     latest = np.max(ensemble.brothers.end)
     lowest = math.floor(-PER_DECADE * math.log10(100 * min(max(latest, 10), 1e13)))
     places = np.arange(LOWEST, HIGHEST + 1)
     scan, points = np.full((size, len(places)), np.inf), np.arange(size)
-    usual = (places >= lowest) & (places <= USUAL_HIGHEST)
-    scan[:, usual] = errors(points, np.tile(places[usual], (size, 1)))
+
+    def look(rows: Array, low: int, high: int) -> None:
+        wanted = (places >= low) & (places <= high)
+        if len(rows) and wanted.any():
+            scan[np.ix_(rows, wanted)] = errors(rows, np.tile(places[wanted], (len(rows), 1)))
+
+    top = PER_DECADE // 3
+    look(points, lowest, top)
+    while len(points) and top < HIGHEST:
+        last, before = scan[points, top - LOWEST], scan[points, top - LOWEST - 1]
+        has_diverged = last > DIVERGED * np.maximum(scan[points].min(axis=1), 1)
+        points = points[~has_diverged & ((top < USUAL_HIGHEST) | (last * (1 + TIE) < before))]
+        further = PER_DECADE // 2 if ensemble.rule.linear else 2 * PER_DECADE
+        look(points, top + 1, top := min(top + further, HIGHEST))
     tied = scan <= scan.min(axis=1, keepdims=True) * (1 + TIE)
-    for edge, beyond in (lowest, places < lowest), (USUAL_HIGHEST, places > USUAL_HIGHEST):
-        open_ended = np.flatnonzero(tied[:, edge - LOWEST] & ~tied[:, -LOWEST])
-        if len(open_ended) and beyond.any():
-            further = errors(open_ended, np.tile(places[beyond], (len(open_ended), 1)))
-            scan[np.ix_(open_ended, beyond)] = further
+    look(np.flatnonzero(tied[:, lowest - LOWEST] & ~tied[:, -LOWEST]), LOWEST, lowest - 1)
     return places, scan
-
-
-def _refuse_open_ends(places: Array, tied: Array) -> None:
-    for end, way in (0, "falls to 0"), (-1, "grows"):
-        if (tied[:, end] & ~tied[:, places == 0][:, 0]).any():
-            raise InputError(
-                f"no rate is best here, since the error keeps falling as eta {way}; give a number",
-                "eta",
-            )
 
 
 def _zoom(

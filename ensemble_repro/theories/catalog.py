@@ -13,6 +13,7 @@ from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.theories import integrated, members, networks
 from ensemble_repro.theories.linear import finite_size, stepped, thermodynamic
 from ensemble_repro.theories.members import Members
+from ensemble_repro.theories.memo import remembered
 from ensemble_repro.theories.weights import optimal_weights
 
 
@@ -65,7 +66,7 @@ def theory_of(ensemble: Ensemble) -> Theory | None:
     """None at a finite N where the mean is not known."""
     is_closed = ensemble.rule.linear and ensemble.schedule.is_constant
     if np.isinf(ensemble.N).all():
-        if is_closed and ensemble.brothers.window is None:
+        if is_closed:
             return CLOSED_FORMS
         return NETWORKS if ensemble.is_network else INTEGRATED
     if not (ensemble.rule.linear and ensemble.brothers.count < math.inf):
@@ -89,6 +90,11 @@ def weights_of(ensemble: Ensemble) -> Array | None:
         return None
     if not ensemble.brothers.is_optimal:
         return ensemble.brothers.given_weights()
-    large, theory = at_infinite_size(ensemble)
+    return _optimal_weights(at_infinite_size(ensemble)[0])
+
+
+@remembered
+def _optimal_weights(ensemble: Ensemble) -> Array:
+    theory = at_infinite_size(ensemble)[1]
     assert theory.members
-    return optimal_weights(large, theory.members(large))
+    return optimal_weights(ensemble, theory.members(ensemble))

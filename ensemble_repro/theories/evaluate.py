@@ -1,10 +1,8 @@
 """A model's theory at many points at once."""
 
 import math
-import pickle
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
 
 import numpy as np
 
@@ -18,6 +16,7 @@ from ensemble_repro.models.point_columns import objects, size_of
 from ensemble_repro.theories import catalog, networks
 from ensemble_repro.theories.best_rate import best_rates
 from ensemble_repro.theories.catalog import at_infinite_size, theory_of, weights_of
+from ensemble_repro.theories.memo import remembered
 
 # What a call to the formulas costs before it has any points; one integration; and one brother
 # in a vote. A term is about 20 ns of work.
@@ -30,29 +29,15 @@ def ensembles(model: Model, points: Point) -> Iterator[tuple[Array, Ensemble]]:
     for rows, group in model.groups(points):
         ensemble = model.build(group)
         if np.isnan(ensemble.eta).any():
-            ensemble = replace(ensemble, eta=_best_rates(_Key(at_infinite_size(ensemble)[0])))
+            ensemble = replace(ensemble, eta=_best_rates(at_infinite_size(ensemble)[0]))
             ensemble = replace(ensemble, eta=ensemble.eta + np.zeros(len(rows)))
             ensemble.check_rate()
         yield rows, ensemble
 
 
-class _Key:
-    """Lets a batch be looked up by its contents."""
-
-    def __init__(self, ensemble: Ensemble) -> None:
-        self.ensemble, self.contents = ensemble, pickle.dumps(ensemble)
-
-    def __hash__(self) -> int:
-        return hash(self.contents)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Key) and self.contents == other.contents
-
-
-@lru_cache(maxsize=256)
-def _best_rates(key: _Key) -> Array:
-    """Kept, since the table, the planner and the checks each ask for them."""
-    return best_rates(key.ensemble, _errors_where_settling)
+@remembered
+def _best_rates(ensemble: Ensemble) -> Array:
+    return best_rates(ensemble, _errors_where_settling)
 
 
 def _errors_where_settling(ensemble: Ensemble) -> Array:
@@ -107,16 +92,19 @@ def _terms(ensemble: Ensemble, size: int) -> float:
 def _table(ensemble: Ensemble, size: int) -> Array:
     table = np.full((len(Overlaps._fields), size), np.nan)
     if theory := theory_of(ensemble):
-        for rows in _chunks(size, theory.chunk // theory.width(ensemble)):
-            part = batches.take(ensemble, rows)
+        for rows, part in _chunks(ensemble, size):
             found = theory.overlaps(part, weights_of(part))  # type: ignore[arg-type]
             for field, values in zip(table, found, strict=True):
                 field[rows] = values
     return table
 
 
-def _chunks(size: int, together: int) -> Iterator[slice]:
-    return (slice(start, start + max(together, 1)) for start in range(0, size, max(together, 1)))
+def _chunks(ensemble: Ensemble, size: int) -> Iterator[tuple[slice, Ensemble]]:
+    theory = theory_of(ensemble)
+    together = max(1, theory.chunk // theory.width(ensemble)) if theory else size
+    for start in range(0, size, together):
+        rows = slice(start, start + together)
+        yield rows, batches.take(ensemble, rows)
 
 
 def expected_overlaps(model: Model, points: Point) -> Overlaps:
@@ -150,9 +138,11 @@ def chosen(model: Model, points: Point) -> dict[str, Array]:
     for rows, ensemble in ensembles(model, points):
         if asked:
             found["eta"][rows] = np.where(is_optimal(points, "eta")[rows], ensemble.eta, np.nan)
-        if ensemble.brothers.is_optimal and (weights := weights_of(ensemble)) is not None:
-            each = (weights + np.zeros(len(rows))).T.tolist()
-            found.setdefault("weights", np.full(size, None))[rows] = objects([*map(tuple, each)])
+        if ensemble.brothers.is_optimal and ensemble.brothers.count < math.inf:
+            for part, own in _chunks(at_infinite_size(ensemble)[0], len(rows)):
+                each = (np.asarray(weights_of(own)) + np.zeros(len(rows[part]))).T.tolist()
+                column = found.setdefault("weights", np.full(size, None))
+                column[rows[part]] = objects([*map(tuple, each)])
     return found
 
 
@@ -169,9 +159,7 @@ def matrices(model: Model, points: Point) -> dict[str, Array]:
     for rows, ensemble in ensembles(model, points):
         if not ensemble.is_network:
             return {}
-        large = at_infinite_size(ensemble)[0]
-        for part in _chunks(len(rows), catalog.NETWORKS.chunk // catalog.NETWORKS.width(large)):
-            own = batches.take(large, part)
+        for part, own in _chunks(at_infinite_size(ensemble)[0], len(rows)):
             for name, each in zip("RQ", networks.matrices(own, weights_of(own)), strict=False):
                 whole = found.setdefault(name, np.empty((size_of(points), *each.shape[1:])))
                 if whole.shape[1:] != each.shape[1:]:

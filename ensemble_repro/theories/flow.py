@@ -30,7 +30,7 @@ class Forces(NamedTuple):
 
 
 class Flow:
-    tolerance, logarithms, together = 1e-12, 2, 2048
+    tolerance, patience, logarithms, together = 1e-12, 1e7, 2, 2048
 
     def __init__(self, ensemble: Ensemble) -> None:
         self.ensemble, teachers = ensemble, ensemble.teachers
@@ -135,7 +135,7 @@ class Averaged:
     its overlap with the present ξ, and its own ξ·ξ.
     """
 
-    tolerance, logarithms, together = Flow.tolerance, 0, Flow.together
+    tolerance, patience, logarithms, together = Flow.tolerance, Flow.patience, 0, Flow.together
 
     def __init__(self, ensemble: Ensemble) -> None:
         self.flow = flow_of(ensemble)

@@ -38,7 +38,7 @@ def check(ensemble: Ensemble) -> None:
     if brothers.is_optimal and brothers.count == math.inf:
         raise InputError(
             "infinitely many optimal weights are known only for the gradient rule, at a constant "
-            "rate and without t_end; give a finite number of brothers",
+            "rate; give a finite number of brothers",
             "weights",
         )
     if not ensemble.readout.keeps_members:
@@ -71,9 +71,7 @@ def overlaps(ensemble: Ensemble) -> Overlaps:
     """For infinitely many brothers."""
     brothers = ensemble.brothers
     window = 0.0 if brothers.window is None else brothers.window
-    start, span = np.broadcast_arrays(
-        *np.atleast_1d(brothers.start, window + scaled(brothers.spacing, math.inf))
-    )
+    start, span = np.broadcast_arrays(*np.atleast_1d(brothers.start, brothers.span))
     ends, states, late_rates = _members(ensemble, np.array([start, start + span]), span[None])
     growth, log_memory = (
         scaled(late_rates[each], brothers.spacing) for each in (LOG_SCALE, LOG_MEMORY)

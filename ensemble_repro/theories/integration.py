@@ -1,33 +1,33 @@
 """Solving a batch of small systems of differential equations as one, to any time or to its limit.
 
-A state is [variable, system]. LSODA sees a banded system, bounds the error of each variable, and
-turns implicit where a steady state would otherwise hold its steps short.
+A state is [variable, system].
 """
 
 import math
-import warnings
 from collections.abc import Callable, Iterator
+from functools import reduce
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from ensemble_repro.errors import InputError
-from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.schedules import Power
+from ensemble_repro.theories import solvers
 
-MOST_STEPS = 30_000
 MOST_OUTPUTS = 2**22
-# A limit is what no longer changes between two of these times, in units of the slowest process.
-HORIZONS = 1e3, 1e6, 1e12, 1e24, 1e48
-SETTLED, VANISHED = 1e-9, 1e-20
+# A limit is sought at so many horizons, each so much further, from the slowest process's time on.
+HORIZONS, FURTHER = 10, 1e3
+SETTLED = 1e-9
 
 
 class Equations(Protocol):
     floors: Array  # each variable's absolute tolerance
     tolerance: float  # and the relative one of all
+    patience: float  # after how many relaxation times rounding error calls for looser ones
     logarithms: int  # how many of the first variables may grow without bound
     together: int  # how many systems make a good batch
 
@@ -112,9 +112,6 @@ def _solve(
     owner: Array,
 ) -> Array:
     """From place 0 to the last. `clock` gives the schedule's factor, and dt/d(place)."""
-    from scipy import integrate
-
-    odeint: Any = integrate.odeint  # whose stubs lack a tolerance for each variable
     equations, eta = systems.equations(systems.ensemble), systems.ensemble.eta
     size, count = systems.state.shape
     wanted, which = np.unique(places, return_inverse=True)
@@ -125,32 +122,22 @@ def _solve(
     state, floors = systems.state.T.ravel(), np.tile(equations.floors, count)
     stops = np.unique([0, *corners, *wanted[:: 1 + MOST_OUTPUTS // len(state)], wanted[-1]])
 
-    def rates(flat: Array, offset: float, start: float, low: float, high: float) -> Array:
-        factor, pace = clock(min(max(start + offset, low), high))
-        return (equations.rates(flat.reshape(count, size).T, eta * factor) * pace).T.ravel()
-
     for start, stop in pairwise(stops.tolist()):
         first, last = np.searchsorted(wanted, (start, stop), side="right")
-        inside = min(2e-13, (stop - start) / stop / 4)  # so a jump at an end is not seen
-        with warnings.catch_warnings(action="ignore", category=integrate.ODEintWarning):
-            found, report = odeint(
-                rates,
-                state,
-                np.concatenate([[start], wanted[first:last], [stop]]) - start,
-                args=(start, start * (1 + inside), stop * (1 - inside)),
-                ml=size - 1,
-                mu=size - 1,
-                rtol=equations.tolerance,
-                atol=floors,
-                tcrit=[stop - start],
-                mxstep=MOST_STEPS,
-                full_output=True,
-            )
-        if "successful" not in report["message"] or not np.isfinite(state := found[-1]).all():
-            raise InputError(
-                "the theory's equations cannot be integrated this far at this learning rate; "
-                "lower the time or eta"
-            )
+        inside = min(2e-13, (stop - start) / stop / 4)  # so that a jump at an end is not seen
+        low, high = start * (1 + inside), stop * (1 - inside)
+
+        def rates(offset: float, flat: Array, ends: Any = (start, low, high)) -> Array:
+            factor, pace = clock(min(max(ends[0] + offset, ends[1]), ends[2]))
+            return (equations.rates(flat.reshape(count, size).T, eta * factor) * pace).T.ravel()
+
+        factor, pace = clock(low)
+        relaxations = float(np.max(np.abs(eta * factor) * pace)) * (stop - start)
+        slack = min(max(relaxations / equations.patience, 1), 1e3)
+        problem = solvers.Problem(rates, state, size, equations.tolerance * slack, floors * slack)
+        offsets = np.concatenate([[start], wanted[first:last], [stop]]) - start
+        found = solvers.solve(problem, offsets, relaxations, start > 0 or any(systems.time))
+        state = found[-1]
         rows = slice(*np.searchsorted(which, (first, last)))
         states[order[rows]] = found.reshape(-1, count, size)[1 + which[rows] - first, owners[rows]]
     return states.T.reshape(size, *places.shape)
@@ -186,28 +173,42 @@ def _spent(systems: Systems) -> Array:
 
 
 def _settled(systems: Systems) -> tuple[Array, Array]:
-    """Each variable must stop changing or, if it is a logarithm, keep growing."""
+    """The state at horizons that grow by one factor, where a power law is a geometric series.
+
+    Each variable must stop changing, have such a series for its changes or, if it is a logarithm,
+    keep growing.
+    """
     ensemble, (size, count) = systems.ensemble, systems.state.shape
     equations = systems.equations(ensemble)
-    is_log, small = (np.arange(size) < equations.logarithms)[:, None], equations.floors[:, None]
-    slowest: Real = np.maximum(np.maximum(ensemble.schedule.time_scale, ensemble.start.length), 1)
-    unit = np.zeros(count) + slowest / np.clip(np.abs(ensemble.eta), 1e-30, 1) ** 2
+    is_log = (np.arange(size) < equations.logarithms)[:, None]
+    blur = np.maximum(1e4 * equations.floors[:, None], SETTLED * is_log)
+    forgetting = 1 / np.where(ensemble.weight_decay == 0, 1.0, ensemble.weight_decay)
+    slowest = reduce(np.maximum, (ensemble.schedule.time_scale, ensemble.start.length, forgetting))
+    unit = np.zeros(count) + np.maximum(slowest, 1) / np.clip(np.abs(ensemble.eta), 1e-30, 1) ** 2
     limit, rates = np.empty((size, count)), np.zeros((size, count))
-    left, before = np.arange(count), np.full((size, count), np.inf)
-    for stage, horizon in enumerate(HORIZONS):
-        wait = horizon * unit[left]
-        state = _in_time(systems, wait[None], np.arange(len(left)))[:, 0]
-        change = state - systems.state
-        is_zero = ~is_log & (abs(state) < np.maximum(VANISHED, 1e3 * small))
-        is_still = abs(change) <= SETTLED * np.where(is_log, 1, abs(state)) + 1e3 * small
-        grows = is_log & ~is_still & (change / before >= 1.5) & (stage > 1)
-        limit[:, left] = np.where(grows, change * np.inf, np.where(is_zero, 0.0, state))
-        rates[:, left] = np.where(grows & (change / before > 100), change / wait, 0.0)
-        unsettled = np.flatnonzero(~(is_zero | is_still | grows).all(axis=0) | (stage == 0))
-        if not len(unsettled):
+    left, (before, foreseen) = np.arange(count), np.full((2, size, count), np.nan)
+    for stage in range(1, HORIZONS + 1):
+        wait = unit[left] * FURTHER**stage * (1 - (stage > 1) / FURTHER)
+        try:
+            state = _in_time(systems, wait[None], np.arange(len(left)))[:, 0]
+        except InputError:
+            break
+        change, allowed = state - systems.state, SETTLED * abs(state) * ~is_log + blur
+        ratio, is_still = change / before, (abs(change) <= allowed) & (stage > 1)
+        summed = np.where(is_still, state, state + change * ratio / (1 - ratio))
+        is_series = (stage > 3) & (abs(ratio) < 0.5)
+        vanishes = is_series & ~is_log & (abs(summed) < 0.02 * abs(state))
+        grows = is_log & ~is_still & (stage > 3) & (ratio > 0.99)
+        is_found = (
+            is_still | vanishes | grows | (is_series & (abs(summed - foreseen) <= 10 * allowed))
+        )
+        is_zero = vanishes | (~is_log & (abs(summed) <= blur))
+        limit[:, left] = np.where(grows, change * np.inf, np.where(is_zero, 0.0, summed))
+        rates[:, left] = np.where(grows & (ratio > 0.99 * FURTHER), change / wait, 0.0)
+        if not len(unsettled := np.flatnonzero(~is_found.all(axis=0))):
             return limit, rates
         systems = systems._replace(state=state, time=systems.time + wait).take(unsettled)
-        left, before = left[unsettled], change[:, unsettled]
+        left, before, foreseen = left[unsettled], change[:, unsettled], summed[:, unsettled]
     raise InputError(
         "learning settles too slowly here, or never, for its limit to be found; "
         "give a finite time in place of inf"

@@ -60,13 +60,16 @@ class Members(NamedTuple):
     def at(self, point: int) -> "Members":
         return Members(*(each[..., point % each.shape[-1]] for each in self))
 
+    def carried(self) -> Array:
+        """At one point, the share of each earlier brother's ξ that each brother has kept."""
+        earlier = np.tri(len(self.scatter), k=-1, dtype=bool)
+        return np.tril(np.where(earlier, np.append(1.0, self.memory)[:, None], 1.0).cumprod(axis=0))
+
     def innovations(self) -> Array:
         """At one point, each brother's ξ on axes of its own and of those before it."""
         fresh = self.scatter.copy()
         fresh[1:] -= self.memory**2 * self.scatter[:-1]
-        earlier = np.tri(len(fresh), k=-1, dtype=bool)
-        carried = np.where(earlier, np.append(1.0, self.memory)[:, None], 1.0).cumprod(axis=0)
-        return np.asarray(np.tril(carried) * np.sqrt(np.maximum(fresh, 0)))
+        return np.asarray(self.carried() * np.sqrt(np.maximum(fresh, 0)))
 
 
 class Blend(NamedTuple):

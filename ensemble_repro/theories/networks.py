@@ -20,6 +20,9 @@ from ensemble_repro.learning.observables import Overlaps, of_network
 from ensemble_repro.learning.readouts import network_error
 from ensemble_repro.theories.integration import Systems, trace
 
+# An error is a difference of terms near 1, so a smaller one than this is not told from 0.
+RESOLUTION = 1e-11
+
 
 class Pattern(NamedTuple):
     """Which entries of a matrix are equal."""
@@ -76,13 +79,13 @@ class Network:
     A mean over time adds the sums of R and of ξ·ξ_earlier, and the sum's own Ξ.
     """
 
-    logarithms = 0
+    patience, logarithms = 30.0, 0
 
     def __init__(self, symmetry: Symmetry, parts: int, ensemble: Ensemble) -> None:
         R, scatter, mixing = symmetry
         self.ensemble, self.patterns = ensemble, (R, scatter, mixing, R, mixing, scatter)[:parts]
         self.ends = np.cumsum([len(pattern.rows) for pattern in self.patterns])
-        self.floors = np.full(self.ends[-1], 1e-14)
+        self.floors = np.full(self.ends[-1], 1e-13)
         self.tolerance = 1e-8 if np.any(ensemble.start.jolt) else 1e-12
         self.together = 1 + 2**17 // (len(scatter.rows) * sum(R.labels.shape) ** 2)
         self.noise = np.atleast_1d(ensemble.teachers.mean_noise + ensemble.student_noise)
@@ -170,8 +173,9 @@ def matrices(ensemble: Ensemble, weights: Array | None) -> tuple[Array, Array, A
             gram = _with_teacher(R.reshape(len(R), every, -1), scatter.reshape(len(R), every, -1))
         else:
             own = np.ones((1, len(points)))
+        missed = network_error(gram, units, own.T, 0.0)
         noise = part.target_noise + np.square(own).sum(axis=0) * part.student_noise
-        error[points] = network_error(gram, units, own.T, noise)
+        error[points] = np.where(missed < RESOLUTION, 0.0, missed) + noise
     return *found, error
 
 

@@ -83,6 +83,12 @@ def check(ensemble: Ensemble) -> None:
             "change eta, or use other weights",
             "weights",
         )
+    if ensemble.brothers.window is not None:
+        raise InputError(
+            "infinitely many optimal weights are not known up to a t_end; "
+            "give a finite number of brothers",
+            "weights",
+        )
     has_two_directions = (student.along != 0) & ((student.q > student.R**2) | (student.R <= 0))
     if ensemble.brothers.count == math.inf and np.any(has_two_directions):
         raise InputError(
@@ -152,7 +158,7 @@ def _sums(student: Student, weights: Array) -> Sums:
 def _endless_sums(student: Student) -> Sums:
     """The limit K → ∞ of `_sums`: all but a vanishing share of the weight is at t = ∞."""
     brothers, rate = student.ensemble.brothers, student.forgetting
-    time, ratio = brothers.start + scaled(brothers.spacing, math.inf), brothers.ratio
+    time, ratio = brothers.end, brothers.ratio
     late = student.spread(time, 1)
     combined = np.where(
         np.isinf(late), np.inf, kept_share(ratio, decay(rate, brothers.spacing)) * late
@@ -165,6 +171,14 @@ def _endless_sums(student: Student) -> Sums:
     is_marginal = is_marginal & (brothers.spacing > 0) & np.isfinite(brothers.start)
     combined = np.where(is_marginal, marginal, combined)
     unlearnt, learnt = decay(rate, time), 0.0 - np.expm1(scaled(-rate, time))
+    if brothers.window is not None:
+        fills = (brothers.window > 0) & (ratio == 1)
+        mean_unlearnt, mean_spread = _over_window(student)
+        unlearnt, combined = (
+            np.where(fills, mean_unlearnt, unlearnt),
+            np.where(fills, mean_spread, combined),
+        )
+        learnt = np.where(fills, 1 - unlearnt, learnt)
     scale: Real = 1.0
     if brothers.is_optimal:
         # The brothers are alike or their scatter averages out, so only the length is left to fit.
@@ -174,12 +188,36 @@ def _endless_sums(student: Student) -> Sums:
     return Sums(scale, squared_weights, scale * unlearnt, scale * learnt, scale**2 * combined)
 
 
+def _over_window(student: Student) -> tuple[Array, Array]:
+    """The mean of u, and |δ|² of the mean δ, over a stretch of time (Polyak and Ruppert).
+
+    With their running sums they obey linear equations, whose matrix exponential stays right where
+    two rates meet.
+    """
+    from scipy.linalg import expm
+
+    brothers, (_, steady, fading) = student.ensemble.brothers, student.sources(1)
+    length, forgetting, relaxation, steady, fading, *first = np.broadcast_arrays(
+        *np.atleast_1d(brothers.span, student.forgetting, student.relaxation, steady, fading),
+        *(1.0, decay(student.forgetting, brothers.start), student.spread(brothers.start, 1)),
+    )
+    one, u, w, overlap, square, total = range(6)
+    length = np.where(np.isinf(length), 0.0, length)
+    matrix = np.zeros((len(length), 6, 6))
+    matrix[:, u, u] = matrix[:, overlap, overlap] = -forgetting * length
+    matrix[:, w, one], matrix[:, w, u] = steady * length, fading * length
+    matrix[:, w, w] = -relaxation * length
+    matrix[:, overlap, w], matrix[:, square, overlap], matrix[:, total, u] = 1, 2, 1
+    last = scaled(np.stack(first, axis=1)[:, None], expm(matrix)[..., :3]).sum(axis=-1)
+    return last[:, total], np.where(np.isnan(last[:, square]), np.inf, last[:, square])
+
+
 def _first_and_last(student: Student) -> tuple[Array, Array, Array]:
     """Q and the squared lengths of the first and the last member (T Eqs. 32 and 33)."""
     ensemble, rate = student.ensemble, student.forgetting
     brothers = ensemble.brothers
-    first, span = brothers.start, scaled(brothers.count - 1, brothers.spacing)
-    if brothers.listed or brothers.rounded_at is not None:
+    first, span = brothers.start, brothers.span
+    if brothers.rounded_at is not None:
         first, span = brothers.times()[0], brothers.gaps().sum(axis=0)
     shared_by = np.where(ensemble.students == 1, 1, np.inf)
     early, late = decay(rate, first), decay(rate, first + span)
