@@ -3,76 +3,103 @@
 Usage: python -m benchmarks.error_rates [SEEDS]
 """
 
-import copy
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+from unittest import mock
 
-from ensemble_repro import Resources
-from ensemble_repro.checks.agreement import MISMATCH, Agreement, count_comparisons
-from ensemble_repro.checks.audit import audit
-from ensemble_repro.runner.experiment import Experiment
-from ensemble_repro.spec import catalog
-from ensemble_repro.spec.changes import change_all
-from ensemble_repro.spec.load import find
+import ensemble_repro as er
+from ensemble_repro.checks.agreement import AGREES, MISMATCH, UNDECIDED
+from ensemble_repro.simulation import engines
+from ensemble_repro.simulation.trajectory import Lane, Trajectory
 
-FRESH = Resources(cache=False)
-ERRORS = {
-    "eta": (0.001, 0.002, 0.003, 0.005, 0.01, 0.02, 0.03, 0.05),
-    "sigma_J2": (0.02, 0.03, 0.05, 0.07, 0.1, 0.15),
-}
-ALONE = "time-domain/fig4"
-RELIABLY = 0.95
-# Without noise, a smaller N makes the runs more skewed, until the check declines to judge.
-SKEWED_SIZES = 20, 50, 100, 200
+FRESH = er.Resources(cache=False)
+SIGN_RULES = "hebb", "perceptron", "adatron"
+NOISY = {"sigma_B2": 0.2, "sigma_J2": 0.2}
 
 
-def catches(experiments: Sequence[Experiment], name: str, factor: float) -> bool:
-    """Whether the check fails when the theory's value is this multiple of the simulation's."""
-    comparisons = sum(map(count_comparisons, experiments))
-    for experiment in experiments:
-        misled = copy.copy(experiment)
-        misled.points = [{**point, name: point[name] * factor} for point in experiment.points]
-        worst = Agreement(misled, comparisons).worst
-        if worst and abs(worst.size) > worst.limit:
-            return True
-    return False
+def transient(model: str, **parameters: Any) -> dict[str, Any]:
+    x = {"t": [0.5, 1, 2, 4]}
+    panels = ["eps_g", "l"]
+    return {"model": model, "parameters": parameters, "x": x, "panels": panels, "simulation": {}}
 
 
-def whole_command(seeds: int) -> None:
-    specs, alarms = find(catalog.of_papers()), 0
-    caught: Counter[tuple[str, str, float]] = Counter()
+SPECS = {rule: transient("time-domain", rule=rule, eta=1, **NOISY) for rule in SIGN_RULES}
+SPECS["committee"] = transient("committee", K=2, M=2, eta=1, R_0=0.5, sigma_B2=0.1)
+ESCAPE = transient("committee", K=2, M=2, eta=1.5) | {"x": {"t": [5, 10, 20, 30, 40, 60, 80]}}
+
+
+@contextmanager
+def simulating_with(eta: float = 1.0, sigma_J2: float = 1.0) -> Iterator[None]:
+    """The engines are given these multiples of the values that the theory has."""
+    honest = engines._course
+
+    def misled(trajectory: Trajectory, lanes: Sequence[Lane], meter: Any) -> Any:
+        noise = trajectory.learning.student_noise * sigma_J2
+        trajectory = replace(trajectory, learning=replace(trajectory.learning, student_noise=noise))
+        return honest(trajectory, [replace(lane, eta=lane.eta * eta) for lane in lanes], meter)
+
+    with mock.patch.object(engines, "_course", misled):
+        yield
+
+
+def verdicts(specs: Sequence[Any], seeds: int, **changes: Any) -> Counter[str]:
+    """The worst of each command's verdicts. A claim that fails counts as a mismatch."""
+    found: Counter[str] = Counter()
     for seed in range(seeds):
-        experiments = [Experiment(spec) for spec in change_all(specs, {"seed": seed})]
-        if problems := audit(experiments, True, FRESH).problems:
-            alarms += 1
-            print(f"seed {seed}: {problems[0]}", flush=True)
-        alone = [each for each in experiments if each.spec.name.startswith(ALONE)]
-        for scope, chosen in ("the eleven figures", experiments), (f"{ALONE} alone", alone):
-            for name, errors in ERRORS.items():
-                for error in (sign * size for size in errors for sign in (1, -1)):
-                    caught[scope, name, error] += catches(chosen, name, 1 + error)
-    print(f"repro check: false alarms on {alarms} of {seeds} seeds")
-    for scope, name in dict.fromkeys(key[:2] for key in caught):
-        rates = {
-            e: min(caught[scope, name, e], caught[scope, name, -e]) / seeds for e in ERRORS[name]
-        }
-        least = min((error for error, rate in rates.items() if rate >= RELIABLY), default=1)
-        listed = ", ".join(f"{error:.1%}: {rate:.0%}" for error, rate in rates.items())
-        print(f"{scope}: reliably catches {least:.1%} in {name} (either way, at least {listed})")
+        audit = er.check(*specs, seed=seed, resources=FRESH, **changes)
+        each = {agreement.outcome[0] for agreement in audit.agreements}
+        is_wrong = MISMATCH in each or any(finding.problems for finding in audit.findings)
+        found[MISMATCH if is_wrong else UNDECIDED if UNDECIDED in each else AGREES] += 1
+    return found
 
 
-def skewed_runs(seeds: int) -> None:
-    specs = find(["time-domain/fig2"])
-    for N in SKEWED_SIZES:
-        verdicts: Counter[str] = Counter()
-        for seed in range(seeds):
-            [spec] = change_all(specs, {"N": N, "seed": seed, "eta": 1})
-            verdicts[audit([Experiment(spec)], False, FRESH).agreements[0].outcome[0]] += 1
-        print(f"no noise, N = {N}: false mismatches on {verdicts[MISMATCH]} of {seeds}; {verdicts}")
+def false_alarms(seeds: int) -> None:
+    def row(name: str, specs: Sequence[Any], count: int, **changes: Any) -> None:
+        found = verdicts(specs, count, **changes)
+        cells = (f"{each:,}" for each in (count, found[AGREES], found[UNDECIDED], found[MISMATCH]))
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+    print(
+        "| what is checked | seeds | agrees | cannot judge | false alarm |\n|---|---|---|---|---|"
+    )
+    for name, spec in SPECS.items():
+        row(f"{name}, N = 2000, 32 runs", [spec], seeds)
+        row(
+            f"{name}, N = 100, 10,000 runs",
+            [spec],
+            seeds if name in SIGN_RULES else 1 + seeds // 6,
+            N=100,
+            runs=10_000,
+        )
+    for N in 100, 1000:
+        row(f"a committee leaving its plateau, N = {N}", [ESCAPE], seeds, N=N)
+    for N in 200, 100, 50, 20:  # without noise, a smaller N makes the runs more skewed
+        row(f"gradient rule without noise, N = {N}", ["time-domain/fig2"], seeds, N=N, eta=1)
+    row("the eleven figures and the claims", [], seeds)
+
+
+def catches(seeds: int) -> None:
+    def row(name: str, specs: Sequence[Any], wrong: str, error: float) -> None:
+        counts = []
+        for sign in 1, -1:
+            factors: Mapping[str, float] = {wrong: 1 + sign * error}
+            with simulating_with(**factors):
+                counts.append(verdicts(specs, seeds)[MISMATCH])
+        print(f"| {name} | {wrong} | {error:.1%} | {min(counts)} of {seeds} |", flush=True)
+
+    print("\n| what is checked | wrong value | off by | caught on seeds |\n|---|---|---|---|")
+    for name, spec in SPECS.items():
+        row(name, [spec], "eta", 0.05)
+    row("time-domain/fig4", ["time-domain/fig4"], "eta", 0.03)
+    for wrong, error in ("eta", 0.003), ("sigma_J2", 0.05), ("sigma_J2", 0.1):
+        row("the eleven figures", ["time-domain", "ensemble-teachers"], wrong, error)
 
 
 if __name__ == "__main__":
     count = int(sys.argv[1]) if sys.argv[1:] else 300
-    skewed_runs(5 * count)
-    whole_command(count)
+    false_alarms(count)
+    catches(max(count // 6, 1))

@@ -5,7 +5,18 @@ from typing import TYPE_CHECKING
 from ensemble_repro.errors import ClusterError, InputError
 
 if TYPE_CHECKING:
-    from ensemble_repro.api import Simulation, draw, load, run, save, simulate, theory
+    from ensemble_repro.api import (
+        Simulation,
+        check,
+        draw,
+        load,
+        report,
+        run,
+        save,
+        simulate,
+        theory,
+    )
+    from ensemble_repro.checks.audit import Audit
     from ensemble_repro.results.result import Result
     from ensemble_repro.runner.execute import Resources
 else:
@@ -24,13 +35,16 @@ else:
 
 __version__ = "1.1.0"
 __all__ = [
+    "Audit",
     "ClusterError",
     "InputError",
     "Resources",
     "Result",
     "Simulation",
+    "check",
     "draw",
     "load",
+    "report",
     "run",
     "save",
     "simulate",

@@ -2,19 +2,21 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ensemble_repro.checks.audit import Audit, Subject, audit, subjects
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.models import Point, point_columns
 from ensemble_repro.plotting.embedding import draw, notebook_picture
+from ensemble_repro.reports.page import write_report
 from ensemble_repro.results.result import Result
 from ensemble_repro.results.saved import load
 from ensemble_repro.runner.execute import Resources, collect_runs
@@ -28,9 +30,22 @@ from ensemble_repro.spec.changes import change_all, read_setting
 from ensemble_repro.spec.keywords import chosen, read_keywords, theory
 from ensemble_repro.spec.load import find
 from ensemble_repro.spec.reader import Origin
-from ensemble_repro.spec.spec import SimulationSpec, parse
+from ensemble_repro.spec.spec import SimulationSpec, Spec, parse
 
-__all__ = ["Resources", "Result", "Simulation", "draw", "load", "run", "save", "simulate", "theory"]
+__all__ = [
+    "Audit",
+    "Resources",
+    "Result",
+    "Simulation",
+    "check",
+    "draw",
+    "load",
+    "report",
+    "run",
+    "save",
+    "simulate",
+    "theory",
+]
 
 StrPath = str | os.PathLike[str]
 
@@ -117,10 +132,7 @@ def run(
     **changes: Any,
 ) -> Result:
     """Run a spec: a file, a bundled name or a mapping. Other keywords act like `--set`."""
-    if isinstance(spec, Mapping):
-        found = [parse(spec, "figure", Origin("the spec"))]
-    else:
-        found = find([spec])
+    found = [_parsed(spec)] if isinstance(spec, Mapping) else find([spec])
     if len(found) > 1:
         raise InputError(f"{spec} names {len(found)} specs; give one, such as {found[0].name}")
     [changed] = change_all(found, changes, theory_only, Path(data) if data else None)
@@ -128,3 +140,37 @@ def run(
     experiment.solve()
     [simulated] = simulate_all([experiment], resources or Resources())
     return simulated.result()
+
+
+def check(
+    *specs: StrPath | Mapping[str, Any],
+    data: StrPath | None = None,
+    resources: Resources | None = None,
+    **changes: Any,
+) -> Audit:
+    """Judge specs or saved results; without any, the eleven figures and the papers' claims."""
+    return audit(_subjects(specs, changes, data), not specs, resources or Resources())
+
+
+def report(
+    *specs: StrPath | Mapping[str, Any],
+    folder: StrPath = "figures",
+    force: bool = False,
+    data: StrPath | None = None,
+    resources: Resources | None = None,
+    **changes: Any,
+) -> Path:
+    """Write what `check` finds, with the figures, as one HTML page. Returns its path."""
+    judged = _subjects(specs, changes, data)
+    return write_report(judged, not specs, Path(folder), force, resources or Resources())[1]
+
+
+def _parsed(spec: Mapping[str, Any]) -> Spec:
+    return parse(spec, "figure", Origin("the spec"))
+
+
+def _subjects(
+    specs: Iterable[StrPath | Mapping[str, Any]], changes: Mapping[str, Any], data: StrPath | None
+) -> list[Subject]:
+    given = (_parsed(each) if isinstance(each, Mapping) else each for each in specs)
+    return subjects(given, changes, Path(data) if data else None)

@@ -1,7 +1,6 @@
 """How far a simulated mean may lie from its expectation."""
 
 import numpy as np
-from scipy.special import stdtrit
 
 from ensemble_repro.kinds.numeric import Array, Real
 
@@ -16,6 +15,8 @@ ROUNDING = 1e-9
 
 def threshold(runs: Real, comparisons: int) -> Array:
     """Student's t, with Bonferroni's correction, which holds however the points are correlated."""
+    from scipy.special import stdtrit
+
     return np.asarray(-stdtrit(np.maximum(runs - 1, 1), FALSE_ALARMS / (2 * max(comparisons, 1))))
 
 

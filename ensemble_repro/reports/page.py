@@ -11,14 +11,13 @@ import numpy as np
 
 from ensemble_repro.checks import statistics
 from ensemble_repro.checks.agreement import AGREES, Agreement
-from ensemble_repro.checks.audit import Audit, audit
+from ensemble_repro.checks.audit import Audit, Subject, audit
 from ensemble_repro.checks.claims.findings import WRONG
 from ensemble_repro.plotting.studio import studio
 from ensemble_repro.results import files
 from ensemble_repro.results.result import Result, cell
 from ensemble_repro.results.saved import library_versions
 from ensemble_repro.runner.execute import Resources
-from ensemble_repro.runner.experiment import Experiment
 from ensemble_repro.spec.naming import shortened
 from ensemble_repro.spec.schema import Range
 from ensemble_repro.spec.spec import Spec, Sweep
@@ -28,7 +27,7 @@ CHART_LEFT, CHART_WIDTH, CHART_MIDDLE, CHART_REACH = 34, 440, 64, 54
 MOST_DOTS = 2000
 
 
-def report_name(specs: Sequence[Spec], of_the_papers: bool) -> str:
+def _name(specs: Sequence[Spec], of_the_papers: bool) -> str:
     """Only the unchanged report on the papers is report.html."""
     if of_the_papers:
         return f"report{max((spec.changes for spec in specs), key=len)}.html"
@@ -37,13 +36,16 @@ def report_name(specs: Sequence[Spec], of_the_papers: bool) -> str:
 
 
 def write_report(
-    specs: Sequence[Spec], with_claims: bool, path: Path, resources: Resources
-) -> Audit:
-    experiments = [Experiment(spec) for spec in specs]
-    files.ensure_writable([path])
+    subjects: Sequence[Subject], with_claims: bool, folder: Path, force: bool, resources: Resources
+) -> tuple[Audit, Path]:
+    specs = [subject.experiment.spec for subject in subjects]
+    path = folder / _name(specs, with_claims)
+    write = files.claim_page(path, specs, force)
     with studio(resources.cores, len(specs)) as draw:
-        found = audit(experiments, with_claims, resources)
-        results = [experiment.result() for experiment in experiments]
+        for subject in subjects:
+            subject.experiment.solve()
+        found = audit(subjects, with_claims, resources)
+        results = [subject.result() for subject in subjects]
         drawing = [draw(result, ["png"]) for result in results]
         pictures = [base64.b64encode(each.result()["png"]).decode() for each in drawing]
     environment = jinja2.Environment(
@@ -55,34 +57,32 @@ def write_report(
     )
     page = environment.get_template("page.html").render(
         audit=found,
-        figures=[_figure(*each) for each in zip(found.agreements, results, pictures, strict=True)],
+        figures=[_figure(found, *each) for each in zip(specs, results, pictures, strict=True)],
         claims=[each for each in found.findings if each.kind != WRONG],
         errata=[each for each in found.findings if each.kind == WRONG],
         versions=library_versions(),
         false_alarms=statistics.FALSE_ALARMS,
         isnan=math.isnan,
     )
-    files.write_together({path: [page.encode()]})
-    return found
+    write(page)
+    return found, path
 
 
-def _figure(agreement: Agreement, result: Result, picture: str) -> dict[str, Any]:
-    spec = agreement.spec
+def _figure(found: Audit, spec: Spec, result: Result, picture: str) -> dict[str, Any]:
     settings = {name: cell(value) for name, value in spec.fixed.items() if name != "N"}
     settings |= {name: _sweep_text(sweep) for name, sweep in spec.swept.items()}
     simulated = {name: _sweep_text(tuple(used)) for name, used in result.stand_ins().items()}
     if spec.simulation:
-        simulated["runs"] = _sweep_text(tuple(np.unique(agreement.experiment.tally.runs)))
+        simulated["runs"] = _sweep_text(tuple(np.unique(result.rows(source="simulation")["runs"])))
         sampling = vars(spec.simulation.sampling).items()
         simulated |= {name: str(value) for name, value in sampling if value is not None}
-    return {
-        "agreement": agreement,
-        "agrees": agreement.outcome[0] == AGREES,
-        "picture": picture,
-        "settings": settings,
-        "simulated": simulated,
-        "chart": _chart(agreement) if agreement.judged.any() else None,
-    }
+    verdicts = [
+        {"agreement": each, "agrees": each.outcome[0] == AGREES, "chart": _chart(each)}
+        for each in found.agreements
+        if each.spec is spec
+    ]
+    described = {"spec": spec, "settings": settings, "simulated": simulated}
+    return described | {"picture": picture, "verdicts": verdicts}
 
 
 def _sweep_text(sweep: Sweep) -> str:
@@ -91,23 +91,22 @@ def _sweep_text(sweep: Sweep) -> str:
     return ", ".join(map(cell, sweep[:12])) + ", …" * (len(sweep) > 12)
 
 
-def _chart(agreement: Agreement) -> dict[str, Any]:
+def _chart(agreement: Agreement) -> dict[str, Any] | None:
     """Dots in the order of the points. Of very many, those with the largest residuals."""
-    limit = float(agreement.limits[agreement.judged].max())
+    if not len(rows := np.flatnonzero(agreement.judged)):
+        return None
+    limit = float(agreement.limits[rows].max())
     per_error = CHART_REACH / (1.15 * limit)
-    rows, points = np.nonzero(np.broadcast_to(agreement.judged, agreement.residuals.shape))
-    kept = np.argsort(-abs(agreement.residuals[rows, points]), kind="stable")[:MOST_DOTS]
     dots = []
-    for row, point in zip(rows[kept].tolist(), points[kept].tolist(), strict=True):
-        residual = agreement.residuals[row, point]
+    for row in rows[np.argsort(-abs(agreement.residuals[rows]), kind="stable")[:MOST_DOTS]]:
+        residual, point = agreement.residuals[row], agreement.owners[row]
         place = agreement.place(agreement.points[point])
+        height = np.clip(per_error * residual, -CHART_REACH, CHART_REACH)
         dots.append(
             {
                 "x": round(CHART_LEFT + CHART_WIDTH * (point + 0.5) / len(agreement.points), 1),
-                "y": round(
-                    CHART_MIDDLE - np.clip(per_error * residual, -CHART_REACH, CHART_REACH), 1
-                ),
-                "past": abs(residual) > agreement.limits[point],
+                "y": round(CHART_MIDDLE - height, 1),
+                "past": abs(residual) > agreement.limits[row],
                 "text": f"{agreement.names[row]} at {place}: {residual:+.2f}",
             }
         )

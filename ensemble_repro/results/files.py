@@ -16,8 +16,6 @@ from ensemble_repro.results.writing import ensure_writable, real, write_together
 from ensemble_repro.spec.record import ANY_SPEC, Record, open_record
 from ensemble_repro.spec.spec import Spec
 
-__all__ = ["ensure_writable", "write_together"]
-
 PICTURE_FORMATS = ("png", "pdf", "svg")
 USUAL_FORMATS = ("png", "pdf")
 # A larger table is not worth reading only to keep its last digits.

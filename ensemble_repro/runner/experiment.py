@@ -12,7 +12,6 @@ from ensemble_repro.results.data import read_data
 from ensemble_repro.results.result import Result, tabulate
 from ensemble_repro.results.saved import library_versions
 from ensemble_repro.runner.measurement import Measurement
-from ensemble_repro.runner.measurement import simulate_all as simulate_all
 from ensemble_repro.spec.data_points import DataBlock, data_blocks
 from ensemble_repro.spec.grids import simulated_curves
 from ensemble_repro.spec.idle import idle_parameters

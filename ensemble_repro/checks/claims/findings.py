@@ -68,8 +68,16 @@ class Evidence:
 
     @property
     def shown_theory(self) -> float:
+        return self._shown(self.theory)
+
+    @property
+    def shown_expected(self) -> float:
+        """What the simulation is tested against: the exact mean at its own finite values."""
+        return self._shown(self.exact_mean)
+
+    def _shown(self, value: float) -> float:
         """Without the rounding error that would turn a 0 into 1e-16."""
-        return 0.0 if abs(self.theory) < min(self.case.tolerance, 1e-6) else float(self.theory)
+        return 0.0 if abs(value) < min(self.case.tolerance, 1e-6) else value
 
     @property
     def simulated_at(self) -> str:

@@ -30,6 +30,11 @@ def left_by_many(model: str, eta: float, sigma_B2: float = 0.5) -> Quantity:
     return steady_ensemble(inf, **given) / steady_ensemble(1, **given)
 
 
+def space_over_time(eta: float, sigma_B2: float = 0.5) -> Quantity:
+    given: dict[str, Any] = {"eta": eta, "sigma_B2": sigma_B2, "sigma_J2": 0.5}
+    return steady_ensemble(inf, "space-domain", **given) / steady_ensemble(inf, **given)
+
+
 def slope_at_start(name: str, eta: float, step: float) -> Quantity:
     """Only a long enough step stands out from the scatter of a simulation."""
     start, soon = along(T, name, [0, step], {} if step > 0.01 else None, eta=eta, **NOISY)
@@ -182,18 +187,24 @@ CLAIMS = (
     ),
     Claim(
         "T after Eq. 57",
-        "time is twice as effective as space: K = ∞ leaves ¼ of the error, against ½",
+        "time is twice as effective as space: at K = ∞, space leaves twice the error",
         (
-            Case("the share left in time; η = 1, noises 0.5", left_by_many(T, 1), "=", 1 / 4),
+            Case("space over time at η = 1, noises 0.5", space_over_time(1), "=", 2),
+            Case("the same at σ_B² = 0.1", space_over_time(1, 0.1), "=", 2),
+            Case("space over time at η = 0.5", space_over_time(0.5), "=", 2, role="edge"),
+        ),
+        condition="η = 1",
+        remark=(
+            "The paper's derivation has that condition, and its abstract does not. In general the "
+            "ratio is 2/(2 − η). The ensemble in time also sees K times the examples."
+        ),
+    ),
+    Claim(
+        "T Eq. 57",
+        "at η = 1, K = ∞ leaves ¼ of the error in time, and ½ in space",
+        (
+            Case("the share left in time; noises 0.5", left_by_many(T, 1), "=", 1 / 4),
             Case("the share left in space", left_by_many("space-domain", 1), "=", 1 / 2),
-            Case("space over time", left_by_many("space-domain", 1) / left_by_many(T, 1), "=", 2),
-            Case(
-                "space over time at η = 0.5",
-                left_by_many("space-domain", 0.5) / left_by_many(T, 0.5),
-                "=",
-                2,
-                role="edge",
-            ),
             Case(
                 "the share left in time at σ_B² = 0.1",
                 left_by_many(T, 1, 0.1),
@@ -202,10 +213,6 @@ CLAIMS = (
                 role="edge",
             ),
         ),
-        condition="η = 1 and the noises are equal",
-        remark=(
-            "The paper's derivation has both conditions, and its abstract neither. In general the "
-            "ratio is 2/(2 − η). The ensemble in time also sees K times the examples."
-        ),
+        condition="the noises are equal, as the paper assumes",
     ),
 )

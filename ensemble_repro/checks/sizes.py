@@ -1,0 +1,146 @@
+"""The same points at other sizes N, and what those say of a finite size that has no exact mean.
+
+A simulation is off the theory by b/N. A second one at a larger N, with other draws, measures b.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.observables import Overlaps
+from ensemble_repro.models import Parameter, Point
+from ensemble_repro.runner.measurement import Measurement
+from ensemble_repro.simulation.trajectory import Sampling
+from ensemble_repro.spec.derived import Observables
+from ensemble_repro.spec.grids import SimulatedCurve
+from ensemble_repro.spec.parameter_formulas import at_infinite_size
+from ensemble_repro.spec.points import Block
+from ensemble_repro.theories import evaluate
+
+LARGER = 4
+# Of the measured bias, this share is allowed for the terms in 1/N² and beyond.
+HIGHER_ORDERS = 0.1
+# A committee's start is moved by this many of its own standard deviations, to see what follows.
+JOLT = 1.5
+UNSETTLED = (
+    "the finite size has not settled: the mean moves by more than a run's scatter as N grows; "
+    "raise N"
+)
+UNSTABLE = (
+    "the finite size has not settled: chance overlaps of order 1/√N grow until they choose the "
+    "path, as when a committee leaves a plateau; raise N or R_0, or lower t"
+)
+
+
+def resizable(known: Observables) -> Observables:
+    """With two further parameters: the N whose whole examples the times are, and a jolt."""
+    model = known.model
+
+    def build(point: Point) -> Ensemble:
+        ensemble = model.build(point)
+        brothers = replace(ensemble.brothers, rounded_at=point.get("rounded_at"))
+        start = replace(ensemble.start, jolt=point.get("jolt", 0.0))
+        return replace(ensemble, brothers=brothers, start=start)
+
+    further = (Parameter(name, "", "", None) for name in ("rounded_at", "jolt"))
+    parameters = *model.parameter_list, *further
+    return replace(known, model=replace(model, parameter_list=parameters, build=build))
+
+
+def resized(block: Block, N: Real, **further: Real) -> Block:
+    """A formula of N keeps its value."""
+    changes = {"N": N, **further}
+    asked = at_infinite_size(block.asked, block.points)
+    return block._replace(asked={**asked, **changes}, points={**block.points, **changes})
+
+
+def expected(known: Observables, block: Block, names: Sequence[str]) -> dict[str, Array]:
+    """Overlaps or observables: the theory, or at a finite N the exact mean."""
+    observables = [name for name in names if name in known.names]
+    found = known.theory(observables, block.asked) if observables else {}
+    if len(observables) < len(names):
+        found = evaluate.expected_overlaps(known.model, block.points)._asdict() | found
+    return {name: found[name] for name in names}
+
+
+def measured(measurement: Measurement, name: str) -> tuple[Array, Array]:
+    is_overlap = name in Overlaps._fields and name not in measurement.defined
+    source = measurement.tally if is_overlap else measurement
+    return source.mean(name), source.stderr(name)
+
+
+class Bias(NamedTuple):
+    """What the sizes say of one quantity at each point."""
+
+    theory: Array
+    growth: Array  # the larger size over the smaller
+    larger: Array  # the mean there
+    larger_stderr: Array
+    unforeseen: Array  # how far the theory itself says that the law b/N will miss
+
+    def foresee(self, mean: Array) -> tuple[Array, Array]:
+        """The mean at the smaller size from the larger alone, and its error."""
+        error = np.hypot(self.growth * self.larger_stderr, HIGHER_ORDERS * (mean - self.larger))
+        return self.theory + self.growth * (self.larger - self.theory), error
+
+    def correct(self, mean: Array, stderr: Array) -> tuple[Array, Array]:
+        """The same from the theory and the difference of both sizes, for someone else's runs."""
+        lever, difference = self.growth / (self.growth - 1), mean - self.larger
+        error = np.hypot(lever * np.hypot(stderr, self.larger_stderr), HIGHER_ORDERS * difference)
+        return self.theory + lever * difference, error
+
+    def doubts(self, mean: Array, stderr: Array, runs: Array) -> Array:
+        chance = 4 * np.hypot(stderr, self.larger_stderr) + 1e-9 * abs(mean)
+        is_unsettled = abs(mean - self.larger) > stderr * np.sqrt(runs) + chance
+        is_unstable = self.unforeseen > np.hypot(stderr, self.foresee(mean)[1]) / 2 + 1e-7
+        return np.select([is_unstable, is_unsettled], [UNSTABLE, UNSETTLED], "").astype(object)
+
+
+class LargerSize:
+    """Making one raises an `InputError` if the larger size is past a limit."""
+
+    def __init__(
+        self, known: Observables, block: Block, names: Sequence[str], sampling: Sampling
+    ) -> None:
+        self.known, self.block, self.names = resizable(known), block, names
+        self.N = block.points["N"]
+        self.growth, self.is_network = np.zeros(block.size), False
+        for rows, group in known.model.groups(block.points):
+            ensemble = known.model.build(group)
+            # Unequal teachers in turn must have reached the same turn at both sizes.
+            period = 1 if ensemble.teachers.are_alike else ensemble.teachers.period
+            self.growth[rows] = 1 + period * math.ceil((LARGER - 1) / period)
+            self.is_network = ensemble.is_network
+        larger = resized(block, self.N * self.growth, rounded_at=self.N)
+        self.measurement = simulation_of(self.known, larger, names, sampling)
+
+    def biases(self, known: Observables) -> dict[str, Bias]:
+        """Once the `measurement` has been simulated. `known` has the theory."""
+
+        def theory(**further: Any) -> dict[str, Array]:
+            block = resized(self.block, math.inf, rounded_at=self.N, **further)
+            return expected(resizable(known), block, self.names)
+
+        plain, unforeseen = theory(), dict.fromkeys(self.names, np.zeros(1))
+        if self.is_network:
+            jolt = JOLT * np.maximum(self.block.points["l_0"], 1) / np.sqrt(self.N)
+            for size, weight in (1.0, -1.0), (self.growth, self.growth):
+                for sign in 1, -1:
+                    for name, moved in theory(jolt=sign * jolt / np.sqrt(size)).items():
+                        unforeseen[name] = unforeseen[name] + weight * (moved - plain[name]) / 2
+        return {
+            name: Bias(plain[name], self.growth, *measured(self.measurement, name), abs(missed))
+            for name, missed in unforeseen.items()
+        }
+
+
+def simulation_of(
+    known: Observables, block: Block, names: Sequence[str], sampling: Sampling
+) -> Measurement:
+    observables = [name for name in names if name in known.names]
+    return Measurement(known, observables, [SimulatedCurve([block])], sampling)

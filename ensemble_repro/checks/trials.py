@@ -1,0 +1,256 @@
+"""The numbers that a check compares, and what each should be. A trial is one block of points."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ensemble_repro.checks import sizes, statistics
+from ensemble_repro.errors import InputError
+from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.runner.experiment import Experiment
+from ensemble_repro.runner.measurement import Measurement
+from ensemble_repro.simulation.trajectory import Sampling
+from ensemble_repro.spec.data_points import DataBlock
+from ensemble_repro.spec.parameter_formulas import resolved
+from ensemble_repro.spec.points import Block, plotted
+from ensemble_repro.spec.spec import SimulationSpec, Spec
+
+HUGE_N = 1e12
+# How many steps an exact mean under a schedule may take, to show where it tends.
+LIMIT_STEPS = 2e5
+# Of our own runs beside a user's, unless those are more, and at most.
+USUAL_RUNS, MOST_RUNS = 128, 4096
+# What rounding alone can do. A linear distance keeps its precision down to underflow.
+FLOOR, DISTANCE_FLOOR = 1e-10, 1e-250
+
+TOO_FEW = (
+    f"too few runs: it takes at least {statistics.FEWEST_RUNS}, and enough to know the error to "
+    f"{statistics.WORST_PRECISION:.0%}; raise --runs"
+)
+DIVERGED = "the student has diverged past what a number can hold; lower t or eta"
+ALL_EQUAL = "every run gave the same value, so rarer ones must make the mean; raise --runs or N"
+NO_BARS = "there is no error bar, so only the gap can be given; add a column stderr"
+
+
+class Reading(NamedTuple):
+    """One quantity at each point of a trial."""
+
+    name: str
+    mean: Array
+    stderr: Array
+    expected: Array
+    expected_stderr: Real
+    floor: Real
+    doubt: Array  # why a point cannot be judged, or else empty
+    yardstick: str  # what `expected` is
+
+
+class Trial(ABC):
+    """Simulate its `measurements`, and then take its `readings`."""
+
+    names: Sequence[str]
+
+    def __init__(self, spec: Spec, block: Block, runs: Array) -> None:
+        self.spec, self.known, self.block, self.runs = spec, spec.known, block, runs
+        self.sampling = (spec.simulation or SimulationSpec()).sampling
+        self.measurements: list[Measurement] = []
+        self.obstacle = ""
+
+    @abstractmethod
+    def readings(self) -> Iterator[Reading]: ...
+
+    @abstractmethod
+    def shown(self) -> dict[str, Array]:
+        """The observables, as a figure has them."""
+
+    def broken_limit(self) -> tuple[int, str] | None:
+        """A point at which the exact mean does not tend to the theory, and what is wrong."""
+        return None
+
+    @property
+    def on_curve(self) -> Block:
+        """Where the plotted theory passes each point: at t = inf, say, for a point at t = 20."""
+        asked = plotted(self.spec, self.block)
+        return self.block._replace(asked=asked, points=resolved(self.spec.model, asked))
+
+    def _other_draws(self, number: int) -> Sampling:
+        return replace(self.sampling, seed=self.sampling.seed + number * 2**140)
+
+    def _larger_size(self, block: Block) -> sizes.LargerSize | None:
+        try:
+            larger = sizes.LargerSize(self.known, block, self.names, self._other_draws(1))
+        except InputError as error:
+            self.obstacle = f"it takes a simulation at a larger N, and that is refused ({error})"
+            return None
+        self.measurements.append(larger.measurement)
+        return larger
+
+
+class Simulated(Trial):
+    """Our own points. With an exact mean, the overlaps beneath the observables are compared."""
+
+    def __init__(self, experiment: Experiment, block: Block, rows: Array, is_exact: bool) -> None:
+        super().__init__(experiment.spec, block, np.full(block.size, block.runs))
+        self.experiment, self.rows, self.is_exact = experiment, rows, is_exact
+        shown = [each for name in self.spec.observables for each in self.spec.beneath(name)]
+        tested: list[str] = []
+        for name in [each for each in shown if each != "eta"] or ["eps_g"]:
+            observable = self.spec.model.observable(name)
+            tested += observable.beneath if is_exact or not observable.smooth else [name]
+        self.names = list(dict.fromkeys(tested))
+        self.known = replace(self.known, defined={})
+        self.larger = None if is_exact else self._larger_size(block)
+
+    def shown(self) -> dict[str, Array]:
+        return {name: self.experiment.mean(name)[self.rows] for name in self.spec.observables}
+
+    def _measured(self, name: str) -> tuple[Array, Array]:
+        tally = self.experiment.tally
+        return tally.mean(name)[self.rows], tally.stderr(name)[self.rows]
+
+    def readings(self) -> Iterator[Reading]:
+        if self.is_exact:
+            yield from self._exact_readings()
+            return
+        biases = self.larger.biases(self.known) if self.larger else {}
+        for name in self.names:
+            mean, stderr = self._measured(name)
+            expected, error = np.full((2, len(mean)), np.nan)
+            doubt = _first(_imprecision(name, mean, stderr, self.runs), self.obstacle)
+            if bias := biases.get(name):
+                expected, error = bias.foresee(mean)
+                doubt = _first(bias.doubts(mean, stderr, self.runs), doubt)
+            yardstick = "the theory with the bias that a larger N shows"
+            yield Reading(name, mean, stderr, expected, error, FLOOR, doubt, yardstick)
+
+    def _exact_readings(self) -> Iterator[Reading]:
+        exact = sizes.expected(self.known, self.block, ["distance", *self.names])
+        doubt = np.full(self.block.size, "", dtype=object)
+        for name in {"distance"} | {"error"}.intersection(self.names):
+            mean, stderr = self._measured(name)
+            is_off = ~np.isclose(mean, exact[name], statistics.ROUNDING, DISTANCE_FLOOR)
+            is_constant = np.isfinite(mean) & (stderr <= 1e-14 * np.maximum(mean, exact[name]))
+            doubt = _first(doubt, np.where(is_constant & is_off & (self.runs > 1), ALL_EQUAL, ""))
+            doubt = _first(doubt, _imprecision("eps_g", mean, stderr, self.runs))
+        for name in self.names:
+            mean, stderr = self._measured(name)
+            yield Reading(
+                name, mean, stderr, exact[name], 0.0, _floor(name), doubt, "its exact mean"
+            )
+
+    @np.errstate(invalid="ignore")
+    def broken_limit(self) -> tuple[int, str] | None:
+        if not self.is_exact:
+            return None
+        known = sizes.resizable(self.known)
+        built = [known.model.build(group) for _, group in known.model.groups(self.block.points)]
+        blocks, huge, rounding = [self.block, self.on_curve], HUGE_N, {}
+        if not all(each.schedule.is_constant for each in built):
+            latest = max(np.max(each.brothers.end) for each in built)
+            huge = 10 * math.ceil(
+                max(LIMIT_STEPS / max(latest, 0.1), np.max(self.block.points["N"]) / 10) / 10
+            )
+            blocks, rounding = [self.block], {"rounded_at": huge / 10}
+        for block in blocks:
+            theory, limit, nearly = (
+                sizes.expected(known, sizes.resized(block, N, **rounding), [*self.names, "l2_last"])
+                for N in (math.inf, huge, huge / 10)
+            )
+            # The theory gives the unit vectors' overlaps for members that diverge.
+            is_finite = np.isfinite([*limit.values(), *nearly.values()]).all(axis=0)
+            for name in self.names:
+                # What the last factor of ten in N changed bounds what is left of the finite size.
+                allowed = abs(limit[name] - nearly[name]) + _floor(name)
+                allowed += (statistics.ROUNDING + 100 / huge) * abs(limit[name])
+                if (broken := is_finite & ~(abs(theory[name] - limit[name]) <= allowed)).any():
+                    point = int(broken.argmax())
+                    return point, (
+                        f"the theory's overlap {name} is {theory[name][point]:.6g}, "
+                        f"and the exact mean tends to {limit[name][point]:.6g}"
+                    )
+        return None
+
+
+class Given(Trial):
+    """Someone's values of one observable: a user's data, or the points of a saved result."""
+
+    def __init__(self, spec: Spec, data: DataBlock, expected: Array) -> None:
+        super().__init__(spec, data.block, data.runs)
+        self.data, self.expected, self.names = data, expected, [data.observable]
+        self.larger, self.ours = None, None
+        if np.isnan(expected).all() and (data.stderr > 0).any():
+            engine = "direct" if np.any(data.block.points["inputs"] == "binary") else "overlap"
+            self.sampling = Sampling(self.sampling.seed, engine)
+            runs = int(np.clip(np.nan_to_num(data.runs).max(), USUAL_RUNS, MOST_RUNS))
+            block = data.block._replace(runs=runs)
+            if larger := self._larger_size(block):
+                self.ours = sizes.simulation_of(self.known, block, self.names, self._other_draws(2))
+                self.larger = larger
+                self.measurements.append(self.ours)
+
+    def shown(self) -> dict[str, Array]:
+        return {self.data.observable: self.data.value}
+
+    def readings(self) -> Iterator[Reading]:
+        _, name, mean, stderr, runs = self.data
+        expected, error = self.expected, np.zeros(len(mean))
+        is_infinite = np.all(np.isinf(self.block.points["N"]))
+        yardstick = (
+            "the theory (if it was simulated, give its N)" if is_infinite else "its exact mean"
+        )
+        is_equal = np.isclose(mean, expected, rtol=1e-6, atol=0)
+        doubt = _first(
+            np.where((stderr > 0) | (stderr == 0) & is_equal, "", NO_BARS), self.obstacle
+        )
+        if self.larger and self.ours:
+            bias, ours = self.larger.biases(self.known)[name], sizes.measured(self.ours, name)
+            is_smooth = all(self.spec.model.observable(n).smooth for n in self.spec.beneath(name))
+            expected, error = bias.correct(*ours) if is_smooth else ours
+            doubt = _first(doubt, bias.doubts(*ours, self.ours.tally.runs))
+            spread = sizes.measured(self.ours, "distance")
+            doubt = _first(doubt, _imprecision("eps_g", *spread, self.ours.tally.runs))
+            yardstick = "the theory with the bias that our simulation shows at that N"
+        doubt = _first(doubt, _imprecision(name, mean, stderr, runs))
+        floor = DISTANCE_FLOOR + 1e-6 * abs(expected) * (stderr == 0) + FLOOR * (name != "eps_g")
+        yield Reading(name, mean, stderr, expected, error, floor, doubt, yardstick)
+
+
+def simulated_trials(experiment: Experiment) -> Iterator[Trial]:
+    first = 0
+    for block in experiment.blocks:
+        rows = first + np.arange(block.size)
+        is_exact = ~np.isnan(sizes.expected(experiment.known, block, ["eps_g"])["eps_g"])
+        for kind in np.unique(is_exact).tolist():
+            own = is_exact == kind
+            yield Simulated(experiment, block.only(own), rows[own], kind)
+        first += block.size
+
+
+def given_trials(spec: Spec, blocks: Sequence[DataBlock]) -> Iterator[Trial]:
+    for block, name, *columns in blocks:
+        expected = spec.known.theory([name], block.asked)[name]
+        for kind in np.unique(np.isnan(expected)).tolist():
+            own = np.isnan(expected) == kind
+            data = DataBlock(block.only(own), name, *(each[own] for each in columns))
+            yield Given(spec, data, expected[own])
+
+
+def _floor(name: str) -> float:
+    return DISTANCE_FLOOR if name in ("distance", "error") else FLOOR
+
+
+def _imprecision(name: str, mean: Array, stderr: Array, runs: Array) -> Array:
+    """An error or a length whose mean is poorly known has too heavy a tail for its runs to show."""
+    is_vague = (name in ("eps_g", "l")) & (
+        stderr > statistics.WORST_PRECISION * mean + DISTANCE_FLOOR
+    )
+    reasons = [~np.isfinite(mean), (runs < statistics.FEWEST_RUNS) | is_vague]
+    return np.select(reasons, [DIVERGED, TOO_FEW], "").astype(object)
+
+
+def _first(doubt: Array, other: Array | str) -> Array:
+    return np.where(doubt == "", other, doubt).astype(object)
