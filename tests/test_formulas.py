@@ -266,12 +266,23 @@ def test_data_take_what_they_leave_out_from_their_curve():
     [
         ("K,eps_g\n1,0.5", "mine.csv: every row needs a value of t"),
         ("t,eps_g\n1,0.5", "mine.csv: needs a column K, to say which curve"),
-        ("t,K,eps_g\n1,1,0.5\n2,3,0.4", "mine.csv: the row at t=2, K=3 is on no curve"),
     ],
 )
 def test_data_without_a_place_are_refused(text, message):
     with pytest.raises(er.InputError, match=message):
         with_data(text, curves={"K": [1, 2]})
+
+
+def test_data_between_swept_curves_keep_their_own_values_but_need_a_chosen_curve():
+    text = "t,K,eps_g\n1,1,0.5\n2,3,0.4\n3,3,0.3"
+    result = with_data(text, curves={"K": [1, 2]})
+    assert er.load(er.save(result, formats=["png"])[1]).rows(source="data")["K"].tolist() == [
+        1,
+        3,
+        3,
+    ]
+    with pytest.raises(er.InputError, match="the row at t=2, K=3 is on no curve"):
+        with_data(text, curves=[{"K": 1}, {"K": 2}])
 
 
 def test_a_formula_may_repeat_another_value_of_its_grid():

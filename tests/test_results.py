@@ -62,6 +62,14 @@ def test_what_a_release_saved_still_opens_whole(repro, folder):
     assert Path("result.png").exists()
 
 
+def test_a_title_that_a_release_saved_with_control_characters_opens_as_it_was_typed():
+    record = json.loads((SAVED / "format-1/result.json").read_bytes())
+    record["spec"]["title"] = "Small \x1bta, \beta and \x01"
+    Path("old.json").write_text(json.dumps(record))
+    Path("old.csv").write_bytes((SAVED / "format-1/result.csv").read_bytes())
+    assert er.load("old.csv").spec.title == r"Small \eta, \beta and \x01"
+
+
 def test_a_result_that_is_older_than_a_parameter_has_its_default(repro, write_spec):
     result = er.run(write_spec())
     newer = "inputs", "times", "averaging"

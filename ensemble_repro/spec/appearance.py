@@ -29,6 +29,12 @@ _ESCAPED = re.compile(
 )
 
 
+def as_typed(text: str) -> str:
+    """With the backslashes back that YAML has turned into control characters."""
+    letters = dict(zip("\0\a\b\t\n\v\f\r\x1b\x85", "0abtnvfreN", strict=True))
+    return _ESCAPED.sub(lambda at: "\\" + letters.get(at[0], f"x{ord(at[0]):02x}"), text)
+
+
 @dataclass(frozen=True)
 class Text(Scalar):
     longest: int

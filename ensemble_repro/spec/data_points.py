@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ensemble_repro.errors import InputError
+from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Point
-from ensemble_repro.models.point_columns import column, select
+from ensemble_repro.models.point_columns import column, select, unstack
 from ensemble_repro.spec.formula import Formula
 from ensemble_repro.spec.parameter_formulas import changed, resolved, shown
 from ensemble_repro.spec.points import Block, curves_of
@@ -31,7 +32,7 @@ class DataBlock(NamedTuple):
 
 def data_blocks(spec: Spec, table: Mapping[str, Array]) -> list[DataBlock]:
     """From a file's columns, in which a blank is NaN or None."""
-    curves, found = curves_of(spec), []
+    curves, found = list(curves_of(spec)), []
     blank = np.full(len(table["value"]), math.nan)
     for rows, observable, given in _alike(spec, table):
         for name in (*spec.x, *spec.y):
@@ -72,7 +73,10 @@ def _block(spec: Spec, curve: Curve, given: Point) -> Block:
 
 
 def _owners(spec: Spec, curves: list[Curve], given: Point, columns: Collection[str]) -> Array:
-    """Each row's curve. One that sets a value comes before one that leaves it open."""
+    """Each row's curve. One that sets a value comes before one that leaves it open.
+
+    A row that gives other values for all of a sweep's names adds its own to the `curves`.
+    """
     owners = np.full(len(given[next(iter(spec.x))]), -1)
     for index in sorted(range(len(curves)), key=lambda each: len(spec.left_open(curves[each]))):
         on_it = _on_curve(spec, curves[index], given, columns)
@@ -82,8 +86,15 @@ def _owners(spec: Spec, curves: list[Curve], given: Point, columns: Collection[s
                 if name not in columns and ours.get(name) != theirs.get(name):
                     raise InputError(f"needs a column {name}, to say which curve a row is on")
         owners[on_it & (owners < 0)] = index
-    if (owners < 0).any():
+    while (owners < 0).any():
         row = int(owners.argmin())
+        if not spec.listed and spec.curves.keys() <= given.keys() and len(curves) < limits.CURVES:
+            [settings] = unstack(
+                select({name: given[name] for name in spec.curves}, slice(row, row + 1))
+            )
+            owners[_on_curve(spec, Curve(settings), given, columns) & (owners < 0)] = len(curves)
+            curves.append(Curve(settings))
+            continue
         place = ", ".join(
             f"{name}={shown(given[name][row]) if name in given else 'blank'}"
             for name in spec.swept

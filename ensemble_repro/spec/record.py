@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ensemble_repro.errors import InputError
+from ensemble_repro.spec.appearance import as_typed
 from ensemble_repro.spec.layout import check_layout
 from ensemble_repro.spec.reader import Origin
 from ensemble_repro.spec.spec import Spec, parse
@@ -40,7 +41,10 @@ class Record:
         return (json.dumps(record, indent=2, ensure_ascii=False) + "\n").encode()
 
     def spec(self, path: Path) -> Spec:
-        spec = parse(self.document, path.stem, Origin(str(path), file=path.resolve()))
+        document = self.document
+        if isinstance(document, dict) and isinstance(title := document.get("title"), str):
+            document = document | {"title": as_typed(title)}  # release 1.0 took any title
+        spec = parse(document, path.stem, Origin(str(path), file=path.resolve()))
         with spec.locating():
             check_layout(spec)
         # The user's own file may be gone, but its rows were saved.
