@@ -1,13 +1,17 @@
 """The engines against each other, the exact mean and a plain NumPy version, at small N."""
 
+import os
+import subprocess
+import sys
 from math import inf
 
 import numpy as np
 import pytest
 from reference import plain_runs
+from reference_rules import Setup, literal_runs, sampled_vote, schedules, two
 from scipy.stats import ks_2samp
 
-from ensemble_repro import InputError, Resources, simulate
+from ensemble_repro import InputError, Resources, simulate, theory
 from ensemble_repro.simulation import engines
 from ensemble_repro.simulation.chi_square import chi_square
 from ensemble_repro.spec.keywords import read_points
@@ -62,7 +66,7 @@ def most_z(overlaps, model, given):
         np.array(overlaps),
     )
     stderr = runs.std(axis=-1) / runs.shape[-1] ** 0.5
-    return (abs(runs.mean(axis=-1) - exact) / (stderr + 1e-12)).max()
+    return (abs(runs.mean(axis=-1) - exact.reshape(stderr.shape)) / (stderr + 1e-12)).max()
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -148,3 +152,161 @@ def test_overflow_is_infinite_and_leaves_other_rates_alone(engine):
     both = simulate(T, eta=[1, 4], test_inputs=10, **given)
     assert [both.mean(name)[1] for name in ("eps_g", "l", "R")] == [inf, inf, 0]
     assert both.mean("eps_g")[0] == simulate(T, eta=1, test_inputs=10, **given).mean("eps_g")
+
+
+COMMITTEE = "committee"
+SIGN_RULES = "hebb", "perceptron", "adatron"
+SCHEDULES = schedules()
+EVERYTHING = {"weight_decay": 0.3, "l_0": 0.6, "R_0": 0.4}
+ANY_RULE = {
+    "brothers, N=5": (T, BROTHERS | {"N": 5, "averaging": "weights"}),
+    "no noise, N=3": (T, {"eta": 1, "t": np.array([1, 4]), "K": 2, "dt": 1, "N": 3}),
+    "unequal teachers, N=10": (E, UNEQUAL | {"N": 10, "order": "random"}),
+    "3 flipped teachers, N=5": (E, FLIPPED | {"N": 5, "K": 3}),
+    "3 students, N=8": (SPACE, NOISY | EVERYTHING | {"N": 8, "K": 3, "averaging": "weights"}),
+    "own examples, N=4": (SPACE, NOISY | {"N": 4, "K": 2, "examples": "own", "l_0": 0}),
+    "a vote on 4 test inputs, N=6": (T, BROTHERS | {"N": 6, "test_inputs": 4}),
+}
+UNITS = NOISY | {"eta": 1.5, "K": 2, "M": 2, "N": 7, "brothers": 2, "dt": 1}
+COMMITTEES = {
+    "K=M=2": UNITS,
+    "K=3, M=1": UNITS | EVERYTHING | {"K": 3, "M": 1, "N": 8, "averaging": "weights"},
+    "K=1, M=3": UNITS | {"K": 1, "M": 3, "N": 5} | SCHEDULES["knots"][0],
+    "units that coincide": UNITS | {"K": 5, "R_0": 1},
+    "a start of no length": UNITS | {"K": 3, "l_0": 0},
+    "more units than dimensions": UNITS | {"K": 6, "N": 3},
+}
+
+
+def both_engines(model, given):
+    runs = 1500 if "test_inputs" in given else 10_000
+    return (sample(model, given, engine, runs) for engine in ("overlap", "direct"))
+
+
+@pytest.mark.parametrize("case", ANY_RULE)
+@pytest.mark.parametrize("rule", SIGN_RULES)
+def test_engines_agree_in_distribution_under_every_rule(rule, case):
+    model, given = ANY_RULE[case]
+    assert least_p(*both_engines(model, given | {"rule": rule})) > LEAST_P
+
+
+@pytest.mark.parametrize("case", COMMITTEES)
+def test_engines_agree_in_distribution_for_committees(case):
+    assert least_p(*both_engines(COMMITTEE, COMMITTEES[case])) > LEAST_P
+
+
+@pytest.mark.parametrize("spoil", [its_mean, one_too_many])
+@pytest.mark.parametrize(
+    ("model", "given"),
+    [
+        *((T, {"rule": rule, "eta": 4, "t": 0.2, "sigma_B2": 1, "N": 5}) for rule in SIGN_RULES),
+        (SPACE, {"rule": "hebb", "eta": 4, "t": 0.15, "K": 2, "l_0": 0.1, "N": 7}),
+        (COMMITTEE, {"eta": 6, "t": 0.3, "K": 2, "M": 1, "sigma_B2": 1, "N": 7}),
+    ],
+)
+def test_a_wrong_chi_square_is_rejected_under_every_rule(monkeypatch, model, given, spoil):
+    direct = sample(model, given, "direct", 20_000)
+    assert least_p(sample(model, given, "overlap", 20_000), direct) > LEAST_P
+    spoil_the_chi_square(monkeypatch, spoil)
+    assert least_p(sample(model, given, "overlap", 20_000), direct) < LEAST_P
+
+
+@pytest.mark.parametrize("engine", ["overlap", "direct"])
+@pytest.mark.parametrize(
+    ("rule", "schedule", "students", "own_examples"),
+    [
+        ("gradient", "knots", 4, True),
+        ("gradient", "power", 4, False),
+        ("hebb", "linear", 2, True),
+        ("perceptron", "cosine", 2, False),
+        ("adatron", "knots", 1, False),
+    ],
+)
+def test_everything_at_once_agrees_with_literal_runs(
+    engine, rule, schedule, students, own_examples
+):
+    shared = {"rule": rule, "eta": 1.1, "sigma_J2": 0.3, **EVERYTHING}
+    more = {"students": students, "own_examples": own_examples, **SCHEDULES[schedule][1]}
+    setup = Setup(times=[2.5], sigma_B2=[0.2], **shared, **more)
+    B, J = literal_runs(np.random.default_rng(2), setup, 10_000, 8)
+    A, V, first, last = B[:, 0], J[:, 0].mean(axis=1), J[:, 0, 0], J[:, 0, -1]
+    r, l2, norm, Q = ((a * b).sum(axis=1) for a, b in ((A, V), (V, V), (A, A), (first, last)))
+    error = 2 * np.arccos(r / np.sqrt((norm + 0.2) * (l2 + 0.3))) / np.pi
+    error = norm - 2 * r + l2 + 0.5 if rule == "gradient" else error
+    given = shared | SCHEDULES[schedule][0] | {"t_end": 2.5, "K": students, "sigma_B2": 0.2}
+    given |= {"examples": "own" if own_examples else "shared", "averaging": "weights", "N": 8}
+    ours = sample(SPACE, given, engine, 10_000)
+    assert least_p([ours.r, ours.l2, ours.Q, ours.error], [r, l2, Q, error]) > LEAST_P
+    if rule == "gradient":
+        assert most_z(ours, SPACE, given) < MOST_Z
+
+
+@pytest.mark.parametrize("engine", ["overlap", "direct"])
+def test_committees_agree_with_literal_runs(engine):
+    shared = {"eta": 2, "sigma_J2": 0.3, **EVERYTHING}
+    setup = Setup("", times=[1, 2], sigma_B2=[0.2], **shared, **SCHEDULES["cosine"][1])
+    B, J = literal_runs(np.random.default_rng(2), setup, 4000, 9, units=(3, 2))
+    signs = np.array([1, 1] + [-0.5] * 6)
+    errors = [signs @ two(v @ v.T) @ signs + 0.35 for v in np.hstack([B, J.reshape(-1, 6, 9)])]
+    V = J.mean(axis=1)
+    best = ((V / np.linalg.norm(V, axis=2, keepdims=True)) @ B.mT).max(axis=1).mean(axis=1)
+    given = shared | SCHEDULES["cosine"][0] | {"K": 3, "M": 2, "brothers": 2, "t_end": 2}
+    ours = sample(COMMITTEE, given | {"sigma_B2": 0.2, "N": 9}, engine, 10_000)
+    literal = [errors, best, np.square(V).sum(axis=2).mean(axis=1)]
+    assert least_p([ours.error, ours.best_cosine, ours.l2], literal) > LEAST_P
+
+
+@pytest.mark.parametrize("model", [T, SPACE])
+def test_a_simulated_vote_has_the_mean_of_literal_ones(model):
+    shared, rng = {"rule": "perceptron", "eta": 1, "sigma_J2": 0.2}, np.random.default_rng(2)
+    members = {"times": [0.5, 1, 1.5, 2]} if model == T else {"times": [2], "students": 4}
+    B, J = literal_runs(rng, Setup(sigma_B2=[0.1], **shared, **members), 3000, 10)
+    vectors = np.hstack([B, J.reshape(-1, 4, 10)])
+    literal = np.array([sampled_vote(rng, v @ v.T, np.ones(4), 0.1, 0.2, 200) for v in vectors])
+    ours = sample(model, shared | {"K": 4, "t_end": 2, "sigma_B2": 0.1, "N": 10}, "overlap", 3000)
+    stderr = np.hypot(literal.std(), ours.error.std() / 2) / 3000**0.5
+    assert abs(ours.error.mean() / 2 - literal.mean()) < MOST_Z * stderr
+
+
+def test_binary_inputs_measure_a_sign_machine_on_test_inputs():
+    """At N = 2, a binary input's sign is that of a vector's larger component alone."""
+    given = {"rule": "hebb", "eta": 0, "t": 0, "N": 2, "K": 1, "R_B": 0.5, "inputs": "binary"}
+    found = simulate(E, engine="direct", runs=200, **given).values
+    for name in "eps_g", "eps_B":
+        assert set((2 * found[name]).round()) >= {0, 1}
+        assert abs(found[name] - (2 * found[name]).round() / 2).max() < 0.05
+
+
+@pytest.mark.parametrize("engine", ["overlap", "direct"])
+def test_adatron_keeps_learning_after_its_length_has_underflowed(engine):
+    given = {"rule": "adatron", "eta": 1, "sigma_B2": 3, "K": 2, "dt": 1, "averaging": "weights"}
+    runs = simulate(T, t=[50, 400, 7000], N=30, runs=64, engine=engine, **given)
+    assert runs.mean("l")[2] == 0
+    rate = np.log(theory(T, t=400, **given)["l"]) / 400
+    assert runs.overlaps.log_scale[2].mean() == pytest.approx(7000 * rate + 100, rel=0.1)
+    for name in "eps_g", "R", "q":
+        assert np.ptp(runs.mean(name)) < 2 * MOST_Z * runs.stderr(name).max() < 0.5
+
+
+def test_units_that_coincide_never_part():
+    runs = simulate(COMMITTEE, eta=1, t=2000, K=2, M=2, l_0=0, N=20, runs=4, sigma_B2=0.01)
+    assert (runs.values["R"] < 0.8).all()
+
+
+def test_a_schedule_is_followed_across_many_windows_of_steps():
+    given = {"eta": 1, "sigma_B2": 0.5, "t": np.array([5, 40]), "N": 1500, "schedule": "optimal"}
+    assert most_z(sample(T, given, "overlap", 300), T, given) < MOST_Z
+
+
+def test_a_damaged_file_of_compiled_code_is_replaced(tmp_path):
+    script = (
+        "import numpy as np; from ensemble_repro.simulation import compiling, vectors\n"
+        "x = np.ones(1); compiling.compiled(vectors.assign, x, 3.0, x)(x, 3.0, x); print(*x)"
+    )
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    for suffix in None, "nbi", "nbc":
+        if suffix:
+            [kept] = tmp_path.rglob(f"*.{suffix}")
+            kept.write_bytes(b"")
+        assert subprocess.check_output([sys.executable, "-c", script], env=env) == b"3.0\n"
+    assert all(path.stat().st_size for path in tmp_path.rglob("*.nb?"))

@@ -203,8 +203,9 @@ def test_it_works_with_nowhere_to_cache():
     env = os.environ | nowhere | {"NUMBA_CACHE_LOCATOR_CLASSES": "UserWideCacheLocator"}
     del env["REPRO_CACHE_DIR"]
     script = (
-        "import ensemble_repro as er; from ensemble_repro.simulation import compiling, direct\n"
-        "assert type(compiling._entry(direct.draw_input)._cache).__name__ == 'NullCache'\n"
+        "import ensemble_repro as er; from ensemble_repro.simulation import compiling, vectors\n"
+        "import numpy as np; compiled = compiling.compiled(vectors.dot, np.ones(1), np.ones(1))\n"
+        "assert type(compiled._cache).__name__ == 'NullCache'\n"
         "print(er.simulate('time-domain', eta=1, t=1, N=20, engine='direct').mean('l'))"
     )
     done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True)

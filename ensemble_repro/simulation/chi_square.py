@@ -1,4 +1,8 @@
-"""χ² draws by Marsaglia and Tsang's method (ACM TOMS 26, 363), with its constants found once."""
+"""χ² draws by Marsaglia and Tsang's method (ACM TOMS 26, 363), at the cost of one Gaussian.
+
+A proposal is accepted if an exponential variate exceeds its cost, which is nearly always tiny.
+What is left of that variate is again exponential, so one serves many draws as a budget.
+"""
 
 import math
 from typing import NamedTuple
@@ -9,30 +13,38 @@ from ensemble_repro.simulation.compiling import inline
 
 
 class ChiSquare(NamedTuple):
-    """A draw is 2·d·(1 + c·x)³, for a standard Gaussian x that has not been rejected."""
+    """A draw is 2·d·(1 + c·x)³, for a standard Gaussian x that has been accepted."""
 
     freedom: int
     d: float
     c: float
 
 
+@inline
 def chi_square(freedom: int) -> ChiSquare:
     d = max(freedom, 2) / 2 - 1 / 3
     return ChiSquare(freedom, d, 1 / math.sqrt(9 * d))
 
 
 @inline
-def draw(rng: Generator, of: ChiSquare) -> float:
-    if of.freedom < 2:
-        return rng.standard_normal() ** 2 if of.freedom else 0.0
-    while True:
+def new_budget(rng: Generator) -> float:
+    return -math.log(1 - rng.random())
+
+
+@inline
+def draw(rng: Generator, of: ChiSquare, budget: float) -> tuple[float, float]:
+    """Returns the draw, and what is left of the budget."""
+    while of.freedom:
         x = rng.standard_normal()
-        root = 1 + of.c * x
-        if root <= 0:
-            continue
-        cube, chance, square = root * root * root, rng.random(), x * x
-        # The first test is a bound on the second, and spares nearly every logarithm.
-        if chance < 1 - square * square / (108 * of.d * min(root, 1.0)):
-            return 2 * of.d * cube
-        if math.log(chance) < square / 2 + of.d * (1 - cube + math.log(cube)):
-            return 2 * of.d * cube
+        if of.freedom == 1:
+            return x * x, budget
+        y = of.c * x
+        cube = (1 + y) * (1 + y) * (1 + y)
+        bound = 1.5 * of.d * (y * y) * (y * y)  # on the cost 3d·∫s³/(1 + s) ds up to y
+        if y > -0.5 and bound < budget:
+            return 2 * of.d * cube, budget - bound
+        if y > -1:
+            spent, budget = budget, new_budget(rng)
+            if spent > -x * x / 2 - of.d * (1 - cube + math.log(cube)):
+                return 2 * of.d * cube, budget
+    return 0.0, budget

@@ -1,9 +1,14 @@
-"""Compiling an engine for the one rule in use, and keeping the result on disk."""
+"""Compiling only what is in use, and keeping the result on disk.
+
+The loop over runs is compiled once. Each engine's steps are compiled for one rule at a time, and
+handed to that loop as a function.
+"""
 
 import hashlib
 import inspect
 import pickle
 import threading
+import warnings
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -22,15 +27,16 @@ RuleParts: TypeAlias = tuple[
     Callable[[float, float], float], Callable[[float], float], Callable[[float], float]
 ]
 
-# Fused multiply-adds shorten a step, and round alike for one learning rate and for many.
-OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
+# Nothing compiled allocates, so nothing counts references. Fused multiply-adds shorten a step, and
+# round alike for one learning rate and for many.
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
 
 _lock = threading.Lock()
 
 
 def helper(**options: Any) -> Callable[[Function], Function]:
-    """For what compiled code calls. It allocates nothing, and so needs no reference counts."""
-    settings = OPTIONS | {"_nrt": False, "no_cfunc_wrapper": True, "forceinline": False} | options
+    """For functions that only compiled code calls."""
+    settings = OPTIONS | {"no_cfunc_wrapper": True, "forceinline": False} | options
     return cast(Callable[[Function], Function], register_jitable(**settings))
 
 
@@ -38,54 +44,61 @@ def inline(function: Function) -> Function:
     return helper(forceinline=True)(function)
 
 
-def call(function: Callable[..., None], *arguments: Any) -> None:
-    """Run a helper from Python."""
-    _call((function,), arguments)
+def spliced(function: Function) -> Function:
+    """For a function that has one caller, and compiles sooner as a part of that."""
+    return cast(Function, numba.njit(inline="always")(function))
 
 
-def call_with(driver: Callable[..., None], leg: Any, rule: Rule, *arguments: Any) -> None:
-    """Run a helper whose first two arguments are an engine's leg and a rule's parts."""
-    _call((driver, leg, rule.step, rule.activation, rule.slope), arguments)
-
-
-def _call(functions: tuple[Any, ...], arguments: tuple[Any, ...]) -> None:
+def compiled(function: Function, *example: Any) -> Function:
+    """For arguments of the example's types. A compiled function among them is called by address."""
+    types = tuple(
+        numba.types.FunctionType(*each.nopython_signatures)
+        if numba.extending.is_jitted(each)
+        else numba.typeof(each)  # type: ignore[no-untyped-call]
+        for each in example
+    )
     with _lock:
-        entry = _entry(*functions)
-    try:
-        entry(arguments)
-    except (EOFError, pickle.UnpicklingError):  # a damaged file in numba's cache
-        entry.recompile()
-        entry(arguments)
+        return cast(Function, _compiled(function, types))
 
 
 @cache
-def _entry(function: Any, *handed: Any) -> Any:
-    def alone(arguments: tuple[Any, ...]) -> None:
-        function(*arguments)
+def for_rule(steps: Callable[..., int], rule: Rule, width: int) -> Callable[..., int]:
+    """An engine's steps, with the rule's parts, whether it is linear, and `width` as constants."""
+    step, activation, slope = map(_inlined, (rule.step, rule.activation, rule.slope))
+    linear = rule.linear
 
-    entry = alone
-    if handed:
-        leg, step, activation, slope = handed
-        step, activation, slope = map(_inlined, (step, activation, slope))
+    def with_rule(arguments: tuple[Any, ...]) -> int:
+        return steps((step, activation, slope), linear, width, *arguments)
 
-        def entry(arguments: tuple[Any, ...]) -> None:
-            function(leg, (step, activation, slope), *arguments)
-
-    # numba watches only this file, so the name of its cache must cover all the others.
-    entry.__qualname__ = f"{function.__name__}_{_digest((function, *handed))}"
-    try:
-        return numba.njit(cache=True, nogil=True, **OPTIONS)(entry)
-    except RuntimeError:  # numba found no folder that it may write to
-        return numba.njit(nogil=True, **OPTIONS)(entry)
+    with_rule.__qualname__ = f"{steps.__name__}_{rule.name}_{width}"
+    with_rule.__doc__ = Path(inspect.getfile(rule.step)).read_text(encoding="utf-8")
+    return with_rule
 
 
 _inlined = cache(inline)
 
 
-def _digest(functions: tuple[Any, ...]) -> str:
-    digest = hashlib.sha256(repr([(each.__module__, each.__name__) for each in functions]).encode())
+@cache
+def _compiled(function: Any, types: tuple[Any, ...]) -> Any:
+    # numba watches only a function's own file, so the name of its cache must cover the others.
+    digest = hashlib.sha256(f"{_sources()}{function.__doc__}{types}".encode())
+    function.__qualname__ = f"{function.__qualname__.partition('-')[0]}-{digest.hexdigest()[:16]}"
+    try:
+        dispatcher = numba.njit(cache=True, nogil=True, **OPTIONS)(function)
+    except RuntimeError:  # numba found no folder that it may write to
+        dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
+    with warnings.catch_warnings(action="ignore", category=numba.NumbaExperimentalFeatureWarning):
+        try:
+            dispatcher.compile(types)
+        except (EOFError, pickle.UnpicklingError):  # a damaged file in the cache
+            dispatcher.recompile()
+            dispatcher.compile(types)
+    dispatcher.disable_compile()
+    return dispatcher
+
+
+@cache
+def _sources() -> str:
     folders = Path(__file__).parent, Path(observables.__file__).parent
-    files = {path for folder in folders for path in folder.rglob("*.py")}
-    for path in sorted(files | {Path(inspect.getfile(each)) for each in functions}):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
+    files = sorted(path for folder in folders for path in folder.rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()

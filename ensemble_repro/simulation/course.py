@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.simulation.chi_square import ChiSquare
-from ensemble_repro.simulation.compiling import RuleParts, helper, inline
+from ensemble_repro.simulation.compiling import RuleParts, inline, spliced
 from ensemble_repro.simulation.meter import STEPS_TAKEN
 from ensemble_repro.simulation.vectors import dot
 
@@ -38,6 +38,7 @@ class Course(NamedTuple):
     sizes: Array  # how many students or units each followed vector stands for
     together: int  # how many of them share their examples
     is_network: bool
+    is_reduced: bool
     binary: bool
     largest_log_length: float  # past which a length is held apart, or else infinite
     unseen: ChiSquare  # an input's square on the axes that the overlap engine does not follow
@@ -53,12 +54,23 @@ class Workspace(NamedTuple):
     log_scales: Array  # [lane, vector]: the true vector is e^log_scale times the one that is held
     gaussians: Array  # [followed vector, axis]
     state: Array  # the overlap engine's, as [axis, lane or followed vector]
+    flat_state: Array  # the same numbers
     leg_bases: Array  # its moving axes, as [lane, 2 × followed vector, axis]
     basis: Array  # [vector, axis]
     coordinates: Array
 
 
-@helper()
+class Tick(NamedTuple):
+    """The steps between two looks at the meter."""
+
+    teachers: Array  # [teacher, axis]
+    vectors: Array  # [lane, vector, axis]
+    first: int  # of those that share these examples
+    teacher: int  # who gave the last example
+    factors: Array  # the schedule's, one a step
+
+
+@spliced
 def begin_tick(course: Course, step: int, goal: int) -> slice:
     """Which of the schedule's factors are for the steps to be taken before the next look."""
     size = len(course.factors)
@@ -69,8 +81,8 @@ def begin_tick(course: Course, step: int, goal: int) -> slice:
     return slice(step % size, step % size + count)
 
 
-@helper()
-def tidy(course: Course, rows: Array, log_scale: float) -> float:
+@spliced
+def tidy(rows: Array, log_scale: float, largest_log_length: float) -> float:
     """Keep the coordinates within the range of floats. Returns their new log scale."""
     largest = 0.0
     for row in range(rows.shape[0]):
@@ -78,10 +90,10 @@ def tidy(course: Course, rows: Array, log_scale: float) -> float:
             largest = max(largest, abs(rows[row, i]))
             if abs(rows[row, i]) < VANISHED:
                 rows[row, i] = 0.0
-    if math.isinf(course.largest_log_length) or largest == 0:
+    if math.isinf(largest_log_length) or largest == 0:
         return log_scale
     true = log_scale + math.log(largest)
-    beyond = true - min(max(true, -course.largest_log_length), course.largest_log_length)
+    beyond = true - min(max(true, -largest_log_length), largest_log_length)
     if beyond != log_scale:
         factor = math.exp(log_scale - beyond)
         for row in range(rows.shape[0]):
@@ -121,8 +133,9 @@ def respond(rule: RuleParts, course: Course, v: float, rate: float, work: Worksp
         u = work.noises[0]
         for unit in range(course.together):
             u += course.sizes[unit] * activation(work.fields[unit])
+        shared = rate * step(v, u)
         for unit in range(course.together):
-            work.f[unit] = rate * step(v, u) * slope(work.fields[unit])
+            work.f[unit] = shared * slope(work.fields[unit])
         return True
     for student in range(course.together):
         work.f[student] = rate * step(v, work.fields[student] + work.noises[student])

@@ -11,9 +11,9 @@ from numpy.random import SFC64, Generator, SeedSequence
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.observables import LARGEST_LOG_LENGTH, Overlaps
 from ensemble_repro.learning.schedules import Schedule
-from ensemble_repro.simulation import compiling, direct, frames, overlap
+from ensemble_repro.simulation import compiling, direct, frames, reduced_steps
 from ensemble_repro.simulation.chi_square import chi_square
-from ensemble_repro.simulation.course import Course, Workspace
+from ensemble_repro.simulation.course import Course, Tick, Workspace
 from ensemble_repro.simulation.measuring import Block, Measurer
 from ensemble_repro.simulation.meter import SHOULD_STOP
 from ensemble_repro.simulation.runs import Records, Starts, run_block
@@ -27,28 +27,35 @@ WINDOW_LOADER = ctypes.CFUNCTYPE(None, ctypes.c_int64)
 def simulate(trajectory: Trajectory, lanes: Sequence[Lane], runs: range, meter: Array) -> Array:
     """As [field, lane, point, run]: `Overlaps`, then any matrices. `runs` must start a block."""
     course, work = _course(trajectory, lanes, meter), _workspace(trajectory, len(lanes))
-    starts, snapshots, leg = _starts(trajectory), trajectory.snapshots, _leg(trajectory)
+    starts, snapshots = _starts(trajectory), trajectory.snapshots
     records, measurer = _records(trajectory, lanes), Measurer(trajectory, lanes, meter)
     vectors = np.zeros((len(lanes), trajectory.vector_count, trajectory.axes))
-    blocks = []
+    tick = Tick(vectors[0], vectors, 0, 0, course.factors)
+    steps = _steps(trajectory, len(lanes))
+    blocks: list[Array] = []
     for first in runs[:: trajectory.block]:
         rng = Generator(SFC64(SeedSequence(trajectory.sampling.seed, spawn_key=(first,))))
         drawn = _frames(rng, trajectory, meter)
         records.overlaps[:] = records.machines[:] = 0.0
         given = rng, course, work, drawn, starts, snapshots, records, vectors
-        compiling.call_with(run_block, leg, trajectory.learning.rule, *given)
+        if not blocks:
+            steps = compiling.compiled(steps, (rng, course, work, tick))
+            run = compiling.compiled(run_block, steps, *given)
+        run(steps, *given)
         blocks.append(measurer.table(Block(rng, drawn, records.overlaps, records.machines)))
         if meter[SHOULD_STOP]:
             break
     return np.ascontiguousarray(np.moveaxis(np.concatenate(blocks, axis=1)[:, : len(runs)], 1, -1))
 
 
-def _leg(trajectory: Trajectory) -> Callable[..., int]:
+def _steps(trajectory: Trajectory, lanes: int) -> Callable[..., int]:
+    """One lane gets unrolled code of its own, as do three students: all that linear ones need."""
+    rule, together = trajectory.learning.rule, trajectory.together
     if not trajectory.is_reduced:
-        return direct.leg
-    if trajectory.together > 1 or trajectory.learning.is_network:
-        return overlap.joint_leg
-    return overlap.linear_leg if trajectory.learning.rule.linear else overlap.sparing_leg
+        return compiling.for_rule(direct.direct_steps, rule, 0)
+    if together > 1 or trajectory.learning.is_network:
+        return compiling.for_rule(reduced_steps.joint_steps, rule, together * (together == 3))
+    return compiling.for_rule(reduced_steps.lone_steps, rule, int(lanes == 1))
 
 
 def _frames(rng: Generator, trajectory: Trajectory, meter: Array) -> frames.Frames:
@@ -70,7 +77,6 @@ def _course(trajectory: Trajectory, lanes: Sequence[Lane], meter: Array) -> Cour
     def load_window(number: int) -> None:
         factors[:], window[0] = _factors(learning.schedule, N, number), number
 
-    tick = 1024 if trajectory.is_reduced else 1 << max(3, min(10, 21 - N.bit_length()))
     return Course(
         N=N,
         rates=np.array([lane.eta for lane in lanes]) / N,
@@ -79,7 +85,7 @@ def _course(trajectory: Trajectory, lanes: Sequence[Lane], meter: Array) -> Cour
         factors=factors,
         window=window,
         load_window=WINDOW_LOADER(load_window),
-        tick=min(tick, 32) if learning.rule.scale_free else tick,
+        tick=_tick(trajectory, lanes),
         meter=meter,
         teacher_noise=np.sqrt(teacher_noise),
         teacher_units=learning.teachers.units,
@@ -88,10 +94,23 @@ def _course(trajectory: Trajectory, lanes: Sequence[Lane], meter: Array) -> Cour
         sizes=sizes,
         together=trajectory.together,
         is_network=learning.is_network,
+        is_reduced=trajectory.is_reduced,
         binary=learning.inputs == "binary",
         largest_log_length=LARGEST_LOG_LENGTH if learning.rule.scale_free else math.inf,
         unseen=chi_square(N - trajectory.leg_axes),
     )
+
+
+def _tick(trajectory: Trajectory, lanes: Sequence[Lane]) -> int:
+    """A power of two: few enough steps for Ctrl-C, and that no length can overflow among them."""
+    learning, N = trajectory.learning, trajectory.N
+    steps = 1024.0 if trajectory.is_reduced else 2**21 / N
+    if learning.rule.scale_free and not trajectory.is_reduced:
+        steps = min(steps, 32)
+    elif learning.rule.scale_free:
+        pull = abs(lanes[0].eta) * learning.schedule.largest * (1 + float(learning.weight_decay))
+        steps = min(steps, LARGEST_LOG_LENGTH / math.log1p(1e-9 + 8 * pull * (1 + pull) / N))
+    return 1 << max(2, min(10, int(steps).bit_length() - 1))
 
 
 @lru_cache(maxsize=128)
@@ -127,6 +146,7 @@ def _workspace(trajectory: Trajectory, lanes: int) -> Workspace:
     together, room, reduced = trajectory.together, trajectory.axes, trajectory.is_reduced
     columns, vectors = lanes * together, trajectory.vector_count
     basis = max(vectors * reduced, trajectory.machines_shape[0] * (not trajectory.tests_literally))
+    state = np.empty((trajectory.leg_axes * reduced, columns))
     return Workspace(
         x=np.empty(trajectory.leg_axes if reduced else trajectory.N),
         fields=np.empty(columns),
@@ -134,7 +154,8 @@ def _workspace(trajectory: Trajectory, lanes: int) -> Workspace:
         f=np.empty(columns),
         log_scales=np.empty((lanes, vectors)),
         gaussians=np.empty((len(trajectory.sizes), room)),
-        state=np.empty((trajectory.leg_axes * reduced, columns)),
+        state=state,
+        flat_state=state.reshape(-1),
         leg_bases=np.empty((lanes, 2 * together * reduced, room)),
         basis=np.empty((basis, room)),
         coordinates=np.empty(max(vectors, 2 * together)),

@@ -59,7 +59,8 @@ def frames_of(rows: Array, units: int, from_teacher: bool) -> Frames:
         teachers += first
         first, truth = np.zeros_like(first), truth + first
     truth = teachers if units > 1 else truth
-    return Frames(first[:, 0].copy(), teachers, truth.copy(), teachers.mean(axis=1))
+    parts = first[:, 0], teachers, truth, teachers.mean(axis=1)
+    return Frames(*(np.array(each, order="C") for each in parts))
 
 
 def cholesky(grams: Array) -> Array:

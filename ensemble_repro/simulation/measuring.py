@@ -137,7 +137,8 @@ class Measurer:
             if self.meter[SHOULD_STOP]:
                 return
             x = np.empty((min(together, count - start), axes))
-            compiling.call(direct.draw_input, rng, x.reshape(-1), self.learning.inputs == "binary")
+            given = rng, x.reshape(-1), self.learning.inputs == "binary"
+            compiling.compiled(direct.draw_inputs, *given)(*given)
             yield x
 
     def _teachers_error(self, block: Block) -> Array:

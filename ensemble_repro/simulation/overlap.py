@@ -3,58 +3,13 @@
 It draws from the same distribution as the direct engine. docs/overlap-engine.md shows why.
 """
 
-from collections.abc import Callable
-
-from numpy.random import Generator
-
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.simulation.compiling import RuleParts, helper
-from ensemble_repro.simulation.course import Course, Workspace, begin_tick, tidy
-from ensemble_repro.simulation.meter import SHOULD_STOP
-from ensemble_repro.simulation.reduced_steps import joint_steps, linear_steps, sparing_steps
-from ensemble_repro.simulation.vectors import assign, combine, draw_gaussians, orthonormalise
+from ensemble_repro.simulation.compiling import spliced
+from ensemble_repro.simulation.vectors import assign, combine, orthonormalise
 
 
-def _leg_of(steps: Callable[..., int]) -> Callable[..., int]:
-    def leg(
-        rule: RuleParts,
-        rng: Generator,
-        course: Course,
-        work: Workspace,
-        teachers: Array,
-        vectors: Array,
-        first: int,
-        axes: int,
-        step: int,
-        goal: int,
-    ) -> int:
-        """As the direct engine's. Returns how many axes the vectors then have."""
-        fixed, room, last = teachers.shape[1], vectors.shape[2], first + course.together
-        if axes + course.together > room and room < course.N:
-            for lane in range(len(vectors)):
-                _compact(vectors[lane], work.basis, fixed, axes, work.coordinates)
-            axes = fixed + vectors.shape[1]
-        _begin(vectors, first, axes, work.leg_bases, work.state, work.coordinates)
-        k, scales = (step - 1) % len(course.teacher_noise), work.log_scales[0]
-        while step < goal and not course.meter[SHOULD_STOP]:
-            factors = course.factors[begin_tick(course, step, goal)]
-            k = steps(rule, rng, course, work, teachers, k, factors)
-            step += len(factors)
-            scales[first:last] = tidy(course, work.state, scales[first])
-        gaussians = work.gaussians[: course.together]
-        axes = draw_gaussians(rng, gaussians, axes, course.N)
-        _end(vectors, first, axes, work.leg_bases, work.state, gaussians, work.coordinates)
-        return axes
-
-    leg.__name__ = leg.__qualname__ = steps.__name__.replace("steps", "leg")
-    return helper()(leg)
-
-
-linear_leg, sparing_leg, joint_leg = map(_leg_of, (linear_steps, sparing_steps, joint_steps))
-
-
-@helper()
-def _compact(vectors: Array, basis: Array, fixed: int, axes: int, coordinates: Array) -> None:
+@spliced
+def compact(vectors: Array, basis: Array, fixed: int, axes: int, coordinates: Array) -> None:
     """Put the vectors that are still needed on as few axes as there are vectors."""
     for row in range(len(vectors)):
         assign(basis[row, :axes], 1.0, vectors[row])
@@ -62,8 +17,8 @@ def _compact(vectors: Array, basis: Array, fixed: int, axes: int, coordinates: A
         assign(vectors[row, fixed:axes], 1.0, coordinates[: row + 1])
 
 
-@helper()
-def _begin(
+@spliced
+def begin_leg(
     vectors: Array, first: int, axes: int, bases: Array, state: Array, coordinates: Array
 ) -> None:
     """Find each lane's axes for this leg, and its students' places on them."""
@@ -79,8 +34,8 @@ def _begin(
                 state[axis, column] = J[axis] if taught else coordinates[axis - taught_axes]
 
 
-@helper()
-def _end(
+@spliced
+def end_leg(
     vectors: Array,
     first: int,
     axes: int,

@@ -6,13 +6,15 @@ a student for where it has strayed. All the others enter through one χ² draw.
 
 import math
 
+from numba import uint64
 from numpy.random import Generator
 
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.simulation import chi_square
-from ensemble_repro.simulation.compiling import RuleParts, helper, inline
+from ensemble_repro.simulation.compiling import RuleParts, inline
 from ensemble_repro.simulation.course import (
     Course,
+    Tick,
     Workspace,
     next_teacher,
     noise,
@@ -21,115 +23,90 @@ from ensemble_repro.simulation.course import (
 )
 
 
-@helper()
-def linear_steps(
-    rule: RuleParts,
-    rng: Generator,
-    course: Course,
-    work: Workspace,
-    teachers: Array,
-    k: int,
-    factors: Array,
-) -> int:
-    """One student at any number of learning rates. Returns the last teacher."""
-    # With a constant 1, the compiler drops the loops over lanes.
-    if len(course.rates) == 1:
-        return _lone_steps(rule, rng, course, work, teachers, k, factors, 1, False)
-    return _lone_steps(rule, rng, course, work, teachers, k, factors, len(course.rates), False)
-
-
-@helper()
-def sparing_steps(
-    rule: RuleParts,
-    rng: Generator,
-    course: Course,
-    work: Workspace,
-    teachers: Array,
-    k: int,
-    factors: Array,
-) -> int:
-    """One student at one rate, with no χ² draw for a step that it does not take."""
-    return _lone_steps(rule, rng, course, work, teachers, k, factors, 1, True)
-
-
 @inline
-def _lone_steps(
+def lone_steps(
     rule: RuleParts,
+    linear: bool,
+    width: int,
     rng: Generator,
     course: Course,
     work: Workspace,
-    teachers: Array,
-    k: int,
-    factors: Array,
-    lanes: int,
-    sparing: bool,
+    tick: Tick,
 ) -> int:
-    step, state, x, fields, f = rule[0], work.state, work.x, work.fields, work.f
-    taught_axes, count = len(state) - 2, len(course.teacher_noise)
-    began, strayed = state[taught_axes], state[taught_axes + 1]
-    for lane in range(lanes):
-        fields[lane] = 0.0
-    for factor in factors:
+    """One student, at `width` rates or, if that is 0, at any number. Returns the last teacher.
+
+    Under a nonlinear rule there is one rate, and no χ² draw for a step that is not taken.
+    """
+    lanes, sparing = width or len(course.rates), not linear
+    step, state, x, fields, f = rule[0], work.flat_state, work.x, work.fields, work.f
+    teachers, k, rates, count = tick.teachers, tick.teacher, course.rates, len(course.teacher_noise)
+    taught_axes, budget, unseen = len(work.state) - 2, chi_square.new_budget(rng), 0.0
+    began, strayed = work.state[taught_axes], work.state[taught_axes + 1]
+    for factor in tick.factors:
         k = next_teacher(rng, k, count, course.at_random)
-        unseen = 0.0 if sparing else chi_square.draw(rng, course.unseen)
+        if not sparing:
+            unseen, budget = chi_square.draw(rng, course.unseen, budget)
         v = noise(rng, course.teacher_noise[k])
         own_noise = noise(rng, course.student_noise[0]) if sparing else 0.0
         for axis in range(taught_axes):
-            x[axis] = component = rng.standard_normal()
+            x[axis] = rng.standard_normal()
+        along, aside = rng.standard_normal(), rng.standard_normal()
+        for lane in range(lanes):
+            fields[lane] = own_noise + began[lane] * along + strayed[lane] * aside
+        for axis in range(taught_axes):
+            component = x[axis]
             v += teachers[k, axis] * component
             for lane in range(lanes):
-                fields[lane] += state[axis, lane] * component
-        along, aside = rng.standard_normal(), rng.standard_normal()
-        decay = factor * course.weight_decay
+                fields[lane] += state[uint64(axis * lanes + lane)] * component
         for lane in range(lanes):
-            u = fields[lane] + own_noise + began[lane] * along + strayed[lane] * aside
-            fields[lane] = 0.0
-            f[lane] = moved = course.rates[lane] * factor * step(v, u)
-            if sparing and moved:
-                unseen = chi_square.draw(rng, course.unseen)
-            elif sparing and not decay:
-                break
-            kept = 1 - course.rates[lane] * decay
-            began[lane] = kept * began[lane] + moved * along
-            rest = kept * strayed[lane] + moved * aside
-            strayed[lane] = math.sqrt(rest * rest + moved * moved * unseen)
-        else:
-            for axis in range(taught_axes):
-                component = x[axis]
+            f[lane] = rates[lane] * factor * step(v, fields[lane])
+        if course.weight_decay:
+            for axis in range(len(work.state)):
                 for lane in range(lanes):
-                    kept = 1 - course.rates[lane] * decay
-                    state[axis, lane] = kept * state[axis, lane] + f[lane] * component
+                    work.state[axis, lane] *= 1 - rates[lane] * factor * course.weight_decay
+        if sparing:
+            if not f[0]:
+                continue
+            unseen, budget = chi_square.draw(rng, course.unseen, budget)
+        for lane in range(lanes):
+            moved = f[lane]
+            rest = strayed[lane] + moved * aside
+            began[lane] += moved * along
+            strayed[lane] = math.sqrt(rest * rest + moved * moved * unseen)
+        for axis in range(taught_axes):
+            component = x[axis]
+            for lane in range(lanes):
+                state[uint64(axis * lanes + lane)] += f[lane] * component
     return k
 
 
-@helper()
+@inline
 def joint_steps(
     rule: RuleParts,
+    linear: bool,
+    width: int,
     rng: Generator,
     course: Course,
     work: Workspace,
-    teachers: Array,
-    k: int,
-    factors: Array,
+    tick: Tick,
 ) -> int:
-    """Several students or units, at one rate."""
+    """At one rate, `width` students or units or, if that is 0, any number."""
+    followed = width or course.together
     state, x, fields, f = work.state, work.x, work.fields, work.f
-    followed, count = course.together, len(course.teacher_noise)
-    strayed = len(state) - followed
-    for factor in factors:
+    teachers, k, count = tick.teachers, tick.teacher, len(course.teacher_noise)
+    strayed, budget = len(state) - followed, chi_square.new_budget(rng)
+    for factor in tick.factors:
         k = next_teacher(rng, k, count, course.at_random)
-        unseen = chi_square.draw(rng, course.unseen)
+        unseen, budget = chi_square.draw(rng, course.unseen, budget)
         v = noise(rng, course.teacher_noise[k])
-        for axis in range(len(state)):
-            x[axis] = rng.standard_normal()
-        v += teacher_output(rule, course, teachers, k, x[: strayed - followed])
         for s in range(followed):
             fields[s] = 0.0
             work.noises[s] = noise(rng, course.student_noise[s])
         for axis in range(len(state)):
-            component = x[axis]
+            x[axis] = component = rng.standard_normal()
             for s in range(followed):
                 fields[s] += state[axis, s] * component
+        v += teacher_output(rule, course, teachers, k, x[: strayed - followed])
         rate = course.rates[0] * factor
         if not (respond(rule, course, v, rate, work) or course.weight_decay):
             continue
@@ -138,24 +115,26 @@ def joint_steps(
             component = x[axis]
             for s in range(followed):
                 state[axis, s] = kept * state[axis, s] + f[s] * component
-        _stray(state[strayed:], kept, f, x[strayed:], unseen, fields)
+        _stray(state[strayed:], kept, f, x[strayed:], unseen, fields, followed)
     return k
 
 
 @inline
-def _stray(triangle: Array, kept: float, f: Array, x: Array, unseen: float, spare: Array) -> None:
+def _stray(
+    triangle: Array, kept: float, f: Array, x: Array, unseen: float, spare: Array, size: int
+) -> None:
     """Add f·x on the strayed axes and on one unseen axis, and turn the axes to need no more.
 
     The first rotations put all of x on the spare axis, and the second clear that axis. Both keep
     the triangle's shape, so a step costs its area, and neither needs the vectors to be independent.
     """
-    size, length = len(triangle), math.sqrt(unseen)
+    length = math.sqrt(unseen)
     for s in range(size):
         spare[s] = 0.0
     for axis in range(size - 1, -1, -1):
         unseen += x[axis] ** 2
         before, length = length, math.sqrt(unseen)
-        cosine, sine = before / length, x[axis] / length
+        cosine, sine = before * (1 / length), x[axis] * (1 / length)
         for s in range(axis, size):
             own = kept * triangle[axis, s]
             triangle[axis, s] = cosine * own - sine * spare[s]
@@ -166,7 +145,7 @@ def _stray(triangle: Array, kept: float, f: Array, x: Array, unseen: float, spar
         length = math.sqrt(triangle[axis, axis] ** 2 + spare[axis] ** 2)
         if length == 0:
             continue
-        cosine, sine = triangle[axis, axis] / length, spare[axis] / length
+        cosine, sine = triangle[axis, axis] * (1 / length), spare[axis] * (1 / length)
         triangle[axis, axis] = length
         for s in range(axis + 1, size):
             own = triangle[axis, s]

@@ -1,4 +1,4 @@
-"""The compiled loop over runs and snapshots, which is handed an engine's leg and a rule.
+"""The compiled loop over runs and snapshots, which is handed an engine's steps.
 
 Each lane is one learning rate. Lanes share every draw, and no lane reads another. For each lane,
 `vectors` holds the followed vectors and then the slots. A slot serves one point at a time, with its
@@ -6,16 +6,16 @@ first member, its combined vector (one a unit) and, if they are kept apart, its 
 """
 
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from numpy.random import Generator
 
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.observables import Overlaps
-from ensemble_repro.simulation.compiling import RuleParts, helper
+from ensemble_repro.simulation.compiling import spliced
 from ensemble_repro.simulation.course import Course, Workspace
 from ensemble_repro.simulation.frames import Frames
+from ensemble_repro.simulation.legs import Leg, Steps, run_leg
 from ensemble_repro.simulation.meter import SHOULD_STOP
 from ensemble_repro.simulation.trajectory import Snapshots
 from ensemble_repro.simulation.vectors import assign, combine, draw_gaussians, orthonormalise
@@ -47,10 +47,8 @@ class Records(NamedTuple):
     on_own_axes: bool
 
 
-@helper()
 def run_block(
-    leg: Callable[..., int],
-    rule: RuleParts,
+    steps: Steps,
     rng: Generator,
     course: Course,
     work: Workspace,
@@ -72,11 +70,12 @@ def run_block(
                 assign(J, starts.deviation[s], work.gaussians[s, :axes])
                 combine(J[:fixed], 1.0, starts.along[s], frames.truth[run, starts.truth[s]])
                 combine(J[:fixed], 1.0, starts.along[s] - 1, frames.origin[run])
-        step, teachers = snapshots.step[0] * 0, frames.teachers[run]
+        step = snapshots.step[0] * 0
         for index in range(len(snapshots.step)):
             goal = snapshots.step[index]
             for first in range(0, followed if step < goal else 0, course.together):
-                axes = leg(rule, rng, course, work, teachers, vectors, first, axes, step, goal)
+                leg = Leg(frames.teachers[run], vectors, first, step, goal)
+                axes = run_leg(steps, rng, course, work, leg, axes)
             if course.meter[SHOULD_STOP]:
                 return
             step, point = goal, snapshots.point[index]
@@ -96,7 +95,7 @@ def run_block(
                     _keep(records, work, frames.truth[run], own[row + 1 : end], axes, machines)
 
 
-@helper()
+@spliced
 def _add(
     records: Records,
     is_network: bool,
@@ -127,7 +126,7 @@ def _add(
     return members + (brother + 1) * followed * records.keeps_members
 
 
-@helper()
+@spliced
 def _take_overlaps(
     frames: Frames, run: int, first: Array, combined: Array, last: Array, found: Array
 ) -> None:
@@ -149,7 +148,7 @@ def _take_overlaps(
         found[AT.error_B] += 2 * A * (truth - mean_teacher)  # |A − B_k|², since |B_k| = |A|
 
 
-@helper()
+@spliced
 def _keep(
     records: Records, work: Workspace, truth: Array, slot: Array, axes: int, machines: Array
 ) -> None:

@@ -5,7 +5,8 @@ import math
 from numpy.random import Generator
 
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.simulation.compiling import helper
+from ensemble_repro.simulation.chi_square import chi_square, draw, new_budget
+from ensemble_repro.simulation.compiling import helper, inline
 from ensemble_repro.simulation.frames import DEPENDENT
 
 
@@ -58,7 +59,7 @@ def orthonormalise(rows: Array, row: int, start: int, stop: int, coordinates: Ar
         kept = 0.0
 
 
-@helper()
+@inline
 def draw_gaussians(rng: Generator, rows: Array, axes: int, N: int) -> int:
     """Standard Gaussian N-vectors. Each needs at most one new axis; returns how many there are."""
     most = min(axes + len(rows), rows.shape[1])
@@ -66,6 +67,7 @@ def draw_gaussians(rng: Generator, rows: Array, axes: int, N: int) -> int:
         for i in range(most):
             rows[row, i] = rng.standard_normal() if i < axes else 0.0
         if axes < N:
-            rows[row, axes] = math.sqrt(rng.chisquare(N - axes))
+            rest, _ = draw(rng, chi_square(N - axes), new_budget(rng))
+            rows[row, axes] = math.sqrt(rest)
             axes += 1
     return axes
