@@ -126,6 +126,7 @@ def test_own_examples_average_away_what_shared_ones_leave():
     [
         (T, {"t": 50, "sigma_B2": 0.5}),
         (T, {"t": 1e5, "sigma_B2": 0.5}),
+        (T, {"t": 3000, "sigma_B2": 0.5, "schedule": "linear", "tau": 3000}),
         (T, {"t": 50, "sigma_B2": 0.5, "schedule": "power", "tau": 0.01, "power": 0.5}),
         (T, {"t_end": 20, "K": 5, "weights": "optimal", **NOISY}),
         (T, {"t_end": 20, "K": inf, "weight_decay": 0.1, **NOISY}),

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -10,12 +11,15 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.theories.integration import roughly
 
 # Rates are tried at whole `places` on a logarithmic scale, with so many to a decade.
 PER_DECADE = 5
 LOWEST, USUAL_HIGHEST, HIGHEST = -15 * PER_DECADE, 2 * PER_DECADE, 6 * PER_DECADE
 # Errors this close count as equal, and the rate nearest to 1 then wins.
 TIE = 1e-9
+# What a rough integration may be off by, at most.
+ROUGH = 1e-3
 # No higher rate is tried after one whose error is this many times the best, or times 1.
 DIVERGED = 1e6
 ZOOMS, ZOOM = 4, 3
@@ -70,6 +74,18 @@ def _scan(
         if len(rows) and wanted.any():
             scan[np.ix_(rows, wanted)] = errors(rows, np.tile(places[wanted], (len(rows), 1)))
 
+    def glance(rows: Array, low: int, high: int) -> None:
+        """High rates are stiff and seldom best, so only those that may be get all their digits."""
+        with roughly() if np.isfinite(latest) else nullcontext():  # a limit needs every digit
+            look(rows, low, high)
+        rough = scan[rows, low - LOWEST : high + 1 - LOWEST]
+        at, place = np.nonzero(rough <= (1 + ROUGH) * scan[rows].min(axis=1, keepdims=True))
+        scan[rows, low - LOWEST : high + 1 - LOWEST] = np.exp(
+            np.round(np.log(rough) / ROUGH) * ROUGH
+        )
+        if len(at):
+            scan[rows[at], low - LOWEST + place] = errors(rows[at], low + place[:, None])[:, 0]
+
     top = PER_DECADE // 3
     look(points, lowest, top)
     while len(points) and top < HIGHEST:
@@ -77,7 +93,7 @@ def _scan(
         has_diverged = last > DIVERGED * np.maximum(scan[points].min(axis=1), 1)
         points = points[~has_diverged & ((top < USUAL_HIGHEST) | (last * (1 + TIE) < before))]
         further = PER_DECADE // 2 if ensemble.rule.linear else 2 * PER_DECADE
-        look(points, top + 1, top := min(top + further, HIGHEST))
+        glance(points, top + 1, top := min(top + further, HIGHEST))
     tied = scan <= scan.min(axis=1, keepdims=True) * (1 + TIE)
     look(np.flatnonzero(tied[:, lowest - LOWEST] & ~tied[:, -LOWEST]), LOWEST, lowest - 1)
     return places, scan

@@ -5,14 +5,16 @@ A state is [variable, system].
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import reduce
 from itertools import pairwise
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
 from ensemble_repro.errors import InputError
-from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.schedules import Power
@@ -22,6 +24,22 @@ MOST_OUTPUTS = 2**22
 # A limit is sought at so many horizons, each so much further, from the slowest process's time on.
 HORIZONS, FURTHER = 10, 1e3
 SETTLED = 1e-9
+
+# From a place on the way, the schedule's factor and dt/d(place).
+Clock: TypeAlias = Callable[[Real], tuple[Array, Array]]
+
+
+_loosening = ContextVar("loosening", default=1.0)
+
+
+@contextmanager
+def roughly() -> Iterator[None]:
+    """To about four digits, which is several times quicker where the equations are stiff."""
+    token = _loosening.set(1e7)
+    try:
+        yield
+    finally:
+        _loosening.reset(token)
 
 
 class Equations(Protocol):
@@ -93,7 +111,7 @@ def _in_time(systems: Systems, waits: Array, owner: Array) -> Array:
     )
     places = np.nan_to_num(waits / pace[owner])
 
-    def clock(place: float) -> tuple[Array, Array]:
+    def clock(place: Real) -> tuple[Array, Array]:
         return schedule.factor(systems.time + place * pace), pace
 
     return _solve(systems, clock, corners, places, owner)
@@ -104,14 +122,53 @@ def _apart(corners: Array) -> Array:
     return np.asarray(corners[np.diff(corners, prepend=0) > 1e-13 * corners])
 
 
+class _Segment:
+    """From one place to another, with no corner between.
+
+    Systems that relax a decade apart do not share their steps. So unless states are wanted on the
+    way, a slow system's clock runs faster at first, and all pass through their transients together.
+    """
+
+    def __init__(
+        self,
+        equations: Equations,
+        eta: Real,
+        clock: Clock,
+        start: float,
+        stop: float,
+        is_watched: bool,
+    ) -> None:
+        self.equations, self.eta, self.clock = equations, eta, clock
+        self.start, self.length = start, stop - start
+        inside = min(2e-13, self.length / stop / 4)  # so that a jump at an end is not seen
+        self.low, self.high = start * (1 + inside), stop * (1 - inside)
+        factor, pace = clock(self.low)
+        each = np.abs(eta * factor) * pace * self.length
+        self.count, self.relaxations = len(each), float(each.max())
+        self.effort = len(np.unique(np.log10(np.maximum(each, 1)).round()))
+        haste = max(self.relaxations, 1) / np.maximum(each, 1)
+        self.haste = None if is_watched or self.effort == 1 else haste
+
+    def rates(self, offset: float, flat: Array) -> Array:
+        stretch: Real = 1.0
+        if self.haste is None:
+            factor, pace = self.clock(min(max(self.start + offset, self.low), self.high))
+        else:
+            slowed = 1 / (1 + (self.haste - 1) * (offset / self.length))
+            place, stretch = self.start + offset * self.haste * slowed, self.haste * slowed * slowed
+            factor, pace = self.clock(np.minimum(np.maximum(place, self.low), self.high))
+        rates = self.equations.rates(flat.reshape(self.count, -1).T, self.eta * factor)
+        return np.asarray((rates * (pace * stretch)).T.ravel())
+
+
 def _solve(
     systems: Systems,
-    clock: Callable[[float], tuple[Array, Array]],
+    clock: Clock,
     corners: Array,
     places: Array,
     owner: Array,
 ) -> Array:
-    """From place 0 to the last. `clock` gives the schedule's factor, and dt/d(place)."""
+    """From place 0 to the last."""
     equations, eta = systems.equations(systems.ensemble), systems.ensemble.eta
     size, count = systems.state.shape
     wanted, which = np.unique(places, return_inverse=True)
@@ -124,19 +181,12 @@ def _solve(
 
     for start, stop in pairwise(stops.tolist()):
         first, last = np.searchsorted(wanted, (start, stop), side="right")
-        inside = min(2e-13, (stop - start) / stop / 4)  # so that a jump at an end is not seen
-        low, high = start * (1 + inside), stop * (1 - inside)
-
-        def rates(offset: float, flat: Array, ends: Any = (start, low, high)) -> Array:
-            factor, pace = clock(min(max(ends[0] + offset, ends[1]), ends[2]))
-            return (equations.rates(flat.reshape(count, size).T, eta * factor) * pace).T.ravel()
-
-        factor, pace = clock(low)
-        relaxations = float(np.max(np.abs(eta * factor) * pace)) * (stop - start)
-        slack = min(max(relaxations / equations.patience, 1), 1e3)
-        problem = solvers.Problem(rates, state, size, equations.tolerance * slack, floors * slack)
+        segment = _Segment(equations, eta, clock, start, stop, (wanted[first:last] < stop).any())
+        slack = max(min(segment.relaxations / equations.patience, 1e3), _loosening.get())
+        tolerances = equations.tolerance * slack, floors * slack
+        problem = solvers.Problem(segment.rates, state, size, *tolerances, segment.effort)
         offsets = np.concatenate([[start], wanted[first:last], [stop]]) - start
-        found = solvers.solve(problem, offsets, relaxations, start > 0 or any(systems.time))
+        found = solvers.solve(problem, offsets, segment.relaxations, start > 0 or any(systems.time))
         state = found[-1]
         rows = slice(*np.searchsorted(which, (first, last)))
         states[order[rows]] = found.reshape(-1, count, size)[1 + which[rows] - first, owners[rows]]
@@ -164,7 +214,7 @@ def _spent(systems: Systems) -> Array:
     first, power = schedule.factor(systems.time), schedule.power
     left = schedule.tau / (power - 1) * first ** (1 - 1 / power)
 
-    def clock(share: float) -> tuple[Array, Array]:
+    def clock(share: Real) -> tuple[Array, Array]:
         factor = np.maximum(first * (1 - share) ** (power / (power - 1)), 1e-100)
         return factor, left / factor
 

@@ -21,6 +21,7 @@ class Problem(NamedTuple):
     size: int  # of one system, which bounds the Jacobian's band
     tolerance: float
     floors: Array
+    effort: int  # how many systems' worth of steps it may take
 
 
 def solve(problem: Problem, times: Array, relaxations: float, may_be_steady: bool) -> Array:
@@ -51,7 +52,7 @@ class _StalledError(Exception):
 def _lsoda(problem: Problem, times: Array, first_step: float) -> Array | None:
     from scipy.integrate import odeint
 
-    calls, look, reached = 0, FIRST_LOOK, 0.0
+    calls, look, reached = 0, FIRST_LOOK * problem.effort, 0.0
 
     def watched(time: float, state: Array) -> Array:
         nonlocal calls, look, reached
@@ -62,7 +63,7 @@ def _lsoda(problem: Problem, times: Array, first_step: float) -> Array | None:
         return problem.rates(time, state)
 
     settings: dict[str, Any] = {"rtol": problem.tolerance, "atol": problem.floors, "h0": first_step}
-    settings |= {"ml": problem.size - 1, "mu": problem.size - 1, "mxstep": 2 * MOST_STEPS}
+    settings |= {"ml": problem.size - 1, "mu": problem.size - 1}
     try:
         states, report = odeint(
             watched,
@@ -71,6 +72,7 @@ def _lsoda(problem: Problem, times: Array, first_step: float) -> Array | None:
             tcrit=times[-1:],
             tfirst=True,
             full_output=True,
+            mxstep=2 * MOST_STEPS * problem.effort,
             **settings,
         )
     except _StalledError:
@@ -82,9 +84,9 @@ def _bdf(problem: Problem, times: Array, first_step: float) -> Array | None:
     from scipy.integrate import ode
 
     settings: dict[str, Any] = {"rtol": problem.tolerance, "atol": problem.floors}
-    settings |= {"lband": problem.size - 1, "uband": problem.size - 1, "nsteps": MOST_STEPS}
+    settings |= {"lband": problem.size - 1, "uband": problem.size - 1}
     solver = ode(problem.rates).set_integrator(
-        "vode", method="bdf", first_step=first_step, **settings
+        "vode", method="bdf", first_step=first_step, nsteps=MOST_STEPS * problem.effort, **settings
     )
     solver.set_initial_value(problem.state)
     states = [problem.state]
