@@ -91,10 +91,8 @@ class Agreement:
         gaps: list[dict[str, Gap]] = [{} for _ in self.points]
         for first, trial in zip(self.firsts, self.trials, strict=False):
             shown = trial.shown()
-            for name, curve in self.spec.known.theory(shown, trial.on_curve.asked).items():
-                pairs = zip(
-                    shown[name].tolist(), (curve + np.zeros(trial.block.size)).tolist(), strict=True
-                )
+            for name, curve in trial.curves(list(shown)).items():
+                pairs = zip(shown[name].tolist(), curve.tolist(), strict=True)
                 for point, (value, on_curve) in enumerate(pairs, first):
                     gaps[point][name] = Gap(name, value - on_curve, on_curve)
         return gaps

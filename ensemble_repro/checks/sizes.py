@@ -25,11 +25,12 @@ from ensemble_repro.theories import evaluate
 LARGER = 4
 # Of the measured bias, this share is allowed for the terms in 1/N² and beyond.
 HIGHER_ORDERS = 0.1
-# A committee's start is moved by this many of its own standard deviations, to see what follows.
-JOLT = 1.5
+# A committee's start is moved by so many of its own standard deviations, to see what follows. One
+# alone would not do: at some time on the way off a plateau, it follows the law b/N by accident.
+JOLTS = 0.4, 0.8, 1.5
 UNSETTLED = (
-    "the finite size has not settled: the mean moves by more than a run's scatter as N grows; "
-    "raise N"
+    "the finite size has not settled: as N grows, the mean moves by more than a run's scatter, or "
+    "by a fifth; raise N"
 )
 UNSTABLE = (
     "the finite size has not settled: chance overlaps of order 1/√N grow until they choose the "
@@ -96,7 +97,8 @@ class Bias(NamedTuple):
 
     def doubts(self, mean: Array, stderr: Array, runs: Array) -> Array:
         chance = 4 * np.hypot(stderr, self.larger_stderr) + 1e-9 * abs(mean)
-        is_unsettled = abs(mean - self.larger) > stderr * np.sqrt(runs) + chance
+        small = np.minimum(stderr * np.sqrt(runs), 2 * HIGHER_ORDERS * abs(self.theory))
+        is_unsettled = abs(mean - self.larger) > small + chance
         is_unstable = self.unforeseen > np.hypot(stderr, self.foresee(mean)[1]) / 2 + 1e-7
         return np.select([is_unstable, is_unsettled], [UNSTABLE, UNSETTLED], "").astype(object)
 
@@ -126,16 +128,18 @@ class LargerSize:
             block = resized(self.block, math.inf, rounded_at=self.N, **further)
             return expected(resizable(known), block, self.names)
 
-        plain, unforeseen = theory(), dict.fromkeys(self.names, np.zeros(1))
-        if self.is_network:
-            jolt = JOLT * np.maximum(self.block.points["l_0"], 1) / np.sqrt(self.N)
-            for size, weight in (1.0, -1.0), (self.growth, self.growth):
-                for sign in 1, -1:
-                    for name, moved in theory(jolt=sign * jolt / np.sqrt(size)).items():
-                        unforeseen[name] = unforeseen[name] + weight * (moved - plain[name]) / 2
+        def shift(jolt: Real) -> Array:
+            up, down = (theory(jolt=each).values() for each in (jolt, -jolt))
+            return np.asarray(np.mean([[*up], [*down]], axis=0) - [*plain.values()])
+
+        plain, unforeseen = theory(), np.zeros((len(self.names), 1))
+        for size in JOLTS if self.is_network else ():
+            jolt = size * np.maximum(self.block.points["l_0"], 1) / np.sqrt(self.N)
+            missed = self.growth * shift(jolt / np.sqrt(self.growth)) - shift(jolt)
+            unforeseen = np.maximum(unforeseen, abs(missed))
         return {
-            name: Bias(plain[name], self.growth, *measured(self.measurement, name), abs(missed))
-            for name, missed in unforeseen.items()
+            name: Bias(plain[name], self.growth, *measured(self.measurement, name), missed)
+            for name, missed in zip(self.names, unforeseen, strict=True)
         }
 
 

@@ -77,6 +77,13 @@ class Trial(ABC):
         asked = plotted(self.spec, self.block)
         return self.block._replace(asked=asked, points=resolved(self.spec.model, asked))
 
+    def curves(self, names: Sequence[str]) -> dict[str, Array]:
+        """At each point. On a curve of finite N without an exact mean, that is the one for inf."""
+        block, known = self.on_curve, self.spec.known
+        own, large = (known.theory(names, b.asked) for b in (block, sizes.resized(block, math.inf)))
+        zeros = np.zeros(block.size)
+        return {n: np.where(np.isnan(own[n]), large[n], own[n]) + zeros for n in names}
+
     def _other_draws(self, number: int) -> Sampling:
         return replace(self.sampling, seed=self.sampling.seed + number * 2**140)
 
@@ -103,7 +110,8 @@ class Simulated(Trial):
             tested += observable.beneath if is_exact or not observable.smooth else [name]
         self.names = list(dict.fromkeys(tested))
         self.known = replace(self.known, defined={})
-        self.larger = None if is_exact else self._larger_size(block)
+        is_hopeless = block.runs < statistics.FEWEST_RUNS
+        self.larger = None if is_exact or is_hopeless else self._larger_size(block)
 
     def shown(self) -> dict[str, Array]:
         return {name: self.experiment.mean(name)[self.rows] for name in self.spec.observables}

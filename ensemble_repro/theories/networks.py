@@ -235,7 +235,9 @@ def _start(ensemble: Ensemble, count: int) -> tuple[Array, Array]:
     start, units, teachers = ensemble.start, ensemble.units, ensemble.teachers.units
     leaders = np.eye(teachers)[np.arange(units) % teachers]
     same = batches.take(ensemble, 0).coinciding_units()
-    jolts = np.random.default_rng(0).standard_normal((units, teachers))[same]
+    # Random numbers alone may miss the direction in which units specialise, or twins part.
+    parting = leaders * (-1.0) ** (np.arange(units) // teachers)[:, None]
+    jolts = (1.4 * parting + np.random.default_rng(0).standard_normal(leaders.shape) / 2)[same]
     R = start.along(units).T[..., None] * leaders + np.multiply.outer(start.jolt, jolts)
     scatter = start.scatter(units).T[..., None] * np.eye(units)
     return R + np.zeros((count, 1, 1)), scatter + np.zeros((count, 1, 1))
