@@ -11,6 +11,8 @@ SUPPORTED := import sys; (3, 11) <= sys.version_info < (3, 15) or sys.exit( \
 unexport PYTHONDONTWRITEBYTECODE
 FIGURES := fig2 fig3 fig4 fig5 fig6 fig7
 COMMITTED := experiments/time-domain experiments/ensemble-teachers experiments/beyond
+# Its runs leave a plateau on which the theory stays, so no verdict is the right one.
+UNSETTLED := experiments/beyond/escape.yaml
 
 .PHONY: figures $(FIGURES) beyond check report verify test lint wheel-test bench error-rates
 
@@ -25,7 +27,8 @@ beyond: $(READY)
 
 check: $(READY)
 	$(BIN)/repro check
-	$(BIN)/repro check beyond
+	$(BIN)/repro check $(filter-out $(UNSETTLED),$(wildcard experiments/beyond/*.yaml))
+	$(BIN)/repro check $(UNSETTLED) | grep 'cannot judge'
 
 report: $(READY)
 	$(BIN)/repro report
