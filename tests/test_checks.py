@@ -3,12 +3,15 @@
 import json
 import re
 from dataclasses import replace
+from math import inf
 from pathlib import Path
 
 import numpy as np
 import pytest
+from ensemble_repro.cli.checks import print_finding
 
-from ensemble_repro import Resources
+from ensemble_repro import Resources, simulate
+from ensemble_repro.checks import statistics
 from ensemble_repro.checks.audit import CLAIMS, examine
 from ensemble_repro.checks.claims import misprints
 from ensemble_repro.checks.claims.findings import Case, Claim
@@ -118,6 +121,32 @@ def test_a_verdict_follows_from_the_numbers_and_not_from_the_label():
     kinds = ["holds", "wrong as printed", "holds only if", "wrong as printed"]
     assert [finding.kind for finding in findings] == kinds
     assert all(finding.problems for finding in findings)
+
+
+def test_a_claims_error_is_the_standard_error_of_its_runs():
+    given = {"eta": 1, "sigma_B2": 0.3}
+    case = Case("", measured("time-domain", "eps_g", 2, **given), ">", 0)
+    [finding] = examine([Claim("", "", (case,))], SimulationSpec(), Resources())
+    runs = simulate("time-domain", t=2, N=1000, **given)
+    found = finding.witness.simulation, finding.witness.stderr
+    assert found == pytest.approx((runs.mean("eps_g"), runs.stderr("eps_g")), rel=1e-9)
+
+
+def test_skewed_runs_raise_no_more_false_alarms_than_gaussian_ones():
+    """Without the correction, five times the stated share of these samples is past the limit."""
+    samples = np.exp(np.random.default_rng(0).normal(-0.125, 0.5, (200_000, 32)))
+    mean, stderr = samples.mean(axis=1), samples.std(axis=1, ddof=1) / 32**0.5
+    limit = statistics.threshold(32, 1)
+    assert (abs(statistics.residual(mean, stderr, 1, 0)) > limit).mean() < statistics.FALSE_ALARMS
+    assert (abs(mean - 1) / stderr > limit).mean() > 4 * statistics.FALSE_ALARMS
+
+
+def test_a_claim_shows_the_value_that_its_simulation_is_tested_against(capsys):
+    case = Case("", measured("time-domain", "l", inf, {"t": 1}, eta=0.5), "=", 1)
+    print_finding(*examine([Claim("", "", (case,))], SimulationSpec(), Resources()))
+    assert re.search(
+        r"simulation +0\.85\d* ± .*expected 0\.85\d* at N = 1000, t = 1", capsys.readouterr().out
+    )
 
 
 def test_the_report_is_whole_and_self_contained(repro):

@@ -123,7 +123,7 @@ def test_one_unit_fails_above_the_rate_of_biehl_and_schwarze():
 
 
 def test_the_final_error_grows_with_the_surplus_units_as_goldt_and_others_found():
-    K, eta, noise = np.array([2, 3, 4, 6]), 0.05, 1e-4
+    K, eta, noise = np.array([2, 3, 4, 6]), 0.02, 1e-4
     start = {"R_0": [1, 1, 0], "l_0": 0.1}
-    excess = errors(K=K, M=2, eta=eta, sigma_B2=noise, t=2e4, **start) - noise / 2
+    excess = errors(K=K, M=2, eta=eta, sigma_B2=noise, t=5e4, **start) - noise / 2
     assert excess == pytest.approx(noise * eta * (K - 2 + 2 / sqrt(3)) / (2 * pi), rel=0.1)

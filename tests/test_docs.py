@@ -2,8 +2,12 @@
 
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
+from unittest import mock
 
+import numpy as np
 import pytest
 
 import ensemble_repro as er
@@ -24,9 +28,9 @@ def blocks(text, *languages):
 
 
 def test_the_tutorial_leads_to_a_figure_of_ones_own(repro):
-    for language, code in blocks(page("tutorial.md"), "sh", "yaml"):
-        if language == "yaml":
-            Path("my.yaml").write_text(code, encoding="utf-8")
+    for language, code in blocks(page("tutorial.md"), "sh", "yaml", "csv"):
+        if language != "sh":
+            Path("my.yaml" if language == "yaml" else "mine.csv").write_text(code, encoding="utf-8")
             continue
         for line in code.splitlines():
             command, _, target = line.partition(" > ")
@@ -35,6 +39,36 @@ def test_the_tutorial_leads_to_a_figure_of_ones_own(repro):
                 Path(target).write_bytes(printed)
     assert er.load("figures/my.csv").spec.title == "How far apart should five brothers be?"
     assert Path("figures/my.svg").exists() and Path("figures/report_my.html").exists()
+    assert len(er.load("figures/my.csv").rows(source="data")["value"]) == 3
+    assert Path("table.tex").read_text(encoding="utf-8").startswith(r"\begin{tabular}")
+
+
+def test_a_rule_is_one_file_and_one_entry_in_a_list():
+    (_, rule), (_, command) = blocks(page("development.md"), "python", "sh")
+    Path("margin.py").write_text(rule, encoding="utf-8")
+    script = f"""
+import dataclasses, margin
+from ensemble_repro.learning.rules import RULES, perceptron
+RULES["margin"] = margin.RULE
+RULES["mistaken"] = dataclasses.replace(perceptron.RULE, averages=margin.averages)
+from ensemble_repro.cli import repro
+command = {command!r}.removeprefix("repro")
+direct = command.replace("N=500", "N=100 --engine direct")
+for each in command, direct, command.replace("margin", "mistaken"):
+    repro(each.split(), standalone_mode=False)
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert re.findall("agrees|MISMATCH|cannot judge", printed) == ["agrees", "agrees", "MISMATCH"]
+
+
+def test_the_sliders_draw_the_theory(monkeypatch):
+    [(_, code)] = blocks(page("python.md"), "py")
+    pyplot, widgets = mock.Mock(), mock.Mock(interact=lambda **ranges: lambda shown: shown())
+    monkeypatch.setitem(sys.modules, "matplotlib.pyplot", pyplot)
+    monkeypatch.setattr("matplotlib.pyplot", pyplot, raising=False)
+    monkeypatch.setitem(sys.modules, "ipywidgets", widgets)
+    exec(code, {"er": er, "np": np})
+    assert (np.diff(pyplot.plot.call_args.args[1]) > 0).all()
 
 
 def test_the_python_examples_run():

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from ensemble_repro import Resources, run, simulate
+from ensemble_repro.models import MODELS
 from ensemble_repro.runner.experiment import Experiment
 from ensemble_repro.runner.tasks import batches
 from ensemble_repro.spec import catalog
@@ -91,3 +92,33 @@ def test_the_papers_figures_have_the_papers_settings():
             32,
         )
         assert spec.fixed.get("teachers", "sign-flip") == "sign-flip"
+
+
+BUSY = {"eta": 0.8, "t": 0.5, "dt": 0.3, "K": 2, "M": 2, "brothers": 2, "R_B": 0.7, "q": 0.6}
+BUSY |= {"schedule": "power", "tau": 1, "sigma_J2": 0.1, "R_0": 0.2, "domain": "space", "N": 12}
+OTHERS = {"eta": 0.4, "t": 0.2, "dt": 0.6, "t_end": 2, "K": 3, "M": 1, "brothers": 3, "N": 15}
+OTHERS |= {"sigma_A2": 0.1, "sigma_B2": 0.3, "sigma_J2": 0.4, "R_B": 0.5, "q": 0.8, "R_0": 0.6}
+OTHERS |= {"schedule": "cosine", "tau": 3, "power": 2, "weight_decay": 0.2, "l_0": 0.5}
+OTHERS |= {"weights": {"ema": 0.5}, "averaging": "weights", "inputs": "binary", "rule": "hebb"}
+OTHERS |= {"order": "random", "teachers": "sign-flip", "examples": "own", "domain": "time"}
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_sweeping_any_parameter_equals_its_points_one_by_one(model):
+    """What moves the snapshots is swept over curves, since the points of one curve share runs."""
+    known = MODELS[model].parameters
+    for name in known.keys() - {"times"}:
+        fixed = {n: v for n, v in BUSY.items() if n in known and (name, n) != ("t_end", "dt")}
+        both = [fixed.pop(name, known[name].default if name != "t_end" else 1), OTHERS[name]]
+        spec = {"model": model, "parameters": fixed, "x": {"sigma_B2": [0.1]}}
+        key = "curves" if name in ("t", "dt", "t_end", "K", "brothers") else "x"
+        spec["simulation"] = {"engine": "direct", "runs": 2, "N": fixed.pop("N", None)}
+        if name == "N":
+            del spec["simulation"]["N"]
+        swept, *alone = (
+            run(spec | {key: {name: each}}, resources=FRESH) for each in (both, both[:1], both[1:])
+        )
+        for source in "theory", "simulation":
+            wanted = [each.rows(source=source)["value"][0] for each in alone]
+            found = swept.rows(source=source)["value"][:2]
+            assert found == pytest.approx(wanted, rel=1e-9), (name, source)
