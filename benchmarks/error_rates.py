@@ -40,7 +40,7 @@ def simulating_with(eta: float = 1.0, sigma_J2: float = 1.0) -> Iterator[None]:
     def misled(trajectory: Trajectory, lanes: Sequence[Lane], meter: Any) -> Any:
         noise = trajectory.learning.student_noise * sigma_J2
         trajectory = replace(trajectory, learning=replace(trajectory.learning, student_noise=noise))
-        return honest(trajectory, [replace(lane, eta=lane.eta * eta) for lane in lanes], meter)
+        return honest(trajectory, [lane._replace(eta=lane.eta * eta) for lane in lanes], meter)
 
     with mock.patch.object(engines, "_course", misled):
         yield

@@ -1,11 +1,16 @@
 """Time and memory of other jobs, at a usual size and at ten times it, as a Markdown table."""
 
+import tempfile
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from .timing import Cost, command_line, python_api
 
+T, SPACE = "time-domain", "space-domain"
+RULES = "gradient", "hebb", "perceptron", "adatron"
 NOISY = {"sigma_B2": 0.2, "sigma_J2": 0.2}
+FOLDER = tempfile.TemporaryDirectory()
 
 
 def simulated(model: str, x: dict[str, Any], runs: int = 32, **rest: Any) -> dict[str, Any]:
@@ -35,39 +40,101 @@ def teachers(kind: str, K: int) -> dict[str, Any]:
     return simulated("ensemble-teachers", snapshots(11), runs=4, **given)
 
 
+def knots(count: int) -> dict[str, Any]:
+    schedule = [[20 * k / count, 1 - k % 2 / 2] for k in range(count)]
+    return simulated(T, snapshots(11), eta=1, rule="perceptron", schedule=schedule)
+
+
+def with_data(rows: int) -> dict[str, Any]:
+    path = Path(FOLDER.name, f"{rows}.csv")
+    path.write_text(
+        "t,eps_g,stderr\n" + "".join(f"{20 * r / rows},0.5,0.01\n" for r in range(rows))
+    )
+    return theory_only(snapshots(201), eta=1) | {"data": str(path)}
+
+
+def theory_only(x: dict[str, Any], **rest: Any) -> dict[str, Any]:
+    return {"model": T, "parameters": NOISY | rest, "x": x}
+
+
+def rates(count: int) -> dict[str, Any]:
+    return {"eta": {"from": 0.1, "to": 1.5, "points": count}}
+
+
+def small_system(points: int) -> dict[str, Any]:
+    spec = simulated(T, rates(points), runs=2, t=5)
+    return spec | {"simulation": spec["simulation"] | {"N": 10}}
+
+
+def weightings(count: int) -> dict[str, Any]:
+    return theory_only({"weights": [[k / count, 1 - k / count] for k in range(count)]}, K=2, **PAIR)
+
+
+SIGN: dict[str, Any] = {"eta": 1, "rule": "perceptron"}
+PAIR: dict[str, Any] = {"eta": 1, "t": 1, "dt": 1}
+CHECKED: dict[str, Any] = {
+    "the papers": None,
+    **{f"`{rule}`": simulated(T, snapshots(11), eta=1, rule=rule) for rule in RULES},
+    "a committee": simulated("committee", {"t": [1, 2, 4]}, eta=1, K=2, M=2, R_0=0.5),
+}
 SPECS: list[tuple[str, int, Callable[[int], dict[str, Any]]]] = [
-    ("students in space", 100, lambda K: simulated("space-domain", snapshots(11), eta=1, K=K)),
-    ("snapshots along a run", 1000, lambda n: simulated("time-domain", snapshots(n), eta=1)),
+    ("linear students in space", 100, lambda K: simulated(SPACE, snapshots(11), eta=1, K=K)),
+    ("snapshots along a run", 1000, lambda n: simulated(T, snapshots(n), eta=1)),
     (
         "pairs of brothers, 5 apart",
         1000,
-        lambda n: simulated("time-domain", snapshots(n), runs=4, eta=1, K=2, dt=5),
+        lambda n: simulated(T, snapshots(n), runs=4, eta=1, K=2, dt=5),
     ),
     (
         "brothers in one ensemble",
         1000,
-        lambda K: simulated("time-domain", {"eta": [0.5, 1]}, t=1, K=K, dt=20 / K),
+        lambda K: simulated(T, {"eta": [0.5, 1]}, t=1, K=K, dt=20 / K),
     ),
     ("sign-flip teachers, 4 runs", 300, lambda K: teachers("sign-flip", K)),
     ("cells of a map", 3600, a_map),
+    ("sign students in space", 6, lambda K: simulated(SPACE, snapshots(11), runs=4, K=K, **SIGN)),
+    (
+        "units of a committee, K = M",
+        3,
+        lambda K: simulated("committee", snapshots(11), runs=4, eta=0.1, K=K, M=K, R_0=0.3),
+    ),
+    ("brothers in a vote", 10, lambda K: simulated(T, snapshots(11), K=K, dt=10 / K, **SIGN)),
+    ("knots in a schedule", 100, knots),
+    ("rows of data", 10_000, with_data),
+    ("simulated points, N = 10, 2 runs", 10_000, small_system),
+    (
+        "optimal brothers, 201 points",
+        50,
+        lambda K: theory_only(rates(201), t=1, K=K, dt=20 / K, weights="optimal"),
+    ),
+    ("weightings along x", 300, weightings),
+    (
+        "rows of theory",
+        480_000,
+        lambda rows: theory_only(rates(rows // 4), t=5) | {"panels": ["eps_g", "R", "l", "q"]},
+    ),
 ]
 
 
-def cells(small: Cost, large: Cost) -> str:
-    return " | ".join(f"{cost.seconds:.2g} s, {cost.megabytes:.0f} MB" for cost in (small, large))
+def cells(*costs: Cost) -> str:
+    return " | ".join(f"{cost.seconds:.2g} s, {cost.megabytes:.0f} MB" for cost in costs)
 
 
 def main() -> None:
-    python_api("pass")  # compiles, if that is still to do
     print("| job | size | command line | × 10 | Python API | × 10 |\n|---|---|---|---|---|---|")
     for name, size, spec in SPECS:
         specs = spec(size), spec(10 * size)
+        command_line("run spec.yaml --no-cache", specs[0])  # compiles, if that is still to do
         line = cells(*(command_line("run spec.yaml --no-cache", each) for each in specs))
         api = cells(*(python_api("er.run('spec.yaml', resources=fresh)", each) for each in specs))
         print(f"| {name} | {size:,} | {line} | {api} |", flush=True)
-    for command in "check", "report":
-        line = cells(*(command_line(f"{command} --no-cache --runs {runs}") for runs in (32, 320)))
-        print(f"| runs of `repro {command}` | 32 | {line} | | |", flush=True)
+    for name, spec_of_rule in CHECKED.items():
+        arguments = "'spec.yaml', " * bool(spec_of_rule)
+        command = f"check {'spec.yaml' * bool(spec_of_rule)} --no-cache --runs"
+        line = cells(*(command_line(f"{command} {runs}", spec_of_rule) for runs in (32, 320)))
+        statements = (f"er.check({arguments}runs={runs}, resources=fresh)" for runs in (32, 320))
+        api = cells(*(python_api(each, spec_of_rule) for each in statements))
+        print(f"| runs of `check`, {name} | 32 | {line} | {api} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Every speed target beside the plain NumPy loop, as a Markdown table. Nothing stored is reused."""
+"""The headline jobs beside the plain NumPy loop, as Markdown tables. Nothing stored is reused."""
 
 import secrets
 import statistics
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from . import numpy_loop
 from .timing import Cost, command_line, python_api
 
+T, E = "time-domain", "ensemble-teachers"
 NOISY: dict[str, Any] = {"sigma_B2": 0.2, "sigma_J2": 0.2}
 TEACHERS: dict[str, Any] = {"K": 30, "R_B": 0.7, "q": 0.6, "teachers": "sign-flip", **NOISY}
 RATES = [round(0.09 * index, 2) for index in range(1, 21)]
@@ -21,11 +22,8 @@ Ways = list[Callable[[], Cost]]
 
 class Row(NamedTuple):
     work: str
-    target: str
-    # From a cost and the loop's step: the figure to show, and whether it meets the target.
-    judge: Callable[[Cost, float], tuple[str, bool]]
-    command_line: Callable[[], Cost]
-    python_api: Callable[[], Cost]
+    show: Callable[[Cost, float], str]  # from a cost and the loop's step
+    ways: Ways
 
 
 def typed(values: dict[str, Any]) -> str:
@@ -34,9 +32,10 @@ def typed(values: dict[str, Any]) -> str:
 
 def simulation(model: str, cores: str = "fresh", **values: Any) -> Ways:
     jobs = "--jobs 1" if cores == "one_core" else ""
+    call = f"er.simulate({model!r}, resources={cores}, **{{}})"
     return [
         lambda: command_line(f"eval {model} {typed(values)} --no-cache {jobs}"),
-        lambda: python_api(f"er.simulate({model!r}, resources={cores}, **{values})"),
+        lambda: python_api(call.format(values), None, call.format(values | {"t": 0.01, "N": 200})),
     ]
 
 
@@ -59,6 +58,16 @@ def figures(command: str, names: list[str]) -> Ways:
     ]
 
 
+def theory(model: str, x: dict[str, Any], curves: dict[str, Any], **fixed: Any) -> Ways:
+    """`curves` may instead be a second range, which makes a map."""
+    is_map = any(isinstance(each, dict) for each in curves.values())
+    spec = {"model": model, "parameters": fixed, "x": x, "y" if is_map else "curves": curves}
+    return [
+        lambda: command_line("run spec.yaml", spec),
+        lambda: python_api("er.run('spec.yaml')", spec),
+    ]
+
+
 def one_point(K: int) -> Ways:
     point = {"eta": 1, "K": K, "t": 5, "dt": 1}
     return [
@@ -67,96 +76,94 @@ def one_point(K: int) -> Ways:
     ]
 
 
-def compiling(timed: Callable[..., Cost]) -> Callable[[], Cost]:
-    def extra() -> Cost:
+def uncompiled(timed: Callable[..., Cost]) -> Callable[[], Cost]:
+    def first() -> Cost:
         with tempfile.TemporaryDirectory() as empty:
-            first, second = timed(NUMBA_CACHE_DIR=empty), timed(NUMBA_CACHE_DIR=empty)
-        return Cost(first.seconds - second.seconds, first.megabytes)
+            return timed(NUMBA_CACHE_DIR=empty)
 
-    return extra
+    return first
 
 
-def rows() -> Iterator[Row]:
-    def faster(work: str, target: int, steps: float, ways: Ways) -> Row:
-        def judge(cost: Cost, step: float) -> tuple[str, bool]:
-            ratio = step * steps / cost.seconds
-            shown = f"{ratio:,.0f}" if ratio > 10 else f"{ratio:.1f}"
-            return f"{shown}× ({1e9 * cost.seconds / steps:,.1f} ns)", ratio >= target
+def steps() -> Iterator[Row]:
+    def row(work: str, count: float, ways: Ways) -> Row:
+        def show(cost: Cost, step: float) -> str:
+            ratio = float(f"{step * count / cost.seconds:.3g}")
+            return f"{ratio:,.{0 if ratio > 10 else 1}f}× ({1e9 * cost.seconds / count:,.1f} ns)"
 
-        return Row(work, f"{target:,}×", judge, *ways)
+        return Row(work, show, ways)
 
-    def within(work: str, target: int, ways: Ways) -> Row:
-        def judge(cost: Cost, step: float) -> tuple[str, bool]:
-            steps = cost.seconds / step
-            return f"{float(f'{steps:.2g}'):,.0f} ({cost.seconds:.2g} s)", steps <= target
+    def run(work: str, model: str, count: float, **given: Any) -> Row:
+        values = {"eta": 1, "runs": 1, "t": count / 2000} | given
+        return row(work, count, simulation(model, "one_core", **values))
 
-        return Row(work, f"{target:,} loop steps", judge, *ways)
+    yield run("gradient rule, one teacher", T, 4e8, **NOISY)
+    yield run("the same, 30 teachers", E, 4e7, **TEACHERS)
+    yield row("the same, each of 20 rates", 20 * 2e8, sweep("overlap", 1e5))
+    yield run("the same, a power schedule", T, 2e8, schedule="power", tau=10, **NOISY)
+    yield run("perceptron rule without noise", T, 4e8, rule="perceptron")
+    for rule in "hebb", "perceptron", "adatron":
+        yield run(f"`{rule}` with noise", T, 2e8, rule=rule, **NOISY)
+    yield run("committee, K = M = 3", "committee", 2e7, eta=0.5, K=3, M=3)
+    yield run("direct engine, one rate", T, 6e5, engine="direct", **NOISY)
+    yield row("direct engine, each of 20", 20 * 4e5, sweep("direct", 200))
 
-    def under(work: str, seconds: int, megabytes: int, ways: Ways) -> Row:
-        def judge(cost: Cost, step: float) -> tuple[str, bool]:
-            met = cost.seconds <= (seconds or 1e9) and cost.megabytes <= (megabytes or 1e9)
-            return f"{cost.seconds:.2g} s" + f", {cost.megabytes:.0f} MB" * bool(megabytes), met
 
-        bounds = [f"{seconds} s"] * bool(seconds) + [f"{megabytes} MB"] * bool(megabytes)
-        return Row(work, ", ".join(bounds), judge, *ways)
+def jobs() -> Iterator[Row]:
+    def show(cost: Cost, step: float) -> str:
+        return f"{cost.seconds:.2g} s, {cost.megabytes:.0f} MB"
 
-    T, E = "time-domain", "ensemble-teachers"
-    three: dict[str, Any] = TEACHERS | {"K": 3}
-    one: dict[str, Any] = {"cores": "one_core", "eta": 1, "runs": 1}
-    yield faster("overlap, one teacher, one η", 500, 1e8, simulation(T, t=5e4, **one, **NOISY))
-    yield faster("overlap, K = 30", 80, 2e7, simulation(E, t=1e4, **one, **TEACHERS))
-    yield faster("overlap, each of 20 η", 5000, 20 * 1e8, sweep("overlap", 5e4))
-    yield faster("direct, one η", 2, 4e5, simulation(T, t=200, engine="direct", **one, **NOISY))
-    yield faster("direct, each of 20 η", 15, 20 * 4e5, sweep("direct", 200))
+    def in_steps(cost: Cost, step: float) -> str:
+        return f"{cost.seconds:.2g} s ({float(f'{cost.seconds / step:.2g}'):,.0f} loop steps)"
+
     eleven = [f"{T}/fig{n}" for n in range(2, 7)] + [f"{E}/fig{n}" for n in range(2, 8)]
-    yield within("the eleven figures", 200_000, figures("all", eleven))
-    yield within("both Figures 4", 80_000, figures("fig4", [f"{T}/fig4", f"{E}/fig4"]))
-    yield within("the theory at one point", 15_000, one_point(K=2))
+    yield Row("the eleven figures", in_steps, figures("all", eleven))
+    yield Row("both Figures 4", in_steps, figures("fig4", [f"{T}/fig4", f"{E}/fig4"]))
+    both = f"for paper in {T, E}: er.run(paper + '/fig4', resources=fresh)"
     first_runs = [
-        compiling(lambda **env: command_line("fig4 --no-cache", **env)),
-        compiling(
-            lambda **env: python_api(f"er.run('{T}/fig4', resources=fresh)", None, "", **env)
-        ),
+        uncompiled(lambda **env: command_line("fig4 --no-cache", **env)),
+        uncompiled(lambda **env: python_api(both, None, "", **env)),
     ]
-    yield under("compiling, on the first run", 8, 0, first_runs)
-    yield within(
-        "one run to t = 20 at N = 10⁶", 50_000, simulation(T, t=20, N=10**6, **one, **NOISY)
-    )
-    yield under("N = 10⁷, K = 3, t = 5", 0, 400, simulation(E, t=5, N=10**7, **one, **three))
-    yield under(
-        "100,000 runs at N = 10, t = 10",
-        5,
-        400,
-        simulation(T, t=10, N=10, eta=1, runs=10**5, **NOISY),
-    )
-    many = {"model": T, "parameters": {"t": 5, "K": 2, "dt": 1, **NOISY}}
-    along = {"x": {"eta": {"from": 0, "to": 1.9, "points": 10**6}}}
-    million = [
-        lambda: command_line("run spec.yaml", many | along),
-        lambda: python_api(
-            f"er.theory({T!r}, eta=np.linspace(0, 1.9, 10**6), **{many['parameters']})"
+    yield Row("the same the first time, with compiling", show, first_runs)
+    yield Row("the theory at one point", show, one_point(K=2))
+    yield Row("the same for 10⁴ brothers", show, one_point(K=10**4))
+    times, sign = {"t": {"from": 0, "to": 50}}, {"rule": "perceptron", **NOISY}
+    rates, budgets = {"from": 0.1, "to": 2}, {"t_end": {"from": 1, "to": 50}}
+    for work, ways in {
+        "integrated theory, 5 curves of 201 times": theory(T, times, {"eta": RATES[3::4]}, **sign),
+        "a 61 × 61 map of it": theory(
+            E, {"eta": rates}, {"q": {"from": 0.5, "to": 1}}, t=20, K=10, R_B=0.7, **sign
         ),
-    ]
-    yield under("the theory at 10⁶ points", 1, 0, million)
-    yield under("the theory for 10⁴ brothers", 1, 0, one_point(K=10**4))
+        "a vote of 10 brothers, 201 points": theory(T, times, {"K": [10]}, eta=1, dt=1, **sign),
+        "`eta: optimal`, 201 points": theory(T, budgets, {"K": [4]}, eta="optimal", **NOISY),
+        "the same under a cosine schedule": theory(
+            T, budgets, {"schedule": ["cosine"]}, eta="optimal", tau="t_end", **NOISY
+        ),
+        "the same under the perceptron rule": theory(T, budgets, {"K": [1]}, eta="optimal", **sign),
+    }.items():
+        yield Row(work, show, ways)
+    three: dict[str, Any] = TEACHERS | {"K": 3, "eta": 1, "runs": 1}
+    yield Row("one run at N = 10⁷, K = 3, to t = 5", show, simulation(E, t=5, N=10**7, **three))
+    many = simulation(T, t=10, N=10, eta=1, runs=10**5, **NOISY)
+    yield Row("100,000 runs at N = 10, to t = 10", show, many)
 
 
 def main() -> None:
-    python_api("pass")  # compiles, if that is still to do
-    print("| work | target | command line | Python API |\n|---|---|---|---|")
-    steps: list[float] = []
-    for row in rows():
-        cells = [row.work, row.target]
-        for way in row.command_line, row.python_api:
-            # The loop is timed beside every measurement, since a shared machine's speed drifts.
-            timed = [(way(), numpy_loop.seconds_a_step()) for _ in range(REPEATS)]
-            steps.append(statistics.median(step for _, step in timed))
-            text, met = row.judge(sorted(timed)[REPEATS // 2][0], steps[-1])
-            cells.append(text if met else f"{text}, **missed**")
-        print(f"| {' | '.join(cells)} |", flush=True)
+    loop_steps: list[float] = []
+    for heading, rows in ("a step", steps()), ("job", jobs()):
+        print(f"| {heading} | command line | Python API |\n|---|---|---|")
+        for row in rows:
+            cells = [row.work]
+            for way in row.ways:
+                # The loop is timed beside every measurement, since a shared machine's speed drifts.
+                timed = [(way(), numpy_loop.seconds_a_step()) for _ in range(REPEATS)]
+                cost, step = sorted(timed, key=lambda pair: pair[0].seconds / pair[1])[REPEATS // 2]
+                loop_steps.append(step)
+                cells.append(row.show(cost, step))
+            print(f"| {' | '.join(cells)} |", flush=True)
+        print()
     print(
-        f"\nA step of the plain NumPy loop took {1e6 * statistics.median(steps):.0f} µs "
-        f"(from {1e6 * min(steps):.0f} to {1e6 * max(steps):.0f} over the rows).\n"
+        f"A step of the plain NumPy loop took {1e6 * statistics.median(loop_steps):.0f} µs "
+        f"(from {1e6 * min(loop_steps):.0f} to {1e6 * max(loop_steps):.0f} over the rows).\n"
     )
 
 

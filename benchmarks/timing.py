@@ -24,7 +24,8 @@ print(time.perf_counter() - start)
 """
 WARM_UP = """
 for engine in "overlap", "direct":
-    er.simulate("time-domain", eta=1, t=0.01, runs=1, engine=engine, resources=fresh)
+    er.simulate("time-domain", eta=[1, 2], t=0.01, runs=1, engine=engine, resources=fresh)
+er.theory("time-domain", rule="hebb", eta=1, t=1, K=3, dt=1)
 """
 
 

@@ -58,7 +58,7 @@ def test_it_fails_with_equation_40_as_printed(repro, monkeypatch):
 @pytest.mark.parametrize("factor", [0.95, 1.05])
 def test_it_fails_with_eta_off_by_five_percent(repro, monkeypatch, factor):
     def spoil(honest, trajectory, lanes, meter):
-        return honest(trajectory, [replace(lane, eta=lane.eta * factor) for lane in lanes], meter)
+        return honest(trajectory, [lane._replace(eta=lane.eta * factor) for lane in lanes], meter)
 
     spoil_the_simulation(monkeypatch, spoil)
     specs, _ = verdicts(repro, "time-domain", "ensemble-teachers/fig4", code=1)

@@ -195,20 +195,22 @@ def test_engines_agree_in_distribution_for_committees(case):
     assert least_p(*both_engines(COMMITTEE, COMMITTEES[case])) > LEAST_P
 
 
-@pytest.mark.parametrize("spoil", [its_mean, one_too_many])
 @pytest.mark.parametrize(
     ("model", "given"),
     [
-        *((T, {"rule": rule, "eta": 4, "t": 0.2, "sigma_B2": 1, "N": 5}) for rule in SIGN_RULES),
-        (SPACE, {"rule": "hebb", "eta": 4, "t": 0.15, "K": 2, "l_0": 0.1, "N": 7}),
-        (COMMITTEE, {"eta": 6, "t": 0.3, "K": 2, "M": 1, "sigma_B2": 1, "N": 7}),
+        *((T, {"rule": rule}) for rule in SIGN_RULES),
+        (SPACE, {"rule": "hebb", "K": 2}),
+        (COMMITTEE, {"K": 2, "M": 1}),
     ],
 )
-def test_a_wrong_chi_square_is_rejected_under_every_rule(monkeypatch, model, given, spoil):
-    direct = sample(model, given, "direct", 20_000)
-    assert least_p(sample(model, given, "overlap", 20_000), direct) > LEAST_P
-    spoil_the_chi_square(monkeypatch, spoil)
-    assert least_p(sample(model, given, "overlap", 20_000), direct) < LEAST_P
+def test_a_wrong_chi_square_is_rejected_under_every_rule(monkeypatch, model, given):
+    """Two large steps from a short start, so that the inputs' lengths make the student's."""
+    given = given | {"eta": 8, "t": 0.2, "N": 10, "l_0": 0.01, "sigma_B2": 1, "sigma_J2": 1}
+    direct = sample(model, given, "direct", 60_000).l2
+    assert least_p(sample(model, given, "overlap", 60_000).l2, direct) > LEAST_P
+    for spoil in its_mean, one_too_many:
+        spoil_the_chi_square(monkeypatch, spoil)
+        assert least_p(sample(model, given, "overlap", 60_000).l2, direct) < LEAST_P
 
 
 @pytest.mark.parametrize("engine", ["overlap", "direct"])

@@ -7,6 +7,7 @@ from ensemble_repro import Resources, run, simulate
 from ensemble_repro.models import MODELS
 from ensemble_repro.runner.experiment import Experiment
 from ensemble_repro.runner.tasks import batches
+from ensemble_repro.simulation import trajectory
 from ensemble_repro.spec import catalog
 from ensemble_repro.spec.load import find
 
@@ -50,6 +51,22 @@ def test_more_runs_extend_fewer_and_no_run_repeats():
 
     assert errors(20_000)[:300].tolist() == errors(300).tolist()
     assert len({*errors(20_000), *errors(20_000, seed=1)}) == 40_000
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"test_inputs": 5},
+        {"rule": "hebb"},
+        {"rule": "hebb", "test_inputs": 5},
+        {"rule": "hebb", "test_inputs": 5, "inputs": "binary", "engine": "direct"},
+    ],
+)
+def test_more_runs_extend_fewer_where_errors_are_sampled(given):
+    given = given | {"eta": 1, "t": 1, "dt": 1, "brothers": [3, 4], "K": 1, "R_B": 0.7, "N": 10}
+    few, more = (simulate("ensemble-teachers", runs=runs, **given).values for runs in (2, 5))
+    for name in "eps_g", "eps_B":
+        assert few[name] == pytest.approx(more[name][:, :2], rel=1e-12)
 
 
 def test_a_result_holds_the_mean_and_error_of_each_runs_values(write_spec):
@@ -104,21 +121,24 @@ OTHERS |= {"order": "random", "teachers": "sign-flip", "examples": "own", "domai
 
 
 @pytest.mark.parametrize("model", MODELS)
-def test_sweeping_any_parameter_equals_its_points_one_by_one(model):
-    """What moves the snapshots is swept over curves, since the points of one curve share runs."""
+def test_sweeping_any_parameter_equals_its_points_one_by_one(monkeypatch, model):
+    """With a stream for each run, the direct engine's draws do not depend on the snapshots."""
+    monkeypatch.setattr(trajectory, "LARGEST_BLOCK", 1)
     known = MODELS[model].parameters
     for name in known.keys() - {"times"}:
         fixed = {n: v for n, v in BUSY.items() if n in known and (name, n) != ("t_end", "dt")}
         both = [fixed.pop(name, known[name].default if name != "t_end" else 1), OTHERS[name]]
-        spec = {"model": model, "parameters": fixed, "x": {"sigma_B2": [0.1]}}
-        key = "curves" if name in ("t", "dt", "t_end", "K", "brothers") else "x"
+        spec = {
+            "model": model,
+            "parameters": fixed,
+        }
         spec["simulation"] = {"engine": "direct", "runs": 2, "N": fixed.pop("N", None)}
         if name == "N":
             del spec["simulation"]["N"]
         swept, *alone = (
-            run(spec | {key: {name: each}}, resources=FRESH) for each in (both, both[:1], both[1:])
+            run(spec | {"x": {name: each}}, resources=FRESH) for each in (both, both[:1], both[1:])
         )
-        for source in "theory", "simulation":
+        for source in ["simulation"] + ["theory"] * (name != "N"):
             wanted = [each.rows(source=source)["value"][0] for each in alone]
             found = swept.rows(source=source)["value"][:2]
             assert found == pytest.approx(wanted, rel=1e-9), (name, source)

@@ -1,6 +1,5 @@
 """`repro check` on any rule, on a user's points and on saved ones, and that each can fail."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +37,7 @@ def test_any_rule_agrees_unless_eta_is_off_by_five_percent(monkeypatch, learner)
     monkeypatch.setattr(
         engines,
         "_course",
-        lambda at, lanes, meter: honest(at, [replace(lanes[0], eta=1.05)], meter),
+        lambda at, lanes, meter: honest(at, [lanes[0]._replace(eta=1.05)], meter),
     )
     assert verdicts(spec) == ["mismatch"]
 

@@ -1,7 +1,6 @@
 """The unit of work that is handed to a core or a cluster, and kept in the store."""
 
 import hashlib
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -41,8 +40,7 @@ class Task:
 
     @property
     def ticks(self) -> int:
-        block = self.trajectory.block
-        return self.trajectory.ticks * block * math.ceil(len(self.runs) / block)
+        return self.trajectory.ticks * len(self.runs)
 
 
 def perform(task: Task, meter: Array) -> Array:

@@ -32,6 +32,7 @@ RuleParts: TypeAlias = tuple[
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
 
 _lock = threading.Lock()
+_dispatchers: dict[Callable[..., Any], Any] = {}
 
 
 def helper(**options: Any) -> Callable[[Function], Function]:
@@ -50,15 +51,17 @@ def spliced(function: Function) -> Function:
 
 
 def compiled(function: Function, *example: Any) -> Function:
-    """For arguments of the example's types. A compiled function among them is called by address."""
-    types = tuple(
-        numba.types.FunctionType(*each.nopython_signatures)
-        if numba.extending.is_jitted(each)
-        else numba.typeof(each)  # type: ignore[no-untyped-call]
-        for each in example
-    )
+    """For the types of its first example. A compiled function among them is called by address."""
     with _lock:
-        return cast(Function, _compiled(function, types))
+        if function not in _dispatchers:
+            _dispatchers[function] = _compiled(function, tuple(map(_type_of, example)))
+        return cast(Function, _dispatchers[function])
+
+
+def _type_of(argument: Any) -> Any:
+    if numba.extending.is_jitted(argument):
+        return numba.types.FunctionType(*argument.nopython_signatures)
+    return numba.typeof(argument)  # type: ignore[no-untyped-call]
 
 
 @cache
@@ -70,7 +73,7 @@ def for_rule(steps: Callable[..., int], rule: Rule, width: int) -> Callable[...,
     def with_rule(arguments: tuple[Any, ...]) -> int:
         return steps((step, activation, slope), linear, width, *arguments)
 
-    with_rule.__qualname__ = f"{steps.__name__}_{rule.name}_{width}"
+    with_rule.__name__ = f"{steps.__name__}_{rule.name}_{width}"
     with_rule.__doc__ = Path(inspect.getfile(rule.step)).read_text(encoding="utf-8")
     return with_rule
 
@@ -78,11 +81,10 @@ def for_rule(steps: Callable[..., int], rule: Rule, width: int) -> Callable[...,
 _inlined = cache(inline)
 
 
-@cache
 def _compiled(function: Any, types: tuple[Any, ...]) -> Any:
     # numba watches only a function's own file, so the name of its cache must cover the others.
     digest = hashlib.sha256(f"{_sources()}{function.__doc__}{types}".encode())
-    function.__qualname__ = f"{function.__qualname__.partition('-')[0]}-{digest.hexdigest()[:16]}"
+    function.__qualname__ = f"{function.__name__}-{digest.hexdigest()[:16]}"
     try:
         dispatcher = numba.njit(cache=True, nogil=True, **OPTIONS)(function)
     except RuntimeError:  # numba found no folder that it may write to

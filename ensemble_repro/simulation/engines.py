@@ -28,24 +28,24 @@ def simulate(trajectory: Trajectory, lanes: Sequence[Lane], runs: range, meter: 
     """As [field, lane, point, run]: `Overlaps`, then any matrices. `runs` must start a block."""
     course, work = _course(trajectory, lanes, meter), _workspace(trajectory, len(lanes))
     starts, snapshots = _starts(trajectory), trajectory.snapshots
-    records, measurer = _records(trajectory, lanes), Measurer(trajectory, lanes, meter)
     vectors = np.zeros((len(lanes), trajectory.vector_count, trajectory.axes))
-    tick = Tick(vectors[0], vectors, 0, 0, course.factors)
-    steps = _steps(trajectory, len(lanes))
-    blocks: list[Array] = []
+    records, measurer = _records(trajectory, lanes), Measurer(trajectory, lanes, meter)
+    tick, tables = Tick(vectors[0], vectors, 0, 0, course.factors), []
     for first in runs[:: trajectory.block]:
         rng = Generator(SFC64(SeedSequence(trajectory.sampling.seed, spawn_key=(first,))))
-        drawn = _frames(rng, trajectory, meter)
-        records.overlaps[:] = records.machines[:] = 0.0
-        given = rng, course, work, drawn, starts, snapshots, records, vectors
-        if not blocks:
-            steps = compiling.compiled(steps, (rng, course, work, tick))
-            run = compiling.compiled(run_block, steps, *given)
-        run(steps, *given)
-        blocks.append(measurer.table(Block(rng, drawn, records.overlaps, records.machines)))
+        # Teachers are drawn for a whole block, so that a run does not depend on how many follow.
+        count = min(trajectory.block, runs.stop - first)
+        drawn = frames.Frames(*(each[:count] for each in _frames(rng, trajectory, meter)))
+        overlaps = np.zeros((count, *records.overlaps.shape[1:]))
+        machines = np.zeros((count, *records.machines.shape[1:]))
+        records = records._replace(overlaps=overlaps, machines=machines)
+        steps = compiling.compiled(_steps(trajectory, len(lanes)), (rng, course, work, tick))
+        given = steps, rng, course, work, drawn, starts, snapshots, records, vectors
+        compiling.compiled(run_block, *given)(*given)
+        tables.append(measurer.table(Block(rng, drawn, overlaps, machines)))
         if meter[SHOULD_STOP]:
             break
-    return np.ascontiguousarray(np.moveaxis(np.concatenate(blocks, axis=1)[:, : len(runs)], 1, -1))
+    return np.ascontiguousarray(np.moveaxis(np.concatenate(tables, axis=1), 1, -1))
 
 
 def _steps(trajectory: Trajectory, lanes: int) -> Callable[..., int]:
@@ -127,8 +127,9 @@ def _starts(trajectory: Trajectory) -> Starts:
 
 
 def _records(trajectory: Trajectory, lanes: Sequence[Lane]) -> Records:
+    """With room for no run yet."""
     learning, sizes = trajectory.learning, np.array(trajectory.sizes)
-    shape = trajectory.block, len(lanes), len(trajectory.steps)
+    shape = 0, len(lanes), len(trajectory.steps)
     place = trajectory.snapshots.place
     return Records(
         weights=np.array([np.concatenate(lane.weights)[place] for lane in lanes]),

@@ -24,6 +24,10 @@ class Block(NamedTuple):
     overlaps: Array  # [run, lane, point, field]
     machines: Array  # [run, lane, point, vector, axis]
 
+    def new_stream(self) -> Generator:
+        """For one pass over the runs. It does not depend on how many there are."""
+        return self.rng.spawn(1)[0]
+
 
 class Measurer:
     """Arrays are [run, lane, point], or broadcast to that."""
@@ -65,7 +69,9 @@ class Measurer:
             error = distance + self.truth_noise + self.member_noise
             if count := self.trajectory.sampling.test_inputs:
                 # Each test error is Gaussian, so the mean of their squares is one χ² draw.
-                error *= block.rng.chisquare(count, (len(error), 1, error.shape[2])) / count
+                error *= (
+                    block.new_stream().chisquare(count, (len(error), 1, error.shape[2])) / count
+                )
             return np.asarray(error)
         error = np.empty(distance.shape)
         apart = self.readout.keeps_members
@@ -73,9 +79,9 @@ class Measurer:
         for points in batches.partition([counts], len(counts)):
             machines = self._machines(block.machines, points, apart)
             if self.trajectory.test_inputs:
-                error[..., points] = self._tested(block.rng, machines)
+                error[..., points] = self._tested(block.new_stream(), machines)
             else:
-                error[..., points] = self._exact(block.rng, machines)
+                error[..., points] = self._exact(block.new_stream(), machines)
         return error
 
     def _machines(self, vectors: Array, points: Array, apart: bool) -> Machines:
@@ -153,10 +159,10 @@ class Measurer:
             relative = levels[:, None, None] / length**2
             errors = 2 * readouts.disagreement(along, across, relative, noises).mean(axis=-1).T
             return np.asarray(errors[:, level])
-        errors = np.zeros((len(truth), len(levels)))
+        errors, rng = np.zeros((len(truth), len(levels))), block.new_stream()
         for run, error in enumerate(errors):
-            for x in self._test_inputs(block.rng, truth.shape[-1], len(noises)):
-                jitter = block.rng.standard_normal((2, len(x), 1))
+            for x in self._test_inputs(rng, truth.shape[-1], len(noises)):
+                jitter = rng.standard_normal((2, len(x), 1))
                 theirs = np.sign(x @ teachers[run].T + np.sqrt(noises) * jitter[0]).mean(axis=1)
                 true = np.sign(x @ truth[run].T + np.sqrt(levels) * jitter[1])
                 error += len(x) - theirs @ true

@@ -33,8 +33,7 @@ class Sampling:
         return self.engine == "direct"
 
 
-@dataclass(frozen=True)
-class Lane:
+class Lane(NamedTuple):
     """What may differ between trajectories that share every draw. Tuples go by point."""
 
     eta: float
