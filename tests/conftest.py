@@ -1,9 +1,13 @@
+import os
 import sys
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 from ensemble_repro.cli import repro as command
+
+# As in the command, so that the tests' processes do not fight over the cores.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 SMALL_SPEC = """\
 title: A small one

@@ -161,10 +161,10 @@ def test_listed_curves_have_their_labels_and_their_own_rows():
 def test_data_have_their_curves_colour_or_are_said_to_lie_on_none():
     result = er.run(OVER_TIME | {"curves": {"eta": [0.5, 1]}})
     axes = drawn(with_data(result, eta=[1, 0.7], t=[2, 9], value=[0.4, 3]))
-    legend, (on_curve, stray) = entries(axes), marked(axes, "x")
+    legend, [on_curve], [stray] = entries(axes), marked(axes, "x"), marked(axes, "+")
     assert (on_curve.get_xydata().tolist(), stray.get_xydata().tolist()) == ([[2, 0.4]], [[9, 3]])
     assert on_curve.get_color() == legend[r"$\eta$ = 1"][0]
-    assert legend[r"data (on no curve: $\eta$ = 0.7)"][:3] == (stray.get_color(), "None", "x")
+    assert legend[r"data (on no curve: $\eta$ = 0.7)"][:3] == (stray.get_color(), "None", "+")
     assert axes.get_xlim()[1] > 9 and axes.get_ylim()[1] > 3
 
 

@@ -1,9 +1,11 @@
 """`repro check` on any rule, on a user's points and on saved ones, and that each can fail."""
 
+import csv
 from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 import ensemble_repro as er
 from ensemble_repro.simulation import engines
@@ -113,3 +115,86 @@ def test_a_saved_table_is_judged_as_it_stands(write_spec, given, source):
     assert text.count(repr(value)) == 1
     table.write_text(text.replace(repr(value), repr(1.2 * value)), encoding="utf-8")
     assert verdicts(given)[-1] == "mismatch"
+
+
+def edit_table(path, column, change):
+    with path.open(newline="", encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(row | {column: change(row)} for row in rows)
+
+
+def test_a_table_rounded_to_six_digits_agrees(write_spec):
+    table = er.save(er.run(write_spec()), formats=["png"])[1]
+    edit_table(table, "value", lambda row: f"{float(row['value']):.6g}")
+    assert verdicts(table) == ["agrees"]
+
+
+@pytest.mark.parametrize(("column", "wrong"), [("chosen_eta", 1.9), ("chosen_weights", "[9, 9]")])
+def test_saved_choices_are_judged(column, wrong):
+    given = {"eta": "optimal", "weights": "optimal", "K": 2, "dt": 1, **NOISY}
+    table = er.save(er.run(transient("time-domain", given)), formats=["png"])[1]
+    assert verdicts(table) == ["agrees"]
+    edit_table(table, column, lambda row: wrong)
+    assert verdicts(table) == ["mismatch"]
+
+
+@pytest.mark.parametrize(("column", "wrong"), [("stderr", -0.1), ("value", "")])
+def test_a_saved_point_without_meaning_is_refused(write_spec, column, wrong):
+    table = er.save(er.run(write_spec()), formats=["png"])[1]
+    edit_table(table, column, lambda row: wrong if row["runs"] else row[column])
+    with pytest.raises(er.InputError, match=rf"my.csv:\d+: column {column}: is"):
+        er.load(table)
+
+
+@pytest.mark.parametrize("name", ["eps_g", "twice"])
+@pytest.mark.parametrize("value", [5e-11, 0, -1e-11])
+def test_a_tiny_error_is_judged_on_its_own_scale(name, value):
+    Path("mine.csv").write_text(f"t,{name},stderr,N,runs\n30,{value},1e-15,1000,100\n")
+    spec = transient("time-domain", {}, define={"twice": "2*eps_g"}, panels=[name])
+    assert verdicts(spec, data="mine.csv") == ["mismatch"]
+
+
+def test_rows_at_another_rate_have_their_gap_to_the_theory_there():
+    Path("mine.csv").write_text(f"t,eta,eps_g\n2,0.5,{np.exp(-1.5)}\n")
+    [point] = er.check(transient("time-domain", {}), data="mine.csv").document()["specs"][0][
+        "points"
+    ]
+    assert point["gap_to_curve"]["eps_g"] == pytest.approx(0, abs=1e-12)
+
+
+@pytest.mark.parametrize("second", ["t,eps_g", "# t eps_g", "\n# a second block\nT;EPS_G"])
+def test_no_row_above_a_repeated_header_is_lost(second):
+    spec = transient("time-domain", {})
+    Path("mine.csv").write_text(f"t,eps_g\n1,0.9\n2,0.8\n{second}\n5,0.1\n")
+    assert er.run(spec, data="mine.csv").rows(source="data")["t"].tolist() == [1, 2, 5]
+    for other in "# eps_g t", "t,eps_g,stderr":
+        Path("mine.csv").write_text(f"t,eps_g\n1,0.9\n{other}\n0.1,5\n")
+        with pytest.raises(er.InputError, match=r"mine.csv:3: starts a table with other columns"):
+            er.run(spec, data="mine.csv")
+
+
+def test_data_without_a_panel_are_named(caplog):
+    Path("mine.csv").write_text('"t" "R"\n"3" 1 0.5\n')
+    assert er.run(transient("time-domain", {}), data="mine.csv").rows(source="data")["t"] == [1]
+    assert "R has no panel" in caplog.text
+
+
+def test_the_legend_explains_every_kind_of_data():
+    def entries(**keys):
+        spec = transient("time-domain", {}, curves={"sigma_B2": [0, 1, 2], "K": [1, 3]}, **keys)
+        er.draw(er.run(spec, data="mine.csv"), axes := Figure().subplots())
+        return [text.get_text() for text in axes.get_legend().get_texts()][-2:]
+
+    Path("mine.csv").write_text("t,K,sigma_B2,eta,eps_g\n1,1,0,0.5,0.9\n1,3,0,0.5,0.8\n")
+    assert entries() == [rf"mine.csv ($\eta$ = 0.5), $K$ = {K}" for K in (1, 3)]
+    assert entries(figure={"data_label": "Ref. [3]"})[0] == "Ref. [3], $K$ = 1"
+
+
+def test_an_edited_json_file_is_not_replaced(repro, write_spec):
+    repro("run", write_spec(), "--theory-only", "--format", "png")
+    notes = Path("figures/my_theory-only.json")
+    notes.write_text(notes.read_text().replace("A small one", "My own title"))
+    assert "--force" in repro("run", "my.yaml", "--theory-only", code=2).stderr

@@ -29,10 +29,10 @@ FLOOR, DISTANCE_FLOOR = 1e-10, 1e-250
 
 TOO_FEW = (
     f"too few runs: it takes at least {statistics.FEWEST_RUNS}, and enough to know the error to "
-    f"{statistics.WORST_PRECISION:.0%}; raise --runs"
+    f"{statistics.WORST_PRECISION:.0%}; use more runs"
 )
 DIVERGED = "the student has diverged past what a number can hold; lower t or eta"
-ALL_EQUAL = "every run gave the same value, so rarer ones must make the mean; raise --runs or N"
+ALL_EQUAL = "every run gave the same value, so rarer ones must make the mean; use more, or raise N"
 NO_BARS = "there is no error bar, so only the gap can be given; add a column stderr"
 
 
@@ -203,6 +203,14 @@ class Given(Trial):
     def shown(self) -> dict[str, Array]:
         return {self.data.observable: self.data.value}
 
+    @property
+    def on_curve(self) -> Block:
+        """A row keeps the values that it states, unless they stand in for the curve's inf."""
+        curve = plotted(self.spec, self.block)
+        endless = {n: v for n, v in curve.items() if isinstance(v, float) and v == math.inf}
+        asked = {**self.block.asked, **endless}
+        return self.block._replace(asked=asked, points=resolved(self.spec.model, asked))
+
     def readings(self) -> Iterator[Reading]:
         _, name, mean, stderr, runs = self.data
         expected, error = self.expected, np.zeros(len(mean))
@@ -211,9 +219,9 @@ class Given(Trial):
             "the theory (if it was simulated, give its N)" if is_infinite else "its exact mean"
         )
         is_equal = np.isclose(mean, expected, rtol=1e-6, atol=0)
-        doubt = _first(
-            np.where((stderr > 0) | (stderr == 0) & is_equal, "", NO_BARS), self.obstacle
-        )
+        unbarred = np.where((stderr == 0) & (runs > 1), ALL_EQUAL, NO_BARS)
+        doubt = np.where((stderr > 0) | (stderr == 0) & is_equal, "", unbarred)
+        doubt = _first(doubt, self.obstacle)
         if self.larger and self.ours:
             bias, ours = self.larger.biases(self.known)[name], sizes.measured(self.ours, name)
             is_smooth = all(self.spec.model.observable(n).smooth for n in self.spec.beneath(name))
@@ -223,7 +231,8 @@ class Given(Trial):
             doubt = _first(doubt, _imprecision("eps_g", *spread, self.ours.tally.runs))
             yardstick = "the theory with the bias that our simulation shows at that N"
         doubt = _first(doubt, _imprecision(name, mean, stderr, runs))
-        floor = DISTANCE_FLOOR + 1e-6 * abs(expected) * (stderr == 0) + FLOOR * (name != "eps_g")
+        floor = DISTANCE_FLOOR + 1e-6 * abs(expected) * (stderr == 0)
+        floor += FLOOR * (self.spec.beneath(name) != ("eps_g",))
         yield Reading(name, mean, stderr, expected, error, floor, doubt, yardstick)
 
 
@@ -253,8 +262,10 @@ def _floor(name: str) -> float:
 
 def _imprecision(name: str, mean: Array, stderr: Array, runs: Array) -> Array:
     """An error or a length whose mean is poorly known has too heavy a tail for its runs to show."""
-    is_vague = (name in ("eps_g", "l")) & (
-        stderr > statistics.WORST_PRECISION * mean + DISTANCE_FLOOR
+    is_vague = (
+        (name in ("eps_g", "l"))
+        & (mean > 0)
+        & (stderr > statistics.WORST_PRECISION * mean + DISTANCE_FLOOR)
     )
     reasons = [~np.isfinite(mean), (runs < statistics.FEWEST_RUNS) | is_vague]
     return np.select(reasons, [DIVERGED, TOO_FEW], "").astype(object)

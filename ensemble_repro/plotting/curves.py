@@ -34,6 +34,7 @@ class Curves:
         self.hues, self.strokes = hues_and_strokes(self.spec, self.curves)
         self.colours = palette(len(self.hues.labels))
         self.ranks = max(map(len, panels))
+        self.stray = self.ranks * len(self.strokes.labels)  # the stroke of data on no curve
         [(self.x_name, values)] = axis_values(self.spec).items()
         x, words = self._places(values)
         share, table = scales.instability(result), result.table
@@ -91,7 +92,7 @@ class Curves:
         across, up = self.rulers[panel]
         across.span(axes, "x")
         up.span(axes, "y")
-        looks = [*zip(self.hues.of_curve, self.strokes.of_curve, strict=True), (None, 0)]
+        looks = [*zip(self.hues.of_curve, self.strokes.of_curve, strict=True), (None, self.stray)]
         for rank, name in enumerate(self.panels[panel]):
             is_shared = self._is_shared(name, rank)
             for line in self._select("theory", [name])[:is_shared]:
@@ -173,21 +174,28 @@ class Curves:
         if has_limit:
             limit = self._line(hue, 0, 0) | {"linestyle": style.LIMIT_DASHES}
             yield f"{wording.symbol(self.spec, self.x_name)} = ∞", limit
-        for source, rank in product(POINTS, range(self.ranks)):
-            if self._select(source, self._names(rank)):
-                name = self._data_name() if source == "data" else source
-                yield name + self._of(rank), self._marker(source, hue, 0, rank) | {"linestyle": ""}
+        for rank in range(self.ranks):
+            if self._select("simulation", self._names(rank)):
+                look = self._marker("simulation", hue, 0, rank)
+                yield "simulation" + self._of(rank), look | {"linestyle": ""}
+        for rank in range(self.ranks):
+            for words, stroke, colour in self._kinds_of_data(self._names(rank), hue):
+                look = self._marker("data", colour, stroke, rank) | {"linestyle": ""}
+                yield wording.data_name(self.result) + self._of(rank) + words, look
 
-    def _data_name(self) -> str:
-        """Says where the rows are that lie on no curve, and so have no curve's colour."""
-        strays = [rows for key, rows in self.rows.items() if key[::2] == ("data", len(self.curves))]
-        if not strays:
-            return wording.data_name(self.spec)
-        rows = np.concatenate(strays)
-        columns = {name: self.result.table[name][rows].tolist() for name in self.spec.curves}
-        return (
-            f"{wording.data_name(self.spec)} (on no curve: {wording.choices(self.spec, columns)})"
-        )
+    def _kinds_of_data(
+        self, names: Sequence[str], hue: int | None
+    ) -> Iterator[tuple[str, int, int | None]]:
+        """Words, stroke and hue for each of their markers. Rows on no curve say where they are."""
+        for stroke, label in enumerate(self.strokes.labels):
+            curves = [index for index, each in enumerate(self.strokes.of_curve) if each == stroke]
+            if self._select("data", names, curves):
+                yield f", {label}" * (len(self.strokes.labels) > 1), stroke, hue
+        keys = [("data", name, len(self.curves)) for name in names]
+        if strays := [self.rows[key] for key in keys if key in self.rows]:
+            rows = np.concatenate(strays)
+            columns = {name: self.result.table[name][rows].tolist() for name in self.spec.curves}
+            yield f" (on no curve: {wording.choices(self.spec, columns)})", self.stray, None
 
 
 def _shortened(word: str) -> str:

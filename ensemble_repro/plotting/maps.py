@@ -26,6 +26,7 @@ FINEST = 600  # no two lines of cells closer than this part of a side are drawn
 class Map:
     def __init__(self, result: Result, panels: Sequence[Sequence[str]]) -> None:
         self.spec, self.panels, self.values = result.spec, panels, result.table["value"]
+        self.data_name = wording.data_name(result)
         found = rows_by_series(result, curves_of(self.spec))
         self.rows = {(source, name): rows for (source, name, _), rows in found.items()}
         names = (*self.spec.x, *self.spec.y)
@@ -106,7 +107,7 @@ class Map:
         look: dict[str, Any] = {"linestyle": "", "color": style.neutral(), "fillstyle": "none"}
         for source in POINTS:
             if any((source, name) in self.rows for name in names):
-                label = wording.data_name(self.spec) if source == "data" else source
+                label = self.data_name if source == "data" else source
                 entries.append(Line2D([], [], marker=MARKERS[source], label=label, **look))
         return entries
 

@@ -82,8 +82,15 @@ def choices(spec: Spec, used: Mapping[str, Sequence[Any]]) -> str:
     return ", ".join(equation(spec, name, values) for name, values in stated.items() if values)
 
 
-def data_name(spec: Spec) -> str:
-    return as_text("".join(filter(str.isprintable, spec.data_name or "data")))
+def data_name(result: Result) -> str:
+    """With the values that set the rows apart from every curve, since `conditions` may be off."""
+    spec = result.spec
+    if spec.figure.data_label:
+        return mathtext(spec.figure.data_label)
+    name = as_text("".join(filter(str.isprintable, spec.data_name or "data")))
+    own = result.stand_ins("data").items()
+    apart = choices(spec, {n: used for n, used in own if spec.fixed.get(n, math.inf) != math.inf})
+    return f"{name} ({apart})" if apart else name
 
 
 def conditions(result: Result) -> str:

@@ -65,7 +65,7 @@ def same_up_to_rounding(ours: Result, theirs: Result) -> bool:
 def _agrees(ours: Result, theirs: Result, name: str) -> Array:
     one, other = ours.table[name], theirs.table[name]
     if name == "chosen_weights":
-        return np.array(list(map(_same_weights, map(str, one), map(str, other))))
+        return np.array(list(map(same_weights, map(str, one), map(str, other))))
     if object in (one.dtype, other.dtype):
         return np.asarray(one == other)
     scale = np.abs(one)
@@ -76,8 +76,8 @@ def _agrees(ours: Result, theirs: Result, name: str) -> Array:
     return np.asarray(close | (one == other) | (np.isnan(one) & np.isnan(other)))
 
 
-def _same_weights(one: str, other: str) -> bool:
+def same_weights(one: str, other: str, tolerance: float = TOLERANCE) -> bool:
     if one == other:
         return True
     ours, theirs = (np.array(re.findall(NUMERAL, text), dtype=float) for text in (one, other))
-    return ours.shape == theirs.shape and np.allclose(ours, theirs, TOLERANCE, TOLERANCE)
+    return ours.shape == theirs.shape and np.allclose(ours, theirs, tolerance, tolerance)

@@ -13,7 +13,7 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.results.matching import MEND, matched
 from ensemble_repro.results.result import OPTIONAL_COLUMNS, column_names, tabulate
 from ensemble_repro.results.stamp import checksum_of
-from ensemble_repro.results.text_table import open_table
+from ensemble_repro.results.text_table import TextTable, open_table
 from ensemble_repro.spec.record import Record
 from ensemble_repro.spec.spec import Spec
 
@@ -77,12 +77,22 @@ def read_table(path: Path, spec: Spec, record: Record) -> dict[str, Array]:
         columns[name] = table.numbers(name, columns[name])
     if not (record.is_unedited and record.checksum == checksum_of(path)):
         columns = matched(table, columns, spec)
+        _check_points(table, columns, spec)
         if record.rows not in (None, len(table.lines)):
             found = f"has {len(table.lines):,} rows, and was saved with {record.rows:,}"
             raise InputError(f"{path}: {found}; {MEND}")
     shared = {name: each[0] for name, each in columns.items() if each.strides == (0,)}
     rows = spec.fixed | columns | shared | {"value": columns["value"].copy()}
     return tabulate(spec.model, [rows])
+
+
+def _check_points(table: TextTable, columns: Mapping[str, Array], spec: Spec) -> None:
+    for row in np.flatnonzero(columns["stderr"] < 0)[:1]:
+        raise table.error(row, "stderr", f"is negative; {MEND}")
+    for row in np.flatnonzero(np.isnan(columns["value"])):
+        # Runs that overflow leave q, or a formula, without a value.
+        if columns["observable"][row] not in ("q", *spec.known.defined):
+            raise table.error(int(row), "value", f"is blank; {MEND}")
 
 
 def _may_be_absent(spec: Spec, name: str) -> bool:

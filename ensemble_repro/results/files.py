@@ -69,6 +69,8 @@ def claim(
         obstacles = {notes: ANOTHER_SPECS}
     elif table in present and not ownership.is_as_written(table, record):
         obstacles = {table: NOT_OURS}
+    elif record.checksum and not record.is_unedited and real(notes) != spec.origin.file:
+        obstacles = {notes: NOT_OURS}
     outputs = _with_earlier_pictures(outputs, record)
     _spare_inputs(outputs, inputs)
     ownership.refuse(obstacles | _others_pictures(outputs, record), force)

@@ -24,6 +24,9 @@ COMMENT = r"#(?![A-Z/0]+[!?]|N/A)"  # but not a spreadsheet's errors, such as #D
 LINES_FOR_HEADER, LINES_FOR_DECIMALS = 100, 1000
 ROWS_AT_ONCE = 4096
 
+# A quick test, so that few lines need be split in every way: no cell starts as a number does.
+_may_be_header = re.compile(r"(?!.*(?<![\w.])\d).*\w").match
+
 
 @contextmanager
 def open_table(path: Path, known: Collection[str]) -> Iterator["TextTable"]:
@@ -56,6 +59,13 @@ def _is_number(text: str) -> bool:
     return re.fullmatch(NUMERAL, text.replace(",", ".")) is not None
 
 
+def _is_row(line: str, width: int) -> bool:
+    rows = (_cells(line, delimiter) for delimiter in DELIMITERS)
+    return any(
+        len(row) >= width and _holds_values(row) and any(map(_is_number, row)) for row in rows
+    )
+
+
 def _may_be_thousands(text: str) -> bool:
     return re.fullmatch(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+", text) is not None
 
@@ -65,15 +75,19 @@ class TextTable:
 
     def __init__(self, path: Path, file: Iterator[str], known: Collection[str]) -> None:
         self.path = path
+        self._spelled = {fold(name): name for name in known} | {name: name for name in known}
         head = list(islice(file, LINES_FOR_DECIMALS))
-        self._top, self.names, delimiter = self._find_header(head[:LINES_FOR_HEADER], known)
-        body = head[self._top :]
+        self._top, self.names, delimiter = self._find_header(head[:LINES_FOR_HEADER])
+        self._header, body = head[self._top - 1], head[self._top :]
         first = next((line for line in body if _holds_values([line.strip(DELIMITERS)])), "")
         # NumPy writes the header as it is given, whatever separates the numbers.
         if len(_cells(first, delimiter)) < len(self.names) or delimiter == " ":
             fitting = (each for each in DELIMITERS if len(_cells(first, each)) == len(self.names))
             delimiter = next(fitting, delimiter)
-        if first.startswith('"1"') and len(_cells(first, delimiter)) == len(self.names) + 1:
+        if (
+            re.match(r'"\d+"[^"]+$|"1"', first)
+            and len(_cells(first, delimiter)) == len(self.names) + 1
+        ):
             self.names.insert(0, "")  # R's write.table gives its row numbers no heading
         self._has_decimal_commas = any(
             "," in text and _is_number(text) and not _may_be_thousands(text)
@@ -84,26 +98,42 @@ class TextTable:
         self._body, self._delimiter = chain(body, file), delimiter
         self.lines: Array = np.empty(0, dtype=int)  # where each row is in the file
 
-    def _find_header(
-        self, lines: Sequence[str], known: Collection[str]
-    ) -> tuple[int, list[str], str]:
-        """Of the lines without numbers, it has the most known names, and the fewest others."""
-        spelled = {fold(name): name for name in known} | {name: name for name in known}
-        found = []
+    def _find_header(self, lines: Sequence[str]) -> tuple[int, list[str], str]:
+        """Of the lines above the numbers, it has the most known names, and the fewest others."""
+        found: list[tuple[tuple[int, int, int], int, list[str], str]] = []
         for number, line in enumerate(lines, 1):
             if "\0" in line:
                 raise InputError(f"{self.path}: is not a text file; save it as CSV")
+            if found and self._is_heading(max(found)[2]) and _is_row(line, len(max(found)[2])):
+                break
             for delimiter in DELIMITERS:
-                typed = _cells(line.lstrip("#% "), delimiter)
-                if any(typed) and not any(map(_is_number, typed)) and re.search(r"[^\W\deE]", line):
-                    names = [spelled.get(each) or spelled.get(fold(each), each) for each in typed]
-                    matches = sum(name in known for name in names)
+                names = self._names_in(line, delimiter)
+                if any(names) and not any(map(_is_number, names)) and re.search(r"[^\W\deE]", line):
+                    matches = sum(name in self._spelled for name in names)
                     others = sum(map(bool, names)) - matches
                     rank = (matches, -others, number) if matches else (0, -number, others)
                     found.append((rank, number, names, delimiter))
         if not found:
             raise InputError(f"{self.path}: has no column names; add a first line such as t,eps_g")
         return max(found, key=lambda each: each[0])[1:]
+
+    def _is_heading(self, names: Sequence[str]) -> bool:
+        return sum(name in self._spelled for name in names) > max(1, len(names) / 2)
+
+    def _is_repeated_header(self, line: str, number: int) -> bool:
+        """Tables may follow one another, if they have the same columns."""
+        for names in (self._names_in(line, delimiter) for delimiter in DELIMITERS):
+            if self._is_heading(names) and not any(map(_is_number, names)):
+                if [*filter(None, names)] == [*filter(None, self.names)]:
+                    return True
+                raise InputError(
+                    f"{self.path}:{number}: starts a table with other columns; join the two"
+                )
+        return False
+
+    def _names_in(self, line: str, delimiter: str) -> list[str]:
+        typed, spelled = _cells(line.lstrip("#% "), delimiter), self._spelled
+        return [spelled.get(each) or spelled.get(fold(each), each) for each in typed]
 
     def columns(self, wanted: Collection[str], most_rows: int | None = None) -> dict[str, Array]:
         """Floats, with NaN for a blank. A column with any text holds objects, of both kinds."""
@@ -132,7 +162,10 @@ class TextTable:
         """A shortcut for lines like their first and last. A cell that all share is given once."""
         between = re.escape(self._delimiter)
         first, last = (next(_split([line], self._delimiter)) for line in (text[0], text[-1]))
-        if not (len(first) == len(last) == len(self.names) and _holds_values(first)):
+        if (
+            not (len(first) == len(last) == len(self.names) and _holds_values(first))
+            or self._header in text
+        ):
             return []
         varies = [one != other for one, other in zip(first, last, strict=True)]
         cells = [
@@ -151,11 +184,17 @@ class TextTable:
     def _any(self, text: list[str], lines: Array) -> tuple[list[Sequence[str]], Array]:
         """Each column's cells and their lines, without empty rows and comments."""
         rows, width = list(_split(text, self._delimiter)), len(self.names)
-        kept = [index for index, row in enumerate(rows) if _holds_values(row)]
+        kept = [
+            index
+            for index, (row, line) in enumerate(zip(rows, text, strict=False))
+            if not (_may_be_header(line) and self._is_repeated_header(line, lines[index]))
+            and _holds_values(row)
+        ]
         for index in kept:
             row = rows[index]
             if any(self.names[len(row) :]) or "".join(row[width:]).strip():
-                mend = DECIMAL_COMMA if len(row) > width else "it may be cut short"
+                surplus = DECIMAL_COMMA if self._delimiter == "," else "give every column a name"
+                mend = surplus if len(row) > width else "it may be cut short"
                 place = f"{self.path}:{lines[index]}"
                 raise InputError(f"{place}: has {len(row)} cells under {width} columns; {mend}")
         padded = ((rows[index] + [""] * width)[:width] for index in kept)

@@ -102,4 +102,6 @@ def _own_data(spec: Spec) -> list[DataBlock]:
         evaluate.check(spec.model, *(each.block.points for each in found))
     except InputError as error:
         raise InputError(f"{spec.data}: {error}") from None
+    for name in {each.observable for each in found}.difference(spec.observables):
+        log.warning("%s: %s has no panel, so its rows are not drawn; add one", spec.data, name)
     return found

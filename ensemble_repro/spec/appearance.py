@@ -116,6 +116,7 @@ class FigureOptions(Section):
     legend: Annotated[str, Place()] | None = None
     title: bool | None = None
     conditions: bool | None = None
+    data_label: Annotated[str, LABEL] | None = None
 
     @property
     def points_wide(self) -> float | None:
