@@ -83,17 +83,18 @@ def false_alarms(seeds: int) -> None:
 
 
 def catches(seeds: int) -> None:
-    def row(name: str, specs: Sequence[Any], wrong: str, error: float) -> None:
+    def row(name: str, specs: Sequence[Any], wrong: str, error: float, **changes: Any) -> None:
         counts = []
         for sign in 1, -1:
             factors: Mapping[str, float] = {wrong: 1 + sign * error}
             with simulating_with(**factors):
-                counts.append(verdicts(specs, seeds)[MISMATCH])
+                counts.append(verdicts(specs, seeds, **changes)[MISMATCH])
         print(f"| {name} | {wrong} | {error:.1%} | {min(counts)} of {seeds} |", flush=True)
 
     print("\n| what is checked | wrong value | off by | caught on seeds |\n|---|---|---|---|")
     for name, spec in SPECS.items():
-        row(name, [spec], "eta", 0.05)
+        row(f"{name}, N = 2000, 32 runs", [spec], "eta", 0.05)
+        row(f"{name}, N = 100, 1,000 runs", [spec], "eta", 0.05, N=100, runs=1000)
     row("time-domain/fig4", ["time-domain/fig4"], "eta", 0.03)
     for wrong, error in ("eta", 0.003), ("sigma_J2", 0.05), ("sigma_J2", 0.1):
         row("the eleven figures", ["time-domain", "ensemble-teachers"], wrong, error)

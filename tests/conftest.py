@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from pathlib import Path
@@ -6,7 +7,8 @@ import pytest
 from click.testing import CliRunner
 from ensemble_repro.cli import repro as command
 
-# As in the command, so that the tests' processes do not fight over the cores.
+# As in the command: processes do not fight over the cores, and compiling collects less garbage.
+gc.set_threshold(200_000)
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 SMALL_SPEC = """\

@@ -79,3 +79,27 @@ def test_a_fading_rate_takes_a_linear_student_all_the_way(schedule):
 def test_a_limit_that_cannot_be_found_is_refused():
     with pytest.raises(InputError, match="settles too slowly"):
         theory(T, rule="hebb", eta=1, t=inf, schedule="power", tau=1, power=0.99)
+
+
+@pytest.mark.parametrize(
+    ("model", "given", "count"),
+    [
+        (E, {"eta": 1, "K": 10, "R_B": 0.7, "q": 0.49, "t": inf, "dt": 10}, "brothers"),
+        (T, {"eta": 1, "sigma_B2": 0.2, "t": inf, "dt": inf}, "K"),
+        (T, {"eta": 1, "sigma_B2": 0.2, "t": 10, "dt": 50}, "K"),
+    ],
+)
+def test_an_endless_vote_does_not_weigh_brothers_by_their_length(model, given, count):
+    few, many, endless = theory(model, rule="adatron", **given, **{count: [31, 93, inf]})["eps_g"]
+    assert endless == pytest.approx(many - (few - many) / 2, abs=1e-3)
+
+
+def test_a_formula_that_hides_a_limit_is_refused():
+    with pytest.raises(InputError, match="4/K is 0 at K=inf"):
+        theory(T, eta=1, t=5, dt="4/K", K=[100, inf])
+
+
+def test_endless_students_with_their_own_examples_learn_while_each_diverges():
+    given = {"eta": 2.5, "K": inf, "examples": "own", "schedule": "power", "tau": 1e4}
+    found = theory(SPACE, t=[100, 1000, inf], sigma_B2=0.2, **given)
+    assert found["eps_g"] == pytest.approx(0.1)

@@ -240,3 +240,13 @@ def test_many_brothers_let_a_perceptron_student_beat_its_teachers_for_good():
     found = theory(E, brothers=[1, inf], **given)
     assert found["eps_g"] == pytest.approx([0.253, 0.099], abs=5e-4)
     assert found["eps_B"] == pytest.approx(found["eps_g"][0])
+
+
+@pytest.mark.parametrize("first", [1, 2])
+def test_a_member_of_no_length_abstains_from_any_vote(first):
+    given = {"rule": "hebb", "eta": 1, "l_0": 0}
+    alone = theory(T, t=5, **given)["eps_g"]
+    for times, weights in ([0, 5], [first, 1]), ([0, 5, 6], [first, 1, 0]):
+        assert theory(T, times=times, weights=weights, **given)["eps_g"] == pytest.approx(
+            alone, abs=2e-4
+        )

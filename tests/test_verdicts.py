@@ -59,6 +59,17 @@ def test_runs_that_leave_a_plateau_cannot_be_judged(N):
     assert [point["judged"] for point in found["points"]][::11] == [True, False]
 
 
+@pytest.mark.parametrize(("eta", "R_0"), [(10, 0.99), (1, 0.99999), (1, 1 - 1e-13)])
+def test_runs_that_wait_for_their_first_mistakes_cannot_be_judged(eta, R_0):
+    spec = transient("time-domain", {"rule": "perceptron", "eta": eta, "R_0": R_0})
+    assert verdicts(spec, N=100, runs=4000, t=[0.2, 0.5]) == ["cannot judge"]
+
+
+def test_a_committee_that_starts_without_chance_is_judged_from_the_start():
+    spec = transient("committee", {"K": 2, "M": 2, "R_0": 1, "sigma_B2": 0.1}, simulation={})
+    assert verdicts(spec, t=[0, 1]) == ["agrees"]
+
+
 def test_runs_that_are_all_equal_are_no_mismatch():
     spec = {"model": "time-domain", "parameters": {"eta": 1, "inputs": "binary"}, "x": {"t": [10]}}
     [(verdict, reason)] = outcomes(spec, N=2, engine="direct")

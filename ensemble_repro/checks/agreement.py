@@ -75,6 +75,8 @@ class Agreement:
         self.limits = statistics.threshold(counted, comparisons)[self.owners]
         doubts = column("doubt").astype(object)
         doubts[(doubts == "") & ~np.isfinite(self.residuals)] = DIVERGED
+        is_past = (doubts == "") & (abs(self.residuals) > self.limits)
+        doubts[is_past] = column("excuse")[is_past]
         # A doubt about one of a point's quantities is a doubt about the point.
         self.doubts = np.full(len(self.points), "", dtype=object)
         doubted = np.flatnonzero(doubts != "")[::-1]

@@ -13,6 +13,7 @@ import numpy as np
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
+from ensemble_repro.learning.readouts import disagreement
 from ensemble_repro.models import Parameter, Point
 from ensemble_repro.runner.measurement import Measurement
 from ensemble_repro.simulation.trajectory import Sampling
@@ -23,6 +24,9 @@ from ensemble_repro.spec.points import Block
 from ensemble_repro.theories import evaluate
 
 LARGER = 4
+# A gap that falls to this share at the larger size is taken to vanish, as one of 1/√N does.
+SHRUNK = 0.6
+FEW_MISTAKES = 30
 # Of the measured bias, this share is allowed for the terms in 1/N² and beyond.
 HIGHER_ORDERS = 0.1
 # A committee's start is moved by so many of its own standard deviations, to see what follows. One
@@ -31,6 +35,11 @@ JOLTS = 0.4, 0.8, 1.5
 UNSETTLED = (
     "the finite size has not settled: as N grows, the mean moves by more than a run's scatter, or "
     "by a fifth; raise N"
+)
+IRREGULAR = "the finite size has not settled: the gap shrinks with N, but not yet as 1/N; raise N"
+WAITING = (
+    "the finite size has not settled: the student starts so near the teacher that a run makes only "
+    "a few mistakes; raise N, or lower R_0"
 )
 UNSTABLE = (
     "the finite size has not settled: chance overlaps of order 1/√N grow until they choose the "
@@ -83,6 +92,7 @@ class Bias(NamedTuple):
     larger: Array  # the mean there
     larger_stderr: Array
     unforeseen: Array  # how far the theory itself says that the law b/N will miss
+    waits: Array  # whether the student starts so near the teacher that it waits for its mistakes
 
     def foresee(self, mean: Array) -> tuple[Array, Array]:
         """The mean at the smaller size from the larger alone, and its error."""
@@ -102,6 +112,11 @@ class Bias(NamedTuple):
         is_unstable = self.unforeseen > np.hypot(stderr, self.foresee(mean)[1]) / 2 + 1e-7
         return np.select([is_unstable, is_unsettled], [UNSTABLE, UNSETTLED], "").astype(object)
 
+    def excuses(self, mean: Array) -> Array:
+        """Why a mean that misses the law b/N may yet tend to the theory, or else empty."""
+        shrinks = abs(self.larger - self.theory) < SHRUNK * abs(mean - self.theory)
+        return np.select([self.waits, shrinks], [WAITING, IRREGULAR], "").astype(object)
+
 
 class LargerSize:
     """Making one raises an `InputError` if the larger size is past a limit."""
@@ -111,13 +126,21 @@ class LargerSize:
     ) -> None:
         self.known, self.block, self.names = resizable(known), block, names
         self.N = block.points["N"]
-        self.growth, self.is_network = np.zeros(block.size), False
+        self.growth, self.chance, self.first_mistakes = np.zeros((3, block.size))
+        self.is_network = False
         for rows, group in known.model.groups(block.points):
             ensemble = known.model.build(group)
             # Unequal teachers in turn must have reached the same turn at both sizes.
             period = 1 if ensemble.teachers.are_alike else ensemble.teachers.period
             self.growth[rows] = 1 + period * math.ceil((LARGER - 1) / period)
-            self.is_network = ensemble.is_network
+            self.is_network, start, end = ensemble.is_network, ensemble.start, ensemble.brothers.end
+            along, scatter = start.along()[0], start.scatter(ensemble.units).max(axis=0)
+            self.chance[rows] = np.sqrt(np.maximum(scatter, np.minimum(end, 1)))
+            error = disagreement(
+                along, scatter, ensemble.teachers.mean_noise, ensemble.student_noise
+            )
+            is_near = (error < 0.25) & (not self.is_network)
+            self.first_mistakes[rows] = np.where(is_near, ensemble.N * end * error, np.inf)
         larger = resized(block, self.N * self.growth, rounded_at=self.N)
         self.measurement = simulation_of(self.known, larger, names, sampling)
 
@@ -134,11 +157,12 @@ class LargerSize:
 
         plain, unforeseen = theory(), np.zeros((len(self.names), 1))
         for size in JOLTS if self.is_network else ():
-            jolt = size * np.maximum(self.block.points["l_0"], 1) / np.sqrt(self.N)
+            jolt = size * self.chance / np.sqrt(self.N)
             missed = self.growth * shift(jolt / np.sqrt(self.growth)) - shift(jolt)
             unforeseen = np.maximum(unforeseen, abs(missed))
+        waits = self.first_mistakes < FEW_MISTAKES
         return {
-            name: Bias(plain[name], self.growth, *measured(self.measurement, name), missed)
+            name: Bias(plain[name], self.growth, *measured(self.measurement, name), missed, waits)
             for name, missed in zip(self.names, unforeseen, strict=True)
         }
 

@@ -47,6 +47,7 @@ class Reading(NamedTuple):
     floor: Real
     doubt: Array  # why a point cannot be judged, or else empty
     yardstick: str  # what `expected` is
+    excuse: Array | str = ""  # why a residual past its limit would be a doubt, and no mismatch
 
 
 class Trial(ABC):
@@ -129,11 +130,12 @@ class Simulated(Trial):
             mean, stderr = self._measured(name)
             expected, error = np.full((2, len(mean)), np.nan)
             doubt = _first(_imprecision(name, mean, stderr, self.runs), self.obstacle)
+            excuse: Array | str = ""
             if bias := biases.get(name):
-                expected, error = bias.foresee(mean)
+                (expected, error), excuse = bias.foresee(mean), bias.excuses(mean)
                 doubt = _first(bias.doubts(mean, stderr, self.runs), doubt)
             yardstick = "the theory with the bias that a larger N shows"
-            yield Reading(name, mean, stderr, expected, error, FLOOR, doubt, yardstick)
+            yield Reading(name, mean, stderr, expected, error, FLOOR, doubt, yardstick, excuse)
 
     def _exact_readings(self) -> Iterator[Reading]:
         exact = sizes.expected(self.known, self.block, ["distance", *self.names])
@@ -222,18 +224,22 @@ class Given(Trial):
         unbarred = np.where((stderr == 0) & (runs > 1), ALL_EQUAL, NO_BARS)
         doubt = np.where((stderr > 0) | (stderr == 0) & is_equal, "", unbarred)
         doubt = _first(doubt, self.obstacle)
+        excuse: Array | str = ""
         if self.larger and self.ours:
             bias, ours = self.larger.biases(self.known)[name], sizes.measured(self.ours, name)
             is_smooth = all(self.spec.model.observable(n).smooth for n in self.spec.beneath(name))
             expected, error = bias.correct(*ours) if is_smooth else ours
             doubt = _first(doubt, bias.doubts(*ours, self.ours.tally.runs))
+            # Our own runs at that N show whether the theory with its bias describes it at all.
+            is_like_ours = abs(mean - ours[0]) < 4 * np.hypot(stderr, ours[1])
+            excuse = np.where(is_like_ours | bias.waits, bias.excuses(ours[0]), "")
             spread = sizes.measured(self.ours, "distance")
             doubt = _first(doubt, _imprecision("eps_g", *spread, self.ours.tally.runs))
             yardstick = "the theory with the bias that our simulation shows at that N"
         doubt = _first(doubt, _imprecision(name, mean, stderr, runs))
         floor = DISTANCE_FLOOR + 1e-6 * abs(expected) * (stderr == 0)
         floor += FLOOR * (self.spec.beneath(name) != ("eps_g",))
-        yield Reading(name, mean, stderr, expected, error, floor, doubt, yardstick)
+        yield Reading(name, mean, stderr, expected, error, floor, doubt, yardstick, excuse)
 
 
 def simulated_trials(experiment: Experiment) -> Iterator[Trial]:

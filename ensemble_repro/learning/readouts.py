@@ -84,7 +84,8 @@ def _signs(of: Machines, points: votes.Points) -> Array:
         return 2 * votes.among(along, across, of.weights, truth_noise, noise, points)
     # Of two members the heavier decides, and equal ones are each right half of their ties.
     errors = disagreement(along, np.square(across).sum(axis=-1), truth_noise, noise)
-    deciding = of.weights >= of.weights.max(axis=-1, keepdims=True) * (1 - votes.TIE)
+    weights = of.weights * (members.any(axis=-1) | (noise > 0))  # a field of 0 abstains
+    deciding = weights >= weights.max(axis=-1, keepdims=True) * (1 - votes.TIE)
     return np.asarray(2 * (errors * deciding).sum(axis=-1) / deciding.sum(axis=-1))
 
 

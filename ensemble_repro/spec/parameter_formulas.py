@@ -134,6 +134,13 @@ def value_at(parameter: Parameter, formula: Formula, points: Point) -> Any:
             + ("use round(), or " * kind.whole + "change the formula"),
             parameter.name,
         )
+    for name in known.keys() - {"N"}:
+        if np.any((values == 0) & np.isinf(known[name])):
+            raise InputError(
+                f"{formula} is 0 at {name}=inf, which need not give the limit of large {name}; "
+                "use a finite value or, to spread brothers over a fixed time, t_end in place of dt",
+                parameter.name,
+            )
     return values if value.ndim else parameter.read(values[0])
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 
 import numpy as np
@@ -76,10 +76,11 @@ def _scan(
 
     def glance(rows: Array, low: int, high: int) -> None:
         """High rates are stiff and seldom best, so only those that may be get all their digits."""
-        with roughly() if np.isfinite(latest) else nullcontext():  # a limit needs every digit
+        # A limit needs every digit. A rate that is too wild to integrate ends the scan.
+        with roughly() if np.isfinite(latest) else nullcontext(), suppress(InputError):
             look(rows, low, high)
         rough = scan[rows, low - LOWEST : high + 1 - LOWEST]
-        at, place = np.nonzero(rough <= (1 + ROUGH) * scan[rows].min(axis=1, keepdims=True))
+        at, place = np.nonzero(rough < (1 + ROUGH) * scan[rows].min(axis=1, keepdims=True))
         scan[rows, low - LOWEST : high + 1 - LOWEST] = np.exp(
             np.round(np.log(rough) / ROUGH) * ROUGH
         )

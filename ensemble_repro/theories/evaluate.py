@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
@@ -37,7 +38,17 @@ def ensembles(model: Model, points: Point) -> Iterator[tuple[Array, Ensemble]]:
 
 @remembered
 def _best_rates(ensemble: Ensemble) -> Array:
-    return best_rates(ensemble, _errors_where_settling)
+    if not ensemble.is_network:
+        return best_rates(ensemble, _errors_where_settling)
+    if np.isfinite(np.minimum(ensemble.brothers.end, ensemble.schedule.end)).all():
+        rates = best_rates(ensemble, _errors_where_settling)
+        if _errors_where_settling(replace(ensemble, eta=rates)).all():
+            return rates
+    raise InputError(
+        "no rate can be told best for a committee this late, when its error has settled or is too "
+        "small to resolve; lower the time, or give a number",
+        "eta",
+    )
 
 
 def _errors_where_settling(ensemble: Ensemble) -> Array:

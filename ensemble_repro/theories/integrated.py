@@ -76,8 +76,8 @@ def overlaps(ensemble: Ensemble) -> Overlaps:
     growth, log_memory = (
         scaled(late_rates[each], brothers.spacing) for each in (LOG_SCALE, LOG_MEMORY)
     )
-    # Each brother's part in the sum, beside the next one's.
-    ratio = scaled(brothers.ratio, np.exp(-growth))
+    # Each brother's part in the sum, beside the next one's. In a vote, no length counts.
+    ratio = scaled(brothers.ratio, 1.0 if ensemble.readout.keeps_members else np.exp(-growth))
     if not ensemble.rule.linear and np.any((ratio > 1) & np.isfinite(start)):
         raise InputError(
             "the student shrinks so fast that the first brothers outweigh all the later ones; "
@@ -107,6 +107,8 @@ def _members(ensemble: Ensemble, times: Array, gaps: Array) -> tuple[Members, Ar
     arrives = ensemble.rule.linear & ensemble.schedule.fades & (ensemble.eta > 0) & np.isinf(times)
     systems = Systems(flow_of, learning, start, np.zeros(len(first)))
     states, late_rates = trace(systems, np.where(arrives | is_stuck[owner], 0.0, times), owner)
+    if ensemble.rule.linear:  # its mean only fades, and keeps its digits beside a diverging scatter
+        states[MEAN:] = start[MEAN:, None, owner] * np.exp(states[LOG_MEMORY])
     has_moved = states[LOG_SCALE] != start[LOG_SCALE, owner]
     is_there = (has_moved | ~is_empty[owner]) & ~arrives
     log_scale, scatter = np.where(is_there, states[LOG_SCALE], -np.inf), states[SCATTER] * is_there
