@@ -39,7 +39,7 @@ verify: $(READY)
 	$(BIN)/repro compare "$$scratch" figures
 
 test: $(DEV_READY)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: $(DEV_READY)
 	$(BIN)/ruff check .

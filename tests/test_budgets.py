@@ -126,7 +126,7 @@ def test_own_examples_average_away_what_shared_ones_leave():
     [
         (T, {"t": 50, "sigma_B2": 0.5}),
         (T, {"t": 1e5, "sigma_B2": 0.5}),
-        (T, {"t": 3000, "sigma_B2": 0.5, "schedule": "linear", "tau": 3000}),
+        (T, {"t": 30, "sigma_B2": 0.5, "schedule": "linear", "tau": 30}),
         (T, {"t": 50, "sigma_B2": 0.5, "schedule": "power", "tau": 0.01, "power": 0.5}),
         (T, {"t_end": 20, "K": 5, "weights": "optimal", **NOISY}),
         (T, {"t_end": 20, "K": inf, "weight_decay": 0.1, **NOISY}),
@@ -145,6 +145,13 @@ def test_the_optimal_rate_is_the_best_of_all(model, given):
     )
     assert found["eta"] == pytest.approx(best.x, rel=3e-4)
     assert found["eps_g"] == pytest.approx(best.fun, rel=1e-7)
+
+
+def test_rates_that_lie_decades_apart_are_integrated_together_as_they_are_alone():
+    given = {"t": 1e4, "sigma_B2": 0.5, "schedule": "linear", "tau": 1e4}
+    rates = np.geomspace(1e-6, 1.58, 32)
+    alone = [theory(T, eta=eta, **given)["eps_g"] for eta in rates[10::10]]
+    assert theory(T, eta=rates, **given)["eps_g"][10::10] == pytest.approx(alone, rel=1e-9)
 
 
 def test_many_optimal_weights_meet_the_conditions_of_a_minimum():

@@ -150,8 +150,8 @@ def test_a_claim_shows_the_value_that_its_simulation_is_tested_against(capsys):
 
 
 def test_the_report_is_whole_and_self_contained(repro):
-    repro("report")
-    page = Path("figures/report.html").read_text(encoding="utf-8")
+    repro("report", "--runs", 16)
+    page = Path("figures/report_runs=16.html").read_text(encoding="utf-8")
     assert page.count("data:image/png") == page.count("<svg") == 11
     assert page.count('class="finding"') == len(CLAIMS)
     assert not re.findall(r'(?:src|href)="(?!data:|#)|<script|url\(', page)

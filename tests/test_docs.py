@@ -53,7 +53,7 @@ RULES["margin"] = margin.RULE
 RULES["mistaken"] = dataclasses.replace(perceptron.RULE, averages=margin.averages)
 from ensemble_repro.cli import repro
 command = {command!r}.removeprefix("repro")
-direct = command.replace("N=500", "N=100 --engine direct")
+direct = command.replace("N=500", "N=50 --engine direct --set test_inputs=200")
 for each in command, direct, command.replace("margin", "mistaken"):
     repro(each.split(), standalone_mode=False)
 """

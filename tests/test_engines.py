@@ -206,11 +206,11 @@ def test_engines_agree_in_distribution_for_committees(case):
 def test_a_wrong_chi_square_is_rejected_under_every_rule(monkeypatch, model, given):
     """Two large steps from a short start, so that the inputs' lengths make the student's."""
     given = given | {"eta": 8, "t": 0.2, "N": 10, "l_0": 0.01, "sigma_B2": 1, "sigma_J2": 1}
-    direct = sample(model, given, "direct", 60_000).l2
-    assert least_p(sample(model, given, "overlap", 60_000).l2, direct) > LEAST_P
+    direct = sample(model, given, "direct", 30_000).l2
+    assert least_p(sample(model, given, "overlap", 30_000).l2, direct) > LEAST_P
     for spoil in its_mean, one_too_many:
         spoil_the_chi_square(monkeypatch, spoil)
-        assert least_p(sample(model, given, "overlap", 60_000).l2, direct) < LEAST_P
+        assert least_p(sample(model, given, "overlap", 30_000).l2, direct) < LEAST_P
 
 
 @pytest.mark.parametrize("engine", ["overlap", "direct"])

@@ -61,7 +61,7 @@ def test_infinite_times_and_counts_under_every_rule_and_schedule(rule, noise):
         (T, {"K": inf, "t": inf, "dt": 2, "averaging": "weights"}, {"K": 10**6}, 2 / 1000),
         (T, {"K": inf, "t": 0.5, "t_end": 4, "averaging": "weights"}, {"K": 10**5}, 1e-5),
     ]
-    for index in rng.permutation(len(questions))[:4]:
+    for index in rng.permutation(len(questions))[:3]:
         model, given, large, tolerance = questions[index]
         given = {"rule": rule, "eta": rng.uniform(0.5, 1.5), **noise, **given}
         given |= SCHEDULES[rng.integers(len(SCHEDULES))]

@@ -194,22 +194,21 @@ def test_a_terminal_shows_the_time_left(executable):
     assert b"Simulating" in shown and b"%" in shown
 
 
-def test_it_works_with_nowhere_to_cache():
+def test_it_works_with_nowhere_to_cache(monkeypatch, caplog):
     """A file stands where each folder would go, which stops even root."""
     Path("blocked").touch()
     nowhere = dict.fromkeys(
         ["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], f"{Path.cwd()}/blocked/home"
     )
     env = os.environ | nowhere | {"NUMBA_CACHE_LOCATOR_CLASSES": "UserWideCacheLocator"}
-    del env["REPRO_CACHE_DIR"]
     script = (
-        "import ensemble_repro as er; from ensemble_repro.simulation import compiling, vectors\n"
-        "import numpy as np; compiled = compiling.compiled(vectors.dot, np.ones(1), np.ones(1))\n"
-        "assert type(compiled._cache).__name__ == 'NullCache'\n"
-        "print(er.simulate('time-domain', eta=1, t=1, N=20, engine='direct').mean('l'))"
+        "import numpy as np; from ensemble_repro.simulation import compiling, vectors\n"
+        "x = np.full(1, 3.0); dot = compiling.compiled(vectors.dot, x, x)\n"
+        "print(type(dot._cache).__name__, dot(x, x))"
     )
-    done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True)
-    assert float(done.stdout) == er.simulate("time-domain", eta=1, t=1, N=20, engine="direct").mean(
-        "l"
-    )
-    assert "not being kept" in done.stderr
+    assert subprocess.check_output([sys.executable, "-c", script], env=env) == b"NullCache 9.0\n"
+    given = {"eta": 1, "t": 1, "N": 20}
+    kept = er.simulate("time-domain", **given).mean("l")
+    monkeypatch.setenv("REPRO_CACHE_DIR", "blocked/store")
+    assert er.simulate("time-domain", **given).mean("l") == kept
+    assert "not being kept" in caplog.text

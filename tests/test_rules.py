@@ -183,7 +183,10 @@ def test_optimal_weights_of_a_sign_match_a_general_minimiser(rule):
         ({"weights": "optimal"}, "a vote has no optimal weights"),
         ({"K": 257}, "brothers in a vote is past the limit of 256"),
         ({"K": inf, "weights": {"ema": 0.5}}, "limit of a vote"),
-        ({"K": inf, "rule": "adatron", "sigma_B2": 0.3}, "first brothers outweigh"),
+        (
+            {"K": inf, "rule": "adatron", "sigma_B2": 0.3, "averaging": "weights"},
+            "first brothers outweigh",
+        ),
         ({"schedule": "optimal"}, "only for the gradient rule"),
     ],
 )
