@@ -11,6 +11,7 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import NUMERAL
 from ensemble_repro.results.result import Result, cell
 from ensemble_repro.results.saved import read_result
+from ensemble_repro.theories.networks import RESOLUTION
 
 TOLERANCE = 1e-9
 ROWS_SHOWN = 3
@@ -72,7 +73,9 @@ def _agrees(ours: Result, theirs: Result, name: str) -> Array:
     if name in ("value", "stderr"):
         # A mean near 0 is rounded on the scale of its runs, and their scatter on that of the mean.
         scale = np.fmax(np.abs(ours.table["value"]), ours.table["stderr"])
-    close = np.isfinite(scale) & (np.abs(one - other) <= TOLERANCE * scale)
+    # A committee's error is a difference of terms near 1, and is known no better than this.
+    floor = RESOLUTION * (name == "value" and ours.spec.model.name == "committee")
+    close = np.isfinite(scale) & (np.abs(one - other) <= TOLERANCE * scale + floor)
     return np.asarray(close | (one == other) | (np.isnan(one) & np.isnan(other)))
 
 

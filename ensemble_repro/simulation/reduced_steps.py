@@ -21,6 +21,7 @@ from ensemble_repro.simulation.course import (
     respond,
     teacher_output,
 )
+from ensemble_repro.simulation.frames import DEPENDENT
 
 
 @inline
@@ -141,9 +142,12 @@ def _stray(
             spare[s] = sine * own + cosine * spare[s]
     for s in range(size):
         spare[s] += length * f[s]
+    longest = 0.0
     for axis in range(size):
         length = math.sqrt(triangle[axis, axis] ** 2 + spare[axis] ** 2)
-        if length == 0:
+        longest = max(longest, length)
+        if length <= DEPENDENT * longest:  # rounding must not choose an angle
+            triangle[axis, axis] = 0.0
             continue
         cosine, sine = triangle[axis, axis] * (1 / length), spare[axis] * (1 / length)
         triangle[axis, axis] = length
