@@ -3,6 +3,7 @@
 Usage: python -m benchmarks.error_rates [SEEDS]
 """
 
+import math
 import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -66,20 +67,16 @@ def false_alarms(seeds: int) -> None:
     print(
         "| what is checked | seeds | agrees | cannot judge | false alarm |\n|---|---|---|---|---|"
     )
+    some, few = math.ceil(seeds / 3), math.ceil(seeds / 6)  # for the rows that take longer
     for name, spec in SPECS.items():
-        row(f"{name}, N = 2000, 32 runs", [spec], seeds)
-        row(
-            f"{name}, N = 100, 10,000 runs",
-            [spec],
-            seeds if name in SIGN_RULES else 1 + seeds // 6,
-            N=100,
-            runs=10_000,
-        )
+        usual, precise = (seeds, seeds) if name in SIGN_RULES else (some, few)
+        row(f"{name}, N = 2000, 32 runs", [spec], usual)
+        row(f"{name}, N = 100, 10,000 runs", [spec], precise, N=100, runs=10_000)
     for N in 100, 1000:
-        row(f"a committee leaving its plateau, N = {N}", [ESCAPE], seeds, N=N)
+        row(f"a committee leaving its plateau, N = {N}", [ESCAPE], few, N=N)
     for N in 200, 100, 50, 20:  # without noise, a smaller N makes the runs more skewed
         row(f"gradient rule without noise, N = {N}", ["time-domain/fig2"], seeds, N=N, eta=1)
-    row("the eleven figures and the claims", [], seeds)
+    row("the eleven figures and the claims", [], some)
 
 
 def catches(seeds: int) -> None:
@@ -96,11 +93,11 @@ def catches(seeds: int) -> None:
         row(f"{name}, N = 2000, 32 runs", [spec], "eta", 0.05)
         row(f"{name}, N = 100, 1,000 runs", [spec], "eta", 0.05, N=100, runs=1000)
     row("time-domain/fig4", ["time-domain/fig4"], "eta", 0.03)
-    for wrong, error in ("eta", 0.003), ("sigma_J2", 0.05), ("sigma_J2", 0.1):
+    for wrong, error in ("eta", 0.003), ("sigma_J2", 0.05):
         row("the eleven figures", ["time-domain", "ensemble-teachers"], wrong, error)
 
 
 if __name__ == "__main__":
     count = int(sys.argv[1]) if sys.argv[1:] else 300
     false_alarms(count)
-    catches(max(count // 6, 1))
+    catches(math.ceil(count / 15))

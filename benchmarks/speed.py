@@ -39,10 +39,11 @@ def simulation(model: str, cores: str = "fresh", **values: Any) -> Ways:
     ]
 
 
-def sweep(engine: str, t: float) -> Ways:
+def sweep(rates: list[float], t: float, engine: str = "overlap", **more: Any) -> Ways:
+    """As a spec, since `eval` would work out the exact mean as well."""
     settings = {"runs": 1, "engine": engine}
-    spec = {"model": "time-domain", "parameters": {"t": t, **NOISY}, "x": {"eta": RATES}}
-    values = {"t": t, "eta": RATES, **NOISY, **settings}
+    spec = {"model": "time-domain", "parameters": {"t": t, **NOISY, **more}, "x": {"eta": rates}}
+    values = {"t": t, "eta": rates, **NOISY, **more, **settings}
     return [
         lambda: command_line("run spec.yaml --no-cache --jobs 1", spec | {"simulation": settings}),
         lambda: python_api(f"er.simulate('time-domain', resources=one_core, **{values})"),
@@ -97,15 +98,15 @@ def steps() -> Iterator[Row]:
         return row(work, count, simulation(model, "one_core", **values))
 
     yield run("gradient rule, one teacher", T, 4e8, **NOISY)
-    yield run("the same, 30 teachers", E, 4e7, **TEACHERS)
-    yield row("the same, each of 20 rates", 20 * 2e8, sweep("overlap", 1e5))
-    yield run("the same, a power schedule", T, 2e8, schedule="power", tau=10, **NOISY)
+    yield run("the same, 30 teachers", E, 6e7, **TEACHERS)
+    yield row("the same, each of 20 rates", 20 * 2e8, sweep(RATES, 1e5))
+    yield row("the same, a power schedule", 4e8, sweep([1], 2e5, schedule="power", tau=10))
     yield run("perceptron rule without noise", T, 4e8, rule="perceptron")
     for rule in "hebb", "perceptron", "adatron":
-        yield run(f"`{rule}` with noise", T, 2e8, rule=rule, **NOISY)
-    yield run("committee, K = M = 3", "committee", 2e7, eta=0.5, K=3, M=3)
+        yield run(f"`{rule}` with noise", T, 4e8, rule=rule, **NOISY)
+    yield run("committee, K = M = 3", "committee", 5e7, eta=0.5, K=3, M=3)
     yield run("direct engine, one rate", T, 6e5, engine="direct", **NOISY)
-    yield row("direct engine, each of 20", 20 * 4e5, sweep("direct", 200))
+    yield row("direct engine, each of 20", 20 * 4e5, sweep(RATES, 200, "direct"))
 
 
 def jobs() -> Iterator[Row]:
