@@ -36,14 +36,18 @@ ESCAPE = transient("committee", K=2, M=2, eta=1.5) | {"x": {"t": [5, 10, 20, 30,
 @contextmanager
 def simulating_with(eta: float = 1.0, sigma_J2: float = 1.0) -> Iterator[None]:
     """The engines are given these multiples of the values that the theory has."""
-    honest = engines._course
+    honest = engines.simulate
 
-    def misled(trajectory: Trajectory, lanes: Sequence[Lane], meter: Any) -> Any:
+    def misled_lane(lane: Lane) -> Lane:
+        on_outputs = tuple(each * sigma_J2 for each in lane.member_noise)
+        return lane._replace(eta=lane.eta * eta, member_noise=on_outputs)
+
+    def misled(trajectory: Trajectory, lanes: Sequence[Lane], *rest: Any) -> Any:
         noise = trajectory.learning.student_noise * sigma_J2
         trajectory = replace(trajectory, learning=replace(trajectory.learning, student_noise=noise))
-        return honest(trajectory, [lane._replace(eta=lane.eta * eta) for lane in lanes], meter)
+        return honest(trajectory, [*map(misled_lane, lanes)], *rest)
 
-    with mock.patch.object(engines, "_course", misled):
+    with mock.patch.object(engines, "simulate", misled):
         yield
 
 
