@@ -15,37 +15,24 @@ from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.models import Point, point_columns
-from ensemble_repro.plotting.embedding import draw, notebook_picture
+from ensemble_repro.plotting.embedding import draw as draw
+from ensemble_repro.plotting.embedding import notebook_picture
 from ensemble_repro.reports.page import write_report
 from ensemble_repro.results.result import Result
-from ensemble_repro.results.saved import load
+from ensemble_repro.results.saved import load as load
 from ensemble_repro.runner.execute import Resources, collect_runs
 from ensemble_repro.runner.experiment import Experiment
 from ensemble_repro.runner.measurement import simulate_all
-from ensemble_repro.runner.publish import save
+from ensemble_repro.runner.publish import save as save
 from ensemble_repro.runner.requests import check_points, plan
 from ensemble_repro.runner.summary import scatter, standard_error
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.changes import change_all, read_setting
-from ensemble_repro.spec.keywords import chosen, read_keywords, theory
+from ensemble_repro.spec.keywords import chosen, read_keywords
+from ensemble_repro.spec.keywords import theory as theory
 from ensemble_repro.spec.load import find
 from ensemble_repro.spec.reader import Origin
 from ensemble_repro.spec.spec import SimulationSpec, Spec, parse
-
-__all__ = [
-    "Audit",
-    "Resources",
-    "Result",
-    "Simulation",
-    "check",
-    "draw",
-    "load",
-    "report",
-    "run",
-    "save",
-    "simulate",
-    "theory",
-]
 
 StrPath = str | os.PathLike[str]
 
