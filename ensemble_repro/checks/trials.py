@@ -81,9 +81,11 @@ class Trial(ABC):
     def curves(self, names: Sequence[str]) -> dict[str, Array]:
         """At each point. On a curve of finite N without an exact mean, that is the one for inf."""
         block, known = self.on_curve, self.spec.known
-        own, large = (known.theory(names, b.asked) for b in (block, sizes.resized(block, math.inf)))
-        zeros = np.zeros(block.size)
-        return {n: np.where(np.isnan(own[n]), large[n], own[n]) + zeros for n in names}
+        found = known.theory(names, block.asked)
+        if any(np.isnan(found[name]).any() for name in names):
+            large = known.theory(names, sizes.resized(block, math.inf).asked)
+            found = {n: np.where(np.isnan(found[n]), large[n], found[n]) for n in names}
+        return {name: found[name] + np.zeros(block.size) for name in names}
 
     def _other_draws(self, number: int) -> Sampling:
         return replace(self.sampling, seed=self.sampling.seed + number * 2**140)
