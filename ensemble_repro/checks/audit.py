@@ -111,12 +111,14 @@ class Audit:
             return "Not passed."
         points = sum(len(agreement.points) for agreement in self.agreements)
         sources = {agreement.source for agreement in self.agreements}
-        kind = "simulated " * (sources == {"simulation"})
-        said = [f"{points} {kind}points agree with the theory in {self.comparisons} comparisons"]
-        said = said * bool(points) + ["the saved theory is right"] * ("saved table" in sources)
-        said += [f"the {len(self.findings)} claims have their documented verdicts"] * bool(
-            self.findings
-        )
+        counted = f"{points} simulated points" if sources == {"simulation"} else f"{points} points"
+        said = []
+        if points:
+            said.append(f"{counted} agree with the theory in {self.comparisons} comparisons")
+        if "saved table" in sources:
+            said.append("the saved theory is right")
+        if self.findings:
+            said.append(f"the {len(self.findings)} claims have their documented verdicts")
         return f"Passed: {', and '.join(said)}."
 
     def __repr__(self) -> str:
