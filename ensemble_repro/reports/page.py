@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
 
 from ensemble_repro.checks import statistics
@@ -38,6 +37,8 @@ def _name(specs: Sequence[Spec], of_the_papers: bool) -> str:
 def write_report(
     subjects: Sequence[Subject], with_claims: bool, folder: Path, force: bool, resources: Resources
 ) -> tuple[Audit, Path]:
+    import jinja2  # here, so that the rest of the API need not load it
+
     specs = [subject.experiment.spec for subject in subjects]
     path = folder / _name(specs, with_claims)
     write = files.claim_page(path, specs, force)
