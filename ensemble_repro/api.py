@@ -18,8 +18,8 @@ from ensemble_repro.models import Point, point_columns
 from ensemble_repro.plotting.embedding import draw as draw
 from ensemble_repro.plotting.embedding import notebook_picture
 from ensemble_repro.reports.page import write_report
+from ensemble_repro.results.reading import load as load
 from ensemble_repro.results.result import Result
-from ensemble_repro.results.saved import load as load
 from ensemble_repro.runner.execute import Resources, collect_runs
 from ensemble_repro.runner.experiment import Experiment
 from ensemble_repro.runner.measurement import simulate_all
@@ -31,8 +31,8 @@ from ensemble_repro.spec.changes import change_all, read_setting
 from ensemble_repro.spec.keywords import chosen, read_keywords
 from ensemble_repro.spec.keywords import theory as theory
 from ensemble_repro.spec.load import find
-from ensemble_repro.spec.reader import Origin
 from ensemble_repro.spec.spec import SimulationSpec, Spec, parse
+from ensemble_repro.spec.yaml_text import Origin
 
 StrPath = str | os.PathLike[str]
 

@@ -12,11 +12,11 @@ from ensemble_repro.checks.agreement import AGREES, Agreement
 from ensemble_repro.checks.claims import CLAIMS
 from ensemble_repro.checks.claims.findings import Claim, Finding
 from ensemble_repro.checks.claims.quantities import take_readings
-from ensemble_repro.checks.saved import SavedTable
+from ensemble_repro.checks.saved_table import SavedTable
 from ensemble_repro.checks.trials import Trial, given_trials, simulated_trials
 from ensemble_repro.errors import InputError
+from ensemble_repro.results.reading import read_result
 from ensemble_repro.results.result import Result
-from ensemble_repro.results.saved import read_result
 from ensemble_repro.runner.execute import Resources
 from ensemble_repro.runner.experiment import Experiment
 from ensemble_repro.runner.measurement import simulate_all

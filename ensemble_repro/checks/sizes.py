@@ -21,7 +21,7 @@ from ensemble_repro.spec.derived import Observables
 from ensemble_repro.spec.grids import SimulatedCurve
 from ensemble_repro.spec.parameter_formulas import at_infinite_size
 from ensemble_repro.spec.points import Block
-from ensemble_repro.theories import evaluate
+from ensemble_repro.theories import predictions
 
 LARGER = 4
 # A gap that falls to this share at the larger size is taken to vanish, as one of 1/√N does.
@@ -74,7 +74,7 @@ def expected(known: Observables, block: Block, names: Sequence[str]) -> dict[str
     observables = [name for name in names if name in known.names]
     found = known.theory(observables, block.asked) if observables else {}
     if len(observables) < len(names):
-        found = evaluate.expected_overlaps(known.model, block.points)._asdict() | found
+        found = predictions.expected_overlaps(known.model, block.points)._asdict() | found
     return {name: found[name] for name in names}
 
 

@@ -9,6 +9,7 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.brothers import Brothers
+from ensemble_repro.learning.machines import Machine
 from ensemble_repro.learning.readouts import Readout
 from ensemble_repro.learning.rules.base import Rule
 from ensemble_repro.learning.schedules import CONSTANT, Schedule
@@ -47,6 +48,7 @@ class Ensemble:
     which makes this a batch of points.
     """
 
+    machine: Machine
     rule: Rule
     eta: Real
     teachers: Teachers
@@ -70,23 +72,31 @@ class Ensemble:
 
     @property
     def is_network(self) -> bool:
-        return self.rule.unit_averages is not None
+        return self.machine.is_network
+
+    @property
+    def is_least_squares(self) -> bool:
+        """Whether a linear machine learns by the gradient rule, as in both papers.
+
+        That gives closed forms, an exact mean, and students whose mean is itself a student.
+        """
+        return self.machine.is_linear and self.rule.is_gradient
 
     @property
     def readout(self) -> Readout:
         apart = self.averaging == "outputs" and not np.all(self.is_lone)
-        return self.rule.of_outputs if apart else self.rule.of_weights
+        return self.machine.of_outputs if apart else self.machine.of_weights
 
     @property
     def is_lone(self) -> Array:
         """Where there is one member, whose weight is 1."""
         is_plain = self.brothers.count == 1 and not isinstance(self.brothers.weighting, tuple)
-        is_scaled = self.brothers.is_optimal and self.rule.linear
+        is_scaled = self.brothers.is_optimal and self.machine.is_linear
         return np.asarray((self.students == 1) & (is_plain and not is_scaled))
 
     def member_noise(self, squared_weights: Real) -> Real:
         """The variance of the noise on each of the readout's members (T Eq. 18), given ΣC_k²."""
-        if self.rule.linear and self.averaging == "outputs":
+        if self.machine.is_linear and self.averaging == "outputs":
             return squared_weights / self.students * self.student_noise
         return self.student_noise
 
@@ -126,7 +136,7 @@ class Ensemble:
 
     def check_rate(self) -> None:
         """A step may not overshoot so far that it turns the student round."""
-        grows_with_u = self.rule.linear or self.rule.scale_free
+        grows_with_u = self.rule.is_gradient or self.rule.scale_free
         pull = np.abs(self.eta) * self.schedule.largest * (grows_with_u + self.weight_decay)
         if np.any(pull >= self.N):
             scaled = self.schedule.largest != 1 or np.any(self.weight_decay)

@@ -15,7 +15,7 @@ from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning import votes
 
 
-class Machines(NamedTuple):
+class Vectors(NamedTuple):
     """Vectors on common orthonormal axes. Any leading axes of the arrays are a batch."""
 
     truth: Array  # [unit, axis]
@@ -29,7 +29,7 @@ class Machines(NamedTuple):
 class Readout:
     keeps_members: bool  # if not, the only member is their weighted mean
     # The error on Gaussian inputs. A vote asks for standard Gaussian points in so many dimensions.
-    error: Callable[[Machines, votes.Points], Array]
+    error: Callable[[Vectors, votes.Points], Array]
     # The error on one input, from the truth's noisy output, the members' and their weights.
     loss: Callable[[Array, Array, Array], Array]
     # What a unit adds to its machine's output, before the noise.
@@ -62,19 +62,19 @@ def network_error(gram: Array, units: int, weights: Array, noise: Real) -> Array
     )
 
 
-def _squared(of: Machines, points: votes.Points) -> Array:
+def _squared(of: Vectors, points: votes.Points) -> Array:
     residual = of.members[..., 0, 0, :] - of.truth[..., 0, :]
     return np.asarray(np.square(residual).sum(axis=-1) + of.truth_noise + of.member_noise)
 
 
-def _networks(of: Machines, points: votes.Points) -> Array:
+def _networks(of: Vectors, points: votes.Points) -> Array:
     *batch, _, units, axes = of.members.shape
     rows = np.concatenate([of.members.reshape(*batch, -1, axes), of.truth], axis=-2)
     noise = of.truth_noise + np.square(of.weights).sum(axis=-1) * of.member_noise
     return network_error(rows @ rows.swapaxes(-1, -2), units, of.weights, noise)
 
 
-def _signs(of: Machines, points: votes.Points) -> Array:
+def _signs(of: Vectors, points: votes.Points) -> Array:
     length = np.linalg.norm(of.truth, axis=-1, keepdims=True)
     direction, members = of.truth / length, of.members[..., 0, :]
     along = (members * direction).sum(axis=-1)

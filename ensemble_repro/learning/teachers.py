@@ -8,7 +8,14 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array, Real
-from ensemble_repro.learning.likeness import ROUNDING, ByTeacher, Equal, Likeness, each_of, mean_of
+from ensemble_repro.learning.teacher_overlaps import (
+    ROUNDING,
+    ByTeacher,
+    Equal,
+    TeacherOverlaps,
+    each_of,
+    mean_of,
+)
 
 IDENTICAL = Equal(1.0)
 
@@ -19,7 +26,7 @@ class Teachers:
 
     count: Real = 1
     R: ByTeacher = 1.0
-    q: Likeness = IDENTICAL
+    q: TeacherOverlaps = IDENTICAL
     noise: ByTeacher = 0.0
     # Who gives an example: in-turn, random, or together as the units of one network.
     order: str = "in-turn"

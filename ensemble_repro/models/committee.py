@@ -9,8 +9,8 @@ from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.typed import Number, list_of
 from ensemble_repro.learning import observables
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.learning.likeness import Equal
 from ensemble_repro.learning.rules import committee
+from ensemble_repro.learning.teacher_overlaps import Equal
 from ensemble_repro.learning.teachers import Teachers
 from ensemble_repro.models import common, timing
 from ensemble_repro.models.base import Model, Parameter, Point

@@ -42,7 +42,7 @@ AVERAGING = Parameter(
     Word(("outputs", "weights")),
     default="outputs",
     idle=Idle(
-        lambda each: each.is_lone | (each.rule.linear & (each.student_noise == 0)),
+        lambda each: each.is_lone | (each.machine.is_linear & (each.student_noise == 0)),
         "the two ways are the same for one member, and for linear members without noise",
     ),
 )
@@ -110,6 +110,7 @@ def ensemble(
     """An optimal rate is NaN here, since it takes the theory."""
     rule = rule or RULES[point["rule"]]
     return Ensemble(
+        machine=rule.machine,
         rule=rule,
         eta=math.nan if isinstance(point["eta"], str) else point["eta"],
         teachers=teachers,
@@ -133,7 +134,7 @@ def _schedule(point: Point, rule: Rule, teachers: Teachers) -> schedules.Schedul
     if kind == "constant":
         return schedules.CONSTANT
     if kind == "optimal":
-        if not rule.linear or np.any(teachers.count != 1) or np.any(point["weight_decay"]):
+        if not rule.is_gradient or np.any(teachers.count != 1) or np.any(point["weight_decay"]):
             raise InputError(
                 "optimal is known only for the gradient rule, with one teacher and no weight "
                 "decay; use power or cosine, with eta: optimal",

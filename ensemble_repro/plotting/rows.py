@@ -6,9 +6,9 @@ from itertools import product
 
 import numpy as np
 
+from ensemble_repro.kinds.formula import Formula
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.results.result import Result
-from ensemble_repro.spec.formula import Formula
 from ensemble_repro.spec.spec import Curve
 
 POINTS = ("simulation", "data")

@@ -11,7 +11,7 @@ from ensemble_repro.plotting import wording
 from ensemble_repro.plotting.rulers import Ruler
 from ensemble_repro.results.result import Result
 from ensemble_repro.spec.appearance import AxisOptions
-from ensemble_repro.spec.layout import axis_options
+from ensemble_repro.spec.consistency import axis_options
 from ensemble_repro.spec.spec import Spec
 
 # Values beyond these overflow on their way to pixels.

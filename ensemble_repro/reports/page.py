@@ -12,10 +12,10 @@ from ensemble_repro.checks import statistics
 from ensemble_repro.checks.agreement import AGREES, Agreement
 from ensemble_repro.checks.audit import Audit, Subject, audit
 from ensemble_repro.checks.claims.findings import WRONG
-from ensemble_repro.plotting.studio import studio
+from ensemble_repro.plotting.drawing_pool import drawing_pool
 from ensemble_repro.results import files
+from ensemble_repro.results.reading import library_versions
 from ensemble_repro.results.result import Result, cell
-from ensemble_repro.results.saved import library_versions
 from ensemble_repro.runner.execute import Resources
 from ensemble_repro.spec.naming import shortened
 from ensemble_repro.spec.schema import Range
@@ -42,7 +42,7 @@ def write_report(
     specs = [subject.experiment.spec for subject in subjects]
     path = folder / _name(specs, with_claims)
     write = files.claim_page(path, specs, force)
-    with studio(resources.cores, len(specs)) as draw:
+    with drawing_pool(resources.cores, len(specs)) as draw:
         for subject in subjects:
             subject.experiment.solve()
         found = audit(subjects, with_claims, resources)

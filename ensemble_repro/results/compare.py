@@ -9,8 +9,8 @@ import numpy as np
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import NUMERAL
+from ensemble_repro.results.reading import read_result
 from ensemble_repro.results.result import Result, cell
-from ensemble_repro.results.saved import read_result
 from ensemble_repro.theories.networks import RESOLUTION
 
 TOLERANCE = 1e-9

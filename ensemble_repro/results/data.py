@@ -10,6 +10,7 @@ import numpy as np
 
 from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.formula import Formula
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import DECIMAL_COMMA, Number, Word, describe
 from ensemble_repro.models import Parameter
@@ -18,11 +19,10 @@ from ensemble_repro.results.matching import distinct, nearest
 from ensemble_repro.results.result import OPTIONAL_COLUMNS, SOURCES
 from ensemble_repro.results.text_table import TextTable, open_table
 from ensemble_repro.results.writing import real
-from ensemble_repro.spec.formula import Formula
 from ensemble_repro.spec.points import curves_of
-from ensemble_repro.spec.reader import read_yaml
 from ensemble_repro.spec.schema import RUNS, several
 from ensemble_repro.spec.spec import Spec
+from ensemble_repro.spec.yaml_text import read_yaml
 
 MEASURED = {"stderr": Number(least=0), "runs": RUNS}
 TIDY = "source", "observable", "value"

@@ -10,8 +10,8 @@ from ensemble_repro.results import ownership, stamp
 from ensemble_repro.results.compare import same_up_to_rounding
 from ensemble_repro.results.csv_table import csv_chunks
 from ensemble_repro.results.ownership import ANOTHER_SPECS, NOT_OURS, holds_something
+from ensemble_repro.results.reading import read_result
 from ensemble_repro.results.result import Result
-from ensemble_repro.results.saved import read_result
 from ensemble_repro.results.writing import ensure_writable, real, write_together
 from ensemble_repro.spec.record import ANY_SPEC, Record, open_record
 from ensemble_repro.spec.spec import Spec

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
+from ensemble_repro.kinds.formula import Formula
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import Word
 from ensemble_repro.models import Model
 from ensemble_repro.models.point_columns import objects
-from ensemble_repro.spec.formula import Formula
 from ensemble_repro.spec.parameter_formulas import read_value
 from ensemble_repro.spec.spec import Curve, Spec
 

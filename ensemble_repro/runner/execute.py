@@ -16,7 +16,7 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.runner.requests import Request
 from ensemble_repro.runner.store import Store, store_folder
 from ensemble_repro.runner.tasks import Batch, Task, batches, perform
-from ensemble_repro.simulation.meter import SHOULD_STOP, STEPS_TAKEN, new_meter
+from ensemble_repro.simulation.status import SHOULD_STOP, STEPS_TAKEN, new_status
 
 # How far work may run ahead of the oldest unfinished task.
 WINDOW_TASKS = 1024
@@ -50,7 +50,7 @@ class Resources:
 class _Pending:
     batch: Batch
     task: Task
-    meter: Array = field(default_factory=new_meter)
+    status: Array = field(default_factory=new_status)
     table: Array | None = None
 
     @property
@@ -63,7 +63,7 @@ class _Pending:
 
     @property
     def cost_done(self) -> float:
-        share = self.meter[STEPS_TAKEN] / max(1, self.task.ticks) if self.table is None else 1
+        share = self.status[STEPS_TAKEN] / max(1, self.task.ticks) if self.table is None else 1
         return float(share * self.task.cost)
 
 
@@ -128,7 +128,7 @@ class _Supplier:
     def start(self, pending: _Pending) -> None:
         pending.table = self._store.get(pending.key, pending.task.shape)
         if pending.table is None:
-            future = self._executor.submit(perform, pending.task, pending.meter)
+            future = self._executor.submit(perform, pending.task, pending.status)
             future.add_done_callback(lambda done: self._done.put((pending, done)))
 
     def wait_briefly(self) -> None:
@@ -178,4 +178,4 @@ def _in_order(
             yield oldest, table
     finally:
         for pending in window:
-            pending.meter[SHOULD_STOP] = 1
+            pending.status[SHOULD_STOP] = 1

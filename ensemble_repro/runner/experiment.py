@@ -9,17 +9,17 @@ import numpy as np
 from ensemble_repro.errors import InputError
 from ensemble_repro.models.point_columns import select
 from ensemble_repro.results.data import read_data
+from ensemble_repro.results.reading import library_versions
 from ensemble_repro.results.result import Result, tabulate
-from ensemble_repro.results.saved import library_versions
 from ensemble_repro.runner.measurement import Measurement
+from ensemble_repro.spec.consistency import check_layout
 from ensemble_repro.spec.data_points import DataBlock, data_blocks
 from ensemble_repro.spec.grids import simulated_curves
 from ensemble_repro.spec.idle import idle_parameters
 from ensemble_repro.spec.keywords import chosen
-from ensemble_repro.spec.layout import check_layout
 from ensemble_repro.spec.points import theory_blocks
 from ensemble_repro.spec.spec import SimulationSpec, Spec
-from ensemble_repro.theories import evaluate
+from ensemble_repro.theories import predictions
 
 log = logging.getLogger(__name__)
 
@@ -35,9 +35,9 @@ class Experiment(Measurement):
             check_layout(spec)
             self._theory = theory_blocks(spec)
             lines = [block.points for block in self._theory]
-            evaluate.check(spec.model, *lines)
+            predictions.check(spec.model, *lines)
             if consulted := [p for b in self._theory for p in known.consulted(names, b.asked)]:
-                evaluate.check(spec.model, *lines, *consulted)
+                predictions.check(spec.model, *lines, *consulted)
         simulation = spec.simulation or SimulationSpec(at=())
         grids = [("simulation", "at", index) for index in range(len(simulation.at))]
         with spec.locating(*grids, ("simulation", "at")):
@@ -99,7 +99,7 @@ def _own_data(spec: Spec) -> list[DataBlock]:
     table = read_data(spec.data, spec)
     try:
         found = data_blocks(spec, table)
-        evaluate.check(spec.model, *(each.block.points for each in found))
+        predictions.check(spec.model, *(each.block.points for each in found))
     except InputError as error:
         raise InputError(f"{spec.data}: {error}") from None
     for name in {each.observable for each in found}.difference(spec.observables):

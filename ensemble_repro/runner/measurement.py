@@ -18,7 +18,7 @@ from ensemble_repro.runner.tally import Tally
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.derived import Observables
 from ensemble_repro.spec.grids import SimulatedCurve
-from ensemble_repro.theories import evaluate
+from ensemble_repro.theories import predictions
 
 # Small tables are tallied together, up to about this many numbers.
 TALLIED_AT_ONCE = 2**17
@@ -38,7 +38,7 @@ class Measurement:
         self.known, self.defined = known, [name for name in names if name in known.defined]
         self.blocks = [block for curve in curves for block in curve.blocks]
         self.consulted = [p for each in self.blocks for p in known.consulted(names, each.asked)]
-        evaluate.check(model, *(block.points for block in self.blocks), *self.consulted)
+        predictions.check(model, *(block.points for block in self.blocks), *self.consulted)
         for block in self.blocks:
             check_points(model, block.points, sampling)
         self.points: list[Point] = []

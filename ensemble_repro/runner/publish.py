@@ -7,10 +7,10 @@ from concurrent.futures import Future
 from contextlib import closing
 from pathlib import Path
 
-from ensemble_repro.plotting.studio import studio
+from ensemble_repro.plotting.drawing_pool import drawing_pool
 from ensemble_repro.results import files
+from ensemble_repro.results.reading import read_result, stem_of
 from ensemble_repro.results.result import Result
-from ensemble_repro.results.saved import read_result, stem_of
 from ensemble_repro.results.writing import ensure_writable, real
 from ensemble_repro.runner.execute import Resources
 from ensemble_repro.runner.experiment import Experiment
@@ -34,7 +34,7 @@ def publish(
     ensure_writable(path for outputs in outputs_of.values() for path in outputs.paths)
     drawing: deque[tuple[Result, files.Outputs, Future[dict[str, bytes]]]] = deque()
     with (
-        studio(resources.cores, len(specs)) as draw,
+        drawing_pool(resources.cores, len(specs)) as draw,
         closing(simulate_all(experiments, resources)) as simulated,
     ):
         for experiment in experiments:  # the theory may still refuse, so it goes first

@@ -14,8 +14,8 @@ from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.readouts import Readout
 from ensemble_repro.models import Model, Point, point_columns
 from ensemble_repro.simulation.trajectory import Lane, Sampling, Trajectory
-from ensemble_repro.theories import evaluate
-from ensemble_repro.theories.catalog import weights_of
+from ensemble_repro.theories import predictions
+from ensemble_repro.theories.selection import weights_of
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def plan(
     depend on which others there are. The points must have passed `check_points`.
     """
     along: dict[tuple[Ensemble, Readout, float, int], list[_Reading]] = {}
-    for rows, ensemble in evaluate.ensembles(model, point_columns.stack(points)):
+    for rows, ensemble in predictions.ensembles(model, point_columns.stack(points)):
         learning, readings = replace(ensemble.learning, eta=0.0), _readings(ensemble, rows + first)
         firsts, kinds = batches.distinct(list(batches.arrays_in(learning)), len(rows))
         setups = [_plain(learning, row) for row in firsts.tolist()]
@@ -112,7 +112,7 @@ def _check_ensemble(ensemble: Ensemble, sampling: Sampling, has_end: bool) -> No
             key,
         )
     limits.require(np.max(end * N), limits.STEPS, "steps in one run", "lower the time or N", key)
-    if ensemble.own_examples or not ensemble.rule.linear:
+    if ensemble.own_examples or not ensemble.is_least_squares:
         what = "students that must each be simulated"
         limits.require(np.max(ensemble.students), limits.MEMBERS, what, "use fewer", "K")
     if sampling.is_literal:

@@ -43,13 +43,13 @@ class Task:
         return self.trajectory.ticks * len(self.runs)
 
 
-def perform(task: Task, meter: Array) -> Array:
+def perform(task: Task, status: Array) -> Array:
     """What a worker runs, here or on a cluster."""
     if task.code != fingerprint():
         raise ClusterError(mismatch("a worker", fingerprint(), task.code))
     from ensemble_repro.simulation.engines import simulate  # loads the compiler
 
-    table = simulate(task.trajectory, task.lanes, task.runs, meter)
+    table = simulate(task.trajectory, task.lanes, task.runs, status)
     return table if task.each_run else summarise(table[: len(Overlaps._fields)])
 
 

@@ -18,6 +18,7 @@ import numba
 from numba.extending import register_jitable
 
 from ensemble_repro.learning import observables
+from ensemble_repro.learning.machines import Machine
 from ensemble_repro.learning.rules.base import Rule
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -65,15 +66,17 @@ def _type_of(argument: Any) -> Any:
 
 
 @cache
-def for_rule(steps: Callable[..., int], rule: Rule, width: int) -> Callable[..., int]:
+def for_rule(
+    steps: Callable[..., int], machine: Machine, rule: Rule, width: int
+) -> Callable[..., int]:
     """An engine's steps, with the rule's parts, whether it is linear, and `width` as constants."""
-    step, activation, slope = map(_inlined, (rule.step, rule.activation, rule.slope))
-    linear = rule.linear
+    step, activation, slope = map(_inlined, (rule.step, machine.activation, machine.slope))
+    linear = machine.is_linear and rule.is_gradient
 
     def with_rule(arguments: tuple[Any, ...]) -> int:
         return steps((step, activation, slope), linear, width, *arguments)
 
-    with_rule.__name__ = f"{steps.__name__}_{rule.name}_{width}"
+    with_rule.__name__ = f"{steps.__name__}_{machine.name}_{rule.name}_{width}"
     with_rule.__doc__ = Path(inspect.getfile(rule.step)).read_text(encoding="utf-8")
     return with_rule
 

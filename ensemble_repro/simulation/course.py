@@ -12,7 +12,7 @@ from numpy.random import Generator
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.simulation.chi_square import ChiSquare
 from ensemble_repro.simulation.compiling import RuleParts, inline, spliced
-from ensemble_repro.simulation.meter import STEPS_TAKEN
+from ensemble_repro.simulation.status import STEPS_TAKEN
 from ensemble_repro.simulation.vectors import dot
 
 # Coordinates below this are set to zero before their squares turn denormal, and slow.
@@ -29,8 +29,8 @@ class Course(NamedTuple):
     factors: Array  # the schedule's, for one window of steps
     window: Array  # which one that is, as its only entry
     load_window: Callable[[int], None]
-    tick: int  # how many steps pass between looks at the meter; it divides a window
-    meter: Array
+    tick: int  # how many steps pass between looks at the status; it divides a window
+    status: Array
     teacher_noise: Array  # standard deviations, one a teacher
     teacher_units: int
     at_random: bool
@@ -61,7 +61,7 @@ class Workspace(NamedTuple):
 
 
 class Tick(NamedTuple):
-    """The steps between two looks at the meter."""
+    """The steps between two looks at the status."""
 
     teachers: Array  # [teacher, axis]
     vectors: Array  # [lane, vector, axis]
@@ -77,7 +77,7 @@ def begin_tick(course: Course, step: int, goal: int) -> slice:
     if course.is_scheduled and course.window[0] != step // size:
         course.load_window(step // size)
     count = min(goal - step, course.tick - step % course.tick)
-    course.meter[STEPS_TAKEN] += count
+    course.status[STEPS_TAKEN] += count
     return slice(step % size, step % size + count)
 
 

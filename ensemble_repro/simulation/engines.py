@@ -15,8 +15,8 @@ from ensemble_repro.simulation import compiling, direct, frames, reduced_steps
 from ensemble_repro.simulation.chi_square import chi_square
 from ensemble_repro.simulation.course import Course, Tick, Workspace
 from ensemble_repro.simulation.measuring import Block, Measurer
-from ensemble_repro.simulation.meter import SHOULD_STOP
 from ensemble_repro.simulation.runs import Records, Starts, run_block
+from ensemble_repro.simulation.status import SHOULD_STOP
 from ensemble_repro.simulation.trajectory import Lane, Trajectory
 
 # The schedule is worked out for this many steps at a time, few enough to stay in the cache.
@@ -24,18 +24,18 @@ WINDOW = 2**14
 WINDOW_LOADER = ctypes.CFUNCTYPE(None, ctypes.c_int64)
 
 
-def simulate(trajectory: Trajectory, lanes: Sequence[Lane], runs: range, meter: Array) -> Array:
+def simulate(trajectory: Trajectory, lanes: Sequence[Lane], runs: range, status: Array) -> Array:
     """As [field, lane, point, run]: `Overlaps`, then any matrices. `runs` must start a block."""
-    course, work = _course(trajectory, lanes, meter), _workspace(trajectory, len(lanes))
+    course, work = _course(trajectory, lanes, status), _workspace(trajectory, len(lanes))
     starts, snapshots = _starts(trajectory), trajectory.snapshots
     vectors = np.zeros((len(lanes), trajectory.vector_count, trajectory.axes))
-    records, measurer = _records(trajectory, lanes), Measurer(trajectory, lanes, meter)
+    records, measurer = _records(trajectory, lanes), Measurer(trajectory, lanes, status)
     tick, tables = Tick(vectors[0], vectors, 0, 0, course.factors), []
     for first in runs[:: trajectory.block]:
         rng = Generator(SFC64(SeedSequence(trajectory.sampling.seed, spawn_key=(first,))))
         # Teachers are drawn for a whole block, so that a run does not depend on how many follow.
         count = min(trajectory.block, runs.stop - first)
-        drawn = frames.Frames(*(each[:count] for each in _frames(rng, trajectory, meter)))
+        drawn = frames.Frames(*(each[:count] for each in _frames(rng, trajectory, status)))
         overlaps = np.zeros((count, *records.overlaps.shape[1:]))
         machines = np.zeros((count, *records.machines.shape[1:]))
         records = records._replace(overlaps=overlaps, machines=machines)
@@ -43,34 +43,39 @@ def simulate(trajectory: Trajectory, lanes: Sequence[Lane], runs: range, meter: 
         given = steps, rng, course, work, drawn, starts, snapshots, records, vectors
         compiling.compiled(run_block, *given)(*given)
         tables.append(measurer.table(Block(rng, drawn, overlaps, machines)))
-        if meter[SHOULD_STOP]:
+        if status[SHOULD_STOP]:
             break
     return np.ascontiguousarray(np.moveaxis(np.concatenate(tables, axis=1), 1, -1))
 
 
 def _steps(trajectory: Trajectory, lanes: int) -> Callable[..., int]:
     """One lane gets unrolled code of its own, as do three students: all that linear ones need."""
-    rule, together = trajectory.learning.rule, trajectory.together
+    machine, rule = trajectory.learning.machine, trajectory.learning.rule
+    together = trajectory.together
     if not trajectory.is_reduced:
-        return compiling.for_rule(direct.direct_steps, rule, 0)
+        return compiling.for_rule(direct.direct_steps, machine, rule, 0)
     if together > 1 or trajectory.learning.is_network:
-        return compiling.for_rule(reduced_steps.joint_steps, rule, together * (together == 3))
-    return compiling.for_rule(reduced_steps.lone_steps, rule, int(lanes == 1))
+        return compiling.for_rule(
+            reduced_steps.joint_steps, machine, rule, together * (together == 3)
+        )
+    return compiling.for_rule(reduced_steps.lone_steps, machine, rule, int(lanes == 1))
 
 
-def _frames(rng: Generator, trajectory: Trajectory, meter: Array) -> frames.Frames:
+def _frames(rng: Generator, trajectory: Trajectory, status: Array) -> frames.Frames:
     teachers = trajectory.learning.teachers
     given = rng, teachers, trajectory.N, trajectory.block
-    rows = frames.reduced_rows(*given, meter) if trajectory.is_reduced else frames.full_rows(*given)
+    rows = (
+        frames.reduced_rows(*given, status) if trajectory.is_reduced else frames.full_rows(*given)
+    )
     return frames.frames_of(rows, teachers.units, trajectory.from_teacher)
 
 
-def _course(trajectory: Trajectory, lanes: Sequence[Lane], meter: Array) -> Course:
+def _course(trajectory: Trajectory, lanes: Sequence[Lane], status: Array) -> Course:
     learning, N, sizes = trajectory.learning, trajectory.N, np.array(trajectory.sizes, dtype=float)
     teacher_noise = learning.teachers.each(learning.teachers.noise)[:: learning.teachers.units]
     student_noise = learning.student_noise / sizes
     # Where only v − u matters, a lone student's noise and its teacher's are one draw.
-    if learning.is_network or (learning.rule.linear and trajectory.together == 1):
+    if learning.is_network or (learning.is_least_squares and trajectory.together == 1):
         teacher_noise, student_noise = teacher_noise + learning.student_noise, 0 * student_noise
     factors, window = np.ones(WINDOW), np.zeros(1, dtype=np.int64) - 1
 
@@ -86,7 +91,7 @@ def _course(trajectory: Trajectory, lanes: Sequence[Lane], meter: Array) -> Cour
         window=window,
         load_window=WINDOW_LOADER(load_window),
         tick=_tick(trajectory, lanes),
-        meter=meter,
+        status=status,
         teacher_noise=np.sqrt(teacher_noise),
         teacher_units=learning.teachers.units,
         at_random=learning.teachers.order == "random",

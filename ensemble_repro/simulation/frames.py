@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.teachers import Teachers
-from ensemble_repro.simulation.meter import SHOULD_STOP
+from ensemble_repro.simulation.status import SHOULD_STOP
 
 # A direction this small beside its vector is rounding error, and must not steer a basis.
 DEPENDENT = 1e-11
@@ -37,7 +37,7 @@ def full_rows(rng: Generator, teachers: Teachers, N: int, runs: int) -> Array:
     return np.asarray(rows @ axes.swapaxes(1, 2))
 
 
-def reduced_rows(rng: Generator, teachers: Teachers, N: int, runs: int, meter: Array) -> Array:
+def reduced_rows(rng: Generator, teachers: Teachers, N: int, runs: int, status: Array) -> Array:
     """The same on K + 1 axes, with each row on no more than its own and those before it."""
     size = teachers.size + 1
     if teachers.construction == "exact":
@@ -45,7 +45,7 @@ def reduced_rows(rng: Generator, teachers: Teachers, N: int, runs: int, meter: A
     grams = np.zeros((runs, size, size))
     together = max(512, 2**17 // size)
     for start in range(0, N, together):
-        if meter[SHOULD_STOP]:
+        if status[SHOULD_STOP]:
             break
         rows = _sign_flip_rows(rng, teachers, min(together, N - start), runs)
         grams += rows @ rows.swapaxes(1, 2)

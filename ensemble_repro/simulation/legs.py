@@ -8,8 +8,8 @@ from numpy.random import Generator
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.simulation.compiling import spliced
 from ensemble_repro.simulation.course import Course, Tick, Workspace, begin_tick, tidy
-from ensemble_repro.simulation.meter import SHOULD_STOP
 from ensemble_repro.simulation.overlap import begin_leg, compact, end_leg
+from ensemble_repro.simulation.status import SHOULD_STOP
 from ensemble_repro.simulation.vectors import draw_gaussians
 
 Steps: TypeAlias = Callable[[tuple[Generator, Course, Workspace, Tick]], int]
@@ -37,7 +37,7 @@ def run_leg(
             axes = fixed + vectors.shape[1]
         begin_leg(vectors, first, axes, work.leg_bases, work.state, work.coordinates)
     k = (step - 1) % len(course.teacher_noise)
-    while step < goal and not course.meter[SHOULD_STOP]:
+    while step < goal and not course.status[SHOULD_STOP]:
         factors = course.factors[begin_tick(course, step, goal)]
         k = steps((rng, course, work, Tick(teachers, vectors, first, k, factors)))
         step += len(factors)

@@ -9,10 +9,10 @@ from numpy.random import Generator
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches, readouts
 from ensemble_repro.learning.observables import Overlaps, of_network
-from ensemble_repro.learning.readouts import Machines
+from ensemble_repro.learning.readouts import Vectors
 from ensemble_repro.simulation import compiling, direct
 from ensemble_repro.simulation.frames import Frames
-from ensemble_repro.simulation.meter import SHOULD_STOP, STEPS_TAKEN
+from ensemble_repro.simulation.status import SHOULD_STOP, STEPS_TAKEN
 from ensemble_repro.simulation.trajectory import Lane, Trajectory
 
 NUMBERS_AT_ONCE = 2**18
@@ -32,8 +32,8 @@ class Block(NamedTuple):
 class Measurer:
     """Arrays are [run, lane, point], or broadcast to that."""
 
-    def __init__(self, trajectory: Trajectory, lanes: Sequence[Lane], meter: Array) -> None:
-        self.trajectory, self.lanes, self.meter = trajectory, lanes, meter
+    def __init__(self, trajectory: Trajectory, lanes: Sequence[Lane], status: Array) -> None:
+        self.trajectory, self.lanes, self.status = trajectory, lanes, status
         self.learning, self.readout = trajectory.learning, trajectory.readout
         self.truth_noise = np.array([lane.truth_noise for lane in lanes])
         self.member_noise = np.array([lane.member_noise for lane in lanes])
@@ -54,7 +54,7 @@ class Measurer:
             found |= of_network(R, Q)
             entries = np.concatenate([each.reshape(*V.shape[:3], -1) for each in (R, Q)], axis=-1)
             matrices = list(np.moveaxis(entries, -1, 0))
-        elif self.learning.rule.linear:
+        elif self.learning.machine.is_linear:
             found["error_B"] = (
                 recorded.error_B + self.truth_noise + self.learning.teachers.mean_noise
             )
@@ -84,7 +84,7 @@ class Measurer:
                 error[..., points] = self._exact(block.new_stream(), machines)
         return error
 
-    def _machines(self, vectors: Array, points: Array, apart: bool) -> Machines:
+    def _machines(self, vectors: Array, points: Array, apart: bool) -> Vectors:
         """For points with the same number of brothers, or else with their mean alone."""
         learning, vectors = self.learning, vectors[:, :, points]
         truth_rows, unit_rows = learning.teachers.units, self.units.max() + 1
@@ -95,14 +95,14 @@ class Measurer:
             weights = np.repeat(weights / learning.students, int(learning.students), axis=-1)
         rows = first + unit_rows * np.arange(weights.shape[-1])[:, None] + self.units
         shape = vectors.shape[:3]
-        return Machines(
+        return Vectors(
             vectors[..., :truth_rows, :],
             vectors[..., rows, :],
             np.broadcast_to(weights, (*shape, weights.shape[-1])),
             *(np.broadcast_to(v[:, points], shape) for v in (self.truth_noise, self.member_noise)),
         )
 
-    def _exact(self, rng: Generator, machines: Machines) -> Array:
+    def _exact(self, rng: Generator, machines: Vectors) -> Array:
         """A vote is sampled afresh for each run and point. Every lane has the same samples."""
         seed, samples = rng.integers(2**63), self.trajectory.vote_samples
         errors = np.full(machines.truth_noise.shape, np.nan)
@@ -110,21 +110,21 @@ class Measurer:
             own = np.random.default_rng(seed)
 
             def points(dimensions: int, own: Generator = own) -> Array:
-                return own.standard_normal((1 if self.meter[SHOULD_STOP] else samples, dimensions))
+                return own.standard_normal((1 if self.status[SHOULD_STOP] else samples, dimensions))
 
-            errors[:, lane] = self.readout.error(Machines(*(a[:, lane] for a in machines)), points)
+            errors[:, lane] = self.readout.error(Vectors(*(a[:, lane] for a in machines)), points)
         return errors
 
-    def _tested(self, rng: Generator, machines: Machines) -> Array:
+    def _tested(self, rng: Generator, machines: Vectors) -> Array:
         """Each run has its own test inputs and noises, which all its lanes and points share."""
         errors = np.zeros(machines.truth_noise.shape)
         _, _, points, members, units, axes = machines.members.shape
         for run, error in enumerate(errors):
             for x in self._test_inputs(rng, axes, points * members * units):
-                self.meter[STEPS_TAKEN] += len(x)
+                self.status[STEPS_TAKEN] += len(x)
                 noises = rng.standard_normal((1 + members, len(x)))
                 for lane in range(len(self.lanes)):
-                    own = Machines(*(each[run, lane] for each in machines))
+                    own = Vectors(*(each[run, lane] for each in machines))
                     truth = self._outputs(own.truth[:, None], own.truth_noise, x, noises[:1])
                     outputs = self._outputs(own.members, own.member_noise, x, noises[1:])
                     losses = self.readout.loss(truth[..., 0], outputs, own.weights[:, None])
@@ -140,7 +140,7 @@ class Measurer:
     def _test_inputs(self, rng: Generator, axes: int, fields: int) -> Iterator[Array]:
         count, together = self.trajectory.test_inputs, 1 + NUMBERS_AT_ONCE // (axes + fields)
         for start in range(0, count, together):
-            if self.meter[SHOULD_STOP]:
+            if self.status[SHOULD_STOP]:
                 return
             x = np.empty((min(together, count - start), axes))
             given = rng, x.reshape(-1), self.learning.inputs == "binary"

@@ -16,7 +16,7 @@ from ensemble_repro.simulation.compiling import spliced
 from ensemble_repro.simulation.course import Course, Workspace
 from ensemble_repro.simulation.frames import Frames
 from ensemble_repro.simulation.legs import Leg, Steps, run_leg
-from ensemble_repro.simulation.meter import SHOULD_STOP
+from ensemble_repro.simulation.status import SHOULD_STOP
 from ensemble_repro.simulation.trajectory import Snapshots
 from ensemble_repro.simulation.vectors import assign, combine, draw_gaussians, orthonormalise
 
@@ -76,7 +76,7 @@ def run_block(
             for first in range(0, followed if step < goal else 0, course.together):
                 leg = Leg(frames.teachers[run], vectors, first, step, goal)
                 axes = run_leg(steps, rng, course, work, leg, axes)
-            if course.meter[SHOULD_STOP]:
+            if course.status[SHOULD_STOP]:
                 return
             step, point = goal, snapshots.point[index]
             row = followed + records.slot_rows * snapshots.slot[index]

@@ -95,7 +95,9 @@ class Trajectory:
         learning, students = self.learning, int(self.learning.students)
         if learning.is_network:
             return tuple(np.unique(learning.coinciding_units(), return_counts=True)[1].tolist())
-        collapses = learning.rule.linear and not (learning.own_examples or self.sampling.is_literal)
+        collapses = learning.is_least_squares and not (
+            learning.own_examples or self.sampling.is_literal
+        )
         return (1, students - 2, 1) if collapses and students > 3 else (1,) * students
 
     @property
@@ -106,7 +108,7 @@ class Trajectory:
     @property
     def from_teacher(self) -> bool:
         """Whether vectors are measured from the first teacher, whose field is then not needed."""
-        return self.learning.rule.linear and not self.learning.weight_decay
+        return self.learning.is_least_squares and not self.learning.weight_decay
 
     @property
     def leg_axes(self) -> int:
@@ -121,7 +123,7 @@ class Trajectory:
     @property
     def shares_draws(self) -> bool:
         """Whether it can have several lanes. Other reduced steps draw only what they need."""
-        is_lone_and_linear = self.learning.rule.linear and self.together == 1
+        is_lone_and_linear = self.learning.is_least_squares and self.together == 1
         return is_lone_and_linear or not self.is_reduced
 
     @cached_property
@@ -145,7 +147,7 @@ class Trajectory:
     @property
     def test_inputs(self) -> int:
         """How many are drawn for each run. A reduced linear error needs only their number."""
-        if self.learning.rule.linear:
+        if self.learning.machine.is_linear:
             return (self.sampling.test_inputs or 0) * self.sampling.is_literal
         return self.sampling.test_inputs or USUAL_TEST_INPUTS * (self.learning.inputs == "binary")
 
@@ -161,7 +163,7 @@ class Trajectory:
     @property
     def machines_shape(self) -> tuple[int, int]:
         """The vectors that the readout needs of one point, and their axes."""
-        needed = self.test_inputs or not self.learning.rule.linear
+        needed = self.test_inputs or not self.learning.machine.is_linear
         rows = self.learning.teachers.units + self.slot_rows - 1 if needed else 0
         return rows, self.N if self.tests_literally else rows
 
@@ -177,7 +179,7 @@ class Trajectory:
 
     @property
     def ticks(self) -> int:
-        """What one run adds to a meter."""
+        """What one run adds to a status."""
         return int(self.snapshots.step[-1]) * (len(self.sizes) // self.together) + self.test_inputs
 
     @cached_property

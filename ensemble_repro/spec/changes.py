@@ -12,10 +12,10 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from ensemble_repro.errors import InputError, suggestion
+from ensemble_repro.kinds.formula import Formula
 from ensemble_repro.kinds.typed import fold, problems, spell
 from ensemble_repro.models import Model, Parameter
 from ensemble_repro.spec.appearance import LABEL
-from ensemble_repro.spec.formula import Formula
 from ensemble_repro.spec.grids import default_values, is_infinite
 from ensemble_repro.spec.naming import label, shortened
 from ensemble_repro.spec.parameter_formulas import read_value, without_defaults

@@ -8,10 +8,10 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.formula import Formula
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Point
 from ensemble_repro.models.point_columns import column, select, unstack
-from ensemble_repro.spec.formula import Formula
 from ensemble_repro.spec.parameter_formulas import changed, resolved, shown
 from ensemble_repro.spec.points import Block, curves_of
 from ensemble_repro.spec.spec import Curve, Spec

@@ -13,12 +13,12 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.formula import CONSTANTS, FUNCTIONS, Call, Formula, in_order, read_formula
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import SPLIT_FORMULA, describe, spell
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.models import Model, Point
 from ensemble_repro.models.point_columns import size_of
-from ensemble_repro.spec.formula import CONSTANTS, FUNCTIONS, Call, Formula, in_order, read_formula
 from ensemble_repro.spec.parameter_formulas import (
     at_infinite_size,
     changed,
@@ -27,7 +27,7 @@ from ensemble_repro.spec.parameter_formulas import (
     resolved,
     value_at,
 )
-from ensemble_repro.theories import evaluate
+from ensemble_repro.theories import predictions
 
 # The other columns of a table, and the other keys of `repro eval --json`.
 RESERVED = (
@@ -68,7 +68,7 @@ class Observables:
     def theory(self, names: Collection[str], asked: Point) -> dict[str, Array]:
         """The theory where N is infinite, and elsewhere the exact mean or NaN."""
         points = resolved(self.model, asked)
-        known = evaluate.expected_observables(self.model, points)
+        known = predictions.expected_observables(self.model, points)
         known |= self._derived(names, known, self.constants(names, asked))
         return {
             name: np.where(self.has_exact_mean(name) | np.isinf(points["N"]), known[name], np.nan)
@@ -107,7 +107,7 @@ class Observables:
         for text, call, there in self._calls(names, asked):
             try:
                 points = resolved(self.model, there)
-                evaluate.check(self.model, points)
+                predictions.check(self.model, points)
             except InputError as error:
                 raise InputError(f"in {text}: {error}", "define") from None
             yield points
@@ -129,10 +129,10 @@ class Observables:
 
     def _rated(self, formula: Formula, points: Point) -> Point:
         """With a number for an optimal rate, if the formula needs one."""
-        if "eta" not in formula.names or not evaluate.is_optimal(points, "eta").any():
+        if "eta" not in formula.names or not predictions.is_optimal(points, "eta").any():
             return points
         large = {**points, "N": np.full(size_of(points), math.inf)}
-        return {**points, "eta": evaluate.expected_observables(self.model, large)["eta"]}
+        return {**points, "eta": predictions.expected_observables(self.model, large)["eta"]}
 
     def _parameters(self, names: Iterable[str], asked: Point) -> dict[str, Array]:
         """Those that the formulas use, less `eta`: that observable is a number even if optimal."""

@@ -15,7 +15,7 @@ from ensemble_repro.models import MODEL_NAME, MODELS, Model, Parameter, Point, p
 from ensemble_repro.spec.derived import Observables, read_definitions
 from ensemble_repro.spec.idle import idle_parameters
 from ensemble_repro.spec.parameter_formulas import read_value, resolved
-from ensemble_repro.theories import evaluate
+from ensemble_repro.theories import predictions
 
 # The result is a dozen overlaps and a few observables, with temporaries.
 BYTES_A_POINT = 160
@@ -45,13 +45,13 @@ def theory(model: str, /, *, define: Any = None, **parameters: Any) -> dict[str,
         raise InputError("no exact mean is known here; leave N out, or use simulate", "N")
     found |= chosen(known.model, points)
     if np.isinf(points["N"]).all():
-        found |= {f"{n}_matrix": m for n, m in evaluate.matrices(known.model, points).items()}
+        found |= {f"{n}_matrix": m for n, m in predictions.matrices(known.model, points).items()}
     return {name: values.reshape(shape + values.shape[1:])[()] for name, values in found.items()}
 
 
 def chosen(model: Model, points: Point) -> dict[str, Array]:
     """What `optimal` stands for at each point, under the names by which users get it."""
-    return {f"chosen_{name}": values for name, values in evaluate.chosen(model, points).items()}
+    return {f"chosen_{name}": values for name, values in predictions.chosen(model, points).items()}
 
 
 def read_points(
@@ -99,9 +99,9 @@ def asked_points(
         ):
             raise InputError("cannot be infinite at a finite N; give a finite count", name)
     names = tuple(dict.fromkeys(map(Word(known.names).read, only))) or _listed(known, points)
-    evaluate.check(model, points)
+    predictions.check(model, points)
     if consulted := list(known.consulted(names, asked)):
-        evaluate.check(model, points, *consulted)
+        predictions.check(model, points, *consulted)
     for name, reason in idle_parameters(known, [given], [points, *consulted]):
         log.warning("%s: %s", name, reason)
     return Asked(known, names, asked, points)
@@ -109,7 +109,7 @@ def asked_points(
 
 def _listed(known: Observables, points: Point) -> tuple[str, ...]:
     """The observables that are given unasked. The rate is among them only where it is chosen."""
-    is_chosen = evaluate.is_optimal(points, "eta").any()
+    is_chosen = predictions.is_optimal(points, "eta").any()
     hidden = [name for name, (_, each) in known.model.observables.items() if not each.shown]
     return tuple(name for name in known.names if is_chosen or name not in hidden)
 

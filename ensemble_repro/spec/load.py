@@ -9,9 +9,9 @@ from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.kinds import limits
 from ensemble_repro.spec import catalog
 from ensemble_repro.spec.naming import distinct_names
-from ensemble_repro.spec.reader import read_yaml
 from ensemble_repro.spec.record import open_record
 from ensemble_repro.spec.spec import Spec, parse
+from ensemble_repro.spec.yaml_text import read_yaml
 
 
 def load_file(path: Path, name: str, label: str) -> Spec:

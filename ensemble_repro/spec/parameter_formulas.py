@@ -12,11 +12,11 @@ import numpy as np
 from pydantic_core import CoreSchema, core_schema
 
 from ensemble_repro.errors import InputError
+from ensemble_repro.kinds.formula import Formula, in_order, read_formula
 from ensemble_repro.kinds.numeric import Array, tidied
 from ensemble_repro.kinds.typed import INFINITY, NUMERAL, Number, describe, fold
 from ensemble_repro.models import Model, Parameter, Point
 from ensemble_repro.models.point_columns import column, select, size_of
-from ensemble_repro.spec.formula import Formula, in_order, read_formula
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from typing import Any
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.spec.appearance import as_typed
-from ensemble_repro.spec.layout import check_layout
-from ensemble_repro.spec.reader import Origin
+from ensemble_repro.spec.consistency import check_layout
 from ensemble_repro.spec.spec import Spec, parse
+from ensemble_repro.spec.yaml_text import Origin
 
 FORMAT_VERSION = 1
 # The owner of a result that does not say which spec it was written for, as in release 1.0.

@@ -13,15 +13,15 @@ from typing import Any, NamedTuple, TypeAlias
 from pydantic import ValidationError
 
 from ensemble_repro.errors import InputError
+from ensemble_repro.kinds.formula import Formula
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import Location, Section, plain, problems, spell
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Point
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.appearance import AxisOptions, FigureOptions
 from ensemble_repro.spec.derived import Observables, read_definitions
-from ensemble_repro.spec.formula import Formula
-from ensemble_repro.spec.reader import Origin
 from ensemble_repro.spec.schema import Decays, Range, several, spec_class
+from ensemble_repro.spec.yaml_text import Origin
 
 Sweep: TypeAlias = Range | tuple[Any, ...]
 Sweeps: TypeAlias = Mapping[str, Sweep]

@@ -93,7 +93,7 @@ def _scan(
         last, before = scan[points, top - LOWEST], scan[points, top - LOWEST - 1]
         has_diverged = last > DIVERGED * np.maximum(scan[points].min(axis=1), 1)
         points = points[~has_diverged & ((top < USUAL_HIGHEST) | (last * (1 + TIE) < before))]
-        further = PER_DECADE // 2 if ensemble.rule.linear else 2 * PER_DECADE
+        further = PER_DECADE // 2 if ensemble.is_least_squares else 2 * PER_DECADE
         glance(points, top + 1, top := min(top + further, HIGHEST))
     tied = scan <= scan.min(axis=1, keepdims=True) * (1 + TIE)
     look(np.flatnonzero(tied[:, lowest - LOWEST] & ~tied[:, -LOWEST]), LOWEST, lowest - 1)

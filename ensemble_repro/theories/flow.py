@@ -34,7 +34,7 @@ class Flow:
 
     def __init__(self, ensemble: Ensemble) -> None:
         self.ensemble, teachers = ensemble, ensemble.teachers
-        self.lessons = lessons_of(teachers, not (teachers.are_alike or ensemble.rule.linear))
+        self.lessons = lessons_of(teachers, not (teachers.are_alike or ensemble.is_least_squares))
         self.mean_teacher = self.lessons.means.mean(axis=1)
         self.origin = 0 * self.mean_teacher
         self.size = MEAN + len(self.origin)
@@ -125,7 +125,7 @@ class LinearFlow(Flow):
 
 
 def flow_of(ensemble: Ensemble) -> Flow:
-    return LinearFlow(ensemble) if ensemble.rule.linear else Flow(ensemble)
+    return LinearFlow(ensemble) if ensemble.is_least_squares else Flow(ensemble)
 
 
 class Averaged:

@@ -11,7 +11,6 @@ from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.theories import members as blending
-from ensemble_repro.theories.decay import scaled
 from ensemble_repro.theories.flow import (
     LARGEST_LOG_SCALE,
     LOG_MEMORY,
@@ -24,11 +23,12 @@ from ensemble_repro.theories.flow import (
 )
 from ensemble_repro.theories.integration import Systems, trace
 from ensemble_repro.theories.members import Blend, Members
+from ensemble_repro.theories.relaxation import scaled
 
 
 def check(ensemble: Ensemble) -> None:
     rule, brothers, teachers = ensemble.rule, ensemble.brothers, ensemble.teachers
-    if not (teachers.are_alike or rule.linear):
+    if not (teachers.are_alike or ensemble.is_least_squares):
         what = "unequal teachers under a sign rule"
         limits.require(teachers.size, limits.UNEQUAL_TEACHERS, what, "use fewer", "K")
     if np.any(ensemble.students > 1) and not (ensemble.own_examples or rule.disagreement):
@@ -78,7 +78,7 @@ def overlaps(ensemble: Ensemble) -> Overlaps:
     )
     # Each brother's part in the sum, beside the next one's. In a vote, no length counts.
     ratio = scaled(brothers.ratio, 1.0 if ensemble.readout.keeps_members else np.exp(-growth))
-    if not ensemble.rule.linear and np.any((ratio > 1) & np.isfinite(start)):
+    if not ensemble.is_least_squares and np.any((ratio > 1) & np.isfinite(start)):
         raise InputError(
             "the student shrinks so fast that the first brothers outweigh all the later ones; "
             "give a finite number of brothers, or start them at t = inf",
@@ -104,10 +104,14 @@ def _members(ensemble: Ensemble, times: Array, gaps: Array) -> tuple[Members, Ar
     flow = flow_of(learning)
     start, is_empty, is_stuck = flow.start(len(first))
     # A linear student ends at the origin if its rate fades but never runs out, however slowly.
-    arrives = ensemble.rule.linear & ensemble.schedule.fades & (ensemble.eta > 0) & np.isinf(times)
+    arrives = (
+        ensemble.is_least_squares & ensemble.schedule.fades & (ensemble.eta > 0) & np.isinf(times)
+    )
     systems = Systems(flow_of, learning, start, np.zeros(len(first)))
     states, late_rates = trace(systems, np.where(arrives | is_stuck[owner], 0.0, times), owner)
-    if ensemble.rule.linear:  # its mean only fades, and keeps its digits beside a diverging scatter
+    if (
+        ensemble.is_least_squares
+    ):  # its mean only fades, and keeps its digits beside a diverging scatter
         states[MEAN:] = start[MEAN:, None, owner] * np.exp(states[LOG_MEMORY])
     has_moved = states[LOG_SCALE] != start[LOG_SCALE, owner]
     is_there = (has_moved | ~is_empty[owner]) & ~arrives

@@ -10,7 +10,7 @@ from ensemble_repro.learning.brothers import total_weight
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import LARGEST_LOG_LENGTH, Overlaps
 from ensemble_repro.learning.teachers import Teachers
-from ensemble_repro.theories.decay import combined_spread, scaled
+from ensemble_repro.theories.relaxation import combined_spread, scaled
 
 
 class Lessons(NamedTuple):
@@ -105,7 +105,7 @@ def blend(ensemble: Ensemble, members: Members, weights: Array) -> Blend:
 @np.errstate(all="ignore")
 def overlaps(ensemble: Ensemble, members: Members, V: Blend, weights: Array | None) -> Overlaps:
     """Of infinitely many brothers, `members` has only the first and the last, and no weights."""
-    linear = ensemble.rule.linear
+    linear = ensemble.machine.is_linear
     scale = np.exp(V.log_scale) if linear else held(V.log_scale)
     centre, moved, scatter = V.weight * members.origin, scaled(V.mean, scale), V.scatter
     mean, scatter = centre + moved, scaled(scatter, scale**2)
@@ -167,7 +167,7 @@ def _vote_of_brothers(ensemble: Ensemble, members: Members, weights: Array, size
     for point in range(size):
         own = members.at(point)
         vectors = np.hstack([own.mean.T, own.innovations()]) * held(own.log_scale)[:, None]
-        machines = readouts.Machines(
+        machines = readouts.Vectors(
             np.eye(1, vectors.shape[1]),
             vectors[:, None],
             weights[:, point % weights.shape[1]],

@@ -19,7 +19,7 @@ def optimal_weights(ensemble: Ensemble, members: Members) -> Array:
     optimal, found = [], np.ones(len(members.scatter))
     for point, noise in enumerate(noises):
         own = members.at(point)
-        if ensemble.rule.linear:
+        if ensemble.machine.is_linear:
             scales = np.exp(own.log_scale)
             means = own.origin[:, None] + own.mean * scales
             found = _nearest(own, scales, means, noise * (ensemble.averaging == "outputs"), found)

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from ensemble_repro.checks.claims.findings import Case, Claim
 from ensemble_repro.checks.claims.quantities import Quantity, along, calculated, measured
-from ensemble_repro.learning.likeness import range_of_q
+from ensemble_repro.learning.teacher_overlaps import range_of_q
 from ensemble_repro.spec.keywords import theory
 
 E = "ensemble-teachers"

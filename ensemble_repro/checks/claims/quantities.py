@@ -15,7 +15,7 @@ from ensemble_repro.runner.execute import Resources, collect_runs
 from ensemble_repro.runner.requests import Request, plan
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.keywords import read_points
-from ensemble_repro.theories.evaluate import expected_overlaps
+from ensemble_repro.theories.predictions import expected_overlaps
 
 CLAIMS_N = 1000
 

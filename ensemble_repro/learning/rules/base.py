@@ -5,12 +5,12 @@ and θ the angle whose cosine is their correlation. Every f here is without its 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from ensemble_repro.kinds.numeric import Array, Real
-from ensemble_repro.learning import readouts
-from ensemble_repro.learning.readouts import Readout
+from ensemble_repro.learning import machines
+from ensemble_repro.learning.machines import Machine
 
 
 class Averages(NamedTuple):
@@ -21,17 +21,9 @@ class Averages(NamedTuple):
     gamma: Real  # ⟨f²⟩
 
 
-def _identity(field: float) -> float:
-    return field
-
-
-def _one(field: float) -> float:
-    return 1.0
-
-
 @dataclass(frozen=True, repr=False)
 class Rule:
-    """`step`, `activation` and `slope` are compiled, so they may use only numbers and `math`."""
+    """`step` is compiled, so it may use only numbers and `math`."""
 
     name: str
     # f(v, u), of T Eq. 14 and E Eq. 18.
@@ -40,16 +32,12 @@ class Rule:
     averages: Callable[[Array, Array, Array], Averages] | None = None
     # ⟨(f − f′)²⟩/2 for two students who share an example, from s_v, s_u, θ and their own angle φ.
     disagreement: Callable[[Array, Array, Array, Array], Real] | None = None
-    # How members combine under `averaging: outputs`, and under `averaging: weights`.
-    of_outputs: Readout = readouts.VOTE
-    of_weights: Readout = readouts.SIGN_OF_MEAN
-    # f = v − u. That gives closed forms, an exact mean, and students whose mean is a student.
-    linear: bool = False
+    # What learns by it, unless the parameter `output` names another machine.
+    machine: Machine = machines.SIGN
+    # f = v − u.
+    is_gradient: bool = False
     # Doubling u doubles f, so a length that leaves the range of floats can be held apart.
     scale_free: bool = False
-    # In a network, v and u are sums of activations, and a unit's f is the step times its slope.
-    activation: Callable[[float], float] = field(default=_identity)
-    slope: Callable[[float], float] = field(default=_one)
     unit_averages: Callable[..., tuple[Array, Array]] | None = None
 
     def __repr__(self) -> str:

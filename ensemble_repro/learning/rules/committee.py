@@ -5,17 +5,10 @@ import math
 import numpy as np
 
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.learning.readouts import MEAN_NETWORK, NETWORKS, squared_sum
+from ensemble_repro.learning.machines import ERF_NETWORK
+from ensemble_repro.learning.readouts import squared_sum
 from ensemble_repro.learning.rules import gradient
 from ensemble_repro.learning.rules.base import Rule
-
-
-def activation(field: float) -> float:
-    return math.erf(field * math.sqrt(0.5))
-
-
-def slope(field: float) -> float:
-    return math.sqrt(2 / math.pi) * math.exp(-0.5 * field * field)
 
 
 def unit_averages(C: Array, units: int, noise: Array, i: Array, k: Array) -> tuple[Array, Array]:
@@ -43,12 +36,4 @@ def _outer(rows: Array) -> Array:
     return np.asarray(rows[..., :, None] * rows[..., None, :])
 
 
-RULE = Rule(
-    "committee",
-    gradient.step,
-    of_outputs=NETWORKS,
-    of_weights=MEAN_NETWORK,
-    activation=activation,
-    slope=slope,
-    unit_averages=unit_averages,
-)
+RULE = Rule("committee", gradient.step, machine=ERF_NETWORK, unit_averages=unit_averages)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.learning.readouts import SQUARED
+from ensemble_repro.learning.machines import LINEAR
 from ensemble_repro.learning.rules.base import Averages, Rule
 
 
@@ -19,4 +19,4 @@ def disagreement(s_v: Array, s_u: Array, theta: Array, phi: Array) -> Array:
     return np.asarray(2 * (s_u * np.sin(phi / 2)) ** 2)
 
 
-RULE = Rule("gradient", step, averages, disagreement, SQUARED, SQUARED, linear=True)
+RULE = Rule("gradient", step, averages, disagreement, machine=LINEAR, is_gradient=True)

@@ -13,7 +13,7 @@ from ensemble_repro.learning.brothers import total_weight
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.learning.teachers import Teachers
-from ensemble_repro.theories.decay import (
+from ensemble_repro.theories.relaxation import (
     build_up,
     combined_spread,
     decay,

@@ -14,8 +14,14 @@ from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.brothers import total_weight
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
-from ensemble_repro.theories.decay import build_up, combined_spread, decay, of_independent, scaled
 from ensemble_repro.theories.members import Members, kept_share, lessons_of
+from ensemble_repro.theories.relaxation import (
+    build_up,
+    combined_spread,
+    decay,
+    of_independent,
+    scaled,
+)
 
 
 class Sums(NamedTuple):

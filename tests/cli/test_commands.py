@@ -10,7 +10,7 @@ import pytest
 
 from ensemble_repro.spec import catalog
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 
 
 def written(folder="figures"):

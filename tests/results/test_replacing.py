@@ -19,7 +19,7 @@ from ensemble_repro.results.writing import write_together
 from ensemble_repro.runner.experiment import Experiment
 from ensemble_repro.spec.load import find
 
-SAVED = Path(__file__).parent / "saved/format-1"
+SAVED = Path(__file__).parents[1] / "saved/format-1"
 EDIT = "dt: 1", "dt: 2"
 EMPTY = {"png": b"\0\0\0\0IEND", "pdf": b"startxref", "svg": b"</svg>"}
 

@@ -3,16 +3,16 @@ import pytest
 from reference import random_teachers
 
 from ensemble_repro import InputError, simulate
-from ensemble_repro.learning.likeness import likeness, range_of_q
+from ensemble_repro.learning.teacher_overlaps import range_of_q, teacher_overlaps
 from ensemble_repro.learning.teachers import Teachers
 from ensemble_repro.simulation.frames import frames_of, full_rows, reduced_rows
-from ensemble_repro.simulation.meter import new_meter
+from ensemble_repro.simulation.status import new_status
 
 
 def drawn_grams(teachers, N, runs, reduced):
     rng = np.random.default_rng(0)
     arguments = rng, teachers, N, runs
-    rows = reduced_rows(*arguments, new_meter()) if reduced else full_rows(*arguments)
+    rows = reduced_rows(*arguments, new_status()) if reduced else full_rows(*arguments)
     frames = frames_of(rows, 1, from_teacher=False)
     vectors = np.concatenate([frames.truth, frames.teachers], axis=1)
     return vectors @ vectors.swapaxes(1, 2)
@@ -30,7 +30,7 @@ def is_accepted(teachers):
 def test_the_rank_is_that_of_the_gram_matrix(R):
     least, most = range_of_q(3, R)
     for q in least, (least + most) / 2, most, "independent":
-        teachers = Teachers(3, R, likeness(q))
+        teachers = Teachers(3, R, teacher_overlaps(q))
         assert teachers.rank() == np.linalg.matrix_rank(teachers.gram(), tol=1e-9)
 
 
@@ -40,7 +40,9 @@ def test_teachers_are_accepted_just_when_their_gram_matrix_is_possible():
         K = int(rng.integers(1, 6))
         R = rng.uniform(-1, 1) if rng.random() < 0.4 else tuple(rng.uniform(-0.3, 1, K))
         matrix = tuple(map(tuple, random_teachers(rng, K)[1]))
-        teachers = Teachers(K, R, likeness(rng.uniform(-1, 1) if rng.random() < 0.7 else matrix))
+        teachers = Teachers(
+            K, R, teacher_overlaps(rng.uniform(-1, 1) if rng.random() < 0.7 else matrix)
+        )
         verdicts.append(np.linalg.eigvalsh(teachers.gram())[0] > 0)
         assert is_accepted(teachers) == verdicts[-1], teachers
     assert 100 < sum(verdicts) < 500
@@ -50,9 +52,9 @@ def test_teachers_are_accepted_just_when_their_gram_matrix_is_possible():
 @pytest.mark.parametrize(
     "teachers",
     [
-        Teachers(3, 0.7, likeness(1.0), construction="exact"),
-        Teachers(3, 0.7, likeness(0.235), construction="exact"),
-        Teachers(3, (1.0, 0.5, -0.2), likeness("independent"), construction="exact"),
+        Teachers(3, 0.7, teacher_overlaps(1.0), construction="exact"),
+        Teachers(3, 0.7, teacher_overlaps(0.235), construction="exact"),
+        Teachers(3, (1.0, 0.5, -0.2), teacher_overlaps("independent"), construction="exact"),
     ],
 )
 def test_exact_teachers_have_their_overlaps_even_on_the_edge(teachers, reduced):
@@ -65,7 +67,7 @@ def test_exact_teachers_have_their_overlaps_even_on_the_edge(teachers, reduced):
     ("R", "q"), [(0.7, 0.49), (0.7, 0.8), (0.7, 1.0), (0.0, 0.3), ((0.9, 0.5, -0.2), "independent")]
 )
 def test_sign_flip_teachers_have_their_overlaps_on_average(R, q, reduced):
-    teachers = Teachers(3, R, likeness(q))
+    teachers = Teachers(3, R, teacher_overlaps(q))
     grams = drawn_grams(teachers, 50, 4000, reduced)
     assert (abs(grams.mean(axis=0) - teachers.gram()) < 4.5 * grams.std(axis=0) / 4000**0.5).all()
     lengths = np.diagonal(grams, axis1=1, axis2=2)

@@ -7,5 +7,5 @@ from ensemble_repro.kinds.numeric import Array
 STEPS_TAKEN, SHOULD_STOP = 0, 1
 
 
-def new_meter() -> Array:
+def new_status() -> Array:
     return np.zeros(2, dtype=np.int64)

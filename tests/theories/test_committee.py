@@ -20,9 +20,9 @@ def test_the_averages_are_those_of_the_rules_own_step():
     rng, rule, count = np.random.default_rng(0), committee.RULE, 100_000
     vectors = rng.standard_normal((4, 3)) * 0.7
     fields = vectors @ rng.standard_normal((3, count))
-    outputs = np.vectorize(rule.activation)(fields)
+    outputs = np.vectorize(rule.machine.activation)(fields)
     v = outputs[2:].sum(axis=0) + sqrt(0.3) * rng.standard_normal(count)
-    f = rule.step(v, outputs[:2].sum(axis=0)) * np.vectorize(rule.slope)(fields[:2])
+    f = rule.step(v, outputs[:2].sum(axis=0)) * np.vectorize(rule.machine.slope)(fields[:2])
     C, pairs = vectors @ vectors.T, (np.array([0, 0, 1]), np.array([0, 1, 1]))
     drift, products = rule.unit_averages(C[None], 2, np.array([0.3]), *pairs)
     for sampled, claimed in (

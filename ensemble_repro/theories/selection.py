@@ -35,7 +35,9 @@ def _cycle(ensemble: Ensemble) -> int:
 
 
 def _axes(ensemble: Ensemble) -> int:
-    teachers = 1 if ensemble.teachers.are_alike or ensemble.rule.linear else ensemble.teachers.size
+    teachers = (
+        1 if ensemble.teachers.are_alike or ensemble.is_least_squares else ensemble.teachers.size
+    )
     nodes = 100 if np.any(ensemble.students > 1) else 0  # of a vote's quadrature
     return (5 + teachers) * (teachers + _brothers(ensemble)) + nodes
 
@@ -64,12 +66,12 @@ NETWORKS = Theory(networks.overlaps, _units, 2**22, networks.check)
 
 def theory_of(ensemble: Ensemble) -> Theory | None:
     """None at a finite N where the mean is not known."""
-    is_closed = ensemble.rule.linear and ensemble.schedule.is_constant
+    is_closed = ensemble.is_least_squares and ensemble.schedule.is_constant
     if np.isinf(ensemble.N).all():
         if is_closed:
             return CLOSED_FORMS
         return NETWORKS if ensemble.is_network else INTEGRATED
-    if not (ensemble.rule.linear and ensemble.brothers.count < math.inf):
+    if not (ensemble.is_least_squares and ensemble.brothers.count < math.inf):
         return None
     if not np.isfinite(ensemble.teachers.count).all():
         return None

@@ -15,7 +15,7 @@ from ensemble_repro import InputError, Resources, simulate, theory
 from ensemble_repro.simulation import engines
 from ensemble_repro.simulation.chi_square import chi_square
 from ensemble_repro.spec.keywords import read_points
-from ensemble_repro.theories.evaluate import expected_overlaps
+from ensemble_repro.theories.predictions import expected_overlaps
 
 T, E, SPACE = "time-domain", "ensemble-teachers", "space-domain"
 FRESH = Resources(cache=False)

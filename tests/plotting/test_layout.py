@@ -209,7 +209,7 @@ def test_a_figure_says_where_its_points_differ_from_its_curves(laid_out):
 
 
 def test_the_manuals_example_is_legible(laid_out):
-    page = (Path(__file__).parent.parent / "docs" / "figures.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "figures.md").read_text("utf-8")
     Path("my.yaml").write_text(page.split("```")[1].removeprefix("yaml"), "utf-8")
     figure, boxes = laid_out(er.run("my.yaml"))
     assert_legible(figure, boxes, legend_is_inside=True)

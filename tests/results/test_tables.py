@@ -128,7 +128,7 @@ def test_an_old_result_keeps_points_that_are_no_longer_simulated(write_spec):
 
 
 def test_an_old_result_that_is_cut_short_is_refused():
-    shutil.copytree(Path(__file__).parent / "saved/format-1", "old")
+    shutil.copytree(Path(__file__).parents[1] / "saved/format-1", "old")
     lines = Path("old/result.csv").read_text().splitlines(keepends=True)
     for length in range(len(lines)):
         Path("old/result.csv").write_text("".join(lines[:length]))

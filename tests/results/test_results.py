@@ -9,7 +9,7 @@ import pytest
 
 import ensemble_repro as er
 
-SAVED = Path(__file__).parent / "saved"
+SAVED = Path(__file__).parents[1] / "saved"
 MIXED = {
     "model": "ensemble-teachers",
     "parameters": {"K": 2, "t": "inf", "sigma_B2": [0, 0.1], "q": "independent", "brothers": 2},

@@ -39,7 +39,7 @@ def test_any_rule_agrees_unless_eta_is_off_by_five_percent(monkeypatch, learner)
     monkeypatch.setattr(
         engines,
         "_course",
-        lambda at, lanes, meter: honest(at, [lanes[0]._replace(eta=1.05)], meter),
+        lambda at, lanes, status: honest(at, [lanes[0]._replace(eta=1.05)], status),
     )
     assert verdicts(spec) == ["mismatch"]
 

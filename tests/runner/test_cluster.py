@@ -83,7 +83,7 @@ def test_an_unreachable_scheduler_is_named(repro, write_spec, monkeypatch, schem
 
 
 def test_the_documented_commands_listen_only_on_this_machine():
-    page = (Path(__file__).parents[1] / "docs/long-jobs.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/long-jobs.md").read_text("utf-8")
     commands = [line for line in page.splitlines() if line.startswith("dask ")]
     assert len(commands) == 2 and all(" ".join(LOOPBACK) in line for line in commands)
 

@@ -8,18 +8,18 @@ from pathlib import Path
 import pytest
 
 import ensemble_repro as er
+from ensemble_repro.plotting.drawing_pool import drawing_pool
 from ensemble_repro.plotting.figure import render
-from ensemble_repro.plotting.studio import studio
 
 INTERRUPTED = """\
 import multiprocessing, os, signal, sys, time
-from ensemble_repro.plotting.studio import studio
+from ensemble_repro.plotting.drawing_pool import drawing_pool
 
 if __name__ == "__main__":
     multiprocessing.set_start_method(sys.argv[1])
     signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        with studio(2, 2):
+        with drawing_pool(2, 2):
             os.killpg(0, signal.SIGINT)
             time.sleep(60)
     except KeyboardInterrupt:
@@ -37,7 +37,7 @@ def test_ctrl_c_leaves_nothing_behind(method):
 
 def test_workers_draw_the_same_bytes_and_report_their_faults_and_deaths(write_spec):
     result, others = er.run(write_spec(), theory_only=True), multiprocessing.active_children()
-    with studio(2, 1) as draw:
+    with drawing_pool(2, 1) as draw:
         assert draw(result, ["png", "pdf"]).result() == render(result, ["png", "pdf"])
         with pytest.raises(KeyError, match="gif"):
             draw(result, ["gif"]).result()

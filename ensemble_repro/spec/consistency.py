@@ -4,8 +4,8 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.formula import Formula
 from ensemble_repro.spec.appearance import AxisOptions
-from ensemble_repro.spec.formula import Formula
 from ensemble_repro.spec.points import axis_values
 from ensemble_repro.spec.schema import Range, several
 from ensemble_repro.spec.spec import Spec

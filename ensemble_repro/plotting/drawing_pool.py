@@ -23,7 +23,7 @@ class Draw(Protocol):
 
 
 @contextmanager
-def studio(cores: int, figures: int) -> Iterator[Draw]:
+def drawing_pool(cores: int, figures: int) -> Iterator[Draw]:
     """Enter before starting threads, since the workers may be forked.
 
     A process pool would hold named semaphores, which leak when Ctrl-C ends the command at once.

@@ -21,7 +21,7 @@ def mean_of(value: ByTeacher) -> Real:
     return math.fsum(value) / len(value) if isinstance(value, tuple) else value
 
 
-class Likeness(ABC):
+class TeacherOverlaps(ABC):
     """An array R has each teacher's cosine to the truth along its last axis."""
 
     listed = 0  # for how many teachers it has entries of their own
@@ -48,7 +48,7 @@ class Likeness(ABC):
 
 
 @dataclass(frozen=True)
-class Independent(Likeness):
+class Independent(TeacherOverlaps):
     def mean(self, count: Real, R: ByTeacher) -> Real:
         spread = float(np.var(R)) if isinstance(R, tuple) else 0.0
         return mean_of(R) ** 2 + (1 - mean_of(R) ** 2 - spread) / count
@@ -64,7 +64,7 @@ class Independent(Likeness):
 
 
 @dataclass(frozen=True)
-class Equal(Likeness):
+class Equal(TeacherOverlaps):
     q: Real
 
     def mean(self, count: Real, R: ByTeacher) -> Real:
@@ -97,7 +97,7 @@ class Equal(Likeness):
 
 
 @dataclass(frozen=True)
-class Matrix(Likeness):
+class Matrix(TeacherOverlaps):
     rows: tuple[tuple[float, ...], ...]
 
     @property
@@ -137,7 +137,7 @@ class Matrix(Likeness):
             )
 
 
-def likeness(q: Real | tuple[tuple[float, ...], ...] | str) -> Likeness:
+def teacher_overlaps(q: Real | tuple[tuple[float, ...], ...] | str) -> TeacherOverlaps:
     """From the parameter `q`."""
     if isinstance(q, str):
         return Independent()

@@ -120,7 +120,7 @@ def test_a_vote_of_64_matches_sampling(model):
 def test_the_closed_forms_are_what_the_gradient_rules_averages_give(monkeypatch):
     given = {"eta": 1.2, "t": 2, "K": 3, "sigma_J2": 0.3, "weight_decay": 0.1, "R_0": 0.4}
     closed = theory(SPACE, **given)
-    monkeypatch.setitem(RULES, "gradient", replace(RULES["gradient"], linear=False))
+    monkeypatch.setitem(RULES, "gradient", replace(RULES["gradient"], is_gradient=False))
     integrated = theory(SPACE, **given)
     assert [integrated[name] for name in "Rlq"] == pytest.approx([closed[n] for n in "Rlq"], 1e-9)
 
