@@ -94,7 +94,8 @@ def test_every_name_is_documented():
     for model in MODELS.values():
         names = model.name, *model.parameters, *model.observables
         assert not [name for name in names if f"`{name}`" not in page("models.md")]
-    assert not [name for name in catalog.bundled() if f"{name}.png" not in page("gallery.md")]
+    pictured = page("gallery.md") + page("beyond.md")
+    assert not [name for name in catalog.bundled() if f"{name}.png" not in pictured]
     assert not [name for name in er.__all__ if f"`{name}" not in page("python.md")]
 
 
