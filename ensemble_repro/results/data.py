@@ -2,23 +2,24 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ensemble_repro.errors import InputError, suggestion
+from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.formula import Formula
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import DECIMAL_COMMA, Number, Word, describe
 from ensemble_repro.models import Parameter
 from ensemble_repro.models.point_columns import column as column_of
+from ensemble_repro.results import data_header, data_sets
 from ensemble_repro.results.matching import distinct, nearest
 from ensemble_repro.results.result import OPTIONAL_COLUMNS, SOURCES
-from ensemble_repro.results.text_table import TextTable, open_table
-from ensemble_repro.results.writing import real
+from ensemble_repro.results.text_table import NoHeaderError, TextTable, open_table
+from ensemble_repro.results.writing import is_same_file
 from ensemble_repro.spec.points import curves_of
 from ensemble_repro.spec.schema import RUNS, several
 from ensemble_repro.spec.spec import Spec
@@ -26,23 +27,15 @@ from ensemble_repro.spec.yaml_text import read_yaml
 
 MEASURED = {"stderr": Number(least=0), "runs": RUNS}
 TIDY = "source", "observable", "value"
-ROW_NUMBERS = r"|Unnamed: 0|\.\.\.1"  # what pandas and R call a first column of them
 
 
-def read_data(path: Path, spec: Spec) -> dict[str, Array]:
-    """A row for each value: `observable`, `value`, and those other columns that the file fills.
+def read_data(path: Path, spec: Spec, names: Sequence[str] = ()) -> dict[str, Array]:
+    """Read a row for each value: `observable`, `value`, and the other columns that the file fills.
 
-    A blank is NaN. A parameter's column holds objects if it has any word or list.
+    Any `names` take the place of the file's header. A blank is NaN. A parameter's column holds
+    objects if it has any word or list.
     """
-    known = (*spec.model.parameters, *spec.known.names, *MEASURED, *TIDY, *OPTIONAL_COLUMNS)
-    with open_table(path, known) as table:
-        observables = _observables(table, spec, known)
-        # A result's table may be long, and only some of its rows count.
-        most_rows = None if "source" in table.names else limits.DATA_ROWS
-        columns = table.columns(set(known) - set(OPTIONAL_COLUMNS), most_rows)
-    if "source" in columns:
-        is_own = real(path.with_suffix(".json")) == spec.origin.file
-        columns = table.only(_rows_that_count(table, columns.pop("source"), is_own), columns)
+    table, columns, observables = _read_columns(path, spec, names)
     values = np.array([table.numbers(name, columns.pop(name)) for name in observables])
     which, rows = np.nonzero(~np.isnan(values))
     if not len(rows):
@@ -63,33 +56,40 @@ def read_data(path: Path, spec: Spec) -> dict[str, Array]:
     }
 
 
-def _observables(table: TextTable, spec: Spec, known: tuple[str, ...]) -> list[str]:
-    """The columns that hold the values. Every other column must mean something too."""
-    example = ",".join([*spec.swept, spec.observables[0]])
-    for place, name in enumerate(table.names):
-        if place and not name and any(table.first_row[place : place + 1]):
-            raise InputError(f"{table.path}: column {place + 1} has values but no name; name it")
-        if name and name not in known and not (place == 0 and re.fullmatch(ROW_NUMBERS, name)):
-            hint = suggestion(name[:80], dict.fromkeys(known[: -len(TIDY + OPTIONAL_COLUMNS)]))
-            raise InputError(f"{table.path}: the column {name[:80]!r} matches nothing; {hint}")
-    if {"observable", "value"} <= set(table.names):
-        return ["value"]
-    # A name that is both, as eta is, is the observable only if a panel shows it.
-    shown = set(spec.observables) - set(spec.swept)
-    named = [name for name in table.names if name in spec.known.names]
-    named = [name for name in named if name in shown or name not in spec.model.parameters]
-    if not named or {"observable", "value"} & set(table.names):
-        raise InputError(f"{table.path}: needs a column named after an observable, as in {example}")
-    if len(named) > 1 and "stderr" in table.names:
+def _read_columns(
+    path: Path, spec: Spec, names: Sequence[str]
+) -> tuple[TextTable, dict[str, Array], list[str]]:
+    """Return the table, the columns of its rows that count, and those that hold the values."""
+    wanted = (*spec.model.parameters, *spec.known.names, *MEASURED, *TIDY)
+    known = (*wanted, *OPTIONAL_COLUMNS)
+    # A result that is run again has its data in its own table, under our names.
+    is_own = is_same_file(path.with_suffix(".json"), spec.origin.file)
+    names = [] if is_own else ["" if name == "_" else name for name in names]
+    try:
+        with open_table(path, known, names) as table:
+            remarks = data_header.remark_columns(table, spec, known)
+            observables = data_header.value_columns(table, spec)
+            # A result's table may be long, and only some of its rows count.
+            most_rows = None if "source" in table.names else limits.DATA_ROWS
+            unnamed = [name for name in remarks if not re.fullmatch(data_header.REMARKS, name)]
+            columns = table.columns({*wanted, *unnamed}, most_rows, remarks)
+    except NoHeaderError as error:
         raise InputError(
-            f"{table.path}: stderr could belong to {' or '.join(named)}; keep one, or give each "
-            "value a row, with the columns observable, value and stderr"
-        )
-    return named
+            f"{error}; add a first line such as {data_header.example_of(spec)}, or "
+            f"{data_header.how_to_name(spec)}. If it has data sets side by side, "
+            f"{data_header.how_to_stack(spec)}"
+        ) from None
+    if "source" in columns:
+        columns = table.only(_rows_that_count(table, columns.pop("source"), is_own), columns)
+    elif table.comments or unnamed:
+        columns |= data_sets.columns_from_headings(table, spec)
+        placing = {name: each for name, each in columns.items() if name not in observables}
+        data_sets.refuse_mixed_sets(table, spec, placing, unnamed)
+    return table, {name: each for name, each in columns.items() if name in wanted}, observables
 
 
 def _rows_that_count(table: TextTable, sources: Array, is_own: bool) -> Array:
-    """Of a result: its data or else, unless it is being run again, its simulation or its theory."""
+    """Pick a result's data or else, unless it is being run again, its simulation or theory."""
     sources = _each_read(table, "source", sources, Word(SOURCES).read)
     for source in ("data",) if is_own else reversed(SOURCES):
         if len(rows := np.flatnonzero(sources == source)):
@@ -102,7 +102,7 @@ def _exact_or(word: Word) -> Callable[[Any], str]:
 
 
 def _parameter(table: TextTable, parameter: Parameter, column: Array, spec: Spec) -> Array:
-    """A value that is a curve's up to rounding becomes that one, as does a long list's hash."""
+    """Read a parameter's column. A rounded value, or a long list's hash, becomes the curve's."""
     name, along = parameter.name, {**spec.x, **spec.y}.get(parameter.name)
     given = [spec.given(curve).get(name, math.nan) for curve in curves_of(spec)]
     given += [each for each in several(along) if isinstance(each, tuple)]
@@ -110,8 +110,9 @@ def _parameter(table: TextTable, parameter: Parameter, column: Array, spec: Spec
     values, which = distinct(column)
     places = nearest(known, values)
     column = column_of(np.where(places < 0, values, known[places]).tolist())[which]
-    for row in np.flatnonzero(column != column)[:1] if along or name in spec.crossed else ():
-        raise table.error(row, name, "is blank; give its value, or remove the row")
+    blanks = np.flatnonzero(column != column)
+    if len(blanks) and (along or name in spec.crossed):
+        raise table.error(blanks[0], name, "is blank; give its value, or remove the row")
     if column.dtype != object and parameter.number:
         return _in_range(table, name, column, parameter.read)
 
@@ -137,7 +138,7 @@ def _each_read(table: TextTable, name: str, column: Array, read: Callable[[Any],
 
 
 def _in_range(table: TextTable, name: str, column: Array, read: Callable[[Any], Any]) -> Array:
-    """Only the extremes need be read, and one value that is not whole."""
+    """Refuse a column with a value that `read` refuses. The extremes and one fraction suffice."""
     finite = np.flatnonzero(np.isfinite(column))
     by_size = finite[np.argsort(column[finite])]
     broken = finite[column[finite] != np.rint(column[finite])]

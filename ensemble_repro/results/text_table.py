@@ -1,11 +1,10 @@
-"""A table in a text file, as spreadsheets, R, pandas, NumPy and plot digitisers save it."""
+"""The columns of a table in a text file, as simulators, spreadsheets and digitisers save it."""
 
 import csv
 import io
 import json
-import math
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
@@ -15,139 +14,109 @@ import numpy as np
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.kinds.typed import DECIMAL_COMMA, NUMERAL, describe, fold
+from ensemble_repro.kinds.typed import DECIMAL_COMMA, describe
 from ensemble_repro.models.point_columns import objects
+from ensemble_repro.results import cell_text, table_header
+from ensemble_repro.results.table_header import DELIMITERS, KnownNames, cells_of, names_in, split
 
-DELIMITERS = "\t;,| "
-BLANKS = "", "na", "n/a", "#n/a", "<na>", "null", "none", "-", "–", "—"
-COMMENT = r"#(?![A-Z/0]+[!?]|N/A)"  # but not a spreadsheet's errors, such as #DIV/0!
-LINES_FOR_HEADER, LINES_FOR_DECIMALS = 100, 1000
-ROWS_AT_ONCE = 4096
+LINES_FOR_LAYOUT, ROWS_AT_ONCE = 1000, 4096
 
 # A quick test, so that few lines need be split in every way: no cell starts as a number does.
 _may_be_header = re.compile(r"(?!.*(?<![\w.])\d).*\w").match
 
 
+class NoHeaderError(InputError):
+    """A table has no line that names its columns."""
+
+
 @contextmanager
-def open_table(path: Path, known: Collection[str]) -> Iterator["TextTable"]:
+def open_table(
+    path: Path, known: Collection[str], names: Sequence[str] = ()
+) -> Iterator["TextTable"]:
+    """Open a table. Any `names` take the place of its header, with "" for a column to skip."""
     try:
         with path.open("rb") as file:
             encoding = json.detect_encoding(file.peek(4))  # by its byte-order mark, else UTF-8
-            yield TextTable(path, io.TextIOWrapper(file, encoding, "replace"), known)
+            yield TextTable(path, io.TextIOWrapper(file, encoding, "replace"), known, names)
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror})") from None
     except csv.Error as error:
         raise InputError(f"{path}: is not a table ({error}); save it as CSV") from None
 
 
-def _split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
-    if delimiter == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-
-
-def _cells(line: str, delimiter: str) -> list[str]:
-    return [text.strip() for text in next(_split([line], delimiter))]
-
-
-def _holds_values(cells: Sequence[str]) -> bool:
-    """Whether a row is neither empty nor a comment."""
-    return any(map(str.strip, cells)) and not re.match(COMMENT, cells[0])
-
-
-def _is_number(text: str) -> bool:
-    return re.fullmatch(NUMERAL, text.replace(",", ".")) is not None
-
-
-def _is_row(line: str, width: int) -> bool:
-    rows = (_cells(line, delimiter) for delimiter in DELIMITERS)
-    return any(
-        len(row) >= width and _holds_values(row) and any(map(_is_number, row)) for row in rows
-    )
-
-
-def _may_be_thousands(text: str) -> bool:
-    return re.fullmatch(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+", text) is not None
-
-
 class TextTable:
-    """Finds the header among any titles and comments. `columns` then reads what is below it."""
+    """Making one finds the header among any titles and comments. `columns` reads the rest."""
 
-    def __init__(self, path: Path, file: Iterator[str], known: Collection[str]) -> None:
-        self.path = path
-        self._spelled = {fold(name): name for name in known} | {name: name for name in known}
-        head = list(islice(file, LINES_FOR_DECIMALS))
-        self._top, self.names, delimiter = self._find_header(head[:LINES_FOR_HEADER])
-        self._header, body = head[self._top - 1], head[self._top :]
-        first = next((line for line in body if _holds_values([line.strip(DELIMITERS)])), "")
-        # NumPy writes the header as it is given, whatever separates the numbers.
-        if len(_cells(first, delimiter)) < len(self.names) or delimiter == " ":
-            fitting = (each for each in DELIMITERS if len(_cells(first, each)) == len(self.names))
-            delimiter = next(fitting, delimiter)
-        if (
-            re.match(r'"\d+"[^"]+$|"1"', first)
-            and len(_cells(first, delimiter)) == len(self.names) + 1
-        ):
-            self.names.insert(0, "")  # R's write.table gives its row numbers no heading
+    def __init__(
+        self, path: Path, file: Iterator[str], known: Collection[str], names: Sequence[str]
+    ) -> None:
+        self.path, self._known, self.has_own_header = path, KnownNames(known), not names
+        head = list(islice(file, LINES_FOR_LAYOUT))
+        self._top, self.typed, self._delimiter = self._header_in(head, names)
+        self.names = self._known.spell(self.typed)
+        above, body = head[: self._top], head[self._top :]
+        self._titles = {line for line in above if not cell_text.is_comment(line)}
+        self._first_lines, self._body = body, chain(body, file)
+        with_commas = body if self._delimiter != "," else [line for line in body if '"' in line]
+        rows = split(table_header.rows_among(with_commas), self._delimiter)
         self._has_decimal_commas = any(
-            "," in text and _is_number(text) and not _may_be_thousands(text)
-            for row in _split(body, delimiter)
-            for text in row
+            cell_text.is_number(text) and not cell_text.may_be_thousands(text.strip())
+            for text in {t for row in rows for t in row if "," in t}
         )
-        self.first_row = _cells(first, delimiter)
-        self._body, self._delimiter = chain(body, file), delimiter
         self.lines: Array = np.empty(0, dtype=int)  # where each row is in the file
+        self.comments: dict[int, str] = {}  # the words of titles and comments, by line
+        for number, line in enumerate(above if names else above[:-1], 1):
+            self._keep_comment(number, line)
+        self._least_cells, self._may_run_on = 0, bool(names)
 
-    def _find_header(self, lines: Sequence[str]) -> tuple[int, list[str], str]:
-        """Of the lines above the numbers, it has the most known names, and the fewest others."""
-        found: list[tuple[tuple[int, int, int], int, list[str], str]] = []
-        for number, line in enumerate(lines, 1):
-            if "\0" in line:
-                raise InputError(f"{self.path}: is not a text file; save it as CSV")
-            if found and self._is_heading(max(found)[2]) and _is_row(line, len(max(found)[2])):
-                break
-            for delimiter in DELIMITERS:
-                names = self._names_in(line, delimiter)
-                if any(names) and not any(map(_is_number, names)) and re.search(r"[^\W\deE]", line):
-                    matches = sum(name in self._spelled for name in names)
-                    others = sum(map(bool, names)) - matches
-                    rank = (matches, -others, number) if matches else (0, -number, others)
-                    found.append((rank, number, names, delimiter))
-        if not found:
-            raise InputError(f"{self.path}: has no column names; add a first line such as t,eps_g")
-        return max(found, key=lambda each: each[0])[1:]
+    def _header_in(self, head: Sequence[str], names: Sequence[str]) -> table_header.Header:
+        if any("\0" in line for line in head[: table_header.LINES_FOR_HEADER]):
+            raise InputError(f"{self.path}: is not a text file; save it as CSV")
+        if not names:
+            if header := table_header.find_header(head, self._known):
+                return header
+            raise NoHeaderError(f"{self.path}: has no column names")
+        try:
+            header = table_header.given_header(head, names)
+        except InputError as error:
+            raise InputError(f"{self.path}: {error}") from None
+        if not header:
+            listed = ",".join(name or "_" for name in names)
+            raise InputError(f"{self.path}: has no row of numbers for the columns {listed}")
+        return header
 
-    def _is_heading(self, names: Sequence[str]) -> bool:
-        return sum(name in self._spelled for name in names) > max(1, len(names) / 2)
+    def _keep_comment(self, number: int, line: str) -> None:
+        if not table_header.is_empty(line):
+            self.comments[number] = cell_text.without_marks(line).strip('\t;|, "')
 
-    def _is_repeated_header(self, line: str, number: int) -> bool:
-        """Tables may follow one another, if they have the same columns."""
-        for names in (self._names_in(line, delimiter) for delimiter in DELIMITERS):
-            if self._is_heading(names) and not any(map(_is_number, names)):
-                if [*filter(None, names)] == [*filter(None, self.names)]:
-                    return True
-                raise InputError(
-                    f"{self.path}:{number}: starts a table with other columns; join the two"
-                )
-        return False
+    def first_cells(self, place: int) -> list[str]:
+        """Return a column's cells in the first lines, which show what it holds."""
+        rows = split(table_header.rows_among(self._first_lines), self._delimiter)
+        return [row[place] for row in rows if len(row) > place]
 
-    def _names_in(self, line: str, delimiter: str) -> list[str]:
-        typed, spelled = _cells(line.lstrip("#% "), delimiter), self._spelled
-        return [spelled.get(each) or spelled.get(fold(each), each) for each in typed]
+    def columns(
+        self, wanted: Collection[str], most_rows: int | None = None, remarks: Collection[str] = ()
+    ) -> dict[str, Array]:
+        """Read columns as floats, with NaN for a blank, or as objects if they hold any text.
 
-    def columns(self, wanted: Collection[str], most_rows: int | None = None) -> dict[str, Array]:
-        """Floats, with NaN for a blank. A column with any text holds objects, of both kinds."""
+        A row may lack its last cells if they are `remarks`, which may also hold the delimiter.
+        """
         places = {name: place for place, name in enumerate(self.names) if name in wanted}
         for name in places:
             if self.names.count(name) > 1:
                 raise InputError(f"{self.path}: has two columns named {name}; keep one")
+        needed = [place for place, name in enumerate(self.names) if name and name not in remarks]
+        self._least_cells = needed[-1] + 1
+        self._may_run_on |= self.names[-1] in remarks
         parts: dict[str, list[Array]] = {name: [] for name in places}
         numbered, start, count = [], self._top + 1, 0
         while text := list(islice(self._body, ROWS_AT_ONCE)):
-            lines = np.arange(start, start := start + len(text))
-            if not (cells := self._alike(text)):
-                cells, lines = self._any(text, lines)
-            if most_rows and (count := count + len(lines)) > most_rows:
+            if cells := self._regular_cells(text):
+                lines = np.arange(start, start + len(text))
+            else:
+                cells, lines = self._irregular_cells(text, start)
+            start, count = start + len(text), count + len(lines)
+            if most_rows:
                 limits.require(count, most_rows, f"or more rows in {self.path}", "use fewer")
             if len(lines):
                 numbered.append(lines)
@@ -158,22 +127,26 @@ class TextTable:
         self.lines = np.concatenate(numbered)
         return {name: _joined(parts.pop(name)) for name in places}
 
-    def _alike(self, text: list[str]) -> list[Sequence[str]]:
-        """A shortcut for lines like their first and last. A cell that all share is given once."""
-        between = re.escape(self._delimiter)
-        first, last = (next(_split([line], self._delimiter)) for line in (text[0], text[-1]))
-        if (
-            not (len(first) == len(last) == len(self.names) and _holds_values(first))
-            or self._header in text
-        ):
+    def _regular_cells(self, text: list[str]) -> list[Sequence[str]]:
+        """Split lines that are all like their first and last, quickly; else return nothing.
+
+        Each column's cells come together, and a cell that all the lines share is given once.
+        """
+        first, last = (next(split([line], self._delimiter)) for line in (text[0], text[-1]))
+        is_plain = self._without_comment(text[0]) == text[0] and not cell_text.is_comment(text[0])
+        if not (is_plain and len(first) == len(last) == len(self.names)):
             return []
         varies = [one != other for one, other in zip(first, last, strict=True)]
-        cells = [
-            f'([^{between}"#\\s]++)' if differs else f'"?{re.escape(each)}"?'
+        # With one group, findall would not give tuples.
+        if varies.count(True) < 2 or not self._titles.isdisjoint(text):
+            return []
+        between = re.escape(self._delimiter)
+        patterns = [
+            f'([^{between}"#%!/=*\\s]++)' if differs else f'"?{re.escape(each)}"?'
             for each, differs in zip(first, varies, strict=True)
         ]
-        found = re.findall(f"^{between.join(cells)}$", "".join(text), re.MULTILINE)
-        if len(found) < len(text) or sum(varies) < 2:  # one group would not give tuples
+        found = re.findall(f"^{between.join(patterns)}$", "".join(text), re.MULTILINE)
+        if len(found) < len(text):
             return []
         columns = iter(zip(*found, strict=True))
         return [
@@ -181,24 +154,66 @@ class TextTable:
             for each, differs in zip(first, varies, strict=True)
         ]
 
-    def _any(self, text: list[str], lines: Array) -> tuple[list[Sequence[str]], Array]:
-        """Each column's cells and their lines, without empty rows and comments."""
-        rows, width = list(_split(text, self._delimiter)), len(self.names)
-        kept = [
-            index
-            for index, (row, line) in enumerate(zip(rows, text, strict=False))
-            if not (_may_be_header(line) and self._is_repeated_header(line, lines[index]))
-            and _holds_values(row)
-        ]
-        for index in kept:
-            row = rows[index]
-            if any(self.names[len(row) :]) or "".join(row[width:]).strip():
-                surplus = DECIMAL_COMMA if self._delimiter == "," else "give every column a name"
-                mend = surplus if len(row) > width else "it may be cut short"
-                place = f"{self.path}:{lines[index]}"
-                raise InputError(f"{place}: has {len(row)} cells under {width} columns; {mend}")
-        padded = ((rows[index] + [""] * width)[:width] for index in kept)
-        return list(zip(*padded, strict=True)), lines[kept]
+    def _irregular_cells(self, text: list[str], start: int) -> tuple[list[Sequence[str]], Array]:
+        """Return each column's cells and their lines, without empty rows and comments."""
+        rows, lines, width = [], [], len(self.names)
+        numbered = enumerate(text, start)
+        for number, line in numbered:
+            if table_header.is_empty(line) or self._is_repeated_header(line, number):
+                continue
+            if cell_text.is_comment(line):
+                self._keep_comment(number, line)
+                continue
+            # The reader takes further lines only for a quoted cell with line breaks.
+            whole = chain([self._without_comment(line)], self._rest_of_cell(numbered, number))
+            row = next(split(whole, self._delimiter))
+            self._check_length(row, number)
+            rows.append((row + [""] * width)[:width])
+            lines.append(number)
+        return list(zip(*rows, strict=True)), np.array(lines, dtype=int)
+
+    def _rest_of_cell(self, numbered: Iterator[tuple[int, str]], start: int) -> Iterator[str]:
+        for _, line in numbered:
+            if '"' not in line and table_header.is_row(line, self._least_cells):
+                raise InputError(f'{self.path}:{start}: opens a quote (") that it does not close')
+            yield line
+
+    def _without_comment(self, line: str) -> str:
+        """Cut off a comment after the cells. Among them, as in a label, # is only text."""
+        bare = cell_text.before_comment(line)
+        if bare != line and len(cells_of(bare, self._delimiter)) >= self._least_cells:
+            return bare
+        return line
+
+    def _is_repeated_header(self, line: str, number: int) -> bool:
+        """Tell whether a line heads a further table, which must then have the same columns."""
+        if line in self._titles and not cell_text.is_comment(line):
+            return True
+        if not (self.has_own_header and _may_be_header(line)):
+            return False
+        for typed in (names_in(line, delimiter) for delimiter in DELIMITERS):
+            if self._known.are_most_of(typed):
+                if [*filter(None, self._known.spell(typed))] == [*filter(None, self.names)]:
+                    return True
+                raise InputError(
+                    f"{self.path}:{number}: starts a table with other columns; join the two"
+                )
+        return False
+
+    def _check_length(self, row: Sequence[str], number: int) -> None:
+        width = len(self.names)
+        surplus = [text for text in row[width:] if text.strip()]
+        if len(row) < self._least_cells:
+            mend = "it may be cut short; if it is no row, put # before it"
+        elif not surplus or self._may_run_on:
+            return
+        elif self._delimiter == "," and any(text.strip().isdigit() for text in surplus):
+            mend = DECIMAL_COMMA
+        else:
+            mend = "give every column a name, or name the first ones with --columns"
+        raise InputError(
+            f"{self.path}:{number}: has {len(row)} cells under {width} columns; {mend}"
+        )
 
     def _column(self, cells: Sequence[str], size: int) -> Array:
         if cells[-1] == cells[0] and cells.count(cells[0]) == len(cells):
@@ -214,18 +229,14 @@ class TextTable:
         return values if str in map(type, read.values()) else values.astype(float)
 
     def _value(self, text: str) -> float | str:
-        """What could be either a decimal or thousands stays text."""
-        if text.lower() in BLANKS:
-            return math.nan
-        if _may_be_thousands(text) and ("." if self._has_decimal_commas else ",") in text:
+        """Read a cell. What could be either a decimal or thousands stays text."""
+        separator = "." if self._has_decimal_commas else ","
+        if separator in text and cell_text.may_be_thousands(text):
             return text
-        try:
-            return float(text.replace(",", ".").replace("−", "-").replace("∞", "inf"))
-        except ValueError:
-            return text
+        return cell_text.read_cell(text)
 
     def only(self, rows: Array, columns: Mapping[str, Array]) -> dict[str, Array]:
-        """These rows of the columns. Errors go on naming the right lines."""
+        """Return these rows of the columns. Errors go on naming the right lines."""
         self.lines = self.lines[rows]
         return {
             name: np.broadcast_to(column[:1], len(rows)) if column.strides == (0,) else column[rows]
@@ -236,18 +247,25 @@ class TextTable:
         return InputError(f"{self.path}:{self.lines[row]}: column {name}: {reason}")
 
     def numbers(self, name: str, column: Array) -> Array:
-        """Refuses any text in the column."""
-        for row, value in enumerate(column) if column.dtype == object else ():
-            if isinstance(value, str):
-                mend = (
-                    DECIMAL_COMMA if re.search(r"\d[,. ]\d{3}", value) else "give one, or a blank"
-                )
-                raise self.error(row, name, f"{describe(value)} is not a number; {mend}")
+        """Return a column as floats, and refuse any text in it."""
+        if column.dtype == object:
+            for row, value in enumerate(column):
+                if isinstance(value, str):
+                    reason = f"{describe(value)} is not a number; {_mend_for_text(value)}"
+                    raise self.error(row, name, reason)
         return column.astype(float, copy=False)
 
 
+def _mend_for_text(text: str) -> str:
+    if re.search(r"\d[,. ]\d{3}", text):
+        return DECIMAL_COMMA
+    if set(text) == {"*"}:
+        return "Fortran writes that for one too wide for its format, so widen it"
+    return "give one, or a blank"
+
+
 def _joined(parts: Sequence[Array]) -> Array:
-    """A column that has one value throughout takes no memory."""
+    """Join a column's parts. One that has one value throughout takes no memory."""
     if all(part.strides == (0,) and str(part[0]) == str(parts[0][0]) for part in parts):
         return np.broadcast_to(parts[0][:1], sum(map(len, parts)))
     return np.concatenate(parts)

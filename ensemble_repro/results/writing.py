@@ -13,6 +13,16 @@ def real(path: Path) -> Path:
     return Path(os.path.realpath(path))  # unlike Path.resolve, it does not raise on a loop
 
 
+def is_same_file(one: Path, other: Path | None) -> bool:
+    """Tell whether two paths lead to one file, as Decay.csv and decay.csv do on some disks."""
+    if other is None:
+        return False
+    try:
+        return one.samefile(other)
+    except OSError:
+        return real(one) == real(other)
+
+
 def _beside(path: Path) -> Path:
     return path.with_name(f".repro-{secrets.token_hex(6)}.tmp")
 

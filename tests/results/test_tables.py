@@ -140,10 +140,10 @@ def test_an_old_result_that_is_cut_short_is_refused():
 def read(write_spec):
     [spec] = find([write_spec(*THIRDS, "panels", "define: {excess: eps_g - 0.1}\npanels")])
 
-    def run(text=None):
+    def run(text=None, columns=""):
         if text is not None:
             Path("mine.csv").write_text(text, encoding="utf-8")
-        return read_data(Path("mine.csv"), spec)
+        return read_data(Path("mine.csv"), spec, columns.replace(",", " ").split())
 
     return run
 
@@ -209,7 +209,7 @@ def test_a_results_table_is_data_too(write_spec):
         ("t,eps_g\n", "has no rows"),
         ("t,eps_g\n1,", "has no number under eps_g"),
         ("t,eta\n1,2", "needs a column named after an observable"),
-        ("t,T,eps_g\n1,2,3", "two columns named t"),
+        ("t,T,eps_g\n1,2,3", "2 columns named t"),
         ("t,eps_g,,R\n1,2,3,4", "column 3 has values but no name"),
         ("t,eps_g,R,stderr\n1,2,3,4", "stderr could belong to eps_g or R"),
         ("t,eps_g\n1,0,5", "mine.csv:2: has 3 cells under 2 columns; write decimals with a point"),
@@ -229,6 +229,115 @@ def test_unclear_data_get_a_message(read, monkeypatch, text, message):
     monkeypatch.setattr(limits, "DATA_ROWS", 10)
     with pytest.raises(er.InputError, match=re.escape(message)):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        *(
+            (each, 0.5512)
+            for each in ("5.512D-01", ".5512d0", "5.512Q-1", "5.512f-1", "5512/10000")
+        ),
+        *((each, 0.5512) for each in ("5.512*^-1", "0.5512`20.", "5.512`*^-1", "5.512*10^-1")),
+        *((each, 0.5512) for each in ("0.5512 # a, b", "0.5512# a", "0.5512 % one", "0.5512 ! a")),
+        *((each, 0.5512) for each in ("0.5512 // a", "0.5512 (* a *)", '0.5512 # "a')),
+        ("0.5512-100", 0.5512e-100),
+        ("0x1.8p-1", 0.75),
+        ("3//4", 0.75),
+        *((each, math.inf) for each in ("1.#INF00", "+Infinity", "Inf32", "∞")),
+        *((each, None) for each in ("-nan(ind)", "-1.#IND", "1.#QNAN0", "missing", "nothing", "?")),
+        *((each, None) for each in ("Indeterminate", "Missing[]", "NaN32", "-nan")),
+    ],
+)
+@pytest.mark.parametrize("delimiter", [" ", ",", "\t"])
+def test_numbers_blanks_and_comments_of_other_languages(read, text, value, delimiter):
+    found = read(f"t|eps_g\n1|{text}\n2|0.25\n".replace("|", delimiter))
+    assert found["value"].tolist() == ([0.25] if value is None else [value, 0.25])
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("t,eps_g\n1,5; 0,5512\n2; 0,25", ""),
+        ("t,eps_g\n1,5 0,5512\n2 0,25", ""),
+        ("% t eps_g\n1.5 0.5512\n% later\n2 0.25", ""),
+        ("(* t, eps_g *)\n1.5, 0.5512\n// later\n2., 0.25,", ""),
+        ("t eps_g ! as measured\n1.5\t\t0.5512\n2\t\t0.25", ""),
+        ("t eps_g note\n1.5 0.5512 run 3 of 5\n2 0.25", ""),
+        ('t,Bemerkung,eps_g\n1.5,"good,\nreally",0.5512\n2,no #2,0.25', ""),
+        ("1,5, 0,5512\n2,0, 0,25", "t,eps_g"),
+        ("Run 3\nstep time loss Q\n3 1.5 0.5512 1\nstep time loss Q\n4 2 0.25 1 !", "_,t,eps_g"),
+        ("epoch 1.5 loss 0.5512\nepoch 2 loss 0.25 (best)", "_,t,_,eps_g"),
+        ('# Curve title: "a"\n# x y type\n 1.5 0.5512 i\n 2 0.25 i\n\n', "t,eps_g"),
+        ("eps_g,t,eta\n1.5,0.5512,7\n2,0.25,7", "T,ε_g"),
+    ],
+)
+def test_logs_are_read_by_their_header_or_by_given_columns(read, text, columns):
+    found = read(text, columns)
+    assert found.keys() == {"t", "observable", "value"}
+    assert found["t"].tolist() == [1.5, 2] and found["value"].tolist() == [0.5512, 0.25]
+
+
+@pytest.mark.parametrize(
+    "heading", ["# eta = {}", "% N=50, η: {}", '"eta={}"', "eta = {}\nt eps_g"]
+)
+def test_headings_give_their_rows_a_parameter(read, heading):
+    first, second = (heading.format(eta) for eta in (0.5, 1.0))
+    found = read(f"t eps_g\n{first}\n1 0.1\n2 0.2\n\n\n{second}\n1 0.3\n")
+    assert found["eta"].tolist() == [0.5, 0.5, 1] and "N" not in found
+
+
+def test_repeats_of_one_experiment_share_a_curve(read, caplog):
+    found = read("# K = 3\n# seed 1\n1 0.1\n2 0.2\n# seed 2\n1 0.3\n", "t,eps_g")
+    assert found["t"].tolist() == [1, 2, 1] and "says K = 3" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "cause"),
+    [
+        ("t,Q\n1,2", "", "Q could be an overlap"),
+        ("t,q,Q\n1,2,3", "", "Q could be an overlap"),
+        ("t,r\n1,2", "", "r could be an overlap"),
+        ("t,eps_g,n\n1,2,20", "", "n could be a count"),
+        ("step,loss\n1,2", "", "'step' matches nothing"),
+        ("1 2", "", "has no column names"),
+        ("1 2", "t,loss", "'loss' matches nothing"),
+        ("eta,eps_g\n1,2", "", "needs a column t"),
+        ("t,eps_g,rules\n1,2,hebb", "", "did you mean rule?"),
+        ("t,eps_g,method\n1,2,hebb\n1,3,adatron", "", "'method' is no parameter"),
+        ("t eps_g\n1 2 3", "", "has 3 cells"),
+        ("a,,b,\nX,Y,X,Y\n1,2,1,3", "", "stack them"),
+        ("t,eps_g,,t,eps_g\n1,2,,1,3", "", "stack them"),
+        ("t,eps_g,t.1,eps_g.1\n1,2,1,3", "", "stack them"),
+        ("t,eps_g (eta=0.5),eps_g (eta=1)\n1,2,3", "", "stack them"),
+        ("t,eta=0.5,eta=1\n1,2,3", "", "stack them"),
+        ("t,0.5,1\n1,2,3", "", "stack them"),
+        ("1,2,1,3", "t,eps_g,t,eps_g", "stack them"),
+    ],
+)
+def test_a_refused_header_gives_the_cause_and_names_the_option(read, text, columns, cause):
+    with pytest.raises(er.InputError, match=re.escape(cause)) as refusal:
+        read(text, columns)
+    assert "--columns" in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("# lr = 0.5\n1 2\n3 2\n# lr = 1\n2 3", "would land on one curve"),
+        ("# hebb\n1 2\n# adatron\n1 3", "would land on one curve"),
+        ("1 2\n# eta = 0.5\n1 3\n# eta = 1", "the rows above it have none"),
+        ("1 *****\n2 3", "mine.csv:1: column eps_g: '*****' is not a number; Fortran"),
+        ("***** 1\n2 3", "mine.csv:1: column t"),
+        ("  1.0e+03 *\n\n1 2", "scales the numbers"),
+        ('1,2,"a\n2,3,b\n3,4,c', "does not close"),
+        ("1 2\n3", "cut short"),
+        ("1\n2", "no row of numbers for the columns t,eps_g"),
+    ],
+)
+def test_no_row_is_lost_or_misplaced_under_given_columns(read, text, cause):
+    with pytest.raises(er.InputError, match=re.escape(cause)):
+        read(text, "t,eps_g")
 
 
 def test_a_result_with_data_outlives_their_file(repro, write_spec):

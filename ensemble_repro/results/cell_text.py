@@ -1,0 +1,75 @@
+"""How programs write a number, a blank or a comment in a table."""
+
+import math
+import re
+from contextlib import suppress
+
+# What spreadsheets, R, pandas, Julia, gnuplot, Mathematica and C write for "no value".
+_BLANK = re.compile(
+    r"|[-–—?]|n/?a|#n/a|<na>|null|none|missing(\[.*\])?|nothing|indeterminate"
+    r"|[-+]?(nan(16|32|q|\(\w*\))?|1\.#(ind|qnan|snan)0*)"
+)
+# Other spellings of a number, in lower case, each with the way to Python's.
+_SPELLINGS = (
+    (r"−", "-"),
+    (r"^([-+]?)(∞|inf(16|32)|1\.#inf0*)$", r"\1inf"),  # the last is from C on Windows
+    (r",(?=\d)", "."),
+    (r"`+[\d.]*", ""),  # Mathematica's precision, as in 0.5512`20.
+    (r"(?<=[\d.])([dqf]|\*\^| ?[*×] ?10\^)(?=[-+]?\d+$)", "e"),  # Fortran, Julia and Mathematica
+    (r"(\.\d+)([-+]\d{3})$", r"\1e\2"),  # Fortran drops the letter before three digits
+)
+_FRACTION = re.compile(r"([-+]?\d{1,30})//?([1-9]\d{0,30})")
+_HEXADECIMAL = re.compile(r"[-+]?0x[\da-f.]+p[-+]?\d+")
+
+_HASH = r"#(?![A-Z/0]+[!?]|N/A|INF|IND|[QS]NAN)"  # but not #DIV/0! or 1.#INF
+_MARK = rf"{_HASH}|%|!|//|/\*|\(\*"
+_SETTING = r'[^\W\d]\w*+ *= *[^\s,;|"]++(,\d++)?[\s,;|"]*+'
+_COMMENT_LINE = re.compile(rf'[\s"]*({_MARK}|({_SETTING})+$)')
+# A bare % after a number may mean per cent, so a word must follow it.
+_LAST_WORDS = re.compile(rf"{_HASH}|(?<=[\s,;])(%+ *[^\W\d]|!|//|/\*|\(\*)")
+
+
+def read_cell(text: str) -> float | str:
+    """Return a cell's number, NaN for a blank, or else its text."""
+    text = text.strip()
+    with suppress(ValueError):
+        return float(text)
+    spelled = text.lower()
+    if _BLANK.fullmatch(spelled):
+        return math.nan
+    if fraction := _FRACTION.fullmatch(spelled):
+        return int(fraction[1]) / int(fraction[2])
+    with suppress(ValueError, OverflowError):
+        if _HEXADECIMAL.fullmatch(spelled):
+            return float.fromhex(spelled)
+        for pattern, replacement in _SPELLINGS:
+            spelled = re.sub(pattern, replacement, spelled)
+        return float(spelled)
+    return text
+
+
+def is_number(text: str) -> bool:
+    value = read_cell(text)
+    return isinstance(value, float) and not math.isnan(value)
+
+
+def may_be_thousands(text: str) -> bool:
+    return re.fullmatch(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+", text) is not None
+
+
+def is_comment(line: str) -> bool:
+    """Tell whether a line is a comment, or a heading such as `eta = 0.5`."""
+    return _COMMENT_LINE.match(line) is not None
+
+
+def without_marks(line: str) -> str:
+    """Return a comment's words."""
+    return re.sub(r"^\s*([#%!]+|//+|[/(]\*+)|\*+[/)]\s*$", "", line).strip(" \r\n")
+
+
+def before_comment(line: str) -> str:
+    """Return a line without the comment at its end, if it has one outside quotes."""
+    for found in _LAST_WORDS.finditer(line):
+        if line.count('"', 0, found.start()) % 2 == 0:
+            return line[: found.start()].rstrip(" ")
+    return line

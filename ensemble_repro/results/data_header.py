@@ -1,0 +1,115 @@
+"""What each column of a user's data file means."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from difflib import get_close_matches
+
+from ensemble_repro.errors import InputError, suggestion
+from ensemble_repro.results.cell_text import is_number
+from ensemble_repro.results.text_table import TextTable
+from ensemble_repro.spec.spec import Spec
+
+ROW_NUMBERS = r"|Unnamed: 0|\.\.\.1"  # what pandas and R call a first column of them
+REMARKS = r"(?i)(remark|note|comment)s?"
+# In this field, these letters are not another way to write q, R, l and N.
+OTHER_MEANINGS = {
+    "Q": "an overlap, where q is a cosine",
+    "r": "an overlap, where R is a cosine",
+    "L": "a loss, where l is a length",
+    "n": "a count, where N is the dimension",
+}
+
+
+def example_of(spec: Spec) -> str:
+    return ",".join([*spec.swept, spec.observables[0]])
+
+
+def how_to_name(spec: Spec) -> str:
+    return (
+        f"name the columns in order, as in --columns _,{example_of(spec)}, where _ skips one "
+        "(in a spec or in Python, data_columns)"
+    )
+
+
+def how_to_stack(spec: Spec) -> str:
+    along = ",".join([*spec.x, *spec.y])
+    others = [name for name in (*spec.curves, *spec.fixed) if name not in spec.x]
+    return (
+        "stack them one below the other, with a column for the parameter that tells them apart, "
+        f"as in {along},{others[0]},{spec.observables[0]}"
+    )
+
+
+def _refusal(table: TextTable, spec: Spec, reason: str) -> InputError:
+    joint = " Or" if reason.endswith("?") else ". Or"
+    return InputError(f"{table.path}: {reason}{joint} {how_to_name(spec)}")
+
+
+def remark_columns(table: TextTable, spec: Spec, known: Sequence[str]) -> list[str]:
+    """Return the columns of remarks, and refuse any other whose name is not a known one."""
+    _refuse_side_by_side(table, spec, known)
+    remarks = []
+    for place, (typed, name) in enumerate(zip(table.typed, table.names, strict=True)):
+        meaning = OTHER_MEANINGS.get(typed.partition("_")[0])
+        if name in known and meaning and typed[0] != name[0] and not typed.endswith("_0"):
+            reason = f"the column {typed} could be {meaning}; if it is {name}, call it so"
+            raise _refusal(table, spec, reason)
+        if name in known or (place == 0 and re.fullmatch(ROW_NUMBERS, name)):
+            continue
+        has_numbers = any(map(is_number, table.first_cells(place)))
+        if not name:
+            if has_numbers and table.has_own_header:
+                raise _refusal(table, spec, f"column {place + 1} has values but no name; name it")
+            continue
+        may_be_typo = not table.has_own_header or get_close_matches(name, known, cutoff=0.8)
+        if not re.fullmatch(REMARKS, name) and (has_numbers or may_be_typo):
+            hint = suggestion(name[:80], dict.fromkeys(known))
+            raise _refusal(table, spec, f"the column {name[:80]!r} matches nothing; {hint}")
+        remarks.append(name)
+    return remarks
+
+
+def _refuse_side_by_side(table: TextTable, spec: Spec, known: Sequence[str]) -> None:
+    """Refuse a header such as t,eps_g,t,eps_g or t,eps_g (K=1),eps_g (K=2)."""
+    names = [
+        typed if typed in OTHER_MEANINGS else name
+        for typed, name in zip(table.typed, table.names, strict=True)
+        if name
+    ]
+    stems = [
+        name if name in known else re.split(r"\s*[(\[=]|[\s._]?\d|[\s_][^\W_]+\s*=", name)[0]
+        for name in names
+    ]
+    for stem, count in Counter(stems).items():
+        if count > 1 and (stem in known or names.count(stem) > 1):
+            raise _refusal(
+                table,
+                spec,
+                f"has {count} columns named {stem}, as data sets side by side do; "
+                + how_to_stack(spec),
+            )
+
+
+def value_columns(table: TextTable, spec: Spec) -> list[str]:
+    """Return the columns that hold the measured values."""
+    for name in (*spec.x, *spec.y):
+        if name not in table.names:
+            raise _refusal(table, spec, f"needs a column {name}, which is along an axis")
+    if {"observable", "value"} <= set(table.names):
+        return ["value"]
+    # A name that is both, as eta is, is the observable only if a panel shows it.
+    shown = set(spec.observables) - set(spec.swept)
+    named = [name for name in table.names if name in spec.known.names]
+    named = [name for name in named if name in shown or name not in spec.model.parameters]
+    if not named or {"observable", "value"} & set(table.names):
+        reason = f"needs a column named after an observable, as in {example_of(spec)}"
+        raise _refusal(table, spec, reason)
+    if len(named) > 1 and "stderr" in table.names:
+        raise _refusal(
+            table,
+            spec,
+            f"stderr could belong to {' or '.join(named)}; keep one, or give each value a row, "
+            "with the columns observable, value and stderr",
+        )
+    return named
