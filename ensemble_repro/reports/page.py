@@ -1,4 +1,4 @@
-"""Filling in the page. The template escapes all text."""
+"""The report's HTML page. Its template escapes all text."""
 
 import base64
 import math
@@ -13,9 +13,12 @@ from ensemble_repro.checks.agreement import AGREES, Agreement
 from ensemble_repro.checks.audit import Audit, Subject, audit
 from ensemble_repro.checks.claims.findings import WRONG
 from ensemble_repro.plotting.drawing_pool import drawing_pool
-from ensemble_repro.results import files
+from ensemble_repro.results.files import read_folder
+from ensemble_repro.results.overwriting import plan_page
 from ensemble_repro.results.reading import library_versions
 from ensemble_repro.results.result import Result, cell
+from ensemble_repro.results.stamp import stamped
+from ensemble_repro.results.writing import ensure_writable, write_together
 from ensemble_repro.runner.execute import Resources
 from ensemble_repro.spec.naming import shortened
 from ensemble_repro.spec.schema import Range
@@ -23,11 +26,11 @@ from ensemble_repro.spec.spec import Spec, Sweep
 
 # The residual chart, in the units of its SVG.
 CHART_LEFT, CHART_WIDTH, CHART_MIDDLE, CHART_REACH = 34, 440, 64, 54
-MOST_DOTS = 2000
+MOST_DOTS, MOST_VALUES = 2000, 12
 
 
 def _name(specs: Sequence[Spec], of_the_papers: bool) -> str:
-    """Only the unchanged report on the papers is report.html."""
+    """Name the page. Only the unchanged report on the papers is report.html."""
     if of_the_papers:
         return f"report{max((spec.changes for spec in specs), key=len)}.html"
     names = "+".join(spec.name.replace("/", "-") for spec in specs)
@@ -40,8 +43,9 @@ def write_report(
     import jinja2  # here, so that the rest of the API need not load it
 
     specs = [subject.experiment.spec for subject in subjects]
-    path = folder / _name(specs, with_claims)
-    write = files.claim_page(path, specs, force)
+    path = read_folder(folder) / _name(specs, with_claims)
+    stamp = plan_page(path, specs, force)
+    ensure_writable([path])
     with drawing_pool(resources.cores, len(specs)) as draw:
         for subject in subjects:
             subject.experiment.solve()
@@ -65,7 +69,7 @@ def write_report(
         false_alarms=statistics.FALSE_ALARMS,
         isnan=math.isnan,
     )
-    write(page)
+    write_together({path: [stamped(page.encode(), "html", stamp)]})
     return found, path
 
 
@@ -89,11 +93,12 @@ def _figure(found: Audit, spec: Spec, result: Result, picture: str) -> dict[str,
 def _sweep_text(sweep: Sweep) -> str:
     if isinstance(sweep, Range):
         return f"{cell(sweep.start)} to {cell(sweep.to)}"
-    return ", ".join(map(cell, sweep[:12])) + ", …" * (len(sweep) > 12)
+    listed = ", ".join(map(cell, sweep[:MOST_VALUES]))
+    return f"{listed}, …" if len(sweep) > MOST_VALUES else listed
 
 
 def _chart(agreement: Agreement) -> dict[str, Any] | None:
-    """Dots in the order of the points. Of very many, those with the largest residuals."""
+    """Lay out a dot for each residual or, if there are very many, for the largest."""
     if not len(rows := np.flatnonzero(agreement.judged)):
         return None
     limit = float(agreement.limits[rows].max())

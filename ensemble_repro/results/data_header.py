@@ -52,7 +52,9 @@ def remark_columns(table: TextTable, spec: Spec, known: Sequence[str]) -> list[s
     remarks = []
     for place, (typed, name) in enumerate(zip(table.typed, table.names, strict=True)):
         meaning = OTHER_MEANINGS.get(typed.partition("_")[0])
-        if name in known and meaning and typed[0] != name[0] and not typed.endswith("_0"):
+        if typed.endswith("_0") or (typed == "n" and "runs" in table.names):
+            meaning = None  # a start is never an overlap, and the count has its own column
+        if name in known and meaning and typed[0] != name[0]:
             reason = f"the column {typed} could be {meaning}; if it is {name}, call it so"
             raise _refusal(table, spec, reason)
         if name in known or (place == 0 and re.fullmatch(ROW_NUMBERS, name)):

@@ -19,7 +19,7 @@ def library_versions() -> dict[str, str]:
 
 
 def stem_of(path: Path) -> Path:
-    """The common name of a result's files, from any of them or from that name."""
+    """Return the common name of a result's files, given any of them or that name."""
     if path.suffix.lower() in (".yaml", ".yml"):
         raise InputError(f"{path}: is a spec, not a result; use `repro run`, or give the .csv file")
     is_file = path.suffix.lower() in (".csv", ".json", ".png", ".pdf", ".svg")

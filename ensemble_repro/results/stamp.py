@@ -1,21 +1,31 @@
 """A note inside a picture or a page, by which a later command knows it for its own.
 
-The note names the spec that the file was written for, and holds a checksum of the rest, so that it
-stops counting once anyone has edited the file.
+The note says which spec the file was written for. It also holds a checksum of the rest, which
+shows whether anyone has edited the file.
 """
 
 import re
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
-_NOTE = re.compile(rb"repro (\w{16}) (\w{8})")
+# Release 1.1 wrote no hash of the settings.
+_NOTE = re.compile(rb"repro (?P<owner>\w{16})(?: (?P<settings>\w{16}))? (?P<checksum>\w{8})")
 # The last part of each kind of file. Readers skip a note just before it.
 _ENDINGS = {"png": b"\0\0\0\0IEND", "pdf": b"startxref", "svg": b"</svg>", "html": b"</html>"}
+# Git changes line endings, and commit hooks trim the ends of lines and files.
+_SPACES = b" \t\r\n"
+
+
+class Stamp(NamedTuple):
+    owner: str  # a hash of where the spec is
+    settings: str | None  # a hash of what it says
+    is_unedited: bool = True
 
 
 class Checksum:
-    """Blind to the line endings that git may change."""
+    """A running checksum that ignores carriage returns, which git may add."""
 
     def __init__(self, chunks: Iterable[bytes] = ()) -> None:
         self._total = 0
@@ -35,33 +45,30 @@ def checksum_of(path: Path) -> str:
         return str(Checksum(iter(lambda: file.read(2**20), b"")))
 
 
-def stamped(content: bytes, kind: str, owner: str) -> bytes:
+def stamped(content: bytes, kind: str, stamp: Stamp) -> bytes:
+    """Return a file's content with the note in it."""
     body, ending, rest = content.rpartition(_ENDINGS[kind])
-    note = f"repro {owner} {Checksum([content])}".encode()
+    checksum = Checksum([content.translate(None, _SPACES)])
+    note = f"repro {stamp.owner} {stamp.settings} {checksum}".encode()
     return body + _wrapped(note, kind) + ending + rest
 
 
-def owner_in(content: bytes, kind: str) -> str | None:
-    """Whom the file was written for, if it is still as it was written."""
-    if not (found := _NOTE.search(content, max(0, len(content) - 200))):
+def stamp_in(content: bytes, kind: str) -> Stamp | None:
+    """Read the note in a file's content, if it has one."""
+    notes = list(_NOTE.finditer(content))
+    if not notes:
         return None
-    rest = content.replace(b"\r", b"").replace(_wrapped(found[0], kind).replace(b"\r", b""), b"")
-    return found[1].decode() if str(Checksum([rest])) == found[2].decode() else None
+    found = notes[-1]
+    ignored = _SPACES if found["settings"] else b"\r"
+    note = _wrapped(found[0], kind).translate(None, ignored)
+    checksum = Checksum([content.translate(None, ignored).replace(note, b"")])
+    settings = found["settings"].decode() if found["settings"] else None
+    return Stamp(found["owner"].decode(), settings, str(checksum) == found["checksum"].decode())
 
 
 def _wrapped(note: bytes, kind: str) -> bytes:
+    """Return the note as a comment in this kind of file."""
     if kind == "png":
         chunk = b"tEXtComment\0" + note
         return (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4)
     return (b"%% %b\n" if kind == "pdf" else b"<!-- %b -->\n") % note
-
-
-def looks_like_release_1_0(content: bytes, kind: str) -> bool:
-    """Its files have no note. Unlike Matplotlib's usual ones, they have no date, or 200 dpi."""
-    signs = {
-        "png": rb"Matplotlib version.{1,60}pHYs\0\0\x1e\xc2",
-        "pdf": rb"<< /Creator \(Matplotlib [^)]*\)\s*/Producer \(Matplotlib [^)]*\) >>",
-        "svg": rb'StillImage"/>\s*<dc:format>',
-        "html": rb"Versions and seeds</h2>\s*<p>ensemble-repro 1\.0\.0,",
-    }
-    return re.search(signs[kind], content, re.DOTALL) is not None and not _NOTE.search(content)

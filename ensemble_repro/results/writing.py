@@ -4,6 +4,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from ensemble_repro.errors import InputError
@@ -54,7 +55,7 @@ def ensure_writable(paths: Iterable[Path]) -> None:
 
 
 def write_together(contents: Mapping[Path, Iterable[bytes]]) -> None:
-    """If any file cannot be written or replaced, all stay as they were.
+    """Write all the files or, if any cannot be written or replaced, leave all as they were.
 
     The first is replaced last. It alone needs no spare copy, so it should be the largest.
     """
@@ -65,26 +66,34 @@ def write_together(contents: Mapping[Path, Iterable[bytes]]) -> None:
         for (target, draft), chunks in zip(drafts.items(), contents.values(), strict=True):
             with draft.open("xb") as file:
                 file.writelines(chunks)
-            if target.exists():
-                shutil.copymode(target, draft)
+            _keep_permissions(target, draft)
         for target, spare in spares.items():
-            shutil.copy2(target, spare)
+            shutil.copyfile(target, spare)
+            with suppress(OSError):
+                shutil.copystat(target, spare)
         _replace_all(drafts, spares)
     finally:
         for path in *drafts.values(), *spares.values():
             path.unlink(missing_ok=True)
 
 
+def _keep_permissions(target: Path, draft: Path) -> None:
+    # The target may be new, and some disks, such as Windows shares, refuse chmod.
+    with suppress(OSError):
+        shutil.copymode(target, draft)
+
+
 def _replace_all(drafts: Mapping[Path, Path], spares: Mapping[Path, Path]) -> None:
+    """Move each draft onto its target. If that stops half-way, put the old files back."""
     first, *others = drafts
     try:
         for target in *others, first:
             drafts[target].replace(target)
     finally:
-        for target in others if drafts[first].exists() else ():
-            if drafts[target].exists():
-                break
-            if target in spares:
-                spares[target].replace(target)
-            else:
-                target.unlink()
+        if drafts[first].exists():
+            replaced = [target for target in others if not drafts[target].exists()]
+            for target in replaced:
+                if target in spares:
+                    spares[target].replace(target)
+                else:
+                    target.unlink()

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ensemble_repro.plotting.drawing_pool import drawing_pool
 from ensemble_repro.results import files
+from ensemble_repro.results.overwriting import plan_pictures, plan_result
 from ensemble_repro.results.reading import read_result, stem_of
 from ensemble_repro.results.result import Result
 from ensemble_repro.results.writing import ensure_writable, real
@@ -27,9 +28,10 @@ def publish(
     force: bool = False,
 ) -> Iterator[list[Path]]:
     """Check everything, then run, draw and write. Yields each spec's files once they are whole."""
+    files.read_folder(folder)
     experiments = [Experiment(spec) for spec in specs]
     outputs_of = {
-        each: files.claim(each.spec, folder, formats, force, specs) for each in experiments
+        each: plan_result(each.spec, folder, formats, force, specs) for each in experiments
     }
     ensure_writable(path for outputs in outputs_of.values() for path in outputs.paths)
     drawing: deque[tuple[Result, files.Outputs, Future[dict[str, bytes]]]] = deque()
@@ -46,14 +48,14 @@ def publish(
             while drawing and (drawing[0][2].done() or count == len(specs)):
                 result, outputs, future = drawing.popleft()
                 pictures = future.result()
-                files.claim(result.spec, folder, formats, force)  # files may have come meanwhile
+                plan_result(result.spec, folder, formats, force)  # files may have come meanwhile
                 yield files.write_result(result, pictures, outputs)
 
 
 def redraw(
     paths: Sequence[Path], folder: Path | None, formats: Sequence[str], force: bool = False
 ) -> Iterator[list[Path]]:
-    """The plotting stage alone. Without a folder, the pictures go beside each result."""
+    """Draw saved results again, into the folder or else beside each result."""
     from ensemble_repro.plotting.figure import render
 
     given = {real(path.parent) / stem_of(path).name: path for path in paths}
@@ -61,8 +63,8 @@ def redraw(
     planned = []
     for place, path in given.items():
         result, source = read_result(path), stem_of(path)
-        stem = folder / names[place] if folder else source
-        planned.append((result, files.claim_pictures(source, stem, formats, force)))
+        stem = files.read_folder(folder) / names[place] if folder else source
+        planned.append((result, plan_pictures(result.spec, source, stem, formats, force)))
     ensure_writable(path for _, outputs in planned for path in outputs.paths)
     for result, outputs in planned:
         yield files.write_result(result, render(result, outputs.formats), outputs)
@@ -79,7 +81,8 @@ def save(
     from ensemble_repro.plotting.figure import render
 
     result = result.named(name or result.spec.name)
-    outputs = files.claim(result.spec, Path(folder), files.read_formats(formats), force)
+    folder, formats = files.read_folder(folder), files.read_formats(formats)
+    outputs = plan_result(result.spec, folder, formats, force, is_named=bool(name))
     ensure_writable(outputs.paths)
     pictures = render(result, outputs.formats) if outputs.formats else {}
     return files.write_result(result, pictures, outputs)

@@ -14,14 +14,14 @@ from ensemble_repro.spec.yaml_text import Origin
 
 FORMAT_VERSION = 1
 # The owner of a result that does not say which spec it was written for, as in release 1.0.
-ANY_SPEC = "0" * 16
+NO_OWNER = "0" * 16
 
 
 @dataclass(frozen=True)
 class Record:
     document: Any  # the spec
     versions: dict[str, str]
-    owner: str = ANY_SPEC
+    owner: str = NO_OWNER
     rows: int | None = None  # of the CSV file, as is the checksum
     checksum: str | None = None
     is_unedited: bool = False  # whether the spec is known to be the one that was written
@@ -41,6 +41,7 @@ class Record:
         return (json.dumps(record, indent=2, ensure_ascii=False) + "\n").encode()
 
     def spec(self, path: Path) -> Spec:
+        """Return the saved spec, with the defaults of any newer parameters."""
         document = self.document
         if isinstance(document, dict) and isinstance(title := document.get("title"), str):
             document = document | {"title": as_typed(title)}  # release 1.0 took any title
@@ -59,7 +60,7 @@ def open_record(path: Path) -> Record:
     try:
         saved = json.loads(path.read_bytes())
         if (found := saved["format_version"]) == FORMAT_VERSION:
-            written = {"owner": ANY_SPEC, **saved.get("written", {})}
+            written = {"owner": NO_OWNER, **saved.get("written", {})}
             owner = f"{int(written['owner'], 16):016x}"
             rows, checksum = written.get("rows"), written.get("checksum")
             is_unedited = written.get("spec_checksum") == _checksum(saved["spec"])

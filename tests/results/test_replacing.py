@@ -14,10 +14,8 @@ from matplotlib.figure import Figure
 import ensemble_repro as er
 from ensemble_repro.plotting import figure
 from ensemble_repro.results import stamp
-from ensemble_repro.results.files import claim_page
 from ensemble_repro.results.writing import write_together
 from ensemble_repro.runner.experiment import Experiment
-from ensemble_repro.spec.load import find
 
 SAVED = Path(__file__).parents[1] / "saved/format-1"
 EDIT = "dt: 1", "dt: 2"
@@ -120,28 +118,97 @@ def picture(kind, **options):
     return file.getvalue()
 
 
-@pytest.mark.parametrize(
-    ("kind", "options"),
-    [
-        ("png", {"dpi": 200}),
-        ("pdf", {"metadata": {"CreationDate": None}}),
-        ("svg", {"metadata": {"Date": None}}),
-    ],
-)
-def test_a_result_of_the_first_release_is_replaced(repro, write_spec, kind, options):
+def test_only_an_equal_spec_replaces_a_result_of_the_first_release(repro, refused, write_spec):
     shutil.copytree(SAVED, "figures")
-    command = "run", write_spec(name="result.yaml"), "--format", kind
-    Path(f"figures/result.{kind}").write_bytes(picture(kind))
-    repro(*command, code=2)
-    Path(f"figures/result.{kind}").write_bytes(picture(kind, **options))
-    repro(*command)
+    refused("result.json", "run", write_spec(name="result.yaml"))
+    shutil.copytree(SAVED, "equal")
+    repro("run", SAVED / "result.yaml", "--out", "equal")
+    shutil.copytree(SAVED, "drawn")
+    Path("drawn/result.png").write_bytes(picture("png", dpi=200))
+    refused("result.png", "run", SAVED / "result.yaml", "--out", "drawn")
 
 
 def test_a_note_leaves_a_picture_valid():
-    png, svg = (stamp.stamped(picture(kind), kind, "1" * 16) for kind in ("png", "svg"))
+    ours = stamp.Stamp("1" * 16, "2" * 16)
+    png, svg = (stamp.stamped(picture(kind), kind, ours) for kind in ("png", "svg"))
     assert matplotlib.image.imread(io.BytesIO(png)).shape == (10, 10, 4)
     assert ElementTree.fromstring(svg).tag.endswith("svg")
-    assert stamp.owner_in(png, "png") == stamp.owner_in(svg, "svg") == "1" * 16
+    assert stamp.stamp_in(png, "png") == stamp.stamp_in(svg, "svg") == ours
+
+
+def test_data_of_one_name_in_two_folders_are_two_results(repro, refused, write_spec):
+    for folder, time in ("a", 1), ("b", 2):
+        Path(folder).mkdir()
+        Path(folder, "d.csv").write_text(f"t,eta,eps_g\n{time},1,0.5")
+    repro("run", write_spec(), "--data", "a/d.csv")
+    Path("a/d.csv").write_text("t,eta,eps_g\n1,0.5,0.5")
+    repro("run", write_spec(*EDIT), "--data", "a/d.csv")
+    refused("my_data=d.json", "run", "my.yaml", "--data", "b/d.csv")
+
+
+def test_dictionaries_replace_each_other_only_under_a_given_name():
+    one, other = (
+        er.run({"model": "time-domain", "parameters": {"eta": eta}, "x": {"t": [1, 2]}})
+        for eta in (0.5, 1)
+    )
+    er.save(one)
+    er.save(one)
+    with pytest.raises(er.InputError, match="name="):
+        er.save(other)
+    assert er.load("figures/figure.csv").spec.fixed["eta"] == 0.5
+    er.save(one, name="mine")
+    er.save(other, name="mine")
+    assert er.load("figures/mine.csv").spec.fixed["eta"] == 1
+
+
+@pytest.mark.parametrize("force", [[], ["--force"]])
+def test_data_are_known_under_another_name(repro, write_spec, force):
+    """A hard link stands in for a disk that ignores letter case."""
+    Path("decay.csv").write_text("t,eta,eps_g\n1,1,0.5")
+    Path("Decay.csv").hardlink_to("decay.csv")
+    spec = write_spec("panels", "data: decay.csv\npanels", name="Decay.yaml")
+    printed = repro("run", spec, "--out", ".", *force, code=2).stderr
+    assert "would overwrite" in printed and "--force" not in printed
+
+
+def test_no_picture_goes_stale_without_a_word(repro, refused, write_spec, monkeypatch, caplog):
+    monkeypatch.setitem(EMPTY, "svg", b"<path d='M 0 0 \n'/> \n</svg>")
+    repro("run", write_spec(), "--format", "svg")
+    path = Path("figures/my.svg")
+    path.write_bytes(trimmed := path.read_bytes().replace(b" \n", b"\n") + b"\n")
+    repro("run", write_spec(*EDIT))
+    assert path.read_bytes()[:200] != trimmed[:200]
+    path.write_bytes(path.read_bytes().replace(b"M 0", b"M 1"))
+    refused("my.svg", "run", write_spec())
+    path.write_text("<svg>an optimiser has dropped the comments</svg>")
+    repro("run", write_spec())
+    assert not caplog.text
+    repro("run", write_spec(*EDIT))
+    assert "my.svg: was not redrawn" in caplog.text
+
+
+def test_a_disk_that_refuses_chmod_takes_a_rerun(repro, write_spec, monkeypatch):
+    def refuse(*arguments, **options):
+        raise PermissionError(errno.EPERM, "Operation not permitted")
+
+    monkeypatch.setattr(os, "chmod", refuse)
+    monkeypatch.setattr(os, "utime", refuse)
+    repro("run", write_spec())
+    repro("run", write_spec(*EDIT))
+    assert er.load("figures/my.csv").spec.fixed["dt"] == 2
+
+
+@pytest.mark.parametrize(
+    "command", [["run", "my.yaml"], ["plot", "d/my.csv"], ["report", "my.yaml"]]
+)
+def test_a_files_name_is_not_taken_for_a_folder(repro, write_spec, command):
+    er.save(result := er.run(write_spec()), "d", formats=[])
+    printed = repro(*command, "--out", "figures/foo.PDF", code=2).stderr
+    assert "use --out figures --format pdf" in printed
+    with pytest.raises(er.InputError, match="name='foo'"):
+        er.save(result, "figures/foo.png")
+    assert not Path("figures").exists()
+    repro(*command, "--out", "figures/v1.2")
 
 
 def test_a_file_that_was_not_asked_for_is_left_alone(repro, write_spec):
@@ -172,19 +239,21 @@ def test_lone_pictures_are_replaced_only_for_their_spec(repro, refused, write_sp
     refused("my.png", "plot", "d2/my.csv", "--out", "paper")
 
 
-def test_a_page_follows_the_same_rule(write_spec):
-    ours, theirs = (find([write_spec(name=f"{folder}/my.yaml")]) for folder in "ab")
-    path = Path("report.html")
-    path.write_text('<h2 id="versions">Versions and seeds</h2>\n<p>ensemble-repro 1.0.0, numpy')
-    for _ in range(2):
-        claim_page(path, ours, force=False)("<html>η</html>")
-    with pytest.raises(er.InputError, match="another spec"):
-        claim_page(path, theirs, force=False)
+def test_a_page_follows_the_same_rule(repro, refused, write_spec):
+    repro("report", write_spec(name="a/my.yaml"))
+    refused("report_my.html", "report", write_spec(*EDIT, name="b/my.yaml"))
+    path = Path("figures/report_my.html")
     path.write_bytes(b"My notes" + path.read_bytes())
-    with pytest.raises(er.InputError, match="has been changed"):
-        claim_page(path, ours, force=False)
-    claim_page(path, theirs, force=True)("<html></html>")
-    assert b"My notes" not in path.read_bytes()
+    refused("has been changed", "report", "b/my.yaml")
+
+
+@pytest.mark.parametrize("folder", ["figures", "deep/down"])
+def test_a_spec_and_its_result_share_a_page(repro, write_spec, folder):
+    repro("run", write_spec(), "--out", folder)
+    for subject in "my.yaml", f"{folder}/my.csv", f"{folder}/my.json", "my.yaml":
+        repro("report", subject)
+    repro("report", f"{folder}/my.csv")
+    repro("report", write_spec(*EDIT))
 
 
 def test_outputs_are_written_through_links(repro, write_spec):

@@ -1,0 +1,142 @@
+"""Which files a command may replace: those that it wrote for the same spec, if unedited."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ensemble_repro.errors import InputError
+from ensemble_repro.results import ownership
+from ensemble_repro.results.files import PICTURE_FORMATS, Outputs
+from ensemble_repro.results.ownership import holds_something, record_at, stamp_at, stamp_for
+from ensemble_repro.results.stamp import Stamp, checksum_of
+from ensemble_repro.results.writing import is_same_file
+from ensemble_repro.spec.record import Record, open_record
+from ensemble_repro.spec.spec import Spec
+
+NOT_OURS = "was not written by repro, or has been changed since"
+UNSTAMPED = "was not written by repro 1.1 or later, or has been changed since"
+ANOTHER_SPECS = "was written for another spec, or with other data"
+ANOTHER_DICTIONARYS = "was written for another spec, so give this one a name (name=…)"
+
+
+def plan_result(
+    spec: Spec,
+    folder: Path,
+    formats: Sequence[str],
+    force: bool,
+    beside: Collection[Spec] = (),
+    is_named: bool = False,
+) -> Outputs:
+    """Decide which files a spec's result is written to, and refuse if others are in the way.
+
+    No input of the spec, or of those beside it, is ever replaced.
+    """
+    stem = folder / spec.name
+    outputs = Outputs(stem, stamp_for([spec], stem.parent, is_named), tuple(formats))
+    table, notes = outputs.path("csv"), outputs.path("json")
+    record = record_at(notes)
+    is_rerun = record is not None and is_same_file(notes, spec.origin.file)
+    obstacles = {}
+    if record is None:
+        obstacles = {path: NOT_OURS for path in (table, notes) if holds_something(path)}
+        if list(obstacles) == [table]:
+            obstacles[table] = "has no JSON file to show that repro wrote it for this spec"
+    elif not (is_rerun or record.owner == outputs.stamp.owner or _is_equal(spec, record, notes)):
+        obstacles = {notes: ANOTHER_SPECS if spec.origin.file or is_named else ANOTHER_DICTIONARYS}
+    elif holds_something(table) and not ownership.is_as_written(table, record):
+        obstacles = {table: NOT_OURS}
+    elif record.checksum and not record.is_unedited and not is_rerun:
+        obstacles = {notes: NOT_OURS}
+    outputs = _with_earlier_pictures(outputs)
+    inputs = [file for each in (spec, *beside) for file in (each.origin.file, each.data) if file]
+    # A result that is run again from its own files may replace those.
+    _refuse_inputs(outputs.pictures if is_rerun else outputs.paths, inputs)
+    _refuse(obstacles | _others_pictures(outputs, record), force)
+    return outputs
+
+
+def _is_equal(spec: Spec, record: Record, notes: Path) -> bool:
+    """Tell whether a saved spec is this one. Equal specs may still name different data."""
+    try:
+        return not spec.data and record.spec(notes).document() == spec.document()
+    except InputError:
+        return False
+
+
+def plan_pictures(
+    spec: Spec, source: Path, stem: Path, formats: Sequence[str], force: bool
+) -> Outputs:
+    """Decide where the pictures of the result at `source` go. They join no other numbers."""
+    saved_owner = open_record(Path(f"{source}.json")).owner
+    stamp = stamp_for([spec], source.parent)._replace(owner=saved_owner)
+    outputs = Outputs(stem, stamp, tuple(formats), has_numbers=False)
+    table, record = outputs.path("csv"), record_at(outputs.path("json"))
+    obstacles = {}
+    if record and _is_same_table(table, Path(f"{source}.csv")):
+        outputs = replace(outputs, stamp=stamp._replace(owner=record.owner))
+    elif record:
+        obstacles = {table: "belongs to another result, which these pictures would not show"}
+        outputs = _with_earlier_pictures(replace(outputs, has_numbers=True))
+    _refuse(obstacles | _others_pictures(outputs, record), force)
+    return outputs
+
+
+def plan_page(path: Path, specs: Sequence[Spec], force: bool) -> Stamp:
+    """Return the stamp of a report on these specs, and refuse if another page is in its way."""
+    stamp = stamp_for(specs, path.parent)
+    owners, earlier = [stamp.owner], stamp_at(path)
+    if earlier and earlier.settings == stamp.settings and not any(spec.data for spec in specs):
+        owners.append(earlier.owner)
+        # A report on saved results stays that of the specs that made them.
+        if all(spec.origin.file and spec.origin.file.suffix == ".json" for spec in specs):
+            stamp = stamp._replace(owner=earlier.owner)
+    _refuse(_in_the_way([path], owners), force)
+    return stamp
+
+
+def _is_same_table(one: Path, other: Path) -> bool:
+    return holds_something(one) and (one.samefile(other) or checksum_of(one) == checksum_of(other))
+
+
+def _with_earlier_pictures(outputs: Outputs) -> Outputs:
+    """Add the formats in which repro has drawn this result before, so that none goes stale."""
+    others = (kind for kind in PICTURE_FORMATS if kind not in outputs.formats)
+    drawn = [kind for kind in others if stamp_at(outputs.path(kind))]
+    return replace(outputs, formats=(*outputs.formats, *drawn))
+
+
+def _others_pictures(outputs: Outputs, record: Record | None) -> dict[Path, str]:
+    """Return the pictures in the way. Those of the result that is there share its fate."""
+    owners = [outputs.stamp.owner, record.owner] if record else [outputs.stamp.owner]
+    return _in_the_way(outputs.pictures, owners)
+
+
+def _in_the_way(paths: Sequence[Path], owners: Collection[str]) -> dict[Path, str]:
+    """Return the pictures or pages that may not be replaced, each with the reason."""
+    obstacles = {}
+    for path in filter(holds_something, paths):
+        found = stamp_at(path)
+        if found is None:
+            obstacles[path] = UNSTAMPED
+        elif not found.is_unedited:
+            obstacles[path] = "has been changed since repro wrote it"
+        elif found.owner not in owners:
+            obstacles[path] = ANOTHER_SPECS
+    return obstacles
+
+
+def _refuse_inputs(paths: Sequence[Path], inputs: Collection[Path]) -> None:
+    for path in paths:
+        if any(is_same_file(path, each) for each in inputs):
+            raise InputError(
+                f"{path}: a result would overwrite this file, which it is made from; "
+                "rename it, or choose another --out"
+            )
+
+
+def _refuse(obstacles: dict[Path, str], force: bool) -> None:
+    if obstacles and not force:
+        lines = [f"{path}: {reason}" for path, reason in obstacles.items()]
+        them = "them" if len(lines) > 1 else "it"
+        mend = f"; choose another --out, or replace {them} with --force (in Python, force=True)"
+        raise InputError("\n".join(lines) + mend)
