@@ -1,12 +1,17 @@
 # Each target first makes .venv, with the versions in requirements.txt.
 BIN := .venv/bin
 PYTHON ?= $(firstword $(realpath $(BIN)/python) python3)
+# A .venv of another Python is made anew. Otherwise it keeps what you have added to it.
+CLEAR := $(if $(filter $(PYTHON),$(realpath $(BIN)/python)),,--clear)
 READY := .venv/ready
 DEV_READY := .venv/dev-ready
 # The Pythons for which all those versions have wheels. Any Python can run this test.
-SUPPORTED := import sys; (3, 11) <= sys.version_info < (3, 15) or sys.exit( \
-    "make needs Python 3.11 to 3.14, and this is %s. Name another, as in: make PYTHON=python3.13" \
-    % sys.version.split()[0])
+SUPPORTED := import platform, sys; \
+    newest = 13 if (sys.platform, platform.machine()) == ("darwin", "x86_64") else 14; \
+    (3, 11) <= sys.version_info[:2] <= (3, newest) or sys.exit( \
+    "make needs Python 3.11 to 3.%d, and this is %s. Name another, as in: make PYTHON=python3.13" \
+    % (newest, platform.python_version()))
+INSTALL := install --quiet --only-binary :all: --no-compile --constraint requirements.txt
 # Nothing is byte-compiled at set-up, so Python must keep what it compiles on first use.
 unexport PYTHONDONTWRITEBYTECODE
 FIGURES := fig2 fig3 fig4 fig5 fig6 fig7
@@ -59,9 +64,10 @@ error-rates: $(READY)
 
 $(READY): pyproject.toml requirements.txt
 	@$(PYTHON) -c '$(SUPPORTED)'
-	$(PYTHON) .ci/install.py .venv --editable .
+	$(PYTHON) -m venv $(CLEAR) .venv
+	$(BIN)/pip $(INSTALL) --editable .
 	touch $@
 
 $(DEV_READY): $(READY)
-	$(BIN)/python .ci/install.py .venv --editable '.[dev]'
+	$(BIN)/pip $(INSTALL) --editable '.[dev]'
 	touch $@

@@ -1,7 +1,6 @@
 import csv
 import json
 import os
-import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -159,13 +158,3 @@ def test_the_shell_completes_names(repro, executable, words, offered):
         subprocess.check_output([executable], env=os.environ | asked, text=True)
         == f"plain,{offered}\n"
     )
-
-
-def test_set_up_gives_uv_the_users_settings_for_pip(monkeypatch):
-    script = runpy.run_path(ROOT / ".ci/install.py")
-    monkeypatch.setattr(os, "environ", {})
-    listing = ":env:.index-url='file:///own'\nglobal.index-url='file:///site'\n"
-    listing += "install.find-links='\\na\\nb'\ndownload.proxy='other'\n"
-    passed = script["uv_environment"](script["pip_settings"](listing))
-    assert (passed["UV_INDEX_URL"], passed["UV_FIND_LINKS"]) == ("file:///own", "a,b")
-    assert "ALL_PROXY" not in passed
