@@ -1,111 +1,102 @@
 """A whole figure: headings, panels and legend. Lengths are in points."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.transforms import Affine2D
+from matplotlib.transforms import Affine2D, Transform
 
 from ensemble_repro.plotting import style, wording
-from ensemble_repro.plotting.curves import Curves
-from ensemble_repro.plotting.layout import EDGE, TICK_GAPS, Layout, Side, arrange
-from ensemble_repro.plotting.maps import BAR_GAP, BAR_WIDTH, Map
-from ensemble_repro.plotting.text import Block, fit
-from ensemble_repro.plotting.typesetting import TypesetFigure
+from ensemble_repro.plotting.curve_styles import Palette
+from ensemble_repro.plotting.curves import CurvePanels
+from ensemble_repro.plotting.layout import EDGE, Contents, Layout, Side, arrange
+from ensemble_repro.plotting.legend_entries import legend_entries
+from ensemble_repro.plotting.maps import BAR_GAP, BAR_WIDTH, MapPanels
 from ensemble_repro.results.result import Result
 from ensemble_repro.spec.appearance import INSIDE
-from ensemble_repro.spec.labels import as_text
 
-# In font sizes.
-TITLE_SIZE, ABOVE_PANEL, LETTER_HEIGHT, LEGEND_GAP = 1.15, 0.7, 0.8, 0.5
+CONDITIONS_COLOUR = "#444444"
 
 
-def painter(
-    result: Result,
-    panels: Sequence[Sequence[str]],
-    palette: Callable[[int], list[Any]] = style.colours,
-) -> Curves | Map:
-    return Map(result, panels) if result.spec.y else Curves(result, panels, palette)
+def panels_of(
+    result: Result, names: Sequence[Sequence[str]], palette: Palette = style.colours
+) -> CurvePanels | MapPanels:
+    return MapPanels(result, names) if result.spec.y else CurvePanels(result, names, palette)
 
 
 def compose(result: Result) -> Figure:
-    paint = painter(result, result.spec.panels)
-    layout = arrange(paint.rulers, paint.legend(), result.spec.figure)
-    size, count, legend = layout.size, len(layout.sides), layout.legend
-    above = (ABOVE_PANEL + LETTER_HEIGHT * (count > 1)) * size
-    cell_width = layout.left + layout.panel_width + layout.right
-    cell_height = above + layout.panel_height + layout.sides[0][0].depth
-    headings = _headings(result, layout)
+    spec = result.spec
+    panels = panels_of(result, spec.panels)
+    conditions = wording.conditions(spec, result.stand_ins(), result.stand_ins("data"))
+    contents = Contents(panels.scales, legend_entries(panels), wording.title(spec), conditions)
+    layout = arrange(contents, spec.figure)
+    width, height, count = layout.width, spec.figure.points_high or layout.height, len(spec.panels)
 
-    # All is placed downwards from the top, and the height is what that comes to.
-    panels_top = legend_top = EDGE * size + sum(each.height + EDGE * size for each, _ in headings)
-    if legend and layout.place == "above":
-        panels_top += legend.height + EDGE * size
-    bottom = panels_top + math.ceil(count / layout.columns) * cell_height
-    if legend and layout.place in ("right", "below"):
-        legend_top = panels_top + above if layout.place == "right" else bottom + LEGEND_GAP * size
-        bottom = max(bottom, legend_top + legend.height)
-    height = bottom + (EDGE + LEGEND_GAP / 2) * size
-
-    figure = TypesetFigure((layout.width / 72, height / 72), style.DOTS_PER_INCH)
+    figure = Figure((width / 72, height / 72), style.DOTS_PER_INCH)
     FigureCanvasAgg(figure)
-    points = Affine2D().translate(0, -height).scale(1 / 72, -1 / 72) + figure.dpi_scale_trans
-    top = panels_top - (legend.height + EDGE * size if legend and layout.place == "above" else 0)
-    for block, look in headings:
-        top -= block.height + EDGE * size
-        look = {"s": block.text, **block.look, **look}
-        figure.text(layout.left, top, va="top", transform=points, **look)
+    from_top = Affine2D().translate(0, -height).scale(1 / 72, -1 / 72) + figure.dpi_scale_trans
+    _add_headings(figure, layout, from_top)
     for index, sides in enumerate(layout.sides):
-        row, column = divmod(index, layout.columns)
-        left, top = layout.left + column * cell_width, panels_top + row * cell_height + above
-        corner = left / layout.width, 1 - (top + layout.panel_height) / height
-        shares = layout.panel_width / layout.width, layout.panel_height / height
-        axes = figure.add_axes((*corner, *shares))
-        with matplotlib.rc_context({"font.size": size}):
-            paint.draw(axes, index)
+        left, top = layout.corner(index)
+        corner = left / width, 1 - (top + layout.panel_height) / height
+        axes = figure.add_axes(
+            (*corner, layout.panel_width / width, layout.panel_height / height),
+            sharex=figure.axes[index - layout.columns] if index >= layout.columns else None,
+        )
+        with matplotlib.rc_context({"font.size": layout.size}):
+            panels.draw(axes, index)
         _label_sides(axes, sides, layout)
+        if index + layout.columns < count:  # the panel beneath shows their common axis
+            axes.set_xlabel("")
+            axes.tick_params(labelbottom=False)
         if count > 1:
-            letter = f"({chr(ord('a') + index)})"
-            axes.text(left, top - EDGE * size, letter, va="bottom", size=size, transform=points)
-    if legend and layout.place in INSIDE:
-        backing = {"frameon": bool(result.spec.y), "borderpad": 0.3, "borderaxespad": 0.6}
-        legend.add_to(figure.axes[0], loc=layout.place, **backing)
-    elif legend:
-        left = layout.columns * cell_width
-        if layout.place != "right":  # under the middle of the panels, as far as there is room
-            middle = (layout.left + layout.width - layout.right) / 2
-            left = min(middle - legend.width / 2, layout.width - EDGE * size - legend.width)
-        anchor = max(left, EDGE * size), legend_top
-        legend.add_to(figure, loc="upper left", bbox_to_anchor=anchor, bbox_transform=points)
+            letter, above = f"({chr(ord('a') + index)})", top - EDGE * layout.size
+            axes.text(left, above, letter, va="bottom", size=layout.size, transform=from_top)
+    _add_legend(figure, layout, from_top, is_map=bool(spec.y))
     return figure
 
 
-def _headings(result: Result, layout: Layout) -> list[tuple[Block, dict[str, Any]]]:
-    """From the lowest up."""
-    options, room = result.spec.figure, layout.width - layout.left - EDGE * layout.size
-    headings: list[tuple[Block, dict[str, Any]]] = []
-    if options.conditions is not False and (conditions := wording.conditions(result)):
-        headings.append((fit(conditions, layout.size, room), {"color": "#444444"}))
-    if options.title is not False and result.spec.title:
-        block = fit(as_text(result.spec.title.expandtabs()), TITLE_SIZE * layout.size, room)
-        headings.append((block, {"s": block.text.replace(r"\$", "$"), "parse_math": False}))
-    return headings
+def _add_headings(figure: Figure, layout: Layout, from_top: Transform) -> None:
+    title, conditions = layout.title, layout.conditions
+
+    def add(text: str, top: float, **look: Any) -> None:
+        if text:
+            figure.text(layout.left, top, text, va="top", transform=from_top, **look)
+
+    add(conditions.text, layout.conditions_top, color=CONDITIONS_COLOUR, **conditions.look)
+    add(title.text.replace(r"\$", "$"), EDGE * layout.size, parse_math=False, **title.look)
 
 
 def _label_sides(axes: Axes, sides: Sequence[Side], layout: Layout) -> None:
-    size, bar = layout.size, (BAR_GAP + BAR_WIDTH) * layout.size
-    each_axis = [axes.xaxis, axes.yaxis, *(child.yaxis for child in axes.child_axes)]
-    for index, (axis, side) in enumerate(zip(each_axis, sides, strict=True)):
-        side.ticks.pin(axis)
-        axis.set_tick_params(labelsize=size, pad=TICK_GAPS[index] * size)
+    def label(axis: Axis, side: Side, x: float, y: float) -> None:
+        side.ticks.put_on(axis)
+        axis.set_tick_params(labelsize=layout.size, pad=side.tick_gap)
         axis.set_label_text(side.label.text, **side.label.look)
-        place = [
-            (0.5, -side.label_offset / layout.panel_height),
-            (-side.label_offset / layout.panel_width, 0.5),
-            (1 + (bar + side.label_offset) / layout.panel_width, 0.5),
-        ][index]
-        axis.set_label_coords(*place, transform=axes.transAxes)
+        axis.set_label_coords(x, y, transform=axes.transAxes)
+
+    label(axes.xaxis, sides[0], 0.5, -sides[0].label_offset / layout.panel_height)
+    label(axes.yaxis, sides[1], -sides[1].label_offset / layout.panel_width, 0.5)
+    if axes.child_axes:
+        offset = (BAR_GAP + BAR_WIDTH) * layout.size + sides[2].label_offset
+        label(axes.child_axes[0].yaxis, sides[2], 1 + offset / layout.panel_width, 0.5)
+
+
+def _add_legend(figure: Figure, layout: Layout, from_top: Transform, is_map: bool) -> None:
+    legend, edge = layout.legend, EDGE * layout.size
+    if legend is None:
+        return
+    if layout.place in INSIDE:
+        backing = {"frameon": is_map, "framealpha": 1, "borderpad": 0.3, "borderaxespad": 0.6}
+        legend.add_to(figure.axes[0], loc=layout.place, **backing)
+        return
+    if layout.place == "right":
+        left = layout.columns * (layout.left + layout.panel_width + layout.right)
+    else:  # centred on the panels, as far as there is room
+        middle = (layout.left + layout.width - layout.right) / 2
+        left = max(edge, min(middle - legend.width / 2, layout.width - edge - legend.width))
+    anchor = left, layout.legend_top
+    legend.add_to(figure, loc="upper left", bbox_to_anchor=anchor, bbox_transform=from_top)

@@ -1,4 +1,4 @@
-"""Drawing in other processes while the simulation goes on, since matplotlib holds the lock."""
+"""Drawing in other processes while the simulation goes on, since matplotlib holds the GIL."""
 
 import gc
 import importlib
@@ -24,7 +24,7 @@ class Draw(Protocol):
 
 @contextmanager
 def drawing_pool(cores: int, figures: int) -> Iterator[Draw]:
-    """Enter before starting threads, since the workers may be forked.
+    """Give a function that draws in other processes. Enter before starting threads: it may fork.
 
     A process pool would hold named semaphores, which leak when Ctrl-C ends the command at once.
     So each worker has a plain pipe, on which a thread waits for it.
@@ -48,21 +48,24 @@ def drawing_pool(cores: int, figures: int) -> Iterator[Draw]:
     can_fork = multiprocessing.get_start_method() == "fork"
     try:
         with _ignoring_interrupts():
-            for pipes in [theirs] if can_fork else zip(theirs):
-                workers.append(_start(pipes))
+            if can_fork:
+                workers.append(_start(theirs))
+            else:
+                workers.extend(_start([pipe]) for pipe in theirs)
         yield draw
     finally:
         for worker in workers:
             worker.kill()
             worker.join()
         waiters.shutdown(cancel_futures=True)
-        for pipe in ours[len(workers) :] if can_fork else ():
-            pipe.poll(1)  # returns once that worker has followed the one that forked it
+        if can_fork:
+            for pipe in ours[1:]:
+                pipe.poll(1)  # returns once that worker has followed the one that forked it
 
 
 @contextmanager
 def _ignoring_interrupts() -> Iterator[None]:
-    """Ctrl-C is the parent's to handle. Workers inherit this, and so have it from their start."""
+    """Ignore Ctrl-C for a moment, so that workers started meanwhile leave it to their parent."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
@@ -108,13 +111,11 @@ def _start(pipes: Sequence[Any]) -> multiprocessing.Process:
 
 
 def _serve(pipe: Any, *others: Any) -> None:
+    """Load matplotlib, fork a worker for each other pipe, and draw what this pipe sends."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.disable()
     for module in "ensemble_repro.plotting.figure", "matplotlib.backends.backend_pdf":
         importlib.import_module(module)  # while there is time to
-    from ensemble_repro.plotting.typesetting import typeset
-
-    typeset.cache_clear()  # else a fork would read the font files that its parent has open
     gc.freeze()
     gc.enable()
     multiprocessing.current_process().daemon = False  # a daemon may start no process
@@ -132,7 +133,7 @@ def _serve(pipe: Any, *others: Any) -> None:
 
 
 def _leave_with_parent() -> None:
-    """A parent that was killed outright cannot stop its workers, so they watch it."""
+    """End this worker when its parent ends, since one that is killed cannot stop it."""
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)

@@ -19,12 +19,15 @@ def draw(
     observable: str | None = None,
     legend: bool = True,
 ) -> None:
-    """Draw in your own style. One Axes gets `observable` or the first panel; several, one each."""
+    """Draw a result on your own axes, in your own style.
+
+    One Axes gets `observable`, or else the first panel. Several get a panel each.
+    """
     from matplotlib.axes import Axes
     from matplotlib.container import ErrorbarContainer
 
-    from ensemble_repro.plotting.composition import painter
-    from ensemble_repro.plotting.legends import label_of
+    from ensemble_repro.plotting.composition import panels_of
+    from ensemble_repro.plotting.legend_entries import legend_entries
 
     spec, given = result.spec, np.array(axes, dtype=object).ravel().tolist()
     panels = spec.panels[:1] if isinstance(axes, Axes) else spec.panels
@@ -35,12 +38,12 @@ def draw(
     if len(given) < len(panels):
         raise InputError(f"{len(given)} are too few for {len(panels)} panels; give more", "axes")
     first = given[0]
-    paint = painter(result, panels, lambda count: [_next_colour(first) for _ in range(count)])
+    drawn = panels_of(result, panels, lambda count: [_next_colour(first) for _ in range(count)])
     for index in range(len(panels)):
-        paint.draw(given[index], index)
+        drawn.draw(given[index], index)
     # Any later legend() finds these, and they add nothing to the axes' lines.
-    for entry in paint.legend():
-        first.add_container(ErrorbarContainer((entry, (), ()), label=label_of(entry)))
+    for entry in legend_entries(drawn):
+        first.add_container(ErrorbarContainer((entry, (), ()), label=entry.get_label()))
     if legend and first.get_legend_handles_labels()[0]:
         first.legend()
 
@@ -52,8 +55,9 @@ def _next_colour(axes: "Axes") -> Any:
 
 
 def notebook_picture(result: Result) -> tuple[bytes, dict[str, int]]:
-    """The figure as `_repr_png_` returns it, to be shown at half its pixels."""
-    from ensemble_repro.plotting.figure import render
+    """Return the figure as `_repr_png_` does, to be shown at 100 dots an inch."""
+    from ensemble_repro.plotting.figure import render, resolution
 
     picture = render(result, ["png"])["png"]
-    return picture, {"width": int.from_bytes(picture[16:20]) // 2}  # from the PNG's header
+    pixels = int.from_bytes(picture[16:20])  # from the PNG's header
+    return picture, {"width": round(100 * pixels / resolution(result.spec, "png"))}

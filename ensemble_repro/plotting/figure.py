@@ -2,21 +2,30 @@
 
 import io
 import logging
+import re
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
 from ensemble_repro.plotting.composition import compose
-from ensemble_repro.plotting.style import own_style
+from ensemble_repro.plotting.style import DOTS_PER_INCH, own_style
 from ensemble_repro.results.result import Result
+from ensemble_repro.spec.spec import Spec
 
 OPTIONS: dict[str, Any] = {
     "png": {"pil_kwargs": {"compress_level": 3}},  # a third quicker, and a twentieth larger
     "pdf": {"metadata": {"CreationDate": None}},  # without dates, a rerun changes no byte
     "svg": {"metadata": {"Date": None}},
+    "eps": {},
 }
+RASTER_DOTS_PER_INCH = 300  # of a map inside a vector file; journals ask for no less
 
 log = logging.getLogger(__name__)
+
+
+def resolution(spec: Spec, kind: str) -> float:
+    """Return the dots an inch of a PNG file, or of the rasters inside a vector file."""
+    return spec.figure.dpi or (DOTS_PER_INCH if kind == "png" else RASTER_DOTS_PER_INCH)
 
 
 def render(result: Result, formats: Sequence[str]) -> dict[str, bytes]:
@@ -26,8 +35,10 @@ def render(result: Result, formats: Sequence[str]) -> dict[str, bytes]:
         figure = compose(result)
         for kind in formats:
             file = io.BytesIO()
-            figure.savefig(file, format=kind, **OPTIONS[kind])
+            figure.savefig(file, format=kind, dpi=resolution(result.spec, kind), **OPTIONS[kind])
             pictures[kind] = file.getvalue()
+    if "eps" in pictures:  # matplotlib has no option to leave this date out
+        pictures["eps"] = re.sub(rb"%%CreationDate:.*\n", b"", pictures["eps"], count=1)
     messages = {str(warning.message) for warning in caught}
     glyphs = {message for message in messages if message.startswith("Glyph")}
     if glyphs:

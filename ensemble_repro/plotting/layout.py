@@ -1,32 +1,52 @@
-"""Where panels and legend go, so that they fill the width and no text meets another.
+"""Where headings, panels and legend go, so that they fill the figure and no text meets another.
 
-Lengths are in points, and the constants in font sizes. Margins come from measured text, which
-costs far less than matplotlib's own layout passes.
+Lengths are in points, downwards from the top, and the constants in font sizes. Margins come from
+measured text, which costs far less than matplotlib's own layout passes.
 """
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from matplotlib.lines import Line2D
 
-from ensemble_repro.plotting import legends
+from ensemble_repro.plotting.legend_layout import LegendLayout, tall_legend, wide_legend
 from ensemble_repro.plotting.maps import BAR_GAP, BAR_WIDTH
-from ensemble_repro.plotting.rulers import Ruler, Ticks
-from ensemble_repro.plotting.text import Block, fit
-from ensemble_repro.spec.appearance import INSIDE, FigureOptions
+from ensemble_repro.plotting.scales import Scale
+from ensemble_repro.plotting.text import TextBox, fit
+from ensemble_repro.plotting.ticks import Ticks, choose_ticks
+from ensemble_repro.spec.appearance import FONT_SIZE, INSIDE, FigureOptions
 
-EDGE, LABEL_GAP, OVERHANG = 0.4, 0.4, 1.2
-TICK_GAPS = 0.6, 0.35, 0.35  # beneath a panel, beside it, and beside its colour bar
-USUAL_PANEL, ROOMY_PANEL, NARROW_PANEL, LEAST_PANEL = 21, 15, 10.5, 6
+EDGE, LABEL_GAP, LEGEND_GAP, OVERHANG = 0.4, 0.4, 0.5, 1.2
+X_TICK_GAP, Y_TICK_GAP = 0.6, 0.35
+TITLE_SIZE, ABOVE_PANEL, LETTER_HEIGHT = 1.15, 0.7, 0.8
+USUAL_WIDTH, ROOMY_WIDTH, NARROW_WIDTH, LEAST_WIDTH, LEAST_HEIGHT = 21, 15, 10.5, 6, 3
 USUAL_MARGIN, USUAL_BAR = 4.7, 4.5
+TALLEST_SHAPE = 1.5  # a panel's height over its width, past which panels are better stacked
+
+
+class Contents(NamedTuple):
+    """All that takes room in a figure."""
+
+    scales: Sequence[Sequence[Scale]]  # for each panel: x, y and any colour bar
+    entries: Sequence[Line2D]
+    title: str
+    conditions: str
+
+
+class Arrangement(NamedTuple):
+    columns: int
+    place: str  # of the legend
+    least_width: float  # of a panel
 
 
 class Side(NamedTuple):
-    """What stands along one side of a panel."""
+    """The ticks and the label along one side of a panel."""
 
     ticks: Ticks
-    label: Block
+    label: TextBox
+    tick_gap: float
     label_offset: float
 
     @property
@@ -34,7 +54,8 @@ class Side(NamedTuple):
         return self.label_offset + self.label.height
 
 
-class Layout(NamedTuple):
+@dataclass(frozen=True)
+class Layout:
     size: float  # of the text
     width: float
     columns: int
@@ -44,86 +65,199 @@ class Layout(NamedTuple):
     right: float
     sides: list[list[Side]]  # for each panel: x, y and any colour bar
     place: str
-    legend: legends.Table | None
+    legend: LegendLayout | None
+    title: TextBox
+    conditions: TextBox
+
+    @property
+    def rows(self) -> int:
+        return math.ceil(len(self.sides) / self.columns)
+
+    @property
+    def conditions_top(self) -> float:
+        return self._after(EDGE * self.size, self.title.height)
+
+    @property
+    def panels_top(self) -> float:
+        top = self._after(self.conditions_top, self.conditions.height)
+        if self.legend and self.place == "above":
+            return self._after(top, self.legend.height)
+        return top
+
+    @property
+    def panels_bottom(self) -> float:
+        """Stacked panels share their horizontal axis, so only the last row has room for one."""
+        return self.corner(len(self.sides) - 1)[1] + self.panel_height + self.sides[0][0].depth
+
+    @property
+    def legend_top(self) -> float:
+        if self.place == "above":
+            return self._after(self.conditions_top, self.conditions.height)
+        if self.place == "below":
+            return self.panels_bottom + LEGEND_GAP * self.size
+        return self.corner(0)[1]
+
+    @property
+    def height(self) -> float:
+        bottom = self.panels_bottom
+        if self.legend:
+            bottom = max(bottom, self.legend_top + self.legend.height)
+        return bottom + (EDGE + LEGEND_GAP / 2) * self.size
+
+    def corner(self, panel: int) -> tuple[float, float]:
+        """Return the upper left corner of a panel."""
+        row, column = divmod(panel, self.columns)
+        above = ABOVE_PANEL * self.size
+        if len(self.sides) > 1:
+            above += LETTER_HEIGHT * self.size
+        pitch = above + self.panel_height + EDGE * self.size
+        left = self.left + column * (self.left + self.panel_width + self.right)
+        return left, self.panels_top + above + row * pitch
+
+    def _after(self, top: float, height: float) -> float:
+        return top + height + EDGE * self.size if height else top
 
 
-def arrange(
-    rulers: Sequence[Sequence[Ruler]], entries: Sequence[Line2D], options: FigureOptions
-) -> Layout:
-    """The first arrangement whose panels are wide enough. Only if none is does the text shrink."""
-    size, place = options.text_size, (options.legend or "auto") if entries else "none"
-    while True:
-        for columns, where, least in _choices(len(rulers), place, size):
-            layout = _measure(rulers, entries, options.points_wide, size, columns, where, least)
-            if layout:
-                return layout
+def arrange(contents: Contents, options: FigureOptions) -> Layout:
+    """Lay the figure out. Only if no arrangement fits does the text shrink."""
+    size = options.text_size
+    while not (layout := fitting_layout(contents, options, size)):
         size *= 0.9
+    return layout
 
 
-def _choices(panels: int, place: str, size: float) -> Iterator[tuple[int, str, float]]:
-    """Columns of panels, the legend's place, and the least width of a panel."""
+def fitting_layout(
+    contents: Contents, options: FigureOptions, size: float, least_height: float = LEAST_HEIGHT
+) -> Layout | None:
+    """Return the first layout whose panels are large enough and, if there is one, not too tall."""
+    too_tall = None
+    for arrangement in _arrangements(contents, options, size):
+        layout = _measure(contents, arrangement, size, options.points_wide)
+        if layout and options.points_high:
+            layout = _stretched(layout, contents, arrangement, options, least_height * size)
+        if layout is None:
+            continue
+        if not options.points_high or layout.panel_height <= TALLEST_SHAPE * layout.panel_width:
+            return layout
+        too_tall = too_tall or layout
+    return too_tall
+
+
+def _arrangements(contents: Contents, options: FigureOptions, size: float) -> Iterator[Arrangement]:
+    """Yield arrangements, from the best to the most cramped."""
+    panels, place = len(contents.scales), options.legend or "auto"
     counts = range(2 if panels == 4 else min(panels, 3), 0, -1)
+    roomy, narrow = (each * max(size, FONT_SIZE) for each in (ROOMY_WIDTH, NARROW_WIDTH))
+    if not contents.entries:
+        place = "none"
     if place != "auto":
-        yield from ((columns, place, NARROW_PANEL * max(size, 10)) for columns in counts)
-        yield 1, place, LEAST_PANEL * size
+        yield from (Arrangement(columns, place, narrow) for columns in counts)
+        yield from (Arrangement(columns, place, LEAST_WIDTH * size) for columns in counts[::-1])
     if place != "none":
         for columns in counts:
-            yield columns, "right", ROOMY_PANEL * max(size, 10)
-            yield columns, "below", NARROW_PANEL * max(size, 10)
-        yield 1, "below", LEAST_PANEL * size
+            yield Arrangement(columns, "right", roomy)
+            yield Arrangement(columns, "below", narrow)
+        yield from (Arrangement(columns, "below", LEAST_WIDTH * size) for columns in counts[::-1])
+
+
+def _stretched(
+    layout: Layout, contents: Contents, chosen: Arrangement, options: FigureOptions, least: float
+) -> Layout | None:
+    """Give the panels the height that the figure leaves them. Return None if that is too little."""
+
+    def filled(layout: Layout) -> Layout:
+        # A legend beside the panels takes none of their height.
+        counted = replace(layout, legend=None) if layout.place == "right" else layout
+        spare = (options.points_high or 0) - counted.height
+        return replace(layout, panel_height=layout.panel_height + spare / layout.rows)
+
+    # Labels are broken anew for the new height, which may move the margins and so the height.
+    for _ in range(3):
+        height = filled(layout).panel_height
+        if height < least:
+            return None
+        again = _measure(contents, chosen, layout.size, options.points_wide, height)
+        if again is None:
+            return None
+        layout = filled(again)
+        if math.isclose(layout.panel_height, height):
+            break
+    is_met = math.isclose(layout.height, options.points_high or 0)
+    return layout if is_met and layout.panel_height >= least else None
 
 
 def _measure(
-    rulers: Sequence[Sequence[Ruler]],
-    entries: Sequence[Line2D],
-    width: float | None,
+    contents: Contents,
+    arrangement: Arrangement,
     size: float,
-    columns: int,
-    place: str,
-    least: float,
+    width: float | None,
+    panel_height: float | None = None,
 ) -> Layout | None:
-    rows, has_bar = math.ceil(len(rulers) / columns), len(rulers[0]) > 2
-    margins = (USUAL_MARGIN + USUAL_BAR * has_bar) * size
-    panel_width, legend, beside = USUAL_PANEL * max(size, 10), None, 0.0
+    """Work out one arrangement. Return None if the panels or the legend lack room."""
+    columns, place, least_width = arrangement
+    rows, has_bar = math.ceil(len(contents.scales) / columns), len(contents.scales[0]) > 2
+    usual_margins = (USUAL_MARGIN + USUAL_BAR if has_bar else USUAL_MARGIN) * size
+    panel_width, legend, beside = USUAL_WIDTH * max(size, FONT_SIZE), None, 0.0
     if place == "right":
-        spare = width - columns * (least + margins) if width else math.inf
-        tall = rows * (_height(panel_width, size) + 2 * size)
-        if not (legend := legends.upright(entries, size, spare - EDGE * size, tall)):
+        spare = width - columns * (least_width + usual_margins) if width else math.inf
+        tall = rows * ((panel_height or _usual_height(panel_width, size)) + 2 * size)
+        if not (legend := tall_legend(contents.entries, size, spare - EDGE * size, tall)):
             return None
         beside = legend.width + EDGE * size
     if width:
-        panel_width = (width - beside) / columns - margins
-    height = _height(panel_width, size)
-    vertical = [[_side(each[i], i, height, size) for i in range(1, len(each))] for each in rulers]
+        panel_width = (width - beside) / columns - usual_margins
+    height = panel_height or _usual_height(panel_width, size)
+
+    vertical = [_vertical_sides(scales[1:], height, size) for scales in contents.scales]
     left = max(sides[0].depth for sides in vertical) + EDGE * size
     right = OVERHANG * size
     if has_bar:
         right += (BAR_GAP + BAR_WIDTH - EDGE) * size + max(sides[1].depth for sides in vertical)
     if width:
         panel_width = (width - beside) / columns - left - right
-    if panel_width < least:
+    if panel_width < least_width:
         return None
     width = width or columns * (left + panel_width + right) + beside
+
     if place in INSIDE:
-        legend = legends.upright(entries, size, panel_width - 2 * size, height - 2 * size)
+        legend = tall_legend(contents.entries, size, panel_width - 2 * size, height - 2 * size)
         if not legend or legend.height > height - 2 * size:
             return None
     elif place in ("below", "above"):
-        legend = legends.flat(entries, size, width - 2 * EDGE * size)
-    beneath = _side(rulers[0][0], 0, panel_width, size)
-    sides = [[beneath, *each] for each in vertical]
-    return Layout(size, width, columns, panel_width, height, left, right, sides, place, legend)
+        legend = wide_legend(contents.entries, size, width - 2 * EDGE * size)
+    x = contents.scales[0][0]
+    ticks = choose_ticks(x, panel_width, size, True, (OVERHANG - 0.1) * size)
+    beneath = _side(x, ticks, X_TICK_GAP, panel_width, size)
+    room = width - left - EDGE * size
+    return Layout(
+        size=size,
+        width=width,
+        columns=columns,
+        panel_width=panel_width,
+        panel_height=height,
+        left=left,
+        right=right,
+        sides=[[beneath, *each] for each in vertical],
+        place=place,
+        legend=legend,
+        title=fit(contents.title, TITLE_SIZE * size, room),
+        conditions=fit(contents.conditions, size, room),
+    )
 
 
-def _height(width: float, size: float) -> float:
-    """Wide panels are flatter, and narrow ones keep room for their ticks."""
+def _usual_height(width: float, size: float) -> float:
+    """Make wide panels flatter, and keep room for the ticks of narrow ones."""
     return max(min(0.8 * width, max(17 * size, 170, 0.58 * width)), 10 * size)
 
 
-def _side(ruler: Ruler, index: int, length: float, size: float) -> Side:
-    if index == 0:
-        ticks = ruler.ticks(length, size, True, (OVERHANG - 0.1) * size)
-    else:  # a colour bar's pointed ends take a tenth of it
-        ticks = ruler.ticks(length * (0.9 if index == 2 else 1), size, False)
-    offset = ticks.depth + (TICK_GAPS[index] + LABEL_GAP) * size
-    return Side(ticks, fit(ruler.label, size, length), offset)
+def _vertical_sides(scales: Sequence[Scale], height: float, size: float) -> list[Side]:
+    """Lay out the y axis and any colour bar, whose pointed ends take a tenth of it."""
+    return [
+        _side(scale, choose_ticks(scale, length, size, False), Y_TICK_GAP, height, size)
+        for scale, length in zip(scales, (height, 0.9 * height), strict=False)
+    ]
+
+
+def _side(scale: Scale, ticks: Ticks, gap: float, length: float, size: float) -> Side:
+    label_offset = ticks.depth + (gap + LABEL_GAP) * size
+    return Side(ticks, fit(scale.label, size, length), gap * size, label_offset)

@@ -1,95 +1,113 @@
-"""Axis limits that hold all that is bounded, and that a divergence cannot flatten."""
+"""What an axis or a colour bar spans, and how the spec and the values decide that."""
 
 from collections.abc import Sequence
-from itertools import chain
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.plotting import wording
-from ensemble_repro.plotting.rulers import Ruler
-from ensemble_repro.results.result import Result
 from ensemble_repro.spec.appearance import AxisOptions
 from ensemble_repro.spec.consistency import axis_options
 from ensemble_repro.spec.spec import Spec
 
 # Values beyond these overflow on their way to pixels.
 SMALLEST_DRAWN, LARGEST_DRAWN = 1e-280, 1e150
-# In multiples of all that is bounded: what diverges is cut if it passes the first, at the second.
-RUNAWAY = {"linear": (12, 3), "log": (1e4, 100)}
-NEAR_THE_POLE = 0.9
+# In multiples of the usual size: what has diverged is cut if it passes the first, at the second.
+LINEAR_CUT, LOG_CUT = (12, 3), (1e4, 100)
 
 
 class Series(NamedTuple):
+    """One observable of one curve from one source, in the order of x."""
+
     x: Array
     y: Array
     error: Array
-    diverging: Array
+    diverged: Array
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The label and the range of an axis or a colour bar."""
+
+    label: str
+    low: float
+    high: float
+    log: bool = False
+    whole: bool = False  # whether only whole numbers get ticks
+    words: Sequence[str] = ()  # they stand at 0, 1, 2 and so on
+
+    def position(self, values: Array) -> Array:
+        """Return how far along the axis the values are, from 0 to 1."""
+        transform: Any = np.log if self.log else np.asarray
+        with np.errstate(all="ignore"):
+            places = transform(np.maximum(values, 0) if self.log else values)
+            low, high = transform(self.low), transform(self.high)
+            return np.asarray((places - low) / (high - low))
+
+    def holds(self, values: Array) -> Array:
+        """Return which values lie in the range, allowing for rounding at its ends."""
+        return np.asarray(abs(self.position(values) - 0.5) <= 0.5 + 1e-10)
 
 
 def drawable(values: Array) -> Array:
     return np.where(np.abs(values) < LARGEST_DRAWN, values, np.nan)
 
 
-def instability(result: Result) -> Array:
-    """Each row's rate, as a share of the rate past which the student grows exponentially.
-
-    No shape tells a divergence from a wide range, so the rate must. Only a step that is
-    proportional to the student has such a rate, and only a constant one is sure to stay past it.
-    """
-    table, eta = result.table, result.numbers("eta")
-    if "rule" not in table:
-        return np.zeros(len(eta))
-    critical = 2 * (1 + table["weight_decay"])
-    share = np.where(eta < 0, np.inf, eta * (1 + np.nan_to_num(2 / table["N"])) / critical)
-    proportional = result.mask(rule="gradient") | result.mask(rule="adatron")
-    return np.where(proportional & result.mask(schedule="constant"), share, 0)
+def parameter_scale(spec: Spec, name: str, values: Array, margin: float) -> Scale:
+    options, number = axis_options(spec, name), spec.model.parameters[name].number
+    limits = _padded(_extremes(values, options), options, margin)
+    whole = number is not None and number.whole
+    return Scale(wording.symbol(spec, name), *limits, bool(options.log), whole)
 
 
-def diverging(share: Array) -> Array:
-    """Rows past the critical rate and, where the rate is swept up to it, those on its pole."""
-    return share > (NEAR_THE_POLE if (share < NEAR_THE_POLE).any() else 1)
-
-
-def value_ruler(spec: Spec, names: Sequence[str], series: Sequence[Series], margin: float) -> Ruler:
-    options = axis_options(spec, names[0])
-    calm, wild, peaks = [], [], []
+def value_scale(spec: Spec, names: Sequence[str], series: Sequence[Series], margin: float) -> Scale:
+    """Return a scale that holds all that has not diverged, and as much of the rest as it can."""
+    options, held = axis_options(spec, names[0]), []
+    reach = _reach_of_divergence(series, options)
     for each in series:
         error = drawable(each.error)
-        for values in (
-            [each.y] if np.isnan(error).all() else [each.y, each.y - error, each.y + error]
-        ):
-            calm += _ends(values[~each.diverging], options)
-            wild.append(_ends(values[each.diverging], options))
-        if ends := _ends(each.y[each.diverging], options):
-            peaks.append(max(map(abs, ends)))
-    if peaks:
-        usual = max(map(abs, calm), default=0) or min(peaks)
-        passing, cut = RUNAWAY["log" if options.log else "linear"]
-        if max(peaks) > max(passing * usual, 1):  # a cosine is bounded, whatever the rate
-            reach = cut * usual
-            seen = [ends for ends in wild if ends and ends[0] < reach and ends[1] > -reach]
-            wild = np.clip(seen, -reach, reach).tolist()
-    limits = _padded([*calm, *chain(*wild)], options, margin)
-    return Ruler(wording.symbols(spec, names), *limits, bool(options.log))
+        with_bars = [each.y] if np.isnan(error).all() else [each.y, each.y - error, each.y + error]
+        for values in with_bars:
+            held += _extremes(values[~each.diverged], options)
+            ends = _extremes(values[each.diverged], options)
+            if ends and ends[0] < reach and ends[1] > -reach:
+                held += np.clip(ends, -reach, reach).tolist()
+    return Scale(wording.symbols(spec, names), *_padded(held, options, margin), bool(options.log))
 
 
-def parameter_ruler(spec: Spec, name: str, places: Sequence[Array], margin: float) -> Ruler:
-    options, number = axis_options(spec, name), spec.model.parameters[name].number
-    limits = _padded([end for each in places for end in _ends(each, options)], options, margin)
-    whole = bool(number and number.whole)
-    return Ruler(wording.symbol(spec, name), *limits, bool(options.log), whole)
+def _reach_of_divergence(series: Sequence[Series], options: AxisOptions) -> float:
+    """Return the size at which diverged values are cut, or inf if they flatten nothing."""
+    usual, peaks = [], []
+    for each in series:
+        bounded = np.abs(_extremes(each.y[~each.diverged], options))
+        diverged = np.abs(_extremes(each.y[each.diverged], options))
+        if len(diverged):
+            peaks.append(diverged.max())
+        if len(bounded):  # the way up to a divergence says nothing of the usual size
+            usual.append(bounded.min() if len(diverged) else bounded.max())
+    if not peaks or (options.log and all(map(_only_diverges, series))):
+        return np.inf
+    size = max(1, *usual) if usual else min(peaks)
+    passing, cut = LOG_CUT if options.log else LINEAR_CUT
+    return float(cut * size) if max(peaks) > passing * size else np.inf
 
 
-def _ends(values: Array, options: AxisOptions) -> list[float]:
+def _only_diverges(series: Series) -> bool:
+    """Return whether it rises throughout, so that a log axis can show all of it."""
+    return bool(series.diverged.any() and (series.y[1:] >= series.y[:-1]).all())
+
+
+def _extremes(values: Array, options: AxisOptions) -> list[float]:
+    """Return the least and the greatest value that the axis can show, or nothing."""
     least = SMALLEST_DRAWN if options.log else -LARGEST_DRAWN
     shown = values[(values > least) & (values < LARGEST_DRAWN)]
     return [shown.min(), shown.max()] if len(shown) else []
 
 
 def _padded(values: Sequence[float], options: AxisOptions, margin: float) -> tuple[float, float]:
-    """The spec's own limits win, and the other end gives way if it must."""
+    """Return limits around the values. The spec's own win, and the other end gives way to them."""
     low, high = min(values, default=1.0), max(values, default=1.0)
     size = max(abs(low), abs(high))
     is_level = high - low <= max(1e-9 * size, 0 if options.log else SMALLEST_DRAWN)
@@ -100,8 +118,11 @@ def _padded(values: Sequence[float], options: AxisOptions, margin: float) -> tup
         room = 0.05 * (size if size > SMALLEST_DRAWN else 1) if is_level else (high - low) * margin
         low, high = low - room, high + room
     if options.min is not None:
-        low, high = options.min, high if high > options.min else options.min + abs(options.min) + 1
+        low = options.min
+        if high <= low:
+            high = low + abs(low) + 1
     if options.max is not None:
-        below = options.max / 10 if options.log else options.max - abs(options.max) - 1
-        low, high = low if low < options.max else below, options.max
+        high = options.max
+        if low >= high:
+            low = high / 10 if options.log else high - abs(high) - 1
     return float(low), float(high)

@@ -14,7 +14,7 @@ from ensemble_repro.spec.spec import Spec
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#882255")
 MARKERS = "os^Dv<>ph*"
 DATA_MARKERS = "x+1234"
-FILLS = ("full", "full", "left", "right", "top", "bottom")
+FILLS = ("full", "left", "right", "top", "bottom")
 DASHES = ("-", "--", "-.", (0, (9, 2)))
 LIMIT_DASHES = ":"
 DOTS_PER_INCH = 200
@@ -39,7 +39,7 @@ SETTINGS = {
 
 @contextmanager
 def own_style(spec: Spec) -> Iterator[None]:
-    """The same look whatever the user's own matplotlib settings are."""
+    """Set the same look, whatever the user's own matplotlib settings are."""
     size, is_plain = spec.figure.text_size, repr(spec).isascii()
     own: Any = SETTINGS | {
         "font.family": [FONT] if is_plain else installed_fonts(),
@@ -61,23 +61,26 @@ def neutral() -> Any:
 
 
 def dashes(index: int) -> Any:
-    """After the usual patterns, a dash with more and more dots."""
+    """Return one of the usual patterns or, after those, a dash with more and more dots."""
     if index < len(DASHES):
         return DASHES[index]
     return 0, (5, 1.2, *(1, 1.2) * (index - len(DASHES) + 2))
 
 
-def marker(source: str, shape: int, rank: int, colour: Any) -> dict[str, Any]:
-    """`rank` is the observable's place in its panel. Past the first, markers are not filled."""
-    size, paper = matplotlib.rcParams["lines.markersize"], matplotlib.rcParams["axes.facecolor"]
-    if source == "data":
-        sign = DATA_MARKERS[shape % len(DATA_MARKERS)]
-        return {"marker": sign, "color": colour, "markersize": 1.4 * size}
-    return {
-        "marker": MARKERS[shape % len(MARKERS)],
-        "color": colour,
-        "markersize": 0.75 * size if rank else size,
-        "fillstyle": FILLS[rank % len(FILLS)],
-        "markerfacecolor": paper if rank else colour,
+def simulation_marker(shape: str, rank: int, colour: Any) -> dict[str, Any]:
+    """Return a marker that is filled for a panel's first observable, and open or half so after."""
+    size = matplotlib.rcParams["lines.markersize"]
+    look = {"marker": shape, "color": colour, "markersize": size, "markerfacecolor": colour}
+    if rank == 0:
+        return look
+    return look | {
+        "markersize": 0.75 * size,
+        "fillstyle": FILLS[(rank - 1) % len(FILLS)],
+        "markerfacecolor": matplotlib.rcParams["axes.facecolor"],
         "markerfacecoloralt": colour,
     }
+
+
+def data_marker(index: int, colour: Any) -> dict[str, Any]:
+    size = 1.4 * matplotlib.rcParams["lines.markersize"]
+    return {"marker": DATA_MARKERS[index % len(DATA_MARKERS)], "color": colour, "markersize": size}

@@ -5,27 +5,27 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
+import matplotlib
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.text import Text
 
 from ensemble_repro.plotting.style import DOTS_PER_INCH
-from ensemble_repro.plotting.typesetting import share_typesetting
 
 _LETTER = r"(?:\\\$|\$[^$]+\$|\S)"  # a formula is never broken
 _WORD = f"{_LETTER}+"
 # What a long line is broken into, for as long as a piece is too wide, and what joins the pieces.
 _BREAKS = (
-    (rf"{_WORD}(?:(?<!;) +{_WORD})*", " "),
-    (rf"{_WORD}(?:(?: =| or|(?<=:)) {_WORD})*", " "),
+    (rf"{_WORD}(?:(?<!;) +{_WORD})*", " "),  # clauses between semicolons
+    (rf"{_WORD}(?:(?: =| or|(?<=:)) {_WORD})*", " "),  # such as "t = 10 or 20"
     (_WORD, " "),
     (_LETTER, ""),
 )
 SPACE = 0.32  # in font sizes, with the blank sides of the letters around it
 
 
-class Block(NamedTuple):
+class TextBox(NamedTuple):
     text: str
     size: float
     width: float
@@ -43,37 +43,40 @@ def _look(text: str, size: float) -> dict[str, Any]:
 @cache
 def _blank_figure() -> Figure:
     figure = Figure((0.1, 0.1), DOTS_PER_INCH)
-    share_typesetting(FigureCanvasAgg(figure).get_renderer())  # type: ignore[no-untyped-call]
+    FigureCanvasAgg(figure)
     return figure
 
 
-def measure(text: str, size: float) -> Block:
-    return _measure(text, size, FontProperties())
+def measure(text: str, size: float) -> TextBox:
+    return _measure(text, size, FontProperties(), matplotlib.rcParams["text.usetex"])
 
 
 @lru_cache(4096)
-def _measure(text: str, size: float, font: FontProperties) -> Block:
+def _measure(text: str, size: float, font: FontProperties, usetex: bool) -> TextBox:
+    """Take the settings as arguments, so that the cache tells them apart."""
     if not text:
-        return Block(text, size, 0, 0)
-    probe = Text(text=text, fontproperties=font, figure=_blank_figure(), **_look(text, size))
+        return TextBox(text, size, 0, 0)
+    look = {"fontproperties": font, "usetex": usetex, **_look(text, size)}
+    probe = Text(text=text, figure=_blank_figure(), **look)
     box = probe.get_window_extent()
-    return Block(text, size, box.width * 72 / DOTS_PER_INCH, box.height * 72 / DOTS_PER_INCH)
+    return TextBox(text, size, box.width * 72 / DOTS_PER_INCH, box.height * 72 / DOTS_PER_INCH)
 
 
-def wrap(text: str, size: float, room: float) -> Block:
+def wrap(text: str, size: float, room: float) -> TextBox:
     lines = [line for each in text.splitlines() for line in _lines(each, size, room, _BREAKS)]
     return measure("\n".join(lines), size)
 
 
-def fit(text: str, size: float, room: float) -> Block:
-    """Wrapped, and made smaller if a formula is still wider than the room."""
-    block = wrap(text, size, room)
-    if block.width > room:
-        return measure(block.text, max(1, 0.98 * size * room / block.width))
-    return block
+def fit(text: str, size: float, room: float) -> TextBox:
+    """Wrap the text, and make it smaller if a formula is still wider than the room."""
+    box = wrap(text, size, room)
+    if box.width > room:
+        return measure(box.text, max(1, 0.98 * size * room / box.width))
+    return box
 
 
 def _lines(text: str, size: float, room: float, breaks: Sequence[tuple[str, str]]) -> list[str]:
+    """Fill lines with the pieces that the first break gives, breaking further any too wide."""
     if not breaks or measure(text, size).width <= room:
         return [text]
     (pattern, joint), used = breaks[0], room

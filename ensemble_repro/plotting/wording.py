@@ -16,7 +16,7 @@ MOST_VALUES = 4
 
 
 def symbol(spec: Spec, name: str) -> str:
-    """The user's label, or else the name's own symbol, or else the name."""
+    """Return the user's label, or else the name's own symbol, or else the name."""
     if label := axis_options(spec, name).symbol:
         return mathtext(label)
     return f"${spec.symbol(name)}$" if spec.symbol(name) else name
@@ -29,7 +29,7 @@ def symbols(spec: Spec, names: Sequence[str]) -> str:
 def scientific(number: float, digits: int) -> str:
     leading, exponent = f"{number:.{digits - 1}e}".split("e")
     leading = leading.rstrip("0").rstrip(".")
-    factor = leading[:-1] if leading in ("1", "-1") else rf"{leading}{{\times}}"
+    factor = {"1": "", "-1": "-"}.get(leading, rf"{leading}{{\times}}")
     return f"${factor}10^{{{int(exponent)}}}$" if number else "0"
 
 
@@ -44,6 +44,8 @@ def value_label(value: Any, digits: int = 7) -> str:
 
 
 def _formula_label(spec: Spec, formula: Formula) -> str:
+    """Write a formula with symbols for its names, and with · and ² for * and **2."""
+
     def named(found: re.Match[str]) -> str:
         name = spell(found[0], formula.names)
         label = symbol(spec, name) if name else found[0]
@@ -54,18 +56,19 @@ def _formula_label(spec: Spec, formula: Formula) -> str:
 
 
 def equation(spec: Spec, name: str, values: Sequence[Any], digits: int = 7) -> str:
-    """Such as "t = 10 or 20"."""
+    """Write a parameter with its values, as in "t = 10 or 20"."""
     shown = [
         _formula_label(spec, each) if isinstance(each, Formula) else value_label(each, digits)
         for each in values[:MOST_VALUES]
     ]
     is_word = not spec.symbol(name) and not isinstance(values[0], int | float | Formula)
-    listed = " or ".join([*shown, *"…" * (len(values) > MOST_VALUES)])
-    return f"{symbol(spec, name)}{':' if is_word else ' ='} {listed}"
+    if len(values) > MOST_VALUES:
+        shown.append("…")
+    return f"{symbol(spec, name)}{':' if is_word else ' ='} {' or '.join(shown)}"
 
 
 def setting_labels(spec: Spec, settings: Sequence[Mapping[str, Any]]) -> list[str]:
-    """With as many digits as it takes to tell them apart."""
+    """Write each curve's settings, with as many digits as it takes to tell the curves apart."""
     for digits in 7, 15, 17:
         labels = [
             ", ".join(equation(spec, name, [each[name]], digits) for name in each)
@@ -77,13 +80,13 @@ def setting_labels(spec: Spec, settings: Sequence[Mapping[str, Any]]) -> list[st
 
 
 def choices(spec: Spec, used: Mapping[str, Sequence[Any]]) -> str:
-    """Blanks say nothing, and are left out."""
+    """List the distinct values of each parameter, leaving out blanks."""
     stated = {name: [*dict.fromkeys(filter(cell, values))] for name, values in used.items()}
     return ", ".join(equation(spec, name, values) for name, values in stated.items() if values)
 
 
 def data_name(result: Result) -> str:
-    """With the values that set the rows apart from every curve, since `conditions` may be off."""
+    """Name the data, with the values that set them apart, since `conditions` may be off."""
     spec = result.spec
     if spec.figure.data_label:
         return mathtext(spec.figure.data_label)
@@ -93,16 +96,23 @@ def data_name(result: Result) -> str:
     return f"{name} ({apart})" if apart else name
 
 
-def conditions(result: Result) -> str:
-    """The given parameters that are not defaults, and where the points have other values."""
-    spec, parameters = result.spec, result.spec.model.parameters
-    given = {**spec.fixed, **spec.parameters}
+def title(spec: Spec) -> str:
+    return "" if spec.figure.title is False else as_text(spec.title.expandtabs())
+
+
+def conditions(
+    spec: Spec, simulated: Mapping[str, Sequence[Any]], data: Mapping[str, Sequence[Any]]
+) -> str:
+    """List the given parameters that are not defaults, and where the points have other values."""
+    if spec.figure.conditions is False:
+        return ""
+    parameters, given = spec.model.parameters, {**spec.fixed, **spec.parameters}
     own = {name: [given[name]] for name in given if given[name] != parameters[name].default}
     clauses = {
         "{}": {name: each for name, each in own.items() if name in spec.fixed},
         "{} unless stated": {name: each for name, each in own.items() if name not in spec.fixed},
-        "simulated at {}": result.stand_ins(),
-        "data at {}": result.stand_ins("data"),
+        "simulated at {}": simulated,
+        "data at {}": data,
     }
     said = {form: choices(spec, used) for form, used in clauses.items()}
     return "; ".join(form.format(text) for form, text in said.items() if text)

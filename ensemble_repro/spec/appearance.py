@@ -1,5 +1,6 @@
 """The keys that say how a figure looks, and change no number."""
 
+import math
 import re
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
@@ -8,10 +9,23 @@ from pydantic import model_validator
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.typed import Number, Scalar, Section, Word, describe, spell
+from ensemble_repro.kinds.typed import (
+    DECIMAL_COMMA,
+    NUMERAL,
+    Number,
+    Scalar,
+    Section,
+    Word,
+    describe,
+    spell,
+)
 from ensemble_repro.spec.labels import check_drawable
 
-INCHES = {"column": 3.375, "page": 7.0}
+POINTS_IN = {"mm": 72 / 25.4, "cm": 72 / 2.54, "in": 72.0, "pt": 1.0}
+WIDTHS = {"column": 243.0, "page": 504.0}  # in points, as are the next two
+SHORTEST_SIDE, LONGEST_SIDE = 72, 2160
+MOST_DOTS_A_SIDE = 20_000
+_LENGTH = rf"({NUMERAL}) *(?:(mm|cm|in|pt)|(?:inch|inches))?"
 FONT_SIZE = 10.0
 NARROWEST = 16  # in font sizes: a panel with its ticks and labels
 OUTSIDE = ("right", "below", "above")
@@ -30,7 +44,7 @@ _ESCAPED = re.compile(
 
 
 def as_typed(text: str) -> str:
-    """With the backslashes back that YAML has turned into control characters."""
+    """Put back the backslashes that YAML has turned into control characters."""
     letters = dict(zip("\0\a\b\t\n\v\f\r\x1b\x85", "0abtnvfreN", strict=True))
     return _ESCAPED.sub(lambda at: "\\" + letters.get(at[0], f"x{ord(at[0]):02x}"), text)
 
@@ -66,18 +80,42 @@ class Label(Text):
         return label
 
 
-class Width(Scalar):
-    inches = Number(1, 30)
+@dataclass(frozen=True)
+class Length(Scalar):
+    """A number of inches, a number with its unit, or the name of a usual width."""
+
+    names: tuple[str, ...] = ()
 
     def read(self, value: object) -> str | float:
-        try:
-            return spell(value, tuple(INCHES)) or self.inches.read(value)
-        except InputError as error:
-            raise InputError(f"{error.reason} (inches), or column or page") from None
+        if name := spell(value, self.names):
+            return name
+        text = str(value).strip().lower()
+        if not (found := re.fullmatch(_LENGTH, text)):
+            examples = " or ".join(["a number with mm, cm, in or pt (86mm)", *self.names])
+            mend = DECIMAL_COMMA if re.search(r"\d,\d", text) else f"give {examples}"
+            raise InputError(f"{describe(value)} is not a length; {mend}")
+        number, unit = float(found[1]), found[2]
+        length = f"{number:.15g}{unit}" if unit else number
+        if not SHORTEST_SIDE <= round(number * POINTS_IN[unit or "in"], 6) <= LONGEST_SIDE:
+            mend = "" if unit else f" (without a unit it is inches; did you mean {text}mm?)"
+            raise InputError(
+                f"{text[:40]} is out of range{mend}; give 1 to 30 inches, or 26 to 762 mm"
+            )
+        return length
 
     def __get_pydantic_json_schema__(self, schema: object, handler: object) -> dict[str, Any]:
-        number = self.inches.__get_pydantic_json_schema__(schema, handler)
-        return {"anyOf": [{"enum": list(INCHES)}, number]}
+        inches = {"type": "number", "minimum": SHORTEST_SIDE / 72, "maximum": LONGEST_SIDE / 72}
+        pattern = "|".join([_LENGTH, *self.names])
+        return {"anyOf": [inches, {"type": "string", "pattern": f"^(?:{pattern})$"}]}
+
+
+def in_points(length: str | float | None) -> float | None:
+    """Convert what `Length` has read to points."""
+    if length is None:
+        return None
+    if not isinstance(length, str):
+        return 72 * length
+    return WIDTHS.get(length) or float(length[:-2]) * POINTS_IN[length[-2:]]
 
 
 class Place(Scalar):
@@ -111,7 +149,9 @@ class AxisOptions(Section):
 class FigureOptions(Section):
     """The size of the figure, and what is drawn around its panels."""
 
-    width: Annotated[Any, Width()] | None = None
+    width: Annotated[Any, Length(tuple(WIDTHS))] | None = None
+    height: Annotated[Any, Length()] | None = None
+    dpi: Annotated[int, Number(50, 2400, whole=True)] | None = None
     font_size: Annotated[float, Number(4, 36)] | None = None
     legend: Annotated[str, Place()] | None = None
     title: bool | None = None
@@ -120,7 +160,11 @@ class FigureOptions(Section):
 
     @property
     def points_wide(self) -> float | None:
-        return 72 * INCHES.get(self.width, self.width) if self.width else None
+        return in_points(self.width)
+
+    @property
+    def points_high(self) -> float | None:
+        return in_points(self.height)
 
     @property
     def text_size(self) -> float:
@@ -130,9 +174,22 @@ class FigureOptions(Section):
     def _leave_room_for_a_panel(self) -> Self:
         if self.points_wide and self.points_wide < NARROWEST * self.text_size:
             raise InputError(
-                f"{self.points_wide / 72:g} inches leave no room for a panel beside text of "
+                f"{self.points_wide / 72:.3g} inches leave no room for a panel beside text of "
                 f"{self.text_size:g} points; widen it, or give a font_size of at most "
                 f"{self.points_wide // NARROWEST:g}",
                 "width",
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _limit_the_dots(self) -> Self:
+        """Refuse a picture too large for memory. Without a width, allow for a row of panels."""
+        width = self.points_wide or 100 * max(self.text_size, FONT_SIZE)
+        most = MOST_DOTS_A_SIDE * 72 / max(width, self.points_high or width)
+        if self.dpi and self.dpi > most:
+            raise InputError(
+                f"{self.dpi} would pass {MOST_DOTS_A_SIDE:,} dots a side; "
+                f"give at most {math.floor(most)}, or a smaller width and height",
+                "dpi",
             )
         return self

@@ -17,12 +17,15 @@ SHORT_WORDS = "an|as|at|by|if|in|is|it|my|no|of|on|or|to|up|vs"
 
 # As in Markdown, so that "$5 or $10" is text.
 _DOLLARS = re.compile(r"(?<!\\)\$([^\s$](?:[^$]*[^\s$\\])?)\$(?!\d)")
+# A Greek letter or a function that is spelled out, without its backslash.
 _NAMED = rf"(?<![\w\\{{])(?:{GREEK}|{FUNCTIONS})(?=_[^\W_]\b|\b)"
 _LONG_SUBSCRIPT = r"(?<=[^\W_]_)[A-Za-z0-9]{2,3}(?!\w)"
+# Letters in a row that are mathematics: commands, subscripts, and names such as eta and sqrt.
 _NO_WORD = re.compile(
     rf"\\[A-Za-z]+|\\[^$]|(?<=[_^}}A-Za-z])\{{[^{{}}]*\}}|(?<=\b\w_)[A-Za-z0-9]{{1,3}}(?!\w)"
     rf"|{_NAMED}|\b[A-Z]dt\b|\bsqrt(?=\()|\beps(?=_[^\W_]\b)"
 )
+# Signs of text: three letters, a short word, another script, or a sign that no formula has.
 _WORD = re.compile(
     rf"[A-Za-z]{{3}}|\b(?i:{SHORT_WORDS})\b(?!_)|[ά-ώ]{{4}}|[^\W\dA-Za-zΑ-ω_²³]"
     r"|[$%#&\"\u2c00-\U0010ffff]|\b_|_(?:\s|$)"
@@ -38,25 +41,27 @@ _SURE_TEXT = re.compile(r"[ -~¡-¬®-ÿΑ-ΡΣ-Ωα-ω–—‘’“”−∞]
 
 
 def as_text(text: str) -> str:
-    """For matplotlib, to be drawn as typed."""
+    """Escape the text, so that matplotlib draws it as typed."""
     return text.replace("$", r"\$")
 
 
 def mathtext(label: str) -> str:
-    """For matplotlib, with the mathematics between dollar signs."""
+    """Put a label's mathematics between dollar signs, for matplotlib."""
     return "".join(
         f"${part}$" if index % 2 else as_text(part) for index, part in enumerate(_parts(label))
     )
 
 
 def _parts(label: str) -> list[str]:
-    """Text and mathematics by turns. Dollar signs decide where there are any."""
+    """Split a label into text and mathematics by turns. Any dollar signs decide which is which."""
     parts = _DOLLARS.split(label)
     if len(parts) > 1:
         return [part.replace(r"\$", "$") for part in parts]
     if label and not _has_words(label):
         return ["", _typeset(label), ""]
-    parts, markup = [""], _TEX if re.search("[%$]", label) else rf"{_TEX}|\S[_^]\S"
+    # Beside a price or a percentage, a bare underscore is more likely part of a name.
+    markup = _TEX if re.search("[%$]", label) else rf"{_TEX}|\S[_^]\S"
+    parts = [""]
     for piece in re.findall(r"(?:\{[^{}]*\}|\S)+|\s+", label):
         if re.search(markup, piece) and not _has_words(piece):
             parts += [_typeset(piece), ""]
@@ -70,16 +75,16 @@ def _has_words(text: str) -> bool:
 
 
 def _typeset(formula: str) -> str:
-    """What a person means by t_end, R_BJ, eta and ln N."""
+    """Write in TeX what a person means by t_end, R_BJ, eta and ln N."""
     formula = re.sub(_NAMED, r"\\\g<0>", formula)
     formula = re.sub(r"(?<!\\)\bsqrt\(([^()]+)\)", r"\\sqrt{\1}", formula)
-    return re.sub(
-        _LONG_SUBSCRIPT,
-        lambda found: (
-            (r"{\mathrm{%s}}" if re.fullmatch("[a-z]{3}", found[0]) else "{%s}") % found[0]
-        ),
-        formula,
-    )
+    return re.sub(_LONG_SUBSCRIPT, lambda found: _braced(found[0]), formula)
+
+
+def _braced(subscript: str) -> str:
+    """Put a subscript in braces, and set it upright if it is a word, such as "end"."""
+    is_word = re.fullmatch("[a-z]{3}", subscript)
+    return rf"{{\mathrm{{{subscript}}}}}" if is_word else f"{{{subscript}}}"
 
 
 def installed_fonts() -> list[str]:
@@ -91,6 +96,7 @@ def installed_fonts() -> list[str]:
 
 @lru_cache(256)
 def check_drawable(label: str) -> None:
+    """Refuse a label with faulty mathematics, or with a character that no font has."""
     parts = _parts(label)
     if _SURE_TEXT.fullmatch(label) and all(map(_SURE_MATHEMATICS.fullmatch, parts[1::2])):
         return

@@ -114,7 +114,7 @@ def test_any_figure_shows_all_its_text_and_all_that_is_bounded(laid_out, seed):
         low, high = scale.get_ylim()
         room = 1e-12 * abs(values)
         assert ((low <= values + room) & (values - room <= high)).all()
-        for axis in axes.xaxis, axes.yaxis, scale.yaxis:
+        for axis in figure.axes[-1].xaxis, axes.yaxis, scale.yaxis:
             labels = [label.get_text() for label in axis.get_ticklabels()]
             assert labels and len(set(labels)) == len(labels)
 

@@ -3,12 +3,10 @@ import subprocess
 import sys
 
 import pytest
-from matplotlib.font_manager import FontProperties
 from matplotlib.mathtext import MathTextParser
 
 import ensemble_repro as er
 from ensemble_repro.plotting.figure import render
-from ensemble_repro.plotting.typesetting import typeset
 from ensemble_repro.spec.appearance import LABEL
 from ensemble_repro.spec.labels import mathtext
 
@@ -87,14 +85,6 @@ def test_what_cannot_be_drawn_is_refused(write_spec, typed, cause):
 def test_a_label_reaches_the_picture(write_spec):
     spec = write_spec("panels:", "axes: {eta: {symbol: _my 5% $rate}}\npanels:")
     assert b"_my 5% $rate = 0.5" in render(er.run(spec, theory_only=True), ["svg"])["svg"]
-
-
-def test_shared_typesetting_gives_matplotlibs_own_layout():
-    label, font = r"$\frac{\sigma_B^2}{K}$ = 2", FontProperties(size=9, math_fontfamily="stix")
-    ours, theirs = typeset(label, 72, font), MathTextParser("path").parse(label, 72, font)
-    assert ours[:3] == pytest.approx(theirs[:3], abs=1)  # it rounds to whole dots
-    for one, other in zip(ours.glyphs + ours.rects, theirs.glyphs + theirs.rects, strict=True):
-        assert one[1:] == pytest.approx(other[1:], abs=1)
 
 
 def test_bundled_specs_are_read_without_matplotlib():

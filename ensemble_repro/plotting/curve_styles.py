@@ -1,0 +1,90 @@
+"""The colour, dashes and marker of each curve."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from matplotlib.colors import same_color
+
+from ensemble_repro.plotting import style, wording
+from ensemble_repro.spec.labels import mathtext
+from ensemble_repro.spec.spec import Curve, Spec
+
+Palette = Callable[[int], list[Any]]
+
+
+class Groups(NamedTuple):
+    """Curves sorted into groups, each with its words in the legend."""
+
+    of_curve: list[int]
+    labels: list[str]
+
+    def members(self, group: int) -> list[int]:
+        return [curve for curve, its_group in enumerate(self.of_curve) if its_group == group]
+
+
+class CurveStyles:
+    """Each curve is in a group of one colour, and in a group of one line and marker.
+
+    Where `curves` crosses several names, the one with the most values sets the colour, and the
+    others the line. Otherwise each curve has a colour of its own, and there is one line group.
+    A colour group of None means black. A rank is an observable's place in its panel.
+    """
+
+    def __init__(self, spec: Spec, curves: Sequence[Curve], ranks: int, palette: Palette) -> None:
+        self.ranks, self.labels = ranks, _curve_labels(spec, curves)
+        counts = {name: len({curve.settings[name] for curve in curves}) for name in spec.crossed}
+        self.is_crossed = math.prod(counts.values()) > max(counts.values(), default=1)
+        if self.is_crossed:
+            coloured = max(counts, key=counts.__getitem__)
+            self.by_colour = _grouped(spec, curves, [coloured])
+            self.by_line = _grouped(spec, curves, [name for name in counts if name != coloured])
+        else:
+            self.by_colour = Groups(list(range(len(curves))), self.labels)
+            self.by_line = Groups([0] * len(curves), [""])
+        self._colours = palette(len(self.by_colour.labels))
+
+    def groups_of(self, curve: int) -> tuple[int | None, int]:
+        """Return a curve's colour group and line group. After the last come data on no curve."""
+        if curve == len(self.labels):
+            return None, self.ranks * len(self.by_line.labels)
+        return self.by_colour.of_curve[curve], self.by_line.of_curve[curve]
+
+    def colour(self, colour_group: int | None) -> Any:
+        return style.neutral() if colour_group is None else self._colours[colour_group]
+
+    def line(self, colour_group: int | None, line_group: int, rank: int) -> dict[str, Any]:
+        """Return a line's style. Colours that come again are told apart by their dashes."""
+        colour = self.colour(colour_group)
+        repeats = sum(same_color(colour, each) for each in self._colours[: colour_group or 0])
+        index = (repeats * self.ranks + rank) * len(self.by_line.labels) + line_group
+        return {"color": colour, "linestyle": style.dashes(index)}
+
+    def limit(self, colour_group: int | None) -> dict[str, Any]:
+        """Return the style of the level line that stands for x = ∞."""
+        return {"color": self.colour(colour_group), "linestyle": style.LIMIT_DASHES}
+
+    def marker(
+        self, source: str, colour_group: int | None, line_group: int, rank: int
+    ) -> dict[str, Any]:
+        colour = self.colour(colour_group)
+        if source == "data":
+            return style.data_marker(rank * len(self.by_line.labels) + line_group, colour)
+        index = line_group if self.is_crossed else colour_group or 0
+        return style.simulation_marker(style.MARKERS[index % len(style.MARKERS)], rank, colour)
+
+
+def _curve_labels(spec: Spec, curves: Sequence[Curve]) -> list[str]:
+    made = wording.setting_labels(spec, [curve.settings for curve in curves])
+    nameless = "defaults" if len(curves) > 1 else ""
+    return [
+        mathtext(curve.label) if curve.label else label or nameless
+        for curve, label in zip(curves, made, strict=True)
+    ]
+
+
+def _grouped(spec: Spec, curves: Sequence[Curve], names: Sequence[str]) -> Groups:
+    """Group the curves by their values of these names."""
+    settings = [{name: curve.settings[name] for name in names} for curve in curves]
+    distinct = [each for index, each in enumerate(settings) if settings.index(each) == index]
+    return Groups([*map(distinct.index, settings)], wording.setting_labels(spec, distinct))

@@ -1,0 +1,75 @@
+"""Refusing a figure's `height` before any work, if the panels would have no room."""
+
+import math
+
+import numpy as np
+from matplotlib.lines import Line2D
+
+from ensemble_repro.errors import InputError
+from ensemble_repro.plotting import style, wording
+from ensemble_repro.plotting.curve_styles import CurveStyles
+from ensemble_repro.plotting.curves import shortened
+from ensemble_repro.plotting.layout import LEAST_HEIGHT, Contents, fitting_layout
+from ensemble_repro.plotting.scales import Scale, parameter_scale
+from ensemble_repro.results.result import cell
+from ensemble_repro.spec.appearance import LONGEST_SIDE, POINTS_IN
+from ensemble_repro.spec.points import axis_values, curves_of
+from ensemble_repro.spec.spec import Spec
+
+# In font sizes. The excess over the layout's own least is for what only the result will tell.
+LEAST_PLANNED_HEIGHT = LEAST_HEIGHT + 1.5
+
+
+def check_height(spec: Spec) -> None:
+    """Refuse a height that only smaller text could meet, and name one that will do."""
+
+    def fits(height: object) -> bool:
+        options = spec.figure.model_copy(update={"height": height})
+        return fitting_layout(contents, options, size, LEAST_PLANNED_HEIGHT) is not None
+
+    size, given = spec.figure.text_size, spec.figure.points_high or 0
+    with style.own_style(spec):
+        contents = _expected_contents(spec)
+        if fits(spec.figure.height):
+            return
+        first, last = (math.floor(each / POINTS_IN["mm"] / 5) for each in (given, LONGEST_SIDE))
+        taller = (f"{5 * step}mm" for step in range(first + 1, last + 1))
+        enough = next(filter(fits, taller), None)
+    mends = ["a smaller font_size", "a greater width", "false for title, conditions or legend"]
+    if enough:
+        mends.insert(0, f"at least {enough}")
+    raise InputError(
+        f"{given / POINTS_IN['mm']:.0f} mm leave the panels no room beside text of {size:g} "
+        f"points; give {', or '.join(mends)}",
+        "figure.height",
+    )
+
+
+def _expected_contents(spec: Spec) -> Contents:
+    """Return what the figure will hold, as far as the spec tells it."""
+    axes = [_parameter_axis(spec, name, values) for name, values in axis_values(spec).items()]
+    scales = [(*axes, Scale(wording.symbols(spec, panel), 0, 0.1)) for panel in spec.panels]
+    entries = [Line2D([], [], label=text) for text in _expected_legend(spec)]
+    simulated = {}
+    if spec.simulation:
+        simulated = {name: [1000] for name, value in spec.fixed.items() if value == np.inf}
+    return Contents(scales, entries, wording.title(spec), wording.conditions(spec, simulated, {}))
+
+
+def _parameter_axis(spec: Spec, name: str, values: np.ndarray) -> Scale:
+    if values.dtype != object:
+        return parameter_scale(spec, name, values, 0)
+    words = [shortened(wording.value_label(cell(value))) for value in values]
+    return Scale(wording.symbol(spec, name), -0.5, len(words) - 0.5, words=words)
+
+
+def _expected_legend(spec: Spec) -> list[str]:
+    ranks = max(map(len, spec.panels))
+    styles = CurveStyles(spec, curves_of(spec), ranks, style.colours)
+    sources = ["simulation"] if spec.simulation else []
+    if spec.data_name:
+        sources.append(spec.figure.data_label or spec.data_name)
+    if (sources and not spec.y) or ranks > 1 or spec.contour is not None:
+        sources.append("theory")
+    labels = [*styles.by_colour.labels, *ranks * styles.by_line.labels]
+    return [text for text in (*labels, *ranks * [*map(wording.value_label, sources)]) if text]

@@ -1,0 +1,210 @@
+"""What the legend says: first the curves, then what lines and markers stand for."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import Any, NamedTuple
+
+import matplotlib
+import numpy as np
+from matplotlib.colors import same_color
+from matplotlib.lines import Line2D
+
+from ensemble_repro.plotting import maps, style, wording
+from ensemble_repro.plotting.curves import CurvePanels
+from ensemble_repro.plotting.latex import for_typesetter
+from ensemble_repro.plotting.rows import POINTS
+
+NO_LINE = {"linestyle": ""}
+
+
+class Entry(NamedTuple):
+    text: str
+    look: dict[str, Any]
+
+
+def legend_entries(panels: CurvePanels | maps.MapPanels) -> list[Line2D]:
+    """Return a sample line for each entry, with the entry's text as its label."""
+    if isinstance(panels, maps.MapPanels):
+        entries = list(_map_entries(panels))
+    else:
+        entries = CurveLegend(panels).entries()
+    return [Line2D([], [], label=_shown(text), **look) for text, look in entries]
+
+
+def _shown(text: str) -> str:
+    """Keep matplotlib from leaving out a label that starts with an underscore."""
+    return for_typesetter(f" {text}" if text.startswith("_") else text)
+
+
+def _map_entries(panels: maps.MapPanels) -> Iterator[Entry]:
+    spec, names = panels.spec, [name for [name] in panels.panels]
+    if (level := spec.contour) is not None:
+        value = (
+            wording.symbol(spec, level) if isinstance(level, str) else wording.value_label(level)
+        )
+        yield Entry(f"{wording.symbols(spec, names)} = {value}", {"color": maps.CONTOUR_COLOUR})
+    for source in POINTS:
+        if any((source, name) in panels.rows for name in names):
+            text = wording.data_name(panels.result) if source == "data" else source
+            look = {"marker": maps.DOTS[source], "color": style.neutral(), "fillstyle": "none"}
+            yield Entry(text, look | NO_LINE)
+
+
+class CurveLegend:
+    def __init__(self, panels: CurvePanels) -> None:
+        self.panels, self.spec, self.styles = panels, panels.spec, panels.styles
+        self.select, self.ranks = panels.select, range(panels.styles.ranks)
+        self.has_points = any(self.select(source) for source in POINTS)
+        # Samples are black, unless there is just one curve, with no entry of its own.
+        self.sample_colour = None if any(self.styles.by_colour.labels) else 0
+
+    def entries(self) -> list[Entry]:
+        curves = list(self._crossed_curves() if self.styles.is_crossed else self._single_curves())
+        # Where a curve is black, a black sample cannot also stand for all theory or simulation.
+        is_black_taken = any(
+            "color" in look and same_color(look["color"], style.neutral()) for _, look in curves
+        )
+        if is_black_taken:
+            ranks = [rank for rank in self.ranks if self._is_shared(rank)]
+        else:
+            ranks = list(self.ranks)
+        key = [*self._lines(ranks), *self._limit(), *self._simulation(ranks), *self._data()]
+        if is_black_taken:
+            key += self._in_words()
+        return [*curves, *key]
+
+    def _single_curves(self) -> Iterator[Entry]:
+        for curve, label in enumerate(self.styles.labels):
+            if label and self.select(curves=[curve]):
+                yield Entry(_remarked(label, self._remark(curve)), self._look([curve], curve, 0, 0))
+
+    def _crossed_curves(self) -> Iterator[Entry]:
+        """Yield a patch for each colour, and a black sample for each kind of line."""
+        patch = {"linewidth": 4 * matplotlib.rcParams["lines.linewidth"], "solid_capstyle": "butt"}
+        for group, label in enumerate(self.styles.by_colour.labels):
+            yield Entry(label, {"color": self.styles.colour(group), "linestyle": "-"} | patch)
+        for rank, (group, label) in product(self.ranks, enumerate(self.styles.by_line.labels)):
+            if not self._is_shared(rank):
+                look = self._look(self.styles.by_line.members(group), None, group, rank)
+                yield Entry(_joined(label, self._symbols(rank)), look)
+        for curve, label in enumerate(self.styles.labels):
+            if remark := self._remark(curve):
+                yield Entry(_remarked(label, remark), NO_LINE)
+
+    def _look(
+        self, curves: Sequence[int], colour_group: int | None, line_group: int, rank: int
+    ) -> dict[str, Any]:
+        """Return the line and the marker, as far as these curves have them."""
+        look = self.styles.line(colour_group, line_group, rank)
+        if self.select("simulation", curves=curves):
+            look |= self.styles.marker("simulation", colour_group, line_group, rank)
+            if not self.select("theory", curves=curves):
+                look |= NO_LINE
+        return look
+
+    def _remark(self, curve: int) -> str:
+        """Say why some of a curve cannot be seen, if that is so."""
+        result, names = self.panels.result, [name for each in self.panels.panels for name in each]
+        found = (self.panels.rows.get(("theory", name, curve), np.arange(0)) for name in names)
+        rows = np.concatenate(list(found))
+        infinite = rows[np.isinf(result.table["value"][rows])]
+        if self._has_left_a_panel(curve):
+            return "diverges"
+        if not len(infinite):
+            return ""
+        # What is infinite because the best rate is, such as that rate, has not diverged.
+        if "chosen_eta" in result.table and np.isinf(result.numbers("chosen_eta")[infinite]).all():
+            return "best rate ∞"
+        return "diverges"
+
+    def _has_left_a_panel(self, curve: int) -> bool:
+        return any(
+            (line.diverged & ~scale.holds(line.y)).all() and np.isfinite(line.y).any()
+            for names, (_, scale) in zip(self.panels.panels, self.panels.scales, strict=True)
+            for line in self.select("theory", names, [curve])
+        )
+
+    def _names(self, rank: int) -> list[str]:
+        return [panel[rank] for panel in self.panels.panels if rank < len(panel)]
+
+    def _is_shared(self, rank: int) -> bool:
+        return all(self.panels.is_shared(name, rank) for name in self._names(rank))
+
+    def _symbols(self, rank: int) -> str:
+        """Name the observables of this rank, if there are others to tell them from."""
+        return wording.symbols(self.spec, self._names(rank)) if len(self.ranks) > 1 else ""
+
+    def _lines_are(self) -> str:
+        """Name the lines, if there is something else to tell them from."""
+        rows = [rows for (source, *_), rows in self.panels.rows.items() if source == "theory"]
+        has_finite_size = any((self.panels.result.table["N"][at] < math.inf).any() for at in rows)
+        is_along_size = self.panels.x_name == "N"
+        if has_finite_size and is_along_size:
+            return "exact mean"
+        if not self.has_points:
+            return ""
+        return "theory or exact mean" if has_finite_size else "theory"
+
+    def _lines(self, ranks: Sequence[int]) -> Iterator[Entry]:
+        remark = self._remark(0) if self.sample_colour == 0 else ""
+        for rank in ranks:
+            text = _remarked(_joined(self._lines_are(), self._symbols(rank)), remark)
+            lines = self.select("theory", self._names(rank))
+            if text and any(line.x[0] < math.inf for line in lines):
+                yield Entry(text, self.styles.line(self.sample_colour, 0, rank))
+
+    def _limit(self) -> Iterator[Entry]:
+        if any(line.x[-1] == math.inf for line in self.select("theory")):
+            symbol = wording.symbol(self.spec, self.panels.x_name)
+            yield Entry(f"{symbol} = ∞", self.styles.limit(self.sample_colour))
+
+    def _simulation(self, ranks: Sequence[int]) -> Iterator[Entry]:
+        for rank in ranks:
+            if self.select("simulation", self._names(rank)):
+                look = self.styles.marker("simulation", self.sample_colour, 0, rank)
+                yield Entry(_joined("simulation", self._symbols(rank)), look | NO_LINE)
+
+    def _data(self) -> Iterator[Entry]:
+        """Yield an entry for each marker of the data. Rows on no curve say where they are."""
+        if not self.select("data"):
+            return
+        result, no_curve = self.panels.result, len(self.panels.curves)
+        for rank in self.ranks:
+            names = self._names(rank)
+            text = _joined(wording.data_name(result), self._symbols(rank))
+            for group, label in enumerate(self.styles.by_line.labels):
+                if self.select("data", names, self.styles.by_line.members(group)):
+                    look = self.styles.marker("data", self.sample_colour, group, rank)
+                    yield Entry(_joined(text, label), look | NO_LINE)
+            keys = [("data", name, no_curve) for name in names]
+            if strays := [self.panels.rows[key] for key in keys if key in self.panels.rows]:
+                rows = np.concatenate(strays)
+                columns = {name: result.table[name][rows].tolist() for name in self.spec.curves}
+                remark = f"on no curve: {wording.choices(self.spec, columns)}"
+                look = self.styles.marker("data", *self.styles.groups_of(no_curve), rank)
+                yield Entry(_remarked(text, remark), look | NO_LINE)
+
+    def _in_words(self) -> Iterator[Entry]:
+        """Say what lines and markers stand for, without a sample."""
+        if not self.styles.is_crossed:  # else the curves' entries name their observables
+            for rank in self.ranks[1:]:
+                if not self._is_shared(rank):
+                    for curve, label in enumerate(self.styles.labels):
+                        look = self._look([curve], curve, 0, rank)
+                        yield Entry(_joined(label, self._symbols(rank)), look)
+        said = []
+        if self.select("theory") and self._lines_are():
+            said.append(f"lines: {self._lines_are()}")
+        if self.select("simulation"):
+            said.append("markers: simulation")
+        if said:
+            yield Entry("\n".join(said), NO_LINE)
+
+
+def _joined(*texts: str) -> str:
+    return ", ".join(text for text in texts if text)
+
+
+def _remarked(text: str, remark: str) -> str:
+    return f"{text} ({remark})" if text and remark else text or remark

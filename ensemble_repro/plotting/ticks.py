@@ -1,0 +1,111 @@
+"""Ticks whose labels have room. Lengths are in points."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib import ticker
+from matplotlib.axis import Axis
+
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.plotting import wording
+from ensemble_repro.plotting.scales import Scale
+from ensemble_repro.plotting.text import measure
+
+MOST_TICKS = 9
+BETWEEN_LABELS = 0.8  # in font sizes
+TICK_DIGITS = 13  # fewer than rounding errors reach
+
+
+class Ticks(NamedTuple):
+    places: Sequence[float]
+    labels: Sequence[str]
+    depth: float  # how far the labels reach from the axis
+    rotation: float = 0
+
+    def put_on(self, axis: Axis) -> None:
+        axis.set_major_locator(ticker.FixedLocator(self.places))
+        axis.set_major_formatter(ticker.FixedFormatter(self.labels))
+        axis.set_minor_formatter(ticker.NullFormatter())
+        if self.rotation:
+            axis.set_tick_params(labelrotation=self.rotation)
+
+
+def choose_ticks(
+    scale: Scale, length: float, size: float, horizontal: bool, overhang: float = math.inf
+) -> Ticks:
+    """Return the densest ticks whose labels neither meet, nor pass an end by over `overhang`."""
+    if scale.words:
+        return word_ticks(scale.words, length, size)
+    for places in _candidates(scale):
+        boxes = [measure(label, size) for label in number_labels(places, scale.log)]
+        half = np.array([each.width if horizontal else each.height for each in boxes]) / 2
+        at = scale.position(places) * length
+        kept = np.flatnonzero((at - half >= -2 * overhang) & (at + half <= length + overhang))
+        gaps = np.diff(at[kept]) - half[kept][1:] - half[kept][:-1]
+        if len(kept) >= min(2, len(places)) and (gaps >= BETWEEN_LABELS * size).all():
+            break
+    depth = max((each.height if horizontal else each.width for each in boxes), default=0)
+    return Ticks(places[kept].tolist(), [boxes[index].text for index in kept], depth)
+
+
+def word_ticks(words: Sequence[str], length: float, size: float) -> Ticks:
+    """Set words side by side or, if they are crowded, upright. Of too many, skip some evenly."""
+    pitch = length / len(words)
+    places = range(0, len(words), math.ceil(1.3 * size / pitch))
+    labels = words[:: places.step]
+    boxes = [measure(label, size) for label in labels]
+    widest, tallest = max(each.width for each in boxes), max(each.height for each in boxes)
+    if widest + BETWEEN_LABELS * size <= pitch:
+        return Ticks(places, labels, tallest)
+    return Ticks(places, labels, widest, 90)
+
+
+def _candidates(scale: Scale) -> Iterator[Array]:
+    """Yield sets of round places, from dense to sparse."""
+    if scale.log:
+        if len(_log_places(scale, (1,), 1)) < 3:  # too few decades to go by
+            for multiples in (1, 2, 5), (1, 3):
+                if 3 <= len(places := _log_places(scale, multiples, 1)) <= MOST_TICKS - 2:
+                    yield places
+        for stride in 1, 2, 3, 5, 10, 20, 50, 100, 200:
+            if 2 <= len(places := _log_places(scale, (1,), stride)) <= MOST_TICKS:
+                yield places
+    for bins in range(MOST_TICKS - 1, 0, -1):
+        locator = ticker.MaxNLocator(bins, steps=[1, 2, 5, 10], integer=scale.whole)
+        places = _allowed(scale, np.asarray(locator.tick_values(scale.low, scale.high)))
+        if len(places):
+            yield places
+    yield places[:: max(1, len(places) - 1)]
+    yield places[:1]
+
+
+def _log_places(scale: Scale, multiples: Sequence[int], stride: int) -> Array:
+    """Return these multiples of every `stride`-th power of ten."""
+    first = math.floor(math.log10(scale.low) / stride) * stride
+    exponents = range(first, math.ceil(math.log10(scale.high)) + 1, stride)
+    return _allowed(scale, np.array([float(f"{m}e{e}") for e in exponents for m in multiples]))
+
+
+def _allowed(scale: Scale, places: Array) -> Array:
+    if scale.whole:
+        places = places[places == np.rint(places)]
+    return np.asarray(places[scale.holds(places)])
+
+
+def number_labels(places: Sequence[float] | Array, log: bool) -> list[str]:
+    """Write all the numbers in one notation, with the digits that tell them apart."""
+    largest = max(map(abs, places), default=0)
+    numbers = [each if log or abs(each) > 1e-12 * largest else 0.0 for each in map(float, places)]
+    smallest = min(numbers, default=1) if log else largest or 1
+    if smallest < 0.999e-3 or largest >= 1e5:
+        return [wording.scientific(each, TICK_DIGITS) for each in numbers]
+    texts = [
+        np.format_float_positional(each, TICK_DIGITS, fractional=False, trim="-")
+        for each in numbers
+    ]
+    if not log:
+        decimals = max((len(text.partition(".")[2]) for text in texts), default=0)
+        texts = [f"{each:.{decimals}f}" for each in numbers]
+    return [text.replace("-", "−") for text in texts]

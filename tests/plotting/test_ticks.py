@@ -1,0 +1,22 @@
+"""The ticks of repro's own figures."""
+
+import pytest
+from drawing import BASE, composed
+
+
+@pytest.mark.parametrize(
+    ("x", "labels"),
+    [
+        ({"K": [1, 2, 3]}, ["1", "2", "3"]),
+        ({"eta": {"from": 0.2, "to": 1.8, "log": True}}, ["0.2", "0.5", "1"]),
+        (
+            {"eta": {"from": 1, "to": 1.0000004, "log": True}},
+            ["1", "1.0000002"],
+        ),
+        ({"t": {"from": 1, "to": 1e7, "log": True}}, [f"$10^{{{i}}}$" for i in range(8)]),
+    ],
+)
+def test_ticks_suit_their_axis(x, labels):
+    fixed = {name: 1 for name in ("eta", "t") if name not in x}
+    axes = composed(BASE | {"x": x, "parameters": fixed})
+    assert [label.get_text() for label in axes.get_xticklabels()] == labels
