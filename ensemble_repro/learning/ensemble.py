@@ -53,6 +53,7 @@ class Ensemble:
     eta: Real
     teachers: Teachers
     brothers: Brothers
+    rule_constants: tuple[Real, ...] = ()  # the values of the further names in a rule's formula
     schedule: Schedule = CONSTANT
     weight_decay: Real = 0.0
     start: Start = Start()

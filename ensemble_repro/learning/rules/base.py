@@ -4,9 +4,12 @@ v and u are the teacher's and the student's noisy fields, s_v and s_u their stan
 and θ the angle whose cosine is their correlation. Every f here is without its factor η.
 """
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
 
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning import machines
@@ -19,6 +22,19 @@ class Averages(NamedTuple):
     alpha: Real  # ⟨∂f/∂v⟩
     beta: Real  # ⟨∂f/∂u⟩
     gamma: Real  # ⟨f²⟩
+
+
+# f(v, u, l, R, constants): l is the student's length, R its cosine to the example's teacher, and
+# the constants are the values of the further names in a formula.
+FullStep: TypeAlias = Callable[[float, float, float, float, Array], float]
+
+
+@cache
+def _ignoring_the_rest(step: Callable[[float, float], float]) -> FullStep:
+    def full_step(v: float, u: float, l: float, R: float, constants: Array) -> float:
+        return step(v, u)
+
+    return full_step
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,6 +55,20 @@ class Rule:
     # Doubling u doubles f, so a length that leaves the range of floats can be held apart.
     scale_free: bool = False
     unit_averages: Callable[..., tuple[Array, Array]] | None = None
+
+    # What `full_step` uses beyond v and u. An engine works out only what is needed.
+    needs_length: bool = False
+    needs_cosine: bool = False
+
+    @property
+    def full_step(self) -> FullStep:
+        """The step with all the arguments that a rule may have, as the engines call it."""
+        return _ignoring_the_rest(self.step)
+
+    @property
+    def source(self) -> str:
+        """A text that changes whenever the rule's code does, to name its compiled code."""
+        return Path(inspect.getfile(self.step)).read_text(encoding="utf-8")
 
     def __repr__(self) -> str:
         return f"Rule({self.name})"

@@ -1,0 +1,110 @@
+"""Compiling with numba only what is in use, and keeping the result on disk.
+
+Importing numba takes a third of a second, so the closed forms never import this file.
+"""
+
+import hashlib
+import inspect
+import pickle
+import threading
+import warnings
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Nothing compiled allocates, so nothing counts references. Fused multiply-adds shorten a step, and
+# round alike for one learning rate and for many.
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
+
+_lock = threading.Lock()
+_dispatchers: dict[Callable[..., Any], Any] = {}
+_known_to_numba: set[Callable[..., Any]] = set()
+
+
+def helper(**options: Any) -> Callable[[Function], Function]:
+    """Make a decorator that lets compiled code call a function, with these options of numba's."""
+    settings = OPTIONS | {"no_cfunc_wrapper": True, "forceinline": False} | options
+
+    def register(function: Function) -> Function:
+        if function not in _known_to_numba:
+            _known_to_numba.add(function)
+            register_jitable(**settings)(function)
+            _register_callees(function, options)
+        return function
+
+    return register
+
+
+def _register_callees(function: Callable[..., Any], options: dict[str, Any]) -> None:
+    """Let compiled code call the plain functions that this one names.
+
+    This is a trick for numba, by which rules and equations need no decorator and no import of it.
+    """
+    named, ours = inspect.getclosurevars(function), ("ensemble_repro", function.__module__)
+    for value in (*named.nonlocals.values(), *named.globals.values()):
+        if inspect.isfunction(value) and value.__module__.startswith(ours):
+            helper(**options)(value)
+
+
+def inline(function: Function) -> Function:
+    """Let compiled code call a short function, without the cost of a call."""
+    return helper(forceinline=True)(function)
+
+
+def spliced(function: Function) -> Function:
+    """Compile a function as a part of its one caller, which is a trick to compile sooner."""
+    return cast(Function, numba.njit(inline="always")(function))
+
+
+def compiled(function: Function, *example: Any, **options: Any) -> Function:
+    """Compile a function for the types of its first example, or load it from disk.
+
+    Its docstring must tell it from other functions of its name. A compiled function among the
+    arguments is called by its address.
+    """
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return function
+    with _lock:
+        if function not in _dispatchers:
+            _register_callees(function, {key: options[key] for key in options if key != "nogil"})
+            types = tuple(map(_type_of, example))
+            _dispatchers[function] = _compiled(function, types, OPTIONS | {"nogil": True} | options)
+        return cast(Function, _dispatchers[function])
+
+
+def _type_of(argument: Any) -> Any:
+    if numba.extending.is_jitted(argument):
+        return numba.types.FunctionType(*argument.nopython_signatures)
+    return numba.typeof(argument)  # type: ignore[no-untyped-call]
+
+
+def _compiled(function: Any, types: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    # numba watches only a function's own file, so the name of its cache must cover the others.
+    sources = _sources(Path(inspect.getfile(function)).parent)
+    digest = hashlib.sha256(f"{sources}{function.__doc__}{types}".encode())
+    function.__qualname__ = f"{function.__name__}-{digest.hexdigest()[:16]}"
+    try:
+        dispatcher = numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # numba found no folder that it may write to
+        dispatcher = numba.njit(**options)(function)
+    with warnings.catch_warnings(action="ignore", category=numba.NumbaExperimentalFeatureWarning):
+        try:
+            dispatcher.compile(types)
+        except (EOFError, pickle.UnpicklingError):  # a damaged file in the cache
+            dispatcher.recompile()
+            dispatcher.compile(types)
+    dispatcher.disable_compile()
+    return dispatcher
+
+
+@cache
+def _sources(folder: Path) -> str:
+    """Hash all that compiled code in this folder may call: the folder, and `learning`."""
+    files = [Path(__file__), *folder.glob("*.py"), *Path(__file__).parent.glob("learning/**/*.py")]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(files))).hexdigest()
