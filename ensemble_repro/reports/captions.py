@@ -1,0 +1,35 @@
+"""The few sentences that explain each of the papers' figures."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ensemble_repro.spec import catalog
+from ensemble_repro.spec.load import find
+from ensemble_repro.spec.spec import Spec
+
+# A caption speaks of the theory's curves, which these keys of a spec leave as they are.
+HARMLESS_KEYS = ("title", "axes", "figure", "simulation", "data", "data_columns")
+
+
+@cache
+def captions() -> dict[str, str]:
+    """Return the captions by the names of the bundled specs."""
+    return dict(yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes()))
+
+
+def caption_of(spec: Spec) -> str:
+    """Return the caption of the paper's figure whose curves the spec has, or nothing."""
+    curves = _curves_in(spec)
+    return next((captions()[name] for name, its in _papers_curves().items() if its == curves), "")
+
+
+@cache
+def _papers_curves() -> dict[str, dict[str, Any]]:
+    return {spec.name: _curves_in(spec) for spec in find(catalog.of_papers())}
+
+
+def _curves_in(spec: Spec) -> dict[str, Any]:
+    return {key: value for key, value in spec.document().items() if key not in HARMLESS_KEYS}
