@@ -20,6 +20,9 @@ def complete_model(ctx: click.Context, param: click.Parameter, typed: str) -> li
 @click.option(
     "--define", multiple=True, metavar="NAME=FORMULA", help="One more observable. May be repeated."
 )
+@click.option(
+    "--let", multiple=True, metavar="NAME=VALUE", help="A variable for formulas. May be repeated."
+)
 @click.option("--only", default="", metavar="LIST", help="Print just these observables.")
 @click.option(
     "--table",
@@ -34,6 +37,7 @@ def evaluate(
     model: str,
     values: tuple[str, ...],
     define: tuple[str, ...],
+    let: tuple[str, ...],
     only: str,
     form: str | None,
     as_json: bool,
@@ -51,8 +55,9 @@ def evaluate(
       repro eval space-domain eta=1 t=10 K=5 sigma_J2=0.2 N=100 --runs 1000
       repro eval time-domain eta=1 t=5 dt=1 K=1,2,4 --runs 100 --table latex
     """
-    from ensemble_repro.runner.evaluation import evaluated
+    from ensemble_repro.runner.side_by_side import side_by_side
     from ensemble_repro.spec.assignments import split_assignments
+    from ensemble_repro.spec.query import read_model
 
     from . import tables
 
@@ -60,8 +65,10 @@ def evaluate(
         raise click.UsageError("give --table or --json, not both")
     changes = options.changes(given | {"assignments": (*values, *given["assignments"])})
     defined = split_assignments(define, "NAME=FORMULA, as in excess=eps_g-sigma_B2/2")
+    variables = split_assignments(let, "NAME=VALUE, as in kappa=0.5")
     with options.resources(given) as resources:
-        found = evaluated(model, changes, defined, only.replace(",", " ").split(), resources)
+        names = only.replace(",", " ").split()
+        found = side_by_side(read_model(model, variables), changes, defined, names, resources)
     if as_json:
         print_json(found.documents() if found.varied else found.documents()[0])
     elif form:

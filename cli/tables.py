@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from ensemble_repro.models.point_columns import unstack
-from ensemble_repro.results.result import spelled_out
-from ensemble_repro.runner.evaluation import Evaluation
+from ensemble_repro.kinds.columns import spelled_out
+from ensemble_repro.runner.side_by_side import SideBySide
 
 # Ten digits for what is computed with, and fewer for what is read.
 DIGITS = {"csv": 10, "terminal": 10, "markdown": 6, "latex": 6}
@@ -38,12 +37,12 @@ def with_error(value: float, error: float, form: str) -> str:
     return f"({mean} ± {spread})e{power}" if power else f"{mean} ± {spread}"
 
 
-def _observables(found: Evaluation) -> list[str]:
+def _observables(found: SideBySide) -> list[str]:
     """A chosen rate is no measurement, and is listed apart."""
     return [name for name in found.theory if f"chosen_{name}" not in found.chosen]
 
 
-def by_observable(found: Evaluation) -> dict[str, list[str]]:
+def by_observable(found: SideBySide) -> dict[str, list[str]]:
     """One point, with a row for each observable."""
     parts = {"theory": {name: _value(value) for name, [value] in found.theory.items()}}
     parts["theory"] |= {name: _value(value) for name, [value] in found.chosen.items()}
@@ -62,9 +61,9 @@ def by_observable(found: Evaluation) -> dict[str, list[str]]:
     }
 
 
-def by_point(found: Evaluation, form: str) -> dict[str, list[str]]:
+def by_point(found: SideBySide, form: str) -> dict[str, list[str]]:
     """A row for each point."""
-    points = unstack(found.points)
+    points = found.points.rows()
     columns = {
         _heading(found, name, "", form): [_value(point[name], form) for point in points]
         for name in found.varied
@@ -82,7 +81,7 @@ def by_point(found: Evaluation, form: str) -> dict[str, list[str]]:
     return columns
 
 
-def _columns_of(found: Evaluation, name: str, form: str) -> Iterator[tuple[str, list[str]]]:
+def _columns_of(found: SideBySide, name: str, form: str) -> Iterator[tuple[str, list[str]]]:
     for kind, values in ("", found.theory), ("exact mean", found.exact_mean):
         if name in values:
             yield kind, [_value(each, form, DIGITS[form]) for each in values[name].tolist()]
@@ -103,7 +102,7 @@ def _columns_of(found: Evaluation, name: str, form: str) -> Iterator[tuple[str, 
     )
 
 
-def _heading(found: Evaluation, name: str, kind: str, form: str) -> str:
+def _heading(found: SideBySide, name: str, kind: str, form: str) -> str:
     if form == "latex":
         is_known = name in found.model.parameters or name in found.model.observables
         symbol = found.model.symbol(name) if is_known else ""

@@ -1,9 +1,7 @@
 """The Python interface. docs/python.md is its manual."""
 
-import math
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,28 +9,26 @@ import numpy as np
 
 from ensemble_repro.checks.audit import Audit, Subject, audit, subjects
 from ensemble_repro.errors import InputError
-from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.learning.observables import Overlaps
-from ensemble_repro.models import Point, point_columns
 from ensemble_repro.plotting.embedding import draw as draw
 from ensemble_repro.plotting.embedding import notebook_picture
 from ensemble_repro.reports.page import write_report
 from ensemble_repro.results.reading import load as load
 from ensemble_repro.results.result import Result
-from ensemble_repro.runner.execute import Resources, collect_runs
+from ensemble_repro.runner.each_run import Simulation as Simulation
+from ensemble_repro.runner.each_run import simulate_each_run
+from ensemble_repro.runner.execute import Resources
 from ensemble_repro.runner.experiment import Experiment
 from ensemble_repro.runner.measurement import simulate_all
 from ensemble_repro.runner.publish import save as save
-from ensemble_repro.runner.requests import check_points, plan
-from ensemble_repro.runner.summary import scatter, standard_error
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.changes import change_all, read_setting
-from ensemble_repro.spec.keywords import chosen, read_keywords
-from ensemble_repro.spec.keywords import theory as theory
+from ensemble_repro.spec.keywords import read_keywords
 from ensemble_repro.spec.load import find
+from ensemble_repro.spec.query import read_model
 from ensemble_repro.spec.spec import SimulationSpec, Spec, parse
 from ensemble_repro.spec.yaml_text import Origin
+from ensemble_repro.theories import predictions
 
 StrPath = str | os.PathLike[str]
 
@@ -40,23 +36,29 @@ StrPath = str | os.PathLike[str]
 Result._repr_png_ = notebook_picture  # type: ignore[attr-defined]
 
 
-@dataclass(frozen=True)
-class Simulation:
-    """Each run's values, with the runs along the last axis."""
+def theory(
+    model: str,
+    /,
+    *,
+    define: Mapping[str, str] | None = None,
+    variables: Mapping[str, Any] | None = None,
+    **parameters: Any,
+) -> dict[str, Array]:
+    """Compute each observable at N = ∞, shaped as the NumPy arrays among the parameters broadcast.
 
-    values: Mapping[str, Array]  # by observable, and a network's matrices
-    overlaps: Overlaps
-    # For each point, where these are optimal.
-    chosen_eta: Array | None = None
-    chosen_weights: Array | None = None
-
-    def mean(self, observable: str) -> Array:
-        return np.asarray(self.values[observable].mean(axis=-1))[()]
-
-    def stderr(self, observable: str) -> Array:
-        """The standard error of the mean; NaN for one run."""
-        values = self.values[observable]
-        return standard_error(scatter(values), values.shape[-1])[()]
+    Given a finite `N`, it is the exact mean at that size, for the observables that have one.
+    """
+    query = read_keywords(read_model(model, variables), parameters, define)
+    points, found = query.points, query.theory(query.points)
+    if points.is_finite_size.all():
+        found = {name: values for name, values in found.items() if not np.isnan(values).all()}
+    if not found.keys() & query.model.measured:
+        raise InputError("no exact mean is known here; leave N out, or use simulate", "N")
+    query.warn_of_idle_sweeps(list(found.values()))
+    found |= predictions.chosen(query.model, points)
+    if not points.is_finite_size.any():
+        found |= predictions.matrices(query.model, points)
+    return {name: query.shaped(values) for name, values in found.items()}
 
 
 def simulate(
@@ -68,45 +70,18 @@ def simulate(
     engine: str = SimulationSpec.engine,
     test_inputs: int | None = None,
     define: Mapping[str, str] | None = None,
+    variables: Mapping[str, Any] | None = None,
     resources: Resources | None = None,
     **parameters: Any,
 ) -> Simulation:
     """Simulate at `N` (2000), at every point to which the NumPy arrays broadcast."""
-    found, shape = read_keywords(model, parameters, define, N=SimulationSpec.N)
-    known, names, asked, points = found
-    runs, size = read_setting("runs", runs), math.prod(shape)
+    query = read_keywords(read_model(model, variables), parameters, define, N=SimulationSpec.N)
     sampling = Sampling(
         read_setting("seed", seed),
         read_setting("engine", engine),
         None if test_inputs is None else read_setting("test_inputs", test_inputs),
     )
-    limits.require(size, limits.SIMULATED_POINTS, "simulated points", "use fewer")
-    check_points(known.model, points, sampling)
-    requests = plan(known.model, point_columns.unstack(points), [runs] * size, sampling)
-    fields = [request.trajectory.fields for request in requests]
-    memory = 8 * (max(fields) + len(known.names)) * size * runs
-    mend = "use fewer runs, or a spec, which keeps only means"
-    limits.require(memory, limits.MEMORY_BYTES, "bytes for each run's values", mend, "runs")
-    constants, table = known.constants(names, asked), np.empty((max(fields), size, runs))
-    collect_runs(requests, [table[:count] for count in fields], resources or Resources())
-    overlaps, entries = np.split(table, [len(Overlaps._fields)])
-    values = known.of_runs(names, Overlaps(*overlaps), constants) | _matrices(entries, points)
-    return Simulation(
-        {name: each.reshape(shape + each.shape[1:]) for name, each in values.items()},
-        Overlaps(*overlaps.reshape(len(overlaps), *shape, runs)),
-        **{name: each.reshape(shape)[()] for name, each in chosen(known.model, points).items()},
-    )
-
-
-def _matrices(entries: Array, points: Point) -> dict[str, Array]:
-    """A network's R and Q as [point, unit, unit, run], where all the points have one shape."""
-    if not len(entries) or np.ptp(points["K"]) or np.ptp(points["M"]):
-        return {}
-    K, M = (int(np.max(points[name])) for name in "KM")
-    return {
-        name: np.moveaxis(each.reshape(K, -1, *entries.shape[1:]), 2, 0)
-        for name, each in zip(("R_matrix", "Q_matrix"), np.split(entries, [K * M]), strict=True)
-    }
+    return simulate_each_run(query, read_setting("runs", runs), sampling, resources or Resources())
 
 
 def run(

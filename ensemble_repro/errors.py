@@ -13,6 +13,14 @@ class InputError(ValueError):
         self.key = key
 
 
+class PointError(InputError):
+    """The theory refuses one point of a batch, which is the one in `row`."""
+
+    def __init__(self, reason: str, key: str | None, row: int) -> None:
+        super().__init__(reason, key)
+        self.row = row
+
+
 class ClusterError(RuntimeError):
     """A Dask cluster cannot do the work."""
 

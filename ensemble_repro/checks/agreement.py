@@ -10,9 +10,9 @@ import numpy as np
 
 from ensemble_repro.checks import statistics
 from ensemble_repro.checks.trials import DIVERGED, Trial
+from ensemble_repro.kinds.columns import cell
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.models import Point, point_columns
-from ensemble_repro.results.result import cell
+from ensemble_repro.models import Point
 from ensemble_repro.spec.spec import Spec
 
 AGREES, MISMATCH, UNDECIDED = "agrees", "MISMATCH", "cannot judge"
@@ -52,10 +52,10 @@ class Agreement:
         self, spec: Spec, source: str, trials: Sequence[Trial], comparisons: int, fault: str = ""
     ) -> None:
         self.spec, self.source, self.trials, self.fault = spec, source, trials, fault
-        self.points = [p for trial in trials for p in point_columns.unstack(trial.block.points)]
-        self.firsts = np.cumsum([0, *(trial.block.size for trial in trials)])
+        self.points = [p for trial in trials for p in trial.points.rows()]
+        self.firsts = np.cumsum([0, *(trial.points.size for trial in trials)])
         readings = [
-            (first + np.arange(trial.block.size), reading)
+            (first + np.arange(trial.points.size), reading)
             for first, trial in zip(self.firsts, trials, strict=False)
             for reading in trial.readings()
         ]
@@ -125,7 +125,7 @@ class Agreement:
             return MISMATCH, self.fault
         if self.worst and abs(self.worst.size) > self.worst.limit:
             row = self._worst_row
-            kind = "" if self.names[row] in self.spec.known.names else "the overlap "
+            kind = "" if self.names[row] in self.spec.all_observables.names else "the overlap "
             error = f" ± {self.expected_stderrs[row]:.2g}" if self.expected_stderrs[row] else ""
             return MISMATCH, (
                 f"at {self.place(self.points[self.owners[row]])}, {kind}{self.names[row]} is "

@@ -45,7 +45,7 @@ class Subject(NamedTuple):
         """Each source's trials, and what has been found wrong with it in another way."""
         experiment, spec = self.experiment, self.experiment.spec
         found = {}
-        if self.is_simulated and (experiment.blocks or not (experiment.data or self.saved)):
+        if self.is_simulated and (experiment.tables or not (experiment.data or self.saved)):
             found["simulation"] = list(simulated_trials(experiment)), ""
         if self.saved:
             table = SavedTable(experiment, self.saved)
@@ -146,7 +146,7 @@ def audit(judged: Sequence[Subject], with_claims: bool, resources: Resources) ->
     further = [each for trial in every for each in trial.measurements]
     for _ in simulate_all([*experiments, *further], resources):
         pass
-    comparisons = sum(trial.block.size * len(trial.names) for trial in every)
+    comparisons = sum(trial.points.size * len(trial.names) for trial in every)
     agreements = [
         Agreement(spec, source, trials, comparisons, fault)
         for spec, source, trials, fault in sources

@@ -1,70 +1,84 @@
 """The numbers in a saved result's table, beside what its spec gives today."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
+from ensemble_repro.kinds.columns import FILE_PRECISION, cell, spelled_out
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.models import Points
+from ensemble_repro.models.points import joined, split_like
 from ensemble_repro.results.compare import same_weights
-from ensemble_repro.results.matching import ROUNDING
-from ensemble_repro.results.result import OPTIONAL_COLUMNS, Result, cell, spelled_out
+from ensemble_repro.results.result import OPTIONAL_COLUMNS, Result
 from ensemble_repro.runner.experiment import Experiment
-from ensemble_repro.spec.data_points import DataBlock
 
 # As far as another release's integrator may differ.
 FLOOR = 1e-10
+RUN_BY_RUN = (
+    "release 1.1 saved the mean of each run's formula, and the curve is the formula of the means; "
+    "run the spec again"
+)
 
 
 class SavedTable:
     def __init__(self, experiment: Experiment, saved: Result) -> None:
-        self.experiment, self.saved = experiment, saved
-        with np.errstate(invalid="ignore"):  # nothing need have been simulated
-            self.fresh = experiment.result()
-
-    def _aligned(
-        self, source: str, wanted: Sequence[str]
-    ) -> tuple[dict[str, Array], dict[str, Array]]:
-        """Today's rows, and the saved numbers for each, which are NaN where it has no such row."""
-        fresh, saved = (each.rows(source=source) for each in (self.fresh, self.saved))
-        names = ["observable", *self.saved.spec.model.parameters]
-        names = [name for name in names if fresh[name].strides != (0,) or name == "observable"]
-        places = {key: row for row, key in enumerate(_keys(saved, names))}
-        rows = np.array([places.get(key, -1) for key in _keys(fresh, names)], dtype=int)
-        return fresh, {
-            name: np.append(saved[name], np.nan)[rows] for name in wanted if name in saved
-        }
+        self.experiment, self.saved, self.spec = experiment, saved, experiment.spec
+        self.fresh = experiment.result()  # nothing need have been simulated
 
     def wrong_theory(self) -> str:
-        """What is wrong with the theory's rows, if anything."""
-        fresh, saved = self._aligned("theory", ("value", *OPTIONAL_COLUMNS))
-        for name in [each for each in saved if each in fresh]:
-            if not len(wrong := np.flatnonzero(~_close(saved[name], fresh[name]))):
-                continue
-            row, swept = wrong[0], self.saved.spec.swept
-            place = ", ".join(f"{each}={cell(fresh[each][row])}" for each in swept)
+        """Say what is wrong with the theory's rows, if anything."""
+        fresh, saved = (Points.of(each.rows(source="theory")) for each in (self.fresh, self.saved))
+        saved = replace(saved, swept=tuple(self.spec.swept))
+        saved = saved.take(np.isin(saved["observable"], self.spec.observables))
+        if not saved.size:
+            return ""
+        rows = fresh.locate(saved, ["observable", *self.spec.model.parameters])
+        if (rows < 0).any():
             return (
-                f"{len(wrong)} of its rows of theory are wrong, the first at {place}: "
-                f"{fresh['observable'][row] if name == 'value' else name} is saved as "
-                f"{cell(saved[name][row])[:80]}, and the theory's is {cell(fresh[name][row])[:80]}"
+                f"{np.sum(rows < 0)} of its rows of theory are at points for which its spec has no "
+                f"value, the first at {saved.place(int(rows.argmin()))}"
             )
+        for name in ("value", *OPTIONAL_COLUMNS):
+            if name not in saved or name not in fresh:
+                continue
+            due = fresh[name][rows]
+            if len(wrong := np.flatnonzero(~_close(saved[name], due))):
+                row = wrong[0]
+                return (
+                    f"{len(wrong)} of its rows of theory are wrong, the first at {saved.place(row)}"
+                    f": {saved['observable'][row] if name == 'value' else name} is saved as "
+                    f"{cell(saved[name][row])[:80]}, and the theory's is {cell(due[row])[:80]}"
+                )
         return ""
 
-    def simulated_points(self) -> Iterator[DataBlock]:
-        saved, first = self._aligned("simulation", ("value", "stderr", "runs"))[1], 0
-        for name in self.experiment.spec.observables:
-            for block in self.experiment.blocks:
-                rows, first = slice(first, first + block.size), first + block.size
-                yield DataBlock(block, name, *(column[rows] for column in saved.values()))
+    def simulated_points(self) -> Iterator[Points]:
+        """Yield the spec's simulated points, with the saved numbers or else NaN as extras."""
+        tables = self.experiment.tables
+        if not tables:
+            return
+        for name in self.experiment.names:
+            saved = Points.of(self.saved.rows(source="simulation", observable=name))
+            rows = np.full(sum(points.size for points in tables), -1)
+            if saved.size:
+                rows = saved.locate(joined(tables), self.spec.model.parameters)
+            numbers = {n: np.append(saved[n], np.nan)[rows] for n in ("value", "stderr", "runs")}
+            is_run_by_run = name in self.spec.define and self._is_from_release_1_1
+            for points, own in zip(tables, split_like(np.arange(len(rows)), tables), strict=True):
+                yield points.with_extras(
+                    **{column: values[own] for column, values in numbers.items()},
+                    observable=name,
+                    excuse=RUN_BY_RUN if is_run_by_run else "",
+                )
+
+    @property
+    def _is_from_release_1_1(self) -> bool:
+        return self.saved.versions.get("ensemble-repro", "").startswith("1.1.")
 
 
 def _close(saved: Array, fresh: Array) -> Array:
-    """Up to a spreadsheet's rounding. Chosen weights are lists, as text."""
+    """Compare up to a spreadsheet's rounding. Chosen weights are lists, as text."""
     if fresh.dtype != object:
-        return np.isclose(saved, fresh, ROUNDING, FLOOR, equal_nan=True)
+        return np.isclose(saved, fresh, FILE_PRECISION, FLOOR, equal_nan=True)
     pairs = zip(map(spelled_out, saved), fresh, strict=True)
-    return np.array([same_weights(*pair, ROUNDING) for pair in pairs])
-
-
-def _keys(table: Mapping[str, Array], names: list[str]) -> Iterator[tuple[Any, ...]]:
-    return zip(*(map(cell, table[name].tolist()) for name in names), strict=True)
+    return np.array([same_weights(*pair, FILE_PRECISION) for pair in pairs])

@@ -12,15 +12,13 @@ import numpy as np
 
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.learning.readouts import disagreement
-from ensemble_repro.models import Parameter, Point
+from ensemble_repro.models import Parameter, Point, Points
 from ensemble_repro.runner.measurement import Measurement
+from ensemble_repro.runner.moments import Estimate
 from ensemble_repro.simulation.trajectory import Sampling
-from ensemble_repro.spec.derived import Observables
-from ensemble_repro.spec.grids import SimulatedCurve
-from ensemble_repro.spec.parameter_formulas import at_infinite_size
-from ensemble_repro.spec.points import Block
+from ensemble_repro.spec.defined_observables import Observables
+from ensemble_repro.spec.validation import validate
 from ensemble_repro.theories import predictions
 
 LARGER = 4
@@ -47,9 +45,9 @@ UNSTABLE = (
 )
 
 
-def resizable(known: Observables) -> Observables:
+def resizable(observables: Observables) -> Observables:
     """With two further parameters: the N whose whole examples the times are, and a jolt."""
-    model = known.model
+    model = observables.model
 
     def build(point: Point) -> Ensemble:
         ensemble = model.build(point)
@@ -58,30 +56,27 @@ def resizable(known: Observables) -> Observables:
         return replace(ensemble, brothers=brothers, start=start)
 
     further = (Parameter(name, "", "", None) for name in ("rounded_at", "jolt"))
-    parameters = *model.parameter_list, *further
-    return replace(known, model=replace(model, parameter_list=parameters, build=build))
+    return replace(observables, model=replace(model.with_parameters(*further), build=build))
 
 
-def resized(block: Block, N: Real, **further: Real) -> Block:
-    """A formula of N keeps its value."""
-    changes = {"N": N, **further}
-    asked = at_infinite_size(block.asked, block.points)
-    return block._replace(asked={**asked, **changes}, points={**block.points, **changes})
+def resized(points: Points, N: Real, **further: Real) -> Points:
+    return points.at_size(N).with_columns(**further)
 
 
-def expected(known: Observables, block: Block, names: Sequence[str]) -> dict[str, Array]:
+def expected(observables: Observables, points: Points, names: Sequence[str]) -> dict[str, Array]:
     """Overlaps or observables: the theory, or at a finite N the exact mean."""
-    observables = [name for name in names if name in known.names]
-    found = known.theory(observables, block.asked) if observables else {}
-    if len(observables) < len(names):
-        found = predictions.expected_overlaps(known.model, block.points)._asdict() | found
+    shown = [name for name in names if name in observables.names]
+    found = observables.theory(shown, points) if shown else {}
+    if len(shown) < len(names):
+        found = predictions.expected_overlaps(observables.model, points)._asdict() | found
     return {name: found[name] for name in names}
 
 
-def measured(measurement: Measurement, name: str) -> tuple[Array, Array]:
-    is_overlap = name in Overlaps._fields and name not in measurement.defined
-    source = measurement.tally if is_overlap else measurement
-    return source.mean(name), source.stderr(name)
+def measured(measurement: Measurement, name: str) -> Estimate:
+    """Estimate an observable or, if there is none of that name, an overlap."""
+    if name in measurement.observables.names:
+        return measurement.estimate(name)
+    return measurement.moments.estimate(name)
 
 
 class Bias(NamedTuple):
@@ -122,14 +117,13 @@ class LargerSize:
     """Making one raises an `InputError` if the larger size is past a limit."""
 
     def __init__(
-        self, known: Observables, block: Block, names: Sequence[str], sampling: Sampling
+        self, observables: Observables, points: Points, names: Sequence[str], sampling: Sampling
     ) -> None:
-        self.known, self.block, self.names = resizable(known), block, names
-        self.N = block.points["N"]
-        self.growth, self.chance, self.first_mistakes = np.zeros((3, block.size))
+        self.observables, self.points, self.names = resizable(observables), points, names
+        self.N = points["N"]
+        self.growth, self.chance, self.first_mistakes = np.zeros((3, points.size))
         self.is_network = False
-        for rows, group in known.model.groups(block.points):
-            ensemble = known.model.build(group)
+        for rows, ensemble in observables.model.ensembles(points):
             # Unequal teachers in turn must have reached the same turn at both sizes.
             period = 1 if ensemble.teachers.are_alike else ensemble.teachers.period
             self.growth[rows] = 1 + period * math.ceil((LARGER - 1) / period)
@@ -141,15 +135,15 @@ class LargerSize:
             )
             is_near = (error < 0.25) & (not self.is_network)
             self.first_mistakes[rows] = np.where(is_near, ensemble.N * end * error, np.inf)
-        larger = resized(block, self.N * self.growth, rounded_at=self.N)
-        self.measurement = simulation_of(self.known, larger, names, sampling)
+        larger = resized(points, self.N * self.growth, rounded_at=self.N)
+        self.measurement = simulation_of(self.observables, larger, names, sampling)
 
-    def biases(self, known: Observables) -> dict[str, Bias]:
+    def biases(self, observables: Observables) -> dict[str, Bias]:
         """Once the `measurement` has been simulated. `known` has the theory."""
 
         def theory(**further: Any) -> dict[str, Array]:
-            block = resized(self.block, math.inf, rounded_at=self.N, **further)
-            return expected(resizable(known), block, self.names)
+            points = resized(self.points, math.inf, rounded_at=self.N, **further)
+            return expected(resizable(observables), points, self.names)
 
         def shift(jolt: Real) -> Array:
             up, down = (theory(jolt=each).values() for each in (jolt, -jolt))
@@ -168,7 +162,8 @@ class LargerSize:
 
 
 def simulation_of(
-    known: Observables, block: Block, names: Sequence[str], sampling: Sampling
+    observables: Observables, points: Points, names: Sequence[str], sampling: Sampling
 ) -> Measurement:
-    observables = [name for name in names if name in known.names]
-    return Measurement(known, observables, [SimulatedCurve([block])], sampling)
+    shown = [name for name in names if name in observables.names]
+    validate(observables, shown, [points])
+    return Measurement(observables, shown, [points], sampling)

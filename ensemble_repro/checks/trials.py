@@ -1,23 +1,23 @@
-"""The numbers that a check compares, and what each should be. A trial is one block of points."""
+"""The numbers that a check compares, and what each should be. A trial is one table of points."""
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ensemble_repro.checks import sizes, statistics
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.models import Points
 from ensemble_repro.runner.experiment import Experiment
 from ensemble_repro.runner.measurement import Measurement
 from ensemble_repro.simulation.trajectory import Sampling
-from ensemble_repro.spec.data_points import DataBlock
 from ensemble_repro.spec.parameter_formulas import resolved
-from ensemble_repro.spec.points import Block, plotted
-from ensemble_repro.spec.spec import SimulationSpec, Spec
+from ensemble_repro.spec.spec import Curve, SimulationSpec, Spec
+from ensemble_repro.spec.sweeps import curves_of
 
 HUGE_N = 1e12
 # How many steps an exact mean under a schedule may take, to show where it tends.
@@ -55,8 +55,13 @@ class Trial(ABC):
 
     names: Sequence[str]
 
-    def __init__(self, spec: Spec, block: Block, runs: Array) -> None:
-        self.spec, self.known, self.block, self.runs = spec, spec.known, block, runs
+    def __init__(self, spec: Spec, points: Points, runs: Array) -> None:
+        self.spec, self.observables, self.points, self.runs = (
+            spec,
+            spec.all_observables,
+            points,
+            runs,
+        )
         self.sampling = (spec.simulation or SimulationSpec()).sampling
         self.measurements: list[Measurement] = []
         self.obstacle = ""
@@ -73,26 +78,34 @@ class Trial(ABC):
         return None
 
     @property
-    def on_curve(self) -> Block:
+    def on_curve(self) -> Points:
         """Where the plotted theory passes each point: at t = inf, say, for a point at t = 20."""
-        asked = plotted(self.spec, self.block)
-        return self.block._replace(asked=asked, points=resolved(self.spec.model, asked))
+        return resolved(self.spec.model, replace(self.points, columns=self._plotted()))
+
+    def _plotted(self) -> dict[str, Any]:
+        """Return the curve's typed values, with the points' own along the axes."""
+        spec, curves = self.spec, curves_of(self.spec)
+        if self.points.curve < len(curves):
+            curve = curves[self.points.curve]
+        else:  # data at other values of a sweep are a curve of their own
+            curve = Curve({name: self.points[name] for name in spec.curves})
+        return spec.given(curve) | {name: self.points[name] for name in (*spec.x, *spec.y)}
 
     def curves(self, names: Sequence[str]) -> dict[str, Array]:
         """At each point. On a curve of finite N without an exact mean, that is the one for inf."""
-        block, known = self.on_curve, self.spec.known
-        found = known.theory(names, block.asked)
+        points, observables = self.on_curve, self.spec.all_observables
+        found = observables.theory(names, points)
         if any(np.isnan(found[name]).any() for name in names):
-            large = known.theory(names, sizes.resized(block, math.inf).asked)
+            large = observables.theory(names, sizes.resized(points, math.inf))
             found = {n: np.where(np.isnan(found[n]), large[n], found[n]) for n in names}
-        return {name: found[name] + np.zeros(block.size) for name in names}
+        return {name: found[name] + np.zeros(points.size) for name in names}
 
     def _other_draws(self, number: int) -> Sampling:
         return replace(self.sampling, seed=self.sampling.seed + number * 2**140)
 
-    def _larger_size(self, block: Block) -> sizes.LargerSize | None:
+    def _larger_size(self, points: Points) -> sizes.LargerSize | None:
         try:
-            larger = sizes.LargerSize(self.known, block, self.names, self._other_draws(1))
+            larger = sizes.LargerSize(self.observables, points, self.names, self._other_draws(1))
         except InputError as error:
             self.obstacle = f"it takes a simulation at a larger N, and that is refused ({error})"
             return None
@@ -103,31 +116,30 @@ class Trial(ABC):
 class Simulated(Trial):
     """Our own points. With an exact mean, the overlaps beneath the observables are compared."""
 
-    def __init__(self, experiment: Experiment, block: Block, rows: Array, is_exact: bool) -> None:
-        super().__init__(experiment.spec, block, np.full(block.size, block.runs))
+    def __init__(self, experiment: Experiment, points: Points, rows: Array, is_exact: bool) -> None:
+        super().__init__(experiment.spec, points, np.full(points.size, points.extras["runs"]))
         self.experiment, self.rows, self.is_exact = experiment, rows, is_exact
-        shown = [each for name in self.spec.observables for each in self.spec.beneath(name)]
         tested: list[str] = []
-        for name in [each for each in shown if each != "eta"] or ["eps_g"]:
-            observable = self.spec.model.observable(name)
+        for name, observable in self.observables.measured_for(*self.spec.observables).items():
             tested += observable.beneath if is_exact or not observable.smooth else [name]
         self.names = list(dict.fromkeys(tested))
-        self.known = replace(self.known, defined={})
-        is_hopeless = block.runs < statistics.FEWEST_RUNS
-        self.larger = None if is_exact or is_hopeless else self._larger_size(block)
+        self.observables = replace(self.observables, defined={})
+        is_hopeless = points.extras["runs"] < statistics.FEWEST_RUNS
+        self.larger = None if is_exact or is_hopeless else self._larger_size(points)
 
     def shown(self) -> dict[str, Array]:
-        return {name: self.experiment.mean(name)[self.rows] for name in self.spec.observables}
+        names = self.experiment.names
+        return {name: self.experiment.estimate(name).mean[self.rows] for name in names}
 
     def _measured(self, name: str) -> tuple[Array, Array]:
-        tally = self.experiment.tally
-        return tally.mean(name)[self.rows], tally.stderr(name)[self.rows]
+        mean, stderr = self.experiment.moments.estimate(self.spec.model.measured.get(name, name))
+        return mean[self.rows], stderr[self.rows]
 
     def readings(self) -> Iterator[Reading]:
         if self.is_exact:
             yield from self._exact_readings()
             return
-        biases = self.larger.biases(self.known) if self.larger else {}
+        biases = self.larger.biases(self.observables) if self.larger else {}
         for name in self.names:
             mean, stderr = self._measured(name)
             expected, error = np.full((2, len(mean)), np.nan)
@@ -140,8 +152,8 @@ class Simulated(Trial):
             yield Reading(name, mean, stderr, expected, error, FLOOR, doubt, yardstick, excuse)
 
     def _exact_readings(self) -> Iterator[Reading]:
-        exact = sizes.expected(self.known, self.block, ["distance", *self.names])
-        doubt = np.full(self.block.size, "", dtype=object)
+        exact = sizes.expected(self.observables, self.points, ["distance", *self.names])
+        doubt = np.full(self.points.size, "", dtype=object)
         for name in {"distance"} | {"error"}.intersection(self.names):
             mean, stderr = self._measured(name)
             is_off = ~np.isclose(mean, exact[name], statistics.ROUNDING, DISTANCE_FLOOR)
@@ -158,18 +170,20 @@ class Simulated(Trial):
     def broken_limit(self) -> tuple[int, str] | None:
         if not self.is_exact:
             return None
-        known = sizes.resizable(self.known)
-        built = [known.model.build(group) for _, group in known.model.groups(self.block.points)]
-        blocks, huge, rounding = [self.block, self.on_curve], HUGE_N, {}
+        observables = sizes.resizable(self.observables)
+        built = [ensemble for _, ensemble in observables.model.ensembles(self.points)]
+        tables, huge, rounding = [self.points, self.on_curve], HUGE_N, {}
         if not all(each.schedule.is_constant for each in built):
             latest = max(np.max(each.brothers.end) for each in built)
             huge = 10 * math.ceil(
-                max(LIMIT_STEPS / max(latest, 0.1), np.max(self.block.points["N"]) / 10) / 10
+                max(LIMIT_STEPS / max(latest, 0.1), np.max(self.points["N"]) / 10) / 10
             )
-            blocks, rounding = [self.block], {"rounded_at": huge / 10}
-        for block in blocks:
+            tables, rounding = [self.points], {"rounded_at": huge / 10}
+        for points in tables:
             theory, limit, nearly = (
-                sizes.expected(known, sizes.resized(block, N, **rounding), [*self.names, "l2_last"])
+                sizes.expected(
+                    observables, sizes.resized(points, N, **rounding), [*self.names, "l2_last"]
+                )
                 for N in (math.inf, huge, huge / 10)
             )
             # The theory gives the unit vectors' overlaps for members that diverge.
@@ -190,35 +204,38 @@ class Simulated(Trial):
 class Given(Trial):
     """Someone's values of one observable: a user's data, or the points of a saved result."""
 
-    def __init__(self, spec: Spec, data: DataBlock, expected: Array) -> None:
-        super().__init__(spec, data.block, data.runs)
-        self.data, self.expected, self.names = data, expected, [data.observable]
+    def __init__(self, spec: Spec, data: Points, expected: Array) -> None:
+        super().__init__(spec, data, data.extras["runs"])
+        self.expected, self.names = expected, [data.extras["observable"]]
+        self.value, self.stderr = data.extras["value"], data.extras["stderr"]
         self.larger, self.ours = None, None
-        if np.isnan(expected).all() and (data.stderr > 0).any():
-            engine = "direct" if np.any(data.block.points["inputs"] == "binary") else "overlap"
+        if np.isnan(expected).all() and (self.stderr > 0).any():
+            engine = "direct" if np.any(data["inputs"] == "binary") else "overlap"
             self.sampling = Sampling(self.sampling.seed, engine)
-            runs = int(np.clip(np.nan_to_num(data.runs).max(), USUAL_RUNS, MOST_RUNS))
-            block = data.block._replace(runs=runs)
-            if larger := self._larger_size(block):
-                self.ours = sizes.simulation_of(self.known, block, self.names, self._other_draws(2))
+            runs = int(np.clip(np.nan_to_num(self.runs).max(), USUAL_RUNS, MOST_RUNS))
+            points = data.with_extras(runs=runs)
+            if larger := self._larger_size(points):
+                self.ours = sizes.simulation_of(
+                    self.observables, points, self.names, self._other_draws(2)
+                )
                 self.larger = larger
                 self.measurements.append(self.ours)
 
     def shown(self) -> dict[str, Array]:
-        return {self.data.observable: self.data.value}
+        return {self.names[0]: self.value}
 
     @property
-    def on_curve(self) -> Block:
+    def on_curve(self) -> Points:
         """A row keeps the values that it states, unless they stand in for the curve's inf."""
-        curve = plotted(self.spec, self.block)
+        curve = self._plotted()
         endless = {n: v for n, v in curve.items() if isinstance(v, float) and v == math.inf}
-        asked = {**self.block.asked, **endless}
-        return self.block._replace(asked=asked, points=resolved(self.spec.model, asked))
+        return resolved(self.spec.model, replace(self.points, columns=self.points.typed | endless))
 
     def readings(self) -> Iterator[Reading]:
-        _, name, mean, stderr, runs = self.data
+        [name], mean, stderr, runs = self.names, self.value, self.stderr, self.runs
+        measured = self.observables.measured_for(name)
         expected, error = self.expected, np.zeros(len(mean))
-        is_infinite = np.all(np.isinf(self.block.points["N"]))
+        is_infinite = np.all(np.isinf(self.points["N"]))
         yardstick = (
             "the theory (if it was simulated, give its N)" if is_infinite else "its exact mean"
         )
@@ -228,40 +245,41 @@ class Given(Trial):
         doubt = _first(doubt, self.obstacle)
         excuse: Array | str = ""
         if self.larger and self.ours:
-            bias, ours = self.larger.biases(self.known)[name], sizes.measured(self.ours, name)
-            is_smooth = all(self.spec.model.observable(n).smooth for n in self.spec.beneath(name))
+            bias, ours = self.larger.biases(self.observables)[name], sizes.measured(self.ours, name)
+            is_smooth = all(each.smooth for each in measured.values())
             expected, error = bias.correct(*ours) if is_smooth else ours
-            doubt = _first(doubt, bias.doubts(*ours, self.ours.tally.runs))
+            doubt = _first(doubt, bias.doubts(*ours, self.ours.moments.runs))
             # Our own runs at that N show whether the theory with its bias describes it at all.
             is_like_ours = abs(mean - ours[0]) < 4 * np.hypot(stderr, ours[1])
             excuse = np.where(is_like_ours | bias.waits, bias.excuses(ours[0]), "")
             spread = sizes.measured(self.ours, "distance")
-            doubt = _first(doubt, _imprecision("eps_g", *spread, self.ours.tally.runs))
+            doubt = _first(doubt, _imprecision("eps_g", *spread, self.ours.moments.runs))
             yardstick = "the theory with the bias that our simulation shows at that N"
         doubt = _first(doubt, _imprecision(name, mean, stderr, runs))
         floor = DISTANCE_FLOOR + 1e-6 * abs(expected) * (stderr == 0)
-        floor += FLOOR * (self.spec.beneath(name) != ("eps_g",))
+        if list(measured) != ["eps_g"]:
+            floor += FLOOR
+        excuse = self.points.extras.get("excuse") or excuse
         yield Reading(name, mean, stderr, expected, error, floor, doubt, yardstick, excuse)
 
 
 def simulated_trials(experiment: Experiment) -> Iterator[Trial]:
     first = 0
-    for block in experiment.blocks:
-        rows = first + np.arange(block.size)
-        is_exact = ~np.isnan(sizes.expected(experiment.known, block, ["eps_g"])["eps_g"])
+    for points in experiment.tables:
+        rows = first + np.arange(points.size)
+        is_exact = ~np.isnan(sizes.expected(experiment.observables, points, ["eps_g"])["eps_g"])
         for kind in np.unique(is_exact).tolist():
             own = is_exact == kind
-            yield Simulated(experiment, block.only(own), rows[own], kind)
-        first += block.size
+            yield Simulated(experiment, points.take(own), rows[own], kind)
+        first += points.size
 
 
-def given_trials(spec: Spec, blocks: Sequence[DataBlock]) -> Iterator[Trial]:
-    for block, name, *columns in blocks:
-        expected = spec.known.theory([name], block.asked)[name]
-        for kind in np.unique(np.isnan(expected)).tolist():
-            own = np.isnan(expected) == kind
-            data = DataBlock(block.only(own), name, *(each[own] for each in columns))
-            yield Given(spec, data, expected[own])
+def given_trials(spec: Spec, tables: Sequence[Points]) -> Iterator[Trial]:
+    for points in tables:
+        name = points.extras["observable"]
+        expected = spec.all_observables.theory([name], points)[name]
+        for rows, alike in points.groupby([np.isnan(expected)]):
+            yield Given(spec, alike, expected[rows])
 
 
 def _floor(name: str) -> float:

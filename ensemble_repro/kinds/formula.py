@@ -12,8 +12,17 @@ import numpy as np
 
 from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.columns import cell
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.kinds.typed import DECIMAL_COMMA, NUMERAL, SYMBOLS, Number, describe, spell
+from ensemble_repro.kinds.typed import (
+    DECIMAL_COMMA,
+    NUMERAL,
+    SYMBOLS,
+    Number,
+    Section,
+    describe,
+    spell,
+)
 
 CONSTANTS = {"pi": math.pi, "inf": math.inf}
 OPERATORS = {
@@ -53,6 +62,7 @@ class Formula(str):
     tree: ast.expr  # in which a call is a name, and every number a float
     names: tuple[str, ...]
     calls: Mapping[str, Call]
+    kind: Number | None = None  # of the number that it stands for, if it stands for one
 
     def value(
         self, known: Mapping[str, Any], overflow: Literal["ignore", "raise"] = "ignore"
@@ -63,6 +73,24 @@ class Formula(str):
         with np.errstate(all="ignore", over=overflow):
             found = SimpleEval(OPERATORS, FUNCTIONS, known).eval(self, self.tree)
         return np.asarray(found, dtype=float)
+
+
+def formulas_in(value: Any) -> list[Formula]:
+    """Find the formulas in a value or a column, also inside lists and mappings."""
+    if isinstance(value, Formula):
+        return [value]
+    if isinstance(value, Section):
+        value = tuple(value.given().values())
+    elif isinstance(value, np.ndarray) and value.dtype == object:
+        value = tuple(value)
+    if not isinstance(value, tuple):
+        return []
+    return [found for each in value if not isinstance(each, float) for found in formulas_in(each)]
+
+
+def names_in(value: Any) -> tuple[str, ...]:
+    """List the names that the formulas in a value or a column use."""
+    return tuple(dict.fromkeys(name for each in formulas_in(value) for name in each.names))
 
 
 def read_formula(
@@ -164,15 +192,15 @@ class _Reader:
         return ast.Name(self._source(node))
 
 
-def in_order(formulas: Mapping[str, Formula]) -> list[str]:
-    """The names, each after those that its formula needs."""
-    needs = {
-        name: (*formula.names, *(call.observable for call in formula.calls.values()))
-        for name, formula in formulas.items()
-    }
+def in_order(formulas: Mapping[str, Any]) -> list[str]:
+    """Sort the names so that each comes after those that its formulas need."""
+    needs = {}
+    for name, value in formulas.items():
+        calls = (call for formula in formulas_in(value) for call in formula.calls.values())
+        needs[name] = (*names_in(value), *(call.observable for call in calls))
     try:
         return [name for name in TopologicalSorter(needs).static_order() if name in formulas]
     except CycleError as error:
         cycle = error.args[1][::-1]
-        steps = ", ".join(f"{name} = {formulas[name]}" for name in cycle[:-1])
+        steps = ", ".join(f"{name} = {cell(formulas[name])}" for name in cycle[:-1])
         raise InputError(f"is in a cycle ({steps}); give one of these a value", cycle[0]) from None

@@ -10,11 +10,13 @@ from itertools import islice
 from numbers import Real
 from typing import Annotated, Any, Union
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, ValidationError
 from pydantic import model_validator as validator
 from pydantic_core import CoreSchema, ErrorDetails, core_schema
 
 from ensemble_repro.errors import InputError, suggestion
+from ensemble_repro.kinds.numeric import Array
 
 NUMERAL = r"[+-]?(?:[0-9]+(?:_[0-9]{3})*\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,4})?"
 INFINITY = r"\+?(?:\.?[iI][nN][fF]|[iI]nfinity|∞)"
@@ -90,13 +92,22 @@ class Number(Scalar):
             raise InputError(f"{text[:40]} is not whole; give {self}")
         return int(number) if self.whole else float(number) + 0.0  # adding 0 turns −0 into 0
 
+    def allows(self, values: Array) -> Array:
+        """Tell which of many numbers are of this kind."""
+        is_allowed = (self.least <= values) & (values <= self.most)
+        if self.whole:
+            is_allowed &= values == np.rint(values)
+        if self.infinite:
+            is_allowed |= values == math.inf
+        return np.asarray(is_allowed)
+
     def __str__(self) -> str:
         kind = "a whole number" if self.whole else "a number"
         if self.most < LARGEST:
             kind += f" from {self.least:,.15g} to {self.most:,.15g}"
         elif self.least > -LARGEST:
             kind += f" of at least {self.least:g}"
-        return kind + ", or inf" * self.infinite
+        return f"{kind}, or inf" if self.infinite else kind
 
     def __get_pydantic_json_schema__(self, schema: object, handler: object) -> dict[str, Any]:
         kind = "integer" if self.whole else "number"
@@ -162,6 +173,8 @@ class Section(BaseModel):
     @validator(mode="before")
     @classmethod
     def _spell_keys(cls, given: object) -> object:
+        if isinstance(given, Section):
+            given = given.given()
         if not isinstance(given, Mapping):
             return given
         names = tuple(field.alias or name for name, field in cls.model_fields.items())

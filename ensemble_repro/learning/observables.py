@@ -37,7 +37,6 @@ class Observable(NamedTuple):
     formula: Callable[[Overlaps], Array]
     beneath: tuple[str, ...]  # the overlaps that `repro check` tests for it
     linear: bool = False  # if so, the mean overlaps give its exact finite-N mean
-    shown: bool = True  # if not, it is listed only where it is asked for
     smooth: bool = True  # if not, its finite-size bias is no series in 1/N
 
     def of(self, overlaps: Overlaps) -> Array:
@@ -80,7 +79,6 @@ COSINE_TO_TEACHERS = Observable(lambda of: _cosine_to_teacher(of.r_B, of), ("r_B
 COSINE_OF_MEMBERS = Observable(_cosine_of_members, ("Q", "l2_first", "l2_last"))
 # Among units that are alike, the best is ahead by chance alone, and so by 1/√N.
 BEST_COSINE = Observable(lambda of: of.best_cosine, ("r", "r_B", "l2"), smooth=False)
-RATE = Observable(lambda of: of.eta, ("error",), linear=True, shown=False)
 OBSERVABLES = (
     GENERALIZATION_ERROR,
     TEACHER_ERROR,
@@ -89,5 +87,4 @@ OBSERVABLES = (
     COSINE_TO_TEACHERS,
     COSINE_OF_MEMBERS,
     BEST_COSINE,
-    RATE,
 )

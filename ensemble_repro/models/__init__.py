@@ -3,8 +3,9 @@
 from ensemble_repro.kinds.typed import Word
 from ensemble_repro.models import committee, ensemble_teachers, one_teacher
 from ensemble_repro.models.base import Model, Parameter, Point
+from ensemble_repro.models.points import Points
 
-__all__ = ["MODELS", "MODEL_NAME", "Model", "Parameter", "Point"]
+__all__ = ["MODELS", "MODEL_NAME", "Model", "Parameter", "Point", "Points"]
 
 MODELS: dict[str, Model] = {
     model.name: model

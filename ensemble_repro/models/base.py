@@ -1,30 +1,34 @@
 """What a model is: named parameters, named observables, and a way to the common ensemble."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from ensemble_repro.errors import InputError, suggestion
-from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.kinds.typed import Number, Section, Word, either, problems, spell
-from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Observable
-from ensemble_repro.models import point_columns
-
-Point: TypeAlias = point_columns.Point
+from ensemble_repro.models.points import Point as Point
+from ensemble_repro.models.points import Points
 
 
 class Idle(NamedTuple):
-    """Where a parameter has no effect, and why."""
+    """Says where a parameter has no effect, and why."""
 
     where: Callable[[Ensemble], Any]
     reason: str
     beside: str | None = None  # another parameter that must be given for that
+
+
+class Prescribed(NamedTuple):
+    """An observable that follows from the parameters alone, so that no run measures it."""
+
+    of: Callable[[Ensemble], Real]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +45,7 @@ class Parameter:
     counts: Literal["brothers", "teachers", "units"] | None = None  # whose arrays its value sizes
     teacher_axes: int = 0  # 1 if it may be a list over the teachers, 2 if a matrix
     idle: Idle | None = None
+    is_variable: bool = False  # one of the user's own, which only formulas read
 
     @cached_property
     def type(self) -> Any:
@@ -66,7 +71,7 @@ class Parameter:
 class Model:
     name: str
     parameter_list: tuple[Parameter, ...]
-    observables: Mapping[str, tuple[str, Observable]]  # name: (symbol, observable)
+    observables: Mapping[str, tuple[str, Observable | Prescribed]]  # name: (symbol, observable)
     build: Callable[[Point], Ensemble]
 
     @cached_property
@@ -80,43 +85,50 @@ class Model:
             raise InputError(f"{self.name} has no such parameter; {hint}", typed)
         return self.parameters[name]
 
-    def observable(self, name: str) -> Observable:
-        return self.observables[name][1]
+    def with_parameters(self, *further: Parameter) -> "Model":
+        return replace(self, parameter_list=(*self.parameter_list, *further))
+
+    @cached_property
+    def measured(self) -> dict[str, Observable]:
+        """The observables that are made of a run's overlaps."""
+        listed = self.observables.items()
+        return {name: each for name, (_, each) in listed if isinstance(each, Observable)}
+
+    @cached_property
+    def prescribed(self) -> dict[str, Prescribed]:
+        listed = self.observables.items()
+        return {name: each for name, (_, each) in listed if isinstance(each, Prescribed)}
 
     def symbol(self, name: str) -> str:
-        """The mathtext for an observable or, if there is none of that name, a parameter."""
+        """Return the mathtext for an observable or, if there is none of that name, a parameter."""
         if name in self.observables:
             return self.observables[name][0]
         return self.parameters[name].symbol
 
-    def groups(self, points: Point) -> Iterator[tuple[Array, Point]]:
-        """Split the points until those together differ only in numbers that size no array."""
-        size, finite = point_columns.size_of(points), np.isfinite(points["N"])
-        sizing = ("brothers", "units", *["teachers"] * bool(finite.any()))
-        keys = {
-            name: value if self.parameters[name].counts in sizing else _kinds(value)
-            for name, value in points.items()
-            if isinstance(value, np.ndarray)
-            and (value.dtype == object or self.parameters[name].counts in sizing)
-        }
-        if not keys and (finite.all() or not finite.any()):
-            yield np.arange(size), points
-            return
-        for rows in batches.partition([finite, *keys.values()], size):
-            group = point_columns.select(points, rows)
-            for name in keys:
-                first = group[name][0]
-                if self.parameters[name].counts in sizing:
-                    group[name] = float(first)
-                elif isinstance(first, int | float):
-                    group[name] = group[name].astype(float)
-                elif not isinstance(first, Section):
-                    group[name] = first
-            yield rows, group
+    def ensembles(self, points: Points) -> Iterator[tuple[Array, Ensemble]]:
+        """Yield batches that together cover the points, each with its row numbers."""
+        for rows, batch in self.batches(points):
+            yield rows, self.build(batch)
 
-    def idle(self, points: Point) -> dict[str, str]:
-        """The parameters that have no effect at any of these points, each with the reason."""
-        built = [self.build(group) for _, group in self.groups(points)]
+    def batches(self, points: Points) -> Iterator[tuple[Array, Points]]:
+        """Split the points until those together differ only in numbers that size no array."""
+        is_finite = points.is_finite_size
+        # At N = ∞ the theory needs no array over the teachers.
+        sizing = ("brothers", "units", "teachers") if is_finite.any() else ("brothers", "units")
+        arrays = {name: each for name, each in points.items() if isinstance(each, np.ndarray)}
+        counts = [name for name in arrays if self.parameters[name].counts in sizing]
+        mixed = [name for name in arrays if arrays[name].dtype == object]
+        keys: list[str | Array] = [*counts, *(_kinds(arrays[name]) for name in mixed)]
+        if is_finite.any() and not is_finite.all():
+            keys.insert(0, is_finite)
+        for rows, batch in points.groupby(keys):
+            shared = {name: float(batch[name][0]) for name in counts}
+            shared |= {name: _as_one_value(batch[name]) for name in mixed if name not in counts}
+            yield rows, batch.with_columns(**shared)
+
+    def idle(self, points: Points) -> dict[str, str]:
+        """Find the parameters that have no effect at any of these points, each with the reason."""
+        built = [ensemble for _, ensemble in self.ensembles(points)]
         return {
             name: idle.reason
             for name in points
@@ -126,7 +138,7 @@ class Model:
         }
 
     def defaults(self, given: Collection[str]) -> dict[str, Any]:
-        """The values of the parameters that are not among the given ones."""
+        """Return the values of the parameters that are not among the given ones."""
         replaced = {old: name for name in given for old in self.parameters[name].replaces}
         for name in given:
             if name in replaced:
@@ -144,10 +156,20 @@ class Model:
 
 
 def _kinds(values: Array) -> Array:
-    """A code for each value. Numbers share one, and so do mappings, which hold a number."""
+    """Number the kinds of value in a column. Numbers are one kind, and mappings another."""
     codes: dict[Any, int] = {}
-    kinds = (
-        float if isinstance(each, int | float) else Section if isinstance(each, Section) else each
-        for each in values.tolist()
-    )
-    return np.array([codes.setdefault(kind, len(codes)) for kind in kinds])
+    return np.array([codes.setdefault(_kind(each), len(codes)) for each in values.tolist()])
+
+
+def _kind(value: Any) -> Any:
+    if isinstance(value, int | float):
+        return float
+    return Section if isinstance(value, Section) else value
+
+
+def _as_one_value(values: Array) -> Any:
+    """Turn a column of one kind into what `build` takes: an array, or else a word or a list."""
+    first = values[0]
+    if isinstance(first, int | float):
+        return values.astype(float)
+    return values if isinstance(first, Section) else first

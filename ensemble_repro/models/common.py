@@ -7,14 +7,15 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.numeric import Real
 from ensemble_repro.kinds.typed import Number, Word, list_of
-from ensemble_repro.learning import observables, schedules
+from ensemble_repro.learning import schedules
 from ensemble_repro.learning.brothers import Brothers
 from ensemble_repro.learning.ensemble import Ensemble, Start
 from ensemble_repro.learning.rules import RULES
 from ensemble_repro.learning.rules.base import Rule
 from ensemble_repro.learning.teachers import Teachers
-from ensemble_repro.models.base import Idle, Parameter, Point
+from ensemble_repro.models.base import Idle, Parameter, Point, Prescribed
 
 NON_NEGATIVE = Number(least=0)
 COSINE = Number(-1, 1)
@@ -101,7 +102,18 @@ N = Parameter(
 )
 
 LEARNING = SCHEDULE, TAU, POWER, WEIGHT_DECAY, L_0, R_0
-RATE = {"eta": (ETA.symbol, observables.RATE)}
+
+
+@np.errstate(invalid="ignore")
+def _final_rate(ensemble: Ensemble) -> Real:
+    """Compute η(t) at the last brother's time."""
+    return ensemble.eta * ensemble.schedule.factor(ensemble.brothers.end)
+
+
+RATE = {
+    "eta": (ETA.symbol, Prescribed(lambda ensemble: ensemble.eta)),
+    "rate": (r"\eta(t)", Prescribed(_final_rate)),
+}
 
 
 def ensemble(

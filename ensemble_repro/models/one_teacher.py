@@ -8,9 +8,10 @@ from dataclasses import replace
 from ensemble_repro.kinds.typed import Word, list_of
 from ensemble_repro.learning import observables
 from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.observables import Observable
 from ensemble_repro.learning.teachers import Teachers
 from ensemble_repro.models import common, timing
-from ensemble_repro.models.base import Idle, Model, Parameter, Point
+from ensemble_repro.models.base import Idle, Model, Parameter, Point, Prescribed
 
 DOMAIN = Parameter(
     "domain",
@@ -39,7 +40,7 @@ EXAMPLES = Parameter(
     default="shared",
     idle=Idle(lambda each: each.students == 1, "there is only one student"),
 )
-OBSERVABLES = {
+OBSERVABLES: dict[str, tuple[str, Observable | Prescribed]] = {
     "eps_g": (r"\epsilon_g", observables.GENERALIZATION_ERROR),
     "R": ("R", observables.COSINE_TO_TRUTH),
     "l": ("l", observables.LENGTH),

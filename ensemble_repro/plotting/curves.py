@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from ensemble_repro.kinds.columns import cell
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.plotting import divergence, style, wording
 from ensemble_repro.plotting.curve_styles import CurveStyles, Palette
@@ -15,8 +16,8 @@ from ensemble_repro.plotting.frame import set_scales
 from ensemble_repro.plotting.markers import draw_points
 from ensemble_repro.plotting.rows import POINTS, rows_by_series
 from ensemble_repro.plotting.scales import Scale, Series, drawable, parameter_scale, value_scale
-from ensemble_repro.results.result import Result, cell
-from ensemble_repro.spec.points import axis_values, curves_of
+from ensemble_repro.results.result import Result
+from ensemble_repro.spec.sweeps import axis_values, curves_of
 
 LONGEST_WORD = 40
 X_MARGIN, Y_MARGIN = 0.025, 0.05  # as parts of the range
@@ -33,7 +34,7 @@ class CurvePanels:
         self.styles = CurveStyles(self.spec, self.curves, max(map(len, panels)), palette)
         [self.x_name] = self.spec.x
         x, x_scale = self._horizontal()
-        self.rows = rows_by_series(result, self.curves)
+        self.rows = rows_by_series(result)
         self.series = self._series(x, has_numbers=not x_scale.words)
         self.scales = [
             (x_scale, value_scale(self.spec, panel, self.select(names=panel), Y_MARGIN))

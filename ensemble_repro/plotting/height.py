@@ -6,15 +6,15 @@ import numpy as np
 from matplotlib.lines import Line2D
 
 from ensemble_repro.errors import InputError
+from ensemble_repro.kinds.columns import cell
 from ensemble_repro.plotting import style, wording
 from ensemble_repro.plotting.curve_styles import CurveStyles
 from ensemble_repro.plotting.curves import shortened
 from ensemble_repro.plotting.layout import LEAST_HEIGHT, Contents, fitting_layout
 from ensemble_repro.plotting.scales import Scale, parameter_scale
-from ensemble_repro.results.result import cell
 from ensemble_repro.spec.appearance import LONGEST_SIDE, POINTS_IN
-from ensemble_repro.spec.points import axis_values, curves_of
 from ensemble_repro.spec.spec import Spec
+from ensemble_repro.spec.sweeps import axis_values, curves_of
 
 # In font sizes. The excess over the layout's own least is for what only the result will tell.
 LEAST_PLANNED_HEIGHT = LEAST_HEIGHT + 1.5

@@ -15,7 +15,6 @@ from ensemble_repro.plotting.markers import distinguishable
 from ensemble_repro.plotting.rows import POINTS, rows_by_series
 from ensemble_repro.plotting.scales import Scale, Series, drawable, parameter_scale, value_scale
 from ensemble_repro.results.result import Result
-from ensemble_repro.spec.points import curves_of
 
 CONTOUR_COLOUR = style.PALETTE[1]
 DOTS = {"simulation": "o", "data": "D"}
@@ -28,7 +27,7 @@ class MapPanels:
 
     def __init__(self, result: Result, panels: Sequence[Sequence[str]]) -> None:
         self.result, self.spec, self.panels = result, result.spec, panels
-        found = rows_by_series(result, curves_of(self.spec))
+        found = rows_by_series(result)
         self.rows = {(source, name): rows for (source, name, _), rows in found.items()}
         [x_name], [y_name] = self.spec.x, self.spec.y
         self.x, self.y = result.numbers(x_name), result.numbers(y_name)

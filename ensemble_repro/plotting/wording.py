@@ -5,9 +5,10 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ensemble_repro.kinds.columns import cell
 from ensemble_repro.kinds.formula import Formula
 from ensemble_repro.kinds.typed import spell
-from ensemble_repro.results.result import Result, cell
+from ensemble_repro.results.result import Result
 from ensemble_repro.spec.consistency import axis_options
 from ensemble_repro.spec.labels import as_text, mathtext
 from ensemble_repro.spec.spec import Spec

@@ -7,11 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from ensemble_repro.errors import InputError
+from ensemble_repro.kinds.columns import cell
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import NUMERAL
 from ensemble_repro.results.reading import read_result
-from ensemble_repro.results.result import Result, cell
-from ensemble_repro.theories.networks import RESOLUTION
+from ensemble_repro.results.result import OPTIONAL_COLUMNS, Result
+from ensemble_repro.spec.sweeps import theory_points
+from ensemble_repro.theories import predictions
 
 TOLERANCE = 1e-9
 ROWS_SHOWN = 3
@@ -25,7 +27,7 @@ def result_names(folder: Path) -> list[Path]:
 
 
 def differences(new: Path, reference: Path) -> Iterator[str]:
-    """What keeps the result at `new` from being the one at `reference`."""
+    """Say what keeps the result at `new` from being the one at `reference`."""
     if not reference.exists():
         yield f"{reference}: is missing"
         return
@@ -65,7 +67,7 @@ def same_up_to_rounding(ours: Result, theirs: Result) -> bool:
 @np.errstate(invalid="ignore")
 def _agrees(ours: Result, theirs: Result, name: str) -> Array:
     one, other = ours.table[name], theirs.table[name]
-    if name == "chosen_weights":
+    if name in OPTIONAL_COLUMNS and one.dtype == object:  # lists of numbers, as text
         return np.array(list(map(same_weights, map(str, one), map(str, other))))
     if object in (one.dtype, other.dtype):
         return np.asarray(one == other)
@@ -73,8 +75,9 @@ def _agrees(ours: Result, theirs: Result, name: str) -> Array:
     if name in ("value", "stderr"):
         # A mean near 0 is rounded on the scale of its runs, and their scatter on that of the mean.
         scale = np.fmax(np.abs(ours.table["value"]), ours.table["stderr"])
-    # A committee's error is a difference of terms near 1, and is known no better than this.
-    floor = RESOLUTION * (name == "value" and ours.spec.model.name == "committee")
+    floor = 0.0
+    if name == "value":
+        floor = predictions.resolution(ours.spec.model, theory_points(ours.spec)[0])
     close = np.isfinite(scale) & (np.abs(one - other) <= TOLERANCE * scale + floor)
     return np.asarray(close | (one == other) | (np.isnan(one) & np.isnan(other)))
 

@@ -9,7 +9,9 @@ import numpy as np
 from pydantic_core import to_json
 
 from ensemble_repro.errors import InputError
+from ensemble_repro.kinds.columns import is_repeated
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.models import Points
 from ensemble_repro.results.matching import MEND, matched
 from ensemble_repro.results.result import OPTIONAL_COLUMNS, column_names, tabulate
 from ensemble_repro.results.stamp import checksum_of
@@ -22,7 +24,7 @@ SPELLED = {b"NaN": b"", b"Infinity": b"inf", b"-Infinity": b"-inf"}
 
 
 def csv_chunks(table: Mapping[str, Array]) -> Iterator[bytes]:
-    """Most cells are the same for many rows, and so are formatted once, in a template."""
+    """Yield the file's bytes. A cell that many rows share is formatted once, in a template."""
     yield f"{','.join(table)}\n".encode()
     for start in range(0, len(table["value"]), ROWS_AT_ONCE):
         columns = [column[start : start + ROWS_AT_ONCE] for column in table.values()]
@@ -40,7 +42,7 @@ def csv_chunks(table: Mapping[str, Array]) -> Iterator[bytes]:
 
 
 def _is_constant(column: Array) -> bool:
-    if column.strides == (0,):
+    if is_repeated(column):
         return True
     if column.dtype == object:
         return bool(column.tolist().count(column[0]) == len(column))
@@ -66,7 +68,7 @@ def _quoted(text: str) -> str:
 
 
 def read_table(path: Path, spec: Spec, record: Record) -> dict[str, Array]:
-    """Unless both files are still as they were written, the table is held against its spec."""
+    """Read a result's table, and hold it against its spec if either file has been changed."""
     names = column_names(spec.model)
     with open_table(path, names + OPTIONAL_COLUMNS) as table:
         absent = (name for name in names if name not in table.names)
@@ -81,22 +83,23 @@ def read_table(path: Path, spec: Spec, record: Record) -> dict[str, Array]:
         if record.rows not in (None, len(table.lines)):
             found = f"has {len(table.lines):,} rows, and was saved with {record.rows:,}"
             raise InputError(f"{path}: {found}; {MEND}")
-    shared = {name: each[0] for name, each in columns.items() if each.strides == (0,)}
+    shared = {name: each[0] for name, each in columns.items() if is_repeated(each)}
     rows = spec.fixed | columns | shared | {"value": columns["value"].copy()}
-    return tabulate(spec.model, [rows])
+    return tabulate(spec.model, [Points.of(rows)])
 
 
 def _check_points(table: TextTable, columns: Mapping[str, Array], spec: Spec) -> None:
-    for row in np.flatnonzero(columns["stderr"] < 0)[:1]:
-        raise table.error(row, "stderr", f"is negative; {MEND}")
+    is_negative = columns["stderr"] < 0
+    if is_negative.any():
+        raise table.error(int(is_negative.argmax()), "stderr", f"is negative; {MEND}")
     for row in np.flatnonzero(np.isnan(columns["value"])):
         # Runs that overflow leave q, or a formula, without a value.
-        if columns["observable"][row] not in ("q", *spec.known.defined):
+        if columns["observable"][row] not in ("q", *spec.define):
             raise table.error(int(row), "value", f"is blank; {MEND}")
 
 
 def _may_be_absent(spec: Spec, name: str) -> bool:
-    """A parameter that is newer than the file has its default, or is blank."""
+    """Tell whether a column may be newer than the file, and so has its default or is blank."""
     grids = spec.simulation.at if spec.simulation else ()
     varied = {"N", *spec.swept, *(each for grid in grids for each in grid.sweeps)}
     parameter = spec.model.parameters.get(name)

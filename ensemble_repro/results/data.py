@@ -10,19 +10,19 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.formula import Formula
+from ensemble_repro.kinds.columns import column as column_of
+from ensemble_repro.kinds.columns import distinct, nearest
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import DECIMAL_COMMA, Number, Word, describe
 from ensemble_repro.models import Parameter
-from ensemble_repro.models.point_columns import column as column_of
 from ensemble_repro.results import data_header, data_sets
-from ensemble_repro.results.matching import distinct, nearest
 from ensemble_repro.results.result import OPTIONAL_COLUMNS, SOURCES
 from ensemble_repro.results.text_table import NoHeaderError, TextTable, open_table
 from ensemble_repro.results.writing import is_same_file
-from ensemble_repro.spec.points import curves_of
+from ensemble_repro.spec.parameter_formulas import needs_resolving
 from ensemble_repro.spec.schema import RUNS, several
 from ensemble_repro.spec.spec import Spec
+from ensemble_repro.spec.sweeps import curves_of
 from ensemble_repro.spec.yaml_text import read_yaml
 
 MEASURED = {"stderr": Number(least=0), "runs": RUNS}
@@ -44,7 +44,9 @@ def read_data(path: Path, spec: Spec, names: Sequence[str] = ()) -> dict[str, Ar
     found = {"observable": np.array(observables, dtype=object)[which], "value": values[which, rows]}
     for name, column in table.only(rows, columns).items():
         if name == "observable":
-            found[name] = _each_read(table, name, column, _exact_or(Word(spec.known.names)))
+            found[name] = _each_read(
+                table, name, column, _exact_or(Word(spec.all_observables.names))
+            )
         elif name in MEASURED:
             found[name] = _in_range(table, name, table.numbers(name, column), MEASURED[name].read)
         else:
@@ -60,7 +62,7 @@ def _read_columns(
     path: Path, spec: Spec, names: Sequence[str]
 ) -> tuple[TextTable, dict[str, Array], list[str]]:
     """Return the table, the columns of its rows that count, and those that hold the values."""
-    wanted = (*spec.model.parameters, *spec.known.names, *MEASURED, *TIDY)
+    wanted = (*spec.model.parameters, *spec.all_observables.names, *MEASURED, *TIDY)
     known = (*wanted, *OPTIONAL_COLUMNS)
     # A result that is run again has its data in its own table, under our names.
     is_own = is_same_file(path.with_suffix(".json"), spec.origin.file)
@@ -106,7 +108,7 @@ def _parameter(table: TextTable, parameter: Parameter, column: Array, spec: Spec
     name, along = parameter.name, {**spec.x, **spec.y}.get(parameter.name)
     given = [spec.given(curve).get(name, math.nan) for curve in curves_of(spec)]
     given += [each for each in several(along) if isinstance(each, tuple)]
-    known = column_of([math.nan if isinstance(each, Formula) else each for each in given])
+    known = column_of([math.nan if needs_resolving(each) else each for each in given])
     values, which = distinct(column)
     places = nearest(known, values)
     column = column_of(np.where(places < 0, values, known[places]).tolist())[which]

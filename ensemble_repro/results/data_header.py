@@ -102,7 +102,7 @@ def value_columns(table: TextTable, spec: Spec) -> list[str]:
         return ["value"]
     # A name that is both, as eta is, is the observable only if a panel shows it.
     shown = set(spec.observables) - set(spec.swept)
-    named = [name for name in table.names if name in spec.known.names]
+    named = [name for name in table.names if name in spec.all_observables.names]
     named = [name for name in named if name in shown or name not in spec.model.parameters]
     if not named or {"observable", "value"} & set(table.names):
         reason = f"needs a column named after an observable, as in {example_of(spec)}"

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ensemble_repro.errors import InputError
+from ensemble_repro.kinds.columns import column as column_of
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import spell
-from ensemble_repro.models.point_columns import column as column_of
 from ensemble_repro.results.cell_text import read_cell
 from ensemble_repro.results.data_header import OTHER_MEANINGS, how_to_stack
 from ensemble_repro.results.text_table import TextTable

@@ -1,77 +1,62 @@
 """A spec and the tidy table that it gave."""
 
-import hashlib
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import InitVar, dataclass, replace
 from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel
 
-from ensemble_repro.kinds.formula import Formula
+from ensemble_repro.kinds.columns import cell as cell
+from ensemble_repro.kinds.columns import is_repeated, objects, spelled_out
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import Word
-from ensemble_repro.models import Model
-from ensemble_repro.models.point_columns import objects
-from ensemble_repro.spec.parameter_formulas import read_value
-from ensemble_repro.spec.spec import Curve, Spec
+from ensemble_repro.models import Model, Points
+from ensemble_repro.spec.locating import fits_formula, saved_curves
+from ensemble_repro.spec.parameter_formulas import needs_resolving, read_value
+from ensemble_repro.spec.spec import Spec
 
-LONGEST_CELL = 120
 SOURCES = "theory", "simulation", "data"
 OPTIONAL_COLUMNS = "chosen_eta", "chosen_weights"
-
-
-def cell(value: Any) -> str:
-    """A value as text, at full precision. A long list is named by its hash; the spec has it all."""
-    text = spelled_out(value)
-    if len(text) > LONGEST_CELL:
-        return f"list of {len(value)} ({hashlib.sha256(text.encode()).hexdigest()[:8]})"
-    return text
-
-
-def spelled_out(value: Any) -> str:
-    if isinstance(value, tuple):
-        return f"[{', '.join(map(spelled_out, value))}]"
-    if isinstance(value, BaseModel):
-        return "{" + ", ".join(f"{key}: {spelled_out(item)}" for key, item in value) + "}"
-    if isinstance(value, float):
-        return "" if math.isnan(value) else repr(float(value)).removesuffix(".0")
-    return "" if value is None else str(value)
 
 
 def column_names(model: Model) -> tuple[str, ...]:
     return "source", "observable", *model.parameters, "value", "stderr", "runs"
 
 
-def tabulate(model: Model, blocks: Sequence[Mapping[str, Any]]) -> dict[str, Array]:
-    """Join blocks of rows, in which a column is an array, one value for all rows, or absent.
+def tabulate(model: Model, tables: Sequence[Points]) -> dict[str, Array]:
+    """Join points and their extras into a result's columns, with words and lists as text.
 
     A column that has one value throughout takes no memory.
     """
-    sizes = [len(block["value"]) for block in blocks]
-    optional = (name for name in OPTIONAL_COLUMNS if any(name in block for block in blocks))
-    table = {}
-    for name in (*column_names(model), *optional):
-        parts = [block.get(name, math.nan) for block in blocks]
-        distinct = {id(part): part for part in parts}
-        as_text = not all(map(_is_numeric, distinct.values()))
-        spell = spelled_out if name in OPTIONAL_COLUMNS else cell
-        columns = {
-            key: _text(part, spell) if as_text else np.asarray(part, dtype=float)
-            for key, part in distinct.items()
-        }
-        if all(c.ndim == 0 for c in columns.values()) and len({*map(str, columns.values())}) == 1:
-            table[name] = np.broadcast_to(columns[id(parts[0])], sum(sizes))
-        else:
-            table[name] = np.concatenate(
-                [
-                    np.broadcast_to(columns[id(p)], size)
-                    for p, size in zip(parts, sizes, strict=True)
-                ]
-            )
-    return table
+    sizes = [points.size for points in tables]
+    pieces = [{**points, **points.extras} for points in tables]
+    optional = (name for name in OPTIONAL_COLUMNS if any(name in piece for piece in pieces))
+    return {
+        name: _joined_column(
+            [piece.get(name, math.nan) for piece in pieces],
+            sizes,
+            spelled_out if name in OPTIONAL_COLUMNS else cell,
+        )
+        for name in (*column_names(model), *optional)
+    }
+
+
+def _joined_column(
+    parts: Sequence[Any], sizes: Sequence[int], spell: Callable[[Any], str]
+) -> Array:
+    # Many parts are one and the same array, which is then converted only once.
+    by_identity = {id(part): part for part in parts}
+    as_text = not all(map(_is_numeric, by_identity.values()))
+    converted = {
+        key: _text(part, spell) if as_text else np.asarray(part, dtype=float)
+        for key, part in by_identity.items()
+    }
+    arrays = [converted[id(part)] for part in parts]
+    if all(each.ndim == 0 for each in arrays) and len({*map(str, converted.values())}) == 1:
+        return np.broadcast_to(arrays[0], sum(sizes))
+    return np.concatenate([np.broadcast_to(*pair) for pair in zip(arrays, sizes, strict=True)])
 
 
 def _is_numeric(part: Any) -> bool:
@@ -85,8 +70,8 @@ def _text(part: Any, spell: Callable[[Any], str]) -> Array:
 
 
 def _each_value(column: Array, convert: Callable[[Array], Array]) -> Array:
-    """Converts a column that has one value throughout only once."""
-    return np.broadcast_to(convert(column[:1] if column.strides == (0,) else column), len(column))
+    """Convert a column that has one value throughout only once."""
+    return np.broadcast_to(convert(column[:1] if is_repeated(column) else column), len(column))
 
 
 def _number(text: str) -> float:
@@ -103,6 +88,17 @@ class Result:
     spec: Spec
     table: Mapping[str, Array]
     versions: Mapping[str, str]
+    # The runner knows each row's curve. It is no field, so that it never outlasts its table.
+    made_on: InitVar[Array | None] = None
+
+    def __post_init__(self, made_on: Array | None) -> None:
+        if made_on is not None:
+            object.__setattr__(self, "curves", made_on)
+
+    @cached_property
+    def curves(self) -> Array:
+        """The number of each row's curve. Data that are on none come one after the last."""
+        return saved_curves(self.spec, self.table)
 
     def named(self, name: str) -> "Result":
         return replace(self, spec=replace(self.spec, name=name))
@@ -112,14 +108,14 @@ class Result:
         return f"<Result {self.spec.name}: {rows:,} rows of {shown}>"
 
     def numbers(self, name: str) -> Array:
-        """A column as floats: an EMA is its decay, and other words and lists are NaN."""
+        """Return a column as floats: an EMA is its decay, and other words and lists are NaN."""
         if (column := self.table[name]).dtype != object:
             return column
         return _each_value(column, lambda texts: np.array(list(map(cache(_number), texts))))
 
     def mask(self, **wanted: Any) -> Array:
-        """Which rows have these values."""
-        observables = self.spec.known.names if self.spec.data else self.spec.observables
+        """Tell which rows have these values."""
+        observables = self.spec.all_observables.names if self.spec.data else self.spec.observables
         words = {"source": SOURCES, "observable": observables}
         mask = np.ones(len(self.table["value"]), dtype=bool)
         for name, value in wanted.items():
@@ -135,44 +131,29 @@ class Result:
         return {}
 
     def _with_word(self, name: str, word: str) -> Array:
-        """Kept, since comparing text is slow and drawing asks again for every curve."""
+        """Keep each mask of a word, since comparing text is slow and drawing asks again."""
         if (name, word) not in self._word_masks:
             self._word_masks[name, word] = self._having(name, word)
         return self._word_masks[name, word]
 
     def _having(self, name: str, value: Any) -> Array:
-        """A formula is taken at each row's own values, and None is a blank."""
+        """Tell which rows have a value. A formula is taken at each row's own values."""
         column = self.table[name]
-        if isinstance(value, Formula):
-            due = value.value({each: self.numbers(each) for each in value.names})
-            return np.isclose(self.numbers(name), due, rtol=1e-8, atol=0)
+        if needs_resolving(value):
+            return fits_formula(Points.of(self.table), name, {name: value})
         if column.dtype == object:
             return _each_value(column, lambda texts: texts == cell(value))
         if not isinstance(value, int | float):
-            return np.isnan(column) & (value is None)
+            return np.zeros(len(column), dtype=bool)
         return _each_value(column, lambda numbers: numbers == value)
 
-    def on_curve(self, curve: Curve) -> Array:
-        """Which rows belong to one of the spec's curves."""
-        mask, left_open = self._matching(curve), self.spec.left_open(curve)
-        for other in self.spec.listed if left_open else ():
-            if self.spec.left_open(other) < left_open:
-                mask &= ~self._matching(other)
-        return mask
-
-    def _matching(self, curve: Curve) -> Array:
-        given, mask = self.spec.given(curve), self.mask()
-        for name in self.spec.curves.keys() - self.spec.left_open(curve):
-            mask &= self._having(name, given.get(name))
-        return mask
-
     def stand_ins(self, source: str = "simulation") -> dict[str, list[Any]]:
-        """The values that these rows have in place of the theory's fixed ones, such as N."""
+        """Collect the values that these rows have in place of the theory's own, such as N."""
         own = replace(self, table=self.rows(source=source))
         places = [(name, value, own.mask()) for name, value in self.spec.fixed.items()]
-        for curve in self.spec.listed:
-            left_open = sorted(self.spec.left_open(curve))
-            places += [(name, math.inf, own.on_curve(curve)) for name in left_open]
+        for number, curve in enumerate(self.spec.listed):
+            for name in sorted(self.spec.needing_stand_ins(curve)):
+                places.append((name, math.inf, self.curves[self.mask(source=source)] == number))
         found: dict[str, dict[Any, None]] = {}
         for name, value, rows in places:
             if not own._having(name, value)[rows].all():
@@ -180,9 +161,9 @@ class Result:
         return {name: list(used) for name, used in found.items()}
 
     def rows(self, **wanted: Any) -> dict[str, Array]:
-        """The rows with these values, as in `rows(source="simulation", observable="eps_g")`."""
+        """Select the rows with these values, as in `rows(source="simulation", K=2)`."""
         chosen = np.flatnonzero(self.mask(**wanted))
         return {
-            name: column[: len(chosen)] if column.strides == (0,) else column[chosen]
+            name: column[: len(chosen)] if is_repeated(column) else column[chosen]
             for name, column in self.table.items()
         }

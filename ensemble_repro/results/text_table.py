@@ -13,9 +13,9 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.columns import objects
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import DECIMAL_COMMA, describe
-from ensemble_repro.models.point_columns import objects
 from ensemble_repro.results import cell_text, table_header
 from ensemble_repro.results.table_header import DELIMITERS, KnownNames, cells_of, names_in, split
 

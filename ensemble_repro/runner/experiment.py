@@ -2,106 +2,118 @@
 
 import logging
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from ensemble_repro.errors import InputError
-from ensemble_repro.models.point_columns import select
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.typed import Location
+from ensemble_repro.models import Points
+from ensemble_repro.models.points import split_like
 from ensemble_repro.results.data import read_data
 from ensemble_repro.results.reading import library_versions
 from ensemble_repro.results.result import Result, tabulate
 from ensemble_repro.runner.measurement import Measurement
 from ensemble_repro.spec.consistency import check_layout
-from ensemble_repro.spec.data_points import DataBlock, data_blocks
-from ensemble_repro.spec.grids import simulated_curves
-from ensemble_repro.spec.idle import idle_parameters
-from ensemble_repro.spec.keywords import chosen
-from ensemble_repro.spec.points import theory_blocks
+from ensemble_repro.spec.grids import simulated_points
+from ensemble_repro.spec.idle import idle_curves, idle_parameters
+from ensemble_repro.spec.locating import data_points
 from ensemble_repro.spec.spec import SimulationSpec, Spec
+from ensemble_repro.spec.sweeps import theory_points
+from ensemble_repro.spec.validation import validate
 from ensemble_repro.theories import predictions
 
 log = logging.getLogger(__name__)
 
 
 class Experiment(Measurement):
-    """Making one finds whatever is wrong with the spec, before any work is done."""
+    """A spec's theory, simulation and data. Making one refuses whatever is wrong with the spec."""
 
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
-        self._theory_rows: list[dict[str, Any]] = []
-        known, names = spec.known, spec.observables
+        self._theory: list[dict[str, Array]] = []
+        observables, names = spec.all_observables, spec.observables
         with spec.locating():
             check_layout(spec)
-            self._theory = theory_blocks(spec)
-            lines = [block.points for block in self._theory]
-            predictions.check(spec.model, *lines)
-            if consulted := [p for b in self._theory for p in known.consulted(names, b.asked)]:
-                predictions.check(spec.model, *lines, *consulted)
+            self._lines = theory_points(spec)
+            needed = validate(observables, names, self._lines)
         simulation = spec.simulation or SimulationSpec(at=())
-        grids = [("simulation", "at", index) for index in range(len(simulation.at))]
+        grids: list[Location] = [("simulation", "at", n) for n in range(len(simulation.at))]
         with spec.locating(*grids, ("simulation", "at")):
-            super().__init__(known, names, simulated_curves(spec, simulation), simulation.sampling)
+            tables = simulated_points(spec) if observables.measured_for(*names) else []
+            needed += validate(observables, names, tables)
+            super().__init__(observables, names, tables, simulation.sampling)
         self.data = _own_data(spec)
         given = [spec.parameters, spec.swept, *(grid.sweeps for grid in simulation.at)]
-        points = [*lines, *consulted, *self.consulted, *(block.points for block in self.blocks)]
-        for name, reason in idle_parameters(known, given, points):
+        self._idle = idle_parameters(observables, given, needed)
+        for name, reason in self._idle.items():
             log.warning("%s", spec.located(name, reason, *grids))
 
     def solve(self) -> None:
         """Compute the theory. Some points prove to have none, so do this before simulating."""
+        if self._theory:
+            return
         with self.spec.locating():
-            self._theory_rows = self._theory_rows or list(self._solved())
+            self._theory = [self._solved(points) for points in self._lines]
+        for name, reason in idle_curves(self.spec, self._theory):
+            if name not in self._idle:
+                log.warning("%s", self.spec.located(name, reason))
+
+    def _solved(self, points: Points) -> dict[str, Array]:
+        spec = self.spec
+        found = self.observables.theory(spec.observables, points)
+        for name, values in found.items():
+            if spec.y and "N" in spec.swept and np.isnan(values).all():
+                raise InputError(f"the mean of {name} is not known at a finite N here", "N")
+        return found
 
     def result(self) -> Result:
-        """The theory's rows, those of the runs that have been tallied, and the user's own."""
+        """Gather the theory's rows, those of the runs so far, and the user's own."""
         self.solve()
-        blocks = [*self._theory_rows, *self._simulated_rows(), *self._data_rows()]
-        if not any(len(block["value"]) for block in blocks):
+        with self.spec.locating():
+            parts = [*self._theory_rows(), *self._simulated_rows(), *self._data_rows()]
+        sizes = [part.size for part in parts]
+        if not any(sizes):
             reason = "has no value at any point; check its formulas, or give N = inf"
             raise InputError(self.spec.located("panels", reason))
-        return Result(self.spec, tabulate(self.spec.model, blocks), library_versions())
+        curves = np.repeat(np.array([part.curve for part in parts], dtype=np.int16), sizes)
+        return Result(self.spec, tabulate(self.spec.model, parts), library_versions(), curves)
 
-    def _solved(self) -> Iterator[dict[str, Any]]:
-        spec = self.spec
-        for block in self._theory:
-            shared = {**block.points, **chosen(spec.model, block.points), "source": "theory"}
-            for name, values in spec.theory(block.asked).items():
-                rows, unknown = {**shared, "observable": name, "value": values}, np.isnan(values)
-                if spec.y and "N" in spec.swept and unknown.all():
-                    raise InputError(f"the mean of {name} is not known at a finite N here", "N")
-                yield select(rows, ~unknown) if unknown.any() else rows
+    def _with_choices(self, points: Points, source: str) -> Points:
+        return points.with_extras(source=source, **predictions.chosen(self.spec.model, points))
 
-    def _simulated_rows(self) -> Iterator[dict[str, Any]]:
-        starts = np.cumsum([block.size for block in self.blocks], dtype=int)[:-1]
-        shared = [
-            {**each.points, **chosen(self.spec.model, each.points), "runs": each.runs}
-            for each in self.blocks
-        ]
-        for name in self.spec.observables if self.blocks else ():
-            means, errors = np.split(self.mean(name), starts), np.split(self.stderr(name), starts)
-            for points, mean, error in zip(shared, means, errors, strict=True):
-                measured = {"observable": name, "value": mean, "stderr": error}
-                yield {**points, "source": "simulation", **measured}
+    def _theory_rows(self) -> Iterator[Points]:
+        for points, theory in zip(self._lines, self._theory, strict=True):
+            rows = self._with_choices(points, "theory")
+            for name, values in theory.items():
+                yield rows.with_extras(observable=name, value=values).take(~np.isnan(values))
 
-    def _data_rows(self) -> Iterator[dict[str, Any]]:
-        for each in self.data:
-            rows = {**each.block.points, "source": "data", "observable": each.observable}
-            rows |= {"value": each.value, "stderr": each.stderr, "runs": each.runs}
+    def _simulated_rows(self) -> Iterator[Points]:
+        if not self.tables:
+            return
+        tables = [self._with_choices(points, "simulation") for points in self.tables]
+        for name in self.names:
+            means, errors = (split_like(each, tables) for each in self.estimate(name))
+            for rows, mean, error in zip(tables, means, errors, strict=True):
+                yield rows.with_extras(observable=name, value=mean, stderr=error)
+
+    def _data_rows(self) -> Iterator[Points]:
+        for points in self.data:
+            rows = points.with_extras(source="data")
             if "N" not in self.spec.swept:  # a size that the file does not give stays blank
-                rows["N"] = np.where(np.isinf(rows["N"]), np.nan, rows["N"])[()]
+                rows = rows.with_columns(N=np.where(np.isinf(rows["N"]), np.nan, rows["N"])[()])
             yield rows
 
 
-def _own_data(spec: Spec) -> list[DataBlock]:
+def _own_data(spec: Spec) -> list[Points]:
     if not spec.data:
         return []
     table = read_data(spec.data, spec)
     try:
-        found = data_blocks(spec, table)
-        predictions.check(spec.model, *(each.block.points for each in found))
+        found = data_points(spec, table)
+        validate(spec.all_observables, (), found)
     except InputError as error:
         raise InputError(f"{spec.data}: {error}") from None
-    for name in {each.observable for each in found}.difference(spec.observables):
+    for name in {points.extras["observable"] for points in found}.difference(spec.observables):
         log.warning("%s: %s has no panel, so its rows are not drawn; add one", spec.data, name)
     return found

@@ -8,11 +8,12 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.brothers import total_weight
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.readouts import Readout
-from ensemble_repro.models import Model, Point, point_columns
+from ensemble_repro.models import Model, Points
 from ensemble_repro.simulation.trajectory import Lane, Sampling, Trajectory
 from ensemble_repro.theories import predictions
 from ensemble_repro.theories.selection import weights_of
@@ -38,20 +39,20 @@ class _Reading(NamedTuple):
 
 
 def plan(
-    model: Model, points: Sequence[Point], runs: Sequence[int], sampling: Sampling, first: int = 0
+    model: Model, points: Points, runs: Array | int, sampling: Sampling, first: int = 0
 ) -> list[Request]:
-    """Points that differ only in what is read off the student share a trajectory.
+    """Make the requests, in which points that learn alike share a trajectory.
 
     Give one curve at a time: the snapshots shape the draws, and a curve's numbers must not
     depend on which others there are. The points must have passed `check_points`.
     """
     along: dict[tuple[Ensemble, Readout, float, int], list[_Reading]] = {}
-    for rows, ensemble in predictions.ensembles(model, point_columns.stack(points)):
+    for rows, ensemble in predictions.ensembles(model, points):
         learning, readings = replace(ensemble.learning, eta=0.0), _readings(ensemble, rows + first)
         firsts, kinds = batches.distinct(list(batches.arrays_in(learning)), len(rows))
         setups = [_plain(learning, row) for row in firsts.tolist()]
         readouts = [batches.take(ensemble, row).readout for row in firsts.tolist()]
-        rates, counts = ensemble.eta + np.zeros(len(rows)), np.array(runs)[rows]
+        rates, counts = ensemble.eta + np.zeros(len(rows)), np.broadcast_to(runs, points.size)[rows]
         for same in batches.partition([kinds, rates, counts], len(rows)):
             one = same[0]
             key = setups[kinds[one]], readouts[kinds[one]], float(rates[one]), int(counts[one])
@@ -69,33 +70,36 @@ def plan(
 
 
 def _plain(learning: Ensemble, row: int) -> Ensemble:
-    """One point's, written alike whether or not its numbers came from arrays."""
+    """Take one point's learning, written alike whether or not its numbers came from arrays."""
     one = batches.take(learning, row)
     teachers = replace(one.teachers, count=one.teachers.size)
     return replace(one, N=int(one.N), students=int(one.students), teachers=teachers)
 
 
-def _readings(ensemble: Ensemble, numbers: Sequence[int] | np.ndarray) -> list[_Reading]:
+def _readings(ensemble: Ensemble, numbers: Array) -> list[_Reading]:
     zeros = np.zeros(len(numbers))
     steps = (ensemble.brothers.steps(ensemble.N) + zeros).astype(np.int64)
     weights = np.asarray(weights_of(ensemble)) + zeros
     noises = ensemble.target_noise, ensemble.member_noise(np.square(weights).sum(axis=0))
     columns = (
-        np.asarray(numbers).tolist(),
+        numbers.tolist(),
         *(map(tuple, each.T.tolist()) for each in (steps, weights)),
         *((each + zeros).tolist() for each in (total_weight(weights), *noises)),
     )
     return list(map(_Reading, *columns))
 
 
-def check_points(model: Model, points: Point, sampling: Sampling) -> None:
+def check_points(model: Model, tables: Sequence[Points], sampling: Sampling) -> None:
     """Refuse what cannot be simulated, quickly however many points there are."""
-    snapshots = 0.0
-    for rows, group in model.groups(points):
-        ensemble = model.build(group)
-        _check_ensemble(ensemble, sampling, "t_end" in points)
-        snapshots += len(rows) * ensemble.brothers.count
-        limits.require(snapshots, limits.SNAPSHOTS, "snapshots", "use fewer points or brothers")
+
+    def require_possible(points: Points) -> None:
+        snapshots = 0.0
+        for rows, ensemble in model.ensembles(points):
+            _check_ensemble(ensemble, sampling, "t_end" in points)
+            snapshots += len(rows) * ensemble.brothers.count
+            limits.require(snapshots, limits.SNAPSHOTS, "snapshots", "use fewer points or brothers")
+
+    predictions.require_each(require_possible, tables)
 
 
 def _check_ensemble(ensemble: Ensemble, sampling: Sampling, has_end: bool) -> None:

@@ -9,8 +9,8 @@ from ensemble_repro.errors import ClusterError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.runner.fingerprint import fingerprint, mismatch
+from ensemble_repro.runner.moments import SUMMARY_ROWS, summarise
 from ensemble_repro.runner.requests import Request
-from ensemble_repro.runner.summary import QUANTITIES, summarise
 from ensemble_repro.simulation.trajectory import Lane, Trajectory
 
 TASK_COST = 2**20
@@ -32,7 +32,7 @@ class Task:
         lanes, points = len(self.lanes), len(self.trajectory.steps)
         if self.each_run:
             return self.trajectory.fields, lanes, points, len(self.runs)
-        return len(QUANTITIES), lanes, points, 2
+        return SUMMARY_ROWS, lanes, points
 
     @property
     def cost(self) -> int:
@@ -44,7 +44,7 @@ class Task:
 
 
 def perform(task: Task, status: Array) -> Array:
-    """What a worker runs, here or on a cluster."""
+    """Run a task, here or on a worker of a cluster."""
     if task.code != fingerprint():
         raise ClusterError(mismatch("a worker", fingerprint(), task.code))
     from ensemble_repro.simulation.engines import simulate  # loads the compiler
@@ -68,7 +68,7 @@ class Batch:
         return hashlib.sha256(repr(described).encode()).hexdigest()
 
     def tasks(self, each_run: bool) -> Iterator[Task]:
-        """The split depends on the trajectory alone, so sums over runs always round alike."""
+        """Split the runs into tasks by the trajectory alone, so that sums always round alike."""
         trajectory = self.trajectory
         wanted = min(TASK_COST // trajectory.cost, TASK_VALUES // len(trajectory.steps))
         size = trajectory.block * max(1, wanted // trajectory.block)
@@ -78,7 +78,7 @@ class Batch:
 
 
 def batches(requests: Sequence[Request]) -> Iterator[Batch]:
-    """Equal requests run once, and those that differ only in their lane run together."""
+    """Merge equal requests, and put together those that differ only in their lane."""
     merged: dict[tuple[Trajectory, int], dict[Lane, list[int]]] = {}
     for index, request in enumerate(requests):
         lanes = merged.setdefault((request.trajectory, request.runs), {})

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from ensemble_repro.errors import InputError
+from ensemble_repro.kinds.columns import objects
 from ensemble_repro.kinds.typed import fold
-from ensemble_repro.models.point_columns import objects
 from ensemble_repro.spec.yaml_text import read_yaml
 
 # Lists of whole numbers are usual for these, so K=1,3 and t=5,10 are not taken for decimals.

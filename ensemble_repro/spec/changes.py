@@ -19,9 +19,9 @@ from ensemble_repro.spec.appearance import LABEL
 from ensemble_repro.spec.grids import default_values, is_infinite
 from ensemble_repro.spec.naming import label, shortened
 from ensemble_repro.spec.parameter_formulas import read_value, without_defaults
-from ensemble_repro.spec.points import SIMULATED, curves_of, values_of
 from ensemble_repro.spec.schema import SETTINGS, Range, sweep_type
 from ensemble_repro.spec.spec import Curve, Grid, SimulationSpec, Spec, Sweep, as_sweep
+from ensemble_repro.spec.sweeps import SIMULATED, curves_of, values_of
 
 
 def change_all(

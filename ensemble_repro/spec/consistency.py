@@ -4,11 +4,11 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.formula import Formula
 from ensemble_repro.spec.appearance import AxisOptions
-from ensemble_repro.spec.points import axis_values
-from ensemble_repro.spec.schema import Range, several
+from ensemble_repro.spec.parameter_formulas import needs_resolving
+from ensemble_repro.spec.schema import Range
 from ensemble_repro.spec.spec import Spec
+from ensemble_repro.spec.sweeps import axis_values
 
 
 def axis_options(spec: Spec, name: str) -> AxisOptions:
@@ -31,7 +31,7 @@ def check_layout(spec: Spec) -> None:
             if seen.setdefault(name, section) != section and not is_shared:
                 raise InputError(f"is under {seen[name]} too; keep one", f"{section}.{name}")
     for name, sweep in {**spec.x, **spec.y}.items():
-        if any(isinstance(each, Formula) for each in several(sweep)):
+        if not isinstance(sweep, Range) and needs_resolving(sweep):
             raise InputError("is along an axis, which takes values and no formulas", name)
     _check_listed(spec)
     limits.require(len(spec.panels), limits.PANELS, "panels", "use fewer", "panels")
@@ -68,7 +68,7 @@ def _check_map(spec: Spec) -> None:
         if values.dtype == object or len(values) < 2 or not np.isfinite(values).all():
             raise InputError("a map's axis needs two or more finite numbers", name)
     for name in spec.observables if "N" in spec.swept else ():
-        if not spec.known.has_exact_mean(name):
+        if not spec.all_observables.has_exact_mean(name):
             raise InputError(f"the mean of {name} is not known at finite N; map eps_g", "panels")
     for name, value in spec.fixed.items() if "N" in spec.swept else ():
         if spec.model.parameters[name].counts and value == np.inf:

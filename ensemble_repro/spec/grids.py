@@ -2,70 +2,60 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import repeat
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.columns import column
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.models import Point
-from ensemble_repro.models.point_columns import column, select, size_of, unstack
+from ensemble_repro.models import Points
+from ensemble_repro.models.points import crossed, joined, split_like
 from ensemble_repro.models.timing import Ema
 from ensemble_repro.spec.parameter_formulas import changed, resolved
-from ensemble_repro.spec.points import (
-    ACROSS_CURVES,
-    SIMULATED,
-    Block,
-    all_values,
-    combinations,
-    curves_of,
-    impossible,
-    values_of,
-)
 from ensemble_repro.spec.schema import Decays, Range, several
 from ensemble_repro.spec.spec import Curve, Grid, SimulationSpec, Spec, Sweep
+from ensemble_repro.spec.sweeps import (
+    ACROSS_CURVES,
+    SIMULATED,
+    all_values,
+    curves_of,
+    impossible,
+    on_curve,
+    values_of,
+)
 
 
-class SimulatedCurve(NamedTuple):
-    blocks: list[Block]  # one from each grid that applies
+def simulated_points(spec: Spec) -> list[Points]:
+    """Make the points of each curve in turn, with a table from each grid that applies to it.
 
-    @property
-    def points(self) -> list[Point]:
-        return [point for block in self.blocks for point in unstack(block.points)]
-
-    @property
-    def runs(self) -> list[int]:
-        return [runs for block in self.blocks for runs in repeat(block.runs, block.size)]
-
-
-def simulated_curves(spec: Spec, simulation: SimulationSpec) -> list[SimulatedCurve]:
-    """Infinite counts and swept infinite values are limits of the theory, and have no points.
-
-    If that leaves nothing, infinite times are left in, to be refused.
+    Infinite counts and swept infinite values are limits of the theory, and have no points. If
+    that leaves nothing, infinite times are left in, to be refused.
     """
+    if not spec.simulation:
+        return []
     counts = {each.name for each in spec.model.parameter_list if each.number and each.number.whole}
     endless = {name for name, sweep in spec.swept.items() if any(map(is_infinite, several(sweep)))}
-    found = list(_simulated(spec, simulation, counts | endless))
-    return found or list(_simulated(spec, simulation, counts))
+    found = list(_simulated(spec, spec.simulation, counts | endless))
+    return found or list(_simulated(spec, spec.simulation, counts))
 
 
 def default_values(spec: Spec, name: str, sweep: Sweep) -> Array:
-    """The values of a swept parameter that a grid takes unless it names others."""
+    """Return the values of a swept parameter that a grid takes unless it names others."""
     if name not in spec.crossed and isinstance(sweep, Range):
         sweep = sweep.model_copy(update={"points": ACROSS_CURVES if spec.y else SIMULATED})
     return values_of(sweep, spec.model.parameters[name], ACROSS_CURVES)
 
 
 def is_infinite(value: Any) -> bool:
-    """Also of a list, such as `times`, that has an infinite entry."""
+    """Tell whether a value is inf, or is a list, such as `times`, that holds inf."""
     return math.inf in several(value)
 
 
-def _simulated(
-    spec: Spec, simulation: SimulationSpec, finite: set[str]
-) -> Iterator[SimulatedCurve]:
+def _simulated(spec: Spec, simulation: SimulationSpec, finite: set[str]) -> Iterator[Points]:
+    """Yield the points that are finite in all of the parameters `finite`."""
     curves, total, plans = curves_of(spec), 0, []
     for grid in simulation.at:  # all are counted before any is expanded
         plans.append(_plan(spec, grid, curves))
@@ -73,17 +63,18 @@ def _simulated(
         limits.require(
             total, limits.SIMULATED_POINTS, "simulated points", "use fewer", "simulation.at"
         )
-    for curve, *planned in zip(curves, *plans, strict=True):
-        blocks = []
-        for grid, values in zip(simulation.at, planned, strict=True):
-            if values and (block := _block(spec, simulation, curve, grid, values, finite)):
-                blocks.append(block)
-        if blocks := [block for block in _distinct(blocks) if block.size]:
-            yield SimulatedCurve(blocks)
+    for index, curve in enumerate(curves):
+        given = spec.given(curve) | {"N": curve.settings.get("N", simulation.N)}
+        tables = []
+        for grid, plan in zip(simulation.at, plans, strict=True):
+            if plan[index]:
+                points = _grid_points(spec, grid, on_curve(spec, index, given), plan[index], finite)
+                tables.append(points.with_extras(runs=grid.runs or simulation.runs))
+        yield from _without_repeats([points for points in tables if points.size])
 
 
 def _plan(spec: Spec, grid: Grid, curves: Sequence[Curve]) -> list[dict[str, Array]]:
-    """For each curve, the values to combine; none if the grid does not apply to it."""
+    """List the values to combine for each curve, or none if the grid does not apply to it."""
     axes = {**spec.x, **spec.y}
     values = {name: default_values(spec, name, sweep) for name, sweep in axes.items()}
     values |= all_values(spec.model, grid.sweeps, SIMULATED)
@@ -91,68 +82,60 @@ def _plan(spec: Spec, grid: Grid, curves: Sequence[Curve]) -> list[dict[str, Arr
         if isinstance(axes[name], Decays) and not all(isinstance(v, Ema) for v in values[name]):
             raise InputError("must be EMAs on an axis of decays, as in {ema: [0.5, 0.9]}", name)
     named = {name: set(values[name].tolist()) for name in spec.curves if name in values}
-    # A value that a curve has picks that curve. The others stand in where a curve is left open.
+    # A value that a curve has picks that curve. The others stand in where a curve inherits inf.
     stand_ins = {}
     for name in named:
-        had = {spec.given(curve).get(name) for curve in curves if name not in spec.left_open(curve)}
+        settled = [curve for curve in curves if name not in spec.needing_stand_ins(curve)]
+        had = {spec.given(curve).get(name) for curve in settled}
         stand_ins[name] = column([each for each in values[name].tolist() if each not in had])
-        if len(stand_ins[name]) and not any(name in spec.left_open(curve) for curve in curves):
+        if len(stand_ins[name]) and len(settled) == len(curves):
             raise InputError("has a value that no curve has; add it under curves", name)
     plan = []
     for curve in curves:
-        given, own = spec.given(curve), named.keys() - spec.left_open(curve)
+        given, own = spec.given(curve), named.keys() - spec.needing_stand_ins(curve)
         free = {name: each for name, each in (values | stand_ins).items() if name not in own}
         applies = all(given.get(name) in named[name] for name in own)
         plan.append(free if applies and all(map(len, free.values())) else {})
     return plan
 
 
-def _block(
-    spec: Spec,
-    simulation: SimulationSpec,
-    curve: Curve,
-    grid: Grid,
-    values: Mapping[str, Array],
-    finite: set[str],
-) -> Block | None:
-    columns, axes = combinations(values), (*spec.x, *spec.y)
-    given = spec.given(curve) | {"N": curve.settings.get("N", simulation.N)}
-    asked = changed(spec.model, given | {name: columns[name] for name in axes}, columns)
-    asked = select(asked, _finite(asked, finite))
-    if not size_of(asked):
-        return None
-    block = Block(curve, asked, resolved(spec.model, asked), grid.runs or simulation.runs)
-    kept = _finite(block.points, finite)
+def _grid_points(
+    spec: Spec, grid: Grid, curve: Points, values: Mapping[str, Array], finite: set[str]
+) -> Points:
+    """Make one grid's points on a curve, which is given as its one row of shared values."""
+    columns, axes = crossed(values), (*spec.x, *spec.y)
+    along = {name: columns[name] for name in axes}
+    typed = on_curve(spec, curve.curve, changed(spec.model, {**curve, **along}, columns))
+    varied = (name for name in values if len(values[name]) > 1)
+    typed = replace(typed, swept=tuple(dict.fromkeys([*typed.swept, *varied])))
+    typed = typed.take(_is_finite(typed, finite))
+    if not typed.size:
+        return typed
+    points = resolved(spec.model, typed)
+    is_kept = _is_finite(points, finite)
     if spec.y and not all(name in grid.sweeps for name in axes):  # the map chose these points
-        possible = kept & ~impossible(spec, block)
-        kept = possible if possible.any() else kept
-    return block.only(kept)
+        is_possible = is_kept & ~impossible(spec, points)
+        is_kept = is_possible if is_possible.any() else is_kept
+    return points.take(is_kept)
 
 
-def _finite(points: Point, names: set[str]) -> Array:
-    """Which points are finite in all of these parameters."""
-    kept = np.ones(size_of(points), dtype=bool)
-    for value in (points[name] for name in names & points.keys()):
-        if not isinstance(value, np.ndarray):
-            kept &= not is_infinite(value)
-        elif value.dtype == object:
-            kept &= [not is_infinite(each) for each in value]
+def _is_finite(points: Points, names: set[str]) -> Array:
+    """Tell which points are finite in all of these parameters."""
+    is_finite = np.ones(points.size, dtype=bool)
+    for values in map(points.array, names & points.keys()):
+        if values.dtype == object:
+            is_finite &= [not is_infinite(each) for each in values]
         else:
-            kept &= value < math.inf
-    return kept
+            is_finite &= values < math.inf
+    return is_finite
 
 
-def _distinct(blocks: Sequence[Block]) -> Iterator[Block]:
-    """A point that several grids give belongs to the first."""
-    varied = {n for each in blocks for n, v in each.points.items() if isinstance(v, np.ndarray)}
-    seen: set[tuple[Any, ...]] = set()
-    for block in blocks:
-        columns = (
-            value.tolist() if isinstance(value, np.ndarray) else repeat(value, block.size)
-            for value in map(block.points.get, varied)
-        )
-        is_new = np.zeros(block.size, dtype=bool)
-        for row, key in enumerate(zip(*columns, strict=True)):
-            is_new[row] = key not in seen
-            seen.add(key)
-        yield block.only(is_new)
+def _without_repeats(tables: Sequence[Points]) -> Iterator[Points]:
+    """Leave a point that several grids give to the first of them."""
+    if not tables:
+        return
+    whole = joined(tables)
+    is_new = whole.repeats(whole.keys()) == 0
+    for points, own in zip(tables, split_like(is_new, tables), strict=True):
+        if own.any():
+            yield points.take(own)

@@ -1,32 +1,58 @@
-"""Finding the parameters that the user gave and that change nothing."""
+"""Finding what the user gave to no purpose: idle parameters, and sweeps that change nothing."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from ensemble_repro.models import Model, Point
-from ensemble_repro.spec.derived import Observables
-from ensemble_repro.spec.parameter_formulas import formulas_in
+from ensemble_repro.kinds.formula import formulas_in, names_in
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.models import Model, Points
+from ensemble_repro.spec.defined_observables import Observables
 from ensemble_repro.spec.schema import several
+from ensemble_repro.spec.spec import Spec
+from ensemble_repro.spec.sweeps import axis_values, curves_of
+
+NO_EFFECT = "has no effect at any point"
+# Values that are this near differ only by rounding.
+SAME_VALUE = 1e-12
 
 
 def idle_parameters(
-    known: Observables, given: Iterable[Mapping[str, Any]], points: Collection[Point]
-) -> Iterator[tuple[str, str]]:
-    """Each with what to tell the user. `given` has values, sweeps or columns by name."""
-    model, unusual = known.model, set()
-    used = {name for formula in known.defined.values() for name in formula.names}
-    for name, value in (item for each in given for item in each.items()):
-        used.update(n for each in several(value) for f in formulas_in(each) for n in f.names)
-        if model.parameters[name].idle and not _is_default(model, name, value):
-            unusual.add(name)
-    suspects = sorted(unusual - used)
-    found = [model.idle(each) for each in points] if suspects else []
+    observables: Observables, given: Sequence[Mapping[str, Any]], tables: Collection[Points]
+) -> dict[str, str]:
+    """Find the parameters and variables that can change nothing, each with what to tell the user.
+
+    `given` has the user's own values, sweeps or columns, by name.
+    """
+    model = observables.model
+    typed = [item for each in given for item in each.items()]
+    variables = {each.name: each.default for each in model.parameter_list if each.is_variable}
+    values = (value for _, value in typed)
+    used = _names_used([*observables.defined.values(), *variables.values(), *values])
+    found = {name: f"{NO_EFFECT}: no formula uses it" for name in variables if name not in used}
+    unusual = {name for name, value in typed if not _is_default(model, name, value)}
+    suspects = sorted(name for name in unusual - used if model.parameters[name].idle)
+    idle_in = [model.idle(points) for points in tables] if suspects else []
     for name in suspects:
-        reasons = [idle.get(name) for idle, each in zip(found, points, strict=True) if name in each]
+        pairs = zip(idle_in, tables, strict=True)
+        reasons = [idle.get(name) for idle, points in pairs if name in points]
         if reasons and all(reasons):
-            yield name, f"has no effect at any point: {reasons[0]}"
+            found[name] = f"{NO_EFFECT}: {reasons[0]}"
+    for name in unusual:
+        counts_brothers = model.parameters[name].counts == "brothers"
+        if counts_brothers and (reason := _missing_average(model, tables, name in used)):
+            found[name] = reason
+    return found
+
+
+def _names_used(values: Iterable[Any]) -> set[str]:
+    """Collect the names in the formulas of these values, and in the arguments of their calls."""
+    formulas = formulas_in(tuple(values))
+    changes = (call.changes for formula in formulas for call in formula.calls.values())
+    return set(names_in((*formulas, *(value for each in changes for value in each.values()))))
 
 
 def _is_default(model: Model, name: str, value: Any) -> bool:
@@ -34,3 +60,67 @@ def _is_default(model: Model, name: str, value: Any) -> bool:
     if isinstance(value, np.ndarray):
         return bool(np.all(value == default))
     return all(each == default for each in several(value))
+
+
+def _missing_average(model: Model, tables: Collection[Points], is_used: bool) -> str:
+    """Say why the brothers average nothing, if that is so wherever there are several."""
+    built = (ensemble for points in tables for _, ensemble in model.ensembles(points))
+    ensembles = [each for each in built if each.brothers.count > 1]
+    if not is_used and ensembles and all(map(_are_copies, ensembles)):
+        return f"{NO_EFFECT}: all the brothers are taken at one time; give dt or t_end"
+    decaying = [each.brothers for each in ensembles if np.any(each.brothers.ratio < 1)]
+    if decaying and all(each.window is not None and np.all(each.window > 0) for each in decaying):
+        return (
+            "is infinite, so a decay for each brother leaves all the weight at t_end, and nothing "
+            "is averaged over time; give ema_time in place of {ema: …}"
+        )
+    return ""
+
+
+def _are_copies(ensemble: Ensemble) -> bool:
+    """Tell whether the brothers are one vector, and have no noises of their own to average."""
+    averages_noise = ensemble.averaging == "outputs" and np.any(ensemble.student_noise)
+    return not np.any(ensemble.brothers.span) and not averages_noise
+
+
+def idle_sweeps(
+    axes: Sequence[Collection[str]], values: Iterable[Array]
+) -> Iterator[tuple[str, str]]:
+    """Yield each swept name along which no observable changes, with what to tell the user.
+
+    Each of the `values` is one observable's theory, with an axis for each entry of `axes`, which
+    has the names that vary along it.
+    """
+    values = [each for each in values if not np.isnan(each).all()]
+    for axis, names in enumerate(axes):
+        if values and values[0].shape[axis] > 1 and all(_is_level(each, axis) for each in values):
+            for name in names:
+                mend = "sweep another parameter, or show an observable that depends on this one"
+                yield name, f"changes nothing: the theory is the same for all its values; {mend}"
+
+
+def idle_curves(spec: Spec, theory: Sequence[Mapping[str, Array]]) -> Iterator[tuple[str, str]]:
+    """Find the idle sweeps of a spec, from each curve's theory."""
+    curves = curves_of(spec)
+    across = [len({curve.settings[name] for curve in curves}) for name in spec.crossed]
+    along = [len(values) for values in axis_values(spec).values()] if spec.y else [-1]
+    first = theory[0][spec.observables[0]]
+    if spec.y and len(first) < math.prod(along):  # a corner of the map is blank
+        return
+    names = [[name] for name in spec.crossed] or [list(spec.curves)]
+    names += [[name] for name in (*spec.x, *spec.y)]
+    shape = *(across or [len(curves)]), *along
+    values = (np.reshape([each[name] for each in theory], shape) for name in spec.observables)
+    for name, reason in idle_sweeps(names, values):
+        # Runs can show that a choice such as the kind of input makes no difference.
+        is_number = spec.model.parameters[name].number and name != "N"
+        if is_number or not spec.simulation:
+            yield name, reason
+
+
+def _is_level(values: Array, axis: int) -> bool:
+    first, last = values.take([0], axis), values.take([-1], axis)
+    # The ends alone settle nearly every case, and quickly.
+    return all(
+        np.allclose(each, first, rtol=SAME_VALUE, atol=0, equal_nan=True) for each in (last, values)
+    )

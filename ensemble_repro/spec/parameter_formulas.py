@@ -1,42 +1,59 @@
 """Parameters that are formulas of others, and the plain values that they come to."""
 
-import math
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from typing import Annotated, Any
+from functools import lru_cache
+from typing import Annotated, Any, get_args, get_origin
 
 import numpy as np
+from pydantic import AfterValidator, TypeAdapter, ValidationError, create_model
 from pydantic_core import CoreSchema, core_schema
 
 from ensemble_repro.errors import InputError
-from ensemble_repro.kinds.formula import Formula, in_order, read_formula
+from ensemble_repro.kinds.columns import column, objects
+from ensemble_repro.kinds.formula import Formula, formulas_in, in_order, read_formula
 from ensemble_repro.kinds.numeric import Array, tidied
-from ensemble_repro.kinds.typed import INFINITY, NUMERAL, Number, describe, fold
-from ensemble_repro.models import Model, Parameter, Point
-from ensemble_repro.models.point_columns import column, select, size_of
+from ensemble_repro.kinds.typed import (
+    INFINITY,
+    NUMERAL,
+    Number,
+    Section,
+    describe,
+    either,
+    fold,
+    list_of,
+    problems,
+)
+from ensemble_repro.models import Model, Parameter, Point, Points
 
 
 @dataclass(frozen=True)
 class _OrFormula:
-    """Annotates a pydantic field, whose own validator gets whatever is not meant as a formula."""
+    """Annotates a pydantic field, so that a formula may stand where a number of this kind does."""
 
     model: Model
+    kind: Number
 
-    def read(self, value: object, otherwise: Callable[[Any], Any]) -> Any:
-        if isinstance(value, str) and self._is_meant(value.strip().replace("−", "-")):
-            return read_formula(value, self.model.parameters)
-        return otherwise(value)
+    def read(self, value: object, read_plain: Callable[[Any], Any]) -> Any:
+        try:
+            return read_plain(value)
+        except ValidationError:
+            if not (isinstance(value, str) and self._is_meant(value.strip().replace("−", "-"))):
+                raise
+        formula = read_formula(value, self.model.parameters)
+        formula.kind = self.kind
+        return formula
 
     def _is_meant(self, text: str) -> bool:
+        """Tell a formula, even a mistyped one, from a wrong number or word."""
         if re.fullmatch(f"{NUMERAL}|{INFINITY}", text):
             return False
         names = [*map(fold, self.model.parameters), "pi", "π"]
-        return bool(
-            re.search(r"[-–+*/^()×·²]", text) or get_close_matches(fold(text[:80]), names, 1, 0.7)
-        )
+        has_operator = re.search(r"[-–+*/^()×·²<>]", text)
+        return bool(has_operator or get_close_matches(fold(text[:80]), names, 1, 0.7))
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> CoreSchema:
         return core_schema.no_info_wrap_validator_function(self.read, handler(source))
@@ -45,57 +62,83 @@ class _OrFormula:
         return {"anyOf": [handler(schema), {"type": "string", "pattern": "[A-Za-zΑ-ω*/^+]"}]}
 
 
-def or_formula(model: Model, parameter: Parameter, kind: Any) -> Any:
-    """The pydantic type `kind` or, for a parameter that takes a number, a formula."""
-    return Annotated[kind, _OrFormula(model)] if parameter.number else kind
+def or_formula(model: Model, number: Number | None, kind: Any) -> Any:
+    """Make the pydantic type that takes `kind` or, if that has a `number`, a formula for it."""
+    return Annotated[kind, _OrFormula(model, number)] if number else kind
+
+
+def with_formulas(model: Model, kind: Any) -> Any:
+    """Let a formula stand for each number in the pydantic type of a list or a mapping."""
+    if isinstance(kind, type) and issubclass(kind, Section):
+        fields: dict[str, Any] = {
+            name: (with_formulas(model, each.rebuild_annotation()), ...)
+            for name, each in kind.model_fields.items()
+        }
+        lenient = create_model(f"{model.name}-{kind.__name__}", __base__=Section, **fields)
+        return Annotated[lenient, AfterValidator(lambda read: kind.model_construct(**dict(read)))]
+    inner, annotation, *_ = get_args(kind)
+    if get_origin(inner) is tuple:
+        return list_of(with_formulas(model, get_args(inner)[0]))
+    return or_formula(model, annotation, kind) if isinstance(annotation, Number) else kind
+
+
+@lru_cache(1024)
+def value_type(model: Model, parameter: Parameter) -> Any:
+    """Make the pydantic type of one value of a parameter, with a formula for any number in it."""
+    shapes = {
+        shape: with_formulas(model, kind) for shape, kind in (parameter.other_shapes or {}).items()
+    }
+    first = parameter.scalar.type if parameter.scalar else shapes.pop("sequence")
+    return or_formula(model, parameter.number, either(first, **shapes))
+
+
+@lru_cache(1024)
+def _reader(model: Model, parameter: Parameter) -> TypeAdapter[Any]:
+    return TypeAdapter(value_type(model, parameter))
 
 
 def read_value(model: Model, parameter: Parameter, value: object) -> Any:
-    if not parameter.number:
-        return parameter.read(value)
+    """Read one value of a parameter, which may be or hold formulas."""
     try:
-        return _OrFormula(model).read(value, parameter.read)
-    except InputError as error:
-        raise InputError(error.reason, parameter.name) from None
+        return _reader(model, parameter).validate_python(value)
+    except ValidationError as error:
+        raise InputError(problems(error)[0][1], parameter.name) from None
 
 
-def formulas_in(value: Any) -> list[Formula]:
-    """Those in one value, or in a column of values."""
-    is_column = isinstance(value, np.ndarray) and value.dtype == object
-    return [each for each in (value if is_column else [value]) if isinstance(each, Formula)]
+def needs_resolving(value: Any) -> bool:
+    """Tell whether a value or a column has a formula that stands for a number."""
+    return any(formula.kind for formula in formulas_in(value))
 
 
-def resolved(model: Model, asked: Point) -> Point:
-    """The points with a checked number in place of each formula."""
-    formulas = {name: value for name, value in asked.items() if formulas_in(value)}
-    if any(isinstance(value, np.ndarray) for value in formulas.values()):
-        return _resolved_in_groups(model, asked, list(formulas))
-    points = dict(asked)
+def resolved(model: Model, typed: Points) -> Points:
+    """Work out the formulas in the columns, and keep what was typed beside the values."""
+    formulas = {name: value for name, value in typed.items() if needs_resolving(value)}
+    listed = [name for name, value in formulas.items() if isinstance(value, np.ndarray)]
+    if listed:
+        values = _resolved_in_groups(model, typed, list(formulas), listed)
+        return replace(typed.with_columns(**values), formulas=formulas)
+    points = replace(typed, formulas=formulas)
     for name in in_order(formulas):
-        points[name] = value_at(model.parameters[name], formulas[name], points)
+        points = points.with_columns(**{name: value_at(name, formulas[name], points)})
     return points
 
 
-def _resolved_in_groups(model: Model, asked: Point, names: list[str]) -> Point:
-    """Where a sweep lists formulas, the points that share theirs are resolved together."""
-    swept = [name for name in names if isinstance(asked[name], np.ndarray)]
-    groups: dict[tuple[Formula | None, ...], list[int]] = {}
-    for row, values in enumerate(zip(*(asked[name] for name in swept), strict=True)):
-        key = tuple(each if isinstance(each, Formula) else None for each in values)
-        groups.setdefault(key, []).append(row)
-    found = {name: np.empty(size_of(asked), dtype=object) for name in names}
-    for formulas, rows in groups.items():
-        group = select(asked, np.array(rows))
-        for name, formula in zip(swept, formulas, strict=True):
-            group[name] = formula or column(group[name].tolist())
-        points = resolved(model, group)
+def _resolved_in_groups(
+    model: Model, typed: Points, names: list[str], listed: list[str]
+) -> dict[str, Array]:
+    """Resolve together the points that share their formulas, where a sweep lists several."""
+    keys = [objects([each if needs_resolving(each) else None for each in typed[n]]) for n in listed]
+    found = {name: np.empty(typed.size, dtype=object) for name in names}
+    for rows, group in typed.groupby(keys):
+        shared = {name: group[name][0] for name in listed if needs_resolving(group[name][0])}
+        points = resolved(model, group.with_columns(**shared))
         for name in names:
-            found[name][rows] = points[name]
-    return {**asked, **{name: column(values.tolist()) for name, values in found.items()}}
+            found[name][rows] = points.array(name)
+    return {name: column(values.tolist()) for name, values in found.items()}
 
 
 def numbers_of(name: str, points: Point, key: str) -> Array:
-    """A parameter's values, for the formula under `key`."""
+    """Return a parameter's values, for use in the formula under `key`."""
     if name not in points:
         raise InputError(f"its formula needs {name}, which has no value; give it one", key)
     value = points[name]
@@ -108,48 +151,67 @@ def numbers_of(name: str, points: Point, key: str) -> Array:
     return np.asarray(value, dtype=float)
 
 
+def value_at(name: str, typed: Any, points: Points) -> Any:
+    """Work out the formulas in one value of a parameter, and refuse numbers that it cannot take."""
+    return filled_in(typed, lambda formula: _checked_number(name, formula, points), points.size)
+
+
+def filled_in(typed: Any, evaluate: Callable[[Formula], Any], size: int) -> Any:
+    """Put a number in place of each formula in a value. Arrays of numbers make it a column."""
+    if not needs_resolving(typed):
+        return typed
+    if isinstance(typed, Formula):
+        return evaluate(typed)
+    entries = dict(enumerate(typed) if isinstance(typed, tuple) else typed)
+    parts = Points({str(key): filled_in(entries[key], evaluate, size) for key in entries}, size)
+
+    def assembled(row: Point) -> Any:
+        return tuple(row.values()) if isinstance(typed, tuple) else typed.model_construct(**row)
+
+    if not any(isinstance(part, np.ndarray) for part in parts.values()):
+        return assembled(parts)
+    firsts, which = parts.combinations(parts.keys())
+    return objects([assembled(row) for row in parts.take(firsts).rows()])[which]
+
+
 @np.errstate(invalid="ignore")
-def value_at(parameter: Parameter, formula: Formula, points: Point) -> Any:
-    """The formula's number or numbers, which the parameter must be able to take."""
-    known = {name: numbers_of(name, points, parameter.name) for name in formula.names}
+def tidy_value(formula: Formula, numbers: Mapping[str, Array]) -> Array:
+    """Evaluate a parameter's formula, so that 0.7**2 is 0.49 and 0.3/0.1 is whole."""
+    value = formula.value(numbers)
+    is_whole = formula.kind is not None and formula.kind.whole
+    return tidied(value, abs(value), 1e-12 if is_whole else 1e-15)
+
+
+def _checked_number(key: str, formula: Formula, points: Points) -> Any:
+    kind = formula.kind or Number()
+    numbers = {name: numbers_of(name, points, key) for name in formula.names}
     try:
-        value = formula.value(known, overflow="raise")
+        formula.value(numbers, overflow="raise")
     except FloatingPointError:
-        raise InputError(f"{formula} overflows; give smaller numbers", parameter.name) from None
-    kind = parameter.number or Number()
-    # Rounding must not make 0.7**2 miss 0.49, or 0.3/0.1 miss being whole.
-    values = np.atleast_1d(tidied(value, abs(value), 1e-12 if kind.whole else 1e-15))
-    allowed = (kind.least <= values) & (values <= kind.most)
-    allowed &= not kind.whole or values == np.rint(values)
-    allowed |= kind.infinite & (values == math.inf)
-    if not allowed.all():
-        row = int(allowed.argmin())
+        raise InputError(f"{formula} overflows; give smaller numbers", key) from None
+    values = tidy_value(formula, numbers)
+    is_allowed = np.atleast_1d(kind.allows(values))
+    if not is_allowed.all():
+        row = int(is_allowed.argmin())
         varied = [name for name, each in points.items() if isinstance(each, np.ndarray)]
-        place = ", ".join(
-            f"{name}={shown(points[name][row] if name in varied else points[name])}"
-            for name in dict.fromkeys([*formula.names, *varied])
-        )
+        place = replace(points, swept=()).place(row, also=[*formula.names, *varied])
+        where = f" at {place}" if place else ""
+        mend = "use round(), or change the formula" if kind.whole else "change the formula"
         raise InputError(
-            f"{formula} is {values[row]:.10g}{place and f' at {place}'}, but must be {kind}; "
-            + ("use round(), or " * kind.whole + "change the formula"),
-            parameter.name,
+            f"{formula} is {values.flat[row]:.10g}{where}, but must be {kind}; {mend}", key
         )
-    for name in known.keys() - {"N"}:
-        if np.any((values == 0) & np.isinf(known[name])):
+    for name in numbers.keys() - {"N"}:
+        if np.any((values == 0) & np.isinf(numbers[name])):
             raise InputError(
                 f"{formula} is 0 at {name}=inf, which need not give the limit of large {name}; "
                 "use a finite value or, to spread brothers over a fixed time, t_end in place of dt",
-                parameter.name,
+                key,
             )
-    return values if value.ndim else parameter.read(values[0])
+    return values if values.ndim else kind.read(values.item())
 
 
-def shown(value: Any) -> str:
-    return f"{value:.10g}" if isinstance(value, int | float) else str(value)[:40]
-
-
-def without_defaults(model: Model, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Less the values that the model would fill in anyway, which a change may then displace."""
+def without_defaults(model: Model, given: Point) -> dict[str, Any]:
+    """Drop the values that the model would fill in anyway, so that a change may displace them."""
     usual = [
         name
         for name, value in given.items()
@@ -161,13 +223,7 @@ def without_defaults(model: Model, given: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in given.items() if name not in implied}
 
 
-def at_infinite_size(asked: Point, points: Point) -> Point:
-    """Where the theory is. A formula of N keeps the value that it has at the points' own N."""
-    of_size = [name for name in asked if any("N" in f.names for f in formulas_in(asked[name]))]
-    infinite = np.full(size_of(points), math.inf)
-    return {**asked, **{name: points[name] for name in of_size}, "N": infinite}
-
-
-def changed(model: Model, asked: Point, changes: Point) -> dict[str, Any]:
-    given = {**without_defaults(model, asked), **changes}
+def changed(model: Model, typed: Point, changes: Point) -> dict[str, Any]:
+    """Apply changes to typed values, and fill in the defaults that apply afterwards."""
+    given = {**without_defaults(model, typed), **changes}
     return given | model.defaults(given)

@@ -1,7 +1,7 @@
 """The validator of a spec's keys and types, and the JSON Schema that is made from it."""
 
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, create_model
@@ -12,7 +12,7 @@ from ensemble_repro.kinds.typed import SYMBOLS, Number, Scalar, Section, Word, e
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Parameter, common, timing
 from ensemble_repro.simulation.trajectory import ENGINES
 from ensemble_repro.spec.appearance import LABEL, TITLE, AxisOptions, FigureOptions, Text
-from ensemble_repro.spec.parameter_formulas import or_formula
+from ensemble_repro.spec.parameter_formulas import or_formula, value_type, with_formulas
 
 RUNS = Number(1, limits.RUNS, whole=True)
 SETTINGS: dict[str, Number | Word] = {
@@ -42,40 +42,49 @@ class Decays(Range):
         return {"ema": super().given()}
 
 
-class _EmaSweep(Section):
-    """One decay, a list of decays or a range of them."""
-
-    ema: either(DECAY.type, sequence=list_of(DECAY.type), mapping=Decays)  # type: ignore[valid-type]
-
-    def sweep(self) -> Any:
-        if isinstance(self.ema, Decays):
-            return self.ema
-        return tuple(timing.Ema(ema=each) for each in several(self.ema))
-
-
 def several(value: Any) -> tuple[Any, ...]:
     return value if isinstance(value, tuple) else (value,)
 
 
-@cache
+@lru_cache(1024)
 def sweep_type(model: Model, parameter: Parameter) -> Any:
-    """One value, a list of values or, for a number or a decay, a range."""
-    listed = list_of(or_formula(model, parameter, parameter.type))
+    """Make the pydantic type of a sweep: one value, a list, or a range of numbers or decays."""
+    listed = list_of(value_type(model, parameter))
     shapes = {**(parameter.other_shapes or {}), "sequence": listed}
     if parameter.number:
         shapes["mapping"] = Range
     elif shapes.get("mapping") is timing.Ema:
-        shapes["mapping"] = Annotated[_EmaSweep, AfterValidator(_EmaSweep.sweep)]
+        shapes["mapping"] = _ema_sweep_type(model)
     one = parameter.scalar.type if parameter.scalar else listed
-    return or_formula(model, parameter, either(one, **shapes))
+    return or_formula(model, parameter.number, either(one, **shapes))
+
+
+def _ema_sweep_type(model: Model) -> Any:
+    """Make the type of {ema: …} with one decay, a list of decays or a range of them."""
+
+    def as_sweep(read: Any) -> Any:
+        if isinstance(read.ema, Decays):
+            return read.ema
+        return tuple(timing.Ema.model_construct(ema=each) for each in several(read.ema))
+
+    decay = with_formulas(model, DECAY.type)
+    decays = either(decay, sequence=list_of(decay), mapping=Decays)
+    section = create_model(f"{model.name}-decays", __base__=Section, ema=(decays, ...))
+    return Annotated[section, AfterValidator(as_sweep)]
 
 
 @lru_cache(64)
 def spec_class(model: Model, defined: tuple[str, ...] = ()) -> type[Section]:
-    def section(name: str, **fields: tuple[Any, str]) -> Any:
+    """Make the validator of a model's specs, which may show the `defined` observables."""
+
+    def section(name: str, required: str = "", /, **fields: tuple[Any, str]) -> Any:
+        # Keys are aliases, since a user's name such as `copy` cannot be a field of pydantic's.
         described: dict[str, Any] = {
-            key: (kind, Field(... if key == "x" else None, description=text))
-            for key, (kind, text) in fields.items()
+            f"key{index}": (
+                kind,
+                Field(... if key == required else None, alias=key, description=text),
+            )
+            for index, (key, (kind, text)) in enumerate(fields.items())
         }
         return create_model(f"{model.name}-{name}", __base__=Section, **described)
 
@@ -93,16 +102,19 @@ def spec_class(model: Model, defined: tuple[str, ...] = ()) -> type[Section]:
         inputs=(common.INPUTS.type, common.INPUTS.meaning),
         at=(either(grid, sequence=list_of(grid)) | None, "grids of points to simulate"),
     )
-    single = {name: (or_formula(model, each, each.type), each.meaning) for name, each in parameters}
+    single = {name: (value_type(model, each), each.meaning) for name, each in parameters}
     fixed = section("parameters", **single)
     curve = section("curve", **single, label=(LABEL.type | None, "its words in the legend"))
-    observables = Word((*model.observables, *defined))
+    observables = Word(tuple(dict.fromkeys([*defined, *model.observables])))
     panel = either(observables.type, sequence=list_of(observables.type))
-    axes = _axes_class(model, (*model.parameters, *observables.choices))
+    drawn = (*observables.choices, *model.parameters)
+    axes = section("axes", **dict.fromkeys(drawn, (AxisOptions, "how it is drawn")))
     spec: type[Section] = section(
         "spec",
+        "x",
         title=(TITLE.type | None, "drawn above the figure, as typed"),
         model=(Word((model.name,)).type, "the model"),
+        variables=(NewNames().type | None, "names of your own, which act as parameters"),
         parameters=(fixed | None, "the values that all curves share"),
         x=(sweeps, "the parameter along the horizontal axis"),
         y=(sweeps | None, "a second parameter, which makes the figure a map"),
@@ -110,7 +122,7 @@ def spec_class(model: Model, defined: tuple[str, ...] = ()) -> type[Section]:
             either(sweeps, sequence=list_of(curve)) | None,
             "a curve for each combination of values, or a list of chosen curves",
         ),
-        define=(Definitions().type | None, "more observables, as formulas by name"),
+        define=(NewNames().type | None, "more observables, as formulas by name"),
         panels=(
             either(observables.type, sequence=list_of(panel)),
             "observables; a nested list shares",
@@ -124,17 +136,8 @@ def spec_class(model: Model, defined: tuple[str, ...] = ()) -> type[Section]:
     return spec
 
 
-def _axes_class(model: Model, names: tuple[str, ...]) -> Any:
-    """By alias, since a defined name such as `copy` cannot be a field of pydantic's."""
-    fields: dict[str, Any] = {
-        f"axis{index}": (AxisOptions, Field(None, alias=name))
-        for index, name in enumerate(dict.fromkeys(names))
-    }
-    return create_model(f"{model.name}-axes", __base__=Section, **fields)
-
-
-class Definitions(Scalar):
-    """They are read before the rest, which may use their names."""
+class NewNames(Scalar):
+    """Variables or defined observables. They are read before the rest, which may use them."""
 
     def read(self, value: object) -> object:
         return value
@@ -164,11 +167,8 @@ def json_schema() -> dict[str, Any]:
         properties |= {
             sign: properties[name] for sign, name in SYMBOLS.items() if name in properties
         }
-    for each in classes.values():  # a JSON Schema cannot know which names a spec defines
-        top = schema["$defs"][references[each, "validation"]["$ref"].rpartition("/")[2]]
-        naming = {key: top["properties"][key] for key in ("panels", "contour", "axes")}
-        top["properties"] |= {key: {"description": naming[key]["description"]} for key in naming}
-        top |= {"if": {"required": ["define"]}, "else": {"properties": naming}}
+    for each in classes.values():
+        _allow_new_names(schema["$defs"][references[each, "validation"]["$ref"].rpartition("/")[2]])
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "repro spec",
@@ -184,3 +184,22 @@ def json_schema() -> dict[str, Any]:
         ],
         **schema,
     }
+
+
+def _allow_new_names(spec: dict[str, Any]) -> None:
+    """Check the keys that may hold a user's names only in a spec that declares none.
+
+    A JSON Schema cannot know which names those are.
+    """
+    properties = spec["properties"]
+    keys_of = {
+        ("define",): ("panels", "contour"),
+        ("variables",): ("parameters", "x", "y", "curves", "simulation"),
+        ("define", "variables"): ("axes",),
+    }
+    spec["allOf"] = []
+    for declaring, keys in keys_of.items():
+        is_declared = {"anyOf": [{"required": [each]} for each in declaring]}
+        strict = {key: properties[key] for key in keys}
+        spec["allOf"].append({"if": is_declared, "else": {"properties": strict}})
+        properties |= {key: {"description": strict[key]["description"]} for key in keys}

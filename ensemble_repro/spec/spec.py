@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -14,13 +14,13 @@ from pydantic import ValidationError
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.formula import Formula
-from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import Location, Section, plain, problems, spell
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Point
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.appearance import AxisOptions, FigureOptions
-from ensemble_repro.spec.derived import Observables, read_definitions
+from ensemble_repro.spec.defined_observables import Observables, read_definitions
 from ensemble_repro.spec.schema import Decays, Range, several, spec_class
+from ensemble_repro.spec.variables import read_variables, with_variables
 from ensemble_repro.spec.yaml_text import Origin
 
 Sweep: TypeAlias = Range | tuple[Any, ...]
@@ -72,10 +72,12 @@ class Spec:
     data: Path | None = None  # where the user's own points are read from
     data_name: str | None = None  # what a result calls that file, without any local path
     changes: str = ""  # what options have added to the name
+    variables: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def model(self) -> Model:
-        return MODELS[self.model_name]
+        """The model, with a parameter for each of the spec's variables."""
+        return with_variables(MODELS[self.model_name], self.variables)
 
     @cached_property
     def curves(self) -> Sweeps:
@@ -91,13 +93,13 @@ class Spec:
         return {**self.x, **self.y, **self.curves}
 
     def given(self, curve: Curve) -> dict[str, Any]:
-        """A curve's parameters with their defaults, apart from those along the axes."""
-        known = {**self.parameters, **curve.settings}
-        known |= self.model.defaults([*known, *self.x, *self.y, *self.crossed])
-        return {name: known[name] for name in self.model.parameters if name in known}
+        """Return a curve's parameters with their defaults, apart from those along the axes."""
+        values = {**self.parameters, **curve.settings}
+        values |= self.model.defaults([*values, *self.x, *self.y, *self.crossed])
+        return {name: values[name] for name in self.model.parameters if name in values}
 
-    def left_open(self, curve: Curve) -> set[str]:
-        """What other curves set and this one inherits as inf, so that its points need stand-ins."""
+    def needing_stand_ins(self, curve: Curve) -> set[str]:
+        """Return the names that other curves set, and that this one inherits as inf."""
         given = self.given(curve)
         return {name for name in self.curves.keys() - curve.settings if given.get(name) == math.inf}
 
@@ -112,7 +114,7 @@ class Spec:
         }
 
     @property
-    def known(self) -> Observables:
+    def all_observables(self) -> Observables:
         """Every observable that the spec could show."""
         return Observables(self.model, self.define)
 
@@ -123,30 +125,24 @@ class Spec:
         return tuple(dict.fromkeys(drawn + marked))
 
     def symbol(self, name: str) -> str:
-        """The mathtext for an observable or a parameter; empty where it has none."""
+        """Return the mathtext for an observable or a parameter; empty where it has none."""
         if isinstance(self.swept.get(name), Decays):
             return r"\mathrm{EMA\ decay}"
         return "" if name in self.define else self.model.symbol(name)
 
-    def beneath(self, name: str) -> tuple[str, ...]:
-        """The model's observables from which a run's value of this one is computed."""
-        return self.known.beneath(name)
-
-    def theory(self, asked: Point) -> dict[str, Array]:
-        """The spec's observables at these points, whose formulas follow what a call changes."""
-        return self.known.theory(self.observables, asked)
-
     def document(self) -> dict[str, Any]:
-        """The spec with every default filled in, as plain JSON that `parse` reads back."""
+        """Write the spec with every default filled in, as plain JSON that `parse` reads back."""
         simulation = None
         if self.simulation:
             grids = [_present({**grid.sweeps, "runs": grid.runs}) for grid in self.simulation.at]
             simulation = _present(vars(self.simulation) | {"at": grids})
         shared = {**self.fixed, **self.parameters}
+        variables = {name: shared.pop(name, value) for name, value in self.variables.items()}
         listed = [_present({**curve.settings, "label": curve.label}) for curve in self.listed]
         sections = {
             "title": self.title,
             "model": self.model_name,
+            "variables": variables or None,
             "parameters": {n: shared[n] for n in self.model.parameters if n in shared and n != "N"},
             "x": self.x,
             "y": self.y or None,
@@ -162,16 +158,17 @@ class Spec:
         return dict(plain(_present(sections)))
 
     def located(self, key: str | None, reason: str, *likeliest: Location) -> str:
-        """The message, after the file, the line and the place of the key."""
+        """Put the file, the line and the place of the key before a message."""
         listed = (("curves", index) for index in range(len(self.listed)))
-        others = ((name,) for name in ("x", "y", "curves", "parameters", "define", "simulation"))
+        sections = "x", "y", "curves", "parameters", "variables", "define", "simulation"
+        others = ((name,) for name in sections)
         places = ((*section, key or "") for section in (*likeliest, *listed, *others))
         location = next(filter(self.origin.has, places), tuple(key.split(".")) if key else ())
         return self.origin.message(location, reason)
 
     @contextmanager
     def locating(self, *likeliest: Location) -> Iterator[None]:
-        """Adds the file and the line to an error that knows only its key."""
+        """Add the file and the line to an error that knows only its key."""
         try:
             yield
         except InputError as error:
@@ -187,12 +184,14 @@ def as_sweep(value: Any) -> Sweep:
 
 
 def parse(document: object, name: str, origin: Origin) -> Spec:
-    """Check the keys and types. Whether the values fit together is for `points` to find."""
+    """Check the keys and types. Whether the values fit together is found with its points."""
     if not isinstance(document, Mapping):
         reason = "is not a spec, which has keys such as model and x; `repro show` prints one"
         raise InputError(origin.message((), reason))
     model = _model_of(document, origin)
-    define = _definitions(model, document, origin)
+    variables = _new_names(document, "variables", read_variables, model, origin)
+    model = with_variables(model, variables)
+    define = _new_names(document, "define", read_definitions, model, origin).defined
     try:
         given = _given(spec_class(model, tuple(define)).model_validate(document))
     except ValidationError as error:
@@ -204,7 +203,7 @@ def parse(document: object, name: str, origin: Origin) -> Spec:
             reason = "differs from parameters.inputs; keep one"
             raise InputError(origin.message(("simulation", "inputs"), reason))
     if "at" in settings:
-        settings["at"] = tuple(Grid(_sweeps(grid), grid.runs) for grid in several(settings["at"]))
+        settings["at"] = tuple(map(_grid, several(settings["at"])))
     curves, data = given.get("curves"), given.get("data")
     is_list, beside = isinstance(curves, tuple), origin.file.parent if origin.file else Path()
     return Spec(
@@ -225,6 +224,7 @@ def parse(document: object, name: str, origin: Origin) -> Spec:
         simulation=SimulationSpec(**settings) if "simulation" in given else None,
         data=beside / os.path.expanduser(data) if data else None,  # noqa: PTH111 (it never raises)
         data_name=Path(data).name if data else None,
+        variables=variables,
     )
 
 
@@ -240,14 +240,19 @@ def _model_of(document: Mapping[Any, Any], origin: Origin) -> Model:
         raise InputError(origin.message(("model",), error.reason)) from None
 
 
-def _definitions(
-    model: Model, document: Mapping[Any, Any], origin: Origin
-) -> Mapping[str, Formula]:
-    given = next((value for key, value in document.items() if spell(key, ("define",))), None)
+def _new_names(
+    document: Mapping[Any, Any],
+    section: str,
+    read: Callable[[Model, object], Any],
+    model: Model,
+    origin: Origin,
+) -> Any:
+    """Read a section that declares names, ahead of the sections that may use them."""
+    given = next((value for key, value in document.items() if spell(key, (section,))), None)
     try:
-        return read_definitions(model, {} if given is None else given).defined
+        return read(model, {} if given is None else given)
     except InputError as error:
-        location = ("define", error.key) if error.key else ("define",)
+        location = (section, error.key) if error.key else (section,)
         raise InputError(origin.message(location, error.reason)) from None
 
 
@@ -259,6 +264,10 @@ def _curve(section: Section) -> Curve:
     settings = section.given()
     label = settings.pop("label", None)
     return Curve(settings, label or None)
+
+
+def _grid(section: Section) -> Grid:
+    return Grid(_sweeps(section), section.given().get("runs"))
 
 
 def _sweeps(section: Section | None) -> Sweeps:

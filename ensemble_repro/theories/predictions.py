@@ -1,100 +1,188 @@
 """A model's theory at many points at once."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
+from ensemble_repro.errors import InputError, PointError
 from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.columns import objects
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
-from ensemble_repro.models import Model, Point
-from ensemble_repro.models.point_columns import objects, size_of
-from ensemble_repro.theories import solving
+from ensemble_repro.models import Model, Points
+from ensemble_repro.theories import networks, solving
 
 # What a call to the formulas costs before it has any points.
-GROUP_TERMS = 10_000
+BATCH_TERMS = 10_000
+# How many points of each curve are tried, to tell whether a refusal is true of all of them.
+TRIED_POINTS = 12
 
 
-def ensembles(model: Model, points: Point) -> Iterator[tuple[Array, Ensemble]]:
-    """Batches that together cover the points, each with its rows and any optimal rate filled in."""
-    for rows, group in model.groups(points):
-        yield rows, solving.with_best_rate(model.build(group), len(rows))
+def ensembles(model: Model, points: Points) -> Iterator[tuple[Array, Ensemble]]:
+    """Yield batches that cover the points, each with its rows and any optimal rate filled in."""
+    for rows, built in model.ensembles(points):
+        with _naming_the_point(points, rows):
+            ensemble = solving.with_best_rate(built, len(rows))
+        yield rows, ensemble
 
 
-def check(model: Model, *curves: Point) -> None:
+@contextmanager
+def _naming_the_point(points: Points, rows: Array) -> Iterator[None]:
+    """Say at which point the theory refused the batch that has these rows."""
+    try:
+        yield
+    except PointError as error:
+        raise InputError(at_point(points, rows[error.row], error.reason), error.key) from None
+
+
+def at_point(points: Points, row: int, text: str) -> str:
+    place = points.place(row)
+    return f"at {place}: {text}" if place else text
+
+
+def require_each(test: Callable[[Points], None], curves: Sequence[Points]) -> None:
+    """Run a quick test that may refuse, and name the first refused point unless all are alike."""
+
+    def refusal(points: Points) -> InputError | None:
+        try:
+            test(points)
+        except InputError as error:
+            return error
+        return None
+
+    for points in curves:
+        error = refusal(points)
+        if error is None:
+            continue
+        rows = np.arange(points.size)
+        while len(rows) > 1:
+            early, late = np.array_split(rows, 2)
+            rows = early if refusal(points.take(early)) else late
+        own = refusal(points.take(rows))
+        if own is None:  # the points are refused only together
+            raise error
+        others = (each.take([row]) for each in curves for row in _spread_over(each.size))
+        if all(str(refusal(each)) == str(own) for each in others):
+            raise own
+        raise InputError(at_point(points, rows[0], own.reason), own.key)
+
+
+def _spread_over(size: int) -> list[int]:
+    return [int(row) for row in np.linspace(0, size - 1, min(size, TRIED_POINTS))]
+
+
+def check(model: Model, curves: Sequence[Points]) -> None:
     """Refuse impossible points, and more work than the limit."""
     terms = 0.0
 
-    def require(more: float) -> None:
+    def require_terms(amount: float) -> None:
         mend = "use fewer points or brothers"
-        limits.require(terms + more, limits.THEORY_TERMS, "terms of theory", mend)
+        limits.require(amount, limits.THEORY_TERMS, "terms of theory", mend)
+
+    def require_possible(points: Points) -> None:
+        for _, ensemble in model.ensembles(points):
+            solving.check(ensemble)
 
     for points in curves:
-        # Sorting very many points into groups takes seconds, so count the brothers first.
+        # Sorting very many points into batches takes seconds, so count the brothers first.
         counts = (points[name] for name in points if model.parameters[name].counts == "brothers")
-        require(sum(np.sum(count, where=np.isfinite(count)) for count in counts))
-        for rows, group in model.groups(points):
-            ensemble = model.build(group)
-            solving.check(ensemble)
-            terms += GROUP_TERMS + solving.terms(ensemble, len(rows))
-            require(0)
+        require_terms(terms + sum(np.sum(count, where=np.isfinite(count)) for count in counts))
+        for rows, batch in model.batches(points):
+            try:
+                ensemble = model.build(batch)
+                solving.check(ensemble)
+            except InputError:
+                require_each(require_possible, [points, *curves])
+                raise
+            terms += BATCH_TERMS + solving.terms(ensemble, len(rows))
+            require_terms(terms)
 
 
-def expected_overlaps(model: Model, points: Point) -> Overlaps:
-    """The theory where N is infinite, and elsewhere the exact mean, or NaN if none is known."""
-    size, table = size_of(points), None
+def expected_overlaps(model: Model, points: Points) -> Overlaps:
+    """Compute the theory where N is infinite, and elsewhere the exact mean or else NaN."""
+    table = np.empty((len(Overlaps._fields), points.size))
     for rows, ensemble in ensembles(model, points):
-        if len(rows) == size:
-            return Overlaps(*solving.table(ensemble, size))
-        table = np.empty((len(Overlaps._fields), size)) if table is None else table
-        table[:, rows] = solving.table(ensemble, len(rows))
-    assert table is not None
+        with _naming_the_point(points, rows):
+            found = solving.table(ensemble, len(rows))
+        if len(rows) == points.size:  # a large table is not worth copying
+            return Overlaps(*found)
+        table[:, rows] = found
     return Overlaps(*table)
 
 
-def expected_observables(model: Model, points: Point) -> dict[str, Array]:
-    """Each observable, with NaN at a finite N where its exact mean is not known."""
+def expected_observables(model: Model, points: Points) -> dict[str, Array]:
+    """Compute each measured observable, with NaN at a finite N where its mean is not known."""
     found = expected_overlaps(model, points)
     return {
-        name: np.where(observable.linear | np.isinf(points["N"]), observable.of(found), np.nan)
-        for name, (_, observable) in model.observables.items()
+        name: np.where(observable.linear | ~points.is_finite_size, observable.of(found), np.nan)
+        for name, observable in model.measured.items()
     }
 
 
-def chosen(model: Model, points: Point) -> dict[str, Array]:
-    """What `optimal` stands for: `eta` as numbers, `weights` as tuples; elsewhere NaN or None."""
-    size, found = size_of(points), {}
-    if asked := is_optimal(points, "eta").any():
-        found["eta"] = np.full(size, np.nan)
-    if not (asked or is_optimal(points, "weights").any()):
-        return found
+def prescribed(model: Model, points: Points, name: str) -> Array:
+    """Compute an observable that nothing measures."""
+    values = np.empty(points.size)
     for rows, ensemble in ensembles(model, points):
-        if asked:
-            found["eta"][rows] = np.where(is_optimal(points, "eta")[rows], ensemble.eta, np.nan)
+        values[rows] = model.prescribed[name].of(ensemble)
+    return values
+
+
+def chosen(model: Model, points: Points) -> dict[str, Array]:
+    """Find what `optimal` stands for, as `chosen_eta` and `chosen_weights`.
+
+    Rates are numbers and weights are tuples. Points that give their own have NaN or None.
+    """
+    found: dict[str, Array] = {}
+    is_rate_chosen = is_optimal(points, "eta")
+    if not (is_rate_chosen.any() or is_optimal(points, "weights").any()):
+        return found
+    rates, weights = np.empty(points.size), np.full(points.size, None)
+    if is_rate_chosen.any():
+        found["chosen_eta"] = rates
+    for rows, ensemble in ensembles(model, points):
+        rates[rows] = np.where(is_rate_chosen[rows], ensemble.eta, np.nan)
         if ensemble.brothers.is_optimal and ensemble.brothers.count < math.inf:
-            each = solving.chosen_weights(ensemble, len(rows)).T.tolist()
-            column = found.setdefault("weights", np.full(size, None))
-            column[rows] = objects([*map(tuple, each)])
+            with _naming_the_point(points, rows):
+                by_point = solving.chosen_weights(ensemble, len(rows)).T.tolist()
+            weights[rows] = objects([tuple(each) for each in by_point])
+            found["chosen_weights"] = weights
     return found
 
 
-def is_optimal(points: Point, name: str) -> Array:
+def is_optimal(points: Points, name: str) -> Array:
     value = points.get(name)
     if isinstance(value, np.ndarray) and value.dtype == object:
         return np.asarray(value == "optimal")
-    return np.full(size_of(points), isinstance(value, str) and value == "optimal")
+    return np.full(points.size, isinstance(value, str) and value == "optimal")
 
 
-def matrices(model: Model, points: Point) -> dict[str, Array]:
-    """A network's R and Q at N = ∞, as [point, unit, unit], where all the points have one shape."""
+def has_finite_rate(model: Model, points: Points) -> Array:
+    """Tell which points a run can have. Where the error falls for ever, the best rate is inf."""
+    is_finite = np.ones(points.size, dtype=bool)
+    if is_optimal(points, "eta").any():
+        for rows, ensemble in ensembles(model, points):
+            is_finite[rows] = np.isfinite(ensemble.eta)
+    return is_finite
+
+
+def resolution(model: Model, points: Points) -> float:
+    """Return the smallest difference that the theory can resolve in a value near 0."""
+    _, ensemble = next(model.ensembles(points.take([0])))
+    # A network's error is a difference of terms near 1.
+    return networks.RESOLUTION if ensemble.is_network else 0.0
+
+
+def matrices(model: Model, points: Points) -> dict[str, Array]:
+    """Compute a network's R and Q as [point, unit, unit], if all the points have one shape."""
     found: dict[str, Array] = {}
     for rows, ensemble in ensembles(model, points):
         if not ensemble.is_network:
             return {}
         for name, each in solving.matrices(ensemble, len(rows)).items():
-            whole = found.setdefault(name, np.empty((size_of(points), *each.shape[1:])))
+            whole = found.setdefault(f"{name}_matrix", np.empty((points.size, *each.shape[1:])))
             if whole.shape[1:] != each.shape[1:]:
                 return {}
             whole[rows] = each

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import ensemble_repro as er
-from ensemble_repro.spec.points import axis_values, curves_of
+from ensemble_repro.spec.sweeps import axis_values, curves_of
 
 T = "time-domain"
 NOISY = {"sigma_B2": 0.2, "sigma_J2": 0.3}
@@ -131,7 +131,7 @@ def test_each_row_belongs_to_one_listed_curve():
     shared = {"eta": 1, "dt": 1, **NOISY}
     result = er.run(spec(parameters=shared, curves=LISTED, simulation=SMALL))
     for each in result, er.load(er.save(result, formats=["png"])[0]):
-        masks = [each.on_curve(curve) for curve in curves_of(each.spec)]
+        masks = [each.curves == number for number in range(len(LISTED))]
         assert (np.sum(masks, axis=0) == 1).all()
         for settings, mask in zip(LISTED, masks, strict=True):
             given = shared | {name: settings[name] for name in settings if name != "label"}
@@ -147,7 +147,7 @@ def test_listed_curves_may_have_different_parameters_and_stand_ins():
     assert er.run(given).rows(source="simulation")["times"].tolist() == ["[1, 2]", ""]
     given |= {"parameters": {"t": inf}, "curves": [{"t": 1}, {}]}
     result = er.run(given | {"simulation": SMALL | {"at": {"t": [1, 9]}}})
-    steady = result.on_curve(curves_of(result.spec)[1])
+    steady = result.curves == 1
     assert result.table["t"][steady].tolist() == [inf, 9]
     assert result.stand_ins()["t"] == [9]
 
@@ -197,27 +197,33 @@ def test_a_call_is_the_theory_there_and_formulas_follow_it():
     assert "excess" in exact and "error" not in exact
 
 
-def test_only_linear_formulas_have_an_exact_mean():
-    linear = {"a": "-(2*eps_g - exp(eta))/t", "b": "a + eps_g*sqrt(R(K=2))"}
-    others = {"c": "eps_g**2", "d": "1/eps_g", "e": "a*eps_g", "f": "log(a)", "g": "2*R"}
-    assert set(er.theory(T, eta=1, t=1, N=10, define=linear | others)) == {"eps_g", *linear}
+def test_every_formula_of_exact_means_has_an_exact_value():
+    known = {"a": "eps_g**2", "b": "log(a) + sqrt(R(K=2))"}
+    found = er.theory(T, eta=1, t=1, N=10, define=known | {"c": "2*R", "d": "R**0"})
+    assert set(found) == {"eps_g", *known}
+    assert found["a"] == found["eps_g"] ** 2
 
 
-def test_a_defined_observable_is_computed_for_each_run():
+def test_a_defined_observable_is_the_formula_of_the_means():
     shared, runs = {"K": 2, "dt": 1, **NOISY}, 9000  # enough for several tasks
-    given = spec(parameters=shared, curves={"eta": [0.5, 1]}, define=DEFINE, panels=list(DEFINE))
+    define = {"ratio": "l / (eps_g - sigma_B2/2)", "one": "eps_g/eps_g", "sum": "R + q - l"}
+    given = spec(parameters=shared, curves={"eta": [0.5, 1]}, define=define, panels=list(define))
     result = er.run(given | {"simulation": {"N": 10, "runs": runs}})
-    each = er.simulate(T, eta=0.5, t=[1, 2], N=10, runs=runs, define=DEFINE, **shared).values
-    alone = er.theory(T, eta=0.5, t=[1, 2], **NOISY)["eps_g"][:, None]
-    for name, values in {
-        "error": np.sqrt(each["eps_g"] - 0.1) * each["l"],
-        "gain": each["eps_g"] / alone,
+    simulation = er.simulate(T, eta=0.5, t=[1, 2], N=10, runs=runs, define=define, **shared)
+    eps_g, R, q, l = (simulation.values[name] for name in ("eps_g", "R", "q", "l"))
+    top, bottom = (each.mean(axis=1, keepdims=True) for each in (l, eps_g - 0.1))
+    # To first order, each run adds its own share to the formula of the means.
+    for name, shares in {
+        "ratio": top / bottom + (l - top) / bottom - top * (eps_g - 0.1 - bottom) / bottom**2,
+        "one": np.ones_like(l),
+        "sum": R + q - l,
     }.items():
         rows = result.rows(source="simulation", observable=name, eta=0.5)
-        assert np.allclose(each[name], values, rtol=1e-12)
-        assert rows["value"] == pytest.approx(values.mean(axis=1), rel=1e-12)
-        assert rows["stderr"] == pytest.approx(values.std(axis=1, ddof=1) / runs**0.5, rel=1e-9)
-    assert result.spec.beneath("error") == ("l", "eps_g")
+        for mean in rows["value"], simulation.mean(name):
+            assert mean == pytest.approx(shares.mean(axis=1), rel=1e-12)
+        for stderr in rows["stderr"], simulation.stderr(name):
+            assert stderr == pytest.approx(shares.std(axis=1, ddof=1) / runs**0.5, rel=1e-7)
+    assert simulation.values["ratio"] == pytest.approx(l / (eps_g - 0.1))
 
 
 def test_a_defined_observable_works_on_a_map():
@@ -250,8 +256,8 @@ def test_data_take_what_they_leave_out_from_their_curve():
     columns = [data[name] for name in ("value", "t_end", "tau", "eta", "sigma_J2", "N")]
     expected = [[0.3, 6, nan, 1, 0.2, nan], [0.2, 4, 4, 1, 0.3, nan], [0.1, 2, nan, 0.5, 0.2, nan]]
     np.testing.assert_array_equal(np.transpose(columns), expected)
-    for curve, value in zip(curves_of(result.spec), data["value"], strict=True):
-        on_it = result.on_curve(curve) & result.mask(source="data")
+    for number, value in enumerate(data["value"]):
+        on_it = (result.curves == number) & result.mask(source="data")
         assert result.table["value"][on_it].tolist() == [value]
     record = er.save(result, formats=["png"])[-1]
     assert record.name == "figure_data=mine.json"
@@ -264,7 +270,7 @@ def test_data_take_what_they_leave_out_from_their_curve():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("K,eps_g\n1,0.5", "mine.csv: every row needs a value of t"),
+        ("K,eps_g\n1,0.5", "mine.csv: needs a column t"),
         ("t,eps_g\n1,0.5", "mine.csv: needs a column K, to say which curve"),
     ],
 )
@@ -289,7 +295,7 @@ def test_a_formula_may_repeat_another_value_of_its_grid():
     result = er.run(
         spec(
             simulation=SMALL | {"at": {"t": 1, "K": [2, "t + 1"], "dt": 1}},
-            define={"a": "eps_g(t=2)"},
+            define={"a": "eps_g/eps_g(t=2)"},
             panels="a",
         )
     )

@@ -9,7 +9,7 @@ from scipy.integrate import solve_ivp
 from scipy.optimize import minimize_scalar
 
 from ensemble_repro import InputError, theory
-from ensemble_repro.models import MODELS
+from ensemble_repro.models import MODELS, Points
 
 T, E, SPACE = "time-domain", "ensemble-teachers", "space-domain"
 SCHEDULES = schedules()
@@ -195,6 +195,8 @@ def test_a_parameter_is_called_idle_just_where_it_changes_nothing(model):
         given = {name: value for name, value in given.items() if name in known}
         for name in others.keys() & known.keys():
             changed = {n: known[n].read(v) for n, v in (given | {name: others[name]}).items()}
-            is_idle = name in MODELS[model].idle(changed | MODELS[model].defaults(changed))
+            is_idle = name in MODELS[model].idle(
+                Points.of(changed | MODELS[model].defaults(changed))
+            )
             errors = (theory(model, **each)["eps_g"] for each in (given, changed))
             assert is_idle == (next(errors) == next(errors)), (name, given)

@@ -4,9 +4,8 @@ from math import inf, sqrt
 from typing import Any, Literal
 
 from ensemble_repro.checks.claims.findings import Case, Claim
-from ensemble_repro.checks.claims.quantities import Quantity, along, calculated, measured
+from ensemble_repro.checks.claims.quantities import Quantity, along, calculated, measured, theory
 from ensemble_repro.learning.teacher_overlaps import range_of_q
-from ensemble_repro.spec.keywords import theory
 
 E = "ensemble-teachers"
 VARIED: dict[str, Any] = {"K": 3, "R_B": 0.7, "q": 0.49}

@@ -8,7 +8,7 @@ import numpy as np
 
 from ensemble_repro.checks import statistics
 from ensemble_repro.checks.claims.quantities import CLAIMS_N, Quantity, Readings
-from ensemble_repro.results.result import cell
+from ensemble_repro.kinds.columns import cell
 
 HOLDS, ONLY_IF, WRONG = "holds", "holds only if", "wrong as printed"
 

@@ -6,9 +6,8 @@ import numpy as np
 
 from ensemble_repro.checks.claims.ensemble_teachers import FIGURE_2, E
 from ensemble_repro.checks.claims.findings import Case, Claim
-from ensemble_repro.checks.claims.quantities import Quantity, along, calculated, measured
+from ensemble_repro.checks.claims.quantities import Quantity, along, calculated, measured, theory
 from ensemble_repro.checks.claims.time_domain import NOISY, S, T, shortfall, steady
-from ensemble_repro.spec.keywords import theory
 
 
 def e_eq_40(eta: float, t: float, mean_q: float, S: float, sign: int = 1) -> float:

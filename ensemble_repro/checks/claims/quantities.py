@@ -10,12 +10,11 @@ import numpy as np
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.models import MODELS
-from ensemble_repro.models.point_columns import unstack
 from ensemble_repro.runner.execute import Resources, collect_runs
 from ensemble_repro.runner.requests import Request, plan
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.keywords import read_points
-from ensemble_repro.theories.predictions import expected_overlaps
+from ensemble_repro.theories.predictions import expected_observables, expected_overlaps
 
 CLAIMS_N = 1000
 
@@ -54,6 +53,12 @@ class Quantity:
         return self.apply(np.divide, other)
 
 
+def theory(model: str, **given: Any) -> dict[str, Array]:
+    """Compute a model's observables at N = ∞, shaped as the parameters are."""
+    found, points, shape = read_points(model, given)
+    return {name: each.reshape(shape) for name, each in expected_observables(found, points).items()}
+
+
 def calculated(formula: Callable[[], float]) -> Quantity:
     """For what only the theory can give."""
     return Quantity(lambda _: np.array([formula(), math.nan, math.nan]))
@@ -70,7 +75,7 @@ def along(
             overlaps = Overlaps(*readings[probe][:, index])
             if name in Overlaps._fields:
                 return np.asarray(getattr(overlaps, name))
-            return MODELS[model].observable(name).of(overlaps)
+            return MODELS[model].measured[name].of(overlaps)
 
         return Quantity(compute, (probe,))
 
@@ -103,7 +108,7 @@ def take_readings(
             given = {"N": CLAIMS_N, **probe.parameters, **probe.stand_ins}
             points = read_points(probe.model, given)[1]
             reading[..., 1] = expected_overlaps(model, points)
-            planned = plan(model, unstack(points), [runs] * shape[0], sampling)
+            planned = plan(model, points, runs, sampling)
             requests += planned
             tables += [reading[..., 3:]] * len(planned)
     collect_runs(requests, tables, resources)

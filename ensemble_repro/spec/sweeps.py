@@ -1,17 +1,16 @@
 """The values of a spec's sweeps, and the points of its theory curves."""
 
 import math
-from collections.abc import Mapping
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.columns import column, objects
 from ensemble_repro.kinds.numeric import Array, tidied
-from ensemble_repro.models import Model, Parameter, Point
-from ensemble_repro.models.point_columns import column, objects, select, size_of
+from ensemble_repro.models import Model, Parameter, Point, Points
+from ensemble_repro.models.points import crossed
 from ensemble_repro.models.timing import Ema
 from ensemble_repro.spec.parameter_formulas import resolved
 from ensemble_repro.spec.schema import Decays, Range
@@ -19,32 +18,6 @@ from ensemble_repro.spec.spec import Curve, Spec, Sweep, Sweeps
 
 # How many values a range has when it does not say.
 ALONG_CURVE, ALONG_MAP, SIMULATED, ACROSS_CURVES = 201, 61, 11, 5
-
-
-class Block(NamedTuple):
-    """Points of one curve that have the same parameters, with arrays for those that vary."""
-
-    curve: Curve
-    asked: Point  # with the formulas
-    points: Point  # with their values
-    runs: int = 0  # of a simulation
-
-    @property
-    def size(self) -> int:
-        return size_of(self.points)
-
-    def only(self, rows: Array) -> "Block":
-        if rows.all():
-            return self
-        return self._replace(asked=_selected(self.asked, rows), points=_selected(self.points, rows))
-
-
-def _selected(points: Point, rows: Array) -> Point:
-    """A column that is left with only numbers holds floats."""
-    return {
-        name: column(value.tolist()) if getattr(value, "dtype", None) == np.object_ else value
-        for name, value in select(points, rows).items()
-    }
 
 
 def values_of(sweep: Sweep, parameter: Parameter, usual: int) -> Array:
@@ -77,21 +50,17 @@ def all_values(model: Model, sweeps: Sweeps, usual: int) -> dict[str, Array]:
     return {name: values_of(sweep, model.parameters[name], usual) for name, sweep in sweeps.items()}
 
 
-def combinations(values: Mapping[str, Array]) -> dict[str, Array]:
-    """A column for each name, with a row for each combination. The last name varies fastest."""
-    places = np.meshgrid(*(np.arange(len(each)) for each in values.values()), indexing="ij")
-    return {name: values[name][at.ravel()] for name, at in zip(values, places, strict=True)}
-
-
 def curves_of(spec: Spec) -> list[Curve]:
-    """Each curve's own values. A family of sizes N always includes the theory's, N = ∞."""
+    """List the curves. A family of sizes N always includes the theory's, N = ∞."""
     values = all_values(spec.model, spec.crossed, ACROSS_CURVES)
     if "N" in values:
         values["N"] = _with_infinity(values["N"])
     count = len(spec.listed) or math.prod(map(len, values.values()))
     limits.require(count, limits.CURVES, "curves", "use fewer values", "curves")
-    crossed = product(*(each.tolist() for each in values.values()))
-    return list(spec.listed) or [Curve(dict(zip(values, each, strict=True))) for each in crossed]
+    if spec.listed:
+        return list(spec.listed)
+    combinations = product(*(each.tolist() for each in values.values()))
+    return [Curve(dict(zip(values, each, strict=True))) for each in combinations]
 
 
 def _with_infinity(sizes: Array) -> Array:
@@ -99,7 +68,7 @@ def _with_infinity(sizes: Array) -> Array:
 
 
 def axis_values(spec: Spec) -> dict[str, Array]:
-    """The values along x and, on a map, along y. A range of EMAs gives their decays."""
+    """Return the values along x and, on a map, along y. A range of EMAs gives their decays."""
     usual = ALONG_MAP if spec.y else ALONG_CURVE
     return {
         name: _numbers(sweep, spec.model.parameters[name], usual)
@@ -109,8 +78,8 @@ def axis_values(spec: Spec) -> dict[str, Array]:
     }
 
 
-def theory_blocks(spec: Spec) -> list[Block]:
-    """One for each curve."""
+def theory_points(spec: Spec) -> list[Points]:
+    """Make the points of each curve of the theory."""
     curves, sizes = curves_of(spec), [len(each) for each in axis_values(spec).values()]
     rows = math.prod(sizes) * len(curves) * len(spec.observables)
     limits.require(rows, limits.THEORY_ROWS, "rows of theory", "use fewer points", *spec.x)
@@ -120,26 +89,26 @@ def theory_blocks(spec: Spec) -> list[Block]:
     axes = all_values(spec.model, {**spec.x, **spec.y}, ALONG_MAP if spec.y else ALONG_CURVE)
     if "N" in axes and not spec.y:
         axes["N"] = _with_infinity(axes["N"])
-    along, blocks = combinations(axes), []
-    for curve in curves:
-        asked = spec.given(curve) | along
-        blocks.append(Block(curve, asked, resolved(spec.model, asked)))
+    along = crossed(axes)
+    lines = [
+        resolved(spec.model, on_curve(spec, index, spec.given(curve) | along))
+        for index, curve in enumerate(curves)
+    ]
     if not spec.y:
-        return blocks
+        return lines
     # A whole impossible row or column is a wrong range, and is left in to be refused.
-    wrong = impossible(spec, blocks[0]).reshape(sizes)
-    is_corner = not (wrong.all(axis=0).any() or wrong.all(axis=1).any())
-    return [blocks[0].only(~wrong.ravel())] if is_corner else blocks
+    is_wrong = impossible(spec, lines[0]).reshape(sizes)
+    is_corner = not (is_wrong.all(axis=0).any() or is_wrong.all(axis=1).any())
+    return [lines[0].take(~is_wrong.ravel())] if is_corner else lines
 
 
-def impossible(spec: Spec, block: Block) -> Array:
-    """A map over R_B and q must cross the edge of what teachers can be, and is blank beyond it."""
-    wrong = np.zeros(block.size, dtype=bool)
-    for rows, group in spec.model.groups(block.points):
-        wrong[rows] = spec.model.build(group).teachers.out_of_range()
-    return wrong
+def on_curve(spec: Spec, curve: int, columns: Point) -> Points:
+    return Points.of(columns, curve=curve, swept=tuple(spec.swept))
 
 
-def plotted(spec: Spec, block: Block) -> Point:
-    """Where the plotted theory passes a block's points: at t = inf, say, for those at t = 20."""
-    return spec.given(block.curve) | {name: block.points[name] for name in (*spec.x, *spec.y)}
+def impossible(spec: Spec, points: Points) -> Array:
+    """Tell where no teachers can exist. A map over R_B and q is blank there."""
+    is_wrong = np.zeros(points.size, dtype=bool)
+    for rows, ensemble in spec.model.ensembles(points):
+        is_wrong[rows] = ensemble.teachers.out_of_range()
+    return is_wrong

@@ -1,0 +1,99 @@
+"""A column of a table: one value for each row, as a flat NumPy array."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from ensemble_repro.kinds.numeric import Array
+
+LONGEST_CELL = 120
+# A number in a file is taken for one of ours that is this near. Six digits are the fewest that
+# programs save by default.
+FILE_PRECISION = 1e-5
+
+
+def column(values: Sequence[Any]) -> Array:
+    """Make a column of floats if all the values are numbers, and else one of objects."""
+    if all(isinstance(value, int | float) for value in values):
+        return np.array(values, dtype=float)
+    return objects(values)
+
+
+def objects(values: Sequence[Any]) -> Array:
+    """Make a flat array, even of values that are themselves lists."""
+    return np.fromiter(values, dtype=object, count=len(values))
+
+
+def is_repeated(values: Array) -> bool:
+    """Tell whether a column is one value that NumPy repeats, and so takes no memory."""
+    return values.strides == (0,)
+
+
+def cell(value: Any) -> str:
+    """Write a value for a table. A long list is named by its hash, since the spec has it whole."""
+    text = spelled_out(value)
+    if len(text) > LONGEST_CELL and isinstance(value, tuple):
+        return f"list of {len(value)} ({hashlib.sha256(text.encode()).hexdigest()[:8]})"
+    return text
+
+
+def spelled_out(value: Any) -> str:
+    """Write a value as a spec would, at full precision. None and NaN are blanks."""
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(spelled_out, value))}]"
+    if isinstance(value, BaseModel):
+        return "{" + ", ".join(f"{key}: {spelled_out(item)}" for key, item in value) + "}"
+    if isinstance(value, float):
+        return "" if math.isnan(value) else repr(float(value)).removesuffix(".0")
+    return "" if value is None else str(value)
+
+
+def distinct(values: Array) -> tuple[Array, Array]:
+    """Return a column's distinct values, and which of them each row has."""
+    if is_repeated(values):
+        return values[:1], np.broadcast_to(0, len(values))
+    if values.dtype != object:
+        return np.unique(values, return_inverse=True)
+    cells = values.tolist()
+    places = {value: place for place, value in enumerate(dict.fromkeys(cells))}
+    return objects(list(places)), np.fromiter(map(places.__getitem__, cells), int, len(cells))
+
+
+def as_numbers(values: Array) -> Array:
+    """Read a column as floats, with NaN for each word or list."""
+    if values.dtype != object:
+        return values
+    different, which = distinct(values)
+    return np.array([_number(each) for each in different], dtype=float)[which]
+
+
+def _number(value: Any) -> float:
+    try:
+        return float(value)
+    except (ValueError, TypeError):
+        return math.nan
+
+
+@np.errstate(invalid="ignore")
+def nearest(known: Array, found: Array) -> Array:
+    """For each value found in a file, return the place of the known one that it stands for.
+
+    A number stands for the nearest one within `FILE_PRECISION`. Anything else must be written
+    alike. The place is −1 where no known value fits.
+    """
+    found, which = distinct(found)
+    ours, theirs = as_numbers(known), as_numbers(found)
+    order = np.argsort(ours)
+    above = np.searchsorted(ours[order], theirs).clip(0, len(order) - 1)
+    above, below = order[above], order[(above - 1).clip(0)]
+    is_above = (ours[above] == theirs) | (ours[above] - theirs < theirs - ours[below])
+    places = np.where(is_above, above, below)
+    places[~np.isclose(theirs, ours[places], rtol=FILE_PRECISION, atol=0)] = -1
+    words = {cell(known[place]): place for place in np.flatnonzero(np.isnan(ours))}
+    for index in np.flatnonzero(np.isnan(theirs)):
+        places[index] = words.get(cell(found[index]), -1)
+    return np.asarray(places[which])

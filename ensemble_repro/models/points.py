@@ -1,0 +1,201 @@
+"""The table of points that specs, `eval`, the API and users' files all come down to."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ensemble_repro.kinds.columns import as_numbers, cell, column, distinct, nearest
+from ensemble_repro.kinds.formula import names_in
+from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.learning import batches
+
+# Parameter values by name. A NumPy array among them holds one value for each of many points.
+Point: TypeAlias = Mapping[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Points(Point):
+    """Points of one curve. As a mapping, it gives each parameter's column.
+
+    A column is an array with a value for each row, or else the one value that all rows share.
+    """
+
+    columns: Point
+    size: int
+    # What was typed, for each column that formulas have filled in.
+    formulas: Point = field(default_factory=dict)
+    # Columns that are no parameters, such as each row's `runs`, or its `value` in a file.
+    extras: Point = field(default_factory=dict)
+    curve: int = 0  # its place among the spec's curves
+    swept: tuple[str, ...] = ()  # the names by which a message tells one point from the others
+
+    @staticmethod
+    def of(columns: Point, **fields: Any) -> "Points":
+        """Make a table as long as its arrays, or of one row if it has none."""
+        lengths = (len(each) for each in columns.values() if isinstance(each, np.ndarray))
+        return Points(columns, next(lengths, 1), **fields)
+
+    def __getitem__(self, name: str) -> Any:
+        return self.columns[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.columns)
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    @property
+    def typed(self) -> dict[str, Any]:
+        """The columns, with formulas in place of the values that they came to."""
+        return {**self.columns, **self.formulas}
+
+    @property
+    def is_finite_size(self) -> Array:
+        """Where N is finite. One value serves all the rows if they share their N."""
+        return np.asarray(np.isfinite(self["N"]))
+
+    def array(self, name: str) -> Array:
+        """Return a column as an array, even if it is constant. An absent one is blank."""
+        value = self.columns.get(name, math.nan)
+        if isinstance(value, np.ndarray):
+            return value
+        return np.broadcast_to(column([value]), self.size)
+
+    def rows(self) -> list[dict[str, Any]]:
+        """Return each point by itself, with plain values."""
+        lists = {name: each.tolist() for name, each in self.items() if isinstance(each, np.ndarray)}
+        return [
+            {**self.columns, **{name: values[row] for name, values in lists.items()}}
+            for row in range(self.size)
+        ]
+
+    def place(self, row: int, also: Iterable[str] = ()) -> str:
+        """Say where a row is, as in "t=2, eta=0.5"."""
+        names = (name for name in dict.fromkeys([*also, *self.swept]) if name in self)
+        return ", ".join(f"{name}={_briefly(self.array(name)[row])}" for name in names)
+
+    def with_columns(self, **columns: Any) -> "Points":
+        return replace(self, columns={**self.columns, **columns})
+
+    def with_extras(self, **extras: Any) -> "Points":
+        return replace(self, extras={**self.extras, **extras})
+
+    def at_size(self, N: Real) -> "Points":
+        """Move the points to another N. A formula of N keeps the value that it has here."""
+        formulas = {
+            name: typed
+            for name, typed in self.formulas.items()
+            if name != "N" and "N" not in names_in(typed)
+        }
+        return replace(self, columns={**self.columns, "N": N}, formulas=formulas)
+
+    def take(self, rows: Array | Sequence[int]) -> "Points":
+        """Keep the rows with these numbers, or those where a mask is true."""
+        numbers = np.asarray(rows)
+        if numbers.dtype == bool:
+            if numbers.all():
+                return self
+            numbers = np.flatnonzero(numbers)
+        return replace(
+            self,
+            columns=_taken(self.columns, numbers),
+            size=len(numbers),
+            formulas=_taken(self.formulas, numbers),
+            extras=_taken(self.extras, numbers),
+        )
+
+    def combinations(self, keys: Iterable[str | Array]) -> tuple[Array, Array]:
+        """Return the first row of each combination of the keys, and which one each row has.
+
+        A key is the name of a column, or an array with an entry for each row.
+        """
+        return batches.distinct(self._codes(keys), self.size)
+
+    def groupby(self, keys: Iterable[str | Array]) -> Iterator[tuple[Array, "Points"]]:
+        """Yield the rows that agree in all the keys, as row numbers and as points."""
+        codes = self._codes(keys)
+        if not codes:
+            yield np.arange(self.size), self
+            return
+        for rows in batches.partition(codes, self.size):
+            yield rows, self.take(rows)
+
+    def _codes(self, keys: Iterable[str | Array]) -> list[Real]:
+        """Number the values of each key that varies."""
+        arrays = (self.array(key) if isinstance(key, str) else key for key in keys)
+        return [which for values, which in map(distinct, arrays) if len(values) > 1]
+
+    def repeats(self, keys: Iterable[str | Array]) -> Array:
+        """Count, for each row, the earlier rows that agree with it in all the keys."""
+        which = self.combinations(keys)[1]
+        order = np.argsort(which, kind="stable")
+        counts = np.empty(self.size, dtype=int)
+        counts[order] = np.arange(self.size) - np.searchsorted(which[order], which[order])
+        return counts
+
+    def locate(self, found: "Points", names: Iterable[str]) -> Array:
+        """For each row found in a file, return our row with the same values, or else −1.
+
+        The values may have been rounded. Rows that are alike pair off in order.
+        """
+        codes = {}
+        for name in names:
+            values, ours = distinct(self.array(name))
+            theirs = nearest(values, found.array(name))
+            if len(values) > 1 or theirs.any():
+                codes[name] = np.concatenate([ours, theirs])
+        both = Points(codes, self.size + found.size)
+        is_ours = np.arange(both.size) < self.size
+        firsts, which = both.combinations([*codes, both.repeats([*codes, is_ours])])
+        partners = firsts[which[self.size :]]
+        return np.where(partners < self.size, partners, -1)
+
+    def numbers(self, name: str) -> Array:
+        """Return a column as floats, with NaN for a blank, a word or a list."""
+        return as_numbers(self.array(name))
+
+
+def joined(parts: Sequence[Points]) -> Points:
+    """Put tables one below the other, without their formulas and extras."""
+    columns = {}
+    for name in dict.fromkeys(name for part in parts for name in part):
+        first = parts[0].get(name)
+        if len(parts) == 1 or all(_is_shared(part.get(name), first) for part in parts):
+            columns[name] = first
+        else:
+            columns[name] = np.concatenate([part.array(name) for part in parts])
+    return Points(columns, sum(part.size for part in parts), swept=parts[0].swept)
+
+
+def split_like(values: Array, parts: Sequence[Points]) -> list[Array]:
+    """Cut a column of the joined tables into a piece for each table."""
+    ends = np.cumsum([part.size for part in parts], dtype=int)
+    return np.split(values, ends)[:-1]
+
+
+def crossed(values: Mapping[str, Array]) -> dict[str, Array]:
+    """Make columns with a row for each combination of the values. The last name varies fastest."""
+    places = np.meshgrid(*(np.arange(len(each)) for each in values.values()), indexing="ij")
+    return {name: values[name][at.ravel()] for name, at in zip(values, places, strict=True)}
+
+
+def _is_shared(one: Any, other: Any) -> bool:
+    return not isinstance(one, np.ndarray) and not isinstance(other, np.ndarray) and one == other
+
+
+def _taken(columns: Point, rows: Array) -> dict[str, Any]:
+    """Select rows of each array. One that is left with only numbers holds floats."""
+    taken = dict(columns)
+    for name, values in columns.items():
+        if isinstance(values, np.ndarray):
+            taken[name] = column(values[rows].tolist()) if values.dtype == object else values[rows]
+    return taken
+
+
+def _briefly(value: Any) -> str:
+    if not cell(value):
+        return "blank"
+    return f"{value:.10g}" if isinstance(value, int | float) else cell(value)[:60]

@@ -1,0 +1,112 @@
+"""A simulation that keeps each run's values, for the Python API."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ensemble_repro.errors import InputError
+from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning.observables import Overlaps
+from ensemble_repro.runner.execute import Resources, collect_runs
+from ensemble_repro.runner.measurement import estimate
+from ensemble_repro.runner.moments import Estimate, Moments, estimate_of_runs, summarise
+from ensemble_repro.runner.requests import Request, check_points, plan
+from ensemble_repro.simulation.trajectory import Sampling
+from ensemble_repro.spec.query import Query
+from ensemble_repro.theories import predictions
+
+# Runs are summarised in pieces of about this many for all points, to bound the temporaries.
+SUMMARISED_AT_ONCE = 2**17
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """Each run's values, with the runs along the last axis."""
+
+    values: Mapping[str, Array]  # by observable, and a network's matrices
+    overlaps: Overlaps
+    # For each point, where these are optimal.
+    chosen_eta: Array | None = None
+    chosen_weights: Array | None = None
+    # For each defined observable, since its mean is not that of its runs' values.
+    _defined: Mapping[str, Estimate] = field(default_factory=dict, repr=False)
+
+    def mean(self, observable: str) -> Array:
+        """Return the mean over runs or, for a defined observable, its formula of the means."""
+        return self._estimate(observable).mean[()]
+
+    def stderr(self, observable: str) -> Array:
+        """Return the standard error of `mean`, which is NaN for one run."""
+        return self._estimate(observable).stderr[()]
+
+    def _estimate(self, observable: str) -> Estimate:
+        if observable in self._defined:
+            return self._defined[observable]
+        return estimate_of_runs(self.values[observable])
+
+
+def simulate_each_run(
+    query: Query, runs: int, sampling: Sampling, resources: Resources
+) -> Simulation:
+    model, points, observables = query.model, query.points, query.observables
+    limits.require(points.size, limits.SIMULATED_POINTS, "simulated points", "use fewer")
+    check_points(model, [points], sampling)
+    _refuse_infinite_rates(query)
+    requests = plan(model, points, runs, sampling)
+    fields = [request.trajectory.fields for request in requests]
+    memory = 8 * (max(fields) + len(observables.names)) * points.size * runs
+    mend = "use fewer runs, or a spec, which keeps only means"
+    limits.require(memory, limits.MEMORY_BYTES, "bytes for each run's values", mend, "runs")
+    constants = observables.constants(query.names, points)
+    table = np.empty((max(fields), points.size, runs))
+    collect_runs(requests, [table[:count] for count in fields], resources)
+    overlaps, entries = np.split(table, [len(Overlaps._fields)])
+
+    inputs = {name: each.of(Overlaps(*overlaps)) for name, each in model.measured.items()}
+    inputs |= {n: np.broadcast_to(each[:, None], table.shape[1:]) for n, each in constants.items()}
+    values = observables.evaluate(query.names, inputs) | _matrices(entries, requests)
+    defined = _defined_estimates(query, overlaps, constants)
+    return Simulation(
+        {name: query.shaped(each) for name, each in values.items()},
+        Overlaps(*map(query.shaped, overlaps)),
+        **{name: query.shaped(each) for name, each in predictions.chosen(model, points).items()},
+        _defined=defined,
+    )
+
+
+def _refuse_infinite_rates(query: Query) -> None:
+    is_finite = predictions.has_finite_rate(query.model, query.points)
+    if not is_finite.all():
+        reason = "the error falls for ever as the rate grows, so no run has the best; give a number"
+        raise InputError(predictions.at_point(query.points, int(is_finite.argmin()), reason), "eta")
+
+
+def _defined_estimates(
+    query: Query, overlaps: Array, constants: Mapping[str, Array]
+) -> dict[str, Estimate]:
+    observables, (_, size, runs) = query.observables, overlaps.shape
+    if not observables.defined:
+        return {}
+    moments = Moments(size)
+    step = max(1, SUMMARISED_AT_ONCE // size)
+    for start in range(0, runs, step):
+        some = overlaps[..., start : start + step]
+        moments.add(np.arange(size), some.shape[-1], summarise(some))
+    found = {name: estimate(observables, name, moments, constants) for name in observables.defined}
+    return {name: Estimate(*map(query.shaped, each)) for name, each in found.items()}
+
+
+def _matrices(entries: Array, requests: Sequence[Request]) -> dict[str, Array]:
+    """Shape a network's R and Q as [point, unit, unit, run], if all the points have one shape."""
+    learnings = (request.trajectory.learning for request in requests)
+    shapes = {(each.units, each.teachers.units) for each in learnings}
+    if not len(entries) or len(shapes) > 1:
+        return {}
+    [(units, teacher_units)] = shapes
+    R, Q = np.split(entries, [units * teacher_units])
+    return {
+        name: np.moveaxis(each.reshape(units, -1, *entries.shape[1:]), 2, 0)
+        for name, each in {"R_matrix": R, "Q_matrix": Q}.items()
+    }

@@ -1,0 +1,130 @@
+"""Theory, exact mean and simulation side by side, for `repro eval`."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.columns import spelled_out
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.typed import spell
+from ensemble_repro.models import Model, Point, Points
+from ensemble_repro.runner.execute import Resources
+from ensemble_repro.runner.measurement import Measurement, simulate_all
+from ensemble_repro.runner.moments import Estimate
+from ensemble_repro.spec.changes import read_setting, read_sweep
+from ensemble_repro.spec.query import Query
+from ensemble_repro.spec.schema import SETTINGS, Range
+from ensemble_repro.spec.spec import SimulationSpec, Sweep
+from ensemble_repro.spec.sweeps import SIMULATED, values_of
+from ensemble_repro.theories import predictions
+
+
+@dataclass(frozen=True)
+class SideBySide:
+    """By observable, an array over the points, with NaN for what is not known."""
+
+    model: Model
+    points: Points
+    varied: list[str]  # the swept parameters, then the formulas; empty for one point
+    theory: dict[str, Array]
+    exact_mean: dict[str, Array]
+    simulation: dict[str, Estimate]
+    runs: int
+    chosen: dict[str, Array]  # what `optimal` stands for
+
+    def documents(self) -> list[dict[str, Any]]:
+        """Describe each point, as `--json` prints it."""
+        return [self._document(row, point) for row, point in enumerate(self.points.rows())]
+
+    def _document(self, row: int, point: Point) -> dict[str, Any]:
+        def filled(columns: Mapping[str, Array]) -> dict[str, Any]:
+            return {name: each[row] for name, each in columns.items() if spelled_out(each[row])}
+
+        simulation = {
+            name: {"value": means[row], "stderr": errors[row], "runs": self.runs}
+            for name, (means, errors) in self.simulation.items()
+        }
+        if all(np.isnan(each["value"]) for each in simulation.values()):
+            simulation = {}
+        parts = {
+            "parameters": point,
+            "exact_mean": filled(self.exact_mean),
+            "simulation": simulation,
+        }
+        return filled(self.theory | self.chosen) | {
+            key: part for key, part in parts.items() if part
+        }
+
+
+def side_by_side(
+    model: Model,
+    given: Mapping[str, Any],
+    define: Mapping[str, str],
+    only: Sequence[str],
+    resources: Resources,
+) -> SideBySide:
+    """Evaluate every combination of the given values. Any setting of a simulation asks for one."""
+    settings, sweeps = {}, {}
+    for typed, value in given.items():
+        if name := spell(typed, tuple(SETTINGS)):
+            settings[name] = read_setting(name, value)
+        else:
+            parameter = model.parameter(typed)
+            sweeps[parameter.name] = read_sweep(model, parameter, value)
+    simulation = SimulationSpec(**settings)
+    size = {"N": simulation.N} if settings else {}
+    query = Query(model, size | _on_axes(model, sweeps), define, only)
+    points = query.points
+    theory, exact_mean = query.theory(points.at_size(math.inf)), _exact_means(query)
+    if not settings:
+        query.warn_of_idle_sweeps([*theory.values(), *exact_mean.values()])
+    formulas = [name for name in points.formulas if name not in points.swept]
+    return SideBySide(
+        model,
+        points,
+        varied=[*points.swept, *formulas] if points.swept else [],
+        theory=theory,
+        exact_mean=exact_mean,
+        simulation=_simulated(query, simulation, resources) if settings else {},
+        runs=simulation.runs,
+        chosen=predictions.chosen(model, points),
+    )
+
+
+def _on_axes(model: Model, sweeps: Mapping[str, Sweep]) -> dict[str, Any]:
+    """Give each parameter that has several values an axis of its own, so that they broadcast."""
+    single = {n: s[0] for n, s in sweeps.items() if not isinstance(s, Range) and len(s) == 1}
+    swept = [name for name in sweeps if name not in single]
+    values = [values_of(sweeps[name], model.parameters[name], SIMULATED) for name in swept]
+    size = math.prod(map(len, values))
+    limits.require(size, limits.EVALUATED_POINTS, "points", "use fewer, or a spec")
+    axes = np.meshgrid(*values, indexing="ij", sparse=True)
+    return single | dict(zip(swept, axes, strict=True))
+
+
+def _exact_means(query: Query) -> dict[str, Array]:
+    is_finite = query.points.is_finite_size
+    found = query.theory(query.points) if is_finite.any() else {}
+    found = {name: np.where(is_finite, values, np.nan) for name, values in found.items()}
+    return {name: values for name, values in found.items() if not np.isnan(values).all()}
+
+
+def _simulated(
+    query: Query, simulation: SimulationSpec, resources: Resources
+) -> dict[str, Estimate]:
+    """Simulate what can be measured, and leave NaN at the points whose best rate is infinite."""
+    points = query.points.with_extras(runs=simulation.runs)
+    measurement = Measurement(query.observables, query.names, [points], simulation.sampling)
+    if not (measurement.names and measurement.tables):
+        return {}
+    [measurement] = simulate_all([measurement], resources)
+    is_simulated, found = predictions.has_finite_rate(query.model, points), {}
+    for name in measurement.names:
+        values = np.full((2, points.size), np.nan)
+        values[:, is_simulated] = measurement.estimate(name)
+        found[name] = Estimate(*values)
+    return found

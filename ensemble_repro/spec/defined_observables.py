@@ -1,0 +1,174 @@
+"""The observables that a user defines, as formulas of the model's observables and parameters."""
+
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ensemble_repro.errors import InputError
+from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.formula import Call, Formula, in_order, names_in, read_formula
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.typed import describe, spell
+from ensemble_repro.learning.observables import Observable
+from ensemble_repro.models import Model, Points
+from ensemble_repro.spec.parameter_formulas import (
+    changed,
+    numbers_of,
+    read_value,
+    resolved,
+    value_at,
+)
+from ensemble_repro.spec.user_names import check_new_name
+from ensemble_repro.theories import predictions
+
+# Names of ours that are newer than `define`. Saved specs may define them, so a definition wins.
+DEFINABLE = "rate", "sign", "erfc", "output", "ema_time"
+
+
+@dataclass(frozen=True)
+class Observables:
+    """A model's observables, together with the defined ones."""
+
+    model: Model
+    defined: Mapping[str, Formula] = field(default_factory=dict)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        ours = (name for name in self.model.observables if not spell(name, tuple(self.defined)))
+        return *ours, *self.defined
+
+    def measured_for(self, *names: str) -> dict[str, Observable]:
+        """Return the observables that a simulation must measure, to give these."""
+        measured = self.model.measured
+        return {each: measured[each] for each in self._reached(names) if each in measured}
+
+    def has_exact_mean(self, name: str) -> bool:
+        """Tell whether the mean overlaps at a finite N decide this observable's value there."""
+        return all(each.linear for each in self.measured_for(name).values())
+
+    def theory(self, names: Collection[str], points: Points) -> dict[str, Array]:
+        """Compute the theory where N is infinite, and elsewhere the exact mean or else NaN."""
+        measured = predictions.expected_observables(self.model, points)
+        return self.evaluate(names, measured | self.constants(names, points))
+
+    def constants(self, names: Collection[str], points: Points) -> dict[str, Array]:
+        """Compute what these observables take from each point, which no run measures."""
+        found = self._parameters(names, points)
+        for name in self._reached(names):
+            if name in self.model.prescribed and name not in self.defined:
+                found[name] = predictions.prescribed(self.model, points, name)
+        for text, call, there in self._calls(names, points):
+            found[text] = self.theory([call.observable], there)[call.observable]
+        return {name: np.broadcast_to(value, points.size) for name, value in found.items()}
+
+    def evaluate(self, names: Collection[str], inputs: Mapping[str, Array]) -> dict[str, Array]:
+        """Work out these observables from every measured one and their own `constants`."""
+        values = dict(inputs)
+        shape = np.broadcast_shapes(*map(np.shape, inputs.values()))
+        for name, formula in self._formulas(names).items():
+            values[name] = formula.value(values) + np.zeros(shape)
+            for each in formula.names:  # a comparison would turn an unknown value into 0
+                values[name] = np.where(np.isnan(values[each]), np.nan, values[name])
+        return {name: values[name] for name in names}
+
+    def called_points(self, names: Collection[str], points: Points) -> Iterator[Points]:
+        """Yield the points at which calls need the theory, and refuse what is wrong with them."""
+        self._parameters(names, points)
+        for text, call, there in self._calls(names, points):
+            try:
+                predictions.check(self.model, [there])
+            except InputError as error:
+                raise InputError(f"in {text}: {error}", "define") from None
+            yield there
+            yield from self.called_points([call.observable], there)
+
+    def _calls(self, names: Iterable[str], points: Points) -> Iterator[tuple[str, Call, Points]]:
+        """Yield each call's text, the call, and the points at which it takes the theory."""
+        formulas = self._formulas(names).values()
+        calls = {text: call for formula in formulas for text, call in formula.calls.items()}
+        for text, call in calls.items():
+            try:
+                # A formula in a call, as in eps_g(t=2*t), speaks of the point that calls.
+                changes = {
+                    name: value_at(name, typed, self._with_rate(points, names_in(typed)))
+                    for name, typed in call.changes.items()
+                }
+                columns = changed(self.model, points.at_size(math.inf).typed, changes)
+                there = resolved(self.model, replace(points, columns=columns))
+            except InputError as error:
+                raise InputError(f"in {text}: {error}", "define") from None
+            yield text, call, there
+
+    def _with_rate(self, points: Points, used: Iterable[str]) -> Points:
+        """Put in the number for a parameter that is also an observable, as an optimal rate is."""
+        both = (name for name in used if name in self.model.prescribed)
+        return points.with_columns(
+            **{name: predictions.prescribed(self.model, points, name) for name in both}
+        )
+
+    def _parameters(self, names: Iterable[str], points: Points) -> dict[str, Array]:
+        """Return the parameters that the formulas use, but for those that are observables too."""
+        return {
+            name: numbers_of(name, points, key)
+            for key, formula in self._formulas(names).items()
+            for name in formula.names
+            if name not in self.names
+        }
+
+    @cached_property
+    def _ordered(self) -> dict[str, Formula]:
+        return {name: self.defined[name] for name in in_order(self.defined)}
+
+    def _formulas(self, names: Iterable[str]) -> dict[str, Formula]:
+        """Return the formulas that these observables need, each after those that it uses."""
+        reached = self._reached(names)
+        return {name: formula for name, formula in self._ordered.items() if name in reached}
+
+    def _reached(self, names: Iterable[str]) -> dict[str, None]:
+        """Return these names, and all that their formulas use in turn."""
+        reached = dict.fromkeys(names)
+        for name in reversed(self._ordered):
+            if name in reached:
+                reached |= dict.fromkeys(self.defined[name].names)
+        return reached
+
+
+def read_definitions(model: Model, given: object) -> Observables:
+    """Read a mapping of new names to formulas. An error's key is the name."""
+    if not isinstance(given, Mapping):
+        raise InputError(f"needs formulas by name, as in {{twice: 2*eps_g}}, not {describe(given)}")
+    limits.require(len(given), limits.DEFINITIONS, "defined observables", "use fewer")
+    names: list[str] = []
+    for name in map(str, given):
+        spared = [each for each in DEFINABLE if not spell(each, tuple(names))]
+        check_new_name(name, (*model.observables, *model.parameters, *names), spared)
+        names.append(name)
+
+    def read_change(typed: str, text: str) -> tuple[str, Any]:
+        parameter = model.parameter(typed)
+        return parameter.name, read_value(model, parameter, text)
+
+    observables = Observables(model, dict.fromkeys(names, Formula())).names
+    formulas = {}
+    for name, text in zip(names, given.values(), strict=True):
+        try:
+            if isinstance(text, bool) or not isinstance(text, str | int | float):
+                raise InputError(f"needs a formula, such as 2*eps_g, not {describe(text)}")
+            formulas[name] = read_formula(str(text), model.parameters, observables, read_change)
+        except InputError as error:
+            raise InputError(str(error), name) from None
+    _require_few_calls(formulas)
+    return Observables(model, formulas)
+
+
+def _require_few_calls(formulas: Mapping[str, Formula]) -> None:
+    calls: dict[str, int] = {}
+    for name in in_order(formulas):
+        formula = formulas[name]
+        calls[name] = sum(calls.get(each, 0) for each in formula.names)
+        calls[name] += sum(1 + calls.get(call.observable, 0) for call in formula.calls.values())
+        limits.require(calls[name], limits.THEORY_CALLS, "calls of the theory", "use fewer", name)

@@ -1,0 +1,176 @@
+"""Which of a spec's curves each row of a file is on: a user's own data, or a saved result."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ensemble_repro.errors import InputError
+from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.columns import FILE_PRECISION, cell, column, distinct, nearest
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.models import Point, Points
+from ensemble_repro.spec.parameter_formulas import (
+    changed,
+    filled_in,
+    needs_resolving,
+    resolved,
+    tidy_value,
+)
+from ensemble_repro.spec.spec import Curve, Spec
+from ensemble_repro.spec.sweeps import curves_of, on_curve
+
+MEASURED = "value", "stderr", "runs"
+
+
+def saved_curves(spec: Spec, table: Mapping[str, Array]) -> Array:
+    """Number each row of a result's table by its curve. Rows on none come after the last."""
+    curves, rows = curves_of(spec), Points.of(table)
+    typed = [spec.given(curve).get(name) for curve in curves for name in spec.curves]
+    if any(map(needs_resolving, typed)):
+        # Formulas may bring two curves to one point. Its rows are then in the curves' order.
+        turns = rows.repeats(["source", "observable", *spec.model.parameters])
+        found = _curves_of_rows(spec, curves, rows, np.where(rows["source"] == "data", 0, turns))
+    else:
+        firsts, which = rows.combinations(spec.curves)
+        found = _curves_of_rows(spec, curves, rows.take(firsts))[which]
+    return np.where(found < 0, len(curves), found)
+
+
+def data_points(spec: Spec, table: Mapping[str, Array]) -> list[Points]:
+    """Make the points of a user's rows, which take what they leave out from their curves.
+
+    Each table that comes back has one curve and one `observable`, which is among its extras, as
+    are `value`, `stderr` and `runs`. A blank is NaN.
+    """
+    blank = np.full(len(table["value"]), math.nan)
+    rows = Points.of(
+        {name: table[name] for name in spec.model.parameters if name in table},
+        extras={name: table.get(name, blank) for name in MEASURED},
+        swept=tuple(spec.swept),
+    )
+    for name in (*spec.x, *spec.y):
+        if name not in rows or _is_blank(rows, name).any():
+            raise InputError(f"every row needs a value of {name}, which is along an axis")
+    curves = curves_of(spec)
+    _require_columns(spec, curves, rows)
+    with_others, numbers = _with_other_curves(spec, curves, rows)
+    found = []
+    blanks = [_is_blank(rows, name) for name in rows]
+    for own, alike in rows.groupby([numbers, table["observable"], *blanks]):
+        number = int(numbers[own[0]])
+        typed = _completed(spec, with_others[number], alike)
+        points = resolved(spec.model, on_curve(spec, min(number, len(curves)), typed))
+        found.append(points.with_extras(**alike.extras, observable=table["observable"][own[0]]))
+    order = spec.all_observables.names
+    return sorted(found, key=lambda each: (each.curve, order.index(each.extras["observable"])))
+
+
+def _completed(spec: Spec, curve: Curve, rows: Points) -> dict[str, Any]:
+    """Fill in from their curve what rows with the same blanks leave out."""
+    own = _identifying(spec, curve)
+    free = {name: rows[name] for name in rows if name not in own and not _is_blank(rows, name)[0]}
+    axes = {name: rows[name] for name in (*spec.x, *spec.y)}
+    return changed(spec.model, spec.given(curve) | axes, free)
+
+
+def _require_columns(spec: Spec, curves: Sequence[Curve], rows: Points) -> None:
+    """Refuse rows that could be on several curves, for want of a column."""
+    missing = [name for name in spec.curves if name not in rows]
+    if not missing:
+        return
+    numbers = _curves_of_rows(spec, curves, rows)
+    for curve in curves:
+        for other in np.unique(numbers[_is_on(spec, curve, curves, rows)]).tolist():
+            ours, theirs = spec.given(curve), spec.given(curves[other])
+            for name in missing:
+                if ours.get(name) != theirs.get(name):
+                    raise InputError(f"needs a column {name}, to say which curve a row is on")
+
+
+def _with_other_curves(
+    spec: Spec, curves: Sequence[Curve], rows: Points
+) -> tuple[list[Curve], Array]:
+    """Number the rows by curve. A row at other values of a sweep adds a curve of its own."""
+    numbers, curves = _curves_of_rows(spec, curves, rows), list(curves)
+    strays = np.flatnonzero(numbers < 0)
+    if not len(strays):
+        return curves, numbers
+    for own, alike in rows.take(strays).groupby(spec.curves):
+        [first] = alike.take([0]).rows()
+        settings = {name: first.get(name) for name in spec.curves}
+        if spec.listed or not all(map(cell, settings.values())) or len(curves) >= limits.CURVES:
+            raise InputError(
+                f"the row at {alike.place(0)} is on no curve; add one under curves, or remove it"
+            )
+        numbers[strays[own]] = len(curves)
+        curves.append(Curve(settings))
+    return curves, numbers
+
+
+def _curves_of_rows(
+    spec: Spec, curves: Sequence[Curve], rows: Points, turns: Array | int = 0
+) -> Array:
+    """Give each row the first curve that it is on, or −1, after passing over `turns` of them.
+
+    A curve that sets a value comes before one that takes any stand-in for it.
+    """
+    numbers, passed = np.full(rows.size, -1), np.zeros(rows.size, dtype=int)
+    for number in sorted(range(len(curves)), key=lambda n: len(spec.needing_stand_ins(curves[n]))):
+        is_on = _is_on(spec, curves[number], curves, rows)
+        numbers[is_on & (passed <= turns)] = number
+        passed[is_on] += 1
+    return numbers
+
+
+def _identifying(spec: Spec, curve: Curve) -> Collection[str]:
+    """Return the names by which a row is on this curve or not."""
+    return spec.curves.keys() - spec.needing_stand_ins(curve)
+
+
+def _is_on(spec: Spec, curve: Curve, curves: Sequence[Curve], rows: Points) -> Array:
+    given, is_on = spec.given(curve), np.ones(rows.size, dtype=bool)
+    for name in _identifying(spec, curve):
+        if name not in rows:
+            continue
+        if needs_resolving(given.get(name)):
+            is_same = fits_formula(rows, name, given)
+        else:
+            # Of two curves that differ in the last digits, a row is on the nearer.
+            typed = (spec.given(each).get(name, math.nan) for each in curves)
+            choices = list(dict.fromkeys(each for each in typed if not needs_resolving(each)))
+            place = choices.index(given.get(name, math.nan))
+            is_same = nearest(column(choices), rows[name]) == place
+        may_be_blank = name not in curve.settings or (name == "N" and given[name] == math.inf)
+        is_on &= np.where(_is_blank(rows, name), may_be_blank, is_same)
+    return is_on
+
+
+def fits_formula(rows: Points, name: str, given: Point) -> Array:
+    """Tell which rows have the value that a curve's formulas come to at that row."""
+
+    def value_of(each: str) -> Any:
+        return filled_in(
+            given.get(each, math.nan),
+            lambda formula: tidy_value(formula, {n: numbers(n) for n in formula.names}),
+            rows.size,
+        )
+
+    def numbers(each: str) -> Array:
+        of_curve = Points({each: value_of(each)}, rows.size).numbers(each)
+        return np.where(_is_blank(rows, each), of_curve, rows.numbers(each))
+
+    due = Points({name: value_of(name)}, rows.size).array(name)
+    if due.dtype != object:
+        return np.isclose(rows.numbers(name), due, rtol=FILE_PRECISION, atol=0)
+    values, which = distinct(due)
+    return np.asarray(nearest(values, rows[name]) == which)
+
+
+def _is_blank(rows: Points, name: str) -> Array:
+    values = rows.array(name)
+    if values.dtype != object:
+        return np.isnan(values)
+    values, which = distinct(values)
+    return np.array([not cell(each) for each in values])[which]

@@ -1,0 +1,88 @@
+"""Points that are asked for without a spec, by `repro eval` or by a call in Python."""
+
+import logging
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ensemble_repro.errors import InputError
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.typed import Word
+from ensemble_repro.models import MODEL_NAME, MODELS, Model, Point, Points
+from ensemble_repro.spec.defined_observables import read_definitions
+from ensemble_repro.spec.idle import idle_parameters, idle_sweeps
+from ensemble_repro.spec.parameter_formulas import resolved
+from ensemble_repro.spec.validation import validate
+from ensemble_repro.spec.variables import read_variables, with_variables
+from ensemble_repro.theories import predictions
+
+log = logging.getLogger(__name__)
+
+
+def read_model(name: str, variables: object = None) -> Model:
+    """Find the model of this name, and give it the user's variables."""
+    model = MODELS[MODEL_NAME.read(name)]
+    return with_variables(model, read_variables(model, {} if variables is None else variables))
+
+
+class Query:
+    """Checked points, and the observables that are wanted at them.
+
+    The arrays among the `given` values broadcast, and `points` has them flattened.
+    """
+
+    def __init__(
+        self, model: Model, given: Point, define: Mapping[str, str], only: Sequence[str] = ()
+    ) -> None:
+        self.model, self.observables = model, read_definitions(model, define)
+        self._arrays = {name: each for name, each in given.items() if isinstance(each, np.ndarray)}
+        self.shape = np.broadcast_shapes(*(each.shape for each in self._arrays.values()))
+        flat = {n: np.broadcast_to(each, self.shape).ravel() for n, each in self._arrays.items()}
+        values = {**given, **flat, **model.defaults(given)}
+        columns = {name: values[name] for name in model.parameters if name in values}
+        self.points = resolved(model, Points.of(columns, swept=tuple(flat)))
+        self._refuse_infinite_counts()
+        chosen = tuple(dict.fromkeys(map(Word(self.observables.names).read, only)))
+        self.names = chosen or self._usual_names()
+        tables = validate(self.observables, self.names, [self.points])
+        self._idle = idle_parameters(self.observables, [given], tables)
+        for name, reason in self._idle.items():
+            log.warning("%s: %s", name, reason)
+
+    def _refuse_infinite_counts(self) -> None:
+        is_finite_size = self.points.is_finite_size
+        for name, value in self.points.items():
+            if self.model.parameters[name].counts and np.any(np.isinf(value) & is_finite_size):
+                raise InputError("cannot be infinite at a finite N; give a finite count", name)
+
+    def _usual_names(self) -> tuple[str, ...]:
+        """List the observables that are given unasked. One that nothing measures must be chosen."""
+        return tuple(
+            name
+            for name in self.observables.names
+            if name in self.model.measured
+            or name in self.observables.defined
+            or predictions.is_optimal(self.points, name).any()
+        )
+
+    def theory(self, points: Points) -> dict[str, Array]:
+        """Compute the wanted observables at the query's points, which may be at another N."""
+        return self.observables.theory(self.names, points)
+
+    def shaped(self, values: Array) -> Array:
+        """Give the first axis, which is over the points, the shape of the given arrays."""
+        return values.reshape(self.shape + values.shape[1:])[()]
+
+    def warn_of_idle_sweeps(self, values: Sequence[Array]) -> None:
+        """Log each array along which none of these values changes."""
+        shapes = {
+            name: (1,) * (len(self.shape) - each.ndim) + each.shape
+            for name, each in self._arrays.items()
+        }
+        axes = [[n for n in shapes if shapes[n][axis] > 1] for axis in range(len(self.shape))]
+        # Names that vary together may be meant to make up for each other.
+        alone = [names if len(names) == 1 else [] for names in axes]
+        for name, reason in idle_sweeps(alone, (each.reshape(self.shape) for each in values)):
+            is_whole_sweep = self._arrays[name].size == max(shapes[name])
+            if is_whole_sweep and name not in self._idle:
+                log.warning("%s: %s", name, reason)
