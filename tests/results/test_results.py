@@ -50,18 +50,6 @@ def test_plot_draws_from_the_saved_numbers_alone(repro, write_spec):
     assert Path("figures/my.png").read_bytes() != picture
 
 
-@pytest.mark.parametrize("folder", sorted(SAVED.iterdir()), ids=lambda folder: folder.name)
-def test_what_a_release_saved_still_opens_whole(repro, folder):
-    saved, rerun = er.load(folder / "result.csv"), er.run(folder / "result.yaml")
-    assert len(saved.table["value"]) == len((folder / "result.csv").read_text().splitlines()) - 1
-    assert saved.spec.document() == rerun.spec.document()
-    assert saved.rows(source="theory")["value"] == pytest.approx(
-        rerun.rows(source="theory")["value"]
-    )
-    repro("plot", folder / "result.csv", "--out", ".", "--format", "png")
-    assert Path("result.png").exists()
-
-
 def test_a_title_that_a_release_saved_with_control_characters_opens_as_it_was_typed():
     record = json.loads((SAVED / "format-1/result.json").read_bytes())
     record["spec"]["title"] = "Small \x1bta, \beta and \x01"

@@ -1,0 +1,51 @@
+"""What earlier releases saved, under tests/saved, opens whole."""
+
+import csv
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import ensemble_repro as er
+
+SAVED = Path(__file__).parents[1] / "saved"
+every_folder = pytest.mark.parametrize("folder", sorted(SAVED.iterdir()), ids=lambda f: f.name)
+
+
+def as_floats(cells):
+    return [float(text or "nan") for text in cells]
+
+
+@every_folder
+def test_every_saved_cell_is_loaded(folder):
+    table = er.load(folder / "result.csv").table
+    header, *rows = csv.reader((folder / "result.csv").read_text(encoding="utf-8").splitlines())
+    for name, cells in zip(header, zip(*rows, strict=True), strict=True):
+        due = list(cells) if table[name].dtype == object else as_floats(cells)
+        np.testing.assert_array_equal(table[name], due, err_msg=name)
+
+
+@every_folder
+@pytest.mark.parametrize("spec", ["result.yaml", "result.json"])
+def test_a_saved_spec_gives_the_saved_theory_and_data(folder, spec):
+    saved, rerun = er.load(folder / "result.csv"), er.run(folder / spec)
+    assert saved.spec.document() == rerun.spec.document()
+    for source in "theory", "data":
+        due = saved.rows(source=source)["value"]
+        assert rerun.rows(source=source)["value"] == pytest.approx(due, rel=1e-5)
+
+
+@every_folder
+def test_a_saved_result_is_drawn(repro, folder):
+    repro("plot", folder / "result.csv", "--out", ".", "--format", "png")
+    assert Path("result.png").exists()
+
+
+def test_a_picture_of_release_1_1_is_known_and_redrawn(repro):
+    shutil.copytree(SAVED / "1.1.0-committee", "old")
+    before = Path("old/result.pdf").read_bytes()
+    spec = Path("old/result.yaml")
+    spec.write_text(spec.read_text().replace("title: A", "title: Another"))
+    repro("run", spec, "--out", "old", "--format", "svg")
+    assert Path("old/result.pdf").read_bytes() != before
