@@ -35,7 +35,7 @@ ESCAPE = transient("committee", K=2, M=2, eta=1.5) | {"x": {"t": [5, 10, 20, 30,
 
 @contextmanager
 def simulating_with(eta: float = 1.0, sigma_J2: float = 1.0) -> Iterator[None]:
-    """The engines are given these multiples of the values that the theory has."""
+    """Give the engines these multiples of the values that the theory has."""
     honest = engines.simulate
 
     def misled_lane(lane: Lane) -> Lane:
@@ -52,13 +52,17 @@ def simulating_with(eta: float = 1.0, sigma_J2: float = 1.0) -> Iterator[None]:
 
 
 def verdicts(specs: Sequence[Any], seeds: int, **changes: Any) -> Counter[str]:
-    """The worst of each command's verdicts. A claim that fails counts as a mismatch."""
+    """Count each seed's worst verdict. A claim that fails counts as a mismatch."""
     found: Counter[str] = Counter()
     for seed in range(seeds):
         audit = er.check(*specs, seed=seed, resources=FRESH, **changes)
         each = {agreement.outcome[0] for agreement in audit.agreements}
-        is_wrong = MISMATCH in each or any(finding.problems for finding in audit.findings)
-        found[MISMATCH if is_wrong else UNDECIDED if UNDECIDED in each else AGREES] += 1
+        if MISMATCH in each or any(finding.problems for finding in audit.findings):
+            found[MISMATCH] += 1
+        elif UNDECIDED in each:
+            found[UNDECIDED] += 1
+        else:
+            found[AGREES] += 1
     return found
 
 

@@ -14,7 +14,7 @@ FOLDER = tempfile.TemporaryDirectory()
 
 
 def simulated(model: str, x: dict[str, Any], runs: int = 32, **rest: Any) -> dict[str, Any]:
-    """A spec with a simulated point at every value along x."""
+    """Return a spec with a simulated point at every value along x."""
     simulation = {"runs": runs, "at": [x]}
     return {"model": model, "parameters": NOISY | rest, "x": x, "simulation": simulation}
 
@@ -41,7 +41,7 @@ def teachers(kind: str, K: int) -> dict[str, Any]:
 
 
 def knots(count: int) -> dict[str, Any]:
-    schedule = [[20 * k / count, 1 - k % 2 / 2] for k in range(count)]
+    schedule = [[20 * k / count, 0.5 if k % 2 else 1.0] for k in range(count)]
     return simulated(T, snapshots(11), eta=1, rule="perceptron", schedule=schedule)
 
 
@@ -129,8 +129,8 @@ def main() -> None:
         api = cells(*(python_api("er.run('spec.yaml', resources=fresh)", each) for each in specs))
         print(f"| {name} | {size:,} | {line} | {api} |", flush=True)
     for name, spec_of_rule in CHECKED.items():
-        arguments = "'spec.yaml', " * bool(spec_of_rule)
-        command = f"check {'spec.yaml' * bool(spec_of_rule)} --no-cache --runs"
+        arguments = "'spec.yaml', " if spec_of_rule else ""
+        command = "check spec.yaml --no-cache --runs" if spec_of_rule else "check --no-cache --runs"
         line = cells(*(command_line(f"{command} {runs}", spec_of_rule) for runs in (32, 320)))
         statements = (f"er.check({arguments}runs={runs}, resources=fresh)" for runs in (32, 320))
         api = cells(*(python_api(each, spec_of_rule) for each in statements))

@@ -40,7 +40,7 @@ def simulation(model: str, cores: str = "fresh", **values: Any) -> Ways:
 
 
 def sweep(rates: list[float], t: float, engine: str = "overlap", **more: Any) -> Ways:
-    """As a spec, since `eval` would work out the exact mean as well."""
+    """Time a sweep of rates, as a spec, since `eval` would work out the exact mean as well."""
     settings = {"runs": 1, "engine": engine}
     spec = {"model": "time-domain", "parameters": {"t": t, **NOISY, **more}, "x": {"eta": rates}}
     values = {"t": t, "eta": rates, **NOISY, **more, **settings}
@@ -60,7 +60,7 @@ def figures(command: str, names: list[str]) -> Ways:
 
 
 def theory(model: str, x: dict[str, Any], curves: dict[str, Any], **fixed: Any) -> Ways:
-    """`curves` may instead be a second range, which makes a map."""
+    """Time a spec without a simulation. A range under `curves` makes it a map."""
     is_map = any(isinstance(each, dict) for each in curves.values())
     spec = {"model": model, "parameters": fixed, "x": x, "y" if is_map else "curves": curves}
     return [

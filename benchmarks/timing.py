@@ -49,7 +49,7 @@ def _run(command: Sequence[str], spec: object, env: Mapping[str, str]) -> tuple[
 
 
 def command_line(arguments: str, spec: Any = None, **env: str) -> Cost:
-    """From start to finish. The work can read `spec` as spec.yaml."""
+    """Time a command from start to finish. It can read `spec` as spec.yaml."""
     return _run([REPRO, *arguments.split()], spec, env)[0]
 
 

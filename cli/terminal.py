@@ -1,4 +1,4 @@
-"""What the commands show."""
+"""Printing tables, JSON and progress."""
 
 import json
 import sys
@@ -11,7 +11,7 @@ import click
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[float], None] | None]:
-    """It appears with the first report of progress, and only on a terminal."""
+    """Yield a function that shows the share done, in a bar that appears only on a terminal."""
     if not sys.stderr.isatty():
         yield None
         return
