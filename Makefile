@@ -16,8 +16,6 @@ INSTALL := install --quiet --only-binary :all: --no-compile --constraint require
 unexport PYTHONDONTWRITEBYTECODE
 FIGURES := fig2 fig3 fig4 fig5 fig6 fig7
 COMMITTED := experiments/time-domain experiments/ensemble-teachers experiments/beyond
-# Its runs leave a plateau on which the theory stays, so no verdict is the right one.
-UNSETTLED := experiments/beyond/escape.yaml
 
 .PHONY: figures $(FIGURES) beyond check report verify test lint wheel-test bench error-rates
 
@@ -30,10 +28,10 @@ $(FIGURES): $(READY)
 beyond: $(READY)
 	$(BIN)/repro run beyond
 
-check: $(READY)
+check: $(DEV_READY)
 	$(BIN)/repro check
-	$(BIN)/repro check $(filter-out $(UNSETTLED),$(wildcard experiments/beyond/*.yaml))
-	$(BIN)/repro check $(UNSETTLED) | grep 'cannot judge'
+	$(BIN)/repro check beyond --fail-on mismatch
+	$(BIN)/pytest --quiet -m slow
 
 report: $(READY)
 	$(BIN)/repro report

@@ -11,7 +11,7 @@ from .terminal import print_json, print_table, say_written
 
 if TYPE_CHECKING:
     from ensemble_repro.checks.agreement import Agreement
-    from ensemble_repro.checks.audit import Subject
+    from ensemble_repro.checks.audit import Audit, Subject
     from ensemble_repro.checks.claims.findings import Finding
 
 MOST_GAPS = 40
@@ -27,12 +27,21 @@ def subjects_of(specs: tuple[str, ...], given: dict[str, Any]) -> "list[Subject]
 
 @click.command()
 @optional_specs
+@click.option(
+    "--fail-on",
+    type=click.Choice(["doubt", "mismatch"], case_sensitive=False),
+    default="doubt",
+    show_default=True,
+    help='With mismatch, "cannot judge" is printed and exits 0.',
+)
 @options.as_json
 @options.assignments
 @options.data
 @options.simulating
 @click.pass_context
-def check(ctx: click.Context, /, specs: tuple[str, ...], as_json: bool, **given: Any) -> None:
+def check(
+    ctx: click.Context, /, specs: tuple[str, ...], fail_on: str, as_json: bool, **given: Any
+) -> None:
     """Test points against the theory; exit 1 unless they agree.
 
     Without SPECS, this tests the eleven figures and the papers' claims. A result's CSV file stands
@@ -44,15 +53,34 @@ def check(ctx: click.Context, /, specs: tuple[str, ...], as_json: bool, **given:
       repro check my.yaml --runs 200 --json
       repro check my.yaml --data mine.csv
       repro check figures/my.csv
+      repro check specs/ --fail-on mismatch
     """
     from ensemble_repro.checks.audit import audit
 
     subjects = subjects_of(specs, given)
     with options.resources(given) as resources:
         found = audit(subjects, not specs, resources)
+    is_excused = fail_on == "mismatch" and not found.passed and not has_mismatch(found)
     if as_json:
         print_json(found.document())
-        ctx.exit(not found.passed)
+    else:
+        print_verdicts(found)
+        summary = (
+            "No mismatch, but not everything could be judged." if is_excused else found.summary
+        )
+        click.echo("\n".join(["", *found.problems, summary]))
+    ctx.exit(0 if found.passed or is_excused else 1)
+
+
+def has_mismatch(found: "Audit") -> bool:
+    """Tell whether anything is wrong, as opposed to untested."""
+    from ensemble_repro.checks.agreement import MISMATCH
+
+    verdicts = [agreement.outcome[0] for agreement in found.agreements]
+    return MISMATCH in verdicts or any(finding.problems for finding in found.findings)
+
+
+def print_verdicts(found: "Audit") -> None:
     print_table(
         ("spec", "points", "worst residual", "largest gap to the curve", "verdict"),
         (
@@ -65,8 +93,6 @@ def check(ctx: click.Context, /, specs: tuple[str, ...], as_json: bool, **given:
             print_gaps(agreement)
     for finding in found.findings:
         print_finding(finding)
-    click.echo(f"\n{found}")
-    ctx.exit(not found.passed)
 
 
 def print_gaps(agreement: "Agreement") -> None:
@@ -136,7 +162,7 @@ def compare(ctx: click.Context, new: Path, reference: Path) -> None:
     names = result_names(new)
     found = [line for name in names for line in differences(new / name, reference / name)]
     click.echo("\n".join(found) or f"All {len(names)} results match those in {reference}.")
-    ctx.exit(bool(found))
+    ctx.exit(1 if found else 0)
 
 
 COMMANDS = check, report, compare
