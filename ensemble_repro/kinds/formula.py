@@ -6,12 +6,13 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from functools import reduce
 from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from ensemble_repro.errors import InputError, suggestion
-from ensemble_repro.kinds import limits
+from ensemble_repro.kinds import limits, rounding
 from ensemble_repro.kinds.columns import cell
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import (
@@ -25,7 +26,22 @@ from ensemble_repro.kinds.typed import (
 )
 
 CONSTANTS = {"pi": math.pi, "inf": math.inf}
-OPERATORS = {
+
+
+def _as_number(compare: np.ufunc) -> Callable[[Any, Any], Array]:
+    """Make a comparison that gives 0 or 1, or NaN if a side is NaN."""
+    return lambda left, right: np.where(
+        np.isnan(left) | np.isnan(right), np.nan, compare(left, right)
+    )
+
+
+COMPARISONS: dict[type[ast.AST], Callable[..., Any]] = {
+    ast.Lt: _as_number(np.less),
+    ast.LtE: _as_number(np.less_equal),
+    ast.Gt: _as_number(np.greater),
+    ast.GtE: _as_number(np.greater_equal),
+}
+OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: np.add,
     ast.Sub: np.subtract,
     ast.Mult: np.multiply,
@@ -33,6 +49,7 @@ OPERATORS = {
     ast.Pow: np.power,
     ast.UAdd: np.positive,
     ast.USub: np.negative,
+    **COMPARISONS,
 }
 _OF_ONE = "sqrt exp log log2 log10 sin cos tan arcsin arccos arctan sinh cosh tanh abs floor ceil"
 _OF_SEVERAL: dict[str, Callable[..., Any]] = {
@@ -43,9 +60,20 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in _OF_ONE.split()},
     **{"ln": np.log, "asin": np.arcsin, "acos": np.arccos, "atan": np.arctan, "round": np.rint},
     "erf": np.vectorize(math.erf, otypes=[float]),
+    "erfc": np.vectorize(math.erfc, otypes=[float]),
+    "sign": np.sign,
     **_OF_SEVERAL,
 }
-_SIGNS = SYMBOLS | {"^": "**", "²": "**2", "π": "pi", "∞": "inf"}
+# The same for a formula that jumps or gives a parameter, where the last digit may tip a count.
+_JUMPING = "floor", "ceil", "round", "sign"
+_CAREFUL_FUNCTIONS = FUNCTIONS | {name: rounding.stepping(FUNCTIONS[name]) for name in _JUMPING}
+_CAREFUL_OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
+    **OPERATORS,
+    ast.Add: rounding.add,
+    ast.Sub: rounding.subtract,
+    **{node: rounding.comparing(compare) for node, compare in COMPARISONS.items()},
+}
+_SIGNS = SYMBOLS | {"^": "**", "²": "**2", "π": "pi", "∞": "inf", "≤": "<=", "≥": ">="}
 _SIGNS |= dict.fromkeys("−–", "-") | dict.fromkeys("×·", "*")
 
 
@@ -62,16 +90,21 @@ class Formula(str):
     tree: ast.expr  # in which a call is a name, and every number a float
     names: tuple[str, ...]
     calls: Mapping[str, Call]
+    jumps: bool  # whether it has a comparison, or a function such as floor
     kind: Number | None = None  # of the number that it stands for, if it stands for one
 
     def value(
-        self, known: Mapping[str, Any], overflow: Literal["ignore", "raise"] = "ignore"
+        self, values: Mapping[str, Any], overflow: Literal["ignore", "raise"] = "ignore"
     ) -> Array:
-        """`known` has a number or an array for each of the names and calls."""
+        """Evaluate the formula, given a number or an array for each of its names and calls."""
         from simpleeval import SimpleEval
 
+        if self.jumps or self.kind:
+            evaluator = SimpleEval(_CAREFUL_OPERATORS, _CAREFUL_FUNCTIONS, values)
+        else:
+            evaluator = SimpleEval(OPERATORS, FUNCTIONS, values)
         with np.errstate(all="ignore", over=overflow):
-            found = SimpleEval(OPERATORS, FUNCTIONS, known).eval(self, self.tree)
+            found = evaluator.eval(self, self.tree)
         return np.asarray(found, dtype=float)
 
 
@@ -99,12 +132,16 @@ def read_formula(
     observables: Collection[str] = (),
     read_change: Callable[[str, str], tuple[str, Any]] | None = None,
 ) -> Formula:
-    """The `observables` may be called, and `read_change` reads each NAME=VALUE of a call."""
+    """Read and check a formula of these names.
+
+    The `observables` may also be called, and `read_change` reads each NAME=VALUE of a call.
+    """
     formula = Formula(text.strip())
     limits.require(len(formula), limits.FORMULA_CHARACTERS, "characters in a formula", "shorten it")
     reader = _Reader(formula, (*observables, *names), tuple(observables), read_change)
     formula.tree = reader.tree()
     formula.names, formula.calls = tuple(reader.used), reader.calls
+    formula.jumps = reader.jumps
     return formula
 
 
@@ -123,6 +160,7 @@ class _Reader:
         self._text = " ".join(reduce(lambda s, p: s.replace(*p), _SIGNS.items(), typed).split())
         self.used: dict[str, None] = {}
         self.calls: dict[str, Call] = {}
+        self.jumps = False
 
     def tree(self) -> ast.expr:
         text = self._text
@@ -130,7 +168,7 @@ class _Reader:
             raise self._error("write an exponent as 1e-3, and a range as {from: 1, to: 3}")
         if text.count("(") > text.count(")"):
             raise self._error("close its bracket; inside [ ] or { }, quote one that has a comma")
-        if re.fullmatch(r"[\w .+*/(),=-]+", text):
+        if re.fullmatch(r"[\w .+*/(),=<>-]+", text):
             try:
                 return self._node(ast.parse(text, mode="eval").body)
             except SyntaxError:
@@ -154,12 +192,25 @@ class _Reader:
                 return ast.UnaryOp(operator, self._node(operand))
             case ast.BinOp(left, operator, right) if type(operator) in OPERATORS:
                 return ast.BinOp(self._node(left), operator, self._node(right))
+            case ast.Compare(left, operators, others):
+                return self._comparison(operators, [self._node(each) for each in (left, *others)])
             case ast.Call(ast.Name(typed)):
                 name = spell(typed, self._observables)
                 return self._call(name, node) if name else self._function(typed, node)
             case ast.Tuple():
                 raise self._error(DECIMAL_COMMA)
         raise self._error()
+
+    def _comparison(self, operators: list[ast.cmpop], sides: list[ast.expr]) -> ast.expr:
+        """Read a < b. A chain such as a < b < c becomes the product (a < b)·(b < c)."""
+        if not all(type(operator) in COMPARISONS for operator in operators):
+            raise self._error("compare with <, <=, > or >=")
+        self.jumps = True
+        factors: list[ast.expr] = [
+            ast.Compare(left, [operator], [right])
+            for operator, (left, right) in zip(operators, pairwise(sides), strict=True)
+        ]
+        return reduce(lambda left, right: ast.BinOp(left, ast.Mult(), right), factors)
 
     def _name(self, typed: str) -> ast.expr:
         name = spell(typed, (*self._names, *CONSTANTS))
@@ -176,6 +227,8 @@ class _Reader:
         if name is None:
             hint = suggestion(typed, (*FUNCTIONS, *self._observables))
             raise InputError(f"{typed} is not a known function; {hint}")
+        if name in _JUMPING:
+            self.jumps = True
         several = name in _OF_SEVERAL
         if node.keywords or not node.args or (len(node.args) > 1) != several:
             takes = "two or more numbers" if several else f"one number; {DECIMAL_COMMA}"

@@ -13,7 +13,7 @@ Real: TypeAlias = float | Array
 
 @np.errstate(all="ignore")
 def tidied(values: Array, size: Real, tolerance: float) -> Array:
-    """To twelve digits of `size`, where that moves a value by at most this share of it.
+    """Round to twelve digits of `size`, where that moves a value by at most this share of it.
 
     That turns 0.30000000000000004 into 0.3.
     """

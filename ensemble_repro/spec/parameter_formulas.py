@@ -52,14 +52,14 @@ class _OrFormula:
         if re.fullmatch(f"{NUMERAL}|{INFINITY}", text):
             return False
         names = [*map(fold, self.model.parameters), "pi", "π"]
-        has_operator = re.search(r"[-–+*/^()×·²<>]", text)
+        has_operator = re.search(r"[-–+*/^()×·²<>≤≥]", text)
         return bool(has_operator or get_close_matches(fold(text[:80]), names, 1, 0.7))
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> CoreSchema:
         return core_schema.no_info_wrap_validator_function(self.read, handler(source))
 
     def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> dict[str, Any]:
-        return {"anyOf": [handler(schema), {"type": "string", "pattern": "[A-Za-zΑ-ω*/^+]"}]}
+        return {"anyOf": [handler(schema), {"type": "string", "pattern": "[A-Za-zΑ-ω*/^+<>]"}]}
 
 
 def or_formula(model: Model, number: Number | None, kind: Any) -> Any:

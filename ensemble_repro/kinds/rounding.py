@@ -1,0 +1,47 @@
+"""Arithmetic in which rounding error cannot tip a count or a comparison.
+
+In floating point 0.3/0.1 is 2.9999999999999996, whose floor is 2. The person who typed it means 3.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ensemble_repro.kinds.numeric import Array, Real, tidied
+
+# Numbers that differ by less than this share are taken for the same.
+SAME_NUMBER = 1e-12
+# What a few operations can lose of a sum's larger term.
+SUM_ERROR = 1e-14
+# However large a number is, it moves no further than this to become whole.
+LARGEST_MOVE = 1e-3
+
+
+def add(left: Real, right: Real) -> Array:
+    """Add, and tidy what cancellation would magnify: 100.3 − 100.2 is 0.1."""
+    return tidied(np.add(left, right), np.maximum(np.abs(left), np.abs(right)), SUM_ERROR)
+
+
+def subtract(left: Real, right: Real) -> Array:
+    return add(left, -right)
+
+
+def stepping(function: Callable[[Array], Array]) -> Callable[[Real], Array]:
+    """Wrap a function that jumps at whole or half numbers, so that it sees those exactly."""
+
+    def careful(value: Real) -> Array:
+        nearest = np.rint(2 * value) / 2
+        is_near = abs(value - nearest) <= np.minimum(SAME_NUMBER * np.abs(value), LARGEST_MOVE)
+        return function(np.where(is_near, nearest, value))
+
+    return careful
+
+
+def comparing(compare: Callable[[Real, Real], Array]) -> Callable[[Real, Real], Array]:
+    """Wrap a comparison, so that it takes sides that differ only by rounding for equal."""
+
+    def careful(left: Real, right: Real) -> Array:
+        is_same = np.isclose(left, right, rtol=SAME_NUMBER, atol=0)
+        return compare(np.where(is_same, right, left), right)
+
+    return careful
