@@ -63,7 +63,7 @@ formats = click.option(
     default="png,pdf",
     show_default=True,
     metavar="LIST",
-    help="Any of png, pdf and svg.",
+    help="Any of png, pdf, svg and eps.",
 )
 force = click.option(
     "--force", is_flag=True, help="Replace files that were not written for this spec."

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from matplotlib.colors import same_color
 
 from ensemble_repro.plotting import style, wording
+from ensemble_repro.spec.appearance import LINES, MARKERS, CurveLook
 from ensemble_repro.spec.labels import mathtext
 from ensemble_repro.spec.spec import Curve, Spec
 
@@ -42,7 +43,14 @@ class CurveStyles:
         else:
             self.by_colour = Groups(list(range(len(curves))), self.labels)
             self.by_line = Groups([0] * len(curves), [""])
-        self._colours = palette(len(self.by_colour.labels))
+        count = len(self.by_colour.labels)
+        self._looks = [CurveLook()] * count if self.is_crossed else [each.look for each in curves]
+        automatic = iter(palette(sum(1 for look in self._looks if not look.color)))
+        self._colours = [look.color or next(automatic) for look in self._looks]
+        # What the user has chosen for one curve is given to nothing else, but for a solid line.
+        self._taken_dashes = {LINES[look.line] for look in self._looks if look.line} - {"-"}
+        taken = {look.marker for look in self._looks}
+        self._shapes = [name for name in MARKERS if name not in taken] or list(MARKERS)
 
     def groups_of(self, curve: int) -> tuple[int | None, int]:
         """Return a curve's colour group and line group. After the last come data on no curve."""
@@ -54,15 +62,31 @@ class CurveStyles:
         return style.neutral() if colour_group is None else self._colours[colour_group]
 
     def line(self, colour_group: int | None, line_group: int, rank: int) -> dict[str, Any]:
-        """Return a line's style. Colours that come again are told apart by their dashes."""
-        colour = self.colour(colour_group)
-        repeats = sum(same_color(colour, each) for each in self._colours[: colour_group or 0])
+        colour, chosen = self.colour(colour_group), self._look(colour_group).line
+        if chosen and rank == 0:
+            return {"color": colour, "linestyle": LINES[chosen]}
+        repeats = 0 if colour_group is None else self._repeats(colour_group, rank)
         index = (repeats * self.ranks + rank) * len(self.by_line.labels) + line_group
-        return {"color": colour, "linestyle": style.dashes(index)}
+        return {"color": colour, "linestyle": style.dashes(index, self._taken_dashes)}
+
+    def _look(self, colour_group: int | None) -> CurveLook:
+        return CurveLook() if colour_group is None else self._looks[colour_group]
+
+    def _repeats(self, group: int, rank: int) -> int:
+        """Count the groups of the same colour that have had their pick of dashes before this."""
+        alike = [
+            (other, look.line)
+            for other, look in enumerate(self._looks)
+            if same_color(self._colours[other], self._colours[group])
+        ]
+        if rank > 0:
+            return sum(1 for other, _ in alike if other < group)
+        return sum(1 for other, line in alike if line == "solid" or (other < group and not line))
 
     def limit(self, colour_group: int | None) -> dict[str, Any]:
         """Return the style of the level line that stands for x = ∞."""
-        return {"color": self.colour(colour_group), "linestyle": style.LIMIT_DASHES}
+        dots = style.SPARSE_DOTS if ":" in self._taken_dashes else ":"
+        return {"color": self.colour(colour_group), "linestyle": dots}
 
     def marker(
         self, source: str, colour_group: int | None, line_group: int, rank: int
@@ -71,7 +95,8 @@ class CurveStyles:
         if source == "data":
             return style.data_marker(rank * len(self.by_line.labels) + line_group, colour)
         index = line_group if self.is_crossed else colour_group or 0
-        return style.simulation_marker(style.MARKERS[index % len(style.MARKERS)], rank, colour)
+        shape = self._look(colour_group).marker or self._shapes[index % len(self._shapes)]
+        return style.simulation_marker(MARKERS[shape], rank, colour)
 
 
 def _curve_labels(spec: Spec, curves: Sequence[Curve]) -> list[str]:

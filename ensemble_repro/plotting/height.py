@@ -10,7 +10,7 @@ from ensemble_repro.kinds.columns import cell
 from ensemble_repro.plotting import style, wording
 from ensemble_repro.plotting.curve_styles import CurveStyles
 from ensemble_repro.plotting.curves import shortened
-from ensemble_repro.plotting.layout import LEAST_HEIGHT, Contents, fitting_layout
+from ensemble_repro.plotting.layout import LEAST_HEIGHT, Contents, arrange, fitting_layout
 from ensemble_repro.plotting.scales import Scale, parameter_scale
 from ensemble_repro.spec.appearance import LONGEST_SIDE, POINTS_IN
 from ensemble_repro.spec.spec import Spec
@@ -27,9 +27,13 @@ def check_height(spec: Spec) -> None:
         options = spec.figure.model_copy(update={"height": height})
         return fitting_layout(contents, options, size, LEAST_PLANNED_HEIGHT) is not None
 
-    size, given = spec.figure.text_size, spec.figure.points_high or 0
+    given = spec.figure.points_high
+    if given is None:
+        return
     with style.own_style(spec):
         contents = _expected_contents(spec)
+        # The width may already call for smaller text, which is no fault of the height.
+        size = arrange(contents, spec.figure.model_copy(update={"height": None})).size
         if fits(spec.figure.height):
             return
         first, last = (math.floor(each / POINTS_IN["mm"] / 5) for each in (given, LONGEST_SIDE))
@@ -39,7 +43,7 @@ def check_height(spec: Spec) -> None:
     if enough:
         mends.insert(0, f"at least {enough}")
     raise InputError(
-        f"{given / POINTS_IN['mm']:.0f} mm leave the panels no room beside text of {size:g} "
+        f"{given / POINTS_IN['mm']:.0f} mm leave the panels no room beside text of {size:.3g} "
         f"points; give {', or '.join(mends)}",
         "figure.height",
     )
@@ -48,7 +52,7 @@ def check_height(spec: Spec) -> None:
 def _expected_contents(spec: Spec) -> Contents:
     """Return what the figure will hold, as far as the spec tells it."""
     axes = [_parameter_axis(spec, name, values) for name, values in axis_values(spec).items()]
-    scales = [(*axes, Scale(wording.symbols(spec, panel), 0, 0.1)) for panel in spec.panels]
+    scales = [(*axes, Scale(wording.symbols(spec, panel), 0, 0.01)) for panel in spec.panels]
     entries = [Line2D([], [], label=text) for text in _expected_legend(spec)]
     simulated = {}
     if spec.simulation:

@@ -1,6 +1,6 @@
 """Colours, dashes, markers and fonts."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,11 +12,10 @@ from ensemble_repro.spec.spec import Spec
 
 # Six of Okabe and Ito's colours and one of Tol's, which stay distinct under colour blindness.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#882255")
-MARKERS = "os^Dv<>ph*"
-DATA_MARKERS = "x+1234"
+DATA_SIGNS = "x+1234"
 FILLS = ("full", "left", "right", "top", "bottom")
 DASHES = ("-", "--", "-.", (0, (9, 2)))
-LIMIT_DASHES = ":"
+SPARSE_DOTS = 0, (1, 4)
 DOTS_PER_INCH = 200
 
 SETTINGS = {
@@ -60,11 +59,12 @@ def neutral() -> Any:
     return matplotlib.rcParams["text.color"]
 
 
-def dashes(index: int) -> Any:
-    """Return one of the usual patterns or, after those, a dash with more and more dots."""
-    if index < len(DASHES):
-        return DASHES[index]
-    return 0, (5, 1.2, *(1, 1.2) * (index - len(DASHES) + 2))
+def dashes(index: int, taken: Collection[str]) -> Any:
+    """Return a usual pattern that is not taken or, after those, a dash with more and more dots."""
+    free = [each for each in DASHES if each not in taken]
+    if index < len(free):
+        return free[index]
+    return 0, (5, 1.2, *(1, 1.2) * (index - len(free) + 2))
 
 
 def simulation_marker(shape: str, rank: int, colour: Any) -> dict[str, Any]:
@@ -83,4 +83,4 @@ def simulation_marker(shape: str, rank: int, colour: Any) -> dict[str, Any]:
 
 def data_marker(index: int, colour: Any) -> dict[str, Any]:
     size = 1.4 * matplotlib.rcParams["lines.markersize"]
-    return {"marker": DATA_MARKERS[index % len(DATA_MARKERS)], "color": colour, "markersize": size}
+    return {"marker": DATA_SIGNS[index % len(DATA_SIGNS)], "color": colour, "markersize": size}

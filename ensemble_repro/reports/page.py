@@ -13,6 +13,7 @@ from ensemble_repro.checks.agreement import AGREES, Agreement
 from ensemble_repro.checks.audit import Audit, Subject, audit
 from ensemble_repro.checks.claims.findings import WRONG
 from ensemble_repro.plotting.drawing_pool import drawing_pool
+from ensemble_repro.reports.captions import caption_of
 from ensemble_repro.results.files import read_folder
 from ensemble_repro.results.overwriting import plan_page
 from ensemble_repro.results.reading import library_versions
@@ -87,7 +88,7 @@ def _figure(found: Audit, spec: Spec, result: Result, picture: str) -> dict[str,
         if each.spec is spec
     ]
     described = {"spec": spec, "settings": settings, "simulated": simulated}
-    return described | {"picture": picture, "verdicts": verdicts}
+    return described | {"picture": picture, "caption": caption_of(spec), "verdicts": verdicts}
 
 
 def _sweep_text(sweep: Sweep) -> str:

@@ -17,7 +17,7 @@ from ensemble_repro.results.stamp import Checksum, Stamp, stamped
 from ensemble_repro.results.writing import write_together
 from ensemble_repro.spec.record import Record
 
-PICTURE_FORMATS = ("png", "pdf", "svg")
+PICTURE_FORMATS = ("png", "pdf", "svg", "eps")
 USUAL_FORMATS = ("png", "pdf")
 FILE_SUFFIXES = (*PICTURE_FORMATS, "csv", "json", "html", "jpg", "jpeg", "tif", "tiff", "tex")
 # A larger table is not worth reading only to keep its last digits.

@@ -22,7 +22,7 @@ def stem_of(path: Path) -> Path:
     """Return the common name of a result's files, given any of them or that name."""
     if path.suffix.lower() in (".yaml", ".yml"):
         raise InputError(f"{path}: is a spec, not a result; use `repro run`, or give the .csv file")
-    is_file = path.suffix.lower() in (".csv", ".json", ".png", ".pdf", ".svg")
+    is_file = path.suffix.lower() in (".csv", ".json", ".png", ".pdf", ".svg", ".eps")
     return path.with_suffix("") if is_file else path
 
 

@@ -13,7 +13,13 @@ from typing import NamedTuple
 # Release 1.1 wrote no hash of the settings.
 _NOTE = re.compile(rb"repro (?P<owner>\w{16})(?: (?P<settings>\w{16}))? (?P<checksum>\w{8})")
 # The last part of each kind of file. Readers skip a note just before it.
-_ENDINGS = {"png": b"\0\0\0\0IEND", "pdf": b"startxref", "svg": b"</svg>", "html": b"</html>"}
+_ENDINGS = {
+    "png": b"\0\0\0\0IEND",
+    "pdf": b"startxref",
+    "svg": b"</svg>",
+    "eps": b"showpage",
+    "html": b"</html>",
+}
 # Git changes line endings, and commit hooks trim the ends of lines and files.
 _SPACES = b" \t\r\n"
 
@@ -71,4 +77,4 @@ def _wrapped(note: bytes, kind: str) -> bytes:
     if kind == "png":
         chunk = b"tEXtComment\0" + note
         return (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4)
-    return (b"%% %b\n" if kind == "pdf" else b"<!-- %b -->\n") % note
+    return (b"%% %b\n" if kind in ("pdf", "eps") else b"<!-- %b -->\n") % note

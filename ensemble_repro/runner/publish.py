@@ -57,12 +57,15 @@ def redraw(
 ) -> Iterator[list[Path]]:
     """Draw saved results again, into the folder or else beside each result."""
     from ensemble_repro.plotting.figure import render
+    from ensemble_repro.plotting.height import check_height
 
     given = {real(path.parent) / stem_of(path).name: path for path in paths}
     names = distinct_names({place: place.name for place in given})
     planned = []
     for place, path in given.items():
         result, source = read_result(path), stem_of(path)
+        with result.spec.locating():
+            check_height(result.spec)
         stem = files.read_folder(folder) / names[place] if folder else source
         planned.append((result, plan_pictures(result.spec, source, stem, formats, force)))
     ensure_writable(path for _, outputs in planned for path in outputs.paths)

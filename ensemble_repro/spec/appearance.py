@@ -2,12 +2,14 @@
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Self
+from difflib import get_close_matches
+from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import model_validator
 
-from ensemble_repro.errors import InputError
+from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.typed import (
     DECIMAL_COMMA,
@@ -35,6 +37,20 @@ INSIDE = (
     "center left",
     "center right",
 )
+# By our names, as matplotlib spells them.
+LINES = {"solid": "-", "dashed": "--", "dotted": ":", "dashdot": "-."}
+MARKERS = {
+    "circle": "o",
+    "square": "s",
+    "triangle": "^",
+    "diamond": "D",
+    "triangle-down": "v",
+    "triangle-left": "<",
+    "triangle-right": ">",
+    "pentagon": "p",
+    "hexagon": "h",
+    "star": "*",
+}
 
 # What YAML makes of \eta, \tau or \nu between double quotes. Other tabs and line ends are meant.
 _ESCAPED = re.compile(
@@ -133,6 +149,55 @@ class Place(Scalar):
         return {"enum": [*self.words.choices, True, False]}
 
 
+class Shape(Scalar):
+    """A kind of line or of marker, by our name or by matplotlib's sign for it."""
+
+    def __init__(self, signs: Mapping[str, str]) -> None:
+        self.names = {sign: name for name, sign in signs.items()}
+
+    def read(self, value: object) -> str:
+        return self.names.get(str(value)) or Word(tuple(self.names.values())).read(value)
+
+    def __get_pydantic_json_schema__(self, schema: object, handler: object) -> dict[str, Any]:
+        return {"enum": [*self.names.values(), *self.names]}
+
+
+class Colour(Scalar):
+    """A colour's name in CSS or in matplotlib, or its hexadecimal code."""
+
+    def read(self, value: object) -> str:
+        from PIL.ImageColor import colormap  # which loads far sooner than matplotlib's
+
+        text = re.sub(r"\s", "", value.lower()) if isinstance(value, str) else ""
+        if text in colormap or re.fullmatch(r"#[0-9a-f]{3}|#[0-9a-f]{6}|[bgrcmykw]", text):
+            return text
+        if re.fullmatch(r"c\d", text):
+            return text.upper()
+        if text.startswith("tab:"):
+            from matplotlib.colors import TABLEAU_COLORS
+
+            if text in TABLEAU_COLORS:
+                return text
+        hint = suggestion(text[:80], [*colormap]) if get_close_matches(text[:80], colormap) else ""
+        mend = hint or "give a name such as black, or a code in quotes, such as '#0072b2'"
+        raise InputError(f"{describe(value)} is not a colour; {mend}")
+
+    def __get_pydantic_json_schema__(self, schema: object, handler: object) -> dict[str, Any]:
+        return {
+            "type": "string",
+            "pattern": "^(?:#(?:[0-9a-fA-F]{3}){1,2}|[A-Za-z][A-Za-z0-9: ]*)$",
+        }
+
+
+class CurveLook(NamedTuple):
+    """What the user has chosen for a listed curve. The rest is automatic."""
+
+    color: str | None = None
+    line: str | None = None
+    marker: str | None = None
+
+
+COLOUR, LINE, MARKER = Colour(), Shape(LINES), Shape(MARKERS)
 TITLE = Text(limits.TITLE_CHARACTERS)
 LABEL = Label(100)
 

@@ -15,7 +15,7 @@ from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.kinds.formula import Formula
 from ensemble_repro.kinds.typed import fold, problems, spell
 from ensemble_repro.models import Model, Parameter
-from ensemble_repro.spec.appearance import LABEL
+from ensemble_repro.spec.appearance import LABEL, CurveLook
 from ensemble_repro.spec.grids import default_values, is_infinite
 from ensemble_repro.spec.naming import label, shortened
 from ensemble_repro.spec.parameter_formulas import read_value, without_defaults
@@ -171,11 +171,16 @@ def _with_curves(spec: Spec, name: str, sweep: Sweep) -> Spec:
     family = curves_of(replace(spec, crossed={name: sweep}, listed=()))
     values = [curve.settings[name] for curve in family]
     listed = (
-        Curve({**settings, name: value}, words and _extended(words, name, value))
-        for settings, words in _unset(spec, name)
+        Curve({**settings, name: value}, words and _extended(words, name, value), _for_copies(look))
+        for settings, words, look in _unset(spec, name)
         for value in values
     )
     return replace(changed, listed=tuple(listed))
+
+
+def _for_copies(look: CurveLook) -> CurveLook:
+    """Free the line of a coloured curve, so that it can tell the curve's copies apart."""
+    return look._replace(line=None) if look.color else look
 
 
 def _extended(words: str, name: str, value: Any) -> str | None:
@@ -188,10 +193,11 @@ def _extended(words: str, name: str, value: Any) -> str | None:
 def _unset(spec: Spec, name: str, value: Any = None) -> tuple[Curve, ...]:
     """The listed curves without their own values of it, and without labels that would be untrue."""
     curves: list[Curve] = []
-    for settings, words in spec.listed:
+    for settings, words, look in spec.listed:
         others = {each: settings[each] for each in settings if each != name}
         if others not in (curve.settings for curve in curves):
-            curves.append(Curve(others, words if settings.get(name, value) == value else None))
+            is_true = settings.get(name, value) == value
+            curves.append(Curve(others, words if is_true else None, look))
     return tuple(curves)
 
 

@@ -11,7 +11,16 @@ from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.typed import SYMBOLS, Number, Scalar, Section, Word, either, list_of
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Parameter, common, timing
 from ensemble_repro.simulation.trajectory import ENGINES
-from ensemble_repro.spec.appearance import LABEL, TITLE, AxisOptions, FigureOptions, Text
+from ensemble_repro.spec.appearance import (
+    COLOUR,
+    LABEL,
+    LINE,
+    MARKER,
+    TITLE,
+    AxisOptions,
+    FigureOptions,
+    Text,
+)
 from ensemble_repro.spec.parameter_formulas import or_formula, value_type, with_formulas
 
 RUNS = Number(1, limits.RUNS, whole=True)
@@ -104,7 +113,14 @@ def spec_class(model: Model, defined: tuple[str, ...] = ()) -> type[Section]:
     )
     single = {name: (value_type(model, each), each.meaning) for name, each in parameters}
     fixed = section("parameters", **single)
-    curve = section("curve", **single, label=(LABEL.type | None, "its words in the legend"))
+    curve = section(
+        "curve",
+        **single,
+        label=(LABEL.type | None, "its words in the legend"),
+        color=(COLOUR.type, "its colour: a name, or a code in quotes, such as '#0072b2'"),
+        line=(LINE.type, "the style of its theory's line"),
+        marker=(MARKER.type, "the shape of its simulated points"),
+    )
     observables = Word(tuple(dict.fromkeys([*defined, *model.observables])))
     panel = either(observables.type, sequence=list_of(observables.type))
     drawn = (*observables.choices, *model.parameters)

@@ -17,7 +17,7 @@ from ensemble_repro.kinds.formula import Formula
 from ensemble_repro.kinds.typed import Location, Section, plain, problems, spell
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Point
 from ensemble_repro.simulation.trajectory import Sampling
-from ensemble_repro.spec.appearance import AxisOptions, FigureOptions
+from ensemble_repro.spec.appearance import AxisOptions, CurveLook, FigureOptions
 from ensemble_repro.spec.defined_observables import Observables, read_definitions
 from ensemble_repro.spec.schema import Decays, Range, several, spec_class
 from ensemble_repro.spec.variables import read_variables, with_variables
@@ -30,6 +30,7 @@ Sweeps: TypeAlias = Mapping[str, Sweep]
 class Curve(NamedTuple):
     settings: Point  # what sets it apart from the other curves
     label: str | None = None  # the user's own words for it
+    look: CurveLook = CurveLook()
 
 
 @dataclass(frozen=True)
@@ -138,7 +139,10 @@ class Spec:
             simulation = _present(vars(self.simulation) | {"at": grids})
         shared = {**self.fixed, **self.parameters}
         variables = {name: shared.pop(name, value) for name, value in self.variables.items()}
-        listed = [_present({**curve.settings, "label": curve.label}) for curve in self.listed]
+        listed = [
+            _present({**curve.settings, "label": curve.label, **curve.look._asdict()})
+            for curve in self.listed
+        ]
         sections = {
             "title": self.title,
             "model": self.model_name,
@@ -263,7 +267,8 @@ def _given(section: Section | None) -> dict[str, Any]:
 def _curve(section: Section) -> Curve:
     settings = section.given()
     label = settings.pop("label", None)
-    return Curve(settings, label or None)
+    look = CurveLook(*(settings.pop(key, None) for key in CurveLook._fields))
+    return Curve(settings, label or None, look)
 
 
 def _grid(section: Section) -> Grid:

@@ -39,7 +39,7 @@ def test_options_that_change_the_numbers_change_the_name(repro):
     ("arguments", "message"),
     [
         (["fig7", "--paper", "time-domain"], "has no Figure 7"),
-        (["fig4", "--format", "tiff"], "choose from png, pdf, svg"),
+        (["fig4", "--format", "tiff"], "choose from png, pdf, svg, eps"),
         (["fig4", "--runs", "0"], "runs: 0 is out of range"),
         (["fig4", "--runs", ""], "NAME=VALUE"),
         (["fig4", "--set", "q=0.1"], "0.235 ≤ q ≤ 1"),

@@ -19,7 +19,7 @@ from ensemble_repro.runner.experiment import Experiment
 
 SAVED = Path(__file__).parents[1] / "saved/format-1"
 EDIT = "dt: 1", "dt: 2"
-EMPTY = {"png": b"\0\0\0\0IEND", "pdf": b"startxref", "svg": b"</svg>"}
+EMPTY = {"png": b"\0\0\0\0IEND", "pdf": b"startxref", "svg": b"</svg>", "eps": b"showpage"}
 
 
 @pytest.fixture(autouse=True)
@@ -70,9 +70,9 @@ def test_a_users_own_files_are_kept(refused, write_spec, mine):
     refused(next(iter(mine)), "run", write_spec(), "--out", ".")
 
 
-@pytest.mark.parametrize("kind", ["csv", "svg", "png", "pdf"])
+@pytest.mark.parametrize("kind", ["csv", "svg", "png", "pdf", "eps"])
 def test_an_output_that_was_edited_is_kept(repro, refused, write_spec, kind):
-    command = "run", write_spec(), "--format", "svg,png,pdf"
+    command = "run", write_spec(), "--format", "svg,png,pdf,eps"
     repro(*command)
     path = Path(f"figures/my.{kind}")
     path.write_bytes(path.read_bytes().replace(b"0.", b"1.", 1))
