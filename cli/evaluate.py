@@ -56,7 +56,7 @@ def evaluate(
       repro eval time-domain eta=1 t=5 dt=1 K=1,2,4 --runs 100 --table latex
     """
     from ensemble_repro.runner.side_by_side import side_by_side
-    from ensemble_repro.spec.assignments import split_assignments
+    from ensemble_repro.spec.assignments import read_assignments, split_assignments
     from ensemble_repro.spec.query import read_model
 
     from . import tables
@@ -64,8 +64,11 @@ def evaluate(
     if form and as_json:
         raise click.UsageError("give --table or --json, not both")
     changes = options.changes(given | {"assignments": (*values, *given["assignments"])})
+    # A variable takes its value, or its sweep, as a parameter does.
+    declared = read_assignments(let)
+    variables = dict.fromkeys(declared, 0)
+    changes = declared | changes
     defined = split_assignments(define, "NAME=FORMULA, as in excess=eps_g-sigma_B2/2")
-    variables = split_assignments(let, "NAME=VALUE, as in kappa=0.5")
     with options.resources(given) as resources:
         names = only.replace(",", " ").split()
         found = side_by_side(read_model(model, variables), changes, defined, names, resources)

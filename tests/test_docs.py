@@ -78,7 +78,7 @@ def test_the_python_examples_run():
 
 def test_the_example_specs_run():
     examples = blocks(page("specs.md"), "yaml")
-    assert len(examples) == 3
+    assert len(examples) == 4
     for _, code in examples:
         Path("example.yaml").write_text(code, encoding="utf-8")
         assert len(er.run("example.yaml").table["value"]) > 100

@@ -130,7 +130,7 @@ class Optimal(Schedule):
         from scipy.special import wrightomega
 
         start = np.where(self.noise == 0, 0.0, np.divide(self.noise, self.distance))
-        return np.asarray(1 / (1 + wrightomega(t + start + np.log(start))))
+        return np.where(start == 0, 1.0, 1 / (1 + wrightomega(t + start + np.log(start))))
 
     @property
     def fades(self) -> Array:

@@ -1,0 +1,79 @@
+"""What changes nothing gets a warning, and nothing else does."""
+
+from math import inf
+
+import numpy as np
+import pytest
+
+import ensemble_repro as er
+
+T = "time-domain"
+POINT = {"eta": 0.5, "sigma_B2": 0.2}
+COPIES, LEVEL = "give dt or t_end", "the theory is the same for all its values"
+
+
+@pytest.fixture(params=["theory", "eval", "curves", "x"])
+def warnings(request, repro, caplog):
+    """Sweeps one name, in each of the ways that there are."""
+
+    def run(name, values, model=T, **given):
+        given = POINT | given
+        if request.param == "theory":
+            er.theory(model, **given, **{name: np.array(values)})
+        elif request.param == "eval":
+            swept = ",".join(str(float(each)) for each in values)
+            repro("eval", model, f"{name}={swept}", *(f"{n}={v}" for n, v in given.items()))
+        else:
+            rates = {"eta": [given.pop("eta"), 0.7]}
+            sweeps = {"x": rates, "curves": rates, request.param: {name: values}}
+            er.run({"model": model, "parameters": given, **sweeps})
+        return caplog.messages
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "given", "mend"),
+    [
+        ("K", [1, 2, 8], {"t": 2}, COPIES),
+        ("K", [1, 2, 8], {"t": 2, "t_end": 2, "rule": "hebb"}, COPIES),
+        ("brothers", [1, 3], {"model": "committee", "K": 1, "M": 1, "R_0": 0.5, "t": 1}, COPIES),
+        ("K", [1, 4], {"model": "space-domain", "t": inf}, LEVEL),
+        ("l_0", [1, 2], {"t": inf}, LEVEL),
+        ("t_end", [5, 50], {"K": inf, "weights": {"ema": 0.9}}, "give ema_time"),
+    ],
+)
+def test_a_sweep_or_an_average_that_changes_nothing_gets_the_mend(
+    warnings, name, values, given, mend
+):
+    [message] = warnings(name, values, **given)
+    assert mend in message
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "given"),
+    [
+        ("K", [1, 2, 8], {"t": 2, "dt": 1}),
+        ("K", [1, 2, 8], {"t": 2, "sigma_J2": 0.1}),  # their noises are averaged
+        ("K", [2, inf], {"t_end": 5, "weights": {"ema": 0.9}}),
+        ("l_0", [1, 2], {"t": 5}),
+    ],
+)
+def test_a_sweep_that_changes_something_gets_no_warning(warnings, name, values, given):
+    assert not warnings(name, values, **given)
+
+
+def test_runs_may_show_that_a_choice_makes_no_difference(caplog):
+    spec = {"model": T, "parameters": POINT, "x": {"t": [1, 2]}}
+    spec |= {"curves": {"inputs": ["gaussian", "binary"]}}
+    er.run(spec | {"simulation": {"N": 10, "runs": 1, "engine": "direct"}})
+    assert not caplog.messages
+    er.run(spec)
+    assert LEVEL in caplog.text
+
+
+def test_a_variable_is_idle_unless_a_formula_uses_it(caplog):
+    variables = dict.fromkeys(["spare", "in_list", "in_call", "in_other"], 1) | {"a": "in_other"}
+    define = {"later": "eps_g(eta=in_call/2)"}
+    er.theory(T, **POINT, times=["in_list", "2*a"], variables=variables, define=define)
+    assert caplog.messages == ["spare: has no effect at any point: no formula uses it"]

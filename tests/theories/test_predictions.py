@@ -1,0 +1,62 @@
+"""The theory of a table of points: what it prescribes, and which point it refuses."""
+
+import math
+
+import numpy as np
+import pytest
+
+import ensemble_repro as er
+from ensemble_repro.errors import PointError
+from ensemble_repro.theories import solving
+
+T = "time-domain"
+TEACHERS = {"eta": 1, "K": 3, "R_B": 0.7}
+
+
+@pytest.mark.parametrize(
+    ("given", "rates"),
+    [
+        ({}, [0.5, 0.5, 0.5]),
+        ({"schedule": "linear", "tau": 4}, [0.5, 0.25, 0]),
+        ({"schedule": "power", "tau": 1, "K": 2, "dt": 1}, [0.25, 0.125, 0]),
+        ({"schedule": [[0, 0], [4, 2]]}, [0, 0.5, 1]),
+        ({"schedule": "optimal"}, [0.5, 0.5, 0.5]),  # without noise
+    ],
+)
+def test_the_rate_is_the_schedules_at_the_last_brother(given, rates):
+    spec = {"model": T, "parameters": {"eta": 0.5, **given}, "x": {"t": [0, 2, math.inf]}}
+    assert er.run(spec | {"panels": "rate"}).table["value"] == pytest.approx(rates)
+
+
+def test_what_nothing_measures_gets_no_simulated_points():
+    spec = {"model": T, "parameters": {"eta": 1}, "x": {"t": [1, 2]}, "simulation": {"N": 10}}
+    spec |= {"define": {"guide": "0.3*t^(-1/3)*rate", "called": "eps_g(t=1)", "own": "eps_g/guide"}}
+    result = er.run(spec | {"panels": ["eta", "rate", "guide", "called", "own"]})
+    assert set(result.rows(source="simulation")["observable"]) == {"own"}
+    assert set(er.run(spec | {"panels": "guide"}).table["source"]) == {"theory"}
+
+
+def test_a_point_that_the_solver_refuses_is_named(monkeypatch, repro):
+    def table(ensemble, size, honest=solving.table):
+        if ensemble.brothers.count == 2 and 1.4 in ensemble.eta:
+            raise PointError("is too hard", "t", ensemble.eta.tolist().index(1.4))
+        return honest(ensemble, size)
+
+    monkeypatch.setattr(solving, "table", table)
+    printed = repro("eval", T, "t=1", "dt=1", "eta=1.0,1.4,1.6", "K=1,2", code=2).stderr
+    assert "t: at eta=1.4, K=2: is too hard" in printed
+    spec = {"model": T, "parameters": {"t": 1, "dt": 1}, "x": {"eta": [1, 1.4]}}
+    with pytest.raises(er.InputError, match=r"at eta=1\.4, K=2: is too hard"):
+        er.run(spec | {"curves": {"K": [1, 2]}})
+
+
+def test_an_impossible_point_is_named_unless_all_are_alike():
+    with pytest.raises(er.InputError, match=r"^q: at q=0\.1: no teachers"):
+        er.theory("ensemble-teachers", t=1, q=np.array([0.9, 0.6, 0.1, 0.5, 0]), **TEACHERS)
+    spec = {"model": "ensemble-teachers", "parameters": TEACHERS, "x": {"t": [1, 2]}}
+    with pytest.raises(er.InputError, match=r"at t=1, q=0\.1: no teachers"):
+        er.run(spec | {"curves": {"q": [0.9, 0.1]}})
+    with pytest.raises(er.InputError, match=r"^q: no teachers"):
+        er.theory("ensemble-teachers", t=[1, 2], q=0.1, **TEACHERS)
+    with pytest.raises(er.InputError, match=r"^t: at t=inf: a simulation cannot reach"):
+        er.simulate(T, eta=1, t=[1, math.inf])
