@@ -57,6 +57,7 @@ def repro() -> None:
       repro show time-domain/fig4 > my.yaml        a spec to edit
       repro run my.yaml
       repro eval time-domain eta=1 K=2 t=5 dt=1
+      repro models time-domain                     what its parameters mean
       repro check                                  a verdict on the reproduction
     """
 

@@ -17,7 +17,7 @@ figure_options = options.together(
     options.force,
     options.assignments,
     options.data,
-    click.option("--theory-only", is_flag=True, help="Leave out the simulation."),
+    options.theory_only,
     options.simulating,
 )
 

@@ -35,10 +35,17 @@ def complete_spec(ctx: click.Context, param: click.Parameter, typed: str) -> lis
     return names if typed and names else [*names, CompletionItem(typed, type="file")]
 
 
+def complete_model(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+    from ensemble_repro.models import MODELS
+
+    return [name for name in MODELS if name.startswith(typed)]
+
+
 def complete_name(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
     from ensemble_repro.models import MODELS
 
-    models = [MODELS[name] for name in MODELS if ctx.params.get("model", name) == name]
+    named = ctx.params.get("model")
+    models = [MODELS[named]] if named in MODELS else MODELS.values()
     names = dict.fromkeys(f"{name}=" for model in models for name in model.parameters)
     return [name for name in names if name.startswith(typed)]
 
@@ -68,12 +75,20 @@ formats = click.option(
 force = click.option(
     "--force", is_flag=True, help="Replace files that were not written for this spec."
 )
-data = click.option(
-    "--data",
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="A table of your own points, to show beside the theory.",
+data = together(
+    click.option(
+        "--data",
+        type=click.Path(path_type=Path),
+        metavar="FILE",
+        help="A table of your own points, to show beside the theory.",
+    ),
+    click.option(
+        "--columns",
+        metavar="LIST",
+        help="That table's columns in order, in place of its header, as in _,t,eps_g. _ skips one.",
+    ),
 )
+theory_only = click.option("--theory-only", is_flag=True, help="Leave out the simulation.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
 paper = click.option(
     "--paper",
@@ -86,7 +101,7 @@ assignments = click.option(
     multiple=True,
     metavar="NAME=VALUE",
     shell_complete=complete_name,
-    help="Change a parameter; q=0.5,0.9 is a sweep. May be repeated.",
+    help="Change a parameter, by its name or symbol; q=0.5,0.9 is a sweep. May be repeated.",
 )
 simulating = together(
     click.option("--runs", metavar="COUNT", help="Independent runs for each point."),
@@ -108,7 +123,10 @@ def changes(options: Mapping[str, Any]) -> dict[str, Any]:
 
     given = (name for name in ("runs", "seed", "engine") if options[name] is not None)
     named = [f"{name}={options[name]}" for name in given]
-    return read_assignments([*options["assignments"], *named])
+    found = read_assignments([*options["assignments"], *named])
+    if options["columns"] is not None:
+        found["data_columns"] = options["columns"]
+    return found
 
 
 def changed_specs(names: Iterable[str | Path], options: Mapping[str, Any]) -> list[Spec]:

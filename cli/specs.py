@@ -37,6 +37,34 @@ def show(name: str) -> None:
 
 
 @click.command()
+@click.argument("name", required=False, shell_complete=options.complete_model)
+def models(name: str | None) -> None:
+    """List the models, or one's parameters and observables.
+
+    \b
+    Examples:
+      repro models
+      repro models time-domain
+    """
+    from ensemble_repro.kinds.columns import spelled_out
+    from ensemble_repro.models import MODEL_NAME, MODELS
+
+    if name is None:
+        print_table(("model", "meaning"), ((each.name, each.meaning) for each in MODELS.values()))
+        click.echo("\n`repro models NAME` explains its parameters and observables.")
+        return
+    model, rows = MODELS[MODEL_NAME.read(name)], []
+    for parameter in model.parameter_list:
+        default = "required" if parameter.required else spelled_out(parameter.default)
+        words = f" [{', '.join(parameter.words)}]" if parameter.words else ""
+        rows.append((parameter.name, default, parameter.meaning + words))
+    click.echo(f"{model.name}: {model.meaning}\n")
+    print_table(("parameter", "default", "meaning"), rows)
+    click.echo()
+    print_table(("observable", "meaning"), model.observable_meanings.items())
+
+
+@click.command()
 def schema() -> None:
     """Print the JSON Schema of specs, for editors.
 
@@ -65,4 +93,4 @@ def completion(ctx: click.Context, shell: str) -> None:
         click.echo(script(ctx.find_root().command, {}, "repro", "_REPRO_COMPLETE").source())
 
 
-COMMANDS = list_specs, show, schema, completion
+COMMANDS = list_specs, show, models, schema, completion

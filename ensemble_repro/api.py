@@ -1,7 +1,7 @@
 """The Python interface. docs/python.md is its manual."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +18,7 @@ from ensemble_repro.results.result import Result
 from ensemble_repro.runner.each_run import Simulation as Simulation
 from ensemble_repro.runner.each_run import simulate_each_run
 from ensemble_repro.runner.execute import Resources
-from ensemble_repro.runner.experiment import Experiment
-from ensemble_repro.runner.measurement import simulate_all
+from ensemble_repro.runner.experiment import run_spec
 from ensemble_repro.runner.publish import save as save
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.changes import change_all, read_setting
@@ -90,6 +89,7 @@ def run(
     *,
     theory_only: bool = False,
     data: StrPath | None = None,
+    data_columns: str | Sequence[str] | None = None,
     resources: Resources | None = None,
     **changes: Any,
 ) -> Result:
@@ -97,21 +97,25 @@ def run(
     found = [_parsed(spec)] if isinstance(spec, Mapping) else find([spec])
     if len(found) > 1:
         raise InputError(f"{spec} names {len(found)} specs; give one, such as {found[0].name}")
-    [changed] = change_all(found, changes, theory_only, Path(data) if data else None)
-    experiment = Experiment(changed)
-    experiment.solve()
-    [simulated] = simulate_all([experiment], resources or Resources())
-    return simulated.result()
+    [changed] = change_all(
+        found, _with_columns(changes, data_columns), theory_only, Path(data) if data else None
+    )
+    return run_spec(changed, resources or Resources())
 
 
 def check(
     *specs: StrPath | Mapping[str, Any],
     data: StrPath | None = None,
+    data_columns: str | Sequence[str] | None = None,
     resources: Resources | None = None,
     **changes: Any,
 ) -> Audit:
     """Judge specs or saved results; without any, the eleven figures and the papers' claims."""
-    return audit(_subjects(specs, changes, data), not specs, resources or Resources())
+    return audit(
+        _subjects(specs, _with_columns(changes, data_columns), data),
+        not specs,
+        resources or Resources(),
+    )
 
 
 def report(
@@ -119,12 +123,17 @@ def report(
     folder: StrPath = "figures",
     force: bool = False,
     data: StrPath | None = None,
+    data_columns: str | Sequence[str] | None = None,
     resources: Resources | None = None,
     **changes: Any,
 ) -> Path:
     """Write what `check` finds, with the figures, as one HTML page. Returns its path."""
-    judged = _subjects(specs, changes, data)
+    judged = _subjects(specs, _with_columns(changes, data_columns), data)
     return write_report(judged, not specs, Path(folder), force, resources or Resources())[1]
+
+
+def _with_columns(changes: dict[str, Any], data_columns: object) -> dict[str, Any]:
+    return changes if data_columns is None else changes | {"data_columns": data_columns}
 
 
 def _parsed(spec: Mapping[str, Any]) -> Spec:

@@ -1,7 +1,10 @@
 """The errors that users are meant to read."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
+
+MOST_OFFERED = 5
 
 
 class InputError(ValueError):
@@ -25,10 +28,28 @@ class ClusterError(RuntimeError):
     """A Dask cluster cannot do the work."""
 
 
-def suggestion(typed: str, names: Iterable[str]) -> str:
-    """The name nearest to a typo or, if none is near, all of them."""
+def suggestion(typed: str, names: Iterable[str], meanings: Mapping[str, str] | None = None) -> str:
+    """Offer the names that mean what was typed, or else the nearest to a typo, or else all."""
     by_lowercase = {name.lower(): name for name in names}
+    described = {name: (meanings or {}).get(name, "") for name in by_lowercase.values()}
     nearest = get_close_matches(typed.lower(), by_lowercase, n=1)
+    if meant := _by_meaning(typed, described):
+        typos = [by_lowercase[each] for each in get_close_matches(typed.lower(), nearest, 1, 0.8)]
+        offered = list(dict.fromkeys([*typos, *meant]))[:MOST_OFFERED]
+        if offered != typos:
+            listed = (f"{n} ({described[n]})" if described[n] else n for n in offered)
+            return f"did you mean {' or '.join(listed)}?"
     if nearest:
         return f"did you mean {by_lowercase[nearest[0]]}?"
     return f"choose from {', '.join(by_lowercase.values())}"
+
+
+def _by_meaning(typed: str, meanings: Mapping[str, str]) -> list[str]:
+    """Return the names whose meanings have most of the typed words in their first clause."""
+    wanted = re.findall("[a-z]{4,}", typed.lower())
+    counts = {}
+    for name, meaning in meanings.items():
+        words = re.findall("[a-z]+", re.split("[,:;]", meaning.lower())[0])
+        counts[name] = len([word for word in wanted if get_close_matches(word, words, 1, 0.8)])
+    most = max(counts.values(), default=0)
+    return [name for name, count in counts.items() if count == most] if most else []

@@ -131,14 +131,16 @@ def read_formula(
     names: Collection[str],
     observables: Collection[str] = (),
     read_change: Callable[[str, str], tuple[str, Any]] | None = None,
+    meanings: Mapping[str, str] | None = None,
 ) -> Formula:
     """Read and check a formula of these names.
 
     The `observables` may also be called, and `read_change` reads each NAME=VALUE of a call.
+    The `meanings` of the names help to suggest one in place of an unknown name.
     """
     formula = Formula(text.strip())
     limits.require(len(formula), limits.FORMULA_CHARACTERS, "characters in a formula", "shorten it")
-    reader = _Reader(formula, (*observables, *names), tuple(observables), read_change)
+    reader = _Reader(formula, (*observables, *names), tuple(observables), read_change, meanings)
     formula.tree = reader.tree()
     formula.names, formula.calls = tuple(reader.used), reader.calls
     formula.jumps = reader.jumps
@@ -154,9 +156,10 @@ class _Reader:
         names: tuple[str, ...],
         observables: tuple[str, ...],
         read_change: Callable[[str, str], tuple[str, Any]] | None,
+        meanings: Mapping[str, str] | None,
     ) -> None:
         self._typed, self._names, self._observables = typed, names, observables
-        self._read_change = read_change
+        self._read_change, self._meanings = read_change, meanings
         self._text = " ".join(reduce(lambda s, p: s.replace(*p), _SIGNS.items(), typed).split())
         self.used: dict[str, None] = {}
         self.calls: dict[str, Call] = {}
@@ -215,7 +218,7 @@ class _Reader:
     def _name(self, typed: str) -> ast.expr:
         name = spell(typed, (*self._names, *CONSTANTS))
         if name is None:
-            hint = suggestion(typed, self._names)
+            hint = suggestion(typed, self._names, self._meanings)
             raise InputError(f"{typed} is not a number or a known name; {hint}")
         if name in CONSTANTS:
             return ast.Constant(CONSTANTS[name])

@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import islice
 from numbers import Real
@@ -123,18 +123,22 @@ class Number(Scalar):
 @dataclass(frozen=True)
 class Word(Scalar):
     choices: tuple[str, ...]
+    meanings: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     def read(self, value: object) -> str:
         word = spell(value, self.choices)
         if word is None:
-            mend = suggestion(str(value)[:80], self.choices)
+            mend = suggestion(str(value)[:80], self.choices, self.meanings)
             if re.fullmatch(NUMERAL, str(value)):
                 mend += " (in a sweep, a list that is one value needs brackets of its own)"
             raise InputError(f"{describe(value)} is not known; {mend}")
         return word
 
     def __get_pydantic_json_schema__(self, schema: object, handler: object) -> dict[str, Any]:
-        return {"enum": list(self.choices)}
+        if not self.meanings:
+            return {"enum": list(self.choices)}
+        meanings = [self.meanings.get(choice, "") for choice in self.choices]
+        return {"enum": list(self.choices), "enumDescriptions": meanings}
 
 
 def list_of(item: Any) -> Any:
@@ -177,7 +181,9 @@ class Section(BaseModel):
             given = given.given()
         if not isinstance(given, Mapping):
             return given
-        names = tuple(field.alias or name for name, field in cls.model_fields.items())
+        fields = cls.model_fields.items()
+        meanings = {each.alias or name: each.description or "" for name, each in fields}
+        names = tuple(meanings)
         spelled: dict[str, object] = {}
         for key, value in given.items():
             name = spell(key, names)
@@ -186,7 +192,8 @@ class Section(BaseModel):
             if name is None and str(key).count(")") > str(key).count("("):
                 raise InputError(SPLIT_FORMULA, str(key))
             if name is None:
-                raise InputError(f"unknown key; {suggestion(str(key)[:80], names)}", str(key))
+                hint = suggestion(str(key)[:80], names, meanings)
+                raise InputError(f"unknown key; {hint}", str(key))
             if name in spelled:
                 raise InputError("is given twice; keep one", str(key))
             spelled[name] = value.tolist() if hasattr(value, "tolist") else value

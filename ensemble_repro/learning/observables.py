@@ -34,6 +34,7 @@ class Overlaps(NamedTuple):
 
 
 class Observable(NamedTuple):
+    meaning: str
     formula: Callable[[Overlaps], Array]
     beneath: tuple[str, ...]  # the overlaps that `repro check` tests for it
     linear: bool = False  # if so, the mean overlaps give its exact finite-N mean
@@ -71,14 +72,45 @@ def of_network(R: Array, Q: Array) -> dict[str, Array]:
     } | dict.fromkeys(("Q", "l2_first", "l2_last", "error_B", "log_scale"), np.zeros_like(r))
 
 
-GENERALIZATION_ERROR = Observable(lambda of: of.error / 2, ("error",), linear=True)
-TEACHER_ERROR = Observable(lambda of: of.error_B / 2, ("error_B",), linear=True)
-LENGTH = Observable(lambda of: np.sqrt(of.l2) * np.exp(of.log_scale), ("l2",))
-COSINE_TO_TRUTH = Observable(lambda of: _cosine_to_teacher(of.r, of), ("r", "l2", "distance"))
-COSINE_TO_TEACHERS = Observable(lambda of: _cosine_to_teacher(of.r_B, of), ("r_B", "l2"))
-COSINE_OF_MEMBERS = Observable(_cosine_of_members, ("Q", "l2_first", "l2_last"))
+GENERALIZATION_ERROR = Observable(
+    "the generalization error: half the mean squared error, or the share of wrong signs",
+    lambda of: of.error / 2,
+    ("error",),
+    linear=True,
+)
+TEACHER_ERROR = Observable(
+    "a teacher's own error, averaged over the teachers",
+    lambda of: of.error_B / 2,
+    ("error_B",),
+    linear=True,
+)
+LENGTH = Observable(
+    "the length of the combined student, over √N",
+    lambda of: np.sqrt(of.l2) * np.exp(of.log_scale),
+    ("l2",),
+)
+COSINE_TO_TRUTH = Observable(
+    "the cosine or overlap between the combined student and the true teacher",
+    lambda of: _cosine_to_teacher(of.r, of),
+    ("r", "l2", "distance"),
+)
+COSINE_TO_TEACHERS = Observable(
+    "the cosine or overlap between the combined student and a teacher, averaged over them",
+    lambda of: _cosine_to_teacher(of.r_B, of),
+    ("r_B", "l2"),
+)
+COSINE_OF_MEMBERS = Observable(
+    "the cosine or overlap between the first member and the last",
+    _cosine_of_members,
+    ("Q", "l2_first", "l2_last"),
+)
 # Among units that are alike, the best is ahead by chance alone, and so by 1/√N.
-BEST_COSINE = Observable(lambda of: of.best_cosine, ("r", "r_B", "l2"), smooth=False)
+BEST_COSINE = Observable(
+    "each teacher unit's best cosine or overlap with a unit of the student, averaged",
+    lambda of: of.best_cosine,
+    ("r", "r_B", "l2"),
+    smooth=False,
+)
 OBSERVABLES = (
     GENERALIZATION_ERROR,
     TEACHER_ERROR,

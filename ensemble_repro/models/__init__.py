@@ -17,4 +17,4 @@ MODELS: dict[str, Model] = {
         committee.MODEL,
     )
 }
-MODEL_NAME = Word(tuple(MODELS))
+MODEL_NAME = Word(tuple(MODELS), {name: model.meaning for name, model in MODELS.items()})

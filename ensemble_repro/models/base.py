@@ -15,6 +15,7 @@ from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Observable
 from ensemble_repro.models.points import Point as Point
 from ensemble_repro.models.points import Points
+from ensemble_repro.models.symbols import name_of_symbol
 
 
 class Idle(NamedTuple):
@@ -28,6 +29,7 @@ class Idle(NamedTuple):
 class Prescribed(NamedTuple):
     """An observable that follows from the parameters alone, so that no run measures it."""
 
+    meaning: str
     of: Callable[[Ensemble], Real]
 
 
@@ -56,6 +58,11 @@ class Parameter:
     def number(self) -> Number | None:
         return self.scalar if isinstance(self.scalar, Number) else None
 
+    @property
+    def words(self) -> tuple[str, ...]:
+        """The words that it takes, if it takes no number."""
+        return self.scalar.choices if isinstance(self.scalar, Word) else ()
+
     def read(self, value: object) -> Any:
         try:
             return self._adapter.validate_python(value)
@@ -73,15 +80,33 @@ class Model:
     parameter_list: tuple[Parameter, ...]
     observables: Mapping[str, tuple[str, Observable | Prescribed]]  # name: (symbol, observable)
     build: Callable[[Point], Ensemble]
+    meaning: str = ""
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
         return {parameter.name: parameter for parameter in self.parameter_list}
 
+    @cached_property
+    def observable_meanings(self) -> dict[str, str]:
+        return {name: observable.meaning for name, (_, observable) in self.observables.items()}
+
+    @cached_property
+    def meanings(self) -> dict[str, str]:
+        """What each observable and each parameter is, in words."""
+        return self.observable_meanings | {each.name: each.meaning for each in self.parameter_list}
+
+    def parameter_named(self, typed: str, shown: Mapping[str, str] | None = None) -> str | None:
+        """Find a parameter by its name, by a symbol that is `shown` for it, or by its own."""
+        return (
+            spell(typed, tuple(self.parameters))
+            or name_of_symbol(typed, shown or {})
+            or name_of_symbol(typed, {each.name: each.symbol for each in self.parameter_list})
+        )
+
     def parameter(self, typed: str) -> Parameter:
-        name = spell(typed, tuple(self.parameters))
+        name = self.parameter_named(typed)
         if name is None:
-            hint = suggestion(typed, self.parameters)
+            hint = suggestion(typed, self.parameters, self.meanings)
             raise InputError(f"{self.name} has no such parameter; {hint}", typed)
         return self.parameters[name]
 

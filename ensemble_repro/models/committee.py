@@ -58,4 +58,5 @@ MODEL = Model(
         **common.RATE,
     },
     build,
+    "a two-layer network of K units that learns from one of M",
 )

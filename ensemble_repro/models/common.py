@@ -111,8 +111,14 @@ def _final_rate(ensemble: Ensemble) -> Real:
 
 
 RATE = {
-    "eta": (ETA.symbol, Prescribed(lambda ensemble: ensemble.eta)),
-    "rate": (r"\eta(t)", Prescribed(_final_rate)),
+    "eta": (
+        ETA.symbol,
+        Prescribed("the learning rate, to show an optimal one", lambda ensemble: ensemble.eta),
+    ),
+    "rate": (
+        r"\eta(t)",
+        Prescribed("the learning rate at the last brother's time, with its schedule", _final_rate),
+    ),
 }
 
 

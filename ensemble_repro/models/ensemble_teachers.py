@@ -92,4 +92,5 @@ MODEL = Model(
         **common.RATE,
     },
     build,
+    "a student of K imperfect teachers, tested against the true one",
 )

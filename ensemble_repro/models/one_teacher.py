@@ -62,20 +62,37 @@ def _build(point: Point, domain: str) -> Ensemble:
     )
 
 
-def _model(name: str, K: Parameter, domain: str | None, without: tuple[Parameter, ...]) -> Model:
+def _model(
+    name: str, meaning: str, K: Parameter, domain: str | None, without: tuple[Parameter, ...]
+) -> Model:
     every = (
         *(DOMAIN, common.ETA, timing.T, K, timing.DT, TIMES, common.SIGMA_B2, common.SIGMA_J2),
         *(timing.WEIGHTS, common.AVERAGING, common.INPUTS, common.RULE, *common.LEARNING),
         *(timing.T_END, EXAMPLES, common.N),
     )
     parameters = tuple(each for each in every if each not in without)
-    return Model(name, parameters, OBSERVABLES, lambda at: _build(at, domain or at["domain"]))
+    return Model(
+        name, parameters, OBSERVABLES, lambda at: _build(at, domain or at["domain"]), meaning
+    )
 
 
-TIME_DOMAIN = _model("time-domain", BROTHERS, "time", (DOMAIN, EXAMPLES))
-SPACE_DOMAIN = _model("space-domain", STUDENTS, "space", (DOMAIN, timing.DT, TIMES, timing.WEIGHTS))
+TIME_DOMAIN = _model(
+    "time-domain",
+    "one student of one teacher, combined with itself at K times",
+    BROTHERS,
+    "time",
+    (DOMAIN, EXAMPLES),
+)
+SPACE_DOMAIN = _model(
+    "space-domain",
+    "K students of one teacher, combined at one time",
+    STUDENTS,
+    "space",
+    (DOMAIN, timing.DT, TIMES, timing.WEIGHTS),
+)
 EITHER_DOMAIN = _model(
     "either-domain",
+    "time-domain or space-domain, as the parameter domain says, to compare the two",
     replace(BROTHERS, meaning="the number of brothers or students"),
     None,
     (TIMES, timing.WEIGHTS),

@@ -32,7 +32,7 @@ def draw(
     spec, given = result.spec, np.array(axes, dtype=object).ravel().tolist()
     panels = spec.panels[:1] if isinstance(axes, Axes) else spec.panels
     if observable:
-        panels = ((Word(spec.observables).read(observable),),)
+        panels = ((Word(spec.observables, spec.model.meanings).read(observable),),)
     if not all(isinstance(each, Axes) for each in given):
         raise InputError("needs matplotlib Axes, such as figure.subplots() gives", "axes")
     if len(given) < len(panels):

@@ -1,9 +1,7 @@
-"""Our labels for a caller whose matplotlib uses LaTeX, which is stricter than mathtext."""
+"""Labels in LaTeX, which is stricter than mathtext: for tables, and for `text.usetex`."""
 
 import re
 import unicodedata
-
-import matplotlib
 
 SIGNS = {
     "∞": r"\infty",
@@ -36,14 +34,20 @@ CAPITALS = ("Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Phi", "Ps
 
 def for_typesetter(label: str) -> str:
     """Return the label as LaTeX if `text.usetex` is set, and otherwise as it is."""
-    if not matplotlib.rcParams["text.usetex"]:
-        return label
+    import matplotlib  # here, since tables use this file too, and need not wait for it
+
+    return as_latex(label) if matplotlib.rcParams["text.usetex"] else label
+
+
+def as_latex(label: str) -> str:
+    """Translate a label whose mathematics is between dollar signs. The rest stays text."""
     return re.sub(r"\\\$|\$[^$]+\$|.", lambda found: _translated(found[0]), label)
 
 
 def _translated(piece: str) -> str:
     """Translate a formula between dollar signs, or one character of text."""
     if piece.startswith("$"):
+        piece = re.sub(r"(?<!\\)[%#&]", r"\\\g<0>", piece)
         # The space ends a command's name, and mathematics ignores it.
         return "".join(f"{_command(each)} " if _command(each) else each for each in piece)
     if piece in ESCAPES:

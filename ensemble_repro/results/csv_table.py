@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import numpy as np
 from pydantic_core import to_json
 
 from ensemble_repro.errors import InputError
-from ensemble_repro.kinds.columns import is_repeated
+from ensemble_repro.kinds.columns import distinct, is_repeated, objects
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Points
 from ensemble_repro.results.matching import MEND, matched
@@ -25,6 +26,9 @@ SPELLED = {b"NaN": b"", b"Infinity": b"inf", b"-Infinity": b"-inf"}
 
 def csv_chunks(table: Mapping[str, Array]) -> Iterator[bytes]:
     """Yield the file's bytes. A cell that many rows share is formatted once, in a template."""
+    if "label" in table:
+        labels, which = distinct(table["label"])
+        table = {**table, "label": objects([*map(as_spreadsheet_text, labels)])[which]}
     yield f"{','.join(table)}\n".encode()
     for start in range(0, len(table["value"]), ROWS_AT_ONCE):
         columns = [column[start : start + ROWS_AT_ONCE] for column in table.values()]
@@ -39,6 +43,14 @@ def csv_chunks(table: Mapping[str, Array]) -> Iterator[bytes]:
         for place, each in enumerate(varied):
             cells[place :: len(varied)] = each
         yield (b",".join(template) + b"\n") * len(columns[0]) % tuple(cells)
+
+
+def as_spreadsheet_text(text: str) -> str:
+    """Put an apostrophe before what a spreadsheet would run as a formula.
+
+    Where the comma is the decimal sign, spreadsheets also start a cell after each semicolon.
+    """
+    return re.sub(r'(^|; *)(?="?[-=+@])', r"\1'", text)
 
 
 def _is_constant(column: Array) -> bool:
@@ -68,9 +80,12 @@ def _quoted(text: str) -> str:
 
 
 def read_table(path: Path, spec: Spec, record: Record) -> dict[str, Array]:
-    """Read a result's table, and hold it against its spec if either file has been changed."""
+    """Read a result's table, and hold it against its spec if either file has been changed.
+
+    The labels are not read, since the spec has them as they were typed.
+    """
     names = column_names(spec.model)
-    with open_table(path, names + OPTIONAL_COLUMNS) as table:
+    with open_table(path, (*names, *OPTIONAL_COLUMNS, "label")) as table:
         absent = (name for name in names if name not in table.names)
         if missing := [name for name in absent if not _may_be_absent(spec, name)]:
             raise InputError(f"{path}: lacks the columns {', '.join(missing)}; {MEND}")

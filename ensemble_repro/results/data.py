@@ -44,9 +44,7 @@ def read_data(path: Path, spec: Spec, names: Sequence[str] = ()) -> dict[str, Ar
     found = {"observable": np.array(observables, dtype=object)[which], "value": values[which, rows]}
     for name, column in table.only(rows, columns).items():
         if name == "observable":
-            found[name] = _each_read(
-                table, name, column, _exact_or(Word(spec.all_observables.names))
-            )
+            found[name] = _each_read(table, name, column, _exact_or(spec.all_observables.word))
         elif name in MEASURED:
             found[name] = _in_range(table, name, table.numbers(name, column), MEASURED[name].read)
         else:

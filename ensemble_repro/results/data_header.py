@@ -65,8 +65,9 @@ def remark_columns(table: TextTable, spec: Spec, known: Sequence[str]) -> list[s
                 raise _refusal(table, spec, f"column {place + 1} has values but no name; name it")
             continue
         may_be_typo = not table.has_own_header or get_close_matches(name, known, cutoff=0.8)
-        if not re.fullmatch(REMARKS, name) and (has_numbers or may_be_typo):
-            hint = suggestion(name[:80], dict.fromkeys(known))
+        is_results_label = name == "label" and "source" in table.names
+        if not (re.fullmatch(REMARKS, name) or is_results_label) and (has_numbers or may_be_typo):
+            hint = suggestion(name[:80], dict.fromkeys(known), spec.model.meanings)
             raise _refusal(table, spec, f"the column {name[:80]!r} matches nothing; {hint}")
         remarks.append(name)
     return remarks

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.kinds.columns import cell as cell
 from ensemble_repro.kinds.columns import is_repeated, objects, spelled_out
 from ensemble_repro.kinds.numeric import Array
@@ -94,6 +95,10 @@ class Result:
     def __post_init__(self, made_on: Array | None) -> None:
         if made_on is not None:
             object.__setattr__(self, "curves", made_on)
+        labels = [curve.label or "" for curve in self.spec.listed]
+        if any(labels) and "label" not in self.table:
+            column = objects([*labels, ""])[self.curves]
+            object.__setattr__(self, "table", {**self.table, "label": column})
 
     @cached_property
     def curves(self) -> Array:
@@ -120,11 +125,23 @@ class Result:
         mask = np.ones(len(self.table["value"]), dtype=bool)
         for name, value in wanted.items():
             if name in words:
-                mask &= self._with_word(name, Word(words[name]).read(value))
+                mask &= self._with_word(
+                    name, Word(words[name], self.spec.model.meanings).read(value)
+                )
+            elif name == "label":
+                mask &= self._with_word(name, self._label(value))
             else:
                 parameter = self.spec.model.parameter(name)
                 mask &= self._having(parameter.name, read_value(self.spec.model, parameter, value))
         return mask
+
+    def _label(self, typed: object) -> str:
+        """Return the label that was typed, which one of the curves must have."""
+        labels = [curve.label for curve in self.spec.listed if curve.label]
+        if (label := " ".join(str(typed).split())) in labels:
+            return label
+        hint = suggestion(label, labels) if labels else "give one to an entry under curves"
+        raise InputError(f"no curve has the label {label!r}; {hint}", "label")
 
     @cached_property
     def _word_masks(self) -> dict[tuple[str, str], Array]:

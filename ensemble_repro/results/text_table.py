@@ -57,17 +57,11 @@ class TextTable:
         above, body = head[: self._top], head[self._top :]
         self._titles = {line for line in above if not cell_text.is_comment(line)}
         self._first_lines, self._body = body, chain(body, file)
-        with_commas = body if self._delimiter != "," else [line for line in body if '"' in line]
-        rows = split(table_header.rows_among(with_commas), self._delimiter)
-        self._has_decimal_commas = any(
-            cell_text.is_number(text) and not cell_text.may_be_thousands(text.strip())
-            for text in {t for row in rows for t in row if "," in t}
-        )
         self.lines: Array = np.empty(0, dtype=int)  # where each row is in the file
         self.comments: dict[int, str] = {}  # the words of titles and comments, by line
         for number, line in enumerate(above if names else above[:-1], 1):
             self._keep_comment(number, line)
-        self._least_cells, self._may_run_on = 0, bool(names)
+        self._least_cells, self._may_run_on, self._has_decimal_commas = 0, bool(names), False
 
     def _header_in(self, head: Sequence[str], names: Sequence[str]) -> table_header.Header:
         if any("\0" in line for line in head[: table_header.LINES_FOR_HEADER]):
@@ -108,6 +102,9 @@ class TextTable:
         needed = [place for place, name in enumerate(self.names) if name and name not in remarks]
         self._least_cells = needed[-1] + 1
         self._may_run_on |= self.names[-1] in remarks
+        self._has_decimal_commas = self._shows_decimal_commas(
+            [places[name] for name in places if name not in remarks]
+        )
         parts: dict[str, list[Array]] = {name: [] for name in places}
         numbered, start, count = [], self._top + 1, 0
         while text := list(islice(self._body, ROWS_AT_ONCE)):
@@ -126,6 +123,16 @@ class TextTable:
             raise InputError(f"{self.path}: has no rows under its column names")
         self.lines = np.concatenate(numbered)
         return {name: _joined(parts.pop(name)) for name in places}
+
+    def _shows_decimal_commas(self, places: Collection[int]) -> bool:
+        """Tell whether the first rows have a comma in these columns that can only be decimal."""
+        lines = [line for line in self._first_lines if self._delimiter != "," or '"' in line]
+        rows = split(table_header.rows_among(lines), self._delimiter)
+        cells = {row[place].strip() for row in rows for place in places if place < len(row)}
+        return any(
+            "," in text and cell_text.is_number(text) and not cell_text.may_be_thousands(text)
+            for text in cells
+        )
 
     def _regular_cells(self, text: list[str]) -> list[Sequence[str]]:
         """Split lines that are all like their first and last, quickly; else return nothing.

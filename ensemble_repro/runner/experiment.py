@@ -13,7 +13,8 @@ from ensemble_repro.models.points import split_like
 from ensemble_repro.results.data import read_data
 from ensemble_repro.results.reading import library_versions
 from ensemble_repro.results.result import Result, tabulate
-from ensemble_repro.runner.measurement import Measurement
+from ensemble_repro.runner.execute import Resources
+from ensemble_repro.runner.measurement import Measurement, simulate_all
 from ensemble_repro.spec.consistency import check_layout
 from ensemble_repro.spec.grids import simulated_points
 from ensemble_repro.spec.idle import idle_curves, idle_parameters
@@ -109,10 +110,17 @@ class Experiment(Measurement):
             yield rows
 
 
+def run_spec(spec: Spec, resources: Resources) -> Result:
+    experiment = Experiment(spec)
+    experiment.solve()
+    [simulated] = simulate_all([experiment], resources)
+    return simulated.result()
+
+
 def _own_data(spec: Spec) -> list[Points]:
     if not spec.data:
         return []
-    table = read_data(spec.data, spec)
+    table = read_data(spec.data, spec, spec.data_columns)
     try:
         found = data_points(spec, table)
         validate(spec.all_observables, (), found)

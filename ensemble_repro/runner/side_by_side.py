@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.columns import spelled_out
 from ensemble_repro.kinds.numeric import Array
@@ -15,6 +16,7 @@ from ensemble_repro.models import Model, Point, Points
 from ensemble_repro.runner.execute import Resources
 from ensemble_repro.runner.measurement import Measurement, simulate_all
 from ensemble_repro.runner.moments import Estimate
+from ensemble_repro.spec.assignments import read_if_typed
 from ensemble_repro.spec.changes import read_setting, read_sweep
 from ensemble_repro.spec.query import Query
 from ensemble_repro.spec.schema import SETTINGS, Range
@@ -71,10 +73,14 @@ def side_by_side(
     settings, sweeps = {}, {}
     for typed, value in given.items():
         if name := spell(typed, tuple(SETTINGS)):
-            settings[name] = read_setting(name, value)
+            settings[name] = read_setting(name, read_if_typed(name, value))
         else:
             parameter = model.parameter(typed)
-            sweeps[parameter.name] = read_sweep(model, parameter, value)
+            if parameter.name in sweeps:
+                raise InputError("is given twice; keep one", typed)
+            sweeps[parameter.name] = read_sweep(
+                model, parameter, read_if_typed(parameter.name, value)
+            )
     simulation = SimulationSpec(**settings)
     size = {"N": simulation.N} if settings else {}
     query = Query(model, size | _on_axes(model, sweeps), define, only)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.columns import objects
@@ -26,22 +26,33 @@ def split_assignments(typed: Iterable[str], form: str) -> dict[str, str]:
     return texts
 
 
+class TypedValue(NamedTuple):
+    """A value from the command line. How its commas are read depends on whose value it is."""
+
+    text: str
+
+
 def read_assignments(typed: Iterable[str]) -> dict[str, Any]:
-    """Values that commas separate come back as an array, which means a sweep."""
-    values: dict[str, Any] = {}
-    for name, text in split_assignments(typed, "NAME=VALUE, as in eta=0.5").items():
-        if _may_have_decimal_commas(fold(name), text):
-            raise InputError(
-                f"in {text[:40]} a comma could be part of a number; "
-                "write one number as 0.6 or 1000, and several as 0.0,6.0",
-                name,
-            )
-        items, _ = read_yaml(f"[{text.replace(':', ': ')}]", name)
-        if not isinstance(items, list) or not items:
-            raise InputError(f"{text!r} is not a value", name)
-        items = _rejoined(items)
-        values[name] = items[0] if len(items) == 1 else objects(items)
-    return values
+    texts = split_assignments(typed, "NAME=VALUE, as in eta=0.5")
+    return {name: TypedValue(text) for name, text in texts.items()}
+
+
+def read_if_typed(name: str, value: Any) -> Any:
+    """Read a typed value of this parameter. Several come back as an array, which means a sweep."""
+    if not isinstance(value, TypedValue):
+        return value
+    text = value.text
+    if _may_have_decimal_commas(fold(name), text):
+        raise InputError(
+            f"in {text[:40]} a comma could be part of a number; "
+            "write one number as 0.6 or 1000, and several as 0.0,6.0",
+            name,
+        )
+    items, _ = read_yaml(f"[{text.replace(':', ': ')}]", name)
+    if not isinstance(items, list) or not items:
+        raise InputError(f"{text!r} is not a value", name)
+    items = _rejoined(items)
+    return items[0] if len(items) == 1 else objects(items)
 
 
 def _rejoined(items: list[Any]) -> list[Any]:

@@ -16,10 +16,11 @@ from ensemble_repro.kinds.formula import Formula
 from ensemble_repro.kinds.typed import fold, problems, spell
 from ensemble_repro.models import Model, Parameter
 from ensemble_repro.spec.appearance import LABEL, CurveLook
+from ensemble_repro.spec.assignments import read_if_typed
 from ensemble_repro.spec.grids import default_values, is_infinite
 from ensemble_repro.spec.naming import label, shortened
 from ensemble_repro.spec.parameter_formulas import read_value, without_defaults
-from ensemble_repro.spec.schema import SETTINGS, Range, sweep_type
+from ensemble_repro.spec.schema import COLUMN_NAMES, SETTINGS, Range, sweep_type
 from ensemble_repro.spec.spec import Curve, Grid, SimulationSpec, Spec, Sweep, as_sweep
 from ensemble_repro.spec.sweeps import SIMULATED, curves_of, values_of
 
@@ -30,17 +31,48 @@ def change_all(
     theory_only: bool = False,
     data: Path | None = None,
 ) -> list[Spec]:
-    """A parameter applies to those specs whose model has it, and at least one must."""
-    names = (*SETTINGS, *(name for spec in specs for name in spec.model.parameters))
-    spelled: dict[str, Any] = {}
+    """Apply each change to the specs that have its parameter, which at least one must."""
+    spelled: list[dict[str, Any]] = [{} for _ in specs]
     for typed, value in changes.items():
-        name = spell(typed, names)
-        if name is None:
-            raise InputError(f"no such parameter; {suggestion(typed, names)}", typed)
-        if name in spelled:
-            raise InputError("is given twice; keep one", typed)
-        spelled[name] = value
-    return [_change(spec, spelled, theory_only, data) for spec in specs]
+        names = [_name_in(spec, typed) for spec in specs]
+        if not any(names):
+            known = (*SETTINGS, *(name for spec in specs for name in spec.model.parameters))
+            meanings = {name: text for spec in specs for name, text in spec.model.meanings.items()}
+            raise InputError(f"no such parameter; {suggestion(typed, known, meanings)}", typed)
+        for own, name in zip(spelled, names, strict=True):
+            if name in own:
+                raise InputError("is given twice; keep one", typed)
+            if name:
+                own[name] = read_if_typed(name, value)
+    if any("data_columns" in own for own in spelled) and not (data or any(s.data for s in specs)):
+        raise InputError("--columns (data_columns) is for a data file; give one with --data")
+    return [_change(*pair, theory_only, data) for pair in zip(specs, spelled, strict=True)]
+
+
+def _name_in(spec: Spec, typed: str) -> str | None:
+    """Return the setting or the parameter that was typed, by its name or by its symbol."""
+    symbols = {n: axis.symbol or "" for n, axis in spec.axes.items() if n in spec.model.parameters}
+    return spell(typed, (*SETTINGS, "data_columns")) or spec.model.parameter_named(typed, symbols)
+
+
+def _with_data(spec: Spec, data: Path | None, columns: object) -> tuple[Spec, dict[str, str]]:
+    """Give a spec other data, or other names for their columns. Also return what has changed."""
+    labels = {}
+    if data and not (spec.data and os.path.realpath(data) == os.path.realpath(spec.data)):
+        # The spec's names are those of its own file, and might misread another.
+        kept = () if spec.data else spec.data_columns
+        spec = replace(spec, data=data, data_name=data.name, data_columns=kept)
+        labels["data"] = f"data={label((data.stem,))}"
+    if columns is None:
+        return spec, labels
+    try:
+        names = COLUMN_NAMES.read(columns)
+    except InputError as error:
+        raise InputError(f"--columns (data_columns) {error.reason}") from None
+    if spec.data and names != spec.data_columns:
+        spec = replace(spec, data_columns=names)
+        labels["data_columns"] = f"columns={label(names)}"
+    return spec, labels
 
 
 def _change(spec: Spec, changes: Mapping[str, Any], theory_only: bool, data: Path | None) -> Spec:
@@ -49,9 +81,8 @@ def _change(spec: Spec, changes: Mapping[str, Any], theory_only: bool, data: Pat
         changed, labels = replace(spec, simulation=SimulationSpec()), {"": "simulated"}
     elif spec.simulation and theory_only:
         changed, labels = replace(spec, simulation=None), {"": "theory-only"}
-    if data and not (spec.data and os.path.realpath(data) == os.path.realpath(spec.data)):
-        changed = replace(changed, data=data, data_name=data.name)
-        labels["data"] = f"data={label((data.stem,))}"
+    changed, data_labels = _with_data(changed, data, changes.get("data_columns"))
+    labels |= data_labels
     # These come first, since they decide which other parameters have defaults.
     first = [each.name for each in spec.model.parameter_list if each.frees or each.replaces]
     for name in sorted(changes, key=lambda name: (name not in first, name)):

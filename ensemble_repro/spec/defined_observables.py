@@ -12,7 +12,7 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.formula import Call, Formula, in_order, names_in, read_formula
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.kinds.typed import describe, spell
+from ensemble_repro.kinds.typed import Word, describe, spell
 from ensemble_repro.learning.observables import Observable
 from ensemble_repro.models import Model, Points
 from ensemble_repro.spec.parameter_formulas import (
@@ -40,6 +40,11 @@ class Observables:
     def names(self) -> tuple[str, ...]:
         ours = (name for name in self.model.observables if not spell(name, tuple(self.defined)))
         return *ours, *self.defined
+
+    @property
+    def word(self) -> Word:
+        """The reader of one of these names."""
+        return Word(self.names, {**self.model.observable_meanings, **self.defined})
 
     def measured_for(self, *names: str) -> dict[str, Observable]:
         """Return the observables that a simulation must measure, to give these."""
@@ -158,7 +163,9 @@ def read_definitions(model: Model, given: object) -> Observables:
         try:
             if isinstance(text, bool) or not isinstance(text, str | int | float):
                 raise InputError(f"needs a formula, such as 2*eps_g, not {describe(text)}")
-            formulas[name] = read_formula(str(text), model.parameters, observables, read_change)
+            formulas[name] = read_formula(
+                str(text), model.parameters, observables, read_change, model.meanings
+            )
         except InputError as error:
             raise InputError(str(error), name) from None
     _require_few_calls(formulas)

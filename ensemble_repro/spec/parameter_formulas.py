@@ -43,7 +43,7 @@ class _OrFormula:
         except ValidationError:
             if not (isinstance(value, str) and self._is_meant(value.strip().replace("−", "-"))):
                 raise
-        formula = read_formula(value, self.model.parameters)
+        formula = read_formula(value, self.model.parameters, meanings=self.model.meanings)
         formula.kind = self.kind
         return formula
 

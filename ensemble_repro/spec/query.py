@@ -7,7 +7,6 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.kinds.typed import Word
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Point, Points
 from ensemble_repro.spec.defined_observables import read_definitions
 from ensemble_repro.spec.idle import idle_parameters, idle_sweeps
@@ -42,7 +41,7 @@ class Query:
         columns = {name: values[name] for name in model.parameters if name in values}
         self.points = resolved(model, Points.of(columns, swept=tuple(flat)))
         self._refuse_infinite_counts()
-        chosen = tuple(dict.fromkeys(map(Word(self.observables.names).read, only)))
+        chosen = tuple(dict.fromkeys(map(self.observables.word.read, only)))
         self.names = chosen or self._usual_names()
         tables = validate(self.observables, self.names, [self.points])
         self._idle = idle_parameters(self.observables, [given], tables)

@@ -1,5 +1,6 @@
 """The validator of a spec's keys and types, and the JSON Schema that is made from it."""
 
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Annotated, Any
@@ -7,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field, create_model
 from pydantic.json_schema import models_json_schema
 
+from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.typed import SYMBOLS, Number, Scalar, Section, Word, either, list_of
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Parameter, common, timing
@@ -33,6 +35,24 @@ SETTINGS: dict[str, Number | Word] = {
 DIMENSION = Number(2, limits.DIMENSION, whole=True)
 DECAY = Number(0, 1)
 FILE = Text(4096)
+
+
+class ColumnNames(Scalar):
+    """The names of a data file's columns, as a list or as one text with commas."""
+
+    def read(self, value: object) -> tuple[str, ...]:
+        listed = re.split(r"\s*[,;]\s*|\s+", value.strip()) if isinstance(value, str) else value
+        if isinstance(listed, list | tuple) and all(isinstance(each, str) for each in listed):
+            names = tuple(each.strip() or "_" for each in listed)
+            if set(names) - {"_"}:
+                return names
+        raise InputError("needs the columns' names in order, with _ to skip one, as in _,t,eps_g")
+
+    def __get_pydantic_json_schema__(self, schema: object, handler: object) -> dict[str, Any]:
+        return {"type": ["array", "string"], "items": {"type": "string"}}
+
+
+COLUMN_NAMES = ColumnNames()
 
 
 class Range(Section):
@@ -121,15 +141,17 @@ def spec_class(model: Model, defined: tuple[str, ...] = ()) -> type[Section]:
         line=(LINE.type, "the style of its theory's line"),
         marker=(MARKER.type, "the shape of its simulated points"),
     )
-    observables = Word(tuple(dict.fromkeys([*defined, *model.observables])))
+    observables = Word(
+        tuple(dict.fromkeys([*defined, *model.observables])), model.observable_meanings
+    )
     panel = either(observables.type, sequence=list_of(observables.type))
     drawn = (*observables.choices, *model.parameters)
-    axes = section("axes", **dict.fromkeys(drawn, (AxisOptions, "how it is drawn")))
+    axes = section("axes", **{name: (AxisOptions, model.meanings.get(name, "")) for name in drawn})
     spec: type[Section] = section(
         "spec",
         "x",
         title=(TITLE.type | None, "drawn above the figure, as typed"),
-        model=(Word((model.name,)).type, "the model"),
+        model=(Word((model.name,)).type, model.meaning),
         variables=(NewNames().type | None, "names of your own, which act as parameters"),
         parameters=(fixed | None, "the values that all curves share"),
         x=(sweeps, "the parameter along the horizontal axis"),
@@ -148,6 +170,7 @@ def spec_class(model: Model, defined: tuple[str, ...] = ()) -> type[Section]:
         figure=(FigureOptions | None, "the width, font size, legend and headings"),
         simulation=(simulation | None, "without it, only the theory is drawn"),
         data=(FILE.type | None, "a file of your own points, beside the spec"),
+        data_columns=(COLUMN_NAMES.type | None, "that file's columns in order; _ skips one"),
     )
     return spec
 

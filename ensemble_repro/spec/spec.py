@@ -72,6 +72,7 @@ class Spec:
     simulation: SimulationSpec | None
     data: Path | None = None  # where the user's own points are read from
     data_name: str | None = None  # what a result calls that file, without any local path
+    data_columns: tuple[str, ...] = ()  # that file's columns, in place of its header
     changes: str = ""  # what options have added to the name
     variables: Mapping[str, Any] = field(default_factory=dict)
 
@@ -158,6 +159,7 @@ class Spec:
             "figure": plain(self.figure) or None,
             "simulation": simulation,
             "data": self.data_name,
+            "data_columns": self.data_columns or None,
         }
         return dict(plain(_present(sections)))
 
@@ -228,6 +230,7 @@ def parse(document: object, name: str, origin: Origin) -> Spec:
         simulation=SimulationSpec(**settings) if "simulation" in given else None,
         data=beside / os.path.expanduser(data) if data else None,  # noqa: PTH111 (it never raises)
         data_name=Path(data).name if data else None,
+        data_columns=given.get("data_columns", ()),
         variables=variables,
     )
 
