@@ -85,7 +85,7 @@ class Call(NamedTuple):
 
 
 class Formula(str):
-    """The text as typed, which is how it is saved and shown."""
+    """A checked formula. As a string it is the text as typed, which is how it is saved."""
 
     tree: ast.expr  # in which a call is a name, and every number a float
     names: tuple[str, ...]
@@ -140,14 +140,16 @@ def read_formula(
     """
     formula = Formula(text.strip())
     limits.require(len(formula), limits.FORMULA_CHARACTERS, "characters in a formula", "shorten it")
-    reader = _Reader(formula, (*observables, *names), tuple(observables), read_change, meanings)
+    reader = _FormulaReader(
+        formula, (*observables, *names), tuple(observables), read_change, meanings
+    )
     formula.tree = reader.tree()
     formula.names, formula.calls = tuple(reader.used), reader.calls
     formula.jumps = reader.jumps
     return formula
 
 
-class _Reader:
+class _FormulaReader:
     """Rebuilds the parsed tree from the few kinds of node that arithmetic has."""
 
     def __init__(

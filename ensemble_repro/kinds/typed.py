@@ -30,7 +30,7 @@ Location = tuple[str | int, ...]
 
 
 def fold(name: str) -> str:
-    """What is left of a name without letter case, Greek and the choice of - or _."""
+    """Strip a name of letter case, Greek letters and the choice of - or _."""
     plain = unicodedata.normalize("NFKC", name).strip().lower().replace("-", "_")
     for greek, latin in ("η", "eta"), ("σ", "sigma"), ("δ", "d"), ("ε", "eps"):
         plain = plain.replace(greek, latin)
@@ -38,7 +38,7 @@ def fold(name: str) -> str:
 
 
 def spell(typed: object, names: tuple[str, ...]) -> str | None:
-    """The name that `typed` is a spelling of."""
+    """Find the name that `typed` is a spelling of."""
     folded = fold(str(typed))
     return next((name for name in names if fold(name) == folded), None)
 
@@ -146,7 +146,7 @@ def list_of(item: Any) -> Any:
 
 
 def either(scalar: Any, **others: Any) -> Any:
-    """A union that picks its branch (`word`, `sequence`, `mapping`) by the value's shape.
+    """Make a union that picks its branch (`word`, `sequence`, `mapping`) by the value's shape.
 
     An error then speaks of the one branch that the user meant.
     """
@@ -200,13 +200,13 @@ class Section(BaseModel):
         return spelled
 
     def given(self) -> dict[str, Any]:
-        """The values that are there, by their keys."""
+        """Return the values that are there, by their keys."""
         fields = type(self).model_fields
         return {fields[name].alias or name: value for name, value in self if value is not None}
 
 
 def problems(error: ValidationError) -> list[tuple[Location, str]]:
-    """Where each failure is, and what to tell the user."""
+    """List where each failure is, and what to tell the user."""
     # A list whose entries all fail is also reported as empty, which it is not.
     real = (
         e for e in error.errors(include_url=False) if e["type"] != "too_short" or not e["input"]
@@ -231,7 +231,7 @@ def _problem(details: ErrorDetails) -> tuple[Location, str]:
 
 
 def plain(value: Any) -> Any:
-    """The value as strict JSON, which has no infinity and no NaN."""
+    """Turn a value into strict JSON, which has no infinity and no NaN."""
     if isinstance(value, Section):
         value = value.given()
     if isinstance(value, Mapping):

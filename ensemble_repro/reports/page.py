@@ -12,16 +12,17 @@ from ensemble_repro.checks import statistics
 from ensemble_repro.checks.agreement import AGREES, Agreement
 from ensemble_repro.checks.audit import Audit, Subject, audit
 from ensemble_repro.checks.claims.findings import WRONG
+from ensemble_repro.kinds.columns import cell
 from ensemble_repro.plotting.drawing_pool import drawing_pool
 from ensemble_repro.reports.captions import caption_of
 from ensemble_repro.results.files import read_folder
 from ensemble_repro.results.overwriting import plan_page
 from ensemble_repro.results.reading import library_versions
-from ensemble_repro.results.result import Result, cell
+from ensemble_repro.results.result import Result
 from ensemble_repro.results.stamp import stamped
 from ensemble_repro.results.writing import ensure_writable, write_together
 from ensemble_repro.runner.execute import Resources
-from ensemble_repro.spec.naming import shortened
+from ensemble_repro.spec.result_names import shortened
 from ensemble_repro.spec.schema import Range
 from ensemble_repro.spec.spec import Spec, Sweep
 

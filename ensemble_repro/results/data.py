@@ -20,12 +20,12 @@ from ensemble_repro.results.result import OPTIONAL_COLUMNS, SOURCES
 from ensemble_repro.results.text_table import NoHeaderError, TextTable, open_table
 from ensemble_repro.results.writing import is_same_file
 from ensemble_repro.spec.parameter_formulas import needs_resolving
-from ensemble_repro.spec.schema import RUNS, several
+from ensemble_repro.spec.schema import RUN_COUNT, several
 from ensemble_repro.spec.spec import Spec
 from ensemble_repro.spec.sweeps import curves_of
 from ensemble_repro.spec.yaml_text import read_yaml
 
-MEASURED = {"stderr": Number(least=0), "runs": RUNS}
+MEASURED = {"stderr": Number(least=0), "runs": RUN_COUNT}
 TIDY = "source", "observable", "value"
 
 

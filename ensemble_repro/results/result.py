@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 
 from ensemble_repro.errors import InputError, suggestion
-from ensemble_repro.kinds.columns import cell as cell
-from ensemble_repro.kinds.columns import is_repeated, objects, spelled_out
+from ensemble_repro.kinds.columns import cell, is_repeated, objects, spelled_out
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import Word
 from ensemble_repro.models import Model, Points
-from ensemble_repro.spec.locating import fits_formula, saved_curves
 from ensemble_repro.spec.parameter_formulas import needs_resolving, read_value
+from ensemble_repro.spec.row_curves import fits_formula, saved_curves
 from ensemble_repro.spec.spec import Spec
 
 SOURCES = "theory", "simulation", "data"

@@ -51,7 +51,7 @@ def _connect(dask: Any, address: str) -> Any:
 
 @contextmanager
 def _without_dasks_noise() -> Iterator[None]:
-    """Dask logs its failures and warns of other versions. Here those become messages."""
+    """Silence Dask's own logs and version warnings, since we report those failures ourselves."""
     loggers = [logging.getLogger(name) for name in NOISY_LOGGERS]
     levels = [logger.level for logger in loggers]
     for logger in loggers:
@@ -66,7 +66,10 @@ def _without_dasks_noise() -> Iterator[None]:
 
 
 def _check_versions(client: Any, ours: str) -> None:
-    """No code is sent, since bytecode crashes any other Python: `fingerprint` travels by name."""
+    """Refuse a cluster whose Dask, Python or repro differs from ours.
+
+    No code is sent, since bytecode crashes any other Python: `fingerprint` travels by name.
+    """
     versions = client.get_versions()
     if not versions["workers"]:
         log.warning("The scheduler has no workers yet. Waiting for some.")

@@ -15,7 +15,7 @@ from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.runner.requests import Request
 from ensemble_repro.runner.store import Store, store_folder
-from ensemble_repro.runner.tasks import Batch, Task, batches, perform
+from ensemble_repro.runner.tasks import LaneGroup, Task, lane_groups, perform
 from ensemble_repro.simulation.status import SHOULD_STOP, STEPS_TAKEN, new_status
 
 # How far work may run ahead of the oldest unfinished task.
@@ -48,14 +48,14 @@ class Resources:
 
 @dataclass
 class _Pending:
-    batch: Batch
+    group: LaneGroup
     task: Task
     status: Array = field(default_factory=new_status)
     table: Array | None = None
 
     @property
     def key(self) -> str:
-        return f"{self.batch.digest}:{self.task.runs}:{self.task.each_run}"
+        return f"{self.group.digest}:{self.task.runs}:{self.task.each_run}"
 
     @property
     def bytes(self) -> int:
@@ -63,7 +63,9 @@ class _Pending:
 
     @property
     def cost_done(self) -> float:
-        share = self.status[STEPS_TAKEN] / max(1, self.task.ticks) if self.table is None else 1
+        if self.table is not None:
+            return self.task.cost
+        share = self.status[STEPS_TAKEN] / max(1, self.task.ticks)
         return float(share * self.task.cost)
 
 
@@ -79,25 +81,27 @@ def collect_runs(
 def execute(
     requests: Sequence[Request], resources: Resources, each_run: bool = False
 ) -> Generator[tuple[int, range, Array], None, None]:
-    """Yields a request's index, some of its runs, and their summary or else their overlaps.
+    """Yield a request's index, some of its runs, and their summary or else their overlaps.
 
     Each request's runs come in order, however the tasks were scheduled.
     """
-    planned = list(batches(requests))
+    planned = list(lane_groups(requests))
     if not planned:
         return
-    largest = max(batch.trajectory.memory(len(batch.lanes)) for batch in planned)
+    largest = max(group.trajectory.memory(len(group.lanes)) for group in planned)
     threads = max(1, min(resources.cores, 2 * limits.MEMORY_BYTES // largest))
     with ExitStack() as stack:
         executor = stack.enter_context(_executor(resources.scheduler, threads))
         finished = _in_order(
-            (_Pending(batch, task) for batch in planned for task in batch.tasks(each_run)),
+            (_Pending(group, task) for group in planned for task in group.tasks(each_run)),
             _Supplier(executor, Store(store_folder() if resources.cache else None)),
-            _Progress(resources.progress, sum(b.trajectory.cost * b.runs for b in planned)),
+            _Progress(
+                resources.progress, sum(group.trajectory.cost * group.runs for group in planned)
+            ),
             ahead=WINDOW_TASKS // 4 if resources.scheduler else 2 * threads,
         )
         for pending, table in stack.enter_context(closing(finished)):
-            for lane, served in enumerate(pending.batch.served):
+            for lane, served in enumerate(pending.group.served):
                 for index in served:
                     yield index, pending.task.runs, table[:, lane]
 
@@ -155,7 +159,7 @@ class _Progress:
 def _in_order(
     upcoming: Iterator[_Pending], supplier: _Supplier, progress: _Progress, ahead: int
 ) -> Generator[tuple[_Pending, Array], None, None]:
-    """Keeps a window of tasks under way, and yields the oldest as soon as it has its table."""
+    """Keep a window of tasks under way, and yield the oldest as soon as it has its table."""
     window: deque[_Pending] = deque()
     held = 0
     try:

@@ -18,7 +18,7 @@ from ensemble_repro.runner.measurement import Measurement, simulate_all
 from ensemble_repro.spec.consistency import check_layout
 from ensemble_repro.spec.grids import simulated_points
 from ensemble_repro.spec.idle import idle_curves, idle_parameters
-from ensemble_repro.spec.locating import data_points
+from ensemble_repro.spec.row_curves import data_points
 from ensemble_repro.spec.spec import SimulationSpec, Spec
 from ensemble_repro.spec.sweeps import theory_points
 from ensemble_repro.spec.validation import validate

@@ -13,7 +13,7 @@ import ensemble_repro
 
 @cache
 def fingerprint() -> str:
-    """Covers every source file of the library, so that none can be forgotten."""
+    """Name the versions in use, with a hash of every source file of the library."""
     root = Path(ensemble_repro.__file__).parent
     # The command is inside the package only once it is installed.
     files = sorted(path for path in root.rglob("[!.]*.py") if path.parent != root / "cli")

@@ -16,7 +16,7 @@ from ensemble_repro.results.writing import ensure_writable, real
 from ensemble_repro.runner.execute import Resources
 from ensemble_repro.runner.experiment import Experiment
 from ensemble_repro.runner.measurement import simulate_all
-from ensemble_repro.spec.naming import distinct_names
+from ensemble_repro.spec.result_names import distinct_names
 from ensemble_repro.spec.spec import Spec
 
 

@@ -29,7 +29,7 @@ def store_folder() -> Path:
 
 
 class Store:
-    """A failing store never fails a command: the work is then simply done, and not kept."""
+    """Keeps finished tasks in a folder. If that fails, the work is simply done and not kept."""
 
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
@@ -64,9 +64,10 @@ class Store:
             )
             with suppress(OSError):
                 draft.unlink()
-        # Listing the store is slow. The name is a lottery ticket, whose odds grow with the size.
-        ticket = int(_name(key), 16) % (SIZE_LIMIT // TRIMS_PER_LIMIT)
-        if ticket < len(numbers) + BLOCK_BYTES:
+        # Listing the store is slow, so trim it with a probability proportional to the entry's size.
+        # The name is a hash, and serves as the random number.
+        draw = int(_name(key), 16) % (SIZE_LIMIT // TRIMS_PER_LIMIT)
+        if draw < len(numbers) + BLOCK_BYTES:
             _trim(self._folder)
 
 

@@ -54,7 +54,7 @@ def perform(task: Task, status: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Batch:
+class LaneGroup:
     """Lanes that share their draws, and for each lane the requests that it answers."""
 
     trajectory: Trajectory
@@ -77,7 +77,7 @@ class Batch:
             yield Task(trajectory, self.lanes, runs, each_run, fingerprint())
 
 
-def batches(requests: Sequence[Request]) -> Iterator[Batch]:
+def lane_groups(requests: Sequence[Request]) -> Iterator[LaneGroup]:
     """Merge equal requests, and put together those that differ only in their lane."""
     merged: dict[tuple[Trajectory, int], dict[Lane, list[int]]] = {}
     for index, request in enumerate(requests):
@@ -92,4 +92,6 @@ def batches(requests: Sequence[Request]) -> Iterator[Batch]:
         listed = list(lanes)
         for start in range(0, len(listed), width):
             together = tuple(listed[start : start + width])
-            yield Batch(trajectory, together, runs, tuple(tuple(lanes[lane]) for lane in together))
+            yield LaneGroup(
+                trajectory, together, runs, tuple(tuple(lanes[lane]) for lane in together)
+            )

@@ -56,7 +56,7 @@ def read_if_typed(name: str, value: Any) -> Any:
 
 
 def _rejoined(items: list[Any]) -> list[Any]:
-    """The comma in max(t,1) belongs to the formula."""
+    """Join again the pieces of a formula that a comma has split, as in max(t,1)."""
     joined: list[Any] = []
     for item in items:
         last = joined[-1] if joined else None

@@ -19,13 +19,13 @@ def bundled() -> dict[str, Path]:
 
 
 def matching(typed: str) -> list[str]:
-    """The bundled spec of that name, or all those in the folder of that name."""
+    """List the bundled spec of that name, or all those in the folder of that name."""
     name = typed.lower().removesuffix(".yaml").rstrip("/")
     return [each for each in bundled() if name in (each, each.partition("/")[0])]
 
 
 def of_papers(paper: str | None = None, figure: str | None = None) -> list[Path]:
-    """The papers' own figures: all of them, one paper's, or those of one number."""
+    """List the papers' own figures: all of them, one paper's, or those of one number."""
     return [
         path
         for path in bundled().values()

@@ -18,8 +18,8 @@ from ensemble_repro.models import Model, Parameter
 from ensemble_repro.spec.appearance import LABEL, CurveLook
 from ensemble_repro.spec.assignments import read_if_typed
 from ensemble_repro.spec.grids import default_values, is_infinite
-from ensemble_repro.spec.naming import label, shortened
 from ensemble_repro.spec.parameter_formulas import read_value, without_defaults
+from ensemble_repro.spec.result_names import label, shortened
 from ensemble_repro.spec.schema import COLUMN_NAMES, SETTINGS, Range, sweep_type
 from ensemble_repro.spec.spec import Curve, Grid, SimulationSpec, Spec, Sweep, as_sweep
 from ensemble_repro.spec.sweeps import SIMULATED, curves_of, values_of
@@ -129,7 +129,10 @@ def read_setting(name: str, value: object) -> Any:
 
 
 def read_sweep(model: Model, parameter: Parameter, value: Any, is_swept: bool = False) -> Sweep:
-    """An array is a sweep and a list is one value, unless the parameter allows only the other."""
+    """Read a changed value as a sweep, of one entry if it is a single value.
+
+    An array is a sweep and a list is one value, unless the parameter allows only the other.
+    """
     prefers_sweep = isinstance(value, np.ndarray) or is_swept
     value = value.tolist() if isinstance(value, np.ndarray) else value
     failures: list[InputError] = []
@@ -167,7 +170,7 @@ def _with_sweep(spec: Spec, name: str, sweep: Sweep) -> Spec:
 
 
 def _with_value(spec: Spec, name: str, value: Any) -> Spec:
-    """One value for all curves."""
+    """Give all the curves one value of a parameter."""
     changed = replace(spec, listed=_unset(spec, name, value))
     if name != "N":
         if name not in spec.curves and value == _value_in(spec, name):
@@ -187,13 +190,16 @@ def _value_in(spec: Spec, name: str) -> Any:
 
 
 def _displaced(spec: Spec, name: str) -> dict[str, Any]:
-    """The other shared parameters. A result's JSON file lists defaults that may no longer apply."""
+    """Return the shared parameters that stay once this one changes.
+
+    A result's JSON file lists defaults, which may then no longer apply.
+    """
     kept = without_defaults(spec.model, {**spec.parameters, **spec.x, **spec.y, **spec.crossed})
     return {each: value for each, value in spec.parameters.items() if each in kept.keys() - {name}}
 
 
 def _with_curves(spec: Spec, name: str, sweep: Sweep) -> Spec:
-    """Each curve becomes one for each value."""
+    """Turn each curve into one for each value of the sweep."""
     changed = replace(spec, parameters=_displaced(spec, name))
     if not spec.listed:
         crossed = {**spec.crossed, name: sweep}
@@ -215,14 +221,14 @@ def _for_copies(look: CurveLook) -> CurveLook:
 
 
 def _extended(words: str, name: str, value: Any) -> str | None:
-    """A label that still tells its curve from the others, or none if that cannot be drawn."""
+    """Add a value to a curve's label, or drop the label if it could then not be drawn."""
     with suppress(InputError):
         return LABEL.read(f"{words}, {name} = {label((value,))}")
     return None
 
 
 def _unset(spec: Spec, name: str, value: Any = None) -> tuple[Curve, ...]:
-    """The listed curves without their own values of it, and without labels that would be untrue."""
+    """Take a parameter out of the listed curves, and drop the labels that become untrue."""
     curves: list[Curve] = []
     for settings, words, look in spec.listed:
         others = {each: settings[each] for each in settings if each != name}
@@ -233,12 +239,15 @@ def _unset(spec: Spec, name: str, value: Any = None) -> tuple[Curve, ...]:
 
 
 def _freed_grids(spec: Spec, name: str) -> Spec:
-    """No grid names the parameter, so every point follows the spec."""
+    """Take a parameter out of every grid, so that all points follow the spec."""
     return _with_grids(spec, name, lambda grid: None)
 
 
 def _moved_grids(spec: Spec, name: str) -> Spec:
-    """A grid keeps the values that are still swept, and new ones join each curve's first grid."""
+    """Make the grids follow a changed sweep.
+
+    A grid keeps the values that are still swept, and new ones join each curve's first grid.
+    """
     swept = default_values(spec, name, spec.swept[name]).tolist()
 
     def held(grid: Grid) -> set[Any]:
@@ -260,7 +269,7 @@ def _moved_grids(spec: Spec, name: str) -> Spec:
 
 
 def _with_grids(spec: Spec, name: str, values: Callable[[Grid], Sweep | None]) -> Spec:
-    """New values for the grids that name the parameter. A grid that is left with none goes."""
+    """Give new values to the grids that name the parameter, and drop any left with none."""
     if not spec.simulation:
         return spec
     grids = []

@@ -12,7 +12,7 @@ from ensemble_repro.spec.sweeps import axis_values
 
 
 def axis_options(spec: Spec, name: str) -> AxisOptions:
-    """A log range has a log axis, unless `axes` says otherwise."""
+    """Return how a name is drawn. A log range has a log axis, unless `axes` says otherwise."""
     options, sweep = spec.axes.get(name, AxisOptions()), spec.swept.get(name)
     if options.log is None and isinstance(sweep, Range):
         return options.model_copy(update={"log": sweep.log})

@@ -8,14 +8,14 @@ from pathlib import Path
 from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.kinds import limits
 from ensemble_repro.spec import catalog
-from ensemble_repro.spec.naming import distinct_names
 from ensemble_repro.spec.record import open_record
+from ensemble_repro.spec.result_names import distinct_names
 from ensemble_repro.spec.spec import Spec, parse
 from ensemble_repro.spec.yaml_text import read_yaml
 
 
 def load_file(path: Path, name: str, label: str) -> Spec:
-    """A YAML spec, or the JSON file of an earlier result."""
+    """Read a YAML spec, or the JSON file of an earlier result."""
     try:
         with path.open("rb") as file:
             content = file.read(limits.SPEC_BYTES + 1)
@@ -32,7 +32,7 @@ def load_file(path: Path, name: str, label: str) -> Spec:
 
 
 def find(arguments: Iterable[str | os.PathLike[str]]) -> list[Spec]:
-    """The specs that the arguments name, once each."""
+    """Load the specs that the arguments name, once each."""
     bundled = {path.resolve(): name for name, path in catalog.bundled().items()}
     files: dict[Path, Path] = {}
     for argument in arguments:
@@ -58,7 +58,7 @@ def _files(argument: str) -> list[Path]:
 
 
 def _specs_in(folder: Path) -> list[Path]:
-    """Without what systems and editors leave there, such as ._my.yaml and ~$my.yaml."""
+    """List a folder's specs, without what systems and editors leave there, such as ._my.yaml."""
     return sorted(
         path
         for path in folder.glob("[!.~#]*")

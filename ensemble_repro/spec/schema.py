@@ -25,14 +25,14 @@ from ensemble_repro.spec.appearance import (
 )
 from ensemble_repro.spec.parameter_formulas import or_formula, value_type, with_formulas
 
-RUNS = Number(1, limits.RUNS, whole=True)
+RUN_COUNT = Number(1, limits.RUNS, whole=True)
 SETTINGS: dict[str, Number | Word] = {
-    "runs": RUNS,
+    "runs": RUN_COUNT,
     "seed": Number(0, 1e40, whole=True),
     "engine": Word(ENGINES),
     "test_inputs": Number(1, 1e9, whole=True),
 }
-DIMENSION = Number(2, limits.DIMENSION, whole=True)
+FINITE_SIZE = Number(2, limits.DIMENSION, whole=True)
 DECAY = Number(0, 1)
 FILE = Text(4096)
 
@@ -120,11 +120,11 @@ def spec_class(model: Model, defined: tuple[str, ...] = ()) -> type[Section]:
     parameters = model.parameters.items()
     swept = {name: (sweep_type(model, each), each.meaning) for name, each in parameters}
     sweeps = section("sweeps", **swept)
-    grid = section("grid", **swept, runs=(RUNS.type, "the runs for these points"))
+    grid = section("grid", **swept, runs=(RUN_COUNT.type, "the runs for these points"))
     simulation = section(
         "simulation",
-        N=(DIMENSION.type, "the dimension, unless x, y or curves sweep it (2000)"),
-        runs=(RUNS.type, "independent runs for each point (32)"),
+        N=(FINITE_SIZE.type, "the dimension, unless x, y or curves sweep it (2000)"),
+        runs=(RUN_COUNT.type, "independent runs for each point (32)"),
         seed=(SETTINGS["seed"].type, "the seed of every run's stream (0)"),
         engine=(SETTINGS["engine"].type, "the simulator (overlap)"),
         test_inputs=(SETTINGS["test_inputs"].type | None, "measure eps_g on this many inputs"),

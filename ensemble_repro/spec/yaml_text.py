@@ -30,8 +30,8 @@ class Origin:
 
     def message(self, location: Location, reason: str) -> str:
         folded = _folded(location)
-        known = (self.lines.get(folded[:end]) for end in range(len(folded), -1, -1))
-        line = next(filter(None, known), None)
+        outwards = (self.lines.get(folded[:end]) for end in range(len(folded), -1, -1))
+        line = next(filter(None, outwards), None)
         key = "".join(
             f"[{part}]" if isinstance(part, int) else f".{part[:60]}" for part in location
         )
@@ -58,7 +58,7 @@ def read_yaml(content: bytes | str, label: str) -> tuple[Any, Origin]:
     text, origin = decoded.replace("\N{NO-BREAK SPACE}", " "), Origin(label)
     try:
         loader = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
-        return _Reader(yaml.parse(text, Loader=loader), origin).document(), origin
+        return _YamlReader(yaml.parse(text, Loader=loader), origin).document(), origin
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
         typed = "".join(text.splitlines()[line : line + 1])
@@ -78,7 +78,7 @@ def read_yaml(content: bytes | str, label: str) -> tuple[Any, Origin]:
         raise InputError(f"{label}: not valid YAML; {_BACKSLASH}") from None
 
 
-class _Reader:
+class _YamlReader:
     """Builds from the parser's events, so that a limit stops it before the work is done.
 
     `yaml.compose` builds everything first, and in PyYAML 6.0.2 deep nesting crashes the process.
@@ -90,16 +90,17 @@ class _Reader:
         self._values = 0
 
     def document(self) -> Any:
-        found: list[Any] = []
+        found = None
         for event in self._events:
             if isinstance(event, yaml.NodeEvent):
                 value = self._node(event, ()).value
-                if value is not None and found:
-                    raise self._error(
-                        event, (), "a second spec starts here; give each its own file"
-                    )
-                found += [] if value is None else [value]
-        return found[0] if found else None
+                if value is None:
+                    continue
+                if found is not None:
+                    reason = "a second spec starts here; give each its own file"
+                    raise self._error(event, (), reason)
+                found = value
+        return found
 
     def _error(self, event: Any, location: Location, reason: str) -> InputError:
         placed = Origin(self._origin.label, {(): _line(event)})
@@ -174,9 +175,8 @@ class _Reader:
                 if not isinstance(source, dict):
                     raise self._error(event, location, "<< can merge only mappings")
                 merged = source | merged
-        return {
-            key: value for key, value in merged.items() if fold(key) not in seen
-        } | items, height
+        inherited = {key: value for key, value in merged.items() if fold(key) not in seen}
+        return inherited | items, height
 
 
 def _line(event: Any) -> int:
@@ -184,7 +184,7 @@ def _line(event: Any) -> int:
 
 
 def _has_decimal_commas(events: list[Any]) -> bool:
-    """Whether a list is spaced like [0,6, 0,8], which YAML would take for four numbers."""
+    """Tell whether a list is spaced like [0,6, 0,8], which YAML would take for four numbers."""
     if not all(isinstance(event, yaml.ScalarEvent) and not event.style for event in events):
         return False
     typed = "".join(

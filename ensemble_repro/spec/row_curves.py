@@ -21,7 +21,7 @@ from ensemble_repro.spec.parameter_formulas import (
 from ensemble_repro.spec.spec import Curve, Spec
 from ensemble_repro.spec.sweeps import curves_of, on_curve
 
-MEASURED = "value", "stderr", "runs"
+VALUE_COLUMNS = "value", "stderr", "runs"
 
 
 def saved_curves(spec: Spec, table: Mapping[str, Array]) -> Array:
@@ -47,7 +47,7 @@ def data_points(spec: Spec, table: Mapping[str, Array]) -> list[Points]:
     blank = np.full(len(table["value"]), math.nan)
     rows = Points.of(
         {name: table[name] for name in spec.model.parameters if name in table},
-        extras={name: table.get(name, blank) for name in MEASURED},
+        extras={name: table.get(name, blank) for name in VALUE_COLUMNS},
         swept=tuple(spec.swept),
     )
     for name in (*spec.x, *spec.y):

@@ -13,7 +13,7 @@ LONGEST_LABEL = 48
 
 
 def label(sweep: Sweep) -> str:
-    """Part of a file's name. Where it cannot show the values exactly, it ends in their hash."""
+    """Write a sweep as part of a file's name. It ends in a hash if it cannot show the values."""
     text = json.dumps(plain(sweep), separators=(",", ":")).replace('"', "")[1:-1]
     return shortened(re.sub(r"\.0\b", "", text), LONGEST_LABEL)
 
@@ -26,7 +26,7 @@ def shortened(text: str, longest: int = 2 * LONGEST_LABEL) -> str:
 
 
 def distinct_names(names: dict[Path, str]) -> dict[Path, str]:
-    """Namesakes get what tells their paths apart: a/my.yaml and b/my.yaml give a-my and b-my."""
+    """Rename namesakes by their folders: a/my.yaml and b/my.yaml give a-my and b-my."""
     distinct: dict[Path, str] = {}
     for path, name in names.items():
         # Some file systems ignore letter case.
