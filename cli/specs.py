@@ -56,8 +56,10 @@ def models(name: str | None) -> None:
     model, rows = MODELS[MODEL_NAME.read(name)], []
     for parameter in model.parameter_list:
         default = "required" if parameter.required else spelled_out(parameter.default)
-        words = f" [{', '.join(parameter.words)}]" if parameter.words else ""
-        rows.append((parameter.name, default, parameter.meaning + words))
+        meaning = parameter.meaning
+        if not all(word in meaning for word in parameter.words):
+            meaning += f" ({', '.join(parameter.words)})"
+        rows.append((parameter.name, default, meaning))
     click.echo(f"{model.name}: {model.meaning}\n")
     print_table(("parameter", "default", "meaning"), rows)
     click.echo()

@@ -6,11 +6,15 @@ from pathlib import Path
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.results import ownership
+from ensemble_repro.results.csv_table import csv_chunks
+from ensemble_repro.results.data import read_data
 from ensemble_repro.results.files import PICTURE_FORMATS, Outputs
 from ensemble_repro.results.ownership import holds_something, record_at, stamp_at, stamp_for
+from ensemble_repro.results.result import tabulate
 from ensemble_repro.results.stamp import Stamp, checksum_of
 from ensemble_repro.results.writing import is_same_file
 from ensemble_repro.spec.record import Record, open_record
+from ensemble_repro.spec.row_curves import data_points
 from ensemble_repro.spec.spec import Spec
 
 NOT_OURS = "was not written by repro, or has been changed since"
@@ -56,11 +60,20 @@ def plan_result(
 
 
 def _is_equal(spec: Spec, record: Record, notes: Path) -> bool:
-    """Tell whether a saved spec is this one. Equal specs may still name different data."""
+    """Tell whether a saved spec is this one, with the same rows of data."""
     try:
-        return not spec.data and record.spec(notes).document() == spec.document()
+        saved = record.spec(notes)
+        return saved.document() == spec.document() and _data_of(saved) == _data_of(spec)
     except InputError:
         return False
+
+
+def _data_of(spec: Spec) -> bytes:
+    """Return a spec's data as its result's CSV file would have them."""
+    if not spec.data:
+        return b""
+    points = data_points(spec, read_data(spec.data, spec, spec.data_columns))
+    return b"".join(csv_chunks(tabulate(spec.model, points)))
 
 
 def plan_pictures(

@@ -144,6 +144,8 @@ def test_data_of_one_name_in_two_folders_are_two_results(repro, refused, write_s
     Path("a/d.csv").write_text("t,eta,eps_g\n1,0.5,0.5")
     repro("run", write_spec(*EDIT), "--data", "a/d.csv")
     refused("my_data=d.json", "run", "my.yaml", "--data", "b/d.csv")
+    Path("b").rename("moved")
+    repro("run", "my.yaml", "--data", "moved/d.csv")
 
 
 def test_dictionaries_replace_each_other_only_under_a_given_name():
