@@ -1,14 +1,17 @@
 """The manual's examples run, and its tables match the code."""
 
+import os
 import re
 import shlex
 import subprocess
 import sys
+import time
 from pathlib import Path
 from unittest import mock
 
 import numpy as np
 import pytest
+import yaml
 
 import ensemble_repro as er
 from ensemble_repro.kinds import limits
@@ -27,7 +30,7 @@ def blocks(text, *languages):
     return re.findall(rf"```({'|'.join(languages)})\n(.*?)```", text, re.DOTALL)
 
 
-def test_the_tutorial_leads_to_a_figure_of_ones_own(repro):
+def test_the_tutorial_leads_to_a_figure_of_ones_own(repro, executable):
     for language, code in blocks(page("tutorial.md"), "sh", "yaml", "csv"):
         if language != "sh":
             Path("my.yaml" if language == "yaml" else "mine.csv").write_text(code, encoding="utf-8")
@@ -41,6 +44,35 @@ def test_the_tutorial_leads_to_a_figure_of_ones_own(repro):
     assert Path("figures/my.svg").exists() and Path("figures/report_my.html").exists()
     assert len(er.load("figures/my.csv").rows(source="data")["value"]) == 3
     assert Path("table.tex").read_text(encoding="utf-8").startswith(r"\begin{tabular}")
+    follow_the_papers_makefile(executable)
+
+
+def follow_the_papers_makefile(executable):
+    def make(*targets):
+        env = os.environ | {"PATH": f"{Path(executable).parent}{os.pathsep}{os.environ['PATH']}"}
+        printed = subprocess.check_output(["make", *targets], env=env, text=True)
+        return re.findall(r"^repro run (\S+)", printed, re.MULTILINE)
+
+    def change(name):
+        earlier = time.time() - 3600  # so that no disk's clock is too coarse
+        for path in Path().rglob("*"):
+            os.utime(path, (earlier, earlier))
+        Path(name).touch()
+
+    [(_, makefile)] = blocks(page("tutorial.md"), "make")
+    Path("Makefile").write_text(makefile)
+    Path("requirements.txt").touch()
+    Path("other.yaml").write_text("{model: time-domain, parameters: {eta: 1}, x: {t: [1, 2]}}")
+    change("requirements.txt")
+    assert sorted(make()) == ["my.yaml", "other.yaml"] and make("all", "check") == []
+    change("mine.csv")
+    assert make() == ["my.yaml"]
+
+
+def test_the_citation_is_of_this_release():
+    citation = yaml.safe_load((ROOT / "CITATION.cff").read_bytes())
+    assert citation["version"] == er.__version__
+    assert all(paper["title"] in page("models.md") for paper in citation["references"])
 
 
 def test_a_rule_is_one_file_and_one_entry_in_a_list():
