@@ -113,7 +113,7 @@ def formulas_in(value: Any) -> list[Formula]:
     if isinstance(value, Formula):
         return [value]
     if isinstance(value, Section):
-        value = tuple(value.given().values())
+        value = tuple(vars(value).values())
     elif isinstance(value, np.ndarray) and value.dtype == object:
         value = tuple(value)
     if not isinstance(value, tuple):

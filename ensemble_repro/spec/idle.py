@@ -43,7 +43,7 @@ def idle_parameters(
             found[name] = f"{NO_EFFECT}: {reasons[0]}"
     for name in unusual:
         counts_brothers = model.parameters[name].counts == "brothers"
-        if counts_brothers and (reason := _missing_average(model, tables, name in used)):
+        if counts_brothers and (reason := _missing_average(model, name, tables, name in used)):
             found[name] = reason
     return found
 
@@ -62,13 +62,21 @@ def _is_default(model: Model, name: str, value: Any) -> bool:
     return all(each == default for each in several(value))
 
 
-def _missing_average(model: Model, tables: Collection[Points], is_used: bool) -> str:
-    """Say why the brothers average nothing, if that is so wherever there are several."""
-    built = (ensemble for points in tables for _, ensemble in model.ensembles(points))
-    ensembles = [each for each in built if each.brothers.count > 1]
-    if not is_used and ensembles and all(map(_are_copies, ensembles)):
+def _missing_average(model: Model, count: str, tables: Collection[Points], is_used: bool) -> str:
+    """Say why the brothers average nothing, if that is so wherever there are several.
+
+    `count` names the parameter that counts them, and `is_used` tells whether a formula reads it.
+    """
+
+    def with_several() -> Iterator[Ensemble]:
+        built = (ensemble for points in tables for _, ensemble in model.ensembles(points))
+        return (each for each in built if each.brothers.count > 1)
+
+    if not is_used and any(with_several()) and all(map(_are_copies, with_several())):
         return f"{NO_EFFECT}: all the brothers are taken at one time; give dt or t_end"
-    decaying = [each.brothers for each in ensembles if np.any(each.brothers.ratio < 1)]
+    if all(np.isfinite(points.get(count, 1)).all() for points in tables):
+        return ""
+    decaying = [each.brothers for each in with_several() if np.any(each.brothers.ratio < 1)]
     if decaying and all(each.window is not None and np.all(each.window > 0) for each in decaying):
         return (
             "is infinite, so a decay for each brother leaves all the weight at t_end, and nothing "
@@ -91,9 +99,10 @@ def idle_sweeps(
     Each of the `values` is one observable's theory, with an axis for each entry of `axes`, which
     has the names that vary along it.
     """
-    values = [each for each in values if not np.isnan(each).all()]
+    values = list(values)
     for axis, names in enumerate(axes):
-        if values and values[0].shape[axis] > 1 and all(_is_level(each, axis) for each in values):
+        is_level = all(each.shape[axis] > 1 and _is_level(each, axis) for each in values)
+        if is_level and not all(np.isnan(each).all() for each in values):
             for name in names:
                 mend = "sweep another parameter, or show an observable that depends on this one"
                 yield name, f"changes nothing: the theory is the same for all its values; {mend}"
