@@ -1,7 +1,9 @@
 """Whole figures: their size, and that all text and all bounded data can be seen."""
 
+import io
 import random
 import re
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
@@ -9,10 +11,12 @@ import numpy as np
 import pytest
 from matplotlib.legend import Legend
 from matplotlib.text import Text
+from PIL import Image
 
 import ensemble_repro as er
 from ensemble_repro.plotting.composition import compose
 from ensemble_repro.plotting.figure import render
+from ensemble_repro.plotting.height import check_height
 from ensemble_repro.plotting.style import own_style
 from ensemble_repro.spec import catalog
 from ensemble_repro.spec.appearance import INSIDE, OUTSIDE
@@ -130,11 +134,76 @@ def test_the_papers_figures_keep_their_text_size_in_a_journal(laid_out, path):
     assert all(axes.bbox.width > 2 * figure.dpi for axes in figure.axes)
 
 
-@pytest.mark.parametrize(("width", "points"), [("column", 243), ("Page", 504), ("4.321", 311.112)])
+@pytest.mark.parametrize(
+    ("width", "points"),
+    [
+        ("column", 243),
+        ("Page", 504),
+        ("4.321", 311.112),
+        ("127mm", 360),
+        ("12.7 CM", 360),
+        ("4 inches", 288),
+        ("246pt", 246),
+    ],
+)
 def test_the_pdf_has_the_exact_width_and_each_font_once(width, points):
     pdf = render(er.run(SMALL | {"figure": {"width": width}}), ["pdf"])["pdf"]
-    assert float(re.search(rb"/MediaBox \[ 0 0 (\S+)", pdf)[1]) == points
+    assert float(re.search(rb"/MediaBox \[ 0 0 (\S+)", pdf)[1]) == pytest.approx(points)
     assert pdf.count(b"/FontFile2") == 2 and b"/Type3" not in pdf and b"CreationDate" not in pdf
+
+
+def with_height(result, height):
+    options = result.spec.figure.model_copy(update={"height": height})
+    return replace(result, spec=replace(result.spec, figure=options))
+
+
+@pytest.mark.parametrize("seed", range(100, 112))
+def test_the_height_that_a_refusal_advises_is_met_exactly_and_legibly(laid_out, seed):
+    result = er.run(random_spec(random.Random(seed)))
+    try:
+        check_height(with_height(result, "30mm").spec)
+        height = 30
+    except er.InputError as error:
+        height = int(re.search(r"at least (\d+)mm", str(error))[1])
+    result = with_height(result, f"{height}mm")
+    check_height(result.spec)
+    figure, boxes = laid_out(result)
+    assert figure.get_figheight() * 25.4 == pytest.approx(height)
+    assert_legible(figure, boxes, result.spec.figure.legend in INSIDE)
+    free, _ = laid_out(with_height(result, None))
+    sizes = [each.axes[-1].get_xticklabels()[0].get_fontsize() for each in (figure, free)]
+    assert sizes[0] >= sizes[1]
+
+
+def test_stacked_panels_share_their_horizontal_axis(laid_out):
+    options = {"width": "86mm", "height": "180mm"}
+    result = er.run(SMALL | {"panels": ["eps_g", "l", "R", "q"], "figure": options})
+    figure, boxes = laid_out(result)
+    assert [text.get_text() for text, _ in boxes].count("$t$") == 1
+    assert [bool(axes.get_xticklabels()) for axes in figure.axes] == [False, False, False, True]
+    assert all(axes.get_shared_x_axes().joined(axes, figure.axes[0]) for axes in figure.axes[1:])
+    box = re.search(rb"/MediaBox \[ 0 0 (\S+) (\S+)", render(result, ["pdf"])["pdf"])
+    assert [float(side) * 25.4 / 72 for side in box.groups()] == pytest.approx([86, 180])
+
+
+@pytest.mark.parametrize(("dpi", "of_png", "of_rasters"), [(None, 200, 300), (450, 450, 450)])
+def test_pictures_and_the_rasters_inside_them_have_their_dots(laid_out, dpi, of_png, of_rasters):
+    spec = {key: SMALL[key] for key in ("model", "x")} | {"y": {"eta": [0.5, 1]}}
+    result = er.run(spec | {"figure": {"width": 4, "height": 3, "dpi": dpi}})
+    pictures, inches = (
+        render(result, ["png", "pdf", "eps"]),
+        laid_out(result)[0].axes[0].bbox.width / 200,
+    )
+    assert Image.open(io.BytesIO(pictures["png"])).size == (4 * of_png, 3 * of_png)
+    for kind, pattern in ("pdf", rb"/Width (\d+)"), ("eps", rb"(\d+) \d+ 8 \["):
+        widest = max(map(int, re.findall(pattern, pictures[kind])))
+        assert widest == pytest.approx(inches * of_rasters, abs=1.5)
+
+
+def test_an_eps_file_has_its_size_and_truetype_fonts_and_no_date():
+    eps = render(er.run(SMALL | {"figure": {"width": "column", "height": 3}}), ["eps"])["eps"]
+    assert eps.startswith(b"%!PS-Adobe-3.0 EPSF") and b"%%BoundingBox: 0 0 243 216" in eps
+    assert b"/FontType 42" in eps and b"/FontType 3 " not in eps and b"CreationDate" not in eps
 
 
 def test_panels_and_legend_rearrange_to_fit(laid_out):
@@ -179,7 +248,14 @@ def test_legend_title_and_conditions_can_be_left_out(laid_out, absent):
     ("options", "message"),
     [
         ({"width": "wide"}, "column or page"),
-        ({"width": 86}, "inches"),
+        ({"width": 86}, "did you mean 86mm"),
+        ({"width": "8,6cm"}, "with a point"),
+        ({"width": "300px"}, "mm, cm, in or pt"),
+        ({"height": "column"}, "not a length"),
+        ({"height": "-80mm"}, "out of range"),
+        ({"width": "86mm", "height": "30mm"}, "figure.height: 30 mm .* at least 50mm"),
+        ({"dpi": 0}, "from 50 to 2,400"),
+        ({"width": 20, "dpi": 2400}, "at most 1000"),
         ({"width": 2, "font_size": 12}, "font_size of at most 9"),
         ({"legend": "bellow"}, "did you mean below"),
     ],
