@@ -1,5 +1,6 @@
 """A whole figure: headings, panels and legend. Lengths are in points."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -34,6 +35,9 @@ def compose(result: Result) -> Figure:
     conditions = wording.conditions(spec, result.stand_ins(), result.stand_ins("data"))
     contents = Contents(panels.scales, legend_entries(panels), wording.title(spec), conditions)
     layout = arrange(contents, spec.figure)
+    if spec.figure.height and layout.size < spec.figure.text_size:
+        message = f"its text has shrunk to {layout.size:.3g} points; give a greater height or width"
+        warnings.warn(message, stacklevel=1)
     width, height, count = layout.width, spec.figure.points_high or layout.height, len(spec.panels)
 
     figure = Figure((width / 72, height / 72), style.DOTS_PER_INCH)

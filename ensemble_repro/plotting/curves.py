@@ -1,6 +1,5 @@
 """Panels of curves: lines for the theory, markers for the simulation and the user's data."""
 
-import math
 from collections.abc import Sequence
 from itertools import product
 from typing import Any
@@ -54,20 +53,24 @@ class CurvePanels:
         return np.array([places[text] for text in column], dtype=float), scale
 
     def _series(self, x: Array, has_numbers: bool) -> dict[tuple[str, str, int], Series]:
-        """Sort the rows into series. Points have diverged above their theory's ceiling too."""
+        """Sort the rows into series, and find what has diverged in each."""
         value, error = self.result.table["value"], self.result.table["stderr"]
-        unexplained = divergence.unexplained_rows(self.result)
         ordered = {key: rows[np.argsort(x[rows], kind="stable")] for key, rows in self.rows.items()}
-        ceilings = {}
-        for key, rows in ordered.items():
-            along = x[rows] if has_numbers else np.full(len(rows), np.nan)
-            if key[0] != "data":  # an outlier of the user's is theirs to see
-                ceilings[key] = divergence.ceiling(along, value[rows], unexplained[rows])
-        series = {}
-        for key, rows in ordered.items():
-            ceiling = min(ceilings.get(each, math.inf) for each in (key, ("theory", *key[1:])))
-            series[key] = Series(x[rows], value[rows], error[rows], abs(value[rows]) > ceiling)
-        return series
+        diverged = np.zeros(len(value), dtype=bool)
+        # The user's data are not judged by themselves, since an outlier there should be seen.
+        for source, name in product(("theory", "simulation"), self.spec.observables):
+            curves = [rows for key, rows in ordered.items() if key[:2] == (source, name)]
+            oversized = divergence.oversized(self.result, name, curves)
+            for rows, is_oversized in zip(curves, oversized, strict=True):
+                along = x[rows] if has_numbers else np.full(len(rows), np.nan)
+                diverged[rows] = divergence.diverged_along(along, value[rows], is_oversized)
+        for (source, name, curve), rows in ordered.items():
+            if source != "theory" and (line := ordered.get(("theory", name, curve))) is not None:
+                diverged[rows] |= divergence.beyond_theory(value[rows], value[line], diverged[line])
+        return {
+            key: Series(x[rows], value[rows], error[rows], diverged[rows])
+            for key, rows in ordered.items()
+        }
 
     def select(
         self, source: str = "", names: Sequence[str] = (), curves: Sequence[int] = ()

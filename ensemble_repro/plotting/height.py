@@ -13,6 +13,7 @@ from ensemble_repro.plotting.curves import shortened
 from ensemble_repro.plotting.layout import LEAST_HEIGHT, Contents, arrange, fitting_layout
 from ensemble_repro.plotting.scales import Scale, parameter_scale
 from ensemble_repro.spec.appearance import LONGEST_SIDE, POINTS_IN
+from ensemble_repro.spec.labels import as_text, mathtext
 from ensemble_repro.spec.spec import Spec
 from ensemble_repro.spec.sweeps import axis_values, curves_of
 
@@ -68,12 +69,22 @@ def _parameter_axis(spec: Spec, name: str, values: np.ndarray) -> Scale:
 
 
 def _expected_legend(spec: Spec) -> list[str]:
+    """Return the legend's texts, with all that the result could call for."""
     ranks = max(map(len, spec.panels))
     styles = CurveStyles(spec, curves_of(spec), ranks, style.colours)
-    sources = ["simulation"] if spec.simulation else []
+    kinds = [label for label in styles.by_line.labels if label]
+    if spec.simulation:
+        kinds.append("simulation")
     if spec.data_name:
-        sources.append(spec.figure.data_label or spec.data_name)
-    if (sources and not spec.y) or ranks > 1 or spec.contour is not None:
-        sources.append("theory")
-    labels = [*styles.by_colour.labels, *ranks * styles.by_line.labels]
-    return [text for text in (*labels, *ranks * [*map(wording.value_label, sources)]) if text]
+        kinds.append(mathtext(spec.figure.data_label or "") or as_text(spec.data_name))
+    if spec.contour is not None or (
+        not spec.y and (spec.simulation or spec.data_name or ranks > 1)
+    ):
+        kinds.append("theory")
+    if ranks > 1:
+        names = [[each[rank] for each in spec.panels if rank < len(each)] for rank in range(ranks)]
+        kinds = [f"{kind}, {wording.symbols(spec, each)}" for kind in kinds for each in names]
+    [x_name] = spec.x
+    if x_name == "N" or math.inf in axis_values(spec)[x_name].tolist():
+        kinds.append(f"{wording.symbol(spec, x_name)} = ∞")
+    return [*filter(None, styles.by_colour.labels), *kinds]

@@ -34,23 +34,23 @@ class MapPanels:
         self.values = result.table["value"]
         x_scale = parameter_scale(self.spec, x_name, self.x, 0)
         y_scale = parameter_scale(self.spec, y_name, self.y, 0)
-        unexplained = divergence.unexplained_rows(result)
-        self.scales = [(x_scale, y_scale, self._colours(name, unexplained)) for [name] in panels]
+        self.scales = [(x_scale, y_scale, self._colours(name)) for [name] in panels]
 
     def _rows_of(self, source: str, name: str) -> Array:
         return self.rows.get((source, name), np.arange(0))
 
-    def _colours(self, name: str, unexplained: Array) -> Scale:
+    def _colours(self, name: str) -> Scale:
         """Return a colour bar's scale. Points are too few to judge, so they follow the theory."""
-        rows = self._rows_of("theory", name)
-        values, no_error = self.values[rows], np.array(np.nan)
-        diverged = divergence.diverged_on_map(self.x[rows], self.y[rows], values, unexplained[rows])
-        ceiling = abs(values[~diverged]).max(initial=0) if diverged.any() else np.inf
-        series = [Series(self.x[rows], values, no_error, diverged)]
+        rows, no_error = self._rows_of("theory", name), np.array(np.nan)
+        theory, diverged = self.values[rows], np.zeros(len(rows), dtype=bool)
+        if len(rows):
+            [is_oversized] = divergence.oversized(self.result, name, [rows])
+            diverged = divergence.diverged_on_map(self.x[rows], self.y[rows], theory, is_oversized)
+        series = [Series(self.x[rows], theory, no_error, diverged)]
         for source in POINTS:
             rows = self._rows_of(source, name)
-            diverged = (abs(self.values[rows]) > ceiling) | unexplained[rows]
-            series.append(Series(self.x[rows], self.values[rows], no_error, diverged))
+            is_beyond = divergence.beyond_theory(self.values[rows], theory, diverged)
+            series.append(Series(self.x[rows], self.values[rows], no_error, is_beyond))
         return value_scale(self.spec, [name], series, 0)
 
     def _surface(self, name: str, x: Array, y: Array) -> Array:

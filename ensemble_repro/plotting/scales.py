@@ -79,17 +79,24 @@ def value_scale(spec: Spec, names: Sequence[str], series: Sequence[Series], marg
 
 def _reach_of_divergence(series: Sequence[Series], options: AxisOptions) -> float:
     """Return the size at which diverged values are cut, or inf if they flatten nothing."""
-    usual, peaks = [], []
+    bounded, feet, peaks = [], [], []
     for each in series:
-        bounded = np.abs(_extremes(each.y[~each.diverged], options))
+        calm = np.abs(_extremes(each.y[~each.diverged], options))
         diverged = np.abs(_extremes(each.y[each.diverged], options))
         if len(diverged):
             peaks.append(diverged.max())
-        if len(bounded):  # the way up to a divergence says nothing of the usual size
-            usual.append(bounded.min() if len(diverged) else bounded.max())
+        if len(calm) and len(diverged):
+            feet.append(calm)
+        elif len(calm):
+            bounded.append(calm.max())
     if not peaks or (options.log and all(map(_only_diverges, series))):
         return np.inf
-    size = max(1, *usual) if usual else min(peaks)
+    if bounded:  # these must not be flattened, and the others need only show where they start
+        size = max(1, *bounded, *(each.min() for each in feet))
+    elif feet:
+        size = max(1, *(min(each.max(), 3 * each.min()) for each in feet))
+    else:
+        size = min(peaks)
     passing, cut = LOG_CUT if options.log else LINEAR_CUT
     return float(cut * size) if max(peaks) > passing * size else np.inf
 

@@ -52,11 +52,23 @@ DIVERGING = {
     "cosine": ({"x": {"eta": span(0.1, 5)}}, {"schedule": "cosine", "tau": 10, "t": 10}),
     "knots": ({"x": {"eta": span(0.1, 1.5)}}, {"schedule": [[0, 1], [5, 3]], "t": 5}),
     "for a while": ({"x": {"t": span(0, 200)}, "curves": {"eta": [1, 7]}}, POWER),
+    "until the rate falls": (
+        {"x": {"t": span(0, 10)}, "curves": {"eta": [1, 2.8]}},
+        {"schedule": "cosine", "tau": 10},
+    ),
     "slowly": ({"x": {"t": span(0, 10)}, "curves": {"eta": [1, 2.2]}}, {}),
     "on both sides": ({"x": {"eta": span(-0.3, 2.3)}}, {"t": 10}),
     "towards small x": ({"x": {"power": span(0, 3)}}, POWER | {"eta": 4, "t": 20}),
     "at small N": ({"x": {"N": span(4, 1000, log=True)}}, {"eta": 1.6, "t": 20}),
     "a whole curve": ({"x": {"K": [1, 2, 4]}, "curves": {"eta": [1, 3]}}, {"t": 5, "dt": 1}),
+    "a whole curve, mildly": (
+        {"x": {"sigma_J2": span(0, 0.1)}, "curves": {"eta": [0.5, 2.5]}, "panels": ["l"]},
+        {"t": 10},
+    ),
+    "from the start": (
+        {"x": {"t": span(0.01, 1, log=True)}, "curves": {"eta": [0.5, 50]}, "panels": ["l"]},
+        {},
+    ),
     "on words": (
         {"x": {"inputs": ["gaussian", "binary"]}, "curves": {"eta": [1, 3]}},
         {"t": 9},
@@ -70,6 +82,7 @@ DIVERGING = {
 WIDE = {
     "ten decades down": ({"x": {"t": span(0, 25)}}, {"eta": 1, "sigma_B2": 0}),
     "down from far away": ({"x": {"t": span(0, 30)}}, {"eta": 1, "l_0": 1e5}),
+    "down to a plateau": ({"x": {"t": span(0, 40)}}, {"eta": 1, "l_0": 1e4, "sigma_B2": 5}),
     "down and up again": ({"x": {"eta": span(0.01, 1.99)}}, {"t": 20, "l_0": 1e3}),
     "a length as t": (
         {"x": {"t": span(0, 1e6)}, "curves": {"eta": [1e-4, 30]}, "panels": ["l"]},
@@ -87,6 +100,10 @@ WIDE = {
     "large weights": (
         {"x": {"t": span(0, 5)}, "curves": {"weights": ["uniform", [900, 900]]}},
         {"eta": 1, "K": 2, "dt": 1},
+    ),
+    "slow and fast from far away": (
+        {"x": {"K": [1, 2]}, "curves": {"eta": [0.01, 1]}},
+        {"l_0": 300, "t": 20, "dt": 1},
     ),
     "just stable": ({"x": {"t": span(0, 1e4)}, "curves": {"eta": [1, 1.999]}}, {}),
     "a high power": (
@@ -139,6 +156,11 @@ def test_a_divergence_does_not_take_a_maps_colours(x, y):
     spec = BASE | {"x": {x: ranges[x]}, "y": {y: ranges[y]}}
     [mesh] = drawn(spec, t=10, **fixed).collections
     assert 1 < mesh.norm.vmax < 5 and mesh.colorbar.extend == "max"
+
+
+def test_a_distant_start_stays_whole_beside_a_divergence():
+    result = er.run(BASE | {"x": {"eta": span(0.001, 4)}}, l_0=30, t=20)
+    assert result.table["value"][0] < drawn(result).get_ylim()[1] < 1000
 
 
 def test_an_outlier_among_the_users_data_is_shown():

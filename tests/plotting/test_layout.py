@@ -157,6 +157,7 @@ def with_height(result, height):
     return replace(result, spec=replace(result.spec, figure=options))
 
 
+@pytest.mark.filterwarnings("ignore:its text has shrunk")  # for a width, in one of them
 @pytest.mark.parametrize("seed", range(100, 112))
 def test_the_height_that_a_refusal_advises_is_met_exactly_and_legibly(laid_out, seed):
     result = er.run(random_spec(random.Random(seed)))
