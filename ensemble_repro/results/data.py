@@ -46,7 +46,7 @@ def read_data(path: Path, spec: Spec, names: Sequence[str] = ()) -> dict[str, Ar
         if name == "observable":
             found[name] = _each_read(table, name, column, _exact_or(spec.all_observables.word))
         elif name in MEASURED:
-            found[name] = _in_range(table, name, table.numbers(name, column), MEASURED[name].read)
+            found[name] = _in_range(table, name, table.numbers(name, column), MEASURED[name])
         else:
             found[name] = _parameter(table, spec.model.parameters[name], column, spec)
     return {
@@ -114,7 +114,7 @@ def _parameter(table: TextTable, parameter: Parameter, column: Array, spec: Spec
     if len(blanks) and (along or name in spec.crossed):
         raise table.error(blanks[0], name, "is blank; give its value, or remove the row")
     if column.dtype != object and parameter.number:
-        return _in_range(table, name, column, parameter.read)
+        return _in_range(table, name, column, parameter.number)
 
     def read(value: Any) -> Any:
         if isinstance(value, str) and re.fullmatch(r"[-+\d., ]+", value):
@@ -137,15 +137,13 @@ def _each_read(table: TextTable, name: str, column: Array, read: Callable[[Any],
     return column_of(found)[which]
 
 
-def _in_range(table: TextTable, name: str, column: Array, read: Callable[[Any], Any]) -> Array:
-    """Refuse a column with a value that `read` refuses. The extremes and one fraction suffice."""
-    finite = np.flatnonzero(np.isfinite(column))
-    by_size = finite[np.argsort(column[finite])]
-    broken = finite[column[finite] != np.rint(column[finite])]
-    ends = (np.flatnonzero(column == each)[:1] for each in (math.inf, -math.inf))
-    for row in np.sort(np.concatenate([by_size[:1], by_size[-1:], broken[:1], *ends])):
+def _in_range(table: TextTable, name: str, column: Array, number: Number) -> Array:
+    """Refuse a column of numbers and blanks, unless each number is of this kind."""
+    is_wrong = ~number.allows(column) & ~np.isnan(column)
+    if is_wrong.any():
+        row = int(is_wrong.argmax())
         try:
-            read(column[row])
+            number.read(column[row])
         except InputError as error:
             raise table.error(row, name, error.reason) from None
     return column

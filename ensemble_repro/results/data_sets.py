@@ -18,6 +18,7 @@ from ensemble_repro.results.text_table import TextTable
 from ensemble_repro.spec.spec import Spec
 
 SETTING = re.compile(r'([^\W\d]\w*)\s*[=:]\s*(\[.*?\]|[^\s,;")]+(?:,\d+(?![\d.]))?)')
+BARE_SETTING = re.compile(r"^(\w+) +([-\d.]\S*)$")  # as in "eta 0.5"
 # Headings that differ only in this are over repeats of one experiment.
 REPEAT = re.compile(r"(?i)\b(seed|run|trial|sample)\W*\d+")
 
@@ -31,7 +32,7 @@ def columns_from_headings(table: TextTable, spec: Spec) -> dict[str, Array]:
     """
     settings: dict[str, dict[int, Any]] = {}
     for line, words in table.comments.items():
-        for typed, text in SETTING.findall(words):
+        for typed, text in SETTING.findall(BARE_SETTING.sub(r"\1=\2", words)):
             name = None if typed in OTHER_MEANINGS else spell(typed, tuple(spec.model.parameters))
             if name and name not in table.names:
                 settings.setdefault(name, {})[line] = read_cell(text)

@@ -19,6 +19,8 @@ from ensemble_repro.results.cell_text import (
 # A comma with a space is a delimiter of its own, for rows such as "1,5, 0,25".
 DELIMITERS = "\t", ";", "|", ",", ", ", " "
 LINES_FOR_HEADER, ROWS_FOR_DELIMITER = 100, 20
+# The header that pandas gives columns without names.
+PANDAS_NUMBERING = r"[,;\t]0([,;\t][1-9]\d?)+\s*"
 
 
 class Header(NamedTuple):
@@ -117,10 +119,31 @@ def given_header(lines: Sequence[str], names: Sequence[str]) -> Header | None:
             raise InputError(
                 f"line {above + 1} scales the numbers below it; save them with writematrix"
             )
-        for row in rows_among([line]):
-            if any(_has_numbers(cells_of(row, each), named) for each in DELIMITERS):
-                return Header(above, list(names), _delimiter_of(lines[above:], len(names)))
+        if is_comment(line) or re.fullmatch(PANDAS_NUMBERING, line):
+            continue
+        if any(_has_numbers(cells_of(before_comment(line), each), named) for each in DELIMITERS):
+            header = Header(above, list(names), _delimiter_of(lines[above:], len(names)))
+            _refuse_odd_first_row(lines[above:], header)
+            return header
     return None
+
+
+def _refuse_odd_first_row(lines: Sequence[str], header: Header) -> None:
+    """Refuse a first row unlike all others, such as a line of sizes or a title with numbers."""
+
+    def shape(line: str) -> tuple[tuple[bool, ...], int]:
+        is_value = [not isinstance(read_cell(c), str) for c in cells_of(line, header.delimiter)]
+        skipped = [each for each, name in zip(is_value, header.typed, strict=False) if not name]
+        while len(is_value) > len(header.typed) and not is_value[-1]:
+            is_value.pop()  # a remark
+        return tuple(skipped), len(is_value)
+
+    first, *others = map(shape, islice(rows_among(lines), LINES_FOR_HEADER))
+    if len(others) > 1 and first not in others and len(set(others)) == 1:
+        raise InputError(
+            f"line {header.line + 1} has numbers, but is unlike the rows below it; "
+            "if it is no row, put # before it"
+        )
 
 
 def _has_numbers(cells: Sequence[str], places: Sequence[int]) -> bool:

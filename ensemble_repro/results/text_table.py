@@ -13,7 +13,7 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.columns import objects
+from ensemble_repro.kinds.columns import is_repeated, objects
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import DECIMAL_COMMA, describe
 from ensemble_repro.results import cell_text, table_header
@@ -105,6 +105,8 @@ class TextTable:
         self._has_decimal_commas = self._shows_decimal_commas(
             [places[name] for name in places if name not in remarks]
         )
+        if self._may_have_split_numbers():
+            self._may_run_on = False
         parts: dict[str, list[Array]] = {name: [] for name in places}
         numbered, start, count = [], self._top + 1, 0
         while text := list(islice(self._body, ROWS_AT_ONCE)):
@@ -133,6 +135,11 @@ class TextTable:
             "," in text and cell_text.is_number(text) and not cell_text.may_be_thousands(text)
             for text in cells
         )
+
+    def _may_have_split_numbers(self) -> bool:
+        """Tell whether commas part nothing but digits, as in 1,5,0,25 for 1.5 and 0.25."""
+        rows = table_header.rows_among(self._first_lines)
+        return self._delimiter == "," and all(re.fullmatch(r"[-\d,\s]+", line) for line in rows)
 
     def _regular_cells(self, text: list[str]) -> list[Sequence[str]]:
         """Split lines that are all like their first and last, quickly; else return nothing.
@@ -246,7 +253,7 @@ class TextTable:
         """Return these rows of the columns. Errors go on naming the right lines."""
         self.lines = self.lines[rows]
         return {
-            name: np.broadcast_to(column[:1], len(rows)) if column.strides == (0,) else column[rows]
+            name: np.broadcast_to(column[:1], len(rows)) if is_repeated(column) else column[rows]
             for name, column in columns.items()
         }
 
@@ -273,6 +280,6 @@ def _mend_for_text(text: str) -> str:
 
 def _joined(parts: Sequence[Array]) -> Array:
     """Join a column's parts. One that has one value throughout takes no memory."""
-    if all(part.strides == (0,) and str(part[0]) == str(parts[0][0]) for part in parts):
+    if all(is_repeated(part) and str(part[0]) == str(parts[0][0]) for part in parts):
         return np.broadcast_to(parts[0][:1], sum(map(len, parts)))
     return np.concatenate(parts)

@@ -265,6 +265,7 @@ def test_numbers_blanks_and_comments_of_other_languages(read, text, value, delim
         ("t eps_g ! as measured\n1.5\t\t0.5512\n2\t\t0.25", ""),
         ("t eps_g note\n1.5 0.5512 run 3 of 5\n2 0.25", ""),
         ('t,Bemerkung,eps_g\n1.5,"good,\nreally",0.5512\n2,no #2,0.25', ""),
+        (",0,1\n0,1.5,0.5512\n1,2,0.25", "_,t,eps_g"),
         ("1,5, 0,5512\n2,0, 0,25", "t,eps_g"),
         ("Run 3\nstep time loss Q\n3 1.5 0.5512 1\nstep time loss Q\n4 2 0.25 1 !", "_,t,eps_g"),
         ("epoch 1.5 loss 0.5512\nepoch 2 loss 0.25 (best)", "_,t,_,eps_g"),
@@ -279,7 +280,7 @@ def test_logs_are_read_by_their_header_or_by_given_columns(read, text, columns):
 
 
 @pytest.mark.parametrize(
-    "heading", ["# eta = {}", "% N=50, η: {}", '"eta={}"', "eta = {}\nt eps_g"]
+    "heading", ["# eta = {}", "# eta {}", "% N=50, η: {}", '"eta={}"', "eta = {}\nt eps_g"]
 )
 def test_headings_give_their_rows_a_parameter(read, heading):
     first, second = (heading.format(eta) for eta in (0.5, 1.0))
@@ -332,6 +333,8 @@ def test_a_refused_header_gives_the_cause_and_names_the_option(read, text, colum
         ("  1.0e+03 *\n\n1 2", "scales the numbers"),
         ('1,2,"a\n2,3,b\n3,4,c', "does not close"),
         ("1 2\n3", "cut short"),
+        ("1000 32 7\n1 0.5\n2 0.4", "line 1 has numbers, but is unlike the rows"),
+        ("1,5,0,55\n2,5,0,43", "write decimals with a point"),
         ("1\n2", "no row of numbers for the columns t,eps_g"),
     ],
 )
