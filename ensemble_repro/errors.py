@@ -1,8 +1,10 @@
 """The errors that users are meant to read."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from difflib import get_close_matches
+from typing import Any
 
 MOST_OFFERED = 5
 
@@ -22,6 +24,15 @@ class PointError(InputError):
     def __init__(self, reason: str, key: str | None, row: int) -> None:
         super().__init__(reason, key)
         self.row = row
+
+
+@contextmanager
+def renumbering(rows: Any) -> Iterator[None]:
+    """Make an error about a part of a batch, which has these rows, name the whole batch's row."""
+    try:
+        yield
+    except PointError as error:
+        raise PointError(error.reason, error.key, int(rows[error.row])) from None
 
 
 class ClusterError(RuntimeError):

@@ -11,9 +11,19 @@ from ensemble_repro.kinds.numeric import Array, Real
 Batch = TypeVar("Batch")
 
 
+class Numbers(tuple[Real, ...]):
+    """A tuple whose entries may be arrays over the points. Other tuples are the same for all."""
+
+
+NO_NUMBERS = Numbers()
+
+
 def arrays_in(batch: Any) -> Iterator[Array]:
     if isinstance(batch, np.ndarray) and batch.ndim:
         yield batch
+    elif isinstance(batch, Numbers):
+        for entry in batch:
+            yield from arrays_in(entry)
     elif is_dataclass(batch):
         for each in fields(batch):
             yield from arrays_in(getattr(batch, each.name))
@@ -24,11 +34,13 @@ def size_of(batch: Any) -> int:
 
 
 def take(batch: Batch, rows: Array | slice | int) -> Batch:
-    """Some of the batch. A single row has plain numbers, and so can be a key."""
+    """Select some of the batch's points. A single row has plain numbers, and so can be a key."""
     given: Any = batch
     if isinstance(given, np.ndarray):
         taken = given[rows] if given.ndim else given
         given = taken if taken.ndim else taken.item()
+    elif isinstance(given, Numbers):
+        given = Numbers(take(entry, rows) for entry in given)
     elif is_dataclass(type(given)):
         old = {each.name: getattr(given, each.name) for each in fields(given)}
         new = {name: take(value, rows) for name, value in old.items()}
@@ -39,7 +51,7 @@ def take(batch: Batch, rows: Array | slice | int) -> Batch:
 
 
 def distinct(columns: list[Real], size: int) -> tuple[Array, Array]:
-    """The first row of each combination of values, and each row's place among those."""
+    """Find the first row of each combination of values, and each row's place among those."""
     codes = np.zeros(size, dtype=np.int64)
     first = np.zeros(1, dtype=np.int64)
     for column in filter(np.ndim, columns):
@@ -49,6 +61,6 @@ def distinct(columns: list[Real], size: int) -> tuple[Array, Array]:
 
 
 def partition(columns: list[Real], size: int) -> list[Array]:
-    """The rows that have each combination of values."""
+    """List the rows that have each combination of values."""
     codes = distinct(columns, size)[1]
     return np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1])

@@ -9,6 +9,9 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array, Real
 
+# After so many time constants, an exponential average has forgotten more than a float can hold.
+REMEMBERED = 40
+
 
 @dataclass(frozen=True)
 class Brothers:
@@ -20,6 +23,8 @@ class Brothers:
     listed: tuple[float, ...] | None = None
     # "optimal", a weight for each brother, or the ratio of each weight to the next.
     weighting: str | tuple[float, ...] | Real = 1.0
+    # Brother k weighs exp(−(t_K − t_k)/ema_time) times what `weighting` says.
+    ema_time: Real = math.inf
     # The stretch of time that infinitely many brothers fill, if they have a last one.
     window: Real | None = None
     # If given, the times are those of the nearest whole examples at this N.
@@ -31,11 +36,32 @@ class Brothers:
 
     @property
     def ratio(self) -> Real:
-        return 1.0 if isinstance(self.weighting, str | tuple) else self.weighting
+        """Of evenly spaced brothers, each one's weight over the next one's."""
+        ratio = 1.0 if isinstance(self.weighting, str | tuple) else self.weighting
+        if not np.isfinite(self.ema_time).any() or self.window is not None:
+            return ratio
+        return ratio * np.exp(-_in_time_constants(self.spacing, self.ema_time))
+
+    @property
+    def is_continuous(self) -> Array:
+        """Where infinitely many brothers are an average over every moment of a stretch of time."""
+        if self.window is None:
+            return np.array(False)
+        is_steady = np.isinf(self.spacing) & np.isfinite(self.ema_time)
+        return np.asarray(((self.window > 0) | is_steady) & (self.ratio == 1))
+
+    def averaged_stretch(self) -> tuple[Array, Array]:
+        """Return the start and the length of a continuous average. Elsewhere the length is 0.
+
+        In the steady state, enough time constants stand for the endless past.
+        """
+        is_steady = self.is_continuous & np.isinf(self.span)
+        length = np.where(is_steady, REMEMBERED * self.ema_time, self.span)
+        return np.where(is_steady, math.inf, self.start), np.where(self.is_continuous, length, 0.0)
 
     @property
     def span(self) -> Array:
-        """From the first brother to the last."""
+        """The time from the first brother to the last."""
         if self.listed:
             return np.asarray(self.listed[-1] - self.listed[0] if self.count > 1 else 0.0)
         apart = np.where((self.count > 1) & (self.spacing > 0), self.count - 1, 0.0)
@@ -57,18 +83,18 @@ class Brothers:
         return np.asarray(_nearest(times * self.rounded_at) / self.rounded_at)
 
     def gaps(self) -> Array:
-        """From each brother to the next: finite even where both times are infinite."""
+        """Return the time from each brother to the next, which may be finite at t = inf."""
         if self.listed or self.rounded_at is not None:
             return np.diff(self.times(), axis=0)
         return np.broadcast_to(self.spacing, (int(self.count) - 1, np.size(self.spacing)))
 
     def steps(self, N: Real) -> Array:
-        """How many examples each brother has seen."""
+        """Count the examples that each brother has seen."""
         return _nearest(self.times() * N)
 
     @np.errstate(invalid="ignore")
     def step_gaps(self, N: Real) -> Array:
-        """The same from each brother to the next. An infinite start is a whole example."""
+        """Count the examples from each brother to the next. An infinite start is a whole one."""
         steps = self.steps(N)
         if not self.listed:
             offsets = Brothers(0.0, self.count, self.spacing).steps(N)
@@ -76,10 +102,13 @@ class Brothers:
         return np.where(np.isinf(steps[1:]), np.inf, np.diff(steps, axis=0))
 
     def given_weights(self) -> Array:
-        """The C_k, unless they are optimal, which takes the theory."""
+        """Compute the C_k. Optimal ones take the theory, and are not known here."""
         if isinstance(self.weighting, tuple):
             return np.array(self.weighting)[:, None]
         powers = self.ratio ** np.arange(self.count, dtype=float)[::-1, None]
+        if self.listed and np.isfinite(self.ema_time).any():
+            ages = np.append(self.gaps()[::-1].cumsum()[::-1], 0.0)[:, None]
+            powers = powers * np.exp(-_in_time_constants(ages, self.ema_time))
         return np.asarray(powers / powers.sum(axis=0))
 
     def check(self) -> None:
@@ -97,6 +126,9 @@ class Brothers:
                 )
             if not any(self.weighting):
                 raise InputError("are all zero; make at least one positive", "weights")
+        is_uniform = not isinstance(self.weighting, str | tuple) and self.weighting == 1
+        if np.any(np.isfinite(self.ema_time) & np.logical_not(is_uniform)):
+            raise InputError("sets the weights itself; leave out weights, or ema_time", "ema_time")
         if self.is_optimal and self.count < math.inf:
             limits.require(
                 self.count,
@@ -109,7 +141,7 @@ class Brothers:
 
 @np.errstate(invalid="ignore")
 def ending_at(end: Real, count: float, start: Real | None, spacing: Real | None) -> Brothers:
-    """Brothers whose last is at `end`: from a start, counted back, or else spread from time 0."""
+    """Place brothers up to `end`: from a start, counted back, or else spread from time 0."""
     if count == 1:
         return Brothers(end)
     if spacing is not None:
@@ -133,12 +165,18 @@ def ending_at(end: Real, count: float, start: Real | None, spacing: Real | None)
     return Brothers(start, count, spacing, window=window)
 
 
+@np.errstate(invalid="ignore")
+def _in_time_constants(age: Real, ema_time: Real) -> Array:
+    """Divide an age by `ema_time`. An infinite one forgets nothing, even at an infinite age."""
+    return np.where(np.isinf(ema_time), 0.0, np.divide(age, ema_time))
+
+
 def _nearest(steps: Array) -> Array:
-    """A half goes to the even neighbour, whichever way floating point has nudged it."""
+    """Round to whole steps. A half goes to the even one, whichever way rounding has nudged it."""
     return np.where(steps < 1e9, np.rint(np.round(steps, 6)), np.rint(steps))
 
 
 def total_weight(weights: Array) -> Array:
-    """ΣC_k over the first axis. Rounding must not move it off 1: that would swamp tiny errors."""
+    """Sum the C_k, without the rounding error that would move 1 and swamp tiny errors."""
     total = weights.sum(axis=0)
     return np.where(abs(total - 1) < 1e-13, 1.0, total)

@@ -8,6 +8,7 @@ import numpy as np
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.learning.batches import NO_NUMBERS, Numbers
 from ensemble_repro.learning.brothers import Brothers
 from ensemble_repro.learning.machines import Machine
 from ensemble_repro.learning.readouts import Readout
@@ -53,7 +54,7 @@ class Ensemble:
     eta: Real
     teachers: Teachers
     brothers: Brothers
-    rule_constants: tuple[Real, ...] = ()  # the values of the further names in a rule's formula
+    rule_constants: Numbers = NO_NUMBERS  # the values of the further names in a rule's formula
     schedule: Schedule = CONSTANT
     weight_decay: Real = 0.0
     start: Start = Start()
@@ -65,6 +66,7 @@ class Ensemble:
     averaging: str = "outputs"
     inputs: str = "gaussian"
     N: Real = math.inf
+    theory_tolerance: float = 0.0  # if above an integration's own, it trades digits for time
 
     @property
     def learning(self) -> "Ensemble":
@@ -110,16 +112,13 @@ class Ensemble:
         return self.target_noise + self.teachers.mean_noise
 
     def coinciding_units(self) -> Array:
-        """For each unit, the first that starts as the same vector, and so stays the same."""
-        along, scatter = (each(self.units)[:, 0] for each in (self.start.along, self.start.scatter))
-        starts = [
-            (
-                along[unit],
-                unit % self.teachers.units * (along[unit] != 0),
-                scatter[unit] and unit + 1,
-            )
-            for unit in range(self.units)
-        ]
+        """Find for each unit the first that starts as the same vector, and so stays the same."""
+        along, scatter = self.start.along(self.units)[:, 0], self.start.scatter(self.units)[:, 0]
+        starts = []
+        for unit in range(self.units):
+            teacher_unit = unit % self.teachers.units if along[unit] else None
+            random_part = unit if scatter[unit] else None
+            starts.append((along[unit], teacher_unit, random_part))
         return np.array([starts.index(start) for start in starts])
 
     def is_countable(self) -> bool:
@@ -136,12 +135,13 @@ class Ensemble:
             limits.require(most, limits.TEACHERS, "teachers at a finite N", "use fewer", "K")
 
     def check_rate(self) -> None:
-        """A step may not overshoot so far that it turns the student round."""
+        """Refuse a rate at which a step overshoots so far that it turns the student round."""
         grows_with_u = self.rule.is_gradient or self.rule.scale_free
-        pull = np.abs(self.eta) * self.schedule.largest * (grows_with_u + self.weight_decay)
-        if np.any(pull >= self.N):
-            scaled = self.schedule.largest != 1 or np.any(self.weight_decay)
-            with_what = "with the schedule's factor and the weight decay, it " * bool(scaled)
-            raise InputError(
-                f"{with_what}must be smaller than N in size; lower it, or raise N", "eta"
-            )
+        pull = self.weight_decay + (1 if grows_with_u else 0)
+        rate = np.where(np.isinf(self.eta), 0.0, np.abs(self.eta))  # an infinite one is never run
+        if not np.any(rate * self.schedule.largest * pull >= self.N):
+            return
+        reason = "must be smaller than N in size; lower it, or raise N"
+        if np.any(self.schedule.largest != 1) or np.any(self.weight_decay):
+            reason = f"with the schedule's factor and the weight decay, it {reason}"
+        raise InputError(reason, "eta")

@@ -1,8 +1,11 @@
 """How the learning rate changes: η(t) is `eta` times a schedule's factor."""
 
 import math
+from bisect import bisect_right
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -12,10 +15,23 @@ from ensemble_repro.kinds.numeric import Array, Real
 
 @dataclass(frozen=True)
 class Schedule:
-    """The constant one, and what the others say of themselves."""
+    """The constant schedule. The others override what differs."""
+
+    def smooth(self, t: Any) -> Any:
+        """Compute the factor by its formula, which goes on smoothly past the schedule's end."""
+        return np.ones_like(t)
 
     def factor(self, t: Array) -> Array:
-        return np.ones_like(t)
+        return np.asarray(self.smooth(np.minimum(t, self.end)))
+
+    def piece(self, start: float) -> float | Callable[[float], float]:
+        """Describe one point's factor from a time up to the next corner, for an integrator.
+
+        That is a number, or a smooth function of the time since `start`.
+        """
+        if self.is_constant or start >= self.end:
+            return float(self.factor(np.array(start)))
+        return lambda wait: self.smooth(start + wait)
 
     @property
     def is_constant(self) -> bool:
@@ -38,7 +54,7 @@ class Schedule:
 
     @property
     def time_scale(self) -> Real:
-        return max((np.max(corner) for corner in self.corners), default=1.0)
+        return self.corners[-1] if self.corners else 1.0
 
     @property
     def largest(self) -> float:
@@ -50,8 +66,8 @@ class Power(Schedule):
     tau: Real
     power: Real
 
-    def factor(self, t: Array) -> Array:
-        return np.asarray((1 + t / self.tau) ** -self.power)
+    def smooth(self, t: Any) -> Any:
+        return (1 + t / self.tau) ** -self.power
 
     @property
     def time_scale(self) -> Real:
@@ -66,8 +82,8 @@ class Power(Schedule):
 class Linear(Schedule):
     tau: Real
 
-    def factor(self, t: Array) -> Array:
-        return np.asarray(np.maximum(1 - t / self.tau, 0))
+    def smooth(self, t: Any) -> Any:
+        return 1 - t / self.tau
 
     @property
     def corners(self) -> tuple[Real, ...]:
@@ -80,8 +96,8 @@ class Linear(Schedule):
 
 @dataclass(frozen=True)
 class Cosine(Linear):
-    def factor(self, t: Array) -> Array:
-        return np.asarray(np.sin(math.pi / 2 * super().factor(t)) ** 2)
+    def smooth(self, t: Any) -> Any:
+        return np.sin(math.pi / 2 * (1 - t / self.tau)) ** 2
 
 
 @dataclass(frozen=True)
@@ -104,6 +120,16 @@ class Knots(Schedule):
         times, factors = self._columns
         return np.asarray(np.interp(t, times, factors))
 
+    def piece(self, start: float) -> float | Callable[[float], float]:
+        passed = bisect_right(self.knots, start, key=lambda knot: knot[0])
+        if passed in (0, len(self.knots)):
+            return float(self.factor(np.array(start)))
+        (early, first), (late, last) = self.knots[passed - 1 : passed + 1]
+        if first == last:
+            return first
+        slope = (last - first) / (late - early)
+        return lambda wait: first + slope * (start - early + wait)
+
     @property
     def corners(self) -> tuple[Real, ...]:
         return tuple(t for t, _ in self.knots)
@@ -125,12 +151,20 @@ class Optimal(Schedule):
     distance: Real  # w at the start
     noise: Real  # S
 
+    @cached_property
     @np.errstate(all="ignore")
-    def factor(self, t: Array) -> Array:
+    def _first_argument(self) -> Any:
+        ratio = np.where(self.noise == 0, 0.0, np.divide(self.noise, self.distance))
+        return (ratio + np.log(ratio))[()]
+
+    def smooth(self, t: Any) -> Any:
         from scipy.special import wrightomega
 
-        start = np.where(self.noise == 0, 0.0, np.divide(self.noise, self.distance))
-        return np.where(start == 0, 1.0, 1 / (1 + wrightomega(t + start + np.log(start))))
+        return 1 / (1 + wrightomega(t + self._first_argument))
+
+    def factor(self, t: Array) -> Array:
+        with np.errstate(invalid="ignore"):
+            return np.where(self.noise == 0, 1.0, self.smooth(t))
 
     @property
     def fades(self) -> Array:

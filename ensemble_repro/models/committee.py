@@ -47,7 +47,7 @@ MODEL = Model(
     "committee",
     (
         *(common.ETA, timing.T, K, M, common.SIGMA_B2, common.SIGMA_J2, timing.BROTHERS),
-        *(timing.DT, timing.WEIGHTS, common.AVERAGING, common.INPUTS),
+        *(timing.DT, timing.WEIGHTS, timing.EMA_TIME, common.AVERAGING, common.INPUTS),
         *(R_0 if each is common.R_0 else each for each in common.LEARNING),
         *(timing.T_END, common.N),
     ),

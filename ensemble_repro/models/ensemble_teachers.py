@@ -80,7 +80,14 @@ MODEL = Model(
     "ensemble-teachers",
     (
         *(common.ETA, timing.T, K, R_B, Q, SIGMA_A2, SIGMA_B2, common.SIGMA_J2, ORDER, TEACHERS),
-        *(timing.BROTHERS, timing.DT, timing.WEIGHTS, common.AVERAGING, common.INPUTS),
+        *(
+            timing.BROTHERS,
+            timing.DT,
+            timing.WEIGHTS,
+            timing.EMA_TIME,
+            common.AVERAGING,
+            common.INPUTS,
+        ),
         *(common.RULE, *common.LEARNING, timing.T_END, common.N),
     ),
     {

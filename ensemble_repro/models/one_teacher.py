@@ -67,7 +67,8 @@ def _model(
 ) -> Model:
     every = (
         *(DOMAIN, common.ETA, timing.T, K, timing.DT, TIMES, common.SIGMA_B2, common.SIGMA_J2),
-        *(timing.WEIGHTS, common.AVERAGING, common.INPUTS, common.RULE, *common.LEARNING),
+        *(timing.WEIGHTS, timing.EMA_TIME, common.AVERAGING, common.INPUTS),
+        *(common.RULE, *common.LEARNING),
         *(timing.T_END, EXAMPLES, common.N),
     )
     parameters = tuple(each for each in every if each not in without)
@@ -88,12 +89,12 @@ SPACE_DOMAIN = _model(
     "K students of one teacher, combined at one time",
     STUDENTS,
     "space",
-    (DOMAIN, timing.DT, TIMES, timing.WEIGHTS),
+    (DOMAIN, timing.DT, TIMES, timing.WEIGHTS, timing.EMA_TIME),
 )
 EITHER_DOMAIN = _model(
     "either-domain",
     "time-domain or space-domain, as the parameter domain says, to compare the two",
     replace(BROTHERS, meaning="the number of brothers or students"),
     None,
-    (TIMES, timing.WEIGHTS),
+    (TIMES, timing.WEIGHTS, timing.EMA_TIME),
 )

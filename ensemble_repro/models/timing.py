@@ -1,5 +1,6 @@
 """The parameters that say when a student's snapshots are taken, and what each weighs."""
 
+import math
 from dataclasses import replace
 from typing import Annotated
 
@@ -48,6 +49,14 @@ WEIGHTS = Parameter(
         ALONE.reason,
     ),
 )
+EMA_TIME = Parameter(
+    "ema_time",
+    r"\tau_\mathrm{EMA}",
+    "the time constant of an exponential average over the brothers",
+    Number(least=1e-12, infinite=True),
+    default=math.inf,
+    idle=ALONE,
+)
 BROTHERS = Parameter(
     "brothers",
     r"\mathrm{brothers}",
@@ -66,10 +75,13 @@ def brothers(point: Point, count: float) -> Brothers:
         weighting = weighting.ema
     elif weighting == "uniform":
         weighting = 1.0
+    spaced = _spaced(point, count)
+    return replace(spaced, weighting=weighting, ema_time=point.get("ema_time", math.inf))
+
+
+def _spaced(point: Point, count: float) -> Brothers:
     if times := point.get("times"):
-        return Brothers(times[0], len(times), listed=times, weighting=weighting)
+        return Brothers(times[0], len(times), listed=times)
     if "t_end" in point:
-        spaced = ending_at(point["t_end"], count, point.get("t"), point.get("dt"))
-        return replace(spaced, weighting=weighting)
-    spacing = point.get("dt", 0.0) if count > 1 else 0.0
-    return Brothers(point["t"], count, spacing, weighting=weighting)
+        return ending_at(point["t_end"], count, point.get("t"), point.get("dt"))
+    return Brothers(point["t"], count, point.get("dt", 0.0) if count > 1 else 0.0)

@@ -1,265 +1,204 @@
-"""Solving a batch of small systems of differential equations as one, to any time or to its limit.
+"""Following one system of differential equations through time, with SciPy's solvers.
 
-A state is [variable, system].
+Each system has a solver of its own, so its accuracy and its fate depend on no other.
 """
 
 import math
+import threading
+import warnings
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
-from functools import reduce
-from itertools import pairwise
-from typing import NamedTuple, Protocol, TypeAlias
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ensemble_repro.errors import InputError
-from ensemble_repro.kinds.numeric import Array, Real
-from ensemble_repro.learning import batches
-from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.learning.schedules import Power
-from ensemble_repro.theories import solvers
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning.schedules import Schedule
 
-MOST_OUTPUTS = 2**22
-# A limit is sought at so many horizons, each so much further, from the slowest process's time on.
-HORIZONS, FURTHER = 10, 1e3
-SETTLED = 1e-9
+# A state is at rest if it changes by less than so many tolerances while the time grows fourfold.
+RESTING_CHANGE, LOOK_GROWTH = 10, 4
 
-# From a place on the way, the schedule's factor and dt/d(place).
-Clock: TypeAlias = Callable[[Real], tuple[Array, Array]]
+_warnings_lock = threading.RLock()
 
 
-_loosening = ContextVar("loosening", default=1.0)
+class Equations(NamedTuple):
+    """The equations d(state)/dt = rates(state, η, *arguments), and how well to solve them."""
+
+    rates: Callable[..., Array]
+    arguments: tuple[Array, ...]
+    tolerance: float  # relative
+    floors: Array  # each variable's absolute tolerance
+    # Beyond this size a variable no longer acts on any rate. It is finite only for logarithms.
+    reach: Array
+    most_steps: int = 10_000  # that one solver may take at a time
+    # A solver nudges each variable by a share of its size to find the Jacobian. Where variables
+    # near 0 are added to large ones, that is lost in rounding, and this nudge is used instead.
+    nudge: float | None = None
+
+    def at(self, state: Array, eta: float) -> Array:
+        """Compute the rates, in an array that the next call does not overwrite."""
+        return self.rates(state, eta, *self.arguments).copy()
+
+
+def jacobian(rates: Callable[[Array], Array], state: Array, nudge: float) -> Array:
+    """Differentiate the rates by forward differences."""
+    here, steps = rates(state).copy(), nudge * np.maximum(abs(state), 1)
+    return np.array([rates(state + step) - here for step in np.diag(steps)]).T / steps
+
+
+class System(NamedTuple):
+    """Equations, with their learning rate and the state that they have at some time."""
+
+    equations: Equations
+    eta: float
+    schedule: Schedule
+    time: float
+    state: Array
+    slowest: float  # about how long the slowest process takes to show
 
 
 @contextmanager
-def roughly() -> Iterator[None]:
-    """To about four digits, which is several times quicker where the equations are stiff."""
-    token = _loosening.set(1e7)
-    try:
-        yield
-    finally:
-        _loosening.reset(token)
+def quiet_solvers() -> Iterator[None]:
+    """Hide SciPy's warnings of a failure, which is handled here.
 
-
-class Equations(Protocol):
-    floors: Array  # each variable's absolute tolerance
-    tolerance: float  # and the relative one of all
-    patience: float  # after how many relaxation times rounding error calls for looser ones
-    logarithms: int  # how many of the first variables may grow without bound
-    together: int  # how many systems make a good batch
-
-    def rates(self, state: Array, eta: Array) -> Array: ...
-
-
-class Systems(NamedTuple):
-    """Each starts from its own state at its own time."""
-
-    equations: Callable[[Ensemble], Equations]
-    ensemble: Ensemble
-    state: Array
-    time: Array
-
-    def take(self, rows: Array) -> "Systems":
-        ensemble = batches.take(self.ensemble, rows)
-        return Systems(self.equations, ensemble, self.state[:, rows], self.time[rows])
-
-    def chunks(self) -> Iterator[Array]:
-        """Those with like rates go together, since a batch takes the steps of its hardest."""
-        order = np.argsort(np.abs(self.ensemble.eta) + np.zeros(len(self.time)), kind="stable")
-        together = self.equations(batches.take(self.ensemble, order[:1])).together
-        yield from np.array_split(order, math.ceil(len(order) / together))
-
-
-@np.errstate(all="ignore")
-def trace(systems: Systems, waits: Array, owner: Array) -> tuple[Array, Array]:
-    """The states after the waits, which are [wait, point], of the system that owns each point.
-
-    Also returns the rates that are left after an infinite wait, as [variable, point].
+    All threads share the filters, so they take turns, or one would restore another's.
     """
-    ensemble = systems.ensemble
-    resting = np.nan_to_num(
-        np.maximum(ensemble.schedule.end - systems.time, 0), True, *[np.inf] * 2
-    )
-    waits = np.where(np.isinf(waits), np.where(ensemble.eta == 0, 0.0, resting)[owner], waits)
-    states = np.empty((len(systems.state), *waits.shape))
-    late_rates = np.zeros((len(systems.state), len(owner)))
-    for chunk in systems.chunks():
-        place = np.full(len(systems.time), -1)
-        place[chunk] = np.arange(len(chunk))
-        points = np.flatnonzero(place[owner] >= 0)
-        own = np.where(np.isinf(waits[:, points]), 0.0, waits[:, points])
-        states[:, :, points] = _in_time(systems.take(chunk), own, place[owner[points]])
-    if len(points := np.flatnonzero(np.isinf(waits).any(axis=0))):
-        needed, place = np.unique(owner[points], return_inverse=True)
-        limit, rates = (each[:, place] for each in _limits(systems.take(needed)))
-        endless = np.isinf(waits[:, points])
-        states[:, :, points] = np.where(endless, limit[:, None], states[:, :, points])
-        late_rates[:, points] = rates
-    return states, late_rates
+    with _warnings_lock, warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.filterwarnings("ignore", "lsoda: |vode: ")
+        yield
 
 
-def _in_time(systems: Systems, waits: Array, owner: Array) -> Array:
-    """Each system's time runs at whichever pace makes the schedules' corners fall together."""
-    schedule, last = systems.ensemble.schedule, np.zeros(len(systems.time))
-    np.maximum.at(last, owner, waits.max(axis=0))
-    ahead = np.array([corner - systems.time for corner in schedule.corners]).reshape(-1, len(last))
-    is_met = (ahead > 0) & (ahead < last)
-    paces = last, np.where(last > 0, last.max(), 0.0)
-    corners, pace = min(
-        ((_apart((ahead / pace)[is_met]), pace) for pace in paces), key=lambda pair: len(pair[0])
-    )
-    places = np.nan_to_num(waits / pace[owner])
+class Solver:
+    """Integrates from time 0, by LSODA and, if that gives up, by BDF.
 
-    def clock(place: Real) -> tuple[Array, Array]:
-        return schedule.factor(systems.time + place * pace), pace
-
-    return _solve(systems, clock, corners, places, owner)
-
-
-def _apart(corners: Array) -> Array:
-    corners = np.unique(corners)
-    return np.asarray(corners[np.diff(corners, prepend=0) > 1e-13 * corners])
-
-
-class _Segment:
-    """From one place to another, with no corner between.
-
-    Systems that relax a decade apart do not share their steps. So unless states are wanted on the
-    way, a slow system's clock runs faster at first, and all pass through their transients together.
+    LSODA turns to an implicit method when that pays, but can miss the moment near a steady state.
+    BDF is always implicit, at about three times the cost.
     """
 
     def __init__(
         self,
+        rates: Callable[[float, Array], Array],
         equations: Equations,
-        eta: Real,
-        clock: Clock,
-        start: float,
-        stop: float,
-        is_watched: bool,
+        state: Array,
+        time_scale: float,
     ) -> None:
-        self.equations, self.eta, self.clock = equations, eta, clock
-        self.start, self.length = start, stop - start
-        inside = min(2e-13, self.length / stop / 4)  # so that a jump at an end is not seen
-        self.low, self.high = start * (1 + inside), stop * (1 - inside)
-        factor, pace = clock(self.low)
-        each = np.abs(eta * factor) * pace * self.length
-        self.count, self.relaxations = len(each), float(each.max())
-        self.effort = len(np.unique(np.log10(np.maximum(each, 1)).round()))
-        haste = max(self.relaxations, 1) / np.maximum(each, 1)
-        self.haste = None if is_watched or self.effort == 1 else haste
+        self._rates, self._equations, self._time_scale = rates, equations, time_scale
+        self._spare_methods = deque([("lsoda", {}), ("vode", {"method": "bdf"})])
+        self._ode = self._next_method(0.0, state)
 
-    def rates(self, offset: float, flat: Array) -> Array:
-        stretch: Real = 1.0
-        if self.haste is None:
-            factor, pace = self.clock(min(max(self.start + offset, self.low), self.high))
-        else:
-            slowed = 1 / (1 + (self.haste - 1) * (offset / self.length))
-            place, stretch = self.start + offset * self.haste * slowed, self.haste * slowed * slowed
-            factor, pace = self.clock(np.minimum(np.maximum(place, self.low), self.high))
-        rates = self.equations.rates(flat.reshape(self.count, -1).T, self.eta * factor)
-        return np.asarray((rates * (pace * stretch)).T.ravel())
-
-
-def _solve(
-    systems: Systems,
-    clock: Clock,
-    corners: Array,
-    places: Array,
-    owner: Array,
-) -> Array:
-    """From place 0 to the last."""
-    equations, eta = systems.equations(systems.ensemble), systems.ensemble.eta
-    size, count = systems.state.shape
-    wanted, which = np.unique(places, return_inverse=True)
-    order = which.ravel().argsort(kind="stable")
-    which, owners = which.ravel()[order], np.broadcast_to(owner, places.shape).ravel()[order]
-    states = np.empty((len(order), size))
-    states[order] = systems.state.T[owners]
-    state, floors = systems.state.T.ravel(), np.tile(equations.floors, count)
-    stops = np.unique([0, *corners, *wanted[:: 1 + MOST_OUTPUTS // len(state)], wanted[-1]])
-
-    for start, stop in pairwise(stops.tolist()):
-        first, last = np.searchsorted(wanted, (start, stop), side="right")
-        segment = _Segment(equations, eta, clock, start, stop, (wanted[first:last] < stop).any())
-        slack = max(min(segment.relaxations / equations.patience, 1e3), _loosening.get())
-        tolerances = equations.tolerance * slack, floors * slack
-        problem = solvers.Problem(segment.rates, state, size, *tolerances, segment.effort)
-        offsets = np.concatenate([[start], wanted[first:last], [stop]]) - start
-        found = solvers.solve(problem, offsets, segment.relaxations, start > 0 or any(systems.time))
-        state = found[-1]
-        rows = slice(*np.searchsorted(which, (first, last)))
-        states[order[rows]] = found.reshape(-1, count, size)[1 + which[rows] - first, owners[rows]]
-    return states.T.reshape(size, *places.shape)
-
-
-def _limits(systems: Systems) -> tuple[Array, Array]:
-    schedule, (size, count) = systems.ensemble.schedule, systems.state.shape
-    limit, rates = np.empty((size, count)), np.zeros((size, count))
-    runs_out = np.zeros(count, dtype=bool) | (isinstance(schedule, Power) and schedule.power > 1)
-    for rows in batches.partition([runs_out], count):
-        for chunk in systems.take(rows).chunks():
-            part = systems.take(rows[chunk])
-            if runs_out[rows[0]]:
-                limit[:, rows[chunk]] = _spent(part)
+    def state_at(self, time: float) -> Array:
+        """Integrate up to a time, which must not be before the last one."""
+        while time > self._ode.t:
+            last_time, last_state = self._ode.t, self._ode.y.copy()
+            self._ode.integrate(time)
+            if not np.isfinite(self._ode.y).all():
+                self._ode = self._next_method(last_time, last_state)
+            elif not self._ode.successful():
+                self._ode = self._next_method(self._ode.t, self._ode.y.copy())
             else:
-                limit[:, rows[chunk]], rates[:, rows[chunk]] = _settled(part)
-    return limit, rates
+                break
+        return np.array(self._ode.y)
 
+    def _next_method(self, time: float, state: Array) -> Any:
+        from scipy.integrate import ode
 
-def _spent(systems: Systems) -> Array:
-    """A power above 1 has a finite sum, and the share of it that is used serves as the time."""
-    schedule = systems.ensemble.schedule
-    assert isinstance(schedule, Power)
-    first, power = schedule.factor(systems.time), schedule.power
-    left = schedule.tau / (power - 1) * first ** (1 - 1 / power)
-
-    def clock(share: Real) -> tuple[Array, Array]:
-        factor = np.maximum(first * (1 - share) ** (power / (power - 1)), 1e-100)
-        return factor, left / factor
-
-    owner = np.arange(len(first))
-    return _solve(systems, clock, np.zeros(0), np.ones((1, len(owner))), owner)[:, 0]
-
-
-def _settled(systems: Systems) -> tuple[Array, Array]:
-    """The state at horizons that grow by one factor, where a power law is a geometric series.
-
-    Each variable must stop changing, have such a series for its changes or, if it is a logarithm,
-    keep growing.
-    """
-    ensemble, (size, count) = systems.ensemble, systems.state.shape
-    equations = systems.equations(ensemble)
-    is_log = (np.arange(size) < equations.logarithms)[:, None]
-    blur = np.maximum(1e4 * equations.floors[:, None], SETTLED * is_log)
-    forgetting = 1 / np.where(ensemble.weight_decay == 0, 1.0, ensemble.weight_decay)
-    slowest = reduce(np.maximum, (ensemble.schedule.time_scale, ensemble.start.length, forgetting))
-    unit = np.zeros(count) + np.maximum(slowest, 1) / np.clip(np.abs(ensemble.eta), 1e-30, 1) ** 2
-    limit, rates = np.empty((size, count)), np.zeros((size, count))
-    left, (before, foreseen) = np.arange(count), np.full((2, size, count), np.nan)
-    for stage in range(1, HORIZONS + 1):
-        wait = unit[left] * FURTHER**stage * (1 - (stage > 1) / FURTHER)
-        try:
-            state = _in_time(systems, wait[None], np.arange(len(left)))[:, 0]
-        except InputError:
-            break
-        change, allowed = state - systems.state, SETTLED * abs(state) * ~is_log + blur
-        ratio, is_still = change / before, (abs(change) <= allowed) & (stage > 1)
-        summed = np.where(is_still, state, state + change * ratio / (1 - ratio))
-        is_series = (stage > 3) & (abs(ratio) < 0.5)
-        vanishes = is_series & ~is_log & (abs(summed) < 0.02 * abs(state))
-        grows = is_log & ~is_still & (stage > 3) & (ratio > 0.99)
-        is_found = (
-            is_still | vanishes | grows | (is_series & (abs(summed - foreseen) <= 10 * allowed))
+        if not self._spare_methods:
+            raise InputError(
+                "the theory's equations cannot be integrated this far at this learning rate; "
+                "lower the time or eta"
+            )
+        (name, options), equations = self._spare_methods.popleft(), self._equations
+        # A solver's own first step depends on its goal, and is far too long where nothing moves.
+        allowed = equations.floors + equations.tolerance * abs(state)
+        speed = (abs(self._rates(time, state)) / allowed).max() * math.sqrt(equations.tolerance)
+        solver: Any = ode(self._rates, self._jacobian if equations.nudge else None)
+        solver.set_integrator(
+            name,
+            rtol=equations.tolerance,
+            atol=equations.floors,
+            first_step=max(1 / (speed + 1e3 / self._time_scale), 1e-13 * time),
+            nsteps=equations.most_steps,
+            with_jacobian=True,
+            **options,
         )
-        is_zero = vanishes | (~is_log & (abs(summed) <= blur))
-        limit[:, left] = np.where(grows, change * np.inf, np.where(is_zero, 0.0, summed))
-        rates[:, left] = np.where(grows & (ratio > 0.99 * FURTHER), change / wait, 0.0)
-        if not len(unsettled := np.flatnonzero(~is_found.all(axis=0))):
-            return limit, rates
-        systems = systems._replace(state=state, time=systems.time + wait).take(unsettled)
-        left, before, foreseen = left[unsettled], change[:, unsettled], summed[:, unsettled]
-    raise InputError(
-        "learning settles too slowly here, or never, for its limit to be found; "
-        "give a finite time in place of inf"
-    )
+        return solver.set_initial_value(state.copy(), time)
+
+    def _jacobian(self, time: float, state: Array) -> Array:
+        assert self._equations.nudge
+        return jacobian(partial(self._rates, time), state, self._equations.nudge)
+
+
+class _Stretch:
+    """The solution from one corner of the schedule on. Its times count from that corner."""
+
+    def __init__(self, system: System, length: float) -> None:
+        self._system, factor = system, system.schedule.piece(system.time)
+        rates, arguments, eta = system.equations.rates, system.equations.arguments, system.eta
+        # The last look at the state. Once it is at rest, only its logarithms go on, at this drift.
+        self._time, self._state = 0.0, system.state
+        self.drift: Array | None = None
+        if callable(factor):
+            self._next_look = math.inf
+
+            def in_time(time: float, state: Array) -> Array:
+                return rates(state, eta * factor(time), *arguments)
+
+        else:
+            self._next_look, self._rate = 10 * system.slowest, eta * factor
+
+            def in_time(time: float, state: Array) -> Array:
+                return rates(state, self._rate, *arguments)
+
+        time_scale = min(length, 1 / max(abs(eta), 1e-30))
+        self._solver = Solver(in_time, system.equations, system.state, time_scale)
+
+    def state_at(self, time: float) -> Array:
+        while self.drift is None and self._next_look < time:
+            self._look()
+        if self.drift is None:
+            return self._solver.state_at(time)
+        return self._state + self.drift * (time - self._time)
+
+    def _look(self) -> None:
+        """Go on to the next look, and see whether the state has come to rest since the last."""
+        equations, reach = self._system.equations, self._system.equations.reach
+        before, state = self._state, self._solver.state_at(self._next_look)
+        self._time, self._state = self._next_look, state
+        self._next_look *= LOOK_GROWTH
+        change = np.clip(state, -reach, reach) - np.clip(before, -reach, reach)
+        allowed = RESTING_CHANGE * (equations.floors + equations.tolerance * abs(state))
+        if (abs(change) <= allowed).all():
+            drift = np.where(abs(state) >= reach, equations.at(state, self._rate), 0.0)
+            comes_back = (reach > 0) & (drift * state < 0)
+            if not comes_back.any():
+                self.drift = drift
+
+
+class Solution:
+    """A system's state after any wait. The solver starts afresh at each corner of the schedule."""
+
+    def __init__(self, system: System) -> None:
+        self._system = system
+        ahead = {corner for corner in system.schedule.corners if corner > system.time}
+        self._corners = deque([*sorted(ahead), math.inf])
+        self._begin(system.time, 0.0, system.state)
+
+    def _begin(self, time: float, waited: float, state: Array) -> None:
+        self._waited = waited
+        self._length = self._corners[0] - time if time < math.inf else math.inf
+        self._stretch = _Stretch(self._system._replace(time=time, state=state), self._length)
+
+    def after(self, wait: float) -> Array:
+        """Integrate through a wait, which must not be shorter than the last one."""
+        while wait > self._corners[0] - self._system.time:
+            corner = self._corners.popleft()
+            self._begin(corner, corner - self._system.time, self._stretch.state_at(self._length))
+        return self._stretch.state_at(wait - self._waited)
+
+    @property
+    def final_drift(self) -> Array | None:
+        """The rates that the state keeps for ever, or None if it is not known to be at rest."""
+        return self._stretch.drift if len(self._corners) == 1 else None

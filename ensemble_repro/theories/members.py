@@ -9,32 +9,7 @@ from ensemble_repro.learning import readouts, votes
 from ensemble_repro.learning.brothers import total_weight
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import LARGEST_LOG_LENGTH, Overlaps
-from ensemble_repro.learning.teachers import Teachers
 from ensemble_repro.theories.relaxation import combined_spread, scaled
-
-
-class Lessons(NamedTuple):
-    """The teachers on orthonormal axes, of which A is the first. Those of a kind are as one."""
-
-    means: Array  # [axis, kind, point]
-    slack: Array  # [kind, point]: a teacher's squared distance from the mean of its kind
-    noise: Array
-
-
-def lessons_of(teachers: Teachers, apart: bool) -> Lessons:
-    """All of one kind, or each teacher of its own."""
-    if not apart:
-        R, q, noise = np.broadcast_arrays(
-            *np.atleast_1d(teachers.mean_R, teachers.mean_q, teachers.mean_noise)
-        )
-        means = np.array([R, np.sqrt(np.maximum(q - R**2, 0))])
-        return Lessons(means[:, None], (1 - q)[None], noise[None])
-    gram = teachers.gram().reshape(-1, teachers.size + 1, teachers.size + 1)
-    R = gram[:, 1:, :1]
-    variances, axes = np.linalg.eigh(gram[:, 1:, 1:] - R * R.swapaxes(1, 2))
-    across = axes * np.sqrt(np.where(variances > 1e-14, variances, 0))[:, None]
-    noise = np.atleast_2d(teachers.each(teachers.noise)).T
-    return Lessons(np.concatenate([R, across], axis=2).T, np.zeros((teachers.size, 1)), noise)
 
 
 class Members(NamedTuple):
@@ -52,27 +27,27 @@ class Members(NamedTuple):
     own: Array  # the part of that which a student does not share with the others
     memory: Array  # ξ·ξ′/ξ·ξ, from each brother to the next
 
-    def levels(self) -> Array:
-        """The log scales beside the first brother's."""
+    def relative_log_scales(self) -> Array:
+        """Compute each brother's log scale, measured from the first one's."""
         growth = np.clip(np.nan_to_num(self.growth), -1e4, 1e4)
         return np.asarray(np.insert(growth, 0, 0.0, axis=0).cumsum(axis=0))
 
     def at(self, point: int) -> "Members":
         return Members(*(each[..., point % each.shape[-1]] for each in self))
 
-    def carried(self) -> Array:
-        """At one point, the share of each earlier brother's ξ that each brother has kept."""
+    def kept_shares(self) -> Array:
+        """Compute, at one point, the share of each earlier brother's ξ that each has kept."""
         earlier = np.tri(len(self.scatter), k=-1, dtype=bool)
         return np.tril(np.where(earlier, np.append(1.0, self.memory)[:, None], 1.0).cumprod(axis=0))
 
-    def innovations(self) -> Array:
-        """At one point, each brother's ξ on axes of its own and of those before it."""
+    def scatter_vectors(self) -> Array:
+        """Write, at one point, each brother's ξ on an axis of its own and those before it."""
         fresh = self.scatter.copy()
         fresh[1:] -= self.memory**2 * self.scatter[:-1]
-        return np.asarray(self.carried() * np.sqrt(np.maximum(fresh, 0)))
+        return np.asarray(self.kept_shares() * np.sqrt(np.maximum(fresh, 0)))
 
 
-class Blend(NamedTuple):
+class Combined(NamedTuple):
     """The combined vector: weight·origin + e^log_scale·(mean + ξ)."""
 
     log_scale: Array
@@ -82,18 +57,19 @@ class Blend(NamedTuple):
     squared_weights: Real
 
 
-def held(log_scale: Array) -> Array:
-    """A scale that floats can hold, and that acts as the true one does."""
+def bounded_scale(log_scale: Array) -> Array:
+    """Turn a log scale into a scale that floats can hold, and that acts as the true one does."""
     return np.asarray(np.exp(np.clip(log_scale, -LARGEST_LOG_LENGTH, LARGEST_LOG_LENGTH)))
 
 
-def blend(ensemble: Ensemble, members: Members, weights: Array) -> Blend:
-    levels = np.where(weights > 0, members.levels(), -np.inf)
+def combined(ensemble: Ensemble, members: Members, weights: Array) -> Combined:
+    """Sum the members with their weights, in units of the longest that has any."""
+    levels = np.where(weights > 0, members.relative_log_scales(), -np.inf)
     largest = levels.argmax(axis=0)[None]
     shares = scaled(weights, np.exp(np.nan_to_num(levels - levels.max(axis=0), nan=0.0)))
     log_scale = np.take_along_axis(members.log_scale + np.zeros(levels.shape), largest, 0)[0]
     scatter = members.scatter - members.own + members.own / ensemble.students
-    return Blend(
+    return Combined(
         log_scale,
         (shares * members.mean).sum(axis=1),
         combined_spread(shares, np.maximum(scatter, 0), members.memory),
@@ -103,17 +79,20 @@ def blend(ensemble: Ensemble, members: Members, weights: Array) -> Blend:
 
 
 @np.errstate(all="ignore")
-def overlaps(ensemble: Ensemble, members: Members, V: Blend, weights: Array | None) -> Overlaps:
-    """Of infinitely many brothers, `members` has only the first and the last, and no weights."""
+def overlaps(ensemble: Ensemble, members: Members, V: Combined, weights: Array | None) -> Overlaps:
+    """Compute the overlaps, and the error that the ensemble's machine makes.
+
+    Of infinitely many brothers, `members` has only the first and the last, and no weights.
+    """
     linear = ensemble.machine.is_linear
-    scale = np.exp(V.log_scale) if linear else held(V.log_scale)
+    scale = np.exp(V.log_scale) if linear else bounded_scale(V.log_scale)
     centre, moved, scatter = V.weight * members.origin, scaled(V.mean, scale), V.scatter
     mean, scatter = centre + moved, scaled(scatter, scale**2)
     truth = np.eye(len(mean), 1)
     l2 = np.square(mean).sum(axis=0) + scatter
     distance = np.square(centre - truth + moved).sum(axis=0) + scatter
     l2, distance = (np.where(np.isnan(each), np.inf, each) for each in (l2, distance))
-    scales = held(members.log_scale[[0, -1]])
+    scales = bounded_scale(members.log_scale[[0, -1]])
     first, last = (members.origin + scales[end] * members.mean[:, end] for end in (0, -1))
     shared = members.scatter[0] - np.where(ensemble.students == 1, 0.0, members.own[0])
     teachers = ensemble.teachers
@@ -122,7 +101,10 @@ def overlaps(ensemble: Ensemble, members: Members, V: Blend, weights: Array | No
         error_B = 2 * (1 - teachers.mean_R) + ensemble.teacher_test_noise()
     else:
         across = np.square(mean[1:]).sum(axis=0) + scatter
-        error, error_B = _sign_error(ensemble, members, weights, mean[0], across), _sign_B(ensemble)
+        error, error_B = (
+            _sign_error(ensemble, members, weights, mean[0], across),
+            _error_of_sign_teachers(ensemble),
+        )
     return Overlaps(
         norm_A=np.ones(1),
         r=mean[0],
@@ -150,7 +132,7 @@ def _sign_error(
         return 2 * readouts.disagreement(along, across, truth_noise, 0.0)
     if np.all(ensemble.students == 1):
         return _vote_of_brothers(ensemble, members, weights, len(along))
-    scale, mean = held(members.log_scale[0]), members.mean[:, 0]
+    scale, mean = bounded_scale(members.log_scale[0]), members.mean[:, 0]
     common = np.square(mean[1:]).sum(axis=0) + np.maximum(members.scatter[0] - members.own[0], 0)
     own = members.own[0] + noise / scale**2
     alone, of_common = (
@@ -166,7 +148,9 @@ def _vote_of_brothers(ensemble: Ensemble, members: Members, weights: Array, size
     errors = np.empty(size)
     for point in range(size):
         own = members.at(point)
-        vectors = np.hstack([own.mean.T, own.innovations()]) * held(own.log_scale)[:, None]
+        vectors = (
+            np.hstack([own.mean.T, own.scatter_vectors()]) * bounded_scale(own.log_scale)[:, None]
+        )
         machines = readouts.Vectors(
             np.eye(1, vectors.shape[1]),
             vectors[:, None],
@@ -177,7 +161,7 @@ def _vote_of_brothers(ensemble: Ensemble, members: Members, weights: Array, size
     return errors
 
 
-def _sign_B(ensemble: Ensemble) -> Array:
+def _error_of_sign_teachers(ensemble: Ensemble) -> Array:
     teachers = ensemble.teachers
     R, noise = (
         np.array(each)[:, None] if isinstance(each, tuple) else np.atleast_2d(each)
@@ -188,6 +172,9 @@ def _sign_B(ensemble: Ensemble) -> Array:
 
 
 def kept_share(ratio: Real, memory: Real) -> Array:
-    """What is left of a steady scatter in endless brothers, each `ratio` times the next."""
+    """Compute the share of a steady scatter that the mean of infinitely many brothers keeps.
+
+    Each weighs `ratio` times the next, who keeps the share `memory` of its ξ.
+    """
     squared_weights = (1 - ratio) / (1 + ratio)
     return np.where(memory == 1, 1.0, squared_weights * (1 + ratio * memory) / (1 - ratio * memory))

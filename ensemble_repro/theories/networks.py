@@ -1,130 +1,24 @@
-"""The theory of a student whose units are coupled, at N = ∞. docs/theory.md derives it.
-
-Unit i is Σ R_im·B_m + ξ_i. Entries of R and of Ξ = ξ·ξ′ that the start makes equal are one
-variable, so no rounding can break a symmetry that the equations keep.
-"""
+"""The theory at N = ∞ of a student whose units are coupled, and of its brothers."""
 
 import math
-from collections.abc import Hashable, Iterator
-from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
-from ensemble_repro.errors import InputError
+from ensemble_repro.errors import InputError, renumbering
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps, of_network
 from ensemble_repro.learning.readouts import network_error
-from ensemble_repro.theories.integration import Systems, trace
+from ensemble_repro.theories.integration import System
+from ensemble_repro.theories.network_equations import MEMORY, SUM_R, SUM_SCATTER
+from ensemble_repro.theories.network_systems import Networks, same_symmetry
+from ensemble_repro.theories.relaxation import build_up
+from ensemble_repro.theories.systems import states_after
 
 # An error is a difference of terms near 1, so a smaller one than this is not told from 0.
 RESOLUTION = 1e-11
-
-
-class Pattern(NamedTuple):
-    """Which entries of a matrix are equal."""
-
-    labels: Array  # each entry's variable
-    rows: Array  # one entry for each variable
-    columns: Array
-
-    @classmethod
-    def of(cls, keys: list[list[Hashable]]) -> "Pattern":
-        codes: dict[Hashable, int] = {}
-        labels = np.array([[codes.setdefault(key, len(codes)) for key in row] for row in keys])
-        first = np.unique(labels, return_index=True)[1]
-        return cls(labels, *np.divmod(first, labels.shape[1]))
-
-    def pack(self, matrices: Array) -> Array:
-        return matrices[..., self.rows, self.columns].T
-
-    def unpack(self, variables: Array) -> Array:
-        return variables.T[..., self.labels]
-
-
-class Symmetry(NamedTuple):
-    R: Pattern
-    scatter: Pattern
-    mixing: Pattern  # of a matrix between units that need not be symmetric
-
-
-def _symmetry(one: Ensemble) -> Symmetry:
-    """Units are alike if they start alike, along teacher units that have like followers."""
-    units, teachers = range(one.units), range(one.teachers.units)
-    along, scatter = (each(one.units)[:, 0] for each in (one.start.along, one.start.scatter))
-    same = one.coinciding_units()
-    leader = [i % len(teachers) if along[i] else None for i in units]
-    starts = [(along[i], scatter[i], same[i] if one.start.jolt else None) for i in units]
-    followers = [sorted(str(starts[i]) for i in units if leader[i] == m) for m in teachers]
-    teacher = [(*followers[m], m if one.start.jolt else None) for m in teachers]
-    unit = [(starts[i], None if (m := leader[i]) is None else teacher[m]) for i in units]
-
-    def pair(i: int, k: int) -> Hashable:
-        return same[i] == same[k], leader[i] == leader[k]
-
-    return Symmetry(
-        Pattern.of([[(unit[i], teacher[m], leader[i] == m) for m in teachers] for i in units]),
-        Pattern.of([[(frozenset((unit[i], unit[k])), pair(i, k)) for k in units] for i in units]),
-        Pattern.of([[(unit[i], unit[k], pair(i, k), i == k) for k in units] for i in units]),
-    )
-
-
-class Network:
-    """The variables come in up to six `parts`.
-
-    The first two are R and Ξ. Going on from a brother adds the matrix P in ξ = P·ξ_then + news.
-    A mean over time adds the sums of R and of ξ·ξ_earlier, and the sum's own Ξ.
-    """
-
-    patience, logarithms = 30.0, 0
-
-    def __init__(self, symmetry: Symmetry, parts: int, ensemble: Ensemble) -> None:
-        R, scatter, mixing = symmetry
-        self.ensemble, self.patterns = ensemble, (R, scatter, mixing, R, mixing, scatter)[:parts]
-        self.ends = np.cumsum([len(pattern.rows) for pattern in self.patterns])
-        self.floors = np.full(self.ends[-1], 1e-13)
-        self.tolerance = 1e-8 if np.any(ensemble.start.jolt) else 1e-12
-        self.together = 1 + 2**17 // (len(scatter.rows) * sum(R.labels.shape) ** 2)
-        self.noise = np.atleast_1d(ensemble.teachers.mean_noise + ensemble.student_noise)
-
-    def unpack(self, state: Array) -> list[Array]:
-        parts = np.split(state, self.ends[:-1])
-        return [pattern.unpack(part) for pattern, part in zip(self.patterns, parts, strict=True)]
-
-    def pack(self, *matrices: Array) -> Array:
-        return np.vstack([p.pack(m) for p, m in zip(self.patterns, matrices, strict=False)])
-
-    def rates(self, state: Array, eta: Array) -> Array:
-        (R, scatter, *onward), ensemble, pairs = self.unpack(state), self.ensemble, self.patterns[1]
-        assert ensemble.rule.unit_averages
-        drift, products = ensemble.rule.unit_averages(
-            _with_teacher(R, scatter), ensemble.units, self.noise, pairs.rows, pairs.columns
-        )
-        decay = np.multiply.outer(ensemble.weight_decay, np.eye(ensemble.units))
-        rate = eta[:, None, None]
-        mixing, taught = rate * (drift[..., : ensemble.units] - decay), drift[..., ensemble.units :]
-        mixed = mixing @ scatter
-        rates = [
-            rate * taught + mixing @ R,
-            mixed + mixed.mT + rate**2 * pairs.unpack(products.T),
-            *(mixing @ kept for kept in onward[:1]),
-        ]
-        if len(onward) > 1:
-            earlier = onward[2]
-            rates += [R, scatter + mixing @ earlier, earlier + earlier.mT]
-        return self.pack(*rates)
-
-
-def _with_teacher(R: Array, scatter: Array) -> Array:
-    """The Gram matrix of some units and then the teacher's."""
-    units, teachers = R.shape[-2:]
-    gram = np.empty((len(R), units + teachers, units + teachers))
-    gram[:, :units, :units], gram[:, units:, units:] = R @ R.mT + scatter, np.eye(teachers)
-    gram[:, :units, units:], gram[:, units:, :units] = R, R.mT
-    return gram
 
 
 def check(ensemble: Ensemble) -> None:
@@ -134,15 +28,12 @@ def check(ensemble: Ensemble) -> None:
     if brothers.count < math.inf:
         what = "units of all the brothers"
         limits.require(brothers.count * ensemble.units, limits.ALL_UNITS, what, "use fewer")
-    elif (
-        brothers.window is None
-        or ensemble.readout.keeps_members
-        or np.any(brothers.ratio != 1)
-        or np.isinf(brothers.end).any()
-    ):
+        return
+    is_known = brothers.is_continuous | ((brothers.ratio < 1) & (brothers.spacing > 0))
+    if ensemble.readout.keeps_members or not np.all(is_known | (brothers.span == 0)):
         raise InputError(
-            "infinitely many committees are known only as the uniform mean of their weights up to "
-            "a finite t_end; give a finite number, or t_end with averaging: weights",
+            "infinitely many committees are known only as a mean of their weights, up to a finite "
+            "t_end or with an ema_time; give a finite number, or those with averaging: weights",
             "brothers",
         )
 
@@ -154,90 +45,112 @@ def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
 
 @np.errstate(all="ignore")
 def matrices(ensemble: Ensemble, weights: Array | None) -> tuple[Array, Array, Array]:
-    """R and Q of the brothers' mean weights, and the ensemble's error, by point."""
+    """Compute R and Q of the brothers' mean weights, and the ensemble's error, by point."""
     size, units = batches.size_of(ensemble), ensemble.units
-    found = np.empty((size, units, ensemble.teachers.units)), np.empty((size, units, units))
+    R, Q = np.empty((size, units, ensemble.teachers.units)), np.empty((size, units, units))
     error = np.empty(size)
-    for points in _alike(ensemble, size):
-        part = batches.take(ensemble, points)
-        own = (
-            np.ones((1, len(points))) if weights is None else (weights + np.zeros(size))[:, points]
-        )
-        R, scatter = _brothers(part, len(points))
-        mean_R = np.einsum("bp,pbim->pim", own, R)
-        mean_scatter = np.einsum("bp,cp,pbick->pik", own, own, scatter, optimize=len(own) > 8)
-        gram = _with_teacher(mean_R, mean_scatter)
-        found[0][points], found[1][points] = mean_R, gram[:, :units, :units]
-        if part.readout.keeps_members:
-            every = len(own) * units
-            gram = _with_teacher(R.reshape(len(R), every, -1), scatter.reshape(len(R), every, -1))
-        else:
-            own = np.ones((1, len(points)))
-        missed = network_error(gram, units, own.T, 0.0)
-        noise = part.target_noise + np.square(own).sum(axis=0) * part.student_noise
-        error[points] = np.where(missed < RESOLUTION, 0.0, missed) + noise
-    return *found, error
+    for rows, part in same_symmetry(ensemble, size):
+        with renumbering(rows):
+            if weights is None:
+                each, own = _mean_of_endless_brothers(part, len(rows)), np.ones((1, len(rows)))
+            else:
+                each, own = _brothers(part, len(rows)), (weights + np.zeros(size))[:, rows]
+        R[rows], Q[rows], error[rows] = _combined(part, *each, own)
+    return R, Q, error
 
 
-def _alike(ensemble: Ensemble, size: int) -> Iterator[Array]:
-    """The points whose starts have the same symmetry."""
-    start = ensemble.start
-    signs = [each != 0 for each in (*start.along(ensemble.units), *start.scatter(ensemble.units))]
-    yield from batches.partition([*signs, np.asarray(start.jolt != 0)], size)
+def _combined(
+    ensemble: Ensemble, R: Array, scatter: Array, weights: Array
+) -> tuple[Array, Array, Array]:
+    """Combine the brothers that `_brothers` gives into R, Q and the error."""
+    units = ensemble.units
+    mean_R = np.einsum("bp,pbim->pim", weights, R)
+    mean_scatter = np.einsum(
+        "bp,cp,pbick->pik", weights, weights, scatter, optimize=len(weights) > 8
+    )
+    gram = _with_teacher(mean_R, mean_scatter)
+    Q = gram[:, :units, :units]
+    if ensemble.readout.keeps_members:
+        every = len(weights) * units
+        gram = _with_teacher(R.reshape(len(R), every, -1), scatter.reshape(len(R), every, -1))
+    else:
+        weights = np.ones((1, len(R)))
+    missed = network_error(gram, units, weights.T, 0.0)
+    noise = ensemble.target_noise + np.square(weights).sum(axis=0) * ensemble.student_noise
+    return mean_R, Q, np.where(missed < RESOLUTION, 0.0, missed) + noise
+
+
+def _with_teacher(R: Array, scatter: Array) -> Array:
+    """Build the Gram matrix of some units and then the teacher's."""
+    units, teachers = R.shape[-2:]
+    gram = np.empty((len(R), units + teachers, units + teachers))
+    gram[:, :units, :units], gram[:, units:, units:] = R @ R.mT + scatter, np.eye(teachers)
+    gram[:, :units, units:], gram[:, units:, :units] = R, R.mT
+    return gram
 
 
 def _brothers(ensemble: Ensemble, size: int) -> tuple[Array, Array]:
-    """R as [point, brother, unit, teacher unit], and Ξ as [point, brother, unit, brother, unit]."""
-    brothers, units, symmetry = (
-        ensemble.brothers,
-        ensemble.units,
-        _symmetry(batches.take(ensemble, 0)),
-    )
-    is_endless = brothers.count == math.inf
-    times = (np.atleast_2d(brothers.start) if is_endless else brothers.times()) + np.zeros(size)
-    first, owner = batches.distinct(list(batches.arrays_in(ensemble.learning)), size)
-    learning, equations = batches.take(ensemble.learning, first), partial(Network, symmetry, 2)
-    start = equations(learning).pack(*_start(learning, len(first)))
-    states = trace(Systems(equations, learning, start, np.zeros(len(first))), times, owner)[0]
-    R, own = equations(learning).unpack(states)
-
-    def go_on(parts: int, waits: Array) -> list[Array]:
-        """From each of the first brothers, as [point, brother, unit, unit]."""
-        owners, since = np.tile(owner, len(waits)), times[: len(waits)].ravel()
-        kept, which = batches.distinct([owners, since], len(owners))
-        onward = partial(Network, symmetry, parts)
-        state = np.zeros((len(onward(learning).floors), len(kept)))
-        state[: len(states)] = states.reshape(len(states), -1)[:, kept]
-        identity = symmetry.mixing.pack(np.eye(units)[None])
-        state[len(states) : len(states) + len(identity)] = identity
-        systems = Systems(onward, batches.take(learning, owners[kept]), state, since[kept])
-        reached = trace(systems, waits.reshape(1, -1), which)[0]
-        return onward(learning).unpack(reached.reshape(-1, *waits.shape))
-
-    if is_endless:
-        window = np.asarray(brothers.window) + np.zeros((1, size))
-        _, _, _, summed_R, _, summed = go_on(6, window)
-        length = window.T[..., None, None]
-        R = np.where(length > 0, summed_R / length, R)
-        return R, np.where(length > 0, summed / length**2, own)[:, :, :, None]
+    """Compute R as [point, brother, unit, teacher unit], and Ξ with (brother, unit) twice."""
+    networks, units = Networks(ensemble, size), ensemble.units
+    times = ensemble.brothers.times() + np.zeros(size)
+    states, _ = states_after(times, networks.learners.of_point, networks.system)
+    R, own = networks.symmetry.unpack(states)
     scatter = np.zeros((size, len(times), units, len(times), units))
-    kept = go_on(3, brothers.gaps() + np.zeros(size))[2] if len(times) > 1 else own
-    for later in range(len(times)):
-        if later:
-            row = kept[:, later - 1] @ scatter[:, later - 1].reshape(size, units, -1)
-            scatter[:, later] = row.reshape(size, units, -1, units)
-            scatter[:, :, :, later] = scatter[:, later].transpose(0, 2, 3, 1)
+    scatter[:, 0, :, 0] = own[:, 0]
+    if len(times) == 1:
+        return R, scatter
+    gaps = ensemble.brothers.gaps() + np.zeros(size)
+    memory = _going_on(networks, MEMORY, states[:, :-1], times[:-1], gaps, np.zeros(size))[MEMORY]
+    for later in range(1, len(times)):
+        row = memory[:, later - 1] @ scatter[:, later - 1].reshape(size, units, -1)
+        scatter[:, later] = row.reshape(size, units, -1, units)
+        scatter[:, :, :, later] = scatter[:, later].transpose(0, 2, 3, 1)
         scatter[:, later, :, later] = own[:, later]
     return R, scatter
 
 
-def _start(ensemble: Ensemble, count: int) -> tuple[Array, Array]:
-    start, units, teachers = ensemble.start, ensemble.units, ensemble.teachers.units
-    leaders = np.eye(teachers)[np.arange(units) % teachers]
-    same = batches.take(ensemble, 0).coinciding_units()
-    # Random numbers alone may miss the direction in which units specialise, or twins part.
-    parting = leaders * (-1.0) ** (np.arange(units) // teachers)[:, None]
-    jolts = (1.4 * parting + np.random.default_rng(0).standard_normal(leaders.shape) / 2)[same]
-    R = start.along(units).T[..., None] * leaders + np.multiply.outer(start.jolt, jolts)
-    scatter = start.scatter(units).T[..., None] * np.eye(units)
-    return R + np.zeros((count, 1, 1)), scatter + np.zeros((count, 1, 1))
+def _mean_of_endless_brothers(ensemble: Ensemble, size: int) -> tuple[Array, Array]:
+    """Compute the mean weights of infinitely many brothers, in the form of one of `_brothers`."""
+    networks, brothers, zeros = Networks(ensemble, size), ensemble.brothers, np.zeros((1, size))
+    start, length = brothers.averaged_stretch()
+    is_continuous = brothers.is_continuous & np.ones(size, dtype=bool)
+    times, length = np.where(is_continuous, start, brothers.end) + zeros, length + zeros
+    states, _ = states_after(times, networks.learners.of_point, networks.system)
+    R, scatter = networks.symmetry.unpack(states)
+    if is_continuous.any():
+        decay = 1 / brothers.ema_time + zeros[0]
+        sums = _going_on(networks, SUM_SCATTER, states, times, length, decay)
+        weight = build_up(decay, length).T[..., None, None]
+        R[is_continuous] = (sums[SUM_R] / weight)[is_continuous]
+        scatter[is_continuous] = (sums[SUM_SCATTER] / weight**2)[is_continuous]
+    is_spaced = ~is_continuous & (brothers.spacing > 0)
+    if is_spaced.any():
+        # Brothers n apart share Pⁿ·Ξ, and the products of their weights go as ratioⁿ.
+        gaps = np.where(is_spaced, brothers.spacing, 0.0) + zeros
+        ratio = np.where(is_spaced, brothers.ratio, 0.0)[:, None, None, None]
+        kept = ratio * _going_on(networks, MEMORY, states, times, gaps, zeros[0])[MEMORY]
+        shared = np.linalg.solve(np.eye(ensemble.units) - kept, kept @ scatter)
+        scatter = (1 - ratio) / (1 + ratio) * (scatter + shared + shared.mT)
+    return R, scatter[:, :, :, None]
+
+
+def _going_on(
+    networks: Networks, last_matrix: int, states: Array, times: Array, waits: Array, decay: Array
+) -> list[Array]:
+    """Go on from states, as [variable, brother, point], with further matrices up to this one.
+
+    Returns all the matrices after the waits, as [point, brother, row, column].
+    """
+    symmetry = networks.symmetry_of(last_matrix + 1)
+    learner, decay = (np.tile(each, len(times)) for each in (networks.learners.of_point, decay))
+    first, systems = batches.distinct([learner, times.ravel(), decay], times.size)
+    R, scatter = networks.symmetry.unpack(states.reshape(len(states), -1)[:, first])
+    starts = symmetry.pack(R, scatter, np.broadcast_to(np.eye(R.shape[1]), scatter.shape)).T.copy()
+
+    def system(number: int) -> System:
+        row = first[number]
+        equations = networks.equations(learner[row], symmetry, decay[row])
+        time = float(times.flat[row])
+        return networks.learners.system(int(learner[row]), equations, time, starts[number])
+
+    return symmetry.unpack(states_after(waits, systems.reshape(times.shape), system)[0])

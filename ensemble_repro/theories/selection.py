@@ -10,10 +10,10 @@ import numpy as np
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
-from ensemble_repro.theories import integrated, members, networks
+from ensemble_repro.theories import any_rule, networks
 from ensemble_repro.theories.linear import finite_size, stepped, thermodynamic
 from ensemble_repro.theories.members import Members
-from ensemble_repro.theories.memo import remembered
+from ensemble_repro.theories.remembering import remembered
 from ensemble_repro.theories.weights import optimal_weights
 
 
@@ -46,21 +46,13 @@ def _units(ensemble: Ensemble) -> int:
     return (_brothers(ensemble) * ensemble.units + ensemble.teachers.units) ** 2
 
 
-@np.errstate(all="ignore")
-def _integrated(ensemble: Ensemble, weights: Array | None) -> Overlaps:
-    if weights is None:
-        return integrated.overlaps(ensemble)
-    each = integrated.members(ensemble)
-    return members.overlaps(ensemble, each, members.blend(ensemble, each, weights), weights)
-
-
 # Formulas are fastest on arrays that stay in the processor's cache, and integration on large ones.
 CLOSED_FORMS = Theory(
     thermodynamic.overlaps, _brothers, 2**15, thermodynamic.check, thermodynamic.members
 )
 EXACT_MEAN = Theory(finite_size.overlaps, _cycle, 2**15)
 STEPPED_MEAN = Theory(stepped.overlaps, _cycle, 2**21)
-INTEGRATED = Theory(_integrated, _axes, 2**22, integrated.check, integrated.members)
+INTEGRATED = Theory(any_rule.overlaps, _axes, 2**22, any_rule.check, any_rule.members)
 NETWORKS = Theory(networks.overlaps, _units, 2**22, networks.check)
 
 

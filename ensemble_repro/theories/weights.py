@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ensemble_repro.errors import InputError
+from ensemble_repro.errors import PointError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.theories.members import Members, held
+from ensemble_repro.theories.members import Members, bounded_scale
 
 # Pivoting pays from so many brothers on, and is given up after so many steps.
 FEWEST_PIVOTED, MOST_PIVOTS = 32, 40
@@ -14,47 +14,68 @@ FEWEST_PIVOTED, MOST_PIVOTS = 32, 40
 
 @np.errstate(all="ignore")
 def optimal_weights(ensemble: Ensemble, members: Members) -> Array:
-    """As [brother, point]. A sign's error does not depend on their sum, which is then 1."""
+    """Compute the weights as [brother, point].
+
+    Those of linear machines may have any sum. Those of signs are the best that sum to 1: a larger
+    sum changes nothing or, if the student has noise, always helps.
+    """
     noises = np.sqrt(ensemble.student_noise) + np.zeros(batches.size_of(ensemble))
-    optimal, found = [], np.ones(len(members.scatter))
+    optimal, guess = [], np.ones(len(members.scatter))
     for point, noise in enumerate(noises):
         own = members.at(point)
         if ensemble.machine.is_linear:
             scales = np.exp(own.log_scale)
             means = own.origin[:, None] + own.mean * scales
-            found = _nearest(own, scales, means, noise * (ensemble.averaging == "outputs"), found)
-            optimal.append(found)
+            if not (np.isfinite(means).all() and np.isfinite(scales**2 * own.scatter).all()):
+                reason = "optimal weights need a student that has not diverged; lower eta"
+                raise PointError(reason, "weights", point)
+            own_noise = noise if ensemble.averaging == "outputs" else 0.0
+            guess = _nearest(own, scales, means, own_noise, guess)
         else:
-            means = np.vstack([own.mean, noise / held(own.log_scale)])
-            found = _nearest(own, np.ones(len(found)), means, 0.0, found)
-            logs = np.log(found) - own.levels()
-            weights = np.exp(logs - logs.max()) if found.any() else np.ones(len(logs))
-            optimal.append(weights / weights.sum())
+            guess = _of_least_angle(own, noise, guess)
+        optimal.append(guess)
     return np.array(optimal).T
 
 
+def _of_least_angle(own: Members, noise: float, guess: Array) -> Array:
+    """Find the weights with sum 1 whose noisy field has the largest cosine to the truth's."""
+    # With that sum, the noise acts as one more axis, on which all the brothers are alike.
+    means = np.vstack([own.mean, noise / bounded_scale(own.log_scale)])
+    lengths = np.sqrt(np.square(means).sum(axis=0) + own.scatter)
+    scales = np.where(lengths > 0, 1 / lengths, 0.0)
+    cosines = means[0] * scales
+    if cosines.max() > 0:
+        # The nearest point of a cone is also the one at the least angle.
+        unit_weights = _nearest(own, scales, means * scales, 0.0, guess)
+        if unit_weights.any():
+            logs = np.log(unit_weights * scales) - own.relative_log_scales()
+            weights = np.exp(logs - logs.max())
+            return np.asarray(weights / weights.sum())
+    # Where all point away from the truth, mixing them only makes that surer.
+    return np.eye(1, len(cosines), int(cosines.argmax()))[0]
+
+
 def _nearest(own: Members, scales: Array, means: Array, noise: float, guess: Array) -> Array:
-    """The C ≥ 0 that bring the brothers' sum nearest to A, if each adds a noise of its own."""
+    """Find the C ≥ 0 that bring the brothers' sum nearest to A, if each adds a noise of its own."""
     from scipy.optimize import nnls
 
-    if not (np.isfinite(means).all() and np.isfinite(scales**2 * own.scatter).all()):
-        raise InputError(
-            "optimal weights need a student that has not diverged; lower eta", "weights"
-        )
     if len(guess) >= FEWEST_PIVOTED:
-        gram = own.carried()
+        gram = own.kept_shares()
         gram *= np.outer(scales, scales * own.scatter)
         gram += means.T @ means
         gram.flat[:: len(gram) + 1] += noise**2
         if (found := _pivoted(gram, means[0], guess > 0)) is not None:
             return found
-    design = np.vstack([means, own.innovations().T * scales, noise * np.eye(len(guess))])
+    design = np.vstack([means, own.scatter_vectors().T * scales, noise * np.eye(len(guess))])
     return np.asarray(nnls(design, np.eye(1, len(design))[0], maxiter=100 * len(guess))[0])
 
 
 def _pivoted(lower: Array, wanted: Array, free: Array) -> Array | None:
-    """From the Gram matrix's lower half. Many brothers at a time join or leave, where `nnls` moves
-    one. None if that does not end, or if squaring has cost too many digits."""
+    """Solve the same from the lower half of the Gram matrix, by block pivoting.
+
+    Many brothers at a time join or leave the `free` ones, where `nnls` moves one. Returns None if
+    that does not end, or if squaring has cost too many digits.
+    """
     from scipy.linalg import blas, lapack
 
     for _ in range(MOST_PIVOTS):

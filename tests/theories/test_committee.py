@@ -24,9 +24,10 @@ def test_the_averages_are_those_of_the_rules_own_step():
     v = outputs[2:].sum(axis=0) + sqrt(0.3) * rng.standard_normal(count)
     f = rule.step(v, outputs[:2].sum(axis=0)) * np.vectorize(rule.machine.slope)(fields[:2])
     C, pairs = vectors @ vectors.T, (np.array([0, 0, 1]), np.array([0, 1, 1]))
-    drift, products = rule.unit_averages(C[None], 2, np.array([0.3]), *pairs)
+    mean_steps, step_product = rule.unit_averages
+    products = np.array([step_product(C, 2, 0.3, i, k) for i, k in zip(*pairs, strict=True)])
     for sampled, claimed in (
-        (f[:, None] * fields, drift[0] @ C),
+        (f[:, None] * fields, mean_steps(C, 2) @ C),
         (f[pairs[0]] * f[pairs[1]], products),
     ):
         allowed = 4.5 * sampled.std(axis=-1) / sqrt(count)

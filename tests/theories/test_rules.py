@@ -21,11 +21,11 @@ VARIED = {"K": 10, "R_B": 0.7, "q": 0.49}
 
 @pytest.mark.parametrize("name", RULES)
 def test_a_rules_averages_are_those_of_its_own_step(name):
-    rule, (s_v, s_u, theta, phi) = RULES[name], np.array([[1.2], [0.7], [0.9], [0.8]])
-    rho, count = np.cos(theta[0]), 200_000
-    correlation = [[1, rho, rho], [rho, 1, np.cos(phi[0])], [rho, np.cos(phi[0]), 1]]
+    rule, (s_v, s_u, theta, phi) = RULES[name], (1.2, 0.7, 0.9, 0.8)
+    rho, count = np.cos(theta), 200_000
+    correlation = [[1, rho, rho], [rho, 1, np.cos(phi)], [rho, np.cos(phi), 1]]
     fields = np.random.default_rng(0).multivariate_normal([0, 0, 0], correlation, count)
-    v, u, other = fields.T * [s_v, s_u, s_u]
+    v, u, other = (fields * [s_v, s_u, s_u]).T
     f, f_other = (np.vectorize(rule.step)(v, each) for each in (u, other))
     assert np.array_equal(f, STEPS[name](v, u))
     alpha, beta, gamma = rule.averages(s_v, s_u, theta)

@@ -2,9 +2,6 @@
 
 import math
 
-import numpy as np
-
-from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.rules.base import Averages, Rule
 
 
@@ -12,21 +9,21 @@ def step(v: float, u: float) -> float:
     return -u if u * v < 0 else 0.0
 
 
-def averages(s_v: Array, s_u: Array, theta: Array) -> Averages:
-    alpha = s_u * np.sin(theta) / (math.pi * s_v)
+def averages(s_v: float, s_u: float, theta: float) -> Averages:
+    alpha = s_u * math.sin(theta) / (math.pi * s_v)
     return Averages(alpha, -theta / math.pi, s_u**2 * _above_sine(2 * theta) / (2 * math.pi))
 
 
-def disagreement(s_v: Array, s_u: Array, theta: Array, phi: Array) -> Array:
-    versine = 2 * np.sin(phi / 2) ** 2
-    return np.asarray(s_u**2 * ((2 * theta - phi) * versine + _above_sine(phi)) / (2 * math.pi))
+def disagreement(s_v: float, s_u: float, theta: float, phi: float) -> float:
+    versine = 2 * math.sin(phi / 2) ** 2
+    return s_u**2 * ((2 * theta - phi) * versine + _above_sine(phi)) / (2 * math.pi)
 
 
-def _above_sine(x: Array) -> Array:
-    """x − sin x, by its series where the difference would cancel."""
+def _above_sine(x: float) -> float:
+    """Compute x − sin x, by its series where the difference would cancel."""
     y = x * x
     series = x * y / 6 * (1 - y / 20 * (1 - y / 42 * (1 - y / 72 * (1 - y / 110))))
-    return np.where(x < 0.2, series, x - np.sin(x))
+    return series if x < 0.2 else x - math.sin(x)
 
 
 RULE = Rule("adatron", step, averages, disagreement, scale_free=True)

@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import machines
 from ensemble_repro.learning.machines import Machine
 
@@ -19,9 +19,9 @@ from ensemble_repro.learning.machines import Machine
 class Averages(NamedTuple):
     """By Stein's lemma, ⟨f·(W·x)⟩ = α·W·B + β·W·J for every vector W."""
 
-    alpha: Real  # ⟨∂f/∂v⟩
-    beta: Real  # ⟨∂f/∂u⟩
-    gamma: Real  # ⟨f²⟩
+    alpha: float  # ⟨∂f/∂v⟩
+    beta: float  # ⟨∂f/∂u⟩
+    gamma: float  # ⟨f²⟩
 
 
 # f(v, u, l, R, constants): l is the student's length, R its cosine to the example's teacher, and
@@ -39,22 +39,23 @@ def _ignoring_the_rest(step: Callable[[float, float], float]) -> FullStep:
 
 @dataclass(frozen=True, repr=False)
 class Rule:
-    """`step` is compiled, so it may use only numbers and `math`."""
+    """Its functions are compiled, so they may use only numbers and `math`."""
 
     name: str
     # f(v, u), of T Eq. 14 and E Eq. 18.
     step: Callable[[float, float], float]
     # From s_v, s_u and θ. A network has `unit_averages` instead.
-    averages: Callable[[Array, Array, Array], Averages] | None = None
+    averages: Callable[[float, float, float], Averages] | None = None
     # ⟨(f − f′)²⟩/2 for two students who share an example, from s_v, s_u, θ and their own angle φ.
-    disagreement: Callable[[Array, Array, Array, Array], Real] | None = None
+    disagreement: Callable[[float, float, float, float], float] | None = None
     # What learns by it, unless the parameter `output` names another machine.
     machine: Machine = machines.SIGN
     # f = v − u.
     is_gradient: bool = False
     # Doubling u doubles f, so a length that leaves the range of floats can be held apart.
     scale_free: bool = False
-    unit_averages: Callable[..., tuple[Array, Array]] | None = None
+    # For a network: its units' mean steps, and ⟨f_i·f_k⟩. See committee.py.
+    unit_averages: tuple[Callable[..., Array], Callable[..., float]] | None = None
 
     # What `full_step` uses beyond v and u. An engine works out only what is needed.
     needs_length: bool = False

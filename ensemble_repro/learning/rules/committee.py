@@ -6,34 +6,55 @@ import numpy as np
 
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.machines import ERF_NETWORK
-from ensemble_repro.learning.readouts import squared_sum
 from ensemble_repro.learning.rules import gradient
 from ensemble_repro.learning.rules.base import Rule
 
 
-def unit_averages(C: Array, units: int, noise: Array, i: Array, k: Array) -> tuple[Array, Array]:
-    """From the covariance C of the student's `units` fields and then the teacher's, by system.
+def mean_steps(C: Array, units: int) -> Array:
+    """Compute each unit's mean step, as coefficients on the student's units and the teacher's.
 
-    Returns each unit's mean step as coefficients on all those vectors, and ⟨f_i·f_k⟩ for the
-    listed pairs of units.
+    C is the covariance of the student's `units` fields and then the teacher's.
     """
-    signs = np.where(np.arange(C.shape[-1]) < units, -1.0, 1.0)
-    widened, rows = 1 + np.diagonal(C, axis1=1, axis2=2), C[:, :units]
-    determinants = widened[:, :units, None] * widened[:, None] - rows**2
-    drift = signs * (2 / math.pi) / np.sqrt(determinants)
-    own = np.arange(units)
-    drift[:, own, own] -= (drift * rows).sum(axis=-1) / widened[:, :units]
-    # A slope is a Gaussian in its field, so it only narrows the others' covariance.
-    once = C[:, None] - _outer(C[:, i]) / widened[:, i, None, None]
-    left = once[:, np.arange(len(k)), k]
-    left_widened = 1 + left[:, np.arange(len(k)), k]
-    twice = once - _outer(left) / left_widened[..., None, None]
-    slopes = (2 / math.pi) / np.sqrt(widened[:, i] * left_widened)
-    return drift, slopes * (squared_sum(twice, signs) + noise[:, None])
+    steps = np.zeros((units, len(C)))
+    for i in range(units):
+        for a in range(len(C)):
+            determinant = (1 + C[i, i]) * (1 + C[a, a]) - C[i, a] ** 2
+            along = _sign(a, units) * (2 / math.pi) / math.sqrt(determinant)
+            steps[i, a] += along
+            steps[i, i] -= along * C[i, a] / (1 + C[i, i])
+    return steps
 
 
-def _outer(rows: Array) -> Array:
-    return np.asarray(rows[..., :, None] * rows[..., None, :])
+def step_product(C: Array, units: int, noise: float, i: int, k: int) -> float:
+    """Compute ⟨f_i·f_k⟩, which is ⟨g′_i·g′_k⟩ times the squared error at a narrowed covariance.
+
+    A slope g′ is a Gaussian in its field, so all that it does to the others is to narrow them.
+    """
+    once = _narrowed(C, i)
+    slopes = (2 / math.pi) / math.sqrt((1 + C[i, i]) * (1 + once[k, k]))
+    twice, error = _narrowed(once, k), noise
+    for a in range(len(C)):
+        error += (2 / math.pi) * math.asin(twice[a, a] / (1 + twice[a, a]))
+        for b in range(a):
+            sine = twice[a, b] / math.sqrt((1 + twice[a, a]) * (1 + twice[b, b]))
+            error += _sign(a, units) * _sign(b, units) * (4 / math.pi) * math.asin(sine)
+    return slopes * error
 
 
-RULE = Rule("committee", gradient.step, machine=ERF_NETWORK, unit_averages=unit_averages)
+def _sign(field: int, units: int) -> float:
+    """Return a field's sign in the teacher's output minus the student's."""
+    return -1.0 if field < units else 1.0
+
+
+def _narrowed(C: Array, i: int) -> Array:
+    """Compute the covariance under the further weight exp(−field_i²/2)."""
+    narrowed = np.empty(C.shape)
+    for a in range(len(C)):
+        for b in range(len(C)):
+            narrowed[a, b] = C[a, b] - C[a, i] * C[b, i] / (1 + C[i, i])
+    return narrowed
+
+
+RULE = Rule(
+    "committee", gradient.step, machine=ERF_NETWORK, unit_averages=(mean_steps, step_product)
+)

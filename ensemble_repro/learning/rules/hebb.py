@@ -2,7 +2,6 @@
 
 import math
 
-from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.rules.base import Averages, Rule
 
 
@@ -10,11 +9,11 @@ def step(v: float, u: float) -> float:
     return math.copysign(1.0, v)
 
 
-def averages(s_v: Array, s_u: Array, theta: Array) -> Averages:
+def averages(s_v: float, s_u: float, theta: float) -> Averages:
     return Averages(math.sqrt(2 / math.pi) / s_v, 0.0, 1.0)
 
 
-def disagreement(s_v: Array, s_u: Array, theta: Array, phi: Array) -> float:
+def disagreement(s_v: float, s_u: float, theta: float, phi: float) -> float:
     return 0.0
 
 

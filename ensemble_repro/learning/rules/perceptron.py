@@ -2,7 +2,6 @@
 
 import math
 
-from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.rules.base import Averages, Rule
 
 DENSITY_AT_ZERO = 1 / math.sqrt(2 * math.pi)
@@ -12,11 +11,11 @@ def step(v: float, u: float) -> float:
     return math.copysign(1.0, v) if u * v <= 0 else 0.0
 
 
-def averages(s_v: Array, s_u: Array, theta: Array) -> Averages:
+def averages(s_v: float, s_u: float, theta: float) -> Averages:
     return Averages(DENSITY_AT_ZERO / s_v, -DENSITY_AT_ZERO / s_u, theta / math.pi)
 
 
-def disagreement(s_v: Array, s_u: Array, theta: Array, phi: Array) -> Array:
+def disagreement(s_v: float, s_u: float, theta: float, phi: float) -> float:
     return phi / (2 * math.pi)
 
 

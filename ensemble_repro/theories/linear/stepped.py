@@ -9,7 +9,8 @@ from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.theories import members as blending
 from ensemble_repro.theories.linear.finite_size import step_constants
-from ensemble_repro.theories.members import Members, lessons_of
+from ensemble_repro.theories.members import Members
+from ensemble_repro.theories.teacher_basis import teacher_basis
 
 NUMBERS_AT_ONCE = 2**16
 # The columns of a state, which ends in the mean student's difference from A.
@@ -23,7 +24,7 @@ def overlaps(ensemble: Ensemble, weights: Array) -> Overlaps:
     last = np.ceil(ensemble.schedule.end * ensemble.N)
     steps = np.minimum(ensemble.brothers.steps(ensemble.N), last) + np.zeros(size)
     is_known = steps[-1] * period <= limits.STEPPED_TERMS
-    teacher = lessons_of(ensemble.teachers, period > 1).means.mean(axis=1)
+    teacher = teacher_basis(ensemble.teachers, period > 1).means.mean(axis=1)
     states = np.empty((MEAN + len(teacher), *steps.shape))
     for points in batches.partition(list(batches.arrays_in(learning)), size):
         wanted = np.where(is_known[points], steps[:, points], 0).astype(np.int64)
@@ -32,14 +33,14 @@ def overlaps(ensemble: Ensemble, weights: Array) -> Overlaps:
     own, level = states[SCATTER if ensemble.own_examples else OWN], np.zeros(steps.shape)
     members = Members(teacher, truth, level, level[1:], states[MEAN:], states[SCATTER], own, memory)
     found = blending.overlaps(
-        ensemble, members, blending.blend(ensemble, members, weights), weights
+        ensemble, members, blending.combined(ensemble, members, weights), weights
     )
     return Overlaps(*(np.where(is_known, each, np.nan) for each in found))
 
 
 def _states(one: Ensemble, wanted: Array) -> Array:
     """Of one student after each of the wanted steps, with the state along a new first axis."""
-    lessons = lessons_of(one.teachers, one.teachers.period > 1)
+    lessons = teacher_basis(one.teachers, one.teachers.period > 1)
     teachers, truth = lessons.means[..., 0].T, np.eye(1, len(lessons.means))
     scatter, mean = one.start.scatter()[0, 0], (one.start.along()[0, 0] - 1) * truth[0]
     state = np.array([0.0, scatter, scatter, *mean])
@@ -53,7 +54,7 @@ def _states(one: Ensemble, wanted: Array) -> Array:
         means = _recur(state[MEAN:], np.exp(-forgetting), moved)
         missed = (gain - h**2) * np.square(pulls - means[:-1]).sum(axis=1)
         own = eta * h * one.student_noise
-        fed = missed + gain * lessons.slack[turn, 0] + eta * h * lessons.noise[turn, 0] + own
+        fed = missed + gain * lessons.spread[turn, 0] + eta * h * lessons.noise[turn, 0] + own
         scatters = _recur(state[SCATTER:MEAN], np.exp(-relaxation), np.column_stack([fed, own]))
         log_memory = state[LOG_MEMORY] - np.append(0.0, forgetting.cumsum())
         states = np.column_stack([log_memory, scatters, means])

@@ -14,7 +14,7 @@ from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.brothers import total_weight
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
-from ensemble_repro.theories.members import Members, kept_share, lessons_of
+from ensemble_repro.theories.members import Members, kept_share
 from ensemble_repro.theories.relaxation import (
     build_up,
     combined_spread,
@@ -22,6 +22,7 @@ from ensemble_repro.theories.relaxation import (
     of_independent,
     scaled,
 )
+from ensemble_repro.theories.teacher_basis import teacher_basis
 
 
 class Sums(NamedTuple):
@@ -107,7 +108,7 @@ def check(ensemble: Ensemble) -> None:
 @np.errstate(all="ignore")
 def members(ensemble: Ensemble) -> Members:
     student, times = Student(ensemble), ensemble.brothers.times()
-    teacher = lessons_of(ensemble.teachers, apart=False).means[:, 0]
+    teacher = teacher_basis(ensemble.teachers, each_apart=False).means[:, 0]
     centre, unlearnt = teacher * student.shrinking, decay(student.forgetting, times)
     mean = (np.eye(2, 1) * student.along - centre)[:, None] * unlearnt
     scatter = np.maximum(student.spread(times, 1) - student.start_square * unlearnt**2, 0)
@@ -177,8 +178,7 @@ def _endless_sums(student: Student) -> Sums:
     is_marginal = is_marginal & (brothers.spacing > 0) & np.isfinite(brothers.start)
     combined = np.where(is_marginal, marginal, combined)
     unlearnt, learnt = decay(rate, time), 0.0 - np.expm1(scaled(-rate, time))
-    if brothers.window is not None:
-        fills = (brothers.window > 0) & (ratio == 1)
+    if np.any(fills := brothers.is_continuous):
         mean_unlearnt, mean_spread = _over_window(student)
         unlearnt, combined = (
             np.where(fills, mean_unlearnt, unlearnt),
@@ -195,27 +195,32 @@ def _endless_sums(student: Student) -> Sums:
 
 
 def _over_window(student: Student) -> tuple[Array, Array]:
-    """The mean of u, and |δ|² of the mean δ, over a stretch of time (Polyak and Ruppert).
+    """Average over a stretch of time (Polyak and Ruppert), and return u and |δ|² of the mean.
 
-    With their running sums they obey linear equations, whose matrix exponential stays right where
+    With their fading sums they obey linear equations, whose matrix exponential stays right where
     two rates meet.
     """
     from scipy.linalg import expm
 
     brothers, (_, steady, fading) = student.ensemble.brothers, student.sources(1)
-    length, forgetting, relaxation, steady, fading, *first = np.broadcast_arrays(
-        *np.atleast_1d(brothers.span, student.forgetting, student.relaxation, steady, fading),
-        *(1.0, decay(student.forgetting, brothers.start), student.spread(brothers.start, 1)),
+    start, length = brothers.averaged_stretch()
+    length, forgetting, relaxation, steady, fading, ema_time, *first = np.broadcast_arrays(
+        *np.atleast_1d(length, student.forgetting, student.relaxation, steady, fading),
+        *(brothers.ema_time, 1.0, decay(student.forgetting, start), student.spread(start, 1)),
     )
     one, u, w, overlap, square, total = range(6)
-    length = np.where(np.isinf(length), 0.0, length)
+    lost = length / ema_time  # by the sums, in e-folds
     matrix = np.zeros((len(length), 6, 6))
-    matrix[:, u, u] = matrix[:, overlap, overlap] = -forgetting * length
+    matrix[:, u, u] = -forgetting * length
+    matrix[:, overlap, overlap] = -forgetting * length - lost
+    matrix[:, square, square], matrix[:, total, total] = -2 * lost, -lost
     matrix[:, w, one], matrix[:, w, u] = steady * length, fading * length
     matrix[:, w, w] = -relaxation * length
     matrix[:, overlap, w], matrix[:, square, overlap], matrix[:, total, u] = 1, 2, 1
     last = scaled(np.stack(first, axis=1)[:, None], expm(matrix)[..., :3]).sum(axis=-1)
-    return last[:, total], np.where(np.isnan(last[:, square]), np.inf, last[:, square])
+    weight = build_up(lost, 1.0)
+    spread = np.where(np.isnan(last[:, square]), np.inf, last[:, square])
+    return last[:, total] / weight, spread / weight**2
 
 
 def _first_and_last(student: Student) -> tuple[Array, Array, Array]:

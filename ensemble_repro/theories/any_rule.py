@@ -1,0 +1,188 @@
+"""The theory at N = ∞ of one-unit students, under any rule and any schedule.
+
+One integration serves every time and every brother.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ensemble_repro.errors import InputError, PointError
+from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning import batches
+from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.observables import Overlaps
+from ensemble_repro.theories import members as combining
+from ensemble_repro.theories.integration import System
+from ensemble_repro.theories.members import Combined, Members
+from ensemble_repro.theories.relaxation import build_up, scaled
+from ensemble_repro.theories.student_equations import (
+    LOG_MEMORY,
+    LOG_SCALE,
+    MEAN,
+    OWN,
+    SCATTER,
+    SUM_LOG_SCALE,
+    SUM_MEAN,
+    SUM_SCATTER,
+)
+from ensemble_repro.theories.student_systems import Students
+from ensemble_repro.theories.systems import states_after
+
+
+class _Path(NamedTuple):
+    """The student at some times, as members and as [variable, time, point]."""
+
+    members: Members
+    states: Array
+    late_rates: Array  # what is left of the rates where the time is infinite
+
+
+def check(ensemble: Ensemble) -> None:
+    rule, brothers, teachers = ensemble.rule, ensemble.brothers, ensemble.teachers
+    if not (teachers.are_alike or ensemble.is_least_squares):
+        what = "unequal teachers under any rule but the gradient rule"
+        limits.require(teachers.size, limits.UNEQUAL_TEACHERS, what, "use fewer", "K")
+    if np.any(ensemble.students > 1) and not (ensemble.own_examples or rule.disagreement):
+        raise InputError(
+            f"{rule.name} has no theory of students who share their examples; "
+            "use examples: own, or one of the named rules",
+            "rule",
+        )
+    if brothers.is_optimal and brothers.count == math.inf:
+        raise InputError(
+            "infinitely many optimal weights are known only for the gradient rule, at a constant "
+            "rate; give a finite number of brothers",
+            "weights",
+        )
+    if not ensemble.readout.keeps_members:
+        return
+    if brothers.is_optimal:
+        raise InputError(
+            "a vote has no optimal weights, since its error changes with them only in jumps; "
+            "use averaging: weights",
+            "weights",
+        )
+    if brothers.count < math.inf:
+        mend = "use fewer, or averaging: weights"
+        limits.require(brothers.count, limits.MEMBERS, "brothers in a vote", mend)
+    elif np.any((brothers.ratio != 1) | brothers.is_continuous):
+        raise InputError(
+            "the limit of a vote is known only for equal brothers who go on for ever; "
+            "give a finite number of them, or use averaging: weights",
+            "averaging",
+        )
+
+
+@np.errstate(all="ignore")
+def members(ensemble: Ensemble) -> Members:
+    students = Students(ensemble, batches.size_of(ensemble))
+    return _path(ensemble, students, ensemble.brothers.times(), ensemble.brothers.gaps()).members
+
+
+@np.errstate(all="ignore")
+def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
+    """Compute the overlaps. `weights` is None for infinitely many brothers."""
+    if weights is not None:
+        each = members(ensemble)
+        V = combining.combined(ensemble, each, weights)
+        return combining.overlaps(ensemble, each, V, weights)
+    brothers, students = ensemble.brothers, Students(ensemble, batches.size_of(ensemble))
+    start, span = np.broadcast_arrays(*np.atleast_1d(brothers.start, brothers.span))
+    ends = _path(ensemble, students, np.array([start, start + span]), span[None])
+    V = _late_brothers(ensemble, ends)
+    # A student that is still at the origin at the end never left it.
+    has_window = brothers.is_continuous & (span < math.inf) & (V.log_scale > -math.inf)
+    if has_window.any():
+        mean = _mean_over_window(ensemble, students, ends.states[:, 0], has_window)
+        V = Combined(*(np.where(has_window, new, old) for new, old in zip(mean, V, strict=True)))
+    return combining.overlaps(ensemble, ends.members, V, None)
+
+
+def _path(ensemble: Ensemble, students: Students, times: Array, gaps: Array) -> _Path:
+    systems = students.learners.of_point
+    times, start = times + np.zeros(len(systems)), students.start[:, systems]
+    # Least squares ends at the origin if its rate fades but never runs out, however slowly.
+    arrives = ensemble.is_least_squares & ensemble.schedule.fades & (ensemble.eta > 0)
+    has_arrived = arrives & np.isinf(times)
+    waits = np.where(has_arrived | students.is_stuck[systems], 0.0, times)
+    states, late_rates = states_after(waits, systems, students.system)
+    if ensemble.is_least_squares:  # its m only fades, and so keeps its digits beside a large ξ
+        states[MEAN:] = start[MEAN:, None] * np.exp(states[LOG_MEMORY])
+    is_unmoved = students.is_empty[systems] & (states[LOG_SCALE] == start[LOG_SCALE])
+    is_at_origin = is_unmoved | has_arrived
+    log_scale = np.where(is_at_origin, -np.inf, states[LOG_SCALE])
+
+    def to_next_brother(variable: int, values: Array) -> Array:
+        after_infinity = scaled(late_rates[variable, :-1], gaps)
+        return np.where(np.isinf(times[:-1]), after_infinity, np.diff(values, axis=0))
+
+    def away_from_origin(values: Array) -> Array:
+        return np.where(is_at_origin, 0.0, values)
+
+    own = states[SCATTER] if ensemble.own_examples else states[OWN]
+    found = Members(
+        mean_teacher=students.mean_teacher[:, systems],
+        origin=students.origin[:, systems],
+        log_scale=log_scale,
+        growth=to_next_brother(LOG_SCALE, log_scale),
+        mean=away_from_origin(students.on_teachers_axes(states[MEAN:], systems)),
+        scatter=away_from_origin(np.maximum(states[SCATTER], 0)),
+        own=away_from_origin(np.maximum(own, 0)),
+        memory=np.exp(to_next_brother(LOG_MEMORY, states[LOG_MEMORY])),
+    )
+    return _Path(found, states, late_rates)
+
+
+def _late_brothers(ensemble: Ensemble, ends: _Path) -> Combined:
+    """Combine infinitely many brothers, of whom all but a vanishing share are like the last."""
+    brothers, last = ensemble.brothers, ends.members
+    # In a vote, no length counts.
+    growth = 0.0 if ensemble.readout.keeps_members else ends.late_rates[LOG_SCALE, -1]
+    forgetting = -ends.late_rates[LOG_MEMORY, -1]
+    # Each brother's part in the sum, beside the next one's.
+    ratio = scaled(brothers.ratio, np.exp(-scaled(growth, brothers.spacing)))
+    memory = np.exp(-scaled(forgetting, brothers.spacing))
+    kept = combining.kept_share(np.minimum(ratio, 1 / ratio), memory)
+    is_outweighed = (ratio > 1) & np.isfinite(brothers.start)
+    # The same for a continuous average, in which the parts fall off at this rate.
+    is_steady, fading = (
+        brothers.is_continuous & np.isinf(brothers.span),
+        1 / brothers.ema_time + growth,
+    )
+    kept = np.where(is_steady, abs(fading) / (abs(fading) + forgetting), kept)
+    is_outweighed = np.where(is_steady, fading <= 0, is_outweighed)
+    if is_outweighed.any() and not ensemble.is_least_squares:
+        raise PointError(
+            "the student shrinks so fast that the first brothers outweigh all the later ones; "
+            "give a finite number of brothers, or start them at t = inf",
+            "dt",
+            int(is_outweighed.argmax()),
+        )
+    squared_weights = (1 - brothers.ratio) / (1 + brothers.ratio)
+    return Combined(
+        last.log_scale[-1], last.mean[:, -1], kept * last.scatter[-1], 1.0, squared_weights
+    )
+
+
+def _mean_over_window(
+    ensemble: Ensemble, students: Students, states: Array, has_window: Array
+) -> Combined:
+    """Average the student over time (Polyak and Ruppert), from where each window starts."""
+    learner, zeros = students.learners.of_point, np.zeros(len(has_window))
+    start, length = ensemble.brothers.averaged_stretch()
+    start, length = np.where(has_window, start, 0.0), np.where(has_window, length, 0.0)
+    decay = 1 / ensemble.brothers.ema_time + zeros
+    first, systems = batches.distinct([learner, start, decay, has_window], len(zeros))
+
+    def system(number: int) -> System:
+        row = first[number]
+        return students.summing_system(int(learner[row]), start[row], states[:, row], decay[row])
+
+    reached = states_after(length[None], systems, system)[0][:, 0]
+    sums = reached[students.size :]
+    log_scale = reached[LOG_SCALE] + sums[SUM_LOG_SCALE] - np.log(build_up(decay, length))
+    mean = students.on_teachers_axes(sums[SUM_MEAN:], learner)
+    return Combined(log_scale, mean, np.maximum(sums[SUM_SCATTER], 0), 1.0, 0.0)

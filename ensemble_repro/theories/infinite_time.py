@@ -1,0 +1,102 @@
+"""The limit of one system of differential equations as the time goes to infinity."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ensemble_repro.errors import InputError
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning.schedules import Power
+from ensemble_repro.theories.integration import Equations, Solution, Solver, System
+
+# A limit is sought at so many horizons, each so many times as far as the last.
+HORIZONS, HORIZON_GROWTH = 10, 1e3
+# In tolerances of the integration: a change that counts as none, and a value that counts as 0.
+NO_CHANGE, NO_SIZE = 1e3, 1e4
+
+
+class Limit(NamedTuple):
+    state: Array  # in which a logarithm may be infinite
+    rates: Array  # at which such logarithms go on changing
+
+
+def limit_of(system: System) -> Limit:
+    """Follow the system to ever further horizons, until it rests or its limit can be summed."""
+    if isinstance(system.schedule, Power) and system.schedule.power > 1:
+        return Limit(_when_rate_is_spent(system, system.schedule), np.zeros(len(system.state)))
+    solution, states = Solution(system), []
+    horizons = system.slowest * HORIZON_GROWTH ** np.arange(1.0, HORIZONS + 1)
+    for stage, horizon in enumerate(horizons.tolist()):
+        try:
+            states.append(solution.after(horizon))
+        except InputError as error:
+            if error.key:  # the fault is a parameter's, and not the solver's
+                raise
+            break
+        if (drift := solution.final_drift) is not None:
+            return Limit(
+                np.where(drift == 0, _rounded(system.equations, states[-1]), drift * np.inf), drift
+            )
+        if stage > 0 and (
+            limit := _summed(system.equations, states, horizon - horizons[stage - 1])
+        ):
+            return limit
+    raise InputError(
+        "learning settles too slowly here, or never, for its limit to be found; "
+        "give a finite time in place of inf"
+    )
+
+
+def _rounded(equations: Equations, state: Array) -> Array:
+    """Set to 0 what cannot be told from it."""
+    return np.where(abs(state) <= NO_SIZE * equations.floors, 0.0, state)
+
+
+def _summed(equations: Equations, states: list[Array], last_wait: float) -> Limit | None:
+    """Find the limit from the states at the horizons so far, if each variable shows its own.
+
+    A variable may be still. Or it may follow a power law, whose changes from horizon to horizon are
+    a geometric series. Or, if it is a logarithm, it may keep growing.
+    """
+    state, change = states[-1], states[-1] - states[-2]
+    is_logarithm = np.isfinite(equations.reach)
+    size = np.where(is_logarithm, 1.0, abs(state))
+    allowed = NO_CHANGE * equations.tolerance * size + NO_SIZE * equations.floors
+    is_still = abs(change) <= allowed
+    if len(states) < 4:
+        return Limit(_rounded(equations, state), np.zeros(len(state))) if is_still.all() else None
+    ratio, total = _geometric_series(*states[-3:])
+    _, earlier_total = _geometric_series(*states[-4:-1])
+    is_series = ~is_still & (abs(ratio) < 0.5)
+    vanishes = is_series & ~is_logarithm & (abs(total) < 0.02 * abs(state))
+    converges = is_series & (abs(total - earlier_total) <= 10 * allowed)
+    grows = ~is_still & is_logarithm & (ratio > 0.99)
+    if not (is_still | vanishes | converges | grows).all():
+        return None
+    limit = np.select([vanishes, converges, grows], [0.0, total, change * np.inf], state)
+    grows_steadily = grows & (ratio > 0.99 * HORIZON_GROWTH)
+    return Limit(_rounded(equations, limit), np.where(grows_steadily, change / last_wait, 0.0))
+
+
+def _geometric_series(first: Array, second: Array, third: Array) -> tuple[Array, Array]:
+    """Return the ratio of two successive changes, and the limit if all later ones have it too."""
+    ratio = (third - second) / (second - first)
+    return ratio, third + (third - second) * ratio / (1 - ratio)
+
+
+def _when_rate_is_spent(system: System, schedule: Power) -> Array:
+    """Integrate to t = inf under a power above 1, whose factor has a finite integral.
+
+    The share of that integral which has been used, from 0 to 1, takes the place of the time.
+    """
+    first_factor, power = float(schedule.smooth(system.time)), float(schedule.power)
+    integral = float(schedule.tau) / (power - 1) * first_factor ** (1 - 1 / power)
+    if integral * system.eta == 0:
+        return system.state
+
+    def in_share(share: float, state: Array) -> Array:
+        factor = max(first_factor * max(1 - share, 0) ** (power / (power - 1)), 1e-100)
+        return system.equations.at(state, system.eta * factor) * (integral / factor)
+
+    time_scale = min(1, 1 / abs(system.eta * integral))
+    return Solver(in_share, system.equations, system.state, time_scale).state_at(1.0)

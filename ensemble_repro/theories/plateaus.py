@@ -1,0 +1,84 @@
+"""Finding where a network's theory rests only because its start is exactly symmetric.
+
+Chance breaks that symmetry at any finite N, so a run leaves where the theory stays.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ensemble_repro.errors import InputError
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.theories.infinite_time import limit_of
+from ensemble_repro.theories.integration import Equations, Solution, System, jacobian, quiet_solvers
+from ensemble_repro.theories.network_systems import NUDGE, Networks, same_symmetry
+from ensemble_repro.theories.symmetry import Symmetry
+
+TOLERANCE = 1e-8
+# As shares of the learning rate: the most that a resting state moves, and the least growth that
+# counts as an instability.
+RESTING, UNSTABLE = 2e-3, 1e-4
+# An instability matters once it could have multiplied an offset by e to this power.
+LEAST_GROWTH = 2
+CAUTION = (
+    "the theory rests on a plateau only because its start is exactly symmetric, and a run of any "
+    "finite N leaves it after a time of order ln N; to follow a run, give the units different "
+    "positive cosines, as in R_0: [0.02, 0.01]"
+)
+
+
+def unstable_rests(ensemble: Ensemble, size: int) -> Iterator[int]:
+    """Yield the latest point of each system that rests where any finite run would leave."""
+    for rows, part in same_symmetry(replace(ensemble, theory_tolerance=TOLERANCE), size):
+        networks = Networks(part, len(rows))
+        broken = Symmetry(networks.first, 2, networks.symmetry.two_of_each_kind())
+        if broken.size <= networks.symmetry.size:
+            continue
+        ends = np.minimum(part.brothers.end, part.schedule.end) + np.zeros(len(rows))
+        latest = {int(networks.learners.of_point[row]): row for row in np.argsort(ends)}
+        for index, row in sorted(latest.items()):
+            with quiet_solvers():
+                is_unstable = _rests_unstably(networks, broken, index, float(ends[row]))
+            if is_unstable:
+                yield int(rows[row])
+
+
+def _rests_unstably(networks: Networks, broken: Symmetry, index: int, end: float) -> bool:
+    system = networks.system(index)
+    for time, state, eta in reversed(_samples(system, end)):
+        if eta == 0 or abs(system.equations.at(state, eta)).max() > RESTING * abs(eta):
+            continue
+        general = broken.pack(*networks.symmetry.unpack(state))
+        growth = _fastest_growth(networks.equations(index, broken), general, eta)
+        if growth <= UNSTABLE * abs(eta):
+            return False
+        # Where the symmetric equations are unstable too, the theory leaves by itself.
+        stays = _fastest_growth(system.equations, state, eta) <= UNSTABLE * abs(eta)
+        return stays and growth * time > LEAST_GROWTH
+    return False
+
+
+def _samples(system: System, end: float) -> list[tuple[float, Array, float]]:
+    """List some late times, each with its state and its rate, as far as the solver gets."""
+    solution, samples = Solution(system), []
+    times = [end / 4, end / 2, end]
+    if end == math.inf:
+        times = [100 * system.slowest]
+    try:
+        for time in times:
+            eta = system.eta * float(system.schedule.factor(np.array(time)))
+            samples.append((time, solution.after(time), eta))
+        if end == math.inf and system.schedule.is_constant:
+            samples.append((end, limit_of(system).state, system.eta))
+    except InputError:  # the theory itself reports that
+        pass
+    return samples
+
+
+def _fastest_growth(equations: Equations, state: Array, eta: float) -> float:
+    """Compute the largest real part among the Jacobian's eigenvalues."""
+    slopes = jacobian(lambda each: equations.at(each, eta), state, NUDGE)
+    return float(np.linalg.eigvals(np.nan_to_num(slopes)).real.max())

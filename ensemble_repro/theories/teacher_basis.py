@@ -1,0 +1,36 @@
+"""The teachers as vectors on a few orthonormal axes, of which the true teacher A is the first."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning.teachers import Teachers
+
+# A squared length below this is rounding error.
+NO_LENGTH = 1e-14
+
+
+class TeacherBasis(NamedTuple):
+    """Teachers who act alike are of one kind, and are described by their mean."""
+
+    means: Array  # [axis, kind, point]
+    spread: Array  # [kind, point]: a teacher's squared distance from the mean of its kind
+    noise: Array  # [kind, point]
+
+
+def teacher_basis(teachers: Teachers, each_apart: bool) -> TeacherBasis:
+    """Describe the teachers as all of one kind, or each as a kind of its own."""
+    if not each_apart:
+        R, q, noise = np.broadcast_arrays(
+            *np.atleast_1d(teachers.mean_R, teachers.mean_q, teachers.mean_noise)
+        )
+        means = np.array([R, np.sqrt(np.maximum(q - R**2, 0))])
+        spread = np.where(1 - q > NO_LENGTH, 1 - q, 0.0)
+        return TeacherBasis(means[:, None], spread[None], noise[None])
+    gram = teachers.gram().reshape(-1, teachers.size + 1, teachers.size + 1)
+    R = gram[:, 1:, :1]
+    variances, axes = np.linalg.eigh(gram[:, 1:, 1:] - R * R.swapaxes(1, 2))
+    across = axes * np.sqrt(np.where(variances > NO_LENGTH, variances, 0))[:, None]
+    noise = np.atleast_2d(teachers.each(teachers.noise)).T
+    return TeacherBasis(np.concatenate([R, across], axis=2).T, np.zeros((teachers.size, 1)), noise)
