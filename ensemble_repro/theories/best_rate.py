@@ -133,7 +133,7 @@ class _Search:
                     raise PointError(error.reason, error.key, int(points[refused])) from None
                 is_as_wild = (points[left] == points[refused]) & (places[left] >= places[refused])
                 left = left[~is_as_wild]
-        return np.nan_to_num(errors, nan=np.inf, posinf=np.inf)
+        return np.where(np.isnan(errors), np.inf, errors)
 
     def floors(self, points: Array, columns: Array) -> tuple[Array, Array]:
         """Narrow each valley down to three adjacent places, and fit a parabola to those.

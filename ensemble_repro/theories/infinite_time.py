@@ -96,7 +96,7 @@ def _when_rate_is_spent(system: System, schedule: Power) -> Array:
 
     def in_share(share: float, state: Array) -> Array:
         factor = max(first_factor * max(1 - share, 0) ** (power / (power - 1)), 1e-100)
-        return system.equations.at(state, system.eta * factor) * (integral / factor)
+        return np.asarray(system.equations.at(state, system.eta * factor) * (integral / factor))
 
     time_scale = min(1, 1 / abs(system.eta * integral))
     return Solver(in_share, system.equations, system.state, time_scale).state_at(1.0)

@@ -46,7 +46,7 @@ class Equations(NamedTuple):
 def jacobian(rates: Callable[[Array], Array], state: Array, nudge: float) -> Array:
     """Differentiate the rates by forward differences."""
     here, steps = rates(state).copy(), nudge * np.maximum(abs(state), 1)
-    return np.array([rates(state + step) - here for step in np.diag(steps)]).T / steps
+    return np.asarray(np.array([rates(state + step) - here for step in np.diag(steps)]).T / steps)
 
 
 class System(NamedTuple):
@@ -182,7 +182,7 @@ class Solution:
 
     def __init__(self, system: System) -> None:
         self._system = system
-        ahead = {corner for corner in system.schedule.corners if corner > system.time}
+        ahead = {float(corner) for corner in system.schedule.corners if corner > system.time}
         self._corners = deque([*sorted(ahead), math.inf])
         self._begin(system.time, 0.0, system.state)
 

@@ -6,6 +6,7 @@ rounding can break the symmetry.
 
 from collections import Counter
 from collections.abc import Collection, Hashable
+from typing import Any
 
 import numpy as np
 
@@ -54,11 +55,12 @@ class Symmetry:
         to_teacher = [[(unit[i], teacher[m], leader[i] == m) for m in teachers] for i in units]
         symmetric = [[(frozenset((unit[i], unit[k])), pair(i, k)) for k in units] for i in units]
         general = [[(unit[i], unit[k], pair(i, k), i == k) for k in units] for i in units]
-        kinds = [to_teacher, symmetric, general, to_teacher, general, symmetric][:count]
+        every: list[Any] = [to_teacher, symmetric, general, to_teacher, general, symmetric]
+        kinds = every[:count]
         self._columns = [len(rows[0]) for rows in kinds]
         self.labels = np.zeros((count, len(units), max(self._columns)), dtype=np.int64)
         variables: dict[Hashable, int] = {}
-        entries = []
+        entries: list[tuple[int, int, int]] = []
         for matrix, rows in enumerate(kinds):
             for i, row in enumerate(rows):
                 for k, kind in enumerate(row):

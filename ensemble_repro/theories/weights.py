@@ -52,7 +52,7 @@ def _of_least_angle(own: Members, noise: float, guess: Array) -> Array:
             weights = np.exp(logs - logs.max())
             return np.asarray(weights / weights.sum())
     # Where all point away from the truth, mixing them only makes that surer.
-    return np.eye(1, len(cosines), int(cosines.argmax()))[0]
+    return np.where(np.arange(len(cosines)) == cosines.argmax(), 1.0, 0.0)
 
 
 def _nearest(own: Members, scales: Array, means: Array, noise: float, guess: Array) -> Array:
