@@ -53,6 +53,7 @@ def theory(
         found = {name: values for name, values in found.items() if not np.isnan(values).all()}
     if not found.keys() & query.model.measured:
         raise InputError("no exact mean is known here; leave N out, or use simulate", "N")
+    query.log_cautions()
     query.warn_of_idle_sweeps(list(found.values()))
     found |= predictions.chosen(query.model, points)
     if not points.is_finite_size.any():

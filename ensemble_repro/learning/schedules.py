@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -57,7 +58,7 @@ class Schedule:
         return self.corners[-1] if self.corners else 1.0
 
     @property
-    def largest(self) -> float:
+    def largest(self) -> Real:
         return 1.0
 
 
@@ -102,23 +103,37 @@ class Cosine(Linear):
 
 @dataclass(frozen=True)
 class Knots(Schedule):
-    """Straight lines between (t, factor), level outside. Two knots at one time make a step."""
+    """Straight lines between (t, factor), level outside. Two knots at one time make a step.
 
-    knots: tuple[tuple[float, ...], ...]
+    In a batch whose points have different knots, these are `Numbers`, and hold arrays.
+    """
+
+    knots: tuple[tuple[Any, ...], ...]
 
     def __post_init__(self) -> None:
         if any(len(knot) != 2 for knot in self.knots):
             raise InputError("each knot needs the form [t, factor]", "schedule")
-        if (np.diff(self._columns[0]) < 0).any():
+        if (np.diff(self._columns[0], axis=0) < 0).any():
             raise InputError("the knots must be in order of time, earliest first", "schedule")
 
     @cached_property
     def _columns(self) -> Array:
-        return np.array(self.knots).T.copy()
+        """The times and the factors, as [column, knot], or in a batch as [column, knot, point]."""
+        entries = [entry for column in zip(*self.knots, strict=True) for entry in column]
+        if any(isinstance(entry, np.ndarray) for entry in entries):
+            return np.reshape(np.broadcast_arrays(*entries), (2, len(self.knots), -1))
+        return np.reshape(entries, (2, -1))
 
+    @np.errstate(divide="ignore", invalid="ignore")
     def factor(self, t: Array) -> Array:
         times, factors = self._columns
-        return np.asarray(np.interp(t, times, factors))
+        if times.ndim == 1:
+            return np.asarray(np.interp(t, times, factors))
+        found = np.asarray(factors[0])
+        for (early, first), (late, last) in pairwise(zip(times, factors, strict=True)):
+            on_line = first + (last - first) * (t - early) / (late - early)
+            found = np.select([t >= late, t >= early], [last, on_line], found)
+        return found
 
     def piece(self, start: float) -> float | Callable[[float], float]:
         passed = bisect_right(self.knots, start, key=lambda knot: knot[0])
@@ -126,7 +141,7 @@ class Knots(Schedule):
             return float(self.factor(np.array(start)))
         (early, first), (late, last) = self.knots[passed - 1 : passed + 1]
         if first == last:
-            return first
+            return float(first)
         slope = (last - first) / (late - early)
         return lambda wait: first + slope * (start - early + wait)
 
@@ -137,11 +152,11 @@ class Knots(Schedule):
     @property
     def end(self) -> Real:
         t, factor = self.knots[-1]
-        return math.inf if factor else t
+        return np.where(factor == 0, t, math.inf)[()]
 
     @property
-    def largest(self) -> float:
-        return float(self._columns[1].max())
+    def largest(self) -> Real:
+        return np.asarray(self._columns[1].max(axis=0))[()]
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,10 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from ensemble_repro.errors import InputError, suggestion
+from ensemble_repro.kinds.columns import objects
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.kinds.typed import Number, Section, Word, either, problems, spell
+from ensemble_repro.learning.batches import Numbers
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Observable
 from ensemble_repro.models.points import Point as Point
@@ -47,6 +49,8 @@ class Parameter:
     counts: Literal["brothers", "teachers", "units"] | None = None  # whose arrays its value sizes
     teacher_axes: int = 0  # 1 if it may be a list over the teachers, 2 if a matrix
     idle: Idle | None = None
+    # Whether `build` takes its list with arrays inside, so that lists of one shape share a batch.
+    lists_take_arrays: bool = False
     is_variable: bool = False  # one of the user's own, which only formulas read
 
     @cached_property
@@ -143,13 +147,19 @@ class Model:
         arrays = {name: each for name, each in points.items() if isinstance(each, np.ndarray)}
         counts = [name for name in arrays if self.parameters[name].counts in sizing]
         mixed = [name for name in arrays if arrays[name].dtype == object]
-        keys: list[str | Array] = [*counts, *(_kinds(arrays[name]) for name in mixed)]
+        keys: list[str | Array] = [*counts, *(self._kinds(name, arrays[name]) for name in mixed)]
         if is_finite.any() and not is_finite.all():
             keys.insert(0, is_finite)
         for rows, batch in points.groupby(keys):
             shared = {name: float(batch[name][0]) for name in counts}
             shared |= {name: _as_one_value(batch[name]) for name in mixed if name not in counts}
             yield rows, batch.with_columns(**shared)
+
+    def _kinds(self, name: str, values: Array) -> Array:
+        """Number the kinds of value in a column. Values of one kind may share a batch."""
+        codes: dict[Any, int] = {}
+        kinds = (_kind(self.parameters[name], each) for each in values.tolist())
+        return np.array([codes.setdefault(kind, len(codes)) for kind in kinds])
 
     def idle(self, points: Points) -> dict[str, str]:
         """Find the parameters that have no effect at any of these points, each with the reason."""
@@ -180,21 +190,23 @@ class Model:
         return {p.name: p.default for p in left if p.default is not None}
 
 
-def _kinds(values: Array) -> Array:
-    """Number the kinds of value in a column. Numbers are one kind, and mappings another."""
-    codes: dict[Any, int] = {}
-    return np.array([codes.setdefault(_kind(each), len(codes)) for each in values.tolist()])
-
-
-def _kind(value: Any) -> Any:
+def _kind(parameter: Parameter, value: Any) -> Any:
+    """Return what a value has in common with the others of its batch."""
     if isinstance(value, int | float):
         return float
+    if isinstance(value, tuple) and parameter.lists_take_arrays:
+        return tuple(_kind(parameter, entry) for entry in value)
     return Section if isinstance(value, Section) else value
 
 
 def _as_one_value(values: Array) -> Any:
-    """Turn a column of one kind into what `build` takes: an array, or else a word or a list."""
+    """Turn a column of one kind into what `build` takes: an array, a word or a list."""
     first = values[0]
     if isinstance(first, int | float):
         return values.astype(float)
-    return values if isinstance(first, Section) else first
+    if isinstance(first, Section):
+        return values
+    if all(each == first for each in values):
+        return first
+    entries = zip(*values, strict=True)
+    return Numbers(_as_one_value(objects(each)) for each in entries)

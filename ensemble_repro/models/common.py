@@ -62,6 +62,7 @@ SCHEDULE = Parameter(
     Word(("constant", "power", "linear", "cosine", "optimal")),
     {"sequence": list_of(list_of(NON_NEGATIVE.type))},
     default="constant",
+    lists_take_arrays=True,
 )
 TAU = Parameter(
     "tau",

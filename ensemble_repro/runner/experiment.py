@@ -37,7 +37,7 @@ class Experiment(Measurement):
         with spec.locating():
             check_layout(spec)
             self._lines = theory_points(spec)
-            needed = validate(observables, names, self._lines)
+            self._with_calls = validate(observables, names, self._lines)
             if spec.figure.height:
                 from ensemble_repro.plotting.height import check_height  # it loads matplotlib
 
@@ -46,7 +46,7 @@ class Experiment(Measurement):
         grids: list[Location] = [("simulation", "at", n) for n in range(len(simulation.at))]
         with spec.locating(*grids, ("simulation", "at")):
             tables = simulated_points(spec) if observables.measured_for(*names) else []
-            needed += validate(observables, names, tables)
+            needed = [*self._with_calls, *validate(observables, names, tables)]
             super().__init__(observables, names, tables, simulation.sampling)
         self.data = _own_data(spec)
         given = [spec.parameters, spec.swept, *(grid.sweeps for grid in simulation.at)]
@@ -60,6 +60,8 @@ class Experiment(Measurement):
             return
         with self.spec.locating():
             self._theory = [self._solved(points) for points in self._lines]
+            for caution in predictions.cautions(self.spec.model, self._with_calls):
+                log.warning("%s: %s", self.spec.origin.label, caution)
         for name, reason in idle_curves(self.spec, self._theory):
             if name not in self._idle:
                 log.warning("%s", self.spec.located(name, reason))

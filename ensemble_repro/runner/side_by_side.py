@@ -86,6 +86,7 @@ def side_by_side(
     query = Query(model, size | _on_axes(model, sweeps), define, only)
     points = query.points
     theory, exact_mean = query.theory(points.at_size(math.inf)), _exact_means(query)
+    query.log_cautions()
     if not settings:
         query.warn_of_idle_sweeps([*theory.values(), *exact_mean.values()])
     formulas = [name for name in points.formulas if name not in points.swept]

@@ -43,8 +43,8 @@ class Query:
         self._refuse_infinite_counts()
         chosen = tuple(dict.fromkeys(map(self.observables.word.read, only)))
         self.names = chosen or self._usual_names()
-        tables = validate(self.observables, self.names, [self.points])
-        self._idle = idle_parameters(self.observables, [given], tables)
+        self._with_calls = validate(self.observables, self.names, [self.points])
+        self._idle = idle_parameters(self.observables, [given], self._with_calls)
         for name, reason in self._idle.items():
             log.warning("%s: %s", name, reason)
 
@@ -71,6 +71,11 @@ class Query:
     def shaped(self, values: Array) -> Array:
         """Give the first axis, which is over the points, the shape of the given arrays."""
         return values.reshape(self.shape + values.shape[1:])[()]
+
+    def log_cautions(self) -> None:
+        """Log what the user must know to read the theory at these points rightly."""
+        for caution in predictions.cautions(self.model, self._with_calls):
+            log.warning("%s", caution)
 
     def warn_of_idle_sweeps(self, values: Sequence[Array]) -> None:
         """Log each array along which none of these values changes."""

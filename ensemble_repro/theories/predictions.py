@@ -168,6 +168,17 @@ def has_finite_rate(model: Model, points: Points) -> Array:
     return is_finite
 
 
+def cautions(model: Model, curves: Sequence[Points]) -> list[str]:
+    """List what a user must know to read the theory rightly, each at the first point concerned."""
+    found: dict[str, str] = {}
+    for points in curves:
+        for rows, ensemble in ensembles(model, points):
+            with _naming_the_point(points, rows):
+                for row, text in solving.cautions(ensemble, len(rows)):
+                    found.setdefault(text, at_point(points, rows[row], text))
+    return list(found.values())
+
+
 def resolution(model: Model, points: Points) -> float:
     """Return the smallest difference that the theory can resolve in a value near 0."""
     _, ensemble = next(model.ensembles(points.take([0])))

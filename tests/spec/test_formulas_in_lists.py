@@ -1,11 +1,14 @@
 """A formula inside a list or a mapping gives what its numbers give, point by point."""
 
 import json
+import math
 
 import numpy as np
 import pytest
 
 import ensemble_repro as er
+from ensemble_repro.models import MODELS
+from ensemble_repro.spec.keywords import read_points
 
 TIME = {"model": "time-domain", "eta": 0.5, "sigma_B2": 0.2}
 TEACHERS = TIME | {"model": "ensemble-teachers", "t": 2, "K": 2, "R_B": 0.6, "q": 0.4}
@@ -71,3 +74,30 @@ def test_curves_that_differ_in_their_formulas_are_told_apart_after_saving():
 def test_a_wrong_entry_is_refused(given, message):
     with pytest.raises(er.InputError, match=message):
         er.theory("time-domain", eta=[0.5, 1.5], **given)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [{}, {"N": 30}, {"rule": "perceptron"}, {"eta": "optimal"}, {"K": math.inf}, {"K": 3}],
+    ids=str,
+)
+def test_knots_that_follow_the_budget_share_a_batch_and_give_each_points_own_answer(given):
+    given = {"eta": 0.8, "sigma_B2": 0.2} | given
+    budgets = np.array([2.0, 4.0, 8.0])
+    typed = [[0, 0], ["t_end/4", 1], [2, 1], [2, "1/t_end"], ["t_end", 0]]
+    _, points, _ = read_points("time-domain", given | {"t_end": budgets, "schedule": typed})
+    assert len(list(MODELS["time-domain"].batches(points))) == 1
+    found = er.theory("time-domain", t_end=budgets, schedule=typed, **given)
+    for end, eps_g in zip(budgets, found["eps_g"], strict=True):
+        knots = [[0, 0], [end / 4, 1], [2, 1], [2, 1 / end], [end, 0]]
+        assert eps_g == pytest.approx(
+            er.theory("time-domain", t_end=end, schedule=knots, **given)["eps_g"]
+        )
+
+
+def test_the_rate_follows_each_points_own_knots():
+    t, a = np.array([[0], [1], [1.5], [2], [3], [5], [math.inf]]), np.array([1, 2, 4])
+    given = {"variables": {"a": 1}, "schedule": [["a/2", 1], ["a", 2], ["a", "1/a"], [4, 0.1]]}
+    found = er.theory("time-domain", eta=0.5, t=t, a=a, define={"now": "rate"}, **given)["now"]
+    due = [np.interp(t[:, 0], [x / 2, x, x, 4], [1, 2, 1 / x, 0.1]) for x in a]
+    assert pytest.approx(0.5 * np.array(due)) == found.T

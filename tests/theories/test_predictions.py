@@ -1,6 +1,8 @@
 """The theory of a table of points: what it prescribes, and which point it refuses."""
 
+import json
 import math
+import re
 
 import numpy as np
 import pytest
@@ -60,3 +62,35 @@ def test_an_impossible_point_is_named_unless_all_are_alike():
         er.theory("ensemble-teachers", t=[1, 2], q=0.1, **TEACHERS)
     with pytest.raises(er.InputError, match=r"^t: at t=inf: a simulation cannot reach"):
         er.simulate(T, eta=1, t=[1, math.inf])
+
+
+def test_a_plateau_that_runs_would_leave_is_named_once(repro, caplog):
+    given = {"K": 2, "M": 2, "eta": 1, "t": 500}
+    spec = {"model": "committee", "x": {"R_0": [0.5, 0]}, "curves": {"l_0": [1, 0.5]}}
+    for action in (
+        lambda: er.theory("committee", R_0=np.array([0.5, 0]), **given),
+        lambda: repro("eval", "committee", "R_0=0.5,0.0", *(f"{n}={v}" for n, v in given.items())),
+        lambda: er.run(spec | {"parameters": given}),
+    ):
+        caplog.clear()
+        action()
+        [message] = caplog.messages
+        assert re.search(r"at R_0=0(, l_0=1)?: the theory rests on a plateau", message)
+
+
+def test_an_infinite_best_rate_has_its_limit_and_no_simulated_point(repro):
+    hebb = {"rule": "hebb", "t": 2}
+    spec = {"model": T, "parameters": hebb, "x": {"eta": [1, "optimal"]}, "simulation": {"N": 200}}
+    result = er.run(spec)
+    # The start is forgotten, so that tan θ = √(π/2t).
+    best = result.rows(eta="optimal")
+    assert best["value"] == pytest.approx([math.atan(math.sqrt(math.pi / 4)) / math.pi])
+    assert (best["source"].tolist(), best["chosen_eta"].tolist()) == (["theory"], [math.inf])
+    table, _ = er.save(result, formats=[])
+    table.write_text(table.read_text() + "\n")  # so that it is held against its spec
+    assert er.check(table).passed and er.check(spec).passed
+    typed = "rule=hebb", "t=2", "eta=optimal,1", "N=20", "--runs", 4, "--json"
+    found = json.loads(repro("eval", T, *typed).stdout)
+    assert ["simulation" in each for each in found] == [False, True]
+    with pytest.raises(er.InputError, match="at eta=optimal: the error falls for ever"):
+        er.simulate(T, eta=[1, "optimal"], **hebb)
