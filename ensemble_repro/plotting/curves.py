@@ -9,16 +9,22 @@ from matplotlib.axes import Axes
 
 from ensemble_repro.kinds.columns import cell
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.plotting import divergence, style, wording
+from ensemble_repro.plotting import divergence, style
 from ensemble_repro.plotting.curve_styles import CurveStyles, Palette
 from ensemble_repro.plotting.frame import set_scales
 from ensemble_repro.plotting.markers import draw_points
 from ensemble_repro.plotting.rows import POINTS, rows_by_series
-from ensemble_repro.plotting.scales import Scale, Series, drawable, parameter_scale, value_scale
+from ensemble_repro.plotting.scales import (
+    Scale,
+    Series,
+    drawable,
+    parameter_scale,
+    value_scale,
+    word_scale,
+)
 from ensemble_repro.results.result import Result
 from ensemble_repro.spec.sweeps import axis_values, curves_of
 
-LONGEST_WORD = 40
 X_MARGIN, Y_MARGIN = 0.025, 0.05  # as parts of the range
 
 
@@ -48,8 +54,7 @@ class CurvePanels:
             return x, parameter_scale(self.spec, self.x_name, x, X_MARGIN)
         column = self.result.table[self.x_name].tolist()
         places = {text: i for i, text in enumerate(dict.fromkeys([*map(cell, values), *column]))}
-        words = [shortened(wording.value_label(text)) for text in places]
-        scale = Scale(wording.symbol(self.spec, self.x_name), -0.5, len(words) - 0.5, words=words)
+        scale = word_scale(self.spec, self.x_name, list(places))
         return np.array([places[text] for text in column], dtype=float), scale
 
     def _series(self, x: Array, has_numbers: bool) -> dict[tuple[str, str, int], Series]:
@@ -120,8 +125,3 @@ class CurvePanels:
             axes.plot(line.x[finite], y[finite], **look)
         for limit in y[~finite & np.isfinite(y)]:
             axes.axhline(limit, **self.styles.limit(colour_group))
-
-
-def shortened(word: str) -> str:
-    half = LONGEST_WORD // 2
-    return word if len(word) <= LONGEST_WORD else f"{word[:half]}…{word[-half:]}"

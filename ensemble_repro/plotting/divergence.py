@@ -14,7 +14,7 @@ import numpy as np
 from ensemble_repro.kinds.columns import is_repeated
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import NUMERAL
-from ensemble_repro.results.result import Result
+from ensemble_repro.results.result import OPTIONAL_COLUMNS, Result
 
 # A climb is a stretch that grows faster than this power of x, by this factor in all.
 CLIMB_POWER, CLIMB_FACTOR = 1.25, 10
@@ -53,7 +53,8 @@ def _size_in_decades(values: Array) -> Array:
 def _two_most_extreme(result: Result, rows: Array) -> Array:
     """Add up the decades by which each row's two most extreme parameters differ from 1."""
     first = second = np.zeros(len(rows))
-    for name in result.spec.model.parameters:
+    chosen = [name for name in OPTIONAL_COLUMNS if name in result.table]
+    for name in *result.spec.model.parameters, *chosen:
         column = result.table[name]
         values = column[:1] if is_repeated(column) else column[rows]
         if values.dtype == object:

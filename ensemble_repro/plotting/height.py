@@ -2,16 +2,15 @@
 
 import math
 
-import numpy as np
 from matplotlib.lines import Line2D
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.columns import cell
+from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.plotting import style, wording
 from ensemble_repro.plotting.curve_styles import CurveStyles
-from ensemble_repro.plotting.curves import shortened
 from ensemble_repro.plotting.layout import LEAST_HEIGHT, Contents, arrange, fitting_layout
-from ensemble_repro.plotting.scales import Scale, parameter_scale
+from ensemble_repro.plotting.scales import Scale, parameter_scale, word_scale
 from ensemble_repro.spec.appearance import LONGEST_SIDE, POINTS_IN
 from ensemble_repro.spec.labels import as_text, mathtext
 from ensemble_repro.spec.spec import Spec
@@ -53,19 +52,20 @@ def check_height(spec: Spec) -> None:
 def _expected_contents(spec: Spec) -> Contents:
     """Return what the figure will hold, as far as the spec tells it."""
     axes = [_parameter_axis(spec, name, values) for name, values in axis_values(spec).items()]
+    # The values' range is not known yet, so take one whose ticks have long labels.
     scales = [(*axes, Scale(wording.symbols(spec, panel), 0, 0.01)) for panel in spec.panels]
     entries = [Line2D([], [], label=text) for text in _expected_legend(spec)]
     simulated = {}
     if spec.simulation:
-        simulated = {name: [1000] for name, value in spec.fixed.items() if value == np.inf}
+        # Simulated points have some finite value in place of each inf.
+        simulated = {name: [1000] for name, value in spec.fixed.items() if value == math.inf}
     return Contents(scales, entries, wording.title(spec), wording.conditions(spec, simulated, {}))
 
 
-def _parameter_axis(spec: Spec, name: str, values: np.ndarray) -> Scale:
+def _parameter_axis(spec: Spec, name: str, values: Array) -> Scale:
     if values.dtype != object:
         return parameter_scale(spec, name, values, 0)
-    words = [shortened(wording.value_label(cell(value))) for value in values]
-    return Scale(wording.symbol(spec, name), -0.5, len(words) - 0.5, words=words)
+    return word_scale(spec, name, [cell(value) for value in values])
 
 
 def _expected_legend(spec: Spec) -> list[str]:

@@ -23,6 +23,7 @@ X_TICK_GAP, Y_TICK_GAP = 0.6, 0.35
 TITLE_SIZE, ABOVE_PANEL, LETTER_HEIGHT = 1.15, 0.7, 0.8
 USUAL_WIDTH, ROOMY_WIDTH, NARROW_WIDTH, LEAST_WIDTH, LEAST_HEIGHT = 21, 15, 10.5, 6, 3
 USUAL_MARGIN, USUAL_BAR = 4.7, 4.5
+TALLEST_STACK = 44  # of the panels in one column together, so that they fit on a page
 TALLEST_SHAPE = 1.5  # a panel's height over its width, past which panels are better stacked
 
 
@@ -207,6 +208,8 @@ def _measure(
     if width:
         panel_width = (width - beside) / columns - usual_margins
     height = panel_height or _usual_height(panel_width, size)
+    if panel_height is None and columns == 1 and rows > 2:
+        height = min(height, max(TALLEST_STACK / rows, 8) * size)
 
     vertical = [_vertical_sides(scales[1:], height, size) for scales in contents.scales]
     left = max(sides[0].depth for sides in vertical) + EDGE * size

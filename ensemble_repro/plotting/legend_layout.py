@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
+from matplotlib.offsetbox import HPacker, VPacker
 
 from ensemble_repro.plotting.text import TextBox, fit, wrap
 
@@ -52,6 +53,10 @@ class LegendLayout(NamedTuple):
         )
         for text, label in zip(legend.get_texts(), self.labels, strict=True):
             text.update(label.look)
+        # matplotlib lines columns up by a baseline, which two lines in one label would lower.
+        for row in legend.findobj(HPacker):
+            if all(isinstance(column, VPacker) for column in row.get_children()):
+                row.align = "top"
         return legend
 
 

@@ -16,6 +16,7 @@ from ensemble_repro.spec.spec import Spec
 SMALLEST_DRAWN, LARGEST_DRAWN = 1e-280, 1e150
 # In multiples of the usual size: what has diverged is cut if it passes the first, at the second.
 LINEAR_CUT, LOG_CUT = (12, 3), (1e4, 100)
+LONGEST_WORD = 40
 
 
 class Series(NamedTuple):
@@ -60,6 +61,17 @@ def parameter_scale(spec: Spec, name: str, values: Array, margin: float) -> Scal
     limits = _padded(_extremes(values, options), options, margin)
     whole = number is not None and number.whole
     return Scale(wording.symbol(spec, name), *limits, bool(options.log), whole)
+
+
+def word_scale(spec: Spec, name: str, values: Sequence[str]) -> Scale:
+    """Return a scale on which words or lists stand side by side."""
+    words = [_shortened(wording.value_label(text)) for text in values]
+    return Scale(wording.symbol(spec, name), -0.5, len(words) - 0.5, words=words)
+
+
+def _shortened(word: str) -> str:
+    half = LONGEST_WORD // 2
+    return word if len(word) <= LONGEST_WORD else f"{word[:half]}…{word[-half:]}"
 
 
 def value_scale(spec: Spec, names: Sequence[str], series: Sequence[Series], margin: float) -> Scale:

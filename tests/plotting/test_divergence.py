@@ -1,5 +1,7 @@
 """What has diverged is cut, and a wide range that has not stays whole."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from drawing import BASE, FEW_RUNS, OVER_TIME, drawn, marked, with_data
@@ -161,6 +163,14 @@ def test_a_divergence_does_not_take_a_maps_colours(x, y):
 def test_a_distant_start_stays_whole_beside_a_divergence():
     result = er.run(BASE | {"x": {"eta": span(0.001, 4)}}, l_0=30, t=20)
     assert result.table["value"][0] < drawn(result).get_ylim()[1] < 1000
+
+
+def test_a_high_best_rate_is_no_divergence():
+    spec = BASE | {"x": {"t": [1, 2]}, "curves": {"l_0": [1, 2]}, "panels": ["eta"]}
+    result = er.run(spec, eta="optimal")
+    rates = np.where(result.table["l_0"] == 2, 2e4, result.table["value"])
+    axes = drawn(replace(result, table=result.table | {"value": rates, "chosen_eta": rates}))
+    assert axes.get_ylim()[1] > 2e4
 
 
 def test_an_outlier_among_the_users_data_is_shown():

@@ -176,6 +176,17 @@ def test_the_height_that_a_refusal_advises_is_met_exactly_and_legibly(laid_out, 
     assert sizes[0] >= sizes[1]
 
 
+def test_a_column_that_starts_with_two_lines_keeps_the_legend_inside_the_figure(laid_out):
+    curves = [{"eta": 1, "color": "black"}, {"eta": 0.5}]
+    spec = SMALL | {"curves": curves, "figure": {"width": "column"}}
+    assert_legible(*laid_out(er.run(spec, runs=2, N=20)))
+
+
+def test_four_panels_in_a_column_fit_on_a_page(laid_out):
+    result = er.run(SMALL | {"panels": ["eps_g", "l", "R", "q"], "figure": {"width": "column"}})
+    assert laid_out(result)[0].get_figheight() < 9
+
+
 def test_stacked_panels_share_their_horizontal_axis(laid_out):
     options = {"width": "86mm", "height": "180mm"}
     result = er.run(SMALL | {"panels": ["eps_g", "l", "R", "q"], "figure": options})
