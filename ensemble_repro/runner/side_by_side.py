@@ -87,8 +87,7 @@ def side_by_side(
     points = query.points
     theory, exact_mean = query.theory(points.at_size(math.inf)), _exact_means(query)
     query.log_cautions()
-    if not settings:
-        query.warn_of_idle_sweeps([*theory.values(), *exact_mean.values()])
+    query.warn_of_idle_sweeps([*theory.values(), *exact_mean.values()], is_simulated=bool(settings))
     formulas = [name for name in points.formulas if name not in points.swept]
     return SideBySide(
         model,

@@ -8,8 +8,9 @@ import numpy as np
 
 from ensemble_repro.kinds.formula import formulas_in, names_in
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning.brothers import Brothers
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.models import Model, Points
+from ensemble_repro.models import Model, Parameter, Points
 from ensemble_repro.spec.defined_observables import Observables
 from ensemble_repro.spec.schema import several
 from ensemble_repro.spec.spec import Spec
@@ -72,8 +73,12 @@ def _missing_average(model: Model, count: str, tables: Collection[Points], is_us
         built = (ensemble for points in tables for _, ensemble in model.ensembles(points))
         return (each for each in built if each.brothers.count > 1)
 
-    if not is_used and any(with_several()) and all(map(_are_copies, with_several())):
+    if not any(with_several()):
+        return ""
+    if not is_used and all(map(_are_copies, with_several())):
         return f"{NO_EFFECT}: all the brothers are taken at one time; give dt or t_end"
+    if all(_weigh_only_one(each.brothers) for each in with_several()):
+        return "averages nothing, since one brother has all the weight; give other weights"
     if all(np.isfinite(points.get(count, 1)).all() for points in tables):
         return ""
     decaying = [each.brothers for each in with_several() if np.any(each.brothers.ratio < 1)]
@@ -89,6 +94,20 @@ def _are_copies(ensemble: Ensemble) -> bool:
     """Tell whether the brothers are one vector, and have no noises of their own to average."""
     averages_noise = ensemble.averaging == "outputs" and np.any(ensemble.student_noise)
     return not np.any(ensemble.brothers.span) and not averages_noise
+
+
+def _weigh_only_one(brothers: Brothers) -> bool:
+    if isinstance(brothers.weighting, tuple):
+        return bool(np.count_nonzero(brothers.weighting) == 1)
+    return not np.any(brothers.ratio)
+
+
+def may_be_level(parameter: Parameter) -> bool:
+    """Tell whether runs could be meant to show that a sweep of this parameter changes nothing.
+
+    That is so for a choice, such as the kind of input, and for N.
+    """
+    return not parameter.number or parameter.name == "N"
 
 
 def idle_sweeps(
@@ -121,9 +140,7 @@ def idle_curves(spec: Spec, theory: Sequence[Mapping[str, Array]]) -> Iterator[t
     shape = *(across or [len(curves)]), *along
     values = (np.reshape([each[name] for each in theory], shape) for name in spec.observables)
     for name, reason in idle_sweeps(names, values):
-        # Runs can show that a choice such as the kind of input makes no difference.
-        is_number = spec.model.parameters[name].number and name != "N"
-        if is_number or not spec.simulation:
+        if not (spec.simulation and may_be_level(spec.model.parameters[name])):
             yield name, reason
 
 

@@ -9,7 +9,7 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Point, Points
 from ensemble_repro.spec.defined_observables import read_definitions
-from ensemble_repro.spec.idle import idle_parameters, idle_sweeps
+from ensemble_repro.spec.idle import idle_parameters, idle_sweeps, may_be_level
 from ensemble_repro.spec.parameter_formulas import resolved
 from ensemble_repro.spec.validation import validate
 from ensemble_repro.spec.variables import read_variables, with_variables
@@ -77,7 +77,7 @@ class Query:
         for caution in predictions.cautions(self.model, self._with_calls):
             log.warning("%s", caution)
 
-    def warn_of_idle_sweeps(self, values: Sequence[Array]) -> None:
+    def warn_of_idle_sweeps(self, values: Sequence[Array], is_simulated: bool = False) -> None:
         """Log each array along which none of these values changes."""
         shapes = {
             name: (1,) * (len(self.shape) - each.ndim) + each.shape
@@ -88,5 +88,6 @@ class Query:
         alone = [names if len(names) == 1 else [] for names in axes]
         for name, reason in idle_sweeps(alone, (each.reshape(self.shape) for each in values)):
             is_whole_sweep = self._arrays[name].size == max(shapes[name])
-            if is_whole_sweep and name not in self._idle:
+            is_meant = is_simulated and may_be_level(self.model.parameters[name])
+            if is_whole_sweep and not is_meant and name not in self._idle:
                 log.warning("%s: %s", name, reason)

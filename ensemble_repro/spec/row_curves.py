@@ -149,6 +149,8 @@ def _is_on(spec: Spec, curve: Curve, curves: Sequence[Curve], rows: Points) -> A
 
 def fits_formula(rows: Points, name: str, given: Point) -> Array:
     """Tell which rows have the value that a curve's formulas come to at that row."""
+    if not rows.size:
+        return np.zeros(0, dtype=bool)
 
     def value_of(each: str) -> Any:
         return filled_in(

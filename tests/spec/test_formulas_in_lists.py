@@ -34,6 +34,7 @@ def test_theory_and_saved_rows_follow_the_formulas(given, name, typed, plain):
     spec = {"model": model, "variables": {"a": 0.5}, "parameters": shared | {name: typed}}
     result = er.run(spec | {"x": {"a": VALUES}})
     assert result.table["value"] == pytest.approx(due, rel=1e-6)
+    assert result.stand_ins("theory") == result.stand_ins("simulation") == {}
     table, record = er.save(result, formats=[])
     assert json.loads(record.read_text())["spec"]["parameters"][name] == typed
     table.write_text(table.read_text() + "\n")  # so that it is held against its spec

@@ -40,6 +40,8 @@ def warnings(request, repro, caplog):
         ("brothers", [1, 3], {"model": "committee", "K": 1, "M": 1, "R_0": 0.5, "t": 1}, COPIES),
         ("K", [1, 4], {"model": "space-domain", "t": inf}, LEVEL),
         ("l_0", [1, 2], {"t": inf}, LEVEL),
+        ("t", [1, 2], {"K": 3, "dt": 1, "weights": {"ema": 0}}, "give other weights"),
+        ("t", [1, 2], {"K": 2, "dt": 1, "weights": [1, 0]}, "give other weights"),
         ("t_end", [5, 50], {"K": inf, "weights": {"ema": 0.9}}, "give ema_time"),
     ],
 )
