@@ -161,9 +161,10 @@ class CurveLegend:
 
     def _simulation(self, ranks: Sequence[int]) -> Iterator[Entry]:
         for rank in ranks:
-            if self.select("simulation", self._names(rank)):
+            if names := [name for name in self._names(rank) if self.select("simulation", [name])]:
                 look = self.styles.marker("simulation", self.sample_colour, 0, rank)
-                yield Entry(_joined("simulation", self._symbols(rank)), look | NO_LINE)
+                symbols = wording.symbols(self.spec, names) if len(self.ranks) > 1 else ""
+                yield Entry(_joined("simulation", symbols), look | NO_LINE)
 
     def _data(self) -> Iterator[Entry]:
         """Yield an entry for each marker of the data. Rows on no curve say where they are."""

@@ -108,7 +108,11 @@ def conditions(
     if spec.figure.conditions is False:
         return ""
     parameters, given = spec.model.parameters, {**spec.fixed, **spec.parameters}
-    own = {name: [given[name]] for name in given if given[name] != parameters[name].default}
+    own = {
+        name: [value]
+        for name, value in given.items()
+        if value != parameters[name].default or parameters[name].is_variable
+    }
     clauses = {
         "{}": {name: each for name, each in own.items() if name in spec.fixed},
         "{} unless stated": {name: each for name, each in own.items() if name not in spec.fixed},

@@ -1,7 +1,7 @@
 """Variables: numbers with names of the user's own, which act as parameters of the model."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -9,6 +9,7 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.typed import Number, describe
 from ensemble_repro.models import Model, Parameter
+from ensemble_repro.spec.labels import GREEK
 from ensemble_repro.spec.parameter_formulas import read_value
 from ensemble_repro.spec.user_names import check_new_name
 
@@ -44,5 +45,15 @@ def with_variables(model: Model, variables: Mapping[str, Any]) -> Model:
 @lru_cache(64)
 def _extended(model: Model, variables: tuple[tuple[str, Any], ...]) -> Model:
     """Add the parameters. The same model comes back each time, since validators are kept for it."""
-    blank = Parameter("", "", "a variable", Number(infinite=True), is_variable=True)
-    return model.with_parameters(*(replace(blank, name=n, default=value) for n, value in variables))
+    kind = Number(infinite=True)
+    further = (
+        Parameter(name, _symbol(name), "a variable", kind, default=value, is_variable=True)
+        for name, value in variables
+    )
+    return model.with_parameters(*further)
+
+
+def _symbol(name: str) -> str:
+    """Draw kappa as κ, and lambda_ as λ. Other names are drawn as they are typed."""
+    letter = name.removesuffix("_")
+    return f"\\{letter}" if re.fullmatch(GREEK, letter) else ""

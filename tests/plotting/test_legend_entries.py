@@ -6,6 +6,7 @@ import matplotlib
 import numpy as np
 import pytest
 from drawing import BASE, FEW_RUNS, OVER_TIME, drawn, entries, marked, with_data
+from matplotlib.figure import Figure
 
 import ensemble_repro as er
 
@@ -96,3 +97,9 @@ def test_an_infinite_best_rate_is_no_divergence():
     }
     axes = drawn(replace(result, table=result.table | infinite))
     assert list(entries(axes)) == ["$l_0$ = 1", "$l_0$ = 2 (best rate ∞)"]
+
+
+def test_what_nothing_measures_is_not_called_simulated():
+    spec = OVER_TIME | FEW_RUNS | {"panels": [["eps_g", "R"], "rate"]}
+    er.draw(er.run(spec, eta=1), axes := Figure().subplots(2))
+    assert r"simulation, $\epsilon_g$" in entries(axes[0])

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import ensemble_repro as er
+from ensemble_repro.plotting.wording import conditions
 from ensemble_repro.spec.schema import json_schema
 
 T = "time-domain"
@@ -99,3 +100,13 @@ def test_the_schema_takes_variables_only_once_they_are_declared():
     validator = jsonschema.Draft202012Validator(json_schema())
     assert validator.is_valid(SPEC)
     assert not validator.is_valid({key: SPEC[key] for key in SPEC if key != "variables"})
+
+
+def test_a_figure_states_its_variables():
+    spec = {
+        "model": T,
+        "variables": {"kappa": 0.5},
+        "parameters": {"eta": "kappa"},
+        "x": {"t": [1]},
+    }
+    assert conditions(er.run(spec).spec, {}, {}) == r"$\eta$ = $\kappa$, $\kappa$ = 0.5"

@@ -1,9 +1,8 @@
-"""Parameters that are formulas, listed curves, ranges of decays and defined observables."""
+"""Parameters that are formulas, listed curves, and ranges of decays."""
 
 import json
 import re
-from math import exp, inf, nan
-from pathlib import Path
+from math import exp, inf
 
 import numpy as np
 import pytest
@@ -174,121 +173,6 @@ def test_an_emas_decay_sweeps_as_a_number():
     assert again.table["value"][2] == er.theory(T, weights={"ema": 0.6}, **shared)["eps_g"]
     with pytest.raises(er.InputError, match=r"1\.5 is out of range"):
         er.run(spec(parameters=shared, x={"weights": {"ema": {"from": 0, "to": 1.5}}}))
-
-
-DEFINE = {
-    "error": "sqrt(excess) * l",
-    "excess": "eps_g - sigma_B2/2",
-    "gain": "eps_g / eps_g(K=1)",
-    "later": "excess(t=2*t)",
-}
-
-
-def test_a_call_is_the_theory_there_and_formulas_follow_it():
-    def eps_g(t, K, **given):
-        return er.theory(T, eta=1, t=t, K=K, dt=1, **NOISY, **given)["eps_g"]
-
-    given = {"eta": 1, "dt": 1, "t": "6/K", "K": np.array([2, 3]), "define": DEFINE, **NOISY}
-    found = er.theory(T, **given)
-    assert found["gain"] == pytest.approx(eps_g([3, 2], [2, 3]) / eps_g(6, 1))
-    assert found["later"] == pytest.approx(eps_g([6, 4], [2, 3]) - 0.1)
-    exact = er.theory(T, N=10, **given)
-    assert exact["gain"] == pytest.approx(eps_g([3, 2], [2, 3], N=10) / eps_g(6, 1))
-    assert "excess" in exact and "error" not in exact
-
-
-def test_every_formula_of_exact_means_has_an_exact_value():
-    known = {"a": "eps_g**2", "b": "log(a) + sqrt(R(K=2))"}
-    found = er.theory(T, eta=1, t=1, N=10, define=known | {"c": "2*R", "d": "R**0"})
-    assert set(found) == {"eps_g", *known}
-    assert found["a"] == found["eps_g"] ** 2
-
-
-def test_a_defined_observable_is_the_formula_of_the_means():
-    shared, runs = {"K": 2, "dt": 1, **NOISY}, 9000  # enough for several tasks
-    define = {"ratio": "l / (eps_g - sigma_B2/2)", "one": "eps_g/eps_g", "sum": "R + q - l"}
-    given = spec(parameters=shared, curves={"eta": [0.5, 1]}, define=define, panels=list(define))
-    result = er.run(given | {"simulation": {"N": 10, "runs": runs}})
-    simulation = er.simulate(T, eta=0.5, t=[1, 2], N=10, runs=runs, define=define, **shared)
-    eps_g, R, q, l = (simulation.values[name] for name in ("eps_g", "R", "q", "l"))
-    top, bottom = (each.mean(axis=1, keepdims=True) for each in (l, eps_g - 0.1))
-    # To first order, each run adds its own share to the formula of the means.
-    for name, shares in {
-        "ratio": top / bottom + (l - top) / bottom - top * (eps_g - 0.1 - bottom) / bottom**2,
-        "one": np.ones_like(l),
-        "sum": R + q - l,
-    }.items():
-        rows = result.rows(source="simulation", observable=name, eta=0.5)
-        for mean in rows["value"], simulation.mean(name):
-            assert mean == pytest.approx(shares.mean(axis=1), rel=1e-12)
-        for stderr in rows["stderr"], simulation.stderr(name):
-            assert stderr == pytest.approx(shares.std(axis=1, ddof=1) / runs**0.5, rel=1e-7)
-    assert simulation.values["ratio"] == pytest.approx(l / (eps_g - 0.1))
-
-
-def test_a_defined_observable_works_on_a_map():
-    keys = {"define": {"copy": "eps_g/2", "floor_": "0.3"}, "panels": "copy", "contour": "floor_"}
-    axes = {"copy": {"max": 2, "symbol": "half"}}
-    result = er.run(spec(parameters=NOISY, y={"eta": [0.5, 1]}, axes=axes, **keys))
-    again = er.load(er.save(result, formats=["png"])[0])
-    assert again.spec.axes["copy"].max == 2 and Path("figures/figure.png").exists()
-    halves = again.rows(observable="copy", eta=1)["value"]
-    assert halves == pytest.approx(er.theory(T, eta=1, t=[1, 2], **NOISY)["eps_g"] / 2)
-
-
-def test_calls_cannot_multiply_without_end():
-    define = {f"a{n}": f"a{n + 1}(K=1) + a{n + 1}(K=2)" for n in range(40)} | {"a40": "eps_g"}
-    with pytest.raises(er.InputError, match="calls of the theory is past the limit"):
-        er.theory(T, eta=1, t=1, define=define)
-
-
-def with_data(text, **keys):
-    Path("mine.csv").write_text(text)
-    return er.run(spec(**keys), data="mine.csv")
-
-
-def test_data_take_what_they_leave_out_from_their_curve():
-    shared = {"eta": 1, "t_end": "2*t", "sigma_J2": "sigma_B2", "sigma_B2": 0.2}
-    curves = [{"K": 2}, {"K": 2, "schedule": "cosine", "tau": "t_end"}, {"K": 4, "eta": 0.5}]
-    rows = ["t,K,schedule,eta,sigma_B2,eps_g", "1,4,,0.5,,0.1", "2,2,cosine,,0.3,0.2", "3,2,,,,0.3"]
-    result = with_data("\n".join(rows), parameters=shared, curves=curves)
-    data = result.rows(source="data")
-    columns = [data[name] for name in ("value", "t_end", "tau", "eta", "sigma_J2", "N")]
-    expected = [[0.3, 6, nan, 1, 0.2, nan], [0.2, 4, 4, 1, 0.3, nan], [0.1, 2, nan, 0.5, 0.2, nan]]
-    np.testing.assert_array_equal(np.transpose(columns), expected)
-    for number, value in enumerate(data["value"]):
-        on_it = (result.curves == number) & result.mask(source="data")
-        assert result.table["value"][on_it].tolist() == [value]
-    record = er.save(result, formats=["png"])[-1]
-    assert record.name == "figure_data=mine.json"
-    assert json.loads(record.read_text())["spec"]["data"] == "mine.csv"
-    Path("mine.csv").unlink()
-    for name, column in er.run(record).table.items():
-        np.testing.assert_array_equal(column, result.table[name])
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("K,eps_g\n1,0.5", "mine.csv: needs a column t"),
-        ("t,eps_g\n1,0.5", "mine.csv: needs a column K, to say which curve"),
-    ],
-)
-def test_data_without_a_place_are_refused(text, message):
-    with pytest.raises(er.InputError, match=message):
-        with_data(text, curves={"K": [1, 2]})
-
-
-def test_data_between_swept_curves_keep_their_own_values_but_need_a_chosen_curve():
-    text = "t,K,eps_g\n1,1,0.5\n2,3,0.4\n3,3,0.3"
-    result = with_data(text, curves={"K": [1, 2]})
-    assert er.load(er.save(result, formats=["png"])[1]).rows(source="data")["K"].tolist() == [
-        1,
-        3,
-        3,
-    ]
-    with pytest.raises(er.InputError, match="the row at t=2, K=3 is on no curve"):
-        with_data(text, curves=[{"K": 1}, {"K": 2}])
 
 
 def test_a_formula_may_repeat_another_value_of_its_grid():

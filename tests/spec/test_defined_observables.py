@@ -1,0 +1,81 @@
+"""Observables that a user defines, and their calls of the theory."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import ensemble_repro as er
+
+T = "time-domain"
+NOISY = {"sigma_B2": 0.2, "sigma_J2": 0.3}
+
+
+def spec(**keys):
+    return {"model": T, "parameters": {"eta": 1, **NOISY}, "x": {"t": [1, 2]}} | keys
+
+
+DEFINE = {
+    "error": "sqrt(excess) * l",
+    "excess": "eps_g - sigma_B2/2",
+    "gain": "eps_g / eps_g(K=1)",
+    "later": "excess(t=2*t)",
+}
+
+
+def test_a_call_is_the_theory_there_and_formulas_follow_it():
+    def eps_g(t, K, **given):
+        return er.theory(T, eta=1, t=t, K=K, dt=1, **NOISY, **given)["eps_g"]
+
+    given = {"eta": 1, "dt": 1, "t": "6/K", "K": np.array([2, 3]), "define": DEFINE, **NOISY}
+    found = er.theory(T, **given)
+    assert found["gain"] == pytest.approx(eps_g([3, 2], [2, 3]) / eps_g(6, 1))
+    assert found["later"] == pytest.approx(eps_g([6, 4], [2, 3]) - 0.1)
+    exact = er.theory(T, N=10, **given)
+    assert exact["gain"] == pytest.approx(eps_g([3, 2], [2, 3], N=10) / eps_g(6, 1))
+    assert "excess" in exact and "error" not in exact
+
+
+def test_every_formula_of_exact_means_has_an_exact_value():
+    known = {"a": "eps_g**2", "b": "log(a) + sqrt(R(K=2))"}
+    found = er.theory(T, eta=1, t=1, N=10, define=known | {"c": "2*R", "d": "R**0"})
+    assert set(found) == {"eps_g", *known}
+    assert found["a"] == found["eps_g"] ** 2
+
+
+def test_a_defined_observable_is_the_formula_of_the_means():
+    shared, runs = {"K": 2, "dt": 1, **NOISY}, 9000  # enough for several tasks
+    define = {"ratio": "l / (eps_g - sigma_B2/2)", "one": "eps_g/eps_g", "sum": "R + q - l"}
+    given = spec(parameters=shared, curves={"eta": [0.5, 1]}, define=define, panels=list(define))
+    result = er.run(given | {"simulation": {"N": 10, "runs": runs}})
+    simulation = er.simulate(T, eta=0.5, t=[1, 2], N=10, runs=runs, define=define, **shared)
+    eps_g, R, q, l = (simulation.values[name] for name in ("eps_g", "R", "q", "l"))
+    top, bottom = (each.mean(axis=1, keepdims=True) for each in (l, eps_g - 0.1))
+    # To first order, each run adds its own share to the formula of the means.
+    for name, shares in {
+        "ratio": top / bottom + (l - top) / bottom - top * (eps_g - 0.1 - bottom) / bottom**2,
+        "one": np.ones_like(l),
+        "sum": R + q - l,
+    }.items():
+        rows = result.rows(source="simulation", observable=name, eta=0.5)
+        for mean in rows["value"], simulation.mean(name):
+            assert mean == pytest.approx(shares.mean(axis=1), rel=1e-12)
+        for stderr in rows["stderr"], simulation.stderr(name):
+            assert stderr == pytest.approx(shares.std(axis=1, ddof=1) / runs**0.5, rel=1e-7)
+    assert simulation.values["ratio"] == pytest.approx(l / (eps_g - 0.1))
+
+
+def test_a_defined_observable_works_on_a_map():
+    keys = {"define": {"copy": "eps_g/2", "floor_": "0.3"}, "panels": "copy", "contour": "floor_"}
+    axes = {"copy": {"max": 2, "symbol": "half"}}
+    result = er.run(spec(parameters=NOISY, y={"eta": [0.5, 1]}, axes=axes, **keys))
+    again = er.load(er.save(result, formats=["png"])[0])
+    assert again.spec.axes["copy"].max == 2 and Path("figures/figure.png").exists()
+    halves = again.rows(observable="copy", eta=1)["value"]
+    assert halves == pytest.approx(er.theory(T, eta=1, t=[1, 2], **NOISY)["eps_g"] / 2)
+
+
+def test_calls_cannot_multiply_without_end():
+    define = {f"a{n}": f"a{n + 1}(K=1) + a{n + 1}(K=2)" for n in range(40)} | {"a40": "eps_g"}
+    with pytest.raises(er.InputError, match="calls of the theory is past the limit"):
+        er.theory(T, eta=1, t=1, define=define)

@@ -1,0 +1,66 @@
+"""Which curve a row of data is on, and what it takes from that curve."""
+
+import json
+from math import nan
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import ensemble_repro as er
+
+T = "time-domain"
+NOISY = {"sigma_B2": 0.2, "sigma_J2": 0.3}
+
+
+def spec(**keys):
+    return {"model": T, "parameters": {"eta": 1, **NOISY}, "x": {"t": [1, 2]}} | keys
+
+
+def with_data(text, **keys):
+    Path("mine.csv").write_text(text)
+    return er.run(spec(**keys), data="mine.csv")
+
+
+def test_data_take_what_they_leave_out_from_their_curve():
+    shared = {"eta": 1, "t_end": "2*t", "sigma_J2": "sigma_B2", "sigma_B2": 0.2}
+    curves = [{"K": 2}, {"K": 2, "schedule": "cosine", "tau": "t_end"}, {"K": 4, "eta": 0.5}]
+    rows = ["t,K,schedule,eta,sigma_B2,eps_g", "1,4,,0.5,,0.1", "2,2,cosine,,0.3,0.2", "3,2,,,,0.3"]
+    result = with_data("\n".join(rows), parameters=shared, curves=curves)
+    data = result.rows(source="data")
+    columns = [data[name] for name in ("value", "t_end", "tau", "eta", "sigma_J2", "N")]
+    expected = [[0.3, 6, nan, 1, 0.2, nan], [0.2, 4, 4, 1, 0.3, nan], [0.1, 2, nan, 0.5, 0.2, nan]]
+    np.testing.assert_array_equal(np.transpose(columns), expected)
+    for number, value in enumerate(data["value"]):
+        on_it = (result.curves == number) & result.mask(source="data")
+        assert result.table["value"][on_it].tolist() == [value]
+    record = er.save(result, formats=["png"])[-1]
+    assert record.name == "figure_data=mine.json"
+    assert json.loads(record.read_text())["spec"]["data"] == "mine.csv"
+    Path("mine.csv").unlink()
+    for name, column in er.run(record).table.items():
+        np.testing.assert_array_equal(column, result.table[name])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("K,eps_g\n1,0.5", "mine.csv: needs a column t"),
+        ("t,eps_g\n1,0.5", "mine.csv: needs a column K, to say which curve"),
+    ],
+)
+def test_data_without_a_place_are_refused(text, message):
+    with pytest.raises(er.InputError, match=message):
+        with_data(text, curves={"K": [1, 2]})
+
+
+def test_data_between_swept_curves_keep_their_own_values_but_need_a_chosen_curve():
+    text = "t,K,eps_g\n1,1,0.5\n2,3,0.4\n3,3,0.3"
+    result = with_data(text, curves={"K": [1, 2]})
+    assert er.load(er.save(result, formats=["png"])[1]).rows(source="data")["K"].tolist() == [
+        1,
+        3,
+        3,
+    ]
+    with pytest.raises(er.InputError, match="the row at t=2, K=3 is on no curve"):
+        with_data(text, curves=[{"K": 1}, {"K": 2}])
