@@ -1,5 +1,6 @@
 """The numbers that flow through the library."""
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,6 +10,8 @@ Array: TypeAlias = NDArray[Any]
 
 # One number, or one for each of many points: the theory treats both alike.
 Real: TypeAlias = float | Array
+
+CACHE_LINE = 64  # bytes
 
 
 @np.errstate(all="ignore")
@@ -20,3 +23,11 @@ def tidied(values: Array, size: Real, tolerance: float) -> Array:
     scale = 10.0 ** np.clip(11 - np.floor(np.log10(size)), 0, 22)
     tidy = np.rint(values * scale) / scale + 0.0
     return np.where(abs(tidy - values) <= tolerance * size, tidy, values)
+
+
+def aligned_zeros(*shape: int) -> Array:
+    """Make an array that begins a line of the processor's cache, for faster loops over it."""
+    size = math.prod(shape)
+    room = np.zeros(size + CACHE_LINE // 8)
+    skipped = -room.ctypes.data % CACHE_LINE // 8
+    return room[skipped : skipped + size].reshape(shape)

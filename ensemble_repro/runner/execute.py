@@ -65,7 +65,7 @@ class _Pending:
     def cost_done(self) -> float:
         if self.table is not None:
             return self.task.cost
-        share = self.status[STEPS_TAKEN] / max(1, self.task.ticks)
+        share = self.status[STEPS_TAKEN] / max(1, self.task.counted_steps)
         return float(share * self.task.cost)
 
 

@@ -10,7 +10,7 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
-from ensemble_repro.learning.brothers import total_weight
+from ensemble_repro.learning.brothers import Brothers, total_weight
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.readouts import Readout
 from ensemble_repro.models import Model, Points
@@ -48,10 +48,11 @@ def plan(
     """
     along: dict[tuple[Ensemble, Readout, float, int], list[_Reading]] = {}
     for rows, ensemble in predictions.ensembles(model, points):
-        learning, readings = replace(ensemble.learning, eta=0.0), _readings(ensemble, rows + first)
+        learning = replace(ensemble.learning, eta=0.0)
+        readings = _readings(ensemble, rows + first, sampling)
         firsts, kinds = batches.distinct(list(batches.arrays_in(learning)), len(rows))
         setups = [_plain(learning, row) for row in firsts.tolist()]
-        readouts = [batches.take(ensemble, row).readout for row in firsts.tolist()]
+        readouts = [sampling.readout(batches.take(ensemble, row)) for row in firsts.tolist()]
         rates, counts = ensemble.eta + np.zeros(len(rows)), np.broadcast_to(runs, points.size)[rows]
         for same in batches.partition([kinds, rates, counts], len(rows)):
             one = same[0]
@@ -76,11 +77,15 @@ def _plain(learning: Ensemble, row: int) -> Ensemble:
     return replace(one, N=int(one.N), students=int(one.students), teachers=teachers)
 
 
-def _readings(ensemble: Ensemble, numbers: Array) -> list[_Reading]:
+def _readings(ensemble: Ensemble, numbers: Array, sampling: Sampling) -> list[_Reading]:
     zeros = np.zeros(len(numbers))
     steps = (ensemble.brothers.steps(ensemble.N) + zeros).astype(np.int64)
     weights = np.asarray(weights_of(ensemble)) + zeros
-    noises = ensemble.target_noise, ensemble.member_noise(np.square(weights).sum(axis=0))
+    if sampling.draws_outputs:  # the engine gives each member its own noise, and sums them itself
+        member_noise = ensemble.student_noise
+    else:
+        member_noise = ensemble.member_noise(np.square(weights).sum(axis=0))
+    noises = ensemble.target_noise, member_noise
     columns = (
         numbers.tolist(),
         *(map(tuple, each.T.tolist()) for each in (steps, weights)),
@@ -107,8 +112,7 @@ def _check_ensemble(ensemble: Ensemble, sampling: Sampling, has_end: bool) -> No
     if not ensemble.is_countable() or np.isinf(N).any():
         key = "N" if np.isinf(N).any() else "K"
         raise InputError("a simulation cannot have an infinite count; give a finite one", key)
-    key = "dt" if np.max(end) > 2 * np.max(brothers.start) else "t"
-    key = "times" if brothers.listed else "t_end" if has_end else key
+    key = _time_key(brothers, has_end)
     if np.isinf(end).any():
         raise InputError(
             f"a simulation cannot reach {key} = inf; give it a finite {key} "
@@ -127,6 +131,15 @@ def _check_ensemble(ensemble: Ensemble, sampling: Sampling, has_end: bool) -> No
             "use engine: direct (--engine direct) for binary ones",
             "inputs",
         )
+
+
+def _time_key(brothers: Brothers, has_end: bool) -> str:
+    """Name the parameter that does most to make the last brother late."""
+    if brothers.listed:
+        return "times"
+    if has_end:
+        return "t_end"
+    return "dt" if np.max(brothers.end) > 2 * np.max(brothers.start) else "t"
 
 
 def _require_memory(size: float) -> None:

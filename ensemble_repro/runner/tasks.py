@@ -39,8 +39,8 @@ class Task:
         return self.trajectory.cost * len(self.runs)
 
     @property
-    def ticks(self) -> int:
-        return self.trajectory.ticks * len(self.runs)
+    def counted_steps(self) -> int:
+        return self.trajectory.counted_steps * len(self.runs)
 
 
 def perform(task: Task, status: Array) -> Array:
@@ -71,7 +71,7 @@ class LaneGroup:
         """Split the runs into tasks by the trajectory alone, so that sums always round alike."""
         trajectory = self.trajectory
         wanted = min(TASK_COST // trajectory.cost, TASK_VALUES // len(trajectory.steps))
-        size = trajectory.block * max(1, wanted // trajectory.block)
+        size = trajectory.runs_per_stream * max(1, wanted // trajectory.runs_per_stream)
         for start in range(0, self.runs, size):
             runs = range(start, min(start + size, self.runs))
             yield Task(trajectory, self.lanes, runs, each_run, fingerprint())

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from numpy.random import Generator
 
-from ensemble_repro.simulation.compiling import inline
+from ensemble_repro.compiling import inline
 
 
 class ChiSquare(NamedTuple):
@@ -33,8 +33,10 @@ def new_budget(rng: Generator) -> float:
 
 @inline
 def draw(rng: Generator, of: ChiSquare, budget: float) -> tuple[float, float]:
-    """Returns the draw, and what is left of the budget."""
-    while of.freedom:
+    """Draw once, and return that with what is left of the budget."""
+    if of.freedom == 0:
+        return 0.0, budget
+    while True:
         x = rng.standard_normal()
         if of.freedom == 1:
             return x * x, budget
@@ -47,4 +49,3 @@ def draw(rng: Generator, of: ChiSquare, budget: float) -> tuple[float, float]:
             spent, budget = budget, new_budget(rng)
             if spent > -x * x / 2 - of.d * (1 - cube + math.log(cube)):
                 return 2 * of.d * cube, budget
-    return 0.0, budget

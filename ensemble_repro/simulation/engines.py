@@ -1,96 +1,126 @@
-"""Both engines behind one function."""
+"""Both engines behind one function, which sets up their arrays and calls their compiled code."""
 
-import ctypes
 import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from concurrent.futures import CancelledError
 
 import numpy as np
 from numpy.random import SFC64, Generator, SeedSequence
 
-from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.compiling import compiled
+from ensemble_repro.errors import InputError
+from ensemble_repro.kinds.numeric import Array, aligned_zeros
 from ensemble_repro.learning.observables import LARGEST_LOG_LENGTH, Overlaps
-from ensemble_repro.learning.schedules import Schedule
-from ensemble_repro.simulation import compiling, direct, frames, reduced_steps
+from ensemble_repro.learning.rules.base import Rule
+from ensemble_repro.simulation import drawn_teachers
 from ensemble_repro.simulation.chi_square import chi_square
-from ensemble_repro.simulation.course import Course, Tick, Workspace
-from ensemble_repro.simulation.measuring import Block, Measurer
-from ensemble_repro.simulation.runs import Records, Starts, run_block
+from ensemble_repro.simulation.direct_steps import direct_steps
+from ensemble_repro.simulation.drawn_teachers import DrawnTeachers
+from ensemble_repro.simulation.overlap_steps import joint_steps, lone_steps
+from ensemble_repro.simulation.rule_code import ANY_WIDTH, for_rule
+from ensemble_repro.simulation.run_errors import RecordedRuns, RunErrors
+from ensemble_repro.simulation.runs import Records, Starts, run_stream
+from ensemble_repro.simulation.schedule_window import ScheduleWindow
 from ensemble_repro.simulation.status import SHOULD_STOP
-from ensemble_repro.simulation.trajectory import Lane, Trajectory
+from ensemble_repro.simulation.step_arguments import Chunk, StepSettings, Workspace
+from ensemble_repro.simulation.trajectory import Lane, Trajectory, power_of_two_below
 
-# The schedule is worked out for this many steps at a time, few enough to stay in the cache.
-WINDOW = 2**14
-WINDOW_LOADER = ctypes.CFUNCTYPE(None, ctypes.c_int64)
+# Any number of least-squares students is followed as this many vectors.
+UNROLLED_STUDENTS = 3
+LONGEST_CHUNK = 1024
 
 
 def simulate(trajectory: Trajectory, lanes: Sequence[Lane], runs: range, status: Array) -> Array:
-    """As [field, lane, point, run]: `Overlaps`, then any matrices. `runs` must start a block."""
-    course, work = _course(trajectory, lanes, status), _workspace(trajectory, len(lanes))
-    starts, snapshots = _starts(trajectory), trajectory.snapshots
-    vectors = np.zeros((len(lanes), trajectory.vector_count, trajectory.axes))
-    records, measurer = _records(trajectory, lanes), Measurer(trajectory, lanes, status)
-    tick, tables = Tick(vectors[0], vectors, 0, 0, course.factors), []
-    for first in runs[:: trajectory.block]:
+    """Simulate these runs, the first of which must begin a random stream.
+
+    Returns `Overlaps`, and then a network's matrices, as [field, lane, point, run]. Runs that were
+    stopped, for whatever reason, raise an exception and return nothing.
+    """
+    window = ScheduleWindow(trajectory.learning.schedule, trajectory.N)
+    settings = _step_settings(trajectory, lanes, window, status)
+    work, starts = _workspace(trajectory, len(lanes)), _starts(trajectory)
+    vectors = aligned_zeros(len(lanes), trajectory.vector_count, trajectory.axes)
+    records, errors = _empty_records(trajectory, lanes), RunErrors(trajectory, lanes, status)
+    example_chunk, tables = Chunk(vectors[0], vectors, 0, 0, settings.factors), []
+    for first in runs[:: trajectory.runs_per_stream]:
         rng = Generator(SFC64(SeedSequence(trajectory.sampling.seed, spawn_key=(first,))))
-        # Teachers are drawn for a whole block, so that a run does not depend on how many follow.
-        count = min(trajectory.block, runs.stop - first)
-        drawn = frames.Frames(*(each[:count] for each in _frames(rng, trajectory, status)))
-        overlaps = np.zeros((count, *records.overlaps.shape[1:]))
-        machines = np.zeros((count, *records.machines.shape[1:]))
-        records = records._replace(overlaps=overlaps, machines=machines)
-        steps = compiling.compiled(_steps(trajectory, len(lanes)), (rng, course, work, tick))
-        given = steps, rng, course, work, drawn, starts, snapshots, records, vectors
-        compiling.compiled(run_block, *given)(*given)
-        tables.append(measurer.table(Block(rng, drawn, overlaps, machines)))
+        count = min(trajectory.runs_per_stream, runs.stop - first)
+        drawn = _draw_teachers(rng, trajectory, count, status)
+        records = records._replace(
+            overlaps=np.zeros((count, *records.overlaps.shape[1:])),
+            vectors=np.zeros((count, *records.vectors.shape[1:])),
+        )
+        steps = compiled(_steps(trajectory, len(lanes)), (rng, settings, work, example_chunk))
+        given = steps, rng, settings, work, drawn, starts, trajectory.snapshots, records, vectors
+        compiled(run_stream, *given)(*given)
+        if not status[SHOULD_STOP]:
+            tables.append(errors.table(RecordedRuns(rng, drawn, records.overlaps, records.vectors)))
         if status[SHOULD_STOP]:
-            break
+            raise _why_stopped(trajectory.learning.rule, window, work)
     return np.ascontiguousarray(np.moveaxis(np.concatenate(tables, axis=1), 1, -1))
 
 
-def _steps(trajectory: Trajectory, lanes: int) -> Callable[..., int]:
-    """One lane gets unrolled code of its own, as do three students: all that linear ones need."""
-    machine, rule = trajectory.learning.machine, trajectory.learning.rule
-    together = trajectory.together
-    if not trajectory.is_reduced:
-        return compiling.for_rule(direct.direct_steps, machine, rule, 0)
-    if together > 1 or trajectory.learning.is_network:
-        return compiling.for_rule(
-            reduced_steps.joint_steps, machine, rule, together * (together == 3)
-        )
-    return compiling.for_rule(reduced_steps.lone_steps, machine, rule, int(lanes == 1))
-
-
-def _frames(rng: Generator, trajectory: Trajectory, status: Array) -> frames.Frames:
-    teachers = trajectory.learning.teachers
-    given = rng, teachers, trajectory.N, trajectory.block
-    rows = (
-        frames.reduced_rows(*given, status) if trajectory.is_reduced else frames.full_rows(*given)
+def _why_stopped(rule: Rule, window: ScheduleWindow, work: Workspace) -> BaseException:
+    if window.failures:
+        return window.failures[0]
+    if np.isnan(work.failed_at).all():
+        return CancelledError("the simulation was stopped before its end")
+    v, u, length, R = work.failed_at
+    place = f"v = {v:.6g}, u = {u:.6g}"
+    if rule.needs_length:
+        place += f", l = {length:.6g}"
+    if rule.needs_cosine:
+        place += f", R = {R:.6g}"
+    return InputError(
+        f"is not finite at {place}, which a simulated student reached; "
+        "change the formula so that it has a value there",
+        "rule",
     )
-    return frames.frames_of(rows, teachers.units, trajectory.from_teacher)
 
 
-def _course(trajectory: Trajectory, lanes: Sequence[Lane], status: Array) -> Course:
+def _steps(trajectory: Trajectory, lanes: int) -> Callable[..., int]:
+    """Choose the engine's steps. One lane gets unrolled code of its own, as do three students."""
+    learning, together = trajectory.learning, trajectory.together
+    if not trajectory.is_reduced:
+        steps, width = direct_steps, ANY_WIDTH
+    elif together > 1 or learning.is_network:
+        steps, width = joint_steps, together if together == UNROLLED_STUDENTS else ANY_WIDTH
+    else:
+        steps, width = lone_steps, 1 if lanes == 1 else ANY_WIDTH
+    return for_rule(steps, learning.machine, learning.rule, width)
+
+
+def _draw_teachers(
+    rng: Generator, trajectory: Trajectory, runs: int, status: Array
+) -> DrawnTeachers:
+    """Draw them for all of a stream's runs, so that a run does not depend on how many follow."""
+    teachers, N, most = trajectory.learning.teachers, trajectory.N, trajectory.runs_per_stream
+    if trajectory.is_reduced:
+        rows = drawn_teachers.reduced_rows(rng, teachers, N, most, status)
+    else:
+        rows = drawn_teachers.full_rows(rng, teachers, N, most)
+    return drawn_teachers.from_rows(rows[:runs], teachers.units, trajectory.from_teacher)
+
+
+def _step_settings(
+    trajectory: Trajectory, lanes: Sequence[Lane], window: ScheduleWindow, status: Array
+) -> StepSettings:
     learning, N, sizes = trajectory.learning, trajectory.N, np.array(trajectory.sizes, dtype=float)
     teacher_noise = learning.teachers.each(learning.teachers.noise)[:: learning.teachers.units]
     student_noise = learning.student_noise / sizes
     # Where only v − u matters, a lone student's noise and its teacher's are one draw.
     if learning.is_network or (learning.is_least_squares and trajectory.together == 1):
-        teacher_noise, student_noise = teacher_noise + learning.student_noise, 0 * student_noise
-    factors, window = np.ones(WINDOW), np.zeros(1, dtype=np.int64) - 1
-
-    def load_window(number: int) -> None:
-        factors[:], window[0] = _factors(learning.schedule, N, number), number
-
-    return Course(
+        teacher_noise, student_noise = teacher_noise + learning.student_noise, np.zeros_like(sizes)
+    return StepSettings(
         N=N,
         rates=np.array([lane.eta for lane in lanes]) / N,
+        rule_constants=np.array(learning.rule_constants, dtype=float),
         weight_decay=float(learning.weight_decay),
         is_scheduled=not learning.schedule.is_constant,
-        factors=factors,
-        window=window,
-        load_window=WINDOW_LOADER(load_window),
-        tick=_tick(trajectory, lanes),
+        factors=window.factors,
+        window=window.number,
+        load_window=window.callback,
+        chunk_steps=_chunk_steps(trajectory, lanes),
         status=status,
         teacher_noise=np.sqrt(teacher_noise),
         teacher_units=learning.teachers.units,
@@ -101,38 +131,33 @@ def _course(trajectory: Trajectory, lanes: Sequence[Lane], status: Array) -> Cou
         is_network=learning.is_network,
         is_reduced=trajectory.is_reduced,
         binary=learning.inputs == "binary",
-        largest_log_length=LARGEST_LOG_LENGTH if learning.rule.scale_free else math.inf,
+        largest_log_length=LARGEST_LOG_LENGTH if trajectory.rescales else math.inf,
         unseen=chi_square(N - trajectory.leg_axes),
     )
 
 
-def _tick(trajectory: Trajectory, lanes: Sequence[Lane]) -> int:
-    """A power of two: few enough steps for Ctrl-C, and that no length can overflow among them."""
+def _chunk_steps(trajectory: Trajectory, lanes: Sequence[Lane]) -> int:
+    """Choose a power of two: few enough steps for Ctrl-C, and for no length to overflow in them."""
     learning, N = trajectory.learning, trajectory.N
-    steps = 1024.0 if trajectory.is_reduced else 2**21 / N
-    if learning.rule.scale_free and not trajectory.is_reduced:
-        steps = min(steps, 32)
-    elif learning.rule.scale_free:
+    steps = LONGEST_CHUNK if trajectory.is_reduced else 2**21 / N
+    if trajectory.rescales and trajectory.is_reduced:
         pull = abs(lanes[0].eta) * learning.schedule.largest * (1 + float(learning.weight_decay))
         steps = min(steps, LARGEST_LOG_LENGTH / math.log1p(1e-9 + 8 * pull * (1 + pull) / N))
-    return 1 << max(2, min(10, int(steps).bit_length() - 1))
-
-
-@lru_cache(maxsize=128)
-def _factors(schedule: Schedule, N: int, window: int) -> Array:
-    return schedule.factor(np.arange(window * WINDOW, (window + 1) * WINDOW) / N)
+    elif trajectory.rescales:
+        steps = min(steps, 32)
+    return power_of_two_below(min(max(steps, 4), LONGEST_CHUNK))
 
 
 def _starts(trajectory: Trajectory) -> Starts:
     learning, sizes = trajectory.learning, np.array(trajectory.sizes)
-    units = np.unique(learning.coinciding_units()) if learning.is_network else 0 * sizes
+    units = np.unique(learning.coinciding_units()) if learning.is_network else np.zeros_like(sizes)
     along = learning.start.along(learning.units)[units, 0]
     scatter = learning.start.scatter(learning.units)[units, 0]
     return Starts(units % learning.teachers.units, along, np.sqrt(scatter / sizes / trajectory.N))
 
 
-def _records(trajectory: Trajectory, lanes: Sequence[Lane]) -> Records:
-    """With room for no run yet."""
+def _empty_records(trajectory: Trajectory, lanes: Sequence[Lane]) -> Records:
+    """Make the records, with arrays that have every size but the number of runs."""
     learning, sizes = trajectory.learning, np.array(trajectory.sizes)
     shape = 0, len(lanes), len(trajectory.steps)
     place = trajectory.snapshots.place
@@ -140,29 +165,37 @@ def _records(trajectory: Trajectory, lanes: Sequence[Lane]) -> Records:
         weights=np.array([np.concatenate(lane.weights)[place] for lane in lanes]),
         totals=np.array([lane.totals for lane in lanes]),
         shares=np.ones(len(sizes)) if learning.is_network else sizes / learning.students,
-        slot_rows=trajectory.slot_rows,
+        accumulator_rows=trajectory.accumulator_rows,
         keeps_members=trajectory.readout.keeps_members,
         overlaps=np.empty((*shape, len(Overlaps._fields))),
-        machines=np.empty((*shape, *trajectory.machines_shape)),
-        on_own_axes=trajectory.tests_literally,
+        vectors=np.empty((*shape, *trajectory.kept_shape)),
+        on_all_axes=trajectory.tests_literally,
     )
 
 
 def _workspace(trajectory: Trajectory, lanes: int) -> Workspace:
-    together, room, reduced = trajectory.together, trajectory.axes, trajectory.is_reduced
-    columns, vectors = lanes * together, trajectory.vector_count
-    basis = max(vectors * reduced, trajectory.machines_shape[0] * (not trajectory.tests_literally))
-    state = np.empty((trajectory.leg_axes * reduced, columns))
+    together, room, vectors = trajectory.together, trajectory.axes, trajectory.vector_count
+    columns = lanes * together
+    basis_rows = 0 if trajectory.tests_literally else trajectory.kept_shape[0]
+    if trajectory.is_reduced:
+        input_axes = state_axes = trajectory.leg_axes
+        leg_rows, basis_rows = 2 * together, max(basis_rows, vectors)
+    else:
+        input_axes, state_axes, leg_rows = trajectory.N, 0, 0
+    state = aligned_zeros(state_axes, columns)
     return Workspace(
-        x=np.empty(trajectory.leg_axes if reduced else trajectory.N),
-        fields=np.empty(columns),
+        x=aligned_zeros(input_axes),
+        fields=aligned_zeros(columns),
         noises=np.empty(together),
-        f=np.empty(columns),
+        lengths=np.zeros(together),
+        cosines=np.zeros(together),
+        f=aligned_zeros(columns),
+        failed_at=np.full(4, np.nan),
         log_scales=np.empty((lanes, vectors)),
         gaussians=np.empty((len(trajectory.sizes), room)),
         state=state,
         flat_state=state.reshape(-1),
-        leg_bases=np.empty((lanes, 2 * together * reduced, room)),
-        basis=np.empty((basis, room)),
+        leg_bases=np.empty((lanes, leg_rows, room)),
+        basis=np.empty((basis_rows, room)),
         coordinates=np.empty(max(vectors, 2 * together)),
     )

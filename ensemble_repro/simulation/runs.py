@@ -1,31 +1,36 @@
 """The compiled loop over runs and snapshots, which is handed an engine's steps.
 
 Each lane is one learning rate. Lanes share every draw, and no lane reads another. For each lane,
-`vectors` holds the followed vectors and then the slots. A slot serves one point at a time, with its
-first member, its combined vector (one a unit) and, if they are kept apart, its members.
+`vectors` holds the followed vectors and then the accumulators. An accumulator serves one point at a
+time. Its rows are the first member, the weighted sum (one a unit) and, if they are kept, all the
+members.
 """
 
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.random import Generator
 
+from ensemble_repro.compiling import spliced
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.observables import Overlaps
-from ensemble_repro.simulation.compiling import spliced
-from ensemble_repro.simulation.course import Course, Workspace
-from ensemble_repro.simulation.frames import Frames
+from ensemble_repro.learning.snapshots import Snapshots
+from ensemble_repro.simulation.drawn_teachers import DrawnTeachers
 from ensemble_repro.simulation.legs import Leg, Steps, run_leg
 from ensemble_repro.simulation.status import SHOULD_STOP
-from ensemble_repro.simulation.trajectory import Snapshots
-from ensemble_repro.simulation.vectors import assign, combine, draw_gaussians, orthonormalise
+from ensemble_repro.simulation.step_arguments import StepSettings, Workspace
+from ensemble_repro.simulation.vectors import assign, clear, combine, draw_gaussians, orthonormalise
 
-PLACES: Any = range(len(Overlaps._fields))
-AT = Overlaps(*PLACES)
+# Each overlap's place in a row of them, as in `found[PLACE.r]`.
+_PLACES: Any = range(len(Overlaps._fields))
+PLACE = Overlaps(*_PLACES)
+# A trick for numba, which would compile a function once more for being given a literal 0.
+ZERO: Any = np.int64(0)
 
 
 class Starts(NamedTuple):
-    """For each followed vector."""
+    """Where each followed vector starts."""
 
     truth: Array  # which of the truth's units it starts along
     along: Array
@@ -33,66 +38,84 @@ class Starts(NamedTuple):
 
 
 class Records(NamedTuple):
-    """What is made of the snapshots."""
+    """How snapshots are combined, and the arrays in which the runs are recorded."""
 
     weights: Array  # [lane, snapshot]
     totals: Array  # ΣC_k as [lane, point]
-    shares: Array  # each followed vector's part in a combined one
-    slot_rows: int
+    shares: Array  # each followed vector's part in a weighted sum
+    accumulator_rows: int
     keeps_members: bool
-    overlaps: Array  # [run, lane, point, field], filled in
-    # The truth, the combined vector and the members, as [run, lane, point, vector, axis], filled in
-    # unless there is no room for them: on the engine's axes, or else on as few as they need.
-    machines: Array
-    on_own_axes: bool
+    overlaps: Array  # [run, lane, point, field]
+    # The truth, the weighted sum and the members, as [run, lane, point, vector, axis]. It has no
+    # vectors if the overlaps give the error.
+    vectors: Array
+    on_all_axes: bool  # if not, those vectors are put on as few axes as they need
 
 
-def run_block(
+def run_stream(
     steps: Steps,
     rng: Generator,
-    course: Course,
+    settings: StepSettings,
     work: Workspace,
-    frames: Frames,
+    drawn: DrawnTeachers,
     starts: Starts,
     snapshots: Snapshots,
     records: Records,
     vectors: Array,
 ) -> None:
-    followed, fixed = len(course.sizes), frames.origin.shape[1]
-    for run in range(len(frames.origin)):
-        axes = draw_gaussians(rng, work.gaussians, fixed, course.N)
+    """Simulate and record the runs that draw from this random stream, one after another."""
+    followed, fixed = len(settings.sizes), drawn.origin.shape[1]
+    for run in range(len(drawn.origin)):
+        axes = draw_gaussians(rng, work.gaussians, fixed, settings.N)
         for lane in range(len(vectors)):
-            for row in range(vectors.shape[1]):
-                work.log_scales[lane, row] = 0.0
-                assign(vectors[lane, row], 0.0, frames.origin[run, :0])
-            for s in range(followed):
-                J = vectors[lane, s]
-                assign(J, starts.deviation[s], work.gaussians[s, :axes])
-                combine(J[:fixed], 1.0, starts.along[s], frames.truth[run, starts.truth[s]])
-                combine(J[:fixed], 1.0, starts.along[s] - 1, frames.origin[run])
-        step = snapshots.step[0] * 0
+            _start(starts, drawn, run, work.gaussians, axes, vectors[lane], work.log_scales[lane])
+        step = ZERO
         for index in range(len(snapshots.step)):
             goal = snapshots.step[index]
-            for first in range(0, followed if step < goal else 0, course.together):
-                leg = Leg(frames.teachers[run], vectors, first, step, goal)
-                axes = run_leg(steps, rng, course, work, leg, axes)
-            if course.status[SHOULD_STOP]:
+            if step < goal:
+                for first in range(0, followed, settings.together):
+                    leg = Leg(drawn.teachers[run], vectors, first, step, goal)
+                    axes = run_leg(steps, rng, settings, work, leg, axes)
+            if settings.status[SHOULD_STOP]:
                 return
             step, point = goal, snapshots.point[index]
-            row = followed + records.slot_rows * snapshots.slot[index]
+            row = followed + records.accumulator_rows * snapshots.accumulator[index]
             for lane in range(len(vectors)):
                 own, scales = vectors[lane], work.log_scales[lane]
                 weight, brother = records.weights[lane, index], snapshots.brother[index]
-                end = _add(records, course.is_network, own, scales, row, brother, weight, axes)
+                end = _add(records, settings.is_network, own, scales, row, brother, weight, axes)
                 if not snapshots.is_last[index]:
                     continue
                 total, found = records.totals[lane, point], records.overlaps[run, lane, point]
-                combine(own[row + 1, :fixed], 1.0, total - 1, frames.origin[run])
-                _take_overlaps(frames, run, own[row], own[row + 1, :axes], own[followed - 1], found)
-                found[AT.log_scale] = 0.0 if math.isinf(scales[row + 1]) else scales[row + 1]
-                machines = records.machines[run, lane, point]
-                if len(machines):
-                    _keep(records, work, frames.truth[run], own[row + 1 : end], axes, machines)
+                # Each brother is measured from the origin, but their sum must be so only once.
+                combine(own[row + 1, :fixed], 1.0, total - 1, drawn.origin[run])
+                _take_overlaps(drawn, run, own[row], own[row + 1, :axes], own[followed - 1], found)
+                found[PLACE.log_scale] = 0.0 if math.isinf(scales[row + 1]) else scales[row + 1]
+                kept = records.vectors[run, lane, point]
+                if len(kept):
+                    _keep(records, work, drawn.truth[run], own[row + 1 : end], axes, kept)
+
+
+@spliced
+def _start(
+    starts: Starts,
+    drawn: DrawnTeachers,
+    run: int,
+    gaussians: Array,
+    axes: int,
+    vectors: Array,
+    log_scales: Array,
+) -> None:
+    """Clear one lane's vectors, and put the followed ones at their starts."""
+    fixed = drawn.origin.shape[1]
+    for row in range(len(vectors)):
+        log_scales[row] = 0.0
+        clear(vectors[row])
+    for s in range(len(gaussians)):
+        J = vectors[s]
+        assign(J, starts.deviation[s], gaussians[s, :axes])
+        combine(J[:fixed], 1.0, starts.along[s], drawn.truth[run, starts.truth[s]])
+        combine(J[:fixed], 1.0, starts.along[s] - 1, drawn.origin[run])
 
 
 @spliced
@@ -106,16 +129,16 @@ def _add(
     weight: float,
     axes: int,
 ) -> int:
-    """Add the followed vectors to the slot at `row`. Returns where its rows in use end."""
+    """Add the followed vectors to the accumulator at `row`, and return where its used rows end."""
     followed = len(records.shares)
     members = row + 1 + (followed if is_network else 1)
     if brother == 0:
         assign(vectors[row, :axes], 1.0, vectors[0])
         for combined in range(row + 1, members):
-            assign(vectors[combined, :axes], 0.0, vectors[0, :0])
+            clear(vectors[combined, :axes])
             log_scales[combined] = -math.inf
     for s in range(followed):
-        combined = row + 1 + s * is_network
+        combined = row + 1 + (s if is_network else 0)
         if weight != 0:
             scale = max(log_scales[combined], log_scales[s])
             share = weight * records.shares[s] * math.exp(log_scales[s] - scale)
@@ -123,39 +146,42 @@ def _add(
             combine(vectors[combined, :axes], kept, share, vectors[s])
         if records.keeps_members:
             assign(vectors[members + brother * followed + s, :axes], 1.0, vectors[s])
-    return members + (brother + 1) * followed * records.keeps_members
+    if records.keeps_members:
+        return members + (brother + 1) * followed
+    return members
 
 
 @spliced
 def _take_overlaps(
-    frames: Frames, run: int, first: Array, combined: Array, last: Array, found: Array
+    drawn: DrawnTeachers, run: int, first: Array, combined: Array, last: Array, found: Array
 ) -> None:
     for i in range(len(combined)):
         origin = truth = mean_teacher = 0.0
-        if i < frames.origin.shape[1]:
-            origin, truth = frames.origin[run, i], frames.truth[run, 0, i]
-            mean_teacher = frames.mean_teacher[run, i]
+        if i < drawn.origin.shape[1]:
+            origin, truth = drawn.origin[run, i], drawn.truth[run, 0, i]
+            mean_teacher = drawn.mean_teacher[run, i]
         A, V = origin + truth, origin + combined[i]
         early, late = origin + first[i], origin + last[i]
-        found[AT.norm_A] += A * A
-        found[AT.r] += A * V
-        found[AT.r_B] += (origin + mean_teacher) * V
-        found[AT.l2] += V * V
-        found[AT.distance] += (combined[i] - truth) ** 2
-        found[AT.Q] += early * late
-        found[AT.l2_first] += early * early
-        found[AT.l2_last] += late * late
-        found[AT.error_B] += 2 * A * (truth - mean_teacher)  # |A − B_k|², since |B_k| = |A|
+        found[PLACE.norm_A] += A * A
+        found[PLACE.r] += A * V
+        found[PLACE.r_B] += (origin + mean_teacher) * V
+        found[PLACE.l2] += V * V
+        found[PLACE.distance] += (combined[i] - truth) ** 2
+        found[PLACE.Q] += early * late
+        found[PLACE.l2_first] += early * early
+        found[PLACE.l2_last] += late * late
+        found[PLACE.error_B] += 2 * A * (truth - mean_teacher)  # |A − B_k|², since |B_k| = |A|
 
 
 @spliced
 def _keep(
-    records: Records, work: Workspace, truth: Array, slot: Array, axes: int, machines: Array
+    records: Records, work: Workspace, truth: Array, accumulator: Array, axes: int, kept: Array
 ) -> None:
-    for row in range(len(truth) + len(slot)):
-        vector = truth[row] if row < len(truth) else slot[row - len(truth)]
-        if records.on_own_axes:
-            assign(machines[row], 1.0, vector)
+    """Copy the truth and an accumulator's vectors, for an error that the overlaps do not give."""
+    for row in range(len(truth) + len(accumulator)):
+        vector = truth[row] if row < len(truth) else accumulator[row - len(truth)]
+        if records.on_all_axes:
+            assign(kept[row], 1.0, vector)
         else:
             assign(work.basis[row, :axes], 1.0, vector)
-            orthonormalise(work.basis, row, axes * 0, axes, machines[row])
+            orthonormalise(work.basis, row, ZERO, axes, kept[row])

@@ -1,20 +1,20 @@
 """What the simulated students go through, and how much work and memory that takes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.learning.readouts import Readout
+from ensemble_repro.learning.snapshots import Snapshots, in_order
 
 ENGINES = "overlap", "direct"
-# Short runs are drawn in blocks of about this cost, so that Python's share of the time is small.
-BLOCK_COST = 2**17
-LARGEST_BLOCK = 256
+# Short runs share a random stream up to about this cost, to keep Python's share of the time small.
+STREAM_COST = 2**17
+MOST_RUNS_PER_STREAM = 256
 # For an error that binary inputs do not let the overlaps give.
 USUAL_TEST_INPUTS = 4000
 
@@ -32,6 +32,17 @@ class Sampling:
         """Whether every component of every input is to be drawn."""
         return self.engine == "direct"
 
+    @property
+    def draws_outputs(self) -> bool:
+        """Whether every member's output and noise are to be drawn, even for a linear machine."""
+        return self.is_literal and bool(self.test_inputs)
+
+    def readout(self, ensemble: Ensemble) -> Readout:
+        """Choose the ensemble's readout, which keeps its members if their outputs are drawn."""
+        if self.draws_outputs and ensemble.averaging == "outputs" and not np.all(ensemble.is_lone):
+            return replace(ensemble.readout, keeps_members=True)
+        return ensemble.readout
+
 
 class Lane(NamedTuple):
     """What may differ between trajectories that share every draw. Tuples go by point."""
@@ -41,17 +52,6 @@ class Lane(NamedTuple):
     totals: tuple[float, ...]
     truth_noise: tuple[float, ...]
     member_noise: tuple[float, ...]
-
-
-class Snapshots(NamedTuple):
-    """In order of time. A point holds a slot from its first brother to its last."""
-
-    step: Array
-    point: Array
-    slot: Array
-    brother: Array
-    is_last: Array
-    place: Array  # among all the points' brothers, one point after another
 
 
 @dataclass(frozen=True)
@@ -69,28 +69,14 @@ class Trajectory:
 
     @cached_property
     def snapshots(self) -> Snapshots:
-        counts = np.array([len(steps) for steps in self.steps])
-        steps = np.concatenate(self.steps)
-        place = steps.argsort(kind="stable")
-        point = np.repeat(np.arange(len(counts)), counts)[place]
-        brother = place - (counts.cumsum() - counts)[point]
-        is_last = brother == counts[point] - 1
-        slots, ends = np.zeros(len(counts), dtype=np.int64), (brother == 0) | is_last
-        free: list[int] = []
-        used = 0
-        for at, first, last in zip(point[ends], brother[ends] == 0, is_last[ends], strict=True):
-            if first:
-                slots[at], used = (free.pop(), used) if free else (used, used + 1)
-            if last:
-                free.append(slots[at])
-        return Snapshots(steps[place], point, slots[point], brother, is_last, place)
+        return in_order(np.concatenate(self.steps), np.array([len(each) for each in self.steps]))
 
     @cached_property
     def sizes(self) -> tuple[int, ...]:
         """How many students or units each followed vector stands for.
 
         Units that coincide are followed as one, so that rounding cannot part them. The mean of
-        linear students is a student, so the overlap engine follows all but two of them as one.
+        least-squares students is a student, so the overlap engine follows all but two as one.
         """
         learning, students = self.learning, int(self.learning.students)
         if learning.is_network:
@@ -111,29 +97,39 @@ class Trajectory:
         return self.learning.is_least_squares and not self.learning.weight_decay
 
     @property
+    def rescales(self) -> bool:
+        """Whether a length past the range of floats is kept as a logarithm, as a sign's can be."""
+        return self.learning.rule.scale_free and not self.learning.machine.is_linear
+
+    @property
     def leg_axes(self) -> int:
         """How many axes the overlap engine follows through a step."""
-        return self.learning.teachers.size - self.from_teacher + 2 * self.together
+        teachers = self.learning.teachers.size
+        return (teachers - 1 if self.from_teacher else teachers) + 2 * self.together
 
     @property
     def is_reduced(self) -> bool:
-        """False also where teachers and students fill the space, and leave nothing to reduce."""
+        """Whether the overlap engine's steps are taken. Its axes must fit in the space."""
         return not self.sampling.is_literal and self.leg_axes <= self.N
 
     @property
     def shares_draws(self) -> bool:
         """Whether it can have several lanes. Other reduced steps draw only what they need."""
-        is_lone_and_linear = self.learning.is_least_squares and self.together == 1
-        return is_lone_and_linear or not self.is_reduced
+        is_lone_least_squares = self.learning.is_least_squares and self.together == 1
+        return is_lone_least_squares or not self.is_reduced
 
     @cached_property
-    def slot_rows(self) -> int:
-        members = max(map(len, self.steps)) * len(self.sizes) * self.readout.keeps_members
-        return 1 + (len(self.sizes) if self.learning.is_network else 1) + members
+    def accumulator_rows(self) -> int:
+        """How many vectors one point needs: its first member, its sums, and any kept members."""
+        rows = 1 + (len(self.sizes) if self.learning.is_network else 1)
+        if self.readout.keeps_members:
+            rows += max(map(len, self.steps)) * len(self.sizes)
+        return rows
 
     @cached_property
     def vector_count(self) -> int:
-        return len(self.sizes) + self.slot_rows * (int(self.snapshots.slot.max()) + 1)
+        accumulators = int(self.snapshots.accumulator.max()) + 1
+        return len(self.sizes) + self.accumulator_rows * accumulators
 
     @cached_property
     def axes(self) -> int:
@@ -147,9 +143,12 @@ class Trajectory:
     @property
     def test_inputs(self) -> int:
         """How many are drawn for each run. A reduced linear error needs only their number."""
+        asked = self.sampling.test_inputs or 0
         if self.learning.machine.is_linear:
-            return (self.sampling.test_inputs or 0) * self.sampling.is_literal
-        return self.sampling.test_inputs or USUAL_TEST_INPUTS * (self.learning.inputs == "binary")
+            return asked if self.sampling.is_literal else 0
+        if self.learning.inputs == "binary":
+            return asked or USUAL_TEST_INPUTS
+        return asked
 
     @property
     def tests_literally(self) -> bool:
@@ -157,55 +156,58 @@ class Trajectory:
 
     @property
     def vote_samples(self) -> int:
-        """Enough that they add about as much scatter as a run has anyway."""
+        """How many samples give a vote's error: they add about as much scatter as a run has."""
         return min(max(self.N, 128), 2**14)
 
     @property
-    def machines_shape(self) -> tuple[int, int]:
-        """The vectors that the readout needs of one point, and their axes."""
+    def kept_shape(self) -> tuple[int, int]:
+        """How many vectors the readout needs of one point, and on how many axes."""
         needed = self.test_inputs or not self.learning.machine.is_linear
-        rows = self.learning.teachers.units + self.slot_rows - 1 if needed else 0
+        rows = self.learning.teachers.units + self.accumulator_rows - 1 if needed else 0
         return rows, self.N if self.tests_literally else rows
 
     @property
-    def matrix_entries(self) -> int:
-        """Of a network's R and Q, which follow the overlaps in a table of runs."""
-        units = self.learning.units * self.learning.is_network
-        return units * (self.learning.teachers.units + units)
-
-    @property
     def fields(self) -> int:
-        return len(Overlaps._fields) + self.matrix_entries
+        """How many numbers a run gives for a point: the overlaps, then a network's R and Q."""
+        units = self.learning.units if self.learning.is_network else 0
+        return len(Overlaps._fields) + units * (self.learning.teachers.units + units)
 
     @property
-    def ticks(self) -> int:
-        """What one run adds to a status."""
+    def counted_steps(self) -> int:
+        """How much one run adds to a status: its steps and its test inputs."""
         return int(self.snapshots.step[-1]) * (len(self.sizes) // self.together) + self.test_inputs
 
     @cached_property
     def cost(self) -> int:
-        """Of one run."""
+        """The estimated work of one run."""
         teachers, students = self.learning.teachers.size, self.together
         width = teachers + students**2 if self.is_reduced else self.N * (1 + students / 8)
         drawing = self.N * (teachers + 2) // 8
-        samples = self.test_inputs or self.vote_samples * self.readout.keeps_members
-        rows = self.machines_shape[0]
+        samples = self.test_inputs or (self.vote_samples if self.readout.keeps_members else 0)
+        rows = self.kept_shape[0]
         reading = len(self.steps) * rows * (samples + rows * self.axes // 16)
         recording = len(self.snapshots.step) * (8 + self.axes)
-        return int(self.ticks * (0.7 + width / 6) + drawing + recording + reading)
+        return int(self.counted_steps * (0.7 + width / 6) + drawing + recording + reading)
 
     @cached_property
-    def block(self) -> int:
-        """How many runs draw, one after another, from each stream."""
-        return min(LARGEST_BLOCK, 1 << max(0, (BLOCK_COST // self.cost).bit_length() - 1))
+    def runs_per_stream(self) -> int:
+        """How many runs draw, one after another, from each random stream."""
+        return min(MOST_RUNS_PER_STREAM, power_of_two_below(STREAM_COST // self.cost))
 
     def memory(self, lanes: int) -> int:
-        """Bytes, for one block."""
-        teachers, (rows, width) = self.learning.teachers.size, self.machines_shape
-        frames = 3 * self.block * (teachers + 3) * (teachers + 3 if self.is_reduced else self.N)
-        vectors = self.vector_count + 2 * self.together * self.is_reduced
-        found = 2 * (self.fields + rows * width)
-        per_lane = vectors * self.axes + 2 * len(self.snapshots.step)
-        per_lane += found * self.block * len(self.steps)
-        spare = (len(self.sizes) + rows + (self.vector_count if self.is_reduced else 1)) * self.axes
-        return 8 * (frames + lanes * per_lane + spare)
+        """Estimate the bytes that the runs of one stream need."""
+        teachers, (rows, width) = self.learning.teachers.size + 3, self.kept_shape
+        if self.is_reduced:
+            teacher_axes, leg_rows, basis_rows = teachers, 2 * self.together, self.vector_count
+        else:
+            teacher_axes, leg_rows, basis_rows = self.N, 0, 1
+        drawn = 3 * self.runs_per_stream * teachers * teacher_axes
+        recorded = 2 * (self.fields + rows * width) * self.runs_per_stream * len(self.steps)
+        per_lane = (self.vector_count + leg_rows) * self.axes + 2 * len(self.snapshots.step)
+        spare = (len(self.sizes) + rows + basis_rows) * self.axes
+        return 8 * (drawn + lanes * (per_lane + recorded) + spare)
+
+
+def power_of_two_below(number: float) -> int:
+    """Round down to a power of two, but not below 1."""
+    return 1 << max(0, int(number).bit_length() - 1)

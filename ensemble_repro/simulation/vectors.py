@@ -4,10 +4,10 @@ import math
 
 from numpy.random import Generator
 
+from ensemble_repro.compiling import helper, inline
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.simulation.chi_square import chi_square, draw, new_budget
-from ensemble_repro.simulation.compiling import helper, inline
-from ensemble_repro.simulation.frames import DEPENDENT
+from ensemble_repro.simulation.drawn_teachers import DEPENDENT
 
 
 @helper(fastmath={"reassoc", "contract"})
@@ -20,48 +20,55 @@ def dot(left: Array, right: Array) -> float:
 
 @helper()
 def combine(target: Array, kept: float, factor: float, source: Array) -> None:
-    """target ← kept·target + factor·source."""
+    """Set the target to kept·target + factor·source."""
     for i in range(len(target)):
         target[i] = kept * target[i] + factor * source[i]
 
 
 @helper()
 def assign(target: Array, factor: float, source: Array) -> None:
-    """target ← factor·source, and zero where the source is too short."""
+    """Set the target to factor·source, and to zero where the source is too short."""
     for i in range(len(target)):
         target[i] = factor * source[i] if i < len(source) else 0.0
 
 
 @helper()
-def orthonormalise(rows: Array, row: int, start: int, stop: int, coordinates: Array) -> None:
-    """Gram–Schmidt on rows[row, start:stop], whose coordinates on the rows so far are returned.
+def clear(target: Array) -> None:
+    for i in range(len(target)):
+        target[i] = 0.0
 
-    A dependent row becomes an arbitrary but fixed direction, or zero if none is left.
+
+@helper()
+def orthonormalise(rows: Array, row: int, start: int, stop: int, coordinates: Array) -> None:
+    """Make rows[row, start:stop] orthonormal to the rows before it, by Gram–Schmidt.
+
+    Its old coordinates on all these rows go into `coordinates`. A dependent row becomes an
+    arbitrary but fixed direction, or zero if none is left.
     """
     vector = rows[row, start:stop]
-    for i in range(len(coordinates)):
-        coordinates[i] = 0.0
-    kept = 1.0
-    for _ in range(2):
+    clear(coordinates)
+    for attempt in range(2):  # the row itself, and then a direction in its place
         before = math.sqrt(dot(vector, vector))
         for _ in range(2):  # the second pass removes what rounding left
             for earlier in range(row):
                 along = dot(vector, rows[earlier, start:stop])
                 combine(vector, 1.0, -along, rows[earlier, start:stop])
-                coordinates[earlier] += kept * along
+                if attempt == 0:
+                    coordinates[earlier] += along
         length = math.sqrt(dot(vector, vector))
         if not length <= DEPENDENT * before or math.isinf(before):
-            coordinates[row] = kept * length
+            if attempt == 0:
+                coordinates[row] = length
             assign(vector, 1 / length, vector)
             return
         for i in range(len(vector)):
-            vector[i] = kept * math.sin(1.0 + (row + 1.0) * i * i)
-        kept = 0.0
+            vector[i] = math.sin(1.0 + (row + 1.0) * i * i)
+    clear(vector)
 
 
 @inline
 def draw_gaussians(rng: Generator, rows: Array, axes: int, N: int) -> int:
-    """Standard Gaussian N-vectors. Each needs at most one new axis; returns how many there are."""
+    """Draw standard Gaussian N-vectors, each with at most one new axis, and count the axes."""
     most = min(axes + len(rows), rows.shape[1])
     for row in range(len(rows)):
         for i in range(most):

@@ -28,8 +28,8 @@ def verdicts(repro, *arguments, code):
 
 
 def spoil_the_simulation(monkeypatch, spoil):
-    honest = engines._course
-    monkeypatch.setattr(engines, "_course", lambda *arguments: spoil(honest, *arguments))
+    honest = engines._step_settings
+    monkeypatch.setattr(engines, "_step_settings", lambda *arguments: spoil(honest, *arguments))
 
 
 def test_the_reproduction_passes(repro):
@@ -57,8 +57,8 @@ def test_it_fails_with_equation_40_as_printed(repro, monkeypatch):
 
 @pytest.mark.parametrize("factor", [0.95, 1.05])
 def test_it_fails_with_eta_off_by_five_percent(repro, monkeypatch, factor):
-    def spoil(honest, trajectory, lanes, status):
-        return honest(trajectory, [lane._replace(eta=lane.eta * factor) for lane in lanes], status)
+    def spoil(honest, trajectory, lanes, *rest):
+        return honest(trajectory, [lane._replace(eta=lane.eta * factor) for lane in lanes], *rest)
 
     spoil_the_simulation(monkeypatch, spoil)
     specs, _ = verdicts(repro, "time-domain", "ensemble-teachers/fig4", code=1)
@@ -66,11 +66,11 @@ def test_it_fails_with_eta_off_by_five_percent(repro, monkeypatch, factor):
 
 
 def test_it_fails_without_the_students_noise(repro, monkeypatch):
-    def spoil(honest, trajectory, lanes, status):
+    def spoil(honest, trajectory, lanes, *rest):
         return honest(
             replace(trajectory, learning=replace(trajectory.learning, student_noise=0.0)),
             lanes,
-            status,
+            *rest,
         )
 
     spoil_the_simulation(monkeypatch, spoil)

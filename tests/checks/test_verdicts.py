@@ -34,12 +34,12 @@ def verdicts(*specs, **changes):
 
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_any_rule_agrees_unless_eta_is_off_by_five_percent(monkeypatch, learner):
-    spec, honest = transient(*LEARNERS[learner], simulation={"runs": 64}), engines._course
+    spec, honest = transient(*LEARNERS[learner], simulation={"runs": 64}), engines._step_settings
     assert verdicts(spec) == ["agrees"]
     monkeypatch.setattr(
         engines,
-        "_course",
-        lambda at, lanes, status: honest(at, [lanes[0]._replace(eta=1.05)], status),
+        "_step_settings",
+        lambda at, lanes, *rest: honest(at, [lanes[0]._replace(eta=1.05)], *rest),
     )
     assert verdicts(spec) == ["mismatch"]
 

@@ -202,7 +202,8 @@ def test_it_works_with_nowhere_to_cache(monkeypatch, caplog):
     )
     env = os.environ | nowhere | {"NUMBA_CACHE_LOCATOR_CLASSES": "UserWideCacheLocator"}
     script = (
-        "import numpy as np; from ensemble_repro.simulation import compiling, vectors\n"
+        "import numpy as np; from ensemble_repro import compiling\n"
+        "from ensemble_repro.simulation import vectors\n"
         "x = np.full(1, 3.0); dot = compiling.compiled(vectors.dot, x, x)\n"
         "print(type(dot._cache).__name__, dot(x, x))"
     )

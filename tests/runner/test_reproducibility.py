@@ -123,7 +123,7 @@ OTHERS |= {"order": "random", "teachers": "sign-flip", "examples": "own", "domai
 @pytest.mark.parametrize("model", MODELS)
 def test_sweeping_any_parameter_equals_its_points_one_by_one(monkeypatch, model):
     """With a stream for each run, the direct engine's draws do not depend on the snapshots."""
-    monkeypatch.setattr(trajectory, "LARGEST_BLOCK", 1)
+    monkeypatch.setattr(trajectory, "MOST_RUNS_PER_STREAM", 1)
     known = MODELS[model].parameters
     for name in known.keys() - {"times"}:
         fixed = {n: v for n, v in BUSY.items() if n in known and (name, n) != ("t_end", "dt")}

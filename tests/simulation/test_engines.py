@@ -302,7 +302,8 @@ def test_a_schedule_is_followed_across_many_windows_of_steps():
 
 def test_a_damaged_file_of_compiled_code_is_replaced(tmp_path):
     script = (
-        "import numpy as np; from ensemble_repro.simulation import compiling, vectors\n"
+        "import numpy as np; from ensemble_repro import compiling\n"
+        "from ensemble_repro.simulation import vectors\n"
         "x = np.ones(1); compiling.compiled(vectors.assign, x, 3.0, x)(x, 3.0, x); print(*x)"
     )
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}

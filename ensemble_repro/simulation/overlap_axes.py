@@ -1,10 +1,10 @@
-"""The overlap engine's legs: onto the few axes that matter, and back onto those of the past.
+"""The overlap engine's changes of axes: onto the few that a leg needs, and back again.
 
-It draws from the same distribution as the direct engine. docs/overlap-engine.md shows why.
+docs/overlap-engine.md shows why this draws from the same distribution as the direct engine.
 """
 
+from ensemble_repro.compiling import spliced
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.simulation.compiling import spliced
 from ensemble_repro.simulation.vectors import assign, combine, orthonormalise
 
 
@@ -23,15 +23,17 @@ def begin_leg(
 ) -> None:
     """Find each lane's axes for this leg, and its students' places on them."""
     students = bases.shape[1] // 2
-    taught_axes, with_new = len(state) - 2 * students, axes + students
+    teacher_axes, with_new = len(state) - 2 * students, axes + students
     for lane in range(len(vectors)):
         for s in range(students):
             J, column = vectors[lane, first + s, :axes], lane * students + s
             assign(bases[lane, s, :with_new], 1.0, J)
-            orthonormalise(bases[lane], s, taught_axes, axes, coordinates[: 2 * students])
+            orthonormalise(bases[lane], s, teacher_axes, axes, coordinates[: 2 * students])
             for axis in range(len(state)):
-                taught = axis < taught_axes
-                state[axis, column] = J[axis] if taught else coordinates[axis - taught_axes]
+                if axis < teacher_axes:
+                    state[axis, column] = J[axis]
+                else:
+                    state[axis, column] = coordinates[axis - teacher_axes]
 
 
 @spliced
@@ -44,18 +46,21 @@ def end_leg(
     gaussians: Array,
     spare: Array,
 ) -> None:
-    """The students strayed in directions that are uniform, apart from being new to this leg."""
+    """Put the students back on the axes of the past.
+
+    Outside the leg's axes they have moved in uniformly random directions, drawn here.
+    """
     students = len(gaussians)
-    taught_axes = len(state) - 2 * students
+    teacher_axes = len(state) - 2 * students
     for lane in range(len(vectors)):
         basis = bases[lane]
         for s in range(students):
             assign(basis[students + s, :axes], 1.0, gaussians[s])
-            orthonormalise(basis, students + s, taught_axes, axes, spare[: 2 * students])
+            orthonormalise(basis, students + s, teacher_axes, axes, spare[: 2 * students])
         for s in range(students):
             J, column = vectors[lane, first + s], lane * students + s
             for axis in range(axes):
-                J[axis] = state[axis, column] if axis < taught_axes else 0.0
+                J[axis] = state[axis, column] if axis < teacher_axes else 0.0
             for axis in range(2 * students):
-                place = state[taught_axes + axis, column]
-                combine(J[taught_axes:axes], 1.0, place, basis[axis, taught_axes:axes])
+                place = state[teacher_axes + axis, column]
+                combine(J[teacher_axes:axes], 1.0, place, basis[axis, teacher_axes:axes])

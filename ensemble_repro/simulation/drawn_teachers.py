@@ -16,8 +16,8 @@ DEPENDENT = 1e-11
 _mask_means = lru_cache(maxsize=16)(Teachers.mask_means)
 
 
-class Frames(NamedTuple):
-    """Each has the runs along its first axis, and all but the origin are measured from that."""
+class DrawnTeachers(NamedTuple):
+    """Each array has the runs along its first axis. The last three are measured from the origin."""
 
     origin: Array  # B_1, so that a linear student close to it keeps its precision; or else 0
     teachers: Array  # [run, teacher, axis]
@@ -26,7 +26,7 @@ class Frames(NamedTuple):
 
 
 def full_rows(rng: Generator, teachers: Teachers, N: int, runs: int) -> Array:
-    """B_2 − B_1, …, B_K − B_1, B_1 and A − B_1, as [run, row, axis], on all N axes."""
+    """Draw B_2 − B_1, …, B_K − B_1, B_1 and A − B_1 on all N axes, as [run, row, axis]."""
     if teachers.construction == "sign-flip":
         return np.asarray(_sign_flip_rows(rng, teachers, N, runs) / np.sqrt(N))
     rows = _exact_rows(teachers)
@@ -38,7 +38,7 @@ def full_rows(rng: Generator, teachers: Teachers, N: int, runs: int) -> Array:
 
 
 def reduced_rows(rng: Generator, teachers: Teachers, N: int, runs: int, status: Array) -> Array:
-    """The same on K + 1 axes, with each row on no more than its own and those before it."""
+    """Draw the same rows on K + 1 axes, as a lower triangular matrix."""
     size = teachers.size + 1
     if teachers.construction == "exact":
         return np.broadcast_to(_exact_rows(teachers), (runs, size, size))
@@ -52,7 +52,8 @@ def reduced_rows(rng: Generator, teachers: Teachers, N: int, runs: int, status: 
     return cholesky(grams / N)
 
 
-def frames_of(rows: Array, units: int, from_teacher: bool) -> Frames:
+def from_rows(rows: Array, units: int, from_teacher: bool) -> DrawnTeachers:
+    """Arrange drawn rows around their origin: the first teacher, or else 0."""
     first, truth = rows[:, -2:-1], rows[:, -1:]
     teachers = np.concatenate([np.zeros_like(first), rows[:, :-2]], axis=1)
     if not from_teacher:
@@ -60,21 +61,21 @@ def frames_of(rows: Array, units: int, from_teacher: bool) -> Frames:
         first, truth = np.zeros_like(first), truth + first
     truth = teachers if units > 1 else truth
     parts = first[:, 0], teachers, truth, teachers.mean(axis=1)
-    return Frames(*(np.array(each, order="C") for each in parts))
+    return DrawnTeachers(*(np.array(each, order="C") for each in parts))
 
 
 def cholesky(grams: Array) -> Array:
-    """Of positive semidefinite matrices. A dependent row adds a column of zeros."""
+    """Factorise positive semidefinite matrices. A dependent row adds a column of zeros."""
     lower = np.zeros_like(grams)
     for j in range(grams.shape[-1]):
         rest = grams[..., j:, j] - (lower[..., j:, :j] @ lower[..., j, :j, None])[..., 0]
         is_new = rest[..., :1] > DEPENDENT * abs(grams[..., j, j, None])
-        lower[..., j:, j] = rest * is_new / np.sqrt(np.where(is_new, rest[..., :1], 1.0))
+        lower[..., j:, j] = rest / np.sqrt(np.where(is_new, rest[..., :1], np.inf))
     return lower
 
 
 def _sign_flip_rows(rng: Generator, teachers: Teachers, components: int, runs: int) -> Array:
-    """B_ki = ±A_i (E Sec. 2): a mask that all share, times one of each teacher's own."""
+    """Draw B_ki = ±A_i (E Sec. 2), from a mask that all share and one of each teacher's own."""
     shared, own = _mask_means(teachers)
     vectors = np.repeat(rng.standard_normal((runs, 1, components)), len(own) + 1, axis=1)
     if shared < 1:
@@ -91,6 +92,6 @@ def _exact_rows(teachers: Teachers) -> Array:
 
 
 def _from_first_teacher(rows: Array) -> Array:
-    """From A, B_1, …, B_K to B_2 − B_1, …, B_K − B_1, B_1, A − B_1."""
+    """Turn A, B_1, …, B_K into B_2 − B_1, …, B_K − B_1, B_1, A − B_1."""
     truth, first, others = rows[..., :1, :], rows[..., 1:2, :], rows[..., 2:, :]
     return np.concatenate([others - first, first, truth - first], axis=-2)

@@ -1,0 +1,38 @@
+"""The snapshots that the points of one curve take of one student, in order of time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ensemble_repro.kinds.numeric import Array
+
+
+class Snapshots(NamedTuple):
+    """A point sums its brothers in an accumulator, which is free again after the last of them."""
+
+    step: Array
+    point: Array
+    accumulator: Array
+    brother: Array
+    is_last: Array
+    place: Array  # among all the points' brothers, one point after another
+
+
+def in_order(steps: Array, counts: Array) -> Snapshots:
+    """Sort the steps of all the points' brothers, of which each point has so many."""
+    place = steps.argsort(kind="stable")
+    point = np.repeat(np.arange(len(counts)), counts)[place]
+    brother = place - (counts.cumsum() - counts)[point]
+    is_first, is_last = brother == 0, brother == counts[point] - 1
+    accumulators, used = np.zeros(len(counts), dtype=np.int64), 0
+    free: list[int] = []
+    ends = is_first | is_last
+    for at, begins, finishes in zip(point[ends], is_first[ends], is_last[ends], strict=True):
+        if begins:
+            if not free:
+                free.append(used)
+                used += 1
+            accumulators[at] = free.pop()
+        if finishes:
+            free.append(accumulators[at])
+    return Snapshots(steps[place], point, accumulators[point], brother, is_last, place)

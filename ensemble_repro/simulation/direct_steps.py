@@ -1,0 +1,82 @@
+"""The direct engine's steps: the papers' algorithm, on vectors of N components."""
+
+import math
+
+from numpy.random import Generator
+
+from ensemble_repro.compiling import helper, inline
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.simulation.rule_code import NEEDS_COSINE, NEEDS_LENGTH, RuleCode
+from ensemble_repro.simulation.step_arguments import Chunk, StepSettings, Workspace
+from ensemble_repro.simulation.step_parts import (
+    cosine,
+    next_teacher,
+    noise,
+    respond,
+    teacher_output,
+)
+from ensemble_repro.simulation.vectors import combine, dot
+
+# A uniform float has 53 random bits. This many of them give as many binary components.
+BITS_A_DRAW = 48
+
+
+@inline
+def draw_input(rng: Generator, x: Array, binary: bool) -> None:
+    if binary:
+        _draw_signs(rng, x)
+    else:
+        draw_gaussian_input(rng, x)
+
+
+@helper()
+def draw_gaussian_input(rng: Generator, x: Array) -> None:
+    for i in range(len(x)):
+        x[i] = rng.standard_normal()
+
+
+@helper()
+def _draw_signs(rng: Generator, x: Array) -> None:
+    for start in range(0, len(x), BITS_A_DRAW):
+        bits, part = int(rng.random() * 2.0**BITS_A_DRAW), x[start : start + BITS_A_DRAW]
+        for i in range(len(part)):
+            part[i] = 1.0 if (bits >> i) & 1 else -1.0
+
+
+def draw_test_inputs(rng: Generator, x: Array, binary: bool) -> None:
+    """Fill x as `draw_input` does. This is the version that Python compiles and calls."""
+    draw_input(rng, x, binary)
+
+
+@inline
+def direct_steps(
+    rule: RuleCode,
+    width: int,
+    rng: Generator,
+    settings: StepSettings,
+    work: Workspace,
+    chunk: Chunk,
+) -> int:
+    """Take a chunk of steps in every lane, and return the last teacher."""
+    teachers, vectors, first, k, factors = chunk
+    x, count = work.x, len(settings.teacher_noise)
+    for factor in factors:
+        k = next_teacher(rng, k, count, settings.at_random)
+        draw_input(rng, x, settings.binary)
+        v = teacher_output(rule, settings, teachers, k, x) + noise(rng, settings.teacher_noise[k])
+        for s in range(settings.together):
+            work.noises[s] = noise(rng, settings.student_noise[s])
+        for lane in range(len(vectors)):
+            rate = settings.rates[lane] * factor
+            for s in range(settings.together):
+                J, B = vectors[lane, first + s], teachers[k]
+                work.fields[s] = dot(J, x)
+                if rule[NEEDS_LENGTH]:
+                    work.lengths[s] = math.sqrt(dot(J, J))
+                if rule[NEEDS_COSINE]:
+                    work.cosines[s] = cosine(dot(J, B), work.lengths[s], dot(B, B))
+            if respond(rule, settings, v, rate, work) or settings.weight_decay:
+                kept = 1 - rate * settings.weight_decay
+                for s in range(settings.together):
+                    combine(vectors[lane, first + s], kept, work.f[s], x)
+    return k

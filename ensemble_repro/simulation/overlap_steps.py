@@ -1,0 +1,184 @@
+"""The overlap engine's steps, on the few axes that matter. docs/overlap-engine.md derives them.
+
+The state's axes are those of the teachers, then one a student for where it began the leg, then one
+a student for its part outside all those. Every other axis enters through one χ² draw.
+"""
+
+import math
+
+from numba import uint64
+from numpy.random import Generator
+
+from ensemble_repro.compiling import inline
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.simulation import chi_square
+from ensemble_repro.simulation.drawn_teachers import DEPENDENT
+from ensemble_repro.simulation.rule_code import (
+    ANY_WIDTH,
+    IS_LEAST_SQUARES,
+    NEEDS_COSINE,
+    NEEDS_LENGTH,
+    RuleCode,
+)
+from ensemble_repro.simulation.step_arguments import Chunk, StepSettings, Workspace
+from ensemble_repro.simulation.step_parts import (
+    cosine,
+    next_teacher,
+    noise,
+    respond,
+    rule_step,
+    teacher_output,
+)
+
+
+@inline
+def lone_steps(
+    rule: RuleCode,
+    width: int,
+    rng: Generator,
+    settings: StepSettings,
+    work: Workspace,
+    chunk: Chunk,
+) -> int:
+    """Take a chunk of one student's steps in every lane, and return the last teacher.
+
+    Only least squares has several lanes. Any other rule saves the χ² draw where f is 0.
+    """
+    lanes = len(settings.rates) if width == ANY_WIDTH else width
+    state, x, fields, f, rates = work.flat_state, work.x, work.fields, work.f, settings.rates
+    teachers, k, count = chunk.teachers, chunk.teacher, len(settings.teacher_noise)
+    teacher_axes, budget, unseen = len(work.state) - 2, chi_square.new_budget(rng), 0.0
+    began, outside = work.state[teacher_axes], work.state[teacher_axes + 1]
+    for factor in chunk.factors:
+        k = next_teacher(rng, k, count, settings.at_random)
+        if rule[IS_LEAST_SQUARES]:
+            unseen, budget = chi_square.draw(rng, settings.unseen, budget)
+        v = noise(rng, settings.teacher_noise[k])
+        own_noise = 0.0 if rule[IS_LEAST_SQUARES] else noise(rng, settings.student_noise[0])
+        for axis in range(teacher_axes):
+            x[axis] = rng.standard_normal()
+        x_began, x_outside = rng.standard_normal(), rng.standard_normal()
+        for lane in range(lanes):
+            fields[lane] = own_noise + began[lane] * x_began + outside[lane] * x_outside
+        for axis in range(teacher_axes):
+            component = x[axis]
+            v += teachers[k, axis] * component
+            for lane in range(lanes):
+                # An unsigned index spares numba's test for a negative one.
+                fields[lane] += state[uint64(axis * lanes + lane)] * component
+        _set_length_and_cosine(rule, work, 0, teachers[k], teacher_axes)
+        for lane in range(lanes):
+            f[lane] = rates[lane] * factor * rule_step(rule, settings, work, v, fields[lane], 0)
+        if settings.weight_decay:
+            for axis in range(len(work.state)):
+                for lane in range(lanes):
+                    work.state[axis, lane] *= 1 - rates[lane] * factor * settings.weight_decay
+        if not rule[IS_LEAST_SQUARES]:
+            if f[0] == 0:
+                continue
+            unseen, budget = chi_square.draw(rng, settings.unseen, budget)
+        for lane in range(lanes):
+            moved = f[lane]
+            rest = outside[lane] + moved * x_outside
+            began[lane] += moved * x_began
+            outside[lane] = math.sqrt(rest * rest + moved * moved * unseen)
+        for axis in range(teacher_axes):
+            component = x[axis]
+            for lane in range(lanes):
+                state[uint64(axis * lanes + lane)] += f[lane] * component
+    return k
+
+
+@inline
+def joint_steps(
+    rule: RuleCode,
+    width: int,
+    rng: Generator,
+    settings: StepSettings,
+    work: Workspace,
+    chunk: Chunk,
+) -> int:
+    """Take a chunk of steps of several students or units, and return the last teacher."""
+    followed = settings.together if width == ANY_WIDTH else width
+    state, x, fields, f = work.state, work.x, work.fields, work.f
+    teachers, k, count = chunk.teachers, chunk.teacher, len(settings.teacher_noise)
+    teacher_axes, inside = len(state) - 2 * followed, len(state) - followed
+    budget = chi_square.new_budget(rng)
+    for factor in chunk.factors:
+        k = next_teacher(rng, k, count, settings.at_random)
+        unseen, budget = chi_square.draw(rng, settings.unseen, budget)
+        v = noise(rng, settings.teacher_noise[k])
+        for s in range(followed):
+            fields[s] = 0.0
+            work.noises[s] = noise(rng, settings.student_noise[s])
+            _set_length_and_cosine(rule, work, s, teachers[k], teacher_axes)
+        for axis in range(len(state)):
+            x[axis] = component = rng.standard_normal()
+            for s in range(followed):
+                fields[s] += state[axis, s] * component
+        v += teacher_output(rule, settings, teachers, k, x[:teacher_axes])
+        rate = settings.rates[0] * factor
+        if not (respond(rule, settings, v, rate, work) or settings.weight_decay):
+            continue
+        kept = 1 - rate * settings.weight_decay
+        for axis in range(inside):
+            component = x[axis]
+            for s in range(followed):
+                state[axis, s] = kept * state[axis, s] + f[s] * component
+        _move_outside(state[inside:], kept, f, x[inside:], unseen, fields, followed)
+    return k
+
+
+@inline
+def _set_length_and_cosine(
+    rule: RuleCode, work: Workspace, s: int, teacher: Array, teacher_axes: int
+) -> None:
+    """Work out l and R for followed vector s, as far as the rule needs them."""
+    if rule[NEEDS_LENGTH]:
+        square = 0.0
+        for axis in range(len(work.state)):
+            square += work.state[axis, s] ** 2
+        work.lengths[s] = math.sqrt(square)
+    if rule[NEEDS_COSINE]:
+        product = teacher_square = 0.0
+        for axis in range(teacher_axes):
+            product += work.state[axis, s] * teacher[axis]
+            teacher_square += teacher[axis] ** 2
+        work.cosines[s] = cosine(product, work.lengths[s], teacher_square)
+
+
+@inline
+def _move_outside(
+    triangle: Array, kept: float, f: Array, x: Array, unseen: float, spare: Array, size: int
+) -> None:
+    """Add f·x on the outside axes and on one unseen axis, and turn the axes to need no more.
+
+    The first rotations put all of x on the spare axis, and the second clear that axis. Both keep
+    the triangle's shape, so a step costs its area, and neither needs the vectors to be independent.
+    """
+    length = math.sqrt(unseen)
+    for s in range(size):
+        spare[s] = 0.0
+    for axis in range(size - 1, -1, -1):
+        unseen += x[axis] ** 2
+        before, length = length, math.sqrt(unseen)
+        cos, sin = before * (1 / length), x[axis] * (1 / length)
+        for s in range(axis, size):
+            own = kept * triangle[axis, s]
+            triangle[axis, s] = cos * own - sin * spare[s]
+            spare[s] = sin * own + cos * spare[s]
+    for s in range(size):
+        spare[s] += length * f[s]
+    longest = 0.0
+    for axis in range(size):
+        length = math.sqrt(triangle[axis, axis] ** 2 + spare[axis] ** 2)
+        longest = max(longest, length)
+        if length <= DEPENDENT * longest:  # rounding must not choose an angle
+            triangle[axis, axis] = 0.0
+            continue
+        cos, sin = triangle[axis, axis] * (1 / length), spare[axis] * (1 / length)
+        triangle[axis, axis] = length
+        for s in range(axis + 1, size):
+            own = triangle[axis, s]
+            triangle[axis, s] = cos * own + sin * spare[s]
+            spare[s] = cos * spare[s] - sin * own

@@ -1,0 +1,79 @@
+"""The parts of a step that both engines share."""
+
+import math
+
+from numpy.random import Generator
+
+from ensemble_repro.compiling import inline
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.simulation.rule_code import ACTIVATION, IS_LEAST_SQUARES, SLOPE, STEP, RuleCode
+from ensemble_repro.simulation.status import SHOULD_STOP
+from ensemble_repro.simulation.step_arguments import StepSettings, Workspace
+from ensemble_repro.simulation.vectors import dot
+
+# Past this field the student has diverged, and a step that overflows is not the rule's fault.
+DIVERGED_FIELD = 1e30
+
+
+@inline
+def next_teacher(rng: Generator, previous: int, count: int, at_random: bool) -> int:
+    if at_random:
+        return int(rng.random() * count)
+    return previous + 1 if previous + 1 < count else 0
+
+
+@inline
+def noise(rng: Generator, deviation: float) -> float:
+    return deviation * rng.standard_normal() if deviation else 0.0
+
+
+@inline
+def teacher_output(
+    rule: RuleCode, settings: StepSettings, teachers: Array, k: int, x: Array
+) -> float:
+    """Compute teacher k's output, without its noise."""
+    total = 0.0
+    for unit in range(settings.teacher_units):
+        total += rule[ACTIVATION](dot(x, teachers[k + unit]))
+    return total
+
+
+@inline
+def cosine(product: float, length: float, teacher_square: float) -> float:
+    """Compute a student's cosine to a teacher. Rounding must not take it past ±1."""
+    if length == 0:
+        return 0.0
+    return min(max(product / (length * math.sqrt(teacher_square)), -1.0), 1.0)
+
+
+@inline
+def rule_step(
+    rule: RuleCode, settings: StepSettings, work: Workspace, v: float, u: float, s: int
+) -> float:
+    """Compute f/η for followed vector s. If it is not finite, note where, and stop the run."""
+    length, R = work.lengths[s], work.cosines[s]
+    f = rule[STEP](v, u, length, R, settings.rule_constants)
+    if not rule[IS_LEAST_SQUARES] and not math.isfinite(f) and abs(u) < DIVERGED_FIELD:
+        failed_at = work.failed_at
+        failed_at[0], failed_at[1], failed_at[2], failed_at[3] = v, u, length, R
+        settings.status[SHOULD_STOP] = 1
+    return f
+
+
+@inline
+def respond(rule: RuleCode, settings: StepSettings, v: float, rate: float, work: Workspace) -> bool:
+    """Set each followed vector's f/N from its field and noise, and say whether any moves."""
+    if settings.is_network:
+        u = work.noises[0]
+        for unit in range(settings.together):
+            u += settings.sizes[unit] * rule[ACTIVATION](work.fields[unit])
+        shared = rate * rule_step(rule, settings, work, v, u, 0)
+        for unit in range(settings.together):
+            work.f[unit] = shared * rule[SLOPE](work.fields[unit])
+        return True
+    moves = False
+    for s in range(settings.together):
+        work.f[s] = rate * rule_step(rule, settings, work, v, work.fields[s] + work.noises[s], s)
+        if work.f[s] != 0:
+            moves = True
+    return moves

@@ -1,0 +1,68 @@
+"""With test inputs, the direct engine draws every member's output and noise itself."""
+
+import numpy as np
+import pytest
+
+import ensemble_repro as er
+from ensemble_repro.learning.ensemble import Ensemble
+
+FRESH = er.Resources(cache=False)
+SMALL = "--set", "N=100", "--set", "test_inputs=200", "--no-cache"
+IN_SPACE = {
+    "model": "space-domain",
+    "parameters": {"eta": 0.5, "t": 2, "sigma_J2": 0.5},
+    "x": {"K": [1, 2, 5]},
+    "panels": ["eps_g"],
+    "simulation": {"N": 100, "test_inputs": 200},
+}
+
+
+def test_a_check_fails_without_the_squared_weights_in_the_members_noise(repro, monkeypatch):
+    repro("check", "time-domain/fig4", "--engine", "direct", *SMALL)
+    monkeypatch.setattr(Ensemble, "member_noise", lambda each, _: each.student_noise)
+    printed = repro("check", "time-domain/fig4", "--engine", "direct", *SMALL, code=1).stdout
+    assert "MISMATCH" in printed
+
+
+def test_so_it_does_without_the_number_of_students(monkeypatch):
+    def verdict():
+        found = er.check(IN_SPACE, engine="direct", resources=FRESH).document()
+        return found["specs"][0]["verdict"]
+
+    assert verdict() == "agrees"
+    monkeypatch.setattr(Ensemble, "member_noise", lambda each, C2: C2 * each.student_noise)
+    assert verdict() == "mismatch"
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"K": np.array([1, 2, 4])},
+        {"K": 3, "weights": [0.2, 0, 1.5]},
+        {"K": 2, "weights": [0.1, 0.2], "weight_decay": 0.3},
+        {"K": 3, "averaging": "weights"},
+    ],
+)
+def test_drawn_outputs_have_the_error_that_the_same_runs_overlaps_give(given):
+    given = given | {"eta": 0.6, "t": 1, "dt": 1, "N": 8, "sigma_B2": 0.1, "sigma_J2": 0.6}
+    runs = er.simulate("time-domain", engine="direct", test_inputs=4000, runs=50, **given).overlaps
+    if given.get("averaging") == "weights":
+        squared_weights = 1
+    elif "weights" in given:
+        squared_weights = np.square(given["weights"]).sum()
+    else:
+        squared_weights = 1 / given["K"][:, None]
+    ratios = runs.error / (runs.distance + 0.1 + 0.6 * squared_weights)
+    assert ratios.mean(axis=-1) == pytest.approx(1, abs=5 * (2 / 4000 / 50) ** 0.5)
+
+
+def test_drawn_outputs_keep_the_digits_of_a_tiny_error():
+    given = {"eta": 1, "t": 150, "K": 2, "dt": 1, "N": 50, "runs": 2, "test_inputs": 1000}
+    runs = er.simulate("time-domain", engine="direct", **given).overlaps
+    assert runs.distance.max() < 1e-50
+    assert runs.error == pytest.approx(runs.distance, rel=0.25, abs=0)
+
+
+def test_a_sign_student_whose_length_overflows_is_refused():
+    with pytest.raises(er.InputError, match=r"eta: at -2, .* range of floats"):
+        er.simulate("time-domain", rule="hebb", eta=-2, weight_decay=1, t=500, N=50, runs=2)
