@@ -49,6 +49,8 @@ def spelled_out(value: Any) -> str:
         return "{" + ", ".join(f"{key}: {spelled_out(item)}" for key, item in value) + "}"
     if isinstance(value, float):
         return "" if math.isnan(value) else repr(float(value)).removesuffix(".0")
+    if isinstance(value, str) and value.startswith(("-", "+")) and math.isnan(_number(value)):
+        return f"({value})"  # a rule's formula, which a spreadsheet would take for one of its own
     return "" if value is None else str(value)
 
 

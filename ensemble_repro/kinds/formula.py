@@ -126,6 +126,20 @@ def names_in(value: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name for each in formulas_in(value) for name in each.names))
 
 
+def numbers_of(name: str, points: Mapping[str, Any], key: str) -> Array:
+    """Return a parameter's values, for use in the formula under `key`."""
+    if name not in points:
+        raise InputError(f"its formula needs {name}, which has no value; give it one", key)
+    value = points[name]
+    if not isinstance(value, np.ndarray) or value.dtype == object:
+        for each in value if isinstance(value, np.ndarray) else [value]:
+            if not isinstance(each, int | float):
+                raise InputError(
+                    f"its formula needs {name} to be one number, not {describe(each)}", key
+                )
+    return np.asarray(value, dtype=float)
+
+
 def read_formula(
     text: str,
     names: Collection[str],

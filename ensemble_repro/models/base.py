@@ -51,6 +51,8 @@ class Parameter:
     idle: Idle | None = None
     # Whether `build` takes its list with arrays inside, so that lists of one shape share a batch.
     lists_take_arrays: bool = False
+    # If it may be a formula that stays one, as a rule's does: that formula's further names.
+    formula_arguments: tuple[str, ...] = ()
     is_variable: bool = False  # one of the user's own, which only formulas read
 
     @cached_property

@@ -7,12 +7,14 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.formula import Formula, numbers_of
 from ensemble_repro.kinds.numeric import Real
 from ensemble_repro.kinds.typed import Number, Word, list_of
-from ensemble_repro.learning import schedules
+from ensemble_repro.learning import machines, schedules
+from ensemble_repro.learning.batches import Numbers
 from ensemble_repro.learning.brothers import Brothers
 from ensemble_repro.learning.ensemble import Ensemble, Start
-from ensemble_repro.learning.rules import RULES
+from ensemble_repro.learning.rules import RULES, from_formula
 from ensemble_repro.learning.rules.base import Rule
 from ensemble_repro.learning.teachers import Teachers
 from ensemble_repro.models.base import Idle, Parameter, Point, Prescribed
@@ -54,7 +56,26 @@ INPUTS = Parameter(
     Word(("gaussian", "binary")),
     default="gaussian",
 )
-RULE = Parameter("rule", "", "the learning rule", Word(tuple(RULES)), default="gradient")
+RULE = Parameter(
+    "rule",
+    "",
+    "the learning rule: a name, or f/η as a formula of v, u, l and R",
+    Word(tuple(RULES)),
+    default="gradient",
+    formula_arguments=from_formula.ARGUMENTS,
+)
+MACHINES = {machine.name: machine for machine in (machines.LINEAR, machines.SIGN)}
+OUTPUT = Parameter(
+    "output",
+    "",
+    "what a machine outputs: its field, or the sign of that; a named rule implies it",
+    Word(tuple(MACHINES)),
+)
+# What these would mean in a rule's formula is not what one would expect.
+NOT_IN_RULES = {
+    "t": "is the time of the first snapshot, and does not run; let the rate change by a schedule",
+    "N": "is infinite in the theory; use a variable whose value is N",
+}
 SCHEDULE = Parameter(
     "schedule",
     "",
@@ -127,14 +148,16 @@ def ensemble(
     point: Point, teachers: Teachers, brothers: Brothers, rule: Rule | None = None, **own: Any
 ) -> Ensemble:
     """An optimal rate is NaN here, since it takes the theory."""
-    rule = rule or RULES[point["rule"]]
+    rule = rule or _rule(point)
+    machine = MACHINES[point["output"]] if "output" in point else rule.machine
     return Ensemble(
-        machine=rule.machine,
+        machine=machine,
+        rule_constants=_rule_constants(point, rule),
         rule=rule,
         eta=math.nan if isinstance(point["eta"], str) else point["eta"],
         teachers=teachers,
         brothers=brothers,
-        schedule=_schedule(point, rule, teachers),
+        schedule=_schedule(point, rule.is_gradient and machine.is_linear, teachers),
         weight_decay=point["weight_decay"],
         start=Start(point["l_0"], point["R_0"]),
         student_noise=point["sigma_J2"],
@@ -145,7 +168,29 @@ def ensemble(
     )
 
 
-def _schedule(point: Point, rule: Rule, teachers: Teachers) -> schedules.Schedule:
+def _rule(point: Point) -> Rule:
+    if not isinstance(point["rule"], Formula):
+        return RULES[point["rule"]]
+    if "output" not in point:
+        raise InputError(
+            "is missing; a rule that is a formula needs output: linear, for a squared error, or "
+            "output: sign, for the probability of a mistake",
+            "output",
+        )
+    return from_formula.rule_from(point["rule"])
+
+
+def _rule_constants(point: Point, rule: Rule) -> Numbers:
+    """Look up the parameters and variables that a rule's formula names."""
+    names = rule.constant_names if isinstance(rule, from_formula.FormulaRule) else ()
+    for name in names:
+        if name in NOT_IN_RULES:
+            raise InputError(f"{name} {NOT_IN_RULES[name]}", "rule")
+    constants = (numbers_of(name, point, "rule") for name in names)
+    return Numbers(each if each.ndim else float(each) for each in constants)
+
+
+def _schedule(point: Point, is_least_squares: bool, teachers: Teachers) -> schedules.Schedule:
     kind = point["schedule"]
     if isinstance(kind, tuple):
         limits.require(len(kind), limits.KNOTS, "knots", "use fewer", "schedule")
@@ -153,7 +198,7 @@ def _schedule(point: Point, rule: Rule, teachers: Teachers) -> schedules.Schedul
     if kind == "constant":
         return schedules.CONSTANT
     if kind == "optimal":
-        if not rule.is_gradient or np.any(teachers.count != 1) or np.any(point["weight_decay"]):
+        if not is_least_squares or np.any(teachers.count != 1) or np.any(point["weight_decay"]):
             raise InputError(
                 "optimal is known only for the gradient rule, with one teacher and no weight "
                 "decay; use power or cosine, with eta: optimal",

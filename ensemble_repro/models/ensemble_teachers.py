@@ -88,7 +88,7 @@ MODEL = Model(
             common.AVERAGING,
             common.INPUTS,
         ),
-        *(common.RULE, *common.LEARNING, timing.T_END, common.N),
+        *(common.RULE, common.OUTPUT, *common.LEARNING, timing.T_END, common.N),
     ),
     {
         "eps_g": (r"\epsilon_{Jg}", observables.GENERALIZATION_ERROR),

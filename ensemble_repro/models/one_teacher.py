@@ -68,7 +68,7 @@ def _model(
     every = (
         *(DOMAIN, common.ETA, timing.T, K, timing.DT, TIMES, common.SIGMA_B2, common.SIGMA_J2),
         *(timing.WEIGHTS, timing.EMA_TIME, common.AVERAGING, common.INPUTS),
-        *(common.RULE, *common.LEARNING),
+        *(common.RULE, common.OUTPUT, *common.LEARNING),
         *(timing.T_END, EXAMPLES, common.N),
     )
     parameters = tuple(each for each in every if each not in without)

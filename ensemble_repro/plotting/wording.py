@@ -49,7 +49,7 @@ def _formula_label(spec: Spec, formula: Formula) -> str:
 
     def named(found: re.Match[str]) -> str:
         name = spell(found[0], formula.names)
-        label = symbol(spec, name) if name else found[0]
+        label = symbol(spec, name) if name and name in spec.model.parameters else found[0]
         return f"({label})" if "^" in label and text.startswith(("²", "^"), found.end()) else label
 
     text = re.sub(r"(?:\*\*|\^)2(?![\w.])", "²", formula).replace("**", "^").replace("*", "·")

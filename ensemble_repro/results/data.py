@@ -19,7 +19,7 @@ from ensemble_repro.results import data_header, data_sets
 from ensemble_repro.results.result import OPTIONAL_COLUMNS, SOURCES
 from ensemble_repro.results.text_table import NoHeaderError, TextTable, open_table
 from ensemble_repro.results.writing import is_same_file
-from ensemble_repro.spec.parameter_formulas import needs_resolving
+from ensemble_repro.spec.parameter_formulas import needs_resolving, read_value
 from ensemble_repro.spec.schema import RUN_COUNT, several
 from ensemble_repro.spec.spec import Spec
 from ensemble_repro.spec.sweeps import curves_of
@@ -121,6 +121,8 @@ def _parameter(table: TextTable, parameter: Parameter, column: Array, spec: Spec
             raise InputError(f"{describe(value)} is not a number; {DECIMAL_COMMA}")
         if isinstance(value, str) and value.startswith(("[", "{")):
             value = read_yaml(value, name)[0]
+        if isinstance(value, str) and parameter.formula_arguments:
+            return read_value(spec.model, parameter, value)
         return parameter.read(value) if value == value else value  # a blank stays one
 
     return _each_read(table, name, column, read)

@@ -10,14 +10,13 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.formula import Call, Formula, in_order, names_in, read_formula
+from ensemble_repro.kinds.formula import Call, Formula, in_order, names_in, numbers_of, read_formula
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import Word, describe, spell
 from ensemble_repro.learning.observables import Observable
 from ensemble_repro.models import Model, Points
 from ensemble_repro.spec.parameter_formulas import (
     changed,
-    numbers_of,
     read_value,
     resolved,
     value_at,

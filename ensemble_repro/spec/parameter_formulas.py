@@ -14,18 +14,18 @@ from pydantic_core import CoreSchema, core_schema
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.columns import column, objects
-from ensemble_repro.kinds.formula import Formula, formulas_in, in_order, read_formula
+from ensemble_repro.kinds.formula import Formula, formulas_in, in_order, numbers_of, read_formula
 from ensemble_repro.kinds.numeric import Array, tidied
 from ensemble_repro.kinds.typed import (
     INFINITY,
     NUMERAL,
     Number,
     Section,
-    describe,
     either,
     fold,
     list_of,
     problems,
+    spell,
 )
 from ensemble_repro.models import Model, Parameter, Point, Points
 
@@ -62,6 +62,41 @@ class _OrFormula:
         return {"anyOf": [handler(schema), {"type": "string", "pattern": "[A-Za-zΑ-ω*/^+<>]"}]}
 
 
+@dataclass(frozen=True)
+class _OrLastingFormula:
+    """Annotates the field of a parameter that takes a word, or a formula that stays one."""
+
+    model: Model
+    parameter: Parameter
+
+    def read(self, value: object, read_plain: Callable[[Any], Any]) -> Any:
+        names = *self.parameter.formula_arguments, *self.model.parameters
+        try:
+            return read_plain(value)
+        except ValidationError:
+            if not isinstance(value, str) or self._is_word(value.strip(), names):
+                raise
+        return read_formula(value, names)
+
+    def _is_word(self, text: str, names: tuple[str, ...]) -> bool:
+        """Tell a mistyped word, such as percepton or ada-tron, from a formula such as v-u."""
+        has_name = any(spell(part, names) for part in re.split("[ -]", text))
+        return bool(re.fullmatch(r"[\w -]*", text)) and not has_name
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> CoreSchema:
+        return core_schema.no_info_wrap_validator_function(self.read, handler(source))
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> dict[str, Any]:
+        return {"anyOf": [handler(schema), {"type": "string", "pattern": r"\b[vu]\b"}]}
+
+
+def parameter_or_formula(model: Model, parameter: Parameter, kind: Any) -> Any:
+    """Make the pydantic type that takes `kind`, or any formula that this parameter may be."""
+    if parameter.formula_arguments:
+        return Annotated[kind, _OrLastingFormula(model, parameter)]
+    return or_formula(model, parameter.number, kind)
+
+
 def or_formula(model: Model, number: Number | None, kind: Any) -> Any:
     """Make the pydantic type that takes `kind` or, if that has a `number`, a formula for it."""
     return Annotated[kind, _OrFormula(model, number)] if number else kind
@@ -89,7 +124,7 @@ def value_type(model: Model, parameter: Parameter) -> Any:
         shape: with_formulas(model, kind) for shape, kind in (parameter.other_shapes or {}).items()
     }
     first = parameter.scalar.type if parameter.scalar else shapes.pop("sequence")
-    return or_formula(model, parameter.number, either(first, **shapes))
+    return parameter_or_formula(model, parameter, either(first, **shapes))
 
 
 @lru_cache(1024)
@@ -135,20 +170,6 @@ def _resolved_in_groups(
         for name in names:
             found[name][rows] = points.array(name)
     return {name: column(values.tolist()) for name, values in found.items()}
-
-
-def numbers_of(name: str, points: Point, key: str) -> Array:
-    """Return a parameter's values, for use in the formula under `key`."""
-    if name not in points:
-        raise InputError(f"its formula needs {name}, which has no value; give it one", key)
-    value = points[name]
-    if not isinstance(value, np.ndarray) or value.dtype == object:
-        for each in value if isinstance(value, np.ndarray) else [value]:
-            if not isinstance(each, int | float):
-                raise InputError(
-                    f"its formula needs {name} to be one number, not {describe(each)}", key
-                )
-    return np.asarray(value, dtype=float)
 
 
 def value_at(name: str, typed: Any, points: Points) -> Any:

@@ -23,7 +23,7 @@ from ensemble_repro.spec.appearance import (
     FigureOptions,
     Text,
 )
-from ensemble_repro.spec.parameter_formulas import or_formula, value_type, with_formulas
+from ensemble_repro.spec.parameter_formulas import parameter_or_formula, value_type, with_formulas
 
 RUN_COUNT = Number(1, limits.RUNS, whole=True)
 SETTINGS: dict[str, Number | Word] = {
@@ -85,7 +85,7 @@ def sweep_type(model: Model, parameter: Parameter) -> Any:
     elif shapes.get("mapping") is timing.Ema:
         shapes["mapping"] = _ema_sweep_type(model)
     one = parameter.scalar.type if parameter.scalar else listed
-    return or_formula(model, parameter.number, either(one, **shapes))
+    return parameter_or_formula(model, parameter, either(one, **shapes))
 
 
 def _ema_sweep_type(model: Model) -> Any:

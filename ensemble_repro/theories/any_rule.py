@@ -14,6 +14,8 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
+from ensemble_repro.learning.rules.from_formula import FormulaRule
+from ensemble_repro.theories import formula_averages
 from ensemble_repro.theories import members as combining
 from ensemble_repro.theories.integration import System
 from ensemble_repro.theories.members import Combined, Members
@@ -42,12 +44,14 @@ class _Path(NamedTuple):
 
 def check(ensemble: Ensemble) -> None:
     rule, brothers, teachers = ensemble.rule, ensemble.brothers, ensemble.teachers
+    if isinstance(rule, FormulaRule):
+        formula_averages.check(ensemble, rule)
     if not (teachers.are_alike or ensemble.is_least_squares):
         what = "unequal teachers under any rule but the gradient rule"
         limits.require(teachers.size, limits.UNEQUAL_TEACHERS, what, "use fewer", "K")
     if np.any(ensemble.students > 1) and not (ensemble.own_examples or rule.disagreement):
         raise InputError(
-            f"{rule.name} has no theory of students who share their examples; "
+            "has no theory of students who share their examples; "
             "use examples: own, or one of the named rules",
             "rule",
         )

@@ -11,8 +11,10 @@ from ensemble_repro.theories.integration import Equations, Solution, Solver, Sys
 
 # A limit is sought at so many horizons, each so many times as far as the last.
 HORIZONS, HORIZON_GROWTH = 10, 1e3
-# In tolerances of the integration: a change that counts as none, and a value that counts as 0.
-NO_CHANGE, NO_SIZE = 1e3, 1e4
+# A relative change that counts as none, unless the integration's own error is larger.
+NO_CHANGE = 1e-9
+# A value counts as 0 within so many of its absolute tolerances.
+NO_SIZE = 1e4
 
 
 class Limit(NamedTuple):
@@ -61,7 +63,7 @@ def _summed(equations: Equations, states: list[Array], last_wait: float) -> Limi
     state, change = states[-1], states[-1] - states[-2]
     is_logarithm = np.isfinite(equations.reach)
     size = np.where(is_logarithm, 1.0, abs(state))
-    allowed = NO_CHANGE * equations.tolerance * size + NO_SIZE * equations.floors
+    allowed = max(NO_CHANGE, 30 * equations.tolerance) * size + 100 * equations.floors
     is_still = abs(change) <= allowed
     if len(states) < 4:
         return Limit(_rounded(equations, state), np.zeros(len(state))) if is_still.all() else None

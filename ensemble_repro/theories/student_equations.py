@@ -70,20 +70,23 @@ def rates_of(rule: Rule, averages: FullAverages) -> Rates:
             scale * math.sqrt(squared_length),
             scale * math.sqrt(squared_length + student_noise),
         )
-        pull, variance, parting = -numbers[WEIGHT_DECAY], 0.0, 0.0
+        stretch, variance, parting = -numbers[WEIGHT_DECAY], 0.0, 0.0
         for kind in range(kinds):
             along, theta = _angle(state, teachers[kind], scatter + student_noise)
             s_v, R = math.sqrt(1 + teachers[kind, NOISE]), along / math.sqrt(squared_length)
-            alpha, beta, gamma = averages(s_v, s_u, theta, l, R, numbers[CONSTANTS:], scratch)
+            alpha, f_u, gamma = averages(s_v, s_u, theta, l, R, numbers[CONSTANTS:], scratch)
             for axis in range(axes):
                 out[MEAN + axis] += alpha * teachers[kind, PLACE + axis] / (kinds * scale)
-            pull += beta / kinds
+            # The step's overlap with the student is ⟨f·u⟩, less what u owes to its own noise.
+            stretch += (f_u + alpha * along * scale * student_noise / squared_length) / (
+                kinds * s_u**2
+            )
             variance += gamma / (kinds * scale**2)
             if numbers[STUDENTS_PART]:
                 apart = (state[OWN] + student_noise) / (2 * (squared_length + student_noise))
                 phi = 2 * math.asin(math.sqrt(min(max(apart, 0.0), 1.0)))
                 parting += disagreement(s_v, s_u, theta, phi) / (kinds * scale**2)
-        _fill_in_rates(state, eta, numbers, axes, pull, variance, parting, out)
+        _fill_in_rates(state, eta, numbers, axes, stretch, variance, parting, out)
         return out
 
     rates.__doc__ = f"The rates under {rule!r}: {rule.source}"  # names the compiled code
@@ -118,15 +121,16 @@ def _fill_in_rates(
     eta: float,
     numbers: Array,
     axes: int,
-    pull: float,
+    stretch: float,
     variance: float,
     parting: float,
     out: Array,
 ) -> None:
     """Turn a rule's averages, without η and in units of e^L, into the rates of the state.
 
-    `out` comes with the mean step along the teachers at the places of m. `pull` is the mean step
-    along the student, `variance` is ⟨f²⟩, and `parting` is ⟨(f − f′)²⟩/2 for two students.
+    `out` comes with the mean step along the teachers at the places of m. `stretch` is the whole
+    mean step's share along the student, `variance` is ⟨f²⟩, and `parting` is ⟨(f − f′)²⟩/2
+    for two students.
     """
     source, norm, along = eta**2 * variance, state[SCATTER], 0.0
     for i in range(MEAN, MEAN + axes):
@@ -134,9 +138,9 @@ def _fill_in_rates(
         along += state[i] * eta * out[i]
     # How fast new directions lengthen the student, and so dilute all that it had.
     dilution = (along + source / 2) / norm
-    growth = eta * pull + dilution
+    growth = eta * stretch + source / (2 * norm)
     # What is left of two terms that cancel exactly would add up over a long time.
-    out[LOG_SCALE] = growth if abs(growth) > 1e-14 * abs(dilution) else 0.0
+    out[LOG_SCALE] = growth if abs(growth) > 1e-14 * abs(eta * stretch) else 0.0
     out[LOG_MEMORY] = -dilution
     dilution += abs(dilution) * (norm - 1)  # draws the norm back to 1
     out[SCATTER] = source - 2 * dilution * state[SCATTER]

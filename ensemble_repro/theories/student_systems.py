@@ -9,8 +9,11 @@ import numpy as np
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.rules.base import Averages, Rule
+from ensemble_repro.learning.rules.from_formula import FormulaRule
+from ensemble_repro.theories import formula_averages
 from ensemble_repro.theories import student_equations as equations
 from ensemble_repro.theories.integration import Equations, System
+from ensemble_repro.theories.quadrature import SCRATCH_SIZE
 from ensemble_repro.theories.student_equations import (
     LARGEST_LOG_SCALE,
     LOG_MEMORY,
@@ -26,6 +29,8 @@ from ensemble_repro.theories.systems import Learners
 from ensemble_repro.theories.teacher_basis import teacher_basis
 
 TOLERANCE = 1e-12
+# The rates of a formula come from a quadrature, and are slower and less exact.
+FORMULA_TOLERANCE, FORMULA_STEPS = 1e-8, 2_000
 # The absolute tolerances of a logarithm, of ξ·ξ and of m, in units of the relative one.
 LOG_FLOOR, SCATTER_FLOOR, MEAN_FLOOR = 0.1, 1e-16, 0.01
 # A student of no length has no direction, so it starts from where it is after this time.
@@ -73,7 +78,12 @@ class Students:
         """Make the system that goes on from a state, and sums the student with a fading memory."""
         numbers = self._numbers[index].copy()
         numbers[SUM_DECAY] = decay
-        arguments = numbers, self._teachers[index], *self._with_sum.arguments[2:]
+        arguments = (
+            numbers,
+            self._teachers[index],
+            np.zeros(SCRATCH_SIZE),
+            np.zeros(self.size_with_sum),
+        )
         longer = np.append(state, np.zeros(self.size_with_sum - self.size))
         return self.learners.system(
             index, self._with_sum._replace(arguments=arguments), time, longer
@@ -84,7 +94,12 @@ class Students:
         return _turned(mean, self._turn[systems])
 
     def _of(self, index: int) -> Equations:
-        arguments = self._numbers[index], self._teachers[index], *self._alone.arguments[2:]
+        arguments = (
+            self._numbers[index],
+            self._teachers[index],
+            np.zeros(SCRATCH_SIZE),
+            np.zeros(self.size),
+        )
         return self._alone._replace(arguments=arguments)
 
     def _equations(self, size: int) -> Equations:
@@ -92,18 +107,25 @@ class Students:
         from ensemble_repro.compiling import compiled
 
         learning, axes = self.learners.ensemble, len(self.origin)
+        rule, tolerance = learning.rule, max(TOLERANCE, learning.theory_tolerance)
         rates: Callable[..., Array] = equations.least_squares_rates
-        if not learning.is_least_squares:
-            rates = equations.rates_of(learning.rule, _closed_averages(learning.rule))
+        if isinstance(rule, FormulaRule):
+            rates = equations.rates_of(rule, formula_averages.averages_of(rule))
+        elif not learning.is_least_squares:
+            rates = equations.rates_of(rule, _closed_averages(rule))
         arguments = self._numbers[0], self._teachers[0], np.zeros(0), np.zeros(size)
-        rates = compiled(rates, np.zeros(size), 1.0, *arguments, nogil=False, fastmath=False)
-        tolerance = max(TOLERANCE, learning.theory_tolerance)
+        # Releasing the interpreter's lock pays only where a call takes longer than that does.
+        is_slow = isinstance(rule, FormulaRule)
+        rates = compiled(rates, np.zeros(size), 1.0, *arguments, nogil=is_slow, fastmath=False)
         of_vector = [SCATTER_FLOOR, SCATTER_FLOOR, *[MEAN_FLOOR] * axes]
         floors = np.array([LOG_FLOOR, LOG_FLOOR, *of_vector, LOG_FLOOR, *of_vector][:size])
         reach = np.full(size, math.inf)
         reach[LOG_SCALE], reach[LOG_MEMORY] = LARGEST_LOG_SCALE, 0.0
         reach[self.size : self.size + 1] = LARGEST_LOG_SCALE
-        return Equations(rates, arguments, tolerance, tolerance * floors, reach)
+        if not isinstance(rule, FormulaRule):
+            return Equations(rates, arguments, tolerance, tolerance * floors, reach)
+        rates, tolerance = formula_averages.refusing(rule, rates), max(tolerance, FORMULA_TOLERANCE)
+        return Equations(rates, arguments, tolerance, tolerance * floors, reach, FORMULA_STEPS)
 
     def _start(self) -> tuple[Array, Array, Array]:
         """Return the first states, which of them are at the origin, and which stay there."""

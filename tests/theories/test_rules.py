@@ -28,11 +28,12 @@ def test_a_rules_averages_are_those_of_its_own_step(name):
     v, u, other = (fields * [s_v, s_u, s_u]).T
     f, f_other = (np.vectorize(rule.step)(v, each) for each in (u, other))
     assert np.array_equal(f, STEPS[name](v, u))
-    alpha, beta, gamma = rule.averages(s_v, s_u, theta)
+    alpha, f_u, gamma = rule.averages(s_v, s_u, theta)
     shared = rho * s_v * s_u
+    beta = (f_u - alpha * shared) / s_u**2
     for sampled, claimed in [
         (f * v, alpha * s_v**2 + beta * shared),
-        (f * u, alpha * shared + beta * s_u**2),
+        (f * u, f_u),
         (f * f, gamma),
         ((f - f_other) ** 2 / 2, rule.disagreement(s_v, s_u, theta, phi)),
     ]:

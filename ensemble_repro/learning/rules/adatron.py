@@ -10,8 +10,8 @@ def step(v: float, u: float) -> float:
 
 
 def averages(s_v: float, s_u: float, theta: float) -> Averages:
-    alpha = s_u * math.sin(theta) / (math.pi * s_v)
-    return Averages(alpha, -theta / math.pi, s_u**2 * _above_sine(2 * theta) / (2 * math.pi))
+    gamma = s_u**2 * _above_sine(2 * theta) / (2 * math.pi)
+    return Averages(s_u * math.sin(theta) / (math.pi * s_v), -gamma, gamma)
 
 
 def disagreement(s_v: float, s_u: float, theta: float, phi: float) -> float:

@@ -17,10 +17,13 @@ from ensemble_repro.learning.machines import Machine
 
 
 class Averages(NamedTuple):
-    """By Stein's lemma, ⟨f·(W·x)⟩ = α·W·B + β·W·J for every vector W."""
+    """By Stein's lemma, these three give the mean change of every overlap.
+
+    ⟨f·u⟩ stands in place of β = ⟨∂f/∂u⟩, whose sum with α would cancel at a small angle.
+    """
 
     alpha: float  # ⟨∂f/∂v⟩
-    beta: float  # ⟨∂f/∂u⟩
+    f_u: float  # ⟨f·u⟩
     gamma: float  # ⟨f²⟩
 
 
@@ -43,8 +46,8 @@ class Rule:
 
     name: str
     # f(v, u), of T Eq. 14 and E Eq. 18.
-    step: Callable[[float, float], float]
-    # From s_v, s_u and θ. A network has `unit_averages` instead.
+    step: Callable[..., float]
+    # From s_v, s_u and θ. A network has `unit_averages` instead, and a formula a quadrature.
     averages: Callable[[float, float, float], Averages] | None = None
     # ⟨(f − f′)²⟩/2 for two students who share an example, from s_v, s_u, θ and their own angle φ.
     disagreement: Callable[[float, float, float, float], float] | None = None
@@ -56,7 +59,6 @@ class Rule:
     scale_free: bool = False
     # For a network: its units' mean steps, and ⟨f_i·f_k⟩. See committee.py.
     unit_averages: tuple[Callable[..., Array], Callable[..., float]] | None = None
-
     # What `full_step` uses beyond v and u. An engine works out only what is needed.
     needs_length: bool = False
     needs_cosine: bool = False

@@ -11,7 +11,8 @@ def step(v: float, u: float) -> float:
 
 
 def averages(s_v: float, s_u: float, theta: float) -> Averages:
-    return Averages(1.0, -1.0, (s_v - s_u) ** 2 + 4 * s_v * s_u * math.sin(theta / 2) ** 2)
+    gamma = (s_v - s_u) ** 2 + 4 * s_v * s_u * math.sin(theta / 2) ** 2
+    return Averages(1.0, s_u * (s_v * math.cos(theta) - s_u), gamma)
 
 
 def disagreement(s_v: float, s_u: float, theta: float, phi: float) -> float:

@@ -4,13 +4,15 @@ import math
 
 from ensemble_repro.learning.rules.base import Averages, Rule
 
+MEAN_SIZE = math.sqrt(2 / math.pi)  # of a standard Gaussian
+
 
 def step(v: float, u: float) -> float:
     return math.copysign(1.0, v)
 
 
 def averages(s_v: float, s_u: float, theta: float) -> Averages:
-    return Averages(math.sqrt(2 / math.pi) / s_v, 0.0, 1.0)
+    return Averages(MEAN_SIZE / s_v, MEAN_SIZE * s_u * math.cos(theta), 1.0)
 
 
 def disagreement(s_v: float, s_u: float, theta: float, phi: float) -> float:

@@ -12,7 +12,8 @@ def step(v: float, u: float) -> float:
 
 
 def averages(s_v: float, s_u: float, theta: float) -> Averages:
-    return Averages(DENSITY_AT_ZERO / s_v, -DENSITY_AT_ZERO / s_u, theta / math.pi)
+    f_u = -2 * DENSITY_AT_ZERO * s_u * math.sin(theta / 2) ** 2
+    return Averages(DENSITY_AT_ZERO / s_v, f_u, theta / math.pi)
 
 
 def disagreement(s_v: float, s_u: float, theta: float, phi: float) -> float:

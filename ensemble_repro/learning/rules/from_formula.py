@@ -1,0 +1,110 @@
+"""A rule whose step a user has typed as a formula.
+
+The functions are built from the formula's checked tree, and never from its text, so they can hold
+nothing but arithmetic and the listed functions.
+"""
+
+import ast
+import copy
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from ensemble_repro.kinds.formula import FUNCTIONS, Formula
+from ensemble_repro.learning.rules.base import FullStep, Rule
+
+# The noisy fields, the student's length, and its cosine to the teacher who gives the example.
+ARGUMENTS = ("v", "u", "l", "R")
+# As they act on single numbers, in a form that numba knows.
+SCALAR_FUNCTIONS = FUNCTIONS | {"erf": math.erf, "erfc": math.erfc, "min": min, "max": max}
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class FormulaRule(Rule):
+    formula: Formula
+
+    @property
+    def constant_names(self) -> tuple[str, ...]:
+        """The parameters and variables in the formula, in the order that its functions take."""
+        return _constant_names(self.formula)
+
+    @property
+    def full_step(self) -> FullStep:
+        return self.step
+
+    @property
+    def source(self) -> str:
+        return self.name
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Send the formula to a cluster, where the rule is built again."""
+        return rule_from, (self.formula,)
+
+
+def rule_from(formula: Formula) -> FormulaRule:
+    """Make the rule, or return the one that this formula has already, so it is compiled once."""
+    return _rule(ast.unparse(formula.tree), formula)
+
+
+@lru_cache(256)
+def _rule(name: str, formula: Formula) -> FormulaRule:
+    return FormulaRule(
+        name,
+        as_function(formula.tree, _constant_names(formula)),
+        scale_free=_is_scale_free(formula),
+        needs_length="l" in formula.names,
+        needs_cosine="R" in formula.names,
+        formula=formula,
+    )
+
+
+def _constant_names(formula: Formula) -> tuple[str, ...]:
+    return tuple(name for name in formula.names if name not in ARGUMENTS)
+
+
+def _is_scale_free(formula: Formula) -> bool:
+    """Try whether f grows in proportion to the student, from very short ones to very long ones."""
+    rng = np.random.default_rng(0)
+    values = {name: rng.uniform(0.1, 0.9, 64) for name in (*formula.names, "l")}
+    values |= {"v": rng.standard_normal(64), "u": rng.standard_normal(64)}
+    usual = formula.value(values)
+    for scale in 2.0**-200, 2.0, 2.0**200:
+        scaled = formula.value(values | {"u": scale * values["u"], "l": scale * values["l"]})
+        if not np.allclose(scaled / scale, usual, rtol=1e-9, atol=0):
+            return False
+    return bool(usual.any())
+
+
+def as_function(
+    tree: ast.expr, constants: Sequence[str], further: Sequence[str] = ()
+) -> Callable[..., float]:
+    """Turn a checked tree into a function of v, u, l, R, the constants and further arguments."""
+    function = ast.parse(f"lambda {', '.join([*ARGUMENTS, 'constants', *further])}: 0", mode="eval")
+    assert isinstance(function.body, ast.Lambda)
+    function.body.body = _ToPython(constants).visit(copy.deepcopy(tree))
+    code = compile(ast.fix_missing_locations(function), "<a rule's formula>", "eval")
+    found: Callable[..., float] = eval(
+        code, {"__builtins__": {}, "__name__": __name__, **SCALAR_FUNCTIONS}
+    )
+    return found
+
+
+class _ToPython(ast.NodeTransformer):
+    """Gives the constants their places in an array, and makes each comparison a float."""
+
+    def __init__(self, constants: Sequence[str]) -> None:
+        self._constants = constants
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        if node.id not in self._constants:
+            return ast.Name(node.id, ast.Load())
+        place = ast.Constant(self._constants.index(node.id))
+        return ast.Subscript(ast.Name("constants", ast.Load()), place, ast.Load())
+
+    def visit_Compare(self, node: ast.Compare) -> ast.expr:
+        self.generic_visit(node)
+        return ast.IfExp(node, ast.Constant(1.0), ast.Constant(0.0))

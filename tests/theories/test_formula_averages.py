@@ -1,0 +1,219 @@
+"""Rules that are typed as formulas, against closed forms and independent integrations."""
+
+import pickle
+from math import erf, exp, inf, pi, sqrt
+
+import numpy as np
+import pytest
+from scipy.integrate import solve_ivp
+from scipy.optimize import brentq
+from scipy.special import ndtr, owens_t
+
+import ensemble_repro as er
+from ensemble_repro import InputError, theory
+from ensemble_repro.kinds.formula import read_formula
+from ensemble_repro.learning.rules.from_formula import ARGUMENTS, rule_from
+
+T, E, SPACE = "time-domain", "ensemble-teachers", "space-domain"
+TYPED = {
+    "gradient": {"rule": "v - u", "output": "linear"},
+    "hebb": {"rule": "sign(v)", "output": "sign"},
+    "perceptron": {"rule": "sign(v) * (u*v <= 0)", "output": "sign"},
+    "adatron": {"rule": "-u * (u*v < 0)", "output": "sign"},
+}
+MARGIN = {"rule": "sign(v) * (sign(v)*u < kappa)", "output": "sign"}
+Z = "(-sign(v)*u*R/(l*sqrt(2 - 2*R^2)))"
+BEST = {"rule": f"sign(v)*l*sqrt(2*(1 - R^2)/pi)/R*exp(-{Z}^2)/erfc({Z})", "output": "sign"}
+
+
+def integrate(averages, eta, times, noise=0.0):
+    """r and l² of a student from the papers' start, given α, β and γ from s_v, s_u and θ."""
+
+    def rates(_, state):
+        r, l2 = state
+        s_v, s_u = sqrt(1 + noise), sqrt(l2)
+        alpha, beta, gamma = averages(s_v, s_u, np.arccos(r / (s_v * s_u)))
+        return eta * (alpha + beta * r), 2 * eta * (alpha * r + beta * l2) + eta**2 * gamma
+
+    settings = {"method": "LSODA", "rtol": 1e-12, "atol": 1e-14, "t_eval": times}
+    return solve_ivp(rates, (0, times[-1]), [0, 1], **settings).y
+
+
+def of_difference(slope_and_square):
+    """The averages of a rule of v − u alone, from two that depend on its deviation."""
+
+    def averages(s_v, s_u, theta):
+        slope, square = slope_and_square(sqrt(s_v**2 + s_u**2 - 2 * s_v * s_u * np.cos(theta)))
+        return slope, -slope, square
+
+    return averages
+
+
+@pytest.mark.parametrize(
+    ("name", "last"), [("gradient", 9), ("hebb", 2e7), ("perceptron", 3e10), ("adatron", 2e4)]
+)
+def test_a_named_rule_typed_as_a_formula_is_that_rule_down_to_small_errors(name, last):
+    given = {"eta": 1, "t": np.geomspace(0.1, last, 7)}
+    named = theory(T, rule=name, **given)
+    assert 1e-5 < named["eps_g"][-1] < 1.3e-4
+    for observable, values in theory(T, **TYPED[name], **given).items():
+        assert values == pytest.approx(named[observable], rel=1e-6)
+
+
+@pytest.mark.parametrize("name", TYPED)
+@pytest.mark.parametrize(
+    ("model", "given"),
+    [
+        (T, {"K": 3, "t": 1, "dt": 1, "schedule": "cosine", "tau": 4, "l_0": 0, "sigma_B2": 0.1}),
+        (T, {"K": inf, "t_end": 6, "ema_time": 2, "averaging": "weights", "weight_decay": 0.1}),
+        (T, {"t": inf, "sigma_B2": 0.3}),
+        (E, {"K": 2, "R_B": [0.9, 0.5], "q": 0.4, "sigma_B2": [0, 1], "t": 3, "R_0": -1}),
+        (SPACE, {"K": 3, "t": 2, "examples": "own", "R_0": 1}),
+    ],
+)
+def test_a_formula_works_with_everything_that_a_named_rule_does(name, model, given):
+    given = {"eta": 0.7, "sigma_J2": 0.2, **given}
+    named = theory(model, rule=name, **given)
+    assert theory(model, **TYPED[name], **given) == pytest.approx(named, rel=1e-5, abs=1e-9)
+
+
+@pytest.mark.parametrize(("kappa", "noise"), [(0.5, 0), (0.01, 0), (3, 0.2), (-0.2, 0.1)])
+def test_the_margin_rule_is_its_closed_form(kappa, noise):
+    def averages(s_v, s_u, theta):
+        h, cot, density = kappa / s_u, 1 / np.tan(theta), sqrt(2 / pi)
+        beta = -density * exp(-h * h / 2) * ndtr(h * cot) / s_u
+        return density * ndtr(h / np.sin(theta)) / s_v, beta, ndtr(h) - 2 * owens_t(h, cot)
+
+    times = [0.5, 5, 500]
+    r, l2 = integrate(averages, 0.8, times, noise)
+    found = theory(T, eta=0.8, t=times, sigma_B2=noise, variables={"kappa": kappa}, **MARGIN)
+    assert found["eps_g"] == pytest.approx(np.arccos(r / np.sqrt(l2 * (1 + noise))) / pi, rel=1e-6)
+
+
+def clipped(deviation):
+    h = 0.3 / deviation
+    inside = erf(h / sqrt(2))
+    return inside, deviation**2 * (inside - sqrt(2 / pi) * h * exp(-h * h / 2)) + 0.09 * (
+        1 - inside
+    )
+
+
+def steep(deviation):
+    widened = 1 + 2 * (40 * deviation) ** 2
+    return 80 / sqrt(pi * widened), 2 / pi * np.arcsin(1 - 1 / widened)
+
+
+@pytest.mark.parametrize("noise", [0, 0.3])
+@pytest.mark.parametrize(
+    ("rule", "slope_and_square"),
+    [
+        ("sign(v - u)", lambda deviation: (sqrt(2 / pi) / deviation, 1)),
+        ("max(-0.3, min(0.3, v - u))", clipped),
+        ("erf(40*(v - u))", steep),
+    ],
+)
+def test_rules_of_the_difference_give_a_squared_error(rule, slope_and_square, noise):
+    times = [1, 10, 60]
+    r, l2 = integrate(of_difference(slope_and_square), 0.4, times, noise)
+    found = theory(T, rule=rule, output="linear", eta=0.4, t=times, sigma_B2=noise)
+    assert found["eps_g"] == pytest.approx((1 - 2 * r + l2 + noise) / 2, rel=1e-5, abs=1e-11)
+
+
+def test_the_error_is_the_machines_and_not_the_rules():
+    errors = theory(T, rule="sign(v - u)", output=["linear", "sign"], eta=0.5, t=1)["eps_g"]
+    assert errors[0] == pytest.approx(0.621, abs=5e-4)
+    cosine = theory(T, eta=0.5, t=1)["R"]
+    assert theory(T, output="sign", eta=0.5, t=1)["eps_g"] == pytest.approx(np.arccos(cosine) / pi)
+
+
+def test_a_smooth_rule_matches_gauss_hermite():
+    nodes, weights = np.polynomial.hermite_e.hermegauss(120)
+    a, b, weight = *np.meshgrid(nodes, nodes), np.outer(weights, weights) / (2 * pi)
+
+    def averages(s_v, s_u, theta):
+        v, u = s_v * a, s_u * (a * np.cos(theta) + b * np.sin(theta))
+        error, slope = np.tanh(v) - np.tanh(u), 1 - np.tanh(u) ** 2
+        alpha, beta = (1 - np.tanh(v) ** 2) * slope, -(slope**2) - 2 * error * slope * np.tanh(u)
+        return [(weight * each).sum() for each in (alpha, beta, (error * slope) ** 2)]
+
+    r, l2 = integrate(averages, 1.5, [2, 20], 0.1)
+    rule = "(tanh(v) - tanh(u)) / cosh(u)^2"
+    found = theory(T, rule=rule, output="linear", eta=1.5, t=[2, 20], sigma_B2=0.1)
+    assert found["eps_g"] == pytest.approx((1.1 - 2 * r + l2) / 2, rel=1e-6)
+
+
+def test_kinouchi_and_catichas_rule_reaches_their_bound():
+    t = np.array([1, 1e4])
+    scaled = t * theory(T, eta=1, R_0=0.1, t=t, **BEST)["eps_g"]
+    assert scaled == pytest.approx([0.2697, 0.88], abs=5e-3)
+    assert scaled[0] == pytest.approx(0.2697, abs=5e-5)
+
+
+def test_two_breaks_that_lie_close_together_are_both_found():
+    """The bump passes its threshold only for u within about 0.02 of 1/√2."""
+    first = "u*exp(-u*u) > 0.4285"
+    edges = [brentq(lambda u: u * exp(-u * u) - 0.4285, *ends) for ends in ((0, 0.7), (0.71, 2))]
+    second = f"{edges[0]} < u < {edges[1]}"
+    given = {"output": "sign", "eta": 5, "t": 0.2}
+    hidden, plain = (theory(T, rule=f"sign(v)*({each})", **given) for each in (first, second))
+    assert hidden["R"] > 0.005 and hidden == pytest.approx(plain, rel=1e-5)
+
+
+def test_a_swept_variable_and_an_optimal_rate_reach_the_rule():
+    given = {"t": 3, "sigma_B2": 0.1, **MARGIN}
+    swept = theory(T, eta="optimal", variables={"kappa": 1}, kappa=np.array([0.0, 1.0]), **given)
+    named = theory(T, eta="optimal", **given | {"rule": "perceptron"})
+    assert swept["eta"][0] == pytest.approx(named["eta"], rel=1e-3)
+    assert swept["eps_g"][1] < swept["eps_g"][0] == pytest.approx(named["eps_g"], rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"rule": "percepton"}, "did you mean perceptron"),
+        ({"rule": "ada-tron"}, "did you mean adatron"),
+        ({"rule": "log(u)"}, "not finite at u = -1"),
+        ({"rule": "sqrt(2 - l)*sign(v)"}, r"not finite at v = \S+, l = 2"),
+        ({"rule": "1/(u - 0.77)"}, r"not finite at u = 0.77|largest near u = 0.77"),
+        ({"rule": "sign(v)*(log(u) < 1)"}, "not finite"),
+        ({"rule": "floor(v - u)"}, "endlessly many places"),
+        ({"rule": "sign(sin(9*u))"}, "endlessly many places"),
+        ({"rule": "sin(1e4*u)"}, "cannot be averaged accurately"),
+        ({"rule": "(v - u)/(1 + t)"}, "does not run"),
+        ({"rule": "v - u*tau"}, "needs tau, which has no value"),
+        ({"rule": "__import__(v)"}, "not a known function"),
+        ({"rule": "v.real"}, "not a number or a formula"),
+        ({"rule": "(lambda: v)()"}, "not a number or a formula"),
+        ({"rule": "v - constants"}, "not a number or a known name"),
+    ],
+)
+def test_a_formula_that_has_no_theory_is_refused_with_the_cause(given, message):
+    with pytest.raises(InputError, match=message):
+        theory(T, **{"output": "sign", "eta": 1, "t": 10} | given)
+
+
+def test_a_formula_needs_its_output_and_students_their_own_examples():
+    with pytest.raises(InputError, match="output: is missing"):
+        theory(T, rule="v - u", eta=1, t=1)
+    with pytest.raises(InputError, match="use examples: own"):
+        theory(SPACE, eta=1, t=1, K=2, **TYPED["hebb"])
+
+
+def test_a_rule_is_the_same_one_after_a_journey_to_a_cluster():
+    rule = rule_from(read_formula("-u*(u*v < 0)", ARGUMENTS))
+    assert pickle.loads(pickle.dumps(rule)) is rule and rule.scale_free
+    assert not rule_from(read_formula("-u*(u*v < -1)", ARGUMENTS)).scale_free
+
+
+def test_a_formula_is_saved_with_its_result_and_stays_text_in_a_spreadsheet(tmp_path):
+    spec = {"model": T, "variables": {"kappa": 0.5}, "parameters": {"eta": 1, "output": "sign"}}
+    spec |= {"x": {"t": [1, 2]}, "curves": {"rule": ["-u * (u*v < 0)", MARGIN["rule"], "hebb"]}}
+    result = er.run(spec)
+    table = next(path for path in er.save(result, tmp_path, ["png"]) if path.suffix == ".csv")
+    assert ",-u" not in table.read_text(encoding="utf-8")
+    for again in er.load(table), er.run(table.with_suffix(".json")):
+        for rule in spec["curves"]["rule"]:
+            assert (
+                again.rows(rule=rule)["value"].tolist() == result.rows(rule=rule)["value"].tolist()
+            )
+    assert len(set(result.table["value"])) == 6
