@@ -105,6 +105,8 @@ def _compiled(function: Any, types: tuple[Any, ...], options: dict[str, Any]) ->
 
 @cache
 def _sources(folder: Path) -> str:
-    """Hash all that compiled code in this folder may call: the folder, and `learning`."""
-    files = [Path(__file__), *folder.glob("*.py"), *Path(__file__).parent.glob("learning/**/*.py")]
+    """Hash all that compiled code in this folder may call: the folder, and what lies below."""
+    root = Path(__file__).parent
+    files = [Path(__file__), root / "status.py", *folder.glob("*.py")]
+    files += root.glob("learning/**/*.py")
     return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(files))).hexdigest()

@@ -25,6 +25,9 @@ class PointError(InputError):
         super().__init__(reason, key)
         self.row = row
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PointError, (self.reason, self.key, self.row)
+
 
 @contextmanager
 def renumbering(rows: Any) -> Iterator[None]:

@@ -16,7 +16,7 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.runner.requests import Request
 from ensemble_repro.runner.store import Store, store_folder
 from ensemble_repro.runner.tasks import LaneGroup, Task, lane_groups, perform
-from ensemble_repro.simulation.status import SHOULD_STOP, STEPS_TAKEN, new_status
+from ensemble_repro.status import SHOULD_STOP, STEPS_TAKEN, new_status
 
 # How far work may run ahead of the oldest unfinished task.
 WINDOW_TASKS = 1024

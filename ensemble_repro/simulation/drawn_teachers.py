@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.teachers import Teachers
-from ensemble_repro.simulation.status import SHOULD_STOP
+from ensemble_repro.status import SHOULD_STOP
 
 # A direction this small beside its vector is rounding error, and must not steer a basis.
 DEPENDENT = 1e-11

@@ -21,9 +21,9 @@ from ensemble_repro.simulation.rule_code import ANY_WIDTH, for_rule
 from ensemble_repro.simulation.run_errors import RecordedRuns, RunErrors
 from ensemble_repro.simulation.runs import Records, Starts, run_stream
 from ensemble_repro.simulation.schedule_window import ScheduleWindow
-from ensemble_repro.simulation.status import SHOULD_STOP
 from ensemble_repro.simulation.step_arguments import Chunk, StepSettings, Workspace
 from ensemble_repro.simulation.trajectory import Lane, Trajectory, power_of_two_below
+from ensemble_repro.status import SHOULD_STOP
 
 # Any number of least-squares students is followed as this many vectors.
 UNROLLED_STUDENTS = 3

@@ -9,9 +9,9 @@ from numpy.random import Generator
 from ensemble_repro.compiling import spliced
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.simulation.overlap_axes import begin_leg, compact, end_leg
-from ensemble_repro.simulation.status import SHOULD_STOP, STEPS_TAKEN
 from ensemble_repro.simulation.step_arguments import Chunk, StepSettings, Workspace
 from ensemble_repro.simulation.vectors import draw_gaussians
+from ensemble_repro.status import SHOULD_STOP, STEPS_TAKEN
 
 Steps: TypeAlias = Callable[[tuple[Generator, StepSettings, Workspace, Chunk]], int]
 

@@ -14,8 +14,8 @@ from ensemble_repro.learning.observables import Overlaps, of_network
 from ensemble_repro.learning.readouts import Vectors
 from ensemble_repro.simulation.direct_steps import draw_test_inputs
 from ensemble_repro.simulation.drawn_teachers import DrawnTeachers
-from ensemble_repro.simulation.status import SHOULD_STOP, STEPS_TAKEN
 from ensemble_repro.simulation.trajectory import Lane, Trajectory
+from ensemble_repro.status import SHOULD_STOP, STEPS_TAKEN
 
 NUMBERS_AT_ONCE = 2**18
 # Below this squared length, some of a vector's coordinates have been rounded to zero.

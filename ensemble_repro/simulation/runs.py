@@ -18,9 +18,9 @@ from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.learning.snapshots import Snapshots
 from ensemble_repro.simulation.drawn_teachers import DrawnTeachers
 from ensemble_repro.simulation.legs import Leg, Steps, run_leg
-from ensemble_repro.simulation.status import SHOULD_STOP
 from ensemble_repro.simulation.step_arguments import StepSettings, Workspace
 from ensemble_repro.simulation.vectors import assign, clear, combine, draw_gaussians, orthonormalise
+from ensemble_repro.status import SHOULD_STOP
 
 # Each overlap's place in a row of them, as in `found[PLACE.r]`.
 _PLACES: Any = range(len(Overlaps._fields))

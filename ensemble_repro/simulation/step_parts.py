@@ -7,9 +7,9 @@ from numpy.random import Generator
 from ensemble_repro.compiling import inline
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.simulation.rule_code import ACTIVATION, IS_LEAST_SQUARES, SLOPE, STEP, RuleCode
-from ensemble_repro.simulation.status import SHOULD_STOP
 from ensemble_repro.simulation.step_arguments import StepSettings, Workspace
 from ensemble_repro.simulation.vectors import dot
+from ensemble_repro.status import SHOULD_STOP
 
 # Past this field the student has diverged, and a step that overflows is not the rule's fault.
 DIVERGED_FIELD = 1e30

@@ -6,7 +6,7 @@ from ensemble_repro import InputError, simulate
 from ensemble_repro.learning.teacher_overlaps import range_of_q, teacher_overlaps
 from ensemble_repro.learning.teachers import Teachers
 from ensemble_repro.simulation.drawn_teachers import from_rows, full_rows, reduced_rows
-from ensemble_repro.simulation.status import new_status
+from ensemble_repro.status import new_status
 
 
 def drawn_grams(teachers, N, runs, reduced):

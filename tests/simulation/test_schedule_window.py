@@ -6,7 +6,7 @@ import pytest
 
 import ensemble_repro as er
 from ensemble_repro.simulation import engines, schedule_window
-from ensemble_repro.simulation.status import SHOULD_STOP
+from ensemble_repro.status import SHOULD_STOP
 
 GIVEN = {"eta": 1, "N": 20, "t": 2000, "schedule": "power", "tau": 3, "sigma_B2": 0.5, "runs": 2}
 

@@ -1,0 +1,47 @@
+"""Two numbers through which another thread watches a task, and stops it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import numpy as np
+
+from ensemble_repro.kinds.numeric import Array
+
+STEPS_TAKEN, SHOULD_STOP = 0, 1
+# The theory has no steps in common, so it counts this many for a whole task.
+THEORY_STEPS = 2**20
+
+_current: ContextVar[Array | None] = ContextVar("status", default=None)
+
+
+class StoppedError(Exception):
+    """Ends a task whose answer is no longer wanted."""
+
+
+def new_status() -> Array:
+    return np.zeros(2, dtype=np.int64)
+
+
+@contextmanager
+def watched_through(status: Array) -> Iterator[None]:
+    """Make this the status of the theory that the present thread computes."""
+    token = _current.set(status)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def current_status() -> Array:
+    """Return the status of this thread's task, or outside a task one that nothing watches."""
+    status = _current.get()
+    return new_status() if status is None else status
+
+
+def report(share_done: float) -> None:
+    """Tell how far this thread's task has come, and end it if it should stop."""
+    status = current_status()
+    if status[SHOULD_STOP]:
+        raise StoppedError
+    status[STEPS_TAKEN] = share_done * THEORY_STEPS
