@@ -48,3 +48,24 @@ def test_optimal_weights_of_infinitely_many_bound_those_of_many():
 def test_optimal_weights_need_a_student_that_settles():
     with pytest.raises(InputError, match="0 ≤ eta < 2"):
         theory("time-domain", eta=2.5, t=inf, K=2, dt=1, weights="optimal")
+
+
+def test_of_brothers_who_all_point_away_from_the_teacher_the_best_is_taken_alone():
+    given = {"rule": "hebb", "eta": 0.5, "R_0": -0.8, "t": 0, "dt": 1, "K": 2}
+    found = theory("time-domain", averaging="weights", weights="optimal", **given)
+    assert found["chosen_weights"] == (0, 1) and found["eps_g"] == pytest.approx(0.651, abs=5e-4)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_no_random_weights_with_sum_1_beat_the_optimal_ones_of_a_sign(seed):
+    rng = np.random.default_rng(seed)
+    K = int(rng.choice([2, 3, 5, 40]))
+    given = {"rule": rng.choice(["hebb", "perceptron", "adatron"]), "averaging": "weights"}
+    given |= {"eta": rng.choice([-0.3, 0.1, 1, 3]), "R_0": rng.uniform(-1, 1), "K": K}
+    given |= {"l_0": rng.choice([0, 0.1, 1, 5]), "t": rng.choice([0, 1, 300]), "dt": 3 / K}
+    given |= {"sigma_B2": rng.choice([0, 0.5]), "sigma_J2": rng.choice([0, 0.5])}
+    found = theory("time-domain", weights="optimal", **given)
+    assert sum(found["chosen_weights"]) == pytest.approx(1)
+    for weights in *np.eye(K)[[0, -1]], *rng.dirichlet(np.full(K, 0.3), 12):
+        other = theory("time-domain", weights=weights.tolist(), **given)["eps_g"]
+        assert found["eps_g"] <= other + 1e-9

@@ -1,0 +1,46 @@
+"""The ends of the search for the best rate. Its valleys are tested with the budgets."""
+
+from math import atan, inf, pi, sqrt
+
+import numpy as np
+import pytest
+
+from ensemble_repro import theory
+
+T = "time-domain"
+
+
+def test_hebbs_error_falls_for_ever_towards_that_of_a_start_of_no_length():
+    t = np.array([1, 2, 10, 1e4])
+    found = theory(T, rule="hebb", eta="optimal", t=t)
+    assert (found["chosen_eta"] == inf).all() and (found["l"] == inf).all()
+    assert found["eps_g"] == pytest.approx([atan(sqrt(pi / 2 / each)) / pi for each in t], rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"schedule": "cosine", "tau": 3, "sigma_J2": 0.5},
+        {"R_0": -0.5, "K": 3, "dt": 1, "averaging": "weights", "weights": "optimal"},
+        {"l_0": 1e9, "sigma_B2": 0.2},
+    ],
+)
+def test_no_finite_rate_beats_an_infinite_best_one(given):
+    found = theory(T, rule="hebb", eta="optimal", t=2, **given)
+    errors = theory(T, rule="hebb", eta=np.geomspace(0.01, 1e6, 30), t=2, **given)["eps_g"]
+    assert found["chosen_eta"] == inf and found["eps_g"] <= errors.min() * (1 + 1e-9)
+
+
+@pytest.mark.parametrize("given", [{"t": 0}, {"t": inf}, {"t": 2, "l_0": 0}])
+def test_where_every_rate_is_as_good_it_takes_1(given):
+    assert theory(T, rule="hebb", eta="optimal", **given)["chosen_eta"] == 1
+
+
+def test_a_good_start_gives_hebb_a_finite_best_rate():
+    assert theory(T, rule="hebb", eta="optimal", t=1, R_0=0.9)["chosen_eta"] < 1
+
+
+def test_a_points_best_rate_does_not_depend_on_the_others():
+    given, t = {"rule": "perceptron", "eta": "optimal", "sigma_B2": 0.2}, [0.3, 20, 5000]
+    alone = [theory(T, t=each, **given)["chosen_eta"] for each in t]
+    assert theory(T, t=t, **given)["chosen_eta"].tolist() == alone

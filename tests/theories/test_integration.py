@@ -1,0 +1,91 @@
+"""One point has one answer, whatever other points are asked for beside it."""
+
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from math import inf
+
+import numpy as np
+import pytest
+
+from ensemble_repro import InputError, theory
+
+T, E, C = "time-domain", "ensemble-teachers", "committee"
+SCHEDULES = [
+    {},
+    {"schedule": "cosine", "tau": 30},
+    {"schedule": "power", "tau": 1, "power": 0.5},
+    {"schedule": [[0, 0], [2, 1], [9, 0.3]]},
+]
+
+
+def random_sweep(rng):
+    """A model, its fixed parameters, and rates and times that lie decades apart."""
+    given = {"sigma_B2": rng.choice([0, 0.2]), **SCHEDULES[rng.integers(len(SCHEDULES))]}
+    model = [T, E, C][rng.integers(3)]
+    if model == C:
+        given |= {
+            "K": int(rng.integers(1, 4)),
+            "M": 2,
+            "R_0": [0.5, 0.1, 0.2],
+            "brothers": 2,
+            "dt": 1,
+        }
+    else:
+        given |= {"rule": rng.choice(["gradient", "hebb", "perceptron", "adatron"])}
+        given |= (
+            {"K": 2, "dt": 1} if model == T else {"K": 3, "R_B": 0.7, "q": rng.choice([0.6, 1])}
+        )
+    return model, given, 10 ** rng.uniform(-2, 0.2, 5), 10 ** rng.uniform(-1, 5, 5)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_sweep_gives_what_its_points_give_one_by_one(seed):
+    model, given, rates, times = random_sweep(np.random.default_rng(seed))
+    swept = theory(model, eta=rates[:, None], t=times, **given)
+    for row, column in zip(range(5), [3, 0, 4, 1, 2], strict=True):
+        alone = theory(model, eta=rates[row], t=times[column], **given)
+        for name in "eps_g", "l":
+            assert swept[name][row, column] == pytest.approx(alone[name], rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"K": 3, "M": 3, "R_0": 0.5, "t": 1e4, "eta": [1.0, 1.2, 1.4, 1.5, 1.6]},
+        {"K": 2, "M": 1, "R_0": [0.5, 0.1], "eta": 1.8, "t": np.geomspace(2e3, 1e9, 40)},
+        {"K": 4, "M": 4, "R_0": 0.02, "eta": 1, "t": [1e3, 1e5, 1e30, inf]},
+    ],
+)
+def test_a_committee_that_has_learnt_stays_at_no_error(given):
+    assert not theory(C, **given)["eps_g"].any()
+
+
+@pytest.mark.parametrize("rule", ["adatron", "perceptron"])
+def test_a_student_of_equal_teachers_ends_at_their_error_at_any_rate(rule):
+    found = theory(E, rule=rule, K=3, R_B=0.7, q=1, eta=np.array([1e-3, 0.01, 1, 1.99]), t=inf)
+    assert found["eps_g"] == pytest.approx(np.arccos(0.7) / np.pi, rel=1e-9)
+
+
+def test_a_sweep_is_refused_only_for_its_one_refused_point():
+    given = {"rule": "hebb", "eta": 1, "t": inf, "schedule": "power", "tau": 1}
+    assert theory(T, power=[0.5, 2], **given)["eps_g"][0] == 0
+    with pytest.raises(InputError, match=r"at power=0\.99: learning settles too slowly"):
+        theory(T, power=[0.5, 0.99, 2], **given)
+
+
+def test_a_length_that_has_left_the_floats_is_not_at_rest_while_it_comes_back():
+    """η = 3 multiplies |δ|² by e³ a unit of time, and η = 1 divides it by e."""
+    knots = [[0, 3], [2000, 3], [2000, 1]]
+    errors = theory(T, eta=1, schedule=knots, t=[2000 + 6000, 1e6])["eps_g"]
+    assert errors == pytest.approx([1, 0], rel=1e-6)
+
+
+def test_threads_leave_the_callers_warnings_alone():
+    def solve(eta):
+        return theory(T, rule="perceptron", eta=eta, t=np.geomspace(1, 1e4, 50))
+
+    solve(1)
+    before = list(warnings.filters)
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(solve, np.linspace(0.1, 2, 64)))
+    assert warnings.filters == before

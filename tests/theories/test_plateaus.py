@@ -1,0 +1,49 @@
+"""A committee's theory says so where it rests and a run would not."""
+
+from math import inf
+
+import pytest
+
+import ensemble_repro as er
+
+PLATEAU = "exactly symmetric"
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"K": 3, "M": 3, "eta": 0.7, "R_0": -0.1, "t": 1000},
+        {"K": 2, "M": 2, "eta": 1, "t": 100},
+        {"K": 2, "M": 2, "eta": 1, "t": inf, "sigma_B2": 0.1},
+        {"K": 2, "M": 1, "eta": 1, "t": 2000},
+        {"K": 16, "M": 16, "eta": 0.2, "t": 1e5},
+        {"K": 3, "M": 3, "eta": 1, "t_end": 1000, "schedule": "cosine", "tau": 1000},
+        {"K": 3, "M": 3, "eta": 0.7, "R_0": [0.5, 0, 0], "t": 1000},
+    ],
+)
+def test_an_unstable_plateau_gets_a_warning(given, caplog):
+    assert er.theory("committee", **given)["eps_g"] > 0.005
+    assert PLATEAU in caplog.text
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"K": 3, "M": 3, "eta": 0.7, "t": 3},
+        {"K": 3, "M": 3, "eta": 0.7, "R_0": 0.02, "t": [30, 60, 100, 1000, inf]},
+        {"K": 3, "M": 3, "eta": 0.7, "R_0": 0.02, "t": 60},
+        {"K": 1, "M": 3, "eta": 0.7, "t": 1000},
+        {"K": 2, "M": 2, "eta": 1, "l_0": 0, "t": 1000},
+        {"K": 2, "M": 1, "eta": 1, "t": 1e6, "R_0": [0.5, 0.1]},
+    ],
+)
+def test_a_rest_that_runs_share_gets_none(given, caplog):
+    er.theory("committee", **given)
+    assert PLATEAU not in caplog.text
+
+
+def test_runs_leave_where_it_warns_and_the_mend_follows_them():
+    given = {"K": 3, "M": 3, "eta": 0.7, "t": 1000}
+    assert er.theory("committee", R_0=-0.1, **given)["eps_g"] == pytest.approx(0.0227, abs=5e-5)
+    assert er.simulate("committee", R_0=-0.1, N=50, runs=4, **given).mean("eps_g") < 1e-6
+    assert er.theory("committee", R_0=[0.02, 0.01], **given)["eps_g"] < 1e-6
