@@ -77,20 +77,28 @@ def test_the_citation_is_of_this_release():
 
 def test_a_rule_is_one_file_and_one_entry_in_a_list():
     (_, rule), (_, command) = blocks(page("development.md"), "python", "sh")
-    Path("margin.py").write_text(rule, encoding="utf-8")
+    Path("sign_error.py").write_text(rule, encoding="utf-8")
     script = f"""
-import dataclasses, margin
+import dataclasses, sign_error
 from ensemble_repro.learning.rules import RULES, perceptron
-RULES["margin"] = margin.RULE
-RULES["mistaken"] = dataclasses.replace(perceptron.RULE, averages=margin.averages)
+RULES["sign-error"] = sign_error.RULE
+RULES["mistaken"] = dataclasses.replace(sign_error.RULE, averages=perceptron.averages)
 from ensemble_repro.cli import repro
 command = {command!r}.removeprefix("repro")
 direct = command.replace("N=500", "N=50 --engine direct --set test_inputs=200")
-for each in command, direct, command.replace("margin", "mistaken"):
+for each in command, direct, command.replace("sign-error", "mistaken"):
     repro(each.split(), standalone_mode=False)
 """
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert re.findall("agrees|MISMATCH|cannot judge", printed) == ["agrees", "agrees", "MISMATCH"]
+
+
+def test_the_typed_rule_agrees_with_its_simulation():
+    [(_, code)] = blocks(
+        page("models.md").partition("### Your own rule")[2].partition("\n## ")[0], "yaml"
+    )
+    Path("margin.yaml").write_text(code, encoding="utf-8")
+    assert er.check("margin.yaml").passed
 
 
 def test_the_sliders_draw_the_theory(monkeypatch):
