@@ -57,9 +57,8 @@ def check(
     """
     from ensemble_repro.checks.audit import audit
 
-    subjects = subjects_of(specs, given)
     with options.resources(given) as resources:
-        found = audit(subjects, not specs, resources)
+        found = audit(subjects_of(specs, given), not specs, resources)
     is_excused = fail_on == "mismatch" and not found.passed and not has_mismatch(found)
     if as_json:
         print_json(found.document())
@@ -137,9 +136,8 @@ def report(specs: tuple[str, ...], out: Path, force: bool, **given: Any) -> None
     """
     from ensemble_repro.reports.page import write_report
 
-    subjects = subjects_of(specs, given)
     with options.resources(given) as resources:
-        found, path = write_report(subjects, not specs, out, force, resources)
+        found, path = write_report(subjects_of(specs, given), not specs, out, force, resources)
     click.echo(found.summary)
     say_written([path])
 

@@ -113,7 +113,7 @@ simulating = together(
         help="overlap, the fast exact engine, or direct, the papers' algorithm on N-vectors.",
     ),
     click.option("--jobs", type=click.IntRange(1, 4096), help="Cores to use.  [default: all]"),
-    click.option("--scheduler", metavar="ADDRESS", help="Simulate on this Dask cluster."),
+    click.option("--scheduler", metavar="ADDRESS", help="Compute on this Dask cluster."),
     click.option("--no-cache", is_flag=True, help="Neither reuse nor keep finished work."),
 )
 
@@ -139,7 +139,9 @@ def changed_specs(names: Iterable[str | Path], options: Mapping[str, Any]) -> li
 
 @contextmanager
 def resources(options: Mapping[str, Any]) -> Iterator[Resources]:
-    from ensemble_repro.runner.execute import Resources
+    from ensemble_repro.runner.execute import Resources, theory_on
 
     with progress_bar() as progress:
-        yield Resources(options["jobs"], options["scheduler"], not options["no_cache"], progress)
+        given = Resources(options["jobs"], options["scheduler"], not options["no_cache"], progress)
+        with theory_on(given):
+            yield given

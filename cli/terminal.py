@@ -2,11 +2,15 @@
 
 import json
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import click
+
+# Work that ends within this time gets no bar, which would only flicker.
+UNSHOWN_SECONDS = 0.25
 
 
 @contextmanager
@@ -18,7 +22,7 @@ def progress_bar() -> Iterator[Callable[[float], None] | None]:
     from rich import console, progress
 
     bar = progress.Progress(
-        "Simulating",
+        "Computing",
         progress.BarColumn(),
         progress.TaskProgressColumn(),
         progress.TimeRemainingColumn(),
@@ -26,11 +30,19 @@ def progress_bar() -> Iterator[Callable[[float], None] | None]:
         console=console.Console(stderr=True),
         transient=True,
     )
-    task = bar.add_task("", total=1)
+    task, began = bar.add_task("", total=1), None
 
     def show(share: float) -> None:
-        bar.start()
-        bar.update(task, completed=share)
+        nonlocal began
+        began = began or time.monotonic()
+        if share == 1:  # more work may follow, which then has a bar of its own
+            began = None
+            bar.reset(task)
+            if bar.live.is_started:
+                bar.stop()
+        elif time.monotonic() - began > UNSHOWN_SECONDS:
+            bar.update(task, completed=share)
+            bar.start()
 
     try:
         yield show

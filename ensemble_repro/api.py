@@ -17,8 +17,9 @@ from ensemble_repro.results.reading import load as load
 from ensemble_repro.results.result import Result
 from ensemble_repro.runner.each_run import Simulation as Simulation
 from ensemble_repro.runner.each_run import simulate_each_run
-from ensemble_repro.runner.execute import Resources
+from ensemble_repro.runner.execute import Resources, theory_on
 from ensemble_repro.runner.experiment import run_spec
+from ensemble_repro.runner.fingerprint import fingerprint
 from ensemble_repro.runner.publish import save as save
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.changes import change_all, read_setting
@@ -33,6 +34,8 @@ StrPath = str | os.PathLike[str]
 
 # Here, since results know nothing of plotting.
 Result._repr_png_ = notebook_picture  # type: ignore[attr-defined]
+# Now, since files that are edited later in a long session are not the code that it runs.
+fingerprint()
 
 
 def theory(
@@ -48,16 +51,17 @@ def theory(
     Given a finite `N`, it is the exact mean at that size, for the observables that have one.
     """
     query = read_keywords(read_model(model, variables), parameters, define)
-    points, found = query.points, query.theory(query.points)
-    if points.is_finite_size.all():
-        found = {name: values for name, values in found.items() if not np.isnan(values).all()}
-    if not found.keys() & query.model.measured:
-        raise InputError("no exact mean is known here; leave N out, or use simulate", "N")
-    query.log_cautions()
-    query.warn_of_idle_sweeps(list(found.values()))
-    found |= predictions.chosen(query.model, points)
-    if not points.is_finite_size.any():
-        found |= predictions.matrices(query.model, points)
+    with theory_on(Resources(jobs=1, cache=False)):
+        points, found = query.points, query.theory(query.points)
+        if points.is_finite_size.all():
+            found = {name: values for name, values in found.items() if not np.isnan(values).all()}
+        if not found.keys() & query.model.measured:
+            raise InputError("no exact mean is known here; leave N out, or use simulate", "N")
+        query.log_cautions()
+        query.warn_of_idle_sweeps(list(found.values()))
+        found |= predictions.chosen(query.model, points)
+        if not points.is_finite_size.any():
+            found |= predictions.matrices(query.model, points)
     return {name: query.shaped(values) for name, values in found.items()}
 
 
@@ -81,7 +85,8 @@ def simulate(
         read_setting("engine", engine),
         None if test_inputs is None else read_setting("test_inputs", test_inputs),
     )
-    return simulate_each_run(query, read_setting("runs", runs), sampling, resources or Resources())
+    with theory_on(resources) as resources:
+        return simulate_each_run(query, read_setting("runs", runs), sampling, resources)
 
 
 def run(
@@ -101,7 +106,8 @@ def run(
     [changed] = change_all(
         found, _with_columns(changes, data_columns), theory_only, Path(data) if data else None
     )
-    return run_spec(changed, resources or Resources())
+    with theory_on(resources) as resources:
+        return run_spec(changed, resources)
 
 
 def check(
@@ -112,11 +118,9 @@ def check(
     **changes: Any,
 ) -> Audit:
     """Judge specs or saved results; without any, the eleven figures and the papers' claims."""
-    return audit(
-        _subjects(specs, _with_columns(changes, data_columns), data),
-        not specs,
-        resources or Resources(),
-    )
+    with theory_on(resources) as resources:
+        judged = _subjects(specs, _with_columns(changes, data_columns), data)
+        return audit(judged, not specs, resources)
 
 
 def report(
@@ -129,8 +133,9 @@ def report(
     **changes: Any,
 ) -> Path:
     """Write what `check` finds, with the figures, as one HTML page. Returns its path."""
-    judged = _subjects(specs, _with_columns(changes, data_columns), data)
-    return write_report(judged, not specs, Path(folder), force, resources or Resources())[1]
+    with theory_on(resources) as resources:
+        judged = _subjects(specs, _with_columns(changes, data_columns), data)
+        return write_report(judged, not specs, Path(folder), force, resources)[1]
 
 
 def _with_columns(changes: dict[str, Any], data_columns: object) -> dict[str, Any]:

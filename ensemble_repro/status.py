@@ -9,8 +9,8 @@ import numpy as np
 from ensemble_repro.kinds.numeric import Array
 
 STEPS_TAKEN, SHOULD_STOP = 0, 1
-# The theory has no steps in common, so it counts this many for a whole task.
-THEORY_STEPS = 2**20
+# The theories have no steps in common, so each counts this many for a whole call.
+THEORY_STEPS = 2**30
 
 _current: ContextVar[Array | None] = ContextVar("status", default=None)
 
@@ -39,9 +39,9 @@ def current_status() -> Array:
     return new_status() if status is None else status
 
 
-def report(share_done: float) -> None:
-    """Tell how far this thread's task has come, and end it if it should stop."""
+def advance(share: float) -> None:
+    """Count a further share of one call of the theory as done, and end a task that should stop."""
     status = current_status()
     if status[SHOULD_STOP]:
         raise StoppedError
-    status[STEPS_TAKEN] = share_done * THEORY_STEPS
+    status[STEPS_TAKEN] += share * THEORY_STEPS

@@ -59,6 +59,7 @@ class Experiment(Measurement):
         if self._theory:
             return
         with self.spec.locating():
+            predictions.solve_ahead(self.spec.model, self._with_calls)
             self._theory = [self._solved(points) for points in self._lines]
             for caution in predictions.cautions(self.spec.model, self._with_calls):
                 log.warning("%s: %s", self.spec.origin.label, caution)

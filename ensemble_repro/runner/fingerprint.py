@@ -1,4 +1,4 @@
-"""Naming the code that a simulated number came from."""
+"""Naming the code that a stored number came from."""
 
 import hashlib
 import sys
@@ -22,7 +22,7 @@ def fingerprint() -> str:
         f"ensemble-repro {ensemble_repro.__version__} "
         f"(source {hashlib.sha256(source.encode()).hexdigest()[:16]}), "
         f"Python {sys.version_info.major}.{sys.version_info.minor}, "
-        f"NumPy {np.__version__}, numba {version('numba')}"
+        f"NumPy {np.__version__}, SciPy {version('scipy')}, numba {version('numba')}"
     )
 
 

@@ -54,6 +54,7 @@ class Measurement:
         self.observables = observables
         self.names = [name for name in names if observables.measured_for(name)]
         check_points(model, tables, sampling)
+        predictions.solve_ahead(model, tables, rates_only=True)
         tables = [points.take(predictions.has_finite_rate(model, points)) for points in tables]
         self.tables = [points for points in tables if points.size]
         self.requests: list[Request] = []

@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from ensemble_repro.plotting.drawing_pool import drawing_pool
@@ -29,18 +29,16 @@ def publish(
 ) -> Iterator[list[Path]]:
     """Check everything, then run, draw and write. Yields each spec's files once they are whole."""
     files.read_folder(folder)
-    experiments = [Experiment(spec) for spec in specs]
-    outputs_of = {
-        each: plan_result(each.spec, folder, formats, force, specs) for each in experiments
-    }
-    ensure_writable(path for outputs in outputs_of.values() for path in outputs.paths)
     drawing: deque[tuple[Result, files.Outputs, Future[dict[str, bytes]]]] = deque()
-    with (
-        drawing_pool(resources.cores, len(specs)) as draw,
-        closing(simulate_all(experiments, resources)) as simulated,
-    ):
+    with drawing_pool(resources.cores, len(specs)) as draw, ExitStack() as stack:
+        experiments = [Experiment(spec) for spec in specs]
+        outputs_of = {
+            each: plan_result(each.spec, folder, formats, force, specs) for each in experiments
+        }
+        ensure_writable(path for outputs in outputs_of.values() for path in outputs.paths)
         for experiment in experiments:  # the theory may still refuse, so it goes first
             experiment.solve()
+        simulated = stack.enter_context(closing(simulate_all(experiments, resources)))
         for count, experiment in enumerate(simulated, 1):
             outputs = outputs_of[experiment]
             result = files.with_saved_digits(experiment.result(), outputs)

@@ -15,8 +15,7 @@ from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.readouts import Readout
 from ensemble_repro.models import Model, Points
 from ensemble_repro.simulation.trajectory import Lane, Sampling, Trajectory
-from ensemble_repro.theories import predictions
-from ensemble_repro.theories.selection import weights_of
+from ensemble_repro.theories import predictions, solving
 
 
 @dataclass(frozen=True)
@@ -80,7 +79,7 @@ def _plain(learning: Ensemble, row: int) -> Ensemble:
 def _readings(ensemble: Ensemble, numbers: Array, sampling: Sampling) -> list[_Reading]:
     zeros = np.zeros(len(numbers))
     steps = (ensemble.brothers.steps(ensemble.N) + zeros).astype(np.int64)
-    weights = np.asarray(weights_of(ensemble)) + zeros
+    weights = np.asarray(solving.weights(ensemble, len(numbers))) + zeros
     if sampling.draws_outputs:  # the engine gives each member its own noise, and sums them itself
         member_noise = ensemble.student_noise
     else:

@@ -1,9 +1,10 @@
-"""The unit of work that is handed to a core or a cluster, and kept in the store."""
+"""The units of work that are handed to a core or a cluster, and kept in the store."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 from ensemble_repro.errors import ClusterError
 from ensemble_repro.kinds.numeric import Array
@@ -12,6 +13,8 @@ from ensemble_repro.runner.fingerprint import fingerprint, mismatch
 from ensemble_repro.runner.moments import SUMMARY_ROWS, summarise
 from ensemble_repro.runner.requests import Request
 from ensemble_repro.simulation.trajectory import Lane, Trajectory
+from ensemble_repro.status import THEORY_STEPS, watched_through
+from ensemble_repro.theories.calculations import Calculation
 
 TASK_COST = 2**20
 TASK_VALUES = 2**13
@@ -20,12 +23,19 @@ LANE_MEMORY = 2**27
 
 
 @dataclass(frozen=True)
-class Task:
+class SimulationTask:
     trajectory: Trajectory
     lanes: tuple[Lane, ...]
     runs: range
     each_run: bool  # whether to return each run's overlaps, or only their summary
+    digest: str  # of the trajectory and the lanes
     code: str
+
+    holds_gil = False
+
+    @property
+    def key(self) -> str:
+        return f"{self.code}:{self.digest}:{self.runs}:{self.each_run}"
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -35,22 +45,62 @@ class Task:
         return SUMMARY_ROWS, lanes, points
 
     @property
-    def cost(self) -> int:
+    def cost(self) -> float:
         return self.trajectory.cost * len(self.runs)
 
     @property
     def counted_steps(self) -> int:
         return self.trajectory.counted_steps * len(self.runs)
 
+    def compute(self, status: Array) -> Array:
+        from ensemble_repro.simulation.engines import simulate  # loads the compiler
+
+        table = simulate(self.trajectory, self.lanes, self.runs, status)
+        return table if self.each_run else summarise(table[: len(Overlaps._fields)])
+
+
+@dataclass(frozen=True)
+class TheoryTask:
+    calculation: Calculation
+    code: str
+
+    @property
+    def counted_steps(self) -> int:
+        return THEORY_STEPS * self.calculation.effort.calls
+
+    @property
+    def holds_gil(self) -> bool:
+        return self.calculation.effort.holds_gil
+
+    @property
+    def key(self) -> str:
+        return f"{self.code}:{self.calculation.digest}"
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.calculation.height, self.calculation.size
+
+    @property
+    def cost(self) -> float:
+        return self.calculation.seconds
+
+    def compute(self, status: Array) -> Array:
+        with watched_through(status):
+            return self.calculation.compute()
+
+
+Task: TypeAlias = SimulationTask | TheoryTask
+
 
 def perform(task: Task, status: Array) -> Array:
     """Run a task, here or on a worker of a cluster."""
     if task.code != fingerprint():
         raise ClusterError(mismatch("a worker", fingerprint(), task.code))
-    from ensemble_repro.simulation.engines import simulate  # loads the compiler
+    return task.compute(status)
 
-    table = simulate(task.trajectory, task.lanes, task.runs, status)
-    return table if task.each_run else summarise(table[: len(Overlaps._fields)])
+
+def theory_tasks(calculations: Sequence[Calculation]) -> list[TheoryTask]:
+    return [TheoryTask(calculation, fingerprint()) for calculation in calculations]
 
 
 @dataclass(frozen=True)
@@ -64,17 +114,16 @@ class LaneGroup:
 
     @cached_property
     def digest(self) -> str:
-        described = fingerprint(), self.trajectory, self.lanes
-        return hashlib.sha256(repr(described).encode()).hexdigest()
+        return hashlib.sha256(repr((self.trajectory, self.lanes)).encode()).hexdigest()
 
-    def tasks(self, each_run: bool) -> Iterator[Task]:
+    def tasks(self, each_run: bool) -> Iterator[SimulationTask]:
         """Split the runs into tasks by the trajectory alone, so that sums always round alike."""
         trajectory = self.trajectory
         wanted = min(TASK_COST // trajectory.cost, TASK_VALUES // len(trajectory.steps))
         size = trajectory.runs_per_stream * max(1, wanted // trajectory.runs_per_stream)
         for start in range(0, self.runs, size):
             runs = range(start, min(start + size, self.runs))
-            yield Task(trajectory, self.lanes, runs, each_run, fingerprint())
+            yield SimulationTask(trajectory, self.lanes, runs, each_run, self.digest, fingerprint())
 
 
 def lane_groups(requests: Sequence[Request]) -> Iterator[LaneGroup]:

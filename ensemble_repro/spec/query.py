@@ -66,6 +66,7 @@ class Query:
 
     def theory(self, points: Points) -> dict[str, Array]:
         """Compute the wanted observables at the query's points, which may be at another N."""
+        predictions.solve_ahead(self.model, [points])
         return self.observables.theory(self.names, points)
 
     def shaped(self, values: Array) -> Array:

@@ -17,6 +17,7 @@ import numpy as np
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.schedules import Schedule
+from ensemble_repro.status import SHOULD_STOP, StoppedError, current_status
 
 # A state is at rest if it changes by less than so many tolerances while the time grows fourfold.
 RESTING_CHANGE, LOOK_GROWTH = 10, 4
@@ -140,16 +141,21 @@ class _Stretch:
         # The last look at the state. Once it is at rest, only its logarithms go on, at this drift.
         self._time, self._state = 0.0, system.state
         self.drift: Array | None = None
+        status = current_status().data  # which is quicker to index than an array
         if callable(factor):
             self._next_look = math.inf
 
             def in_time(time: float, state: Array) -> Array:
+                if status[SHOULD_STOP]:
+                    raise StoppedError
                 return rates(state, eta * factor(time), *arguments)
 
         else:
             self._next_look, self._rate = 10 * system.slowest, eta * factor
 
             def in_time(time: float, state: Array) -> Array:
+                if status[SHOULD_STOP]:
+                    raise StoppedError
                 return rates(state, self._rate, *arguments)
 
         time_scale = min(length, 1 / max(abs(eta), 1e-30))

@@ -9,6 +9,7 @@ from ensemble_repro.learning import readouts, votes
 from ensemble_repro.learning.brothers import total_weight
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import LARGEST_LOG_LENGTH, Overlaps
+from ensemble_repro.status import advance
 from ensemble_repro.theories.relaxation import combined_spread, scaled
 
 
@@ -158,6 +159,7 @@ def _vote_of_brothers(ensemble: Ensemble, members: Members, weights: Array, size
             *(np.asarray(noise[point]) for noise in noises[:2]),
         )
         errors[point] = ensemble.readout.error(machines, votes.sobol_points)
+        advance(0.0)  # the integration has counted this point
     return errors
 
 

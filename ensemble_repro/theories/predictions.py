@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,12 +14,16 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.models import Model, Points
-from ensemble_repro.theories import networks, solving
+from ensemble_repro.theories import calculations, effort, networks, solving
+from ensemble_repro.theories.calculations import Calculation
 
 # What a call to the formulas costs before it has any points.
 BATCH_TERMS = 10_000
 # How many points of each curve are tried, to tell whether a refusal is true of all of them.
 TRIED_POINTS = 12
+
+# A calculation, with the points and the rows that it is for.
+_Needed: TypeAlias = tuple[Calculation, Points, Array]
 
 
 def ensembles(model: Model, points: Points) -> Iterator[tuple[Array, Ensemble]]:
@@ -27,6 +32,50 @@ def ensembles(model: Model, points: Points) -> Iterator[tuple[Array, Ensemble]]:
         with _naming_the_point(points, rows):
             ensemble = solving.with_best_rate(built, len(rows))
         yield rows, ensemble
+
+
+def solve_ahead(model: Model, curves: Sequence[Points], rates_only: bool = False) -> None:
+    """Compute the costly theory of all these curves side by side, so that it is remembered.
+
+    What needs no best rate goes with the searches, so that a refusal does not wait for them.
+    """
+    if not calculations.is_remembering():
+        return
+    first: list[_Needed] = []
+    searched = []
+    for points in curves:
+        if rates_only and not is_optimal(points, "eta").any():
+            continue
+        for rows, ensemble in model.ensembles(points):
+            if search := solving.rate_calculation(ensemble):
+                first.append((search, points, rows))
+                searched.append((ensemble, points, rows))
+            elif not rates_only:
+                first += _at_known_rates(ensemble, points, rows)
+    _answer(first)
+    if rates_only:
+        return
+    second = []
+    for ensemble, points, rows in searched:
+        second += _at_known_rates(solving.with_best_rate(ensemble, len(rows)), points, rows)
+    _answer(second)
+
+
+def _at_known_rates(ensemble: Ensemble, points: Points, rows: Array) -> list[_Needed]:
+    needed = solving.table_calculation, solving.cautions_calculation
+    return [(found, points, rows) for each in needed if (found := each(ensemble, len(rows)))]
+
+
+def _answer(needed: Sequence[_Needed]) -> None:
+    try:
+        calculations.answers([calculation for calculation, _, _ in needed])
+    except PointError as error:
+        row = error.row
+        for calculation, points, rows in needed:
+            if row < calculation.size:
+                raise InputError(at_point(points, rows[row], error.reason), error.key) from None
+            row -= calculation.size
+        raise
 
 
 @contextmanager
@@ -97,7 +146,7 @@ def check(model: Model, curves: Sequence[Points]) -> None:
             except InputError:
                 require_each(require_possible, [points, *curves])
                 raise
-            terms += BATCH_TERMS + solving.terms(ensemble, len(rows))
+            terms += BATCH_TERMS + effort.terms(ensemble, len(rows))
             require_terms(terms)
 
 
@@ -146,7 +195,7 @@ def chosen(model: Model, points: Points) -> dict[str, Array]:
         rates[rows] = np.where(is_rate_chosen[rows], ensemble.eta, np.nan)
         if ensemble.brothers.is_optimal and ensemble.brothers.count < math.inf:
             with _naming_the_point(points, rows):
-                by_point = solving.chosen_weights(ensemble, len(rows)).T.tolist()
+                by_point = np.asarray(solving.weights(ensemble, len(rows))).T.tolist()
             weights[rows] = objects([tuple(each) for each in by_point])
             found["chosen_weights"] = weights
     return found

@@ -13,7 +13,6 @@ from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.theories import any_rule, networks
 from ensemble_repro.theories.linear import finite_size, stepped, thermodynamic
 from ensemble_repro.theories.members import Members
-from ensemble_repro.theories.remembering import remembered
 from ensemble_repro.theories.weights import optimal_weights
 
 
@@ -84,11 +83,6 @@ def weights_of(ensemble: Ensemble) -> Array | None:
         return None
     if not ensemble.brothers.is_optimal:
         return ensemble.brothers.given_weights()
-    return _optimal_weights(at_infinite_size(ensemble)[0])
-
-
-@remembered
-def _optimal_weights(ensemble: Ensemble) -> Array:
-    theory = at_infinite_size(ensemble)[1]
+    large, theory = at_infinite_size(ensemble)
     assert theory.members
-    return optimal_weights(ensemble, theory.members(ensemble))
+    return optimal_weights(large, theory.members(large))

@@ -12,14 +12,14 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
-from ensemble_repro.theories import networks, plateaus, selection
+from ensemble_repro.theories import effort, networks, plateaus
 from ensemble_repro.theories.best_rate import best_rates
-from ensemble_repro.theories.remembering import remembered
+from ensemble_repro.theories.calculations import Calculation, answers
 from ensemble_repro.theories.selection import at_infinite_size, theory_of, weights_of
 
-# What one integration costs, and one brother in a vote. A term is about 20 ns of work.
-INTEGRATION_TERMS, VOTER_TERMS = 10_000, 20_000
-TRIED_RATES = 60
+FIELDS = len(Overlaps._fields)
+# The overlaps of a point that takes less time than this are quicker to compute than to keep.
+KEPT_SECONDS = 1e-6
 # This stands in for an infinite rate. Beside its first step, even the longest start is nothing.
 ENDLESS_RATE = 1e24
 
@@ -33,31 +33,49 @@ def check(ensemble: Ensemble) -> None:
 
 def cautions(ensemble: Ensemble, size: int) -> list[tuple[int, str]]:
     """Find what a user must know to read the theory rightly, with a row where it is so."""
-    if not ensemble.is_network:
+    calculation = cautions_calculation(ensemble, size)
+    if not calculation:
         return []
-    rows = plateaus.unstable_rests(at_infinite_size(ensemble)[0], size)
-    return [(row, plateaus.CAUTION) for row in islice(rows, 1)]
+    [[is_unstable]] = answers([calculation])
+    return [(int(is_unstable.argmax()), plateaus.CAUTION)] if is_unstable.any() else []
+
+
+def cautions_calculation(ensemble: Ensemble, size: int) -> Calculation | None:
+    if not ensemble.is_network:
+        return None
+    large = at_infinite_size(ensemble)[0]
+    each_learner = effort.of_table(large)._replace(each_point=0.0)
+    return Calculation(_first_unstable_rest, large, size, 1, each_learner)
+
+
+def _first_unstable_rest(ensemble: Ensemble, size: int) -> Array:
+    marks = np.zeros((1, size))
+    marks[0, list(islice(plateaus.unstable_rests(ensemble, size), 1))] = 1
+    return marks
 
 
 def with_best_rate(ensemble: Ensemble, size: int) -> Ensemble:
     """Fill in the rate, if it is to be optimal."""
-    if not np.isnan(ensemble.eta).any():
+    calculation = rate_calculation(ensemble)
+    if not calculation:
         return ensemble
-    ensemble = replace(ensemble, eta=_best_rates(at_infinite_size(ensemble)[0]) + np.zeros(size))
+    [[rates]] = answers([calculation])
+    ensemble = replace(ensemble, eta=rates + np.zeros(size))
     ensemble.check_rate()
     return ensemble
 
 
-@remembered
-def _best_rates(ensemble: Ensemble) -> Array:
-    """Search a few ways of learning first and then ever more, so that a refusal comes soon."""
-    rates = np.empty(batches.size_of(ensemble))
-    _, learner = batches.distinct(list(batches.arrays_in(ensemble.learning)), len(rates))
-    for rows in batches.partition([np.ceil(np.log2(learner + 1) / 4)], len(rates)):
-        with renumbering(rows):
-            part = batches.take(ensemble, rows)
-            rates[rows] = _best_for_network(part) if part.is_network else best_rates(part, _errors)
-    return rates
+def rate_calculation(ensemble: Ensemble) -> Calculation | None:
+    """Describe the search for the best rates, if the batch needs one."""
+    if not np.isnan(ensemble.eta).any():
+        return None
+    large = at_infinite_size(ensemble)[0]
+    return Calculation(_best_rates, large, batches.size_of(large), 1, effort.of_search(large))
+
+
+def _best_rates(ensemble: Ensemble, size: int) -> Array:
+    rates = _best_for_network(ensemble) if ensemble.is_network else best_rates(ensemble, _errors)
+    return rates[None]
 
 
 def _best_for_network(ensemble: Ensemble) -> Array:
@@ -83,36 +101,55 @@ def _errors(ensemble: Ensemble) -> Array:
         last_rate = eta * ensemble.schedule.factor(ensemble.brothers.end)
         rows = np.flatnonzero(last_rate < 2 * (1 + ensemble.weight_decay))
     with renumbering(rows):
-        errors[rows] = Overlaps(*table(batches.take(ensemble, rows), len(rows))).error
+        found = _table(batches.take(ensemble, rows), len(rows))
+    errors[rows] = Overlaps(*found[:FIELDS]).error
     return errors
-
-
-def terms(ensemble: Ensemble, size: int) -> float:
-    """Estimate the work, to hold it against the limit."""
-    theory, count = theory_of(ensemble), ensemble.brothers.count
-    each, once = float(theory.width(ensemble)) if theory else 1.0, 0
-    if ensemble.brothers.is_optimal:
-        each = 500 + 10 * (count if count < math.inf else 1) ** 2
-    elif theory is selection.INTEGRATED and ensemble.readout.keeps_members and 2 < count < math.inf:
-        each = VOTER_TERMS * count
-    if theory in (selection.INTEGRATED, selection.NETWORKS):
-        systems = batches.distinct(list(batches.arrays_in(ensemble.learning)), size)[0]
-        once = INTEGRATION_TERMS * ensemble.units * len(systems)
-    return (each * size + once) * (TRIED_RATES if np.isnan(ensemble.eta).any() else 1)
 
 
 def table(ensemble: Ensemble, size: int) -> Array:
     """Compute the overlaps as [field, point], or NaN where no theory is known."""
-    found = np.full((len(Overlaps._fields), size), np.nan)
+    calculation = table_calculation(ensemble, size)
+    return answers([calculation])[0][:FIELDS] if calculation else _table(ensemble, size)
+
+
+def weights(ensemble: Ensemble, size: int) -> Array | None:
+    """Compute the weights as [brother, point], or None for infinitely many brothers."""
+    if not _chosen_weights(ensemble):
+        return weights_of(ensemble)
+    calculation = table_calculation(at_infinite_size(ensemble)[0], size)
+    assert calculation
+    return answers([calculation])[0][FIELDS:]
+
+
+def table_calculation(ensemble: Ensemble, size: int) -> Calculation | None:
+    """Describe the work of the overlaps, unless they are cheap."""
+    needed, height = effort.of_table(ensemble), FIELDS + _chosen_weights(ensemble)
+    if needed.each_point < KEPT_SECONDS and not needed.loading:
+        return None
+    return Calculation(_table, ensemble, size, height, needed)
+
+
+def _chosen_weights(ensemble: Ensemble) -> int:
+    """Count the optimal weights of a point, if they are finite in number."""
+    brothers = ensemble.brothers
+    return int(brothers.count) if brothers.is_optimal and brothers.count < math.inf else 0
+
+
+def _table(ensemble: Ensemble, size: int) -> Array:
+    """Compute the overlaps as [field, point], with any optimal weights below them."""
+    found = np.full((FIELDS + _chosen_weights(ensemble), size), np.nan)
     if not (theory := theory_of(ensemble)):
         return found
     for rows, part in _chunks(ensemble, size):
         with renumbering(range(size)[rows]):
-            overlaps = theory.overlaps(part, weights_of(part))  # type: ignore[arg-type]
-        for field, values in zip(found, overlaps, strict=True):
+            own_weights = weights_of(part)
+            overlaps = theory.overlaps(part, own_weights)  # type: ignore[arg-type]
+        for field, values in zip(found[:FIELDS], overlaps, strict=True):
             field[rows] = values
+        if len(found) > FIELDS:
+            found[FIELDS:, rows] = own_weights
     if np.isinf(ensemble.eta).any():
-        whole = Overlaps(*found)
+        whole = Overlaps(*found[:FIELDS])
         whole.log_scale[np.isinf(ensemble.eta) & (whole.l2 > ENDLESS_RATE)] = math.inf
     return found
 
@@ -126,15 +163,6 @@ def _chunks(ensemble: Ensemble, size: int) -> Iterator[tuple[slice, Ensemble]]:
     for start in range(0, size, together):
         rows = slice(start, start + together)
         yield rows, batches.take(ensemble, rows)
-
-
-def chosen_weights(ensemble: Ensemble, size: int) -> Array:
-    """Compute the optimal weights, as [brother, point]."""
-    found = np.empty((int(ensemble.brothers.count), size))
-    for rows, part in _chunks(at_infinite_size(ensemble)[0], size):
-        with renumbering(range(size)[rows]):
-            found[:, rows] = weights_of(part)
-    return found
 
 
 def matrices(ensemble: Ensemble, size: int) -> dict[str, Array]:

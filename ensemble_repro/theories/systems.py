@@ -11,6 +11,7 @@ from ensemble_repro.errors import InputError, PointError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.status import advance
 from ensemble_repro.theories.infinite_time import limit_of
 from ensemble_repro.theories.integration import Equations, Solution, System, quiet_solvers
 
@@ -60,6 +61,7 @@ def states_after(
                     else:
                         state, late_rates[len(states)] = limit_of(system)
                         states.append(state)
+                    advance(1 / len(first))
     except InputError as error:
         point = int(first[len(states)]) % waits.shape[1]
         raise PointError(error.reason, error.key, point) from None

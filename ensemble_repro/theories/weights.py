@@ -6,6 +6,7 @@ from ensemble_repro.errors import PointError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.status import advance
 from ensemble_repro.theories.members import Members, bounded_scale
 
 # Pivoting pays from so many brothers on, and is given up after so many steps.
@@ -34,6 +35,7 @@ def optimal_weights(ensemble: Ensemble, members: Members) -> Array:
         else:
             guess = _of_least_angle(own, noise, guess)
         optimal.append(guess)
+        advance(1 / len(noises))
     return np.array(optimal).T
 
 

@@ -191,7 +191,7 @@ def test_a_terminal_shows_the_time_left(executable):
             shown += os.read(ours, 4096)
         command.kill()
     os.close(ours)
-    assert b"Simulating" in shown and b"%" in shown
+    assert b"Computing" in shown and b"%" in shown
 
 
 def test_it_works_with_nowhere_to_cache(monkeypatch, caplog):

@@ -7,6 +7,7 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
+from ensemble_repro.status import advance
 from ensemble_repro.theories import members as blending
 from ensemble_repro.theories.linear.finite_size import step_constants
 from ensemble_repro.theories.members import Members
@@ -28,7 +29,9 @@ def overlaps(ensemble: Ensemble, weights: Array) -> Overlaps:
     states = np.empty((MEAN + len(teacher), *steps.shape))
     for points in batches.partition(list(batches.arrays_in(learning)), size):
         wanted = np.where(is_known[points], steps[:, points], 0).astype(np.int64)
-        states[:, :, points] = _states(batches.take(learning, int(points[0])), wanted)
+        states[:, :, points] = _states(
+            batches.take(learning, int(points[0])), wanted, len(points) / size
+        )
     memory, truth = np.exp(np.diff(states[LOG_MEMORY], axis=0)), np.eye(len(teacher), 1)
     own, level = states[SCATTER if ensemble.own_examples else OWN], np.zeros(steps.shape)
     members = Members(teacher, truth, level, level[1:], states[MEAN:], states[SCATTER], own, memory)
@@ -38,8 +41,11 @@ def overlaps(ensemble: Ensemble, weights: Array) -> Overlaps:
     return Overlaps(*(np.where(is_known, each, np.nan) for each in found))
 
 
-def _states(one: Ensemble, wanted: Array) -> Array:
-    """Of one student after each of the wanted steps, with the state along a new first axis."""
+def _states(one: Ensemble, wanted: Array, share: float) -> Array:
+    """Follow one student, who is this share of the work, to each of the wanted steps.
+
+    The state is along a new first axis.
+    """
     lessons = teacher_basis(one.teachers, one.teachers.period > 1)
     teachers, truth = lessons.means[..., 0].T, np.eye(1, len(lessons.means))
     scatter, mean = one.start.scatter()[0, 0], (one.start.along()[0, 0] - 1) * truth[0]
@@ -60,6 +66,7 @@ def _states(one: Ensemble, wanted: Array) -> Array:
         states = np.column_stack([log_memory, scatters, means])
         reached = (wanted > start) & (wanted <= start + len(steps))
         found[reached], state = states[wanted[reached] - start], states[-1]
+        advance(share * len(steps) / wanted.max())
     return np.moveaxis(found, -1, 0)
 
 
