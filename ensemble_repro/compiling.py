@@ -46,9 +46,9 @@ def _register_callees(function: Callable[..., Any], options: dict[str, Any]) -> 
 
     This is a trick for numba, by which rules and equations need no decorator and no import of it.
     """
-    named, ours = inspect.getclosurevars(function), ("ensemble_repro", function.__module__)
+    named = inspect.getclosurevars(function)
     for value in (*named.nonlocals.values(), *named.globals.values()):
-        if inspect.isfunction(value) and value.__module__.startswith(ours):
+        if inspect.isfunction(value) and not value.__module__.startswith(("numpy", "numba")):
             helper(**options)(value)
 
 
