@@ -13,7 +13,7 @@ from typing import Any
 from unittest import mock
 
 import ensemble_repro as er
-from ensemble_repro.checks.agreement import AGREES, MISMATCH, UNDECIDED
+from ensemble_repro.checks.verdict import AGREES, MISMATCH, UNDECIDED
 from ensemble_repro.simulation import engines
 from ensemble_repro.simulation.trajectory import Lane, Trajectory
 
@@ -56,8 +56,8 @@ def verdicts(specs: Sequence[Any], seeds: int, **changes: Any) -> Counter[str]:
     found: Counter[str] = Counter()
     for seed in range(seeds):
         audit = er.check(*specs, seed=seed, resources=FRESH, **changes)
-        each = {agreement.outcome[0] for agreement in audit.agreements}
-        if MISMATCH in each or any(finding.problems for finding in audit.findings):
+        each = {verdict.outcome for verdict in audit.verdicts}
+        if audit.has_mismatch:
             found[MISMATCH] += 1
         elif UNDECIDED in each:
             found[UNDECIDED] += 1

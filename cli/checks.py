@@ -10,27 +10,28 @@ from . import options
 from .terminal import print_json, print_table, say_written
 
 if TYPE_CHECKING:
-    from ensemble_repro.checks.agreement import Agreement
-    from ensemble_repro.checks.audit import Audit, Subject
+    from ensemble_repro.checks.audit import Audit
     from ensemble_repro.checks.claims.findings import Finding
+    from ensemble_repro.checks.inputs import CheckInput
+    from ensemble_repro.checks.verdict import Verdict
 
 MOST_GAPS = 40
 
 optional_specs = click.argument("specs", nargs=-1, shell_complete=options.complete_spec)
 
 
-def subjects_of(specs: tuple[str, ...], given: dict[str, Any]) -> "list[Subject]":
-    from ensemble_repro.checks.audit import subjects
+def inputs_of(specs: tuple[str, ...], given: dict[str, Any]) -> "list[CheckInput]":
+    from ensemble_repro.checks.inputs import read_inputs
 
-    return subjects(specs, options.changes(given), given["data"])
+    return read_inputs(specs, options.changes(given), given["data"])
 
 
 @click.command()
 @optional_specs
 @click.option(
     "--fail-on",
-    type=click.Choice(["doubt", "mismatch"], case_sensitive=False),
-    default="doubt",
+    type=click.Choice(["any", "mismatch"], case_sensitive=False),
+    default="any",
     show_default=True,
     help='With mismatch, "cannot judge" is printed and exits 0.',
 )
@@ -58,47 +59,39 @@ def check(
     from ensemble_repro.checks.audit import audit
 
     with options.resources(given) as resources:
-        found = audit(subjects_of(specs, given), not specs, resources)
-    is_excused = fail_on == "mismatch" and not found.passed and not has_mismatch(found)
+        found = audit(inputs_of(specs, given), not specs, resources)
+    is_accepted = fail_on == "mismatch" and not found.passed and not found.has_mismatch
     if as_json:
         print_json(found.document())
     else:
         print_verdicts(found)
         summary = (
-            "No mismatch, but not everything could be judged." if is_excused else found.summary
+            "No mismatch, but not everything could be judged." if is_accepted else found.summary
         )
         click.echo("\n".join(["", *found.problems, summary]))
-    ctx.exit(0 if found.passed or is_excused else 1)
-
-
-def has_mismatch(found: "Audit") -> bool:
-    """Tell whether anything is wrong, as opposed to untested."""
-    from ensemble_repro.checks.agreement import MISMATCH
-
-    verdicts = [agreement.outcome[0] for agreement in found.agreements]
-    return MISMATCH in verdicts or any(finding.problems for finding in found.findings)
+    ctx.exit(0 if found.passed or is_accepted else 1)
 
 
 def print_verdicts(found: "Audit") -> None:
     print_table(
         ("spec", "points", "worst residual", "largest gap to the curve", "verdict"),
         (
-            (a.name, f"{len(a.points)}", f"{a.worst or ''}", f"{a.largest_gap or ''}", a.outcome[0])
-            for a in found.agreements
+            (v.name, f"{len(v.points)}", f"{v.worst or ''}", f"{v.largest_gap or ''}", v.outcome)
+            for v in found.verdicts
         ),
     )
-    for agreement in found.agreements:
-        if agreement.source == "data" and not agreement.judged.any():
-            print_gaps(agreement)
+    for verdict in found.verdicts:
+        if verdict.source == "data" and not verdict.judged.any():
+            print_gaps(verdict)
     for finding in found.findings:
         print_finding(finding)
 
 
-def print_gaps(agreement: "Agreement") -> None:
-    click.echo(f"\nThe gaps of {agreement.name}; --json has them all:")
+def print_gaps(verdict: "Verdict") -> None:
+    click.echo(f"\nThe gaps of {verdict.name}; --json has them all:")
     rows = (
-        (agreement.place(point), f"{gap.curve + gap.size:.6g}", f"{gap.curve:.6g}", f"{gap}")
-        for point, gaps in zip(agreement.points[:MOST_GAPS], agreement.gaps, strict=False)
+        (verdict.place(point), f"{gap.curve + gap.size:.6g}", f"{gap.curve:.6g}", f"{gap}")
+        for point, gaps in zip(verdict.points[:MOST_GAPS], verdict.gaps, strict=False)
         for gap in gaps.values()
     )
     print_table(("at", "value", "curve", "gap"), rows)
@@ -137,7 +130,7 @@ def report(specs: tuple[str, ...], out: Path, force: bool, **given: Any) -> None
     from ensemble_repro.reports.page import write_report
 
     with options.resources(given) as resources:
-        found, path = write_report(subjects_of(specs, given), not specs, out, force, resources)
+        found, path = write_report(inputs_of(specs, given), not specs, out, force, resources)
     click.echo(found.summary)
     say_written([path])
 

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ensemble_repro.checks.audit import Audit, Subject, audit, subjects
+from ensemble_repro.checks.audit import Audit, audit
+from ensemble_repro.checks.inputs import CheckInput, read_inputs
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.plotting.embedding import draw as draw
@@ -119,7 +120,7 @@ def check(
 ) -> Audit:
     """Judge specs or saved results; without any, the eleven figures and the papers' claims."""
     with theory_on(resources) as resources:
-        judged = _subjects(specs, _with_columns(changes, data_columns), data)
+        judged = _check_inputs(specs, _with_columns(changes, data_columns), data)
         return audit(judged, not specs, resources)
 
 
@@ -134,7 +135,7 @@ def report(
 ) -> Path:
     """Write what `check` finds, with the figures, as one HTML page. Returns its path."""
     with theory_on(resources) as resources:
-        judged = _subjects(specs, _with_columns(changes, data_columns), data)
+        judged = _check_inputs(specs, _with_columns(changes, data_columns), data)
         return write_report(judged, not specs, Path(folder), force, resources)[1]
 
 
@@ -146,8 +147,8 @@ def _parsed(spec: Mapping[str, Any]) -> Spec:
     return parse(spec, "figure", Origin("the spec"))
 
 
-def _subjects(
+def _check_inputs(
     specs: Iterable[StrPath | Mapping[str, Any]], changes: Mapping[str, Any], data: StrPath | None
-) -> list[Subject]:
+) -> list[CheckInput]:
     given = (_parsed(each) if isinstance(each, Mapping) else each for each in specs)
-    return subjects(given, changes, Path(data) if data else None)
+    return read_inputs(given, changes, Path(data) if data else None)

@@ -1,103 +1,43 @@
 """Everything that `repro check` finds."""
 
-import logging
-import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from ensemble_repro.checks import statistics
-from ensemble_repro.checks.agreement import AGREES, Agreement
 from ensemble_repro.checks.claims import CLAIMS
 from ensemble_repro.checks.claims.findings import Claim, Finding
-from ensemble_repro.checks.claims.quantities import take_readings
+from ensemble_repro.checks.claims.quantities import estimate_probes
+from ensemble_repro.checks.given_values import checks_of_values
+from ensemble_repro.checks.inputs import CheckInput
+from ensemble_repro.checks.own_runs import checks_of_runs
+from ensemble_repro.checks.point_check import PointCheck
 from ensemble_repro.checks.saved_table import SavedTable
-from ensemble_repro.checks.trials import Trial, given_trials, simulated_trials
-from ensemble_repro.errors import InputError
-from ensemble_repro.results.reading import read_result
-from ensemble_repro.results.result import Result
+from ensemble_repro.checks.verdict import AGREES, MISMATCH, Verdict, count_comparisons
 from ensemble_repro.runner.execute import Resources
-from ensemble_repro.runner.experiment import Experiment
-from ensemble_repro.runner.measurement import simulate_all
-from ensemble_repro.spec import catalog
-from ensemble_repro.spec.changes import change_all
-from ensemble_repro.spec.load import find
+from ensemble_repro.runner.measurement import Measurement, simulate_all
 from ensemble_repro.spec.spec import SimulationSpec, Spec
 
 # The claims keep each run's values, and more runs than this would settle nothing more.
 MOST_CLAIM_RUNS = 1024
 
-log = logging.getLogger(__name__)
-
-
-class Subject(NamedTuple):
-    """A spec to simulate and judge, a saved result to judge as it stands, or both."""
-
-    experiment: Experiment
-    saved: Result | None = None
-    is_simulated: bool = True
-
-    def result(self) -> Result:
-        return self.experiment.result() if self.is_simulated or not self.saved else self.saved
-
-    def sources(self) -> dict[str, tuple[list[Trial], str]]:
-        """Each source's trials, and what has been found wrong with it in another way."""
-        experiment, spec = self.experiment, self.experiment.spec
-        found = {}
-        if self.is_simulated and (experiment.tables or not (experiment.data or self.saved)):
-            found["simulation"] = list(simulated_trials(experiment)), ""
-        if self.saved:
-            table = SavedTable(experiment, self.saved)
-            trials = list(given_trials(spec, list(table.simulated_points())))
-            found["saved table"] = trials, table.wrong_theory()
-        if experiment.data:
-            found["data"] = list(given_trials(spec, experiment.data)), ""
-        return found
-
-
-def subjects(
-    given: Iterable[str | os.PathLike[str] | Spec], changes: Mapping[str, Any], data: Path | None
-) -> list[Subject]:
-    """A result's CSV file stands for its saved numbers, and its JSON file for its spec as well."""
-    listed = list(given) or catalog.of_papers()
-    paths = [Path(each) for each in listed if not isinstance(each, Spec)]
-    tables = {path for path in paths if path.suffix.lower() == ".csv"}
-    records = {path.with_suffix(".json").resolve(): read_result(path) for path in tables}
-    specs = find(path.with_suffix(".json") if path in tables else path for path in paths)
-    specs += [each for each in listed if isinstance(each, Spec)]
-    found = []
-    for spec, changed in zip(specs, change_all(specs, changes, data=data), strict=True):
-        file = spec.origin.file
-        if file in records and (changes or data):
-            raise InputError(
-                f"{spec.origin.label}: saved numbers cannot be changed; to run their spec with "
-                "other values, give this JSON file in place of the CSV file"
-            )
-        table = file.with_suffix(".csv") if file and file.suffix.lower() == ".json" else None
-        saved = records.get(file) if file else None
-        if table and not saved and table.exists() and not changed.changes:
-            saved = read_result(table)
-        elif table and not saved:
-            log.warning("%s: its spec is checked, but no saved number", spec.origin.label)
-        found.append(Subject(Experiment(changed), saved, file not in records))
-    return found
-
 
 @dataclass(frozen=True, repr=False)
 class Audit:
-    agreements: Sequence[Agreement]
+    """The verdicts on specs, and the findings on the papers' claims."""
+
+    verdicts: Sequence[Verdict]
     findings: Sequence[Finding]
     claims_simulation: SimulationSpec | None
 
     @property
     def comparisons(self) -> int:
-        return sum(agreement.residuals.size for agreement in self.agreements)
+        return sum(verdict.residuals.size for verdict in self.verdicts)
 
     @property
     def problems(self) -> list[str]:
         return [
-            *(f"{a.name}: {a.outcome[1]}" for a in self.agreements if a.outcome[0] != AGREES),
+            *(f"{each.name}: {each.reason}" for each in self.verdicts if each.outcome != AGREES),
             *(f"{f.claim.where}: {problem}" for f in self.findings for problem in f.problems),
         ]
 
@@ -106,11 +46,17 @@ class Audit:
         return not self.problems
 
     @property
+    def has_mismatch(self) -> bool:
+        """Whether anything is wrong, as opposed to untested."""
+        outcomes = [verdict.outcome for verdict in self.verdicts]
+        return MISMATCH in outcomes or any(finding.problems for finding in self.findings)
+
+    @property
     def summary(self) -> str:
         if self.problems:
             return "Not passed."
-        points = sum(len(agreement.points) for agreement in self.agreements)
-        sources = {agreement.source for agreement in self.agreements}
+        points = sum(len(verdict.points) for verdict in self.verdicts)
+        sources = {verdict.source for verdict in self.verdicts}
         counted = f"{points} simulated points" if sources == {"simulation"} else f"{points} points"
         said = []
         if points:
@@ -129,40 +75,62 @@ class Audit:
             "passed": self.passed,
             "problems": self.problems,
             "comparisons": self.comparisons,
-            "specs": [agreement.document() for agreement in self.agreements],
+            "specs": [verdict.document() for verdict in self.verdicts],
             "claims": [finding.document() for finding in self.findings],
         }
 
 
-def audit(judged: Sequence[Subject], with_claims: bool, resources: Resources) -> Audit:
-    """The claims are simulated with the first spec's runs, seed and engine."""
-    sources = [
-        (subject.experiment.spec, source, trials, fault)
-        for subject in judged
-        for source, (trials, fault) in subject.sources().items()
-    ]
-    every = [trial for _, _, trials, _ in sources for trial in trials]
-    experiments = [subject.experiment for subject in judged if subject.is_simulated]
-    further = [each for trial in every for each in trial.measurements]
-    for _ in simulate_all([*experiments, *further], resources):
-        pass
-    comparisons = sum(trial.points.size * len(trial.names) for trial in every)
-    agreements = [
-        Agreement(spec, source, trials, comparisons, fault)
-        for spec, source, trials, fault in sources
+class _Source(NamedTuple):
+    """The points that get one verdict: a spec's simulation, its saved table or its data."""
+
+    spec: Spec
+    name: str
+    checks: list[PointCheck]
+    wrong_theory: str = ""
+
+
+def audit(inputs: Sequence[CheckInput], with_claims: bool, resources: Resources) -> Audit:
+    """Judge the inputs. The claims are simulated with the first one's runs, seed and engine."""
+
+    def simulate(measurements: list[Measurement]) -> None:
+        waiting = [each for each in measurements if not each.moments.runs.any()]
+        for _ in simulate_all(waiting, resources):
+            pass
+
+    sources = [source for each in inputs for source in _sources(each, simulate)]
+    checks = [check for source in sources for check in source.checks]
+    experiments: list[Measurement] = [each.experiment for each in inputs if each.is_simulated]
+    simulate(experiments + [each for check in checks for each in check.measurements])
+    count = count_comparisons(checks)
+    simulate([each for check in checks for each in check.repeat_misses(count)])
+    verdicts = [
+        Verdict(each.spec, each.name, each.checks, count, each.wrong_theory) for each in sources
     ]
     if not with_claims:
-        return Audit(agreements, [], None)
-    settings = experiments[0].spec.simulation or SimulationSpec()
+        return Audit(verdicts, [], None)
+    settings = inputs[0].experiment.spec.simulation or SimulationSpec()
     settings = replace(settings, test_inputs=None, runs=min(settings.runs, MOST_CLAIM_RUNS))
-    return Audit(agreements, examine(CLAIMS, settings, resources), settings)
+    return Audit(verdicts, examine(CLAIMS, settings, resources), settings)
+
+
+def _sources(given: CheckInput, simulate: Callable[[list[Measurement]], None]) -> Iterator[_Source]:
+    experiment, spec = given.experiment, given.experiment.spec
+    has_other_points = bool(experiment.data or given.saved)
+    if given.is_simulated and (experiment.tables or not has_other_points):
+        yield _Source(spec, "simulation", list(checks_of_runs(experiment)))
+    if given.saved:
+        table = SavedTable(experiment, given.saved)
+        yield _Source(spec, "saved table", table.point_checks(simulate), table.wrong_theory())
+    if experiment.data:
+        yield _Source(spec, "data", list(checks_of_values(spec, experiment.data)))
 
 
 def examine(
     claims: Sequence[Claim], settings: SimulationSpec, resources: Resources
 ) -> list[Finding]:
+    """Compute and simulate every case of the claims."""
     cases = [case for claim in claims for case in claim.cases]
     probes = (probe for case in cases for probe in case.quantity.probes)
-    readings = take_readings(probes, settings.runs, settings.sampling, resources)
+    estimates = estimate_probes(probes, settings.runs, settings.sampling, resources)
     limit = float(statistics.threshold(settings.runs, len(cases)))
-    return [Finding(claim, readings, limit) for claim in claims]
+    return [Finding(claim, estimates, limit) for claim in claims]

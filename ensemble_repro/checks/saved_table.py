@@ -1,10 +1,15 @@
 """The numbers in a saved result's table, beside what its spec gives today."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from ensemble_repro.checks import reasons, statistics
+from ensemble_repro.checks.given_values import checks_of_values
+from ensemble_repro.checks.own_runs import checks_of_runs
+from ensemble_repro.checks.point_check import PointCheck
+from ensemble_repro.checks.verdict import AGREES, Verdict, count_comparisons
 from ensemble_repro.kinds.columns import FILE_PRECISION, cell, spelled_out
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Points
@@ -12,19 +17,16 @@ from ensemble_repro.models.points import joined, split_like
 from ensemble_repro.results.compare import same_weights
 from ensemble_repro.results.result import OPTIONAL_COLUMNS, Result
 from ensemble_repro.runner.experiment import Experiment
-
-# As far as another release's integrator may differ.
-FLOOR = 1e-10
-RUN_BY_RUN = (
-    "release 1.1 saved the mean of each run's formula, and the curve is the formula of the means; "
-    "run the spec again"
-)
+from ensemble_repro.runner.measurement import Measurement
 
 
 class SavedTable:
+    """A saved result's table, and the experiment that its spec makes today."""
+
     def __init__(self, experiment: Experiment, saved: Result) -> None:
         self.experiment, self.saved, self.spec = experiment, saved, experiment.spec
         self.fresh = experiment.result()  # nothing need have been simulated
+        self._numbers = {name: self._saved_numbers(name) for name in experiment.names}
 
     def wrong_theory(self) -> str:
         """Say what is wrong with the theory's rows, if anything."""
@@ -52,33 +54,77 @@ class SavedTable:
                 )
         return ""
 
-    def simulated_points(self) -> Iterator[Points]:
-        """Yield the spec's simulated points, with the saved numbers or else NaN as extras."""
-        tables = self.experiment.tables
-        if not tables:
-            return
-        for name in self.experiment.names:
-            saved = Points.of(self.saved.rows(source="simulation", observable=name))
-            rows = np.full(sum(points.size for points in tables), -1)
-            if saved.size:
-                rows = saved.locate(joined(tables), self.spec.model.parameters)
-            numbers = {n: np.append(saved[n], np.nan)[rows] for n in ("value", "stderr", "runs")}
-            is_run_by_run = name in self.spec.define and self._is_from_release_1_1
-            for points, own in zip(tables, split_like(np.arange(len(rows)), tables), strict=True):
-                yield points.with_extras(
-                    **{column: values[own] for column, values in numbers.items()},
-                    observable=name,
-                    excuse=RUN_BY_RUN if is_run_by_run else "",
-                )
+    def point_checks(self, simulate: Callable[[list[Measurement]], None]) -> list[PointCheck]:
+        """Choose the checks of the simulated points, simulating what it takes to choose.
 
-    @property
-    def _is_from_release_1_1(self) -> bool:
-        return self.saved.versions.get("ensemble-repro", "").startswith("1.1.")
+        A table has no overlaps, so it can be judged at fewer points than the runs behind it. Where
+        the spec gives the saved numbers again, its runs are therefore checked in their place.
+        """
+        every = np.ones(len(self.experiment.moments.runs), dtype=bool)
+        checks = list(checks_of_values(self.spec, self._saved_points(every)))
+        needed = [each for check in checks for each in check.measurements]
+        if _work(needed) < _work([self.experiment]):
+            simulate(needed)
+            if Verdict(self.spec, "", checks, count_comparisons(checks)).outcome == AGREES:
+                return checks
+        simulate([self.experiment])
+        is_same = self._is_reproduced()
+        if not is_same.any():
+            return checks
+        return [
+            *checks_of_runs(self.experiment, is_same),
+            *checks_of_values(self.spec, self._saved_points(~is_same)),
+        ]
+
+    def _saved_numbers(self, name: str) -> dict[str, Array]:
+        """Find an observable's saved numbers at each of the spec's simulated points, or NaN."""
+        saved = Points.of(self.saved.rows(source="simulation", observable=name))
+        rows = np.full(len(self.experiment.moments.runs), -1)
+        if saved.size and len(rows):
+            rows = saved.locate(joined(self.experiment.tables), self.spec.model.parameters)
+        return {each: np.append(saved[each], np.nan)[rows] for each in ("value", "stderr", "runs")}
+
+    def _is_reproduced(self) -> Array:
+        """Tell at which points the experiment has given all the saved numbers again."""
+        runs = self.experiment.moments.runs
+        is_same = np.ones(len(runs), dtype=bool)
+        for name, saved in self._numbers.items():
+            mean, stderr = self.experiment.estimate(name)
+            is_same &= saved["runs"] == runs
+            is_same &= np.isclose(saved["value"], mean, FILE_PRECISION, 0, equal_nan=True)
+            is_same &= np.isclose(saved["stderr"], stderr, FILE_PRECISION, 0, equal_nan=True)
+        return is_same
+
+    def _saved_points(self, chosen: Array) -> Iterator[Points]:
+        """Yield the chosen simulated points of each observable, with its numbers as extras."""
+        tables = self.experiment.tables
+        is_old = self.saved.versions.get("ensemble-repro", "").startswith("1.1.")
+        for name, saved in self._numbers.items():
+            explanation = reasons.RUN_BY_RUN if is_old and name in self.spec.define else ""
+            for points, rows in zip(
+                tables, split_like(np.arange(len(chosen)), tables), strict=True
+            ):
+                if chosen[rows].any():
+                    numbers = {column: values[rows] for column, values in saved.items()}
+                    given = points.with_extras(**numbers, observable=name, explanation=explanation)
+                    yield given.take(chosen[rows])
+
+
+def _work(measurements: Iterable[Measurement]) -> float:
+    """Estimate the cost of a unit of time. A step of the direct engine costs N times more."""
+    work = 0.0
+    for measurement in measurements:
+        for request in measurement.requests:
+            N, is_literal = request.trajectory.N, request.trajectory.sampling.is_literal
+            work += request.runs * (N * N if is_literal else N)
+    return work
 
 
 def _close(saved: Array, fresh: Array) -> Array:
     """Compare up to a spreadsheet's rounding. Chosen weights are lists, as text."""
     if fresh.dtype != object:
-        return np.isclose(saved, fresh, FILE_PRECISION, FLOOR, equal_nan=True)
+        return np.isclose(
+            saved, fresh, FILE_PRECISION, statistics.ABSOLUTE_TOLERANCE, equal_nan=True
+        )
     pairs = zip(map(spelled_out, saved), fresh, strict=True)
     return np.array([same_weights(*pair, FILE_PRECISION) for pair in pairs])

@@ -10,23 +10,44 @@ FALSE_ALARMS = 0.001
 FEWEST_RUNS = 16
 # A square whose mean is known worse than this has too heavy a tail for its runs to show.
 WORST_PRECISION = 0.1
-ROUNDING = 1e-9
+# Rounding error alone can move a mean by this share of its value, and by the absolute tolerance.
+RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = 1e-9, 1e-10
+# A linear student's distance keeps its relative precision down to underflow.
+DISTANCE_TOLERANCE = 1e-250
+# Runs count as equal if their standard error is below this share of those tolerances.
+EQUAL_SHARE = 1e-4
 
 
 def threshold(runs: Real, comparisons: int) -> Array:
-    """Student's t, with Bonferroni's correction, which holds however the points are correlated."""
+    """Compute the largest residual that passes, from Student's t with Bonferroni's correction.
+
+    That correction holds however the points are correlated.
+    """
     from scipy.special import stdtrit
 
-    return np.asarray(-stdtrit(np.maximum(runs - 1, 1), FALSE_ALARMS / (2 * max(comparisons, 1))))
+    chance = FALSE_ALARMS / max(comparisons, 1)
+    counted = np.nan_to_num(runs, nan=FEWEST_RUNS)  # a file need not say how many
+    return np.asarray(-stdtrit(np.maximum(counted - 1, 1), chance / 2))
+
+
+def overlap_tolerance(name: str) -> float:
+    """Return the absolute tolerance of an overlap that has an exact mean."""
+    return DISTANCE_TOLERANCE if name in ("distance", "error") else ABSOLUTE_TOLERANCE
 
 
 @np.errstate(all="ignore")
-def residual(mean: Real, stderr: Real, expected: Real, floor: Real) -> Array:
-    """In standard errors. `floor` is what rounding alone can do where the runs do not scatter.
+def residual(mean: Real, stderr: Real, expected: Real, tolerance: Real) -> Array:
+    """Compute a mean's distance from its expectation, in standard errors.
 
     Errors that shrink by random factors are skewed: a sample that misses the large values has a
     low mean and a lower standard error. That is scaled back up as for a log-normal variable.
     """
     shortfall = np.where(np.abs(mean) > 4 * stderr, np.clip(np.divide(expected, mean), 1, 2), 1)
-    scale = stderr * shortfall**1.5 + ROUNDING * np.abs(expected) + floor
+    scale = stderr * shortfall**1.5 + RELATIVE_TOLERANCE * np.abs(expected) + tolerance
     return np.asarray((mean - expected) / scale)
+
+
+@np.errstate(all="ignore")
+def are_runs_equal(mean: Real, stderr: Real, tolerance: Real) -> Array:
+    """Tell where the runs differ by no more than rounding error."""
+    return np.asarray(stderr <= EQUAL_SHARE * (RELATIVE_TOLERANCE * np.abs(mean) + tolerance))

@@ -25,7 +25,7 @@ class Start:
     # A network may have one for each unit. The last then serves all the units that are left.
     cosine: Real | tuple[float, ...] = 0.0
     # For a network's theory: the size of a fixed random offset of the overlaps with the teacher.
-    jolt: Real = 0.0
+    perturbation: Real = 0.0
 
     def _cosines(self, units: int) -> Array:
         if isinstance(self.cosine, tuple):

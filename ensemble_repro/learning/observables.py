@@ -39,6 +39,7 @@ class Observable(NamedTuple):
     beneath: tuple[str, ...]  # the overlaps that `repro check` tests for it
     linear: bool = False  # if so, the mean overlaps give its exact finite-N mean
     smooth: bool = True  # if not, its finite-size bias is no series in 1/N
+    skewed: bool = False  # if so, it changes by random factors, and rare runs can make its mean
 
     def of(self, overlaps: Overlaps) -> Array:
         with np.errstate(all="ignore"):
@@ -76,6 +77,7 @@ GENERALIZATION_ERROR = Observable(
     "the generalization error: half the mean squared error, or the share of wrong signs",
     lambda of: of.error / 2,
     ("error",),
+    skewed=True,
     linear=True,
 )
 TEACHER_ERROR = Observable(
@@ -88,6 +90,7 @@ LENGTH = Observable(
     "the length of the combined student, over √N",
     lambda of: np.sqrt(of.l2) * np.exp(of.log_scale),
     ("l2",),
+    skewed=True,
 )
 COSINE_TO_TRUTH = Observable(
     "the cosine or overlap between the combined student and the true teacher",

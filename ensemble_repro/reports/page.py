@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from ensemble_repro.checks import statistics
-from ensemble_repro.checks.agreement import AGREES, Agreement
-from ensemble_repro.checks.audit import Audit, Subject, audit
+from ensemble_repro.checks.audit import Audit, audit
 from ensemble_repro.checks.claims.findings import WRONG
+from ensemble_repro.checks.inputs import CheckInput
+from ensemble_repro.checks.verdict import AGREES, Verdict
 from ensemble_repro.kinds.columns import cell
 from ensemble_repro.plotting.drawing_pool import drawing_pool
 from ensemble_repro.reports.captions import caption_of
@@ -40,19 +41,19 @@ def _name(specs: Sequence[Spec], of_the_papers: bool) -> str:
 
 
 def write_report(
-    subjects: Sequence[Subject], with_claims: bool, folder: Path, force: bool, resources: Resources
+    inputs: Sequence[CheckInput], with_claims: bool, folder: Path, force: bool, resources: Resources
 ) -> tuple[Audit, Path]:
     import jinja2  # here, so that the rest of the API need not load it
 
-    specs = [subject.experiment.spec for subject in subjects]
+    specs = [given.experiment.spec for given in inputs]
     path = read_folder(folder) / _name(specs, with_claims)
     stamp = plan_page(path, specs, force)
     ensure_writable([path])
     with drawing_pool(resources.cores, len(specs)) as draw:
-        for subject in subjects:
-            subject.experiment.solve()
-        found = audit(subjects, with_claims, resources)
-        results = [subject.result() for subject in subjects]
+        for given in inputs:
+            given.experiment.solve()
+        found = audit(inputs, with_claims, resources)
+        results = [given.result() for given in inputs]
         drawing = [draw(result, ["png"]) for result in results]
         pictures = [base64.b64encode(each.result()["png"]).decode() for each in drawing]
     environment = jinja2.Environment(
@@ -84,8 +85,8 @@ def _figure(found: Audit, spec: Spec, result: Result, picture: str) -> dict[str,
         sampling = vars(spec.simulation.sampling).items()
         simulated |= {name: str(value) for name, value in sampling if value is not None}
     verdicts = [
-        {"agreement": each, "agrees": each.outcome[0] == AGREES, "chart": _chart(each)}
-        for each in found.agreements
+        {"verdict": each, "agrees": each.outcome == AGREES, "chart": _chart(each)}
+        for each in found.verdicts
         if each.spec is spec
     ]
     described = {"spec": spec, "settings": settings, "simulated": simulated}
@@ -99,23 +100,23 @@ def _sweep_text(sweep: Sweep) -> str:
     return f"{listed}, …" if len(sweep) > MOST_VALUES else listed
 
 
-def _chart(agreement: Agreement) -> dict[str, Any] | None:
+def _chart(verdict: Verdict) -> dict[str, Any] | None:
     """Lay out a dot for each residual or, if there are very many, for the largest."""
-    if not len(rows := np.flatnonzero(agreement.judged)):
+    if not len(rows := np.flatnonzero(verdict.judged)):
         return None
-    limit = float(agreement.limits[rows].max())
+    limit = float(verdict.limits[rows].max())
     per_error = CHART_REACH / (1.15 * limit)
     dots = []
-    for row in rows[np.argsort(-abs(agreement.residuals[rows]), kind="stable")[:MOST_DOTS]]:
-        residual, point = agreement.residuals[row], agreement.owners[row]
-        place = agreement.place(agreement.points[point])
+    for row in rows[np.argsort(-abs(verdict.residuals[rows]), kind="stable")[:MOST_DOTS]]:
+        residual, point = verdict.residuals[row], verdict.point_of[row]
+        place = verdict.place(verdict.points[point])
         height = np.clip(per_error * residual, -CHART_REACH, CHART_REACH)
         dots.append(
             {
-                "x": round(CHART_LEFT + CHART_WIDTH * (point + 0.5) / len(agreement.points), 1),
+                "x": round(CHART_LEFT + CHART_WIDTH * (point + 0.5) / len(verdict.points), 1),
                 "y": round(CHART_MIDDLE - height, 1),
-                "past": abs(residual) > agreement.limits[row],
-                "text": f"{agreement.names[row]} at {place}: {residual:+.2f}",
+                "past": abs(residual) > verdict.limits[row],
+                "text": f"{verdict.names[row]} at {place}: {residual:+.2f}",
             }
         )
     levels = {"limit": (limit, -limit), "guide": (2, -2), "zero": (0,)}

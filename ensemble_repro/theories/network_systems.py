@@ -22,7 +22,7 @@ NUDGE = 1e-8
 def same_symmetry(ensemble: Ensemble, size: int) -> Iterator[tuple[Array, Ensemble]]:
     """Split a batch into the points whose starts have the same symmetry."""
     start = ensemble.start
-    parts = *start.along(ensemble.units), *start.scatter(ensemble.units), start.jolt
+    parts = *start.along(ensemble.units), *start.scatter(ensemble.units), start.perturbation
     for rows in batches.partition([np.asarray(each != 0) for each in parts], size):
         yield rows, batches.take(ensemble, rows)
 
@@ -42,7 +42,7 @@ class Networks:
         self._start = self.symmetry.pack(*self._first_matrices())
 
     def symmetry_of(self, matrices: int) -> Symmetry:
-        if self.first.start.jolt:
+        if self.first.start.perturbation:
             every = range(self.first.units), range(self.first.teachers.units)
             return Symmetry(self.first, matrices, every)
         return Symmetry(self.first, matrices)
@@ -64,7 +64,7 @@ class Networks:
         rates = network_equations.rates_of(self.first.rule)
         options = {"nogil": False, "fastmath": False, "_nrt": True}  # the last lets it make arrays
         rates = compiled(rates, np.zeros(1), 1.0, *arguments, **options)
-        tolerance = PERTURBED_TOLERANCE if self.first.start.jolt else TOLERANCE
+        tolerance = PERTURBED_TOLERANCE if self.first.start.perturbation else TOLERANCE
         tolerance = max(tolerance, self.first.theory_tolerance)
         floors = np.full(symmetry.size, max(TOLERANCE, self.first.theory_tolerance) / 10)
         reach = np.full(symmetry.size, math.inf)
@@ -78,6 +78,6 @@ class Networks:
         # Random numbers alone may miss the direction in which units specialise, or twins part.
         parting = leaders * (-1.0) ** (np.arange(units) // teachers)[:, None]
         offsets = 1.4 * parting + np.random.default_rng(0).standard_normal(leaders.shape) / 2
-        offsets = np.multiply.outer(start.jolt, offsets[self.first.coinciding_units()])
+        offsets = np.multiply.outer(start.perturbation, offsets[self.first.coinciding_units()])
         R = start.along(units).T[..., None] * leaders + offsets
         return R + zeros, start.scatter(units).T[..., None] * np.eye(units) + zeros

@@ -36,7 +36,7 @@ def test_all_three_ways_give_one_result_that_runs_again(repro, write_spec):
 def test_check_takes_them_too(repro, write_spec):
     options = "--data", "log.txt", "--columns", NAMES, "--fail-on", "mismatch"
     assert "my_data=log" in repro("check", write_spec(), *options).stdout
-    assert len(er.check("my.yaml", data="log.txt", data_columns=NAMES).agreements) == 2
+    assert len(er.check("my.yaml", data="log.txt", data_columns=NAMES).verdicts) == 2
 
 
 def test_a_specs_names_are_not_forced_on_another_file(write_spec):

@@ -50,13 +50,13 @@ def slow_and_many(name: str, q: float) -> Quantity:
 
 
 def effect_of_order(K: int, N: int) -> Quantity:
-    """The theory has no order in it, so this compares the exact means at finite N."""
+    """Compare the two orders' exact means at finite N, since the theory has no order in it."""
     given: dict[str, Any] = VARIED | {"K": K, "N": N, "eta": 0.5}
     return measured(E, "eps_g", 10, **given) / measured(E, "eps_g", 10, order="random", **given)
 
 
 def learnt_q(**given: Any) -> Quantity:
-    """The q of three drawn teachers, read off the student: r_BJ tends to q + (1 − q)/3."""
+    """Read the q of three drawn teachers off the student: r_BJ tends to q + (1 − q)/3."""
     overlap = measured(E, "r_B", inf, at={"t": 20}, eta=1, K=3, R_B=0.7, **given)
     return overlap.apply(lambda mean_q: (3 * mean_q - 1) / 2)
 

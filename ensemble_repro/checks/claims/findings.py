@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ensemble_repro.checks import statistics
-from ensemble_repro.checks.claims.quantities import CLAIMS_N, Quantity, Readings
+from ensemble_repro.checks.claims.quantities import CLAIMS_N, ProbeTables, Quantity
 from ensemble_repro.kinds.columns import cell
 
 HOLDS, ONLY_IF, WRONG = "holds", "holds only if", "wrong as printed"
@@ -32,12 +32,15 @@ class Case:
     def is_met_by(self, value: float) -> bool:
         if self.relation == "=":
             return value == self.target or abs(value - self.target) <= self.tolerance
-        sign = 1 if self.relation == ">" else -1
-        return sign * (value - self.target) > self.tolerance
+        if self.relation == ">":
+            return value - self.target > self.tolerance
+        return self.target - value > self.tolerance
 
 
 @dataclass(frozen=True)
 class Claim:
+    """A statement in a paper, with the cases that test it."""
+
     where: str
     statement: str
     cases: tuple[Case, ...]
@@ -47,15 +50,17 @@ class Claim:
 
     @property
     def documented(self) -> str:
-        return WRONG if self.correction else ONLY_IF if self.condition else HOLDS
+        if self.correction:
+            return WRONG
+        return ONLY_IF if self.condition else HOLDS
 
 
 class Evidence:
     """A case with its numbers. Those of the simulation are NaN where there is none."""
 
-    def __init__(self, case: Case, readings: Readings, limit: float) -> None:
+    def __init__(self, case: Case, tables: ProbeTables, limit: float) -> None:
         with np.errstate(all="ignore"):
-            columns = case.quantity.compute(readings)
+            columns = case.quantity.compute(tables)
         self.case = case
         self.theory, self.exact_mean, self.simulation = columns[:3].tolist()
         others = columns[3:]
@@ -76,7 +81,7 @@ class Evidence:
         return self._shown(self.exact_mean)
 
     def _shown(self, value: float) -> float:
-        """Without the rounding error that would turn a 0 into 1e-16."""
+        """Drop the rounding error that would turn a 0 into 1e-16."""
         return 0.0 if abs(value) < min(self.case.tolerance, 1e-6) else value
 
     @property
@@ -94,11 +99,16 @@ class Evidence:
 
 
 class Finding:
-    def __init__(self, claim: Claim, readings: Readings, limit: float) -> None:
+    """The verdict on a claim, and the evidence for it."""
+
+    def __init__(self, claim: Claim, tables: ProbeTables, limit: float) -> None:
         self.claim = claim
-        self.evidence = [Evidence(case, readings, limit) for case in claim.cases]
+        self.evidence = [Evidence(case, tables, limit) for case in claim.cases]
         failing = {each.case.role for each in self.evidence if not each.holds}
-        self.kind = WRONG if "claim" in failing else ONLY_IF if "edge" in failing else HOLDS
+        if "claim" in failing:
+            self.kind = WRONG
+        else:
+            self.kind = ONLY_IF if "edge" in failing else HOLDS
         self.problems = [
             f"the simulation contradicts the exact mean of {each.case.what}"
             for each in self.evidence

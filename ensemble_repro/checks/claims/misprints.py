@@ -11,26 +11,26 @@ from ensemble_repro.checks.claims.time_domain import NOISY, S, T, shortfall, ste
 
 
 def e_eq_40(eta: float, t: float, mean_q: float, S: float, sign: int = 1) -> float:
-    """l² as printed; `sign=-1` mends it."""
+    """Compute l² as printed; `sign=-1` mends it."""
     settled = (2 * (1 - eta) * mean_q + eta * (1 + S)) / (2 - eta)
     transient = 1 + sign * (eta * (1 + S) - 2 * mean_q) / (2 - eta)
     return float(settled + transient * np.exp(eta * (eta - 2) * t) - 2 * mean_q * np.exp(-eta * t))
 
 
 def t_eq_40(eta: float, S: float) -> float:
-    """The time of l's turning point."""
+    """Compute the time of l's turning point."""
     return log(2 - eta * (2 + S) / 2) / (eta * (1 - eta))
 
 
 def t_eq_43(eta: float, t: float, power: float = 1) -> float:
-    """R(∞) − R(t) as printed; `power=-1.5` mends it."""
+    """Compute R(∞) − R(t) as printed; `power=-1.5` mends it."""
     spread = eta * S / (2 - eta)
     late = spread * exp(-eta * t) + (2 - spread) / 2 * exp(eta * (eta - 2) * t)
     return float((1 + spread) ** power * late)
 
 
 def t_eq_44(eta: float, t: float) -> float:
-    """ε_g for K = 1 as printed."""
+    """Compute ε_g for K = 1 as printed."""
     spread = eta * S / (2 - eta)
     return (spread + (2 - spread) * exp(eta * (eta - 2) * t)) / 2
 
@@ -44,7 +44,7 @@ def turning_points(eta: float) -> Quantity:
 
 
 def change_in_error(first: tuple[float, float], second: tuple[float, float]) -> Quantity:
-    """Between two pairs (t₁, t₂ − t₁), at the learning rate that T Eq. 46 calls constant."""
+    """Take ε_g's change between two pairs (t₁, t₂ − t₁), at the η that T Eq. 46 calls constant."""
     before, after = (
         measured(T, "eps_g", t, dt=dt, K=2, eta=4 / (2 + S), **NOISY) for t, dt in (first, second)
     )

@@ -28,21 +28,23 @@ class Probe:
     stand_ins: Mapping[str, float] | None  # what the simulation changes; None for no simulation
 
 
-# A reading has the columns: the theory, the exact mean where the simulation is, the mean over
-# runs, and then that mean without each run in turn. Arithmetic on readings keeps all of them, so
+# A probe's table has the columns: the theory, the exact mean where the simulation is, the mean over
+# runs, and then that mean without each run in turn. Arithmetic on tables keeps all of them, so
 # any formula gets its jackknife error.
-Readings = Mapping[Probe, Array]
+ProbeTables = Mapping[Probe, Array]
 
 
 @dataclass(frozen=True)
 class Quantity:
-    compute: Callable[[Readings], Any]
+    """A number that is worked out from the tables of some probes."""
+
+    compute: Callable[[ProbeTables], Any]
     probes: tuple[Probe, ...] = field(default=())
 
     def apply(self, formula: Callable[..., Any], *others: "Quantity") -> "Quantity":
         operands = (self, *others)
         return Quantity(
-            lambda readings: formula(*(each.compute(readings) for each in operands)),
+            lambda tables: formula(*(each.compute(tables) for each in operands)),
             tuple(probe for each in operands for probe in each.probes),
         )
 
@@ -60,19 +62,19 @@ def theory(model: str, **given: Any) -> dict[str, Array]:
 
 
 def calculated(formula: Callable[[], float]) -> Quantity:
-    """For what only the theory can give."""
+    """Make a quantity that only the theory can give."""
     return Quantity(lambda _: np.array([formula(), math.nan, math.nan]))
 
 
 def along(
     model: str, name: str, t: Sequence[float], simulate: Mapping[str, float] | None, **given: Any
 ) -> list[Quantity]:
-    """An observable or an overlap at several times of the same runs."""
+    """Take an observable or an overlap at several times of the same runs."""
     probe = Probe(model, {**given, "t": np.array(t, dtype=float)}, simulate)
 
     def at(index: int) -> Quantity:
-        def compute(readings: Readings) -> Array:
-            overlaps = Overlaps(*readings[probe][:, index])
+        def compute(tables: ProbeTables) -> Array:
+            overlaps = Overlaps(*tables[probe][:, index])
             if name in Overlaps._fields:
                 return np.asarray(getattr(overlaps, name))
             return MODELS[model].measured[name].of(overlaps)
@@ -85,7 +87,7 @@ def along(
 def measured(
     model: str, name: str, t: float, at: Mapping[str, float] | None = None, **given: Any
 ) -> Quantity:
-    """By theory and by simulation, which takes the finite values `at` for infinite ones."""
+    """Take a quantity by theory, and by a simulation with the stand-ins `at`."""
     return along(model, name, [t], at or {}, **given)[0]
 
 
@@ -93,27 +95,27 @@ def theoretical(model: str, name: str, t: float, **given: Any) -> Quantity:
     return along(model, name, [t], None, **given)[0]
 
 
-def take_readings(
+def estimate_probes(
     probes: Iterable[Probe], runs: int, sampling: Sampling, resources: Resources
-) -> Readings:
-    """Each probe's overlaps as [field, time, column]."""
-    readings: dict[Probe, Array] = {}
+) -> ProbeTables:
+    """Compute and simulate each probe's overlaps, as [field, time, column]."""
+    tables: dict[Probe, Array] = {}
     requests: list[Request] = []
-    tables: list[Array] = []
+    destinations: list[Array] = []
     for probe in dict.fromkeys(probes):
         model, points, shape = read_points(probe.model, probe.parameters)
-        reading = readings[probe] = np.full((len(Overlaps._fields), *shape, 3 + runs), np.nan)
-        reading[..., 0] = expected_overlaps(model, points)
+        table = tables[probe] = np.full((len(Overlaps._fields), *shape, 3 + runs), np.nan)
+        table[..., 0] = expected_overlaps(model, points)
         if probe.stand_ins is not None:
             given = {"N": CLAIMS_N, **probe.parameters, **probe.stand_ins}
             points = read_points(probe.model, given)[1]
-            reading[..., 1] = expected_overlaps(model, points)
+            table[..., 1] = expected_overlaps(model, points)
             planned = plan(model, points, runs, sampling)
             requests += planned
-            tables += [reading[..., 3:]] * len(planned)
-    collect_runs(requests, tables, resources)
-    for reading in readings.values():
-        total = reading[..., 3:].sum(axis=-1, keepdims=True)
-        reading[..., 3:] = (total - reading[..., 3:]) / max(runs - 1, 1)
-        reading[..., 2:3] = total / runs
-    return readings
+            destinations += [table[..., 3:]] * len(planned)
+    collect_runs(requests, destinations, resources)
+    for table in tables.values():
+        total = table[..., 3:].sum(axis=-1, keepdims=True)
+        table[..., 3:] = (total - table[..., 3:]) / max(runs - 1, 1)
+        table[..., 2:3] = total / runs
+    return tables

@@ -18,7 +18,7 @@ def steady(name: str, **given: Any) -> Quantity:
 
 
 def steady_ensemble(K: float, model: str = T, **given: Any) -> Quantity:
-    """The error of K members, long after the start and, if brothers, long after each other."""
+    """Take the error of K members, long after the start and, if brothers, far apart."""
     stand_ins: dict[str, float] = {"t": 20} | ({"K": 20} if inf == K else {})
     if model == T and K > 1:
         given, stand_ins = given | {"dt": inf}, stand_ins | {"dt": 5}
@@ -36,20 +36,20 @@ def space_over_time(eta: float, sigma_B2: float = 0.5) -> Quantity:
 
 
 def slope_at_start(name: str, eta: float, step: float) -> Quantity:
-    """Only a long enough step stands out from the scatter of a simulation."""
+    """Take the slope over a first step. Only a long one stands out from a run's scatter."""
     start, soon = along(T, name, [0, step], {} if step > 0.01 else None, eta=eta, **NOISY)
     return (soon - start).apply(lambda rise: rise / step)
 
 
 def shortfall(t: float, eta: float, simulated: bool = False) -> Quantity:
-    """R(∞) − R(t)."""
+    """Take R(∞) − R(t)."""
     if simulated:
         return steady("R", eta=eta, **NOISY) - measured(T, "R", t, eta=eta, **NOISY)
     return theoretical(T, "R", inf, eta=eta, **NOISY) - theoretical(T, "R", t, eta=eta, **NOISY)
 
 
 def rate_against_one(eta: float, t: float = 22) -> Quantity:
-    """How much faster than at η = 1 the shortfall decays, between t and t + 1.
+    """Find how much faster than at η = 1 the shortfall decays, between t and t + 1.
 
     Just above η = 1 its two exponentials are close, and the slower wins only after t ≈ 17.
     """

@@ -1,0 +1,108 @@
+"""Our own runs against their exact mean, and that mean against the theory that it must tend to."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ensemble_repro.checks import reasons, statistics
+from ensemble_repro.checks.other_sizes import expected, resizable, resized, simulation_of
+from ensemble_repro.checks.point_check import Comparison, RunsCheck
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning.observables import Overlaps
+from ensemble_repro.models import Points
+from ensemble_repro.runner.experiment import Experiment
+from ensemble_repro.runner.measurement import Measurement
+
+HUGE_N = 1e12
+# How many steps an exact mean under a schedule may take, to show where it tends.
+LIMIT_STEPS = 2e5
+
+
+class ExactMeanCheck(RunsCheck):
+    """Compares the overlaps beneath the observables, as cosines have no exact mean."""
+
+    def __init__(
+        self, experiment: Experiment, points: Points, rows: Array, exact: Overlaps
+    ) -> None:
+        measured = experiment.observables.measured_for(*experiment.names).values()
+        names = [name for observable in measured for name in observable.beneath]
+        super().__init__(experiment, points, rows, names)
+        self.exact = exact._asdict()
+        self._repeated: tuple[Array, Measurement] | None = None
+
+    def comparisons(self) -> Iterator[Comparison]:
+        untestable = self._untestable()
+        for name in self.names:
+            yield self._comparison(name)._replace(untestable=untestable)
+
+    def _comparison(self, name: str) -> Comparison:
+        mean, stderr = self.estimate(name)
+        if self._repeated:
+            rows, repetition = self._repeated
+            stderr[rows] = np.fmax(stderr[rows], repetition.moments.estimate(name).stderr)
+        tolerance = statistics.overlap_tolerance(name)
+        return Comparison(name, mean, stderr, self.exact[name], "its exact mean", 0.0, tolerance)
+
+    def _untestable(self) -> Array:
+        """Look for signs that the runs have missed rare values, which would bias every overlap."""
+        found = [reasons.of_runs(self.estimate("distance").mean, self.runs)]
+        limits = statistics.threshold(self.runs, 1)
+        for name in Overlaps._fields:
+            is_missed = self._comparison(name).unjudged(limits) == reasons.ALL_EQUAL
+            found.append(reasons.where(is_missed, reasons.ALL_EQUAL))
+        found.append(reasons.of_heavy_tail(*self.estimate("distance")))
+        if "error" in self.names:
+            found.append(reasons.of_heavy_tail(*self.estimate("error")))
+        return reasons.first(*found)
+
+    def repeat_misses(self, comparisons: int) -> list[Measurement]:
+        """Plan other runs at the points that miss, for a second estimate of their scatter.
+
+        Runs that happen to hold too few of the rare values also have too small a standard error.
+        """
+        limits = statistics.threshold(self.runs, comparisons)
+        misses = np.zeros(self.points.size, dtype=bool)
+        for each in self.comparisons():
+            misses |= (abs(each.residuals) > limits) & (each.unjudged(limits) == "")
+        if not misses.any():
+            return []
+        points = self.points.take(misses)
+        repetition = simulation_of(self.observables, points, self.names, self.other_draws(1))
+        self._repeated = misses, repetition
+        return [repetition]
+
+    def wrong_limit(self) -> tuple[int, str] | None:
+        built = [ensemble for _, ensemble in self.spec.model.ensembles(self.points)]
+        if all(each.schedule.is_constant for each in built):
+            at_points = self._wrong_limit(self.points, HUGE_N, None)
+            return at_points or self._wrong_limit(self.on_curve, HUGE_N, None)
+        # Under a schedule the exact mean goes step by step, so N cannot be as large.
+        latest = max(0.1, *(np.max(each.brothers.end) for each in built))
+        size = max(LIMIT_STEPS / latest, np.max(self.points["N"]) / 10)
+        tenth = math.ceil(size / 10)
+        return self._wrong_limit(self.points, 10 * tenth, rounded_at=tenth)
+
+    @np.errstate(invalid="ignore")
+    def _wrong_limit(
+        self, points: Points, N: float, rounded_at: float | None
+    ) -> tuple[int, str] | None:
+        observables, names = resizable(self.observables), [*self.names, "l2_last"]
+        theory, at_N, at_tenth = (
+            expected(observables, resized(points, size, rounded_at), names)
+            for size in (math.inf, N, N / 10)
+        )
+        # The theory gives the unit vectors' overlaps for members that diverge.
+        is_finite = np.isfinite([*at_N.values(), *at_tenth.values()]).all(axis=0)
+        for name in self.names:
+            # What the last factor of ten in N changed bounds what is left of the finite size.
+            allowed = abs(at_N[name] - at_tenth[name]) + statistics.overlap_tolerance(name)
+            allowed += (statistics.RELATIVE_TOLERANCE + 100 / N) * abs(at_N[name])
+            is_wrong = is_finite & ~(abs(theory[name] - at_N[name]) <= allowed)
+            if is_wrong.any():
+                point = int(is_wrong.argmax())
+                return point, (
+                    f"the theory's overlap {name} is {theory[name][point]:.6g}, "
+                    f"and the exact mean tends to {at_N[name][point]:.6g}"
+                )
+        return None

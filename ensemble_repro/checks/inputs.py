@@ -1,0 +1,61 @@
+"""Reading the specs and saved results that a check is given."""
+
+import logging
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ensemble_repro.errors import InputError
+from ensemble_repro.results.reading import read_result
+from ensemble_repro.results.result import Result
+from ensemble_repro.runner.experiment import Experiment
+from ensemble_repro.spec import catalog
+from ensemble_repro.spec.changes import change_all
+from ensemble_repro.spec.load import find
+from ensemble_repro.spec.spec import Spec
+
+log = logging.getLogger(__name__)
+
+
+class CheckInput(NamedTuple):
+    """A spec to simulate and judge, a saved result to judge as it stands, or both."""
+
+    experiment: Experiment
+    saved: Result | None = None
+    is_simulated: bool = True
+
+    def result(self) -> Result:
+        """Return the result that a report draws."""
+        return self.experiment.result() if self.is_simulated or not self.saved else self.saved
+
+
+def read_inputs(
+    given: Iterable[str | os.PathLike[str] | Spec], changes: Mapping[str, Any], data: Path | None
+) -> list[CheckInput]:
+    """Read specs and results, or without any the papers' figures.
+
+    A result's CSV file stands for its saved numbers, and its JSON file for its spec as well.
+    """
+    listed = list(given) or catalog.of_papers()
+    paths = [Path(each) for each in listed if not isinstance(each, Spec)]
+    tables = {path for path in paths if path.suffix.lower() == ".csv"}
+    records = {path.with_suffix(".json").resolve(): read_result(path) for path in tables}
+    specs = find(path.with_suffix(".json") if path in tables else path for path in paths)
+    specs += [each for each in listed if isinstance(each, Spec)]
+    found = []
+    for spec, changed in zip(specs, change_all(specs, changes, data=data), strict=True):
+        file = spec.origin.file
+        if file in records and (changes or data):
+            raise InputError(
+                f"{spec.origin.label}: saved numbers cannot be changed; to run their spec with "
+                "other values, give this JSON file in place of the CSV file"
+            )
+        table = file.with_suffix(".csv") if file and file.suffix.lower() == ".json" else None
+        saved = records.get(file) if file else None
+        if table and not saved and table.exists() and not changed.changes:
+            saved = read_result(table)
+        elif table and not saved:
+            log.warning("%s: its spec is checked, but no saved number", spec.origin.label)
+        found.append(CheckInput(Experiment(changed), saved, file not in records))
+    return found

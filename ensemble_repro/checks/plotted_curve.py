@@ -1,0 +1,59 @@
+"""The gap between points and the curve that a figure draws through them. It is not tested."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.models import Points
+from ensemble_repro.spec.parameter_formulas import resolved
+from ensemble_repro.spec.spec import Curve, Spec
+from ensemble_repro.spec.sweeps import curves_of
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A point minus the plotted curve."""
+
+    observable: str
+    size: float
+    curve: float
+
+    def __str__(self) -> str:
+        share = f" ({self.size / self.curve:+.1%})" if abs(self.curve) > 2 * abs(self.size) else ""
+        return f"{self.size:+.2g} in {self.observable}{share}"
+
+
+def points_on_curve(spec: Spec, points: Points) -> Points:
+    """Move simulated points onto their curve, at the same places along the axes."""
+    return resolved(spec.model, replace(points, columns=_typed_values(spec, points)))
+
+
+def data_on_curve(spec: Spec, data: Points) -> Points:
+    """Move rows of data to their curve's infinite values. They keep the others that they state."""
+    typed = _typed_values(spec, data).items()
+    infinite = {name: each for name, each in typed if isinstance(each, float) and each == math.inf}
+    return resolved(spec.model, replace(data, columns=data.typed | infinite))
+
+
+def _typed_values(spec: Spec, points: Points) -> dict[str, Any]:
+    """Return the curve's typed values, with the points' own along the axes."""
+    curves = curves_of(spec)
+    if points.curve < len(curves):
+        curve = curves[points.curve]
+    else:  # data at other values of a sweep are a curve of their own
+        curve = Curve({name: points[name] for name in spec.curves})
+    return spec.given(curve) | {name: points[name] for name in (*spec.x, *spec.y)}
+
+
+def curve_values(spec: Spec, points: Points, names: Sequence[str]) -> dict[str, Array]:
+    """Compute the curve at these points. One of finite N without an exact mean is that of inf."""
+    observables = spec.all_observables
+    found = observables.theory(names, points)
+    if any(np.isnan(each).any() for each in found.values()):
+        large = observables.theory(names, points.at_size(math.inf))
+        found = {name: np.where(np.isnan(each), large[name], each) for name, each in found.items()}
+    return {name: each + np.zeros(points.size) for name, each in found.items()}

@@ -1,0 +1,55 @@
+"""Why a point cannot be judged. An array of reasons has an empty text where it can."""
+
+import numpy as np
+
+from ensemble_repro.checks import statistics
+from ensemble_repro.kinds.numeric import Array
+
+TOO_FEW = (
+    f"too few runs: it takes at least {statistics.FEWEST_RUNS}, and enough to know the error to "
+    f"{statistics.WORST_PRECISION:.0%}; use more runs"
+)
+DIVERGED = "the student has diverged past what a number can hold; lower t or eta"
+ALL_EQUAL = "every run gave the same value, so rarer ones must make the mean; use more, or raise N"
+NO_BARS = "there is no error bar, so only the gap can be given; add a column stderr"
+LARGE_BIAS = (
+    "the finite size has not settled: as N grows, the mean moves by more than a run's scatter, or "
+    "by a fifth; raise N"
+)
+SLOW_BIAS = "the finite size has not settled: the gap shrinks with N, but not yet as 1/N; raise N"
+FEW_MISTAKES = (
+    "the finite size has not settled: the student starts so near the teacher that a run makes only "
+    "a few mistakes; raise N, or lower R_0"
+)
+UNSTABLE = (
+    "the finite size has not settled: chance overlaps of order 1/√N grow until they choose the "
+    "path, as when a committee leaves a plateau; raise N or R_0, or lower t"
+)
+RUN_BY_RUN = (
+    "release 1.1 saved the mean of each run's formula, and the curve is the formula of the means; "
+    "run the spec again"
+)
+
+
+def where(condition: Array, reason: str) -> Array:
+    """Give the reason at the points that meet the condition."""
+    return np.where(condition, reason, "").astype(object)
+
+
+def first(*alternatives: Array | str) -> Array:
+    """Take at each point the first reason that is not empty."""
+    found = np.array("", dtype=object)
+    for each in alternatives:
+        found = np.where(found == "", each, found)
+    return found
+
+
+def of_runs(mean: Array, runs: Array) -> Array:
+    """Find where the runs have overflowed, or are too few for any test."""
+    return first(where(~np.isfinite(mean), DIVERGED), where(runs < statistics.FEWEST_RUNS, TOO_FEW))
+
+
+def of_heavy_tail(mean: Array, stderr: Array) -> Array:
+    """Find where a skewed quantity is known so poorly that its runs may have missed its tail."""
+    largest = statistics.WORST_PRECISION * mean + statistics.DISTANCE_TOLERANCE
+    return where((mean > 0) & (stderr > largest), TOO_FEW)
