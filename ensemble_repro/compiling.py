@@ -34,6 +34,8 @@ def helper(**options: Any) -> Callable[[Function], Function]:
     def register(function: Function) -> Function:
         if function not in _known_to_numba:
             _known_to_numba.add(function)
+            if "<" in function.__qualname__:  # a closure or a lambda, of which there may be many
+                _rename(function)
             register_jitable(**settings)(function)
             _register_callees(function, options)
         return function
@@ -52,6 +54,24 @@ def _register_callees(function: Callable[..., Any], options: dict[str, Any]) -> 
             helper(**options)(value)
 
 
+def _rename(function: Callable[..., Any], *further: object) -> None:
+    """Give a function a name that no function with other contents has.
+
+    This is a trick for numba. It finds machine code by name, on disk and in memory, and would
+    otherwise run one rule's code for another.
+    """
+    digest = hashlib.sha256(repr((_contents(function), further)).encode()).hexdigest()
+    function.__qualname__ = f"{function.__name__.strip('<>')}-{digest[:16]}"
+
+
+def _contents(value: object) -> object:
+    """Describe a function by its code, and by all that its closure holds."""
+    if not inspect.isfunction(value):
+        return value
+    code, held = value.__code__, inspect.getclosurevars(value).nonlocals.values()
+    return value.__module__, code.co_code, code.co_consts, code.co_names, list(map(_contents, held))
+
+
 def inline(function: Function) -> Function:
     """Let compiled code call a short function, without the cost of a call."""
     return helper(forceinline=True)(function)
@@ -65,8 +85,7 @@ def spliced(function: Function) -> Function:
 def compiled(function: Function, *example: Any, **options: Any) -> Function:
     """Compile a function for the types of its first example, or load it from disk.
 
-    Its docstring must tell it from other functions of its name. A compiled function among the
-    arguments is called by its address.
+    A compiled function among the arguments is called by its address.
     """
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return function
@@ -86,9 +105,7 @@ def _type_of(argument: Any) -> Any:
 
 def _compiled(function: Any, types: tuple[Any, ...], options: dict[str, Any]) -> Any:
     # numba watches only a function's own file, so the name of its cache must cover the others.
-    sources = _sources(Path(inspect.getfile(function)).parent)
-    digest = hashlib.sha256(f"{sources}{function.__doc__}{types}".encode())
-    function.__qualname__ = f"{function.__name__}-{digest.hexdigest()[:16]}"
+    _rename(function, _sources(Path(inspect.getfile(function)).parent), types)
     try:
         dispatcher = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # numba found no folder that it may write to

@@ -50,7 +50,4 @@ def for_rule(
         code = step, activation, slope, is_least_squares, needs_length, needs_cosine
         return steps(code, width, *arguments)
 
-    # The name and the docstring decide which file of compiled code is this function's.
-    with_rule.__name__ = f"{steps.__name__}_{machine.name}_{width}"
-    with_rule.__doc__ = f"{rule!r} {is_least_squares} {rule.source}"
     return with_rule

@@ -151,7 +151,9 @@ class _Stretch:
                 return rates(state, eta * factor(time), *arguments)
 
         else:
-            self._next_look, self._rate = 10 * system.slowest, eta * factor
+            # At a low rate, the slowest process would show well before it has run its course.
+            share = min(max(abs(eta), 1e4 * system.equations.tolerance), 1)
+            self._next_look, self._rate = 10 * share * system.slowest, eta * factor
 
             def in_time(time: float, state: Array) -> Array:
                 if status[SHOULD_STOP]:

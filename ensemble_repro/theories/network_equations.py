@@ -57,7 +57,6 @@ def rates_of(rule: Rule) -> Callable[[Array, float, Array, Array, Array], Array]
             found[variable] = rate
         return found
 
-    rates.__doc__ = f"The rates of a network under {rule!r}."  # names the compiled code
     return rates
 
 

@@ -89,7 +89,6 @@ def rates_of(rule: Rule, averages: FullAverages) -> Rates:
         _fill_in_rates(state, eta, numbers, axes, stretch, variance, parting, out)
         return out
 
-    rates.__doc__ = f"The rates under {rule!r}: {rule.source}"  # names the compiled code
     return rates
 
 

@@ -11,6 +11,7 @@ from ensemble_repro.errors import InputError, PointError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.rules.from_formula import FormulaRule
 from ensemble_repro.status import advance
 from ensemble_repro.theories.infinite_time import limit_of
 from ensemble_repro.theories.integration import Equations, Solution, System, quiet_solvers
@@ -27,7 +28,11 @@ class Learners:
 
     def system(self, index: int, equations: Equations, time: float, state: Array) -> System:
         schedule = batches.take(self.ensemble.schedule, index)
-        return System(equations, self._rates[index], schedule, time, state, self._slowest[index])
+        slowest = self._slowest[index]
+        if isinstance(self.ensemble.rule, FormulaRule):
+            # A formula may have a small factor of its own, which acts as a low rate does.
+            slowest /= float(np.clip(abs(equations.at(state, 1.0)).max(), 1e-15, 1)) ** 2
+        return System(equations, self._rates[index], schedule, time, state, slowest)
 
 
 def _slowest(ensemble: Ensemble) -> Array:

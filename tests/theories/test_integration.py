@@ -66,6 +66,12 @@ def test_a_student_of_equal_teachers_ends_at_their_error_at_any_rate(rule):
     assert found["eps_g"] == pytest.approx(np.arccos(0.7) / np.pi, rel=1e-9)
 
 
+def test_the_limit_is_found_at_the_lowest_rates_that_a_search_tries():
+    given = {"rule": "perceptron", "sigma_B2": 0.3, "weight_decay": 0.2, "l_0": 30, "t": inf}
+    errors = theory(T, eta=[1e-15, 1e-12, 1e-9], **given)["eps_g"]
+    assert errors == pytest.approx(errors[-1], rel=1e-7)
+
+
 def test_a_sweep_is_refused_only_for_its_one_refused_point():
     given = {"rule": "hebb", "eta": 1, "t": inf, "schedule": "power", "tau": 1}
     assert theory(T, power=[0.5, 2], **given)["eps_g"][0] == 0

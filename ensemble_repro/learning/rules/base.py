@@ -4,11 +4,9 @@ v and u are the teacher's and the student's noisy fields, s_v and s_u their stan
 and θ the angle whose cosine is their correlation. Every f here is without its factor η.
 """
 
-import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from ensemble_repro.kinds.numeric import Array
@@ -67,11 +65,6 @@ class Rule:
     def full_step(self) -> FullStep:
         """The step with all the arguments that a rule may have, as the engines call it."""
         return _ignoring_the_rest(self.step)
-
-    @property
-    def source(self) -> str:
-        """A text that changes whenever the rule's code does, to name its compiled code."""
-        return Path(inspect.getfile(self.step)).read_text(encoding="utf-8")
 
     def __repr__(self) -> str:
         return f"Rule({self.name})"

@@ -36,10 +36,6 @@ class FormulaRule(Rule):
     def full_step(self) -> FullStep:
         return self.step
 
-    @property
-    def source(self) -> str:
-        return self.name
-
     def __reduce__(self) -> tuple[Any, ...]:
         """Send the formula to a cluster, where the rule is built again."""
         return rule_from, (self.formula,)
