@@ -57,8 +57,8 @@ def _register_callees(function: Callable[..., Any], options: dict[str, Any]) -> 
 def _rename(function: Callable[..., Any], *further: object) -> None:
     """Give a function a name that no function with other contents has.
 
-    This is a trick for numba. It finds machine code by name, on disk and in memory, and would
-    otherwise run one rule's code for another.
+    This is a trick for numba. It finds machine code by name, on disk and in memory, so the
+    closures that serve different rules must not share one.
     """
     digest = hashlib.sha256(repr((_contents(function), further)).encode()).hexdigest()
     function.__qualname__ = f"{function.__name__.strip('<>')}-{digest[:16]}"

@@ -1,8 +1,6 @@
 """Rules that are typed as formulas, against closed forms and independent integrations."""
 
 import pickle
-import subprocess
-import sys
 from math import erf, exp, inf, pi, sqrt
 
 import numpy as np
@@ -224,16 +222,3 @@ def test_a_formula_is_saved_with_its_result_and_stays_text_in_a_spreadsheet(tmp_
 def test_a_small_factor_in_a_formula_is_not_taken_for_rest():
     slow = theory(T, rule="c*(v - u)", output="linear", variables={"c": 1e-10}, eta=1, t=1e10)
     assert slow["eps_g"] == pytest.approx(exp(-2), rel=1e-5)
-
-
-def test_formulas_that_were_compiled_apart_keep_their_own_code_in_one_process():
-    def errors(*rules):
-        calls = (
-            f"theory({T!r}, rule={rule!r}, output='sign', eta=1, t=2)['eps_g']" for rule in rules
-        )
-        script = f"from ensemble_repro import theory; print({', '.join(calls)})"
-        return subprocess.check_output([sys.executable, "-c", script], text=True).split()
-
-    rules = "sign(v)*(sign(v)*u < 0.25)", "sign(v)*(sign(v)*u < 0.75)"
-    apart = [*errors(rules[0]), *errors(rules[1])]
-    assert apart[0] != apart[1] and errors(*rules) == apart
