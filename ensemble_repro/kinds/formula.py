@@ -132,7 +132,8 @@ def numbers_of(name: str, points: Mapping[str, Any], key: str) -> Array:
         raise InputError(f"its formula needs {name}, which has no value; give it one", key)
     value = points[name]
     if not isinstance(value, np.ndarray) or value.dtype == object:
-        for each in value if isinstance(value, np.ndarray) else [value]:
+        values = value if isinstance(value, np.ndarray) else [value]
+        for each in values:
             if not isinstance(each, int | float):
                 raise InputError(
                     f"its formula needs {name} to be one number, not {describe(each)}", key

@@ -27,6 +27,8 @@ class Vectors(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Readout:
+    """One way in which members give an error, both exactly and on a single test input."""
+
     keeps_members: bool  # if not, the only member is their weighted mean
     # The error on Gaussian inputs. A vote asks for standard Gaussian points in so many dimensions.
     error: Callable[[Vectors, votes.Points], Array]
@@ -40,13 +42,13 @@ class Readout:
 
 
 def disagreement(along: Real, across: Real, truth_noise: Real, noise: Real) -> Array:
-    """How often two noisy signs differ. The truth has length 1, and `across` is a square."""
+    """Compute how often two noisy signs differ. The truth has length 1; `across` is a square."""
     sine = np.sqrt((across + noise) * (1 + truth_noise) + along**2 * truth_noise)
     return np.where((sine == 0) & (along == 0), 0.5, np.arctan2(sine, along) / math.pi)
 
 
 def squared_sum(covariance: Array, weights: Array) -> Array:
-    """⟨(Σ weight·erf(field/√2))²⟩ for Gaussian fields."""
+    """Compute ⟨(Σ weight·erf(field/√2))²⟩ for Gaussian fields."""
     narrowing = 1 / np.sqrt(1 + np.diagonal(covariance, axis1=-2, axis2=-1))
     sines = covariance * narrowing[..., :, None] * narrowing[..., None, :]
     products = np.arcsin(np.clip(sines, -1, 1)) * (2 / math.pi)
@@ -54,7 +56,7 @@ def squared_sum(covariance: Array, weights: Array) -> Array:
 
 
 def network_error(gram: Array, units: int, weights: Array, noise: Real) -> Array:
-    """From the Gram matrix of each member's units and then the truth's."""
+    """Compute the error from the Gram matrix of each member's units and then the truth's."""
     members = np.repeat(-weights, units, axis=-1)
     truth = np.ones((*members.shape[:-1], gram.shape[-1] - members.shape[-1]))
     return np.asarray(
@@ -63,11 +65,13 @@ def network_error(gram: Array, units: int, weights: Array, noise: Real) -> Array
 
 
 def _squared(of: Vectors, points: votes.Points) -> Array:
+    """Compute the mean squared error of one linear machine."""
     residual = of.members[..., 0, 0, :] - of.truth[..., 0, :]
     return np.asarray(np.square(residual).sum(axis=-1) + of.truth_noise + of.member_noise)
 
 
 def _networks(of: Vectors, points: votes.Points) -> Array:
+    """Compute the mean squared error of a weighted sum of networks."""
     *batch, _, units, axes = of.members.shape
     rows = np.concatenate([of.members.reshape(*batch, -1, axes), of.truth], axis=-2)
     noise = of.truth_noise + np.square(of.weights).sum(axis=-1) * of.member_noise
@@ -75,6 +79,7 @@ def _networks(of: Vectors, points: votes.Points) -> Array:
 
 
 def _signs(of: Vectors, points: votes.Points) -> Array:
+    """Compute twice the chance that one sign, or the vote of several, is wrong."""
     length = np.linalg.norm(of.truth, axis=-1, keepdims=True)
     direction, members = of.truth / length, of.members[..., 0, :]
     along = (members * direction).sum(axis=-1)
@@ -84,9 +89,9 @@ def _signs(of: Vectors, points: votes.Points) -> Array:
         return 2 * votes.among(along, across, of.weights, truth_noise, noise, points)
     # Of two members the heavier decides, and equal ones are each right half of their ties.
     errors = disagreement(along, np.square(across).sum(axis=-1), truth_noise, noise)
-    weights = of.weights * (members.any(axis=-1) | (noise > 0))  # a field of 0 abstains
+    weights = np.where(members.any(axis=-1) | (noise > 0), of.weights, 0.0)  # a field of 0 abstains
     deciding = weights >= weights.max(axis=-1, keepdims=True) * (1 - votes.TIE)
-    return np.asarray(2 * (errors * deciding).sum(axis=-1) / deciding.sum(axis=-1))
+    return np.asarray(2 * errors.mean(axis=-1, where=deciding))
 
 
 def _squared_loss(truth: Array, members: Array, weights: Array) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.teacher_overlaps import (
-    ROUNDING,
+    GRAM_ERROR,
     ByTeacher,
     Equal,
     TeacherOverlaps,
@@ -57,7 +57,7 @@ class Teachers:
 
     @cached_property
     def mean_noise(self) -> Real:
-        """E Eq. 42."""
+        """The teachers' mean noise variance (E Eq. 42)."""
         return mean_of(self.noise)
 
     @cached_property
@@ -65,15 +65,15 @@ class Teachers:
         return self.q.mean(self.count, self.R)
 
     def each(self, value: ByTeacher) -> Array:
-        """`R` or `noise`, with the teachers along the last axis."""
+        """Make an array of `R` or `noise`, with the teachers along the last axis."""
         return each_of(value, self.size)
 
     def mutual(self) -> Array:
-        """The matrix q_kk′ on the last two axes."""
-        return np.where(np.eye(self.size, dtype=bool), 1.0, self.q.apart(self.each(self.R)))
+        """Build the matrix q_kk′, on the last two axes."""
+        return np.where(np.eye(self.size, dtype=bool), 1.0, self.q.off_diagonal(self.each(self.R)))
 
     def gram(self) -> Array:
-        """The overlaps of A, B_1, …, B_K on the last two axes."""
+        """Build the overlaps of A, B_1, …, B_K, on the last two axes."""
         R, q, size = self.each(self.R), self.mutual(), self.size + 1
         gram = np.ones((*np.broadcast_shapes(R.shape[:-1], q.shape[:-2]), size, size))
         gram[..., 0, 1:] = gram[..., 1:, 0] = R
@@ -81,11 +81,13 @@ class Teachers:
         return gram
 
     def rank(self) -> int:
-        """How many dimensions A and two or more teachers span."""
-        return 1 + int((self.q.across(self.each(self.R)) > ROUNDING * self.size).sum())
+        """Count the dimensions that A and two or more teachers span."""
+        return 1 + int(
+            (self.q.eigenvalues_across_truth(self.each(self.R)) > GRAM_ERROR * self.size).sum()
+        )
 
     def mask_means(self) -> tuple[float, Array]:
-        """The means of the shared ±1 mask and of each teacher's own, for sign-flip teachers."""
+        """Find the means of sign-flip teachers' shared ±1 mask, and of each one's own."""
         R, q = self.each(self.R), self.mutual()
         products = np.outer(R, R)
         np.fill_diagonal(q, 0)
@@ -100,7 +102,7 @@ class Teachers:
             own = R / (shared or 1.0)
         mismatch = np.outer(own, own) - q
         np.fill_diagonal(mismatch, 0)
-        if max(shared, abs(own).max()) > 1 + ROUNDING or abs(mismatch).max() > ROUNDING:
+        if max(shared, abs(own).max()) > 1 + GRAM_ERROR or abs(mismatch).max() > GRAM_ERROR:
             need = (
                 "q_kk′ = c·R_Bk·R_Bk′ with one c ≥ 1"
                 if isinstance(self.R, tuple) or self.q.listed
@@ -112,7 +114,7 @@ class Teachers:
         return shared, own
 
     def out_of_range(self) -> Array:
-        """At which points a single mutual q is impossible."""
+        """Tell at which points a single mutual q is impossible."""
         return self.q.is_impossible(self.count, self.R)
 
     def check(self) -> None:

@@ -147,7 +147,7 @@ RATE = {
 def ensemble(
     point: Point, teachers: Teachers, brothers: Brothers, rule: Rule | None = None, **own: Any
 ) -> Ensemble:
-    """An optimal rate is NaN here, since it takes the theory."""
+    """Build the ensemble of a batch. An optimal rate is NaN here, since it takes the theory."""
     rule = rule or _rule(point)
     machine = MACHINES[point["output"]] if "output" in point else rule.machine
     return Ensemble(

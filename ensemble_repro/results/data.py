@@ -91,7 +91,8 @@ def _read_columns(
 def _rows_that_count(table: TextTable, sources: Array, is_own: bool) -> Array:
     """Pick a result's data or else, unless it is being run again, its simulation or theory."""
     sources = _each_read(table, "source", sources, Word(SOURCES).read)
-    for source in ("data",) if is_own else reversed(SOURCES):
+    preferred = ["data"] if is_own else reversed(SOURCES)
+    for source in preferred:
         if len(rows := np.flatnonzero(sources == source)):
             return rows
     raise InputError(f"{table.path}: has lost its rows of data; give them again with --data")

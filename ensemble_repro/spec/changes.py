@@ -257,7 +257,8 @@ def _moved_grids(spec: Spec, name: str) -> Spec:
         return tuple(grid.sweeps.get(each) for each in spec.curves if each != name)
 
     new: dict[tuple[Sweep | None, ...], set[Any]] = {}
-    for grid in spec.simulation.at if spec.simulation else ():
+    grids = spec.simulation.at if spec.simulation else ()
+    for grid in grids:
         if name in grid.sweeps:
             new.setdefault(curves(grid), set(swept)).difference_update(held(grid))
 

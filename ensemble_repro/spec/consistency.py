@@ -67,9 +67,11 @@ def _check_map(spec: Spec) -> None:
     for name, values in axis_values(spec).items():
         if values.dtype == object or len(values) < 2 or not np.isfinite(values).all():
             raise InputError("a map's axis needs two or more finite numbers", name)
-    for name in spec.observables if "N" in spec.swept else ():
+    if "N" not in spec.swept:
+        return
+    for name in spec.observables:
         if not spec.all_observables.has_exact_mean(name):
             raise InputError(f"the mean of {name} is not known at finite N; map eps_g", "panels")
-    for name, value in spec.fixed.items() if "N" in spec.swept else ():
+    for name, value in spec.fixed.items():
         if spec.model.parameters[name].counts and value == np.inf:
             raise InputError("must be finite on a map over N", name)

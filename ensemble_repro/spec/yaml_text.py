@@ -171,7 +171,8 @@ class _YamlReader:
             if key != "<<":
                 items[key] = node.value
                 continue
-            for source in node.value if isinstance(node.value, list) else [node.value]:
+            sources = node.value if isinstance(node.value, list) else [node.value]
+            for source in sources:
                 if not isinstance(source, dict):
                     raise self._error(event, location, "<< can merge only mappings")
                 merged = source | merged

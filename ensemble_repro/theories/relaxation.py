@@ -6,7 +6,7 @@ from ensemble_repro.kinds.numeric import Array, Real
 
 
 def scaled(factor: Real, amount: Real) -> Array:
-    """A product in which zero beats infinity: no rate, no source or no weight means no effect."""
+    """Multiply, with 0·∞ = 0: no rate, no source or no weight means no effect."""
     product = np.asarray(factor * amount)
     if np.isnan(product).any():
         return np.where((factor == 0) | (amount == 0), 0.0, product)
@@ -14,17 +14,17 @@ def scaled(factor: Real, amount: Real) -> Array:
 
 
 def decay(rate: Real, time: Real) -> Array:
-    """e^(−rate·time)."""
+    """Compute e^(−rate·time)."""
     return np.exp(scaled(-rate, time))
 
 
 def build_up(rate: Real, time: Real) -> Array:
-    """The integral of `decay` up to `time`."""
+    """Integrate `decay` from 0 to `time`."""
     return np.where(rate == 0, time, np.expm1(-rate * time) / -rate)
 
 
 def fading_sums(terms: Array, factors: Array) -> Array:
-    """s_k = factors_(k−1)·s_(k−1) + terms_k along the first axis, in log₂ K array passes."""
+    """Solve s_k = factors_(k−1)·s_(k−1) + terms_k along the first axis, in log₂ K passes."""
     points = np.broadcast_shapes(terms.shape[1:], factors.shape[1:])
     sums = np.broadcast_to(terms, (len(terms), *points)).copy()
     reach = 1
@@ -36,7 +36,7 @@ def fading_sums(terms: Array, factors: Array) -> Array:
 
 
 def combined_spread(weights: Array, spreads: Array, memory: Array) -> Array:
-    """|Σ C_k δ_k|², where |δ_k|² = spreads_k and δ_(k+1) keeps the share memory_k of δ_k.
+    """Compute |Σ C_k δ_k|², where |δ_k|² = spreads_k and δ_(k+1) keeps memory_k of δ_k.
 
     This is the double sum of T Eq. 34, without forming its K² terms.
     """
@@ -46,5 +46,5 @@ def combined_spread(weights: Array, spreads: Array, memory: Array) -> Array:
 
 
 def of_independent(of_mean: Array, of_one: Array, students: Real) -> Array:
-    """|δ|² for the mean of independent students, from that of their expectation and of one."""
+    """Compute |δ|² for the mean of independent students, from their expectation's and one's."""
     return np.asarray(scaled(1 - 1 / students, of_mean) + scaled(1 / students, of_one))

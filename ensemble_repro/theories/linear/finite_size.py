@@ -24,11 +24,12 @@ from ensemble_repro.theories.relaxation import (
 
 
 def step_constants(ensemble: Ensemble, eta: Array) -> tuple[Array, Array, Array]:
-    """What a step adds to |δ|² for a squared miss of 1; and how fast δ and |δ|² decay."""
+    """Return what a step adds to |δ|² for a squared error of 1, and how fast δ and |δ|² decay."""
     h, N = eta / ensemble.N, ensemble.N
     pull = h * (1 + ensemble.weight_decay)
     # ⟨(d·x)²·|x|²⟩ = (1 + 2/N)·|d|²/N for Gaussian inputs; binary ones have |x| = 1.
-    gain = eta * h * (1 + 2 / N * (ensemble.inputs == "gaussian"))
+    fourth_moment = 1 + 2 / N if ensemble.inputs == "gaussian" else 1.0
+    gain = eta * h * fourth_moment
     return gain, -np.log1p(-pull), -np.log1p(gain - 2 * pull + (pull**2 - h**2))
 
 
@@ -41,7 +42,7 @@ class Cycle:
     def __init__(self, ensemble: Ensemble) -> None:
         self.ensemble = ensemble
         self.period = ensemble.teachers.period
-        self.gram, self.teacher_noise, self.scatter = _lessons(ensemble.teachers)
+        self.gram, self.teacher_noise, self.scatter = _teachers_by_turn(ensemble.teachers)
         eta = ensemble.eta + np.zeros(batches.size_of(ensemble.learning))
         self.h, self.shrinking = eta / ensemble.N, 1 / (1 + ensemble.weight_decay + 0 * eta)
         self.gain, self.forgetting, self.relaxation = step_constants(ensemble, eta)
@@ -64,7 +65,7 @@ class Cycle:
         return np.asarray((left * images).sum(axis=-1))
 
     def spread(self, steps: Array, turn: Array, students: Real) -> Array:
-        """The mean |δ|² after that many steps, for the mean of that many students."""
+        """Compute the mean |δ|² after that many steps, for the mean of that many students."""
         if not self.ensemble.own_examples:
             return self._shared_spread(steps, turn, students)
         of_mean = scaled(self.dot(self.start, self.start), decay(2 * self.forgetting, steps))
@@ -92,8 +93,8 @@ class Cycle:
         return np.where(np.isnan(spread), np.inf, spread)
 
 
-def _lessons(teachers: Teachers) -> tuple[Array, Real, Real]:
-    """The Gram matrix of the basis, each turn's noise, and a random teacher's squared scatter."""
+def _teachers_by_turn(teachers: Teachers) -> tuple[Array, Real, Real]:
+    """Return the basis's Gram matrix, each turn's noise, and a random teacher's variance."""
     if teachers.period == 1:
         R, q = np.broadcast_arrays(*np.atleast_1d(teachers.mean_R, teachers.mean_q))
         gram = np.moveaxis(np.array([[np.ones_like(R), R], [R, q]]), -1, 0)
@@ -107,7 +108,7 @@ def _lessons(teachers: Teachers) -> tuple[Array, Real, Real]:
 
 
 def _turn(steps: Array, period: int) -> Array:
-    """The place in the cycle. An infinite time is taken to end a cycle."""
+    """Find the place in the cycle. An infinite time is taken to end a cycle."""
     return (np.where(np.isfinite(steps), steps, 0) % period).astype(int)
 
 
@@ -116,14 +117,14 @@ def _pick(by_turn: Array, turn: Array) -> Array:
 
 
 def _geometric(first_rate: Real, second_rate: Real, count: Array) -> Array:
-    """Σ_(i<count) e^(−first_rate·(count−1−i))·e^(−second_rate·i), also for equal rates."""
+    """Sum e^(−first_rate·(count−1−i))·e^(−second_rate·i) over i < count."""
     slower, apart = np.minimum(first_rate, second_rate), np.abs(first_rate - second_rate)
     return scaled(decay(slower, count - 1), build_up(apart, count) / build_up(apart, 1.0))
 
 
 @np.errstate(all="ignore")
 def overlaps(ensemble: Ensemble, weights: Array) -> Overlaps:
-    """The mean over runs, at the step nearest to each brother's time."""
+    """Compute the mean over runs, at the step nearest to each brother's time."""
     cycle, steps = Cycle(ensemble), ensemble.brothers.steps(ensemble.N)
     gaps = ensemble.brothers.step_gaps(ensemble.N)
     turns = _turn(np.vstack([steps[:1], gaps]), cycle.period).cumsum(axis=0) % cycle.period
@@ -131,7 +132,7 @@ def overlaps(ensemble: Ensemble, weights: Array) -> Overlaps:
     unlearnt = decay(cycle.forgetting, steps)
 
     def inner(left: Array, left_unlearnt: Real, right: Array, right_unlearnt: Real) -> Array:
-        """(left + δ)·(right + δ′) without δ·δ′, where each δ has the mean unlearnt·δ_0."""
+        """Compute (left + δ)·(right + δ′) less δ·δ′, where a δ has the mean unlearnt·δ_0."""
         return np.asarray(
             cycle.dot(left, right)
             - scaled(left_unlearnt, cycle.dot(cycle.start, right))

@@ -48,7 +48,7 @@ class Student:
         self.start_square = self.start_A**2 + shrinking**2 * np.maximum(q - R**2, 0)
 
     def sources(self, students: Real) -> tuple[Real, Real, Real]:
-        """|δ|² at the start, what feeds it steadily, and what does so only while u lasts."""
+        """Return |δ|² at the start, its steady source, and a source that fades with the mean δ."""
         ensemble, beyond = self.ensemble, 1 - self.shrinking
         noise = ensemble.teachers.mean_noise + ensemble.student_noise / students
         steady = self.eta**2 * (1 - self.q + self.q * beyond**2 + noise)
@@ -56,7 +56,7 @@ class Student:
         return self.start_square + self.scatter / students, steady, fading
 
     def spread(self, time: Real, students: Real) -> Array:
-        """|δ|² for the mean of that many students. For infinitely many, it is δ·δ′ of any two."""
+        """Compute |δ|² for the mean of that many students. For inf, it is δ·δ′ of any two."""
         own = self.ensemble.own_examples
         start, steady, fading = self.sources(1 if own else students)
         rate = self.relaxation
@@ -71,7 +71,7 @@ class Student:
         return of_independent(of_mean, spread, students)
 
     def product(self, weight: Real, unlearnt: Real) -> Array:
-        """(weight·π + δ)·(weight·π + δ′) without δ·δ′, where δ + δ′ has the mean unlearnt·δ_0."""
+        """Compute (weight·π + δ)·(weight·π + δ′) less δ·δ′, if δ + δ′ averages unlearnt·δ_0."""
         centre = weight * self.shrinking
         return np.asarray(self.q * centre**2 + scaled(centre * self.start_B, unlearnt))
 
@@ -113,12 +113,21 @@ def members(ensemble: Ensemble) -> Members:
     mean = (np.eye(2, 1) * student.along - centre)[:, None] * unlearnt
     scatter = np.maximum(student.spread(times, 1) - student.start_square * unlearnt**2, 0)
     memory = decay(student.forgetting, ensemble.brothers.gaps())
-    return Members(teacher, centre, 0 * scatter, 0 * memory, mean, scatter, scatter, memory)
+    return Members(
+        teacher,
+        centre,
+        np.zeros(scatter.shape),
+        np.zeros(memory.shape),
+        mean,
+        scatter,
+        scatter,
+        memory,
+    )
 
 
 @np.errstate(all="ignore")
 def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
-    """`weights` is None for infinitely many brothers."""
+    """Compute the overlaps. `weights` is None for infinitely many brothers."""
     student = Student(ensemble)
     sums = _endless_sums(student) if weights is None else _sums(student, weights)
     R, q, diverged = student.R, student.q, np.isinf(sums.spread)
@@ -163,7 +172,7 @@ def _sums(student: Student, weights: Array) -> Sums:
 
 
 def _endless_sums(student: Student) -> Sums:
-    """The limit K → ∞ of `_sums`: all but a vanishing share of the weight is at t = ∞."""
+    """Take the limit K → ∞ of `_sums`, in which all but a vanishing weight is at t = ∞."""
     brothers, rate = student.ensemble.brothers, student.forgetting
     time, ratio = brothers.end, brothers.ratio
     late = student.spread(time, 1)
@@ -224,7 +233,7 @@ def _over_window(student: Student) -> tuple[Array, Array]:
 
 
 def _first_and_last(student: Student) -> tuple[Array, Array, Array]:
-    """Q and the squared lengths of the first and the last member (T Eqs. 32 and 33)."""
+    """Compute Q and the squared lengths of the first and the last member (T Eqs. 32 and 33)."""
     ensemble, rate = student.ensemble, student.forgetting
     brothers = ensemble.brothers
     first, span = brothers.start, brothers.span
