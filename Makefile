@@ -55,6 +55,7 @@ wheel-test: $(DEV_READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.costly_theory
 	$(BIN)/python -m benchmarks.scaling
 
 error-rates: $(READY)

@@ -2,10 +2,11 @@
 
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .timing import Cost, command_line, python_api
+from .timing import command_line, compile_named_rules, python_api, read_options
 
 T, SPACE = "time-domain", "space-domain"
 RULES = "gradient", "hebb", "perceptron", "adatron"
@@ -116,25 +117,35 @@ SPECS: list[tuple[str, int, Callable[[int], dict[str, Any]]]] = [
 ]
 
 
-def cells(*costs: Cost) -> str:
-    return " | ".join(f"{cost.seconds:.2g} s, {cost.megabytes:.0f} MB" for cost in costs)
-
-
 def main() -> None:
+    options = read_options(__doc__, repeats=1)
+    compile_named_rules()
+
+    def print_row(name: str, size: int, work: list[tuple[str, str, Any]]) -> None:
+        """Time a command and a statement, each with its spec, at both sizes."""
+        ways = [partial(command_line, f"{line} --no-cache", spec) for line, _, spec in work]
+        ways += [partial(python_api, statement, spec) for _, statement, spec in work]
+        options.cell(ways[0])  # compiles, if that is still to do
+        print(f"| {name} | {size:,} | {' | '.join(map(options.cell, ways))} |", flush=True)
+
     print("| job | size | command line | × 10 | Python API | × 10 |\n|---|---|---|---|---|---|")
     for name, size, spec in SPECS:
-        specs = spec(size), spec(10 * size)
-        command_line("run spec.yaml --no-cache", specs[0])  # compiles, if that is still to do
-        line = cells(*(command_line("run spec.yaml --no-cache", each) for each in specs))
-        api = cells(*(python_api("er.run('spec.yaml', resources=fresh)", each) for each in specs))
-        print(f"| {name} | {size:,} | {line} | {api} |", flush=True)
-    for name, spec_of_rule in CHECKED.items():
-        arguments = "'spec.yaml', " if spec_of_rule else ""
-        command = "check spec.yaml --no-cache --runs" if spec_of_rule else "check --no-cache --runs"
-        line = cells(*(command_line(f"{command} {runs}", spec_of_rule) for runs in (32, 320)))
-        statements = (f"er.check({arguments}runs={runs}, resources=fresh)" for runs in (32, 320))
-        api = cells(*(python_api(each, spec_of_rule) for each in statements))
-        print(f"| runs of `check`, {name} | 32 | {line} | {api} |", flush=True)
+        if options.selects(name):
+            both = "run spec.yaml", "er.run('spec.yaml', resources=fresh)"
+            print_row(name, size, [(*both, spec(size)), (*both, spec(10 * size))])
+    for kind, checked in CHECKED.items():
+        name = f"runs of `check`, {kind}"
+        if options.selects(name):
+            file, argument = ("spec.yaml", "'spec.yaml', ") if checked else ("", "")
+            work = [
+                (
+                    f"check {file} --runs {n}",
+                    f"er.check({argument}runs={n}, resources=fresh)",
+                    checked,
+                )
+                for n in (32, 320)
+            ]
+            print_row(name, 32, work)
 
 
 if __name__ == "__main__":

@@ -7,13 +7,21 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from . import numpy_loop
-from .timing import Cost, command_line, python_api
+from .timing import (
+    Cost,
+    FailedError,
+    Options,
+    command_line,
+    compile_named_rules,
+    python_api,
+    read_options,
+)
 
 T, E = "time-domain", "ensemble-teachers"
 NOISY: dict[str, Any] = {"sigma_B2": 0.2, "sigma_J2": 0.2}
 TEACHERS: dict[str, Any] = {"K": 30, "R_B": 0.7, "q": 0.6, "teachers": "sign-flip", **NOISY}
 RATES = [round(0.09 * index, 2) for index in range(1, 21)]
-REPEATS = 3
+MARGIN: dict[str, Any] = {"rule": "sign(v)*(sign(v)*u<0.5)", "output": "sign"}
 
 
 # The same work through the command line, and through the Python API.
@@ -33,9 +41,10 @@ def typed(values: dict[str, Any]) -> str:
 def simulation(model: str, cores: str = "fresh", **values: Any) -> Ways:
     jobs = "--jobs 1" if cores == "one_core" else ""
     call = f"er.simulate({model!r}, resources={cores}, **{{}})"
+    command, brief = f"eval {model} --no-cache {jobs}", values | {"t": 0.01, "N": 200}
     return [
-        lambda: command_line(f"eval {model} {typed(values)} --no-cache {jobs}"),
-        lambda: python_api(call.format(values), None, call.format(values | {"t": 0.01, "N": 200})),
+        lambda: command_line(f"{command} {typed(values)}", after=f"{command} {typed(brief)}"),
+        lambda: python_api(call.format(values), None, call.format(brief)),
     ]
 
 
@@ -104,17 +113,19 @@ def steps() -> Iterator[Row]:
     yield run("perceptron rule without noise", T, 4e8, rule="perceptron")
     for rule in "hebb", "perceptron", "adatron":
         yield run(f"`{rule}` with noise", T, 4e8, rule=rule, **NOISY)
+    yield run("a formula, the margin rule with noise", T, 4e8, **MARGIN, **NOISY)
     yield run("committee, K = M = 3", "committee", 5e7, eta=0.5, K=3, M=3)
     yield run("direct engine, one rate", T, 6e5, engine="direct", **NOISY)
+    yield run("direct engine, binary inputs", T, 1e6, engine="direct", inputs="binary", **NOISY)
     yield row("direct engine, each of 20", 20 * 4e5, sweep(RATES, 200, "direct"))
 
 
-def jobs() -> Iterator[Row]:
+def jobs(options: Options) -> Iterator[Row]:
     def show(cost: Cost, step: float) -> str:
-        return f"{cost.seconds:.2g} s, {cost.megabytes:.0f} MB"
+        return options.shown(cost)
 
     def in_steps(cost: Cost, step: float) -> str:
-        return f"{cost.seconds:.2g} s ({float(f'{cost.seconds / step:.2g}'):,.0f} loop steps)"
+        return f"{options.shown(cost)} ({float(f'{cost.seconds / step:.2g}'):,.0f} loop steps)"
 
     eleven = [f"{T}/fig{n}" for n in range(2, 7)] + [f"{E}/fig{n}" for n in range(2, 8)]
     yield Row("the eleven figures", in_steps, figures("all", eleven))
@@ -148,24 +159,35 @@ def jobs() -> Iterator[Row]:
     yield Row("100,000 runs at N = 10, to t = 10", show, many)
 
 
+def cell(row: Row, way: Callable[[], Cost], repeats: int, loop_steps: list[float]) -> str:
+    """Time the loop beside every measurement too, since a shared machine's speed drifts."""
+    try:
+        timed = [(way(), numpy_loop.seconds_a_step()) for _ in range(repeats)]
+    except FailedError:
+        return "failed"
+    cost, step = sorted(timed, key=lambda pair: pair[0].seconds / pair[1])[repeats // 2]
+    loop_steps.append(step)
+    return row.show(cost, step)
+
+
 def main() -> None:
+    options = read_options(__doc__, repeats=3)
+    compile_named_rules()
     loop_steps: list[float] = []
-    for heading, rows in ("a step", steps()), ("job", jobs()):
+    for heading, rows in ("a step", steps()), ("job", jobs(options)):
+        selected = [row for row in rows if options.selects(heading, row.work)]
+        if not selected:
+            continue
         print(f"| {heading} | command line | Python API |\n|---|---|---|")
-        for row in rows:
-            cells = [row.work]
-            for way in row.ways:
-                # The loop is timed beside every measurement, since a shared machine's speed drifts.
-                timed = [(way(), numpy_loop.seconds_a_step()) for _ in range(REPEATS)]
-                cost, step = sorted(timed, key=lambda pair: pair[0].seconds / pair[1])[REPEATS // 2]
-                loop_steps.append(step)
-                cells.append(row.show(cost, step))
-            print(f"| {' | '.join(cells)} |", flush=True)
+        for row in selected:
+            cells = (cell(row, way, options.repeats, loop_steps) for way in row.ways)
+            print(f"| {row.work} | {' | '.join(cells)} |", flush=True)
         print()
-    print(
-        f"A step of the plain NumPy loop took {1e6 * statistics.median(loop_steps):.0f} µs "
-        f"(from {1e6 * min(loop_steps):.0f} to {1e6 * max(loop_steps):.0f} over the rows).\n"
-    )
+    if loop_steps:
+        print(
+            f"A step of the plain NumPy loop took {1e6 * statistics.median(loop_steps):.0f} µs "
+            f"(from {1e6 * min(loop_steps):.0f} to {1e6 * max(loop_steps):.0f} over the rows).\n"
+        )
 
 
 if __name__ == "__main__":

@@ -1,0 +1,124 @@
+"""Best rates, formulas, reruns and refusals, as a Markdown table."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from .timing import WARM_UP, Cost, command_line, compile_named_rules, python_api, read_options
+
+NOISY = {"sigma_B2": 0.2, "sigma_J2": 0.2}
+COSINE = {"schedule": "cosine", "tau": "t_end"}
+LINEAR = {"schedule": "linear", "tau": "t_end"}
+MARGIN = {"rule": "sign(v)*(sign(v)*u < 0.5)", "output": "sign"}
+RERUN = "run spec.yaml --force --set title=Another"
+# The figures under beyond/ that every release since 1.1.0 has.
+EIGHTEEN = [
+    f"beyond/{name}"
+    for name in (
+        *("annealing-or-averaging", "averaged-student", "averaging-weights", "best-rate"),
+        *("beating-the-teachers", "binary-inputs", "brothers-beat-teachers", "equal-budget"),
+        *("escape", "finite-size", "hebb-against-perceptron", "one-good-teacher", "plateau"),
+        *("outputs-or-weights", "surplus-units", "three-rules", "time-against-space"),
+        "vote-or-mean",
+    )
+]
+
+# A row's name, and its work through the command line and through the Python API.
+Row = tuple[str, Callable[[], Cost], Callable[[], Cost]]
+
+
+def budgets(longest: float, points: int = 201, **fixed: Any) -> dict[str, Any]:
+    x = {"t_end": {"from": 1, "to": longest, "log": True, "points": points}}
+    return {"model": "time-domain", "parameters": {"eta": "optimal", **NOISY, **fixed}, "x": x}
+
+
+def run(name: str, spec: dict[str, Any]) -> Row:
+    return (
+        name,
+        lambda: command_line("run spec.yaml", spec),
+        lambda: python_api("er.run('spec.yaml')", spec),
+    )
+
+
+def refusal(name: str, spec: dict[str, Any]) -> Row:
+    statement = "try: er.run('spec.yaml')\nexcept er.InputError: pass\nelse: raise SystemExit(1)"
+    return (
+        f"a refusal: {name}",
+        lambda: command_line("run spec.yaml", spec, exit_code=2),
+        lambda: python_api(statement, spec),
+    )
+
+
+def best_rates() -> Iterator[Row]:
+    knots = [[0, 0], [2, 1], [20, 1], [100, 0.1]]
+    committee = {"K": 2, "M": 2, "R_0": [0.2, 0.1], "eta": "optimal"}
+    for name, spec in {
+        "perceptron, cosine": budgets(1000, rule="perceptron", **COSINE),
+        "perceptron, constant": budgets(1000, rule="perceptron"),
+        "perceptron, power": budgets(1000, rule="perceptron", schedule="power", tau=10),
+        "perceptron, knots": budgets(1000, rule="perceptron", schedule=knots),
+        "perceptron, averaged": budgets(1000, rule="perceptron", K="inf", averaging="weights"),
+        "perceptron, a vote of 5, 21 budgets": budgets(100, 21, rule="perceptron", K=5),
+        "hebb, linear": budgets(1000, rule="hebb", R_0=0.5, **LINEAR),
+        "adatron, cosine": budgets(1000, rule="adatron", **COSINE),
+        "gradient, cosine": budgets(1000, **COSINE),
+        "a committee": budgets(100) | {"model": "committee", "parameters": committee},
+        "a limit, 21 powers": {
+            "model": "time-domain",
+            "parameters": {"eta": "optimal", "t": "inf", "schedule": "power", "tau": 5, **NOISY},
+            "x": {"power": {"from": 1.5, "to": 3, "points": 21}},
+        },
+    }.items():
+        yield run(f"best rate: {name}", spec)
+
+
+def rows() -> Iterator[Row]:
+    yield from best_rates()
+    times = {"model": "time-domain", "x": {"t": {"from": 0, "to": 50}}}
+    formula = times | {"parameters": MARGIN | NOISY, "curves": {"eta": [0.2, 0.5, 1, 1.5, 2]}}
+    compiling = f"er.theory('time-domain', eta=1, t=0.1, **{MARGIN})"
+    yield (
+        "a formula rule, 5 curves of 201 times",
+        lambda: command_line("run spec.yaml --no-cache", formula, after="run spec.yaml"),
+        lambda: python_api("er.run('spec.yaml')", formula, WARM_UP + compiling),
+    )
+
+    costly = budgets(100, rule="adatron", **COSINE)
+    first = f"{WARM_UP}er.save(er.run('spec.yaml'))"
+    yield (
+        "a rerun with another title",
+        lambda: command_line(RERUN, costly, after="run spec.yaml"),
+        lambda: python_api("er.save(er.run('spec.yaml', title='Another'), 'new')", costly, first),
+    )
+    yield (
+        "beside that rerun, `repro plot`",
+        lambda: command_line("plot figures/spec.csv", costly, after="run spec.yaml"),
+        lambda: python_api("er.save(er.load('figures/spec.csv'), 'new')", costly, first),
+    )
+    yield (
+        "eighteen figures of `beyond`",
+        lambda: command_line(f"run {' '.join(EIGHTEEN)}"),
+        lambda: python_api(f"for name in {EIGHTEEN}: er.save(er.run(name))"),
+    )
+    slow_limit = {"rule": "perceptron", "schedule": "power", "tau": 1, "t": "inf", "eta": 1}
+    powers = {"power": {"from": 0.5, "to": 1}}
+    yield refusal(
+        "a limit that is too slow", times | {"parameters": slow_limit | NOISY, "x": powers}
+    )
+    late = {"parameters": {"K": 2, "M": 2, "R_0": [0.2, 0.1], "eta": "optimal"}}
+    yield refusal("a committee's best rate, too late", budgets(1e4) | {"model": "committee"} | late)
+    last_curve = {"curves": [{"label": "costly"}, {"R_0": 1, "label": "perfect from the start"}]}
+    yield refusal("in the last curve", budgets(1000, rule="adatron", **COSINE) | last_curve)
+
+
+def main() -> None:
+    options = read_options(__doc__, repeats=1)
+    compile_named_rules()
+    print("| work | command line | Python API |\n|---|---|---|")
+    for name, *ways in rows():
+        if options.selects(name):
+            print(f"| {name} | {' | '.join(map(options.cell, ways))} |", flush=True)
+    print()
+
+
+if __name__ == "__main__":
+    main()
