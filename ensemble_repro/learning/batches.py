@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass, replace
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,15 +19,21 @@ class Numbers(tuple[Real, ...]):
 NO_NUMBERS = Numbers()
 
 
+@cache
+def _field_names(kind: type) -> tuple[str, ...]:
+    """List the fields of a dataclass. Any other type has none."""
+    return tuple(each.name for each in fields(kind)) if is_dataclass(kind) else ()
+
+
 def arrays_in(batch: Any) -> Iterator[Array]:
     if isinstance(batch, np.ndarray) and batch.ndim:
         yield batch
     elif isinstance(batch, Numbers):
         for entry in batch:
             yield from arrays_in(entry)
-    elif is_dataclass(batch):
-        for each in fields(batch):
-            yield from arrays_in(getattr(batch, each.name))
+    else:
+        for name in _field_names(type(batch)):
+            yield from arrays_in(getattr(batch, name))
 
 
 def size_of(batch: Any) -> int:
@@ -41,8 +48,8 @@ def take(batch: Batch, rows: Array | slice | int) -> Batch:
         given = taken if taken.ndim else taken.item()
     elif isinstance(given, Numbers):
         given = Numbers(take(entry, rows) for entry in given)
-    elif is_dataclass(type(given)):
-        old = {each.name: getattr(given, each.name) for each in fields(given)}
+    elif names := _field_names(type(given)):
+        old = {name: getattr(given, name) for name in names}
         new = {name: take(value, rows) for name, value in old.items()}
         if any(new[name] is not old[name] for name in old):
             given = replace(given, **new)

@@ -100,6 +100,13 @@ class Cosine(Linear):
     def smooth(self, t: Any) -> Any:
         return np.sin(math.pi / 2 * (1 - t / self.tau)) ** 2
 
+    def piece(self, start: float) -> float | Callable[[float], float]:
+        if start >= self.tau:
+            return 0.0
+        # An integrator calls this at every step, and NumPy is slow on a single number.
+        left, pace = float(self.tau - start), float(math.pi / 2 / self.tau)
+        return lambda wait: math.sin(pace * (left - wait)) ** 2
+
 
 @dataclass(frozen=True)
 class Knots(Schedule):

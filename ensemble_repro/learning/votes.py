@@ -35,6 +35,12 @@ def sobol_points(dimensions: int) -> Array:
     return np.asarray(idct(ndtri(cube), norm="ortho"))
 
 
+def few_sobol_points(dimensions: int) -> Array:
+    """Return the first sixteenth of the points, which is evenly spread too, for a rough value."""
+    points = sobol_points(dimensions)
+    return points[: len(points) // 16]
+
+
 @np.errstate(all="ignore")
 def among(
     along: Array, across: Array, weights: Array, truth_noise: Array, noise: Array, points: Points

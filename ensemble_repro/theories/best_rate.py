@@ -12,17 +12,22 @@ import numpy as np
 
 from ensemble_repro.errors import PointError
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.learning import batches
+from ensemble_repro.learning import batches, readouts
 from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.theories.valleys import valley_floors
 
-# The scan tries every 81st place, which is five rates a decade.
+# The scan's columns are every 81st place, which is five rates a decade.
 SCAN_STEP, DECADE = 81, 5 * 81
-LOWEST, ALWAYS_TRIED, USUAL_HIGHEST, HIGHEST = -15 * DECADE, SCAN_STEP, 2 * DECADE, 6 * DECADE
+LOWEST, USUAL_HIGHEST, HIGHEST = -15 * DECADE, 2 * DECADE, 6 * DECADE
 SCANNED = np.arange(LOWEST, HIGHEST + 1, SCAN_STEP)
+COLUMNS, COLUMN_OF_1 = np.arange(len(SCANNED)), -LOWEST // SCAN_STEP
+# A costly theory is first tried at so many columns apart, up to the usual highest rate and past it.
+STRIDE, LONG_STRIDE = 3, 9
 # Errors this close count as equal, and the rate nearest to 1 then wins.
 TIE = 1e-9
-# The scan integrates to this tolerance, and again in full where the error is this near the best.
-ROUGH_TOLERANCE, NEAR_THE_BEST = 1e-6, 1e-3
+# A costly theory is scanned to this tolerance, and in full where the error is this near the best.
+# A rough vote is taken on fewer points, and is less sure.
+ROUGH_TOLERANCE, NEAR_THE_BEST, NEAR_THE_BEST_VOTE = 1e-5, 1e-4, 5e-3
 # No higher rate is tried after one whose error is this many times the best, or times 1.
 DIVERGED = 1e6
 DIGITS = 5
@@ -32,91 +37,163 @@ ErrorOf = Callable[[Ensemble], Array]
 
 
 @np.errstate(all="ignore")
-def best_rates(ensemble: Ensemble, error_of: ErrorOf) -> Array:
+def best_rates(ensemble: Ensemble, error_of: ErrorOf, is_costly: bool) -> Array:
     """Scan every plausible rate, and then find the floors of the two best valleys.
 
     The rate is inf where the error falls for ever as the rate grows.
     """
-    search = _Search(ensemble, error_of)
+    search = _Search(ensemble, error_of, is_costly)
     search.scan()
-    errors, points = search.errors, np.arange(search.size)
-    is_tied = errors <= errors.min(axis=1, keepdims=True) * (1 + TIE)
-    falls_towards_zero = is_tied[:, 0] & ~is_tied[:, SCANNED == 0][:, 0]
+    is_endless = search.falls_for_ever()
+    search.fill_in_valleys(~is_endless)
+    is_tied = search.is_tied()
+    falls_towards_zero = is_tied[:, 0] & ~is_tied[:, COLUMN_OF_1] & ~is_endless
     if falls_towards_zero.any():
         raise PointError(
             "no rate is best here, since the error keeps falling as eta falls to 0; give a number",
             "eta",
             int(falls_towards_zero.argmax()),
         )
-    best = SCANNED[np.where(is_tied, abs(SCANNED), np.inf).argmin(axis=1)].astype(float)
-    owners, columns = _valleys(errors, is_tied.sum(axis=1) <= 2)
+    best = SCANNED[_nearest_to_1(is_tied)].astype(float)
+    is_sought = (is_tied.sum(axis=1) <= 2) & ~is_endless
+    owners, columns = np.nonzero(search.valleys() & is_sought[:, None])
     floors, least = search.floors(owners, columns)
     order = np.argsort(-least, kind="stable")  # a point's lowest valley is written last
     best[owners[order]] = floors[order]
     rates = np.array([float(f"{rate:.{DIGITS}g}") for rate in 10 ** (best / DECADE)])
-    # Those that were still falling, or level, at the highest rate, and are not level throughout.
-    rising = np.flatnonzero(is_tied[points, search.last] & ~is_tied[points, search.first])
-    limit = search.errors_at(rising, np.full(len(rising), math.inf))
-    rates[rising[limit <= errors[rising].min(axis=1) * (1 + TIE)]] = math.inf
-    return rates
+    return np.where(is_endless, math.inf, rates)
 
 
-def _valleys(errors: Array, has_one_best: Array) -> tuple[Array, Array]:
-    """List the points and the columns of the scan's two deepest valleys at each point."""
-    beside = np.pad(errors, ((0, 0), (1, 1)), constant_values=np.inf)
-    lower, higher = beside[:, :-2], beside[:, 2:]
-    is_valley = (errors <= lower) & (errors <= higher)
-    is_valley &= errors * (1 + TIE) < np.maximum(lower, higher)
-    is_valley &= (errors < 2 * errors.min(axis=1, keepdims=True)) & has_one_best[:, None]
-    is_valley[:, [0, -1]] = False
-    depths = np.where(is_valley, errors, np.inf)
-    points, columns = np.nonzero(is_valley & (depths <= np.sort(depths, axis=1)[:, 1:2]))
-    return points, columns
+def _nearest_to_1(is_tied: Array) -> Array:
+    return np.asarray(np.where(is_tied, abs(SCANNED), np.inf).argmin(axis=1))
 
 
 class _Search:
     """Holds the scan's `errors` as [point, column of SCANNED], with inf for what is not tried."""
 
-    def __init__(self, ensemble: Ensemble, error_of: ErrorOf) -> None:
-        self._ensemble, self._error_of, self.size = ensemble, error_of, batches.size_of(ensemble)
-        self.errors = np.full((self.size, len(SCANNED)), np.inf)
-        self._end = ensemble.brothers.end + np.zeros(self.size)
-        # The lowest rate is too low to learn in the time. These are columns.
-        lowest = -DECADE * np.log10(100 * np.clip(self._end, 10, 1e13))
-        self.first = np.searchsorted(SCANNED, lowest + 1e-6) - 1
-        self.last = np.full(self.size, np.searchsorted(SCANNED, ALWAYS_TRIED))
+    def __init__(self, ensemble: Ensemble, error_of: ErrorOf, is_costly: bool) -> None:
+        self._ensemble, self._error_of, size = ensemble, error_of, batches.size_of(ensemble)
+        self._points = np.arange(size)
+        self.errors = np.full((size, len(SCANNED)), np.inf)
+        self._is_tried, self._is_rough = np.zeros((2, size, len(SCANNED)), dtype=bool)
+        end = ensemble.brothers.end + np.zeros(size)
+        self._may_be_rough = np.isfinite(end) & is_costly  # a limit needs every digit
+        is_vote = ensemble.readout == readouts.VOTE and 2 < ensemble.brothers.count < math.inf
+        self._near = NEAR_THE_BEST_VOTE if is_vote else NEAR_THE_BEST
+        self._stride = STRIDE if is_costly else 1
+        self._long_stride = LONG_STRIDE if is_costly else 1
+        # The first column's rate is too low to learn in the time.
+        lowest = -DECADE * np.log10(100 * np.clip(end, 10, 1e13))
+        first = np.searchsorted(SCANNED, lowest + 1e-6) - 1
+        self._first, self._last = first - first % self._stride, np.full(size, COLUMN_OF_1)
 
     def scan(self) -> None:
         """Try rates from those too low to learn in time, to those that diverge or stop helping."""
-        columns, points = np.arange(len(SCANNED)), np.arange(self.size)
-        self._try((columns >= self.first[:, None]) & (columns <= self.last[:, None]))
-        while (goes_on := self._may_improve()).any():
-            further = goes_on[:, None] & (columns > self.last[:, None])
-            self.last = np.where(goes_on, np.minimum(self.last + 2, columns[-1]), self.last)
-            self._try(further & (columns <= self.last[:, None]))
-        least = self.errors.min(axis=1) * (1 + TIE)
-        is_best_lowest = (self.errors[points, self.first] <= least) & (
-            self.errors[:, SCANNED == 0][:, 0] > least
-        )
-        self._try(is_best_lowest[:, None] & (columns < self.first[:, None]))
+        self._try(self._between(self._first, self._last, self._stride))
+        while (goes_on := ~self._has_diverged() & (SCANNED[self._last] < USUAL_HIGHEST)).any():
+            self._go_on(goes_on, STRIDE, self._stride)
+        self._sharpen()
+        while (goes_on := self._is_falling() & (SCANNED[self._last] < HIGHEST)).any():
+            self._may_be_rough &= ~goes_on  # what still changes up here is mostly slight
+            self._go_on(goes_on, LONG_STRIDE, self._long_stride)
+            self._sharpen()
+        is_tied = self.is_tied()
+        is_best_lowest = is_tied[self._points, self._first] & ~is_tied[:, COLUMN_OF_1]
+        self._try(self._between(0, self._first, self._stride) & is_best_lowest[:, None])
+        self._sharpen()
 
-    def _may_improve(self) -> Array:
-        """Tell at which points a higher rate is still worth trying."""
-        points, top = np.arange(self.size), SCANNED[self.last]
-        last, before = self.errors[points, self.last], self.errors[points, self.last - 1]
-        has_diverged = ~(last <= DIVERGED * np.maximum(self.errors.min(axis=1), 1)) | np.isinf(last)
-        is_falling = last * (1 + TIE) < before
-        return np.asarray(~has_diverged & (top < HIGHEST) & ((top < USUAL_HIGHEST) | is_falling))
+    def _between(self, low: Array | int, high: Array, stride: int = 1) -> Array:
+        """Mark each point's columns from `low` to `high`, at this stride down from `high`."""
+        below = high[:, None] - COLUMNS
+        return np.asarray((np.c_[low] <= COLUMNS) & (below >= 0) & (below % stride == 0))
+
+    def _go_on(self, goes_on: Array, columns: int, stride: int) -> None:
+        before = self._last
+        self._last = np.where(goes_on, np.minimum(before + columns, COLUMNS[-1]), before)
+        self._try(self._between(before, self._last, stride))
+
+    def _has_diverged(self) -> Array:
+        last = self.errors[self._points, self._last]
+        return np.asarray(np.isinf(last) | (last > DIVERGED * np.maximum(self._least(), 1)))
+
+    def _is_falling(self) -> Array:
+        before = self._tried_beside()[0][self._points, self._last]
+        last, earlier = self.errors[self._points, self._last], self.errors[self._points, before]
+        margin = self._margins()[self._points, self._last]
+        return np.asarray((last * (1 + margin) < earlier) & ~self._has_diverged())
+
+    def _margins(self) -> Array:
+        """Return the share by which each error must differ from another, to be told from it."""
+        return np.where(self._is_rough, self._near, TIE)
+
+    def _least(self) -> Array:
+        return np.asarray(self.errors.min(axis=1))
+
+    def is_tied(self) -> Array:
+        return np.asarray(self.errors <= self._least()[:, None] * (1 + TIE))
+
+    def _tried_beside(self) -> tuple[Array, Array]:
+        """Find the nearest tried column below each one, and above. With none, it is itself."""
+        below = np.maximum.accumulate(np.where(self._is_tried, COLUMNS, -1), axis=1)
+        above = np.where(self._is_tried, COLUMNS, len(COLUMNS))
+        above = np.minimum.accumulate(above[:, ::-1], axis=1)[:, ::-1]
+        below = np.pad(below[:, :-1], ((0, 0), (1, 0)), constant_values=-1)
+        above = np.pad(above[:, 1:], ((0, 0), (0, 1)), constant_values=len(COLUMNS))
+        return np.where(below < 0, COLUMNS, below), np.where(above > COLUMNS[-1], COLUMNS, above)
+
+    def falls_for_ever(self) -> Array:
+        """Tell where an infinite rate is best. A point whose error is level throughout has none."""
+        is_tied = self.is_tied()
+        is_endless = is_tied[self._points, self._last] & ~is_tied[self._points, self._first]
+        asked = np.flatnonzero(is_endless)
+        limit = self.errors_at(asked, np.full(len(asked), math.inf))
+        is_endless[asked] = limit <= self._least()[asked] * (1 + TIE)
+        return np.asarray(is_endless)
+
+    def valleys(self) -> Array:
+        """Mark the two deepest valleys among each point's tried columns."""
+        errors, (below, above) = self.errors, self._tried_beside()
+        lower, higher = (np.take_along_axis(errors, each, 1) for each in (below, above))
+        is_valley = (errors <= lower) & (errors <= higher) & (below < COLUMNS) & (above > COLUMNS)
+        is_valley &= errors * (1 + self._margins()) < np.maximum(lower, higher)
+        is_valley &= errors < 2 * self._least()[:, None]
+        depths = np.where(is_valley, errors, np.inf)
+        return np.asarray(is_valley & (depths <= np.sort(depths, axis=1)[:, 1:2]))
+
+    def fill_in_valleys(self, is_wanted: Array) -> None:
+        """Try the skipped columns beside each valley and the best rate, until none is left."""
+        while True:
+            marks = self.valleys()
+            marks[self._points, _nearest_to_1(self.is_tied())] = True
+            marks &= is_wanted[:, None]
+            below, above = (np.take_along_axis(marks, each, 1) for each in self._tried_beside())
+            is_inside = self._between(self._is_tried.argmax(axis=1), self._last)
+            skipped = (below | above) & is_inside & ~self._is_tried
+            if not skipped.any():
+                return
+            self._try(skipped)
+            self._sharpen()
 
     def _try(self, wanted: Array) -> None:
-        """Fill in the wanted errors: roughly, and then in full where they may be the least."""
-        is_rough = wanted & np.isfinite(self._end)[:, None]  # a limit needs every digit
-        points, columns = np.nonzero(is_rough)
-        self.errors[is_rough] = self.errors_at(points, SCANNED[columns], ROUGH_TOLERANCE)
-        is_near = self.errors <= (1 + NEAR_THE_BEST) * self.errors.min(axis=1, keepdims=True)
-        in_full = (is_rough & is_near) | (wanted & ~is_rough)
-        points, columns = np.nonzero(in_full)
-        self.errors[in_full] = self.errors_at(points, SCANNED[columns])
+        """Fill in the wanted errors that are missing, roughly where that will do."""
+        wanted = wanted & ~self._is_tried
+        is_rough = wanted & self._may_be_rough[:, None]
+        self._compute(is_rough, ROUGH_TOLERANCE)
+        self._compute(wanted & ~is_rough)
+
+    def _sharpen(self) -> None:
+        """Compute in full the rough errors of which one cannot tell which is the least."""
+        while True:
+            is_near = self.errors <= (1 + self._near) * self._least()[:, None]
+            in_doubt = is_near & self._is_rough & (is_near.sum(axis=1, keepdims=True) > 1)
+            if not in_doubt.any():
+                return
+            self._compute(in_doubt)
+
+    def _compute(self, wanted: Array, tolerance: float = 0.0) -> None:
+        points, columns = np.nonzero(wanted)
+        self.errors[wanted] = self.errors_at(points, SCANNED[columns], tolerance)
+        self._is_tried[wanted], self._is_rough[wanted] = True, tolerance > 0
 
     def errors_at(self, points: Array, places: Array, tolerance: float = 0.0) -> Array:
         """Compute the errors. A high rate that is too wild for the theory has an infinite one."""
@@ -136,45 +213,13 @@ class _Search:
         return np.where(np.isnan(errors), np.inf, errors)
 
     def floors(self, points: Array, columns: Array) -> tuple[Array, Array]:
-        """Narrow each valley down to three adjacent places, and fit a parabola to those.
-
-        Returns the place of each floor, and the least error that was found near it.
-        """
-        around = columns + np.array([[-1], [0], [1]])
-        places, errors = SCANNED[around].astype(float), self.errors[points, around]
-        attempt = 0
-        while len(wide := np.flatnonzero(places[2] - places[0] > 2)):
-            # A parabola is quick on a smooth valley, and halving is sure on any other.
-            trial = _next_place(places[:, wide], errors[:, wide], attempt > 3 and attempt % 2 == 0)
-            found = self.errors_at(points[wide], trial)
-            four_places, four_errors = (
-                np.vstack([places[:, wide], trial]),
-                np.vstack([errors[:, wide], found]),
-            )
-            order = four_places.argsort(axis=0)
-            four_places, four_errors = (
-                np.take_along_axis(each, order, 0) for each in (four_places, four_errors)
-            )
-            is_right = four_errors[2] < four_errors[1]
-            places[:, wide] = np.where(is_right, four_places[1:], four_places[:3])
-            errors[:, wide] = np.where(is_right, four_errors[1:], four_errors[:3])
-            attempt += 1
-        return _vertex(places, errors), errors[1]
-
-
-def _next_place(places: Array, errors: Array, halves: bool) -> Array:
-    """Choose a new whole place between the outer two of three, whose middle one is lowest."""
-    left, middle, right = places
-    is_right_wider = right - middle > middle - left
-    if halves:
-        return np.asarray(np.rint((middle + np.where(is_right_wider, right, left)) / 2))
-    trial = np.clip(np.rint(_vertex(places, errors)), left + 1, right - 1)
-    return np.where(trial == middle, np.where(is_right_wider, middle + 1, middle - 1), trial)
-
-
-def _vertex(places: Array, errors: Array) -> Array:
-    """Find the lowest place of the parabola through three points, or else the middle one."""
-    (before, after), (fall, rise) = np.diff(places, axis=0), np.diff(errors, axis=0)
-    shift = (-fall * after**2 - rise * before**2) / (2 * (rise * before - fall * after))
-    shift = np.nan_to_num(shift, nan=0.0, posinf=0.0, neginf=0.0)
-    return np.asarray(places[1] + np.clip(shift, -before, after))
+        """Find the place of each valley's floor, and the least error that was found near it."""
+        around = np.clip(columns[:, None] + np.arange(-2, 3), 0, COLUMNS[-1])
+        centres = SCANNED[columns]
+        offsets, least = valley_floors(
+            self.errors[points[:, None], around],
+            self._is_rough[points[:, None], around],
+            SCAN_STEP,
+            lambda valleys, offsets: self.errors_at(points[valleys], centres[valleys] + offsets),
+        )
+        return centres + offsets, least

@@ -18,7 +18,7 @@ TRIED_RATES, SEARCH_CALLS = 60, 20
 # In seconds: loading SciPy, and an integration with or without a quadrature.
 LOADING, INTEGRATION, INTEGRATION_OF_FORMULA = 0.3, 2e-3, 0.2
 # Most of a search's rates are tried roughly, so all of them cost as much as this many in full.
-FULL_RATES = 10
+FULL_RATES = 4
 
 
 def terms(ensemble: Ensemble, size: int) -> float:

@@ -21,6 +21,9 @@ from ensemble_repro.status import SHOULD_STOP, StoppedError, current_status
 
 # A state is at rest if it changes by less than so many tolerances while the time grows fourfold.
 RESTING_CHANGE, LOOK_GROWTH = 10, 4
+# A start is sudden if the state changes so many times as fast as the learning rate would suggest.
+SUDDEN = 100
+LARGEST_EXPONENT = 700
 
 _warnings_lock = threading.RLock()
 
@@ -132,6 +135,30 @@ class Solver:
         return jacobian(partial(self._rates, time), state, self._equations.nudge)
 
 
+class _LogTimeSolver:
+    """Integrates in s = ln(1 + t/unit), for a state that starts by changing within that time.
+
+    A student that outgrows its start follows powers of t over many decades. In t each decade takes
+    hundreds of steps, and in s all of them do.
+    """
+
+    def __init__(
+        self,
+        rates: Callable[[float, Array], Array],
+        equations: Equations,
+        state: Array,
+        unit: float,
+    ) -> None:
+        def in_log_time(s: float, state: Array) -> Array:
+            time = unit * math.expm1(min(s, LARGEST_EXPONENT))
+            return rates(time, state) * (time + unit)
+
+        self._unit, self._solver = unit, Solver(in_log_time, equations, state, 1.0)
+
+    def state_at(self, time: float) -> Array:
+        return self._solver.state_at(math.log1p(time / self._unit))
+
+
 class _Stretch:
     """The solution from one corner of the schedule on. Its times count from that corner."""
 
@@ -161,7 +188,12 @@ class _Stretch:
                 return rates(state, self._rate, *arguments)
 
         time_scale = min(length, 1 / max(abs(eta), 1e-30))
-        self._solver = Solver(in_time, system.equations, system.state, time_scale)
+        speed = float(abs(in_time(0.0, system.state)).max())
+        self._solver: Solver | _LogTimeSolver
+        if SUDDEN < speed * time_scale < math.inf:
+            self._solver = _LogTimeSolver(in_time, system.equations, system.state, 1 / speed)
+        else:
+            self._solver = Solver(in_time, system.equations, system.state, time_scale)
 
     def state_at(self, time: float) -> Array:
         while self.drift is None and self._next_look < time:

@@ -147,6 +147,7 @@ def _sign_error(
 def _vote_of_brothers(ensemble: Ensemble, members: Members, weights: Array, size: int) -> Array:
     noises = np.broadcast_arrays(ensemble.target_noise, ensemble.student_noise, np.zeros(size))
     errors = np.empty(size)
+    points = votes.few_sobol_points if ensemble.theory_tolerance else votes.sobol_points
     for point in range(size):
         own = members.at(point)
         vectors = (
@@ -158,7 +159,7 @@ def _vote_of_brothers(ensemble: Ensemble, members: Members, weights: Array, size
             weights[:, point % weights.shape[1]],
             *(np.asarray(noise[point]) for noise in noises[:2]),
         )
-        errors[point] = ensemble.readout.error(machines, votes.sobol_points)
+        errors[point] = ensemble.readout.error(machines, points)
         advance(0.0)  # the integration has counted this point
     return errors
 

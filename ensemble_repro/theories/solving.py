@@ -74,14 +74,16 @@ def rate_calculation(ensemble: Ensemble) -> Calculation | None:
 
 
 def _best_rates(ensemble: Ensemble, size: int) -> Array:
-    rates = _best_for_network(ensemble) if ensemble.is_network else best_rates(ensemble, _errors)
-    return rates[None]
+    if ensemble.is_network:
+        return _best_for_network(ensemble)[None]
+    is_costly = effort.of_table(ensemble).each_learner > 0
+    return best_rates(ensemble, _errors, is_costly)[None]
 
 
 def _best_for_network(ensemble: Ensemble) -> Array:
     is_settled = np.atleast_1d(np.minimum(ensemble.brothers.end, ensemble.schedule.end) == math.inf)
     if not is_settled.any():
-        rates = best_rates(ensemble, _errors)
+        rates = best_rates(ensemble, _errors, is_costly=True)
         is_settled = _errors(replace(ensemble, eta=rates)) == 0
         if not is_settled.any():
             return rates

@@ -21,6 +21,7 @@ from ensemble_repro.theories.student_equations import (
     MEAN,
     OWN,
     SCATTER,
+    STUDENTS_PART,
     SUM_DECAY,
     SUM_MEAN,
     FullAverages,
@@ -134,7 +135,9 @@ class Students:
         state[MEAN:] = _turned(
             np.eye(len(self.origin), 1) * start.along() - self.origin, -self._turn
         )
-        state[SCATTER] = state[OWN] = start.scatter()[0]
+        state[SCATTER] = start.scatter()[0]
+        # Following an own part down to nothing takes many steps, so only those who need it have it.
+        state[OWN] = np.where(self._numbers[:, STUDENTS_PART], state[SCATTER], 0.0)
         square = state[SCATTER] + np.square(state[MEAN:]).sum(axis=0)
         is_empty, is_stuck = square == 0, np.zeros(count, dtype=bool)
         square[is_empty] = 1.0
