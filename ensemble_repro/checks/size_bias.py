@@ -63,7 +63,8 @@ class Bias(NamedTuple):
         mean, stderr = smaller
         chance = 4 * np.hypot(stderr, self.larger.stderr)
         rounding = statistics.RELATIVE_TOLERANCE * abs(mean) + statistics.ABSOLUTE_TOLERANCE
-        small = np.minimum(stderr * np.sqrt(runs), 2 * HIGHER_ORDERS * abs(self.theory))
+        scatter, value = stderr * np.sqrt(runs), np.minimum(abs(mean), abs(self.theory))
+        small = np.minimum(scatter, 2 * HIGHER_ORDERS * value)
         is_large = abs(mean - self.larger.mean) > small + chance + rounding
         error = np.hypot(stderr, self.from_larger_size(smaller).stderr)
         is_unstable = self.instability > error / 2 + SMALLEST_EFFECT

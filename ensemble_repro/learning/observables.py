@@ -39,7 +39,7 @@ class Observable(NamedTuple):
     beneath: tuple[str, ...]  # the overlaps that `repro check` tests for it
     linear: bool = False  # if so, the mean overlaps give its exact finite-N mean
     smooth: bool = True  # if not, its finite-size bias is no series in 1/N
-    skewed: bool = False  # if so, it changes by random factors, and rare runs can make its mean
+    skewed: bool = False  # if so, it is positive, and a few rare runs can make its mean
 
     def of(self, overlaps: Overlaps) -> Array:
         with np.errstate(all="ignore"):
@@ -84,6 +84,7 @@ TEACHER_ERROR = Observable(
     "a teacher's own error, averaged over the teachers",
     lambda of: of.error_B / 2,
     ("error_B",),
+    skewed=True,
     linear=True,
 )
 LENGTH = Observable(
