@@ -17,6 +17,9 @@ from ensemble_repro.runner.measurement import Measurement
 HUGE_N = 1e12
 # How many steps an exact mean under a schedule may take, to show where it tends.
 LIMIT_STEPS = 2e5
+# A point that misses is simulated again with so many times its runs. Where N is small and runs are
+# cheap, it gets enough of them to make so many steps in a unit of time.
+REPETITIONS, REPEATED_STEPS = 4, 5e4
 
 
 class ExactMeanCheck(RunsCheck):
@@ -38,11 +41,20 @@ class ExactMeanCheck(RunsCheck):
 
     def _comparison(self, name: str) -> Comparison:
         mean, stderr = self.estimate(name)
+        other = np.full(self.points.size, np.nan)  # the standard error that other runs suggest
         if self._repeated:
             rows, repetition = self._repeated
-            stderr[rows] = np.fmax(stderr[rows], repetition.moments.estimate(name).stderr)
-        tolerance = statistics.overlap_tolerance(name)
-        return Comparison(name, mean, stderr, self.exact[name], "its exact mean", 0.0, tolerance)
+            scatter = repetition.moments.estimate(name).stderr * np.sqrt(repetition.moments.runs)
+            other[rows] = scatter / np.sqrt(self.runs[rows])
+        return Comparison(
+            name,
+            mean,
+            np.fmax(stderr, other),
+            self.exact[name],
+            "its exact mean",
+            tolerance=statistics.overlap_tolerance(name),
+            explanation=reasons.where(other < stderr / 2, reasons.RARE_RUNS),
+        )
 
     def _untestable(self) -> Array:
         """Look for signs that the runs have missed rare values, which would bias every overlap."""
@@ -67,7 +79,9 @@ class ExactMeanCheck(RunsCheck):
             misses |= (abs(each.residuals) > limits) & (each.unjudged(limits) == "")
         if not misses.any():
             return []
-        points = self.points.take(misses)
+        runs = self.points.extras["runs"]
+        runs = max(REPETITIONS * runs, int(REPEATED_STEPS / np.max(self.points["N"])))
+        points = self.points.take(misses).with_extras(runs=runs)
         repetition = simulation_of(self.observables, points, self.names, self.other_draws(1))
         self._repeated = misses, repetition
         return [repetition]

@@ -11,6 +11,7 @@ TOO_FEW = (
 )
 DIVERGED = "the student has diverged past what a number can hold; lower t or eta"
 ALL_EQUAL = "every run gave the same value, so rarer ones must make the mean; use more, or raise N"
+RARE_RUNS = "a few rare runs make the mean, so its error is not known; use more runs, or raise N"
 NO_BARS = "there is no error bar, so only the gap can be given; add a column stderr"
 LARGE_BIAS = (
     "the finite size has not settled: as N grows, the mean moves by more than a run's scatter, or "
