@@ -72,7 +72,7 @@ def simulate(
     *,
     runs: int = SimulationSpec.runs,
     seed: int = SimulationSpec.seed,
-    engine: str = SimulationSpec.engine,
+    engine: str | None = None,
     test_inputs: int | None = None,
     define: Mapping[str, str] | None = None,
     variables: Mapping[str, Any] | None = None,
@@ -80,10 +80,12 @@ def simulate(
     **parameters: Any,
 ) -> Simulation:
     """Simulate at `N` (2000), at every point to which the NumPy arrays broadcast."""
-    query = read_keywords(read_model(model, variables), parameters, define, N=SimulationSpec.N)
+    found = read_model(model, variables)
+    usual_size = {} if found.needs_size else {"N": SimulationSpec.N}
+    query = read_keywords(found, parameters, define, **usual_size)
     sampling = Sampling(
         read_setting("seed", seed),
-        read_setting("engine", engine),
+        found.engine if engine is None else read_setting("engine", engine),
         None if test_inputs is None else read_setting("test_inputs", test_inputs),
     )
     with theory_on(resources) as resources:

@@ -54,6 +54,6 @@ def curve_values(spec: Spec, points: Points, names: Sequence[str]) -> dict[str, 
     observables = spec.all_observables
     found = observables.theory(names, points)
     if any(np.isnan(each).any() for each in found.values()):
-        large = observables.theory(names, points.at_size(math.inf))
+        large = observables.theory(names, spec.model.at_theory_size(points))
         found = {name: np.where(np.isnan(each), large[name], each) for name, each in found.items()}
     return {name: each + np.zeros(points.size) for name, each in found.items()}

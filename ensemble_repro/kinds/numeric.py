@@ -31,3 +31,10 @@ def aligned_zeros(*shape: int) -> Array:
     room = np.zeros(size + CACHE_LINE // 8)
     skipped = -room.ctypes.data % CACHE_LINE // 8
     return room[skipped : skipped + size].reshape(shape)
+
+
+def aligned(values: Array) -> Array:
+    """Copy the values into such an array."""
+    copy = aligned_zeros(*values.shape)
+    copy[...] = values
+    return copy

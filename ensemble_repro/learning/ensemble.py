@@ -14,6 +14,7 @@ from ensemble_repro.learning.machines import Machine
 from ensemble_repro.learning.readouts import Readout
 from ensemble_repro.learning.rules.base import Rule
 from ensemble_repro.learning.schedules import CONSTANT, Schedule
+from ensemble_repro.learning.spectra import Spectra
 from ensemble_repro.learning.teachers import Teachers
 
 
@@ -65,6 +66,9 @@ class Ensemble:
     target_noise: Real = 0.0
     averaging: str = "outputs"
     inputs: str = "gaussian"
+    # With these, the teacher is fixed, N is finite, and a step may take a batch of examples.
+    spectra: Spectra | None = None
+    batch_size: Real = 1
     N: Real = math.inf
     theory_tolerance: float = 0.0  # if above an integration's own, it trades digits for time
 
@@ -84,6 +88,24 @@ class Ensemble:
         That gives closed forms, an exact mean, and students whose mean is itself a student.
         """
         return self.machine.is_linear and self.rule.is_gradient
+
+    @property
+    def steps_per_time(self) -> Real:
+        return self.N / self.batch_size
+
+    @property
+    def last_moving_step(self) -> Array:
+        """The step after which the rate stays 0. It is infinite if there is none."""
+        return np.where(self.eta == 0, 0.0, np.ceil(self.schedule.end * self.steps_per_time))
+
+    @property
+    def averages_steps(self) -> bool:
+        """Whether its infinitely many brothers are one after every step, which a run can have."""
+        return self.spectra is not None and self.brothers.window is not None
+
+    def moving_steps(self) -> Array:
+        """Count the steps that have moved each of finitely many brothers, as [brother, point]."""
+        return np.minimum(self.brothers.steps(self.steps_per_time), self.last_moving_step)
 
     @property
     def readout(self) -> Readout:
@@ -130,12 +152,16 @@ class Ensemble:
         self.teachers.check()
         self.brothers.check()
         self.check_rate()
+        if self.spectra:
+            self.spectra.check(self.N)
         if np.isfinite(self.N).any() and self.is_countable():
             most = float(np.max(self.teachers.count))
             limits.require(most, limits.TEACHERS, "teachers at a finite N", "use fewer", "K")
 
     def check_rate(self) -> None:
         """Refuse a rate at which a step overshoots so far that it turns the student round."""
+        if self.spectra:  # its exact mean holds at any rate, and large batches need high ones
+            return
         grows_with_u = self.rule.is_gradient or self.rule.scale_free
         pull = self.weight_decay + (1 if grows_with_u else 0)
         rate = np.where(np.isinf(self.eta), 0.0, np.abs(self.eta))  # an infinite one is never run

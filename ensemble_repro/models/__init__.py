@@ -1,7 +1,7 @@
 """The models. Each turns a paper's parameters into an `Ensemble`."""
 
 from ensemble_repro.kinds.typed import Word
-from ensemble_repro.models import committee, ensemble_teachers, one_teacher
+from ensemble_repro.models import committee, ensemble_teachers, one_teacher, regression
 from ensemble_repro.models.base import Model, Parameter, Point
 from ensemble_repro.models.points import Points
 
@@ -15,6 +15,7 @@ MODELS: dict[str, Model] = {
         one_teacher.SPACE_DOMAIN,
         one_teacher.EITHER_DOMAIN,
         committee.MODEL,
+        regression.MODEL,
     )
 }
 MODEL_NAME = Word(tuple(MODELS), {name: model.meaning for name, model in MODELS.items()})

@@ -1,5 +1,6 @@
 """What a model is: named parameters, named observables, and a way to the common ensemble."""
 
+import math
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -48,6 +49,7 @@ class Parameter:
     frees: tuple[str, ...] = ()  # which beside it are neither required nor given a default
     counts: Literal["brothers", "teachers", "units"] | None = None  # whose arrays its value sizes
     teacher_axes: int = 0  # 1 if it may be a list over the teachers, 2 if a matrix
+    lists_components: bool = False  # it may be a list over an input's N components
     idle: Idle | None = None
     # Whether `build` takes its list with arrays inside, so that lists of one shape share a batch.
     lists_take_arrays: bool = False
@@ -87,6 +89,16 @@ class Model:
     observables: Mapping[str, tuple[str, Observable | Prescribed]]  # name: (symbol, observable)
     build: Callable[[Point], Ensemble]
     meaning: str = ""
+    engine: str = "overlap"  # the one that simulates it, unless the user names another
+
+    @property
+    def needs_size(self) -> bool:
+        """Whether it has no limit N = ∞, so that N is an ordinary parameter of its curves."""
+        return self.parameters["N"].required
+
+    def at_theory_size(self, points: Points) -> Points:
+        """Move points to the N of the model's theory: infinity, unless it has no such limit."""
+        return points if self.needs_size else points.at_size(math.inf)
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:

@@ -77,7 +77,9 @@ def write_report(
 
 
 def _figure(found: Audit, spec: Spec, result: Result, picture: str) -> dict[str, Any]:
-    settings = {name: cell(value) for name, value in spec.fixed.items() if name != "N"}
+    settings = {name: cell(value) for name, value in spec.fixed.items()}
+    if not spec.model.needs_size:
+        settings.pop("N", None)
     settings |= {name: _sweep_text(sweep) for name, sweep in spec.swept.items()}
     simulated = {name: _sweep_text(tuple(used)) for name, used in result.stand_ins().items()}
     if spec.simulation:

@@ -13,6 +13,7 @@ from ensemble_repro.learning import batches
 from ensemble_repro.learning.brothers import Brothers, total_weight
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.readouts import Readout
+from ensemble_repro.learning.step_averages import step_average
 from ensemble_repro.models import Model, Points
 from ensemble_repro.simulation.trajectory import Lane, Sampling, Trajectory
 from ensemble_repro.theories import predictions, solving
@@ -35,6 +36,7 @@ class _Reading(NamedTuple):
     total: float
     truth_noise: float
     member_noise: float
+    ratio: float
 
 
 def plan(
@@ -45,7 +47,7 @@ def plan(
     Give one curve at a time: the snapshots shape the draws, and a curve's numbers must not
     depend on which others there are. The points must have passed `check_points`.
     """
-    along: dict[tuple[Ensemble, Readout, float, int], list[_Reading]] = {}
+    along: dict[tuple[Ensemble, Readout, bool, float, int], list[_Reading]] = {}
     for rows, ensemble in predictions.ensembles(model, points):
         learning = replace(ensemble.learning, eta=0.0)
         readings = _readings(ensemble, rows + first, sampling)
@@ -55,13 +57,14 @@ def plan(
         rates, counts = ensemble.eta + np.zeros(len(rows)), np.broadcast_to(runs, points.size)[rows]
         for same in batches.partition([kinds, rates, counts], len(rows)):
             one = same[0]
-            key = setups[kinds[one]], readouts[kinds[one]], float(rates[one]), int(counts[one])
+            shared = setups[kinds[one]], readouts[kinds[one]], ensemble.averages_steps
+            key = *shared, float(rates[one]), int(counts[one])
             along.setdefault(key, []).extend(readings[row] for row in same.tolist())
     trajectories: dict[Trajectory, Trajectory] = {}
     requests = []
-    for (learning, readout, eta, count), readings in along.items():
+    for (learning, readout, averages_steps, eta, count), readings in along.items():
         numbers, steps, *read = zip(*sorted(readings), strict=True)
-        trajectory = Trajectory(sampling, learning, readout, steps)
+        trajectory = Trajectory(sampling, learning, readout, steps, averages_steps)
         if trajectory not in trajectories:
             _check_trajectory(trajectory)
         trajectory = trajectories.setdefault(trajectory, trajectory)
@@ -73,22 +76,27 @@ def _plain(learning: Ensemble, row: int) -> Ensemble:
     """Take one point's learning, written alike whether or not its numbers came from arrays."""
     one = batches.take(learning, row)
     teachers = replace(one.teachers, count=one.teachers.size)
-    return replace(one, N=int(one.N), students=int(one.students), teachers=teachers)
+    N, students, batch_size = int(one.N), int(one.students), int(one.batch_size)
+    return replace(one, N=N, students=students, batch_size=batch_size, teachers=teachers)
 
 
 def _readings(ensemble: Ensemble, numbers: Array, sampling: Sampling) -> list[_Reading]:
     zeros = np.zeros(len(numbers))
-    steps = (ensemble.brothers.steps(ensemble.N) + zeros).astype(np.int64)
-    weights = np.asarray(solving.weights(ensemble, len(numbers))) + zeros
-    if sampling.draws_outputs:  # the engine gives each member its own noise, and sums them itself
+    if ensemble.averages_steps:
+        first, last, ratio, last_weight, squared_weights = step_average(ensemble, len(numbers))
+        steps, weights, total = np.array([first, last]), np.array([last_weight, zeros]), zeros + 1
+    else:
+        steps = ensemble.brothers.steps(ensemble.steps_per_time) + zeros
+        weights, ratio = np.asarray(solving.weights(ensemble, len(numbers))) + zeros, zeros
+        total, squared_weights = total_weight(weights), np.square(weights).sum(axis=0)
+    if sampling.draws_outputs(ensemble):  # the engine gives each member its own noise
         member_noise = ensemble.student_noise
     else:
-        member_noise = ensemble.member_noise(np.square(weights).sum(axis=0))
-    noises = ensemble.target_noise, member_noise
+        member_noise = ensemble.member_noise(squared_weights)
     columns = (
         numbers.tolist(),
-        *(map(tuple, each.T.tolist()) for each in (steps, weights)),
-        *((each + zeros).tolist() for each in (total_weight(weights), *noises)),
+        *(map(tuple, each.T.tolist()) for each in (steps.astype(np.int64), weights)),
+        *((each + zeros).tolist() for each in (total, ensemble.target_noise, member_noise, ratio)),
     )
     return list(map(_Reading, *columns))
 
@@ -100,7 +108,7 @@ def check_points(model: Model, tables: Sequence[Points], sampling: Sampling) -> 
         snapshots = 0.0
         for rows, ensemble in model.ensembles(points):
             _check_ensemble(ensemble, sampling, "t_end" in points)
-            snapshots += len(rows) * ensemble.brothers.count
+            snapshots += len(rows) * (2 if ensemble.averages_steps else ensemble.brothers.count)
             limits.require(snapshots, limits.SNAPSHOTS, "snapshots", "use fewer points or brothers")
 
     predictions.require_each(require_possible, tables)
@@ -108,7 +116,7 @@ def check_points(model: Model, tables: Sequence[Points], sampling: Sampling) -> 
 
 def _check_ensemble(ensemble: Ensemble, sampling: Sampling, has_end: bool) -> None:
     brothers, N, end = ensemble.brothers, ensemble.N, ensemble.brothers.end
-    if not ensemble.is_countable() or np.isinf(N).any():
+    if not (ensemble.is_countable() or ensemble.averages_steps) or np.isinf(N).any():
         key = "N" if np.isinf(N).any() else "K"
         raise InputError("a simulation cannot have an infinite count; give a finite one", key)
     key = _time_key(brothers, has_end)
@@ -124,6 +132,9 @@ def _check_ensemble(ensemble: Ensemble, sampling: Sampling, has_end: bool) -> No
         limits.require(np.max(ensemble.students), limits.MEMBERS, what, "use fewer", "K")
     if sampling.is_literal:
         _require_memory(np.max(8.0 * N * (ensemble.students + ensemble.teachers.count + 4)))
+    elif ensemble.spectra:
+        reason = "overlap cannot follow inputs that have a spectrum; leave it out, or give direct"
+        raise InputError(reason, "engine")
     elif ensemble.inputs == "binary":
         raise InputError(
             "the overlap engine is exact only for Gaussian inputs; "
@@ -142,7 +153,7 @@ def _time_key(brothers: Brothers, has_end: bool) -> str:
 
 
 def _require_memory(size: float) -> None:
-    mend = "lower N, K or the number of points, or use the overlap engine"
+    mend = "lower N, K or the number of points, or use the overlap engine if the model has it"
     limits.require(size, limits.MEMORY_BYTES, "bytes of memory", mend, "N")
 
 

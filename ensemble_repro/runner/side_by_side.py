@@ -81,11 +81,11 @@ def side_by_side(
             sweeps[parameter.name] = read_sweep(
                 model, parameter, read_if_typed(parameter.name, value)
             )
-    simulation = SimulationSpec(**settings)
-    size = {"N": simulation.N} if settings else {}
+    simulation = SimulationSpec.of(model, **settings)
+    size = {"N": simulation.N} if settings and not model.needs_size else {}
     query = Query(model, size | _on_axes(model, sweeps), define, only)
     points = query.points
-    theory, exact_mean = query.theory(points.at_size(math.inf)), _exact_means(query)
+    theory, exact_mean = query.theory(model.at_theory_size(points)), _exact_means(query)
     query.log_cautions()
     query.warn_of_idle_sweeps([*theory.values(), *exact_mean.values()], is_simulated=bool(settings))
     formulas = [name for name in points.formulas if name not in points.swept]
@@ -113,6 +113,8 @@ def _on_axes(model: Model, sweeps: Mapping[str, Sweep]) -> dict[str, Any]:
 
 
 def _exact_means(query: Query) -> dict[str, Array]:
+    if query.model.needs_size:  # its theory is the exact mean
+        return {}
     is_finite = query.points.is_finite_size
     found = query.theory(query.points) if is_finite.any() else {}
     found = {name: np.where(is_finite, values, np.nan) for name, values in found.items()}

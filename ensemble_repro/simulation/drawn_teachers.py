@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning.spectra import Spectra
 from ensemble_repro.learning.teachers import Teachers
 from ensemble_repro.status import SHOULD_STOP
 
@@ -50,6 +51,12 @@ def reduced_rows(rng: Generator, teachers: Teachers, N: int, runs: int, status: 
         rows = _sign_flip_rows(rng, teachers, min(together, N - start), runs)
         grams += rows @ rows.swapaxes(1, 2)
     return cholesky(grams / N)
+
+
+def fixed_rows(spectra: Spectra, N: int, runs: int) -> Array:
+    """Give the same rows for the one teacher of a spectrum, who is the truth and is not drawn."""
+    rows = np.array([np.sqrt(spectra.teacher_shares(N)), np.zeros(N)])
+    return np.broadcast_to(rows, (runs, 2, N))
 
 
 def from_rows(rows: Array, units: int, from_teacher: bool) -> DrawnTeachers:

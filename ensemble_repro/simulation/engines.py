@@ -9,7 +9,7 @@ from numpy.random import SFC64, Generator, SeedSequence
 
 from ensemble_repro.compiling import compiled
 from ensemble_repro.errors import InputError
-from ensemble_repro.kinds.numeric import Array, aligned_zeros
+from ensemble_repro.kinds.numeric import Array, aligned, aligned_zeros
 from ensemble_repro.learning.observables import LARGEST_LOG_LENGTH, Overlaps
 from ensemble_repro.learning.rules.base import Rule
 from ensemble_repro.simulation import drawn_teachers
@@ -21,6 +21,7 @@ from ensemble_repro.simulation.rule_code import ANY_WIDTH, for_rule
 from ensemble_repro.simulation.run_errors import RecordedRuns, RunErrors
 from ensemble_repro.simulation.runs import Records, Starts, run_stream
 from ensemble_repro.simulation.schedule_window import ScheduleWindow
+from ensemble_repro.simulation.spectrum_steps import spectrum_steps
 from ensemble_repro.simulation.step_arguments import Chunk, StepSettings, Workspace
 from ensemble_repro.simulation.trajectory import Lane, Trajectory, power_of_two_below
 from ensemble_repro.status import SHOULD_STOP
@@ -36,7 +37,7 @@ def simulate(trajectory: Trajectory, lanes: Sequence[Lane], runs: range, status:
     Returns `Overlaps`, and then a network's matrices, as [field, lane, point, run]. Runs that were
     stopped, for whatever reason, raise an exception and return nothing.
     """
-    window = ScheduleWindow(trajectory.learning.schedule, trajectory.N)
+    window = ScheduleWindow(trajectory.learning.schedule, float(trajectory.learning.steps_per_time))
     settings = _step_settings(trajectory, lanes, window, status)
     work, starts = _workspace(trajectory, len(lanes)), _starts(trajectory)
     vectors = aligned_zeros(len(lanes), trajectory.vector_count, trajectory.axes)
@@ -81,7 +82,9 @@ def _why_stopped(rule: Rule, window: ScheduleWindow, work: Workspace) -> BaseExc
 def _steps(trajectory: Trajectory, lanes: int) -> Callable[..., int]:
     """Choose the engine's steps. One lane gets unrolled code of its own, as do three students."""
     learning, together = trajectory.learning, trajectory.together
-    if not trajectory.is_reduced:
+    if learning.spectra:
+        steps, width = spectrum_steps, ANY_WIDTH
+    elif not trajectory.is_reduced:
         steps, width = direct_steps, ANY_WIDTH
     elif together > 1 or learning.is_network:
         steps, width = joint_steps, together if together == UNROLLED_STUDENTS else ANY_WIDTH
@@ -95,7 +98,9 @@ def _draw_teachers(
 ) -> DrawnTeachers:
     """Draw them for all of a stream's runs, so that a run does not depend on how many follow."""
     teachers, N, most = trajectory.learning.teachers, trajectory.N, trajectory.runs_per_stream
-    if trajectory.is_reduced:
+    if spectra := trajectory.learning.spectra:
+        rows = drawn_teachers.fixed_rows(spectra, N, runs)
+    elif trajectory.is_reduced:
         rows = drawn_teachers.reduced_rows(rng, teachers, N, most, status)
     else:
         rows = drawn_teachers.full_rows(rng, teachers, N, most)
@@ -131,6 +136,9 @@ def _step_settings(
         is_network=learning.is_network,
         is_reduced=trajectory.is_reduced,
         binary=learning.inputs == "binary",
+        variances=aligned(learning.spectra.variances(N) if learning.spectra else np.empty(0)),
+        batch_size=int(learning.batch_size),
+        averages_steps=trajectory.averages_steps,
         largest_log_length=LARGEST_LOG_LENGTH if trajectory.rescales else math.inf,
         unseen=chi_square(N - trajectory.leg_axes),
     )
@@ -139,7 +147,7 @@ def _step_settings(
 def _chunk_steps(trajectory: Trajectory, lanes: Sequence[Lane]) -> int:
     """Choose a power of two: few enough steps for Ctrl-C, and for no length to overflow in them."""
     learning, N = trajectory.learning, trajectory.N
-    steps = LONGEST_CHUNK if trajectory.is_reduced else 2**21 / N
+    steps = LONGEST_CHUNK if trajectory.is_reduced else 2**21 / N / int(learning.batch_size)
     if trajectory.rescales and trajectory.is_reduced:
         pull = abs(lanes[0].eta) * learning.schedule.largest * (1 + float(learning.weight_decay))
         steps = min(steps, LARGEST_LOG_LENGTH / math.log1p(1e-9 + 8 * pull * (1 + pull) / N))
@@ -164,6 +172,7 @@ def _empty_records(trajectory: Trajectory, lanes: Sequence[Lane]) -> Records:
     return Records(
         weights=np.array([np.concatenate(lane.weights)[place] for lane in lanes]),
         totals=np.array([lane.totals for lane in lanes]),
+        ratios=np.array([lane.ratios for lane in lanes]),
         shares=np.ones(len(sizes)) if learning.is_network else sizes / learning.students,
         accumulator_rows=trajectory.accumulator_rows,
         keeps_members=trajectory.readout.keeps_members,
@@ -190,6 +199,8 @@ def _workspace(trajectory: Trajectory, lanes: int) -> Workspace:
         lengths=np.zeros(together),
         cosines=np.zeros(together),
         f=aligned_zeros(columns),
+        batch_sums=aligned_zeros(lanes, trajectory.N if trajectory.learning.spectra else 0),
+        averaging=np.zeros((lanes, vectors, 2)),
         failed_at=np.full(4, np.nan),
         log_scales=np.empty((lanes, vectors)),
         gaussians=np.empty((len(trajectory.sizes), room)),

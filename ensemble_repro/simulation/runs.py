@@ -42,6 +42,7 @@ class Records(NamedTuple):
 
     weights: Array  # [lane, snapshot]
     totals: Array  # ΣC_k as [lane, point]
+    ratios: Array  # [lane, point], if every step between a point's two snapshots is added too
     shares: Array  # each followed vector's part in a weighted sum
     accumulator_rows: int
     keeps_members: bool
@@ -67,6 +68,8 @@ def run_stream(
     followed, fixed = len(settings.sizes), drawn.origin.shape[1]
     for run in range(len(drawn.origin)):
         axes = draw_gaussians(rng, work.gaussians, fixed, settings.N)
+        for i in range(len(settings.variances)):
+            work.gaussians[0, i] *= math.sqrt(settings.variances[i])
         for lane in range(len(vectors)):
             _start(starts, drawn, run, work.gaussians, axes, vectors[lane], work.log_scales[lane])
         step = ZERO
@@ -84,6 +87,9 @@ def run_stream(
                 own, scales = vectors[lane], work.log_scales[lane]
                 weight, brother = records.weights[lane, index], snapshots.brother[index]
                 end = _add(records, settings.is_network, own, scales, row, brother, weight, axes)
+                if settings.averages_steps:  # the last snapshot's weight is 0, which ends that
+                    work.averaging[lane, row + 1, 0] = records.ratios[lane, point]
+                    work.averaging[lane, row + 1, 1] = weight
                 if not snapshots.is_last[index]:
                     continue
                 total, found = records.totals[lane, point], records.overlaps[run, lane, point]

@@ -33,6 +33,9 @@ class StepSettings(NamedTuple):
     is_network: bool
     is_reduced: bool
     binary: bool
+    variances: Array  # λ_k; empty unless the inputs have a spectrum, which the next two need
+    batch_size: int
+    averages_steps: bool
     largest_log_length: float  # past which a length is stored as a logarithm; infinite for never
     unseen: ChiSquare  # an input's square on the axes that the overlap engine does not follow
 
@@ -46,6 +49,10 @@ class Workspace(NamedTuple):
     lengths: Array  # of each followed vector, if the rule needs them
     cosines: Array  # to the teacher who gives the example, likewise
     f: Array
+    batch_sums: Array  # [lane, axis]: Σ f·x over a batch's examples so far
+    # [lane, vector, 2]: after each step, a vector becomes the first of these times itself, plus
+    # the second times the student, unless that is 0.
+    averaging: Array
     failed_at: Array  # v, u, l and R where the rule's step was not finite; else NaN
     log_scales: Array  # [lane, vector]: the true vector is e^log_scale times the stored one
     gaussians: Array  # [followed vector, axis]

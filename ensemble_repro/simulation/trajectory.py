@@ -32,14 +32,14 @@ class Sampling:
         """Whether every component of every input is to be drawn."""
         return self.engine == "direct"
 
-    @property
-    def draws_outputs(self) -> bool:
-        """Whether every member's output and noise are to be drawn, even for a linear machine."""
-        return self.is_literal and bool(self.test_inputs)
+    def draws_outputs(self, ensemble: Ensemble) -> bool:
+        """Tell whether each member's output and noise are drawn, even for a linear machine."""
+        return self.is_literal and bool(self.test_inputs) and not ensemble.averages_steps
 
     def readout(self, ensemble: Ensemble) -> Readout:
         """Choose the ensemble's readout, which keeps its members if their outputs are drawn."""
-        if self.draws_outputs and ensemble.averaging == "outputs" and not np.all(ensemble.is_lone):
+        has_several_outputs = ensemble.averaging == "outputs" and not np.all(ensemble.is_lone)
+        if has_several_outputs and self.draws_outputs(ensemble):
             return replace(ensemble.readout, keeps_members=True)
         return ensemble.readout
 
@@ -52,6 +52,7 @@ class Lane(NamedTuple):
     totals: tuple[float, ...]
     truth_noise: tuple[float, ...]
     member_noise: tuple[float, ...]
+    ratios: tuple[float, ...]  # in an average over every step, of each weight to the next
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ class Trajectory:
     learning: Ensemble  # without its rate, which the lanes have
     readout: Readout
     steps: tuple[tuple[int, ...], ...]  # for each point, the steps of its brothers
+    averages_steps: bool = False  # if so, those are the first and the last, of one after each step
 
     @property
     def N(self) -> int:
@@ -182,6 +184,7 @@ class Trajectory:
         """The estimated work of one run."""
         teachers, students = self.learning.teachers.size, self.together
         width = teachers + students**2 if self.is_reduced else self.N * (1 + students / 8)
+        width *= int(self.learning.batch_size)
         drawing = self.N * (teachers + 2) // 8
         samples = self.test_inputs or (self.vote_samples if self.readout.keeps_members else 0)
         rows = self.kept_shape[0]
@@ -198,12 +201,12 @@ class Trajectory:
         """Estimate the bytes that the runs of one stream need."""
         teachers, (rows, width) = self.learning.teachers.size + 3, self.kept_shape
         if self.is_reduced:
-            teacher_axes, leg_rows, basis_rows = teachers, 2 * self.together, self.vector_count
+            teacher_axes, work_rows, basis_rows = teachers, 2 * self.together, self.vector_count
         else:
-            teacher_axes, leg_rows, basis_rows = self.N, 0, 1
+            teacher_axes, work_rows, basis_rows = self.N, 1 if self.learning.spectra else 0, 1
         drawn = 3 * self.runs_per_stream * teachers * teacher_axes
         recorded = 2 * (self.fields + rows * width) * self.runs_per_stream * len(self.steps)
-        per_lane = (self.vector_count + leg_rows) * self.axes + 2 * len(self.snapshots.step)
+        per_lane = (self.vector_count + work_rows) * self.axes + 2 * len(self.snapshots.step)
         spare = (len(self.sizes) + rows + basis_rows) * self.axes
         return 8 * (drawn + lanes * (per_lane + recorded) + spare)
 

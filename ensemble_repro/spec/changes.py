@@ -78,7 +78,7 @@ def _with_data(spec: Spec, data: Path | None, columns: object) -> tuple[Spec, di
 def _change(spec: Spec, changes: Mapping[str, Any], theory_only: bool, data: Path | None) -> Spec:
     changed, labels = spec, {}
     if not spec.simulation and not theory_only and changes.keys() & {"runs", "engine"}:
-        changed, labels = replace(spec, simulation=SimulationSpec()), {"": "simulated"}
+        changed, labels = replace(spec, simulation=SimulationSpec.of(spec.model)), {"": "simulated"}
     elif spec.simulation and theory_only:
         changed, labels = replace(spec, simulation=None), {"": "theory-only"}
     changed, data_labels = _with_data(changed, data, changes.get("data_columns"))
@@ -109,7 +109,9 @@ def _change(spec: Spec, changes: Mapping[str, Any], theory_only: bool, data: Pat
     )
     suffix = "_" + shortened("_".join(labels.values()))
     # Limits that suited the old values could hide the new ones.
-    moved = labels.keys() & spec.model.parameters.keys() - {"N"}
+    moved = {
+        name for name in labels.keys() & spec.model.parameters if not _is_simulated_size(spec, name)
+    }
     reset = {*labels, *(spec.observables if moved else ())}
     unlimited = {"min": None, "max": None}
     axes = {
@@ -162,17 +164,23 @@ def _with_sweep(spec: Spec, name: str, sweep: Sweep) -> Spec:
         if name in (sweeps := getattr(spec, section)):
             moved: dict[str, Any] = {section: {**sweeps, name: sweep}}
             return spec if sweep == sweeps[name] else _moved_grids(replace(spec, **moved), name)
-    if isinstance(sweep, Range) or len(sweep) > 1 or (name == "N" and not spec.simulation):
+    lacks_simulation = _is_simulated_size(spec, name) and not spec.simulation
+    if isinstance(sweep, Range) or len(sweep) > 1 or lacks_simulation:
         return _freed_grids(_with_curves(spec, name, sweep), name)
     changed = _with_value(spec, name, sweep[0])
     keeps_stand_ins = is_infinite(sweep[0]) and name not in spec.curves
     return changed if keeps_stand_ins else _freed_grids(changed, name)
 
 
+def _is_simulated_size(spec: Spec, name: str) -> bool:
+    """Tell whether a name is the N of a model whose curves do not depend on it."""
+    return name == "N" and not spec.model.needs_size
+
+
 def _with_value(spec: Spec, name: str, value: Any) -> Spec:
     """Give all the curves one value of a parameter."""
     changed = replace(spec, listed=_unset(spec, name, value))
-    if name != "N":
+    if not _is_simulated_size(spec, name):
         if name not in spec.curves and value == _value_in(spec, name):
             return spec
         return replace(changed, parameters={**_displaced(spec, name), name: value})

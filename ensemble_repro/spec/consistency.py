@@ -22,7 +22,7 @@ def axis_options(spec: Spec, name: str) -> AxisOptions:
 def check_layout(spec: Spec) -> None:
     if len(spec.x) != 1:
         raise InputError("needs exactly one parameter; put the others under curves", "x")
-    if "N" in spec.parameters:
+    if "N" in spec.parameters and not spec.model.needs_size:
         raise InputError("belongs under simulation, x, y or curves", "parameters.N")
     seen: dict[str, str] = {}
     for section in "x", "y", "curves", "parameters":
@@ -72,6 +72,8 @@ def _check_map(spec: Spec) -> None:
     for name in spec.observables:
         if not spec.all_observables.has_exact_mean(name):
             raise InputError(f"the mean of {name} is not known at finite N; map eps_g", "panels")
+    if spec.model.needs_size:
+        return
     for name, value in spec.fixed.items():
         if spec.model.parameters[name].counts and value == np.inf:
             raise InputError("must be finite on a map over N", name)

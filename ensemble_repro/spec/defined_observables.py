@@ -1,6 +1,5 @@
 """The observables that a user defines, as formulas of the model's observables and parameters."""
 
-import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -101,7 +100,7 @@ class Observables:
                     name: value_at(name, typed, self._with_rate(points, names_in(typed)))
                     for name, typed in call.changes.items()
                 }
-                columns = changed(self.model, points.at_size(math.inf).typed, changes)
+                columns = changed(self.model, self.model.at_theory_size(points).typed, changes)
                 there = resolved(self.model, replace(points, columns=columns))
             except InputError as error:
                 raise InputError(f"in {text}: {error}", "define") from None

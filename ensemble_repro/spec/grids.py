@@ -38,6 +38,8 @@ def simulated_points(spec: Spec) -> list[Points]:
         return []
     counts = {each.name for each in spec.model.parameter_list if each.number and each.number.whole}
     endless = {name for name, sweep in spec.swept.items() if any(map(is_infinite, several(sweep)))}
+    # An infinite default, as that of `ema_time`, is no limit but the usual case.
+    endless -= {each.name for each in spec.model.parameter_list if each.default == math.inf}
     found = list(_simulated(spec, spec.simulation, counts | endless))
     return found or list(_simulated(spec, spec.simulation, counts))
 
@@ -64,7 +66,9 @@ def _simulated(spec: Spec, simulation: SimulationSpec, finite: set[str]) -> Iter
             total, limits.SIMULATED_POINTS, "simulated points", "use fewer", "simulation.at"
         )
     for index, curve in enumerate(curves):
-        given = spec.given(curve) | {"N": curve.settings.get("N", simulation.N)}
+        given = spec.given(curve)
+        if not spec.model.needs_size:
+            given["N"] = curve.settings.get("N", simulation.N)
         tables = []
         for grid, plan in zip(simulation.at, plans, strict=True):
             if plan[index]:
@@ -108,6 +112,9 @@ def _grid_points(
     typed = on_curve(spec, curve.curve, changed(spec.model, {**curve, **along}, columns))
     varied = (name for name in values if len(values[name]) > 1)
     typed = replace(typed, swept=tuple(dict.fromkeys([*typed.swept, *varied])))
+    if spec.model.needs_size and "t_end" in typed and "dt" not in typed:
+        # Infinitely many brothers are then one after every step.
+        finite = {name for name in finite if spec.model.parameters[name].counts != "brothers"}
     typed = typed.take(_is_finite(typed, finite))
     if not typed.size:
         return typed

@@ -81,7 +81,8 @@ def _missing_average(model: Model, count: str, tables: Collection[Points], is_us
         return "averages nothing, since one brother has all the weight; give other weights"
     if all(np.isfinite(points.get(count, 1)).all() for points in tables):
         return ""
-    decaying = [each.brothers for each in with_several() if np.any(each.brothers.ratio < 1)]
+    continuous = (each.brothers for each in with_several() if not each.averages_steps)
+    decaying = [each for each in continuous if np.any(each.ratio < 1)]
     if decaying and all(each.window is not None and np.all(each.window > 0) for each in decaying):
         return (
             "is infinite, so a decay for each brother leaves all the weight at t_end, and nothing "

@@ -70,10 +70,16 @@ def _read(model: Model, parameter: Parameter, value: Any) -> Any:
 
 
 def _refuse_ambiguous(model: Model, values: Point, arrays: Mapping[str, Array]) -> None:
-    """Refuse an array that is shaped like the teachers, and so may be meant for them."""
+    """Refuse an array that is shaped like the teachers or the components, and may be for them."""
     counts = [values[each.name] for each in model.parameter_list if each.counts == "teachers"]
     for name, array in arrays.items():
         parameter = model.parameters[name]
+        if parameter.lists_components and array.ndim == 1 and np.all(values["N"] == len(array)):
+            raise InputError(
+                "an array of N entries could be for the components or a set of points; "
+                "pass array.tolist() for the components, or array[None] for points",
+                name,
+            )
         if not (counts and isinstance(counts[0], int | float) and parameter.teacher_axes):
             continue
         if counts[0] > 1 and array.shape == (counts[0],) * parameter.teacher_axes:

@@ -40,7 +40,8 @@ class Query:
         values = {**given, **flat, **model.defaults(given)}
         columns = {name: values[name] for name in model.parameters if name in values}
         self.points = resolved(model, Points.of(columns, swept=tuple(flat)))
-        self._refuse_infinite_counts()
+        if not model.needs_size:
+            self._refuse_infinite_counts()
         chosen = tuple(dict.fromkeys(map(self.observables.word.read, only)))
         self.names = chosen or self._usual_names()
         self._with_calls = validate(self.observables, self.names, [self.points])

@@ -121,14 +121,20 @@ def spec_class(model: Model, defined: tuple[str, ...] = ()) -> type[Section]:
     swept = {name: (sweep_type(model, each), each.meaning) for name, each in parameters}
     sweeps = section("sweeps", **swept)
     grid = section("grid", **swept, runs=(RUN_COUNT.type, "the runs for these points"))
+    if model.needs_size:
+        also_parameters = {"N": (model.parameters["N"].type, "the dimension, as under parameters")}
+    else:
+        also_parameters = {
+            "N": (FINITE_SIZE.type, "the dimension, unless x, y or curves sweep it (2000)"),
+            "inputs": (common.INPUTS.type, common.INPUTS.meaning),
+        }
     simulation = section(
         "simulation",
-        N=(FINITE_SIZE.type, "the dimension, unless x, y or curves sweep it (2000)"),
+        **also_parameters,
         runs=(RUN_COUNT.type, "independent runs for each point (32)"),
         seed=(SETTINGS["seed"].type, "the seed of every run's stream (0)"),
-        engine=(SETTINGS["engine"].type, "the simulator (overlap)"),
+        engine=(SETTINGS["engine"].type, f"the simulator ({model.engine})"),
         test_inputs=(SETTINGS["test_inputs"].type | None, "measure eps_g on this many inputs"),
-        inputs=(common.INPUTS.type, common.INPUTS.meaning),
         at=(either(grid, sequence=list_of(grid)) | None, "grids of points to simulate"),
     )
     single = {name: (value_type(model, each), each.meaning) for name, each in parameters}

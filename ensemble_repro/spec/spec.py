@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
@@ -47,6 +47,11 @@ class SimulationSpec:
     engine: str = "overlap"
     test_inputs: int | None = None
     at: tuple[Grid, ...] = (Grid(),)
+
+    @staticmethod
+    def of(model: Model, **settings: Any) -> "SimulationSpec":
+        """Make the settings, with the model's own engine unless they name one."""
+        return replace(SimulationSpec(engine=model.engine), **settings)
 
     @property
     def sampling(self) -> Sampling:
@@ -138,7 +143,11 @@ class Spec:
         if self.simulation:
             grids = [_present({**grid.sweeps, "runs": grid.runs}) for grid in self.simulation.at]
             simulation = _present(vars(self.simulation) | {"at": grids})
+            if self.model.needs_size:
+                del simulation["N"]
         shared = {**self.fixed, **self.parameters}
+        if not self.model.needs_size:
+            shared.pop("N", None)
         variables = {name: shared.pop(name, value) for name, value in self.variables.items()}
         listed = [
             _present({**curve.settings, "label": curve.label, **curve.look._asdict()})
@@ -148,7 +157,7 @@ class Spec:
             "title": self.title,
             "model": self.model_name,
             "variables": variables or None,
-            "parameters": {n: shared[n] for n in self.model.parameters if n in shared and n != "N"},
+            "parameters": {n: shared[n] for n in self.model.parameters if n in shared},
             "x": self.x,
             "y": self.y or None,
             "curves": self.crossed or listed or None,
@@ -203,11 +212,12 @@ def parse(document: object, name: str, origin: Origin) -> Spec:
     except ValidationError as error:
         raise InputError("\n".join(origin.message(*each) for each in problems(error))) from None
     parameters, settings = _given(given.get("parameters")), _given(given.get("simulation"))
-    if "inputs" in settings:
-        inputs = settings.pop("inputs")
-        if parameters.setdefault("inputs", inputs) != inputs:
-            reason = "differs from parameters.inputs; keep one"
-            raise InputError(origin.message(("simulation", "inputs"), reason))
+    either_place = "N" if model.needs_size else "inputs"  # a parameter that `simulation` takes too
+    if either_place in settings:
+        value = settings.pop(either_place)
+        if parameters.setdefault(either_place, value) != value:
+            reason = f"differs from parameters.{either_place}; keep one"
+            raise InputError(origin.message(("simulation", either_place), reason))
     if "at" in settings:
         settings["at"] = tuple(map(_grid, several(settings["at"])))
     curves, data = given.get("curves"), given.get("data")
@@ -227,7 +237,7 @@ def parse(document: object, name: str, origin: Origin) -> Spec:
         contour=given.get("contour"),
         axes=_given(given.get("axes")),
         figure=given.get("figure", FigureOptions()),
-        simulation=SimulationSpec(**settings) if "simulation" in given else None,
+        simulation=SimulationSpec.of(model, **settings) if "simulation" in given else None,
         data=beside / os.path.expanduser(data) if data else None,  # noqa: PTH111 (it never raises)
         data_name=Path(data).name if data else None,
         data_columns=given.get("data_columns", ()),

@@ -51,9 +51,9 @@ def all_values(model: Model, sweeps: Sweeps, usual: int) -> dict[str, Array]:
 
 
 def curves_of(spec: Spec) -> list[Curve]:
-    """List the curves. A family of sizes N always includes the theory's, N = ∞."""
+    """List the curves. A family of sizes N includes N = ∞, if the model has that limit."""
     values = all_values(spec.model, spec.crossed, ACROSS_CURVES)
-    if "N" in values:
+    if "N" in values and not spec.model.needs_size:
         values["N"] = _with_infinity(values["N"])
     count = len(spec.listed) or math.prod(map(len, values.values()))
     limits.require(count, limits.CURVES, "curves", "use fewer values", "curves")
@@ -87,7 +87,7 @@ def theory_points(spec: Spec) -> list[Points]:
         if isinstance(sweep, Decays):  # each is an object of its own
             limits.require(sweep.points or 0, limits.DECAYS, "decays", "use fewer points", name)
     axes = all_values(spec.model, {**spec.x, **spec.y}, ALONG_MAP if spec.y else ALONG_CURVE)
-    if "N" in axes and not spec.y:
+    if "N" in axes and not (spec.y or spec.model.needs_size):
         axes["N"] = _with_infinity(axes["N"])
     along = crossed(axes)
     lines = [

@@ -4,10 +4,12 @@ import math
 
 import numpy as np
 
+from ensemble_repro.kinds import limits
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.theories import selection
 from ensemble_repro.theories.calculations import CALL_SECONDS, Effort
+from ensemble_repro.theories.linear import regression_limits
 from ensemble_repro.theories.selection import theory_of
 
 TERM_SECONDS = 2e-8
@@ -19,10 +21,14 @@ TRIED_RATES, SEARCH_CALLS = 60, 20
 LOADING, INTEGRATION, INTEGRATION_OF_FORMULA = 0.3, 2e-3, 0.2
 # Most of a search's rates are tried roughly, so all of them cost as much as this many in full.
 FULL_RATES = 4
+# One component's step of the exact mean on a spectrum.
+COMPONENT_SECONDS = 2.5e-10
 
 
 def terms(ensemble: Ensemble, size: int) -> float:
     """Estimate the work, to hold it against the limit."""
+    if ensemble.spectra:  # it uses up the same share of the terms as of its own limit
+        return regression_limits.work(ensemble).total / limits.COMPONENT_STEPS * limits.THEORY_TERMS
     total = _terms_of_a_point(ensemble) * size
     if _is_integrated(ensemble):
         systems = batches.distinct(list(batches.arrays_in(ensemble.learning)), size)[0]
@@ -45,6 +51,8 @@ def _terms_of_a_point(ensemble: Ensemble) -> float:
 
 def of_table(ensemble: Ensemble) -> Effort:
     """Estimate the effort of the overlaps at given rates."""
+    if ensemble.spectra:
+        return _on_a_spectrum(ensemble, calls=1)
     effort = Effort(TERM_SECONDS * _terms_of_a_point(ensemble))
     if _is_integrated(ensemble):
         return effort._replace(each_learner=_integration(ensemble), loading=LOADING)
@@ -52,9 +60,20 @@ def of_table(ensemble: Ensemble) -> Effort:
         steps = np.minimum(ensemble.brothers.end, ensemble.schedule.end) * ensemble.N
         most = float(np.max(steps, initial=0, where=np.isfinite(steps)))
         return effort._replace(
-            each_learner=CALL_SECONDS + 10 * TERM_SECONDS * most, loading=LOADING
+            each_learner=CALL_SECONDS + 2 * TERM_SECONDS * most, loading=LOADING, holds_gil=False
         )
     return effort._replace(loading=LOADING) if ensemble.brothers.is_optimal else effort
+
+
+def _on_a_spectrum(ensemble: Ensemble, calls: int) -> Effort:
+    shared, own = regression_limits.work(ensemble)
+    return Effort(
+        each_point=COMPONENT_SECONDS * own.mean(),
+        each_learner=COMPONENT_SECONDS * shared.mean() + calls * CALL_SECONDS / 4,
+        calls=calls,
+        loading=LOADING,
+        holds_gil=False,
+    )
 
 
 def _integration(ensemble: Ensemble) -> float:
@@ -66,6 +85,8 @@ def _integration(ensemble: Ensemble) -> float:
 
 def of_search(ensemble: Ensemble) -> Effort:
     """Estimate the effort of finding the best rates."""
+    if ensemble.spectra:
+        return _on_a_spectrum(ensemble, SEARCH_CALLS)
     once = of_table(ensemble)
     return once._replace(
         each_point=TRIED_RATES * once.each_point,

@@ -11,7 +11,7 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.theories import any_rule, networks
-from ensemble_repro.theories.linear import finite_size, stepped, thermodynamic
+from ensemble_repro.theories.linear import finite_size, regression_limits, stepped, thermodynamic
 from ensemble_repro.theories.members import Members
 from ensemble_repro.theories.weights import optimal_weights
 
@@ -45,18 +45,27 @@ def _units(ensemble: Ensemble) -> int:
     return (_brothers(ensemble) * ensemble.units + ensemble.teachers.units) ** 2
 
 
+def _on_a_spectrum(ensemble: Ensemble, weights: Array) -> Overlaps:
+    from ensemble_repro.theories.linear.regression import overlaps  # it loads the compiler
+
+    return overlaps(ensemble, weights)
+
+
 # Formulas are fastest on arrays that stay in the processor's cache, and integration on large ones.
 CLOSED_FORMS = Theory(
     thermodynamic.overlaps, _brothers, 2**15, thermodynamic.check, thermodynamic.members
 )
 EXACT_MEAN = Theory(finite_size.overlaps, _cycle, 2**15)
 STEPPED_MEAN = Theory(stepped.overlaps, _cycle, 2**21)
+REGRESSION = Theory(_on_a_spectrum, regression_limits.width, 2**24, regression_limits.check)
 INTEGRATED = Theory(any_rule.overlaps, _axes, 2**22, any_rule.check, any_rule.members)
 NETWORKS = Theory(networks.overlaps, _units, 2**22, networks.check)
 
 
 def theory_of(ensemble: Ensemble) -> Theory | None:
     """None at a finite N where the mean is not known."""
+    if ensemble.spectra:
+        return REGRESSION
     is_closed = ensemble.is_least_squares and ensemble.schedule.is_constant
     if np.isinf(ensemble.N).all():
         if is_closed:
@@ -69,8 +78,13 @@ def theory_of(ensemble: Ensemble) -> Theory | None:
     return EXACT_MEAN if is_closed else STEPPED_MEAN
 
 
-def at_infinite_size(ensemble: Ensemble) -> tuple[Ensemble, Theory]:
-    """Where rates and weights are chosen: at N = ∞, and at the times that were asked for."""
+def where_chosen(ensemble: Ensemble) -> tuple[Ensemble, Theory]:
+    """Move to where rates and weights are chosen: N = ∞, and the times that were asked for.
+
+    A spectrum has no such limit, and stays at its N.
+    """
+    if ensemble.spectra:
+        return ensemble, REGRESSION
     large = replace(ensemble, N=math.inf, brothers=replace(ensemble.brothers, rounded_at=None))
     theory = theory_of(large)
     assert theory
@@ -83,6 +97,10 @@ def weights_of(ensemble: Ensemble) -> Array | None:
         return None
     if not ensemble.brothers.is_optimal:
         return ensemble.brothers.given_weights()
-    large, theory = at_infinite_size(ensemble)
+    if ensemble.spectra:
+        from ensemble_repro.theories.linear import regression_weights  # it loads the compiler
+
+        return regression_weights.optimal_weights(ensemble)
+    large, theory = where_chosen(ensemble)
     assert theory.members
     return optimal_weights(large, theory.members(large))

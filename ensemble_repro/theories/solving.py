@@ -15,7 +15,7 @@ from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.theories import effort, networks, plateaus
 from ensemble_repro.theories.best_rate import best_rates
 from ensemble_repro.theories.calculations import Calculation, answers
-from ensemble_repro.theories.selection import at_infinite_size, theory_of, weights_of
+from ensemble_repro.theories.selection import theory_of, weights_of, where_chosen
 
 FIELDS = len(Overlaps._fields)
 # The overlaps of a point that takes less time than this are quicker to compute than to keep.
@@ -27,7 +27,7 @@ ENDLESS_RATE = 1e24
 def check(ensemble: Ensemble) -> None:
     """Refuse an ensemble that cannot exist, or that has no theory."""
     ensemble.check()
-    large, theory = at_infinite_size(ensemble)
+    large, theory = where_chosen(ensemble)
     theory.check(large)
 
 
@@ -43,7 +43,7 @@ def cautions(ensemble: Ensemble, size: int) -> list[tuple[int, str]]:
 def cautions_calculation(ensemble: Ensemble, size: int) -> Calculation | None:
     if not ensemble.is_network:
         return None
-    large = at_infinite_size(ensemble)[0]
+    large = where_chosen(ensemble)[0]
     each_learner = effort.of_table(large)._replace(each_point=0.0)
     return Calculation(_first_unstable_rest, large, size, 1, each_learner)
 
@@ -69,7 +69,7 @@ def rate_calculation(ensemble: Ensemble) -> Calculation | None:
     """Describe the search for the best rates, if the batch needs one."""
     if not np.isnan(ensemble.eta).any():
         return None
-    large = at_infinite_size(ensemble)[0]
+    large = where_chosen(ensemble)[0]
     return Calculation(_best_rates, large, batches.size_of(large), 1, effort.of_search(large))
 
 
@@ -99,7 +99,7 @@ def _errors(ensemble: Ensemble) -> Array:
     """Compute twice ε_g. Optimal weights have none to compare at a rate that diverges."""
     errors, eta = np.full(batches.size_of(ensemble), np.inf), np.asarray(ensemble.eta)
     rows = np.arange(len(errors))
-    if ensemble.brothers.is_optimal and ensemble.is_least_squares:
+    if ensemble.brothers.is_optimal and ensemble.is_least_squares and not ensemble.spectra:
         last_rate = eta * ensemble.schedule.factor(ensemble.brothers.end)
         rows = np.flatnonzero(last_rate < 2 * (1 + ensemble.weight_decay))
     with renumbering(rows):
@@ -118,7 +118,7 @@ def weights(ensemble: Ensemble, size: int) -> Array | None:
     """Compute the weights as [brother, point], or None for infinitely many brothers."""
     if not _chosen_weights(ensemble):
         return weights_of(ensemble)
-    calculation = table_calculation(at_infinite_size(ensemble)[0], size)
+    calculation = table_calculation(where_chosen(ensemble)[0], size)
     assert calculation
     return answers([calculation])[0][FIELDS:]
 
@@ -171,6 +171,6 @@ def matrices(ensemble: Ensemble, size: int) -> dict[str, Array]:
     """Compute a network's R and Q at N = ∞, as [point, unit, unit]."""
     R = np.empty((size, ensemble.units, ensemble.teachers.units))
     Q = np.empty((size, ensemble.units, ensemble.units))
-    for rows, part in _chunks(at_infinite_size(ensemble)[0], size):
+    for rows, part in _chunks(where_chosen(ensemble)[0], size):
         R[rows], Q[rows], _ = networks.matrices(part, weights_of(part))
     return {"R": R, "Q": Q}

@@ -1,0 +1,58 @@
+"""Inputs whose variance differs from component to component, and the fixed teacher that they have.
+
+The theory and the engine both multiply component k of every vector by √λ_k. Inputs are then
+standard, the teacher has length 1, and an error is a plain squared distance.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ensemble_repro.errors import InputError
+from ensemble_repro.kinds.numeric import Array, Real
+
+
+@dataclass(frozen=True)
+class Spectra:
+    """Each is the exponent a of k^(−a), or a list over the components."""
+
+    inputs: Real | tuple[float, ...]  # of the variances λ_k
+    teacher: Real | tuple[float, ...]  # of the squares B_k²
+
+    def variances(self, N: int) -> Array:
+        """Compute one point's λ_k, whose mean is 1."""
+        shape = _shape(self.inputs, N)
+        return np.asarray(shape / shape.mean())
+
+    def teacher_shares(self, N: int) -> Array:
+        """Compute one point's λ_k·B_k²/N, whose sum is 1."""
+        shape = _shape(self.inputs, N) * _shape(self.teacher, N)
+        return np.asarray(shape / shape.sum())
+
+    def check(self, N: Real) -> None:
+        for key, listed in ("spectrum", self.inputs), ("teacher_spectrum", self.teacher):
+            if not isinstance(listed, tuple):
+                continue
+            if np.any(len(listed) != N):
+                raise InputError(
+                    f"has {len(listed)} entries, one a component, so N must be {len(listed)}", key
+                )
+            if not any(listed):
+                raise InputError("is all zero; make at least one entry positive", key)
+        if isinstance(self.inputs, tuple) and isinstance(self.teacher, tuple):
+            products = _shape(self.inputs, len(self.inputs)) * _shape(
+                self.teacher, len(self.inputs)
+            )
+            if not products.any():
+                raise InputError(
+                    "is zero wherever the inputs vary, so the teacher has no output; "
+                    "make an entry positive where that of spectrum is",
+                    "teacher_spectrum",
+                )
+
+
+def _shape(spectrum: Real | tuple[float, ...], N: int) -> Array:
+    """List a spectrum's N values, up to a factor that keeps them in the range of floats."""
+    if isinstance(spectrum, tuple):
+        return np.asarray(np.array(spectrum) / max(spectrum))
+    return np.asarray(np.arange(1.0, N + 1) ** -spectrum)

@@ -1,0 +1,35 @@
+"""An average over a brother after every step, which needs no list of them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning.brothers import Brothers
+from ensemble_repro.learning.ensemble import Ensemble
+
+
+class StepAverage(NamedTuple):
+    """Each array is over the points. The weights sum to 1."""
+
+    first: Array  # the steps of the first and the last brother
+    last: Array
+    ratio: Array  # of each brother's weight to the next one's
+    last_weight: Array
+    squared_weights: Array  # ΣC_k²
+
+
+@np.errstate(all="ignore")
+def step_average(ensemble: Ensemble, size: int) -> StepAverage:
+    """Describe infinitely many brothers in a budget as one after each step, from first to last."""
+    brothers, steps_per_time, zeros = ensemble.brothers, ensemble.steps_per_time, np.zeros(size)
+    first = Brothers(brothers.start).steps(steps_per_time)[0] + zeros
+    last = Brothers(brothers.end).steps(steps_per_time)[0] + zeros
+    count = np.where(np.isinf(last), np.inf, last - first + 1)
+    forgetting = 1 / (brothers.ema_time * steps_per_time) - np.log(brothers.ratio) + zeros
+    total, of_squares = (
+        np.where(rate == 0, count, np.expm1(-rate * count) / np.expm1(-rate))
+        for rate in (forgetting, 2 * forgetting)
+    )
+    squared_weights = np.where(np.isinf(total), 0.0, of_squares / total**2)
+    return StepAverage(first, last, np.exp(-forgetting), 1 / total, squared_weights)

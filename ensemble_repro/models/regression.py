@@ -1,0 +1,89 @@
+"""Linear regression on inputs with a spectrum, in batches: `time-domain` on realistic inputs."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.typed import Number, Word, list_of
+from ensemble_repro.learning import observables
+from ensemble_repro.learning.brothers import Brothers
+from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.rules import gradient
+from ensemble_repro.learning.spectra import Spectra
+from ensemble_repro.learning.teachers import Teachers
+from ensemble_repro.models import common, one_teacher, timing
+from ensemble_repro.models.base import Model, Parameter, Point
+
+EXPONENT = Number(-20, 20)
+LISTED = {"sequence": list_of(common.NON_NEGATIVE.type)}
+
+N = Parameter(
+    "N",
+    "N",
+    "the dimension of the inputs, at which the curve is the exact mean",
+    Number(2, limits.SPECTRUM_DIMENSION, whole=True),
+    required=True,
+)
+SPECTRUM = Parameter(
+    "spectrum",
+    "a",
+    "the exponent a of the inputs' variances, which fall as k^(−a); or a list of N variances",
+    EXPONENT,
+    LISTED,
+    default=0.0,
+    lists_components=True,
+)
+TEACHER_SPECTRUM = Parameter(
+    "teacher_spectrum",
+    "b",
+    "the exponent b of the teacher's squares, which fall as k^(−b); or a list of N squares",
+    EXPONENT,
+    LISTED,
+    default=0.0,
+    lists_components=True,
+)
+BATCH = Parameter(
+    "batch",
+    r"\mathrm{batch}",
+    "the size of a mini-batch: a step is the mean of so many examples' steps",
+    Number(1, limits.BATCH_SIZE, whole=True),
+    default=1,
+)
+SCHEDULE = replace(common.SCHEDULE, scalar=Word(("constant", "power", "linear", "cosine")))
+
+
+def build(point: Point) -> Ensemble:
+    return common.ensemble(
+        {**point, "inputs": "gaussian"},
+        Teachers(noise=point["sigma_B2"]),
+        _brothers(point),
+        gradient.RULE,
+        target_noise=point["sigma_B2"],
+        spectra=Spectra(point["spectrum"], point["teacher_spectrum"]),
+        batch_size=point["batch"],
+    )
+
+
+def _brothers(point: Point) -> Brothers:
+    """Place the brothers. Infinitely many in a budget begin after the first step, or else at t."""
+    count = point.get("K", 1)
+    if count == math.inf and "t_end" in point and "t" not in point and "dt" not in point:
+        point = {**point, "t": np.minimum(point["batch"] / point["N"], point["t_end"])}
+    return timing.brothers(point, count)
+
+
+MODEL = Model(
+    "regression",
+    (
+        *(common.ETA, timing.T, one_teacher.BROTHERS, timing.DT, one_teacher.TIMES),
+        *(common.SIGMA_B2, common.SIGMA_J2, timing.WEIGHTS, timing.EMA_TIME, common.AVERAGING),
+        *(SCHEDULE if each is common.SCHEDULE else each for each in common.LEARNING),
+        *(timing.T_END, SPECTRUM, TEACHER_SPECTRUM, BATCH, N),
+    ),
+    {"eps_g": (r"\epsilon_g", observables.GENERALIZATION_ERROR), **common.RATE},
+    build,
+    "time-domain on inputs with a power-law spectrum, in mini-batches, at a finite N",
+    engine="direct",
+)

@@ -1,0 +1,98 @@
+"""The brothers' weights of least mean error on inputs with a spectrum, at the given N."""
+
+from itertools import pairwise
+
+import numpy as np
+from scipy.optimize import nnls
+
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning import batches
+from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.theories.linear.recursion import State, states_at
+from ensemble_repro.theories.linear.spectrum_student import (
+    SpectrumStudent,
+    steps_and_gaps,
+    students,
+)
+
+NUMBERS_AT_ONCE = 2**22
+# A brother whose squared distance is past this has diverged, and gets no weight.
+DIVERGED = 1e100
+
+
+@np.errstate(all="ignore")
+def optimal_weights(ensemble: Ensemble) -> Array:
+    """Compute the weights as [brother, point]. They are not negative, and may have any sum."""
+    size = batches.size_of(ensemble)
+    steps, gaps = steps_and_gaps(ensemble, size)
+    weights = np.empty(steps.shape)
+    for points, student in students(ensemble, size):
+        one, truth = student.one, student.groups.truth
+        noise = one.student_noise if ensemble.averaging == "outputs" else 0.0
+        together = max(1, NUMBERS_AT_ONCE // (len(steps) * len(truth)))
+        for start in range(0, len(points), together):
+            some = points[start : start + together]
+            reached = np.unique(np.append(np.nan_to_num(steps[:, some], posinf=0), 0)).astype(int)
+            recursion, state = (
+                student.recursion(follows_mean=True),
+                student.start(follows_mean=True),
+            )
+            states = states_at(one, recursion, state, reached, share=0.0)
+            for point in some:
+                brothers = _brothers(student, states, reached, steps[:, point], gaps[:, point])
+                weights[:, point] = _nearest(brothers, truth, float(noise))
+    return weights
+
+
+def _brothers(
+    student: SpectrumStudent, states: State, reached: Array, steps: Array, gaps: Array
+) -> State:
+    """Pick out one point's brothers, each with its memory of the one before."""
+    early = reached.searchsorted(steps[np.isfinite(steps)])
+    found = State(*np.zeros((len(State._fields), len(steps), len(student.groups.truth))))
+    found.mean[: len(early)], found.scatter[: len(early)] = (
+        states.mean[early],
+        states.scatter[early],
+    )
+    for brother, (before, own) in enumerate(pairwise(early), start=1):
+        found.memory[brother] = states.memory[before + 1 : own + 1].prod(axis=0)
+    if len(early) < len(steps):
+        limit = student.limit()
+        found.mean[len(early) :], found.scatter[len(early) :] = limit.mean, limit.scatter
+        found.memory[len(early) + 1 :] = limit.memory ** gaps[len(early) :, None]
+    return found
+
+
+def _nearest(brothers: State, truth: Array, noise: float) -> Array:
+    """Find the C ≥ 0 that bring the brothers' sum nearest to A, if each adds a noise of its own."""
+    is_usable = (brothers.mean**2 + brothers.scatter).sum(axis=1) < DIVERGED
+    weights, count = np.zeros(len(is_usable)), is_usable.sum()
+    if not count:
+        return weights
+    # Write each brother as a short vector, whose products with the others are the mean ones.
+    triangle = np.asarray(np.linalg.qr(np.vstack([truth, brothers.mean[is_usable]]).T, mode="r"))
+    target = triangle[:, :1]
+    scatters = _factor(_covariances(brothers)[np.ix_(is_usable, is_usable)])
+    design = np.vstack([target + triangle[:, 1:], scatters, np.sqrt(noise) * np.eye(count)])
+    lengths = np.linalg.norm(design, axis=0)
+    lengths[lengths == 0] = 1.0
+    wanted = np.append(target, np.zeros(2 * count))
+    weights[is_usable] = nnls(design / lengths, wanted, maxiter=100 * count)[0] / lengths
+    return weights
+
+
+def _covariances(brothers: State) -> Array:
+    """Compute the mean products of the brothers' scatters."""
+    covariances, kept = np.zeros((len(brothers.mean),) * 2), brothers.scatter.copy()
+    for brother, memory in enumerate(brothers.memory):
+        kept[:brother] *= memory
+        covariances[brother, : brother + 1] = kept[: brother + 1].sum(axis=1)
+    return np.asarray(covariances + np.tril(covariances, -1).T)
+
+
+def _factor(covariances: Array) -> Array:
+    """Find columns with these products, each to its own precision however small it is."""
+    lengths = np.sqrt(covariances.diagonal())
+    scales = np.where(lengths > 0, lengths, 1.0)
+    variances, axes = np.linalg.eigh(covariances / scales / scales[:, None])
+    return np.asarray(np.sqrt(np.maximum(variances, 0))[:, None] * axes.T * lengths)
