@@ -23,6 +23,7 @@ NOISY = {"sigma_B2": 0.2, "sigma_J2": 0.2}
 
 
 def transient(model: str, **parameters: Any) -> dict[str, Any]:
+    """Make a spec of the error and the length at four early times."""
     x = {"t": [0.5, 1, 2, 4]}
     panels = ["eps_g", "l"]
     return {"model": model, "parameters": parameters, "x": x, "panels": panels, "simulation": {}}
@@ -30,6 +31,17 @@ def transient(model: str, **parameters: Any) -> dict[str, Any]:
 
 SPECS = {rule: transient("time-domain", rule=rule, eta=1, **NOISY) for rule in SIGN_RULES}
 SPECS["committee"] = transient("committee", K=2, M=2, eta=1, R_0=0.5, sigma_B2=0.1)
+FORMULAS = {
+    "the margin rule": ("sign(v) * (sign(v)*u < 0.5)", "sign"),
+    "the sign-error rule": ("sign(v - u)", "linear"),
+    "the clipped rule": ("max(-0.5, min(0.5, v - u))", "linear"),
+}
+for name, (rule, output) in FORMULAS.items():
+    SPECS[name] = transient("time-domain", rule=rule, output=output, eta=1, **NOISY)
+# At N = 40, about one run in 50 has a flipped component, and the others are all equal.
+RARE_FLIPS = transient(
+    "ensemble-teachers", eta=1, K=2, R_B=0.9995, q="independent", teachers="sign-flip"
+) | {"panels": ["eps_B"]}
 ESCAPE = transient("committee", K=2, M=2, eta=1.5) | {"x": {"t": [5, 10, 20, 30, 40, 60, 80]}}
 
 
@@ -67,6 +79,8 @@ def verdicts(specs: Sequence[Any], seeds: int, **changes: Any) -> Counter[str]:
 
 
 def false_alarms(seeds: int) -> None:
+    """Print the verdicts on specs whose simulation and theory are both right."""
+
     def row(name: str, specs: Sequence[Any], count: int, **changes: Any) -> None:
         found = verdicts(specs, count, **changes)
         cells = (f"{each:,}" for each in (count, found[AGREES], found[UNDECIDED], found[MISMATCH]))
@@ -75,37 +89,39 @@ def false_alarms(seeds: int) -> None:
     print(
         "| what is checked | seeds | agrees | cannot judge | false alarm |\n|---|---|---|---|---|"
     )
-    some, few = math.ceil(seeds / 3), math.ceil(seeds / 6)  # for the rows that take longer
+    few = math.ceil(seeds / 6)  # for the rows that take longer
     for name, spec in SPECS.items():
-        usual, precise = (seeds, seeds) if name in SIGN_RULES else (some, few)
-        row(f"{name}, N = 2000, 32 runs", [spec], usual)
-        row(f"{name}, N = 100, 10,000 runs", [spec], precise, N=100, runs=10_000)
+        row(f"{name}, N = 2000, 32 runs", [spec], seeds)
+        row(f"{name}, N = 100, 4,000 runs", [spec], few, N=100, runs=4000)
+    row("teachers with rare flips, N = 40", [RARE_FLIPS], seeds, N=40)
     for N in 100, 1000:
         row(f"a committee leaving its plateau, N = {N}", [ESCAPE], few, N=N)
     for N in 200, 100, 50, 20:  # without noise, a smaller N makes the runs more skewed
         row(f"gradient rule without noise, N = {N}", ["time-domain/fig2"], seeds, N=N, eta=1)
-    row("the eleven figures and the claims", [], some)
+    row("the eleven figures and the claims", [], few)
 
 
 def catches(seeds: int) -> None:
-    def row(name: str, specs: Sequence[Any], wrong: str, error: float, **changes: Any) -> None:
+    """Print how often a wrong value in the simulation is caught, in the worse direction."""
+
+    def row(name: str, specs: Sequence[Any], count: int, wrong: str, error: float) -> None:
         counts = []
         for sign in 1, -1:
             factors: Mapping[str, float] = {wrong: 1 + sign * error}
             with simulating_with(**factors):
-                counts.append(verdicts(specs, seeds, **changes)[MISMATCH])
-        print(f"| {name} | {wrong} | {error:.1%} | {min(counts)} of {seeds} |", flush=True)
+                counts.append(verdicts(specs, count)[MISMATCH])
+        print(f"| {name} | {wrong} | {error:.1%} | {min(counts)} of {count} |", flush=True)
 
     print("\n| what is checked | wrong value | off by | caught on seeds |\n|---|---|---|---|")
     for name, spec in SPECS.items():
-        row(f"{name}, N = 2000, 32 runs", [spec], "eta", 0.05)
-        row(f"{name}, N = 100, 1,000 runs", [spec], "eta", 0.05, N=100, runs=1000)
-    row("time-domain/fig4", ["time-domain/fig4"], "eta", 0.03)
+        row(f"{name}, N = 2000, 32 runs", [spec], seeds, "eta", 0.05)
+    row("time-domain/fig4", ["time-domain/fig4"], seeds, "eta", 0.03)
+    papers = ["time-domain", "ensemble-teachers"]
     for wrong, error in ("eta", 0.003), ("sigma_J2", 0.05):
-        row("the eleven figures", ["time-domain", "ensemble-teachers"], wrong, error)
+        row("the eleven figures", papers, math.ceil(seeds / 3), wrong, error)
 
 
 if __name__ == "__main__":
     count = int(sys.argv[1]) if sys.argv[1:] else 300
     false_alarms(count)
-    catches(math.ceil(count / 15))
+    catches(math.ceil(count / 6))

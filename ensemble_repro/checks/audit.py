@@ -98,10 +98,11 @@ def audit(inputs: Sequence[CheckInput], with_claims: bool, resources: Resources)
             pass
 
     sources = [source for each in inputs for source in _sources(each, simulate)]
-    checks = [check for source in sources for check in source.checks]
+    # A saved table may share its checks with the simulation.
+    checks = list(dict.fromkeys(check for source in sources for check in source.checks))
     experiments: list[Measurement] = [each.experiment for each in inputs if each.is_simulated]
     simulate(experiments + [each for check in checks for each in check.measurements])
-    count = count_comparisons(checks)
+    count = sum(count_comparisons(source.checks) for source in sources)
     simulate([each for check in checks for each in check.repeat_misses(count)])
     verdicts = [
         Verdict(each.spec, each.name, each.checks, count, each.wrong_theory) for each in sources
@@ -116,11 +117,13 @@ def audit(inputs: Sequence[CheckInput], with_claims: bool, resources: Resources)
 def _sources(given: CheckInput, simulate: Callable[[list[Measurement]], None]) -> Iterator[_Source]:
     experiment, spec = given.experiment, given.experiment.spec
     has_other_points = bool(experiment.data or given.saved)
-    if given.is_simulated and (experiment.tables or not has_other_points):
-        yield _Source(spec, "simulation", list(checks_of_runs(experiment)))
+    of_runs = list(checks_of_runs(experiment)) if given.is_simulated else []
+    if given.is_simulated and (of_runs or not has_other_points):
+        yield _Source(spec, "simulation", of_runs)
     if given.saved:
         table = SavedTable(experiment, given.saved)
-        yield _Source(spec, "saved table", table.point_checks(simulate), table.wrong_theory())
+        checks = table.point_checks(simulate, of_runs)
+        yield _Source(spec, "saved table", checks, table.wrong_theory())
     if experiment.data:
         yield _Source(spec, "data", list(checks_of_values(spec, experiment.data)))
 

@@ -54,11 +54,14 @@ class SavedTable:
                 )
         return ""
 
-    def point_checks(self, simulate: Callable[[list[Measurement]], None]) -> list[PointCheck]:
+    def point_checks(
+        self, simulate: Callable[[list[Measurement]], None], of_runs: list[PointCheck]
+    ) -> list[PointCheck]:
         """Choose the checks of the simulated points, simulating what it takes to choose.
 
         A table has no overlaps, so it can be judged at fewer points than the runs behind it. Where
         the spec gives the saved numbers again, its runs are therefore checked in their place.
+        `of_runs` are the checks of all those runs, if the caller has made them already.
         """
         every = np.ones(len(self.experiment.moments.runs), dtype=bool)
         checks = list(checks_of_values(self.spec, self._saved_points(every)))
@@ -69,6 +72,8 @@ class SavedTable:
                 return checks
         simulate([self.experiment])
         is_same = self._is_reproduced()
+        if of_runs and is_same.all():
+            return of_runs
         if not is_same.any():
             return checks
         return [

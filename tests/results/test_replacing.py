@@ -323,3 +323,10 @@ def test_new_drawing_code_rewrites_only_the_pictures(repro, write_spec, monkeypa
     monkeypatch.setitem(EMPTY, "pdf", b"thicker lines startxref")
     repro("run", write_spec())
     assert [path.name for path, _ in contents().items() - before.items()] == ["my.pdf"]
+
+
+def test_an_edited_json_file_is_not_replaced(repro, write_spec):
+    repro("run", write_spec(), "--theory-only", "--format", "png")
+    notes = Path("figures/my_theory-only.json")
+    notes.write_text(notes.read_text().replace("A small one", "My own title"))
+    assert "--force" in repro("run", "my.yaml", "--theory-only", code=2).stderr

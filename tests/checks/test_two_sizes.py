@@ -1,0 +1,72 @@
+"""Runs that have no exact mean, under any rule, and that their check can fail."""
+
+import pytest
+from checking import LEARNERS, spoil_the_simulation, transient, verdicts
+
+import ensemble_repro as er
+from ensemble_repro.simulation import engines
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_any_rule_agrees_unless_eta_is_off_by_five_percent(monkeypatch, learner):
+    spec, honest = transient(*LEARNERS[learner], simulation={"runs": 64}), engines._step_settings
+    assert verdicts(spec) == ["agrees"]
+    monkeypatch.setattr(
+        engines,
+        "_step_settings",
+        lambda at, lanes, *rest: honest(at, [lanes[0]._replace(eta=1.05)], *rest),
+    )
+    assert verdicts(spec) == ["mismatch"]
+
+
+def test_a_bias_of_many_standard_errors_is_no_mismatch():
+    spec = transient(*LEARNERS["adatron"], simulation={"N": 25, "runs": 20_000})
+    [found] = er.check(spec).document()["specs"]
+    gaps = [p["gap_to_curve"]["l"] / p["overlaps"]["l"]["stderr"] for p in found["points"]]
+    assert found["verdict"] == "agrees" and max(map(abs, gaps)) > 6
+
+
+@pytest.mark.parametrize("N", [50, 200])
+def test_runs_that_leave_a_plateau_cannot_be_judged(N):
+    spec = transient("committee", {"K": 2, "M": 2, "eta": 1.5}, x={"t": list(range(5, 61, 5))})
+    [found] = er.check(spec, N=N, runs=64).document()["specs"]
+    assert found["verdict"] == "cannot judge" and "has not settled" in found["reason"]
+    assert [point["judged"] for point in found["points"]][::11] == [True, False]
+
+
+@pytest.mark.parametrize(("eta", "R_0"), [(10, 0.99), (1, 0.99999), (1, 1 - 1e-13)])
+def test_runs_that_wait_for_their_first_mistakes_cannot_be_judged(eta, R_0):
+    spec = transient("time-domain", {"rule": "perceptron", "eta": eta, "R_0": R_0})
+    assert verdicts(spec, N=100, runs=4000, t=[0.2, 0.5]) == ["cannot judge"]
+
+
+def test_a_committee_that_starts_without_chance_is_judged_from_the_start():
+    spec = transient("committee", {"K": 2, "M": 2, "R_0": 1, "sigma_B2": 0.1}, simulation={})
+    assert verdicts(spec, t=[0, 1]) == ["agrees"]
+
+
+OPTIMAL_RULE = (
+    "sign(v)*l*sqrt(2*(1-R^2)/pi)/R * exp(-(u*R/l)^2/(2-2*R^2))"
+    " / erfc(-sign(v)*u*R/l/sqrt(2-2*R^2))"
+)
+
+
+@pytest.mark.parametrize(
+    ("rule", "output"),
+    [
+        ("sign(v) * (sign(v)*u < 0.5)", "sign"),
+        ("sign(v - u)", "linear"),
+        ("max(-0.5, min(0.5, v - u))", "linear"),
+        (OPTIMAL_RULE, "sign"),
+    ],
+    ids=["margin", "sign-error", "clipped", "Kinouchi-Caticha"],
+)
+def test_a_formula_agrees_unless_eta_is_off_by_five_percent(monkeypatch, rule, output):
+    spec = transient("time-domain", {"rule": rule, "output": output, "R_0": 0.5})
+    assert verdicts(spec, runs=64) == ["agrees"]
+
+    def spoil(honest, trajectory, lanes, *rest):
+        return honest(trajectory, [lanes[0]._replace(eta=1.05)], *rest)
+
+    spoil_the_simulation(monkeypatch, spoil)
+    assert verdicts(spec, runs=64) == ["mismatch"]
