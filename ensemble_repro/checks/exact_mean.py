@@ -60,7 +60,8 @@ class ExactMeanCheck(RunsCheck):
         """Look for signs that the runs have missed rare values, which would bias every overlap."""
         found = [reasons.of_runs(self.estimate("distance").mean, self.runs)]
         limits = statistics.threshold(self.runs, 1)
-        for name in Overlaps._fields:
+        observables = self.spec.model.measured.values()
+        for name in {name for each in observables for name in each.beneath}:
             is_missed = self._comparison(name).unjudged(limits) == reasons.ALL_EQUAL
             found.append(reasons.where(is_missed, reasons.ALL_EQUAL))
         found.append(reasons.of_heavy_tail(*self.estimate("distance")))

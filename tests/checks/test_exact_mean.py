@@ -1,10 +1,11 @@
 """Runs against their exact mean, and that mean against the theory."""
 
 import numpy as np
-from checking import NOISY, command_verdicts, transient
+from checking import NOISY, command_verdicts, transient, verdicts
 
 import ensemble_repro as er
 from ensemble_repro.checks.claims import misprints
+from ensemble_repro.simulation import engines
 from ensemble_repro.theories.linear import thermodynamic
 
 
@@ -40,3 +41,13 @@ def test_the_gap_is_to_a_points_own_curve_of_N():
     assert all(
         abs(p["gap_to_curve"]["eps_g"]) < 3 * p["overlaps"]["error"]["stderr"] for p in points
     )
+
+
+def test_a_wrong_rate_that_the_runs_record_is_not_taken_for_equal_runs(monkeypatch):
+    honest = engines.simulate
+
+    def misled(trajectory, lanes, *rest):
+        return honest(trajectory, [lane._replace(eta=1.1 * lane.eta) for lane in lanes], *rest)
+
+    monkeypatch.setattr(engines, "simulate", misled)
+    assert verdicts(transient("time-domain", NOISY, simulation={})) == ["mismatch"]
