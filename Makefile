@@ -57,6 +57,7 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.costly_theory
 	$(BIN)/python -m benchmarks.scaling
+	$(BIN)/python -m benchmarks.random_specs
 
 error-rates: $(READY)
 	$(BIN)/python -m benchmarks.error_rates

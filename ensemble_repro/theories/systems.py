@@ -16,6 +16,9 @@ from ensemble_repro.status import advance
 from ensemble_repro.theories.infinite_time import limit_of
 from ensemble_repro.theories.integration import Equations, Solution, System, quiet_solvers
 
+# A large system takes minutes, so it is stopped on its way. That changes none of the solver's steps.
+MANY_VARIABLES, STOPS = 200, 100
+
 
 class Learners:
     """The different ways of learning among a batch's points. Each is one system to integrate."""
@@ -59,14 +62,15 @@ def states_after(
         with quiet_solvers():
             for number, wanted in groupby(in_order, lambda pair: pair[0]):
                 system = system_of(number)
-                solution = Solution(system)
+                solution, waited = Solution(system), 0.0
                 for _, wait in wanted:
                     if wait < math.inf:
-                        states.append(solution.after(wait))
+                        states.append(_counting(solution, system, waited, wait, 1 / len(first)))
+                        waited = wait
                     else:
                         state, late_rates[len(states)] = limit_of(system)
                         states.append(state)
-                    advance(1 / len(first))
+                        advance(1 / len(first))
     except InputError as error:
         point = int(first[len(states)]) % waits.shape[1]
         raise PointError(error.reason, error.key, point) from None
@@ -75,3 +79,16 @@ def states_after(
         rates[place] = each
     places = places.reshape(waits.shape)
     return np.array(states).T[:, places], rates.T[:, places]
+
+
+def _counting(
+    solution: Solution, system: System, waited: float, wait: float, share: float
+) -> Array:
+    """Go on to the end of a wait, which is this share of the work, and show the progress."""
+    stops = STOPS if len(system.state) > MANY_VARIABLES else 1
+    for stop in range(1, stops):
+        solution.after(waited + (wait - waited) * (stop / stops) ** 2)  # the start is the slowest
+        advance(share / stops)
+    state = solution.after(wait)
+    advance(share / stops)
+    return state

@@ -51,6 +51,12 @@ def test_a_cluster_gives_the_local_numbers_and_refuses_other_versions(dask, repr
         er.save(er.run(spec), "local", formats=[])
         assert Path("figures/my.csv").read_bytes() == Path("local/my.csv").read_bytes()
 
+        searched = {"rule": "hebb", "eta": "optimal", "R_0": 0.5, "t": [1, 2], "theory_only": True}
+        remote = er.Resources(scheduler=address, cache=False)
+        ours, theirs = (er.run(spec, resources=r, **searched) for r in (None, remote))
+        assert ours.table["value"].tolist() == theirs.table["value"].tolist()
+        assert any(client.run(lambda: "scipy.integrate" in sys.modules).values())
+
         killed_at = []
 
         def kill_one_midway(share):

@@ -1,5 +1,6 @@
 """The ends of the search for the best rate. Its valleys are tested with the budgets."""
 
+import random
 from math import atan, inf, pi, sqrt
 
 import numpy as np
@@ -44,3 +45,21 @@ def test_a_points_best_rate_does_not_depend_on_the_others():
     given, t = {"rule": "perceptron", "eta": "optimal", "sigma_B2": 0.2}, [0.3, 20, 5000]
     alone = [theory(T, t=each, **given)["chosen_eta"] for each in t]
     assert theory(T, t=t, **given)["chosen_eta"].tolist() == alone
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_rate_of_a_dense_scan_beats_the_best_one(seed):
+    draw = random.Random(seed).choice
+    given = {
+        "rule": draw(["gradient", "gradient", "hebb", "perceptron", "adatron"]),
+        "t_end": draw([2, 10, 100]),
+        "K": draw([1, 2, 8]),
+        "averaging": "weights",
+        "sigma_B2": draw([0.01, 0.3]),
+        "weight_decay": draw([0, 0.1]),
+        "R_0": draw([0, 0.4]),
+        "schedule": draw(["power", "linear", "cosine"]),
+        "tau": draw([2, 20, 200]),
+    }
+    errors = theory(T, eta=np.geomspace(1e-3, 1e3, 121), **given)["eps_g"]
+    assert theory(T, eta="optimal", **given)["eps_g"] <= errors.min() * (1 + 1e-8)

@@ -1,0 +1,217 @@
+"""Costly theory on the runner: the store, further processes, progress and interruption."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+from test_long_jobs import kept, wait_until
+
+import ensemble_repro as er
+from ensemble_repro.runner import fingerprint, interpreters, tasks
+from ensemble_repro.theories import calculations
+
+T = "time-domain"
+FRESH = er.Resources(cache=False, jobs=1)
+SEARCH = {
+    "model": T,
+    "parameters": {"rule": "adatron", "eta": "optimal", "schedule": "cosine", "tau": "t_end"},
+    "x": {"t_end": [1, 2, 3, 4, 5, 6]},
+    "curves": {"sigma_B2": [0.1, 0.3]},
+}
+PLATEAU = {"model": "committee", "parameters": {"K": 2, "M": 2, "eta": 1}, "x": {"t": [1, 500]}}
+# No two units start alike, so this has thousands of variables, and takes minutes.
+LARGE = {"K": 32, "M": 32, "R_0": [0.01 * unit for unit in range(1, 33)]}
+
+
+def numbers(spec, resources=None, **changes):
+    table = er.run(spec, resources=resources, **changes).table
+    return [
+        table[name].tolist() for name in ("value", "chosen_eta", "chosen_weights") if name in table
+    ]
+
+
+@pytest.fixture
+def computed(monkeypatch):
+    """The calculations that were computed in this process."""
+    done, honest = [], calculations.Calculation.compute
+    monkeypatch.setattr(
+        calculations.Calculation, "compute", lambda it: done.append(it) or honest(it)
+    )
+    return done
+
+
+@pytest.fixture
+def in_other_processes(monkeypatch):
+    """Leaves all the tasks to further processes, and lists those that they were given."""
+    sent, honest_perform = [], interpreters._Process.perform
+    honest_init = interpreters.Interpreters.__init__
+
+    def without_this_one(self, most):
+        honest_init(self, most)
+        if most > 1:
+            self._idle.get()
+
+    monkeypatch.setattr(interpreters, "FIRST_AFTER_SECONDS", 0)
+    monkeypatch.setattr(interpreters.Interpreters, "__init__", without_this_one)
+    monkeypatch.setattr(
+        interpreters._Process, "perform", lambda *a: sent.append(a[1]) or honest_perform(*a)
+    )
+    return sent
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        SEARCH | {"simulation": {"N": 50, "runs": 2}},
+        PLATEAU,
+        {
+            "model": T,
+            "parameters": {"eta": 1, "K": 4, "weights": "optimal"},
+            "x": {"t_end": [2, 5]},
+        },
+    ],
+)
+def test_a_rerun_computes_nothing_and_warns_again(spec, computed, caplog):
+    first, warnings = numbers(spec), list(caplog.messages)
+    assert len({each.digest for each in computed}) == len(computed) > 0
+    assert bool(warnings) == (spec is PLATEAU)
+    computed.clear()
+    caplog.clear()
+    assert numbers(spec | {"title": "Another"}) == first and not computed
+    assert caplog.messages == warnings
+    assert numbers(spec, FRESH) == first and computed
+
+
+def test_a_rerun_loads_no_solver():
+    er.run(SEARCH)
+    script = (
+        f"import sys, ensemble_repro as er; er.run({SEARCH})\n"
+        "print({'numba', 'scipy.integrate'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"set()"
+
+
+def test_closed_forms_and_the_function_theory_keep_nothing(computed):
+    er.run("time-domain/fig4", theory_only=True)
+    assert not computed
+    er.theory(T, rule="hebb", eta="optimal", t=1, R_0=0.5)
+    assert not Path("cache").exists()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"sigma_J2": 1e-6},
+        {"rule": "hebb"},
+        {"schedule": [[0, 1], [2, 0.5]]},
+        {"t_end": [1, 2.000001]},
+        {"averaging": "weights"},
+    ],
+)
+def test_nothing_is_reused_for_other_parameters(change):
+    given = {"rule": "perceptron", "eta": 1, "K": 3, "schedule": [[0, 1], [2, 0]]}
+    spec = {"model": T, "parameters": given, "x": {"t_end": [1, 2]}}
+    assert numbers(spec) != numbers(spec, **change) == numbers(spec, FRESH, **change)
+
+
+def test_nothing_is_reused_for_another_formula_or_its_constants(monkeypatch):
+    asked = []
+
+    def compute(calculation):
+        asked.append(calculation)
+        return np.ones((calculation.height, calculation.size))
+
+    monkeypatch.setattr(calculations.Calculation, "compute", compute)  # spares the compiling
+    for rule, c in ("c*v - u", 1), ("c*v - u", 2), ("v - c*u", 2), ("c*v - u", 1):
+        given = {"rule": rule, "output": "linear", "eta": 1}
+        er.run({"model": T, "variables": {"c": c}, "parameters": given, "x": {"t": [1, 2]}})
+    assert len(asked) == 3
+
+
+def test_nothing_is_reused_from_another_scipy(computed, monkeypatch):
+    er.run(PLATEAU)
+    count, honest = len(computed), fingerprint.version
+    monkeypatch.setattr(fingerprint, "version", lambda n: "0" if n == "scipy" else honest(n))
+    monkeypatch.setattr(tasks, "fingerprint", fingerprint.fingerprint.__wrapped__)
+    er.run(PLATEAU)
+    assert len(computed) == 2 * count
+
+
+def test_numbers_depend_on_neither_the_parts_nor_the_processes(monkeypatch, in_other_processes):
+    whole = numbers(SEARCH, FRESH)
+    monkeypatch.setattr(calculations, "PART_SECONDS", 1e-4)
+    with ThreadPoolExecutor() as thread:
+        assert thread.submit(numbers, SEARCH, er.Resources(jobs=2)).result() == whole
+    assert len(in_other_processes) == 2 * 12
+    assert not [each for each in psutil.Process().children() if "runner" in str(each.cmdline())]
+
+
+def test_a_refusal_in_another_process_names_its_point_each_time(monkeypatch, in_other_processes):
+    monkeypatch.setattr(calculations, "PART_SECONDS", 1e-4)
+    spec = SEARCH | {"curves": {"R_0": [0, 1]}, "x": {"t_end": [1, 2, 3]}}
+    for _ in range(2):
+        with pytest.raises(er.InputError, match="eta: at t_end=1, R_0=1: no rate is best"):
+            er.run(spec, sigma_B2=0.1, resources=er.Resources(jobs=2))
+    assert in_other_processes
+
+
+def test_a_script_without_a_main_guard_runs_once():
+    Path("pickle.py").write_text("raise SystemExit('not the library')")
+    Path("scripts").mkdir()
+    Path("scripts/mine.py").write_text(
+        "from ensemble_repro.runner import interpreters\n"
+        "print('began', flush=True)\n"
+        "process = interpreters._Process()\n"
+        "print(process.receive() == interpreters.fingerprint())\n"
+    )
+    assert subprocess.check_output([sys.executable, "scripts/mine.py"]).split() == [
+        b"began",
+        b"True",
+    ]
+
+
+def test_progress_moves_inside_a_large_committee_and_can_stop_it():
+    shares, threads = [], set(threading.enumerate())
+
+    def progress(share):
+        shares.append(share)
+        if len(set(shares)) == 3:
+            raise KeyboardInterrupt
+
+    spec = {
+        "model": "committee",
+        "parameters": LARGE | {"eta": 0.1},
+        "x": {"t": {"from": 0, "to": 1e4}},
+    }
+    with pytest.raises(KeyboardInterrupt):
+        er.run(spec, resources=er.Resources(jobs=1, progress=progress))
+    assert shares == sorted(shares) and 0 < shares[-1] < 1
+    wait_until(lambda: set(threading.enumerate()) <= threads)
+    assert not kept()
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_theory_leaves_no_process(executable, stop):
+    given = [f"{name}={json.dumps(value)}" for name, value in LARGE.items()]
+    command = subprocess.Popen(
+        [executable, "eval", "committee", *given, "t=1e4", "eta=0.1,0.2", "--jobs", "2"],
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    wait_until(psutil.Process(command.pid).children)
+    [child] = psutil.Process(command.pid).children()
+    wait_until(lambda: child.num_threads() > 1)
+    (os.killpg if stop == signal.SIGINT else os.kill)(command.pid, stop)
+    printed = command.communicate(timeout=60)[1]
+    assert command.returncode in (130, -signal.SIGKILL) and "Traceback" not in printed
+    wait_until(lambda: not child.is_running() or child.status() == "zombie")
