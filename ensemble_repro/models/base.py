@@ -150,8 +150,14 @@ class Model:
 
     def ensembles(self, points: Points) -> Iterator[tuple[Array, Ensemble]]:
         """Yield batches that together cover the points, each with its row numbers."""
+        if self in points.built:
+            yield from points.built[self]
+            return
+        built = []
         for rows, batch in self.batches(points):
-            yield rows, self.build(batch)
+            built.append((rows, self.build(batch)))
+            yield built[-1]
+        points.built[self] = built
 
     def batches(self, points: Points) -> Iterator[tuple[Array, Points]]:
         """Split the points until those together differ only in numbers that size no array."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -46,6 +47,11 @@ class Points(Point):
 
     def __len__(self) -> int:
         return len(self.columns)
+
+    @cached_property
+    def built(self) -> dict[object, Any]:
+        """What each model has made of these points, which many steps of a run ask for again."""
+        return {}
 
     @property
     def typed(self) -> dict[str, Any]:

@@ -160,7 +160,10 @@ class _Supplier:
         task = pending.task
         pending.table = self._store.get(task.key, task.shape)
         if pending.table is None:
-            work = self._interpreters.perform if self._interpreters and task.holds_gil else perform
+            work: Callable[[Task, Array], Array] = perform
+            if self._interpreters and task.holds_gil:
+                self._interpreters.expect(task.cost)
+                work = self._interpreters.perform
             future = self._executor.submit(work, task, pending.status)
             future.add_done_callback(lambda done: self._done.put((pending, done)))
 

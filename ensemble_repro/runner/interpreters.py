@@ -5,6 +5,7 @@ forks nor imports the caller's script, so notebooks, threads and scripts without
 all safe.
 """
 
+import importlib
 import math
 import os
 import pickle
@@ -28,6 +29,8 @@ from ensemble_repro.status import SHOULD_STOP, StoppedError, new_status
 # Starting a process costs about a second, so the first is started only after that much work here.
 # Each further one waits for a little more.
 FIRST_AFTER_SECONDS, NEXT_AFTER_SECONDS = 1.0, 0.1
+# One is started at once for each so many seconds that the tasks are expected to take.
+EXPECTED_SECONDS_EACH = 3.0
 GONE = EOFError, OSError, ValueError, pickle.UnpicklingError
 
 
@@ -40,7 +43,11 @@ class Interpreters:
         self._most_processes = most - 1
         self._processes: list[_Process] = []
         self._lock = threading.Lock()
-        self._seconds_worked, self._busy_since = 0.0, math.inf
+        self._seconds_expected, self._seconds_worked, self._busy_since = 0.0, 0.0, math.inf
+
+    def expect(self, seconds: float) -> None:
+        """Take note of work that is about to come."""
+        self._seconds_expected += seconds
 
     def perform(self, task: Task, status: Array) -> Array:
         while not status[SHOULD_STOP]:
@@ -75,6 +82,7 @@ class Interpreters:
             count = len(self._processes)
             worked = self._seconds_worked + max(0, time.monotonic() - self._busy_since)
             is_due = worked >= FIRST_AFTER_SECONDS + count * NEXT_AFTER_SECONDS
+            is_due |= self._seconds_expected >= (count + 1) * EXPECTED_SECONDS_EACH
             if count >= self._most_processes or not is_due:
                 return
             try:
@@ -137,6 +145,8 @@ def _serve() -> None:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # so that no library prints among them
     tasks: SimpleQueue[Task] = SimpleQueue()
     threading.Thread(target=_read_tasks, args=[tasks], daemon=True).start()
+    for module in "scipy.integrate", "ensemble_repro.compiling":
+        importlib.import_module(module)  # before a task is kept waiting for it
     _send(fingerprint(), answers)
     while True:
         try:

@@ -58,8 +58,8 @@ def _names_used(values: Iterable[Any]) -> set[str]:
 
 def _is_default(model: Model, name: str, value: Any) -> bool:
     default = model.parameters[name].default
-    if isinstance(value, np.ndarray):
-        return bool(np.all(value == default))
+    if isinstance(value, np.ndarray):  # NumPy would compare each entry with None by itself
+        return default is not None and bool(np.all(value == default))
     return all(each == default for each in several(value))
 
 

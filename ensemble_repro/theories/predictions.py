@@ -135,17 +135,20 @@ def check(model: Model, curves: Sequence[Points]) -> None:
         for _, ensemble in model.ensembles(points):
             solving.check(ensemble)
 
+    def possible(points: Points) -> Iterator[tuple[Array, Ensemble]]:
+        try:
+            for rows, ensemble in model.ensembles(points):
+                solving.check(ensemble)
+                yield rows, ensemble
+        except InputError:
+            require_each(require_possible, [points, *curves])
+            raise
+
     for points in curves:
         # Sorting very many points into batches takes seconds, so count the brothers first.
         counts = (points[name] for name in points if model.parameters[name].counts == "brothers")
         require_terms(terms + sum(np.sum(count, where=np.isfinite(count)) for count in counts))
-        for rows, batch in model.batches(points):
-            try:
-                ensemble = model.build(batch)
-                solving.check(ensemble)
-            except InputError:
-                require_each(require_possible, [points, *curves])
-                raise
+        for rows, ensemble in possible(points):
             terms += BATCH_TERMS + effort.terms(ensemble, len(rows))
             require_terms(terms)
 

@@ -162,6 +162,9 @@ def _chunks(ensemble: Ensemble, size: int) -> Iterator[tuple[slice, Ensemble]]:
         ensemble = replace(ensemble, eta=np.minimum(ensemble.eta, ENDLESS_RATE))
     theory = theory_of(ensemble)
     together = max(1, theory.chunk // theory.width(ensemble)) if theory else size
+    if size <= together:
+        yield slice(size), ensemble
+        return
     for start in range(0, size, together):
         rows = slice(start, start + together)
         yield rows, batches.take(ensemble, rows)
