@@ -98,7 +98,7 @@ def false_alarms(seeds: int) -> None:
         row(f"a committee leaving its plateau, N = {N}", [ESCAPE], few, N=N)
     for N in 200, 100, 50, 20:  # without noise, a smaller N makes the runs more skewed
         row(f"gradient rule without noise, N = {N}", ["time-domain/fig2"], seeds, N=N, eta=1)
-    row("the eleven figures and the claims", [], few)
+    row("the eleven figures and the claims", [], seeds)
 
 
 def catches(seeds: int) -> None:
