@@ -10,8 +10,8 @@ from ensemble_repro.kinds.typed import fold
 from ensemble_repro.spec.yaml_text import read_yaml
 
 # Lists of whole numbers are usual for these, so K=1,3 and t=5,10 are not taken for decimals.
-_WHOLE = ("k", "m", "n", "brothers", "runs", "seed", "test_inputs", "times", "weights")
-_OFTEN_WHOLE = ("t", "dt", "t_end", "tau")
+_WHOLE = ("k", "m", "n", "brothers", "batch", "runs", "seed", "test_inputs", "times", "weights")
+_OFTEN_WHOLE = ("t", "dt", "t_end", "tau", "ema_time")
 
 
 def split_assignments(typed: Iterable[str], form: str) -> dict[str, str]:
@@ -69,7 +69,7 @@ def _rejoined(items: list[Any]) -> list[Any]:
 
 def _may_have_decimal_commas(name: str, text: str) -> bool:
     if re.search(r"(?<![\w.])\d+,\d+ *[*/^]|[*/^] *\d+,\d+(?![\d.])", text):  # as in 0,5*t
-        return "(" not in text
+        return "(" not in text and "[" not in text  # in a call or a list, commas part entries
     if not re.fullmatch(r"[-+]?\d+(,\d+)+", text):
         return False
     if re.search(r",0\d\d\b", text):  # as in 1,000

@@ -79,3 +79,16 @@ def test_an_error_has_two_digits_and_its_value_ends_there(value, error, text):
 )
 def test_unclear_requests_are_refused(repro, typed, message):
     assert message in repro(*POINT, *typed, code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("typed", "spaced"),
+    [
+        ("schedule=[[0,1],[t_end/2,1],[t_end,0]]", "schedule=[[0, 1], [2, 1], [4, 0]]"),
+        ("weights=[1,2*t_end]", "weights=[1, 8]"),
+        ("ema_time=1,5", "ema_time=1.0,5.0"),
+    ],
+)
+def test_commas_in_a_list_or_between_times_are_not_decimal(repro, typed, spaced):
+    point = "eval", "time-domain", "eta=1", "t_end=4", "K=2", "--table", "csv"
+    assert repro(*point, typed).stdout == repro(*point, spaced).stdout
