@@ -188,6 +188,8 @@ class _FormulaReader:
             raise self._error("write an exponent as 1e-3, and a range as {from: 1, to: 3}")
         if text.count("(") > text.count(")"):
             raise self._error("close its bracket; inside [ ] or { }, quote one that has a comma")
+        if re.search(r"= *[\[{]", text):
+            raise self._error("a call takes no list or mapping; make a variable of the entry")
         if re.fullmatch(r"[\w .+*/(),=<>-]+", text):
             try:
                 return self._node(ast.parse(text, mode="eval").body)

@@ -200,8 +200,8 @@ def _schedule(point: Point, is_least_squares: bool, teachers: Teachers) -> sched
     if kind == "optimal":
         if not is_least_squares or np.any(teachers.count != 1) or np.any(point["weight_decay"]):
             raise InputError(
-                "optimal is known only for the gradient rule, with one teacher and no weight "
-                "decay; use power or cosine, with eta: optimal",
+                "optimal is known only for the named rule gradient, with linear outputs, one "
+                "teacher and no weight decay; use power or cosine, with eta: optimal",
                 "schedule",
             )
         length, cosine = point["l_0"], point["R_0"] * teachers.mean_R

@@ -153,7 +153,10 @@ def read_definitions(model: Model, given: object) -> Observables:
 
     def read_change(typed: str, text: str) -> tuple[str, Any]:
         parameter = model.parameter(typed)
-        return parameter.name, read_value(model, parameter, text)
+        value = read_value(model, parameter, text)
+        if parameter.name in model.prescribed and parameter.name in names_in(value):
+            value.kind = replace(value.kind, infinite=True)  # the point's best rate may be inf
+        return parameter.name, value
 
     observables = Observables(model, dict.fromkeys(names, Formula())).names
     formulas = {}

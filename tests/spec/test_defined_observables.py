@@ -79,3 +79,17 @@ def test_calls_cannot_multiply_without_end():
     define = {f"a{n}": f"a{n + 1}(K=1) + a{n + 1}(K=2)" for n in range(40)} | {"a40": "eps_g"}
     with pytest.raises(er.InputError, match="calls of the theory is past the limit"):
         er.theory(T, eta=1, t=1, define=define)
+
+
+def test_a_call_keeps_a_best_rate_that_is_infinite():
+    point = {"rule": "perceptron", "t": 2, "R_0": np.array([-0.5, 0.5]), "eta": "optimal"}
+    found = er.theory("time-domain", define={"later": "eps_g(t=4, eta=eta)"}, **point)
+    assert np.isinf(found["eta"]).tolist() == [True, False]
+    # At an infinite rate the start is forgotten at once, as if it had no length.
+    later = point | {"t": 4, "eta": found["eta"].clip(max=1e6), "l_0": np.array([0, 1])}
+    assert found["later"] == pytest.approx(er.theory("time-domain", **later)["eps_g"], rel=1e-6)
+
+
+def test_a_list_in_a_call_is_refused_with_the_mend():
+    with pytest.raises(er.InputError, match="make a variable of the entry"):
+        er.theory("time-domain", eta=1, times=[1, 2], define={"other": "eps_g(times=[1, 3])"})
