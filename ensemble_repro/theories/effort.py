@@ -18,7 +18,7 @@ INTEGRATION_TERMS, VOTER_TERMS = 10_000, 20_000
 # A search for the best rate tries so many rates at each point, in so many calls of the theory.
 TRIED_RATES, SEARCH_CALLS = 60, 20
 # In seconds: loading SciPy, and an integration with or without a quadrature.
-LOADING, INTEGRATION, INTEGRATION_OF_FORMULA = 0.3, 2e-3, 0.2
+LOADING, INTEGRATION, INTEGRATION_OF_FORMULA = 0.3, 2e-3, 0.04
 # Most of a search's rates are tried roughly, so all of them cost as much as this many in full.
 FULL_RATES = 4
 # One component's step of the exact mean on a spectrum.

@@ -13,7 +13,7 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.rules.base import Averages
 from ensemble_repro.learning.rules.from_formula import FormulaRule, as_function
-from ensemble_repro.theories import quadrature
+from ensemble_repro.theories import average_table
 from ensemble_repro.theories.quadrature import NOT_FINITE, NOT_SETTLED, OUTCOME, PLACE
 from ensemble_repro.theories.student_equations import FullAverages
 
@@ -92,7 +92,7 @@ def averages_of(rule: FormulaRule) -> FullAverages:
         is_chosen = ast.Compare(ast.Name("index"), [ast.Eq()], [ast.Constant(index)])
         chosen = ast.IfExp(is_chosen, cut, chosen)
     step, count = as_function(rule.formula.tree, names), len(cuts)
-    cut_function, integrate = as_function(chosen, names, ["index"]), quadrature.averages
+    cut_function, integrate = as_function(chosen, names, ["index"]), average_table.averages
 
     def averages(
         s_v: float, s_u: float, theta: float, l: float, R: float, constants: Array, scratch: Array

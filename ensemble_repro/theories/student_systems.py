@@ -12,13 +12,16 @@ from ensemble_repro.learning.rules.base import Averages, Rule
 from ensemble_repro.learning.rules.from_formula import FormulaRule
 from ensemble_repro.theories import formula_averages
 from ensemble_repro.theories import student_equations as equations
+from ensemble_repro.theories.average_table import scratch_with_table
 from ensemble_repro.theories.integration import Equations, System
 from ensemble_repro.theories.quadrature import SCRATCH_SIZE
 from ensemble_repro.theories.student_equations import (
+    CONSTANTS,
     LARGEST_LOG_SCALE,
     LOG_MEMORY,
     LOG_SCALE,
     MEAN,
+    NOISE,
     OWN,
     SCATTER,
     STUDENTS_PART,
@@ -79,12 +82,8 @@ class Students:
         """Make the system that goes on from a state, and sums the student with a fading memory."""
         numbers = self._numbers[index].copy()
         numbers[SUM_DECAY] = decay
-        arguments = (
-            numbers,
-            self._teachers[index],
-            np.zeros(SCRATCH_SIZE),
-            np.zeros(self.size_with_sum),
-        )
+        scratch, out = self._scratch(index), np.zeros(self.size_with_sum)
+        arguments = numbers, self._teachers[index], scratch, out
         longer = np.append(state, np.zeros(self.size_with_sum - self.size))
         return self.learners.system(
             index, self._with_sum._replace(arguments=arguments), time, longer
@@ -95,13 +94,18 @@ class Students:
         return _turned(mean, self._turn[systems])
 
     def _of(self, index: int) -> Equations:
-        arguments = (
-            self._numbers[index],
-            self._teachers[index],
-            np.zeros(SCRATCH_SIZE),
-            np.zeros(self.size),
-        )
+        scratch, out = self._scratch(index), np.zeros(self.size)
+        arguments = self._numbers[index], self._teachers[index], scratch, out
         return self._alone._replace(arguments=arguments)
+
+    def _scratch(self, index: int) -> Array:
+        """Make room for a formula's quadrature, with a table if s_u and θ are all that change."""
+        rule = self.learners.ensemble.rule
+        if isinstance(rule, FormulaRule) and not (rule.needs_length or rule.needs_cosine):
+            noise, *other_noises = set(self._teachers[index, :, NOISE].tolist())
+            if not other_noises:
+                return scratch_with_table((rule, noise, *self._numbers[index, CONSTANTS:].tolist()))
+        return np.zeros(SCRATCH_SIZE)
 
     def _equations(self, size: int) -> Equations:
         """Make the equations of the first system, for a state of this size."""

@@ -1,0 +1,27 @@
+"""A formula's table of averages, against the quadrature at every step."""
+
+import numpy as np
+import pytest
+
+from ensemble_repro import theory
+from ensemble_repro.theories import average_table, student_systems
+from ensemble_repro.theories.quadrature import SCRATCH_SIZE
+
+MARGIN = {"rule": "sign(v) * (sign(v)*u < kappa)", "output": "sign"}
+SIGN_ERROR = {"rule": "sign(v - kappa*u)", "output": "linear"}
+SWEEP = {"eta": [0.05, 1, 1, 1, 20], "kappa": [1, 1, 0.5, 1, 1], "sigma_B2": [0, 0, 0, 0.3, 0]}
+
+
+def errors(rule, **given):
+    return theory("time-domain", t=10, variables={"kappa": 1}, **rule, **given)["eps_g"]
+
+
+@pytest.mark.parametrize("rule", [MARGIN, SIGN_ERROR])
+def test_it_gives_the_quadratures_errors_whatever_came_before(rule, monkeypatch):
+    together = errors(rule, **SWEEP)
+    for row, expected in enumerate(together):
+        average_table._latest_scratch.cache_clear()
+        assert errors(rule, **{name: each[row] for name, each in SWEEP.items()}) == expected
+    monkeypatch.setattr(student_systems, "scratch_with_table", lambda _: np.zeros(SCRATCH_SIZE))
+    without = errors(rule, **SWEEP)
+    assert together == pytest.approx(without, rel=1e-6) and (together != without).all()
