@@ -88,6 +88,8 @@ class ExactMeanCheck(RunsCheck):
         return [repetition]
 
     def wrong_limit(self) -> tuple[int, str] | None:
+        if self.spec.model.needs_size:  # its curve is the exact mean itself
+            return None
         built = [ensemble for _, ensemble in self.spec.model.ensembles(self.points)]
         if all(each.schedule.is_constant for each in built):
             at_points = self._wrong_limit(self.points, HUGE_N, None)

@@ -30,6 +30,8 @@ TIE = 1e-9
 ROUGH_TOLERANCE, NEAR_THE_BEST, NEAR_THE_BEST_VOTE = 1e-5, 1e-4, 5e-3
 # No higher rate is tried after one whose error is this many times the best, or times 1.
 DIVERGED = 1e6
+# A valley ends at the edge of stability if the error grows by this share in one place.
+STEEP = 3e-4
 DIGITS = 5
 
 # From a batch to the error at each of its points.
@@ -216,10 +218,30 @@ class _Search:
         """Find the place of each valley's floor, and the least error that was found near it."""
         around = np.clip(columns[:, None] + np.arange(-2, 3), 0, COLUMNS[-1])
         centres = SCANNED[columns]
-        offsets, least = valley_floors(
+        found = valley_floors(
             self.errors[points[:, None], around],
             self._is_rough[points[:, None], around],
             SCAN_STEP,
             lambda valleys, offsets: self.errors_at(points[valleys], centres[valleys] + offsets),
         )
-        return centres + offsets, least
+        floors, least = centres + found.vertex, found.values[1]
+        # On a spectrum, one component can diverge within a place of the best rate.
+        if self._ensemble.spectra:
+            steep = np.flatnonzero(found.values[2] > least * (1 + STEEP))
+            places, values = (centres + found.lowest)[steep], found.values[:, steep]
+            floors[steep], least[steep] = self._below_edge(points[steep], places, values)
+        return floors, least
+
+    def _below_edge(self, points: Array, places: Array, values: Array) -> tuple[Array, Array]:
+        """Search again around these places, on a finer lattice, where no parabola would fit."""
+        scanned = np.pad(values.T, ((0, 0), (1, 1)), constant_values=np.inf)
+        found = valley_floors(
+            scanned,
+            np.zeros(scanned.shape, dtype=bool),
+            SCAN_STEP,
+            lambda rows, offsets: self.errors_at(points[rows], places[rows] + offsets / SCAN_STEP),
+        )
+        # Round the rate down, since rounding it up could pass the edge.
+        rates = 10 ** ((places + found.lowest / SCAN_STEP) / DECADE)
+        last_digit = 10 ** (np.floor(np.log10(rates)) - DIGITS + 1)
+        return DECADE * np.log10(np.floor(rates / last_digit) * last_digit), found.values[1]

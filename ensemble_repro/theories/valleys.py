@@ -1,6 +1,7 @@
 """The floors of many valleys at once, from few values of a costly function of whole numbers."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,14 +11,21 @@ from ensemble_repro.kinds.numeric import Array
 PARABOLAS = 7
 
 
+class Floors(NamedTuple):
+    """Places are offsets from each valley's middle."""
+
+    vertex: Array  # of the parabola through the three lowest places
+    lowest: Array  # the whole place of least value
+    values: Array  # [3, valley]: before that place, at it, and after it
+
+
 def valley_floors(
     scanned: Array, is_rough: Array, step: int, value_at: Callable[[Array, Array], Array]
-) -> tuple[Array, Array]:
+) -> Floors:
     """Narrow each valley down to three adjacent places, and fit a parabola to those.
 
     `scanned` is [valley, 5]: values `step` places apart, of which the middle one is the least.
-    `value_at` takes valleys and offsets from their middles. Returns each floor's offset, and the
-    least value that was found.
+    `value_at` takes valleys and offsets from their middles.
     """
     # These are [valley, place], from just beyond one neighbour of the middle to beyond the other.
     middle, places, valleys = step + 1, np.arange(2 * step + 3), np.arange(len(scanned))
@@ -43,7 +51,8 @@ def valley_floors(
         wanted = np.where(is_new[:, None], places == trial[:, None], is_lacking)
         attempt += 1
     three = best + np.array([[-1], [0], [1]])
-    return _vertex(three, values[valleys, three], best) - middle, values[valleys, best]
+    around = values[valleys, three]
+    return Floors(_vertex(three, around, best) - middle, best - middle, around)
 
 
 def _guess(scanned: Array, step: int) -> Array:

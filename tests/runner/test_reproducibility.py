@@ -118,7 +118,7 @@ OTHERS |= {"sigma_A2": 0.1, "sigma_B2": 0.3, "sigma_J2": 0.4, "R_B": 0.5, "q": 0
 OTHERS |= {"schedule": "cosine", "tau": 3, "power": 2, "weight_decay": 0.2, "l_0": 0.5}
 OTHERS |= {"weights": {"ema": 0.5}, "averaging": "weights", "inputs": "binary", "rule": "hebb"}
 OTHERS |= {"order": "random", "teachers": "sign-flip", "examples": "own", "domain": "time"}
-OTHERS |= {"spectrum": 1.5, "teacher_spectrum": 1, "batch": 2}
+OTHERS |= {"spectrum": 1.5, "teacher_spectrum": 1, "batch": 2, "ema_time": 0.4}
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -151,7 +151,8 @@ def test_a_tiny_error_keeps_its_digits():
         {"N": 50, "spectrum": 2, "sigma_B2": 0.1, "t_end": 20, "K": inf, "t": 5},
         {"N": 50, "spectrum": 1, "sigma_B2": 0.1, "t": 20, "schedule": "linear", "tau": 20},
         {"N": 20, "batch": 1000, "t": 50, "sigma_B2": 0.1},
-        {"N": 30, "spectrum": 3, "batch": 500, "t": 5e4, "l_0": 0},
+        {"N": 20, "spectrum": 1.5, "teacher_spectrum": 1, "batch": 2000, "t": 12_600, "l_0": 0},
+        {"N": 100, "spectrum": 1.5, "batch": 2000, "t_end": 30_000, "K": inf, "l_0": 0},
         {"N": 10, "spectrum": 2, "t_end": 5, "K": 3, "weights": "optimal", "sigma_B2": 0.2},
     ],
 )
