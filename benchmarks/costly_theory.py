@@ -1,14 +1,18 @@
 """Best rates, formulas, reruns and refusals, as a Markdown table."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
+from . import numpy_loop
 from .timing import WARM_UP, Cost, command_line, compile_named_rules, python_api, read_options
 
 NOISY = {"sigma_B2": 0.2, "sigma_J2": 0.2}
 COSINE = {"schedule": "cosine", "tau": "t_end"}
 LINEAR = {"schedule": "linear", "tau": "t_end"}
 MARGIN = {"rule": "sign(v)*(sign(v)*u < 0.5)", "output": "sign"}
+MEAN_STEPS = 10**7
+LONG_PASS = "regression: 201 times to 10⁷ steps at N = 1000"
 RERUN = "run spec.yaml --force --set title=Another"
 # The figures under beyond/ that every release since 1.1.0 has.
 EIGHTEEN = [
@@ -71,8 +75,44 @@ def best_rates() -> Iterator[Row]:
         yield run(f"best rate: {name}", spec)
 
 
+def regression() -> Iterator[Row]:
+    """Time the exact mean on a spectrum: one long pass, and searches for the best rate."""
+    x = {"t_end": {"from": 5, "to": MEAN_STEPS / 1000}}
+    steep = {"N": 1000, "spectrum": 1, "eta": 0.5, **NOISY}
+    annealed = steep | {"schedule": "linear", "tau": MEAN_STEPS / 1000}
+    tails = steep | {"K": "inf", "t": "t_end/4"}
+    budgets = {"t_end": {"from": 0.2, "to": 200, "log": True, "points": 25}}
+    ways = [{"K": 1}, {"K": "inf"}, {"K": "inf", "t": "t_end/4"}, LINEAR]
+    best = {"N": 500, "spectrum": 1.5, "eta": "optimal", **NOISY}
+    compiling = "er.theory('regression', N=2, eta=1, t=1)"
+    for name, keys in {
+        LONG_PASS: {"parameters": annealed, "x": x},
+        "regression: the same for 201 tail averages": {"parameters": tails, "x": x},
+        "regression: best rates, 4 curves of 25 budgets to 10⁵ steps at N = 500": {
+            "parameters": best,
+            "x": budgets,
+            "curves": ways,
+        },
+    }.items():
+        spec = {"model": "regression", **keys}
+        yield (
+            name,
+            partial(command_line, "run spec.yaml", spec, after="eval regression N=2 eta=1 t=1"),
+            partial(python_api, "er.run('spec.yaml')", spec, WARM_UP + compiling),
+        )
+
+
+def compare_with_numpy(seconds: float) -> None:
+    ours, numpy = seconds / MEAN_STEPS, numpy_loop.seconds_a_step_of_the_mean()
+    print(
+        f"A step of the exact mean at N = 1000 took {1e9 * ours:.0f} ns, which is "
+        f"{numpy / ours:.0f} times as fast as the same recursion in NumPy.\n"
+    )
+
+
 def rows() -> Iterator[Row]:
     yield from best_rates()
+    yield from regression()
     times = {"model": "time-domain", "x": {"t": {"from": 0, "to": 50}}}
     formula = times | {"parameters": MARGIN | NOISY, "curves": {"eta": [0.2, 0.5, 1, 1.5, 2]}}
     compiling = f"er.theory('time-domain', eta=1, t=0.1, **{MARGIN})"
@@ -118,6 +158,9 @@ def main() -> None:
         if options.selects(name):
             print(f"| {name} | {' | '.join(map(options.cell, ways))} |", flush=True)
     print()
+    if options.selects(LONG_PASS):
+        _, _, through_python = next(regression())
+        compare_with_numpy(options.median(through_python).seconds)
 
 
 if __name__ == "__main__":

@@ -43,6 +43,14 @@ RARE_FLIPS = transient(
     "ensemble-teachers", eta=1, K=2, R_B=0.9995, q="independent", teachers="sign-flip"
 ) | {"panels": ["eps_B"]}
 ESCAPE = transient("committee", K=2, M=2, eta=1.5) | {"x": {"t": [5, 10, 20, 30, 40, 60, 80]}}
+STEEP = {"N": 50, "spectrum": 2, "eta": 0.5, "l_0": 0}
+NOISES_ON_A_SPECTRUM = {"with noise": 0.25, "without noise": 0}
+
+
+def regression(**parameters: Any) -> dict[str, Any]:
+    """Make a spec with the last student and an average, whose error a few components carry."""
+    spec = {"model": "regression", "parameters": STEEP | parameters, "x": {"t_end": [0.2, 1, 4]}}
+    return spec | {"curves": [{"K": 1}, {"K": "inf"}, {"batch": 5}], "simulation": {}}
 
 
 @contextmanager
@@ -98,6 +106,9 @@ def false_alarms(seeds: int) -> None:
         row(f"a committee leaving its plateau, N = {N}", [ESCAPE], few, N=N)
     for N in 200, 100, 50, 20:  # without noise, a smaller N makes the runs more skewed
         row(f"gradient rule without noise, N = {N}", ["time-domain/fig2"], seeds, N=N, eta=1)
+    for name, noise in NOISES_ON_A_SPECTRUM.items():
+        for runs in 32, 128, 512:
+            row(f"regression {name}, {runs} runs", [regression(sigma_B2=noise)], 10 * seeds, runs=runs)
     row("the eleven figures and the claims", [], seeds)
 
 
@@ -115,6 +126,8 @@ def catches(seeds: int) -> None:
     print("\n| what is checked | wrong value | off by | caught on seeds |\n|---|---|---|---|")
     for name, spec in SPECS.items():
         row(f"{name}, N = 2000, 32 runs", [spec], seeds, "eta", 0.05)
+    noisy = regression(sigma_B2=0.25) | {"simulation": {"runs": 512}}
+    row("regression with noise, 512 runs", [noisy], 4 * seeds, "eta", 0.2)
     row("time-domain/fig4", ["time-domain/fig4"], seeds, "eta", 0.03)
     papers = ["time-domain", "ensemble-teachers"]
     for wrong, error in ("eta", 0.003), ("sigma_J2", 0.05):

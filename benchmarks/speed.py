@@ -117,6 +117,7 @@ def steps() -> Iterator[Row]:
     yield run("committee, K = M = 3", "committee", 5e7, eta=0.5, K=3, M=3)
     yield run("direct engine, one rate", T, 6e5, engine="direct", **NOISY)
     yield run("direct engine, binary inputs", T, 1e6, engine="direct", inputs="binary", **NOISY)
+    yield run("`regression`, batches of 1", "regression", 6e5, N=2000, spectrum=1, **NOISY)
     yield row("direct engine, each of 20", 20 * 4e5, sweep(RATES, 200, "direct"))
 
 

@@ -144,6 +144,8 @@ class CurveLegend:
             return "exact mean"
         if not self.has_points:
             return ""
+        if self.spec.model.needs_size:
+            return "exact mean"
         return "theory or exact mean" if has_finite_size else "theory"
 
     def _lines(self, ranks: Sequence[int]) -> Iterator[Entry]:

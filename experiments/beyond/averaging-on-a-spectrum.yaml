@@ -12,9 +12,9 @@ define:
   ratio: averaged / annealed
 panels: [[averaged, annealed], ratio]
 axes:
-  averaged: {log: true, symbol: 'excess, averaged'}
-  annealed: {symbol: 'excess, annealed'}
-  ratio: {symbol: averaged over annealed}
+  averaged: {log: true, symbol: '\Delta\epsilon_\mathrm{averaged}'}
+  annealed: {symbol: '\Delta\epsilon_\mathrm{annealed}'}
+  ratio: {symbol: their ratio}
 simulation:
   runs: 192
   at:

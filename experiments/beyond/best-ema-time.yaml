@@ -12,8 +12,8 @@ define:
 panels: [gain]
 contour: longer
 axes:
-  gain: {log: true, symbol: excess error of the last student over the EMA's}
-  longer: {symbol: that of a longer EMA}
+  gain: {log: true, symbol: gain}
+  longer: {symbol: that of a 1% longer EMA}
 simulation:
   runs: 128
   at:
