@@ -28,7 +28,7 @@ N = Parameter(
 )
 SPECTRUM = Parameter(
     "spectrum",
-    "a",
+    r"\mathrm{spectrum}",
     "the exponent a of the inputs' variances, which fall as k^(−a); or a list of N variances",
     EXPONENT,
     LISTED,
@@ -37,7 +37,7 @@ SPECTRUM = Parameter(
 )
 TEACHER_SPECTRUM = Parameter(
     "teacher_spectrum",
-    "b",
+    r"\mathrm{teacher\ spectrum}",
     "the exponent b of the teacher's squares, which fall as k^(−b); or a list of N squares",
     EXPONENT,
     LISTED,

@@ -54,7 +54,9 @@ def columns_from_headings(table: TextTable, spec: Spec) -> dict[str, Array]:
 def _warn_unless_as_in_spec(place: str, name: str, value: Any, spec: Spec) -> None:
     """Warn only, since another program may mean something else by a name such as dt."""
     due = spec.fixed.get(name)
-    if name == "N" or not (isinstance(value, float) and isinstance(due, int | float)):
+    if name == "N" and not spec.model.needs_size:
+        return
+    if not (isinstance(value, float) and isinstance(due, int | float)):
         return
     if not math.isclose(value, due, rel_tol=1e-5):
         message = "%s: says %s = %g, but the rows are taken at the spec's %g; if it is meant, %s"
