@@ -21,26 +21,16 @@ from ensemble_repro.simulation.vectors import combine, dot
 BITS_A_DRAW = 48
 
 
-@inline
+@helper()
 def draw_input(rng: Generator, x: Array, binary: bool) -> None:
     if binary:
-        _draw_signs(rng, x)
+        for start in range(0, len(x), BITS_A_DRAW):
+            bits, part = int(rng.random() * 2.0**BITS_A_DRAW), x[start : start + BITS_A_DRAW]
+            for i in range(len(part)):
+                part[i] = 1.0 if (bits >> i) & 1 else -1.0
     else:
-        draw_gaussian_input(rng, x)
-
-
-@helper()
-def draw_gaussian_input(rng: Generator, x: Array) -> None:
-    for i in range(len(x)):
-        x[i] = rng.standard_normal()
-
-
-@helper()
-def _draw_signs(rng: Generator, x: Array) -> None:
-    for start in range(0, len(x), BITS_A_DRAW):
-        bits, part = int(rng.random() * 2.0**BITS_A_DRAW), x[start : start + BITS_A_DRAW]
-        for i in range(len(part)):
-            part[i] = 1.0 if (bits >> i) & 1 else -1.0
+        for i in range(len(x)):
+            x[i] = rng.standard_normal()
 
 
 def draw_test_inputs(rng: Generator, x: Array, binary: bool) -> None:

@@ -130,6 +130,7 @@ def _step_settings(
         teacher_noise=np.sqrt(teacher_noise),
         teacher_units=learning.teachers.units,
         at_random=learning.teachers.order == "random",
+        from_teacher=trajectory.from_teacher,
         student_noise=np.sqrt(student_noise),
         sizes=sizes,
         together=trajectory.together,

@@ -8,10 +8,10 @@ from numpy.random import Generator
 
 from ensemble_repro.compiling import helper, inline
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.simulation.direct_steps import draw_gaussian_input
+from ensemble_repro.simulation.direct_steps import draw_input
 from ensemble_repro.simulation.rule_code import RuleCode
 from ensemble_repro.simulation.step_arguments import Chunk, StepSettings, Workspace
-from ensemble_repro.simulation.step_parts import noise, rule_step
+from ensemble_repro.simulation.step_parts import noise, rule_step, teacher_output
 from ensemble_repro.simulation.vectors import clear, combine, dot
 from ensemble_repro.status import SHOULD_STOP
 
@@ -31,8 +31,9 @@ def spectrum_steps(
         for _ in range(batch_size):
             if settings.status[SHOULD_STOP]:  # one large batch may take long
                 return 0
-            draw_gaussian_input(rng, x)
-            v = dot(chunk.teachers[0], x) + noise(rng, settings.teacher_noise[0])
+            draw_input(rng, x, settings.binary)
+            v = teacher_output(rule, settings, chunk.teachers, 0, x)
+            v += noise(rng, settings.teacher_noise[0])
             for lane in range(len(vectors)):
                 work.f[lane] = rule_step(rule, settings, work, v, dot(vectors[lane, 0], x), 0)
                 if batch_size > 1:

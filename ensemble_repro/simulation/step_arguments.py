@@ -27,6 +27,7 @@ class StepSettings(NamedTuple):
     teacher_noise: Array  # standard deviations, one a teacher
     teacher_units: int
     at_random: bool
+    from_teacher: bool  # whether vectors are measured from the first teacher
     student_noise: Array  # standard deviations, one a followed vector
     sizes: Array  # how many students or units each followed vector stands for
     together: int  # how many followed vectors share their examples

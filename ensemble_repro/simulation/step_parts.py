@@ -32,6 +32,8 @@ def teacher_output(
     rule: RuleCode, settings: StepSettings, teachers: Array, k: int, x: Array
 ) -> float:
     """Compute teacher k's output, without its noise."""
+    if settings.from_teacher and k == 0:  # that teacher is the origin
+        return 0.0
     total = 0.0
     for unit in range(settings.teacher_units):
         total += rule[ACTIVATION](dot(x, teachers[k + unit]))
