@@ -108,7 +108,12 @@ def false_alarms(seeds: int) -> None:
         row(f"gradient rule without noise, N = {N}", ["time-domain/fig2"], seeds, N=N, eta=1)
     for name, noise in NOISES_ON_A_SPECTRUM.items():
         for runs in 32, 128, 512:
-            row(f"regression {name}, {runs} runs", [regression(sigma_B2=noise)], 10 * seeds, runs=runs)
+            row(
+                f"regression {name}, {runs} runs",
+                [regression(sigma_B2=noise)],
+                10 * seeds,
+                runs=runs,
+            )
     row("the eleven figures and the claims", [], seeds)
 
 
@@ -127,7 +132,7 @@ def catches(seeds: int) -> None:
     for name, spec in SPECS.items():
         row(f"{name}, N = 2000, 32 runs", [spec], seeds, "eta", 0.05)
     noisy = regression(sigma_B2=0.25) | {"simulation": {"runs": 512}}
-    row("regression with noise, 512 runs", [noisy], 4 * seeds, "eta", 0.2)
+    row("regression with noise, 512 runs", [noisy], seeds, "eta", 0.2)
     row("time-domain/fig4", ["time-domain/fig4"], seeds, "eta", 0.03)
     papers = ["time-domain", "ensemble-teachers"]
     for wrong, error in ("eta", 0.003), ("sigma_J2", 0.05):

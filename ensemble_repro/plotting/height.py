@@ -85,6 +85,8 @@ def _expected_legend(spec: Spec) -> list[str]:
         names = [[each[rank] for each in spec.panels if rank < len(each)] for rank in range(ranks)]
         kinds = [f"{kind}, {wording.symbols(spec, each)}" for kind in kinds for each in names]
     [x_name] = spec.x
-    if (x_name == "N" and not spec.model.needs_size) or math.inf in axis_values(spec)[x_name].tolist():
+    if (x_name == "N" and not spec.model.needs_size) or math.inf in axis_values(spec)[
+        x_name
+    ].tolist():
         kinds.append(f"{wording.symbol(spec, x_name)} = ∞")
     return [*filter(None, styles.by_colour.labels), *kinds]

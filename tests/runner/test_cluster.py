@@ -57,6 +57,16 @@ def test_a_cluster_gives_the_local_numbers_and_refuses_other_versions(dask, repr
         assert ours.table["value"].tolist() == theirs.table["value"].tolist()
         assert any(client.run(lambda: "scipy.integrate" in sys.modules).values())
 
+        steep = {"N": 30, "spectrum": 1, "K": "inf", "eta": "optimal", "sigma_B2": 0.2}
+        steep = {
+            "model": "regression",
+            "parameters": steep,
+            "x": {"t_end": [1, 2]},
+            "simulation": {},
+        }
+        ours, theirs = (er.run(steep, resources=r) for r in (None, remote))
+        assert ours.table["value"].tolist() == theirs.table["value"].tolist()
+
         killed_at = []
 
         def kill_one_midway(share):

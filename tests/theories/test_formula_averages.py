@@ -16,7 +16,7 @@ from ensemble_repro.learning.rules.from_formula import ARGUMENTS, rule_from
 
 T, E, SPACE = "time-domain", "ensemble-teachers", "space-domain"
 TYPED = {
-    "gradient": {"rule": "v - u", "output": "linear"},
+    "gradient": {"rule": "-u + v", "output": "linear"},
     "hebb": {"rule": "sign(v)", "output": "sign"},
     "perceptron": {"rule": "sign(v) * (u*v <= 0)", "output": "sign"},
     "adatron": {"rule": "-u * (u*v < 0)", "output": "sign"},

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from ensemble_repro.kinds.formula import FUNCTIONS, Formula
+from ensemble_repro.learning.rules import gradient
 from ensemble_repro.learning.rules.base import FullStep, Rule
 
 # The noisy fields, the student's length, and its cosine to the teacher who gives the example.
@@ -41,9 +42,11 @@ class FormulaRule(Rule):
         return rule_from, (self.formula,)
 
 
-def rule_from(formula: Formula) -> FormulaRule:
+def rule_from(formula: Formula) -> Rule:
     """Make the rule, or return the one that this formula has already, so it is compiled once."""
-    return _rule(ast.unparse(formula.tree), formula)
+    name = ast.unparse(formula.tree)
+    # Known as the gradient rule, it gets the exact mean and fewer draws a step.
+    return gradient.RULE if name == "v - u" else _rule(name, formula)
 
 
 @lru_cache(256)
