@@ -22,6 +22,8 @@ FIELDS = len(Overlaps._fields)
 KEPT_SECONDS = 1e-6
 # This stands in for an infinite rate. Beside its first step, even the longest start is nothing.
 ENDLESS_RATE = 1e24
+# A continuous average cannot be followed if rate times weight decay is much higher than this.
+FASTEST_DECAY = 1e12
 
 
 def check(ensemble: Ensemble) -> None:
@@ -159,7 +161,9 @@ def _table(ensemble: Ensemble, size: int) -> Array:
 def _chunks(ensemble: Ensemble, size: int) -> Iterator[tuple[slice, Ensemble]]:
     """Cut a batch into the pieces that its theory takes at a time."""
     if np.isinf(ensemble.eta).any():
-        ensemble = replace(ensemble, eta=np.minimum(ensemble.eta, ENDLESS_RATE))
+        decay = np.where(ensemble.brothers.is_continuous, ensemble.weight_decay, 0.0)
+        endless = FASTEST_DECAY / np.maximum(decay, FASTEST_DECAY / ENDLESS_RATE)
+        ensemble = replace(ensemble, eta=np.where(np.isinf(ensemble.eta), endless, ensemble.eta))
     theory = theory_of(ensemble)
     together = max(1, theory.chunk // theory.width(ensemble)) if theory else size
     if size <= together:

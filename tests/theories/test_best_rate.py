@@ -63,3 +63,11 @@ def test_no_rate_of_a_dense_scan_beats_the_best_one(seed):
     }
     errors = theory(T, eta=np.geomspace(1e-3, 1e3, 121), **given)["eps_g"]
     assert theory(T, eta="optimal", **given)["eps_g"] <= errors.min() * (1 + 1e-8)
+
+
+def test_an_average_under_weight_decay_has_its_infinite_best_rate():
+    given = {"rule": "hebb", "K": inf, "averaging": "weights", "weight_decay": 0.01, "t_end": 3}
+    found = theory(T, eta="optimal", **given)
+    # The start is forgotten, and the mean over time of what the decay leaves is the Hebb vector.
+    assert found["chosen_eta"] == inf
+    assert found["eps_g"] == pytest.approx(atan(sqrt(pi / 2 / 3)) / pi, rel=1e-8)
