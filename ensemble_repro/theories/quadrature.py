@@ -28,7 +28,8 @@ MOST_HALVINGS = 5
 # A sum has settled if leaving out every other node moves it by less than this share. Halving the
 # spacing squares the error, so it is then good to about ten digits.
 SETTLED = 3e-6
-# θ is kept this far from 0 and π, where α is 0/0.
+# θ is kept this far from 0 and π, where α is 0/0. At exactly 0 the student lies along its teacher,
+# and α has no effect.
 LEAST_ANGLE = 1e-12
 
 # The nodes on [0, 1] at the finest spacing, each with its distance from the nearer end.
@@ -47,7 +48,8 @@ Sums = tuple[float, float, float, float]
 
 def averages(rule: CompiledRule, s_v: float, s_u: float, theta: float, scratch: Array) -> Averages:
     """Compute the averages with ever more nodes, until they settle. `scratch` gets any failure."""
-    theta = min(max(theta, LEAST_ANGLE), math.pi - LEAST_ANGLE)
+    if theta > 0:
+        theta = min(max(theta, LEAST_ANGLE), math.pi - LEAST_ANGLE)
     while True:
         scratch[LARGEST] = 0.0
         sums, fewer_angles, fewer_radii = _sums(rule, s_v, s_u, theta, scratch)
@@ -66,7 +68,8 @@ def averages(rule: CompiledRule, s_v: float, s_u: float, theta: float, scratch: 
             break
         scratch[level] += 1
     # Only v depends on b, so Stein's lemma turns ⟨f·b⟩ into ⟨∂f/∂v⟩.
-    return Averages(sums[1] / (s_v * math.sin(theta)), s_u * sums[0], sums[2])
+    alpha = sums[1] / (s_v * math.sin(theta)) if theta > 0 else 0.0
+    return Averages(alpha, s_u * sums[0], sums[2])
 
 
 def _agree(sums: Sums, others: Sums, sine: float, rounding: float) -> bool:
