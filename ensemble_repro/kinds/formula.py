@@ -238,7 +238,7 @@ class _FormulaReader:
         name = spell(typed, (*self._names, *CONSTANTS))
         if name is None:
             hint = suggestion(typed, self._names, self._meanings)
-            raise InputError(f"{typed} is not a number or a known name; {hint}")
+            raise InputError(f"{typed} is not a known name, or one declared as a variable; {hint}")
         if name in CONSTANTS:
             return ast.Constant(CONSTANTS[name])
         self.used[name] = None

@@ -14,6 +14,7 @@ from ensemble_repro.errors import PointError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches, readouts
 from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.rules.from_formula import FormulaRule
 from ensemble_repro.theories.valleys import valley_floors
 
 # The scan's columns are every 81st place, which is five rates a decade.
@@ -23,8 +24,9 @@ SCANNED = np.arange(LOWEST, HIGHEST + 1, SCAN_STEP)
 COLUMNS, COLUMN_OF_1 = np.arange(len(SCANNED)), -LOWEST // SCAN_STEP
 # A costly theory is first tried at so many columns apart, up to the usual highest rate and past it.
 STRIDE, LONG_STRIDE = 3, 9
-# Errors this close count as equal, and the rate nearest to 1 then wins.
-TIE = 1e-9
+# Errors this close count as equal, and the rate nearest to 1 then wins. A formula's theory has
+# fewer digits, and its last ones would pass for valleys.
+TIE, FORMULA_TIE = 1e-9, 1e-6
 # A costly theory is scanned to this tolerance, and in full where the error is this near the best.
 # A rough vote is taken on fewer points, and is less sure.
 ROUGH_TOLERANCE, NEAR_THE_BEST, NEAR_THE_BEST_VOTE = 1e-5, 1e-4, 5e-3
@@ -82,6 +84,7 @@ class _Search:
         self._may_be_rough = np.isfinite(end) & is_costly  # a limit needs every digit
         is_vote = ensemble.readout == readouts.VOTE and 2 < ensemble.brothers.count < math.inf
         self._near = NEAR_THE_BEST_VOTE if is_vote else NEAR_THE_BEST
+        self._tie = FORMULA_TIE if isinstance(ensemble.rule, FormulaRule) else TIE
         self._stride = STRIDE if is_costly else 1
         self._long_stride = LONG_STRIDE if is_costly else 1
         # The first column's rate is too low to learn in the time.
@@ -126,13 +129,13 @@ class _Search:
 
     def _margins(self) -> Array:
         """Return the share by which each error must differ from another, to be told from it."""
-        return np.where(self._is_rough, self._near, TIE)
+        return np.where(self._is_rough, self._near, self._tie)
 
     def _least(self) -> Array:
         return np.asarray(self.errors.min(axis=1))
 
     def is_tied(self) -> Array:
-        return np.asarray(self.errors <= self._least()[:, None] * (1 + TIE))
+        return np.asarray(self.errors <= self._least()[:, None] * (1 + self._tie))
 
     def _tried_beside(self) -> tuple[Array, Array]:
         """Find the nearest tried column below each one, and above. With none, it is itself."""
@@ -149,7 +152,7 @@ class _Search:
         is_endless = is_tied[self._points, self._last] & ~is_tied[self._points, self._first]
         asked = np.flatnonzero(is_endless)
         limit = self.errors_at(asked, np.full(len(asked), math.inf))
-        is_endless[asked] = limit <= self._least()[asked] * (1 + TIE)
+        is_endless[asked] = limit <= self._least()[asked] * (1 + self._tie)
         return np.asarray(is_endless)
 
     def valleys(self) -> Array:

@@ -19,6 +19,7 @@ from ensemble_repro.theories.student_equations import FullAverages
 
 WITHOUT_END = ("floor", "ceil", "round", "tan")
 WAVES = ("sin", "cos")
+ZERO_AT_1 = ("log", "ln", "log2", "log10", "arccos", "acos")
 # In standard deviations, where a formula is tried before any work.
 TRIED_FIELDS = (1.0, -1.0, 0.4, -0.4, 2.3, -2.3, 4.0, -4.0, 0.0)
 
@@ -106,17 +107,19 @@ def averages_of(rule: FormulaRule) -> FullAverages:
 def _cuts(tree: ast.expr) -> list[ast.expr]:
     """List the expressions at whose zeros the integrals are cut, the innermost first.
 
-    Those are the breaks, and each sum: a pole or a steep part, as in tanh(50*(u - 1)), lies at one.
+    Those are the breaks, and each sum and logarithm: a pole or a steep part, as in
+    tanh(50*(u - 1)), lies at one.
     """
     found: dict[str, ast.expr] = {}
     for node in reversed(list(ast.walk(tree))):
         expressions = list(_tested_by(node))
         if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
             expressions.append(node)
+        if isinstance(node, ast.Call) and ast.unparse(node.func) in ZERO_AT_1:
+            expressions.append(ast.BinOp(node.args[0], ast.Sub(), ast.Constant(1.0)))
         for each in expressions:
-            if _has_fields(each) and not isinstance(
-                each, ast.Name
-            ):  # v = 0 and u = 0 are cut anyway
+            # The lines v = 0 and u = 0 are cut anyway.
+            if _has_fields(each) and not isinstance(each, ast.Name):
                 found.setdefault(ast.dump(each), each)
     return list(found.values())
 

@@ -33,8 +33,9 @@ from ensemble_repro.theories.systems import Learners
 from ensemble_repro.theories.teacher_basis import teacher_basis
 
 TOLERANCE = 1e-12
-# The rates of a formula come from a quadrature, and are slower and less exact.
-FORMULA_TOLERANCE, FORMULA_STEPS = 1e-8, 2_000
+# The rates of a formula come from a quadrature, and are slower and less exact. A rough scan of
+# learning rates gives up sooner, since it tries wild ones.
+FORMULA_TOLERANCE, ROUGH_FORMULA_STEPS = 1e-8, 2_000
 # The absolute tolerances of a logarithm, of ξ·ξ and of m, in units of the relative one.
 LOG_FLOOR, SCATTER_FLOOR, MEAN_FLOOR = 0.1, 1e-16, 0.01
 # A student of no length has no direction, so it starts from where it is after this time.
@@ -130,7 +131,10 @@ class Students:
         if not isinstance(rule, FormulaRule):
             return Equations(rates, arguments, tolerance, tolerance * floors, reach)
         rates, tolerance = formula_averages.refusing(rule, rates), max(tolerance, FORMULA_TOLERANCE)
-        return Equations(rates, arguments, tolerance, tolerance * floors, reach, FORMULA_STEPS)
+        found = Equations(rates, arguments, tolerance, tolerance * floors, reach)
+        if learning.theory_tolerance:
+            return found._replace(most_steps=ROUGH_FORMULA_STEPS)
+        return found
 
     def _start(self) -> tuple[Array, Array, Array]:
         """Return the first states, which of them are at the origin, and which stay there."""

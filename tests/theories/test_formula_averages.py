@@ -184,7 +184,7 @@ def test_a_swept_variable_and_an_optimal_rate_reach_the_rule():
         ({"rule": "__import__(v)"}, "not a known function"),
         ({"rule": "v.real"}, "not a number or a formula"),
         ({"rule": "(lambda: v)()"}, "not a number or a formula"),
-        ({"rule": "v - constants"}, "not a number or a known name"),
+        ({"rule": "v - constants"}, "not a known name, or one declared as a variable"),
     ],
 )
 def test_a_formula_that_has_no_theory_is_refused_with_the_cause(given, message):
@@ -222,3 +222,24 @@ def test_a_formula_is_saved_with_its_result_and_stays_text_in_a_spreadsheet(tmp_
 def test_a_small_factor_in_a_formula_is_not_taken_for_rest():
     slow = theory(T, rule="c*(v - u)", output="linear", variables={"c": 1e-10}, eta=1, t=1e10)
     assert slow["eps_g"] == pytest.approx(exp(-2), rel=1e-5)
+
+
+@pytest.mark.parametrize(("name", "R_0"), [("hebb", 0), ("perceptron", -0.5)])
+def test_a_formula_whose_error_falls_for_ever_has_an_infinite_best_rate(name, R_0):
+    given = {"eta": "optimal", "t": np.array([0.5, 1, 2]), "R_0": R_0}
+    typed, named = theory(T, **given, **TYPED[name]), theory(T, **given, rule=name)
+    assert typed["eta"].tolist() == [inf, inf, inf]
+    assert typed["eps_g"] == pytest.approx(named["eps_g"], rel=1e-6)
+
+
+@pytest.mark.parametrize(("name", "t"), [("gradient", 1e6), ("gradient", inf), ("adatron", inf)])
+def test_a_formula_is_followed_to_the_end_of_a_decaying_rate(name, t):
+    given = {"eta": 1, "t": t, "schedule": "power", "tau": 1, "power": 0.5, "sigma_B2": 0.1}
+    named = theory(T, **given, rule=name)["eps_g"]
+    assert theory(T, **given, **TYPED[name])["eps_g"] == pytest.approx(named, rel=1e-6)
+
+
+def test_a_narrow_peak_at_the_zero_of_a_logarithm_is_found():
+    """At the start, dR/dt is the mean of the peaks at u = ±1, each of area √(π/4e6)."""
+    found = theory(T, rule="v*exp(-1e6*log(u*u)^2)", output="linear", eta=1, t=1e-3)
+    assert found["R"] == pytest.approx(1e-3 * exp(-1 / 2) / sqrt(2e6), rel=1e-3)
