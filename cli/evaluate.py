@@ -97,9 +97,9 @@ def is_model(typed: str) -> bool:
     path = Path(typed)
     if path.exists() or path.suffix or len(path.parts) > 1 or catalog.matching(typed):
         return False
-    raise InputError(
-        f"{typed[:80]!r} is not known as a model or a spec; {suggestion(typed, MODELS)}"
-    )
+    bundled = [name for name in catalog.bundled() if name.endswith(f"/{typed.lower()}")]
+    hint = f"did you mean {' or '.join(bundled)}?" if bundled else suggestion(typed, MODELS)
+    raise InputError(f"{typed[:80]!r} is not known as a model or a spec; {hint}")
 
 
 def print_points(model: str, given: Mapping[str, Any], form: str) -> None:
@@ -156,6 +156,7 @@ def print_curves(name: str, given: Mapping[str, Any], form: str) -> None:
 
 
 def saved_result(name: str, given: Mapping[str, Any]) -> "Result":
+    from ensemble_repro.kinds.typed import spell
     from ensemble_repro.results.reading import load
 
     if options.changes(given) or given["define"] or given["data"] or given["theory_only"]:
@@ -163,7 +164,15 @@ def saved_result(name: str, given: Mapping[str, Any]) -> "Result":
             f"{name}: saved numbers cannot be changed; to run their spec with other values, give "
             "the JSON file in place of the CSV file"
         )
-    return load(name)
+    result = load(name)
+    shown = result.spec.observables
+    for typed in given["only"]:
+        if spell(typed, tuple(result.spec.model.observables)) and not spell(typed, tuple(shown)):
+            raise InputError(
+                f"{name}: has no rows of {typed}, but only of {', '.join(shown)}; to compute it, "
+                "give the JSON file in place of the CSV file"
+            )
+    return result
 
 
 def computed_result(name: str, given: Mapping[str, Any]) -> "Result":

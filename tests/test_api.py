@@ -138,3 +138,15 @@ def test_a_parameter_that_affects_no_point_is_named(repro, write_spec, caplog):
     assert not warnings(er.theory, "time-domain", eta=1, t=1, dt=1, define={"a": "eps_g(K=2)"})
     for name in catalog.bundled():
         assert not warnings(Experiment, *find([name]))
+
+
+@pytest.mark.parametrize("name", ["eta", "rate", "epsg"])
+def test_the_mean_of_what_no_run_measures_is_refused(name):
+    runs = er.simulate("time-domain", eta=1, t=1, N=10, runs=2)
+    with pytest.raises(er.InputError, match=r"is not measured in these runs; .*eps_g"):
+        runs.mean(name)
+
+
+def test_an_array_under_variables_is_refused_with_the_mend():
+    with pytest.raises(er.InputError, match="sweep it as you would a parameter"):
+        er.theory("time-domain", eta=1, t="a", variables={"a": np.array([1.0, 2.0])})

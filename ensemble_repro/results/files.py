@@ -42,8 +42,8 @@ def read_folder(typed: str | os.PathLike[str]) -> Path:
         formats = f" --format {kind}" if kind in PICTURE_FORMATS else ""
         raise InputError(
             f"{folder}: is the name of a file, but a folder is needed; use --out {folder.parent}"
-            f"{formats}. The files are named after the spec, so call that {folder.stem}.yaml "
-            f"(in Python, save with name={folder.stem!r})"
+            f"{formats} in its place. Files are named after the spec, so call that "
+            f"{folder.stem}.yaml (in Python, save with name={folder.stem!r})"
         )
     return folder
 

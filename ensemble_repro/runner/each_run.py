@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ensemble_repro.errors import InputError
+from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.observables import Overlaps
@@ -44,6 +44,9 @@ class Simulation:
     def _estimate(self, observable: str) -> Estimate:
         if observable in self._defined:
             return self._defined[observable]
+        if observable not in self.values:
+            hint = suggestion(observable, self.values)
+            raise InputError(f"{observable!r} is not measured in these runs; {hint}")
         return estimate_of_runs(self.values[observable])
 
 

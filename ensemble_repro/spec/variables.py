@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.typed import Number, describe
@@ -29,7 +31,7 @@ def read_variables(model: Model, given: object) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for key, value in given.items():
         check_new_name(str(key), (*model.parameters, *model.observables, *TAKEN, *values))
-        if isinstance(value, list | tuple | Mapping):
+        if isinstance(value, list | tuple | Mapping | np.ndarray):
             mend = "sweep it as you would a parameter"
             raise InputError(f"needs one number here, not {describe(value)}; {mend}", str(key))
         values[str(key)] = value

@@ -121,3 +121,13 @@ def test_latex_takes_the_table(repro, labelled):
     subprocess.run(
         ["pdflatex", "-halt-on-error", "paper.tex"], check=True, stdin=subprocess.DEVNULL
     )
+
+
+def test_a_figures_number_alone_is_offered_its_specs(repro):
+    printed = repro("eval", "fig4", code=2).stderr
+    assert "did you mean time-domain/fig4 or ensemble-teachers/fig4?" in printed
+
+
+def test_an_observable_that_was_not_saved_is_not_called_unknown(repro):
+    saved = Path(__file__).parents[1] / "saved" / "1.1.0-weights" / "result.csv"
+    assert "has no rows of l" in repro("eval", str(saved), "--only", "l", code=2).stderr
