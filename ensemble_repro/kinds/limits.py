@@ -1,4 +1,4 @@
-"""The most that one request may ask for. docs/specs.md states these figures."""
+"""The most that one request may ask for. docs/specs.md states those that a user could meet."""
 
 from ensemble_repro.errors import InputError
 
