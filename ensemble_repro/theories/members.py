@@ -12,6 +12,8 @@ from ensemble_repro.learning.observables import LARGEST_LOG_LENGTH, Overlaps
 from ensemble_repro.status import advance
 from ensemble_repro.theories.relaxation import combined_spread, scaled
 
+TINY_SHARE = 1e-10
+
 
 class Members(NamedTuple):
     """A brother is origin + e^log_scale·(mean + ξ). Arrays end in [brother, point].
@@ -69,6 +71,10 @@ def combined(ensemble: Ensemble, members: Members, weights: Array) -> Combined:
     largest = levels.argmax(axis=0)[None]
     shares = scaled(weights, np.exp(np.nan_to_num(levels - levels.max(axis=0), nan=0.0)))
     log_scale = np.take_along_axis(members.log_scale + np.zeros(levels.shape), largest, 0)[0]
+    # The longest may have so small a weight that the squares of all the shares would underflow.
+    most = shares.max(axis=0)
+    unit = np.where((most > 0) & (most < TINY_SHARE), most, 1.0)
+    shares, log_scale = shares / unit, log_scale + np.log(unit)
     scatter = members.scatter - members.own + members.own / ensemble.students
     return Combined(
         log_scale,

@@ -69,3 +69,13 @@ def test_no_random_weights_with_sum_1_beat_the_optimal_ones_of_a_sign(seed):
     for weights in *np.eye(K)[[0, -1]], *rng.dirichlet(np.full(K, 0.3), 12):
         other = theory("time-domain", weights=weights.tolist(), **given)["eps_g"]
         assert found["eps_g"] <= other + 1e-9
+
+
+@pytest.mark.parametrize("eta", [30, 63, 75])
+def test_a_tiny_weight_on_a_huge_brother_is_not_lost(eta):
+    """AdaTron's second brother is up to 10^290 times as long as the first."""
+    given = {"rule": "adatron", "sigma_B2": 0.1, "R_0": 0.3, "eta": eta, "t_end": 1}
+    last = theory("time-domain", **given)["eps_g"]
+    given |= {"K": 2, "averaging": "weights"}
+    assert theory("time-domain", weights=[1e-200, 1e-200], **given)["eps_g"] == pytest.approx(last)
+    assert last - 0.01 < theory("time-domain", weights="optimal", **given)["eps_g"] <= last
