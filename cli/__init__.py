@@ -20,7 +20,7 @@ class Repro(click.Group):
     """Turns what can go wrong into a message and an exit code."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+        return list(self.commands)  # in our order, where click would sort them
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -79,4 +79,4 @@ def main() -> None:
     try:
         repro()
     finally:
-        gc.freeze()
+        gc.freeze()  # so that Python does not collect garbage on its way out

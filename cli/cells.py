@@ -15,9 +15,15 @@ DIGITS = {"csv": 10, "terminal": 10, "markdown": 6, "latex": 6}
 
 
 def rounded(value: float, error: float) -> tuple[str, str, int]:
-    """Round an error to two digits and its value to the same place, under one power of ten."""
-    if not (math.isfinite(value) and 0 < error < math.inf) or error < 1e-14 * abs(value):
-        return f"{value:.6g}".replace("nan", ""), "" if math.isnan(error) else "0", 0
+    """Round an error to two digits, and its value to the same place.
+
+    Returns both as text, and the power of ten that has been taken out of both.
+    """
+    has_scatter = 0 < error < math.inf and error >= 1e-14 * abs(value)
+    if not (math.isfinite(value) and has_scatter):
+        shown_value = "" if math.isnan(value) else f"{value:.6g}"
+        shown_error = "" if math.isnan(error) else "0"
+        return shown_value, shown_error, 0
     two_digits = Decimal(f"{error:.1e}")
     mean = Decimal(value).quantize(two_digits)
     if mean.is_zero():
@@ -69,5 +75,6 @@ def plain_heading(text: str, form: str) -> str:
     if form == "csv":
         return as_spreadsheet_text(text)
     if form == "markdown":
+        # Escape its signs, a _ at either end of a word, and a backslash that starts no command.
         return re.sub(r"[|<*`~&\[]|\b_|_\b|\\(?![A-Za-z])", r"\\\g<0>", text)
     return text

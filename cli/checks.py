@@ -59,7 +59,7 @@ def check(
     from ensemble_repro.checks.audit import audit
 
     with options.resources(given) as resources:
-        found = audit(inputs_of(specs, given), not specs, resources)
+        found = audit(inputs_of(specs, given), with_claims=not specs, resources=resources)
     is_accepted = fail_on == "mismatch" and not found.passed and not found.has_mismatch
     if as_json:
         print_json(found.document())
@@ -98,15 +98,15 @@ def print_gaps(verdict: "Verdict") -> None:
 
 
 def print_finding(finding: "Finding") -> None:
-    claim, each = finding.claim, finding.witness
+    claim, witness = finding.claim, finding.witness
     click.echo(f"\n{claim.where}: {claim.statement}")
     click.echo(f"  verdict     {click.style(finding.verdict, bold=True)}")
-    click.echo(f"  case        {each.case.what}")
-    click.echo(f"  theory      {each.shown_theory:.4g}, claimed {each.case.claimed}")
-    if not math.isnan(each.simulation):
+    click.echo(f"  case        {witness.case.what}")
+    click.echo(f"  theory      {witness.shown_theory:.4g}, claimed {witness.case.claimed}")
+    if not math.isnan(witness.simulation):
         click.echo(
-            f"  simulation  {each.simulation:.4g} ± {each.stderr:.2g}, "
-            f"expected {each.shown_expected:.4g} at {each.simulated_at}"
+            f"  simulation  {witness.simulation:.4g} ± {witness.stderr:.2g}, "
+            f"expected {witness.shown_expected:.4g} at {witness.simulated_at}"
         )
 
 
@@ -129,8 +129,9 @@ def report(specs: tuple[str, ...], out: Path, force: bool, **given: Any) -> None
     """
     from ensemble_repro.reports.page import write_report
 
+    with_claims = not specs
     with options.resources(given) as resources:
-        found, path = write_report(inputs_of(specs, given), not specs, out, force, resources)
+        found, path = write_report(inputs_of(specs, given), with_claims, out, force, resources)
     click.echo(found.summary)
     say_written([path])
 

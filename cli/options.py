@@ -22,6 +22,8 @@ Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
 
 def together(*decorators: Decorator) -> Decorator:
+    """Combine several of click's options into one decorator."""
+
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -133,8 +135,7 @@ def changed_specs(names: Iterable[str | Path], options: Mapping[str, Any]) -> li
     from ensemble_repro.spec.changes import change_all
     from ensemble_repro.spec.load import find
 
-    theory_only, data = options.get("theory_only", False), options.get("data")
-    return change_all(find(names), changes(options), theory_only, data)
+    return change_all(find(names), changes(options), options["theory_only"], options["data"])
 
 
 @contextmanager

@@ -91,8 +91,9 @@ def completion(ctx: click.Context, shell: str) -> None:
     Example, for ~/.bashrc:
       eval "$(repro completion bash)"
     """
-    if script := get_completion_class(shell):
-        click.echo(script(ctx.find_root().command, {}, "repro", "_REPRO_COMPLETE").source())
+    completer = get_completion_class(shell)
+    assert completer  # click knows all three shells
+    click.echo(completer(ctx.find_root().command, {}, "repro", "_REPRO_COMPLETE").source())
 
 
 COMMANDS = list_specs, show, models, schema, completion

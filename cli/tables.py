@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
-from ensemble_repro.kinds.columns import cell
+from ensemble_repro.kinds.columns import is_blank
 from ensemble_repro.plotting import wording
 from ensemble_repro.plotting.latex import as_latex
 from ensemble_repro.results.curve_table import CurveTable, Series
@@ -53,7 +53,7 @@ def by_point(found: SideBySide, form: str) -> list[Column]:
         heading = name
         if form == "latex":
             heading = _heading(found, name.removeprefix("chosen_"), "chosen", form)
-        columns.append((heading, _exact(values.tolist(), form)))
+        columns.append((heading, _without_errors(values.tolist(), form)))
     for name in _observables(found):
         for kind, cells in _columns_of(found, name, form):
             columns.append((_heading(found, name, kind, form), cells))
@@ -63,10 +63,10 @@ def by_point(found: SideBySide, form: str) -> list[Column]:
 def _columns_of(found: SideBySide, name: str, form: str) -> Iterator[Column]:
     for kind, values in ("", found.theory), ("exact mean", found.exact_mean):
         if name in values:
-            yield kind, _exact(values[name].tolist(), form)
+            yield kind, _without_errors(values[name].tolist(), form)
     if name in found.simulation:
         pairs = list(zip(*(each.tolist() for each in found.simulation[name]), strict=True))
-        yield from _measured(pairs, form, "simulation", "stderr")
+        yield from _with_errors(pairs, form, "simulation", "stderr")
 
 
 def _heading(found: SideBySide, name: str, kind: str, form: str) -> str:
@@ -78,11 +78,11 @@ def _heading(found: SideBySide, name: str, kind: str, form: str) -> str:
     return heading.replace(" ", "_") if form == "csv" else heading
 
 
-def _exact(values: Sequence[Any], form: str) -> list[str]:
+def _without_errors(values: Sequence[Any], form: str) -> list[str]:
     return [value_text(each, form, DIGITS[form]) for each in values]
 
 
-def _measured(
+def _with_errors(
     pairs: Sequence[tuple[float, float]], form: str, heading: str, of_errors: str
 ) -> list[Column]:
     """Lay out means with their standard errors, which in CSV have a column of their own."""
@@ -104,9 +104,9 @@ def by_curve(table: CurveTable, form: str) -> list[Column]:
     for series in table.series:
         heading, pairs = _series_heading(table, series, form), table.numbers(series)
         if series.source == "theory":
-            columns.append((heading, _exact([value for value, _ in pairs], form)))
+            columns.append((heading, _without_errors([value for value, _ in pairs], form)))
         else:
-            columns += _measured(pairs, form, heading, f"{heading} stderr")
+            columns += _with_errors(pairs, form, heading, f"{heading} stderr")
     return columns
 
 
@@ -121,7 +121,9 @@ def _series_heading(table: CurveTable, series: Series, form: str) -> str:
         if is_latex:
             return wording.equation(spec, name, values, digits=10)
         shown = [value_text(each) or "blank" for each in values[: wording.MOST_VALUES]]
-        return f"{name}={' or '.join(shown)}{' or …' if len(values) > len(shown) else ''}"
+        if len(values) > len(shown):
+            shown.append("…")
+        return f"{name}={' or '.join(shown)}"
 
     parts = [equation(name, [value]) for name, value in curve.settings.items()]
     if curve.label:
@@ -133,7 +135,11 @@ def _series_heading(table: CurveTable, series: Series, form: str) -> str:
     elif series.source != "theory":
         parts.append(series.source)
     heading = ", ".join(parts)
-    own = [equation(n, used) for n, used in series.own_values.items() if any(map(cell, used))]
+    own = [
+        equation(name, used)
+        for name, used in series.own_values.items()
+        if not all(map(is_blank, used))
+    ]
     if own:
         heading += f" at {', '.join(own)}"
     return as_latex(heading) if is_latex else plain_heading(heading, form)

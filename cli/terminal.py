@@ -30,11 +30,13 @@ def progress_bar() -> Iterator[Callable[[float], None] | None]:
         console=console.Console(stderr=True),
         transient=True,
     )
-    task, began = bar.add_task("", total=1), None
+    task = bar.add_task("", total=1)
+    began: float | None = None
 
     def show(share: float) -> None:
         nonlocal began
-        began = began or time.monotonic()
+        if began is None:
+            began = time.monotonic()
         if share == 1:  # more work may follow, which then has a bar of its own
             began = None
             bar.reset(task)

@@ -33,9 +33,9 @@ from ensemble_repro.theories import predictions
 
 StrPath = str | os.PathLike[str]
 
-# Here, since results know nothing of plotting.
+# Notebooks show a result as its figure. This is set here, since results/ cannot import plotting/.
 Result._repr_png_ = notebook_picture  # type: ignore[attr-defined]
-# Now, since files that are edited later in a long session are not the code that it runs.
+# Hash the source on import. Files that are edited later are not the code that this process runs.
 fingerprint()
 
 
@@ -80,12 +80,12 @@ def simulate(
     **parameters: Any,
 ) -> Simulation:
     """Simulate at `N` (2000), at every point to which the NumPy arrays broadcast."""
-    found = read_model(model, variables)
-    usual_size = {} if found.needs_size else {"N": SimulationSpec.N}
-    query = read_keywords(found, parameters, define, **usual_size)
+    chosen_model = read_model(model, variables)
+    usual_size = {} if chosen_model.needs_size else {"N": SimulationSpec.N}
+    query = read_keywords(chosen_model, parameters, define, **usual_size)
     sampling = Sampling(
         read_setting("seed", seed),
-        found.engine if engine is None else read_setting("engine", engine),
+        chosen_model.engine if engine is None else read_setting("engine", engine),
         None if test_inputs is None else read_setting("test_inputs", test_inputs),
     )
     with theory_on(resources) as resources:
@@ -123,7 +123,7 @@ def check(
     """Judge specs or saved results; without any, the eleven figures and the papers' claims."""
     with theory_on(resources) as resources:
         judged = _check_inputs(specs, _with_columns(changes, data_columns), data)
-        return audit(judged, not specs, resources)
+        return audit(judged, with_claims=not specs, resources=resources)
 
 
 def report(
@@ -138,7 +138,9 @@ def report(
     """Write what `check` finds, with the figures, as one HTML page. Returns its path."""
     with theory_on(resources) as resources:
         judged = _check_inputs(specs, _with_columns(changes, data_columns), data)
-        return write_report(judged, not specs, Path(folder), force, resources)[1]
+        with_claims = not specs
+        _, path = write_report(judged, with_claims, Path(folder), force, resources)
+        return path
 
 
 def _with_columns(changes: dict[str, Any], data_columns: object) -> dict[str, Any]:

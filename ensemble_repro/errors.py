@@ -31,7 +31,7 @@ class PointError(InputError):
 
 @contextmanager
 def renumbering(rows: Any) -> Iterator[None]:
-    """Make an error about a part of a batch, which has these rows, name the whole batch's row."""
+    """Translate a PointError's row from a part of a batch, made of these rows, to the whole."""
     try:
         yield
     except PointError as error:
@@ -48,7 +48,8 @@ def suggestion(typed: str, names: Iterable[str], meanings: Mapping[str, str] | N
     described = {name: (meanings or {}).get(name, "") for name in by_lowercase.values()}
     nearest = get_close_matches(typed.lower(), by_lowercase, n=1)
     if meant := _by_meaning(typed, described):
-        typos = [by_lowercase[each] for each in get_close_matches(typed.lower(), nearest, 1, 0.8)]
+        # Beside names that mean what was typed, only a very near spelling is worth offering.
+        typos = [by_lowercase[each] for each in nearest if _is_typo_of(typed.lower(), [each])]
         offered = list(dict.fromkeys([*typos, *meant]))[:MOST_OFFERED]
         if offered != typos:
             listed = (f"{n} ({described[n]})" if described[n] else n for n in offered)
@@ -58,12 +59,17 @@ def suggestion(typed: str, names: Iterable[str], meanings: Mapping[str, str] | N
     return f"choose from {', '.join(by_lowercase.values())}"
 
 
+def _is_typo_of(typed: str, words: Iterable[str]) -> bool:
+    return bool(get_close_matches(typed, words, n=1, cutoff=0.8))
+
+
 def _by_meaning(typed: str, meanings: Mapping[str, str]) -> list[str]:
     """Return the names whose meanings have most of the typed words in their first clause."""
-    wanted = re.findall("[a-z]{4,}", typed.lower())
+    long_words = re.findall("[a-z]{4,}", typed.lower())
     counts = {}
     for name, meaning in meanings.items():
-        words = re.findall("[a-z]+", re.split("[,:;]", meaning.lower())[0])
-        counts[name] = len([word for word in wanted if get_close_matches(word, words, 1, 0.8)])
+        first_clause = re.split("[,:;]", meaning.lower())[0]
+        words = re.findall("[a-z]+", first_clause)
+        counts[name] = len([each for each in long_words if _is_typo_of(each, words)])
     most = max(counts.values(), default=0)
     return [name for name, count in counts.items() if count == most] if most else []

@@ -41,6 +41,11 @@ def cell(value: Any) -> str:
     return text
 
 
+def is_blank(value: Any) -> bool:
+    """Tell whether a value is None, NaN or empty text, which a table shows as an empty cell."""
+    return spelled_out(value) == ""
+
+
 def spelled_out(value: Any) -> str:
     """Write a value as a spec would, at full precision. None and NaN are blanks."""
     if isinstance(value, tuple):
@@ -82,18 +87,18 @@ def _number(value: Any) -> float:
 
 @np.errstate(invalid="ignore")
 def nearest(known: Array, found: Array) -> Array:
-    """For each value found in a file, return the place of the known one that it stands for.
+    """Match each value found in a file to a known one, and return that one's place.
 
-    A number stands for the nearest one within `FILE_PRECISION`. Anything else must be written
+    A number matches the nearest one within `FILE_PRECISION`. Anything else must be written
     alike. The place is −1 where no known value fits.
     """
     found, which = distinct(found)
     ours, theirs = as_numbers(known), as_numbers(found)
     order = np.argsort(ours)
-    above = np.searchsorted(ours[order], theirs).clip(0, len(order) - 1)
-    above, below = order[above], order[(above - 1).clip(0)]
-    is_above = (ours[above] == theirs) | (ours[above] - theirs < theirs - ours[below])
-    places = np.where(is_above, above, below)
+    rank = np.searchsorted(ours[order], theirs).clip(0, len(order) - 1)
+    above, below = order[rank], order[(rank - 1).clip(0)]
+    is_equal = ours[above] == theirs  # as inf is, whose distances are NaN
+    places = np.where(is_equal | (ours[above] - theirs < theirs - ours[below]), above, below)
     places[~np.isclose(theirs, ours[places], rtol=FILE_PRECISION, atol=0)] = -1
     words = {cell(known[place]): place for place in np.flatnonzero(np.isnan(ours))}
     for index in np.flatnonzero(np.isnan(theirs)):

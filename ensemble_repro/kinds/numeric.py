@@ -12,6 +12,7 @@ Array: TypeAlias = NDArray[Any]
 Real: TypeAlias = float | Array
 
 CACHE_LINE = 64  # bytes
+FLOAT_BYTES = 8
 
 
 @np.errstate(all="ignore")
@@ -20,21 +21,23 @@ def tidied(values: Array, size: Real, tolerance: float) -> Array:
 
     That turns 0.30000000000000004 into 0.3.
     """
-    scale = 10.0 ** np.clip(11 - np.floor(np.log10(size)), 0, 22)
-    tidy = np.rint(values * scale) / scale + 0.0
+    decimals = np.clip(11 - np.floor(np.log10(size)), 0, 22)  # 10^22 is the last exact power
+    scale = 10.0**decimals
+    tidy = np.rint(values * scale) / scale + 0.0  # adding 0 turns −0 into 0
     return np.where(abs(tidy - values) <= tolerance * size, tidy, values)
 
 
 def aligned_zeros(*shape: int) -> Array:
     """Make an array that begins a line of the processor's cache, for faster loops over it."""
     size = math.prod(shape)
-    room = np.zeros(size + CACHE_LINE // 8)
-    skipped = -room.ctypes.data % CACHE_LINE // 8
-    return room[skipped : skipped + size].reshape(shape)
+    padded = np.zeros(size + CACHE_LINE // FLOAT_BYTES)
+    bytes_to_next_line = -padded.ctypes.data % CACHE_LINE
+    start = bytes_to_next_line // FLOAT_BYTES
+    return padded[start : start + size].reshape(shape)
 
 
 def aligned(values: Array) -> Array:
-    """Copy the values into such an array."""
+    """Copy the values into an array that begins a line of the processor's cache."""
     copy = aligned_zeros(*values.shape)
     copy[...] = values
     return copy

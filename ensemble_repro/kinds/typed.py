@@ -6,7 +6,6 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
-from itertools import islice
 from numbers import Real
 from typing import Annotated, Any, Union
 
@@ -18,13 +17,16 @@ from pydantic_core import CoreSchema, ErrorDetails, core_schema
 from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.kinds.numeric import Array
 
+# Such as 3, -0.5, .5, 1_000 and 1e-3.
 NUMERAL = r"[+-]?(?:[0-9]+(?:_[0-9]{3})*\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,4})?"
+# Such as inf, YAML's .inf, Infinity and ∞.
 INFINITY = r"\+?(?:\.?[iI][nN][fF]|[iI]nfinity|∞)"
 SYMBOLS = {"η": "eta", "Δt": "dt", "σ_A²": "sigma_A2", "σ_B²": "sigma_B2", "σ_J²": "sigma_J2"}
 DECIMAL_COMMA = "write decimals with a point (0.6), and no separator between thousands"
 SPLIT_FORMULA = "a comma has split a formula; put the formula in quotes"
 
 LARGEST = 1e100
+MOST_PROBLEMS = 8  # that one message lists
 
 Location = tuple[str | int, ...]
 
@@ -44,6 +46,7 @@ def spell(typed: object, names: tuple[str, ...]) -> str | None:
 
 
 def describe(value: object) -> str:
+    """Write a user's value briefly, for an error message."""
     if isinstance(value, Mapping):
         return "a mapping"
     if isinstance(value, list | tuple):
@@ -74,8 +77,9 @@ class Number(Scalar):
     infinite: bool = False
 
     def read(self, value: object) -> float:
-        is_number = isinstance(value, Real) and not isinstance(value, bool)
-        text = str(value).strip().replace("−", "-") if is_number or isinstance(value, str) else ""
+        text = ""  # for a list or any other type, which is refused below
+        if isinstance(value, Real | str) and not isinstance(value, bool):
+            text = str(value).strip().replace("−", "-")
         if re.fullmatch(INFINITY, text):
             if not self.infinite:
                 raise InputError("cannot be infinite; give a finite number")
@@ -159,8 +163,10 @@ def either(scalar: Any, **others: Any) -> Any:
             shape = "sequence"
         elif isinstance(value, Mapping | BaseModel):
             shape = "mapping"
+        elif re.fullmatch(r"[^\W\d_]{4,}", str(value).strip()):  # four letters, so not inf or eta
+            shape = "word"
         else:
-            shape = "word" if re.fullmatch(r"[^\W\d_]{4,}", str(value).strip()) else "scalar"
+            shape = "scalar"
         return f"<{shape if shape in others else 'scalar'}>"
 
     branches = tuple(
@@ -208,17 +214,22 @@ class Section(BaseModel):
 def problems(error: ValidationError) -> list[tuple[Location, str]]:
     """List where each failure is, and what to tell the user."""
     # A list whose entries all fail is also reported as empty, which it is not.
-    real = (
-        e for e in error.errors(include_url=False) if e["type"] != "too_short" or not e["input"]
-    )
-    return [_problem(details) for details in islice(real, 8)]
+    failures = [
+        each
+        for each in error.errors(include_url=False)
+        if not (each["type"] == "too_short" and each["input"])
+    ]
+    return [_problem(details) for details in failures[:MOST_PROBLEMS]]
 
 
 def _problem(details: ErrorDetails) -> tuple[Location, str]:
+    # Leave out the tags of `either`, such as <scalar>, which the user never typed.
     location = tuple(part for part in details["loc"] if not str(part).startswith("<"))
     cause = details.get("ctx", {}).get("error")
     if isinstance(cause, InputError):
-        return (*location, cause.key) if cause.key else location, cause.reason
+        if cause.key:
+            location = (*location, cause.key)
+        return location, cause.reason
     found = describe(details["input"])
     return location, {
         "missing": "is missing; add it",
