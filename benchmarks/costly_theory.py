@@ -13,7 +13,6 @@ LINEAR = {"schedule": "linear", "tau": "t_end"}
 MARGIN = {"rule": "sign(v)*(sign(v)*u < 0.5)", "output": "sign"}
 MEAN_STEPS = 10**7
 LONG_PASS = "regression: 201 times to 10⁷ steps at N = 1000"
-RERUN = "run spec.yaml --force --set title=Another"
 # The figures under beyond/ that every release since 1.1.0 has.
 EIGHTEEN = [
     f"beyond/{name}"
@@ -118,20 +117,21 @@ def rows() -> Iterator[Row]:
     compiling = f"er.theory('time-domain', eta=1, t=0.1, **{MARGIN})"
     yield (
         "a formula rule, 5 curves of 201 times",
-        lambda: command_line("run spec.yaml --no-cache", formula, after="run spec.yaml"),
+        lambda: command_line("run spec.yaml --no-cache", formula, ("run spec.yaml", formula)),
         lambda: python_api("er.run('spec.yaml')", formula, WARM_UP + compiling),
     )
 
     costly = budgets(100, rule="adatron", **COSINE)
+    retitled = costly | {"title": "Another title"}
     first = f"{WARM_UP}er.save(er.run('spec.yaml'))"
     yield (
         "a rerun with another title",
-        lambda: command_line(RERUN, costly, after="run spec.yaml"),
-        lambda: python_api("er.save(er.run('spec.yaml', title='Another'), 'new')", costly, first),
+        lambda: command_line("run spec.yaml", retitled, ("run spec.yaml", costly)),
+        lambda: python_api(f"er.save(er.run({retitled}), 'new')", costly, first),
     )
     yield (
         "beside that rerun, `repro plot`",
-        lambda: command_line("plot figures/spec.csv", costly, after="run spec.yaml"),
+        lambda: command_line("plot figures/spec.csv", costly, ("run spec.yaml", costly)),
         lambda: python_api("er.save(er.load('figures/spec.csv'), 'new')", costly, first),
     )
     yield (

@@ -43,7 +43,9 @@ def simulation(model: str, cores: str = "fresh", **values: Any) -> Ways:
     call = f"er.simulate({model!r}, resources={cores}, **{{}})"
     command, brief = f"eval {model} --no-cache {jobs}", values | {"t": 0.01, "N": 200}
     return [
-        lambda: command_line(f"{command} {typed(values)}", after=f"{command} {typed(brief)}"),
+        lambda: command_line(
+            f"{command} {typed(values)}", after=(f"{command} {typed(brief)}", None)
+        ),
         lambda: python_api(call.format(values), None, call.format(brief)),
     ]
 

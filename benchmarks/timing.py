@@ -79,13 +79,13 @@ def read_options(description: str | None, repeats: int) -> Options:
 
 
 def _run(
-    commands: Sequence[Sequence[str]], spec: object, env: Mapping[str, str], exit_code: int = 0
+    commands: Sequence[tuple[list[str], object]], env: Mapping[str, str], exit_code: int = 0
 ) -> tuple[Cost, str]:
-    """Run commands in a new folder with an empty store, and time the last."""
+    """Run commands, each with its spec, in a new folder with an empty store. Time the last."""
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as printed:
-        Path(folder, "spec.yaml").write_text(json.dumps(spec))
         env = {**os.environ, "REPRO_CACHE_DIR": f"{folder}/store", **env}
-        for command in commands:
+        for command, spec in commands:
+            Path(folder, "spec.yaml").write_text(json.dumps(spec))
             start = time.perf_counter()
             process = subprocess.Popen(command, cwd=folder, stdout=printed, stderr=printed, env=env)
             _, status, usage = os.wait4(process.pid, 0)
@@ -100,16 +100,24 @@ def _run(
 
 
 def command_line(
-    arguments: str, spec: Any = None, after: str = "", exit_code: int = 0, **env: str
+    arguments: str,
+    spec: Any = None,
+    after: tuple[str, Any] | None = None,
+    exit_code: int = 0,
+    **env: str,
 ) -> Cost:
-    """Time a command from start to finish, perhaps after another. It reads `spec` as spec.yaml."""
-    commands = [[str(BIN / "repro"), *each.split()] for each in (after, arguments) if each]
-    return _run(commands, spec, env, exit_code)[0]
+    """Time a command from start to finish. It can read `spec` as spec.yaml.
+
+    `after` is a command to run before it, with a spec of its own.
+    """
+    given = [after, (arguments, spec)] if after else [(arguments, spec)]
+    commands = [([str(BIN / "repro"), *line.split()], its_spec) for line, its_spec in given]
+    return _run(commands, env, exit_code)[0]
 
 
 def python_api(statement: str, spec: Any = None, warm_up: str = WARM_UP, **env: str) -> Cost:
     script = API_SCRIPT.format(warm_up=warm_up, statement=statement)
-    cost, printed = _run([[str(BIN / "python"), "-c", script]], spec, env)
+    cost, printed = _run([([str(BIN / "python"), "-c", script], spec)], env)
     seconds, cpu_seconds = map(float, printed.split()[-2:])
     return Cost(seconds, cpu_seconds, cost.megabytes)
 

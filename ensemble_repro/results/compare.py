@@ -75,10 +75,13 @@ def _agrees(ours: Result, theirs: Result, name: str) -> Array:
     if name in ("value", "stderr"):
         # A mean near 0 is rounded on the scale of its runs, and their scatter on that of the mean.
         scale = np.fmax(np.abs(ours.table["value"]), ours.table["stderr"])
-    floor = 0.0
+    allowed = TOLERANCE * scale
     if name == "value":
-        floor = predictions.resolution(ours.spec.model, theory_points(ours.spec)[0])
-    close = np.isfinite(scale) & (np.abs(one - other) <= TOLERANCE * scale + floor)
+        model, curves = ours.spec.model, theory_points(ours.spec)
+        accuracy = predictions.relative_accuracy(model, curves)
+        allowed += np.where(ours.table["source"] == "theory", accuracy * scale, 0.0)
+        allowed += predictions.resolution(model, curves[0])
+    close = np.isfinite(scale) & (np.abs(one - other) <= allowed)
     return np.asarray(close | (one == other) | (np.isnan(one) & np.isnan(other)))
 
 

@@ -13,6 +13,7 @@ from ensemble_repro.kinds.columns import objects
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
+from ensemble_repro.learning.rules.from_formula import FormulaRule
 from ensemble_repro.models import Model, Points
 from ensemble_repro.theories import calculations, effort, networks, solving
 from ensemble_repro.theories.calculations import Calculation
@@ -21,6 +22,8 @@ from ensemble_repro.theories.calculations import Calculation
 BATCH_TERMS = 10_000
 # How many points of each curve are tried, to tell whether a refusal is true of all of them.
 TRIED_POINTS = 12
+# A solver's steps turn on the last digit, and under a formula it is held to fewer digits.
+FORMULA_ACCURACY = 1e-5
 
 # A calculation, with the points and the rows that it is for.
 _Needed: TypeAlias = tuple[Calculation, Points, Array]
@@ -236,6 +239,12 @@ def resolution(model: Model, points: Points) -> float:
     _, ensemble = next(model.ensembles(points.take([0])))
     # A network's error is a difference of terms near 1.
     return networks.RESOLUTION if ensemble.is_network else 0.0
+
+
+def relative_accuracy(model: Model, curves: Sequence[Points]) -> float:
+    """Return the share by which the theory may move on another processor, beyond its rounding."""
+    rules = (ensemble.rule for points in curves for _, ensemble in model.ensembles(points))
+    return FORMULA_ACCURACY if any(isinstance(rule, FormulaRule) for rule in rules) else 0.0
 
 
 def matrices(model: Model, points: Points) -> dict[str, Array]:

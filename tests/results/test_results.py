@@ -90,6 +90,17 @@ def test_compare_forgives_rounding_and_names_any_other_difference(repro, write_s
     assert "other.csv: is missing" in repro("compare", "new", "old", code=1).stdout
 
 
+@pytest.mark.parametrize(
+    ("rule", "error", "code"), [("v - u", 1e-7, 0), ("v - u", 1e-4, 1), ("gradient", 1e-7, 1)]
+)
+def test_compare_holds_a_formulas_theory_to_its_own_accuracy(repro, write_spec, rule, error, code):
+    result = er.run(write_spec(), theory_only=True, rule=rule, output="linear")
+    er.save(result, "old", formats=[])
+    result.table["value"][:] *= 1 + error
+    er.save(result, "new", formats=[])
+    repro("compare", "new", "old", code=code)
+
+
 @pytest.mark.parametrize(("error", "code"), [(1e-13, 0), (1e-6, 1)])
 def test_compare_reads_long_lists_of_chosen_weights(repro, write_spec, error, code):
     result = er.run(write_spec("K: 2", "K: 12", "eta: [", "weights: [uniform, optimal]\n  eta: ["))
