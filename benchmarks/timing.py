@@ -84,6 +84,7 @@ def _run(
     """Run commands, each with its spec, in a new folder with an empty store. Time the last."""
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as printed:
         env = {**os.environ, "REPRO_CACHE_DIR": f"{folder}/store", **env}
+        env.pop("PYTHONDONTWRITEBYTECODE", None)  # or each command would compile its libraries
         for command, spec in commands:
             Path(folder, "spec.yaml").write_text(json.dumps(spec))
             start = time.perf_counter()
@@ -132,3 +133,4 @@ def compile_named_rules() -> None:
         "    er.theory(model, **own, **given)\n"
         "    er.simulate(model, N=10, runs=1, **own, **given)"
     )
+    command_line("fig4 --runs 2")

@@ -16,7 +16,7 @@ from ensemble_repro.status import advance
 from ensemble_repro.theories.infinite_time import limit_of
 from ensemble_repro.theories.integration import Equations, Solution, System, quiet_solvers
 
-# A large system takes minutes, so it is stopped on its way. That changes none of the solver's steps.
+# A large system takes minutes, so it is looked at on its way. That changes no step of the solver.
 MANY_VARIABLES, STOPS = 200, 100
 
 

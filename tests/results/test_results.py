@@ -91,7 +91,8 @@ def test_compare_forgives_rounding_and_names_any_other_difference(repro, write_s
 
 
 @pytest.mark.parametrize(
-    ("rule", "error", "code"), [("v - u", 1e-7, 0), ("v - u", 1e-4, 1), ("gradient", 1e-7, 1)]
+    ("rule", "error", "code"),
+    [("sign(v - u)", 1e-7, 0), ("sign(v - u)", 1e-4, 1), ("gradient", 1e-7, 1)],
 )
 def test_compare_holds_a_formulas_theory_to_its_own_accuracy(repro, write_spec, rule, error, code):
     result = er.run(write_spec(), theory_only=True, rule=rule, output="linear")
