@@ -80,7 +80,8 @@ def evaluate(
         "let": read_assignments(let),
         "only": only.replace(",", " ").split(),
     }
-    form = "json" if as_json else form or "terminal"
+    if form is None:
+        form = "json" if as_json else "terminal"
     if is_model(model):
         print_points(model, given, form)
     else:
@@ -137,12 +138,9 @@ def print_curves(name: str, given: Mapping[str, Any], form: str) -> None:
         raise click.UsageError("--let is for a model; declare a spec's variables in the spec")
     is_saved = Path(name).suffix.lower() == ".csv"
     result = saved_result(name, given) if is_saved else computed_result(name, given)
-    only = list(
-        dict.fromkeys(
-            map(Word(result.spec.observables, result.spec.model.meanings).read, given["only"])
-        )
-    )
-    table = curve_table(result, only)
+    names = Word(result.spec.observables, result.spec.model.meanings)
+    only = dict.fromkeys(names.read(typed) for typed in given["only"])
+    table = curve_table(result, list(only))
     if form == "json":
         print_json(table.document())
     elif form != "terminal":

@@ -164,6 +164,13 @@ def read_formula(
     return formula
 
 
+def _as_python(typed: str) -> str:
+    """Write signs such as ² and × as Python does, on one line."""
+    for sign, python in _SIGNS.items():
+        typed = typed.replace(sign, python)
+    return " ".join(typed.split())
+
+
 class _FormulaReader:
     """Rebuilds the parsed tree from the few kinds of node that arithmetic has."""
 
@@ -177,7 +184,7 @@ class _FormulaReader:
     ) -> None:
         self._typed, self._names, self._observables = typed, names, observables
         self._read_change, self._meanings = read_change, meanings
-        self._text = " ".join(reduce(lambda s, p: s.replace(*p), _SIGNS.items(), typed).split())
+        self._text = _as_python(typed)
         self.used: dict[str, None] = {}
         self.calls: dict[str, Call] = {}
         self.jumps = False
@@ -251,10 +258,11 @@ class _FormulaReader:
             raise InputError(f"{typed} is not a known function; {hint}")
         if name in _JUMPING:
             self.jumps = True
-        several = name in _OF_SEVERAL
-        if node.keywords or not node.args or (len(node.args) > 1) != several:
-            takes = "two or more numbers" if several else f"one number; {DECIMAL_COMMA}"
-            raise InputError(f"{name} takes {takes}")
+        if name in _OF_SEVERAL:
+            if node.keywords or len(node.args) < 2:
+                raise InputError(f"{name} takes two or more numbers")
+        elif node.keywords or len(node.args) != 1:
+            raise InputError(f"{name} takes one number; {DECIMAL_COMMA}")
         return ast.Call(ast.Name(name), [self._node(each) for each in node.args], [])
 
     def _call(self, observable: str, node: ast.Call) -> ast.expr:

@@ -55,6 +55,7 @@ class Parameter:
     lists_take_arrays: bool = False
     # If it may be a formula that stays one, as a rule's does: that formula's further names.
     formula_arguments: tuple[str, ...] = ()
+    is_time: bool = False  # a time or a span of time, which users often sweep in whole numbers
     is_variable: bool = False  # one of the user's own, which only formulas read
 
     @cached_property
@@ -95,6 +96,10 @@ class Model:
     def needs_size(self) -> bool:
         """Whether it has no limit N = ∞, so that N is an ordinary parameter of its curves."""
         return self.parameters["N"].required
+
+    def is_simulated_size(self, name: str) -> bool:
+        """Tell whether a name is an N that only simulations need, since the theory has N = ∞."""
+        return name == "N" and not self.needs_size
 
     def at_theory_size(self, points: Points) -> Points:
         """Move points to the N of the model's theory: infinity, unless it has no such limit."""

@@ -90,6 +90,7 @@ TAU = Parameter(
     r"\tau",
     "the schedule's time scale",
     Number(least=1e-100),
+    is_time=True,
     idle=Idle(
         lambda each: not hasattr(each.schedule, "tau"),
         "only the schedules power, linear and cosine have a time scale",

@@ -29,13 +29,25 @@ T = Parameter(
     "the time of the first snapshot, in examples per N",
     TIME,
     required=True,
+    is_time=True,
     idle=Idle(ALONE.where, "a lone snapshot is taken at t_end", beside="t_end"),
 )
 DT = Parameter(
-    "dt", r"\Delta t", "the time from one brother to the next", TIME, default=0.0, idle=ALONE
+    "dt",
+    r"\Delta t",
+    "the time from one brother to the next",
+    TIME,
+    default=0.0,
+    idle=ALONE,
+    is_time=True,
 )
 T_END = Parameter(
-    "t_end", r"t_\mathrm{end}", "the time of the last snapshot", TIME, frees=("t", "dt")
+    "t_end",
+    r"t_\mathrm{end}",
+    "the time of the last snapshot",
+    TIME,
+    frees=("t", "dt"),
+    is_time=True,
 )
 WEIGHTS = Parameter(
     "weights",
@@ -55,6 +67,7 @@ EMA_TIME = Parameter(
     "the time constant of an exponential average over the brothers",
     Number(least=1e-12, infinite=True),
     default=math.inf,
+    is_time=True,
     idle=ALONE,
 )
 BROTHERS = Parameter(
@@ -77,6 +90,11 @@ def brothers(point: Point, count: float) -> Brothers:
         weighting = 1.0
     spaced = _spaced(point, count)
     return replace(spaced, weighting=weighting, ema_time=point.get("ema_time", math.inf))
+
+
+def spreads_brothers(point: Point) -> bool:
+    """Tell whether the brothers share out a fixed time, so that more of them stand closer."""
+    return "t_end" in point and "dt" not in point
 
 
 def _spaced(point: Point, count: float) -> Brothers:

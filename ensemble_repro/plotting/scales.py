@@ -9,7 +9,6 @@ import numpy as np
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.plotting import wording
 from ensemble_repro.spec.appearance import AxisOptions
-from ensemble_repro.spec.consistency import axis_options
 from ensemble_repro.spec.spec import Spec
 
 # Values beyond these overflow on their way to pixels.
@@ -57,7 +56,7 @@ def drawable(values: Array) -> Array:
 
 
 def parameter_scale(spec: Spec, name: str, values: Array, margin: float) -> Scale:
-    options, number = axis_options(spec, name), spec.model.parameters[name].number
+    options, number = spec.axis_options(name), spec.model.parameters[name].number
     limits = _padded(_extremes(values, options), options, margin)
     whole = number is not None and number.whole
     return Scale(wording.symbol(spec, name), *limits, bool(options.log), whole)
@@ -76,7 +75,7 @@ def _shortened(word: str) -> str:
 
 def value_scale(spec: Spec, names: Sequence[str], series: Sequence[Series], margin: float) -> Scale:
     """Return a scale that holds all that has not diverged, and as much of the rest as it can."""
-    options, held = axis_options(spec, names[0]), []
+    options, held = spec.axis_options(names[0]), []
     reach = _reach_of_divergence(series, options)
     for each in series:
         error = drawable(each.error)

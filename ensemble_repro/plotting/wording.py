@@ -9,7 +9,6 @@ from ensemble_repro.kinds.columns import cell
 from ensemble_repro.kinds.formula import Formula
 from ensemble_repro.kinds.typed import spell
 from ensemble_repro.results.result import Result
-from ensemble_repro.spec.consistency import axis_options
 from ensemble_repro.spec.labels import as_text, mathtext
 from ensemble_repro.spec.spec import Spec
 
@@ -18,7 +17,7 @@ MOST_VALUES = 4
 
 def symbol(spec: Spec, name: str) -> str:
     """Return the user's label, or else the name's own symbol, or else the name."""
-    if label := axis_options(spec, name).symbol:
+    if label := spec.axis_options(name).symbol:
         return mathtext(label)
     return f"${spec.symbol(name)}$" if spec.symbol(name) else name
 

@@ -73,13 +73,13 @@ def side_by_side(
     settings, sweeps = {}, {}
     for typed, value in given.items():
         if name := spell(typed, tuple(SETTINGS)):
-            settings[name] = read_setting(name, read_if_typed(name, value))
+            settings[name] = read_setting(name, read_if_typed(model, name, value))
         else:
             parameter = model.parameter(typed)
             if parameter.name in sweeps:
                 raise InputError("is given twice; keep one", typed)
             sweeps[parameter.name] = read_sweep(
-                model, parameter, read_if_typed(parameter.name, value)
+                model, parameter, read_if_typed(model, parameter.name, value)
             )
     simulation = SimulationSpec.of(model, **settings)
     size = {"N": simulation.N} if settings and not model.needs_size else {}

@@ -37,7 +37,7 @@ INSIDE = (
     "center left",
     "center right",
 )
-# By our names, as matplotlib spells them.
+# Our name for each kind of line and marker, with matplotlib's sign for it.
 LINES = {"solid": "-", "dashed": "--", "dotted": ":", "dashdot": "-."}
 MARKERS = {
     "circle": "o",
@@ -54,8 +54,11 @@ MARKERS = {
 
 # What YAML makes of \eta, \tau or \nu between double quotes. Other tabs and line ends are meant.
 _ESCAPED = re.compile(
-    r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]|\r(?!\n)"
-    r"|\t(?=au|heta|imes|ext|ilde|anh|o\b)|\n(?=(?:u|abla|eq?)(?![A-Za-z]))"
+    r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]"  # control characters, as from \beta and \eta
+    r"|[\u2028\u2029\ud800-\udfff\ufffe\uffff]"  # from \Lambda and \Phi, or no character at all
+    r"|\r(?!\n)"  # from \rho
+    r"|\t(?=au|heta|imes|ext|ilde|anh|o\b)"  # from \tau, \theta and so on
+    r"|\n(?=(?:u|abla|eq?)(?![A-Za-z]))"  # from \nu, \nabla, \ne and \neq
 )
 
 
@@ -131,10 +134,15 @@ def in_points(length: str | float | None) -> float | None:
         return None
     if not isinstance(length, str):
         return 72 * length
-    return WIDTHS.get(length) or float(length[:-2]) * POINTS_IN[length[-2:]]
+    if length in WIDTHS:
+        return WIDTHS[length]
+    number, unit = length[:-2], length[-2:]
+    return float(number) * POINTS_IN[unit]
 
 
 class Place(Scalar):
+    """Where the legend goes. True and false stand for auto and none."""
+
     words = Word(("auto", "none", *OUTSIDE, *INSIDE))
 
     def read(self, value: object) -> str:
@@ -169,9 +177,10 @@ class Colour(Scalar):
         from PIL.ImageColor import colormap  # which loads far sooner than matplotlib's
 
         text = re.sub(r"\s", "", value.lower()) if isinstance(value, str) else ""
+        # A name in CSS, a code such as #0072b2, or one of matplotlib's letters, such as k.
         if text in colormap or re.fullmatch(r"#[0-9a-f]{3}|#[0-9a-f]{6}|[bgrcmykw]", text):
             return text
-        if re.fullmatch(r"c\d", text):
+        if re.fullmatch(r"c\d", text):  # a place in matplotlib's cycle, such as C1
             return text.upper()
         if text.startswith("tab:"):
             from matplotlib.colors import TABLEAU_COLORS

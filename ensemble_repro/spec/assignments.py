@@ -7,11 +7,8 @@ from typing import Any, NamedTuple
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.columns import objects
 from ensemble_repro.kinds.typed import fold
+from ensemble_repro.models import Model, Parameter
 from ensemble_repro.spec.yaml_text import read_yaml
-
-# Lists of whole numbers are usual for these, so K=1,3 and t=5,10 are not taken for decimals.
-_WHOLE = ("k", "m", "n", "brothers", "batch", "runs", "seed", "test_inputs", "times", "weights")
-_OFTEN_WHOLE = ("t", "dt", "t_end", "tau", "ema_time")
 
 
 def split_assignments(typed: Iterable[str], form: str) -> dict[str, str]:
@@ -37,18 +34,19 @@ def read_assignments(typed: Iterable[str]) -> dict[str, Any]:
     return {name: TypedValue(text) for name, text in texts.items()}
 
 
-def read_if_typed(name: str, value: Any) -> Any:
-    """Read a typed value of this parameter. Several come back as an array, which means a sweep."""
+def read_if_typed(model: Model, name: str, value: Any) -> Any:
+    """Read a typed value of a parameter or a setting. Several come as an array, for a sweep."""
     if not isinstance(value, TypedValue):
         return value
     text = value.text
-    if _may_have_decimal_commas(fold(name), text):
+    if _may_have_decimal_commas(model.parameters.get(name), text):
         raise InputError(
             f"in {text[:40]} a comma could be part of a number; "
             "write one number as 0.6 or 1000, and several as 0.0,6.0",
             name,
         )
-    items, _ = read_yaml(f"[{text.replace(':', ': ')}]", name)
+    spaced = text.replace(":", ": ")  # YAML needs the space that {ema:0.9} lacks
+    items, _ = read_yaml(f"[{spaced}]", name)
     if not isinstance(items, list) or not items:
         raise InputError(f"{text!r} is not a value", name)
     items = _rejoined(items)
@@ -67,13 +65,16 @@ def _rejoined(items: list[Any]) -> list[Any]:
     return joined
 
 
-def _may_have_decimal_commas(name: str, text: str) -> bool:
-    if re.search(r"(?<![\w.])\d+,\d+ *[*/^]|[*/^] *\d+,\d+(?![\d.])", text):  # as in 0,5*t
+def _may_have_decimal_commas(parameter: Parameter | None, text: str) -> bool:
+    """Tell whether a comma could be inside a number. A setting, such as runs, has no parameter."""
+    if re.search(r"(?<![\w.])\d+,\d+ *[*/^]|[*/^] *\d+,\d+(?![\d.])", text):  # as in 0,5*t or t/2,5
         return "(" not in text and "[" not in text  # in a call or a list, commas part entries
-    if not re.fullmatch(r"[-+]?\d+(,\d+)+", text):
+    if not re.fullmatch(r"[-+]?\d+(,\d+)+", text):  # only digits between commas are in doubt
         return False
     if re.search(r",0\d\d\b", text):  # as in 1,000
         return True
-    if name in _OFTEN_WHOLE:
+    if parameter is None or parameter.number is None or parameter.number.whole:
+        return False
+    if parameter.is_time:  # t=5,10 is a usual sweep, and t=0,5 is not
         return bool(re.fullmatch(r"0,\d+", text))
-    return name not in _WHOLE and text.count(",") % 2 == 1
+    return len(text.split(",")) % 2 == 0  # the pieces pair off, as in 0,5,1,5

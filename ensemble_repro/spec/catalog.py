@@ -26,8 +26,6 @@ def matching(typed: str) -> list[str]:
 
 def of_papers(paper: str | None = None, figure: str | None = None) -> list[Path]:
     """List the papers' own figures: all of them, one paper's, or those of one number."""
-    return [
-        path
-        for path in bundled().values()
-        if path.parent.name in ([paper] if paper else PAPERS) and figure in (None, path.stem)
-    ]
+    papers = [paper] if paper else PAPERS
+    paths = [path for path in bundled().values() if path.parent.name in papers]
+    return [path for path in paths if path.stem == figure] if figure else paths

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +15,7 @@ from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.kinds.formula import Formula
 from ensemble_repro.kinds.typed import fold, problems, spell
 from ensemble_repro.models import Model, Parameter
-from ensemble_repro.spec.appearance import LABEL, CurveLook
+from ensemble_repro.spec.appearance import LABEL
 from ensemble_repro.spec.assignments import read_if_typed
 from ensemble_repro.spec.grids import default_values, is_infinite
 from ensemble_repro.spec.parameter_formulas import read_value, without_defaults
@@ -23,6 +23,10 @@ from ensemble_repro.spec.result_names import label, shortened
 from ensemble_repro.spec.schema import COLUMN_NAMES, SETTINGS, Range, sweep_type
 from ensemble_repro.spec.spec import Curve, Grid, SimulationSpec, Spec, Sweep, as_sweep
 from ensemble_repro.spec.sweeps import SIMULATED, curves_of, values_of
+from ensemble_repro.spec.yaml_text import Origin
+
+# The key of the label for adding or dropping the simulation. It sorts before every name.
+WHOLE_SIMULATION = ""
 
 
 def change_all(
@@ -39,11 +43,11 @@ def change_all(
             known = (*SETTINGS, *(name for spec in specs for name in spec.model.parameters))
             meanings = {name: text for spec in specs for name, text in spec.model.meanings.items()}
             raise InputError(f"no such parameter; {suggestion(typed, known, meanings)}", typed)
-        for own, name in zip(spelled, names, strict=True):
+        for spec, own, name in zip(specs, spelled, names, strict=True):
             if name in own:
                 raise InputError("is given twice; keep one", typed)
             if name:
-                own[name] = read_if_typed(name, value)
+                own[name] = read_if_typed(spec.model, name, value)
     if any("data_columns" in own for own in spelled) and not (data or any(s.data for s in specs)):
         raise InputError("--columns (data_columns) is for a data file; give one with --data")
     return [_change(*pair, theory_only, data) for pair in zip(specs, spelled, strict=True)]
@@ -76,11 +80,14 @@ def _with_data(spec: Spec, data: Path | None, columns: object) -> tuple[Spec, di
 
 
 def _change(spec: Spec, changes: Mapping[str, Any], theory_only: bool, data: Path | None) -> Spec:
+    """Apply the changes to one spec. Each that has an effect adds a label to the spec's name."""
     changed, labels = spec, {}
     if not spec.simulation and not theory_only and changes.keys() & {"runs", "engine"}:
-        changed, labels = replace(spec, simulation=SimulationSpec.of(spec.model)), {"": "simulated"}
+        changed = replace(spec, simulation=SimulationSpec.of(spec.model))
+        labels[WHOLE_SIMULATION] = "simulated"
     elif spec.simulation and theory_only:
-        changed, labels = replace(spec, simulation=None), {"": "theory-only"}
+        changed = replace(spec, simulation=None)
+        labels[WHOLE_SIMULATION] = "theory-only"
     changed, data_labels = _with_data(changed, data, changes.get("data_columns"))
     labels |= data_labels
     # These come first, since they decide which other parameters have defaults.
@@ -99,28 +106,35 @@ def _change(spec: Spec, changes: Mapping[str, Any], theory_only: bool, data: Pat
             labels[name] = f"{name}={label(sweep)}"
     if not labels:
         return spec
-    labels = dict(sorted(labels.items()))
-    stale = {fold(name) for name in labels}
-    lines = {place: line for place, line in spec.origin.lines.items() if stale.isdisjoint(place)}
-    origin = replace(
-        spec.origin,
-        label=f"{spec.origin.label} (changed: {', '.join(filter(None, labels)) or 'simulation'})",
-        lines=lines,
+    names = sorted(labels)
+    suffix = "_" + shortened("_".join(labels[name] for name in names))
+    origin = _changed_origin(spec.origin, [name for name in names if name != WHOLE_SIMULATION])
+    changed = _without_stale_looks(changed, names)
+    return replace(changed, name=spec.name + suffix, changes=suffix, origin=origin)
+
+
+def _changed_origin(origin: Origin, names: Sequence[str]) -> Origin:
+    """Make errors say which keys were changed, and no longer point to those keys' lines."""
+    stale = {fold(name) for name in names}
+    lines = {place: line for place, line in origin.lines.items() if stale.isdisjoint(place)}
+    listed = ", ".join(names) or "simulation"
+    return replace(origin, label=f"{origin.label} (changed: {listed})", lines=lines)
+
+
+def _without_stale_looks(spec: Spec, names: Sequence[str]) -> Spec:
+    """Drop the axis limits, and a bundled spec's title, that suited these names' old values."""
+    has_other_theory = any(
+        name in spec.model.parameters and not spec.model.is_simulated_size(name) for name in names
     )
-    suffix = "_" + shortened("_".join(labels.values()))
-    # Limits that suited the old values could hide the new ones.
-    moved = {
-        name for name in labels.keys() & spec.model.parameters if not _is_simulated_size(spec, name)
-    }
-    reset = {*labels, *(spec.observables if moved else ())}
-    unlimited = {"min": None, "max": None}
-    axes = {
-        n: each.model_copy(update=unlimited) if n in reset else each
-        for n, each in spec.axes.items()
-    }
-    if moved and "/" in spec.name:  # a bundled title describes the bundled values
-        changed = replace(changed, title=f"A variation on {spec.name}")
-    return replace(changed, axes=axes, name=spec.name + suffix, changes=suffix, origin=origin)
+    stale = set(names)
+    if has_other_theory:
+        stale.update(spec.observables)
+    axes = dict(spec.axes)
+    for name in stale & axes.keys():
+        axes[name] = axes[name].model_copy(update={"min": None, "max": None})
+    is_bundled = "/" in spec.name
+    title = f"A variation on {spec.name}" if has_other_theory and is_bundled else spec.title
+    return replace(spec, axes=axes, title=title)
 
 
 def read_setting(name: str, value: object) -> Any:
@@ -136,18 +150,18 @@ def read_sweep(model: Model, parameter: Parameter, value: Any, is_swept: bool = 
     An array is a sweep and a list is one value, unless the parameter allows only the other.
     """
     prefers_sweep = isinstance(value, np.ndarray) or is_swept
-    value = value.tolist() if isinstance(value, np.ndarray) else value
-    failures: list[InputError] = []
-    for as_several in prefers_sweep, not prefers_sweep:
-        try:
-            if as_several:
-                return as_sweep(TypeAdapter(sweep_type(model, parameter)).validate_python(value))
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    if not prefers_sweep:
+        with suppress(InputError):
             return (read_value(model, parameter, value),)
-        except ValidationError as error:
-            failures.insert(0, InputError(problems(error)[0][1], parameter.name))
-        except InputError as error:
-            failures.append(error)
-    raise failures[0]
+    try:
+        return as_sweep(TypeAdapter(sweep_type(model, parameter)).validate_python(value))
+    except ValidationError as error:
+        reason = problems(error)[0][1]
+    with suppress(InputError):
+        return (read_value(model, parameter, value),)
+    raise InputError(reason, parameter.name)
 
 
 def _with_setting(spec: Spec, name: str, value: Any) -> Spec:
@@ -160,30 +174,29 @@ def _with_setting(spec: Spec, name: str, value: Any) -> Spec:
 
 
 def _with_sweep(spec: Spec, name: str, sweep: Sweep) -> Spec:
-    for section in "x", "y", "crossed":
-        if name in (sweeps := getattr(spec, section)):
-            moved: dict[str, Any] = {section: {**sweeps, name: sweep}}
-            return spec if sweep == sweeps[name] else _moved_grids(replace(spec, **moved), name)
-    lacks_simulation = _is_simulated_size(spec, name) and not spec.simulation
+    """Give a parameter new values: in its sweep, as more curves, or as one value for all."""
+    for section, sweeps in {"x": spec.x, "y": spec.y, "crossed": spec.crossed}.items():
+        if name not in sweeps:
+            continue
+        if sweep == sweeps[name]:
+            return spec
+        new_section: dict[str, Any] = {section: {**sweeps, name: sweep}}
+        return _with_grids_on_sweep(replace(spec, **new_section), name)
+    lacks_simulation = spec.model.is_simulated_size(name) and not spec.simulation
     if isinstance(sweep, Range) or len(sweep) > 1 or lacks_simulation:
-        return _freed_grids(_with_curves(spec, name, sweep), name)
+        return _dropped_from_grids(_with_curves(spec, name, sweep), name)
     changed = _with_value(spec, name, sweep[0])
     keeps_stand_ins = is_infinite(sweep[0]) and name not in spec.curves
-    return changed if keeps_stand_ins else _freed_grids(changed, name)
-
-
-def _is_simulated_size(spec: Spec, name: str) -> bool:
-    """Tell whether a name is the N of a model whose curves do not depend on it."""
-    return name == "N" and not spec.model.needs_size
+    return changed if keeps_stand_ins else _dropped_from_grids(changed, name)
 
 
 def _with_value(spec: Spec, name: str, value: Any) -> Spec:
     """Give all the curves one value of a parameter."""
     changed = replace(spec, listed=_unset(spec, name, value))
-    if not _is_simulated_size(spec, name):
+    if not spec.model.is_simulated_size(name):
         if name not in spec.curves and value == _value_in(spec, name):
             return spec
-        return replace(changed, parameters={**_displaced(spec, name), name: value})
+        return replace(changed, parameters={**_other_parameters(spec, name), name: value})
     if value == math.inf:
         raise InputError("cannot be infinite in a simulation; use --theory-only", name)
     if isinstance(value, Formula):
@@ -197,35 +210,32 @@ def _value_in(spec: Spec, name: str) -> Any:
     return spec.parameters.get(name)
 
 
-def _displaced(spec: Spec, name: str) -> dict[str, Any]:
+def _other_parameters(spec: Spec, name: str) -> dict[str, Any]:
     """Return the shared parameters that stay once this one changes.
 
     A result's JSON file lists defaults, which may then no longer apply.
     """
     kept = without_defaults(spec.model, {**spec.parameters, **spec.x, **spec.y, **spec.crossed})
-    return {each: value for each, value in spec.parameters.items() if each in kept.keys() - {name}}
+    return {each: value for each, value in spec.parameters.items() if each in kept and each != name}
 
 
 def _with_curves(spec: Spec, name: str, sweep: Sweep) -> Spec:
     """Turn each curve into one for each value of the sweep."""
-    changed = replace(spec, parameters=_displaced(spec, name))
+    changed = replace(spec, parameters=_other_parameters(spec, name))
     if not spec.listed:
         crossed = {**spec.crossed, name: sweep}
         ordered = {each: crossed[each] for each in spec.model.parameters if each in crossed}
         return replace(changed, crossed=ordered)
     family = curves_of(replace(spec, crossed={name: sweep}, listed=()))
     values = [curve.settings[name] for curve in family]
-    listed = (
-        Curve({**settings, name: value}, words and _extended(words, name, value), _for_copies(look))
-        for settings, words, look in _unset(spec, name)
-        for value in values
-    )
+    listed = []
+    for settings, words, look in _unset(spec, name):
+        if look.color:  # the copies share that colour, so their lines must be free to differ
+            look = look._replace(line=None)
+        for value in values:
+            own_words = _extended(words, name, value) if words else None
+            listed.append(Curve({**settings, name: value}, own_words, look))
     return replace(changed, listed=tuple(listed))
-
-
-def _for_copies(look: CurveLook) -> CurveLook:
-    """Free the line of a coloured curve, so that it can tell the curve's copies apart."""
-    return look._replace(line=None) if look.color else look
 
 
 def _extended(words: str, name: str, value: Any) -> str | None:
@@ -246,44 +256,43 @@ def _unset(spec: Spec, name: str, value: Any = None) -> tuple[Curve, ...]:
     return tuple(curves)
 
 
-def _freed_grids(spec: Spec, name: str) -> Spec:
+def _dropped_from_grids(spec: Spec, name: str) -> Spec:
     """Take a parameter out of every grid, so that all points follow the spec."""
-    return _with_grids(spec, name, lambda grid: None)
-
-
-def _moved_grids(spec: Spec, name: str) -> Spec:
-    """Make the grids follow a changed sweep.
-
-    A grid keeps the values that are still swept, and new ones join each curve's first grid.
-    """
-    swept = default_values(spec, name, spec.swept[name]).tolist()
-
-    def held(grid: Grid) -> set[Any]:
-        return set(values_of(grid.sweeps[name], spec.model.parameters[name], SIMULATED).tolist())
-
-    def curves(grid: Grid) -> tuple[Sweep | None, ...]:
-        return tuple(grid.sweeps.get(each) for each in spec.curves if each != name)
-
-    new: dict[tuple[Sweep | None, ...], set[Any]] = {}
-    grids = spec.simulation.at if spec.simulation else ()
-    for grid in grids:
-        if name in grid.sweeps:
-            new.setdefault(curves(grid), set(swept)).difference_update(held(grid))
-
-    def moved(grid: Grid) -> tuple[Any, ...]:
-        own = held(grid) | new.pop(curves(grid), set())
-        return tuple(value for value in swept if value in own)
-
-    return _with_grids(spec, name, moved)
-
-
-def _with_grids(spec: Spec, name: str, values: Callable[[Grid], Sweep | None]) -> Spec:
-    """Give new values to the grids that name the parameter, and drop any left with none."""
     if not spec.simulation:
         return spec
+    grids = tuple(
+        replace(grid, sweeps={each: sweep for each, sweep in grid.sweeps.items() if each != name})
+        for grid in spec.simulation.at
+    )
+    return replace(spec, simulation=replace(spec.simulation, at=grids))
+
+
+def _with_grids_on_sweep(spec: Spec, name: str) -> Spec:
+    """Make the grids follow a changed sweep.
+
+    A grid keeps the values that are still swept, and new ones join each curve's first grid. A
+    grid that is left with none is dropped.
+    """
+    swept = default_values(spec, name, spec.swept[name]).tolist()
+    if not spec.simulation:
+        return spec
+
+    def values_in(grid: Grid) -> set[Any]:
+        return set(values_of(grid.sweeps[name], spec.model.parameters[name], SIMULATED).tolist())
+
+    def curves_in(grid: Grid) -> tuple[Sweep | None, ...]:
+        return tuple(grid.sweeps.get(each) for each in spec.curves if each != name)
+
+    naming = [grid for grid in spec.simulation.at if name in grid.sweeps]
     grids = []
     for grid in spec.simulation.at:
-        sweeps = {**grid.sweeps, name: values(grid)} if name in grid.sweeps else grid.sweeps
-        if () not in sweeps.values():
-            grids.append(replace(grid, sweeps={n: s for n, s in sweeps.items() if s is not None}))
+        if name not in grid.sweeps:
+            grids.append(grid)
+            continue
+        own = values_in(grid)
+        on_same_curves = [other for other in naming if curves_in(other) == curves_in(grid)]
+        if grid is on_same_curves[0]:
+            own |= set(swept).difference(*map(values_in, on_same_curves))
+        if kept := tuple(value for value in swept if value in own):
+            grids.append(replace(grid, sweeps={**grid.sweeps, name: kept}))
     return replace(spec, simulation=replace(spec.simulation, at=tuple(grids)))

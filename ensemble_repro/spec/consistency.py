@@ -4,22 +4,14 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
-from ensemble_repro.spec.appearance import AxisOptions
 from ensemble_repro.spec.parameter_formulas import needs_resolving
 from ensemble_repro.spec.schema import Range
 from ensemble_repro.spec.spec import Spec
 from ensemble_repro.spec.sweeps import axis_values
 
 
-def axis_options(spec: Spec, name: str) -> AxisOptions:
-    """Return how a name is drawn. A log range has a log axis, unless `axes` says otherwise."""
-    options, sweep = spec.axes.get(name, AxisOptions()), spec.swept.get(name)
-    if options.log is None and isinstance(sweep, Range):
-        return options.model_copy(update={"log": sweep.log})
-    return options
-
-
 def check_layout(spec: Spec) -> None:
+    """Refuse a spec whose axes, curves and panels make no figure."""
     if len(spec.x) != 1:
         raise InputError("needs exactly one parameter; put the others under curves", "x")
     if "N" in spec.parameters and not spec.model.needs_size:
@@ -36,7 +28,7 @@ def check_layout(spec: Spec) -> None:
     _check_listed(spec)
     limits.require(len(spec.panels), limits.PANELS, "panels", "use fewer", "panels")
     for name in spec.axes:
-        options = axis_options(spec, name)
+        options = spec.axis_options(name)
         bounds = [bound for bound in (options.min, options.max) if bound is not None]
         if options.log and min(bounds, default=1) <= 0:
             raise InputError("a log axis needs limits above 0", f"axes.{name}")

@@ -73,7 +73,7 @@ class Observables:
         values = dict(inputs)
         shape = np.broadcast_shapes(*map(np.shape, inputs.values()))
         for name, formula in self._formulas(names).items():
-            values[name] = formula.value(values) + np.zeros(shape)
+            values[name] = formula.value(values) + np.zeros(shape)  # even if it is a constant
             for each in formula.names:  # a comparison would turn an unknown value into 0
                 values[name] = np.where(np.isnan(values[each]), np.nan, values[name])
         return {name: values[name] for name in names}

@@ -13,7 +13,7 @@ from ensemble_repro.kinds.columns import column
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Points
 from ensemble_repro.models.points import crossed, joined, split_like
-from ensemble_repro.models.timing import Ema
+from ensemble_repro.models.timing import Ema, spreads_brothers
 from ensemble_repro.spec.parameter_formulas import changed, resolved
 from ensemble_repro.spec.schema import Decays, Range, several
 from ensemble_repro.spec.spec import Curve, Grid, SimulationSpec, Spec, Sweep
@@ -85,22 +85,29 @@ def _plan(spec: Spec, grid: Grid, curves: Sequence[Curve]) -> list[dict[str, Arr
     for name in axes:
         if isinstance(axes[name], Decays) and not all(isinstance(v, Ema) for v in values[name]):
             raise InputError("must be EMAs on an axis of decays, as in {ema: [0.5, 0.9]}", name)
-    named = {name: set(values[name].tolist()) for name in spec.curves if name in values}
-    # A value that a curve has picks that curve. The others stand in where a curve inherits inf.
-    stand_ins = {}
-    for name in named:
-        settled = [curve for curve in curves if name not in spec.needing_stand_ins(curve)]
-        had = {spec.given(curve).get(name) for curve in settled}
-        stand_ins[name] = column([each for each in values[name].tolist() if each not in had])
-        if len(stand_ins[name]) and len(settled) == len(curves):
-            raise InputError("has a value that no curve has; add it under curves", name)
-    plan = []
+    # The grid may name parameters that tell curves apart. A value that a curve has picks that
+    # curve, and the others stand in where a curve inherits inf.
+    listed = {name: set(values[name].tolist()) for name in spec.curves if name in values}
+    stand_ins = {name: _stand_ins(spec, curves, name, values[name]) for name in listed}
+    plan: list[dict[str, Array]] = []
     for curve in curves:
-        given, own = spec.given(curve), named.keys() - spec.needing_stand_ins(curve)
-        free = {name: each for name, each in (values | stand_ins).items() if name not in own}
-        applies = all(given.get(name) in named[name] for name in own)
-        plan.append(free if applies and all(map(len, free.values())) else {})
+        given = spec.given(curve)
+        picking = listed.keys() - spec.needing_stand_ins(curve)
+        is_picked = all(given.get(name) in listed[name] for name in picking)
+        to_combine = {n: each for n, each in (values | stand_ins).items() if n not in picking}
+        has_points = all(len(each) > 0 for each in to_combine.values())
+        plan.append(to_combine if is_picked and has_points else {})
     return plan
+
+
+def _stand_ins(spec: Spec, curves: Sequence[Curve], name: str, values: Array) -> Array:
+    """Return the values of a grid that no curve has, and refuse them if no curve needs one."""
+    with_own_value = [curve for curve in curves if name not in spec.needing_stand_ins(curve)]
+    on_curves = {spec.given(curve).get(name) for curve in with_own_value}
+    others = [each for each in values.tolist() if each not in on_curves]
+    if others and len(with_own_value) == len(curves):
+        raise InputError("has a value that no curve has; add it under curves", name)
+    return column(others)
 
 
 def _grid_points(
@@ -112,7 +119,7 @@ def _grid_points(
     typed = on_curve(spec, curve.curve, changed(spec.model, {**curve, **along}, columns))
     varied = (name for name in values if len(values[name]) > 1)
     typed = replace(typed, swept=tuple(dict.fromkeys([*typed.swept, *varied])))
-    if spec.model.needs_size and "t_end" in typed and "dt" not in typed:
+    if spec.model.needs_size and spreads_brothers(typed):
         # Infinitely many brothers are then one after every step.
         finite = {name for name in finite if spec.model.parameters[name].counts != "brothers"}
     typed = typed.take(_is_finite(typed, finite))

@@ -8,6 +8,7 @@ import numpy as np
 
 from ensemble_repro.kinds.formula import formulas_in, names_in
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.rounding import SAME_NUMBER
 from ensemble_repro.learning.brothers import Brothers
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.models import Model, Parameter, Points
@@ -17,8 +18,6 @@ from ensemble_repro.spec.spec import Spec
 from ensemble_repro.spec.sweeps import axis_values, curves_of
 
 NO_EFFECT = "has no effect at any point"
-# Values that are this near differ only by rounding.
-SAME_VALUE = 1e-12
 
 
 def idle_parameters(
@@ -131,14 +130,18 @@ def idle_sweeps(
 def idle_curves(spec: Spec, theory: Sequence[Mapping[str, Array]]) -> Iterator[tuple[str, str]]:
     """Find the idle sweeps of a spec, from each curve's theory."""
     curves = curves_of(spec)
-    across = [len({curve.settings[name] for curve in curves}) for name in spec.crossed]
-    along = [len(values) for values in axis_values(spec).values()] if spec.y else [-1]
-    first = theory[0][spec.observables[0]]
-    if spec.y and len(first) < math.prod(along):  # a corner of the map is blank
-        return
-    names = [[name] for name in spec.crossed] or [list(spec.curves)]
+    # The theory is reshaped to have a dimension for each sweep: first the curves', then the axes'.
+    if spec.crossed:
+        names = [[name] for name in spec.crossed]
+        shape = [len({curve.settings[name] for curve in curves}) for name in spec.crossed]
+    else:
+        names, shape = [list(spec.curves)], [len(curves)]
     names += [[name] for name in (*spec.x, *spec.y)]
-    shape = *(across or [len(curves)]), *along
+    points = len(theory[0][spec.observables[0]])
+    along = [len(values) for values in axis_values(spec).values()] if spec.y else [points]
+    if points < math.prod(along):  # a corner of the map is blank
+        return
+    shape += along
     values = (np.reshape([each[name] for each in theory], shape) for name in spec.observables)
     for name, reason in idle_sweeps(names, values):
         if not (spec.simulation and may_be_level(spec.model.parameters[name])):
@@ -149,5 +152,6 @@ def _is_level(values: Array, axis: int) -> bool:
     first, last = values.take([0], axis), values.take([-1], axis)
     # The ends alone settle nearly every case, and quickly.
     return all(
-        np.allclose(each, first, rtol=SAME_VALUE, atol=0, equal_nan=True) for each in (last, values)
+        np.allclose(each, first, rtol=SAME_NUMBER, atol=0, equal_nan=True)
+        for each in (last, values)
     )

@@ -71,7 +71,9 @@ def _read(model: Model, parameter: Parameter, value: Any) -> Any:
 
 def _refuse_ambiguous(model: Model, values: Point, arrays: Mapping[str, Array]) -> None:
     """Refuse an array that is shaped like the teachers or the components, and may be for them."""
-    counts = [values[each.name] for each in model.parameter_list if each.counts == "teachers"]
+    counts = (values[each.name] for each in model.parameter_list if each.counts == "teachers")
+    teachers = next(counts, 1)
+    has_several_teachers = isinstance(teachers, int | float) and teachers > 1
     for name, array in arrays.items():
         parameter = model.parameters[name]
         if parameter.lists_components and array.ndim == 1 and np.all(values["N"] == len(array)):
@@ -80,9 +82,9 @@ def _refuse_ambiguous(model: Model, values: Point, arrays: Mapping[str, Array]) 
                 "pass array.tolist() for the components, or array[None] for points",
                 name,
             )
-        if not (counts and isinstance(counts[0], int | float) and parameter.teacher_axes):
+        if not (has_several_teachers and parameter.teacher_axes):
             continue
-        if counts[0] > 1 and array.shape == (counts[0],) * parameter.teacher_axes:
+        if array.shape == (teachers,) * parameter.teacher_axes:
             raise InputError(
                 f"an array of shape {array.shape} could be for the teachers or a set of points; "
                 "pass array.tolist() for the teachers, or array[None] for points",

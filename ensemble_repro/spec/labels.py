@@ -19,20 +19,26 @@ SHORT_WORDS = "an|as|at|by|if|in|is|it|my|no|of|on|or|to|up|vs"
 _DOLLARS = re.compile(r"(?<!\\)\$([^\s$](?:[^$]*[^\s$\\])?)\$(?!\d)")
 # A Greek letter or a function that is spelled out, without its backslash.
 _NAMED = rf"(?<![\w\\{{])(?:{GREEK}|{FUNCTIONS})(?=_[^\W_]\b|\b)"
-_LONG_SUBSCRIPT = r"(?<=[^\W_]_)[A-Za-z0-9]{2,3}(?!\w)"
-# Letters in a row that are mathematics: commands, subscripts, and names such as eta and sqrt.
-_NO_WORD = re.compile(
-    rf"\\[A-Za-z]+|\\[^$]|(?<=[_^}}A-Za-z])\{{[^{{}}]*\}}|(?<=\b\w_)[A-Za-z0-9]{{1,3}}(?!\w)"
-    rf"|{_NAMED}|\b[A-Z]dt\b|\bsqrt(?=\()|\beps(?=_[^\W_]\b)"
+_LONG_SUBSCRIPT = r"(?<=[^\W_]_)[A-Za-z0-9]{2,3}(?!\w)"  # as in t_end or R_BJ
+# Letters in a row that are mathematics all the same.
+_MATHEMATICAL_LETTERS = re.compile(
+    r"\\[A-Za-z]+|\\[^$]"  # a command, such as \eta or \,
+    r"|(?<=[_^}A-Za-z])\{[^{}]*\}"  # what is in braces, as in R_{BJ}
+    r"|(?<=\b\w_)[A-Za-z0-9]{1,3}(?!\w)"  # a short subscript, as in t_end
+    rf"|{_NAMED}"
+    r"|\b[A-Z]dt\b|\bsqrt(?=\()|\beps(?=_[^\W_]\b)"  # Kdt, sqrt(t) and eps_g
 )
-# Signs of text: three letters, a short word, another script, or a sign that no formula has.
-_WORD = re.compile(
-    rf"[A-Za-z]{{3}}|\b(?i:{SHORT_WORDS})\b(?!_)|[ά-ώ]{{4}}|[^\W\dA-Za-zΑ-ω_²³]"
-    r"|[$%#&\"\u2c00-\U0010ffff]|\b_|_(?:\s|$)"
+_SIGN_OF_TEXT = re.compile(
+    r"[A-Za-z]{3}|[ά-ώ]{4}"  # several Latin or Greek letters in a row
+    rf"|\b(?i:{SHORT_WORDS})\b(?!_)"
+    r"|[^\W\dA-Za-zΑ-ω_²³]"  # a letter of another script
+    r"|[$%#&\"\u2c00-\U0010ffff]"  # a sign that no formula has
+    r"|\b_|_(?:\s|$)"  # an underscore that joins nothing
 )
-_TEX = r"\\[A-Za-z]|[_^]\{"
+_TEX = r"\\[A-Za-z]|[_^]\{"  # a command, or the brace of a subscript or a power
 
-# What is sure to be drawn, so that most specs are read without loading matplotlib.
+# What is sure to be drawn, so that most specs are read without loading matplotlib: letters with a
+# subscript and a power, between simple signs; and text in Latin or Greek letters.
 _ATOM = rf"(?:[A-Za-z0-9α-ω]|\\(?:{GREEK}|{FUNCTIONS}|infty)(?![A-Za-z])|\\mathrm\{{[A-Za-z]+\}})"
 _SIGN = r"[ +,./()=<>*-]"
 _SCRIPT = rf"(?:{_ATOM}|\{{(?:{_ATOM}|[+,/*-])+\}})"
@@ -62,6 +68,7 @@ def _parts(label: str) -> list[str]:
     # Beside a price or a percentage, a bare underscore is more likely part of a name.
     markup = _TEX if re.search("[%$]", label) else rf"{_TEX}|\S[_^]\S"
     parts = [""]
+    # Cut at spaces, but not at those inside braces.
     for piece in re.findall(r"(?:\{[^{}]*\}|\S)+|\s+", label):
         if re.search(markup, piece) and not _has_words(piece):
             parts += [_typeset(piece), ""]
@@ -71,7 +78,9 @@ def _parts(label: str) -> list[str]:
 
 
 def _has_words(text: str) -> bool:
-    return bool(re.search(r"_\w_", text) or _WORD.search(_NO_WORD.sub("0", text)))
+    if re.search(r"_\w_", text):  # a name such as run_a_2, which as mathematics is an error
+        return True
+    return bool(_SIGN_OF_TEXT.search(_MATHEMATICAL_LETTERS.sub("0", text)))
 
 
 def _typeset(formula: str) -> str:

@@ -48,7 +48,7 @@ def _files(argument: str) -> list[Path]:
     path = Path(argument)
     if path.exists() and not path.is_dir():
         return [path]
-    if inside := _specs_in(path) if argument else []:
+    if argument and (inside := _specs_in(path)):  # as a path, "" would be the current folder
         return inside
     if names := catalog.matching(argument):
         return [catalog.bundled()[name] for name in names]

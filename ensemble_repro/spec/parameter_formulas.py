@@ -16,6 +16,7 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.columns import column, objects
 from ensemble_repro.kinds.formula import Formula, formulas_in, in_order, numbers_of, read_formula
 from ensemble_repro.kinds.numeric import Array, tidied
+from ensemble_repro.kinds.rounding import SAME_NUMBER
 from ensemble_repro.kinds.typed import (
     INFINITY,
     NUMERAL,
@@ -31,7 +32,7 @@ from ensemble_repro.models import Model, Parameter, Point, Points
 
 
 @dataclass(frozen=True)
-class _OrFormula:
+class _NumberOrFormula:
     """Annotates a pydantic field, so that a formula may stand where a number of this kind does."""
 
     model: Model
@@ -41,19 +42,20 @@ class _OrFormula:
         try:
             return read_plain(value)
         except ValidationError:
-            if not (isinstance(value, str) and self._is_meant(value.strip().replace("−", "-"))):
+            if not (isinstance(value, str) and self._is_formula(value.strip().replace("−", "-"))):
                 raise
         formula = read_formula(value, self.model.parameters, meanings=self.model.meanings)
         formula.kind = self.kind
         return formula
 
-    def _is_meant(self, text: str) -> bool:
+    def _is_formula(self, text: str) -> bool:
         """Tell a formula, even a mistyped one, from a wrong number or word."""
         if re.fullmatch(f"{NUMERAL}|{INFINITY}", text):
             return False
         names = [*map(fold, self.model.parameters), "pi", "π"]
         has_operator = re.search(r"[-–+*/^()×·²<>≤≥]", text)
-        return bool(has_operator or get_close_matches(fold(text[:80]), names, 1, 0.7))
+        is_like_a_name = get_close_matches(fold(text[:80]), names, n=1, cutoff=0.7)
+        return bool(has_operator or is_like_a_name)
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> CoreSchema:
         return core_schema.no_info_wrap_validator_function(self.read, handler(source))
@@ -63,7 +65,7 @@ class _OrFormula:
 
 
 @dataclass(frozen=True)
-class _OrLastingFormula:
+class _WordOrFormula:
     """Annotates the field of a parameter that takes a word, or a formula that stays one."""
 
     model: Model
@@ -93,13 +95,13 @@ class _OrLastingFormula:
 def parameter_or_formula(model: Model, parameter: Parameter, kind: Any) -> Any:
     """Make the pydantic type that takes `kind`, or any formula that this parameter may be."""
     if parameter.formula_arguments:
-        return Annotated[kind, _OrLastingFormula(model, parameter)]
+        return Annotated[kind, _WordOrFormula(model, parameter)]
     return or_formula(model, parameter.number, kind)
 
 
 def or_formula(model: Model, number: Number | None, kind: Any) -> Any:
     """Make the pydantic type that takes `kind` or, if that has a `number`, a formula for it."""
-    return Annotated[kind, _OrFormula(model, number)] if number else kind
+    return Annotated[kind, _NumberOrFormula(model, number)] if number else kind
 
 
 def with_formulas(model: Model, kind: Any) -> Any:
@@ -183,6 +185,7 @@ def filled_in(typed: Any, evaluate: Callable[[Formula], Any], size: int) -> Any:
         return typed
     if isinstance(typed, Formula):
         return evaluate(typed)
+    # What is left is a list, or a mapping such as {ema: …}. Each entry becomes a column of a table.
     entries = dict(enumerate(typed) if isinstance(typed, tuple) else typed)
     parts = Points({str(key): filled_in(entries[key], evaluate, size) for key in entries}, size)
 
@@ -200,7 +203,9 @@ def tidy_value(formula: Formula, numbers: Mapping[str, Array]) -> Array:
     """Evaluate a parameter's formula, so that 0.7**2 is 0.49 and 0.3/0.1 is whole."""
     value = formula.value(numbers)
     is_whole = formula.kind is not None and formula.kind.whole
-    return tidied(value, abs(value), 1e-12 if is_whole else 1e-15)
+    # A count must come out whole, so it may move further than the last digit.
+    tolerance = SAME_NUMBER if is_whole else 1e-15
+    return tidied(value, abs(value), tolerance)
 
 
 def _checked_number(key: str, formula: Formula, points: Points) -> Any:

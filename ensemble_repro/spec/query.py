@@ -72,7 +72,8 @@ class Query:
 
     def shaped(self, values: Array) -> Array:
         """Give the first axis, which is over the points, the shape of the given arrays."""
-        return values.reshape(self.shape + values.shape[1:])[()]
+        shaped = values.reshape(self.shape + values.shape[1:])
+        return shaped[()]  # which turns an array without dimensions into a number
 
     def log_cautions(self) -> None:
         """Log what the user must know to read the theory at these points rightly."""

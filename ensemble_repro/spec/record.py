@@ -59,14 +59,8 @@ def _checksum(document: Any) -> str:
 def open_record(path: Path) -> Record:
     try:
         saved = json.loads(path.read_bytes())
-        if (found := saved["format_version"]) == FORMAT_VERSION:
-            written = {"owner": NO_OWNER, **saved.get("written", {})}
-            owner = f"{int(written['owner'], 16):016x}"
-            rows, checksum = written.get("rows"), written.get("checksum")
-            is_unedited = written.get("spec_checksum") == _checksum(saved["spec"])
-            return Record(
-                saved["spec"], dict(saved["versions"]), owner, rows, checksum, is_unedited
-            )
+        version = saved["format_version"]
+        record = _decoded(saved) if version == FORMAT_VERSION else None
     except OSError as error:
         raise InputError(
             f"{path}: cannot be read ({error.strerror}); keep it beside its CSV file"
@@ -78,7 +72,21 @@ def open_record(path: Path) -> Record:
         ) from None
     except (ValueError, KeyError, TypeError, RecursionError):
         raise InputError(f"{path}: is not the JSON file of a result; run the spec again") from None
-    raise InputError(
-        f"{path}: has format version {found}, and this release reads {FORMAT_VERSION}; "
-        "upgrade ensemble-repro"
+    if record is None:
+        raise InputError(
+            f"{path}: has format version {version}, and this release reads {FORMAT_VERSION}; "
+            "upgrade ensemble-repro"
+        )
+    return record
+
+
+def _decoded(saved: dict[str, Any]) -> Record:
+    written = {"owner": NO_OWNER, **saved.get("written", {})}
+    return Record(
+        document=saved["spec"],
+        versions=dict(saved["versions"]),
+        owner=f"{int(written['owner'], 16):016x}",  # int refuses one that is no hash
+        rows=written.get("rows"),
+        checksum=written.get("checksum"),
+        is_unedited=written.get("spec_checksum") == _checksum(saved["spec"]),
     )

@@ -14,11 +14,13 @@ LONGEST_LABEL = 48
 
 def label(sweep: Sweep) -> str:
     """Write a sweep as part of a file's name. It ends in a hash if it cannot show the values."""
-    text = json.dumps(plain(sweep), separators=(",", ":")).replace('"', "")[1:-1]
-    return shortened(re.sub(r"\.0\b", "", text), LONGEST_LABEL)
+    as_json = json.dumps(plain(sweep), separators=(",", ":"))
+    without_brackets = as_json[1:-1].replace('"', "")
+    return shortened(re.sub(r"\.0\b", "", without_brackets), LONGEST_LABEL)  # 2.0 becomes 2
 
 
 def shortened(text: str, longest: int = 2 * LONGEST_LABEL) -> str:
+    """Make text short and safe for a file's name. If that changes it, add a hash of the whole."""
     safe = re.sub(r"[^\w.,=+-]+", "-", text).strip("-")[:longest]
     if safe == text.strip("-"):
         return text

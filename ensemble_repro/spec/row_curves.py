@@ -8,7 +8,7 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.columns import FILE_PRECISION, cell, column, distinct, nearest
+from ensemble_repro.kinds.columns import FILE_PRECISION, column, distinct, is_blank, nearest
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Point, Points
 from ensemble_repro.spec.parameter_formulas import (
@@ -30,8 +30,9 @@ def saved_curves(spec: Spec, table: Mapping[str, Array]) -> Array:
     typed = [spec.given(curve).get(name) for curve in curves for name in spec.curves]
     if any(map(needs_resolving, typed)):
         # Formulas may bring two curves to one point. Its rows are then in the curves' order.
-        turns = rows.repeats(["source", "observable", *spec.model.parameters])
-        found = _curves_of_rows(spec, curves, rows, np.where(rows["source"] == "data", 0, turns))
+        earlier = rows.repeats(["source", "observable", *spec.model.parameters])
+        earlier[rows["source"] == "data"] = 0  # a user may repeat a point on one curve
+        found = _curves_of_rows(spec, curves, rows, skipped=earlier)
     else:
         firsts, which = rows.combinations(spec.curves)
         found = _curves_of_rows(spec, curves, rows.take(firsts))[which]
@@ -51,13 +52,13 @@ def data_points(spec: Spec, table: Mapping[str, Array]) -> list[Points]:
         swept=tuple(spec.swept),
     )
     for name in (*spec.x, *spec.y):
-        if name not in rows or _is_blank(rows, name).any():
+        if name not in rows or _blank_rows(rows, name).any():
             raise InputError(f"every row needs a value of {name}, which is along an axis")
     curves = curves_of(spec)
     _require_columns(spec, curves, rows)
     with_others, numbers = _with_other_curves(spec, curves, rows)
     found = []
-    blanks = [_is_blank(rows, name) for name in rows]
+    blanks = [_blank_rows(rows, name) for name in rows]
     for own, alike in rows.groupby([numbers, table["observable"], *blanks]):
         number = int(numbers[own[0]])
         typed = _completed(spec, with_others[number], alike)
@@ -70,7 +71,7 @@ def data_points(spec: Spec, table: Mapping[str, Array]) -> list[Points]:
 def _completed(spec: Spec, curve: Curve, rows: Points) -> dict[str, Any]:
     """Fill in from their curve what rows with the same blanks leave out."""
     own = _identifying(spec, curve)
-    free = {name: rows[name] for name in rows if name not in own and not _is_blank(rows, name)[0]}
+    free = {name: rows[name] for name in rows if name not in own and not _blank_rows(rows, name)[0]}
     axes = {name: rows[name] for name in (*spec.x, *spec.y)}
     return changed(spec.model, spec.given(curve) | axes, free)
 
@@ -100,7 +101,7 @@ def _with_other_curves(
     for own, alike in rows.take(strays).groupby(spec.curves):
         [first] = alike.take([0]).rows()
         settings = {name: first.get(name) for name in spec.curves}
-        if spec.listed or not all(map(cell, settings.values())) or len(curves) >= limits.CURVES:
+        if spec.listed or any(map(is_blank, settings.values())) or len(curves) >= limits.CURVES:
             raise InputError(
                 f"the row at {alike.place(0)} is on no curve; add one under curves, or remove it"
             )
@@ -110,16 +111,16 @@ def _with_other_curves(
 
 
 def _curves_of_rows(
-    spec: Spec, curves: Sequence[Curve], rows: Points, turns: Array | int = 0
+    spec: Spec, curves: Sequence[Curve], rows: Points, skipped: Array | int = 0
 ) -> Array:
-    """Give each row the first curve that it is on, or −1, after passing over `turns` of them.
+    """Give each row the first curve that it is on, or −1. So many of them are `skipped` first.
 
     A curve that sets a value comes before one that takes any stand-in for it.
     """
     numbers, passed = np.full(rows.size, -1), np.zeros(rows.size, dtype=int)
     for number in sorted(range(len(curves)), key=lambda n: len(spec.needing_stand_ins(curves[n]))):
         is_on = _is_on(spec, curves[number], curves, rows)
-        numbers[is_on & (passed <= turns)] = number
+        numbers[is_on & (passed <= skipped)] = number
         passed[is_on] += 1
     return numbers
 
@@ -143,7 +144,7 @@ def _is_on(spec: Spec, curve: Curve, curves: Sequence[Curve], rows: Points) -> A
             place = choices.index(given.get(name, math.nan))
             is_same = nearest(column(choices), rows[name]) == place
         may_be_blank = name not in curve.settings or (name == "N" and given[name] == math.inf)
-        is_on &= np.where(_is_blank(rows, name), may_be_blank, is_same)
+        is_on &= np.where(_blank_rows(rows, name), may_be_blank, is_same)
     return is_on
 
 
@@ -153,6 +154,7 @@ def fits_formula(rows: Points, name: str, given: Point) -> Array:
         return np.zeros(0, dtype=bool)
 
     def value_of(each: str) -> Any:
+        """Work out the curve's value of a parameter, at each row."""
         return filled_in(
             given.get(each, math.nan),
             lambda formula: tidy_value(formula, {n: numbers(n) for n in formula.names}),
@@ -160,8 +162,9 @@ def fits_formula(rows: Points, name: str, given: Point) -> Array:
         )
 
     def numbers(each: str) -> Array:
+        """Return the rows' own values of a name in a formula, or the curve's where blank."""
         of_curve = Points({each: value_of(each)}, rows.size).numbers(each)
-        return np.where(_is_blank(rows, each), of_curve, rows.numbers(each))
+        return np.where(_blank_rows(rows, each), of_curve, rows.numbers(each))
 
     due = Points({name: value_of(name)}, rows.size).array(name)
     if due.dtype != object:
@@ -170,9 +173,9 @@ def fits_formula(rows: Points, name: str, given: Point) -> Array:
     return np.asarray(nearest(values, rows[name]) == which)
 
 
-def _is_blank(rows: Points, name: str) -> Array:
+def _blank_rows(rows: Points, name: str) -> Array:
     values = rows.array(name)
     if values.dtype != object:
         return np.isnan(values)
     values, which = distinct(values)
-    return np.array([not cell(each) for each in values])[which]
+    return np.array([is_blank(each) for each in values])[which]

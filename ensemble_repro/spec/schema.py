@@ -72,6 +72,7 @@ class Decays(Range):
 
 
 def several(value: Any) -> tuple[Any, ...]:
+    """Make a tuple of one value, and leave a tuple as it is."""
     return value if isinstance(value, tuple) else (value,)
 
 
@@ -213,7 +214,8 @@ def json_schema() -> dict[str, Any]:
             sign: properties[name] for sign, name in SYMBOLS.items() if name in properties
         }
     for each in classes.values():
-        _allow_new_names(schema["$defs"][references[each, "validation"]["$ref"].rpartition("/")[2]])
+        name = references[each, "validation"]["$ref"].removeprefix("#/$defs/")
+        _allow_new_names(schema["$defs"][name])
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "repro spec",

@@ -89,11 +89,14 @@ class Spec:
     @cached_property
     def curves(self) -> Sweeps:
         """The values that the curves set, by name."""
-        names = (n for n in self.model.parameters if any(n in c.settings for c in self.listed))
-        return self.crossed or {
-            name: as_sweep(tuple(c.settings[name] for c in self.listed if name in c.settings))
-            for name in names
-        }
+        if self.crossed:
+            return self.crossed
+        found = {}
+        for name in self.model.parameters:
+            values = tuple(each.settings[name] for each in self.listed if name in each.settings)
+            if values:
+                found[name] = as_sweep(values)
+        return found
 
     @property
     def swept(self) -> dict[str, Sweep]:
@@ -130,6 +133,13 @@ class Spec:
         drawn = [name for panel in self.panels for name in panel]
         marked = [self.contour] if isinstance(self.contour, str) else []
         return tuple(dict.fromkeys(drawn + marked))
+
+    def axis_options(self, name: str) -> AxisOptions:
+        """Return how a name is drawn. A log range has a log axis, unless `axes` says otherwise."""
+        options, sweep = self.axes.get(name, AxisOptions()), self.swept.get(name)
+        if options.log is None and isinstance(sweep, Range):
+            return options.model_copy(update={"log": sweep.log})
+        return options
 
     def symbol(self, name: str) -> str:
         """Return the mathtext for an observable or a parameter; empty where it has none."""
@@ -174,12 +184,14 @@ class Spec:
 
     def located(self, key: str | None, reason: str, *likeliest: Location) -> str:
         """Put the file, the line and the place of the key before a message."""
-        listed = (("curves", index) for index in range(len(self.listed)))
-        sections = "x", "y", "curves", "parameters", "variables", "define", "simulation"
-        others = ((name,) for name in sections)
-        places = ((*section, key or "") for section in (*likeliest, *listed, *others))
-        location = next(filter(self.origin.has, places), tuple(key.split(".")) if key else ())
-        return self.origin.message(location, reason)
+        if not key:
+            return self.origin.message((), reason)
+        listed = [("curves", index) for index in range(len(self.listed))]
+        names = "x", "y", "curves", "parameters", "variables", "define", "simulation"
+        for section in *likeliest, *listed, *((name,) for name in names):
+            if self.origin.has((*section, key)):
+                return self.origin.message((*section, key), reason)
+        return self.origin.message(tuple(key.split(".")), reason)
 
     @contextmanager
     def locating(self, *likeliest: Location) -> Iterator[None]:
@@ -221,7 +233,8 @@ def parse(document: object, name: str, origin: Origin) -> Spec:
     if "at" in settings:
         settings["at"] = tuple(map(_grid, several(settings["at"])))
     curves, data = given.get("curves"), given.get("data")
-    is_list, beside = isinstance(curves, tuple), origin.file.parent if origin.file else Path()
+    is_list = isinstance(curves, tuple)
+    beside = origin.file.parent if origin.file else Path()
     return Spec(
         name=name,
         origin=origin,
@@ -248,8 +261,8 @@ def parse(document: object, name: str, origin: Origin) -> Spec:
 def _model_of(document: Mapping[Any, Any], origin: Origin) -> Model:
     named = [value for key, value in document.items() if spell(key, ("model",))]
     if not named:
-        for key in get_close_matches("model", [str(key)[:80] for key in document], n=1):
-            raise InputError(origin.message((key,), "unknown key; did you mean model?"))
+        if typos := get_close_matches("model", [str(key)[:80] for key in document], n=1):
+            raise InputError(origin.message((typos[0],), "unknown key; did you mean model?"))
         raise InputError(origin.message(("model",), f"is missing; give one of {', '.join(MODELS)}"))
     try:
         return MODELS[MODEL_NAME.read(named[0])]

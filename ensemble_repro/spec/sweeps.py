@@ -17,7 +17,10 @@ from ensemble_repro.spec.schema import Decays, Range
 from ensemble_repro.spec.spec import Curve, Spec, Sweep, Sweeps
 
 # How many values a range has when it does not say.
-ALONG_CURVE, ALONG_MAP, SIMULATED, ACROSS_CURVES = 201, 61, 11, 5
+ALONG_CURVE = 201
+ALONG_MAP = 61
+SIMULATED = 11
+ACROSS_CURVES = 5
 
 
 def values_of(sweep: Sweep, parameter: Parameter, usual: int) -> Array:
@@ -82,7 +85,8 @@ def theory_points(spec: Spec) -> list[Points]:
     """Make the points of each curve of the theory."""
     curves, sizes = curves_of(spec), [len(each) for each in axis_values(spec).values()]
     rows = math.prod(sizes) * len(curves) * len(spec.observables)
-    limits.require(rows, limits.THEORY_ROWS, "rows of theory", "use fewer points", *spec.x)
+    [x_name] = spec.x
+    limits.require(rows, limits.THEORY_ROWS, "rows of theory", "use fewer points", x_name)
     for name, sweep in spec.swept.items():
         if isinstance(sweep, Decays):  # each is an object of its own
             limits.require(sweep.points or 0, limits.DECAYS, "decays", "use fewer points", name)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,9 +28,11 @@ class Origin:
         return _folded(location) in self.lines
 
     def message(self, location: Location, reason: str) -> str:
+        """Put the file, the line and the key before a reason, as in my.yaml:3: x.t: reason."""
         folded = _folded(location)
-        outwards = (self.lines.get(folded[:end]) for end in range(len(folded), -1, -1))
-        line = next(filter(None, outwards), None)
+        while folded and folded not in self.lines:  # take the line of the section around it
+            folded = folded[:-1]
+        line = self.lines.get(folded)
         key = "".join(
             f"[{part}]" if isinstance(part, int) else f".{part[:60]}" for part in location
         )
@@ -162,7 +163,8 @@ class _YamlReader:
                 raise self._error(event, location, "a key must be a plain name")
             key, line = event.value, _line(event)
             here = (*location, fold(key))
-            if here[-1] in seen and not key.isdigit():
+            # Digits are left of a number that a comma has split, which the schema reports.
+            if fold(key) in seen and not key.isdigit():
                 reason = f"is given twice, first on line {seen[fold(key)]}; keep one"
                 raise self._error(event, (*location, key), reason)
             seen[fold(key)] = self._origin.lines[here] = line
@@ -188,13 +190,17 @@ def _has_decimal_commas(events: list[Any]) -> bool:
     """Tell whether a list is spaced like [0,6, 0,8], which YAML would take for four numbers."""
     if not all(isinstance(event, yaml.ScalarEvent) and not event.style for event in events):
         return False
-    typed = "".join(
-        one.value + ("," if other.start_mark.index == one.end_mark.index + 1 else " ")
-        for one, other in pairwise(events)
-    ) + "".join(last.value for last in events[-1:])
-    pieces = typed.split(" ")
+    groups: list[list[str]] = []  # of the entries that only a comma parts, without a space
+    end = -2
+    for event in events:
+        if event.start_mark.index == end + 1:
+            groups[-1].append(event.value)
+        else:
+            groups.append([event.value])
+        end = event.end_mark.index
+    numbers = " ".join(",".join(group) for group in groups).split(" ")
     return (
-        len(pieces) > 1
-        and "," in typed
-        and all(re.fullmatch(r"[-+]?\d+(,\d+)?", piece) for piece in pieces)
+        len(numbers) > 1
+        and any("," in number for number in numbers)
+        and all(re.fullmatch(r"[-+]?\d+(,\d+)?", number) for number in numbers)
     )
