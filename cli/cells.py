@@ -7,7 +7,7 @@ from typing import Any
 
 from ensemble_repro.kinds.columns import spelled_out
 from ensemble_repro.plotting.latex import as_latex
-from ensemble_repro.results.csv_table import as_spreadsheet_text
+from ensemble_repro.results.result_csv import as_spreadsheet_text
 from ensemble_repro.spec.labels import as_text
 
 # Ten digits for what is computed with, and fewer for what is read.

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from ensemble_repro.kinds.columns import is_blank
 from ensemble_repro.plotting import wording
 from ensemble_repro.plotting.latex import as_latex
-from ensemble_repro.results.curve_table import CurveTable, Series
+from ensemble_repro.results.curve_table import CurveColumn, CurveTable
 from ensemble_repro.runner.side_by_side import SideBySide
 from ensemble_repro.spec.labels import mathtext
 
@@ -110,7 +110,7 @@ def by_curve(table: CurveTable, form: str) -> list[Column]:
     return columns
 
 
-def _series_heading(table: CurveTable, series: Series, form: str) -> str:
+def _series_heading(table: CurveTable, series: CurveColumn, form: str) -> str:
     """Name a column by its curve and, where that is not enough, its observable and source."""
     spec, curve, is_latex = table.spec, series.curve, form == "latex"
 

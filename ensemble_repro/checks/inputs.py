@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ensemble_repro.errors import InputError
-from ensemble_repro.results.reading import read_result
+from ensemble_repro.results.reading import load
 from ensemble_repro.results.result import Result
 from ensemble_repro.runner.experiment import Experiment
 from ensemble_repro.spec import catalog
@@ -40,7 +40,7 @@ def read_inputs(
     listed = list(given) or catalog.of_papers()
     paths = [Path(each) for each in listed if not isinstance(each, Spec)]
     tables = {path for path in paths if path.suffix.lower() == ".csv"}
-    records = {path.with_suffix(".json").resolve(): read_result(path) for path in tables}
+    records = {path.with_suffix(".json").resolve(): load(path) for path in tables}
     specs = find(path.with_suffix(".json") if path in tables else path for path in paths)
     specs += [each for each in listed if isinstance(each, Spec)]
     found = []
@@ -54,7 +54,7 @@ def read_inputs(
         table = file.with_suffix(".csv") if file and file.suffix.lower() == ".json" else None
         saved = records.get(file) if file else None
         if table and not saved and table.exists() and not changed.changes:
-            saved = read_result(table)
+            saved = load(table)
         elif table and not saved:
             log.warning("%s: its spec is checked, but no saved number", spec.origin.label)
         found.append(CheckInput(Experiment(changed), saved, file not in records))

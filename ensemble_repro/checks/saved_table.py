@@ -15,7 +15,7 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Points
 from ensemble_repro.models.points import joined, split_like
 from ensemble_repro.results.compare import same_weights
-from ensemble_repro.results.result import OPTIONAL_COLUMNS, Result
+from ensemble_repro.results.result import CHOSEN_COLUMNS, Result
 from ensemble_repro.runner.experiment import Experiment
 from ensemble_repro.runner.measurement import Measurement
 
@@ -41,7 +41,7 @@ class SavedTable:
                 f"{np.sum(rows < 0)} of its rows of theory are at points for which its spec has no "
                 f"value, the first at {saved.place(int(rows.argmin()))}"
             )
-        for name in ("value", *OPTIONAL_COLUMNS):
+        for name in ("value", *CHOSEN_COLUMNS):
             if name not in saved or name not in fresh:
                 continue
             due = fresh[name][rows]

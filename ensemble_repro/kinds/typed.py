@@ -25,7 +25,7 @@ SYMBOLS = {"η": "eta", "Δt": "dt", "σ_A²": "sigma_A2", "σ_B²": "sigma_B2",
 DECIMAL_COMMA = "write decimals with a point (0.6), and no separator between thousands"
 SPLIT_FORMULA = "a comma has split a formula; put the formula in quotes"
 
-LARGEST = 1e100
+LARGEST_NUMBER = 1e100
 MOST_PROBLEMS = 8  # that one message lists
 
 Location = tuple[str | int, ...]
@@ -71,8 +71,8 @@ class Scalar:
 
 @dataclass(frozen=True)
 class Number(Scalar):
-    least: float = -LARGEST
-    most: float = LARGEST
+    least: float = -LARGEST_NUMBER
+    most: float = LARGEST_NUMBER
     whole: bool = False
     infinite: bool = False
 
@@ -88,8 +88,10 @@ class Number(Scalar):
             mend = DECIMAL_COMMA if re.search(r"\d,\d", text) else f"give {self}"
             raise InputError(f"{describe(value)} is not a number; {mend}")
         number = Decimal(text)
-        if abs(float(number)) > LARGEST:
-            raise InputError(f"{text[:40]} is past the limit of {LARGEST:g}; give a smaller number")
+        if abs(float(number)) > LARGEST_NUMBER:
+            raise InputError(
+                f"{text[:40]} is past the limit of {LARGEST_NUMBER:g}; give a smaller number"
+            )
         if not self.least <= float(number) <= self.most:
             raise InputError(f"{text[:40]} is out of range; give {self}")
         if self.whole and number != number.to_integral_value():
@@ -107,9 +109,9 @@ class Number(Scalar):
 
     def __str__(self) -> str:
         kind = "a whole number" if self.whole else "a number"
-        if self.most < LARGEST:
+        if self.most < LARGEST_NUMBER:
             kind += f" from {self.least:,.15g} to {self.most:,.15g}"
-        elif self.least > -LARGEST:
+        elif self.least > -LARGEST_NUMBER:
             kind += f" of at least {self.least:g}"
         return f"{kind}, or inf" if self.infinite else kind
 

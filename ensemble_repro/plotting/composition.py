@@ -42,6 +42,7 @@ def compose(result: Result) -> Figure:
 
     figure = Figure((width / 72, height / 72), style.DOTS_PER_INCH)
     FigureCanvasAgg(figure)
+    # From points, measured down from the top left corner, to pixels.
     from_top = Affine2D().translate(0, -height).scale(1 / 72, -1 / 72) + figure.dpi_scale_trans
     _add_headings(figure, layout, from_top)
     for index, sides in enumerate(layout.sides):
@@ -82,11 +83,13 @@ def _label_sides(axes: Axes, sides: Sequence[Side], layout: Layout) -> None:
         axis.set_label_text(side.label.text, **side.label.look)
         axis.set_label_coords(x, y, transform=axes.transAxes)
 
-    label(axes.xaxis, sides[0], 0.5, -sides[0].label_offset / layout.panel_height)
-    label(axes.yaxis, sides[1], -sides[1].label_offset / layout.panel_width, 0.5)
-    if axes.child_axes:
-        offset = (BAR_GAP + BAR_WIDTH) * layout.size + sides[2].label_offset
-        label(axes.child_axes[0].yaxis, sides[2], 1 + offset / layout.panel_width, 0.5)
+    x_side, y_side, *bar_sides = sides
+    label(axes.xaxis, x_side, 0.5, -x_side.label_offset / layout.panel_height)
+    label(axes.yaxis, y_side, -y_side.label_offset / layout.panel_width, 0.5)
+    if bar_sides:
+        [bar], [bar_side] = axes.child_axes, bar_sides
+        offset = (BAR_GAP + BAR_WIDTH) * layout.size + bar_side.label_offset
+        label(bar.yaxis, bar_side, 1 + offset / layout.panel_width, 0.5)
 
 
 def _add_legend(figure: Figure, layout: Layout, from_top: Transform, is_map: bool) -> None:

@@ -1,6 +1,5 @@
 """The colour, dashes and marker of each curve."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -14,7 +13,7 @@ from ensemble_repro.spec.spec import Curve, Spec
 Palette = Callable[[int], list[Any]]
 
 
-class Groups(NamedTuple):
+class CurveGroups(NamedTuple):
     """Curves sorted into groups, each with its words in the legend."""
 
     of_curve: list[int]
@@ -35,14 +34,14 @@ class CurveStyles:
     def __init__(self, spec: Spec, curves: Sequence[Curve], ranks: int, palette: Palette) -> None:
         self.ranks, self.labels = ranks, _curve_labels(spec, curves)
         counts = {name: len({curve.settings[name] for curve in curves}) for name in spec.crossed}
-        self.is_crossed = math.prod(counts.values()) > max(counts.values(), default=1)
+        self.is_crossed = len([name for name in counts if counts[name] > 1]) > 1
         if self.is_crossed:
             coloured = max(counts, key=counts.__getitem__)
             self.by_colour = _grouped(spec, curves, [coloured])
             self.by_line = _grouped(spec, curves, [name for name in counts if name != coloured])
         else:
-            self.by_colour = Groups(list(range(len(curves))), self.labels)
-            self.by_line = Groups([0] * len(curves), [""])
+            self.by_colour = CurveGroups(list(range(len(curves))), self.labels)
+            self.by_line = CurveGroups([0] * len(curves), [""])
         count = len(self.by_colour.labels)
         self._looks = [CurveLook()] * count if self.is_crossed else [each.look for each in curves]
         automatic = iter(palette(sum(1 for look in self._looks if not look.color)))
@@ -66,6 +65,7 @@ class CurveStyles:
         if chosen and rank == 0:
             return {"color": colour, "linestyle": LINES[chosen]}
         repeats = 0 if colour_group is None else self._repeats(colour_group, rank)
+        # Number the combinations of these three, so that each gets dashes of its own.
         index = (repeats * self.ranks + rank) * len(self.by_line.labels) + line_group
         return {"color": colour, "linestyle": style.dashes(index, self._taken_dashes)}
 
@@ -94,7 +94,7 @@ class CurveStyles:
         colour = self.colour(colour_group)
         if source == "data":
             return style.data_marker(rank * len(self.by_line.labels) + line_group, colour)
-        index = line_group if self.is_crossed else colour_group or 0
+        index = line_group if self.is_crossed else (colour_group or 0)
         shape = self._look(colour_group).marker or self._shapes[index % len(self._shapes)]
         return style.simulation_marker(MARKERS[shape], rank, colour)
 
@@ -108,8 +108,8 @@ def _curve_labels(spec: Spec, curves: Sequence[Curve]) -> list[str]:
     ]
 
 
-def _grouped(spec: Spec, curves: Sequence[Curve], names: Sequence[str]) -> Groups:
+def _grouped(spec: Spec, curves: Sequence[Curve], names: Sequence[str]) -> CurveGroups:
     """Group the curves by their values of these names."""
     settings = [{name: curve.settings[name] for name in names} for curve in curves]
     distinct = [each for index, each in enumerate(settings) if settings.index(each) == index]
-    return Groups([*map(distinct.index, settings)], wording.setting_labels(spec, distinct))
+    return CurveGroups([*map(distinct.index, settings)], wording.setting_labels(spec, distinct))

@@ -13,15 +13,14 @@ from ensemble_repro.plotting import divergence, style
 from ensemble_repro.plotting.curve_styles import CurveStyles, Palette
 from ensemble_repro.plotting.frame import set_scales
 from ensemble_repro.plotting.markers import draw_points
-from ensemble_repro.plotting.rows import POINTS, rows_by_series
 from ensemble_repro.plotting.scales import (
     Scale,
-    Series,
     drawable,
     parameter_scale,
     value_scale,
     word_scale,
 )
+from ensemble_repro.plotting.series import MARKER_SOURCES, Series, rows_by_series
 from ensemble_repro.results.result import Result
 from ensemble_repro.spec.sweeps import axis_values, curves_of
 
@@ -82,7 +81,7 @@ class CurvePanels:
     ) -> list[Series]:
         """Return the drawn series of this source, these observables and these curves, or of all."""
         names = names or [name for panel in self.panels for name in panel]
-        sources = [source] if source else ["theory", *POINTS]
+        sources = [source] if source else ["theory", *MARKER_SOURCES]
         keys = product(sources, names, curves or range(len(self.curves) + 1))
         return [self.series[key] for key in keys if key in self.series]
 
@@ -106,7 +105,7 @@ class CurvePanels:
                     colour_group, line_group = None, 0
                 elif line := self.series.get(("theory", name, curve)):
                     self._draw_line(axes, line, colour_group, line_group, rank)
-                for layer, source in enumerate(POINTS):
+                for layer, source in enumerate(MARKER_SOURCES):
                     if points := self.series.get((source, name, curve)):
                         look = self.styles.marker(source, colour_group, line_group, rank)
                         look["zorder"] = 3 + layer - rank / 10
@@ -117,8 +116,10 @@ class CurvePanels:
     ) -> None:
         look: dict[str, Any] = self.styles.line(colour_group, line_group, rank)
         finite, y = np.isfinite(line.x), drawable(line.y)
-        if self.scales[0][0].words:  # each is a level of its own
-            axes.plot(np.add.outer(line.x, [-0.25, 0.25, np.nan]).ravel(), np.repeat(y, 3), **look)
+        x_scale, _ = self.scales[0]
+        if x_scale.words:  # a short level line at each word, with NaN to break the line after it
+            ends = np.add.outer(line.x, [-0.25, 0.25, np.nan])
+            axes.plot(ends.ravel(), np.repeat(y, 3), **look)
         elif np.count_nonzero(finite & np.isfinite(y)) == 1:  # there is nothing to join
             axes.plot(line.x[finite], y[finite], marker="_", markersize=18, **look)
         else:

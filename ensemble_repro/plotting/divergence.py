@@ -14,7 +14,7 @@ import numpy as np
 from ensemble_repro.kinds.columns import is_repeated
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import NUMERAL
-from ensemble_repro.results.result import OPTIONAL_COLUMNS, Result
+from ensemble_repro.results.result import CHOSEN_COLUMNS, Result
 
 # A climb is a stretch that grows faster than this power of x, by this factor in all.
 CLIMB_POWER, CLIMB_FACTOR = 1.25, 10
@@ -37,10 +37,13 @@ def oversized(result: Result, name: str, curves: Sequence[Array]) -> list[Array]
     heights, found = np.array([size.max() for size in sizes]), []
     for rows, size, peak in zip(curves, sizes, peaks, strict=True):
         extremes = _two_most_extreme(result, rows)
+        # Ten times another curve's peak, times the square of the ratio of their parameters.
         by_others = 1 + np.min(heights + 2 * _distances(result, peak, peaks))
-        allowed = np.clip(by_others, 0.5 + extremes, 1 + 2 * extremes)
+        usual_bound, sure_bound = 0.5 + extremes, 1 + 2 * extremes  # about 3·ab, and 10·(ab)²
+        allowed = np.clip(by_others, usual_bound, sure_bound)
         if name in result.spec.define:  # a formula may scale it, and raise it to a power
-            allowed = np.maximum(allowed, np.minimum(by_others + 3, 12 + 6 * extremes))
+            formula_bound = 12 + 6 * extremes  # 10^12·(ab)^6
+            allowed = np.maximum(allowed, np.minimum(by_others + 3, formula_bound))
         found.append(size > allowed)
     return found
 
@@ -53,7 +56,7 @@ def _size_in_decades(values: Array) -> Array:
 def _two_most_extreme(result: Result, rows: Array) -> Array:
     """Add up the decades by which each row's two most extreme parameters differ from 1."""
     first = second = np.zeros(len(rows))
-    chosen = [name for name in OPTIONAL_COLUMNS if name in result.table]
+    chosen = [name for name in CHOSEN_COLUMNS if name in result.table]
     for name in *result.spec.model.parameters, *chosen:
         column = result.table[name]
         values = column[:1] if is_repeated(column) else column[rows]
@@ -108,7 +111,8 @@ def _diverged_hills(x: Array, size: Array, is_oversized: Array) -> Array:
     for order in np.arange(len(x)), np.arange(len(x))[::-1]:
         for foot, top in _climbs(log_x[order], log_size[order]):
             climb, after = order[foot : top + 1], order[foot + 1 :]
-            hill = after[np.logical_and.accumulate(log_size[after] > log_size[climb[0]])]
+            is_above_foot = log_size[after] > log_size[climb[0]]
+            hill = after[np.logical_and.accumulate(is_above_foot)]  # up to the first that is not
             if is_oversized[hill].any() or _steepens(log_x[climb], log_size[climb]):
                 diverged[hill] = True
                 if foot == 0 and size[climb[0]] > CLIMB_FACTOR * floor:  # it began before the axis

@@ -77,7 +77,7 @@ def _ignoring_interrupts() -> Iterator[None]:
 
 
 def _render(result: Result, formats: Sequence[str]) -> dict[str, bytes]:
-    from ensemble_repro.plotting.figure import render
+    from ensemble_repro.plotting.picture_files import render
 
     return render(result, formats)
 
@@ -114,8 +114,8 @@ def _serve(pipe: Any, *others: Any) -> None:
     """Load matplotlib, fork a worker for each other pipe, and draw what this pipe sends."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.disable()
-    for module in "ensemble_repro.plotting.figure", "matplotlib.backends.backend_pdf":
-        importlib.import_module(module)  # while there is time to
+    for module in "ensemble_repro.plotting.picture_files", "matplotlib.backends.backend_pdf":
+        importlib.import_module(module)  # now, while the parent is still simulating
     gc.freeze()
     gc.enable()
     multiprocessing.current_process().daemon = False  # a daemon may start no process

@@ -56,7 +56,7 @@ def _next_colour(axes: "Axes") -> Any:
 
 def notebook_picture(result: Result) -> tuple[bytes, dict[str, int]]:
     """Return the figure as `_repr_png_` does, to be shown at 100 dots an inch."""
-    from ensemble_repro.plotting.figure import render, resolution
+    from ensemble_repro.plotting.picture_files import render, resolution
 
     picture = render(result, ["png"])["png"]
     pixels = int.from_bytes(picture[16:20])  # from the PNG's header

@@ -1,4 +1,4 @@
-"""Giving matplotlib's axes our scales, while they keep their own tickers."""
+"""Setting the limits and labels of matplotlib's axes, which still choose their own ticks."""
 
 from matplotlib import ticker
 from matplotlib.axes import Axes

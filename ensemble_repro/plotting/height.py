@@ -18,6 +18,7 @@ from ensemble_repro.spec.sweeps import axis_values, curves_of
 
 # In font sizes. The excess over the layout's own least is for what only the result will tell.
 LEAST_PLANNED_HEIGHT = LEAST_HEIGHT + 1.5
+STEP_MM = 5  # a height that is suggested is a multiple of this
 
 
 def check_height(spec: Spec) -> None:
@@ -36,8 +37,9 @@ def check_height(spec: Spec) -> None:
         size = arrange(contents, spec.figure.model_copy(update={"height": None})).size
         if fits(spec.figure.height):
             return
-        first, last = (math.floor(each / POINTS_IN["mm"] / 5) for each in (given, LONGEST_SIDE))
-        taller = (f"{5 * step}mm" for step in range(first + 1, last + 1))
+        first = math.floor(given / POINTS_IN["mm"] / STEP_MM) + 1
+        last = math.floor(LONGEST_SIDE / POINTS_IN["mm"] / STEP_MM)
+        taller = (f"{STEP_MM * step}mm" for step in range(first, last + 1))
         enough = next(filter(fits, taller), None)
     mends = ["a smaller font_size", "a greater width", "false for title, conditions or legend"]
     if enough:
@@ -77,16 +79,13 @@ def _expected_legend(spec: Spec) -> list[str]:
         kinds.append("simulation")
     if spec.data_name:
         kinds.append(mathtext(spec.figure.data_label or "") or as_text(spec.data_name))
-    if spec.contour is not None or (
-        not spec.y and (spec.simulation or spec.data_name or ranks > 1)
-    ):
+    has_more_than_lines = spec.simulation or spec.data_name or ranks > 1
+    if spec.contour is not None or (has_more_than_lines and not spec.y):
         kinds.append("theory")
     if ranks > 1:
         names = [[each[rank] for each in spec.panels if rank < len(each)] for rank in range(ranks)]
         kinds = [f"{kind}, {wording.symbols(spec, each)}" for kind in kinds for each in names]
     [x_name] = spec.x
-    if (x_name == "N" and not spec.model.needs_size) or math.inf in axis_values(spec)[
-        x_name
-    ].tolist():
+    if spec.model.is_simulated_size(x_name) or math.inf in axis_values(spec)[x_name].tolist():
         kinds.append(f"{wording.symbol(spec, x_name)} = ∞")
     return [*filter(None, styles.by_colour.labels), *kinds]

@@ -41,7 +41,8 @@ def for_typesetter(label: str) -> str:
 
 def as_latex(label: str) -> str:
     """Translate a label whose mathematics is between dollar signs. The rest stays text."""
-    return re.sub(r"\\\$|\$[^$]+\$|.", lambda found: _translated(found[0]), label)
+    piece = r"\\\$|\$[^$]+\$|."  # an escaped dollar sign, a formula, or one character
+    return re.sub(piece, lambda found: _translated(found[0]), label)
 
 
 def _translated(piece: str) -> str:

@@ -14,14 +14,23 @@ from matplotlib.lines import Line2D
 from ensemble_repro.plotting.legend_layout import LegendLayout, tall_legend, wide_legend
 from ensemble_repro.plotting.maps import BAR_GAP, BAR_WIDTH
 from ensemble_repro.plotting.scales import Scale
-from ensemble_repro.plotting.text import TextBox, fit
+from ensemble_repro.plotting.text_boxes import TextBox, fit
 from ensemble_repro.plotting.ticks import Ticks, choose_ticks
 from ensemble_repro.spec.appearance import FONT_SIZE, INSIDE, FigureOptions
 
-EDGE, LABEL_GAP, LEGEND_GAP, OVERHANG = 0.4, 0.4, 0.5, 1.2
-X_TICK_GAP, Y_TICK_GAP = 0.6, 0.35
-TITLE_SIZE, ABOVE_PANEL, LETTER_HEIGHT = 1.15, 0.7, 0.8
-USUAL_WIDTH, ROOMY_WIDTH, NARROW_WIDTH, LEAST_WIDTH, LEAST_HEIGHT = 21, 15, 10.5, 6, 3
+EDGE = 0.4  # around the figure, and between its parts
+LABEL_GAP = 0.4  # from the ticks' labels to the axis's label
+LEGEND_GAP = 0.5  # from the panels to a legend below them
+OVERHANG = 1.2  # right of a panel, for its last tick's label
+X_TICK_GAP, Y_TICK_GAP = 0.6, 0.35  # from an axis to its ticks' labels
+TITLE_SIZE = 1.15
+ABOVE_PANEL = 0.7
+LETTER_HEIGHT = 0.8  # of the (a) above a panel
+# A panel's width: unless the figure's is given; the least beside a legend; the least that reads
+# well; and the least of all.
+USUAL_WIDTH, ROOMY_WIDTH, NARROW_WIDTH, LEAST_WIDTH = 21, 15, 10.5, 6
+LEAST_HEIGHT = 3
+# Estimates, until the text is measured: of a panel's two margins, and of a colour bar with labels.
 USUAL_MARGIN, USUAL_BAR = 4.7, 4.5
 TALLEST_STACK = 44  # of the panels in one column together, so that they fit on a page
 TALLEST_SHAPE = 1.5  # a panel's height over its width, past which panels are better stacked
@@ -147,7 +156,8 @@ def fitting_layout(
 def _arrangements(contents: Contents, options: FigureOptions, size: float) -> Iterator[Arrangement]:
     """Yield arrangements, from the best to the most cramped."""
     panels, place = len(contents.scales), options.legend or "auto"
-    counts = range(2 if panels == 4 else min(panels, 3), 0, -1)
+    most_columns = 2 if panels == 4 else min(panels, 3)  # four panels make a square
+    counts = range(most_columns, 0, -1)
     roomy, narrow = (each * max(size, FONT_SIZE) for each in (ROOMY_WIDTH, NARROW_WIDTH))
     if not contents.entries:
         place = "none"
@@ -198,7 +208,8 @@ def _measure(
     columns, place, least_width = arrangement
     rows, has_bar = math.ceil(len(contents.scales) / columns), len(contents.scales[0]) > 2
     usual_margins = (USUAL_MARGIN + USUAL_BAR if has_bar else USUAL_MARGIN) * size
-    panel_width, legend, beside = USUAL_WIDTH * max(size, FONT_SIZE), None, 0.0
+    panel_width = USUAL_WIDTH * max(size, FONT_SIZE)
+    legend, beside = None, 0.0  # the width that a legend takes beside the panels
     if place == "right":
         spare = width - columns * (least_width + usual_margins) if width else math.inf
         tall = rows * ((panel_height or _usual_height(panel_width, size)) + 2 * size)
@@ -229,7 +240,7 @@ def _measure(
     elif place in ("below", "above"):
         legend = wide_legend(contents.entries, size, width - 2 * EDGE * size)
     x = contents.scales[0][0]
-    ticks = choose_ticks(x, panel_width, size, True, (OVERHANG - 0.1) * size)
+    ticks = choose_ticks(x, panel_width, size, horizontal=True, overhang=(OVERHANG - 0.1) * size)
     beneath = _side(x, ticks, X_TICK_GAP, panel_width, size)
     room = width - left - EDGE * size
     return Layout(
@@ -250,13 +261,15 @@ def _measure(
 
 def _usual_height(width: float, size: float) -> float:
     """Make wide panels flatter, and keep room for the ticks of narrow ones."""
-    return max(min(0.8 * width, max(17 * size, 170, 0.58 * width)), 10 * size)
+    when_wide = max(0.58 * width, 17 * max(size, FONT_SIZE))
+    height = min(0.8 * width, when_wide)
+    return max(height, 10 * size)
 
 
 def _vertical_sides(scales: Sequence[Scale], height: float, size: float) -> list[Side]:
     """Lay out the y axis and any colour bar, whose pointed ends take a tenth of it."""
     return [
-        _side(scale, choose_ticks(scale, length, size, False), Y_TICK_GAP, height, size)
+        _side(scale, choose_ticks(scale, length, size, horizontal=False), Y_TICK_GAP, height, size)
         for scale, length in zip(scales, (height, 0.9 * height), strict=False)
     ]
 

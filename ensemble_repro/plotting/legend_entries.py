@@ -13,7 +13,8 @@ from matplotlib.lines import Line2D
 from ensemble_repro.plotting import maps, style, wording
 from ensemble_repro.plotting.curves import CurvePanels
 from ensemble_repro.plotting.latex import for_typesetter
-from ensemble_repro.plotting.rows import POINTS
+from ensemble_repro.plotting.series import MARKER_SOURCES
+from ensemble_repro.theories.predictions import CHOSEN_RATE
 
 NO_LINE = {"linestyle": ""}
 
@@ -44,7 +45,7 @@ def _map_entries(panels: maps.MapPanels) -> Iterator[Entry]:
             wording.symbol(spec, level) if isinstance(level, str) else wording.value_label(level)
         )
         yield Entry(f"{wording.symbols(spec, names)} = {value}", {"color": maps.CONTOUR_COLOUR})
-    for source in POINTS:
+    for source in MARKER_SOURCES:
         if any((source, name) in panels.rows for name in names):
             text = wording.data_name(panels.result) if source == "data" else source
             look = {"marker": maps.DOTS[source], "color": style.neutral(), "fillstyle": "none"}
@@ -55,9 +56,10 @@ class CurveLegend:
     def __init__(self, panels: CurvePanels) -> None:
         self.panels, self.spec, self.styles = panels, panels.spec, panels.styles
         self.select, self.ranks = panels.select, range(panels.styles.ranks)
-        self.has_points = any(self.select(source) for source in POINTS)
+        self.has_points = any(self.select(source) for source in MARKER_SOURCES)
         # Samples are black, unless there is just one curve, with no entry of its own.
-        self.sample_colour = None if any(self.styles.by_colour.labels) else 0
+        self.is_lone_curve = not any(self.styles.by_colour.labels)
+        self.sample_colour = 0 if self.is_lone_curve else None
 
     def entries(self) -> list[Entry]:
         curves = list(self._crossed_curves() if self.styles.is_crossed else self._single_curves())
@@ -69,10 +71,10 @@ class CurveLegend:
             ranks = [rank for rank in self.ranks if self._is_shared(rank)]
         else:
             ranks = list(self.ranks)
-        key = [*self._lines(ranks), *self._limit(), *self._simulation(ranks), *self._data()]
+        kinds = [*self._lines(ranks), *self._limit(), *self._simulation(ranks), *self._data()]
         if is_black_taken:
-            key += self._in_words()
-        return [*curves, *key]
+            kinds += self._in_words()
+        return [*curves, *kinds]
 
     def _single_curves(self) -> Iterator[Entry]:
         for curve, label in enumerate(self.styles.labels):
@@ -114,7 +116,7 @@ class CurveLegend:
         if not len(infinite):
             return ""
         # What is infinite because the best rate is, such as that rate, has not diverged.
-        if "chosen_eta" in result.table and np.isinf(result.numbers("chosen_eta")[infinite]).all():
+        if CHOSEN_RATE in result.table and np.isinf(result.numbers(CHOSEN_RATE)[infinite]).all():
             return "best rate ∞"
         return "diverges"
 
@@ -149,7 +151,7 @@ class CurveLegend:
         return "theory or exact mean" if has_finite_size else "theory"
 
     def _lines(self, ranks: Sequence[int]) -> Iterator[Entry]:
-        remark = self._remark(0) if self.sample_colour == 0 else ""
+        remark = self._remark(0) if self.is_lone_curve else ""
         for rank in ranks:
             text = _remarked(_joined(self._lines_are(), self._symbols(rank)), remark)
             lines = self.select("theory", self._names(rank))

@@ -8,10 +8,14 @@ from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.offsetbox import HPacker, VPacker
 
-from ensemble_repro.plotting.text import TextBox, fit, wrap
+from ensemble_repro.plotting.text_boxes import TextBox, fit, wrap
 
-# In font sizes.
-HANDLE, HANDLE_GAP, COLUMN_GAP, ROW_GAP, LONGEST_LINE = 2.2, 0.6, 1.3, 0.4, 15
+# In font sizes. A handle is the sample of a line or a marker, before an entry's text.
+HANDLE = 2.2
+HANDLE_GAP = 0.6
+COLUMN_GAP = 1.3
+ROW_GAP = 0.4
+LONGEST_LINE = 15
 
 
 class LegendLayout(NamedTuple):

@@ -12,14 +12,14 @@ from ensemble_repro.plotting import divergence, style
 from ensemble_repro.plotting.frame import set_scales
 from ensemble_repro.plotting.latex import for_typesetter
 from ensemble_repro.plotting.markers import distinguishable
-from ensemble_repro.plotting.rows import POINTS, rows_by_series
-from ensemble_repro.plotting.scales import Scale, Series, drawable, parameter_scale, value_scale
+from ensemble_repro.plotting.scales import Scale, drawable, parameter_scale, value_scale
+from ensemble_repro.plotting.series import MARKER_SOURCES, Series, rows_by_series
 from ensemble_repro.results.result import Result
 
 CONTOUR_COLOUR = style.PALETTE[1]
 DOTS = {"simulation": "o", "data": "D"}
 BAR_GAP, BAR_WIDTH = 0.8, 1.0  # in font sizes
-FINEST = 600  # no two lines of cells closer than this part of a side are drawn
+MOST_CELLS = 600  # along a side, past which they are thinned
 
 
 class MapPanels:
@@ -47,7 +47,7 @@ class MapPanels:
             [is_oversized] = divergence.oversized(self.result, name, [rows])
             diverged = divergence.diverged_on_map(self.x[rows], self.y[rows], theory, is_oversized)
         series = [Series(self.x[rows], theory, no_error, diverged)]
-        for source in POINTS:
+        for source in MARKER_SOURCES:
             rows = self._rows_of(source, name)
             is_beyond = divergence.beyond_theory(self.values[rows], theory, diverged)
             series.append(Series(self.x[rows], self.values[rows], no_error, is_beyond))
@@ -82,7 +82,7 @@ class MapPanels:
             excess = drawable(surface) - drawable(other)
             if (excess < 0).any() and (excess > 0).any():
                 axes.contour(x, y, excess, [0], colors=CONTOUR_COLOUR, linewidths=1.6)
-        for source in POINTS:
+        for source in MARKER_SOURCES:
             rows = self._rows_of(source, name)
             rows = rows[x_scale.holds(self.x[rows]) & y_scale.holds(self.y[rows])]
             places = x_scale.position(self.x[rows]), y_scale.position(self.y[rows])
@@ -113,9 +113,9 @@ def _centres(places: Array, scale: Scale) -> Array:
     """Return the values along a side that its scale can show, and that pixels can tell apart."""
     values = np.unique(places)
     values = values[np.isfinite(scale.position(values))]
-    if len(values) <= FINEST:
+    if len(values) <= MOST_CELLS:
         return values
-    firsts = np.unique(np.rint(scale.position(values) * FINEST), return_index=True)[1]
+    firsts = np.unique(np.rint(scale.position(values) * MOST_CELLS), return_index=True)[1]
     return values[np.union1d(firsts, len(values) - 1)]
 
 

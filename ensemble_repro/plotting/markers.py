@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.plotting.latex import for_typesetter
-from ensemble_repro.plotting.scales import Scale, Series, drawable
+from ensemble_repro.plotting.scales import Scale, drawable
+from ensemble_repro.plotting.series import Series
 
 CROWD = 1000  # more points than this are thinned
 CELLS = 250  # along a side of a panel, so that a marker covers several
@@ -16,25 +17,28 @@ ARROW_INSET = 0.035  # how far inside the frame an arrow is
 
 
 def draw_points(axes: Axes, points: Series, x: Scale, y: Scale, look: dict[str, Any]) -> None:
-    right, high = x.position(points.x), y.position(points.y)
-    inside = y.holds(points.y) & np.isfinite(right)
+    x_share, y_share = x.position(points.x), y.position(points.y)
+    inside = y.holds(points.y) & np.isfinite(x_share)
     _draw_markers(axes, Series(*(each[inside] for each in points)), x, y, look)
-    outside = np.isfinite(right) & ~inside
+    outside = np.isfinite(x_share) & ~inside
     beyond = {
-        "↑": outside & (high > 1),
-        "↓": outside & (high < 0),
-        "←": right == -np.inf,
-        "→": right == np.inf,
+        "↑": outside & (y_share > 1),
+        "↓": outside & (y_share < 0),
+        "←": x_share == -np.inf,
+        "→": x_share == np.inf,
     }
     for arrow, chosen in beyond.items():
         if not chosen.any():
             continue
-        height = np.clip(high[chosen], ARROW_INSET, 1 - ARROW_INSET)
-        if arrow in "←→":
-            place, transform = np.clip(right[chosen], ARROW_INSET, 1 - ARROW_INSET), axes.transAxes
+        height = np.clip(y_share[chosen], ARROW_INSET, 1 - ARROW_INSET)
+        if arrow in ("←", "→"):
+            place, transform = (
+                np.clip(x_share[chosen], ARROW_INSET, 1 - ARROW_INSET),
+                axes.transAxes,
+            )
         else:
             place, transform = points.x[chosen], axes.get_xaxis_transform()
-        shown = distinguishable(np.clip(right[chosen], -1, 2), height)
+        shown = distinguishable(np.clip(x_share[chosen], -1, 2), height)
         axes.plot(
             place[shown],
             height[shown],
@@ -50,21 +54,22 @@ def draw_points(axes: Axes, points: Series, x: Scale, y: Scale, look: dict[str, 
 def _draw_markers(axes: Axes, points: Series, x: Scale, y: Scale, look: dict[str, Any]) -> None:
     error, width = drawable(points.error), matplotlib.rcParams["lines.linewidth"] * 2 / 3
     if len(points.x) > CROWD:
-        right = x.position(points.x)
-        bars = _merged(points.x, points.y - error, points.y + error, np.rint(right * 2 * CELLS))
+        x_share = x.position(points.x)
+        bars = _merged(points.x, points.y - error, points.y + error, np.rint(x_share * 2 * CELLS))
         axes.vlines(*bars, colors=look["color"], linewidth=width)
-        shown = distinguishable(right, y.position(points.y))
+        shown = distinguishable(x_share, y.position(points.y))
         axes.plot(points.x[shown], points.y[shown], linestyle="", **look)
     elif len(points.x):
         known_error = None if np.isnan(error).all() else error
         axes.errorbar(points.x, points.y, known_error, linestyle="", elinewidth=width, **look)
 
 
-def distinguishable(right: Array, high: Array) -> Array:
+def distinguishable(x_share: Array, y_share: Array) -> Array:
     """Return the indices of the points or, of a crowd, of one in each small cell of the panel."""
-    if len(right) <= CROWD:
-        return np.arange(len(right))
-    cells = np.rint(right * CELLS) * 8 * CELLS + np.rint(high * CELLS)
+    if len(x_share) <= CROWD:
+        return np.arange(len(x_share))
+    # One number for each cell. A column gets more numbers than it has cells, so none are shared.
+    cells = np.rint(x_share * CELLS) * (8 * CELLS) + np.rint(y_share * CELLS)
     return np.sort(np.unique(cells, return_index=True)[1])
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.plotting import wording
+from ensemble_repro.plotting.series import Series
 from ensemble_repro.spec.appearance import AxisOptions
 from ensemble_repro.spec.spec import Spec
 
@@ -16,15 +17,6 @@ SMALLEST_DRAWN, LARGEST_DRAWN = 1e-280, 1e150
 # In multiples of the usual size: what has diverged is cut if it passes the first, at the second.
 LINEAR_CUT, LOG_CUT = (12, 3), (1e4, 100)
 LONGEST_WORD = 40
-
-
-class Series(NamedTuple):
-    """One observable of one curve from one source, in the order of x."""
-
-    x: Array
-    y: Array
-    error: Array
-    diverged: Array
 
 
 @dataclass(frozen=True)
@@ -90,7 +82,9 @@ def value_scale(spec: Spec, names: Sequence[str], series: Sequence[Series], marg
 
 def _reach_of_divergence(series: Sequence[Series], options: AxisOptions) -> float:
     """Return the size at which diverged values are cut, or inf if they flatten nothing."""
-    bounded, feet, peaks = [], [], []
+    bounded = []  # the greatest size of each series that never diverges
+    feet = []  # the least and the greatest size of each other series, where it has not diverged
+    peaks = []  # the greatest size of each series where it has
     for each in series:
         calm = np.abs(_extremes(each.y[~each.diverged], options))
         diverged = np.abs(_extremes(each.y[each.diverged], options))
@@ -133,7 +127,9 @@ def _padded(values: Sequence[float], options: AxisOptions, margin: float) -> tup
         room = 0.05 if is_level else (np.log(high) - np.log(low)) * margin
         low, high = low / np.exp(room), high * np.exp(room)
     else:
-        room = 0.05 * (size if size > SMALLEST_DRAWN else 1) if is_level else (high - low) * margin
+        room = (high - low) * margin
+        if is_level:
+            room = 0.05 * size if size > SMALLEST_DRAWN else 0.05
         low, high = low - room, high + room
     if options.min is not None:
         low = options.min

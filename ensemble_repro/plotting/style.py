@@ -39,7 +39,8 @@ SETTINGS = {
 @contextmanager
 def own_style(spec: Spec) -> Iterator[None]:
     """Set the same look, whatever the user's own matplotlib settings are."""
-    size, is_plain = spec.figure.text_size, repr(spec).isascii()
+    size = spec.figure.text_size
+    is_plain = repr(spec).isascii()  # so none of its text can need a further font
     own: Any = SETTINGS | {
         "font.family": [FONT] if is_plain else installed_fonts(),
         "font.size": size,
@@ -64,7 +65,9 @@ def dashes(index: int, taken: Collection[str]) -> Any:
     free = [each for each in DASHES if each not in taken]
     if index < len(free):
         return free[index]
-    return 0, (5, 1.2, *(1, 1.2) * (index - len(free) + 2))
+    dash, dot = (5, 1.2), (1, 1.2)  # each a length of ink, and the gap after it
+    dots = index - len(free) + 2
+    return 0, dash + dot * dots
 
 
 def simulation_marker(shape: str, rank: int, colour: Any) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from matplotlib.axis import Axis
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.plotting import wording
 from ensemble_repro.plotting.scales import Scale
-from ensemble_repro.plotting.text import measure
+from ensemble_repro.plotting.text_boxes import measure
 
 MOST_TICKS = 9
 BETWEEN_LABELS = 0.8  # in font sizes
@@ -77,6 +77,7 @@ def _candidates(scale: Scale) -> Iterator[Array]:
         places = _allowed(scale, np.asarray(locator.tick_values(scale.low, scale.high)))
         if len(places):
             yield places
+    # As last resorts: the two ends of the sparsest set, and then its first place alone.
     yield places[:: max(1, len(places) - 1)]
     yield places[:1]
 
@@ -97,9 +98,13 @@ def _allowed(scale: Scale, places: Array) -> Array:
 def number_labels(places: Sequence[float] | Array, log: bool) -> list[str]:
     """Write all the numbers in one notation, with the digits that tell them apart."""
     largest = max(map(abs, places), default=0)
-    numbers = [each if log or abs(each) > 1e-12 * largest else 0.0 for each in map(float, places)]
-    smallest = min(numbers, default=1) if log else largest or 1
-    if smallest < 0.999e-3 or largest >= 1e5:
+    numbers = [float(each) for each in places]
+    if log:
+        is_small = min(numbers, default=1) < 0.999e-3
+    else:
+        numbers = [each if abs(each) > 1e-12 * largest else 0.0 for each in numbers]  # 1e-17 is 0
+        is_small = 0 < largest < 0.999e-3
+    if is_small or largest >= 1e5:
         return [wording.scientific(each, TICK_DIGITS) for each in numbers]
     texts = [
         np.format_float_positional(each, TICK_DIGITS, fractional=False, trim="-")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ensemble_repro.kinds.columns import cell
+from ensemble_repro.kinds.columns import cell, is_blank
 from ensemble_repro.kinds.formula import Formula
 from ensemble_repro.kinds.typed import spell
 from ensemble_repro.results.result import Result
@@ -35,6 +35,7 @@ def scientific(number: float, digits: int) -> str:
 
 def value_label(value: Any, digits: int = 7) -> str:
     if isinstance(value, str):
+        # Round the long decimals in a list or a mapping, and write {ema: 0.9} as "ema 0.9".
         rounded = re.sub(r"\d+\.\d{8,}", lambda found: f"{float(found[0]):.{digits}g}", value)
         return as_text(rounded.strip("{}").replace(":", ""))
     if not isinstance(value, int | float):
@@ -49,10 +50,13 @@ def _formula_label(spec: Spec, formula: Formula) -> str:
     def named(found: re.Match[str]) -> str:
         name = spell(found[0], formula.names)
         label = symbol(spec, name) if name and name in spec.model.parameters else found[0]
-        return f"({label})" if "^" in label and text.startswith(("²", "^"), found.end()) else label
+        is_raised = text.startswith(("²", "^"), found.end())
+        return f"({label})" if is_raised and "^" in label else label  # as in (σ²)²
 
-    text = re.sub(r"(?:\*\*|\^)2(?![\w.])", "²", formula).replace("**", "^").replace("*", "·")
-    return re.sub(r"[^\W\d][^\W²]*", named, text)
+    square = r"(?:\*\*|\^)2(?![\w.])"  # but not **2.5 or **20
+    word = r"[^\W\d][^\W²]*"  # which stops at ², though Python counts that as a letter
+    text = re.sub(square, "²", formula).replace("**", "^").replace("*", "·")
+    return re.sub(word, named, text)
 
 
 def equation(spec: Spec, name: str, values: Sequence[Any], digits: int = 7) -> str:
@@ -64,7 +68,8 @@ def equation(spec: Spec, name: str, values: Sequence[Any], digits: int = 7) -> s
     is_word = not spec.symbol(name) and not isinstance(values[0], int | float | Formula)
     if len(values) > MOST_VALUES:
         shown.append("…")
-    return f"{symbol(spec, name)}{':' if is_word else ' ='} {' or '.join(shown)}"
+    sign = ": " if is_word else " = "
+    return symbol(spec, name) + sign + " or ".join(shown)
 
 
 def setting_labels(spec: Spec, settings: Sequence[Mapping[str, Any]]) -> list[str]:
@@ -81,8 +86,11 @@ def setting_labels(spec: Spec, settings: Sequence[Mapping[str, Any]]) -> list[st
 
 def choices(spec: Spec, used: Mapping[str, Sequence[Any]]) -> str:
     """List the distinct values of each parameter, leaving out blanks."""
-    stated = {name: [*dict.fromkeys(filter(cell, values))] for name, values in used.items()}
-    return ", ".join(equation(spec, name, values) for name, values in stated.items() if values)
+    equations = []
+    for name, values in used.items():
+        if stated := [each for each in dict.fromkeys(values) if not is_blank(each)]:
+            equations.append(equation(spec, name, stated))
+    return ", ".join(equations)
 
 
 def data_name(result: Result) -> str:

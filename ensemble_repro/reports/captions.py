@@ -23,7 +23,10 @@ def captions() -> dict[str, str]:
 def caption_of(spec: Spec) -> str:
     """Return the caption of the paper's figure whose curves the spec has, or nothing."""
     curves = _curves_in(spec)
-    return next((captions()[name] for name, its in _papers_curves().items() if its == curves), "")
+    for name, papers_curves in _papers_curves().items():
+        if curves == papers_curves:
+            return captions()[name]
+    return ""
 
 
 @cache
@@ -32,4 +35,5 @@ def _papers_curves() -> dict[str, dict[str, Any]]:
 
 
 def _curves_in(spec: Spec) -> dict[str, Any]:
+    """Return the parts of a spec that decide its theory's curves."""
     return {key: value for key, value in spec.document().items() if key not in HARMLESS_KEYS}

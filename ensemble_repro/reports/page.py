@@ -16,20 +16,23 @@ from ensemble_repro.checks.verdict import AGREES, Verdict
 from ensemble_repro.kinds.columns import cell
 from ensemble_repro.plotting.drawing_pool import drawing_pool
 from ensemble_repro.reports.captions import caption_of
+from ensemble_repro.results.atomic_writes import ensure_writable, write_together
 from ensemble_repro.results.files import read_folder
 from ensemble_repro.results.overwriting import plan_page
 from ensemble_repro.results.reading import library_versions
 from ensemble_repro.results.result import Result
 from ensemble_repro.results.stamp import stamped
-from ensemble_repro.results.writing import ensure_writable, write_together
 from ensemble_repro.runner.execute import Resources
 from ensemble_repro.spec.result_names import shortened
 from ensemble_repro.spec.schema import Range
 from ensemble_repro.spec.spec import Spec, Sweep
 
 # The residual chart, in the units of its SVG.
-CHART_LEFT, CHART_WIDTH, CHART_MIDDLE, CHART_REACH = 34, 440, 64, 54
-MOST_DOTS, MOST_VALUES = 2000, 12
+CHART_LEFT, CHART_WIDTH = 34, 440
+CHART_MIDDLE = 64  # the height of a residual of 0
+CHART_REACH = 54  # how far a dot may be from that
+MOST_DOTS = 2000
+MOST_LISTED = 12  # of a sweep's values
 
 
 def _name(specs: Sequence[Spec], of_the_papers: bool) -> str:
@@ -98,8 +101,8 @@ def _figure(found: Audit, spec: Spec, result: Result, picture: str) -> dict[str,
 def _sweep_text(sweep: Sweep) -> str:
     if isinstance(sweep, Range):
         return f"{cell(sweep.start)} to {cell(sweep.to)}"
-    listed = ", ".join(map(cell, sweep[:MOST_VALUES]))
-    return f"{listed}, …" if len(sweep) > MOST_VALUES else listed
+    listed = ", ".join(map(cell, sweep[:MOST_LISTED]))
+    return f"{listed}, …" if len(sweep) > MOST_LISTED else listed
 
 
 def _chart(verdict: Verdict) -> dict[str, Any] | None:
@@ -107,7 +110,7 @@ def _chart(verdict: Verdict) -> dict[str, Any] | None:
     if not len(rows := np.flatnonzero(verdict.judged)):
         return None
     limit = float(verdict.limits[rows].max())
-    per_error = CHART_REACH / (1.15 * limit)
+    per_error = CHART_REACH / (1.15 * limit)  # the height of one standard error
     dots = []
     for row in rows[np.argsort(-abs(verdict.residuals[rows]), kind="stable")[:MOST_DOTS]]:
         residual, point = verdict.residuals[row], verdict.point_of[row]

@@ -18,15 +18,18 @@ _SPELLINGS = (
     (r"(?<=[\d.])([dqf]|\*\^| ?[*×] ?10\^)(?=[-+]?\d+$)", "e"),  # Fortran, Julia and Mathematica
     (r"(\.\d+)([-+]\d{3})$", r"\1e\2"),  # Fortran drops the letter before three digits
 )
-_FRACTION = re.compile(r"([-+]?\d{1,30})//?([1-9]\d{0,30})")
-_HEXADECIMAL = re.compile(r"[-+]?0x[\da-f.]+p[-+]?\d+")
+_FRACTION = re.compile(r"([-+]?\d{1,30})//?([1-9]\d{0,30})")  # 1/2, or Julia's 1//2
+_HEXADECIMAL = re.compile(r"[-+]?0x[\da-f.]+p[-+]?\d+")  # C's %a, as in 0x1.8p-1
 
-_HASH = r"#(?![A-Z/0]+[!?]|N/A|INF|IND|[QS]NAN)"  # but not #DIV/0! or 1.#INF
+# A # that is no part of a value, as it is in #DIV/0! and 1.#INF.
+_HASH = r"#(?![A-Z/0]+[!?]|N/A|INF|IND|[QS]NAN)"
+# What starts a comment in Python, MATLAB, Fortran, C and Mathematica.
 _MARK = rf"{_HASH}|%|!|//|/\*|\(\*"
+# Such as "eta = 0.5" or "eta = 0,5", with any delimiters after it.
 _SETTING = r'[^\W\d]\w*+ *= *[^\s,;|"]++(,\d++)?[\s,;|"]*+'
 _COMMENT_LINE = re.compile(rf'[\s"]*({_MARK}|({_SETTING})+$)')
-# A bare % after a number may mean per cent, so a word must follow it.
-_LAST_WORDS = re.compile(rf"{_HASH}|(?<=[\s,;])(%+ *[^\W\d]|!|//|/\*|\(\*)")
+# The start of a comment after a row's cells. A bare % may mean per cent, so a word must follow it.
+_TRAILING_COMMENT = re.compile(rf"{_HASH}|(?<=[\s,;])(%+ *[^\W\d]|!|//|/\*|\(\*)")
 
 
 def read_cell(text: str) -> float | str:
@@ -53,7 +56,12 @@ def is_number(text: str) -> bool:
     return isinstance(value, float) and not math.isnan(value)
 
 
+def is_number_or_blank(text: str) -> bool:
+    return isinstance(read_cell(text), float)
+
+
 def may_be_thousands(text: str) -> bool:
+    """Tell whether a number is grouped like 1,000 or 12.345.678."""
     return re.fullmatch(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+", text) is not None
 
 
@@ -63,13 +71,13 @@ def is_comment(line: str) -> bool:
 
 
 def without_marks(line: str) -> str:
-    """Return a comment's words."""
+    """Return a comment's words, without the marks that open and close it."""
     return re.sub(r"^\s*([#%!]+|//+|[/(]\*+)|\*+[/)]\s*$", "", line).strip(" \r\n")
 
 
 def before_comment(line: str) -> str:
     """Return a line without the comment at its end, if it has one outside quotes."""
-    for found in _LAST_WORDS.finditer(line):
+    for found in _TRAILING_COMMENT.finditer(line):
         if line.count('"', 0, found.start()) % 2 == 0:
             return line[: found.start()].rstrip(" ")
     return line

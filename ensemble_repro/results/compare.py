@@ -10,8 +10,8 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.columns import cell
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import NUMERAL
-from ensemble_repro.results.reading import read_result
-from ensemble_repro.results.result import OPTIONAL_COLUMNS, Result
+from ensemble_repro.results.reading import load
+from ensemble_repro.results.result import CHOSEN_COLUMNS, Result
 from ensemble_repro.spec.sweeps import theory_points
 from ensemble_repro.theories import predictions
 
@@ -31,7 +31,7 @@ def differences(new: Path, reference: Path) -> Iterator[str]:
     if not reference.exists():
         yield f"{reference}: is missing"
         return
-    ours, theirs = read_result(new), read_result(reference)
+    ours, theirs = load(new), load(reference)
     for key in ours.spec.document() | theirs.spec.document():
         if ours.spec.document().get(key) != theirs.spec.document().get(key):
             yield f"{reference.with_suffix('.json')}: the spec differs in {key}"
@@ -67,7 +67,7 @@ def same_up_to_rounding(ours: Result, theirs: Result) -> bool:
 @np.errstate(invalid="ignore")
 def _agrees(ours: Result, theirs: Result, name: str) -> Array:
     one, other = ours.table[name], theirs.table[name]
-    if name in OPTIONAL_COLUMNS and one.dtype == object:  # lists of numbers, as text
+    if name in CHOSEN_COLUMNS and one.dtype == object:  # lists of numbers, as text
         return np.array(list(map(same_weights, map(str, one), map(str, other))))
     if object in (one.dtype, other.dtype):
         return np.asarray(one == other)
@@ -89,4 +89,4 @@ def same_weights(one: str, other: str, tolerance: float = TOLERANCE) -> bool:
     if one == other:
         return True
     ours, theirs = (np.array(re.findall(NUMERAL, text), dtype=float) for text in (one, other))
-    return ours.shape == theirs.shape and np.allclose(ours, theirs, tolerance, tolerance)
+    return ours.shape == theirs.shape and np.allclose(ours, theirs, rtol=tolerance, atol=tolerance)

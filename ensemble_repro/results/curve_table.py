@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ensemble_repro.kinds.columns import cell, distinct, is_repeated
+from ensemble_repro.kinds.columns import cell, distinct, is_blank, is_repeated
 from ensemble_repro.models import Points
-from ensemble_repro.results.result import OPTIONAL_COLUMNS, SOURCES, Result
+from ensemble_repro.results.result import CHOSEN_COLUMNS, SOURCES, Result
 from ensemble_repro.spec.spec import Curve, Spec
 from ensemble_repro.spec.sweeps import curves_of
 
@@ -19,7 +19,7 @@ RowKey = tuple[tuple[Any, ...], int]
 
 
 @dataclass(frozen=True)
-class Series:
+class CurveColumn:
     """One source's values of one observable on one curve."""
 
     observable: str
@@ -33,7 +33,7 @@ class Series:
 class CurveTable:
     spec: Spec
     rows: list[RowKey]
-    series: list[Series]
+    series: list[CurveColumn]
 
     @property
     def along(self) -> dict[str, list[Any]]:
@@ -41,7 +41,7 @@ class CurveTable:
         names = enumerate([*self.spec.x, *self.spec.y])
         return {name: [values[place] for values, _ in self.rows] for place, name in names}
 
-    def numbers(self, series: Series) -> list[tuple[Any, float]]:
+    def numbers(self, series: CurveColumn) -> list[tuple[Any, float]]:
         """Return a value and its standard error for each row, with NaN where there is none."""
         return [series.numbers.get(row, (math.nan, math.nan)) for row in self.rows]
 
@@ -64,7 +64,7 @@ class CurveTable:
 def curve_table(result: Result, observables: Sequence[str] = ()) -> CurveTable:
     """Lay out these observables, or else all that the result shows and whatever was chosen."""
     spec = result.spec
-    found: list[Series] = []
+    found: list[CurveColumn] = []
     # Data that are on no curve come after the last.
     curves = [*curves_of(spec), None]
     departing = {source: _departing(result, source) for source in SOURCES}
@@ -92,30 +92,36 @@ def _departing(result: Result, source: str) -> list[str]:
 
 def _series(
     spec: Spec, name: str, curve: Curve | None, source: str, rows: Points, departing: list[str]
-) -> Iterator[Series]:
+) -> Iterator[CurveColumn]:
     """Yield one series or, if rows share a place along the axis, one for each set of them."""
     axes = [*spec.x, *spec.y]
-    apart = [] if curve is not None else list(spec.curves)
+    # The names by which the rows are split. Rows on no curve are split as the curves are.
+    splitting = list(spec.curves) if curve is None else []
     if source != "theory":
-        others = (n for n in spec.model.parameters if n not in axes and not is_repeated(rows[n]))
         places = len(rows.combinations(axes)[0])
-        apart += [other for other in others if len(rows.combinations([*axes, other])[0]) > places]
-    given = spec.given(curve) if curve is not None else {}
-    for _, group in rows.groupby(apart):
-        own = {each: distinct(group.array(each))[0].tolist() for each in [*apart, *departing]}
-        own = {n: used for n, used in own.items() if [*map(cell, used)] != [cell(given.get(n))]}
-        yield Series(name, curve or Curve({}), source, own, _by_row(spec, group, "value"))
+        for other in spec.model.parameters:
+            varies = other not in axes and not is_repeated(rows[other])
+            if varies and len(rows.combinations([*axes, other])[0]) > places:
+                splitting.append(other)
+    given = {} if curve is None else spec.given(curve)
+    for _, group in rows.groupby(splitting):
+        own = {}
+        for each in *splitting, *departing:
+            used = distinct(group.array(each))[0].tolist()
+            if len(used) > 1 or cell(used[0]) != cell(given.get(each)):
+                own[each] = used
+        yield CurveColumn(name, curve or Curve({}), source, own, _by_row(spec, group, "value"))
 
 
-def _choices(result: Result) -> Iterator[Series]:
+def _choices(result: Result) -> Iterator[CurveColumn]:
     """Yield what `optimal` came to, on the curves that ask for it."""
     spec = result.spec
     is_line = result.mask(source="theory", observable=spec.observables[0])
-    for name in [each for each in OPTIONAL_COLUMNS if each in result.table]:
+    for name in [each for each in CHOSEN_COLUMNS if each in result.table]:
         for number, curve in enumerate(curves_of(spec)):
             rows = Points.of(result.table).take(is_line & (result.curves == number))
-            if any(map(cell, rows[name].tolist())):
-                yield Series(name, curve, "theory", {}, _by_row(spec, rows, name))
+            if not all(map(is_blank, rows[name].tolist())):
+                yield CurveColumn(name, curve, "theory", {}, _by_row(spec, rows, name))
 
 
 def _by_row(spec: Spec, rows: Points, column: str) -> dict[RowKey, tuple[Any, float]]:

@@ -11,14 +11,14 @@ import numpy as np
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.columns import column as column_of
-from ensemble_repro.kinds.columns import distinct, nearest
+from ensemble_repro.kinds.columns import distinct, is_blank, nearest
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import DECIMAL_COMMA, Number, Word, describe
 from ensemble_repro.models import Parameter
-from ensemble_repro.results import data_header, data_sets
-from ensemble_repro.results.result import OPTIONAL_COLUMNS, SOURCES
+from ensemble_repro.results import data_columns, data_sets
+from ensemble_repro.results.atomic_writes import is_same_file
+from ensemble_repro.results.result import CHOSEN_COLUMNS, SOURCES
 from ensemble_repro.results.text_table import NoHeaderError, TextTable, open_table
-from ensemble_repro.results.writing import is_same_file
 from ensemble_repro.spec.parameter_formulas import needs_resolving, read_value
 from ensemble_repro.spec.schema import RUN_COUNT, several
 from ensemble_repro.spec.spec import Spec
@@ -26,7 +26,7 @@ from ensemble_repro.spec.sweeps import curves_of
 from ensemble_repro.spec.yaml_text import read_yaml
 
 MEASURED = {"stderr": Number(least=0), "runs": RUN_COUNT}
-TIDY = "source", "observable", "value"
+TIDY = "source", "observable", "value"  # the columns of a table with a row for each value
 
 
 def read_data(path: Path, spec: Spec, names: Sequence[str] = ()) -> dict[str, Array]:
@@ -61,23 +61,23 @@ def _read_columns(
 ) -> tuple[TextTable, dict[str, Array], list[str]]:
     """Return the table, the columns of its rows that count, and those that hold the values."""
     wanted = (*spec.model.parameters, *spec.all_observables.names, *MEASURED, *TIDY)
-    known = (*wanted, *OPTIONAL_COLUMNS)
+    known = (*wanted, *CHOSEN_COLUMNS)
     # A result that is run again has its data in its own table, under our names.
     is_own = is_same_file(path.with_suffix(".json"), spec.origin.file)
     names = [] if is_own else ["" if name == "_" else name for name in names]
     try:
         with open_table(path, known, names) as table:
-            remarks = data_header.remark_columns(table, spec, known)
-            observables = data_header.value_columns(table, spec)
+            remarks = data_columns.remark_columns(table, spec, known)
+            observables = data_columns.value_columns(table, spec)
             # A result's table may be long, and only some of its rows count.
             most_rows = None if "source" in table.names else limits.DATA_ROWS
-            unnamed = [name for name in remarks if not re.fullmatch(data_header.REMARKS, name)]
+            unnamed = [name for name in remarks if not re.fullmatch(data_columns.REMARKS, name)]
             columns = table.columns({*wanted, *unnamed}, most_rows, remarks)
     except NoHeaderError as error:
         raise InputError(
-            f"{error}; add a first line such as {data_header.example_of(spec)}, or "
-            f"{data_header.how_to_name(spec)}. If it has data sets side by side, "
-            f"{data_header.how_to_stack(spec)}"
+            f"{error}; add a first line such as {data_columns.example_of(spec)}, or "
+            f"{data_columns.how_to_name(spec)}. If it has data sets side by side, "
+            f"{data_columns.how_to_stack(spec)}"
         ) from None
     if "source" in columns:
         columns = table.only(_rows_that_count(table, columns.pop("source"), is_own), columns)
@@ -99,6 +99,7 @@ def _rows_that_count(table: TextTable, sources: Array, is_own: bool) -> Array:
 
 
 def _exact_or(word: Word) -> Callable[[Any], str]:
+    """Make a reader that prefers a name as typed to one that differs only in letter case."""
     return lambda typed: typed if typed in word.choices else word.read(typed)
 
 
@@ -111,7 +112,7 @@ def _parameter(table: TextTable, parameter: Parameter, column: Array, spec: Spec
     values, which = distinct(column)
     places = nearest(known, values)
     column = column_of(np.where(places < 0, values, known[places]).tolist())[which]
-    blanks = np.flatnonzero(column != column)
+    blanks = np.flatnonzero(column != column)  # NaN, even among objects, which np.isnan refuses
     if len(blanks) and (along or name in spec.crossed):
         raise table.error(blanks[0], name, "is blank; give its value, or remove the row")
     if column.dtype != object and parameter.number:
@@ -124,7 +125,7 @@ def _parameter(table: TextTable, parameter: Parameter, column: Array, spec: Spec
             value = read_yaml(value, name)[0]
         if isinstance(value, str) and parameter.formula_arguments:
             return read_value(spec.model, parameter, value)
-        return parameter.read(value) if value == value else value  # a blank stays one
+        return value if is_blank(value) else parameter.read(value)
 
     return _each_read(table, name, column, read)
 

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.typed import Word
+from ensemble_repro.results.atomic_writes import write_together
 from ensemble_repro.results.compare import same_up_to_rounding
-from ensemble_repro.results.csv_table import csv_chunks
 from ensemble_repro.results.ownership import holds_something, is_as_written, record_at
-from ensemble_repro.results.reading import read_result
+from ensemble_repro.results.reading import load
 from ensemble_repro.results.result import Result
+from ensemble_repro.results.result_csv import csv_chunks
 from ensemble_repro.results.stamp import Checksum, Stamp, stamped
-from ensemble_repro.results.writing import write_together
 from ensemble_repro.spec.record import Record
 
 PICTURE_FORMATS = ("png", "pdf", "svg", "eps")
@@ -83,7 +83,7 @@ def with_saved_digits(result: Result, outputs: Outputs) -> Result:
     ):
         return result
     try:
-        saved = read_result(table)
+        saved = load(table)
     except InputError:
         return result
     return replace(result, table=saved.table) if same_up_to_rounding(result, saved) else result

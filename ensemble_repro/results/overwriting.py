@@ -6,21 +6,21 @@ from pathlib import Path
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.results import ownership
-from ensemble_repro.results.csv_table import csv_chunks
+from ensemble_repro.results.atomic_writes import is_same_file
 from ensemble_repro.results.data import read_data
 from ensemble_repro.results.files import PICTURE_FORMATS, Outputs
 from ensemble_repro.results.ownership import holds_something, record_at, stamp_at, stamp_for
 from ensemble_repro.results.result import tabulate
+from ensemble_repro.results.result_csv import csv_chunks
 from ensemble_repro.results.stamp import Stamp, checksum_of
-from ensemble_repro.results.writing import is_same_file
 from ensemble_repro.spec.record import Record, open_record
 from ensemble_repro.spec.row_curves import data_points
 from ensemble_repro.spec.spec import Spec
 
 NOT_OURS = "was not written by repro, or has been changed since"
 UNSTAMPED = "was not written by repro 1.1 or later, or has been changed since"
-ANOTHER_SPECS = "was written for another spec, or with other data"
-ANOTHER_DICTIONARYS = "was written for another spec, so give this one a name (name=…)"
+OTHER_OWNER = "was written for another spec, or with other data"
+NEEDS_A_NAME = "was written for another spec, so give this one a name (name=…)"
 
 
 def plan_result(
@@ -37,20 +37,22 @@ def plan_result(
     """
     stem = folder / spec.name
     outputs = Outputs(stem, stamp_for([spec], stem.parent, is_named), tuple(formats))
-    table, notes = outputs.path("csv"), outputs.path("json")
-    record = record_at(notes)
-    is_rerun = record is not None and is_same_file(notes, spec.origin.file)
+    table, json_file = outputs.path("csv"), outputs.path("json")
+    record = record_at(json_file)
+    is_rerun = record is not None and is_same_file(json_file, spec.origin.file)
     obstacles = {}
     if record is None:
-        obstacles = {path: NOT_OURS for path in (table, notes) if holds_something(path)}
+        obstacles = {path: NOT_OURS for path in (table, json_file) if holds_something(path)}
         if list(obstacles) == [table]:
             obstacles[table] = "has no JSON file to show that repro wrote it for this spec"
-    elif not (is_rerun or record.owner == outputs.stamp.owner or _is_equal(spec, record, notes)):
-        obstacles = {notes: ANOTHER_SPECS if spec.origin.file or is_named else ANOTHER_DICTIONARYS}
+    elif not (
+        is_rerun or record.owner == outputs.stamp.owner or _is_equal(spec, record, json_file)
+    ):
+        obstacles = {json_file: OTHER_OWNER if spec.origin.file or is_named else NEEDS_A_NAME}
     elif holds_something(table) and not ownership.is_as_written(table, record):
         obstacles = {table: NOT_OURS}
     elif record.checksum and not record.is_unedited and not is_rerun:
-        obstacles = {notes: NOT_OURS}
+        obstacles = {json_file: NOT_OURS}
     outputs = _with_earlier_pictures(outputs)
     inputs = [file for each in (spec, *beside) for file in (each.origin.file, each.data) if file]
     # A result that is run again from its own files may replace those.
@@ -59,10 +61,10 @@ def plan_result(
     return outputs
 
 
-def _is_equal(spec: Spec, record: Record, notes: Path) -> bool:
+def _is_equal(spec: Spec, record: Record, json_file: Path) -> bool:
     """Tell whether a saved spec is this one, with the same rows of data."""
     try:
-        saved = record.spec(notes)
+        saved = record.spec(json_file)
         return saved.document() == spec.document() and _data_of(saved) == _data_of(spec)
     except InputError:
         return False
@@ -79,7 +81,7 @@ def _data_of(spec: Spec) -> bytes:
 def plan_pictures(
     spec: Spec, source: Path, stem: Path, formats: Sequence[str], force: bool
 ) -> Outputs:
-    """Decide where the pictures of the result at `source` go. They join no other numbers."""
+    """Decide where the pictures of the result at `source` go. They may not go beside another."""
     saved_owner = open_record(Path(f"{source}.json")).owner
     stamp = stamp_for([spec], source.parent)._replace(owner=saved_owner)
     outputs = Outputs(stem, stamp, tuple(formats), has_numbers=False)
@@ -119,7 +121,7 @@ def _with_earlier_pictures(outputs: Outputs) -> Outputs:
 
 
 def _others_pictures(outputs: Outputs, record: Record | None) -> dict[Path, str]:
-    """Return the pictures in the way. Those of the result that is there share its fate."""
+    """Return the pictures in the way. An earlier result's may go if its numbers may."""
     owners = [outputs.stamp.owner, record.owner] if record else [outputs.stamp.owner]
     return _in_the_way(outputs.pictures, owners)
 
@@ -134,7 +136,7 @@ def _in_the_way(paths: Sequence[Path], owners: Collection[str]) -> dict[Path, st
         elif not found.is_unedited:
             obstacles[path] = "has been changed since repro wrote it"
         elif found.owner not in owners:
-            obstacles[path] = ANOTHER_SPECS
+            obstacles[path] = OTHER_OWNER
     return obstacles
 
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ensemble_repro.errors import InputError
+from ensemble_repro.results.atomic_writes import is_same_file, real
 from ensemble_repro.results.stamp import Stamp, checksum_of, stamp_in
-from ensemble_repro.results.writing import is_same_file, real
 from ensemble_repro.spec import catalog
 from ensemble_repro.spec.record import NO_OWNER, Record, open_record
 from ensemble_repro.spec.spec import Spec

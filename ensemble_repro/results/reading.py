@@ -1,4 +1,4 @@
-"""A result as a CSV file of numbers and a JSON file of how they were made."""
+"""Reading a saved result: a CSV file of numbers, and a JSON file of how they were made."""
 
 import os
 from functools import cache
@@ -7,8 +7,8 @@ from pathlib import Path
 
 import ensemble_repro
 from ensemble_repro.errors import InputError
-from ensemble_repro.results.csv_table import read_table
 from ensemble_repro.results.result import Result
+from ensemble_repro.results.result_csv import read_table
 from ensemble_repro.spec.record import open_record
 
 
@@ -26,13 +26,10 @@ def stem_of(path: Path) -> Path:
     return path.with_suffix("") if is_file else path
 
 
-def read_result(path: Path) -> Result:
-    table, notes = (Path(f"{stem_of(path)}.{kind}") for kind in ("csv", "json"))
-    record = open_record(notes)
-    spec = record.spec(notes)
-    return Result(spec, read_table(table, spec, record), record.versions)
-
-
 def load(path: str | os.PathLike[str]) -> Result:
     """Read a saved result, given its CSV file."""
-    return read_result(Path(path))
+    stem = stem_of(Path(path))
+    csv_file, json_file = Path(f"{stem}.csv"), Path(f"{stem}.json")
+    record = open_record(json_file)
+    spec = record.spec(json_file)
+    return Result(spec, read_table(csv_file, spec, record), record.versions)

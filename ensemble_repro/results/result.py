@@ -16,9 +16,9 @@ from ensemble_repro.models import Model, Points
 from ensemble_repro.spec.parameter_formulas import needs_resolving, read_value
 from ensemble_repro.spec.row_curves import fits_formula, saved_curves
 from ensemble_repro.spec.spec import Spec
+from ensemble_repro.theories.predictions import CHOSEN_COLUMNS as CHOSEN_COLUMNS
 
 SOURCES = "theory", "simulation", "data"
-OPTIONAL_COLUMNS = "chosen_eta", "chosen_weights"
 
 
 def column_names(model: Model) -> tuple[str, ...]:
@@ -32,12 +32,12 @@ def tabulate(model: Model, tables: Sequence[Points]) -> dict[str, Array]:
     """
     sizes = [points.size for points in tables]
     pieces = [{**points, **points.extras} for points in tables]
-    optional = (name for name in OPTIONAL_COLUMNS if any(name in piece for piece in pieces))
+    optional = (name for name in CHOSEN_COLUMNS if any(name in piece for piece in pieces))
     return {
         name: _joined_column(
             [piece.get(name, math.nan) for piece in pieces],
             sizes,
-            spelled_out if name in OPTIONAL_COLUMNS else cell,
+            spelled_out if name in CHOSEN_COLUMNS else cell,
         )
         for name in (*column_names(model), *optional)
     }
@@ -166,12 +166,14 @@ class Result:
     def stand_ins(self, source: str = "simulation") -> dict[str, list[Any]]:
         """Collect the values that these rows have in place of the theory's own, such as N."""
         own = replace(self, table=self.rows(source=source))
-        places = [(name, value, own.mask()) for name, value in self.spec.fixed.items()]
+        # Each parameter, with the theory's value and the rows that are held against it.
+        all_rows = np.ones(len(own.table["value"]), dtype=bool)
+        expected = [(name, value, all_rows) for name, value in self.spec.fixed.items()]
         for number, curve in enumerate(self.spec.listed):
             for name in sorted(self.spec.needing_stand_ins(curve)):
-                places.append((name, math.inf, self.curves[self.mask(source=source)] == number))
+                expected.append((name, math.inf, self.curves[self.mask(source=source)] == number))
         found: dict[str, dict[Any, None]] = {}
-        for name, value, rows in places:
+        for name, value, rows in expected:
             if not own._having(name, value)[rows].all():
                 found[name] = found.get(name, {}) | dict.fromkeys(own.table[name][rows].tolist())
         return {name: list(used) for name, used in found.items()}

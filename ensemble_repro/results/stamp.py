@@ -65,7 +65,7 @@ def stamp_in(content: bytes, kind: str) -> Stamp | None:
     if not notes:
         return None
     found = notes[-1]
-    ignored = _SPACES if found["settings"] else b"\r"
+    ignored = _SPACES if found["settings"] else b"\r"  # release 1.1 counted spaces too
     note = _wrapped(found[0], kind).translate(None, ignored)
     checksum = Checksum([content.translate(None, ignored).replace(note, b"")])
     settings = found["settings"].decode() if found["settings"] else None
@@ -75,6 +75,9 @@ def stamp_in(content: bytes, kind: str) -> Stamp | None:
 def _wrapped(note: bytes, kind: str) -> bytes:
     """Return the note as a comment in this kind of file."""
     if kind == "png":
-        chunk = b"tEXtComment\0" + note
-        return (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4)
-    return (b"%% %b\n" if kind in ("pdf", "eps") else b"<!-- %b -->\n") % note
+        # A chunk is the length of its text, its type, the text, and a checksum of those two.
+        text = b"Comment\0" + note
+        return len(text).to_bytes(4) + b"tEXt" + text + zlib.crc32(b"tEXt" + text).to_bytes(4)
+    if kind in ("pdf", "eps"):
+        return b"% " + note + b"\n"
+    return b"<!-- " + note + b" -->\n"

@@ -12,7 +12,7 @@ from ensemble_repro.results.cell_text import (
     before_comment,
     is_comment,
     is_number,
-    read_cell,
+    is_number_or_blank,
     without_marks,
 )
 
@@ -21,6 +21,9 @@ DELIMITERS = "\t", ";", "|", ",", ", ", " "
 LINES_FOR_HEADER, ROWS_FOR_DELIMITER = 100, 20
 # The header that pandas gives columns without names.
 PANDAS_NUMBERING = r"[,;\t]0([,;\t][1-9]\d?)+\s*"
+# The line "1.0e+03 *", by which MATLAB scales a matrix that it displays.
+MATLAB_SCALE = r"\s*1\.0e[-+]\d+ \*\s*"
+_LETTER = r"[^\W\d]"
 
 
 class Header(NamedTuple):
@@ -40,7 +43,7 @@ class KnownNames:
         return [self._spelled.get(each) or self._spelled.get(fold(each), each) for each in typed]
 
     def count(self, typed: Iterable[str]) -> int:
-        return sum(name in self._spelled for name in self.spell(typed))
+        return len([name for name in self.spell(typed) if name in self._spelled])
 
     def are_most_of(self, typed: Sequence[str]) -> bool:
         return self.count(typed) > max(1, len(typed) / 2)
@@ -89,6 +92,8 @@ def find_header(lines: Sequence[str], known: KnownNames) -> Header | None:
                 continue
             matches = known.count(typed)
             others = len([name for name in typed if name]) - matches
+            # Of lines with known names, the fewest other names win, and then the last line. Of
+            # lines without, the most names win, and then the first line.
             rank = (matches, -others, number) if matches else (0, others, -number)
             if rank > best_rank:
                 best, best_rank = Header(number, typed, delimiter), rank
@@ -98,7 +103,7 @@ def find_header(lines: Sequence[str], known: KnownNames) -> Header | None:
     body = lines[best.line :]
     delimiter = _delimiter_of(body, len(best.typed), likeliest=best.delimiter)
     first = next(rows_among(body), "")
-    has_row_number = re.match(r'"\d+"[^"]+$|"1"', first)
+    has_row_number = re.match(r'"\d+"[^"]+$|"1"', first)  # in quotes, as in "7" 0.5 0.25
     if has_row_number and len(cells_of(first, delimiter)) == len(best.typed) + 1:
         return Header(best.line, ["", *best.typed], delimiter)  # as R's write.table leaves it
     return best._replace(delimiter=delimiter)
@@ -108,14 +113,16 @@ def _may_be_names(typed: Sequence[str], known: KnownNames) -> bool:
     words = [name for name in typed if name]
     if len(words) < 2 or any(map(is_number, words)):
         return False
-    return known.count(words) > 0 or all(re.fullmatch(r"[^=]*[^\W\d][^=]*", w) for w in words)
+    if known.count(words) > 0:
+        return True
+    return all(re.search(_LETTER, word) and "=" not in word for word in words)
 
 
 def given_header(lines: Sequence[str], names: Sequence[str]) -> Header | None:
     """Return a header of these names, just above the first line that is a row under them."""
     named = [place for place, name in enumerate(names) if name]
     for above, line in enumerate(lines):
-        if re.fullmatch(r"\s*1\.0e[-+]\d+ \*\s*", line):
+        if re.fullmatch(MATLAB_SCALE, line):
             raise InputError(
                 f"line {above + 1} scales the numbers below it; save them with writematrix"
             )
@@ -132,7 +139,8 @@ def _refuse_odd_first_row(lines: Sequence[str], header: Header) -> None:
     """Refuse a first row unlike all others, such as a line of sizes or a title with numbers."""
 
     def shape(line: str) -> tuple[tuple[bool, ...], int]:
-        is_value = [not isinstance(read_cell(c), str) for c in cells_of(line, header.delimiter)]
+        """Return which of a line's skipped cells are values, and how many cells it has."""
+        is_value = [is_number_or_blank(each) for each in cells_of(line, header.delimiter)]
         skipped = [each for each, name in zip(is_value, header.typed, strict=False) if not name]
         while len(is_value) > len(header.typed) and not is_value[-1]:
             is_value.pop()  # a remark
@@ -150,10 +158,12 @@ def _has_numbers(cells: Sequence[str], places: Sequence[int]) -> bool:
     """Tell a row from a title. One bad cell must not make a row a title, which is skipped."""
     if len(cells) <= places[-1]:
         return False
-    values = [not isinstance(read_cell(cells[place]), str) for place in places]
-    has_number = any(is_number(cells[place]) for place in places)
-    is_title = re.match(r"[^\W\d]", cells[places[0]]) and sum(values) <= len(places) / 2
-    return has_number and (values[0] or not is_title)
+    named = [cells[place] for place in places]
+    if not any(map(is_number, named)):
+        return False
+    starts_with_word = re.match(_LETTER, named[0]) and not is_number_or_blank(named[0])
+    values = [each for each in named if is_number_or_blank(each)]
+    return not starts_with_word or len(values) > len(named) / 2
 
 
 def _delimiter_of(lines: Sequence[str], width: int, likeliest: str = "\t") -> str:
@@ -163,9 +173,9 @@ def _delimiter_of(lines: Sequence[str], width: int, likeliest: str = "\t") -> st
 
     def rank(delimiter: str) -> tuple[int, int]:
         rows = [cells_of(line, delimiter) for line in sample]
-        values = [read_cell(cell) for row in rows for cell in row[:width]]
+        values = [cell for row in rows for cell in row[:width] if is_number_or_blank(cell)]
         surplus = [cell for row in rows for cell in row[width:] if cell]
-        return len([each for each in values if not isinstance(each, str)]), -len(surplus)
+        return len(values), -len(surplus)
 
     others = [each for each in DELIMITERS if each != likeliest and (each in text or each == " ")]
     return max([likeliest, *others], key=rank)

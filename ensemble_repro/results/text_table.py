@@ -19,10 +19,10 @@ from ensemble_repro.kinds.typed import DECIMAL_COMMA, describe
 from ensemble_repro.results import cell_text, table_header
 from ensemble_repro.results.table_header import DELIMITERS, KnownNames, cells_of, names_in, split
 
-LINES_FOR_LAYOUT, ROWS_AT_ONCE = 1000, 4096
+LINES_FOR_LAYOUT, LINES_AT_ONCE = 1000, 4096
 
 # A quick test, so that few lines need be split in every way: no cell starts as a number does.
-_may_be_header = re.compile(r"(?!.*(?<![\w.])\d).*\w").match
+_WORDS_ONLY = re.compile(r"(?!.*(?<![\w.])\d).*\w")
 
 
 class NoHeaderError(InputError):
@@ -45,7 +45,7 @@ def open_table(
 
 
 class TextTable:
-    """Making one finds the header among any titles and comments. `columns` reads the rest."""
+    """A table in an open file. Its header is found at once, and `columns` reads the rest."""
 
     def __init__(
         self, path: Path, file: Iterator[str], known: Collection[str], names: Sequence[str]
@@ -61,7 +61,10 @@ class TextTable:
         self.comments: dict[int, str] = {}  # the words of titles and comments, by line
         for number, line in enumerate(above if names else above[:-1], 1):
             self._keep_comment(number, line)
-        self._least_cells, self._may_run_on, self._has_decimal_commas = 0, bool(names), False
+        # `columns` settles these, once it knows which columns are wanted.
+        self._least_cells = 0
+        self._allows_surplus_cells = bool(names)
+        self._has_decimal_commas = False
 
     def _header_in(self, head: Sequence[str], names: Sequence[str]) -> table_header.Header:
         if any("\0" in line for line in head[: table_header.LINES_FOR_HEADER]):
@@ -101,15 +104,15 @@ class TextTable:
                 raise InputError(f"{self.path}: has two columns named {name}; keep one")
         needed = [place for place, name in enumerate(self.names) if name and name not in remarks]
         self._least_cells = needed[-1] + 1
-        self._may_run_on |= self.names[-1] in remarks
+        self._allows_surplus_cells |= self.names[-1] in remarks
         self._has_decimal_commas = self._shows_decimal_commas(
             [places[name] for name in places if name not in remarks]
         )
         if self._may_have_split_numbers():
-            self._may_run_on = False
+            self._allows_surplus_cells = False
         parts: dict[str, list[Array]] = {name: [] for name in places}
         numbered, start, count = [], self._top + 1, 0
-        while text := list(islice(self._body, ROWS_AT_ONCE)):
+        while text := list(islice(self._body, LINES_AT_ONCE)):
             if cells := self._regular_cells(text):
                 lines = np.arange(start, start + len(text))
             else:
@@ -154,6 +157,8 @@ class TextTable:
         # With one group, findall would not give tuples.
         if varies.count(True) < 2 or not self._titles.isdisjoint(text):
             return []
+        # A cell that varies is captured, and may hold no quote, space or sign of a comment.
+        # Each other cell must be as in the first line.
         between = re.escape(self._delimiter)
         patterns = [
             f'([^{between}"#%!/=*\\s]++)' if differs else f'"?{re.escape(each)}"?'
@@ -203,7 +208,7 @@ class TextTable:
         """Tell whether a line heads a further table, which must then have the same columns."""
         if line in self._titles and not cell_text.is_comment(line):
             return True
-        if not (self.has_own_header and _may_be_header(line)):
+        if not (self.has_own_header and _WORDS_ONLY.match(line)):
             return False
         for typed in (names_in(line, delimiter) for delimiter in DELIMITERS):
             if self._known.are_most_of(typed):
@@ -219,7 +224,7 @@ class TextTable:
         surplus = [text for text in row[width:] if text.strip()]
         if len(row) < self._least_cells:
             mend = "it may be cut short; if it is no row, put # before it"
-        elif not surplus or self._may_run_on:
+        elif not surplus or self._allows_surplus_cells:
             return
         elif self._delimiter == "," and any(text.strip().isdigit() for text in surplus):
             mend = DECIMAL_COMMA

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from ensemble_repro.plotting.drawing_pool import drawing_pool
 from ensemble_repro.results import files
+from ensemble_repro.results.atomic_writes import ensure_writable, real
 from ensemble_repro.results.overwriting import plan_pictures, plan_result
-from ensemble_repro.results.reading import read_result, stem_of
+from ensemble_repro.results.reading import load, stem_of
 from ensemble_repro.results.result import Result
-from ensemble_repro.results.writing import ensure_writable, real
 from ensemble_repro.runner.execute import Resources
 from ensemble_repro.runner.experiment import Experiment
 from ensemble_repro.runner.measurement import simulate_all
@@ -54,14 +54,14 @@ def redraw(
     paths: Sequence[Path], folder: Path | None, formats: Sequence[str], force: bool = False
 ) -> Iterator[list[Path]]:
     """Draw saved results again, into the folder or else beside each result."""
-    from ensemble_repro.plotting.figure import render
     from ensemble_repro.plotting.height import check_height
+    from ensemble_repro.plotting.picture_files import render
 
     given = {real(path.parent) / stem_of(path).name: path for path in paths}
     names = distinct_names({place: place.name for place in given})
     planned = []
     for place, path in given.items():
-        result, source = read_result(path), stem_of(path)
+        result, source = load(path), stem_of(path)
         with result.spec.locating():
             check_height(result.spec)
         stem = files.read_folder(folder) / names[place] if folder else source
@@ -79,7 +79,7 @@ def save(
     force: bool = False,
 ) -> list[Path]:
     """Write the files that `repro run` would, and return their paths."""
-    from ensemble_repro.plotting.figure import render
+    from ensemble_repro.plotting.picture_files import render
 
     result = result.named(name or result.spec.name)
     folder, formats = files.read_folder(folder), files.read_formats(formats)

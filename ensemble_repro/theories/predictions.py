@@ -25,6 +25,10 @@ TRIED_POINTS = 12
 # A solver's steps turn on the last digit, and under a formula it is held to fewer digits.
 FORMULA_ACCURACY = 1e-5
 
+# The columns that say what `optimal` came to.
+CHOSEN_RATE, CHOSEN_WEIGHTS = "chosen_eta", "chosen_weights"
+CHOSEN_COLUMNS = CHOSEN_RATE, CHOSEN_WEIGHTS
+
 # A calculation, with the points and the rows that it is for.
 _Needed: TypeAlias = tuple[Calculation, Points, Array]
 
@@ -47,8 +51,6 @@ def solve_ahead(model: Model, curves: Sequence[Points], rates_only: bool = False
     first: list[_Needed] = []
     searched = []
     for points in curves:
-        if rates_only and not is_optimal(points, "eta").any():
-            continue
         for rows, ensemble in model.ensembles(points):
             if search := solving.rate_calculation(ensemble):
                 first.append((search, points, rows))
@@ -191,20 +193,32 @@ def chosen(model: Model, points: Points) -> dict[str, Array]:
     Rates are numbers and weights are tuples. Points that give their own have NaN or None.
     """
     found: dict[str, Array] = {}
-    is_rate_chosen = is_optimal(points, "eta")
-    if not (is_rate_chosen.any() or is_optimal(points, "weights").any()):
+    if not any(_asks_for_a_choice(built) for _, built in model.ensembles(points)):
         return found
+    is_rate_chosen = _is_rate_chosen(model, points)
     rates, weights = np.empty(points.size), np.full(points.size, None)
     if is_rate_chosen.any():
-        found["chosen_eta"] = rates
+        found[CHOSEN_RATE] = rates
     for rows, ensemble in ensembles(model, points):
         rates[rows] = np.where(is_rate_chosen[rows], ensemble.eta, np.nan)
         if ensemble.brothers.is_optimal and ensemble.brothers.count < math.inf:
             with _naming_the_point(points, rows):
                 by_point = np.asarray(solving.weights(ensemble, len(rows))).T.tolist()
             weights[rows] = objects([tuple(each) for each in by_point])
-            found["chosen_weights"] = weights
+            found[CHOSEN_WEIGHTS] = weights
     return found
+
+
+def _asks_for_a_choice(built: Ensemble) -> bool:
+    return built.brothers.is_optimal or bool(np.isnan(built.eta).any())
+
+
+def _is_rate_chosen(model: Model, points: Points) -> Array:
+    """Tell which points ask for the best rate. The model builds their ensembles with NaN for it."""
+    is_chosen = np.zeros(points.size, dtype=bool)
+    for rows, built in model.ensembles(points):
+        is_chosen[rows] = np.isnan(built.eta)
+    return is_chosen
 
 
 def is_optimal(points: Points, name: str) -> Array:
@@ -217,9 +231,8 @@ def is_optimal(points: Points, name: str) -> Array:
 def has_finite_rate(model: Model, points: Points) -> Array:
     """Tell which points a run can have. Where the error falls for ever, the best rate is inf."""
     is_finite = np.ones(points.size, dtype=bool)
-    if is_optimal(points, "eta").any():
-        for rows, ensemble in ensembles(model, points):
-            is_finite[rows] = np.isfinite(ensemble.eta)
+    for rows, ensemble in ensembles(model, points):
+        is_finite[rows] = np.isfinite(ensemble.eta)
     return is_finite
 
 

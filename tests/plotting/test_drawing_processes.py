@@ -9,7 +9,7 @@ import pytest
 
 import ensemble_repro as er
 from ensemble_repro.plotting.drawing_pool import drawing_pool
-from ensemble_repro.plotting.figure import render
+from ensemble_repro.plotting.picture_files import render
 
 INTERRUPTED = """\
 import multiprocessing, os, signal, sys, time

@@ -15,8 +15,8 @@ from PIL import Image
 
 import ensemble_repro as er
 from ensemble_repro.plotting.composition import compose
-from ensemble_repro.plotting.figure import render
 from ensemble_repro.plotting.height import check_height
+from ensemble_repro.plotting.picture_files import render
 from ensemble_repro.plotting.style import own_style
 from ensemble_repro.spec import catalog
 from ensemble_repro.spec.appearance import INSIDE, OUTSIDE

@@ -12,9 +12,9 @@ import pytest
 from matplotlib.figure import Figure
 
 import ensemble_repro as er
-from ensemble_repro.plotting import figure
+from ensemble_repro.plotting import picture_files
 from ensemble_repro.results import stamp
-from ensemble_repro.results.writing import write_together
+from ensemble_repro.results.atomic_writes import write_together
 from ensemble_repro.runner.experiment import Experiment
 
 SAVED = Path(__file__).parents[1] / "saved/format-1"
@@ -31,7 +31,7 @@ def quick_pictures(monkeypatch):
             kind: str(result.table["value"].tolist()).encode() + EMPTY[kind] for kind in formats
         }
 
-    monkeypatch.setattr(figure, "render", render)
+    monkeypatch.setattr(picture_files, "render", render)
     monkeypatch.setattr(er.Resources, "cores", 1)
 
 

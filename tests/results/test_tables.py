@@ -13,7 +13,7 @@ import pytest
 
 import ensemble_repro as er
 from ensemble_repro.kinds import limits
-from ensemble_repro.results import csv_table, text_table
+from ensemble_repro.results import result_csv, text_table
 from ensemble_repro.results.data import read_data
 from ensemble_repro.spec.load import find
 
@@ -366,8 +366,8 @@ def test_a_result_with_data_outlives_their_file(repro, write_spec):
 def test_a_table_is_the_same_in_chunks_of_any_size(write_spec, monkeypatch, rows_at_once):
     result = er.run(write_spec("K: 2", "K: 2\n  weights: [0.25, 0.75]"))
     result.table["value"][:7] = math.inf, -math.inf, 1e22, -3, 1e-300, 10.05, math.nan
-    monkeypatch.setattr(csv_table, "ROWS_AT_ONCE", rows_at_once)
-    monkeypatch.setattr(text_table, "ROWS_AT_ONCE", rows_at_once)
+    monkeypatch.setattr(result_csv, "ROWS_AT_ONCE", rows_at_once)
+    monkeypatch.setattr(text_table, "LINES_AT_ONCE", rows_at_once)
     er.save(result, ".", formats=[])
     written = [row["value"] for row in csv.DictReader(Path("my.csv").read_text().splitlines())]
     assert written[:2] + written[3:7] == ["inf", "-inf", "-3", "1e-300", "10.05", ""]

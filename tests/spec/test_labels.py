@@ -6,7 +6,7 @@ import pytest
 from matplotlib.mathtext import MathTextParser
 
 import ensemble_repro as er
-from ensemble_repro.plotting.figure import render
+from ensemble_repro.plotting.picture_files import render
 from ensemble_repro.spec.appearance import LABEL
 from ensemble_repro.spec.labels import mathtext
 

@@ -32,11 +32,13 @@ def matched(table: TextTable, columns: Mapping[str, Array], spec: Spec) -> dict[
     keys = [name for name in due if name in columns and name not in ("value", "stderr")]
     found = Points.of({**columns, **{n: _restored(table, columns, n, due[n], spec) for n in keys}})
     places = due.locate(found, keys)
+    # A row of theory whose value is blank counts as absent.
     is_emptied = (found["source"] == "theory") & np.isnan(found["value"])
-    # Release 1.0 also simulated some points that are now left to the theory. They are kept.
-    is_extra = is_data | ((found["source"] == "simulation") & (places < 0))
-    if (is_extra & ~is_data).any():
-        is_extra &= is_data | (found.repeats(keys) == 0)
+    # Release 1.0 also simulated some points that are now left to the theory. Each is kept once.
+    is_old_point = (found["source"] == "simulation") & (places < 0)
+    if is_old_point.any():
+        is_old_point &= found.repeats(keys) == 0
+    is_extra = is_data | is_old_point
     is_wrong = (places < 0) & ~is_extra & ~is_emptied
     if is_wrong.any():
         raise InputError(

@@ -24,7 +24,7 @@ def is_same_file(one: Path, other: Path | None) -> bool:
         return real(one) == real(other)
 
 
-def _beside(path: Path) -> Path:
+def _temporary_beside(path: Path) -> Path:
     return path.with_name(f".repro-{secrets.token_hex(6)}.tmp")
 
 
@@ -36,7 +36,7 @@ def ensure_writable(paths: Iterable[Path]) -> None:
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
             # Not with tempfile, which on Windows retries for hours in a folder that is denied.
-            probe = _beside(target)
+            probe = _temporary_beside(target)
             probe.touch(exist_ok=False)
             probe.unlink()
             is_special = os.path.lexists(target) and not target.is_file()
@@ -60,8 +60,8 @@ def write_together(contents: Mapping[Path, Iterable[bytes]]) -> None:
     The first is replaced last. It alone needs no spare copy, so it should be the largest.
     """
     targets = [real(path) for path in contents]
-    drafts = {target: _beside(target) for target in targets}
-    spares = {target: _beside(target) for target in targets[1:] if target.exists()}
+    drafts = {target: _temporary_beside(target) for target in targets}
+    spares = {target: _temporary_beside(target) for target in targets[1:] if target.exists()}
     try:
         for (target, draft), chunks in zip(drafts.items(), contents.values(), strict=True):
             with draft.open("xb") as file:
@@ -90,7 +90,7 @@ def _replace_all(drafts: Mapping[Path, Path], spares: Mapping[Path, Path]) -> No
         for target in *others, first:
             drafts[target].replace(target)
     finally:
-        if drafts[first].exists():
+        if drafts[first].exists():  # so the last move has not happened
             replaced = [target for target in others if not drafts[target].exists()]
             for target in replaced:
                 if target in spares:

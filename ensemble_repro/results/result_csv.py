@@ -13,15 +13,16 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.columns import distinct, is_repeated, objects
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Points
-from ensemble_repro.results.matching import MEND, matched
-from ensemble_repro.results.result import OPTIONAL_COLUMNS, column_names, tabulate
+from ensemble_repro.results.edited_table import MEND, matched
+from ensemble_repro.results.result import CHOSEN_COLUMNS, column_names, tabulate
 from ensemble_repro.results.stamp import checksum_of
 from ensemble_repro.results.text_table import TextTable, open_table
 from ensemble_repro.spec.record import Record
 from ensemble_repro.spec.spec import Spec
+from ensemble_repro.theories.predictions import CHOSEN_RATE
 
 ROWS_AT_ONCE = 8192
-SPELLED = {b"NaN": b"", b"Infinity": b"inf", b"-Infinity": b"-inf"}
+NOT_FINITE = {b"NaN": b"", b"Infinity": b"inf", b"-Infinity": b"-inf"}  # JSON's words, and ours
 
 
 def csv_chunks(table: Mapping[str, Array]) -> Iterator[bytes]:
@@ -39,10 +40,12 @@ def csv_chunks(table: Mapping[str, Array]) -> Iterator[bytes]:
             else:
                 template.append(b"%b")
                 varied.append(_cells(column))
+        # Interleave the columns, so that the cells are in the order of the file.
         cells = [b""] * (len(varied) * len(columns[0]))
         for place, each in enumerate(varied):
             cells[place :: len(varied)] = each
-        yield (b",".join(template) + b"\n") * len(columns[0]) % tuple(cells)
+        row_template = b",".join(template) + b"\n"
+        yield (row_template * len(columns[0])) % tuple(cells)
 
 
 def as_spreadsheet_text(text: str) -> str:
@@ -68,15 +71,16 @@ def _cells(column: Array) -> list[bytes]:
         return [quoted[text] for text in values]
     # The shortest digits that read back exactly, as `repr` gives, but ten times as fast.
     cells = to_json(values)[1:-1].split(b",")
-    for row in np.flatnonzero(~(column > np.floor(column))).tolist():  # whole, infinite or NaN
-        cells[row] = SPELLED.get(cells[row], cells[row].removesuffix(b".0"))
+    has_decimals = column > np.floor(column)
+    for row in np.flatnonzero(~has_decimals).tolist():  # whole, infinite or NaN
+        cells[row] = NOT_FINITE.get(cells[row], cells[row].removesuffix(b".0"))
     return cells
 
 
 def _quoted(text: str) -> str:
     line = io.StringIO()
-    csv.writer(line, lineterminator="").writerow([text, ""])
-    return line.getvalue()[:-1]
+    csv.writer(line, lineterminator="").writerow([text, ""])  # a lone blank would get quotes
+    return line.getvalue().removesuffix(",")
 
 
 def read_table(path: Path, spec: Spec, record: Record) -> dict[str, Array]:
@@ -85,12 +89,12 @@ def read_table(path: Path, spec: Spec, record: Record) -> dict[str, Array]:
     The labels are not read, since the spec has them as they were typed.
     """
     names = column_names(spec.model)
-    with open_table(path, (*names, *OPTIONAL_COLUMNS, "label")) as table:
+    with open_table(path, (*names, *CHOSEN_COLUMNS, "label")) as table:
         absent = (name for name in names if name not in table.names)
         if missing := [name for name in absent if not _may_be_absent(spec, name)]:
             raise InputError(f"{path}: lacks the columns {', '.join(missing)}; {MEND}")
-        columns = table.columns(names + OPTIONAL_COLUMNS)
-    for name in columns.keys() & {"value", "stderr", "runs", "chosen_eta"}:
+        columns = table.columns(names + CHOSEN_COLUMNS)
+    for name in columns.keys() & {"value", "stderr", "runs", CHOSEN_RATE}:
         columns[name] = table.numbers(name, columns[name])
     if not (record.is_unedited and record.checksum == checksum_of(path)):
         columns = matched(table, columns, spec)
@@ -107,9 +111,10 @@ def _check_points(table: TextTable, columns: Mapping[str, Array], spec: Spec) ->
     is_negative = columns["stderr"] < 0
     if is_negative.any():
         raise table.error(int(is_negative.argmax()), "stderr", f"is negative; {MEND}")
+    # Runs that overflow leave some observables, and any formula, without a value.
+    may_be_blank = [name for name, each in spec.model.measured.items() if name == "q"]
     for row in np.flatnonzero(np.isnan(columns["value"])):
-        # Runs that overflow leave q, or a formula, without a value.
-        if columns["observable"][row] not in ("q", *spec.define):
+        if columns["observable"][row] not in (*may_be_blank, *spec.define):
             raise table.error(int(row), "value", f"is blank; {MEND}")
 
 

@@ -14,12 +14,12 @@ from matplotlib.text import Text
 from ensemble_repro.plotting.style import DOTS_PER_INCH
 
 _LETTER = r"(?:\\\$|\$[^$]+\$|\S)"  # a formula is never broken
-_WORD = f"{_LETTER}+"
+_UNBROKEN = f"{_LETTER}+"
 # What a long line is broken into, for as long as a piece is too wide, and what joins the pieces.
 _BREAKS = (
-    (rf"{_WORD}(?:(?<!;) +{_WORD})*", " "),  # clauses between semicolons
-    (rf"{_WORD}(?:(?: =| or|(?<=:)) {_WORD})*", " "),  # such as "t = 10 or 20"
-    (_WORD, " "),
+    (rf"{_UNBROKEN}(?:(?<!;) +{_UNBROKEN})*", " "),  # clauses between semicolons
+    (rf"{_UNBROKEN}(?:(?: =| or|(?<=:)) {_UNBROKEN})*", " "),  # such as "t = 10 or 20"
+    (_UNBROKEN, " "),
     (_LETTER, ""),
 )
 SPACE = 0.32  # in font sizes, with the blank sides of the letters around it
@@ -79,7 +79,8 @@ def _lines(text: str, size: float, room: float, breaks: Sequence[tuple[str, str]
     """Fill lines with the pieces that the first break gives, breaking further any too wide."""
     if not breaks or measure(text, size).width <= room:
         return [text]
-    (pattern, joint), used = breaks[0], room
+    pattern, joint = breaks[0]
+    used = room  # as if a line were full, so that the first piece starts one
     lines: list[str] = []
     for found in re.findall(pattern, text):
         for piece in _lines(found, size, room, breaks[1:]):

@@ -12,6 +12,8 @@ from ensemble_repro.spec.spec import Spec
 
 ROW_NUMBERS = r"|Unnamed: 0|\.\.\.1"  # what pandas and R call a first column of them
 REMARKS = r"(?i)(remark|note|comment)s?"
+# Where a data set's own part of a name starts: eps_g (K=1), eps_g.1 or eps_g K=1.
+SET_SUFFIX = re.compile(r"\s*[(\[=]|[\s._]?\d|[\s_][^\W_]+\s*=")
 # In this field, these letters are not another way to write q, R, l and N.
 OTHER_MEANINGS = {
     "Q": "an overlap, where q is a cosine",
@@ -51,12 +53,8 @@ def remark_columns(table: TextTable, spec: Spec, known: Sequence[str]) -> list[s
     _refuse_side_by_side(table, spec, known)
     remarks = []
     for place, (typed, name) in enumerate(zip(table.typed, table.names, strict=True)):
-        meaning = OTHER_MEANINGS.get(typed.partition("_")[0])
-        if typed.endswith("_0") or (typed == "n" and "runs" in table.names):
-            meaning = None  # a start is never an overlap, and the count has its own column
-        if name in known and meaning and typed[0] != name[0]:
-            reason = f"the column {typed} could be {meaning}; if it is {name}, call it so"
-            raise _refusal(table, spec, reason)
+        if name in known:
+            _refuse_other_meaning(table, spec, typed, name)
         if name in known or (place == 0 and re.fullmatch(ROW_NUMBERS, name)):
             continue
         has_numbers = any(map(is_number, table.first_cells(place)))
@@ -73,6 +71,16 @@ def remark_columns(table: TextTable, spec: Spec, known: Sequence[str]) -> list[s
     return remarks
 
 
+def _refuse_other_meaning(table: TextTable, spec: Spec, typed: str, name: str) -> None:
+    """Refuse a column such as Q, which would be read as q but may well mean something else."""
+    if typed.endswith("_0") or (typed == "n" and "runs" in table.names):
+        return  # a start is never an overlap, and the count has its own column
+    meaning = OTHER_MEANINGS.get(typed.partition("_")[0])
+    if meaning and typed[0] != name[0]:
+        reason = f"the column {typed} could be {meaning}; if it is {name}, call it so"
+        raise _refusal(table, spec, reason)
+
+
 def _refuse_side_by_side(table: TextTable, spec: Spec, known: Sequence[str]) -> None:
     """Refuse a header such as t,eps_g,t,eps_g or t,eps_g (K=1),eps_g (K=2)."""
     names = [
@@ -80,10 +88,7 @@ def _refuse_side_by_side(table: TextTable, spec: Spec, known: Sequence[str]) -> 
         for typed, name in zip(table.typed, table.names, strict=True)
         if name
     ]
-    stems = [
-        name if name in known else re.split(r"\s*[(\[=]|[\s._]?\d|[\s_][^\W_]+\s*=", name)[0]
-        for name in names
-    ]
+    stems = [name if name in known else SET_SUFFIX.split(name)[0] for name in names]
     for stem, count in Counter(stems).items():
         if count > 1 and (stem in known or names.count(stem) > 1):
             raise _refusal(
