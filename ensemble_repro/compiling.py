@@ -18,8 +18,8 @@ from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Nothing compiled allocates, so nothing counts references. Fused multiply-adds shorten a step, and
-# round alike for one learning rate and for many.
+# `_nrt` is a trick for numba: code that makes no arrays is faster without its reference counts.
+# Fused multiply-adds shorten a step, and round alike for one learning rate and for many.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
 
 _lock = threading.Lock()
@@ -93,7 +93,9 @@ def compiled(function: Function, *example: Any, **options: Any) -> Function:
         if function not in _dispatchers:
             _register_callees(function, {key: options[key] for key in options if key != "nogil"})
             types = tuple(map(_type_of, example))
-            _dispatchers[function] = _compiled(function, types, OPTIONS | {"nogil": True} | options)
+            _dispatchers[function] = _compile_or_load(
+                function, types, OPTIONS | {"nogil": True} | options
+            )
         return cast(Function, _dispatchers[function])
 
 
@@ -103,7 +105,7 @@ def _type_of(argument: Any) -> Any:
     return numba.typeof(argument)  # type: ignore[no-untyped-call]
 
 
-def _compiled(function: Any, types: tuple[Any, ...], options: dict[str, Any]) -> Any:
+def _compile_or_load(function: Any, types: tuple[Any, ...], options: dict[str, Any]) -> Any:
     # numba watches only a function's own file, so the name of its cache must cover the others.
     _rename(function, _sources(Path(inspect.getfile(function)).parent), types)
     try:
@@ -122,7 +124,7 @@ def _compiled(function: Any, types: tuple[Any, ...], options: dict[str, Any]) ->
 
 @cache
 def _sources(folder: Path) -> str:
-    """Hash all that compiled code in this folder may call: the folder, and what lies below."""
+    """Hash all that compiled code in this folder may call: its files, and the lower layers."""
     root = Path(__file__).parent
     files = [Path(__file__), root / "status.py", *folder.glob("*.py")]
     files += root.glob("learning/**/*.py")

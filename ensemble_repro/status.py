@@ -20,6 +20,7 @@ class StoppedError(Exception):
 
 
 def new_status() -> Array:
+    """Make a status: an array with the places STEPS_TAKEN and SHOULD_STOP."""
     return np.zeros(2, dtype=np.int64)
 
 

@@ -29,7 +29,7 @@ class ExactMeanCheck(RunsCheck):
         self, experiment: Experiment, points: Points, rows: Array, exact: Overlaps
     ) -> None:
         measured = experiment.observables.measured_for(*experiment.names).values()
-        names = [name for observable in measured for name in observable.beneath]
+        names = [name for observable in measured for name in observable.checked_overlaps]
         super().__init__(experiment, points, rows, names)
         self.exact = exact._asdict()
         self._repeated: tuple[Array, Measurement] | None = None
@@ -61,7 +61,7 @@ class ExactMeanCheck(RunsCheck):
         found = [reasons.of_runs(self.estimate("distance").mean, self.runs)]
         limits = statistics.threshold(self.runs, 1)
         observables = self.spec.model.measured.values()
-        for name in {name for each in observables for name in each.beneath}:
+        for name in {name for each in observables for name in each.checked_overlaps}:
             is_missed = self._comparison(name).unjudged(limits) == reasons.ALL_EQUAL
             found.append(reasons.where(is_missed, reasons.ALL_EQUAL))
         found.append(reasons.of_heavy_tail(*self.estimate("distance")))

@@ -90,7 +90,7 @@ class ValuesCheck(PointCheck):
             source = "its exact mean"
         else:
             source = "the theory (if it was simulated, give its N)"
-        overlaps = [name for each in self.ingredients for name in each.beneath]
+        overlaps = [name for each in self.ingredients for name in each.checked_overlaps]
         tolerances = [statistics.overlap_tolerance(name) for name in overlaps]
         tolerance = max(tolerances, default=statistics.ABSOLUTE_TOLERANCE)
         tolerance += predictions.resolution(self.spec.model, self.points)

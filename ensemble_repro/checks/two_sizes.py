@@ -21,7 +21,7 @@ class TwoSizesCheck(RunsCheck):
     def __init__(self, experiment: Experiment, points: Points, rows: Array) -> None:
         names: list[str] = []
         for name, observable in experiment.observables.measured_for(*experiment.names).items():
-            names += [name] if observable.smooth else observable.beneath
+            names += [name] if observable.smooth else observable.checked_overlaps
         super().__init__(experiment, points, rows, names)
         self.larger: LargerSize | None = None
         self.refusal = ""

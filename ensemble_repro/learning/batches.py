@@ -1,9 +1,13 @@
-"""A frozen dataclass, with NumPy arrays among its fields at any depth, is a batch of its kind."""
+"""Selecting and grouping the points of a batch.
+
+A batch is a frozen dataclass, such as an `Ensemble`, whose fields at any depth may be NumPy arrays
+with one entry for each point.
+"""
 
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass, replace
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -26,6 +30,7 @@ def _field_names(kind: type) -> tuple[str, ...]:
 
 
 def arrays_in(batch: Any) -> Iterator[Array]:
+    """Yield every array over the points that a batch holds."""
     if isinstance(batch, np.ndarray) and batch.ndim:
         yield batch
     elif isinstance(batch, Numbers):
@@ -37,24 +42,27 @@ def arrays_in(batch: Any) -> Iterator[Array]:
 
 
 def size_of(batch: Any) -> int:
+    """Count the points of a batch."""
     return max(map(len, arrays_in(batch)), default=1)
 
 
 def take(batch: Batch, rows: Array | slice | int) -> Batch:
     """Select some of the batch's points. A single row has plain numbers, and so can be a key."""
-    given: Any = batch
-    if isinstance(given, np.ndarray):
-        taken = given[rows] if given.ndim else given
-        given = taken if taken.ndim else taken.item()
-    elif isinstance(given, Numbers):
-        given = Numbers(take(entry, rows) for entry in given)
-    elif names := _field_names(type(given)):
-        old = {name: getattr(given, name) for name in names}
-        new = {name: take(value, rows) for name, value in old.items()}
-        if any(new[name] is not old[name] for name in old):
-            given = replace(given, **new)
-    found: Batch = given
-    return found
+    return cast(Batch, _take(batch, rows))
+
+
+def _take(value: Any, rows: Array | slice | int) -> Any:
+    if isinstance(value, np.ndarray):
+        taken = value[rows] if value.ndim else value
+        return taken if taken.ndim else taken.item()
+    if isinstance(value, Numbers):
+        return Numbers(_take(entry, rows) for entry in value)
+    changed = {}
+    for name in _field_names(type(value)):
+        old = getattr(value, name)
+        if (new := _take(old, rows)) is not old:
+            changed[name] = new
+    return replace(value, **changed) if changed else value
 
 
 def distinct(columns: list[Real], size: int) -> tuple[Array, Array]:
@@ -63,7 +71,8 @@ def distinct(columns: list[Real], size: int) -> tuple[Array, Array]:
     first = np.zeros(1, dtype=np.int64)
     for column in filter(np.ndim, columns):
         values, code = np.unique(np.broadcast_to(column, size), return_inverse=True)
-        _, first, codes = np.unique(codes * len(values) + code, True, True)
+        pairs = codes * len(values) + code
+        _, first, codes = np.unique(pairs, return_index=True, return_inverse=True)
     return first, codes
 
 

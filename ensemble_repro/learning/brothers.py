@@ -10,7 +10,7 @@ from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array, Real
 
 # After so many time constants, an exponential average has forgotten more than a float can hold.
-REMEMBERED = 40
+REMEMBERED_TIME_CONSTANTS = 40
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Brothers:
         In the steady state, enough time constants stand for the endless past.
         """
         is_steady = self.is_continuous & np.isinf(self.span)
-        length = np.where(is_steady, REMEMBERED * self.ema_time, self.span)
+        length = np.where(is_steady, REMEMBERED_TIME_CONSTANTS * self.ema_time, self.span)
         return np.where(is_steady, math.inf, self.start), np.where(self.is_continuous, length, 0.0)
 
     @property
@@ -64,15 +64,17 @@ class Brothers:
         """The time from the first brother to the last."""
         if self.listed:
             return np.asarray(self.listed[-1] - self.listed[0] if self.count > 1 else 0.0)
-        apart = np.where((self.count > 1) & (self.spacing > 0), self.count - 1, 0.0)
-        spacing = np.where(apart > 0, self.spacing, 0.0)
-        return np.asarray(apart * spacing + (0.0 if self.window is None else self.window))
+        # The count or the spacing may be infinite, so neither is multiplied by a 0.
+        is_spaced = (self.count > 1) & (self.spacing > 0)
+        span = np.where(is_spaced, self.count - 1, 0.0) * np.where(is_spaced, self.spacing, 0.0)
+        return np.asarray(span + (0.0 if self.window is None else self.window))
 
     @property
     def end(self) -> Array:
         return np.asarray(self.start + self.span)
 
     def times(self) -> Array:
+        """List the times of finitely many brothers."""
         if self.listed:
             times = np.array(self.listed)[:, None]
         else:
@@ -80,7 +82,7 @@ class Brothers:
             times = np.vstack([start, start + np.arange(1, self.count)[:, None] * spacing])
         if self.rounded_at is None:
             return times
-        return np.asarray(_nearest(times * self.rounded_at) / self.rounded_at)
+        return np.asarray(nearest_step(times * self.rounded_at) / self.rounded_at)
 
     def gaps(self) -> Array:
         """Return the time from each brother to the next, which may be finite at t = inf."""
@@ -88,16 +90,16 @@ class Brothers:
             return np.diff(self.times(), axis=0)
         return np.broadcast_to(self.spacing, (int(self.count) - 1, np.size(self.spacing)))
 
-    def steps(self, N: Real) -> Array:
-        """Count the examples that each brother has seen."""
-        return _nearest(self.times() * N)
+    def steps(self, steps_per_time: Real) -> Array:
+        """Count the steps that each brother has taken."""
+        return nearest_step(self.times() * steps_per_time)
 
     @np.errstate(invalid="ignore")
-    def step_gaps(self, N: Real) -> Array:
-        """Count the examples from each brother to the next. An infinite start is a whole one."""
-        steps = self.steps(N)
+    def step_gaps(self, steps_per_time: Real) -> Array:
+        """Count the steps from each brother to the next. From t = inf they round as from t = 0."""
+        steps = self.steps(steps_per_time)
         if not self.listed:
-            offsets = Brothers(0.0, self.count, self.spacing).steps(N)
+            offsets = Brothers(0.0, self.count, self.spacing).steps(steps_per_time)
             steps = np.where(np.isinf(self.start), offsets, steps)
         return np.where(np.isinf(steps[1:]), np.inf, np.diff(steps, axis=0))
 
@@ -107,7 +109,8 @@ class Brothers:
             return np.array(self.weighting)[:, None]
         powers = self.ratio ** np.arange(self.count, dtype=float)[::-1, None]
         if self.listed and np.isfinite(self.ema_time).any():
-            ages = np.append(self.gaps()[::-1].cumsum()[::-1], 0.0)[:, None]
+            gaps_from_last = np.append(0.0, self.gaps()[::-1])
+            ages = gaps_from_last.cumsum()[::-1, None]
             powers = powers * np.exp(-_in_time_constants(ages, self.ema_time))
         return np.asarray(powers / powers.sum(axis=0))
 
@@ -126,8 +129,8 @@ class Brothers:
                 )
             if not any(self.weighting):
                 raise InputError("are all zero; make at least one positive", "weights")
-        is_uniform = not isinstance(self.weighting, str | tuple) and self.weighting == 1
-        if np.any(np.isfinite(self.ema_time) & np.logical_not(is_uniform)):
+        has_weights = isinstance(self.weighting, str | tuple) or self.weighting != 1
+        if np.any(np.isfinite(self.ema_time) & has_weights):
             raise InputError("sets the weights itself; leave out weights, or ema_time", "ema_time")
         if self.is_optimal and self.count < math.inf:
             limits.require(
@@ -171,7 +174,7 @@ def _in_time_constants(age: Real, ema_time: Real) -> Array:
     return np.where(np.isinf(ema_time), 0.0, np.divide(age, ema_time))
 
 
-def _nearest(steps: Array) -> Array:
+def nearest_step(steps: Real) -> Array:
     """Round to whole steps. A half goes to the even one, whichever way rounding has nudged it."""
     return np.where(steps < 1e9, np.rint(np.round(steps, 6)), np.rint(steps))
 

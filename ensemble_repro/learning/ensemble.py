@@ -34,11 +34,11 @@ class Start:
         return np.ones((units, 1)) * self.cosine
 
     def along(self, units: int = 1) -> Array:
-        """The part along the teacher, as [unit, point]."""
+        """Compute the part along the teacher, as [unit, point]."""
         return np.asarray(self.length * self._cosines(units))
 
     def scatter(self, units: int = 1) -> Array:
-        """The squared length of the random part, as [unit, point]."""
+        """Compute the squared length of the random part, as [unit, point]."""
         return np.asarray(self.length**2 * (1 - self._cosines(units) ** 2))
 
 
@@ -66,7 +66,7 @@ class Ensemble:
     target_noise: Real = 0.0
     averaging: str = "outputs"
     inputs: str = "gaussian"
-    # With these, the teacher is fixed, N is finite, and a step may take a batch of examples.
+    # With these, the teacher is fixed, N is finite, and a step may take a mini-batch of examples.
     spectra: Spectra | None = None
     batch_size: Real = 1
     N: Real = math.inf
@@ -74,7 +74,7 @@ class Ensemble:
 
     @property
     def learning(self) -> "Ensemble":
-        """Without what is only read off the students. Points that agree in this learn alike."""
+        """The ensemble without its brothers and its test. Points that agree in it learn alike."""
         return replace(self, brothers=Brothers(0.0), target_noise=0.0, averaging="")
 
     @property
@@ -108,29 +108,34 @@ class Ensemble:
         return np.minimum(self.brothers.steps(self.steps_per_time), self.last_moving_step)
 
     @property
+    def combines_outputs(self) -> bool:
+        """Whether there are several members, each with an output and a noise of its own."""
+        return self.averaging == "outputs" and not np.all(self.is_lone)
+
+    @property
     def readout(self) -> Readout:
-        apart = self.averaging == "outputs" and not np.all(self.is_lone)
-        return self.machine.of_outputs if apart else self.machine.of_weights
+        return self.machine.of_outputs if self.combines_outputs else self.machine.of_weights
 
     @property
     def is_lone(self) -> Array:
         """Where there is one member, whose weight is 1."""
-        is_plain = self.brothers.count == 1 and not isinstance(self.brothers.weighting, tuple)
-        is_scaled = self.brothers.is_optimal and self.machine.is_linear
-        return np.asarray((self.students == 1) & (is_plain and not is_scaled))
+        brothers = self.brothers
+        fits_length = brothers.is_optimal and self.machine.is_linear
+        has_weight_one = not (isinstance(brothers.weighting, tuple) or fits_length)
+        return np.asarray((self.students == 1) & (brothers.count == 1 and has_weight_one))
 
     def member_noise(self, squared_weights: Real) -> Real:
-        """The variance of the noise on each of the readout's members (T Eq. 18), given ΣC_k²."""
+        """Compute the noise variance of each of the readout's members (T Eq. 18), given ΣC_k²."""
         if self.machine.is_linear and self.averaging == "outputs":
             return squared_weights / self.students * self.student_noise
         return self.student_noise
 
     def test_noise(self, squared_weights: Real) -> Real:
-        """All that noise adds to a linear ensemble's error."""
+        """Compute all that noise adds to a linear ensemble's error."""
         return self.target_noise + self.member_noise(squared_weights)
 
     def teacher_test_noise(self) -> Real:
-        """The same for a teacher in the student's place (E Eq. 23), averaged over teachers."""
+        """Compute what noise adds to a teacher's own error (E Eq. 23), averaged over teachers."""
         return self.target_noise + self.teachers.mean_noise
 
     def coinciding_units(self) -> Array:
@@ -144,7 +149,7 @@ class Ensemble:
         return np.array([starts.index(start) for start in starts])
 
     def is_countable(self) -> bool:
-        """Whether teachers, students and brothers are all finite in number."""
+        """Tell whether teachers, students and brothers are all finite in number."""
         counts = self.teachers.count, self.students, self.brothers.count
         return all(np.isfinite(count).all() for count in counts)
 
@@ -160,10 +165,11 @@ class Ensemble:
 
     def check_rate(self) -> None:
         """Refuse a rate at which a step overshoots so far that it turns the student round."""
-        if self.spectra:  # its exact mean holds at any rate, and large batches need high ones
+        if self.spectra:  # its exact mean holds at any rate, and mini-batches need high ones
             return
-        grows_with_u = self.rule.is_gradient or self.rule.scale_free
-        pull = self.weight_decay + (1 if grows_with_u else 0)
+        pull = self.weight_decay  # a step takes away η·pull/N of the student
+        if self.rule.is_gradient or self.rule.scale_free:
+            pull = pull + 1
         rate = np.where(np.isinf(self.eta), 0.0, np.abs(self.eta))  # an infinite one is never run
         if not np.any(rate * self.schedule.largest * pull >= self.N):
             return

@@ -52,8 +52,8 @@ LINEAR = Machine("linear", readouts.SQUARED, readouts.SQUARED, is_linear=True)
 SIGN = Machine("sign", readouts.VOTE, readouts.SIGN_OF_MEAN)
 ERF_NETWORK = Machine(
     "erf_network",
-    readouts.NETWORKS,
-    readouts.MEAN_NETWORK,
+    readouts.MEAN_OF_NETWORKS,
+    readouts.NETWORK_OF_MEAN,
     is_network=True,
     activation=_erf,
     slope=_erf_slope,

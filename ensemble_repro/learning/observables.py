@@ -36,7 +36,7 @@ class Overlaps(NamedTuple):
 class Observable(NamedTuple):
     meaning: str
     formula: Callable[[Overlaps], Array]
-    beneath: tuple[str, ...]  # the overlaps that `repro check` tests for it
+    checked_overlaps: tuple[str, ...]  # the overlaps that `repro check` tests for it
     linear: bool = False  # if so, the mean overlaps give its exact finite-N mean
     smooth: bool = True  # if not, its finite-size bias is no series in 1/N
     skewed: bool = False  # if so, it is positive, and a few rare runs can make its mean
@@ -47,17 +47,17 @@ class Observable(NamedTuple):
 
 
 def _cosine_to_teacher(inner: Array, of: Overlaps) -> Array:
-    """Zero for a student of no length, and in the limit of infinite length."""
+    """Turn an overlap with V into a cosine, which is 0 if V's length is 0 or infinite."""
     return np.where((of.l2 == 0) | np.isinf(of.l2), 0.0, inner / np.sqrt(of.norm_A * of.l2))
 
 
 def _cosine_of_members(of: Overlaps) -> Array:
-    """Zero where one of them has no length."""
+    """Compute the cosine between the first member and the last, or 0 if one has no length."""
     return np.where(of.Q == 0, 0.0, of.Q / np.sqrt(of.l2_first) / np.sqrt(of.l2_last))
 
 
 def of_network(R: Array, Q: Array) -> dict[str, Array]:
-    """The overlaps that follow from a network's matrices R[unit, teacher unit] and Q."""
+    """Compute the overlaps that follow from a network's matrices R[unit, teacher unit] and Q."""
     units, teacher_units = R.shape[-2:]
     squares = np.diagonal(Q, axis1=-2, axis2=-1)
     cosines = R / np.sqrt(np.where(squares > 0, squares, 1.0))[..., None]

@@ -42,7 +42,10 @@ class Readout:
 
 
 def disagreement(along: Real, across: Real, truth_noise: Real, noise: Real) -> Array:
-    """Compute how often two noisy signs differ. The truth has length 1; `across` is a square."""
+    """Compute how often a member's noisy sign differs from the truth's, whose length is 1.
+
+    `along` is the member's part along the truth, and `across` the squared length of the rest.
+    """
     sine = np.sqrt((across + noise) * (1 + truth_noise) + along**2 * truth_noise)
     return np.where((sine == 0) & (along == 0), 0.5, np.arctan2(sine, along) / math.pi)
 
@@ -64,13 +67,13 @@ def network_error(gram: Array, units: int, weights: Array, noise: Real) -> Array
     )
 
 
-def _squared(of: Vectors, points: votes.Points) -> Array:
+def _linear_error(of: Vectors, points: votes.Points) -> Array:
     """Compute the mean squared error of one linear machine."""
     residual = of.members[..., 0, 0, :] - of.truth[..., 0, :]
     return np.asarray(np.square(residual).sum(axis=-1) + of.truth_noise + of.member_noise)
 
 
-def _networks(of: Vectors, points: votes.Points) -> Array:
+def _error_of_networks(of: Vectors, points: votes.Points) -> Array:
     """Compute the mean squared error of a weighted sum of networks."""
     *batch, _, units, axes = of.members.shape
     rows = np.concatenate([of.members.reshape(*batch, -1, axes), of.truth], axis=-2)
@@ -78,7 +81,7 @@ def _networks(of: Vectors, points: votes.Points) -> Array:
     return network_error(rows @ rows.swapaxes(-1, -2), units, of.weights, noise)
 
 
-def _signs(of: Vectors, points: votes.Points) -> Array:
+def _sign_error(of: Vectors, points: votes.Points) -> Array:
     """Compute twice the chance that one sign, or the vote of several, is wrong."""
     length = np.linalg.norm(of.truth, axis=-1, keepdims=True)
     direction, members = of.truth / length, of.members[..., 0, :]
@@ -86,7 +89,7 @@ def _signs(of: Vectors, points: votes.Points) -> Array:
     across = members - along[..., None] * direction
     truth_noise, noise = of.truth_noise[..., None] / length[..., 0] ** 2, of.member_noise[..., None]
     if of.weights.shape[-1] > 2:
-        return 2 * votes.among(along, across, of.weights, truth_noise, noise, points)
+        return 2 * votes.error_of_members(along, across, of.weights, truth_noise, noise, points)
     # Of two members the heavier decides, and equal ones are each right half of their ties.
     errors = disagreement(along, np.square(across).sum(axis=-1), truth_noise, noise)
     weights = np.where(members.any(axis=-1) | (noise > 0), of.weights, 0.0)  # a field of 0 abstains
@@ -109,8 +112,8 @@ def _erf(fields: Array) -> Array:
     return np.asarray(erf(fields * math.sqrt(0.5)))
 
 
-SQUARED = Readout(False, _squared, _squared_loss)
-SIGN_OF_MEAN = Readout(False, _signs, _sign_loss)
-VOTE = Readout(True, _signs, _sign_loss)
-MEAN_NETWORK = Readout(False, _networks, _squared_loss, _erf)
-NETWORKS = Readout(True, _networks, _squared_loss, _erf)
+SQUARED = Readout(False, _linear_error, _squared_loss)
+SIGN_OF_MEAN = Readout(False, _sign_error, _sign_loss)
+VOTE = Readout(True, _sign_error, _sign_loss)
+NETWORK_OF_MEAN = Readout(False, _error_of_networks, _squared_loss, _erf)
+MEAN_OF_NETWORKS = Readout(True, _error_of_networks, _squared_loss, _erf)

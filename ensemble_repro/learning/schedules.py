@@ -55,10 +55,12 @@ class Schedule:
 
     @property
     def time_scale(self) -> Real:
+        """About how long the factor takes to change."""
         return self.corners[-1] if self.corners else 1.0
 
     @property
     def largest(self) -> Real:
+        """The largest factor at any time."""
         return 1.0
 
 
@@ -159,7 +161,7 @@ class Knots(Schedule):
     @property
     def end(self) -> Real:
         t, factor = self.knots[-1]
-        return np.where(factor == 0, t, math.inf)[()]
+        return np.where(factor == 0, t, math.inf)[()]  # [()] makes a 0-d array a number
 
     @property
     def largest(self) -> Real:
@@ -168,21 +170,25 @@ class Knots(Schedule):
 
 @dataclass(frozen=True)
 class Optimal(Schedule):
-    """w/(w + S) along dw/dt = −w²/(w + S), which makes S/w Wright's omega function."""
+    """The best of all schedules for least squares, whose factor is w/(w + S).
+
+    The squared distance w follows dw/dt = −w²/(w + S), so S/w is Wright's omega function of t plus
+    a constant.
+    """
 
     distance: Real  # w at the start
     noise: Real  # S
 
     @cached_property
     @np.errstate(all="ignore")
-    def _first_argument(self) -> Any:
+    def _time_offset(self) -> Any:
         ratio = np.where(self.noise == 0, 0.0, np.divide(self.noise, self.distance))
         return (ratio + np.log(ratio))[()]
 
     def smooth(self, t: Any) -> Any:
         from scipy.special import wrightomega
 
-        return 1 / (1 + wrightomega(t + self._first_argument))
+        return 1 / (1 + wrightomega(t + self._time_offset))
 
     def factor(self, t: Array) -> Array:
         with np.errstate(invalid="ignore"):

@@ -19,7 +19,7 @@ class Snapshots(NamedTuple):
 
 
 def in_order(steps: Array, counts: Array) -> Snapshots:
-    """Sort the steps of all the points' brothers, of which each point has so many."""
+    """Sort the steps of all the points' brothers. `counts` has each point's number of them."""
     place = steps.argsort(kind="stable")
     point = np.repeat(np.arange(len(counts)), counts)[place]
     brother = place - (counts.cumsum() - counts)[point]

@@ -21,13 +21,13 @@ class Spectra:
 
     def variances(self, N: int) -> Array:
         """Compute one point's λ_k, whose mean is 1."""
-        shape = _shape(self.inputs, N)
-        return np.asarray(shape / shape.mean())
+        values = _unscaled(self.inputs, N)
+        return np.asarray(values / values.mean())
 
     def teacher_shares(self, N: int) -> Array:
         """Compute one point's λ_k·B_k²/N, whose sum is 1."""
-        shape = _shape(self.inputs, N) * _shape(self.teacher, N)
-        return np.asarray(shape / shape.sum())
+        values = _unscaled(self.inputs, N) * _unscaled(self.teacher, N)
+        return np.asarray(values / values.sum())
 
     def check(self, N: Real) -> None:
         for key, listed in ("spectrum", self.inputs), ("teacher_spectrum", self.teacher):
@@ -40,10 +40,8 @@ class Spectra:
             if not any(listed):
                 raise InputError("is all zero; make at least one entry positive", key)
         if isinstance(self.inputs, tuple) and isinstance(self.teacher, tuple):
-            products = _shape(self.inputs, len(self.inputs)) * _shape(
-                self.teacher, len(self.inputs)
-            )
-            if not products.any():
+            size = len(self.inputs)
+            if not np.any(_unscaled(self.inputs, size) * _unscaled(self.teacher, size)):
                 raise InputError(
                     "is zero wherever the inputs vary, so the teacher has no output; "
                     "make an entry positive where that of spectrum is",
@@ -51,7 +49,7 @@ class Spectra:
                 )
 
 
-def _shape(spectrum: Real | tuple[float, ...], N: int) -> Array:
+def _unscaled(spectrum: Real | tuple[float, ...], N: int) -> Array:
     """List a spectrum's N values, up to a factor that keeps them in the range of floats."""
     if isinstance(spectrum, tuple):
         return np.asarray(np.array(spectrum) / max(spectrum))

@@ -1,11 +1,11 @@
-"""An average over a brother after every step, which needs no list of them."""
+"""The average of a student over every step of a budget, described without listing the steps."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.learning.brothers import Brothers
+from ensemble_repro.learning.brothers import nearest_step
 from ensemble_repro.learning.ensemble import Ensemble
 
 
@@ -23,13 +23,16 @@ class StepAverage(NamedTuple):
 def step_average(ensemble: Ensemble, size: int) -> StepAverage:
     """Describe infinitely many brothers in a budget as one after each step, from first to last."""
     brothers, steps_per_time, zeros = ensemble.brothers, ensemble.steps_per_time, np.zeros(size)
-    first = Brothers(brothers.start).steps(steps_per_time)[0] + zeros
-    last = Brothers(brothers.end).steps(steps_per_time)[0] + zeros
+    first = nearest_step(brothers.start * steps_per_time) + zeros
+    last = nearest_step(brothers.end * steps_per_time) + zeros
     count = np.where(np.isinf(last), np.inf, last - first + 1)
+    # Each step back multiplies the weight by e^(−forgetting), from `ema_time` or from {ema: d}.
     forgetting = 1 / (brothers.ema_time * steps_per_time) - np.log(brothers.ratio) + zeros
-    total, of_squares = (
-        np.where(rate == 0, count, np.expm1(-rate * count) / np.expm1(-rate))
-        for rate in (forgetting, 2 * forgetting)
-    )
+    total, of_squares = _geometric_sum(forgetting, count), _geometric_sum(2 * forgetting, count)
     squared_weights = np.where(np.isinf(total), 0.0, of_squares / total**2)
     return StepAverage(first, last, np.exp(-forgetting), 1 / total, squared_weights)
+
+
+def _geometric_sum(rate: Array, count: Array) -> Array:
+    """Sum e^(−rate·i) over i < count."""
+    return np.where(rate == 0, count, np.expm1(-rate * count) / np.expm1(-rate))

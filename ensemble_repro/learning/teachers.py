@@ -82,9 +82,8 @@ class Teachers:
 
     def rank(self) -> int:
         """Count the dimensions that A and two or more teachers span."""
-        return 1 + int(
-            (self.q.eigenvalues_across_truth(self.each(self.R)) > GRAM_ERROR * self.size).sum()
-        )
+        eigenvalues = self.q.eigenvalues_across_truth(self.each(self.R))
+        return 1 + int(np.count_nonzero(eigenvalues > GRAM_ERROR * self.size))
 
     def mask_means(self) -> tuple[float, Array]:
         """Find the means of sign-flip teachers' shared ±1 mask, and of each one's own."""
@@ -118,8 +117,12 @@ class Teachers:
         return self.q.is_impossible(self.count, self.R)
 
     def check(self) -> None:
-        R, noise = (len(each) if isinstance(each, tuple) else 0 for each in (self.R, self.noise))
-        for key, entries in ("R_B", R), ("q", self.q.listed), ("sigma_B2", noise):
+        lengths = {
+            "R_B": len(self.R) if isinstance(self.R, tuple) else 0,
+            "q": self.q.listed,
+            "sigma_B2": len(self.noise) if isinstance(self.noise, tuple) else 0,
+        }
+        for key, entries in lengths.items():
             if entries and np.any(self.count != entries):
                 raise InputError(
                     f"has {entries} entries, one a teacher, so K must be {entries}", key

@@ -20,12 +20,19 @@ SOBOL_POINTS = 2**13
 
 
 def outcome(margin: Array, whole: Real) -> Array:
-    return np.asarray(margin > TIE * whole, dtype=np.int8) - (margin < -TIE * whole)
+    """Return 1 where a vote is won, −1 where it is lost, and 0 for a tie."""
+    wins, losses = margin > TIE * whole, margin < -TIE * whole
+    # Subtracting the masks is ten times as fast as np.where, on the many margins of a vote.
+    return np.asarray(wins, dtype=np.int8) - losses
 
 
 @lru_cache(maxsize=2)
 def sobol_points(dimensions: int) -> Array:
-    """The evenest coordinates are turned to the smoothest modes, which brothers mostly share."""
+    """Make evenly spread standard Gaussian points, as [point, dimension].
+
+    Sobol's first coordinates are the most even. A cosine transform turns them to the directions
+    that vary slowly from brother to brother, which matter most.
+    """
     from scipy.fft import idct
     from scipy.special import ndtri
     from scipy.stats.qmc import Sobol
@@ -42,10 +49,12 @@ def few_sobol_points(dimensions: int) -> Array:
 
 
 @np.errstate(all="ignore")
-def among(
+def error_of_members(
     along: Array, across: Array, weights: Array, truth_noise: Array, noise: Array, points: Points
 ) -> Array:
-    """For members with these parts along the truth and across it, as [..., member(, axis)].
+    """Compute the error of a vote, from its members' parts along the truth and across it.
+
+    `along` is [..., member], and `across` is [..., member, axis].
 
     Let z be the best linear guess that the members' fields give of the truth's noisy field. Each
     of them is a multiple of z, plus a rest that is independent of z and of the truth. The rests are
@@ -56,24 +65,25 @@ def among(
 
     count = along.shape[-1]
     slopes = along / np.sqrt(1 + truth_noise)
-    own_noise = np.sqrt(noise + 0 * along)[..., None] * np.eye(count)
+    own_noise = np.sqrt(np.broadcast_to(noise, along.shape))[..., None] * np.eye(count)
     rests = np.concatenate([across, (slopes * np.sqrt(truth_noise))[..., None], own_noise], axis=-1)
     lengths = np.hypot(slopes, np.linalg.norm(rests, axis=-1))
     rests, slopes = np.nan_to_num(rests / lengths[..., None]), np.nan_to_num(slopes / lengths)
     slopes = np.where(slopes == 0, 1e-100, slopes)
     # The symmetric root is unique, so no processor's rounding can choose its axes.
-    turn, sizes, _ = np.linalg.svd(rests, full_matrices=False)
-    sizes = np.hypot(sizes, LEAST_REST)[..., None, :]
-    guess = (slopes[..., None, :] @ turn / sizes) @ turn.mT
+    axes, deviations, _ = np.linalg.svd(rests, full_matrices=False)
+    deviations = np.hypot(deviations, LEAST_REST)[..., None, :]
+    guess = (slopes[..., None, :] @ axes / deviations) @ axes.mT
     sharpness = np.linalg.norm(guess, axis=-1, keepdims=True)  # the guess over its own error
-    roots = (turn * sizes) @ turn.mT - guess.mT * slopes[..., None, :] / sharpness**2
-    roots /= slopes[..., None, :] * np.sqrt(1 + sharpness**-2)
-    swings = weights * np.sign(slopes) * (lengths > 0)
+    to_crossings = (axes * deviations) @ axes.mT - guess.mT * slopes[..., None, :] / sharpness**2
+    to_crossings /= slopes[..., None, :] * np.sqrt(1 + sharpness**-2)
+    signed_weights = np.where(lengths > 0, weights * np.sign(slopes), 0.0)  # a field of 0 abstains
     errors = np.empty(along.shape[:-1])
     for at in np.ndindex(errors.shape):
-        crossings, swing = points(count) @ roots[at], swings[at]
-        order, whole = crossings.argsort(axis=1), abs(swing).sum()
-        outcomes = outcome((2 * swing)[order].cumsum(axis=1) - swing.sum(), whole)
+        # As z grows past a member's crossing, the margin changes by twice its signed weight.
+        crossings, signed = points(count) @ to_crossings[at], signed_weights[at]
+        order, whole = crossings.argsort(axis=1), abs(signed).sum()
+        outcomes = outcome((2 * signed)[order].cumsum(axis=1) - signed.sum(), whole)
         jumps = np.diff(outcomes, axis=1, prepend=-outcomes[:, -1:])
         point, place = np.nonzero(jumps)
         right = owens_t(crossings[point, order[point, place]], sharpness[at].item())
@@ -82,8 +92,8 @@ def among(
 
 
 @np.errstate(all="ignore")
-def of_students(common_error: Array, own_over_common: Array, students: Real) -> Array:
-    """For equal students, each of whose fields is a common part plus an independent one.
+def error_of_students(common_error: Array, own_over_common: Array, students: Real) -> Array:
+    """Compute the error of a vote of equal students, whose fields have a common and an own part.
 
     The vote is the sign of the common part plus the median of the others, and an even number vote
     as one fewer do. `common_error` is the common part's own, and the ratio is of deviations.

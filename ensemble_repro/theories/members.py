@@ -146,7 +146,7 @@ def _sign_error(
         readouts.disagreement(mean[0], common, truth_noise, each) for each in (own, 0.0)
     )
     ratio = np.sqrt(own / (mean[0] ** 2 + common))
-    voted = votes.of_students(of_common, ratio, ensemble.students)
+    voted = votes.error_of_students(of_common, ratio, ensemble.students)
     return 2 * np.where(ensemble.students <= 2, alone, voted)
 
 

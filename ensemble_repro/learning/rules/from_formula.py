@@ -66,7 +66,7 @@ def _constant_names(formula: Formula) -> tuple[str, ...]:
 
 
 def _is_scale_free(formula: Formula) -> bool:
-    """Try whether f grows in proportion to the student, from very short ones to very long ones."""
+    """Test whether f grows in proportion to the student, from very short ones to very long ones."""
     rng = np.random.default_rng(0)
     values = {name: rng.uniform(0.1, 0.9, 64) for name in (*formula.names, "l")}
     values |= {"v": rng.standard_normal(64), "u": rng.standard_normal(64)}
