@@ -37,7 +37,7 @@ def arrays_in(batch: Any) -> Iterator[Array]:
         for entry in batch:
             yield from arrays_in(entry)
     else:
-        for name in _field_names(type(batch)):
+        for name in _field_names(batch.__class__):
             yield from arrays_in(getattr(batch, name))
 
 
@@ -58,7 +58,7 @@ def _take(value: Any, rows: Array | slice | int) -> Any:
     if isinstance(value, Numbers):
         return Numbers(_take(entry, rows) for entry in value)
     changed = {}
-    for name in _field_names(type(value)):
+    for name in _field_names(value.__class__):
         old = getattr(value, name)
         if (new := _take(old, rows)) is not old:
             changed[name] = new

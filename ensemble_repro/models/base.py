@@ -45,8 +45,8 @@ class Parameter:
     other_shapes: Mapping[str, Any] | None = None  # the branches of `either`
     default: Any = None
     required: bool = False
-    replaces: tuple[str, ...] = ()
-    frees: tuple[str, ...] = ()  # which beside it are neither required nor given a default
+    replaces: tuple[str, ...] = ()  # the parameters that must not be given with this one
+    frees: tuple[str, ...] = ()  # those that, with this one, need no value and get no default
     counts: Literal["brothers", "teachers", "units"] | None = None  # whose arrays its value sizes
     teacher_axes: int = 0  # 1 if it may be a list over the teachers, 2 if a matrix
     lists_components: bool = False  # it may be a list over an input's N components
@@ -61,7 +61,8 @@ class Parameter:
     @cached_property
     def type(self) -> Any:
         shapes = dict(self.other_shapes or {})
-        return either(self.scalar.type if self.scalar else shapes.pop("sequence"), **shapes)
+        main_type = self.scalar.type if self.scalar else shapes.pop("sequence")
+        return either(main_type, **shapes)
 
     @property
     def number(self) -> Number | None:
@@ -158,7 +159,7 @@ class Model:
         if self in points.built:
             yield from points.built[self]
             return
-        built = []
+        built = []  # one at a time, so that a caller can refuse before the rest are built
         for rows, batch in self.batches(points):
             built.append((rows, self.build(batch)))
             yield built[-1]
@@ -193,7 +194,7 @@ class Model:
             name: idle.reason
             for name in points
             if (idle := self.parameters[name].idle)
-            and (idle.beside or name) in points
+            and (idle.beside is None or idle.beside in points)
             and all(np.all(idle.where(each)) for each in built)
         }
 
@@ -207,7 +208,8 @@ class Model:
                     f"takes the place of {others}, but {name} is given too; keep one",
                     replaced[name],
                 )
-        settled = {*given, *replaced, *(n for name in given for n in self.parameters[name].frees)}
+        freed = {other for name in given for other in self.parameters[name].frees}
+        settled = {*given, *replaced, *freed}
         left = [parameter for parameter in self.parameter_list if parameter.name not in settled]
         for parameter in left:
             if parameter.required:

@@ -15,11 +15,11 @@ from ensemble_repro.learning.teachers import Teachers
 from ensemble_repro.models import common, timing
 from ensemble_repro.models.base import Model, Parameter, Point
 
-UNITS = Number(1, limits.UNITS, whole=True)
+UNIT_COUNT = Number(1, limits.UNITS, whole=True)
 LEAST_COSINE = 1e-10
 
-K = Parameter("K", "K", "the student's number of units", UNITS, required=True, counts="units")
-M = Parameter("M", "M", "the teacher's number of units", UNITS, required=True, counts="units")
+K = Parameter("K", "K", "the student's number of units", UNIT_COUNT, required=True, counts="units")
+M = Parameter("M", "M", "the teacher's number of units", UNIT_COUNT, required=True, counts="units")
 R_0 = replace(
     common.R_0,
     meaning="each unit's cosine to its teacher unit at the start: a number, or a list",
@@ -33,9 +33,17 @@ def build(point: Point) -> Ensemble:
         raise InputError(f"would be lost in rounding; give 0, or at least {LEAST_COSINE:g}", "R_0")
     # The first unit stands in for the true teacher A, which the committee has no use for.
     cosines = (1.0, *(0.0,) * (teacher_units - 1))
+    teacher = Teachers(
+        count=teacher_units,
+        R=cosines,
+        q=Equal(0.0),
+        noise=point["sigma_B2"],
+        order="together",
+        construction="exact",
+    )
     return common.ensemble(
         point,
-        Teachers(teacher_units, cosines, Equal(0.0), point["sigma_B2"], "together", "exact"),
+        teacher,
         timing.brothers(point, point["brothers"]),
         committee.RULE,
         units=units,
@@ -46,16 +54,25 @@ def build(point: Point) -> Ensemble:
 MODEL = Model(
     "committee",
     (
-        *(common.ETA, timing.T, K, M, common.SIGMA_B2, common.SIGMA_J2, timing.BROTHERS),
-        *(timing.DT, timing.WEIGHTS, timing.EMA_TIME, common.AVERAGING, common.INPUTS),
-        *(R_0 if each is common.R_0 else each for each in common.LEARNING),
-        *(timing.T_END, common.N),
+        common.ETA,
+        timing.T,
+        K,
+        M,
+        common.SIGMA_B2,
+        common.SIGMA_J2,
+        timing.BROTHERS,
+        timing.DT,
+        *timing.COMBINING,
+        common.INPUTS,
+        *common.learning_with(R_0),
+        timing.T_END,
+        common.N,
     ),
     {
         "eps_g": (r"\epsilon_g", observables.GENERALIZATION_ERROR),
         "R": ("R", observables.BEST_COSINE),
         "l": ("l", observables.LENGTH),
-        **common.RATE,
+        **common.RATE_OBSERVABLES,
     },
     build,
     "a two-layer network of K units that learns from one of M",

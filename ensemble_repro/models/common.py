@@ -127,13 +127,18 @@ N = Parameter(
 LEARNING = SCHEDULE, TAU, POWER, WEIGHT_DECAY, L_0, R_0
 
 
+def learning_with(own: Parameter) -> list[Parameter]:
+    """List the parameters in LEARNING, with a model's own version of one of them."""
+    return [own if each.name == own.name else each for each in LEARNING]
+
+
 @np.errstate(invalid="ignore")
 def _final_rate(ensemble: Ensemble) -> Real:
     """Compute η(t) at the last brother's time."""
     return ensemble.eta * ensemble.schedule.factor(ensemble.brothers.end)
 
 
-RATE = {
+RATE_OBSERVABLES = {
     "eta": (
         ETA.symbol,
         Prescribed("the learning rate, to show an optimal one", lambda ensemble: ensemble.eta),
@@ -212,4 +217,6 @@ def _schedule(point: Point, is_least_squares: bool, teachers: Teachers) -> sched
         raise InputError(f"is missing; the schedule {kind} needs a time scale", "tau")
     if kind == "power":
         return schedules.Power(point["tau"], point["power"])
-    return (schedules.Linear if kind == "linear" else schedules.Cosine)(point["tau"])
+    if kind == "linear":
+        return schedules.Linear(point["tau"])
+    return schedules.Cosine(point["tau"])

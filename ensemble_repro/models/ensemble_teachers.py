@@ -14,7 +14,7 @@ from ensemble_repro.models import common, timing
 from ensemble_repro.models.base import Idle, Model, Parameter, Point
 from ensemble_repro.models.common import COSINE
 
-ALONE = Idle(lambda each: each.teachers.count == 1, "there is only one teacher")
+ONE_TEACHER = Idle(lambda each: each.teachers.count == 1, "there is only one teacher")
 
 K = Parameter("K", "K", "the number of teachers", common.COUNT, required=True, counts="teachers")
 R_B = Parameter(
@@ -33,7 +33,7 @@ Q = Parameter(
     COSINE,
     {"sequence": list_of(list_of(COSINE.type)), "word": Word(("independent",)).type},
     teacher_axes=2,
-    idle=ALONE,
+    idle=ONE_TEACHER,
 )
 SIGMA_A2 = replace(
     common.SIGMA_B2,
@@ -50,7 +50,7 @@ ORDER = Parameter(
     "which teacher gives each example",
     Word(("in-turn", "random")),
     default="in-turn",
-    idle=ALONE,
+    idle=ONE_TEACHER,
 )
 TEACHERS = Parameter(
     "teachers",
@@ -79,16 +79,25 @@ def build(point: Point) -> Ensemble:
 MODEL = Model(
     "ensemble-teachers",
     (
-        *(common.ETA, timing.T, K, R_B, Q, SIGMA_A2, SIGMA_B2, common.SIGMA_J2, ORDER, TEACHERS),
-        *(
-            timing.BROTHERS,
-            timing.DT,
-            timing.WEIGHTS,
-            timing.EMA_TIME,
-            common.AVERAGING,
-            common.INPUTS,
-        ),
-        *(common.RULE, common.OUTPUT, *common.LEARNING, timing.T_END, common.N),
+        common.ETA,
+        timing.T,
+        K,
+        R_B,
+        Q,
+        SIGMA_A2,
+        SIGMA_B2,
+        common.SIGMA_J2,
+        ORDER,
+        TEACHERS,
+        timing.BROTHERS,
+        timing.DT,
+        *timing.COMBINING,
+        common.INPUTS,
+        common.RULE,
+        common.OUTPUT,
+        *common.LEARNING,
+        timing.T_END,
+        common.N,
     ),
     {
         "eps_g": (r"\epsilon_{Jg}", observables.GENERALIZATION_ERROR),
@@ -96,7 +105,7 @@ MODEL = Model(
         "l": ("l", observables.LENGTH),
         "R_BJ": ("R_{BJ}", observables.COSINE_TO_TEACHERS),
         "eps_B": (r"\epsilon_{Bg}", observables.TEACHER_ERROR),
-        **common.RATE,
+        **common.RATE_OBSERVABLES,
     },
     build,
     "a student of K imperfect teachers, tested against the true one",

@@ -20,10 +20,10 @@ DOMAIN = Parameter(
     Word(("time", "space")),
     required=True,
 )
-BROTHERS = Parameter(
+K_BROTHERS = Parameter(
     "K", "K", "the number of brothers", timing.BROTHER_COUNT, default=1, counts="brothers"
 )
-STUDENTS = Parameter("K", "K", "the number of students", common.COUNT, default=1)
+K_STUDENTS = Parameter("K", "K", "the number of students", common.COUNT, default=1)
 TIMES = Parameter(
     "times",
     "t_k",
@@ -40,12 +40,12 @@ EXAMPLES = Parameter(
     default="shared",
     idle=Idle(lambda each: each.students == 1, "there is only one student"),
 )
-OBSERVABLES: dict[str, tuple[str, Observable | Prescribed]] = {
+NAMED_OBSERVABLES: dict[str, tuple[str, Observable | Prescribed]] = {
     "eps_g": (r"\epsilon_g", observables.GENERALIZATION_ERROR),
     "R": ("R", observables.COSINE_TO_TRUTH),
     "l": ("l", observables.LENGTH),
     "q": ("q", observables.COSINE_OF_MEMBERS),
-    **common.RATE,
+    **common.RATE_OBSERVABLES,
 }
 
 
@@ -65,36 +65,49 @@ def _build(point: Point, domain: str) -> Ensemble:
 def _model(
     name: str, meaning: str, K: Parameter, domain: str | None, without: tuple[Parameter, ...]
 ) -> Model:
+    """Make a model that lacks some parameters. If `domain` is None, each point gives it."""
     every = (
-        *(DOMAIN, common.ETA, timing.T, K, timing.DT, TIMES, common.SIGMA_B2, common.SIGMA_J2),
-        *(timing.WEIGHTS, timing.EMA_TIME, common.AVERAGING, common.INPUTS),
-        *(common.RULE, common.OUTPUT, *common.LEARNING),
-        *(timing.T_END, EXAMPLES, common.N),
+        DOMAIN,
+        common.ETA,
+        timing.T,
+        K,
+        timing.DT,
+        TIMES,
+        common.SIGMA_B2,
+        common.SIGMA_J2,
+        *timing.COMBINING,
+        common.INPUTS,
+        common.RULE,
+        common.OUTPUT,
+        *common.LEARNING,
+        timing.T_END,
+        EXAMPLES,
+        common.N,
     )
     parameters = tuple(each for each in every if each not in without)
     return Model(
-        name, parameters, OBSERVABLES, lambda at: _build(at, domain or at["domain"]), meaning
+        name, parameters, NAMED_OBSERVABLES, lambda at: _build(at, domain or at["domain"]), meaning
     )
 
 
 TIME_DOMAIN = _model(
     "time-domain",
     "one student of one teacher, combined with itself at K times",
-    BROTHERS,
+    K_BROTHERS,
     "time",
     (DOMAIN, EXAMPLES),
 )
 SPACE_DOMAIN = _model(
     "space-domain",
     "K students of one teacher, combined at one time",
-    STUDENTS,
+    K_STUDENTS,
     "space",
     (DOMAIN, timing.DT, TIMES, timing.WEIGHTS, timing.EMA_TIME),
 )
 EITHER_DOMAIN = _model(
     "either-domain",
     "time-domain or space-domain, as the parameter domain says, to compare the two",
-    replace(BROTHERS, meaning="the number of brothers or students"),
+    replace(K_BROTHERS, meaning="the number of brothers or students"),
     None,
     (TIMES, timing.WEIGHTS, timing.EMA_TIME),
 )

@@ -143,7 +143,7 @@ class Points(Point):
         return counts
 
     def locate(self, found: "Points", names: Iterable[str]) -> Array:
-        """For each row found in a file, return our row with the same values, or else −1.
+        """Find our row with the same values as each row that was found in a file, or else −1.
 
         The values may have been rounded. Rows that are alike pair off in order.
         """
@@ -151,11 +151,13 @@ class Points(Point):
         for name in names:
             values, ours = distinct(self.array(name))
             theirs = nearest(values, found.array(name))
-            if len(values) > 1 or theirs.any():
+            if len(values) > 1 or (theirs != 0).any():  # else all the rows agree in this column
                 codes[name] = np.concatenate([ours, theirs])
         both = Points(codes, self.size + found.size)
         is_ours = np.arange(both.size) < self.size
-        firsts, which = both.combinations([*codes, both.repeats([*codes, is_ours])])
+        # The n-th of their rows with some values then agrees only with the n-th such row of ours.
+        nth = both.repeats([*codes, is_ours])
+        firsts, which = both.combinations([*codes, nth])
         partners = firsts[which[self.size :]]
         return np.where(partners < self.size, partners, -1)
 

@@ -1,4 +1,4 @@
-"""Linear regression on inputs with a spectrum, in batches: `time-domain` on realistic inputs."""
+"""Linear regression on inputs with a spectrum, in mini-batches: `time-domain` made realistic."""
 
 import math
 from dataclasses import replace
@@ -67,7 +67,7 @@ def build(point: Point) -> Ensemble:
 
 
 def _brothers(point: Point) -> Brothers:
-    """Place the brothers. Infinitely many in a budget begin after the first step, or else at t."""
+    """Place the brothers. Without t, infinitely many in a budget begin after the first step."""
     count = point.get("K", 1)
     if count == math.inf and "t_end" in point and "t" not in point and "dt" not in point:
         point = {**point, "t": np.minimum(point["batch"] / point["N"], point["t_end"])}
@@ -77,12 +77,22 @@ def _brothers(point: Point) -> Brothers:
 MODEL = Model(
     "regression",
     (
-        *(common.ETA, timing.T, one_teacher.BROTHERS, timing.DT, one_teacher.TIMES),
-        *(common.SIGMA_B2, common.SIGMA_J2, timing.WEIGHTS, timing.EMA_TIME, common.AVERAGING),
-        *(SCHEDULE if each is common.SCHEDULE else each for each in common.LEARNING),
-        *(timing.T_END, SPECTRUM, TEACHER_SPECTRUM, BATCH, N),
+        common.ETA,
+        timing.T,
+        one_teacher.K_BROTHERS,
+        timing.DT,
+        one_teacher.TIMES,
+        common.SIGMA_B2,
+        common.SIGMA_J2,
+        *timing.COMBINING,
+        *common.learning_with(SCHEDULE),
+        timing.T_END,
+        SPECTRUM,
+        TEACHER_SPECTRUM,
+        BATCH,
+        N,
     ),
-    {"eps_g": (r"\epsilon_g", observables.GENERALIZATION_ERROR), **common.RATE},
+    {"eps_g": (r"\epsilon_g", observables.GENERALIZATION_ERROR), **common.RATE_OBSERVABLES},
     build,
     "time-domain on inputs with a power-law spectrum, in mini-batches, at a finite N",
     engine="direct",

@@ -19,4 +19,5 @@ def _bare(symbol: str) -> str:
     r"""Reduce a symbol to its letters, digits and signs, so that \sigma_B^2 is σ_B²."""
     plain = unicodedata.normalize("NFKC", symbol).replace("−", "-").lower()
     spelled = re.sub("[α-ω]", lambda found: unicodedata.name(found[0]).split()[-1].lower(), plain)
+    # Unicode spells the name of λ without a b.
     return re.sub(r"\\mathrm|[\s$\\{}^_]", "", spelled.replace("lamda", "lambda"))

@@ -10,11 +10,11 @@ from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.typed import Number, Section, Word, list_of
 from ensemble_repro.learning.brothers import Brothers, ending_at
 from ensemble_repro.models.base import Idle, Parameter, Point
-from ensemble_repro.models.common import NON_NEGATIVE
+from ensemble_repro.models.common import AVERAGING, NON_NEGATIVE
 
 TIME = Number(least=0, infinite=True)
 BROTHER_COUNT = Number(1, limits.BROTHERS, whole=True, infinite=True)
-ALONE = Idle(lambda each: each.brothers.count == 1, "there is only one brother")
+ONE_BROTHER = Idle(lambda each: each.brothers.count == 1, "there is only one brother")
 
 
 class Ema(Section):
@@ -30,7 +30,7 @@ T = Parameter(
     TIME,
     required=True,
     is_time=True,
-    idle=Idle(ALONE.where, "a lone snapshot is taken at t_end", beside="t_end"),
+    idle=Idle(ONE_BROTHER.where, "a lone snapshot is taken at t_end", beside="t_end"),
 )
 DT = Parameter(
     "dt",
@@ -38,7 +38,7 @@ DT = Parameter(
     "the time from one brother to the next",
     TIME,
     default=0.0,
-    idle=ALONE,
+    idle=ONE_BROTHER,
     is_time=True,
 )
 T_END = Parameter(
@@ -57,8 +57,10 @@ WEIGHTS = Parameter(
     {"sequence": list_of(NON_NEGATIVE.type), "mapping": Ema},
     default="uniform",
     idle=Idle(
-        lambda each: ALONE.where(each) and not isinstance(each.brothers.weighting, str | tuple),
-        ALONE.reason,
+        lambda each: (
+            ONE_BROTHER.where(each) and not isinstance(each.brothers.weighting, str | tuple)
+        ),
+        ONE_BROTHER.reason,
     ),
 )
 EMA_TIME = Parameter(
@@ -68,7 +70,7 @@ EMA_TIME = Parameter(
     Number(least=1e-12, infinite=True),
     default=math.inf,
     is_time=True,
-    idle=ALONE,
+    idle=ONE_BROTHER,
 )
 BROTHERS = Parameter(
     "brothers",
@@ -79,8 +81,11 @@ BROTHERS = Parameter(
     counts="brothers",
 )
 
+COMBINING = WEIGHTS, EMA_TIME, AVERAGING
+
 
 def brothers(point: Point, count: float) -> Brothers:
+    """Place so many brothers at the times that the points give, with their weights."""
     weighting = point.get("weights", "uniform")
     if isinstance(weighting, np.ndarray):
         weighting = np.array([each.ema for each in weighting])
