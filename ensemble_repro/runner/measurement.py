@@ -70,13 +70,14 @@ class Measurement:
 
     def estimate(self, name: str) -> Estimate:
         """Estimate one of the `names` at each point, in the order of the `tables`."""
+        if not self.tables:  # so a formula has no constants to be worked out from
+            return Estimate(np.empty(0), np.empty(0))
         return estimate(self.observables, name, self.moments, self._constants)
 
     @cached_property
     def _constants(self) -> dict[str, Array]:
         found = [self.observables.constants(self.names, points) for points in self.tables]
-        names = found[0] if found else ()
-        return {name: np.concatenate([each[name] for each in found]) for name in names}
+        return {name: np.concatenate([each[name] for each in found]) for name in found[0]}
 
     def add(self, points: Sequence[int], runs: range, summary: Array) -> None:
         if runs != self._waiting_runs or self._waiting_size > ADDED_AT_ONCE:

@@ -180,3 +180,11 @@ def test_the_saved_teachers_errors_of_a_bundled_figure_agree():
     """They are the same in every run, and a sign rule has no exact mean."""
     table = Path(__file__).parents[2] / "figures/beyond/brothers-beat-teachers.csv"
     assert verdicts(table) == ["agrees"]
+
+
+@pytest.mark.parametrize("formula", ["eps_g*t", "eps_g/eps_g(eta=1)"])
+def test_a_table_of_theory_alone_is_checked_with_its_defined_observables(formula):
+    spec = {"model": "time-domain", "parameters": {"eta": 0.5}, "x": {"t": [1, 2]}}
+    result = er.run(spec | {"define": {"mine": formula}, "panels": ["mine"]})
+    table, _ = er.save(result, formats=[])
+    assert er.check(table).passed
