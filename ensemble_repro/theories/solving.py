@@ -104,6 +104,8 @@ def _errors(ensemble: Ensemble) -> Array:
     if ensemble.brothers.is_optimal and ensemble.is_least_squares and not ensemble.spectra:
         last_rate = eta * ensemble.schedule.factor(ensemble.brothers.end)
         rows = np.flatnonzero(last_rate < 2 * (1 + ensemble.weight_decay))
+    if not len(rows):
+        return errors
     with renumbering(rows):
         found = _table(batches.take(ensemble, rows), len(rows))
     errors[rows] = Overlaps(*found[:FIELDS]).error

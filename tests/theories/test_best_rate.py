@@ -71,3 +71,11 @@ def test_an_average_under_weight_decay_has_its_infinite_best_rate():
     # The start is forgotten, and the mean over time of what the decay leaves is the Hebb vector.
     assert found["chosen_eta"] == inf
     assert found["eps_g"] == pytest.approx(atan(sqrt(pi / 2 / 3)) / pi, rel=1e-8)
+
+
+def test_a_best_rate_with_optimal_weights_survives_a_stage_in_which_every_rate_diverges():
+    given = {"K": 3, "t": 2.5, "dt": 0.3, "weights": "optimal", "sigma_B2": 0.1}
+    given |= {"schedule": "power", "tau": 1, "power": 0.01}
+    best = theory("time-domain", eta="optimal", **given)["eps_g"]
+    scanned = theory("time-domain", eta=np.linspace(0.1, 1.9, 91), **given)["eps_g"].min()
+    assert scanned * (1 - 1e-3) < best <= scanned
