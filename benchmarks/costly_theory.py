@@ -8,8 +8,8 @@ from . import numpy_loop
 from .timing import WARM_UP, Cost, command_line, compile_named_rules, python_api, read_options
 
 NOISY = {"sigma_B2": 0.2, "sigma_J2": 0.2}
-COSINE = {"schedule": "cosine", "tau": "t_end"}
-LINEAR = {"schedule": "linear", "tau": "t_end"}
+COSINE: dict[str, Any] = {"schedule": "cosine", "tau": "t_end"}
+LINEAR: dict[str, Any] = {"schedule": "linear", "tau": "t_end"}
 MARGIN = {"rule": "sign(v)*(sign(v)*u < 0.5)", "output": "sign"}
 MEAN_STEPS = 10**7
 LONG_PASS = "regression: 201 times to 10⁷ steps at N = 1000"
@@ -96,7 +96,9 @@ def regression() -> Iterator[Row]:
         spec = {"model": "regression", **keys}
         yield (
             name,
-            partial(command_line, "run spec.yaml", spec, after="eval regression N=2 eta=1 t=1"),
+            partial(
+                command_line, "run spec.yaml", spec, after=("eval regression N=2 eta=1 t=1", None)
+            ),
             partial(python_api, "er.run('spec.yaml')", spec, WARM_UP + compiling),
         )
 

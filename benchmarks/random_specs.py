@@ -36,7 +36,7 @@ class _Draw(random.Random):
         fixed |= self._members(model, fixed)
         x = self._axis(budget, fixed)
         curves = self._curves(model, fixed, x)
-        spec = {"model": model, "x": x, "curves": curves}
+        spec: Values = {"model": model, "x": x, "curves": curves}
         spec["parameters"] = {n: each for n, each in fixed.items() if n not in x | curves}
         is_countable = "inf" not in (fixed.get("K"), fixed.get("brothers")) or model == "regression"
         if is_countable and self.random() < 0.6:
