@@ -58,7 +58,7 @@ def simulate_each_run(
     check_points(model, [points], sampling)
     _refuse_infinite_rates(query)
     requests = plan(model, points, runs, sampling)
-    fields = [request.trajectory.fields for request in requests]
+    fields = [request.trajectory.numbers_per_point for request in requests]
     memory = 8 * (max(fields) + len(observables.names)) * points.size * runs
     mend = "use fewer runs, or a spec, which keeps only means"
     limits.require(memory, limits.MEMORY_BYTES, "bytes for each run's values", mend, "runs")

@@ -41,7 +41,7 @@ class SimulationTask:
     def shape(self) -> tuple[int, ...]:
         lanes, points = len(self.lanes), len(self.trajectory.steps)
         if self.each_run:
-            return self.trajectory.fields, lanes, points, len(self.runs)
+            return self.trajectory.numbers_per_point, lanes, points, len(self.runs)
         return SUMMARY_ROWS, lanes, points
 
     @property

@@ -22,6 +22,7 @@ class ChiSquare(NamedTuple):
 
 @inline
 def chi_square(freedom: int) -> ChiSquare:
+    """Compute the method's constants for so many degrees of freedom."""
     d = max(freedom, 2) / 2 - 1 / 3
     return ChiSquare(freedom, d, 1 / math.sqrt(9 * d))
 

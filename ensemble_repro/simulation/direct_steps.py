@@ -10,9 +10,9 @@ from ensemble_repro.simulation.rule_code import NEEDS_COSINE, NEEDS_LENGTH, Rule
 from ensemble_repro.simulation.step_arguments import Chunk, StepSettings, Workspace
 from ensemble_repro.simulation.step_parts import (
     cosine,
+    fill_in_f,
     next_teacher,
     noise,
-    respond,
     teacher_output,
 )
 from ensemble_repro.simulation.vectors import combine, dot
@@ -23,6 +23,7 @@ BITS_A_DRAW = 48
 
 @helper()
 def draw_input(rng: Generator, x: Array, binary: bool) -> None:
+    """Fill x with standard components: Gaussian, or ±1."""
     if binary:
         for start in range(0, len(x), BITS_A_DRAW):
             bits, part = int(rng.random() * 2.0**BITS_A_DRAW), x[start : start + BITS_A_DRAW]
@@ -34,7 +35,7 @@ def draw_input(rng: Generator, x: Array, binary: bool) -> None:
 
 
 def draw_test_inputs(rng: Generator, x: Array, binary: bool) -> None:
-    """Fill x as `draw_input` does. This is the version that Python compiles and calls."""
+    """Fill x as `draw_input` does. As a trick for numba, Python calls this twin of it."""
     draw_input(rng, x, binary)
 
 
@@ -54,19 +55,20 @@ def direct_steps(
         k = next_teacher(rng, k, count, settings.at_random)
         draw_input(rng, x, settings.binary)
         v = teacher_output(rule, settings, teachers, k, x) + noise(rng, settings.teacher_noise[k])
-        for s in range(settings.together):
+        for s in range(settings.coupled):
             work.noises[s] = noise(rng, settings.student_noise[s])
         for lane in range(len(vectors)):
             rate = settings.rates[lane] * factor
-            for s in range(settings.together):
+            for s in range(settings.coupled):
                 J, B = vectors[lane, first + s], teachers[k]
                 work.fields[s] = dot(J, x)
                 if rule[NEEDS_LENGTH]:
                     work.lengths[s] = math.sqrt(dot(J, J))
                 if rule[NEEDS_COSINE]:
                     work.cosines[s] = cosine(dot(J, B), work.lengths[s], dot(B, B))
-            if respond(rule, settings, v, rate, work) or settings.weight_decay:
+            moves = fill_in_f(rule, settings, v, rate, work)
+            if moves or settings.weight_decay:
                 kept = 1 - rate * settings.weight_decay
-                for s in range(settings.together):
+                for s in range(settings.coupled):
                     combine(vectors[lane, first + s], kept, work.f[s], x)
     return k

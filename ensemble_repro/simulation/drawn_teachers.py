@@ -38,23 +38,23 @@ def full_rows(rng: Generator, teachers: Teachers, N: int, runs: int) -> Array:
     return np.asarray(rows @ axes.swapaxes(1, 2))
 
 
-def reduced_rows(rng: Generator, teachers: Teachers, N: int, runs: int, status: Array) -> Array:
-    """Draw the same rows on K + 1 axes, as a lower triangular matrix."""
+def triangular_rows(rng: Generator, teachers: Teachers, N: int, runs: int, status: Array) -> Array:
+    """Draw the rows of `full_rows` on K + 1 axes, as a lower triangular matrix."""
     size = teachers.size + 1
     if teachers.construction == "exact":
         return np.broadcast_to(_exact_rows(teachers), (runs, size, size))
     grams = np.zeros((runs, size, size))
-    together = max(512, 2**17 // size)
-    for start in range(0, N, together):
+    at_once = max(512, 2**17 // size)
+    for start in range(0, N, at_once):
         if status[SHOULD_STOP]:
             break
-        rows = _sign_flip_rows(rng, teachers, min(together, N - start), runs)
+        rows = _sign_flip_rows(rng, teachers, min(at_once, N - start), runs)
         grams += rows @ rows.swapaxes(1, 2)
     return cholesky(grams / N)
 
 
 def fixed_rows(spectra: Spectra, N: int, runs: int) -> Array:
-    """Give the same rows for the one teacher of a spectrum, who is the truth and is not drawn."""
+    """Give the rows of `full_rows` for a spectrum's teacher, who is the truth and is not drawn."""
     rows = np.array([np.sqrt(spectra.teacher_shares(N)), np.zeros(N)])
     return np.broadcast_to(rows, (runs, 2, N))
 
@@ -95,6 +95,7 @@ def _sign_flip_rows(rng: Generator, teachers: Teachers, components: int, runs: i
 
 @lru_cache(maxsize=2)
 def _exact_rows(teachers: Teachers) -> Array:
+    """Factorise the Gram matrix, with its rows and then its columns measured from B_1."""
     return cholesky(_from_first_teacher(_from_first_teacher(teachers.gram()).T))
 
 

@@ -26,7 +26,7 @@ from ensemble_repro.simulation.step_arguments import Chunk, StepSettings, Worksp
 from ensemble_repro.simulation.trajectory import Lane, Trajectory, power_of_two_below
 from ensemble_repro.status import SHOULD_STOP
 
-# Any number of least-squares students is followed as this many vectors.
+# Many least-squares students are followed as this many vectors, so those loops are unrolled.
 UNROLLED_STUDENTS = 3
 LONGEST_CHUNK = 1024
 
@@ -42,7 +42,8 @@ def simulate(trajectory: Trajectory, lanes: Sequence[Lane], runs: range, status:
     work, starts = _workspace(trajectory, len(lanes)), _starts(trajectory)
     vectors = aligned_zeros(len(lanes), trajectory.vector_count, trajectory.axes)
     records, errors = _empty_records(trajectory, lanes), RunErrors(trajectory, lanes, status)
-    example_chunk, tables = Chunk(vectors[0], vectors, 0, 0, settings.factors), []
+    example_chunk = Chunk(vectors[0], vectors, 0, 0, settings.factors)  # it shows numba the types
+    tables = []
     for first in runs[:: trajectory.runs_per_stream]:
         rng = Generator(SFC64(SeedSequence(trajectory.sampling.seed, spawn_key=(first,))))
         count = min(trajectory.runs_per_stream, runs.stop - first)
@@ -81,13 +82,13 @@ def _why_stopped(rule: Rule, window: ScheduleWindow, work: Workspace) -> BaseExc
 
 def _steps(trajectory: Trajectory, lanes: int) -> Callable[..., int]:
     """Choose the engine's steps. One lane gets unrolled code of its own, as do three students."""
-    learning, together = trajectory.learning, trajectory.together
+    learning, coupled = trajectory.learning, trajectory.coupled
     if learning.spectra:
         steps, width = spectrum_steps, ANY_WIDTH
-    elif not trajectory.is_reduced:
+    elif not trajectory.follows_overlaps:
         steps, width = direct_steps, ANY_WIDTH
-    elif together > 1 or learning.is_network:
-        steps, width = joint_steps, together if together == UNROLLED_STUDENTS else ANY_WIDTH
+    elif coupled > 1 or learning.is_network:
+        steps, width = joint_steps, coupled if coupled == UNROLLED_STUDENTS else ANY_WIDTH
     else:
         steps, width = lone_steps, 1 if lanes == 1 else ANY_WIDTH
     return for_rule(steps, learning.machine, learning.rule, width)
@@ -96,12 +97,12 @@ def _steps(trajectory: Trajectory, lanes: int) -> Callable[..., int]:
 def _draw_teachers(
     rng: Generator, trajectory: Trajectory, runs: int, status: Array
 ) -> DrawnTeachers:
-    """Draw them for all of a stream's runs, so that a run does not depend on how many follow."""
+    """Draw teachers for a whole stream, so that a run does not depend on how many follow it."""
     teachers, N, most = trajectory.learning.teachers, trajectory.N, trajectory.runs_per_stream
     if spectra := trajectory.learning.spectra:
         rows = drawn_teachers.fixed_rows(spectra, N, runs)
-    elif trajectory.is_reduced:
-        rows = drawn_teachers.reduced_rows(rng, teachers, N, most, status)
+    elif trajectory.follows_overlaps:
+        rows = drawn_teachers.triangular_rows(rng, teachers, N, most, status)
     else:
         rows = drawn_teachers.full_rows(rng, teachers, N, most)
     return drawn_teachers.from_rows(rows[:runs], teachers.units, trajectory.from_teacher)
@@ -110,12 +111,13 @@ def _draw_teachers(
 def _step_settings(
     trajectory: Trajectory, lanes: Sequence[Lane], window: ScheduleWindow, status: Array
 ) -> StepSettings:
-    learning, N, sizes = trajectory.learning, trajectory.N, np.array(trajectory.sizes, dtype=float)
+    learning, N = trajectory.learning, trajectory.N
+    copies = np.array(trajectory.copies, dtype=float)
     teacher_noise = learning.teachers.each(learning.teachers.noise)[:: learning.teachers.units]
-    student_noise = learning.student_noise / sizes
+    student_noise = learning.student_noise / copies
     # Where only v − u matters, a lone student's noise and its teacher's are one draw.
-    if learning.is_network or (learning.is_least_squares and trajectory.together == 1):
-        teacher_noise, student_noise = teacher_noise + learning.student_noise, np.zeros_like(sizes)
+    if learning.is_network or (learning.is_least_squares and trajectory.coupled == 1):
+        teacher_noise, student_noise = teacher_noise + learning.student_noise, np.zeros_like(copies)
     return StepSettings(
         N=N,
         rates=np.array([lane.eta for lane in lanes]) / N,
@@ -132,10 +134,10 @@ def _step_settings(
         at_random=learning.teachers.order == "random",
         from_teacher=trajectory.from_teacher,
         student_noise=np.sqrt(student_noise),
-        sizes=sizes,
-        together=trajectory.together,
+        copies=copies,
+        coupled=trajectory.coupled,
         is_network=learning.is_network,
-        is_reduced=trajectory.is_reduced,
+        follows_overlaps=trajectory.follows_overlaps,
         binary=learning.inputs == "binary",
         variances=aligned(learning.spectra.variances(N) if learning.spectra else np.empty(0)),
         batch_size=int(learning.batch_size),
@@ -148,33 +150,34 @@ def _step_settings(
 def _chunk_steps(trajectory: Trajectory, lanes: Sequence[Lane]) -> int:
     """Choose a power of two: few enough steps for Ctrl-C, and for no length to overflow in them."""
     learning, N = trajectory.learning, trajectory.N
-    steps = LONGEST_CHUNK if trajectory.is_reduced else 2**21 / N / int(learning.batch_size)
-    if trajectory.rescales and trajectory.is_reduced:
+    steps = LONGEST_CHUNK if trajectory.follows_overlaps else 2**21 / N / int(learning.batch_size)
+    if trajectory.rescales and trajectory.follows_overlaps:
         pull = abs(lanes[0].eta) * learning.schedule.largest * (1 + float(learning.weight_decay))
-        steps = min(steps, LARGEST_LOG_LENGTH / math.log1p(1e-9 + 8 * pull * (1 + pull) / N))
+        growth = math.log1p(1e-9 + 8 * pull * (1 + pull) / N)  # of ln l in a step, generously
+        steps = min(steps, LARGEST_LOG_LENGTH / growth)
     elif trajectory.rescales:
         steps = min(steps, 32)
     return power_of_two_below(min(max(steps, 4), LONGEST_CHUNK))
 
 
 def _starts(trajectory: Trajectory) -> Starts:
-    learning, sizes = trajectory.learning, np.array(trajectory.sizes)
-    units = np.unique(learning.coinciding_units()) if learning.is_network else np.zeros_like(sizes)
+    learning, copies = trajectory.learning, np.array(trajectory.copies)
+    units = np.unique(learning.coinciding_units()) if learning.is_network else np.zeros_like(copies)
     along = learning.start.along(learning.units)[units, 0]
     scatter = learning.start.scatter(learning.units)[units, 0]
-    return Starts(units % learning.teachers.units, along, np.sqrt(scatter / sizes / trajectory.N))
+    return Starts(units % learning.teachers.units, along, np.sqrt(scatter / copies / trajectory.N))
 
 
 def _empty_records(trajectory: Trajectory, lanes: Sequence[Lane]) -> Records:
     """Make the records, with arrays that have every size but the number of runs."""
-    learning, sizes = trajectory.learning, np.array(trajectory.sizes)
+    learning, copies = trajectory.learning, np.array(trajectory.copies)
     shape = 0, len(lanes), len(trajectory.steps)
     place = trajectory.snapshots.place
     return Records(
         weights=np.array([np.concatenate(lane.weights)[place] for lane in lanes]),
         totals=np.array([lane.totals for lane in lanes]),
         ratios=np.array([lane.ratios for lane in lanes]),
-        shares=np.ones(len(sizes)) if learning.is_network else sizes / learning.students,
+        shares=np.ones(len(copies)) if learning.is_network else copies / learning.students,
         accumulator_rows=trajectory.accumulator_rows,
         keeps_members=trajectory.readout.keeps_members,
         overlaps=np.empty((*shape, len(Overlaps._fields))),
@@ -184,30 +187,30 @@ def _empty_records(trajectory: Trajectory, lanes: Sequence[Lane]) -> Records:
 
 
 def _workspace(trajectory: Trajectory, lanes: int) -> Workspace:
-    together, room, vectors = trajectory.together, trajectory.axes, trajectory.vector_count
-    columns = lanes * together
+    coupled, room, vectors = trajectory.coupled, trajectory.axes, trajectory.vector_count
+    columns = lanes * coupled
     basis_rows = 0 if trajectory.tests_literally else trajectory.kept_shape[0]
-    if trajectory.is_reduced:
+    if trajectory.follows_overlaps:
         input_axes = state_axes = trajectory.leg_axes
-        leg_rows, basis_rows = 2 * together, max(basis_rows, vectors)
+        leg_rows, basis_rows = 2 * coupled, max(basis_rows, vectors)
     else:
         input_axes, state_axes, leg_rows = trajectory.N, 0, 0
     state = aligned_zeros(state_axes, columns)
     return Workspace(
         x=aligned_zeros(input_axes),
         fields=aligned_zeros(columns),
-        noises=np.empty(together),
-        lengths=np.zeros(together),
-        cosines=np.zeros(together),
+        noises=np.empty(coupled),
+        lengths=np.zeros(coupled),
+        cosines=np.zeros(coupled),
         f=aligned_zeros(columns),
         batch_sums=aligned_zeros(lanes, trajectory.N if trajectory.learning.spectra else 0),
         averaging=np.zeros((lanes, vectors, 2)),
         failed_at=np.full(4, np.nan),
         log_scales=np.empty((lanes, vectors)),
-        gaussians=np.empty((len(trajectory.sizes), room)),
+        gaussians=np.empty((len(trajectory.copies), room)),
         state=state,
         flat_state=state.reshape(-1),
         leg_bases=np.empty((lanes, leg_rows, room)),
         basis=np.empty((basis_rows, room)),
-        coordinates=np.empty(max(vectors, 2 * together)),
+        coordinates=np.empty(max(vectors, 2 * coupled)),
     )

@@ -33,26 +33,27 @@ def run_leg(
 ) -> int:
     """Take the leg's steps, and return how many axes are in use afterwards."""
     teachers, vectors, first, step, goal = leg
-    last, fixed, room = first + settings.together, teachers.shape[1], vectors.shape[2]
-    if settings.is_reduced:
-        if axes + settings.together > room and room < settings.N:
+    last, fixed_axes, room = first + settings.coupled, teachers.shape[1], vectors.shape[2]
+    if settings.follows_overlaps:
+        if axes + settings.coupled > room and room < settings.N:
             for lane in range(len(vectors)):
-                compact(vectors[lane], work.basis, fixed, axes, work.coordinates)
-            axes = fixed + vectors.shape[1]
+                compact(vectors[lane], work.basis, fixed_axes, axes, work.coordinates)
+            axes = fixed_axes + vectors.shape[1]
         begin_leg(vectors, first, axes, work.leg_bases, work.state, work.coordinates)
-    k = (step - 1) % len(settings.teacher_noise)
+    k = (step - 1) % len(settings.teacher_noise)  # the teacher who gave the last example
     while step < goal and not settings.status[SHOULD_STOP]:
         factors = settings.factors[_next_chunk(settings, step, goal)]
         k = steps((rng, settings, work, Chunk(teachers, vectors, first, k, factors)))
         step += len(factors)
-        # The overlap engine has all its lanes in one state.
-        for lane in range(1 if settings.is_reduced else len(vectors)):
-            rows = work.state if settings.is_reduced else vectors[lane, first:last]
+        # The overlap engine has all its lanes in one state, so it needs one pass. One call for
+        # both engines is a trick for numba, which compiles a spliced function at each call.
+        for lane in range(1 if settings.follows_overlaps else len(vectors)):
+            rows = work.state if settings.follows_overlaps else vectors[lane, first:last]
             scale = _keep_in_range(rows, work.log_scales[lane, first], settings.largest_log_length)
             for s in range(first, last):
                 work.log_scales[lane, s] = scale
-    if settings.is_reduced:
-        gaussians = work.gaussians[: settings.together]
+    if settings.follows_overlaps:
+        gaussians = work.gaussians[: settings.coupled]
         axes = draw_gaussians(rng, gaussians, axes, settings.N)
         end_leg(vectors, first, axes, work.leg_bases, work.state, gaussians, work.coordinates)
     return axes

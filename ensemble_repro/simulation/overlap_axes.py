@@ -9,12 +9,12 @@ from ensemble_repro.simulation.vectors import assign, combine, orthonormalise
 
 
 @spliced
-def compact(vectors: Array, basis: Array, fixed: int, axes: int, coordinates: Array) -> None:
+def compact(vectors: Array, basis: Array, fixed_axes: int, axes: int, coordinates: Array) -> None:
     """Put the vectors that are still needed on as few axes as there are vectors."""
     for row in range(len(vectors)):
         assign(basis[row, :axes], 1.0, vectors[row])
-        orthonormalise(basis, row, fixed, axes, coordinates)
-        assign(vectors[row, fixed:axes], 1.0, coordinates[: row + 1])
+        orthonormalise(basis, row, fixed_axes, axes, coordinates)
+        assign(vectors[row, fixed_axes:axes], 1.0, coordinates[: row + 1])
 
 
 @spliced

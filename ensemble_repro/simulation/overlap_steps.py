@@ -23,9 +23,9 @@ from ensemble_repro.simulation.rule_code import (
 from ensemble_repro.simulation.step_arguments import Chunk, StepSettings, Workspace
 from ensemble_repro.simulation.step_parts import (
     cosine,
+    fill_in_f,
     next_teacher,
     noise,
-    respond,
     rule_step,
     teacher_output,
 )
@@ -64,7 +64,7 @@ def lone_steps(
             component = x[axis]
             v += teachers[k, axis] * component
             for lane in range(lanes):
-                # An unsigned index spares numba's test for a negative one.
+                # A trick for numba: an unsigned index spares its test for a negative one.
                 fields[lane] += state[uint64(axis * lanes + lane)] * component
         _set_length_and_cosine(rule, work, 0, teachers[k], teacher_axes)
         for lane in range(lanes):
@@ -99,7 +99,7 @@ def joint_steps(
     chunk: Chunk,
 ) -> int:
     """Take a chunk of steps of several students or units, and return the last teacher."""
-    followed = settings.together if width == ANY_WIDTH else width
+    followed = settings.coupled if width == ANY_WIDTH else width
     state, x, fields, f = work.state, work.x, work.fields, work.f
     teachers, k, count = chunk.teachers, chunk.teacher, len(settings.teacher_noise)
     teacher_axes, inside = len(state) - 2 * followed, len(state) - followed
@@ -118,7 +118,8 @@ def joint_steps(
                 fields[s] += state[axis, s] * component
         v += teacher_output(rule, settings, teachers, k, x[:teacher_axes])
         rate = settings.rates[0] * factor
-        if not (respond(rule, settings, v, rate, work) or settings.weight_decay):
+        moves = fill_in_f(rule, settings, v, rate, work)
+        if not (moves or settings.weight_decay):
             continue
         kept = 1 - rate * settings.weight_decay
         for axis in range(inside):
@@ -162,6 +163,7 @@ def _move_outside(
     for axis in range(size - 1, -1, -1):
         unseen += x[axis] ** 2
         before, length = length, math.sqrt(unseen)
+        # One reciprocal is quicker than two divisions.
         cos, sin = before * (1 / length), x[axis] * (1 / length)
         for s in range(axis, size):
             own = kept * triangle[axis, s]

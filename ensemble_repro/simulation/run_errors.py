@@ -91,14 +91,14 @@ class RunErrors:
         if self.readout.keeps_members:
             counts = np.array([len(steps) for steps in self.trajectory.steps])
             groups = batches.partition([counts], len(counts))
-            machines = [self._members(runs, points) for points in groups]
+            vectors = [self._members(runs, points) for points in groups]
         else:
             groups = [np.arange(len(self.trajectory.steps))]
-            machines = [self._weighted_sums(runs, groups[0])]
+            vectors = [self._weighted_sums(runs, groups[0])]
         if self.trajectory.test_inputs:
-            errors = self._tested(runs.new_stream(), machines)
+            errors = self._tested_errors(runs.new_stream(), vectors)
         else:
-            errors = [self._exact(runs.new_stream(), each) for each in machines]
+            errors = [self._exact_errors(runs.new_stream(), each) for each in vectors]
         error = np.empty(distance.shape)
         error[..., np.concatenate(groups)] = np.concatenate(errors, axis=-1)
         return error
@@ -113,7 +113,7 @@ class RunErrors:
     def _weighted_sums(self, runs: RecordedRuns, points: Array) -> Vectors:
         """Give each of these points one member: the weighted sum of all of them."""
         weights = np.ones((len(self.lanes), len(points), 1))
-        return self._machines(runs, points, self.learning.teachers.units, weights)
+        return self._vectors(runs, points, self.learning.teachers.units, weights)
 
     def _members(self, runs: RecordedRuns, points: Array) -> Vectors:
         """Give these points, which have equally many brothers, each of their members."""
@@ -121,7 +121,7 @@ class RunErrors:
         weights = np.array([[lane.weights[point] for point in points] for lane in self.lanes])
         weights = np.repeat(weights / students, students, axis=-1)
         first_row = self.learning.teachers.units + self.units.max() + 1
-        found = self._machines(runs, points, first_row, weights)
+        found = self._vectors(runs, points, first_row, weights)
         if not self.trajectory.from_teacher:
             return found
         # The members' outputs lack ΣC_k times the origin's, so the truth's must lack as much.
@@ -129,7 +129,7 @@ class RunErrors:
         origin = runs.drawn.origin[:, None, None, None]
         return found._replace(truth=found.truth + (1 - totals) * origin)
 
-    def _machines(
+    def _vectors(
         self, runs: RecordedRuns, points: Array, first_row: int, weights: Array
     ) -> Vectors:
         members, unit_rows = weights.shape[-1], self.units.max() + 1
@@ -143,20 +143,20 @@ class RunErrors:
             np.broadcast_to(self.member_noise[:, points], shape),
         )
 
-    def _exact(self, rng: Generator, machines: Vectors) -> Array:
+    def _exact_errors(self, rng: Generator, vectors: Vectors) -> Array:
         """Compute the errors. A vote is sampled for each run and point, alike in all lanes."""
         seed, samples = rng.integers(2**63), self.trajectory.vote_samples
-        errors = np.full(machines.truth_noise.shape, np.nan)
+        errors = np.full(vectors.truth_noise.shape, np.nan)
         for lane in range(len(self.lanes)):
             own = np.random.default_rng(seed)
 
             def points(dimensions: int, own: Generator = own) -> Array:
                 return own.standard_normal((1 if self.status[SHOULD_STOP] else samples, dimensions))
 
-            errors[:, lane] = self.readout.error(Vectors(*(a[:, lane] for a in machines)), points)
+            errors[:, lane] = self.readout.error(Vectors(*(a[:, lane] for a in vectors)), points)
         return errors
 
-    def _tested(self, rng: Generator, groups: Sequence[Vectors]) -> list[Array]:
+    def _tested_errors(self, rng: Generator, groups: Sequence[Vectors]) -> list[Array]:
         """Measure the errors. Each run has its own test inputs and noises, for all its points."""
         errors = [np.zeros(group.truth_noise.shape) for group in groups]
         runs, lanes, *_, axes = groups[0].members.shape
@@ -168,16 +168,16 @@ class RunErrors:
                 noises = rng.standard_normal((1 + most_members, len(x)))
                 for group, error in zip(groups, errors, strict=True):
                     for lane in range(lanes):
-                        machines = Vectors(*(each[run, lane] for each in group))
-                        error[run, lane] += self._losses(machines, x, noises).sum(axis=-1)
+                        vectors = Vectors(*(each[run, lane] for each in group))
+                        error[run, lane] += self._losses(vectors, x, noises).sum(axis=-1)
         return [error / self.trajectory.test_inputs for error in errors]
 
-    def _losses(self, machines: Vectors, x: Array, noises: Array) -> Array:
+    def _losses(self, vectors: Vectors, x: Array, noises: Array) -> Array:
         """Compare the truth's noisy output with those of the members, as [point, input]."""
-        members = machines.weights.shape[-1]
-        truth = self._outputs(machines.truth[:, None], machines.truth_noise, x, noises[:1])
-        outputs = self._outputs(machines.members, machines.member_noise, x, noises[1 : 1 + members])
-        return self.readout.loss(truth[..., 0], outputs, machines.weights[:, None])
+        members = vectors.weights.shape[-1]
+        truth = self._outputs(vectors.truth[:, None], vectors.truth_noise, x, noises[:1])
+        outputs = self._outputs(vectors.members, vectors.member_noise, x, noises[1 : 1 + members])
+        return self.readout.loss(truth[..., 0], outputs, vectors.weights[:, None])
 
     def _outputs(self, vectors: Array, variance: Array, x: Array, noises: Array) -> Array:
         """Compute outputs as [point, input, machine], from [point, machine, unit, axis]."""
@@ -187,11 +187,11 @@ class RunErrors:
 
     def _test_inputs(self, rng: Generator, axes: int, fields: int) -> Iterator[Array]:
         """Draw one run's test inputs, a few at a time, as [input, axis]."""
-        count, together = self.trajectory.test_inputs, 1 + NUMBERS_AT_ONCE // (axes + fields)
-        for start in range(0, count, together):
+        count, at_once = self.trajectory.test_inputs, 1 + NUMBERS_AT_ONCE // (axes + fields)
+        for start in range(0, count, at_once):
             if self.status[SHOULD_STOP]:
                 return
-            x = np.empty((min(together, count - start), axes))
+            x = np.empty((min(at_once, count - start), axes))
             given = rng, x.reshape(-1), self.learning.inputs == "binary"
             compiled(draw_test_inputs, *given)(*given)
             yield x

@@ -22,9 +22,9 @@ from ensemble_repro.simulation.step_arguments import StepSettings, Workspace
 from ensemble_repro.simulation.vectors import assign, clear, combine, draw_gaussians, orthonormalise
 from ensemble_repro.status import SHOULD_STOP
 
-# Each overlap's place in a row of them, as in `found[PLACE.r]`.
-_PLACES: Any = range(len(Overlaps._fields))
-PLACE = Overlaps(*_PLACES)
+# Each overlap's place in a row of them, as in `found[INDEX.r]`.
+_INDICES: Any = range(len(Overlaps._fields))
+INDEX = Overlaps(*_INDICES)
 # A trick for numba, which would compile a function once more for being given a literal 0.
 ZERO: Any = np.int64(0)
 
@@ -65,10 +65,10 @@ def run_stream(
     vectors: Array,
 ) -> None:
     """Simulate and record the runs that draw from this random stream, one after another."""
-    followed, fixed = len(settings.sizes), drawn.origin.shape[1]
+    followed, fixed_axes = len(settings.copies), drawn.origin.shape[1]
     for run in range(len(drawn.origin)):
-        axes = draw_gaussians(rng, work.gaussians, fixed, settings.N)
-        for i in range(len(settings.variances)):
+        axes = draw_gaussians(rng, work.gaussians, fixed_axes, settings.N)
+        for i in range(len(settings.variances)):  # a spectrum scales the start too
             work.gaussians[0, i] *= math.sqrt(settings.variances[i])
         for lane in range(len(vectors)):
             _start(starts, drawn, run, work.gaussians, axes, vectors[lane], work.log_scales[lane])
@@ -76,17 +76,20 @@ def run_stream(
         for index in range(len(snapshots.step)):
             goal = snapshots.step[index]
             if step < goal:
-                for first in range(0, followed, settings.together):
+                for first in range(0, followed, settings.coupled):
                     leg = Leg(drawn.teachers[run], vectors, first, step, goal)
                     axes = run_leg(steps, rng, settings, work, leg, axes)
             if settings.status[SHOULD_STOP]:
                 return
             step, point = goal, snapshots.point[index]
+            # The accumulator's first member is at `row`, and its weighted sum at `row + 1`.
             row = followed + records.accumulator_rows * snapshots.accumulator[index]
             for lane in range(len(vectors)):
                 own, scales = vectors[lane], work.log_scales[lane]
                 weight, brother = records.weights[lane, index], snapshots.brother[index]
-                end = _add(records, settings.is_network, own, scales, row, brother, weight, axes)
+                end = _accumulate(
+                    records, settings.is_network, own, scales, row, brother, weight, axes
+                )
                 if settings.averages_steps:  # the last snapshot's weight is 0, which ends that
                     work.averaging[lane, row + 1, 0] = records.ratios[lane, point]
                     work.averaging[lane, row + 1, 1] = weight
@@ -94,12 +97,12 @@ def run_stream(
                     continue
                 total, found = records.totals[lane, point], records.overlaps[run, lane, point]
                 # Each brother is measured from the origin, but their sum must be so only once.
-                combine(own[row + 1, :fixed], 1.0, total - 1, drawn.origin[run])
+                combine(own[row + 1, :fixed_axes], 1.0, total - 1, drawn.origin[run])
                 _take_overlaps(drawn, run, own[row], own[row + 1, :axes], own[followed - 1], found)
-                found[PLACE.log_scale] = 0.0 if math.isinf(scales[row + 1]) else scales[row + 1]
+                found[INDEX.log_scale] = 0.0 if math.isinf(scales[row + 1]) else scales[row + 1]
                 kept = records.vectors[run, lane, point]
                 if len(kept):
-                    _keep(records, work, drawn.truth[run], own[row + 1 : end], axes, kept)
+                    _record_vectors(records, work, drawn.truth[run], own[row + 1 : end], axes, kept)
 
 
 @spliced
@@ -113,19 +116,19 @@ def _start(
     log_scales: Array,
 ) -> None:
     """Clear one lane's vectors, and put the followed ones at their starts."""
-    fixed = drawn.origin.shape[1]
+    fixed_axes = drawn.origin.shape[1]
     for row in range(len(vectors)):
         log_scales[row] = 0.0
         clear(vectors[row])
     for s in range(len(gaussians)):
         J = vectors[s]
         assign(J, starts.deviation[s], gaussians[s, :axes])
-        combine(J[:fixed], 1.0, starts.along[s], drawn.truth[run, starts.truth[s]])
-        combine(J[:fixed], 1.0, starts.along[s] - 1, drawn.origin[run])
+        combine(J[:fixed_axes], 1.0, starts.along[s], drawn.truth[run, starts.truth[s]])
+        combine(J[:fixed_axes], 1.0, starts.along[s] - 1, drawn.origin[run])
 
 
 @spliced
-def _add(
+def _accumulate(
     records: Records,
     is_network: bool,
     vectors: Array,
@@ -168,19 +171,19 @@ def _take_overlaps(
             mean_teacher = drawn.mean_teacher[run, i]
         A, V = origin + truth, origin + combined[i]
         early, late = origin + first[i], origin + last[i]
-        found[PLACE.norm_A] += A * A
-        found[PLACE.r] += A * V
-        found[PLACE.r_B] += (origin + mean_teacher) * V
-        found[PLACE.l2] += V * V
-        found[PLACE.distance] += (combined[i] - truth) ** 2
-        found[PLACE.Q] += early * late
-        found[PLACE.l2_first] += early * early
-        found[PLACE.l2_last] += late * late
-        found[PLACE.error_B] += 2 * A * (truth - mean_teacher)  # |A − B_k|², since |B_k| = |A|
+        found[INDEX.norm_A] += A * A
+        found[INDEX.r] += A * V
+        found[INDEX.r_B] += (origin + mean_teacher) * V
+        found[INDEX.l2] += V * V
+        found[INDEX.distance] += (combined[i] - truth) ** 2
+        found[INDEX.Q] += early * late
+        found[INDEX.l2_first] += early * early
+        found[INDEX.l2_last] += late * late
+        found[INDEX.error_B] += 2 * A * (truth - mean_teacher)  # |A − B_k|², since |B_k| = |A|
 
 
 @spliced
-def _keep(
+def _record_vectors(
     records: Records, work: Workspace, truth: Array, accumulator: Array, axes: int, kept: Array
 ) -> None:
     """Copy the truth and an accumulator's vectors, for an error that the overlaps do not give."""

@@ -1,4 +1,4 @@
-"""The direct engine's steps on inputs with a spectrum, in batches of examples.
+"""The direct engine's steps on inputs with a spectrum, in mini-batches of examples.
 
 Component k of every vector has been multiplied by √λ_k. So inputs are standard, and the spectrum
 shows only in the step, which is λ_k times as long in that component.
@@ -25,11 +25,11 @@ def spectrum_steps(
     work: Workspace,
     chunk: Chunk,
 ) -> int:
-    """Take a chunk of one student's steps in every lane, and return its only teacher."""
+    """Take a chunk of one student's steps in every lane, and return 0 for the only teacher."""
     vectors, x, batch_size = chunk.vectors, work.x, settings.batch_size
     for factor in chunk.factors:
         for _ in range(batch_size):
-            if settings.status[SHOULD_STOP]:  # one large batch may take long
+            if settings.status[SHOULD_STOP]:  # one large mini-batch may take long
                 return 0
             draw_input(rng, x, settings.binary)
             v = teacher_output(rule, settings, chunk.teachers, 0, x)
@@ -53,6 +53,7 @@ def spectrum_steps(
 
 @helper()
 def _move(J: Array, kept: float, factor: float, variances: Array, direction: Array) -> None:
+    """Set J to kept·J + factor·λ·direction, component by component."""
     for i in range(len(J)):
         J[i] = kept * J[i] + factor * variances[i] * direction[i]
 

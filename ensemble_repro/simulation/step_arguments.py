@@ -29,10 +29,10 @@ class StepSettings(NamedTuple):
     at_random: bool
     from_teacher: bool  # whether vectors are measured from the first teacher
     student_noise: Array  # standard deviations, one a followed vector
-    sizes: Array  # how many students or units each followed vector stands for
-    together: int  # how many followed vectors share their examples
+    copies: Array  # how many students or units each followed vector stands for
+    coupled: int  # how many followed vectors share their examples
     is_network: bool
-    is_reduced: bool
+    follows_overlaps: bool
     binary: bool
     variances: Array  # λ_k; empty unless the inputs have a spectrum, which the next two need
     batch_size: int
@@ -50,9 +50,9 @@ class Workspace(NamedTuple):
     lengths: Array  # of each followed vector, if the rule needs them
     cosines: Array  # to the teacher who gives the example, likewise
     f: Array
-    batch_sums: Array  # [lane, axis]: Σ f·x over a batch's examples so far
-    # [lane, vector, 2]: after each step, a vector becomes the first of these times itself, plus
-    # the second times the student, unless that is 0.
+    batch_sums: Array  # [lane, axis]: Σ f·x over a mini-batch's examples so far
+    # [lane, vector, 2]: a ratio and a weight. Unless the weight is 0, each step sets the vector to
+    # ratio·vector + weight·student.
     averaging: Array
     failed_at: Array  # v, u, l and R where the rule's step was not finite; else NaN
     log_scales: Array  # [lane, vector]: the true vector is e^log_scale times the stored one

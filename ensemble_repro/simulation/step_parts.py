@@ -63,18 +63,20 @@ def rule_step(
 
 
 @inline
-def respond(rule: RuleCode, settings: StepSettings, v: float, rate: float, work: Workspace) -> bool:
+def fill_in_f(
+    rule: RuleCode, settings: StepSettings, v: float, rate: float, work: Workspace
+) -> bool:
     """Set each followed vector's f/N from its field and noise, and say whether any moves."""
     if settings.is_network:
         u = work.noises[0]
-        for unit in range(settings.together):
-            u += settings.sizes[unit] * rule[ACTIVATION](work.fields[unit])
+        for unit in range(settings.coupled):
+            u += settings.copies[unit] * rule[ACTIVATION](work.fields[unit])
         shared = rate * rule_step(rule, settings, work, v, u, 0)
-        for unit in range(settings.together):
+        for unit in range(settings.coupled):
             work.f[unit] = shared * rule[SLOPE](work.fields[unit])
         return True
     moves = False
-    for s in range(settings.together):
+    for s in range(settings.coupled):
         work.f[s] = rate * rule_step(rule, settings, work, v, work.fields[s] + work.noises[s], s)
         if work.f[s] != 0:
             moves = True

@@ -38,8 +38,7 @@ class Sampling:
 
     def readout(self, ensemble: Ensemble) -> Readout:
         """Choose the ensemble's readout, which keeps its members if their outputs are drawn."""
-        has_several_outputs = ensemble.averaging == "outputs" and not np.all(ensemble.is_lone)
-        if has_several_outputs and self.draws_outputs(ensemble):
+        if ensemble.combines_outputs and self.draws_outputs(ensemble):
             return replace(ensemble.readout, keeps_members=True)
         return ensemble.readout
 
@@ -57,7 +56,7 @@ class Lane(NamedTuple):
 
 @dataclass(frozen=True)
 class Trajectory:
-    """Everything that decides a run's draws. Costs are in steps of the smallest reduced problem."""
+    """Everything that decides a run's draws. A cost of 1 is the overlap engine's cheapest step."""
 
     sampling: Sampling
     learning: Ensemble  # without its rate, which the lanes have
@@ -74,7 +73,7 @@ class Trajectory:
         return in_order(np.concatenate(self.steps), np.array([len(each) for each in self.steps]))
 
     @cached_property
-    def sizes(self) -> tuple[int, ...]:
+    def copies(self) -> tuple[int, ...]:
         """How many students or units each followed vector stands for.
 
         Units that coincide are followed as one, so that rounding cannot part them. The mean of
@@ -89,9 +88,9 @@ class Trajectory:
         return (1, students - 2, 1) if collapses and students > 3 else (1,) * students
 
     @property
-    def together(self) -> int:
+    def coupled(self) -> int:
         """How many of the followed vectors share their examples."""
-        return 1 if self.learning.own_examples else len(self.sizes)
+        return 1 if self.learning.own_examples else len(self.copies)
 
     @property
     def from_teacher(self) -> bool:
@@ -107,50 +106,54 @@ class Trajectory:
     def leg_axes(self) -> int:
         """How many axes the overlap engine follows through a step."""
         teachers = self.learning.teachers.size
-        return (teachers - 1 if self.from_teacher else teachers) + 2 * self.together
+        return (teachers - 1 if self.from_teacher else teachers) + 2 * self.coupled
 
     @property
-    def is_reduced(self) -> bool:
+    def follows_overlaps(self) -> bool:
         """Whether the overlap engine's steps are taken. Its axes must fit in the space."""
         return not self.sampling.is_literal and self.leg_axes <= self.N
 
     @property
     def shares_draws(self) -> bool:
-        """Whether it can have several lanes. Other reduced steps draw only what they need."""
-        is_lone_least_squares = self.learning.is_least_squares and self.together == 1
-        return is_lone_least_squares or not self.is_reduced
+        """Whether it can have several lanes. The overlap engine's other steps skip some draws."""
+        is_lone_least_squares = self.learning.is_least_squares and self.coupled == 1
+        return is_lone_least_squares or not self.follows_overlaps
 
     @cached_property
     def accumulator_rows(self) -> int:
         """How many vectors one point needs: its first member, its sums, and any kept members."""
-        rows = 1 + (len(self.sizes) if self.learning.is_network else 1)
+        rows = 1 + (len(self.copies) if self.learning.is_network else 1)
         if self.readout.keeps_members:
-            rows += max(map(len, self.steps)) * len(self.sizes)
+            rows += max(map(len, self.steps)) * len(self.copies)
         return rows
 
     @cached_property
     def vector_count(self) -> int:
         accumulators = int(self.snapshots.accumulator.max()) + 1
-        return len(self.sizes) + self.accumulator_rows * accumulators
+        return len(self.copies) + self.accumulator_rows * accumulators
 
     @cached_property
     def axes(self) -> int:
-        """The room for coordinates. Past the square of the vectors, compacting them is cheaper."""
-        if not self.is_reduced:
+        """How many coordinates each vector has room for.
+
+        Each leg of the overlap engine adds axes. Past about `vector_count` squared of them, it is
+        cheaper to compact the vectors.
+        """
+        if not self.follows_overlaps:
             return self.N
         legs = 1 + int(np.count_nonzero(np.diff(self.snapshots.step)))
-        moving = min(len(self.sizes) * (legs + 1), 32 + self.vector_count**2)
+        moving = min(len(self.copies) * (legs + 1), 32 + self.vector_count**2)
         return int(min(self.N, self.learning.teachers.size + 1 + moving))
 
     @property
     def test_inputs(self) -> int:
-        """How many are drawn for each run. A reduced linear error needs only their number."""
-        asked = self.sampling.test_inputs or 0
+        """How many are drawn for each run. The overlap engine draws none for a linear error."""
+        given = self.sampling.test_inputs or 0
         if self.learning.machine.is_linear:
-            return asked if self.sampling.is_literal else 0
+            return given if self.sampling.is_literal else 0
         if self.learning.inputs == "binary":
-            return asked or USUAL_TEST_INPUTS
-        return asked
+            return given or USUAL_TEST_INPUTS
+        return given
 
     @property
     def tests_literally(self) -> bool:
@@ -169,7 +172,7 @@ class Trajectory:
         return rows, self.N if self.tests_literally else rows
 
     @property
-    def fields(self) -> int:
+    def numbers_per_point(self) -> int:
         """How many numbers a run gives for a point: the overlaps, then a network's R and Q."""
         units = self.learning.units if self.learning.is_network else 0
         return len(Overlaps._fields) + units * (self.learning.teachers.units + units)
@@ -177,13 +180,13 @@ class Trajectory:
     @property
     def counted_steps(self) -> int:
         """How much one run adds to a status: its steps and its test inputs."""
-        return int(self.snapshots.step[-1]) * (len(self.sizes) // self.together) + self.test_inputs
+        return int(self.snapshots.step[-1]) * (len(self.copies) // self.coupled) + self.test_inputs
 
     @cached_property
     def cost(self) -> int:
         """The estimated work of one run."""
-        teachers, students = self.learning.teachers.size, self.together
-        width = teachers + students**2 if self.is_reduced else self.N * (1 + students / 8)
+        teachers, students = self.learning.teachers.size, self.coupled
+        width = teachers + students**2 if self.follows_overlaps else self.N * (1 + students / 8)
         width *= int(self.learning.batch_size)
         drawing = self.N * (teachers + 2) // 8
         samples = self.test_inputs or (self.vote_samples if self.readout.keeps_members else 0)
@@ -200,14 +203,16 @@ class Trajectory:
     def memory(self, lanes: int) -> int:
         """Estimate the bytes that the runs of one stream need."""
         teachers, (rows, width) = self.learning.teachers.size + 3, self.kept_shape
-        if self.is_reduced:
-            teacher_axes, work_rows, basis_rows = teachers, 2 * self.together, self.vector_count
+        if self.follows_overlaps:
+            teacher_axes, work_rows, basis_rows = teachers, 2 * self.coupled, self.vector_count
         else:
-            teacher_axes, work_rows, basis_rows = self.N, 1 if self.learning.spectra else 0, 1
+            teacher_axes, basis_rows = self.N, 1
+            work_rows = 1 if self.learning.spectra else 0  # for the sum over a mini-batch
         drawn = 3 * self.runs_per_stream * teachers * teacher_axes
-        recorded = 2 * (self.fields + rows * width) * self.runs_per_stream * len(self.steps)
+        per_point = self.numbers_per_point + rows * width
+        recorded = 2 * per_point * self.runs_per_stream * len(self.steps)
         per_lane = (self.vector_count + work_rows) * self.axes + 2 * len(self.snapshots.step)
-        spare = (len(self.sizes) + rows + basis_rows) * self.axes
+        spare = (len(self.copies) + rows + basis_rows) * self.axes
         return 8 * (drawn + lanes * (per_lane + recorded) + spare)
 
 

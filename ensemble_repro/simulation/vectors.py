@@ -56,7 +56,8 @@ def orthonormalise(rows: Array, row: int, start: int, stop: int, coordinates: Ar
                 if attempt == 0:
                     coordinates[earlier] += along
         length = math.sqrt(dot(vector, vector))
-        if not length <= DEPENDENT * before or math.isinf(before):
+        is_dependent = length <= DEPENDENT * before and not math.isinf(before)  # False for NaN
+        if not is_dependent:
             if attempt == 0:
                 coordinates[row] = length
             assign(vector, 1 / length, vector)

@@ -5,14 +5,14 @@ from reference import random_teachers
 from ensemble_repro import InputError, simulate
 from ensemble_repro.learning.teacher_overlaps import range_of_q, teacher_overlaps
 from ensemble_repro.learning.teachers import Teachers
-from ensemble_repro.simulation.drawn_teachers import from_rows, full_rows, reduced_rows
+from ensemble_repro.simulation.drawn_teachers import from_rows, full_rows, triangular_rows
 from ensemble_repro.status import new_status
 
 
 def drawn_grams(teachers, N, runs, reduced):
     rng = np.random.default_rng(0)
     arguments = rng, teachers, N, runs
-    rows = reduced_rows(*arguments, new_status()) if reduced else full_rows(*arguments)
+    rows = triangular_rows(*arguments, new_status()) if reduced else full_rows(*arguments)
     drawn = from_rows(rows, 1, from_teacher=False)
     vectors = np.concatenate([drawn.truth, drawn.teachers], axis=1)
     return vectors @ vectors.swapaxes(1, 2)
