@@ -9,7 +9,7 @@ from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.theories import selection
 from ensemble_repro.theories.calculations import CALL_SECONDS, Effort
-from ensemble_repro.theories.linear import regression_limits
+from ensemble_repro.theories.linear import regression_work
 from ensemble_repro.theories.selection import theory_of
 
 TERM_SECONDS = 2e-8
@@ -28,7 +28,7 @@ COMPONENT_SECONDS = 2.5e-10
 def terms(ensemble: Ensemble, size: int) -> float:
     """Estimate the work, to hold it against the limit."""
     if ensemble.spectra:  # it uses up the same share of the terms as of its own limit
-        return regression_limits.work(ensemble).total / limits.COMPONENT_STEPS * limits.THEORY_TERMS
+        return regression_work.work(ensemble).total / limits.COMPONENT_STEPS * limits.THEORY_TERMS
     total = _terms_of_a_point(ensemble) * size
     if _is_integrated(ensemble):
         systems = batches.distinct(list(batches.arrays_in(ensemble.learning)), size)[0]
@@ -66,7 +66,7 @@ def of_table(ensemble: Ensemble) -> Effort:
 
 
 def _on_a_spectrum(ensemble: Ensemble, calls: int) -> Effort:
-    shared, own = regression_limits.work(ensemble)
+    shared, own = regression_work.work(ensemble)
     return Effort(
         each_point=COMPONENT_SECONDS * own.mean(),
         each_learner=COMPONENT_SECONDS * shared.mean() + calls * CALL_SECONDS / 4,

@@ -11,7 +11,7 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.theories import any_rule, networks
-from ensemble_repro.theories.linear import finite_size, regression_limits, stepped, thermodynamic
+from ensemble_repro.theories.linear import finite_size, regression_work, stepped, thermodynamic
 from ensemble_repro.theories.members import Members
 from ensemble_repro.theories.weights import optimal_weights
 
@@ -57,7 +57,7 @@ CLOSED_FORMS = Theory(
 )
 EXACT_MEAN = Theory(finite_size.overlaps, _cycle, 2**15)
 STEPPED_MEAN = Theory(stepped.overlaps, _cycle, 2**21)
-REGRESSION = Theory(_on_a_spectrum, regression_limits.width, 2**24, regression_limits.check)
+REGRESSION = Theory(_on_a_spectrum, regression_work.width, 2**24, regression_work.check)
 INTEGRATED = Theory(any_rule.overlaps, _axes, 2**22, any_rule.check, any_rule.members)
 NETWORKS = Theory(networks.overlaps, _units, 2**22, networks.check)
 

@@ -17,18 +17,19 @@ from ensemble_repro.learning.snapshots import Snapshots, in_order
 from ensemble_repro.theories.linear.recursion import (
     Recursion,
     State,
+    flush_and_sum,
     forget,
     pieces,
     take_step,
-    tidy_spread,
     vectorised,
 )
 
-# What an accumulator may be doing, unless it adds every step at one of the ratios.
+# A point's `kind` is the place of its ratio if it adds every step, and else WAITING: it only waits
+# for its next brother. An accumulator has its point's kind, or is FREE.
 FREE, WAITING = -2, -1
 
 
-class Wanted(NamedTuple):
+class PointSums(NamedTuple):
     """What is to be summed for each point."""
 
     steps: Array  # [brother, point], as are the weights
@@ -69,7 +70,9 @@ class Tables(NamedTuple):
     leg_memories: Array  # the sum of the memory over the leg, weighted likewise
 
 
-def distances(one: Ensemble, of: Recursion, state: State, wanted: Wanted, share: float) -> Array:
+def distances(
+    one: Ensemble, recursion: Recursion, state: State, wanted: PointSums, share: float
+) -> Array:
     """Compute the mean squared length of each point's sum."""
     (count, points), groups = wanted.steps.shape, len(state.mean)
     snapshots = in_order(wanted.steps.T.astype(np.int64).ravel(), np.full(points, count))
@@ -95,7 +98,7 @@ def distances(one: Ensemble, of: Recursion, state: State, wanted: Wanted, share:
     )
     step_work, snapshot_work = groups * (1 + len(ratios)), groups * (1 + accumulators)
     for piece in pieces(one, snapshots.step, step_work, snapshot_work, share):
-        given = of, state, tables, *piece
+        given = recursion, state, tables, *piece
         compiled(_follow, *given)(*given)
     return tables.distances
 
@@ -105,22 +108,30 @@ def _empty_sums(count: int, groups: int) -> Sums:
 
 
 def _follow(
-    of: Recursion, state: State, tables: Tables, etas: Array, start: int, first: int, last: int
+    recursion: Recursion,
+    state: State,
+    tables: Tables,
+    etas: Array,
+    start: int,
+    first: int,
+    last: int,
 ) -> None:
+    """Take one of the `pieces`, and add each snapshot that it reaches to its sum."""
     step = start
     for index in range(first, last):
         goal = tables.snapshots.step[index]
-        _take_leg(of, state, tables, etas[step - start : goal - start], step)
+        _take_leg(recursion, state, tables, etas[step - start : goal - start], step)
         _add_brother(state, tables, index)
         step = goal
-    _take_leg(of, state, tables, etas[step - start :], step)
+    _take_leg(recursion, state, tables, etas[step - start :], step)
 
 
 @helper()
-def _take_leg(of: Recursion, state: State, tables: Tables, etas: Array, start: int) -> None:
+def _take_leg(recursion: Recursion, state: State, tables: Tables, etas: Array, start: int) -> None:
+    """Take a step at each of these rates, and bring the sums under way up to date."""
     if len(etas) == 0:
         return
-    is_under_way = False
+    is_under_way = False  # numba has no any() of a generator
     for kind in tables.doing:
         if kind != FREE:
             is_under_way = True
@@ -128,17 +139,17 @@ def _take_leg(of: Recursion, state: State, tables: Tables, etas: Array, start: i
     for kind in range(len(tables.ratios)):
         _clear(tables.leg_sums, kind)
         _fill(tables.leg_memories[kind], 0.0)
-    spread = tidy_spread(state)
+    spread = flush_and_sum(state)
     for index, eta in enumerate(etas):
         if not math.isfinite(spread):  # diverged, so further steps would change nothing
             _fill(tables.leg_sums.scatter, math.inf)
             break
-        spread = take_step(of, state, eta, start + index, spread)
+        spread = take_step(recursion, state, eta, start + index, spread)
         if is_under_way:
-            forget(of, state.memory, eta)
+            forget(recursion, state.memory, eta)
         for kind in range(len(tables.ratios)):
             if tables.users[kind]:
-                _add_step(of, state, tables, kind, eta, spread)
+                _add_step(recursion, state, tables, kind, eta, spread)
     for accumulator, kind in enumerate(tables.doing):
         if kind == WAITING:
             covariance = tables.sums.covariance[accumulator]
@@ -150,18 +161,18 @@ def _take_leg(of: Recursion, state: State, tables: Tables, etas: Array, start: i
 
 @vectorised
 def _add_step(
-    of: Recursion, state: State, tables: Tables, kind: int, eta: float, spread: float
+    recursion: Recursion, state: State, tables: Tables, kind: int, eta: float, spread: float
 ) -> None:
     """Multiply a leg's sum by its ratio, and add the student, who has just taken a step."""
-    ratio, sums, variances = tables.ratios[kind], tables.leg_sums, of.variances
+    ratio, sums, variances = tables.ratios[kind], tables.leg_sums, recursion.variances
     mean, covariance, memories = sums.mean[kind], sums.covariance[kind], tables.leg_memories[kind]
-    kept, rate, with_student = ratio * (1 - eta * of.weight_decay), ratio * eta, 0.0
+    kept, rate, with_student = ratio * (1 - eta * recursion.weight_decay), ratio * eta, 0.0
     for k in range(len(covariance)):
         covariance[k] = updated = (kept - rate * variances[k]) * covariance[k] + state.scatter[k]
         with_student += updated
         memories[k] = ratio * memories[k] + state.memory[k]
     sums.scatter[kind] = ratio * ratio * sums.scatter[kind] + 2 * with_student - spread
-    if of.follows_mean:
+    if recursion.follows_mean:
         for k in range(len(mean)):
             mean[k] = ratio * mean[k] + state.mean[k]
 
@@ -184,11 +195,8 @@ def _add_brother(state: State, tables: Tables, index: int) -> None:
     """Add a snapshot to its point's sum. The first begins it, and the last gives its error."""
     snapshots, sums, weight = tables.snapshots, tables.sums, tables.weights[index]
     point, accumulator = snapshots.point[index], snapshots.accumulator[index]
-    mean, covariance, kind = (
-        sums.mean[accumulator],
-        sums.covariance[accumulator],
-        tables.kinds[point],
-    )
+    mean, covariance = sums.mean[accumulator], sums.covariance[accumulator]
+    kind = tables.kinds[point]
     if snapshots.brother[index] == 0:
         _clear(sums, accumulator)
         tables.doing[accumulator], tables.step_weights[accumulator] = kind, weight

@@ -42,14 +42,16 @@ class Cycle:
     def __init__(self, ensemble: Ensemble) -> None:
         self.ensemble = ensemble
         self.period = ensemble.teachers.period
-        self.gram, self.teacher_noise, self.scatter = _teachers_by_turn(ensemble.teachers)
+        self.gram, self.teacher_noise, self.teacher_spread = _teachers_by_turn(ensemble.teachers)
         eta = ensemble.eta + np.zeros(batches.size_of(ensemble.learning))
-        self.h, self.shrinking = eta / ensemble.N, 1 / (1 + ensemble.weight_decay + 0 * eta)
+        self.h = eta / ensemble.N
+        self.shrinking = np.broadcast_to(1 / (1 + ensemble.weight_decay), eta.shape)
         self.gain, self.forgetting, self.relaxation = step_constants(ensemble, eta)
         turns = np.arange(self.period)
         recency = decay(self.forgetting[:, None], turns)
         recency /= recency.sum(axis=1, keepdims=True)
-        shares = recency[:, (turns[:, None] - 1 - turns) % self.period].swapaxes(0, 1)
+        ages = (turns[:, None] - 1 - turns) % self.period  # [turn, teacher]: steps since its last
+        shares = recency[:, ages].swapaxes(0, 1)
         self.centres = np.insert(shares, 0, 1.0, axis=-1) * self.shrinking[:, None]
         self.truth = np.eye(1, self.period + 1)
         self.start = self.centres[0] - ensemble.start.along().T * self.truth
@@ -60,6 +62,7 @@ class Cycle:
         self.pull_along_start = self.dot(pulls, self.start)
 
     def dot(self, left: Array, right: Array) -> Array:
+        """Compute inner products through the Gram matrix, with one matrix product a point."""
         by_point = np.moveaxis(np.reshape(right, (-1, *right.shape[-2:])), 0, 1) @ self.gram
         images = np.moveaxis(by_point, 0, 1).reshape(*right.shape[:-2], -1, right.shape[-1])
         return np.asarray((left * images).sum(axis=-1))
@@ -72,9 +75,10 @@ class Cycle:
         return of_independent(of_mean, self._shared_spread(steps, turn, 1), students)
 
     def _shared_spread(self, steps: Array, turn: Array, students: Real) -> Array:
+        """Compute `spread` for students who share their examples."""
         h, period, turns = self.h, self.period, np.arange(self.period)[:, None]
         noise = self.teacher_noise + self.ensemble.student_noise / students
-        steady = (self.gain - h**2) * self.pull_squares + self.gain * self.scatter
+        steady = (self.gain - h**2) * self.pull_squares + self.gain * self.teacher_spread
         steady = steady + self.ensemble.eta * h * noise
         fading = 2 * (self.gain - h**2) * self.pull_along_start * decay(self.forgetting, turns)
         per_step = np.broadcast_to(np.exp(-self.relaxation), (period, len(h)))

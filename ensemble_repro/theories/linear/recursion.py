@@ -53,43 +53,45 @@ def state_at_start(mean: Array, scatter: Array) -> State:
 
 
 @vectorised
-def take_step(of: Recursion, state: State, eta: float, step: int, spread: float) -> float:
-    """Take one step of the mean and the scatter. `spread` is the scatter's sum, in and out."""
-    variances, sources, (mean, scatter, _) = of.variances, of.sources, state
-    turn = step % len(of.noises) if len(of.noises) > 1 else 0
-    teacher, shrinking = of.teachers[turn], eta * of.weight_decay
-    squared_error = spread + of.noises[turn]
-    if of.follows_mean:
+def take_step(recursion: Recursion, state: State, eta: float, step: int, spread: float) -> float:
+    """Take one step of the mean and the scatter, given the scatter's sum. Return its new sum."""
+    variances, sources, (mean, scatter, _) = recursion.variances, recursion.sources, state
+    # With one teacher, the slow remainder is skipped.
+    turn = step % len(recursion.noises) if len(recursion.noises) > 1 else 0
+    teacher, shrinking = recursion.teachers[turn], eta * recursion.weight_decay
+    squared_error = spread + recursion.noises[turn]
+    if recursion.follows_mean:
         for k in range(len(mean)):
             squared_error += (mean[k] - teacher[k]) ** 2
     # The scatter's factor is (1 − shrinking − h)² + own_feedback·h²/batch_size, in powers of λ/N.
-    gain, kept = eta * eta / of.batch_size, 1 - shrinking
-    constant, linear, quadratic = kept * kept, -2 * kept * eta, eta * eta + of.own_feedback * gain
+    gain, kept = eta * eta / recursion.batch_size, 1 - shrinking
+    constant, linear = kept * kept, -2 * kept * eta
+    quadratic = eta * eta + recursion.own_feedback * gain
     fed, spread = gain * squared_error, 0.0
     for k in range(len(scatter)):
         factor = constant + variances[k] * (linear + variances[k] * quadratic)
         scatter[k] = updated = factor * scatter[k] + fed * sources[k]
         spread += updated
-    if of.follows_mean:
+    if recursion.follows_mean:
         for k in range(len(mean)):
             pull = variances[k] * (mean[k] - teacher[k])
-            added = of.own_feedback * gain * pull * pull
-            mean[k] -= eta * pull + shrinking * (mean[k] + of.truth[k])
+            added = recursion.own_feedback * gain * pull * pull
+            mean[k] -= eta * pull + shrinking * (mean[k] + recursion.truth[k])
             scatter[k] += added
             spread += added
     return spread
 
 
 @vectorised
-def forget(of: Recursion, memory: Array, eta: float) -> None:
-    """Take one step of the memory."""
-    kept, variances = 1 - eta * of.weight_decay, of.variances
+def forget(recursion: Recursion, memory: Array, eta: float) -> None:
+    """Multiply the memory by what one step keeps of δ."""
+    kept, variances = 1 - eta * recursion.weight_decay, recursion.variances
     for k in range(len(memory)):
         memory[k] = (kept - eta * variances[k]) * memory[k] + TINY
 
 
 @vectorised
-def tidy_spread(state: State) -> float:
+def flush_and_sum(state: State) -> float:
     """Set what has all but vanished to 0, and return the sum of the scatter."""
     spread = 0.0
     for k in range(len(state.mean)):
@@ -122,20 +124,22 @@ def pieces(
         step, first = goal, last
 
 
-def states_at(one: Ensemble, of: Recursion, state: State, steps: Array, share: float) -> State:
+def states_at(
+    one: Ensemble, recursion: Recursion, state: State, steps: Array, share: float
+) -> State:
     """Follow a student to each of these sorted steps, and give its states as [step, group].
 
     Each memory is that since the step before in the list.
     """
     found = State(*np.empty((len(State._fields), len(steps), len(state.mean))))
     for piece in pieces(one, steps, len(state.mean), len(state.mean), share):
-        given = of, state, steps, found, *piece
+        given = recursion, state, steps, found, *piece
         compiled(_record, *given)(*given)
     return found
 
 
 def _record(
-    of: Recursion,
+    recursion: Recursion,
     state: State,
     steps: Array,
     found: State,
@@ -146,17 +150,17 @@ def _record(
 ) -> None:
     step = start
     for index in range(first, last):
-        _advance(of, state, etas[step - start : steps[index] - start], step)
+        _advance(recursion, state, etas[step - start : steps[index] - start], step)
         step = steps[index]
         for k in range(len(state.mean)):
             found.mean[index, k], found.scatter[index, k] = state.mean[k], state.scatter[k]
             found.memory[index, k], state.memory[k] = state.memory[k], 1.0
-    _advance(of, state, etas[step - start :], step)
+    _advance(recursion, state, etas[step - start :], step)
 
 
 @helper()
-def _advance(of: Recursion, state: State, etas: Array, start: int) -> None:
-    spread = tidy_spread(state)
+def _advance(recursion: Recursion, state: State, etas: Array, start: int) -> None:
+    spread = flush_and_sum(state)
     for index, eta in enumerate(etas):
-        spread = take_step(of, state, eta, start + index, spread)
-        forget(of, state.memory, eta)
+        spread = take_step(recursion, state, eta, start + index, spread)
+        forget(recursion, state.memory, eta)

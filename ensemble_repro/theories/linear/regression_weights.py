@@ -9,15 +9,15 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.theories.linear.recursion import State, states_at
-from ensemble_repro.theories.linear.spectrum_student import (
-    SpectrumStudent,
+from ensemble_repro.theories.linear.regression_student import (
+    RegressionStudent,
     steps_and_gaps,
     students,
 )
 
 NUMBERS_AT_ONCE = 2**22
 # A brother whose squared distance is past this has diverged, and gets no weight.
-DIVERGED = 1e100
+DIVERGED_DISTANCE = 1e100
 
 
 @np.errstate(all="ignore")
@@ -29,14 +29,13 @@ def optimal_weights(ensemble: Ensemble) -> Array:
     for points, student in students(ensemble, size):
         one, truth = student.one, student.groups.truth
         noise = one.student_noise if ensemble.averaging == "outputs" else 0.0
-        together = max(1, NUMBERS_AT_ONCE // (len(steps) * len(truth)))
-        for start in range(0, len(points), together):
-            some = points[start : start + together]
-            reached = np.unique(np.append(np.nan_to_num(steps[:, some], posinf=0), 0)).astype(int)
-            recursion, state = (
-                student.recursion(follows_mean=True),
-                student.start(follows_mean=True),
-            )
+        at_once = max(1, NUMBERS_AT_ONCE // (len(steps) * len(truth)))
+        for start in range(0, len(points), at_once):
+            some = points[start : start + at_once]
+            own_steps = steps[:, some]
+            reached = np.union1d(own_steps[np.isfinite(own_steps)], [0]).astype(int)
+            recursion = student.recursion(follows_mean=True)
+            state = student.start(follows_mean=True)
             states = states_at(one, recursion, state, reached, share=0.0)
             for point in some:
                 brothers = _brothers(student, states, reached, steps[:, point], gaps[:, point])
@@ -45,15 +44,13 @@ def optimal_weights(ensemble: Ensemble) -> Array:
 
 
 def _brothers(
-    student: SpectrumStudent, states: State, reached: Array, steps: Array, gaps: Array
+    student: RegressionStudent, states: State, reached: Array, steps: Array, gaps: Array
 ) -> State:
     """Pick out one point's brothers, each with its memory of the one before."""
     early = reached.searchsorted(steps[np.isfinite(steps)])
     found = State(*np.zeros((len(State._fields), len(steps), len(student.groups.truth))))
-    found.mean[: len(early)], found.scatter[: len(early)] = (
-        states.mean[early],
-        states.scatter[early],
-    )
+    found.mean[: len(early)] = states.mean[early]
+    found.scatter[: len(early)] = states.scatter[early]
     for brother, (before, own) in enumerate(pairwise(early), start=1):
         found.memory[brother] = states.memory[before + 1 : own + 1].prod(axis=0)
     if len(early) < len(steps):
@@ -65,7 +62,7 @@ def _brothers(
 
 def _nearest(brothers: State, truth: Array, noise: float) -> Array:
     """Find the C ≥ 0 that bring the brothers' sum nearest to A, if each adds a noise of its own."""
-    is_usable = (brothers.mean**2 + brothers.scatter).sum(axis=1) < DIVERGED
+    is_usable = (brothers.mean**2 + brothers.scatter).sum(axis=1) < DIVERGED_DISTANCE
     weights, count = np.zeros(len(is_usable)), is_usable.sum()
     if not count:
         return weights
@@ -91,7 +88,7 @@ def _covariances(brothers: State) -> Array:
 
 
 def _factor(covariances: Array) -> Array:
-    """Find columns with these products, each to its own precision however small it is."""
+    """Find an F with FᵀF = covariances, each of whose columns is accurate however short it is."""
     lengths = np.sqrt(covariances.diagonal())
     scales = np.where(lengths > 0, lengths, 1.0)
     variances, axes = np.linalg.eigh(covariances / scales / scales[:, None])

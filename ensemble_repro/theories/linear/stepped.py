@@ -7,12 +7,13 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
-from ensemble_repro.theories import members as blending
+from ensemble_repro.theories import members as combining
 from ensemble_repro.theories.members import Members
 from ensemble_repro.theories.teacher_basis import teacher_basis
 
-# The columns of a state, which ends in the mean student's difference from A.
-LOG_MEMORY, SCATTER, OWN, MEAN = range(4)
+# A state has the log memory, the scatter and a student's own part of it. After those comes the
+# mean student's difference from A.
+SCALAR_ROWS = 3
 
 
 @np.errstate(all="ignore")
@@ -22,18 +23,25 @@ def overlaps(ensemble: Ensemble, weights: Array) -> Overlaps:
     steps = ensemble.moving_steps() + np.zeros(size)
     is_known = steps[-1] * period <= limits.STEPPED_TERMS
     teacher = teacher_basis(ensemble.teachers, period > 1).means.mean(axis=1)
-    states = np.empty((MEAN + len(teacher), *steps.shape))
+    states = np.empty((SCALAR_ROWS + len(teacher), *steps.shape))
     for points in batches.partition(list(batches.arrays_in(learning)), size):
         wanted = np.where(is_known[points], steps[:, points], 0).astype(np.int64)
         states[:, :, points] = _states(
             batches.take(learning, int(points[0])), wanted, len(points) / size
         )
-    memory, truth = np.exp(np.diff(states[LOG_MEMORY], axis=0)), np.eye(len(teacher), 1)
-    own, level = states[OWN], np.zeros(steps.shape)
-    members = Members(teacher, truth, level, level[1:], states[MEAN:], states[SCATTER], own, memory)
-    found = blending.overlaps(
-        ensemble, members, blending.combined(ensemble, members, weights), weights
+    log_memory, scatter, own = states[:SCALAR_ROWS]
+    members = Members(
+        mean_teacher=teacher,
+        origin=np.eye(len(teacher), 1),
+        log_scale=np.zeros(steps.shape),
+        growth=np.zeros(steps[1:].shape),
+        mean=states[SCALAR_ROWS:],
+        scatter=scatter,
+        own=own,
+        memory=np.exp(np.diff(log_memory, axis=0)),
     )
+    V = combining.combined(ensemble, members, weights)
+    found = combining.overlaps(ensemble, members, V, weights)
     return Overlaps(*(np.where(is_known, each, np.nan) for each in found))
 
 

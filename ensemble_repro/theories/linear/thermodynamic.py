@@ -2,6 +2,8 @@
 
 A student is a centre π = B̄/(1 + λ) plus a deviation δ, whose mean decays at the rate η(1 + λ).
 That one split gives T Eqs. 31–34 and E Eqs. 38–40.
+
+Where 0.0 is added or subtracted from, that keeps a −0.0 out of the results.
 """
 
 import math
@@ -25,7 +27,7 @@ from ensemble_repro.theories.relaxation import (
 from ensemble_repro.theories.teacher_basis import teacher_basis
 
 
-class Sums(NamedTuple):
+class BrotherTotals(NamedTuple):
     """What the overlaps need to know of the brothers."""
 
     weight: Real  # ΣC_k
@@ -36,6 +38,8 @@ class Sums(NamedTuple):
 
 
 class Student:
+    """The rates and the start of a student under the gradient rule, at a constant η."""
+
     def __init__(self, ensemble: Ensemble) -> None:
         self.ensemble, self.eta = ensemble, ensemble.eta
         self.R, self.q = R, q = ensemble.teachers.mean_R, ensemble.teachers.mean_q
@@ -49,10 +53,10 @@ class Student:
 
     def sources(self, students: Real) -> tuple[Real, Real, Real]:
         """Return |δ|² at the start, its steady source, and a source that fades with the mean δ."""
-        ensemble, beyond = self.ensemble, 1 - self.shrinking
+        ensemble, shortfall = self.ensemble, 1 - self.shrinking
         noise = ensemble.teachers.mean_noise + ensemble.student_noise / students
-        steady = self.eta**2 * (1 - self.q + self.q * beyond**2 + noise)
-        fading = -2 * beyond * self.start_B * self.eta**2 if np.any(beyond) else 0.0
+        steady = self.eta**2 * (1 - self.q + self.q * shortfall**2 + noise)
+        fading = -2 * shortfall * self.start_B * self.eta**2 if np.any(shortfall) else 0.0
         return self.start_square + self.scatter / students, steady, fading
 
     def spread(self, time: Real, students: Real) -> Array:
@@ -76,10 +80,12 @@ class Student:
         return np.asarray(self.q * centre**2 + scaled(centre * self.start_B, unlearnt))
 
     def r(self, weight: Real, learnt: Real) -> Array:
+        """Compute A·V, from ΣC_k and the weighted share of the mean δ that is gone."""
         return np.asarray(weight * self.along - scaled(self.start_A, learnt) + 0.0)
 
 
 def check(ensemble: Ensemble) -> None:
+    """Refuse optimal weights where they are not known."""
     if not ensemble.brothers.is_optimal:
         return
     student = Student(ensemble)
@@ -107,6 +113,7 @@ def check(ensemble: Ensemble) -> None:
 
 @np.errstate(all="ignore")
 def members(ensemble: Ensemble) -> Members:
+    """Describe each brother, for the search for optimal weights."""
     student, times = Student(ensemble), ensemble.brothers.times()
     teacher = teacher_basis(ensemble.teachers, each_apart=False).means[:, 0]
     centre, unlearnt = teacher * student.shrinking, decay(student.forgetting, times)
@@ -114,14 +121,14 @@ def members(ensemble: Ensemble) -> Members:
     scatter = np.maximum(student.spread(times, 1) - student.start_square * unlearnt**2, 0)
     memory = decay(student.forgetting, ensemble.brothers.gaps())
     return Members(
-        teacher,
-        centre,
-        np.zeros(scatter.shape),
-        np.zeros(memory.shape),
-        mean,
-        scatter,
-        scatter,
-        memory,
+        mean_teacher=teacher,
+        origin=centre,
+        log_scale=np.zeros(scatter.shape),
+        growth=np.zeros(memory.shape),
+        mean=mean,
+        scatter=scatter,
+        own=scatter,
+        memory=memory,
     )
 
 
@@ -134,8 +141,8 @@ def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
     excess = sums.weight * student.shrinking - 1
     l2 = student.product(sums.weight, 2 * sums.unlearnt) + sums.spread
     bias = (1 - R + (q - R)) + excess * (q * excess + 2 * (q - R))
-    leaning = excess * student.start_B + (student.start_B - student.start_A)
-    distance = bias + scaled(2 * leaning, sums.unlearnt) + sums.spread
+    bias_along_start = excess * student.start_B + (student.start_B - student.start_A)
+    distance = bias + scaled(2 * bias_along_start, sums.unlearnt) + sums.spread
     l2, distance = (np.where(diverged, np.inf, np.maximum(x, 0)) for x in (l2, distance))
     Q, l2_first, l2_last = _first_and_last(student)
     return Overlaps(
@@ -155,10 +162,10 @@ def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
     )
 
 
-def _sums(student: Student, weights: Array) -> Sums:
+def _sums(student: Student, weights: Array) -> BrotherTotals:
     brothers, times = student.ensemble.brothers, student.ensemble.brothers.times()
     exponents = scaled(-student.forgetting, times)
-    return Sums(
+    return BrotherTotals(
         weight=total_weight(weights),
         squared_weights=(weights**2).sum(axis=0),
         unlearnt=scaled(weights, np.exp(exponents)).sum(axis=0),
@@ -171,7 +178,7 @@ def _sums(student: Student, weights: Array) -> Sums:
     )
 
 
-def _endless_sums(student: Student) -> Sums:
+def _endless_sums(student: Student) -> BrotherTotals:
     """Take the limit K → ∞ of `_sums`, in which all but a vanishing weight is at t = ∞."""
     brothers, rate = student.ensemble.brothers, student.forgetting
     time, ratio = brothers.end, brothers.ratio
@@ -187,20 +194,20 @@ def _endless_sums(student: Student) -> Sums:
     is_marginal = is_marginal & (brothers.spacing > 0) & np.isfinite(brothers.start)
     combined = np.where(is_marginal, marginal, combined)
     unlearnt, learnt = decay(rate, time), 0.0 - np.expm1(scaled(-rate, time))
-    if np.any(fills := brothers.is_continuous):
+    if np.any(is_continuous := brothers.is_continuous):
         mean_unlearnt, mean_spread = _over_window(student)
-        unlearnt, combined = (
-            np.where(fills, mean_unlearnt, unlearnt),
-            np.where(fills, mean_spread, combined),
-        )
-        learnt = np.where(fills, 1 - unlearnt, learnt)
+        unlearnt = np.where(is_continuous, mean_unlearnt, unlearnt)
+        combined = np.where(is_continuous, mean_spread, combined)
+        learnt = np.where(is_continuous, 1 - unlearnt, learnt)
     scale: Real = 1.0
     if brothers.is_optimal:
         # The brothers are alike or their scatter averages out, so only the length is left to fit.
         l2 = student.product(1.0, 2 * unlearnt) + combined
         scale = np.where(l2 > 0, np.maximum(student.r(1.0, learnt) / l2, 0), 0)
     squared_weights = (1 - ratio) / (1 + ratio)
-    return Sums(scale, squared_weights, scale * unlearnt, scale * learnt, scale**2 * combined)
+    return BrotherTotals(
+        scale, squared_weights, scale * unlearnt, scale * learnt, scale**2 * combined
+    )
 
 
 def _over_window(student: Student) -> tuple[Array, Array]:
@@ -217,6 +224,7 @@ def _over_window(student: Student) -> tuple[Array, Array]:
         *np.atleast_1d(length, student.forgetting, student.relaxation, steady, fading),
         *(brothers.ema_time, 1.0, decay(student.forgetting, start), student.spread(start, 1)),
     )
+    # The variables: 1, u, |δ|², the overlap of δ with its sum, that sum's square, and u's sum.
     one, u, w, overlap, square, total = range(6)
     lost = length / ema_time  # by the sums, in e-folds
     matrix = np.zeros((len(length), 6, 6))

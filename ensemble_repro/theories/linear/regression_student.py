@@ -14,7 +14,7 @@ from ensemble_repro.learning.spectra import Spectra
 from ensemble_repro.theories.linear.recursion import Recursion, State, state_at_start
 
 
-class Groups(NamedTuple):
+class ComponentGroups(NamedTuple):
     """The components, in groups of equal variance. Those that never vary are left out."""
 
     variances: Array  # λ/N
@@ -23,16 +23,16 @@ class Groups(NamedTuple):
 
 
 @lru_cache(maxsize=8)
-def groups_of(spectra: Spectra, N: int) -> Groups:
+def groups_of(spectra: Spectra, N: int) -> ComponentGroups:
     variances, group, sizes = np.unique(
         spectra.variances(N) / N, return_inverse=True, return_counts=True
     )
     truth, varies = np.sqrt(np.bincount(group, spectra.teacher_shares(N))), variances > 0
-    return Groups(aligned(variances[varies]), sizes[varies], truth[varies])
+    return ComponentGroups(aligned(variances[varies]), sizes[varies], truth[varies])
 
 
-class SpectrumStudent:
-    """The learning of one point, whose numbers are all plain. Its pass is a `share` of the work."""
+class RegressionStudent:
+    """One point's student. `one` holds no arrays, and `share` is its part of the progress bar."""
 
     def __init__(self, one: Ensemble, share: float) -> None:
         assert one.spectra
@@ -55,10 +55,8 @@ class SpectrumStudent:
 
     def start(self, follows_mean: bool) -> State:
         start, (variances, sizes, truth) = self.one.start, self.groups
-        mean, scatter = (
-            (start.along().item() - 1) * truth,
-            start.scatter().item() * sizes * variances,
-        )
+        mean = (start.along().item() - 1) * truth
+        scatter = start.scatter().item() * sizes * variances
         if follows_mean:
             return state_at_start(mean, scatter)
         return state_at_start(np.zeros_like(mean), scatter + mean**2)
@@ -72,24 +70,26 @@ class SpectrumStudent:
         eta, decay = one.eta * one.schedule.factor(np.array(math.inf)), one.weight_decay / one.N
         pulls = variances + decay
         mean, memory = -decay / pulls * truth, 1 - eta * pulls
-        # A group's scatter is `gains` times the sum of its squared mean and its sizes·(L + S).
+        # In the steady state, (1 − memory²)·scatter = η·fed·(scatter + mean² + sizes·(L + S)).
+        # So a group's scatter is gains·(mean² + sizes·(L + S)), and summing that gives L + S.
         fed = eta * variances**2 / one.batch_size
-        room = pulls * (1 + memory) - fed
-        gains = fed / room
+        net_loss = pulls * (1 + memory) - fed
+        gains = fed / net_loss
         feedback = (sizes * gains).sum()
-        if one.eta > 0 and (room > 0).all() and feedback < 1:
+        if one.eta > 0 and (net_loss > 0).all() and feedback < 1:
             squared_error = (((1 + gains) * mean**2).sum() + self.noise) / (1 - feedback)
             return State(mean, gains * (mean**2 + sizes * squared_error), memory)
+        # With no steady state it diverges, unless it starts at the teacher and nothing moves it.
         never_moves = not (self.noise or decay or self.start(follows_mean=False).scatter.any())
         zeros = np.zeros_like(mean)
         return State(zeros, np.full_like(mean, 0.0 if never_moves else math.inf), zeros)
 
 
-def students(ensemble: Ensemble, size: int) -> Iterator[tuple[Array, SpectrumStudent]]:
+def students(ensemble: Ensemble, size: int) -> Iterator[tuple[Array, RegressionStudent]]:
     """Yield the points that learn alike, and so share one pass, with their student."""
     learning = ensemble.learning
     for points in batches.partition(list(batches.arrays_in(learning)), size):
-        yield points, SpectrumStudent(batches.take(learning, int(points[0])), len(points) / size)
+        yield points, RegressionStudent(batches.take(learning, int(points[0])), len(points) / size)
 
 
 def steps_and_gaps(ensemble: Ensemble, size: int) -> tuple[Array, Array]:

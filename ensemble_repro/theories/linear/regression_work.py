@@ -53,7 +53,7 @@ def work(ensemble: Ensemble) -> Work:
 
 
 def _steps_taken(ensemble: Ensemble) -> Array:
-    """Count the steps to the last brother who is not at the limit."""
+    """Count the steps to the last brother whose time is finite."""
     brothers, last = ensemble.brothers, ensemble.last_moving_step
     if brothers.listed:
         end = np.max(brothers.listed, initial=0, where=np.isfinite(brothers.listed))
@@ -76,8 +76,9 @@ def width(ensemble: Ensemble) -> int:
 def check(ensemble: Ensemble) -> None:
     """Refuse what has no exact mean, or needs too much time or memory."""
     brothers, schedule = ensemble.brothers, ensemble.schedule
-    has_limit = np.isinf(brothers.end) & np.isinf(ensemble.last_moving_step)
-    if np.any(has_limit & (schedule.factor(np.array(math.inf)) == 0) & ~schedule.fades):
+    learns_for_ever = np.isinf(brothers.end) & np.isinf(ensemble.last_moving_step)
+    has_finite_sum = (schedule.factor(np.array(math.inf)) == 0) & ~schedule.fades  # of its rates
+    if np.any(learns_for_ever & has_finite_sum):
         raise InputError(
             "above 1 freezes the student at a place that only infinitely many steps would find; "
             "give finite times, or a power of at most 1",
@@ -87,7 +88,7 @@ def check(ensemble: Ensemble) -> None:
         if brothers.is_optimal:
             most = limits.OPTIMAL_BROTHERS
             raise InputError(f"optimal needs a finite K here; give one up to {most}", "weights")
-    elif brothers.is_optimal or np.any(has_limit):
+    elif brothers.is_optimal or np.any(learns_for_ever):
         limits.require(
             brothers.count * np.max(ensemble.N),
             limits.BROTHERS_TIMES_N,
