@@ -94,8 +94,7 @@ def audit(inputs: Sequence[CheckInput], with_claims: bool, resources: Resources)
 
     def simulate(measurements: list[Measurement]) -> None:
         waiting = [each for each in measurements if not each.moments.runs.any()]
-        for _ in simulate_all(waiting, resources):
-            pass
+        list(simulate_all(waiting, resources))  # which works only as its items are taken
 
     sources = [source for each in inputs for source in _sources(each, simulate)]
     # A saved table may share its checks with the simulation.

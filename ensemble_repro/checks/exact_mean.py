@@ -97,6 +97,7 @@ class ExactMeanCheck(RunsCheck):
         # Under a schedule the exact mean goes step by step, so N cannot be as large.
         latest = max(0.1, *(np.max(each.brothers.end) for each in built))
         size = max(LIMIT_STEPS / latest, np.max(self.points["N"]) / 10)
+        # `_wrong_limit` also takes a tenth of N, so round the times to steps that both sizes have.
         tenth = math.ceil(size / 10)
         return self._wrong_limit(self.points, 10 * tenth, rounded_at=tenth)
 

@@ -80,7 +80,8 @@ class ValuesCheck(PointCheck):
         if observable and observable.skewed:
             untestable.append(reasons.of_heavy_tail(self.value, self.stderr))
         yield found._replace(
-            rounding=FILE_PRECISION / 5 * abs(found.expected),  # no limit is below 3
+            # A residual's limit is over 3, so this allows for rounding to six digits.
+            rounding=FILE_PRECISION / 5 * abs(found.expected),
             untestable=reasons.first(*untestable),
             explanation=reasons.first(self.points.extras.get("explanation", ""), found.explanation),
         )

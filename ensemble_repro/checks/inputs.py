@@ -40,22 +40,33 @@ def read_inputs(
     listed = list(given) or catalog.of_papers()
     paths = [Path(each) for each in listed if not isinstance(each, Spec)]
     tables = {path for path in paths if path.suffix.lower() == ".csv"}
-    records = {path.with_suffix(".json").resolve(): load(path) for path in tables}
+    # The results that were named by their CSV files, under the paths of their JSON files.
+    named_tables = {path.with_suffix(".json").resolve(): load(path) for path in tables}
     specs = find(path.with_suffix(".json") if path in tables else path for path in paths)
     specs += [each for each in listed if isinstance(each, Spec)]
     found = []
     for spec, changed in zip(specs, change_all(specs, changes, data=data), strict=True):
         file = spec.origin.file
-        if file in records and (changes or data):
+        if file is None or file not in named_tables:
+            saved = _saved_beside(spec, is_changed=bool(changed.changes))
+            found.append(CheckInput(Experiment(changed), saved))
+        elif changes or data:
             raise InputError(
                 f"{spec.origin.label}: saved numbers cannot be changed; to run their spec with "
                 "other values, give this JSON file in place of the CSV file"
             )
-        table = file.with_suffix(".csv") if file and file.suffix.lower() == ".json" else None
-        saved = records.get(file) if file else None
-        if table and not saved and table.exists() and not changed.changes:
-            saved = load(table)
-        elif table and not saved:
-            log.warning("%s: its spec is checked, but no saved number", spec.origin.label)
-        found.append(CheckInput(Experiment(changed), saved, file not in records))
+        else:
+            found.append(CheckInput(Experiment(changed), named_tables[file], is_simulated=False))
     return found
+
+
+def _saved_beside(spec: Spec, is_changed: bool) -> Result | None:
+    """Load the numbers that belong to a spec, if that is a result's JSON file and is unchanged."""
+    file = spec.origin.file
+    if file is None or file.suffix.lower() != ".json":
+        return None
+    table = file.with_suffix(".csv")
+    if table.exists() and not is_changed:
+        return load(table)
+    log.warning("%s: its spec is checked, but no saved number", spec.origin.label)
+    return None

@@ -23,8 +23,10 @@ class Gap:
     curve: float
 
     def __str__(self) -> str:
-        share = f" ({self.size / self.curve:+.1%})" if abs(self.curve) > 2 * abs(self.size) else ""
-        return f"{self.size:+.2g} in {self.observable}{share}"
+        text = f"{self.size:+.2g} in {self.observable}"
+        if abs(self.size) < abs(self.curve) / 2:  # a larger share would say little
+            text += f" ({self.size / self.curve:+.1%})"
+        return text
 
 
 def points_on_curve(spec: Spec, points: Points) -> Points:
@@ -50,7 +52,7 @@ def _typed_values(spec: Spec, points: Points) -> dict[str, Any]:
 
 
 def curve_values(spec: Spec, points: Points, names: Sequence[str]) -> dict[str, Array]:
-    """Compute the curve at these points. One of finite N without an exact mean is that of inf."""
+    """Compute the curve at these points. Where N has no exact mean, take the theory at N = ∞."""
     observables = spec.all_observables
     found = observables.theory(names, points)
     if any(np.isnan(each).any() for each in found.values()):

@@ -47,9 +47,10 @@ class SavedTable:
             due = fresh[name][rows]
             if len(wrong := np.flatnonzero(~_close(saved[name], due))):
                 row = wrong[0]
+                quantity = saved["observable"][row] if name == "value" else name
                 return (
                     f"{len(wrong)} of its rows of theory are wrong, the first at {saved.place(row)}"
-                    f": {saved['observable'][row] if name == 'value' else name} is saved as "
+                    f": {quantity} is saved as "
                     f"{cell(saved[name][row])[:80]}, and the theory's is {cell(due[row])[:80]}"
                 )
         return ""
@@ -87,6 +88,7 @@ class SavedTable:
         rows = np.full(len(self.experiment.moments.runs), -1)
         if saved.size and len(rows):
             rows = saved.locate(joined(self.experiment.tables), self.spec.model.parameters)
+        # A point that was not saved has the row −1, which picks the NaN at the end.
         return {each: np.append(saved[each], np.nan)[rows] for each in ("value", "stderr", "runs")}
 
     def _is_reproduced(self) -> Array:
@@ -96,19 +98,18 @@ class SavedTable:
         for name, saved in self._numbers.items():
             mean, stderr = self.experiment.estimate(name)
             is_same &= saved["runs"] == runs
-            is_same &= np.isclose(saved["value"], mean, FILE_PRECISION, 0, equal_nan=True)
-            is_same &= np.isclose(saved["stderr"], stderr, FILE_PRECISION, 0, equal_nan=True)
+            is_same &= _close(saved["value"], mean, floor=0)
+            is_same &= _close(saved["stderr"], stderr, floor=0)
         return is_same
 
     def _saved_points(self, chosen: Array) -> Iterator[Points]:
         """Yield the chosen simulated points of each observable, with its numbers as extras."""
         tables = self.experiment.tables
+        rows_of_tables = split_like(np.arange(len(chosen)), tables)
         is_old = self.saved.versions.get("ensemble-repro", "").startswith("1.1.")
         for name, saved in self._numbers.items():
             explanation = reasons.RUN_BY_RUN if is_old and name in self.spec.define else ""
-            for points, rows in zip(
-                tables, split_like(np.arange(len(chosen)), tables), strict=True
-            ):
+            for points, rows in zip(tables, rows_of_tables, strict=True):
                 if chosen[rows].any():
                     numbers = {column: values[rows] for column, values in saved.items()}
                     given = points.with_extras(**numbers, observable=name, explanation=explanation)
@@ -125,11 +126,9 @@ def _work(measurements: Iterable[Measurement]) -> float:
     return work
 
 
-def _close(saved: Array, fresh: Array) -> Array:
+def _close(saved: Array, fresh: Array, floor: float = statistics.ABSOLUTE_TOLERANCE) -> Array:
     """Compare up to a spreadsheet's rounding. Chosen weights are lists, as text."""
     if fresh.dtype != object:
-        return np.isclose(
-            saved, fresh, FILE_PRECISION, statistics.ABSOLUTE_TOLERANCE, equal_nan=True
-        )
+        return np.isclose(saved, fresh, rtol=FILE_PRECISION, atol=floor, equal_nan=True)
     pairs = zip(map(spelled_out, saved), fresh, strict=True)
     return np.array([same_weights(*pair, FILE_PRECISION) for pair in pairs])

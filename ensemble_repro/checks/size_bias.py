@@ -61,11 +61,13 @@ class Bias(NamedTuple):
     def untestable(self, smaller: Estimate, runs: Array) -> Array:
         """Say where the bias cannot be trusted to follow the law b/N."""
         mean, stderr = smaller
+        # A bias is small if it is within a run's scatter, and within a fifth of the value.
+        scatter = stderr * np.sqrt(runs)
+        value = np.minimum(abs(mean), abs(self.theory))
+        small_bias = np.minimum(scatter, 2 * HIGHER_ORDERS * value)
         chance = 4 * np.hypot(stderr, self.larger.stderr)
         rounding = statistics.RELATIVE_TOLERANCE * abs(mean) + statistics.ABSOLUTE_TOLERANCE
-        scatter, value = stderr * np.sqrt(runs), np.minimum(abs(mean), abs(self.theory))
-        small = np.minimum(scatter, 2 * HIGHER_ORDERS * value)
-        is_large = abs(mean - self.larger.mean) > small + chance + rounding
+        is_large = abs(mean - self.larger.mean) > small_bias + chance + rounding
         error = np.hypot(stderr, self.from_larger_size(smaller).stderr)
         is_unstable = self.instability > error / 2 + SMALLEST_EFFECT
         return reasons.first(
@@ -147,7 +149,10 @@ def _chance_overlap(ensemble: Ensemble) -> Real:
 
 
 def _mistakes(ensemble: Ensemble) -> Real:
-    """Count the mistakes of a sign that starts near its teacher, at its first error. Else inf."""
+    """Estimate how many mistakes a sign machine makes in a run, from its error at the start.
+
+    They can be few only if it starts near its teacher. For all others, the answer is inf.
+    """
     if ensemble.machine.is_linear or ensemble.is_network:
         return math.inf
     along, scatter = ensemble.start.along()[0], ensemble.start.scatter()[0]

@@ -42,7 +42,8 @@ def residual(mean: Real, stderr: Real, expected: Real, tolerance: Real) -> Array
     Errors that shrink by random factors are skewed: a sample that misses the large values has a
     low mean and a lower standard error. That is scaled back up as for a log-normal variable.
     """
-    shortfall = np.where(np.abs(mean) > 4 * stderr, np.clip(np.divide(expected, mean), 1, 2), 1)
+    is_clear_of_zero = np.abs(mean) > 4 * stderr  # else the ratio below is mere noise
+    shortfall = np.where(is_clear_of_zero, np.clip(np.divide(expected, mean), 1, 2), 1)
     scale = stderr * shortfall**1.5 + RELATIVE_TOLERANCE * np.abs(expected) + tolerance
     return np.asarray((mean - expected) / scale)
 

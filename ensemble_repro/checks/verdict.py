@@ -66,6 +66,7 @@ class Verdict:
                 self._comparisons.append((each, numbers))
                 own = each.unjudged(limits[numbers])
                 self.unjudged[numbers] = reasons.first(self.unjudged[numbers], own)
+        # The rest have an entry for each row, and `point_of` gives the number of its point.
         self.point_of = np.concatenate([np.zeros(0, int), *(at for _, at in self._comparisons)])
         self.names, self.residuals = self._column("name"), self._column("residuals")
         self.limits, self.judged = limits[self.point_of], (self.unjudged == "")[self.point_of]

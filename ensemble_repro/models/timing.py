@@ -102,6 +102,15 @@ def spreads_brothers(point: Point) -> bool:
     return "t_end" in point and "dt" not in point
 
 
+def name_of_lateness(point: Point, brothers: Brothers) -> str:
+    """Name the parameter that does most to make the last brother late, for a message."""
+    if brothers.listed:
+        return "times"
+    if "t_end" in point:
+        return "t_end"
+    return "dt" if np.max(brothers.end) > 2 * np.max(brothers.start) else "t"
+
+
 def _spaced(point: Point, count: float) -> Brothers:
     if times := point.get("times"):
         return Brothers(times[0], len(times), listed=times)

@@ -73,8 +73,8 @@ def _check_versions(client: Any, ours: str) -> None:
     versions = client.get_versions()
     if not versions["workers"]:
         log.warning("The scheduler has no workers yet. Waiting for some.")
-    for worker, listed in {None: versions["scheduler"], **versions["workers"]}.items():
-        who = f"the worker at {worker}" if worker else "the scheduler"
+    workers = {f"the worker at {address}": each for address, each in versions["workers"].items()}
+    for who, listed in {"the scheduler": versions["scheduler"], **workers}.items():
         if (theirs := listed["packages"]["distributed"]) != ours:
             raise ClusterError(mismatch(who, f"Dask {theirs}", f"Dask {ours}"))
     found = {

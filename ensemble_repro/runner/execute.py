@@ -88,9 +88,10 @@ def execute(
     largest = max(group.trajectory.memory(len(group.lanes)) for group in planned)
     threads = max(1, min(resources.cores, 2 * limits.MEMORY_BYTES // largest))
     total = sum(group.trajectory.cost * group.runs for group in planned)
-    labels, given = tee((group, task) for group in planned for task in group.tasks(each_run))
-    with closing(_tables((task for _, task in given), total, resources, threads)) as tables:
-        for (group, task), table in zip(labels, tables, strict=True):
+    # Tasks may be too many to list. One copy of their stream is run, and the other follows behind.
+    to_run, to_label = tee((group, task) for group in planned for task in group.tasks(each_run))
+    with closing(_tables((task for _, task in to_run), total, resources, threads)) as tables:
+        for (group, task), table in zip(to_label, tables, strict=True):
             for lane, served in enumerate(group.served):
                 for index in served:
                     yield index, task.runs, table[:, lane]
@@ -182,14 +183,14 @@ class _Supplier:
 class _Progress:
     tell: Callable[[float], None] | None
     total_cost: float
-    retired_cost: float = 0.0
+    finished_cost: float = 0.0
     told: float | None = None
     next_report: float = 0.0
 
     def report(self, under_way: Iterable[_Pending]) -> None:
         if self.tell and time.monotonic() >= self.next_report:
             self.next_report = time.monotonic() + POLL_SECONDS / 2
-            done = self.retired_cost + sum(pending.cost_done for pending in under_way)
+            done = self.finished_cost + sum(pending.cost_done for pending in under_way)
             self.told = min(done / self.total_cost, 1.0)
             self.tell(self.told)
 
@@ -203,13 +204,15 @@ def _in_order(
 ) -> Generator[Array, None, None]:
     """Keep a window of tasks under way, and yield the oldest's table as soon as it has one."""
     window: deque[_Pending] = deque()
-    held = 0
+    window_bytes = 0
     try:
         while True:
-            has_room = len(window) < ahead or (len(window) < WINDOW_TASKS and held < WINDOW_BYTES)
+            has_room = len(window) < ahead or (
+                len(window) < WINDOW_TASKS and window_bytes < WINDOW_BYTES
+            )
             if has_room and (pending := next(upcoming, None)):
                 window.append(pending)
-                held += pending.bytes
+                window_bytes += pending.bytes
                 supplier.start(pending)
                 continue
             if not window:
@@ -222,8 +225,8 @@ def _in_order(
                 supplier.wait_briefly()
                 continue
             oldest = window.popleft()
-            held -= oldest.bytes
-            progress.retired_cost += oldest.task.cost
+            window_bytes -= oldest.bytes
+            progress.finished_cost += oldest.task.cost
             yield table
     finally:
         for pending in window:

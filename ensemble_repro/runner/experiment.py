@@ -109,7 +109,8 @@ class Experiment(Measurement):
         for points in self.data:
             rows = points.with_extras(source="data")
             if "N" not in self.spec.swept:  # a size that the file does not give stays blank
-                rows = rows.with_columns(N=np.where(np.isinf(rows["N"]), np.nan, rows["N"])[()])
+                sizes = np.where(np.isinf(rows["N"]), np.nan, rows["N"])
+                rows = rows.with_columns(N=sizes if sizes.ndim else float(sizes))
             yield rows
 
 

@@ -31,7 +31,8 @@ from ensemble_repro.status import SHOULD_STOP, StoppedError, new_status
 FIRST_AFTER_SECONDS, NEXT_AFTER_SECONDS = 1.0, 0.1
 # One is started at once for each so many seconds that the tasks are expected to take.
 EXPECTED_SECONDS_EACH = 3.0
-GONE = EOFError, OSError, ValueError, pickle.UnpicklingError
+# What a pipe raises once the process at its other end has died.
+PIPE_ERRORS = EOFError, OSError, ValueError, pickle.UnpicklingError
 
 
 class Interpreters:
@@ -43,7 +44,9 @@ class Interpreters:
         self._most_processes = most - 1
         self._processes: list[_Process] = []
         self._lock = threading.Lock()
-        self._seconds_expected, self._seconds_worked, self._busy_since = 0.0, 0.0, math.inf
+        self._seconds_expected = 0.0
+        self._seconds_worked = 0.0
+        self._busy_since = math.inf  # when this interpreter began its task; inf while it has none
 
     def expect(self, seconds: float) -> None:
         """Take note of work that is about to come."""
@@ -95,7 +98,7 @@ class Interpreters:
 
     def _admit(self, process: "_Process") -> None:
         """Wait until a process is ready, and use it only if it has loaded the same code."""
-        with suppress(*GONE):
+        with suppress(*PIPE_ERRORS):
             if process.receive() == fingerprint():
                 self._idle.put(process.perform)
 
@@ -120,7 +123,7 @@ class _Process:
         try:
             _send(task, self._popen.stdin)
             answer: Array | Exception = self.receive()
-        except GONE:
+        except PIPE_ERRORS:
             reason = "a process that computes the theory has died, perhaps for want of memory"
             raise BrokenExecutor(reason) from None
         if isinstance(answer, Exception):

@@ -59,6 +59,7 @@ class Measurement:
         self.tables = [points for points in tables if points.size]
         self.requests: list[Request] = []
         size = 0
+        # Points may share a trajectory only if they are on one curve, with the same parameters.
         for _, alike in groupby(self.tables, lambda points: (points.curve, points.keys())):
             parts = list(alike)
             runs = np.concatenate([np.full(each.size, each.extras["runs"]) for each in parts])
@@ -80,12 +81,14 @@ class Measurement:
         return {name: np.concatenate([each[name] for each in found]) for name in found[0]}
 
     def add(self, points: Sequence[int], runs: range, summary: Array) -> None:
+        """Take in a summary of some runs. It waits for others, since adding each alone is slow."""
         if runs != self._waiting_runs or self._waiting_size > ADDED_AT_ONCE:
             self.add_waiting()
         self._waiting.append((points, summary))
         self._waiting_runs, self._waiting_size = runs, self._waiting_size + summary.size
 
     def add_waiting(self) -> None:
+        """Add the summaries that are waiting to the moments."""
         if not self._waiting:
             return
         points = np.array([point for some, _ in self._waiting for point in some])

@@ -119,4 +119,5 @@ class Moments:
         crossed = np.where(products == 0, 0.0, products * self._correlations)
         variance = np.square(shares).sum(axis=0) + 2 * crossed.sum(axis=0)
         value, stderr = formula(means), scale * np.sqrt(np.maximum(variance, 0))
-        return Estimate(value, np.where(np.isfinite(value + stderr), stderr, np.nan))
+        is_known = np.isfinite(value) & np.isfinite(stderr)
+        return Estimate(value, np.where(is_known, stderr, np.nan))

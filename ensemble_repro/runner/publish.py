@@ -4,8 +4,9 @@ import os
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
 from ensemble_repro.plotting.drawing_pool import drawing_pool
 from ensemble_repro.results import files
@@ -20,6 +21,12 @@ from ensemble_repro.spec.result_names import distinct_names
 from ensemble_repro.spec.spec import Spec
 
 
+class _Drawing(NamedTuple):
+    result: Result
+    outputs: files.Outputs
+    pictures: Future[dict[str, bytes]]
+
+
 def publish(
     specs: Sequence[Spec],
     folder: Path,
@@ -29,8 +36,8 @@ def publish(
 ) -> Iterator[list[Path]]:
     """Check everything, then run, draw and write. Yields each spec's files once they are whole."""
     files.read_folder(folder)
-    drawing: deque[tuple[Result, files.Outputs, Future[dict[str, bytes]]]] = deque()
-    with drawing_pool(resources.cores, len(specs)) as draw, ExitStack() as stack:
+    drawings: deque[_Drawing] = deque()
+    with drawing_pool(resources.cores, len(specs)) as draw:
         experiments = [Experiment(spec) for spec in specs]
         outputs_of = {
             each: plan_result(each.spec, folder, formats, force, specs) for each in experiments
@@ -38,16 +45,17 @@ def publish(
         ensure_writable(path for outputs in outputs_of.values() for path in outputs.paths)
         for experiment in experiments:  # the theory may still refuse, so it goes first
             experiment.solve()
-        simulated = stack.enter_context(closing(simulate_all(experiments, resources)))
-        for count, experiment in enumerate(simulated, 1):
-            outputs = outputs_of[experiment]
-            result = files.with_saved_digits(experiment.result(), outputs)
-            drawing.append((result, outputs, draw(result, outputs.formats)))
-            while drawing and (drawing[0][2].done() or count == len(specs)):
-                result, outputs, future = drawing.popleft()
-                pictures = future.result()
-                plan_result(result.spec, folder, formats, force)  # files may have come meanwhile
-                yield files.write_result(result, pictures, outputs)
+        with closing(simulate_all(experiments, resources)) as simulated:
+            for count, experiment in enumerate(simulated, 1):
+                outputs = outputs_of[experiment]
+                result = files.with_saved_digits(experiment.result(), outputs)
+                drawings.append(_Drawing(result, outputs, draw(result, outputs.formats)))
+                # Write what has been drawn by now. After the last simulation, wait for the rest.
+                while drawings and (drawings[0].pictures.done() or count == len(specs)):
+                    result, outputs, future = drawings.popleft()
+                    pictures = future.result()
+                    plan_result(result.spec, folder, formats, force)  # files may have come since
+                    yield files.write_result(result, pictures, outputs)
 
 
 def redraw(

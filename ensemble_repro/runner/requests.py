@@ -1,14 +1,14 @@
 """Turning the points of a curve into as few trajectories as can serve them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.brothers import Brothers, total_weight
 from ensemble_repro.learning.ensemble import Ensemble
@@ -39,6 +39,16 @@ class _Reading(NamedTuple):
     ratio: float
 
 
+class _Shared(NamedTuple):
+    """What the points of one request have in common."""
+
+    learning: Ensemble  # without its rate
+    readout: Readout
+    averages_steps: bool
+    eta: float
+    runs: int
+
+
 def plan(
     model: Model, points: Points, runs: Array | int, sampling: Sampling, first: int = 0
 ) -> list[Request]:
@@ -47,29 +57,40 @@ def plan(
     Give one curve at a time: the snapshots shape the draws, and a curve's numbers must not
     depend on which others there are. The points must have passed `check_points`.
     """
-    along: dict[tuple[Ensemble, Readout, bool, float, int], list[_Reading]] = {}
-    for rows, ensemble in predictions.ensembles(model, points):
-        learning = replace(ensemble.learning, eta=0.0)
-        readings = _readings(ensemble, rows + first, sampling)
-        firsts, kinds = batches.distinct(list(batches.arrays_in(learning)), len(rows))
-        setups = [_plain(learning, row) for row in firsts.tolist()]
-        readouts = [sampling.readout(batches.take(ensemble, row)) for row in firsts.tolist()]
-        rates, counts = ensemble.eta + np.zeros(len(rows)), np.broadcast_to(runs, points.size)[rows]
-        for same in batches.partition([kinds, rates, counts], len(rows)):
-            one = same[0]
-            shared = setups[kinds[one]], readouts[kinds[one]], ensemble.averages_steps
-            key = *shared, float(rates[one]), int(counts[one])
-            along.setdefault(key, []).extend(readings[row] for row in same.tolist())
-    trajectories: dict[Trajectory, Trajectory] = {}
+    trajectories: dict[Trajectory, Trajectory] = {}  # so that equal ones become one object
     requests = []
-    for (learning, readout, averages_steps, eta, count), readings in along.items():
-        numbers, steps, *read = zip(*sorted(readings), strict=True)
-        trajectory = Trajectory(sampling, learning, readout, steps, averages_steps)
+    for shared, readings in _grouped_readings(model, points, runs, sampling, first).items():
+        numbers, steps, *lane_columns = zip(*sorted(readings), strict=True)
+        trajectory = Trajectory(
+            sampling, shared.learning, shared.readout, steps, shared.averages_steps
+        )
         if trajectory not in trajectories:
             _check_trajectory(trajectory)
-        trajectory = trajectories.setdefault(trajectory, trajectory)
-        requests.append(Request(trajectory, Lane(eta, *read), count, numbers))
+            trajectories[trajectory] = trajectory
+        lane = Lane(shared.eta, *lane_columns)
+        requests.append(Request(trajectories[trajectory], lane, shared.runs, numbers))
     return sorted(requests, key=lambda request: request.points[0])
+
+
+def _grouped_readings(
+    model: Model, points: Points, runs: Array | int, sampling: Sampling, first: int
+) -> dict[_Shared, list[_Reading]]:
+    """Make each point's reading, and group those of the points that learn alike."""
+    groups: dict[_Shared, list[_Reading]] = {}
+    for rows, ensemble in predictions.ensembles(model, points):
+        readings = _readings(ensemble, rows + first, sampling)
+        rates = ensemble.eta + np.zeros(len(rows))
+        run_counts = np.broadcast_to(runs, points.size)[rows]
+        # Taking a point out of a batch is slow, so do it once for each distinct way of learning.
+        learning = replace(ensemble.learning, eta=0.0)
+        examples, way_of = batches.distinct(list(batches.arrays_in(learning)), len(rows))
+        learnings = [_plain(learning, row) for row in examples.tolist()]
+        readouts = [sampling.readout(batches.take(ensemble, row)) for row in examples.tolist()]
+        for alike in batches.partition([way_of, rates, run_counts], len(rows)):
+            way, eta, count = way_of[alike[0]], float(rates[alike[0]]), int(run_counts[alike[0]])
+            shared = _Shared(learnings[way], readouts[way], ensemble.averages_steps, eta, count)
+            groups.setdefault(shared, []).extend(readings[row] for row in alike.tolist())
+    return groups
 
 
 def _plain(learning: Ensemble, row: int) -> Ensemble:
@@ -93,12 +114,23 @@ def _readings(ensemble: Ensemble, numbers: Array, sampling: Sampling) -> list[_R
         member_noise = ensemble.student_noise
     else:
         member_noise = ensemble.member_noise(squared_weights)
+
+    def tuple_each(by_brother: Array) -> Iterator[tuple[Any, ...]]:
+        return map(tuple, by_brother.T.tolist())
+
+    def number_each(values: Real) -> list[float]:
+        return list((values + zeros).tolist())
+
     columns = (
         numbers.tolist(),
-        *(map(tuple, each.T.tolist()) for each in (steps.astype(np.int64), weights)),
-        *((each + zeros).tolist() for each in (total, ensemble.target_noise, member_noise, ratio)),
+        tuple_each(steps.astype(np.int64)),
+        tuple_each(weights),
+        number_each(total),
+        number_each(ensemble.target_noise),
+        number_each(member_noise),
+        number_each(ratio),
     )
-    return list(map(_Reading, *columns))
+    return [_Reading(*row) for row in zip(*columns, strict=True)]
 
 
 def check_points(model: Model, tables: Sequence[Points], sampling: Sampling) -> None:

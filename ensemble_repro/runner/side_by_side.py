@@ -9,7 +9,7 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.columns import spelled_out
+from ensemble_repro.kinds.columns import is_blank
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import spell
 from ensemble_repro.models import Model, Point, Points
@@ -44,7 +44,7 @@ class SideBySide:
 
     def _document(self, row: int, point: Point) -> dict[str, Any]:
         def filled(columns: Mapping[str, Array]) -> dict[str, Any]:
-            return {name: each[row] for name, each in columns.items() if spelled_out(each[row])}
+            return {name: each[row] for name, each in columns.items() if not is_blank(each[row])}
 
         simulation = {
             name: {"value": means[row], "stderr": errors[row], "runs": self.runs}
@@ -130,7 +130,8 @@ def _simulated(
     if not (measurement.names and measurement.tables):
         return {}
     [measurement] = simulate_all([measurement], resources)
-    is_simulated, found = predictions.has_finite_rate(query.model, points), {}
+    is_simulated = predictions.has_finite_rate(query.model, points)
+    found = {}
     for name in measurement.names:
         values = np.full((2, points.size), np.nan)
         values[:, is_simulated] = measurement.estimate(name)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ensemble_repro.checks import statistics
-from ensemble_repro.checks.claims.quantities import CLAIMS_N, ProbeTables, Quantity
+from ensemble_repro.checks.claims.quantities import CLAIMS_N, LEAVING_OUT, ProbeTables, Quantity
 from ensemble_repro.kinds.columns import cell
 
 HOLDS, ONLY_IF, WRONG = "holds", "holds only if", "wrong as printed"
@@ -27,7 +27,8 @@ class Case:
 
     @property
     def claimed(self) -> str:
-        return f"{'≈' if self.tolerance >= 0.001 else self.relation} {self.target:.4g}"
+        sign = "≈" if self.tolerance >= 0.001 else self.relation
+        return f"{sign} {self.target:.4g}"
 
     def is_met_by(self, value: float) -> bool:
         if self.relation == "=":
@@ -62,11 +63,11 @@ class Evidence:
         with np.errstate(all="ignore"):
             columns = case.quantity.compute(tables)
         self.case = case
-        self.theory, self.exact_mean, self.simulation = columns[:3].tolist()
-        others = columns[3:]
-        self.stderr = (
-            float(others.std() * math.sqrt(len(others) - 1)) if len(others) > 1 else math.nan
-        )
+        self.theory, self.exact_mean, self.simulation = columns[:LEAVING_OUT].tolist()
+        jackknife = columns[LEAVING_OUT:]
+        self.stderr = math.nan
+        if len(jackknife) > 1:
+            self.stderr = float(jackknife.std() * math.sqrt(len(jackknife) - 1))
         self.holds = case.is_met_by(self.theory)
         residual = statistics.residual(self.simulation, self.stderr, self.exact_mean, 1e-11)
         self.contradicted = bool(abs(residual) > limit)

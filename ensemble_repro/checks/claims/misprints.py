@@ -38,7 +38,7 @@ def t_eq_44(eta: float, t: float) -> float:
 def turning_points(eta: float) -> Quantity:
     def count() -> float:
         rises = np.diff(theory(T, eta=eta, t=np.linspace(0, 15, 1501), **NOISY)["l"]) > 0
-        return float((rises[1:] != rises[:-1]).sum())
+        return float(np.count_nonzero(rises[1:] != rises[:-1]))
 
     return calculated(count)
 

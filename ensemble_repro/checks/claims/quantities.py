@@ -32,6 +32,7 @@ class Probe:
 # runs, and then that mean without each run in turn. Arithmetic on tables keeps all of them, so
 # any formula gets its jackknife error.
 ProbeTables = Mapping[Probe, Array]
+THEORY, EXACT_MEAN, RUNS_MEAN, LEAVING_OUT = range(4)
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,10 @@ def calculated(formula: Callable[[], float]) -> Quantity:
 def along(
     model: str, name: str, t: Sequence[float], simulate: Mapping[str, float] | None, **given: Any
 ) -> list[Quantity]:
-    """Take an observable or an overlap at several times of the same runs."""
+    """Take an observable or an overlap at several times of the same runs.
+
+    `simulate` has the simulation's stand-ins: {} if it needs none, and None for no simulation.
+    """
     probe = Probe(model, {**given, "t": np.array(t, dtype=float)}, simulate)
 
     def at(index: int) -> Quantity:
@@ -104,18 +108,19 @@ def estimate_probes(
     destinations: list[Array] = []
     for probe in dict.fromkeys(probes):
         model, points, shape = read_points(probe.model, probe.parameters)
-        table = tables[probe] = np.full((len(Overlaps._fields), *shape, 3 + runs), np.nan)
-        table[..., 0] = expected_overlaps(model, points)
+        table = tables[probe] = np.full((len(Overlaps._fields), *shape, LEAVING_OUT + runs), np.nan)
+        table[..., THEORY] = expected_overlaps(model, points)
         if probe.stand_ins is not None:
             given = {"N": CLAIMS_N, **probe.parameters, **probe.stand_ins}
-            points = read_points(probe.model, given)[1]
-            table[..., 1] = expected_overlaps(model, points)
+            _, points, _ = read_points(probe.model, given)
+            table[..., EXACT_MEAN] = expected_overlaps(model, points)
             planned = plan(model, points, runs, sampling)
             requests += planned
-            destinations += [table[..., 3:]] * len(planned)
+            destinations += [table[..., LEAVING_OUT:]] * len(planned)
     collect_runs(requests, destinations, resources)
     for table in tables.values():
-        total = table[..., 3:].sum(axis=-1, keepdims=True)
-        table[..., 3:] = (total - table[..., 3:]) / max(runs - 1, 1)
-        table[..., 2:3] = total / runs
+        each_run = table[..., LEAVING_OUT:]  # until the means take their place
+        total = each_run.sum(axis=-1)
+        table[..., RUNS_MEAN] = total / runs
+        table[..., LEAVING_OUT:] = (total[..., None] - each_run) / max(runs - 1, 1)
     return tables

@@ -1,6 +1,6 @@
 """What the time-domain paper (T) claims."""
 
-from math import inf, sqrt
+from math import inf, isinf, sqrt
 from typing import Any
 
 import numpy as np
@@ -19,9 +19,11 @@ def steady(name: str, **given: Any) -> Quantity:
 
 def steady_ensemble(K: float, model: str = T, **given: Any) -> Quantity:
     """Take the error of K members, long after the start and, if brothers, far apart."""
-    stand_ins: dict[str, float] = {"t": 20} | ({"K": 20} if inf == K else {})
+    stand_ins: dict[str, float] = {"t": 20}
+    if isinf(K):
+        stand_ins["K"] = 20
     if model == T and K > 1:
-        given, stand_ins = given | {"dt": inf}, stand_ins | {"dt": 5}
+        given["dt"], stand_ins["dt"] = inf, 5
     return measured(model, "eps_g", inf, at=stand_ins, K=K, **given)
 
 
