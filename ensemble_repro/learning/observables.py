@@ -40,6 +40,7 @@ class Observable(NamedTuple):
     linear: bool = False  # if so, the mean overlaps give its exact finite-N mean
     smooth: bool = True  # if not, its finite-size bias is no series in 1/N
     skewed: bool = False  # if so, it is positive, and a few rare runs can make its mean
+    may_be_undefined: bool = False  # if so, it is NaN in a run that has overflowed
 
     def of(self, overlaps: Overlaps) -> Array:
         with np.errstate(all="ignore"):
@@ -107,6 +108,7 @@ COSINE_OF_MEMBERS = Observable(
     "the cosine or overlap between the first member and the last",
     _cosine_of_members,
     ("Q", "l2_first", "l2_last"),
+    may_be_undefined=True,
 )
 # Among units that are alike, the best is ahead by chance alone, and so by 1/√N.
 BEST_COSINE = Observable(

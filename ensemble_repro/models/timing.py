@@ -102,7 +102,7 @@ def spreads_brothers(point: Point) -> bool:
     return "t_end" in point and "dt" not in point
 
 
-def name_of_lateness(point: Point, brothers: Brothers) -> str:
+def latest_parameter(point: Point, brothers: Brothers) -> str:
     """Name the parameter that does most to make the last brother late, for a message."""
     if brothers.listed:
         return "times"

@@ -112,7 +112,7 @@ def _check_points(table: TextTable, columns: Mapping[str, Array], spec: Spec) ->
     if is_negative.any():
         raise table.error(int(is_negative.argmax()), "stderr", f"is negative; {MEND}")
     # Runs that overflow leave some observables, and any formula, without a value.
-    may_be_blank = [name for name, each in spec.model.measured.items() if name == "q"]
+    may_be_blank = [name for name, each in spec.model.measured.items() if each.may_be_undefined]
     for row in np.flatnonzero(np.isnan(columns["value"])):
         if columns["observable"][row] not in (*may_be_blank, *spec.define):
             raise table.error(int(row), "value", f"is blank; {MEND}")

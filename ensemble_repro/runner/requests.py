@@ -10,11 +10,12 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning import batches
-from ensemble_repro.learning.brothers import Brothers, total_weight
+from ensemble_repro.learning.brothers import total_weight
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.readouts import Readout
 from ensemble_repro.learning.step_averages import step_average
 from ensemble_repro.models import Model, Points
+from ensemble_repro.models.timing import latest_parameter
 from ensemble_repro.simulation.trajectory import Lane, Sampling, Trajectory
 from ensemble_repro.theories import predictions, solving
 
@@ -139,19 +140,19 @@ def check_points(model: Model, tables: Sequence[Points], sampling: Sampling) -> 
     def require_possible(points: Points) -> None:
         snapshots = 0.0
         for rows, ensemble in model.ensembles(points):
-            _check_ensemble(ensemble, sampling, "t_end" in points)
+            _check_ensemble(ensemble, sampling, points)
             snapshots += len(rows) * (2 if ensemble.averages_steps else ensemble.brothers.count)
             limits.require(snapshots, limits.SNAPSHOTS, "snapshots", "use fewer points or brothers")
 
     predictions.require_each(require_possible, tables)
 
 
-def _check_ensemble(ensemble: Ensemble, sampling: Sampling, has_end: bool) -> None:
+def _check_ensemble(ensemble: Ensemble, sampling: Sampling, points: Points) -> None:
     brothers, N, end = ensemble.brothers, ensemble.N, ensemble.brothers.end
     if not (ensemble.is_countable() or ensemble.averages_steps) or np.isinf(N).any():
         key = "N" if np.isinf(N).any() else "K"
         raise InputError("a simulation cannot have an infinite count; give a finite one", key)
-    key = _time_key(brothers, has_end)
+    key = latest_parameter(points, brothers)
     if np.isinf(end).any():
         raise InputError(
             f"a simulation cannot reach {key} = inf; give it a finite {key} "
@@ -173,15 +174,6 @@ def _check_ensemble(ensemble: Ensemble, sampling: Sampling, has_end: bool) -> No
             "use engine: direct (--engine direct) for binary ones",
             "inputs",
         )
-
-
-def _time_key(brothers: Brothers, has_end: bool) -> str:
-    """Name the parameter that does most to make the last brother late."""
-    if brothers.listed:
-        return "times"
-    if has_end:
-        return "t_end"
-    return "dt" if np.max(brothers.end) > 2 * np.max(brothers.start) else "t"
 
 
 def _require_memory(size: float) -> None:

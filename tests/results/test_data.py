@@ -1,139 +1,18 @@
-"""Tables as other programs save them: a result's own, and a user's data."""
+"""A user's data, as other programs save them."""
 
 import csv
-import io
 import math
-import random
 import re
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+from saving import SAVED_BY, THIRDS, assert_same, save_as
 
 import ensemble_repro as er
 from ensemble_repro.kinds import limits
-from ensemble_repro.results import result_csv, text_table
 from ensemble_repro.results.data import read_data
 from ensemble_repro.spec.load import find
-
-THIRDS = "[0.5, 1.0]", "{from: 0.5, to: 1, points: 4}"
-NUMBER = r"-?\d[\d.e+-]*"
-
-
-def joined(rows, delimiter=",", **options):
-    file = io.StringIO()
-    csv.writer(file, delimiter=delimiter, **options).writerows(rows)
-    return file.getvalue()
-
-
-def with_numbers(rows, change):
-    return [[change(text) if re.fullmatch(NUMBER, text) else text for text in row] for row in rows]
-
-
-def from_r(rows, delimiter, heading):
-    def spelled(text):
-        is_bare = re.fullmatch(f"{NUMBER}|inf|", text)
-        return {"": "NA", "inf": "Inf"}.get(text, text) if is_bare else f'"{text}"'
-
-    lines = [delimiter.join([f'"{n}"', *map(spelled, row)]) for n, row in enumerate(rows)]
-    return "\n".join(lines).replace(f'"0"{delimiter}', heading, 1)
-
-
-SAVED_BY = {
-    "nine digits": lambda rows: joined(with_numbers(rows, lambda text: f"{float(text):.9g}")),
-    "German": lambda rows: joined(with_numbers(rows, lambda text: text.replace(".", ",")), ";"),
-    "quoted commas": lambda rows: joined(with_numbers(rows, lambda text: text.replace(".", ","))),
-    "titles": lambda rows: "\ufeffsep=;\nRun 3, eta = 0.5\n\n" + joined([*rows, [""] * 3], ";"),
-    "Unicode text": lambda rows: joined(rows, "\t").encode("utf-16"),
-    "write.csv": lambda rows: from_r(rows, ",", '"",'),
-    "write.table": lambda rows: from_r(rows, " ", ""),
-    "pandas": lambda rows: joined([n - 1 if n else "", *row] for n, row in enumerate(rows)),
-    "spare cells": lambda rows: joined([*row[::-1], "", ""] for row in rows),
-    "old Mac": lambda rows: joined(rows, lineterminator="\r"),
-}
-
-
-def save_as(path, program, rows):
-    content = SAVED_BY[program](rows)
-    Path(path).write_bytes(content if isinstance(content, bytes) else content.encode())
-
-
-def assert_same(found, due):
-    assert found.keys() == due.keys()
-    for name, column in due.items():
-        if name in ("value", "stderr"):
-            np.testing.assert_allclose(found[name], column, rtol=1e-8)
-        else:
-            np.testing.assert_array_equal(found[name], column, strict=True)
-
-
-@pytest.mark.parametrize("program", SAVED_BY)
-def test_a_result_that_was_saved_again_is_the_same(write_spec, program):
-    result = er.run(write_spec(*THIRDS, "K: 2", "K: 2\n  weights: [0.25, 0.75]"))
-    er.save(result, ".", formats=[])
-    header, *rows = csv.reader(Path("my.csv").read_text().splitlines())
-    random.Random(0).shuffle(rows)
-    save_as("my.csv", program, [header, *rows])
-    assert_same(er.load("my.csv").table, result.table)
-
-
-@pytest.mark.parametrize(
-    ("suffix", "old", "new", "message"),
-    [
-        ("csv", ",dt,", ",gap,", "lacks the columns dt"),
-        ("csv", "theory,q,0.5,2,", "theory,q,0.5,two,", "my.csv:11: column t: has 'two'"),
-        ("csv", "theory,q,0.5,2,", "theory,q,0.5,1.5,", "my.csv:11: repeats a row"),
-        ("csv", "theory,q,0.5,2,", "theory,q,0.5,", "cells under"),
-        ("csv", r"theory,q,0.5,2,.*\n", "", "lacks the theory of q at t=2, eta=0.5"),
-        ("csv", r"(theory,q,0.5,2,.*,).+,,", r"\1,,", "lacks the theory of q at t=2, eta=0.5"),
-        ("csv", r"(theory,q,0.5,2,.*,).+,,", r"\1#NAME?,,", "column value: '#NAME?' is not"),
-        ("csv", r"simulation,q,1,2,.*\n", "", "lacks the simulation of q at t=2, eta=1"),
-        ("csv", r"2\n\Z", "", "column runs: has '3'"),
-        ("json", '"sigma_B2": 0.2', '"sigma_B2": 0.21', "column sigma_B2: has '0.2', but"),
-        ("json", '"N": 200', '"N": 2000', "column N"),
-        ("json", r"0\.5,", "0.5, 0.75,", "lacks the theory of eps_g at t=0, eta=0.75"),
-        ("json", '"q"', '"q", "R"', "lacks the theory of R"),
-        ("json", '"format_version": 1', '"format_version": 99', "upgrade"),
-        ("json", '"versions"', "", "is not the JSON file of a result"),
-    ],
-)
-def test_a_table_that_does_not_match_its_spec_is_refused(write_spec, suffix, old, new, message):
-    er.save(er.run(write_spec()), ".", formats=[])
-    path = Path(f"my.{suffix}")
-    path.write_text(re.sub(old, new, path.read_text(), count=1))
-    with pytest.raises(er.InputError, match=re.escape(message)):
-        er.load("my.csv")
-
-
-def test_the_json_file_may_be_edited_to_draw_otherwise(write_spec):
-    """The theory has no q at a finite N, and those rows are not missed."""
-    result = er.run(write_spec("eta: [0.5, 1.0]", "N: [20]", "K: 2", "K: 2\n  eta: 1"))
-    er.save(result, ".", formats=[])
-    record = Path("my.json").read_text().replace("A small", "Another")
-    Path("my.json").write_text(re.sub(r',\s*\[\s*"q"\s*\]', "", record))
-    again = er.load("my.csv")
-    assert again.spec.title == "Another one" and again.spec.observables == ("eps_g",)
-    assert_same(again.table, result.table)
-
-
-def test_an_old_result_keeps_points_that_are_no_longer_simulated(write_spec):
-    spec = write_spec("K: 2\n  dt: 1", "eta: 1", "eta: [0.5, 1.0]", "dt: [1, inf]")
-    er.save(er.run(spec), ".", formats=[])
-    *lines, last = Path("my.csv").read_text().splitlines(keepends=True)
-    extra = last.replace("simulation,q,1,2,1,1,", "simulation,q,1,2,1,inf,")
-    Path("my.csv").write_text("".join([*lines, last, extra]))
-    Path("my.json").write_text(Path("my.json").read_text().replace('"written"', '"other"'))
-    assert er.load("my.csv").rows(source="simulation", dt=math.inf)["t"].tolist() == [2]
-
-
-def test_an_old_result_that_is_cut_short_is_refused():
-    shutil.copytree(Path(__file__).parents[1] / "saved/format-1", "old")
-    lines = Path("old/result.csv").read_text().splitlines(keepends=True)
-    for length in range(len(lines)):
-        Path("old/result.csv").write_text("".join(lines[:length]))
-        with pytest.raises(er.InputError, match=r"cut short|has no"):
-            er.load("old/result.csv")
 
 
 @pytest.fixture
@@ -360,16 +239,3 @@ def test_a_result_with_data_outlives_their_file(repro, write_spec):
     save_as("moved/my.csv", "nine digits", rows[:-1])
     with pytest.raises(er.InputError, match="was saved with"):
         er.load("moved/my.csv")
-
-
-@pytest.mark.parametrize("rows_at_once", [1, 3, 1000])
-def test_a_table_is_the_same_in_chunks_of_any_size(write_spec, monkeypatch, rows_at_once):
-    result = er.run(write_spec("K: 2", "K: 2\n  weights: [0.25, 0.75]"))
-    result.table["value"][:7] = math.inf, -math.inf, 1e22, -3, 1e-300, 10.05, math.nan
-    monkeypatch.setattr(result_csv, "ROWS_AT_ONCE", rows_at_once)
-    monkeypatch.setattr(text_table, "LINES_AT_ONCE", rows_at_once)
-    er.save(result, ".", formats=[])
-    written = [row["value"] for row in csv.DictReader(Path("my.csv").read_text().splitlines())]
-    assert written[:2] + written[3:7] == ["inf", "-inf", "-3", "1e-300", "10.05", ""]
-    for name, column in er.load("my.csv").table.items():
-        np.testing.assert_array_equal(column, result.table[name], strict=True)
