@@ -106,6 +106,7 @@ def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
 
 
 def _path(ensemble: Ensemble, students: Students, times: Array, gaps: Array) -> _Path:
+    """Integrate the students to these times, as [time, point]."""
     systems = students.learners.of_point
     times, start = times + np.zeros(len(systems)), students.start[:, systems]
     # Least squares ends at the origin if its rate fades but never runs out, however slowly.
@@ -152,10 +153,8 @@ def _late_brothers(ensemble: Ensemble, ends: _Path) -> Combined:
     kept = combining.kept_share(np.minimum(ratio, 1 / ratio), memory)
     is_outweighed = (ratio > 1) & np.isfinite(brothers.start)
     # The same for a continuous average, in which the parts fall off at this rate.
-    is_steady, fading = (
-        brothers.is_continuous & np.isinf(brothers.span),
-        1 / brothers.ema_time + growth,
-    )
+    fading = 1 / brothers.ema_time + growth
+    is_steady = brothers.is_continuous & np.isinf(brothers.span)
     kept = np.where(is_steady, abs(fading) / (abs(fading) + forgetting), kept)
     is_outweighed = np.where(is_steady, fading <= 0, is_outweighed)
     if is_outweighed.any() and not ensemble.is_least_squares:

@@ -20,7 +20,7 @@ from ensemble_repro.theories.quadrature import averages as integrated
 # The lattice's spacings in x = ln s_u and in y = ln tan(θ/2), and its nodes on each side of 0.
 # It is finer in x, where a rule of v − u changes within a distance of θ.
 X_SPACING, Y_SPACING, X_REACH, Y_REACH = 0.06, 0.12, 120, 50
-COLUMNS, ROWS = 2 * X_REACH + 1, 2 * Y_REACH + 1
+X_NODES, Y_NODES = 2 * X_REACH + 1, 2 * Y_REACH + 1
 # Polynomials through so many nodes each way are used if those through two fewer agree with them
 # to this share. Their own error is then several times smaller.
 STENCIL, AGREEING = 8, 1e-6
@@ -40,7 +40,8 @@ def scratch_with_table(key: Hashable) -> Array:
 
 @lru_cache(KEPT_TABLES)
 def _latest_scratch(key: Hashable) -> list[Array]:
-    return [np.full(TABLE + 3 * COLUMNS * ROWS, np.nan)]
+    """Return a list of one array, which the caller replaces. The cache keeps the latest keys."""
+    return [np.full(TABLE + 3 * X_NODES * Y_NODES, np.nan)]
 
 
 # The functions below are compiled.
@@ -51,7 +52,7 @@ def averages(rule: CompiledRule, s_v: float, s_u: float, theta: float, scratch: 
     x = math.log(s_u) / X_SPACING + X_REACH
     y = math.log(math.tan(theta / 2)) / Y_SPACING + Y_REACH
     margin = STENCIL // 2
-    is_inside = margin < x < COLUMNS - 1 - margin and margin < y < ROWS - 1 - margin
+    is_inside = margin < x < X_NODES - 1 - margin and margin < y < Y_NODES - 1 - margin
     if is_inside and len(scratch) > TABLE:
         found, is_accurate = _interpolated(rule, s_v, x, y, scratch)
         if is_accurate:
@@ -70,7 +71,7 @@ def _interpolated(
     alpha = f_a = gamma = alpha_error = f_a_error = gamma_error = 0.0
     for i in range(STENCIL):
         for k in range(STENCIL):
-            at = TABLE + 3 * ((left + i) * ROWS + low + k)
+            at = TABLE + 3 * ((left + i) * Y_NODES + low + k)
             if math.isnan(scratch[at] + scratch[at + 1] + scratch[at + 2]):
                 _fill_in_node(rule, s_v, left + i, low + k, scratch, at)
             if math.isinf(scratch[at]):

@@ -26,15 +26,15 @@ COLUMNS, COLUMN_OF_1 = np.arange(len(SCANNED)), -LOWEST // SCAN_STEP
 STRIDE, LONG_STRIDE = 3, 9
 # Errors this close count as equal, and the rate nearest to 1 then wins. A formula's theory has
 # fewer digits, and its last ones would pass for valleys.
-TIE, FORMULA_TIE = 1e-9, 1e-6
+ERROR_TIE, FORMULA_TIE = 1e-9, 1e-6
 # A costly theory is scanned to this tolerance, and in full where the error is this near the best.
 # A rough vote is taken on fewer points, and is less sure.
 ROUGH_TOLERANCE, NEAR_THE_BEST, NEAR_THE_BEST_VOTE = 1e-5, 1e-4, 5e-3
 # No higher rate is tried after one whose error is this many times the best, or times 1.
-DIVERGED = 1e6
+DIVERGED_RATIO = 1e6
 # A valley ends at the edge of stability if the error grows by this share in one place.
 STEEP = 3e-4
-DIGITS = 5
+RATE_DIGITS = 5
 
 # From a batch to the error at each of its points.
 ErrorOf = Callable[[Ensemble], Array]
@@ -64,7 +64,7 @@ def best_rates(ensemble: Ensemble, error_of: ErrorOf, is_costly: bool) -> Array:
     floors, least = search.floors(owners, columns)
     order = np.argsort(-least, kind="stable")  # a point's lowest valley is written last
     best[owners[order]] = floors[order]
-    rates = np.array([float(f"{rate:.{DIGITS}g}") for rate in 10 ** (best / DECADE)])
+    rates = np.array([float(f"{rate:.{RATE_DIGITS}g}") for rate in 10 ** (best / DECADE)])
     return np.where(is_endless, math.inf, rates)
 
 
@@ -84,7 +84,7 @@ class _Search:
         self._may_be_rough = np.isfinite(end) & is_costly  # a limit needs every digit
         is_vote = ensemble.readout == readouts.VOTE and 2 < ensemble.brothers.count < math.inf
         self._near = NEAR_THE_BEST_VOTE if is_vote else NEAR_THE_BEST
-        self._tie = FORMULA_TIE if isinstance(ensemble.rule, FormulaRule) else TIE
+        self._tie = FORMULA_TIE if isinstance(ensemble.rule, FormulaRule) else ERROR_TIE
         self._stride = STRIDE if is_costly else 1
         self._long_stride = LONG_STRIDE if is_costly else 1
         # The first column's rate is too low to learn in the time.
@@ -97,20 +97,21 @@ class _Search:
         self._try(self._between(self._first, self._last, self._stride))
         while (goes_on := ~self._has_diverged() & (SCANNED[self._last] < USUAL_HIGHEST)).any():
             self._go_on(goes_on, STRIDE, self._stride)
-        self._sharpen()
+        self._resolve_doubts()
         while (goes_on := self._is_falling() & (SCANNED[self._last] < HIGHEST)).any():
             self._may_be_rough &= ~goes_on  # what still changes up here is mostly slight
             self._go_on(goes_on, LONG_STRIDE, self._long_stride)
-            self._sharpen()
+            self._resolve_doubts()
         is_tied = self.is_tied()
         is_best_lowest = is_tied[self._points, self._first] & ~is_tied[:, COLUMN_OF_1]
         self._try(self._between(0, self._first, self._stride) & is_best_lowest[:, None])
-        self._sharpen()
+        self._resolve_doubts()
 
     def _between(self, low: Array | int, high: Array, stride: int = 1) -> Array:
         """Mark each point's columns from `low` to `high`, at this stride down from `high`."""
         below = high[:, None] - COLUMNS
-        return np.asarray((np.c_[low] <= COLUMNS) & (below >= 0) & (below % stride == 0))
+        is_between = (np.reshape(low, (-1, 1)) <= COLUMNS) & (below >= 0)
+        return np.asarray(is_between & (below % stride == 0))
 
     def _go_on(self, goes_on: Array, columns: int, stride: int) -> None:
         before = self._last
@@ -119,7 +120,7 @@ class _Search:
 
     def _has_diverged(self) -> Array:
         last = self.errors[self._points, self._last]
-        return np.asarray(np.isinf(last) | (last > DIVERGED * np.maximum(self._least(), 1)))
+        return np.asarray(np.isinf(last) | (last > DIVERGED_RATIO * np.maximum(self._least(), 1)))
 
     def _is_falling(self) -> Array:
         before = self._tried_beside()[0][self._points, self._last]
@@ -150,9 +151,9 @@ class _Search:
         """Tell where an infinite rate is best. A point whose error is level throughout has none."""
         is_tied = self.is_tied()
         is_endless = is_tied[self._points, self._last] & ~is_tied[self._points, self._first]
-        asked = np.flatnonzero(is_endless)
-        limit = self.errors_at(asked, np.full(len(asked), math.inf))
-        is_endless[asked] = limit <= self._least()[asked] * (1 + self._tie)
+        doubtful = np.flatnonzero(is_endless)
+        limit = self.errors_at(doubtful, np.full(len(doubtful), math.inf))
+        is_endless[doubtful] = limit <= self._least()[doubtful] * (1 + self._tie)
         return np.asarray(is_endless)
 
     def valleys(self) -> Array:
@@ -177,7 +178,7 @@ class _Search:
             if not skipped.any():
                 return
             self._try(skipped)
-            self._sharpen()
+            self._resolve_doubts()
 
     def _try(self, wanted: Array) -> None:
         """Fill in the wanted errors that are missing, roughly where that will do."""
@@ -186,7 +187,7 @@ class _Search:
         self._compute(is_rough, ROUGH_TOLERANCE)
         self._compute(wanted & ~is_rough)
 
-    def _sharpen(self) -> None:
+    def _resolve_doubts(self) -> None:
         """Compute in full the rough errors of which one cannot tell which is the least."""
         while True:
             is_near = self.errors <= (1 + self._near) * self._least()[:, None]
@@ -246,5 +247,5 @@ class _Search:
         )
         # Round the rate down, since rounding it up could pass the edge.
         rates = 10 ** ((places + found.lowest / SCAN_STEP) / DECADE)
-        last_digit = 10 ** (np.floor(np.log10(rates)) - DIGITS + 1)
+        last_digit = 10 ** (np.floor(np.log10(rates)) - RATE_DIGITS + 1)
         return DECADE * np.log10(np.floor(rates / last_digit) * last_digit), found.values[1]

@@ -5,7 +5,7 @@ A ray is the fields r·(v, u) for r ≥ 0, and is given by its (v, u) at r = 1.
 
 import math
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Final, TypeAlias
 
 from ensemble_repro.kinds.numeric import Array
 
@@ -14,6 +14,7 @@ from ensemble_repro.kinds.numeric import Array
 CompiledRule: TypeAlias = tuple[
     Callable[..., float], Callable[..., float], int, float, float, Array
 ]
+CUT_COUNT: Final = 2  # the place of that number
 # How a half of the plane is turned into rays: s_v and s_u, with that half's sign, and θ.
 HalfPlane: TypeAlias = tuple[float, float, float]
 
@@ -37,7 +38,7 @@ def cut_ray(rule: CompiledRule, v: float, u: float, radii: Array) -> int:
     Each expression is searched between the cuts of those inside it, where it is smooth.
     """
     radii[0], radii[1], count = 0.0, FARTHEST, 2
-    for index in range(rule[2]):
+    for index in range(rule[CUT_COUNT]):
         for piece in range(count - 2, -1, -1):  # backwards, so that new cuts move no piece to come
             count = _cut_piece(rule, index, v, u, radii, piece, count)
     return count
@@ -58,11 +59,10 @@ def _cut_piece(
     for share in SHARES[1:]:
         here = start + share * length
         value = _expression(rule, index, v, u, here)
+        has_turned = abs(last_value) < min(abs(earlier_value), abs(value))
         if value * last_value < 0 or (value == 0 and last_value != 0):
             count = _insert(radii, count, _zero(rule, index, v, u, last, here))
-        elif earlier_value * last_value > 0 and abs(last_value) < min(
-            abs(earlier_value), abs(value)
-        ):
+        elif earlier_value * last_value > 0 and has_turned:
             # It has come nearer to 0 and left again, and may have crossed it twice meanwhile.
             nearest = _nearest_to_zero(rule, index, v, u, earlier, here)
             if _expression(rule, index, v, u, nearest) * value < 0:
@@ -74,10 +74,8 @@ def _cut_piece(
 
 def _zero(rule: CompiledRule, index: int, v: float, u: float, one: float, other: float) -> float:
     """Find the zero between two radii, by the Illinois form of the method of false position."""
-    one_value, other_value = (
-        _expression(rule, index, v, u, one),
-        _expression(rule, index, v, u, other),
-    )
+    one_value = _expression(rule, index, v, u, one)
+    other_value = _expression(rule, index, v, u, other)
     negligible = 1e-15 * min(abs(one_value), abs(other_value))
     for _ in range(100):
         new = other - other_value * (other - one) / (other_value - one_value)
@@ -101,9 +99,9 @@ def _nearest_to_zero(
     sign = math.copysign(1.0, _expression(rule, index, v, u, low))
     for _ in range(40):
         left, right = (2 * low + high) / 3, (low + 2 * high) / 3
-        if sign * _expression(rule, index, v, u, left) < sign * _expression(
-            rule, index, v, u, right
-        ):
+        left_value = _expression(rule, index, v, u, left)
+        right_value = _expression(rule, index, v, u, right)
+        if sign * left_value < sign * right_value:
             high = right
         else:
             low = left
@@ -132,10 +130,9 @@ def cut_half_plane(rule: CompiledRule, half: HalfPlane, angles: Array, radii: Ar
     """
     theta = half[2]
     angles[0], angles[1] = -math.pi / 2, math.pi / 2
-    count = _insert(
-        angles, _insert(angles, 2, 0.0), theta if theta <= math.pi / 2 else theta - math.pi
-    )
-    if rule[2] == 0:
+    count = _insert(angles, 2, 0.0)
+    count = _insert(angles, count, theta if theta <= math.pi / 2 else theta - math.pi)
+    if rule[CUT_COUNT] == 0:
         return count
     for piece in range(count - 2, -1, -1):
         start, length = angles[piece], angles[piece + 1] - angles[piece]
@@ -160,7 +157,7 @@ def _pattern(rule: CompiledRule, half: HalfPlane, angle: float, radii: Array) ->
     pattern = 0
     for piece in range(cut_ray(rule, v, u, radii) - 1):
         if radii[piece + 1] - radii[piece] > SAME_CUT:
-            for index in range(rule[2]):
+            for index in range(rule[CUT_COUNT]):
                 value = _expression(rule, index, v, u, (radii[piece] + radii[piece + 1]) / 2)
                 pattern = (3 * pattern + (1 if value > 0 else 2)) % 2**59
     return pattern

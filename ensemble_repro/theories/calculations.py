@@ -73,12 +73,13 @@ class Calculation:
         order = np.argsort(self._learners, kind="stable")
         learners, effort = self._learners[order], self.effort
         # A learner's points stay together, until they cost more than its shared work does again.
-        together = max(PART_SECONDS, 2 * effort.each_learner) // max(effort.each_point, 1e-9)
+        most_points = max(PART_SECONDS, 2 * effort.each_learner) // max(effort.each_point, 1e-9)
         place = np.arange(self.size) - np.searchsorted(learners, learners)
-        may_begin = place % max(1, int(together)) == 0
+        may_begin = place % max(1, int(most_points)) == 0
         seconds = np.where(may_begin, effort.each_learner, 0.0) + effort.each_point
         starts = np.flatnonzero(may_begin)
-        _, firsts = np.unique((seconds.cumsum() - seconds)[starts] // PART_SECONDS, True)
+        seconds_before = (seconds.cumsum() - seconds)[starts]
+        _, firsts = np.unique(seconds_before // PART_SECONDS, return_index=True)
         return [
             (rows, replace(self, ensemble=batches.take(self.ensemble, rows), size=len(rows)))
             for rows in map(np.sort, np.split(order, starts[firsts[1:]]))
@@ -128,17 +129,17 @@ def answers(calculations: Sequence[Calculation]) -> list[Array]:
 
     A `PointError` counts its row through the points of all the calculations.
     """
-    runner, known = _block.get() or (_here, {})
+    runner, remembered = _block.get() or (_here, {})
     missing: dict[str, tuple[Calculation, int]] = {}
     first_row = 0
     for each in calculations:
-        if each.digest not in known:
+        if each.digest not in remembered:
             missing.setdefault(each.digest, (each, first_row))
         first_row += each.size
     if sum(each.seconds + each.effort.loading for each, _ in missing.values()) < COSTLY_SECONDS:
         runner = _here
-    known |= _computed(list(missing.values()), runner)
-    return [known[each.digest] for each in calculations]
+    remembered |= _computed(list(missing.values()), runner)
+    return [remembered[each.digest] for each in calculations]
 
 
 def _computed(wanted: Sequence[tuple[Calculation, int]], runner: Runner) -> dict[str, Array]:
@@ -148,7 +149,7 @@ def _computed(wanted: Sequence[tuple[Calculation, int]], runner: Runner) -> dict
     ends, middles = [], []
     for whole, first_row in wanted:
         parts = [(found[whole.digest], first_row, *each) for each in whole.parts()]
-        ends += [parts[0], *parts[1:][-1:]]
+        ends += [parts[0], parts[-1]] if len(parts) > 1 else parts
         middles += parts[1:-1]
     in_order = ends + middles
     with closing(runner([part for *_, part in in_order])) as finished:

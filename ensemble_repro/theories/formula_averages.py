@@ -14,10 +14,10 @@ from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.rules.base import Averages
 from ensemble_repro.learning.rules.from_formula import FormulaRule, as_function
 from ensemble_repro.theories import average_table
-from ensemble_repro.theories.quadrature import NOT_FINITE, NOT_SETTLED, OUTCOME, PLACE
+from ensemble_repro.theories.quadrature import LARGEST_F_AT, NOT_FINITE, NOT_SETTLED, OUTCOME
 from ensemble_repro.theories.student_equations import FullAverages
 
-WITHOUT_END = ("floor", "ceil", "round", "tan")
+ENDLESSLY_BREAKING = ("floor", "ceil", "round", "tan")
 WAVES = ("sin", "cos")
 ZERO_AT_1 = ("log", "ln", "log2", "log10", "arccos", "acos")
 # In standard deviations, where a formula is tried before any work.
@@ -27,7 +27,7 @@ TRIED_FIELDS = (1.0, -1.0, 0.4, -0.4, 2.3, -2.3, 4.0, -4.0, 0.0)
 def check(ensemble: Ensemble, rule: FormulaRule) -> None:
     """Refuse a formula that has endlessly many breaks, or that is not finite at the start."""
     tree = rule.formula.tree
-    endless = _calls_on_fields(tree, WITHOUT_END)
+    endless = _calls_on_fields(tree, ENDLESSLY_BREAKING)
     endless += [call for tested in _tested(tree) for call in _calls_on_fields(tested, WAVES)]
     if endless:
         raise InputError(
@@ -77,7 +77,8 @@ def refusing(rule: FormulaRule, rates: Callable[..., Array]) -> Callable[..., Ar
     ) -> Array:
         rates(state, eta, numbers, teachers, scratch, out)
         if scratch[OUTCOME] in (NOT_FINITE, NOT_SETTLED) and math.isfinite(state.sum()):
-            raise _refusal(rule, scratch[OUTCOME], scratch[PLACE : PLACE + 4].tolist())
+            place = scratch[LARGEST_F_AT : LARGEST_F_AT + 4].tolist()
+            raise _refusal(rule, scratch[OUTCOME], place)
         scratch[OUTCOME] = 0
         return out
 

@@ -36,13 +36,12 @@ def limit_of(system: System) -> Limit:
                 raise
             break
         if (drift := solution.final_drift) is not None:
-            return Limit(
-                np.where(drift == 0, _rounded(system.equations, states[-1]), drift * np.inf), drift
-            )
-        if stage > 0 and (
-            limit := _summed(system.equations, states, horizon - horizons[stage - 1])
-        ):
-            return limit
+            resting = _rounded(system.equations, states[-1])
+            return Limit(np.where(drift == 0, resting, np.copysign(np.inf, drift)), drift)
+        if stage > 0:
+            limit = _extrapolated(system.equations, states, horizon - horizons[stage - 1])
+            if limit:
+                return limit
     raise InputError(
         "learning settles too slowly here, or never, for its limit to be found; "
         "give a finite time in place of inf"
@@ -51,19 +50,19 @@ def limit_of(system: System) -> Limit:
 
 def _rounded(equations: Equations, state: Array) -> Array:
     """Set to 0 what cannot be told from it."""
-    return np.where(abs(state) <= NO_SIZE * equations.floors, 0.0, state)
+    return np.where(abs(state) <= NO_SIZE * equations.atol, 0.0, state)
 
 
-def _summed(equations: Equations, states: list[Array], last_wait: float) -> Limit | None:
+def _extrapolated(equations: Equations, states: list[Array], last_wait: float) -> Limit | None:
     """Find the limit from the states at the horizons so far, if each variable shows its own.
 
     A variable may be still. Or it may follow a power law, whose changes from horizon to horizon are
     a geometric series. Or, if it is a logarithm, it may keep growing.
     """
     state, change = states[-1], states[-1] - states[-2]
-    is_logarithm = np.isfinite(equations.reach)
+    is_logarithm = np.isfinite(equations.saturation)
     size = np.where(is_logarithm, 1.0, abs(state))
-    allowed = max(NO_CHANGE, 30 * equations.tolerance) * size + 100 * equations.floors
+    allowed = max(NO_CHANGE, 30 * equations.tolerance) * size + 100 * equations.atol
     is_still = abs(change) <= allowed
     if len(states) < 4:
         return Limit(_rounded(equations, state), np.zeros(len(state))) if is_still.all() else None

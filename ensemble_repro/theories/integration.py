@@ -34,13 +34,16 @@ class Equations(NamedTuple):
     rates: Callable[..., Array]
     arguments: tuple[Array, ...]
     tolerance: float  # relative
-    floors: Array  # each variable's absolute tolerance
+    atol: Array  # each variable's absolute tolerance
     # Beyond this size a variable no longer acts on any rate. It is finite only for logarithms.
-    reach: Array
+    saturation: Array
     most_steps: int = 10_000  # that one solver may take at a time
     # A solver nudges each variable by a share of its size to find the Jacobian. Where variables
     # near 0 are added to large ones, that is lost in rounding, and this nudge is used instead.
     nudge: float | None = None
+
+    def allowed_error(self, state: Array) -> Array:
+        return np.asarray(self.atol + self.tolerance * abs(state))
 
     def at(self, state: Array, eta: float) -> Array:
         """Compute the rates, in an array that the next call does not overwrite."""
@@ -116,13 +119,13 @@ class Solver:
             )
         (name, options), equations = self._spare_methods.popleft(), self._equations
         # A solver's own first step depends on its goal, and is far too long where nothing moves.
-        allowed = equations.floors + equations.tolerance * abs(state)
+        allowed = equations.allowed_error(state)
         speed = (abs(self._rates(time, state)) / allowed).max() * math.sqrt(equations.tolerance)
         solver: Any = ode(self._rates, self._jacobian if equations.nudge else None)
         solver.set_integrator(
             name,
             rtol=equations.tolerance,
-            atol=equations.floors,
+            atol=equations.atol,
             first_step=max(1 / (speed + 1e3 / self._time_scale), 1e-13 * time),
             nsteps=equations.most_steps,
             with_jacobian=True,
@@ -204,15 +207,15 @@ class _Stretch:
 
     def _look(self) -> None:
         """Go on to the next look, and see whether the state has come to rest since the last."""
-        equations, reach = self._system.equations, self._system.equations.reach
+        equations, saturation = self._system.equations, self._system.equations.saturation
         before, state = self._state, self._solver.state_at(self._next_look)
         self._time, self._state = self._next_look, state
         self._next_look *= LOOK_GROWTH
-        change = np.clip(state, -reach, reach) - np.clip(before, -reach, reach)
-        allowed = RESTING_CHANGE * (equations.floors + equations.tolerance * abs(state))
+        change = np.clip(state, -saturation, saturation) - np.clip(before, -saturation, saturation)
+        allowed = RESTING_CHANGE * equations.allowed_error(state)
         if (abs(change) <= allowed).all():
-            drift = np.where(abs(state) >= reach, equations.at(state, self._rate), 0.0)
-            comes_back = (reach > 0) & (drift * state < 0)
+            drift = np.where(abs(state) >= saturation, equations.at(state, self._rate), 0.0)
+            comes_back = (saturation > 0) & (drift * state < 0)
             if not comes_back.any():
                 self.drift = drift
 

@@ -36,18 +36,20 @@ class Members(NamedTuple):
         return np.asarray(np.insert(growth, 0, 0.0, axis=0).cumsum(axis=0))
 
     def at(self, point: int) -> "Members":
+        """Select one point. An array that has only one serves them all."""
         return Members(*(each[..., point % each.shape[-1]] for each in self))
 
-    def kept_shares(self) -> Array:
+    def memory_matrix(self) -> Array:
         """Compute, at one point, the share of each earlier brother's ξ that each has kept."""
         earlier = np.tri(len(self.scatter), k=-1, dtype=bool)
-        return np.tril(np.where(earlier, np.append(1.0, self.memory)[:, None], 1.0).cumprod(axis=0))
+        factors = np.where(earlier, np.append(1.0, self.memory)[:, None], 1.0)
+        return np.tril(factors.cumprod(axis=0))
 
     def scatter_vectors(self) -> Array:
         """Write, at one point, each brother's ξ on an axis of its own and those before it."""
         fresh = self.scatter.copy()
         fresh[1:] -= self.memory**2 * self.scatter[:-1]
-        return np.asarray(self.kept_shares() * np.sqrt(np.maximum(fresh, 0)))
+        return np.asarray(self.memory_matrix() * np.sqrt(np.maximum(fresh, 0)))
 
 
 class Combined(NamedTuple):
@@ -93,8 +95,8 @@ def overlaps(ensemble: Ensemble, members: Members, V: Combined, weights: Array |
     """
     linear = ensemble.machine.is_linear
     scale = np.exp(V.log_scale) if linear else bounded_scale(V.log_scale)
-    centre, moved, scatter = V.weight * members.origin, scaled(V.mean, scale), V.scatter
-    mean, scatter = centre + moved, scaled(scatter, scale**2)
+    centre, moved = V.weight * members.origin, scaled(V.mean, scale)
+    mean, scatter = centre + moved, scaled(V.scatter, scale**2)
     truth = np.eye(len(mean), 1)
     l2 = np.square(mean).sum(axis=0) + scatter
     distance = np.square(centre - truth + moved).sum(axis=0) + scatter
@@ -108,10 +110,8 @@ def overlaps(ensemble: Ensemble, members: Members, V: Combined, weights: Array |
         error_B = 2 * (1 - teachers.mean_R) + ensemble.teacher_test_noise()
     else:
         across = np.square(mean[1:]).sum(axis=0) + scatter
-        error, error_B = (
-            _sign_error(ensemble, members, weights, mean[0], across),
-            _error_of_sign_teachers(ensemble),
-        )
+        error = _sign_error(ensemble, members, weights, mean[0], across)
+        error_B = _error_of_sign_teachers(ensemble)
     return Overlaps(
         norm_A=np.ones(1),
         r=mean[0],

@@ -13,10 +13,12 @@ from ensemble_repro.theories.integration import Equations, System
 from ensemble_repro.theories.symmetry import Symmetry
 from ensemble_repro.theories.systems import Learners
 
-TOLERANCE = 1e-12
+NETWORK_TOLERANCE = 1e-12
 # A perturbed start only has to show whether the path is stable.
 PERTURBED_TOLERANCE = 1e-8
 NUDGE = 1e-8
+# The student itself has the first so many matrices of `network_equations`: R and Ξ.
+STUDENT_MATRICES = 2
 
 
 def same_symmetry(ensemble: Ensemble, size: int) -> Iterator[tuple[Array, Ensemble]]:
@@ -38,7 +40,7 @@ class Networks:
             learning.teachers.mean_noise + learning.student_noise + np.zeros(self.learners.count)
         )
         self._weight_decay = learning.weight_decay + np.zeros(self.learners.count)
-        self.symmetry = self.symmetry_of(2)
+        self.symmetry = self.symmetry_of(STUDENT_MATRICES)
         self._start = self.symmetry.pack(*self._first_matrices())
 
     def symmetry_of(self, matrices: int) -> Symmetry:
@@ -64,20 +66,20 @@ class Networks:
         rates = network_equations.rates_of(self.first.rule)
         options = {"nogil": False, "fastmath": False, "_nrt": True}  # the last lets it make arrays
         rates = compiled(rates, np.zeros(1), 1.0, *arguments, **options)
-        tolerance = PERTURBED_TOLERANCE if self.first.start.perturbation else TOLERANCE
+        tolerance = PERTURBED_TOLERANCE if self.first.start.perturbation else NETWORK_TOLERANCE
         tolerance = max(tolerance, self.first.theory_tolerance)
-        floors = np.full(symmetry.size, max(TOLERANCE, self.first.theory_tolerance) / 10)
-        reach = np.full(symmetry.size, math.inf)
-        return Equations(rates, arguments, tolerance, floors, reach, nudge=NUDGE)
+        atol = np.full(symmetry.size, max(NETWORK_TOLERANCE, self.first.theory_tolerance) / 10)
+        saturation = np.full(symmetry.size, math.inf)
+        return Equations(rates, arguments, tolerance, atol, saturation, nudge=NUDGE)
 
     def _first_matrices(self) -> tuple[Array, Array]:
         """Return R and Ξ at the start, as [system, unit, unit]."""
         start, units = self.learners.ensemble.start, self.first.units
         teachers, zeros = self.first.teachers.units, np.zeros((self.learners.count, 1, 1))
-        leaders = np.eye(teachers)[np.arange(units) % teachers]
+        own_teacher = np.eye(teachers)[np.arange(units) % teachers]
         # Random numbers alone may miss the direction in which units specialise, or twins part.
-        parting = leaders * (-1.0) ** (np.arange(units) // teachers)[:, None]
-        offsets = 1.4 * parting + np.random.default_rng(0).standard_normal(leaders.shape) / 2
+        parting = own_teacher * (-1.0) ** (np.arange(units) // teachers)[:, None]
+        offsets = 1.4 * parting + np.random.default_rng(0).standard_normal(own_teacher.shape) / 2
         offsets = np.multiply.outer(start.perturbation, offsets[self.first.coinciding_units()])
-        R = start.along(units).T[..., None] * leaders + offsets
+        R = start.along(units).T[..., None] * own_teacher + offsets
         return R + zeros, start.scatter(units).T[..., None] * np.eye(units) + zeros

@@ -100,7 +100,9 @@ def _brothers(ensemble: Ensemble, size: int) -> tuple[Array, Array]:
     if len(times) == 1:
         return R, scatter
     gaps = ensemble.brothers.gaps() + np.zeros(size)
-    memory = _going_on(networks, MEMORY, states[:, :-1], times[:-1], gaps, np.zeros(size))[MEMORY]
+    memory = _integrate_further(networks, MEMORY, states[:, :-1], times[:-1], gaps, np.zeros(size))[
+        MEMORY
+    ]
     for later in range(1, len(times)):
         row = memory[:, later - 1] @ scatter[:, later - 1].reshape(size, units, -1)
         scatter[:, later] = row.reshape(size, units, -1, units)
@@ -119,7 +121,7 @@ def _mean_of_endless_brothers(ensemble: Ensemble, size: int) -> tuple[Array, Arr
     R, scatter = networks.symmetry.unpack(states)
     if is_continuous.any():
         decay = 1 / brothers.ema_time + zeros[0]
-        sums = _going_on(networks, SUM_SCATTER, states, times, length, decay)
+        sums = _integrate_further(networks, SUM_SCATTER, states, times, length, decay)
         weight = build_up(decay, length).T[..., None, None]
         R[is_continuous] = (sums[SUM_R] / weight)[is_continuous]
         scatter[is_continuous] = (sums[SUM_SCATTER] / weight**2)[is_continuous]
@@ -128,13 +130,13 @@ def _mean_of_endless_brothers(ensemble: Ensemble, size: int) -> tuple[Array, Arr
         # Brothers n apart share Pⁿ·Ξ, and the products of their weights go as ratioⁿ.
         gaps = np.where(is_spaced, brothers.spacing, 0.0) + zeros
         ratio = np.where(is_spaced, brothers.ratio, 0.0)[:, None, None, None]
-        kept = ratio * _going_on(networks, MEMORY, states, times, gaps, zeros[0])[MEMORY]
+        kept = ratio * _integrate_further(networks, MEMORY, states, times, gaps, zeros[0])[MEMORY]
         shared = np.linalg.solve(np.eye(ensemble.units) - kept, kept @ scatter)
         scatter = (1 - ratio) / (1 + ratio) * (scatter + shared + shared.mT)
     return R, scatter[:, :, :, None]
 
 
-def _going_on(
+def _integrate_further(
     networks: Networks, last_matrix: int, states: Array, times: Array, waits: Array, decay: Array
 ) -> list[Array]:
     """Go on from states, as [variable, brother, point], with further matrices up to this one.

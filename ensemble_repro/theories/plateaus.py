@@ -14,13 +14,13 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.theories.infinite_time import limit_of
 from ensemble_repro.theories.integration import Equations, Solution, System, jacobian, quiet_solvers
-from ensemble_repro.theories.network_systems import NUDGE, Networks, same_symmetry
+from ensemble_repro.theories.network_systems import NUDGE, STUDENT_MATRICES, Networks, same_symmetry
 from ensemble_repro.theories.symmetry import Symmetry
 
-TOLERANCE = 1e-8
+PLATEAU_TOLERANCE = 1e-8
 # As shares of the learning rate: the most that a resting state moves, and the least growth that
 # counts as an instability.
-RESTING, UNSTABLE = 2e-3, 1e-4
+RESTING_SPEED, UNSTABLE_RATE = 2e-3, 1e-4
 # An instability matters once it could have multiplied an offset by e to this power.
 LEAST_GROWTH = 2
 CAUTION = (
@@ -32,9 +32,9 @@ CAUTION = (
 
 def unstable_rests(ensemble: Ensemble, size: int) -> Iterator[int]:
     """Yield the latest point of each system that rests where any finite run would leave."""
-    for rows, part in same_symmetry(replace(ensemble, theory_tolerance=TOLERANCE), size):
+    for rows, part in same_symmetry(replace(ensemble, theory_tolerance=PLATEAU_TOLERANCE), size):
         networks = Networks(part, len(rows))
-        broken = Symmetry(networks.first, 2, networks.symmetry.two_of_each_kind())
+        broken = Symmetry(networks.first, STUDENT_MATRICES, networks.symmetry.two_of_each_kind())
         if broken.size <= networks.symmetry.size:
             continue
         ends = np.minimum(part.brothers.end, part.schedule.end) + np.zeros(len(rows))
@@ -49,14 +49,14 @@ def unstable_rests(ensemble: Ensemble, size: int) -> Iterator[int]:
 def _rests_unstably(networks: Networks, broken: Symmetry, index: int, end: float) -> bool:
     system = networks.system(index)
     for time, state, eta in reversed(_samples(system, end)):
-        if eta == 0 or abs(system.equations.at(state, eta)).max() > RESTING * abs(eta):
+        if eta == 0 or abs(system.equations.at(state, eta)).max() > RESTING_SPEED * abs(eta):
             continue
         general = broken.pack(*networks.symmetry.unpack(state))
         growth = _fastest_growth(networks.equations(index, broken), general, eta)
-        if growth <= UNSTABLE * abs(eta):
+        if growth <= UNSTABLE_RATE * abs(eta):
             return False
         # Where the symmetric equations are unstable too, the theory leaves by itself.
-        stays = _fastest_growth(system.equations, state, eta) <= UNSTABLE * abs(eta)
+        stays = _fastest_growth(system.equations, state, eta) <= UNSTABLE_RATE * abs(eta)
         return stays and growth * time > LEAST_GROWTH
     return False
 

@@ -21,7 +21,7 @@ from ensemble_repro.theories.breaks import (
 
 # The scratch array: how often each coordinate's spacing has been halved so far, which is kept from
 # call to call; the outcome; the largest |f| and its (v, u, l, R); and room for cuts.
-ANGLE_LEVEL, RADIUS_LEVEL, OUTCOME, LARGEST, PLACE = range(5)
+ANGLE_LEVEL, RADIUS_LEVEL, OUTCOME, LARGEST_F, LARGEST_F_AT = range(5)
 ANGLES, RADII, SCRATCH_SIZE = 9, 41, 65
 NOT_FINITE, NOT_SETTLED = 1, 2
 MOST_HALVINGS = 5
@@ -33,17 +33,17 @@ SETTLED = 3e-6
 LEAST_ANGLE = 1e-12
 
 # The nodes on [0, 1] at the finest spacing, each with its distance from the nearer end.
-FINEST = 256
-_PLACES = np.arange(-3 * FINEST, 3 * FINEST + 1) / FINEST
+NODES_PER_UNIT = 256
+_PLACES = np.arange(-3 * NODES_PER_UNIT, 3 * NODES_PER_UNIT + 1) / NODES_PER_UNIT
 FROM_END = 1 / (1 + np.exp(math.pi * np.sinh(abs(_PLACES))))
 NODES = np.where(_PLACES < 0, FROM_END, 1 - FROM_END)
 UNCUT_RADII = np.sqrt(-2 * np.log1p(-NODES))
-WEIGHTS = math.pi * np.cosh(_PLACES) * FROM_END * (1 - FROM_END) / FINEST
+NODE_WIDTHS = math.pi * np.cosh(_PLACES) * FROM_END * (1 - FROM_END) / NODES_PER_UNIT
 # So many of those nodes lie between two that are used at first.
-ANGLE_STRIDE, RADIUS_STRIDE = FINEST // 8, FINEST // 4
+ANGLE_STRIDE, RADIUS_STRIDE = NODES_PER_UNIT // 8, NODES_PER_UNIT // 4
 
 # The sums are of f·a, f·b, f² and |f|·r. The last is the scale of the first two's rounding errors.
-Sums = tuple[float, float, float, float]
+Integrals = tuple[float, float, float, float]
 
 
 def averages(rule: CompiledRule, s_v: float, s_u: float, theta: float, scratch: Array) -> Averages:
@@ -51,7 +51,7 @@ def averages(rule: CompiledRule, s_v: float, s_u: float, theta: float, scratch: 
     if theta > 0:
         theta = min(max(theta, LEAST_ANGLE), math.pi - LEAST_ANGLE)
     while True:
-        scratch[LARGEST] = 0.0
+        scratch[LARGEST_F] = 0.0
         sums, fewer_angles, fewer_radii = _sums(rule, s_v, s_u, theta, scratch)
         if not math.isfinite(sums[2]):
             scratch[OUTCOME] = NOT_FINITE
@@ -72,7 +72,7 @@ def averages(rule: CompiledRule, s_v: float, s_u: float, theta: float, scratch: 
     return Averages(alpha, s_u * sums[0], sums[2])
 
 
-def _agree(sums: Sums, others: Sums, sine: float, rounding: float) -> bool:
+def _agree(sums: Integrals, others: Integrals, sine: float, rounding: float) -> bool:
     """Compare two estimates. At a small angle, the first moments matter down to its order."""
     allowed = (SETTLED * sine + 1e-14) * sums[3] + rounding
     return (
@@ -84,7 +84,7 @@ def _agree(sums: Sums, others: Sums, sine: float, rounding: float) -> bool:
 
 def _sums(
     rule: CompiledRule, s_v: float, s_u: float, theta: float, scratch: Array
-) -> tuple[Sums, Sums, Sums]:
+) -> tuple[Integrals, Integrals, Integrals]:
     """Sum over all the nodes, over every other angle, and over every other radius."""
     stride, angles = ANGLE_STRIDE >> int(scratch[ANGLE_LEVEL]), scratch[ANGLES:RADII]
     sums = fewer_angles = fewer_radii = (0.0, 0.0, 0.0, 0.0)
@@ -92,10 +92,10 @@ def _sums(
         half: HalfPlane = (side * s_v, side * s_u, theta)
         for piece in range(cut_half_plane(rule, half, angles, scratch[RADII:]) - 1):
             low, high = angles[piece], angles[piece + 1]
-            for node in range(0, len(WEIGHTS), stride):
+            for node in range(0, len(NODE_WIDTHS), stride):
                 inset = (high - low) * FROM_END[node]
-                angle = low + inset if node < len(WEIGHTS) // 2 else high - inset
-                weight = (high - low) * stride * WEIGHTS[node] / (2 * math.pi)
+                angle = low + inset if node < len(NODE_WIDTHS) // 2 else high - inset
+                weight = (high - low) * stride * NODE_WIDTHS[node] / (2 * math.pi)
                 a, b = side * math.sin(angle - theta), side * math.cos(angle - theta)
                 v, u = ray_at(half, angle)
                 along_ray, along_fewer = _along_ray(rule, v, u, scratch)
@@ -106,7 +106,9 @@ def _sums(
     return sums, fewer_angles, fewer_radii
 
 
-def _with_ray(sums: Sums, weight: float, a: float, b: float, ray: tuple[float, float]) -> Sums:
+def _with_ray(
+    sums: Integrals, weight: float, a: float, b: float, ray: tuple[float, float]
+) -> Integrals:
     """Add a ray whose direction is (a, b), given its sums of f·r and of f²."""
     first, second = weight * ray[0], weight * ray[1]
     return sums[0] + a * first, sums[1] + b * first, sums[2] + second, sums[3] + abs(first)
@@ -127,20 +129,17 @@ def _along_ray(
         low, high = radii[piece], radii[piece + 1]
         share = -math.expm1((low * low - high * high) / 2)  # of the chance beyond `low`
         chance = math.exp(-low * low / 2) * share
-        for node in range(0, len(WEIGHTS), stride):
+        for node in range(0, len(NODE_WIDTHS), stride):
             if pieces == 1:
                 radius = UNCUT_RADII[node]
             else:
                 radius = math.sqrt(low * low - 2 * math.log1p(-share * NODES[node]))
             f = step(radius * v, radius * u, l, R, constants)
-            if not abs(f) <= scratch[LARGEST] and math.isfinite(scratch[LARGEST]):
-                scratch[LARGEST], scratch[PLACE], scratch[PLACE + 1] = (
-                    abs(f),
-                    radius * v,
-                    radius * u,
-                )
-                scratch[PLACE + 2], scratch[PLACE + 3] = l, R
-            weighted = chance * stride * WEIGHTS[node] * f
+            if not abs(f) <= scratch[LARGEST_F] and math.isfinite(scratch[LARGEST_F]):
+                scratch[LARGEST_F] = abs(f)
+                scratch[LARGEST_F_AT], scratch[LARGEST_F_AT + 1] = radius * v, radius * u
+                scratch[LARGEST_F_AT + 2], scratch[LARGEST_F_AT + 3] = l, R
+            weighted = chance * stride * NODE_WIDTHS[node] * f
             first += weighted * radius
             second += weighted * f
             if node % (2 * stride) == 0:

@@ -13,7 +13,7 @@ from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.theories import any_rule, networks
 from ensemble_repro.theories.linear import finite_size, regression_work, stepped, thermodynamic
 from ensemble_repro.theories.members import Members
-from ensemble_repro.theories.weights import optimal_weights
+from ensemble_repro.theories.optimal_weights import optimal_weights
 
 
 class Theory(NamedTuple):
@@ -25,24 +25,23 @@ class Theory(NamedTuple):
     members: Callable[[Ensemble], Members] | None = None  # for optimal weights
 
 
-def _brothers(ensemble: Ensemble) -> int:
+def _brother_count(ensemble: Ensemble) -> int:
     return int(ensemble.brothers.count) if ensemble.brothers.count < math.inf else 1
 
 
-def _cycle(ensemble: Ensemble) -> int:
-    return ensemble.teachers.period * (ensemble.teachers.period + _brothers(ensemble))
+def _cycle_width(ensemble: Ensemble) -> int:
+    return ensemble.teachers.period * (ensemble.teachers.period + _brother_count(ensemble))
 
 
-def _axes(ensemble: Ensemble) -> int:
-    teachers = (
-        1 if ensemble.teachers.are_alike or ensemble.is_least_squares else ensemble.teachers.size
-    )
+def _student_width(ensemble: Ensemble) -> int:
+    act_as_one = ensemble.teachers.are_alike or ensemble.is_least_squares
+    teachers = 1 if act_as_one else ensemble.teachers.size
     nodes = 100 if np.any(ensemble.students > 1) else 0  # of a vote's quadrature
-    return (5 + teachers) * (teachers + _brothers(ensemble)) + nodes
+    return (5 + teachers) * (teachers + _brother_count(ensemble)) + nodes
 
 
-def _units(ensemble: Ensemble) -> int:
-    return (_brothers(ensemble) * ensemble.units + ensemble.teachers.units) ** 2
+def _network_width(ensemble: Ensemble) -> int:
+    return (_brother_count(ensemble) * ensemble.units + ensemble.teachers.units) ** 2
 
 
 def _on_a_spectrum(ensemble: Ensemble, weights: Array) -> Overlaps:
@@ -53,17 +52,17 @@ def _on_a_spectrum(ensemble: Ensemble, weights: Array) -> Overlaps:
 
 # Formulas are fastest on arrays that stay in the processor's cache, and integration on large ones.
 CLOSED_FORMS = Theory(
-    thermodynamic.overlaps, _brothers, 2**15, thermodynamic.check, thermodynamic.members
+    thermodynamic.overlaps, _brother_count, 2**15, thermodynamic.check, thermodynamic.members
 )
-EXACT_MEAN = Theory(finite_size.overlaps, _cycle, 2**15)
-STEPPED_MEAN = Theory(stepped.overlaps, _cycle, 2**21)
+EXACT_MEAN = Theory(finite_size.overlaps, _cycle_width, 2**15)
+STEPPED_MEAN = Theory(stepped.overlaps, _cycle_width, 2**21)
 REGRESSION = Theory(_on_a_spectrum, regression_work.width, 2**24, regression_work.check)
-INTEGRATED = Theory(any_rule.overlaps, _axes, 2**22, any_rule.check, any_rule.members)
-NETWORKS = Theory(networks.overlaps, _units, 2**22, networks.check)
+INTEGRATED = Theory(any_rule.overlaps, _student_width, 2**22, any_rule.check, any_rule.members)
+NETWORKS = Theory(networks.overlaps, _network_width, 2**22, networks.check)
 
 
 def theory_of(ensemble: Ensemble) -> Theory | None:
-    """None at a finite N where the mean is not known."""
+    """Choose the ensemble's theory, or None at a finite N where the mean is not known."""
     if ensemble.spectra:
         return REGRESSION
     is_closed = ensemble.is_least_squares and ensemble.schedule.is_constant
@@ -92,7 +91,7 @@ def where_chosen(ensemble: Ensemble) -> tuple[Ensemble, Theory]:
 
 
 def weights_of(ensemble: Ensemble) -> Array | None:
-    """C_k as [brother, point], or None for infinitely many brothers."""
+    """Compute the C_k as [brother, point], or None for infinitely many brothers."""
     if ensemble.brothers.count == math.inf:
         return None
     if not ensemble.brothers.is_optimal:

@@ -120,7 +120,7 @@ def table(ensemble: Ensemble, size: int) -> Array:
 
 def weights(ensemble: Ensemble, size: int) -> Array | None:
     """Compute the weights as [brother, point], or None for infinitely many brothers."""
-    if not _chosen_weights(ensemble):
+    if not _optimal_weight_count(ensemble):
         return weights_of(ensemble)
     calculation = table_calculation(where_chosen(ensemble)[0], size)
     assert calculation
@@ -129,13 +129,13 @@ def weights(ensemble: Ensemble, size: int) -> Array | None:
 
 def table_calculation(ensemble: Ensemble, size: int) -> Calculation | None:
     """Describe the work of the overlaps, unless they are cheap."""
-    needed, height = effort.of_table(ensemble), FIELDS + _chosen_weights(ensemble)
+    needed, height = effort.of_table(ensemble), FIELDS + _optimal_weight_count(ensemble)
     if needed.each_point < KEPT_SECONDS and not needed.loading:
         return None
     return Calculation(_table, ensemble, size, height, needed)
 
 
-def _chosen_weights(ensemble: Ensemble) -> int:
+def _optimal_weight_count(ensemble: Ensemble) -> int:
     """Count the optimal weights of a point, if they are finite in number."""
     brothers = ensemble.brothers
     return int(brothers.count) if brothers.is_optimal and brothers.count < math.inf else 0
@@ -143,7 +143,7 @@ def _chosen_weights(ensemble: Ensemble) -> int:
 
 def _table(ensemble: Ensemble, size: int) -> Array:
     """Compute the overlaps as [field, point], with any optimal weights below them."""
-    found = np.full((FIELDS + _chosen_weights(ensemble), size), np.nan)
+    found = np.full((FIELDS + _optimal_weight_count(ensemble), size), np.nan)
     if not (theory := theory_of(ensemble)):
         return found
     for rows, part in _chunks(ensemble, size):
@@ -167,12 +167,12 @@ def _chunks(ensemble: Ensemble, size: int) -> Iterator[tuple[slice, Ensemble]]:
         endless = FASTEST_DECAY / np.maximum(decay, FASTEST_DECAY / ENDLESS_RATE)
         ensemble = replace(ensemble, eta=np.where(np.isinf(ensemble.eta), endless, ensemble.eta))
     theory = theory_of(ensemble)
-    together = max(1, theory.chunk // theory.width(ensemble)) if theory else size
-    if size <= together:
+    at_once = max(1, theory.chunk // theory.width(ensemble)) if theory else size
+    if size <= at_once:
         yield slice(size), ensemble
         return
-    for start in range(0, size, together):
-        rows = slice(start, start + together)
+    for start in range(0, size, at_once):
+        rows = slice(start, start + at_once)
         yield rows, batches.take(ensemble, rows)
 
 

@@ -20,9 +20,9 @@ LOG_SCALE, LOG_MEMORY, SCATTER, OWN, MEAN = range(5)
 # the overlap of the sum's ξ with the present one, its own ξ·ξ, and then its m.
 SUM_LOG_SCALE, SUM_OVERLAP, SUM_SCATTER, SUM_MEAN = range(4)
 # The numbers, of which the last are the constants of a rule's formula.
-STUDENT_NOISE, WEIGHT_DECAY, STUDENTS_PART, SUM_DECAY, CONSTANTS = range(5)
+STUDENT_NOISE, WEIGHT_DECAY, STUDENTS_DIFFER, SUM_DECAY, RULE_CONSTANTS = range(5)
 # A row of `teachers` is a kind of teacher, as in `TeacherBasis`: two variances, and then its mean.
-SPREAD, NOISE, PLACE = range(3)
+TEACHER_SPREAD, TEACHER_NOISE, TEACHER_MEAN = range(3)
 # Far enough out that a rule has reached its limiting form, and near enough for squares.
 LARGEST_LOG_SCALE = 250.0
 
@@ -42,10 +42,10 @@ def least_squares_rates(
     shrinking, decay = 1 / _scale(state), numbers[WEIGHT_DECAY]
     student_noise = numbers[STUDENT_NOISE] * shrinking**2
     variance = state[SCATTER] + student_noise
-    variance += (teachers[0, SPREAD] + teachers[0, NOISE]) * shrinking**2
-    axes = teachers.shape[1] - PLACE
+    variance += (teachers[0, TEACHER_SPREAD] + teachers[0, TEACHER_NOISE]) * shrinking**2
+    axes = teachers.shape[1] - TEACHER_MEAN
     for axis in range(axes):
-        teacher = teachers[0, PLACE + axis] * decay / (1 + decay) * shrinking
+        teacher = teachers[0, TEACHER_MEAN + axis] * decay / (1 + decay) * shrinking
         variance += (teacher - state[MEAN + axis]) ** 2
         out[MEAN + axis] = 0.0
     _fill_in_rates(state, eta, numbers, axes, -1 - decay, variance, state[OWN] + student_noise, out)
@@ -60,29 +60,26 @@ def rates_of(rule: Rule, averages: FullAverages) -> Rates:
     def rates(
         state: Array, eta: float, numbers: Array, teachers: Array, scratch: Array, out: Array
     ) -> Array:
-        kinds, axes = len(teachers), teachers.shape[1] - PLACE
+        kinds, axes = len(teachers), teachers.shape[1] - TEACHER_MEAN
         scale, scatter = _scale(state), max(state[SCATTER], 0.0)
         student_noise, squared_length = numbers[STUDENT_NOISE] / scale**2, scatter
         for axis in range(axes):
             squared_length += state[MEAN + axis] ** 2
             out[MEAN + axis] = 0.0
-        l, s_u = (
-            scale * math.sqrt(squared_length),
-            scale * math.sqrt(squared_length + student_noise),
-        )
+        l = scale * math.sqrt(squared_length)
+        s_u = scale * math.sqrt(squared_length + student_noise)
         stretch, variance, parting = -numbers[WEIGHT_DECAY], 0.0, 0.0
         for kind in range(kinds):
             along, theta = _angle(state, teachers[kind], scatter + student_noise)
-            s_v, R = math.sqrt(1 + teachers[kind, NOISE]), along / math.sqrt(squared_length)
-            alpha, f_u, gamma = averages(s_v, s_u, theta, l, R, numbers[CONSTANTS:], scratch)
+            s_v, R = math.sqrt(1 + teachers[kind, TEACHER_NOISE]), along / math.sqrt(squared_length)
+            alpha, f_u, gamma = averages(s_v, s_u, theta, l, R, numbers[RULE_CONSTANTS:], scratch)
             for axis in range(axes):
-                out[MEAN + axis] += alpha * teachers[kind, PLACE + axis] / (kinds * scale)
+                out[MEAN + axis] += alpha * teachers[kind, TEACHER_MEAN + axis] / (kinds * scale)
             # The step's overlap with the student is ⟨f·u⟩, less what u owes to its own noise.
-            stretch += (f_u + alpha * along * scale * student_noise / squared_length) / (
-                kinds * s_u**2
-            )
+            from_noise = alpha * along * scale * student_noise / squared_length
+            stretch += (f_u + from_noise) / (kinds * s_u**2)
             variance += gamma / (kinds * scale**2)
-            if numbers[STUDENTS_PART]:
+            if numbers[STUDENTS_DIFFER]:
                 apart = (state[OWN] + student_noise) / (2 * (squared_length + student_noise))
                 phi = 2 * math.asin(math.sqrt(min(max(apart, 0.0), 1.0)))
                 parting += disagreement(s_v, s_u, theta, phi) / (kinds * scale**2)
@@ -105,13 +102,13 @@ def _angle(state: Array, teacher: Array, across: float) -> tuple[float, float]:
 
     `across` is the variance that the student's field has from outside the teachers' span.
     """
-    axes, along = len(teacher) - PLACE, 0.0
+    axes, along = len(teacher) - TEACHER_MEAN, 0.0
     for axis in range(axes):
-        along += teacher[PLACE + axis] * state[MEAN + axis]
+        along += teacher[TEACHER_MEAN + axis] * state[MEAN + axis]
     for axis in range(axes):
-        across += (state[MEAN + axis] - along * teacher[PLACE + axis]) ** 2
-    across += along**2 * teacher[SPREAD]
-    sine = math.sqrt(across * (1 + teacher[NOISE]) + along**2 * teacher[NOISE])
+        across += (state[MEAN + axis] - along * teacher[TEACHER_MEAN + axis]) ** 2
+    across += along**2 * teacher[TEACHER_SPREAD]
+    sine = math.sqrt(across * (1 + teacher[TEACHER_NOISE]) + along**2 * teacher[TEACHER_NOISE])
     return along, math.atan2(sine, along)
 
 
@@ -144,7 +141,7 @@ def _fill_in_rates(
     dilution += abs(dilution) * (norm - 1)  # draws the norm back to 1
     out[SCATTER] = source - 2 * dilution * state[SCATTER]
     out[OWN] = -2 * dilution * state[OWN]
-    if numbers[STUDENTS_PART]:
+    if numbers[STUDENTS_DIFFER]:
         out[OWN] += eta**2 * parting
     for i in range(MEAN, MEAN + axes):
         out[i] = eta * out[i] - dilution * state[i]

@@ -16,30 +16,31 @@ from ensemble_repro.theories.average_table import scratch_with_table
 from ensemble_repro.theories.integration import Equations, System
 from ensemble_repro.theories.quadrature import SCRATCH_SIZE
 from ensemble_repro.theories.student_equations import (
-    CONSTANTS,
     LARGEST_LOG_SCALE,
     LOG_MEMORY,
     LOG_SCALE,
     MEAN,
-    NOISE,
     OWN,
+    RULE_CONSTANTS,
     SCATTER,
-    STUDENTS_PART,
+    STUDENTS_DIFFER,
     SUM_DECAY,
+    SUM_LOG_SCALE,
     SUM_MEAN,
+    TEACHER_NOISE,
     FullAverages,
 )
 from ensemble_repro.theories.systems import Learners
 from ensemble_repro.theories.teacher_basis import teacher_basis
 
-TOLERANCE = 1e-12
+STUDENT_TOLERANCE = 1e-12
 # The rates of a formula come from a quadrature, and are slower and less exact. A rough scan of
 # learning rates gives up sooner, since it tries wild ones.
 FORMULA_TOLERANCE, ROUGH_FORMULA_STEPS = 1e-8, 2_000
 # The absolute tolerances of a logarithm, of ξ·ξ and of m, in units of the relative one.
-LOG_FLOOR, SCATTER_FLOOR, MEAN_FLOOR = 0.1, 1e-16, 0.01
+LOG_ATOL, SCATTER_ATOL, MEAN_ATOL = 0.1, 1e-16, 0.01
 # A student of no length has no direction, so it starts from where it is after this time.
-FIRST_MOMENT = 1e-16
+FIRST_INSTANT = 1e-16
 
 
 class Students:
@@ -66,10 +67,8 @@ class Students:
         part = can_part & (learning.students > 1) & (not learning.own_examples)
         numbers = learning.student_noise, learning.weight_decay, part, 0.0, *learning.rule_constants
         self._numbers = np.array([each + zeros for each in numbers]).T.copy()
-        self._alone, self._with_sum = (
-            self._equations(self.size),
-            self._equations(self.size_with_sum),
-        )
+        self._alone = self._equations(self.size)
+        self._with_sum = self._equations(self.size_with_sum)
         self.start, self.is_empty, self.is_stuck = self._start()
 
     @property
@@ -77,7 +76,8 @@ class Students:
         return self.size + SUM_MEAN + len(self.origin)
 
     def system(self, index: int) -> System:
-        return self.learners.system(index, self._of(index), 0.0, self.start[:, index].copy())
+        state = self.start[:, index].copy()
+        return self.learners.system(index, self._equations_of(index), 0.0, state)
 
     def summing_system(self, index: int, time: float, state: Array, decay: float) -> System:
         """Make the system that goes on from a state, and sums the student with a fading memory."""
@@ -94,7 +94,7 @@ class Students:
         """Turn an m, as [axis, ..., point], back from the axes of the equations."""
         return _turned(mean, self._turn[systems])
 
-    def _of(self, index: int) -> Equations:
+    def _equations_of(self, index: int) -> Equations:
         scratch, out = self._scratch(index), np.zeros(self.size)
         arguments = self._numbers[index], self._teachers[index], scratch, out
         return self._alone._replace(arguments=arguments)
@@ -103,9 +103,10 @@ class Students:
         """Make room for a formula's quadrature, with a table if s_u and θ are all that change."""
         rule = self.learners.ensemble.rule
         if isinstance(rule, FormulaRule) and not (rule.needs_length or rule.needs_cosine):
-            noise, *other_noises = set(self._teachers[index, :, NOISE].tolist())
+            noise, *other_noises = set(self._teachers[index, :, TEACHER_NOISE].tolist())
             if not other_noises:
-                return scratch_with_table((rule, noise, *self._numbers[index, CONSTANTS:].tolist()))
+                constants = self._numbers[index, RULE_CONSTANTS:].tolist()
+                return scratch_with_table((rule, noise, *constants))
         return np.zeros(SCRATCH_SIZE)
 
     def _equations(self, size: int) -> Equations:
@@ -113,7 +114,7 @@ class Students:
         from ensemble_repro.compiling import compiled
 
         learning, axes = self.learners.ensemble, len(self.origin)
-        rule, tolerance = learning.rule, max(TOLERANCE, learning.theory_tolerance)
+        rule, tolerance = learning.rule, max(STUDENT_TOLERANCE, learning.theory_tolerance)
         rates: Callable[..., Array] = equations.least_squares_rates
         if isinstance(rule, FormulaRule):
             rates = equations.rates_of(rule, formula_averages.averages_of(rule))
@@ -123,15 +124,16 @@ class Students:
         # Releasing the interpreter's lock pays only where a call takes longer than that does.
         is_slow = isinstance(rule, FormulaRule)
         rates = compiled(rates, np.zeros(size), 1.0, *arguments, nogil=is_slow, fastmath=False)
-        of_vector = [SCATTER_FLOOR, SCATTER_FLOOR, *[MEAN_FLOOR] * axes]
-        floors = np.array([LOG_FLOOR, LOG_FLOOR, *of_vector, LOG_FLOOR, *of_vector][:size])
-        reach = np.full(size, math.inf)
-        reach[LOG_SCALE], reach[LOG_MEMORY] = LARGEST_LOG_SCALE, 0.0
-        reach[self.size : self.size + 1] = LARGEST_LOG_SCALE
+        of_vector = [SCATTER_ATOL, SCATTER_ATOL, *[MEAN_ATOL] * axes]
+        relative_atol = np.array([LOG_ATOL, LOG_ATOL, *of_vector, LOG_ATOL, *of_vector][:size])
+        saturation = np.full(size, math.inf)
+        saturation[LOG_SCALE], saturation[LOG_MEMORY] = LARGEST_LOG_SCALE, 0.0
+        if size > self.size:
+            saturation[self.size + SUM_LOG_SCALE] = LARGEST_LOG_SCALE
         if not isinstance(rule, FormulaRule):
-            return Equations(rates, arguments, tolerance, tolerance * floors, reach)
+            return Equations(rates, arguments, tolerance, tolerance * relative_atol, saturation)
         rates, tolerance = formula_averages.refusing(rule, rates), max(tolerance, FORMULA_TOLERANCE)
-        found = Equations(rates, arguments, tolerance, tolerance * floors, reach)
+        found = Equations(rates, arguments, tolerance, tolerance * relative_atol, saturation)
         if learning.theory_tolerance:
             return found._replace(most_steps=ROUGH_FORMULA_STEPS)
         return found
@@ -145,7 +147,7 @@ class Students:
         )
         state[SCATTER] = start.scatter()[0]
         # Following an own part down to nothing takes many steps, so only those who need it have it.
-        state[OWN] = np.where(self._numbers[:, STUDENTS_PART], state[SCATTER], 0.0)
+        state[OWN] = np.where(self._numbers[:, STUDENTS_DIFFER], state[SCATTER], 0.0)
         square = state[SCATTER] + np.square(state[MEAN:]).sum(axis=0)
         is_empty, is_stuck = square == 0, np.zeros(count, dtype=bool)
         square[is_empty] = 1.0
@@ -157,15 +159,14 @@ class Students:
             variance = self._variance_at_origin(index, state[:, index].copy())
             is_stuck[index] = variance < 1e-200 or eta[index] == 0
             if not is_stuck[index]:
-                state[LOG_SCALE, index] = math.log(FIRST_MOMENT * variance) / 2 + math.log(
-                    abs(eta[index])
-                )
+                log_deviation = math.log(FIRST_INSTANT * variance) / 2
+                state[LOG_SCALE, index] = log_deviation + math.log(abs(eta[index]))
         return state, is_empty, is_stuck
 
     def _variance_at_origin(self, index: int, state: Array) -> float:
         """Compute ⟨f²⟩ for a student of no length. With m = 0, only that dilutes its memory."""
         state[LOG_SCALE] = -LARGEST_LOG_SCALE
-        rates = self._of(index).at(state, 1.0)
+        rates = self._equations_of(index).at(state, 1.0)
         return float(-2 * rates[LOG_MEMORY] * math.exp(-2 * LARGEST_LOG_SCALE))
 
 

@@ -17,8 +17,9 @@ from ensemble_repro.learning.ensemble import Ensemble
 class Symmetry:
     """Numbers the variables of the first `count` matrices of `network_equations`.
 
-    Units are alike if they start alike, along teacher units that have like followers. Those that
-    are `singled_out`, in the student and in the teacher, are like no other.
+    Teacher units are alike if the units that start along them start alike. The student's units are
+    alike if they start alike, along like teacher units. Those that are `singled_out`, in the
+    student and in the teacher, are like no other.
     """
 
     def __init__(
@@ -29,32 +30,31 @@ class Symmetry:
     ) -> None:
         units, teachers = range(one.units), range(one.teachers.units)
         along, scatter = one.start.along(one.units)[:, 0], one.start.scatter(one.units)[:, 0]
+        singled_units, singled_teachers = singled_out
         same = one.coinciding_units().tolist()
-        leader = [i % len(teachers) if along[i] else None for i in units]
+        own_teacher = [i % len(teachers) if along[i] else None for i in units]
         starts = [
-            (along[i], scatter[i], same[i] if same[i] in singled_out[0] else None) for i in units
+            (along[i], scatter[i], same[i] if same[i] in singled_units else None) for i in units
         ]
-        self._teacher_kinds = _numbered(
-            [
-                (
-                    *sorted(str(starts[i]) for i in units if leader[i] == m),
-                    m if m in singled_out[1] else None,
-                )
-                for m in teachers
-            ]
-        )
-        teacher = self._teacher_kinds
-        self._unit_kinds = _numbered(
-            [(starts[i], None if (m := leader[i]) is None else teacher[m]) for i in units]
-        )
-        unit = self._unit_kinds
+
+        def kind_of_teacher(m: int) -> Hashable:
+            starts_along_it = sorted(str(starts[i]) for i in units if own_teacher[i] == m)
+            return *starts_along_it, m if m in singled_teachers else None
+
+        def kind_of_unit(i: int) -> Hashable:
+            m = own_teacher[i]
+            return starts[i], None if m is None else teacher[m]
+
+        self._teacher_kinds = teacher = _numbered([kind_of_teacher(m) for m in teachers])
+        self._unit_kinds = unit = _numbered([kind_of_unit(i) for i in units])
 
         def pair(i: int, k: int) -> Hashable:
-            return same[i] == same[k], leader[i] == leader[k]
+            return same[i] == same[k], own_teacher[i] == own_teacher[k]
 
-        to_teacher = [[(unit[i], teacher[m], leader[i] == m) for m in teachers] for i in units]
+        to_teacher = [[(unit[i], teacher[m], own_teacher[i] == m) for m in teachers] for i in units]
         symmetric = [[(frozenset((unit[i], unit[k])), pair(i, k)) for k in units] for i in units]
         general = [[(unit[i], unit[k], pair(i, k), i == k) for k in units] for i in units]
+        # In the order R, SCATTER, MEMORY, SUM_R, SUM_OVERLAP, SUM_SCATTER.
         every: list[Any] = [to_teacher, symmetric, general, to_teacher, general, symmetric]
         kinds = every[:count]
         self._columns = [len(rows[0]) for rows in kinds]

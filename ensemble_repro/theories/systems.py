@@ -65,7 +65,9 @@ def states_after(
                 solution, waited = Solution(system), 0.0
                 for _, wait in wanted:
                     if wait < math.inf:
-                        states.append(_counting(solution, system, waited, wait, 1 / len(first)))
+                        states.append(
+                            _with_progress(solution, system, waited, wait, 1 / len(first))
+                        )
                         waited = wait
                     else:
                         state, late_rates[len(states)] = limit_of(system)
@@ -81,7 +83,7 @@ def states_after(
     return np.array(states).T[:, places], rates.T[:, places]
 
 
-def _counting(
+def _with_progress(
     solution: Solution, system: System, waited: float, wait: float, share: float
 ) -> Array:
     """Go on to the end of a wait, which is this share of the work, and show the progress."""

@@ -62,10 +62,10 @@ def _nearest(own: Members, scales: Array, means: Array, noise: float, guess: Arr
     from scipy.optimize import nnls
 
     if len(guess) >= FEWEST_PIVOTED:
-        gram = own.kept_shares()
+        gram = own.memory_matrix()
         gram *= np.outer(scales, scales * own.scatter)
         gram += means.T @ means
-        gram.flat[:: len(gram) + 1] += noise**2
+        gram[np.diag_indices(len(gram))] += noise**2
         if (found := _pivoted(gram, means[0], guess > 0)) is not None:
             return found
     design = np.vstack([means, own.scatter_vectors().T * scales, noise * np.eye(len(guess))])
@@ -73,7 +73,7 @@ def _nearest(own: Members, scales: Array, means: Array, noise: float, guess: Arr
 
 
 def _pivoted(lower: Array, wanted: Array, free: Array) -> Array | None:
-    """Solve the same from the lower half of the Gram matrix, by block pivoting.
+    """Solve the problem of `_nearest` from the lower half of the Gram matrix, by block pivoting.
 
     Many brothers at a time join or leave the `free` ones, where `nnls` moves one. Returns None if
     that does not end, or if squaring has cost too many digits.
