@@ -134,8 +134,9 @@ def learning_with(own: Parameter) -> list[Parameter]:
 
 @np.errstate(invalid="ignore")
 def _final_rate(ensemble: Ensemble) -> Real:
-    """Compute η(t) at the last brother's time."""
-    return ensemble.eta * ensemble.schedule.factor(ensemble.brothers.end)
+    """Compute η(t) at the last brother's time. A factor of 0 stops even an infinite best rate."""
+    factor = ensemble.schedule.factor(ensemble.brothers.end)
+    return np.where(factor == 0, 0.0, ensemble.eta) * factor
 
 
 RATE_OBSERVABLES = {

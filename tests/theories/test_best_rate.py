@@ -79,3 +79,9 @@ def test_a_best_rate_with_optimal_weights_survives_a_stage_in_which_every_rate_d
     best = theory("time-domain", eta="optimal", **given)["eps_g"]
     scanned = theory("time-domain", eta=np.linspace(0.1, 1.9, 91), **given)["eps_g"].min()
     assert scanned * (1 - 1e-3) < best <= scanned
+
+
+def test_an_infinite_best_rate_is_0_where_its_schedule_has_ended():
+    given = {"rule": "hebb", "eta": "optimal", "schedule": "linear", "tau": 2}
+    found = theory("time-domain", t=np.array([1, 2]), define={"last": "rate"}, **given)
+    assert found["eta"].tolist() == [inf, inf] and found["last"].tolist() == [inf, 0]
