@@ -89,7 +89,8 @@ def _refuse_infinite_rates(query: Query) -> None:
 def _defined_estimates(
     query: Query, overlaps: Array, constants: Mapping[str, Array]
 ) -> dict[str, Estimate]:
-    observables, (_, size, runs) = query.observables, overlaps.shape
+    observables = query.observables
+    _, size, runs = overlaps.shape
     if not observables.defined:
         return {}
     moments = Moments(size)

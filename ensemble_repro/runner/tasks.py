@@ -16,10 +16,10 @@ from ensemble_repro.simulation.trajectory import Lane, Trajectory
 from ensemble_repro.status import THEORY_STEPS, watched_through
 from ensemble_repro.theories.calculations import Calculation
 
-TASK_COST = 2**20
-TASK_VALUES = 2**13
-USUAL_LANES = 32
-LANE_MEMORY = 2**27
+TASK_COST = 2**20  # the work that a task aims for, in the units of `Trajectory.cost`
+TASK_VALUES = 2**13  # and the most points times runs, which bounds its table
+USUAL_LANES = 32  # in one task
+LANE_MEMORY = 2**27  # the most bytes that a task's lanes take together
 
 
 @dataclass(frozen=True)
@@ -119,11 +119,24 @@ class LaneGroup:
     def tasks(self, each_run: bool) -> Iterator[SimulationTask]:
         """Split the runs into tasks by the trajectory alone, so that sums always round alike."""
         trajectory = self.trajectory
-        wanted = min(TASK_COST // trajectory.cost, TASK_VALUES // len(trajectory.steps))
-        size = trajectory.runs_per_stream * max(1, wanted // trajectory.runs_per_stream)
+        streams = max(1, _runs_per_task(trajectory) // trajectory.runs_per_stream)
+        size = streams * trajectory.runs_per_stream
         for start in range(0, self.runs, size):
             runs = range(start, min(start + size, self.runs))
             yield SimulationTask(trajectory, self.lanes, runs, each_run, self.digest, fingerprint())
+
+
+def _runs_per_task(trajectory: Trajectory) -> int:
+    return min(TASK_COST // trajectory.cost, TASK_VALUES // len(trajectory.steps))
+
+
+def _lanes_per_task(trajectory: Trajectory, runs: int) -> int:
+    if not trajectory.shares_draws:
+        return 1
+    # Tiny lanes go many to a task, or Python's share of its time would be most of it.
+    wanted = max(USUAL_LANES, _runs_per_task(trajectory) // runs)
+    bytes_per_lane = trajectory.memory(1) - trajectory.memory(0)
+    return max(1, min(wanted, LANE_MEMORY // bytes_per_lane))
 
 
 def lane_groups(requests: Sequence[Request]) -> Iterator[LaneGroup]:
@@ -133,11 +146,7 @@ def lane_groups(requests: Sequence[Request]) -> Iterator[LaneGroup]:
         lanes = merged.setdefault((request.trajectory, request.runs), {})
         lanes.setdefault(request.lane, []).append(index)
     for (trajectory, runs), lanes in merged.items():
-        per_lane = trajectory.memory(1) - trajectory.memory(0)
-        # Tiny lanes go many to a task, or Python's share of its time would be most of it.
-        tiny = min(TASK_COST // trajectory.cost, TASK_VALUES // len(trajectory.steps)) // runs
-        width = max(1, min(max(USUAL_LANES, tiny), LANE_MEMORY // per_lane))
-        width = width if trajectory.shares_draws else 1
+        width = _lanes_per_task(trajectory, runs)
         listed = list(lanes)
         for start in range(0, len(listed), width):
             together = tuple(listed[start : start + width])

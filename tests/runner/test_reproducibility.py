@@ -118,7 +118,8 @@ OTHERS |= {"sigma_A2": 0.1, "sigma_B2": 0.3, "sigma_J2": 0.4, "R_B": 0.5, "q": 0
 OTHERS |= {"schedule": "cosine", "tau": 3, "power": 2, "weight_decay": 0.2, "l_0": 0.5}
 OTHERS |= {"weights": {"ema": 0.5}, "averaging": "weights", "inputs": "binary", "rule": "hebb"}
 OTHERS |= {"order": "random", "teachers": "sign-flip", "examples": "own", "domain": "time"}
-OTHERS |= {"spectrum": 1.5, "teacher_spectrum": 1, "batch": 2, "ema_time": 0.4}
+OTHERS |= {"spectrum": 1.5, "teacher_spectrum": 1, "batch": 2, "ema_time": 0.4, "output": "sign"}
+WITHOUT_DEFAULT = {"t_end": 1, "output": "linear"}
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -128,7 +129,7 @@ def test_sweeping_any_parameter_equals_its_points_one_by_one(monkeypatch, model)
     known = MODELS[model].parameters
     for name in known.keys() - {"times"}:
         fixed = {n: v for n, v in BUSY.items() if n in known and (name, n) != ("t_end", "dt")}
-        both = [fixed.pop(name, known[name].default if name != "t_end" else 1), OTHERS[name]]
+        both = [fixed.pop(name, WITHOUT_DEFAULT.get(name, known[name].default)), OTHERS[name]]
         spec = {
             "model": model,
             "parameters": fixed,
