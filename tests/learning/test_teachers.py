@@ -1,3 +1,5 @@
+"""Which teachers can exist, and the overlaps of those that are drawn."""
+
 import numpy as np
 import pytest
 from reference import random_teachers

@@ -1,3 +1,5 @@
+"""Optimal weights at N = ∞."""
+
 from math import inf
 
 import numpy as np
