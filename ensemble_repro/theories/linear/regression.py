@@ -94,8 +94,11 @@ def _of_infinitely_many(ensemble: Ensemble, size: int) -> tuple[Array, Array]:
     """Compute |V − A|² and ΣC_k² for brothers with no last one: `dt` apart, or at one time."""
     brothers, zeros = ensemble.brothers, np.zeros(size)
     ratio, is_apart = brothers.ratio + zeros, brothers.spacing + zeros > 0
-    gaps = np.maximum(nearest_step(brothers.spacing * ensemble.steps_per_time), 1) + zeros
-    distances = _of_steady_average(ensemble, is_apart, ratio, gaps)
+    spacing = brothers.spacing * ensemble.steps_per_time + zeros
+    gaps = np.maximum(nearest_step(spacing), 1)
+    # Rounding the spacing must not change how long the average remembers.
+    ratio_per_gap = np.where(np.isinf(spacing), ratio, ratio ** (gaps / spacing))
+    distances = _of_steady_average(ensemble, is_apart, ratio_per_gap, gaps)
     distances[~is_apart] = _of_one_brother(ensemble, ~is_apart, brothers.start + zeros)
     return distances, (1 - ratio) / (1 + ratio)
 

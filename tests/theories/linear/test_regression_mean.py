@@ -203,3 +203,11 @@ def test_what_has_no_exact_mean_is_refused(given, message):
     given = {"N": 3, "eta": 0.5, "t": 1} | given
     with pytest.raises(er.InputError, match=message):
         eps_g(**{name: value for name, value in given.items() if value is not None})
+
+
+@pytest.mark.parametrize("steps_apart", [0, 0.1, 0.6, 1.4, 2.5])
+@pytest.mark.parametrize("average", [{"ema_time": 3}, {"weights": {"ema": 0.98}}])
+def test_endless_brothers_a_fraction_of_a_step_apart_remember_as_many_do(steps_apart, average):
+    given = STEEP | average | {"eta": 0.5, "t": inf, "dt": steps_apart / 3, "sigma_J2": 0}
+    endless, many = eps_g(K=np.array([inf, 3000]), **given) - STEEP["sigma_B2"] / 2
+    assert endless == pytest.approx(many, rel=0.02)
