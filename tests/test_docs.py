@@ -76,7 +76,7 @@ def test_the_citation_is_of_this_release():
 
 
 def test_a_rule_is_one_file_and_one_entry_in_a_list():
-    (_, rule), (_, command) = blocks(page("development.md"), "python", "sh")
+    *_, (_, rule), (_, command) = blocks(page("development.md"), "python", "sh")
     Path("sign_error.py").write_text(rule, encoding="utf-8")
     script = f"""
 import dataclasses, sign_error
