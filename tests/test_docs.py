@@ -82,7 +82,9 @@ def test_a_rule_is_one_file_and_one_entry_in_a_list():
 import dataclasses, sign_error
 from ensemble_repro.learning.rules import RULES, perceptron
 RULES["sign-error"] = sign_error.RULE
-RULES["mistaken"] = dataclasses.replace(sign_error.RULE, name="mistaken", averages=perceptron.averages)
+RULES["mistaken"] = dataclasses.replace(
+    sign_error.RULE, name="mistaken", averages=perceptron.averages
+)
 from ensemble_repro.cli import repro
 command = {command!r}.removeprefix("repro")
 direct = command.replace("N=500", "N=50 --engine direct --set test_inputs=200")
