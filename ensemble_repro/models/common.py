@@ -74,7 +74,7 @@ OUTPUT = Parameter(
 # What these would mean in a rule's formula is not what one would expect.
 NOT_IN_RULES = {
     "t": "is the time of the first snapshot, and does not run; let the rate change by a schedule",
-    "N": "is infinite in the theory; use a variable whose value is N",
+    "N": "is infinite in the theory; give a variable the number instead",
 }
 SCHEDULE = Parameter(
     "schedule",

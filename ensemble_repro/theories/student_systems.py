@@ -34,9 +34,9 @@ from ensemble_repro.theories.systems import Learners
 from ensemble_repro.theories.teacher_basis import teacher_basis
 
 STUDENT_TOLERANCE = 1e-12
-# The rates of a formula come from a quadrature, and are slower and less exact. A rough scan of
-# learning rates gives up sooner, since it tries wild ones.
-FORMULA_TOLERANCE, ROUGH_FORMULA_STEPS = 1e-8, 2_000
+# The rates of a formula come from a quadrature, and are slower and less exact. Their solver gives
+# up sooner, except under a schedule, through which it goes without a pause.
+FORMULA_TOLERANCE, FORMULA_STEPS = 1e-8, 2_000
 # The absolute tolerances of a logarithm, of ξ·ξ and of m, in units of the relative one.
 LOG_ATOL, SCATTER_ATOL, MEAN_ATOL = 0.1, 1e-16, 0.01
 # A student of no length has no direction, so it starts from where it is after this time.
@@ -134,8 +134,8 @@ class Students:
             return Equations(rates, arguments, tolerance, tolerance * relative_atol, saturation)
         rates, tolerance = formula_averages.refusing(rule, rates), max(tolerance, FORMULA_TOLERANCE)
         found = Equations(rates, arguments, tolerance, tolerance * relative_atol, saturation)
-        if learning.theory_tolerance:
-            return found._replace(most_steps=ROUGH_FORMULA_STEPS)
+        if learning.schedule.is_constant or learning.theory_tolerance:  # a scan tries wild rates
+            return found._replace(most_steps=FORMULA_STEPS)
         return found
 
     def _start(self) -> tuple[Array, Array, Array]:
