@@ -188,7 +188,7 @@ def test_optimal_weights_of_a_sign_match_a_general_minimiser(rule):
             {"K": inf, "rule": "adatron", "sigma_B2": 0.3, "averaging": "weights"},
             "first brothers outweigh",
         ),
-        ({"schedule": "optimal"}, "only for the gradient rule"),
+        ({"schedule": "optimal"}, "only for the named rule gradient"),
     ],
 )
 def test_what_has_no_meaning_or_no_known_limit_is_refused(given, message):
