@@ -121,7 +121,8 @@ class Solver:
         # A solver's own first step depends on its goal, and is far too long where nothing moves.
         allowed = equations.allowed_error(state)
         speed = (abs(self._rates(time, state)) / allowed).max() * math.sqrt(equations.tolerance)
-        solver: Any = ode(self._rates, self._jacobian if equations.nudge else None)
+        slopes = partial(_jacobian_at, self._rates, equations.nudge) if equations.nudge else None
+        solver: Any = ode(self._rates, slopes)
         solver.set_integrator(
             name,
             rtol=equations.tolerance,
@@ -133,9 +134,11 @@ class Solver:
         )
         return solver.set_initial_value(state.copy(), time)
 
-    def _jacobian(self, time: float, state: Array) -> Array:
-        assert self._equations.nudge
-        return jacobian(partial(self._rates, time), state, self._equations.nudge)
+
+def _jacobian_at(
+    rates: Callable[[float, Array], Array], nudge: float, time: float, state: Array
+) -> Array:
+    return jacobian(partial(rates, time), state, nudge)
 
 
 class _LogTimeSolver:
@@ -183,12 +186,14 @@ class _Stretch:
         else:
             # At a low rate, the slowest process would show well before it has run its course.
             share = min(max(abs(eta), 1e4 * system.equations.tolerance), 1)
-            self._next_look, self._rate = 10 * share * system.slowest, eta * factor
+            self._next_look = 10 * share * system.slowest
+            # If `in_time` referred to self, the cycle would keep large arrays alive.
+            self._rate = rate = eta * factor
 
             def in_time(time: float, state: Array) -> Array:
                 if status[SHOULD_STOP]:
                     raise StoppedError
-                return rates(state, self._rate, *arguments)
+                return rates(state, rate, *arguments)
 
         time_scale = min(length, 1 / max(abs(eta), 1e-30))
         speed = float(abs(in_time(0.0, system.state)).max())

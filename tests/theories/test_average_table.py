@@ -1,5 +1,8 @@
 """A formula's table of averages, against the quadrature at every step."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 
@@ -25,3 +28,20 @@ def test_it_gives_the_quadratures_errors_whatever_came_before(rule, monkeypatch)
     monkeypatch.setattr(student_systems, "scratch_with_table", lambda _: np.zeros(SCRATCH_SIZE))
     without = errors(rule, **SWEEP)
     assert together == pytest.approx(without, rel=1e-6) and (together != without).all()
+
+
+def test_a_finished_system_frees_its_table_without_the_garbage_collector(monkeypatch):
+    made = []
+
+    def recording(key):
+        scratch = average_table.scratch_with_table(key)
+        made.append(weakref.ref(scratch))
+        return scratch
+
+    monkeypatch.setattr(student_systems, "scratch_with_table", recording)
+    gc.disable()
+    try:
+        errors(SIGN_ERROR, eta=np.linspace(0.1, 1, 20))
+        assert len(made) >= 20 and len([each for each in made if each() is not None]) <= 2
+    finally:
+        gc.enable()
