@@ -9,14 +9,16 @@ from typing import Any
 import numpy as np
 
 from ensemble_repro.errors import InputError
-from ensemble_repro.kinds.columns import FILE_PRECISION
+from ensemble_repro.kinds.columns import FILE_PRECISION, cell
 from ensemble_repro.kinds.columns import column as column_of
+from ensemble_repro.kinds.formula import Formula
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import spell
 from ensemble_repro.results.cell_text import read_cell
 from ensemble_repro.results.data_columns import OTHER_MEANINGS, how_to_stack
 from ensemble_repro.results.text_table import TextTable
 from ensemble_repro.spec.spec import Spec
+from ensemble_repro.spec.sweeps import theory_points
 
 # A name and its value, as in "eta = 0.5", "eta: 0,5" or "R_B = [0.6, 0.8]".
 SETTING = re.compile(r'([^\W\d]\w*)\s*[=:]\s*(\[.*?\]|[^\s,;")]+(?:,\d+(?![\d.]))?)')
@@ -55,14 +57,18 @@ def columns_from_headings(table: TextTable, spec: Spec) -> dict[str, Array]:
 
 def _warn_unless_as_in_spec(place: str, name: str, value: Any, spec: Spec) -> None:
     """Warn only, since another program may mean something else by a name such as dt."""
-    due = spec.fixed.get(name)
+    typed = spec.fixed.get(name)
     if spec.model.is_simulated_size(name):
         return
-    if not (isinstance(value, float) and isinstance(due, int | float)):
+    if not (isinstance(value, float) and isinstance(typed, int | float | Formula)):
         return
-    if not math.isclose(value, due, rel_tol=FILE_PRECISION):
-        message = "%s: says %s = %g, but the rows are taken at the spec's %g; if it is meant, %s"
-        log.warning(message, place, name, value, due, f"give it a column, or add --set {name}=…")
+    if isinstance(typed, Formula) and not typed.kind:  # a rule, which stands for no number
+        return
+    due = (points.array(name).astype(float) for points in theory_points(spec) if name in points)
+    if not any(np.isclose(each, value, rtol=FILE_PRECISION, atol=0).any() for each in due):
+        message = "%s: says %s = %g, but the rows are taken at the spec's %s; if it is meant, %s"
+        mend = f"give it a column, or add --set {name}=…"
+        log.warning(message, place, name, value, cell(typed), mend)
 
 
 def refuse_mixed_sets(

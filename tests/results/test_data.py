@@ -239,3 +239,11 @@ def test_a_result_with_data_outlives_their_file(repro, write_spec):
     save_as("moved/my.csv", "nine digits", rows[:-1])
     with pytest.raises(er.InputError, match="was saved with"):
         er.load("moved/my.csv")
+
+
+@pytest.mark.parametrize(("noise", "is_warned"), [(0.7, True), (0.2, False)])
+def test_a_heading_is_held_against_a_parameter_that_is_a_formula(caplog, noise, is_warned):
+    Path("noisy.dat").write_text(f"# sigma_B2 = {noise}\nt eps_g\n1 0.6\n")
+    spec = {"model": "time-domain", "x": {"t": [1, 2]}}
+    er.run(spec | {"parameters": {"eta": 0.5, "sigma_B2": "0.4*eta"}}, data="noisy.dat")
+    assert ("taken at the spec's 0.4*eta" in caplog.text) == is_warned
