@@ -118,6 +118,9 @@ def _cuts(tree: ast.expr) -> list[ast.expr]:
             expressions.append(node)
         if isinstance(node, ast.Call) and ast.unparse(node.func) in ZERO_AT_1:
             expressions.append(ast.BinOp(node.args[0], ast.Sub(), ast.Constant(1.0)))
+        if isinstance(node, ast.Call):  # a wave is steep only inside a function such as exp
+            inner = (each for each in ast.walk(node.args[0]) if isinstance(each, ast.Call))
+            expressions += [each for each in inner if ast.unparse(each.func) in WAVES]
         for each in expressions:
             # The lines v = 0 and u = 0 are cut anyway.
             if _has_fields(each) and not isinstance(each, ast.Name):

@@ -243,3 +243,10 @@ def test_a_narrow_peak_at_the_zero_of_a_logarithm_is_found():
     """At the start, dR/dt is the mean of the peaks at u = ±1, each of area √(π/4e6)."""
     found = theory(T, rule="v*exp(-1e6*log(u*u)^2)", output="linear", eta=1, t=1e-3)
     assert found["R"] == pytest.approx(1e-3 * exp(-1 / 2) / sqrt(2e6), rel=1e-3)
+
+
+def test_narrow_peaks_at_the_zeros_of_a_wave_are_found():
+    """Each has the area √(π/1e6), and those at u = ±π/2 and ±3π/2 have all the weight."""
+    found = theory(T, rule="v*exp(-1e6*cos(u)^2)", output="linear", eta=1, t=1e-3)
+    weight = exp(-(pi**2) / 8) + exp(-9 * pi**2 / 8)
+    assert found["R"] == pytest.approx(1e-3 * weight * sqrt(2 / 1e6), rel=1e-3)
