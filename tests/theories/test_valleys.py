@@ -29,7 +29,8 @@ def test_it_finds_the_least_place(shape, roughness):
         asked.extend(valleys)
         return shape(offsets - floors[valleys])
 
-    offsets, least = valley_floors(scanned, np.full(scanned.shape, roughness > 0), STEP, value_at)
+    is_rough = np.full(scanned.shape, roughness > 0)
+    offsets, _, (_, least, _) = valley_floors(scanned, is_rough, STEP, value_at)
     every = shape(np.arange(-STEP, STEP + 1) - floors[:, None])
     assert least.tolist() == every.min(axis=1).tolist()
     assert abs(offsets - floors).max() < (0.01 if shape is SHAPES["smooth"] else 1)
