@@ -132,7 +132,7 @@ def report(specs: tuple[str, ...], out: Path, force: bool, **given: Any) -> None
     with_claims = not specs
     with options.resources(given) as resources:
         found, path = write_report(inputs_of(specs, given), with_claims, out, force, resources)
-    click.echo(found.summary)
+    click.echo(found)
     say_written([path])
 
 
