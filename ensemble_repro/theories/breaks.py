@@ -10,11 +10,13 @@ from typing import Final, TypeAlias
 from ensemble_repro.kinds.numeric import Array
 
 # A plain tuple, since numba cannot put functions in a named one: the step; the function that gives
-# each expression at whose zeros to cut; how many those are; and l, R and the constants.
+# each expression at whose zeros to cut; how many those are; l, R and the constants; and how
+# many halves of the plane differ.
 CompiledRule: TypeAlias = tuple[
-    Callable[..., float], Callable[..., float], int, float, float, Array
+    Callable[..., float], Callable[..., float], int, float, float, Array, int
 ]
-CUT_COUNT: Final = 2  # the place of that number
+CUT_COUNT: Final = 2  # these are places in the tuple
+HALVES: Final = 6
 # How a half of the plane is turned into rays: s_v and s_u, with that half's sign, and θ.
 HalfPlane: TypeAlias = tuple[float, float, float]
 
@@ -45,7 +47,7 @@ def cut_ray(rule: CompiledRule, v: float, u: float, radii: Array) -> int:
 
 
 def _expression(rule: CompiledRule, index: int, v: float, u: float, radius: float) -> float:
-    _, cut_function, _, l, R, constants = rule
+    _, cut_function, _, l, R, constants, _ = rule
     return cut_function(radius * v, radius * u, l, R, constants, index)
 
 

@@ -18,6 +18,8 @@ from ensemble_repro.theories.quadrature import LARGEST_F_AT, NOT_FINITE, NOT_SET
 from ensemble_repro.theories.student_equations import FullAverages
 
 ENDLESSLY_BREAKING = ("floor", "ceil", "round", "tan")
+ODD, EVEN = -1, 1
+ODD_FUNCTIONS = ("sign", "tanh", "erf", "sin", "sinh", "arctan", "atan")
 WAVES = ("sin", "cos")
 ZERO_AT_1 = ("log", "ln", "log2", "log10", "arccos", "acos")
 # In standard deviations, where a formula is tried before any work.
@@ -95,14 +97,36 @@ def averages_of(rule: FormulaRule) -> FullAverages:
         chosen = ast.IfExp(is_chosen, cut, chosen)
     step, count = as_function(rule.formula.tree, names), len(cuts)
     cut_function, integrate = as_function(chosen, names, ["index"]), average_table.averages
+    # Where f(−v, −u) = −f(v, u), as in nearly every rule, the plane's two halves give the same.
+    halves = 1 if _parity(rule.formula.tree) == ODD else 2
 
     def averages(
         s_v: float, s_u: float, theta: float, l: float, R: float, constants: Array, scratch: Array
     ) -> Averages:
-        rule = step, cut_function, count, l, min(max(R, -1.0), 1.0), constants
+        rule = step, cut_function, count, l, min(max(R, -1.0), 1.0), constants, halves
         return integrate(rule, s_v, s_u, theta, scratch)
 
     return averages
+
+
+def _parity(node: ast.expr) -> int:
+    """Find the factor that an expression gains as v and u both change sign, or else 0."""
+    match node:
+        case ast.Name("v" | "u"):
+            return ODD
+        case ast.UnaryOp(_, operand):
+            return _parity(operand)
+        case ast.BinOp(left, ast.Mult() | ast.Div(), right):
+            return _parity(left) * _parity(right)
+        case ast.BinOp(left, ast.Add() | ast.Sub(), right):
+            parities = {_parity(left), _parity(right)}
+            return parities.pop() if len(parities) == 1 else 0
+        case ast.BinOp(base, ast.Pow(), ast.Constant(2.0)) | ast.Call(ast.Name("abs"), [base]):
+            return abs(_parity(base))
+        case ast.Call(ast.Name(name), [argument]) if name in ODD_FUNCTIONS:
+            return _parity(argument)
+    parts = (each for each in ast.iter_child_nodes(node) if isinstance(each, ast.expr))
+    return EVEN if all(_parity(each) == EVEN for each in parts) else 0
 
 
 def _cuts(tree: ast.expr) -> list[ast.expr]:

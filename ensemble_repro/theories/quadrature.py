@@ -12,6 +12,7 @@ import numpy as np
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.rules.base import Averages
 from ensemble_repro.theories.breaks import (
+    HALVES,
     CompiledRule,
     HalfPlane,
     cut_half_plane,
@@ -88,14 +89,15 @@ def _sums(
     """Sum over all the nodes, over every other angle, and over every other radius."""
     stride, angles = ANGLE_STRIDE >> int(scratch[ANGLE_LEVEL]), scratch[ANGLES:RADII]
     sums = fewer_angles = fewer_radii = (0.0, 0.0, 0.0, 0.0)
-    for side in (1.0, -1.0):
+    for turn in range(rule[HALVES]):
+        side = 1.0 if turn == 0 else -1.0
         half: HalfPlane = (side * s_v, side * s_u, theta)
         for piece in range(cut_half_plane(rule, half, angles, scratch[RADII:]) - 1):
             low, high = angles[piece], angles[piece + 1]
             for node in range(0, len(NODE_WIDTHS), stride):
                 inset = (high - low) * FROM_END[node]
                 angle = low + inset if node < len(NODE_WIDTHS) // 2 else high - inset
-                weight = (high - low) * stride * NODE_WIDTHS[node] / (2 * math.pi)
+                weight = (high - low) * stride * NODE_WIDTHS[node] / (rule[HALVES] * math.pi)
                 a, b = side * math.sin(angle - theta), side * math.cos(angle - theta)
                 v, u = ray_at(half, angle)
                 along_ray, along_fewer = _along_ray(rule, v, u, scratch)
@@ -121,7 +123,7 @@ def _along_ray(
 
     The variable is the chance exp(−r²/2) of lying further out, which needs no further weight.
     """
-    step, _, _, l, R, constants = rule
+    step, _, _, l, R, constants, _ = rule
     stride, radii = RADIUS_STRIDE >> int(scratch[RADIUS_LEVEL]), scratch[RADII:]
     first = second = fewer_first = fewer_second = 0.0
     pieces = cut_ray(rule, v, u, radii) - 1

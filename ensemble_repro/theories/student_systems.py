@@ -101,8 +101,15 @@ class Students:
 
     def _scratch(self, index: int) -> Array:
         """Make room for a formula's quadrature, with a table if s_u and θ are all that change."""
-        rule = self.learners.ensemble.rule
-        if isinstance(rule, FormulaRule) and not (rule.needs_length or rule.needs_cosine):
+        learning = self.learners.ensemble
+        rule = learning.rule
+        # A table that serves one system alone costs more than it saves.
+        is_shared = np.ndim(learning.eta) > 0 or not any(map(np.ndim, learning.rule_constants))
+        if (
+            isinstance(rule, FormulaRule)
+            and is_shared
+            and not (rule.needs_length or rule.needs_cosine)
+        ):
             noise, *other_noises = set(self._teachers[index, :, TEACHER_NOISE].tolist())
             if not other_noises:
                 constants = self._numbers[index, RULE_CONSTANTS:].tolist()
