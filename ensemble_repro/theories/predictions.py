@@ -195,7 +195,7 @@ def chosen(model: Model, points: Points) -> dict[str, Array]:
     found: dict[str, Array] = {}
     if not any(_asks_for_a_choice(built) for _, built in model.ensembles(points)):
         return found
-    is_rate_chosen = _is_rate_chosen(model, points)
+    is_rate_chosen = is_optimal(points, "eta")
     rates, weights = np.empty(points.size), np.full(points.size, None)
     if is_rate_chosen.any():
         found[CHOSEN_RATE] = rates
@@ -213,15 +213,8 @@ def _asks_for_a_choice(built: Ensemble) -> bool:
     return built.brothers.is_optimal or bool(np.isnan(built.eta).any())
 
 
-def _is_rate_chosen(model: Model, points: Points) -> Array:
-    """Tell which points ask for the best rate. The model builds their ensembles with NaN for it."""
-    is_chosen = np.zeros(points.size, dtype=bool)
-    for rows, built in model.ensembles(points):
-        is_chosen[rows] = np.isnan(built.eta)
-    return is_chosen
-
-
 def is_optimal(points: Points, name: str) -> Array:
+    """Tell which points give `optimal` for this parameter."""
     value = points.get(name)
     if isinstance(value, np.ndarray) and value.dtype == object:
         return np.asarray(value == "optimal")
