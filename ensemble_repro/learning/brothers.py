@@ -183,3 +183,8 @@ def total_weight(weights: Array) -> Array:
     """Sum the C_k, without the rounding error that would move 1 and swamp tiny errors."""
     total = weights.sum(axis=0)
     return np.where(abs(total - 1) < 1e-13, 1.0, total)
+
+
+def endless_squared_weights(ratio: Real) -> Array:
+    """Sum the C_k² of infinitely many brothers, each of whom weighs `ratio` times the next."""
+    return np.asarray((1 - ratio) / (1 + ratio))

@@ -12,6 +12,7 @@ from ensemble_repro.errors import InputError, PointError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
+from ensemble_repro.learning.brothers import endless_squared_weights
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.learning.rules.from_formula import FormulaRule
@@ -164,7 +165,7 @@ def _late_brothers(ensemble: Ensemble, ends: _Path) -> Combined:
             "dt",
             int(is_outweighed.argmax()),
         )
-    squared_weights = (1 - brothers.ratio) / (1 + brothers.ratio)
+    squared_weights = endless_squared_weights(brothers.ratio)
     return Combined(
         last.log_scale[-1], last.mean[:, -1], kept * last.scatter[-1], 1.0, squared_weights
     )

@@ -6,7 +6,7 @@ import numpy as np
 
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning import readouts, votes
-from ensemble_repro.learning.brothers import total_weight
+from ensemble_repro.learning.brothers import endless_squared_weights, total_weight
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import LARGEST_LOG_LENGTH, Overlaps
 from ensemble_repro.status import advance
@@ -185,5 +185,5 @@ def kept_share(ratio: Real, memory: Real) -> Array:
 
     Each weighs `ratio` times the next, who keeps the share `memory` of its ξ.
     """
-    squared_weights = (1 - ratio) / (1 + ratio)
+    squared_weights = endless_squared_weights(ratio)
     return np.where(memory == 1, 1.0, squared_weights * (1 + ratio * memory) / (1 - ratio * memory))

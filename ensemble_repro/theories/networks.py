@@ -8,6 +8,7 @@ from ensemble_repro.errors import InputError, renumbering
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
+from ensemble_repro.learning.brothers import endless_squared_weights
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps, of_network
 from ensemble_repro.learning.readouts import network_error
@@ -132,7 +133,7 @@ def _mean_of_endless_brothers(ensemble: Ensemble, size: int) -> tuple[Array, Arr
         ratio = np.where(is_spaced, brothers.ratio, 0.0)[:, None, None, None]
         kept = ratio * _integrate_further(networks, MEMORY, states, times, gaps, zeros[0])[MEMORY]
         shared = np.linalg.solve(np.eye(ensemble.units) - kept, kept @ scatter)
-        scatter = (1 - ratio) / (1 + ratio) * (scatter + shared + shared.mT)
+        scatter = endless_squared_weights(ratio) * (scatter + shared + shared.mT)
     return R, scatter[:, :, :, None]
 
 

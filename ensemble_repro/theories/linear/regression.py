@@ -7,7 +7,12 @@ import numpy as np
 
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
-from ensemble_repro.learning.brothers import Brothers, nearest_step, total_weight
+from ensemble_repro.learning.brothers import (
+    Brothers,
+    endless_squared_weights,
+    nearest_step,
+    total_weight,
+)
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.learning.step_averages import step_average
@@ -100,7 +105,7 @@ def _of_infinitely_many(ensemble: Ensemble, size: int) -> tuple[Array, Array]:
     ratio_per_gap = np.where(np.isinf(spacing), ratio, ratio ** (gaps / spacing))
     distances = _of_steady_average(ensemble, is_apart, ratio_per_gap, gaps)
     distances[~is_apart] = _of_one_brother(ensemble, ~is_apart, brothers.start + zeros)
-    return distances, (1 - ratio) / (1 + ratio)
+    return distances, endless_squared_weights(ratio)
 
 
 def _of_steady_average(ensemble: Ensemble, is_wanted: Array, ratio: Array, gaps: Array) -> Array:

@@ -13,7 +13,7 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array, Real
-from ensemble_repro.learning.brothers import total_weight
+from ensemble_repro.learning.brothers import endless_squared_weights, total_weight
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.theories.members import Members, kept_share
@@ -204,7 +204,7 @@ def _endless_sums(student: Student) -> BrotherTotals:
         # The brothers are alike or their scatter averages out, so only the length is left to fit.
         l2 = student.product(1.0, 2 * unlearnt) + combined
         scale = np.where(l2 > 0, np.maximum(student.r(1.0, learnt) / l2, 0), 0)
-    squared_weights = (1 - ratio) / (1 + ratio)
+    squared_weights = endless_squared_weights(ratio)
     return BrotherTotals(
         scale, squared_weights, scale * unlearnt, scale * learnt, scale**2 * combined
     )
