@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ensemble_repro import predictions
 from ensemble_repro.checks.audit import Audit, audit
 from ensemble_repro.checks.inputs import CheckInput, read_inputs
 from ensemble_repro.errors import InputError
@@ -29,7 +30,6 @@ from ensemble_repro.spec.load import find
 from ensemble_repro.spec.query import read_model
 from ensemble_repro.spec.spec import SimulationSpec, Spec, parse
 from ensemble_repro.spec.yaml_text import Origin
-from ensemble_repro.theories import predictions
 
 StrPath = str | os.PathLike[str]
 

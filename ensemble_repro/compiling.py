@@ -107,7 +107,7 @@ def _type_of(argument: Any) -> Any:
 
 def _compile_or_load(function: Any, types: tuple[Any, ...], options: dict[str, Any]) -> Any:
     # numba watches only a function's own file, so the name of its cache must cover the others.
-    _rename(function, _sources(Path(inspect.getfile(function)).parent), types)
+    _rename(function, _sources(function.__module__.split(".")[1]), types)
     try:
         dispatcher = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # numba found no folder that it may write to
@@ -123,9 +123,9 @@ def _compile_or_load(function: Any, types: tuple[Any, ...], options: dict[str, A
 
 
 @cache
-def _sources(folder: Path) -> str:
-    """Hash all that compiled code in this folder may call: its files, and the lower layers."""
+def _sources(layer: str) -> str:
+    """Hash all that compiled code in this layer may call: its files, and the lower layers."""
     root = Path(__file__).parent
-    files = [Path(__file__), root / "status.py", *folder.glob("*.py")]
+    files = [Path(__file__), root / "status.py", *(root / layer).rglob("*.py")]
     files += root.glob("learning/**/*.py")
     return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(files))).hexdigest()

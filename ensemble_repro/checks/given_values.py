@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ensemble_repro import predictions
 from ensemble_repro.checks import reasons, statistics
 from ensemble_repro.checks.other_sizes import simulation_of
 from ensemble_repro.checks.plotted_curve import data_on_curve
@@ -18,7 +19,6 @@ from ensemble_repro.runner.measurement import Measurement
 from ensemble_repro.runner.requests import check_points
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.spec import Spec
-from ensemble_repro.theories import predictions
 
 # We make as many runs as the file's points have, within these bounds.
 FEWEST_OWN_RUNS, MOST_OWN_RUNS = 128, 4096

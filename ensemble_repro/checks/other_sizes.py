@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ensemble_repro import predictions
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.models import Parameter, Point, Points
@@ -11,7 +12,6 @@ from ensemble_repro.runner.moments import Estimate
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.defined_observables import Observables
 from ensemble_repro.spec.validation import validate
-from ensemble_repro.theories import predictions
 
 # Two parameters that only a check has. The spaces keep them apart from every user's variables.
 ROUNDED_AT, PERTURBATION = "rounded at", "start perturbation"

@@ -10,8 +10,8 @@ from ensemble_repro.checks.two_sizes import TwoSizesCheck
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.models.points import split_like
+from ensemble_repro.predictions import expected_overlaps
 from ensemble_repro.runner.experiment import Experiment
-from ensemble_repro.theories.predictions import expected_overlaps
 
 
 def checks_of_runs(experiment: Experiment, chosen: Array | None = None) -> Iterator[PointCheck]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Points
-from ensemble_repro.spec.parameter_formulas import resolved
+from ensemble_repro.models.formulas import resolved
 from ensemble_repro.spec.spec import Curve, Spec
 from ensemble_repro.spec.sweeps import curves_of
 

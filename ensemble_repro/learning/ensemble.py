@@ -69,6 +69,7 @@ class Ensemble:
     # With these, the teacher is fixed, N is finite, and a step may take a mini-batch of examples.
     spectra: Spectra | None = None
     batch_size: Real = 1
+    momentum: Real = 0.0
     N: Real = math.inf
     theory_tolerance: float = 0.0  # if above an integration's own, it trades digits for time
 

@@ -10,11 +10,11 @@ import numpy as np
 from matplotlib.colors import same_color
 from matplotlib.lines import Line2D
 
+from ensemble_repro.kinds.tuned import CHOSEN_RATE
 from ensemble_repro.plotting import maps, style, wording
 from ensemble_repro.plotting.curves import CurvePanels
 from ensemble_repro.plotting.latex import for_typesetter
 from ensemble_repro.plotting.series import MARKER_SOURCES
-from ensemble_repro.theories.predictions import CHOSEN_RATE
 
 NO_LINE = {"linestyle": ""}
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ensemble_repro import predictions
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.columns import cell
 from ensemble_repro.kinds.numeric import Array
@@ -13,7 +14,6 @@ from ensemble_repro.kinds.typed import NUMERAL
 from ensemble_repro.results.reading import load
 from ensemble_repro.results.result import CHOSEN_COLUMNS, Result
 from ensemble_repro.spec.sweeps import theory_points
-from ensemble_repro.theories import predictions
 
 TOLERANCE = 1e-9
 ROWS_SHOWN = 3

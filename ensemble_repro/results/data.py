@@ -15,11 +15,12 @@ from ensemble_repro.kinds.columns import distinct, is_blank, nearest
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import DECIMAL_COMMA, Number, Word, describe
 from ensemble_repro.models import Parameter
+from ensemble_repro.models.formulas import needs_resolving
 from ensemble_repro.results import data_columns, data_sets
 from ensemble_repro.results.atomic_writes import is_same_file
 from ensemble_repro.results.result import CHOSEN_COLUMNS, SOURCES
 from ensemble_repro.results.text_table import NoHeaderError, TextTable, open_table
-from ensemble_repro.spec.parameter_formulas import needs_resolving, read_value
+from ensemble_repro.spec.parameter_formulas import read_value
 from ensemble_repro.spec.schema import RUN_COUNT, several
 from ensemble_repro.spec.spec import Spec
 from ensemble_repro.spec.sweeps import curves_of

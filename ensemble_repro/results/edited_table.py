@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ensemble_repro import predictions
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.columns import cell, distinct, nearest
 from ensemble_repro.kinds.numeric import Array
@@ -16,7 +17,6 @@ from ensemble_repro.results.text_table import TextTable
 from ensemble_repro.spec.grids import simulated_points
 from ensemble_repro.spec.spec import Spec
 from ensemble_repro.spec.sweeps import theory_points
-from ensemble_repro.theories import predictions
 
 MEND = "undo what was changed in either, or run the spec again with --force"
 

@@ -11,12 +11,13 @@ import numpy as np
 from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.kinds.columns import cell, is_repeated, objects, spelled_out
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.tuned import CHOSEN_COLUMNS as CHOSEN_COLUMNS
 from ensemble_repro.kinds.typed import Word
 from ensemble_repro.models import Model, Points
-from ensemble_repro.spec.parameter_formulas import needs_resolving, read_value
+from ensemble_repro.models.formulas import needs_resolving
+from ensemble_repro.spec.parameter_formulas import read_value
 from ensemble_repro.spec.row_curves import fits_formula, saved_curves
 from ensemble_repro.spec.spec import Spec
-from ensemble_repro.theories.predictions import CHOSEN_COLUMNS as CHOSEN_COLUMNS
 
 SOURCES = "theory", "simulation", "data"
 

@@ -12,6 +12,7 @@ from pydantic_core import to_json
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.columns import distinct, is_repeated, objects
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.tuned import CHOSEN_RATE
 from ensemble_repro.models import Points
 from ensemble_repro.results.edited_table import MEND, matched
 from ensemble_repro.results.result import CHOSEN_COLUMNS, column_names, tabulate
@@ -19,7 +20,6 @@ from ensemble_repro.results.stamp import checksum_of
 from ensemble_repro.results.text_table import TextTable, open_table
 from ensemble_repro.spec.record import Record
 from ensemble_repro.spec.spec import Spec
-from ensemble_repro.theories.predictions import CHOSEN_RATE
 
 ROWS_AT_ONCE = 8192
 NOT_FINITE = {b"NaN": b"", b"Infinity": b"inf", b"-Infinity": b"-inf"}  # JSON's words, and ours

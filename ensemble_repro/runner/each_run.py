@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ensemble_repro import predictions
 from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
@@ -15,7 +16,6 @@ from ensemble_repro.runner.moments import Estimate, Moments, estimate_of_runs, s
 from ensemble_repro.runner.requests import Request, check_points, plan
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.query import Query
-from ensemble_repro.theories import predictions
 
 # Runs are summarised in pieces of about this many for all points, to bound the temporaries.
 SUMMARISED_AT_ONCE = 2**17

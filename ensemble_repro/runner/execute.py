@@ -19,7 +19,7 @@ from ensemble_repro.runner.requests import Request
 from ensemble_repro.runner.store import Store, store_folder
 from ensemble_repro.runner.tasks import Task, lane_groups, perform, theory_tasks
 from ensemble_repro.status import SHOULD_STOP, STEPS_TAKEN, new_status
-from ensemble_repro.theories.calculations import Calculation, computed_by
+from ensemble_repro.tuning.calculations import Calculation, computed_by
 
 # How far work may run ahead of the oldest unfinished task.
 WINDOW_TASKS = 1024

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ensemble_repro import predictions
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import Location
@@ -22,7 +23,6 @@ from ensemble_repro.spec.row_curves import data_points
 from ensemble_repro.spec.spec import SimulationSpec, Spec
 from ensemble_repro.spec.sweeps import theory_points
 from ensemble_repro.spec.validation import validate
-from ensemble_repro.theories import predictions
 
 log = logging.getLogger(__name__)
 

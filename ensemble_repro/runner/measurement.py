@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from ensemble_repro import predictions
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Points
 from ensemble_repro.models.points import joined
@@ -16,7 +17,6 @@ from ensemble_repro.runner.moments import Estimate, Moments
 from ensemble_repro.runner.requests import Request, check_points, plan
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.defined_observables import Observables
-from ensemble_repro.theories import predictions
 
 # Small summaries are added to the moments together, up to about this many numbers.
 ADDED_AT_ONCE = 2**17

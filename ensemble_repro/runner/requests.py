@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ensemble_repro import predictions
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array, Real
@@ -17,7 +18,7 @@ from ensemble_repro.learning.step_averages import step_average
 from ensemble_repro.models import Model, Points
 from ensemble_repro.models.timing import latest_parameter
 from ensemble_repro.simulation.trajectory import Lane, Sampling, Trajectory
-from ensemble_repro.theories import predictions, solving
+from ensemble_repro.tuning import solving
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ensemble_repro import predictions
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.columns import is_blank
@@ -22,7 +23,6 @@ from ensemble_repro.spec.query import Query
 from ensemble_repro.spec.schema import SETTINGS, Range
 from ensemble_repro.spec.spec import SimulationSpec, Sweep
 from ensemble_repro.spec.sweeps import SIMULATED, values_of
-from ensemble_repro.theories import predictions
 
 
 @dataclass(frozen=True)

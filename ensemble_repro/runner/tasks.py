@@ -14,7 +14,7 @@ from ensemble_repro.runner.moments import SUMMARY_ROWS, summarise
 from ensemble_repro.runner.requests import Request
 from ensemble_repro.simulation.trajectory import Lane, Trajectory
 from ensemble_repro.status import THEORY_STEPS, watched_through
-from ensemble_repro.theories.calculations import Calculation
+from ensemble_repro.tuning.calculations import Calculation
 
 TASK_COST = 2**20  # the work that a task aims for, in the units of `Trajectory.cost`
 TASK_VALUES = 2**13  # and the most points times runs, which bounds its table

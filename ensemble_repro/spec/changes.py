@@ -15,10 +15,11 @@ from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.kinds.formula import Formula
 from ensemble_repro.kinds.typed import fold, problems, spell
 from ensemble_repro.models import Model, Parameter
+from ensemble_repro.models.formulas import without_defaults
 from ensemble_repro.spec.appearance import LABEL
 from ensemble_repro.spec.assignments import read_if_typed
 from ensemble_repro.spec.grids import default_values, is_infinite
-from ensemble_repro.spec.parameter_formulas import read_value, without_defaults
+from ensemble_repro.spec.parameter_formulas import read_value
 from ensemble_repro.spec.result_names import label, shortened
 from ensemble_repro.spec.schema import COLUMN_NAMES, SETTINGS, Range, sweep_type
 from ensemble_repro.spec.spec import Curve, Grid, SimulationSpec, Spec, Sweep, as_sweep

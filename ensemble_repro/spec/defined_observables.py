@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ensemble_repro import predictions
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.formula import Call, Formula, in_order, names_in, numbers_of, read_formula
@@ -14,14 +15,9 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import Word, describe, spell
 from ensemble_repro.learning.observables import Observable
 from ensemble_repro.models import Model, Points
-from ensemble_repro.spec.parameter_formulas import (
-    changed,
-    read_value,
-    resolved,
-    value_at,
-)
+from ensemble_repro.models.formulas import changed, resolved, value_at
+from ensemble_repro.spec.parameter_formulas import read_value
 from ensemble_repro.spec.user_names import check_new_name
-from ensemble_repro.theories import predictions
 
 # Names of ours that are newer than `define`. Saved specs may define them, so a definition wins.
 DEFINABLE = "rate", "sign", "erfc", "output", "ema_time"

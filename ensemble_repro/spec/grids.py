@@ -12,9 +12,9 @@ from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.columns import column
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Points
+from ensemble_repro.models.formulas import changed, resolved
 from ensemble_repro.models.points import crossed, joined, split_like
 from ensemble_repro.models.timing import Ema, spreads_brothers
-from ensemble_repro.spec.parameter_formulas import changed, resolved
 from ensemble_repro.spec.schema import Decays, Range, several
 from ensemble_repro.spec.spec import Curve, Grid, SimulationSpec, Spec, Sweep
 from ensemble_repro.spec.sweeps import (

@@ -5,15 +5,15 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from ensemble_repro import predictions
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Point, Points
+from ensemble_repro.models.formulas import resolved
 from ensemble_repro.spec.defined_observables import read_definitions
 from ensemble_repro.spec.idle import idle_parameters, idle_sweeps, may_be_level
-from ensemble_repro.spec.parameter_formulas import resolved
 from ensemble_repro.spec.validation import validate
 from ensemble_repro.spec.variables import read_variables, with_variables
-from ensemble_repro.theories import predictions
 
 log = logging.getLogger(__name__)
 

@@ -11,13 +11,7 @@ from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.columns import FILE_PRECISION, column, distinct, is_blank, nearest
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Point, Points
-from ensemble_repro.spec.parameter_formulas import (
-    changed,
-    filled_in,
-    needs_resolving,
-    resolved,
-    tidy_value,
-)
+from ensemble_repro.models.formulas import changed, filled_in, needs_resolving, resolved, tidy_value
 from ensemble_repro.spec.spec import Curve, Spec
 from ensemble_repro.spec.sweeps import curves_of, on_curve
 

@@ -10,9 +10,9 @@ from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.columns import column, objects
 from ensemble_repro.kinds.numeric import Array, tidied
 from ensemble_repro.models import Model, Parameter, Point, Points
+from ensemble_repro.models.formulas import resolved
 from ensemble_repro.models.points import crossed
 from ensemble_repro.models.timing import Ema
-from ensemble_repro.spec.parameter_formulas import resolved
 from ensemble_repro.spec.schema import Decays, Range
 from ensemble_repro.spec.spec import Curve, Spec, Sweep, Sweeps
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.formula import CONSTANTS, FUNCTIONS
+from ensemble_repro.kinds.tuned import CHOSEN_COLUMNS
 from ensemble_repro.kinds.typed import SPLIT_FORMULA, spell
-from ensemble_repro.theories.predictions import CHOSEN_COLUMNS
 
 # The other columns of a table, and the other keys of `repro eval --json`.
 OTHER_COLUMNS = (

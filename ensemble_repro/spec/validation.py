@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Sequence
 
+from ensemble_repro import predictions
 from ensemble_repro.models import Points
 from ensemble_repro.spec.defined_observables import Observables
-from ensemble_repro.theories import predictions
 
 
 def validate(

@@ -16,7 +16,7 @@ from test_long_jobs import kept, wait_until
 
 import ensemble_repro as er
 from ensemble_repro.runner import fingerprint, interpreters, tasks
-from ensemble_repro.theories import calculations
+from ensemble_repro.tuning import calculations
 
 T = "time-domain"
 FRESH = er.Resources(cache=False, jobs=1)

@@ -12,10 +12,10 @@ from reference_rules import Setup, literal_runs, sampled_vote, schedules, two
 from scipy.stats import ks_2samp
 
 from ensemble_repro import InputError, Resources, simulate, theory
+from ensemble_repro.predictions import expected_overlaps
 from ensemble_repro.simulation import engines
 from ensemble_repro.simulation.chi_square import chi_square
 from ensemble_repro.spec.keywords import read_points
-from ensemble_repro.theories.predictions import expected_overlaps
 
 T, E, SPACE = "time-domain", "ensemble-teachers", "space-domain"
 FRESH = Resources(cache=False)

@@ -6,7 +6,7 @@ from scipy.stats import ks_2samp
 
 import ensemble_repro as er
 from ensemble_repro import compiling
-from ensemble_repro.theories import solving
+from ensemble_repro.tuning import solving
 
 FRESH = er.Resources(cache=False)
 RUNS, LEAST_P = 10_000, 1e-5

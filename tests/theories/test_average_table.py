@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from ensemble_repro import theory
-from ensemble_repro.theories import average_table, student_systems
-from ensemble_repro.theories.quadrature import SCRATCH_SIZE
+from ensemble_repro.theories.one_unit import students as student_systems
+from ensemble_repro.theories.typed_rule import average_table
+from ensemble_repro.theories.typed_rule.quadrature import SCRATCH_SIZE
 
 MARGIN = {"rule": "sign(v) * (sign(v)*u < kappa)", "output": "sign"}
 SIGN_ERROR = {"rule": "sign(v - kappa*u)", "output": "linear"}

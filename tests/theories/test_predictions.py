@@ -9,7 +9,7 @@ import pytest
 
 import ensemble_repro as er
 from ensemble_repro.errors import PointError
-from ensemble_repro.theories import solving
+from ensemble_repro.tuning import solving
 
 T = "time-domain"
 TEACHERS = {"eta": 1, "K": 3, "R_B": 0.7}

@@ -5,7 +5,7 @@ import pytest
 
 from ensemble_repro import simulate, theory
 from ensemble_repro.kinds.formula import read_formula
-from ensemble_repro.theories.formula_averages import ODD, _parity
+from ensemble_repro.theories.typed_rule.formula_averages import ODD, _parity
 
 
 def test_a_student_that_starts_as_its_teacher_takes_no_step():

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from ensemble_repro.theories.valleys import valley_floors
+from ensemble_repro.tuning.valleys import valley_floors
 
 STEP = 81
 SHAPES = {

@@ -47,7 +47,7 @@ def overlaps(ensemble: Ensemble, weights: Array) -> Overlaps:
 
 def _states(one: Ensemble, wanted: Array, share: float) -> Array:
     """Compute one student's state after each of the wanted steps, along a new first axis."""
-    from ensemble_repro.theories.linear.recursion import Recursion, state_at_start, states_at
+    from ensemble_repro.theories.regression.recursion import Recursion, state_at_start, states_at
 
     basis, N = teacher_basis(one.teachers, one.teachers.period > 1), float(one.N)
     # Each of the teachers' axes is a group. All have one variance, so the first takes the scatter.

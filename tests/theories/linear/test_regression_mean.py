@@ -7,7 +7,7 @@ import pytest
 from reference_regression import Regression, every_step, literal_errors, mean_error
 
 import ensemble_repro as er
-from ensemble_repro.theories.linear import recursion
+from ensemble_repro.theories.regression import recursion
 
 STEEP = {"N": 6, "spectrum": 1.5, "teacher_spectrum": 0.5, "batch": 2, "sigma_B2": 0.2}
 STEEP |= {"sigma_J2": 0.3, "l_0": 0.7, "R_0": 0.4}

@@ -8,8 +8,8 @@ from scipy.optimize import nnls
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.theories.linear.recursion import State, states_at
-from ensemble_repro.theories.linear.regression_student import (
+from ensemble_repro.theories.regression.recursion import State, states_at
+from ensemble_repro.theories.regression.student import (
     RegressionStudent,
     steps_and_gaps,
     students,

@@ -1,5 +1,7 @@
 """The brothers' weights of least ε_g at N = ∞, as a non-negative least-squares problem."""
 
+import math
+
 import numpy as np
 
 from ensemble_repro.errors import PointError
@@ -8,9 +10,25 @@ from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.status import advance
 from ensemble_repro.theories.members import Members, bounded_scale
+from ensemble_repro.theories.selection import where_chosen
 
 # Pivoting pays from so many brothers on, and is given up after so many steps.
 FEWEST_PIVOTED, MOST_PIVOTS = 32, 40
+
+
+def weights_of(ensemble: Ensemble) -> Array | None:
+    """Compute the C_k as [brother, point], or None for infinitely many brothers."""
+    if ensemble.brothers.count == math.inf:
+        return None
+    if not ensemble.brothers.is_optimal:
+        return ensemble.brothers.given_weights()
+    if ensemble.spectra:
+        from ensemble_repro.theories.regression import weights  # it loads the compiler
+
+        return weights.optimal_weights(ensemble)
+    large, theory = where_chosen(ensemble)
+    assert theory.members
+    return optimal_weights(large, theory.members(large))
 
 
 @np.errstate(all="ignore")

@@ -10,12 +10,10 @@ from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.rules.base import Averages, Rule
 from ensemble_repro.learning.rules.from_formula import FormulaRule
-from ensemble_repro.theories import formula_averages
-from ensemble_repro.theories import student_equations as equations
-from ensemble_repro.theories.average_table import scratch_with_table
-from ensemble_repro.theories.integration import Equations, System
-from ensemble_repro.theories.quadrature import SCRATCH_SIZE
-from ensemble_repro.theories.student_equations import (
+from ensemble_repro.theories.ode.learners import Learners
+from ensemble_repro.theories.ode.solver import Equations, System
+from ensemble_repro.theories.one_unit import equations
+from ensemble_repro.theories.one_unit.equations import (
     LARGEST_LOG_SCALE,
     LOG_MEMORY,
     LOG_SCALE,
@@ -30,8 +28,10 @@ from ensemble_repro.theories.student_equations import (
     TEACHER_NOISE,
     FullAverages,
 )
-from ensemble_repro.theories.systems import Learners
 from ensemble_repro.theories.teacher_basis import teacher_basis
+from ensemble_repro.theories.typed_rule import formula_averages
+from ensemble_repro.theories.typed_rule.average_table import scratch_with_table
+from ensemble_repro.theories.typed_rule.quadrature import SCRATCH_SIZE
 
 STUDENT_TOLERANCE = 1e-12
 # The rates of a formula come from a quadrature, and are slower and less exact. Their solver gives

@@ -12,10 +12,15 @@ import numpy as np
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.theories.infinite_time import limit_of
-from ensemble_repro.theories.integration import Equations, Solution, System, jacobian, quiet_solvers
-from ensemble_repro.theories.network_systems import NUDGE, STUDENT_MATRICES, Networks, same_symmetry
-from ensemble_repro.theories.symmetry import Symmetry
+from ensemble_repro.theories.committee.network_systems import (
+    NUDGE,
+    STUDENT_MATRICES,
+    Networks,
+    same_symmetry,
+)
+from ensemble_repro.theories.committee.symmetry import Symmetry
+from ensemble_repro.theories.ode.infinite_time import limit_of
+from ensemble_repro.theories.ode.solver import Equations, Solution, System, jacobian, quiet_solvers
 
 PLATEAU_TOLERANCE = 1e-8
 # As shares of the learning rate: the most that a resting state moves, and the least growth that

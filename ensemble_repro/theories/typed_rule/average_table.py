@@ -13,9 +13,9 @@ import numpy as np
 
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.rules.base import Averages
-from ensemble_repro.theories.breaks import CompiledRule
-from ensemble_repro.theories.quadrature import OUTCOME, RADIUS_LEVEL, SCRATCH_SIZE
-from ensemble_repro.theories.quadrature import averages as integrated
+from ensemble_repro.theories.typed_rule.breaks import CompiledRule
+from ensemble_repro.theories.typed_rule.quadrature import OUTCOME, RADIUS_LEVEL, SCRATCH_SIZE
+from ensemble_repro.theories.typed_rule.quadrature import averages as integrated
 
 # The lattice's spacings in x = ln s_u and in y = ln tan(θ/2), and its nodes on each side of 0.
 # It is finer in x, where a rule of v − u changes within a distance of θ.

@@ -16,14 +16,14 @@ from ensemble_repro.learning.brothers import (
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.learning.step_averages import step_average
-from ensemble_repro.theories.linear import brother_sums
-from ensemble_repro.theories.linear.brother_sums import PointSums
-from ensemble_repro.theories.linear.regression_student import (
+from ensemble_repro.theories.members import kept_share
+from ensemble_repro.theories.regression import brother_sums
+from ensemble_repro.theories.regression.brother_sums import PointSums
+from ensemble_repro.theories.regression.student import (
     RegressionStudent,
     steps_and_gaps,
     students,
 )
-from ensemble_repro.theories.members import kept_share
 from ensemble_repro.theories.relaxation import combined_spread
 
 

@@ -16,12 +16,11 @@ from ensemble_repro.learning.brothers import endless_squared_weights
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.learning.rules.from_formula import FormulaRule
-from ensemble_repro.theories import formula_averages
 from ensemble_repro.theories import members as combining
-from ensemble_repro.theories.integration import System
 from ensemble_repro.theories.members import Combined, Members
-from ensemble_repro.theories.relaxation import build_up, scaled
-from ensemble_repro.theories.student_equations import (
+from ensemble_repro.theories.ode.learners import states_after
+from ensemble_repro.theories.ode.solver import System
+from ensemble_repro.theories.one_unit.equations import (
     LOG_MEMORY,
     LOG_SCALE,
     MEAN,
@@ -31,8 +30,9 @@ from ensemble_repro.theories.student_equations import (
     SUM_MEAN,
     SUM_SCATTER,
 )
-from ensemble_repro.theories.student_systems import Students
-from ensemble_repro.theories.systems import states_after
+from ensemble_repro.theories.one_unit.students import Students
+from ensemble_repro.theories.relaxation import build_up, scaled
+from ensemble_repro.theories.typed_rule import formula_averages
 
 
 class _Path(NamedTuple):

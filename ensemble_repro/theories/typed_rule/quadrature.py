@@ -11,7 +11,7 @@ import numpy as np
 
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.rules.base import Averages
-from ensemble_repro.theories.breaks import (
+from ensemble_repro.theories.typed_rule.breaks import (
     HALVES,
     CompiledRule,
     HalfPlane,

@@ -12,10 +12,12 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
-from ensemble_repro.theories import effort, networks, plateaus
-from ensemble_repro.theories.best_rate import best_rates
-from ensemble_repro.theories.calculations import Calculation, answers
-from ensemble_repro.theories.selection import theory_of, weights_of, where_chosen
+from ensemble_repro.theories.committee import networks, plateaus
+from ensemble_repro.theories.selection import theory_of, where_chosen
+from ensemble_repro.tuning import effort
+from ensemble_repro.tuning.best_rate import best_rates
+from ensemble_repro.tuning.calculations import Calculation, answers
+from ensemble_repro.tuning.weights import weights_of
 
 FIELDS = len(Overlaps._fields)
 # The overlaps of a point that takes less time than this are quicker to compute than to keep.

@@ -13,8 +13,8 @@ from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.rules.from_formula import FormulaRule
 from ensemble_repro.status import advance
-from ensemble_repro.theories.infinite_time import limit_of
-from ensemble_repro.theories.integration import Equations, Solution, System, quiet_solvers
+from ensemble_repro.theories.ode.infinite_time import limit_of
+from ensemble_repro.theories.ode.solver import Equations, Solution, System, quiet_solvers
 
 # A large system takes minutes, so it is looked at on its way. That changes no step of the solver.
 MANY_VARIABLES, STOPS = 200, 100

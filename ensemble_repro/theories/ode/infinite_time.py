@@ -7,7 +7,7 @@ import numpy as np
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.schedules import Power
-from ensemble_repro.theories.integration import Equations, Solution, Solver, System
+from ensemble_repro.theories.ode.solver import Equations, Solution, Solver, System
 
 # A limit is sought at so many horizons, each so many times as far as the last.
 HORIZONS, HORIZON_GROWTH = 10, 1e3

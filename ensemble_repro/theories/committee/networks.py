@@ -12,11 +12,11 @@ from ensemble_repro.learning.brothers import endless_squared_weights
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps, of_network
 from ensemble_repro.learning.readouts import network_error
-from ensemble_repro.theories.integration import System
-from ensemble_repro.theories.network_equations import MEMORY, SUM_R, SUM_SCATTER
-from ensemble_repro.theories.network_systems import Networks, same_symmetry
+from ensemble_repro.theories.committee.equations import MEMORY, SUM_R, SUM_SCATTER
+from ensemble_repro.theories.committee.network_systems import Networks, same_symmetry
+from ensemble_repro.theories.ode.learners import states_after
+from ensemble_repro.theories.ode.solver import System
 from ensemble_repro.theories.relaxation import build_up
-from ensemble_repro.theories.systems import states_after
 
 # An error is a difference of terms near 1, so a smaller one than this is not told from 0.
 RESOLUTION = 1e-11

@@ -7,10 +7,12 @@ import numpy as np
 from ensemble_repro.kinds import limits
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.theories import selection
-from ensemble_repro.theories.calculations import CALL_SECONDS, Effort
-from ensemble_repro.theories.linear import regression_work
+from ensemble_repro.theories.committee.theory import COMMITTEE
+from ensemble_repro.theories.linear.theory import STEPPED_MEAN
+from ensemble_repro.theories.one_unit.theory import ONE_UNIT
+from ensemble_repro.theories.regression import work as regression_work
 from ensemble_repro.theories.selection import theory_of
+from ensemble_repro.tuning.calculations import CALL_SECONDS, Effort
 
 TERM_SECONDS = 2e-8
 # What one integration counts towards the limit, and one brother in a vote.
@@ -37,14 +39,14 @@ def terms(ensemble: Ensemble, size: int) -> float:
 
 
 def _is_integrated(ensemble: Ensemble) -> bool:
-    return theory_of(ensemble) in (selection.INTEGRATED, selection.NETWORKS)
+    return theory_of(ensemble) in (ONE_UNIT, COMMITTEE)
 
 
 def _terms_of_a_point(ensemble: Ensemble) -> float:
     theory, count = theory_of(ensemble), ensemble.brothers.count
     if ensemble.brothers.is_optimal:
         return 500 + 10 * (count if count < math.inf else 1) ** 2
-    if theory is selection.INTEGRATED and ensemble.readout.keeps_members and 2 < count < math.inf:
+    if theory is ONE_UNIT and ensemble.readout.keeps_members and 2 < count < math.inf:
         return VOTER_TERMS * count
     return float(theory.width(ensemble)) if theory else 1.0
 
@@ -56,7 +58,7 @@ def of_table(ensemble: Ensemble) -> Effort:
     effort = Effort(TERM_SECONDS * _terms_of_a_point(ensemble))
     if _is_integrated(ensemble):
         return effort._replace(each_learner=_integration(ensemble), loading=LOADING)
-    if theory_of(ensemble) is selection.STEPPED_MEAN:
+    if theory_of(ensemble) is STEPPED_MEAN:
         steps = np.minimum(ensemble.brothers.end, ensemble.schedule.end) * ensemble.N
         most = float(np.max(steps, initial=0, where=np.isfinite(steps)))
         return effort._replace(

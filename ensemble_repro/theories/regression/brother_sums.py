@@ -14,7 +14,7 @@ from ensemble_repro.compiling import compiled, helper
 from ensemble_repro.kinds.numeric import Array, aligned_zeros
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.snapshots import Snapshots, in_order
-from ensemble_repro.theories.linear.recursion import (
+from ensemble_repro.theories.regression.recursion import (
     Recursion,
     State,
     flush_and_sum,

@@ -11,7 +11,7 @@ from ensemble_repro.kinds.numeric import Array, aligned
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.spectra import Spectra
-from ensemble_repro.theories.linear.recursion import Recursion, State, state_at_start
+from ensemble_repro.theories.regression.recursion import Recursion, State, state_at_start
 
 
 class ComponentGroups(NamedTuple):

@@ -8,10 +8,10 @@ import numpy as np
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.theories import network_equations
-from ensemble_repro.theories.integration import Equations, System
-from ensemble_repro.theories.symmetry import Symmetry
-from ensemble_repro.theories.systems import Learners
+from ensemble_repro.theories.committee import equations as network_equations
+from ensemble_repro.theories.committee.symmetry import Symmetry
+from ensemble_repro.theories.ode.learners import Learners
+from ensemble_repro.theories.ode.solver import Equations, System
 
 NETWORK_TOLERANCE = 1e-12
 # A perturbed start only has to show whether the path is stable.

@@ -11,12 +11,14 @@ from ensemble_repro.errors import InputError, PointError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.columns import objects
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.tuned import CHOSEN_RATE, CHOSEN_WEIGHTS
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.learning.rules.from_formula import FormulaRule
 from ensemble_repro.models import Model, Points
-from ensemble_repro.theories import calculations, effort, networks, solving
-from ensemble_repro.theories.calculations import Calculation
+from ensemble_repro.theories.committee import networks
+from ensemble_repro.tuning import calculations, effort, solving
+from ensemble_repro.tuning.calculations import Calculation
 
 # What a call to the formulas costs before it has any points.
 BATCH_TERMS = 10_000
@@ -24,10 +26,6 @@ BATCH_TERMS = 10_000
 TRIED_POINTS = 12
 # A solver's steps turn on the last digit, and under a formula it is held to fewer digits.
 FORMULA_ACCURACY = 1e-5
-
-# The columns that say what `optimal` came to.
-CHOSEN_RATE, CHOSEN_WEIGHTS = "chosen_eta", "chosen_weights"
-CHOSEN_COLUMNS = CHOSEN_RATE, CHOSEN_WEIGHTS
 
 # A calculation, with the points and the rows that it is for.
 _Needed: TypeAlias = tuple[Calculation, Points, Array]

@@ -13,9 +13,14 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.rules.base import Averages
 from ensemble_repro.learning.rules.from_formula import FormulaRule, as_function
-from ensemble_repro.theories import average_table
-from ensemble_repro.theories.quadrature import LARGEST_F_AT, NOT_FINITE, NOT_SETTLED, OUTCOME
-from ensemble_repro.theories.student_equations import FullAverages
+from ensemble_repro.theories.one_unit.equations import FullAverages
+from ensemble_repro.theories.typed_rule import average_table
+from ensemble_repro.theories.typed_rule.quadrature import (
+    LARGEST_F_AT,
+    NOT_FINITE,
+    NOT_SETTLED,
+    OUTCOME,
+)
 
 ENDLESSLY_BREAKING = ("floor", "ceil", "round", "tan")
 ODD, EVEN = -1, 1

@@ -15,7 +15,7 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches, readouts
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.rules.from_formula import FormulaRule
-from ensemble_repro.theories.valleys import valley_floors
+from ensemble_repro.tuning.valleys import valley_floors
 
 # The scan's columns are every 81st place, which is five rates a decade.
 SCAN_STEP, DECADE = 81, 5 * 81

@@ -1,0 +1,15 @@
+"""A number that is left to a search, and the columns that say what a search has chosen."""
+
+from typing import Any
+
+from ensemble_repro.kinds.typed import Section
+
+CHOSEN_PREFIX = "chosen_"
+CHOSEN_RATE, CHOSEN_WEIGHTS = "chosen_eta", "chosen_weights"
+CHOSEN_COLUMNS = CHOSEN_RATE, CHOSEN_WEIGHTS
+
+
+class Tuned(Section):
+    """The number of least ε_g in a range. Each end is a number or a formula."""
+
+    optimal: tuple[Any, Any]

@@ -1,0 +1,132 @@
+"""Working out the parameters that are formulas of others."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ensemble_repro.errors import InputError
+from ensemble_repro.kinds.columns import column, objects
+from ensemble_repro.kinds.formula import Formula, formulas_in, in_order, numbers_of
+from ensemble_repro.kinds.numeric import Array, tidied
+from ensemble_repro.kinds.rounding import SAME_NUMBER
+from ensemble_repro.kinds.typed import (
+    Number,
+)
+from ensemble_repro.models.base import Model
+from ensemble_repro.models.points import Point, Points
+
+
+def needs_resolving(value: Any) -> bool:
+    """Tell whether a value or a column has a formula that stands for a number."""
+    return any(formula.kind for formula in formulas_in(value))
+
+
+def resolved(model: Model, typed: Points) -> Points:
+    """Work out the formulas in the columns, and keep what was typed beside the values."""
+    formulas = {name: value for name, value in typed.items() if needs_resolving(value)}
+    listed = [name for name, value in formulas.items() if isinstance(value, np.ndarray)]
+    if listed:
+        values = _resolved_in_groups(model, typed, list(formulas), listed)
+        return replace(typed.with_columns(**values), formulas=formulas)
+    points = replace(typed, formulas=formulas)
+    for name in in_order(formulas):
+        points = points.with_columns(**{name: value_at(name, formulas[name], points)})
+    return points
+
+
+def _resolved_in_groups(
+    model: Model, typed: Points, names: list[str], listed: list[str]
+) -> dict[str, Array]:
+    """Resolve together the points that share their formulas, where a sweep lists several."""
+    keys = [objects([each if needs_resolving(each) else None for each in typed[n]]) for n in listed]
+    found = {name: np.empty(typed.size, dtype=object) for name in names}
+    for rows, group in typed.groupby(keys):
+        shared = {name: group[name][0] for name in listed if needs_resolving(group[name][0])}
+        points = resolved(model, group.with_columns(**shared))
+        for name in names:
+            found[name][rows] = points.array(name)
+    return {name: column(values.tolist()) for name, values in found.items()}
+
+
+def value_at(name: str, typed: Any, points: Points) -> Any:
+    """Work out the formulas in one value of a parameter, and refuse numbers that it cannot take."""
+    return filled_in(typed, lambda formula: _checked_number(name, formula, points), points.size)
+
+
+def filled_in(typed: Any, evaluate: Callable[[Formula], Any], size: int) -> Any:
+    """Put a number in place of each formula in a value. Arrays of numbers make it a column."""
+    if not needs_resolving(typed):
+        return typed
+    if isinstance(typed, Formula):
+        return evaluate(typed)
+    # What is left is a list, or a mapping such as {ema: …}. Each entry becomes a column of a table.
+    entries = dict(enumerate(typed) if isinstance(typed, tuple) else typed)
+    parts = Points({str(key): filled_in(entries[key], evaluate, size) for key in entries}, size)
+
+    def assembled(row: Point) -> Any:
+        return tuple(row.values()) if isinstance(typed, tuple) else typed.model_construct(**row)
+
+    if not any(isinstance(part, np.ndarray) for part in parts.values()):
+        return assembled(parts)
+    firsts, which = parts.combinations(parts.keys())
+    return objects([assembled(row) for row in parts.take(firsts).rows()])[which]
+
+
+@np.errstate(invalid="ignore")
+def tidy_value(formula: Formula, numbers: Mapping[str, Array]) -> Array:
+    """Evaluate a parameter's formula, so that 0.7**2 is 0.49 and 0.3/0.1 is whole."""
+    value = formula.value(numbers)
+    is_whole = formula.kind is not None and formula.kind.whole
+    # A count must come out whole, so it may move further than the last digit.
+    tolerance = SAME_NUMBER if is_whole else 1e-15
+    return tidied(value, abs(value), tolerance)
+
+
+def _checked_number(key: str, formula: Formula, points: Points) -> Any:
+    kind = formula.kind or Number()
+    numbers = {name: numbers_of(name, points, key) for name in formula.names}
+    try:
+        formula.value(numbers, overflow="raise")
+    except FloatingPointError:
+        raise InputError(f"{formula} overflows; give smaller numbers", key) from None
+    values = tidy_value(formula, numbers)
+    is_allowed = np.atleast_1d(kind.allows(values))
+    if not is_allowed.all():
+        row = int(is_allowed.argmin())
+        varied = [name for name, each in points.items() if isinstance(each, np.ndarray)]
+        place = replace(points, swept=()).place(row, also=[*formula.names, *varied])
+        where = f" at {place}" if place else ""
+        mend = "use round(), or change the formula" if kind.whole else "change the formula"
+        raise InputError(
+            f"{formula} is {values.flat[row]:.10g}{where}, but must be {kind}; {mend}", key
+        )
+    for name in numbers.keys() - {"N"}:
+        if np.any((values == 0) & np.isinf(numbers[name])):
+            raise InputError(
+                f"{formula} is 0 at {name}=inf, which need not give the limit of large {name}; "
+                "use a finite value or, to spread brothers over a fixed time, t_end in place of dt",
+                key,
+            )
+    return values if values.ndim else kind.read(values.item())
+
+
+def without_defaults(model: Model, given: Point) -> dict[str, Any]:
+    """Drop the values that the model would fill in anyway, so that a change may displace them."""
+    usual = [
+        name
+        for name, value in given.items()
+        if isinstance(value, int | float | str) and value == model.parameters[name].default
+    ]
+    implied = {}
+    with suppress(InputError):  # what is missing is reported when the points are made
+        implied = model.defaults(given.keys() - usual)
+    return {name: value for name, value in given.items() if name not in implied}
+
+
+def changed(model: Model, typed: Point, changes: Point) -> dict[str, Any]:
+    """Apply changes to typed values, and fill in the defaults that apply afterwards."""
+    given = {**without_defaults(model, typed), **changes}
+    return given | model.defaults(given)

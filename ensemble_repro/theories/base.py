@@ -1,0 +1,57 @@
+"""What a theory is: the ensembles that it supports, and their overlaps."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning import batches
+from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.observables import Overlaps
+from ensemble_repro.theories.members import Members
+
+# The fields of an `Ensemble` that every theory reads.
+COMMON_FIELDS = (
+    *("machine", "rule", "eta", "teachers", "brothers", "weight_decay", "start"),
+    *("student_noise", "target_noise", "averaging", "N", "theory_tolerance"),
+)
+# What one integration counts towards the limit on the terms of theory.
+INTEGRATION_TERMS = 10_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Theory:
+    """A way to compute the overlaps of a batch of ensembles, whose numbers are all given."""
+
+    name: str
+    applies: Callable[[Ensemble], bool]
+    # The further fields of an `Ensemble` that it takes into account. All others must have their
+    # defaults, so that a new field cannot be ignored by mistake.
+    reads: tuple[str, ...]
+    # From an ensemble and its weights as [brother, point], or None for infinitely many brothers.
+    overlaps: Callable[[Ensemble, Array], Overlaps]
+    width: Callable[[Ensemble], int]  # how many numbers its widest array holds for one point
+    chunk: int  # and for how many numbers it is best called at a time
+    terms: Callable[[Ensemble, int], float]  # the work of so many points, for the limit
+    check: Callable[[Ensemble], None] = lambda ensemble: None  # refuses what it cannot do
+    members: Callable[[Ensemble], Members] | None = None  # for optimal weights
+    is_closed_form: bool = False  # if not, each learner takes an integration or a recursion
+
+    def ignored_fields(self, ensemble: Ensemble) -> Iterator[str]:
+        """Yield the fields that it does not read, although they depart from their defaults."""
+        for field in fields(ensemble):
+            is_read = field.name in COMMON_FIELDS or field.name in self.reads
+            if not is_read and np.any(getattr(ensemble, field.name) != field.default):
+                yield field.name
+
+
+def brother_count(ensemble: Ensemble) -> int:
+    """Count the brothers that a theory holds in its arrays. Infinitely many take one place."""
+    return int(ensemble.brothers.count) if ensemble.brothers.count < math.inf else 1
+
+
+def learner_count(ensemble: Ensemble, size: int) -> int:
+    """Count the different ways of learning among a batch's points."""
+    return len(batches.distinct(list(batches.arrays_in(ensemble.learning)), size)[0])

@@ -1,0 +1,1 @@
+"""Networks at N = ∞, with their symmetry and their plateaus."""

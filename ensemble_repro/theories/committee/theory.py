@@ -1,0 +1,28 @@
+"""What the theory of committees supports."""
+
+import numpy as np
+
+from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.theories.base import INTEGRATION_TERMS, Theory, brother_count, learner_count
+from ensemble_repro.theories.committee import networks
+
+
+def _width(ensemble: Ensemble) -> int:
+    return (brother_count(ensemble) * ensemble.units + ensemble.teachers.units) ** 2
+
+
+def _terms(ensemble: Ensemble, size: int) -> float:
+    integrations = ensemble.units * learner_count(ensemble, size)
+    return size * _width(ensemble) + INTEGRATION_TERMS * integrations
+
+
+COMMITTEE = Theory(
+    name="the theory of committees",
+    applies=lambda ensemble: bool(np.isinf(ensemble.N).all()) and ensemble.is_network,
+    reads=("schedule", "units", "inputs"),
+    overlaps=networks.overlaps,
+    width=_width,
+    chunk=2**22,
+    terms=_terms,
+    check=networks.check,
+)

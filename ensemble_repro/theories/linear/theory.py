@@ -1,0 +1,59 @@
+"""What the three theories of the gradient rule support."""
+
+import math
+
+import numpy as np
+
+from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.theories.base import Theory, brother_count
+from ensemble_repro.theories.linear import finite_size, stepped, thermodynamic
+
+READS = "students", "own_examples", "inputs"
+
+
+def _has_closed_forms(ensemble: Ensemble) -> bool:
+    is_large = bool(np.isinf(ensemble.N).all())
+    return is_large and ensemble.is_least_squares and ensemble.schedule.is_constant
+
+
+def _has_exact_mean(ensemble: Ensemble) -> bool:
+    is_finite = np.isfinite(ensemble.N).all() and np.isfinite(ensemble.teachers.count).all()
+    return bool(is_finite) and ensemble.is_least_squares and ensemble.brothers.count < math.inf
+
+
+def _cycle_width(ensemble: Ensemble) -> int:
+    return ensemble.teachers.period * (ensemble.teachers.period + brother_count(ensemble))
+
+
+# Formulas are fastest on arrays that stay in the processor's cache.
+CLOSED_FORMS = Theory(
+    name="the closed forms",
+    applies=_has_closed_forms,
+    reads=READS,
+    overlaps=thermodynamic.overlaps,
+    width=brother_count,
+    chunk=2**15,
+    terms=lambda ensemble, size: size * brother_count(ensemble),
+    check=thermodynamic.check,
+    members=thermodynamic.members,
+    is_closed_form=True,
+)
+EXACT_MEAN = Theory(
+    name="the exact mean",
+    applies=lambda ensemble: _has_exact_mean(ensemble) and ensemble.schedule.is_constant,
+    reads=READS,
+    overlaps=finite_size.overlaps,
+    width=_cycle_width,
+    chunk=2**15,
+    terms=lambda ensemble, size: size * _cycle_width(ensemble),
+    is_closed_form=True,
+)
+STEPPED_MEAN = Theory(
+    name="the exact mean",
+    applies=_has_exact_mean,
+    reads=(*READS, "schedule"),
+    overlaps=stepped.overlaps,
+    width=_cycle_width,
+    chunk=2**21,
+    terms=EXACT_MEAN.terms,
+)

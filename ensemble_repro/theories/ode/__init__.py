@@ -1,0 +1,1 @@
+"""Solving differential equations, up to a time or in the limit of infinite time."""

@@ -1,0 +1,37 @@
+"""What the integrated theory of one-unit students supports."""
+
+import numpy as np
+
+from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.theories.base import INTEGRATION_TERMS, Theory, brother_count, learner_count
+from ensemble_repro.theories.one_unit import any_rule
+
+# What one brother in a vote counts towards the limit on the terms of theory.
+VOTER_TERMS = 20_000
+
+
+def _width(ensemble: Ensemble) -> int:
+    act_as_one = ensemble.teachers.are_alike or ensemble.is_least_squares
+    teachers = 1 if act_as_one else ensemble.teachers.size
+    nodes = 100 if np.any(ensemble.students > 1) else 0  # of a vote's quadrature
+    return (5 + teachers) * (teachers + brother_count(ensemble)) + nodes
+
+
+def _terms(ensemble: Ensemble, size: int) -> float:
+    brothers = brother_count(ensemble)
+    is_sampled_vote = ensemble.readout.keeps_members and brothers > 2
+    each_point = VOTER_TERMS * brothers if is_sampled_vote else _width(ensemble)
+    return size * each_point + INTEGRATION_TERMS * learner_count(ensemble, size)
+
+
+ONE_UNIT = Theory(
+    name="the theory of one unit",
+    applies=lambda ensemble: bool(np.isinf(ensemble.N).all()) and not ensemble.is_network,
+    reads=("schedule", "rule_constants", "students", "own_examples", "inputs"),
+    overlaps=any_rule.overlaps,
+    width=_width,
+    chunk=2**22,
+    terms=_terms,
+    check=any_rule.check,
+    members=any_rule.members,
+)

@@ -1,0 +1,1 @@
+"""The exact mean at a finite N, on inputs with a spectrum."""

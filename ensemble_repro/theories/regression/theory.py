@@ -1,0 +1,31 @@
+"""What the exact mean on a spectrum supports."""
+
+from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.observables import Overlaps
+from ensemble_repro.theories.base import Theory
+from ensemble_repro.theories.regression import work
+
+
+def _overlaps(ensemble: Ensemble, weights: Array) -> Overlaps:
+    from ensemble_repro.theories.regression.mean import overlaps  # it loads the compiler
+
+    return overlaps(ensemble, weights)
+
+
+def _terms(ensemble: Ensemble, size: int) -> float:
+    """Use up the same share of the terms of theory as of the limit on steps."""
+    return work.work(ensemble).total / limits.COMPONENT_STEPS * limits.THEORY_TERMS
+
+
+REGRESSION = Theory(
+    name="the exact mean on a spectrum",
+    applies=lambda ensemble: ensemble.spectra is not None,
+    reads=("schedule", "spectra", "batch_size"),
+    overlaps=_overlaps,
+    width=work.width,
+    chunk=2**24,
+    terms=_terms,
+    check=work.check,
+)

@@ -1,0 +1,1 @@
+"""The Gaussian averages of a rule that is typed as a formula."""
