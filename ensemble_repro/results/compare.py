@@ -10,9 +10,10 @@ from ensemble_repro import predictions
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.columns import cell
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.tuned import CHOSEN_WEIGHTS
 from ensemble_repro.kinds.typed import NUMERAL
 from ensemble_repro.results.reading import load
-from ensemble_repro.results.result import CHOSEN_COLUMNS, Result
+from ensemble_repro.results.result import Result
 from ensemble_repro.spec.sweeps import theory_points
 
 TOLERANCE = 1e-9
@@ -67,7 +68,7 @@ def same_up_to_rounding(ours: Result, theirs: Result) -> bool:
 @np.errstate(invalid="ignore")
 def _agrees(ours: Result, theirs: Result, name: str) -> Array:
     one, other = ours.table[name], theirs.table[name]
-    if name in CHOSEN_COLUMNS and one.dtype == object:  # lists of numbers, as text
+    if name == CHOSEN_WEIGHTS:  # lists of numbers, as text
         return np.array(list(map(same_weights, map(str, one), map(str, other))))
     if object in (one.dtype, other.dtype):
         return np.asarray(one == other)

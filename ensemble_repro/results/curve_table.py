@@ -10,7 +10,7 @@ import numpy as np
 
 from ensemble_repro.kinds.columns import cell, distinct, is_blank, is_repeated
 from ensemble_repro.models import Points
-from ensemble_repro.results.result import CHOSEN_COLUMNS, SOURCES, Result
+from ensemble_repro.results.result import SOURCES, Result
 from ensemble_repro.spec.spec import Curve, Spec
 from ensemble_repro.spec.sweeps import curves_of
 
@@ -117,7 +117,7 @@ def _choices(result: Result) -> Iterator[CurveColumn]:
     """Yield what `optimal` came to, on the curves that ask for it."""
     spec = result.spec
     is_line = result.mask(source="theory", observable=spec.observables[0])
-    for name in [each for each in CHOSEN_COLUMNS if each in result.table]:
+    for name in result.chosen:
         for number, curve in enumerate(curves_of(spec)):
             rows = Points.of(result.table).take(is_line & (result.curves == number))
             if not all(map(is_blank, rows[name].tolist())):

@@ -18,7 +18,7 @@ from ensemble_repro.models import Parameter
 from ensemble_repro.models.formulas import needs_resolving
 from ensemble_repro.results import data_columns, data_sets
 from ensemble_repro.results.atomic_writes import is_same_file
-from ensemble_repro.results.result import CHOSEN_COLUMNS, SOURCES
+from ensemble_repro.results.result import SOURCES, optional_names
 from ensemble_repro.results.text_table import NoHeaderError, TextTable, open_table
 from ensemble_repro.spec.parameter_formulas import read_value
 from ensemble_repro.spec.schema import RUN_COUNT, several
@@ -62,7 +62,7 @@ def _read_columns(
 ) -> tuple[TextTable, dict[str, Array], list[str]]:
     """Return the table, the columns of its rows that count, and those that hold the values."""
     wanted = (*spec.model.parameters, *spec.all_observables.names, *MEASURED, *TIDY)
-    known = (*wanted, *CHOSEN_COLUMNS)
+    known = (*wanted, *optional_names(spec.model))
     # A result that is run again has its data in its own table, under our names.
     is_own = is_same_file(path.with_suffix(".json"), spec.origin.file)
     names = [] if is_own else ["" if name == "_" else name for name in names]

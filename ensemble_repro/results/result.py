@@ -12,9 +12,11 @@ from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.kinds.columns import cell, is_repeated, objects, spelled_out
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.tuned import CHOSEN_COLUMNS as CHOSEN_COLUMNS
+from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
 from ensemble_repro.kinds.typed import Word
 from ensemble_repro.models import Model, Points
 from ensemble_repro.models.formulas import needs_resolving
+from ensemble_repro.results.divergence import DIVERGED, has_diverged
 from ensemble_repro.spec.parameter_formulas import read_value
 from ensemble_repro.spec.row_curves import fits_formula, saved_curves
 from ensemble_repro.spec.spec import Spec
@@ -26,6 +28,17 @@ def column_names(model: Model) -> tuple[str, ...]:
     return "source", "observable", *model.parameters, "value", "stderr", "runs"
 
 
+def chosen_names(model: Model) -> tuple[str, ...]:
+    """List the columns that may say what a search has chosen, such as `chosen_eta`."""
+    names = (CHOSEN_PREFIX + name for name in model.parameters)
+    return tuple(name for name in names if name not in model.parameters)
+
+
+def optional_names(model: Model) -> tuple[str, ...]:
+    """List the columns of numbers that a result has only if some row needs them."""
+    return *chosen_names(model), DIVERGED
+
+
 def tabulate(model: Model, tables: Sequence[Points]) -> dict[str, Array]:
     """Join points and their extras into a result's columns, with words and lists as text.
 
@@ -33,12 +46,12 @@ def tabulate(model: Model, tables: Sequence[Points]) -> dict[str, Array]:
     """
     sizes = [points.size for points in tables]
     pieces = [{**points, **points.extras} for points in tables]
-    optional = (name for name in CHOSEN_COLUMNS if any(name in piece for piece in pieces))
+    optional = [name for name in optional_names(model) if any(name in each for each in pieces)]
     return {
         name: _joined_column(
             [piece.get(name, math.nan) for piece in pieces],
             sizes,
-            spelled_out if name in CHOSEN_COLUMNS else cell,
+            spelled_out if name in optional else cell,
         )
         for name in (*column_names(model), *optional)
     }
@@ -104,6 +117,19 @@ class Result:
     def curves(self) -> Array:
         """The number of each row's curve. Data that are on none come one after the last."""
         return saved_curves(self.spec, self.table)
+
+    @property
+    def chosen(self) -> list[str]:
+        """The names of the table's columns that say what a search has chosen."""
+        return [name for name in chosen_names(self.spec.model) if name in self.table]
+
+    @cached_property
+    def diverged(self) -> Array:
+        """Which rows have diverged. Without the runner's marks, only those of ε_g can tell."""
+        if DIVERGED in self.table:
+            return np.asarray(self.table[DIVERGED] == 1)
+        is_error = self._with_word("observable", "eps_g") & ~self._with_word("source", "data")
+        return is_error & has_diverged(Points.of(self.table), self.table["value"])
 
     def named(self, name: str) -> "Result":
         return replace(self, spec=replace(self.spec, name=name))

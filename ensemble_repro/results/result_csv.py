@@ -12,10 +12,10 @@ from pydantic_core import to_json
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.columns import distinct, is_repeated, objects
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.kinds.tuned import CHOSEN_RATE
+from ensemble_repro.kinds.tuned import CHOSEN_WEIGHTS
 from ensemble_repro.models import Points
 from ensemble_repro.results.edited_table import MEND, matched
-from ensemble_repro.results.result import CHOSEN_COLUMNS, column_names, tabulate
+from ensemble_repro.results.result import column_names, optional_names, tabulate
 from ensemble_repro.results.stamp import checksum_of
 from ensemble_repro.results.text_table import TextTable, open_table
 from ensemble_repro.spec.record import Record
@@ -88,13 +88,13 @@ def read_table(path: Path, spec: Spec, record: Record) -> dict[str, Array]:
 
     The labels are not read, since the spec has them as they were typed.
     """
-    names = column_names(spec.model)
-    with open_table(path, (*names, *CHOSEN_COLUMNS, "label")) as table:
+    names, optional = column_names(spec.model), optional_names(spec.model)
+    with open_table(path, (*names, *optional, "label")) as table:
         absent = (name for name in names if name not in table.names)
         if missing := [name for name in absent if not _may_be_absent(spec, name)]:
             raise InputError(f"{path}: lacks the columns {', '.join(missing)}; {MEND}")
-        columns = table.columns(names + CHOSEN_COLUMNS)
-    for name in columns.keys() & {"value", "stderr", "runs", CHOSEN_RATE}:
+        columns = table.columns(names + optional)
+    for name in columns.keys() & {"value", "stderr", "runs", *optional} - {CHOSEN_WEIGHTS}:
         columns[name] = table.numbers(name, columns[name])
     if not (record.is_unedited and record.checksum == checksum_of(path)):
         columns = matched(table, columns, spec)

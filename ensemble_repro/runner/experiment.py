@@ -12,6 +12,7 @@ from ensemble_repro.kinds.typed import Location
 from ensemble_repro.models import Points
 from ensemble_repro.models.points import split_like
 from ensemble_repro.results.data import read_data
+from ensemble_repro.results.divergence import DIVERGED, has_diverged
 from ensemble_repro.results.reading import library_versions
 from ensemble_repro.results.result import Result, tabulate
 from ensemble_repro.runner.execute import Resources
@@ -63,15 +64,16 @@ class Experiment(Measurement):
             self._theory = [self._solved(points) for points in self._lines]
             for caution in predictions.cautions(self.spec.model, self._with_calls):
                 log.warning("%s: %s", self.spec.origin.label, caution)
-        for name, reason in idle_curves(self.spec, self._theory):
+        shown = [{name: each[name] for name in self.spec.observables} for each in self._theory]
+        for name, reason in idle_curves(self.spec, shown):
             if name not in self._idle:
                 log.warning("%s", self.spec.located(name, reason))
 
     def _solved(self, points: Points) -> dict[str, Array]:
         spec = self.spec
-        found = self.observables.theory(spec.observables, points)
-        for name, values in found.items():
-            if spec.y and "N" in spec.swept and np.isnan(values).all():
+        found = self.observables.theory([*spec.observables, "eps_g"], points)
+        for name in spec.observables:
+            if spec.y and "N" in spec.swept and np.isnan(found[name]).all():
                 raise InputError(f"the mean of {name} is not known at a finite N here", "N")
         return found
 
@@ -85,7 +87,10 @@ class Experiment(Measurement):
             reason = "has no value at any point; check its formulas, or give N = inf"
             raise InputError(self.spec.located("panels", reason))
         curves = np.repeat(np.array([part.curve for part in parts], dtype=np.int16), sizes)
-        return Result(self.spec, tabulate(self.spec.model, parts), library_versions(), curves)
+        table = tabulate(self.spec.model, parts)
+        if DIVERGED in table and not (table[DIVERGED] == 1).any():
+            del table[DIVERGED]
+        return Result(self.spec, table, library_versions(), curves)
 
     def _with_choices(self, points: Points, source: str) -> Points:
         return points.with_extras(source=source, **predictions.chosen(self.spec.model, points))
@@ -93,17 +98,26 @@ class Experiment(Measurement):
     def _theory_rows(self) -> Iterator[Points]:
         for points, theory in zip(self._lines, self._theory, strict=True):
             rows = self._with_choices(points, "theory")
-            for name, values in theory.items():
-                yield rows.with_extras(observable=name, value=values).take(~np.isnan(values))
+            for name in self.spec.observables:
+                found = self._rows_of(name, rows, theory["eps_g"], value=theory[name])
+                yield found.take(~np.isnan(theory[name]))
 
     def _simulated_rows(self) -> Iterator[Points]:
         if not self.tables:
             return
         tables = [self._with_choices(points, "simulation") for points in self.tables]
+        mean_errors = split_like(self.estimate("eps_g")[0], tables)
         for name in self.names:
             means, errors = (split_like(each, tables) for each in self.estimate(name))
-            for rows, mean, error in zip(tables, means, errors, strict=True):
-                yield rows.with_extras(observable=name, value=mean, stderr=error)
+            for rows, eps_g, mean, stderr in zip(tables, mean_errors, means, errors, strict=True):
+                yield self._rows_of(name, rows, eps_g, value=mean, stderr=stderr)
+
+    def _rows_of(self, name: str, points: Points, eps_g: Array, **values: Array) -> Points:
+        """Make an observable's rows, and mark those at which the student has diverged."""
+        marks = has_diverged(points, eps_g)
+        if marks.any() and name not in self.spec.model.prescribed:
+            values[DIVERGED] = np.where(marks, 1.0, np.nan)
+        return points.with_extras(observable=name, **values)
 
     def _data_rows(self) -> Iterator[Points]:
         for points in self.data:
