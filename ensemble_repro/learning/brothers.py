@@ -1,7 +1,7 @@
 """The weighted snapshots of a student that make up a time-domain ensemble."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,6 +27,8 @@ class Brothers:
     ema_time: Real = math.inf
     # The stretch of time that infinitely many brothers fill, if they have a last one.
     window: Real | None = None
+    # Whether, at a finite N, those begin after the first step, as they do if no start was given.
+    skips_untrained: bool = False
     # If given, the times are those of the nearest whole examples at this N.
     rounded_at: Real | None = None
 
@@ -72,6 +74,13 @@ class Brothers:
     @property
     def end(self) -> Array:
         return np.asarray(self.start + self.span)
+
+    def rounded(self, N: Real) -> "Brothers":
+        """Move the brothers to the times of the nearest whole examples at this N."""
+        if self.window is None:
+            return replace(self, rounded_at=N)
+        start, end = nearest_step(self.start * N) / N, nearest_step(self.end * N) / N
+        return replace(self, start=start, window=np.where(np.isinf(end), 0.0, end - start))
 
     def times(self) -> Array:
         """List the times of finitely many brothers."""
@@ -158,14 +167,17 @@ def ending_at(end: Real, count: float, start: Real | None, spacing: Real | None)
                 "dt",
             )
         return Brothers(np.where(np.isinf(end), end, np.maximum(end - span, 0)), count, spacing)
+    has_no_start = start is None
     if start is None:
         start = np.where(np.isinf(end), end, end / count)
     elif np.any((start > end) | np.isinf(start)):
         raise InputError("must be finite and at most t_end, the last brother's time", "t")
     span = np.where(np.isinf(end), end, end - start)
     spacing = np.where(np.isinf(end), end, span / (count - 1))
-    window = np.where(np.isinf(end), 0.0, span) if count == math.inf else None
-    return Brothers(start, count, spacing, window=window)
+    if count < math.inf:
+        return Brothers(start, count, spacing)
+    window = np.where(np.isinf(end), 0.0, span)
+    return Brothers(start, count, spacing, window=window, skips_untrained=has_no_start)
 
 
 @np.errstate(invalid="ignore")

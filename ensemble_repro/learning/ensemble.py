@@ -101,8 +101,20 @@ class Ensemble:
 
     @property
     def averages_steps(self) -> bool:
-        """Whether its infinitely many brothers are one after every step, which a run can have."""
-        return self.spectra is not None and self.brothers.window is not None
+        """Whether it is a running average: at a finite N, a brother after each step of a budget."""
+        return self.brothers.window is not None and bool(np.isfinite(self.N).all())
+
+    @property
+    def can_be_simulated(self) -> bool:
+        """Whether a run can have its teachers, students and brothers. Its times may yet be inf.
+
+        Infinitely many brothers must be a running average of the weights, which is one sum.
+        """
+        if not (np.isfinite(self.teachers.count).all() and np.isfinite(self.students).all()):
+            return False
+        if self.brothers.count < math.inf:
+            return True
+        return self.averages_steps and not (self.readout.keeps_members or self.brothers.is_optimal)
 
     def moving_steps(self) -> Array:
         """Count the steps that have moved each of finitely many brothers, as [brother, point]."""
@@ -149,18 +161,13 @@ class Ensemble:
             starts.append((along[unit], teacher_unit, random_part))
         return np.array([starts.index(start) for start in starts])
 
-    def is_countable(self) -> bool:
-        """Tell whether teachers, students and brothers are all finite in number."""
-        counts = self.teachers.count, self.students, self.brothers.count
-        return all(np.isfinite(count).all() for count in counts)
-
     def check(self) -> None:
         self.teachers.check()
         self.brothers.check()
         self.check_rate()
         if self.spectra:
             self.spectra.check(self.N)
-        if np.isfinite(self.N).any() and self.is_countable():
+        if np.isfinite(self.N).any() and self.can_be_simulated:
             most = float(np.max(self.teachers.count))
             limits.require(most, limits.TEACHERS, "teachers at a finite N", "use fewer", "K")
 

@@ -25,6 +25,8 @@ def step_average(ensemble: Ensemble, size: int) -> StepAverage:
     brothers, steps_per_time, zeros = ensemble.brothers, ensemble.steps_per_time, np.zeros(size)
     first = nearest_step(brothers.start * steps_per_time) + zeros
     last = nearest_step(brothers.end * steps_per_time) + zeros
+    if brothers.skips_untrained:
+        first = np.minimum(1, last)
     count = np.where(np.isinf(last), np.inf, last - first + 1)
     # Each step back multiplies the weight by e^(−forgetting), from `ema_time` or from {ema: d}.
     forgetting = 1 / (brothers.ema_time * steps_per_time) - np.log(brothers.ratio) + zeros

@@ -150,7 +150,7 @@ def check_points(model: Model, tables: Sequence[Points], sampling: Sampling) -> 
 
 def _check_ensemble(ensemble: Ensemble, sampling: Sampling, points: Points) -> None:
     brothers, N, end = ensemble.brothers, ensemble.N, ensemble.brothers.end
-    if not (ensemble.is_countable() or ensemble.averages_steps) or np.isinf(N).any():
+    if not ensemble.can_be_simulated or np.isinf(N).any():
         key = "N" if np.isinf(N).any() else "K"
         raise InputError("a simulation cannot have an infinite count; give a finite one", key)
     key = latest_parameter(points, brothers)
