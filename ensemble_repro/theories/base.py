@@ -38,6 +38,9 @@ class Theory:
     check: Callable[[Ensemble], None] = lambda ensemble: None  # refuses what it cannot do
     members: Callable[[Ensemble], Members] | None = None  # for optimal weights
     is_closed_form: bool = False  # if not, each learner takes an integration or a recursion
+    # Yields rows at which it rests only by symmetry, while runs leave. `caution` tells the user.
+    unstable_rests: Callable[[Ensemble, int], Iterator[int]] | None = None
+    caution: str = ""
 
     def ignored_fields(self, ensemble: Ensemble) -> Iterator[str]:
         """Yield the fields that it does not read, although they depart from their defaults."""
