@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.learning.ensemble import Ensemble
 
 # The logarithm of a length past which no noise matters, or nothing else does.
 LARGEST_LOG_LENGTH = 100.0
@@ -31,6 +32,19 @@ class Overlaps(NamedTuple):
     log_scale: Array  # 0, unless V is too long or short to hold: it is then e^log_scale times that
     best_cosine: Array  # in a network, each teacher unit's to any of V's units, averaged; else 0
     eta: Array  # the learning rate, which the theory may have chosen
+
+
+def assemble(ensemble: Ensemble, squared_weights: Real = 1.0, **known: Real) -> Overlaps:
+    """Complete the overlaps that a theory has computed. Those that it does not follow are NaN.
+
+    A linear machine's errors follow from `distance` and ΣC_k² (T Eq. 34; E Eqs. 23 and 26).
+    """
+    found = {"norm_A": 1.0, "log_scale": 0.0, "best_cosine": 0.0, "eta": ensemble.eta}
+    if ensemble.machine.is_linear:
+        found["error"] = known["distance"] + ensemble.test_noise(squared_weights)
+        found["error_B"] = 2 * (1 - ensemble.teachers.mean_R) + ensemble.teacher_test_noise()
+    found = dict.fromkeys(Overlaps._fields, np.nan) | found | known
+    return Overlaps(**{name: np.atleast_1d(value) for name, value in found.items()})
 
 
 class Observable(NamedTuple):

@@ -34,6 +34,9 @@ class Schedule:
             return float(self.factor(np.array(start)))
         return lambda wait: self.smooth(start + wait)
 
+    def check(self) -> None:
+        """Refuse a factor that cannot be used. Only a formula can have one."""
+
     @property
     def is_constant(self) -> bool:
         return type(self) is Schedule

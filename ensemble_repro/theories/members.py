@@ -8,7 +8,7 @@ from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning import readouts, votes
 from ensemble_repro.learning.brothers import endless_squared_weights, total_weight
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.learning.observables import LARGEST_LOG_LENGTH, Overlaps
+from ensemble_repro.learning.observables import LARGEST_LOG_LENGTH, Overlaps, assemble
 from ensemble_repro.status import advance
 from ensemble_repro.theories.relaxation import combined_spread, scaled
 
@@ -50,6 +50,14 @@ class Members(NamedTuple):
         fresh = self.scatter.copy()
         fresh[1:] -= self.memory**2 * self.scatter[:-1]
         return np.asarray(self.memory_matrix() * np.sqrt(np.maximum(fresh, 0)))
+
+
+class BrotherMoments(NamedTuple):
+    """One point's brothers J_k, over runs. Any vectors with the right inner products will do."""
+
+    truth: Array  # [axis]: A
+    means: Array  # [axis, brother]
+    covariances: Array  # [brother, brother]: the mean of (J_k − its mean)·(J_l − its mean)
 
 
 class Combined(NamedTuple):
@@ -104,16 +112,9 @@ def overlaps(ensemble: Ensemble, members: Members, V: Combined, weights: Array |
     scales = bounded_scale(members.log_scale[[0, -1]])
     first, last = (members.origin + scales[end] * members.mean[:, end] for end in (0, -1))
     shared = members.scatter[0] - np.where(ensemble.students == 1, 0.0, members.own[0])
-    teachers = ensemble.teachers
-    if linear:
-        error = distance + ensemble.test_noise(V.squared_weights)
-        error_B = 2 * (1 - teachers.mean_R) + ensemble.teacher_test_noise()
-    else:
-        across = np.square(mean[1:]).sum(axis=0) + scatter
-        error = _sign_error(ensemble, members, weights, mean[0], across)
-        error_B = _error_of_sign_teachers(ensemble)
-    return Overlaps(
-        norm_A=np.ones(1),
+    found = assemble(
+        ensemble,
+        V.squared_weights,
         r=mean[0],
         r_B=(members.mean_teacher * mean).sum(axis=0),
         l2=l2,
@@ -121,11 +122,14 @@ def overlaps(ensemble: Ensemble, members: Members, V: Combined, weights: Array |
         Q=(first * last).sum(axis=0) + scales.prod(axis=0) * shared * members.memory.prod(axis=0),
         l2_first=np.square(first).sum(axis=0) + scales[0] ** 2 * members.scatter[0],
         l2_last=np.square(last).sum(axis=0) + scales[-1] ** 2 * members.scatter[-1],
-        error=error,
-        error_B=np.asarray(error_B),
-        log_scale=np.where(linear | (l2 == 0), 0.0, V.log_scale - np.log(scale)).round(12),
-        best_cosine=np.zeros(1),
-        eta=np.asarray(ensemble.eta),
+    )
+    if linear:
+        return found
+    across = np.square(mean[1:]).sum(axis=0) + scatter
+    return found._replace(
+        error=_sign_error(ensemble, members, weights, mean[0], across),
+        error_B=_error_of_sign_teachers(ensemble),
+        log_scale=np.where(l2 == 0, 0.0, V.log_scale - np.log(scale)).round(12),
     )
 
 

@@ -11,7 +11,7 @@ from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.brothers import total_weight
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.learning.observables import Overlaps
+from ensemble_repro.learning.observables import Overlaps, assemble
 from ensemble_repro.learning.teachers import Teachers
 from ensemble_repro.theories.relaxation import (
     build_up,
@@ -157,8 +157,9 @@ def overlaps(ensemble: Ensemble, weights: Array) -> Overlaps:
     )
     first, last = (centres[0], unlearnt[0]), (centres[-1], unlearnt[-1])
     shared = cycle.spread(steps[0], turns[0], np.where(ensemble.students == 1, 1, np.inf))
-    return Overlaps(
-        norm_A=np.ones(1),
+    return assemble(
+        ensemble,
+        (weights**2).sum(axis=0),
         r=inner(V, u, A, 0.0),
         r_B=inner(V, u, mean_teacher, 0.0),
         l2=l2,
@@ -166,9 +167,4 @@ def overlaps(ensemble: Ensemble, weights: Array) -> Overlaps:
         Q=inner(*first, *last) + scaled(shared, decay(cycle.forgetting, gaps.sum(axis=0))),
         l2_first=inner(*first, *first) + cycle.spread(steps[0], turns[0], 1),
         l2_last=inner(*last, *last) + cycle.spread(steps[-1], turns[-1], 1),
-        error=distance + ensemble.test_noise((weights**2).sum(axis=0)),
-        error_B=np.asarray(2 * (1 - ensemble.teachers.mean_R) + ensemble.teacher_test_noise()),
-        log_scale=np.zeros(1),
-        best_cosine=np.zeros(1),
-        eta=np.asarray(ensemble.eta),
     )

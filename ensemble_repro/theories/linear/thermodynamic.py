@@ -15,7 +15,7 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.brothers import endless_squared_weights, total_weight
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.learning.observables import Overlaps
+from ensemble_repro.learning.observables import Overlaps, assemble
 from ensemble_repro.theories.members import Members, kept_share
 from ensemble_repro.theories.relaxation import (
     build_up,
@@ -145,8 +145,9 @@ def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
     distance = bias + scaled(2 * bias_along_start, sums.unlearnt) + sums.spread
     l2, distance = (np.where(diverged, np.inf, np.maximum(x, 0)) for x in (l2, distance))
     Q, l2_first, l2_last = _first_and_last(student)
-    return Overlaps(
-        norm_A=np.ones(1),
+    return assemble(
+        ensemble,
+        sums.squared_weights,
         r=student.r(sums.weight, sums.learnt),
         r_B=sums.weight * student.along * R - scaled(student.start_B, sums.learnt) + 0.0,
         l2=l2,
@@ -154,11 +155,6 @@ def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
         Q=Q,
         l2_first=l2_first,
         l2_last=l2_last,
-        error=distance + ensemble.test_noise(sums.squared_weights),
-        error_B=np.asarray(2 * (1 - R) + ensemble.teacher_test_noise()),
-        log_scale=np.zeros(1),
-        best_cosine=np.zeros(1),
-        eta=np.asarray(ensemble.eta),
     )
 
 
