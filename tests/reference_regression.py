@@ -12,6 +12,7 @@ class Regression:
     spectrum: float | list = 0.0
     teacher_spectrum: float | list = 0.0
     batch: int = 1
+    momentum: float = 0.0
     sigma_B2: float = 0.0
     sigma_J2: float = 0.0
     weight_decay: float = 0.0
@@ -39,14 +40,14 @@ def literal_errors(setup, steps, weights, runs, seed=0):
     rng, N = np.random.default_rng(seed), setup.N
     variances, B = setup.variances_and_teacher()
     J = setup.l_0 * (setup.R_0 * B + np.sqrt(1 - setup.R_0**2) * rng.standard_normal((runs, N)))
-    history = [J]
+    history, p = [J], 0.0
     for step in range(max(steps)):
         x = rng.standard_normal((setup.batch, runs, N)) * np.sqrt(variances / N)
         v = x @ B + np.sqrt(setup.sigma_B2) * rng.standard_normal((setup.batch, runs))
         u = (x * J).sum(axis=2) + np.sqrt(setup.sigma_J2) * rng.standard_normal(v.shape)
-        J = J + setup.rate(step) * (
-            ((v - u)[..., None] * x).mean(axis=0) - setup.weight_decay * J / N
-        )
+        g = ((v - u)[..., None] * x).mean(axis=0) - setup.weight_decay * J / N
+        p = setup.momentum * p + g
+        J = J + setup.rate(step) * p
         history.append(J)
     V = sum(weight * history[step] for step, weight in zip(steps, weights, strict=True))
     noise = setup.sigma_B2 + np.square(weights).sum() * setup.sigma_J2
@@ -54,21 +55,24 @@ def literal_errors(setup, steps, weights, runs, seed=0):
 
 
 def mean_error(setup, steps, weights):
-    """The mean of that, from the matrices ⟨J·Jᵀ⟩ at every pair of the brothers' steps."""
+    """The mean of that, from the 2N × 2N covariances of (J, p) at every pair of the steps."""
     variances, B = setup.variances_and_teacher()
-    H, one, m = np.diag(variances / setup.N), np.eye(setup.N), setup.batch
-    mean, covariance = setup.l_0 * setup.R_0 * B, setup.l_0**2 * (1 - setup.R_0**2) * one
-    means, covariances, maps = [mean], [covariance], []
+    N, H, one = setup.N, np.diag(variances / setup.N), np.eye(setup.N)
+    mean = np.append(setup.l_0 * setup.R_0 * B, np.zeros(N))
+    covariance = np.kron([[1, 0], [0, 0]], setup.l_0**2 * (1 - setup.R_0**2) * one)
+    means, covariances, maps = [mean[:N]], [covariance], []
+    to_velocity = np.block(
+        [[one, 0 * one], [-H - setup.weight_decay / N * one, setup.momentum * one]]
+    )
     for step in range(max(steps)):
-        eta, missed = setup.rate(step), covariance + np.outer(mean - B, mean - B)
-        kept = one - eta * H - eta * setup.weight_decay / setup.N * one
+        missed = covariance[:N, :N] + np.outer(mean[:N] - B, mean[:N] - B)
+        move = np.kron([[1, setup.rate(step)], [0, 1]], one)
+        kept, pushed = move @ to_velocity, move[:, N:]
         # By Wick's theorem, this is the covariance of one example's step.
         of_step = H @ missed @ H + H * (np.trace(H @ missed) + setup.sigma_B2 + setup.sigma_J2)
-        mean, covariance = (
-            kept @ mean + eta * H @ B,
-            kept @ covariance @ kept + eta**2 * of_step / m,
-        )
-        means.append(mean)
+        mean = kept @ mean + pushed @ H @ B
+        covariance = kept @ covariance @ kept.T + pushed @ of_step @ pushed.T / setup.batch
+        means.append(mean[:N])
         covariances.append(covariance)
         maps.append(kept)
     residual = sum(weight * means[step] for step, weight in zip(steps, weights, strict=True)) - B
@@ -79,7 +83,7 @@ def mean_error(setup, steps, weights):
             for step in range(now, steps[k]):
                 carried = maps[step] @ carried
             now = steps[k]
-            total += (1 if k == j else 2) * weights[j] * weights[k] * np.trace(H @ carried)
+            total += (1 if k == j else 2) * weights[j] * weights[k] * np.trace(H @ carried[:N, :N])
     return total / 2
 
 

@@ -11,6 +11,9 @@ import numpy as np
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array, Real
 
+# A computed eigenvalue of 0 may be negative by this share of the largest, in single precision.
+ROUNDING = 1e-6
+
 
 @dataclass(frozen=True)
 class Spectra:
@@ -37,6 +40,12 @@ class Spectra:
                 raise InputError(
                     f"has {len(listed)} entries, one a component, so N must be {len(listed)}", key
                 )
+            if min(listed) < -ROUNDING * max(listed):
+                raise InputError(
+                    f"has the entry {min(listed):g}, which is too negative to be a rounded 0; "
+                    "give entries of at least 0",
+                    key,
+                )
             if not any(listed):
                 raise InputError("is all zero; make at least one entry positive", key)
         if isinstance(self.inputs, tuple) and isinstance(self.teacher, tuple):
@@ -52,5 +61,5 @@ class Spectra:
 def _unscaled(spectrum: Real | tuple[float, ...], N: int) -> Array:
     """List a spectrum's N values, up to a factor that keeps them in the range of floats."""
     if isinstance(spectrum, tuple):
-        return np.asarray(np.array(spectrum) / max(spectrum))
+        return np.asarray(np.maximum(spectrum, 0) / max(spectrum))
     return np.asarray(np.arange(1.0, N + 1) ** -spectrum)

@@ -1,14 +1,10 @@
 """Linear regression on inputs with a spectrum, in mini-batches: `time-domain` made realistic."""
 
-import math
 from dataclasses import replace
-
-import numpy as np
 
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.typed import Number, Word, list_of
 from ensemble_repro.learning import observables
-from ensemble_repro.learning.brothers import Brothers
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.rules import gradient
 from ensemble_repro.learning.spectra import Spectra
@@ -17,7 +13,7 @@ from ensemble_repro.models import common, one_teacher, timing
 from ensemble_repro.models.base import Model, Parameter, Point
 
 EXPONENT = Number(-20, 20)
-LISTED = {"sequence": list_of(common.NON_NEGATIVE.type)}
+LISTED = {"sequence": list_of(Number().type)}  # `Spectra` judges a negative entry
 
 N = Parameter(
     "N",
@@ -51,6 +47,13 @@ BATCH = Parameter(
     Number(1, limits.BATCH_SIZE, whole=True),
     default=1,
 )
+MOMENTUM = Parameter(
+    "momentum",
+    r"\beta",
+    "the share of its velocity that the student keeps from step to step, as in torch.optim.SGD",
+    Number(0, 0.999999),
+    default=0.0,
+)
 SCHEDULE = replace(common.SCHEDULE, scalar=Word(("constant", "power", "linear", "cosine")))
 
 
@@ -58,20 +61,13 @@ def build(point: Point) -> Ensemble:
     return common.ensemble(
         {**point, "inputs": "gaussian"},
         Teachers(noise=point["sigma_B2"]),
-        _brothers(point),
+        timing.brothers(point, point.get("K", 1)),
         gradient.RULE,
         target_noise=point["sigma_B2"],
         spectra=Spectra(point["spectrum"], point["teacher_spectrum"]),
         batch_size=point["batch"],
+        momentum=point["momentum"],
     )
-
-
-def _brothers(point: Point) -> Brothers:
-    """Place the brothers. Without t, infinitely many in a budget begin after the first step."""
-    count = point.get("K", 1)
-    if count == math.inf and "t_end" in point and "t" not in point and "dt" not in point:
-        point = {**point, "t": np.minimum(point["batch"] / point["N"], point["t_end"])}
-    return timing.brothers(point, count)
 
 
 MODEL = Model(
@@ -90,6 +86,7 @@ MODEL = Model(
         SPECTRUM,
         TEACHER_SPECTRUM,
         BATCH,
+        MOMENTUM,
         N,
     ),
     {"eps_g": (r"\epsilon_g", observables.GENERALIZATION_ERROR), **common.RATE_OBSERVABLES},

@@ -140,6 +140,12 @@ def test_the_steady_state_diverges_where_the_steps_do():
     assert eps_g(eta=3, t=inf, N=5, R_0=1) == 0
 
 
+def test_an_eigenvalue_that_is_negative_by_rounding_is_zero():
+    given = {"N": 3, "eta": 0.5, "t": np.array([5, inf]), "sigma_B2": 0.1}
+    rounded, exact = (eps_g(spectrum=[2.1, 0.9, last], **given) for last in (-6.6e-16, 0))
+    assert rounded.tolist() == exact.tolist()
+
+
 def test_a_tiny_error_keeps_its_digits():
     given = {"N": 50, "eta": 1, "t": 300}
     assert eps_g(**given) / er.theory("time-domain", **given)["eps_g"] == pytest.approx(1, rel=1e-9)
@@ -189,6 +195,9 @@ def test_optimal_weights_leave_out_a_brother_who_has_diverged():
         ({"N": None}, "N: is missing"),
         ({"N": inf}, "N: "),
         ({"spectrum": [1, 2]}, "spectrum: has 2 entries.* N must be 2"),
+        ({"spectrum": [2, 1, -0.001]}, "spectrum: has the entry -0.001"),
+        ({"teacher_spectrum": [-2, -1, -1]}, "teacher_spectrum: has the entry -2"),
+        ({"momentum": 1}, "momentum: 1 is out of range"),
         ({"spectrum": [0, 0, 0]}, "spectrum: is all zero"),
         ({"spectrum": [1, 0, 0], "teacher_spectrum": [0, 1, 1]}, "teacher has no output"),
         ({"spectrum": np.array([3.0, 2, 1])}, r"array\.tolist\(\) for the components"),
