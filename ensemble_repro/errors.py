@@ -17,6 +17,10 @@ class InputError(ValueError):
         self.reason = reason
         self.key = key
 
+    def under(self, name: str) -> "InputError":
+        """Return this error with a name before its key, as in eta.from."""
+        return InputError(self.reason, f"{name}.{self.key}" if self.key else name)
+
 
 class PointError(InputError):
     """The theory refuses one point of a batch, which is the one in `row`."""

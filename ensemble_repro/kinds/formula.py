@@ -94,12 +94,18 @@ class Formula(str):
     kind: Number | None = None  # of the number that it stands for, if it stands for one
 
     def value(
-        self, values: Mapping[str, Any], overflow: Literal["ignore", "raise"] = "ignore"
+        self,
+        values: Mapping[str, Any],
+        overflow: Literal["ignore", "raise"] = "ignore",
+        careful: bool = False,
     ) -> Array:
-        """Evaluate the formula, given a number or an array for each of its names and calls."""
+        """Evaluate the formula, given a number or an array for each of its names and calls.
+
+        `careful` asks for the arithmetic of rounding.py, which jumps and parameters always get.
+        """
         from simpleeval import SimpleEval
 
-        if self.jumps or self.kind:
+        if careful or self.jumps or self.kind:
             evaluator = SimpleEval(_CAREFUL_OPERATORS, _CAREFUL_FUNCTIONS, values)
         else:
             evaluator = SimpleEval(OPERATORS, FUNCTIONS, values)

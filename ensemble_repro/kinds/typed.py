@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from numbers import Real
-from typing import Annotated, Any, Union
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic import model_validator as validator
 from pydantic_core import CoreSchema, ErrorDetails, core_schema
 
@@ -55,14 +55,38 @@ def describe(value: object) -> str:
     return text if len(text) <= 40 else text[:40] + "…"
 
 
+def is_number(text: str) -> bool:
+    """Tell whether text is written as a number, which may be infinite."""
+    return bool(re.fullmatch(f"{NUMERAL}|{INFINITY}", text.strip().replace("−", "-")))
+
+
+def is_list(value: object) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.ndim > 0
+    return isinstance(value, list | tuple | range)
+
+
+def entries_of(value: Any) -> list[Any]:
+    """Return the entries of a list or an array, and refuse an empty one."""
+    if len(value) == 0:
+        raise InputError("is an empty list; give it an entry")
+    return value.tolist() if isinstance(value, np.ndarray) else list(value)
+
+
 class Scalar:
     """Annotates a pydantic field with `read` as its only validator."""
 
     def read(self, value: object) -> Any:
         raise NotImplementedError
 
+    def json_schema(self) -> dict[str, Any]:
+        raise NotImplementedError
+
     def __get_pydantic_core_schema__(self, source: object, handler: object) -> CoreSchema:
         return core_schema.no_info_plain_validator_function(self.read)
+
+    def __get_pydantic_json_schema__(self, schema: object, handler: object) -> dict[str, Any]:
+        return self.json_schema()
 
     @property
     def type(self) -> Any:
@@ -115,7 +139,7 @@ class Number(Scalar):
             kind += f" of at least {self.least:g}"
         return f"{kind}, or inf" if self.infinite else kind
 
-    def __get_pydantic_json_schema__(self, schema: object, handler: object) -> dict[str, Any]:
+    def json_schema(self) -> dict[str, Any]:
         kind = "integer" if self.whole else "number"
         pattern = f"^(?:{NUMERAL}|{INFINITY})$" if self.infinite else f"^{NUMERAL}$"
         return {
@@ -140,41 +164,41 @@ class Word(Scalar):
             raise InputError(f"{describe(value)} is not known; {mend}")
         return word
 
-    def __get_pydantic_json_schema__(self, schema: object, handler: object) -> dict[str, Any]:
+    def json_schema(self) -> dict[str, Any]:
         if not self.meanings:
             return {"enum": list(self.choices)}
         meanings = [self.meanings.get(choice, "") for choice in self.choices]
         return {"enum": list(self.choices), "enumDescriptions": meanings}
 
 
-def list_of(item: Any) -> Any:
-    return Annotated[tuple[item, ...], Field(min_length=1)]
+@dataclass(frozen=True)
+class ListOf:
+    """A list of numbers, or of such lists."""
+
+    entry: "Number | ListOf"
 
 
-def either(scalar: Any, **others: Any) -> Any:
-    """Make a union that picks its branch (`word`, `sequence`, `mapping`) by the value's shape.
+def list_of(item: Any) -> ListOf:
+    return ListOf(item if isinstance(item, ListOf) else item.__metadata__[0])
 
-    An error then speaks of the one branch that the user meant.
-    """
 
-    if not others:
-        return scalar
-
-    def branch(value: object) -> str:
-        if isinstance(value, list | tuple):
-            shape = "sequence"
-        elif isinstance(value, Mapping | BaseModel):
-            shape = "mapping"
-        elif re.fullmatch(r"[^\W\d_]{4,}", str(value).strip()):  # four letters, so not inf or eta
-            shape = "word"
-        else:
-            shape = "scalar"
-        return f"<{shape if shape in others else 'scalar'}>"
-
-    branches = tuple(
-        Annotated[kind, Tag(f"<{shape}>")] for shape, kind in {"scalar": scalar, **others}.items()
-    )
-    return Annotated[Union[branches], Discriminator(branch)]  # noqa: UP007
+def spelled_keys(given: Mapping[Any, Any], meanings: Mapping[str, str]) -> dict[str, Any]:
+    """Give each key its own spelling, and refuse one that is repeated or has no meaning here."""
+    names = tuple(meanings)
+    spelled: dict[str, object] = {}
+    for key, value in given.items():
+        name = spell(key, names)
+        if name is None and str(key).isdigit() and value is None:
+            raise InputError(f"a comma has split a number; {DECIMAL_COMMA}", str(key))
+        if name is None and str(key).count(")") > str(key).count("("):
+            raise InputError(SPLIT_FORMULA, str(key))
+        if name is None:
+            hint = suggestion(str(key)[:80], names, meanings)
+            raise InputError(f"unknown key; {hint}", str(key))
+        if name in spelled:
+            raise InputError("is given twice; keep one", str(key))
+        spelled[name] = value.tolist() if hasattr(value, "tolist") else value
+    return spelled
 
 
 class Section(BaseModel):
@@ -191,21 +215,16 @@ class Section(BaseModel):
             return given
         fields = cls.model_fields.items()
         meanings = {each.alias or name: each.description or "" for name, each in fields}
-        names = tuple(meanings)
-        spelled: dict[str, object] = {}
-        for key, value in given.items():
-            name = spell(key, names)
-            if name is None and str(key).isdigit() and value is None:
-                raise InputError(f"a comma has split a number; {DECIMAL_COMMA}", str(key))
-            if name is None and str(key).count(")") > str(key).count("("):
-                raise InputError(SPLIT_FORMULA, str(key))
-            if name is None:
-                hint = suggestion(str(key)[:80], names, meanings)
-                raise InputError(f"unknown key; {hint}", str(key))
-            if name in spelled:
-                raise InputError("is given twice; keep one", str(key))
-            spelled[name] = value.tolist() if hasattr(value, "tolist") else value
-        return spelled
+        return spelled_keys(given, meanings)
+
+    @classmethod
+    def read(cls, value: object) -> Self:
+        """Validate a mapping, and report its first problem."""
+        try:
+            return cls.model_validate(value)
+        except ValidationError as error:
+            location, reason = problems(error)[0]
+            raise InputError(reason, ".".join(map(str, location)) or None) from None
 
     def given(self) -> dict[str, Any]:
         """Return the values that are there, by their keys."""
@@ -225,7 +244,7 @@ def problems(error: ValidationError) -> list[tuple[Location, str]]:
 
 
 def _problem(details: ErrorDetails) -> tuple[Location, str]:
-    # Leave out the tags of `either`, such as <scalar>, which the user never typed.
+    # Leave out the tags of a union, such as <list>, which the user never typed.
     location = tuple(part for part in details["loc"] if not str(part).startswith("<"))
     cause = details.get("ctx", {}).get("error")
     if isinstance(cause, InputError):

@@ -7,12 +7,11 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from pydantic import TypeAdapter, ValidationError
 
 from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.kinds.columns import objects
 from ensemble_repro.kinds.numeric import Array, Real
-from ensemble_repro.kinds.typed import Number, Section, Word, either, problems, spell
+from ensemble_repro.kinds.typed import ListOf, Number, Section, Word, spell
 from ensemble_repro.learning.batches import Numbers
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Observable
@@ -42,7 +41,10 @@ class Parameter:
     symbol: str  # in mathtext; empty where the value speaks for itself
     meaning: str
     scalar: Number | Word | None
-    other_shapes: Mapping[str, Any] | None = None  # the branches of `either`
+    other_shapes: Mapping[str, Any] | None = None
+    listed: ListOf | None = None  # if it may be a list
+    word: str | None = None  # if it takes a word in place of its number
+    takes_ema: bool = False  # it may be {ema: decay}
     default: Any = None
     required: bool = False
     replaces: tuple[str, ...] = ()  # the parameters that must not be given with this one
@@ -58,11 +60,14 @@ class Parameter:
     is_time: bool = False  # a time or a span of time, which users often sweep in whole numbers
     is_variable: bool = False  # one of the user's own, which only formulas read
 
-    @cached_property
-    def type(self) -> Any:
-        shapes = dict(self.other_shapes or {})
-        main_type = self.scalar.type if self.scalar else shapes.pop("sequence")
-        return either(main_type, **shapes)
+    def __post_init__(self) -> None:
+        shapes = self.other_shapes or {}
+        if "sequence" in shapes:
+            object.__setattr__(self, "listed", shapes["sequence"])
+        if "word" in shapes:
+            object.__setattr__(self, "word", shapes["word"].__metadata__[0].choices[0])
+        if "mapping" in shapes:
+            object.__setattr__(self, "takes_ema", True)
 
     @property
     def number(self) -> Number | None:
@@ -73,15 +78,15 @@ class Parameter:
         """The words that it takes, if it takes no number."""
         return self.scalar.choices if isinstance(self.scalar, Word) else ()
 
-    def read(self, value: object) -> Any:
-        try:
-            return self._adapter.validate_python(value)
-        except ValidationError as error:
-            raise InputError(problems(error)[0][1], self.name) from None
+    @property
+    def all_words(self) -> tuple[str, ...]:
+        return (self.word,) if self.word else self.words
 
-    @cached_property
-    def _adapter(self) -> TypeAdapter[Any]:
-        return TypeAdapter(self.type)
+    def read(self, value: object) -> Any:
+        from importlib import import_module
+
+        values = import_module("ensemble_repro.spec.values")
+        return values.read_without_formulas(Model("", (), {}, NotImplemented), self, value)
 
 
 @dataclass(frozen=True, eq=False)

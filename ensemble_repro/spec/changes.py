@@ -9,21 +9,20 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import TypeAdapter, ValidationError
 
 from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.kinds.formula import Formula
-from ensemble_repro.kinds.typed import fold, problems, spell
+from ensemble_repro.kinds.typed import Number, fold, spell
 from ensemble_repro.models import Model, Parameter
 from ensemble_repro.models.formulas import without_defaults
 from ensemble_repro.spec.appearance import LABEL
 from ensemble_repro.spec.assignments import read_if_typed
 from ensemble_repro.spec.grids import default_values, is_infinite
-from ensemble_repro.spec.parameter_formulas import read_value
 from ensemble_repro.spec.result_names import label, shortened
-from ensemble_repro.spec.schema import COLUMN_NAMES, SETTINGS, Range, sweep_type
-from ensemble_repro.spec.spec import Curve, Grid, SimulationSpec, Spec, Sweep, as_sweep
+from ensemble_repro.spec.schema import COLUMN_NAMES, SETTINGS
+from ensemble_repro.spec.spec import Curve, Grid, SimulationSpec, Spec, Sweep
 from ensemble_repro.spec.sweeps import SIMULATED, curves_of, values_of
+from ensemble_repro.spec.values import Range, fits_list, read_value, several_values
 from ensemble_repro.spec.yaml_text import Origin
 
 # The key of the label for adding or dropping the simulation. It sorts before every name.
@@ -100,8 +99,7 @@ def _change(spec: Spec, changes: Mapping[str, Any], theory_only: bool, data: Pat
             changed = _with_setting(changed, name, value)
             sweep: Sweep = (value,)
         elif name in spec.model.parameters:
-            is_swept = name in (*spec.x, *spec.y, *spec.crossed)
-            sweep = read_sweep(spec.model, spec.model.parameters[name], changes[name], is_swept)
+            sweep = read_sweep(spec.model, spec.model.parameters[name], changes[name])
             changed = _with_sweep(changed, name, sweep)
         if changed != before:
             labels[name] = f"{name}={label(sweep)}"
@@ -145,24 +143,20 @@ def read_setting(name: str, value: object) -> Any:
         raise InputError(error.reason, name) from None
 
 
-def read_sweep(model: Model, parameter: Parameter, value: Any, is_swept: bool = False) -> Sweep:
+def read_sweep(model: Model, parameter: Parameter, value: Any) -> Sweep:
     """Read a changed value as a sweep, of one entry if it is a single value.
 
-    An array is a sweep and a list is one value, unless the parameter allows only the other.
+    Entries that are nested as the parameter's list is are that one list. Only an array of numbers
+    is still a sweep, for a parameter that takes a number too.
     """
-    prefers_sweep = isinstance(value, np.ndarray) or is_swept
-    if isinstance(value, np.ndarray):
-        value = value.tolist()
-    if not prefers_sweep:
-        with suppress(InputError):
-            return (read_value(model, parameter, value),)
-    try:
-        return as_sweep(TypeAdapter(sweep_type(model, parameter)).validate_python(value))
-    except ValidationError as error:
-        reason = problems(error)[0][1]
-    with suppress(InputError):
+    is_flat = parameter.listed is not None and isinstance(parameter.listed.entry, Number)
+    is_swept_number = isinstance(value, np.ndarray) and parameter.number and is_flat
+    if fits_list(parameter, value) and not is_swept_number:
         return (read_value(model, parameter, value),)
-    raise InputError(reason, parameter.name)
+    try:
+        return several_values(model, parameter, value)
+    except InputError as error:
+        raise error.under(parameter.name) from None
 
 
 def _with_setting(spec: Spec, name: str, value: Any) -> Spec:

@@ -16,8 +16,8 @@ from ensemble_repro.kinds.typed import Word, describe, spell
 from ensemble_repro.learning.observables import Observable
 from ensemble_repro.models import Model, Points
 from ensemble_repro.models.formulas import changed, resolved, value_at
-from ensemble_repro.spec.parameter_formulas import read_value
 from ensemble_repro.spec.user_names import check_new_name
+from ensemble_repro.spec.values import read_value
 
 # Names of ours that are newer than `define`. Saved specs may define them, so a definition wins.
 DEFINABLE = "rate", "sign", "erfc", "output", "ema_time"

@@ -15,7 +15,6 @@ from ensemble_repro.models import Points
 from ensemble_repro.models.formulas import changed, resolved
 from ensemble_repro.models.points import crossed, joined, split_like
 from ensemble_repro.models.timing import Ema, spreads_brothers
-from ensemble_repro.spec.schema import Decays, Range, several
 from ensemble_repro.spec.spec import Curve, Grid, SimulationSpec, Spec, Sweep
 from ensemble_repro.spec.sweeps import (
     ACROSS_CURVES,
@@ -26,6 +25,7 @@ from ensemble_repro.spec.sweeps import (
     on_curve,
     values_of,
 )
+from ensemble_repro.spec.values import Decays, Range, several
 
 
 def simulated_points(spec: Spec) -> list[Points]:

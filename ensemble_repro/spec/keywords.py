@@ -11,8 +11,8 @@ from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.columns import column, objects
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Model, Parameter, Point, Points
-from ensemble_repro.spec.parameter_formulas import read_value
 from ensemble_repro.spec.query import Query, read_model
+from ensemble_repro.spec.values import read_value
 
 # The result is a dozen overlaps and a few observables, with temporaries.
 BYTES_A_POINT = 160
@@ -48,8 +48,7 @@ def read_keywords(
 
 def _read(model: Model, parameter: Parameter, value: Any) -> Any:
     """Read a keyword. A list is one value where the parameter takes lists, and else an array."""
-    takes_lists = "sequence" in (parameter.other_shapes or {})
-    if isinstance(value, list | tuple | range) and not takes_lists:
+    if isinstance(value, list | tuple | range) and not parameter.listed:
         value = objects(value)
     if not isinstance(value, np.ndarray):
         return read_value(model, parameter, value)
@@ -65,7 +64,7 @@ def _read(model: Model, parameter: Parameter, value: Any) -> Any:
     assert parameter.number
     is_allowed = parameter.number.allows(numbers)
     if not is_allowed.all():
-        parameter.read(numbers[~is_allowed][0])  # which says what is wrong with it
+        read_value(model, parameter, numbers[~is_allowed][0])  # which says what is wrong with it
     return numbers
 
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, create_model
+from pydantic import Discriminator, Field, Tag, create_model
 from pydantic.json_schema import models_json_schema
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.typed import SYMBOLS, Number, Scalar, Section, Word, either, list_of
-from ensemble_repro.models import MODEL_NAME, MODELS, Model, Parameter, common, timing
+from ensemble_repro.kinds.typed import SYMBOLS, ListOf, Number, Scalar, Section, Word
+from ensemble_repro.models import MODEL_NAME, MODELS, Model, Parameter, common
 from ensemble_repro.simulation.trajectory import ENGINES
 from ensemble_repro.spec.appearance import (
     COLOUR,
@@ -23,7 +23,9 @@ from ensemble_repro.spec.appearance import (
     FigureOptions,
     Text,
 )
-from ensemble_repro.spec.parameter_formulas import parameter_or_formula, value_type, with_formulas
+from ensemble_repro.spec.values import DECAY, one_value, several_values
+from ensemble_repro.spec.values import Range as Range
+from ensemble_repro.spec.values import several as several
 
 RUN_COUNT = Number(1, limits.RUNS, whole=True)
 SETTINGS: dict[str, Number | Word] = {
@@ -33,8 +35,9 @@ SETTINGS: dict[str, Number | Word] = {
     "test_inputs": Number(1, 1e9, whole=True),
 }
 FINITE_SIZE = Number(2, limits.DIMENSION, whole=True)
-DECAY = Number(0, 1)
 FILE = Text(4096)
+# For editors, text counts as a formula if it has a letter or an operator.
+FORMULA = {"type": "string", "pattern": "[A-Za-zΑ-ω*/^+<>]"}
 
 
 class ColumnNames(Scalar):
@@ -48,59 +51,74 @@ class ColumnNames(Scalar):
                 return names
         raise InputError("needs the columns' names in order, with _ to skip one, as in _,t,eps_g")
 
-    def __get_pydantic_json_schema__(self, schema: object, handler: object) -> dict[str, Any]:
+    def json_schema(self) -> dict[str, Any]:
         return {"type": ["array", "string"], "items": {"type": "string"}}
 
 
 COLUMN_NAMES = ColumnNames()
 
 
-class Range(Section):
-    """Evenly spaced values, or evenly spaced logarithms."""
+@dataclass(frozen=True)
+class Value(Scalar):
+    """One value of a parameter."""
 
-    start: Annotated[float, Number()] = Field(alias="from")
-    to: Annotated[float, Number()]
-    points: Annotated[int, Number(2, limits.THEORY_ROWS, whole=True)] | None = None
-    log: bool = False
+    model: Model
+    parameter: Parameter
 
+    def read(self, value: object) -> Any:
+        return one_value(self.model, self.parameter, value)
 
-class Decays(Range):
-    """A range of an EMA's decays, which is typed as {ema: {from: 0, to: 0.99}}."""
-
-    def given(self) -> dict[str, Any]:
-        return {"ema": super().given()}
-
-
-def several(value: Any) -> tuple[Any, ...]:
-    """Make a tuple of one value, and leave a tuple as it is."""
-    return value if isinstance(value, tuple) else (value,)
-
-
-@lru_cache(1024)
-def sweep_type(model: Model, parameter: Parameter) -> Any:
-    """Make the pydantic type of a sweep: one value, a list, or a range of numbers or decays."""
-    listed = list_of(value_type(model, parameter))
-    shapes = {**(parameter.other_shapes or {}), "sequence": listed}
-    if parameter.number:
-        shapes["mapping"] = Range
-    elif shapes.get("mapping") is timing.Ema:
-        shapes["mapping"] = _ema_sweep_type(model)
-    one = parameter.scalar.type if parameter.scalar else listed
-    return parameter_or_formula(model, parameter, either(one, **shapes))
+    def json_schema(self) -> dict[str, Any]:
+        parameter, number = self.parameter, self.parameter.number
+        shapes = [_schema_of(kind) for kind in (number, parameter.listed) if kind]
+        if parameter.all_words:
+            shapes.append({"enum": list(parameter.all_words)})
+        if number and not number.whole:
+            ends = _schema_of(ListOf(number)) | {"minItems": 2, "maxItems": 2}
+            shapes.append(_mapping("optimal", ends))
+        if parameter.takes_ema:
+            shapes.append(_mapping("ema", _schema_of(DECAY)))
+        if parameter.formula_arguments:
+            arguments = "|".join(parameter.formula_arguments)
+            shapes.append({"type": "string", "pattern": rf"\b(?:{arguments})\b|[*/^+<>(]"})
+        return {"anyOf": shapes}
 
 
-def _ema_sweep_type(model: Model) -> Any:
-    """Make the type of {ema: …} with one decay, a list of decays or a range of them."""
+class Values(Value):
+    """A sweep of a parameter: one value, a list of them, or a range."""
 
-    def as_sweep(read: Any) -> Any:
-        if isinstance(read.ema, Decays):
-            return read.ema
-        return tuple(timing.Ema.model_construct(ema=each) for each in several(read.ema))
+    def read(self, value: object) -> Any:
+        return several_values(self.model, self.parameter, value)
 
-    decay = with_formulas(model, DECAY.type)
-    decays = either(decay, sequence=list_of(decay), mapping=Decays)
-    section = create_model(f"{model.name}-decays", __base__=Section, ema=(decays, ...))
-    return Annotated[section, AfterValidator(as_sweep)]
+    def json_schema(self) -> dict[str, Any]:
+        one, a_range = super().json_schema(), Range.model_json_schema()
+        shapes = [one, {"type": "array", "items": one, "minItems": 1}]
+        if self.parameter.number:
+            shapes.append(a_range)
+        if self.parameter.takes_ema:
+            shapes.append(_mapping("ema", {"anyOf": [_schema_of(ListOf(DECAY)), a_range]}))
+        return {"anyOf": shapes}
+
+
+def _schema_of(kind: Number | ListOf) -> dict[str, Any]:
+    """Describe a number or a list, with a formula in place of any number."""
+    if isinstance(kind, ListOf):
+        return {"type": "array", "items": _schema_of(kind.entry), "minItems": 1}
+    return {"anyOf": [kind.json_schema(), FORMULA]}
+
+
+def _mapping(key: str, value: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "object", "properties": {key: value}, "required": [key], "maxProperties": 1}
+
+
+def _one_or_list(one: Any, entry: Any) -> Any:
+    """Make the pydantic type that reads a list's entries as `entry`, and all else as `one`.
+
+    An error then speaks only of the shape that the user gave.
+    """
+    listed = Annotated[tuple[entry, ...], Field(min_length=1), Tag("<list>")]
+    shape = Discriminator(lambda value: "<list>" if isinstance(value, list | tuple) else "<one>")
+    return Annotated[Annotated[one, Tag("<one>")] | listed, shape]
 
 
 @lru_cache(64)
@@ -119,15 +137,16 @@ def spec_class(model: Model, defined: tuple[str, ...] = ()) -> type[Section]:
         return create_model(f"{model.name}-{name}", __base__=Section, **described)
 
     parameters = model.parameters.items()
-    swept = {name: (sweep_type(model, each), each.meaning) for name, each in parameters}
+    swept = {name: (Values(model, each).type, each.meaning) for name, each in parameters}
     sweeps = section("sweeps", **swept)
     grid = section("grid", **swept, runs=(RUN_COUNT.type, "the runs for these points"))
     if model.needs_size:
-        also_parameters = {"N": (model.parameters["N"].type, "the dimension, as under parameters")}
+        size = Value(model, model.parameters["N"])
+        also_parameters = {"N": (size.type, "the dimension, as under parameters")}
     else:
         also_parameters = {
             "N": (FINITE_SIZE.type, "the dimension, unless x, y or curves sweep it (2000)"),
-            "inputs": (common.INPUTS.type, common.INPUTS.meaning),
+            "inputs": (Value(model, common.INPUTS).type, common.INPUTS.meaning),
         }
     simulation = section(
         "simulation",
@@ -136,9 +155,9 @@ def spec_class(model: Model, defined: tuple[str, ...] = ()) -> type[Section]:
         seed=(SETTINGS["seed"].type, "the seed of every run's stream (0)"),
         engine=(SETTINGS["engine"].type, f"the simulator ({model.engine})"),
         test_inputs=(SETTINGS["test_inputs"].type | None, "measure eps_g on this many inputs"),
-        at=(either(grid, sequence=list_of(grid)) | None, "grids of points to simulate"),
+        at=(_one_or_list(grid, grid) | None, "grids of points to simulate"),
     )
-    single = {name: (value_type(model, each), each.meaning) for name, each in parameters}
+    single = {name: (Value(model, each).type, each.meaning) for name, each in parameters}
     fixed = section("parameters", **single)
     curve = section(
         "curve",
@@ -151,7 +170,7 @@ def spec_class(model: Model, defined: tuple[str, ...] = ()) -> type[Section]:
     observables = Word(
         tuple(dict.fromkeys([*defined, *model.observables])), model.observable_meanings
     )
-    panel = either(observables.type, sequence=list_of(observables.type))
+    panel = _one_or_list(observables.type, observables.type)
     drawn = (*observables.choices, *model.parameters)
     axes = section("axes", **{name: (AxisOptions, model.meanings.get(name, "")) for name in drawn})
     spec: type[Section] = section(
@@ -164,14 +183,11 @@ def spec_class(model: Model, defined: tuple[str, ...] = ()) -> type[Section]:
         x=(sweeps, "the parameter along the horizontal axis"),
         y=(sweeps | None, "a second parameter, which makes the figure a map"),
         curves=(
-            either(sweeps, sequence=list_of(curve)) | None,
+            _one_or_list(sweeps, curve) | None,
             "a curve for each combination of values, or a list of chosen curves",
         ),
         define=(NewNames().type | None, "more observables, as formulas by name"),
-        panels=(
-            either(observables.type, sequence=list_of(panel)),
-            "observables; a nested list shares",
-        ),
+        panels=(_one_or_list(observables.type, panel), "observables; a nested list shares"),
         contour=(Contour(observables).type | None, "on a map, the level or observable to mark"),
         axes=(axes | None, "limits, scales and symbols, by parameter or observable"),
         figure=(FigureOptions | None, "the width, font size, legend and headings"),
@@ -188,8 +204,8 @@ class NewNames(Scalar):
     def read(self, value: object) -> object:
         return value
 
-    def __get_pydantic_json_schema__(self, schema: object, handler: object) -> dict[str, Any]:
-        return {"type": "object", "additionalProperties": {"type": ["string", "number"]}}
+    def json_schema(self) -> dict[str, Any]:
+        return {"type": "object", "additionalProperties": {"type": ["string", "number", "object"]}}
 
 
 @dataclass(frozen=True)
@@ -199,7 +215,7 @@ class Contour(Scalar):
     def read(self, value: object) -> Any:
         return (self.observables if str(value).strip().isidentifier() else Number()).read(value)
 
-    def __get_pydantic_json_schema__(self, schema: object, handler: object) -> dict[str, Any]:
+    def json_schema(self) -> dict[str, Any]:
         return {"anyOf": [{"type": "number"}, {"enum": list(self.observables.choices)}]}
 
 

@@ -19,11 +19,12 @@ from ensemble_repro.models import MODEL_NAME, MODELS, Model, Point
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.appearance import AxisOptions, CurveLook, FigureOptions
 from ensemble_repro.spec.defined_observables import Observables, read_definitions
-from ensemble_repro.spec.schema import Decays, Range, several, spec_class
+from ensemble_repro.spec.schema import spec_class
+from ensemble_repro.spec.values import Decays, Range, several
+from ensemble_repro.spec.values import Sweep as Sweep
 from ensemble_repro.spec.variables import read_variables, with_variables
 from ensemble_repro.spec.yaml_text import Origin
 
-Sweep: TypeAlias = Range | tuple[Any, ...]
 Sweeps: TypeAlias = Mapping[str, Sweep]
 
 
@@ -95,7 +96,7 @@ class Spec:
         for name in self.model.parameters:
             values = tuple(each.settings[name] for each in self.listed if name in each.settings)
             if values:
-                found[name] = as_sweep(values)
+                found[name] = tuple(dict.fromkeys(values))
         return found
 
     @property
@@ -206,10 +207,6 @@ def _present(mapping: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in mapping.items() if value is not None}
 
 
-def as_sweep(value: Any) -> Sweep:
-    return value if isinstance(value, Range) else tuple(dict.fromkeys(several(value)))
-
-
 def parse(document: object, name: str, origin: Origin) -> Spec:
     """Check the keys and types. Whether the values fit together is found with its points."""
     if not isinstance(document, Mapping):
@@ -302,4 +299,4 @@ def _grid(section: Section) -> Grid:
 
 
 def _sweeps(section: Section | None) -> Sweeps:
-    return {name: as_sweep(value) for name, value in _given(section).items() if name != "runs"}
+    return {name: sweep for name, sweep in _given(section).items() if name != "runs"}

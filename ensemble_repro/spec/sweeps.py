@@ -5,7 +5,6 @@ from itertools import product
 
 import numpy as np
 
-from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.columns import column, objects
 from ensemble_repro.kinds.numeric import Array, tidied
@@ -13,8 +12,8 @@ from ensemble_repro.models import Model, Parameter, Point, Points
 from ensemble_repro.models.formulas import resolved
 from ensemble_repro.models.points import crossed
 from ensemble_repro.models.timing import Ema
-from ensemble_repro.spec.schema import Decays, Range
 from ensemble_repro.spec.spec import Curve, Spec, Sweep, Sweeps
+from ensemble_repro.spec.values import Decays, Range
 
 # How many values a range has when it does not say.
 ALONG_CURVE = 201
@@ -33,16 +32,9 @@ def values_of(sweep: Sweep, parameter: Parameter, usual: int) -> Array:
 
 
 def _numbers(sweep: Range, parameter: Parameter, usual: int) -> Array:
-    ends = sweep.start, sweep.to
-    for end in ends:
-        parameter.read({"ema": end} if isinstance(sweep, Decays) else end)
-    if sweep.start == sweep.to:
-        raise InputError(
-            "the range starts where it ends; give one value, or two ends", parameter.name
-        )
-    if sweep.log and min(ends) <= 0:
-        raise InputError("a log range needs both ends above 0", parameter.name)
-    values = (np.geomspace if sweep.log else np.linspace)(*ends, sweep.points or usual)
+    values = (np.geomspace if sweep.log else np.linspace)(
+        sweep.start, sweep.to, sweep.points or usual
+    )
     if parameter.number and parameter.number.whole:
         return np.unique(np.rint(values))
     # Tidy values also hide the differences between processors.

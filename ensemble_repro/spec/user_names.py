@@ -6,12 +6,12 @@ from collections.abc import Iterable
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.formula import CONSTANTS, FUNCTIONS
-from ensemble_repro.kinds.tuned import CHOSEN_COLUMNS
+from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
 from ensemble_repro.kinds.typed import SPLIT_FORMULA, spell
 
 # The other columns of a table, and the other keys of `repro eval --json`.
 OTHER_COLUMNS = (
-    *("source", "observable", "value", "stderr", "runs", *CHOSEN_COLUMNS),
+    *("source", "observable", "value", "stderr", "runs", "has_diverged"),
     *("parameters", "exact_mean", "simulation", "R_matrix", "Q_matrix"),
 )
 
@@ -28,7 +28,10 @@ def check_new_name(name: str, taken: Iterable[str], spared: Iterable[str] = ()) 
             "any other symbol under axes",
             name,
         )
-    ours = (each for each in (*taken, *FUNCTIONS, *CONSTANTS, *OTHER_COLUMNS) if each not in spared)
+    taken = tuple(taken)
+    chosen = (CHOSEN_PREFIX + each for each in (*taken, "weights"))
+    known = *taken, *chosen, *FUNCTIONS, *CONSTANTS, *OTHER_COLUMNS
+    ours = (each for each in known if each not in spared)
     if clash := spell(name, tuple(ours)):
         case = "" if clash == name else " (names take any letter case)"
         raise InputError(f"{clash} has a meaning already{case}; choose another name", name)

@@ -5,15 +5,13 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
-
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.typed import Number, describe
+from ensemble_repro.kinds.typed import Number, describe, is_list
 from ensemble_repro.models import Model, Parameter
 from ensemble_repro.spec.labels import GREEK
-from ensemble_repro.spec.parameter_formulas import read_value
 from ensemble_repro.spec.user_names import check_new_name
+from ensemble_repro.spec.values import is_tuned, read_value
 
 # The names in a rule's formula, and the keys and keywords that stand beside parameters.
 TAKEN = (
@@ -30,8 +28,9 @@ def read_variables(model: Model, given: object) -> dict[str, Any]:
     limits.require(len(given), limits.VARIABLES, "variables", "use fewer")
     values: dict[str, Any] = {}
     for key, value in given.items():
-        check_new_name(str(key), (*model.parameters, *model.observables, *TAKEN, *values))
-        if isinstance(value, list | tuple | Mapping | np.ndarray):
+        others = (str(other) for other in given if other != key)
+        check_new_name(str(key), (*model.parameters, *model.observables, *TAKEN, *others))
+        if (is_list(value) or isinstance(value, Mapping)) and not is_tuned(value):
             mend = "sweep it as you would a parameter"
             raise InputError(f"needs one number here, not {describe(value)}; {mend}", str(key))
         values[str(key)] = value

@@ -62,7 +62,7 @@ def test_formulas_broadcast_and_rounding_does_not_spoil_counts():
         ("0,5*eta", "decimals with a point"),
         ("exp(0,5)", "decimals with a point"),
         ("1-3", "write an exponent as 1e-3"),
-        ("1.2.3", "'1.2.3' is not a number; give a number"),
+        ("1.2.3", "'1.2.3' is not a number or a formula"),
         ("2eta/3", "is not a number or a formula"),
         ("0x10/2", "is not a number or a formula"),
         ("9**9**9**9", "overflows"),

@@ -67,7 +67,7 @@ def test_numbers_mean_what_they_look_like(write_spec):
         (("model:", "modle:"), ":2: modle: unknown key; did you mean model?"),
         (("time-domain", "time-domian"), ":2: model: .*did you mean time-domain?"),
         (("eps_g, q", "eps_g, R_J"), r":12: panels\[1\]: 'R_J' is not known"),
-        (("0.2", "0,2"), ":6: parameters.sigma_B2: '0,2' is not a number; .*with a point"),
+        (("0.2", "0,2"), ":6: parameters.sigma_B2: '0,2' is not a number.*with a point"),
         (("to: 2,", "to: 2,5,"), ":9: x.t.5: a comma has split a number"),
         (("0.5, 1.0", "0,5, 1,0"), ":11: curves.eta: write decimals with a point"),
         (("0.2", ".nan"), ":6: parameters.sigma_B2: '.nan' is not a number"),

@@ -1,0 +1,199 @@
+"""Reading a parameter's value or sweep, for specs, the command line and Python alike.
+
+A value's shape alone decides what it means, so a wrong one is never read as something else.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Annotated, Any, TypeAlias
+
+from pydantic import Field
+
+from ensemble_repro.errors import InputError, suggestion
+from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.formula import CONSTANTS, Formula, read_formula
+from ensemble_repro.kinds.tuned import Tuned
+from ensemble_repro.kinds.typed import (
+    ListOf,
+    Number,
+    Section,
+    Word,
+    describe,
+    entries_of,
+    is_list,
+    is_number,
+    spell,
+    spelled_keys,
+)
+from ensemble_repro.models import Model, Parameter
+from ensemble_repro.models.formulas import needs_resolving
+from ensemble_repro.models.timing import Ema
+
+DECAY = Number(0, 1)
+
+
+class Range(Section):
+    """Evenly spaced values, or evenly spaced logarithms."""
+
+    start: Annotated[float, Number()] = Field(alias="from")
+    to: Annotated[float, Number()]
+    points: Annotated[int, Number(2, limits.THEORY_ROWS, whole=True)] | None = None
+    log: bool = False
+
+
+class Decays(Range):
+    """A range of an EMA's decays, which is typed as {ema: {from: 0, to: 0.99}}."""
+
+    def given(self) -> dict[str, Any]:
+        return {"ema": super().given()}
+
+
+Sweep: TypeAlias = Range | tuple[Any, ...]
+
+
+def several(value: Any) -> tuple[Any, ...]:
+    """Make a tuple of one value, and leave a tuple as it is."""
+    return value if isinstance(value, tuple) else (value,)
+
+
+def read_value(model: Model, parameter: Parameter, value: object) -> Any:
+    """Read one value of a parameter. An error's key is the parameter's name."""
+    try:
+        return one_value(model, parameter, value)
+    except InputError as error:
+        raise error.under(parameter.name) from None
+
+
+def read_without_formulas(model: Model, parameter: Parameter, value: object) -> Any:
+    """Read a value from a table, in which no formula may stand for a number."""
+    if parameter.number and isinstance(value, str) and not spell(value, parameter.all_words):
+        return parameter.number.read(value)
+    found = read_value(model, parameter, value)
+    if needs_resolving(found) and not isinstance(found, Tuned):
+        raise InputError("has a formula; give its number", parameter.name)
+    return found
+
+
+def one_value(model: Model, parameter: Parameter, value: Any) -> Any:
+    """Read a number, a word, a formula, a list, {optimal: [low, high]} or {ema: decay}."""
+    if isinstance(value, Section):
+        value = value.given()
+    if parameter.listed and (is_list(value) or not parameter.scalar):
+        return _list(model, parameter.listed, value)
+    if parameter.takes_ema and isinstance(value, Mapping):
+        return _ema(model, _under("ema", value))
+    if word := spell(value, parameter.all_words):
+        return word
+    if parameter.number and is_tuned(value):
+        return _tuned(model, parameter.number, _under("optimal", value))
+    if parameter.number:
+        return _number(model, parameter.number, value, parameter.all_words)
+    if parameter.formula_arguments and isinstance(value, str) and not is_number(value):
+        return _formula(model, value, parameter.words, parameter.formula_arguments)
+    return Word(parameter.words).read(value)
+
+
+def several_values(model: Model, parameter: Parameter, value: Any) -> Sweep:
+    """Read a list of values, a range, or one value as a sweep of one."""
+    if isinstance(value, Section):
+        value = value.given()
+    if is_list(value):
+        values = (one_value(model, parameter, each) for each in entries_of(value))
+        return tuple(dict.fromkeys(values))
+    if parameter.takes_ema and isinstance(value, Mapping):
+        decays = _under("ema", value)
+        if isinstance(decays, Mapping) and not is_tuned(decays):
+            return _range(Decays, DECAY, decays)
+        if is_list(decays):
+            return tuple(dict.fromkeys(_ema(model, each) for each in entries_of(decays)))
+    if parameter.number and isinstance(value, Mapping) and not is_tuned(value):
+        return _range(Range, parameter.number, value)
+    return (one_value(model, parameter, value),)
+
+
+def fits_list(parameter: Parameter, value: Any) -> bool:
+    """Tell whether a value is nested as the parameter's list is, with none of its words inside."""
+
+    def fits(kind: Number | ListOf, part: Any) -> bool:
+        if isinstance(kind, ListOf):
+            return is_list(part) and all(fits(kind.entry, each) for each in part)
+        return not (is_list(part) or isinstance(part, Mapping) or spell(part, parameter.all_words))
+
+    return parameter.listed is not None and fits(parameter.listed, value)
+
+
+def _under(key: str, mapping: Mapping[Any, Any]) -> Any:
+    """Return what a mapping holds under its one key."""
+    return spelled_keys(mapping, {key: ""}).get(key)
+
+
+def is_tuned(value: object) -> bool:
+    return isinstance(value, Mapping) and any(spell(key, ("optimal",)) for key in value)
+
+
+def _tuned(model: Model, kind: Number, ends: Any) -> Tuned:
+    if kind.whole:
+        raise InputError("is a count, which cannot be tuned; sweep it instead")
+    finite = replace(kind, infinite=False)
+    try:
+        read = tuple(_number(model, finite, each) for each in ends) if is_list(ends) else ()
+    except InputError as error:
+        raise error.under("optimal") from None
+    if len(read) != 2:
+        raise InputError("needs the two ends of a range, as in {optimal: [0.1, 50]}")
+    return Tuned(optimal=read)
+
+
+def _ema(model: Model, decay: object) -> Ema:
+    return Ema.model_construct(ema=_number(model, DECAY, decay))
+
+
+def _range(section: type[Range], kind: Number, value: object) -> Range:
+    found = section.read(value)
+    for end in found.start, found.to:
+        kind.read(end)
+    if found.start == found.to:
+        raise InputError("the range starts where it ends; give one value, or two ends")
+    if found.log and min(found.start, found.to) <= 0:
+        raise InputError("a log range needs both ends above 0")
+    return found
+
+
+def _list(model: Model, kind: ListOf, value: Any) -> tuple[Any, ...]:
+    if not is_list(value):
+        raise InputError(
+            f"needs a list, as in [a, b], not {describe(value)}; "
+            "in a sweep, a list that is one value needs brackets of its own"
+        )
+    entries, entry = entries_of(value), kind.entry
+    if isinstance(entry, Number):
+        return tuple(_number(model, entry, each) for each in entries)
+    if not all(map(is_list, entries)):
+        raise InputError(
+            "takes a list only of lists, as in [[a, b], [c, d]]; for several values give a sweep, "
+            "which in Python is a NumPy array"
+        )
+    return tuple(_list(model, entry, each) for each in entries)
+
+
+def _number(model: Model, kind: Number, value: object, words: tuple[str, ...] = ()) -> Any:
+    """Read a number of this kind, or a formula for one."""
+    if is_tuned(value):
+        raise InputError("only a whole value can be tuned; make a variable of this number")
+    if not isinstance(value, str) or is_number(value):
+        return kind.read(value)
+    formula = _formula(model, value, words)
+    formula.kind = kind
+    return formula
+
+
+def _formula(
+    model: Model, text: str, words: tuple[str, ...], arguments: tuple[str, ...] = ()
+) -> Formula:
+    """Read a formula. One unknown name is more likely a typo, such as of one of the `words`."""
+    names = (*arguments, *model.parameters)
+    if text.strip().isidentifier() and not spell(text, (*names, *CONSTANTS, "π")):
+        what = "known" if arguments else "a number or a known name"
+        hint = suggestion(text[:80], words or names, model.meanings)
+        raise InputError(f"{describe(text)} is not {what}; {hint}")
+    return read_formula(text, names, meanings=model.meanings)
