@@ -178,10 +178,6 @@ class ListOf:
     entry: "Number | ListOf"
 
 
-def list_of(item: Any) -> ListOf:
-    return ListOf(item if isinstance(item, ListOf) else item.__metadata__[0])
-
-
 def spelled_keys(given: Mapping[Any, Any], meanings: Mapping[str, str]) -> dict[str, Any]:
     """Give each key its own spelling, and refuse one that is repeated or has no meaning here."""
     names = tuple(meanings)

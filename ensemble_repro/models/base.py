@@ -41,7 +41,6 @@ class Parameter:
     symbol: str  # in mathtext; empty where the value speaks for itself
     meaning: str
     scalar: Number | Word | None
-    other_shapes: Mapping[str, Any] | None = None
     listed: ListOf | None = None  # if it may be a list
     word: str | None = None  # if it takes a word in place of its number
     takes_ema: bool = False  # it may be {ema: decay}
@@ -59,15 +58,6 @@ class Parameter:
     formula_arguments: tuple[str, ...] = ()
     is_time: bool = False  # a time or a span of time, which users often sweep in whole numbers
     is_variable: bool = False  # one of the user's own, which only formulas read
-
-    def __post_init__(self) -> None:
-        shapes = self.other_shapes or {}
-        if "sequence" in shapes:
-            object.__setattr__(self, "listed", shapes["sequence"])
-        if "word" in shapes:
-            object.__setattr__(self, "word", shapes["word"].__metadata__[0].choices[0])
-        if "mapping" in shapes:
-            object.__setattr__(self, "takes_ema", True)
 
     @property
     def number(self) -> Number | None:

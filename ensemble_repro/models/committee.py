@@ -6,7 +6,7 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.typed import Number, list_of
+from ensemble_repro.kinds.typed import ListOf, Number
 from ensemble_repro.learning import observables
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.rules import committee
@@ -23,7 +23,7 @@ M = Parameter("M", "M", "the teacher's number of units", UNIT_COUNT, required=Tr
 R_0 = replace(
     common.R_0,
     meaning="each unit's cosine to its teacher unit at the start: a number, or a list",
-    other_shapes={"sequence": list_of(common.COSINE.type)},
+    listed=ListOf(common.COSINE),
 )
 
 

@@ -9,7 +9,7 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.formula import Formula, numbers_of
 from ensemble_repro.kinds.numeric import Real
-from ensemble_repro.kinds.typed import Number, Word, list_of
+from ensemble_repro.kinds.typed import ListOf, Number, Word
 from ensemble_repro.learning import machines, schedules
 from ensemble_repro.learning.batches import Numbers
 from ensemble_repro.learning.brothers import Brothers
@@ -29,7 +29,7 @@ ETA = Parameter(
     r"\eta",
     "the learning rate, or optimal",
     Number(-LARGEST_RATE, LARGEST_RATE),
-    {"word": Word(("optimal",)).type},
+    word="optimal",
     required=True,
 )
 SIGMA_B2 = Parameter(
@@ -81,7 +81,7 @@ SCHEDULE = Parameter(
     "",
     "how the learning rate changes with time: a word, or a list of [t, factor]",
     Word(("constant", "power", "linear", "cosine", "optimal")),
-    {"sequence": list_of(list_of(NON_NEGATIVE.type))},
+    ListOf(ListOf(NON_NEGATIVE)),
     default="constant",
     lists_take_arrays=True,
 )

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ensemble_repro.errors import InputError
-from ensemble_repro.kinds.typed import Word, list_of
+from ensemble_repro.kinds.typed import ListOf, Word
 from ensemble_repro.learning import observables
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.teacher_overlaps import teacher_overlaps
@@ -22,7 +22,7 @@ R_B = Parameter(
     "R_B",
     "each teacher's cosine to the true teacher: a number, or a list",
     COSINE,
-    {"sequence": list_of(COSINE.type)},
+    ListOf(COSINE),
     required=True,
     teacher_axes=1,
 )
@@ -31,7 +31,8 @@ Q = Parameter(
     "q",
     "the cosine between teachers: a number, a matrix, or independent for R_Bk·R_Bk′",
     COSINE,
-    {"sequence": list_of(list_of(COSINE.type)), "word": Word(("independent",)).type},
+    ListOf(ListOf(COSINE)),
+    word="independent",
     teacher_axes=2,
     idle=ONE_TEACHER,
 )
@@ -41,9 +42,7 @@ SIGMA_A2 = replace(
     symbol=r"\sigma_A^2",
     meaning="the variance of the true teacher's noise",
 )
-SIGMA_B2 = replace(
-    common.SIGMA_B2, other_shapes={"sequence": list_of(common.NON_NEGATIVE.type)}, teacher_axes=1
-)
+SIGMA_B2 = replace(common.SIGMA_B2, listed=ListOf(common.NON_NEGATIVE), teacher_axes=1)
 ORDER = Parameter(
     "order",
     "",

@@ -5,7 +5,7 @@ In time, one student is combined with itself at K times. In space, K students ar
 
 from dataclasses import replace
 
-from ensemble_repro.kinds.typed import Word, list_of
+from ensemble_repro.kinds.typed import ListOf, Word
 from ensemble_repro.learning import observables
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Observable
@@ -29,7 +29,7 @@ TIMES = Parameter(
     "t_k",
     "each brother's time, in place of t, K, dt and t_end",
     None,
-    {"sequence": list_of(timing.TIME.type)},
+    ListOf(timing.TIME),
     replaces=("t", "K", "dt", "t_end"),
 )
 EXAMPLES = Parameter(

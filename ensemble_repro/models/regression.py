@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.typed import Number, Word, list_of
+from ensemble_repro.kinds.typed import ListOf, Number, Word
 from ensemble_repro.learning import observables
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.rules import gradient
@@ -13,7 +13,7 @@ from ensemble_repro.models import common, one_teacher, timing
 from ensemble_repro.models.base import Model, Parameter, Point
 
 EXPONENT = Number(-20, 20)
-LISTED = {"sequence": list_of(Number().type)}  # `Spectra` judges a negative entry
+LISTED = ListOf(Number())  # `Spectra` judges a negative entry
 
 N = Parameter(
     "N",

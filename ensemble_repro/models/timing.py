@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.typed import Number, Section, Word, list_of
+from ensemble_repro.kinds.typed import ListOf, Number, Section, Word
 from ensemble_repro.learning.brothers import Brothers, ending_at
 from ensemble_repro.models.base import Idle, Parameter, Point
 from ensemble_repro.models.common import AVERAGING, NON_NEGATIVE
@@ -54,7 +54,8 @@ WEIGHTS = Parameter(
     "",
     "the brothers' weights: uniform, optimal, a list, or {ema: decay}",
     Word(("uniform", "optimal")),
-    {"sequence": list_of(NON_NEGATIVE.type), "mapping": Ema},
+    ListOf(NON_NEGATIVE),
+    takes_ema=True,
     default="uniform",
     idle=Idle(
         lambda each: (

@@ -62,7 +62,6 @@ def redraw(
     paths: Sequence[Path], folder: Path | None, formats: Sequence[str], force: bool = False
 ) -> Iterator[list[Path]]:
     """Draw saved results again, into the folder or else beside each result."""
-    from ensemble_repro.plotting.height import check_height
     from ensemble_repro.plotting.picture_files import render
 
     given = {real(path.parent) / stem_of(path).name: path for path in paths}
@@ -70,8 +69,6 @@ def redraw(
     planned = []
     for place, path in given.items():
         result, source = load(path), stem_of(path)
-        with result.spec.locating():
-            check_height(result.spec)
         stem = files.read_folder(folder) / names[place] if folder else source
         planned.append((result, plan_pictures(result.spec, source, stem, formats, force)))
     ensure_writable(path for _, outputs in planned for path in outputs.paths)
