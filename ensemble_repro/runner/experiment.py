@@ -39,10 +39,6 @@ class Experiment(Measurement):
             check_layout(spec)
             self._lines = theory_points(spec)
             self._with_calls = validate(observables, names, self._lines)
-            if spec.figure.height:
-                from ensemble_repro.plotting.height import check_height  # it loads matplotlib
-
-                check_height(spec)
         simulation = spec.simulation or SimulationSpec(at=())
         grids: list[Location] = [("simulation", "at", n) for n in range(len(simulation.at))]
         with spec.locating(*grids, ("simulation", "at")):
