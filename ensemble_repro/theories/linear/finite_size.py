@@ -23,13 +23,16 @@ from ensemble_repro.theories.relaxation import (
 )
 
 
+def fourth_moment(ensemble: Ensemble) -> Real:
+    """Return κ, with which ⟨(d·x)²·|x|²⟩ = κ·|d|²/N for any d. Binary inputs have |x| = 1."""
+    return 1 + 2 / ensemble.N if ensemble.inputs == "gaussian" else 1.0
+
+
 def step_constants(ensemble: Ensemble, eta: Array) -> tuple[Array, Array, Array]:
     """Return what a step adds to |δ|² for a squared error of 1, and how fast δ and |δ|² decay."""
-    h, N = eta / ensemble.N, ensemble.N
+    h = eta / ensemble.N
     pull = h * (1 + ensemble.weight_decay)
-    # ⟨(d·x)²·|x|²⟩ = (1 + 2/N)·|d|²/N for Gaussian inputs; binary ones have |x| = 1.
-    fourth_moment = 1 + 2 / N if ensemble.inputs == "gaussian" else 1.0
-    gain = eta * h * fourth_moment
+    gain = eta * h * fourth_moment(ensemble)
     return gain, -np.log1p(-pull), -np.log1p(gain - 2 * pull + (pull**2 - h**2))
 
 

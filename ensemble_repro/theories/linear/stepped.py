@@ -1,4 +1,9 @@
-"""The exact mean at finite N under a schedule, where no closed form sums the recursion."""
+"""The exact mean at finite N, one step at a time: under a schedule, or for a running average.
+
+The student is its mean over runs plus a scatter ξ. See docs/theory.md, "The stepped mean".
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -7,75 +12,153 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
+from ensemble_repro.learning.step_averages import step_average
+from ensemble_repro.status import advance
 from ensemble_repro.theories import members as combining
-from ensemble_repro.theories.members import Members
+from ensemble_repro.theories.linear.finite_size import fourth_moment
+from ensemble_repro.theories.members import Combined, Members
 from ensemble_repro.theories.teacher_basis import teacher_basis
 
-# A state has the log memory, the scatter and a student's own part of it. After those comes the
-# mean student's difference from A.
-SCALAR_ROWS = 3
+# The columns of a student's state: ξ·ξ, the part of it that is not shared with other students, the
+# logarithm of what is left of the first ξ, and from MEAN on, the mean's difference from A.
+SCATTER, OWN, LOG_MEMORY, MEAN = range(4)
+# The columns of a running sum S: its ξ·ξ, its ξ times the student's, and from MEAN on, its mean.
+SUM_SCATTER, SUM_OVERLAP = range(2)
+NUMBERS_AT_ONCE = 2**16  # so that they stay in the processor's cache, and Ctrl-C never waits
+NEGLIGIBLE = 1e-300  # arithmetic on smaller numbers is slow
+
+
+class Constants(NamedTuple):
+    """What is the same at every step."""
+
+    teachers: Array  # [turn, axis]: the teacher who gives the example, minus A
+    noises: Array  # [turn]: the variance of v − u for a student who is that teacher
+    own_noise: float
+    weight_decay: float
+    fourth_moment: float
+    N: float
 
 
 @np.errstate(all="ignore")
-def overlaps(ensemble: Ensemble, weights: Array) -> Overlaps:
+def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
     """Compute the mean overlaps, with NaN where there are more steps than the limit."""
     size, learning, period = batches.size_of(ensemble), ensemble.learning, ensemble.teachers.period
-    steps = ensemble.moving_steps() + np.zeros(size)
+    if weights is None:
+        average = step_average(ensemble, size)
+        steps, ratios = np.array([average.first, average.last]), average.ratio
+    else:
+        steps, ratios = ensemble.moving_steps() + np.zeros(size), None
     is_known = steps[-1] * period <= limits.STEPPED_TERMS
+    steps = np.where(is_known, steps, 0).astype(np.int64)
     teacher = teacher_basis(ensemble.teachers, period > 1).means.mean(axis=1)
-    states = np.empty((SCALAR_ROWS + len(teacher), *steps.shape))
+    states = np.empty((*steps.shape, MEAN + len(teacher)))
+    sums = np.empty(states.shape[1:])
     for points in batches.partition(list(batches.arrays_in(learning)), size):
-        wanted = np.where(is_known[points], steps[:, points], 0).astype(np.int64)
-        states[:, :, points] = _states(
-            batches.take(learning, int(points[0])), wanted, len(points) / size
-        )
-    log_memory, scatter, own = states[:SCALAR_ROWS]
+        one, own_ratios = batches.take(learning, int(points[0])), batches.take(ratios, points)
+        share = len(points) / size
+        states[:, points], sums[points] = _follow(one, steps[:, points], own_ratios, share)
+    states, sums = np.moveaxis(states, -1, 0), sums.T
+    scatter, own = np.where(np.isnan(states[:LOG_MEMORY]), np.inf, states[:LOG_MEMORY])
     members = Members(
         mean_teacher=teacher,
         origin=np.eye(len(teacher), 1),
         log_scale=np.zeros(steps.shape),
         growth=np.zeros(steps[1:].shape),
-        mean=states[SCALAR_ROWS:],
+        mean=states[MEAN:],
         scatter=scatter,
-        own=own,
-        memory=np.exp(np.diff(log_memory, axis=0)),
+        own=scatter if ensemble.own_examples else own,
+        memory=np.exp(np.diff(states[LOG_MEMORY], axis=0)),
     )
-    V = combining.combined(ensemble, members, weights)
-    found = combining.overlaps(ensemble, members, V, weights)
-    return Overlaps(*(np.where(is_known, each, np.nan) for each in found))
-
-
-def _states(one: Ensemble, wanted: Array, share: float) -> Array:
-    """Compute one student's state after each of the wanted steps, along a new first axis."""
-    from ensemble_repro.theories.regression.recursion import Recursion, state_at_start, states_at
-
-    basis, N = teacher_basis(one.teachers, one.teachers.period > 1), float(one.N)
-    # Each of the teachers' axes is a group. All have one variance, so the first takes the scatter.
-    first = np.eye(1, len(basis.means))[0]
-    own_feedback = 1.0 if one.inputs == "gaussian" else -1.0
-    # A teacher who is drawn at random differs from their mean, which acts as noise does.
-    noises = basis.noise[:, 0] + basis.spread[:, 0] * (1 + (1 + own_feedback) / N)
-    recursion = Recursion(
-        variances=np.full(len(first), 1 / N),
-        sources=first / N,
-        truth=first,
-        teachers=np.ascontiguousarray(basis.means[..., 0].T - first),
-        noises=noises + one.student_noise,
-        weight_decay=float(one.weight_decay / N),
-        batch_size=1.0,
-        own_feedback=own_feedback,
-        follows_mean=True,
-    )
-    steps, place = np.unique(wanted, return_inverse=True)
-    mean, scatter = (one.start.along().item() - 1) * first, one.start.scatter().item() * first
-    states = states_at(one, recursion, state_at_start(mean, scatter), steps, share)
-    own = states.scatter.sum(axis=1)
-    if one.students > 1 and not one.own_examples:  # only its start and its noise are its own
-        private = recursion._replace(
-            noises=np.full(1, float(one.student_noise)), follows_mean=False
+    if weights is None:
+        mean, scatter = (
+            average.last_weight * sums[MEAN:],
+            average.last_weight**2 * sums[SUM_SCATTER],
         )
-        own = states_at(one, private, state_at_start(mean, scatter), steps, 0.0).scatter.sum(axis=1)
-    scatters = np.array([states.scatter.sum(axis=1), own])
-    scatters[np.isnan(scatters)] = np.inf
-    log_memory = np.log(states.memory[:, 0]).cumsum()
-    return np.vstack([log_memory, scatters, states.mean.T])[:, place]
+        V = Combined(np.zeros(size), mean, scatter, 1.0, average.squared_weights)
+    else:
+        V = combining.combined(ensemble, members, weights)
+    found = combining.overlaps(ensemble, members, V, weights)
+    return Overlaps._make(np.where(is_known, each, np.nan) for each in found)
+
+
+def _follow(one: Ensemble, steps: Array, ratios: Array | None, share: float) -> tuple[Array, Array]:
+    """Follow one student, and return its states at these steps, and each point's running sum.
+
+    `steps` is [brother, point]. With `ratios`, every step between a point's two is summed. The
+    work is this `share` of the progress bar.
+    """
+    from ensemble_repro.compiling import compiled  # it is slow to import
+
+    constants = _constants(one)
+    columns = MEAN + constants.teachers.shape[1]
+    at_once, last = max(1, NUMBERS_AT_ONCE // columns), int(steps.max())
+    path = np.zeros((at_once + 1, columns))
+    path[0, [SCATTER, OWN]], path[0, MEAN] = (
+        one.start.scatter().item(),
+        one.start.along().item() - 1,
+    )
+    wanted, place = np.unique(steps, return_inverse=True)
+    states, sums = np.empty((len(wanted), columns)), np.zeros((steps.shape[1], columns))
+    for start in range(0, last + 1, at_once):
+        stop = min(start + at_once, last + 1)
+        etas = one.eta * one.schedule.factor(np.arange(start, stop) / one.N)
+        given = constants, etas, start, path
+        compiled(_take_steps, *given)(*given)
+        reached = slice(*wanted.searchsorted([start, stop]))
+        states[reached] = path[wanted[reached] - start]
+        if ratios is not None:
+            summed = constants, etas, path, np.ascontiguousarray(steps - start), ratios, sums
+            compiled(_add_to_sums, *summed)(*summed)
+        path[0] = np.where(abs(path[-1]) < NEGLIGIBLE, 0.0, path[-1])
+        advance(share * (stop - start) / (last + 1))
+    return states[place], sums
+
+
+def _constants(one: Ensemble) -> Constants:
+    basis, kappa = teacher_basis(one.teachers, one.teachers.period > 1), float(fourth_moment(one))
+    teachers = basis.means[..., 0].T - np.eye(1, len(basis.means))
+    # A teacher who is drawn at random differs from their mean, which acts as noise does.
+    noises = basis.noise[:, 0] + kappa * basis.spread[:, 0] + one.student_noise
+    return Constants(
+        teachers=np.ascontiguousarray(teachers),
+        noises=noises,
+        own_noise=float(one.student_noise),
+        weight_decay=float(one.weight_decay),
+        fourth_moment=kappa,
+        N=float(one.N),
+    )
+
+
+def _take_steps(constants: Constants, etas: Array, start: int, path: Array) -> None:
+    """Fill in the path after its first row, which is the state after `start` steps."""
+    teachers, kappa, decay = constants.teachers, constants.fourth_moment, constants.weight_decay
+    turn = start % len(teachers)
+    for step, eta in enumerate(etas):
+        h = eta / constants.N
+        missed = 0.0  # |the teacher − the mean|²
+        for axis in range(teachers.shape[1]):
+            mean = path[step, MEAN + axis]
+            missed += (teachers[turn, axis] - mean) ** 2
+            path[step + 1, MEAN + axis] = mean + h * (teachers[turn, axis] - mean - decay * mean)
+        path[step + 1, MEAN] -= h * decay  # weight decay shrinks A's part of the student too
+        rho, gain = 1 - h * (1 + decay), eta * h * kappa - h * h
+        added = gain * missed + eta * h * constants.noises[turn]
+        path[step + 1, SCATTER] = (rho**2 + gain) * path[step, SCATTER] + added
+        path[step + 1, OWN] = (rho**2 + gain) * path[step, OWN] + eta * h * constants.own_noise
+        path[step + 1, LOG_MEMORY] = path[step, LOG_MEMORY] + np.log(rho)
+        turn = turn + 1 if turn + 1 < len(teachers) else 0
+
+
+def _add_to_sums(
+    constants: Constants, etas: Array, path: Array, steps: Array, ratios: Array, sums: Array
+) -> None:
+    """Do S ← ratio·S + J at each row of the path from a point's first step to its last."""
+    for point, ratio in enumerate(ratios):
+        square, overlap = sums[point, SUM_SCATTER], sums[point, SUM_OVERLAP]
+        for step in range(max(steps[0, point], 0), min(steps[1, point] + 1, len(etas))):
+            for column in range(MEAN, path.shape[1]):
+                sums[point, column] = ratio * sums[point, column] + path[step, column]
+            square = ratio**2 * square + 2 * ratio * overlap + path[step, SCATTER]
+            rho = 1 - etas[step] * (1 + constants.weight_decay) / constants.N
+            overlap = rho * (ratio * overlap + path[step, SCATTER])
+        sums[point, SUM_SCATTER], sums[point, SUM_OVERLAP] = square, overlap

@@ -18,7 +18,14 @@ def _has_closed_forms(ensemble: Ensemble) -> bool:
 
 def _has_exact_mean(ensemble: Ensemble) -> bool:
     is_finite = np.isfinite(ensemble.N).all() and np.isfinite(ensemble.teachers.count).all()
-    return bool(is_finite) and ensemble.is_least_squares and ensemble.brothers.count < math.inf
+    brothers = ensemble.brothers
+    are_known = brothers.count < math.inf or (ensemble.averages_steps and not brothers.is_optimal)
+    return bool(is_finite) and ensemble.is_least_squares and are_known
+
+
+def _has_closed_mean(ensemble: Ensemble) -> bool:
+    is_summable = ensemble.schedule.is_constant and not ensemble.averages_steps
+    return is_summable and _has_exact_mean(ensemble)
 
 
 def _cycle_width(ensemble: Ensemble) -> int:
@@ -40,7 +47,7 @@ CLOSED_FORMS = Theory(
 )
 EXACT_MEAN = Theory(
     name="the exact mean",
-    applies=lambda ensemble: _has_exact_mean(ensemble) and ensemble.schedule.is_constant,
+    applies=_has_closed_mean,
     reads=READS,
     overlaps=finite_size.overlaps,
     width=_cycle_width,
