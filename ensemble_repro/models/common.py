@@ -10,7 +10,7 @@ from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.formula import Formula, numbers_of
 from ensemble_repro.kinds.numeric import Real
 from ensemble_repro.kinds.typed import ListOf, Number, Word
-from ensemble_repro.learning import machines, schedules
+from ensemble_repro.learning import batches, machines, schedules
 from ensemble_repro.learning.batches import Numbers
 from ensemble_repro.learning.brothers import Brothers
 from ensemble_repro.learning.ensemble import Ensemble, Start
@@ -79,11 +79,12 @@ NOT_IN_RULES = {
 SCHEDULE = Parameter(
     "schedule",
     "",
-    "how the learning rate changes with time: a word, or a list of [t, factor]",
+    "how the learning rate changes with time: a word, a formula of t, or a list of [t, factor]",
     Word(("constant", "power", "linear", "cosine", "optimal")),
     ListOf(ListOf(NON_NEGATIVE)),
     default="constant",
     lists_take_arrays=True,
+    formula_arguments=("t",),
 )
 TAU = Parameter(
     "tau",
@@ -164,7 +165,7 @@ def ensemble(
         eta=math.nan if isinstance(point["eta"], str) else point["eta"],
         teachers=teachers,
         brothers=brothers,
-        schedule=_schedule(point, rule.is_gradient and machine.is_linear, teachers),
+        schedule=_schedule(point, rule.is_gradient and machine.is_linear, teachers, brothers),
         weight_decay=point["weight_decay"],
         start=Start(point["l_0"], point["R_0"]),
         student_noise=point["sigma_J2"],
@@ -193,12 +194,39 @@ def _rule_constants(point: Point, rule: Rule) -> Numbers:
     for name in names:
         if name in NOT_IN_RULES:
             raise InputError(f"{name} {NOT_IN_RULES[name]}", "rule")
-    constants = (numbers_of(name, point, "rule") for name in names)
+    return _constants(names, point, "rule")
+
+
+def _constants(names: tuple[str, ...], point: Point, key: str) -> Numbers:
+    constants = (numbers_of(name, point, key) for name in names)
     return Numbers(each if each.ndim else float(each) for each in constants)
 
 
-def _schedule(point: Point, is_least_squares: bool, teachers: Teachers) -> schedules.Schedule:
+def _typed_schedule(formula: Formula, point: Point, brothers: Brothers) -> schedules.Typed:
+    names = tuple(name for name in formula.names if name != "t")
+    if "N" in names and "spectrum" not in point:
+        raise InputError(f"N {NOT_IN_RULES['N']}", "schedule")
+    t_end = np.asarray(point.get("t_end", brothers.end), dtype=float)
+    if np.isinf(t_end).any():
+        mend = "give a finite time, or use a named schedule"
+        raise InputError(f"a formula cannot be followed for an infinite time; {mend}", "schedule")
+    constants = _constants(names, {**point, "t_end": t_end}, "schedule")
+    if not any(map(np.ndim, constants)):
+        return schedules.Typed(formula, names, constants, float(t_end.max()))
+    # Points with the same constants share one schedule, which lasts as long as any of them needs.
+    size = max(map(np.size, constants))
+    which = batches.distinct(list(constants), size)[1]
+    last_times = np.zeros(size)
+    np.maximum.at(last_times, which, t_end)
+    return schedules.Typed(formula, names, constants, last_times[which])
+
+
+def _schedule(
+    point: Point, is_least_squares: bool, teachers: Teachers, brothers: Brothers
+) -> schedules.Schedule:
     kind = point["schedule"]
+    if isinstance(kind, Formula):
+        return _typed_schedule(kind, point, brothers)
     if isinstance(kind, tuple):
         limits.require(len(kind), limits.KNOTS, "knots", "use fewer", "schedule")
         return schedules.Knots(kind)
