@@ -164,6 +164,7 @@ class Ensemble:
     def check(self) -> None:
         self.teachers.check()
         self.brothers.check()
+        self.schedule.check()
         self.check_rate()
         if self.spectra:
             self.spectra.check(self.N)

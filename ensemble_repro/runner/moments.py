@@ -6,8 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ensemble_repro.kinds.numeric import Array, Real
-from ensemble_repro.learning.observables import OBSERVABLES, Observable, Overlaps
+from ensemble_repro.learning.observables import Observable, Overlaps
+from ensemble_repro.models import MODELS
 
+# Those of all the models, each once.
+OBSERVABLES = tuple(
+    dict.fromkeys(each for model in MODELS.values() for each in model.measured.values())
+)
 QUANTITIES: tuple[str | Observable, ...] = (*Overlaps._fields, *OBSERVABLES)
 # Each pair of observables, as two places among the quantities.
 FIRSTS, SECONDS = np.array(np.triu_indices(len(OBSERVABLES), 1)) + len(Overlaps._fields)

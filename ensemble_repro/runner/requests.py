@@ -38,7 +38,6 @@ class _Reading(NamedTuple):
     total: float
     truth_noise: float
     member_noise: float
-    ratio: float
 
 
 class _Shared(NamedTuple):
@@ -48,6 +47,7 @@ class _Shared(NamedTuple):
     readout: Readout
     averages_steps: bool
     eta: float
+    ratio: float
     runs: int
 
 
@@ -69,7 +69,7 @@ def plan(
         if trajectory not in trajectories:
             _check_trajectory(trajectory)
             trajectories[trajectory] = trajectory
-        lane = Lane(shared.eta, *lane_columns)
+        lane = Lane(shared.eta, shared.ratio, *lane_columns)
         requests.append(Request(trajectories[trajectory], lane, shared.runs, numbers))
     return sorted(requests, key=lambda request: request.points[0])
 
@@ -82,15 +82,25 @@ def _grouped_readings(
     for rows, ensemble in predictions.ensembles(model, points):
         readings = _readings(ensemble, rows + first, sampling)
         rates = ensemble.eta + np.zeros(len(rows))
+        ratios = np.zeros(len(rows))
+        if ensemble.averages_steps:
+            ratios = step_average(ensemble, len(rows)).ratio
         run_counts = np.broadcast_to(runs, points.size)[rows]
         # Taking a point out of a batch is slow, so do it once for each distinct way of learning.
         learning = replace(ensemble.learning, eta=0.0)
         examples, way_of = batches.distinct(list(batches.arrays_in(learning)), len(rows))
         learnings = [_plain(learning, row) for row in examples.tolist()]
         readouts = [sampling.readout(batches.take(ensemble, row)) for row in examples.tolist()]
-        for alike in batches.partition([way_of, rates, run_counts], len(rows)):
-            way, eta, count = way_of[alike[0]], float(rates[alike[0]]), int(run_counts[alike[0]])
-            shared = _Shared(learnings[way], readouts[way], ensemble.averages_steps, eta, count)
+        for alike in batches.partition([way_of, rates, ratios, run_counts], len(rows)):
+            row = alike[0]
+            shared = _Shared(
+                learning=learnings[way_of[row]],
+                readout=readouts[way_of[row]],
+                averages_steps=ensemble.averages_steps,
+                eta=float(rates[row]),
+                ratio=float(ratios[row]),
+                runs=int(run_counts[row]),
+            )
             groups.setdefault(shared, []).extend(readings[row] for row in alike.tolist())
     return groups
 
@@ -106,11 +116,15 @@ def _plain(learning: Ensemble, row: int) -> Ensemble:
 def _readings(ensemble: Ensemble, numbers: Array, sampling: Sampling) -> list[_Reading]:
     zeros = np.zeros(len(numbers))
     if ensemble.averages_steps:
-        first, last, ratio, last_weight, squared_weights = step_average(ensemble, len(numbers))
-        steps, weights, total = np.array([first, last]), np.array([last_weight, zeros]), zeros + 1
+        # The first snapshot opens the average, which takes in each later step with the same weight.
+        # The second only closes it.
+        average = step_average(ensemble, len(numbers))
+        steps = np.array([average.first, average.last])
+        weights = np.array([average.last_weight, zeros])
+        total, squared_weights = zeros + 1, average.squared_weights
     else:
         steps = ensemble.brothers.steps(ensemble.steps_per_time) + zeros
-        weights, ratio = np.asarray(solving.weights(ensemble, len(numbers))) + zeros, zeros
+        weights = np.asarray(solving.weights(ensemble, len(numbers))) + zeros
         total, squared_weights = total_weight(weights), np.square(weights).sum(axis=0)
     if sampling.draws_outputs(ensemble):  # the engine gives each member its own noise
         member_noise = ensemble.student_noise
@@ -130,7 +144,6 @@ def _readings(ensemble: Ensemble, numbers: Array, sampling: Sampling) -> list[_R
         number_each(total),
         number_each(ensemble.target_noise),
         number_each(member_noise),
-        number_each(ratio),
     )
     return [_Reading(*row) for row in zip(*columns, strict=True)]
 
@@ -150,7 +163,13 @@ def check_points(model: Model, tables: Sequence[Points], sampling: Sampling) -> 
 
 def _check_ensemble(ensemble: Ensemble, sampling: Sampling, points: Points) -> None:
     brothers, N, end = ensemble.brothers, ensemble.N, ensemble.brothers.end
-    if not ensemble.can_be_simulated or np.isinf(N).any():
+    if np.isfinite(N).all() and np.isinf(brothers.count) and not ensemble.can_be_simulated:
+        raise InputError(
+            "infinitely many brothers can be simulated only as a running average of the weights; "
+            "give t_end without dt, and for signs or committees averaging: weights",
+            "brothers" if "brothers" in points else "K",
+        )
+    if np.isinf(N).any() or not ensemble.can_be_simulated:
         key = "N" if np.isinf(N).any() else "K"
         raise InputError("a simulation cannot have an infinite count; give a finite one", key)
     key = latest_parameter(points, brothers)

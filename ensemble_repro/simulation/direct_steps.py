@@ -6,9 +6,10 @@ from numpy.random import Generator
 
 from ensemble_repro.compiling import helper, inline
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.simulation.rule_code import NEEDS_COSINE, NEEDS_LENGTH, RuleCode
+from ensemble_repro.simulation.rule_code import RuleCode
 from ensemble_repro.simulation.step_arguments import Chunk, StepSettings, Workspace
 from ensemble_repro.simulation.step_parts import (
+    add_to_sums,
     cosine,
     fill_in_f,
     next_teacher,
@@ -41,12 +42,7 @@ def draw_test_inputs(rng: Generator, x: Array, binary: bool) -> None:
 
 @inline
 def direct_steps(
-    rule: RuleCode,
-    width: int,
-    rng: Generator,
-    settings: StepSettings,
-    work: Workspace,
-    chunk: Chunk,
+    rule: RuleCode, rng: Generator, settings: StepSettings, work: Workspace, chunk: Chunk
 ) -> int:
     """Take a chunk of steps in every lane, and return the last teacher."""
     teachers, vectors, first, k, factors = chunk
@@ -62,13 +58,15 @@ def direct_steps(
             for s in range(settings.coupled):
                 J, B = vectors[lane, first + s], teachers[k]
                 work.fields[s] = dot(J, x)
-                if rule[NEEDS_LENGTH]:
+                if rule.needs_length:
                     work.lengths[s] = math.sqrt(dot(J, J))
-                if rule[NEEDS_COSINE]:
+                if rule.needs_cosine:
                     work.cosines[s] = cosine(dot(J, B), work.lengths[s], dot(B, B))
             moves = fill_in_f(rule, settings, v, rate, work)
             if moves or settings.weight_decay:
                 kept = 1 - rate * settings.weight_decay
                 for s in range(settings.coupled):
                     combine(vectors[lane, first + s], kept, work.f[s], x)
+            if rule.averages_steps:
+                add_to_sums(settings, work, vectors, lane)
     return k

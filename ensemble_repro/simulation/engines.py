@@ -26,8 +26,8 @@ from ensemble_repro.simulation.step_arguments import Chunk, StepSettings, Worksp
 from ensemble_repro.simulation.trajectory import Lane, Trajectory, power_of_two_below
 from ensemble_repro.status import SHOULD_STOP
 
-# Many least-squares students are followed as this many vectors, so those loops are unrolled.
-UNROLLED_STUDENTS = 3
+# The loops are unrolled for a lone student, and for the three vectors that stand for many.
+UNROLLED_WIDTHS = 1, 3
 LONGEST_CHUNK = 1024
 
 
@@ -49,7 +49,7 @@ def simulate(trajectory: Trajectory, lanes: Sequence[Lane], runs: range, status:
         count = min(trajectory.runs_per_stream, runs.stop - first)
         drawn = _draw_teachers(rng, trajectory, count, status)
         records = records._replace(
-            overlaps=np.zeros((count, *records.overlaps.shape[1:])),
+            overlaps=np.zeros((count, *records.overlaps.shape[1:]), records.overlaps.dtype),
             vectors=np.zeros((count, *records.vectors.shape[1:])),
         )
         steps = compiled(_steps(trajectory, len(lanes)), (rng, settings, work, example_chunk))
@@ -81,17 +81,17 @@ def _why_stopped(rule: Rule, window: ScheduleWindow, work: Workspace) -> BaseExc
 
 
 def _steps(trajectory: Trajectory, lanes: int) -> Callable[..., int]:
-    """Choose the engine's steps. One lane gets unrolled code of its own, as do three students."""
+    """Choose the engine's steps."""
     learning, coupled = trajectory.learning, trajectory.coupled
     if learning.spectra:
         steps, width = spectrum_steps, ANY_WIDTH
     elif not trajectory.follows_overlaps:
         steps, width = direct_steps, ANY_WIDTH
-    elif coupled > 1 or learning.is_network:
-        steps, width = joint_steps, coupled if coupled == UNROLLED_STUDENTS else ANY_WIDTH
+    elif coupled > 1 or learning.is_network or trajectory.averages_steps:
+        steps, width = joint_steps, coupled if coupled in UNROLLED_WIDTHS else ANY_WIDTH
     else:
         steps, width = lone_steps, 1 if lanes == 1 else ANY_WIDTH
-    return for_rule(steps, learning.machine, learning.rule, width)
+    return for_rule(steps, learning.machine, learning.rule, width, trajectory.averages_steps)
 
 
 def _draw_teachers(
@@ -121,6 +121,7 @@ def _step_settings(
     return StepSettings(
         N=N,
         rates=np.array([lane.eta for lane in lanes]) / N,
+        ratios=np.array([lane.ratio for lane in lanes]),
         rule_constants=np.array(learning.rule_constants, dtype=float),
         weight_decay=float(learning.weight_decay),
         is_scheduled=not learning.schedule.is_constant,
@@ -136,12 +137,13 @@ def _step_settings(
         student_noise=np.sqrt(student_noise),
         copies=copies,
         coupled=trajectory.coupled,
+        sums=trajectory.sums,
         is_network=learning.is_network,
         follows_overlaps=trajectory.follows_overlaps,
         binary=learning.inputs == "binary",
         variances=aligned(learning.spectra.variances(N) if learning.spectra else np.empty(0)),
         batch_size=int(learning.batch_size),
-        averages_steps=trajectory.averages_steps,
+        momentum=float(learning.momentum),
         largest_log_length=LARGEST_LOG_LENGTH if trajectory.rescales else math.inf,
         unseen=chi_square(N - trajectory.leg_axes),
     )
@@ -176,11 +178,11 @@ def _empty_records(trajectory: Trajectory, lanes: Sequence[Lane]) -> Records:
     return Records(
         weights=np.array([np.concatenate(lane.weights)[place] for lane in lanes]),
         totals=np.array([lane.totals for lane in lanes]),
-        ratios=np.array([lane.ratios for lane in lanes]),
         shares=np.ones(len(copies)) if learning.is_network else copies / learning.students,
+        first_accumulator=len(copies) + trajectory.sums,
         accumulator_rows=trajectory.accumulator_rows,
         keeps_members=trajectory.readout.keeps_members,
-        overlaps=np.empty((*shape, len(Overlaps._fields))),
+        overlaps=np.empty(shape, dtype=[(name, float) for name in Overlaps._fields]),
         vectors=np.empty((*shape, *trajectory.kept_shape)),
         on_all_axes=trajectory.tests_literally,
     )
@@ -188,11 +190,12 @@ def _empty_records(trajectory: Trajectory, lanes: Sequence[Lane]) -> Records:
 
 def _workspace(trajectory: Trajectory, lanes: int) -> Workspace:
     coupled, room, vectors = trajectory.coupled, trajectory.axes, trajectory.vector_count
-    columns = lanes * coupled
+    sums, components = trajectory.sums, trajectory.N if trajectory.learning.spectra else 0
+    columns = lanes * (coupled + sums)
     basis_rows = 0 if trajectory.tests_literally else trajectory.kept_shape[0]
     if trajectory.follows_overlaps:
         input_axes = state_axes = trajectory.leg_axes
-        leg_rows, basis_rows = 2 * coupled, max(basis_rows, vectors)
+        leg_rows, basis_rows = 2 * coupled + sums, max(basis_rows, vectors)
     else:
         input_axes, state_axes, leg_rows = trajectory.N, 0, 0
     state = aligned_zeros(state_axes, columns)
@@ -203,14 +206,16 @@ def _workspace(trajectory: Trajectory, lanes: int) -> Workspace:
         lengths=np.zeros(coupled),
         cosines=np.zeros(coupled),
         f=aligned_zeros(columns),
-        batch_sums=aligned_zeros(lanes, trajectory.N if trajectory.learning.spectra else 0),
-        averaging=np.zeros((lanes, vectors, 2)),
+        spare=aligned_zeros(columns),
+        batch_sums=aligned_zeros(lanes, components),
+        velocities=aligned_zeros(lanes, components),
+        sum_weights=np.zeros((lanes, trajectory.accumulators)),
         failed_at=np.full(4, np.nan),
         log_scales=np.empty((lanes, vectors)),
-        gaussians=np.empty((len(trajectory.copies), room)),
+        gaussians=np.empty((len(trajectory.copies) + sums, room)),
         state=state,
         flat_state=state.reshape(-1),
         leg_bases=np.empty((lanes, leg_rows, room)),
         basis=np.empty((basis_rows, room)),
-        coordinates=np.empty(max(vectors, 2 * coupled)),
+        coordinates=np.empty(max(vectors, leg_rows)),
     )

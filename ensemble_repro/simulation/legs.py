@@ -6,11 +6,11 @@ from typing import NamedTuple, TypeAlias
 
 from numpy.random import Generator
 
-from ensemble_repro.compiling import spliced
+from ensemble_repro.compiling import helper, spliced
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.simulation.overlap_axes import begin_leg, compact, end_leg
 from ensemble_repro.simulation.step_arguments import Chunk, StepSettings, Workspace
-from ensemble_repro.simulation.vectors import draw_gaussians
+from ensemble_repro.simulation.vectors import clear, draw_gaussians
 from ensemble_repro.status import SHOULD_STOP, STEPS_TAKEN
 
 Steps: TypeAlias = Callable[[tuple[Generator, StepSettings, Workspace, Chunk]], int]
@@ -31,31 +31,31 @@ class Leg(NamedTuple):
 def run_leg(
     steps: Steps, rng: Generator, settings: StepSettings, work: Workspace, leg: Leg, axes: int
 ) -> int:
-    """Take the leg's steps, and return how many axes are in use afterwards."""
+    """Take the leg's steps, and return how many axes are in use afterwards.
+
+    A running sum begins afresh in each leg.
+    """
     teachers, vectors, first, step, goal = leg
-    last, fixed_axes, room = first + settings.coupled, teachers.shape[1], vectors.shape[2]
+    moving, fixed_axes, room = settings.coupled + settings.sums, teachers.shape[1], vectors.shape[2]
+    for lane in range(len(vectors)):
+        for s in range(settings.sums):
+            clear(vectors[lane, settings.coupled + s])
+            work.log_scales[lane, settings.coupled + s] = work.log_scales[lane, s]
     if settings.follows_overlaps:
-        if axes + settings.coupled > room and room < settings.N:
+        if axes + moving > room and room < settings.N:
             for lane in range(len(vectors)):
                 compact(vectors[lane], work.basis, fixed_axes, axes, work.coordinates)
             axes = fixed_axes + vectors.shape[1]
-        begin_leg(vectors, first, axes, work.leg_bases, work.state, work.coordinates)
+        begin_leg(settings, work, vectors, first, axes)
     k = (step - 1) % len(settings.teacher_noise)  # the teacher who gave the last example
     while step < goal and not settings.status[SHOULD_STOP]:
         factors = settings.factors[_next_chunk(settings, step, goal)]
         k = steps((rng, settings, work, Chunk(teachers, vectors, first, k, factors)))
         step += len(factors)
-        # The overlap engine has all its lanes in one state, so it needs one pass. One call for
-        # both engines is a trick for numba, which compiles a spliced function at each call.
-        for lane in range(1 if settings.follows_overlaps else len(vectors)):
-            rows = work.state if settings.follows_overlaps else vectors[lane, first:last]
-            scale = _keep_in_range(rows, work.log_scales[lane, first], settings.largest_log_length)
-            for s in range(first, last):
-                work.log_scales[lane, s] = scale
+        _keep_in_range(settings, work, vectors, first)
     if settings.follows_overlaps:
-        gaussians = work.gaussians[: settings.coupled]
-        axes = draw_gaussians(rng, gaussians, axes, settings.N)
-        end_leg(vectors, first, axes, work.leg_bases, work.state, gaussians, work.coordinates)
+        axes = draw_gaussians(rng, work.gaussians[:moving], axes, settings.N)
+        end_leg(settings, work, vectors, first, axes)
     return axes
 
 
@@ -73,7 +73,23 @@ def _next_chunk(settings: StepSettings, step: int, goal: int) -> slice:
 
 
 @spliced
-def _keep_in_range(rows: Array, log_scale: float, largest_log_length: float) -> float:
+def _keep_in_range(settings: StepSettings, work: Workspace, vectors: Array, first: int) -> None:
+    """Rescale each lane's students, and apart from them their sums, which may be far longer."""
+    group, moving = settings.coupled, settings.coupled + settings.sums
+    for lane in range(len(vectors)):
+        for offset in range(0, moving, group):
+            row, column = first + offset, lane * moving + offset
+            if settings.follows_overlaps:
+                coordinates = work.state[:, column : column + group]
+            else:
+                coordinates = vectors[lane, row : row + group]
+            scale = _rescale(coordinates, work.log_scales[lane, row], settings.largest_log_length)
+            for s in range(row, row + group):
+                work.log_scales[lane, s] = scale
+
+
+@helper()
+def _rescale(rows: Array, log_scale: float, largest_log_length: float) -> float:
     """Rescale the coordinates to stay within the range of floats, and return their log scale."""
     largest = 0.0
     for row in range(rows.shape[0]):

@@ -1,7 +1,7 @@
 """The overlap engine's steps, on the few axes that matter. docs/overlap-engine.md derives them.
 
 The state's axes are those of the teachers, then one a student for where it began the leg, then one
-a student for its part outside all those. Every other axis enters through one χ² draw.
+a student or running sum for its part outside all those. Every other axis enters as one χ² draw.
 """
 
 import math
@@ -13,13 +13,7 @@ from ensemble_repro.compiling import inline
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.simulation import chi_square
 from ensemble_repro.simulation.drawn_teachers import DEPENDENT
-from ensemble_repro.simulation.rule_code import (
-    ANY_WIDTH,
-    IS_LEAST_SQUARES,
-    NEEDS_COSINE,
-    NEEDS_LENGTH,
-    RuleCode,
-)
+from ensemble_repro.simulation.rule_code import ANY_WIDTH, RuleCode
 from ensemble_repro.simulation.step_arguments import Chunk, StepSettings, Workspace
 from ensemble_repro.simulation.step_parts import (
     cosine,
@@ -27,34 +21,30 @@ from ensemble_repro.simulation.step_parts import (
     next_teacher,
     noise,
     rule_step,
+    student_in_sum_units,
     teacher_output,
 )
 
 
 @inline
 def lone_steps(
-    rule: RuleCode,
-    width: int,
-    rng: Generator,
-    settings: StepSettings,
-    work: Workspace,
-    chunk: Chunk,
+    rule: RuleCode, rng: Generator, settings: StepSettings, work: Workspace, chunk: Chunk
 ) -> int:
     """Take a chunk of one student's steps in every lane, and return the last teacher.
 
     Only least squares has several lanes. Any other rule saves the χ² draw where f is 0.
     """
-    lanes = len(settings.rates) if width == ANY_WIDTH else width
+    lanes = len(settings.rates) if rule.width == ANY_WIDTH else rule.width
     state, x, fields, f, rates = work.flat_state, work.x, work.fields, work.f, settings.rates
     teachers, k, count = chunk.teachers, chunk.teacher, len(settings.teacher_noise)
     teacher_axes, budget, unseen = len(work.state) - 2, chi_square.new_budget(rng), 0.0
     began, outside = work.state[teacher_axes], work.state[teacher_axes + 1]
     for factor in chunk.factors:
         k = next_teacher(rng, k, count, settings.at_random)
-        if rule[IS_LEAST_SQUARES]:
+        if rule.is_least_squares:
             unseen, budget = chi_square.draw(rng, settings.unseen, budget)
         v = noise(rng, settings.teacher_noise[k])
-        own_noise = 0.0 if rule[IS_LEAST_SQUARES] else noise(rng, settings.student_noise[0])
+        own_noise = 0.0 if rule.is_least_squares else noise(rng, settings.student_noise[0])
         for axis in range(teacher_axes):
             x[axis] = rng.standard_normal()
         x_began, x_outside = rng.standard_normal(), rng.standard_normal()
@@ -73,7 +63,7 @@ def lone_steps(
             for axis in range(len(work.state)):
                 for lane in range(lanes):
                     work.state[axis, lane] *= 1 - rates[lane] * factor * settings.weight_decay
-        if not rule[IS_LEAST_SQUARES]:
+        if not rule.is_least_squares:
             if f[0] == 0:
                 continue
             unseen, budget = chi_square.draw(rng, settings.unseen, budget)
@@ -91,18 +81,18 @@ def lone_steps(
 
 @inline
 def joint_steps(
-    rule: RuleCode,
-    width: int,
-    rng: Generator,
-    settings: StepSettings,
-    work: Workspace,
-    chunk: Chunk,
+    rule: RuleCode, rng: Generator, settings: StepSettings, work: Workspace, chunk: Chunk
 ) -> int:
-    """Take a chunk of steps of several students or units, and return the last teacher."""
-    followed = settings.coupled if width == ANY_WIDTH else width
+    """Take a chunk of steps of several students or units, and return the last teacher.
+
+    The state has a column for each of them, and then one for each one's running sum, if any.
+    """
+    followed = settings.coupled if rule.width == ANY_WIDTH else rule.width
+    columns = 2 * followed if rule.averages_steps else followed
+    to_sum = student_in_sum_units(settings, work, 0) if rule.averages_steps else 0.0
     state, x, fields, f = work.state, work.x, work.fields, work.f
     teachers, k, count = chunk.teachers, chunk.teacher, len(settings.teacher_noise)
-    teacher_axes, inside = len(state) - 2 * followed, len(state) - followed
+    teacher_axes, inside = len(state) - columns - followed, len(state) - columns
     budget = chi_square.new_budget(rng)
     for factor in chunk.factors:
         k = next_teacher(rng, k, count, settings.at_random)
@@ -119,14 +109,23 @@ def joint_steps(
         v += teacher_output(rule, settings, teachers, k, x[:teacher_axes])
         rate = settings.rates[0] * factor
         moves = fill_in_f(rule, settings, v, rate, work)
-        if not (moves or settings.weight_decay):
-            continue
-        kept = 1 - rate * settings.weight_decay
-        for axis in range(inside):
-            component = x[axis]
-            for s in range(followed):
-                state[axis, s] = kept * state[axis, s] + f[s] * component
-        _move_outside(state[inside:], kept, f, x[inside:], unseen, fields, followed)
+        if settings.weight_decay:
+            for axis in range(len(state)):
+                for s in range(followed):
+                    state[axis, s] *= 1 - rate * settings.weight_decay
+        if moves:
+            for axis in range(inside):
+                component = x[axis]
+                for s in range(followed):
+                    state[axis, s] += f[s] * component
+            _move_outside(state[inside:], f, x[inside:], unseen, work.spare, columns)
+        if rule.averages_steps:
+            ratio = settings.ratios[0]
+            for axis in range(len(state)):
+                for s in range(followed):
+                    state[axis, followed + s] = (
+                        ratio * state[axis, followed + s] + to_sum * state[axis, s]
+                    )
     return k
 
 
@@ -135,12 +134,12 @@ def _set_length_and_cosine(
     rule: RuleCode, work: Workspace, s: int, teacher: Array, teacher_axes: int
 ) -> None:
     """Work out l and R for followed vector s, as far as the rule needs them."""
-    if rule[NEEDS_LENGTH]:
+    if rule.needs_length:
         square = 0.0
         for axis in range(len(work.state)):
             square += work.state[axis, s] ** 2
         work.lengths[s] = math.sqrt(square)
-    if rule[NEEDS_COSINE]:
+    if rule.needs_cosine:
         product = teacher_square = 0.0
         for axis in range(teacher_axes):
             product += work.state[axis, s] * teacher[axis]
@@ -150,12 +149,13 @@ def _set_length_and_cosine(
 
 @inline
 def _move_outside(
-    triangle: Array, kept: float, f: Array, x: Array, unseen: float, spare: Array, size: int
+    triangle: Array, f: Array, x: Array, unseen: float, spare: Array, size: int
 ) -> None:
     """Add f·x on the outside axes and on one unseen axis, and turn the axes to need no more.
 
     The first rotations put all of x on the spare axis, and the second clear that axis. Both keep
     the triangle's shape, so a step costs its area, and neither needs the vectors to be independent.
+    A running sum's f is 0, so it only turns with the axes.
     """
     length = math.sqrt(unseen)
     for s in range(size):
@@ -166,7 +166,7 @@ def _move_outside(
         # One reciprocal is quicker than two divisions.
         cos, sin = before * (1 / length), x[axis] * (1 / length)
         for s in range(axis, size):
-            own = kept * triangle[axis, s]
+            own = triangle[axis, s]
             triangle[axis, s] = cos * own - sin * spare[s]
             spare[s] = sin * own + cos * spare[s]
     for s in range(size):

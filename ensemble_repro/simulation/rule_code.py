@@ -6,38 +6,33 @@ use is ever compiled.
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, Final, TypeAlias
+from typing import Any, NamedTuple
 
 from ensemble_repro.compiling import inline
-from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.machines import Machine
-from ensemble_repro.learning.rules.base import Rule
+from ensemble_repro.learning.rules.base import FullStep, Rule
 
-# A plain tuple, since numba cannot put functions in a named one. Its places have these names.
-RuleCode: TypeAlias = tuple[
-    Callable[[float, float, float, float, Array], float],
-    Callable[[float], float],
-    Callable[[float], float],
-    bool,
-    bool,
-    bool,
-]
-STEP: Final = 0
-ACTIVATION: Final = 1
-SLOPE: Final = 2
-IS_LEAST_SQUARES: Final = 3
-NEEDS_LENGTH: Final = 4
-NEEDS_COSINE: Final = 5
-
-# A `width` is how many lanes or followed vectors the steps' inner loops are unrolled for.
 ANY_WIDTH = 0
+
+
+class RuleCode(NamedTuple):
+    """What is fixed when the steps are compiled, so that they have no branch on it."""
+
+    step: FullStep
+    activation: Callable[[float], float]
+    slope: Callable[[float], float]
+    is_least_squares: bool
+    needs_length: bool
+    needs_cosine: bool
+    width: int  # how many lanes or followed vectors the inner loops are unrolled for
+    averages_steps: bool
 
 
 @cache
 def for_rule(
-    steps: Callable[..., int], machine: Machine, rule: Rule, width: int
+    steps: Callable[..., int], machine: Machine, rule: Rule, width: int, averages_steps: bool
 ) -> Callable[..., int]:
-    """Make a version of an engine's steps in which the rule and the width are constants.
+    """Make a version of an engine's steps whose `RuleCode` is constant.
 
     numba freezes a closure's variables, so it drops every branch that this rule does not take.
     """
@@ -47,7 +42,16 @@ def for_rule(
     needs_length, needs_cosine = rule.needs_length or rule.needs_cosine, rule.needs_cosine
 
     def with_rule(arguments: tuple[Any, ...]) -> int:
-        code = step, activation, slope, is_least_squares, needs_length, needs_cosine
-        return steps(code, width, *arguments)
+        code = RuleCode(
+            step,
+            activation,
+            slope,
+            is_least_squares,
+            needs_length,
+            needs_cosine,
+            width,
+            averages_steps,
+        )
+        return steps(code, *arguments)
 
     return with_rule

@@ -27,7 +27,7 @@ class RecordedRuns(NamedTuple):
 
     rng: Generator
     drawn: DrawnTeachers
-    overlaps: Array  # [run, lane, point, field]
+    overlaps: Array  # [run, lane, point], with a named field for each overlap
     vectors: Array  # [run, lane, point, vector, axis]
 
     def new_stream(self) -> Generator:
@@ -49,7 +49,7 @@ class RunErrors:
     @np.errstate(all="ignore")
     def table(self, runs: RecordedRuns) -> Array:
         """Complete the overlaps, as [field, run, lane, point]."""
-        recorded = Overlaps(*np.moveaxis(runs.overlaps, -1, 0))
+        recorded = Overlaps(*(runs.overlaps[name] for name in Overlaps._fields))
         if not (self.learning.machine.is_linear or self.learning.is_network):
             self._require_directions(recorded)
         found = recorded._asdict() | {"eta": np.array([[lane.eta] for lane in self.lanes])}

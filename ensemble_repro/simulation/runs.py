@@ -1,9 +1,9 @@
 """The compiled loop over runs and snapshots, which is handed an engine's steps.
 
 Each lane is one learning rate. Lanes share every draw, and no lane reads another. For each lane,
-`vectors` holds the followed vectors and then the accumulators. An accumulator serves one point at a
-time. Its rows are the first member, the weighted sum (one a unit) and, if they are kept, all the
-members.
+`vectors` holds the followed vectors, then any running sums, and then the accumulators. An
+accumulator serves one point at a time. Its rows are the first member, the weighted sum (one a unit)
+and, if they are kept, all the members.
 """
 
 import math
@@ -12,9 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from ensemble_repro.compiling import spliced
+from ensemble_repro.compiling import helper, spliced
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.learning.snapshots import Snapshots
 from ensemble_repro.simulation.drawn_teachers import DrawnTeachers
 from ensemble_repro.simulation.legs import Leg, Steps, run_leg
@@ -22,9 +21,6 @@ from ensemble_repro.simulation.step_arguments import StepSettings, Workspace
 from ensemble_repro.simulation.vectors import assign, clear, combine, draw_gaussians, orthonormalise
 from ensemble_repro.status import SHOULD_STOP
 
-# Each overlap's place in a row of them, as in `found[INDEX.r]`.
-_INDICES: Any = range(len(Overlaps._fields))
-INDEX = Overlaps(*_INDICES)
 # A trick for numba, which would compile a function once more for being given a literal 0.
 ZERO: Any = np.int64(0)
 
@@ -42,11 +38,11 @@ class Records(NamedTuple):
 
     weights: Array  # [lane, snapshot]
     totals: Array  # ΣC_k as [lane, point]
-    ratios: Array  # [lane, point], if every step between a point's two snapshots is added too
     shares: Array  # each followed vector's part in a weighted sum
+    first_accumulator: int  # the row of `vectors` at which it begins
     accumulator_rows: int
     keeps_members: bool
-    overlaps: Array  # [run, lane, point, field]
+    overlaps: Array  # [run, lane, point], with a named field for each overlap
     # The truth, the weighted sum and the members, as [run, lane, point, vector, axis]. It has no
     # vectors if the overlaps give the error.
     vectors: Array
@@ -66,43 +62,46 @@ def run_stream(
 ) -> None:
     """Simulate and record the runs that draw from this random stream, one after another."""
     followed, fixed_axes = len(settings.copies), drawn.origin.shape[1]
+    gaussians = work.gaussians[:followed]
     for run in range(len(drawn.origin)):
-        axes = draw_gaussians(rng, work.gaussians, fixed_axes, settings.N)
+        axes = draw_gaussians(rng, gaussians, fixed_axes, settings.N)
         for i in range(len(settings.variances)):  # a spectrum scales the start too
-            work.gaussians[0, i] *= math.sqrt(settings.variances[i])
+            gaussians[0, i] *= math.sqrt(settings.variances[i])
         for lane in range(len(vectors)):
-            _start(starts, drawn, run, work.gaussians, axes, vectors[lane], work.log_scales[lane])
+            _start(starts, drawn, run, gaussians, axes, vectors[lane], work.log_scales[lane])
+            clear(work.velocities[lane])
         step = ZERO
         for index in range(len(snapshots.step)):
-            goal = snapshots.step[index]
+            goal, point = snapshots.step[index], snapshots.point[index]
             if step < goal:
                 for first in range(0, followed, settings.coupled):
                     leg = Leg(drawn.teachers[run], vectors, first, step, goal)
                     axes = run_leg(steps, rng, settings, work, leg, axes)
+                if settings.sums:
+                    _extend_averages(settings, records, work, vectors, goal - step, axes)
             if settings.status[SHOULD_STOP]:
                 return
-            step, point = goal, snapshots.point[index]
-            # The accumulator's first member is at `row`, and its weighted sum at `row + 1`.
-            row = followed + records.accumulator_rows * snapshots.accumulator[index]
+            step, accumulator = goal, snapshots.accumulator[index]
+            first_member = records.first_accumulator + records.accumulator_rows * accumulator
+            combined = first_member + 1
             for lane in range(len(vectors)):
                 own, scales = vectors[lane], work.log_scales[lane]
                 weight, brother = records.weights[lane, index], snapshots.brother[index]
                 end = _accumulate(
-                    records, settings.is_network, own, scales, row, brother, weight, axes
+                    records, settings.is_network, own, scales, first_member, brother, weight, axes
                 )
-                if settings.averages_steps:  # the last snapshot's weight is 0, which ends that
-                    work.averaging[lane, row + 1, 0] = records.ratios[lane, point]
-                    work.averaging[lane, row + 1, 1] = weight
+                work.sum_weights[lane, accumulator] = weight  # an average's last snapshot has 0
                 if not snapshots.is_last[index]:
                     continue
                 total, found = records.totals[lane, point], records.overlaps[run, lane, point]
                 # Each brother is measured from the origin, but their sum must be so only once.
-                combine(own[row + 1, :fixed_axes], 1.0, total - 1, drawn.origin[run])
-                _take_overlaps(drawn, run, own[row], own[row + 1, :axes], own[followed - 1], found)
-                found[INDEX.log_scale] = 0.0 if math.isinf(scales[row + 1]) else scales[row + 1]
+                V = own[combined, :axes]
+                combine(V[:fixed_axes], 1.0, total - 1, drawn.origin[run])
+                _take_overlaps(drawn, run, own[first_member], V, own[followed - 1], found)
+                found["log_scale"] = 0.0 if math.isinf(scales[combined]) else scales[combined]
                 kept = records.vectors[run, lane, point]
                 if len(kept):
-                    _record_vectors(records, work, drawn.truth[run], own[row + 1 : end], axes, kept)
+                    _record_vectors(records, work, drawn.truth[run], own[combined:end], axes, kept)
 
 
 @spliced
@@ -149,15 +148,40 @@ def _accumulate(
     for s in range(followed):
         combined = row + 1 + (s if is_network else 0)
         if weight != 0:
-            scale = max(log_scales[combined], log_scales[s])
-            share = weight * records.shares[s] * math.exp(log_scales[s] - scale)
-            kept, log_scales[combined] = math.exp(log_scales[combined] - scale), scale
-            combine(vectors[combined, :axes], kept, share, vectors[s])
+            _add(vectors, log_scales, combined, weight * records.shares[s], s, axes)
         if records.keeps_members:
             assign(vectors[members + brother * followed + s, :axes], 1.0, vectors[s])
     if records.keeps_members:
         return members + (brother + 1) * followed
     return members
+
+
+@spliced
+def _extend_averages(
+    settings: StepSettings, records: Records, work: Workspace, vectors: Array, steps: int, axes: int
+) -> None:
+    """After a leg of so many steps, set each average under way to ratio^steps·V + weight·sum."""
+    for lane in range(len(vectors)):
+        ratio, log_scales = settings.ratios[lane], work.log_scales[lane]
+        for accumulator in range(work.sum_weights.shape[1]):
+            weight = work.sum_weights[lane, accumulator]
+            if weight == 0:
+                continue
+            combined = records.first_accumulator + records.accumulator_rows * accumulator + 1
+            for s in range(settings.sums):
+                log_scales[combined + s] += steps * math.log(ratio) if ratio else -math.inf
+                _add(vectors[lane], log_scales, combined + s, weight, settings.coupled + s, axes)
+
+
+@helper()
+def _add(
+    vectors: Array, log_scales: Array, target: int, weight: float, source: int, axes: int
+) -> None:
+    """Add weight times one vector to another, which takes the larger of their two scales."""
+    scale = max(log_scales[target], log_scales[source])
+    kept, share = math.exp(log_scales[target] - scale), math.exp(log_scales[source] - scale)
+    combine(vectors[target, :axes], kept, weight * share, vectors[source])
+    log_scales[target] = scale
 
 
 @spliced
@@ -171,15 +195,15 @@ def _take_overlaps(
             mean_teacher = drawn.mean_teacher[run, i]
         A, V = origin + truth, origin + combined[i]
         early, late = origin + first[i], origin + last[i]
-        found[INDEX.norm_A] += A * A
-        found[INDEX.r] += A * V
-        found[INDEX.r_B] += (origin + mean_teacher) * V
-        found[INDEX.l2] += V * V
-        found[INDEX.distance] += (combined[i] - truth) ** 2
-        found[INDEX.Q] += early * late
-        found[INDEX.l2_first] += early * early
-        found[INDEX.l2_last] += late * late
-        found[INDEX.error_B] += 2 * A * (truth - mean_teacher)  # |A − B_k|², since |B_k| = |A|
+        found["norm_A"] += A * A
+        found["r"] += A * V
+        found["r_B"] += (origin + mean_teacher) * V
+        found["l2"] += V * V
+        found["distance"] += (combined[i] - truth) ** 2
+        found["Q"] += early * late
+        found["l2_first"] += early * early
+        found["l2_last"] += late * late
+        found["error_B"] += 2 * A * (truth - mean_teacher)  # |A − B_k|², since |B_k| = |A|
 
 
 @spliced

@@ -16,6 +16,7 @@ class StepSettings(NamedTuple):
 
     N: int
     rates: Array  # η/N for each lane
+    ratios: Array  # for each lane: a step sets a running sum to ratio·sum + J
     rule_constants: Array
     weight_decay: float
     is_scheduled: bool
@@ -31,12 +32,13 @@ class StepSettings(NamedTuple):
     student_noise: Array  # standard deviations, one a followed vector
     copies: Array  # how many students or units each followed vector stands for
     coupled: int  # how many followed vectors share their examples
+    sums: int  # how many running sums there are: one a followed vector, or none
     is_network: bool
     follows_overlaps: bool
     binary: bool
     variances: Array  # λ_k; empty unless the inputs have a spectrum, which the next two need
     batch_size: int
-    averages_steps: bool
+    momentum: float
     largest_log_length: float  # past which a length is stored as a logarithm; infinite for never
     unseen: ChiSquare  # an input's square on the axes that the overlap engine does not follow
 
@@ -50,16 +52,17 @@ class Workspace(NamedTuple):
     lengths: Array  # of each followed vector, if the rule needs them
     cosines: Array  # to the teacher who gives the example, likewise
     f: Array
+    spare: Array  # each column's coordinate on the axis that a step adds and removes again
     batch_sums: Array  # [lane, axis]: Σ f·x over a mini-batch's examples so far
-    # [lane, vector, 2]: a ratio and a weight. Unless the weight is 0, each step sets the vector to
-    # ratio·vector + weight·student.
-    averaging: Array
+    velocities: Array  # [lane, axis]: the p of momentum
+    # [lane, accumulator]: the weight with which each takes in the running sums, or 0 if it does not
+    sum_weights: Array
     failed_at: Array  # v, u, l and R where the rule's step was not finite; else NaN
     log_scales: Array  # [lane, vector]: the true vector is e^log_scale times the stored one
     gaussians: Array  # [followed vector, axis]
-    state: Array  # the overlap engine's, as [axis, lane or followed vector]
+    state: Array  # the overlap engine's, as [axis, column]: lanes, or followed vectors and sums
     flat_state: Array  # the same numbers
-    leg_bases: Array  # the axes of the current leg, as [lane, 2 × followed vector, axis]
+    leg_bases: Array  # the axes of the current leg, as [lane, leg's axis, axis]
     basis: Array  # [vector, axis]
     coordinates: Array
 

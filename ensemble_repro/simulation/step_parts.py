@@ -6,9 +6,9 @@ from numpy.random import Generator
 
 from ensemble_repro.compiling import inline
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.simulation.rule_code import ACTIVATION, IS_LEAST_SQUARES, SLOPE, STEP, RuleCode
+from ensemble_repro.simulation.rule_code import RuleCode
 from ensemble_repro.simulation.step_arguments import StepSettings, Workspace
-from ensemble_repro.simulation.vectors import dot
+from ensemble_repro.simulation.vectors import combine, dot
 from ensemble_repro.status import SHOULD_STOP
 
 # Past this field the student has diverged, and a step that overflows is not the rule's fault.
@@ -36,8 +36,23 @@ def teacher_output(
         return 0.0
     total = 0.0
     for unit in range(settings.teacher_units):
-        total += rule[ACTIVATION](dot(x, teachers[k + unit]))
+        total += rule.activation(dot(x, teachers[k + unit]))
     return total
+
+
+@inline
+def student_in_sum_units(settings: StepSettings, work: Workspace, lane: int) -> float:
+    """Compute the factor from a stored student to its running sum, which has its own scale."""
+    return math.exp(work.log_scales[lane, 0] - work.log_scales[lane, settings.coupled])
+
+
+@inline
+def add_to_sums(settings: StepSettings, work: Workspace, vectors: Array, lane: int) -> None:
+    """Set each running sum of a lane to ratio·sum + J. The sums follow the students' rows."""
+    factor = student_in_sum_units(settings, work, lane)
+    for s in range(settings.sums):
+        running_sum, J = vectors[lane, settings.coupled + s], vectors[lane, s]
+        combine(running_sum, settings.ratios[lane], factor, J)
 
 
 @inline
@@ -54,8 +69,8 @@ def rule_step(
 ) -> float:
     """Compute f/η for followed vector s. If it is not finite, note where, and stop the run."""
     length, R = work.lengths[s], work.cosines[s]
-    f = rule[STEP](v, u, length, R, settings.rule_constants)
-    if not rule[IS_LEAST_SQUARES] and not math.isfinite(f) and abs(u) < DIVERGED_FIELD:
+    f = rule.step(v, u, length, R, settings.rule_constants)
+    if not rule.is_least_squares and not math.isfinite(f) and abs(u) < DIVERGED_FIELD:
         failed_at = work.failed_at
         failed_at[0], failed_at[1], failed_at[2], failed_at[3] = v, u, length, R
         settings.status[SHOULD_STOP] = 1
@@ -70,10 +85,10 @@ def fill_in_f(
     if settings.is_network:
         u = work.noises[0]
         for unit in range(settings.coupled):
-            u += settings.copies[unit] * rule[ACTIVATION](work.fields[unit])
+            u += settings.copies[unit] * rule.activation(work.fields[unit])
         shared = rate * rule_step(rule, settings, work, v, u, 0)
         for unit in range(settings.coupled):
-            work.f[unit] = shared * rule[SLOPE](work.fields[unit])
+            work.f[unit] = shared * rule.slope(work.fields[unit])
         return True
     moves = False
     for s in range(settings.coupled):

@@ -47,11 +47,11 @@ class Lane(NamedTuple):
     """What may differ between trajectories that share every draw. Tuples go by point."""
 
     eta: float
+    ratio: float  # in a running average, of each step's weight to the next one's
     weights: tuple[tuple[float, ...], ...]
     totals: tuple[float, ...]
     truth_noise: tuple[float, ...]
     member_noise: tuple[float, ...]
-    ratios: tuple[float, ...]  # in an average over every step, of each weight to the next
 
 
 @dataclass(frozen=True)
@@ -93,6 +93,11 @@ class Trajectory:
         return 1 if self.learning.own_examples else len(self.copies)
 
     @property
+    def sums(self) -> int:
+        """How many running sums there are. Only a lone student's units can have them."""
+        return self.coupled if self.averages_steps else 0
+
+    @property
     def from_teacher(self) -> bool:
         """Whether vectors are measured from the first teacher, whose field is then not needed."""
         return self.learning.is_least_squares and not self.learning.weight_decay
@@ -106,7 +111,7 @@ class Trajectory:
     def leg_axes(self) -> int:
         """How many axes the overlap engine follows through a step."""
         teachers = self.learning.teachers.size
-        return (teachers - 1 if self.from_teacher else teachers) + 2 * self.coupled
+        return (teachers - 1 if self.from_teacher else teachers) + 2 * self.coupled + self.sums
 
     @property
     def follows_overlaps(self) -> bool:
@@ -116,8 +121,8 @@ class Trajectory:
     @property
     def shares_draws(self) -> bool:
         """Whether it can have several lanes. The overlap engine's other steps skip some draws."""
-        is_lone_least_squares = self.learning.is_least_squares and self.coupled == 1
-        return is_lone_least_squares or not self.follows_overlaps
+        is_lone = self.coupled == 1 and not self.sums
+        return (is_lone and self.learning.is_least_squares) or not self.follows_overlaps
 
     @cached_property
     def accumulator_rows(self) -> int:
@@ -128,9 +133,12 @@ class Trajectory:
         return rows
 
     @cached_property
+    def accumulators(self) -> int:
+        return int(self.snapshots.accumulator.max()) + 1
+
+    @property
     def vector_count(self) -> int:
-        accumulators = int(self.snapshots.accumulator.max()) + 1
-        return len(self.copies) + self.accumulator_rows * accumulators
+        return len(self.copies) + self.sums + self.accumulator_rows * self.accumulators
 
     @cached_property
     def axes(self) -> int:
@@ -142,7 +150,7 @@ class Trajectory:
         if not self.follows_overlaps:
             return self.N
         legs = 1 + int(np.count_nonzero(np.diff(self.snapshots.step)))
-        moving = min(len(self.copies) * (legs + 1), 32 + self.vector_count**2)
+        moving = min((len(self.copies) + self.sums) * (legs + 1), 32 + self.vector_count**2)
         return int(min(self.N, self.learning.teachers.size + 1 + moving))
 
     @property
@@ -185,8 +193,8 @@ class Trajectory:
     @cached_property
     def cost(self) -> int:
         """The estimated work of one run."""
-        teachers, students = self.learning.teachers.size, self.coupled
-        width = teachers + students**2 if self.follows_overlaps else self.N * (1 + students / 8)
+        teachers, moving = self.learning.teachers.size, self.coupled + self.sums
+        width = teachers + moving**2 if self.follows_overlaps else self.N * (1 + self.coupled / 8)
         width *= int(self.learning.batch_size)
         drawing = self.N * (teachers + 2) // 8
         samples = self.test_inputs or (self.vote_samples if self.readout.keeps_members else 0)
@@ -204,10 +212,11 @@ class Trajectory:
         """Estimate the bytes that the runs of one stream need."""
         teachers, (rows, width) = self.learning.teachers.size + 3, self.kept_shape
         if self.follows_overlaps:
-            teacher_axes, work_rows, basis_rows = teachers, 2 * self.coupled, self.vector_count
+            teacher_axes, basis_rows = teachers, self.vector_count
+            work_rows = 2 * self.coupled + self.sums
         else:
             teacher_axes, basis_rows = self.N, 1
-            work_rows = 1 if self.learning.spectra else 0  # for the sum over a mini-batch
+            work_rows = 2 if self.learning.spectra else 0  # a mini-batch's sum, and the momentum
         drawn = 3 * self.runs_per_stream * teachers * teacher_axes
         per_point = self.numbers_per_point + rows * width
         recorded = 2 * per_point * self.runs_per_stream * len(self.steps)
