@@ -67,6 +67,6 @@ def direct_steps(
                 kept = 1 - rate * settings.weight_decay
                 for s in range(settings.coupled):
                     combine(vectors[lane, first + s], kept, work.f[s], x)
-            if rule.averages_steps:
+            if settings.sums:
                 add_to_sums(settings, work, vectors, lane)
     return k

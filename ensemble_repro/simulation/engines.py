@@ -83,15 +83,15 @@ def _why_stopped(rule: Rule, window: ScheduleWindow, work: Workspace) -> BaseExc
 def _steps(trajectory: Trajectory, lanes: int) -> Callable[..., int]:
     """Choose the engine's steps."""
     learning, coupled = trajectory.learning, trajectory.coupled
+    machine, rule = learning.machine, learning.rule
     if learning.spectra:
-        steps, width = spectrum_steps, ANY_WIDTH
-    elif not trajectory.follows_overlaps:
-        steps, width = direct_steps, ANY_WIDTH
-    elif coupled > 1 or learning.is_network or trajectory.averages_steps:
-        steps, width = joint_steps, coupled if coupled in UNROLLED_WIDTHS else ANY_WIDTH
-    else:
-        steps, width = lone_steps, 1 if lanes == 1 else ANY_WIDTH
-    return for_rule(steps, learning.machine, learning.rule, width, trajectory.averages_steps)
+        return for_rule(spectrum_steps, machine, rule)
+    if not trajectory.follows_overlaps:
+        return for_rule(direct_steps, machine, rule)
+    if coupled > 1 or learning.is_network or trajectory.averages_steps:
+        width = coupled if coupled in UNROLLED_WIDTHS else ANY_WIDTH
+        return for_rule(joint_steps, machine, rule, width, trajectory.averages_steps)
+    return for_rule(lone_steps, machine, rule, 1 if lanes == 1 else ANY_WIDTH)
 
 
 def _draw_teachers(

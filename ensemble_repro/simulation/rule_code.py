@@ -25,12 +25,16 @@ class RuleCode(NamedTuple):
     needs_length: bool
     needs_cosine: bool
     width: int  # how many lanes or followed vectors the inner loops are unrolled for
-    averages_steps: bool
+    averages_steps: bool  # whether the overlap engine's state has columns for running sums
 
 
 @cache
 def for_rule(
-    steps: Callable[..., int], machine: Machine, rule: Rule, width: int, averages_steps: bool
+    steps: Callable[..., int],
+    machine: Machine,
+    rule: Rule,
+    width: int = ANY_WIDTH,
+    averages_steps: bool = False,
 ) -> Callable[..., int]:
     """Make a version of an engine's steps whose `RuleCode` is constant.
 

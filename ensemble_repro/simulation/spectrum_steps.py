@@ -42,7 +42,7 @@ def spectrum_steps(
             else:
                 _move_by_batch(settings, J, rate, work.batch_sums[lane], work.velocities[lane])
                 clear(work.batch_sums[lane])
-            if rule.averages_steps:
+            if settings.sums:
                 add_to_sums(settings, work, vectors, lane)
     return 0
 

@@ -119,6 +119,7 @@ OTHERS |= {"schedule": "cosine", "tau": 3, "power": 2, "weight_decay": 0.2, "l_0
 OTHERS |= {"weights": {"ema": 0.5}, "averaging": "weights", "inputs": "binary", "rule": "hebb"}
 OTHERS |= {"order": "random", "teachers": "sign-flip", "examples": "own", "domain": "time"}
 OTHERS |= {"spectrum": 1.5, "teacher_spectrum": 1, "batch": 2, "ema_time": 0.4, "output": "sign"}
+OTHERS |= {"momentum": 0.5}
 WITHOUT_DEFAULT = {"t_end": 1, "output": "linear"}
 
 
