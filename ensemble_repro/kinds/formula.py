@@ -26,6 +26,12 @@ from ensemble_repro.kinds.typed import (
 )
 
 CONSTANTS = {"pi": math.pi, "inf": math.inf}
+# Names take any letter case, but in this field these letters mean something else.
+OTHER_MEANINGS = {
+    "Q": "an overlap, where q is a cosine",
+    "r": "an overlap, where R is a cosine",
+    "L": "a loss, where l is a length",
+}
 
 
 def _as_number(compare: np.ufunc) -> Callable[[Any, Any], Array]:
@@ -177,6 +183,13 @@ def _as_python(typed: str) -> str:
     return " ".join(typed.split())
 
 
+def _spelled(typed: str, names: tuple[str, ...]) -> str | None:
+    name = spell(typed, names)
+    if name and name != typed and typed in OTHER_MEANINGS:
+        raise InputError(f"{typed} usually means {OTHER_MEANINGS[typed]}; write {name} for that")
+    return name
+
+
 class _FormulaReader:
     """Rebuilds the parsed tree from the few kinds of node that arithmetic has."""
 
@@ -201,6 +214,8 @@ class _FormulaReader:
             raise self._error("write an exponent as 1e-3, and a range as {from: 1, to: 3}")
         if text.count("(") > text.count(")"):
             raise self._error("close its bracket; inside [ ] or { }, quote one that has a comma")
+        if re.search(r"\blambda\b", text):
+            raise self._error("a formula cannot hold lambda; write weight_decay, or lambda_")
         if re.search(r"= *[\[{]", text):
             raise self._error("a call takes no list or mapping; make a variable of the entry")
         if re.fullmatch(r"[\w .+*/(),=<>-]+", text):
@@ -230,7 +245,7 @@ class _FormulaReader:
             case ast.Compare(left, operators, others):
                 return self._comparison(operators, [self._node(each) for each in (left, *others)])
             case ast.Call(ast.Name(typed)):
-                name = spell(typed, self._observables)
+                name = _spelled(typed, self._observables)
                 return self._call(name, node) if name else self._function(typed, node)
             case ast.Tuple():
                 raise self._error(DECIMAL_COMMA)
@@ -248,7 +263,7 @@ class _FormulaReader:
         return reduce(lambda left, right: ast.BinOp(left, ast.Mult(), right), factors)
 
     def _name(self, typed: str) -> ast.expr:
-        name = spell(typed, (*self._names, *CONSTANTS))
+        name = _spelled(typed, (*self._names, *CONSTANTS))
         if name is None:
             hint = suggestion(typed, self._names, self._meanings)
             raise InputError(f"{typed} is not a known name, or one declared as a variable; {hint}")

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from numbers import Real
@@ -23,7 +23,6 @@ NUMERAL = r"[+-]?(?:[0-9]+(?:_[0-9]{3})*\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,4
 INFINITY = r"\+?(?:\.?[iI][nN][fF]|[iI]nfinity|∞)"
 SYMBOLS = {"η": "eta", "Δt": "dt", "σ_A²": "sigma_A2", "σ_B²": "sigma_B2", "σ_J²": "sigma_J2"}
 DECIMAL_COMMA = "write decimals with a point (0.6), and no separator between thousands"
-SPLIT_FORMULA = "a comma has split a formula; put the formula in quotes"
 
 LARGEST_NUMBER = 1e100
 MOST_PROBLEMS = 8  # that one message lists
@@ -159,8 +158,6 @@ class Word(Scalar):
         word = spell(value, self.choices)
         if word is None:
             mend = suggestion(str(value)[:80], self.choices, self.meanings)
-            if re.fullmatch(NUMERAL, str(value)):
-                mend += " (in a sweep, a list that is one value needs brackets of its own)"
             raise InputError(f"{describe(value)} is not known; {mend}")
         return word
 
@@ -178,19 +175,15 @@ class ListOf:
     entry: "Number | ListOf"
 
 
-def spelled_keys(given: Mapping[Any, Any], meanings: Mapping[str, str]) -> dict[str, Any]:
-    """Give each key its own spelling, and refuse one that is repeated or has no meaning here."""
-    names = tuple(meanings)
+def spelled_keys(
+    given: Mapping[Any, Any], names: tuple[str, ...], hint: Callable[[str], str]
+) -> dict[str, Any]:
+    """Give each key its own spelling, and refuse one that is repeated or not among the names."""
     spelled: dict[str, object] = {}
     for key, value in given.items():
         name = spell(key, names)
-        if name is None and str(key).isdigit() and value is None:
-            raise InputError(f"a comma has split a number; {DECIMAL_COMMA}", str(key))
-        if name is None and str(key).count(")") > str(key).count("("):
-            raise InputError(SPLIT_FORMULA, str(key))
         if name is None:
-            hint = suggestion(str(key)[:80], names, meanings)
-            raise InputError(f"unknown key; {hint}", str(key))
+            raise InputError(f"unknown key; {hint(str(key)[:80])}", str(key))
         if name in spelled:
             raise InputError("is given twice; keep one", str(key))
         spelled[name] = value.tolist() if hasattr(value, "tolist") else value
@@ -209,9 +202,17 @@ class Section(BaseModel):
             given = given.given()
         if not isinstance(given, Mapping):
             return given
+        return spelled_keys(given, tuple(cls.meanings()), cls.hint)
+
+    @classmethod
+    def meanings(cls) -> dict[str, str]:
         fields = cls.model_fields.items()
-        meanings = {each.alias or name: each.description or "" for name, each in fields}
-        return spelled_keys(given, meanings)
+        return {each.alias or name: each.description or "" for name, each in fields}
+
+    @classmethod
+    def hint(cls, unknown: str) -> str:
+        """Say what an unknown key may have meant."""
+        return suggestion(unknown, cls.meanings(), cls.meanings())
 
     @classmethod
     def read(cls, value: object) -> Self:

@@ -125,9 +125,22 @@ class Model:
     def parameter(self, typed: str) -> Parameter:
         name = self.parameter_named(typed)
         if name is None:
-            hint = suggestion(typed, self.parameters, self.meanings)
+            hint = self.hint(typed, {each.name: each.meaning for each in self.parameter_list})
             raise InputError(f"{self.name} has no such parameter; {hint}", typed)
         return self.parameters[name]
+
+    def hint(self, unknown: str, meanings: Mapping[str, str]) -> str:
+        """Say what an unknown name may have meant: one of these, or another model's parameter."""
+        from ensemble_repro.models import MODELS  # which are made of this class
+
+        if name := self.parameter_named(unknown):
+            return f"did you mean {name}?"
+        offer = suggestion(unknown, meanings, meanings)
+        owners = [name for name, each in MODELS.items() if spell(unknown, tuple(each.parameters))]
+        if not owners:
+            return offer
+        pointer = f"it needs the model {' or '.join(owners)}"
+        return f"{pointer}; or {offer}" if offer.startswith("did you mean") else pointer
 
     def with_parameters(self, *further: Parameter) -> "Model":
         return replace(self, parameter_list=(*self.parameter_list, *further))

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ensemble_repro.errors import InputError, suggestion
+from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.formula import Formula
 from ensemble_repro.kinds.typed import Number, fold, spell
 from ensemble_repro.models import Model, Parameter
@@ -40,9 +40,10 @@ def change_all(
     for typed, value in changes.items():
         names = [_name_in(spec, typed) for spec in specs]
         if not any(names):
-            known = (*SETTINGS, *(name for spec in specs for name in spec.model.parameters))
-            meanings = {name: text for spec in specs for name, text in spec.model.meanings.items()}
-            raise InputError(f"no such parameter; {suggestion(typed, known, meanings)}", typed)
+            meanings = dict.fromkeys(SETTINGS, "")
+            for spec in specs:
+                meanings |= {each.name: each.meaning for each in spec.model.parameter_list}
+            raise InputError(f"no such parameter; {specs[0].model.hint(typed, meanings)}", typed)
         for spec, own, name in zip(specs, spelled, names, strict=True):
             if name in own:
                 raise InputError("is given twice; keep one", typed)
@@ -109,6 +110,10 @@ def _change(spec: Spec, changes: Mapping[str, Any], theory_only: bool, data: Pat
     suffix = "_" + shortened("_".join(labels[name] for name in names))
     origin = _changed_origin(spec.origin, [name for name in names if name != WHOLE_SIMULATION])
     changed = _without_stale_looks(changed, names)
+    if "data" in labels:  # other data are taken to be at the changed values
+        changed = replace(changed, data_spec=None)
+    elif spec.data and any(name in spec.model.parameters for name in labels):
+        changed = replace(changed, data_spec=spec.data_spec or spec)
     return replace(changed, name=spec.name + suffix, changes=suffix, origin=origin)
 
 

@@ -61,8 +61,25 @@ class Observables:
             if name in self.model.prescribed and name not in self.defined:
                 found[name] = predictions.prescribed(self.model, points, name)
         for text, call, there in self._calls(names, points):
-            found[text] = self.theory([call.observable], there)[call.observable]
+            found[text] = self._called(call, there)
         return {name: np.broadcast_to(value, points.size) for name, value in found.items()}
+
+    def _called(self, call: Call, there: Points) -> Array:
+        """Compute a call's value: the exact mean where that is known, and elsewhere the theory."""
+        name = call.observable
+        measured = predictions.expected_observables(self.model, there)
+        value = self.evaluate([name], measured | self.constants([name], there))[name]
+        if self._may_need_limit(call, there):
+            is_unknown = np.isnan([measured[each] for each in self.measured_for(name)]).any(axis=0)
+            if is_unknown.any():
+                limit = self.theory([name], self.model.at_theory_size(there))[name]
+                return np.where(is_unknown, limit, value)
+        return value
+
+    def _may_need_limit(self, call: Call, there: Points) -> bool:
+        """Tell whether a call has kept a finite N, in a model that has the limit N = ∞."""
+        has_kept_size = "N" not in call.changes and bool(there.is_finite_size.any())
+        return has_kept_size and not self.model.needs_size
 
     def evaluate(self, names: Collection[str], inputs: Mapping[str, Array]) -> dict[str, Array]:
         """Work out these observables from every measured one and their own `constants`."""
@@ -96,11 +113,17 @@ class Observables:
                     name: value_at(name, typed, self._with_rate(points, names_in(typed)))
                     for name, typed in call.changes.items()
                 }
-                columns = changed(self.model, self.model.at_theory_size(points).typed, changes)
+                columns = changed(self.model, self._start_of(call, points).typed, changes)
                 there = resolved(self.model, replace(points, columns=columns))
             except InputError as error:
                 raise InputError(f"in {text}: {error}", "define") from None
             yield text, call, there
+
+    def _start_of(self, call: Call, points: Points) -> Points:
+        """Return the points that a call changes. They keep their N if it can have an exact mean."""
+        if self.model.needs_size or not self.has_exact_mean(call.observable):
+            return self.model.at_theory_size(points)
+        return points.at_size(points["N"])
 
     def _with_rate(self, points: Points, used: Iterable[str]) -> Points:
         """Put in the number for a parameter that is also an observable, as an optimal rate is."""

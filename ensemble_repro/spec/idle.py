@@ -9,9 +9,10 @@ import numpy as np
 from ensemble_repro.kinds.formula import formulas_in, names_in
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.rounding import SAME_NUMBER
-from ensemble_repro.learning.brothers import Brothers
+from ensemble_repro.learning.brothers import Brothers, nearest_step
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.models import Model, Parameter, Points
+from ensemble_repro.models.timing import latest_parameter
 from ensemble_repro.spec.defined_observables import Observables
 from ensemble_repro.spec.spec import Spec
 from ensemble_repro.spec.sweeps import axis_values, curves_of
@@ -45,7 +46,25 @@ def idle_parameters(
         counts_brothers = model.parameters[name].counts == "brothers"
         if counts_brothers and (reason := _missing_average(model, name, tables, name in used)):
             found[name] = reason
-    return found
+    return found | _stepless_times(model, tables)
+
+
+def _stepless_times(model: Model, tables: Iterable[Points]) -> dict[str, str]:
+    """Find the first point whose time is above 0, but rounds to no step at its N."""
+    for points in tables:
+        if not points.is_finite_size.any():
+            continue
+        for rows, ensemble in model.ensembles(points):
+            if not np.isfinite(ensemble.N).all():
+                continue
+            steps = np.broadcast_to(ensemble.brothers.end * ensemble.steps_per_time, len(rows))
+            stepless = np.flatnonzero((steps > 0) & (nearest_step(steps) == 0))
+            if len(stepless):
+                name = latest_parameter(points, ensemble.brothers)
+                place = points.place(rows[stepless[0]], also=[name, "N", "batch"])
+                mend = "raise the time or N" + (", or lower batch" if "batch" in points else "")
+                return {name: f"rounds to no step at {place}, so nothing is learnt; {mend}"}
+    return {}
 
 
 def _names_used(values: Iterable[Any]) -> set[str]:
@@ -74,8 +93,9 @@ def _missing_average(model: Model, count: str, tables: Collection[Points], is_us
 
     if not any(with_several()):
         return ""
-    if not is_used and all(map(_are_copies, with_several())):
-        return f"{NO_EFFECT}: all the brothers are taken at one time; give dt or t_end"
+    if not is_used and not any(np.any(each.brothers.span) for each in with_several()):
+        effect = "averages only noise" if any(map(_averages_noise, with_several())) else NO_EFFECT
+        return f"{effect}: all the brothers are taken at one time; give dt or t_end"
     if all(_weigh_only_one(each.brothers) for each in with_several()):
         return "averages nothing, since one brother has all the weight; give other weights"
     if all(np.isfinite(points.get(count, 1)).all() for points in tables):
@@ -90,10 +110,8 @@ def _missing_average(model: Model, count: str, tables: Collection[Points], is_us
     return ""
 
 
-def _are_copies(ensemble: Ensemble) -> bool:
-    """Tell whether the brothers are one vector, and have no noises of their own to average."""
-    averages_noise = ensemble.averaging == "outputs" and np.any(ensemble.student_noise)
-    return not np.any(ensemble.brothers.span) and not averages_noise
+def _averages_noise(ensemble: Ensemble) -> bool:
+    return ensemble.averaging == "outputs" and bool(np.any(ensemble.student_noise))
 
 
 def _weigh_only_one(brothers: Brothers) -> bool:

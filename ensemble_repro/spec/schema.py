@@ -125,6 +125,13 @@ def _one_or_list(one: Any, entry: Any) -> Any:
 def spec_class(model: Model, defined: tuple[str, ...] = ()) -> type[Section]:
     """Make the validator of a model's specs, which may show the `defined` observables."""
 
+    class ModelSection(Section):
+        @classmethod
+        def hint(cls, unknown: str) -> str:
+            if "eta" in cls.meanings():  # a section of parameters
+                return model.hint(unknown, cls.meanings())
+            return super().hint(unknown)
+
     def section(name: str, required: str = "", /, **fields: tuple[Any, str]) -> Any:
         # Keys are aliases, since a user's name such as `copy` cannot be a field of pydantic's.
         described: dict[str, Any] = {
@@ -134,7 +141,7 @@ def spec_class(model: Model, defined: tuple[str, ...] = ()) -> type[Section]:
             )
             for index, (key, (kind, text)) in enumerate(fields.items())
         }
-        return create_model(f"{model.name}-{name}", __base__=Section, **described)
+        return create_model(f"{model.name}-{name}", __base__=ModelSection, **described)
 
     parameters = model.parameters.items()
     swept = {name: (Values(model, each).type, each.meaning) for name, each in parameters}

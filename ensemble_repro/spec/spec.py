@@ -81,6 +81,8 @@ class Spec:
     data_columns: tuple[str, ...] = ()  # that file's columns, in place of its header
     changes: str = ""  # what options have added to the name
     variables: Mapping[str, Any] = field(default_factory=dict)
+    # The spec before its parameters were changed. Its own data keep the values that it gave them.
+    data_spec: "Spec | None" = field(default=None, compare=False, repr=False)
 
     @property
     def model(self) -> Model:

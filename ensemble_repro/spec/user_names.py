@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.formula import CONSTANTS, FUNCTIONS
 from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
-from ensemble_repro.kinds.typed import SPLIT_FORMULA, spell
+from ensemble_repro.kinds.typed import spell
 
 # The other columns of a table, and the other keys of `repro eval --json`.
 OTHER_COLUMNS = (
@@ -18,8 +18,6 @@ OTHER_COLUMNS = (
 
 def check_new_name(name: str, taken: Iterable[str], spared: Iterable[str] = ()) -> None:
     """Refuse a name that is malformed, or that means something already and is not `spared`."""
-    if name.count(")") > name.count("("):
-        raise InputError(SPLIT_FORMULA, name)
     if keyword.iskeyword(name):
         raise InputError(f"is a word that formulas cannot hold; try {name}_", name)
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name):

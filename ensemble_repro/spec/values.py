@@ -30,6 +30,7 @@ from ensemble_repro.models.formulas import needs_resolving
 from ensemble_repro.models.timing import Ema
 
 DECAY = Number(0, 1)
+_NEEDS_BRACKETS = "in a sweep, a list that is one value needs brackets of its own"
 
 
 class Range(Section):
@@ -90,6 +91,9 @@ def one_value(model: Model, parameter: Parameter, value: Any) -> Any:
         return _number(model, parameter.number, value, parameter.all_words)
     if parameter.formula_arguments and isinstance(value, str) and not is_number(value):
         return _formula(model, value, parameter.words, parameter.formula_arguments)
+    if parameter.listed and is_number(str(value)):
+        mend = f"give {', '.join(parameter.words)} or a list ({_NEEDS_BRACKETS})"
+        raise InputError(f"{describe(value)} is not known; {mend}")
     return Word(parameter.words).read(value)
 
 
@@ -124,7 +128,7 @@ def fits_list(parameter: Parameter, value: Any) -> bool:
 
 def _under(key: str, mapping: Mapping[Any, Any]) -> Any:
     """Return what a mapping holds under its one key."""
-    return spelled_keys(mapping, {key: ""}).get(key)
+    return spelled_keys(mapping, (key,), lambda _: f"give only {key} here").get(key)
 
 
 def is_tuned(value: object) -> bool:
@@ -161,10 +165,7 @@ def _range(section: type[Range], kind: Number, value: object) -> Range:
 
 def _list(model: Model, kind: ListOf, value: Any) -> tuple[Any, ...]:
     if not is_list(value):
-        raise InputError(
-            f"needs a list, as in [a, b], not {describe(value)}; "
-            "in a sweep, a list that is one value needs brackets of its own"
-        )
+        raise InputError(f"needs a list, as in [a, b], not {describe(value)}; {_NEEDS_BRACKETS}")
     entries, entry = entries_of(value), kind.entry
     if isinstance(entry, Number):
         return tuple(_number(model, entry, each) for each in entries)

@@ -1,10 +1,11 @@
 """YAML as text, lists and mappings, with each one's line. The schema types the scalars."""
 
+import codecs
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import yaml
 
@@ -13,7 +14,12 @@ from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.typed import DECIMAL_COMMA, Location, fold
 
 _PLAIN_TAGS = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|seq|map)")
+# The quick loader, unless PyYAML was built without it. Neither gives a scalar a type.
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _BACKSLASH = "a backslash between double quotes is an escape; use single quotes"
+_NOT_TEXT = "is not UTF-8 or UTF-16 text; save it as UTF-8"
+_SPLIT_NUMBER = f"a comma has split a number; {DECIMAL_COMMA}"
+_SPLIT_TEXT = "a comma has split a formula or a text; put the whole in quotes"
 
 
 @dataclass(frozen=True)
@@ -44,161 +50,152 @@ def _folded(location: Location) -> Location:
     return tuple(fold(part) if isinstance(part, str) else part for part in location)
 
 
-class _Node(NamedTuple):
-    value: Any
-    size: int = 1  # with aliases expanded, as is the height
-    height: int = 0
-
-
 def read_yaml(content: bytes | str, label: str) -> tuple[Any, Origin]:
-    try:
-        decoded = yaml.reader.Reader(content).buffer[:-1]  # by its byte-order mark, else as UTF-8
-    except yaml.YAMLError:
-        raise InputError(f"{label}: is not UTF-8 or UTF-16 text; save it as UTF-8") from None
+    """Read the one document of a file, and note the line of each of its keys and entries."""
+    origin = Origin(label)
     # Text copied from a web page has no-break spaces, which YAML would take for letters.
-    text, origin = decoded.replace("\N{NO-BREAK SPACE}", " "), Origin(label)
+    text = _decoded(content, label).replace("\N{NO-BREAK SPACE}", " ")
+    documents = [node for node in _composed(text, label) if not _is_null(node)]
+    if len(documents) > 1:
+        raise _error(label, documents[1], (), "a second spec starts here; give each its own file")
+    return (_Builder(origin).value(documents[0], ()) if documents else None), origin
+
+
+def _decoded(content: bytes | str, label: str) -> str:
+    if isinstance(content, str):
+        return content
+    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        loader = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
-        return _YamlReader(yaml.parse(text, Loader=loader), origin).document(), origin
+        return content.decode("utf-16" if is_utf16 else "utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{label}: {_NOT_TEXT}") from None
+
+
+def _composed(text: str, label: str) -> list[yaml.Node]:
+    """Compose the documents, after a first pass that checks their size.
+
+    `yaml.compose` has no limits of its own, and deep nesting would crash the process.
+    """
+    try:
+        depth = values = 0
+        for event in yaml.parse(text, _LOADER):
+            if isinstance(event, yaml.NodeEvent):
+                values += 1
+                _require_limits(label, event, depth, values)
+            if isinstance(event, yaml.CollectionStartEvent):
+                depth += 1
+            elif isinstance(event, yaml.CollectionEndEvent):
+                depth -= 1
+        return list(yaml.compose_all(text, _LOADER))
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line if error.problem_mark else 0
-        typed = "".join(text.splitlines()[line : line + 1])
-        mend = "check the indentation and brackets, and quote text that has a colon or symbols"
-        if re.search("escape|hexa?decimal", f"{error.problem}"):
-            mend = _BACKSLASH
-        elif "\t" in typed:
-            mend = "use spaces in place of the tab"
-        elif error.context_mark and error.context_mark.line != line:
-            mend = f"look from line {error.context_mark.line + 1} on: {mend}"
-        raise InputError(
-            f"{label}:{line + 1}: not valid YAML at {typed[:60]!r} ({error.problem}); {mend}"
-        ) from None
+        raise _syntax_error(error, text, label) from None
+    except yaml.YAMLError:  # a character that is not printable
+        raise InputError(f"{label}: {_NOT_TEXT}") from None
     except InputError:
         raise
-    except (ValueError, OverflowError):  # without libyaml, from an escape past the end of Unicode
+    except (ValueError, OverflowError):  # an escape past the end of Unicode
         raise InputError(f"{label}: not valid YAML; {_BACKSLASH}") from None
 
 
-class _YamlReader:
-    """Builds from the parser's events, so that a limit stops it before the work is done.
+def _syntax_error(error: yaml.MarkedYAMLError, text: str, label: str) -> InputError:
+    line = error.problem_mark.line if error.problem_mark else 0
+    typed = "".join(text.splitlines()[line : line + 1])
+    problem = error.context if isinstance(error, yaml.composer.ComposerError) else None
+    mend = "check the indentation and brackets, and quote text that has a colon or symbols"
+    if re.search("escape|hexa?decimal", f"{error.problem}"):
+        mend = _BACKSLASH
+    elif "\t" in typed:
+        mend = "use spaces in place of the tab"
+    elif error.context_mark and error.context_mark.line != line:
+        mend = f"look from line {error.context_mark.line + 1} on: {mend}"
+    return InputError(
+        f"{label}:{line + 1}: not valid YAML at {typed[:60]!r} ({problem or error.problem}); {mend}"
+    )
 
-    `yaml.compose` builds everything first, and in PyYAML 6.0.2 deep nesting crashes the process.
-    """
 
-    def __init__(self, events: Iterator[Any], origin: Origin) -> None:
-        self._events, self._origin = events, origin
-        self._anchors: dict[str, _Node] = {}
+def _require_limits(label: str, at: yaml.Node | yaml.Event, depth: int, values: int) -> None:
+    if depth > limits.SPEC_DEPTH:
+        raise _error(label, at, (), f"is nested past the limit of {limits.SPEC_DEPTH} levels")
+    if values > limits.SPEC_VALUES:
+        reason = f"with aliases expanded, the spec passes the limit of {limits.SPEC_VALUES:,}"
+        raise _error(label, at, (), f"{reason} values; use a range for long lists")
+
+
+class _Builder:
+    """Turns nodes into text, lists and dictionaries. It follows aliases, so it counts again."""
+
+    def __init__(self, origin: Origin) -> None:
+        self._lines, self._label = origin.lines, origin.label
         self._values = 0
 
-    def document(self) -> Any:
-        found = None
-        for event in self._events:
-            if isinstance(event, yaml.NodeEvent):
-                value = self._node(event, ()).value
-                if value is None:
-                    continue
-                if found is not None:
-                    reason = "a second spec starts here; give each its own file"
-                    raise self._error(event, (), reason)
-                found = value
-        return found
-
-    def _error(self, event: Any, location: Location, reason: str) -> InputError:
-        placed = Origin(self._origin.label, {(): _line(event)})
-        return InputError(placed.message(location[:4], reason))
-
-    def _node(self, event: Any, location: Location) -> _Node:
+    def value(self, node: yaml.Node, location: Location) -> Any:
+        self._values += 1
+        _require_limits(self._label, node, len(location), self._values)
         if location:
-            self._origin.lines.setdefault(location, _line(event))
-        if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
-                raise self._error(event, location, f"*{event.anchor} has no anchor before it")
-            node = self._anchors[event.anchor]
-            self._count(event, location, node)
-            return node
-        self._count(event, location, _Node(None))
-        if event.tag and not _PLAIN_TAGS.fullmatch(event.tag):
-            raise self._error(event, location, f"the tag {event.tag[:60]} is not known; remove it")
-        if isinstance(event, yaml.ScalarEvent):
-            is_null = not event.style and event.value.lower() in ("", "~", "null")
-            node = _Node(None if is_null else event.value)
-        else:
-            before = self._values - 1
-            read = self._mapping if isinstance(event, yaml.MappingStartEvent) else self._sequence
-            value, height = read(location)
-            node = _Node(value, self._values - before, height + 1)
-        if event.anchor:
-            self._anchors[event.anchor] = node
-        return node
-
-    def _count(self, event: Any, location: Location, node: _Node) -> None:
-        self._values += node.size
-        if self._values > limits.SPEC_VALUES:
-            reason = f"with aliases expanded, the spec passes the limit of {limits.SPEC_VALUES:,}"
-            raise self._error(event, location, f"{reason} values; use a range for long lists")
-        if len(location) + node.height > limits.SPEC_DEPTH:
-            reason = f"is nested past the limit of {limits.SPEC_DEPTH} levels"
-            raise self._error(event, location, reason)
-
-    def _sequence(self, location: Location) -> tuple[list[Any], int]:
-        items: list[Any] = []
-        events, height = [], 0
-        while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
-            node = self._node(event, (*location, len(items)))
-            items.append(node.value)
-            events.append(event)
-            height = max(height, node.height)
-        if _has_decimal_commas(events):
+            self._lines.setdefault(location, _line(node))
+        if not _PLAIN_TAGS.fullmatch(node.tag):
+            reason = f"the tag {node.tag[:60]} is not known; remove it"
+            raise _error(self._label, node, location, reason)
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, location)
+        if isinstance(node, yaml.ScalarNode):
+            return None if _is_null(node) else node.value
+        if _has_decimal_commas(node.value):
             reason = f"{DECIMAL_COMMA}; or, for whole numbers, put a space after every comma"
-            raise self._error(events[0], location, reason)
-        return items, height
+            raise _error(self._label, node, location, reason)
+        return [self.value(entry, (*location, index)) for index, entry in enumerate(node.value)]
 
-    def _mapping(self, location: Location) -> tuple[dict[str, Any], int]:
+    def _mapping(self, node: yaml.MappingNode, location: Location) -> dict[str, Any]:
         items: dict[str, Any] = {}
-        merged: dict[str, Any] = {}
         seen: dict[str, int] = {}
-        height = 0
-        while not isinstance(event := next(self._events), yaml.MappingEndEvent):
-            if not isinstance(event, yaml.ScalarEvent):
-                raise self._error(event, location, "a key must be a plain name")
-            key, line = event.value, _line(event)
-            here = (*location, fold(key))
-            # Digits are left of a number that a comma has split, which the schema reports.
-            if fold(key) in seen and not key.isdigit():
-                reason = f"is given twice, first on line {seen[fold(key)]}; keep one"
-                raise self._error(event, (*location, key), reason)
-            seen[fold(key)] = self._origin.lines[here] = line
-            node = self._node(next(self._events), here)
-            height = max(height, node.height)
-            if key != "<<":
-                items[key] = node.value
-                continue
-            sources = node.value if isinstance(node.value, list) else [node.value]
-            for source in sources:
-                if not isinstance(source, dict):
-                    raise self._error(event, location, "<< can merge only mappings")
-                merged = source | merged
-        inherited = {key: value for key, value in merged.items() if fold(key) not in seen}
-        return inherited | items, height
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise _error(self._label, key, location, "a key must be a plain name")
+            name = fold(key.value)
+            if node.flow_style and any(items.values()) and _is_leftover(key, value):
+                reason = _SPLIT_NUMBER if key.value.isdigit() else _SPLIT_TEXT
+                raise _error(self._label, key, (*location, list(items)[-1]), reason)
+            if name in seen:
+                reason = f"is given twice, first on line {seen[name]}; keep one"
+                raise _error(self._label, key, (*location, key.value), reason)
+            seen[name] = self._lines[(*location, name)] = _line(key)
+            items[key.value] = self.value(value, (*location, name))
+        sources = items.pop("<<", [])
+        merged: dict[str, Any] = {}
+        for source in sources if isinstance(sources, list) else [sources]:
+            if not isinstance(source, dict):
+                raise _error(self._label, node, location, "<< can merge only mappings")
+            merged = source | merged
+        return {key: value for key, value in merged.items() if fold(key) not in seen} | items
 
 
-def _line(event: Any) -> int:
-    return int(event.start_mark.line) + 1
+def _error(label: str, at: yaml.Node | yaml.Event, location: Location, reason: str) -> InputError:
+    return InputError(Origin(label, {(): _line(at)}).message(location[:4], reason))
 
 
-def _has_decimal_commas(events: list[Any]) -> bool:
+def _line(at: Any) -> int:
+    return int(at.start_mark.line) + 1
+
+
+def _is_null(node: yaml.Node) -> bool:
+    is_unquoted = isinstance(node, yaml.ScalarNode) and not node.style
+    return is_unquoted and node.value.lower() in ("", "~", "null")
+
+
+def _is_leftover(key: yaml.Node, value: yaml.Node) -> bool:
+    """Tell whether an entry in { } is what follows a comma inside the value before it."""
+    return value.value == "" and not key.value.isidentifier() and ":" not in key.value
+
+
+def _has_decimal_commas(entries: list[yaml.Node]) -> bool:
     """Tell whether a list is spaced like [0,6, 0,8], which YAML would take for four numbers."""
-    if not all(isinstance(event, yaml.ScalarEvent) and not event.style for event in events):
+    if not all(isinstance(entry, yaml.ScalarNode) and not entry.style for entry in entries):
         return False
-    groups: list[list[str]] = []  # of the entries that only a comma parts, without a space
-    end = -2
-    for event in events:
-        if event.start_mark.index == end + 1:
-            groups[-1].append(event.value)
-        else:
-            groups.append([event.value])
-        end = event.end_mark.index
-    numbers = " ".join(",".join(group) for group in groups).split(" ")
+    typed = [entry.value for entry in entries[:1]]
+    for before, entry in pairwise(entries):
+        has_space = entry.start_mark.index != before.end_mark.index + 1
+        typed += [" " if has_space else ",", entry.value]
+    numbers = "".join(typed).split(" ")
     return (
         len(numbers) > 1
         and any("," in number for number in numbers)

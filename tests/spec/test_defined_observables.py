@@ -32,8 +32,31 @@ def test_a_call_is_the_theory_there_and_formulas_follow_it():
     assert found["gain"] == pytest.approx(eps_g([3, 2], [2, 3]) / eps_g(6, 1))
     assert found["later"] == pytest.approx(eps_g([6, 4], [2, 3]) - 0.1)
     exact = er.theory(T, N=10, **given)
-    assert exact["gain"] == pytest.approx(eps_g([3, 2], [2, 3], N=10) / eps_g(6, 1))
+    assert exact["gain"] == pytest.approx(eps_g([3, 2], [2, 3], N=10) / eps_g(6, 1, N=10))
     assert "excess" in exact and "error" not in exact
+
+
+def test_a_call_keeps_the_size_wherever_the_exact_mean_is_known():
+    point = {"eta": 0.5, "t": 2, "K": 1, **NOISY}
+    calls = {
+        "same": "eps_g(K=1)",
+        "limit": "eps_g(N=inf)",
+        "cosine": "R(K=1)",
+        "other_rule": "eps_g(rule=hebb)",
+    }
+    found, limit = er.theory(T, N=10, define=calls, **point), er.theory(T, **point)
+    assert found["same"] == found["eps_g"] != limit["eps_g"]
+    assert (found["limit"], found["cosine"]) == (limit["eps_g"], limit["R"])
+    assert found["other_rule"] == er.theory(T, rule="hebb", **point)["eps_g"]
+
+
+@pytest.mark.parametrize(
+    "given",
+    [{"define": {"a": "2*Q"}}, {"define": {"a": "L(K=1)"}}, {"rule": "v*r", "output": "linear"}],
+)
+def test_letters_that_mean_something_else_are_refused(given):
+    with pytest.raises(er.InputError, match="usually means"):
+        er.theory(T, eta=1, t=1, **given)
 
 
 def test_every_formula_of_exact_means_has_an_exact_value():

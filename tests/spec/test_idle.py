@@ -10,6 +10,7 @@ import ensemble_repro as er
 T = "time-domain"
 POINT = {"eta": 0.5, "sigma_B2": 0.2}
 COPIES, LEVEL = "give dt or t_end", "the theory is the same for all its values"
+NO_STEP = "at t_end=10, N=100, batch=4096"
 
 
 @pytest.fixture(params=["theory", "eval", "curves", "x"])
@@ -36,6 +37,8 @@ def warnings(request, repro, caplog):
     ("name", "values", "given", "mend"),
     [
         ("K", [1, 2, 8], {"t": 2}, COPIES),
+        ("K", [1, 2, 8], {"t": inf, "sigma_J2": 0.1}, "averages only noise: all the brothers"),
+        ("t_end", [10, 100], {"model": "regression", "N": 100, "batch": 4096}, NO_STEP),
         ("K", [1, 2, 8], {"t": 2, "t_end": 2, "rule": "hebb"}, COPIES),
         ("brothers", [1, 3], {"model": "committee", "K": 1, "M": 1, "R_0": 0.5, "t": 1}, COPIES),
         ("K", [1, 4], {"model": "space-domain", "t": inf}, LEVEL),
@@ -56,9 +59,9 @@ def test_a_sweep_or_an_average_that_changes_nothing_gets_the_mend(
     ("name", "values", "given"),
     [
         ("K", [1, 2, 8], {"t": 2, "dt": 1}),
-        ("K", [1, 2, 8], {"t": 2, "sigma_J2": 0.1}),  # their noises are averaged
         ("K", [2, inf], {"t_end": 5, "weights": {"ema": 0.9}}),
         ("l_0", [1, 2], {"t": 5}),
+        ("t_end", [0, 21], {"model": "regression", "N": 100, "batch": 4096}),
     ],
 )
 def test_a_sweep_that_changes_something_gets_no_warning(warnings, name, values, given):

@@ -89,7 +89,7 @@ def test_a_wrong_formula_in_a_file_names_its_line(repro, write_spec):
     for swaps, message in [
         (("dt: 1", "dt: 1 - t"), "my.yaml:5: parameters.dt: 1 - t is -0.5 at t=1.5"),
         (("K: 2", "K: 1 + t"), r"my.yaml:4: parameters.K: .* is 1.5 at t=0.5.*use round\(\)"),
-        (("runs: 32", "at: {dt: max(t, 1)}"), "a comma has split a formula; put .* in quotes"),
+        (("runs: 32", "at: {dt: max(t, 1)}"), "a comma has split a formula.* in quotes"),
         (("{from: 0, to: 2, points: 5}", "[1, 2*dt]"), "my.yaml:9: x.t: is along an axis"),
         (("panels", "define: {a: b, b: a(K=1)}\npanels"), "my.yaml:12: define.*is in a cycle"),
         (("panels", "define: {K: eps_g}\npanels"), "define.K: K has a meaning already"),

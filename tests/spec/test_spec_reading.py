@@ -10,7 +10,7 @@ import pytest
 import yaml
 from conftest import SMALL_SPEC
 
-from ensemble_repro.spec import catalog
+from ensemble_repro.spec import catalog, yaml_text
 from ensemble_repro.spec.load import find
 
 
@@ -68,7 +68,7 @@ def test_numbers_mean_what_they_look_like(write_spec):
         (("time-domain", "time-domian"), ":2: model: .*did you mean time-domain?"),
         (("eps_g, q", "eps_g, R_J"), r":12: panels\[1\]: 'R_J' is not known"),
         (("0.2", "0,2"), ":6: parameters.sigma_B2: '0,2' is not a number.*with a point"),
-        (("to: 2,", "to: 2,5,"), ":9: x.t.5: a comma has split a number"),
+        (("to: 2,", "to: 2,5,"), ":9: x.t.to: a comma has split a number"),
         (("0.5, 1.0", "0,5, 1,0"), ":11: curves.eta: write decimals with a point"),
         (("0.2", ".nan"), ":6: parameters.sigma_B2: '.nan' is not a number"),
         (("0.2", "-0.2"), ":6: parameters.sigma_B2: -0.2 is out of range; .*at least 0"),
@@ -102,7 +102,15 @@ def test_numbers_mean_what_they_look_like(write_spec):
         (("A small one", "!!python/name:os.system"), ":1: title: the tag"),
         (("runs: 32", "runs: 32\n---\nmodel: x"), ":17: a second spec"),
         (("A small one", "[" * 50), ":1: .*limit of 16 levels"),
-        (("A small one", "&a [*a]"), r":1: .*\*a has no anchor"),
+        (("A small one", "&a [*a]"), ":1: .*limit of 16 levels"),
+        (("A small one", "[" * 500_000), ":1: .*nest"),
+        (("A small one", "*a"), ":1: not valid YAML.*undefined alias"),
+        (("A small one", "[" + "1, " * 300_001 + "]"), ":1: .*limit of 300,000 values"),
+        (("sigma_J2", "lambda"), ":7: parameters.lambda: unknown key; did you mean weight_decay"),
+        (
+            ("panels:", "define: {a: eps_g(K=1, dt=0)/eps_g(K=2, dt=0)}\npanels:"),
+            ":12: define.a: a comma has split a formula",
+        ),
         (("A small one", "x" * 3_000_000), ": is past the limit of 2,000,000 bytes"),
         (("points: 5", "points: 4e6"), ":9: x.t: 16,000,000 rows of theory is past the limit"),
         (
@@ -123,8 +131,7 @@ def test_a_wrong_spec_is_refused_before_any_work(repro, write_spec, swaps, messa
 
 def test_libyaml_is_not_needed(repro, write_spec, monkeypatch):
     usual = [read(path).document() for path in catalog.bundled().values()]
-    monkeypatch.delattr(yaml, "CBaseLoader", raising=False)
-    monkeypatch.setattr(yaml, "__with_libyaml__", False)
+    monkeypatch.setattr(yaml_text, "_LOADER", yaml.BaseLoader)
     assert [read(path).document() for path in catalog.bundled().values()] == usual
     for swaps, message in [
         (("0.5, 1.0", "0,5, 1,0"), "write decimals with a point"),

@@ -83,9 +83,9 @@ def test_a_word_wins_over_a_name_in_a_formula_that_stays_one():
 
 def test_a_list_with_a_wrong_entry_is_not_read_as_a_sweep(repro):
     typed = "regression", "N=3", "spectrum=[2.1,0.9,-0.5]", "eta=0.5", "t=5"
-    assert "spectrum: -0.5 is out of range" in repro("eval", *typed, code=2).stderr
+    assert "-0.5" in repro("eval", *typed, code=2).stderr
     spec = {"model": "regression", "parameters": {"N": 3, "eta": 1, "t": 1}, "x": {"spectrum": [1]}}
-    with pytest.raises(er.InputError, match=r"-0\.5 is out of range"):
+    with pytest.raises(er.InputError, match=r"spectrum: .*-0\.5"):
         er.run(spec, spectrum=[2, 1, -0.5])
 
 
@@ -113,3 +113,17 @@ def test_a_flat_list_for_a_matrix_points_to_an_array():
     with pytest.raises(er.InputError, match=r"q: takes a list only of lists.*NumPy array"):
         er.theory("ensemble-teachers", q=[0.5, 0.9], **given)
     assert er.theory("ensemble-teachers", q=np.array([0.5, 0.9]), **given)["eps_g"].shape == (2,)
+
+
+def test_another_models_parameter_points_to_that_model(repro):
+    pointer = "batch: .*it needs the model regression$"
+    spec = {"model": "time-domain", "parameters": {"eta": 1}, "x": {"t": [1]}}
+    for door in [
+        lambda: er.run(spec | {"curves": [{"batch": 2}]}),
+        lambda: er.run(spec, batch=2),
+        lambda: er.theory("time-domain", eta=1, t=1, batch=2),
+        lambda: er.theory("time-domain", eta=1, t=1, define={"a": "eps_g(batch=2)"}),
+    ]:
+        with pytest.raises(er.InputError, match=pointer):
+            door()
+    assert "model regression" in repro("eval", "time-domain", "batch=2", code=2).stderr
