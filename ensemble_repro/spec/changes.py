@@ -136,8 +136,7 @@ def _without_stale_looks(spec: Spec, names: Sequence[str]) -> Spec:
     axes = dict(spec.axes)
     for name in stale & axes.keys():
         axes[name] = axes[name].model_copy(update={"min": None, "max": None})
-    is_bundled = "/" in spec.name
-    title = f"A variation on {spec.name}" if has_other_theory and is_bundled else spec.title
+    title = f"A variation on {spec.name}" if has_other_theory and spec.is_bundled else spec.title
     return replace(spec, axes=axes, title=title)
 
 

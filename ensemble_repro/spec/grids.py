@@ -1,7 +1,8 @@
 """The points to simulate, from the grids under `simulation.at`."""
 
+import logging
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,12 +10,12 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.columns import column
+from ensemble_repro.kinds.columns import cell, column
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Points
 from ensemble_repro.models.formulas import changed, resolved
 from ensemble_repro.models.points import crossed, joined, split_like
-from ensemble_repro.models.timing import Ema, spreads_brothers
+from ensemble_repro.models.timing import Ema
 from ensemble_repro.spec.spec import Curve, Grid, SimulationSpec, Spec, Sweep
 from ensemble_repro.spec.sweeps import (
     ACROSS_CURVES,
@@ -25,23 +26,44 @@ from ensemble_repro.spec.sweeps import (
     on_curve,
     values_of,
 )
+from ensemble_repro.spec.validation import can_be_simulated, count_names
 from ensemble_repro.spec.values import Decays, Range, several
+
+log = logging.getLogger(__name__)
 
 
 def simulated_points(spec: Spec) -> list[Points]:
     """Make the points of each curve in turn, with a table from each grid that applies to it.
 
-    Infinite counts and swept infinite values are limits of the theory, and have no points. If
-    that leaves nothing, infinite times are left in, to be refused.
+    Infinite counts and swept infinite values are limits of the theory, and have no points, but
+    for a running average. If that leaves nothing, infinite times are left in, to be refused.
     """
     if not spec.simulation:
         return []
-    counts = {each.name for each in spec.model.parameter_list if each.number and each.number.whole}
-    endless = {name for name, sweep in spec.swept.items() if any(map(is_infinite, several(sweep)))}
-    # An infinite default, as that of `ema_time`, is no limit but the usual case.
-    endless -= {each.name for each in spec.model.parameter_list if each.default == math.inf}
-    found = list(_simulated(spec, spec.simulation, counts | endless))
-    return found or list(_simulated(spec, spec.simulation, counts))
+    limits_of_theory = {
+        name
+        for name, sweep in spec.swept.items()
+        if any(map(is_infinite, several(sweep)))
+        and name not in count_names(spec.model)
+        and spec.model.parameters[name].default != math.inf  # as for ema_time, the usual case
+    }
+    found = list(_simulated(spec, spec.simulation, {"N", *limits_of_theory}))
+    return found or list(_simulated(spec, spec.simulation, {"N"}))
+
+
+def warn_of_curves_without_points(spec: Spec, tables: Iterable[Points]) -> None:
+    """Name the curves that have none of these simulated points. A bundled spec means it so."""
+    if not spec.simulation or (spec.is_bundled and not spec.changes):
+        return
+    with_points = {points.curve for points in tables}
+    names = []
+    for index, (settings, label, _) in enumerate(curves_of(spec)):
+        if index not in with_points and settings.get("N") != math.inf:  # that is the theory itself
+            values = ", ".join(f"{name}={cell(value)}" for name, value in settings.items())
+            names.append(label or values or f"curve {index + 1}")
+    if names:
+        mend = "give a grid under at that applies, with finite values in place of inf"
+        log.warning("%s", spec.located("simulation", f"no points for {'; '.join(names)}: {mend}"))
 
 
 def default_values(spec: Spec, name: str, sweep: Sweep) -> Array:
@@ -86,7 +108,7 @@ def _plan(spec: Spec, grid: Grid, curves: Sequence[Curve]) -> list[dict[str, Arr
         if isinstance(axes[name], Decays) and not all(isinstance(v, Ema) for v in values[name]):
             raise InputError("must be EMAs on an axis of decays, as in {ema: [0.5, 0.9]}", name)
     # The grid may name parameters that tell curves apart. A value that a curve has picks that
-    # curve, and the others stand in where a curve inherits inf.
+    # curve, and the others stand in where a listed curve has inf.
     listed = {name: set(values[name].tolist()) for name in spec.curves if name in values}
     stand_ins = {name: _stand_ins(spec, curves, name, values[name]) for name in listed}
     plan: list[dict[str, Array]] = []
@@ -119,14 +141,14 @@ def _grid_points(
     typed = on_curve(spec, curve.curve, changed(spec.model, {**curve, **along}, columns))
     varied = (name for name in values if len(values[name]) > 1)
     typed = replace(typed, swept=tuple(dict.fromkeys([*typed.swept, *varied])))
-    if spec.model.needs_size and spreads_brothers(typed):
-        # Infinitely many brothers are then one after every step.
-        finite = {name for name in finite if spec.model.parameters[name].counts != "brothers"}
     typed = typed.take(_is_finite(typed, finite))
     if not typed.size:
         return typed
     points = resolved(spec.model, typed)
-    is_kept = _is_finite(points, finite)
+    points = points.take(_is_finite(points, finite))
+    if not points.size:
+        return points
+    is_kept = can_be_simulated(spec.model, points)
     if spec.y and not all(name in grid.sweeps for name in axes):  # the map chose these points
         is_possible = is_kept & ~impossible(spec, points)
         is_kept = is_possible if is_possible.any() else is_kept

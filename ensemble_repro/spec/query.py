@@ -12,7 +12,7 @@ from ensemble_repro.models import MODEL_NAME, MODELS, Model, Point, Points
 from ensemble_repro.models.formulas import resolved
 from ensemble_repro.spec.defined_observables import read_definitions
 from ensemble_repro.spec.idle import idle_parameters, idle_sweeps, may_be_level
-from ensemble_repro.spec.validation import validate
+from ensemble_repro.spec.validation import can_be_simulated, count_names, validate
 from ensemble_repro.spec.variables import read_variables, with_variables
 
 log = logging.getLogger(__name__)
@@ -50,10 +50,15 @@ class Query:
             log.warning("%s: %s", name, reason)
 
     def _refuse_infinite_counts(self) -> None:
-        is_finite_size = self.points.is_finite_size
-        for name, value in self.points.items():
-            if self.model.parameters[name].counts and np.any(np.isinf(value) & is_finite_size):
-                raise InputError("cannot be infinite at a finite N; give a finite count", name)
+        sized = self.points.take(np.broadcast_to(self.points.is_finite_size, self.points.size))
+        refused = sized.take(~can_be_simulated(self.model, sized))
+        for name in count_names(self.model):
+            if self.model.parameters[name].counts and np.isinf(refused.numbers(name)).any():
+                raise InputError(
+                    "cannot be infinite at a finite N, but for brothers whose weights are averaged "
+                    "up to t_end; give a finite count",
+                    name,
+                )
 
     def _usual_names(self) -> tuple[str, ...]:
         """List the observables that are given unasked. One that nothing measures must be chosen."""

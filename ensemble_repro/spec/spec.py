@@ -89,6 +89,10 @@ class Spec:
         """The model, with a parameter for each of the spec's variables."""
         return with_variables(MODELS[self.model_name], self.variables)
 
+    @property
+    def is_bundled(self) -> bool:
+        return "/" in self.name  # no other spec's results go into a folder
+
     @cached_property
     def curves(self) -> Sweeps:
         """The values that the curves set, by name."""
@@ -112,9 +116,11 @@ class Spec:
         return {name: values[name] for name in self.model.parameters if name in values}
 
     def needing_stand_ins(self, curve: Curve) -> set[str]:
-        """Return the names that other curves set, and that this one inherits as inf."""
+        """Return the names that tell listed curves apart, and that are inf on this one."""
+        if not self.listed:
+            return set()
         given = self.given(curve)
-        return {name for name in self.curves.keys() - curve.settings if given.get(name) == math.inf}
+        return {name for name in self.curves if given.get(name) == math.inf}
 
     @property
     def fixed(self) -> dict[str, Any]:

@@ -1,0 +1,55 @@
+"""Which curves get simulated points, and what stands in for inf."""
+
+from dataclasses import replace
+from math import inf
+
+import pytest
+
+import ensemble_repro as er
+from ensemble_repro.spec.grids import simulated_points, warn_of_curves_without_points
+from ensemble_repro.spec.spec import parse
+from ensemble_repro.spec.yaml_text import Origin
+
+T = "time-domain"
+BUDGET = {"model": T, "parameters": {"eta": 0.5, "sigma_B2": 0.2}, "x": {"t_end": [1, 2]}}
+SMALL = {"N": 10, "runs": 200}
+
+
+@pytest.mark.parametrize("curves", [{"K": [1, inf]}, [{"K": 1}, {"K": inf, "ema_time": 1}]])
+def test_a_running_average_gets_points_that_have_its_exact_mean(curves):
+    rows = er.run(BUDGET | {"curves": curves, "simulation": SMALL}).rows(source="simulation", K=inf)
+    point = BUDGET["parameters"] | {"K": inf, "t_end": [1, 2], "ema_time": rows["ema_time"][0]}
+    due = er.theory(T, N=10, **point)["eps_g"]
+    assert (abs(rows["value"] - due) < 4 * rows["stderr"]).all()
+    assert er.simulate(T, **SMALL, **point).mean("eps_g") == pytest.approx(rows["value"])
+
+
+@pytest.mark.parametrize(
+    ("model", "given"),
+    [
+        (T, {"t": 1, "dt": 1}),
+        (T, {"t_end": 1, "rule": "hebb"}),  # a vote keeps every brother
+        ("either-domain", {"t_end": 1, "domain": "space"}),
+    ],
+)
+def test_other_infinite_counts_get_no_points_and_are_named(model, given, caplog):
+    with pytest.raises(er.InputError, match="K: cannot be infinite at a finite N"):
+        er.simulate(model, eta=1, K=[1, inf], **given)
+    document = {"model": model, "parameters": given, "x": {"eta": [1]}, "curves": {"K": [1, inf]}}
+    spec = parse(document | {"simulation": {}}, "mine", Origin("mine"))
+    [points] = simulated_points(spec)
+    assert points["K"] == 1
+    warn_of_curves_without_points(replace(spec, name="beyond/mine"), [points])
+    warn_of_curves_without_points(spec, [points])
+    [message] = caplog.messages
+    assert "no points for K=inf:" in message
+
+
+def test_a_stand_in_serves_a_listed_curves_own_inf():
+    simulation = {"N": 10, "runs": 2, "at": [{"K": 1}, {"K": 5}]}
+    result = er.run(BUDGET | {"curves": [{"K": 1}, {"K": inf}], "simulation": simulation})
+    for each in result, replace(result):
+        is_simulated = each.mask(source="simulation")
+        assert each.table["K"][is_simulated].tolist() == [1, 1, 5, 5]
+        assert each.curves[is_simulated].tolist() == [0, 0, 1, 1]
+    assert result.stand_ins()["K"] == [5]
