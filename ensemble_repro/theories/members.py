@@ -15,6 +15,19 @@ from ensemble_repro.theories.relaxation import combined_spread, scaled
 TINY_SHARE = 1e-10
 
 
+class BrotherMoments(NamedTuple):
+    """One point's brothers J_k, over runs. Any vectors with the right inner products will do."""
+
+    truth: Array  # [axis]: A
+    means: Array  # [axis, brother]
+    covariances: Array  # [brother, brother]: the mean of (J_k − its mean)·(J_l − its mean)
+
+    @property
+    def squares(self) -> Array:
+        """The mean of each brother's J·J."""
+        return np.asarray(np.square(self.means).sum(axis=0) + self.covariances.diagonal())
+
+
 class Members(NamedTuple):
     """A brother is origin + e^log_scale·(mean + ξ). Arrays end in [brother, point].
 
@@ -45,19 +58,16 @@ class Members(NamedTuple):
         factors = np.where(earlier, np.append(1.0, self.memory)[:, None], 1.0)
         return np.tril(factors.cumprod(axis=0))
 
+    def moments(self, means: Array, scales: Array) -> BrotherMoments:
+        """Describe, at one point, brothers with these means and with their ξ times these scales."""
+        lower = self.memory_matrix() * np.outer(scales, scales * self.scatter)
+        return BrotherMoments(np.eye(1, len(means))[0], means, lower + np.tril(lower, -1).T)
+
     def scatter_vectors(self) -> Array:
         """Write, at one point, each brother's ξ on an axis of its own and those before it."""
         fresh = self.scatter.copy()
         fresh[1:] -= self.memory**2 * self.scatter[:-1]
         return np.asarray(self.memory_matrix() * np.sqrt(np.maximum(fresh, 0)))
-
-
-class BrotherMoments(NamedTuple):
-    """One point's brothers J_k, over runs. Any vectors with the right inner products will do."""
-
-    truth: Array  # [axis]: A
-    means: Array  # [axis, brother]
-    covariances: Array  # [brother, brother]: the mean of (J_k − its mean)·(J_l − its mean)
 
 
 class Combined(NamedTuple):
