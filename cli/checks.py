@@ -68,18 +68,16 @@ def check(
         summary = (
             "No mismatch, but not everything could be judged." if is_accepted else found.summary
         )
-        click.echo("\n".join(["", *found.problems, summary]))
+        click.echo("\n".join(["", *found.notes, *found.problems, summary]))
     ctx.exit(0 if found.passed or is_accepted else 1)
 
 
 def print_verdicts(found: "Audit") -> None:
-    print_table(
-        ("spec", "points", "worst residual", "largest gap to the curve", "verdict"),
-        (
-            (v.name, f"{len(v.points)}", f"{v.worst or ''}", f"{v.largest_gap or ''}", v.outcome)
-            for v in found.verdicts
-        ),
-    )
+    rows = []
+    for each in found.verdicts:
+        cells = len(each.points), each.worst or "", each.sensitivity, each.largest_gap or ""
+        rows.append((each.name, *map(str, cells), each.outcome))
+    print_table(("spec", "points", "worst residual", "would catch", "largest gap", "verdict"), rows)
     for verdict in found.verdicts:
         if verdict.source == "data" and not verdict.judged.any():
             print_gaps(verdict)

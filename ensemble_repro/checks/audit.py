@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from ensemble_repro.checks import statistics
@@ -17,6 +18,7 @@ from ensemble_repro.checks.verdict import AGREES, MISMATCH, Verdict, count_compa
 from ensemble_repro.runner.execute import Resources
 from ensemble_repro.runner.measurement import Measurement, simulate_all
 from ensemble_repro.spec.spec import SimulationSpec, Spec
+from ensemble_repro.spec.sweeps import curves_of
 
 # The claims keep each run's values, and more runs than this would settle nothing more.
 MOST_CLAIM_RUNS = 1024
@@ -52,28 +54,42 @@ class Audit:
         return MISMATCH in outcomes or any(finding.problems for finding in self.findings)
 
     @property
+    def notes(self) -> list[str]:
+        """Name the curves on which no point has tested any learning."""
+        found = []
+        for _, alike in groupby(self.verdicts, lambda verdict: id(verdict.spec)):
+            verdicts = list(alike)
+            spec = verdicts[0].spec
+            tested = {curve for verdict in verdicts for curve in verdict.tested_curves}
+            for number, curve in enumerate(curves_of(spec)):
+                if tested and number not in tested:
+                    name = curve.label or verdicts[0].place(curve.settings)
+                    found.append(f"{spec.name}: no point tests the curve {name}")
+        return found
+
+    @property
     def summary(self) -> str:
         if self.problems:
             return "Not passed."
         points = sum(len(verdict.points) for verdict in self.verdicts)
-        sources = {verdict.source for verdict in self.verdicts}
-        counted = f"{points} simulated points" if sources == {"simulation"} else f"{points} points"
         said = []
         if points:
-            said.append(f"{counted} agree with the theory in {self.comparisons} comparisons")
-        if "saved table" in sources:
+            said.append(f"{points} points agree in {self.comparisons} comparisons")
+        if any(verdict.source == "saved table" for verdict in self.verdicts):
             said.append("the saved theory is right")
         if self.findings:
             said.append(f"the {len(self.findings)} claims have their documented verdicts")
-        return f"Passed: {', and '.join(said)}."
+        untested = f", but for {len(self.notes)} untested curve(s)" if self.notes else ""
+        return f"Passed{untested}: {', and '.join(said)}."
 
     def __repr__(self) -> str:
-        return "\n".join([*self.problems, self.summary])
+        return "\n".join([*self.notes, *self.problems, self.summary])
 
     def document(self) -> Mapping[str, Any]:
         return {
             "passed": self.passed,
             "problems": self.problems,
+            "notes": self.notes,
             "comparisons": self.comparisons,
             "specs": [verdict.document() for verdict in self.verdicts],
             "claims": [finding.document() for finding in self.findings],

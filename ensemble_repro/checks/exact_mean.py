@@ -8,6 +8,7 @@ import numpy as np
 from ensemble_repro.checks import reasons, statistics
 from ensemble_repro.checks.other_sizes import expected, resizable, resized, simulation_of
 from ensemble_repro.checks.point_check import Comparison, RunsCheck
+from ensemble_repro.checks.rare_runs import is_near_edge
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.models import Points
@@ -24,6 +25,8 @@ REPETITIONS, REPEATED_STEPS = 4, 5e4
 
 class ExactMeanCheck(RunsCheck):
     """Compares the overlaps beneath the observables, as cosines have no exact mean."""
+
+    has_known_mean = True
 
     def __init__(
         self, experiment: Experiment, points: Points, rows: Array, exact: Overlaps
@@ -46,6 +49,7 @@ class ExactMeanCheck(RunsCheck):
             rows, repetition = self._repeated
             scatter = repetition.moments.estimate(name).stderr * np.sqrt(repetition.moments.runs)
             other[rows] = scatter / np.sqrt(self.runs[rows])
+        is_short = abs(mean) + 2 * stderr < abs(self.exact[name])
         return Comparison(
             name,
             mean,
@@ -53,7 +57,12 @@ class ExactMeanCheck(RunsCheck):
             self.exact[name],
             "its exact mean",
             tolerance=statistics.overlap_tolerance(name),
-            explanation=reasons.where(other < stderr / 2, reasons.RARE_RUNS),
+            explanation=reasons.first(
+                reasons.where(
+                    is_near_edge(self.spec.model, self.points, is_short), reasons.NEAR_EDGE
+                ),
+                reasons.where(other < stderr / 2, reasons.RARE_RUNS),
+            ),
         )
 
     def _untestable(self) -> Array:
@@ -64,9 +73,9 @@ class ExactMeanCheck(RunsCheck):
         for name in {name for each in observables for name in each.checked_overlaps}:
             is_missed = self._comparison(name).unjudged(limits) == reasons.ALL_EQUAL
             found.append(reasons.where(is_missed, reasons.ALL_EQUAL))
-        found.append(reasons.of_heavy_tail(*self.estimate("distance")))
-        if "error" in self.names:
-            found.append(reasons.of_heavy_tail(*self.estimate("error")))
+        squares = ["distance", "error"] if "error" in self.names else ["distance"]
+        for square in map(self._comparison, squares):
+            found.append(reasons.of_heavy_tail(square.mean, square.stderr))
         return reasons.first(*found)
 
     def repeat_misses(self, comparisons: int) -> list[Measurement]:
@@ -77,13 +86,13 @@ class ExactMeanCheck(RunsCheck):
         limits = statistics.threshold(self.runs, comparisons)
         misses = np.zeros(self.points.size, dtype=bool)
         for each in self.comparisons():
-            misses |= (abs(each.residuals) > limits) & (each.unjudged(limits) == "")
+            misses |= (abs(each.residuals) > limits) & (each.untestable == "")
         if not misses.any():
             return []
         runs = self.points.extras["runs"]
         runs = max(REPETITIONS * runs, int(REPEATED_STEPS / np.max(self.points["N"])))
         points = self.points.take(misses).with_extras(runs=runs)
-        repetition = simulation_of(self.observables, points, self.names, self.other_draws(1))
+        repetition = simulation_of(self.observables, points, self.names, self.other_draws())
         self._repeated = misses, repetition
         return [repetition]
 

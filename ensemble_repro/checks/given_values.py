@@ -10,14 +10,13 @@ from ensemble_repro.checks import reasons, statistics
 from ensemble_repro.checks.other_sizes import simulation_of
 from ensemble_repro.checks.plotted_curve import data_on_curve
 from ensemble_repro.checks.point_check import Comparison, PointCheck
-from ensemble_repro.checks.size_bias import REFUSED, LargerSize
+from ensemble_repro.checks.rare_runs import is_near_edge
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.columns import FILE_PRECISION
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Points
 from ensemble_repro.runner.measurement import Measurement
-from ensemble_repro.runner.requests import check_points
-from ensemble_repro.simulation.trajectory import Sampling
+from ensemble_repro.runner.moments import Estimate
 from ensemble_repro.spec.spec import Spec
 
 # We make as many runs as the file's points have, within these bounds.
@@ -34,55 +33,45 @@ def checks_of_values(spec: Spec, tables: Iterable[Points]) -> Iterator[PointChec
 
 
 class ValuesCheck(PointCheck):
-    """Compares with `expected` or, where that is unknown, simulates two sizes to learn the bias."""
+    """Compares with `expected` or, where that is unknown, with our own runs at the same N."""
 
     def __init__(self, spec: Spec, data: Points, expected: Array) -> None:
         self.name, self.expected = data.extras["observable"], expected
         super().__init__(spec, data, [self.name])
-        self.value, self.stderr = data.extras["value"], data.extras["stderr"]
-        self.ingredients = spec.all_observables.measured_for(self.name).values()
-        self.sizes: tuple[Measurement, LargerSize] | None = None
+        self.given = Estimate(data.extras["value"], data.extras["stderr"])
+        self.has_known_mean = not np.isnan(expected).all()
         self.refusal = ""
-        if np.isnan(expected).all() and np.isfinite(self.stderr).any():
+        if not self.has_known_mean and np.isfinite(self.given.stderr).any():
             try:
-                self._plan_two_sizes()
+                self.measurements.append(self._own_runs())
             except InputError as error:
-                self.refusal = REFUSED.format(error)
+                self.refusal = reasons.REFUSED.format(error)
 
-    def _plan_two_sizes(self) -> None:
+    def _own_runs(self) -> Measurement:
         runs = np.clip(np.nan_to_num(self.runs).max(), FEWEST_OWN_RUNS, MOST_OWN_RUNS)
-        observables, points = self.spec.all_observables, self.points.with_extras(runs=int(runs))
-        self.sampling = Sampling(self.sampling.seed, "overlap")
-        try:
-            check_points(self.spec.model, [points], self.sampling)
-        except InputError:  # the quicker engine cannot run these points
-            self.sampling = replace(self.sampling, engine="direct")
-        larger = LargerSize(observables, points, self.names, self.other_draws(1))
-        same = simulation_of(observables, points, self.names, self.other_draws(2))
-        self.sizes, self.measurements = (same, larger), [same, larger.measurement]
+        points = self.points.with_extras(runs=int(runs))
+        engine = "direct" if points.get("inputs") == "binary" else self.spec.model.engine
+        sampling = replace(self.other_draws(), engine=engine, test_inputs=None)
+        return simulation_of(self.spec.all_observables, points, self.names, sampling)
 
-    def shown(self) -> dict[str, Array]:
-        return {self.name: self.value}
+    def shown(self) -> dict[str, Estimate]:
+        return {self.name: self.given}
 
     @property
     def on_curve(self) -> Points:
         return data_on_curve(self.spec, self.points)
 
     def comparisons(self) -> Iterator[Comparison]:
-        found = self._with_bias(*self.sizes) if self.sizes else self._with_known_mean()
-        untestable: list[Array | str] = [
-            reasons.of_runs(self.value, self.runs),
-            reasons.where(np.isnan(self.stderr), reasons.NO_BARS),
-            self.refusal,
-            found.untestable,
-        ]
-        observable = self.spec.model.measured.get(self.name)
-        if observable and observable.skewed:
-            untestable.append(reasons.of_heavy_tail(self.value, self.stderr))
+        found = self._with_own_runs() if self.measurements else self._with_known_mean()
         yield found._replace(
             # A residual's limit is over 3, so this allows for rounding to six digits.
-            rounding=FILE_PRECISION / 5 * abs(found.expected),
-            untestable=reasons.first(*untestable),
+            rounding=FILE_PRECISION / 5 * np.abs(found.expected),
+            untestable=reasons.first(
+                self.poor_estimate(self.name, self.given),
+                reasons.where(np.isnan(self.given.stderr), reasons.NO_BARS),
+                self.refusal,
+                found.untestable,
+            ),
             explanation=reasons.first(self.points.extras.get("explanation", ""), found.explanation),
         )
 
@@ -91,30 +80,35 @@ class ValuesCheck(PointCheck):
             source = "its exact mean"
         else:
             source = "the theory (if it was simulated, give its N)"
-        overlaps = [name for each in self.ingredients for name in each.checked_overlaps]
+        ingredients = self.spec.all_observables.measured_for(self.name).values()
+        overlaps = [name for each in ingredients for name in each.checked_overlaps]
         tolerances = [statistics.overlap_tolerance(name) for name in overlaps]
         tolerance = max(tolerances, default=statistics.ABSOLUTE_TOLERANCE)
         tolerance += predictions.resolution(self.spec.model, self.points)
-        return Comparison(self.name, self.value, self.stderr, self.expected, source, 0.0, tolerance)
+        # Runs that lack the rare large errors fall short, but a formula may turn that round.
+        gap = self.expected - self.given.mean
+        shortfall = abs(gap) if self.name in self.spec.define else gap
+        is_rare = is_near_edge(self.spec.model, self.points, shortfall > 2 * self.given.stderr)
+        explanation = reasons.where(is_rare, reasons.NEAR_EDGE)
+        return Comparison(
+            self.name, *self.given, self.expected, source, 0.0, tolerance, explanation=explanation
+        )
 
-    def _with_bias(self, same: Measurement, larger: LargerSize) -> Comparison:
-        bias, ours = larger.biases()[self.name], same.estimate(self.name)
-        is_smooth = all(each.smooth for each in self.ingredients)
-        expected = bias.from_both_sizes(ours) if is_smooth else ours
-        distance = same.moments.estimate("distance")
-        # Our own runs at that N show whether the theory with its bias describes it at all.
-        is_like_ours = abs(self.value - ours.mean) < 4 * np.hypot(self.stderr, ours.stderr)
+    def _with_own_runs(self) -> Comparison:
+        [measurement] = self.measurements
+        ours, our_runs = measurement.estimate(self.name), measurement.moments.runs
+        distance = measurement.moments.estimate("distance")
+        are_equal = statistics.are_runs_equal(*self.given, statistics.ABSOLUTE_TOLERANCE)
         return Comparison(
             self.name,
-            self.value,
-            self.stderr,
-            expected.mean,
-            "the theory with the bias that our simulation shows at that N",
-            expected.stderr,
+            self.given.mean,
+            # Their runs may have missed rare values that ours have.
+            np.fmax(self.given.stderr, ours.stderr * np.sqrt(our_runs / self.runs)),
+            ours.mean,
+            "our own simulation at that N",
+            ours.stderr,
             untestable=reasons.first(
-                bias.untestable(ours, same.moments.runs),
-                reasons.of_runs(distance.mean, same.moments.runs),
-                reasons.of_heavy_tail(*distance),
+                reasons.of_runs(distance.mean, our_runs), reasons.of_heavy_tail(*distance)
             ),
-            explanation=np.where(is_like_ours | bias.has_few_mistakes, bias.explanation(ours), ""),
+            explanation=reasons.where(are_equal, reasons.ALL_EQUAL),
         )

@@ -8,7 +8,6 @@ from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.models import Parameter, Point, Points
 from ensemble_repro.runner.measurement import Measurement
-from ensemble_repro.runner.moments import Estimate
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.defined_observables import Observables
 from ensemble_repro.spec.validation import validate
@@ -23,9 +22,10 @@ def resizable(observables: Observables) -> Observables:
 
     def build(point: Point) -> Ensemble:
         ensemble = model.build(point)
-        brothers = replace(ensemble.brothers, rounded_at=point.get(ROUNDED_AT))
+        if ROUNDED_AT in point:
+            ensemble = replace(ensemble, brothers=ensemble.brothers.rounded(point[ROUNDED_AT]))
         start = replace(ensemble.start, perturbation=point.get(PERTURBATION, 0.0))
-        return replace(ensemble, brothers=brothers, start=start)
+        return replace(ensemble, start=start)
 
     further = (Parameter(name, "", "", None) for name in (ROUNDED_AT, PERTURBATION))
     return replace(observables, model=replace(model.with_parameters(*further), build=build))
@@ -55,10 +55,3 @@ def simulation_of(
     shown = [name for name in names if name in observables.names]
     validate(observables, shown, [points])
     return Measurement(observables, shown, [points], sampling)
-
-
-def measured(measurement: Measurement, name: str) -> Estimate:
-    """Estimate an observable or, if there is none of that name, an overlap."""
-    if name in measurement.observables.names:
-        return measurement.estimate(name)
-    return measurement.moments.estimate(name)

@@ -1,9 +1,9 @@
-"""The gap between points and the curve that a figure draws through them. It is not tested."""
+"""The gap between points and the curve that a figure draws through them."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,19 +14,32 @@ from ensemble_repro.spec.spec import Curve, Spec
 from ensemble_repro.spec.sweeps import curves_of
 
 
-@dataclass(frozen=True)
-class Gap:
+class Gap(NamedTuple):
     """A point minus the plotted curve."""
 
     observable: str
     size: float
     curve: float
+    share: float  # NaN where the curve is 0 or infinite
 
     def __str__(self) -> str:
         text = f"{self.size:+.2g} in {self.observable}"
-        if abs(self.size) < abs(self.curve) / 2:  # a larger share would say little
-            text += f" ({self.size / self.curve:+.1%})"
-        return text
+        return text if math.isnan(self.share) else f"{text} ({100 * self.share:+.3g}%)"
+
+
+@np.errstate(all="ignore")
+def relative(spec: Spec, name: str, differences: Array, values: Array) -> Array:
+    """Express differences as shares of an observable's values along one curve.
+
+    Near 0 that would say nothing. So a cosine's are shares of 1, and where the values reach 0,
+    they are shares of the largest.
+    """
+    observable, scale = spec.model.measured.get(name), abs(values)
+    if observable and not observable.skewed:
+        return differences
+    if values.min() <= 0 <= values.max():
+        scale = scale.max()
+    return np.where(scale > 0, differences / scale, np.nan)
 
 
 def points_on_curve(spec: Spec, points: Points) -> Points:

@@ -1,7 +1,7 @@
 """What every check of a table of points gives: its means, beside what they should be."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 from ensemble_repro.checks import reasons, statistics
 from ensemble_repro.checks.plotted_curve import points_on_curve
 from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.models import Points
 from ensemble_repro.runner.experiment import Experiment
 from ensemble_repro.runner.measurement import Measurement
@@ -17,7 +18,7 @@ from ensemble_repro.runner.moments import Estimate
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.spec import SimulationSpec, Spec
 
-# A check's own simulations add a multiple of this to the seed, to get draws that no user has.
+# A check's own simulations add this to the seed, to get draws that no user has.
 SEED_OFFSET = 2**140
 
 
@@ -27,7 +28,7 @@ class Comparison(NamedTuple):
     name: str
     mean: Array
     stderr: Array
-    expected: Array
+    expected: Real
     expected_from: str  # what `expected` is, in words
     expected_stderr: Real = 0.0
     tolerance: Real = statistics.ABSOLUTE_TOLERANCE
@@ -55,10 +56,12 @@ class Comparison(NamedTuple):
 class PointCheck(ABC):
     """The check of one table of points. Simulate its `measurements` before its `comparisons`."""
 
+    # Whether the mean is known exactly, so that no gap to the plotted curve is too large.
+    has_known_mean = False
+
     def __init__(self, spec: Spec, points: Points, names: Sequence[str]) -> None:
         self.spec, self.points, self.names = spec, points, names
         self.runs = points.extras["runs"] + np.zeros(points.size)
-        self.sampling = (spec.simulation or SimulationSpec()).sampling
         self.measurements: list[Measurement] = []
 
     @abstractmethod
@@ -66,7 +69,7 @@ class PointCheck(ABC):
         """Yield a comparison for each of the `names`."""
 
     @abstractmethod
-    def shown(self) -> dict[str, Array]:
+    def shown(self) -> dict[str, Estimate]:
         """Return the observables' values, as a figure has them."""
 
     @property
@@ -82,8 +85,23 @@ class PointCheck(ABC):
         """Find a point at which the exact mean does not tend to the theory, and say how."""
         return None
 
-    def other_draws(self, number: int) -> Sampling:
-        return replace(self.sampling, seed=self.sampling.seed + number * SEED_OFFSET)
+    def other_draws(self) -> Sampling:
+        sampling = (self.spec.simulation or SimulationSpec()).sampling
+        return replace(sampling, seed=sampling.seed + SEED_OFFSET)
+
+    def at_each_point(self, function: Callable[[Ensemble], Real]) -> Array:
+        values = np.empty(self.points.size)
+        for rows, ensemble in self.spec.model.ensembles(self.points):
+            values[rows] = function(ensemble)
+        return values
+
+    def poor_estimate(self, name: str, estimate: Estimate) -> Array:
+        """Say where the runs have overflowed, or are too few for this observable."""
+        found = reasons.of_runs(estimate.mean, self.runs)
+        observable = self.spec.model.measured.get(name)
+        if observable and observable.skewed:
+            return reasons.first(found, reasons.of_heavy_tail(*estimate))
+        return found
 
 
 class RunsCheck(PointCheck):
@@ -99,11 +117,16 @@ class RunsCheck(PointCheck):
         self.experiment, self.rows = experiment, rows
         self.observables = replace(experiment.observables, defined={})
 
-    def shown(self) -> dict[str, Array]:
-        names = self.experiment.names
-        return {name: self.experiment.estimate(name).mean[self.rows] for name in names}
+    def shown(self) -> dict[str, Estimate]:
+        return {name: self._own(self.experiment.estimate(name)) for name in self.experiment.names}
 
     def estimate(self, name: str) -> Estimate:
-        """Estimate one of the model's observables, or an overlap."""
-        mean, stderr = self.experiment.moments.estimate(self.spec.model.measured.get(name, name))
-        return Estimate(mean[self.rows], stderr[self.rows])
+        return self._own(estimate_in(self.experiment, name))
+
+    def _own(self, estimate: Estimate) -> Estimate:
+        return Estimate(estimate.mean[self.rows], estimate.stderr[self.rows])
+
+
+def estimate_in(measurement: Measurement, name: str) -> Estimate:
+    """Estimate one of the model's observables, or an overlap."""
+    return measurement.moments.estimate(measurement.observables.model.measured.get(name, name))

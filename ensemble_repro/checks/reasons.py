@@ -12,6 +12,11 @@ TOO_FEW = (
 DIVERGED = "the student has diverged past what a number can hold; lower t or eta"
 ALL_EQUAL = "every run gave the same value, so rarer ones must make the mean; use more, or raise N"
 RARE_RUNS = "a few rare runs make the mean, so its error is not known; use more runs, or raise N"
+NEAR_EDGE = (
+    "the rate comes so near the edge of stability that rare runs make the mean, and most samples "
+    "fall short of it; lower eta"
+)
+REFUSED = "it takes a further simulation, and that is refused ({})"
 NO_BARS = "there is no error bar, so only the gap can be given; add a column stderr"
 LARGE_BIAS = (
     "the finite size has not settled: as N grows, the mean moves by more than a run's scatter, or "
@@ -24,7 +29,7 @@ FEW_MISTAKES = (
 )
 UNSTABLE = (
     "the finite size has not settled: chance overlaps of order 1/√N grow until they choose the "
-    "path, as when a committee leaves a plateau; raise N or R_0, or lower t"
+    "path, as on a plateau or a saddle; raise N or R_0, or lower t"
 )
 RUN_BY_RUN = (
     "release 1.1 saved the mean of each run's formula, and the curve is the formula of the means; "

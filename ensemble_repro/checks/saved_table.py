@@ -1,6 +1,6 @@
 """The numbers in a saved result's table, beside what its spec gives today."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +15,7 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Points
 from ensemble_repro.models.points import joined, split_like
 from ensemble_repro.results.compare import same_weights
-from ensemble_repro.results.result import CHOSEN_COLUMNS, Result
+from ensemble_repro.results.result import Result
 from ensemble_repro.runner.experiment import Experiment
 from ensemble_repro.runner.measurement import Measurement
 
@@ -41,7 +41,7 @@ class SavedTable:
                 f"{np.sum(rows < 0)} of its rows of theory are at points for which its spec has no "
                 f"value, the first at {saved.place(int(rows.argmin()))}"
             )
-        for name in ("value", *CHOSEN_COLUMNS):
+        for name in ("value", *self.saved.chosen):
             if name not in saved or name not in fresh:
                 continue
             due = fresh[name][rows]
@@ -66,11 +66,9 @@ class SavedTable:
         """
         every = np.ones(len(self.experiment.moments.runs), dtype=bool)
         checks = list(checks_of_values(self.spec, self._saved_points(every)))
-        needed = [each for check in checks for each in check.measurements]
-        if _work(needed) < _work([self.experiment]):
-            simulate(needed)
-            if Verdict(self.spec, "", checks, count_comparisons(checks)).outcome == AGREES:
-                return checks
+        is_known = all(check.has_known_mean for check in checks)
+        if is_known and Verdict(self.spec, "", checks, count_comparisons(checks)).outcome == AGREES:
+            return checks
         simulate([self.experiment])
         is_same = self._is_reproduced()
         if of_runs and is_same.all():
@@ -114,16 +112,6 @@ class SavedTable:
                     numbers = {column: values[rows] for column, values in saved.items()}
                     given = points.with_extras(**numbers, observable=name, explanation=explanation)
                     yield given.take(chosen[rows])
-
-
-def _work(measurements: Iterable[Measurement]) -> float:
-    """Estimate the cost of a unit of time. A step of the direct engine costs N times more."""
-    work = 0.0
-    for measurement in measurements:
-        for request in measurement.requests:
-            N, is_literal = request.trajectory.N, request.trajectory.sampling.is_literal
-            work += request.runs * (N * N if is_literal else N)
-    return work
 
 
 def _close(saved: Array, fresh: Array, floor: float = statistics.ABSOLUTE_TOLERANCE) -> Array:

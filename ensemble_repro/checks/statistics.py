@@ -10,6 +10,8 @@ FALSE_ALARMS = 0.001
 FEWEST_RUNS = 16
 # A square whose mean is known worse than this has too heavy a tail for its runs to show.
 WORST_PRECISION = 0.1
+# Without an exact mean, a point that is further off than this share is too far to be judged.
+LARGEST_GAP = 0.2
 # Rounding error alone can move a mean by this share of its value, and by the absolute tolerance.
 RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = 1e-9, 1e-10
 # A linear student's distance keeps its relative precision down to underflow.

@@ -2,29 +2,39 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ensemble_repro.checks import reasons, statistics
-from ensemble_repro.checks.plotted_curve import Gap, curve_values
+from ensemble_repro.checks.plotted_curve import Gap, curve_values, relative
 from ensemble_repro.checks.point_check import Comparison, PointCheck
 from ensemble_repro.kinds.columns import cell
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning.brothers import nearest_step
+from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.models import Point
 from ensemble_repro.spec.spec import Spec
 
 AGREES, MISMATCH, UNDECIDED = "agrees", "MISMATCH", "cannot judge"
+INNOCENT_CAUSES = (
+    "A right simulator misses too if it keeps one teacher or one start for all its runs, if "
+    "stderr is not the standard error over independent runs, or if its time, rate, noise or "
+    "error is scaled otherwise"
+)
 
 
 def count_comparisons(checks: Iterable[PointCheck]) -> int:
     return sum(check.points.size * len(check.names) for check in checks)
 
 
-@dataclass(frozen=True)
-class Residual:
+@np.errstate(invalid="ignore")
+def _steps(ensemble: Ensemble) -> Array:
+    return nearest_step(ensemble.brothers.end * ensemble.steps_per_time)
+
+
+class Residual(NamedTuple):
     """A mean's distance from its expectation, and the largest that passes, in standard errors."""
 
     size: float
@@ -80,21 +90,51 @@ class Verdict:
         return self.spec.name if self.source == "simulation" else f"{self.spec.name}, {self.source}"
 
     @cached_property
+    def tested_curves(self) -> set[int]:
+        """The numbers of the curves on which some point has taken a step."""
+        checks = (check for check, _ in self._checks if (check.at_each_point(_steps) > 0).any())
+        return {check.points.curve for check in checks}
+
+    @cached_property
     def gaps(self) -> list[dict[str, Gap]]:
         """Each point's gaps to its curves, by observable."""
         gaps: list[dict[str, Gap]] = [{} for _ in self.points]
         for check, numbers in self._checks:
             shown = check.shown()
             for name, curve in curve_values(self.spec, check.on_curve, list(shown)).items():
-                rows = zip(numbers, shown[name].tolist(), curve.tolist(), strict=True)
-                for point, value, on_curve in rows:
-                    gaps[point][name] = Gap(name, value - on_curve, on_curve)
+                with np.errstate(invalid="ignore"):
+                    sizes = shown[name].mean - curve
+                shares = relative(self.spec, name, sizes, curve)
+                for number, *values in zip(numbers, sizes, curve, shares, strict=True):
+                    gaps[number][name] = Gap(name, *map(float, values))
         return gaps
 
     @property
     def largest_gap(self) -> Gap | None:
-        gaps = (gap for point in self.gaps for gap in point.values() if math.isfinite(gap.size))
-        return max(gaps, key=lambda gap: abs(gap.size), default=None)
+        gaps = [gap for point in self.gaps for gap in point.values() if math.isfinite(gap.size)]
+        return max(gaps, key=lambda gap: abs(np.nan_to_num(gap.share)), default=None)
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def sensitivities(self) -> dict[str, float]:
+        """For each observable, the relative error that would fail half of the judged points."""
+        stderr = self._column("stderr")
+        # The limit in a mean's own standard errors, which an uncertain expectation widens.
+        row_limits = self.limits * np.hypot(stderr, self._column("expected_stderr")) / stderr
+        limits = np.full(len(self.points), np.nan)
+        np.fmax.at(limits, self.point_of[self.judged], row_limits[self.judged])
+        shares: dict[str, list[float]] = {}
+        for check, numbers in self._checks:
+            for name, shown in check.shown().items():
+                own = relative(self.spec, name, limits[numbers] * shown.stderr, shown.mean)
+                shares.setdefault(name, []).extend(own[np.isfinite(own)])
+        return {name: float(np.median(each)) for name, each in shares.items() if each}
+
+    @property
+    def sensitivity(self) -> str:
+        """The relative error that could be caught in the observable that is tested least well."""
+        name = max(self.sensitivities, key=self.sensitivities.__getitem__, default=None)
+        return f"{100 * self.sensitivities[name]:.3g}% in {name}" if name else ""
 
     @cached_property
     def _worst_row(self) -> int:
@@ -126,7 +166,8 @@ class Verdict:
         if self.wrong_theory:
             return self.wrong_theory
         if self.worst and abs(self.worst.size) > self.worst.limit:
-            return self._describe(self._worst_row)
+            text = self._describe(self._worst_row)
+            return f"{text}. {INNOCENT_CAUSES}" if self.source == "data" else text
         for check, numbers in self._checks:
             if wrong := check.wrong_limit():
                 point, text = wrong
@@ -152,6 +193,21 @@ class Verdict:
             )
         if not self.points and self.source == "simulation":
             return "the spec has no simulated points; add a simulation, or give --runs"
+        if self.points and not self.tested_curves:
+            return "no point takes a step, so no learning is tested; raise the time, or lower batch"
+        return self._far_from_curve()
+
+    def _far_from_curve(self) -> str:
+        """Describe a point that passed only since a large gap was allowed for its size or runs."""
+        numbers = (n for check, some in self._checks if not check.has_known_mean for n in some)
+        for number in numbers:
+            for gap in self.gaps[number].values():
+                if abs(gap.share) > statistics.LARGEST_GAP:
+                    return (
+                        f"at {self.place(self.points[number])}, the gap to the curve is {gap}, "
+                        "too large to judge without an exact mean; raise N, the runs, or any value "
+                        "that stands in for inf"
+                    )
         return ""
 
     def document(self) -> dict[str, Any]:
@@ -181,5 +237,6 @@ class Verdict:
             "source": self.source,
             "verdict": self.outcome.lower(),
             "reason": self.reason,
+            "sensitivity": self.sensitivities,
             "points": points,
         }

@@ -19,11 +19,14 @@ def test_any_rule_agrees_unless_eta_is_off_by_five_percent(monkeypatch, learner)
     assert verdicts(spec) == ["mismatch"]
 
 
-def test_a_bias_of_many_standard_errors_is_no_mismatch():
-    spec = transient(*LEARNERS["adatron"], simulation={"N": 25, "runs": 20_000})
-    [found] = er.check(spec).document()["specs"]
-    gaps = [p["gap_to_curve"]["l"] / p["overlaps"]["l"]["stderr"] for p in found["points"]]
-    assert found["verdict"] == "agrees" and max(map(abs, gaps)) > 6
+def test_a_bias_of_many_standard_errors_is_four_times_that_of_the_larger_size():
+    """Without that factor, the expected value would lie three quarters of the bias away."""
+    spec = transient(*LEARNERS["adatron"], panels=["l"], simulation={"N": 10, "runs": 40_000})
+    [found] = er.check(spec, t=[0.2]).document()["specs"]
+    [point] = found["points"]
+    error, bias = point["overlaps"]["l"], point["gap_to_curve"]["l"]
+    assert found["verdict"] == "agrees" and abs(bias) > 15 * error["stderr"]
+    assert error["expected"] == pytest.approx(error["mean"], abs=abs(bias) / 2)
 
 
 @pytest.mark.parametrize("N", [50, 200])

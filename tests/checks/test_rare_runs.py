@@ -1,0 +1,41 @@
+"""Where rare runs carry the mean, a shortfall is no mismatch. Elsewhere it is one."""
+
+from pathlib import Path
+
+import pytest
+from checking import outcomes, verdicts
+
+import ensemble_repro as er
+
+ANNEALED = {"N": 100, "spectrum": 1.5, "l_0": 0, "sigma_B2": 0.1, "schedule": "cosine", "tau": "t"}
+
+
+def annealed(times=(1, 2, 5), **changes):
+    return {"model": "regression", "parameters": ANNEALED | changes, "x": {"t": list(times)}}
+
+
+def test_a_rate_past_the_edge_raises_no_false_alarm():
+    found = {verdicts(annealed(eta=1.5), runs=32, seed=seed)[0] for seed in range(40)}
+    assert found == {"cannot judge"}
+
+
+def test_a_tail_that_no_run_shows_is_known_from_the_theory():
+    """Every run has come down to the noise, while the exact mean is in the millions."""
+    [(verdict, reason)] = outcomes(annealed([200], N=10, spectrum=0, eta=2.3), runs=200)
+    assert verdict == "cannot judge" and "edge of stability" in reason
+
+
+@pytest.mark.parametrize(
+    ("eta", "spectrum", "factor", "verdict"),
+    [
+        (1.0, 1.5, 0.8, "cannot judge"),
+        (1.0, 1.5, 1.2, "mismatch"),  # rare runs cannot explain a mean that is too high
+        (0.5, 1.5, 0.8, "mismatch"),
+        (1.8, 0, 0.8, "mismatch"),  # many components share the variance
+    ],
+)
+def test_only_a_shortfall_near_the_edge_is_excused(eta, spectrum, factor, verdict):
+    spec = annealed(eta=eta, spectrum=spectrum)
+    exact = er.theory("regression", t=2, **spec["parameters"])["eps_g"]
+    Path("mine.csv").write_text(f"t,eps_g,stderr,runs\n2,{factor * exact},{exact / 200},32\n")
+    assert verdicts(spec, data="mine.csv") == [verdict]
