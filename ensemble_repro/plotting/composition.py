@@ -1,26 +1,34 @@
-"""A whole figure: headings, panels and legend. Lengths are in points."""
+"""A whole figure: its headings, its legend, and panels that matplotlib's layout fits between."""
 
+import math
+import string
 import warnings
 from collections.abc import Sequence
-from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.transforms import Affine2D, Transform
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.transforms import Bbox
 
+from ensemble_repro.errors import InputError
+from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.plotting import style, wording
+from ensemble_repro.plotting.arrangement import EDGE, Arrangement, Contents, arrangements
 from ensemble_repro.plotting.curve_styles import Palette
 from ensemble_repro.plotting.curves import CurvePanels
-from ensemble_repro.plotting.layout import EDGE, Contents, Layout, Side, arrange
 from ensemble_repro.plotting.legend_entries import legend_entries
-from ensemble_repro.plotting.maps import BAR_GAP, BAR_WIDTH, MapPanels
+from ensemble_repro.plotting.maps import MapPanels
+from ensemble_repro.plotting.scales import Scale
+from ensemble_repro.plotting.text_boxes import fit
+from ensemble_repro.plotting.ticks import choose_ticks
 from ensemble_repro.results.result import Result
 from ensemble_repro.spec.appearance import INSIDE
 
 CONDITIONS_COLOUR = "#444444"
+SMALLEST_TEXT = 2  # in points
 
 
 def panels_of(
@@ -30,80 +38,102 @@ def panels_of(
 
 
 def compose(result: Result) -> Figure:
+    """Make the figure in the first arrangement that holds it. Text shrinks only if none does."""
     spec = result.spec
     panels = panels_of(result, spec.panels)
     conditions = wording.conditions(spec, result.stand_ins(), result.stand_ins("data"))
     contents = Contents(panels.scales, legend_entries(panels), wording.title(spec), conditions)
-    layout = arrange(contents, spec.figure)
-    if spec.figure.height and layout.size < spec.figure.text_size:
-        message = f"its text has shrunk to {layout.size:.3g} points; give a greater height or width"
-        warnings.warn(message, stacklevel=1)
-    width, height, count = layout.width, spec.figure.points_high or layout.height, len(spec.panels)
+    size = spec.figure.text_size
+    while size >= SMALLEST_TEXT:
+        for plan in arrangements(contents, spec.figure, size):
+            figure = Figure((plan.width / 72, plan.height / 72), style.DOTS_PER_INCH)
+            FigureCanvasAgg(figure)
+            with matplotlib.rc_context({"font.size": size}):
+                _add_panels(figure, panels, plan)
+            if _lay_out(figure, contents, plan):
+                _add_headings(figure, plan)
+                _add_legend(figure, plan, is_map=bool(spec.y))
+                if size < spec.figure.text_size:
+                    mend = "give a greater height or width"
+                    warnings.warn(f"its text has shrunk to {size:.3g} points; {mend}", stacklevel=1)
+                return figure
+        size *= 0.9
+    raise InputError("its text leaves the panels no room; give a greater height or width", "figure")
 
-    figure = Figure((width / 72, height / 72), style.DOTS_PER_INCH)
-    FigureCanvasAgg(figure)
-    # From points, measured down from the top left corner, to pixels.
-    from_top = Affine2D().translate(0, -height).scale(1 / 72, -1 / 72) + figure.dpi_scale_trans
-    _add_headings(figure, layout, from_top)
-    for index, sides in enumerate(layout.sides):
-        left, top = layout.corner(index)
-        corner = left / width, 1 - (top + layout.panel_height) / height
-        axes = figure.add_axes(
-            (*corner, layout.panel_width / width, layout.panel_height / height),
-            sharex=figure.axes[index - layout.columns] if index >= layout.columns else None,
-        )
-        with matplotlib.rc_context({"font.size": layout.size}):
-            panels.draw(axes, index)
-        _label_sides(axes, sides, layout)
-        if index + layout.columns < count:  # the panel beneath shows their common axis
-            axes.set_xlabel("")
-            axes.tick_params(labelbottom=False)
+
+def _add_panels(figure: Figure, panels: CurvePanels | MapPanels, plan: Arrangement) -> None:
+    count = len(panels.panels)
+    grid = figure.add_gridspec(math.ceil(count / plan.columns), plan.columns)
+    for index in range(count):
+        above = figure.axes[index - plan.columns] if index >= plan.columns else None
+        axes = figure.add_subplot(grid[index], sharex=above)
+        panels.draw(axes, index)
         if count > 1:
-            letter, above = f"({chr(ord('a') + index)})", top - EDGE * layout.size
-            axes.text(left, above, letter, va="bottom", size=layout.size, transform=from_top)
-    _add_legend(figure, layout, from_top, is_map=bool(spec.y))
-    return figure
+            axes.set_title(f"({string.ascii_lowercase[index]})", loc="left", size=plan.size)
+        if index + plan.columns < count:  # the panel beneath shows their common axis
+            axes.tick_params(labelbottom=False)
+            axes.xaxis.label.set_visible(False)
+        for artist in *axes.lines, *axes.collections, *axes.spines.values():
+            artist.set_in_layout(False)  # they stay within the panel, and are slow to measure
 
 
-def _add_headings(figure: Figure, layout: Layout, from_top: Transform) -> None:
-    title, conditions = layout.title, layout.conditions
-
-    def add(text: str, top: float, **look: Any) -> None:
-        if text:
-            figure.text(layout.left, top, text, va="top", transform=from_top, **look)
-
-    add(conditions.text, layout.conditions_top, color=CONDITIONS_COLOUR, **conditions.look)
-    add(title.text.replace(r"\$", "$"), EDGE * layout.size, parse_math=False, **title.look)
-
-
-def _label_sides(axes: Axes, sides: Sequence[Side], layout: Layout) -> None:
-    def label(axis: Axis, side: Side, x: float, y: float) -> None:
-        side.ticks.put_on(axis)
-        axis.set_tick_params(labelsize=layout.size, pad=side.tick_gap)
-        axis.set_label_text(side.label.text, **side.label.look)
-        axis.set_label_coords(x, y, transform=axes.transAxes)
-
-    x_side, y_side, *bar_sides = sides
-    label(axes.xaxis, x_side, 0.5, -x_side.label_offset / layout.panel_height)
-    label(axes.yaxis, y_side, -y_side.label_offset / layout.panel_width, 0.5)
-    if bar_sides:
-        [bar], [bar_side] = axes.child_axes, bar_sides
-        offset = (BAR_GAP + BAR_WIDTH) * layout.size + bar_side.label_offset
-        label(bar.yaxis, bar_side, 1 + offset / layout.panel_width, 0.5)
+def _lay_out(figure: Figure, contents: Contents, plan: Arrangement) -> bool:
+    """Fit the panels into their room. Return whether that was possible."""
+    pad = EDGE * plan.size / 72
+    engine = ConstrainedLayoutEngine(
+        w_pad=pad, h_pad=pad, wspace=0, hspace=0, rect=plan.room.bounds
+    )
+    expected = np.array(plan.panel)
+    while min(expected) >= 2 * plan.size:
+        for axes, scales in zip(figure.axes, contents.scales, strict=True):
+            _label_sides(axes, scales, expected, plan.size)
+        with warnings.catch_warnings(action="error", category=UserWarning):
+            warnings.filterwarnings("ignore", "Glyph")
+            try:
+                engine.execute(figure)
+            except UserWarning:  # which says that the labels leave the panels no room
+                return False
+        found = np.multiply(figure.axes[0].get_position().size, (plan.width, plan.height))
+        if (found >= expected).all():
+            for axes in figure.axes:  # the solver's last digits differ from run to run
+                axes.set_position(Bbox(axes.get_position().get_points().astype(np.float32)))
+            return True
+        expected = np.minimum(expected, found - plan.size)  # and choose ticks for that
+    return False
 
 
-def _add_legend(figure: Figure, layout: Layout, from_top: Transform, is_map: bool) -> None:
-    legend, edge = layout.legend, EDGE * layout.size
-    if legend is None:
+def _label_sides(axes: Axes, scales: Sequence[Scale], panel: Array, size: float) -> None:
+    """Give the two axes and any colour bar the ticks and the label that fit their length."""
+    sides = axes.xaxis, axes.yaxis, *(bar.yaxis for bar in axes.child_axes)
+    width, height = panel
+    bar_length = 0.9 * height  # its pointed ends take the rest
+    for axis, scale, length in zip(sides, scales, (width, height, bar_length), strict=False):
+        choose_ticks(scale, length, size, horizontal=axis is axes.xaxis).put_on(axis)
+        axis.set_tick_params(labelsize=size, pad=(0.6 if axis is axes.xaxis else 0.35) * size)
+        label = fit(scale.label, size, length)
+        axis.set_label_text(label.text, **label.look)
+
+
+def _add_headings(figure: Figure, plan: Arrangement) -> None:
+    edge, top = EDGE * plan.size, plan.height
+    for heading, colour in (plan.title, "black"), (plan.conditions, CONDITIONS_COLOUR):
+        if heading.text:
+            x, y = edge / plan.width, (top - edge) / plan.height
+            figure.text(x, y, heading.text, va="top", color=colour, **heading.look)
+            top -= edge + heading.height
+
+
+def _add_legend(figure: Figure, plan: Arrangement, is_map: bool) -> None:
+    if plan.legend is None:
         return
-    if layout.place in INSIDE:
+    if plan.place in INSIDE:
         backing = {"frameon": is_map, "framealpha": 1, "borderpad": 0.3, "borderaxespad": 0.6}
-        legend.add_to(figure.axes[0], loc=layout.place, **backing)
+        plan.legend.add_to(figure.axes[0], loc=plan.place, **backing)
         return
-    if layout.place == "right":
-        left = layout.columns * (layout.left + layout.panel_width + layout.right)
-    else:  # centred on the panels, as far as there is room
-        middle = (layout.left + layout.width - layout.right) / 2
-        left = max(edge, min(middle - legend.width / 2, layout.width - edge - legend.width))
-    anchor = left, layout.legend_top
-    legend.add_to(figure, loc="upper left", bbox_to_anchor=anchor, bbox_transform=from_top)
+    room, x_gap, y_gap = plan.room, EDGE * plan.size / plan.width, EDGE * plan.size / plan.height
+    corner, anchor = {
+        "right": ("upper left", (room.x1 + x_gap, figure.axes[0].get_position().y1)),
+        "below": ("upper center", (0.5, room.y0 - y_gap)),
+        "above": ("lower center", (0.5, room.y1 + y_gap)),
+    }[plan.place]
+    plan.legend.add_to(figure, loc=corner, bbox_to_anchor=anchor)

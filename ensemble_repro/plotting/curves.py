@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from ensemble_repro.kinds.columns import cell
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.plotting import divergence, style
+from ensemble_repro.plotting import style
 from ensemble_repro.plotting.curve_styles import CurveStyles, Palette
 from ensemble_repro.plotting.frame import set_scales
 from ensemble_repro.plotting.markers import draw_points
@@ -20,7 +20,7 @@ from ensemble_repro.plotting.scales import (
     value_scale,
     word_scale,
 )
-from ensemble_repro.plotting.series import MARKER_SOURCES, Series, rows_by_series
+from ensemble_repro.plotting.series import MARKER_SOURCES, Series, rows_by_series, series_of
 from ensemble_repro.results.result import Result
 from ensemble_repro.spec.sweeps import axis_values, curves_of
 
@@ -39,7 +39,7 @@ class CurvePanels:
         [self.x_name] = self.spec.x
         x, x_scale = self._horizontal()
         self.rows = rows_by_series(result)
-        self.series = self._series(x, has_numbers=not x_scale.words)
+        self.series = {key: series_of(result, rows, x) for key, rows in self.rows.items()}
         self.scales = [
             (x_scale, value_scale(self.spec, panel, self.select(names=panel), Y_MARGIN))
             for panel in panels
@@ -52,29 +52,11 @@ class CurvePanels:
             x = self.result.numbers(self.x_name)
             return x, parameter_scale(self.spec, self.x_name, x, X_MARGIN)
         column = self.result.table[self.x_name].tolist()
-        places = {text: i for i, text in enumerate(dict.fromkeys([*map(cell, values), *column]))}
-        scale = word_scale(self.spec, self.x_name, list(places))
+        by_text = {cell(value): value for value in values}
+        by_text |= {text: text for text in column if text not in by_text}
+        places = {text: place for place, text in enumerate(by_text)}
+        scale = word_scale(self.spec, self.x_name, list(by_text.values()))
         return np.array([places[text] for text in column], dtype=float), scale
-
-    def _series(self, x: Array, has_numbers: bool) -> dict[tuple[str, str, int], Series]:
-        """Sort the rows into series, and find what has diverged in each."""
-        value, error = self.result.table["value"], self.result.table["stderr"]
-        ordered = {key: rows[np.argsort(x[rows], kind="stable")] for key, rows in self.rows.items()}
-        diverged = np.zeros(len(value), dtype=bool)
-        # The user's data are not judged by themselves, since an outlier there should be seen.
-        for source, name in product(("theory", "simulation"), self.spec.observables):
-            curves = [rows for key, rows in ordered.items() if key[:2] == (source, name)]
-            oversized = divergence.oversized(self.result, name, curves)
-            for rows, is_oversized in zip(curves, oversized, strict=True):
-                along = x[rows] if has_numbers else np.full(len(rows), np.nan)
-                diverged[rows] = divergence.diverged_along(along, value[rows], is_oversized)
-        for (source, name, curve), rows in ordered.items():
-            if source != "theory" and (line := ordered.get(("theory", name, curve))) is not None:
-                diverged[rows] |= divergence.beyond_theory(value[rows], value[line], diverged[line])
-        return {
-            key: Series(x[rows], value[rows], error[rows], diverged[rows])
-            for key, rows in ordered.items()
-        }
 
     def select(
         self, source: str = "", names: Sequence[str] = (), curves: Sequence[int] = ()

@@ -11,6 +11,7 @@ from ensemble_repro.results.result import Result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
 
 
 def draw(
@@ -27,6 +28,7 @@ def draw(
     from matplotlib.container import ErrorbarContainer
 
     from ensemble_repro.plotting.composition import panels_of
+    from ensemble_repro.plotting.frame import sharing
     from ensemble_repro.plotting.legend_entries import legend_entries
 
     spec, given = result.spec, np.array(axes, dtype=object).ravel().tolist()
@@ -40,12 +42,19 @@ def draw(
     first = given[0]
     drawn = panels_of(result, panels, lambda count: [_next_colour(first) for _ in range(count)])
     for index in range(len(panels)):
-        drawn.draw(given[index], index)
+        with sharing(given[index], *drawn.scales[index][:2]):
+            drawn.draw(given[index], index)
     # Any later legend() finds these, and they add nothing to the axes' lines.
+    earlier = [_look(each[0]) for each in first.containers if isinstance(each, ErrorbarContainer)]
     for entry in legend_entries(drawn):
-        first.add_container(ErrorbarContainer((entry, (), ()), label=entry.get_label()))
+        if _look(entry) not in earlier:
+            first.add_container(ErrorbarContainer((entry, (), ()), label=entry.get_label()))
     if legend and first.get_legend_handles_labels()[0]:
         first.legend()
+
+
+def _look(line: "Line2D | None") -> object:
+    return line and (line.get_label(), line.get_color(), line.get_linestyle(), line.get_marker())
 
 
 def _next_colour(axes: "Axes") -> Any:

@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from ensemble_repro.errors import InputError
+
 SIGNS = {
     "∞": r"\infty",
     "−": "-",
@@ -13,8 +15,12 @@ SIGNS = {
     "≤": r"\leq",
     "≥": r"\geq",
     "≈": r"\approx",
-    "²": "{}^2",
-    "³": "{}^3",
+    "≠": r"\neq",
+    "∝": r"\propto",
+    "√": r"\surd",
+    "⟨": r"\langle",
+    "⟩": r"\rangle",
+    "°": r"{}^\circ",
     "↑": r"\uparrow",
     "↓": r"\downarrow",
     "←": r"\leftarrow",
@@ -27,41 +33,61 @@ ESCAPES = {
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",
     "~": r"\textasciitilde{}",
-    r"\$": r"\$",
 }
 CAPITALS = ("Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Phi", "Psi", "Omega")
+# What LaTeX prints in text without any package, beside ASCII.
+OTHER_TEXT = "ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜÝßàáâãäåæçèéêëìíîïñòóôõöøùúûüýÿČčĞğŁłŐőŘřŞşŠšŽž–—‘’“”"
+FORMULA = r"(?<!\\)(\$[^$]+\$)"
+SIGN = r"[⁰¹²³⁴-ⁿ]+|[₀-ₜ]+|."  # a power, a subscript, or any one character
 
 
 def for_typesetter(label: str) -> str:
     """Return the label as LaTeX if `text.usetex` is set, and otherwise as it is."""
     import matplotlib  # here, since tables use this file too, and need not wait for it
 
-    return as_latex(label) if matplotlib.rcParams["text.usetex"] else label
+    return _translated(label) if matplotlib.rcParams["text.usetex"] else label
 
 
 def as_latex(label: str) -> str:
-    """Translate a label whose mathematics is between dollar signs. The rest stays text."""
-    piece = r"\\\$|\$[^$]+\$|."  # an escaped dollar sign, a formula, or one character
-    return re.sub(piece, lambda found: _translated(found[0]), label)
+    """Translate a label whose mathematics is between dollar signs, or refuse what LaTeX lacks."""
+    latex = _translated(label)
+    for part in re.split(FORMULA, latex):
+        for character in part:
+            if not character.isascii() and (part[0] == "$" or character not in OTHER_TEXT):
+                raise InputError(
+                    f"LaTeX cannot print the {character} in {label!r}; "
+                    "write it as a TeX command between dollar signs, or leave it out"
+                )
+    return latex
 
 
-def _translated(piece: str) -> str:
-    """Translate a formula between dollar signs, or one character of text."""
-    if piece.startswith("$"):
-        piece = re.sub(r"(?<!\\)[%#&]", r"\\\g<0>", piece)
+def _translated(label: str) -> str:
+    return re.sub(rf"\\\$|{FORMULA}|{SIGN}", _piece_in_latex, label)
+
+
+def _piece_in_latex(found: re.Match[str]) -> str:
+    """Translate a whole formula, or one sign of text."""
+    piece, formula = found[0], found[1]
+    if formula:
+        escaped = re.sub(r"(?<!\\)[%#&]", r"\\\g<0>", formula)
         # The space ends a command's name, and mathematics ignores it.
-        return "".join(f"{_command(each)} " if _command(each) else each for each in piece)
-    if piece in ESCAPES:
-        return ESCAPES[piece]
-    return f"${_command(piece)}$" if _command(piece) else piece
+        signs = re.findall(SIGN, escaped)
+        return "".join(f"{_command(each)} " if _command(each) else each for each in signs)
+    return f"${_command(piece)}$" if _command(piece) else ESCAPES.get(piece, piece)
 
 
-def _command(character: str) -> str | None:
-    """Return the mathematics that stands for a sign or a Greek letter."""
-    greek = re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", unicodedata.name(character, ""))
+def _command(sign: str) -> str | None:
+    """Return the mathematics that stands for a sign, a power, a subscript or a Greek letter."""
+    plain = unicodedata.normalize("NFKC", sign).replace("−", "-")  # ⁻¹ is -1, and ϵ is ε
+    form = unicodedata.decomposition(sign[0])
+    if form.startswith("<super>"):
+        return f"{{}}^{{{plain}}}"
+    if form.startswith("<sub>"):
+        return f"{{}}_{{{plain}}}"
+    greek = re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", unicodedata.name(plain[0], ""))
     if not greek:
-        return SIGNS.get(character)
+        return SIGNS.get(sign)
     name = greek[2].lower().replace("lamda", "lambda")  # as Unicode spells it
     if greek[1] == "SMALL":
-        return rf"\{name}"
+        return "o" if name == "omicron" else rf"\{name}"
     return rf"\{name.title()}" if name.title() in CAPITALS else None

@@ -1,6 +1,7 @@
 """What the legend says: first the curves, then what lines and markers stand for."""
 
 import math
+import warnings
 from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any, NamedTuple
@@ -40,11 +41,14 @@ def _shown(text: str) -> str:
 
 def _map_entries(panels: maps.MapPanels) -> Iterator[Entry]:
     spec, names = panels.spec, [name for [name] in panels.panels]
-    if (level := spec.contour) is not None:
-        value = (
-            wording.symbol(spec, level) if isinstance(level, str) else wording.value_label(level)
-        )
-        yield Entry(f"{wording.symbols(spec, names)} = {value}", {"color": maps.CONTOUR_COLOUR})
+    if crossing := [name for name in names if panels.over_contour(name) is not None]:
+        level = spec.contour
+        value = wording.value_label(spec, "contour", level)
+        if isinstance(level, str):
+            value = wording.symbol(spec, level)
+        yield Entry(f"{wording.symbols(spec, crossing)} = {value}", {"color": maps.CONTOUR_COLOUR})
+    elif spec.contour is not None:
+        warnings.warn("no contour is drawn, since the map never crosses that level", stacklevel=1)
     for source in MARKER_SOURCES:
         if any((source, name) in panels.rows for name in names):
             text = wording.data_name(panels.result) if source == "data" else source
@@ -58,28 +62,31 @@ class CurveLegend:
         self.select, self.ranks = panels.select, range(panels.styles.ranks)
         self.has_points = any(self.select(source) for source in MARKER_SOURCES)
         # Samples are black, unless there is just one curve, with no entry of its own.
-        self.is_lone_curve = not any(self.styles.by_colour.labels)
-        self.sample_colour = 0 if self.is_lone_curve else None
+        self.sample_colour = None if any(self.styles.by_colour.labels) else 0
+        self.remarks = [self._remark(curve) for curve in range(len(panels.curves))]
+        self.common_remark = ""
+        if len(set(self.remarks)) == 1:  # what holds for all curves is said once
+            self.common_remark, self.remarks = self.remarks[0], [""] * len(self.remarks)
 
     def entries(self) -> list[Entry]:
-        curves = list(self._crossed_curves() if self.styles.is_crossed else self._single_curves())
+        entries = list(self._crossed_curves() if self.styles.is_crossed else self._single_curves())
         # Where a curve is black, a black sample cannot also stand for all theory or simulation.
         is_black_taken = any(
-            "color" in look and same_color(look["color"], style.neutral()) for _, look in curves
+            "color" in look and same_color(look["color"], style.neutral()) for _, look in entries
         )
+        ranks = [rank for rank in self.ranks if self._is_shared(rank) or not is_black_taken]
+        entries += [*self._lines(ranks), *self._limit(), *self._simulation(ranks), *self._data()]
         if is_black_taken:
-            ranks = [rank for rank in self.ranks if self._is_shared(rank)]
-        else:
-            ranks = list(self.ranks)
-        kinds = [*self._lines(ranks), *self._limit(), *self._simulation(ranks), *self._data()]
-        if is_black_taken:
-            kinds += self._in_words()
-        return [*curves, *kinds]
+            entries += self._in_words()
+        if self.common_remark:
+            whose = "all curves" if len(self.remarks) > 1 else ""
+            entries.append(Entry(_remarked(self.common_remark, whose), NO_LINE))
+        return entries
 
     def _single_curves(self) -> Iterator[Entry]:
         for curve, label in enumerate(self.styles.labels):
             if label and self.select(curves=[curve]):
-                yield Entry(_remarked(label, self._remark(curve)), self._look([curve], curve, 0, 0))
+                yield Entry(_remarked(label, self.remarks[curve]), self._look([curve], curve, 0, 0))
 
     def _crossed_curves(self) -> Iterator[Entry]:
         """Yield a patch for each colour, and a black sample for each kind of line."""
@@ -90,8 +97,8 @@ class CurveLegend:
             if not self._is_shared(rank):
                 look = self._look(self.styles.by_line.members(group), None, group, rank)
                 yield Entry(_joined(label, self._symbols(rank)), look)
-        for curve, label in enumerate(self.styles.labels):
-            if remark := self._remark(curve):
+        for label, remark in zip(self.styles.labels, self.remarks, strict=True):
+            if remark:
                 yield Entry(_remarked(label, remark), NO_LINE)
 
     def _look(
@@ -106,19 +113,14 @@ class CurveLegend:
         return look
 
     def _remark(self, curve: int) -> str:
-        """Say why some of a curve cannot be seen, if that is so."""
-        result, names = self.panels.result, [name for each in self.panels.panels for name in each]
-        found = (self.panels.rows.get(("theory", name, curve), np.arange(0)) for name in names)
-        rows = np.concatenate(list(found))
-        infinite = rows[np.isinf(result.table["value"][rows])]
-        if self._has_left_a_panel(curve):
-            return "diverges"
-        if not len(infinite):
-            return ""
+        """Say that a curve's best rate is infinite, or why some of the curve cannot be seen."""
+        result = self.panels.result
+        rows = self.panels.rows.get(("theory", self.panels.panels[0][0], curve), np.arange(0))
         # What is infinite because the best rate is, such as that rate, has not diverged.
-        if CHOSEN_RATE in result.table and np.isinf(result.numbers(CHOSEN_RATE)[infinite]).all():
+        if CHOSEN_RATE in result.table and np.isinf(result.numbers(CHOSEN_RATE)[rows]).any():
             return "best rate ∞"
-        return "diverges"
+        is_infinite = any(np.isinf(line.y).any() for line in self.select("theory", curves=[curve]))
+        return "diverges" if is_infinite or self._has_left_a_panel(curve) else ""
 
     def _has_left_a_panel(self, curve: int) -> bool:
         return any(
@@ -151,9 +153,8 @@ class CurveLegend:
         return "theory or exact mean" if has_finite_size else "theory"
 
     def _lines(self, ranks: Sequence[int]) -> Iterator[Entry]:
-        remark = self._remark(0) if self.is_lone_curve else ""
         for rank in ranks:
-            text = _remarked(_joined(self._lines_are(), self._symbols(rank)), remark)
+            text = _joined(self._lines_are(), self._symbols(rank))
             lines = self.select("theory", self._names(rank))
             if text and any(line.x[0] < math.inf for line in lines):
                 yield Entry(text, self.styles.line(self.sample_colour, 0, rank))
@@ -212,4 +213,4 @@ def _joined(*texts: str) -> str:
 
 
 def _remarked(text: str, remark: str) -> str:
-    return f"{text} ({remark})" if text and remark else text or remark
+    return f"{text} ({remark})" if remark else text

@@ -8,17 +8,17 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.plotting import divergence, style
+from ensemble_repro.plotting import style
 from ensemble_repro.plotting.frame import set_scales
 from ensemble_repro.plotting.latex import for_typesetter
 from ensemble_repro.plotting.markers import distinguishable
 from ensemble_repro.plotting.scales import Scale, drawable, parameter_scale, value_scale
-from ensemble_repro.plotting.series import MARKER_SOURCES, Series, rows_by_series
+from ensemble_repro.plotting.series import MARKER_SOURCES, rows_by_series, series_of
 from ensemble_repro.results.result import Result
 
 CONTOUR_COLOUR = style.PALETTE[1]
 DOTS = {"simulation": "o", "data": "D"}
-BAR_GAP, BAR_WIDTH = 0.8, 1.0  # in font sizes
+BAR = 1.04, 0, 0.05, 1  # the colour bar's left, bottom, width and height, as parts of its panel's
 MOST_CELLS = 600  # along a side, past which they are thinned
 
 
@@ -35,53 +35,52 @@ class MapPanels:
         x_scale = parameter_scale(self.spec, x_name, self.x, 0)
         y_scale = parameter_scale(self.spec, y_name, self.y, 0)
         self.scales = [(x_scale, y_scale, self._colours(name)) for [name] in panels]
+        theory = result.mask(source="theory")
+        self.centres = _centres(self.x[theory], x_scale), _centres(self.y[theory], y_scale)
 
     def _rows_of(self, source: str, name: str) -> Array:
         return self.rows.get((source, name), np.arange(0))
 
     def _colours(self, name: str) -> Scale:
-        """Return a colour bar's scale. Points are too few to judge, so they follow the theory."""
-        rows, no_error = self._rows_of("theory", name), np.array(np.nan)
-        theory, diverged = self.values[rows], np.zeros(len(rows), dtype=bool)
-        if len(rows):
-            [is_oversized] = divergence.oversized(self.result, name, [rows])
-            diverged = divergence.diverged_on_map(self.x[rows], self.y[rows], theory, is_oversized)
-        series = [Series(self.x[rows], theory, no_error, diverged)]
-        for source in MARKER_SOURCES:
-            rows = self._rows_of(source, name)
-            is_beyond = divergence.beyond_theory(self.values[rows], theory, diverged)
-            series.append(Series(self.x[rows], self.values[rows], no_error, is_beyond))
+        sources = [source for source, shown in self.rows if shown == name]
+        series = [series_of(self.result, self.rows[source, name], self.x) for source in sources]
         return value_scale(self.spec, [name], series, 0)
 
-    def _surface(self, name: str, x: Array, y: Array) -> Array:
+    def _surface(self, name: str) -> Array:
         """Return the theory as [y, x], with NaN where the table has no row."""
-        surface, rows = np.full((len(y), len(x)), np.nan), self._rows_of("theory", name)
+        (x, y), rows = self.centres, self._rows_of("theory", name)
+        surface = np.full((len(y), len(x)), np.nan)
         rows = rows[np.isin(self.x[rows], x) & np.isin(self.y[rows], y)]
         cells = np.searchsorted(y, self.y[rows]), np.searchsorted(x, self.x[rows])
         surface[cells] = self.values[rows]
         return surface
 
+    def over_contour(self, name: str) -> Array | None:
+        """Return by how much the theory passes the contour's level, if it crosses that in view."""
+        if (level := self.spec.contour) is None:
+            return None
+        surface = drawable(self._surface(name))
+        excess = surface - drawable(self._surface(level) if isinstance(level, str) else level)
+        excess[abs(excess) <= 1e-12 * abs(surface)] = 0  # rounding makes no contour
+        (x, y), (x_scale, y_scale, _) = self.centres, self.scales[0]
+        seen = excess[np.ix_(y_scale.holds(y), x_scale.holds(x))]
+        return excess if min(excess.shape) > 1 and (seen < 0).any() and (seen > 0).any() else None
+
     def draw(self, axes: Axes, panel: int) -> None:
         [name], (x_scale, y_scale, colours) = self.panels[panel], self.scales[panel]
         set_scales(axes, x_scale, y_scale)
         norm = (LogNorm if colours.log else Normalize)(colours.low, colours.high)
-        theory = self._rows_of("theory", name)
-        x, y = _centres(self.x[theory], x_scale), _centres(self.y[theory], y_scale)
-        surface = self._surface(name, x, y)
+        (x, y), surface = self.centres, self._surface(name)
         edges = _edges(x, x_scale), _edges(y, y_scale)
         mesh = axes.pcolormesh(*edges, _bounded(surface, colours), norm=norm, rasterized=True)
-        em = matplotlib.rcParams["font.size"] * axes.figure.dpi / 72 / axes.bbox.width
         axes.figure.colorbar(
             mesh,
-            cax=axes.inset_axes((1 + BAR_GAP * em, 0, BAR_WIDTH * em, 1)),
+            cax=axes.inset_axes(BAR),
             extend=_pointed_ends(surface, colours),
             label=for_typesetter(colours.label),
         )
-        if (level := self.spec.contour) is not None and min(surface.shape) > 1:
-            other = self._surface(level, x, y) if isinstance(level, str) else np.array(level)
-            excess = drawable(surface) - drawable(other)
-            if (excess < 0).any() and (excess > 0).any():
-                axes.contour(x, y, excess, [0], colors=CONTOUR_COLOUR, linewidths=1.6)
+        if (excess := self.over_contour(name)) is not None:
+            axes.contour(x, y, excess, [0], colors=CONTOUR_COLOUR, linewidths=1.6)
         for source in MARKER_SOURCES:
             rows = self._rows_of(source, name)
             rows = rows[x_scale.holds(self.x[rows]) & y_scale.holds(self.y[rows])]

@@ -4,6 +4,7 @@ import io
 import logging
 import re
 import warnings
+import zlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,6 +20,12 @@ OPTIONS: dict[str, Any] = {
     "eps": {},
 }
 RASTER_DOTS_PER_INCH = 300  # of a map inside a vector file; journals ask for no less
+# matplotlib writes an EPS file's rasters uncompressed, at six bytes a dot.
+PLAIN_RASTER = rb"\{\ncurrentfile .*\n\} bind false 3 colorimage\n([0-9a-f\n]+)"
+PACKED_RASTER = b"""{ /Packed currentfile /ASCIIHexDecode filter def
+Packed /FlateDecode filter false 3 colorimage Packed flushfile } exec
+%b>
+"""
 
 log = logging.getLogger(__name__)
 
@@ -37,8 +44,8 @@ def render(result: Result, formats: Sequence[str]) -> dict[str, bytes]:
             file = io.BytesIO()
             figure.savefig(file, format=kind, dpi=resolution(result.spec, kind), **OPTIONS[kind])
             pictures[kind] = file.getvalue()
-    if "eps" in pictures:  # matplotlib has no option to leave this date out
-        pictures["eps"] = re.sub(rb"%%CreationDate:.*\n", b"", pictures["eps"], count=1)
+    if "eps" in pictures:
+        pictures["eps"] = _compact_eps(pictures["eps"])
     messages = {str(warning.message) for warning in caught}
     glyphs = {message for message in messages if message.startswith("Glyph")}
     if glyphs:
@@ -46,3 +53,13 @@ def render(result: Result, formats: Sequence[str]) -> dict[str, bytes]:
     for message in sorted(messages - glyphs):
         log.warning("%s: %s", result.spec.name, message)
     return pictures
+
+
+def _compact_eps(eps: bytes) -> bytes:
+    """Compress the rasters and leave out the date, for which matplotlib has no options."""
+
+    def packed(raster: re.Match[bytes]) -> bytes:
+        dots = bytes.fromhex(raster[1].decode())
+        return PACKED_RASTER % zlib.compress(dots).hex("\n", -64).encode()
+
+    return re.sub(PLAIN_RASTER, packed, re.sub(rb"%%CreationDate:.*\n", b"", eps, count=1))

@@ -14,8 +14,8 @@ from ensemble_repro.spec.spec import Spec
 
 # Values beyond these overflow on their way to pixels.
 SMALLEST_DRAWN, LARGEST_DRAWN = 1e-280, 1e150
-# In multiples of the usual size: what has diverged is cut if it passes the first, at the second.
-LINEAR_CUT, LOG_CUT = (12, 3), (1e4, 100)
+MOST_DECADES = 15  # of an automatic log axis; a float has no more digits
+LOG_REACH = 1e10  # how far a log axis follows a divergence, if no curve is without one
 LONGEST_WORD = 40
 
 
@@ -38,12 +38,19 @@ class Scale:
             low, high = transform(self.low), transform(self.high)
             return np.asarray((places - low) / (high - low))
 
+    def within(self, margin: float) -> Array:
+        """Return the two values to which this margin must be added to give the range."""
+        shares = np.array([margin, 1 + margin]) / (1 + 2 * margin)
+        if self.log:
+            return np.asarray(self.low ** (1 - shares) * self.high**shares)
+        return np.asarray(self.low + shares * (self.high - self.low))
+
     def holds(self, values: Array) -> Array:
         """Return which values lie in the range, allowing for rounding at its ends."""
         return np.asarray(abs(self.position(values) - 0.5) <= 0.5 + 1e-10)
 
 
-def drawable(values: Array) -> Array:
+def drawable(values: Array | float) -> Array:
     return np.where(np.abs(values) < LARGEST_DRAWN, values, np.nan)
 
 
@@ -54,61 +61,40 @@ def parameter_scale(spec: Spec, name: str, values: Array, margin: float) -> Scal
     return Scale(wording.symbol(spec, name), *limits, bool(options.log), whole)
 
 
-def word_scale(spec: Spec, name: str, values: Sequence[str]) -> Scale:
-    """Return a scale on which words or lists stand side by side."""
-    words = [_shortened(wording.value_label(text)) for text in values]
+def word_scale(spec: Spec, name: str, values: Sequence[Any]) -> Scale:
+    """Return a scale on which words, formulas or lists stand side by side."""
+    words = [_shortened(wording.value_label(spec, name, value)) for value in values]
     return Scale(wording.symbol(spec, name), -0.5, len(words) - 0.5, words=words)
 
 
 def _shortened(word: str) -> str:
     half = LONGEST_WORD // 2
-    return word if len(word) <= LONGEST_WORD else f"{word[:half]}…{word[-half:]}"
+    return word if len(word) <= LONGEST_WORD or "$" in word else f"{word[:half]}…{word[-half:]}"
 
 
 def value_scale(spec: Spec, names: Sequence[str], series: Sequence[Series], margin: float) -> Scale:
-    """Return a scale that holds all that has not diverged, and as much of the rest as it can."""
+    """Return a scale that holds all values and error bars, but for those that diverge too far."""
     options, held = spec.axis_options(names[0]), []
-    reach = _reach_of_divergence(series, options)
+    reach = _reach(series, options)
     for each in series:
-        error = drawable(each.error)
-        with_bars = [each.y] if np.isnan(error).all() else [each.y, each.y - error, each.y + error]
-        for values in with_bars:
-            held += _extremes(values[~each.diverged], options)
-            ends = _extremes(values[each.diverged], options)
-            if ends and ends[0] < reach and ends[1] > -reach:
-                held += np.clip(ends, -reach, reach).tolist()
-    return Scale(wording.symbols(spec, names), *_padded(held, options, margin), bool(options.log))
+        is_held = ~each.diverged | (abs(each.y) <= reach)
+        y, error = each.y[is_held], drawable(each.error[is_held])
+        held += _extremes(np.concatenate([y, y - error, y + error]), options)
+    low, high = _padded(held, options, margin)
+    if options.log and options.min is None and high > low * 10**MOST_DECADES:
+        high = options.max or max(held) * 10 ** (margin * MOST_DECADES)
+        low = high / 10**MOST_DECADES
+    return Scale(wording.symbols(spec, names), low, high, bool(options.log))
 
 
-def _reach_of_divergence(series: Sequence[Series], options: AxisOptions) -> float:
-    """Return the size at which diverged values are cut, or inf if they flatten nothing."""
-    bounded = []  # the greatest size of each series that never diverges
-    feet = []  # the least and the greatest size of each other series, where it has not diverged
-    peaks = []  # the greatest size of each series where it has
-    for each in series:
-        calm = np.abs(_extremes(each.y[~each.diverged], options))
-        diverged = np.abs(_extremes(each.y[each.diverged], options))
-        if len(diverged):
-            peaks.append(diverged.max())
-        if len(calm) and len(diverged):
-            feet.append(calm)
-        elif len(calm):
-            bounded.append(calm.max())
-    if not peaks or (options.log and all(map(_only_diverges, series))):
+def _reach(series: Sequence[Series], options: AxisOptions) -> float:
+    """Return the size up to which diverged values are shown, since they flatten nothing else."""
+    sizes = [abs(end) for each in series for end in _extremes(each.y[~each.diverged], options)]
+    if not sizes:
         return np.inf
-    if bounded:  # these must not be flattened, and the others need only show where they start
-        size = max(1, *bounded, *(each.min() for each in feet))
-    elif feet:
-        size = max(1, *(min(each.max(), 3 * each.min()) for each in feet))
-    else:
-        size = min(peaks)
-    passing, cut = LOG_CUT if options.log else LINEAR_CUT
-    return float(cut * size) if max(peaks) > passing * size else np.inf
-
-
-def _only_diverges(series: Series) -> bool:
-    """Return whether it rises throughout, so that a log axis can show all of it."""
-    return bool(series.diverged.any() and (series.y[1:] >= series.y[:-1]).all())
+    if options.log and all(each.diverged.any() for each in series):
+        return max(1, *sizes) * LOG_REACH
+    return max(1, *sizes)  # so that a cosine is never cut
 
 
 def _extremes(values: Array, options: AxisOptions) -> list[float]:

@@ -19,6 +19,13 @@ class Series(NamedTuple):
     diverged: Array
 
 
+def series_of(result: Result, rows: Array, x: Array) -> Series:
+    """Make a series of these rows, given the x of every row of the result."""
+    rows = rows[np.argsort(x[rows], kind="stable")]
+    value, error = result.table["value"], result.table["stderr"]
+    return Series(x[rows], value[rows], error[rows], result.diverged[rows])
+
+
 def rows_by_series(result: Result) -> dict[tuple[str, str, int], Array]:
     """Sort the rows that are drawn by source, observable and curve."""
     found = {}

@@ -22,6 +22,7 @@ SETTINGS = {
     "mathtext.fontset": "stix",
     "text.hinting": "none",  # so that text is as wide in the PDF as in the PNG
     "axes.linewidth": 0.7,
+    "axes.titlepad": 4,
     "axes.titley": 1.0,  # else every panel is measured again to place a title
     "lines.linewidth": 1.2,
     "lines.markeredgewidth": 0.8,

@@ -9,7 +9,7 @@ from matplotlib import ticker
 from matplotlib.axis import Axis
 
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.plotting import wording
+from ensemble_repro.plotting.mathematics import scientific
 from ensemble_repro.plotting.scales import Scale
 from ensemble_repro.plotting.text_boxes import measure
 
@@ -21,33 +21,26 @@ TICK_DIGITS = 13  # fewer than rounding errors reach
 class Ticks(NamedTuple):
     places: Sequence[float]
     labels: Sequence[str]
-    depth: float  # how far the labels reach from the axis
-    rotation: float = 0
+    depth: float = 0  # how far the labels reach from the axis, if they stand upright
 
     def put_on(self, axis: Axis) -> None:
         axis.set_major_locator(ticker.FixedLocator(self.places))
         axis.set_major_formatter(ticker.FixedFormatter(self.labels))
         axis.set_minor_formatter(ticker.NullFormatter())
-        if self.rotation:
-            axis.set_tick_params(labelrotation=self.rotation)
+        axis.set_tick_params(labelrotation=90 if self.depth else 0)
 
 
-def choose_ticks(
-    scale: Scale, length: float, size: float, horizontal: bool, overhang: float = math.inf
-) -> Ticks:
-    """Return the densest ticks whose labels neither meet, nor pass an end by over `overhang`."""
+def choose_ticks(scale: Scale, length: float, size: float, horizontal: bool) -> Ticks:
+    """Return the densest ticks whose labels do not meet. matplotlib's own ignore their length."""
     if scale.words:
         return word_ticks(scale.words, length, size)
     for places in _candidates(scale):
-        boxes = [measure(label, size) for label in number_labels(places, scale.log)]
-        half = np.array([each.width if horizontal else each.height for each in boxes]) / 2
-        at = scale.position(places) * length
-        kept = np.flatnonzero((at - half >= -2 * overhang) & (at + half <= length + overhang))
-        gaps = np.diff(at[kept]) - half[kept][1:] - half[kept][:-1]
-        if len(kept) >= min(2, len(places)) and (gaps >= BETWEEN_LABELS * size).all():
+        labels = _number_labels(places, scale.log)
+        widths = np.array([measure(each, size).width if horizontal else size for each in labels])
+        gaps = np.diff(scale.position(places)) * length - (widths[1:] + widths[:-1]) / 2
+        if (gaps >= BETWEEN_LABELS * size).all():
             break
-    depth = max((each.height if horizontal else each.width for each in boxes), default=0)
-    return Ticks(places[kept].tolist(), [boxes[index].text for index in kept], depth)
+    return Ticks(places.tolist(), labels)
 
 
 def word_ticks(words: Sequence[str], length: float, size: float) -> Ticks:
@@ -55,11 +48,9 @@ def word_ticks(words: Sequence[str], length: float, size: float) -> Ticks:
     pitch = length / len(words)
     places = range(0, len(words), math.ceil(1.3 * size / pitch))
     labels = words[:: places.step]
-    boxes = [measure(label, size) for label in labels]
-    widest, tallest = max(each.width for each in boxes), max(each.height for each in boxes)
-    if widest + BETWEEN_LABELS * size <= pitch:
-        return Ticks(places, labels, tallest)
-    return Ticks(places, labels, widest, 90)
+    widest = max(measure(label, size).width for label in labels)
+    is_crowded = widest + BETWEEN_LABELS * size > pitch
+    return Ticks(places, labels, widest if is_crowded else 0)
 
 
 def _candidates(scale: Scale) -> Iterator[Array]:
@@ -77,9 +68,7 @@ def _candidates(scale: Scale) -> Iterator[Array]:
         places = _allowed(scale, np.asarray(locator.tick_values(scale.low, scale.high)))
         if len(places):
             yield places
-    # As last resorts: the two ends of the sparsest set, and then its first place alone.
-    yield places[:: max(1, len(places) - 1)]
-    yield places[:1]
+    yield places[:1]  # as a last resort
 
 
 def _log_places(scale: Scale, multiples: Sequence[int], stride: int) -> Array:
@@ -95,7 +84,7 @@ def _allowed(scale: Scale, places: Array) -> Array:
     return np.asarray(places[scale.holds(places)])
 
 
-def number_labels(places: Sequence[float] | Array, log: bool) -> list[str]:
+def _number_labels(places: Array, log: bool) -> list[str]:
     """Write all the numbers in one notation, with the digits that tell them apart."""
     largest = max(map(abs, places), default=0)
     numbers = [float(each) for each in places]
@@ -105,7 +94,7 @@ def number_labels(places: Sequence[float] | Array, log: bool) -> list[str]:
         numbers = [each if abs(each) > 1e-12 * largest else 0.0 for each in numbers]  # 1e-17 is 0
         is_small = 0 < largest < 0.999e-3
     if is_small or largest >= 1e5:
-        return [wording.scientific(each, TICK_DIGITS) for each in numbers]
+        return [f"${scientific(each, TICK_DIGITS)}$" for each in numbers]
     texts = [
         np.format_float_positional(each, TICK_DIGITS, fractional=False, trim="-")
         for each in numbers

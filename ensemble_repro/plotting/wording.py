@@ -6,70 +6,73 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ensemble_repro.kinds.columns import cell, is_blank
-from ensemble_repro.kinds.formula import Formula
-from ensemble_repro.kinds.typed import spell
+from ensemble_repro.kinds.formula import Formula, formulas_in
+from ensemble_repro.kinds.tuned import Tuned
+from ensemble_repro.plotting.mathematics import formula_label, scientific, upright
 from ensemble_repro.results.result import Result
 from ensemble_repro.spec.labels import as_text, mathtext
 from ensemble_repro.spec.spec import Spec
 
 MOST_VALUES = 4
+MOST_KNOTS = 6
 
 
 def symbol(spec: Spec, name: str) -> str:
     """Return the user's label, or else the name's own symbol, or else the name."""
     if label := spec.axis_options(name).symbol:
         return mathtext(label)
-    return f"${spec.symbol(name)}$" if spec.symbol(name) else name
+    return f"${spec.symbol(name)}$" if spec.symbol(name) else mathtext(name)
 
 
 def symbols(spec: Spec, names: Sequence[str]) -> str:
     return ", ".join(symbol(spec, name) for name in dict.fromkeys(names))
 
 
-def scientific(number: float, digits: int) -> str:
-    leading, exponent = f"{number:.{digits - 1}e}".split("e")
-    leading = leading.rstrip("0").rstrip(".")
-    factor = {"1": "", "-1": "-"}.get(leading, rf"{leading}{{\times}}")
-    return f"${factor}10^{{{int(exponent)}}}$" if number else "0"
+def value_label(spec: Spec, name: str, value: Any, digits: int = 7) -> str:
+    """Write a parameter's value: a number, a word, a formula, a list or a range to tune in."""
+
+    def listed(values: Sequence[Any]) -> str:
+        return ", ".join(value_label(spec, name, each, digits) for each in values)
+
+    match value:
+        case int() | float():
+            text = "∞" if value == math.inf else f"{value:.{digits}g}"
+            return f"${scientific(value, digits)}$" if "e" in text else text.replace("-", "−")
+        case Formula():
+            return formula_label(value, {each: _tex(spec, each, name) for each in value.names})
+        case Tuned(optimal=ends):
+            return f"optimal in [{listed(ends)}]"
+        case [tuple(), *_] if name == "schedule":
+            knots = [f"({listed(knot)})" for knot in value]
+            if len(knots) > MOST_KNOTS:
+                knots[MOST_KNOTS - 2 : -1] = ["…"]
+            return " → ".join(knots)
+        case tuple() if formulas_in(value):
+            return f"[{listed(value)}]"
+    # Round the long decimals in a list or a mapping, and write {ema: 0.9} as "ema 0.9".
+    rounded = re.sub(r"\d+\.\d{8,}", lambda found: f"{float(found[0]):.{digits}g}", cell(value))
+    return as_text(rounded.strip("{}").replace(":", ""))
 
 
-def value_label(value: Any, digits: int = 7) -> str:
-    if isinstance(value, str):
-        # Round the long decimals in a list or a mapping, and write {ema: 0.9} as "ema 0.9".
-        rounded = re.sub(r"\d+\.\d{8,}", lambda found: f"{float(found[0]):.{digits}g}", value)
-        return as_text(rounded.strip("{}").replace(":", ""))
-    if not isinstance(value, int | float):
-        return value_label(cell(value))
-    text = "∞" if value == math.inf else f"{value:.{digits}g}"
-    return scientific(value, digits) if "e" in text else text.replace("-", "−")
-
-
-def _formula_label(spec: Spec, formula: Formula) -> str:
-    """Write a formula with symbols for its names, and with · and ² for * and **2."""
-
-    def named(found: re.Match[str]) -> str:
-        name = spell(found[0], formula.names)
-        label = symbol(spec, name) if name and name in spec.model.parameters else found[0]
-        is_raised = text.startswith(("²", "^"), found.end())
-        return f"({label})" if is_raised and "^" in label else label  # as in (σ²)²
-
-    square = r"(?:\*\*|\^)2(?![\w.])"  # but not **2.5 or **20
-    word = r"[^\W\d][^\W²]*"  # which stops at ², though Python counts that as a letter
-    text = re.sub(square, "²", formula).replace("**", "^").replace("*", "·")
-    return re.sub(word, named, text)
+def _tex(spec: Spec, name: str, owner: str) -> str:
+    """Return the TeX for a name in the formula of the parameter `owner`."""
+    if name not in spec.model.parameters or (name, owner) == ("t", "schedule"):
+        return name  # a rule's field, or the running time
+    own = f"${spec.model.parameters[name].symbol}$"
+    for label in symbol(spec, name), own, mathtext(name):
+        if re.fullmatch(r"\$[^$]+\$", label):  # a label in words has no place in a formula
+            tex = label.strip("$")
+            return f"({tex})" if re.search(r" [-+] |/", tex) else tex
+    return upright(name)
 
 
 def equation(spec: Spec, name: str, values: Sequence[Any], digits: int = 7) -> str:
     """Write a parameter with its values, as in "t = 10 or 20"."""
-    shown = [
-        _formula_label(spec, each) if isinstance(each, Formula) else value_label(each, digits)
-        for each in values[:MOST_VALUES]
-    ]
-    is_word = not spec.symbol(name) and not isinstance(values[0], int | float | Formula)
+    shown = [value_label(spec, name, each, digits) for each in values[:MOST_VALUES]]
     if len(values) > MOST_VALUES:
         shown.append("…")
-    sign = ": " if is_word else " = "
-    return symbol(spec, name) + sign + " or ".join(shown)
+    is_number = spec.symbol(name) or name in spec.variables or isinstance(values[0], int | float)
+    return symbol(spec, name) + (" = " if is_number else ": ") + " or ".join(shown)
 
 
 def setting_labels(spec: Spec, settings: Sequence[Mapping[str, Any]]) -> list[str]:

@@ -24,8 +24,8 @@ from ensemble_repro.results.result import Result
 from ensemble_repro.results.stamp import stamped
 from ensemble_repro.runner.execute import Resources
 from ensemble_repro.spec.result_names import shortened
-from ensemble_repro.spec.schema import Range
 from ensemble_repro.spec.spec import Spec, Sweep
+from ensemble_repro.spec.values import Range
 
 # The residual chart, in the units of its SVG.
 CHART_LEFT, CHART_WIDTH = 34, 440

@@ -29,7 +29,7 @@ SHORTEST_SIDE, LONGEST_SIDE = 72, 2160
 MOST_DOTS_A_SIDE = 20_000
 _LENGTH = rf"({NUMERAL}) *(?:(mm|cm|in|pt)|(?:inch|inches))?"
 FONT_SIZE = 10.0
-NARROWEST = 16  # in font sizes: a panel with its ticks and labels
+LEAST_SIDES = {"width": 16, "height": 10}  # in font sizes: a panel with its ticks and labels
 OUTSIDE = ("right", "below", "above")
 INSIDE = (
     "best",
@@ -85,7 +85,7 @@ class Text(Scalar):
             )
         return value.strip()
 
-    def __get_pydantic_json_schema__(self, schema: object, handler: object) -> dict[str, Any]:
+    def json_schema(self) -> dict[str, Any]:
         return {"type": ["string", "number"], "maxLength": self.longest}
 
 
@@ -122,7 +122,7 @@ class Length(Scalar):
             )
         return length
 
-    def __get_pydantic_json_schema__(self, schema: object, handler: object) -> dict[str, Any]:
+    def json_schema(self) -> dict[str, Any]:
         inches = {"type": "number", "minimum": SHORTEST_SIDE / 72, "maximum": LONGEST_SIDE / 72}
         pattern = "|".join([_LENGTH, *self.names])
         return {"anyOf": [inches, {"type": "string", "pattern": f"^(?:{pattern})$"}]}
@@ -153,7 +153,7 @@ class Place(Scalar):
         switches |= dict.fromkeys(("true", "yes", "on"), "auto")
         return self.words.read(switches.get(typed, typed))
 
-    def __get_pydantic_json_schema__(self, schema: object, handler: object) -> dict[str, Any]:
+    def json_schema(self) -> dict[str, Any]:
         return {"enum": [*self.words.choices, True, False]}
 
 
@@ -166,7 +166,7 @@ class Shape(Scalar):
     def read(self, value: object) -> str:
         return self.names.get(str(value)) or Word(tuple(self.names.values())).read(value)
 
-    def __get_pydantic_json_schema__(self, schema: object, handler: object) -> dict[str, Any]:
+    def json_schema(self) -> dict[str, Any]:
         return {"enum": [*self.names.values(), *self.names]}
 
 
@@ -191,7 +191,7 @@ class Colour(Scalar):
         mend = hint or "give a name such as black, or a code in quotes, such as '#0072b2'"
         raise InputError(f"{describe(value)} is not a colour; {mend}")
 
-    def __get_pydantic_json_schema__(self, schema: object, handler: object) -> dict[str, Any]:
+    def json_schema(self) -> dict[str, Any]:
         return {
             "type": "string",
             "pattern": "^(?:#(?:[0-9a-fA-F]{3}){1,2}|[A-Za-z][A-Za-z0-9: ]*)$",
@@ -246,13 +246,14 @@ class FigureOptions(Section):
 
     @model_validator(mode="after")
     def _leave_room_for_a_panel(self) -> Self:
-        if self.points_wide and self.points_wide < NARROWEST * self.text_size:
-            raise InputError(
-                f"{self.points_wide / 72:.3g} inches leave no room for a panel beside text of "
-                f"{self.text_size:g} points; widen it, or give a font_size of at most "
-                f"{self.points_wide // NARROWEST:g}",
-                "width",
-            )
+        for side, points in ("width", self.points_wide), ("height", self.points_high):
+            if points and points < LEAST_SIDES[side] * self.text_size:
+                raise InputError(
+                    f"{points / 72:.3g} inches leave no room for a panel beside text of "
+                    f"{self.text_size:g} points; give more, or a font_size of at most "
+                    f"{points // LEAST_SIDES[side]:g}",
+                    side,
+                )
         return self
 
     @model_validator(mode="after")

@@ -1,4 +1,8 @@
-"""Which parts of a label are mathematics, and whether it can be drawn."""
+"""Which parts of a label are mathematics, and whether it can be drawn.
+
+Dollar signs mark mathematics. Without them, a label is mathematics if it has no word in it, and
+otherwise only its parts with a backslash, a subscript or a power are.
+"""
 
 import re
 from functools import lru_cache
@@ -13,37 +17,26 @@ GREEK = (
     "alpha|beta|gamma|[dD]elta|epsilon|zeta|eta|theta|kappa|lambda|mu|nu|xi|pi|rho|[sS]igma|tau|phi"
 )
 FUNCTIONS = "ln|log|exp|sin|cos|tanh|min|max"
-SHORT_WORDS = "an|as|at|by|if|in|is|it|my|no|of|on|or|to|up|vs"
 
 # As in Markdown, so that "$5 or $10" is text.
-_DOLLARS = re.compile(r"(?<!\\)\$([^\s$](?:[^$]*[^\s$\\])?)\$(?!\d)")
-# A Greek letter or a function that is spelled out, without its backslash.
-_NAMED = rf"(?<![\w\\{{])(?:{GREEK}|{FUNCTIONS})(?=_[^\W_]\b|\b)"
-_LONG_SUBSCRIPT = r"(?<=[^\W_]_)[A-Za-z0-9]{2,3}(?!\w)"  # as in t_end or R_BJ
-# Letters in a row that are mathematics all the same.
-_MATHEMATICAL_LETTERS = re.compile(
-    r"\\[A-Za-z]+|\\[^$]"  # a command, such as \eta or \,
-    r"|(?<=[_^}A-Za-z])\{[^{}]*\}"  # what is in braces, as in R_{BJ}
-    r"|(?<=\b\w_)[A-Za-z0-9]{1,3}(?!\w)"  # a short subscript, as in t_end
-    rf"|{_NAMED}"
-    r"|\b[A-Z]dt\b|\bsqrt(?=\()|\beps(?=_[^\W_]\b)"  # Kdt, sqrt(t) and eps_g
+DOLLARS = r"(?<!\\)\$([^\s$](?:[^$]*[^\s$\\])?)\$(?!\d)"
+BRACES = r"\{[^{}]*\}"
+COMMAND = r"\\[A-Za-z]+"
+BRACED_SCRIPT = r"[_^]\{[^}]*"  # also if its brace is left open, so that this is refused
+SPELLED_OUT = rf"(?<![\w\\{{])(?:{GREEK}|{FUNCTIONS})(?![A-Za-z0-9])"  # eta or ln, for \eta or \ln
+LONG_SUBSCRIPT = r"(?<=_)[A-Za-z0-9]{2,}"  # as in t_end or R_BJ
+SIGNS_OF_TEXT = (
+    r"[A-Za-z]{2}",  # a word
+    r"[^\W\dA-Za-zΑ-Ωα-ω_²³]",  # a letter of another script
+    r"[$%#&\"\u2c00-\U0010ffff]",  # a sign that no formula has
+    r"(?:^|\s)_|_(?:\s|$)",  # an underscore that joins nothing
 )
-_SIGN_OF_TEXT = re.compile(
-    r"[A-Za-z]{3}|[ά-ώ]{4}"  # several Latin or Greek letters in a row
-    rf"|\b(?i:{SHORT_WORDS})\b(?!_)"
-    r"|[^\W\dA-Za-zΑ-ω_²³]"  # a letter of another script
-    r"|[$%#&\"\u2c00-\U0010ffff]"  # a sign that no formula has
-    r"|\b_|_(?:\s|$)"  # an underscore that joins nothing
-)
-_TEX = r"\\[A-Za-z]|[_^]\{"  # a command, or the brace of a subscript or a power
 
-# What is sure to be drawn, so that most specs are read without loading matplotlib: letters with a
-# subscript and a power, between simple signs; and text in Latin or Greek letters.
-_ATOM = rf"(?:[A-Za-z0-9α-ω]|\\(?:{GREEK}|{FUNCTIONS}|infty)(?![A-Za-z])|\\mathrm\{{[A-Za-z]+\}})"
-_SIGN = r"[ +,./()=<>*-]"
-_SCRIPT = rf"(?:{_ATOM}|\{{(?:{_ATOM}|[+,/*-])+\}})"
-_SURE_MATHEMATICS = re.compile(rf"(?:{_ATOM}(?:_{_SCRIPT})?(?:\^{_SCRIPT})?|{_SIGN})+")
-_SURE_TEXT = re.compile(r"[ -~¡-¬®-ÿΑ-ΡΣ-Ωα-ω–—‘’“”−∞]*")
+# What is sure to be drawn, so that most specs are read without loading matplotlib.
+LETTER = rf"(?:[A-Za-z0-9α-ω]|\\(?:{GREEK}|{FUNCTIONS})(?![A-Za-z])|\\mathrm\{{[A-Za-z]+\}})"
+SCRIPT = rf"(?:{LETTER}|\{{{LETTER}+\}})"
+SIMPLE_MATHEMATICS = rf"(?:{LETTER}(?:_{SCRIPT})?(?:\^{SCRIPT})?|[ +,./()=<>*-])+"
+SIMPLE_TEXT = r"[ -~À-ÿα-ω]*"
 
 
 def as_text(text: str) -> str:
@@ -59,41 +52,39 @@ def mathtext(label: str) -> str:
 
 
 def _parts(label: str) -> list[str]:
-    """Split a label into text and mathematics by turns. Any dollar signs decide which is which."""
-    parts = _DOLLARS.split(label)
+    """Split a label into text and mathematics by turns."""
+    parts = re.split(DOLLARS, label)
     if len(parts) > 1:
         return [part.replace(r"\$", "$") for part in parts]
-    if label and not _has_words(label):
+    if label and not _is_text(label):
         return ["", _typeset(label), ""]
-    # Beside a price or a percentage, a bare underscore is more likely part of a name.
-    markup = _TEX if re.search("[%$]", label) else rf"{_TEX}|\S[_^]\S"
     parts = [""]
-    # Cut at spaces, but not at those inside braces.
-    for piece in re.findall(r"(?:\{[^{}]*\}|\S)+|\s+", label):
-        if re.search(markup, piece) and not _has_words(piece):
+    for piece in re.findall(rf"(?:{BRACES}|\S)+|\s+", label):  # braces may hold spaces
+        if re.search(rf"{COMMAND}|\S[_^]\S", piece) and not _is_text(piece):
             parts += [_typeset(piece), ""]
         else:
             parts[-1] += piece.replace(r"\$", "$")
     return parts
 
 
-def _has_words(text: str) -> bool:
-    if re.search(r"_\w_", text):  # a name such as run_a_2, which as mathematics is an error
+def _is_text(label: str) -> bool:
+    """Look for signs of text, outside TeX's commands, their braces and subscripts."""
+    if re.search(r"_\w*_", label):  # a name such as a_b_c, which as mathematics is an error
         return True
-    return bool(_SIGN_OF_TEXT.search(_MATHEMATICAL_LETTERS.sub("0", text)))
+    rest = re.sub(rf"{COMMAND}(?:{BRACES})*|{BRACED_SCRIPT}", "0", _typeset(label))
+    return any(re.search(sign, rest) for sign in SIGNS_OF_TEXT)
 
 
 def _typeset(formula: str) -> str:
-    """Write in TeX what a person means by t_end, R_BJ, eta and ln N."""
-    formula = re.sub(_NAMED, r"\\\g<0>", formula)
+    """Write in TeX what a person means by t_end, R_BJ, eta, ln N and sqrt(K)."""
+    formula = re.sub(SPELLED_OUT, r"\\\g<0>", formula)
     formula = re.sub(r"(?<!\\)\bsqrt\(([^()]+)\)", r"\\sqrt{\1}", formula)
-    return re.sub(_LONG_SUBSCRIPT, lambda found: _braced(found[0]), formula)
+    return re.sub(LONG_SUBSCRIPT, lambda found: _braced(found[0]), formula)
 
 
 def _braced(subscript: str) -> str:
     """Put a subscript in braces, and set it upright if it is a word, such as "end"."""
-    is_word = re.fullmatch("[a-z]{3}", subscript)
-    return rf"{{\mathrm{{{subscript}}}}}" if is_word else f"{{{subscript}}}"
+    return rf"\mathrm{{{subscript}}}" if len(subscript) > 2 else f"{{{subscript}}}"
 
 
 def installed_fonts() -> list[str]:
@@ -107,7 +98,8 @@ def installed_fonts() -> list[str]:
 def check_drawable(label: str) -> None:
     """Refuse a label with faulty mathematics, or with a character that no font has."""
     parts = _parts(label)
-    if _SURE_TEXT.fullmatch(label) and all(map(_SURE_MATHEMATICS.fullmatch, parts[1::2])):
+    is_simple = all(re.fullmatch(SIMPLE_MATHEMATICS, formula) for formula in parts[1::2])
+    if is_simple and re.fullmatch(SIMPLE_TEXT, label):
         return
     from matplotlib.font_manager import FontProperties, findfont, get_font
     from matplotlib.mathtext import MathTextParser

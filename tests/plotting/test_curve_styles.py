@@ -32,9 +32,8 @@ def test_the_look_is_in_the_legend_the_saved_result_and_the_schema():
     saved = json.loads(Path("figures/my.json").read_text(encoding="utf-8"))["spec"]
     assert saved["curves"] == [CHOSEN, {"eta": 0.5}]
     assert entries(drawn(er.load("figures/my.csv")))["mine"][:3] == ("black", "--", "s")
-    jsonschema.validate(saved, json_schema())
-    with pytest.raises(jsonschema.ValidationError):
-        jsonschema.validate(saved | {"curves": [{"line": "wavy"}]}, json_schema())
+    schema = jsonschema.Draft202012Validator(json_schema())
+    assert schema.is_valid(saved) and not schema.is_valid(saved | {"curves": [{"line": "wavy"}]})
 
 
 @pytest.mark.parametrize(

@@ -5,13 +5,12 @@ import re
 import matplotlib
 import numpy as np
 import pytest
-from drawing import BASE, MAP, OVER_TIME, drawn, entries, marked
+from drawing import BASE, FEW_RUNS, MAP, OVER_TIME, drawn, entries, marked
 from matplotlib import ticker
 from matplotlib.figure import Figure
 
 import ensemble_repro as er
 from ensemble_repro.plotting.embedding import notebook_picture
-from ensemble_repro.plotting.latex import for_typesetter
 
 
 def test_draw_uses_the_callers_style_on_an_array_of_axes(write_spec):
@@ -59,21 +58,28 @@ def test_a_count_has_whole_ticks():
     assert (ticks == np.rint(ticks)).all()
 
 
-@pytest.mark.parametrize(
-    ("label", "latex"),
-    [
-        ("$K$ = ∞", r"$K$ = $\infty$"),
-        ("−1 or …", r"$-$1 or $\ldots$"),
-        (r"my_run #1, 5% of \$2 & <b>", r"my\_run \#1, 5\% of \$2 \& $<$b$>$"),
-        ("$ηt²/Δ$", r"$\eta t{}^2 /\Delta $"),
-        ("$↑$", r"$\uparrow $"),
-        ("λ^3", r"$\lambda$\textasciicircum{}3"),
-    ],
-)
-def test_labels_are_translated_for_latex(label, latex):
-    assert for_typesetter(label) == label
-    with matplotlib.rc_context({"text.usetex": True}):
-        assert for_typesetter(label) == latex
+@pytest.mark.parametrize("log", [False, True])
+def test_a_second_result_hides_nothing_and_leaves_the_limits_automatic(log):
+    spec = OVER_TIME | {"axes": {"eps_g": {"log": log}}}
+    axes = drawn(spec, eta=1, l_0=3)
+    er.draw(er.run(spec | {"x": {"t": [6, 9]}}, eta=0.1), axes)
+    for points in (line.get_xydata() for line in axes.lines):
+        assert axes.viewLim.count_contains(points) == len(points)
+    axes.plot([20], [50])
+    assert axes.get_xlim()[1] > 20 and 50 < axes.get_ylim()[1] < 100
+
+
+def test_the_callers_own_limits_are_kept():
+    axes = Figure().subplots()
+    axes.set_ylim(0.3, 0.6)
+    er.draw(er.run(OVER_TIME, eta=1), axes)
+    assert axes.get_ylim() == (0.3, 0.6) and axes.get_xlim() == pytest.approx((-0.1, 4.1))
+
+
+def test_a_second_result_repeats_no_entry_of_the_legend():
+    axes = drawn(OVER_TIME | FEW_RUNS | {"curves": {"eta": [0.5]}})
+    er.draw(er.run(OVER_TIME | FEW_RUNS | {"curves": {"eta": [1]}}), axes)
+    assert list(entries(axes)) == [r"$\eta$ = 0.5", "theory", "simulation", r"$\eta$ = 1"]
 
 
 def test_under_usetex_nothing_is_drawn_that_latex_would_refuse():

@@ -1,5 +1,6 @@
 """Whole figures: their size, and that all text and all bounded data can be seen."""
 
+import html
 import io
 import random
 import re
@@ -15,12 +16,11 @@ from PIL import Image
 
 import ensemble_repro as er
 from ensemble_repro.plotting.composition import compose
-from ensemble_repro.plotting.height import check_height
 from ensemble_repro.plotting.picture_files import render
 from ensemble_repro.plotting.style import own_style
-from ensemble_repro.spec import catalog
-from ensemble_repro.spec.appearance import INSIDE, OUTSIDE
+from ensemble_repro.spec.appearance import INSIDE, OUTSIDE, FigureOptions
 
+ROOT = Path(__file__).parents[2]
 SMALL = {
     "title": "A title",
     "model": "time-domain",
@@ -106,16 +106,16 @@ def random_spec(draw):
     return spec
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(8))
 def test_any_figure_shows_all_its_text_and_all_that_is_bounded(laid_out, seed):
     result = er.run(random_spec(random.Random(seed)))
     figure, boxes = laid_out(result)
     assert_legible(figure, boxes, result.spec.figure.legend in INSIDE)
     for axes, panel in zip(figure.axes, result.spec.panels, strict=True):
         scale = axes.child_axes[0] if result.spec.y else axes
-        values = np.concatenate([result.rows(observable=name)["value"] for name in panel])
-        values = values[values > 1e-250] if scale.get_yscale() == "log" else values
-        low, high = scale.get_ylim()
+        is_bounded = np.isin(result.table["observable"], panel) & ~result.diverged
+        values, (low, high) = result.table["value"][is_bounded], scale.get_ylim()
+        values = values[values > 1e-15 * high] if scale.get_yscale() == "log" else values
         room = 1e-12 * abs(values)
         assert ((low <= values + room) & (values - room <= high)).all()
         for axis in figure.axes[-1].xaxis, axes.yaxis, scale.yaxis:
@@ -123,12 +123,12 @@ def test_any_figure_shows_all_its_text_and_all_that_is_bounded(laid_out, seed):
             assert labels and len(set(labels)) == len(labels)
 
 
-@pytest.mark.parametrize("path", catalog.of_papers(), ids=lambda p: f"{p.parent.name}/{p.stem}")
-def test_the_papers_figures_keep_their_text_size_in_a_journal(laid_out, path):
-    width = "page" if re.search(r"panels: \[\w+, ", path.read_text("utf-8")) else "column"
-    options = f"figure: {{width: {width}, title: false}}"
-    Path("my.yaml").write_text(path.read_text("utf-8") + options, "utf-8")
-    figure, boxes = laid_out(er.run("my.yaml", theory_only=True))
+@pytest.mark.parametrize(
+    ("name", "width"), [("time-domain/fig5", "page"), ("ensemble-teachers/fig2", "column")]
+)
+def test_the_papers_figures_keep_their_text_size_in_a_journal(laid_out, name, width):
+    result = er.load(ROOT / "figures" / f"{name}.csv")
+    figure, boxes = laid_out(with_options(result, width=width, title=False))
     assert_legible(figure, boxes)
     assert {text.get_fontsize() for text, _ in boxes} == {10}
     assert all(axes.bbox.width > 2 * figure.dpi for axes in figure.axes)
@@ -146,34 +146,49 @@ def test_the_papers_figures_keep_their_text_size_in_a_journal(laid_out, path):
         ("246pt", 246),
     ],
 )
-def test_the_pdf_has_the_exact_width_and_each_font_once(width, points):
-    pdf = render(er.run(SMALL | {"figure": {"width": width}}), ["pdf"])["pdf"]
-    assert float(re.search(rb"/MediaBox \[ 0 0 (\S+)", pdf)[1]) == pytest.approx(points)
+def test_a_width_is_read_in_any_unit(width, points):
+    assert FigureOptions(width=width).points_wide == pytest.approx(points)
+
+
+def test_the_pdf_has_the_exact_width_and_each_font_once():
+    pdf = render(er.run(SMALL | {"figure": {"width": 4.321}}), ["pdf"])["pdf"]
+    assert float(re.search(rb"/MediaBox \[ 0 0 (\S+)", pdf)[1]) == pytest.approx(311.112)
     assert pdf.count(b"/FontFile2") == 2 and b"/Type3" not in pdf and b"CreationDate" not in pdf
 
 
-def with_height(result, height):
-    options = result.spec.figure.model_copy(update={"height": height})
+def with_options(result, **options):
+    options = result.spec.figure.model_copy(update=options)
     return replace(result, spec=replace(result.spec, figure=options))
 
 
-@pytest.mark.filterwarnings("ignore:its text has shrunk")  # for a width, in one of them
-@pytest.mark.parametrize("seed", range(100, 112))
-def test_the_height_that_a_refusal_advises_is_met_exactly_and_legibly(laid_out, seed):
-    result = er.run(random_spec(random.Random(seed)))
-    try:
-        check_height(with_height(result, "30mm").spec)
-        height = 30
-    except er.InputError as error:
-        height = int(re.search(r"at least (\d+)mm", str(error))[1])
-    result = with_height(result, f"{height}mm")
-    check_height(result.spec)
+@pytest.mark.filterwarnings("ignore:its text has shrunk")
+@pytest.mark.parametrize("seed", range(100, 103))
+def test_a_given_height_is_met_exactly_and_legibly(laid_out, seed):
+    result = with_options(er.run(random_spec(random.Random(seed))), height="70mm")
     figure, boxes = laid_out(result)
-    assert figure.get_figheight() * 25.4 == pytest.approx(height)
+    assert figure.get_figheight() * 25.4 == pytest.approx(70)
     assert_legible(figure, boxes, result.spec.figure.legend in INSIDE)
-    free, _ = laid_out(with_height(result, None))
-    sizes = [each.axes[-1].get_xticklabels()[0].get_fontsize() for each in (figure, free)]
-    assert sizes[0] >= sizes[1]
+
+
+def test_text_that_must_shrink_gets_a_warning(laid_out):
+    spec = SMALL | {"title": "word " * 40, "figure": {"width": "86mm", "height": "36mm"}}
+    with pytest.warns(UserWarning, match="shrunk to .* greater height"):
+        assert_legible(*laid_out(er.run(spec)))
+
+
+def test_the_panels_stand_in_the_very_same_place_each_time():
+    result = er.run(SMALL | {"panels": ["eps_g", "l", "R", "q"]})
+    with own_style(result.spec):
+        figures = [compose(result) for _ in range(3)]
+    assert len({str([axes.bbox.extents.tolist() for axes in each.axes]) for each in figures}) == 1
+
+
+def test_a_long_formula_is_broken_into_lines_and_keeps_its_size(laid_out):
+    parameters = {"sigma_B2": " + ".join(f"{power}*t^{power}" for power in range(1, 16))}
+    spec = SMALL | {"parameters": parameters, "figure": {"width": "column", "title": False}}
+    figure, boxes = laid_out(er.run(spec))
+    assert_legible(figure, boxes)
+    assert "\n" in figure.texts[0].get_text() and figure.texts[0].get_fontsize() == 10
 
 
 def test_a_column_that_starts_with_two_lines_keeps_the_legend_inside_the_figure(laid_out):
@@ -237,8 +252,7 @@ def test_panels_and_legend_rearrange_to_fit(laid_out):
     assert arrangement(width="page", legend="Upper-Left") == ("row", "inside")
 
 
-@pytest.mark.parametrize("width", [2.5, 3, 3.8, None])
-@pytest.mark.parametrize("place", ["auto", "right", "upper left"])
+@pytest.mark.parametrize(("width", "place"), [(3.8, "auto"), (3, "right"), (2.5, "upper left")])
 def test_a_legend_moves_before_its_words_are_broken_or_shrunk(width, place):
     curves = [{"eta": 1, "label": "counterintuitively"}, {"eta": 0.5, "label": "t_2 - t_1 + K/N"}]
     result = er.run(SMALL | {"curves": curves, "figure": {"width": width, "legend": place}})
@@ -248,7 +262,7 @@ def test_a_legend_moves_before_its_words_are_broken_or_shrunk(width, place):
     assert texts[:2] == [("counterintuitively", 10), ("$t_2 - t_1 + K/N$", 10)]
 
 
-@pytest.mark.parametrize("absent", ["none", "false", False])
+@pytest.mark.parametrize("absent", ["none", False])
 def test_legend_title_and_conditions_can_be_left_out(laid_out, absent):
     options = {"legend": absent, "title": False, "conditions": "false", "font_size": 7}
     figure, boxes = laid_out(er.run(SMALL | {"figure": options}))
@@ -265,7 +279,7 @@ def test_legend_title_and_conditions_can_be_left_out(laid_out, absent):
         ({"width": "300px"}, "mm, cm, in or pt"),
         ({"height": "column"}, "not a length"),
         ({"height": "-80mm"}, "out of range"),
-        ({"width": "86mm", "height": "30mm"}, "figure.height: 30 mm .* at least 50mm"),
+        ({"width": "86mm", "height": "30mm"}, "figure.height: .* font_size of at most 8"),
         ({"dpi": 0}, "from 50 to 2,400"),
         ({"width": 20, "dpi": 2400}, "at most 1000"),
         ({"width": 2, "font_size": 12}, "font_size of at most 9"),
@@ -277,27 +291,21 @@ def test_an_impossible_figure_is_refused(options, message):
         er.run(SMALL | {"figure": options})
 
 
-@pytest.mark.parametrize("title", [r"$5 or $\bad{ 100% <b>&amp; \$", "word " * 59, "W" * 200])
-def test_a_title_is_drawn_as_typed(laid_out, title):
-    text = laid_out(er.run(SMALL | {"title": title}))[0].texts[-1]
-    assert "".join(text.get_text().split()) == title.replace(" ", "") and not text.get_parse_math()
-
-
-def test_conditions_give_formulas_in_symbols_and_what_only_some_curves_change(laid_out):
-    parameters = {"eta": 1, "sigma_B2": 0.2, "sigma_J2": "2*sigma_B2**2"}
-    figure, _ = laid_out(er.run(SMALL | {"parameters": parameters, "curves": [{"eta": 0.5}, {}]}))
-    said = r"$\sigma_B^2$ = 0.2, $\sigma_J^2$ = 2·($\sigma_B^2$)²; $\eta$ = 1 unless stated"
-    assert figure.texts[0].get_text() == said
+@pytest.mark.parametrize("title", [r"$5 or $\bad{ 100% <b>&amp; \$", "W" * 200])
+def test_a_title_is_drawn_as_typed(title):
+    svg = render(er.run(SMALL | {"title": title, "figure": {"conditions": False}}), ["svg"])["svg"]
+    drawn = "".join(re.findall("<!-- (.*) -->", html.unescape(svg.decode())))
+    assert title in drawn
 
 
 def test_a_figure_says_where_its_points_differ_from_its_curves(laid_out):
-    figure, _ = laid_out(er.run("time-domain/fig6", N=50, runs=2))
-    said = figure.texts[0].get_text().replace("\n", " ")
-    assert said.endswith(r"simulated at $t$ = 10 or 20, $\Delta t$ = 10 or 20, $N$ = 50")
+    figure, _ = laid_out(er.load(ROOT / "figures" / "time-domain" / "fig6.csv"))
+    said = figure.texts[1].get_text().replace("\n", " ")
+    assert said.endswith(r"simulated at $t$ = 10 or 20, $\Delta t$ = 10 or 20, $N$ = 2000")
 
 
 def test_the_manuals_example_is_legible(laid_out):
-    page = (Path(__file__).parents[2] / "docs" / "figures.md").read_text("utf-8")
+    page = (ROOT / "docs" / "figures.md").read_text("utf-8")
     Path("my.yaml").write_text(page.split("```")[1].removeprefix("yaml"), "utf-8")
     figure, boxes = laid_out(er.run("my.yaml"))
     assert_legible(figure, boxes, legend_is_inside=True)

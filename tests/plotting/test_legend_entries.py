@@ -99,6 +99,13 @@ def test_an_infinite_best_rate_is_no_divergence():
     assert list(entries(axes)) == ["$l_0$ = 1", "$l_0$ = 2 (best rate ∞)"]
 
 
+def test_a_best_rate_that_is_infinite_on_all_curves_is_named_once():
+    spec = BASE | {"x": {"t": [1, 2]}, "curves": {"l_0": [1, 2]}}
+    result = er.run(spec, eta="optimal")
+    axes = drawn(replace(result, table=result.table | {"chosen_eta": np.full(4, np.inf)}))
+    assert list(entries(axes)) == ["$l_0$ = 1", "$l_0$ = 2", "best rate ∞ (all curves)"]
+
+
 def test_what_nothing_measures_is_not_called_simulated():
     spec = OVER_TIME | FEW_RUNS | {"panels": [["eps_g", "R"], "rate"]}
     er.draw(er.run(spec, eta=1), axes := Figure().subplots(2))

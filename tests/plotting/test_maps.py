@@ -1,10 +1,16 @@
 """What a map shows."""
 
+import io
+import shutil
+import subprocess
+
 import numpy as np
 import pytest
 from drawing import BASE, FEW_RUNS, MAP, drawn, entries, with_data
+from PIL import Image
 
 import ensemble_repro as er
+from ensemble_repro.plotting.picture_files import render
 
 
 def test_a_map_marks_its_contour_and_is_blank_where_teachers_cannot_exist():
@@ -35,3 +41,30 @@ def test_on_a_log_axis_a_maps_cells_meet_at_geometric_means():
     corners = mesh.get_coordinates()
     assert corners[0, :, 0].tolist() == [0, 2, 4]
     assert corners[:, 0, 1].tolist() == pytest.approx(10 ** np.arange(-2.5, 1))
+
+
+@pytest.mark.parametrize(
+    "more", [{"contour": "eps_B"}, {"contour": 5}, {"contour": 0.9, "axes": {"R_B": {"min": 0.5}}}]
+)
+def test_a_contour_that_is_not_drawn_is_not_named(more):
+    assert list(entries(drawn(MAP | {"contour": 0.9}))) == [r"$\epsilon_{Jg}$ = 0.9"]
+    with pytest.warns(UserWarning, match="no contour is drawn"):
+        axes = drawn(MAP | more)
+    assert len(axes.collections) == 1 and axes.get_legend() is None
+
+
+def test_a_page_wide_map_is_a_small_eps_file():
+    result = er.run(MAP | {"figure": {"width": "page", "dpi": 600}})
+    assert len(render(result, ["eps"])["eps"]) < 1e6
+
+
+@pytest.mark.skipif(not shutil.which("gs"), reason="needs Ghostscript")
+def test_an_eps_file_shows_the_same_map_as_a_png_file():
+    pictures = render(er.run(MAP | {"figure": {"width": 4, "height": 3}}), ["eps", "png"])
+    command = ["gs", "-q", "-dEPSCrop", "-r200", "-sDEVICE=png16m", "-o", "-", "-"]
+    printed = subprocess.run(command, input=pictures["eps"], capture_output=True, check=True).stdout
+    one, other = (
+        np.array(Image.open(io.BytesIO(each)).convert("RGB").reduce(20), dtype=int)
+        for each in (printed, pictures["png"])
+    )
+    assert abs(one - other).mean() < 3

@@ -11,7 +11,7 @@ from drawing import BASE, composed
         ({"eta": {"from": 0.2, "to": 1.8, "log": True}}, ["0.2", "0.5", "1"]),
         (
             {"eta": {"from": 1, "to": 1.0000004, "log": True}},
-            ["1", "1.0000002"],
+            ["1", "1.0000002", "1.0000004"],
         ),
         ({"t": {"from": 1, "to": 1e7, "log": True}}, [f"$10^{{{i}}}$" for i in range(8)]),
     ],

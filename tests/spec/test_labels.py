@@ -13,18 +13,7 @@ from ensemble_repro.spec.labels import mathtext
 
 @pytest.mark.parametrize(
     "label",
-    [
-        "t_2 - t_1",
-        "K",
-        "dt",
-        "ηt/N",
-        "R_BR_J",
-        "(t_1 + 2)/K",
-        "eps_g",
-        "R_{BJ}",
-        r"\alpha",
-        "K = 1",
-    ],
+    ["t_2 - t_1", "K", "ηt/N", "(t_1 + 2)/K", "R_{BJ}", r"\alpha", "K = 1", r"\frac{ab}{cd}"],
 )
 def test_a_label_without_words_is_mathematics(label):
     assert mathtext(LABEL.read(label)) == f"${label}$"
@@ -32,7 +21,10 @@ def test_a_label_without_words_is_mathematics(label):
 
 @pytest.mark.parametrize(
     "label",
-    ["teacher overlap", "50% of $5", "$5 or $10", "my_run", "run_1", "a_b_c", "no", "größe", "#1"],
+    [
+        *("teacher overlap", "no", "GD", "LR 0.1", "größe", "όχι"),
+        *("50% of $5", "$5 or $10", "#1", "my_run", "run_1", "a_b_c", "x_"),
+    ],
 )
 def test_ordinary_text_stays_text(label):
     assert mathtext(LABEL.read(label)) == label.replace("$", r"\$")
@@ -43,7 +35,8 @@ def test_ordinary_text_stays_text(label):
     [
         (r"rate $\eta$, 5%", r"rate $\eta$, 5%"),
         (r"overlap R_{BJ} at t_1", "overlap $R_{BJ}$ at $t_1$"),
-        ("t_end / ln N", r"$t_{\mathrm{end}} / \ln N$"),
+        ("t_end / ln N", r"$t_\mathrm{end} / \ln N$"),
+        ("GD, eta_0 = R_BJ", r"GD, $\eta_0$ = $R_{BJ}$"),
         ("eta/sqrt(K)", r"$\eta/\sqrt{K}$"),
     ],
 )
