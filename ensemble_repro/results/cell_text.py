@@ -25,11 +25,15 @@ _HEXADECIMAL = re.compile(r"[-+]?0x[\da-f.]+p[-+]?\d+")  # C's %a, as in 0x1.8p-
 _HASH = r"#(?![A-Z/0]+[!?]|N/A|INF|IND|[QS]NAN)"
 # What starts a comment in Python, MATLAB, Fortran, C and Mathematica.
 _MARK = rf"{_HASH}|%|!|//|/\*|\(\*"
-# Such as "eta = 0.5" or "eta = 0,5", with any delimiters after it.
-_SETTING = r'[^\W\d]\w*+ *= *[^\s,;|"]++(,\d++)?[\s,;|"]*+'
-_COMMENT_LINE = re.compile(rf'[\s"]*({_MARK}|({_SETTING})+$)')
+_COMMENT_LINE = re.compile(rf'[\s"]*({_MARK})')
+# A heading's value is a list, a mapping, or a word or number, which may have a decimal comma.
+_VALUE = r'\[[^=]*\]|\{.*?\}|[^\s,;|"]++(?:,\d++(?!\.))?'
+# As in "eta = 0.5" or "eta: 0.5", with whatever parts it from the next pair.
+_PAIR = re.compile(rf'([^\W\d]\w*+) *(?:=|:(?= *[-.\d])) *({_VALUE})[\s,;|"]*+')
 # The start of a comment after a row's cells. A bare % may mean per cent, so a word must follow it.
 _TRAILING_COMMENT = re.compile(rf"{_HASH}|(?<=[\s,;])(%+ *[^\W\d]|!|//|/\*|\(\*)")
+# A line in which some cell starts as a number does, and that has no sign of a comment or heading.
+PLAIN_ROW = re.compile(r"(?=(?:[^,;|\s]*+[,;|\s])*?[-.\d])[^#%!/*=]*+$")
 
 
 def read_cell(text: str) -> float | str:
@@ -65,9 +69,20 @@ def may_be_thousands(text: str) -> bool:
     return re.fullmatch(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+", text) is not None
 
 
+def has_decimal_comma(text: str) -> bool:
+    """Tell whether a number has a comma that can only be decimal."""
+    return "," in text and is_number(text) and not may_be_thousands(text)
+
+
 def is_comment(line: str) -> bool:
     """Tell whether a line is a comment, or a heading such as `eta = 0.5`."""
-    return _COMMENT_LINE.match(line) is not None
+    return bool(_COMMENT_LINE.match(line) or ("=" in line and pairs_in(line)))
+
+
+def pairs_in(line: str) -> list[tuple[str, str]]:
+    """Return a heading's names and values. A line that holds anything else is prose."""
+    words = without_marks(line.strip('\t;|, "\n')).strip('\t;|, "')
+    return _PAIR.findall(words) if re.fullmatch(f"({_PAIR.pattern})++", words) else []
 
 
 def without_marks(line: str) -> str:

@@ -1,8 +1,7 @@
 """A user's own points, from another simulator or read off a printed figure."""
 
-import math
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,24 +9,37 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.columns import column as column_of
-from ensemble_repro.kinds.columns import distinct, is_blank, nearest
+from ensemble_repro.kinds.columns import is_blank
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.kinds.typed import DECIMAL_COMMA, Number, Word, describe
-from ensemble_repro.models import Parameter
-from ensemble_repro.models.formulas import needs_resolving
-from ensemble_repro.results import data_columns, data_sets
+from ensemble_repro.kinds.typed import Number, Word
+from ensemble_repro.models import Points
+from ensemble_repro.results import data_columns
 from ensemble_repro.results.atomic_writes import is_same_file
+from ensemble_repro.results.data_cells import parameter_reader, read_cells
+from ensemble_repro.results.headings import with_headings
 from ensemble_repro.results.result import SOURCES, optional_names
 from ensemble_repro.results.text_table import NoHeaderError, TextTable, open_table
-from ensemble_repro.spec.parameter_formulas import read_value
-from ensemble_repro.spec.schema import RUN_COUNT, several
+from ensemble_repro.spec.row_curves import blank_rows, data_points, moved_to_curves
+from ensemble_repro.spec.schema import RUN_COUNT
 from ensemble_repro.spec.spec import Spec
-from ensemble_repro.spec.sweeps import curves_of
-from ensemble_repro.spec.yaml_text import read_yaml
+from ensemble_repro.spec.validation import validate
 
 MEASURED = {"stderr": Number(least=0), "runs": RUN_COUNT}
 TIDY = "source", "observable", "value"  # the columns of a table with a row for each value
+
+
+def own_points(spec: Spec) -> list[Points]:
+    """Read a spec's data. They keep the values that it gave them before any --set."""
+    if not spec.data:
+        return []
+    unchanged = spec.data_spec or spec
+    table = read_data(spec.data, unchanged, spec.data_columns)
+    try:
+        found = data_points(unchanged, table)
+        validate(spec.all_observables, (), found)
+        return moved_to_curves(spec, found) if spec.data_spec else found
+    except InputError as error:
+        raise InputError(f"{spec.data}: {error}") from None
 
 
 def read_data(path: Path, spec: Spec, names: Sequence[str] = ()) -> dict[str, Array]:
@@ -37,24 +49,10 @@ def read_data(path: Path, spec: Spec, names: Sequence[str] = ()) -> dict[str, Ar
     objects if it has any word or list.
     """
     table, columns, observables = _read_columns(path, spec, names)
-    values = np.array([table.numbers(name, columns.pop(name)) for name in observables])
-    which, rows = np.nonzero(~np.isnan(values))
-    if not len(rows):
-        raise InputError(f"{path}: has no number under {' or '.join(observables)}")
-    limits.require(len(rows), limits.DATA_ROWS, f"rows in {path}", "use fewer")
-    found = {"observable": np.array(observables, dtype=object)[which], "value": values[which, rows]}
-    for name, column in table.only(rows, columns).items():
-        if name == "observable":
-            found[name] = _each_read(table, name, column, _exact_or(spec.all_observables.word))
-        elif name in MEASURED:
-            found[name] = _in_range(table, name, table.numbers(name, column), MEASURED[name])
-        else:
-            found[name] = _parameter(table, spec.model.parameters[name], column, spec)
-    return {
-        name: column
-        for name, column in found.items()
-        if column.dtype == object or not np.isnan(column).all()
-    }
+    columns = _with_a_row_for_each_value(table, columns, observables)
+    limits.require(len(table.lines), limits.DATA_ROWS, f"rows in {path}", "use fewer")
+    found = {name: _checked(table, spec, name, cells) for name, cells in columns.items()}
+    return {name: cells for name, cells in found.items() if not blank_rows(cells).all()}
 
 
 def _read_columns(
@@ -67,88 +65,81 @@ def _read_columns(
     is_own = is_same_file(path.with_suffix(".json"), spec.origin.file)
     names = [] if is_own else ["" if name == "_" else name for name in names]
     try:
-        with open_table(path, known, names) as table:
+        with open_table(path, (*known, *data_columns.REMARKS), names) as table:
             remarks = data_columns.remark_columns(table, spec, known)
             observables = data_columns.value_columns(table, spec)
             # A result's table may be long, and only some of its rows count.
             most_rows = None if "source" in table.names else limits.DATA_ROWS
-            unnamed = [name for name in remarks if not re.fullmatch(data_columns.REMARKS, name)]
-            columns = table.columns({*wanted, *unnamed}, most_rows, remarks)
+            unknown = [name for name in remarks if name not in data_columns.REMARKS]
+            columns = table.columns({*wanted, *unknown}, most_rows, remarks)
     except NoHeaderError as error:
         raise InputError(
             f"{error}; add a first line such as {data_columns.example_of(spec)}, or "
             f"{data_columns.how_to_name(spec)}. If it has data sets side by side, "
             f"{data_columns.how_to_stack(spec)}"
         ) from None
+    words = {name: columns.pop(name) for name in unknown}
     if "source" in columns:
-        columns = table.only(_rows_that_count(table, columns.pop("source"), is_own), columns)
-    elif table.comments or unnamed:
-        columns |= data_sets.columns_from_headings(table, spec)
-        placing = {name: each for name, each in columns.items() if name not in observables}
-        data_sets.refuse_mixed_sets(table, spec, placing, unnamed)
-    return table, {name: each for name, each in columns.items() if name in wanted}, observables
+        rows = _rows_that_count(table, columns.pop("source"), is_own)
+        return table, table.only(rows, columns), observables
+    columns = with_headings(table, spec, columns)
+    _refuse_sets_in_words(table, {n: columns[n] for n in columns if n not in observables}, words)
+    return table, columns, observables
 
 
 def _rows_that_count(table: TextTable, sources: Array, is_own: bool) -> Array:
     """Pick a result's data or else, unless it is being run again, its simulation or theory."""
-    sources = _each_read(table, "source", sources, Word(SOURCES).read)
-    preferred = ["data"] if is_own else reversed(SOURCES)
-    for source in preferred:
+    sources = read_cells(table, "source", sources, Word(SOURCES).read)
+    for source in ["data"] if is_own else reversed(SOURCES):
         if len(rows := np.flatnonzero(sources == source)):
             return rows
     raise InputError(f"{table.path}: has lost its rows of data; give them again with --data")
 
 
-def _exact_or(word: Word) -> Callable[[Any], str]:
-    """Make a reader that prefers a name as typed to one that differs only in letter case."""
-    return lambda typed: typed if typed in word.choices else word.read(typed)
+def _refuse_sets_in_words(
+    table: TextTable, columns: Mapping[str, Array], words: Mapping[str, Array]
+) -> None:
+    """Refuse a column of words, such as method, that alone tells the rows at one point apart."""
+    rows = Points.of({name: columns[name] for name in columns if name not in MEASURED})
+    for name, cells in words.items():
+        filled = rows.with_extras(words=cells).take(~blank_rows(cells))
+        points, _ = filled.combinations(rows)
+        points_with_words, _ = filled.combinations([*rows, filled.extras["words"]])
+        if len(points_with_words) > len(points):
+            raise InputError(
+                f"{table.path}: the column {name[:80]!r} is no parameter, but it alone tells "
+                "some rows apart; name it, or skip it, with --columns"
+            )
 
 
-def _parameter(table: TextTable, parameter: Parameter, column: Array, spec: Spec) -> Array:
-    """Read a parameter's column. A rounded value, or a long list's hash, becomes the curve's."""
-    name, along = parameter.name, {**spec.x, **spec.y}.get(parameter.name)
-    given = [spec.given(curve).get(name, math.nan) for curve in curves_of(spec)]
-    given += [each for each in several(along) if isinstance(each, tuple)]
-    known = column_of([math.nan if needs_resolving(each) else each for each in given])
-    values, which = distinct(column)
-    places = nearest(known, values)
-    column = column_of(np.where(places < 0, values, known[places]).tolist())[which]
-    blanks = np.flatnonzero(column != column)  # NaN, even among objects, which np.isnan refuses
-    if len(blanks) and (along or name in spec.crossed):
-        raise table.error(blanks[0], name, "is blank; give its value, or remove the row")
-    if column.dtype != object and parameter.number:
-        return _in_range(table, name, column, parameter.number)
-
-    def read(value: Any) -> Any:
-        if isinstance(value, str) and re.fullmatch(r"[-+\d., ]+", value):
-            raise InputError(f"{describe(value)} is not a number; {DECIMAL_COMMA}")
-        if isinstance(value, str) and value.startswith(("[", "{")):
-            value = read_yaml(value, name)[0]
-        if isinstance(value, str) and parameter.formula_arguments:
-            return read_value(spec.model, parameter, value)
-        return value if is_blank(value) else parameter.read(value)
-
-    return _each_read(table, name, column, read)
+def _with_a_row_for_each_value(
+    table: TextTable, columns: Mapping[str, Array], observables: Sequence[str]
+) -> dict[str, Array]:
+    """Stack the observables' columns into `observable` and `value`, without the blanks."""
+    values = np.array([table.numbers(name, columns[name]) for name in observables])
+    which, rows = np.nonzero(~np.isnan(values))
+    if not len(rows):
+        raise InputError(f"{table.path}: has no number under {' or '.join(observables)}")
+    names = np.array(observables, dtype=object)[which]
+    others = table.only(rows, {name: columns[name] for name in columns if name not in observables})
+    return {"observable": names, "value": values[which, rows], **others}
 
 
-def _each_read(table: TextTable, name: str, column: Array, read: Callable[[Any], Any]) -> Array:
-    values, which = distinct(column)
-    found = []
-    for place, value in enumerate(values.tolist()):
-        try:
-            found.append(read(value))
-        except InputError as error:
-            raise table.error(int(np.argmax(which == place)), name, error.reason) from None
-    return column_of(found)[which]
+def _checked(table: TextTable, spec: Spec, name: str, cells: Array) -> Array:
+    """Read one column, and refuse a cell that it cannot have."""
+    if name == "value":
+        return cells
+    if name == "observable":
+        return read_cells(table, name, cells, partial(_observable, spec.all_observables.word))
+    if name in MEASURED:
+        kind, numbers = MEASURED[name], table.numbers(name, cells)
+        return read_cells(table, name, numbers, lambda x: x if is_blank(x) else kind.read(x), kind)
+    if name in (*spec.x, *spec.y, *spec.crossed) and (is_empty := blank_rows(cells)).any():
+        raise table.error(int(is_empty.argmax()), name, "is blank; give it, or remove the row")
+    number = spec.model.parameters[name].number
+    return read_cells(table, name, cells, parameter_reader(spec, name), number)
 
 
-def _in_range(table: TextTable, name: str, column: Array, number: Number) -> Array:
-    """Refuse a column of numbers and blanks, unless each number is of this kind."""
-    is_wrong = ~number.allows(column) & ~np.isnan(column)
-    if is_wrong.any():
-        row = int(is_wrong.argmax())
-        try:
-            number.read(column[row])
-        except InputError as error:
-            raise table.error(row, name, error.reason) from None
-    return column
+def _observable(names: Word, typed: Any) -> str:
+    """Prefer a name as typed to one that differs only in letter case."""
+    return typed if typed in names.choices else names.read(typed)

@@ -11,7 +11,7 @@ from ensemble_repro.results.text_table import TextTable
 from ensemble_repro.spec.spec import Spec
 
 ROW_NUMBERS = r"|Unnamed: 0|\.\.\.1"  # what pandas and R call a first column of them
-REMARKS = r"(?i)(remark|note|comment)s?"
+REMARKS = "remark", "remarks", "note", "notes", "comment", "comments"
 # Where a data set's own part of a name starts: eps_g (K=1), eps_g.1 or eps_g K=1.
 SET_SUFFIX = re.compile(r"\s*[(\[=]|[\s._]?\d|[\s_][^\W_]+\s*=")
 # In this field, these letters are not another way to write q, R, l and N.
@@ -64,7 +64,7 @@ def remark_columns(table: TextTable, spec: Spec, known: Sequence[str]) -> list[s
             continue
         may_be_typo = not table.has_own_header or get_close_matches(name, known, cutoff=0.8)
         is_results_label = name == "label" and "source" in table.names
-        if not (re.fullmatch(REMARKS, name) or is_results_label) and (has_numbers or may_be_typo):
+        if not (name in REMARKS or is_results_label) and (has_numbers or may_be_typo):
             hint = suggestion(name[:80], dict.fromkeys(known), spec.model.meanings)
             raise _refusal(table, spec, f"the column {name[:80]!r} matches nothing; {hint}")
         remarks.append(name)
@@ -101,7 +101,7 @@ def _refuse_side_by_side(table: TextTable, spec: Spec, known: Sequence[str]) -> 
 
 def value_columns(table: TextTable, spec: Spec) -> list[str]:
     """Return the columns that hold the measured values."""
-    for name in (*spec.x, *spec.y):
+    for name in spec.x:
         if name not in table.names:
             raise _refusal(table, spec, f"needs a column {name}, which is along an axis")
     if {"observable", "value"} <= set(table.names):

@@ -30,7 +30,7 @@ def matched(table: TextTable, columns: Mapping[str, Array], spec: Spec) -> dict[
     parts = _parts(spec, list(dict.fromkeys(shown)))
     due = Points.of(tabulate(spec.model, parts))
     keys = [name for name in due if name in columns and name not in ("value", "stderr")]
-    found = Points.of({**columns, **{n: _restored(table, columns, n, due[n], spec) for n in keys}})
+    found = Points.of({**columns, **{n: _restored(table, columns, n, due[n]) for n in keys}})
     places = due.locate(found, keys)
     # A row of theory whose value is blank counts as absent.
     is_emptied = (found["source"] == "theory") & np.isnan(found["value"])
@@ -63,21 +63,18 @@ def _parts(spec: Spec, observables: Sequence[str]) -> list[Points]:
     return [points.with_extras(source=source, observable=name) for points, source, name in parts]
 
 
-def _restored(
-    table: TextTable, columns: Mapping[str, Array], name: str, due: Array, spec: Spec
-) -> Array:
+def _restored(table: TextTable, columns: Mapping[str, Array], name: str, due: Array) -> Array:
     """Undo the rounding of one column, and refuse a value that the spec does not give."""
     values, known = columns[name], distinct(due)[0]
     places = nearest(known, values)
-    if len(known) == 1 and not places.any():
+    is_data = columns["source"] == "data"  # which keep their own values
+    if len(known) == 1 and not (places.any() or is_data.any()):
         return np.broadcast_to(known, len(values))
-    is_data = columns["source"] == "data"
     is_wrong = (places < 0) & ~is_data
     if is_wrong.any():
         row = int(is_wrong.argmax())
         raise table.error(row, name, _mismatch(values[row], known))
-    is_own = is_data if name in (*spec.x, *spec.y) else places < 0
-    return np.where(is_own, values, known[places])
+    return np.where(is_data, values, known[places])
 
 
 def _mismatch(found: Any, known: Array) -> str:

@@ -7,14 +7,13 @@ from pathlib import Path
 from ensemble_repro.errors import InputError
 from ensemble_repro.results import ownership
 from ensemble_repro.results.atomic_writes import is_same_file
-from ensemble_repro.results.data import read_data
+from ensemble_repro.results.data import own_points
 from ensemble_repro.results.files import PICTURE_FORMATS, Outputs
 from ensemble_repro.results.ownership import holds_something, record_at, stamp_at, stamp_for
 from ensemble_repro.results.result import tabulate
 from ensemble_repro.results.result_csv import csv_chunks
 from ensemble_repro.results.stamp import Stamp, checksum_of
 from ensemble_repro.spec.record import Record, open_record
-from ensemble_repro.spec.row_curves import data_points
 from ensemble_repro.spec.spec import Spec
 
 NOT_OURS = "was not written by repro, or has been changed since"
@@ -72,10 +71,7 @@ def _is_equal(spec: Spec, record: Record, json_file: Path) -> bool:
 
 def _data_of(spec: Spec) -> bytes:
     """Return a spec's data as its result's CSV file would have them."""
-    if not spec.data:
-        return b""
-    points = data_points(spec, read_data(spec.data, spec, spec.data_columns))
-    return b"".join(csv_chunks(tabulate(spec.model, points)))
+    return b"".join(csv_chunks(tabulate(spec.model, own_points(spec)))) if spec.data else b""
 
 
 def plan_pictures(

@@ -32,4 +32,9 @@ def load(path: str | os.PathLike[str]) -> Result:
     csv_file, json_file = Path(f"{stem}.csv"), Path(f"{stem}.json")
     record = open_record(json_file)
     spec = record.spec(json_file)
+    if record.has_other_method:
+        raise InputError(
+            f"{json_file}: define or simulation has been edited, so the saved numbers are out of "
+            f"date; undo that, or compute them again with `repro run {json_file}`"
+        )
     return Result(spec, read_table(csv_file, spec, record), record.versions)

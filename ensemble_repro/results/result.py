@@ -17,9 +17,9 @@ from ensemble_repro.kinds.typed import Word
 from ensemble_repro.models import Model, Points
 from ensemble_repro.models.formulas import needs_resolving
 from ensemble_repro.results.divergence import DIVERGED, has_diverged
-from ensemble_repro.spec.parameter_formulas import read_value
-from ensemble_repro.spec.row_curves import fits_formula, saved_curves
+from ensemble_repro.spec.row_curves import has_value, saved_curves
 from ensemble_repro.spec.spec import Spec
+from ensemble_repro.spec.values import read_value
 
 SOURCES = "theory", "simulation", "data"
 
@@ -183,7 +183,7 @@ class Result:
         """Tell which rows have a value. A formula is taken at each row's own values."""
         column = self.table[name]
         if needs_resolving(value):
-            return fits_formula(Points.of(self.table), name, {name: value})
+            return has_value(Points.of(self.table), name, {name: value})
         if column.dtype == object:
             return _each_value(column, lambda texts: texts == cell(value))
         if not isinstance(value, int | float):

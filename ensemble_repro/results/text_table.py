@@ -13,16 +13,22 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.columns import is_repeated, objects
+from ensemble_repro.kinds.columns import column as column_of
+from ensemble_repro.kinds.columns import is_repeated
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import DECIMAL_COMMA, describe
-from ensemble_repro.results import cell_text, table_header
-from ensemble_repro.results.table_header import DELIMITERS, KnownNames, cells_of, names_in, split
+from ensemble_repro.results import cell_text
+from ensemble_repro.results.table_header import (
+    cells_of,
+    find_header,
+    given_header,
+    rows_among,
+    spelled,
+    split,
+    words_in,
+)
 
-LINES_FOR_LAYOUT, LINES_AT_ONCE = 1000, 4096
-
-# A quick test, so that few lines need be split in every way: no cell starts as a number does.
-_WORDS_ONLY = re.compile(r"(?!.*(?<![\w.])\d).*\w")
+LINES_FOR_HEADER, LINES_AT_ONCE = 200, 1024
 
 
 class NoHeaderError(InputError):
@@ -50,46 +56,28 @@ class TextTable:
     def __init__(
         self, path: Path, file: Iterator[str], known: Collection[str], names: Sequence[str]
     ) -> None:
-        self.path, self._known, self.has_own_header = path, KnownNames(known), not names
-        head = list(islice(file, LINES_FOR_LAYOUT))
-        self._top, self.typed, self._delimiter = self._header_in(head, names)
-        self.names = self._known.spell(self.typed)
-        above, body = head[: self._top], head[self._top :]
-        self._titles = {line for line in above if not cell_text.is_comment(line)}
-        self._first_lines, self._body = body, chain(body, file)
-        self.lines: Array = np.empty(0, dtype=int)  # where each row is in the file
-        self.comments: dict[int, str] = {}  # the words of titles and comments, by line
-        for number, line in enumerate(above if names else above[:-1], 1):
-            self._keep_comment(number, line)
-        # `columns` settles these, once it knows which columns are wanted.
-        self._least_cells = 0
-        self._allows_surplus_cells = bool(names)
-        self._has_decimal_commas = False
-
-    def _header_in(self, head: Sequence[str], names: Sequence[str]) -> table_header.Header:
-        if any("\0" in line for line in head[: table_header.LINES_FOR_HEADER]):
-            raise InputError(f"{self.path}: is not a text file; save it as CSV")
-        if not names:
-            if header := table_header.find_header(head, self._known):
-                return header
-            raise NoHeaderError(f"{self.path}: has no column names")
+        self.path, self._known, self.has_own_header = path, known, not names
+        head = list(islice(file, LINES_FOR_HEADER))
+        if any("\0" in line for line in head):
+            raise InputError(f"{path}: is not a text file; save it as CSV")
         try:
-            header = table_header.given_header(head, names)
+            header = given_header(head, names) if names else find_header(head, known)
         except InputError as error:
-            raise InputError(f"{self.path}: {error}") from None
-        if not header:
-            listed = ",".join(name or "_" for name in names)
-            raise InputError(f"{self.path}: has no row of numbers for the columns {listed}")
-        return header
-
-    def _keep_comment(self, number: int, line: str) -> None:
-        if not table_header.is_empty(line):
-            self.comments[number] = cell_text.without_marks(line).strip('\t;|, "')
+            raise InputError(f"{path}: {error}") from None
+        if header is None:
+            raise NoHeaderError(f"{path}: has no column names")
+        self._line, self.typed, self._delimiter = header  # _line follows the reading
+        self.names = spelled(self.typed, known)
+        self._above, below = head[: self._line], head[self._line :]
+        self._first_rows = list(split(rows_among(below), self._delimiter))
+        self._body = chain(below, file)
+        self.lines: Array = np.empty(0, dtype=int)  # where each row is in the file
+        titles = self._above if names else self._above[:-1]
+        self.comments = dict(enumerate(titles, 1))  # the titles and comments, by line
 
     def first_cells(self, place: int) -> list[str]:
         """Return a column's cells in the first lines, which show what it holds."""
-        rows = split(table_header.rows_among(self._first_lines), self._delimiter)
-        return [row[place] for row in rows if len(row) > place]
+        return [row[place].strip() for row in self._first_rows if len(row) > place]
 
     def columns(
         self, wanted: Collection[str], most_rows: int | None = None, remarks: Collection[str] = ()
@@ -102,157 +90,84 @@ class TextTable:
         for name in places:
             if self.names.count(name) > 1:
                 raise InputError(f"{self.path}: has two columns named {name}; keep one")
-        needed = [place for place, name in enumerate(self.names) if name and name not in remarks]
-        self._least_cells = needed[-1] + 1
-        self._allows_surplus_cells |= self.names[-1] in remarks
-        self._has_decimal_commas = self._shows_decimal_commas(
-            [places[name] for name in places if name not in remarks]
-        )
-        if self._may_have_split_numbers():
-            self._allows_surplus_cells = False
+        shown = (self.first_cells(places[name]) for name in places if name not in remarks)
+        has_decimal_commas = any(map(cell_text.has_decimal_comma, chain(*shown)))
         parts: dict[str, list[Array]] = {name: [] for name in places}
-        numbered, start, count = [], self._top + 1, 0
-        while text := list(islice(self._body, LINES_AT_ONCE)):
-            if cells := self._regular_cells(text):
-                lines = np.arange(start, start + len(text))
-            else:
-                cells, lines = self._irregular_cells(text, start)
-            start, count = start + len(text), count + len(lines)
+        lines: list[int] = []
+        rows = self._rows(remarks, lines)
+        while chunk := list(islice(rows, LINES_AT_ONCE)):
+            cells = list(zip(*chunk, strict=True))
             if most_rows:
-                limits.require(count, most_rows, f"or more rows in {self.path}", "use fewer")
-            if len(lines):
-                numbered.append(lines)
-                for name, place in places.items():
-                    parts[name].append(self._column(cells[place], len(lines)))
-        if not numbered:
+                limits.require(len(lines), most_rows, f"or more rows in {self.path}", "use fewer")
+            for name, place in places.items():
+                parts[name].append(_column(cells[place], has_decimal_commas))
+        if not lines:
             raise InputError(f"{self.path}: has no rows under its column names")
-        self.lines = np.concatenate(numbered)
+        self.lines = np.array(lines)
         return {name: _joined(parts.pop(name)) for name in places}
 
-    def _shows_decimal_commas(self, places: Collection[int]) -> bool:
-        """Tell whether the first rows have a comma in these columns that can only be decimal."""
-        lines = [line for line in self._first_lines if self._delimiter != "," or '"' in line]
-        rows = split(table_header.rows_among(lines), self._delimiter)
-        cells = {row[place].strip() for row in rows for place in places if place < len(row)}
-        return any(
-            "," in text and cell_text.is_number(text) and not cell_text.may_be_thousands(text)
-            for text in cells
-        )
+    def _rows(self, remarks: Collection[str], lines: list[int]) -> Iterator[list[str]]:
+        """Yield each row as a cell for each name, and add its line's number to `lines`."""
+        width, header_line = len(self.names), self._line
+        least = max(n for n, name in enumerate(self.names, 1) if name and name not in remarks)
+        may_be_longer = self.names[-1] in remarks or not self.has_own_header
+        if self._delimiter == "," and all(map(_has_only_digits, self._first_rows)):
+            may_be_longer = False  # 1,5,0,25 may be 1.5 and 0.25
+        try:
+            for row in split(self._lines_of_values(least), self._delimiter, strict=True):
+                if len(row) != width:
+                    self._check_length(row, least, may_be_longer)
+                    row = (row + [""] * width)[:width]
+                lines.append(self._line)
+                yield row
+        except csv.Error:
+            last_row = lines[-1] if lines else header_line
+            raise InputError(
+                f'{self.path}:{last_row + 1}: opens a quote (") that it does not close at the end '
+                "of the cell"
+            ) from None
 
-    def _may_have_split_numbers(self) -> bool:
-        """Tell whether commas part nothing but digits, as in 1,5,0,25 for 1.5 and 0.25."""
-        rows = table_header.rows_among(self._first_lines)
-        return self._delimiter == "," and all(re.fullmatch(r"[-\d,\s]+", line) for line in rows)
-
-    def _regular_cells(self, text: list[str]) -> list[Sequence[str]]:
-        """Split lines that are all like their first and last, quickly; else return nothing.
-
-        Each column's cells come together, and a cell that all the lines share is given once.
-        """
-        first, last = (next(split([line], self._delimiter)) for line in (text[0], text[-1]))
-        is_plain = self._without_comment(text[0]) == text[0] and not cell_text.is_comment(text[0])
-        if not (is_plain and len(first) == len(last) == len(self.names)):
-            return []
-        varies = [one != other for one, other in zip(first, last, strict=True)]
-        # With one group, findall would not give tuples.
-        if varies.count(True) < 2 or not self._titles.isdisjoint(text):
-            return []
-        # A cell that varies is captured, and may hold no quote, space or sign of a comment.
-        # Each other cell must be as in the first line.
-        between = re.escape(self._delimiter)
-        patterns = [
-            f'([^{between}"#%!/=*\\s]++)' if differs else f'"?{re.escape(each)}"?'
-            for each, differs in zip(first, varies, strict=True)
-        ]
-        found = re.findall(f"^{between.join(patterns)}$", "".join(text), re.MULTILINE)
-        if len(found) < len(text):
-            return []
-        columns = iter(zip(*found, strict=True))
-        return [
-            next(columns) if differs else [each]
-            for each, differs in zip(first, varies, strict=True)
-        ]
-
-    def _irregular_cells(self, text: list[str], start: int) -> tuple[list[Sequence[str]], Array]:
-        """Return each column's cells and their lines, without empty rows and comments."""
-        rows, lines, width = [], [], len(self.names)
-        numbered = enumerate(text, start)
-        for number, line in numbered:
-            if table_header.is_empty(line) or self._is_repeated_header(line, number):
+    def _lines_of_values(self, least_cells: int) -> Iterator[str]:
+        """Yield the lines below the header, without empty ones, comments and repeated headers."""
+        for line in self._body:
+            self._line += 1
+            if cell_text.PLAIN_ROW.match(line):  # most lines, which need no other test
+                yield line
+            elif not line.strip('\t;|, "\n') or self._is_repeated_header(line):
                 continue
-            if cell_text.is_comment(line):
-                self._keep_comment(number, line)
-                continue
-            # The reader takes further lines only for a quoted cell with line breaks.
-            whole = chain([self._without_comment(line)], self._rest_of_cell(numbered, number))
-            row = next(split(whole, self._delimiter))
-            self._check_length(row, number)
-            rows.append((row + [""] * width)[:width])
-            lines.append(number)
-        return list(zip(*rows, strict=True)), np.array(lines, dtype=int)
+            elif cell_text.is_comment(line):
+                self.comments[self._line] = line
+            else:  # among the cells, as in a label, # is only text
+                bare = cell_text.before_comment(line)
+                yield bare if len(cells_of(bare, self._delimiter)) >= least_cells else line
 
-    def _rest_of_cell(self, numbered: Iterator[tuple[int, str]], start: int) -> Iterator[str]:
-        for _, line in numbered:
-            if '"' not in line and table_header.is_row(line, self._least_cells):
-                raise InputError(f'{self.path}:{start}: opens a quote (") that it does not close')
-            yield line
-
-    def _without_comment(self, line: str) -> str:
-        """Cut off a comment after the cells. Among them, as in a label, # is only text."""
-        bare = cell_text.before_comment(line)
-        if bare != line and len(cells_of(bare, self._delimiter)) >= self._least_cells:
-            return bare
-        return line
-
-    def _is_repeated_header(self, line: str, number: int) -> bool:
+    def _is_repeated_header(self, line: str) -> bool:
         """Tell whether a line heads a further table, which must then have the same columns."""
-        if line in self._titles and not cell_text.is_comment(line):
+        if line in self._above and not cell_text.is_comment(line):
             return True
-        if not (self.has_own_header and _WORDS_ONLY.match(line)):
-            return False
-        for typed in (names_in(line, delimiter) for delimiter in DELIMITERS):
-            if self._known.are_most_of(typed):
-                if [*filter(None, self._known.spell(typed))] == [*filter(None, self.names)]:
-                    return True
-                raise InputError(
-                    f"{self.path}:{number}: starts a table with other columns; join the two"
-                )
+        words = [word for word in spelled(words_in(line), self._known) if word]
+        if words == [name for name in self.names if name]:
+            return True
+        if self.has_own_header and len(words) > 1 and set(words) <= set(self._known):
+            raise InputError(
+                f"{self.path}:{self._line}: starts a table with other columns; join the two"
+            )
         return False
 
-    def _check_length(self, row: Sequence[str], number: int) -> None:
+    def _check_length(self, row: Sequence[str], least_cells: int, may_be_longer: bool) -> None:
         width = len(self.names)
-        surplus = [text for text in row[width:] if text.strip()]
-        if len(row) < self._least_cells:
+        surplus = [text.strip() for text in row[width:] if text.strip()]
+        if len(row) < least_cells:
             mend = "it may be cut short; if it is no row, put # before it"
-        elif not surplus or self._allows_surplus_cells:
+        elif may_be_longer or not surplus:
             return
-        elif self._delimiter == "," and any(text.strip().isdigit() for text in surplus):
+        elif self._delimiter == "," and any(map(str.isdigit, surplus)):
             mend = DECIMAL_COMMA
         else:
             mend = "give every column a name, or name the first ones with --columns"
         raise InputError(
-            f"{self.path}:{number}: has {len(row)} cells under {width} columns; {mend}"
+            f"{self.path}:{self._line}: has {len(row)} cells under {width} columns; {mend}"
         )
-
-    def _column(self, cells: Sequence[str], size: int) -> Array:
-        if cells[-1] == cells[0] and cells.count(cells[0]) == len(cells):
-            return np.broadcast_to(self._values(cells[:1]), size)
-        return self._values(cells)
-
-    def _values(self, cells: Sequence[str]) -> Array:
-        if not self._has_decimal_commas:
-            with suppress(ValueError):
-                return np.fromiter(map(float, cells), float, len(cells))
-        read = {text: self._value(text.strip()) for text in set(cells)}
-        values = objects([read[text] for text in cells])
-        return values if str in map(type, read.values()) else values.astype(float)
-
-    def _value(self, text: str) -> float | str:
-        """Read a cell. What could be either a decimal or thousands stays text."""
-        separator = "." if self._has_decimal_commas else ","
-        if separator in text and cell_text.may_be_thousands(text):
-            return text
-        return cell_text.read_cell(text)
 
     def only(self, rows: Array, columns: Mapping[str, Array]) -> dict[str, Array]:
         """Return these rows of the columns. Errors go on naming the right lines."""
@@ -273,6 +188,26 @@ class TextTable:
                     reason = f"{describe(value)} is not a number; {_mend_for_text(value)}"
                     raise self.error(row, name, reason)
         return column.astype(float, copy=False)
+
+
+def _has_only_digits(row: Sequence[str]) -> bool:
+    return all(re.fullmatch(r"[-\d\s]*", text) for text in row)
+
+
+def _column(cells: Sequence[str], has_decimal_commas: bool) -> Array:
+    """Read a column's cells. One that they all share is read once."""
+    if len(cells) > 1 and cells[-1] == cells[0] and cells.count(cells[0]) == len(cells):
+        return np.broadcast_to(_column(cells[:1], has_decimal_commas), len(cells))
+    if not has_decimal_commas:
+        with suppress(ValueError):
+            return np.fromiter(map(float, cells), float, len(cells))
+    # What could be either a decimal or thousands stays text, and so is refused as a number.
+    separator = "." if has_decimal_commas else ","
+    read: dict[str, float | str] = {}
+    for text in set(cells):
+        is_unclear = separator in text and cell_text.may_be_thousands(text.strip())
+        read[text] = text.strip() if is_unclear else cell_text.read_cell(text)
+    return column_of([read[text] for text in cells])
 
 
 def _mend_for_text(text: str) -> str:

@@ -11,7 +11,7 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import Location
 from ensemble_repro.models import Points
 from ensemble_repro.models.points import split_like
-from ensemble_repro.results.data import read_data
+from ensemble_repro.results.data import own_points
 from ensemble_repro.results.divergence import DIVERGED, has_diverged
 from ensemble_repro.results.reading import library_versions
 from ensemble_repro.results.result import Result, tabulate
@@ -20,7 +20,6 @@ from ensemble_repro.runner.measurement import Measurement, simulate_all
 from ensemble_repro.spec.consistency import check_layout
 from ensemble_repro.spec.grids import simulated_points
 from ensemble_repro.spec.idle import idle_curves, idle_parameters
-from ensemble_repro.spec.row_curves import data_points
 from ensemble_repro.spec.spec import SimulationSpec, Spec
 from ensemble_repro.spec.sweeps import theory_points
 from ensemble_repro.spec.validation import validate
@@ -45,7 +44,9 @@ class Experiment(Measurement):
             tables = simulated_points(spec) if observables.measured_for(*names) else []
             needed = [*self._with_calls, *validate(observables, names, tables)]
             super().__init__(observables, names, tables, simulation.sampling)
-        self.data = _own_data(spec)
+        self.data = own_points(spec)
+        for name in {points.extras["observable"] for points in self.data}.difference(names):
+            log.warning("%s: %s has no panel, so its rows are not drawn; add one", spec.data, name)
         given = [spec.parameters, spec.swept, *(grid.sweeps for grid in simulation.at)]
         self._idle = idle_parameters(observables, given, needed)
         for name, reason in self._idle.items():
@@ -129,17 +130,3 @@ def run_spec(spec: Spec, resources: Resources) -> Result:
     experiment.solve()
     [simulated] = simulate_all([experiment], resources)
     return simulated.result()
-
-
-def _own_data(spec: Spec) -> list[Points]:
-    if not spec.data:
-        return []
-    table = read_data(spec.data, spec, spec.data_columns)
-    try:
-        found = data_points(spec, table)
-        validate(spec.all_observables, (), found)
-    except InputError as error:
-        raise InputError(f"{spec.data}: {error}") from None
-    for name in {points.extras["observable"] for points in found}.difference(spec.observables):
-        log.warning("%s: %s has no panel, so its rows are not drawn; add one", spec.data, name)
-    return found

@@ -20,9 +20,10 @@ from ensemble_repro.runner.moments import Estimate
 from ensemble_repro.spec.assignments import read_if_typed
 from ensemble_repro.spec.changes import read_setting, read_sweep
 from ensemble_repro.spec.query import Query
-from ensemble_repro.spec.schema import SETTINGS, Range
-from ensemble_repro.spec.spec import SimulationSpec, Sweep
+from ensemble_repro.spec.schema import SETTINGS
+from ensemble_repro.spec.spec import SimulationSpec
 from ensemble_repro.spec.sweeps import SIMULATED, values_of
+from ensemble_repro.spec.values import Range, Sweep
 
 
 @dataclass(frozen=True)

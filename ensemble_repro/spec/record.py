@@ -25,6 +25,7 @@ class Record:
     rows: int | None = None  # of the CSV file, as is the checksum
     checksum: str | None = None
     is_unedited: bool = False  # whether the spec is known to be the one that was written
+    has_other_method: bool = False  # whether an edit has changed how the numbers are computed
 
     def encode(self) -> bytes:
         record = {
@@ -36,6 +37,7 @@ class Record:
                 "rows": self.rows,
                 "checksum": self.checksum,
                 "spec_checksum": _checksum(self.document),
+                "method_checksum": _method_checksum(self.document),
             },
         }
         return (json.dumps(record, indent=2, ensure_ascii=False) + "\n").encode()
@@ -56,6 +58,13 @@ def _checksum(document: Any) -> str:
     return f"{zlib.crc32(json.dumps(document).encode()):08x}"
 
 
+def _method_checksum(document: Any) -> str:
+    """Sum up what decides the numbers but has no column, so that no table can show its edit."""
+    simulation = document.get("simulation") or {}
+    settings = [simulation.get(name) for name in ("seed", "engine", "test_inputs")]
+    return _checksum([sorted((document.get("define") or {}).items()), settings])
+
+
 def open_record(path: Path) -> Record:
     try:
         saved = json.loads(path.read_bytes())
@@ -68,9 +77,9 @@ def open_record(path: Path) -> Record:
     except json.JSONDecodeError as error:
         raise InputError(
             f"{path}:{error.lineno}: is not the JSON file of a result ({error.msg}); "
-            "mend it, or run the spec again with --force"
+            "fix it, or run the spec again with --force"
         ) from None
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise InputError(f"{path}: is not the JSON file of a result; run the spec again") from None
     if record is None:
         raise InputError(
@@ -82,6 +91,7 @@ def open_record(path: Path) -> Record:
 
 def _decoded(saved: dict[str, Any]) -> Record:
     written = {"owner": NO_OWNER, **saved.get("written", {})}
+    method = _method_checksum(saved["spec"])
     return Record(
         document=saved["spec"],
         versions=dict(saved["versions"]),
@@ -89,4 +99,5 @@ def _decoded(saved: dict[str, Any]) -> Record:
         rows=written.get("rows"),
         checksum=written.get("checksum"),
         is_unedited=written.get("spec_checksum") == _checksum(saved["spec"]),
+        has_other_method=written.get("method_checksum", method) != method,
     )

@@ -1,14 +1,22 @@
 """Which of a spec's curves each row of a file is on: a user's own data, or a saved result."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.columns import FILE_PRECISION, column, distinct, is_blank, nearest
+from ensemble_repro.kinds.columns import (
+    FILE_PRECISION,
+    column,
+    distinct,
+    is_blank,
+    nearest,
+    objects,
+)
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Point, Points
 from ensemble_repro.models.formulas import changed, filled_in, needs_resolving, resolved, tidy_value
@@ -46,13 +54,13 @@ def data_points(spec: Spec, table: Mapping[str, Array]) -> list[Points]:
         swept=tuple(spec.swept),
     )
     for name in (*spec.x, *spec.y):
-        if name not in rows or _blank_rows(rows, name).any():
+        if name not in rows or blank_rows(rows.array(name)).any():
             raise InputError(f"every row needs a value of {name}, which is along an axis")
     curves = curves_of(spec)
     _require_columns(spec, curves, rows)
     with_others, numbers = _with_other_curves(spec, curves, rows)
     found = []
-    blanks = [_blank_rows(rows, name) for name in rows]
+    blanks = [blank_rows(rows.array(name)) for name in rows]
     for own, alike in rows.groupby([numbers, table["observable"], *blanks]):
         number = int(numbers[own[0]])
         typed = _completed(spec, with_others[number], alike)
@@ -62,12 +70,28 @@ def data_points(spec: Spec, table: Mapping[str, Array]) -> list[Points]:
     return sorted(found, key=lambda each: (each.curve, order.index(each.extras["observable"])))
 
 
+def moved_to_curves(spec: Spec, tables: Sequence[Points]) -> list[Points]:
+    """Put a user's points on the curves of a spec that has been changed, and keep their values."""
+    curves, found = curves_of(spec), []
+    for points in tables:
+        numbers = np.minimum(_with_other_curves(spec, curves, points)[1], len(curves))
+        for rows, alike in points.groupby([numbers]):
+            found.append(replace(alike, curve=int(numbers[rows[0]])))
+    return found
+
+
 def _completed(spec: Spec, curve: Curve, rows: Points) -> dict[str, Any]:
-    """Fill in from their curve what rows with the same blanks leave out."""
-    own = _identifying(spec, curve)
-    free = {name: rows[name] for name in rows if name not in own and not _blank_rows(rows, name)[0]}
-    axes = {name: rows[name] for name in (*spec.x, *spec.y)}
-    return changed(spec.model, spec.given(curve) | axes, free)
+    """Fill in from their curve what rows with the same blanks leave out.
+
+    Where their own value is exactly the curve's, they also take its formula.
+    """
+    given, axes = spec.given(curve), {name: rows[name] for name in (*spec.x, *spec.y)}
+    own = {
+        name: rows[name]
+        for name in rows
+        if not (blank_rows(rows[name])[0] or has_value(rows, name, given, tolerance=0).all())
+    }
+    return changed(spec.model, given | axes, own)
 
 
 def _require_columns(spec: Spec, curves: Sequence[Curve], rows: Points) -> None:
@@ -119,31 +143,26 @@ def _curves_of_rows(
     return numbers
 
 
-def _identifying(spec: Spec, curve: Curve) -> Collection[str]:
-    """Return the names by which a row is on this curve or not."""
-    return spec.curves.keys() - spec.needing_stand_ins(curve)
-
-
 def _is_on(spec: Spec, curve: Curve, curves: Sequence[Curve], rows: Points) -> Array:
     given, is_on = spec.given(curve), np.ones(rows.size, dtype=bool)
-    for name in _identifying(spec, curve):
+    for name in spec.curves.keys() - spec.needing_stand_ins(curve):
         if name not in rows:
             continue
         if needs_resolving(given.get(name)):
-            is_same = fits_formula(rows, name, given)
+            is_same = has_value(rows, name, given)
         else:
             # Of two curves that differ in the last digits, a row is on the nearer.
             typed = (spec.given(each).get(name, math.nan) for each in curves)
             choices = list(dict.fromkeys(each for each in typed if not needs_resolving(each)))
             place = choices.index(given.get(name, math.nan))
-            is_same = nearest(column(choices), rows[name]) == place
+            is_same = nearest(column(choices), rows.array(name)) == place
         may_be_blank = name not in curve.settings or (name == "N" and given[name] == math.inf)
-        is_on &= np.where(_blank_rows(rows, name), may_be_blank, is_same)
+        is_on &= np.where(blank_rows(rows.array(name)), may_be_blank, is_same)
     return is_on
 
 
-def fits_formula(rows: Points, name: str, given: Point) -> Array:
-    """Tell which rows have the value that a curve's formulas come to at that row."""
+def has_value(rows: Points, name: str, given: Point, tolerance: float = FILE_PRECISION) -> Array:
+    """Tell which rows have a curve's value of a parameter, with any formula taken at that row."""
     if not rows.size:
         return np.zeros(0, dtype=bool)
 
@@ -158,17 +177,21 @@ def fits_formula(rows: Points, name: str, given: Point) -> Array:
     def numbers(each: str) -> Array:
         """Return the rows' own values of a name in a formula, or the curve's where blank."""
         of_curve = Points({each: value_of(each)}, rows.size).numbers(each)
-        return np.where(_blank_rows(rows, each), of_curve, rows.numbers(each))
+        return np.where(blank_rows(rows.array(each)), of_curve, rows.numbers(each))
 
     due = Points({name: value_of(name)}, rows.size).array(name)
     if due.dtype != object:
-        return np.isclose(rows.numbers(name), due, rtol=FILE_PRECISION, atol=0)
-    values, which = distinct(due)
-    return np.asarray(nearest(values, rows[name]) == which)
+        is_same = np.isclose(rows.numbers(name), due, rtol=tolerance, atol=0)
+    else:
+        values, which = distinct(due)
+        is_same = nearest(values, rows.array(name)) == which
+    # A formula of a tuned number is not worked out, so the rows have its text.
+    if needs_resolving(given.get(name)) and rows.array(name).dtype == object:
+        is_same |= nearest(objects([given[name]]), rows.array(name)) == 0
+    return np.asarray(is_same)
 
 
-def _blank_rows(rows: Points, name: str) -> Array:
-    values = rows.array(name)
+def blank_rows(values: Array) -> Array:
     if values.dtype != object:
         return np.isnan(values)
     values, which = distinct(values)

@@ -34,7 +34,7 @@ MINE = [
 ]
 READ = {
     "t": np.array([0.5, 1.25]),
-    "eta": np.array([0.66666666667, 1]),  # as the spec has it
+    "eta": np.array([0.6666667, 1]),
     "observable": np.array(["eps_g"] * 2, dtype=object),
     "value": np.array([1.125, 0.75]),
     "stderr": np.array([0.01, math.nan]),
@@ -86,6 +86,9 @@ def test_a_results_table_is_data_too(write_spec):
         ("", "has no column names"),
         ("PK\3\4\0", "is not a text file"),
         ("t,eps_g\n", "has no rows"),
+        ("t,how,eps_g\n# eps_g vs t\n1,good,2", "lines 1 and 2 could each be the column names"),
+        ("t,eps_g\neps_g,t\n1,2", "mine.csv:2: starts a table with other columns"),
+        ("1,2\nt,eps_g\n3,4", "has numbers above the column names"),
         ("t,eps_g\n1,", "has no number under eps_g"),
         ("t,eta\n1,2", "needs a column named after an observable"),
         ("t,T,eps_g\n1,2,3", "2 columns named t"),
@@ -145,7 +148,9 @@ def test_numbers_blanks_and_comments_of_other_languages(read, text, value, delim
         ("t eps_g note\n1.5 0.5512 run 3 of 5\n2 0.25", ""),
         ('t,Bemerkung,eps_g\n1.5,"good,\nreally",0.5512\n2,no #2,0.25', ""),
         (",0,1\n0,1.5,0.5512\n1,2,0.25", "_,t,eps_g"),
-        ("1,5, 0,5512\n2,0, 0,25", "t,eps_g"),
+        ("# eps_g vs t\n# t eps_g\n# eps_g of t\n1.5 0.5512\n2 0.25", ""),
+        ("eps_g vs t\nt,eps_g,Note\n1.5,0.5512,a; b\n2,0.25,c", ""),
+        ("t\t\teps_g\n1.5\t0.5512\n# elapsed = 3\n2\t0.25", ""),
         ("Run 3\nstep time loss Q\n3 1.5 0.5512 1\nstep time loss Q\n4 2 0.25 1 !", "_,t,eps_g"),
         ("epoch 1.5 loss 0.5512\nepoch 2 loss 0.25 (best)", "_,t,_,eps_g"),
         ('# Curve title: "a"\n# x y type\n 1.5 0.5512 i\n 2 0.25 i\n\n', "t,eps_g"),
@@ -159,7 +164,7 @@ def test_logs_are_read_by_their_header_or_by_given_columns(read, text, columns):
 
 
 @pytest.mark.parametrize(
-    "heading", ["# eta = {}", "# eta {}", "% N=50, η: {}", '"eta={}"', "eta = {}\nt eps_g"]
+    "heading", ["# eta = {}", "% seed=1, η: {}", '"eta={}"', "eta = {}\nt eps_g"]
 )
 def test_headings_give_their_rows_a_parameter(read, heading):
     first, second = (heading.format(eta) for eta in (0.5, 1.0))
@@ -168,8 +173,24 @@ def test_headings_give_their_rows_a_parameter(read, heading):
 
 
 def test_repeats_of_one_experiment_share_a_curve(read, caplog):
-    found = read("# K = 3\n# seed 1\n1 0.1\n2 0.2\n# seed 2\n1 0.3\n", "t,eps_g")
-    assert found["t"].tolist() == [1, 2, 1] and "says K = 3" in caplog.text
+    found = read("# K = 2\n# seed 1\n1 0.1\n2 0.2\n# seed 2\n1 0.3\n# run = 3\n1 0.4", "t,eps_g")
+    assert found["t"].tolist() == [1, 2, 1, 1] and not caplog.text
+
+
+def test_a_lone_heading_gives_the_size(read):
+    assert read("# N = 20\nt eps_g\n1 0.1\n2 0.2")["N"].tolist() == [20, 20]
+
+
+def test_prose_gives_no_parameter(read, caplog):
+    text = "t eps_g\n# Euler integrator, dt = 0.01\n1 0.1\n# step halved, dt = 0.005\n{} 0.2"
+    assert "dt" not in read(text.format(2)) and not caplog.text
+    assert "dt" not in read(text.format(1)) and "mine.csv:4: is no heading" in caplog.text
+
+
+@pytest.mark.parametrize("heading", ["sigma_B2 = 0.9", "N = 20, rule = hebb", "l_0: 2"])
+def test_a_heading_may_not_contradict_the_spec(read, heading):
+    with pytest.raises(er.InputError, match=r"mine.csv:2: says .*, but the spec has"):
+        read(f"t eps_g\n# {heading}\n1 0.1")
 
 
 @pytest.mark.parametrize(
@@ -205,7 +226,7 @@ def test_a_refused_header_gives_the_cause_and_names_the_option(read, text, colum
     ("text", "cause"),
     [
         ("# lr = 0.5\n1 2\n3 2\n# lr = 1\n2 3", "would land on one curve"),
-        ("# hebb\n1 2\n# adatron\n1 3", "would land on one curve"),
+        ("1,5, 0,5512\n2,0, 0,25", "write decimals with a point"),
         ("1 2\n# eta = 0.5\n1 3\n# eta = 1", "the rows above it have none"),
         ("1 *****\n2 3", "mine.csv:1: column eps_g: '*****' is not a number; Fortran"),
         ("***** 1\n2 3", "mine.csv:1: column t"),
@@ -225,7 +246,7 @@ def test_no_row_is_lost_or_misplaced_under_given_columns(read, text, cause):
 def test_a_result_with_data_outlives_their_file(repro, write_spec):
     Path("mine.csv").write_text("t,eta,eps_g,R\n0.3,0.666667,0.9,\n1.5,1,0.5,0.7\n")
     er.save(result := er.run(write_spec(*THIRDS, "panels", "data: mine.csv\npanels")), formats=[])
-    assert result.rows(source="data", eta=0.66666666667)["value"].tolist() == [0.9]
+    assert result.rows(source="data", eta=0.666667)["value"].tolist() == [0.9]
     assert str(Path.cwd()) not in Path("figures/my.json").read_text()
     with pytest.raises(er.InputError, match="would overwrite"):
         er.save(result, ".", formats=[], name="mine", force=True)
@@ -241,9 +262,10 @@ def test_a_result_with_data_outlives_their_file(repro, write_spec):
         er.load("moved/my.csv")
 
 
-@pytest.mark.parametrize(("noise", "is_warned"), [(0.7, True), (0.2, False)])
-def test_a_heading_is_held_against_a_parameter_that_is_a_formula(caplog, noise, is_warned):
-    Path("noisy.dat").write_text(f"# sigma_B2 = {noise}\nt eps_g\n1 0.6\n")
-    spec = {"model": "time-domain", "x": {"t": [1, 2]}}
-    er.run(spec | {"parameters": {"eta": 0.5, "sigma_B2": "0.4*eta"}}, data="noisy.dat")
-    assert ("taken at the spec's 0.4*eta" in caplog.text) == is_warned
+def test_a_heading_is_held_against_a_parameter_that_is_a_formula():
+    parameters = {"eta": 0.5, "sigma_B2": "0.4*eta"}
+    spec = {"model": "time-domain", "x": {"t": [1, 2]}, "parameters": parameters}
+    Path("noisy.dat").write_text("# sigma_B2 = 0.2\nt eps_g\n1 0.6\n")
+    assert er.run(spec, data="noisy.dat").rows(source="data")["sigma_B2"] == [0.2]
+    with pytest.raises(er.InputError, match=r"the spec has 0.4\*eta"):
+        er.run(spec, data="noisy.dat", eta=1)

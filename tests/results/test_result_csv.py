@@ -38,6 +38,7 @@ def test_a_result_that_was_saved_again_is_the_same(write_spec, program):
         ("csv", r"simulation,q,1,2,.*\n", "", "lacks the simulation of q at t=2, eta=1"),
         ("csv", r"2\n\Z", "", "column runs: has '3'"),
         ("json", '"sigma_B2": 0.2', '"sigma_B2": 0.21', "column sigma_B2: has '0.2', but"),
+        ("json", '"seed": 0', '"seed": 1', "define or simulation has been edited"),
         ("json", '"N": 200', '"N": 2000', "column N"),
         ("json", r"0\.5,", "0.5, 0.75,", "lacks the theory of eps_g at t=0, eta=0.75"),
         ("json", '"q"', '"q", "R"', "lacks the theory of R"),
@@ -62,6 +63,15 @@ def test_the_json_file_may_be_edited_to_draw_otherwise(write_spec):
     again = er.load("my.csv")
     assert again.spec.title == "Another one" and again.spec.observables == ("eps_g",)
     assert_same(again.table, result.table)
+
+
+def test_an_edited_definition_is_not_drawn_until_it_is_run_again(repro, write_spec):
+    spec = write_spec("panels: [eps_g, q]", "define: {more: 2*eps_g}\npanels: [more]")
+    er.save(result := er.run(spec, theory_only=True), ".", formats=[], name="my")
+    Path("my.json").write_text(Path("my.json").read_text().replace("2*eps_g", "4*eps_g"))
+    assert "repro run my.json" in repro("plot", "my.csv", code=2).stderr
+    repro("run", "my.json", "--out", ".", "--format", "svg", "--jobs", 1)
+    assert er.load("my.csv").table["value"] == pytest.approx(2 * result.table["value"])
 
 
 def test_an_old_result_keeps_points_that_are_no_longer_simulated(write_spec):

@@ -64,3 +64,27 @@ def test_data_between_swept_curves_keep_their_own_values_but_need_a_chosen_curve
     ]
     with pytest.raises(er.InputError, match="the row at t=2, K=3 is on no curve"):
         with_data(text, curves=[{"K": 1}, {"K": 2}])
+
+
+@pytest.mark.parametrize("curves", [{"eta": [1, 2]}, [{"eta": 1}, {"eta": "2*K"}]])
+def test_a_row_near_a_curve_keeps_its_own_values(curves):
+    text = "t,eta,sigma_B2,eps_g\n1,1.99999,0.200001,0.5"
+    result = with_data(text, parameters=NOISY, curves=curves)
+    *_, table, record = er.save(result, formats=[])
+    record.write_text(record.read_text().replace('"title": ""', '"title": "Edited"'))
+    for each in result, er.load(table), er.run(record):
+        data = each.rows(source="data")
+        assert (data["eta"], data["sigma_B2"]) == (1.99999, 0.200001)
+        assert each.curves[each.mask(source="data")] == 1
+
+
+def test_a_change_does_not_relabel_a_specs_own_data():
+    Path("mine.csv").write_text("t,K,eps_g\n1,2,0.5\n1,1,0.6")
+    plain = spec(curves={"K": [1, 2]})
+    result = er.run(plain | {"data": "mine.csv"}, sigma_B2=3, K=np.array([2, 4]))
+    assert set(result.rows(source="theory")["sigma_B2"]) == {3}
+    assert result.rows(source="data")["sigma_B2"].tolist() == [0.2, 0.2]
+    assert result.curves[result.mask(source="data", K=2)] == 0
+    assert result.curves[result.mask(source="data", K=1)] == 2
+    given_with_it = er.run(plain, data="mine.csv", sigma_B2=3)
+    assert given_with_it.rows(source="data")["sigma_B2"].tolist() == [3, 3]
