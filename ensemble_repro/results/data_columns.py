@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 from ensemble_repro.errors import InputError, suggestion
+from ensemble_repro.kinds import formula
 from ensemble_repro.results.cell_text import is_number
 from ensemble_repro.results.text_table import TextTable
 from ensemble_repro.spec.spec import Spec
@@ -14,13 +15,7 @@ ROW_NUMBERS = r"|Unnamed: 0|\.\.\.1"  # what pandas and R call a first column of
 REMARKS = "remark", "remarks", "note", "notes", "comment", "comments"
 # Where a data set's own part of a name starts: eps_g (K=1), eps_g.1 or eps_g K=1.
 SET_SUFFIX = re.compile(r"\s*[(\[=]|[\s._]?\d|[\s_][^\W_]+\s*=")
-# In this field, these letters are not another way to write q, R, l and N.
-OTHER_MEANINGS = {
-    "Q": "an overlap, where q is a cosine",
-    "r": "an overlap, where R is a cosine",
-    "L": "a loss, where l is a length",
-    "n": "a count, where N is the dimension",
-}
+OTHER_MEANINGS = formula.OTHER_MEANINGS | {"n": "a count, where N is the dimension"}
 
 
 def example_of(spec: Spec) -> str:

@@ -18,7 +18,7 @@ from ensemble_repro.results.result import Result, tabulate
 from ensemble_repro.runner.execute import Resources
 from ensemble_repro.runner.measurement import Measurement, simulate_all
 from ensemble_repro.spec.consistency import check_layout
-from ensemble_repro.spec.grids import simulated_points
+from ensemble_repro.spec.grids import simulated_points, warn_of_curves_without_points
 from ensemble_repro.spec.idle import idle_curves, idle_parameters
 from ensemble_repro.spec.spec import SimulationSpec, Spec
 from ensemble_repro.spec.sweeps import theory_points
@@ -44,6 +44,8 @@ class Experiment(Measurement):
             tables = simulated_points(spec) if observables.measured_for(*names) else []
             needed = [*self._with_calls, *validate(observables, names, tables)]
             super().__init__(observables, names, tables, simulation.sampling)
+        if self.names:
+            warn_of_curves_without_points(spec, self.tables)
         self.data = own_points(spec)
         for name in {points.extras["observable"] for points in self.data}.difference(names):
             log.warning("%s: %s has no panel, so its rows are not drawn; add one", spec.data, name)
