@@ -140,9 +140,10 @@ def changed_specs(names: Iterable[str | Path], options: Mapping[str, Any]) -> li
 
 @contextmanager
 def resources(options: Mapping[str, Any]) -> Iterator[Resources]:
-    from ensemble_repro.runner.execute import Resources, theory_on
+    from ensemble_repro.execution.resources import Resources
+    from ensemble_repro.execution.session import session_with
 
     with progress_bar() as progress:
         given = Resources(options["jobs"], options["scheduler"], not options["no_cache"], progress)
-        with theory_on(given):
+        with session_with(given):
             yield given

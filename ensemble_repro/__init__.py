@@ -17,8 +17,8 @@ if TYPE_CHECKING:
         theory,
     )
     from ensemble_repro.checks.audit import Audit
+    from ensemble_repro.execution.resources import Resources
     from ensemble_repro.results.result import Result
-    from ensemble_repro.runner.execute import Resources
 else:
 
     def __getattr__(name):

@@ -11,6 +11,9 @@ from ensemble_repro import predictions
 from ensemble_repro.checks.audit import Audit, audit
 from ensemble_repro.checks.inputs import CheckInput, read_inputs
 from ensemble_repro.errors import InputError
+from ensemble_repro.execution.fingerprint import fingerprint
+from ensemble_repro.execution.resources import Resources
+from ensemble_repro.execution.session import session_with
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.plotting.embedding import draw as draw
 from ensemble_repro.plotting.embedding import notebook_picture
@@ -19,9 +22,7 @@ from ensemble_repro.results.reading import load as load
 from ensemble_repro.results.result import Result
 from ensemble_repro.runner.each_run import Simulation as Simulation
 from ensemble_repro.runner.each_run import simulate_each_run
-from ensemble_repro.runner.execute import Resources, theory_on
 from ensemble_repro.runner.experiment import run_spec
-from ensemble_repro.runner.fingerprint import fingerprint
 from ensemble_repro.runner.publish import save as save
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.changes import change_all, read_setting
@@ -52,7 +53,7 @@ def theory(
     Given a finite `N`, it is the exact mean at that size, for the observables that have one.
     """
     query = read_keywords(read_model(model, variables), parameters, define)
-    with theory_on(Resources(jobs=1, cache=False)):
+    with session_with(Resources(jobs=1, cache=False)):
         points, found = query.points, query.theory(query.points)
         if points.is_finite_size.all():
             found = {name: values for name, values in found.items() if not np.isnan(values).all()}
@@ -88,7 +89,7 @@ def simulate(
         chosen_model.engine if engine is None else read_setting("engine", engine),
         None if test_inputs is None else read_setting("test_inputs", test_inputs),
     )
-    with theory_on(resources) as resources:
+    with session_with(resources) as resources:
         return simulate_each_run(query, read_setting("runs", runs), sampling, resources)
 
 
@@ -109,7 +110,7 @@ def run(
     [changed] = change_all(
         found, _with_columns(changes, data_columns), theory_only, Path(data) if data else None
     )
-    with theory_on(resources) as resources:
+    with session_with(resources) as resources:
         return run_spec(changed, resources)
 
 
@@ -121,7 +122,7 @@ def check(
     **changes: Any,
 ) -> Audit:
     """Judge specs or saved results; without any, the eleven figures and the papers' claims."""
-    with theory_on(resources) as resources:
+    with session_with(resources) as resources:
         judged = _check_inputs(specs, _with_columns(changes, data_columns), data)
         return audit(judged, with_claims=not specs, resources=resources)
 
@@ -136,7 +137,7 @@ def report(
     **changes: Any,
 ) -> Path:
     """Write what `check` finds, with the figures, as one HTML page. Returns its path."""
-    with theory_on(resources) as resources:
+    with session_with(resources) as resources:
         judged = _check_inputs(specs, _with_columns(changes, data_columns), data)
         with_claims = not specs
         _, path = write_report(judged, with_claims, Path(folder), force, resources)

@@ -1,167 +1,150 @@
 """A model's theory at many points at once."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import TypeAlias
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ensemble_repro.errors import InputError, PointError
-from ensemble_repro.kinds import limits
+from ensemble_repro.errors import renumbering
+from ensemble_repro.execution.theory_tasks import Question, answers
 from ensemble_repro.kinds.columns import objects
+from ensemble_repro.kinds.formula import names_in
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.kinds.tuned import CHOSEN_RATE, CHOSEN_WEIGHTS
+from ensemble_repro.kinds.tuned import CHOSEN_PREFIX, CHOSEN_WEIGHTS
+from ensemble_repro.learning import batches
+from ensemble_repro.learning.brothers import nearest_step
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.learning.rules.from_formula import FormulaRule
-from ensemble_repro.models import Model, Points
+from ensemble_repro.models import MODELS, Model, Points
+from ensemble_repro.models.tuned_points import alike_in_tuning, at_numbers
+from ensemble_repro.theories.base import learners
+from ensemble_repro.theories.chunks import chunks, overlap_table
 from ensemble_repro.theories.committee import networks
-from ensemble_repro.tuning import calculations, effort, solving
-from ensemble_repro.tuning.calculations import Calculation
+from ensemble_repro.theories.selection import theory_of, where_chosen
+from ensemble_repro.tuning.best_numbers import TRIALS, Untuned, best_numbers
+from ensemble_repro.tuning.weights import weights_of
 
-# What a call to the formulas costs before it has any points.
-BATCH_TERMS = 10_000
-# How many points of each curve are tried, to tell whether a refusal is true of all of them.
-TRIED_POINTS = 12
 # A solver's steps turn on the last digit, and under a formula it is held to fewer digits.
 FORMULA_ACCURACY = 1e-5
+# A search by closed forms is cut into tasks of this many points, which bounds its arrays.
+SEARCHED_AT_ONCE = 5000
+FIELDS = len(Overlaps._fields)
 
-# A calculation, with the points and the rows that it is for.
-_Needed: TypeAlias = tuple[Calculation, Points, Array]
+
+def tuned(model: Model, points: Points) -> Points:
+    """Put in the number of least ε_g wherever one is left to a search."""
+    return tuned_together(model, [points])[0]
+
+
+def tuned_together(model: Model, curves: Sequence[Points]) -> list[Points]:
+    """Tune several tables of points side by side."""
+    key = model, "tuned"
+    untuned = [points for points in curves if points.tuned_names and key not in points.built]
+    searches = {id(points): list(_searches(model, points)) for points in untuned}
+    found = iter(answers([search for each in searches.values() for _, search in each]))
+    for points in {id(each): each for each in untuned}.values():
+        numbers = {name: points.numbers(name).copy() for name in points.tuned_names}
+        for names, search in searches[id(points)]:
+            for name, values in zip(names, next(found), strict=True):
+                numbers[name][search.rows] = values
+        chosen_points = at_numbers(points, numbers)
+        for _, ensemble in model.ensembles(chosen_points):
+            ensemble.check_rate()
+        points.built[key] = chosen_points
+    return [points.built.get(key, points) for points in curves]
+
+
+def _searches(model: Model, points: Points) -> Iterator[tuple[tuple[str, ...], Question]]:
+    """Yield the searches that the points need, each with the names that it finds."""
+    # The search is the same at every N, unless a formula that it changes reads N.
+    sized = points if "N" in names_in(tuple(points.values())) else model.at_theory_size(points)
+    for rows, alike in alike_in_tuning(sized):
+        if not alike.tuned_names:
+            continue
+        which_learner = np.empty(alike.size, dtype=int)
+        for some, built in model.ensembles(alike):
+            ensemble, theory = where_chosen(built)
+            is_cheap = theory.is_closed_form and not ensemble.brothers.is_optimal
+            which_learner[some] = (
+                some // SEARCHED_AT_ONCE if is_cheap else learners(ensemble, len(some))
+            )
+        own = MODELS[model.name].parameters
+        names = tuple(sorted(n for n in alike if n in own or model.parameters[n].is_variable))
+        untuned = Untuned(model.name, names, batches.Numbers(alike[name] for name in names))
+        height = len(alike.tuned_names)
+        calls = (TRIALS // 2) ** height
+        yield (
+            alike.tuned_names,
+            Question(best_numbers, untuned, height, which_learner, points, rows, calls),
+        )
 
 
 def ensembles(model: Model, points: Points) -> Iterator[tuple[Array, Ensemble]]:
-    """Yield batches that cover the points, each with its rows and any optimal rate filled in."""
-    for rows, built in model.ensembles(points):
-        with _naming_the_point(points, rows):
-            ensemble = solving.with_best_rate(built, len(rows))
-        yield rows, ensemble
+    """Yield batches that cover the points, each with its rows and its tuned numbers put in."""
+    return model.ensembles(tuned(model, points))
 
 
-def solve_ahead(model: Model, curves: Sequence[Points], rates_only: bool = False) -> None:
-    """Compute the costly theory of all these curves side by side, so that it is remembered.
-
-    What needs no best rate goes with the searches, so that a refusal does not wait for them.
-    """
-    if not calculations.is_remembering():
-        return
-    first: list[_Needed] = []
-    searched = []
-    for points in curves:
-        for rows, ensemble in model.ensembles(points):
-            if search := solving.rate_calculation(ensemble):
-                first.append((search, points, rows))
-                searched.append((ensemble, points, rows))
-            elif not rates_only:
-                first += _at_known_rates(ensemble, points, rows)
-    _answer(first)
-    if rates_only:
-        return
-    second = []
-    for ensemble, points, rows in searched:
-        second += _at_known_rates(solving.with_best_rate(ensemble, len(rows)), points, rows)
-    _answer(second)
+def solve_together(model: Model, curves: Sequence[Points]) -> None:
+    """Compute the costly theory of several curves side by side. The session remembers it."""
+    questions = [
+        ask(ensemble, points, rows)
+        for points, with_numbers in zip(curves, tuned_together(model, curves), strict=True)
+        for rows, ensemble in model.ensembles(with_numbers)
+        for ask in (_question_of_overlaps, _question_of_rests)
+    ]
+    answers([each for each in questions if each])
 
 
-def _at_known_rates(ensemble: Ensemble, points: Points, rows: Array) -> list[_Needed]:
-    needed = solving.table_calculation, solving.cautions_calculation
-    return [(found, points, rows) for each in needed if (found := each(ensemble, len(rows)))]
-
-
-def _answer(needed: Sequence[_Needed]) -> None:
-    try:
-        calculations.answers([calculation for calculation, _, _ in needed])
-    except PointError as error:
-        row = error.row
-        for calculation, points, rows in needed:
-            if row < calculation.size:
-                raise InputError(at_point(points, rows[row], error.reason), error.key) from None
-            row -= calculation.size
-        raise
-
-
-@contextmanager
-def _naming_the_point(points: Points, rows: Array) -> Iterator[None]:
-    """Say at which point the theory refused the batch that has these rows."""
-    try:
-        yield
-    except PointError as error:
-        raise InputError(at_point(points, rows[error.row], error.reason), error.key) from None
-
-
-def at_point(points: Points, row: int, text: str) -> str:
-    place = points.place(row)
-    return f"at {place}: {text}" if place else text
-
-
-def require_each(test: Callable[[Points], None], curves: Sequence[Points]) -> None:
-    """Run a quick test that may refuse, and name the first refused point unless all are alike."""
-
-    def refusal(points: Points) -> InputError | None:
-        try:
-            test(points)
-        except InputError as error:
-            return error
+def _question_of_overlaps(ensemble: Ensemble, points: Points, rows: Array) -> Question | None:
+    """Ask for the overlaps, with any optimal weights below them. Closed forms need no task."""
+    theory, weight_count = theory_of(ensemble), _optimal_weight_count(ensemble)
+    if not theory or (theory.is_closed_form and not weight_count):
         return None
-
-    for points in curves:
-        error = refusal(points)
-        if error is None:
-            continue
-        rows = np.arange(points.size)
-        while len(rows) > 1:
-            early, late = np.array_split(rows, 2)
-            rows = early if refusal(points.take(early)) else late
-        own = refusal(points.take(rows))
-        if own is None:  # the points are refused only together
-            raise error
-        others = (each.take([row]) for each in curves for row in _spread_over(each.size))
-        if all(str(refusal(each)) == str(own) for each in others):
-            raise own
-        raise InputError(at_point(points, rows[0], own.reason), own.key)
+    which_learner = learners(ensemble, len(rows))
+    return Question(
+        _overlaps_and_weights, ensemble, FIELDS + weight_count, which_learner, points, rows
+    )
 
 
-def _spread_over(size: int) -> list[int]:
-    return [int(row) for row in np.linspace(0, size - 1, min(size, TRIED_POINTS))]
+def _optimal_weight_count(ensemble: Ensemble) -> int:
+    brothers = ensemble.brothers
+    return int(brothers.count) if brothers.is_optimal and brothers.count < math.inf else 0
 
 
-def check(model: Model, curves: Sequence[Points]) -> None:
-    """Refuse impossible points, and more work than the limit."""
-    terms = 0.0
+def _overlaps_and_weights(ensemble: Ensemble, size: int) -> Array:
+    weights: list[Array] = []
 
-    def require_terms(amount: float) -> None:
-        mend = "use fewer points or brothers"
-        limits.require(amount, limits.THEORY_TERMS, "terms of theory", mend)
+    def kept_weights(part: Ensemble) -> Array | None:
+        found = weights_of(part)
+        if found is not None:
+            weights.append(found)
+        return found
 
-    def require_possible(points: Points) -> None:
-        for _, ensemble in model.ensembles(points):
-            solving.check(ensemble)
+    table = overlap_table(ensemble, size, kept_weights)
+    if not _optimal_weight_count(ensemble):
+        return table
+    return np.vstack([table, np.hstack(weights) + np.zeros(size)])
 
-    def possible(points: Points) -> Iterator[tuple[Array, Ensemble]]:
-        try:
-            for rows, ensemble in model.ensembles(points):
-                solving.check(ensemble)
-                yield rows, ensemble
-        except InputError:
-            require_each(require_possible, [points, *curves])
-            raise
 
-    for points in curves:
-        # Sorting very many points into batches takes seconds, so count the brothers first.
-        counts = (points[name] for name in points if model.parameters[name].counts == "brothers")
-        require_terms(terms + sum(np.sum(count, where=np.isfinite(count)) for count in counts))
-        for rows, ensemble in possible(points):
-            terms += BATCH_TERMS + effort.terms(ensemble, len(rows))
-            require_terms(terms)
+def weights(ensemble: Ensemble, points: Points, rows: Array) -> Array | None:
+    """Compute a batch's weights as [brother, point], or None for infinitely many brothers."""
+    if not _optimal_weight_count(ensemble):
+        return weights_of(ensemble)
+    question = _question_of_overlaps(where_chosen(ensemble)[0], points, rows)
+    assert question
+    return answers([question])[0][FIELDS:]
 
 
 def expected_overlaps(model: Model, points: Points) -> Overlaps:
     """Compute the theory where N is infinite, and elsewhere the exact mean or else NaN."""
-    table = np.empty((len(Overlaps._fields), points.size))
+    table = np.empty((FIELDS, points.size))
     for rows, ensemble in ensembles(model, points):
-        with _naming_the_point(points, rows):
-            found = solving.table(ensemble, len(rows))
+        if question := _question_of_overlaps(ensemble, points, rows):
+            found = answers([question])[0][:FIELDS].copy()
+        else:
+            with points.naming_refusals(), renumbering(rows):
+                found = overlap_table(ensemble, len(rows), weights_of)
         if len(rows) == points.size:  # a large table is not worth copying
             return Overlaps(*found)
         table[:, rows] = found
@@ -182,41 +165,34 @@ def prescribed(model: Model, points: Points, name: str) -> Array:
     values = np.empty(points.size)
     for rows, ensemble in ensembles(model, points):
         values[rows] = model.prescribed[name].of(ensemble)
-    return values
+    return np.where(points.is_tuned("eta") & _takes_no_step(model, points), np.nan, values)
 
 
 def chosen(model: Model, points: Points) -> dict[str, Array]:
-    """Find what `optimal` stands for, as `chosen_eta` and `chosen_weights`.
+    """Find what `optimal` stands for, as `chosen_NAME` for each tuned name, and `chosen_weights`.
 
-    Rates are numbers and weights are tuples. Points that give their own have NaN or None.
+    Weights are tuples. A point that gives its own value, or takes no step, has NaN or None.
     """
-    found: dict[str, Array] = {}
-    if not any(_asks_for_a_choice(built) for _, built in model.ensembles(points)):
-        return found
-    is_rate_chosen = is_optimal(points, "eta")
-    rates, weights = np.empty(points.size), np.full(points.size, None)
-    if is_rate_chosen.any():
-        found[CHOSEN_RATE] = rates
+    found = {}
+    for name in points.tuned_names:
+        has_best = points.is_tuned(name) & ~_takes_no_step(model, points)
+        found[CHOSEN_PREFIX + name] = np.where(has_best, tuned(model, points)[name], np.nan)
     for rows, ensemble in ensembles(model, points):
-        rates[rows] = np.where(is_rate_chosen[rows], ensemble.eta, np.nan)
-        if ensemble.brothers.is_optimal and ensemble.brothers.count < math.inf:
-            with _naming_the_point(points, rows):
-                by_point = np.asarray(solving.weights(ensemble, len(rows))).T.tolist()
-            weights[rows] = objects([tuple(each) for each in by_point])
-            found[CHOSEN_WEIGHTS] = weights
+        if _optimal_weight_count(ensemble):
+            by_point = np.asarray(weights(ensemble, points, rows)).T.tolist()
+            column = found.setdefault(CHOSEN_WEIGHTS, np.full(points.size, None))
+            column[rows] = objects([tuple(each) for each in by_point])
     return found
 
 
-def _asks_for_a_choice(built: Ensemble) -> bool:
-    return built.brothers.is_optimal or bool(np.isnan(built.eta).any())
-
-
-def is_optimal(points: Points, name: str) -> Array:
-    """Tell which points give `optimal` for this parameter."""
-    value = points.get(name)
-    if isinstance(value, np.ndarray) and value.dtype == object:
-        return np.asarray(value == "optimal")
-    return np.full(points.size, isinstance(value, str) and value == "optimal")
+def _takes_no_step(model: Model, points: Points) -> Array:
+    """Tell where a positive time is too short for one mini-batch, so that no value is best."""
+    takes_none = np.zeros(points.size, dtype=bool)
+    for rows, ensemble in ensembles(model, points):
+        if ensemble.spectra:
+            end = ensemble.brothers.end
+            takes_none[rows] = (end > 0) & (nearest_step(end * ensemble.steps_per_time) == 0)
+    return takes_none
 
 
 def has_finite_rate(model: Model, points: Points) -> Array:
@@ -232,10 +208,29 @@ def cautions(model: Model, curves: Sequence[Points]) -> list[str]:
     found: dict[str, str] = {}
     for points in curves:
         for rows, ensemble in ensembles(model, points):
-            with _naming_the_point(points, rows):
-                for row, text in solving.cautions(ensemble, len(rows)):
-                    found.setdefault(text, at_point(points, rows[row], text))
+            question = _question_of_rests(ensemble, points, rows)
+            if question and (is_unstable := answers([question])[0][0]).any():
+                text = where_chosen(ensemble)[1].caution
+                found.setdefault(text, points.at_place(rows[is_unstable.argmax()], text))
     return list(found.values())
+
+
+def _question_of_rests(ensemble: Ensemble, points: Points, rows: Array) -> Question | None:
+    large, theory = where_chosen(ensemble)
+    if not theory.unstable_rests:
+        return None
+    return Question(_first_unstable_rest, large, 1, learners(large, len(rows)), points, rows)
+
+
+def _first_unstable_rest(ensemble: Ensemble, size: int) -> Array:
+    """Mark the first point at which the theory rests while runs leave, if there is one."""
+    marks, theory = np.zeros((1, size)), where_chosen(ensemble)[1]
+    assert theory.unstable_rests
+    for rows, part in chunks(theory, ensemble, size):
+        for row in theory.unstable_rests(part, len(range(size)[rows])):
+            marks[0, rows][row] = 1
+            return marks
+    return marks
 
 
 def resolution(model: Model, points: Points) -> float:
@@ -257,9 +252,18 @@ def matrices(model: Model, points: Points) -> dict[str, Array]:
     for rows, ensemble in ensembles(model, points):
         if not ensemble.is_network:
             return {}
-        for name, each in solving.matrices(ensemble, len(rows)).items():
-            whole = found.setdefault(f"{name}_matrix", np.empty((points.size, *each.shape[1:])))
+        for name, each in _matrices(ensemble, len(rows)).items():
+            whole = found.setdefault(name, np.empty((points.size, *each.shape[1:])))
             if whole.shape[1:] != each.shape[1:]:
                 return {}
             whole[rows] = each
     return found
+
+
+def _matrices(ensemble: Ensemble, size: int) -> dict[str, Array]:
+    R = np.empty((size, ensemble.units, ensemble.teachers.units))
+    Q = np.empty((size, ensemble.units, ensemble.units))
+    large, theory = where_chosen(ensemble)
+    for rows, part in chunks(theory, large, size):
+        R[rows], Q[rows], _ = networks.matrices(part, weights_of(part))
+    return {"R_matrix": R, "Q_matrix": Q}

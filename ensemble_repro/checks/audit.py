@@ -15,7 +15,7 @@ from ensemble_repro.checks.own_runs import checks_of_runs
 from ensemble_repro.checks.point_check import PointCheck
 from ensemble_repro.checks.saved_table import SavedTable
 from ensemble_repro.checks.verdict import AGREES, MISMATCH, Verdict, count_comparisons
-from ensemble_repro.runner.execute import Resources
+from ensemble_repro.execution.resources import Resources
 from ensemble_repro.runner.measurement import Measurement, simulate_all
 from ensemble_repro.spec.spec import SimulationSpec, Spec
 from ensemble_repro.spec.sweeps import curves_of

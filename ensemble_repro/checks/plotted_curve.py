@@ -44,14 +44,14 @@ def relative(spec: Spec, name: str, differences: Array, values: Array) -> Array:
 
 def points_on_curve(spec: Spec, points: Points) -> Points:
     """Move simulated points onto their curve, at the same places along the axes."""
-    return resolved(spec.model, replace(points, columns=_typed_values(spec, points)))
+    return resolved(replace(points, columns=_typed_values(spec, points)))
 
 
 def data_on_curve(spec: Spec, data: Points) -> Points:
     """Move rows of data to their curve's infinite values. They keep the others that they state."""
     typed = _typed_values(spec, data).items()
     infinite = {name: each for name, each in typed if isinstance(each, float) and each == math.inf}
-    return resolved(spec.model, replace(data, columns=data.typed | infinite))
+    return resolved(replace(data, columns=data.typed | infinite))
 
 
 def _typed_values(spec: Spec, points: Points) -> dict[str, Any]:

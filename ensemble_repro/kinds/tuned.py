@@ -13,3 +13,8 @@ class Tuned(Section):
     """The number of least ε_g in a range. Each end is a number or a formula."""
 
     optimal: tuple[Any, Any]
+
+
+def is_tuned(name: str, value: object) -> bool:
+    """Tell whether a parameter's value leaves its number to a search."""
+    return isinstance(value, Tuned) or (name == "eta" and value == "optimal")

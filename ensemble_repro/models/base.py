@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -18,6 +19,7 @@ from ensemble_repro.learning.observables import Observable
 from ensemble_repro.models.points import Point as Point
 from ensemble_repro.models.points import Points
 from ensemble_repro.models.symbols import name_of_symbol
+from ensemble_repro.models.tuned_points import at_stand_ins
 
 
 class Idle(NamedTuple):
@@ -163,12 +165,15 @@ class Model:
         return self.parameters[name].symbol
 
     def ensembles(self, points: Points) -> Iterator[tuple[Array, Ensemble]]:
-        """Yield batches that together cover the points, each with its row numbers."""
+        """Yield batches that together cover the points, each with its row numbers.
+
+        A tuned number has a stand-in here. `predictions.ensembles` has the chosen one.
+        """
         if self in points.built:
             yield from points.built[self]
             return
         built = []  # one at a time, so that a caller can refuse before the rest are built
-        for rows, batch in self.batches(points):
+        for rows, batch in self.batches(at_stand_ins(points)):
             built.append((rows, self.build(batch)))
             yield built[-1]
         points.built[self] = built
@@ -223,6 +228,23 @@ class Model:
             if parameter.required:
                 raise InputError(f"is missing; give {parameter.meaning}", parameter.name)
         return {p.name: p.default for p in left if p.default is not None}
+
+    def without_defaults(self, given: Point) -> dict[str, Any]:
+        """Drop the values that would be filled in anyway, so that a change may displace them."""
+        usual = [
+            name
+            for name, value in given.items()
+            if isinstance(value, int | float | str) and value == self.parameters[name].default
+        ]
+        implied = {}
+        with suppress(InputError):  # what is missing is reported when the points are made
+            implied = self.defaults(given.keys() - usual)
+        return {name: value for name, value in given.items() if name not in implied}
+
+    def changed(self, typed: Point, changes: Point) -> dict[str, Any]:
+        """Apply changes to typed values, and fill in the defaults that apply afterwards."""
+        given = {**self.without_defaults(typed), **changes}
+        return given | self.defaults(given)
 
 
 def _kind(parameter: Parameter, value: Any) -> Any:

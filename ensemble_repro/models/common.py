@@ -155,14 +155,14 @@ RATE_OBSERVABLES = {
 def ensemble(
     point: Point, teachers: Teachers, brothers: Brothers, rule: Rule | None = None, **own: Any
 ) -> Ensemble:
-    """Build the ensemble of a batch. An optimal rate is NaN here, since it takes the theory."""
+    """Build the ensemble of a batch."""
     rule = rule or _rule(point)
     machine = MACHINES[point["output"]] if "output" in point else rule.machine
     return Ensemble(
         machine=machine,
         rule_constants=_rule_constants(point, rule),
         rule=rule,
-        eta=math.nan if isinstance(point["eta"], str) else point["eta"],
+        eta=point["eta"],
         teachers=teachers,
         brothers=brothers,
         schedule=_schedule(point, rule.is_gradient and machine.is_linear, teachers, brothers),

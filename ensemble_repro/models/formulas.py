@@ -1,7 +1,6 @@
 """Working out the parameters that are formulas of others."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,13 +8,10 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.columns import column, objects
-from ensemble_repro.kinds.formula import Formula, formulas_in, in_order, numbers_of
+from ensemble_repro.kinds.formula import Formula, formulas_in, in_order, names_in, numbers_of
 from ensemble_repro.kinds.numeric import Array, tidied
 from ensemble_repro.kinds.rounding import SAME_NUMBER
-from ensemble_repro.kinds.typed import (
-    Number,
-)
-from ensemble_repro.models.base import Model
+from ensemble_repro.kinds.typed import Number
 from ensemble_repro.models.points import Point, Points
 
 
@@ -24,28 +20,40 @@ def needs_resolving(value: Any) -> bool:
     return any(formula.kind for formula in formulas_in(value))
 
 
-def resolved(model: Model, typed: Points) -> Points:
-    """Work out the formulas in the columns, and keep what was typed beside the values."""
+def resolved(typed: Points) -> Points:
+    """Work out the formulas in the columns, and keep what was typed beside the values.
+
+    A formula that needs a tuned number stays as it is, until the search has found that.
+    """
     formulas = {name: value for name, value in typed.items() if needs_resolving(value)}
+    if not formulas:
+        return replace(typed, formulas={})
     listed = [name for name, value in formulas.items() if isinstance(value, np.ndarray)]
-    if listed:
-        values = _resolved_in_groups(model, typed, list(formulas), listed)
+    partly_tuned = [name for name in typed.tuned_names if not typed.is_tuned(name).all()]
+    if listed or partly_tuned:
+        values = _resolved_in_groups(typed, list(formulas), listed)
         return replace(typed.with_columns(**values), formulas=formulas)
-    points = replace(typed, formulas=formulas)
+    points, waiting = replace(typed, formulas=formulas), set(typed.tuned_names)
     for name in in_order(formulas):
-        points = points.with_columns(**{name: value_at(name, formulas[name], points)})
+        needed = sorted(waiting.intersection(names_in(formulas[name])))
+        if not needed:
+            points = points.with_columns(**{name: value_at(name, formulas[name], points)})
+        elif name in typed.tuned_names:
+            raise InputError(f"its range depends on {needed[0]}, which is tuned; use others", name)
+        elif any(each.kind and each.kind.whole for each in formulas_in(formulas[name])):
+            raise InputError(f"is a count, so it cannot follow {needed[0]}, which is tuned", name)
+        else:
+            waiting.add(name)
     return points
 
 
-def _resolved_in_groups(
-    model: Model, typed: Points, names: list[str], listed: list[str]
-) -> dict[str, Array]:
+def _resolved_in_groups(typed: Points, names: list[str], listed: list[str]) -> dict[str, Array]:
     """Resolve together the points that share their formulas, where a sweep lists several."""
     keys = [objects([each if needs_resolving(each) else None for each in typed[n]]) for n in listed]
     found = {name: np.empty(typed.size, dtype=object) for name in names}
-    for rows, group in typed.groupby(keys):
+    for rows, group in typed.groupby([*keys, *map(typed.is_tuned, typed.tuned_names)]):
         shared = {name: group[name][0] for name in listed if needs_resolving(group[name][0])}
-        points = resolved(model, group.with_columns(**shared))
+        points = resolved(group.with_columns(**shared))
         for name in names:
             found[name][rows] = points.array(name)
     return {name: column(values.tolist()) for name, values in found.items()}
@@ -111,22 +119,3 @@ def _checked_number(key: str, formula: Formula, points: Points) -> Any:
                 key,
             )
     return values if values.ndim else kind.read(values.item())
-
-
-def without_defaults(model: Model, given: Point) -> dict[str, Any]:
-    """Drop the values that the model would fill in anyway, so that a change may displace them."""
-    usual = [
-        name
-        for name, value in given.items()
-        if isinstance(value, int | float | str) and value == model.parameters[name].default
-    ]
-    implied = {}
-    with suppress(InputError):  # what is missing is reported when the points are made
-        implied = model.defaults(given.keys() - usual)
-    return {name: value for name, value in given.items() if name not in implied}
-
-
-def changed(model: Model, typed: Point, changes: Point) -> dict[str, Any]:
-    """Apply changes to typed values, and fill in the defaults that apply afterwards."""
-    given = {**without_defaults(model, typed), **changes}
-    return given | model.defaults(given)

@@ -2,15 +2,18 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from ensemble_repro.errors import InputError, PointError
 from ensemble_repro.kinds.columns import as_numbers, cell, column, distinct, nearest
 from ensemble_repro.kinds.formula import names_in
 from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.kinds.tuned import is_tuned
 from ensemble_repro.learning import batches
 
 # Parameter values by name. A NumPy array among them holds one value for each of many points.
@@ -63,6 +66,22 @@ class Points(Point):
         """Where N is finite. One value serves all the rows if they share their N."""
         return np.asarray(np.isfinite(self["N"]))
 
+    def is_tuned(self, name: str) -> Array:
+        """Tell which points leave this parameter's number to a search."""
+        values = self.columns.get(name)
+        if not isinstance(values, np.ndarray):
+            return np.broadcast_to(is_tuned(name, values), self.size)
+        if values.dtype != object:
+            return np.broadcast_to(False, self.size)
+        return np.array([is_tuned(name, each) for each in values], dtype=bool)
+
+    @cached_property
+    def tuned_names(self) -> tuple[str, ...]:
+        """The names that any of the points tunes. The rate comes last."""
+        may_be = (name for name, each in self.items() if not isinstance(each, int | float))
+        names = (name for name in may_be if self.is_tuned(name).any())
+        return tuple(sorted(names, key=lambda name: (name == "eta", name)))
+
     def array(self, name: str) -> Array:
         """Return a column as an array, even if it is constant. An absent one is blank."""
         value = self.columns.get(name, math.nan)
@@ -82,6 +101,19 @@ class Points(Point):
         """Say where a row is, as in "t=2, eta=0.5"."""
         names = (name for name in dict.fromkeys([*also, *self.swept]) if name in self)
         return ", ".join(f"{name}={_briefly(self.array(name)[row])}" for name in names)
+
+    def at_place(self, row: int, text: str) -> str:
+        """Begin a text with where a row is, if there is anything to tell it from the others."""
+        place = self.place(row)
+        return f"at {place}: {text}" if place else text
+
+    @contextmanager
+    def naming_refusals(self) -> Iterator[None]:
+        """Say at which of these points the theory has refused."""
+        try:
+            yield
+        except PointError as error:
+            raise InputError(self.at_place(error.row, error.reason), error.key) from None
 
     def with_columns(self, **columns: Any) -> "Points":
         return replace(self, columns={**self.columns, **columns})

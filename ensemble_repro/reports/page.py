@@ -13,8 +13,8 @@ from ensemble_repro.checks.audit import Audit, audit
 from ensemble_repro.checks.claims.findings import WRONG
 from ensemble_repro.checks.inputs import CheckInput
 from ensemble_repro.checks.verdict import AGREES, Verdict
+from ensemble_repro.execution.resources import Resources
 from ensemble_repro.kinds.columns import cell
-from ensemble_repro.plotting.drawing_pool import drawing_pool
 from ensemble_repro.reports.captions import caption_of
 from ensemble_repro.results.atomic_writes import ensure_writable, write_together
 from ensemble_repro.results.files import read_folder
@@ -22,7 +22,7 @@ from ensemble_repro.results.overwriting import plan_page
 from ensemble_repro.results.reading import library_versions
 from ensemble_repro.results.result import Result
 from ensemble_repro.results.stamp import stamped
-from ensemble_repro.runner.execute import Resources
+from ensemble_repro.runner.drawing import draw_soon, expect_figures
 from ensemble_repro.spec.result_names import shortened
 from ensemble_repro.spec.spec import Spec, Sweep
 from ensemble_repro.spec.values import Range
@@ -52,13 +52,13 @@ def write_report(
     path = read_folder(folder) / _name(specs, with_claims)
     stamp = plan_page(path, specs, force)
     ensure_writable([path])
-    with drawing_pool(resources.cores, len(specs)) as draw:
-        for given in inputs:
-            given.experiment.solve()
-        found = audit(inputs, with_claims, resources)
-        results = [given.result() for given in inputs]
-        drawing = [draw(result, ["png"]) for result in results]
-        pictures = [base64.b64encode(each.result()["png"]).decode() for each in drawing]
+    expect_figures(len(specs))
+    for given in inputs:
+        given.experiment.solve()
+    found = audit(inputs, with_claims, resources)
+    results = [given.result() for given in inputs]
+    drawing = [draw_soon(result, ["png"]) for result in results]
+    pictures = [base64.b64encode(each.result()["png"]).decode() for each in drawing]
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,

@@ -7,10 +7,12 @@ import numpy as np
 
 from ensemble_repro import predictions
 from ensemble_repro.errors import InputError, suggestion
+from ensemble_repro.execution.resources import Resources
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
 from ensemble_repro.learning.observables import Overlaps
-from ensemble_repro.runner.execute import Resources, collect_runs
+from ensemble_repro.runner.execute import collect_runs
 from ensemble_repro.runner.measurement import estimate
 from ensemble_repro.runner.moments import Estimate, Moments, estimate_of_runs, summarise
 from ensemble_repro.runner.requests import Request, check_points, plan
@@ -27,11 +29,15 @@ class Simulation:
 
     values: Mapping[str, Array]  # by observable, and a network's matrices
     overlaps: Overlaps
-    # For each point, where these are optimal.
-    chosen_eta: Array | None = None
-    chosen_weights: Array | None = None
+    # For each point, what `optimal` came to. Each is also an attribute, such as `chosen_eta`.
+    _chosen: Mapping[str, Array] = field(default_factory=dict, repr=False)
     # For each defined observable, since its mean is not that of its runs' values.
     _defined: Mapping[str, Estimate] = field(default_factory=dict, repr=False)
+
+    def __getattr__(self, name: str) -> Array | None:
+        if not name.startswith(CHOSEN_PREFIX):
+            raise AttributeError(f"a Simulation has no attribute {name!r}")
+        return self._chosen.get(name)
 
     def mean(self, observable: str) -> Array:
         """Return the mean over runs or, for a defined observable, its formula of the means."""
@@ -74,8 +80,8 @@ def simulate_each_run(
     return Simulation(
         {name: query.shaped(each) for name, each in values.items()},
         Overlaps(*map(query.shaped, overlaps)),
-        **{name: query.shaped(each) for name, each in predictions.chosen(model, points).items()},
-        _defined=defined,
+        {name: query.shaped(each) for name, each in predictions.chosen(model, points).items()},
+        defined,
     )
 
 
@@ -83,7 +89,7 @@ def _refuse_infinite_rates(query: Query) -> None:
     is_finite = predictions.has_finite_rate(query.model, query.points)
     if not is_finite.all():
         reason = "the error falls for ever as the rate grows, so no run has the best; give a number"
-        raise InputError(predictions.at_point(query.points, int(is_finite.argmin()), reason), "eta")
+        raise InputError(query.points.at_place(int(is_finite.argmin()), reason), "eta")
 
 
 def _defined_estimates(

@@ -7,6 +7,7 @@ import numpy as np
 
 from ensemble_repro import predictions
 from ensemble_repro.errors import InputError
+from ensemble_repro.execution.resources import Resources
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import Location
 from ensemble_repro.models import Points
@@ -15,7 +16,6 @@ from ensemble_repro.results.data import own_points
 from ensemble_repro.results.divergence import DIVERGED, has_diverged
 from ensemble_repro.results.reading import library_versions
 from ensemble_repro.results.result import Result, tabulate
-from ensemble_repro.runner.execute import Resources
 from ensemble_repro.runner.measurement import Measurement, simulate_all
 from ensemble_repro.spec.consistency import check_layout
 from ensemble_repro.spec.grids import simulated_points, warn_of_curves_without_points
@@ -59,7 +59,7 @@ class Experiment(Measurement):
         if self._theory:
             return
         with self.spec.locating():
-            predictions.solve_ahead(self.spec.model, self._with_calls)
+            predictions.solve_together(self.spec.model, self._with_calls)
             self._theory = [self._solved(points) for points in self._lines]
             for caution in predictions.cautions(self.spec.model, self._with_calls):
                 log.warning("%s: %s", self.spec.origin.label, caution)

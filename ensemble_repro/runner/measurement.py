@@ -9,10 +9,11 @@ from typing import TypeVar
 import numpy as np
 
 from ensemble_repro import predictions
+from ensemble_repro.execution.resources import Resources
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Points
 from ensemble_repro.models.points import joined
-from ensemble_repro.runner.execute import Resources, execute
+from ensemble_repro.runner.execute import execute
 from ensemble_repro.runner.moments import Estimate, Moments
 from ensemble_repro.runner.requests import Request, check_points, plan
 from ensemble_repro.simulation.trajectory import Sampling
@@ -54,7 +55,7 @@ class Measurement:
         self.observables = observables
         self.names = [name for name in names if observables.measured_for(name)]
         check_points(model, tables, sampling)
-        predictions.solve_ahead(model, tables, rates_only=True)
+        predictions.tuned_together(model, tables)
         tables = [points.take(predictions.has_finite_rate(model, points)) for points in tables]
         self.tables = [points for points in tables if points.size]
         self.requests: list[Request] = []

@@ -8,13 +8,13 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from ensemble_repro.plotting.drawing_pool import drawing_pool
+from ensemble_repro.execution.resources import Resources
 from ensemble_repro.results import files
 from ensemble_repro.results.atomic_writes import ensure_writable, real
 from ensemble_repro.results.overwriting import plan_pictures, plan_result
 from ensemble_repro.results.reading import load, stem_of
 from ensemble_repro.results.result import Result
-from ensemble_repro.runner.execute import Resources
+from ensemble_repro.runner.drawing import draw_soon, expect_figures
 from ensemble_repro.runner.experiment import Experiment
 from ensemble_repro.runner.measurement import simulate_all
 from ensemble_repro.spec.result_names import distinct_names
@@ -37,25 +37,25 @@ def publish(
     """Check everything, then run, draw and write. Yields each spec's files once they are whole."""
     files.read_folder(folder)
     drawings: deque[_Drawing] = deque()
-    with drawing_pool(resources.cores, len(specs)) as draw:
-        experiments = [Experiment(spec) for spec in specs]
-        outputs_of = {
-            each: plan_result(each.spec, folder, formats, force, specs) for each in experiments
-        }
-        ensure_writable(path for outputs in outputs_of.values() for path in outputs.paths)
-        for experiment in experiments:  # the theory may still refuse, so it goes first
-            experiment.solve()
-        with closing(simulate_all(experiments, resources)) as simulated:
-            for count, experiment in enumerate(simulated, 1):
-                outputs = outputs_of[experiment]
-                result = files.with_saved_digits(experiment.result(), outputs)
-                drawings.append(_Drawing(result, outputs, draw(result, outputs.formats)))
-                # Write what has been drawn by now. After the last simulation, wait for the rest.
-                while drawings and (drawings[0].pictures.done() or count == len(specs)):
-                    result, outputs, future = drawings.popleft()
-                    pictures = future.result()
-                    plan_result(result.spec, folder, formats, force)  # files may have come since
-                    yield files.write_result(result, pictures, outputs)
+    expect_figures(len(specs))
+    experiments = [Experiment(spec) for spec in specs]
+    outputs_of = {
+        each: plan_result(each.spec, folder, formats, force, specs) for each in experiments
+    }
+    ensure_writable(path for outputs in outputs_of.values() for path in outputs.paths)
+    for experiment in experiments:  # the theory may still refuse, so it goes first
+        experiment.solve()
+    with closing(simulate_all(experiments, resources)) as simulated:
+        for count, experiment in enumerate(simulated, 1):
+            outputs = outputs_of[experiment]
+            result = files.with_saved_digits(experiment.result(), outputs)
+            drawings.append(_Drawing(result, outputs, draw_soon(result, outputs.formats)))
+            # Write what has been drawn by now. After the last simulation, wait for the rest.
+            while drawings and (drawings[0].pictures.done() or count == len(specs)):
+                result, outputs, future = drawings.popleft()
+                pictures = future.result()
+                plan_result(result.spec, folder, formats, force)  # files may have come since
+                yield files.write_result(result, pictures, outputs)
 
 
 def redraw(

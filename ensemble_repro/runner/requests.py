@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ensemble_repro import predictions
+from ensemble_repro import predictions, refusals
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array, Real
@@ -18,7 +18,6 @@ from ensemble_repro.learning.step_averages import step_average
 from ensemble_repro.models import Model, Points
 from ensemble_repro.models.timing import latest_parameter
 from ensemble_repro.simulation.trajectory import Lane, Sampling, Trajectory
-from ensemble_repro.tuning import solving
 
 
 @dataclass(frozen=True)
@@ -80,7 +79,8 @@ def _grouped_readings(
     """Make each point's reading, and group those of the points that learn alike."""
     groups: dict[_Shared, list[_Reading]] = {}
     for rows, ensemble in predictions.ensembles(model, points):
-        readings = _readings(ensemble, rows + first, sampling)
+        weights = predictions.weights(ensemble, points, rows)
+        readings = _readings(ensemble, weights, rows + first, sampling)
         rates = ensemble.eta + np.zeros(len(rows))
         ratios = np.zeros(len(rows))
         if ensemble.averages_steps:
@@ -113,7 +113,9 @@ def _plain(learning: Ensemble, row: int) -> Ensemble:
     return replace(one, N=N, students=students, batch_size=batch_size, teachers=teachers)
 
 
-def _readings(ensemble: Ensemble, numbers: Array, sampling: Sampling) -> list[_Reading]:
+def _readings(
+    ensemble: Ensemble, given_weights: Array | None, numbers: Array, sampling: Sampling
+) -> list[_Reading]:
     zeros = np.zeros(len(numbers))
     if ensemble.averages_steps:
         # The first snapshot opens the average, which takes in each later step with the same weight.
@@ -124,7 +126,7 @@ def _readings(ensemble: Ensemble, numbers: Array, sampling: Sampling) -> list[_R
         total, squared_weights = zeros + 1, average.squared_weights
     else:
         steps = ensemble.brothers.steps(ensemble.steps_per_time) + zeros
-        weights = np.asarray(solving.weights(ensemble, len(numbers))) + zeros
+        weights = np.asarray(given_weights) + zeros
         total, squared_weights = total_weight(weights), np.square(weights).sum(axis=0)
     if sampling.draws_outputs(ensemble):  # the engine gives each member its own noise
         member_noise = ensemble.student_noise
@@ -158,7 +160,7 @@ def check_points(model: Model, tables: Sequence[Points], sampling: Sampling) -> 
             snapshots += len(rows) * (2 if ensemble.averages_steps else ensemble.brothers.count)
             limits.require(snapshots, limits.SNAPSHOTS, "snapshots", "use fewer points or brothers")
 
-    predictions.require_each(require_possible, tables)
+    refusals.require_each(require_possible, tables)
 
 
 def _check_ensemble(ensemble: Ensemble, sampling: Sampling, points: Points) -> None:

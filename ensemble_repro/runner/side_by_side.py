@@ -9,12 +9,12 @@ import numpy as np
 
 from ensemble_repro import predictions
 from ensemble_repro.errors import InputError
+from ensemble_repro.execution.resources import Resources
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.columns import is_blank
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import spell
 from ensemble_repro.models import Model, Point, Points
-from ensemble_repro.runner.execute import Resources
 from ensemble_repro.runner.measurement import Measurement, simulate_all
 from ensemble_repro.runner.moments import Estimate
 from ensemble_repro.spec.assignments import read_if_typed

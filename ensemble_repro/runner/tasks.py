@@ -1,20 +1,15 @@
-"""The units of work that are handed to a core or a cluster, and kept in the store."""
+"""Cutting simulations into tasks of some runs, which are handed to a core or a cluster."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
 
-from ensemble_repro.errors import ClusterError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.observables import Overlaps
-from ensemble_repro.runner.fingerprint import fingerprint, mismatch
 from ensemble_repro.runner.moments import SUMMARY_ROWS, summarise
 from ensemble_repro.runner.requests import Request
 from ensemble_repro.simulation.trajectory import Lane, Trajectory
-from ensemble_repro.status import THEORY_STEPS, watched_through
-from ensemble_repro.tuning.calculations import Calculation
 
 TASK_COST = 2**20  # the work that a task aims for, in the units of `Trajectory.cost`
 TASK_VALUES = 2**13  # and the most points times runs, which bounds its table
@@ -29,13 +24,10 @@ class SimulationTask:
     runs: range
     each_run: bool  # whether to return each run's overlaps, or only their summary
     digest: str  # of the trajectory and the lanes
-    code: str
-
-    holds_gil = False
 
     @property
     def key(self) -> str:
-        return f"{self.code}:{self.digest}:{self.runs}:{self.each_run}"
+        return f"{self.digest}:{self.runs}:{self.each_run}"
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -60,50 +52,6 @@ class SimulationTask:
 
 
 @dataclass(frozen=True)
-class TheoryTask:
-    calculation: Calculation
-    code: str
-
-    @property
-    def counted_steps(self) -> int:
-        return THEORY_STEPS * self.calculation.effort.calls
-
-    @property
-    def holds_gil(self) -> bool:
-        return self.calculation.effort.holds_gil
-
-    @property
-    def key(self) -> str:
-        return f"{self.code}:{self.calculation.digest}"
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.calculation.height, self.calculation.size
-
-    @property
-    def cost(self) -> float:
-        return self.calculation.seconds
-
-    def compute(self, status: Array) -> Array:
-        with watched_through(status):
-            return self.calculation.compute()
-
-
-Task: TypeAlias = SimulationTask | TheoryTask
-
-
-def perform(task: Task, status: Array) -> Array:
-    """Run a task, here or on a worker of a cluster."""
-    if task.code != fingerprint():
-        raise ClusterError(mismatch("a worker", fingerprint(), task.code))
-    return task.compute(status)
-
-
-def theory_tasks(calculations: Sequence[Calculation]) -> list[TheoryTask]:
-    return [TheoryTask(calculation, fingerprint()) for calculation in calculations]
-
-
-@dataclass(frozen=True)
 class LaneGroup:
     """Lanes that share their draws, and for each lane the requests that it answers."""
 
@@ -123,7 +71,7 @@ class LaneGroup:
         size = streams * trajectory.runs_per_stream
         for start in range(0, self.runs, size):
             runs = range(start, min(start + size, self.runs))
-            yield SimulationTask(trajectory, self.lanes, runs, each_run, self.digest, fingerprint())
+            yield SimulationTask(trajectory, self.lanes, runs, each_run, self.digest)
 
 
 def _runs_per_task(trajectory: Trajectory) -> int:

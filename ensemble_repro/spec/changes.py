@@ -14,7 +14,6 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.formula import Formula
 from ensemble_repro.kinds.typed import Number, fold, spell
 from ensemble_repro.models import Model, Parameter
-from ensemble_repro.models.formulas import without_defaults
 from ensemble_repro.spec.appearance import LABEL
 from ensemble_repro.spec.assignments import read_if_typed
 from ensemble_repro.spec.grids import default_values, is_infinite
@@ -214,7 +213,7 @@ def _other_parameters(spec: Spec, name: str) -> dict[str, Any]:
 
     A result's JSON file lists defaults, which may then no longer apply.
     """
-    kept = without_defaults(spec.model, {**spec.parameters, **spec.x, **spec.y, **spec.crossed})
+    kept = spec.model.without_defaults({**spec.parameters, **spec.x, **spec.y, **spec.crossed})
     return {each: value for each, value in spec.parameters.items() if each in kept and each != name}
 
 

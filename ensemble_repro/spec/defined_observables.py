@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ensemble_repro import predictions
+from ensemble_repro import predictions, refusals
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.formula import Call, Formula, in_order, names_in, numbers_of, read_formula
@@ -15,7 +15,7 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import Word, describe, spell
 from ensemble_repro.learning.observables import Observable
 from ensemble_repro.models import Model, Points
-from ensemble_repro.models.formulas import changed, resolved, value_at
+from ensemble_repro.models.formulas import resolved, value_at
 from ensemble_repro.spec.user_names import check_new_name
 from ensemble_repro.spec.values import read_value
 
@@ -96,7 +96,7 @@ class Observables:
         self._parameters(names, points)
         for text, call, there in self._calls(names, points):
             try:
-                predictions.check(self.model, [there])
+                refusals.check(self.model, [there])
             except InputError as error:
                 raise InputError(f"in {text}: {error}", "define") from None
             yield there
@@ -113,8 +113,8 @@ class Observables:
                     name: value_at(name, typed, self._with_rate(points, names_in(typed)))
                     for name, typed in call.changes.items()
                 }
-                columns = changed(self.model, self._start_of(call, points).typed, changes)
-                there = resolved(self.model, replace(points, columns=columns))
+                columns = self.model.changed(self._start_of(call, points).typed, changes)
+                there = resolved(replace(points, columns=columns))
             except InputError as error:
                 raise InputError(f"in {text}: {error}", "define") from None
             yield text, call, there

@@ -13,7 +13,7 @@ from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.columns import cell, column
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Points
-from ensemble_repro.models.formulas import changed, resolved
+from ensemble_repro.models.formulas import resolved
 from ensemble_repro.models.points import crossed, joined, split_like
 from ensemble_repro.models.timing import Ema
 from ensemble_repro.spec.spec import Curve, Grid, SimulationSpec, Spec, Sweep
@@ -138,13 +138,13 @@ def _grid_points(
     """Make one grid's points on a curve, which is given as its one row of shared values."""
     columns, axes = crossed(values), (*spec.x, *spec.y)
     along = {name: columns[name] for name in axes}
-    typed = on_curve(spec, curve.curve, changed(spec.model, {**curve, **along}, columns))
+    typed = on_curve(spec, curve.curve, spec.model.changed({**curve, **along}, columns))
     varied = (name for name in values if len(values[name]) > 1)
     typed = replace(typed, swept=tuple(dict.fromkeys([*typed.swept, *varied])))
     typed = typed.take(_is_finite(typed, finite))
     if not typed.size:
         return typed
-    points = resolved(spec.model, typed)
+    points = resolved(typed)
     points = points.take(_is_finite(points, finite))
     if not points.size:
         return points

@@ -39,7 +39,7 @@ class Query:
         flat = {n: np.broadcast_to(each, self.shape).ravel() for n, each in self._arrays.items()}
         values = {**given, **flat, **model.defaults(given)}
         columns = {name: values[name] for name in model.parameters if name in values}
-        self.points = resolved(model, Points.of(columns, swept=tuple(flat)))
+        self.points = resolved(Points.of(columns, swept=tuple(flat)))
         if not model.needs_size:
             self._refuse_infinite_counts()
         chosen = tuple(dict.fromkeys(map(self.observables.word.read, only)))
@@ -67,12 +67,12 @@ class Query:
             for name in self.observables.names
             if name in self.model.measured
             or name in self.observables.defined
-            or predictions.is_optimal(self.points, name).any()
+            or self.points.is_tuned(name).any()
         )
 
     def theory(self, points: Points) -> dict[str, Array]:
         """Compute the wanted observables at the query's points, which may be at another N."""
-        predictions.solve_ahead(self.model, [points])
+        predictions.solve_together(self.model, [points])
         return self.observables.theory(self.names, points)
 
     def shaped(self, values: Array) -> Array:

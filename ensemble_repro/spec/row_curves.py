@@ -19,7 +19,7 @@ from ensemble_repro.kinds.columns import (
 )
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Point, Points
-from ensemble_repro.models.formulas import changed, filled_in, needs_resolving, resolved, tidy_value
+from ensemble_repro.models.formulas import filled_in, needs_resolving, resolved, tidy_value
 from ensemble_repro.spec.spec import Curve, Spec
 from ensemble_repro.spec.sweeps import curves_of, on_curve
 
@@ -64,7 +64,7 @@ def data_points(spec: Spec, table: Mapping[str, Array]) -> list[Points]:
     for own, alike in rows.groupby([numbers, table["observable"], *blanks]):
         number = int(numbers[own[0]])
         typed = _completed(spec, with_others[number], alike)
-        points = resolved(spec.model, on_curve(spec, min(number, len(curves)), typed))
+        points = resolved(on_curve(spec, min(number, len(curves)), typed))
         found.append(points.with_extras(**alike.extras, observable=table["observable"][own[0]]))
     order = spec.all_observables.names
     return sorted(found, key=lambda each: (each.curve, order.index(each.extras["observable"])))
@@ -91,7 +91,7 @@ def _completed(spec: Spec, curve: Curve, rows: Points) -> dict[str, Any]:
         for name in rows
         if not (blank_rows(rows[name])[0] or has_value(rows, name, given, tolerance=0).all())
     }
-    return changed(spec.model, given | axes, own)
+    return spec.model.changed(given | axes, own)
 
 
 def _require_columns(spec: Spec, curves: Sequence[Curve], rows: Points) -> None:

@@ -87,7 +87,7 @@ def theory_points(spec: Spec) -> list[Points]:
         axes["N"] = _with_infinity(axes["N"])
     along = crossed(axes)
     lines = [
-        resolved(spec.model, on_curve(spec, index, spec.given(curve) | along))
+        resolved(on_curve(spec, index, spec.given(curve) | along))
         for index, curve in enumerate(curves)
     ]
     if not spec.y:

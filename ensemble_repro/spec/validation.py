@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from ensemble_repro import predictions
+from ensemble_repro import refusals
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Model, Points
 from ensemble_repro.spec.defined_observables import Observables
@@ -17,10 +17,10 @@ def validate(
 
     Returns all the points at which that takes the theory: these, and those that calls lead to.
     """
-    predictions.check(observables.model, tables)
+    refusals.check(observables.model, tables)
     called = [there for points in tables for there in observables.called_points(names, points)]
     if called:  # the limit on the work holds for all of them together
-        predictions.check(observables.model, [*tables, *called])
+        refusals.check(observables.model, [*tables, *called])
     return [*tables, *called]
 
 

@@ -55,6 +55,10 @@ def brother_count(ensemble: Ensemble) -> int:
     return int(ensemble.brothers.count) if ensemble.brothers.count < math.inf else 1
 
 
+def learners(ensemble: Ensemble, size: int) -> Array:
+    """Number the different ways of learning among a batch's points, and give each point's."""
+    return batches.distinct(list(batches.arrays_in(ensemble.learning)), size)[1]
+
+
 def learner_count(ensemble: Ensemble, size: int) -> int:
-    """Count the different ways of learning among a batch's points."""
-    return len(batches.distinct(list(batches.arrays_in(ensemble.learning)), size)[0])
+    return int(learners(ensemble, size).max()) + 1

@@ -16,7 +16,7 @@ from distributed.protocol.pickle import dumps
 from test_long_jobs import wait_until
 
 import ensemble_repro as er
-from ensemble_repro.runner import cluster
+from ensemble_repro.execution import cluster
 
 LOOPBACK = "--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"
 

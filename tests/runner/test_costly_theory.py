@@ -15,8 +15,8 @@ import pytest
 from test_long_jobs import kept, wait_until
 
 import ensemble_repro as er
-from ensemble_repro.runner import fingerprint, interpreters, tasks
-from ensemble_repro.tuning import calculations
+from ensemble_repro.execution import fingerprint, pool, tasks
+from ensemble_repro.execution.theory_tasks import TheoryTask
 
 T = "time-domain"
 FRESH = er.Resources(cache=False, jobs=1)
@@ -40,30 +40,25 @@ def numbers(spec, resources=None, **changes):
 
 @pytest.fixture
 def computed(monkeypatch):
-    """The calculations that were computed in this process."""
-    done, honest = [], calculations.Calculation.compute
-    monkeypatch.setattr(
-        calculations.Calculation, "compute", lambda it: done.append(it) or honest(it)
-    )
+    """The tasks that were computed in this process."""
+    done, honest = [], TheoryTask.compute
+    monkeypatch.setattr(TheoryTask, "compute", lambda *a: done.append(a[0]) or honest(*a))
     return done
 
 
 @pytest.fixture
 def in_other_processes(monkeypatch):
-    """Leaves all the tasks to further processes, and lists those that they were given."""
-    sent, honest_perform = [], interpreters._Process.perform
-    honest_init = interpreters.Interpreters.__init__
+    """Leaves all the tasks to workers, and lists those that they were given."""
+    sent, honest_call, honest_init = [], pool.Pool._call_in_worker, pool.Pool.__init__
 
-    def without_this_one(self, most):
-        honest_init(self, most)
-        if most > 1:
-            self._idle.get()
+    def without_this_process(self, cores):
+        honest_init(self, cores)
+        if cores > 1:
+            self._free.get()
 
-    monkeypatch.setattr(interpreters, "FIRST_AFTER_SECONDS", 0)
-    monkeypatch.setattr(interpreters.Interpreters, "__init__", without_this_one)
-    monkeypatch.setattr(
-        interpreters._Process, "perform", lambda *a: sent.append(a[1]) or honest_perform(*a)
-    )
+    monkeypatch.setattr(tasks, "SECONDS_BEFORE_WORKERS", 0)
+    monkeypatch.setattr(pool.Pool, "__init__", without_this_process)
+    monkeypatch.setattr(pool.Pool, "_call_in_worker", lambda *a: sent.append(a) or honest_call(*a))
     return sent
 
 
@@ -80,8 +75,8 @@ def in_other_processes(monkeypatch):
     ],
 )
 def test_a_rerun_computes_nothing_and_warns_again(spec, computed, caplog):
-    first, warnings = numbers(spec), list(caplog.messages)
-    assert len({each.digest for each in computed}) == len(computed) > 0
+    first, warnings = numbers(spec, er.Resources(jobs=1)), list(caplog.messages)
+    assert len({each.key for each in computed}) == len(computed) > 0
     assert bool(warnings) == (spec is PLATEAU)
     computed.clear()
     caplog.clear()
@@ -125,57 +120,40 @@ def test_nothing_is_reused_for_other_parameters(change):
 def test_nothing_is_reused_for_another_formula_or_its_constants(monkeypatch):
     asked = []
 
-    def compute(calculation):
-        asked.append(calculation)
-        return np.ones((calculation.height, calculation.size))
+    def compute(task, status):
+        asked.append(task.function.__name__)
+        return np.zeros(task.shape)
 
-    monkeypatch.setattr(calculations.Calculation, "compute", compute)  # spares the compiling
+    monkeypatch.setattr(TheoryTask, "compute", compute)  # spares the compiling
     for rule, c in ("c*v - u", 1), ("c*v - u", 2), ("v - c*u", 2), ("c*v - u", 1):
         given = {"rule": rule, "output": "linear", "eta": 1}
         er.run({"model": T, "variables": {"c": c}, "parameters": given, "x": {"t": [1, 2]}})
-    assert len(asked) == 3
+    assert asked.count("_overlaps_and_weights") == 3
 
 
 def test_nothing_is_reused_from_another_scipy(computed, monkeypatch):
-    er.run(PLATEAU)
+    er.run(PLATEAU, resources=er.Resources(jobs=1))
     count, honest = len(computed), fingerprint.version
     monkeypatch.setattr(fingerprint, "version", lambda n: "0" if n == "scipy" else honest(n))
     monkeypatch.setattr(tasks, "fingerprint", fingerprint.fingerprint.__wrapped__)
-    er.run(PLATEAU)
+    er.run(PLATEAU, resources=er.Resources(jobs=1))
     assert len(computed) == 2 * count
 
 
-def test_numbers_depend_on_neither_the_parts_nor_the_processes(monkeypatch, in_other_processes):
+def test_numbers_depend_on_no_process(in_other_processes):
     whole = numbers(SEARCH, FRESH)
-    monkeypatch.setattr(calculations, "PART_SECONDS", 1e-4)
     with ThreadPoolExecutor() as thread:
         assert thread.submit(numbers, SEARCH, er.Resources(jobs=2)).result() == whole
-    assert len(in_other_processes) == 2 * 12
-    assert not [each for each in psutil.Process().children() if "runner" in str(each.cmdline())]
+    assert len(in_other_processes) >= 2 * 12
+    assert not [each for each in psutil.Process().children() if "popen_loky" in str(each.cmdline())]
 
 
-def test_a_refusal_in_another_process_names_its_point_each_time(monkeypatch, in_other_processes):
-    monkeypatch.setattr(calculations, "PART_SECONDS", 1e-4)
+def test_a_refusal_in_another_process_names_its_point_each_time(in_other_processes):
     spec = SEARCH | {"curves": {"R_0": [0, 1]}, "x": {"t_end": [1, 2, 3]}}
     for _ in range(2):
         with pytest.raises(er.InputError, match="eta: at t_end=1, R_0=1: no rate is best"):
             er.run(spec, sigma_B2=0.1, resources=er.Resources(jobs=2))
     assert in_other_processes
-
-
-def test_a_script_without_a_main_guard_runs_once():
-    Path("pickle.py").write_text("raise SystemExit('not the library')")
-    Path("scripts").mkdir()
-    Path("scripts/mine.py").write_text(
-        "from ensemble_repro.runner import interpreters\n"
-        "print('began', flush=True)\n"
-        "process = interpreters._Process()\n"
-        "print(process.receive() == interpreters.fingerprint())\n"
-    )
-    assert subprocess.check_output([sys.executable, "scripts/mine.py"]).split() == [
-        b"began",
-        b"True",
-    ]
 
 
 def test_progress_moves_inside_a_large_committee_and_can_stop_it():
@@ -208,10 +186,11 @@ def test_a_stopped_theory_leaves_no_process(executable, stop):
         start_new_session=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-    wait_until(psutil.Process(command.pid).children)
-    [child] = psutil.Process(command.pid).children()
-    wait_until(lambda: child.num_threads() > 1)
+    parent = psutil.Process(command.pid)
+    wait_until(lambda: any("popen_loky" in str(each.cmdline()) for each in parent.children()))
+    children = parent.children()
     (os.killpg if stop == signal.SIGINT else os.kill)(command.pid, stop)
     printed = command.communicate(timeout=60)[1]
     assert command.returncode in (130, -signal.SIGKILL) and "Traceback" not in printed
-    wait_until(lambda: not child.is_running() or child.status() == "zombie")
+    assert stop == signal.SIGKILL or printed.split()[-1] == "here."  # and nothing has leaked
+    wait_until(lambda: not any(c.is_running() and c.status() != "zombie" for c in children))

@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 import ensemble_repro as er
-from ensemble_repro.runner import execute, fingerprint, store, tasks
+from ensemble_repro.execution import fingerprint, store, tasks
 
 POINT = {"eta": 1, "t": 10, "sigma_B2": 0.2, "runs": 100}
 LONGER = "N: 200", "N: 20000", "runs: 32", "runs: 500"
@@ -24,8 +24,8 @@ LONGER = "N: 200", "N: 20000", "runs: 32", "runs: 500"
 @pytest.fixture
 def performed(monkeypatch):
     """The tasks that were computed, and not read from the store."""
-    done = []
-    monkeypatch.setattr(execute, "perform", lambda *a: done.append(a[0]) or tasks.perform(*a))
+    done, honest = [], tasks.perform
+    monkeypatch.setattr(tasks, "perform", lambda *a: done.append(a[0]) or honest(*a))
     return done
 
 
@@ -132,8 +132,8 @@ def test_the_store_stays_near_its_limit_and_keeps_the_newest(monkeypatch, number
 
 
 def test_progress_moves_during_a_single_run_and_can_stop_it(monkeypatch):
-    meters, shares = [], []
-    monkeypatch.setattr(execute, "perform", lambda *a: meters.append(a[1]) or tasks.perform(*a))
+    meters, shares, honest = [], [], tasks.perform
+    monkeypatch.setattr(tasks, "perform", lambda *a: meters.append(a[1]) or honest(*a))
 
     def progress(share):
         shares.append(share)
@@ -153,7 +153,7 @@ def test_a_stopped_command_leaves_no_process_and_carries_on(
 ):
     spec = write_spec(*LONGER)
     command = subprocess.Popen(
-        [executable, "run", spec, "--jobs", "2"],
+        [executable, "run", spec, write_spec(*LONGER, name="other.yaml"), "--jobs", "2"],
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,

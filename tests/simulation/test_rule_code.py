@@ -5,8 +5,7 @@ import pytest
 from scipy.stats import ks_2samp
 
 import ensemble_repro as er
-from ensemble_repro import compiling
-from ensemble_repro.tuning import solving
+from ensemble_repro import compiling, refusals
 
 FRESH = er.Resources(cache=False)
 RUNS, LEAST_P = 10_000, 1e-5
@@ -46,7 +45,9 @@ def least_p(model, engine, A, J, **given):
 @pytest.mark.parametrize("engine", ["overlap", "direct"])
 @pytest.mark.parametrize("examples", ["own", "shared"])
 def test_students_in_space_each_have_their_own_length_and_cosine(monkeypatch, engine, examples):
-    monkeypatch.setattr(solving, "check", lambda ensemble: None)  # shared ones have no theory
+    monkeypatch.setattr(
+        refusals, "_check_ensemble", lambda ensemble: None
+    )  # shared ones have no theory
     A, J = literal_students(2, examples == "own")
     given = {"K": 2, "examples": examples, "averaging": "weights"}
     assert least_p("space-domain", engine, A, J, **given) > LEAST_P

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import ensemble_repro as er
+from ensemble_repro import predictions
 from ensemble_repro.errors import PointError
-from ensemble_repro.tuning import solving
 
 T = "time-domain"
 TEACHERS = {"eta": 1, "K": 3, "R_B": 0.7}
@@ -39,12 +39,12 @@ def test_what_nothing_measures_gets_no_simulated_points():
 
 
 def test_a_point_that_the_solver_refuses_is_named(monkeypatch, repro):
-    def table(ensemble, size, honest=solving.table):
+    def table(ensemble, size, weights, honest=predictions.overlap_table):
         if ensemble.brothers.count == 2 and 1.4 in ensemble.eta:
             raise PointError("is too hard", "t", ensemble.eta.tolist().index(1.4))
-        return honest(ensemble, size)
+        return honest(ensemble, size, weights)
 
-    monkeypatch.setattr(solving, "table", table)
+    monkeypatch.setattr(predictions, "overlap_table", table)
     printed = repro("eval", T, "t=1", "dt=1", "eta=1.0,1.4,1.6", "K=1,2", code=2).stderr
     assert "t: at eta=1.4, K=2: is too hard" in printed
     spec = {"model": T, "parameters": {"t": 1, "dt": 1}, "x": {"eta": [1, 1.4]}}

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from ensemble_repro.execution.resources import Resources
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.models import MODELS
 from ensemble_repro.predictions import expected_observables, expected_overlaps
-from ensemble_repro.runner.execute import Resources, collect_runs
+from ensemble_repro.runner.execute import collect_runs
 from ensemble_repro.runner.requests import Request, plan
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.keywords import read_points

@@ -4,7 +4,7 @@ import numpy as np
 
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.theories.base import INTEGRATION_TERMS, Theory, brother_count, learner_count
-from ensemble_repro.theories.committee import networks
+from ensemble_repro.theories.committee import networks, plateaus
 
 
 def _width(ensemble: Ensemble) -> int:
@@ -25,4 +25,6 @@ COMMITTEE = Theory(
     chunk=2**22,
     terms=_terms,
     check=networks.check,
+    unstable_rests=plateaus.unstable_rests,
+    caution=plateaus.CAUTION,
 )

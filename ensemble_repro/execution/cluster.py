@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ensemble_repro.errors import ClusterError
-from ensemble_repro.runner.fingerprint import fingerprint, mismatch
+from ensemble_repro.execution.fingerprint import fingerprint, mismatch
 
 CONNECT_SECONDS = 5
 NOISY_LOGGERS = "distributed", "distributed.client", "tornado.application"

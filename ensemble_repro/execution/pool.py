@@ -1,0 +1,104 @@
+"""The cores of this machine, for work that holds Python's lock: the theory, and drawing.
+
+The workers are loky's. They neither fork nor import the caller's script, so notebooks, threads and
+scripts without a main guard are all safe.
+"""
+
+import gc
+import importlib
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+Answer = TypeVar("Answer")
+
+# A worker loads no module from the user's folder, and starts no idle threads for BLAS.
+WORKER_ENVIRONMENT = {"PYTHONSAFEPATH": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+class Pool:
+    """Gives each call to a free process: this one or, once they are started, one of the workers."""
+
+    def __init__(self, cores: int) -> None:
+        self._cores = cores
+        self._callers = ThreadPoolExecutor(cores)
+        self._workers: Any = None
+        self._this_process = threading.Lock()
+        self._free: SimpleQueue[Callable[..., Any]] = SimpleQueue()
+        self._free.put(self.call_here)
+
+    def submit(self, function: Callable[..., Answer], *arguments: Any) -> Future[Answer]:
+        return self._callers.submit(self._call_where_free, function, *arguments)
+
+    def call_here(self, function: Callable[..., Answer], *arguments: Any) -> Answer:
+        with self._this_process:
+            return function(*arguments)
+
+    def start_workers(self, *modules: str) -> None:
+        """Start a worker for each further core. It takes calls once it has loaded these modules."""
+        if self._workers or self._cores == 1:
+            return
+        import loky
+
+        count = self._cores - 1
+        with _ignoring_interrupts():
+            self._workers = loky.ProcessPoolExecutor(
+                count, initializer=_prepare, initargs=(os.getpid(), modules), env=WORKER_ENVIRONMENT
+            )
+            ready = [self._workers.submit(os.getpid) for _ in range(count)]
+        for each in ready:
+            each.add_done_callback(lambda _: self._free.put(self._call_in_worker))
+
+    def close(self) -> None:
+        """Stop at once, whatever is under way."""
+        self._callers.shutdown(wait=False, cancel_futures=True)
+        if self._workers:
+            self._workers.shutdown(kill_workers=True)
+
+    def _call_where_free(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        call = self._free.get()
+        try:
+            return call(function, *arguments)
+        finally:
+            self._free.put(call)
+
+    def _call_in_worker(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        return self._workers.submit(function, *arguments).result()
+
+
+@contextmanager
+def _ignoring_interrupts() -> Iterator[None]:
+    """Ignore Ctrl-C for a moment, so that workers started meanwhile leave it to their parent."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+def _prepare(parent: int, modules: tuple[str, ...]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with, args=[parent], daemon=True).start()
+    gc.set_threshold(200_000)  # importing makes many objects and no garbage
+    for module in modules:
+        importlib.import_module(module)
+
+
+def _end_with(parent: int) -> None:
+    """End this worker when its parent ends, since a parent that is killed cannot stop it."""
+    import psutil
+
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.status() != psutil.STATUS_ZOMBIE:
+            with suppress(psutil.TimeoutExpired):
+                process.wait(timeout=0.2)
+    os._exit(1)

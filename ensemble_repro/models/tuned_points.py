@@ -1,0 +1,63 @@
+"""Points at which some numbers are left to a search, and the same points with numbers put in."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from ensemble_repro.errors import InputError
+from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.kinds.tuned import Tuned
+from ensemble_repro.models.formulas import resolved
+from ensemble_repro.models.points import Points
+
+MOST_TUNED = 2
+# A rate that is too low to be refused for its size.
+STAND_IN_RATE = 1e-7
+
+
+def alike_in_tuning(points: Points) -> Iterator[tuple[Array, Points]]:
+    """Split the points until those together tune the same names, all with or without a range."""
+    names = points.tuned_names
+    has_range = (np.array([isinstance(each, Tuned) for each in points.array(n)]) for n in names)
+    return points.groupby([*map(points.is_tuned, names), *has_range])
+
+
+def at_numbers(points: Points, numbers: Mapping[str, Real]) -> Points:
+    """Put in numbers for tuned names, and work out the formulas that were waiting for them."""
+    formulas = {name: each for name, each in points.formulas.items() if name not in numbers}
+    return replace(resolved(points.with_columns(**numbers)), formulas=formulas)
+
+
+def at_stand_ins(points: Points) -> Points:
+    """Put in the middle of each range, so that the points can be checked before any search."""
+    if not points.tuned_names:
+        return points
+    numbers = {name: points.numbers(name).copy() for name in points.tuned_names}
+    for rows, alike in alike_in_tuning(points):
+        if len(alike.tuned_names) > MOST_TUNED:
+            first, second, third, *_ = alike.tuned_names
+            reason = f"cannot be tuned beside {first} and {second}; give one of the three a number"
+            raise InputError(reason, third)
+        for name in alike.tuned_names:
+            numbers[name][rows] = (
+                _middle(*ends) if (ends := range_of(alike, name)) else STAND_IN_RATE
+            )
+    return at_numbers(points, numbers)
+
+
+def range_of(points: Points, name: str) -> tuple[Array, Array] | None:
+    """Return the ends of each point's range, or None for `eta: optimal`, which has none."""
+    tuned = points.array(name)
+    if not isinstance(tuned[0], Tuned):
+        return None
+    low, high = np.array([each.optimal for each in tuned], dtype=float).T
+    if np.any(low >= high):
+        row = int(np.argmax(low >= high))
+        reason = f"the range from {low[row]:g} to {high[row]:g} is empty; give the lower end first"
+        raise InputError(reason, name)
+    return low, high
+
+
+def _middle(low: Array, high: Array) -> Array:
+    return np.asarray(np.where(low > 0, np.sqrt(abs(low * high)), (low + high) / 2))

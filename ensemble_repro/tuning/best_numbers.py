@@ -1,0 +1,122 @@
+"""The numbers of least ε_g, for the parameters that are `optimal` or `{optimal: [low, high]}`."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from ensemble_repro.errors import PointError, renumbering
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning import batches
+from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.observables import Overlaps
+from ensemble_repro.learning.rules.from_formula import FormulaRule
+from ensemble_repro.models import MODELS, Model, Parameter, Points
+from ensemble_repro.models.tuned_points import at_numbers, range_of
+from ensemble_repro.theories.chunks import overlap_table
+from ensemble_repro.theories.selection import where_chosen
+from ensemble_repro.tuning import scans
+from ensemble_repro.tuning.search import Best, Search
+from ensemble_repro.tuning.weights import weights_of
+
+# About how many values a search tries for each name.
+TRIALS = 25
+# Errors this close count as equal. A typed rule's theory has fewer digits.
+TIE, FORMULA_TIE = 1e-9, 1e-6
+ROUGH_TOLERANCE = 1e-5
+# So few steps are cheap to follow, and their error can have several narrow valleys.
+FEW_STEPS = 300
+
+
+@dataclass(frozen=True)
+class Untuned:
+    """A batch of points that tune the same names, in a form that can be sent to a worker."""
+
+    model: str
+    names: tuple[str, ...]
+    columns: batches.Numbers
+
+
+def best_numbers(untuned: Untuned, size: int) -> Array:
+    """Find the numbers of the points' `tuned_names`, as [name, point]."""
+    model = MODELS[untuned.model]
+    variables = (name for name in untuned.names if name not in model.parameters)
+    model = model.with_parameters(*(Parameter(name, "", "", None) for name in variables))
+    points = Points(dict(zip(untuned.names, untuned.columns, strict=True)), size)
+    found = []
+    for name in points.tuned_names:
+        best = _best(model, points)
+        found.append(best.values)
+        points = at_numbers(points, {name: best.values})
+    return np.array(found)
+
+
+def _best(model: Model, points: Points) -> Best:
+    """Search for the first tuned name. Each of its trials takes the best value of any second."""
+    name, *second = points.tuned_names
+    times, densities = np.empty(points.size), np.empty(points.size, dtype=int)
+    is_network, has_formula, is_costly = False, False, False
+    for rows, built in model.ensembles(points):
+        ensemble, theory = where_chosen(built)
+        times[rows] = np.minimum(ensemble.brothers.end, ensemble.schedule.end)
+        densities[rows] = scans.COARSE if second else _density(ensemble, theory.is_closed_form)
+        is_network |= ensemble.is_network
+        has_formula |= isinstance(ensemble.rule, FormulaRule)
+        is_costly |= not theory.is_closed_form
+
+    def errors_at(rows: Array, values: Array, tolerance: float = 0.0) -> Array:
+        trials = at_numbers(points.take(rows), {name: values})
+        return _best(model, trials).errors if second else _errors(model, trials, tolerance)
+
+    ends = range_of(points, name)
+    scan = scans.RangeScan(*ends, densities) if ends else scans.RateScan(times, densities)
+    rough = partial(errors_at, tolerance=ROUGH_TOLERANCE) if is_costly and not second else None
+    if is_network:
+        _refuse_settled(np.isinf(times), name)
+    best = Search(scan, errors_at, rough, FORMULA_TIE if has_formula else TIE).best()
+    if is_network:
+        _refuse_settled(best.errors < np.finfo(float).eps, name)
+    return best
+
+
+def _density(ensemble: Ensemble, is_closed_form: bool) -> Array | int:
+    """Choose how finely to scan each point: the cheaper its theory, the finer."""
+    if ensemble.spectra:
+        has_few_steps = ensemble.brothers.end * ensemble.steps_per_time <= FEW_STEPS
+        return np.where(has_few_steps, scans.FINEST, scans.COARSE)
+    return scans.FINE if is_closed_form else scans.COARSE
+
+
+def _refuse_settled(is_settled: Array, name: str) -> None:
+    if is_settled.any():
+        raise PointError(
+            "no value can be told best for a committee this late, when its error has settled or is "
+            "too small to resolve; lower the time, or give a number",
+            name,
+            int(is_settled.argmax()),
+        )
+
+
+def _errors(model: Model, points: Points, tolerance: float) -> Array:
+    """Compute twice ε_g at points that have all their numbers."""
+    errors = np.full(points.size, math.inf)
+    for rows, built in model.ensembles(points):
+        ensemble, theory = where_chosen(replace(built, theory_tolerance=tolerance))
+        kept = np.flatnonzero(np.broadcast_to(_has_weights(ensemble), len(rows)))
+        if not len(kept):
+            continue
+        ensemble = batches.take(ensemble, kept)
+        with renumbering(rows[kept]):
+            ensemble.check()
+            theory.check(ensemble)
+            errors[rows[kept]] = Overlaps(*overlap_table(ensemble, len(kept), weights_of)).error
+    return errors
+
+
+def _has_weights(ensemble: Ensemble) -> Array | bool:
+    """Tell where weights exist. Linear brothers at N = ∞ have no optimal ones if they diverge."""
+    if ensemble.spectra or not (ensemble.brothers.is_optimal and ensemble.is_least_squares):
+        return True
+    last_rate = ensemble.eta * ensemble.schedule.factor(ensemble.brothers.end)
+    return np.asarray(last_rate < 2 * (1 + ensemble.weight_decay))

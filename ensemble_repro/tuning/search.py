@@ -1,0 +1,175 @@
+"""The number of least error, for many points at once: a scan, and then SciPy's minimiser.
+
+See docs/theory.md#the-search. A point's answer depends on no other point.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from ensemble_repro.errors import InputError, PointError
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.tuning.scans import Scan
+
+# Takes the numbers of some points and a value for each, and gives their errors.
+ErrorsAt: TypeAlias = Callable[[Array, Array], Array]
+
+# The search compares logarithms of errors, so its margins are shares. A trial that diverges or is
+# refused gets one of these, which are above the logarithm of any float.
+DIVERGED, REFUSED, UNTRIED = 1000.0, 1001.0, 1002.0
+# A rough error is surely worse than another if it is higher by this share.
+ROUGH_MARGIN = 0.01
+MOST_VALLEYS = 3
+# A valley is narrowed to this width. Beside a wall, such as the edge of stability, it is narrowed
+# further, until it is this shallow or as narrow as can be.
+NARROW, SHALLOW, NARROWEST = 4e-3, 1e-4, 1e-6
+
+
+class Best(NamedTuple):
+    values: Array
+    errors: Array
+
+
+class _Valleys(NamedTuple):
+    """Each valley is three positions, of which the middle one has the least error."""
+
+    points: Array
+    positions: Array  # [3, valley]
+    log_errors: Array  # [3, valley]
+
+
+@dataclass(frozen=True)
+class Search:
+    scan: Scan
+    errors_at: ErrorsAt
+    rough_errors_at: ErrorsAt | None  # quicker, and good enough for the scan
+    tie: float  # errors that differ by less than this share are equally good
+
+    @np.errstate(all="ignore")
+    def best(self) -> Best:
+        """Find each point's best value, or refuse the first point that has none."""
+        scanned = self._scanned()
+        columns = self.scan.choice(self._is_tied(scanned))
+        points = np.arange(len(scanned))
+        values = self.scan.rounded(points, self.scan.values(points, self.scan.positions[columns]))
+        least = scanned[points, columns]
+        self._raise_refusal(points[least == REFUSED], values[least == REFUSED])
+        valleys = self._valleys(scanned)
+        if not len(valleys.points):
+            return Best(values, np.exp(least))
+        valleys = self._narrowed(valleys, xatol=NARROW)
+        valleys = self._narrowed(valleys, xatol=NARROWEST, fatol=SHALLOW)
+        floors, depths = self._floors(valleys)
+        for valley in np.argsort(depths):
+            point = valleys.points[valley]
+            if depths[valley] < least[point] - self.tie:
+                values[point], least[point] = floors[valley], depths[valley]
+        self._refuse_floors_beside_refusals(valleys, least)
+        return Best(values, np.exp(least))
+
+    def _scanned(self) -> Array:
+        """Try the scan's values, and return the logarithms of the errors as [point, column]."""
+        scanned = np.full(self.scan.first_trials.shape, UNTRIED)
+        self._fill_in(scanned, self.scan.first_trials)
+        self._fill_in(scanned, self.scan.further_trials(scanned, self._is_tied(scanned)))
+        return scanned
+
+    def _fill_in(self, scanned: Array, is_wanted: Array) -> None:
+        """Try the wanted columns roughly, and again in full if they may be the best."""
+
+        def tried(where: Array, errors_at: ErrorsAt) -> Array:
+            points, columns = np.nonzero(where)
+            values = self.scan.values(points, self.scan.positions[columns])
+            return _log_errors(errors_at, points, values)
+
+        if self.rough_errors_at:
+            scanned[is_wanted] = tried(is_wanted, self.rough_errors_at)
+            is_wanted = is_wanted & (scanned < scanned.min(axis=1, keepdims=True) + ROUGH_MARGIN)
+        scanned[is_wanted] = tried(is_wanted, self.errors_at)
+
+    def _is_tied(self, scanned: Array) -> Array:
+        return np.asarray(scanned <= scanned.min(axis=1, keepdims=True) + self.tie)
+
+    def _valleys(self, scanned: Array) -> _Valleys:
+        """Find each point's lowest columns among those that are below both their neighbours."""
+        is_tried = (scanned < UNTRIED) & np.isfinite(self.scan.positions)
+        is_tried[self._is_tied(scanned).sum(axis=1) > 2] = False  # its floor is level
+        points, columns = np.nonzero(is_tried)  # row by row, so that neighbours follow each other
+        logs, positions = scanned[is_tried], self.scan.positions[columns]
+        left, middle, right = logs[:-2], logs[1:-1], logs[2:]
+        is_lowest = middle == scanned.min(axis=1)[points[1:-1]]
+        is_deep = np.maximum(left, right) - middle > np.where(is_lowest, self.tie, ROUGH_MARGIN)
+        is_valley = is_deep & (middle <= np.minimum(left, right)) & (middle < DIVERGED)
+        found = 1 + np.flatnonzero(is_valley & (points[:-2] == points[2:]))
+        found = found[np.lexsort([logs[found], points[found]])]
+        rank = np.arange(len(found)) - np.searchsorted(points[found], points[found])
+        found = found[rank < MOST_VALLEYS]
+        three = np.array([found - 1, found, found + 1])
+        return _Valleys(points[found], positions[three], logs[three])
+
+    def _narrowed(self, valleys: _Valleys, **tolerances: float) -> _Valleys:
+        from scipy.optimize.elementwise import find_minimum
+
+        def log_errors(positions: Array, numbers: Array) -> Array:
+            # SciPy begins by asking for the three positions, whose errors are known.
+            for known_positions, known in zip(valleys.positions, valleys.log_errors, strict=True):
+                if np.array_equal(positions, known_positions[numbers]):
+                    return np.asarray(known[numbers])
+            points = valleys.points[numbers]
+            return _log_errors(self.errors_at, points, self.scan.values(points, positions))
+
+        numbers = np.arange(len(valleys.points))
+        found = find_minimum(  # type: ignore[call-overload]
+            log_errors, tuple(valleys.positions), args=(numbers,), tolerances=tolerances
+        )
+        return _Valleys(valleys.points, np.array(found.bracket), np.array(found.f_bracket))
+
+    def _floors(self, valleys: _Valleys) -> tuple[Array, Array]:
+        """Return the lowest value of each narrow valley, and the logarithm of its error."""
+        (left, middle, right), lowest = valleys.positions, valleys.log_errors[1]
+        # The vertex of the parabola through the three points.
+        rise_left = (valleys.log_errors[0] - lowest) / (middle - left)
+        rise_right = (valleys.log_errors[2] - lowest) / (right - middle)
+        share = np.nan_to_num(rise_left / (rise_left + rise_right), nan=0.5)
+        vertex = (left + middle + share * (right - left)) / 2
+        rounded = self.scan.rounded(valleys.points, self.scan.values(valleys.points, vertex))
+        log_errors = _log_errors(self.errors_at, valleys.points, rounded)
+        is_kept = log_errors < lowest + SHALLOW  # rounding may pass the edge of stability
+        unrounded = self.scan.values(valleys.points, middle)
+        return np.where(is_kept, rounded, unrounded), np.where(is_kept, log_errors, lowest)
+
+    def _refuse_floors_beside_refusals(self, valleys: _Valleys, least: Array) -> None:
+        """Refuse where the error falls up to a refused value, beyond which it may fall further."""
+        is_best = valleys.log_errors[1] < least[valleys.points] + SHALLOW
+        for positions, log_errors in zip(valleys.positions, valleys.log_errors, strict=True):
+            is_doubtful = is_best & (log_errors == REFUSED)
+            points = valleys.points[is_doubtful]
+            self._raise_refusal(points, self.scan.values(points, positions[is_doubtful]))
+
+    def _raise_refusal(self, points: Array, values: Array) -> None:
+        """Repeat the first of these refused trials, to tell the user why it was refused."""
+        if not len(points):
+            return
+        try:
+            self.errors_at(points[:1], values[:1])
+        except InputError as error:
+            raise PointError(error.reason, error.key, int(points[0])) from None
+
+
+def _log_errors(errors_at: ErrorsAt, points: Array, values: Array) -> Array:
+    """Compute the logarithms of the errors. A refused trial does not stop the others."""
+    if not len(points):
+        return np.empty(0)
+    try:
+        errors = np.maximum(errors_at(points, values), np.finfo(float).tiny)
+    except InputError:
+        if len(points) == 1:
+            return np.array([REFUSED])
+        # Refused values mostly lie together, so one half soon has none.
+        logs = np.empty(len(points))
+        for half in np.array_split(np.argsort(values, kind="stable"), 2):
+            logs[half] = _log_errors(errors_at, points[half], values[half])
+        return logs
+    return np.where(np.isfinite(errors), np.log(errors), DIVERGED)
