@@ -22,6 +22,12 @@ class Repro(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)  # in our order, where click would sort them
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)  # which prints --help
+        except BrokenPipeError:
+            os._exit(PIPE_CLOSED)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -34,10 +40,10 @@ class Repro(click.Group):
             os._exit(PIPE_CLOSED)  # a normal exit would write to the pipe again
         except (OSError, MemoryError, BrokenExecutor) as error:
             cause = str(error) or "out of memory"
-            click.echo(f"Error: {cause}. Mend that, and the same command carries on.", err=True)
+            click.echo(f"Error: {cause}. Fix that, and run the same command to go on.", err=True)
             ctx.exit(MACHINE_FAILED)
         except KeyboardInterrupt:
-            click.echo("\nInterrupted. The same command carries on from here.", err=True)
+            click.echo("\nInterrupted. Run the same command to go on from here.", err=True)
             os._exit(INTERRUPTED)  # a normal exit would wait for threads that compile or draw
         except Exception:  # Python and click would exit 1, which here is a verdict
             click.echo(traceback.format_exc(), err=True)

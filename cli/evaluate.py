@@ -1,6 +1,6 @@
 """The command that prints numbers: a model's at given points, a spec's, or a saved result's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,12 +12,10 @@ from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.spec import catalog
 
 from . import options
-from .terminal import print_json, print_table
+from .terminal import print_json
 
 if TYPE_CHECKING:
     from ensemble_repro.results.result import Result
-
-    from .tables import Column
 
 
 def complete(ctx: click.Context, param: click.Parameter, typed: str) -> list[CompletionItem]:
@@ -29,7 +27,7 @@ def complete(ctx: click.Context, param: click.Parameter, typed: str) -> list[Com
 @click.argument("model", metavar="MODEL|SPEC", shell_complete=complete)
 @click.argument("values", nargs=-1, metavar="NAME=VALUE...", shell_complete=options.complete_name)
 @click.option(
-    "--define", multiple=True, metavar="NAME=FORMULA", help="One more observable. May be repeated."
+    "--define", multiple=True, metavar="NAME=FORMULA", help="Add an observable. May be repeated."
 )
 @click.option(
     "--let", multiple=True, metavar="NAME=VALUE", help="A variable for formulas. May be repeated."
@@ -59,7 +57,7 @@ def evaluate(
     """Print the observables at one point, over sweeps, or along a spec's curves.
 
     `repro models` lists each MODEL. Giving N adds the exact mean at that size, and any of --runs,
-    --seed and --engine adds a simulation. A SPEC is run, and a result's CSV file is only read.
+    --seed and --engine adds a simulation. A SPEC is run; a result's CSV file is printed as it is.
 
     \b
     Examples:
@@ -123,9 +121,9 @@ def print_points(model: str, given: Mapping[str, Any], form: str) -> None:
     if form == "json":
         print_json(found.documents() if found.varied else found.documents()[0])
     elif form == "terminal" and not found.varied:
-        print_columns(tables.by_observable(found), form)
+        tables.print_point(found)
     else:
-        print_columns(tables.by_point(found, form), form)
+        tables.print_sweep(found, form)
 
 
 def print_curves(name: str, given: Mapping[str, Any], form: str) -> None:
@@ -144,12 +142,12 @@ def print_curves(name: str, given: Mapping[str, Any], form: str) -> None:
     if form == "json":
         print_json(table.document())
     elif form != "terminal":
-        print_columns(tables.by_curve(table, form), form)
+        tables.print_curves(table, form)
     else:  # side by side, they would be too wide
         for observable in dict.fromkeys(series.observable for series in table.series):
             own = [series for series in table.series if series.observable == observable]
             click.secho(observable, bold=True)
-            print_columns(tables.by_curve(replace(table, series=own), form), form)
+            tables.print_curves(replace(table, series=own), form)
             click.echo()
 
 
@@ -186,16 +184,6 @@ def computed_result(name: str, given: Mapping[str, Any]) -> "Result":
     spec = replace(spec, define=known.defined, panels=spec.panels + added)
     with options.resources(given) as resources:
         return run_spec(spec, resources)
-
-
-def print_columns(columns: "Sequence[Column]", form: str) -> None:
-    from . import tables
-
-    if form == "terminal":
-        rows = zip(*(cells for _, cells in columns), strict=True)
-        print_table([heading for heading, _ in columns], rows)
-    else:
-        click.echo(tables.formatted(columns, form))
 
 
 COMMANDS = (evaluate,)

@@ -97,7 +97,7 @@ def run(specs: tuple[str, ...], **given: Any) -> None:
 @options.formats
 @options.force
 def plot(results: tuple[Path, ...], out: Path | None, formats: str, force: bool) -> None:
-    """Draw saved results again, computing nothing.
+    """Draw saved results again, without computing them.
 
     \b
     Example:

@@ -75,7 +75,7 @@ formats = click.option(
     help="Any of png, pdf, svg and eps.",
 )
 force = click.option(
-    "--force", is_flag=True, help="Replace files that were not written for this spec."
+    "--force", is_flag=True, help="Overwrite files that were edited, or written for another spec."
 )
 data = together(
     click.option(
@@ -87,7 +87,7 @@ data = together(
     click.option(
         "--columns",
         metavar="LIST",
-        help="That table's columns in order, in place of its header, as in _,t,eps_g. _ skips one.",
+        help="Names for that table's columns, in order, as in _,t,eps_g; _ skips a column.",
     ),
 )
 theory_only = click.option("--theory-only", is_flag=True, help="Leave out the simulation.")
@@ -107,16 +107,16 @@ assignments = click.option(
 )
 simulating = together(
     click.option("--runs", metavar="COUNT", help="Independent runs for each point."),
-    click.option("--seed", metavar="NUMBER", help="The seed of every run's stream."),
+    click.option("--seed", metavar="NUMBER", help="The seed of the random numbers."),
     click.option(
         "--engine",
         metavar="NAME",
         shell_complete=complete_engine,
-        help="overlap, the fast exact engine, or direct, the papers' algorithm on N-vectors.",
+        help="overlap (fast and exact) or direct (the papers' algorithm, on whole vectors).",
     ),
     click.option("--jobs", type=click.IntRange(1, 4096), help="Cores to use.  [default: all]"),
     click.option("--scheduler", metavar="ADDRESS", help="Compute on this Dask cluster."),
-    click.option("--no-cache", is_flag=True, help="Neither reuse nor keep finished work."),
+    click.option("--no-cache", is_flag=True, help="Do not reuse or save finished work."),
 )
 
 

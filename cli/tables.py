@@ -3,122 +3,135 @@
 import csv
 import io
 import math
-from collections.abc import Iterator, Sequence
-from typing import Any, TypeAlias
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import click
 
 from ensemble_repro.kinds.columns import is_blank
+from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
 from ensemble_repro.plotting import wording
 from ensemble_repro.plotting.latex import as_latex
 from ensemble_repro.results.curve_table import CurveColumn, CurveTable
+from ensemble_repro.results.result_csv import as_spreadsheet_text
 from ensemble_repro.runner.side_by_side import SideBySide
 from ensemble_repro.spec.labels import mathtext
 
-from .cells import DIGITS, apart_from_error, plain_heading, value_text, with_error
-
-Column: TypeAlias = tuple[str, Sequence[str]]  # a heading, and the cells below it
-
-
-def by_observable(found: SideBySide) -> list[Column]:
-    """Lay out one point, with a row for each observable."""
-    parts = {"theory": {name: value_text(value) for name, [value] in found.theory.items()}}
-    parts["theory"] |= {name: value_text(value) for name, [value] in found.chosen.items()}
-    parts[f"exact mean at N = {found.points['N']}"] = {
-        name: value_text(value) for name, [value] in found.exact_mean.items()
-    }
-    parts["simulation"] = {
-        name: f"{mean:.6g}" if math.isnan(error) else f"{mean:.6g} ± {error:.2g}"
-        for name, ([mean], [error]) in found.simulation.items()
-    }
-    names = [*_observables(found), *found.chosen]
-    columns: list[Column] = [("observable", names)]
-    for heading, cells in parts.items():
-        if cells:
-            columns.append((heading, [cells.get(name, "") for name in names]))
-    return columns
+from .cells import apart_from_error, mean_cells, value_cells, value_text
+from .terminal import print_in_parts
 
 
-def _observables(found: SideBySide) -> list[str]:
-    """List the observables, without a chosen rate, which has a column of its own."""
-    return [name for name in found.theory if f"chosen_{name}" not in found.chosen]
+class Column(NamedTuple):
+    heading: str  # for LaTeX, in the mathtext that figures use
+    values: Sequence[Any]
+    errors: Sequence[float] | None = None
+    errors_heading: str = ""  # in CSV, where the errors have a column of their own
 
 
-def by_point(found: SideBySide, form: str) -> list[Column]:
-    """Lay out a sweep, with a row for each point."""
-    points = found.points.rows()
-    columns: list[Column] = [
-        (_heading(found, name, "", form), [value_text(point[name], form) for point in points])
-        for name in found.varied
-    ]
-    for name, values in found.chosen.items():
-        heading = name
-        if form == "latex":
-            heading = _heading(found, name.removeprefix("chosen_"), "chosen", form)
-        columns.append((heading, _without_errors(values.tolist(), form)))
-    for name in _observables(found):
-        for kind, cells in _columns_of(found, name, form):
-            columns.append((_heading(found, name, kind, form), cells))
-    return columns
-
-
-def _columns_of(found: SideBySide, name: str, form: str) -> Iterator[Column]:
-    for kind, values in ("", found.theory), ("exact mean", found.exact_mean):
-        if name in values:
-            yield kind, _without_errors(values[name].tolist(), form)
-    if name in found.simulation:
-        pairs = list(zip(*(each.tolist() for each in found.simulation[name]), strict=True))
-        yield from _with_errors(pairs, form, "simulation", "stderr")
-
-
-def _heading(found: SideBySide, name: str, kind: str, form: str) -> str:
-    if form == "latex":
-        is_known = name in found.model.parameters or name in found.model.observables
-        symbol = found.model.symbol(name) if is_known else ""
-        name = f"${symbol}$" if symbol else as_latex(name)
-    heading = f"{name} {kind}".strip()
-    return heading.replace(" ", "_") if form == "csv" else heading
-
-
-def _without_errors(values: Sequence[Any], form: str) -> list[str]:
-    return [value_text(each, form, DIGITS[form]) for each in values]
-
-
-def _with_errors(
-    pairs: Sequence[tuple[float, float]], form: str, heading: str, of_errors: str
-) -> list[Column]:
-    """Lay out means with their standard errors, which in CSV have a column of their own."""
-    if form != "csv":
-        return [(heading, [with_error(mean, error, form) for mean, error in pairs])]
-    means, errors = zip(*(apart_from_error(*pair) for pair in pairs), strict=True)
-    return [(heading, means), (of_errors, errors)]
-
-
-def by_curve(table: CurveTable, form: str) -> list[Column]:
-    """Lay out a result, with a row for each point along the axis and a column for each curve."""
-    columns: list[Column] = [
-        (
-            as_latex(wording.symbol(table.spec, name)) if form == "latex" else name,
-            [value_text(each, form, DIGITS[form]) for each in values],
-        )
-        for name, values in table.along.items()
-    ]
-    for series in table.series:
-        heading, pairs = _series_heading(table, series, form), table.numbers(series)
-        if series.source == "theory":
-            columns.append((heading, _without_errors([value for value, _ in pairs], form)))
+def print_columns(keys: Sequence[Column], others: Sequence[Column], form: str) -> None:
+    """Print any table of `eval`. The `keys` are the columns that say what each row is."""
+    headings: list[str] = []
+    cells: list[Sequence[str]] = []
+    for heading, values, errors, errors_heading in *keys, *others:
+        headings.append(_escaped(heading, form))
+        if errors is None:
+            cells.append(value_cells(values, form))
+        elif form == "csv":
+            headings.append(_escaped(errors_heading, form))
+            cells += zip(*map(apart_from_error, values, errors), strict=True)
         else:
-            columns += _with_errors(pairs, form, heading, f"{heading} stderr")
-    return columns
+            cells.append(mean_cells(values, errors, form))
+    rows = list(zip(*cells, strict=True))
+    if form == "terminal":
+        print_in_parts(headings, rows, len(keys))
+    elif form == "csv":
+        csv.writer(text := io.StringIO(), lineterminator="\n").writerows([headings, *rows])
+        click.echo(text.getvalue(), nl=False)
+    else:
+        from tabulate import tabulate
+
+        style = "latex_raw" if form == "latex" else "pipe"
+        click.echo(tabulate(rows, headings, style, disable_numparse=True, stralign="right"))
+
+
+def _escaped(heading: str, form: str) -> str:
+    """Keep a user's words from acting as LaTeX, as a spreadsheet's formula, or as Markdown."""
+    if form == "markdown":
+        # Escape its signs, a _ at either end of a word, and a backslash that starts no command.
+        return re.sub(r"[|<*`~&\[]|\b_|_\b|\\(?![A-Za-z])", r"\\\g<0>", heading)
+    if form == "csv":
+        return as_spreadsheet_text(heading)
+    return as_latex(heading) if form == "latex" else heading
+
+
+def print_point(found: SideBySide) -> None:
+    """Print one point on the terminal, with a row for each observable."""
+    theory = found.shown_theory | found.chosen
+
+    def at_point(values: dict[str, Any]) -> list[Any]:
+        return [values[name][0] if name in values else math.nan for name in theory]
+
+    columns = [Column("theory", at_point(theory))]
+    if found.exact_mean:
+        columns.append(Column(f"exact mean at N = {found.points['N']}", at_point(found.exact_mean)))
+    if found.means:
+        columns.append(Column("simulation", at_point(found.means), at_point(found.errors)))
+    print_columns([Column("observable", list(theory))], columns, "terminal")
+
+
+def print_sweep(found: SideBySide, form: str) -> None:
+    """Print a model's numbers, with a row for each point."""
+
+    def heading(name: str, kind: str = "") -> str:
+        is_known = name in found.model.parameters or name in found.model.observables
+        if form == "latex" and is_known and found.model.symbol(name):
+            name = f"${found.model.symbol(name)}$"
+        return ("_" if form == "csv" else " ").join([name, *kind.split()])
+
+    keys = [Column(heading(name), found.points.array(name).tolist()) for name in found.varied]
+    columns = []
+    for name, values in found.chosen.items():
+        words = heading(name.removeprefix(CHOSEN_PREFIX), "chosen") if form == "latex" else name
+        columns.append(Column(words, values.tolist()))
+    for name, values in found.shown_theory.items():
+        columns.append(Column(heading(name), values.tolist()))
+        if name in found.exact_mean:
+            columns.append(Column(heading(name, "exact mean"), found.exact_mean[name].tolist()))
+        if name in found.means:
+            numbers = found.means[name].tolist(), found.errors[name].tolist()
+            columns.append(Column(heading(name, "simulation"), *numbers, heading(name, "stderr")))
+    print_columns(keys, columns, form)
+
+
+def print_curves(table: CurveTable, form: str) -> None:
+    """Print a result, with a row for each point along the axis and a column for each curve."""
+    keys = [Column(_name(table, name, form), values) for name, values in table.along.items()]
+    columns = []
+    for series in table.series:
+        heading = _series_heading(table, series, form)
+        values, errors = table.numbers(series)
+        has_errors = series.source != "theory"
+        columns.append(Column(heading, values, errors if has_errors else None, f"{heading} stderr"))
+    print_columns(keys, columns, form)
+
+
+def _name(table: CurveTable, name: str, form: str) -> str:
+    """Return a name or, for LaTeX, its symbol."""
+    if form != "latex":
+        return name
+    if name in table.spec.all_observables.names or name in table.spec.model.parameters:
+        return wording.symbol(table.spec, name)
+    return f"chosen {wording.symbol(table.spec, name.removeprefix(CHOSEN_PREFIX))}"
 
 
 def _series_heading(table: CurveTable, series: CurveColumn, form: str) -> str:
     """Name a column by its curve and, where that is not enough, its observable and source."""
-    spec, curve, is_latex = table.spec, series.curve, form == "latex"
-
-    def words(text: str) -> str:
-        return mathtext(text) if is_latex else text
+    spec, curve = table.spec, series.curve
+    words = mathtext if form == "latex" else str
 
     def equation(name: str, values: Sequence[Any]) -> str:
-        if is_latex:
+        if form == "latex":
             return wording.equation(spec, name, values, digits=10)
         shown = [value_text(each) or "blank" for each in values[: wording.MOST_VALUES]]
         if len(values) > len(shown):
@@ -129,38 +142,11 @@ def _series_heading(table: CurveTable, series: CurveColumn, form: str) -> str:
     if curve.label:
         parts = [words(curve.label)]
     if not parts or any(other.observable != series.observable for other in table.series):
-        parts.insert(0, _observable_heading(table, series.observable, is_latex))
+        parts.insert(0, _name(table, series.observable, form))
     if series.source == "data" and spec.figure.data_label:
         parts.append(words(spec.figure.data_label))
     elif series.source != "theory":
         parts.append(series.source)
     heading = ", ".join(parts)
-    own = [
-        equation(name, used)
-        for name, used in series.own_values.items()
-        if not all(map(is_blank, used))
-    ]
-    if own:
-        heading += f" at {', '.join(own)}"
-    return as_latex(heading) if is_latex else plain_heading(heading, form)
-
-
-def _observable_heading(table: CurveTable, name: str, is_latex: bool) -> str:
-    if not is_latex:
-        return name
-    if name in table.spec.all_observables.names:
-        return wording.symbol(table.spec, name)
-    return f"chosen {wording.symbol(table.spec, name.removeprefix('chosen_'))}"
-
-
-def formatted(columns: Sequence[Column], form: str) -> str:
-    headings = [heading for heading, _ in columns]
-    rows = list(zip(*(cells for _, cells in columns), strict=True))
-    if form == "csv":
-        text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows([headings, *rows])
-        return text.getvalue().removesuffix("\n")
-    from tabulate import tabulate
-
-    style = "latex_raw" if form == "latex" else "pipe"
-    return tabulate(rows, headings, style, disable_numparse=True, stralign="right")
+    own = {name: used for name, used in series.own_values.items() if not all(map(is_blank, used))}
+    return f"{heading} at {', '.join(map(equation, own, own.values()))}" if own else heading

@@ -1,6 +1,7 @@
 """Printing tables, JSON and progress."""
 
 import json
+import shutil
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,6 +12,7 @@ import click
 
 # Work that ends within this time gets no bar, which would only flicker.
 UNSHOWN_SECONDS = 0.25
+PIPED_WIDTH = 100_000  # so that no row is wrapped
 
 
 @contextmanager
@@ -54,6 +56,7 @@ def progress_bar() -> Iterator[Callable[[float], None] | None]:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Print a table whose widest columns wrap, if the terminal is too narrow for it."""
     from rich.console import Console
     from rich.table import Table
 
@@ -62,9 +65,32 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         table.add_column(name, overflow="fold")
     for row in rows:
         table.add_row(*row)
-    # Users' text is never markup, and piped rows are never wrapped.
-    width = None if sys.stdout.isatty() else 1000
-    Console(markup=False, emoji=False, highlight=False, width=width).print(table)
+    # Users' text is never markup.
+    console = Console(markup=False, emoji=False, highlight=False, width=_width())
+    with console.capture() as printed:  # on a closed pipe, rich itself would exit with 1
+        console.print(table)
+    click.echo(printed.get(), nl=False)
+
+
+def print_in_parts(header: Sequence[str], rows: Iterable[Sequence[str]], keys: int = 1) -> None:
+    """Print a table of numbers in parts that fit, each with its first `keys` columns."""
+    lines = [header, *rows]
+    widths = [max(map(len, column)) + 2 for column in zip(*lines, strict=True)]
+    room = _width() + 2 - sum(widths[:keys])  # the last column has no gap after it
+    parts: list[list[int]] = [[]]
+    for place in range(keys, len(header)):
+        if parts[-1] and sum(widths[each] for each in (*parts[-1], place)) > room:
+            parts.append([])
+        parts[-1].append(place)
+    for part in parts:
+        if part is not parts[0]:
+            click.echo()
+        first, *others = ([*line[:keys], *(line[place] for place in part)] for line in lines)
+        print_table(first, others)
+
+
+def _width() -> int:
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else PIPED_WIDTH
 
 
 def print_json(value: object) -> None:

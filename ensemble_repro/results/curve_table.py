@@ -41,23 +41,24 @@ class CurveTable:
         names = enumerate([*self.spec.x, *self.spec.y])
         return {name: [values[place] for values, _ in self.rows] for place, name in names}
 
-    def numbers(self, series: CurveColumn) -> list[tuple[Any, float]]:
-        """Return a value and its standard error for each row, with NaN where there is none."""
-        return [series.numbers.get(row, (math.nan, math.nan)) for row in self.rows]
+    def numbers(self, series: CurveColumn) -> tuple[list[Any], list[float]]:
+        """Return the values and their standard errors by row, with NaN where there is none."""
+        pairs = [series.numbers.get(row, (math.nan, math.nan)) for row in self.rows]
+        return [value for value, _ in pairs], [error for _, error in pairs]
 
     def document(self) -> dict[str, Any]:
-        columns = [
-            {
+        """Describe the table, as `--json` prints it."""
+        columns = []
+        for series in self.series:
+            values, errors = self.numbers(series)
+            column = {
                 "observable": series.observable,
                 "label": series.curve.label,
                 "curve": series.curve.settings,
                 "source": series.source,
                 "at": series.own_values,
-                "value": [value for value, _ in self.numbers(series)],
-                "stderr": [error for _, error in self.numbers(series)],
             }
-            for series in self.series
-        ]
+            columns.append(column | {"value": values, "stderr": errors})
         return {"along": self.along, "columns": columns}
 
 

@@ -17,7 +17,6 @@ from ensemble_repro.spec.record import Record, open_record
 from ensemble_repro.spec.spec import Spec
 
 NOT_OURS = "was not written by repro, or has been changed since"
-UNSTAMPED = "was not written by repro 1.1 or later, or has been changed since"
 OTHER_OWNER = "was written for another spec, or with other data"
 NEEDS_A_NAME = "was written for another spec, so give this one a name (name=…)"
 
@@ -128,7 +127,7 @@ def _in_the_way(paths: Sequence[Path], owners: Collection[str]) -> dict[Path, st
     for path in filter(holds_something, paths):
         found = stamp_at(path)
         if found is None:
-            obstacles[path] = UNSTAMPED
+            obstacles[path] = NOT_OURS
         elif not found.is_unedited:
             obstacles[path] = "has been changed since repro wrote it"
         elif found.owner not in owners:

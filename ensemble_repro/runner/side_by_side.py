@@ -13,10 +13,10 @@ from ensemble_repro.execution.resources import Resources
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.columns import is_blank
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
 from ensemble_repro.kinds.typed import spell
 from ensemble_repro.models import Model, Point, Points
 from ensemble_repro.runner.measurement import Measurement, simulate_all
-from ensemble_repro.runner.moments import Estimate
 from ensemble_repro.spec.assignments import read_if_typed
 from ensemble_repro.spec.changes import read_setting, read_sweep
 from ensemble_repro.spec.query import Query
@@ -35,9 +35,15 @@ class SideBySide:
     varied: list[str]  # the swept parameters, then the formulas; empty for one point
     theory: dict[str, Array]
     exact_mean: dict[str, Array]
-    simulation: dict[str, Estimate]
+    means: dict[str, Array]  # over the simulation's runs
+    errors: dict[str, Array]
     runs: int
     chosen: dict[str, Array]  # what `optimal` stands for
+
+    @property
+    def shown_theory(self) -> dict[str, Array]:
+        """The theory without the tuned numbers, which a table shows once, as chosen ones."""
+        return {n: each for n, each in self.theory.items() if CHOSEN_PREFIX + n not in self.chosen}
 
     def documents(self) -> list[dict[str, Any]]:
         """Describe each point, as `--json` prints it."""
@@ -47,20 +53,15 @@ class SideBySide:
         def filled(columns: Mapping[str, Array]) -> dict[str, Any]:
             return {name: each[row] for name, each in columns.items() if not is_blank(each[row])}
 
-        simulation = {
-            name: {"value": means[row], "stderr": errors[row], "runs": self.runs}
-            for name, (means, errors) in self.simulation.items()
-        }
-        if all(np.isnan(each["value"]) for each in simulation.values()):
-            simulation = {}
-        parts = {
-            "parameters": point,
-            "exact_mean": filled(self.exact_mean),
-            "simulation": simulation,
-        }
-        return filled(self.theory | self.chosen) | {
-            key: part for key, part in parts.items() if part
-        }
+        document = filled(self.theory | self.chosen) | {"parameters": point}
+        if exact_mean := filled(self.exact_mean):
+            document["exact_mean"] = exact_mean
+        if filled(self.means):
+            document["simulation"] = {
+                name: {"value": means[row], "stderr": self.errors[name][row], "runs": self.runs}
+                for name, means in self.means.items()
+            }
+        return document
 
 
 def side_by_side(
@@ -90,15 +91,11 @@ def side_by_side(
     query.log_cautions()
     query.warn_of_idle_sweeps([*theory.values(), *exact_mean.values()], is_simulated=bool(settings))
     formulas = [name for name in points.formulas if name not in points.swept]
+    varied = [*points.swept, *formulas] if points.swept else []
+    means, errors = _simulated(query, simulation, resources) if settings else ({}, {})
+    chosen = predictions.chosen(model, points)
     return SideBySide(
-        model,
-        points,
-        varied=[*points.swept, *formulas] if points.swept else [],
-        theory=theory,
-        exact_mean=exact_mean,
-        simulation=_simulated(query, simulation, resources) if settings else {},
-        runs=simulation.runs,
-        chosen=predictions.chosen(model, points),
+        model, points, varied, theory, exact_mean, means, errors, simulation.runs, chosen
     )
 
 
@@ -124,17 +121,16 @@ def _exact_means(query: Query) -> dict[str, Array]:
 
 def _simulated(
     query: Query, simulation: SimulationSpec, resources: Resources
-) -> dict[str, Estimate]:
-    """Simulate what can be measured, and leave NaN at the points whose best rate is infinite."""
+) -> tuple[dict[str, Array], dict[str, Array]]:
+    """Simulate the means and their errors. They are NaN where the best rate is infinite."""
     points = query.points.with_extras(runs=simulation.runs)
     measurement = Measurement(query.observables, query.names, [points], simulation.sampling)
     if not (measurement.names and measurement.tables):
-        return {}
+        return {}, {}
     [measurement] = simulate_all([measurement], resources)
     is_simulated = predictions.has_finite_rate(query.model, points)
-    found = {}
+    means, errors = {}, {}
     for name in measurement.names:
-        values = np.full((2, points.size), np.nan)
-        values[:, is_simulated] = measurement.estimate(name)
-        found[name] = Estimate(*values)
-    return found
+        means[name], errors[name] = np.full((2, points.size), np.nan)
+        means[name][is_simulated], errors[name][is_simulated] = measurement.estimate(name)
+    return means, errors

@@ -114,6 +114,15 @@ def test_a_fault_of_ours_is_not_taken_for_a_verdict(repro, monkeypatch, fault):
     assert fault.__name__ in printed and "a fault in repro" in printed
 
 
+@pytest.mark.parametrize("arguments", ["--help", "models", "show time-domain/fig4"])
+def test_a_closed_pipe_is_not_taken_for_a_verdict(executable, arguments):
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run([executable, *arguments.split()], stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
 def test_an_unusable_folder_is_found_before_the_work(repro, write_spec):
     spec = write_spec()
     assert "cannot write" in repro("run", spec, "--out", f"{spec}/inside", code=2).stderr

@@ -2,11 +2,13 @@
 
 import csv
 import json
+import re
 from math import inf, nan
 
 import numpy as np
 import pytest
-from ensemble_repro.cli.tables import with_error
+from ensemble_repro.cli import terminal
+from ensemble_repro.cli.cells import mean_cells, value_cells, with_error
 
 import ensemble_repro as er
 
@@ -65,6 +67,36 @@ def test_text_stays_text_in_markdown_and_latex(repro):
 )
 def test_an_error_has_two_digits_and_its_value_ends_there(value, error, text):
     assert with_error(value, error, "markdown") == text
+
+
+@pytest.mark.parametrize(
+    ("values", "cells"),
+    [
+        ([0.5, 0.123456789, 0, inf, nan], ["0.500000", "0.123457", "0.000000", "inf", ""]),
+        ([1, 2.5, 10, "optimal"], ["1.0", "2.5", "10.0", "optimal"]),
+        ([1.001, 1.002, 10000], ["1.001", "1.002", "10000.000"]),
+        ([0.5, 1.25e-12], ["5.00e-01", "1.25e-12"]),
+    ],
+)
+def test_a_column_for_a_paper_has_one_number_of_digits(values, cells):
+    assert value_cells(values, "markdown") == cells
+
+
+def test_a_column_of_means_for_a_paper_ends_at_one_place():
+    means, errors = [0.123456, 1.5, 0.25, nan], [0.00123, 0.0996, nan, nan]
+    cells = ["0.1235 ± 0.0012", "1.5000 ± 0.0996", "0.2500", ""]
+    assert mean_cells(means, errors, "markdown") == cells
+
+
+def test_a_narrow_terminal_gets_the_table_in_parts_with_whole_numbers(repro, monkeypatch):
+    typed = *POINT, "K=2,4", "t=1", "N=20", "--runs", 50
+    whole = repro(*typed).stdout
+    monkeypatch.setattr(terminal, "PIPED_WIDTH", 80)
+    narrow = repro(*typed).stdout
+    assert max(map(len, narrow.splitlines())) <= 80 < max(map(len, whole.splitlines()))
+    numbers = r"\d\.\d+(?: ± \S+)?"
+    assert sorted(re.findall(numbers, narrow)) == sorted(re.findall(numbers, whole))
+    assert all(part.startswith("K ") for part in narrow.split("\n\n"))
 
 
 @pytest.mark.parametrize(
