@@ -66,6 +66,11 @@ class Parameter:
         return self.scalar if isinstance(self.scalar, Number) else None
 
     @property
+    def is_real(self) -> bool:
+        """Whether it takes a number that need not be whole, and so can be tuned."""
+        return self.number is not None and not self.number.whole
+
+    @property
     def words(self) -> tuple[str, ...]:
         """The words that it takes, if it takes no number."""
         return self.scalar.choices if isinstance(self.scalar, Word) else ()

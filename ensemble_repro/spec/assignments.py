@@ -73,7 +73,7 @@ def _may_have_decimal_commas(parameter: Parameter | None, text: str) -> bool:
         return False
     if re.search(r",0\d\d\b", text):  # as in 1,000
         return True
-    if parameter is None or parameter.number is None or parameter.number.whole:
+    if parameter is None or not parameter.is_real:
         return False
     if parameter.is_time:  # t=5,10 is a usual sweep, and t=0,5 is not
         return bool(re.fullmatch(r"0,\d+", text))

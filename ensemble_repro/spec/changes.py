@@ -125,7 +125,10 @@ def _changed_origin(origin: Origin, names: Sequence[str]) -> Origin:
 
 
 def _without_stale_looks(spec: Spec, names: Sequence[str]) -> Spec:
-    """Drop the axis limits, and a bundled spec's title, that suited these names' old values."""
+    """Drop what suited these names' old values.
+
+    That is axis limits, a bundled spec's title, and the panel of a number that was tuned.
+    """
     has_other_theory = any(
         name in spec.model.parameters and not spec.model.is_simulated_size(name) for name in names
     )
@@ -136,7 +139,10 @@ def _without_stale_looks(spec: Spec, names: Sequence[str]) -> Spec:
     for name in stale & axes.keys():
         axes[name] = axes[name].model_copy(update={"min": None, "max": None})
     title = f"A variation on {spec.name}" if has_other_theory and spec.is_bundled else spec.title
-    return replace(spec, axes=axes, title=title)
+    known = spec.all_observables.names
+    kept = (tuple(name for name in panel if name in known) for panel in spec.panels)
+    panels = tuple(panel for panel in kept if panel) or (("eps_g",),)
+    return replace(spec, axes=axes, title=title, panels=panels)
 
 
 def read_setting(name: str, value: object) -> Any:

@@ -27,6 +27,10 @@ def check_layout(spec: Spec) -> None:
             raise InputError("is along an axis, which takes values and no formulas", name)
     _check_listed(spec)
     limits.require(len(spec.panels), limits.PANELS, "panels", "use fewer", "panels")
+    for name in spec.observables:
+        if name not in spec.all_observables.names:
+            choices = ", ".join(spec.all_observables.names)
+            raise InputError(f"{name} is a parameter that is not tuned; show {choices}", "panels")
     for name in spec.axes:
         options = spec.axis_options(name)
         bounds = [bound for bound in (options.min, options.max) if bound is not None]

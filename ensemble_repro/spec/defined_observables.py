@@ -15,7 +15,8 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import Word, describe, spell
 from ensemble_repro.learning.observables import Observable
 from ensemble_repro.models import Model, Points
-from ensemble_repro.models.formulas import resolved, value_at
+from ensemble_repro.models.formulas import needs_resolving, resolved, value_at
+from ensemble_repro.models.tuned_points import at_stand_ins
 from ensemble_repro.spec.user_names import check_new_name
 from ensemble_repro.spec.values import read_value
 
@@ -25,15 +26,16 @@ DEFINABLE = "rate", "sign", "erfc", "output", "ema_time"
 
 @dataclass(frozen=True)
 class Observables:
-    """A model's observables, together with the defined ones."""
+    """A model's observables, together with the defined ones and the numbers that are tuned."""
 
     model: Model
     defined: Mapping[str, Formula] = field(default_factory=dict)
+    tuned: tuple[str, ...] = ()
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        ours = (name for name in self.model.observables if not spell(name, tuple(self.defined)))
-        return *ours, *self.defined
+        ours = dict.fromkeys([*self.model.observables, *self.tuned])
+        return *(name for name in ours if not spell(name, tuple(self.defined))), *self.defined
 
     @property
     def word(self) -> Word:
@@ -56,10 +58,13 @@ class Observables:
 
     def constants(self, names: Collection[str], points: Points) -> dict[str, Array]:
         """Compute what these observables take from each point, which no run measures."""
-        found = self._parameters(names, points)
+        with_numbers = predictions.tuned(self.model, points)
+        found = self._parameters(names, with_numbers)
         for name in self._reached(names):
             if name in self.model.prescribed and name not in self.defined:
                 found[name] = predictions.prescribed(self.model, points, name)
+            elif name in self.tuned and name not in self.defined:
+                found[name] = with_numbers.numbers(name)
         for text, call, there in self._calls(names, points):
             found[text] = self._called(call, there)
         return {name: np.broadcast_to(value, points.size) for name, value in found.items()}
@@ -93,7 +98,7 @@ class Observables:
 
     def called_points(self, names: Collection[str], points: Points) -> Iterator[Points]:
         """Yield the points at which calls need the theory, and refuse what is wrong with them."""
-        self._parameters(names, points)
+        self._parameters(names, at_stand_ins(points))
         for text, call, there in self._calls(names, points):
             try:
                 refusals.check(self.model, [there])
@@ -110,7 +115,7 @@ class Observables:
             try:
                 # A formula in a call, as in eps_g(t=2*t), speaks of the point that calls.
                 changes = {
-                    name: value_at(name, typed, self._with_rate(points, names_in(typed)))
+                    name: value_at(name, typed, self._with_numbers(points, names_in(typed)))
                     for name, typed in call.changes.items()
                 }
                 columns = self.model.changed(self._start_of(call, points).typed, changes)
@@ -125,12 +130,11 @@ class Observables:
             return self.model.at_theory_size(points)
         return points.at_size(points["N"])
 
-    def _with_rate(self, points: Points, used: Iterable[str]) -> Points:
-        """Put in the number for a parameter that is also an observable, as an optimal rate is."""
-        both = (name for name in used if name in self.model.prescribed)
-        return points.with_columns(
-            **{name: predictions.prescribed(self.model, points, name) for name in both}
-        )
+    def _with_numbers(self, points: Points, used: Iterable[str]) -> Points:
+        """Tune the points, if any of these names is tuned or waits for a tuned number."""
+        if any(name in points.tuned_names or needs_resolving(points.get(name)) for name in used):
+            return predictions.tuned(self.model, points)
+        return points
 
     def _parameters(self, names: Iterable[str], points: Points) -> dict[str, Array]:
         """Return the parameters that the formulas use, but for those that are observables too."""

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -33,13 +34,14 @@ class Query:
     def __init__(
         self, model: Model, given: Point, define: Mapping[str, str], only: Sequence[str] = ()
     ) -> None:
-        self.model, self.observables = model, read_definitions(model, define)
+        self.model = model
         self._arrays = {name: each for name, each in given.items() if isinstance(each, np.ndarray)}
         self.shape = np.broadcast_shapes(*(each.shape for each in self._arrays.values()))
         flat = {n: np.broadcast_to(each, self.shape).ravel() for n, each in self._arrays.items()}
         values = {**given, **flat, **model.defaults(given)}
         columns = {name: values[name] for name in model.parameters if name in values}
         self.points = resolved(Points.of(columns, swept=tuple(flat)))
+        self.observables = replace(read_definitions(model, define), tuned=self.points.tuned_names)
         if not model.needs_size:
             self._refuse_infinite_counts()
         chosen = tuple(dict.fromkeys(map(self.observables.word.read, only)))
@@ -61,14 +63,9 @@ class Query:
                 )
 
     def _usual_names(self) -> tuple[str, ...]:
-        """List the observables that are given unasked. One that nothing measures must be chosen."""
-        return tuple(
-            name
-            for name in self.observables.names
-            if name in self.model.measured
-            or name in self.observables.defined
-            or self.points.is_tuned(name).any()
-        )
+        """List the observables that are given unasked: all but the rates that the user gave."""
+        usual = *self.model.measured, *self.observables.tuned, *self.observables.defined
+        return tuple(name for name in self.observables.names if name in usual)
 
     def theory(self, points: Points) -> dict[str, Array]:
         """Compute the wanted observables at the query's points, which may be at another N."""

@@ -10,7 +10,7 @@ from pydantic.json_schema import models_json_schema
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.typed import SYMBOLS, ListOf, Number, Scalar, Section, Word
+from ensemble_repro.kinds.typed import SYMBOLS, ListOf, Number, Scalar, Section, Word, spell
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Parameter, common
 from ensemble_repro.simulation.trajectory import ENGINES
 from ensemble_repro.spec.appearance import (
@@ -73,7 +73,7 @@ class Value(Scalar):
         shapes = [_schema_of(kind) for kind in (number, parameter.listed) if kind]
         if parameter.all_words:
             shapes.append({"enum": list(parameter.all_words)})
-        if number and not number.whole:
+        if number and parameter.is_real:
             ends = _schema_of(ListOf(number)) | {"minItems": 2, "maxItems": 2}
             shapes.append(_mapping("optimal", ends))
         if parameter.takes_ema:
@@ -177,7 +177,7 @@ def spec_class(model: Model, defined: tuple[str, ...] = ()) -> type[Section]:
     observables = Word(
         tuple(dict.fromkeys([*defined, *model.observables])), model.observable_meanings
     )
-    panel = _one_or_list(observables.type, observables.type)
+    shown = Shown(observables, tuple(name for name, each in parameters if each.is_real)).type
     drawn = (*observables.choices, *model.parameters)
     axes = section("axes", **{name: (AxisOptions, model.meanings.get(name, "")) for name in drawn})
     spec: type[Section] = section(
@@ -194,7 +194,10 @@ def spec_class(model: Model, defined: tuple[str, ...] = ()) -> type[Section]:
             "a curve for each combination of values, or a list of chosen curves",
         ),
         define=(NewNames().type | None, "more observables, as formulas by name"),
-        panels=(_one_or_list(observables.type, panel), "observables; a nested list shares"),
+        panels=(
+            _one_or_list(shown, _one_or_list(shown, shown)),
+            "what to show; [[a, b]] shares a panel",
+        ),
         contour=(Contour(observables).type | None, "on a map, the level or observable to mark"),
         axes=(axes | None, "limits, scales and symbols, by parameter or observable"),
         figure=(FigureOptions | None, "the width, font size, legend and headings"),
@@ -213,6 +216,21 @@ class NewNames(Scalar):
 
     def json_schema(self) -> dict[str, Any]:
         return {"type": "object", "additionalProperties": {"type": ["string", "number", "object"]}}
+
+
+@dataclass(frozen=True)
+class Shown(Scalar):
+    """What a panel shows: an observable, or a real number, which must prove to be tuned."""
+
+    observables: Word
+    real_numbers: tuple[str, ...]
+
+    def read(self, value: object) -> str:
+        names = *self.observables.choices, *self.real_numbers
+        return spell(value, names) or self.observables.read(value)
+
+    def json_schema(self) -> dict[str, Any]:
+        return {"anyOf": [self.observables.json_schema(), {"enum": list(self.real_numbers)}]}
 
 
 @dataclass(frozen=True)

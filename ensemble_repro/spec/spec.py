@@ -14,6 +14,7 @@ from pydantic import ValidationError
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.formula import Formula
+from ensemble_repro.kinds.tuned import Tuned
 from ensemble_repro.kinds.typed import Location, Section, plain, problems, spell
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Point
 from ensemble_repro.simulation.trajectory import Sampling
@@ -135,7 +136,13 @@ class Spec:
     @property
     def all_observables(self) -> Observables:
         """Every observable that the spec could show."""
-        return Observables(self.model, self.define)
+        shared = {**self.variables, **self.parameters, **self.x, **self.y, **self.crossed}
+        tuned = (
+            name
+            for name, values in (*shared.items(), *self.curves.items())
+            if any(isinstance(each, Tuned) for each in several(values))
+        )
+        return Observables(self.model, self.define, tuple(dict.fromkeys(tuned)))
 
     @property
     def observables(self) -> tuple[str, ...]:

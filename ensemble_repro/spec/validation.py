@@ -38,5 +38,5 @@ def can_be_simulated(model: Model, points: Points) -> Array:
 
 def count_names(model: Model) -> list[str]:
     """List the parameters that count teachers, students, brothers or the like."""
-    whole = (each.name for each in model.parameter_list if each.number and each.number.whole)
+    whole = (each.name for each in model.parameter_list if each.number and not each.is_real)
     return [name for name in whole if name != "N"]

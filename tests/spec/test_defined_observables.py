@@ -116,3 +116,14 @@ def test_a_call_keeps_a_best_rate_that_is_infinite():
 def test_a_list_in_a_call_is_refused_with_the_mend():
     with pytest.raises(er.InputError, match="make a variable of the entry"):
         er.theory("time-domain", eta=1, times=[1, 2], define={"other": "eps_g(times=[1, 3])"})
+
+
+def test_a_call_tunes_anew_unless_it_is_passed_the_number():
+    point = {"eta": 1, "K": np.inf, "t_end": 10, "sigma_B2": 0.2}
+    tuned = {"variables": {"share": {"optimal": [0.01, 1]}}, "ema_time": "share*t_end"}
+    define = {"anew": "eps_g(t_end=40)", "kept": "eps_g(t_end=40, ema_time=ema_time)"}
+    found = er.theory(T, define=define | {"time": "ema_time"}, **point, **tuned)
+    assert found["time"] == pytest.approx(10 * found["share"])
+    later = point | {"t_end": 40}
+    assert found["anew"] == er.theory(T, **later, **tuned)["eps_g"] < found["kept"]
+    assert found["kept"] == er.theory(T, **later, ema_time=found["time"])["eps_g"]

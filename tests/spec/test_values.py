@@ -127,3 +127,14 @@ def test_another_models_parameter_points_to_that_model(repro):
         with pytest.raises(er.InputError, match=pointer):
             door()
     assert "model regression" in repro("eval", "time-domain", "batch=2", code=2).stderr
+
+
+def test_a_parameter_has_a_panel_only_while_it_is_tuned():
+    document = {"model": "time-domain", "parameters": {"eta": 1, "K": "inf"}, "x": {"t_end": [5]}}
+    document["panels"] = ["R", "ema_time"]
+    with pytest.raises(er.InputError, match="panels: ema_time is a parameter that is not tuned"):
+        er.run(document)
+    spec = parsed(document | {"curves": [{}, {"ema_time": {"optimal": [0.1, 5]}}]})
+    assert "ema_time" in spec.all_observables.names
+    assert change_all([spec], {"sigma_B2": 1})[0].observables == ("R", "ema_time")
+    assert change_all([spec], {"ema_time": 1})[0].observables == ("R",)
