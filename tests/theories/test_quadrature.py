@@ -5,7 +5,7 @@ import pytest
 
 from ensemble_repro import simulate, theory
 from ensemble_repro.kinds.formula import read_formula
-from ensemble_repro.theories.typed_rule.formula_averages import ODD, _parity
+from ensemble_repro.theories.typed_rule.syntax import ODD, parity
 
 
 def test_a_student_that_starts_as_its_teacher_takes_no_step():
@@ -38,7 +38,7 @@ def test_hebbs_rule_moves_it_off_the_teacher(l_0):
 def test_only_an_odd_rule_is_integrated_over_half_the_plane(rule, is_odd):
     formula, (v, u) = read_formula(rule, "vu"), np.random.default_rng(0).standard_normal((2, 99))
     steps, mirrored = formula.value({"v": v, "u": u}), formula.value({"v": -v, "u": -u})
-    assert np.allclose(steps, -mirrored) == is_odd == (_parity(formula.tree) == ODD)
+    assert np.allclose(steps, -mirrored) == is_odd == (parity(formula.tree) == ODD)
 
 
 def test_a_rule_that_is_not_odd_takes_both_halves():

@@ -53,7 +53,7 @@ def rule_from(formula: Formula) -> Rule:
 def _rule(name: str, formula: Formula) -> FormulaRule:
     return FormulaRule(
         name,
-        as_function(formula.tree, _constant_names(formula)),
+        as_function(formula.tree, _constant_names(formula), (*ARGUMENTS, "constants")),
         scale_free=_is_scale_free(formula),
         needs_length="l" in formula.names,
         needs_cosine="R" in formula.names,
@@ -79,10 +79,10 @@ def _is_scale_free(formula: Formula) -> bool:
 
 
 def as_function(
-    tree: ast.expr, constants: Sequence[str], further: Sequence[str] = ()
+    tree: ast.expr, constants: Sequence[str], arguments: Sequence[str]
 ) -> Callable[..., float]:
-    """Turn a checked tree into a function of v, u, l, R, the constants and further arguments."""
-    function = ast.parse(f"lambda {', '.join([*ARGUMENTS, 'constants', *further])}: 0", mode="eval")
+    """Turn a checked tree into a function. Its argument `constants` is an array of their values."""
+    function = ast.parse(f"lambda {', '.join(arguments)}: 0", mode="eval")
     assert isinstance(function.body, ast.Lambda)
     function.body.body = _ToPython(constants).visit(copy.deepcopy(tree))
     code = compile(ast.fix_missing_locations(function), "<a rule's formula>", "eval")

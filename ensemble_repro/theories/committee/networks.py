@@ -10,10 +10,10 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.brothers import endless_squared_weights
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.learning.observables import Overlaps, of_network
+from ensemble_repro.learning.observables import Overlaps, assemble, of_network
 from ensemble_repro.learning.readouts import network_error
 from ensemble_repro.theories.committee.equations import MEMORY, SUM_R, SUM_SCATTER
-from ensemble_repro.theories.committee.network_systems import Networks, same_symmetry
+from ensemble_repro.theories.committee.solver_setup import Networks, same_symmetry
 from ensemble_repro.theories.ode.learners import states_after
 from ensemble_repro.theories.ode.solver import System
 from ensemble_repro.theories.relaxation import build_up
@@ -41,7 +41,7 @@ def check(ensemble: Ensemble) -> None:
 
 def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
     R, Q, error = matrices(ensemble, weights)
-    return Overlaps(**of_network(R, Q), error=error, eta=np.asarray(ensemble.eta))
+    return assemble(ensemble, **of_network(R, Q), error=error)
 
 
 @np.errstate(all="ignore")

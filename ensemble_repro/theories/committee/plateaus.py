@@ -12,7 +12,7 @@ import numpy as np
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.theories.committee.network_systems import (
+from ensemble_repro.theories.committee.solver_setup import (
     NUDGE,
     STUDENT_MATRICES,
     Networks,

@@ -13,6 +13,8 @@ from ensemble_repro.theories.ode.solver import Equations, Solution, Solver, Syst
 HORIZONS, HORIZON_GROWTH = 10, 1e3
 # A relative change that counts as none, unless the integration's own error is larger.
 NO_CHANGE = 1e-9
+# A logarithm that keeps growing gains at least this much between two horizons. Less may be noise.
+LEAST_GAIN = 0.01
 # A value counts as 0 within so many of its absolute tolerances.
 NO_SIZE = 1e4
 
@@ -71,7 +73,7 @@ def _extrapolated(equations: Equations, states: list[Array], last_wait: float) -
     is_series = ~is_still & (abs(ratio) < 0.5)
     vanishes = is_series & ~is_logarithm & (abs(total) < 0.02 * abs(state))
     converges = is_series & (abs(total - earlier_total) <= 10 * allowed)
-    grows = ~is_still & is_logarithm & (ratio > 0.99)
+    grows = is_logarithm & (abs(change) > LEAST_GAIN) & (ratio > 0.99)
     if not (is_still | vanishes | converges | grows).all():
         return None
     limit = np.select([vanishes, converges, grows], [0.0, total, change * np.inf], state)

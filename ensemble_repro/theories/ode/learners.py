@@ -1,7 +1,7 @@
 """The states of many systems of differential equations, at the times that a batch's points need."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import reduce
 from itertools import groupby
 
@@ -11,10 +11,15 @@ from ensemble_repro.errors import InputError, PointError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.learning.rules.from_formula import FormulaRule
 from ensemble_repro.status import advance
-from ensemble_repro.theories.ode.infinite_time import limit_of
-from ensemble_repro.theories.ode.solver import Equations, Solution, System, quiet_solvers
+from ensemble_repro.theories.ode.infinite_time import Limit, limit_of
+from ensemble_repro.theories.ode.solver import (
+    DivergedError,
+    Equations,
+    Solution,
+    System,
+    quiet_solvers,
+)
 
 # A large system takes minutes, so it is looked at on its way. That changes no step of the solver.
 MANY_VARIABLES, STOPS = 200, 100
@@ -31,11 +36,7 @@ class Learners:
 
     def system(self, index: int, equations: Equations, time: float, state: Array) -> System:
         schedule = batches.take(self.ensemble.schedule, index)
-        slowest = self._slowest[index]
-        if isinstance(self.ensemble.rule, FormulaRule):
-            # A formula may have a small factor of its own, which acts as a low rate does.
-            slowest /= float(np.clip(abs(equations.at(state, 1.0)).max(), 1e-15, 1)) ** 2
-        return System(equations, self._rates[index], schedule, time, state, slowest)
+        return System(equations, self._rates[index], schedule, time, state, self._slowest[index])
 
 
 def _slowest(ensemble: Ensemble) -> Array:
@@ -56,41 +57,37 @@ def states_after(
     numbers = np.broadcast_to(systems, waits.shape).ravel()
     first, places = batches.distinct([numbers, waits.ravel()], waits.size)
     in_order = zip(numbers[first].tolist(), waits.ravel()[first].tolist(), strict=True)
-    states: list[Array] = []
-    late_rates: dict[int, Array] = {}
+    found: list[Limit] = []
     try:
         with quiet_solvers():
-            for number, wanted in groupby(in_order, lambda pair: pair[0]):
-                system = system_of(number)
-                solution, waited = Solution(system), 0.0
-                for _, wait in wanted:
-                    if wait < math.inf:
-                        states.append(
-                            _with_progress(solution, system, waited, wait, 1 / len(first))
-                        )
-                        waited = wait
-                    else:
-                        state, late_rates[len(states)] = limit_of(system)
-                        states.append(state)
-                        advance(1 / len(first))
+            for number, pairs in groupby(in_order, lambda pair: pair[0]):
+                own_waits = [wait for _, wait in pairs]
+                for each in _follow(system_of(number), own_waits, 1 / len(first)):
+                    found.append(each)  # one by one, so that a refusal knows its point
     except InputError as error:
-        point = int(first[len(states)]) % waits.shape[1]
+        point = int(first[len(found)]) % waits.shape[1]
         raise PointError(error.reason, error.key, point) from None
-    rates = np.zeros((len(states), len(states[0])))
-    for place, each in late_rates.items():
-        rates[place] = each
-    places = places.reshape(waits.shape)
-    return np.array(states).T[:, places], rates.T[:, places]
+    states, late_rates = np.array(found).transpose(1, 2, 0)[:, :, places.reshape(waits.shape)]
+    return states, late_rates
 
 
-def _with_progress(
-    solution: Solution, system: System, waited: float, wait: float, share: float
-) -> Array:
-    """Go on to the end of a wait, which is this share of the work, and show the progress."""
+def _follow(system: System, waits: list[float], share: float) -> Iterator[Limit]:
+    """Yield the state after each wait, each of which is this share of the work."""
+    solution, waited, no_rates = Solution(system), 0.0, np.zeros(len(system.state))
     stops = STOPS if len(system.state) > MANY_VARIABLES else 1
-    for stop in range(1, stops):
-        solution.after(waited + (wait - waited) * (stop / stops) ** 2)  # the start is the slowest
+    for done, wait in enumerate(waits):
+        try:
+            if wait == math.inf:
+                yield limit_of(system)
+                advance(share)
+                continue
+            for stop in range(1, stops):  # closest at the start, which is the slowest
+                solution.after(waited + (wait - waited) * (stop / stops) ** 2)
+                advance(share / stops)
+            yield Limit(solution.after(wait), no_rates)
+        except DivergedError as error:
+            yield from [Limit(error.args[0], no_rates)] * (len(waits) - done)
+            advance(share * (len(waits) - done))
+            return
         advance(share / stops)
-    state = solution.after(wait)
-    advance(share / stops)
-    return state
+        waited = wait

@@ -24,20 +24,24 @@ RESTING_CHANGE, LOOK_GROWTH = 10, 4
 # A start is sudden if the state changes so many times as fast as the learning rate would suggest.
 SUDDEN = 100
 LARGEST_EXPONENT = 700
+MOST_STEPS = 10_000  # that one solver may take at a time
 
 _warnings_lock = threading.RLock()
+
+
+class DivergedError(Exception):
+    """Raised by rates that grow without bound in a finite time. Its argument is the final state."""
 
 
 class Equations(NamedTuple):
     """The equations d(state)/dt = rates(state, η, *arguments), and how well to solve them."""
 
     rates: Callable[..., Array]
-    arguments: tuple[Array, ...]
+    arguments: tuple[Any, ...]
     tolerance: float  # relative
     atol: Array  # each variable's absolute tolerance
     # Beyond this size a variable no longer acts on any rate. It is finite only for logarithms.
     saturation: Array
-    most_steps: int = 10_000  # that one solver may take at a time
     # A solver nudges each variable by a share of its size to find the Jacobian. Where variables
     # near 0 are added to large ones, that is lost in rounding, and this nudge is used instead.
     nudge: float | None = None
@@ -128,7 +132,7 @@ class Solver:
             rtol=equations.tolerance,
             atol=equations.atol,
             first_step=max(1 / (speed + 1e3 / self._time_scale), 1e-13 * time),
-            nsteps=equations.most_steps,
+            nsteps=MOST_STEPS,
             with_jacobian=True,
             **options,
         )
@@ -232,21 +236,24 @@ class Solution:
         self._system = system
         ahead = {float(corner) for corner in system.schedule.corners if corner > system.time}
         self._corners = deque([*sorted(ahead), math.inf])
-        self._begin(system.time, 0.0, system.state)
+        self._stretch: _Stretch | None = None
 
-    def _begin(self, time: float, waited: float, state: Array) -> None:
+    def _begin(self, time: float, waited: float, state: Array) -> _Stretch:
         self._waited = waited
         self._length = self._corners[0] - time if time < math.inf else math.inf
-        self._stretch = _Stretch(self._system._replace(time=time, state=state), self._length)
+        return _Stretch(self._system._replace(time=time, state=state), self._length)
 
     def after(self, wait: float) -> Array:
         """Integrate through a wait, which must not be shorter than the last one."""
+        if wait == 0:
+            return self._system.state
+        self._stretch = self._stretch or self._begin(self._system.time, 0.0, self._system.state)
         while wait > self._corners[0] - self._system.time:
-            corner = self._corners.popleft()
-            self._begin(corner, corner - self._system.time, self._stretch.state_at(self._length))
+            corner, state = self._corners.popleft(), self._stretch.state_at(self._length)
+            self._stretch = self._begin(corner, corner - self._system.time, state)
         return self._stretch.state_at(wait - self._waited)
 
     @property
     def final_drift(self) -> Array | None:
         """The rates that the state keeps for ever, or None if it is not known to be at rest."""
-        return self._stretch.drift if len(self._corners) == 1 else None
+        return self._stretch.drift if self._stretch and len(self._corners) == 1 else None

@@ -3,13 +3,13 @@
 The student is origin + e^L·(m + ξ), with m among the teachers, ξ orthogonal to them, and
 |m|² + |ξ|² = 1. No length can then overflow, and a small angle is |ξ| and not an arccosine.
 
-These functions are compiled, so they take arrays with named places, and use loops.
+These functions are compiled, so the state is an array with named places, and they use loops.
 """
 
 import math
 from collections.abc import Callable
 from functools import cache
-from typing import TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.rules.base import Averages, Rule
@@ -19,134 +19,179 @@ LOG_SCALE, LOG_MEMORY, SCATTER, OWN, MEAN = range(5)
 # The student's sum over time may follow that, in units of a G that grows by e^L. It has ln G − L,
 # the overlap of the sum's ξ with the present one, its own ξ·ξ, and then its m.
 SUM_LOG_SCALE, SUM_OVERLAP, SUM_SCATTER, SUM_MEAN = range(4)
-# The numbers, of which the last are the constants of a rule's formula.
-STUDENT_NOISE, WEIGHT_DECAY, STUDENTS_DIFFER, SUM_DECAY, RULE_CONSTANTS = range(5)
-# A row of `teachers` is a kind of teacher, as in `TeacherBasis`: two variances, and then its mean.
-TEACHER_SPREAD, TEACHER_NOISE, TEACHER_MEAN = range(3)
 # Far enough out that a rule has reached its limiting form, and near enough for squares.
 LARGEST_LOG_SCALE = 250.0
 
-# rates(state, η, numbers, teachers, scratch, out) fills in `out`, and returns it.
-Rates: TypeAlias = Callable[[Array, float, Array, Array, Array, Array], Array]
-# The averages from s_v, s_u, θ, l, R, the constants and the scratch.
-FullAverages: TypeAlias = Callable[[float, float, float, float, float, Array, Array], Averages]
+
+class Setting(NamedTuple):
+    """What stays the same while one student learns."""
+
+    student_noise: float
+    weight_decay: float
+    # For each kind of teacher, as in `TeacherBasis`.
+    teacher_means: Array  # [kind, axis]
+    teacher_spreads: Array
+    teacher_noises: Array
+    students_differ: bool  # whether students who share their examples can part
+    sum_decay: float  # the rate at which the sum over time forgets
+    formula: Any  # the `Integrand` of a typed rule, or None
 
 
-def least_squares_rates(
-    state: Array, eta: float, numbers: Array, teachers: Array, scratch: Array, out: Array
-) -> Array:
-    """Compute the rates under f = v − u, with the origin where the mean student ends up.
+# rates(state, η, setting, out) fills in `out`, and returns it.
+Rates: TypeAlias = Callable[[Array, float, Setting, Array], Array]
+# A rule's averages, from s_v, s_u, θ, l, R and the setting's formula.
+FullAverages: TypeAlias = Callable[[float, float, float, float, float, Any], Averages]
+# α and γ of a rule of v − u, from the standard deviation of that, l, R and the formula.
+ErrorAverages: TypeAlias = Callable[[float, float, float, Any], tuple[float, float]]
 
-    A tiny error then keeps its digits, and the rule needs no angle.
-    """
-    shrinking, decay = 1 / _scale(state), numbers[WEIGHT_DECAY]
-    student_noise = numbers[STUDENT_NOISE] * shrinking**2
-    variance = state[SCATTER] + student_noise
-    variance += (teachers[0, TEACHER_SPREAD] + teachers[0, TEACHER_NOISE]) * shrinking**2
-    axes = teachers.shape[1] - TEACHER_MEAN
-    for axis in range(axes):
-        teacher = teachers[0, TEACHER_MEAN + axis] * decay / (1 + decay) * shrinking
-        variance += (teacher - state[MEAN + axis]) ** 2
-        out[MEAN + axis] = 0.0
-    _fill_in_rates(state, eta, numbers, axes, -1 - decay, variance, state[OWN] + student_noise, out)
-    return out
+
+def least_squares(sigma: float, l: float, R: float, formula: None) -> tuple[float, float]:
+    return 1.0, sigma**2
 
 
 @cache
-def rates_of(rule: Rule, averages: FullAverages) -> Rates:
-    """Make the function that computes the rates under any rule, with the origin at 0."""
-    disagreement = rule.disagreement or _no_disagreement
+def centred_rates(averages: ErrorAverages) -> Rates:
+    """Make the rates of a rule of v − u, with the origin where least squares ends up on average.
 
-    def rates(
-        state: Array, eta: float, numbers: Array, teachers: Array, scratch: Array, out: Array
-    ) -> Array:
-        kinds, axes = len(teachers), teachers.shape[1] - TEACHER_MEAN
-        scale, scatter = _scale(state), max(state[SCATTER], 0.0)
-        student_noise, squared_length = numbers[STUDENT_NOISE] / scale**2, scatter
-        for axis in range(axes):
-            squared_length += state[MEAN + axis] ** 2
-            out[MEAN + axis] = 0.0
-        l = scale * math.sqrt(squared_length)
-        s_u = scale * math.sqrt(squared_length + student_noise)
-        stretch, variance, parting = -numbers[WEIGHT_DECAY], 0.0, 0.0
-        for kind in range(kinds):
-            along, theta = _angle(state, teachers[kind], scatter + student_noise)
-            s_v, R = math.sqrt(1 + teachers[kind, TEACHER_NOISE]), along / math.sqrt(squared_length)
-            alpha, f_u, gamma = averages(s_v, s_u, theta, l, R, numbers[RULE_CONSTANTS:], scratch)
-            for axis in range(axes):
-                out[MEAN + axis] += alpha * teachers[kind, TEACHER_MEAN + axis] / (kinds * scale)
-            # The step's overlap with the student is ⟨f·u⟩, less what u owes to its own noise.
-            from_noise = alpha * along * scale * student_noise / squared_length
-            stretch += (f_u + from_noise) / (kinds * s_u**2)
-            variance += gamma / (kinds * scale**2)
-            if numbers[STUDENTS_DIFFER]:
-                apart = (state[OWN] + student_noise) / (2 * (squared_length + student_noise))
-                phi = 2 * math.asin(math.sqrt(min(max(apart, 0.0), 1.0)))
-                parting += disagreement(s_v, s_u, theta, phi) / (kinds * scale**2)
-        _fill_in_rates(state, eta, numbers, axes, stretch, variance, parting, out)
+    A tiny error then keeps its digits, and the rule needs no angle.
+    """
+
+    def rates(state: Array, eta: float, setting: Setting, out: Array) -> Array:
+        scale, length, decay = _scale(state), _true_scale(state), setting.weight_decay
+        norm, along = _squared_norm(state, setting), 0.0
+        teacher, teacher_share = setting.teacher_means[0], decay / (1 + decay)
+        noise = setting.student_noise + setting.teacher_spreads[0] + setting.teacher_noises[0]
+        # The variance of v − u, and the part of it that is not the distance from the origin.
+        variance, further = noise + length**2 * max(state[SCATTER], 0.0), noise
+        for axis in range(len(teacher)):
+            target, mean = teacher_share * teacher[axis], length * state[MEAN + axis]
+            variance += (target - mean) ** 2
+            further += target * (target - 2 * mean)
+        alpha, gamma = averages(math.sqrt(variance), 0.0, 0.0, setting.formula)
+        for axis in range(len(teacher)):
+            out[MEAN + axis] = (alpha - 1) * teacher_share * teacher[axis] / scale
+            along += state[MEAN + axis] * out[MEAN + axis]
+        # The first line is 0 at the edge of stability, where the noise in the second still counts.
+        spreading = eta**2 * gamma / (2 * variance) if variance > 0 else 0.0
+        out[LOG_SCALE] = _net(spreading, -eta * (alpha + decay))
+        out[LOG_SCALE] += (spreading * (further / scale**2) + eta * along) / norm
+        parting = state[OWN] + setting.student_noise / scale**2
+        _fill_in_rates(state, eta, setting, gamma / scale**2, parting, out)
         return out
 
     return rates
+
+
+@cache
+def named_rates(rule: Rule) -> Rates:
+    closed = rule.averages
+    assert closed
+
+    def averages(s_v: float, s_u: float, theta: float, l: float, R: float, _: None) -> Averages:
+        return closed(s_v, s_u, theta)
+
+    return general_rates(averages, rule.disagreement or _no_disagreement)
 
 
 def _no_disagreement(s_v: float, s_u: float, theta: float, phi: float) -> float:
     return 0.0
 
 
+@cache
+def general_rates(
+    averages: FullAverages, disagreement: Callable[..., float] = _no_disagreement
+) -> Rates:
+    """Make the rates of any rule, with the origin at 0."""
+
+    def rates(state: Array, eta: float, setting: Setting, out: Array) -> Array:
+        (kinds, axes), scale = setting.teacher_means.shape, _scale(state)
+        student_noise, norm = setting.student_noise / scale**2, _squared_norm(state, setting)
+        l = _true_scale(state) * math.sqrt(norm)
+        s_u, field_variance = math.sqrt(l**2 + setting.student_noise), norm + student_noise
+        stretch, variance, parting = -setting.weight_decay, 0.0, 0.0
+        for axis in range(axes):
+            out[MEAN + axis] = 0.0
+        for kind in range(kinds):
+            along, theta = _angle(state, setting, kind, max(state[SCATTER], 0.0) + student_noise)
+            s_v, R = math.sqrt(1 + setting.teacher_noises[kind]), along / math.sqrt(norm)
+            alpha, f_u, gamma = averages(s_v, s_u, theta, l, R, setting.formula)
+            for axis in range(axes):
+                out[MEAN + axis] += alpha * setting.teacher_means[kind, axis] / (kinds * scale)
+            # The step's overlap with the student is ⟨f·u⟩, less what u owes to its own noise.
+            from_noise = alpha * along * scale * student_noise / norm
+            stretch += (f_u + from_noise) / (kinds * scale**2 * field_variance)
+            variance += gamma / (kinds * scale**2)
+            if setting.students_differ:
+                apart = (state[OWN] + student_noise) / (2 * field_variance)
+                phi = 2 * math.asin(math.sqrt(min(max(apart, 0.0), 1.0)))
+                parting += disagreement(s_v, s_u, theta, phi) / (kinds * scale**2)
+        out[LOG_SCALE] = _net(eta**2 * variance / (2 * norm), eta * stretch)
+        _fill_in_rates(state, eta, setting, variance, parting, out)
+        return out
+
+    return rates
+
+
 def _scale(state: Array) -> float:
     return math.exp(min(max(state[LOG_SCALE], -LARGEST_LOG_SCALE), LARGEST_LOG_SCALE))
 
 
-def _angle(state: Array, teacher: Array, across: float) -> tuple[float, float]:
+def _true_scale(state: Array) -> float:
+    """Return the scale that a rule sees. A step at exactly 0 may differ from those near it."""
+    return 0.0 if state[LOG_SCALE] == -math.inf else _scale(state)
+
+
+def _squared_norm(state: Array, setting: Setting) -> float:
+    """Compute |m|² + |ξ|², which the solver keeps only near 1."""
+    norm = max(float(state[SCATTER]), 0.0)
+    for axis in range(setting.teacher_means.shape[1]):
+        norm += state[MEAN + axis] ** 2
+    return norm
+
+
+def _net(one: float, other: float) -> float:
+    """Add two rates. If they cancel, what rounding leaves would add up over a long time."""
+    return 0.0 if abs(one + other) < 1e-14 * abs(other) else one + other
+
+
+def _angle(state: Array, setting: Setting, kind: int, across: float) -> tuple[float, float]:
     """Return the student's overlap with a teacher, and the angle θ between their noisy fields.
 
     `across` is the variance that the student's field has from outside the teachers' span.
     """
-    axes, along = len(teacher) - TEACHER_MEAN, 0.0
-    for axis in range(axes):
-        along += teacher[TEACHER_MEAN + axis] * state[MEAN + axis]
-    for axis in range(axes):
-        across += (state[MEAN + axis] - along * teacher[TEACHER_MEAN + axis]) ** 2
-    across += along**2 * teacher[TEACHER_SPREAD]
-    sine = math.sqrt(across * (1 + teacher[TEACHER_NOISE]) + along**2 * teacher[TEACHER_NOISE])
-    return along, math.atan2(sine, along)
+    teacher, noise, along = setting.teacher_means[kind], setting.teacher_noises[kind], 0.0
+    for axis in range(len(teacher)):
+        along += teacher[axis] * state[MEAN + axis]
+    for axis in range(len(teacher)):
+        across += (state[MEAN + axis] - along * teacher[axis]) ** 2
+    across += along**2 * setting.teacher_spreads[kind]
+    return along, math.atan2(math.sqrt(across * (1 + noise) + along**2 * noise), along)
 
 
 def _fill_in_rates(
-    state: Array,
-    eta: float,
-    numbers: Array,
-    axes: int,
-    stretch: float,
-    variance: float,
-    parting: float,
-    out: Array,
+    state: Array, eta: float, setting: Setting, variance: float, parting: float, out: Array
 ) -> None:
     """Turn a rule's averages, without η and in units of e^L, into the rates of the state.
 
-    `out` comes with the mean step along the teachers at the places of m. `stretch` is the whole
-    mean step's share along the student, `variance` is ⟨f²⟩, and `parting` is ⟨(f − f′)²⟩/2
-    for two students.
+    `out` comes with the rate of L, and with the mean step along the teachers at the places of m.
+    `variance` is ⟨f²⟩, and `parting` is ⟨(f − f′)²⟩/2 for two students.
     """
-    source, norm, along = eta**2 * variance, state[SCATTER], 0.0
-    for i in range(MEAN, MEAN + axes):
-        norm += state[i] ** 2
+    end, norm = MEAN + setting.teacher_means.shape[1], _squared_norm(state, setting)
+    source, along = eta**2 * variance, 0.0
+    for i in range(MEAN, end):
         along += state[i] * eta * out[i]
     # How fast new directions lengthen the student, and so dilute all that it had.
     dilution = (along + source / 2) / norm
-    growth = eta * stretch + source / (2 * norm)
-    # What is left of two terms that cancel exactly would add up over a long time.
-    out[LOG_SCALE] = growth if abs(growth) > 1e-14 * abs(eta * stretch) else 0.0
     out[LOG_MEMORY] = -dilution
     dilution += abs(dilution) * (norm - 1)  # draws the norm back to 1
     out[SCATTER] = source - 2 * dilution * state[SCATTER]
     out[OWN] = -2 * dilution * state[OWN]
-    if numbers[STUDENTS_DIFFER]:
+    if setting.students_differ:
         out[OWN] += eta**2 * parting
-    for i in range(MEAN, MEAN + axes):
+    for i in range(MEAN, end):
         out[i] = eta * out[i] - dilution * state[i]
-    if len(state) > MEAN + axes:
-        _fill_in_sum(state, numbers[SUM_DECAY], MEAN + axes, out)
+    if len(state) > end:
+        _fill_in_sum(state, setting.sum_decay, end, out)
 
 
 def _fill_in_sum(state: Array, decay: float, first: int, out: Array) -> None:

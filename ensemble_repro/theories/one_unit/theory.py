@@ -4,7 +4,7 @@ import numpy as np
 
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.theories.base import INTEGRATION_TERMS, Theory, brother_count, learner_count
-from ensemble_repro.theories.one_unit import any_rule
+from ensemble_repro.theories.one_unit import overlaps, saddles
 
 # What one brother in a vote counts towards the limit on the terms of theory.
 VOTER_TERMS = 20_000
@@ -28,10 +28,12 @@ ONE_UNIT = Theory(
     name="the theory of one unit",
     applies=lambda ensemble: bool(np.isinf(ensemble.N).all()) and not ensemble.is_network,
     reads=("schedule", "rule_constants", "students", "own_examples", "inputs"),
-    overlaps=any_rule.overlaps,
+    overlaps=overlaps.overlaps,
     width=_width,
     chunk=2**22,
     terms=_terms,
-    check=any_rule.check,
-    members=any_rule.members,
+    check=overlaps.check,
+    members=overlaps.members,
+    unstable_rests=saddles.unstable_rests,
+    caution=saddles.CAUTION,
 )

@@ -30,9 +30,9 @@ from ensemble_repro.theories.one_unit.equations import (
     SUM_MEAN,
     SUM_SCATTER,
 )
-from ensemble_repro.theories.one_unit.students import Students
+from ensemble_repro.theories.one_unit.solver_setup import Students, is_centred, resolution
 from ensemble_repro.theories.relaxation import build_up, scaled
-from ensemble_repro.theories.typed_rule import formula_averages
+from ensemble_repro.theories.typed_rule import integrand
 
 
 class _Path(NamedTuple):
@@ -46,7 +46,7 @@ class _Path(NamedTuple):
 def check(ensemble: Ensemble) -> None:
     rule, brothers, teachers = ensemble.rule, ensemble.brothers, ensemble.teachers
     if isinstance(rule, FormulaRule):
-        formula_averages.check(ensemble, rule)
+        integrand.check(ensemble, rule)
     if not (teachers.are_alike or ensemble.is_least_squares):
         what = "unequal teachers under any rule but the gradient rule"
         limits.require(teachers.size, limits.UNEQUAL_TEACHERS, what, "use fewer", "K")
@@ -93,7 +93,7 @@ def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
     if weights is not None:
         each = members(ensemble)
         V = combining.combined(ensemble, each, weights)
-        return combining.overlaps(ensemble, each, V, weights)
+        return _resolved(ensemble, combining.overlaps(ensemble, each, V, weights))
     brothers, students = ensemble.brothers, Students(ensemble, batches.size_of(ensemble))
     start, span = np.broadcast_arrays(*np.atleast_1d(brothers.start, brothers.span))
     ends = _path(ensemble, students, np.array([start, start + span]), span[None])
@@ -103,7 +103,16 @@ def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
     if has_window.any():
         mean = _mean_over_window(ensemble, students, ends.states[:, 0], has_window)
         V = Combined(*(np.where(has_window, new, old) for new, old in zip(mean, V, strict=True)))
-    return combining.overlaps(ensemble, ends.members, V, None)
+    return _resolved(ensemble, combining.overlaps(ensemble, ends.members, V, None))
+
+
+def _resolved(ensemble: Ensemble, found: Overlaps) -> Overlaps:
+    """Give an error as 0 where the student is nearer to its teacher than the solver can tell."""
+    least = resolution(ensemble)
+    if not ensemble.machine.is_linear:
+        return found._replace(error=np.where(found.error < least, 0.0, found.error))
+    lost = np.where(found.distance < least**2, found.distance, 0.0)
+    return found._replace(distance=found.distance - lost, error=found.error - lost)
 
 
 def _path(ensemble: Ensemble, students: Students, times: Array, gaps: Array) -> _Path:
@@ -158,7 +167,7 @@ def _late_brothers(ensemble: Ensemble, ends: _Path) -> Combined:
     is_steady = brothers.is_continuous & np.isinf(brothers.span)
     kept = np.where(is_steady, abs(fading) / (abs(fading) + forgetting), kept)
     is_outweighed = np.where(is_steady, fading <= 0, is_outweighed)
-    if is_outweighed.any() and not ensemble.is_least_squares:
+    if is_outweighed.any() and not is_centred(ensemble):
         raise PointError(
             "the student shrinks so fast that the first brothers outweigh all the later ones; "
             "give a finite number of brothers, or start them at t = inf",
@@ -175,18 +184,24 @@ def _mean_over_window(
     ensemble: Ensemble, students: Students, states: Array, has_window: Array
 ) -> Combined:
     """Average the student over time (Polyak and Ruppert), from where each window starts."""
-    learner, zeros = students.learners.of_point, np.zeros(len(has_window))
+    size, learners = len(has_window), students.learners.of_point
     start, length = ensemble.brothers.averaged_stretch()
     start, length = np.where(has_window, start, 0.0), np.where(has_window, length, 0.0)
-    decay = 1 / ensemble.brothers.ema_time + zeros
-    first, systems = batches.distinct([learner, start, decay, has_window], len(zeros))
+    decay = np.broadcast_to(1 / ensemble.brothers.ema_time, size)
+    # Windows that differ only in their length are read off one integration.
+    first_rows, systems = batches.distinct([learners, start, decay, has_window], size)
 
     def system(number: int) -> System:
-        row = first[number]
-        return students.summing_system(int(learner[row]), start[row], states[:, row], decay[row])
+        row = first_rows[number]
+        return students.summing_system(int(learners[row]), start[row], states[:, row], decay[row])
 
-    reached = states_after(length[None], systems, system)[0][:, 0]
-    sums = reached[students.size :]
-    log_scale = reached[LOG_SCALE] + sums[SUM_LOG_SCALE] - np.log(build_up(decay, length))
-    mean = students.on_teachers_axes(sums[SUM_MEAN:], learner)
-    return Combined(log_scale, mean, np.maximum(sums[SUM_SCATTER], 0), 1.0, 0.0)
+    reached, _ = states_after(length[None], systems, system)
+    student, total = np.split(reached[:, 0], [students.size])
+    log_weight = np.log(build_up(decay, length))  # of the whole window, which makes the sum a mean
+    return Combined(
+        log_scale=student[LOG_SCALE] + total[SUM_LOG_SCALE] - log_weight,
+        mean=students.on_teachers_axes(total[SUM_MEAN:], learners),
+        scatter=np.maximum(total[SUM_SCATTER], 0),
+        weight=1.0,
+        squared_weights=0.0,
+    )

@@ -1,0 +1,248 @@
+"""Setting up the equations of one student for each way of learning in a batch."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.rules.from_formula import FormulaRule
+from ensemble_repro.theories.ode.learners import Learners
+from ensemble_repro.theories.ode.solver import DivergedError, Equations, System
+from ensemble_repro.theories.one_unit import equations
+from ensemble_repro.theories.one_unit.equations import (
+    LARGEST_LOG_SCALE,
+    LOG_MEMORY,
+    LOG_SCALE,
+    MEAN,
+    OWN,
+    SCATTER,
+    SUM_LOG_SCALE,
+    SUM_MEAN,
+    SUM_SCATTER,
+    Rates,
+    Setting,
+)
+from ensemble_repro.theories.teacher_basis import teacher_basis
+from ensemble_repro.theories.typed_rule import integrand, one_dimension, plane, syntax
+
+# The rates of a formula come from a quadrature, and are less exact.
+NAMED_TOLERANCE, FORMULA_TOLERANCE = 1e-12, 1e-8
+# The absolute tolerances of a logarithm, of ξ·ξ and of m, in units of the relative one.
+LOG_ATOL, SCATTER_ATOL, MEAN_ATOL = 0.1, 1e-16, 0.01
+# The least distance or angle from the teacher that those tolerances resolve.
+NAMED_RESOLUTION, FORMULA_RESOLUTION = 1e-12, 1e-10
+# A student of no length has no direction, so it starts from where it is after this time.
+FIRST_INSTANT = 1e-16
+# A student whose logarithm grows at this rate diverges, if its steps outgrow any length.
+RUNAWAY_RATE = 1e9
+
+
+def is_centred(ensemble: Ensemble) -> bool:
+    """Tell whether the student is measured from its teachers: a linear one, by a rule of v − u."""
+    rule = ensemble.rule
+    if not isinstance(rule, FormulaRule):
+        return ensemble.is_least_squares
+    needs_more = rule.needs_length or rule.needs_cosine or not ensemble.teachers.are_alike
+    is_of_error = syntax.needs_only_error(rule.formula.tree)
+    return ensemble.machine.is_linear and is_of_error and not needs_more
+
+
+def resolution(ensemble: Ensemble) -> float:
+    if isinstance(ensemble.rule, FormulaRule):
+        return FORMULA_RESOLUTION
+    return 0.0 if ensemble.is_least_squares else NAMED_RESOLUTION
+
+
+def _rates(ensemble: Ensemble) -> Rates:
+    """Choose the quickest equations that serve the rule."""
+    rule = ensemble.rule
+    if ensemble.is_least_squares:
+        return equations.centred_rates(equations.least_squares)
+    if not isinstance(rule, FormulaRule):
+        return equations.named_rates(rule)
+    if is_centred(ensemble):
+        return equations.centred_rates(one_dimension.of_deviation)
+    if syntax.needs_only_error(rule.formula.tree):
+        return equations.general_rates(one_dimension.of_error)
+    if syntax.needs_only_sign_of_v(rule.formula.tree):
+        return equations.general_rates(one_dimension.of_margin)
+    return equations.general_rates(plane.averages)
+
+
+class Students:
+    """The systems of a batch. Arrays end in the system, and vectors are on the teachers' axes."""
+
+    def __init__(self, ensemble: Ensemble, size: int) -> None:
+        self.learners = Learners(ensemble, size)
+        learning, zeros = self.learners.ensemble, np.zeros(self.learners.count)
+        centred, are_alike = is_centred(learning), learning.teachers.are_alike
+        basis = teacher_basis(learning.teachers, each_apart=not (are_alike or centred))
+        self.mean_teacher = basis.means.mean(axis=1) + zeros
+        self.origin, self.size = np.zeros(self.mean_teacher.shape), MEAN + len(basis.means)
+        self._turn, means = zeros, basis.means + zeros
+        if centred:
+            self.origin = self.mean_teacher / (1 + learning.weight_decay)
+        elif are_alike:
+            # The equations' first axis is then along the teachers, so that a small angle to them
+            # is a small number, and not the difference of two large ones.
+            self._turn = np.arctan2(means[1, 0], means[0, 0])
+            means = np.array([np.sqrt(1 - basis.spread + zeros), np.zeros(means[1].shape)])
+        # Students who start alike, and have the same examples and no noise, never part.
+        can_part = (learning.start.scatter()[0] > 0) | (learning.student_noise > 0)
+        differ = can_part & (learning.students > 1) & (not learning.own_examples)
+        self._differ = np.broadcast_to(differ, zeros.shape)
+        self._settings = self._settings_of(means, basis.spread + zeros, basis.noise + zeros)
+        self._rates = _compiled(_rates(learning), self._settings[0])
+        self.start, self.is_empty, self.is_stuck = self._start()
+
+    def system(self, index: int) -> System:
+        return self._system(index, self._settings[index], 0.0, self.start[:, index].copy())
+
+    def summing_system(self, index: int, time: float, state: Array, decay: float) -> System:
+        """Make the system that goes on from a state, and sums the student with a fading memory."""
+        longer = np.append(state, np.zeros(SUM_MEAN + len(self.origin)))
+        return self._system(index, self._settings[index]._replace(sum_decay=decay), time, longer)
+
+    def on_teachers_axes(self, mean: Array, systems: Array) -> Array:
+        """Turn an m, as [axis, ..., point], back from the axes of the equations."""
+        return _turned(mean, self._turn[systems])
+
+    def stays_orthogonal(self) -> Array:
+        """Tell which students start with no part along the teachers, and at first gain none."""
+        is_orthogonal = ~self.start[MEAN:].any(axis=0) & ~self.is_stuck
+        for index in np.flatnonzero(is_orthogonal).tolist():
+            is_orthogonal[index] = not self._rates_at(index, self.start[:, index])[MEAN:].any()
+        return np.asarray(is_orthogonal)
+
+    def _settings_of(self, means: Array, spreads: Array, noises: Array) -> list[Setting]:
+        learning, zeros = self.learners.ensemble, np.zeros(self.learners.count)
+        rule, constants = learning.rule, [each + zeros for each in learning.rule_constants]
+        noise, decay = learning.student_noise + zeros, learning.weight_decay + zeros
+        return [
+            Setting(
+                student_noise=noise[index],
+                weight_decay=decay[index],
+                teacher_means=means[..., index].T.copy(),
+                teacher_spreads=spreads[:, index].copy(),
+                teacher_noises=noises[:, index].copy(),
+                students_differ=bool(self._differ[index]),
+                sum_decay=0.0,
+                formula=integrand.integrand_of(rule, [each[index] for each in constants])
+                if isinstance(rule, FormulaRule)
+                else None,
+            )
+            for index in range(len(zeros))
+        ]
+
+    def _rates_at(self, index: int, state: Array) -> Array:
+        """Compute the rates at η = 1. They are NaN where a formula fails."""
+        return self._rates(state.copy(), 1.0, self._settings[index], np.zeros(len(state)))
+
+    def _system(self, index: int, setting: Setting, time: float, state: Array) -> System:
+        rule, size = self.learners.ensemble.rule, len(state)
+        of_vector = [SCATTER_ATOL, SCATTER_ATOL, *[MEAN_ATOL] * len(self.origin)]
+        relative_atol = np.array([LOG_ATOL, LOG_ATOL, *of_vector, LOG_ATOL, *of_vector][:size])
+        saturation = np.full(size, math.inf)
+        saturation[LOG_SCALE], saturation[LOG_MEMORY] = LARGEST_LOG_SCALE, 0.0
+        if size > self.size:
+            saturation[self.size + SUM_LOG_SCALE] = LARGEST_LOG_SCALE
+        rates, tolerance, pace = self._rates, NAMED_TOLERANCE, 1.0
+        if isinstance(rule, FormulaRule):
+            rates, tolerance = self._guarded(rule), FORMULA_TOLERANCE
+            # A formula may have a small factor of its own, which acts as a low rate does.
+            pace = max(min(1.0, abs(self._rates_at(index, state)).max()), 1e-15)
+        tolerance = max(tolerance, self.learners.ensemble.theory_tolerance)
+        arguments = setting, np.zeros(size)
+        found = Equations(rates, arguments, tolerance, tolerance * relative_atol, saturation)
+        system = self.learners.system(index, found, time, state)
+        return system._replace(slowest=system.slowest / pace**2)
+
+    def _guarded(self, rule: FormulaRule) -> Rates:
+        """Wrap a formula's rates, to stop where the student diverges or the quadrature fails."""
+        rates = self._rates
+
+        def guarded(state: Array, eta: float, setting: Setting, out: Array) -> Array:
+            rates(state, eta, setting, out)
+            if out[LOG_SCALE] < RUNAWAY_RATE or not np.isfinite(state).all():
+                return out
+            (f, v, u), (l, R) = setting.formula.largest, setting.formula.values[:2]
+            if state[LOG_SCALE] > 0 and self._outgrows_any_length(state, setting):
+                raise DivergedError(self._diverged(len(state)))
+            if math.isnan(out[LOG_SCALE]):
+                raise integrand.refusal(rule, f, (v, u, l, R))
+            return out
+
+        return guarded
+
+    def _outgrows_any_length(self, state: Array, setting: Setting) -> bool:
+        """Tell whether the longest of students takes steps that are far longer still."""
+        longest = state.copy()
+        longest[LOG_SCALE] = LARGEST_LOG_SCALE
+        self._rates(longest, 1.0, setting, np.zeros(len(state)))
+        return bool(setting.formula.largest[0] > 1e12 * math.exp(LARGEST_LOG_SCALE))
+
+    def _diverged(self, size: int) -> Array:
+        """Make the state of a student who is longer than a float, and has forgotten everything."""
+        state = np.zeros(size)
+        state[LOG_SCALE], state[LOG_MEMORY], state[SCATTER] = 1e3, -1e3, 1.0
+        if size > self.size:
+            state[self.size + SUM_SCATTER] = 1.0
+        return state
+
+    def _start(self) -> tuple[Array, Array, Array]:
+        """Return the first states, which of them are at the origin, and which stay there."""
+        learning = self.learners.ensemble
+        state, is_empty = self._state_of(learning.start.along())
+        eta, is_stuck = learning.eta + np.zeros(len(is_empty)), np.zeros(len(is_empty), dtype=bool)
+        for index in np.flatnonzero(is_empty).tolist():
+            state[LOG_SCALE, index] = -math.inf
+            # With m = 0, only ⟨f²⟩ dilutes the student's memory.
+            dilution = -self._rates_at(index, state[:, index])[LOG_MEMORY]
+            variance = 2 * dilution * math.exp(-2 * LARGEST_LOG_SCALE)
+            is_stuck[index] = variance == 0 or eta[index] == 0
+            first_length = abs(eta[index]) * math.sqrt(FIRST_INSTANT * variance)
+            state[LOG_SCALE, index] = math.log(first_length) if first_length > 0 else 0.0
+        perturbed = self._state_of(learning.start.along() + learning.start.perturbation)[0]
+        is_perturbed = (learning.start.perturbation != 0) & ~is_stuck
+        return np.where(is_perturbed, perturbed, state), is_empty & ~is_perturbed, is_stuck
+
+    def _state_of(self, along: Array) -> tuple[Array, Array]:
+        """Make the start's states, given its part along A, and tell which are at the origin."""
+        state = np.zeros((self.size, self.learners.count))
+        state[MEAN:] = _turned(np.eye(len(self.origin), 1) * along - self.origin, -self._turn)
+        state[SCATTER] = self.learners.ensemble.start.scatter()[0]
+        # Following an own part down to nothing takes many steps, so only those who need it have it.
+        state[OWN] = np.where(self._differ, state[SCATTER], 0.0)
+        square = state[SCATTER] + np.square(state[MEAN:]).sum(axis=0)
+        is_empty = square == 0
+        square[is_empty] = 1.0
+        state[SCATTER:MEAN] /= square
+        state[MEAN:] /= np.sqrt(square)
+        state[SCATTER, is_empty], state[LOG_SCALE] = 1.0, np.log(square) / 2
+        return state, is_empty
+
+
+def _compiled(rates: Rates, setting: Setting) -> Rates:
+    from ensemble_repro.compiling import compiled
+
+    found: Any = compiled(
+        rates, np.zeros(1), 1.0, setting, np.zeros(1), nogil=False, fastmath=False
+    )
+    if not hasattr(found, "signatures"):  # numba is switched off
+        return rates
+    # Finding the types of its arguments anew would take longer than the call itself.
+    direct: Callable[..., Array] = found.get_overload(*found.signatures)
+    return direct
+
+
+def _turned(vectors: Array, angle: Real) -> Array:
+    """Rotate vectors, as [axis, ...], in the plane of the first two axes."""
+    if not np.any(angle):
+        return vectors
+    cosine, sine = np.cos(angle), np.sin(angle)
+    return np.array(
+        [cosine * vectors[0] - sine * vectors[1], sine * vectors[0] + cosine * vectors[1]]
+    )

@@ -1,0 +1,97 @@
+"""A formula in the form that the compiled integrals take, and its refusal where they fail."""
+
+import ast
+import math
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ensemble_repro.errors import InputError
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.rules.from_formula import FormulaRule, as_function
+from ensemble_repro.theories.typed_rule import syntax
+
+STEP = -1  # the index at which `Integrand.function` gives f itself
+MOST_CUTS = 32
+# In standard deviations, where a formula is tried before any work.
+TRIED_FIELDS = (1.0, -1.0, 0.4, -0.4, 2.3, -2.3, 4.0, -4.0, 0.0)
+
+
+class Integrand(NamedTuple):
+    """A formula, with room for the work of integrating it."""
+
+    # From v, u, a pointer to `values`, and an index: STEP, or that of one of the formula's cuts.
+    function: Callable[[float, float, Any, int], float]
+    cut_count: int
+    sides: int  # 1 if f(−v, −u) = −f(v, u), as in nearly every rule, so that half will do; else 2
+    values: Array  # l, R, and then the formula's constants
+    radii: Array  # at which the present ray is cut
+    angles: Array  # at which the present half of the plane is cut
+    largest: Array  # the largest |f| that has been met, and its v and u
+
+
+def integrand_of(rule: FormulaRule, constants: Sequence[float]) -> Integrand:
+    function, cut_count, sides = _compiled(rule)
+    radii, angles = np.zeros((2, MOST_CUTS))
+    values, largest = np.array([0.0, 0.0, *constants]), np.zeros(3)
+    return Integrand(function.ctypes, cut_count, sides, values, radii, angles, largest)
+
+
+@cache
+def _compiled(rule: FormulaRule) -> tuple[Any, int, int]:
+    """Compile the formula alone. The integrals call it by its address, and so serve every one."""
+    import numba
+
+    chosen, cuts = rule.formula.tree, syntax.cuts(rule.formula.tree)
+    for index, cut in enumerate(cuts):
+        is_chosen = ast.Compare(ast.Name("index"), [ast.Eq()], [ast.Constant(index)])
+        chosen = ast.IfExp(is_chosen, cut, chosen)
+    plain = as_function(chosen, ("l", "R", *rule.constant_names), ("v", "u", "constants", "index"))
+    signature = "float64(float64, float64, CPointer(float64), int64)"
+    function = numba.cfunc(signature, error_model="numpy")(plain)
+    return function, len(cuts), 1 if syntax.parity(rule.formula.tree) == syntax.ODD else 2
+
+
+def check(ensemble: Ensemble, rule: FormulaRule) -> None:
+    """Refuse a formula that has endlessly many breaks, or that is not finite at the start."""
+    if endless := syntax.endless_breaks(rule.formula.tree):
+        raise InputError(
+            f"{endless[0]} makes {rule.formula} break at endlessly many places, which the theory "
+            "cannot find; write each break that matters as a comparison, such as (u > 1)",
+            "rule",
+        )
+    a, b = (each.reshape(-1, 1) for each in np.meshgrid(TRIED_FIELDS, TRIED_FIELDS))
+    l = np.asarray(ensemble.start.length)
+    R = np.where(l == 0, 0.0, ensemble.start.cosine * np.asarray(ensemble.teachers.mean_R))
+    s_v = np.sqrt(1 + ensemble.teachers.mean_noise)
+    along = l * R / s_v
+    across = np.sqrt(np.maximum(l**2 + ensemble.student_noise - along**2, 0))
+    place = {"v": s_v * a, "u": along * a + across * b, "l": l, "R": R}
+    constants = dict(zip(rule.constant_names, ensemble.rule_constants, strict=True))
+    is_finite, *columns = np.broadcast_arrays(
+        np.isfinite(rule.formula.value(place | constants)), *place.values()
+    )
+    if not is_finite.all():
+        raise refusal(rule, math.nan, [each.flat[is_finite.argmin()] for each in columns])
+
+
+def refusal(rule: FormulaRule, f: float, place: Sequence[float]) -> InputError:
+    """Say why a formula has no averages, given its largest value and the (v, u, l, R) of that."""
+    named = zip(("v", "u", "l", "R"), place, strict=True)
+    where = ", ".join(
+        f"{name} = {value + 0.0:.4g}" for name, value in named if name in rule.formula.names
+    )
+    if not math.isfinite(f):
+        return InputError(
+            f"{rule.formula} is not finite at {where or 'any example'}; "
+            "change the formula, or the start, so that every example has a step",
+            "rule",
+        )
+    return InputError(
+        f"{rule.formula} cannot be averaged accurately: it has a pole, a narrow peak or a fast "
+        f"wave (its size is largest near {where}); smooth it",
+        "rule",
+    )
