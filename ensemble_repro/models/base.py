@@ -79,12 +79,6 @@ class Parameter:
     def all_words(self) -> tuple[str, ...]:
         return (self.word,) if self.word else self.words
 
-    def read(self, value: object) -> Any:
-        from importlib import import_module
-
-        values = import_module("ensemble_repro.spec.values")
-        return values.read_without_formulas(Model("", (), {}, NotImplemented), self, value)
-
 
 @dataclass(frozen=True, eq=False)
 class Model:

@@ -52,9 +52,15 @@ class Observables:
         return all(each.linear for each in self.measured_for(name).values())
 
     def theory(self, names: Collection[str], points: Points) -> dict[str, Array]:
-        """Compute the theory where N is infinite, and elsewhere the exact mean or else NaN."""
+        """Compute the theory where N is infinite, and elsewhere the exact mean or else NaN.
+
+        A tuned number is NaN at the points that give their own.
+        """
         measured = predictions.expected_observables(self.model, points)
-        return self.evaluate(names, measured | self.constants(names, points))
+        found = self.evaluate(names, measured | self.constants(names, points))
+        for name in found.keys() - self.model.observables.keys() - self.defined.keys():
+            found[name] = np.where(points.is_tuned(name), found[name], np.nan)
+        return found
 
     def constants(self, names: Collection[str], points: Points) -> dict[str, Array]:
         """Compute what these observables take from each point, which no run measures."""

@@ -23,9 +23,7 @@ from ensemble_repro.spec.appearance import (
     FigureOptions,
     Text,
 )
-from ensemble_repro.spec.values import DECAY, one_value, several_values
-from ensemble_repro.spec.values import Range as Range
-from ensemble_repro.spec.values import several as several
+from ensemble_repro.spec.values import DECAY, Range, one_value, several_values
 
 RUN_COUNT = Number(1, limits.RUNS, whole=True)
 SETTINGS: dict[str, Number | Word] = {

@@ -135,6 +135,7 @@ def test_a_parameter_has_a_panel_only_while_it_is_tuned():
     with pytest.raises(er.InputError, match="panels: ema_time is a parameter that is not tuned"):
         er.run(document)
     spec = parsed(document | {"curves": [{}, {"ema_time": {"optimal": [0.1, 5]}}]})
-    assert "ema_time" in spec.all_observables.names
+    rows = er.run(spec.document()).rows(observable="ema_time")
+    assert rows["value"].tolist() == rows["chosen_ema_time"].tolist() != []
     assert change_all([spec], {"sigma_B2": 1})[0].observables == ("R", "ema_time")
     assert change_all([spec], {"ema_time": 1})[0].observables == ("R",)

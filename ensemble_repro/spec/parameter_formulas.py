@@ -1,3 +1,0 @@
-"""Moved to values.py."""
-
-from ensemble_repro.spec.values import read_value as read_value
