@@ -12,7 +12,6 @@ from ensemble_repro.kinds.formula import names_in
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.tuned import CHOSEN_PREFIX, CHOSEN_WEIGHTS
 from ensemble_repro.learning import batches
-from ensemble_repro.learning.brothers import nearest_step
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.learning.rules.from_formula import FormulaRule
@@ -20,7 +19,6 @@ from ensemble_repro.models import MODELS, Model, Points
 from ensemble_repro.models.tuned_points import alike_in_tuning, at_numbers
 from ensemble_repro.theories.base import learners
 from ensemble_repro.theories.chunks import chunks, overlap_table
-from ensemble_repro.theories.committee import networks
 from ensemble_repro.theories.selection import theory_of, where_chosen
 from ensemble_repro.tuning.best_numbers import TRIALS, Untuned, best_numbers
 from ensemble_repro.tuning.weights import weights_of
@@ -190,8 +188,7 @@ def _takes_no_step(model: Model, points: Points) -> Array:
     takes_none = np.zeros(points.size, dtype=bool)
     for rows, ensemble in ensembles(model, points):
         if ensemble.spectra:
-            end = ensemble.brothers.end
-            takes_none[rows] = (end > 0) & (nearest_step(end * ensemble.steps_per_time) == 0)
+            takes_none[rows] = ensemble.takes_no_step
     return takes_none
 
 
@@ -217,7 +214,7 @@ def cautions(model: Model, curves: Sequence[Points]) -> list[str]:
 
 def _question_of_rests(ensemble: Ensemble, points: Points, rows: Array) -> Question | None:
     large, theory = where_chosen(ensemble)
-    if not theory.unstable_rests:
+    if not theory.unstable_rests or large.rule.averages:  # no named rule of one unit has any
         return None
     return Question(_first_unstable_rest, large, 1, learners(large, len(rows)), points, rows)
 
@@ -236,8 +233,7 @@ def _first_unstable_rest(ensemble: Ensemble, size: int) -> Array:
 def resolution(model: Model, points: Points) -> float:
     """Return the smallest difference that the theory can resolve in a value near 0."""
     _, ensemble = next(model.ensembles(points.take([0])))
-    # A network's error is a difference of terms near 1.
-    return networks.RESOLUTION if ensemble.is_network else 0.0
+    return where_chosen(ensemble)[1].resolution
 
 
 def relative_accuracy(model: Model, curves: Sequence[Points]) -> float:
@@ -250,20 +246,14 @@ def matrices(model: Model, points: Points) -> dict[str, Array]:
     """Compute a network's R and Q as [point, unit, unit], if all the points have one shape."""
     found: dict[str, Array] = {}
     for rows, ensemble in ensembles(model, points):
-        if not ensemble.is_network:
+        large, theory = where_chosen(ensemble)
+        if not theory.matrices:
             return {}
-        for name, each in _matrices(ensemble, len(rows)).items():
-            whole = found.setdefault(name, np.empty((points.size, *each.shape[1:])))
-            if whole.shape[1:] != each.shape[1:]:
-                return {}
-            whole[rows] = each
+        for some, part in chunks(theory, large, len(rows)):
+            R, Q, _ = theory.matrices(part, weights_of(part))
+            for name, each in {"R_matrix": R, "Q_matrix": Q}.items():
+                whole = found.setdefault(name, np.empty((points.size, *each.shape[1:])))
+                if whole.shape[1:] != each.shape[1:]:
+                    return {}
+                whole[rows[some]] = each
     return found
-
-
-def _matrices(ensemble: Ensemble, size: int) -> dict[str, Array]:
-    R = np.empty((size, ensemble.units, ensemble.teachers.units))
-    Q = np.empty((size, ensemble.units, ensemble.units))
-    large, theory = where_chosen(ensemble)
-    for rows, part in chunks(theory, large, size):
-        R[rows], Q[rows], _ = networks.matrices(part, weights_of(part))
-    return {"R_matrix": R, "Q_matrix": Q}

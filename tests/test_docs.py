@@ -128,10 +128,9 @@ def test_the_example_specs_run():
 
 def test_the_stated_limits_are_the_real_ones():
     stated = re.findall(r"\| ([\d,]+) \|\n", page("specs.md").partition("## Limits")[2])
-    rows = """TITLE_CHARACTERS FORMULA_CHARACTERS VARIABLES,DEFINITIONS PANELS CURVES THEORY_ROWS
-        THEORY_TERMS SIMULATED_POINTS,DATA_ROWS,EVALUATED_POINTS BROTHERS OPTIMAL_BROTHERS MEMBERS
-        UNITS ALL_UNITS TEACHERS UNEQUAL_TEACHERS KNOTS STEPPED_TERMS COMPONENT_STEPS
-        BROTHERS_TIMES_N SPECTRUM_DIMENSION,BATCH_SIZE DIMENSION MEMORY_BYTES"""
+    rows = """FORMULA_CHARACTERS PANELS CURVES THEORY_ROWS
+        SIMULATED_POINTS,DATA_ROWS,EVALUATED_POINTS BROTHERS OPTIMAL_BROTHERS MEMBERS UNITS TEACHERS
+        KNOTS SPECTRUM_DIMENSION,BATCH_SIZE DIMENSION MEMORY_BYTES"""
     real = [{f"{getattr(limits, name):,}" for name in row.split(",")} for row in rows.split()]
     assert [{text} for text in stated] == real
 

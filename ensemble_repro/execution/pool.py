@@ -46,11 +46,12 @@ class Pool:
         import loky
 
         count = self._cores - 1
-        with _ignoring_interrupts():
+        with _worker_environment():
             self._workers = loky.ProcessPoolExecutor(
-                count, initializer=_prepare, initargs=(os.getpid(), modules), env=WORKER_ENVIRONMENT
+                count, initializer=_prepare, initargs=(os.getpid(), modules)
             )
-            ready = [self._workers.submit(os.getpid) for _ in range(count)]
+            with _ignoring_interrupts():
+                ready = [self._workers.submit(os.getpid) for _ in range(count)]
         for each in ready:
             each.add_done_callback(lambda _: self._free.put(self._call_in_worker))
 
@@ -69,6 +70,18 @@ class Pool:
 
     def _call_in_worker(self, function: Callable[..., Any], *arguments: Any) -> Any:
         return self._workers.submit(function, *arguments).result()
+
+
+@contextmanager
+def _worker_environment() -> Iterator[None]:
+    """Set it for a moment. loky's own `env` would not reach the processes that watch its locks."""
+    added = {name: value for name, value in WORKER_ENVIRONMENT.items() if name not in os.environ}
+    os.environ.update(added)
+    try:
+        yield
+    finally:
+        for name in added:
+            os.environ.pop(name, None)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.batches import NO_NUMBERS, Numbers
-from ensemble_repro.learning.brothers import Brothers
+from ensemble_repro.learning.brothers import Brothers, nearest_step
 from ensemble_repro.learning.machines import Machine
 from ensemble_repro.learning.readouts import Readout
 from ensemble_repro.learning.rules.base import Rule
@@ -98,6 +98,13 @@ class Ensemble:
     def last_moving_step(self) -> Array:
         """The step after which the rate stays 0. It is infinite if there is none."""
         return np.where(self.eta == 0, 0.0, np.ceil(self.schedule.end * self.steps_per_time))
+
+    @property
+    def takes_no_step(self) -> Array:
+        """Where a positive time is too short for one step, at a finite N."""
+        end = self.brothers.end
+        with np.errstate(invalid="ignore"):
+            return np.asarray((end > 0) & (nearest_step(end * self.steps_per_time) == 0))
 
     @property
     def averages_steps(self) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from ensemble_repro.kinds.formula import formulas_in, names_in
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.rounding import SAME_NUMBER
-from ensemble_repro.learning.brothers import Brothers, nearest_step
+from ensemble_repro.learning.brothers import Brothers
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.models import Model, Parameter, Points
 from ensemble_repro.models.timing import latest_parameter
@@ -57,8 +57,7 @@ def _stepless_times(model: Model, tables: Iterable[Points]) -> dict[str, str]:
         for rows, ensemble in model.ensembles(points):
             if not np.isfinite(ensemble.N).all():
                 continue
-            steps = np.broadcast_to(ensemble.brothers.end * ensemble.steps_per_time, len(rows))
-            stepless = np.flatnonzero((steps > 0) & (nearest_step(steps) == 0))
+            stepless = np.flatnonzero(ensemble.takes_no_step)
             if len(stepless):
                 name = latest_parameter(points, ensemble.brothers)
                 place = points.place(rows[stepless[0]], also=[name, "N", "batch"])

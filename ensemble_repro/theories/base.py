@@ -41,6 +41,9 @@ class Theory:
     # Yields rows at which it rests only by symmetry, while runs leave. `caution` tells the user.
     unstable_rests: Callable[[Ensemble, int], Iterator[int]] | None = None
     caution: str = ""
+    resolution: float = 0.0  # the smallest difference that it can tell in a value near 0
+    # For a network: R and Q as [point, unit, unit], and the error.
+    matrices: Callable[[Ensemble, Array | None], tuple[Array, Array, Array]] | None = None
 
     def ignored_fields(self, ensemble: Ensemble) -> Iterator[str]:
         """Yield the fields that it does not read, although they depart from their defaults."""

@@ -187,7 +187,7 @@ def test_a_stopped_theory_leaves_no_process(executable, stop):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     parent = psutil.Process(command.pid)
-    wait_until(lambda: any("popen_loky" in str(each.cmdline()) for each in parent.children()))
+    wait_until(lambda: any(each.num_threads() > 1 for each in parent.children()))
     children = parent.children()
     (os.killpg if stop == signal.SIGINT else os.kill)(command.pid, stop)
     printed = command.communicate(timeout=60)[1]

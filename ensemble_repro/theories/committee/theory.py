@@ -25,6 +25,8 @@ COMMITTEE = Theory(
     chunk=2**22,
     terms=_terms,
     check=networks.check,
+    resolution=networks.RESOLUTION,
+    matrices=networks.matrices,
     unstable_rests=plateaus.unstable_rests,
     caution=plateaus.CAUTION,
 )
