@@ -179,9 +179,10 @@ def computed_result(name: str, given: Mapping[str, Any]) -> "Result":
     if others:
         raise InputError(f"{name} names {1 + len(others)} specs; give one, such as {spec.name}")
     known = read_definitions(spec.model, {**spec.define, **given["define"]})
-    asked = map(known.word.read, given["only"] or given["define"])
+    spec = replace(spec, define=known.defined)
+    asked = map(spec.all_observables.word.read, given["only"] or given["define"])
     added = tuple((each,) for each in dict.fromkeys(asked) if each not in spec.observables)
-    spec = replace(spec, define=known.defined, panels=spec.panels + added)
+    spec = replace(spec, panels=spec.panels + added)
     with options.resources(given) as resources:
         return run_spec(spec, resources)
 

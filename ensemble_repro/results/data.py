@@ -72,12 +72,9 @@ def _read_columns(
             most_rows = None if "source" in table.names else limits.DATA_ROWS
             unknown = [name for name in remarks if name not in data_columns.REMARKS]
             columns = table.columns({*wanted, *unknown}, most_rows, remarks)
-    except NoHeaderError as error:
-        raise InputError(
-            f"{error}; add a first line such as {data_columns.example_of(spec)}, or "
-            f"{data_columns.how_to_name(spec)}. If it has data sets side by side, "
-            f"{data_columns.how_to_stack(spec)}"
-        ) from None
+    except NoHeaderError:
+        reason = f"has no column names; add a first line such as {data_columns.example_of(spec)}"
+        raise data_columns.refusal(path, spec, reason) from None
     words = {name: columns.pop(name) for name in unknown}
     if "source" in columns:
         rows = _rows_that_count(table, columns.pop("source"), is_own)

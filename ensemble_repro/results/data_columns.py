@@ -1,9 +1,9 @@
 """What each column of a user's data file means."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from difflib import get_close_matches
+from pathlib import Path
 
 from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.kinds import formula
@@ -13,20 +13,11 @@ from ensemble_repro.spec.spec import Spec
 
 ROW_NUMBERS = r"|Unnamed: 0|\.\.\.1"  # what pandas and R call a first column of them
 REMARKS = "remark", "remarks", "note", "notes", "comment", "comments"
-# Where a data set's own part of a name starts: eps_g (K=1), eps_g.1 or eps_g K=1.
-SET_SUFFIX = re.compile(r"\s*[(\[=]|[\s._]?\d|[\s_][^\W_]+\s*=")
 OTHER_MEANINGS = formula.OTHER_MEANINGS | {"n": "a count, where N is the dimension"}
 
 
 def example_of(spec: Spec) -> str:
     return ",".join([*spec.swept, spec.observables[0]])
-
-
-def how_to_name(spec: Spec) -> str:
-    return (
-        f"name the columns in order, as in --columns _,{example_of(spec)}, where _ skips one "
-        "(in a spec or in Python, data_columns)"
-    )
 
 
 def how_to_stack(spec: Spec) -> str:
@@ -38,30 +29,37 @@ def how_to_stack(spec: Spec) -> str:
     )
 
 
-def _refusal(table: TextTable, spec: Spec, reason: str) -> InputError:
-    joint = " Or" if reason.endswith("?") else ". Or"
-    return InputError(f"{table.path}: {reason}{joint} {how_to_name(spec)}")
+def refusal(path: Path, spec: Spec, reason: str) -> InputError:
+    """Refuse a file's column names, and say how else it can be read."""
+    return InputError(
+        f"{path}: {reason}\nYou can also name the columns in order, as in --columns "
+        f"_,{example_of(spec)}, where _ skips one (in a spec or in Python, data_columns). If the "
+        f"file has data sets side by side, {how_to_stack(spec)}"
+    )
 
 
 def remark_columns(table: TextTable, spec: Spec, known: Sequence[str]) -> list[str]:
     """Return the columns of remarks, and refuse any other whose name is not a known one."""
-    _refuse_side_by_side(table, spec, known)
     remarks = []
     for place, (typed, name) in enumerate(zip(table.typed, table.names, strict=True)):
         if name in known:
             _refuse_other_meaning(table, spec, typed, name)
+            if name in table.names[:place]:
+                raise refusal(table.path, spec, f"has two columns named {name}")
         if name in known or (place == 0 and re.fullmatch(ROW_NUMBERS, name)):
             continue
         has_numbers = any(map(is_number, table.first_cells(place)))
         if not name:
             if has_numbers and table.has_own_header:
-                raise _refusal(table, spec, f"column {place + 1} has values but no name; name it")
+                raise refusal(
+                    table.path, spec, f"column {place + 1} has values but no name; name it"
+                )
             continue
         may_be_typo = not table.has_own_header or get_close_matches(name, known, cutoff=0.8)
         is_results_label = name == "label" and "source" in table.names
         if not (name in REMARKS or is_results_label) and (has_numbers or may_be_typo):
             hint = suggestion(name[:80], dict.fromkeys(known), spec.model.meanings)
-            raise _refusal(table, spec, f"the column {name[:80]!r} matches nothing; {hint}")
+            raise refusal(table.path, spec, f"the column {name[:80]!r} matches nothing; {hint}")
         remarks.append(name)
     return remarks
 
@@ -73,32 +71,14 @@ def _refuse_other_meaning(table: TextTable, spec: Spec, typed: str, name: str) -
     meaning = OTHER_MEANINGS.get(typed.partition("_")[0])
     if meaning and typed[0] != name[0]:
         reason = f"the column {typed} could be {meaning}; if it is {name}, call it so"
-        raise _refusal(table, spec, reason)
-
-
-def _refuse_side_by_side(table: TextTable, spec: Spec, known: Sequence[str]) -> None:
-    """Refuse a header such as t,eps_g,t,eps_g or t,eps_g (K=1),eps_g (K=2)."""
-    names = [
-        typed if typed in OTHER_MEANINGS else name
-        for typed, name in zip(table.typed, table.names, strict=True)
-        if name
-    ]
-    stems = [name if name in known else SET_SUFFIX.split(name)[0] for name in names]
-    for stem, count in Counter(stems).items():
-        if count > 1 and (stem in known or names.count(stem) > 1):
-            raise _refusal(
-                table,
-                spec,
-                f"has {count} columns named {stem}, as data sets side by side do; "
-                + how_to_stack(spec),
-            )
+        raise refusal(table.path, spec, reason)
 
 
 def value_columns(table: TextTable, spec: Spec) -> list[str]:
     """Return the columns that hold the measured values."""
     for name in spec.x:
         if name not in table.names:
-            raise _refusal(table, spec, f"needs a column {name}, which is along an axis")
+            raise refusal(table.path, spec, f"needs a column {name}, which is along an axis")
     if {"observable", "value"} <= set(table.names):
         return ["value"]
     # A name that is both, as eta is, is the observable only if a panel shows it.
@@ -107,10 +87,10 @@ def value_columns(table: TextTable, spec: Spec) -> list[str]:
     named = [name for name in named if name in shown or name not in spec.model.parameters]
     if not named or {"observable", "value"} & set(table.names):
         reason = f"needs a column named after an observable, as in {example_of(spec)}"
-        raise _refusal(table, spec, reason)
+        raise refusal(table.path, spec, reason)
     if len(named) > 1 and "stderr" in table.names:
-        raise _refusal(
-            table,
+        raise refusal(
+            table.path,
             spec,
             f"stderr could belong to {' or '.join(named)}; keep one, or give each value a row, "
             "with the columns observable, value and stderr",

@@ -1,7 +1,6 @@
 """Holding a table that may have been rounded, sorted or cut against the rows of its spec."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -73,14 +72,11 @@ def _restored(table: TextTable, columns: Mapping[str, Array], name: str, due: Ar
     is_wrong = (places < 0) & ~is_data
     if is_wrong.any():
         row = int(is_wrong.argmax())
-        raise table.error(row, name, _mismatch(values[row], known))
+        listed = ", ".join(cell(each) or "a blank" for each in known[:6])
+        listed += ", …" if len(known) > 6 else ""
+        reason = f"has {describe(cell(values[row]))}, but the spec has {listed}"
+        raise table.error(row, name, f"{reason}; {MEND}")
     return np.where(is_data, values, known[places])
-
-
-def _mismatch(found: Any, known: Array) -> str:
-    listed = ", ".join(cell(each) or "a blank" for each in known[:6])
-    more = ", …" if len(known) > 6 else ""
-    return f"has {describe(cell(found))}, but the JSON file gives {listed}{more}; {MEND}"
 
 
 def _refuse_lacking(table: TextTable, spec: Spec, lacking: Points) -> None:

@@ -11,7 +11,6 @@ import numpy as np
 from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.kinds.columns import cell, is_repeated, objects, spelled_out
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.kinds.tuned import CHOSEN_COLUMNS as CHOSEN_COLUMNS
 from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
 from ensemble_repro.kinds.typed import Word
 from ensemble_repro.models import Model, Points
@@ -128,8 +127,10 @@ class Result:
         """Which rows have diverged. Without the runner's marks, only those of ε_g can tell."""
         if DIVERGED in self.table:
             return np.asarray(self.table[DIVERGED] == 1)
-        is_error = self._with_word("observable", "eps_g") & ~self._with_word("source", "data")
-        return is_error & has_diverged(Points.of(self.table), self.table["value"])
+        is_high = has_diverged(Points.of(self.table), self.table["value"])
+        if not is_high.any():  # comparing the text of many rows is slow
+            return is_high
+        return is_high & self._having("observable", "eps_g") & ~self._having("source", "data")
 
     def named(self, name: str) -> "Result":
         return replace(self, spec=replace(self.spec, name=name))
@@ -151,11 +152,9 @@ class Result:
         mask = np.ones(len(self.table["value"]), dtype=bool)
         for name, value in wanted.items():
             if name in words:
-                mask &= self._with_word(
-                    name, Word(words[name], self.spec.model.meanings).read(value)
-                )
+                mask &= self._having(name, Word(words[name], self.spec.model.meanings).read(value))
             elif name == "label":
-                mask &= self._with_word(name, self._label(value))
+                mask &= self._having(name, self._label(value))
             else:
                 parameter = self.spec.model.parameter(name)
                 mask &= self._having(parameter.name, read_value(self.spec.model, parameter, value))
@@ -168,16 +167,6 @@ class Result:
             return label
         hint = suggestion(label, labels) if labels else "give one to an entry under curves"
         raise InputError(f"no curve has the label {label!r}; {hint}", "label")
-
-    @cached_property
-    def _word_masks(self) -> dict[tuple[str, str], Array]:
-        return {}
-
-    def _with_word(self, name: str, word: str) -> Array:
-        """Keep each mask of a word, since comparing text is slow and drawing asks again."""
-        if (name, word) not in self._word_masks:
-            self._word_masks[name, word] = self._having(name, word)
-        return self._word_masks[name, word]
 
     def _having(self, name: str, value: Any) -> Array:
         """Tell which rows have a value. A formula is taken at each row's own values."""

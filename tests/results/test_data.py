@@ -91,7 +91,7 @@ def test_a_results_table_is_data_too(write_spec):
         ("1,2\nt,eps_g\n3,4", "has numbers above the column names"),
         ("t,eps_g\n1,", "has no number under eps_g"),
         ("t,eta\n1,2", "needs a column named after an observable"),
-        ("t,T,eps_g\n1,2,3", "2 columns named t"),
+        ("t,T,eps_g\n1,2,3", "two columns named t"),
         ("t,eps_g,,R\n1,2,3,4", "column 3 has values but no name"),
         ("t,eps_g,R,stderr\n1,2,3,4", "stderr could belong to eps_g or R"),
         ("t,eps_g\n1,0,5", "mine.csv:2: has 3 cells under 2 columns; write decimals with a point"),

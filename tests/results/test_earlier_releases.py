@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import ensemble_repro as er
+from ensemble_repro.spec.load import find
 
 SAVED = Path(__file__).parents[1] / "saved"
 every_folder = pytest.mark.parametrize("folder", sorted(SAVED.iterdir()), ids=lambda f: f.name)
@@ -29,8 +30,8 @@ def test_every_saved_cell_is_loaded(folder):
 @every_folder
 @pytest.mark.parametrize("spec", ["result.yaml", "result.json"])
 def test_a_saved_spec_gives_the_saved_theory_and_data(folder, spec):
-    saved, rerun = er.load(folder / "result.csv"), er.run(folder / spec)
-    assert saved.spec.document() == rerun.spec.document()
+    saved, rerun = er.load(folder / "result.csv"), er.run(folder / spec, theory_only=True)
+    assert saved.spec.document() == find([folder / spec])[0].document()
     for source in "theory", "data":
         due = saved.rows(source=source)["value"]
         assert rerun.rows(source=source)["value"] == pytest.approx(due, rel=1e-5)
@@ -49,3 +50,11 @@ def test_a_picture_of_release_1_1_is_known_and_redrawn(repro):
     spec.write_text(spec.read_text().replace("title: A", "title: Another"))
     repro("run", spec, "--out", "old", "--format", "svg")
     assert Path("old/result.pdf").read_bytes() != before
+
+
+def test_a_result_of_release_1_2_keeps_its_rule_variable_and_labels():
+    result = er.load(SAVED / "1.2.0-typed-rule/result.csv")
+    doubled = result.rows(label="doubled")
+    assert set(doubled["gain"]) == {2} and set(doubled["rule"]) == {"gain*(v - u)"}
+    assert set(doubled["source"]) == {"theory", "simulation"}
+    assert set(result.table["label"][result.diverged]) == {"too high"}
