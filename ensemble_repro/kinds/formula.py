@@ -4,6 +4,7 @@ import ast
 import math
 import re
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
 from functools import reduce
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
@@ -32,20 +33,11 @@ OTHER_MEANINGS = {
     "r": "an overlap, where R is a cosine",
     "L": "a loss, where l is a length",
 }
-
-
-def _as_number(compare: np.ufunc) -> Callable[[Any, Any], Array]:
-    """Make a comparison that gives 0 or 1, or NaN if a side is NaN."""
-    return lambda left, right: np.where(
-        np.isnan(left) | np.isnan(right), np.nan, compare(left, right)
-    )
-
-
 COMPARISONS: dict[type[ast.AST], Callable[..., Any]] = {
-    ast.Lt: _as_number(np.less),
-    ast.LtE: _as_number(np.less_equal),
-    ast.Gt: _as_number(np.greater),
-    ast.GtE: _as_number(np.greater_equal),
+    ast.Lt: rounding.comparing(np.less),
+    ast.LtE: rounding.comparing(np.less_equal),
+    ast.Gt: rounding.comparing(np.greater),
+    ast.GtE: rounding.comparing(np.greater_equal),
 }
 OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: np.add,
@@ -70,15 +62,10 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "sign": np.sign,
     **_OF_SEVERAL,
 }
-# The same for a formula that jumps or gives a parameter, where the last digit may tip a count.
 _JUMPING = "floor", "ceil", "round", "sign"
 _CAREFUL_FUNCTIONS = FUNCTIONS | {name: rounding.stepping(FUNCTIONS[name]) for name in _JUMPING}
-_CAREFUL_OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
-    **OPERATORS,
-    ast.Add: rounding.add,
-    ast.Sub: rounding.subtract,
-    **{node: rounding.comparing(compare) for node, compare in COMPARISONS.items()},
-}
+# For a formula that jumps or gives a parameter, where the last digit may tip a count.
+_CAREFUL_OPERATORS = OPERATORS | {ast.Add: rounding.add, ast.Sub: rounding.subtract}
 _SIGNS = SYMBOLS | {"^": "**", "²": "**2", "π": "pi", "∞": "inf", "≤": "<=", "≥": ">="}
 _SIGNS |= dict.fromkeys("−–", "-") | dict.fromkeys("×·", "*")
 
@@ -111,12 +98,9 @@ class Formula(str):
         """
         from simpleeval import SimpleEval
 
-        if careful or self.jumps or self.kind:
-            evaluator = SimpleEval(_CAREFUL_OPERATORS, _CAREFUL_FUNCTIONS, values)
-        else:
-            evaluator = SimpleEval(OPERATORS, FUNCTIONS, values)
+        operators = _CAREFUL_OPERATORS if careful or self.jumps or self.kind else OPERATORS
         with np.errstate(all="ignore", over=overflow):
-            found = evaluator.eval(self, self.tree)
+            found = SimpleEval(operators, _CAREFUL_FUNCTIONS, values).eval(self, self.tree)
         return np.asarray(found, dtype=float)
 
 
@@ -167,9 +151,8 @@ def read_formula(
     """
     formula = Formula(text.strip())
     limits.require(len(formula), limits.FORMULA_CHARACTERS, "characters in a formula", "shorten it")
-    reader = _FormulaReader(
-        formula, (*observables, *names), tuple(observables), read_change, meanings
-    )
+    known, python = (*observables, *names), _as_python(formula)
+    reader = _FormulaReader(formula, python, known, tuple(observables), read_change, meanings)
     formula.tree = reader.tree()
     formula.names, formula.calls = tuple(reader.used), reader.calls
     formula.jumps = reader.jumps
@@ -190,26 +173,22 @@ def _spelled(typed: str, names: tuple[str, ...]) -> str | None:
     return name
 
 
+@dataclass
 class _FormulaReader:
     """Rebuilds the parsed tree from the few kinds of node that arithmetic has."""
 
-    def __init__(
-        self,
-        typed: str,
-        names: tuple[str, ...],
-        observables: tuple[str, ...],
-        read_change: Callable[[str, str], tuple[str, Any]] | None,
-        meanings: Mapping[str, str] | None,
-    ) -> None:
-        self._typed, self._names, self._observables = typed, names, observables
-        self._read_change, self._meanings = read_change, meanings
-        self._text = _as_python(typed)
-        self.used: dict[str, None] = {}
-        self.calls: dict[str, Call] = {}
-        self.jumps = False
+    typed: str
+    text: str  # the same in Python's signs
+    names: tuple[str, ...]
+    observables: tuple[str, ...]
+    read_change: Callable[[str, str], tuple[str, Any]] | None
+    meanings: Mapping[str, str] | None
+    used: dict[str, None] = field(default_factory=dict)
+    calls: dict[str, Call] = field(default_factory=dict)
+    jumps: bool = False
 
     def tree(self) -> ast.expr:
-        text = self._text
+        text = self.text
         if re.fullmatch(rf"{NUMERAL}(?:-{NUMERAL})+", text):  # 1-3 is no way to write −2
             raise self._error("write an exponent as 1e-3, and a range as {from: 1, to: 3}")
         if text.count("(") > text.count(")"):
@@ -227,10 +206,10 @@ class _FormulaReader:
 
     def _error(self, mend: str = "") -> InputError:
         mend = mend or "a formula has numbers, names, + - * / ** and functions, as in 2*sqrt(t)"
-        return InputError(f"{describe(str(self._typed))} is not a number or a formula; {mend}")
+        return InputError(f"{describe(str(self.typed))} is not a number or a formula; {mend}")
 
     def _source(self, node: ast.expr) -> str:
-        return ast.get_source_segment(self._text, node) or ""
+        return ast.get_source_segment(self.text, node) or ""
 
     def _node(self, node: ast.expr) -> ast.expr:
         match node:
@@ -245,7 +224,7 @@ class _FormulaReader:
             case ast.Compare(left, operators, others):
                 return self._comparison(operators, [self._node(each) for each in (left, *others)])
             case ast.Call(ast.Name(typed)):
-                name = _spelled(typed, self._observables)
+                name = _spelled(typed, self.observables)
                 return self._call(name, node) if name else self._function(typed, node)
             case ast.Tuple():
                 raise self._error(DECIMAL_COMMA)
@@ -263,9 +242,9 @@ class _FormulaReader:
         return reduce(lambda left, right: ast.BinOp(left, ast.Mult(), right), factors)
 
     def _name(self, typed: str) -> ast.expr:
-        name = _spelled(typed, (*self._names, *CONSTANTS))
+        name = _spelled(typed, (*self.names, *CONSTANTS))
         if name is None:
-            hint = suggestion(typed, self._names, self._meanings)
+            hint = suggestion(typed, self.names, self.meanings)
             raise InputError(f"{typed} is not a known name, or one declared as a variable; {hint}")
         if name in CONSTANTS:
             return ast.Constant(CONSTANTS[name])
@@ -275,7 +254,7 @@ class _FormulaReader:
     def _function(self, typed: str, node: ast.Call) -> ast.expr:
         name = spell(typed, tuple(FUNCTIONS))
         if name is None:
-            hint = suggestion(typed, (*FUNCTIONS, *self._observables))
+            hint = suggestion(typed, (*FUNCTIONS, *self.observables))
             raise InputError(f"{typed} is not a known function; {hint}")
         if name in _JUMPING:
             self.jumps = True
@@ -287,9 +266,9 @@ class _FormulaReader:
         return ast.Call(ast.Name(name), [self._node(each) for each in node.args], [])
 
     def _call(self, observable: str, node: ast.Call) -> ast.expr:
-        if node.args or not self._read_change or not all(each.arg for each in node.keywords):
+        if node.args or not self.read_change or not all(each.arg for each in node.keywords):
             raise InputError(f"{observable} takes named parameters, as in {observable}(K=1)")
-        changes = [self._read_change(f"{k.arg}", self._source(k.value)) for k in node.keywords]
+        changes = [self.read_change(f"{k.arg}", self._source(k.value)) for k in node.keywords]
         if len(dict(changes)) < len(changes):
             raise InputError(f"{self._source(node)} gives a parameter twice; keep one")
         self.calls[self._source(node)] = Call(observable, dict(changes))

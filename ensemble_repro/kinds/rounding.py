@@ -38,10 +38,14 @@ def stepping(function: Callable[[Array], Array]) -> Callable[[Real], Array]:
 
 
 def comparing(compare: Callable[[Real, Real], Array]) -> Callable[[Real, Real], Array]:
-    """Wrap a comparison, so that it takes sides that differ only by rounding for equal."""
+    """Wrap a comparison, so that it takes sides that differ only by rounding for equal.
+
+    It then gives 0 or 1, or NaN if a side is NaN.
+    """
 
     def careful(left: Real, right: Real) -> Array:
         is_same = np.isclose(left, right, rtol=SAME_NUMBER, atol=0)
-        return compare(np.where(is_same, right, left), right)
+        is_true = compare(np.where(is_same, right, left), right)
+        return np.where(np.isnan(left) | np.isnan(right), np.nan, is_true)
 
     return careful

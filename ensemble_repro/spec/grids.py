@@ -16,7 +16,7 @@ from ensemble_repro.models import Points
 from ensemble_repro.models.formulas import resolved
 from ensemble_repro.models.points import crossed, joined, split_like
 from ensemble_repro.models.timing import Ema
-from ensemble_repro.spec.spec import Curve, Grid, SimulationSpec, Spec, Sweep
+from ensemble_repro.spec.spec import Curve, Grid, SimulationSpec, Spec
 from ensemble_repro.spec.sweeps import (
     ACROSS_CURVES,
     SIMULATED,
@@ -27,7 +27,7 @@ from ensemble_repro.spec.sweeps import (
     values_of,
 )
 from ensemble_repro.spec.validation import can_be_simulated, count_names
-from ensemble_repro.spec.values import Decays, Range, several
+from ensemble_repro.spec.values import Decays, Range, Sweep, several
 
 log = logging.getLogger(__name__)
 

@@ -1,5 +1,6 @@
 """The validator of a spec's keys and types, and the JSON Schema that is made from it."""
 
+import json
 import re
 from dataclasses import dataclass
 from functools import lru_cache
@@ -245,13 +246,18 @@ class Contour(Scalar):
 def json_schema() -> dict[str, Any]:
     classes = {name: spec_class(model) for name, model in MODELS.items()}
     references, schema = models_json_schema([(each, "validation") for each in classes.values()])
+    shared: dict[str, str] = {}  # many keys take the same shapes, which are then written once
     for definition in schema["$defs"].values():
         properties = definition["properties"]
         for described in properties.values():
             described.pop("default", None)
+            if shapes := described.pop("anyOf", None):
+                name = shared.setdefault(json.dumps(shapes), f"shapes-{len(shared)}")
+                described["$ref"] = f"#/$defs/{name}"
         properties |= {
             sign: properties[name] for sign, name in SYMBOLS.items() if name in properties
         }
+    schema["$defs"] |= {name: {"anyOf": json.loads(text)} for text, name in shared.items()}
     for each in classes.values():
         name = references[each, "validation"]["$ref"].removeprefix("#/$defs/")
         _allow_new_names(schema["$defs"][name])

@@ -12,8 +12,8 @@ from ensemble_repro.models import Model, Parameter, Point, Points
 from ensemble_repro.models.formulas import resolved
 from ensemble_repro.models.points import crossed
 from ensemble_repro.models.timing import Ema
-from ensemble_repro.spec.spec import Curve, Spec, Sweep, Sweeps
-from ensemble_repro.spec.values import Decays, Range
+from ensemble_repro.spec.spec import Curve, Spec, Sweeps
+from ensemble_repro.spec.values import Decays, Range, Sweep
 
 # How many values a range has when it does not say.
 ALONG_CURVE = 201

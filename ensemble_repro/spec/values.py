@@ -191,9 +191,10 @@ def _number(model: Model, kind: Number, value: object, words: tuple[str, ...] = 
 def _formula(
     model: Model, text: str, words: tuple[str, ...], arguments: tuple[str, ...] = ()
 ) -> Formula:
-    """Read a formula. One unknown name is more likely a typo, such as of one of the `words`."""
+    """Read a formula. Text with only unknown words is reported as a typo, such as of `words`."""
     names = (*arguments, *model.parameters)
-    if text.strip().isidentifier() and not spell(text, (*names, *CONSTANTS, "π")):
+    parts = text.replace("-", " ").split()
+    if all(each.isidentifier() and not spell(each, (*names, *CONSTANTS, "π")) for each in parts):
         what = "known" if arguments else "a number or a known name"
         hint = suggestion(text[:80], words or names, model.meanings)
         raise InputError(f"{describe(text)} is not {what}; {hint}")

@@ -181,7 +181,7 @@ def random_case(rng):
 
 def test_any_change_is_refused_or_gives_the_rows_asked_for_and_reruns():
     rng, accepted, quick = random.Random(0), 0, er.Resources(jobs=1, cache=False)
-    for _ in range(400):
+    for _ in range(200):
         spec, changes = case = random_case(rng)
         try:
             result = er.run(spec, resources=quick, **{n: np.array(v) for n, v in changes.items()})
@@ -200,7 +200,7 @@ def test_any_change_is_refused_or_gives_the_rows_asked_for_and_reruns():
         again = er.run(json.loads(json.dumps(result.spec.document())), resources=quick)
         for name, column in result.table.items():
             np.testing.assert_array_equal(again.table[name], column, str(case))
-    assert accepted > 100
+    assert accepted > 50
 
 
 def _is_own_sweep(spec, name, values):

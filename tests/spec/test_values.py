@@ -66,6 +66,7 @@ def test_a_tuned_number_is_read_everywhere_and_saved_as_typed():
         ("weights", {"ema": {"optimal": [0, 1]}}, "make a variable of this number"),
         ("eta", "optimall", "did you mean optimal"),
         ("rule", "percepton", "did you mean perceptron"),
+        ("rule", "ada-tron", "did you mean adatron"),
         ("schedule", "0.5", "'0.5' is not known"),
     ],
 )
