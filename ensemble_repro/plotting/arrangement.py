@@ -69,7 +69,7 @@ def _arranged(
     width = options.points_wide or most_columns * (USUAL_WIDTH * unit + bar)
     columns = max(1, min(most_columns, int(width / (NARROW_WIDTH * unit + bar))))
     rows = math.ceil(count / columns)
-    usual_height = _usual_height(contents, width / columns - bar, rows, size)
+    usual_height = _usual_height(contents, width / columns, rows, size)
 
     legend, beside = None, 0.0
     if place in ("above", "below"):
@@ -85,9 +85,12 @@ def _arranged(
 
     title = fit(contents.title, TITLE_SIZE * size, width - 2 * edge)
     conditions = fit(contents.conditions, size, width - 2 * edge)
-    above = sum(heading.height + edge for heading in (title, conditions) if heading.text)
-    above += legend.height + 2 * edge if legend and place == "above" else 0
-    below = legend.height + 2 * edge if legend and place == "below" else 0
+    above = edge + sum(each.height + edge for each in (title, conditions) if each.text)
+    below = 0.0
+    if legend and place == "above":
+        above += legend.height + 2 * edge
+    elif legend and place == "below":
+        below = legend.height + 2 * edge
     height = options.points_high or above + usual_height + below
     room_height = height - above - below
     panel_width = (width - beside) / columns - bar - BESIDE * size

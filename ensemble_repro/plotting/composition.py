@@ -51,6 +51,7 @@ def compose(result: Result) -> Figure:
             with matplotlib.rc_context({"font.size": size}):
                 _add_panels(figure, panels, plan)
             if _lay_out(figure, contents, plan):
+                _finish_panels(figure)
                 _add_headings(figure, plan)
                 _add_legend(figure, plan, is_map=bool(spec.y))
                 if size < spec.figure.text_size:
@@ -73,6 +74,7 @@ def _add_panels(figure: Figure, panels: CurvePanels | MapPanels, plan: Arrangeme
         if index + plan.columns < count:  # the panel beneath shows their common axis
             axes.tick_params(labelbottom=False)
             axes.xaxis.label.set_visible(False)
+        axes.minorticks_off()  # until the layout is done, which they would slow down
         for artist in *axes.lines, *axes.collections, *axes.spines.values():
             artist.set_in_layout(False)  # they stay within the panel, and are slow to measure
 
@@ -81,7 +83,7 @@ def _lay_out(figure: Figure, contents: Contents, plan: Arrangement) -> bool:
     """Fit the panels into their room. Return whether that was possible."""
     pad = EDGE * plan.size / 72
     engine = ConstrainedLayoutEngine(
-        w_pad=pad, h_pad=pad, wspace=0, hspace=0, rect=plan.room.bounds
+        w_pad=pad, h_pad=pad, wspace=0.05, hspace=0, rect=plan.room.bounds
     )
     expected = np.array(plan.panel)
     while min(expected) >= 2 * plan.size:
@@ -95,8 +97,6 @@ def _lay_out(figure: Figure, contents: Contents, plan: Arrangement) -> bool:
                 return False
         found = np.multiply(figure.axes[0].get_position().size, (plan.width, plan.height))
         if (found >= expected).all():
-            for axes in figure.axes:  # the solver's last digits differ from run to run
-                axes.set_position(Bbox(axes.get_position().get_points().astype(np.float32)))
             return True
         expected = np.minimum(expected, found - plan.size)  # and choose ticks for that
     return False
@@ -112,6 +112,15 @@ def _label_sides(axes: Axes, scales: Sequence[Scale], panel: Array, size: float)
         axis.set_tick_params(labelsize=size, pad=(0.6 if axis is axes.xaxis else 0.35) * size)
         label = fit(scale.label, size, length)
         axis.set_label_text(label.text, **label.look)
+
+
+def _finish_panels(figure: Figure) -> None:
+    for axes in figure.axes:
+        # The layout's last digits differ from run to run, and the files must not.
+        axes.set_position(Bbox(axes.get_position().get_points().astype(np.float32)))
+        for axis in axes.xaxis, axes.yaxis:
+            if axis.get_scale() == "log":
+                axis.minorticks_on()
 
 
 def _add_headings(figure: Figure, plan: Arrangement) -> None:

@@ -124,7 +124,7 @@ class CurveLegend:
 
     def _has_left_a_panel(self, curve: int) -> bool:
         return any(
-            (line.diverged & ~scale.holds(line.y)).all() and np.isfinite(line.y).any()
+            line.diverged.any() and not scale.holds(line.y).any()
             for names, (_, scale) in zip(self.panels.panels, self.panels.scales, strict=True)
             for line in self.select("theory", names, [curve])
         )

@@ -1,6 +1,6 @@
 """What an axis or a colour bar spans, and how the spec and the values decide that."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,7 @@ from ensemble_repro.spec.spec import Spec
 # Values beyond these overflow on their way to pixels.
 SMALLEST_DRAWN, LARGEST_DRAWN = 1e-280, 1e150
 MOST_DECADES = 15  # of an automatic log axis; a float has no more digits
-LOG_REACH = 1e10  # how far a log axis follows a divergence, if no curve is without one
+DIVERGENCE_CUT = 3  # in multiples of the size of the curves that do not diverge
 LONGEST_WORD = 40
 
 
@@ -75,11 +75,11 @@ def _shortened(word: str) -> str:
 def value_scale(spec: Spec, names: Sequence[str], series: Sequence[Series], margin: float) -> Scale:
     """Return a scale that holds all values and error bars, but for those that diverge too far."""
     options, held = spec.axis_options(names[0]), []
-    reach = _reach(series, options)
+    cut = _cut(series, options, may_follow=bool(options.log and not spec.y))
     for each in series:
-        is_held = ~each.diverged | (abs(each.y) <= reach)
-        y, error = each.y[is_held], drawable(each.error[is_held])
-        held += _extremes(np.concatenate([y, y - error, y + error]), options)
+        error = drawable(each.error)
+        values = np.concatenate([each.y, each.y - error, each.y + error])
+        held += _extremes(values[abs(values) <= cut] if each.diverged.any() else values, options)
     low, high = _padded(held, options, margin)
     if options.log and options.min is None and high > low * 10**MOST_DECADES:
         high = options.max or max(held) * 10 ** (margin * MOST_DECADES)
@@ -87,14 +87,20 @@ def value_scale(spec: Spec, names: Sequence[str], series: Sequence[Series], marg
     return Scale(wording.symbols(spec, names), low, high, bool(options.log))
 
 
-def _reach(series: Sequence[Series], options: AxisOptions) -> float:
-    """Return the size up to which diverged values are shown, since they flatten nothing else."""
-    sizes = [abs(end) for each in series for end in _extremes(each.y[~each.diverged], options)]
-    if not sizes:
+def _cut(series: Sequence[Series], options: AxisOptions, may_follow: bool) -> float:
+    """Return the size at which series that diverge are cut. It is at least 1, as for a cosine."""
+
+    def sizes(parts: Iterable[Array]) -> list[float]:
+        return [abs(end) for values in parts for end in _extremes(values, options)]
+
+    if of_others := sizes(each.y for each in series if not each.diverged.any()):
+        return DIVERGENCE_CUT * max(1, *of_others)
+    until_diverged = sizes(each.y[~each.diverged] for each in series)
+    if not until_diverged:
         return np.inf
-    if options.log and all(each.diverged.any() for each in series):
-        return max(1, *sizes) * LOG_REACH
-    return max(1, *sizes)  # so that a cosine is never cut
+    if may_follow:  # with two decades to spare, for the margins
+        return max(1, *until_diverged, min(until_diverged) * 10.0 ** (MOST_DECADES - 2))
+    return max(1, *until_diverged)
 
 
 def _extremes(values: Array, options: AxisOptions) -> list[float]:
@@ -105,8 +111,9 @@ def _extremes(values: Array, options: AxisOptions) -> list[float]:
 
 
 def _padded(values: Sequence[float], options: AxisOptions, margin: float) -> tuple[float, float]:
-    """Return limits around the values. The spec's own win, and the other end gives way to them."""
+    """Return limits around the values. The spec's own win, and what they cut off adds no margin."""
     low, high = min(values, default=1.0), max(values, default=1.0)
+    low, high = np.clip([low, high], options.min, options.max)
     size = max(abs(low), abs(high))
     is_level = high - low <= max(1e-9 * size, 0 if options.log else SMALLEST_DRAWN)
     if options.log:
@@ -117,12 +124,7 @@ def _padded(values: Sequence[float], options: AxisOptions, margin: float) -> tup
         if is_level:
             room = 0.05 * size if size > SMALLEST_DRAWN else 0.05
         low, high = low - room, high + room
-    if options.min is not None:
-        low = options.min
-        if high <= low:
-            high = low + abs(low) + 1
-    if options.max is not None:
-        high = options.max
-        if low >= high:
-            low = high / 10 if options.log else high - abs(high) - 1
-    return float(low), float(high)
+    return (
+        float(low if options.min is None else options.min),
+        float(high if options.max is None else options.max),
+    )

@@ -33,11 +33,7 @@ class TextBox(NamedTuple):
 
     @property
     def look(self) -> dict[str, Any]:
-        return _look(self.text, self.size)
-
-
-def _look(text: str, size: float) -> dict[str, Any]:
-    return {"fontsize": size, "linespacing": 1.25} if "\n" in text else {"fontsize": size}
+        return {"fontsize": self.size, "linespacing": 1.25 if "\n" in self.text else "normal"}
 
 
 @cache
@@ -56,7 +52,7 @@ def _measure(text: str, size: float, font: FontProperties, usetex: bool) -> Text
     """Take the settings as arguments, so that the cache tells them apart."""
     if not text:
         return TextBox(text, size, 0, 0)
-    look = {"fontproperties": font, "usetex": usetex, **_look(text, size)}
+    look = {"fontproperties": font, "usetex": usetex, **TextBox(text, size, 0, 0).look}
     probe = Text(text=text, figure=_blank_figure(), **look)
     box = probe.get_window_extent()
     return TextBox(text, size, box.width * 72 / DOTS_PER_INCH, box.height * 72 / DOTS_PER_INCH)

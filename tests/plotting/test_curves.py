@@ -24,8 +24,8 @@ def test_a_crowd_of_points_is_thinned_and_keeps_its_outliers_and_gaps():
     axes = drawn(with_data(er.run(OVER_TIME, eta=1), t=t, value=value, stderr=0 * t + 0.03))
     [points], [bars] = marked(axes, "x"), axes.collections
     assert points.get_xydata().tolist() == [[x, y] for x in (1, 3) for y in (0.3, 0.35, 0.7)]
-    merged = [[[x, low], [x, high]] for x in (1, 3) for low, high in ((0.27, 0.38), (0.67, 0.73))]
-    assert np.array(bars.get_segments()) == pytest.approx(np.array(merged))
+    ends = [[[x, y - 0.03], [x, y + 0.03]] for x, y in points.get_xydata()]
+    assert np.array(bars.get_segments()) == pytest.approx(np.array(ends))
 
 
 def test_a_point_beyond_any_edge_leaves_an_arrow():

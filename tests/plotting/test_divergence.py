@@ -14,7 +14,7 @@ import ensemble_repro as er
 def test_a_diverging_curve_does_not_flatten_the_others(t, eta):
     axes = drawn(BASE | FEW_RUNS | {"x": {"t": {"from": 0, "to": t}}, "curves": {"eta": [1, eta]}})
     low, high = axes.get_ylim()
-    assert -4 < low < 0.2 and 1.1 < high < 15 and marked(axes, "$↑$")
+    assert -4 < low < 0.2 and 1.1 < high < 4 and marked(axes, "$↑$")
 
 
 def test_a_pole_is_cut_at_ten_times_the_untrained_error():
@@ -58,14 +58,14 @@ def test_a_log_axis_follows_a_divergence_unless_another_curve_needs_the_room():
     alone = er.run(BASE | LOG | {"x": {"t": span(0, 7)}}, eta=3)
     assert drawn(alone).get_ylim()[1] > alone.table["value"].max() > 1e9
     beside = BASE | LOG | {"x": {"t": span(0, 7)}, "curves": {"eta": [1, 3]}}
-    assert 10 < drawn(beside).get_ylim()[1] < 20
+    assert 2 < drawn(beside).get_ylim()[1] < 5
     low, high = drawn(BASE | LOG | {"x": {"t": span(0, 100)}}, eta=3).get_ylim()
-    assert low < 1.1 and high < 1e15
+    assert low < 1.1 and 1e12 < high < 1e15
 
 
 @pytest.mark.parametrize(
     ("given", "limits"),
-    [({}, (10**-14.25, 10**0.75)), ({"max": 10}, (1e-14, 10)), ({"min": 1e-40}, (1e-40, 1e10))],
+    [({}, (10**-14.25, 10**0.75)), ({"max": 10}, (1e-14, 10)), ({"min": 1e-40}, (1e-40, 1e2))],
 )
 def test_an_automatic_log_axis_spans_at_most_fifteen_decades(given, limits):
     spec = BASE | {"x": {"t": span(0, 460)}, "axes": {"eps_g": {"log": True} | given}}
@@ -73,8 +73,17 @@ def test_an_automatic_log_axis_spans_at_most_fifteen_decades(given, limits):
     assert np.log10(found) == pytest.approx(np.log10(limits), abs=0.05)
 
 
-def test_a_divergence_does_not_take_a_maps_colours():
-    spec = BASE | {"x": {"eta": span(0.1, 4)}, "y": {"sigma_J2": span(0, 1)}}
+@pytest.mark.parametrize("log", [False, True])
+@pytest.mark.parametrize("given", [{"min": 5}, {"max": 0.01}])
+def test_a_limit_beyond_all_values_keeps_the_axis_upright(log, given):
+    spec = OVER_TIME | {"parameters": {"eta": 1}, "axes": {"eps_g": {"log": log} | given}}
+    low, high = drawn(spec).get_ylim()
+    assert low < high and pytest.approx(*given.values()) in (low, high)
+
+
+@pytest.mark.parametrize("axes", [{}, LOG])
+def test_a_divergence_does_not_take_a_maps_colours(axes):
+    spec = BASE | axes | {"x": {"eta": span(0.1, 4)}, "y": {"sigma_J2": span(0, 1)}}
     [mesh] = drawn(spec, t=10).collections
     assert 1 < mesh.norm.vmax <= 16 and mesh.colorbar.extend == "max"
 

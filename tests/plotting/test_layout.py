@@ -113,7 +113,8 @@ def test_any_figure_shows_all_its_text_and_all_that_is_bounded(laid_out, seed):
     assert_legible(figure, boxes, result.spec.figure.legend in INSIDE)
     for axes, panel in zip(figure.axes, result.spec.panels, strict=True):
         scale = axes.child_axes[0] if result.spec.y else axes
-        is_bounded = np.isin(result.table["observable"], panel) & ~result.diverged
+        on_diverging_curve = np.isin(result.curves, result.curves[result.diverged])
+        is_bounded = np.isin(result.table["observable"], panel) & ~on_diverging_curve
         values, (low, high) = result.table["value"][is_bounded], scale.get_ylim()
         values = values[values > 1e-15 * high] if scale.get_yscale() == "log" else values
         room = 1e-12 * abs(values)
@@ -213,7 +214,7 @@ def test_stacked_panels_share_their_horizontal_axis(laid_out):
     assert [float(side) * 25.4 / 72 for side in box.groups()] == pytest.approx([86, 180])
 
 
-@pytest.mark.parametrize(("dpi", "of_png", "of_rasters"), [(None, 200, 300), (450, 450, 450)])
+@pytest.mark.parametrize(("dpi", "of_png", "of_rasters"), [(None, 200, 300), (100, 100, 100)])
 def test_pictures_and_the_rasters_inside_them_have_their_dots(laid_out, dpi, of_png, of_rasters):
     spec = {key: SMALL[key] for key in ("model", "x")} | {"y": {"eta": [0.5, 1]}}
     result = er.run(spec | {"figure": {"width": 4, "height": 3, "dpi": dpi}})

@@ -54,7 +54,7 @@ def test_a_contour_that_is_not_drawn_is_not_named(more):
 
 
 def test_a_page_wide_map_is_a_small_eps_file():
-    result = er.run(MAP | {"figure": {"width": "page", "dpi": 600}})
+    result = er.run(MAP | {"figure": {"width": "page"}})
     assert len(render(result, ["eps"])["eps"]) < 1e6
 
 

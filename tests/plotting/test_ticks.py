@@ -4,6 +4,11 @@ import pytest
 from drawing import BASE, composed
 
 
+def test_only_a_log_axis_has_minor_ticks():
+    axes = composed(BASE | {"x": {"t": {"from": 1, "to": 100, "log": True}}}, eta=1)
+    assert 30 in axes.get_xticks(minor=True) and len(axes.get_yticks(minor=True)) == 0
+
+
 @pytest.mark.parametrize(
     ("x", "labels"),
     [
