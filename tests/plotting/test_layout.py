@@ -5,11 +5,12 @@ import io
 import random
 import re
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, pairwise
 from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.legend import Legend
 from matplotlib.text import Text
 from PIL import Image
@@ -177,11 +178,26 @@ def test_text_that_must_shrink_gets_a_warning(laid_out):
         assert_legible(*laid_out(er.run(spec)))
 
 
-def test_the_panels_stand_in_the_very_same_place_each_time():
-    result = er.run(SMALL | {"panels": ["eps_g", "l", "R", "q"]})
-    with own_style(result.spec):
-        figures = [compose(result) for _ in range(3)]
-    assert len({str([axes.bbox.extents.tolist() for axes in each.axes]) for each in figures}) == 1
+def test_the_last_digits_of_the_layout_change_no_byte(monkeypatch):
+    result, execute = er.run(SMALL), ConstrainedLayoutEngine.execute
+
+    def with_other_digits(engine, figure):
+        execute(engine, figure)
+        for axes in figure.axes:
+            axes.set_position(axes.get_position().translated(1e-13, 0))
+
+    before = render(result, ["svg"])  # which names each frame by a hash of all its digits
+    monkeypatch.setattr(ConstrainedLayoutEngine, "execute", with_other_digits)
+    assert render(result, ["svg"]) == before
+
+
+def test_long_ticks_on_one_axis_leave_room_for_those_on_the_other(laid_out):
+    axes = {"eps_g": {"min": 0.5, "max": 0.500000000004}}
+    spec = SMALL | {"x": {"t": [100, 106]}, "axes": axes, "figure": {"width": 3.3}}
+    figure, boxes = laid_out(er.run(spec))
+    assert_legible(figure, boxes)
+    ticks = [each.get_window_extent() for each in figure.axes[0].get_xticklabels()]
+    assert all(right.x0 - left.x1 > 0.1 * figure.dpi for left, right in pairwise(ticks))
 
 
 def test_a_long_formula_is_broken_into_lines_and_keeps_its_size(laid_out):

@@ -44,7 +44,12 @@ def test_on_a_log_axis_a_maps_cells_meet_at_geometric_means():
 
 
 @pytest.mark.parametrize(
-    "more", [{"contour": "eps_B"}, {"contour": 5}, {"contour": 0.9, "axes": {"R_B": {"min": 0.5}}}]
+    "more",
+    [
+        {"contour": "eps_B"},
+        {"contour": 0.9, "axes": {"R_B": {"min": 0.5}}},
+        {"contour": "rounded", "define": {"rounded": "exp(log(eps_g + 1)) - 1"}},
+    ],
 )
 def test_a_contour_that_is_not_drawn_is_not_named(more):
     assert list(entries(drawn(MAP | {"contour": 0.9}))) == [r"$\epsilon_{Jg}$ = 0.9"]
