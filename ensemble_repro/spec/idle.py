@@ -31,8 +31,11 @@ def idle_parameters(
     model = observables.model
     typed = [item for each in given for item in each.items()]
     variables = {each.name: each.default for each in model.parameter_list if each.is_variable}
-    values = (value for _, value in typed)
-    used = _names_used([*observables.defined.values(), *variables.values(), *values])
+    used = _names_used([*observables.defined.values(), *variables.values()])
+    for name, value in typed:
+        for formula in formulas_in(value):
+            own = () if formula.kind else model.parameters[name].formula_arguments
+            used |= set(formula.names).difference(own)  # a schedule's t is not the parameter
     found = {name: f"{NO_EFFECT}: no formula uses it" for name in variables if name not in used}
     unusual = {name for name, value in typed if not _is_default(model, name, value)}
     suspects = sorted(name for name in unusual - used if model.parameters[name].idle)

@@ -42,7 +42,7 @@ class Query:
         columns = {name: values[name] for name in model.parameters if name in values}
         self.points = resolved(Points.of(columns, swept=tuple(flat)))
         self.observables = replace(read_definitions(model, define), tuned=self.points.tuned_names)
-        if not model.needs_size:
+        if not model.needs_size and self.points.is_finite_size.any():
             self._refuse_infinite_counts()
         chosen = tuple(dict.fromkeys(map(self.observables.word.read, only)))
         self.names = chosen or self._usual_names()

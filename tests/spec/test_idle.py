@@ -82,3 +82,8 @@ def test_a_variable_is_idle_unless_a_formula_uses_it(caplog):
     define = {"later": "eps_g(eta=in_call/2)"}
     er.theory(T, **POINT, times=["in_list", "2*a"], variables=variables, define=define)
     assert caplog.messages == ["spare: has no effect at any point: no formula uses it"]
+
+
+def test_a_schedules_running_time_is_no_use_of_the_parameter_t(caplog):
+    er.theory(T, **POINT, t=1, t_end=5, tau=9, schedule="1 - t/tau")
+    assert caplog.messages == ["t: has no effect at any point: a lone snapshot is taken at t_end"]
