@@ -47,6 +47,7 @@ def test_a_call_keeps_the_size_wherever_the_exact_mean_is_known():
     found, limit = er.theory(T, N=10, define=calls, **point), er.theory(T, **point)
     assert found["same"] == found["eps_g"] != limit["eps_g"]
     assert (found["limit"], found["cosine"]) == (limit["eps_g"], limit["R"])
+    assert "a" not in er.theory(T, N=10, define={"a": "eps_g(rule=hebb, N=20)"}, **point)
     assert found["other_rule"] == er.theory(T, rule="hebb", **point)["eps_g"]
 
 

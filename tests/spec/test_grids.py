@@ -53,3 +53,9 @@ def test_a_stand_in_serves_a_listed_curves_own_inf():
         assert each.table["K"][is_simulated].tolist() == [1, 1, 5, 5]
         assert each.curves[is_simulated].tolist() == [0, 0, 1, 1]
     assert result.stand_ins()["K"] == [5]
+
+
+def test_the_limit_of_a_family_of_sizes_is_not_named(caplog):
+    spec = parse(BUDGET | {"curves": {"N": [10]}, "simulation": {}}, "mine", Origin("mine"))
+    warn_of_curves_without_points(spec, simulated_points(spec))
+    assert not caplog.messages

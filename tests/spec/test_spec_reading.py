@@ -35,6 +35,7 @@ def read(name):
         ("[0.5, 1.0]", "[0.5,1]"),
         ("dt: 1", "dt: &one 1", "1.0]", "*one]"),
         ("  K: 2\n  dt: 1", "  <<: {K: 5, dt: 1}\n  K: 2"),
+        ("  K: 2\n  dt: 1", "  <<: [{K: 2}, {K: 5, dt: 1}]"),
         ("title:", "---\n# a comment\ntitle:"),
         ("runs: 32", "runs: 32\n  test_inputs:\n  inputs: Gaussian\n---"),
     ],
