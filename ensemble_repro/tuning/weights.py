@@ -29,9 +29,11 @@ def weights_of(ensemble: Ensemble) -> Array | None:
     noises = ensemble.student_noise + np.zeros(size)
     own_noises = noises if ensemble.averaging == "outputs" else np.zeros(size)
     if ensemble.spectra:
-        from ensemble_repro.theories.regression import weights as old  # it loads the compiler
+        from ensemble_repro.theories.regression.weights import brother_moments  # slow to import
 
-        return old.optimal_weights(ensemble)
+        for point, moments in brother_moments(ensemble):
+            weights[:, point] = least_squares(moments, own_noises[point])
+        return weights
     assert theory.members
     members = theory.members(ensemble)
     for point in range(size):

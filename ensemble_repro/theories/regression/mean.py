@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
@@ -14,17 +15,11 @@ from ensemble_repro.learning.brothers import (
     total_weight,
 )
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.learning.observables import Overlaps
-from ensemble_repro.learning.step_averages import step_average
-from ensemble_repro.theories.members import kept_share
-from ensemble_repro.theories.regression import brother_sums
-from ensemble_repro.theories.regression.brother_sums import PointSums
-from ensemble_repro.theories.regression.student import (
-    RegressionStudent,
-    steps_and_gaps,
-    students,
-)
-from ensemble_repro.theories.relaxation import combined_spread
+from ensemble_repro.learning.observables import Overlaps, assemble
+from ensemble_repro.learning.step_averages import StepAverage, step_average
+from ensemble_repro.theories.regression.refining import Distances, refined
+from ensemble_repro.theories.regression.student import Limit, Student
+from ensemble_repro.theories.regression.sums import brother_sums, step_averages
 
 
 @np.errstate(all="ignore")
@@ -32,109 +27,103 @@ def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
     """Compute the distance and the error. The other overlaps are not followed, and are NaN."""
     size = batches.size_of(ensemble)
     if weights is not None:
-        distance = _of_finitely_many(ensemble, weights + np.zeros(size))
+        distance = _where(np.full(size, True), ensemble, of_finitely_many(ensemble, weights))
         squared_weights = np.square(weights).sum(axis=0)
     elif ensemble.averages_steps:
-        distance, squared_weights = _of_every_step(ensemble, size)
-    else:
-        distance, squared_weights = _of_infinitely_many(ensemble, size)
-    distance = np.where(np.isnan(distance), math.inf, distance)
-    unknown = Overlaps(*np.full((len(Overlaps._fields), 1), np.nan))
-    return unknown._replace(
-        distance=distance,
-        error=distance + ensemble.test_noise(squared_weights),
-        eta=np.asarray(ensemble.eta),
-    )
+        average = step_average(ensemble, size)
+        is_endless = np.isinf(average.last)
+        distance = _where(~is_endless, ensemble, partial(_of_every_step, average))
+        distance += _of_endless(ensemble, is_endless, average.ratio, np.ones(size))
+        squared_weights = average.squared_weights
+    else:  # infinitely many brothers with no last one, who are `dt` apart or all at one time
+        brothers, zeros = ensemble.brothers, np.zeros(size)
+        spacing = brothers.spacing * ensemble.steps_per_time + zeros
+        gaps = np.maximum(nearest_step(spacing), 1)
+        # Rounding the spacing must not change how long the average remembers.
+        ratio = np.where(np.isinf(spacing), brothers.ratio, brothers.ratio ** (gaps / spacing))
+        distance = _of_endless(ensemble, spacing > 0, ratio, gaps)
+        distance += _of_one_brother(ensemble, spacing == 0, brothers.start + zeros)
+        squared_weights = endless_squared_weights(brothers.ratio)
+    return assemble(ensemble, squared_weights, distance=distance)
 
 
-def _of_finitely_many(ensemble: Ensemble, weights: Array) -> Array:
-    """Compute |V − A|² for finitely many brothers. Those at t = inf are independent of the rest."""
-    size = weights.shape[1]
-    steps, gaps = steps_and_gaps(ensemble, size)
-    is_late = np.isinf(steps)
-    # In the pass, a late brother has no weight, and the step of the brother before it.
-    early_steps = np.maximum.accumulate(np.where(is_late, 0.0, steps), axis=0)
-    early_weights, late_weights = np.where(is_late, 0.0, weights), np.where(is_late, weights, 0.0)
-    # V − A is ΣC_k·δ_k + (ΣC_k − 1)·A, and the late brothers' δ has the limit's mean.
-    offsets = np.array([total_weight(weights) - 1, late_weights.sum(axis=0)])
-    distances = np.zeros(size)
-    for points, student in students(ensemble, size):
-        late_mean = np.zeros_like(student.groups.truth)
-        late = points[late_weights[:, points].any(axis=0)]
-        if len(late):
-            late_mean, scatter, memory = student.limit()
-            for point in late:
-                kept = memory ** gaps[:, point, None]
-                spreads = combined_spread(late_weights[:, point, None], scatter[None], kept)
-                distances[point] = spreads.sum()
-        directions = np.array([student.groups.truth, late_mean])
-        own_offsets = np.ascontiguousarray(offsets[:, points])
-        wanted = PointSums(
-            early_steps[:, points], early_weights[:, points], None, own_offsets, directions
-        )
-        distances[points] += _summed(student, wanted)
+def _where(is_wanted: Array, ensemble: Ensemble, distances: Distances) -> Array:
+    """Compute |V − A|² at the wanted points. The others get 0."""
+    found = np.zeros(len(is_wanted))
+    if is_wanted.any():
+        for points, _, own in refined(ensemble, is_wanted, distances):
+            found[points] = own
+    return found
+
+
+def steps_and_gaps(ensemble: Ensemble) -> tuple[Array, Array]:
+    """Find the steps of finitely many brothers as [brother, point], and the gaps between them."""
+    zeros = np.zeros(batches.size_of(ensemble))
+    gaps = ensemble.brothers.step_gaps(ensemble.steps_per_time)
+    return ensemble.moving_steps() + zeros, gaps + zeros
+
+
+def of_finitely_many(ensemble: Ensemble, weights: Array) -> Distances:
+    """Prepare to sum finitely many brothers. The late ones, at t = inf, forget all the others."""
+    steps, gaps = steps_and_gaps(ensemble)
+    early_weights = np.where(np.isinf(steps), 0.0, weights)
+    late_weights = np.where(np.isinf(steps), weights, 0.0)
+    # A brother of no weight may have diverged, so the pass takes the one before in its place.
+    early_steps = np.maximum.accumulate(np.where(early_weights > 0, steps, 0.0), axis=0)
+    surplus = total_weight(weights + np.zeros(steps.shape)) - 1
+
+    def distances(student: Student, points: Array) -> Array:
+        mean, scatter = brother_sums(student, early_steps[:, points], early_weights[:, points])
+        # V − A is ΣC_k·δ_k + (ΣC_k − 1)·A.
+        mean += surplus[points, None] * student.recursion.truth
+        for row in np.flatnonzero(late_weights[:, points].any(axis=0)):
+            late = late_weights[:, points[row]]
+            mean[row] += late.sum() * student.limit.mean
+            scatter[row] += _steady_scatter(student.limit, late, gaps[:, points[row]])
+        return np.asarray(np.square(mean).sum(axis=1) + scatter)
+
     return distances
 
 
-def _of_every_step(ensemble: Ensemble, size: int) -> tuple[Array, Array]:
-    """Compute |V − A|² and ΣC_k² for a brother after every step of a budget."""
-    average = step_average(ensemble, size)
-    is_endless = np.isinf(average.last)
-    distances = _of_steady_average(ensemble, is_endless, average.ratio, np.ones(size))
-    steps = np.array([average.first, average.last])
-    # Each step comes in with the last brother's weight. The last snapshot only ends the sum.
-    weights = np.array([average.last_weight, np.zeros(size)])
-    for points, student in students(ensemble, size):
-        own = points[~is_endless[points]]
-        if len(own):
-            offsets, directions = np.zeros((0, len(own))), np.zeros((0, 0))
-            wanted = PointSums(
-                steps[:, own], weights[:, own], average.ratio[own], offsets, directions
-            )
-            distances[own] = _summed(student, wanted)
-    return distances, average.squared_weights
+def _steady_scatter(limit: Limit, weights: Array, gaps: Array) -> float:
+    """Compute the scatter of a sum of brothers in the steady state, so many steps apart."""
+    memory, own_scatter = cache(limit.memory), limit.covariances[:, 0].sum()
+    scatter, with_present = weights[0] ** 2 * own_scatter, weights[0] * limit.covariances
+    for weight, gap in zip(weights[1:], gaps, strict=True):
+        with_present = memory(gap) @ with_present
+        scatter += weight * (2 * with_present[:, 0].sum() + weight * own_scatter)
+        with_present += weight * limit.covariances
+    return float(scatter)
 
 
-def _of_infinitely_many(ensemble: Ensemble, size: int) -> tuple[Array, Array]:
-    """Compute |V − A|² and ΣC_k² for brothers with no last one: `dt` apart, or at one time."""
-    brothers, zeros = ensemble.brothers, np.zeros(size)
-    ratio, is_apart = brothers.ratio + zeros, brothers.spacing + zeros > 0
-    spacing = brothers.spacing * ensemble.steps_per_time + zeros
-    gaps = np.maximum(nearest_step(spacing), 1)
-    # Rounding the spacing must not change how long the average remembers.
-    ratio_per_gap = np.where(np.isinf(spacing), ratio, ratio ** (gaps / spacing))
-    distances = _of_steady_average(ensemble, is_apart, ratio_per_gap, gaps)
-    distances[~is_apart] = _of_one_brother(ensemble, ~is_apart, brothers.start + zeros)
-    return distances, endless_squared_weights(ratio)
+def _of_every_step(average: StepAverage, student: Student, points: Array) -> Array:
+    own = StepAverage(*(each[points] for each in average))
+    mean, scatter = step_averages(student, own)
+    return np.asarray(np.square(mean).sum(axis=1) + scatter)
 
 
-def _of_steady_average(ensemble: Ensemble, is_wanted: Array, ratio: Array, gaps: Array) -> Array:
-    """Compute |V − A|² for brothers who go on for ever, where wanted. Other points get 0."""
-    distances = np.zeros(len(is_wanted))
-    if not is_wanted.any():
-        return distances
+def _of_endless(ensemble: Ensemble, is_wanted: Array, ratios: Array, gaps: Array) -> Array:
+    """Compute |V − A|² for brothers who go on for ever, each weighing `ratio` times the next."""
+
+    def distances(student: Student, points: Array) -> Array:
+        return np.array([_steady_average(student.limit, ratios[at], gaps[at]) for at in points])
+
     stops = is_wanted & np.isfinite(ensemble.last_moving_step)
-    distances[stops] = _of_one_brother(ensemble, stops, np.full(len(stops), math.inf))
-    for points, student in students(ensemble, len(is_wanted)):
-        own = points[is_wanted[points] & ~stops[points]]
-        if len(own):
-            mean, scatter, memory = student.limit()
-            for point in own:
-                shares = kept_share(ratio[point], memory ** gaps[point])
-                distances[point] = (mean**2 + shares * scatter).sum()
-    return distances
+    of_stopped = _of_one_brother(ensemble, stops, np.full(len(stops), math.inf))
+    return np.asarray(of_stopped + _where(is_wanted & ~stops, ensemble, distances))
+
+
+def _steady_average(limit: Limit, ratio: float, gap: float) -> float:
+    """Compute |V − A|² for an exponential average in the steady state."""
+    scatter = limit.covariances[:, 0].sum()
+    if ratio < 1:  # a brother's weighted covariances with all later ones are a geometric series
+        with_later = np.linalg.solve(np.eye(2) - ratio * limit.memory(gap), limit.covariances)
+        scatter = 2 * with_later[:, 0].sum() - scatter
+    return float(np.square(limit.mean).sum() + endless_squared_weights(ratio) * scatter)
 
 
 def _of_one_brother(ensemble: Ensemble, is_wanted: Array, times: Array) -> Array:
-    """Compute |J − A|² at these times, for the wanted points only."""
-    rows = np.flatnonzero(is_wanted)
-    if not len(rows):
-        return np.zeros(0)
-    lone = batches.take(replace(ensemble, brothers=Brothers(times)), rows)
-    return _of_finitely_many(lone, np.ones((1, len(rows))))
-
-
-def _summed(student: RegressionStudent, wanted: PointSums) -> Array:
-    follows_mean = bool(student.one.weight_decay or wanted.offsets.any())
-    recursion, state = student.recursion(follows_mean), student.start(follows_mean)
-    return brother_sums.distances(student.one, recursion, state, wanted, student.share)
+    if not is_wanted.any():
+        return np.zeros(len(is_wanted))
+    lone = replace(ensemble, brothers=Brothers(times))
+    return _where(is_wanted, lone, of_finitely_many(lone, np.ones((1, 1))))

@@ -1,99 +1,102 @@
-"""One student on inputs with a spectrum: its recursion, its start, and its limit at t = inf."""
+"""One student on inputs with a spectrum: its start, its rates, and its limit at t = inf."""
 
 import math
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from ensemble_repro.kinds.numeric import Array, aligned
-from ensemble_repro.learning import batches
+from ensemble_repro.kinds.numeric import Array, aligned_zeros
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.learning.spectra import Spectra
-from ensemble_repro.theories.regression.recursion import Recursion, State, state_at_start
+from ensemble_repro.status import advance
+from ensemble_repro.theories.regression.groups import Groups
+from ensemble_repro.theories.regression.recursion import Recursion, State
+
+# One compiled call updates at most about so many numbers, so that Ctrl-C never waits long.
+NUMBERS_AT_ONCE = 2**28
+STEPS_AT_ONCE = 2**13
+# Smaller numbers are set to 0, since denormal ones are slow.
+TINY = 1e-300
 
 
-class ComponentGroups(NamedTuple):
-    """The components, in groups of equal variance. Those that never vary are left out."""
+class Limit(NamedTuple):
+    """The state at t = inf. Arrays begin with the group."""
 
-    variances: Array  # λ/N
-    sizes: Array
-    truth: Array  # the length of the teacher's part in the group
+    mean: Array
+    covariances: Array  # of δ with itself and with p, as a column
+    one_step: Array  # the 2 × 2 matrix by which a step multiplies (δ, p), apart from the noise
 
-
-@lru_cache(maxsize=8)
-def groups_of(spectra: Spectra, N: int) -> ComponentGroups:
-    variances, group, sizes = np.unique(
-        spectra.variances(N) / N, return_inverse=True, return_counts=True
-    )
-    truth, varies = np.sqrt(np.bincount(group, spectra.teacher_shares(N))), variances > 0
-    return ComponentGroups(aligned(variances[varies]), sizes[varies], truth[varies])
+    def memory(self, steps: float) -> Array:
+        """Compute the matrix of so many steps."""
+        if steps == math.inf:
+            return np.zeros_like(self.one_step)
+        return np.linalg.matrix_power(self.one_step, int(steps))
 
 
-class RegressionStudent:
+class Student:
     """One point's student. `one` holds no arrays, and `share` is its part of the progress bar."""
 
-    def __init__(self, one: Ensemble, share: float) -> None:
-        assert one.spectra
-        self.one, self.share, self.groups = one, share, groups_of(one.spectra, int(one.N))
-        self.noise = float(one.teachers.mean_noise + one.student_noise)
-
-    def recursion(self, follows_mean: bool) -> Recursion:
-        one, (variances, sizes, truth) = self.one, self.groups
-        return Recursion(
-            variances=variances,
-            sources=aligned(sizes * variances**2),
-            truth=truth,
-            teachers=np.zeros((1, len(truth))),
-            noises=np.array([self.noise]),
+    def __init__(self, one: Ensemble, groups: Groups, share: float) -> None:
+        self.one, self.groups, self.share = one, groups, share
+        self.recursion = Recursion(
+            variances=groups.variances,
+            sizes=groups.sizes,
+            truth=np.sqrt(groups.shares),
+            noise=float(one.teachers.mean_noise + one.student_noise),
             weight_decay=float(one.weight_decay / one.N),
             batch_size=float(one.batch_size),
-            own_feedback=1.0,
-            follows_mean=follows_mean,
+            momentum=float(one.momentum),
         )
 
-    def start(self, follows_mean: bool) -> State:
-        start, (variances, sizes, truth) = self.one.start, self.groups
-        mean = (start.along().item() - 1) * truth
-        scatter = start.scatter().item() * sizes * variances
-        if follows_mean:
-            return state_at_start(mean, scatter)
-        return state_at_start(np.zeros_like(mean), scatter + mean**2)
+    def start(self) -> State:
+        """Make the state before the first step, which has no velocity."""
+        start, groups = self.one.start, self.groups
+        state = State._make(aligned_zeros(len(groups)) for _ in State._fields)
+        state.mean[:] = (start.along().item() - 1) * self.recursion.truth
+        state.scatter[:] = start.scatter().item() * groups.sizes * groups.variances
+        return state
 
-    def limit(self) -> State:
-        """Compute the state at t = inf, under a rate that is not 0, with the memory of one step.
+    def pieces(
+        self, first: int, last: int, stepped: Sequence[Array], share: float
+    ) -> Iterator[tuple[int, Array]]:
+        """Cut the way from one step to another into short pieces, of which there is at least one.
+
+        Yields each one's first step and its rates. `stepped` are the arrays that a step changes.
+        """
+        length = min(STEPS_AT_ONCE, 1 + NUMBERS_AT_ONCE // sum(each.size for each in stepped))
+        for step in range(first, last + 1, length):
+            if step > first:
+                for each in stepped:
+                    each[abs(each) < TINY] = 0.0
+            times = np.arange(step, min(step + length, last)) / self.one.steps_per_time
+            yield step, self.one.eta * self.one.schedule.factor(times)
+            advance(share * len(times) / max(last - first, 1))
+
+    @cached_property
+    def limit(self) -> Limit:
+        """The steady state under a rate that is not 0. See docs/theory.md.
 
         If the rate fades away, this is the limit of small rates.
         """
-        one, (variances, sizes, truth) = self.one, self.groups
-        eta, decay = one.eta * one.schedule.factor(np.array(math.inf)), one.weight_decay / one.N
+        variances, sizes, truth, noise, decay, batch_size, beta = self.recursion
+        eta = self.one.eta * self.one.schedule.factor(np.array(math.inf))
         pulls = variances + decay
-        mean, memory = -decay / pulls * truth, 1 - eta * pulls
-        # In the steady state, (1 − memory²)·scatter = η·fed·(scatter + mean² + sizes·(L + S)).
-        # So a group's scatter is gains·(mean² + sizes·(L + S)), and summing that gives L + S.
-        fed = eta * variances**2 / one.batch_size
-        net_loss = pulls * (1 + memory) - fed
-        gains = fed / net_loss
+        mean = -decay / pulls * truth
+        # A group's scatter is steady when loss·scatter = fed·(scatter + mean² + sizes·(L + S)).
+        # So it is gains·(mean² + sizes·(L + S)), and summing that gives L + S.
+        loss = pulls * (1 - beta) * (2 - eta * pulls / (1 + beta))
+        fed = eta * variances**2 / batch_size
+        gains = fed / (loss - fed)
         feedback = (sizes * gains).sum()
-        if one.eta > 0 and (net_loss > 0).all() and feedback < 1:
-            squared_error = (((1 + gains) * mean**2).sum() + self.noise) / (1 - feedback)
-            return State(mean, gains * (mean**2 + sizes * squared_error), memory)
-        # With no steady state it diverges, unless it starts at the teacher and nothing moves it.
-        never_moves = not (self.noise or decay or self.start(follows_mean=False).scatter.any())
-        zeros = np.zeros_like(mean)
-        return State(zeros, np.full_like(mean, 0.0 if never_moves else math.inf), zeros)
-
-
-def students(ensemble: Ensemble, size: int) -> Iterator[tuple[Array, RegressionStudent]]:
-    """Yield the points that learn alike, and so share one pass, with their student."""
-    learning = ensemble.learning
-    for points in batches.partition(list(batches.arrays_in(learning)), size):
-        yield points, RegressionStudent(batches.take(learning, int(points[0])), len(points) / size)
-
-
-def steps_and_gaps(ensemble: Ensemble, size: int) -> tuple[Array, Array]:
-    """Find the steps of finitely many brothers as [brother, point], and the gaps between them."""
-    zeros = np.zeros(size)
-    gaps = ensemble.brothers.step_gaps(ensemble.steps_per_time)
-    return ensemble.moving_steps() + zeros, gaps + zeros
+        one_step = np.zeros((len(pulls), 2, 2))
+        if self.one.eta > 0 and (loss > fed).all() and feedback < 1:
+            squared_error = (((1 + gains) * mean**2).sum() + noise) / (1 - feedback)
+            scatter = gains * (mean**2 + sizes * squared_error)
+            one_step[:, 0, 0], one_step[:, 0, 1] = 1 - eta * pulls, eta * beta
+            one_step[:, 1, 0], one_step[:, 1, 1] = -pulls, beta
+        else:  # it diverges, unless it starts at the teacher and nothing moves it
+            moves = noise or decay or np.any(self.start())
+            scatter = np.full(len(pulls), math.inf if moves else 0.0)
+        covariances = np.column_stack([scatter, scatter * pulls / (1 + beta)])
+        return Limit(mean, covariances[..., None], one_step)

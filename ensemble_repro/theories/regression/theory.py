@@ -4,7 +4,7 @@ from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
-from ensemble_repro.theories.base import Theory
+from ensemble_repro.theories.base import Theory, brother_count
 from ensemble_repro.theories.regression import work
 
 
@@ -16,7 +16,7 @@ def _overlaps(ensemble: Ensemble, weights: Array) -> Overlaps:
 
 def _terms(ensemble: Ensemble, size: int) -> float:
     """Use up the same share of the terms of theory as of the limit on steps."""
-    return work.work(ensemble).total / limits.COMPONENT_STEPS * limits.THEORY_TERMS
+    return work.work(ensemble) / limits.COMPONENT_STEPS * limits.THEORY_TERMS
 
 
 REGRESSION = Theory(
@@ -24,7 +24,7 @@ REGRESSION = Theory(
     applies=lambda ensemble: ensemble.spectra is not None,
     reads=("schedule", "spectra", "batch_size", "momentum"),
     overlaps=_overlaps,
-    width=work.width,
+    width=lambda ensemble: 16 * (1 + brother_count(ensemble)),
     chunk=2**24,
     terms=_terms,
     check=work.check,

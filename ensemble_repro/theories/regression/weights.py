@@ -1,95 +1,73 @@
-"""The brothers' weights of least mean error on inputs with a spectrum, at the given N."""
+"""What the choice of optimal weights needs to know of the brothers, on inputs with a spectrum."""
 
-from itertools import pairwise
+from collections.abc import Iterator
 
 import numpy as np
-from scipy.optimize import nnls
 
-from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.learning import batches
+from ensemble_repro.compiling import compiled
+from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.numeric import FLOAT_BYTES, Array
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.theories.regression.recursion import State, states_at
-from ensemble_repro.theories.regression.student import (
-    RegressionStudent,
-    steps_and_gaps,
-    students,
+from ensemble_repro.theories.members import BrotherMoments
+from ensemble_repro.theories.regression.mean import of_finitely_many, steps_and_gaps
+from ensemble_repro.theories.regression.recursion import (
+    Recursion,
+    State,
+    carry,
+    distance_of,
+    take_step,
 )
+from ensemble_repro.theories.regression.refining import refined
+from ensemble_repro.theories.regression.student import Student
 
-NUMBERS_AT_ONCE = 2**22
-# A brother whose squared distance is past this has diverged, and gets no weight.
-DIVERGED_DISTANCE = 1e100
-
-
-@np.errstate(all="ignore")
-def optimal_weights(ensemble: Ensemble) -> Array:
-    """Compute the weights as [brother, point]. They are not negative, and may have any sum."""
-    size = batches.size_of(ensemble)
-    steps, gaps = steps_and_gaps(ensemble, size)
-    weights = np.empty(steps.shape)
-    for points, student in students(ensemble, size):
-        one, truth = student.one, student.groups.truth
-        noise = one.student_noise if ensemble.averaging == "outputs" else 0.0
-        at_once = max(1, NUMBERS_AT_ONCE // (len(steps) * len(truth)))
-        for start in range(0, len(points), at_once):
-            some = points[start : start + at_once]
-            own_steps = steps[:, some]
-            reached = np.union1d(own_steps[np.isfinite(own_steps)], [0]).astype(int)
-            recursion = student.recursion(follows_mean=True)
-            state = student.start(follows_mean=True)
-            states = states_at(one, recursion, state, reached, share=0.0)
-            for point in some:
-                brothers = _brothers(student, states, reached, steps[:, point], gaps[:, point])
-                weights[:, point] = _nearest(brothers, truth, float(noise))
-    return weights
+NUMBERS_HELD = 6  # for each brother and group
 
 
-def _brothers(
-    student: RegressionStudent, states: State, reached: Array, steps: Array, gaps: Array
-) -> State:
-    """Pick out one point's brothers, each with its memory of the one before."""
-    early = reached.searchsorted(steps[np.isfinite(steps)])
-    found = State(*np.zeros((len(State._fields), len(steps), len(student.groups.truth))))
-    found.mean[: len(early)] = states.mean[early]
-    found.scatter[: len(early)] = states.scatter[early]
-    for brother, (before, own) in enumerate(pairwise(early), start=1):
-        found.memory[brother] = states.memory[before + 1 : own + 1].prod(axis=0)
-    if len(early) < len(steps):
-        limit = student.limit()
-        found.mean[len(early) :], found.scatter[len(early) :] = limit.mean, limit.scatter
-        found.memory[len(early) + 1 :] = limit.memory ** gaps[len(early) :, None]
-    return found
+def brother_moments(ensemble: Ensemble) -> Iterator[tuple[int, BrotherMoments]]:
+    """Yield each point with its brothers, on as many groups as their plain mean needs."""
+    steps, gaps = steps_and_gaps(ensemble)
+    count, size = steps.shape
+    of_mean = of_finitely_many(ensemble, np.full((count, 1), 1 / count))
+    for points, student, _ in refined(ensemble, np.full(size, True), of_mean):
+        needed = NUMBERS_HELD * FLOAT_BYTES * count * len(student.groups)
+        limits.require(needed, limits.MEMORY_BYTES, "bytes for optimal weights", "lower K or N")
+        for point in points:
+            yield point, _moments(student, steps[:, point], np.append(0, gaps[:, point]))
 
 
-def _nearest(brothers: State, truth: Array, noise: float) -> Array:
-    """Find the C ≥ 0 that bring the brothers' sum nearest to A, if each adds a noise of its own."""
-    is_usable = (brothers.mean**2 + brothers.scatter).sum(axis=1) < DIVERGED_DISTANCE
-    weights, count = np.zeros(len(is_usable)), is_usable.sum()
-    if not count:
-        return weights
-    # Write each brother as a short vector, whose products with the others are the mean ones.
-    triangle = np.asarray(np.linalg.qr(np.vstack([truth, brothers.mean[is_usable]]).T, mode="r"))
-    target = triangle[:, :1]
-    scatters = _factor(_covariances(brothers)[np.ix_(is_usable, is_usable)])
-    design = np.vstack([target + triangle[:, 1:], scatters, np.sqrt(noise) * np.eye(count)])
-    lengths = np.linalg.norm(design, axis=0)
-    lengths[lengths == 0] = 1.0
-    wanted = np.append(target, np.zeros(2 * count))
-    weights[is_usable] = nnls(design / lengths, wanted, maxiter=100 * count)[0] / lengths
-    return weights
+def _moments(student: Student, steps: Array, gaps: Array) -> BrotherMoments:
+    """Follow the student from brother to brother. Each is its gap later than the one before."""
+    count, groups, state = len(steps), len(student.groups), student.start()
+    means, covariances = np.empty((groups, count)), np.empty((count, count))
+    # Each brother's covariances with the present δ and p, as [group, δ or p, brother].
+    with_present, reached = np.zeros((groups, 2, count)), 0
+    for brother, (step, gap) in enumerate(zip(steps, gaps, strict=True)):
+        if np.isinf(step):
+            memory = student.limit.memory(gap)
+            mean, own = student.limit.mean, student.limit.covariances[..., 0]
+        else:
+            memory, reached = _advance(student, state, reached, int(step)), int(step)
+            mean, own = state.mean, np.column_stack([state.scatter, state.covariance])
+        means[:, brother] = student.recursion.truth + mean
+        with_present[..., :brother] = memory @ with_present[..., :brother]
+        with_present[..., brother] = own
+        with_earlier = with_present[:, 0, : brother + 1].sum(axis=0)
+        covariances[brother, : brother + 1] = covariances[: brother + 1, brother] = with_earlier
+    return BrotherMoments(student.recursion.truth, means, covariances)
 
 
-def _covariances(brothers: State) -> Array:
-    """Compute the mean products of the brothers' scatters."""
-    covariances, kept = np.zeros((len(brothers.mean),) * 2), brothers.scatter.copy()
-    for brother, memory in enumerate(brothers.memory):
-        kept[:brother] *= memory
-        covariances[brother, : brother + 1] = kept[: brother + 1].sum(axis=1)
-    return np.asarray(covariances + np.tril(covariances, -1).T)
+def _advance(student: Student, state: State, first: int, last: int) -> Array:
+    """Take these steps, and return the 2 × 2 matrix by which they multiply each group's (δ, p)."""
+    memory = np.eye(2)[..., None].repeat(len(student.groups), axis=2)
+    for _, rates in student.pieces(first, last, (*state, memory), share=0.0):
+        given = student.recursion, state, memory, rates
+        compiled(_take_steps, *given)(*given)
+    return memory.transpose(2, 0, 1).copy()
 
 
-def _factor(covariances: Array) -> Array:
-    """Find an F with FᵀF = covariances, each of whose columns is accurate however short it is."""
-    lengths = np.sqrt(covariances.diagonal())
-    scales = np.where(lengths > 0, lengths, 1.0)
-    variances, axes = np.linalg.eigh(covariances / scales / scales[:, None])
-    return np.asarray(np.sqrt(np.maximum(variances, 0))[:, None] * axes.T * lengths)
+def _take_steps(recursion: Recursion, state: State, memory: Array, rates: Array) -> None:
+    distance = distance_of(state)
+    for eta in rates:
+        distance = take_step(recursion, state, eta, distance)
+        for column in range(2):
+            carry(recursion, memory[0, column], memory[1, column], eta)

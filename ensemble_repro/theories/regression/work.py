@@ -1,7 +1,6 @@
 """How much work and memory the exact mean on a spectrum takes, and what it cannot do."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,94 +10,89 @@ from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.step_averages import step_average
+from ensemble_repro.theories.regression.groups import condensed, nodes_to_try, spectra_of
 
-# A step costs as much again as this many components, whatever N is.
-STEP_OVERHEAD = 100
-# A search for the best rate takes about so many passes for all who learn alike, and for each.
-SCANNED_RATES, REFINED_RATES = 30, 10
-
-
-class Work(NamedTuple):
-    """Numbers of updates of one component."""
-
-    shared: Array  # the pass of each set of points that learn alike
-    own: Array  # what each point adds to that
-
-    @property
-    def total(self) -> float:
-        return float(self.shared.sum() + self.own.sum())
+# Most answers need only the first two groupings of their spectrum.
+USUAL_TRIES = 2
+# A step costs as much again as this many groups, and so does a brother at t = inf in NumPy.
+STEP_OVERHEAD, LATE_BROTHER_OVERHEAD = 40, 20_000
 
 
-def work(ensemble: Ensemble) -> Work:
-    """Estimate the work of the overlaps or, if the rate is to be optimal, of the search for it."""
-    size, count = batches.size_of(ensemble), ensemble.brothers.count
-    steps, N = _steps_taken(ensemble) + np.zeros(size), ensemble.N + np.zeros(size)
-    passes = steps * (N + STEP_OVERHEAD)
-    # Averages over every step share a pass only if they have the same ratio, too.
-    keys: list[Real] = list(batches.arrays_in(ensemble.learning))
+def work(ensemble: Ensemble, groups: Real | None = None) -> float:
+    """Count the updates of one group, for so many groups or else for the usual ones."""
+    size, brothers = batches.size_of(ensemble), ensemble.brothers
+    if groups is None:
+        groups = _usual_groups(ensemble, size)
+    first, last = _first_and_last_steps(ensemble, size)
+    step_cost = groups + STEP_OVERHEAD
+    learning: list[Real] = list(batches.arrays_in(ensemble.learning))
+    total = _sum_of_largest(last * step_cost, learning)
+    # A sum is stepped from its first brother to its last. Running averages may share one.
+    of_sums = (last - first) * step_cost
     if ensemble.averages_steps:
-        keys.append(step_average(ensemble, size).ratio)
-    firsts, which = batches.distinct(keys, size)
-    shared = np.zeros(len(firsts))
-    np.maximum.at(shared, which, passes)
-    # Each snapshot of a pass ends a leg, at which every sum that is under way is updated.
-    snapshots = count if count < math.inf else 2
-    legs = np.minimum(snapshots * np.bincount(which)[which], steps) if count > 1 else 0
-    own = (snapshots + legs) * N
-    if ensemble.brothers.is_optimal:
-        own += 4 * snapshots**2 * (N + snapshots)
-    if np.isnan(ensemble.eta).any():
-        return Work(SCANNED_RATES * shared, SCANNED_RATES * own + REFINED_RATES * passes)
-    return Work(shared, own)
+        total += _sum_of_largest(of_sums, [*learning, first, step_average(ensemble, size).ratio])
+    elif brothers.count < math.inf:
+        brother_cost = groups + np.where(np.isinf(brothers.end), LATE_BROTHER_OVERHEAD, 0)
+        total += np.sum(of_sums + brothers.count * brother_cost)
+    if brothers.is_optimal:  # each point has a pass of its own, and a matrix to fill and factor
+        total += np.sum(2 * last * step_cost + 4 * brothers.count**2 * (groups + brothers.count))
+    return float(total)
 
 
-def _steps_taken(ensemble: Ensemble) -> Array:
-    """Count the steps to the last brother whose time is finite."""
-    brothers, last = ensemble.brothers, ensemble.last_moving_step
+def _usual_groups(ensemble: Ensemble, size: int) -> Array:
+    counts = np.zeros(size)
+    for points, whole in spectra_of(ensemble, size):
+        for nodes in nodes_to_try(whole, ensemble)[:USUAL_TRIES]:
+            counts[points] += len(condensed(whole, nodes))
+    return counts
+
+
+def _sum_of_largest(costs: Array, columns: list[Real]) -> float:
+    """Sum the costs, where points that agree in all the columns pay only the largest of theirs."""
+    firsts, kinds = batches.distinct(columns, len(costs))
+    largest = np.zeros(len(firsts))
+    np.maximum.at(largest, kinds, costs)
+    return float(largest.sum())
+
+
+def _first_and_last_steps(ensemble: Ensemble, size: int) -> tuple[Array, Array]:
+    """Count the steps to the first brother, and to the last one whose time is finite."""
+    brothers, stop = ensemble.brothers, ensemble.last_moving_step
+    start = np.where(np.isinf(brothers.start), 0.0, brothers.start) + np.zeros(size)
     if brothers.listed:
         end = np.max(brothers.listed, initial=0, where=np.isfinite(brothers.listed))
     else:
-        first = np.where(np.isinf(brothers.start), 0.0, brothers.start)
-        end = np.where(np.isinf(brothers.end), first, brothers.end)
-    steps = end * ensemble.steps_per_time
+        end = np.where(np.isinf(brothers.end), start, brothers.end)
+    last = end * ensemble.steps_per_time + np.zeros(size)
     if not ensemble.averages_steps:
-        steps = np.minimum(steps, last)
-    return np.where(np.isinf(brothers.end) & np.isfinite(last), last, steps)
+        last = np.minimum(last, stop)
+    last = np.where(np.isinf(brothers.end) & np.isfinite(stop), stop, last)
+    return np.minimum(start * ensemble.steps_per_time, last), last
 
 
-def width(ensemble: Ensemble) -> int:
-    """Count the numbers that one point needs: for its brothers, and for its sums by component."""
-    count = ensemble.brothers.count
-    sums = 0 if count == 1 else 5 * int(np.max(ensemble.N))
-    return 16 * (int(count) if count < math.inf else 2) + sums
+def require(ensemble: Ensemble, groups: int | None = None) -> None:
+    """Refuse more work than the limit."""
+    limits.require(
+        work(ensemble, groups),
+        limits.COMPONENT_STEPS,
+        "steps of one group of components for the exact mean",
+        "lower the time, N or the number of points, or raise batch",
+    )
 
 
 def check(ensemble: Ensemble) -> None:
-    """Refuse what has no exact mean, or needs too much time or memory."""
+    """Refuse what has no exact mean, or needs too much time."""
     brothers, schedule = ensemble.brothers, ensemble.schedule
     learns_for_ever = np.isinf(brothers.end) & np.isinf(ensemble.last_moving_step)
-    has_finite_sum = (schedule.factor(np.array(math.inf)) == 0) & ~schedule.fades  # of its rates
-    if np.any(learns_for_ever & has_finite_sum):
-        raise InputError(
-            "above 1 freezes the student at a place that only infinitely many steps would find; "
-            "give finite times, or a power of at most 1",
-            "power",
-        )
-    if brothers.count == math.inf:
-        if brothers.is_optimal:
-            most = limits.OPTIMAL_BROTHERS
-            raise InputError(f"optimal needs a finite K here; give one up to {most}", "weights")
-    elif brothers.is_optimal or np.any(learns_for_ever):
-        limits.require(
-            brothers.count * np.max(ensemble.N),
-            limits.BROTHERS_TIMES_N,
-            "for K times N, with optimal weights or an infinite time,",
-            "lower K or N",
-            "K",
-        )
-    limits.require(
-        work(ensemble).total,
-        limits.COMPONENT_STEPS,
-        "steps of one component for the exact mean",
-        "lower the time, N or the number of points, or raise batch",
-    )
+    if np.any(learns_for_ever):
+        has_finite_sum = (schedule.factor(np.array(math.inf)) == 0) & ~schedule.fades  # of rates
+        if np.any(learns_for_ever & has_finite_sum):
+            raise InputError(
+                "above 1 freezes the student at a place that only infinitely many steps would "
+                "find; give finite times, or a power of at most 1",
+                "power",
+            )
+    if brothers.count == math.inf and brothers.is_optimal:
+        most = limits.OPTIMAL_BROTHERS
+        raise InputError(f"optimal needs a finite K here; give one up to {most}", "weights")
+    require(ensemble)

@@ -7,7 +7,7 @@ import pytest
 from reference_regression import Regression, every_step, literal_errors, mean_error
 
 import ensemble_repro as er
-from ensemble_repro.theories.regression import recursion
+from ensemble_repro.theories.regression import student
 
 STEEP = {"N": 6, "spectrum": 1.5, "teacher_spectrum": 0.5, "batch": 2, "sigma_B2": 0.2}
 STEEP |= {"sigma_J2": 0.3, "l_0": 0.7, "R_0": 0.4}
@@ -16,6 +16,7 @@ SCHEDULES = [
     ({"schedule": "linear", "tau": 4}, lambda t: max(1 - t / 4, 0)),
     ({"schedule": "power", "tau": 2, "power": 0.7}, lambda t: (1 + t / 2) ** -0.7),
     ({"schedule": [[0, 0], [1, 1], [3, 0.5]]}, lambda t: np.interp(t, [0, 1, 3], [0, 1, 0.5])),
+    ({"schedule": "1/(1 + t^2) + 0.3*(t > 1.1)"}, lambda t: 1 / (1 + t**2) + 0.3 * (t > 1.1)),
 ]
 
 
@@ -32,6 +33,7 @@ def random_setup(rng):
         spectrum=listed if rng.random() < 0.3 else rng.uniform(0, 3),
         teacher_spectrum=listed if rng.random() < 0.3 else rng.uniform(-1, 2),
         batch=int(rng.integers(1, 4)),
+        momentum=rng.choice([0, 0.5, 0.9]),
         sigma_B2=rng.uniform(0, 0.5),
         sigma_J2=rng.uniform(0, 0.5),
         weight_decay=rng.choice([0, 0.4]),
@@ -63,10 +65,11 @@ def test_any_weighted_brothers_have_the_error_of_the_full_matrices(seed):
 
 @pytest.mark.parametrize("seed", range(15))
 def test_overlapping_averages_over_every_step_share_one_pass(seed, monkeypatch):
-    monkeypatch.setattr(recursion, "STEPS_AT_ONCE", 7)
+    monkeypatch.setattr(student, "STEPS_AT_ONCE", 7)
     rng = np.random.default_rng(seed)
     setup, given = random_setup(rng)
     (firsts, lasts), step = np.sort(rng.integers(0, 25, (2, 6)), axis=0), setup.batch / setup.N
+    firsts[:3] = firsts.min()  # so that some share their sum, too
     ema_times = rng.choice([0.5, 3, inf], 6)
     found = eps_g(K=inf, t=firsts * step, t_end=lasts * step, ema_time=ema_times, **given)
     averages = map(every_step, firsts, lasts, np.exp(-step / ema_times))
@@ -81,13 +84,24 @@ def test_an_average_without_t_begins_after_the_first_step_and_takes_a_decay_a_st
     assert found == pytest.approx(mean_error(setup, *every_step(1, 12, 0.8)))
 
 
-def test_literal_runs_have_the_exact_mean_and_not_that_of_another_batch():
-    setup = Regression(eta=0.6, weight_decay=0.2, **STEEP)
+@pytest.mark.parametrize(
+    ("momentum", "other"),
+    [(0, {"batch": 3, "times": [1.5, 3, 4.5]}), (0.8, {"momentum": 0.75})],
+)
+def test_literal_runs_have_the_exact_mean_and_not_that_of_another_setting(momentum, other):
+    setup = Regression(eta=0.6 - momentum / 2, weight_decay=0.2, momentum=momentum, **STEEP)
     errors = literal_errors(setup, [3, 6, 9], np.array([0.2, 0.3, 0.7]), 100_000)
     given = setup.parameters() | {"times": [1, 2, 3], "weights": [0.2, 0.3, 0.7]}
     stderr = errors.std() / len(errors) ** 0.5
     assert abs(errors.mean() - eps_g(**given)) < 4 * stderr
-    assert abs(errors.mean() - eps_g(**given | {"batch": 3, "times": [1.5, 3, 4.5]})) > 8 * stderr
+    assert abs(errors.mean() - eps_g(**given | other)) > 8 * stderr
+
+
+def test_the_means_of_40_000_runs_of_pytorch():
+    given = {"N": 20, "batch": 4, "spectrum": 1.5, "teacher_spectrum": 1, "sigma_B2": 0.1}
+    given |= {"l_0": 0, "eta": 0.15, "momentum": 0.9, "t_end": 40}
+    assert eps_g(**given) == pytest.approx(0.06250, abs=3 * 0.00005)
+    assert eps_g(K=inf, **given) == pytest.approx(0.052541, abs=3 * 0.000004)
 
 
 @pytest.mark.parametrize(
@@ -98,6 +112,9 @@ def test_literal_runs_have_the_exact_mean_and_not_that_of_another_batch():
         {"times": [0.5, 2, inf], "averaging": "weights"},
         {"t_end": 5, "K": 8, "ema_time": 2, "l_0": 0.3, "R_0": 0.5},
         {"t": np.array([1, 9, inf]), "K": 2, "dt": 1, "schedule": "cosine", "tau": 4},
+        {"t_end": np.array([1, 3]), "K": inf, "ema_time": 2, "weight_decay": 0.3},
+        {"t_end": 3, "K": inf, "t": 1, "schedule": "1 - sqrt(t/t_end)"},
+        {"t": 5, "eta": np.array([2, 1.7]), "schedule": [[0, 1]]},
         {"t": inf, "eta": np.array([-0.1, 0, 1.9, 2.5])},
     ],
 )
@@ -118,26 +135,41 @@ def test_a_flat_spectrum_gives_the_exact_mean_of_time_domain(more):
     ],
 )
 @pytest.mark.parametrize("more", [{}, {"weight_decay": 0.2, "schedule": [[0, 1], [2, 0.5]]}])
-def test_an_infinite_time_is_the_limit_of_late_ones(limit, late, more):
-    given = STEEP | more | {"eta": 0.7}
+@pytest.mark.parametrize("rate", [{"eta": 0.7}, {"eta": 0.3, "momentum": 0.7}])
+def test_an_infinite_time_is_the_limit_of_late_ones(limit, late, more, rate):
+    given = STEEP | more | rate
     assert eps_g(**given, **limit) == pytest.approx(eps_g(**given, **limit | late), rel=1e-9)
 
 
 @pytest.mark.parametrize(
     "more", [{"K": inf}, {"schedule": "power", "tau": 1, "power": 0.7, "averaging": "weights"}]
 )
-def test_endless_averages_and_fading_rates_leave_only_the_bias_of_weight_decay(more):
-    given = STEEP | more | {"eta": 0.5, "weight_decay": 0.3}
+@pytest.mark.parametrize("rate", [{"eta": 0.5}, {"eta": 0.1, "momentum": 0.8}])
+def test_endless_averages_and_fading_rates_leave_only_the_bias_of_weight_decay(more, rate):
+    given = STEEP | more | rate | {"weight_decay": 0.3}
     assert eps_g(t_end=inf, **given) == pytest.approx(eps_g(t_end=3e5, **given), rel=1e-3)
 
 
-def test_the_steady_state_diverges_where_the_steps_do():
-    rates = np.linspace(0.5, 3, 26)
-    steady, late = (eps_g(eta=rates, t=t, **STEEP) for t in (inf, 3e4))
-    assert 3 < np.isinf(steady).sum() < 23
+@pytest.mark.parametrize(
+    "more", [{}, {"momentum": 0.6}, {"momentum": 0.6, "batch": 40, "weight_decay": 1}]
+)
+def test_the_steady_state_diverges_where_the_steps_do(more):
+    given, rates = STEEP | more, np.geomspace(0.5, 8, 40)
+    steady, late = (eps_g(eta=rates, t=t, **given) for t in (inf, 3e4 * given["batch"]))
+    assert 3 < np.isinf(steady).sum() < 37
     assert steady == pytest.approx(late)
+
+
+def test_a_student_diverges_unless_it_starts_at_a_teacher_without_noise():
     assert eps_g(eta=3, K=inf, t_end=3e4, **STEEP) == inf
     assert eps_g(eta=3, t=inf, N=5, R_0=1) == 0
+
+
+def test_what_was_summed_before_a_divergence_keeps_its_value():
+    given = STEEP | {"eta": 3}
+    early, late = eps_g(K=inf, t_end=np.array([2, 1e5]), **given)
+    assert (early, late) == (pytest.approx(eps_g(K=inf, t_end=2, **given)), inf)
+    assert eps_g(times=[2, 1e5, inf], weights=[1, 0, 0], **given) == eps_g(t=2, **given)
 
 
 def test_an_eigenvalue_that_is_negative_by_rounding_is_zero():
@@ -156,6 +188,7 @@ def test_a_tiny_error_keeps_its_digits():
     [
         {"N": 50, "spectrum": 2, "sigma_B2": 0.1, "t_end": 20, "K": inf, "t": 5},
         {"N": 50, "spectrum": 1, "sigma_B2": 0.1, "t": 20, "schedule": "linear", "tau": 20},
+        {"N": 2000, "spectrum": 1.5, "batch": 32, "momentum": 0.9, "t": 5, "sigma_B2": 0.1},
         {"N": 20, "batch": 1000, "t": 50, "sigma_B2": 0.1},
         {"N": 20, "spectrum": 1.5, "teacher_spectrum": 1, "batch": 2000, "t": 12_600, "l_0": 0},
         {"N": 100, "spectrum": 1.5, "batch": 2000, "t_end": 30_000, "K": inf, "l_0": 0},
@@ -204,8 +237,7 @@ def test_optimal_weights_leave_out_a_brother_who_has_diverged():
         ({"schedule": "optimal"}, "schedule: "),
         ({"t": inf, "schedule": "power", "tau": 1, "power": 2}, "power: above 1"),
         ({"K": inf, "t_end": 3, "weights": "optimal"}, "needs a finite K"),
-        ({"N": 10_000, "t": 1e5}, "past the limit of 1,000,000,000,000"),
-        ({"N": 10_000, "t": inf, "K": 10_000, "dt": 1}, "K times N"),
+        ({"N": 10_000, "t": 1e8}, "past the limit of 1,000,000,000,000"),
     ],
 )
 def test_what_has_no_exact_mean_is_refused(given, message):

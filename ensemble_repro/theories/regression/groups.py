@@ -1,0 +1,104 @@
+"""A few groups of components that stand for a whole spectrum. See docs/theory.md.
+
+The exact mean is linear in two weights of a component: its share of the inputs' variance, and its
+share of the teacher. All else is a smooth function of ln λ, which a Gauss rule sums well.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from ensemble_repro.kinds.numeric import Array, aligned
+from ensemble_repro.learning import batches
+from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.spectra import Spectra
+
+# The nodes of each Gauss rule, which are tried in turn until two answers agree.
+NODES = 8, 12, 20, 40, 80, 160, 320
+ROUGH_NODES = 6  # for a rough answer, which is not checked
+# So few groups are quicker to follow once than two sets of fewer.
+FEW_GROUPS = 128
+# A loop over a multiple of this is quicker, so empty groups make up the number.
+GROUPS_AT_ONCE = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """Components in groups of equal variance. Those that never vary are left out."""
+
+    variances: Array  # λ/N, in ascending order within a whole spectrum
+    sizes: Array  # how many components each stands for
+    shares: Array  # the squared length of the teacher's part in each
+
+    def __len__(self) -> int:
+        return len(self.variances)
+
+
+def spectra_of(ensemble: Ensemble, size: int) -> Iterator[tuple[Array, Groups]]:
+    """Yield the points of a batch that have each spectrum, with all of its groups."""
+    assert ensemble.spectra
+    sizes = ensemble.N + np.zeros(size)
+    for points in batches.partition([sizes, *batches.arrays_in(ensemble.spectra)], size):
+        yield points, _whole(batches.take(ensemble.spectra, points[0]), int(sizes[points[0]]))
+
+
+@lru_cache(maxsize=8)
+def _whole(spectra: Spectra, N: int) -> Groups:
+    variances, group = np.unique(spectra.variances(N) / N, return_inverse=True)
+    sizes, shares = np.bincount(group), np.bincount(group, spectra.teacher_shares(N))
+    varies = variances > 0
+    return Groups(variances[varies], sizes[varies].astype(float), shares[varies])
+
+
+def nodes_to_try(whole: Groups, ensemble: Ensemble) -> list[float]:
+    """List the ever finer ways to group a spectrum. Infinitely many nodes keep it whole."""
+    if len(whole) <= FEW_GROUPS:
+        return [math.inf]
+    return [ROUGH_NODES] if ensemble.theory_tolerance else [*NODES, math.inf]
+
+
+@lru_cache(maxsize=32)
+def condensed(whole: Groups, nodes: float) -> Groups:
+    """Replace each crowded decade of variances by two Gauss rules, one for each weight."""
+    # The largest variance is alone in its band, so the edge of stability stays where it is.
+    decades = np.ceil(np.log10(whole.variances[-1]) - np.log10(whole.variances))
+    columns = np.array([whole.variances, whole.sizes, whole.shares])
+    kept = []
+    for band in np.split(columns, np.flatnonzero(np.diff(decades)) + 1, axis=1):
+        variances, sizes, shares = band
+        if len(variances) <= 2 * nodes:
+            kept.append(band)
+            continue
+        at, weights = _gauss_rule(variances, sizes * variances, int(nodes))
+        kept.append(np.array([at, weights / at, np.zeros(len(at))]))
+        if shares.any():
+            at, weights = _gauss_rule(variances, shares, int(nodes))
+            kept.append(np.array([at, np.zeros(len(at)), weights]))
+    groups = np.hstack(kept)
+    empty = np.repeat([[whole.variances[-1]], [0], [0]], -groups.shape[1] % GROUPS_AT_ONCE, axis=1)
+    return Groups(*map(aligned, np.hstack([groups, empty])))
+
+
+def _gauss_rule(variances: Array, weights: Array, nodes: int) -> tuple[Array, Array]:
+    """Find a few variances and weights that sum every polynomial of ln λ as these do.
+
+    That holds up to the degree 2·nodes − 1. Lanczos's iteration gives the Jacobi matrix, whose
+    eigenvalues are the nodes (Golub and Welsch, 1969).
+    """
+    x = np.log(variances / variances[0])
+    vector, earlier = np.sqrt(weights / weights.sum()), np.zeros(len(x))
+    diagonal, beside, length = [], [], 0.0
+    for _ in range(nodes):
+        following = x * vector - length * earlier
+        diagonal.append(following @ vector)
+        following -= diagonal[-1] * vector
+        length = float(np.linalg.norm(following))
+        beside.append(length)
+        if length < 1e-12:  # all the weight lies on fewer variances than there are nodes
+            break
+        earlier, vector = vector, following / length
+    at, vectors = np.linalg.eigh(np.diag(diagonal) + np.diag(beside[:-1], -1))
+    return variances[0] * np.exp(np.clip(at, 0, x[-1])), weights.sum() * vectors[0] ** 2

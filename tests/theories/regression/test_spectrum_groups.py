@@ -1,0 +1,114 @@
+"""The groups that stand for a large spectrum, against the recursion of every component."""
+
+from math import inf
+
+import numpy as np
+import pytest
+
+import ensemble_repro as er
+from ensemble_repro.kinds import limits
+from ensemble_repro.theories.regression import groups, refining
+
+# Very large batches with momentum, whose components oscillate.
+OSCILLATING = {"N": 3000, "spectrum": 0.3, "batch": 300_000, "momentum": 0.99, "eta": 300, "l_0": 0}
+
+
+def eps_g(**given):
+    return er.theory("regression", **given)["eps_g"]
+
+
+@pytest.fixture
+def whole(monkeypatch):
+    """Computes with every component."""
+
+    def compute(**given):
+        with monkeypatch.context() as patch:
+            patch.setattr(groups, "NODES", ())
+            return eps_g(**given)
+
+    return compute
+
+
+@pytest.fixture
+def followed(monkeypatch):
+    """Lists the number of groups in each pass."""
+    counts = []
+
+    class Counted(refining.Student):
+        def start(self):
+            counts.append(len(self.groups))
+            return super().start()
+
+    monkeypatch.setattr(refining, "Student", Counted)
+    return counts
+
+
+def random_setting(rng):
+    N, batch = int(rng.integers(500, 3000)), int(rng.choice([4, 32, 1000]))
+    momentum, t = rng.choice([0, 0.5, 0.95]), int(rng.integers(3, 1000)) * batch / N
+    spectra = [rng.uniform(-1, 3), rng.lognormal(0, 3, N).tolist(), rng.exponential(1, N).tolist()]
+    sparse = [1.0, *(rng.random(N - 1) < 0.003).astype(float)]
+    brothers = [
+        {"t": t},
+        {"t": inf, "K": 3, "dt": t / 5},
+        {"t_end": t, "K": 4, "schedule": "cosine", "tau": t},
+        {"t_end": t, "K": inf},
+        {"t_end": rng.choice([t, inf]), "K": inf, "ema_time": t / 10},
+        {"t_end": t, "K": 5, "weights": "optimal"},
+    ]
+    return brothers[rng.integers(6)] | {
+        "N": N,
+        "batch": batch,
+        "momentum": momentum,
+        "spectrum": spectra[rng.integers(3)],
+        "teacher_spectrum": [*spectra, sparse][rng.integers(4)],
+        "eta": (1 - momentum) * 10 ** rng.uniform(-1, np.log10(batch)),
+        "sigma_B2": rng.choice([0, 0.1]),
+        "weight_decay": rng.choice([0, 0.05]),
+        "l_0": rng.choice([0, 1]),
+    }
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_groups_give_the_error_of_the_whole_spectrum(seed, whole):
+    given = random_setting(np.random.default_rng(seed))
+    assert eps_g(**given) == pytest.approx(whole(**given), rel=1e-8, abs=0)
+
+
+def test_oscillating_components_get_more_groups(whole, followed):
+    given = OSCILLATING | {"t": np.array([1, 100]) * 100}
+    found = eps_g(**given)
+    assert len(followed) > 3
+    assert found == pytest.approx(whole(**given), rel=1e-8, abs=0)
+    assert found[0] == pytest.approx(eps_g(**given | {"t": 100}), rel=1e-14, abs=0)
+
+
+def test_more_groups_count_towards_the_limit(monkeypatch):
+    monkeypatch.setattr(limits, "COMPONENT_STEPS", 15_000)
+    monkeypatch.setattr(limits, "THEORY_TERMS", inf)
+    assert eps_g(**OSCILLATING | {"momentum": 0}, t=1e4) < 1
+    with pytest.raises(er.InputError, match="past the limit of 15,000"):
+        eps_g(**OSCILLATING, t=1e4)
+
+
+def test_the_largest_variance_alone_can_make_the_student_diverge(whole):
+    spectrum = [1.0, *np.linspace(0.2, 0.9999, 1999)]
+    edge = 2 * sum(spectrum)  # where a step overshoots in the first component
+    given = {"N": 2000, "spectrum": spectrum, "batch": 10**6, "t": inf, "sigma_B2": 0.1}
+    rates = edge * np.array([0.99, 1.00001])
+    assert eps_g(eta=rates, **given) == pytest.approx([whole(eta=rates[0], **given), inf])
+
+
+def test_a_large_spectrum_needs_few_groups(followed):
+    given = {"N": 100_000, "spectrum": 1.5, "batch": 32, "momentum": 0.9, "sigma_B2": 0.1}
+    assert eps_g(eta=0.3, K=inf, t_end=1, l_0=0, **given) < 0.55
+    assert len(followed) == 2
+    assert max(followed) < 200
+
+
+def test_a_pass_that_would_need_much_memory_is_split(monkeypatch, followed):
+    given = {"N": 50, "spectrum": 1, "eta": 0.5, "K": 3, "t_end": np.arange(1.0, 8)}
+    together = eps_g(**given)
+    monkeypatch.setattr(refining, "NUMBERS_AT_ONCE", 120)
+    assert eps_g(**given) == pytest.approx(together, rel=1e-13)
+    assert len(followed) > 2
