@@ -5,11 +5,14 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
+import numpy as np
+
 import ensemble_repro
 from ensemble_repro.errors import InputError
 from ensemble_repro.results.result import Result
 from ensemble_repro.results.result_csv import read_table
 from ensemble_repro.spec.record import open_record
+from ensemble_repro.spec.sweeps import theory_points
 
 
 @cache
@@ -32,9 +35,23 @@ def load(path: str | os.PathLike[str]) -> Result:
     csv_file, json_file = Path(f"{stem}.csv"), Path(f"{stem}.json")
     record = open_record(json_file)
     spec = record.spec(json_file)
-    if record.has_other_method:
+    result = Result(spec, read_table(csv_file, spec, record), record.versions)
+    is_unsure = record.has_other_method is None and not record.is_unedited
+    if record.has_other_method or (is_unsure and _has_other_definitions(result)):
         raise InputError(
             f"{json_file}: define or simulation has been edited, so the saved numbers are out of "
             f"date; undo that, or compute them again with `repro run {json_file}`"
         )
-    return Result(spec, read_table(csv_file, spec, record), record.versions)
+    return result
+
+
+def _has_other_definitions(result: Result) -> bool:
+    """Tell whether the spec's defined observables now come to other values than the saved ones."""
+    spec = result.spec
+    for name in spec.define.keys() & spec.observables:
+        lines = [spec.all_observables.theory([name], each)[name] for each in theory_points(spec)]
+        due, saved = np.concatenate(lines), result.rows(source="theory", observable=name)["value"]
+        due = due[~np.isnan(due)]
+        if len(due) == len(saved) and not np.allclose(due, saved, rtol=1e-3):
+            return True
+    return False

@@ -16,6 +16,7 @@ from ensemble_repro.results.cell_text import (
 )
 
 DELIMITERS = "\t", ";", "|", ",", " "
+ROWS_FOR_DELIMITER = 100
 # The header that pandas gives columns without names.
 PANDAS_NUMBERING = r"[,;\t]0([,;\t][1-9]\d?)+\s*"
 # The line "1.0e+03 *", by which MATLAB scales a matrix that it displays.
@@ -28,10 +29,10 @@ class Header(NamedTuple):
     delimiter: str
 
 
-def split(lines: Iterable[str], delimiter: str, strict: bool = False) -> Iterator[list[str]]:
+def split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
     if delimiter == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
 def cells_of(line: str, delimiter: str) -> list[str]:
@@ -39,7 +40,8 @@ def cells_of(line: str, delimiter: str) -> list[str]:
 
 
 def first_delimiter(line: str) -> str:
-    """Return the first of the delimiters that splits a line."""
+    """Return the first of the delimiters that splits a line. A tab after a comma is only space."""
+    line = re.sub(r"(?<=[,;])\t", " ", line)
     return next((each for each in DELIMITERS if len(cells_of(line, each)) > 1), " ")
 
 
@@ -66,7 +68,7 @@ def find_header(lines: Sequence[str], known: Collection[str]) -> Header | None:
     last_words = None  # the last line of words, whose unknown names a message can then point to
     for number, line in enumerate(lines, 1):
         words = [word for word in spelled(words_in(line), known) if word]
-        if len(words) < 2 or re.search(r"=\s", line):
+        if len(words) < 2 or any(re.search(r"=(\s|$)", word) for word in words):
             continue
         known_words = [word for word in words if word in known]
         if any(map(is_number, words)):
@@ -88,7 +90,7 @@ def find_header(lines: Sequence[str], known: Collection[str]) -> Header | None:
 
 
 def _header_at(number: int, lines: Sequence[str]) -> Header:
-    line, rows = lines[number - 1], rows_among(lines[number:])
+    line, rows = lines[number - 1], rows_among(lines[number:])[:ROWS_FOR_DELIMITER]
     for above in rows_among(lines[: number - 1]):
         if len(words_in(above)) > 1 and all(map(is_number, words_in(above))):
             raise InputError(f"has numbers above the column names of line {number}; move those up")
@@ -110,7 +112,8 @@ def _delimiter_of(rows: Sequence[str], width: int, first_line: str) -> str:
         table = (cells_of(row.rstrip(",; \n"), delimiter) for row in rows)
         if rows and all(len(row) == width and all(map(is_number_or_blank, row)) for row in table):
             return delimiter
-    return first_delimiter(first_line)
+    own = first_delimiter(first_line)
+    return own if not rows or len(cells_of(rows[0], own)) > 1 else first_delimiter(rows[0])
 
 
 def given_header(lines: Sequence[str], names: Sequence[str]) -> Header:
@@ -124,7 +127,7 @@ def given_header(lines: Sequence[str], names: Sequence[str]) -> Header:
             continue
         first = before_comment(line)
         if any(_is_row(cells_of(first, each), names) for each in DELIMITERS):
-            rows = [first, *rows_among(lines[above + 1 :])]
+            rows = [first, *rows_among(lines[above + 1 :])][:ROWS_FOR_DELIMITER]
             header = Header(above, list(names), _delimiter_of(rows, len(names), first))
             _refuse_odd_first_row(rows, header)
             return header

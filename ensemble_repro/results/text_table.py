@@ -28,7 +28,7 @@ from ensemble_repro.results.table_header import (
     words_in,
 )
 
-LINES_FOR_HEADER, LINES_AT_ONCE = 200, 1024
+LINES_FOR_HEADER, LINES_AT_ONCE = 1000, 1024
 
 
 class NoHeaderError(InputError):
@@ -108,24 +108,21 @@ class TextTable:
 
     def _rows(self, remarks: Collection[str], lines: list[int]) -> Iterator[list[str]]:
         """Yield each row as a cell for each name, and add its line's number to `lines`."""
-        width, header_line = len(self.names), self._line
+        width, last_row = len(self.names), self._line
         least = max(n for n, name in enumerate(self.names, 1) if name and name not in remarks)
         may_be_longer = self.names[-1] in remarks or not self.has_own_header
         if self._delimiter == "," and all(map(_has_only_digits, self._first_rows)):
             may_be_longer = False  # 1,5,0,25 may be 1.5 and 0.25
-        try:
-            for row in split(self._lines_of_values(least), self._delimiter, strict=True):
-                if len(row) != width:
-                    self._check_length(row, least, may_be_longer)
-                    row = (row + [""] * width)[:width]
-                lines.append(self._line)
-                yield row
-        except csv.Error:
-            last_row = lines[-1] if lines else header_line
-            raise InputError(
-                f'{self.path}:{last_row + 1}: opens a quote (") that it does not close at the end '
-                "of the cell"
-            ) from None
+        for row in split(self._lines_of_values(least), self._delimiter):
+            if self._line > last_row + 1 and _holds_a_row(row, self._delimiter, least):
+                raise InputError(
+                    f'{self.path}:{last_row + 1}: opens a quote (") that it does not close'
+                )
+            if len(row) != width:
+                self._check_length(row, least, may_be_longer)
+                row = (row + [""] * width)[:width]
+            lines.append(last_row := self._line)
+            yield row
 
     def _lines_of_values(self, least_cells: int) -> Iterator[str]:
         """Yield the lines below the header, without empty ones, comments and repeated headers."""
@@ -190,6 +187,13 @@ class TextTable:
         return column.astype(float, copy=False)
 
 
+def _holds_a_row(cells: Sequence[str], delimiter: str, least_cells: int) -> bool:
+    """Tell whether a quoted cell with line breaks has swallowed a row of numbers."""
+    later_lines = (line for text in cells for line in text.splitlines()[1:])
+    rows = split(rows_among(later_lines), delimiter)
+    return any(len(row) >= least_cells for row in rows)
+
+
 def _has_only_digits(row: Sequence[str]) -> bool:
     return all(re.fullmatch(r"[-\d\s]*", text) for text in row)
 
@@ -211,7 +215,7 @@ def _column(cells: Sequence[str], has_decimal_commas: bool) -> Array:
 
 
 def _mend_for_text(text: str) -> str:
-    if re.search(r"\d[,. ]\d{3}", text):
+    if re.search(r"\d[,.\s]\d{3}\b", text):
         return DECIMAL_COMMA
     if set(text) == {"*"}:
         return "Fortran writes that for one too wide for its format, so widen it"

@@ -25,7 +25,8 @@ class Record:
     rows: int | None = None  # of the CSV file, as is the checksum
     checksum: str | None = None
     is_unedited: bool = False  # whether the spec is known to be the one that was written
-    has_other_method: bool = False  # whether an edit has changed how the numbers are computed
+    # Whether an edit has changed how the numbers are computed. Before 1.3, a file could not tell.
+    has_other_method: bool | None = False
 
     def encode(self) -> bytes:
         record = {
@@ -91,7 +92,7 @@ def open_record(path: Path) -> Record:
 
 def _decoded(saved: dict[str, Any]) -> Record:
     written = {"owner": NO_OWNER, **saved.get("written", {})}
-    method = _method_checksum(saved["spec"])
+    method = written.get("method_checksum")
     return Record(
         document=saved["spec"],
         versions=dict(saved["versions"]),
@@ -99,5 +100,5 @@ def _decoded(saved: dict[str, Any]) -> Record:
         rows=written.get("rows"),
         checksum=written.get("checksum"),
         is_unedited=written.get("spec_checksum") == _checksum(saved["spec"]),
-        has_other_method=written.get("method_checksum", method) != method,
+        has_other_method=method != _method_checksum(saved["spec"]) if method else None,
     )

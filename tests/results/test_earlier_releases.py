@@ -1,6 +1,7 @@
 """What earlier releases saved, under tests/saved, opens whole."""
 
 import csv
+import json
 import shutil
 from pathlib import Path
 
@@ -32,9 +33,9 @@ def test_every_saved_cell_is_loaded(folder):
 def test_a_saved_spec_gives_the_saved_theory_and_data(folder, spec):
     saved, rerun = er.load(folder / "result.csv"), er.run(folder / spec, theory_only=True)
     assert saved.spec.document() == find([folder / spec])[0].document()
-    for source in "theory", "data":
+    for source in "theory", "data":  # a best rate may move by one in its fifth and last digit
         due = saved.rows(source=source)["value"]
-        assert rerun.rows(source=source)["value"] == pytest.approx(due, rel=1e-5)
+        assert rerun.rows(source=source)["value"] == pytest.approx(due, rel=2e-5)
 
 
 @every_folder
@@ -58,3 +59,16 @@ def test_a_result_of_release_1_2_keeps_its_rule_variable_and_labels():
     assert set(doubled["gain"]) == {2} and set(doubled["rule"]) == {"gain*(v - u)"}
     assert set(doubled["source"]) == {"theory", "simulation"}
     assert set(result.table["label"][result.diverged]) == {"too high"}
+
+
+def test_only_the_looks_of_an_old_result_may_be_edited():
+    shutil.copytree(SAVED / "1.1.0-defined", "old")
+    record = json.loads(Path("old/result.json").read_bytes())
+    record["spec"]["title"] = "Edited"
+    Path("old/result.json").write_text(json.dumps(record))
+    assert er.load("old/result.csv").spec.title == "Edited"
+    define = record["spec"]["define"]
+    define |= {name: f"2*({formula})" for name, formula in define.items()}
+    Path("old/result.json").write_text(json.dumps(record))
+    with pytest.raises(er.InputError, match="has been edited"):
+        er.load("old/result.csv")
