@@ -20,7 +20,7 @@ from ensemble_repro.models import Points
 from ensemble_repro.status import THEORY_STEPS, watched_through
 
 # Further learners share these tasks, since each task costs a call of the theory and a file.
-MOST_TASKS = 16
+MOST_TASKS = 8
 
 
 @dataclass(frozen=True, eq=False)

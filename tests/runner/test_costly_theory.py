@@ -144,7 +144,7 @@ def test_numbers_depend_on_no_process(in_other_processes):
     whole = numbers(SEARCH, FRESH)
     with ThreadPoolExecutor() as thread:
         assert thread.submit(numbers, SEARCH, er.Resources(jobs=2)).result() == whole
-    assert len(in_other_processes) >= 2 * 12
+    assert len(in_other_processes) >= 12
     assert not [each for each in psutil.Process().children() if "popen_loky" in str(each.cmdline())]
 
 
