@@ -252,7 +252,6 @@ def _problem(details: ErrorDetails) -> tuple[Location, str]:
     return location, {
         "missing": "is missing; add it",
         "model_type": f"needs keys with values, as in {{name: value}}, not {found}",
-        "tuple_type": f"needs a list, as in [a, b], not {found}",
         "too_short": "is an empty list; give it an entry",
         "bool_parsing": f"needs true or false, not {found}",
         "string_type": f"needs text, not {found}; put it in quotes",

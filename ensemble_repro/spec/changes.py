@@ -158,6 +158,8 @@ def read_sweep(model: Model, parameter: Parameter, value: Any) -> Sweep:
     Entries that are nested as the parameter's list is are that one list. Only an array of numbers
     is still a sweep, for a parameter that takes a number too.
     """
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value.item()
     is_flat = parameter.listed is not None and isinstance(parameter.listed.entry, Number)
     is_swept_number = isinstance(value, np.ndarray) and parameter.number and is_flat
     if fits_list(parameter, value) and not is_swept_number:

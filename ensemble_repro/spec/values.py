@@ -85,7 +85,7 @@ def one_value(model: Model, parameter: Parameter, value: Any) -> Any:
         return _ema(model, _under("ema", value))
     if word := spell(value, parameter.all_words):
         return word
-    if parameter.number and is_tuned(value):
+    if parameter.number and asks_for_tuning(value):
         return _tuned(model, parameter.number, _under("optimal", value))
     if parameter.number:
         return _number(model, parameter.number, value, parameter.all_words)
@@ -106,11 +106,11 @@ def several_values(model: Model, parameter: Parameter, value: Any) -> Sweep:
         return tuple(dict.fromkeys(values))
     if parameter.takes_ema and isinstance(value, Mapping):
         decays = _under("ema", value)
-        if isinstance(decays, Mapping) and not is_tuned(decays):
+        if isinstance(decays, Mapping) and not asks_for_tuning(decays):
             return _range(Decays, DECAY, decays)
         if is_list(decays):
             return tuple(dict.fromkeys(_ema(model, each) for each in entries_of(decays)))
-    if parameter.number and isinstance(value, Mapping) and not is_tuned(value):
+    if parameter.number and isinstance(value, Mapping) and not asks_for_tuning(value):
         return _range(Range, parameter.number, value)
     return (one_value(model, parameter, value),)
 
@@ -131,7 +131,7 @@ def _under(key: str, mapping: Mapping[Any, Any]) -> Any:
     return spelled_keys(mapping, (key,), lambda _: f"give only {key} here").get(key)
 
 
-def is_tuned(value: object) -> bool:
+def asks_for_tuning(value: object) -> bool:
     return isinstance(value, Mapping) and any(spell(key, ("optimal",)) for key in value)
 
 
@@ -179,7 +179,7 @@ def _list(model: Model, kind: ListOf, value: Any) -> tuple[Any, ...]:
 
 def _number(model: Model, kind: Number, value: object, words: tuple[str, ...] = ()) -> Any:
     """Read a number of this kind, or a formula for one."""
-    if is_tuned(value):
+    if asks_for_tuning(value):
         raise InputError("only a whole value can be tuned; make a variable of this number")
     if not isinstance(value, str) or is_number(value):
         return kind.read(value)

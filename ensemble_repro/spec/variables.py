@@ -11,7 +11,7 @@ from ensemble_repro.kinds.typed import Number, describe, is_list
 from ensemble_repro.models import Model, Parameter
 from ensemble_repro.spec.labels import GREEK
 from ensemble_repro.spec.user_names import check_new_name
-from ensemble_repro.spec.values import is_tuned, read_value
+from ensemble_repro.spec.values import asks_for_tuning, read_value
 
 # The names in a rule's formula, and the keys and keywords that stand beside parameters.
 TAKEN = (
@@ -30,7 +30,7 @@ def read_variables(model: Model, given: object) -> dict[str, Any]:
     for key, value in given.items():
         others = (str(other) for other in given if other != key)
         check_new_name(str(key), (*model.parameters, *model.observables, *TAKEN, *others))
-        if (is_list(value) or isinstance(value, Mapping)) and not is_tuned(value):
+        if (is_list(value) or isinstance(value, Mapping)) and not asks_for_tuning(value):
             mend = "sweep it as you would a parameter"
             raise InputError(f"needs one number here, not {describe(value)}; {mend}", str(key))
         values[str(key)] = value
