@@ -1,4 +1,4 @@
-"""Overlaps, and the observables that are made of them."""
+"""Overlaps, and the observables that are made of them. A model's table gives each its name."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -130,13 +130,4 @@ BEST_COSINE = Observable(
     lambda of: of.best_cosine,
     ("r", "r_B", "l2"),
     smooth=False,
-)
-OBSERVABLES = (
-    GENERALIZATION_ERROR,
-    TEACHER_ERROR,
-    LENGTH,
-    COSINE_TO_TRUTH,
-    COSINE_TO_TEACHERS,
-    COSINE_OF_MEMBERS,
-    BEST_COSINE,
 )

@@ -5,14 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.kinds.rounding import SAME_NUMBER
 from ensemble_repro.learning import readouts, votes
 from ensemble_repro.learning.brothers import endless_squared_weights, total_weight
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import LARGEST_LOG_LENGTH, Overlaps, assemble
 from ensemble_repro.status import advance
 from ensemble_repro.theories.relaxation import combined_spread, scaled
-
-TINY_SHARE = 1e-10
 
 
 class BrotherMoments(NamedTuple):
@@ -36,12 +35,13 @@ class Members(NamedTuple):
 
     mean_teacher: Array  # [axis, point], as is the origin
     origin: Array
-    log_scale: Array
-    growth: Array  # of the log scale, from each brother to the next, even where that is infinite
     mean: Array  # [axis, brother, point]
     scatter: Array  # ξ·ξ
     own: Array  # the part of that which a student does not share with the others
     memory: Array  # ξ·ξ′/ξ·ξ, from each brother to the next
+    log_scale: Array = np.zeros((1, 1))
+    # Of the log scale, from each brother to the next, even where that scale is infinite.
+    growth: Array = np.zeros((0, 1))
 
     def relative_log_scales(self) -> Array:
         """Compute each brother's log scale, measured from the first one's."""
@@ -73,60 +73,64 @@ class Members(NamedTuple):
 class Combined(NamedTuple):
     """The combined vector: weight·origin + e^log_scale·(mean + ξ)."""
 
-    log_scale: Array
+    log_scale: Real
     mean: Array  # [axis, point]
     scatter: Array
     weight: Real  # ΣC_k
     squared_weights: Real
 
 
-def bounded_scale(log_scale: Array) -> Array:
+def bounded_scale(log_scale: Real) -> Array:
     """Turn a log scale into a scale that floats can hold, and that acts as the true one does."""
     return np.asarray(np.exp(np.clip(log_scale, -LARGEST_LOG_LENGTH, LARGEST_LOG_LENGTH)))
 
 
 def combined(ensemble: Ensemble, members: Members, weights: Array) -> Combined:
-    """Sum the members with their weights, in units of the longest that has any."""
-    levels = np.where(weights > 0, members.relative_log_scales(), -np.inf)
-    largest = levels.argmax(axis=0)[None]
-    shares = scaled(weights, np.exp(np.nan_to_num(levels - levels.max(axis=0), nan=0.0)))
-    log_scale = np.take_along_axis(members.log_scale + np.zeros(levels.shape), largest, 0)[0]
-    # The longest may have so small a weight that the squares of all the shares would underflow.
-    most = shares.max(axis=0)
-    unit = np.where((most > 0) & (most < TINY_SHARE), most, 1.0)
-    shares, log_scale = shares / unit, log_scale + np.log(unit)
-    scatter = members.scatter - members.own + members.own / ensemble.students
+    """Sum the members with their weights (T Eq. 34), in units of the largest term."""
+    log_weights = np.log(weights) + np.zeros(members.log_scale.shape)
+    log_terms = log_weights + members.relative_log_scales()
+    shares = np.exp(np.nan_to_num(log_terms - log_terms.max(axis=0), nan=-np.inf))
+    largest = log_terms.argmax(axis=0)[None]
+    log_scale = np.take_along_axis(log_weights + members.log_scale, largest, axis=0)
+    common = 0.0 if ensemble.own_examples else members.scatter - members.own
+    scatter = np.maximum(common + scaled(members.own, 1 / ensemble.students), 0)
     return Combined(
-        log_scale,
-        (shares * members.mean).sum(axis=1),
-        combined_spread(shares, np.maximum(scatter, 0), members.memory),
+        log_scale[0],
+        scaled(shares, members.mean).sum(axis=1),
+        combined_spread(shares, scatter, members.memory),
         total_weight(weights),
-        (weights**2).sum(axis=0),
+        np.square(weights).sum(axis=0),
     )
+
+
+def _from_origin(origin: Array, moved: Array) -> Array:
+    """Add two vectors. Where they cancel, rounding must not leave a direction behind."""
+    total = origin + moved
+    return np.where(abs(total) < SAME_NUMBER * abs(origin), 0.0, total)
 
 
 @np.errstate(all="ignore")
 def overlaps(ensemble: Ensemble, members: Members, V: Combined, weights: Array | None) -> Overlaps:
     """Compute the overlaps, and the error that the ensemble's machine makes.
 
-    Of infinitely many brothers, `members` has only the first and the last, and no weights.
+    Of `members`, only a vote needs more than the first and the last.
     """
     linear = ensemble.machine.is_linear
     scale = np.exp(V.log_scale) if linear else bounded_scale(V.log_scale)
     centre, moved = V.weight * members.origin, scaled(V.mean, scale)
-    mean, scatter = centre + moved, scaled(V.scatter, scale**2)
+    mean, scatter = _from_origin(centre, moved), scaled(V.scatter, scale**2)
     truth = np.eye(len(mean), 1)
     l2 = np.square(mean).sum(axis=0) + scatter
     distance = np.square(centre - truth + moved).sum(axis=0) + scatter
     l2, distance = (np.where(np.isnan(each), np.inf, each) for each in (l2, distance))
     scales = bounded_scale(members.log_scale[[0, -1]])
-    first, last = (members.origin + scales[end] * members.mean[:, end] for end in (0, -1))
+    first, last = (_from_origin(members.origin, scales[k] * members.mean[:, k]) for k in (0, -1))
     shared = members.scatter[0] - np.where(ensemble.students == 1, 0.0, members.own[0])
     found = assemble(
         ensemble,
         V.squared_weights,
         r=mean[0],
-        r_B=(members.mean_teacher * mean).sum(axis=0),
+        r_B=scaled(members.mean_teacher, mean).sum(axis=0),
         l2=l2,
         distance=distance,
         Q=(first * last).sum(axis=0) + scales.prod(axis=0) * shared * members.memory.prod(axis=0),

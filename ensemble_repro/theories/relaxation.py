@@ -23,6 +23,12 @@ def build_up(rate: Real, time: Real) -> Array:
     return np.where(rate == 0, time, np.expm1(-rate * time) / -rate)
 
 
+def convolved(first_rate: Real, second_rate: Real, time: Real) -> Array:
+    """Integrate e^(−first_rate·(time − s))·e^(−second_rate·s) over s from 0 to `time`."""
+    slower, apart = np.minimum(first_rate, second_rate), np.abs(first_rate - second_rate)
+    return scaled(decay(slower, time), build_up(apart, time))
+
+
 def fading_sums(terms: Array, factors: Array) -> Array:
     """Solve s_k = factors_(k−1)·s_(k−1) + terms_k along the first axis, in log₂ K passes."""
     points = np.broadcast_shapes(terms.shape[1:], factors.shape[1:])
@@ -43,8 +49,3 @@ def combined_spread(weights: Array, spreads: Array, memory: Array) -> Array:
     own = scaled(weights, spreads)
     total = (weights * (2 * fading_sums(own, memory) - own)).sum(axis=0)
     return np.where(np.isnan(total), np.inf, total)
-
-
-def of_independent(of_mean: Array, of_one: Array, students: Real) -> Array:
-    """Compute |δ|² for the mean of independent students, from their expectation's and one's."""
-    return np.asarray(scaled(1 - 1 / students, of_mean) + scaled(1 / students, of_one))

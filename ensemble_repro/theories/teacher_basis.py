@@ -28,9 +28,21 @@ def teacher_basis(teachers: Teachers, each_apart: bool) -> TeacherBasis:
         means = np.array([R, np.sqrt(np.maximum(q - R**2, 0))])
         spread = np.where(1 - q > NO_LENGTH, 1 - q, 0.0)
         return TeacherBasis(means[:, None], spread[None], noise[None])
-    gram = teachers.gram().reshape(-1, teachers.size + 1, teachers.size + 1)
-    R = gram[:, 1:, :1]
-    variances, axes = np.linalg.eigh(gram[:, 1:, 1:] - R * R.swapaxes(1, 2))
-    across = axes * np.sqrt(np.where(variances > NO_LENGTH, variances, 0))[:, None]
+    grams = teachers.gram().reshape(-1, teachers.size + 1, teachers.size + 1)
+    means = np.zeros((teachers.size + 1, teachers.size, len(grams)))
+    for point, gram in enumerate(grams):
+        means[0, :, point] = R = gram[0, 1:]
+        across = vectors_with(gram[1:, 1:] - np.outer(R, R))
+        means[1 : 1 + len(across), :, point] = across
     noise = np.atleast_2d(teachers.each(teachers.noise)).T
-    return TeacherBasis(np.concatenate([R, across], axis=2).T, np.zeros((teachers.size, 1)), noise)
+    return TeacherBasis(means, np.zeros((teachers.size, 1)), noise)
+
+
+def vectors_with(products: Array) -> Array:
+    """Find columns with these inner products, each of them accurate however short it is."""
+    from scipy.linalg.lapack import dpstrf  # Cholesky's method, for a matrix of any rank
+
+    lengths = np.sqrt(products.diagonal())
+    units = np.where(lengths > 0, lengths, 1.0)
+    factor, order, rank, _ = dpstrf(products / units / units[:, None])
+    return np.asarray(np.triu(factor)[:rank, order.argsort()] * lengths)

@@ -11,6 +11,7 @@ from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.status import advance
 from ensemble_repro.theories.members import BrotherMoments, Members, bounded_scale
 from ensemble_repro.theories.selection import where_chosen
+from ensemble_repro.theories.teacher_basis import vectors_with
 
 # A brother whose squared length is past this has diverged, and gets no weight.
 DIVERGED_SQUARE = 1e100
@@ -59,21 +60,11 @@ def least_squares(brothers: BrotherMoments, noise: float) -> Array:
     usable = np.flatnonzero((brothers.squares > 0) & (brothers.squares < DIVERGED_SQUARE))
     if len(usable):
         covariances = brothers.covariances[np.ix_(usable, usable)] + noise * np.eye(len(usable))
-        vectors = np.vstack([brothers.means[:, usable], _vectors_with(covariances)])
+        vectors = np.vstack([brothers.means[:, usable], vectors_with(covariances)])
         truth = np.pad(brothers.truth, (0, len(vectors) - len(brothers.truth)))
         lengths = np.linalg.norm(vectors, axis=0)
         weights[usable] = nnls(vectors / lengths, truth, maxiter=100 * len(usable))[0] / lengths
     return weights
-
-
-def _vectors_with(products: Array) -> Array:
-    """Find columns with these inner products, each of them accurate however short it is."""
-    from scipy.linalg.lapack import dpstrf  # Cholesky's method, for a matrix of any rank
-
-    lengths = np.sqrt(products.diagonal())
-    units = np.where(lengths > 0, lengths, 1.0)
-    factor, order, rank, _ = dpstrf(products / units / units[:, None])
-    return np.asarray(np.triu(factor)[:rank, order.argsort()] * lengths)
 
 
 def _of_least_angle(own: Members, noise: float) -> Array:

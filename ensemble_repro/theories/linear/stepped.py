@@ -62,8 +62,6 @@ def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
     members = Members(
         mean_teacher=teacher,
         origin=np.eye(len(teacher), 1),
-        log_scale=np.zeros(steps.shape),
-        growth=np.zeros(steps[1:].shape),
         mean=states[MEAN:],
         scatter=scatter,
         own=scatter if ensemble.own_examples else own,
@@ -74,7 +72,7 @@ def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
             average.last_weight * sums[MEAN:],
             average.last_weight**2 * sums[SUM_SCATTER],
         )
-        V = Combined(np.zeros(size), mean, scatter, 1.0, average.squared_weights)
+        V = Combined(0.0, mean, scatter, 1.0, average.squared_weights)
     else:
         V = combining.combined(ensemble, members, weights)
     found = combining.overlaps(ensemble, members, V, weights)

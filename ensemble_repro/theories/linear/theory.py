@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.theories.base import Theory, brother_count
 from ensemble_repro.theories.linear import finite_size, stepped, thermodynamic
@@ -29,7 +30,9 @@ def _has_closed_mean(ensemble: Ensemble) -> bool:
 
 
 def _cycle_width(ensemble: Ensemble) -> int:
-    return ensemble.teachers.period * (ensemble.teachers.period + brother_count(ensemble))
+    """Count one point's numbers. The teachers are among them unless all the points share those."""
+    period, is_shared = ensemble.teachers.period, batches.size_of(ensemble.learning) == 1
+    return period * (brother_count(ensemble) + (0 if is_shared else period))
 
 
 # Formulas are fastest on arrays that stay in the processor's cache.
@@ -51,7 +54,7 @@ EXACT_MEAN = Theory(
     reads=READS,
     overlaps=finite_size.overlaps,
     width=_cycle_width,
-    chunk=2**15,
+    chunk=2**17,
     terms=lambda ensemble, size: size * _cycle_width(ensemble),
     is_closed_form=True,
 )
