@@ -55,51 +55,35 @@ def word_ticks(words: Sequence[str], length: float, size: float) -> Ticks:
 
 def _candidates(scale: Scale) -> Iterator[Array]:
     """Yield sets of round places, from dense to sparse."""
+
+    def places_of(locator: ticker.Locator) -> Array:
+        places = np.asarray(locator.tick_values(scale.low, scale.high))
+        is_allowed = places == np.rint(places) if scale.whole else True
+        return np.asarray(places[scale.holds(places) & is_allowed])
+
     if scale.log:
-        if len(_log_places(scale, (1,), 1)) < 3:  # too few decades to go by
-            for multiples in (1, 2, 5), (1, 3):
-                if 3 <= len(places := _log_places(scale, multiples, 1)) <= MOST_TICKS - 2:
-                    yield places
-        for stride in 1, 2, 3, 5, 10, 20, 50, 100, 200:
-            if 2 <= len(places := _log_places(scale, (1,), stride)) <= MOST_TICKS:
-                yield places
+        decades = [places_of(ticker.LogLocator(numticks=most)) for most in range(MOST_TICKS, 1, -1)]
+        finer = places_of(ticker.LogLocator(subs=(1, 2, 5), numticks=MOST_TICKS))
+        if len(decades[0]) < 3 <= len(finer):
+            yield finer
+        yield from (places for places in decades if len(places) > 1)
     for bins in range(MOST_TICKS - 1, 0, -1):
         locator = ticker.MaxNLocator(bins, steps=[1, 2, 5, 10], integer=scale.whole)
-        places = _allowed(scale, np.asarray(locator.tick_values(scale.low, scale.high)))
-        if len(places):
+        if len(places := places_of(locator)):
             yield places
     yield places[:1]  # as a last resort
 
 
-def _log_places(scale: Scale, multiples: Sequence[int], stride: int) -> Array:
-    """Return these multiples of every `stride`-th power of ten."""
-    first = math.floor(math.log10(scale.low) / stride) * stride
-    exponents = range(first, math.ceil(math.log10(scale.high)) + 1, stride)
-    return _allowed(scale, np.array([float(f"{m}e{e}") for e in exponents for m in multiples]))
-
-
-def _allowed(scale: Scale, places: Array) -> Array:
-    if scale.whole:
-        places = places[places == np.rint(places)]
-    return np.asarray(places[scale.holds(places)])
-
-
 def _number_labels(places: Array, log: bool) -> list[str]:
     """Write all the numbers in one notation, with the digits that tell them apart."""
-    largest = max(map(abs, places), default=0)
-    numbers = [float(each) for each in places]
-    if log:
-        is_small = min(numbers, default=1) < 0.999e-3
-    else:
-        numbers = [each if abs(each) > 1e-12 * largest else 0.0 for each in numbers]  # 1e-17 is 0
-        is_small = 0 < largest < 0.999e-3
-    if is_small or largest >= 1e5:
-        return [f"${scientific(each, TICK_DIGITS)}$" for each in numbers]
-    texts = [
-        np.format_float_positional(each, TICK_DIGITS, fractional=False, trim="-")
-        for each in numbers
-    ]
+    largest = abs(places).max(initial=0)
+    if not log:
+        places = np.where(abs(places) > 1e-12 * largest, places, 0)  # 1e-17 is a rounded 0
+    smallest = places.min(initial=1) if log else largest
+    if 0 < smallest < 0.999e-3 or largest >= 1e5:
+        return [f"${scientific(each, TICK_DIGITS)}$" for each in places]
+    texts = [np.format_float_positional(x, TICK_DIGITS, fractional=False, trim="-") for x in places]
     if not log:
         decimals = max((len(text.partition(".")[2]) for text in texts), default=0)
-        texts = [f"{each:.{decimals}f}" for each in numbers]
+        texts = [f"{each:.{decimals}f}" for each in places]
     return [text.replace("-", "−") for text in texts]

@@ -24,8 +24,8 @@ from ensemble_repro.results.result import Result
 from ensemble_repro.results.stamp import stamped
 from ensemble_repro.runner.drawing import draw_soon, expect_figures
 from ensemble_repro.spec.result_names import shortened
-from ensemble_repro.spec.spec import Spec, Sweep
-from ensemble_repro.spec.values import Range
+from ensemble_repro.spec.spec import Spec
+from ensemble_repro.spec.values import Range, Sweep
 
 # The residual chart, in the units of its SVG.
 CHART_LEFT, CHART_WIDTH = 34, 440
