@@ -11,19 +11,10 @@ NOISY = {"sigma_B2": 0.2, "sigma_J2": 0.2}
 COSINE: dict[str, Any] = {"schedule": "cosine", "tau": "t_end"}
 LINEAR: dict[str, Any] = {"schedule": "linear", "tau": "t_end"}
 MARGIN = {"rule": "sign(v)*(sign(v)*u < 0.5)", "output": "sign"}
+HUBER = {"rule": "max(-0.3, min(0.3, v - u))", "output": "linear"}
+COOLDOWN = "1 - sqrt(max(0, 1 - (1 - t/t_end)/share))"
 MEAN_STEPS = 10**7
 LONG_PASS = "regression: 201 times to 10⁷ steps at N = 1000"
-# The figures under beyond/ that every release since 1.1.0 has.
-EIGHTEEN = [
-    f"beyond/{name}"
-    for name in (
-        *("annealing-or-averaging", "averaged-student", "averaging-weights", "best-rate"),
-        *("beating-the-teachers", "binary-inputs", "brothers-beat-teachers", "equal-budget"),
-        *("escape", "finite-size", "hebb-against-perceptron", "one-good-teacher", "plateau"),
-        *("outputs-or-weights", "surplus-units", "three-rules", "time-against-space"),
-        "vote-or-mean",
-    )
-]
 
 # A row's name, and its work through the command line and through the Python API.
 Row = tuple[str, Callable[[], Cost], Callable[[], Cost]]
@@ -64,6 +55,8 @@ def best_rates() -> Iterator[Row]:
         "hebb, linear": budgets(1000, rule="hebb", R_0=0.5, **LINEAR),
         "adatron, cosine": budgets(1000, rule="adatron", **COSINE),
         "gradient, cosine": budgets(1000, **COSINE),
+        "Huber's rule, 13 budgets": budgets(100, 13, **HUBER),
+        "the margin rule, 13 budgets": budgets(100, 13, **MARGIN),
         "a committee": budgets(100) | {"model": "committee", "parameters": committee},
         "a limit, 21 powers": {
             "model": "time-domain",
@@ -72,6 +65,23 @@ def best_rates() -> Iterator[Row]:
         },
     }.items():
         yield run(f"best rate: {name}", spec)
+
+
+def tuned_numbers() -> Iterator[Row]:
+    ema = {"K": "inf", "ema_time": {"optimal": ["t_end/1000", "t_end"]}}
+    cooldown = {"schedule": COOLDOWN, "share": {"optimal": [0.01, 1]}}
+    share = {"variables": {"share": 0.2}}
+    yield run("tuned: an EMA's time, 201 budgets", budgets(1000, eta=1, **ema))
+    yield run("tuned: the same with the rate", budgets(1000, **ema))
+    yield run("tuned: a cooldown with the rate, 13 budgets", budgets(1000, 13, **cooldown) | share)
+    large = {"N": 10**5, "spectrum": 1.5, "batch": 32, "momentum": 0.9, "sigma_B2": 0.1, "l_0": 0}
+    both = {
+        "model": "regression",
+        "parameters": large | {"eta": "optimal"},
+        "x": {"t_end": {"from": 0.1, "to": 30, "log": True, "points": 12}},
+        "curves": [cooldown, ema],
+    }
+    yield run("tuned: both, with momentum at N = 10⁵, 12 budgets", both | share)
 
 
 def regression() -> Iterator[Row]:
@@ -87,6 +97,13 @@ def regression() -> Iterator[Row]:
     for name, keys in {
         LONG_PASS: {"parameters": annealed, "x": x},
         "regression: the same for 201 tail averages": {"parameters": tails, "x": x},
+        **{
+            f"regression: an average over 10⁶ steps at N = {N:,}": {
+                "parameters": steep | {"N": N, "spectrum": 1.5, "K": "inf"},
+                "x": {"t_end": [10**6 / N]},
+            }
+            for N in (10**5, 10**6)
+        },
         "regression: best rates, 4 curves of 25 budgets to 10⁵ steps at N = 500": {
             "parameters": best,
             "x": budgets,
@@ -113,6 +130,7 @@ def compare_with_numpy(seconds: float) -> None:
 
 def rows() -> Iterator[Row]:
     yield from best_rates()
+    yield from tuned_numbers()
     yield from regression()
     times = {"model": "time-domain", "x": {"t": {"from": 0, "to": 50}}}
     formula = times | {"parameters": MARGIN | NOISY, "curves": {"eta": [0.2, 0.5, 1, 1.5, 2]}}
@@ -137,9 +155,13 @@ def rows() -> Iterator[Row]:
         lambda: python_api("er.save(er.load('figures/spec.csv'), 'new')", costly, first),
     )
     yield (
-        "eighteen figures of `beyond`",
-        lambda: command_line(f"run {' '.join(EIGHTEEN)}"),
-        lambda: python_api(f"for name in {EIGHTEEN}: er.save(er.run(name))"),
+        "all the figures of `beyond`",
+        lambda: command_line("run beyond"),
+        lambda: python_api(
+            "from ensemble_repro.spec.catalog import bundled\n"
+            "for name in bundled():\n"
+            "    if name.startswith('beyond/'): er.save(er.run(name))"
+        ),
     )
     slow_limit = {"rule": "perceptron", "schedule": "power", "tau": 1, "t": "inf", "eta": 1}
     powers = {"power": {"from": 0.5, "to": 1}}

@@ -23,6 +23,7 @@ FORMULAS = {
     "sign(v - u)": "linear",
     "tanh(v) - tanh(u)": "linear",
 }
+SCHEDULE_FORMULAS = "1 - sqrt(t/t_end)", "min(1, (1 - t/t_end)/share)"
 
 Values = dict[str, Any]
 
@@ -37,9 +38,14 @@ class _Draw(random.Random):
         x = self._axis(budget, fixed)
         curves = self._curves(model, fixed, x)
         spec: Values = {"model": model, "x": x, "curves": curves}
+        if "share" in str(fixed.get("schedule")):
+            spec["variables"] = {"share": self.choice([0.2, {"optimal": [0.01, 1]}])}
         spec["parameters"] = {n: each for n, each in fixed.items() if n not in x | curves}
-        is_countable = "inf" not in (fixed.get("K"), fixed.get("brothers")) or model == "regression"
-        if is_countable and self.random() < 0.6:
+        if str(spec).count("{'optimal'") > 1:  # with the rate, that could be a third tuned name
+            spec["variables"] = {"share": 0.2}
+        if "{'optimal'" in str(spec):  # as in the bundled specs that tune a number
+            next(iter(x.values()))["points"] = 13
+        if self.random() < 0.6:
             spec["simulation"] = {"runs": self.choice([8, 32])}
             if model != "regression":
                 spec["simulation"]["N"] = self.choice([100, 500, 2000] if budget < 1000 else [100])
@@ -55,7 +61,7 @@ class _Draw(random.Random):
         if model == "regression":
             spectra = {name: self.choice([0, 1, 1.5]) for name in ("spectrum", "teacher_spectrum")}
             sizes = {"N": self.choice([100, 300, 1000]), "batch": self.choice([1, 1, 5, 20])}
-            return found | spectra | sizes
+            return found | spectra | sizes | {"momentum": self.choice([0, 0, 0.5, 0.9])}
         rule = self.choice(["gradient", "gradient", *SIGN_RULES, self.choice(list(FORMULAS))])
         return found | {"rule": rule} | ({"output": FORMULAS[rule]} if rule in FORMULAS else {})
 
@@ -68,6 +74,7 @@ class _Draw(random.Random):
             {"schedule": "power", "tau": budget / 10, "power": self.choice([0.5, 1])},
             {"schedule": self.choice(["linear", "cosine"]), "tau": self.choice([budget, "t_end"])},
             {"schedule": knots},
+            {"schedule": self.choice(SCHEDULE_FORMULAS)},
         ]
         return self.choice([{}, {}, {}, *schedules])
 
@@ -86,7 +93,7 @@ class _Draw(random.Random):
         if count == "inf":
             found["averaging"] = "weights"
         if count != 1 and self.random() < 0.2:
-            found["ema_time"] = fixed["t_end"] / 5
+            found["ema_time"] = self.choice([fixed["t_end"] / 5, {"optimal": [0.1, 100]}])
         elif count in (2, 5, 16) and model != "committee" and self.random() < 0.2:
             found |= {"weights": "optimal", "averaging": "weights"}
         return found

@@ -42,6 +42,8 @@ def simulation(model: str, cores: str = "fresh", **values: Any) -> Ways:
     jobs = "--jobs 1" if cores == "one_core" else ""
     call = f"er.simulate({model!r}, resources={cores}, **{{}})"
     command, brief = f"eval {model} --no-cache {jobs}", values | {"t": 0.01, "N": 200}
+    if "t_end" in values:
+        brief["t_end"] = 0.02
     return [
         lambda: command_line(
             f"{command} {typed(values)}", after=(f"{command} {typed(brief)}", None)
@@ -112,6 +114,7 @@ def steps() -> Iterator[Row]:
     yield run("the same, 30 teachers", E, 6e7, **TEACHERS)
     yield row("the same, each of 20 rates", 20 * 2e8, sweep(RATES, 1e5))
     yield row("the same, a power schedule", 4e8, sweep([1], 2e5, schedule="power", tau=10))
+    yield run("the same, a running average", T, 1e8, K="inf", t=0, t_end=5e4, **NOISY)
     yield run("perceptron rule without noise", T, 4e8, rule="perceptron")
     for rule in "hebb", "perceptron", "adatron":
         yield run(f"`{rule}` with noise", T, 4e8, rule=rule, **NOISY)
