@@ -18,7 +18,7 @@ from ensemble_repro.results.atomic_writes import is_same_file
 from ensemble_repro.results.data_cells import parameter_reader, read_cells
 from ensemble_repro.results.headings import with_headings
 from ensemble_repro.results.result import SOURCES, optional_names
-from ensemble_repro.results.text_table import NoHeaderError, TextTable, open_table
+from ensemble_repro.results.text_table import TextTable, open_table
 from ensemble_repro.spec.row_curves import blank_rows, data_points, moved_to_curves
 from ensemble_repro.spec.schema import RUN_COUNT
 from ensemble_repro.spec.spec import Spec
@@ -64,17 +64,14 @@ def _read_columns(
     # A result that is run again has its data in its own table, under our names.
     is_own = is_same_file(path.with_suffix(".json"), spec.origin.file)
     names = [] if is_own else ["" if name == "_" else name for name in names]
-    try:
-        with open_table(path, (*known, *data_columns.REMARKS), names) as table:
-            remarks = data_columns.remark_columns(table, spec, known)
-            observables = data_columns.value_columns(table, spec)
-            # A result's table may be long, and only some of its rows count.
-            most_rows = None if "source" in table.names else limits.DATA_ROWS
-            unknown = [name for name in remarks if name not in data_columns.REMARKS]
-            columns = table.columns({*wanted, *unknown}, most_rows, remarks)
-    except NoHeaderError:
-        reason = f"has no column names; add a first line such as {data_columns.example_of(spec)}"
-        raise data_columns.refusal(path, spec, reason) from None
+    advice = data_columns.other_ways(spec)
+    with open_table(path, (*known, *data_columns.REMARKS), names, advice) as table:
+        remarks = data_columns.remark_columns(table, spec, known)
+        observables = data_columns.value_columns(table, spec)
+        # A result's table may be long, and only some of its rows count.
+        most_rows = None if "source" in table.names else limits.DATA_ROWS
+        unknown = [name for name in remarks if name not in data_columns.REMARKS]
+        columns = table.columns({*wanted, *unknown}, most_rows, remarks)
     words = {name: columns.pop(name) for name in unknown}
     if "source" in columns:
         rows = _rows_that_count(table, columns.pop("source"), is_own)

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Sequence
 from difflib import get_close_matches
-from pathlib import Path
 
-from ensemble_repro.errors import InputError, suggestion
+from ensemble_repro.errors import suggestion
 from ensemble_repro.kinds import formula
 from ensemble_repro.results.cell_text import is_number
-from ensemble_repro.results.text_table import TextTable
+from ensemble_repro.results.text_table import ColumnError, TextTable
 from ensemble_repro.spec.spec import Spec
 
 ROW_NUMBERS = r"|Unnamed: 0|\.\.\.1"  # what pandas and R call a first column of them
@@ -29,12 +28,12 @@ def how_to_stack(spec: Spec) -> str:
     )
 
 
-def refusal(path: Path, spec: Spec, reason: str) -> InputError:
-    """Refuse a file's column names, and say how else it can be read."""
-    return InputError(
-        f"{path}: {reason}\nYou can also name the columns in order, as in --columns "
-        f"_,{example_of(spec)}, where _ skips one (in a spec or in Python, data_columns). If the "
-        f"file has data sets side by side, {how_to_stack(spec)}"
+def other_ways(spec: Spec) -> str:
+    """Say how a file can be read whose column names are refused."""
+    return (
+        f"You can also name the columns in order, as in --columns _,{example_of(spec)}, where _ "
+        "skips one (in a spec or in Python, data_columns). If the file has data sets side by "
+        f"side, {how_to_stack(spec)}"
     )
 
 
@@ -43,42 +42,39 @@ def remark_columns(table: TextTable, spec: Spec, known: Sequence[str]) -> list[s
     remarks = []
     for place, (typed, name) in enumerate(zip(table.typed, table.names, strict=True)):
         if name in known:
-            _refuse_other_meaning(table, spec, typed, name)
+            _refuse_other_meaning(table, typed, name)
             if name in table.names[:place]:
-                raise refusal(table.path, spec, f"has two columns named {name}")
+                raise ColumnError(f"has two columns named {name}")
         if name in known or (place == 0 and re.fullmatch(ROW_NUMBERS, name)):
             continue
         has_numbers = any(map(is_number, table.first_cells(place)))
         if not name:
             if has_numbers and table.has_own_header:
-                raise refusal(
-                    table.path, spec, f"column {place + 1} has values but no name; name it"
-                )
+                raise ColumnError(f"column {place + 1} has values but no name; name it")
             continue
         may_be_typo = not table.has_own_header or get_close_matches(name, known, cutoff=0.8)
         is_results_label = name == "label" and "source" in table.names
         if not (name in REMARKS or is_results_label) and (has_numbers or may_be_typo):
             hint = suggestion(name[:80], dict.fromkeys(known), spec.model.meanings)
-            raise refusal(table.path, spec, f"the column {name[:80]!r} matches nothing; {hint}")
+            raise ColumnError(f"the column {name[:80]!r} matches nothing; {hint}")
         remarks.append(name)
     return remarks
 
 
-def _refuse_other_meaning(table: TextTable, spec: Spec, typed: str, name: str) -> None:
+def _refuse_other_meaning(table: TextTable, typed: str, name: str) -> None:
     """Refuse a column such as Q, which would be read as q but may well mean something else."""
     if typed.endswith("_0") or (typed == "n" and "runs" in table.names):
         return  # a start is never an overlap, and the count has its own column
     meaning = OTHER_MEANINGS.get(typed.partition("_")[0])
     if meaning and typed[0] != name[0]:
-        reason = f"the column {typed} could be {meaning}; if it is {name}, call it so"
-        raise refusal(table.path, spec, reason)
+        raise ColumnError(f"the column {typed} could be {meaning}; if it is {name}, call it so")
 
 
 def value_columns(table: TextTable, spec: Spec) -> list[str]:
     """Return the columns that hold the measured values."""
     for name in spec.x:
         if name not in table.names:
-            raise refusal(table.path, spec, f"needs a column {name}, which is along an axis")
+            raise ColumnError(f"needs a column {name}, which is along an axis")
     if {"observable", "value"} <= set(table.names):
         return ["value"]
     # A name that is both, as eta is, is the observable only if a panel shows it.
@@ -86,13 +82,10 @@ def value_columns(table: TextTable, spec: Spec) -> list[str]:
     named = [name for name in table.names if name in spec.all_observables.names]
     named = [name for name in named if name in shown or name not in spec.model.parameters]
     if not named or {"observable", "value"} & set(table.names):
-        reason = f"needs a column named after an observable, as in {example_of(spec)}"
-        raise refusal(table.path, spec, reason)
+        raise ColumnError(f"needs a column named after an observable, as in {example_of(spec)}")
     if len(named) > 1 and "stderr" in table.names:
-        raise refusal(
-            table.path,
-            spec,
+        raise ColumnError(
             f"stderr could belong to {' or '.join(named)}; keep one, or give each value a row, "
-            "with the columns observable, value and stderr",
+            "with the columns observable, value and stderr"
         )
     return named

@@ -31,19 +31,24 @@ from ensemble_repro.results.table_header import (
 LINES_FOR_HEADER, LINES_AT_ONCE = 1000, 1024
 
 
-class NoHeaderError(InputError):
-    """A table has no line that names its columns."""
+class ColumnError(InputError):
+    """A table's column names are absent or unclear."""
 
 
 @contextmanager
 def open_table(
-    path: Path, known: Collection[str], names: Sequence[str] = ()
+    path: Path, known: Collection[str], names: Sequence[str] = (), advice: str = ""
 ) -> Iterator["TextTable"]:
-    """Open a table. Any `names` take the place of its header, with "" for a column to skip."""
+    """Open a table. Any `names` take the place of its header, with "" for a column to skip.
+
+    The `advice` is added to any refusal of the column names.
+    """
     try:
         with path.open("rb") as file:
             encoding = json.detect_encoding(file.peek(4))  # by its byte-order mark, else UTF-8
             yield TextTable(path, io.TextIOWrapper(file, encoding, "replace"), known, names)
+    except ColumnError as error:
+        raise InputError(f"{path}: {error}\n{advice}".strip()) from None
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror})") from None
     except csv.Error as error:
@@ -65,7 +70,7 @@ class TextTable:
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
         if header is None:
-            raise NoHeaderError(f"{path}: has no column names")
+            raise ColumnError("has no column names; add them as its first line")
         self._line, self.typed, self._delimiter = header  # _line follows the reading
         self.names = spelled(self.typed, known)
         self._above, below = head[: self._line], head[self._line :]

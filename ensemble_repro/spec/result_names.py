@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from ensemble_repro.kinds.typed import plain
-from ensemble_repro.spec.spec import Sweep
+from ensemble_repro.spec.values import Sweep
 
 LONGEST_LABEL = 48
 

@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -23,13 +24,13 @@ def test_compare_forgives_rounding_and_names_any_other_difference(repro, write_s
 
 
 @pytest.mark.parametrize(
-    ("rule", "error", "code"),
-    [("sign(v - u)", 1e-7, 0), ("sign(v - u)", 1e-4, 1), ("gradient", 1e-7, 1)],
+    ("saved", "error", "code"),
+    [("1.2.0-typed-rule", 1e-7, 0), ("1.2.0-typed-rule", 1e-4, 1), ("format-1", 1e-7, 1)],
 )
-def test_compare_holds_a_formulas_theory_to_its_own_accuracy(repro, write_spec, rule, error, code):
-    result = er.run(write_spec(), theory_only=True, rule=rule, output="linear")
+def test_compare_holds_a_formulas_theory_to_its_own_accuracy(repro, saved, error, code):
+    result = er.load(Path(__file__).parents[1] / "saved" / saved / "result.csv")
     er.save(result, "old", formats=[])
-    result.table["value"][:] *= 1 + error
+    result.table["value"][result.mask(source="theory")] *= 1 + error
     er.save(result, "new", formats=[])
     repro("compare", "new", "old", code=code)
 

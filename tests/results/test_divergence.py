@@ -42,3 +42,9 @@ def test_a_table_without_marks_is_judged_by_its_errors():
     table = {name: column for name, column in result.table.items() if name != "has_diverged"}
     unmarked = type(result)(result.spec, table, result.versions)
     assert np.array_equal(unmarked.diverged, is_late_and_unstable(result))
+
+
+def test_the_mark_is_set_at_ten_times_the_untrained_error():
+    result = er.run(SPEC | {"x": {"t": [0.76, 0.77]}, "curves": {"eta": [3]}})
+    assert result.table["value"] == pytest.approx([9.78, 10.07], abs=0.01)
+    assert result.diverged.tolist() == [False, True]
