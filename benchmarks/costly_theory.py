@@ -68,8 +68,8 @@ def best_rates() -> Iterator[Row]:
 
 
 def tuned_numbers() -> Iterator[Row]:
-    ema = {"K": "inf", "ema_time": {"optimal": ["t_end/1000", "t_end"]}}
-    cooldown = {"schedule": COOLDOWN, "share": {"optimal": [0.01, 1]}}
+    ema: dict[str, Any] = {"K": "inf", "ema_time": {"optimal": ["t_end/1000", "t_end"]}}
+    cooldown: dict[str, Any] = {"schedule": COOLDOWN, "share": {"optimal": [0.01, 1]}}
     share = {"variables": {"share": 0.2}}
     yield run("tuned: an EMA's time, 201 budgets", budgets(1000, eta=1, **ema))
     yield run("tuned: the same with the rate", budgets(1000, **ema))

@@ -6,7 +6,6 @@ from ensemble_repro.kinds.typed import Section
 
 CHOSEN_PREFIX = "chosen_"
 CHOSEN_RATE, CHOSEN_WEIGHTS = "chosen_eta", "chosen_weights"
-CHOSEN_COLUMNS = CHOSEN_RATE, CHOSEN_WEIGHTS
 
 
 class Tuned(Section):
