@@ -1,26 +1,17 @@
 """How the learning rate changes: η(t) is `eta` times a schedule's factor."""
 
 import math
-import sys
 from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ensemble_repro.errors import InputError
-from ensemble_repro.kinds.formula import Formula
-from ensemble_repro.kinds.numeric import Array, Real, tidied
-from ensemble_repro.learning import batches
-from ensemble_repro.learning.formula_of_time import FIRST_GRID, breaks, function_of_time
-
-# Times that differ by less than this share, and factors this near to 0, differ only by rounding.
-ROUNDING = 1e-13
-# A formula's factor beyond this is taken for a pole, which floats seldom hit exactly.
-LARGEST_FACTOR = 1e12
+from ensemble_repro.kinds.numeric import Array, Real
 
 
 @dataclass(frozen=True)
@@ -209,97 +200,6 @@ class Optimal(Schedule):
     @property
     def fades(self) -> Array:
         return np.asarray((self.noise > 0) & (self.distance > 0))
-
-
-class Survey(NamedTuple):
-    corners: tuple[float, ...]  # where one point's formula breaks or turns, and its last time
-    largest: float
-
-
-@dataclass(frozen=True)
-class Typed(Schedule):
-    """A user's formula of the running time t. After `last_time`, the factor stays level."""
-
-    formula: Formula
-    names: tuple[str, ...]  # of the parameters and variables in it
-    constants: batches.Numbers  # their values
-    last_time: Real
-
-    @property
-    def _values(self) -> dict[str, Real]:
-        return dict(zip(self.names, self.constants, strict=True))
-
-    def factor(self, t: Array) -> Array:
-        values = self._values | {"t": np.minimum(t, self.last_time)}
-        found = self.formula.value(values)
-        if np.isnan(found).any():  # perhaps the root of a 0 that rounding has made negative
-            found = self.formula.value(values, careful=True)
-        return np.where(abs(found) < ROUNDING, np.maximum(found, 0), found) + np.zeros(np.shape(t))
-
-    @np.errstate(all="ignore")
-    def piece(self, start: float) -> float | Callable[[float], float]:
-        corners = _survey(self).corners
-        passed = bisect_right(corners, start)
-        if passed == len(corners):
-            return float(self.factor(np.array(start)))
-        # The formula's value at a corner may be that of the other side, so stay just inside.
-        earliest = corners[passed - 1] * (1 + ROUNDING) if passed else sys.float_info.min
-        latest = corners[passed] * (1 - ROUNDING)
-        formula = function_of_time(self.formula.tree, self._values)
-
-        def factor(wait: float) -> float:
-            return float(formula(np.float64(min(max(start + wait, earliest), latest))))
-
-        # Between two corners the factor only rises or only falls, so equal ends make it level.
-        return factor(0.0) if factor(0.0) == factor(math.inf) else factor
-
-    def _surveys(self) -> list[Survey]:
-        first, which = batches.distinct([*self.constants, self.last_time], batches.size_of(self))
-        found = [_survey(batches.take(self, int(row))) for row in first]
-        return [found[each] for each in which]
-
-    def check(self) -> None:
-        self._surveys()
-
-    @property
-    def corners(self) -> tuple[Real, ...]:
-        return tuple(sorted({corner for each in self._surveys() for corner in each.corners}))
-
-    @property
-    def time_scale(self) -> Real:
-        return self.last_time
-
-    @property
-    def largest(self) -> Real:
-        found = [each.largest for each in self._surveys()]
-        return np.array(found) if np.ndim(self.last_time) else found[0]
-
-
-@lru_cache(maxsize=4096)
-def _survey(one: Typed) -> Survey:
-    """Find one point's corners and its largest factor. Refuse a factor that cannot be used."""
-    end = float(one.last_time)
-    found = breaks(one.formula.tree, one._values, end)
-    found = _apart(np.append(tidied(found, found, ROUNDING), end))
-    middles = found - np.diff(found, prepend=0) / 2
-    just_after = found[:-1] * (1 + 1e-9)
-    times = _apart(np.concatenate([end * FIRST_GRID, found, just_after, middles]))
-    factors = one.factor(times)
-    is_refused = ~((factors >= 0) & (factors <= LARGEST_FACTOR))
-    if is_refused.any():
-        first = is_refused.argmax()
-        fault = "negative" if -math.inf < factors[first] < 0 else "not finite"
-        reason = f"{one.formula} is {fault} at t = {times[first]:.6g}; bound it with max or min"
-        raise InputError(reason, "schedule")
-    slopes = np.sign(np.diff(factors))
-    turns = times[1:-1][slopes[:-1] * slopes[1:] < 0]
-    return Survey(tuple(_apart(np.append(found, turns)).tolist()), float(factors.max()))
-
-
-def _apart(times: Array) -> Array:
-    """Sort the times. Of those that differ only by rounding, keep the last."""
-    times = np.sort(times)
-    return np.asarray(times[np.diff(times, append=math.inf) > 2 * ROUNDING * times])
 
 
 CONSTANT = Schedule()

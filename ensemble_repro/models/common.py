@@ -17,6 +17,7 @@ from ensemble_repro.learning.ensemble import Ensemble, Start
 from ensemble_repro.learning.rules import RULES, from_formula
 from ensemble_repro.learning.rules.base import Rule
 from ensemble_repro.learning.teachers import Teachers
+from ensemble_repro.learning.typed_schedule import Typed
 from ensemble_repro.models.base import Idle, Parameter, Point, Prescribed
 
 NON_NEGATIVE = Number(least=0)
@@ -202,7 +203,7 @@ def _constants(names: tuple[str, ...], point: Point, key: str) -> Numbers:
     return Numbers(each if each.ndim else float(each) for each in constants)
 
 
-def _typed_schedule(formula: Formula, point: Point, brothers: Brothers) -> schedules.Typed:
+def _typed_schedule(formula: Formula, point: Point, brothers: Brothers) -> Typed:
     names = tuple(name for name in formula.names if name != "t")
     if "N" in names and "spectrum" not in point:
         raise InputError(f"N {NOT_IN_RULES['N']}", "schedule")
@@ -212,13 +213,13 @@ def _typed_schedule(formula: Formula, point: Point, brothers: Brothers) -> sched
         raise InputError(f"a formula cannot be followed for an infinite time; {mend}", "schedule")
     constants = _constants(names, {**point, "t_end": t_end}, "schedule")
     if not any(map(np.ndim, constants)):
-        return schedules.Typed(formula, names, constants, float(t_end.max()))
+        return Typed(formula, names, constants, float(t_end.max()))
     # Points with the same constants share one schedule, which lasts as long as any of them needs.
     size = max(map(np.size, constants))
     which = batches.distinct(list(constants), size)[1]
     last_times = np.zeros(size)
     np.maximum.at(last_times, which, t_end)
-    return schedules.Typed(formula, names, constants, last_times[which])
+    return Typed(formula, names, constants, last_times[which])
 
 
 def _schedule(

@@ -1,0 +1,173 @@
+"""A schedule that a user has typed as a formula. See docs/theory.md, "A schedule's corners"."""
+
+import ast
+import math
+import sys
+from bisect import bisect_right
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ensemble_repro.errors import InputError
+from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.formula import FUNCTIONS, OPERATORS, Formula
+from ensemble_repro.kinds.numeric import Array, Real, tidied
+from ensemble_repro.learning import batches
+from ensemble_repro.learning.rules.from_formula import as_function
+from ensemble_repro.learning.schedules import Schedule
+
+# Times that differ by less than this share, and factors this near to 0, differ only by rounding.
+ROUNDING = 1e-13
+# A factor beyond this is taken for a pole, which floats seldom hit exactly.
+LARGEST_FACTOR = 1e12
+MOST_BREAKS = 10 * limits.KNOTS
+# Where a function jumps, peaks or has a pole: at the multiples of this in its argument.
+SPACINGS = {"floor": 1, "ceil": 1, "round": 0.5} | dict.fromkeys(("sin", "cos", "tan"), math.pi / 2)
+# The search for breaks starts from these shares of the whole time. It then cuts each stretch that
+# has one into 64 parts, nine times over, which reaches the last digit.
+FIRST_GRID = np.union1d(np.linspace(0, 1, 513), np.geomspace(1e-12, 1, 256))
+FINER_GRID, REFINEMENTS = np.linspace(0, 1, 65), 9
+
+_function_of = lru_cache(256)(as_function)
+
+
+class Survey(NamedTuple):
+    corners: tuple[float, ...]  # where one point's formula breaks or turns, and its last time
+    largest: float
+
+
+@dataclass(frozen=True)
+class Typed(Schedule):
+    """A formula of the running time t. After `last_time`, the factor stays level."""
+
+    formula: Formula
+    names: tuple[str, ...]  # of the parameters and variables in it
+    constants: batches.Numbers  # their values
+    last_time: Real
+
+    def values_at(self, t: Array) -> dict[str, Real]:
+        return dict(zip(self.names, self.constants, strict=True), t=np.minimum(t, self.last_time))
+
+    def factor(self, t: Array) -> Array:
+        found = self.formula.value(self.values_at(t))
+        if np.isnan(found).any():  # perhaps the root of a 0 that rounding has made negative
+            found = self.formula.value(self.values_at(t), careful=True)
+        return np.where(abs(found) < ROUNDING, np.maximum(found, 0), found) + np.zeros(np.shape(t))
+
+    def piece(self, start: float) -> float | Callable[[float], float]:
+        corners, constants = _survey(self).corners, self.constants
+        passed = bisect_right(corners, start)
+        if passed == len(corners):
+            return float(self.factor(np.array(start)))
+        # The formula's value at a corner may be that of the other side, so stay just inside.
+        earliest = corners[passed - 1] * (1 + ROUNDING) if passed else sys.float_info.min
+        latest = corners[passed] * (1 - ROUNDING)
+        formula = _function_of(self.formula.tree, self.names, ("t", "constants"))
+
+        def factor(wait: float) -> float:
+            t = start + wait
+            if not earliest < t < latest:
+                t = min(max(t, earliest), latest)
+            try:
+                return float(formula(t, constants))
+            except (ArithmeticError, TypeError):  # Python refuses what NumPy makes inf or NaN
+                return float(self.factor(np.array(t)))
+
+        # Between two corners the factor only rises or only falls, so equal ends make it level.
+        return factor(0.0) if factor(0.0) == factor(math.inf) else factor
+
+    def _surveys(self) -> list[Survey]:
+        first, which = batches.distinct([*self.constants, self.last_time], batches.size_of(self))
+        found = [_survey(batches.take(self, int(row))) for row in first]
+        return [found[each] for each in which]
+
+    def check(self) -> None:
+        self._surveys()
+
+    @property
+    def corners(self) -> tuple[Real, ...]:
+        return _survey(self).corners
+
+    @property
+    def time_scale(self) -> Real:
+        return self.last_time
+
+    @property
+    def largest(self) -> Real:
+        found = [each.largest for each in self._surveys()]
+        return np.array(found) if np.ndim(self.last_time) else found[0]
+
+
+@lru_cache(maxsize=4096)
+def _survey(one: Typed) -> Survey:
+    """Find one point's corners and its largest factor. Refuse a factor that cannot be used."""
+    breaks = _apart(np.append(_breaks(one), one.last_time))
+    just_after, middles = breaks[:-1] * (1 + 1e-9), breaks - np.diff(breaks, prepend=0) / 2
+    times = _apart(np.concatenate([one.last_time * FIRST_GRID, breaks, just_after, middles]))
+    factors = one.factor(times)
+    is_usable = (factors >= 0) & (factors <= LARGEST_FACTOR)
+    if not is_usable.all():
+        first = is_usable.argmin()
+        fault = "negative" if -math.inf < factors[first] < 0 else "not finite"
+        reason = f"{one.formula} is {fault} at t = {times[first]:.6g}; bound it with max or min"
+        raise InputError(reason, "schedule")
+    slopes = np.sign(np.diff(factors))
+    turns = times[1:-1][slopes[:-1] * slopes[1:] < 0]
+    return Survey(tuple(_apart(np.append(breaks, turns)).tolist()), float(factors.max()))
+
+
+def _apart(times: Array) -> Array:
+    """Sort the times. Of those that differ only by rounding, keep the last."""
+    times = np.sort(times)
+    return np.asarray(times[np.diff(times, append=math.inf) > 2 * ROUNDING * times])
+
+
+@np.errstate(all="ignore")
+def _breaks(one: Typed) -> Array:
+    """Find the times at which any of the formula's marks changes.
+
+    The centre of a narrow pulse, such as abs(t − 5) < 1e-6, is one of them. So closing in on the
+    centre also shows the edges, which the first grid has missed.
+    """
+    times = one.last_time * FIRST_GRID[None]  # as [stretch, time]
+    for _ in range(REFINEMENTS):
+        marks: list[Array] = []
+        _marked_value(one.formula.tree, one.values_at(times), marks)
+        has_break = np.zeros(times[:, 1:].shape, dtype=bool)
+        for mark in filter(np.ndim, marks):  # the others do not depend on t
+            has_break |= mark[:, 1:] != mark[:, :-1]
+        early, late = times[:, :-1][has_break], times[:, 1:][has_break]
+        what = "jumps, bends and turns in a formula"
+        limits.require(len(late), MOST_BREAKS, what, "use fewer, or a shorter time", "schedule")
+        if not len(late):
+            break
+        times = early[:, None] + (late - early)[:, None] * FINER_GRID
+    return tidied(late, late, ROUNDING)[early > 0]
+
+
+def _marked_value(node: ast.expr, values: dict[str, Real], marks: list[Array]) -> Any:
+    """Evaluate a tree, and note each part's sign, each comparison, and each count of spacings."""
+    name = ""
+    match node:
+        case ast.Name(name):
+            return values[name]
+        case ast.Constant(value):
+            return value
+        case ast.BinOp(left, operator, right) | ast.Compare(left, [operator], [right]):
+            function, parts = OPERATORS[type(operator)], [left, right]
+        case ast.UnaryOp(sign, operand):
+            function, parts = OPERATORS[type(sign)], [operand]
+        case ast.Call(ast.Name(name), parts):
+            function = FUNCTIONS[name]
+    inputs = [_marked_value(part, values, marks) for part in parts]
+    if isinstance(node, ast.Compare) or name in ("min", "max"):
+        marks += [one < other for one, other in combinations(inputs, 2)]
+    if name in SPACINGS:
+        marks.append(np.nan_to_num(np.floor(inputs[0] / SPACINGS[name])))
+    found = function(*inputs)
+    marks.append(found < 0)
+    return found
