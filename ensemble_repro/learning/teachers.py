@@ -11,13 +11,11 @@ from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.teacher_overlaps import (
     GRAM_ERROR,
     ByTeacher,
-    Equal,
-    TeacherOverlaps,
-    each_of,
+    Matrix,
+    check_matrix,
     mean_of,
+    range_of_q,
 )
-
-IDENTICAL = Equal(1.0)
 
 
 @dataclass(frozen=True)
@@ -26,7 +24,7 @@ class Teachers:
 
     count: Real = 1
     R: ByTeacher = 1.0
-    q: TeacherOverlaps = IDENTICAL
+    q: Real | Matrix | str = 1.0  # one for all pairs, one for each, or the word independent
     noise: ByTeacher = 0.0
     # Who gives an example: in-turn, random, or together as the units of one network.
     order: str = "in-turn"
@@ -49,7 +47,7 @@ class Teachers:
 
     @property
     def are_alike(self) -> bool:
-        return not (self.q.listed or isinstance(self.R, tuple) or isinstance(self.noise, tuple))
+        return not any(isinstance(each, tuple) for each in (self.q, self.R, self.noise))
 
     @cached_property
     def mean_R(self) -> Real:
@@ -62,15 +60,29 @@ class Teachers:
 
     @cached_property
     def mean_q(self) -> Real:
-        return self.q.mean(self.count, self.R)
+        """The squared length of the mean teacher (E Eqs. 41 and 46)."""
+        if isinstance(self.q, tuple):
+            return float(np.mean(self.q))
+        if isinstance(self.q, str):
+            variance = float(np.var(self.R)) if isinstance(self.R, tuple) else 0.0
+            return self.mean_R**2 + (1 - self.mean_R**2 - variance) / self.count
+        return self.q * (1 - 1 / self.count) + 1 / self.count
 
     def each(self, value: ByTeacher) -> Array:
         """Make an array of `R` or `noise`, with the teachers along the last axis."""
-        return each_of(value, self.size)
+        if isinstance(value, tuple):
+            return np.array(value)
+        return np.multiply.outer(value, np.ones(self.size))
 
     def mutual(self) -> Array:
         """Build the matrix q_kk′, on the last two axes."""
-        return np.where(np.eye(self.size, dtype=bool), 1.0, self.q.off_diagonal(self.each(self.R)))
+        if isinstance(self.q, tuple):
+            return np.array(self.q)
+        if isinstance(self.q, str):
+            off_diagonal = self.each(self.R)[..., :, None] * self.each(self.R)[..., None, :]
+        else:
+            off_diagonal = np.asarray(self.q)[..., None, None]
+        return np.where(np.eye(self.size, dtype=bool), 1.0, off_diagonal)
 
     def gram(self) -> Array:
         """Build the overlaps of A, B_1, …, B_K, on the last two axes."""
@@ -81,9 +93,10 @@ class Teachers:
         return gram
 
     def rank(self) -> int:
-        """Count the dimensions that A and two or more teachers span."""
-        eigenvalues = self.q.eigenvalues_across_truth(self.each(self.R))
-        return 1 + int(np.count_nonzero(eigenvalues > GRAM_ERROR * self.size))
+        """Count the dimensions that A and the teachers span."""
+        from scipy.linalg.lapack import dpstrf  # Cholesky's method, for a matrix of any rank
+
+        return int(dpstrf(self.gram(), tol=GRAM_ERROR * self.size)[2])
 
     def mask_means(self) -> tuple[float, Array]:
         """Find the means of sign-flip teachers' shared ±1 mask, and of each one's own."""
@@ -104,7 +117,7 @@ class Teachers:
         if max(shared, abs(own).max()) > 1 + GRAM_ERROR or abs(mismatch).max() > GRAM_ERROR:
             need = (
                 "q_kk′ = c·R_Bk·R_Bk′ with one c ≥ 1"
-                if isinstance(self.R, tuple) or self.q.listed
+                if isinstance(self.R, tuple) or isinstance(self.q, tuple)
                 else f"R_B² = {R[0] ** 2:.6g} ≤ q ≤ 1"
             )
             raise InputError(
@@ -114,17 +127,27 @@ class Teachers:
 
     def out_of_range(self) -> Array:
         """Tell at which points a single mutual q is impossible."""
-        return self.q.is_impossible(self.count, self.R)
+        if isinstance(self.q, tuple | str):
+            return np.array(False)
+        least, most = range_of_q(self.count, self.R)
+        is_outside = (self.q < least - GRAM_ERROR) | (self.q > most + GRAM_ERROR)
+        return np.asarray(is_outside & (self.count > 1))
 
     def check(self) -> None:
-        lengths = {
-            "R_B": len(self.R) if isinstance(self.R, tuple) else 0,
-            "q": self.q.listed,
-            "sigma_B2": len(self.noise) if isinstance(self.noise, tuple) else 0,
-        }
-        for key, entries in lengths.items():
-            if entries and np.any(self.count != entries):
-                raise InputError(
-                    f"has {entries} entries, one a teacher, so K must be {entries}", key
-                )
-        self.q.check(self.count, self.R)
+        """Refuse teachers who cannot exist."""
+        for key, value in {"R_B": self.R, "q": self.q, "sigma_B2": self.noise}.items():
+            if isinstance(value, tuple) and np.any(self.count != len(value)):
+                reason = f"has {len(value)} entries, one a teacher, so K must be {len(value)}"
+                raise InputError(reason, key)
+        if isinstance(self.q, tuple):
+            check_matrix(self.q, self.each(self.R))
+        elif (wrong := self.out_of_range()).any():
+            q, K, R, least, most = (
+                np.broadcast_to(value, wrong.shape).flat[wrong.argmax()]
+                for value in (self.q, self.count, self.mean_R, *range_of_q(self.count, self.R))
+            )
+            raise InputError(
+                f"no teachers have q = {q:g}; for K = {K:g} and a mean R_B of {R:g}, "
+                f"choose {least:.6g} ≤ q ≤ {most:.6g}",
+                "q",
+            )

@@ -5,7 +5,7 @@ import pytest
 from reference import random_teachers
 
 from ensemble_repro import InputError, simulate
-from ensemble_repro.learning.teacher_overlaps import range_of_q, teacher_overlaps
+from ensemble_repro.learning.teacher_overlaps import range_of_q
 from ensemble_repro.learning.teachers import Teachers
 from ensemble_repro.simulation.drawn_teachers import from_rows, full_rows, triangular_rows
 from ensemble_repro.status import new_status
@@ -32,7 +32,7 @@ def is_accepted(teachers):
 def test_the_rank_is_that_of_the_gram_matrix(R):
     least, most = range_of_q(3, R)
     for q in least, (least + most) / 2, most, "independent":
-        teachers = Teachers(3, R, teacher_overlaps(q))
+        teachers = Teachers(3, R, q)
         assert teachers.rank() == np.linalg.matrix_rank(teachers.gram(), tol=1e-9)
 
 
@@ -42,9 +42,7 @@ def test_teachers_are_accepted_just_when_their_gram_matrix_is_possible():
         K = int(rng.integers(1, 6))
         R = rng.uniform(-1, 1) if rng.random() < 0.4 else tuple(rng.uniform(-0.3, 1, K))
         matrix = tuple(map(tuple, random_teachers(rng, K)[1]))
-        teachers = Teachers(
-            K, R, teacher_overlaps(rng.uniform(-1, 1) if rng.random() < 0.7 else matrix)
-        )
+        teachers = Teachers(K, R, rng.uniform(-1, 1) if rng.random() < 0.7 else matrix)
         verdicts.append(np.linalg.eigvalsh(teachers.gram())[0] > 0)
         assert is_accepted(teachers) == verdicts[-1], teachers
     assert 100 < sum(verdicts) < 500
@@ -54,9 +52,9 @@ def test_teachers_are_accepted_just_when_their_gram_matrix_is_possible():
 @pytest.mark.parametrize(
     "teachers",
     [
-        Teachers(3, 0.7, teacher_overlaps(1.0), construction="exact"),
-        Teachers(3, 0.7, teacher_overlaps(0.235), construction="exact"),
-        Teachers(3, (1.0, 0.5, -0.2), teacher_overlaps("independent"), construction="exact"),
+        Teachers(3, 0.7, 1.0, construction="exact"),
+        Teachers(3, 0.7, 0.235, construction="exact"),
+        Teachers(3, (1.0, 0.5, -0.2), "independent", construction="exact"),
     ],
 )
 def test_exact_teachers_have_their_overlaps_even_on_the_edge(teachers, reduced):
@@ -69,7 +67,7 @@ def test_exact_teachers_have_their_overlaps_even_on_the_edge(teachers, reduced):
     ("R", "q"), [(0.7, 0.49), (0.7, 0.8), (0.7, 1.0), (0.0, 0.3), ((0.9, 0.5, -0.2), "independent")]
 )
 def test_sign_flip_teachers_have_their_overlaps_on_average(R, q, reduced):
-    teachers = Teachers(3, R, teacher_overlaps(q))
+    teachers = Teachers(3, R, q)
     grams = drawn_grams(teachers, 50, 4000, reduced)
     assert (abs(grams.mean(axis=0) - teachers.gram()) < 4.5 * grams.std(axis=0) / 4000**0.5).all()
     lengths = np.diagonal(grams, axis1=1, axis2=2)
