@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from ensemble_repro.errors import PointError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
@@ -42,9 +41,6 @@ def weights_of(ensemble: Ensemble) -> Array | None:
         if ensemble.machine.is_linear:
             scales = np.exp(own.log_scale)
             moments = own.moments(own.origin[:, None] + own.mean * scales, scales)
-            if not np.isfinite(moments.squares).all():
-                reason = "optimal weights need a student that has not diverged; lower eta"
-                raise PointError(reason, "weights", point)
             weights[:, point] = least_squares(moments, own_noises[point])
         else:
             weights[:, point] = _of_least_angle(own, noises[point])

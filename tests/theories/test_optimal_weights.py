@@ -47,9 +47,26 @@ def test_optimal_weights_of_infinitely_many_bound_those_of_many():
     assert 0 < many - endless < 1e-3
 
 
-def test_optimal_weights_need_a_student_that_settles():
-    with pytest.raises(InputError, match="0 ≤ eta < 2"):
-        theory("time-domain", eta=2.5, t=inf, K=2, dt=1, weights="optimal")
+@pytest.mark.parametrize("schedule", ["constant", [[0, 1]]])
+def test_a_brother_that_has_diverged_gets_no_weight(schedule):
+    given = {"eta": 2.5, "R_0": 0.6, "schedule": schedule, "weights": "optimal"}
+    found = theory("time-domain", times=[0, 1000, inf], **given)
+    assert found["chosen_weights"] == pytest.approx((0.6, 0, 0))
+    assert found["eps_g"] == pytest.approx((1 - 0.6**2) / 2)
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"t_end": 3}, "up to a t_end"),
+        ({"t": 1, "dt": 1, "eta": 2}, "diverges"),
+        ({"t": 1, "dt": 1, "R_0": 0.5}, "for a start"),
+    ],
+)
+def test_infinitely_many_optimal_weights_are_refused_where_they_are_not_known(given, message):
+    given = {"eta": 1, "K": 3, "R_B": 0.7, "q": 0.6, "brothers": inf, **given}
+    with pytest.raises(InputError, match=message):
+        theory("ensemble-teachers", weights="optimal", **given)
 
 
 def test_of_brothers_who_all_point_away_from_the_teacher_the_best_is_taken_alone():

@@ -65,30 +65,20 @@ class Student:
 
 
 def check(ensemble: Ensemble) -> None:
-    """Refuse optimal weights where they are not known."""
-    if not ensemble.brothers.is_optimal:
+    """Refuse infinitely many optimal weights, unless only their sum is left to choose."""
+    brothers, R, q = ensemble.brothers, ensemble.teachers.mean_R, ensemble.teachers.mean_q
+    if not brothers.is_optimal or brothers.count < math.inf:
         return
-    if np.any((ensemble.eta < 0) | (ensemble.eta >= 2 * (1 + ensemble.weight_decay))):
-        bound = "2·(1 + weight_decay)" if np.any(ensemble.weight_decay) else "2"
-        raise InputError(
-            f"optimal weights need 0 ≤ eta < {bound}, where learning settles; "
-            "change eta, or use other weights",
-            "weights",
-        )
-    if ensemble.brothers.window is not None:
-        raise InputError(
-            "infinitely many optimal weights are not known up to a t_end; "
-            "give a finite number of brothers",
-            "weights",
-        )
-    R, q = ensemble.teachers.mean_R, ensemble.teachers.mean_q
+    diverges = (ensemble.eta < 0) | (ensemble.eta >= 2 * (1 + ensemble.weight_decay))
     has_two_directions = (ensemble.start.along() != 0) & ((q > R**2) | (R <= 0))
-    if ensemble.brothers.count == math.inf and np.any(has_two_directions):
-        raise InputError(
-            "infinitely many optimal weights are not known for a start that the teachers do not "
-            "point along; give a finite number of brothers",
-            "weights",
-        )
+    for is_refused, case in (
+        (brothers.window is not None, "up to a t_end"),
+        (diverges, "at a rate that diverges"),
+        (has_two_directions, "for a start that the teachers do not point along"),
+    ):
+        if np.any(is_refused):
+            reason = f"infinitely many optimal weights are not known {case}"
+            raise InputError(f"{reason}; give a finite number of brothers", "weights")
 
 
 @np.errstate(all="ignore")
