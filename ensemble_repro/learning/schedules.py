@@ -4,7 +4,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import pairwise
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.learning import batches
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Schedule:
         return lambda wait: self.smooth(start + wait)
 
     def check(self) -> None:
-        """Refuse a factor that cannot be used. Only a formula can have one."""
+        """Refuse a schedule that cannot be followed."""
 
     @property
     def is_constant(self) -> bool:
@@ -105,13 +106,6 @@ class Cosine(Linear):
     def smooth(self, t: Any) -> Any:
         return np.sin(math.pi / 2 * (1 - t / self.tau)) ** 2
 
-    def piece(self, start: float) -> float | Callable[[float], float]:
-        if start >= self.tau:
-            return 0.0
-        # An integrator calls this at every step, and NumPy is slow on a single number.
-        left, pace = float(self.tau - start), float(math.pi / 2 / self.tau)
-        return lambda wait: math.sin(pace * (left - wait)) ** 2
-
 
 @dataclass(frozen=True)
 class Knots(Schedule):
@@ -122,30 +116,16 @@ class Knots(Schedule):
 
     knots: tuple[tuple[Any, ...], ...]
 
-    def __post_init__(self) -> None:
-        if any(len(knot) != 2 for knot in self.knots):
-            raise InputError("each knot needs the form [t, factor]", "schedule")
-        if (np.diff(self._columns[0], axis=0) < 0).any():
+    def check(self) -> None:
+        if any(np.any(late < early) for early, late in pairwise(self.corners)):
             raise InputError("the knots must be in order of time, earliest first", "schedule")
 
-    @cached_property
-    def _columns(self) -> Array:
-        """The times and the factors, as [column, knot], or in a batch as [column, knot, point]."""
-        entries = [entry for column in zip(*self.knots, strict=True) for entry in column]
-        if any(isinstance(entry, np.ndarray) for entry in entries):
-            return np.reshape(np.broadcast_arrays(*entries), (2, len(self.knots), -1))
-        return np.reshape(entries, (2, -1))
-
-    @np.errstate(divide="ignore", invalid="ignore")
     def factor(self, t: Array) -> Array:
-        times, factors = self._columns
-        if times.ndim == 1:
+        if batches.size_of(self) == 1:
+            times, factors = np.transpose(batches.take(self, 0).knots)
             return np.asarray(np.interp(t, times, factors))
-        found = np.asarray(factors[0])
-        for (early, first), (late, last) in pairwise(zip(times, factors, strict=True)):
-            on_line = first + (last - first) * (t - early) / (late - early)
-            found = np.select([t >= late, t >= early], [last, on_line], found)
-        return found
+        by_point = enumerate(np.broadcast_to(t, batches.size_of(self)))
+        return np.array([batches.take(self, row).factor(time) for row, time in by_point])
 
     def piece(self, start: float) -> float | Callable[[float], float]:
         passed = bisect_right(self.knots, start, key=lambda knot: knot[0])
@@ -168,7 +148,8 @@ class Knots(Schedule):
 
     @property
     def largest(self) -> Real:
-        return np.asarray(self._columns[1].max(axis=0))[()]
+        largest: Real = reduce(np.maximum, (factor for _, factor in self.knots))
+        return largest
 
 
 @dataclass(frozen=True)

@@ -230,6 +230,8 @@ def _schedule(
         return _typed_schedule(kind, point, brothers)
     if isinstance(kind, tuple):
         limits.require(len(kind), limits.KNOTS, "knots", "use fewer", "schedule")
+        if any(len(knot) != 2 for knot in kind):
+            raise InputError("each knot needs the form [t, factor]", "schedule")
         return schedules.Knots(kind)
     if kind == "constant":
         return schedules.CONSTANT
