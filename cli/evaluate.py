@@ -127,7 +127,6 @@ def print_points(model: str, given: Mapping[str, Any], form: str) -> None:
 
 
 def print_curves(name: str, given: Mapping[str, Any], form: str) -> None:
-    from ensemble_repro.kinds.typed import Word
     from ensemble_repro.results.curve_table import curve_table
 
     from . import tables
@@ -136,8 +135,9 @@ def print_curves(name: str, given: Mapping[str, Any], form: str) -> None:
         raise click.UsageError("--let is for a model; declare a spec's variables in the spec")
     is_saved = Path(name).suffix.lower() == ".csv"
     result = saved_result(name, given) if is_saved else computed_result(name, given)
-    names = Word(result.spec.observables, result.spec.model.meanings)
-    only = dict.fromkeys(names.read(typed) for typed in given["only"])
+    only = dict.fromkeys(map(result.spec.all_observables.word.read, given["only"]))
+    if absent := only.keys() - result.spec.observables:
+        raise InputError(f"{name}: has no rows of {min(absent)}; give its JSON file to compute it")
     table = curve_table(result, list(only))
     if form == "json":
         print_json(table.document())
@@ -152,7 +152,6 @@ def print_curves(name: str, given: Mapping[str, Any], form: str) -> None:
 
 
 def saved_result(name: str, given: Mapping[str, Any]) -> "Result":
-    from ensemble_repro.kinds.typed import spell
     from ensemble_repro.results.reading import load
 
     if options.changes(given) or given["define"] or given["data"] or given["theory_only"]:
@@ -160,15 +159,7 @@ def saved_result(name: str, given: Mapping[str, Any]) -> "Result":
             f"{name}: saved numbers cannot be changed; to run their spec with other values, give "
             "the JSON file in place of the CSV file"
         )
-    result = load(name)
-    shown = result.spec.observables
-    for typed in given["only"]:
-        if spell(typed, tuple(result.spec.model.observables)) and not spell(typed, tuple(shown)):
-            raise InputError(
-                f"{name}: has no rows of {typed}, but only of {', '.join(shown)}; to compute it, "
-                "give the JSON file in place of the CSV file"
-            )
-    return result
+    return load(name)
 
 
 def computed_result(name: str, given: Mapping[str, Any]) -> "Result":

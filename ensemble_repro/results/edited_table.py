@@ -85,6 +85,8 @@ def _refuse_lacking(table: TextTable, spec: Spec, lacking: Points) -> None:
     source, name = lacking.extras["source"], lacking.extras["observable"]
     if source == "simulation":
         is_due = predictions.has_finite_rate(model, lacking) & bool(observables.measured_for(name))
+        for count in (each for each in lacking if model.parameters[each].counts):
+            is_due &= np.isfinite(lacking[count])  # most running averages had no points before 1.3
     else:
         is_due = ~np.isnan(observables.theory([name], lacking)[name])
         if name not in model.measured:  # release 1.1 had no value at a finite N for most of these

@@ -18,6 +18,7 @@ from ensemble_repro.kinds.columns import is_repeated
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import DECIMAL_COMMA, describe
 from ensemble_repro.results import cell_text
+from ensemble_repro.results.ownership import record_at
 from ensemble_repro.results.table_header import (
     cells_of,
     find_header,
@@ -27,6 +28,7 @@ from ensemble_repro.results.table_header import (
     split,
     words_in,
 )
+from ensemble_repro.spec.upgrading import renamed
 
 LINES_FOR_HEADER, LINES_AT_ONCE = 1000, 1024
 
@@ -46,7 +48,10 @@ def open_table(
     try:
         with path.open("rb") as file:
             encoding = json.detect_encoding(file.peek(4))  # by its byte-order mark, else UTF-8
-            yield TextTable(path, io.TextIOWrapper(file, encoding, "replace"), known, names)
+            lines: Iterator[str] = io.TextIOWrapper(file, encoding, "replace")
+            if (record := record_at(path.with_suffix(".json"))) and record.new_names:
+                lines = (renamed(line, record.new_names) for line in lines)  # an older result
+            yield TextTable(path, lines, known, names)
     except ColumnError as error:
         raise InputError(f"{path}: {error}\n{advice}".strip()) from None
     except OSError as error:

@@ -1,8 +1,9 @@
 """The JSON file of a result, which is also a spec."""
 
 import json
+import logging
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,14 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.spec.appearance import as_typed
 from ensemble_repro.spec.consistency import check_layout
 from ensemble_repro.spec.spec import Spec, parse
+from ensemble_repro.spec.upgrading import new_names, renamed
 from ensemble_repro.spec.yaml_text import Origin
 
 FORMAT_VERSION = 1
 # The owner of a result that does not say which spec it was written for, as in release 1.0.
 NO_OWNER = "0" * 16
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Record:
     is_unedited: bool = False  # whether the spec is known to be the one that was written
     # Whether an edit has changed how the numbers are computed. Before 1.3, a file could not tell.
     has_other_method: bool | None = False
+    new_names: dict[str, str] = field(default_factory=dict)  # for any that are out of date
 
     def encode(self) -> bytes:
         record = {
@@ -45,8 +50,11 @@ class Record:
 
     def spec(self, path: Path) -> Spec:
         """Return the saved spec, with the defaults of any newer parameters."""
-        document = self.document
-        if isinstance(document, dict) and isinstance(title := document.get("title"), str):
+        document = renamed(self.document, self.new_names) if self.new_names else self.document
+        for old, new in self.new_names.items():
+            if len(old) > 1:
+                log.warning("%s: %s is now a built-in name, so yours is called %s", path, old, new)
+        if isinstance(title := document.get("title"), str):
             document = document | {"title": as_typed(title)}  # release 1.0 took any title
         spec = parse(document, path.stem, Origin(str(path), file=path.resolve()))
         with spec.locating():
@@ -93,6 +101,7 @@ def open_record(path: Path) -> Record:
 def _decoded(saved: dict[str, Any]) -> Record:
     written = {"owner": NO_OWNER, **saved.get("written", {})}
     method = written.get("method_checksum")
+    names = {} if method else new_names(saved["spec"])
     return Record(
         document=saved["spec"],
         versions=dict(saved["versions"]),
@@ -101,4 +110,5 @@ def _decoded(saved: dict[str, Any]) -> Record:
         checksum=written.get("checksum"),
         is_unedited=written.get("spec_checksum") == _checksum(saved["spec"]),
         has_other_method=method != _method_checksum(saved["spec"]) if method else None,
+        new_names=names if names and renamed(saved["spec"], names) != saved["spec"] else {},
     )

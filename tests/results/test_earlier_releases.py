@@ -12,7 +12,8 @@ import ensemble_repro as er
 from ensemble_repro.spec.load import find
 
 SAVED = Path(__file__).parents[1] / "saved"
-every_folder = pytest.mark.parametrize("folder", sorted(SAVED.iterdir()), ids=lambda f: f.name)
+FOLDERS = sorted(path.parent for path in SAVED.glob("*/result.csv"))
+every_folder = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 
 
 def as_floats(cells):
@@ -72,3 +73,24 @@ def test_only_the_looks_of_an_old_result_may_be_edited():
     Path("old/result.json").write_text(json.dumps(record))
     with pytest.raises(er.InputError, match="has been edited"):
         er.load("old/result.csv")
+
+
+def test_names_that_now_mean_something_else_are_replaced(caplog):
+    result = er.load(SAVED / "1.2.0-old-names/momentum.csv")
+    assert "yours is called momentum_" in caplog.text
+    assert result.spec.title == "Imitated momentum" and result.spec.listed[1].label == "momentum, L"
+    assert result.spec.parameters["eta"] == "0.1/(1 - momentum_)"
+    for each in result, er.run(SAVED / "1.2.0-old-names/momentum.json"):
+        assert set(each.table["momentum"]) == {0} and set(each.table["momentum_"]) == {0, 0.5}
+        assert each.rows(source="data")["eta"] == [0.2]
+        assert each.table["value"] == pytest.approx(result.table["value"])
+    letters = er.load(SAVED / "1.2.0-old-names/letters.csv")
+    assert letters.spec.define == {"product": "q*R*l", "has_diverged_": "eps_g > 10"}
+    assert len(letters.rows(source="theory", observable="has_diverged_")["value"]) == 4
+
+
+def test_a_running_average_that_was_saved_without_points_is_not_missed():
+    shutil.copytree(SAVED / "1.2.0-old-names", "old")
+    with Path("old/letters.csv").open("a") as file:
+        file.write("\n")  # so that it is held against its spec
+    assert set(er.load("old/letters.csv").rows(source="simulation")["K"]) == {2}
