@@ -69,7 +69,7 @@ def of_finitely_many(ensemble: Ensemble, weights: Array) -> Distances:
     early_weights = np.where(np.isinf(steps), 0.0, weights)
     late_weights = np.where(np.isinf(steps), weights, 0.0)
     # A brother of no weight may have diverged, so the pass takes the one before in its place.
-    early_steps = np.maximum.accumulate(np.where(early_weights > 0, steps, 0.0), axis=0)
+    early_steps = np.maximum.accumulate(np.where(early_weights != 0, steps, 0.0), axis=0)
     surplus = total_weight(weights + np.zeros(steps.shape)) - 1
 
     def distances(student: Student, points: Array) -> Array:
@@ -117,7 +117,8 @@ def _steady_average(limit: Limit, ratio: float, gap: float) -> float:
     """Compute |V − A|² for an exponential average in the steady state."""
     scatter = limit.covariances[:, 0].sum()
     if ratio < 1:  # a brother's weighted covariances with all later ones are a geometric series
-        with_later = np.linalg.solve(np.eye(2) - ratio * limit.memory(gap), limit.covariances)
+        lost = (1 - ratio) * np.eye(2) + ratio * limit.lost(gap)
+        with_later = np.linalg.solve(lost, limit.covariances)
         scatter = 2 * with_later[:, 0].sum() - scatter
     return float(np.square(limit.mean).sum() + endless_squared_weights(ratio) * scatter)
 

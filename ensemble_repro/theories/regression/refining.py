@@ -12,6 +12,7 @@ from ensemble_repro.theories.regression.groups import Groups, condensed, nodes_t
 from ensemble_repro.theories.regression.student import Student
 
 TOLERANCE = 1e-8
+UNDERFLOW = 1e-280  # smaller distances have lost digits, which more groups would not restore
 # One pass serves at most so many points times groups, which bounds its memory.
 NUMBERS_AT_ONCE = 2**22
 
@@ -39,7 +40,7 @@ def refined(
             if nodes == tries[-1]:
                 yield points, student, found
                 break
-            agrees = np.isclose(found, coarser, rtol=TOLERANCE, atol=0)
+            agrees = np.isclose(found, coarser, rtol=TOLERANCE, atol=UNDERFLOW)
             yield points[agrees], student, found[agrees]
             points, coarser = points[~agrees], found[~agrees]
             if not len(points):

@@ -25,13 +25,21 @@ class Limit(NamedTuple):
 
     mean: Array
     covariances: Array  # of δ with itself and with p, as a column
-    one_step: Array  # the 2 × 2 matrix by which a step multiplies (δ, p), apart from the noise
+    lost_in_a_step: Array  # the 2 × 2 matrix that gives what a step takes away from (δ, p)
+
+    def lost(self, steps: float) -> Array:
+        """Compute that matrix for so many steps. What they keep may be too near 1 to show it."""
+        if steps == math.inf:
+            return np.eye(2)
+        if steps <= 1:
+            return steps * self.lost_in_a_step
+        half = self.lost(steps // 2)
+        even = 2 * half - half @ half
+        return even + self.lost_in_a_step - even @ self.lost_in_a_step if steps % 2 else even
 
     def memory(self, steps: float) -> Array:
-        """Compute the matrix of so many steps."""
-        if steps == math.inf:
-            return np.zeros_like(self.one_step)
-        return np.linalg.matrix_power(self.one_step, int(steps))
+        """Compute the matrix by which so many steps multiply (δ, p), apart from the noise."""
+        return np.asarray(np.eye(2) - self.lost(steps))
 
 
 class Student:
@@ -52,7 +60,7 @@ class Student:
     def start(self) -> State:
         """Make the state before the first step, which has no velocity."""
         start, groups = self.one.start, self.groups
-        state = State._make(aligned_zeros(len(groups)) for _ in State._fields)
+        state = State._make(aligned_zeros(len(State._fields), len(groups)))
         state.mean[:] = (start.along().item() - 1) * self.recursion.truth
         state.scatter[:] = start.scatter().item() * groups.sizes * groups.variances
         return state
@@ -89,14 +97,14 @@ class Student:
         fed = eta * variances**2 / batch_size
         gains = fed / (loss - fed)
         feedback = (sizes * gains).sum()
-        one_step = np.zeros((len(pulls), 2, 2))
+        lost = np.zeros((len(pulls), 2, 2))
         if self.one.eta > 0 and (loss > fed).all() and feedback < 1:
             squared_error = (((1 + gains) * mean**2).sum() + noise) / (1 - feedback)
             scatter = gains * (mean**2 + sizes * squared_error)
-            one_step[:, 0, 0], one_step[:, 0, 1] = 1 - eta * pulls, eta * beta
-            one_step[:, 1, 0], one_step[:, 1, 1] = -pulls, beta
+            lost[:, 0, 0], lost[:, 0, 1] = eta * pulls, -eta * beta
+            lost[:, 1, 0], lost[:, 1, 1] = pulls, 1 - beta
         else:  # it diverges, unless it starts at the teacher and nothing moves it
             moves = noise or decay or np.any(self.start())
             scatter = np.full(len(pulls), math.inf if moves else 0.0)
         covariances = np.column_stack([scatter, scatter * pulls / (1 + beta)])
-        return Limit(mean, covariances[..., None], one_step)
+        return Limit(mean, covariances[..., None], lost)

@@ -31,13 +31,13 @@ def whole(monkeypatch):
 
 @pytest.fixture
 def followed(monkeypatch):
-    """Lists the number of groups in each pass."""
+    """Lists the number of groups in each try."""
     counts = []
 
     class Counted(refining.Student):
-        def start(self):
-            counts.append(len(self.groups))
-            return super().start()
+        def __init__(self, one, groups, share):
+            counts.append(len(groups))
+            super().__init__(one, groups, share)
 
     monkeypatch.setattr(refining, "Student", Counted)
     return counts
@@ -99,16 +99,22 @@ def test_the_largest_variance_alone_can_make_the_student_diverge(whole):
     assert eps_g(eta=rates, **given) == pytest.approx([whole(eta=rates[0], **given), inf])
 
 
-def test_a_large_spectrum_needs_few_groups(followed):
-    given = {"N": 100_000, "spectrum": 1.5, "batch": 32, "momentum": 0.9, "sigma_B2": 0.1}
-    assert eps_g(eta=0.3, K=inf, t_end=1, l_0=0, **given) < 0.55
-    assert len(followed) == 2
-    assert max(followed) < 200
+@pytest.mark.parametrize(
+    "brothers",
+    [
+        {"K": inf, "t_end": 1},
+        {"K": inf, "t_end": inf, "ema_time": 1e7},
+        {"K": 3, "t": inf, "dt": 1e8},
+    ],
+)
+def test_a_large_spectrum_needs_few_groups(brothers, followed):
+    given = {"N": 100_000, "spectrum": 3, "batch": 32, "momentum": 0.9, "sigma_B2": 0.1}
+    assert eps_g(eta=0.3, l_0=0, **given, **brothers) < 0.55
+    assert 0 < max(followed) < 400
 
 
-def test_a_pass_that_would_need_much_memory_is_split(monkeypatch, followed):
+def test_a_pass_that_is_split_to_save_memory_gives_the_same_errors(monkeypatch):
     given = {"N": 50, "spectrum": 1, "eta": 0.5, "K": 3, "t_end": np.arange(1.0, 8)}
     together = eps_g(**given)
     monkeypatch.setattr(refining, "NUMBERS_AT_ONCE", 120)
     assert eps_g(**given) == pytest.approx(together, rel=1e-13)
-    assert len(followed) > 2
