@@ -7,6 +7,7 @@ import pytest
 from reference_regression import Regression, every_step, literal_errors, mean_error
 
 import ensemble_repro as er
+from ensemble_repro.kinds import limits
 from ensemble_repro.theories.regression import student
 
 STEEP = {"N": 6, "spectrum": 1.5, "teacher_spectrum": 0.5, "batch": 2, "sigma_B2": 0.2}
@@ -170,6 +171,25 @@ def test_what_was_summed_before_a_divergence_keeps_its_value():
     early, late = eps_g(K=inf, t_end=np.array([2, 1e5]), **given)
     assert (early, late) == (pytest.approx(eps_g(K=inf, t_end=2, **given)), inf)
     assert eps_g(times=[2, 1e5, inf], weights=[1, 0, 0], **given) == eps_g(t=2, **given)
+
+
+def test_a_pass_stops_soon_after_it_diverges(monkeypatch):
+    shares = []
+    monkeypatch.setattr(student, "advance", shares.append)
+    assert eps_g(eta=3, t=1e5, **STEEP) == inf
+    assert sum(shares) < 0.1
+    assert eps_g(eta=0.3, t=1e5, **STEEP) < inf
+    assert sum(shares) > 0.99
+
+
+@pytest.mark.parametrize("K", [2, inf])
+def test_the_limit_counts_each_sum_that_is_under_way(K, monkeypatch):
+    monkeypatch.setattr(limits, "COMPONENT_STEPS", 10**6)
+    monkeypatch.setattr(limits, "THEORY_TERMS", inf)
+    given, starts = {"N": 10, "eta": 0.5, "K": K, "t_end": 100}, np.arange(50.0)
+    assert len(eps_g(t=99 + starts / 50, **given)) == 50
+    with pytest.raises(er.InputError, match="past the limit"):
+        eps_g(t=starts, **given)
 
 
 def test_an_eigenvalue_that_is_negative_by_rounding_is_zero():
