@@ -30,11 +30,13 @@ def refined(
         coarser = np.full(len(points), np.nan)
         for number, nodes in enumerate(tries):
             groups = condensed(whole, nodes)
-            if number >= work.USUAL_TRIES:
-                work.require(batches.take(ensemble, points), len(groups))
             parts = min(len(points), 1 + len(points) * len(groups) // NUMBERS_AT_ONCE)
-            passes = parts * min(len(tries), work.USUAL_TRIES)
-            student = Student(one, groups, share=len(points) / size / passes)
+            if number < work.USUAL_TRIES:
+                share = len(points) / size / parts / min(len(tries), work.USUAL_TRIES)
+            else:  # neither the limit nor the progress bar has counted this try
+                work.require(batches.take(ensemble, points), len(groups))
+                share = 0.0
+            student = Student(one, groups, share)
             found = np.hstack([distances(student, some) for some in np.array_split(points, parts)])
             found[np.isnan(found)] = np.inf
             if nodes == tries[-1]:

@@ -28,14 +28,16 @@ class Limit(NamedTuple):
     lost_in_a_step: Array  # the 2 × 2 matrix that gives what a step takes away from (δ, p)
 
     def lost(self, steps: float) -> Array:
-        """Compute that matrix for so many steps. What they keep may be too near 1 to show it."""
+        """Compute that matrix for so many steps. 1 − `memory` would lose its digits."""
         if steps == math.inf:
             return np.eye(2)
         if steps <= 1:
             return steps * self.lost_in_a_step
         half = self.lost(steps // 2)
-        even = 2 * half - half @ half
-        return even + self.lost_in_a_step - even @ self.lost_in_a_step if steps % 2 else even
+        lost = 2 * half - half @ half
+        if steps % 2:
+            lost += self.lost_in_a_step - lost @ self.lost_in_a_step
+        return np.asarray(lost)
 
     def memory(self, steps: float) -> Array:
         """Compute the matrix by which so many steps multiply (δ, p), apart from the noise."""

@@ -97,6 +97,8 @@ def test_the_largest_variance_alone_can_make_the_student_diverge(whole):
     given = {"N": 2000, "spectrum": spectrum, "batch": 10**6, "t": inf, "sigma_B2": 0.1}
     rates = edge * np.array([0.99, 1.00001])
     assert eps_g(eta=rates, **given) == pytest.approx([whole(eta=rates[0], **given), inf])
+    late = given | {"t": 10_000 * 10**6 / 2000, "eta": 1.001 * edge}
+    assert eps_g(**late) == pytest.approx(whole(**late), rel=1e-8)
 
 
 @pytest.mark.parametrize(
@@ -118,3 +120,11 @@ def test_a_pass_that_is_split_to_save_memory_gives_the_same_errors(monkeypatch):
     together = eps_g(**given)
     monkeypatch.setattr(refining, "NUMBERS_AT_ONCE", 120)
     assert eps_g(**given) == pytest.approx(together, rel=1e-13)
+
+
+def test_even_rough_groups_keep_the_largest_variance_and_both_totals():
+    variances, shares = np.linspace(0.001, 1, 1000), np.linspace(1, 0, 1000)
+    few = groups.condensed(groups.Groups(variances, np.ones(1000), shares), groups.ROUGH_NODES)
+    assert len(few) < 50
+    assert few.sizes[few.variances == 1].sum() == 1
+    assert [few.sizes @ few.variances, few.shares.sum()] == pytest.approx([500.5, 500])
