@@ -56,6 +56,8 @@ class Typed(Schedule):
         found = self.formula.value(self.values_at(t))
         if np.isnan(found).any():  # perhaps the root of a 0 that rounding has made negative
             found = self.formula.value(self.values_at(t), careful=True)
+            # A budget of 0 makes t/t_end NaN, but has no step that could use it.
+            found = np.where(np.isnan(found) & (self.last_time == 0), 0.0, found)
         return np.where(abs(found) < ROUNDING, np.maximum(found, 0), found) + np.zeros(np.shape(t))
 
     def piece(self, start: float) -> float | Callable[[float], float]:

@@ -106,6 +106,18 @@ def test_rounding_does_not_spoil_the_end_of_a_cooldown(formula):
     assert np.isfinite(theory(T, eta=1, t_end=t_end, K=3, schedule=formula)["eps_g"]).all()
 
 
+@pytest.mark.parametrize(("model", "given"), LEARNERS)
+def test_a_sweep_of_the_budget_may_start_at_0(model, given):
+    given = GIVEN | given | {"t_end": np.array([0, 1])}
+    found = theory(model, schedule="1 - sqrt(t/t_end)", **given)["eps_g"]
+    assert found[0] == pytest.approx(theory(model, **given)["eps_g"][0])
+
+
+def test_a_term_that_overflows_does_no_harm():
+    step = theory(T, eta=1, t=9, schedule=[[5, 1], [5, 0]])
+    assert theory(T, eta=1, t=9, schedule="1/(1 + exp(1e7*(t - 5)))") == pytest.approx(step)
+
+
 def test_the_budget_is_the_last_brothers_time_however_that_is_given():
     given = {"eta": 1, "K": 3, "sigma_B2": 0.2, "schedule": "1 - sqrt(t/t_end)"}
     assert theory(T, t=2, dt=2, **given) == pytest.approx(theory(T, t_end=6, **given))

@@ -107,6 +107,7 @@ def _follow(one: Ensemble, steps: Array, ratios: Array | None, share: float) -> 
         if ratios is not None:
             summed = constants, etas, path, np.ascontiguousarray(steps - start), ratios, sums
             compiled(_add_to_sums, *summed)(*summed)
+            sums[abs(sums) < NEGLIGIBLE] = 0.0
         path[0] = np.where(abs(path[-1]) < NEGLIGIBLE, 0.0, path[-1])
         advance(share * (stop - start) / (last + 1))
     return states[place], sums
