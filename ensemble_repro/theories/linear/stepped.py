@@ -31,6 +31,7 @@ NEGLIGIBLE = 1e-300  # arithmetic on smaller numbers is slow
 class Constants(NamedTuple):
     """What is the same at every step."""
 
+    truth: Array  # [axis]: A
     teachers: Array  # [turn, axis]: the teacher who gives the example, minus A
     noises: Array  # [turn]: the variance of v − u for a student who is that teacher
     own_noise: float
@@ -115,11 +116,12 @@ def _follow(one: Ensemble, steps: Array, ratios: Array | None, share: float) -> 
 
 def _constants(one: Ensemble) -> Constants:
     basis, kappa = teacher_basis(one.teachers, one.teachers.period > 1), float(fourth_moment(one))
-    teachers = basis.means[..., 0].T - np.eye(1, len(basis.means))
+    truth = np.eye(1, len(basis.means))[0]
     # A teacher who is drawn at random differs from their mean, which acts as noise does.
     noises = basis.noise[:, 0] + kappa * basis.spread[:, 0] + one.student_noise
     return Constants(
-        teachers=np.ascontiguousarray(teachers),
+        truth=truth,
+        teachers=np.ascontiguousarray(basis.means[..., 0].T - truth),
         noises=noises,
         own_noise=float(one.student_noise),
         weight_decay=float(one.weight_decay),
@@ -131,16 +133,15 @@ def _constants(one: Ensemble) -> Constants:
 def _take_steps(constants: Constants, etas: Array, start: int, path: Array) -> None:
     """Fill in the path after its first row, which is the state after `start` steps."""
     teachers, kappa, decay = constants.teachers, constants.fourth_moment, constants.weight_decay
-    turn = start % len(teachers)
+    truth, turn = constants.truth, start % len(teachers)
     for step, eta in enumerate(etas):
         h = eta / constants.N
+        rho, gain = 1 - h * (1 + decay), h * (eta * kappa - h)
         missed = 0.0  # |the teacher − the mean|²
-        for axis in range(teachers.shape[1]):
-            mean = path[step, MEAN + axis]
-            missed += (teachers[turn, axis] - mean) ** 2
-            path[step + 1, MEAN + axis] = mean + h * (teachers[turn, axis] - mean - decay * mean)
-        path[step + 1, MEAN] -= h * decay  # weight decay shrinks A's part of the student too
-        rho, gain = 1 - h * (1 + decay), eta * h * kappa - h * h
+        for axis in range(len(truth)):
+            teacher, mean = teachers[turn, axis], path[step, MEAN + axis]
+            missed += (teacher - mean) ** 2
+            path[step + 1, MEAN + axis] = rho * mean + h * (teacher - decay * truth[axis])
         added = gain * missed + eta * h * constants.noises[turn]
         path[step + 1, SCATTER] = (rho**2 + gain) * path[step, SCATTER] + added
         path[step + 1, OWN] = (rho**2 + gain) * path[step, OWN] + eta * h * constants.own_noise
