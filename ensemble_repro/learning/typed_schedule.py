@@ -118,7 +118,8 @@ def _survey(one: Typed) -> Survey:
         reason = f"{one.formula} is {fault} at t = {times[first]:.6g}; bound it with max or min"
         raise InputError(reason, "schedule")
     slopes = np.sign(np.diff(factors))
-    turns = times[1:-1][slopes[:-1] * slopes[1:] < 0]
+    times, slopes = times[:-1][slopes != 0], slopes[slopes != 0]
+    turns = times[1:][slopes[1:] != slopes[:-1]]
     return Survey(tuple(_apart(np.append(breaks, turns)).tolist()), float(factors.max()))
 
 

@@ -55,7 +55,7 @@ def test_a_formula_gives_what_the_named_schedule_does(model, given):
         ("1000*exp(-((t - 500.3)/0.001)^2)", sqrt(pi)),
         ("100*(t/10 - floor(t/10) < 1e-5)", 1),
         ("100*(sin(t/100) > cos(1e-5))", 0.4),
-        ("(t/500*exp(1 - t/500))^2000/20", 25 * sqrt(2 * pi / 2000) * exp(1 / 24_000)),
+        ("(t/500*exp(1)*exp(-t/500))^8000/20", 25 * sqrt(2 * pi / 8000) * exp(1 / 96_000)),
         ("exp(-(t/1e-3)^2)*1000", sqrt(pi) / 2),
     ],
 )
@@ -111,6 +111,14 @@ def test_a_sweep_of_the_budget_may_start_at_0(model, given):
     given = GIVEN | given | {"t_end": np.array([0, 1])}
     found = theory(model, schedule="1 - sqrt(t/t_end)", **given)["eps_g"]
     assert found[0] == pytest.approx(theory(model, **given)["eps_g"][0])
+
+
+def test_a_pulse_with_a_flat_top_and_no_break_is_found():
+    formula = "tanh(100*(t/500*exp(1)*exp(-t/500))^8000)"
+    t = np.linspace(450, 550, 10_001)
+    area = np.trapezoid(np.tanh(100 * (t / 500 * np.exp(1 - t / 500)) ** 8000), t)
+    found = theory(T, eta=1e-3, t=1000, schedule=formula)
+    assert -np.log1p(-found["R"] * found["l"]) == pytest.approx(1e-3 * area, rel=1e-6)
 
 
 def test_a_term_that_overflows_does_no_harm():

@@ -136,6 +136,12 @@ def test_divergence_is_infinite_and_keeps_the_cosine_of_members(eta, model, give
     assert found["q"] == pytest.approx(theory(model, eta=eta, t=late, **given, **NOISY)["q"])
 
 
+def test_students_who_diverge_despite_weight_decay_keep_their_cosine():
+    given = {"eta": 3, "K": 3, "weight_decay": 0.3, "R_0": -0.5, **NOISY}
+    late, limit = theory(SPACE, t=[100, inf], **given)["q"]
+    assert limit == pytest.approx(late)
+
+
 @pytest.mark.parametrize("weights", ["uniform", {"ema": 0.5}, {"ema": 0}])
 @pytest.mark.parametrize("noise", [0, 0.3])
 def test_no_corner_gives_nan(weights, noise):
