@@ -18,7 +18,8 @@ from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# `_nrt` is a trick for numba: code that makes no arrays is faster without its reference counts.
+# `_nrt` is private to numba, so pyproject.toml bounds its version. It turns off the reference counts
+# of arrays, with which a committee's step takes 4.4 times as long, and one on binary inputs 1.8.
 # Fused multiply-adds shorten a step, and round alike for one learning rate and for many.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
 
@@ -29,7 +30,7 @@ _known_to_numba: set[Callable[..., Any]] = set()
 
 def helper(**options: Any) -> Callable[[Function], Function]:
     """Make a decorator that lets compiled code call a function, with these options of numba's."""
-    settings = OPTIONS | {"no_cfunc_wrapper": True, "forceinline": False} | options
+    settings = OPTIONS | {"forceinline": False} | options
 
     def register(function: Function) -> Function:
         if function not in _known_to_numba:
@@ -78,7 +79,7 @@ def inline(function: Function) -> Function:
 
 
 def spliced(function: Function) -> Function:
-    """Compile a function as a part of its one caller, which is a trick to compile sooner."""
+    """Compile a function as a part of each caller. With few callers, that compiles sooner."""
     return cast(Function, numba.njit(inline="always")(function))
 
 
@@ -108,18 +109,14 @@ def _type_of(argument: Any) -> Any:
 def _compile_or_load(function: Any, types: tuple[Any, ...], options: dict[str, Any]) -> Any:
     # numba watches only a function's own file, so the name of its cache must cover the others.
     _rename(function, _sources(function.__module__.split(".")[1]), types)
-    try:
-        dispatcher = numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # numba found no folder that it may write to
-        dispatcher = numba.njit(**options)(function)
     with warnings.catch_warnings(action="ignore", category=numba.NumbaExperimentalFeatureWarning):
         try:
-            dispatcher.compile(types)
-        except (EOFError, pickle.UnpicklingError):  # a damaged file in the cache
-            dispatcher.recompile()
-            dispatcher.compile(types)
-    dispatcher.disable_compile()
-    return dispatcher
+            return numba.njit([types], cache=True, **options)(function)
+        except RuntimeError:  # numba found no folder that it may write to
+            return numba.njit([types], **options)(function)
+        except (EOFError, pickle.UnpicklingError):  # a damaged file, which `recompile` discards
+            numba.njit(cache=True)(function).recompile()
+            return numba.njit([types], cache=True, **options)(function)
 
 
 @cache

@@ -98,11 +98,6 @@ def brothers(point: Point, count: float) -> Brothers:
     return replace(spaced, weighting=weighting, ema_time=point.get("ema_time", math.inf))
 
 
-def spreads_brothers(point: Point) -> bool:
-    """Tell whether the brothers share out a fixed time, so that more of them stand closer."""
-    return "t_end" in point and "dt" not in point
-
-
 def latest_parameter(point: Point, brothers: Brothers) -> str:
     """Name the parameter that does most to make the last brother late, for a message."""
     if brothers.listed:

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 from numpy.random import Generator
 
-from ensemble_repro.compiling import helper, spliced
+from ensemble_repro.compiling import spliced
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.simulation.overlap_axes import begin_leg, compact, end_leg
 from ensemble_repro.simulation.step_arguments import Chunk, StepSettings, Workspace
@@ -88,7 +88,7 @@ def _keep_in_range(settings: StepSettings, work: Workspace, vectors: Array, firs
                 work.log_scales[lane, s] = scale
 
 
-@helper()
+@spliced
 def _rescale(rows: Array, log_scale: float, largest_log_length: float) -> float:
     """Rescale the coordinates to stay within the range of floats, and return their log scale."""
     largest = 0.0

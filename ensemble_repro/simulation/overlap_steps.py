@@ -9,7 +9,7 @@ import math
 from numba import uint64
 from numpy.random import Generator
 
-from ensemble_repro.compiling import inline
+from ensemble_repro.compiling import inline, spliced
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.simulation import chi_square
 from ensemble_repro.simulation.drawn_teachers import DEPENDENT
@@ -129,7 +129,7 @@ def joint_steps(
     return k
 
 
-@inline
+@spliced
 def _set_length_and_cosine(
     rule: RuleCode, work: Workspace, s: int, teacher: Array, teacher_axes: int
 ) -> None:

@@ -6,7 +6,7 @@ shows only in the step, which is λ_k times as long in that component.
 
 from numpy.random import Generator
 
-from ensemble_repro.compiling import helper, inline
+from ensemble_repro.compiling import helper, inline, spliced
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.simulation.direct_steps import draw_input
 from ensemble_repro.simulation.rule_code import RuleCode
@@ -54,7 +54,7 @@ def _move(J: Array, kept: float, factor: float, variances: Array, x: Array) -> N
         J[i] = kept * J[i] + factor * variances[i] * x[i]
 
 
-@inline
+@spliced
 def _move_by_batch(
     settings: StepSettings, J: Array, rate: float, batch_sum: Array, velocity: Array
 ) -> None:

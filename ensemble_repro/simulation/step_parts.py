@@ -4,7 +4,7 @@ import math
 
 from numpy.random import Generator
 
-from ensemble_repro.compiling import inline
+from ensemble_repro.compiling import inline, spliced
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.simulation.rule_code import RuleCode
 from ensemble_repro.simulation.step_arguments import StepSettings, Workspace
@@ -27,7 +27,7 @@ def noise(rng: Generator, deviation: float) -> float:
     return deviation * rng.standard_normal() if deviation else 0.0
 
 
-@inline
+@spliced
 def teacher_output(
     rule: RuleCode, settings: StepSettings, teachers: Array, k: int, x: Array
 ) -> float:
@@ -40,13 +40,13 @@ def teacher_output(
     return total
 
 
-@inline
+@spliced
 def student_in_sum_units(settings: StepSettings, work: Workspace, lane: int) -> float:
     """Compute the factor from a stored student to its running sum, which has its own scale."""
     return math.exp(work.log_scales[lane, 0] - work.log_scales[lane, settings.coupled])
 
 
-@inline
+@spliced
 def add_to_sums(settings: StepSettings, work: Workspace, vectors: Array, lane: int) -> None:
     """Set each running sum of a lane to ratio·sum + J. The sums follow the students' rows."""
     factor = student_in_sum_units(settings, work, lane)
@@ -63,7 +63,7 @@ def cosine(product: float, length: float, teacher_square: float) -> float:
     return min(max(product / (length * math.sqrt(teacher_square)), -1.0), 1.0)
 
 
-@inline
+@spliced
 def rule_step(
     rule: RuleCode, settings: StepSettings, work: Workspace, v: float, u: float, s: int
 ) -> float:
@@ -77,7 +77,7 @@ def rule_step(
     return f
 
 
-@inline
+@spliced
 def fill_in_f(
     rule: RuleCode, settings: StepSettings, v: float, rate: float, work: Workspace
 ) -> bool:
