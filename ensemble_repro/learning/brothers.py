@@ -75,6 +75,7 @@ class Brothers:
     def end(self) -> Array:
         return np.asarray(self.start + self.span)
 
+    @np.errstate(invalid="ignore")
     def rounded(self, N: Real) -> "Brothers":
         """Move the brothers to the times of the nearest whole examples at this N."""
         if self.window is None:

@@ -50,21 +50,19 @@ def disagreement(along: Real, across: Real, truth_noise: Real, noise: Real) -> A
     return np.where((sine == 0) & (along == 0), 0.5, np.arctan2(sine, along) / math.pi)
 
 
-def squared_sum(covariance: Array, weights: Array) -> Array:
-    """Compute ⟨(Σ weight·erf(field/√2))²⟩ for Gaussian fields."""
-    narrowing = 1 / np.sqrt(1 + np.diagonal(covariance, axis1=-2, axis2=-1))
-    sines = covariance * narrowing[..., :, None] * narrowing[..., None, :]
-    products = np.arcsin(np.clip(sines, -1, 1)) * (2 / math.pi)
-    return np.asarray((weights[..., None, :] @ products @ weights[..., None])[..., 0, 0])
-
-
 def network_error(gram: Array, units: int, weights: Array, noise: Real) -> Array:
-    """Compute the error from the Gram matrix of each member's units and then the truth's."""
+    """Compute the error from the Gram matrix of each member's units and then the truth's.
+
+    For Gaussian fields, ⟨erf(a/√2)·erf(b/√2)⟩ is an arcsine (docs/theory.md, Committees).
+    """
     members = np.repeat(-weights, units, axis=-1)
     truth = np.ones((*members.shape[:-1], gram.shape[-1] - members.shape[-1]))
-    return np.asarray(
-        np.maximum(squared_sum(gram, np.concatenate([members, truth], -1)), 0) + noise
-    )
+    shares = np.concatenate([members, truth], -1)  # of each unit, in the difference of the outputs
+    narrowing = 1 / np.sqrt(1 + np.diagonal(gram, axis1=-2, axis2=-1))
+    sines = gram * narrowing[..., :, None] * narrowing[..., None, :]
+    products = np.arcsin(np.clip(sines, -1, 1)) * (2 / math.pi)
+    square = (shares[..., None, :] @ products @ shares[..., None])[..., 0, 0]
+    return np.asarray(np.maximum(square, 0) + noise)
 
 
 def _linear_error(of: Vectors, points: votes.Points) -> Array:

@@ -1,15 +1,15 @@
 """Turning the points of a curve into as few trajectories as can serve them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ensemble_repro import predictions, refusals
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.brothers import total_weight
 from ensemble_repro.learning.ensemble import Ensemble
@@ -132,20 +132,13 @@ def _readings(
         member_noise = ensemble.student_noise
     else:
         member_noise = ensemble.member_noise(squared_weights)
-
-    def tuple_each(by_brother: Array) -> Iterator[tuple[Any, ...]]:
-        return map(tuple, by_brother.T.tolist())
-
-    def number_each(values: Real) -> list[float]:
-        return list((values + zeros).tolist())
-
     columns = (
         numbers.tolist(),
-        tuple_each(steps.astype(np.int64)),
-        tuple_each(weights),
-        number_each(total),
-        number_each(ensemble.target_noise),
-        number_each(member_noise),
+        map(tuple, steps.T.astype(np.int64).tolist()),
+        map(tuple, weights.T.tolist()),
+        total.tolist(),
+        (ensemble.target_noise + zeros).tolist(),
+        (member_noise + zeros).tolist(),
     )
     return [_Reading(*row) for row in zip(*columns, strict=True)]
 
@@ -165,12 +158,6 @@ def check_points(model: Model, tables: Sequence[Points], sampling: Sampling) -> 
 
 def _check_ensemble(ensemble: Ensemble, sampling: Sampling, points: Points) -> None:
     brothers, N, end = ensemble.brothers, ensemble.N, ensemble.brothers.end
-    if np.isfinite(N).all() and np.isinf(brothers.count) and not ensemble.can_be_simulated:
-        raise InputError(
-            "infinitely many brothers can be simulated only as a running average of the weights; "
-            "give t_end without dt, and for signs or committees averaging: weights",
-            "brothers" if "brothers" in points else "K",
-        )
     if np.isinf(N).any() or not ensemble.can_be_simulated:
         key = "N" if np.isinf(N).any() else "K"
         raise InputError("a simulation cannot have an infinite count; give a finite one", key)

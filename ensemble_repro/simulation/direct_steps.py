@@ -36,7 +36,7 @@ def draw_input(rng: Generator, x: Array, binary: bool) -> None:
 
 
 def draw_test_inputs(rng: Generator, x: Array, binary: bool) -> None:
-    """Fill x as `draw_input` does. As a trick for numba, Python calls this twin of it."""
+    """Fill x as `draw_input` does. Python needs this twin, since compiling renames it."""
     draw_input(rng, x, binary)
 
 

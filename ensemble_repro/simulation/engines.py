@@ -174,13 +174,12 @@ def _empty_records(trajectory: Trajectory, lanes: Sequence[Lane]) -> Records:
     """Make the records, with arrays that have every size but the number of runs."""
     learning, copies = trajectory.learning, np.array(trajectory.copies)
     shape = 0, len(lanes), len(trajectory.steps)
-    place = trajectory.snapshots.place
+    place, moving = trajectory.snapshots.place, len(copies) + trajectory.sums
     return Records(
         weights=np.array([np.concatenate(lane.weights)[place] for lane in lanes]),
         totals=np.array([lane.totals for lane in lanes]),
         shares=np.ones(len(copies)) if learning.is_network else copies / learning.students,
-        first_accumulator=len(copies) + trajectory.sums,
-        accumulator_rows=trajectory.accumulator_rows,
+        first_rows=np.arange(moving, trajectory.vector_count, trajectory.accumulator_rows),
         keeps_members=trajectory.readout.keeps_members,
         overlaps=np.empty(shape, dtype=[(name, float) for name in Overlaps._fields]),
         vectors=np.empty((*shape, *trajectory.kept_shape)),

@@ -32,6 +32,7 @@ def lone_steps(
 ) -> int:
     """Take a chunk of one student's steps in every lane, and return the last teacher.
 
+    `began` is its place along where it began the leg, and `outside` the ρ of the derivation.
     Only least squares has several lanes. Any other rule saves the χ² draw where f is 0.
     """
     lanes = len(settings.rates) if rule.width == ANY_WIDTH else rule.width

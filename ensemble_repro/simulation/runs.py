@@ -39,8 +39,7 @@ class Records(NamedTuple):
     weights: Array  # [lane, snapshot]
     totals: Array  # ΣC_k as [lane, point]
     shares: Array  # each followed vector's part in a weighted sum
-    first_accumulator: int  # the row of `vectors` at which it begins
-    accumulator_rows: int
+    first_rows: Array  # of `vectors`, for each accumulator
     keeps_members: bool
     overlaps: Array  # [run, lane, point], with a named field for each overlap
     # The truth, the weighted sum and the members, as [run, lane, point, vector, axis]. It has no
@@ -82,7 +81,7 @@ def run_stream(
             if settings.status[SHOULD_STOP]:
                 return
             step, accumulator = goal, snapshots.accumulator[index]
-            first_member = records.first_accumulator + records.accumulator_rows * accumulator
+            first_member = records.first_rows[accumulator]
             combined = first_member + 1
             for lane in range(len(vectors)):
                 own, scales = vectors[lane], work.log_scales[lane]
@@ -167,7 +166,7 @@ def _extend_averages(
             weight = work.sum_weights[lane, accumulator]
             if weight == 0:
                 continue
-            combined = records.first_accumulator + records.accumulator_rows * accumulator + 1
+            combined = records.first_rows[accumulator] + 1
             for s in range(settings.sums):
                 log_scales[combined + s] += steps * math.log(ratio) if ratio else -math.inf
                 _add(vectors[lane], log_scales, combined + s, weight, settings.coupled + s, axes)

@@ -47,22 +47,22 @@ def orthonormalise(rows: Array, row: int, start: int, stop: int, coordinates: Ar
     """
     vector = rows[row, start:stop]
     clear(coordinates)
-    for attempt in range(2):  # the row itself, and then a direction in its place
+    for is_original in True, False:  # the row itself, and then a direction in its place
         before = math.sqrt(dot(vector, vector))
         for _ in range(2):  # the second pass removes what rounding left
             for earlier in range(row):
                 along = dot(vector, rows[earlier, start:stop])
                 combine(vector, 1.0, -along, rows[earlier, start:stop])
-                if attempt == 0:
+                if is_original:
                     coordinates[earlier] += along
         length = math.sqrt(dot(vector, vector))
         is_dependent = length <= DEPENDENT * before and not math.isinf(before)  # False for NaN
         if not is_dependent:
-            if attempt == 0:
+            if is_original:
                 coordinates[row] = length
             assign(vector, 1 / length, vector)
             return
-        for i in range(len(vector)):
+        for i in range(len(vector)):  # any direction will do that no run is likely to have taken
             vector[i] = math.sin(1.0 + (row + 1.0) * i * i)
     clear(vector)
 

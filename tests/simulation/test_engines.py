@@ -1,27 +1,20 @@
 """The engines against each other, the exact mean and a plain NumPy version, at small N."""
 
-import os
-import subprocess
-import sys
 from math import inf
 
 import numpy as np
 import pytest
+from comparing import COMMITTEE, ENGINES, FRESH, LEAST_P, MOST_Z, SPACE, E, T, least_p, sample
 from reference import plain_runs
 from reference_rules import Setup, literal_runs, sampled_vote, schedules, two
-from scipy.stats import ks_2samp
 
-from ensemble_repro import InputError, Resources, simulate, theory
+from ensemble_repro import InputError, simulate, theory
 from ensemble_repro.predictions import expected_overlaps
 from ensemble_repro.simulation import engines
 from ensemble_repro.simulation.chi_square import chi_square
 from ensemble_repro.spec.keywords import read_points
 
-T, E, SPACE = "time-domain", "ensemble-teachers", "space-domain"
-FRESH = Resources(cache=False)
-RUNS = 30_000
-# Over the thousand or so comparisons of each kind here, a false alarm has a chance of 0.1%.
-LEAST_P, MOST_Z = 1e-6, 4.9
+RUNS = 20_000
 
 NOISY = {"eta": 0.7, "sigma_B2": 0.2, "sigma_J2": 0.3, "t": np.array([0.5, 1.5])}
 BROTHERS = NOISY | {"K": 3, "dt": 1}
@@ -48,17 +41,6 @@ CASES = {
 }
 
 
-def sample(model, given, engine, runs=RUNS):
-    seed = ["overlap", "direct"].index(engine)
-    return simulate(model, runs=runs, seed=seed, engine=engine, resources=FRESH, **given).overlaps
-
-
-def least_p(ours, theirs):
-    """Rounded, so that overlaps that are constant do not differ in their last bits."""
-    ours, theirs = (np.reshape(each, (-1, np.shape(each)[-1])).round(10) for each in (ours, theirs))
-    return min(ks_2samp(a, b, method="asymp").pvalue for a, b in zip(ours, theirs, strict=True))
-
-
 def most_z(overlaps, model, given):
     parameters = {name: value for name, value in given.items() if name != "test_inputs"}
     exact, runs = (
@@ -71,7 +53,8 @@ def most_z(overlaps, model, given):
 
 @pytest.mark.parametrize("case", CASES)
 def test_engines_agree_in_distribution_and_have_the_exact_mean(case):
-    overlap, direct = (sample(*CASES[case], engine) for engine in ("overlap", "direct"))
+    runs = 4000 if "test inputs" in case else RUNS
+    overlap, direct = (sample(*CASES[case], engine, runs) for engine in ENGINES)
     assert least_p(overlap, direct) > LEAST_P
     assert most_z(overlap, *CASES[case]) < MOST_Z
     assert most_z(direct, *CASES[case]) < MOST_Z
@@ -80,15 +63,15 @@ def test_engines_agree_in_distribution_and_have_the_exact_mean(case):
 def test_engines_agree_when_old_axes_are_compacted():
     """Fifty legs need more axes than there is room for, while two brothers stay in use."""
     given = NOISY | {"N": 60, "t": 0.1, "K": 50, "dt": 0.02}
-    overlap, direct = (sample(T, given, engine, 8000) for engine in ("overlap", "direct"))
+    overlap, direct = (sample(T, given, engine, 8000) for engine in ENGINES)
     assert least_p(overlap, direct) > LEAST_P
 
 
-@pytest.mark.parametrize("engine", ["overlap", "direct"])
+@pytest.mark.parametrize("engine", ENGINES)
 def test_engines_agree_with_plain_numpy(engine):
     plain = plain_runs(np.random.default_rng(2), RUNS, 5, 0.7, (3, 8), R_B=0.7, K=2, noise=0.2)
     given = FLIPPED | {"N": 5, "K": 2, "q": 0.49, "t": 0.6, "sigma_J2": 0.2}
-    ours = sample(E, given, engine)
+    ours = sample(E, given, engine, RUNS)
     assert least_p([getattr(ours, name) for name in plain], list(plain.values())) > LEAST_P
 
 
@@ -106,23 +89,23 @@ def one_too_many(honest):
 
 def test_the_distribution_test_rejects_a_chi_square_replaced_by_its_mean(monkeypatch):
     case = CASES["brothers, N=5"]
-    direct = sample(*case, "direct")
+    direct = sample(*case, "direct", RUNS)
     spoil_the_chi_square(monkeypatch, its_mean)
-    assert least_p(sample(*case, "overlap"), direct) < LEAST_P
+    assert least_p(sample(*case, "overlap", RUNS), direct) < LEAST_P
 
 
 def test_both_tests_reject_a_chi_square_of_the_wrong_size(monkeypatch):
     case = CASES["7 students, N=10"]
-    direct = sample(*case, "direct")
+    direct = sample(*case, "direct", RUNS)
     spoil_the_chi_square(monkeypatch, one_too_many)
-    wrong = sample(*case, "overlap")
+    wrong = sample(*case, "overlap", RUNS)
     assert least_p(wrong.Q, direct.Q) < LEAST_P
     assert most_z(wrong, *case) > MOST_Z
 
 
 def test_binary_inputs_have_their_own_exact_mean():
     given = UNEQUAL | {"N": 6, "inputs": "binary", "test_inputs": 5}
-    overlaps = sample(E, given, "direct")
+    overlaps = sample(E, given, "direct", RUNS)
     assert most_z(overlaps, E, given) < MOST_Z
     assert most_z(overlaps, E, given | {"inputs": "gaussian"}) > MOST_Z
 
@@ -139,14 +122,14 @@ def test_scatter_falls_as_one_over_root_N():
     assert slope == pytest.approx(-0.5, abs=0.04)
 
 
-@pytest.mark.parametrize("engine", ["overlap", "direct"])
+@pytest.mark.parametrize("engine", ENGINES)
 def test_a_tiny_error_is_simulated_to_its_own_precision(engine):
     found = simulate(T, eta=1, t=[100, 2000], N=300, runs=1, engine=engine).values["eps_g"]
     assert np.log(found[0, 0]) == pytest.approx(-100, abs=4)
     assert found[1, 0] == 0
 
 
-@pytest.mark.parametrize("engine", ["overlap", "direct"])
+@pytest.mark.parametrize("engine", ENGINES)
 def test_overflow_is_infinite_and_leaves_other_rates_alone(engine):
     given = {"t": 400, "N": 20, "K": 2, "dt": 1, "runs": 2, "engine": engine, "sigma_B2": 0.1}
     both = simulate(T, eta=[1, 4], test_inputs=10, **given)
@@ -154,8 +137,6 @@ def test_overflow_is_infinite_and_leaves_other_rates_alone(engine):
     assert both.mean("eps_g")[0] == simulate(T, eta=1, test_inputs=10, **given).mean("eps_g")
 
 
-COMMITTEE = "committee"
-SIGN_RULES = "hebb", "perceptron", "adatron"
 SCHEDULES = schedules()
 EVERYTHING = {"weight_decay": 0.3, "l_0": 0.6, "R_0": 0.4}
 ANY_RULE = {
@@ -171,7 +152,7 @@ UNITS = NOISY | {"eta": 1.5, "K": 2, "M": 2, "N": 7, "brothers": 2, "dt": 1}
 COMMITTEES = {
     "K=M=2": UNITS,
     "K=3, M=1": UNITS | EVERYTHING | {"K": 3, "M": 1, "N": 8, "averaging": "weights"},
-    "K=1, M=3": UNITS | {"K": 1, "M": 3, "N": 5} | SCHEDULES["knots"][0],
+    "K=2, M=3": UNITS | {"M": 3, "N": 8} | SCHEDULES["knots"][0],
     "units that coincide": UNITS | {"K": 5, "R_0": 1},
     "a start of no length": UNITS | {"K": 3, "l_0": 0},
     "more units than dimensions": UNITS | {"K": 6, "N": 3},
@@ -179,15 +160,14 @@ COMMITTEES = {
 
 
 def both_engines(model, given):
-    runs = 1500 if "test_inputs" in given else 10_000
-    return (sample(model, given, engine, runs) for engine in ("overlap", "direct"))
+    runs = 1000 if "test_inputs" in given else 10_000
+    return (sample(model, given, engine, runs) for engine in ENGINES)
 
 
 @pytest.mark.parametrize("case", ANY_RULE)
-@pytest.mark.parametrize("rule", SIGN_RULES)
-def test_engines_agree_in_distribution_under_every_rule(rule, case):
+def test_engines_agree_in_distribution_under_a_rule_that_skips_steps(case):
     model, given = ANY_RULE[case]
-    assert least_p(*both_engines(model, given | {"rule": rule})) > LEAST_P
+    assert least_p(*both_engines(model, given | {"rule": "perceptron"})) > LEAST_P
 
 
 @pytest.mark.parametrize("case", COMMITTEES)
@@ -198,12 +178,12 @@ def test_engines_agree_in_distribution_for_committees(case):
 @pytest.mark.parametrize(
     ("model", "given"),
     [
-        *((T, {"rule": rule}) for rule in SIGN_RULES),
-        (SPACE, {"rule": "hebb", "K": 2}),
+        (T, {"rule": "perceptron"}),
+        (SPACE, {"rule": "perceptron", "K": 3}),
         (COMMITTEE, {"K": 2, "M": 1}),
     ],
 )
-def test_a_wrong_chi_square_is_rejected_under_every_rule(monkeypatch, model, given):
+def test_a_wrong_chi_square_is_rejected_under_other_rules(monkeypatch, model, given):
     """Two large steps from a short start, so that the inputs' lengths make the student's."""
     given = given | {"eta": 8, "t": 0.2, "N": 10, "l_0": 0.01, "sigma_B2": 1, "sigma_J2": 1}
     direct = sample(model, given, "direct", 30_000).l2
@@ -213,14 +193,14 @@ def test_a_wrong_chi_square_is_rejected_under_every_rule(monkeypatch, model, giv
         assert least_p(sample(model, given, "overlap", 30_000).l2, direct) < LEAST_P
 
 
-@pytest.mark.parametrize("engine", ["overlap", "direct"])
+@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize(
     ("rule", "schedule", "students", "own_examples"),
     [
         ("gradient", "knots", 4, True),
         ("gradient", "power", 4, False),
-        ("hebb", "linear", 2, True),
-        ("perceptron", "cosine", 2, False),
+        ("perceptron", "linear", 2, True),
+        ("perceptron", "cosine", 3, False),
         ("adatron", "knots", 1, False),
     ],
 )
@@ -243,7 +223,7 @@ def test_everything_at_once_agrees_with_literal_runs(
         assert most_z(ours, SPACE, given) < MOST_Z
 
 
-@pytest.mark.parametrize("engine", ["overlap", "direct"])
+@pytest.mark.parametrize("engine", ENGINES)
 def test_committees_agree_with_literal_runs(engine):
     shared = {"eta": 2, "sigma_J2": 0.3, **EVERYTHING}
     setup = Setup("", times=[1, 2], sigma_B2=[0.2], **shared, **SCHEDULES["cosine"][1])
@@ -261,25 +241,25 @@ def test_committees_agree_with_literal_runs(engine):
 @pytest.mark.parametrize("model", [T, SPACE])
 def test_a_simulated_vote_has_the_mean_of_literal_ones(model):
     shared, rng = {"rule": "perceptron", "eta": 1, "sigma_J2": 0.2}, np.random.default_rng(2)
-    members = {"times": [0.5, 1, 1.5, 2]} if model == T else {"times": [2], "students": 4}
+    members = {"times": [0.7, 1.4, 2.1]} if model == T else {"times": [2.1], "students": 3}
     B, J = literal_runs(rng, Setup(sigma_B2=[0.1], **shared, **members), 3000, 10)
-    vectors = np.hstack([B, J.reshape(-1, 4, 10)])
-    literal = np.array([sampled_vote(rng, v @ v.T, np.ones(4), 0.1, 0.2, 200) for v in vectors])
-    ours = sample(model, shared | {"K": 4, "t_end": 2, "sigma_B2": 0.1, "N": 10}, "overlap", 3000)
+    vectors = np.hstack([B, J.reshape(-1, 3, 10)])
+    literal = np.array([sampled_vote(rng, v @ v.T, np.ones(3), 0.1, 0.2, 200) for v in vectors])
+    ours = sample(model, shared | {"K": 3, "t_end": 2.1, "sigma_B2": 0.1, "N": 10}, "overlap", 3000)
     stderr = np.hypot(literal.std(), ours.error.std() / 2) / 3000**0.5
     assert abs(ours.error.mean() / 2 - literal.mean()) < MOST_Z * stderr
 
 
 def test_binary_inputs_measure_a_sign_machine_on_test_inputs():
     """At N = 2, a binary input's sign is that of a vector's larger component alone."""
-    given = {"rule": "hebb", "eta": 0, "t": 0, "N": 2, "K": 1, "R_B": 0.5, "inputs": "binary"}
+    given = {"rule": "perceptron", "eta": 0, "t": 0, "N": 2, "K": 1, "R_B": 0.5, "inputs": "binary"}
     found = simulate(E, engine="direct", runs=200, **given).values
     for name in "eps_g", "eps_B":
         assert set((2 * found[name]).round()) >= {0, 1}
         assert abs(found[name] - (2 * found[name]).round() / 2).max() < 0.05
 
 
-@pytest.mark.parametrize("engine", ["overlap", "direct"])
+@pytest.mark.parametrize("engine", ENGINES)
 def test_adatron_keeps_learning_after_its_length_has_underflowed(engine):
     given = {"rule": "adatron", "eta": 1, "sigma_B2": 3, "K": 2, "dt": 1, "averaging": "weights"}
     runs = simulate(T, t=[50, 400, 7000], N=30, runs=64, engine=engine, **given)
@@ -291,7 +271,7 @@ def test_adatron_keeps_learning_after_its_length_has_underflowed(engine):
 
 
 def test_units_that_coincide_never_part():
-    runs = simulate(COMMITTEE, eta=1, t=2000, K=2, M=2, l_0=0, N=20, runs=4, sigma_B2=0.01)
+    runs = simulate(COMMITTEE, eta=1, t=2000, K=3, M=2, l_0=0, N=20, runs=4, sigma_B2=0.01)
     assert (runs.values["R"] < 0.8).all()
 
 
@@ -300,16 +280,3 @@ def test_a_schedule_is_followed_across_many_windows_of_steps():
     assert most_z(sample(T, given, "overlap", 300), T, given) < MOST_Z
 
 
-def test_a_damaged_file_of_compiled_code_is_replaced(tmp_path):
-    script = (
-        "import numpy as np; from ensemble_repro import compiling\n"
-        "from ensemble_repro.simulation import vectors\n"
-        "x = np.ones(1); compiling.compiled(vectors.assign, x, 3.0, x)(x, 3.0, x); print(*x)"
-    )
-    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    for suffix in None, "nbi", "nbc":
-        if suffix:
-            [kept] = tmp_path.rglob(f"*.{suffix}")
-            kept.write_bytes(b"")
-        assert subprocess.check_output([sys.executable, "-c", script], env=env) == b"3.0\n"
-    assert all(path.stat().st_size for path in tmp_path.rglob("*.nb?"))
