@@ -18,8 +18,8 @@ from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# `_nrt` is private to numba, so pyproject.toml bounds its version. It turns off the reference counts
-# of arrays, with which a committee's step takes 4.4 times as long, and one on binary inputs 1.8.
+# `_nrt` is private to numba, so pyproject.toml bounds its version. It turns off the counting of
+# references, with which a committee's step takes 4.4 times as long, and one on binary inputs 1.8.
 # Fused multiply-adds shorten a step, and round alike for one learning rate and for many.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
 

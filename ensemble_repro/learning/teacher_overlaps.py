@@ -1,7 +1,7 @@
 """Which overlaps q_kk′ teachers can have: their Gram matrix must be positive semidefinite."""
 
 import math
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -14,13 +14,6 @@ GRAM_ERROR = 1e-12
 # One value for all teachers, or a tuple with one for each.
 ByTeacher: TypeAlias = Real | tuple[float, ...]
 Matrix: TypeAlias = tuple[tuple[float, ...], ...]
-
-
-def teacher_overlaps(q: Any) -> Any:
-    return q
-
-
-Equal = teacher_overlaps
 
 
 def mean_of(value: ByTeacher) -> Real:

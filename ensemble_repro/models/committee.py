@@ -10,7 +10,6 @@ from ensemble_repro.kinds.typed import ListOf, Number
 from ensemble_repro.learning import observables
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.rules import committee
-from ensemble_repro.learning.teacher_overlaps import Equal
 from ensemble_repro.learning.teachers import Teachers
 from ensemble_repro.models import common, timing
 from ensemble_repro.models.base import Model, Parameter, Point
@@ -36,7 +35,7 @@ def build(point: Point) -> Ensemble:
     teacher = Teachers(
         count=teacher_units,
         R=cosines,
-        q=Equal(0.0),
+        q=0.0,
         noise=point["sigma_B2"],
         order="together",
         construction="exact",

@@ -8,7 +8,6 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.typed import ListOf, Word
 from ensemble_repro.learning import observables
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.learning.teacher_overlaps import teacher_overlaps
 from ensemble_repro.learning.teachers import Teachers
 from ensemble_repro.models import common, timing
 from ensemble_repro.models.base import Idle, Model, Parameter, Point
@@ -66,7 +65,7 @@ def build(point: Point) -> Ensemble:
     teachers = Teachers(
         count=point["K"],
         R=point["R_B"],
-        q=teacher_overlaps(point.get("q", 1.0)),
+        q=point.get("q", 1.0),
         noise=point["sigma_B2"],
         order=point["order"],
         construction=point["teachers"],

@@ -124,9 +124,8 @@ def joint_steps(
             ratio = settings.ratios[0]
             for axis in range(len(state)):
                 for s in range(followed):
-                    state[axis, followed + s] = (
-                        ratio * state[axis, followed + s] + to_sum * state[axis, s]
-                    )
+                    its_sum = followed + s
+                    state[axis, its_sum] = ratio * state[axis, its_sum] + to_sum * state[axis, s]
     return k
 
 

@@ -1,6 +1,6 @@
 """The compiled loop over runs and snapshots, which is handed an engine's steps.
 
-Each lane is one learning rate. Lanes share every draw, and no lane reads another. For each lane,
+Each lane has its own rate and weights. Lanes share every draw, and no lane reads another. For each,
 `vectors` holds the followed vectors, then any running sums, and then the accumulators. An
 accumulator serves one point at a time. Its rows are the first member, the weighted sum (one a unit)
 and, if they are kept, all the members.
@@ -187,6 +187,7 @@ def _add(
 def _take_overlaps(
     drawn: DrawnTeachers, run: int, first: Array, combined: Array, last: Array, found: Array
 ) -> None:
+    """Sum the overlaps of the first member, the weighted sum and the last member into `found`."""
     for i in range(len(combined)):
         origin = truth = mean_teacher = 0.0
         if i < drawn.origin.shape[1]:

@@ -121,8 +121,8 @@ class Trajectory:
     @property
     def shares_draws(self) -> bool:
         """Whether it can have several lanes. The overlap engine's other steps skip some draws."""
-        is_lone = self.coupled == 1 and not self.sums
-        return (is_lone and self.learning.is_least_squares) or not self.follows_overlaps
+        is_single = self.coupled == 1 and not self.sums
+        return (is_single and self.learning.is_least_squares) or not self.follows_overlaps
 
     @cached_property
     def accumulator_rows(self) -> int:

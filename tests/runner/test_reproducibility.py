@@ -57,9 +57,9 @@ def test_more_runs_extend_fewer_and_no_run_repeats():
     "given",
     [
         {"test_inputs": 5},
-        {"rule": "hebb"},
-        {"rule": "hebb", "test_inputs": 5},
-        {"rule": "hebb", "test_inputs": 5, "inputs": "binary", "engine": "direct"},
+        {"rule": "perceptron"},
+        {"rule": "perceptron", "test_inputs": 5},
+        {"rule": "perceptron", "test_inputs": 5, "inputs": "binary", "engine": "direct"},
     ],
 )
 def test_more_runs_extend_fewer_where_errors_are_sampled(given):
@@ -116,10 +116,10 @@ BUSY |= {"schedule": "power", "tau": 1, "sigma_J2": 0.1, "R_0": 0.2, "domain": "
 OTHERS = {"eta": 0.4, "t": 0.2, "dt": 0.6, "t_end": 2, "K": 3, "M": 1, "brothers": 3, "N": 15}
 OTHERS |= {"sigma_A2": 0.1, "sigma_B2": 0.3, "sigma_J2": 0.4, "R_B": 0.5, "q": 0.8, "R_0": 0.6}
 OTHERS |= {"schedule": "cosine", "tau": 3, "power": 2, "weight_decay": 0.2, "l_0": 0.5}
-OTHERS |= {"weights": {"ema": 0.5}, "averaging": "weights", "inputs": "binary", "rule": "hebb"}
+OTHERS |= {"weights": {"ema": 0.5}, "averaging": "weights", "inputs": "binary"}
 OTHERS |= {"order": "random", "teachers": "sign-flip", "examples": "own", "domain": "time"}
 OTHERS |= {"spectrum": 1.5, "teacher_spectrum": 1, "batch": 2, "ema_time": 0.4, "output": "sign"}
-OTHERS |= {"momentum": 0.5}
+OTHERS |= {"momentum": 0.5, "rule": "perceptron"}
 WITHOUT_DEFAULT = {"t_end": 1, "output": "linear"}
 
 

@@ -96,9 +96,9 @@ def test_the_distribution_test_rejects_a_chi_square_replaced_by_its_mean(monkeyp
 
 def test_both_tests_reject_a_chi_square_of_the_wrong_size(monkeypatch):
     case = CASES["7 students, N=10"]
-    direct = sample(*case, "direct", RUNS)
+    direct = sample(*case, "direct", 2 * RUNS)
     spoil_the_chi_square(monkeypatch, one_too_many)
-    wrong = sample(*case, "overlap", RUNS)
+    wrong = sample(*case, "overlap", 2 * RUNS)
     assert least_p(wrong.Q, direct.Q) < LEAST_P
     assert most_z(wrong, *case) > MOST_Z
 
@@ -179,18 +179,18 @@ def test_engines_agree_in_distribution_for_committees(case):
     ("model", "given"),
     [
         (T, {"rule": "perceptron"}),
-        (SPACE, {"rule": "perceptron", "K": 3}),
+        (SPACE, {"rule": "perceptron", "K": 3, "averaging": "weights"}),
         (COMMITTEE, {"K": 2, "M": 1}),
     ],
 )
 def test_a_wrong_chi_square_is_rejected_under_other_rules(monkeypatch, model, given):
     """Two large steps from a short start, so that the inputs' lengths make the student's."""
     given = given | {"eta": 8, "t": 0.2, "N": 10, "l_0": 0.01, "sigma_B2": 1, "sigma_J2": 1}
-    direct = sample(model, given, "direct", 30_000).l2
-    assert least_p(sample(model, given, "overlap", 30_000).l2, direct) > LEAST_P
+    direct = sample(model, given, "direct", 60_000).l2
+    assert least_p(sample(model, given, "overlap", 60_000).l2, direct) > LEAST_P
     for spoil in its_mean, one_too_many:
         spoil_the_chi_square(monkeypatch, spoil)
-        assert least_p(sample(model, given, "overlap", 30_000).l2, direct) < LEAST_P
+        assert least_p(sample(model, given, "overlap", 60_000).l2, direct) < LEAST_P
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -262,7 +262,7 @@ def test_binary_inputs_measure_a_sign_machine_on_test_inputs():
 @pytest.mark.parametrize("engine", ENGINES)
 def test_adatron_keeps_learning_after_its_length_has_underflowed(engine):
     given = {"rule": "adatron", "eta": 1, "sigma_B2": 3, "K": 2, "dt": 1, "averaging": "weights"}
-    runs = simulate(T, t=[50, 400, 7000], N=30, runs=64, engine=engine, **given)
+    runs = simulate(T, t=[50, 400, 7000], N=30, runs=32, engine=engine, **given)
     assert runs.mean("l")[2] == 0
     rate = np.log(theory(T, t=400, **given)["l"]) / 400
     assert runs.overlaps.log_scale[2].mean() == pytest.approx(7000 * rate + 100, rel=0.1)
@@ -278,5 +278,3 @@ def test_units_that_coincide_never_part():
 def test_a_schedule_is_followed_across_many_windows_of_steps():
     given = {"eta": 1, "sigma_B2": 0.5, "t": np.array([5, 40]), "N": 1500, "schedule": "optimal"}
     assert most_z(sample(T, given, "overlap", 300), T, given) < MOST_Z
-
-

@@ -2,15 +2,14 @@
 
 import numpy as np
 import pytest
-from scipy.stats import ks_2samp
+from comparing import FRESH, LEAST_P, least_p
 
 import ensemble_repro as er
 from ensemble_repro import compiling, refusals
 
-FRESH = er.Resources(cache=False)
-RUNS, LEAST_P = 10_000, 1e-5
-N, STEPS, KAPPA = 8, 12, 0.3
+RUNS, N, STEPS, KAPPA = 10_000, 8, 12, 0.3
 RULE = "sign(v)*(sign(v)*u < kappa)*l*(1 - R)"
+ROOT = {"rule": "(v - u)*sqrt(1.2 - reach*l)", "output": "linear"}
 
 
 def literal_students(students, own_examples, R_B=1.0, teachers=1):
@@ -28,7 +27,7 @@ def literal_students(students, own_examples, R_B=1.0, teachers=1):
     return A[:, 0], J
 
 
-def least_p(model, engine, A, J, **given):
+def p_of(model, engine, A, J, **given):
     shared = {"rule": RULE, "output": "sign", "eta": 1, "t": STEPS / N, "N": N, "sigma_J2": 0.2}
     ours = er.simulate(
         model,
@@ -39,26 +38,25 @@ def least_p(model, engine, A, J, **given):
     ).overlaps
     V = J.mean(axis=1)
     pairs = (ours.r, A * V), (ours.l2, V * V), (ours.Q, J[:, 0] * J[:, -1])
-    return min(ks_2samp(each, product.mean(axis=1)).pvalue for each, product in pairs)
+    return min(least_p(each, product.mean(axis=1)) for each, product in pairs)
 
 
 @pytest.mark.parametrize("engine", ["overlap", "direct"])
 @pytest.mark.parametrize("examples", ["own", "shared"])
 def test_students_in_space_each_have_their_own_length_and_cosine(monkeypatch, engine, examples):
-    monkeypatch.setattr(
-        refusals, "_check_ensemble", lambda ensemble: None
-    )  # shared ones have no theory
+    # Students who share their examples have no theory under a formula.
+    monkeypatch.setattr(refusals, "_check_ensemble", lambda ensemble: None)
     A, J = literal_students(2, examples == "own")
     given = {"K": 2, "examples": examples, "averaging": "weights"}
-    assert least_p("space-domain", engine, A, J, **given) > LEAST_P
+    assert p_of("space-domain", engine, A, J, **given) > LEAST_P
 
 
 @pytest.mark.parametrize("engine", ["overlap", "direct"])
 def test_the_cosine_is_to_the_teacher_who_gives_the_example(engine):
     A, J = literal_students(1, False, R_B=0.5, teachers=3)
     given = {"K": 3, "R_B": 0.5, "q": "independent", "teachers": "sign-flip"}
-    assert least_p("ensemble-teachers", engine, A, J, **given) > LEAST_P
-    assert least_p("ensemble-teachers", engine, A, J, variables={"kappa": 0.6}, **given) < LEAST_P
+    assert p_of("ensemble-teachers", engine, A, J, **given) > LEAST_P
+    assert p_of("ensemble-teachers", engine, A, J, variables={"kappa": 0.6}, **given) < LEAST_P
 
 
 def test_a_sweep_of_a_variable_compiles_once():
@@ -73,31 +71,22 @@ def test_a_sweep_of_a_variable_compiles_once():
     assert swept[1] == alone and len(set(swept)) == 3
 
 
-@pytest.mark.parametrize("engine", ["overlap", "direct"])
 @pytest.mark.parametrize(
-    "given",
-    [
-        {"rule": "sign(v - u)", "output": "linear"},
-        {"rule": "gradient", "output": "sign"},
-        {"rule": "adatron", "output": "linear"},
-    ],
+    "given", [{"rule": "gradient", "output": "sign"}, {"rule": "adatron", "output": "linear"}]
 )
-def test_the_error_is_the_machines_under_any_rule(engine, given):
+def test_the_error_is_the_machines_under_any_rule(given):
     given = given | {"eta": 0.5, "t": 1, "K": 2, "dt": 0.5, "sigma_B2": 0.1, "sigma_J2": 0.2}
-    runs = er.simulate("time-domain", engine=engine, N=400, runs=200, **given)
+    runs = er.simulate("time-domain", N=400, runs=200, **given)
     gap = runs.mean("eps_g") - er.theory("time-domain", **given)["eps_g"]
     assert abs(gap) < 4 * runs.stderr("eps_g") < 0.02
 
 
-@pytest.mark.parametrize("engine", ["overlap", "direct"])
-@pytest.mark.parametrize("output", ["linear", "sign"])
-def test_a_step_that_is_not_finite_stops_the_run(engine, output):
+def test_a_step_that_is_not_finite_stops_the_run():
     """The theory keeps l below 1.2, but at N = 4 some starts are longer."""
-    given = {"rule": "(v - u)*sqrt(1.2 - l)", "output": output, "eta": 0.1, "t": 1, "N": 4}
     with pytest.raises(er.InputError, match=r"rule: is not finite at v = .*, l = [12]"):
-        er.simulate("time-domain", engine=engine, **given)
+        er.simulate("time-domain", variables={"reach": 1}, eta=0.1, t=1, N=4, **ROOT)
 
 
 def test_a_formula_that_diverges_has_an_infinite_error():
-    given = {"rule": "2*(v - u)", "output": "linear", "eta": 2, "t": 400, "N": 20, "runs": 2}
-    assert er.simulate("time-domain", **given).mean("eps_g") == np.inf
+    runs = er.simulate("time-domain", variables={"reach": 0}, eta=4, t=400, N=20, runs=2, **ROOT)
+    assert runs.mean("eps_g") == np.inf

@@ -65,4 +65,4 @@ def test_drawn_outputs_keep_the_digits_of_a_tiny_error():
 
 def test_a_sign_student_whose_length_overflows_is_refused():
     with pytest.raises(er.InputError, match=r"eta: at -2, .* range of floats"):
-        er.simulate("time-domain", rule="hebb", eta=-2, weight_decay=1, t=500, N=50, runs=2)
+        er.simulate("time-domain", rule="perceptron", eta=-2, weight_decay=1, t=500, N=50, runs=2)

@@ -116,6 +116,15 @@ def test_adatron_and_its_average_each_keep_their_own_scale(engine):
         assert abs(a.mean() - b.mean()) < MOST_Z * np.hypot(a.std(), b.std()) / 8 < a.mean() / 2
 
 
+def test_a_student_keeps_its_digits_beside_a_sum_that_is_far_longer():
+    """Without noise the student's error falls as e^(−t), and the plain average's only as 1/t²."""
+    given = {"eta": 1, "K": inf, "t": np.array([0, 300]), "t_end": 300, "N": 300}
+    whole, last = sample(T, given, "overlap", 20).distance
+    assert np.log(last).mean() == pytest.approx(-300, abs=3)
+    exact = 2 * er.theory(T, **given)["eps_g"][0]
+    assert abs(whole.mean() - exact) < MOST_Z * whole.std() / 20**0.5
+
+
 @pytest.mark.parametrize("engine", ENGINES)
 def test_memory_does_not_grow_with_the_steps(engine):
     def memory(t_end):
