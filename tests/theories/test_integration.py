@@ -8,6 +8,9 @@ import numpy as np
 import pytest
 
 from ensemble_repro import InputError, theory
+from ensemble_repro.learning.schedules import CONSTANT
+from ensemble_repro.theories.ode.infinite_time import limit_of
+from ensemble_repro.theories.ode.solver import Equations, System, quiet_solvers
 
 T, E, C = "time-domain", "ensemble-teachers", "committee"
 SCHEDULES = [
@@ -95,3 +98,41 @@ def test_threads_leave_the_callers_warnings_alone():
     with ThreadPoolExecutor(8) as threads:
         list(threads.map(solve, np.linspace(0.1, 2, 64)))
     assert warnings.filters == before
+
+
+@pytest.mark.parametrize("rule", [{}, {"rule": "-u + v", "output": "linear"}])
+def test_noise_makes_a_student_diverge_linearly_at_the_edge_of_stability(rule):
+    t = np.array([10, 1e20, inf])
+    found = theory(T, eta=2, sigma_B2=0.1, schedule=[[0, 1]], t=t, **rule)["eps_g"]
+    assert found == pytest.approx(1.05 + 0.2 * t, rel=1e-5)
+    with pytest.raises(InputError, match="diverges so slowly"):
+        theory(T, eta=2, sigma_B2=0.1, schedule=[[0, 1]], t=3, dt=3, K=inf, **rule)
+
+
+def test_the_mean_of_endless_students_diverges_at_a_negative_rate():
+    given = {"eta": -0.2, "K": inf, "examples": "own", "t": inf, "schedule": [[0, 1]]}
+    assert theory("space-domain", **given)["eps_g"] == inf
+
+
+def test_the_average_of_a_student_that_never_moves_is_its_start():
+    given = {"eta": 0, "l_0": 0, "t_end": 0.7, "ema_time": 1.5, "K": inf, "schedule": [[0, 1]]}
+    assert theory(T, **given)["R"] == 0
+
+
+def test_a_limit_that_is_approached_as_a_slow_power_is_summed():
+    """x = 3 − 2·(1 + t)^−0.12 is still 10⁻⁴ of its size from the limit at the last horizon."""
+
+    def rates(state, eta):
+        return 0.24 * ((3 - state) / 2) ** (1 + 1 / 0.12)
+
+    equations = Equations(rates, (), 1e-12, np.full(1, 1e-13), np.full(1, inf), np.ones(1))
+    with quiet_solvers():
+        limit = limit_of(System(equations, 1.0, CONSTANT, 0.0, np.ones(1), 1.0))
+    assert limit.state == pytest.approx([3], rel=1e-8)
+
+
+@pytest.mark.parametrize("pulse", ["1000*(500 < t < 500.001)", "exp(-pi*1e6*(t - 500)^2) * 1000"])
+def test_no_pulse_of_a_schedule_is_stepped_over(pulse):
+    """Under Hebb's rule, the overlap l·R is √(2/π) times the integral of the rate."""
+    found = theory(T, rule="hebb", eta=1, t_end=1000, schedule=pulse)
+    assert found["l"] * found["R"] == pytest.approx(np.sqrt(2 / np.pi), rel=1e-7)

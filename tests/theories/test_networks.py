@@ -102,8 +102,8 @@ def test_brothers_infinitely_far_apart_are_the_limit_of_distant_ones():
         ({"brothers": inf, "dt": 1}, "infinitely many committees"),
         ({"brothers": 2, "weights": "optimal"}, "not known for a committee"),
         ({"brothers": 600}, "past the limit of 1,024"),
-        ({"eta": "optimal", "t": inf}, "no rate can be told best"),
-        ({"eta": "optimal", "K": 1, "M": 1, "t": 300}, "no rate can be told best"),
+        ({"eta": "optimal", "t": inf}, "can be told best"),
+        ({"eta": "optimal", "K": 1, "M": 1, "t": 300}, "can be told best"),
         ({"eta": 30, "t": inf}, "finite time|lower the time"),
     ],
 )

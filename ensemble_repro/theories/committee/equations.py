@@ -1,11 +1,11 @@
 """The differential equations of a network at N = ∞. docs/theory.md derives them.
 
-Unit i is Σ R_im·B_m + ξ_i. These functions are compiled, so they take arrays with named places,
-and use loops.
+Unit i is Σ R_im·B_m + ξ_i. These functions are compiled, so they use loops.
 """
 
 from collections.abc import Callable
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,12 +16,19 @@ from ensemble_repro.learning.rules.base import Rule
 # ξ = P·ξ_then + what is new. A sum over time adds its own R, the overlaps of the present ξ with
 # its ξ, and its own Ξ.
 R, SCATTER, MEMORY, SUM_R, SUM_OVERLAP, SUM_SCATTER = range(6)
-# The numbers.
-NOISE, WEIGHT_DECAY, SUM_DECAY, TEACHER_UNITS = range(4)
+
+
+class Setting(NamedTuple):
+    """What stays the same while one network learns."""
+
+    noise: float
+    weight_decay: float
+    sum_decay: float  # the rate at which the sum over time forgets
+    teacher_units: int
 
 
 @cache
-def rates_of(rule: Rule) -> Callable[[Array, float, Array, Array, Array], Array]:
+def rates_of(rule: Rule) -> Callable[[Array, float, Setting, Array, Array], Array]:
     """Make the function that computes the rates of a state.
 
     `labels[matrix, row, column]` is the variable that an entry is, and `entries[variable]` is one
@@ -30,12 +37,12 @@ def rates_of(rule: Rule) -> Callable[[Array, float, Array, Array, Array], Array]
     assert rule.unit_averages
     mean_steps, step_product = rule.unit_averages
 
-    def rates(state: Array, eta: float, numbers: Array, labels: Array, entries: Array) -> Array:
-        units, fading = labels.shape[1], numbers[SUM_DECAY]
-        C = _covariance(state, labels, int(numbers[TEACHER_UNITS]))
+    def rates(state: Array, eta: float, setting: Setting, labels: Array, entries: Array) -> Array:
+        units, fading = labels.shape[1], setting.sum_decay
+        C = _covariance(state, labels, setting.teacher_units)
         steps = mean_steps(C, units)  # as coefficients on the student's units, then the teacher's
         for i in range(units):
-            steps[i, i] -= numbers[WEIGHT_DECAY]
+            steps[i, i] -= setting.weight_decay
         found = np.empty(len(state))
         for variable in range(len(state)):
             matrix, i, k = entries[variable, 0], entries[variable, 1], entries[variable, 2]
@@ -44,7 +51,7 @@ def rates_of(rule: Rule) -> Callable[[Array, float, Array, Array, Array], Array]
                 rate = moved + eta * steps[i, units + k]
             elif matrix == SCATTER:
                 rate = moved + eta * _moved(steps, state, labels[matrix], k, i)
-                rate += eta**2 * step_product(C, units, numbers[NOISE], i, k)
+                rate += eta**2 * step_product(C, units, setting.noise, i, k)
             elif matrix == MEMORY:
                 rate = moved
             elif matrix == SUM_R:

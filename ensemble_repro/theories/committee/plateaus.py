@@ -5,6 +5,7 @@ Chance breaks that symmetry at any finite N, so a run leaves where the theory st
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -12,15 +13,10 @@ import numpy as np
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.theories.committee.solver_setup import (
-    NUDGE,
-    STUDENT_MATRICES,
-    Networks,
-    same_symmetry,
-)
+from ensemble_repro.theories.committee.solver_setup import STUDENT_MATRICES, Networks, same_symmetry
 from ensemble_repro.theories.committee.symmetry import Symmetry
 from ensemble_repro.theories.ode.infinite_time import limit_of
-from ensemble_repro.theories.ode.solver import Equations, Solution, System, jacobian, quiet_solvers
+from ensemble_repro.theories.ode.solver import Equations, Solution, System, quiet_solvers
 
 PLATEAU_TOLERANCE = 1e-8
 # As shares of the learning rate: the most that a resting state moves, and the least growth that
@@ -52,38 +48,36 @@ def unstable_rests(ensemble: Ensemble, size: int) -> Iterator[int]:
 
 
 def _rests_unstably(networks: Networks, broken: Symmetry, index: int, end: float) -> bool:
+    """Tell whether the last rest is stable with the start's symmetry, and unstable without it."""
     system = networks.system(index)
-    for time, state, eta in reversed(_samples(system, end)):
-        if eta == 0 or abs(system.equations.at(state, eta)).max() > RESTING_SPEED * abs(eta):
-            continue
-        general = broken.pack(*networks.symmetry.unpack(state))
-        growth = _fastest_growth(networks.equations(index, broken), general, eta)
-        if growth <= UNSTABLE_RATE * abs(eta):
-            return False
-        # Where the symmetric equations are unstable too, the theory leaves by itself.
-        stays = _fastest_growth(system.equations, state, eta) <= UNSTABLE_RATE * abs(eta)
-        return stays and growth * time > LEAST_GROWTH
-    return False
+    rests = list(_rests(system, end))
+    if not rests:
+        return False
+    time, state, eta = rests[-1]
+    least = UNSTABLE_RATE * abs(eta)
+    if _fastest_growth(system.equations, state, eta) > least:  # the theory leaves by itself
+        return False
+    freed = broken.pack(*networks.symmetry.unpack(state))
+    growth = _fastest_growth(networks.equations(index, broken), freed, eta)
+    return growth > least and growth * time > LEAST_GROWTH
 
 
-def _samples(system: System, end: float) -> list[tuple[float, Array, float]]:
-    """List some late times, each with its state and its rate, as far as the solver gets."""
-    solution, samples = Solution(system), []
-    times = [end / 4, end / 2, end]
+def _rests(system: System, end: float) -> Iterator[tuple[float, Array, float]]:
+    """Yield those of a few late times at which the state rests, each with the state and η."""
+    solution, times = Solution(system), [end / 4, end / 2, end]
     if end == math.inf:
         times = [100 * system.slowest]
-    try:
+        if system.schedule.is_constant:
+            times.append(end)
+    with suppress(InputError):  # the theory itself reports where the solver fails
         for time in times:
+            state = solution.after(time) if time < math.inf else limit_of(system).state
             eta = system.eta * float(system.schedule.factor(np.array(time)))
-            samples.append((time, solution.after(time), eta))
-        if end == math.inf and system.schedule.is_constant:
-            samples.append((end, limit_of(system).state, system.eta))
-    except InputError:  # the theory itself reports that
-        pass
-    return samples
+            if abs(system.equations.at(state, eta)).max() < RESTING_SPEED * abs(eta):
+                yield time, state, eta
 
 
 def _fastest_growth(equations: Equations, state: Array, eta: float) -> float:
     """Compute the largest real part among the Jacobian's eigenvalues."""
-    slopes = jacobian(lambda each: equations.at(each, eta), state, NUDGE)
+    slopes = equations.jacobian(lambda each: equations.at(each, eta), state)
     return float(np.linalg.eigvals(np.nan_to_num(slopes)).real.max())

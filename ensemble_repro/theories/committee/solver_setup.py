@@ -8,16 +8,15 @@ import numpy as np
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.theories.committee import equations as network_equations
+from ensemble_repro.theories.committee.equations import Setting, rates_of
 from ensemble_repro.theories.committee.symmetry import Symmetry
 from ensemble_repro.theories.ode.learners import Learners
-from ensemble_repro.theories.ode.solver import Equations, System
+from ensemble_repro.theories.ode.solver import Equations, System, compiled_rates
 
 NETWORK_TOLERANCE = 1e-12
 # A perturbed start only has to show whether the path is stable.
 PERTURBED_TOLERANCE = 1e-8
-NUDGE = 1e-8
-# The student itself has the first so many matrices of `network_equations`: R and Ξ.
+# The student itself has the first so many matrices of `equations`: R and Ξ.
 STUDENT_MATRICES = 2
 
 
@@ -54,23 +53,15 @@ class Networks:
         return self.learners.system(index, equations, 0.0, self._start[:, index].copy())
 
     def equations(self, index: int, symmetry: Symmetry, sum_decay: float = 0.0) -> Equations:
-        from ensemble_repro.compiling import compiled
-
-        numbers = [
-            self._noise[index],
-            self._weight_decay[index],
-            sum_decay,
-            self.first.teachers.units,
-        ]
-        arguments = np.array(numbers), symmetry.labels, symmetry.entries
-        rates = network_equations.rates_of(self.first.rule)
-        options = {"nogil": False, "fastmath": False, "_nrt": True}  # the last lets it make arrays
-        rates = compiled(rates, np.zeros(1), 1.0, *arguments, **options)
+        noise, decay = self._noise[index], self._weight_decay[index]
+        setting = Setting(noise, decay, float(sum_decay), self.first.teachers.units)
+        arguments = setting, symmetry.labels, symmetry.entries
+        rates = compiled_rates(rates_of(self.first.rule), arguments, _nrt=True)  # it makes arrays
         tolerance = PERTURBED_TOLERANCE if self.first.start.perturbation else NETWORK_TOLERANCE
         tolerance = max(tolerance, self.first.theory_tolerance)
         atol = np.full(symmetry.size, max(NETWORK_TOLERANCE, self.first.theory_tolerance) / 10)
         saturation = np.full(symmetry.size, math.inf)
-        return Equations(rates, arguments, tolerance, atol, saturation, nudge=NUDGE)
+        return Equations(rates, arguments, tolerance, atol, saturation, np.ones(symmetry.size))
 
     def _first_matrices(self) -> tuple[Array, Array]:
         """Return R and Ξ at the start, as [system, unit, unit]."""

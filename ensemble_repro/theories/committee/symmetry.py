@@ -15,7 +15,7 @@ from ensemble_repro.learning.ensemble import Ensemble
 
 
 class Symmetry:
-    """Numbers the variables of the first `count` matrices of `network_equations`.
+    """Numbers the variables of the first `count` matrices of `equations`.
 
     Teacher units are alike if the units that start along them start alike. The student's units are
     alike if they start alike, along like teacher units. Those that are `singled_out`, in the

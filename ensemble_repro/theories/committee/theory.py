@@ -4,7 +4,7 @@ import numpy as np
 
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.theories.base import INTEGRATION_TERMS, Theory, brother_count, learner_count
-from ensemble_repro.theories.committee import networks, plateaus
+from ensemble_repro.theories.committee import overlaps, plateaus
 
 
 def _width(ensemble: Ensemble) -> int:
@@ -20,13 +20,13 @@ COMMITTEE = Theory(
     name="the theory of committees",
     applies=lambda ensemble: bool(np.isinf(ensemble.N).all()) and ensemble.is_network,
     reads=("schedule", "units", "inputs"),
-    overlaps=networks.overlaps,
+    overlaps=overlaps.overlaps,
     width=_width,
     chunk=2**22,
     terms=_terms,
-    check=networks.check,
-    resolution=networks.RESOLUTION,
-    matrices=networks.matrices,
+    check=overlaps.check,
+    resolution=overlaps.RESOLUTION,
+    matrices=overlaps.matrices,
     unstable_rests=plateaus.unstable_rests,
     caution=plateaus.CAUTION,
 )

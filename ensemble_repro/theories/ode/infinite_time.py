@@ -37,6 +37,8 @@ def limit_of(system: System) -> Limit:
             if error.key:  # the fault is a parameter's, and not the solver's
                 raise
             break
+        if system.equations.has_ended(states[-1]):
+            return Limit(states[-1], np.zeros(len(system.state)))
         if (drift := solution.final_drift) is not None:
             resting = _rounded(system.equations, states[-1])
             return Limit(np.where(drift == 0, resting, np.copysign(np.inf, drift)), drift)

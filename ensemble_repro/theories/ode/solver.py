@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
@@ -24,7 +24,10 @@ RESTING_CHANGE, LOOK_GROWTH = 10, 4
 # A start is sudden if the state changes so many times as fast as the learning rate would suggest.
 SUDDEN = 100
 LARGEST_EXPONENT = 700
+NUDGE = 1e-8  # of a variable, as a share of its size, to find the Jacobian
 MOST_STEPS = 10_000  # that one solver may take at a time
+
+InTime: TypeAlias = Callable[[float, Array], Array]  # the rates, from the time and the state
 
 _warnings_lock = threading.RLock()
 
@@ -42,9 +45,11 @@ class Equations(NamedTuple):
     atol: Array  # each variable's absolute tolerance
     # Beyond this size a variable no longer acts on any rate. It is finite only for logarithms.
     saturation: Array
-    # A solver nudges each variable by a share of its size to find the Jacobian. Where variables
-    # near 0 are added to large ones, that is lost in rounding, and this nudge is used instead.
-    nudge: float | None = None
+    # Each variable's size where it is near 0. A solver's own Jacobian would nudge it by too little
+    # to survive rounding, and the solution could then run away unnoticed.
+    least_size: Array
+    # Whether a state is so near its end that the limit need not be followed further.
+    has_ended: Callable[[Array], bool] = lambda state: False
 
     def allowed_error(self, state: Array) -> Array:
         return np.asarray(self.atol + self.tolerance * abs(state))
@@ -53,11 +58,25 @@ class Equations(NamedTuple):
         """Compute the rates, in an array that the next call does not overwrite."""
         return self.rates(state, eta, *self.arguments).copy()
 
+    def jacobian(self, rates: Callable[[Array], Array], state: Array) -> Array:
+        """Differentiate rates of these equations by forward differences."""
+        here, steps = rates(state).copy(), NUDGE * np.maximum(abs(state), self.least_size)
+        changes = np.array([rates(nudged) - here for nudged in state + np.diag(steps)])
+        return np.asarray(changes.T / steps)
 
-def jacobian(rates: Callable[[Array], Array], state: Array, nudge: float) -> Array:
-    """Differentiate the rates by forward differences."""
-    here, steps = rates(state).copy(), nudge * np.maximum(abs(state), 1)
-    return np.asarray(np.array([rates(state + step) - here for step in np.diag(steps)]).T / steps)
+
+def compiled_rates(
+    rates: Callable[..., Array], arguments: tuple[Any, ...], **options: Any
+) -> Callable[..., Array]:
+    """Compile rates for a state, η and arguments of exactly these types."""
+    from ensemble_repro.compiling import compiled
+
+    options |= {"nogil": False, "fastmath": False}
+    found: Any = compiled(rates, np.zeros(1), 1.0, *arguments, **options)
+    if not hasattr(found, "signatures"):  # numba is switched off
+        return rates
+    # Finding the arguments' types at every call would take longer than the call itself.
+    return cast(Callable[..., Array], found.get_overload(*found.signatures))
 
 
 class System(NamedTuple):
@@ -87,21 +106,26 @@ class Solver:
 
     LSODA turns to an implicit method when that pays, but can miss the moment near a steady state.
     BDF is always implicit, at about three times the cost.
+
+    A student that outgrows its start at once follows powers of t over many decades, each of which
+    would take hundreds of steps. It is integrated in s = ln(1 + t/unit) instead.
     """
 
     def __init__(
-        self,
-        rates: Callable[[float, Array], Array],
-        equations: Equations,
-        state: Array,
-        time_scale: float,
+        self, rates: InTime, equations: Equations, state: Array, time_scale: float
     ) -> None:
         self._rates, self._equations, self._time_scale = rates, equations, time_scale
+        speed = float(abs(rates(0.0, state)).max())
+        self._unit = 1 / speed if SUDDEN < speed * time_scale < math.inf else None
+        if self._unit:
+            self._rates, self._time_scale = partial(_in_log_time, rates, self._unit), 1.0
         self._spare_methods = deque([("lsoda", {}), ("vode", {"method": "bdf"})])
         self._ode = self._next_method(0.0, state)
 
     def state_at(self, time: float) -> Array:
         """Integrate up to a time, which must not be before the last one."""
+        if self._unit:
+            time = math.log1p(time / self._unit)
         while time > self._ode.t:
             last_time, last_state = self._ode.t, self._ode.y.copy()
             self._ode.integrate(time)
@@ -121,52 +145,30 @@ class Solver:
                 "the theory's equations cannot be integrated this far at this learning rate; "
                 "lower the time or eta"
             )
-        (name, options), equations = self._spare_methods.popleft(), self._equations
+        name, options = self._spare_methods.popleft()
+        equations, rates = self._equations, self._rates
+
+        def jacobian(time: float, state: Array) -> Array:
+            return equations.jacobian(partial(rates, time), state)
+
         # A solver's own first step depends on its goal, and is far too long where nothing moves.
         allowed = equations.allowed_error(state)
-        speed = (abs(self._rates(time, state)) / allowed).max() * math.sqrt(equations.tolerance)
-        slopes = partial(_jacobian_at, self._rates, equations.nudge) if equations.nudge else None
-        solver: Any = ode(self._rates, slopes)
+        speed = (abs(rates(time, state)) / allowed).max() * math.sqrt(equations.tolerance)
+        solver: Any = ode(rates, jacobian)
         solver.set_integrator(
             name,
             rtol=equations.tolerance,
             atol=equations.atol,
             first_step=max(1 / (speed + 1e3 / self._time_scale), 1e-13 * time),
             nsteps=MOST_STEPS,
-            with_jacobian=True,
             **options,
         )
         return solver.set_initial_value(state.copy(), time)
 
 
-def _jacobian_at(
-    rates: Callable[[float, Array], Array], nudge: float, time: float, state: Array
-) -> Array:
-    return jacobian(partial(rates, time), state, nudge)
-
-
-class _LogTimeSolver:
-    """Integrates in s = ln(1 + t/unit), for a state that starts by changing within that time.
-
-    A student that outgrows its start follows powers of t over many decades. In t each decade takes
-    hundreds of steps, and in s all of them do.
-    """
-
-    def __init__(
-        self,
-        rates: Callable[[float, Array], Array],
-        equations: Equations,
-        state: Array,
-        unit: float,
-    ) -> None:
-        def in_log_time(s: float, state: Array) -> Array:
-            time = unit * math.expm1(min(s, LARGEST_EXPONENT))
-            return rates(time, state) * (time + unit)
-
-        self._unit, self._solver = unit, Solver(in_log_time, equations, state, 1.0)
-
-    def state_at(self, time: float) -> Array:
-        return self._solver.state_at(math.log1p(time / self._unit))
+def _in_log_time(rates: InTime, unit: float, s: float, state: Array) -> Array:
+    time = unit * math.expm1(min(s, LARGEST_EXPONENT))
+    return rates(time, state) * (time + unit)
 
 
 class _Stretch:
@@ -175,37 +177,23 @@ class _Stretch:
     def __init__(self, system: System, length: float) -> None:
         self._system, factor = system, system.schedule.piece(system.time)
         rates, arguments, eta = system.equations.rates, system.equations.arguments, system.eta
+        status = current_status().data  # which is quicker to index than an array
+        changing = factor if callable(factor) else None
+        self._rate = level = 0.0 if callable(factor) else eta * factor
+
+        def in_time(time: float, state: Array) -> Array:
+            if status[SHOULD_STOP]:
+                raise StoppedError
+            return rates(state, eta * changing(time) if changing else level, *arguments)
+
+        time_scale = min(length, 1 / max(abs(eta), 1e-30))
+        self._solver = Solver(in_time, system.equations, system.state, time_scale)
         # The last look at the state. Once it is at rest, only its logarithms go on, at this drift.
         self._time, self._state = 0.0, system.state
         self.drift: Array | None = None
-        status = current_status().data  # which is quicker to index than an array
-        if callable(factor):
-            self._next_look = math.inf
-
-            def in_time(time: float, state: Array) -> Array:
-                if status[SHOULD_STOP]:
-                    raise StoppedError
-                return rates(state, eta * factor(time), *arguments)
-
-        else:
-            # At a low rate, the slowest process would show well before it has run its course.
-            share = min(max(abs(eta), 1e4 * system.equations.tolerance), 1)
-            self._next_look = 10 * share * system.slowest
-            # If `in_time` referred to self, the cycle would keep large arrays alive.
-            self._rate = rate = eta * factor
-
-            def in_time(time: float, state: Array) -> Array:
-                if status[SHOULD_STOP]:
-                    raise StoppedError
-                return rates(state, rate, *arguments)
-
-        time_scale = min(length, 1 / max(abs(eta), 1e-30))
-        speed = float(abs(in_time(0.0, system.state)).max())
-        self._solver: Solver | _LogTimeSolver
-        if SUDDEN < speed * time_scale < math.inf:
-            self._solver = _LogTimeSolver(in_time, system.equations, system.state, 1 / speed)
-        else:
-            self._solver = Solver(in_time, system.equations, system.state, time_scale)
+        # At a low rate, the slowest process would show well before it has run its course.
+        share = min(max(abs(eta), 1e4 * system.equations.tolerance), 1)
+        self._next_look = math.inf if changing else 10 * share * system.slowest
 
     def state_at(self, time: float) -> Array:
         while self.drift is None and self._next_look < time:

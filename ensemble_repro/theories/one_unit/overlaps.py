@@ -99,7 +99,8 @@ def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
     ends = _path(ensemble, students, np.array([start, start + span]), span[None])
     V = _late_brothers(ensemble, ends)
     # A student that is still at the origin at the end never left it.
-    has_window = brothers.is_continuous & (span < math.inf) & (V.log_scale > -math.inf)
+    has_moved = (V.log_scale > -math.inf) & (ensemble.eta != 0)
+    has_window = brothers.is_continuous & (span < math.inf) & has_moved
     if has_window.any():
         mean = _mean_over_window(ensemble, students, ends.states[:, 0], has_window)
         V = Combined(*(np.where(has_window, new, old) for new, old in zip(mean, V, strict=True)))
@@ -125,7 +126,8 @@ def _path(ensemble: Ensemble, students: Students, times: Array, gaps: Array) -> 
     waits = np.where(has_arrived | students.is_stuck[systems], 0.0, times)
     states, late_rates = states_after(waits, systems, students.system)
     if ensemble.is_least_squares:  # its m only fades, and so keeps its digits beside a large ξ
-        states[MEAN:] = start[MEAN:, None] * np.exp(states[LOG_MEMORY])
+        least = np.where(ensemble.eta < 0, -700.0, -np.inf)  # a mean that diverges must not vanish
+        states[MEAN:] = start[MEAN:, None] * np.exp(np.maximum(states[LOG_MEMORY], least))
     is_unmoved = students.is_empty[systems] & (states[LOG_SCALE] == start[LOG_SCALE])
     is_at_origin = is_unmoved | has_arrived
     log_scale = np.where(is_at_origin, -np.inf, states[LOG_SCALE])
@@ -173,6 +175,14 @@ def _late_brothers(ensemble: Ensemble, ends: _Path) -> Combined:
             "give a finite number of brothers, or start them at t = inf",
             "dt",
             int(is_outweighed.argmax()),
+        )
+    is_unknown = ensemble.machine.is_linear & (kept == 0) & (last.log_scale[-1] == math.inf)
+    if is_unknown.any():
+        raise PointError(
+            "the student diverges so slowly that the limit of its brothers' mean is not known; "
+            "give a finite number of them",
+            "eta",
+            int(is_unknown.argmax()),
         )
     squared_weights = endless_squared_weights(brothers.ratio)
     return Combined(

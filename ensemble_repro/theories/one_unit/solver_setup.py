@@ -1,8 +1,7 @@
 """Setting up the equations of one student for each way of learning in a batch."""
 
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.rules.from_formula import FormulaRule
 from ensemble_repro.theories.ode.learners import Learners
-from ensemble_repro.theories.ode.solver import DivergedError, Equations, System
+from ensemble_repro.theories.ode.solver import DivergedError, Equations, System, compiled_rates
 from ensemble_repro.theories.one_unit import equations
 from ensemble_repro.theories.one_unit.equations import (
     LARGEST_LOG_SCALE,
@@ -26,7 +25,7 @@ from ensemble_repro.theories.one_unit.equations import (
     Setting,
 )
 from ensemble_repro.theories.teacher_basis import teacher_basis
-from ensemble_repro.theories.typed_rule import integrand, one_dimension, plane, syntax
+from ensemble_repro.theories.typed_rule import averages, integrand, syntax
 
 # The rates of a formula come from a quadrature, and are less exact.
 NAMED_TOLERANCE, FORMULA_TOLERANCE = 1e-12, 1e-8
@@ -36,8 +35,9 @@ LOG_ATOL, SCATTER_ATOL, MEAN_ATOL = 0.1, 1e-16, 0.01
 NAMED_RESOLUTION, FORMULA_RESOLUTION = 1e-12, 1e-10
 # A student of no length has no direction, so it starts from where it is after this time.
 FIRST_INSTANT = 1e-16
-# A student whose logarithm grows at this rate diverges, if its steps outgrow any length.
-RUNAWAY_RATE = 1e9
+# A student whose steps would outgrow any length has diverged once the logarithm of its length
+# grows at this rate, or once steps of this size defeat the quadrature.
+RUNAWAY_RATE, HUGE_STEP = 1e9, 1e50
 
 
 def is_centred(ensemble: Ensemble) -> bool:
@@ -64,12 +64,12 @@ def _rates(ensemble: Ensemble) -> Rates:
     if not isinstance(rule, FormulaRule):
         return equations.named_rates(rule)
     if is_centred(ensemble):
-        return equations.centred_rates(one_dimension.of_deviation)
+        return equations.centred_rates(averages.of_deviation)
     if syntax.needs_only_error(rule.formula.tree):
-        return equations.general_rates(one_dimension.of_error)
+        return equations.general_rates(averages.of_error)
     if syntax.needs_only_sign_of_v(rule.formula.tree):
-        return equations.general_rates(one_dimension.of_margin)
-    return equations.general_rates(plane.averages)
+        return equations.general_rates(averages.of_margin)
+    return equations.general_rates(averages.over_plane)
 
 
 class Students:
@@ -80,6 +80,7 @@ class Students:
         learning, zeros = self.learners.ensemble, np.zeros(self.learners.count)
         centred, are_alike = is_centred(learning), learning.teachers.are_alike
         basis = teacher_basis(learning.teachers, each_apart=not (are_alike or centred))
+        self._is_centred = centred
         self.mean_teacher = basis.means.mean(axis=1) + zeros
         self.origin, self.size = np.zeros(self.mean_teacher.shape), MEAN + len(basis.means)
         self._turn, means = zeros, basis.means + zeros
@@ -94,8 +95,8 @@ class Students:
         can_part = (learning.start.scatter()[0] > 0) | (learning.student_noise > 0)
         differ = can_part & (learning.students > 1) & (not learning.own_examples)
         self._differ = np.broadcast_to(differ, zeros.shape)
-        self._settings = self._settings_of(means, basis.spread + zeros, basis.noise + zeros)
-        self._rates = _compiled(_rates(learning), self._settings[0])
+        self._settings = list(self._settings_of(means, basis.spread + zeros, basis.noise + zeros))
+        self._rates = compiled_rates(_rates(learning), (self._settings[0], np.zeros(1)))
         self.start, self.is_empty, self.is_stuck = self._start()
 
     def system(self, index: int) -> System:
@@ -117,12 +118,15 @@ class Students:
             is_orthogonal[index] = not self._rates_at(index, self.start[:, index])[MEAN:].any()
         return np.asarray(is_orthogonal)
 
-    def _settings_of(self, means: Array, spreads: Array, noises: Array) -> list[Setting]:
+    def _settings_of(self, means: Array, spreads: Array, noises: Array) -> Iterator[Setting]:
         learning, zeros = self.learners.ensemble, np.zeros(self.learners.count)
-        rule, constants = learning.rule, [each + zeros for each in learning.rule_constants]
+        constants = np.reshape([each + zeros for each in learning.rule_constants], (-1, len(zeros)))
         noise, decay = learning.student_noise + zeros, learning.weight_decay + zeros
-        return [
-            Setting(
+        formula, is_rough = None, learning.theory_tolerance > 0
+        for index in range(len(zeros)):
+            if isinstance(learning.rule, FormulaRule):
+                formula = integrand.integrand_of(learning.rule, constants[:, index], is_rough)
+            yield Setting(
                 student_noise=noise[index],
                 weight_decay=decay[index],
                 teacher_means=means[..., index].T.copy(),
@@ -130,12 +134,8 @@ class Students:
                 teacher_noises=noises[:, index].copy(),
                 students_differ=bool(self._differ[index]),
                 sum_decay=0.0,
-                formula=integrand.integrand_of(rule, [each[index] for each in constants])
-                if isinstance(rule, FormulaRule)
-                else None,
+                formula=formula,
             )
-            for index in range(len(zeros))
-        ]
 
     def _rates_at(self, index: int, state: Array) -> Array:
         """Compute the rates at η = 1. They are NaN where a formula fails."""
@@ -144,7 +144,7 @@ class Students:
     def _system(self, index: int, setting: Setting, time: float, state: Array) -> System:
         rule, size = self.learners.ensemble.rule, len(state)
         of_vector = [SCATTER_ATOL, SCATTER_ATOL, *[MEAN_ATOL] * len(self.origin)]
-        relative_atol = np.array([LOG_ATOL, LOG_ATOL, *of_vector, LOG_ATOL, *of_vector][:size])
+        sizes = np.array([LOG_ATOL, LOG_ATOL, *of_vector, LOG_ATOL, *of_vector][:size])
         saturation = np.full(size, math.inf)
         saturation[LOG_SCALE], saturation[LOG_MEMORY] = LARGEST_LOG_SCALE, 0.0
         if size > self.size:
@@ -156,7 +156,9 @@ class Students:
             pace = max(min(1.0, abs(self._rates_at(index, state)).max()), 1e-15)
         tolerance = max(tolerance, self.learners.ensemble.theory_tolerance)
         arguments = setting, np.zeros(size)
-        found = Equations(rates, arguments, tolerance, tolerance * relative_atol, saturation)
+        found = Equations(rates, arguments, tolerance, tolerance * sizes, saturation, sizes)
+        if isinstance(rule, FormulaRule) and self._is_centred:
+            found = found._replace(has_ended=_is_at_origin)
         system = self.learners.system(index, found, time, state)
         return system._replace(slowest=system.slowest / pace**2)
 
@@ -169,9 +171,11 @@ class Students:
             if out[LOG_SCALE] < RUNAWAY_RATE or not np.isfinite(state).all():
                 return out
             (f, v, u), (l, R) = setting.formula.largest, setting.formula.values[:2]
-            if state[LOG_SCALE] > 0 and self._outgrows_any_length(state, setting):
+            has_failed = math.isnan(out[LOG_SCALE])
+            is_wild = state[LOG_SCALE] > 0 and (f > HUGE_STEP or not has_failed)
+            if is_wild and self._outgrows_any_length(state, setting):
                 raise DivergedError(self._diverged(len(state)))
-            if math.isnan(out[LOG_SCALE]):
+            if has_failed:
                 raise integrand.refusal(rule, f, (v, u, l, R))
             return out
 
@@ -194,48 +198,36 @@ class Students:
 
     def _start(self) -> tuple[Array, Array, Array]:
         """Return the first states, which of them are at the origin, and which stay there."""
-        learning = self.learners.ensemble
-        state, is_empty = self._state_of(learning.start.along())
-        eta, is_stuck = learning.eta + np.zeros(len(is_empty)), np.zeros(len(is_empty), dtype=bool)
-        for index in np.flatnonzero(is_empty).tolist():
-            state[LOG_SCALE, index] = -math.inf
-            # With m = 0, only ⟨f²⟩ dilutes the student's memory.
-            dilution = -self._rates_at(index, state[:, index])[LOG_MEMORY]
-            variance = 2 * dilution * math.exp(-2 * LARGEST_LOG_SCALE)
-            is_stuck[index] = variance == 0 or eta[index] == 0
-            first_length = abs(eta[index]) * math.sqrt(FIRST_INSTANT * variance)
-            state[LOG_SCALE, index] = math.log(first_length) if first_length > 0 else 0.0
-        perturbed = self._state_of(learning.start.along() + learning.start.perturbation)[0]
-        is_perturbed = (learning.start.perturbation != 0) & ~is_stuck
-        return np.where(is_perturbed, perturbed, state), is_empty & ~is_perturbed, is_stuck
-
-    def _state_of(self, along: Array) -> tuple[Array, Array]:
-        """Make the start's states, given its part along A, and tell which are at the origin."""
-        state = np.zeros((self.size, self.learners.count))
+        learning, count = self.learners.ensemble, self.learners.count
+        state = np.zeros((self.size, count))
+        along = learning.start.along() + learning.start.perturbation
         state[MEAN:] = _turned(np.eye(len(self.origin), 1) * along - self.origin, -self._turn)
-        state[SCATTER] = self.learners.ensemble.start.scatter()[0]
+        state[SCATTER] = learning.start.scatter()[0]
         # Following an own part down to nothing takes many steps, so only those who need it have it.
         state[OWN] = np.where(self._differ, state[SCATTER], 0.0)
         square = state[SCATTER] + np.square(state[MEAN:]).sum(axis=0)
-        is_empty = square == 0
+        is_empty, is_stuck = square == 0, np.zeros(count, dtype=bool)
         square[is_empty] = 1.0
         state[SCATTER:MEAN] /= square
         state[MEAN:] /= np.sqrt(square)
         state[SCATTER, is_empty], state[LOG_SCALE] = 1.0, np.log(square) / 2
-        return state, is_empty
+        eta = np.broadcast_to(learning.eta, count)
+        for index in np.flatnonzero(is_empty).tolist():
+            first_length = abs(eta[index]) * math.sqrt(FIRST_INSTANT * self._first_variance(index))
+            is_stuck[index] = first_length == 0
+            state[LOG_SCALE, index] = math.log(first_length) if first_length != 0 else 0.0
+        return state, is_empty, is_stuck
+
+    def _first_variance(self, index: int) -> float:
+        """Compute ⟨f²⟩ at the origin itself. With m = 0, only that dilutes the memory."""
+        state = np.zeros(self.size)
+        state[LOG_SCALE], state[SCATTER] = -math.inf, 1.0
+        dilution = -self._rates_at(index, state)[LOG_MEMORY]
+        return float(2 * dilution * math.exp(-2 * LARGEST_LOG_SCALE))
 
 
-def _compiled(rates: Rates, setting: Setting) -> Rates:
-    from ensemble_repro.compiling import compiled
-
-    found: Any = compiled(
-        rates, np.zeros(1), 1.0, setting, np.zeros(1), nogil=False, fastmath=False
-    )
-    if not hasattr(found, "signatures"):  # numba is switched off
-        return rates
-    # Finding the types of its arguments anew would take longer than the call itself.
-    direct: Callable[..., Array] = found.get_overload(*found.signatures)
-    return direct
+def _is_at_origin(state: Array) -> bool:
+    return bool(state[LOG_SCALE] < math.log(FORMULA_RESOLUTION))
 
 
 def _turned(vectors: Array, angle: Real) -> Array:

@@ -14,6 +14,9 @@ from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.rules.from_formula import FormulaRule, as_function
 from ensemble_repro.theories.typed_rule import syntax
 
+# A sum has settled if twice the nodes move it by less than this share. Each doubling squares the
+# error, so it is then good to about ten digits, or in a rough scan to five.
+SETTLED, ROUGHLY_SETTLED = 3e-6, 5e-3
 STEP = -1  # the index at which `Integrand.function` gives f itself
 MOST_CUTS = 32
 # In standard deviations, where a formula is tried before any work.
@@ -27,17 +30,19 @@ class Integrand(NamedTuple):
     function: Callable[[float, float, Any, int], float]
     cut_count: int
     sides: int  # 1 if f(−v, −u) = −f(v, u), as in nearly every rule, so that half will do; else 2
+    settled: float
     values: Array  # l, R, and then the formula's constants
     radii: Array  # at which the present ray is cut
     angles: Array  # at which the present half of the plane is cut
     largest: Array  # the largest |f| that has been met, and its v and u
 
 
-def integrand_of(rule: FormulaRule, constants: Sequence[float]) -> Integrand:
+def integrand_of(rule: FormulaRule, constants: Array, is_rough: bool) -> Integrand:
     function, cut_count, sides = _compiled(rule)
+    settled = ROUGHLY_SETTLED if is_rough else SETTLED
     radii, angles = np.zeros((2, MOST_CUTS))
     values, largest = np.array([0.0, 0.0, *constants]), np.zeros(3)
-    return Integrand(function.ctypes, cut_count, sides, values, radii, angles, largest)
+    return Integrand(function.ctypes, cut_count, sides, settled, values, radii, angles, largest)
 
 
 @cache

@@ -178,6 +178,7 @@ def test_a_swept_variable_and_an_optimal_rate_reach_the_rule():
         ({"rule": "sign(v)*(log(u) < 1)"}, "not finite"),
         ({"rule": "floor(v - u)"}, "endlessly many places"),
         ({"rule": "sign(sin(9*u))"}, "endlessly many places"),
+        ({"rule": "u^3*sin(1e4*u)", "l_0": 2}, "cannot be averaged accurately"),
         ({"rule": "sin(1e4*u)"}, "cannot be averaged accurately"),
         ({"rule": "(v - u)/(1 + t)"}, "does not run"),
         ({"rule": "v - u*tau"}, "needs tau, which has no value"),
@@ -250,3 +251,95 @@ def test_narrow_peaks_at_the_zeros_of_a_wave_are_found():
     found = theory(T, rule="v*exp(-1e6*cos(u)^2)", output="linear", eta=1, t=1e-3)
     weight = exp(-(pi**2) / 8) + exp(-9 * pi**2 / 8)
     assert found["R"] == pytest.approx(1e-3 * weight * sqrt(2 / 1e6), rel=1e-3)
+
+
+IN_PLANE = " + 0*v"  # which hides a formula's form
+
+
+@pytest.mark.parametrize("hidden", ["", " + 0*l", IN_PLANE])
+@pytest.mark.parametrize("eta", [0.01, 0.5])
+def test_a_rate_that_fades_slowly_leaves_only_the_noise(eta, hidden):
+    given = {"output": "linear", "sigma_B2": 0.1, "schedule": "power", "tau": 1, "power": 0.5}
+    found = theory(T, rule="sign(v - u)" + hidden, eta=eta, t=inf, **given)
+    assert found["eps_g"] == pytest.approx(0.05, rel=1e-7)
+
+
+@pytest.mark.parametrize("hidden", ["", IN_PLANE])
+def test_the_sign_of_the_error_follows_a_falling_rate_without_noise(hidden):
+    """Its steady deviation is η·√(π/8), from 2η·√(2/π)·σ = η²."""
+    given = {"output": "linear", "eta": 1, "schedule": "power", "tau": 1, "power": 1, "t": 1e4}
+    found = theory(T, rule="sign(v - u)" + hidden, **given)
+    assert found["eps_g"] == pytest.approx(pi / 16 * 1e-8, rel=1e-3)
+
+
+def test_a_long_average_from_no_length_has_polyak_and_rupperts_error():
+    given = {"eta": 0.1, "t": 1e3, "t_end": 1e5, "K": inf, "l_0": 0, "sigma_B2": 0.1}
+    found = theory(T, rule="sign(v - u)", output="linear", **given)["eps_g"]
+    variance = brentq(lambda s2: 2 * sqrt(2 / pi / s2) * (s2 - 0.1) - 0.1, 0.1, 1)  # of v − u
+    assert found - 0.05 == pytest.approx(pi / 4 * variance / 99e3, rel=1e-3)
+
+
+@pytest.mark.parametrize("hidden", ["", IN_PLANE])
+def test_a_rule_that_takes_no_step_at_its_start_stays_there(hidden):
+    given = {"eta": 1, "t": [5, inf]}
+    strict = theory(T, rule="sign(v)*(sign(v)*u < 0)" + hidden, output="sign", l_0=0, **given)
+    assert strict["eps_g"].tolist() == [0.5, 0.5]
+    taught = theory(T, rule="sign(v - u)" + hidden, output="linear", R_0=1, **given)
+    assert not taught["eps_g"].any()
+
+
+@pytest.mark.parametrize("l_0", [1, 0.3])
+def test_hebbs_rule_moves_a_student_off_its_teacher(l_0):
+    given = {"eta": 1, "t": 2, "R_0": 1, "l_0": l_0}
+    named = theory(T, rule="hebb", **given)
+    for rule in "sign(v)", "sign(v)" + IN_PLANE:
+        assert theory(T, rule=rule, output="sign", **given) == pytest.approx(named, rel=1e-6)
+
+
+@pytest.mark.parametrize("rule", ["-u + v", "v - u" + IN_PLANE, "2*(2/(1 + exp(u - v)) - 1)"])
+def test_a_tiny_error_is_right_or_0(rule):
+    errors = theory(T, rule=rule, output="linear", eta=1, t=[30, 40, 60, 1e3])["eps_g"]
+    assert errors[1] / errors[0] == pytest.approx(exp(-10), rel=1e-4)
+    assert errors[2:].tolist() == [0, 0]
+
+
+def test_a_tiny_angle_is_right_or_0():
+    errors = theory(T, rule="-u + v", output="sign", eta=1, t=[30, 60, 1e3])["eps_g"]
+    assert errors[0] == pytest.approx(sqrt(2) * exp(-15) / pi, rel=1e-5) and not errors[1:].any()
+
+
+def test_the_cube_of_the_error_diverges_when_its_equation_does():
+    """The variance of v − u follows dw/dt = −6η·w² + 15η²·w³, from w = 2."""
+    a, b = 6 * 0.3, 15 * 0.3**2
+    end = b / a**2 * np.log(2 * b / (2 * b - a)) - 1 / (2 * a)
+    given = {"rule": "(v - u)^3", "output": "linear", "t": [0, 0.9999 * end, 1.0001 * end, inf]}
+    stable, wild = theory(T, eta=np.array([[0.1], [0.3]]), **given)["eps_g"]
+    assert np.isfinite(stable).all() and stable[-1] == 0
+    assert wild[0] == pytest.approx(1) and 10 < wild[1] < 1e3 and wild[2:].tolist() == [inf, inf]
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"t": 10},
+        {"t": 0, "dt": 5, "K": 3},
+        {"t": 0, "t_end": 10, "K": inf},
+        {"t": 5, "t_end": 10, "K": inf},
+        {"t": inf, "schedule": "power", "tau": 9, "power": 2},
+    ],
+)
+def test_a_student_that_has_diverged_makes_its_ensemble_diverge(given):
+    assert theory(T, rule="(v - u)^3", output="linear", eta=1, **given)["eps_g"] == inf
+
+
+def test_fast_growth_is_no_divergence_if_the_steps_are_bounded():
+    found = theory(T, rule="max(-1e3, min(1e3, (v - u)^3))", output="linear", eta=1e4, t=1e3)
+    assert found["eps_g"] == pytest.approx(pi / 16 * 1e14, rel=1e-4)
+
+
+def test_the_far_tail_of_an_exponential_loss_counts():
+    """At the start, d(l²)/dt is η²·γ = η²·exp(2·l²), less 2η·l²·exp(l²/2)."""
+    given = {"rule": "sign(v)*exp(-sign(v)*u)", "output": "sign", "l_0": 4}
+    early, late = theory(T, eta=1e-6, t=[1e-7, 1], **given)["l"]
+    rate = 1e-12 * exp(32) - 2e-6 * 16 * exp(8)
+    assert early**2 - 16 == pytest.approx(rate * 1e-7, rel=1e-3) and late == inf

@@ -1,0 +1,94 @@
+"""A formula's three Gaussian averages: by one integral if its form allows, else over the plane.
+
+docs/theory.md gives them, under "A rule from its formula". These functions are compiled.
+"""
+
+import math
+
+from ensemble_repro.learning.rules.base import Averages
+from ensemble_repro.theories.typed_rule.breaks import HalfPlane
+from ensemble_repro.theories.typed_rule.integrand import Integrand
+from ensemble_repro.theories.typed_rule.quadrature import Ray, along_ray, over_half_plane, step_at
+
+# A formula such as exp(v - u) - 1 loses its digits to rounding where v − u is smaller than this.
+LEAST_DEVIATION = 1e-10
+# In the plane, θ is kept this far from 0 and π, where α is 0/0. At exactly 0 the student lies along
+# its teacher, and α has no effect.
+LEAST_ANGLE = 1e-12
+
+
+def of_deviation(sigma: float, l: float, R: float, formula: Integrand) -> tuple[float, float]:
+    """Compute α and γ of a rule of e = v − u, where e has the standard deviation σ."""
+    _begin(formula, l, R)
+    if sigma == 0:
+        return 0.0, step_at(formula, 0.0, 0.0) ** 2
+    # Below the least deviation, the rule is taken to be linear.
+    resolved, alpha, gamma = max(sigma, LEAST_DEVIATION), 0.0, 0.0
+    for side in range(formula.sides):
+        e = resolved if side == 0 else -resolved
+        sums = along_ray(formula, Ray(e, 0.0, 1.0, 0.0, False), formula.settled)
+        alpha += sums.second / e
+        gamma += sums.square * (sigma / resolved) ** 2
+    return alpha * 2 / formula.sides, gamma * 2 / formula.sides
+
+
+def of_error(
+    s_v: float, s_u: float, theta: float, l: float, R: float, formula: Integrand
+) -> Averages:
+    """Compute the averages of a rule in which v and u appear only as v − u."""
+    apart = 2 * math.sin(theta / 2) ** 2  # 1 − cos θ
+    alpha, gamma = of_deviation(math.sqrt((s_v - s_u) ** 2 + 2 * s_v * s_u * apart), l, R, formula)
+    return Averages(alpha, alpha * s_u * (s_v - s_u - s_v * apart), gamma)
+
+
+def of_margin(
+    s_v: float, s_u: float, theta: float, l: float, R: float, formula: Integrand
+) -> Averages:
+    """Compute the averages of a rule in which v appears only through its sign.
+
+    At u = s_u·a, v has its rarer sign with the chance Φ(−|a·cot θ|). That is a narrow peak at a
+    small angle, so it is integrated in r = a/sin θ.
+    """
+    _begin(formula, l, R)
+    sine, cosine = math.sin(theta), math.cos(theta)
+    jump = f_u = gamma = 0.0
+    for side in range(formula.sides):
+        v = 1.0 if side == 0 else -1.0
+        for u_sign in 1.0, -1.0:
+            u, share = u_sign * s_u, sine / 2
+            rare = along_ray(formula, Ray(v, u * sine, sine, abs(cosine), False), formula.settled)
+            if v * u_sign == math.copysign(1.0, cosine):
+                # This is the usual sign, which has all the examples but the rare ones.
+                whole = along_ray(formula, Ray(v, u, 1.0, 0.0, False), formula.settled)
+                f_u, gamma, share = f_u + u * whole.second, gamma + whole.square, -share
+            jump += v * rare.first
+            f_u += share * u * sine * rare.second
+            gamma += share * rare.square
+    copies = 2 / formula.sides
+    return Averages(copies * jump / (math.sqrt(2 * math.pi) * s_v), copies * f_u, copies * gamma)
+
+
+def over_plane(
+    s_v: float, s_u: float, theta: float, l: float, R: float, formula: Integrand
+) -> Averages:
+    """Compute the averages of any rule, with u = s_u·a and v = s_v·(a·cos θ + b·sin θ)."""
+    _begin(formula, l, R)
+    if theta > 0:
+        theta = min(max(theta, LEAST_ANGLE), math.pi - LEAST_ANGLE)
+    f_a = f_b = gamma = 0.0
+    for side in range(formula.sides):
+        sums = over_half_plane(formula, HalfPlane(s_v, s_u, theta, 1.0 if side == 0 else -1.0))
+        f_a += sums.first / formula.sides
+        f_b += sums.second / formula.sides
+        gamma += sums.square / formula.sides
+    # Rounding must not push the student off a saddle, where ⟨f·b⟩ is 0 by symmetry.
+    if theta == 0 or abs(f_b) < 1e-10 * math.sin(theta) * math.sqrt(gamma):
+        return Averages(0.0, s_u * f_a, gamma)
+    # Only v depends on b, so Stein's lemma turns ⟨f·b⟩ into ⟨∂f/∂v⟩.
+    return Averages(f_b / (s_v * math.sin(theta)), s_u * f_a, gamma)
+
+
+def _begin(formula: Integrand, l: float, R: float) -> None:
+    """Give the formula the student's length and cosine, and forget its largest value."""
+    formula.values[0], formula.values[1] = l, min(max(R, -1.0), 1.0)
+    formula.largest[0] = 0.0
