@@ -1,4 +1,7 @@
-"""The probability that a vote differs from the true teacher's noisy sign. A tie counts half."""
+"""The probability that a vote differs from the true teacher's noisy sign. A tie counts half.
+
+See "Votes" in docs/theory.md, "Any rule".
+"""
 
 import math
 from collections.abc import Callable

@@ -1,4 +1,7 @@
-"""From what a theory knows of each brother to the overlaps and the error of their ensemble."""
+"""From what a theory knows of each brother to the overlaps and the error of their ensemble.
+
+See docs/theory.md, "Closed forms" and "Any rule".
+"""
 
 from typing import NamedTuple
 
@@ -45,7 +48,7 @@ class Members(NamedTuple):
 
     def relative_log_scales(self) -> Array:
         """Compute each brother's log scale, measured from the first one's."""
-        growth = np.clip(np.nan_to_num(self.growth), -1e4, 1e4)
+        growth = np.clip(np.nan_to_num(self.growth), -1e4, 1e4)  # e^10000 acts as infinity does
         return np.asarray(np.insert(growth, 0, 0.0, axis=0).cumsum(axis=0))
 
     def at(self, point: int) -> "Members":
@@ -126,6 +129,7 @@ def overlaps(ensemble: Ensemble, members: Members, V: Combined, weights: Array |
     scales = bounded_scale(members.log_scale[[0, -1]])
     first, last = (_from_origin(members.origin, scales[k] * members.mean[:, k]) for k in (0, -1))
     shared = members.scatter[0] - np.where(ensemble.students == 1, 0.0, members.own[0])
+    kept = scaled(shared, members.memory.prod(axis=0))  # the first member's ξ times the last one's
     found = assemble(
         ensemble,
         V.squared_weights,
@@ -133,7 +137,7 @@ def overlaps(ensemble: Ensemble, members: Members, V: Combined, weights: Array |
         r_B=scaled(members.mean_teacher, mean).sum(axis=0),
         l2=l2,
         distance=distance,
-        Q=(first * last).sum(axis=0) + scales.prod(axis=0) * shared * members.memory.prod(axis=0),
+        Q=(first * last).sum(axis=0) + scales.prod(axis=0) * kept,
         l2_first=np.square(first).sum(axis=0) + scales[0] ** 2 * members.scatter[0],
         l2_last=np.square(last).sum(axis=0) + scales[-1] ** 2 * members.scatter[-1],
     )
@@ -150,6 +154,7 @@ def overlaps(ensemble: Ensemble, members: Members, V: Combined, weights: Array |
 def _sign_error(
     ensemble: Ensemble, members: Members, weights: Array | None, along: Array, across: Array
 ) -> Array:
+    """Compute twice the chance that the sign of V, or the members' vote, is wrong."""
     truth_noise, noise = ensemble.target_noise, ensemble.student_noise
     if not ensemble.readout.keeps_members:
         return 2 * readouts.disagreement(along, across, truth_noise, noise)

@@ -136,6 +136,11 @@ def test_divergence_is_infinite_and_keeps_the_cosine_of_members(eta, model, give
     assert found["q"] == pytest.approx(theory(model, eta=eta, t=late, **given, **NOISY)["q"])
 
 
+def test_a_student_at_the_teacher_stays_there_even_at_a_negative_rate():
+    found = theory(T, eta=-0.2, R_0=1, t=0, K=2, dt=1e4)
+    assert found == {"eps_g": 0, "R": 1, "l": 1, "q": 1}
+
+
 def test_students_who_diverge_despite_weight_decay_keep_their_cosine():
     given = {"eta": 3, "K": 3, "weight_decay": 0.3, "R_0": -0.5, **NOISY}
     late, limit = theory(SPACE, t=[100, inf], **given)["q"]
