@@ -48,4 +48,6 @@ def combined_spread(weights: Array, spreads: Array, memory: Array) -> Array:
     """
     own = scaled(weights, spreads)
     total = (weights * (2 * fading_sums(own, memory) - own)).sum(axis=0)
-    return np.where(np.isnan(total), np.inf, total)
+    if np.isnan(total).any():  # an overflow, which means divergence if there is anything to grow
+        return np.where(np.isnan(total), np.where(own.any(axis=0), np.inf, 0.0), total)
+    return np.asarray(total)
