@@ -1,4 +1,4 @@
-"""One point has one answer, whatever other points are asked for beside it."""
+"""The solver: sweeps against single points, limits, divergence and pulses."""
 
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -8,9 +8,15 @@ import numpy as np
 import pytest
 
 from ensemble_repro import InputError, theory
+from ensemble_repro.learning.brothers import Brothers
+from ensemble_repro.learning.ensemble import Ensemble, Start
+from ensemble_repro.learning.machines import SIGN
+from ensemble_repro.learning.rules import hebb
 from ensemble_repro.learning.schedules import CONSTANT
+from ensemble_repro.learning.teachers import Teachers
 from ensemble_repro.theories.ode.infinite_time import limit_of
 from ensemble_repro.theories.ode.solver import Equations, System, quiet_solvers
+from ensemble_repro.theories.one_unit.theory import ONE_UNIT
 
 T, E, C = "time-domain", "ensemble-teachers", "committee"
 SCHEDULES = [
@@ -119,16 +125,30 @@ def test_the_average_of_a_student_that_never_moves_is_its_start():
     assert theory(T, **given)["R"] == 0
 
 
+def limit_from_1(rate, saturation=inf):
+    """The limit of dx/dt = rate(x). With a finite saturation, x counts as a logarithm."""
+    one = np.ones(1)
+    equations = Equations(lambda x, eta: rate(x), (), 1e-12, 1e-13 * one, saturation * one, one)
+    with quiet_solvers():
+        return limit_of(System(equations, 1.0, CONSTANT, 0.0, one, 1.0)).state[0]
+
+
 def test_a_limit_that_is_approached_as_a_slow_power_is_summed():
     """x = 3 − 2·(1 + t)^−0.12 is still 10⁻⁴ of its size from the limit at the last horizon."""
+    assert limit_from_1(lambda x: 0.24 * ((3 - x) / 2) ** (1 + 1 / 0.12)) == pytest.approx(3, 1e-8)
 
-    def rates(state, eta):
-        return 0.24 * ((3 - state) / 2) ** (1 + 1 / 0.12)
 
-    equations = Equations(rates, (), 1e-12, np.full(1, 1e-13), np.full(1, inf), np.ones(1))
-    with quiet_solvers():
-        limit = limit_of(System(equations, 1.0, CONSTANT, 0.0, np.ones(1), 1.0))
-    assert limit.state == pytest.approx([3], rel=1e-8)
+def test_a_logarithm_is_infinite_only_if_it_clearly_grows():
+    """x = 1 + p·ln(1 + t)."""
+    assert limit_from_1(lambda x: 0.1 * np.exp((1 - x) / 0.1), saturation=250) == inf
+    with pytest.raises(InputError, match="settles too slowly"):
+        limit_from_1(lambda x: 1e-5 * np.exp((1 - x) / 1e-5), saturation=250)
+
+
+def test_a_perturbed_start_keeps_its_offset_under_hebbs_rule():
+    point = {"teachers": Teachers(), "brothers": Brothers(2.0), "start": Start(perturbation=0.25)}
+    found = ONE_UNIT.overlaps(Ensemble(SIGN, hebb.RULE, 1.0, **point), np.ones((1, 1)))
+    assert found.r == pytest.approx(0.25 + 2 * np.sqrt(2 / np.pi), rel=1e-9)
 
 
 @pytest.mark.parametrize("pulse", ["1000*(500 < t < 500.001)", "exp(-pi*1e6*(t - 500)^2) * 1000"])
