@@ -136,9 +136,10 @@ def test_the_stated_limits_are_the_real_ones():
 
 
 def test_every_name_is_documented():
+    models = page("models.md") + page("regression.md")
     for model in MODELS.values():
         names = model.name, *model.parameters, *model.observables
-        assert not [name for name in names if f"`{name}`" not in page("models.md")]
+        assert not [name for name in names if f"`{name}`" not in models]
     pictured = page("gallery.md") + page("beyond.md")
     assert not [name for name in catalog.bundled() if f"{name}.png" not in pictured]
     assert not [name for name in er.__all__ if f"`{name}" not in page("python.md")]

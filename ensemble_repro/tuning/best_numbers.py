@@ -1,12 +1,11 @@
 """The numbers of least ε_g, for the parameters that are `optimal` or `{optimal: [low, high]}`."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from ensemble_repro.errors import PointError, renumbering
+from ensemble_repro.errors import PointError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
@@ -100,23 +99,10 @@ def _refuse_settled(is_settled: Array, name: str) -> None:
 
 def _errors(model: Model, points: Points, tolerance: float) -> Array:
     """Compute twice ε_g at points that have all their numbers."""
-    errors = np.full(points.size, math.inf)
+    errors = np.empty(points.size)
     for rows, built in model.ensembles(points):
         ensemble, theory = where_chosen(replace(built, theory_tolerance=tolerance))
-        kept = np.flatnonzero(np.broadcast_to(_has_weights(ensemble), len(rows)))
-        if not len(kept):
-            continue
-        ensemble = batches.take(ensemble, kept)
-        with renumbering(rows[kept]):
-            ensemble.check()
-            theory.check(ensemble)
-            errors[rows[kept]] = Overlaps(*overlap_table(ensemble, len(kept), weights_of)).error
+        ensemble.check()
+        theory.check(ensemble)
+        errors[rows] = Overlaps(*overlap_table(ensemble, len(rows), weights_of)).error
     return errors
-
-
-def _has_weights(ensemble: Ensemble) -> Array | bool:
-    """Tell where weights exist. Linear brothers at N = ∞ have no optimal ones if they diverge."""
-    if ensemble.spectra or not (ensemble.brothers.is_optimal and ensemble.is_least_squares):
-        return True
-    last_rate = ensemble.eta * ensemble.schedule.factor(ensemble.brothers.end)
-    return np.asarray(last_rate < 2 * (1 + ensemble.weight_decay))

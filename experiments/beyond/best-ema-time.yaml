@@ -1,20 +1,18 @@
-# The line is where a slightly longer memory changes nothing, and so marks the best one.
+# The gain is the last student's excess error over that of its exponential average.
 title: The best EMA time for a budget
 model: regression
-parameters: {N: 200, spectrum: 1.5, eta: 1, sigma_B2: 0.25, l_0: 0, K: inf}
+parameters: {N: 200, eta: 1, sigma_B2: 0.25, l_0: 0, K: inf, ema_time: {optimal: [t_end/100, 100*t_end]}}
 x:
-  t_end: {from: 1, to: 300, log: true, points: 41}
-y:
-  ema_time: {from: 0.03, to: 300, log: true, points: 41}
+  t_end: {from: 1, to: 300, log: true, points: 25}
+curves:
+  spectrum: [0, 1, 1.5]
 define:
-  gain: (eps_g(K=1) - sigma_B2/2) / (eps_g - sigma_B2/2)
-  longer: gain(ema_time=1.01*ema_time)
-panels: [gain]
-contour: longer
+  gain: (eps_g(K=1, ema_time=inf) - sigma_B2/2) / (eps_g - sigma_B2/2)
+panels: [ema_time, gain]
 axes:
+  ema_time: {log: true}
   gain: {log: true, symbol: gain}
-  longer: {symbol: that of a 1% longer EMA}
 simulation:
-  runs: 128
+  runs: 192
   at:
-    - {t_end: [2, 6, 20], ema_time: [0.1, 1, 10]}
+    - {t_end: [2, 6, 20]}

@@ -4,22 +4,18 @@ model: time-domain
 variables: {kappa: 0}
 parameters: {eta: 1, R_0: 0.1, rule: sign(v) * (sign(v)*u < kappa), output: sign}
 x:
-  t: {from: 1, to: 1e4, log: true}
+  t: {from: 1, to: 1e4, log: true, points: 25}
 curves:
   - {rule: perceptron, label: perceptron}
   - {kappa: 1}
-  - {kappa: 3}
-  - {kappa: 10}
-  - {kappa: 30}
+  - {kappa: {optimal: [0.1, 10000]}, label: best margin}
   - rule: sign(v)*l*sqrt(2*(1-R^2)/pi)/R * exp(-(u*R/l)^2/(2-2*R^2)) / erfc(-sign(v)*u*R/l/sqrt(2-2*R^2))
     label: optimal rule
     color: black
-define: {ratio: eps_g / eps_g(rule=perceptron)}
-panels: [eps_g, ratio]
+panels: [eps_g, kappa]
 axes:
-  kappa: {symbol: \kappa}
+  kappa: {log: true}
   eps_g: {log: true}
-  ratio: {min: 0.35, max: 1.1, symbol: error over the perceptron's}
 simulation:
   N: 500
   at:

@@ -10,6 +10,7 @@ from scipy.optimize import minimize_scalar
 
 from ensemble_repro import InputError, theory
 from ensemble_repro.models import MODELS, Points
+from ensemble_repro.spec.values import read_value
 
 T, E, SPACE = "time-domain", "ensemble-teachers", "space-domain"
 SCHEDULES = schedules()
@@ -196,7 +197,10 @@ def test_a_parameter_is_called_idle_just_where_it_changes_nothing(model):
     for given in needed, needed | busy:
         given = {name: value for name, value in given.items() if name in known}
         for name in others.keys() & known.keys():
-            changed = {n: known[n].read(v) for n, v in (given | {name: others[name]}).items()}
+            changed = {
+                n: read_value(MODELS[model], known[n], v)
+                for n, v in (given | {name: others[name]}).items()
+            }
             is_idle = name in MODELS[model].idle(
                 Points.of(changed | MODELS[model].defaults(changed))
             )
