@@ -33,7 +33,7 @@ else:
         return __all__
 
 
-__version__ = "1.2.0"
+__version__ = "1.3.0"
 __all__ = [
     "Audit",
     "ClusterError",
