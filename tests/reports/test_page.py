@@ -3,14 +3,12 @@
 import re
 from pathlib import Path
 
-from ensemble_repro.checks.claims import CLAIMS
-
 
 def test_the_report_is_whole_and_self_contained(repro):
     repro("report", "--runs", 16)
     page = Path("figures/report_runs=16.html").read_text(encoding="utf-8")
     assert page.count("data:image/png") == page.count("<svg") == 11
-    assert page.count('class="finding"') == len(CLAIMS)
+    assert page.count('class="finding"') == 23
     assert len(re.findall(r'"would catch">[\d.]+%', page)) == 11
     assert not re.findall(r'(?:src|href)="(?!data:|#)|<script|url\(', page)
 
