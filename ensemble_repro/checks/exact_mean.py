@@ -5,18 +5,18 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ensemble_repro import predictions
 from ensemble_repro.checks import reasons, statistics
-from ensemble_repro.checks.other_sizes import expected, resizable, resized, simulation_of
+from ensemble_repro.checks.other_sizes import expected, resizable, resized
 from ensemble_repro.checks.point_check import Comparison, RunsCheck
 from ensemble_repro.checks.rare_runs import is_near_edge
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.models import Points
 from ensemble_repro.runner.experiment import Experiment
 from ensemble_repro.runner.measurement import Measurement
 
 HUGE_N = 1e12
-# How many steps an exact mean under a schedule may take, to show where it tends.
+# How many steps an exact mean may take, to show where it tends.
 LIMIT_STEPS = 2e5
 # A point that misses is simulated again with so many times its runs. Where N is small and runs are
 # cheap, it gets enough of them to make so many steps in a unit of time.
@@ -28,13 +28,11 @@ class ExactMeanCheck(RunsCheck):
 
     has_known_mean = True
 
-    def __init__(
-        self, experiment: Experiment, points: Points, rows: Array, exact: Overlaps
-    ) -> None:
+    def __init__(self, experiment: Experiment, points: Points, rows: Array) -> None:
         measured = experiment.observables.measured_for(*experiment.names).values()
         names = [name for observable in measured for name in observable.checked_overlaps]
         super().__init__(experiment, points, rows, names)
-        self.exact = exact._asdict()
+        self.exact = predictions.expected_overlaps(self.spec.model, points)._asdict()
         self._repeated: tuple[Array, Measurement] | None = None
 
     def comparisons(self) -> Iterator[Comparison]:
@@ -59,7 +57,7 @@ class ExactMeanCheck(RunsCheck):
             tolerance=statistics.overlap_tolerance(name),
             explanation=reasons.first(
                 reasons.where(
-                    is_near_edge(self.spec.model, self.points, is_short), reasons.NEAR_EDGE
+                    is_near_edge(self.spec.model, self.tuned, is_short), reasons.NEAR_EDGE
                 ),
                 reasons.where(other < stderr / 2, reasons.RARE_RUNS),
             ),
@@ -91,32 +89,33 @@ class ExactMeanCheck(RunsCheck):
             return []
         runs = self.points.extras["runs"]
         runs = max(REPETITIONS * runs, int(REPEATED_STEPS / np.max(self.points["N"])))
-        points = self.points.take(misses).with_extras(runs=runs)
-        repetition = simulation_of(self.observables, points, self.names, self.other_draws())
+        points = self.tuned.take(misses).with_extras(runs=runs)
+        repetition = self.simulation_of(self.spec.model, points)
         self._repeated = misses, repetition
         return [repetition]
 
     def wrong_limit(self) -> tuple[int, str] | None:
         if self.spec.model.needs_size:  # its curve is the exact mean itself
             return None
-        built = [ensemble for _, ensemble in self.spec.model.ensembles(self.points)]
-        if all(each.schedule.is_constant for each in built):
-            at_points = self._wrong_limit(self.points, HUGE_N, None)
-            return at_points or self._wrong_limit(self.on_curve, HUGE_N, None)
-        # Under a schedule the exact mean goes step by step, so N cannot be as large.
+        built = [ensemble for _, ensemble in self.spec.model.ensembles(self.tuned)]
+        if all(each.schedule.is_constant and not each.averages_steps for each in built):
+            on_curve = predictions.tuned(self.spec.model, self.on_curve)
+            at_points = self._wrong_limit(self.tuned, HUGE_N, None)
+            return at_points or self._wrong_limit(on_curve, HUGE_N, None)
+        # Otherwise the exact mean goes step by step, so N cannot be as large.
         latest = max(0.1, *(np.max(each.brothers.end) for each in built))
         size = max(LIMIT_STEPS / latest, np.max(self.points["N"]) / 10)
         # `_wrong_limit` also takes a tenth of N, so round the times to steps that both sizes have.
         tenth = math.ceil(size / 10)
-        return self._wrong_limit(self.points, 10 * tenth, rounded_at=tenth)
+        return self._wrong_limit(self.tuned, 10 * tenth, rounded_at=tenth)
 
     @np.errstate(invalid="ignore")
     def _wrong_limit(
         self, points: Points, N: float, rounded_at: float | None
     ) -> tuple[int, str] | None:
-        observables, names = resizable(self.observables), [*self.names, "l2_last"]
+        model, names = resizable(self.spec.model), [*self.names, "l2_last"]
         theory, at_N, at_tenth = (
-            expected(observables, resized(points, size, rounded_at), names)
+            expected(model, resized(points, size, rounded_at), names)
             for size in (math.inf, N, N / 10)
         )
         # The theory gives the unit vectors' overlaps for members that diverge.

@@ -7,7 +7,6 @@ import numpy as np
 
 from ensemble_repro import predictions
 from ensemble_repro.checks import reasons, statistics
-from ensemble_repro.checks.other_sizes import simulation_of
 from ensemble_repro.checks.plotted_curve import data_on_curve
 from ensemble_repro.checks.point_check import Comparison, PointCheck
 from ensemble_repro.checks.rare_runs import is_near_edge
@@ -52,7 +51,9 @@ class ValuesCheck(PointCheck):
         points = self.points.with_extras(runs=int(runs))
         engine = "direct" if points.get("inputs") == "binary" else self.spec.model.engine
         sampling = replace(self.other_draws(), engine=engine, test_inputs=None)
-        return simulation_of(self.spec.all_observables, points, self.names, sampling)
+        if not predictions.has_finite_rate(self.spec.model, points).all():
+            raise InputError("the best rate is infinite")
+        return Measurement(self.spec.all_observables, self.names, [points], sampling)
 
     def shown(self) -> dict[str, Estimate]:
         return {self.name: self.given}
@@ -88,7 +89,7 @@ class ValuesCheck(PointCheck):
         # Runs that lack the rare large errors fall short, but a formula may turn that round.
         gap = self.expected - self.given.mean
         shortfall = abs(gap) if self.name in self.spec.define else gap
-        is_rare = is_near_edge(self.spec.model, self.points, shortfall > 2 * self.given.stderr)
+        is_rare = is_near_edge(self.spec.model, self.tuned, shortfall > 2 * self.given.stderr)
         explanation = reasons.where(is_rare, reasons.NEAR_EDGE)
         return Comparison(
             self.name, *self.given, self.expected, source, 0.0, tolerance, explanation=explanation

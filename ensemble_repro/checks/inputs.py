@@ -24,6 +24,7 @@ class CheckInput(NamedTuple):
     experiment: Experiment
     saved: Result | None = None
     is_simulated: bool = True
+    is_of_papers: bool = False  # one of the eleven figures, with its own curves
 
     def result(self) -> Result:
         """Return the result that a report draws."""
@@ -49,7 +50,7 @@ def read_inputs(
         file = spec.origin.file
         if file is None or file not in named_tables:
             saved = _saved_beside(spec, is_changed=bool(changed.changes))
-            found.append(CheckInput(Experiment(changed), saved))
+            found.append(CheckInput(Experiment(changed), saved, True, _is_of_papers(spec, changed)))
         elif changes or data:
             raise InputError(
                 f"{spec.origin.label}: saved numbers cannot be changed; to run their spec with "
@@ -58,6 +59,13 @@ def read_inputs(
         else:
             found.append(CheckInput(Experiment(changed), named_tables[file], is_simulated=False))
     return found
+
+
+def _is_of_papers(spec: Spec, changed: Spec) -> bool:
+    is_bundled = spec.origin.file in [path.resolve() for path in catalog.of_papers()]
+    return is_bundled and all(
+        getattr(spec, name) == getattr(changed, name) for name in ("fixed", "swept", "panels")
+    )
 
 
 def _saved_beside(spec: Spec, is_changed: bool) -> Result | None:

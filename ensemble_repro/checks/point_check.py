@@ -7,16 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ensemble_repro import predictions
 from ensemble_repro.checks import reasons, statistics
 from ensemble_repro.checks.plotted_curve import points_on_curve
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.models import Points
+from ensemble_repro.models import Model, Points
 from ensemble_repro.runner.experiment import Experiment
 from ensemble_repro.runner.measurement import Measurement
 from ensemble_repro.runner.moments import Estimate
 from ensemble_repro.simulation.trajectory import Sampling
+from ensemble_repro.spec.defined_observables import Observables
 from ensemble_repro.spec.spec import SimulationSpec, Spec
+from ensemble_repro.spec.validation import validate
 
 # A check's own simulations add this to the seed, to get draws that no user has.
 SEED_OFFSET = 2**140
@@ -61,6 +64,7 @@ class PointCheck(ABC):
 
     def __init__(self, spec: Spec, points: Points, names: Sequence[str]) -> None:
         self.spec, self.points, self.names = spec, points, names
+        self.tuned = predictions.tuned(spec.model, points)  # so that no other size searches anew
         self.runs = points.extras["runs"] + np.zeros(points.size)
         self.measurements: list[Measurement] = []
 
@@ -91,7 +95,7 @@ class PointCheck(ABC):
 
     def at_each_point(self, function: Callable[[Ensemble], Real]) -> Array:
         values = np.empty(self.points.size)
-        for rows, ensemble in self.spec.model.ensembles(self.points):
+        for rows, ensemble in self.spec.model.ensembles(self.tuned):
             values[rows] = function(ensemble)
         return values
 
@@ -115,13 +119,17 @@ class RunsCheck(PointCheck):
     ) -> None:
         super().__init__(experiment.spec, points, list(dict.fromkeys(names)))
         self.experiment, self.rows = experiment, rows
-        self.observables = replace(experiment.observables, defined={})
 
     def shown(self) -> dict[str, Estimate]:
         return {name: self._own(self.experiment.estimate(name)) for name in self.experiment.names}
 
     def estimate(self, name: str) -> Estimate:
         return self._own(estimate_in(self.experiment, name))
+
+    def simulation_of(self, model: Model, points: Points) -> Measurement:
+        """Plan runs with other draws, or refuse them with an `InputError`."""
+        validate(Observables(model), (), [points])
+        return Measurement(Observables(model), (), [points], self.other_draws())
 
     def _own(self, estimate: Estimate) -> Estimate:
         return Estimate(estimate.mean[self.rows], estimate.stderr[self.rows])

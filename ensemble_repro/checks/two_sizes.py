@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ensemble_repro.checks import reasons, statistics
-from ensemble_repro.checks.other_sizes import expected, resizable, resized, simulation_of
+from ensemble_repro.checks.other_sizes import expected, resizable, resized
 from ensemble_repro.checks.point_check import Comparison, RunsCheck, estimate_in
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array, Real
@@ -41,16 +41,14 @@ class TwoSizesCheck(RunsCheck):
         for name, observable in experiment.observables.measured_for(*experiment.names).items():
             names += [name] if observable.smooth else observable.checked_overlaps
         super().__init__(experiment, points, rows, names)
-        self.observables = resizable(self.observables)
+        self.model = resizable(self.spec.model)
         self.ratio = self.at_each_point(_size_ratio)
         self.refusal = reasons.TOO_FEW if points.extras["runs"] < statistics.FEWEST_RUNS else ""
         if self.refusal:
             return
-        larger = resized(self.points, points["N"] * self.ratio, rounded_at=points["N"])
+        larger = resized(self.tuned, points["N"] * self.ratio, rounded_at=points["N"])
         try:
-            self.measurements.append(
-                simulation_of(self.observables, larger, self.names, self.other_draws())
-            )
+            self.measurements.append(self.simulation_of(self.model, larger))
         except InputError as error:
             self.refusal = reasons.REFUSED.format(error)
 
@@ -101,8 +99,8 @@ class TwoSizesCheck(RunsCheck):
 
     def _theory(self, perturbation: Real) -> Array:
         """Compute the theory at the times of the runs, as [name, point]."""
-        points = resized(self.points, math.inf, self.points["N"], perturbation)
-        return np.array([*expected(self.observables, points, self.names).values()])
+        points = resized(self.tuned, math.inf, self.points["N"], perturbation)
+        return np.array([*expected(self.model, points, self.names).values()])
 
     def _instability(self, theory: Array) -> Array:
         """Find by how much the mean shift from perturbed starts departs from the law b/N."""

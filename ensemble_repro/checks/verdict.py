@@ -47,8 +47,8 @@ class Residual(NamedTuple):
 class Verdict:
     """The comparisons of some checks in one table, with a row for each point and quantity.
 
-    `comparisons` counts the whole command's. `wrong_theory` is a mismatch in a saved table's
-    rows of theory.
+    `comparisons` counts the whole command's. `wrong_theory` is a mismatch in the curves, or in
+    a saved table's rows of theory.
     """
 
     def __init__(

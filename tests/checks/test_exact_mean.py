@@ -4,7 +4,6 @@ import numpy as np
 from checking import NOISY, command_verdicts, transient, verdicts
 
 import ensemble_repro as er
-from ensemble_repro.checks.claims import misprints
 from ensemble_repro.simulation import engines
 from ensemble_repro.theories.linear import thermodynamic
 
@@ -14,16 +13,17 @@ def test_it_fails_with_equation_40_as_printed(repro, monkeypatch):
 
     def as_printed(student, time, students):
         ensemble = student.ensemble
-        noise = ensemble.teachers.mean_noise + ensemble.student_noise
-        l2 = np.vectorize(misprints.e_eq_40)
-        given = ensemble.eta, time, ensemble.teachers.mean_q, noise
-        return honest(student, time, students) + l2(*given, 1) - l2(*given, -1)
+        eta, noise = ensemble.eta, ensemble.teachers.mean_noise + ensemble.student_noise
+        term = (eta * (1 + noise) - 2 * ensemble.teachers.mean_q) / (2 - eta)
+        return honest(student, time, students) + 2 * term * np.exp(eta * (eta - 2) * time)
 
     monkeypatch.setattr(thermodynamic.Student, "spread", as_printed)
     specs, found = command_verdicts(
         repro, "ensemble-teachers/fig2", "ensemble-teachers/fig3", code=1
     )
     assert list(specs.values()) == ["mismatch"] * 2
+    assert "the paper's equation gives" in found["problems"][0]
+    _, found = command_verdicts(repro, "ensemble-teachers/fig2", "--set", "eta=0.4", code=1)
     assert "the exact mean tends to" in found["problems"][0]
 
 

@@ -54,7 +54,7 @@ def test_an_excess_far_off_its_curve_does_not_agree(floor, verdict):
 def test_curves_without_points_are_named(repro, write_spec):
     printed = repro("check", write_spec("runs: 32", "runs: 32\n  at: [{eta: 1}]")).stdout
     assert "no point tests the curve eta=0.5" in printed and "eta=1" not in printed
-    assert "Passed, but for 1 untested curve" in printed
+    assert "Passed, with 1 of the curves untested" in printed
     assert "Passed: " in repro("check", write_spec()).stdout
 
 

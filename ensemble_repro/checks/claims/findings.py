@@ -1,13 +1,10 @@
 """What a claim is, and how its verdict follows from its numbers."""
 
-import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import numpy as np
-
 from ensemble_repro.checks import statistics
-from ensemble_repro.checks.claims.quantities import CLAIMS_N, LEAVING_OUT, ProbeTables, Quantity
+from ensemble_repro.checks.claims.quantities import Quantity
 from ensemble_repro.kinds.columns import cell
 
 HOLDS, ONLY_IF, WRONG = "holds", "holds only if", "wrong as printed"
@@ -59,39 +56,18 @@ class Claim:
 class Evidence:
     """A case with its numbers. Those of the simulation are NaN where there is none."""
 
-    def __init__(self, case: Case, tables: ProbeTables, limit: float) -> None:
-        with np.errstate(all="ignore"):
-            columns = case.quantity.compute(tables)
-        self.case = case
-        self.theory, self.exact_mean, self.simulation = columns[:LEAVING_OUT].tolist()
-        jackknife = columns[LEAVING_OUT:]
-        self.stderr = math.nan
-        if len(jackknife) > 1:
-            self.stderr = float(jackknife.std() * math.sqrt(len(jackknife) - 1))
+    def __init__(self, case: Case, limit: float) -> None:
+        self.case, found = case, case.quantity
+        self.theory, self.exact_mean = float(found.theory), float(found.exact_mean)
+        self.simulation, self.stderr = float(found.simulation), found.stderr
+        self.simulated_at = ", ".join(f"{n} = {cell(v)}" for n, v in found.simulated_at.items())
         self.holds = case.is_met_by(self.theory)
         residual = statistics.residual(self.simulation, self.stderr, self.exact_mean, 1e-11)
         self.contradicted = bool(abs(residual) > limit)
-
-    @property
-    def shown_theory(self) -> float:
-        return self._shown(self.theory)
-
-    @property
-    def shown_expected(self) -> float:
-        """What the simulation is tested against: the exact mean at its own finite values."""
-        return self._shown(self.exact_mean)
-
-    def _shown(self, value: float) -> float:
-        """Drop the rounding error that would turn a 0 into 1e-16."""
-        return 0.0 if abs(value) < min(self.case.tolerance, 1e-6) else value
-
-    @property
-    def simulated_at(self) -> str:
-        used = [(probe.parameters, probe.stand_ins or {}) for probe in self.case.quantity.probes]
-        values = {"N": float(max((given.get("N", CLAIMS_N) for given, _ in used), default=0))}
-        for _, stand_ins in used:
-            values |= stand_ins
-        return ", ".join(f"{name} = {cell(value)}" for name, value in values.items())
+        # To show them, drop the rounding error that would turn a 0 into 1e-16.
+        rounding = min(case.tolerance, 1e-6)
+        self.shown_theory = 0.0 if abs(self.theory) < rounding else self.theory
+        self.shown_expected = 0.0 if abs(self.exact_mean) < rounding else self.exact_mean
 
     def document(self) -> dict[str, Any]:
         numbers = "theory", "holds", "simulation", "stderr", "exact_mean", "contradicted"
@@ -102,9 +78,9 @@ class Evidence:
 class Finding:
     """The verdict on a claim, and the evidence for it."""
 
-    def __init__(self, claim: Claim, tables: ProbeTables, limit: float) -> None:
+    def __init__(self, claim: Claim, limit: float) -> None:
         self.claim = claim
-        self.evidence = [Evidence(case, tables, limit) for case in claim.cases]
+        self.evidence = [Evidence(case, limit) for case in claim.cases]
         failing = {each.case.role for each in self.evidence if not each.holds}
         if "claim" in failing:
             self.kind = WRONG
