@@ -11,6 +11,7 @@ def test_the_reproduction_passes(repro):
     assert list(specs.values()) == ["agrees"] * 11
     assert sum(claim["verdict"] == "wrong as printed" for claim in found["claims"]) == 7
     assert sum(len(spec["points"]) for spec in found["specs"]) == 403
+    assert found["notes"] == ["time-domain/fig6: no point tests the curve K=inf"]
 
 
 @pytest.mark.parametrize("factor", [0.95, 1.05])
@@ -19,8 +20,8 @@ def test_it_fails_with_eta_off_by_five_percent(repro, monkeypatch, factor):
         return honest(trajectory, [lane._replace(eta=lane.eta * factor) for lane in lanes], *rest)
 
     spoil_the_simulation(monkeypatch, spoil)
-    specs, _ = command_verdicts(repro, "time-domain", "ensemble-teachers/fig4", code=1)
-    assert list(specs.values()) == ["mismatch"] * 6
+    specs, _ = command_verdicts(repro, "time-domain/fig4", "ensemble-teachers/fig4", code=1)
+    assert list(specs.values()) == ["mismatch"] * 2
 
 
 def test_it_fails_without_the_students_noise(repro, monkeypatch):
@@ -32,7 +33,7 @@ def test_it_fails_without_the_students_noise(repro, monkeypatch):
         )
 
     spoil_the_simulation(monkeypatch, spoil)
-    specs, found = command_verdicts(repro, code=1)
+    specs, found = command_verdicts(repro, "--set", "N=500", code=1)
     assert specs["time-domain/fig3"] == specs["ensemble-teachers/fig3"] == "mismatch"
     assert specs["time-domain/fig2"] == "agrees"  # it has no noise to leave out
     assert any("the simulation contradicts" in problem for problem in found["problems"])

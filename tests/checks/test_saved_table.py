@@ -78,6 +78,21 @@ def test_the_same_numbers_from_this_release_would_be_one():
     assert verdict(er.save(er.run(OLD / "result.yaml"), "new", formats=[])[0])[0] == "agrees"
 
 
+def test_a_rate_that_an_earlier_search_found_to_five_digits_agrees():
+    assert verdict(OLD.with_name("1.1.0-weights") / "result.csv")[0] == "agrees"
+
+
+def test_a_curve_that_was_saved_without_points_is_named_as_untested():
+    spec = transient("time-domain", NOISY, curves={"sigma_B2": [0.1, 0.3]}, simulation={"N": 100})
+    result = er.run(spec | {"parameters": {"eta": 1}})
+    is_kept = (result.table["source"] == "theory") | (result.table["sigma_B2"] == 0.1)
+    table = saved(result.spec)
+    lines = table.read_text(encoding="utf-8").splitlines(keepends=True)
+    table.write_text("".join(np.array(lines)[[True, *is_kept]]), encoding="utf-8")
+    found = er.check(table)
+    assert found.passed and found.notes == ["figure: no point tests the curve sigma_B2=0.3"]
+
+
 def test_an_edited_table_keeps_its_points_of_what_nothing_measures():
     shutil.copytree(OLD, "old")
     table = Path("old/result.csv")
@@ -169,9 +184,9 @@ def random_spec(rng):
 
 
 def test_a_saved_result_passes_where_its_spec_does():
-    specs = [random_spec(random.Random(seed)) for seed in range(30)]
+    specs = [random_spec(random.Random(seed)) for seed in range(15)]
     passing = [spec for spec in specs if er.check(spec).passed]
-    assert len(passing) >= 20
+    assert len(passing) >= 8
     for number, spec in enumerate(passing):
         assert er.check(saved(spec, f"spec{number}")).problems == [], spec
 

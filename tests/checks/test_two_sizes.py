@@ -1,7 +1,7 @@
 """Runs that have no exact mean, under any rule, and that their check can fail."""
 
 import pytest
-from checking import LEARNERS, spoil_the_simulation, transient, verdicts
+from checking import LEARNERS, outcomes, spoil_the_simulation, transient, verdicts
 
 import ensemble_repro as er
 from ensemble_repro.simulation import engines
@@ -58,11 +58,10 @@ OPTIMAL_RULE = (
     ("rule", "output"),
     [
         ("sign(v) * (sign(v)*u < 0.5)", "sign"),
-        ("sign(v - u)", "linear"),
-        ("max(-0.5, min(0.5, v - u))", "linear"),
+        ("v*sign(u*v) - u", "linear"),
         (OPTIMAL_RULE, "sign"),
     ],
-    ids=["margin", "sign-error", "clipped", "Kinouchi-Caticha"],
+    ids=["margin", "phase retrieval", "Kinouchi-Caticha"],
 )
 def test_a_formula_agrees_unless_eta_is_off_by_five_percent(monkeypatch, rule, output):
     spec = transient("time-domain", {"rule": rule, "output": output, "R_0": 0.5})
@@ -73,3 +72,10 @@ def test_a_formula_agrees_unless_eta_is_off_by_five_percent(monkeypatch, rule, o
 
     spoil_the_simulation(monkeypatch, spoil)
     assert verdicts(spec, runs=64) == ["mismatch"]
+
+
+def test_runs_that_leave_a_saddle_cannot_be_judged():
+    """Phase retrieval: the theory stays at R = 0, which chance makes every run leave."""
+    given = {"rule": "v*sign(u*v) - u", "output": "linear", "eta": 0.5}
+    [(verdict, reason)] = outcomes(transient("time-domain", given), t=[30], N=200, runs=32)
+    assert verdict == "cannot judge" and "saddle" in reason

@@ -120,14 +120,14 @@ def _in_the_text(simulator: Simulator) -> Iterator[Claim]:
         ),
         correction="It has one only for η < 2/(2 + S) and for 1 < η < 4/(2 + S).",
     )
-    one_apart = error(0, 1)
+    together, one_apart = TimeDomain(4 / (2 + S), **NOISY).eps_g([0, 0], [0.5, 0.5]), error(0, 1)
     along_t = error(5, 1) - one_apart
     yield Claim(
         "T Eqs. 45–47",
         "for K > 1, ε_g is constant along t₂ − t₁ at η = 4/(2 + S), and rises above that",
         (
-            Case("ε_g's change from t₂ − t₁ = 0 to 1; t₁ = 0", one_apart - error(0, 0), "=", 0),
-            Case("its change from 1 to 20", error(0, 20) - one_apart, "=", 0),
+            Case("ε_g's change from t₂ − t₁ = 1 to 20; t₁ = 0", error(0, 20) - one_apart, "=", 0),
+            Case("its change from 0 to 1", Quantity(one_apart.theory - together), "=", 0),
             Case("its change from t₁ = 0 to 5; t₂ − t₁ = 1", along_t, "=", 0, role="correction"),
         ),
         correction="The three cases describe ε_g along t₁, at fixed spacing and with ΣC = 1.",
