@@ -1,15 +1,17 @@
 """How often `repro check` raises a false alarm, and how small an error it catches.
 
-Usage: python -m benchmarks.error_rates [SEEDS]
+Usage: python -m benchmarks.error_rates [WORD…]
+
+It prints the table in docs/checks.md, or the rows whose names hold one of the words.
 """
 
-import math
+import logging
 import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 from unittest import mock
 
 import ensemble_repro as er
@@ -17,7 +19,7 @@ from ensemble_repro.checks.verdict import AGREES, MISMATCH, UNDECIDED
 from ensemble_repro.simulation import engines
 from ensemble_repro.simulation.trajectory import Lane, Trajectory
 
-FRESH = er.Resources(cache=False)
+FRESH = er.Resources(cache=False, jobs=1)
 SIGN_RULES = "hebb", "perceptron", "adatron"
 NOISY = {"sigma_B2": 0.2, "sigma_J2": 0.2}
 
@@ -29,28 +31,83 @@ def transient(model: str, **parameters: Any) -> dict[str, Any]:
     return {"model": model, "parameters": parameters, "x": x, "panels": panels, "simulation": {}}
 
 
-SPECS = {rule: transient("time-domain", rule=rule, eta=1, **NOISY) for rule in SIGN_RULES}
-SPECS["committee"] = transient("committee", K=2, M=2, eta=1, R_0=0.5, sigma_B2=0.1)
+NAMED = [transient("time-domain", rule=rule, eta=1, **NOISY) for rule in SIGN_RULES]
+NAMED.append(transient("committee", K=2, M=2, eta=1, R_0=0.5, sigma_B2=0.1))
 FORMULAS = {
-    "the margin rule": ("sign(v) * (sign(v)*u < 0.5)", "sign"),
-    "the sign-error rule": ("sign(v - u)", "linear"),
-    "the clipped rule": ("max(-0.5, min(0.5, v - u))", "linear"),
+    "sign(v) * (sign(v)*u < 0.5)": "sign",
+    "sign(v - u)": "linear",
+    "max(-0.5, min(0.5, v - u))": "linear",
 }
-for name, (rule, output) in FORMULAS.items():
-    SPECS[name] = transient("time-domain", rule=rule, output=output, eta=1, **NOISY)
+TYPED = [
+    transient("time-domain", rule=rule, output=output, eta=1, **NOISY)
+    for rule, output in FORMULAS.items()
+]
 # At N = 40, about one run in 50 has a flipped component, and the others are all equal.
 RARE_FLIPS = transient(
     "ensemble-teachers", eta=1, K=2, R_B=0.9995, q="independent", teachers="sign-flip"
 ) | {"panels": ["eps_B"]}
 ESCAPE = transient("committee", K=2, M=2, eta=1.5) | {"x": {"t": [5, 10, 20, 30, 40, 60, 80]}}
-STEEP = {"N": 50, "spectrum": 2, "eta": 0.5, "l_0": 0}
-NOISES_ON_A_SPECTRUM = {"with noise": 0.25, "without noise": 0}
+SADDLE = transient("time-domain", rule="v*sign(u*v) - u", output="linear", eta=0.5) | {
+    "x": {"t": [2, 10, 30]}
+}
+AVERAGES = {
+    "model": "time-domain",
+    "parameters": {"eta": 1, "K": "inf", "averaging": "weights", **NOISY},
+    "x": {"t_end": [1, 4]},
+    "curves": {"rule": ["gradient", "hebb"]},
+    "simulation": {},
+}
+# A few components carry the error of these, so their runs are skewed.
+STEEP = {
+    "model": "regression",
+    "parameters": {"N": 50, "spectrum": 2, "eta": 0.5, "l_0": 0, "sigma_B2": 0.25},
+    "x": {"t_end": [0.2, 1, 4]},
+    "curves": [{"K": 1}, {"K": "inf"}, {"batch": 5}],
+    "simulation": {"runs": 512},
+}
+ANNEALED = {
+    "model": "regression",
+    "parameters": {"N": 100, "spectrum": 1.5, "l_0": 0, "sigma_B2": 0.1}
+    | {"schedule": "cosine", "tau": "t"},
+    "x": {"t": [1, 2, 5]},
+    "simulation": {},
+}
+PAPERS = "time-domain", "ensemble-teachers"
 
 
-def regression(**parameters: Any) -> dict[str, Any]:
-    """Make a spec with the last student and an average, whose error a few components carry."""
-    spec = {"model": "regression", "parameters": STEEP | parameters, "x": {"t_end": [0.2, 1, 4]}}
-    return spec | {"curves": [{"K": 1}, {"K": "inf"}, {"batch": 5}], "simulation": {}}
+class Row(NamedTuple):
+    name: str
+    commands: Sequence[Sequence[Any]]  # the specs of each check; none stands for `repro check`
+    seeds: int  # for each of the commands
+    changes: Mapping[str, Any] = {}
+    wrong: str = ""  # the value that the simulation is given too high, and then too low
+    error: float = 0.0
+
+
+EACH_NAMED, EACH_TYPED = [[each] for each in NAMED], [[each] for each in TYPED]
+ROWS = (
+    Row("the eleven figures and the claims", [[]], 40),
+    Row("named rules", EACH_NAMED, 120),
+    Row("named rules, N = 100, 4,000 runs", EACH_NAMED, 20, {"N": 100, "runs": 4000}),
+    Row("typed rules", EACH_TYPED, 10),
+    Row("running averages", [[AVERAGES]], 60),
+    Row("a committee leaving its plateau, N = 1000", [[ESCAPE]], 20, {"N": 1000}),
+    Row("phase retrieval on its saddle, N = 200", [[SADDLE]], 5, {"N": 200}),
+    Row("teachers with rare flips, N = 40", [[RARE_FLIPS]], 120, {"N": 40}),
+    Row("no noise, N = 100", [["time-domain/fig2"]], 120, {"N": 100, "eta": 1}),
+    Row("regression, 128 runs", [[STEEP]], 200, {"runs": 128}),
+    Row("annealed regression, η = 0.6", [[ANNEALED]], 200, {"eta": 0.6}),
+    Row("annealed regression, η = 1", [[ANNEALED]], 200, {"eta": 1}),
+    Row("annealed regression, η = 1.5", [[ANNEALED]], 200, {"eta": 1.5}),
+    Row("the eleven figures", [PAPERS], 7, {}, "eta", 0.003),
+    Row("the eleven figures", [PAPERS], 7, {}, "sigma_J2", 0.05),
+    Row("named rules", EACH_NAMED, 20, {}, "eta", 0.05),
+    Row("typed rules", EACH_TYPED, 4, {}, "eta", 0.05),
+    Row("running averages", [[AVERAGES]], 20, {}, "eta", 0.05),
+    Row("regression, 512 runs", [[STEEP]], 20, {}, "eta", 0.2),
+    Row("annealed regression, η = 0.6", [[ANNEALED]], 40, {"eta": 0.6}, "eta", 0.3),
+    Row("annealed regression, η = 1", [[ANNEALED]], 40, {"eta": 1}, "eta", 0.3),
+)
 
 
 @contextmanager
@@ -71,75 +128,40 @@ def simulating_with(eta: float = 1.0, sigma_J2: float = 1.0) -> Iterator[None]:
         yield
 
 
-def verdicts(specs: Sequence[Any], seeds: int, **changes: Any) -> Counter[str]:
-    """Count each seed's worst verdict. A claim that fails counts as a mismatch."""
+def verdicts(row: Row) -> Counter[str]:
+    """Count each check's worst verdict. A claim that fails counts as a mismatch."""
     found: Counter[str] = Counter()
-    for seed in range(seeds):
-        audit = er.check(*specs, seed=seed, resources=FRESH, **changes)
-        each = {verdict.outcome for verdict in audit.verdicts}
-        if audit.has_mismatch:
-            found[MISMATCH] += 1
-        elif UNDECIDED in each:
-            found[UNDECIDED] += 1
-        else:
-            found[AGREES] += 1
+    for specs in row.commands:
+        for seed in range(row.seeds):
+            audit = er.check(*specs, seed=seed, resources=FRESH, **row.changes)
+            if audit.has_mismatch:
+                found[MISMATCH] += 1
+            else:
+                found[AGREES if audit.passed else UNDECIDED] += 1
     return found
 
 
-def false_alarms(seeds: int) -> None:
-    """Print the verdicts on specs whose simulation and theory are both right."""
-
-    def row(name: str, specs: Sequence[Any], count: int, **changes: Any) -> None:
-        found = verdicts(specs, count, **changes)
-        cells = (f"{each:,}" for each in (count, found[AGREES], found[UNDECIDED], found[MISMATCH]))
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
-
-    print(
-        "| what is checked | seeds | agrees | cannot judge | false alarm |\n|---|---|---|---|---|"
-    )
-    few = math.ceil(seeds / 6)  # for the rows that take longer
-    for name, spec in SPECS.items():
-        row(f"{name}, N = 2000, 32 runs", [spec], seeds)
-        row(f"{name}, N = 100, 4,000 runs", [spec], few, N=100, runs=4000)
-    row("teachers with rare flips, N = 40", [RARE_FLIPS], seeds, N=40)
-    for N in 100, 1000:
-        row(f"a committee leaving its plateau, N = {N}", [ESCAPE], few, N=N)
-    for N in 200, 100, 50, 20:  # without noise, a smaller N makes the runs more skewed
-        row(f"gradient rule without noise, N = {N}", ["time-domain/fig2"], seeds, N=N, eta=1)
-    for name, noise in NOISES_ON_A_SPECTRUM.items():
-        for runs in 32, 128, 512:
-            row(
-                f"regression {name}, {runs} runs",
-                [regression(sigma_B2=noise)],
-                10 * seeds,
-                runs=runs,
-            )
-    row("the eleven figures and the claims", [], seeds)
+def with_wrong_value(row: Row) -> Counter[str]:
+    """Count the verdicts in the direction in which the error is caught less often."""
+    found = []
+    for factor in 1 + row.error, 1 - row.error:
+        with simulating_with(**{row.wrong: factor}):
+            found.append(verdicts(row))
+    return min(found, key=lambda counts: counts[MISMATCH])
 
 
-def catches(seeds: int) -> None:
-    """Print how often a wrong value in the simulation is caught, in the worse direction."""
-
-    def row(name: str, specs: Sequence[Any], count: int, wrong: str, error: float) -> None:
-        counts = []
-        for sign in 1, -1:
-            factors: Mapping[str, float] = {wrong: 1 + sign * error}
-            with simulating_with(**factors):
-                counts.append(verdicts(specs, count)[MISMATCH])
-        print(f"| {name} | {wrong} | {error:.1%} | {min(counts)} of {count} |", flush=True)
-
-    print("\n| what is checked | wrong value | off by | caught on seeds |\n|---|---|---|---|")
-    for name, spec in SPECS.items():
-        row(f"{name}, N = 2000, 32 runs", [spec], seeds, "eta", 0.05)
-    noisy = regression(sigma_B2=0.25) | {"simulation": {"runs": 512}}
-    row("regression with noise, 512 runs", [noisy], seeds, "eta", 0.2)
-    row("time-domain/fig4", ["time-domain/fig4"], seeds, "eta", 0.03)
-    papers = ["time-domain", "ensemble-teachers"]
-    for wrong, error in ("eta", 0.003), ("sigma_J2", 0.05):
-        row("the eleven figures", papers, math.ceil(seeds / 3), wrong, error)
+def main(words: Sequence[str]) -> None:
+    logging.disable()
+    print("| what is checked | planted error | seeds | agrees | cannot judge | MISMATCH |")
+    print("|---|---|---|---|---|---|")
+    for row in ROWS:
+        if words and not any(word in row.name for word in words):
+            continue
+        found = with_wrong_value(row) if row.wrong else verdicts(row)
+        error = f"`{row.wrong}` by {100 * row.error:g}%" if row.wrong else "none"
+        counts = (found[each] for each in (AGREES, UNDECIDED, MISMATCH))
+        print("|", " | ".join(map(str, (row.name, error, row.seeds, *counts))), "|", flush=True)
 
 
 if __name__ == "__main__":
-    count = int(sys.argv[1]) if sys.argv[1:] else 300
-    false_alarms(count)
-    catches(math.ceil(count / 6))
+    main(sys.argv[1:])

@@ -33,7 +33,7 @@ def test_it_fails_without_the_students_noise(repro, monkeypatch):
         )
 
     spoil_the_simulation(monkeypatch, spoil)
-    specs, found = command_verdicts(repro, "--set", "N=500", code=1)
+    specs, found = command_verdicts(repro, code=1)
     assert specs["time-domain/fig3"] == specs["ensemble-teachers/fig3"] == "mismatch"
     assert specs["time-domain/fig2"] == "agrees"  # it has no noise to leave out
     assert any("the simulation contradicts" in problem for problem in found["problems"])

@@ -59,8 +59,8 @@ def test_both_sizes_are_given_the_same_chosen_rate(monkeypatch):
 
     monkeypatch.setattr(engines, "simulate", recording)
     given = {"rule": "perceptron", "eta": "optimal", "sigma_B2": 0.2}
-    assert verdicts(budgets("time-domain", given)) == ["agrees"]
-    chosen = er.theory("time-domain", t_end=[0.5, 2], **given)["chosen_eta"]
+    assert verdicts(budgets("time-domain", given, ends=(2, 4))) == ["agrees"]
+    chosen = er.theory("time-domain", t_end=[2, 4], **given)["chosen_eta"]
     assert sorted(rates[200]) == sorted(rates[800]) == pytest.approx(sorted(chosen), rel=1e-4)
 
 
