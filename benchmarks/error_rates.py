@@ -96,7 +96,6 @@ ROWS = (
     Row("teachers with rare flips, N = 40", [[RARE_FLIPS]], 120, {"N": 40}),
     Row("no noise, N = 100", [["time-domain/fig2"]], 120, {"N": 100, "eta": 1}),
     Row("regression, 128 runs", [[STEEP]], 200, {"runs": 128}),
-    Row("annealed regression, η = 0.6", [[ANNEALED]], 200, {"eta": 0.6}),
     Row("annealed regression, η = 1", [[ANNEALED]], 200, {"eta": 1}),
     Row("annealed regression, η = 1.5", [[ANNEALED]], 200, {"eta": 1.5}),
     Row("the eleven figures", [PAPERS], 7, {}, "eta", 0.003),
@@ -105,7 +104,6 @@ ROWS = (
     Row("typed rules", EACH_TYPED, 4, {}, "eta", 0.05),
     Row("running averages", [[AVERAGES]], 20, {}, "eta", 0.05),
     Row("regression, 512 runs", [[STEEP]], 20, {}, "eta", 0.2),
-    Row("annealed regression, η = 0.6", [[ANNEALED]], 40, {"eta": 0.6}, "eta", 0.3),
     Row("annealed regression, η = 1", [[ANNEALED]], 40, {"eta": 1}, "eta", 0.3),
 )
 

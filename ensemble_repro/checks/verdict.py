@@ -122,7 +122,8 @@ class Verdict:
         # The limit in a mean's own standard errors, which an uncertain expectation widens.
         row_limits = self.limits * np.hypot(stderr, self._column("expected_stderr")) / stderr
         limits = np.full(len(self.points), np.nan)
-        np.fmax.at(limits, self.point_of[self.judged], row_limits[self.judged])
+        rows = self.judged & ~statistics.are_runs_equal(self._column("mean"), stderr, 0.0)
+        np.fmax.at(limits, self.point_of[rows], row_limits[rows])
         shares: dict[str, list[float]] = {}
         for check, numbers in self._checks:
             for name, shown in check.shown().items():

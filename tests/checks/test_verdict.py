@@ -30,6 +30,15 @@ def test_the_sensitivity_takes_in_the_error_of_a_second_size():
     assert found["sensitivity"]["eps_g"] > 1.5 * point["limit"] * error["stderr"] / error["mean"]
 
 
+def test_an_observable_that_never_scatters_leaves_the_sensitivity_alone():
+    spec = transient("ensemble-teachers", {"K": 3, "R_B": 0.7, "q": 0.6, "rule": "hebb"})
+    alone, beside = (
+        er.check(spec | {"panels": panels}, N=200, runs=32).verdicts[0].sensitivities["eps_g"]
+        for panels in (["eps_g"], ["eps_g", "eps_B"])
+    )
+    assert beside == pytest.approx(alone, rel=0.1)  # the limit counts more comparisons
+
+
 def test_a_mismatch_of_data_names_innocent_causes():
     assert "one teacher" in check_of_a_point(1.5).reason
 
