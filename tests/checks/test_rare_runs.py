@@ -39,3 +39,11 @@ def test_only_a_shortfall_near_the_edge_is_excused(eta, spectrum, factor, verdic
     exact = er.theory("regression", t=2, **spec["parameters"])["eps_g"]
     Path("mine.csv").write_text(f"t,eps_g,stderr,runs\n2,{factor * exact},{exact / 200},32\n")
     assert verdicts(spec, data="mine.csv") == [verdict]
+
+
+def test_the_edge_is_judged_at_the_schedules_highest_rate():
+    given = {"N": 100, "spectrum": 1.5, "eta": 0.1, "schedule": "15*(1 - t/t_end)"}
+    Path("mine.csv").write_text("t_end,eps_g,stderr,runs\n5,0.05,0.001,32\n")
+    spec = {"model": "regression", "parameters": given, "x": {"t_end": [5]}}
+    [(verdict, reason)] = outcomes(spec, data="mine.csv")
+    assert verdict == "cannot judge" and "edge of stability" in reason

@@ -50,6 +50,13 @@ def test_the_largest_gap_is_the_largest_share():
     assert str(verdict.largest_gap).endswith("in eps_g (+78%)")
 
 
+def test_a_cosine_near_zero_has_its_gap_in_per_cent_of_one():
+    curve = er.theory("time-domain", eta=1, t=0.001)["R"]
+    Path("mine.csv").write_text(f"t,R\n0.001,{curve + 0.02}\n")
+    [verdict] = er.check(transient("time-domain", {}, panels="R"), data="mine.csv").verdicts
+    assert str(verdict.largest_gap) == "+0.02 in R (+2%)"
+
+
 @pytest.mark.parametrize(("floor", "verdict"), [(0.9999, "cannot judge"), (0.5, "agrees")])
 def test_an_excess_far_off_its_curve_does_not_agree(floor, verdict):
     """The error itself is as near its curve in both cases."""
