@@ -8,6 +8,7 @@ from comparing import COMMITTEE, ENGINES, FRESH, LEAST_P, MOST_Z, E, T, least_p,
 from reference_rules import Setup, literal_runs, schedules, two
 
 import ensemble_repro as er
+from ensemble_repro.learning.brothers import ending_at
 from ensemble_repro.runner.requests import plan
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.keywords import read_points
@@ -137,3 +138,9 @@ def test_memory_does_not_grow_with_the_steps(engine):
 def test_brothers_without_end_are_refused():
     with pytest.raises(er.InputError, match=r"K: .*infinite"):
         er.simulate(T, eta=1, K=inf, t=1, dt=1, resources=FRESH)
+
+
+def test_rounding_moves_both_ends_of_an_average_to_whole_steps():
+    rounded = ending_at(np.array([0.87, inf]), inf, 0.12, None).rounded(10)
+    assert rounded.start == pytest.approx(0.1)
+    assert rounded.end == pytest.approx([0.9, inf])
