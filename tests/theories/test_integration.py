@@ -128,7 +128,7 @@ def test_the_average_of_a_student_that_never_moves_is_its_start():
 def limit_from_1(rate, saturation=inf):
     """The limit of dx/dt = rate(x). With a finite saturation, x counts as a logarithm."""
     one = np.ones(1)
-    equations = Equations(lambda x, eta: rate(x), (), 1e-12, 1e-13 * one, saturation * one, one)
+    equations = Equations(lambda x, eta: rate(x), (), 1e-12, 1e-13 * one, one, saturation)
     with quiet_solvers():
         return limit_of(System(equations, 1.0, CONSTANT, 0.0, one, 1.0)).state[0]
 

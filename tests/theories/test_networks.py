@@ -8,6 +8,7 @@ from reference_rules import Setup, integrate_committee, schedules, two
 
 from ensemble_repro import InputError, theory
 from ensemble_repro.learning.rules import committee
+from ensemble_repro.learning.rules.committee import mean_steps, step_product
 
 SCHEDULES = schedules()
 
@@ -24,7 +25,6 @@ def test_the_averages_are_those_of_the_rules_own_step():
     v = outputs[2:].sum(axis=0) + sqrt(0.3) * rng.standard_normal(count)
     f = rule.step(v, outputs[:2].sum(axis=0)) * np.vectorize(rule.machine.slope)(fields[:2])
     C, pairs = vectors @ vectors.T, (np.array([0, 0, 1]), np.array([0, 1, 1]))
-    mean_steps, step_product = rule.unit_averages
     products = np.array([step_product(C, 2, 0.3, i, k) for i, k in zip(*pairs, strict=True)])
     for sampled, claimed in (
         (f[:, None] * fields, mean_steps(C, 2) @ C),

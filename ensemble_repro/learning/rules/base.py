@@ -45,7 +45,7 @@ class Rule:
     name: str
     # f(v, u), of T Eq. 14 and E Eq. 18.
     step: Callable[..., float]
-    # From s_v, s_u and θ. A network has `unit_averages` instead, and a formula a quadrature.
+    # From s_v, s_u and θ. A committee has its own in committee.py, and a formula a quadrature.
     averages: Callable[[float, float, float], Averages] | None = None
     # ⟨(f − f′)²⟩/2 for two students who share an example, from s_v, s_u, θ and their own angle φ.
     disagreement: Callable[[float, float, float, float], float] | None = None
@@ -55,8 +55,6 @@ class Rule:
     is_gradient: bool = False
     # Doubling u doubles f, so a length that leaves the range of floats can be held apart.
     scale_free: bool = False
-    # For a network: its units' mean steps, and ⟨f_i·f_k⟩. See committee.py.
-    unit_averages: tuple[Callable[..., Array], Callable[..., float]] | None = None
     # What `full_step` uses beyond v and u. An engine works out only what is needed.
     needs_length: bool = False
     needs_cosine: bool = False

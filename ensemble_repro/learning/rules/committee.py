@@ -55,6 +55,4 @@ def _narrowed(C: Array, i: int) -> Array:
     return narrowed
 
 
-RULE = Rule(
-    "committee", gradient.step, machine=ERF_NETWORK, unit_averages=(mean_steps, step_product)
-)
+RULE = Rule("committee", gradient.step, machine=ERF_NETWORK)

@@ -3,14 +3,12 @@
 Unit i is Σ R_im·B_m + ξ_i. These functions are compiled, so they use loops.
 """
 
-from collections.abc import Callable
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.learning.rules.base import Rule
+from ensemble_repro.learning.rules.committee import mean_steps, step_product
 
 # The matrices. R and Ξ = ξ·ξ′ describe the student. Going on from a brother adds the P in
 # ξ = P·ξ_then + what is new. A sum over time adds its own R, the overlaps of the present ξ with
@@ -27,44 +25,37 @@ class Setting(NamedTuple):
     teacher_units: int
 
 
-@cache
-def rates_of(rule: Rule) -> Callable[[Array, float, Setting, Array, Array], Array]:
-    """Make the function that computes the rates of a state.
+def rates(state: Array, eta: float, setting: Setting, labels: Array, entries: Array) -> Array:
+    """Compute the rates of the state, whose variables a `Symmetry` has numbered.
 
     `labels[matrix, row, column]` is the variable that an entry is, and `entries[variable]` is one
     (matrix, row, column) that it stands for.
     """
-    assert rule.unit_averages
-    mean_steps, step_product = rule.unit_averages
-
-    def rates(state: Array, eta: float, setting: Setting, labels: Array, entries: Array) -> Array:
-        units, fading = labels.shape[1], setting.sum_decay
-        C = _covariance(state, labels, setting.teacher_units)
-        steps = mean_steps(C, units)  # as coefficients on the student's units, then the teacher's
-        for i in range(units):
-            steps[i, i] -= setting.weight_decay
-        found = np.empty(len(state))
-        for variable in range(len(state)):
-            matrix, i, k = entries[variable, 0], entries[variable, 1], entries[variable, 2]
-            moved = eta * _moved(steps, state, labels[matrix], i, k)
-            if matrix == R:
-                rate = moved + eta * steps[i, units + k]
-            elif matrix == SCATTER:
-                rate = moved + eta * _moved(steps, state, labels[matrix], k, i)
-                rate += eta**2 * step_product(C, units, setting.noise, i, k)
-            elif matrix == MEMORY:
-                rate = moved
-            elif matrix == SUM_R:
-                rate = state[labels[R, i, k]] - fading * state[variable]
-            elif matrix == SUM_OVERLAP:
-                rate = state[labels[SCATTER, i, k]] + moved - fading * state[variable]
-            else:
-                rate = state[labels[SUM_OVERLAP, i, k]] + state[labels[SUM_OVERLAP, k, i]]
-                rate -= 2 * fading * state[variable]
-            found[variable] = rate
-        return found
-
-    return rates
+    units, fading = labels.shape[1], setting.sum_decay
+    C = _covariance(state, labels, setting.teacher_units)
+    steps = mean_steps(C, units)  # as coefficients on the student's units, then the teacher's
+    for i in range(units):
+        steps[i, i] -= setting.weight_decay
+    found = np.empty(len(state))
+    for variable in range(len(state)):
+        matrix, i, k = entries[variable, 0], entries[variable, 1], entries[variable, 2]
+        moved = eta * _moved(steps, state, labels[matrix], i, k)
+        if matrix == R:
+            rate = moved + eta * steps[i, units + k]
+        elif matrix == SCATTER:
+            rate = moved + eta * _moved(steps, state, labels[matrix], k, i)
+            rate += eta**2 * step_product(C, units, setting.noise, i, k)
+        elif matrix == MEMORY:
+            rate = moved
+        elif matrix == SUM_R:
+            rate = state[labels[R, i, k]] - fading * state[variable]
+        elif matrix == SUM_OVERLAP:
+            rate = state[labels[SCATTER, i, k]] + moved - fading * state[variable]
+        else:
+            rate = state[labels[SUM_OVERLAP, i, k]] + state[labels[SUM_OVERLAP, k, i]]
+            rate -= 2 * fading * state[variable]
+        found[variable] = rate
+    return found
 
 
 def _moved(steps: Array, state: Array, labels: Array, i: int, k: int) -> float:

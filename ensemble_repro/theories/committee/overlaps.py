@@ -14,8 +14,6 @@ from ensemble_repro.learning.observables import Overlaps, assemble, of_network
 from ensemble_repro.learning.readouts import network_error
 from ensemble_repro.theories.committee.equations import MEMORY, SUM_R, SUM_SCATTER
 from ensemble_repro.theories.committee.solver_setup import Networks, same_symmetry
-from ensemble_repro.theories.ode.learners import states_after
-from ensemble_repro.theories.ode.solver import System
 from ensemble_repro.theories.relaxation import build_up
 
 # An error is a difference of terms near 1, so a smaller one than this is not told from 0.
@@ -83,27 +81,21 @@ def _combined(
 
 def _with_teacher(R: Array, scatter: Array) -> Array:
     """Build the Gram matrix of some units and then the teacher's."""
-    units, teachers = R.shape[-2:]
-    gram = np.empty((len(R), units + teachers, units + teachers))
-    gram[:, :units, :units], gram[:, units:, units:] = R @ R.mT + scatter, np.eye(teachers)
-    gram[:, :units, units:], gram[:, units:, :units] = R, R.mT
-    return gram
+    teacher = np.tile(np.eye(R.shape[-1]), (len(R), 1, 1))
+    return np.block([[R @ R.mT + scatter, R], [R.mT, teacher]])
 
 
 def _brothers(ensemble: Ensemble, size: int) -> tuple[Array, Array]:
     """Compute R as [point, brother, unit, teacher unit], and Ξ with (brother, unit) twice."""
     networks, units = Networks(ensemble, size), ensemble.units
     times = ensemble.brothers.times() + np.zeros(size)
-    states, _ = states_after(times, networks.learners.of_point, networks.system)
-    R, own = networks.symmetry.unpack(states)
+    R, own = networks.matrices_at(times)
     scatter = np.zeros((size, len(times), units, len(times), units))
     scatter[:, 0, :, 0] = own[:, 0]
     if len(times) == 1:
         return R, scatter
     gaps = ensemble.brothers.gaps() + np.zeros(size)
-    memory = _integrate_further(networks, MEMORY, states[:, :-1], times[:-1], gaps, np.zeros(size))[
-        MEMORY
-    ]
+    memory = networks.matrices_after(MEMORY, R, own, times[:-1], gaps, 0.0)[MEMORY]
     for later in range(1, len(times)):
         row = memory[:, later - 1] @ scatter[:, later - 1].reshape(size, units, -1)
         scatter[:, later] = row.reshape(size, units, -1, units)
@@ -118,11 +110,10 @@ def _mean_of_endless_brothers(ensemble: Ensemble, size: int) -> tuple[Array, Arr
     start, length = brothers.averaged_stretch()
     is_continuous = brothers.is_continuous & np.ones(size, dtype=bool)
     times, length = np.where(is_continuous, start, brothers.end) + zeros, length + zeros
-    states, _ = states_after(times, networks.learners.of_point, networks.system)
-    R, scatter = networks.symmetry.unpack(states)
+    R, scatter = networks.matrices_at(times)
     if is_continuous.any():
-        decay = 1 / brothers.ema_time + zeros[0]
-        sums = _integrate_further(networks, SUM_SCATTER, states, times, length, decay)
+        decay = 1 / brothers.ema_time
+        sums = networks.matrices_after(SUM_SCATTER, R, scatter, times, length, decay)
         weight = build_up(decay, length).T[..., None, None]
         R[is_continuous] = (sums[SUM_R] / weight)[is_continuous]
         scatter[is_continuous] = (sums[SUM_SCATTER] / weight**2)[is_continuous]
@@ -131,29 +122,7 @@ def _mean_of_endless_brothers(ensemble: Ensemble, size: int) -> tuple[Array, Arr
         # Brothers n apart share Pⁿ·Ξ, and the products of their weights go as ratioⁿ.
         gaps = np.where(is_spaced, brothers.spacing, 0.0) + zeros
         ratio = np.where(is_spaced, brothers.ratio, 0.0)[:, None, None, None]
-        kept = ratio * _integrate_further(networks, MEMORY, states, times, gaps, zeros[0])[MEMORY]
+        kept = ratio * networks.matrices_after(MEMORY, R, scatter, times, gaps, 0.0)[MEMORY]
         shared = np.linalg.solve(np.eye(ensemble.units) - kept, kept @ scatter)
         scatter = endless_squared_weights(ratio) * (scatter + shared + shared.mT)
     return R, scatter[:, :, :, None]
-
-
-def _integrate_further(
-    networks: Networks, last_matrix: int, states: Array, times: Array, waits: Array, decay: Array
-) -> list[Array]:
-    """Go on from states, as [variable, brother, point], with further matrices up to this one.
-
-    Returns all the matrices after the waits, as [point, brother, row, column].
-    """
-    symmetry = networks.symmetry_of(last_matrix + 1)
-    learner, decay = (np.tile(each, len(times)) for each in (networks.learners.of_point, decay))
-    first, systems = batches.distinct([learner, times.ravel(), decay], times.size)
-    R, scatter = networks.symmetry.unpack(states.reshape(len(states), -1)[:, first])
-    starts = symmetry.pack(R, scatter, np.broadcast_to(np.eye(R.shape[1]), scatter.shape)).T.copy()
-
-    def system(number: int) -> System:
-        row = first[number]
-        equations = networks.equations(learner[row], symmetry, decay[row])
-        time = float(times.flat[row])
-        return networks.learners.system(int(learner[row]), equations, time, starts[number])
-
-    return symmetry.unpack(states_after(waits, systems.reshape(times.shape), system)[0])

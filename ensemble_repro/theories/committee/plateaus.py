@@ -7,16 +7,18 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.theories.committee.solver_setup import STUDENT_MATRICES, Networks, same_symmetry
+from ensemble_repro.theories.committee.equations import SCATTER
+from ensemble_repro.theories.committee.solver_setup import Networks, same_symmetry
 from ensemble_repro.theories.committee.symmetry import Symmetry
-from ensemble_repro.theories.ode.infinite_time import limit_of
-from ensemble_repro.theories.ode.solver import Equations, Solution, System, quiet_solvers
+from ensemble_repro.theories.ode.learners import states_after
+from ensemble_repro.theories.ode.solver import Equations, System
 
 PLATEAU_TOLERANCE = 1e-8
 # As shares of the learning rate: the most that a resting state moves, and the least growth that
@@ -35,49 +37,49 @@ def unstable_rests(ensemble: Ensemble, size: int) -> Iterator[int]:
     """Yield the latest point of each system that rests where any finite run would leave."""
     for rows, part in same_symmetry(replace(ensemble, theory_tolerance=PLATEAU_TOLERANCE), size):
         networks = Networks(part, len(rows))
-        broken = Symmetry(networks.first, STUDENT_MATRICES, networks.symmetry.two_of_each_kind())
+        # Freeing two units of each kind shows every way to break the symmetry.
+        kinds = networks.symmetry.unit_kinds, networks.symmetry.teacher_kinds
+        broken = Symmetry(networks.first, SCATTER, *map(_first_two_of_each, kinds))
         if broken.size <= networks.symmetry.size:
             continue
         ends = np.minimum(part.brothers.end, part.schedule.end) + np.zeros(len(rows))
         latest = {int(networks.learners.of_point[row]): row for row in np.argsort(ends)}
         for index, row in sorted(latest.items()):
-            with quiet_solvers():
-                is_unstable = _rests_unstably(networks, broken, index, float(ends[row]))
-            if is_unstable:
-                yield int(rows[row])
+            with suppress(InputError):  # the theory itself reports where the solver fails
+                if _rests_unstably(networks, broken, index, float(ends[row])):
+                    yield int(rows[row])
+
+
+def _first_two_of_each(kinds: list[int]) -> list[int]:
+    return [index for index, kind in enumerate(kinds) if kinds[:index].count(kind) < 2]
 
 
 def _rests_unstably(networks: Networks, broken: Symmetry, index: int, end: float) -> bool:
     """Tell whether the last rest is stable with the start's symmetry, and unstable without it."""
     system = networks.system(index)
-    rests = list(_rests(system, end))
-    if not rests:
-        return False
-    time, state, eta = rests[-1]
-    least = UNSTABLE_RATE * abs(eta)
-    if _fastest_growth(system.equations, state, eta) > least:  # the theory leaves by itself
-        return False
-    freed = broken.pack(*networks.symmetry.unpack(state))
-    growth = _fastest_growth(networks.equations(index, broken), freed, eta)
-    return growth > least and growth * time > LEAST_GROWTH
+    for time, state in reversed(_late_states(system, end)):
+        eta = system.eta * float(system.schedule.factor(np.array(time)))
+        if abs(system.equations.at(eta, state)).max() < RESTING_SPEED * abs(eta):
+            least = UNSTABLE_RATE * abs(eta)
+            leaves_by_itself = _fastest_growth(system.equations, eta, state) > least
+            freed = broken.pack(*networks.symmetry.unpack(state))
+            growth = _fastest_growth(networks.equations(index, broken), eta, freed)
+            return not leaves_by_itself and growth > least and growth * time > LEAST_GROWTH
+    return False
 
 
-def _rests(system: System, end: float) -> Iterator[tuple[float, Array, float]]:
-    """Yield those of a few late times at which the state rests, each with the state and η."""
-    solution, times = Solution(system), [end / 4, end / 2, end]
+def _late_states(system: System, end: float) -> list[tuple[float, Array]]:
+    """List a few late times, each with the state."""
+    times = [end / 4, end / 2, end]
     if end == math.inf:
         times = [100 * system.slowest]
         if system.schedule.is_constant:
             times.append(end)
-    with suppress(InputError):  # the theory itself reports where the solver fails
-        for time in times:
-            state = solution.after(time) if time < math.inf else limit_of(system).state
-            eta = system.eta * float(system.schedule.factor(np.array(time)))
-            if abs(system.equations.at(state, eta)).max() < RESTING_SPEED * abs(eta):
-                yield time, state, eta
+    states, _ = states_after(np.array(times)[:, None], np.zeros(1, dtype=int), lambda _: system)
+    return list(zip(times, states[..., 0].T.copy(), strict=True))
 
 
-def _fastest_growth(equations: Equations, state: Array, eta: float) -> float:
+def _fastest_growth(equations: Equations, eta: float, state: Array) -> float:
     """Compute the largest real part among the Jacobian's eigenvalues."""
-    slopes = equations.jacobian(lambda each: equations.at(each, eta), state)
+    slopes = equations.jacobian(partial(equations.at, eta), state)
     return float(np.linalg.eigvals(np.nan_to_num(slopes)).real.max())

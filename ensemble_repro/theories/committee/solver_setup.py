@@ -1,23 +1,20 @@
 """Setting up the equations of a network for each way of learning in a batch."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
 
-from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.theories.committee.equations import Setting, rates_of
+from ensemble_repro.theories.committee.equations import SCATTER, Setting, rates
 from ensemble_repro.theories.committee.symmetry import Symmetry
-from ensemble_repro.theories.ode.learners import Learners
+from ensemble_repro.theories.ode.learners import Learners, states_after
 from ensemble_repro.theories.ode.solver import Equations, System, compiled_rates
 
 NETWORK_TOLERANCE = 1e-12
 # A perturbed start only has to show whether the path is stable.
 PERTURBED_TOLERANCE = 1e-8
-# The student itself has the first so many matrices of `equations`: R and Ξ.
-STUDENT_MATRICES = 2
 
 
 def same_symmetry(ensemble: Ensemble, size: int) -> Iterator[tuple[Array, Ensemble]]:
@@ -33,35 +30,52 @@ class Networks:
 
     def __init__(self, ensemble: Ensemble, size: int) -> None:
         self.learners = Learners(ensemble, size)
-        learning = self.learners.ensemble
+        learning, zeros = self.learners.ensemble, np.zeros(self.learners.count)
         self.first = batches.take(learning, 0)
-        self._noise = (
-            learning.teachers.mean_noise + learning.student_noise + np.zeros(self.learners.count)
-        )
-        self._weight_decay = learning.weight_decay + np.zeros(self.learners.count)
-        self.symmetry = self.symmetry_of(STUDENT_MATRICES)
+        self._noise = learning.teachers.mean_noise + learning.student_noise + zeros
+        self._weight_decay = learning.weight_decay + zeros
+        self.symmetry = self._symmetry(SCATTER)
         self._start = self.symmetry.pack(*self._first_matrices())
-
-    def symmetry_of(self, matrices: int) -> Symmetry:
-        if self.first.start.perturbation:
-            every = range(self.first.units), range(self.first.teachers.units)
-            return Symmetry(self.first, matrices, every)
-        return Symmetry(self.first, matrices)
 
     def system(self, index: int) -> System:
         equations = self.equations(index, self.symmetry)
         return self.learners.system(index, equations, 0.0, self._start[:, index].copy())
 
+    def matrices_at(self, times: Array) -> list[Array]:
+        """Compute R and Ξ at [brother, point], as [point, brother, row, column]."""
+        return self.symmetry.unpack(states_after(times, self.learners.of_point, self.system)[0])
+
+    def matrices_after(
+        self, last_matrix: int, R: Array, scatter: Array, times: Array, waits: Array, decay: Real
+    ) -> list[Array]:
+        """Go on for the waits from what `matrices_at` gave, with the matrices up to this one."""
+        symmetry, memory = self._symmetry(last_matrix), np.eye(self.first.units)
+        starts = symmetry.pack(R, scatter, np.broadcast_to(memory, scatter.shape))
+        keys = np.broadcast_arrays(self.learners.of_point, times, decay)
+        first, systems = batches.distinct([each.ravel() for each in keys], times.size)
+
+        def system(number: int) -> System:
+            brother, point = np.unravel_index(first[number], times.shape)
+            index, time, sum_decay = (each[brother, point].item() for each in keys)
+            equations = self.equations(index, symmetry, sum_decay)
+            return self.learners.system(index, equations, time, starts[:, point, brother].copy())
+
+        return symmetry.unpack(states_after(waits, systems.reshape(times.shape), system)[0])
+
     def equations(self, index: int, symmetry: Symmetry, sum_decay: float = 0.0) -> Equations:
         noise, decay = self._noise[index], self._weight_decay[index]
-        setting = Setting(noise, decay, float(sum_decay), self.first.teachers.units)
-        arguments = setting, symmetry.labels, symmetry.entries
-        rates = compiled_rates(rates_of(self.first.rule), arguments, _nrt=True)  # it makes arrays
-        tolerance = PERTURBED_TOLERANCE if self.first.start.perturbation else NETWORK_TOLERANCE
-        tolerance = max(tolerance, self.first.theory_tolerance)
-        atol = np.full(symmetry.size, max(NETWORK_TOLERANCE, self.first.theory_tolerance) / 10)
-        saturation = np.full(symmetry.size, math.inf)
-        return Equations(rates, arguments, tolerance, atol, saturation, np.ones(symmetry.size))
+        setting = Setting(noise, decay, sum_decay, self.first.teachers.units)
+        arguments, sizes = (setting, symmetry.labels, symmetry.entries), np.ones(symmetry.size)
+        compiled = compiled_rates(rates, arguments, _nrt=True)  # it makes arrays
+        usual = max(NETWORK_TOLERANCE, self.first.theory_tolerance)
+        tolerance = max(usual, PERTURBED_TOLERANCE) if self.first.start.perturbation else usual
+        return Equations(compiled, arguments, tolerance, sizes * usual / 10, sizes)
+
+    def _symmetry(self, last_matrix: int) -> Symmetry:
+        one = self.first
+        if one.start.perturbation:
+            return Symmetry(one, last_matrix, range(one.units), range(one.teachers.units))
+        return Symmetry(one, last_matrix)
 
     def _first_matrices(self) -> tuple[Array, Array]:
         """Return R and Ξ at the start, as [system, unit, unit]."""

@@ -4,76 +4,64 @@ The equations keep such entries equal. Each set of them is integrated as one var
 rounding can break the symmetry.
 """
 
-from collections import Counter
 from collections.abc import Collection, Hashable
-from typing import Any
+from itertools import product
 
 import numpy as np
 
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.theories.committee.equations import MEMORY, SUM_OVERLAP, SUM_R, R
 
 
 class Symmetry:
-    """Numbers the variables of the first `count` matrices of `equations`.
+    """Numbers the variables of the matrices of `equations`, up to `last_matrix`.
 
     Teacher units are alike if the units that start along them start alike. The student's units are
-    alike if they start alike, along like teacher units. Those that are `singled_out`, in the
-    student and in the teacher, are like no other.
+    alike if they start alike, along like teacher units. The `free` ones are like no other.
     """
 
     def __init__(
         self,
         one: Ensemble,
-        count: int,
-        singled_out: tuple[Collection[int], Collection[int]] = ((), ()),
+        last_matrix: int,
+        free_units: Collection[int] = (),
+        free_teachers: Collection[int] = (),
     ) -> None:
         units, teachers = range(one.units), range(one.teachers.units)
         along, scatter = one.start.along(one.units)[:, 0], one.start.scatter(one.units)[:, 0]
-        singled_units, singled_teachers = singled_out
         same = one.coinciding_units().tolist()
         own_teacher = [i % len(teachers) if along[i] else None for i in units]
-        starts = [
-            (along[i], scatter[i], same[i] if same[i] in singled_units else None) for i in units
-        ]
+        name = [first if first in free_units else None for first in same]
+        starts = _numbered(list(zip(along, scatter, name, strict=True)))
 
         def kind_of_teacher(m: int) -> Hashable:
-            starts_along_it = sorted(str(starts[i]) for i in units if own_teacher[i] == m)
-            return *starts_along_it, m if m in singled_teachers else None
+            starts_along_it = sorted(starts[i] for i in units if own_teacher[i] == m)
+            return *starts_along_it, m if m in free_teachers else None
 
         def kind_of_unit(i: int) -> Hashable:
             m = own_teacher[i]
             return starts[i], None if m is None else teacher[m]
 
-        self._teacher_kinds = teacher = _numbered([kind_of_teacher(m) for m in teachers])
-        self._unit_kinds = unit = _numbered([kind_of_unit(i) for i in units])
+        def kind_of_entry(matrix: int, i: int, k: int) -> Hashable:
+            if matrix in (R, SUM_R):
+                return matrix, unit[i], teacher[k], own_teacher[i] == k
+            relation = same[i] == same[k], own_teacher[i] == own_teacher[k]
+            if matrix in (MEMORY, SUM_OVERLAP):
+                return matrix, unit[i], unit[k], relation, i == k
+            return matrix, frozenset((unit[i], unit[k])), relation  # a symmetric matrix
 
-        def pair(i: int, k: int) -> Hashable:
-            return same[i] == same[k], own_teacher[i] == own_teacher[k]
-
-        to_teacher = [[(unit[i], teacher[m], own_teacher[i] == m) for m in teachers] for i in units]
-        symmetric = [[(frozenset((unit[i], unit[k])), pair(i, k)) for k in units] for i in units]
-        general = [[(unit[i], unit[k], pair(i, k), i == k) for k in units] for i in units]
-        # In the order R, SCATTER, MEMORY, SUM_R, SUM_OVERLAP, SUM_SCATTER.
-        every: list[Any] = [to_teacher, symmetric, general, to_teacher, general, symmetric]
-        kinds = every[:count]
-        self._columns = [len(rows[0]) for rows in kinds]
-        self.labels = np.zeros((count, len(units), max(self._columns)), dtype=np.int64)
-        variables: dict[Hashable, int] = {}
-        entries: list[tuple[int, int, int]] = []
-        for matrix, rows in enumerate(kinds):
-            for i, row in enumerate(rows):
-                for k, kind in enumerate(row):
-                    if (matrix, kind) not in variables:
-                        variables[matrix, kind] = len(entries)
-                        entries.append((matrix, i, k))
-                    self.labels[matrix, i, k] = variables[matrix, kind]
-        self.entries = np.array(entries, dtype=np.int64)
-        self.size = len(entries)
-
-    def two_of_each_kind(self) -> tuple[list[int], list[int]]:
-        """Choose units of the student and of the teacher that show every way to break it."""
-        return _first_two(self._unit_kinds), _first_two(self._teacher_kinds)
+        self.teacher_kinds = teacher = _numbered([kind_of_teacher(m) for m in teachers])
+        self.unit_kinds = unit = _numbered([kind_of_unit(i) for i in units])
+        self._columns = [teachers if m in (R, SUM_R) else units for m in range(last_matrix + 1)]
+        entries = np.array(
+            [(m, *place) for m, each in enumerate(self._columns) for place in product(units, each)]
+        )
+        variables = _numbered([kind_of_entry(*entry) for entry in entries.tolist()])
+        self.labels = np.zeros(entries.max(axis=0) + 1, dtype=np.int64)
+        self.labels[tuple(entries.T)] = variables
+        self.entries = entries[np.unique(variables, return_index=True)[1]]
+        self.size = len(self.entries)
 
     def pack(self, *matrices: Array) -> Array:
         """Turn the first matrices, as [..., row, column], into [variable, ...]. Others are 0."""
@@ -85,21 +73,10 @@ class Symmetry:
 
     def unpack(self, state: Array) -> list[Array]:
         """Turn [variable, ...] into the matrices, with the other axes reversed before theirs."""
-        return [
-            state.T[..., labels[:, :columns]]
-            for labels, columns in zip(self.labels, self._columns, strict=True)
-        ]
+        return [state.T[..., self.labels[m][:, each]] for m, each in enumerate(self._columns)]
 
 
 def _numbered(kinds: list[Hashable]) -> list[int]:
-    return [kinds.index(kind) for kind in kinds]
-
-
-def _first_two(kinds: list[int]) -> list[int]:
-    seen: Counter[int] = Counter()
-    chosen = []
-    for index, kind in enumerate(kinds):
-        seen[kind] += 1
-        if seen[kind] <= 2:
-            chosen.append(index)
-    return chosen
+    """Number the different kinds in the order in which they first appear."""
+    numbers = {kind: number for number, kind in enumerate(dict.fromkeys(kinds))}
+    return [numbers[kind] for kind in kinds]

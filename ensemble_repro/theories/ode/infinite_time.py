@@ -1,13 +1,11 @@
 """The limit of one system of differential equations as the time goes to infinity."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.schedules import Power
-from ensemble_repro.theories.ode.solver import Equations, Solution, Solver, System
+from ensemble_repro.theories.ode.solver import Equations, Reached, Solver, System, follow
 
 # A limit is sought at so many horizons, each so many times as far as the last.
 HORIZONS, HORIZON_GROWTH = 10, 1e3
@@ -19,33 +17,29 @@ LEAST_GAIN = 0.01
 NO_SIZE = 1e4
 
 
-class Limit(NamedTuple):
-    state: Array  # in which a logarithm may be infinite
-    rates: Array  # at which such logarithms go on changing
+def limit_of(system: System) -> Reached:
+    """Follow the system to ever further horizons, until it rests or its limit can be summed.
 
-
-def limit_of(system: System) -> Limit:
-    """Follow the system to ever further horizons, until it rests or its limit can be summed."""
+    A logarithm may then be infinite, and its drift says how fast it goes on changing.
+    """
+    equations, states = system.equations, []
     if isinstance(system.schedule, Power) and system.schedule.power > 1:
-        return Limit(_when_rate_is_spent(system, system.schedule), np.zeros(len(system.state)))
-    solution, states = Solution(system), []
+        return Reached(_when_rate_is_spent(system, system.schedule), None)
     horizons = system.slowest * HORIZON_GROWTH ** np.arange(1.0, HORIZONS + 1)
-    for stage, horizon in enumerate(horizons.tolist()):
-        try:
-            states.append(solution.after(horizon))
-        except InputError as error:
-            if error.key:  # the fault is a parameter's, and not the solver's
-                raise
-            break
-        if system.equations.has_ended(states[-1]):
-            return Limit(states[-1], np.zeros(len(system.state)))
-        if (drift := solution.final_drift) is not None:
-            resting = _rounded(system.equations, states[-1])
-            return Limit(np.where(drift == 0, resting, np.copysign(np.inf, drift)), drift)
-        if stage > 0:
-            limit = _extrapolated(system.equations, states, horizon - horizons[stage - 1])
-            if limit:
-                return limit
+    try:
+        for stage, (state, drift) in enumerate(follow(system, horizons.tolist())):
+            states.append(state)
+            if equations.has_ended(state):
+                return Reached(state, None)
+            if drift is not None:
+                limit = np.where(drift == 0, _rounded(equations, state), np.copysign(np.inf, drift))
+                return Reached(limit, drift)
+            last_wait = horizons[stage] - horizons[stage - 1]
+            if stage > 0 and (found := _extrapolated(equations, states, last_wait)):
+                return found
+    except InputError as error:
+        if error.key:  # the fault is a parameter's, and not the solver's
+            raise
     raise InputError(
         "learning settles too slowly here, or never, for its limit to be found; "
         "give a finite time in place of inf"
@@ -57,7 +51,7 @@ def _rounded(equations: Equations, state: Array) -> Array:
     return np.where(abs(state) <= NO_SIZE * equations.atol, 0.0, state)
 
 
-def _extrapolated(equations: Equations, states: list[Array], last_wait: float) -> Limit | None:
+def _extrapolated(equations: Equations, states: list[Array], last_wait: float) -> Reached | None:
     """Find the limit from the states at the horizons so far, if each variable shows its own.
 
     A variable may be still. Or it may follow a power law, whose changes from horizon to horizon are
@@ -69,7 +63,7 @@ def _extrapolated(equations: Equations, states: list[Array], last_wait: float) -
     allowed = max(NO_CHANGE, 30 * equations.tolerance) * size + 100 * equations.atol
     is_still = abs(change) <= allowed
     if len(states) < 4:
-        return Limit(_rounded(equations, state), np.zeros(len(state))) if is_still.all() else None
+        return Reached(_rounded(equations, state), None) if is_still.all() else None
     ratio, total = _geometric_series(*states[-3:])
     _, earlier_total = _geometric_series(*states[-4:-1])
     is_series = ~is_still & (abs(ratio) < 0.5)
@@ -80,7 +74,7 @@ def _extrapolated(equations: Equations, states: list[Array], last_wait: float) -
         return None
     limit = np.select([vanishes, converges, grows], [0.0, total, change * np.inf], state)
     grows_steadily = grows & (ratio > 0.99 * HORIZON_GROWTH)
-    return Limit(_rounded(equations, limit), np.where(grows_steadily, change / last_wait, 0.0))
+    return Reached(_rounded(equations, limit), np.where(grows_steadily, change / last_wait, 0.0))
 
 
 def _geometric_series(first: Array, second: Array, third: Array) -> tuple[Array, Array]:
@@ -101,7 +95,7 @@ def _when_rate_is_spent(system: System, schedule: Power) -> Array:
 
     def in_share(share: float, state: Array) -> Array:
         factor = max(first_factor * max(1 - share, 0) ** (power / (power - 1)), 1e-100)
-        return np.asarray(system.equations.at(state, system.eta * factor) * (integral / factor))
+        return np.asarray(system.equations.at(system.eta * factor, state) * (integral / factor))
 
     time_scale = min(1, 1 / abs(system.eta * integral))
     return Solver(in_share, system.equations, system.state, time_scale).state_at(1.0)

@@ -12,14 +12,9 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.status import advance
-from ensemble_repro.theories.ode.infinite_time import Limit, limit_of
-from ensemble_repro.theories.ode.solver import (
-    DivergedError,
-    Equations,
-    Solution,
-    System,
-    quiet_solvers,
-)
+from ensemble_repro.theories.ode import solver
+from ensemble_repro.theories.ode.infinite_time import limit_of
+from ensemble_repro.theories.ode.solver import DivergedError, Equations, Reached, System
 
 # A large system takes minutes, so it is looked at on its way. That changes no step of the solver.
 MANY_VARIABLES, STOPS = 200, 100
@@ -52,42 +47,40 @@ def states_after(
     """Integrate each system once, through all its waits.
 
     `waits` is [wait, point], and `systems` numbers the system of each. Returns the states as
-    [variable, wait, point], and in the same form the rates that are left after infinite waits.
+    [variable, wait, point], and in the same form their drifts, which count after infinite waits.
     """
     numbers = np.broadcast_to(systems, waits.shape).ravel()
     first, places = batches.distinct([numbers, waits.ravel()], waits.size)
     in_order = zip(numbers[first].tolist(), waits.ravel()[first].tolist(), strict=True)
-    found: list[Limit] = []
+    found: list[tuple[Array, Array]] = []
     try:
-        with quiet_solvers():
+        with solver.quiet_solvers():
             for number, pairs in groupby(in_order, lambda pair: pair[0]):
                 own_waits = [wait for _, wait in pairs]
-                for each in _follow(system_of(number), own_waits, 1 / len(first)):
-                    found.append(each)  # one by one, so that a refusal knows its point
+                for state, drift in _through(system_of(number), own_waits, 1 / len(first)):
+                    found.append((state, np.zeros(len(state)) if drift is None else drift))
     except InputError as error:
         point = int(first[len(found)]) % waits.shape[1]
         raise PointError(error.reason, error.key, point) from None
-    states, late_rates = np.array(found).transpose(1, 2, 0)[:, :, places.reshape(waits.shape)]
-    return states, late_rates
+    states, drifts = np.array(found).transpose(1, 2, 0)[:, :, places.reshape(waits.shape)]
+    return states, drifts
 
 
-def _follow(system: System, waits: list[float], share: float) -> Iterator[Limit]:
-    """Yield the state after each wait, each of which is this share of the work."""
-    solution, waited, no_rates = Solution(system), 0.0, np.zeros(len(system.state))
-    stops = STOPS if len(system.state) > MANY_VARIABLES else 1
-    for done, wait in enumerate(waits):
-        try:
-            if wait == math.inf:
-                yield limit_of(system)
-                advance(share)
-                continue
-            for stop in range(1, stops):  # closest at the start, which is the slowest
-                solution.after(waited + (wait - waited) * (stop / stops) ** 2)
-                advance(share / stops)
-            yield Limit(solution.after(wait), no_rates)
-        except DivergedError as error:
-            yield from [Limit(error.args[0], no_rates)] * (len(waits) - done)
-            advance(share * (len(waits) - done))
-            return
-        advance(share / stops)
-        waited = wait
+def _through(system: System, waits: list[float], share: float) -> Iterator[Reached]:
+    """Yield where the system is after each wait. Each counts as this share of the work."""
+    stops = finite = [wait for wait in waits if wait < math.inf]
+    if finite and len(system.state) > MANY_VARIABLES:  # most often at the start, which is slowest
+        stops = np.union1d(finite, finite[-1] * np.linspace(0, 1, STOPS) ** 2).tolist()
+    done = 0
+    try:
+        for stop, reached in zip(stops, solver.follow(system, stops), strict=False):
+            advance(share * len(finite) / len(stops))
+            if stop == waits[done]:
+                yield reached
+                done += 1
+        if waits[-1] == math.inf:
+            yield limit_of(system)
+            advance(share)
+    except DivergedError as error:
+        yield from [Reached(error.args[0], None)] * (len(waits) - done)
+        advance(share * (len(waits) - done))

@@ -6,16 +6,17 @@ Each system has a solver of its own, so its accuracy and its fate depend on no o
 import math
 import threading
 import warnings
-from collections import deque
+from bisect import bisect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import islice, pairwise
 from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
 from ensemble_repro.errors import InputError
-from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.schedules import Schedule
 from ensemble_repro.status import SHOULD_STOP, StoppedError, current_status
 
@@ -43,20 +44,20 @@ class Equations(NamedTuple):
     arguments: tuple[Any, ...]
     tolerance: float  # relative
     atol: Array  # each variable's absolute tolerance
-    # Beyond this size a variable no longer acts on any rate. It is finite only for logarithms.
-    saturation: Array
     # Each variable's size where it is near 0. A solver's own Jacobian would nudge it by too little
     # to survive rounding, and the solution could then run away unnoticed.
     least_size: Array
+    # Beyond this size a variable no longer acts on any rate. It is finite only for logarithms.
+    saturation: Real = math.inf
     # Whether a state is so near its end that the limit need not be followed further.
     has_ended: Callable[[Array], bool] = lambda state: False
 
     def allowed_error(self, state: Array) -> Array:
         return np.asarray(self.atol + self.tolerance * abs(state))
 
-    def at(self, state: Array, eta: float) -> Array:
-        """Compute the rates, in an array that the next call does not overwrite."""
-        return self.rates(state, eta, *self.arguments).copy()
+    def at(self, eta: float, state: Array) -> Array:
+        """Compute the rates, in an array that the next call may overwrite."""
+        return self.rates(state, eta, *self.arguments)
 
     def jacobian(self, rates: Callable[[Array], Array], state: Array) -> Array:
         """Differentiate rates of these equations by forward differences."""
@@ -90,6 +91,11 @@ class System(NamedTuple):
     slowest: float  # about how long the slowest process takes to show
 
 
+class Reached(NamedTuple):
+    state: Array
+    drift: Array | None  # once it is at rest: the rates at which its saturated logarithms go on
+
+
 @contextmanager
 def quiet_solvers() -> Iterator[None]:
     """Hide SciPy's warnings of a failure, which is handled here.
@@ -119,7 +125,7 @@ class Solver:
         self._unit = 1 / speed if SUDDEN < speed * time_scale < math.inf else None
         if self._unit:
             self._rates, self._time_scale = partial(_in_log_time, rates, self._unit), 1.0
-        self._spare_methods = deque([("lsoda", {}), ("vode", {"method": "bdf"})])
+        self._spare_methods = [("lsoda", {}), ("vode", {"method": "bdf"})]
         self._ode = self._next_method(0.0, state)
 
     def state_at(self, time: float) -> Array:
@@ -145,7 +151,7 @@ class Solver:
                 "the theory's equations cannot be integrated this far at this learning rate; "
                 "lower the time or eta"
             )
-        name, options = self._spare_methods.popleft()
+        name, options = self._spare_methods.pop(0)
         equations, rates = self._equations, self._rates
 
         def jacobian(time: float, state: Array) -> Array:
@@ -171,77 +177,59 @@ def _in_log_time(rates: InTime, unit: float, s: float, state: Array) -> Array:
     return rates(time, state) * (time + unit)
 
 
-class _Stretch:
-    """The solution from one corner of the schedule on. Its times count from that corner."""
+def follow(system: System, waits: list[float]) -> Iterator[Reached]:
+    """Yield where the system is after each of these finite waits, which must be in order.
 
-    def __init__(self, system: System, length: float) -> None:
-        self._system, factor = system, system.schedule.piece(system.time)
-        rates, arguments, eta = system.equations.rates, system.equations.arguments, system.eta
-        status = current_status().data  # which is quicker to index than an array
-        changing = factor if callable(factor) else None
-        self._rate = level = 0.0 if callable(factor) else eta * factor
-
-        def in_time(time: float, state: Array) -> Array:
-            if status[SHOULD_STOP]:
-                raise StoppedError
-            return rates(state, eta * changing(time) if changing else level, *arguments)
-
-        time_scale = min(length, 1 / max(abs(eta), 1e-30))
-        self._solver = Solver(in_time, system.equations, system.state, time_scale)
-        # The last look at the state. Once it is at rest, only its logarithms go on, at this drift.
-        self._time, self._state = 0.0, system.state
-        self.drift: Array | None = None
-        # At a low rate, the slowest process would show well before it has run its course.
-        share = min(max(abs(eta), 1e4 * system.equations.tolerance), 1)
-        self._next_look = math.inf if changing else 10 * share * system.slowest
-
-    def state_at(self, time: float) -> Array:
-        while self.drift is None and self._next_look < time:
-            self._look()
-        if self.drift is None:
-            return self._solver.state_at(time)
-        return self._state + self.drift * (time - self._time)
-
-    def _look(self) -> None:
-        """Go on to the next look, and see whether the state has come to rest since the last."""
-        equations, saturation = self._system.equations, self._system.equations.saturation
-        before, state = self._state, self._solver.state_at(self._next_look)
-        self._time, self._state = self._next_look, state
-        self._next_look *= LOOK_GROWTH
-        change = np.clip(state, -saturation, saturation) - np.clip(before, -saturation, saturation)
-        allowed = RESTING_CHANGE * equations.allowed_error(state)
-        if (abs(change) <= allowed).all():
-            drift = np.where(abs(state) >= saturation, equations.at(state, self._rate), 0.0)
-            comes_back = (saturation > 0) & (drift * state < 0)
-            if not comes_back.any():
-                self.drift = drift
+    The solver starts afresh at each corner of the schedule.
+    """
+    corners = sorted({float(each) for each in system.schedule.corners if each > system.time})
+    edges = [0.0, *(corner - system.time for corner in corners), math.inf]
+    state = system.state
+    yield from [Reached(state, None)] * waits.count(0)
+    for time, (early, late) in zip([system.time, *corners], pairwise(edges), strict=True):
+        if waits[-1] <= early:
+            return
+        within = [wait - early for wait in waits[bisect(waits, early) : bisect(waits, late)]]
+        stretch = _between_corners(system._replace(time=time, state=state), within, late - early)
+        yield from islice(stretch, len(within))
+        if waits[-1] > late:
+            state = next(stretch).state
 
 
-class Solution:
-    """A system's state after any wait. The solver starts afresh at each corner of the schedule."""
+def _between_corners(system: System, waits: list[float], length: float) -> Iterator[Reached]:
+    """Yield where the system is after each wait, and then after `length`, at the next corner."""
+    equations, eta, factor = system.equations, system.eta, system.schedule.piece(system.time)
+    status = current_status().data  # which is quicker to index than an array
 
-    def __init__(self, system: System) -> None:
-        self._system = system
-        ahead = {float(corner) for corner in system.schedule.corners if corner > system.time}
-        self._corners = deque([*sorted(ahead), math.inf])
-        self._stretch: _Stretch | None = None
+    def rates(time: float, state: Array) -> Array:
+        if status[SHOULD_STOP]:
+            raise StoppedError
+        now = factor(time) if callable(factor) else factor
+        return equations.rates(state, eta * now, *equations.arguments)
 
-    def _begin(self, time: float, waited: float, state: Array) -> _Stretch:
-        self._waited = waited
-        self._length = self._corners[0] - time if time < math.inf else math.inf
-        return _Stretch(self._system._replace(time=time, state=state), self._length)
+    solver = Solver(rates, equations, system.state, min(length, 1 / max(abs(eta), 1e-30)))
+    # Under a level schedule, look now and then whether the state has come to rest. At a low rate,
+    # the slowest process would show well before it has run its course.
+    share = min(max(abs(eta), 1e4 * equations.tolerance), 1)
+    next_look = math.inf if callable(factor) else 10 * share * system.slowest
+    looked_at, seen, drift = 0.0, system.state, None
+    for wait in *waits, length:
+        while drift is None and next_look < wait:
+            looked_at, before, seen = next_look, seen, solver.state_at(next_look)
+            drift = _drift_at_rest(equations, before, seen, partial(rates, looked_at))
+            next_look *= LOOK_GROWTH
+        state = solver.state_at(wait) if drift is None else seen + drift * (wait - looked_at)
+        yield Reached(state, drift)
 
-    def after(self, wait: float) -> Array:
-        """Integrate through a wait, which must not be shorter than the last one."""
-        if wait == 0:
-            return self._system.state
-        self._stretch = self._stretch or self._begin(self._system.time, 0.0, self._system.state)
-        while wait > self._corners[0] - self._system.time:
-            corner, state = self._corners.popleft(), self._stretch.state_at(self._length)
-            self._stretch = self._begin(corner, corner - self._system.time, state)
-        return self._stretch.state_at(wait - self._waited)
 
-    @property
-    def final_drift(self) -> Array | None:
-        """The rates that the state keeps for ever, or None if it is not known to be at rest."""
-        return self._stretch.drift if self._stretch and len(self._corners) == 1 else None
+def _drift_at_rest(
+    equations: Equations, before: Array, state: Array, rates: Callable[[Array], Array]
+) -> Array | None:
+    """Compare two looks at a state. If it is at rest, return the rates that it keeps."""
+    saturation = equations.saturation
+    change = np.clip(state, -saturation, saturation) - np.clip(before, -saturation, saturation)
+    if not (abs(change) <= RESTING_CHANGE * equations.allowed_error(state)).all():
+        return None
+    drift = np.where(abs(state) >= saturation, rates(state), 0.0)
+    comes_back = (saturation > 0) & (drift * state < 0)
+    return None if comes_back.any() else drift

@@ -156,7 +156,7 @@ class Students:
             pace = max(min(1.0, abs(self._rates_at(index, state)).max()), 1e-15)
         tolerance = max(tolerance, self.learners.ensemble.theory_tolerance)
         arguments = setting, np.zeros(size)
-        found = Equations(rates, arguments, tolerance, tolerance * sizes, saturation, sizes)
+        found = Equations(rates, arguments, tolerance, tolerance * sizes, sizes, saturation)
         if isinstance(rule, FormulaRule) and self._is_centred:
             found = found._replace(has_ended=_is_at_origin)
         system = self.learners.system(index, found, time, state)
