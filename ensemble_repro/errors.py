@@ -8,18 +8,33 @@ from typing import Any
 
 MOST_OFFERED = 5
 
+# The keys and the places in lists that lead to a value, such as ("simulation", "at", 0, "t").
+Location = tuple[str | int, ...]
+
+
+def key_at(location: Location) -> str:
+    """Write a location as in simulation.at[0].t."""
+    parts = (f"[{part}]" if isinstance(part, int) else f".{part[:60]}" for part in location)
+    return "".join(parts).removeprefix(".")
+
 
 class InputError(ValueError):
     """Something that the user gave cannot be used. The message says why, and what to change."""
 
-    def __init__(self, reason: str, key: str | None = None) -> None:
-        super().__init__(reason if key is None else f"{key}: {reason}")
+    def __init__(self, reason: str, *location: str | int | None) -> None:
         self.reason = reason
-        self.key = key
+        self.location = tuple(part for part in location if part is not None)
+        self.key = key_at(self.location) or None
+        super().__init__(f"{self.key}: {reason}" if self.key else reason)
 
-    def under(self, name: str) -> "InputError":
-        """Return this error with a name before its key, as in eta.from."""
-        return InputError(self.reason, f"{name}.{self.key}" if self.key else name)
+
+@contextmanager
+def under(*outer: str | int) -> Iterator[None]:
+    """Put keys before the key of any InputError, so that `from` becomes `eta.from`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(error.reason, *outer, *error.location) from None
 
 
 class PointError(InputError):

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel
 
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.typed import Section
 
 LONGEST_CELL = 120
 # A number in a file is taken for one of ours that is this near. Six digits are the fewest that
@@ -50,8 +50,9 @@ def spelled_out(value: Any) -> str:
     """Write a value as a spec would, at full precision. None and NaN are blanks."""
     if isinstance(value, tuple):
         return f"[{', '.join(map(spelled_out, value))}]"
-    if isinstance(value, BaseModel):
-        return "{" + ", ".join(f"{key}: {spelled_out(item)}" for key, item in value) + "}"
+    if isinstance(value, Section):
+        pairs = (f"{key}: {spelled_out(item)}" for key, item in value.given().items())
+        return "{" + ", ".join(pairs) + "}"
     if isinstance(value, float):
         return "" if math.isnan(value) else repr(float(value)).removesuffix(".0")
     if isinstance(value, str) and value.startswith(("-", "+")) and math.isnan(_number(value)):

@@ -1,5 +1,6 @@
 """A number that is left to a search, and the columns that say what a search has chosen."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from ensemble_repro.kinds.typed import Section
@@ -8,10 +9,11 @@ CHOSEN_PREFIX = "chosen_"
 CHOSEN_RATE, CHOSEN_WEIGHTS = "chosen_eta", "chosen_weights"
 
 
+@dataclass(frozen=True)
 class Tuned(Section):
     """The number of least ε_g in a range. Each end is a number or a formula."""
 
-    optimal: tuple[Any, Any]
+    optimal: tuple[Any, ...]
 
 
 def is_tuned(name: str, value: object) -> bool:

@@ -3,18 +3,16 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from numbers import Real
-from typing import Annotated, Any, Self
+from typing import Any, Protocol
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, ValidationError
-from pydantic import model_validator as validator
-from pydantic_core import CoreSchema, ErrorDetails, core_schema
 
 from ensemble_repro.errors import InputError, suggestion
+from ensemble_repro.errors import Location as Location
 from ensemble_repro.kinds.numeric import Array
 
 # Such as 3, -0.5, .5, 1_000 and 1e-3.
@@ -25,9 +23,6 @@ SYMBOLS = {"η": "eta", "Δt": "dt", "σ_A²": "sigma_A2", "σ_B²": "sigma_B2",
 DECIMAL_COMMA = "write decimals with a point (0.6), and no separator between thousands"
 
 LARGEST_NUMBER = 1e100
-MOST_PROBLEMS = 8  # that one message lists
-
-Location = tuple[str | int, ...]
 
 
 def fold(name: str) -> str:
@@ -38,7 +33,7 @@ def fold(name: str) -> str:
     return plain
 
 
-def spell(typed: object, names: tuple[str, ...]) -> str | None:
+def spell(typed: object, names: Iterable[str]) -> str | None:
     """Find the name that `typed` is a spelling of."""
     folded = fold(str(typed))
     return next((name for name in names if fold(name) == folded), None)
@@ -72,34 +67,26 @@ def entries_of(value: Any) -> list[Any]:
     return value.tolist() if isinstance(value, np.ndarray) else list(value)
 
 
-class Scalar:
-    """Annotates a pydantic field with `read` as its only validator."""
+class Kind(Protocol):
+    """What a key may hold."""
 
     def read(self, value: object) -> Any:
-        raise NotImplementedError
+        """Return what the value means, or raise InputError."""
 
     def json_schema(self) -> dict[str, Any]:
-        raise NotImplementedError
-
-    def __get_pydantic_core_schema__(self, source: object, handler: object) -> CoreSchema:
-        return core_schema.no_info_plain_validator_function(self.read)
-
-    def __get_pydantic_json_schema__(self, schema: object, handler: object) -> dict[str, Any]:
-        return self.json_schema()
-
-    @property
-    def type(self) -> Any:
-        return Annotated[Any, self]
+        """Describe the values for editors."""
 
 
 @dataclass(frozen=True)
-class Number(Scalar):
+class Number(Kind):
     least: float = -LARGEST_NUMBER
     most: float = LARGEST_NUMBER
     whole: bool = False
     infinite: bool = False
 
     def read(self, value: object) -> float:
+        if isinstance(value, np.ndarray | np.generic):
+            value = value.tolist()
         text = ""  # for a list or any other type, which is refused below
         if isinstance(value, Real | str) and not isinstance(value, bool):
             text = str(value).strip().replace("−", "-")
@@ -150,7 +137,7 @@ class Number(Scalar):
 
 
 @dataclass(frozen=True)
-class Word(Scalar):
+class Word(Kind):
     choices: tuple[str, ...]
     meanings: Mapping[str, str] = field(default_factory=dict, compare=False)
 
@@ -168,6 +155,18 @@ class Word(Scalar):
         return {"enum": list(self.choices), "enumDescriptions": meanings}
 
 
+class Switch(Kind):
+    def read(self, value: object) -> bool:
+        if spell(value, ("true", "yes", "on", "1")):
+            return True
+        if spell(value, ("false", "no", "off", "0")):
+            return False
+        raise InputError(f"needs true or false, not {describe(value)}")
+
+    def json_schema(self) -> dict[str, Any]:
+        return {"type": "boolean"}
+
+
 @dataclass(frozen=True)
 class ListOf:
     """A list of numbers, or of such lists."""
@@ -175,87 +174,12 @@ class ListOf:
     entry: "Number | ListOf"
 
 
-def spelled_keys(
-    given: Mapping[Any, Any], names: tuple[str, ...], hint: Callable[[str], str]
-) -> dict[str, Any]:
-    """Give each key its own spelling, and refuse one that is repeated or not among the names."""
-    spelled: dict[str, object] = {}
-    for key, value in given.items():
-        name = spell(key, names)
-        if name is None:
-            raise InputError(f"unknown key; {hint(str(key)[:80])}", str(key))
-        if name in spelled:
-            raise InputError("is given twice; keep one", str(key))
-        spelled[name] = value.tolist() if hasattr(value, "tolist") else value
-    return spelled
-
-
-class Section(BaseModel):
-    """A mapping whose keys are known, in any of their spellings, and given once."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
-
-    @validator(mode="before")
-    @classmethod
-    def _spell_keys(cls, given: object) -> object:
-        if isinstance(given, Section):
-            given = given.given()
-        if not isinstance(given, Mapping):
-            return given
-        return spelled_keys(given, tuple(cls.meanings()), cls.hint)
-
-    @classmethod
-    def meanings(cls) -> dict[str, str]:
-        fields = cls.model_fields.items()
-        return {each.alias or name: each.description or "" for name, each in fields}
-
-    @classmethod
-    def hint(cls, unknown: str) -> str:
-        """Say what an unknown key may have meant."""
-        return suggestion(unknown, cls.meanings(), cls.meanings())
-
-    @classmethod
-    def read(cls, value: object) -> Self:
-        """Validate a mapping, and report its first problem."""
-        try:
-            return cls.model_validate(value)
-        except ValidationError as error:
-            location, reason = problems(error)[0]
-            raise InputError(reason, ".".join(map(str, location)) or None) from None
+class Section:
+    """The base of the dataclasses that a user types as mappings, such as {ema: 0.9}."""
 
     def given(self) -> dict[str, Any]:
-        """Return the values that are there, by their keys."""
-        fields = type(self).model_fields
-        return {fields[name].alias or name: value for name, value in self if value is not None}
-
-
-def problems(error: ValidationError) -> list[tuple[Location, str]]:
-    """List where each failure is, and what to tell the user."""
-    # A list whose entries all fail is also reported as empty, which it is not.
-    failures = [
-        each
-        for each in error.errors(include_url=False)
-        if not (each["type"] == "too_short" and each["input"])
-    ]
-    return [_problem(details) for details in failures[:MOST_PROBLEMS]]
-
-
-def _problem(details: ErrorDetails) -> tuple[Location, str]:
-    # Leave out the tags of a union, such as <list>, which the user never typed.
-    location = tuple(part for part in details["loc"] if not str(part).startswith("<"))
-    cause = details.get("ctx", {}).get("error")
-    if isinstance(cause, InputError):
-        if cause.key:
-            location = (*location, cause.key)
-        return location, cause.reason
-    found = describe(details["input"])
-    return location, {
-        "missing": "is missing; add it",
-        "model_type": f"needs keys with values, as in {{name: value}}, not {found}",
-        "too_short": "is an empty list; give it an entry",
-        "bool_parsing": f"needs true or false, not {found}",
-        "string_type": f"needs text, not {found}; put it in quotes",
-    }.get(details["type"], details["msg"])
+        """Return the mapping that would be typed."""
+        return {key: value for key, value in vars(self).items() if value is not None}
 
 
 def plain(value: Any) -> Any:

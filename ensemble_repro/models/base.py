@@ -118,7 +118,7 @@ class Model:
     def parameter_named(self, typed: str, shown: Mapping[str, str] | None = None) -> str | None:
         """Find a parameter by its name, by a symbol that is `shown` for it, or by its own."""
         return (
-            spell(typed, tuple(self.parameters))
+            spell(typed, self.parameters)
             or name_of_symbol(typed, shown or {})
             or name_of_symbol(typed, {each.name: each.symbol for each in self.parameter_list})
         )
@@ -126,18 +126,18 @@ class Model:
     def parameter(self, typed: str) -> Parameter:
         name = self.parameter_named(typed)
         if name is None:
-            hint = self.hint(typed, {each.name: each.meaning for each in self.parameter_list})
+            hint = self.hint(typed, self.parameters, self.meanings)
             raise InputError(f"{self.name} has no such parameter; {hint}", typed)
         return self.parameters[name]
 
-    def hint(self, unknown: str, meanings: Mapping[str, str]) -> str:
+    def hint(self, unknown: str, names: Collection[str], meanings: Mapping[str, str]) -> str:
         """Say what an unknown name may have meant: one of these, or another model's parameter."""
         from ensemble_repro.models import MODELS  # which are made of this class
 
         if name := self.parameter_named(unknown):
             return f"did you mean {name}?"
-        offer = suggestion(unknown, meanings, meanings)
-        owners = [name for name, each in MODELS.items() if spell(unknown, tuple(each.parameters))]
+        offer = suggestion(unknown, names, meanings)
+        owners = [name for name, each in MODELS.items() if spell(unknown, each.parameters)]
         if not owners:
             return offer
         pointer = f"it needs the model {' or '.join(owners)}"

@@ -71,11 +71,11 @@ def filled_in(typed: Any, evaluate: Callable[[Formula], Any], size: int) -> Any:
     if isinstance(typed, Formula):
         return evaluate(typed)
     # What is left is a list, or a mapping such as {ema: …}. Each entry becomes a column of a table.
-    entries = dict(enumerate(typed) if isinstance(typed, tuple) else typed)
+    entries = dict(enumerate(typed)) if isinstance(typed, tuple) else typed.given()
     parts = Points({str(key): filled_in(entries[key], evaluate, size) for key in entries}, size)
 
     def assembled(row: Point) -> Any:
-        return tuple(row.values()) if isinstance(typed, tuple) else typed.model_construct(**row)
+        return tuple(row.values()) if isinstance(typed, tuple) else replace(typed, **row)
 
     if not any(isinstance(part, np.ndarray) for part in parts.values()):
         return assembled(parts)

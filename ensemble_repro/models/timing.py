@@ -1,8 +1,7 @@
 """The parameters that say when a student's snapshots are taken, and what each weighs."""
 
 import math
-from dataclasses import replace
-from typing import Annotated
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,10 +16,11 @@ BROTHER_COUNT = Number(1, limits.BROTHERS, whole=True, infinite=True)
 ONE_BROTHER = Idle(lambda each: each.brothers.count == 1, "there is only one brother")
 
 
+@dataclass(frozen=True)
 class Ema(Section):
     """Each brother weighs `ema` times the next, and the weights sum to 1."""
 
-    ema: Annotated[float, Number(0, 1)]
+    ema: float
 
 
 T = Parameter(

@@ -5,18 +5,18 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Annotated, Any, NamedTuple, Self
-
-from pydantic import model_validator
+from typing import Any, NamedTuple
 
 from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.sections import Keys
 from ensemble_repro.kinds.typed import (
     DECIMAL_COMMA,
     NUMERAL,
+    Kind,
     Number,
-    Scalar,
     Section,
+    Switch,
     Word,
     describe,
     spell,
@@ -69,7 +69,7 @@ def as_typed(text: str) -> str:
 
 
 @dataclass(frozen=True)
-class Text(Scalar):
+class Text(Kind):
     longest: int
 
     def read(self, value: object) -> str:
@@ -100,7 +100,7 @@ class Label(Text):
 
 
 @dataclass(frozen=True)
-class Length(Scalar):
+class Length(Kind):
     """A number of inches, a number with its unit, or the name of a usual width."""
 
     names: tuple[str, ...] = ()
@@ -140,7 +140,7 @@ def in_points(length: str | float | None) -> float | None:
     return float(number) * POINTS_IN[unit]
 
 
-class Place(Scalar):
+class Place(Kind):
     """Where the legend goes. True and false stand for auto and none."""
 
     words = Word(("auto", "none", *OUTSIDE, *INSIDE))
@@ -157,7 +157,7 @@ class Place(Scalar):
         return {"enum": [*self.words.choices, True, False]}
 
 
-class Shape(Scalar):
+class Shape(Kind):
     """A kind of line or of marker, by our name or by matplotlib's sign for it."""
 
     def __init__(self, signs: Mapping[str, str]) -> None:
@@ -170,7 +170,7 @@ class Shape(Scalar):
         return {"enum": [*self.names.values(), *self.names]}
 
 
-class Colour(Scalar):
+class Colour(Kind):
     """A colour's name in CSS or in matplotlib, or its hexadecimal code."""
 
     def read(self, value: object) -> str:
@@ -209,28 +209,42 @@ class CurveLook(NamedTuple):
 COLOUR, LINE, MARKER = Colour(), Shape(LINES), Shape(MARKERS)
 TITLE = Text(limits.TITLE_CHARACTERS)
 LABEL = Label(100)
+_AXIS: dict[str, Kind] = {"min": Number(), "max": Number(), "log": Switch(), "symbol": LABEL}
+_FIGURE: dict[str, Kind] = {
+    "width": Length(tuple(WIDTHS)),
+    "height": Length(),
+    "dpi": Number(50, 2400, whole=True),
+    "font_size": Number(4, 36),
+    "legend": Place(),
+    "title": Switch(),
+    "conditions": Switch(),
+    "data_label": LABEL,
+}
+AXIS, FIGURE = Keys(_AXIS, may_be_empty=_AXIS), Keys(_FIGURE, may_be_empty=_FIGURE)
 
 
+@dataclass(frozen=True)
 class AxisOptions(Section):
     """How a parameter or an observable is drawn."""
 
-    min: Annotated[float, Number()] | None = None
-    max: Annotated[float, Number()] | None = None
+    min: float | None = None
+    max: float | None = None
     log: bool | None = None
-    symbol: Annotated[str, LABEL] | None = None
+    symbol: str | None = None
 
 
+@dataclass(frozen=True)
 class FigureOptions(Section):
     """The size of the figure, and what is drawn around its panels."""
 
-    width: Annotated[Any, Length(tuple(WIDTHS))] | None = None
-    height: Annotated[Any, Length()] | None = None
-    dpi: Annotated[int, Number(50, 2400, whole=True)] | None = None
-    font_size: Annotated[float, Number(4, 36)] | None = None
-    legend: Annotated[str, Place()] | None = None
+    width: str | float | None = None
+    height: str | float | None = None
+    dpi: int | None = None
+    font_size: float | None = None
+    legend: str | None = None
     title: bool | None = None
     conditions: bool | None = None
-    data_label: Annotated[str, LABEL] | None = None
+    data_label: str | None = None
 
     @property
     def points_wide(self) -> float | None:
@@ -244,8 +258,8 @@ class FigureOptions(Section):
     def text_size(self) -> float:
         return self.font_size or FONT_SIZE
 
-    @model_validator(mode="after")
-    def _leave_room_for_a_panel(self) -> Self:
+    def __post_init__(self) -> None:
+        """Refuse a figure too small for a panel, or too large for memory."""
         for side, points in ("width", self.points_wide), ("height", self.points_high):
             if points and points < LEAST_SIDES[side] * self.text_size:
                 raise InputError(
@@ -254,11 +268,7 @@ class FigureOptions(Section):
                     f"{points // LEAST_SIDES[side]:g}",
                     side,
                 )
-        return self
-
-    @model_validator(mode="after")
-    def _limit_the_dots(self) -> Self:
-        """Refuse a picture too large for memory. Without a width, allow for a row of panels."""
+        # Without a width, allow for a row of panels.
         width = self.points_wide or 100 * max(self.text_size, FONT_SIZE)
         most = MOST_DOTS_A_SIDE * 72 / max(width, self.points_high or width)
         if self.dpi and self.dpi > most:
@@ -267,4 +277,3 @@ class FigureOptions(Section):
                 f"give at most {math.floor(most)}, or a smaller width and height",
                 "dpi",
             )
-        return self

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ensemble_repro.errors import InputError
+from ensemble_repro.errors import InputError, under
 from ensemble_repro.kinds.formula import Formula
 from ensemble_repro.kinds.typed import Number, fold, spell
 from ensemble_repro.models import Model, Parameter
@@ -39,10 +39,9 @@ def change_all(
     for typed, value in changes.items():
         names = [_name_in(spec, typed) for spec in specs]
         if not any(names):
-            meanings = dict.fromkeys(SETTINGS, "")
-            for spec in specs:
-                meanings |= {each.name: each.meaning for each in spec.model.parameter_list}
-            raise InputError(f"no such parameter; {specs[0].model.hint(typed, meanings)}", typed)
+            known = {n: each.meaning for spec in specs for n, each in spec.model.parameters.items()}
+            hint = specs[0].model.hint(typed, [*SETTINGS, *known], known)
+            raise InputError(f"no such parameter; {hint}", typed)
         for spec, own, name in zip(specs, spelled, names, strict=True):
             if name in own:
                 raise InputError("is given twice; keep one", typed)
@@ -137,7 +136,7 @@ def _without_stale_looks(spec: Spec, names: Sequence[str]) -> Spec:
         stale.update(spec.observables)
     axes = dict(spec.axes)
     for name in stale & axes.keys():
-        axes[name] = axes[name].model_copy(update={"min": None, "max": None})
+        axes[name] = replace(axes[name], min=None, max=None)
     title = f"A variation on {spec.name}" if has_other_theory and spec.is_bundled else spec.title
     known = spec.all_observables.names
     kept = (tuple(name for name in panel if name in known) for panel in spec.panels)
@@ -146,10 +145,8 @@ def _without_stale_looks(spec: Spec, names: Sequence[str]) -> Spec:
 
 
 def read_setting(name: str, value: object) -> Any:
-    try:
+    with under(name):
         return SETTINGS[name].read(value)
-    except InputError as error:
-        raise InputError(error.reason, name) from None
 
 
 def read_sweep(model: Model, parameter: Parameter, value: Any) -> Sweep:
@@ -164,10 +161,8 @@ def read_sweep(model: Model, parameter: Parameter, value: Any) -> Sweep:
     is_swept_number = isinstance(value, np.ndarray) and parameter.number and is_flat
     if fits_list(parameter, value) and not is_swept_number:
         return (read_value(model, parameter, value),)
-    try:
+    with under(parameter.name):
         return several_values(model, parameter, value)
-    except InputError as error:
-        raise error.under(parameter.name) from None
 
 
 def _with_setting(spec: Spec, name: str, value: Any) -> Spec:

@@ -171,6 +171,8 @@ class Observables:
 
 def read_definitions(model: Model, given: object) -> Observables:
     """Read a mapping of new names to formulas. An error's key is the name."""
+    if given is None:
+        return Observables(model)
     if not isinstance(given, Mapping):
         raise InputError(f"needs formulas by name, as in {{twice: 2*eps_g}}, not {describe(given)}")
     limits.require(len(given), limits.DEFINITIONS, "defined observables", "use fewer")

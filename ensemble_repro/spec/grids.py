@@ -69,7 +69,7 @@ def warn_of_curves_without_points(spec: Spec, tables: Iterable[Points]) -> None:
 def default_values(spec: Spec, name: str, sweep: Sweep) -> Array:
     """Return the values of a swept parameter that a grid takes unless it names others."""
     if name not in spec.crossed and isinstance(sweep, Range):
-        sweep = sweep.model_copy(update={"points": ACROSS_CURVES if spec.y else SIMULATED})
+        sweep = replace(sweep, points=ACROSS_CURVES if spec.y else SIMULATED)
     return values_of(sweep, spec.model.parameters[name], ACROSS_CURVES)
 
 

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 def read_model(name: str, variables: object = None) -> Model:
     """Find the model of this name, and give it the user's variables."""
     model = MODELS[MODEL_NAME.read(name)]
-    return with_variables(model, read_variables(model, {} if variables is None else variables))
+    return with_variables(model, read_variables(model, variables))
 
 
 class Query:

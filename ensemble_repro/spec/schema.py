@@ -1,30 +1,18 @@
-"""The validator of a spec's keys and types, and the JSON Schema that is made from it."""
+"""The keys of a spec, the kind of value that each holds, and the JSON Schema of all that."""
 
 import json
 import re
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Annotated, Any
-
-from pydantic import Discriminator, Field, Tag, create_model
-from pydantic.json_schema import models_json_schema
+from typing import Any
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.typed import SYMBOLS, ListOf, Number, Scalar, Section, Word, spell
-from ensemble_repro.models import MODEL_NAME, MODELS, Model, Parameter, common
+from ensemble_repro.kinds.sections import Keys, OneOrList
+from ensemble_repro.kinds.typed import Kind, ListOf, Number, Word, spell
+from ensemble_repro.models import MODEL_NAME, MODELS, Model, Parameter
 from ensemble_repro.simulation.trajectory import ENGINES
-from ensemble_repro.spec.appearance import (
-    COLOUR,
-    LABEL,
-    LINE,
-    MARKER,
-    TITLE,
-    AxisOptions,
-    FigureOptions,
-    Text,
-)
-from ensemble_repro.spec.values import DECAY, Range, one_value, several_values
+from ensemble_repro.spec.appearance import AXIS, COLOUR, FIGURE, LABEL, LINE, MARKER, TITLE, Text
+from ensemble_repro.spec.values import DECAY, RANGE, one_value, several_values
 
 RUN_COUNT = Number(1, limits.RUNS, whole=True)
 SETTINGS: dict[str, Number | Word] = {
@@ -35,11 +23,40 @@ SETTINGS: dict[str, Number | Word] = {
 }
 FINITE_SIZE = Number(2, limits.DIMENSION, whole=True)
 FILE = Text(4096)
+# What each key means, for editors and for the hint at an unknown key.
+SECTIONS = {
+    "title": "drawn above the figure, as typed",
+    "model": "what learns, and from whom",
+    "variables": "names of your own, which act as parameters",
+    "parameters": "the values that all curves share",
+    "x": "the parameter along the horizontal axis",
+    "y": "a second parameter, which makes the figure a map",
+    "curves": "a curve for each combination of values, or a list of chosen curves",
+    "define": "more observables, as formulas by name",
+    "panels": "what to show; [[a, b]] shares a panel",
+    "contour": "on a map, the level or observable to mark",
+    "axes": "limits, scales and symbols, by parameter or observable",
+    "figure": "the width, font size, legend and headings",
+    "simulation": "without it, only the theory is drawn",
+    "data": "a file of your own points, beside the spec",
+    "data_columns": "that file's columns in order; _ skips one",
+}
+MEANINGS = {
+    "runs": "independent runs for each point (32)",
+    "seed": "the seed of every run's stream (0)",
+    "engine": "the simulator",
+    "test_inputs": "measure eps_g on this many inputs",
+    "at": "grids of points to simulate",
+    "label": "the curve's words in the legend",
+    "color": "its colour: a name, or a code in quotes, such as '#0072b2'",
+    "line": "the style of its theory's line",
+    "marker": "the shape of its simulated points",
+}
 # For editors, text counts as a formula if it has a letter or an operator.
 FORMULA = {"type": "string", "pattern": "[A-Za-zΑ-ω*/^+<>]"}
 
 
-class ColumnNames(Scalar):
+class ColumnNames(Kind):
     """The names of a data file's columns, as a list or as one text with commas."""
 
     def read(self, value: object) -> tuple[str, ...]:
@@ -58,7 +75,7 @@ COLUMN_NAMES = ColumnNames()
 
 
 @dataclass(frozen=True)
-class Value(Scalar):
+class Value(Kind):
     """One value of a parameter."""
 
     model: Model
@@ -90,7 +107,7 @@ class Values(Value):
         return several_values(self.model, self.parameter, value)
 
     def json_schema(self) -> dict[str, Any]:
-        one, a_range = super().json_schema(), Range.model_json_schema()
+        one, a_range = super().json_schema(), RANGE.json_schema()
         shapes = [one, {"type": "array", "items": one, "minItems": 1}]
         if self.parameter.number:
             shapes.append(a_range)
@@ -110,104 +127,44 @@ def _mapping(key: str, value: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": {key: value}, "required": [key], "maxProperties": 1}
 
 
-def _one_or_list(one: Any, entry: Any) -> Any:
-    """Make the pydantic type that reads a list's entries as `entry`, and all else as `one`.
+def spec_keys(model: Model, defined: tuple[str, ...] = ()) -> Keys:
+    """List what a model's specs may hold. They may show the `defined` observables too."""
+    meanings = MEANINGS | model.meanings
+    values = {name: Value(model, each) for name, each in model.parameters.items()}
+    swept = {name: Values(model, each) for name, each in model.parameters.items()}
+    looks = {"label": LABEL, "color": COLOUR, "line": LINE, "marker": MARKER}
+    sweeps = Keys(swept, meanings, hint=model.hint)
+    curve = Keys(values | looks, meanings, may_be_empty=("label",), hint=model.hint)
+    grid = Keys(swept | {"runs": RUN_COUNT}, meanings, hint=model.hint)
 
-    An error then speaks only of the shape that the user gave.
-    """
-    listed = Annotated[tuple[entry, ...], Field(min_length=1), Tag("<list>")]
-    shape = Discriminator(lambda value: "<list>" if isinstance(value, list | tuple) else "<one>")
-    return Annotated[Annotated[one, Tag("<one>")] | listed, shape]
+    simulation: dict[str, Kind] = {"N": values["N"], **SETTINGS, "at": OneOrList(grid, grid)}
+    if not model.needs_size:
+        simulation |= {"N": FINITE_SIZE, "inputs": values["inputs"]}
 
-
-@lru_cache(64)
-def spec_class(model: Model, defined: tuple[str, ...] = ()) -> type[Section]:
-    """Make the validator of a model's specs, which may show the `defined` observables."""
-
-    class ModelSection(Section):
-        @classmethod
-        def hint(cls, unknown: str) -> str:
-            if "eta" in cls.meanings():  # a section of parameters
-                return model.hint(unknown, cls.meanings())
-            return super().hint(unknown)
-
-    def section(name: str, required: str = "", /, **fields: tuple[Any, str]) -> Any:
-        # Keys are aliases, since a user's name such as `copy` cannot be a field of pydantic's.
-        described: dict[str, Any] = {
-            f"key{index}": (
-                kind,
-                Field(... if key == required else None, alias=key, description=text),
-            )
-            for index, (key, (kind, text)) in enumerate(fields.items())
-        }
-        return create_model(f"{model.name}-{name}", __base__=ModelSection, **described)
-
-    parameters = model.parameters.items()
-    swept = {name: (Values(model, each).type, each.meaning) for name, each in parameters}
-    sweeps = section("sweeps", **swept)
-    grid = section("grid", **swept, runs=(RUN_COUNT.type, "the runs for these points"))
-    if model.needs_size:
-        size = Value(model, model.parameters["N"])
-        also_parameters = {"N": (size.type, "the dimension, as under parameters")}
-    else:
-        also_parameters = {
-            "N": (FINITE_SIZE.type, "the dimension, unless x, y or curves sweep it (2000)"),
-            "inputs": (Value(model, common.INPUTS).type, common.INPUTS.meaning),
-        }
-    simulation = section(
-        "simulation",
-        **also_parameters,
-        runs=(RUN_COUNT.type, "independent runs for each point (32)"),
-        seed=(SETTINGS["seed"].type, "the seed of every run's stream (0)"),
-        engine=(SETTINGS["engine"].type, f"the simulator ({model.engine})"),
-        test_inputs=(SETTINGS["test_inputs"].type | None, "measure eps_g on this many inputs"),
-        at=(_one_or_list(grid, grid) | None, "grids of points to simulate"),
-    )
-    single = {name: (Value(model, each).type, each.meaning) for name, each in parameters}
-    fixed = section("parameters", **single)
-    curve = section(
-        "curve",
-        **single,
-        label=(LABEL.type | None, "its words in the legend"),
-        color=(COLOUR.type, "its colour: a name, or a code in quotes, such as '#0072b2'"),
-        line=(LINE.type, "the style of its theory's line"),
-        marker=(MARKER.type, "the shape of its simulated points"),
-    )
-    observables = Word(
-        tuple(dict.fromkeys([*defined, *model.observables])), model.observable_meanings
-    )
-    shown = Shown(observables, tuple(name for name, each in parameters if each.is_real)).type
-    drawn = (*observables.choices, *model.parameters)
-    axes = section("axes", **{name: (AxisOptions, model.meanings.get(name, "")) for name in drawn})
-    spec: type[Section] = section(
-        "spec",
-        "x",
-        title=(TITLE.type | None, "drawn above the figure, as typed"),
-        model=(Word((model.name,)).type, model.meaning),
-        variables=(NewNames().type | None, "names of your own, which act as parameters"),
-        parameters=(fixed | None, "the values that all curves share"),
-        x=(sweeps, "the parameter along the horizontal axis"),
-        y=(sweeps | None, "a second parameter, which makes the figure a map"),
-        curves=(
-            _one_or_list(sweeps, curve) | None,
-            "a curve for each combination of values, or a list of chosen curves",
-        ),
-        define=(NewNames().type | None, "more observables, as formulas by name"),
-        panels=(
-            _one_or_list(shown, _one_or_list(shown, shown)),
-            "what to show; [[a, b]] shares a panel",
-        ),
-        contour=(Contour(observables).type | None, "on a map, the level or observable to mark"),
-        axes=(axes | None, "limits, scales and symbols, by parameter or observable"),
-        figure=(FigureOptions | None, "the width, font size, legend and headings"),
-        simulation=(simulation | None, "without it, only the theory is drawn"),
-        data=(FILE.type | None, "a file of your own points, beside the spec"),
-        data_columns=(COLUMN_NAMES.type | None, "that file's columns in order; _ skips one"),
-    )
-    return spec
+    names = tuple(dict.fromkeys([*defined, *model.observables]))
+    observables = Word(names, model.observable_meanings)
+    shown = Shown(observables, tuple(name for name in values if model.parameters[name].is_real))
+    kinds: dict[str, Kind] = {
+        "title": TITLE,
+        "model": MODEL_NAME,
+        "variables": NewNames(),
+        "parameters": Keys(values, meanings, hint=model.hint),
+        "x": sweeps,
+        "y": sweeps,
+        "curves": OneOrList(sweeps, curve),
+        "define": NewNames(),
+        "panels": OneOrList(shown, OneOrList(shown, shown)),
+        "contour": Contour(observables),
+        "axes": Keys(dict.fromkeys([*names, *values], AXIS), meanings),
+        "figure": FIGURE,
+        "simulation": Keys(simulation, meanings, may_be_empty=("test_inputs", "at")),
+        "data": FILE,
+        "data_columns": COLUMN_NAMES,
+    }
+    return Keys(kinds, SECTIONS, required=("x",), may_be_empty=kinds.keys() - {"x", "panels"})
 
 
-class NewNames(Scalar):
+class NewNames(Kind):
     """Variables or defined observables. They are read before the rest, which may use them."""
 
     def read(self, value: object) -> object:
@@ -218,7 +175,7 @@ class NewNames(Scalar):
 
 
 @dataclass(frozen=True)
-class Shown(Scalar):
+class Shown(Kind):
     """What a panel shows: an observable, or a real number, which must prove to be tuned."""
 
     observables: Word
@@ -233,7 +190,7 @@ class Shown(Scalar):
 
 
 @dataclass(frozen=True)
-class Contour(Scalar):
+class Contour(Kind):
     observables: Word
 
     def read(self, value: object) -> Any:
@@ -244,54 +201,57 @@ class Contour(Scalar):
 
 
 def json_schema() -> dict[str, Any]:
-    classes = {name: spec_class(model) for name, model in MODELS.items()}
-    references, schema = models_json_schema([(each, "validation") for each in classes.values()])
-    shared: dict[str, str] = {}  # many keys take the same shapes, which are then written once
-    for definition in schema["$defs"].values():
-        properties = definition["properties"]
-        for described in properties.values():
-            described.pop("default", None)
-            if shapes := described.pop("anyOf", None):
-                name = shared.setdefault(json.dumps(shapes), f"shapes-{len(shared)}")
-                described["$ref"] = f"#/$defs/{name}"
-        properties |= {
-            sign: properties[name] for sign, name in SYMBOLS.items() if name in properties
+    """Describe all specs for editors. Which keys a spec may have depends on its model."""
+    shared: dict[str, str] = {}
+    by_model = [
+        {
+            "if": {"properties": {"model": {"const": name}}, "required": ["model"]},
+            "then": _with_references(_model_schema(model), shared),
         }
-    schema["$defs"] |= {name: {"anyOf": json.loads(text)} for text, name in shared.items()}
-    for each in classes.values():
-        name = references[each, "validation"]["$ref"].removeprefix("#/$defs/")
-        _allow_new_names(schema["$defs"][name])
+        for name, model in MODELS.items()
+    ]
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "repro spec",
         "type": "object",
         "required": ["model"],
-        "properties": {"model": {"enum": list(MODEL_NAME.choices)}},
-        "allOf": [
-            {
-                "if": {"properties": {"model": {"const": name}}, "required": ["model"]},
-                "then": references[each, "validation"],
-            }
-            for name, each in classes.items()
-        ],
-        **schema,
+        "properties": {"model": MODEL_NAME.json_schema()},
+        "allOf": by_model,
+        "$defs": {name: json.loads(text) for text, name in shared.items()},
     }
 
 
-def _allow_new_names(spec: dict[str, Any]) -> None:
+def _model_schema(model: Model) -> dict[str, Any]:
     """Check the keys that may hold a user's names only in a spec that declares none.
 
     A JSON Schema cannot know which names those are.
     """
-    properties = spec["properties"]
+    schema = spec_keys(model).json_schema()
+    properties, conditions = schema["properties"], []
     keys_of = {
-        ("define",): ("panels", "contour"),
+        ("define",): ("contour",),
         ("variables",): ("parameters", "x", "y", "curves", "simulation"),
-        ("define", "variables"): ("axes",),
+        ("define", "variables"): ("panels", "axes"),
     }
-    spec["allOf"] = []
     for declaring, keys in keys_of.items():
         is_declared = {"anyOf": [{"required": [each]} for each in declaring]}
         strict = {key: properties[key] for key in keys}
-        spec["allOf"].append({"if": is_declared, "else": {"properties": strict}})
-        properties |= {key: {"description": strict[key]["description"]} for key in keys}
+        conditions.append({"if": is_declared, "else": {"properties": strict}})
+        properties |= {key: {"description": SECTIONS[key]} for key in keys}
+    return schema | {"allOf": conditions}
+
+
+def _with_references(part: Any, shared: dict[str, str]) -> Any:
+    """Replace each choice of shapes by a reference, so that the many equal ones are written once.
+
+    `shared` collects the name of each, by its JSON text.
+    """
+    if isinstance(part, list):
+        return [_with_references(each, shared) for each in part]
+    if not isinstance(part, dict):
+        return part
+    part = {key: _with_references(each, shared) for key, each in part.items()}
+    if "anyOf" not in part:
+        return part
+    name = shared.setdefault(json.dumps(part), f"shapes-{len(shared)}")
+    return {"$ref": f"#/$defs/{name}"}

@@ -2,25 +2,23 @@
 
 import math
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from pydantic import ValidationError
-
-from ensemble_repro.errors import InputError
+from ensemble_repro.errors import InputError, Location, under
 from ensemble_repro.kinds.formula import Formula
+from ensemble_repro.kinds.sections import by_name, known_key
 from ensemble_repro.kinds.tuned import Tuned
-from ensemble_repro.kinds.typed import Location, Section, plain, problems, spell
+from ensemble_repro.kinds.typed import plain
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Point
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.appearance import AxisOptions, CurveLook, FigureOptions
 from ensemble_repro.spec.defined_observables import Observables, read_definitions
-from ensemble_repro.spec.schema import spec_class
+from ensemble_repro.spec.schema import SECTIONS, spec_keys
 from ensemble_repro.spec.values import Decays, Range, several
 from ensemble_repro.spec.values import Sweep as Sweep
 from ensemble_repro.spec.variables import read_variables, with_variables
@@ -154,7 +152,7 @@ class Spec:
         """Return how a name is drawn. A log range has a log axis, unless `axes` says otherwise."""
         options, sweep = self.axes.get(name, AxisOptions()), self.swept.get(name)
         if options.log is None and isinstance(sweep, Range):
-            return options.model_copy(update={"log": sweep.log})
+            return replace(options, log=sweep.log)
         return options
 
     def symbol(self, name: str) -> str:
@@ -224,27 +222,42 @@ def _present(mapping: Mapping[str, Any]) -> dict[str, Any]:
 
 def parse(document: object, name: str, origin: Origin) -> Spec:
     """Check the keys and types. Whether the values fit together is found with its points."""
-    if not isinstance(document, Mapping):
-        reason = "is not a spec, which has keys such as model and x; `repro show` prints one"
-        raise InputError(origin.message((), reason))
-    model = _model_of(document, origin)
-    variables = _new_names(document, "variables", read_variables, model, origin)
-    model = with_variables(model, variables)
-    define = _new_names(document, "define", read_definitions, model, origin).defined
     try:
-        given = _given(spec_class(model, tuple(define)).model_validate(document))
-    except ValidationError as error:
-        raise InputError("\n".join(origin.message(*each) for each in problems(error))) from None
-    parameters, settings = _given(given.get("parameters")), _given(given.get("simulation"))
+        return _parsed(document, name, origin)
+    except InputError as error:
+        raise InputError(origin.message(error.location, error.reason)) from None
+
+
+def _parsed(document: object, name: str, origin: Origin) -> Spec:
+    if not isinstance(document, Mapping):
+        raise InputError(
+            "is not a spec, which has keys such as model and x; `repro show` prints one"
+        )
+    # The model and the user's new names come first, since they decide what the rest may hold.
+    typed = by_name(document, lambda key: known_key(key, SECTIONS, SECTIONS))
+    with under("model"):
+        if "model" not in typed:
+            raise InputError(f"is missing; give one of {', '.join(MODELS)}")
+        model = MODELS[MODEL_NAME.read(typed["model"])]
+    with under("variables"):
+        variables = read_variables(model, typed.get("variables"))
+    model = with_variables(model, variables)
+    with under("define"):
+        define = read_definitions(model, typed.get("define")).defined
+    given = spec_keys(model, tuple(define)).read(typed)
+
+    parameters, settings = given.get("parameters", {}), given.get("simulation", {})
     either_place = "N" if model.needs_size else "inputs"  # a parameter that `simulation` takes too
     if either_place in settings:
         value = settings.pop(either_place)
         if parameters.setdefault(either_place, value) != value:
             reason = f"differs from parameters.{either_place}; keep one"
-            raise InputError(origin.message(("simulation", either_place), reason))
+            raise InputError(reason, "simulation", either_place)
     if "at" in settings:
         settings["at"] = tuple(map(_grid, several(settings["at"])))
-    curves, data = given.get("curves"), given.get("data")
+    with under("figure"):
+        figure = FigureOptions(**given.get("figure", {}))
+    curves, data = given.get("curves", {}), given.get("data")
     is_list = isinstance(curves, tuple)
     beside = origin.file.parent if origin.file else Path()
     return Spec(
@@ -253,15 +266,15 @@ def parse(document: object, name: str, origin: Origin) -> Spec:
         title=given.get("title", ""),
         model_name=model.name,
         parameters=parameters,
-        x=_sweeps(given["x"]),
-        y=_sweeps(given.get("y")),
-        crossed={} if is_list else _sweeps(curves),
-        listed=tuple(map(_curve, curves or ())) if is_list else (),
+        x=given["x"],
+        y=given.get("y", {}),
+        crossed={} if is_list else curves,
+        listed=tuple(map(_curve, curves)) if is_list else (),
         define=define,
         panels=tuple(several(panel) for panel in several(given.get("panels", "eps_g"))),
         contour=given.get("contour"),
-        axes=_given(given.get("axes")),
-        figure=given.get("figure", FigureOptions()),
+        axes={key: AxisOptions(**options) for key, options in given.get("axes", {}).items()},
+        figure=figure,
         simulation=SimulationSpec.of(model, **settings) if "simulation" in given else None,
         data=beside / os.path.expanduser(data) if data else None,  # noqa: PTH111 (it never raises)
         data_name=Path(data).name if data else None,
@@ -270,48 +283,12 @@ def parse(document: object, name: str, origin: Origin) -> Spec:
     )
 
 
-def _model_of(document: Mapping[Any, Any], origin: Origin) -> Model:
-    named = [value for key, value in document.items() if spell(key, ("model",))]
-    if not named:
-        if typos := get_close_matches("model", [str(key)[:80] for key in document], n=1):
-            raise InputError(origin.message((typos[0],), "unknown key; did you mean model?"))
-        raise InputError(origin.message(("model",), f"is missing; give one of {', '.join(MODELS)}"))
-    try:
-        return MODELS[MODEL_NAME.read(named[0])]
-    except InputError as error:
-        raise InputError(origin.message(("model",), error.reason)) from None
-
-
-def _new_names(
-    document: Mapping[Any, Any],
-    section: str,
-    read: Callable[[Model, object], Any],
-    model: Model,
-    origin: Origin,
-) -> Any:
-    """Read a section that declares names, ahead of the sections that may use them."""
-    given = next((value for key, value in document.items() if spell(key, (section,))), None)
-    try:
-        return read(model, {} if given is None else given)
-    except InputError as error:
-        location = (section, error.key) if error.key else (section,)
-        raise InputError(origin.message(location, error.reason)) from None
-
-
-def _given(section: Section | None) -> dict[str, Any]:
-    return section.given() if section else {}
-
-
-def _curve(section: Section) -> Curve:
-    settings = section.given()
+def _curve(settings: dict[str, Any]) -> Curve:
     label = settings.pop("label", None)
     look = CurveLook(*(settings.pop(key, None) for key in CurveLook._fields))
     return Curve(settings, label or None, look)
 
 
-def _grid(section: Section) -> Grid:
-    return Grid(_sweeps(section), section.given().get("runs"))
-
-
-def _sweeps(section: Section | None) -> Sweeps:
-    return {name: sweep for name, sweep in _given(section).items() if name != "runs"}
+def _grid(sweeps: dict[str, Any]) -> Grid:
+    runs = sweeps.pop("runs", None)
+    return Grid(sweeps, runs)

@@ -27,7 +27,7 @@ def values_of(sweep: Sweep, parameter: Parameter, usual: int) -> Array:
         return column(sweep)
     numbers = _numbers(sweep, parameter, usual)
     if isinstance(sweep, Decays):
-        return objects([Ema.model_construct(ema=each) for each in numbers.tolist()])
+        return objects([Ema(each) for each in numbers.tolist()])
     return numbers
 
 
@@ -79,9 +79,6 @@ def theory_points(spec: Spec) -> list[Points]:
     rows = math.prod(sizes) * len(curves) * len(spec.observables)
     [x_name] = spec.x
     limits.require(rows, limits.THEORY_ROWS, "rows of theory", "use fewer points", x_name)
-    for name, sweep in spec.swept.items():
-        if isinstance(sweep, Decays):  # each is an object of its own
-            limits.require(sweep.points or 0, limits.DECAYS, "decays", "use fewer points", name)
     axes = all_values(spec.model, {**spec.x, **spec.y}, ALONG_MAP if spec.y else ALONG_CURVE)
     if "N" in axes and not (spec.y or spec.model.needs_size):
         axes["N"] = _with_infinity(axes["N"])

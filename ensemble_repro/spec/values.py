@@ -4,42 +4,52 @@ A value's shape alone decides what it means, so a wrong one is never read as som
 """
 
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import Annotated, Any, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
 
-from pydantic import Field
-
-from ensemble_repro.errors import InputError, suggestion
+from ensemble_repro.errors import InputError, suggestion, under
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.formula import CONSTANTS, Formula, read_formula
+from ensemble_repro.kinds.sections import Keys, by_name, known_key
 from ensemble_repro.kinds.tuned import Tuned
 from ensemble_repro.kinds.typed import (
     ListOf,
     Number,
     Section,
+    Switch,
     Word,
     describe,
     entries_of,
     is_list,
     is_number,
     spell,
-    spelled_keys,
 )
 from ensemble_repro.models import Model, Parameter
 from ensemble_repro.models.formulas import needs_resolving
 from ensemble_repro.models.timing import Ema
 
 DECAY = Number(0, 1)
+POINT_COUNT = Number(2, limits.THEORY_ROWS, whole=True)
+RANGE = Keys(
+    {"from": Number(), "to": Number(), "points": POINT_COUNT, "log": Switch()},
+    required=("from", "to"),
+    may_be_empty=("points",),
+)
 _NEEDS_BRACKETS = "in a sweep, a list that is one value needs brackets of its own"
 
 
+@dataclass(frozen=True)
 class Range(Section):
     """Evenly spaced values, or evenly spaced logarithms."""
 
-    start: Annotated[float, Number()] = Field(alias="from")
-    to: Annotated[float, Number()]
-    points: Annotated[int, Number(2, limits.THEORY_ROWS, whole=True)] | None = None
+    start: float
+    to: float
+    points: int | None = None
     log: bool = False
+
+    def given(self) -> dict[str, Any]:
+        typed = super().given()
+        return {"from": typed.pop("start"), **typed}
 
 
 class Decays(Range):
@@ -59,10 +69,8 @@ def several(value: Any) -> tuple[Any, ...]:
 
 def read_value(model: Model, parameter: Parameter, value: object) -> Any:
     """Read one value of a parameter. An error's key is the parameter's name."""
-    try:
+    with under(parameter.name):
         return one_value(model, parameter, value)
-    except InputError as error:
-        raise error.under(parameter.name) from None
 
 
 def read_without_formulas(model: Model, parameter: Parameter, value: object) -> Any:
@@ -82,11 +90,11 @@ def one_value(model: Model, parameter: Parameter, value: Any) -> Any:
     if parameter.listed and (is_list(value) or not parameter.scalar):
         return _list(model, parameter.listed, value)
     if parameter.takes_ema and isinstance(value, Mapping):
-        return _ema(model, _under("ema", value))
+        return Ema(_number(model, DECAY, _only("ema", value)))
     if word := spell(value, parameter.all_words):
         return word
     if parameter.number and asks_for_tuning(value):
-        return _tuned(model, parameter.number, _under("optimal", value))
+        return _tuned(model, parameter.number, _only("optimal", value))
     if parameter.number:
         return _number(model, parameter.number, value, parameter.all_words)
     if parameter.formula_arguments and isinstance(value, str) and not is_number(value):
@@ -99,17 +107,15 @@ def one_value(model: Model, parameter: Parameter, value: Any) -> Any:
 
 def several_values(model: Model, parameter: Parameter, value: Any) -> Sweep:
     """Read a list of values, a range, or one value as a sweep of one."""
-    if isinstance(value, Section):
-        value = value.given()
     if is_list(value):
         values = (one_value(model, parameter, each) for each in entries_of(value))
         return tuple(dict.fromkeys(values))
     if parameter.takes_ema and isinstance(value, Mapping):
-        decays = _under("ema", value)
+        decays = _only("ema", value)
         if isinstance(decays, Mapping) and not asks_for_tuning(decays):
             return _range(Decays, DECAY, decays)
         if is_list(decays):
-            return tuple(dict.fromkeys(_ema(model, each) for each in entries_of(decays)))
+            return several_values(model, parameter, [{"ema": each} for each in entries_of(decays)])
     if parameter.number and isinstance(value, Mapping) and not asks_for_tuning(value):
         return _range(Range, parameter.number, value)
     return (one_value(model, parameter, value),)
@@ -126,9 +132,9 @@ def fits_list(parameter: Parameter, value: Any) -> bool:
     return parameter.listed is not None and fits(parameter.listed, value)
 
 
-def _under(key: str, mapping: Mapping[Any, Any]) -> Any:
+def _only(key: str, mapping: Mapping[Any, Any]) -> Any:
     """Return what a mapping holds under its one key."""
-    return spelled_keys(mapping, (key,), lambda _: f"give only {key} here").get(key)
+    return by_name(mapping, lambda typed: known_key(typed, [key], {})).get(key)
 
 
 def asks_for_tuning(value: object) -> bool:
@@ -138,22 +144,15 @@ def asks_for_tuning(value: object) -> bool:
 def _tuned(model: Model, kind: Number, ends: Any) -> Tuned:
     if kind.whole:
         raise InputError("is a count, which cannot be tuned; sweep it instead")
-    finite = replace(kind, infinite=False)
-    try:
-        read = tuple(_number(model, finite, each) for each in ends) if is_list(ends) else ()
-    except InputError as error:
-        raise error.under("optimal") from None
-    if len(read) != 2:
+    if not is_list(ends) or len(ends) != 2:
         raise InputError("needs the two ends of a range, as in {optimal: [0.1, 50]}")
-    return Tuned(optimal=read)
-
-
-def _ema(model: Model, decay: object) -> Ema:
-    return Ema.model_construct(ema=_number(model, DECAY, decay))
+    with under("optimal"):
+        return Tuned(tuple(_number(model, replace(kind, infinite=False), each) for each in ends))
 
 
 def _range(section: type[Range], kind: Number, value: object) -> Range:
-    found = section.read(value)
+    given = RANGE.read(value)
+    found = section(start=given.pop("from"), **given)
     for end in found.start, found.to:
         kind.read(end)
     if found.start == found.to:

@@ -23,6 +23,8 @@ TAKEN = (
 
 def read_variables(model: Model, given: object) -> dict[str, Any]:
     """Read a mapping of new names to numbers or formulas. An error's key is the name."""
+    if given is None:
+        return {}
     if not isinstance(given, Mapping):
         raise InputError(f"needs numbers by name, as in {{kappa: 0.5}}, not {describe(given)}")
     limits.require(len(given), limits.VARIABLES, "variables", "use fewer")
@@ -45,7 +47,7 @@ def with_variables(model: Model, variables: Mapping[str, Any]) -> Model:
 
 @lru_cache(64)
 def _extended(model: Model, variables: tuple[tuple[str, Any], ...]) -> Model:
-    """Add the parameters. The same model comes back each time, since validators are kept for it."""
+    """Add the parameters. It is the same model each time, since points remember their model."""
     kind = Number(infinite=True)
     further = (
         Parameter(name, _symbol(name), "a variable", kind, default=value, is_variable=True)

@@ -9,9 +9,9 @@ from typing import Any
 
 import yaml
 
-from ensemble_repro.errors import InputError
+from ensemble_repro.errors import InputError, Location, key_at
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.typed import DECIMAL_COMMA, Location, fold
+from ensemble_repro.kinds.typed import DECIMAL_COMMA, fold
 
 _PLAIN_TAGS = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|seq|map)")
 # The quick loader, unless PyYAML was built without it. Neither gives a scalar a type.
@@ -39,11 +39,8 @@ class Origin:
         while folded and folded not in self.lines:  # take the line of the section around it
             folded = folded[:-1]
         line = self.lines.get(folded)
-        key = "".join(
-            f"[{part}]" if isinstance(part, int) else f".{part[:60]}" for part in location
-        )
         place = f"{self.label}:{line}" if line else self.label
-        return ": ".join(filter(None, [place, key.lstrip("."), reason]))
+        return ": ".join(filter(None, [place, key_at(location), reason]))
 
 
 def _folded(location: Location) -> Location:

@@ -19,7 +19,7 @@ import ensemble_repro as er
 from ensemble_repro.plotting.composition import compose
 from ensemble_repro.plotting.picture_files import render
 from ensemble_repro.plotting.style import own_style
-from ensemble_repro.spec.appearance import INSIDE, OUTSIDE, FigureOptions
+from ensemble_repro.spec.appearance import FIGURE, INSIDE, OUTSIDE, FigureOptions
 
 ROOT = Path(__file__).parents[2]
 SMALL = {
@@ -149,7 +149,7 @@ def test_the_papers_figures_keep_their_text_size_in_a_journal(laid_out, name, wi
     ],
 )
 def test_a_width_is_read_in_any_unit(width, points):
-    assert FigureOptions(width=width).points_wide == pytest.approx(points)
+    assert FigureOptions(**FIGURE.read({"width": width})).points_wide == pytest.approx(points)
 
 
 def test_the_pdf_has_the_exact_width_and_each_font_once():
@@ -159,7 +159,7 @@ def test_the_pdf_has_the_exact_width_and_each_font_once():
 
 
 def with_options(result, **options):
-    options = result.spec.figure.model_copy(update=options)
+    options = replace(result.spec.figure, **FIGURE.read(options))
     return replace(result, spec=replace(result.spec, figure=options))
 
 

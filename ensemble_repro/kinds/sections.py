@@ -1,0 +1,94 @@
+"""The kinds of value that hold others: mappings with known keys, and lists."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ensemble_repro.errors import InputError, suggestion, under
+from ensemble_repro.kinds.typed import SYMBOLS, Kind, describe, entries_of, is_list, spell
+
+# Says what an unknown key may have meant, given the known keys and their meanings.
+Hint = Callable[[str, Collection[str], Mapping[str, str]], str]
+
+
+def known_key(
+    key: str, names: Collection[str], meanings: Mapping[str, str], hint: Hint = suggestion
+) -> str:
+    """Find the name that a key is a spelling of, or refuse it."""
+    if name := spell(key, names):
+        return name
+    raise InputError(f"unknown key; {hint(key[:80], names, meanings)}", key)
+
+
+def by_name(given: Mapping[Any, Any], name_of: Callable[[str], str]) -> dict[str, Any]:
+    """Put each value under the name that its key stands for, and refuse a name given twice."""
+    named = {}
+    for key, value in given.items():
+        name = name_of(str(key))
+        if name in named:
+            raise InputError("is given twice; keep one", str(key))
+        named[name] = value
+    return named
+
+
+@dataclass(frozen=True)
+class Keys(Kind):
+    """A mapping whose keys are known, in any of their spellings, and given once."""
+
+    kinds: Mapping[str, Kind]
+    meanings: Mapping[str, str] = field(default_factory=dict)
+    required: Collection[str] = ()
+    may_be_empty: Collection[str] = ()  # an empty value is then as if the key were left out
+    hint: Hint = suggestion
+
+    def read(self, value: object) -> dict[str, Any]:
+        """Read the values that are given. They come in the order of `kinds`."""
+        if not isinstance(value, Mapping):
+            raise InputError(
+                f"needs keys with values, as in {{name: value}}, not {describe(value)}"
+            )
+        given = by_name(value, lambda key: known_key(key, self.kinds, self.meanings, self.hint))
+        found = {}
+        for name, kind in self.kinds.items():
+            if name not in given:
+                if name in self.required:
+                    raise InputError("is missing; add it", name)
+            elif given[name] is not None or name not in self.may_be_empty:
+                with under(name):
+                    found[name] = kind.read(given[name])
+        return found
+
+    def json_schema(self) -> dict[str, Any]:
+        properties = {}
+        for name, kind in self.kinds.items():
+            empty = [{"type": "null"}] if name in self.may_be_empty else []
+            meaning = self.meanings.get(name, "")
+            properties[name] = {"description": meaning, "anyOf": [kind.json_schema(), *empty]}
+        signs = {sign: properties[name] for sign, name in SYMBOLS.items() if name in properties}
+        return {
+            "type": "object",
+            "properties": properties | signs,
+            "required": list(self.required),
+            "additionalProperties": False,
+        }
+
+
+@dataclass(frozen=True)
+class OneOrList(Kind):
+    """A list whose entries are of the kind `entry`, or else a value of the kind `one`."""
+
+    one: Kind
+    entry: Kind
+
+    def read(self, value: object) -> Any:
+        if not is_list(value):
+            return self.one.read(value)
+        found = []
+        for index, each in enumerate(entries_of(value)):
+            with under(index):
+                found.append(self.entry.read(each))
+        return tuple(found)
+
+    def json_schema(self) -> dict[str, Any]:
+        listed = {"type": "array", "items": self.entry.json_schema(), "minItems": 1}
+        return {"anyOf": [self.one.json_schema(), listed]}
