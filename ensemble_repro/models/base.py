@@ -1,6 +1,8 @@
 """What a model is: named parameters, named observables, and a way to the common ensemble."""
 
 import math
+import re
+import unicodedata
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -12,13 +14,12 @@ import numpy as np
 from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.kinds.columns import objects
 from ensemble_repro.kinds.numeric import Array, Real
-from ensemble_repro.kinds.typed import ListOf, Number, Section, Word, spell
+from ensemble_repro.kinds.typed import ListOf, Number, Section, spell
 from ensemble_repro.learning.batches import Numbers
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Observable
 from ensemble_repro.models.points import Point as Point
 from ensemble_repro.models.points import Points
-from ensemble_repro.models.symbols import name_of_symbol
 from ensemble_repro.models.tuned_points import at_stand_ins
 
 
@@ -42,9 +43,9 @@ class Parameter:
     name: str
     symbol: str  # in mathtext; empty where the value speaks for itself
     meaning: str
-    scalar: Number | Word | None
+    number: Number | None = None  # if it may be a number
     listed: ListOf | None = None  # if it may be a list
-    word: str | None = None  # if it takes a word in place of its number
+    words: tuple[str, ...] = ()  # if it may be a word
     takes_ema: bool = False  # it may be {ema: decay}
     default: Any = None
     required: bool = False
@@ -62,22 +63,9 @@ class Parameter:
     is_variable: bool = False  # one of the user's own, which only formulas read
 
     @property
-    def number(self) -> Number | None:
-        return self.scalar if isinstance(self.scalar, Number) else None
-
-    @property
     def is_real(self) -> bool:
         """Whether it takes a number that need not be whole, and so can be tuned."""
         return self.number is not None and not self.number.whole
-
-    @property
-    def words(self) -> tuple[str, ...]:
-        """The words that it takes, if it takes no number."""
-        return self.scalar.choices if isinstance(self.scalar, Word) else ()
-
-    @property
-    def all_words(self) -> tuple[str, ...]:
-        return (self.word,) if self.word else self.words
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,8 +107,8 @@ class Model:
         """Find a parameter by its name, by a symbol that is `shown` for it, or by its own."""
         return (
             spell(typed, self.parameters)
-            or name_of_symbol(typed, shown or {})
-            or name_of_symbol(typed, {each.name: each.symbol for each in self.parameter_list})
+            or _name_of_symbol(typed, shown or {})
+            or _name_of_symbol(typed, {each.name: each.symbol for each in self.parameter_list})
         )
 
     def parameter(self, typed: str) -> Parameter:
@@ -185,19 +173,15 @@ class Model:
         arrays = {name: each for name, each in points.items() if isinstance(each, np.ndarray)}
         counts = [name for name in arrays if self.parameters[name].counts in sizing]
         mixed = [name for name in arrays if arrays[name].dtype == object]
-        keys: list[str | Array] = [*counts, *(self._kinds(name, arrays[name]) for name in mixed)]
+        keys: list[str | Array] = [*counts]
+        for name in mixed:
+            keys.append(objects([_kind(self.parameters[name], each) for each in arrays[name]]))
         if is_finite.any() and not is_finite.all():
             keys.insert(0, is_finite)
         for rows, batch in points.groupby(keys):
             shared = {name: float(batch[name][0]) for name in counts}
             shared |= {name: _as_one_value(batch[name]) for name in mixed if name not in counts}
             yield rows, batch.with_columns(**shared)
-
-    def _kinds(self, name: str, values: Array) -> Array:
-        """Number the kinds of value in a column. Values of one kind may share a batch."""
-        codes: dict[Any, int] = {}
-        kinds = (_kind(self.parameters[name], each) for each in values.tolist())
-        return np.array([codes.setdefault(kind, len(codes)) for kind in kinds])
 
     def idle(self, points: Points) -> dict[str, str]:
         """Find the parameters that have no effect at any of these points, each with the reason."""
@@ -244,6 +228,22 @@ class Model:
         """Apply changes to typed values, and fill in the defaults that apply afterwards."""
         given = {**self.without_defaults(typed), **changes}
         return given | self.defaults(given)
+
+
+def _name_of_symbol(typed: str, symbols: Mapping[str, str]) -> str | None:
+    """Return the name whose symbol was typed, given each name's symbol in TeX or in words."""
+    names = [name for name, symbol in symbols.items() if symbol and _bare(symbol) == _bare(typed)]
+    if len(names) > 1:
+        raise InputError(f"is the symbol of {' and '.join(names)}; give one of those names", typed)
+    return names[0] if names else None
+
+
+def _bare(symbol: str) -> str:
+    r"""Reduce a symbol to its letters, digits and signs, so that \sigma_B^2 is σ_B²."""
+    plain = unicodedata.normalize("NFKC", symbol).replace("−", "-").lower()
+    spelled = re.sub("[α-ω]", lambda found: unicodedata.name(found[0]).split()[-1].lower(), plain)
+    # Unicode spells the name of λ without a b.
+    return re.sub(r"\\mathrm|[\s$\\{}^_]", "", spelled.replace("lamda", "lambda"))
 
 
 def _kind(parameter: Parameter, value: Any) -> Any:

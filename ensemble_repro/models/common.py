@@ -9,7 +9,7 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.formula import Formula, numbers_of
 from ensemble_repro.kinds.numeric import Real
-from ensemble_repro.kinds.typed import ListOf, Number, Word
+from ensemble_repro.kinds.typed import ListOf, Number
 from ensemble_repro.learning import batches, machines, schedules
 from ensemble_repro.learning.batches import Numbers
 from ensemble_repro.learning.brothers import Brothers
@@ -30,7 +30,7 @@ ETA = Parameter(
     r"\eta",
     "the learning rate, or optimal",
     Number(-LARGEST_RATE, LARGEST_RATE),
-    word="optimal",
+    words=("optimal",),
     required=True,
 )
 SIGMA_B2 = Parameter(
@@ -43,7 +43,7 @@ AVERAGING = Parameter(
     "averaging",
     "",
     "combine the members' outputs, each with its own noise, or their weights, with one noise",
-    Word(("outputs", "weights")),
+    words=("outputs", "weights"),
     default="outputs",
     idle=Idle(
         lambda each: each.is_lone | (each.machine.is_linear & (each.student_noise == 0)),
@@ -54,14 +54,14 @@ INPUTS = Parameter(
     "inputs",
     "",
     "the distribution of an input's components; binary is ±1/√N",
-    Word(("gaussian", "binary")),
+    words=("gaussian", "binary"),
     default="gaussian",
 )
 RULE = Parameter(
     "rule",
     "",
     "the learning rule: a name, or f/η as a formula of v, u, l and R",
-    Word(tuple(RULES)),
+    words=tuple(RULES),
     default="gradient",
     formula_arguments=from_formula.ARGUMENTS,
 )
@@ -70,7 +70,7 @@ OUTPUT = Parameter(
     "output",
     "",
     "what a machine outputs: its field, or the sign of that; a named rule implies it",
-    Word(tuple(MACHINES)),
+    words=tuple(MACHINES),
 )
 # What these would mean in a rule's formula is not what one would expect.
 NOT_IN_RULES = {
@@ -81,8 +81,8 @@ SCHEDULE = Parameter(
     "schedule",
     "",
     "how the learning rate changes with time: a word, a formula of t, or a list of [t, factor]",
-    Word(("constant", "power", "linear", "cosine", "optimal")),
-    ListOf(ListOf(NON_NEGATIVE)),
+    words=("constant", "power", "linear", "cosine", "optimal"),
+    listed=ListOf(ListOf(NON_NEGATIVE)),
     default="constant",
     lists_take_arrays=True,
     formula_arguments=("t",),

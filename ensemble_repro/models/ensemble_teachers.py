@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ensemble_repro.errors import InputError
-from ensemble_repro.kinds.typed import ListOf, Word
+from ensemble_repro.kinds.typed import ListOf
 from ensemble_repro.learning import observables
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.teachers import Teachers
@@ -31,7 +31,7 @@ Q = Parameter(
     "the cosine between teachers: a number, a matrix, or independent for R_Bk·R_Bk′",
     COSINE,
     ListOf(ListOf(COSINE)),
-    word="independent",
+    words=("independent",),
     teacher_axes=2,
     idle=ONE_TEACHER,
 )
@@ -46,7 +46,7 @@ ORDER = Parameter(
     "order",
     "",
     "which teacher gives each example",
-    Word(("in-turn", "random")),
+    words=("in-turn", "random"),
     default="in-turn",
     idle=ONE_TEACHER,
 )
@@ -54,7 +54,7 @@ TEACHERS = Parameter(
     "teachers",
     "",
     "teachers with exactly these overlaps, or the paper's B_ki = ±A_i",
-    Word(("exact", "sign-flip")),
+    words=("exact", "sign-flip"),
     default="exact",
 )
 

@@ -5,7 +5,7 @@ In time, one student is combined with itself at K times. In space, K students ar
 
 from dataclasses import replace
 
-from ensemble_repro.kinds.typed import ListOf, Word
+from ensemble_repro.kinds.typed import ListOf
 from ensemble_repro.learning import observables
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Observable
@@ -17,7 +17,7 @@ DOMAIN = Parameter(
     "domain",
     "",
     "time, for K brothers, or space, for K students",
-    Word(("time", "space")),
+    words=("time", "space"),
     required=True,
 )
 K_BROTHERS = Parameter(
@@ -28,15 +28,14 @@ TIMES = Parameter(
     "times",
     "t_k",
     "each brother's time, in place of t, K, dt and t_end",
-    None,
-    ListOf(timing.TIME),
+    listed=ListOf(timing.TIME),
     replaces=("t", "K", "dt", "t_end"),
 )
 EXAMPLES = Parameter(
     "examples",
     "",
     "whether the students in space share their inputs and the teacher's noise",
-    Word(("shared", "own")),
+    words=("shared", "own"),
     default="shared",
     idle=Idle(lambda each: each.students == 1, "there is only one student"),
 )

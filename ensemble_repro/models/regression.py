@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.typed import ListOf, Number, Word
+from ensemble_repro.kinds.typed import ListOf, Number
 from ensemble_repro.learning import observables
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.rules import gradient
@@ -54,7 +54,7 @@ MOMENTUM = Parameter(
     Number(0, 0.999999),
     default=0.0,
 )
-SCHEDULE = replace(common.SCHEDULE, scalar=Word(("constant", "power", "linear", "cosine")))
+SCHEDULE = replace(common.SCHEDULE, words=("constant", "power", "linear", "cosine"))
 
 
 def build(point: Point) -> Ensemble:

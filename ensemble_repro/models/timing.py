@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.typed import ListOf, Number, Section, Word
+from ensemble_repro.kinds.typed import ListOf, Number, Section
 from ensemble_repro.learning.brothers import Brothers, ending_at
 from ensemble_repro.models.base import Idle, Parameter, Point
 from ensemble_repro.models.common import AVERAGING, NON_NEGATIVE
@@ -53,8 +53,8 @@ WEIGHTS = Parameter(
     "weights",
     "",
     "the brothers' weights: uniform, optimal, a list, or {ema: decay}",
-    Word(("uniform", "optimal")),
-    ListOf(NON_NEGATIVE),
+    words=("uniform", "optimal"),
+    listed=ListOf(NON_NEGATIVE),
     takes_ema=True,
     default="uniform",
     idle=Idle(

@@ -68,10 +68,8 @@ def _with_data(spec: Spec, data: Path | None, columns: object) -> tuple[Spec, di
         labels["data"] = f"data={label((data.stem,))}"
     if columns is None:
         return spec, labels
-    try:
+    with under("--columns (data_columns)"):
         names = COLUMN_NAMES.read(columns)
-    except InputError as error:
-        raise InputError(f"--columns (data_columns) {error.reason}") from None
     if spec.data and names != spec.data_columns:
         spec = replace(spec, data_columns=names)
         labels["data_columns"] = f"columns={label(names)}"
@@ -102,8 +100,11 @@ def _change(spec: Spec, changes: Mapping[str, Any], theory_only: bool, data: Pat
             changed = _with_sweep(changed, name, sweep)
         if changed != before:
             labels[name] = f"{name}={label(sweep)}"
-    if not labels:
-        return spec
+    return _as_variation(spec, changed, labels) if labels else spec
+
+
+def _as_variation(spec: Spec, changed: Spec, labels: Mapping[str, str]) -> Spec:
+    """Name a changed spec after its changes, and drop what was true only of the original."""
     names = sorted(labels)
     suffix = "_" + shortened("_".join(labels[name] for name in names))
     origin = _changed_origin(spec.origin, [name for name in names if name != WHOLE_SIMULATION])

@@ -6,7 +6,7 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.models.formulas import needs_resolving
 from ensemble_repro.spec.spec import Spec
-from ensemble_repro.spec.sweeps import axis_values
+from ensemble_repro.spec.sweeps import axis_values, curves_of
 from ensemble_repro.spec.values import Range
 
 
@@ -25,7 +25,8 @@ def check_layout(spec: Spec) -> None:
     for name, sweep in {**spec.x, **spec.y}.items():
         if not isinstance(sweep, Range) and needs_resolving(sweep):
             raise InputError("is along an axis, which takes values and no formulas", name)
-    _check_listed(spec)
+    if spec.listed:
+        _check_listed(spec)
     limits.require(len(spec.panels), limits.PANELS, "panels", "use fewer", "panels")
     for name in spec.observables:
         if name not in spec.all_observables.names:
@@ -45,8 +46,7 @@ def check_layout(spec: Spec) -> None:
 
 
 def _check_listed(spec: Spec) -> None:
-    limits.require(len(spec.listed), limits.CURVES, "curves", "use fewer", "curves")
-    given = [spec.given(curve) for curve in spec.listed]
+    given = [spec.given(curve) for curve in curves_of(spec)]
     for index, each in enumerate(given):
         if (first := given.index(each)) < index:
             reason = f"curves {first + 1} and {index + 1} have the same values; keep one"
@@ -63,13 +63,3 @@ def _check_map(spec: Spec) -> None:
     for name, values in axis_values(spec).items():
         if values.dtype == object or len(values) < 2 or not np.isfinite(values).all():
             raise InputError("a map's axis needs two or more finite numbers", name)
-    if "N" not in spec.swept:
-        return
-    for name in spec.observables:
-        if not spec.all_observables.has_exact_mean(name):
-            raise InputError(f"the mean of {name} is not known at finite N; map eps_g", "panels")
-    if spec.model.needs_size:
-        return
-    for name, value in spec.fixed.items():
-        if spec.model.parameters[name].counts and value == np.inf:
-            raise InputError("must be finite on a map over N", name)

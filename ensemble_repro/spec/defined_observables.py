@@ -17,8 +17,8 @@ from ensemble_repro.learning.observables import Observable
 from ensemble_repro.models import Model, Points
 from ensemble_repro.models.formulas import needs_resolving, resolved, value_at
 from ensemble_repro.models.tuned_points import at_stand_ins
-from ensemble_repro.spec.user_names import check_new_name
 from ensemble_repro.spec.values import read_value
+from ensemble_repro.spec.variables import check_new_name
 
 # Names of ours that are newer than `define`. Saved specs may define them, so a definition wins.
 DEFINABLE = "rate", "sign", "erfc", "output", "ema_time"
@@ -35,7 +35,7 @@ class Observables:
     @cached_property
     def names(self) -> tuple[str, ...]:
         ours = dict.fromkeys([*self.model.observables, *self.tuned])
-        return *(name for name in ours if not spell(name, tuple(self.defined))), *self.defined
+        return *(name for name in ours if not spell(name, self.defined)), *self.defined
 
     @property
     def word(self) -> Word:
@@ -46,10 +46,6 @@ class Observables:
         """Return the observables that a simulation must measure, to give these."""
         measured = self.model.measured
         return {each: measured[each] for each in self._reached(names) if each in measured}
-
-    def has_exact_mean(self, name: str) -> bool:
-        """Tell whether the mean overlaps at a finite N decide this observable's value there."""
-        return all(each.linear for each in self.measured_for(name).values())
 
     def theory(self, names: Collection[str], points: Points) -> dict[str, Array]:
         """Compute the theory where N is infinite, and elsewhere the exact mean or else NaN.
@@ -80,17 +76,13 @@ class Observables:
         name = call.observable
         measured = predictions.expected_observables(self.model, there)
         value = self.evaluate([name], measured | self.constants([name], there))[name]
-        if self._may_need_limit(call, there):
+        has_kept_size = "N" not in call.changes and there.is_finite_size.any()
+        if has_kept_size and not self.model.needs_size:
             is_unknown = np.isnan([measured[each] for each in self.measured_for(name)]).any(axis=0)
             if is_unknown.any():
                 limit = self.theory([name], self.model.at_theory_size(there))[name]
                 return np.where(is_unknown, limit, value)
         return value
-
-    def _may_need_limit(self, call: Call, there: Points) -> bool:
-        """Tell whether a call has kept a finite N, in a model that has the limit N = ∞."""
-        has_kept_size = "N" not in call.changes and bool(there.is_finite_size.any())
-        return has_kept_size and not self.model.needs_size
 
     def evaluate(self, names: Collection[str], inputs: Mapping[str, Array]) -> dict[str, Array]:
         """Work out these observables from every measured one and their own `constants`."""
@@ -132,7 +124,8 @@ class Observables:
 
     def _start_of(self, call: Call, points: Points) -> Points:
         """Return the points that a call changes. They keep their N if it can have an exact mean."""
-        if self.model.needs_size or not self.has_exact_mean(call.observable):
+        has_exact_mean = all(each.linear for each in self.measured_for(call.observable).values())
+        if self.model.needs_size or not has_exact_mean:
             return self.model.at_theory_size(points)
         return points.at_size(points["N"])
 
@@ -178,7 +171,7 @@ def read_definitions(model: Model, given: object) -> Observables:
     limits.require(len(given), limits.DEFINITIONS, "defined observables", "use fewer")
     names: list[str] = []
     for name in map(str, given):
-        spared = [each for each in DEFINABLE if not spell(each, tuple(names))]
+        spared = [each for each in DEFINABLE if not spell(each, names)]
         check_new_name(name, (*model.observables, *model.parameters, *names), spared)
         names.append(name)
 
@@ -200,14 +193,5 @@ def read_definitions(model: Model, given: object) -> Observables:
             )
         except InputError as error:
             raise InputError(str(error), name) from None
-    _require_few_calls(formulas)
+    in_order(formulas)  # which refuses a cycle
     return Observables(model, formulas)
-
-
-def _require_few_calls(formulas: Mapping[str, Formula]) -> None:
-    calls: dict[str, int] = {}
-    for name in in_order(formulas):
-        formula = formulas[name]
-        calls[name] = sum(calls.get(each, 0) for each in formula.names)
-        calls[name] += sum(1 + calls.get(call.observable, 0) for call in formula.calls.values())
-        limits.require(calls[name], limits.THEORY_CALLS, "calls of the theory", "use fewer", name)

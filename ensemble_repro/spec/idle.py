@@ -11,7 +11,7 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.rounding import SAME_NUMBER
 from ensemble_repro.learning.brothers import Brothers
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.models import Model, Parameter, Points
+from ensemble_repro.models import Model, Points
 from ensemble_repro.models.timing import latest_parameter
 from ensemble_repro.spec.defined_observables import Observables
 from ensemble_repro.spec.spec import Spec
@@ -38,13 +38,11 @@ def idle_parameters(
             used |= set(formula.names).difference(own)  # a schedule's t is not the parameter
     found = {name: f"{NO_EFFECT}: no formula uses it" for name in variables if name not in used}
     unusual = {name for name, value in typed if not _is_default(model, name, value)}
-    suspects = sorted(name for name in unusual - used if model.parameters[name].idle)
-    idle_in = [model.idle(points) for points in tables] if suspects else []
-    for name in suspects:
-        pairs = zip(idle_in, tables, strict=True)
-        reasons = [idle.get(name) for idle, points in pairs if name in points]
-        if reasons and all(reasons):
-            found[name] = f"{NO_EFFECT}: {reasons[0]}"
+    for name in sorted(unusual - used):
+        if idle := model.parameters[name].idle:
+            having = [points for points in tables if name in points]
+            if having and all(name in model.idle(points) for points in having):
+                found[name] = f"{NO_EFFECT}: {idle.reason}"
     for name in unusual:
         counts_brothers = model.parameters[name].counts == "brothers"
         if counts_brothers and (reason := _missing_average(model, name, tables, name in used)):
@@ -122,28 +120,23 @@ def _weigh_only_one(brothers: Brothers) -> bool:
     return not np.any(brothers.ratio)
 
 
-def may_be_level(parameter: Parameter) -> bool:
-    """Tell whether runs could be meant to show that a sweep of this parameter changes nothing.
-
-    That is so for a choice, such as the kind of input, and for N.
-    """
-    return not parameter.number or parameter.name == "N"
-
-
 def idle_sweeps(
-    axes: Sequence[Collection[str]], values: Iterable[Array]
+    model: Model, axes: Sequence[Collection[str]], values: Sequence[Array], is_simulated: bool
 ) -> Iterator[tuple[str, str]]:
     """Yield each swept name along which no observable changes, with what to tell the user.
 
     Each of the `values` is one observable's theory, with an axis for each entry of `axes`, which
     has the names that vary along it.
     """
-    values = list(values)
+    mend = "sweep another parameter, or show an observable that depends on this one"
     for axis, names in enumerate(axes):
         is_level = all(each.shape[axis] > 1 and _is_level(each, axis) for each in values)
-        if is_level and not all(np.isnan(each).all() for each in values):
-            for name in names:
-                mend = "sweep another parameter, or show an observable that depends on this one"
+        if not is_level or all(np.isnan(each).all() for each in values):
+            continue
+        for name in names:
+            # Runs may be meant to show that N, or a choice such as `inputs`, changes nothing.
+            is_meant = is_simulated and (name == "N" or not model.parameters[name].number)
+            if not is_meant:
                 yield name, f"changes nothing: the theory is the same for all its values; {mend}"
 
 
@@ -162,10 +155,8 @@ def idle_curves(spec: Spec, theory: Sequence[Mapping[str, Array]]) -> Iterator[t
     if points < math.prod(along):  # a corner of the map is blank
         return
     shape += along
-    values = (np.reshape([each[name] for each in theory], shape) for name in spec.observables)
-    for name, reason in idle_sweeps(names, values):
-        if not (spec.simulation and may_be_level(spec.model.parameters[name])):
-            yield name, reason
+    values = [np.reshape([each[name] for each in theory], shape) for name in spec.observables]
+    yield from idle_sweeps(spec.model, names, values, is_simulated=bool(spec.simulation))
 
 
 def _is_level(values: Array, axis: int) -> bool:

@@ -10,6 +10,7 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.columns import column, objects
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.sections import by_name
 from ensemble_repro.models import Model, Parameter, Point, Points
 from ensemble_repro.spec.query import Query, read_model
 from ensemble_repro.spec.values import read_value
@@ -27,13 +28,8 @@ def read_points(model_name: str, given: Mapping[str, Any]) -> tuple[Model, Point
 def read_keywords(
     model: Model, given: Mapping[str, Any], define: Mapping[str, str] | None = None, **defaults: Any
 ) -> Query:
-    values: dict[str, Any] = {}
-    for typed, value in given.items():
-        parameter = model.parameter(typed)
-        if parameter.name in values:
-            raise InputError("is given twice; keep one", typed)
-        values[parameter.name] = _read(model, parameter, value)
-    values = defaults | values
+    named = by_name(given, lambda typed: model.parameter(typed).name)
+    values = defaults | {n: _read(model, model.parameters[n], value) for n, value in named.items()}
     arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
     _refuse_ambiguous(model, values | model.defaults(values), arrays)
     try:
@@ -43,7 +39,7 @@ def read_keywords(
         raise InputError(f"these arrays do not broadcast together: {shapes}") from None
     memory = BYTES_A_POINT * math.prod(shape)
     limits.require(memory, limits.MEMORY_BYTES, "bytes of memory", "use fewer points at a time")
-    return Query(model, values, define or {})
+    return Query(model, values, define)
 
 
 def _read(model: Model, parameter: Parameter, value: Any) -> Any:

@@ -14,7 +14,7 @@ from ensemble_repro.spec.spec import Spec, parse
 from ensemble_repro.spec.yaml_text import read_yaml
 
 
-def load_file(path: Path, name: str, label: str) -> Spec:
+def _load(path: Path, name: str, label: str) -> Spec:
     """Read a YAML spec, or the JSON file of an earlier result."""
     try:
         with path.open("rb") as file:
@@ -39,9 +39,7 @@ def find(arguments: Iterable[str | os.PathLike[str]]) -> list[Spec]:
         for path in _files(os.fspath(argument)):
             files.setdefault(path.resolve(), path)
     names = distinct_names({real: bundled.get(real, path.stem) for real, path in files.items()})
-    return [
-        load_file(path, names[real], bundled.get(real, str(path))) for real, path in files.items()
-    ]
+    return [_load(path, names[real], bundled.get(real, str(path))) for real, path in files.items()]
 
 
 def _files(argument: str) -> list[Path]:

@@ -1,7 +1,7 @@
 """Points that are asked for without a spec, by `repro eval` or by a call in Python."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +12,7 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Point, Points
 from ensemble_repro.models.formulas import resolved
 from ensemble_repro.spec.defined_observables import read_definitions
-from ensemble_repro.spec.idle import idle_parameters, idle_sweeps, may_be_level
+from ensemble_repro.spec.idle import idle_parameters, idle_sweeps
 from ensemble_repro.spec.validation import can_be_simulated, count_names, validate
 from ensemble_repro.spec.variables import read_variables, with_variables
 
@@ -32,7 +32,7 @@ class Query:
     """
 
     def __init__(
-        self, model: Model, given: Point, define: Mapping[str, str], only: Sequence[str] = ()
+        self, model: Model, given: Point, define: object, only: Sequence[str] = ()
     ) -> None:
         self.model = model
         self._arrays = {name: each for name, each in given.items() if isinstance(each, np.ndarray)}
@@ -91,8 +91,8 @@ class Query:
         axes = [[n for n in shapes if shapes[n][axis] > 1] for axis in range(len(self.shape))]
         # Names that vary together may be meant to make up for each other.
         alone = [names if len(names) == 1 else [] for names in axes]
-        for name, reason in idle_sweeps(alone, (each.reshape(self.shape) for each in values)):
+        shaped = [each.reshape(self.shape) for each in values]
+        for name, reason in idle_sweeps(self.model, alone, shaped, is_simulated):
             is_whole_sweep = self._arrays[name].size == max(shapes[name])
-            is_meant = is_simulated and may_be_level(self.model.parameters[name])
-            if is_whole_sweep and not is_meant and name not in self._idle:
+            if is_whole_sweep and name not in self._idle:
                 log.warning("%s: %s", name, reason)

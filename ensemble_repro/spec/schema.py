@@ -87,8 +87,8 @@ class Value(Kind):
     def json_schema(self) -> dict[str, Any]:
         parameter, number = self.parameter, self.parameter.number
         shapes = [_schema_of(kind) for kind in (number, parameter.listed) if kind]
-        if parameter.all_words:
-            shapes.append({"enum": list(parameter.all_words)})
+        if parameter.words:
+            shapes.append({"enum": list(parameter.words)})
         if number and parameter.is_real:
             ends = _schema_of(ListOf(number)) | {"minItems": 2, "maxItems": 2}
             shapes.append(_mapping("optimal", ends))

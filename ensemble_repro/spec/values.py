@@ -75,7 +75,7 @@ def read_value(model: Model, parameter: Parameter, value: object) -> Any:
 
 def read_without_formulas(model: Model, parameter: Parameter, value: object) -> Any:
     """Read a value from a table, in which no formula may stand for a number."""
-    if parameter.number and isinstance(value, str) and not spell(value, parameter.all_words):
+    if parameter.number and isinstance(value, str) and not spell(value, parameter.words):
         return parameter.number.read(value)
     found = read_value(model, parameter, value)
     if needs_resolving(found) and not isinstance(found, Tuned):
@@ -87,16 +87,16 @@ def one_value(model: Model, parameter: Parameter, value: Any) -> Any:
     """Read a number, a word, a formula, a list, {optimal: [low, high]} or {ema: decay}."""
     if isinstance(value, Section):
         value = value.given()
-    if parameter.listed and (is_list(value) or not parameter.scalar):
+    if parameter.listed and (is_list(value) or not (parameter.number or parameter.words)):
         return _list(model, parameter.listed, value)
     if parameter.takes_ema and isinstance(value, Mapping):
         return Ema(_number(model, DECAY, _only("ema", value)))
-    if word := spell(value, parameter.all_words):
+    if word := spell(value, parameter.words):
         return word
     if parameter.number and asks_for_tuning(value):
         return _tuned(model, parameter.number, _only("optimal", value))
     if parameter.number:
-        return _number(model, parameter.number, value, parameter.all_words)
+        return _number(model, parameter.number, value, parameter.words)
     if parameter.formula_arguments and isinstance(value, str) and not is_number(value):
         return _formula(model, value, parameter.words, parameter.formula_arguments)
     if parameter.listed and is_number(str(value)):
@@ -127,7 +127,7 @@ def fits_list(parameter: Parameter, value: Any) -> bool:
     def fits(kind: Number | ListOf, part: Any) -> bool:
         if isinstance(kind, ListOf):
             return is_list(part) and all(fits(kind.entry, each) for each in part)
-        return not (is_list(part) or isinstance(part, Mapping) or spell(part, parameter.all_words))
+        return not (is_list(part) or isinstance(part, Mapping) or spell(part, parameter.words))
 
     return parameter.listed is not None and fits(parameter.listed, value)
 

@@ -1,16 +1,18 @@
-"""Variables: numbers with names of the user's own, which act as parameters of the model."""
+"""The user's own names, and variables: numbers with such names, which act as parameters."""
 
+import keyword
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import lru_cache
 from typing import Any
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.typed import Number, describe, is_list
+from ensemble_repro.kinds.formula import CONSTANTS, FUNCTIONS
+from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
+from ensemble_repro.kinds.typed import Number, describe, is_list, spell
 from ensemble_repro.models import Model, Parameter
 from ensemble_repro.spec.labels import GREEK
-from ensemble_repro.spec.user_names import check_new_name
 from ensemble_repro.spec.values import asks_for_tuning, read_value
 
 # The names in a rule's formula, and the keys and keywords that stand beside parameters.
@@ -19,6 +21,28 @@ TAKEN = (
     *("label", "color", "line", "marker", "seed", "engine", "test_inputs"),
     *("define", "variables", "resources", "theory_only", "data", "data_columns", "folder", "force"),
 )
+# The other columns of a table, and the other keys of `repro eval --json`.
+OTHER_COLUMNS = (
+    *("source", "observable", "value", "stderr", "runs", "has_diverged"),
+    *("parameters", "exact_mean", "simulation", "R_matrix", "Q_matrix"),
+)
+
+
+def check_new_name(name: str, taken: Collection[str], spared: Collection[str] = ()) -> None:
+    """Refuse a name that is malformed, or that means something already and is not `spared`."""
+    if keyword.iskeyword(name):
+        raise InputError(f"is a word that formulas cannot hold; try {name}_", name)
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name):
+        raise InputError(
+            "cannot be a name; use up to 40 Latin letters, digits and _, and give it "
+            "any other symbol under axes",
+            name,
+        )
+    chosen = (CHOSEN_PREFIX + each for each in (*taken, "weights"))
+    known = *taken, *chosen, *FUNCTIONS, *CONSTANTS, *OTHER_COLUMNS
+    if clash := spell(name, [each for each in known if each not in spared]):
+        case = "" if clash == name else " (names take any letter case)"
+        raise InputError(f"{clash} has a meaning already{case}; choose another name", name)
 
 
 def read_variables(model: Model, given: object) -> dict[str, Any]:
@@ -28,16 +52,14 @@ def read_variables(model: Model, given: object) -> dict[str, Any]:
     if not isinstance(given, Mapping):
         raise InputError(f"needs numbers by name, as in {{kappa: 0.5}}, not {describe(given)}")
     limits.require(len(given), limits.VARIABLES, "variables", "use fewer")
-    values: dict[str, Any] = {}
-    for key, value in given.items():
-        others = (str(other) for other in given if other != key)
-        check_new_name(str(key), (*model.parameters, *model.observables, *TAKEN, *others))
+    for name, value in given.items():
+        others = (str(other) for other in given if other != name)
+        check_new_name(str(name), (*model.parameters, *model.observables, *TAKEN, *others))
         if (is_list(value) or isinstance(value, Mapping)) and not asks_for_tuning(value):
             mend = "sweep it as you would a parameter"
-            raise InputError(f"needs one number here, not {describe(value)}; {mend}", str(key))
-        values[str(key)] = value
-    named = with_variables(model, dict.fromkeys(values))
-    return {name: read_value(named, named.parameters[name], values[name]) for name in values}
+            raise InputError(f"needs one number here, not {describe(value)}; {mend}", name)
+    named = with_variables(model, dict.fromkeys(given))
+    return {name: read_value(named, named.parameters[name], given[name]) for name in given}
 
 
 def with_variables(model: Model, variables: Mapping[str, Any]) -> Model:

@@ -18,6 +18,7 @@ _PLAIN_TAGS = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|seq|map
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _BACKSLASH = "a backslash between double quotes is an escape; use single quotes"
 _NOT_TEXT = "is not UTF-8 or UTF-16 text; save it as UTF-8"
+_TOO_DEEP = f"is nested past the limit of {limits.SPEC_DEPTH} levels"
 _SPLIT_NUMBER = f"a comma has split a number; {DECIMAL_COMMA}"
 _SPLIT_TEXT = "a comma has split a formula or a text; put the whole in quotes"
 
@@ -69,20 +70,16 @@ def _decoded(content: bytes | str, label: str) -> str:
 
 
 def _composed(text: str, label: str) -> list[yaml.Node]:
-    """Compose the documents, after a first pass that checks their size.
-
-    `yaml.compose` has no limits of its own, and deep nesting would crash the process.
-    """
+    """Compose the documents, after a pass that refuses deep nesting, which crashes libyaml."""
     try:
-        depth = values = 0
+        depth = 0
         for event in yaml.parse(text, _LOADER):
-            if isinstance(event, yaml.NodeEvent):
-                values += 1
-                _require_limits(label, event, depth, values)
             if isinstance(event, yaml.CollectionStartEvent):
                 depth += 1
             elif isinstance(event, yaml.CollectionEndEvent):
                 depth -= 1
+            if depth > limits.SPEC_DEPTH:
+                raise _error(label, event, (), _TOO_DEEP)
         return list(yaml.compose_all(text, _LOADER))
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, text, label) from None
@@ -110,16 +107,8 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, label: str) -> InputEr
     )
 
 
-def _require_limits(label: str, at: yaml.Node | yaml.Event, depth: int, values: int) -> None:
-    if depth > limits.SPEC_DEPTH:
-        raise _error(label, at, (), f"is nested past the limit of {limits.SPEC_DEPTH} levels")
-    if values > limits.SPEC_VALUES:
-        reason = f"with aliases expanded, the spec passes the limit of {limits.SPEC_VALUES:,}"
-        raise _error(label, at, (), f"{reason} values; use a range for long lists")
-
-
 class _Builder:
-    """Turns nodes into text, lists and dictionaries. It follows aliases, so it counts again."""
+    """Turns nodes into text, lists and dictionaries. It follows aliases, within the limits."""
 
     def __init__(self, origin: Origin) -> None:
         self._lines, self._label = origin.lines, origin.label
@@ -127,7 +116,11 @@ class _Builder:
 
     def value(self, node: yaml.Node, location: Location) -> Any:
         self._values += 1
-        _require_limits(self._label, node, len(location), self._values)
+        if len(location) > limits.SPEC_DEPTH:
+            raise _error(self._label, node, (), _TOO_DEEP)
+        if self._values > limits.SPEC_VALUES:
+            reason = f"with aliases expanded, the spec passes the limit of {limits.SPEC_VALUES:,}"
+            raise _error(self._label, node, (), f"{reason} values; use a range for long lists")
         if location:
             self._lines.setdefault(location, _line(node))
         if not _PLAIN_TAGS.fullmatch(node.tag):

@@ -99,12 +99,6 @@ def test_a_defined_observable_works_on_a_map():
     assert halves == pytest.approx(er.theory(T, eta=1, t=[1, 2], **NOISY)["eps_g"] / 2)
 
 
-def test_calls_cannot_multiply_without_end():
-    define = {f"a{n}": f"a{n + 1}(K=1) + a{n + 1}(K=2)" for n in range(40)} | {"a40": "eps_g"}
-    with pytest.raises(er.InputError, match="calls of the theory is past the limit"):
-        er.theory(T, eta=1, t=1, define=define)
-
-
 def test_a_call_keeps_a_best_rate_that_is_infinite():
     point = {"rule": "perceptron", "t": 2, "R_0": np.array([-0.5, 0.5]), "eta": "optimal"}
     found = er.theory("time-domain", define={"later": "eps_g(t=4, eta=eta)"}, **point)
