@@ -11,15 +11,6 @@ from ensemble_repro.kinds.typed import SYMBOLS, Kind, describe, entries_of, is_l
 Hint = Callable[[str, Collection[str], Mapping[str, str]], str]
 
 
-def known_key(
-    key: str, names: Collection[str], meanings: Mapping[str, str], hint: Hint = suggestion
-) -> str:
-    """Find the name that a key is a spelling of, or refuse it."""
-    if name := spell(key, names):
-        return name
-    raise InputError(f"unknown key; {hint(key[:80], names, meanings)}", key)
-
-
 def by_name(given: Mapping[Any, Any], name_of: Callable[[str], str]) -> dict[str, Any]:
     """Put each value under the name that its key stands for, and refuse a name given twice."""
     named = {}
@@ -29,6 +20,20 @@ def by_name(given: Mapping[Any, Any], name_of: Callable[[str], str]) -> dict[str
             raise InputError("is given twice; keep one", str(key))
         named[name] = value
     return named
+
+
+def with_known_keys(
+    given: Mapping[Any, Any], meanings: Mapping[str, str], hint: Hint = suggestion
+) -> dict[str, Any]:
+    """Spell each key as `meanings` does, and refuse any other. NumPy's values become plain ones."""
+
+    def name_of(key: str) -> str:
+        if name := spell(key, meanings):
+            return name
+        raise InputError(f"unknown key; {hint(key[:80], meanings, meanings)}", key)
+
+    named = by_name(given, name_of).items()
+    return {name: value.tolist() if hasattr(value, "tolist") else value for name, value in named}
 
 
 @dataclass(frozen=True)
@@ -47,8 +52,8 @@ class Keys(Kind):
             raise InputError(
                 f"needs keys with values, as in {{name: value}}, not {describe(value)}"
             )
-        given = by_name(value, lambda key: known_key(key, self.kinds, self.meanings, self.hint))
-        found = {}
+        meanings = {name: self.meanings.get(name, "") for name in self.kinds}
+        given, found = with_known_keys(value, meanings, self.hint), {}
         for name, kind in self.kinds.items():
             if name not in given:
                 if name in self.required:

@@ -85,8 +85,6 @@ class Number(Kind):
     infinite: bool = False
 
     def read(self, value: object) -> float:
-        if isinstance(value, np.ndarray | np.generic):
-            value = value.tolist()
         text = ""  # for a list or any other type, which is refused below
         if isinstance(value, Real | str) and not isinstance(value, bool):
             text = str(value).strip().replace("−", "-")

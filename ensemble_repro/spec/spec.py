@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ensemble_repro.errors import InputError, Location, under
 from ensemble_repro.kinds.formula import Formula
-from ensemble_repro.kinds.sections import by_name, known_key
+from ensemble_repro.kinds.sections import with_known_keys
 from ensemble_repro.kinds.tuned import Tuned
 from ensemble_repro.kinds.typed import plain
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Point
@@ -234,7 +234,7 @@ def _parsed(document: object, name: str, origin: Origin) -> Spec:
             "is not a spec, which has keys such as model and x; `repro show` prints one"
         )
     # The model and the user's new names come first, since they decide what the rest may hold.
-    typed = by_name(document, lambda key: known_key(key, SECTIONS, SECTIONS))
+    typed = with_known_keys(document, SECTIONS)
     with under("model"):
         if "model" not in typed:
             raise InputError(f"is missing; give one of {', '.join(MODELS)}")

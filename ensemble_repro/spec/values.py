@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from ensemble_repro.errors import InputError, suggestion, under
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.formula import CONSTANTS, Formula, read_formula
-from ensemble_repro.kinds.sections import Keys, by_name, known_key
+from ensemble_repro.kinds.sections import Keys, with_known_keys
 from ensemble_repro.kinds.tuned import Tuned
 from ensemble_repro.kinds.typed import (
     ListOf,
@@ -134,7 +134,7 @@ def fits_list(parameter: Parameter, value: Any) -> bool:
 
 def _only(key: str, mapping: Mapping[Any, Any]) -> Any:
     """Return what a mapping holds under its one key."""
-    return by_name(mapping, lambda typed: known_key(typed, [key], {})).get(key)
+    return with_known_keys(mapping, {key: ""}).get(key)
 
 
 def asks_for_tuning(value: object) -> bool:

@@ -59,3 +59,13 @@ def test_the_limit_of_a_family_of_sizes_is_not_named(caplog):
     spec = parse(BUDGET | {"curves": {"N": [10]}, "simulation": {}}, "mine", Origin("mine"))
     warn_of_curves_without_points(spec, simulated_points(spec))
     assert not caplog.messages
+
+
+def test_a_map_over_sizes_needs_an_exact_mean():
+    spec = BUDGET | {"y": {"N": [10, 20]}}
+    rows = er.run(spec, K=inf).rows(N=10)
+    due = er.theory(T, **BUDGET["parameters"], K=inf, t_end=[1, 2], N=10)["eps_g"]
+    assert rows["value"] == pytest.approx(due)
+    for keys, changes in ({"panels": "R"}, {}), ({}, {"rule": "hebb"}):
+        with pytest.raises(er.InputError, match="is not known at a finite N"):
+            er.run(spec | keys, **changes)

@@ -140,3 +140,17 @@ def test_a_parameter_has_a_panel_only_while_it_is_tuned():
     assert rows["value"].tolist() == rows["chosen_ema_time"].tolist() != []
     assert change_all([spec], {"sigma_B2": 1})[0].observables == ("R", "ema_time")
     assert change_all([spec], {"ema_time": 1})[0].observables == ("R",)
+
+
+def test_a_spec_may_hold_numpy_values_and_words_for_switches():
+    def document(ends, rate, log):
+        sweeps = {
+            "x": {"t": {"from": 1, "to": 2, "log": log}},
+            "curves": {"tau": {"optimal": ends}},
+        }
+        return parsed({"model": "time-domain", "parameters": {"eta": rate}, **sweeps}).document()
+
+    assert document(np.array([1, 2]), np.array(0.5), "Yes") == document([1, 2], 0.5, True)
+    assert document([1, 2], 0.5, "off")["x"]["t"]["log"] is False
+    with pytest.raises(er.InputError, match=r"x\.t\.log: needs true or false, not 'maybe'"):
+        document([1, 2], 0.5, "maybe")
