@@ -158,11 +158,8 @@ def _grid_points(
 def _is_finite(points: Points, names: set[str]) -> Array:
     """Tell which points are finite in all of these parameters."""
     is_finite = np.ones(points.size, dtype=bool)
-    for values in map(points.array, names & points.keys()):
-        if values.dtype == object:
-            is_finite &= [not is_infinite(each) for each in values]
-        else:
-            is_finite &= values < math.inf
+    for name in names & points.keys():
+        is_finite &= [not is_infinite(each) for each in points.array(name).tolist()]
     return is_finite
 
 

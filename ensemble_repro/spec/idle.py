@@ -53,8 +53,6 @@ def idle_parameters(
 def _stepless_times(model: Model, tables: Iterable[Points]) -> dict[str, str]:
     """Find the first point whose time is above 0, but rounds to no step at its N."""
     for points in tables:
-        if not points.is_finite_size.any():
-            continue
         for rows, ensemble in model.ensembles(points):
             if not np.isfinite(ensemble.N).all():
                 continue
@@ -86,21 +84,18 @@ def _missing_average(model: Model, count: str, tables: Collection[Points], is_us
 
     `count` names the parameter that counts them, and `is_used` tells whether a formula reads it.
     """
-
-    def with_several() -> Iterator[Ensemble]:
-        built = (ensemble for points in tables for _, ensemble in model.ensembles(points))
-        return (each for each in built if each.brothers.count > 1)
-
-    if not any(with_several()):
+    built = (ensemble for points in tables for _, ensemble in model.ensembles(points))
+    with_several = [each for each in built if each.brothers.count > 1]
+    if not with_several:
         return ""
-    if not is_used and not any(np.any(each.brothers.span) for each in with_several()):
-        effect = "averages only noise" if any(map(_averages_noise, with_several())) else NO_EFFECT
+    if not is_used and not any(np.any(each.brothers.span) for each in with_several):
+        effect = "averages only noise" if any(map(_averages_noise, with_several)) else NO_EFFECT
         return f"{effect}: all the brothers are taken at one time; give dt or t_end"
-    if all(_weigh_only_one(each.brothers) for each in with_several()):
+    if all(_weigh_only_one(each.brothers) for each in with_several):
         return "averages nothing, since one brother has all the weight; give other weights"
     if all(np.isfinite(points.get(count, 1)).all() for points in tables):
         return ""
-    continuous = (each.brothers for each in with_several() if not each.averages_steps)
+    continuous = (each.brothers for each in with_several if not each.averages_steps)
     decaying = [each for each in continuous if np.any(each.ratio < 1)]
     if decaying and all(each.window is not None and np.all(each.window > 0) for each in decaying):
         return (

@@ -66,8 +66,7 @@ def _read(model: Model, parameter: Parameter, value: Any) -> Any:
 
 def _refuse_ambiguous(model: Model, values: Point, arrays: Mapping[str, Array]) -> None:
     """Refuse an array that is shaped like the teachers or the components, and may be for them."""
-    counts = (values[each.name] for each in model.parameter_list if each.counts == "teachers")
-    teachers = next(counts, 1)
+    teachers = values.get("K")  # in the one model whose parameters have `teacher_axes`
     has_several_teachers = isinstance(teachers, int | float) and teachers > 1
     for name, array in arrays.items():
         parameter = model.parameters[name]
@@ -77,9 +76,7 @@ def _refuse_ambiguous(model: Model, values: Point, arrays: Mapping[str, Array]) 
                 "pass array.tolist() for the components, or array[None] for points",
                 name,
             )
-        if not (has_several_teachers and parameter.teacher_axes):
-            continue
-        if array.shape == (teachers,) * parameter.teacher_axes:
+        if has_several_teachers and array.shape == (teachers,) * parameter.teacher_axes:
             raise InputError(
                 f"an array of shape {array.shape} could be for the teachers or a set of points; "
                 "pass array.tolist() for the teachers, or array[None] for points",
