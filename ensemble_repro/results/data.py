@@ -1,31 +1,29 @@
 """A user's own points, from another simulator or read off a printed figure."""
 
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.columns import is_blank
+from ensemble_repro.kinds.columns import is_blank, objects
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import Number, Word
 from ensemble_repro.models import Points
-from ensemble_repro.results import data_columns
 from ensemble_repro.results.atomic_writes import is_same_file
-from ensemble_repro.results.data_cells import parameter_reader, read_cells
+from ensemble_repro.results.data_columns import check_names, parameter_reader, value_columns
 from ensemble_repro.results.headings import with_headings
 from ensemble_repro.results.result import SOURCES, optional_names
-from ensemble_repro.results.text_table import TextTable, open_table
+from ensemble_repro.results.table_header import ColumnError
+from ensemble_repro.results.text_table import TextTable, read_text_table
 from ensemble_repro.spec.row_curves import blank_rows, data_points, moved_to_curves
 from ensemble_repro.spec.schema import RUN_COUNT
 from ensemble_repro.spec.spec import Spec
 from ensemble_repro.spec.validation import validate
 
 MEASURED = {"stderr": Number(least=0), "runs": RUN_COUNT}
-TIDY = "source", "observable", "value"  # the columns of a table with a row for each value
 
 
 def own_points(spec: Spec) -> list[Points]:
@@ -48,92 +46,86 @@ def read_data(path: Path, spec: Spec, names: Sequence[str] = ()) -> dict[str, Ar
     Any `names` take the place of the file's header. A blank is NaN. A parameter's column holds
     objects if it has any word or list.
     """
-    table, columns, observables = _read_columns(path, spec, names)
-    columns = _with_a_row_for_each_value(table, columns, observables)
+    try:
+        table = _with_a_row_for_each_value(_read_table(path, spec, names), spec)
+    except ColumnError as error:
+        example = ",".join([*spec.swept, spec.observables[0]])
+        raise InputError(
+            f"{path}: {error.reason}\nYou can name the columns in order, as in --columns "
+            f"_,{example}, where _ skips one (in a spec or in Python, data_columns). If the file "
+            "has data sets side by side, stack them, with a column for the parameter that differs"
+        ) from None
     limits.require(len(table.lines), limits.DATA_ROWS, f"rows in {path}", "use fewer")
-    found = {name: _checked(table, spec, name, cells) for name, cells in columns.items()}
+    wanted = "observable", "value", *MEASURED, *spec.model.parameters
+    found = {name: _checked(table, spec, name) for name in table.columns if name in wanted}
     return {name: cells for name, cells in found.items() if not blank_rows(cells).all()}
 
 
-def _read_columns(
-    path: Path, spec: Spec, names: Sequence[str]
-) -> tuple[TextTable, dict[str, Array], list[str]]:
-    """Return the table, the columns of its rows that count, and those that hold the values."""
-    wanted = (*spec.model.parameters, *spec.all_observables.names, *MEASURED, *TIDY)
-    known = (*wanted, *optional_names(spec.model))
+def _read_table(path: Path, spec: Spec, names: Sequence[str]) -> TextTable:
+    """Read the rows that count, with a column for whatever their headings give."""
+    known = [*spec.model.parameters, *spec.all_observables.names, *MEASURED]
+    known += ["source", "observable", "value", *optional_names(spec.model)]
     # A result that is run again has its data in its own table, under our names.
     is_own = is_same_file(path.with_suffix(".json"), spec.origin.file)
     names = [] if is_own else ["" if name == "_" else name for name in names]
-    advice = data_columns.other_ways(spec)
-    with open_table(path, (*known, *data_columns.REMARKS), names, advice) as table:
-        remarks = data_columns.remark_columns(table, spec, known)
-        observables = data_columns.value_columns(table, spec)
-        # A result's table may be long, and only some of its rows count.
-        most_rows = None if "source" in table.names else limits.DATA_ROWS
-        unknown = [name for name in remarks if name not in data_columns.REMARKS]
-        columns = table.columns({*wanted, *unknown}, most_rows, remarks)
-    words = {name: columns.pop(name) for name in unknown}
-    if "source" in columns:
-        rows = _rows_that_count(table, columns.pop("source"), is_own)
-        return table, table.only(rows, columns), observables
-    columns = with_headings(table, spec, columns)
-    _refuse_sets_in_words(table, {n: columns[n] for n in columns if n not in observables}, words)
-    return table, columns, observables
+    table = read_text_table(path, known, names)
+    if "source" in table.columns:
+        check_names(table, spec, [*known, "label"], bool(names))
+        return table.take(_rows_that_count(table, is_own))
+    check_names(table, spec, known, bool(names))
+    table = with_headings(table, spec)
+    for name in table.columns.keys() - known:
+        _refuse_sets_in_words(table, spec, name)
+    return table
 
 
-def _rows_that_count(table: TextTable, sources: Array, is_own: bool) -> Array:
+def _rows_that_count(table: TextTable, is_own: bool) -> Array:
     """Pick a result's data or else, unless it is being run again, its simulation or theory."""
-    sources = read_cells(table, "source", sources, Word(SOURCES).read)
+    sources = table.read("source", Word(SOURCES).read)
     for source in ["data"] if is_own else reversed(SOURCES):
         if len(rows := np.flatnonzero(sources == source)):
             return rows
     raise InputError(f"{table.path}: has lost its rows of data; give them again with --data")
 
 
-def _refuse_sets_in_words(
-    table: TextTable, columns: Mapping[str, Array], words: Mapping[str, Array]
-) -> None:
+def _refuse_sets_in_words(table: TextTable, spec: Spec, name: str) -> None:
     """Refuse a column of words, such as method, that alone tells the rows at one point apart."""
-    rows = Points.of({name: columns[name] for name in columns if name not in MEASURED})
-    for name, cells in words.items():
-        filled = rows.with_extras(words=cells).take(~blank_rows(cells))
-        points, _ = filled.combinations(rows)
-        points_with_words, _ = filled.combinations([*rows, filled.extras["words"]])
-        if len(points_with_words) > len(points):
-            raise InputError(
-                f"{table.path}: the column {name[:80]!r} is no parameter, but it alone tells "
-                "some rows apart; name it, or skip it, with --columns"
-            )
+    rows = Points.of(table.columns).take(~blank_rows(table.columns[name]))
+    point = {"observable", *spec.model.parameters} - set(value_columns(table, spec))
+    if len(rows.combinations([*point, name])[0]) > len(rows.combinations(point)[0]):
+        raise ColumnError(f"the column {name[:80]!r} is no parameter, but alone tells rows apart")
 
 
-def _with_a_row_for_each_value(
-    table: TextTable, columns: Mapping[str, Array], observables: Sequence[str]
-) -> dict[str, Array]:
+def _with_a_row_for_each_value(table: TextTable, spec: Spec) -> TextTable:
     """Stack the observables' columns into `observable` and `value`, without the blanks."""
-    values = np.array([table.numbers(name, columns[name]) for name in observables])
+    for name in *spec.x, *spec.y:
+        if name not in table.columns:
+            raise ColumnError(f"needs a column {name}, which is along an axis")
+    names = value_columns(table, spec)
+    values = np.array([table.numbers(name) for name in names])
     which, rows = np.nonzero(~np.isnan(values))
     if not len(rows):
-        raise InputError(f"{table.path}: has no number under {' or '.join(observables)}")
-    names = np.array(observables, dtype=object)[which]
-    others = table.only(rows, {name: columns[name] for name in columns if name not in observables})
-    return {"observable": names, "value": values[which, rows], **others}
+        raise InputError(f"{table.path}: has no number under {' or '.join(names)}")
+    table = table.take(rows)
+    stacked = {"observable": objects(names)[which], "value": values[which, rows]}
+    others = {name: cells for name, cells in table.columns.items() if name not in names}
+    return replace(table, columns=stacked | others)
 
 
-def _checked(table: TextTable, spec: Spec, name: str, cells: Array) -> Array:
+def _checked(table: TextTable, spec: Spec, name: str) -> Array:
     """Read one column, and refuse a cell that it cannot have."""
+    cells = table.columns[name]
     if name == "value":
         return cells
-    if name == "observable":
-        return read_cells(table, name, cells, partial(_observable, spec.all_observables.word))
-    if name in MEASURED:
-        kind, numbers = MEASURED[name], table.numbers(name, cells)
-        return read_cells(table, name, numbers, lambda x: x if is_blank(x) else kind.read(x), kind)
+    if name == "observable":  # a name as typed comes before one that differs in letter case
+        word = spec.all_observables.word
+        return table.read(name, lambda typed: typed if typed in word.choices else word.read(typed))
     if name in (*spec.x, *spec.y, *spec.crossed) and (is_empty := blank_rows(cells)).any():
-        raise table.error(int(is_empty.argmax()), name, "is blank; give it, or remove the row")
-    number = spec.model.parameters[name].number
-    return read_cells(table, name, cells, parameter_reader(spec, name), number)
-
-
-def _observable(names: Word, typed: Any) -> str:
-    """Prefer a name as typed to one that differs only in letter case."""
-    return typed if typed in names.choices else names.read(typed)
+        raise table.error(is_empty.argmax(), name, "is blank; give it, or remove the row")
+    kind = MEASURED.get(name) or spec.model.parameters[name].number
+    if kind and cells.dtype != object and (kind.allows(cells) | np.isnan(cells)).all():
+        return cells  # the usual case, in which they need no reading one by one
+    if name in MEASURED:
+        table.numbers(name)  # which refuses any text
+        return table.read(name, lambda x: x if is_blank(x) else MEASURED[name].read(x))
+    return table.read(name, parameter_reader(spec, name))

@@ -1,91 +1,81 @@
-"""What each column of a user's data file means."""
+"""What each column of a user's data file means, and reading its cells."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Collection
 from difflib import get_close_matches
+from typing import Any
 
-from ensemble_repro.errors import suggestion
+from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.kinds import formula
+from ensemble_repro.kinds.columns import cell, distinct, is_blank
+from ensemble_repro.kinds.typed import DECIMAL_COMMA, describe
 from ensemble_repro.results.cell_text import is_number
-from ensemble_repro.results.text_table import ColumnError, TextTable
+from ensemble_repro.results.result import optional_names
+from ensemble_repro.results.table_header import ColumnError
+from ensemble_repro.results.text_table import TextTable
 from ensemble_repro.spec.spec import Spec
+from ensemble_repro.spec.sweeps import curves_of
+from ensemble_repro.spec.values import read_without_formulas, several
+from ensemble_repro.spec.yaml_text import read_yaml
 
-ROW_NUMBERS = r"|Unnamed: 0|\.\.\.1"  # what pandas and R call a first column of them
-REMARKS = "remark", "remarks", "note", "notes", "comment", "comments"
 OTHER_MEANINGS = formula.OTHER_MEANINGS | {"n": "a count, where N is the dimension"}
 
 
-def example_of(spec: Spec) -> str:
-    return ",".join([*spec.swept, spec.observables[0]])
-
-
-def how_to_stack(spec: Spec) -> str:
-    along = ",".join([*spec.x, *spec.y])
-    others = [name for name in (*spec.curves, *spec.fixed) if name not in spec.x]
-    return (
-        "stack them one below the other, with a column for the parameter that tells them apart, "
-        f"as in {along},{others[0]},{spec.observables[0]}"
-    )
-
-
-def other_ways(spec: Spec) -> str:
-    """Say how a file can be read whose column names are refused."""
-    return (
-        f"You can also name the columns in order, as in --columns _,{example_of(spec)}, where _ "
-        "skips one (in a spec or in Python, data_columns). If the file has data sets side by "
-        f"side, {how_to_stack(spec)}"
-    )
-
-
-def remark_columns(table: TextTable, spec: Spec, known: Sequence[str]) -> list[str]:
-    """Return the columns of remarks, and refuse any other whose name is not a known one."""
-    remarks = []
-    for place, (typed, name) in enumerate(zip(table.typed, table.names, strict=True)):
+def check_names(table: TextTable, spec: Spec, known: Collection[str], are_given: bool) -> None:
+    """Refuse an unknown column, unless it holds only words and the user has not named it."""
+    for name, typed in table.typed.items():
         if name in known:
-            _refuse_other_meaning(table, typed, name)
-            if name in table.names[:place]:
-                raise ColumnError(f"has two columns named {name}")
-        if name in known or (place == 0 and re.fullmatch(ROW_NUMBERS, name)):
+            # Q would be read as q. But Q_0 is a start, and beside `runs`, n is no count of them.
+            is_clear = typed.endswith("_0") or (typed == "n" and "runs" in table.columns)
+            meaning = OTHER_MEANINGS.get(typed.partition("_")[0])
+            if meaning and typed[0] != name[0] and not is_clear:
+                raise ColumnError(
+                    f"the column {typed} could be {meaning}; if it is {name}, call it so"
+                )
             continue
-        has_numbers = any(map(is_number, table.first_cells(place)))
-        if not name:
-            if has_numbers and table.has_own_header:
-                raise ColumnError(f"column {place + 1} has values but no name; name it")
-            continue
-        may_be_typo = not table.has_own_header or get_close_matches(name, known, cutoff=0.8)
-        is_results_label = name == "label" and "source" in table.names
-        if not (name in REMARKS or is_results_label) and (has_numbers or may_be_typo):
-            hint = suggestion(name[:80], dict.fromkeys(known), spec.model.meanings)
+        has_numbers = any(is_number(str(each)) for each in distinct(table.columns[name])[0])
+        if has_numbers or are_given or get_close_matches(name, known, cutoff=0.8):
+            offered = [each for each in known if each not in optional_names(spec.model)]
+            hint = suggestion(name[:80], offered, spec.model.meanings)
             raise ColumnError(f"the column {name[:80]!r} matches nothing; {hint}")
-        remarks.append(name)
-    return remarks
-
-
-def _refuse_other_meaning(table: TextTable, typed: str, name: str) -> None:
-    """Refuse a column such as Q, which would be read as q but may well mean something else."""
-    if typed.endswith("_0") or (typed == "n" and "runs" in table.names):
-        return  # a start is never an overlap, and the count has its own column
-    meaning = OTHER_MEANINGS.get(typed.partition("_")[0])
-    if meaning and typed[0] != name[0]:
-        raise ColumnError(f"the column {typed} could be {meaning}; if it is {name}, call it so")
 
 
 def value_columns(table: TextTable, spec: Spec) -> list[str]:
     """Return the columns that hold the measured values."""
-    for name in spec.x:
-        if name not in table.names:
-            raise ColumnError(f"needs a column {name}, which is along an axis")
-    if {"observable", "value"} <= set(table.names):
+    if {"observable", "value"} <= table.columns.keys():
         return ["value"]
     # A name that is both, as eta is, is the observable only if a panel shows it.
     shown = set(spec.observables) - set(spec.swept)
-    named = [name for name in table.names if name in spec.all_observables.names]
+    named = [name for name in table.columns if name in spec.all_observables.names]
     named = [name for name in named if name in shown or name not in spec.model.parameters]
-    if not named or {"observable", "value"} & set(table.names):
-        raise ColumnError(f"needs a column named after an observable, as in {example_of(spec)}")
-    if len(named) > 1 and "stderr" in table.names:
+    if not named or {"observable", "value"} & table.columns.keys():
+        raise ColumnError(f"needs a column named after an observable, as {spec.observables[0]}")
+    if len(named) > 1 and "stderr" in table.columns:
         raise ColumnError(
             f"stderr could belong to {' or '.join(named)}; keep one, or give each value a row, "
             "with the columns observable, value and stderr"
         )
     return named
+
+
+def parameter_reader(spec: Spec, name: str) -> Callable[[Any], Any]:
+    """Make the reader of a parameter's cells, which knows the spec's own values as they are saved.
+
+    So it reads a long list's hash, and a formula that waits for a tuned number.
+    """
+    own = [spec.given(curve).get(name) for curve in curves_of(spec)]
+    saved = {cell(each): each for each in (*own, *several(spec.swept.get(name)))}
+
+    def read(value: Any) -> Any:
+        if is_blank(value):
+            return value
+        if isinstance(value, str):
+            if value in saved:
+                return saved[value]
+            if re.fullmatch(r"[-+\d., ]+", value):
+                raise InputError(f"{describe(value)} is not a number; {DECIMAL_COMMA}")
+            if value.startswith(("[", "{")):
+                value = read_yaml(value, name)[0]
+        return read_without_formulas(spec.model, spec.model.parameters[name], value)
+
+    return read

@@ -1,6 +1,6 @@
 """Holding a table that may have been rounded, sorted or cut against the rows of its spec."""
 
-from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,16 +20,15 @@ from ensemble_repro.spec.sweeps import theory_points
 MEND = "undo what was changed in either, or run the spec again with --force"
 
 
-def matched(table: TextTable, columns: Mapping[str, Array], spec: Spec) -> dict[str, Array]:
-    """Give the columns the spec's own values and order of rows. The user's data come last."""
-    is_data = columns["source"] == "data"
-    # A panel may have been taken out of the JSON file, to draw fewer.
-    saved = distinct(columns["observable"][~is_data])[0]
-    shown = [*spec.observables, *(name for name in saved if name in spec.all_observables.names)]
-    parts = _parts(spec, list(dict.fromkeys(shown)))
+def matched(table: TextTable, spec: Spec) -> TextTable:
+    """Give the table the spec's own values and order of rows. The user's data come last."""
+    is_data = table.columns["source"] == "data"
+    parts = _parts(spec, table.columns["observable"][~is_data])
     due = Points.of(tabulate(spec.model, parts))
-    keys = [name for name in due if name in columns and name not in ("value", "stderr")]
-    found = Points.of({**columns, **{n: _restored(table, columns, n, due[n]) for n in keys}})
+    keys = [name for name in due if name in table.columns and name not in ("value", "stderr")]
+    restored = {name: _restored(table, name, due[name], is_data) for name in keys}
+    table = replace(table, columns=table.columns | restored)
+    found = Points.of(table.columns)
     places = due.locate(found, keys)
     # A row of theory whose value is blank counts as absent.
     is_emptied = (found["source"] == "theory") & np.isnan(found["value"])
@@ -50,11 +49,15 @@ def matched(table: TextTable, columns: Mapping[str, Array], spec: Spec) -> dict[
         if absent.any():
             _refuse_lacking(table, spec, part.take(absent))
     order = np.concatenate([rows[np.argsort(places[rows])], np.flatnonzero(is_extra)])
-    return table.only(order, found)
+    _check_values(table := table.take(order), spec)
+    return table
 
 
-def _parts(spec: Spec, observables: Sequence[str]) -> list[Points]:
+def _parts(spec: Spec, saved_observables: Array) -> list[Points]:
     """List the rows that the spec may have given, in the order in which they are saved."""
+    # A panel may have been taken out of the JSON file, to draw fewer.
+    saved = [name for name in distinct(saved_observables)[0] if name in spec.all_observables.names]
+    observables = dict.fromkeys([*spec.observables, *saved])
     with spec.locating():
         lines, simulated = theory_points(spec), simulated_points(spec)
     parts = [(points, "theory", name) for points in lines for name in observables]
@@ -62,21 +65,33 @@ def _parts(spec: Spec, observables: Sequence[str]) -> list[Points]:
     return [points.with_extras(source=source, observable=name) for points, source, name in parts]
 
 
-def _restored(table: TextTable, columns: Mapping[str, Array], name: str, due: Array) -> Array:
-    """Undo the rounding of one column, and refuse a value that the spec does not give."""
-    values, known = columns[name], distinct(due)[0]
+def _restored(table: TextTable, name: str, due: Array, is_data: Array) -> Array:
+    """Undo the rounding of one column, and refuse a value that the spec does not give.
+
+    The user's data keep their own values.
+    """
+    values, known = table.columns[name], distinct(due)[0]
     places = nearest(known, values)
-    is_data = columns["source"] == "data"  # which keep their own values
     if len(known) == 1 and not (places.any() or is_data.any()):
         return np.broadcast_to(known, len(values))
     is_wrong = (places < 0) & ~is_data
     if is_wrong.any():
-        row = int(is_wrong.argmax())
+        row = is_wrong.argmax()
         listed = ", ".join(cell(each) or "a blank" for each in known[:6])
         listed += ", …" if len(known) > 6 else ""
         reason = f"has {describe(cell(values[row]))}, but the spec has {listed}"
         raise table.error(row, name, f"{reason}; {MEND}")
     return np.where(is_data, values, known[places])
+
+
+def _check_values(table: TextTable, spec: Spec) -> None:
+    if (is_negative := table.columns["stderr"] < 0).any():
+        raise table.error(is_negative.argmax(), "stderr", f"is negative; {MEND}")
+    # Runs that overflow leave some observables, and any formula, without a value.
+    may_be_blank = [name for name, each in spec.model.measured.items() if each.may_be_undefined]
+    for row in np.flatnonzero(np.isnan(table.columns["value"])):
+        if table.columns["observable"][row] not in (*may_be_blank, *spec.define):
+            raise table.error(row, "value", f"is blank; {MEND}")
 
 
 def _refuse_lacking(table: TextTable, spec: Spec, lacking: Points) -> None:

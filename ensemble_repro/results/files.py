@@ -10,12 +10,12 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.typed import Word
 from ensemble_repro.results.atomic_writes import write_together
 from ensemble_repro.results.compare import same_up_to_rounding
-from ensemble_repro.results.ownership import holds_something, is_as_written, record_at
+from ensemble_repro.results.ownership import holds_something, is_as_written
 from ensemble_repro.results.reading import load
 from ensemble_repro.results.result import Result
 from ensemble_repro.results.result_csv import csv_chunks
 from ensemble_repro.results.stamp import Checksum, Stamp, stamped
-from ensemble_repro.spec.record import Record
+from ensemble_repro.spec.record import Record, record_at
 
 PICTURE_FORMATS = ("png", "pdf", "svg", "eps")
 USUAL_FORMATS = ("png", "pdf")

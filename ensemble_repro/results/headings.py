@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -10,12 +11,10 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.columns import cell, column
-from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import spell
 from ensemble_repro.models import Points
 from ensemble_repro.results.cell_text import pairs_in, read_cell
-from ensemble_repro.results.data_cells import parameter_reader
-from ensemble_repro.results.data_columns import OTHER_MEANINGS, how_to_stack
+from ensemble_repro.results.data_columns import OTHER_MEANINGS, parameter_reader
 from ensemble_repro.results.text_table import TextTable
 from ensemble_repro.spec.row_curves import has_value
 from ensemble_repro.spec.spec import Spec
@@ -27,44 +26,56 @@ REPEATS = r"(?i:seed|run|trial|sample)"
 log = logging.getLogger(__name__)
 
 
-def with_headings(table: TextTable, spec: Spec, columns: Mapping[str, Array]) -> dict[str, Array]:
+def with_headings(table: TextTable, spec: Spec) -> TextTable:
     """Add a column for N, and for each swept parameter, that only the headings give.
 
     A heading that contradicts a value which the spec fixes is refused. Prose gives nothing.
     """
-    found, others = dict(columns), {}
-    for name, by_line in _headings(table, spec).items():
-        if name in columns or re.fullmatch(REPEATS, name):
-            continue
-        if name == "N" or name in spec.swept:
-            found[name] = _column_below(table, name, _values(table, spec, name, by_line))
-        else:
-            others[name] = by_line
-    rows = Points.of({name: found[name] for name in found if name in spec.model.parameters})
-    for name, by_line in others.items():
-        if name in spec.fixed:
-            _refuse_contradiction(table, spec, rows, name, _values(table, spec, name, by_line))
-        elif line := _second_set(table, spec, rows, by_line):
+    headings = _headings(table, spec)
+    for name in headings.keys() & {"N", *spec.swept}:
+        values = _values(table, spec, name, headings.pop(name))
+        lines = list(values)
+        if lines[0] > table.lines[0]:
             raise InputError(
-                f"{table.path}:{line}: the spec has no {name}, so the rows above and below would "
-                f"land on one curve; head each set with its parameter, as in # eta = 0.5, or "
-                f"{how_to_stack(spec)}. If they belong together, remove the headings"
+                f"{table.path}:{lines[0]}: gives {name}, but the rows above it have none; "
+                "put each such heading above its rows"
+            )
+        cells = column(list(values.values()))[np.searchsorted(lines, table.lines) - 1]
+        table = replace(table, columns=table.columns | {name: cells})
+    rows = Points.of({n: each for n, each in table.columns.items() if n in spec.model.parameters})
+    given = spec.given(curves_of(spec)[0])
+    for name, texts in headings.items():
+        if name in spec.fixed:
+            for line, value in _values(table, spec, name, texts).items():
+                if not has_value(rows.with_columns(**{name: value}), name, given).any():
+                    raise InputError(
+                        f"{table.path}:{line}: says {name} = {cell(value)}, but the spec has "
+                        f"{cell(given[name])}; change the spec, give {name} a column, or remove "
+                        "the heading"
+                    )
+        elif start := _second_set(table, spec, rows, texts):
+            raise InputError(
+                f"{table.path}:{start}: the spec has no {name}, so the rows above and below would "
+                "land on one curve; head each set with its parameter, as in # eta = 0.5. If they "
+                "belong together, remove the headings"
             )
     prose = {line: text for line, text in table.comments.items() if not pairs_in(text)}
     prose = {line: re.sub(rf"{REPEATS}\W*\d+", "", text) for line, text in prose.items()}
-    if line := _second_set(table, spec, rows, prose):
+    if start := _second_set(table, spec, rows, prose):
         reason = "is no heading such as # eta = 0.5, so the rows above and below share a curve"
-        log.warning("%s:%d: %s", table.path, line, reason)
-    return found
+        log.warning("%s:%d: %s", table.path, start, reason)
+    return table
 
 
 def _headings(table: TextTable, spec: Spec) -> dict[str, dict[int, str]]:
-    """Collect the values that headings give each name, by line."""
+    """Collect, by line, the values that headings give each name without a column."""
     found: dict[str, dict[int, str]] = {}
     for line, comment in table.comments.items():
-        for typed, text in pairs_in(comment):
-            name = None if typed in OTHER_MEANINGS else spell(typed, tuple(spec.model.parameters))
-            found.setdefault(name or typed, {})[line] = text
+        for name, text in pairs_in(comment):
+            if name not in OTHER_MEANINGS:
+                name = spell(name, tuple(spec.model.parameters)) or name
+            if not (name in table.columns or re.fullmatch(REPEATS, name)):
+                found.setdefault(name, {})[line] = text
     return found
 
 
@@ -76,29 +87,6 @@ def _values(table: TextTable, spec: Spec, name: str, texts: Mapping[int, str]) -
         except InputError as error:
             raise InputError(f"{table.path}:{line}: {name}: {error.reason}") from None
     return values
-
-
-def _column_below(table: TextTable, name: str, by_line: Mapping[int, Any]) -> Array:
-    """Give each row the value of the nearest heading above it."""
-    lines = list(by_line)
-    if lines[0] > table.lines[0]:
-        raise InputError(
-            f"{table.path}:{lines[0]}: gives {name}, but the rows above it have none; "
-            "put each such heading above its rows"
-        )
-    return column(list(by_line.values()))[np.searchsorted(lines, table.lines) - 1]
-
-
-def _refuse_contradiction(
-    table: TextTable, spec: Spec, rows: Points, name: str, by_line: Mapping[int, Any]
-) -> None:
-    given = spec.given(curves_of(spec)[0])
-    for line, value in by_line.items():
-        if not has_value(rows.with_columns(**{name: value}), name, given).any():
-            raise InputError(
-                f"{table.path}:{line}: says {name} = {cell(value)}, but the spec has "
-                f"{cell(given[name])}; change the spec, give {name} a column, or remove the heading"
-            )
 
 
 def _second_set(table: TextTable, spec: Spec, rows: Points, texts: Mapping[int, str]) -> int | None:

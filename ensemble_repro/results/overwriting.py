@@ -9,11 +9,11 @@ from ensemble_repro.results import ownership
 from ensemble_repro.results.atomic_writes import is_same_file
 from ensemble_repro.results.data import own_points
 from ensemble_repro.results.files import PICTURE_FORMATS, Outputs
-from ensemble_repro.results.ownership import holds_something, record_at, stamp_at, stamp_for
+from ensemble_repro.results.ownership import holds_something, stamp_at, stamp_for
 from ensemble_repro.results.result import tabulate
 from ensemble_repro.results.result_csv import csv_chunks
 from ensemble_repro.results.stamp import Stamp, checksum_of
-from ensemble_repro.spec.record import Record, open_record
+from ensemble_repro.spec.record import Record, open_record, record_at
 from ensemble_repro.spec.spec import Spec
 
 NOT_OURS = "was not written by repro, or has been changed since"

@@ -5,11 +5,10 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from ensemble_repro.errors import InputError
 from ensemble_repro.results.atomic_writes import is_same_file, real
 from ensemble_repro.results.stamp import Stamp, checksum_of, stamp_in
 from ensemble_repro.spec import catalog
-from ensemble_repro.spec.record import NO_OWNER, Record, open_record
+from ensemble_repro.spec.record import NO_OWNER, Record, record_at
 from ensemble_repro.spec.spec import Spec
 
 
@@ -56,13 +55,6 @@ def _hash(value: object) -> str:
 def holds_something(path: Path) -> bool:
     # In a folder that is closed to us, Path.is_file would raise.
     return os.path.isfile(path) and path.stat().st_size > 0  # noqa: PTH113
-
-
-def record_at(path: Path) -> Record | None:
-    try:
-        return open_record(path) if holds_something(path) else None
-    except InputError:
-        return None
 
 
 def stamp_at(path: Path) -> Stamp | None:

@@ -9,9 +9,15 @@ import numpy as np
 
 import ensemble_repro
 from ensemble_repro.errors import InputError
-from ensemble_repro.results.result import Result
-from ensemble_repro.results.result_csv import read_table
-from ensemble_repro.spec.record import open_record
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.tuned import CHOSEN_WEIGHTS
+from ensemble_repro.models import Points
+from ensemble_repro.results.edited_table import MEND, matched
+from ensemble_repro.results.result import Result, column_names, optional_names, tabulate
+from ensemble_repro.results.stamp import checksum_of
+from ensemble_repro.results.text_table import read_text_table
+from ensemble_repro.spec.record import Record, open_record
+from ensemble_repro.spec.spec import Spec
 from ensemble_repro.spec.sweeps import theory_points
 
 
@@ -35,7 +41,7 @@ def load(path: str | os.PathLike[str]) -> Result:
     csv_file, json_file = Path(f"{stem}.csv"), Path(f"{stem}.json")
     record = open_record(json_file)
     spec = record.spec(json_file)
-    result = Result(spec, read_table(csv_file, spec, record), record.versions)
+    result = Result(spec, _read_table(csv_file, spec, record), record.versions)
     is_unsure = record.has_other_method is None and not record.is_unedited
     if record.has_other_method or (is_unsure and _has_other_definitions(result)):
         raise InputError(
@@ -43,6 +49,35 @@ def load(path: str | os.PathLike[str]) -> Result:
             f"date; undo that, or compute them again with `repro run {json_file}`"
         )
     return result
+
+
+def _read_table(path: Path, spec: Spec, record: Record) -> dict[str, Array]:
+    """Read a result's table, and hold it against its spec if either file has been changed.
+
+    The labels are left out, since the spec has them as they were typed.
+    """
+    names, optional = column_names(spec.model), optional_names(spec.model)
+    table = read_text_table(path, (*names, *optional))
+    absent = (name for name in names if name not in table.columns)
+    if missing := [name for name in absent if not _may_be_absent(spec, name)]:
+        raise InputError(f"{path}: lacks the columns {', '.join(missing)}; {MEND}")
+    for name in table.columns.keys() & {"value", "stderr", "runs", *optional} - {CHOSEN_WEIGHTS}:
+        table.columns[name] = table.numbers(name)
+    if not (record.is_unedited and record.checksum == checksum_of(path)):
+        table = matched(table, spec)
+        if record.rows not in (None, len(table.lines)):
+            found = f"has {len(table.lines):,} rows, and was saved with {record.rows:,}"
+            raise InputError(f"{path}: {found}; {MEND}")
+    return tabulate(spec.model, [Points.of(spec.fixed | table.columns)])
+
+
+def _may_be_absent(spec: Spec, name: str) -> bool:
+    """Tell whether a column may be newer than the file, and so has its default or is blank."""
+    grids = spec.simulation.at if spec.simulation else ()
+    varied = {"N", *spec.swept, *(each for grid in grids for each in grid.sweeps)}
+    if name in varied or name not in spec.model.parameters:
+        return False
+    return spec.fixed.get(name) in (None, spec.model.parameters[name].default)
 
 
 def _has_other_definitions(result: Result) -> bool:

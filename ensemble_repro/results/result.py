@@ -1,21 +1,22 @@
 """A spec and the tidy table that it gave."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import InitVar, dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ensemble_repro.errors import InputError, suggestion
-from ensemble_repro.kinds.columns import cell, is_repeated, objects, spelled_out
+from ensemble_repro.kinds.columns import FILE_PRECISION, cell, objects, spelled_out
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
 from ensemble_repro.kinds.typed import Word
 from ensemble_repro.models import Model, Points
 from ensemble_repro.models.formulas import needs_resolving
 from ensemble_repro.results.divergence import DIVERGED, has_diverged
+from ensemble_repro.results.repeated_columns import concatenated, mapped, taken
 from ensemble_repro.spec.row_curves import has_value, saved_curves
 from ensemble_repro.spec.spec import Spec
 from ensemble_repro.spec.values import read_value
@@ -39,52 +40,24 @@ def optional_names(model: Model) -> tuple[str, ...]:
 
 
 def tabulate(model: Model, tables: Sequence[Points]) -> dict[str, Array]:
-    """Join points and their extras into a result's columns, with words and lists as text.
-
-    A column that has one value throughout takes no memory.
-    """
-    sizes = [points.size for points in tables]
-    pieces = [{**points, **points.extras} for points in tables]
+    """Join points and their extras into a result's columns, with words and lists as text."""
+    pieces = [points.with_columns(**points.extras) for points in tables if points.size]
     optional = [name for name in optional_names(model) if any(name in each for each in pieces)]
-    return {
-        name: _joined_column(
-            [piece.get(name, math.nan) for piece in pieces],
-            sizes,
-            spelled_out if name in optional else cell,
-        )
-        for name in (*column_names(model), *optional)
-    }
+    table = {}
+    for name in *column_names(model), *optional:
+        parts = [piece.array(name) for piece in pieces]
+        if any(part.dtype == object for part in parts):
+            parts = [mapped(spelled_out if name in optional else cell, part) for part in parts]
+        else:
+            parts = [part.astype(float, copy=False) for part in parts]
+        table[name] = concatenated(parts)
+    return table
 
 
-def _joined_column(
-    parts: Sequence[Any], sizes: Sequence[int], spell: Callable[[Any], str]
-) -> Array:
-    # Many parts are one and the same array, which is then converted only once.
-    by_identity = {id(part): part for part in parts}
-    as_text = not all(map(_is_numeric, by_identity.values()))
-    converted = {
-        key: _text(part, spell) if as_text else np.asarray(part, dtype=float)
-        for key, part in by_identity.items()
-    }
-    arrays = [converted[id(part)] for part in parts]
-    if all(each.ndim == 0 for each in arrays) and len({*map(str, converted.values())}) == 1:
-        return np.broadcast_to(arrays[0], sum(sizes))
-    return np.concatenate([np.broadcast_to(*pair) for pair in zip(arrays, sizes, strict=True)])
-
-
-def _is_numeric(part: Any) -> bool:
-    return part.dtype != object if isinstance(part, np.ndarray) else isinstance(part, int | float)
-
-
-def _text(part: Any, spell: Callable[[Any], str]) -> Array:
-    if not isinstance(part, np.ndarray):
-        return np.array(spell(part), dtype=object)
-    return objects(list(map(cache(spell), part.tolist())))
-
-
-def _each_value(column: Array, convert: Callable[[Array], Array]) -> Array:
-    """Convert a column that has one value throughout only once."""
-    return np.broadcast_to(convert(column[:1] if is_repeated(column) else column), len(column))
+def _have(table: Mapping[str, Array], name: str, value: Any) -> Array:
+    """Tell which rows have a parameter's value. A formula is taken at each row's own values."""
+    tolerance = FILE_PRECISION if needs_resolving(value) else 0
+    return has_value(Points.of(table), name, {name: value}, tolerance)
 
 
 def _number(text: str) -> float:
@@ -130,7 +103,8 @@ class Result:
         is_high = has_diverged(Points.of(self.table), self.table["value"])
         if not is_high.any():  # comparing the text of many rows is slow
             return is_high
-        return is_high & self._having("observable", "eps_g") & ~self._having("source", "data")
+        is_error = (self.table["observable"] == "eps_g") & (self.table["source"] != "data")
+        return np.asarray(is_high & is_error)
 
     def named(self, name: str) -> "Result":
         return replace(self, spec=replace(self.spec, name=name))
@@ -141,9 +115,8 @@ class Result:
 
     def numbers(self, name: str) -> Array:
         """Return a column as floats: an EMA is its decay, and other words and lists are NaN."""
-        if (column := self.table[name]).dtype != object:
-            return column
-        return _each_value(column, lambda texts: np.array(list(map(cache(_number), texts))))
+        column = self.table[name]
+        return mapped(_number, column) if column.dtype == object else column
 
     def mask(self, **wanted: Any) -> Array:
         """Tell which rows have these values."""
@@ -152,12 +125,14 @@ class Result:
         mask = np.ones(len(self.table["value"]), dtype=bool)
         for name, value in wanted.items():
             if name in words:
-                mask &= self._having(name, Word(words[name], self.spec.model.meanings).read(value))
+                mask &= self.table[name] == Word(words[name], self.spec.model.meanings).read(value)
             elif name == "label":
-                mask &= self._having(name, self._label(value))
+                label = self._label(value)
+                mask &= self.table[name] == label
             else:
                 parameter = self.spec.model.parameter(name)
-                mask &= self._having(parameter.name, read_value(self.spec.model, parameter, value))
+                value = read_value(self.spec.model, parameter, value)
+                mask &= _have(self.table, parameter.name, value)
         return mask
 
     def _label(self, typed: object) -> str:
@@ -168,36 +143,20 @@ class Result:
         hint = suggestion(label, labels) if labels else "give one to an entry under curves"
         raise InputError(f"no curve has the label {label!r}; {hint}", "label")
 
-    def _having(self, name: str, value: Any) -> Array:
-        """Tell which rows have a value. A formula is taken at each row's own values."""
-        column = self.table[name]
-        if needs_resolving(value):
-            return has_value(Points.of(self.table), name, {name: value})
-        if column.dtype == object:
-            return _each_value(column, lambda texts: texts == cell(value))
-        if not isinstance(value, int | float):
-            return np.zeros(len(column), dtype=bool)
-        return _each_value(column, lambda numbers: numbers == value)
-
     def stand_ins(self, source: str = "simulation") -> dict[str, list[Any]]:
         """Collect the values that these rows have in place of the theory's own, such as N."""
-        own = replace(self, table=self.rows(source=source))
-        # Each parameter, with the theory's value and the rows that are held against it.
-        all_rows = np.ones(len(own.table["value"]), dtype=bool)
-        expected = [(name, value, all_rows) for name, value in self.spec.fixed.items()]
-        for number, curve in enumerate(self.spec.listed):
-            for name in sorted(self.spec.needing_stand_ins(curve)):
-                expected.append((name, math.inf, self.curves[self.mask(source=source)] == number))
-        found: dict[str, dict[Any, None]] = {}
-        for name, value, rows in expected:
-            if not own._having(name, value)[rows].all():
-                found[name] = found.get(name, {}) | dict.fromkeys(own.table[name][rows].tolist())
-        return {name: list(used) for name, used in found.items()}
+        own, curves = self.rows(source=source), self.curves[self.mask(source=source)]
+        fixed = self.spec.fixed.items()
+        used = {name: own[name] for name, value in fixed if not _have(own, name, value).all()}
+        # Listed curves may also differ in a value that is infinite on some of them.
+        infinite = [self.spec.needing_stand_ins(curve) for curve in self.spec.listed]
+        for name in sorted(set().union(*infinite)):
+            is_on = np.isin(curves, [n for n, names in enumerate(infinite) if name in names])
+            if not _have(own, name, math.inf)[is_on].all():
+                used[name] = own[name][is_on]
+        return {name: list(dict.fromkeys(values.tolist())) for name, values in used.items()}
 
     def rows(self, **wanted: Any) -> dict[str, Array]:
         """Select the rows with these values, as in `rows(source="simulation", K=2)`."""
         chosen = np.flatnonzero(self.mask(**wanted))
-        return {
-            name: column[: len(chosen)] if is_repeated(column) else column[chosen]
-            for name, column in self.table.items()
-        }
+        return {name: taken(column, chosen) for name, column in self.table.items()}

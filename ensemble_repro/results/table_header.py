@@ -12,6 +12,7 @@ from ensemble_repro.results.cell_text import (
     is_comment,
     is_number,
     is_number_or_blank,
+    pairs_in,
     without_marks,
 )
 
@@ -19,8 +20,10 @@ DELIMITERS = "\t", ";", "|", ",", " "
 ROWS_FOR_DELIMITER = 100
 # The header that pandas gives columns without names.
 PANDAS_NUMBERING = r"[,;\t]0([,;\t][1-9]\d?)+\s*"
-# The line "1.0e+03 *", by which MATLAB scales a matrix that it displays.
-MATLAB_SCALE = r"\s*1\.0e[-+]\d+ \*\s*"
+
+
+class ColumnError(InputError):
+    """A table's column names are absent or unclear."""
 
 
 class Header(NamedTuple):
@@ -31,7 +34,7 @@ class Header(NamedTuple):
 
 def split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
     if delimiter == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
@@ -52,8 +55,8 @@ def words_in(line: str) -> list[str]:
 
 
 def spelled(typed: Iterable[str], known: Collection[str]) -> list[str]:
-    """Return the names, with each known one in its usual spelling."""
-    return [each if each in known else spell(each, tuple(known)) or each for each in typed]
+    """Return the names that are not empty, with each known one in its usual spelling."""
+    return [name if name in known else spell(name, tuple(known)) or name for name in typed if name]
 
 
 def rows_among(lines: Iterable[str]) -> list[str]:
@@ -62,13 +65,13 @@ def rows_among(lines: Iterable[str]) -> list[str]:
     return [line for line in bare if re.search(r"(?<!\w)\d", line)]
 
 
-def find_header(lines: Sequence[str], known: Collection[str]) -> Header | None:
+def find_header(lines: Sequence[str], known: Collection[str]) -> Header:
     """Return the first line of known names alone, or else the one line that has several."""
     several: list[int] = []  # the lines with several known names, among other words
     last_words = None  # the last line of words, whose unknown names a message can then point to
     for number, line in enumerate(lines, 1):
-        words = [word for word in spelled(words_in(line), known) if word]
-        if len(words) < 2 or any(re.search(r"=(\s|$)", word) for word in words):
+        words = spelled(words_in(line), known)
+        if len(words) < 2 or pairs_in(line):
             continue
         known_words = [word for word in words if word in known]
         if any(map(is_number, words)):
@@ -81,18 +84,16 @@ def find_header(lines: Sequence[str], known: Collection[str]) -> Header | None:
         elif known_words or not is_comment(line):
             last_words = number
     if len({lines[number - 1] for number in several}) > 1:
-        raise InputError(
-            f"lines {several[0]} and {several[-1]} could each be the column names; remove one, "
-            "or name the columns with --columns"
-        )
-    found = several[0] if several else last_words
-    return _header_at(found, lines) if found else None
+        raise InputError(f"lines {several[0]} and {several[-1]} could each be the column names")
+    if found := several[0] if several else last_words:
+        return _header_at(found, lines)
+    raise InputError("has no column names; add them as its first line")
 
 
 def _header_at(number: int, lines: Sequence[str]) -> Header:
     line, rows = lines[number - 1], rows_among(lines[number:])[:ROWS_FOR_DELIMITER]
-    for above in rows_among(lines[: number - 1]):
-        if len(words_in(above)) > 1 and all(map(is_number, words_in(above))):
+    for above in map(words_in, rows_among(lines[: number - 1])):
+        if len(above) > 1 and all(map(is_number, above)):
             raise InputError(f"has numbers above the column names of line {number}; move those up")
     typed = words_in(line)
     delimiter = _delimiter_of(rows, len(typed), before_comment(without_marks(line)))
@@ -119,18 +120,22 @@ def _delimiter_of(rows: Sequence[str], width: int, first_line: str) -> str:
 def given_header(lines: Sequence[str], names: Sequence[str]) -> Header:
     """Return a header of these names, just above the first line that is a row under them."""
     for above, line in enumerate(lines):
-        if re.fullmatch(MATLAB_SCALE, line):
-            raise InputError(
-                f"line {above + 1} scales the numbers below it; save them with writematrix"
-            )
         if is_comment(line) or re.fullmatch(PANDAS_NUMBERING, line):
             continue
         first = before_comment(line)
+        if re.fullmatch(r"\s*1\.0e[-+]\d+ \*\s*", line):  # as MATLAB displays a matrix
+            raise InputError(f"line {above + 1} scales the numbers below it; use writematrix")
         if any(_is_row(cells_of(first, each), names) for each in DELIMITERS):
             rows = [first, *rows_among(lines[above + 1 :])][:ROWS_FOR_DELIMITER]
-            header = Header(above, list(names), _delimiter_of(rows, len(names), first))
-            _refuse_odd_first_row(rows, header)
-            return header
+            delimiter = _delimiter_of(rows, len(names), first)
+            # A line of sizes, such as "1000 32 7", shows by its count of numbers.
+            count, *others = (sum(map(is_number_or_blank, row)) for row in split(rows, delimiter))
+            if len(others) > 1 and len(set(others)) == 1 and count != others[0]:
+                raise InputError(
+                    f"line {above + 1} has numbers, but is unlike the rows below it; "
+                    "if it is no row, put # before it"
+                )
+            return Header(above, list(names), delimiter)
     listed = ",".join(name or "_" for name in names)
     raise InputError(f"has no row of numbers for the columns {listed}")
 
@@ -143,14 +148,3 @@ def _is_row(cells: Sequence[str], names: Sequence[str]) -> bool:
     words = [cell for cell in named if not is_number_or_blank(cell)]
     starts_with_word = named[0] in words and named[0][0].isalpha()
     return not starts_with_word or len(words) < len(named) / 2
-
-
-def _refuse_odd_first_row(rows: Sequence[str], header: Header) -> None:
-    """Refuse a first row whose count of numbers no other has, as a line of sizes may be."""
-    cells = (cells_of(row, header.delimiter) for row in rows)
-    first, *others = (sum(map(is_number_or_blank, each)) for each in cells)
-    if len(others) > 1 and first not in others and len(set(others)) == 1:
-        raise InputError(
-            f"line {header.line + 1} has numbers, but is unlike the rows below it; "
-            "if it is no row, put # before it"
-        )

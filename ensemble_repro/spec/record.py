@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import zlib
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -96,6 +97,14 @@ def open_record(path: Path) -> Record:
             "upgrade ensemble-repro"
         )
     return record
+
+
+def record_at(path: Path) -> Record | None:
+    """Open a result's JSON file, if there is one at this path."""
+    try:
+        return open_record(path) if os.path.isfile(path) else None  # noqa: PTH113 (it never raises)
+    except InputError:
+        return None
 
 
 def _decoded(saved: dict[str, Any]) -> Record:

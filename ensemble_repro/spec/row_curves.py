@@ -53,9 +53,6 @@ def data_points(spec: Spec, table: Mapping[str, Array]) -> list[Points]:
         extras={name: table.get(name, blank) for name in VALUE_COLUMNS},
         swept=tuple(spec.swept),
     )
-    for name in (*spec.x, *spec.y):
-        if name not in rows or blank_rows(rows.array(name)).any():
-            raise InputError(f"every row needs a value of {name}, which is along an axis")
     curves = curves_of(spec)
     _require_columns(spec, curves, rows)
     with_others, numbers = _with_other_curves(spec, curves, rows)
