@@ -1,4 +1,7 @@
-"""A whole figure: its headings, its legend, and panels that matplotlib's layout fits between."""
+"""How headings, legend and panels share a figure. Lengths are in points.
+
+matplotlib's constrained layout fits the panels into what the headings and the legend leave.
+"""
 
 import math
 import string
@@ -7,54 +10,56 @@ from collections.abc import Sequence
 
 import matplotlib
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
-from matplotlib.transforms import Bbox
+from matplotlib.lines import Line2D
+from matplotlib.transforms import Bbox, offset_copy
 
 from ensemble_repro.errors import InputError
-from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.plotting import style, wording
-from ensemble_repro.plotting.arrangement import EDGE, Arrangement, Contents, arrangements
-from ensemble_repro.plotting.curve_styles import Palette
 from ensemble_repro.plotting.curves import CurvePanels
+from ensemble_repro.plotting.frame import fit_axis, upright_depth
+from ensemble_repro.plotting.legend_box import tall_legend, wide_legend
 from ensemble_repro.plotting.legend_entries import legend_entries
 from ensemble_repro.plotting.maps import MapPanels
-from ensemble_repro.plotting.scales import Scale
-from ensemble_repro.plotting.text_boxes import fit
-from ensemble_repro.plotting.ticks import choose_ticks
+from ensemble_repro.plotting.wrapping import fit, size_of
 from ensemble_repro.results.result import Result
-from ensemble_repro.spec.appearance import INSIDE
+from ensemble_repro.spec.appearance import FONT_SIZE, INSIDE
 
-CONDITIONS_COLOUR = "#444444"
-SMALLEST_TEXT = 2  # in points
+Panels = CurvePanels | MapPanels
 
+SMALLEST_TEXT = 2
+# The rest are in font sizes.
+EDGE = 0.4  # around the figure, and between its parts
+BESIDE, ABOVE, BENEATH, BAR = 6, 2.5, 3.5, 5  # about what a panel's text and colour bar take
+# A panel's width with its text: unless the figure's is given; the least beside an automatic
+# legend; and the least that reads well.
+USUAL_WIDTH, ROOMY_WIDTH, NARROW_WIDTH = 26, 19.5, 15
+USUAL_HEIGHT, LEAST_HEIGHT = 21.5, 11
+TALLEST_STACK = 52  # of all rows together, so that they fit on a page
 
-def panels_of(
-    result: Result, names: Sequence[Sequence[str]], palette: Palette = style.colours
-) -> CurvePanels | MapPanels:
-    return MapPanels(result, names) if result.spec.y else CurvePanels(result, names, palette)
+CORNERS = {"right": "upper right", "below": "lower center", "above": "upper center"}
 
 
 def compose(result: Result) -> Figure:
-    """Make the figure in the first arrangement that holds it. Text shrinks only if none does."""
-    spec = result.spec
-    panels = panels_of(result, spec.panels)
-    conditions = wording.conditions(spec, result.stand_ins(), result.stand_ins("data"))
-    contents = Contents(panels.scales, legend_entries(panels), wording.title(spec), conditions)
-    size = spec.figure.text_size
+    """Try the legend in the place asked for, to the right, and below. Only then shrink the text."""
+    spec, options = result.spec, result.spec.figure
+    panels = (MapPanels if spec.y else CurvePanels)(result, spec.panels)
+    entries = legend_entries(panels)
+    if not entries or options.legend == "none":
+        places = ["none"]
+    elif options.legend in (None, "auto", "right"):
+        places = ["right", "below"]
+    else:
+        places = [str(options.legend), "right", "below"]
+    size = options.text_size
     while size >= SMALLEST_TEXT:
-        for plan in arrangements(contents, spec.figure, size):
-            figure = Figure((plan.width / 72, plan.height / 72), style.DOTS_PER_INCH)
-            FigureCanvasAgg(figure)
+        for place in places:
             with matplotlib.rc_context({"font.size": size}):
-                _add_panels(figure, panels, plan)
-            if _lay_out(figure, contents, plan):
-                _finish_panels(figure)
-                _add_headings(figure, plan)
-                _add_legend(figure, plan, is_map=bool(spec.y))
-                if size < spec.figure.text_size:
+                figure = _figure(panels, entries, place, size)
+            if figure:
+                if size < options.text_size:
                     mend = "give a greater height or width"
                     warnings.warn(f"its text has shrunk to {size:.3g} points; {mend}", stacklevel=1)
                 return figure
@@ -62,16 +67,90 @@ def compose(result: Result) -> Figure:
     raise InputError("its text leaves the panels no room; give a greater height or width", "figure")
 
 
-def _add_panels(figure: Figure, panels: CurvePanels | MapPanels, plan: Arrangement) -> None:
+def _figure(panels: Panels, entries: Sequence[Line2D], place: str, size: float) -> Figure | None:
+    """Make the figure for one place of the legend and one size of text, if all fits."""
+    options, edge = panels.spec.figure, EDGE * size
+    rows, columns, width, height = _grid(panels, size)
+    figure = Figure(dpi=style.DOTS_PER_INCH)
+    FigureCanvasAgg(figure)
+
+    margins = dict.fromkeys(CORNERS, 0.0)  # what the legend takes on each side
+    if place == "right":
+        legend = tall_legend(figure, entries, size, 0.75 * (options.points_high or height))
+        margins["right"] = size_of(legend)[0] + 2 * edge
+        width = options.points_wide or width + margins["right"]
+        least = NARROW_WIDTH if options.legend == "right" else ROOMY_WIDTH
+        if width - margins["right"] < columns * _width_of(panels, least, size):
+            return None
+    elif place in ("above", "below"):
+        legend = wide_legend(figure, entries, size, width - 2 * edge)
+        margins[place] = size_of(legend)[1] + 2 * edge
+    headings = _add_headings(figure, panels.result, size, width - 2 * edge)
+    taken = headings + margins["above"] + margins["below"]
+    height = options.points_high or height + taken
+    figure.set_size_inches(width / 72, height / 72)
+
+    _add_panels(figure, panels, rows, columns)
+    room = Bbox.from_bounds(0, margins["below"], width - margins["right"], height - taken)
+    if not _fit_panels(figure, panels, room, rows, columns, size):
+        return None
+    if place == "none":
+        return figure
+
+    first = figure.axes[0]
+    frame = first.get_position()
+    if place in INSIDE:
+        legend = tall_legend(first, entries, size, 0.85 * frame.height * height)
+        legend.set(loc=place, frame_on=bool(panels.spec.y))
+        free = np.array([frame.width * width, frame.height * height])
+    else:
+        top = frame.y1 * height + edge if place == "right" else height - headings
+        legend.set(loc=CORNERS[place], bbox_to_anchor=(0, 0, 1, top / height))
+        free = np.array([width, top])
+    return figure if (size_of(legend) + edge <= free).all() else None
+
+
+def _width_of(panels: Panels, font_sizes: float, size: float) -> float:
+    """Return a panel's width with any colour bar. Smaller text makes no smaller panels."""
+    return font_sizes * max(size, FONT_SIZE) + (BAR * size if panels.spec.y else 0)
+
+
+def _grid(panels: Panels, size: float) -> tuple[int, int, float, float]:
+    """Return the numbers of rows and columns, and the width and the height that suit them."""
     count = len(panels.panels)
-    grid = figure.add_gridspec(math.ceil(count / plan.columns), plan.columns)
+    most_columns = 2 if count == 4 else min(count, 3)  # four panels make a square
+    width = panels.spec.figure.points_wide or most_columns * _width_of(panels, USUAL_WIDTH, size)
+    columns = max(1, min(most_columns, int(width / _width_of(panels, NARROW_WIDTH, size))))
+    rows, across = math.ceil(count / columns), width / columns
+    height = max(min(0.8 * across, USUAL_HEIGHT * max(size, FONT_SIZE)), 0.55 * across)
+    height = max(min(height, TALLEST_STACK * size / rows), LEAST_HEIGHT * size)
+    for_words = upright_depth(panels.scales[0][0].words, across - BESIDE * size, size)
+    return rows, columns, width, rows * height + for_words
+
+
+def _add_headings(figure: Figure, result: Result, size: float, width: float) -> float:
+    """Write the title and the conditions at the top, and return the height that they take."""
+    title = wording.title(result.spec)
+    conditions = wording.conditions(result.spec, result.stand_ins(), result.stand_ins("data"))
+    edge = depth = EDGE * size
+    for text, its_size, colour in (title, 1.15 * size, "black"), (conditions, size, "#444444"):
+        if text:
+            shift = offset_copy(figure.transFigure, figure, edge, -depth, units="points")
+            heading = figure.text(0, 1, "", va="top", color=colour, transform=shift)
+            fit(heading, text, its_size, width)
+            depth += size_of(heading)[1] + edge
+    return depth
+
+
+def _add_panels(figure: Figure, panels: Panels, rows: int, columns: int) -> None:
+    count, grid = len(panels.panels), figure.add_gridspec(rows, columns)
     for index in range(count):
-        above = figure.axes[index - plan.columns] if index >= plan.columns else None
+        above = figure.axes[index - columns] if index >= columns else None
         axes = figure.add_subplot(grid[index], sharex=above)
         panels.draw(axes, index)
         if count > 1:
-            axes.set_title(f"({string.ascii_lowercase[index]})", loc="left", size=plan.size)
-        if index + plan.columns < count:  # the panel beneath shows their common axis
+            axes.set_title(f"({string.ascii_lowercase[index]})", loc="left", size="medium")
+        if index + columns < count:  # the panel beneath shows their common axis
             axes.tick_params(labelbottom=False)
             axes.xaxis.label.set_visible(False)
         axes.minorticks_off()  # until the layout is done, which they would slow down
@@ -79,39 +158,33 @@ def _add_panels(figure: Figure, panels: CurvePanels | MapPanels, plan: Arrangeme
             artist.set_in_layout(False)  # they stay within the panel, and are slow to measure
 
 
-def _lay_out(figure: Figure, contents: Contents, plan: Arrangement) -> bool:
-    """Fit the panels into their room. Return whether that was possible."""
-    pad = EDGE * plan.size / 72
-    engine = ConstrainedLayoutEngine(
-        w_pad=pad, h_pad=pad, wspace=0.05, hspace=0, rect=plan.room.bounds
-    )
-    expected = np.array(plan.panel)
-    while min(expected) >= 2 * plan.size:
-        for axes, scales in zip(figure.axes, contents.scales, strict=True):
-            _label_sides(axes, scales, expected, plan.size)
+def _fit_panels(
+    figure: Figure, panels: Panels, room: Bbox, rows: int, columns: int, size: float
+) -> bool:
+    """Fit the panels into their room, with ticks that suit them. Return whether that worked."""
+    points, pad = 72 * figure.get_size_inches(), EDGE * size / 72
+    rect = (*room.p0 / points, *room.size / points)
+    engine = ConstrainedLayoutEngine(w_pad=pad, h_pad=pad, wspace=0.05, hspace=0, rect=rect)
+    width = room.width / columns - (BESIDE + BAR if panels.spec.y else BESIDE) * size
+    height = (room.height - BENEATH * size) / rows - ABOVE * size
+    while min(width, height) >= 2 * size:
+        lengths = width, height, 0.9 * height  # a colour bar's pointed ends take the rest
+        for axes, scales in zip(figure.axes, panels.scales, strict=True):
+            sides = axes.xaxis, axes.yaxis, *(bar.yaxis for bar in axes.child_axes)
+            for axis, scale, length in zip(sides, scales, lengths, strict=False):
+                fit_axis(axis, scale, length, size)
         with warnings.catch_warnings(action="error", category=UserWarning):
             warnings.filterwarnings("ignore", "Glyph")
             try:
                 engine.execute(figure)
             except UserWarning:  # which says that the labels leave the panels no room
                 return False
-        found = np.multiply(figure.axes[0].get_position().size, (plan.width, plan.height))
-        if (found >= expected).all():
+        found = figure.axes[0].get_position().size * points
+        if (found >= (width, height)).all():
+            _finish_panels(figure)
             return True
-        expected = np.minimum(expected, found - plan.size)  # and choose ticks for that
+        width, height = np.minimum((width, height), found - size)  # and choose ticks for that
     return False
-
-
-def _label_sides(axes: Axes, scales: Sequence[Scale], panel: Array, size: float) -> None:
-    """Give the two axes and any colour bar the ticks and the label that fit their length."""
-    sides = axes.xaxis, axes.yaxis, *(bar.yaxis for bar in axes.child_axes)
-    width, height = panel
-    bar_length = 0.9 * height  # its pointed ends take the rest
-    for axis, scale, length in zip(sides, scales, (width, height, bar_length), strict=False):
-        choose_ticks(scale, length, size, horizontal=axis is axes.xaxis).put_on(axis)
-        axis.set_tick_params(labelsize=size, pad=(0.6 if axis is axes.xaxis else 0.35) * size)
-        label = fit(scale.label, size, length)
-        axis.set_label_text(label.text, **label.look)
 
 
 def _finish_panels(figure: Figure) -> None:
@@ -121,28 +194,3 @@ def _finish_panels(figure: Figure) -> None:
         for axis in axes.xaxis, axes.yaxis:
             if axis.get_scale() == "log":
                 axis.minorticks_on()
-
-
-def _add_headings(figure: Figure, plan: Arrangement) -> None:
-    edge, top = EDGE * plan.size, plan.height
-    for heading, colour in (plan.title, "black"), (plan.conditions, CONDITIONS_COLOUR):
-        if heading.text:
-            x, y = edge / plan.width, (top - edge) / plan.height
-            figure.text(x, y, heading.text, va="top", color=colour, **heading.look)
-            top -= edge + heading.height
-
-
-def _add_legend(figure: Figure, plan: Arrangement, is_map: bool) -> None:
-    if plan.legend is None:
-        return
-    if plan.place in INSIDE:
-        backing = {"frameon": is_map, "framealpha": 1, "borderpad": 0.3, "borderaxespad": 0.6}
-        plan.legend.add_to(figure.axes[0], loc=plan.place, **backing)
-        return
-    room, x_gap, y_gap = plan.room, EDGE * plan.size / plan.width, EDGE * plan.size / plan.height
-    corner, anchor = {
-        "right": ("upper left", (room.x1 + x_gap, figure.axes[0].get_position().y1)),
-        "below": ("upper center", (0.5, room.y0 - y_gap)),
-        "above": ("lower center", (0.5, room.y1 + y_gap)),
-    }[plan.place]
-    plan.legend.add_to(figure, loc=corner, bbox_to_anchor=anchor)

@@ -1,6 +1,8 @@
 """A result on the caller's own axes, or in a notebook. matplotlib loads only when it is needed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +14,8 @@ from ensemble_repro.results.result import Result
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.lines import Line2D
+
+    from ensemble_repro.plotting.scales import Scale
 
 
 def draw(
@@ -27,9 +31,9 @@ def draw(
     from matplotlib.axes import Axes
     from matplotlib.container import ErrorbarContainer
 
-    from ensemble_repro.plotting.composition import panels_of
-    from ensemble_repro.plotting.frame import sharing
+    from ensemble_repro.plotting.curves import CurvePanels
     from ensemble_repro.plotting.legend_entries import legend_entries
+    from ensemble_repro.plotting.maps import MapPanels
 
     spec, given = result.spec, np.array(axes, dtype=object).ravel().tolist()
     panels = spec.panels[:1] if isinstance(axes, Axes) else spec.panels
@@ -40,9 +44,10 @@ def draw(
     if len(given) < len(panels):
         raise InputError(f"{len(given)} are too few for {len(panels)} panels; give more", "axes")
     first = given[0]
-    drawn = panels_of(result, panels, lambda count: [_next_colour(first) for _ in range(count)])
+    palette = partial(_next_colours, first)
+    drawn = MapPanels(result, panels) if spec.y else CurvePanels(result, panels, palette)
     for index in range(len(panels)):
-        with sharing(given[index], *drawn.scales[index][:2]):
+        with _sharing(given[index], *drawn.scales[index][:2]):
             drawn.draw(given[index], index)
     # Any later legend() finds these, and they add nothing to the axes' lines.
     earlier = [_look(each[0]) for each in first.containers if isinstance(each, ErrorbarContainer)]
@@ -53,14 +58,33 @@ def draw(
         first.legend()
 
 
+@contextmanager
+def _sharing(axes: "Axes", x: "Scale", y: "Scale") -> Iterator[None]:
+    """Draw on the caller's axes, whose limits then hold these scales and all that was there.
+
+    Limits that the caller has set are kept, and automatic ones stay automatic.
+    """
+    earlier, x_limits, y_limits = axes.dataLim.frozen(), axes.get_xlim(), axes.get_ylim()
+    is_x_free, is_y_free = axes.get_autoscalex_on(), axes.get_autoscaley_on()
+    yield
+    axes.dataLim.set(earlier)  # since the lines may go far beyond their scale
+    x_margin, y_margin = axes.margins() or (0, 0)
+    axes.update_datalim(np.transpose([x.within(x_margin), y.within(y_margin)]))
+    axes.set_xlim(None if is_x_free else x_limits, auto=is_x_free)
+    axes.set_ylim(None if is_y_free else y_limits, auto=is_y_free)
+    axes.autoscale_view()
+
+
 def _look(line: "Line2D | None") -> object:
     return line and (line.get_label(), line.get_color(), line.get_linestyle(), line.get_marker())
 
 
-def _next_colour(axes: "Axes") -> Any:
-    [line] = axes.plot([], [])
-    line.remove()
-    return line.get_color()
+def _next_colours(axes: "Axes", count: int) -> list[Any]:
+    """Take colours from the caller's cycle, by drawing empty lines."""
+    lines = axes.plot(np.empty((0, count)))
+    for line in lines:
+        line.remove()
+    return [line.get_color() for line in lines]
 
 
 def notebook_picture(result: Result) -> tuple[bytes, dict[str, int]]:

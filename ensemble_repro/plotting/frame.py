@@ -1,18 +1,26 @@
-"""Setting the limits and labels of matplotlib's axes, which still choose their own ticks."""
+"""The limits, labels and ticks of a panel. Lengths are in points."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 
+from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.plotting.latex import for_typesetter
+from ensemble_repro.plotting.mathematics import scientific
 from ensemble_repro.plotting.scales import Scale
-from ensemble_repro.plotting.ticks import word_ticks
+from ensemble_repro.plotting.wrapping import fit, text_width
+
+MOST_TICKS = 9
+BETWEEN_LABELS = 0.8  # in font sizes
+TICK_DIGITS = 13  # fewer than rounding errors reach
 
 
 def set_scales(axes: Axes, x: Scale, y: Scale) -> None:
+    """Set the limits and the labels, and leave matplotlib to choose the ticks of numbers."""
     if x.log:
         axes.set_xscale("log")
     if y.log:
@@ -25,22 +33,73 @@ def set_scales(axes: Axes, x: Scale, y: Scale) -> None:
             locator.set_params(integer=True)
     if x.words:
         size = float(axes.get_xticklabels()[0].get_fontsize())
-        words = [for_typesetter(word) for word in x.words]
-        word_ticks(words, axes.bbox.width * 72 / axes.figure.dpi, size).put_on(axes.xaxis)
+        _set_words(axes.xaxis, x.words, axes.bbox.width * 72 / axes.figure.dpi, size)
 
 
-@contextmanager
-def sharing(axes: Axes, x: Scale, y: Scale) -> Iterator[None]:
-    """Draw on the caller's axes, whose limits then hold these scales and all that was there.
+def fit_axis(axis: Axis, scale: Scale, length: float, size: float) -> None:
+    """Wrap the label, and take the densest ticks that leave gaps, which matplotlib's may not."""
+    is_horizontal = axis is axis.axes.xaxis
+    fit(axis.label, scale.label, size, length)
+    axis.set_tick_params(labelsize=size, pad=(0.6 if is_horizontal else 0.35) * size)
+    if scale.words:
+        _set_words(axis, scale.words, length, size)
+        return
+    for places in _candidates(scale):
+        labels = _number_labels(places, scale.log)
+        widths = np.array([text_width(each, size) if is_horizontal else size for each in labels])
+        gaps = np.diff(scale.position(places)) * length - (widths[1:] + widths[:-1]) / 2
+        if (gaps >= BETWEEN_LABELS * size).all():
+            break
+    axis.set_major_locator(ticker.FixedLocator(places.tolist()))
+    axis.set_major_formatter(ticker.FixedFormatter(labels))
+    axis.set_minor_formatter(ticker.NullFormatter())
 
-    Limits that the caller has set are kept, and automatic ones stay automatic.
-    """
-    earlier, x_limits, y_limits = axes.dataLim.frozen(), axes.get_xlim(), axes.get_ylim()
-    is_x_free, is_y_free = axes.get_autoscalex_on(), axes.get_autoscaley_on()
-    yield
-    axes.dataLim.set(earlier)  # since the lines may go far beyond their scale
-    x_margin, y_margin = axes.margins() or (0, 0)
-    axes.update_datalim(np.transpose([x.within(x_margin), y.within(y_margin)]))
-    axes.set_xlim(None if is_x_free else x_limits, auto=is_x_free)
-    axes.set_ylim(None if is_y_free else y_limits, auto=is_y_free)
-    axes.autoscale_view()
+
+def upright_depth(words: Sequence[str], length: float, size: float) -> float:
+    """Return how far words reach from their axis if they must stand upright, and otherwise 0."""
+    widest = max((text_width(word, size) for word in words), default=0)
+    return widest if len(words) * (widest + BETWEEN_LABELS * size) > length else 0
+
+
+def _set_words(axis: Axis, words: Sequence[str], length: float, size: float) -> None:
+    """Set words side by side or, if they are crowded, upright. Of too many, skip some evenly."""
+    words = [for_typesetter(word) for word in words]
+    step = math.ceil(1.3 * size * len(words) / length)
+    axis.set_ticks(range(0, len(words), step), words[::step])
+    axis.set_tick_params(labelrotation=90 if upright_depth(words, length, size) else 0)
+
+
+def _candidates(scale: Scale) -> Iterator[Array]:
+    """Yield sets of round places, from dense to sparse."""
+
+    def places_of(locator: ticker.Locator) -> Array:
+        places = np.asarray(locator.tick_values(scale.low, scale.high))
+        is_allowed = places == np.rint(places) if scale.whole else True
+        return np.asarray(places[scale.holds(places) & is_allowed])
+
+    if scale.log:
+        decades = [places_of(ticker.LogLocator(numticks=most)) for most in range(MOST_TICKS, 1, -1)]
+        finer = places_of(ticker.LogLocator(subs=(1, 2, 5), numticks=MOST_TICKS))
+        if len(decades[0]) < 3 <= len(finer):
+            yield finer
+        yield from (places for places in decades if len(places) > 1)
+    for bins in range(MOST_TICKS - 1, 0, -1):
+        locator = ticker.MaxNLocator(bins, steps=[1, 2, 5, 10], integer=scale.whole)
+        if len(places := places_of(locator)):
+            yield places
+    yield places[:1]  # as a last resort
+
+
+def _number_labels(places: Array, log: bool) -> list[str]:
+    """Write all the numbers in one notation, with the digits that tell them apart."""
+    largest = abs(places).max(initial=0)
+    if not log:
+        places = np.where(abs(places) > 1e-12 * largest, places, 0)  # 1e-17 is a rounded 0
+    smallest = places.min(initial=1) if log else largest
+    if 0 < smallest < 0.999e-3 or largest >= 1e5:
+        return [f"${scientific(each, TICK_DIGITS)}$" for each in places]
+    texts = [np.format_float_positional(x, TICK_DIGITS, fractional=False, trim="-") for x in places]
+    if not log:
+        decimals = max((len(text.partition(".")[2]) for text in texts), default=0)
+        texts = [f"{each:.{decimals}f}" for each in places]
+    return [text.replace("-", "−") for text in texts]
