@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from matplotlib import rcParams
 from matplotlib.colors import same_color
 
 from ensemble_repro.plotting import style, wording
@@ -11,6 +12,9 @@ from ensemble_repro.spec.labels import mathtext
 from ensemble_repro.spec.spec import Curve, Spec
 
 Palette = Callable[[int], list[Any]]
+CROSSES = "x+1234"
+FILLS = ("full", "left", "right", "top", "bottom")
+SPARSE_DOTS = 0, (1, 4)
 
 
 class CurveGroups(NamedTuple):
@@ -85,18 +89,28 @@ class CurveStyles:
 
     def limit(self, colour_group: int | None) -> dict[str, Any]:
         """Return the style of the level line that stands for x = ∞."""
-        dots = style.SPARSE_DOTS if ":" in self._taken_dashes else ":"
+        dots = SPARSE_DOTS if ":" in self._taken_dashes else ":"
         return {"color": self.colour(colour_group), "linestyle": dots}
 
     def marker(
         self, source: str, colour_group: int | None, line_group: int, rank: int
     ) -> dict[str, Any]:
-        colour = self.colour(colour_group)
+        """Return a cross for data. Simulation is filled for rank 0, and open or half so after."""
+        colour, size = self.colour(colour_group), rcParams["lines.markersize"]
         if source == "data":
-            return style.data_marker(rank * len(self.by_line.labels) + line_group, colour)
+            cross = CROSSES[(rank * len(self.by_line.labels) + line_group) % len(CROSSES)]
+            return {"marker": cross, "color": colour, "markersize": 1.4 * size}
         index = line_group if self.is_crossed else (colour_group or 0)
         shape = self._look(colour_group).marker or self._shapes[index % len(self._shapes)]
-        return style.simulation_marker(MARKERS[shape], rank, colour)
+        look = {"marker": MARKERS[shape], "color": colour}
+        if rank == 0:
+            return look | {"markerfacecolor": colour}
+        return look | {
+            "markersize": 0.75 * size,
+            "fillstyle": FILLS[(rank - 1) % len(FILLS)],
+            "markerfacecolor": rcParams["axes.facecolor"],
+            "markerfacecoloralt": colour,
+        }
 
 
 def _curve_labels(spec: Spec, curves: Sequence[Curve]) -> list[str]:

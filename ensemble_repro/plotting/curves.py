@@ -2,25 +2,18 @@
 
 from collections.abc import Sequence
 from itertools import product
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from ensemble_repro.kinds.columns import cell
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.plotting import style
+from ensemble_repro.plotting import style, wording
 from ensemble_repro.plotting.curve_styles import CurveStyles, Palette
 from ensemble_repro.plotting.frame import set_scales
 from ensemble_repro.plotting.markers import draw_points
-from ensemble_repro.plotting.scales import (
-    Scale,
-    drawable,
-    parameter_scale,
-    value_scale,
-    word_scale,
-)
-from ensemble_repro.plotting.series import MARKER_SOURCES, Series, rows_by_series, series_of
+from ensemble_repro.plotting.scales import Scale, drawable, parameter_scale, value_scale
+from ensemble_repro.plotting.series import MARKER_SOURCES, Series, all_series
 from ensemble_repro.results.result import Result
 from ensemble_repro.spec.sweeps import axis_values, curves_of
 
@@ -38,8 +31,7 @@ class CurvePanels:
         self.styles = CurveStyles(self.spec, self.curves, max(map(len, panels)), palette)
         [self.x_name] = self.spec.x
         x, x_scale = self._horizontal()
-        self.rows = rows_by_series(result)
-        self.series = {key: series_of(result, rows, x) for key, rows in self.rows.items()}
+        self.series = all_series(result, x)
         self.scales = [
             (x_scale, value_scale(self.spec, panel, self.select(names=panel), Y_MARGIN))
             for panel in panels
@@ -55,7 +47,8 @@ class CurvePanels:
         by_text = {cell(value): value for value in values}
         by_text |= {text: text for text in column if text not in by_text}
         places = {text: place for place, text in enumerate(by_text)}
-        scale = word_scale(self.spec, self.x_name, list(by_text.values()))
+        words = [wording.tick_label(self.spec, self.x_name, value) for value in by_text.values()]
+        scale = Scale(wording.symbol(self.spec, self.x_name), -0.5, len(words) - 0.5, words=words)
         return np.array([places[text] for text in column], dtype=float), scale
 
     def select(
@@ -96,7 +89,7 @@ class CurvePanels:
     def _draw_line(
         self, axes: Axes, line: Series, colour_group: int | None, line_group: int, rank: int
     ) -> None:
-        look: dict[str, Any] = self.styles.line(colour_group, line_group, rank)
+        look = self.styles.line(colour_group, line_group, rank)
         finite, y = np.isfinite(line.x), drawable(line.y)
         x_scale, _ = self.scales[0]
         if x_scale.words:  # a short level line at each word, with NaN to break the line after it

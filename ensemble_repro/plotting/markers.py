@@ -17,44 +17,40 @@ ARROW_INSET = 0.035  # how far inside the frame an arrow is
 
 
 def draw_points(axes: Axes, points: Series, x: Scale, y: Scale, look: dict[str, Any]) -> None:
-    x_share, y_share = x.position(points.x), y.position(points.y)
-    inside = y.holds(points.y) & np.isfinite(x_share)
-    rows = np.flatnonzero(inside)[distinguishable(x_share[inside], y_share[inside])]
-    if len(rows):
+    if len(rows := visible(points.x, points.y, x, y)):
         error, width = drawable(points.error[rows]), matplotlib.rcParams["lines.linewidth"] * 2 / 3
         bars = None if np.isnan(error).all() else error
         axes.errorbar(points.x[rows], points.y[rows], bars, linestyle="", elinewidth=width, **look)
-    outside = np.isfinite(x_share) & ~inside
+    x_share, y_share = x.position(points.x), y.position(points.y)
+    outside = np.isfinite(x_share) & ~y.holds(points.y)
     beyond = {
         "↑": outside & (y_share > 1),
         "↓": outside & (y_share < 0),
         "←": x_share == -np.inf,
         "→": x_share == np.inf,
     }
+    size = 1.75 * matplotlib.rcParams["lines.markersize"]
+    thin = {"color": look["color"], "linestyle": "", "markersize": size, "markeredgewidth": 0.3}
+    across, up = np.clip([x_share, y_share], ARROW_INSET, 1 - ARROW_INSET)
     for arrow, chosen in beyond.items():
-        if not chosen.any():
-            continue
-        height = np.clip(y_share[chosen], ARROW_INSET, 1 - ARROW_INSET)
-        place, transform = points.x[chosen], axes.get_xaxis_transform()
-        if arrow in ("←", "→"):
-            place = np.clip(x_share[chosen], ARROW_INSET, 1 - ARROW_INSET)
-            transform = axes.transAxes
-        shown = distinguishable(np.clip(x_share[chosen], -1, 2), height)
-        axes.plot(
-            place[shown],
-            height[shown],
-            transform=transform,
-            linestyle="",
-            marker=for_typesetter(f"${arrow}$"),
-            markersize=1.75 * matplotlib.rcParams["lines.markersize"],
-            markeredgewidth=0.3,
-            color=look["color"],
-        )
+        if len(rows := _thinned(np.flatnonzero(chosen), across, up)):
+            marker = for_typesetter(f"${arrow}$")
+            place, transform = points.x[rows], axes.get_xaxis_transform()
+            if arrow in ("←", "→"):
+                place, transform = across[rows], axes.transAxes
+            axes.plot(place, up[rows], transform=transform, marker=marker, **thin)
 
 
-def distinguishable(x_share: Array, y_share: Array) -> Array:
-    """Return the indices of the points or, of a crowd, of one in each small cell of the panel."""
-    if len(x_share) <= CROWD:
-        return np.arange(len(x_share))
-    cells = np.rint(x_share * CELLS) + 1j * np.rint(y_share * CELLS)  # sorted faster than pairs
-    return np.sort(np.unique(cells, return_index=True)[1])
+def visible(xs: Array, ys: Array, x: Scale, y: Scale) -> Array:
+    """Return the indices of the points to draw as markers."""
+    x_share = x.position(xs)
+    return _thinned(np.flatnonzero(np.isfinite(x_share) & y.holds(ys)), x_share, y.position(ys))
+
+
+def _thinned(rows: Array, x_share: Array, y_share: Array) -> Array:
+    """Return these rows or, of a crowd, one in each small cell of the panel."""
+    if len(rows) <= CROWD:
+        return rows
+    # Complex numbers are sorted faster than pairs.
+    cells = np.rint(x_share[rows] * CELLS) + 1j * np.rint(y_share[rows] * CELLS)
+    return rows[np.sort(np.unique(cells, return_index=True)[1])]

@@ -16,7 +16,6 @@ from ensemble_repro.spec.spec import Spec
 SMALLEST_DRAWN, LARGEST_DRAWN = 1e-280, 1e150
 MOST_DECADES = 15  # of an automatic log axis; a float has no more digits
 DIVERGENCE_CUT = 3  # in multiples of the size of the curves that do not diverge
-LONGEST_WORD = 40
 
 
 @dataclass(frozen=True)
@@ -59,17 +58,6 @@ def parameter_scale(spec: Spec, name: str, values: Array, margin: float) -> Scal
     limits = _padded(_extremes(values, options), options, margin)
     whole = number is not None and number.whole
     return Scale(wording.symbol(spec, name), *limits, bool(options.log), whole)
-
-
-def word_scale(spec: Spec, name: str, values: Sequence[Any]) -> Scale:
-    """Return a scale on which words, formulas or lists stand side by side."""
-    words = [_shortened(wording.value_label(spec, name, value)) for value in values]
-    return Scale(wording.symbol(spec, name), -0.5, len(words) - 0.5, words=words)
-
-
-def _shortened(word: str) -> str:
-    half = LONGEST_WORD // 2
-    return word if len(word) <= LONGEST_WORD or "$" in word else f"{word[:half]}…{word[-half:]}"
 
 
 def value_scale(spec: Spec, names: Sequence[str], series: Sequence[Series], margin: float) -> Scale:

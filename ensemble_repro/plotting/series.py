@@ -1,5 +1,6 @@
 """A table's rows, sorted into the series that are drawn."""
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -13,26 +14,23 @@ MARKER_SOURCES = ("simulation", "data")  # the sources that are drawn as markers
 class Series(NamedTuple):
     """One observable of one curve from one source, in the order of x."""
 
+    rows: Array  # in the result's table
     x: Array
     y: Array
     error: Array
     diverged: Array
 
 
-def series_of(result: Result, rows: Array, x: Array) -> Series:
-    """Make a series of these rows, given the x of every row of the result."""
-    rows = rows[np.argsort(x[rows], kind="stable")]
+def all_series(result: Result, x: Array) -> dict[tuple[str, str, int], Series]:
+    """Sort the rows by source, observable and curve, given the x of each."""
     value, error = result.table["value"], result.table["stderr"]
-    return Series(x[rows], value[rows], error[rows], result.diverged[rows])
-
-
-def rows_by_series(result: Result) -> dict[tuple[str, str, int], Array]:
-    """Sort the rows that are drawn by source, observable and curve."""
     found = {}
-    for source in ("theory", *MARKER_SOURCES):
-        for name in result.spec.observables:
-            rows = np.flatnonzero(result.mask(source=source, observable=name))
-            curves = result.curves[rows]
-            for curve in np.flatnonzero(np.bincount(curves)).tolist():
-                found[source, name, curve] = rows[curves == curve]
+    for source, name in product(("theory", *MARKER_SOURCES), result.spec.observables):
+        of_all_curves = np.flatnonzero(result.mask(source=source, observable=name))
+        curves = result.curves[of_all_curves]
+        for curve in np.unique(curves).tolist():
+            rows = of_all_curves[curves == curve]
+            rows = rows[np.argsort(x[rows], kind="stable")]
+            columns = x[rows], value[rows], error[rows], result.diverged[rows]
+            found[source, name, curve] = Series(rows, *columns)
     return found

@@ -1,7 +1,7 @@
-"""Colours, dashes, markers and fonts."""
+"""Colours, dashes and fonts."""
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
+from contextlib import AbstractContextManager
 from typing import Any
 
 import matplotlib
@@ -12,10 +12,7 @@ from ensemble_repro.spec.spec import Spec
 
 # Six of Okabe and Ito's colours and one of Tol's, which stay distinct under colour blindness.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#882255")
-DATA_SIGNS = "x+1234"
-FILLS = ("full", "left", "right", "top", "bottom")
 DASHES = ("-", "--", "-.", (0, (9, 2)))
-SPARSE_DOTS = 0, (1, 4)
 DOTS_PER_INCH = 200
 
 SETTINGS = {
@@ -45,8 +42,7 @@ SETTINGS = {
 }
 
 
-@contextmanager
-def own_style(spec: Spec) -> Iterator[None]:
+def own_style(spec: Spec) -> AbstractContextManager[None]:
     """Set the same look, whatever the user's own matplotlib settings are."""
     size = spec.figure.text_size
     is_plain = repr(spec).isascii()  # so none of its text can need a further font
@@ -55,8 +51,7 @@ def own_style(spec: Spec) -> Iterator[None]:
         "font.size": size,
         "lines.markersize": 1.5 + size / 4,
     }
-    with matplotlib.style.context(["default", own]):
-        yield
+    return matplotlib.style.context(["default", own])
 
 
 def colours(count: int) -> list[Any]:
@@ -77,22 +72,3 @@ def dashes(index: int, taken: Collection[str]) -> Any:
     dash, dot = (5, 1.2), (1, 1.2)  # each a length of ink, and the gap after it
     dots = index - len(free) + 2
     return 0, dash + dot * dots
-
-
-def simulation_marker(shape: str, rank: int, colour: Any) -> dict[str, Any]:
-    """Return a marker that is filled for a panel's first observable, and open or half so after."""
-    size = matplotlib.rcParams["lines.markersize"]
-    look = {"marker": shape, "color": colour, "markersize": size, "markerfacecolor": colour}
-    if rank == 0:
-        return look
-    return look | {
-        "markersize": 0.75 * size,
-        "fillstyle": FILLS[(rank - 1) % len(FILLS)],
-        "markerfacecolor": matplotlib.rcParams["axes.facecolor"],
-        "markerfacecoloralt": colour,
-    }
-
-
-def data_marker(index: int, colour: Any) -> dict[str, Any]:
-    size = 1.4 * matplotlib.rcParams["lines.markersize"]
-    return {"marker": DATA_SIGNS[index % len(DATA_SIGNS)], "color": colour, "markersize": size}

@@ -15,6 +15,7 @@ from ensemble_repro.spec.spec import Spec
 
 MOST_VALUES = 4
 MOST_KNOTS = 6
+LONGEST_TICK = 40  # in characters
 
 
 def symbol(spec: Spec, name: str) -> str:
@@ -52,6 +53,12 @@ def value_label(spec: Spec, name: str, value: Any, digits: int = 7) -> str:
     # Round the long decimals in a list or a mapping, and write {ema: 0.9} as "ema 0.9".
     rounded = re.sub(r"\d+\.\d{8,}", lambda found: f"{float(found[0]):.{digits}g}", cell(value))
     return as_text(rounded.strip("{}").replace(":", ""))
+
+
+def tick_label(spec: Spec, name: str, value: Any) -> str:
+    """Write a word or a list that stands along an axis, without its middle if it is long."""
+    text, half = value_label(spec, name, value), LONGEST_TICK // 2
+    return text if len(text) <= LONGEST_TICK or "$" in text else f"{text[:half]}…{text[-half:]}"
 
 
 def _tex(spec: Spec, name: str, owner: str) -> str:

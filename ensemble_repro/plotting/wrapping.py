@@ -31,7 +31,7 @@ _RENDERER = RendererAgg(1, 1, DOTS_PER_INCH)  # type: ignore[no-untyped-call]
 
 def size_of(artist: Artist) -> Array:
     """Return the width and the height of a text or a legend."""
-    return np.array(artist.get_window_extent(_RENDERER).size) * 72 / DOTS_PER_INCH
+    return np.array(artist.get_window_extent(_RENDERER).size, dtype=float) * 72 / DOTS_PER_INCH
 
 
 def text_width(text: str, size: float) -> float:
