@@ -102,12 +102,12 @@ def _figure(panels: Panels, entries: Sequence[Line2D], place: str, size: float) 
     if place in INSIDE:
         legend = tall_legend(first, entries, size, 0.85 * frame.height * height)
         legend.set(loc=place, frame_on=bool(panels.spec.y))
-        free = np.array([frame.width * width, frame.height * height])
+        free = frame.width * width, frame.height * height
     else:
         top = frame.y1 * height + edge if place == "right" else height - headings
         legend.set(loc=CORNERS[place], bbox_to_anchor=(0, 0, 1, top / height))
-        free = np.array([width, top])
-    return figure if (size_of(legend) + edge <= free).all() else None
+        free = width, top
+    return figure if (np.add(size_of(legend), edge) <= free).all() else None
 
 
 def _width_of(panels: Panels, font_sizes: float, size: float) -> float:

@@ -26,9 +26,12 @@ def legend_entries(panels: CurvePanels | maps.MapPanels) -> list[Line2D]:
     return CurveLegend(panels).entries()
 
 
-def _entry(text: str, look: dict[str, Any]) -> Line2D:
-    """Return a sample line with this label. matplotlib would skip one that starts with _."""
-    return Line2D([], [], label=for_typesetter(f" {text}" if text.startswith("_") else text), **look)
+def _entry(look: dict[str, Any], *words: str, remark: str = "") -> Line2D:
+    """Return a sample line, labelled "words, more words (remark)"."""
+    text = ", ".join(filter(None, words)) + (f" ({remark})" if remark else "")
+    if text.startswith("_"):  # matplotlib would leave it out
+        text = f" {text}"
+    return Line2D([], [], label=for_typesetter(text), **look)
 
 
 def _map_entries(panels: maps.MapPanels) -> Iterator[Line2D]:
@@ -38,17 +41,19 @@ def _map_entries(panels: maps.MapPanels) -> Iterator[Line2D]:
         value = wording.value_label(spec, "contour", level)
         if isinstance(level, str):
             value = wording.symbol(spec, level)
-        yield _entry(f"{wording.symbols(spec, crossing)} = {value}", {"color": maps.CONTOUR_COLOUR})
+        yield _entry({"color": maps.CONTOUR_COLOUR}, f"{wording.symbols(spec, crossing)} = {value}")
     elif spec.contour is not None:
         warnings.warn("no contour is drawn, since the map never crosses that level", stacklevel=1)
     for source, marker in maps.DOTS.items():
         if any((source, name) in panels.series for name in names):
             text = wording.data_name(panels.result) if source == "data" else source
             look = {"marker": marker, "color": style.neutral(), "fillstyle": "none"}
-            yield _entry(text, look | NO_LINE)
+            yield _entry(look | NO_LINE, text)
 
 
 class CurveLegend:
+    """A rank is an observable's place in its panel: 0 for the first, or only, one."""
+
     def __init__(self, panels: CurvePanels) -> None:
         self.panels, self.spec, self.styles = panels, panels.spec, panels.styles
         self.select, self.ranks = panels.select, range(panels.styles.ranks)
@@ -64,33 +69,33 @@ class CurveLegend:
         # Where a curve is black, a black sample cannot also stand for all theory or simulation.
         is_black_taken = any(same_color(each.get_color(), style.neutral()) for each in entries)
         ranks = [rank for rank in self.ranks if self._is_shared(rank) or not is_black_taken]
-        entries += [*self._lines(ranks), *self._limit(), *self._simulation(ranks)]
+        entries += [*self._lines(ranks), *self._simulation(ranks)]
         if self.select("data"):
             entries += self._data()
         if is_black_taken:
             entries += self._in_words()
         if self.common_remark:
             whose = "all curves" if len(self.remarks) > 1 else ""
-            entries.append(_entry(_remarked(self.common_remark, whose), NO_SAMPLE))
+            entries.append(_entry(NO_SAMPLE, self.common_remark, remark=whose))
         return entries
 
     def _single_curves(self) -> Iterator[Line2D]:
         for curve, label in enumerate(self.styles.labels):
             if label and self.select(curves=[curve]):
-                yield _entry(_remarked(label, self.remarks[curve]), self._look([curve], curve, 0, 0))
+                yield _entry(self._look([curve], curve, 0, 0), label, remark=self.remarks[curve])
 
     def _crossed_curves(self) -> Iterator[Line2D]:
         """Yield a patch for each colour, and a black sample for each kind of line."""
         patch = {"linewidth": 4 * matplotlib.rcParams["lines.linewidth"], "solid_capstyle": "butt"}
         for group, label in enumerate(self.styles.by_colour.labels):
-            yield _entry(label, {"color": self.styles.colour(group), "linestyle": "-"} | patch)
+            yield _entry({"color": self.styles.colour(group), "linestyle": "-"} | patch, label)
         for rank, (group, label) in product(self.ranks, enumerate(self.styles.by_line.labels)):
             if not self._is_shared(rank):
                 look = self._look(self.styles.by_line.members(group), None, group, rank)
-                yield _entry(_joined(label, self._symbols(rank)), look)
+                yield _entry(look, label, self._symbols(rank))
         for label, remark in zip(self.styles.labels, self.remarks, strict=True):
             if remark:
-                yield _entry(_remarked(label, remark), NO_SAMPLE)
+                yield _entry(NO_SAMPLE, label, remark=remark)
 
     def _look(
         self, curves: Sequence[int], colour_group: int | None, line_group: int, rank: int
@@ -144,40 +149,39 @@ class CurveLegend:
         return "theory or exact mean" if has_finite_size else "theory"
 
     def _lines(self, ranks: Sequence[int]) -> Iterator[Line2D]:
+        """Yield a sample of the theory for each rank, and of the level line at x = ∞."""
         for rank in ranks:
-            text = _joined(self._lines_are(), self._symbols(rank))
+            words = self._lines_are(), self._symbols(rank)
             lines = self.select("theory", self._names(rank))
-            if text and any(line.x[0] < math.inf for line in lines):
-                yield _entry(text, self.styles.line(self.sample_colour, 0, rank))
-
-    def _limit(self) -> Iterator[Line2D]:
+            if any(words) and any(line.x[0] < math.inf for line in lines):
+                yield _entry(self.styles.line(self.sample_colour, 0, rank), *words)
         if any(line.x[-1] == math.inf for line in self.select("theory")):
             symbol = wording.symbol(self.spec, self.panels.x_name)
-            yield _entry(f"{symbol} = ∞", self.styles.limit(self.sample_colour))
+            yield _entry(self.styles.limit(self.sample_colour), f"{symbol} = ∞")
 
     def _simulation(self, ranks: Sequence[int]) -> Iterator[Line2D]:
         for rank in ranks:
             if names := [name for name in self._names(rank) if self.select("simulation", [name])]:
                 look = self.styles.marker("simulation", self.sample_colour, 0, rank)
                 symbols = wording.symbols(self.spec, names) if len(self.ranks) > 1 else ""
-                yield _entry(_joined("simulation", symbols), look | NO_LINE)
+                yield _entry(look | NO_LINE, "simulation", symbols)
 
     def _data(self) -> Iterator[Line2D]:
         """Yield an entry for each marker of the data. Rows on no curve say where they are."""
         result, no_curve = self.panels.result, len(self.panels.curves)
         for rank in self.ranks:
             names = self._names(rank)
-            text = _joined(wording.data_name(result), self._symbols(rank))
+            words = wording.data_name(result), self._symbols(rank)
             for group, label in enumerate(self.styles.by_line.labels):
                 if self.select("data", names, self.styles.by_line.members(group)):
                     look = self.styles.marker("data", self.sample_colour, group, rank)
-                    yield _entry(_joined(text, label), look | NO_LINE)
+                    yield _entry(look | NO_LINE, *words, label)
             if strays := self.select("data", names, [no_curve]):
                 rows = np.concatenate([each.rows for each in strays])
                 columns = {name: result.table[name][rows].tolist() for name in self.spec.curves}
                 remark = f"on no curve: {wording.choices(self.spec, columns)}"
                 look = self.styles.marker("data", *self.styles.groups_of(no_curve), rank)
-                yield _entry(_remarked(text, remark), look | NO_LINE)
+                yield _entry(look | NO_LINE, *words, remark=remark)
 
     def _in_words(self) -> Iterator[Line2D]:
         """Say what lines and markers stand for, without a sample."""
@@ -186,19 +190,11 @@ class CurveLegend:
                 if not self._is_shared(rank):
                     for curve, label in enumerate(self.styles.labels):
                         look = self._look([curve], curve, 0, rank)
-                        yield _entry(_joined(label, self._symbols(rank)), look)
+                        yield _entry(look, label, self._symbols(rank))
         said = []
         if self.select("theory") and self._lines_are():
             said.append(f"lines: {self._lines_are()}")
         if self.select("simulation"):
             said.append("markers: simulation")
         if said:
-            yield _entry("\n".join(said), NO_SAMPLE)
-
-
-def _joined(*texts: str) -> str:
-    return ", ".join(text for text in texts if text)
-
-
-def _remarked(text: str, remark: str) -> str:
-    return f"{text} ({remark})" if remark else text
+            yield _entry(NO_SAMPLE, "\n".join(said))

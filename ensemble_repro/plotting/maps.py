@@ -19,13 +19,6 @@ from ensemble_repro.results.result import Result
 CONTOUR_COLOUR = style.PALETTE[1]
 DOTS = {"simulation": "o", "data": "D"}
 BAR = 1.04, 0, 0.05, 1  # the colour bar's left, bottom, width and height, as parts of its panel's
-# Of the colour bar, by whether values lie below it, and above it.
-POINTED_ENDS = {
-    (False, False): "neither",
-    (True, False): "min",
-    (False, True): "max",
-    (True, True): "both",
-}
 MOST_CELLS = 600  # along a side, past which they are thinned
 
 
@@ -78,7 +71,9 @@ class MapPanels:
         edges = _edges(x, x_scale), _edges(y, y_scale)
         bounded = np.clip(surface, colours.low, colours.high)  # so that ∞ has a colour too
         mesh = axes.pcolormesh(*edges, bounded, norm=norm, rasterized=True)
-        ends = POINTED_ENDS[(surface < colours.low).any(), (surface > colours.high).any()]
+        ends = "max" if (surface > colours.high).any() else "neither"  # the bar's pointed ends
+        if (surface < colours.low).any():
+            ends = "both" if ends == "max" else "min"
         label = for_typesetter(colours.label)
         axes.figure.colorbar(mesh, cax=axes.inset_axes(BAR), extend=ends, label=label)
         if (excess := self.over_contour(name)) is not None:

@@ -33,7 +33,7 @@ def upright(name: str) -> str:
 
 def formula_label(formula: Formula, symbols: Mapping[str, str]) -> str:
     """Set a formula between dollar signs, in pieces between which a line may be broken."""
-    tex = _inside(formula.tree, COMPARISON, symbols)
+    tex, _ = _written(formula.tree, symbols)
 
     def between_pieces(sign: re.Match[str]) -> str:
         is_in_braces = tex.count("{", 0, sign.start()) > tex.count("}", 0, sign.start())
@@ -42,17 +42,13 @@ def formula_label(formula: Formula, symbols: Mapping[str, str]) -> str:
     return f"${re.sub(r' [-+] |, ', between_pieces, tex)}$"
 
 
-def _inside(node: ast.expr, least: int, symbols: Mapping[str, str]) -> str:
-    """Write an expression, in brackets if it binds less tightly than its place needs."""
-    tex, binding = _written(node, symbols)
-    return tex if binding >= least else f"({tex})"
-
-
 def _written(node: ast.expr, symbols: Mapping[str, str]) -> tuple[str, int]:
     """Return an expression's TeX, and how tightly it binds."""
 
     def part(child: ast.expr, least: int) -> str:
-        return _inside(child, least, symbols)
+        """Write a part, in brackets if it binds less tightly than its place needs."""
+        tex, binding = _written(child, symbols)
+        return tex if binding >= least else f"({tex})"
 
     match node:
         case ast.Constant(float(number)):

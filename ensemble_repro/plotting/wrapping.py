@@ -6,13 +6,11 @@ matplotlib wraps text only at the figure's edge, and would break a formula.
 import re
 from collections.abc import Sequence
 
-import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.plotting.style import DOTS_PER_INCH
 
 _LETTER = r"(?:\\\$|\$[^$]+\$|\S)"  # a formula is never broken
@@ -29,13 +27,14 @@ _FIGURE = Figure(dpi=DOTS_PER_INCH)
 _RENDERER = RendererAgg(1, 1, DOTS_PER_INCH)  # type: ignore[no-untyped-call]
 
 
-def size_of(artist: Artist) -> Array:
+def size_of(artist: Artist) -> tuple[float, float]:
     """Return the width and the height of a text or a legend."""
-    return np.array(artist.get_window_extent(_RENDERER).size, dtype=float) * 72 / DOTS_PER_INCH
+    box = artist.get_window_extent(_RENDERER)
+    return box.width * 72 / DOTS_PER_INCH, box.height * 72 / DOTS_PER_INCH
 
 
 def text_width(text: str, size: float) -> float:
-    return float(size_of(Text(text=text, fontsize=size, figure=_FIGURE))[0])
+    return size_of(Text(text=text, fontsize=size, figure=_FIGURE))[0]
 
 
 def fit(label: Text, text: str, size: float, room: float) -> None:

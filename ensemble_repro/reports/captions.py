@@ -6,7 +6,6 @@ from typing import Any
 
 import yaml
 
-from ensemble_repro.spec import catalog
 from ensemble_repro.spec.load import find
 from ensemble_repro.spec.spec import Spec
 
@@ -23,15 +22,12 @@ def captions() -> dict[str, str]:
 def caption_of(spec: Spec) -> str:
     """Return the caption of the paper's figure whose curves the spec has, or nothing."""
     curves = _curves_in(spec)
-    for name, papers_curves in _papers_curves().items():
-        if curves == papers_curves:
-            return captions()[name]
-    return ""
+    return next((text for its_curves, text in _captioned() if its_curves == curves), "")
 
 
 @cache
-def _papers_curves() -> dict[str, dict[str, Any]]:
-    return {spec.name: _curves_in(spec) for spec in find(catalog.of_papers())}
+def _captioned() -> list[tuple[dict[str, Any], str]]:
+    return [(_curves_in(spec), captions()[spec.name]) for spec in find(list(captions()))]
 
 
 def _curves_in(spec: Spec) -> dict[str, Any]:

@@ -52,6 +52,9 @@ MARKERS = {
     "star": "*",
 }
 
+_TABLEAU = "blue|orange|green|red|purple|brown|pink|gray|olive|cyan"
+_COLOUR_CODE = f"#[0-9a-f]{{3}}|#[0-9a-f]{{6}}|[bgrcmykw]|tab:({_TABLEAU})"
+
 # What YAML makes of \eta, \tau or \nu between double quotes. Other tabs and line ends are meant.
 _ESCAPED = re.compile(
     r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]"  # control characters, as from \beta and \eta
@@ -146,12 +149,11 @@ class Place(Kind):
     words = Word(("auto", "none", *OUTSIDE, *INSIDE))
 
     def read(self, value: object) -> str:
-        if not isinstance(value, str | bool):
-            raise InputError(f"needs a place, such as below, or none, not {describe(value)}")
-        typed = " ".join(re.split(r"[\s_-]+", str(value).strip().lower()))
-        switches = dict.fromkeys(("false", "no", "off"), "none")
-        switches |= dict.fromkeys(("true", "yes", "on"), "auto")
-        return self.words.read(switches.get(typed, typed))
+        if spell(value, ("false", "no", "off")):
+            return "none"
+        if spell(value, ("true", "yes", "on")):
+            return "auto"
+        return self.words.read(re.sub(r"[\s_-]+", " ", str(value)))
 
     def json_schema(self) -> dict[str, Any]:
         return {"enum": [*self.words.choices, True, False]}
@@ -177,25 +179,16 @@ class Colour(Kind):
         from PIL.ImageColor import colormap  # which loads far sooner than matplotlib's
 
         text = re.sub(r"\s", "", value.lower()) if isinstance(value, str) else ""
-        # A name in CSS, a code such as #0072b2, or one of matplotlib's letters, such as k.
-        if text in colormap or re.fullmatch(r"#[0-9a-f]{3}|#[0-9a-f]{6}|[bgrcmykw]", text):
+        if text in colormap or re.fullmatch(_COLOUR_CODE, text):
             return text
         if re.fullmatch(r"c\d", text):  # a place in matplotlib's cycle, such as C1
             return text.upper()
-        if text.startswith("tab:"):
-            from matplotlib.colors import TABLEAU_COLORS
-
-            if text in TABLEAU_COLORS:
-                return text
         hint = suggestion(text[:80], [*colormap]) if get_close_matches(text[:80], colormap) else ""
         mend = hint or "give a name such as black, or a code in quotes, such as '#0072b2'"
         raise InputError(f"{describe(value)} is not a colour; {mend}")
 
     def json_schema(self) -> dict[str, Any]:
-        return {
-            "type": "string",
-            "pattern": "^(?:#(?:[0-9a-fA-F]{3}){1,2}|[A-Za-z][A-Za-z0-9: ]*)$",
-        }
+        return {"type": "string", "pattern": "^(?:#(?:[0-9a-fA-F]{3}){1,2}|[A-Za-z][\\w: ]*)$"}
 
 
 class CurveLook(NamedTuple):
