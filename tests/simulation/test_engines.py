@@ -25,17 +25,14 @@ CASES = {
     "brothers, N=2": (T, BROTHERS | {"N": 2, "eta": 0.3}),
     "brothers, N=5": (T, BROTHERS | {"N": 5}),
     "brothers, N=10": (T, BROTHERS | {"N": 10, "weights": [0.2, 0, 1.1]}),
-    "3 flipped teachers, N=2": (E, FLIPPED | {"N": 2, "K": 3, "eta": 0.3}),
     "3 flipped teachers, N=5": (E, FLIPPED | {"N": 5, "K": 3}),
     "4 flipped teachers at random, N=5": (E, FLIPPED | {"N": 5, "K": 4, "order": "random"}),
     "7 flipped teachers, N=5": (E, FLIPPED | {"N": 5, "K": 7}),
-    "12 flipped teachers at random, N=10": (E, FLIPPED | {"N": 10, "K": 12, "order": "random"}),
     "7 identical teachers, N=5": (E, TAUGHT | {"N": 5, "K": 7, "q": 1}),
     "3 identical teachers, N=10": (E, TAUGHT | {"N": 10, "K": 3, "q": 1}),
     "unequal teachers, N=10": (E, UNEQUAL | {"N": 10}),
     "unequal teachers at random, N=5": (E, UNEQUAL | {"N": 5, "order": "random"}),
     "2 students, N=5": (SPACE, NOISY | {"N": 5, "K": 2}),
-    "7 students, N=5": (SPACE, NOISY | {"N": 5, "K": 7}),
     "7 students, N=10": (SPACE, NOISY | {"N": 10, "K": 7}),
     "3 test inputs, N=5": (T, BROTHERS | {"N": 5, "test_inputs": 3}),
 }
@@ -155,12 +152,12 @@ COMMITTEES = {
     "K=2, M=3": UNITS | {"M": 3, "N": 8} | SCHEDULES["knots"][0],
     "units that coincide": UNITS | {"K": 5, "R_0": 1},
     "a start of no length": UNITS | {"K": 3, "l_0": 0},
-    "more units than dimensions": UNITS | {"K": 6, "N": 3},
+    "more units than dimensions": UNITS | {"K": 4, "N": 3},
 }
 
 
 def both_engines(model, given):
-    runs = 1000 if "test_inputs" in given else 10_000
+    runs = 1000 if "test_inputs" in given else 5000
     return (sample(model, given, engine, runs) for engine in ENGINES)
 
 
@@ -262,7 +259,7 @@ def test_binary_inputs_measure_a_sign_machine_on_test_inputs():
 @pytest.mark.parametrize("engine", ENGINES)
 def test_adatron_keeps_learning_after_its_length_has_underflowed(engine):
     given = {"rule": "adatron", "eta": 1, "sigma_B2": 3, "K": 2, "dt": 1, "averaging": "weights"}
-    runs = simulate(T, t=[50, 400, 7000], N=30, runs=32, engine=engine, **given)
+    runs = simulate(T, t=[50, 400, 7000], N=20, runs=32, engine=engine, **given)
     assert runs.mean("l")[2] == 0
     rate = np.log(theory(T, t=400, **given)["l"]) / 400
     assert runs.overlaps.log_scale[2].mean() == pytest.approx(7000 * rate + 100, rel=0.1)

@@ -7,30 +7,23 @@ import ensemble_repro as er
 from ensemble_repro.learning.ensemble import Ensemble
 
 FRESH = er.Resources(cache=False)
-SMALL = "--set", "N=100", "--set", "test_inputs=200", "--no-cache"
-IN_SPACE = {
-    "model": "space-domain",
-    "parameters": {"eta": 0.5, "t": 2, "sigma_J2": 0.5},
-    "x": {"K": [1, 2, 5]},
-    "panels": ["eps_g"],
-    "simulation": {"N": 100, "test_inputs": 200},
-}
 
 
-def test_a_check_fails_without_the_squared_weights_in_the_members_noise(repro, monkeypatch):
-    repro("check", "time-domain/fig4", "--engine", "direct", *SMALL)
-    monkeypatch.setattr(Ensemble, "member_noise", lambda each, _: each.student_noise)
-    printed = repro("check", "time-domain/fig4", "--engine", "direct", *SMALL, code=1).stdout
-    assert "MISMATCH" in printed
+@pytest.mark.parametrize(("model", "more"), [("time-domain", {"dt": 1}), ("space-domain", {})])
+def test_a_check_fails_if_the_members_noises_are_not_averaged(monkeypatch, model, more):
+    spec = {
+        "model": model,
+        "parameters": {"eta": 0.5, "t": 2, "sigma_J2": 0.5} | more,
+        "x": {"K": [1, 2, 5]},
+        "panels": ["eps_g"],
+        "simulation": {"N": 100, "test_inputs": 200},
+    }
 
-
-def test_so_it_does_without_the_number_of_students(monkeypatch):
     def verdict():
-        found = er.check(IN_SPACE, engine="direct", resources=FRESH).document()
-        return found["specs"][0]["verdict"]
+        return er.check(spec, engine="direct", resources=FRESH).document()["specs"][0]["verdict"]
 
     assert verdict() == "agrees"
-    monkeypatch.setattr(Ensemble, "member_noise", lambda each, C2: C2 * each.student_noise)
+    monkeypatch.setattr(Ensemble, "member_noise", lambda each, _: each.student_noise)
     assert verdict() == "mismatch"
 
 

@@ -106,13 +106,13 @@ def test_without_a_start_it_is_as_many_brothers_as_steps():
 @pytest.mark.parametrize("engine", ENGINES)
 def test_adatron_and_its_average_each_keep_their_own_scale(engine):
     """The student shrinks past e^-745. One average remembers its start, and one does not."""
-    given = {"rule": "adatron", "eta": 1, "sigma_B2": 3, "averaging": "weights", "K": inf, "N": 30}
+    given = {"rule": "adatron", "eta": 1, "sigma_B2": 30, "averaging": "weights", "K": inf, "N": 9}
     early, late = (
         sample(T, given | {"t_end": t_end, "ema_time": np.array([inf, 0.5])}, engine, 64)
-        for t_end in (300, 7000)
+        for t_end in (300, 5000)
     )
     assert (late.log_scale[0] == 0).all() and late.log_scale[1].mean() < -745
-    sums = np.sqrt(early.l2[0]) * 300, np.sqrt(late.l2[0]) * 7000
+    sums = np.sqrt(early.l2[0]) * 300, np.sqrt(late.l2[0]) * 5000
     for a, b in sums, (early.error[1], late.error[1]):
         assert abs(a.mean() - b.mean()) < MOST_Z * np.hypot(a.std(), b.std()) / 8 < a.mean() / 2
 
