@@ -48,21 +48,17 @@ def size_of(batch: Any) -> int:
 
 def take(batch: Batch, rows: Array | slice | int) -> Batch:
     """Select some of the batch's points. A single row has plain numbers, and so can be a key."""
-    return cast(Batch, _take(batch, rows))
-
-
-def _take(value: Any, rows: Array | slice | int) -> Any:
-    if isinstance(value, np.ndarray):
-        taken = value[rows] if value.ndim else value
-        return taken if taken.ndim else taken.item()
-    if isinstance(value, Numbers):
-        return Numbers(_take(entry, rows) for entry in value)
+    if isinstance(batch, np.ndarray):
+        taken = batch[rows] if batch.ndim else batch
+        return cast(Batch, taken if taken.ndim else taken.item())
+    if isinstance(batch, Numbers):
+        return cast(Batch, Numbers(take(entry, rows) for entry in batch))
     changed = {}
-    for name in _field_names(value.__class__):
-        old = getattr(value, name)
-        if (new := _take(old, rows)) is not old:
+    for name in _field_names(cast(type, type(batch))):
+        old = getattr(batch, name)
+        if (new := take(old, rows)) is not old:
             changed[name] = new
-    return replace(value, **changed) if changed else value
+    return replace(batch, **changed) if changed else batch  # type: ignore[type-var]
 
 
 def distinct(columns: list[Real], size: int) -> tuple[Array, Array]:
@@ -78,5 +74,7 @@ def distinct(columns: list[Real], size: int) -> tuple[Array, Array]:
 
 def partition(columns: list[Real], size: int) -> list[Array]:
     """List the rows that have each combination of values."""
+    if size == 1:  # as at most of a search's trials, where sorting would take much of the time
+        return [np.arange(1)]
     codes = distinct(columns, size)[1]
     return np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1])

@@ -51,6 +51,24 @@ def distance_of(state: State) -> float:
 @vectorised
 def take_step(recursion: Recursion, state: State, eta: float, distance: float) -> float:
     """Take one step of a state whose L is this distance, and return its new L."""
+    if recursion.momentum:
+        return _step_with_momentum(recursion, state, eta, distance)
+    # The same step for β = 0, which is nearly twice as fast since p need not be followed.
+    decay, per_example = recursion.weight_decay, 1 / recursion.batch_size
+    squared_error, new_distance = distance + recursion.noise, 0.0
+    for k in range(len(state.mean)):
+        mean, scatter, variance = state.mean[k], state.scatter[k], recursion.variances[k]
+        noise = variance**2 * per_example * (mean**2 + scatter + recursion.sizes[k] * squared_error)
+        kept = 1 - eta * (variance + decay)
+        mean = kept * mean - eta * decay * recursion.truth[k]
+        scatter = kept**2 * scatter + eta**2 * noise
+        state.mean[k], state.scatter[k] = mean, scatter
+        new_distance += mean**2 + scatter
+    return new_distance
+
+
+@vectorised
+def _step_with_momentum(recursion: Recursion, state: State, eta: float, distance: float) -> float:
     beta, decay, per_example = recursion.momentum, recursion.weight_decay, 1 / recursion.batch_size
     squared_error = distance + recursion.noise  # ⟨(v − u)²⟩
     new_distance = 0.0
@@ -80,5 +98,8 @@ def carry(recursion: Recursion, with_delta: Array, with_velocity: Array, eta: fl
     """Take one step of an earlier vector's covariances with δ and with p."""
     for k in range(len(with_delta)):
         pull = recursion.variances[k] + recursion.weight_decay
-        with_velocity[k] = recursion.momentum * with_velocity[k] - pull * with_delta[k]
-        with_delta[k] += eta * with_velocity[k]
+        if recursion.momentum:
+            with_velocity[k] = recursion.momentum * with_velocity[k] - pull * with_delta[k]
+            with_delta[k] += eta * with_velocity[k]
+        else:
+            with_delta[k] *= 1 - eta * pull

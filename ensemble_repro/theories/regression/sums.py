@@ -111,7 +111,7 @@ def _take_piece(
     distance = distance_of(state)
     for step in range(first, end + 1):
         while reached < len(steps) and steps[reached] == step:
-            _take_snapshot(state, plan, sums, found, reached)
+            _take_snapshot(recursion, state, plan, sums, found, reached)
             reached += 1
         if step == end:
             break
@@ -121,13 +121,13 @@ def _take_piece(
             if owner != NONE:
                 carry(recursion, sums.with_delta[row], sums.with_velocity[row], eta)
                 if len(plan.ratios):
-                    _add(state, sums, row, plan.ratios[owner], 1.0)
+                    _add(recursion, state, sums, row, plan.ratios[owner], 1.0)
     return reached
 
 
 @vectorised
 def _take_snapshot(
-    state: State, plan: Plan, sums: Accumulators, found: Moments, index: int
+    recursion: Recursion, state: State, plan: Plan, sums: Accumulators, found: Moments, index: int
 ) -> None:
     snapshots = plan.snapshots
     row, place = snapshots.accumulator[index], snapshots.place[index]
@@ -136,7 +136,7 @@ def _take_snapshot(
         sums.mean[row] = 0.0
         sums.with_delta[row] = 0.0
         sums.with_velocity[row] = 0.0
-    _add(state, sums, row, 1.0, plan.weights[place])
+    _add(recursion, state, sums, row, 1.0, plan.weights[place])
     point = plan.readers[place]
     if point != NONE:
         found.scatter[point] = sums.scatter[row]
@@ -147,7 +147,9 @@ def _take_snapshot(
 
 
 @vectorised
-def _add(state: State, sums: Accumulators, row: int, ratio: float, weight: float) -> None:
+def _add(
+    recursion: Recursion, state: State, sums: Accumulators, row: int, ratio: float, weight: float
+) -> None:
     """Set the sum D in this row to ratio·D + weight·δ."""
     mean, with_delta, with_velocity = sums.mean[row], sums.with_delta[row], sums.with_velocity[row]
     added = 0.0
@@ -155,5 +157,6 @@ def _add(state: State, sums: Accumulators, row: int, ratio: float, weight: float
         added += 2 * ratio * with_delta[k] + weight * state.scatter[k]
         mean[k] = ratio * mean[k] + weight * state.mean[k]
         with_delta[k] = ratio * with_delta[k] + weight * state.scatter[k]
-        with_velocity[k] = ratio * with_velocity[k] + weight * state.covariance[k]
+        if recursion.momentum:
+            with_velocity[k] = ratio * with_velocity[k] + weight * state.covariance[k]
     sums.scatter[row] = ratio**2 * sums.scatter[row] + weight * added
