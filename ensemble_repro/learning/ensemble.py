@@ -150,14 +150,6 @@ class Ensemble:
             return squared_weights / self.students * self.student_noise
         return self.student_noise
 
-    def test_noise(self, squared_weights: Real) -> Real:
-        """Compute all that noise adds to a linear ensemble's error."""
-        return self.target_noise + self.member_noise(squared_weights)
-
-    def teacher_test_noise(self) -> Real:
-        """Compute what noise adds to a teacher's own error (E Eq. 23), averaged over teachers."""
-        return self.target_noise + self.teachers.mean_noise
-
     def coinciding_units(self) -> Array:
         """Find for each unit the first that starts as the same vector, and so stays the same."""
         along, scatter = self.start.along(self.units)[:, 0], self.start.scatter(self.units)[:, 0]

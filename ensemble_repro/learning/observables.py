@@ -6,7 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.learning import batches
+from ensemble_repro.learning.brothers import endless_squared_weights
 from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.step_averages import step_average
 
 # The logarithm of a length past which no noise matters, or nothing else does.
 LARGEST_LOG_LENGTH = 100.0
@@ -34,17 +37,28 @@ class Overlaps(NamedTuple):
     eta: Array  # the learning rate, which the theory may have chosen
 
 
-def assemble(ensemble: Ensemble, squared_weights: Real = 1.0, **known: Real) -> Overlaps:
+def assemble(ensemble: Ensemble, weights: Array | None = None, **known: Real) -> Overlaps:
     """Complete the overlaps that a theory has computed. Those that it does not follow are NaN.
 
-    A linear machine's errors follow from `distance` and ΣC_k² (T Eq. 34; E Eqs. 23 and 26).
+    A linear machine's errors follow from `distance` and the weights (T Eq. 34; E Eqs. 23 and 26).
     """
     found = {"norm_A": 1.0, "log_scale": 0.0, "best_cosine": 0.0, "eta": ensemble.eta}
     if ensemble.machine.is_linear:
-        found["error"] = known["distance"] + ensemble.test_noise(squared_weights)
-        found["error_B"] = 2 * (1 - ensemble.teachers.mean_R) + ensemble.teacher_test_noise()
+        teachers, noise = ensemble.teachers, ensemble.target_noise
+        member_noise = ensemble.member_noise(_squared_weights(ensemble, weights))
+        found["error"] = known["distance"] + (noise + member_noise)
+        found["error_B"] = 2 * (1 - teachers.mean_R) + (noise + teachers.mean_noise)
     found = dict.fromkeys(Overlaps._fields, np.nan) | found | known
     return Overlaps(**{name: np.atleast_1d(value) for name, value in found.items()})
+
+
+def _squared_weights(ensemble: Ensemble, weights: Array | None) -> Array:
+    """Sum the C_k². `weights` is None for infinitely many brothers."""
+    if weights is not None:
+        return np.asarray(np.square(weights).sum(axis=0))
+    if ensemble.averages_steps:
+        return step_average(ensemble, batches.size_of(ensemble)).squared_weights
+    return endless_squared_weights(ensemble.brothers.ratio)
 
 
 class Observable(NamedTuple):

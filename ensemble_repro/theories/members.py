@@ -17,19 +17,6 @@ from ensemble_repro.status import advance
 from ensemble_repro.theories.relaxation import combined_spread, scaled
 
 
-class BrotherMoments(NamedTuple):
-    """One point's brothers J_k, over runs. Any vectors with the right inner products will do."""
-
-    truth: Array  # [axis]: A
-    means: Array  # [axis, brother]
-    covariances: Array  # [brother, brother]: the mean of (J_k − its mean)·(J_l − its mean)
-
-    @property
-    def squares(self) -> Array:
-        """The mean of each brother's J·J."""
-        return np.asarray(np.square(self.means).sum(axis=0) + self.covariances.diagonal())
-
-
 class Members(NamedTuple):
     """A brother is origin + e^log_scale·(mean + ξ). Arrays end in [brother, point].
 
@@ -55,32 +42,23 @@ class Members(NamedTuple):
         """Select one point. An array that has only one serves them all."""
         return Members(*(each[..., point % each.shape[-1]] for each in self))
 
-    def memory_matrix(self) -> Array:
-        """Compute, at one point, the share of each earlier brother's ξ that each has kept."""
-        earlier = np.tri(len(self.scatter), k=-1, dtype=bool)
-        factors = np.where(earlier, np.append(1.0, self.memory)[:, None], 1.0)
-        return np.tril(factors.cumprod(axis=0))
-
-    def moments(self, means: Array, scales: Array) -> BrotherMoments:
-        """Describe, at one point, brothers with these means and with their ξ times these scales."""
-        lower = self.memory_matrix() * np.outer(scales, scales * self.scatter)
-        return BrotherMoments(np.eye(1, len(means))[0], means, lower + np.tril(lower, -1).T)
-
     def scatter_vectors(self) -> Array:
-        """Write, at one point, each brother's ξ on an axis of its own and those before it."""
-        fresh = self.scatter.copy()
-        fresh[1:] -= self.memory**2 * self.scatter[:-1]
-        return np.asarray(self.memory_matrix() * np.sqrt(np.maximum(fresh, 0)))
+        """Write, at one point, each brother's ξ as a column. What is new in it takes a new axis."""
+        new = self.scatter.copy()
+        new[1:] -= scaled(self.memory**2, self.scatter[:-1])
+        is_later = ~np.tri(len(new), dtype=bool)  # as [axis, brother]
+        kept = np.where(is_later, np.append(1.0, self.memory), 1.0).cumprod(axis=1)
+        return np.asarray(np.triu(kept * np.sqrt(np.maximum(new, 0))[:, None]))
 
 
 class Combined(NamedTuple):
-    """The combined vector: weight·origin + e^log_scale·(mean + ξ)."""
+    """The combined vector: ΣC_k·origin + e^log_scale·(mean + ξ)."""
 
     log_scale: Real
     mean: Array  # [axis, point]
     scatter: Array
-    weight: Real  # ΣC_k
-    squared_weights: Real
+    weight: Real = 1.0  # not read
+    squared_weights: Real = 0.0  # not read
 
 
 def bounded_scale(log_scale: Real) -> Array:
@@ -97,13 +75,8 @@ def combined(ensemble: Ensemble, members: Members, weights: Array) -> Combined:
     log_scale = np.take_along_axis(log_weights + members.log_scale, largest, axis=0)
     common = 0.0 if ensemble.own_examples else members.scatter - members.own
     scatter = np.maximum(common + scaled(members.own, 1 / ensemble.students), 0)
-    return Combined(
-        log_scale[0],
-        scaled(shares, members.mean).sum(axis=1),
-        combined_spread(shares, scatter, members.memory),
-        total_weight(weights),
-        np.square(weights).sum(axis=0),
-    )
+    mean = scaled(shares, members.mean).sum(axis=1)
+    return Combined(log_scale[0], mean, combined_spread(shares, scatter, members.memory))
 
 
 def _from_origin(origin: Array, moved: Array) -> Array:
@@ -120,7 +93,8 @@ def overlaps(ensemble: Ensemble, members: Members, V: Combined, weights: Array |
     """
     linear = ensemble.machine.is_linear
     scale = np.exp(V.log_scale) if linear else bounded_scale(V.log_scale)
-    centre, moved = V.weight * members.origin, scaled(V.mean, scale)
+    centre = members.origin if weights is None else total_weight(weights) * members.origin
+    moved = scaled(V.mean, scale)
     mean, scatter = _from_origin(centre, moved), scaled(V.scatter, scale**2)
     truth = np.eye(len(mean), 1)
     l2 = np.square(mean).sum(axis=0) + scatter
@@ -132,7 +106,7 @@ def overlaps(ensemble: Ensemble, members: Members, V: Combined, weights: Array |
     kept = scaled(shared, members.memory.prod(axis=0))  # the first member's ξ times the last one's
     found = assemble(
         ensemble,
-        V.squared_weights,
+        weights,
         r=mean[0],
         r_B=scaled(members.mean_teacher, mean).sum(axis=0),
         l2=l2,
@@ -179,9 +153,7 @@ def _vote_of_brothers(ensemble: Ensemble, members: Members, weights: Array, size
     points = votes.few_sobol_points if ensemble.theory_tolerance else votes.sobol_points
     for point in range(size):
         own = members.at(point)
-        vectors = (
-            np.hstack([own.mean.T, own.scatter_vectors()]) * bounded_scale(own.log_scale)[:, None]
-        )
+        vectors = (np.vstack([own.mean, own.scatter_vectors()]) * bounded_scale(own.log_scale)).T
         machines = readouts.Vectors(
             np.eye(1, vectors.shape[1]),
             vectors[:, None],

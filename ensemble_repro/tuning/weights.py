@@ -8,12 +8,13 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.status import advance
-from ensemble_repro.theories.members import BrotherMoments, Members, bounded_scale
+from ensemble_repro.theories.members import Members, bounded_scale
 from ensemble_repro.theories.selection import where_chosen
 from ensemble_repro.theories.teacher_basis import vectors_with
 
 # A brother whose squared length is past this has diverged, and gets no weight.
 DIVERGED_SQUARE = 1e100
+FIRST_AXIS = np.ones(1)  # where A lies among the axes of `Members`
 
 
 @np.errstate(all="ignore")
@@ -31,8 +32,8 @@ def weights_of(ensemble: Ensemble) -> Array | None:
     if ensemble.spectra:
         from ensemble_repro.theories.regression.weights import brother_moments  # slow to import
 
-        for point, moments in brother_moments(ensemble):
-            weights[:, point] = least_squares(moments, own_noises[point])
+        for point, truth, means, covariances in brother_moments(ensemble):
+            weights[:, point] = _least_squares(truth, means, covariances, own_noises[point])
         return weights
     assert theory.members
     members = theory.members(ensemble)
@@ -40,24 +41,25 @@ def weights_of(ensemble: Ensemble) -> Array | None:
         own = members.at(point)
         if ensemble.machine.is_linear:
             scales = np.exp(own.log_scale)
-            moments = own.moments(own.origin[:, None] + own.mean * scales, scales)
-            weights[:, point] = least_squares(moments, own_noises[point])
+            means, xi = own.origin[:, None] + own.mean * scales, own.scatter_vectors() * scales
+            weights[:, point] = _least_squares(FIRST_AXIS, means, xi.T @ xi, own_noises[point])
         else:
             weights[:, point] = _of_least_angle(own, noises[point])
         advance(1 / size)
     return weights
 
 
-def least_squares(brothers: BrotherMoments, noise: float) -> Array:
-    """Find the C ≥ 0 with the least mean |ΣC_k·J_k − A|² + noise·ΣC_k²."""
+def _least_squares(truth: Array, means: Array, covariances: Array, noise: float) -> Array:
+    """Find the C ≥ 0 with the least mean |ΣC_k·J_k − A|² + noise·ΣC_k². `means` is [axis, k]."""
     from scipy.optimize import nnls
 
-    weights = np.zeros(len(brothers.squares))
-    usable = np.flatnonzero((brothers.squares > 0) & (brothers.squares < DIVERGED_SQUARE))
+    squares = np.square(means).sum(axis=0) + covariances.diagonal()
+    usable = np.flatnonzero((squares > 0) & (squares < DIVERGED_SQUARE))
+    weights = np.zeros(len(squares))
     if len(usable):
-        covariances = brothers.covariances[np.ix_(usable, usable)] + noise * np.eye(len(usable))
-        vectors = np.vstack([brothers.means[:, usable], vectors_with(covariances)])
-        truth = np.pad(brothers.truth, (0, len(vectors) - len(brothers.truth)))
+        with_noise = covariances[np.ix_(usable, usable)] + noise * np.eye(len(usable))
+        vectors = np.vstack([means[:, usable], vectors_with(with_noise)])
+        truth = np.pad(truth, (0, len(vectors) - len(truth)))
         lengths = np.linalg.norm(vectors, axis=0)
         weights[usable] = nnls(vectors / lengths, truth, maxiter=100 * len(usable))[0] / lengths
     return weights
@@ -72,13 +74,12 @@ def _of_least_angle(own: Members, noise: float) -> Array:
     means = np.vstack([own.mean, math.sqrt(noise) / bounded_scale(own.log_scale)])
     lengths = np.sqrt(np.square(means).sum(axis=0) + own.scatter)
     scales = np.where(lengths > 0, 1 / lengths, 0.0)
-    cosines = means[0] * scales
-    if cosines.max() > 0:
-        # The nearest point of a cone is also the one at the least angle.
-        unit_weights = least_squares(own.moments(means * scales, scales), 0.0)
-        if unit_weights.any():
-            logs = np.log(unit_weights * scales) - own.relative_log_scales()
-            weights = np.exp(logs - logs.max())
-            return np.asarray(weights / weights.sum())
+    cosines, xi = means[0] * scales, own.scatter_vectors() * scales
+    # The nearest point of a cone is also the one at the least angle.
+    unit_weights = _least_squares(FIRST_AXIS, means * scales, xi.T @ xi, 0.0)
+    if unit_weights.any():
+        logs = np.log(unit_weights * scales) - own.relative_log_scales()
+        weights = np.exp(logs - logs.max())
+        return np.asarray(weights / weights.sum())
     # Where all point away from the truth, mixing them only makes that surer.
     return np.where(np.arange(len(cosines)) == cosines.argmax(), 1.0, 0.0)

@@ -69,11 +69,8 @@ def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
         memory=np.exp(np.diff(states[LOG_MEMORY], axis=0)),
     )
     if weights is None:
-        mean, scatter = (
-            average.last_weight * sums[MEAN:],
-            average.last_weight**2 * sums[SUM_SCATTER],
-        )
-        V = Combined(0.0, mean, scatter, 1.0, average.squared_weights)
+        weight = average.last_weight
+        V = Combined(0.0, weight * sums[MEAN:], weight**2 * sums[SUM_SCATTER])
     else:
         V = combining.combined(ensemble, members, weights)
     found = combining.overlaps(ensemble, members, V, weights)
@@ -92,10 +89,8 @@ def _follow(one: Ensemble, steps: Array, ratios: Array | None, share: float) -> 
     columns = MEAN + constants.teachers.shape[1]
     at_once, last = max(1, NUMBERS_AT_ONCE // columns), int(steps.max())
     path = np.zeros((at_once + 1, columns))
-    path[0, [SCATTER, OWN]], path[0, MEAN] = (
-        one.start.scatter().item(),
-        one.start.along().item() - 1,
-    )
+    path[0, [SCATTER, OWN]] = one.start.scatter().item()
+    path[0, MEAN] = one.start.along().item() - 1
     wanted, place = np.unique(steps, return_inverse=True)
     states, sums = np.empty((len(wanted), columns)), np.zeros((steps.shape[1], columns))
     for start in range(0, last + 1, at_once):

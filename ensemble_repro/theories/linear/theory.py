@@ -1,6 +1,7 @@
 """What the three theories of the gradient rule support."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -58,12 +59,11 @@ EXACT_MEAN = Theory(
     terms=lambda ensemble, size: size * _cycle_width(ensemble),
     is_closed_form=True,
 )
-STEPPED_MEAN = Theory(
-    name="the exact mean",
+STEPPED_MEAN = replace(
+    EXACT_MEAN,
     applies=_has_exact_mean,
     reads=(*READS, "schedule"),
     overlaps=stepped.overlaps,
-    width=_cycle_width,
     chunk=2**21,
-    terms=EXACT_MEAN.terms,
+    is_closed_form=False,
 )

@@ -10,7 +10,6 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array, Real
-from ensemble_repro.learning.brothers import endless_squared_weights, total_weight
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.theories import members as combining
@@ -113,8 +112,7 @@ def _sum(student: Student, weights: Array) -> Combined:
     u = scaled(weights, decay(student.forgetting, times)).sum(axis=0)
     scatters = student.spread(times, student.ensemble.students)
     scatter = combined_spread(weights, scatters, decay(student.forgetting, brothers.gaps()))
-    mean, squared_weights = scaled(u, student.deviation), np.square(weights).sum(axis=0)
-    return Combined(0.0, mean, scatter, total_weight(weights), squared_weights)
+    return Combined(0.0, scaled(u, student.deviation), scatter)
 
 
 def _endless_sum(student: Student) -> Combined:
@@ -133,13 +131,13 @@ def _endless_sum(student: Student) -> Combined:
             np.where(brothers.is_continuous, averaged, other)
             for averaged, other in zip(_over_window(student), (u, scatter), strict=True)
         )
-    mean, weight = scaled(u, student.deviation), np.ones(1)
-    if brothers.is_optimal:
-        # The brothers are alike or their scatter averages out, so only the length is left to fit.
-        V = student.centre + mean
-        weight = np.where(V[0] > 0, V[0] / (np.square(V).sum(axis=0) + scatter), 0.0)
-    squared_weights = endless_squared_weights(brothers.ratio)
-    return Combined(0.0, weight * mean, weight**2 * scatter, weight, squared_weights)
+    mean = scaled(u, student.deviation)
+    if not brothers.is_optimal:
+        return Combined(0.0, mean, scatter)
+    # The brothers are alike or their scatter averages out, so only the length is left to fit.
+    V = student.centre + mean
+    weight = np.where(V[0] > 0, V[0] / (np.square(V).sum(axis=0) + scatter), 0.0)
+    return Combined(0.0, weight * mean + (weight - 1) * student.centre, weight**2 * scatter)
 
 
 def _over_window(student: Student) -> tuple[Array, Array]:

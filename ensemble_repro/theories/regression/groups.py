@@ -5,14 +5,12 @@ share of the teacher. All else is a smooth function of ln λ, which a Gauss rule
 """
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
 from ensemble_repro.kinds.numeric import Array, aligned
-from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.spectra import Spectra
 
@@ -20,7 +18,7 @@ from ensemble_repro.learning.spectra import Spectra
 NODES = 8, 12, 20, 40, 80, 160, 320
 ROUGH_NODES = 6  # for a rough answer, which is not checked
 # So few groups are quicker to follow once than two sets of fewer.
-FEW_GROUPS = 128
+FEW_GROUPS = 256
 # A loop over a multiple of this is quicker, so empty groups make up the number.
 GROUPS_AT_ONCE = 8
 
@@ -37,16 +35,9 @@ class Groups:
         return len(self.variances)
 
 
-def spectra_of(ensemble: Ensemble, size: int) -> Iterator[tuple[Array, Groups]]:
-    """Yield the points of a batch that have each spectrum, with all of its groups."""
-    assert ensemble.spectra
-    sizes = ensemble.N + np.zeros(size)
-    for points in batches.partition([sizes, *batches.arrays_in(ensemble.spectra)], size):
-        yield points, _whole(batches.take(ensemble.spectra, points[0]), int(sizes[points[0]]))
-
-
 @lru_cache(maxsize=8)
-def _whole(spectra: Spectra, N: int) -> Groups:
+def whole_spectrum(spectra: Spectra, N: int) -> Groups:
+    """Group only those components whose variances are equal."""
     variances, group = np.unique(spectra.variances(N) / N, return_inverse=True)
     sizes, shares = np.bincount(group), np.bincount(group, spectra.teacher_shares(N))
     varies = variances > 0

@@ -1,19 +1,13 @@
 """The exact mean at a finite N on inputs with a spectrum, for any brothers and at any times."""
 
-import math
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
-from ensemble_repro.learning.brothers import (
-    Brothers,
-    endless_squared_weights,
-    nearest_step,
-    total_weight,
-)
+from ensemble_repro.learning.brothers import Brothers, nearest_step, total_weight
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps, assemble
 from ensemble_repro.learning.step_averages import StepAverage, step_average
@@ -25,35 +19,14 @@ from ensemble_repro.theories.regression.sums import brother_sums, step_averages
 @np.errstate(all="ignore")
 def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
     """Compute the distance and the error. The other overlaps are not followed, and are NaN."""
-    size = batches.size_of(ensemble)
-    if weights is not None:
-        distance = _where(np.full(size, True), ensemble, of_finitely_many(ensemble, weights))
-        squared_weights = np.square(weights).sum(axis=0)
-    elif ensemble.averages_steps:
-        average = step_average(ensemble, size)
-        is_endless = np.isinf(average.last)
-        distance = _where(~is_endless, ensemble, partial(_of_every_step, average))
-        distance += _of_endless(ensemble, is_endless, average.ratio, np.ones(size))
-        squared_weights = average.squared_weights
-    else:  # infinitely many brothers with no last one, who are `dt` apart or all at one time
-        brothers, zeros = ensemble.brothers, np.zeros(size)
-        spacing = brothers.spacing * ensemble.steps_per_time + zeros
-        gaps = np.maximum(nearest_step(spacing), 1)
-        # Rounding the spacing must not change how long the average remembers.
-        ratio = np.where(np.isinf(spacing), brothers.ratio, brothers.ratio ** (gaps / spacing))
-        distance = _of_endless(ensemble, spacing > 0, ratio, gaps)
-        distance += _of_one_brother(ensemble, spacing == 0, brothers.start + zeros)
-        squared_weights = endless_squared_weights(brothers.ratio)
-    return assemble(ensemble, squared_weights, distance=distance)
-
-
-def _where(is_wanted: Array, ensemble: Ensemble, distances: Distances) -> Array:
-    """Compute |V − A|² at the wanted points. The others get 0."""
-    found = np.zeros(len(is_wanted))
-    if is_wanted.any():
-        for points, _, own in refined(ensemble, is_wanted, distances):
-            found[points] = own
-    return found
+    if weights is None:
+        distances = _of_infinitely_many(ensemble)
+    else:
+        distances = of_finitely_many(ensemble, weights)
+    distance = np.empty(batches.size_of(ensemble))
+    for points, _, found in refined(ensemble, distances):
+        distance[points] = found
+    return assemble(ensemble, weights, distance=distance)
 
 
 def steps_and_gaps(ensemble: Ensemble) -> tuple[Array, Array]:
@@ -96,21 +69,36 @@ def _steady_scatter(limit: Limit, weights: Array, gaps: Array) -> float:
     return float(scatter)
 
 
-def _of_every_step(average: StepAverage, student: Student, points: Array) -> Array:
-    own = StepAverage(*(each[points] for each in average))
-    mean, scatter = step_averages(student, own)
-    return np.asarray(np.square(mean).sum(axis=1) + scatter)
-
-
-def _of_endless(ensemble: Ensemble, is_wanted: Array, ratios: Array, gaps: Array) -> Array:
-    """Compute |V − A|² for brothers who go on for ever, each weighing `ratio` times the next."""
+def _of_infinitely_many(ensemble: Ensemble) -> Distances:
+    """Prepare to average brothers who fill a budget, go on for ever, or are all alike."""
+    brothers, size = ensemble.brothers, batches.size_of(ensemble)
+    average = step_average(ensemble, size)
+    if ensemble.averages_steps:
+        ratios, gaps = average.ratio, np.ones(size)
+    else:
+        spacing = brothers.spacing * ensemble.steps_per_time + np.zeros(size)
+        gaps = np.maximum(nearest_step(spacing), 1)
+        # Rounding the spacing must not change how long the average remembers.
+        ratios = np.where(np.isinf(spacing), brothers.ratio, brothers.ratio ** (gaps / spacing))
+    is_endless = np.isinf(average.last)
+    has_stopped = is_endless & np.isfinite(ensemble.last_moving_step)
+    are_alike = has_stopped | (brothers.span == 0)
+    last_brother = replace(ensemble, brothers=Brothers(brothers.end))
+    of_last_brother = of_finitely_many(last_brother, np.ones((1, 1)))
 
     def distances(student: Student, points: Array) -> Array:
-        return np.array([_steady_average(student.limit, ratios[at], gaps[at]) for at in points])
+        found = np.empty(size)
+        if len(alike := points[are_alike[points]]):
+            found[alike] = of_last_brother(student, alike)
+        others = points[~are_alike[points]]
+        for point in others[is_endless[others]]:
+            found[point] = _steady_average(student.limit, ratios[point], gaps[point])
+        if len(running := others[~is_endless[others]]):
+            mean, scatter = step_averages(student, StepAverage(*(a[running] for a in average)))
+            found[running] = np.square(mean).sum(axis=1) + scatter
+        return found[points]
 
-    stops = is_wanted & np.isfinite(ensemble.last_moving_step)
-    of_stopped = _of_one_brother(ensemble, stops, np.full(len(stops), math.inf))
-    return np.asarray(of_stopped + _where(is_wanted & ~stops, ensemble, distances))
+    return distances
 
 
 def _steady_average(limit: Limit, ratio: float, gap: float) -> float:
@@ -120,11 +108,4 @@ def _steady_average(limit: Limit, ratio: float, gap: float) -> float:
         lost = (1 - ratio) * np.eye(2) + ratio * limit.lost(gap)
         with_later = np.linalg.solve(lost, limit.covariances)
         scatter = 2 * with_later[:, 0].sum() - scatter
-    return float(np.square(limit.mean).sum() + endless_squared_weights(ratio) * scatter)
-
-
-def _of_one_brother(ensemble: Ensemble, is_wanted: Array, times: Array) -> Array:
-    if not is_wanted.any():
-        return np.zeros(len(is_wanted))
-    lone = replace(ensemble, brothers=Brothers(times))
-    return _where(is_wanted, lone, of_finitely_many(lone, np.ones((1, 1))))
+    return float(np.square(limit.mean).sum() + (1 - ratio) / (1 + ratio) * scatter)

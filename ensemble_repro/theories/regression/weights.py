@@ -8,7 +8,6 @@ from ensemble_repro.compiling import compiled
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import FLOAT_BYTES, Array
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.theories.members import BrotherMoments
 from ensemble_repro.theories.regression.mean import of_finitely_many, steps_and_gaps
 from ensemble_repro.theories.regression.recursion import (
     Recursion,
@@ -23,20 +22,24 @@ from ensemble_repro.theories.regression.student import Student
 NUMBERS_HELD = 6  # for each brother and group
 
 
-def brother_moments(ensemble: Ensemble) -> Iterator[tuple[int, BrotherMoments]]:
-    """Yield each point with its brothers, on as many groups as their plain mean needs."""
+def brother_moments(ensemble: Ensemble) -> Iterator[tuple[int, Array, Array, Array]]:
+    """Yield each point with A, its brothers' means as columns, and their covariances.
+
+    They are computed on as many groups as the brothers' plain mean needs.
+    """
     steps, gaps = steps_and_gaps(ensemble)
-    count, size = steps.shape
+    count = len(steps)
     of_mean = of_finitely_many(ensemble, np.full((count, 1), 1 / count))
-    for points, student, _ in refined(ensemble, np.full(size, True), of_mean):
+    for points, student, _ in refined(ensemble, of_mean):
         needed = NUMBERS_HELD * FLOAT_BYTES * count * len(student.groups)
         limits.require(needed, limits.MEMORY_BYTES, "bytes for optimal weights", "lower K or N")
         for point in points:
-            yield point, _moments(student, steps[:, point], np.append(0, gaps[:, point]))
+            means, covariances = _moments(student, steps[:, point], np.append(0, gaps[:, point]))
+            yield point, student.recursion.truth, means, covariances
 
 
-def _moments(student: Student, steps: Array, gaps: Array) -> BrotherMoments:
-    """Follow the student from brother to brother. Each is its gap later than the one before."""
+def _moments(student: Student, steps: Array, gaps: Array) -> tuple[Array, Array]:
+    """Compute the brothers' means and covariances. Each is its gap later than the one before."""
     count, groups, state = len(steps), len(student.groups), student.start()
     means, covariances = np.empty((groups, count)), np.empty((count, count))
     # Each brother's covariances with the present δ and p, as [group, δ or p, brother].
@@ -53,7 +56,7 @@ def _moments(student: Student, steps: Array, gaps: Array) -> BrotherMoments:
         with_present[..., brother] = own
         with_earlier = with_present[:, 0, : brother + 1].sum(axis=0)
         covariances[brother, : brother + 1] = covariances[: brother + 1, brother] = with_earlier
-    return BrotherMoments(student.recursion.truth, means, covariances)
+    return means, covariances
 
 
 def _advance(student: Student, state: State, first: int, last: int) -> Array:

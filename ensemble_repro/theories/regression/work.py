@@ -10,7 +10,7 @@ from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.step_averages import step_average
-from ensemble_repro.theories.regression.groups import condensed, nodes_to_try, spectra_of
+from ensemble_repro.theories.regression.groups import condensed, nodes_to_try, whole_spectrum
 
 # Most answers need only the first two groupings of their spectrum.
 USUAL_TRIES = 2
@@ -41,7 +41,9 @@ def work(ensemble: Ensemble, groups: Real | None = None) -> float:
 
 def _usual_groups(ensemble: Ensemble, size: int) -> Array:
     counts = np.zeros(size)
-    for points, whole in spectra_of(ensemble, size):
+    for points in batches.partition([ensemble.N, *batches.arrays_in(ensemble.spectra)], size):
+        one = batches.take(ensemble, points[0])
+        whole = whole_spectrum(one.spectra, int(one.N))
         for nodes in nodes_to_try(whole, ensemble)[:USUAL_TRIES]:
             counts[points] += len(condensed(whole, nodes))
     return counts
