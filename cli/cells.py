@@ -1,29 +1,75 @@
-"""Numbers and words as the cells of a table, in each of its forms."""
+"""Printing numbers and words as a table for the terminal, a spreadsheet or a paper."""
 
+import csv
+import io
 import math
 import re
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
+import click
+
 from ensemble_repro.kinds.columns import spelled_out
 from ensemble_repro.plotting.latex import as_latex
+from ensemble_repro.results.curve_table import Column
+from ensemble_repro.results.result_csv import as_spreadsheet_text
 from ensemble_repro.spec.labels import as_text
+
+from .terminal import print_in_parts
 
 FOR_PAPERS = "markdown", "latex"  # the forms in which a column's numbers end at one place
 PLAIN_POWERS = range(-4, 6)  # the powers of ten at which a number is written out
+
+
+def print_columns(
+    keys: Sequence[tuple[str, Sequence[Any]]],
+    headings: Sequence[str],
+    columns: Sequence[Column],
+    form: str,
+    errors_heading: str = "{heading} stderr",  # in CSV, where errors have a column of their own
+) -> None:
+    """Print any table of `eval`. The `keys` are the headings and values that tell rows apart."""
+    header = [heading for heading, _ in keys]
+    cells: list[Sequence[str]] = [value_cells(values, form) for _, values in keys]
+    for heading, column in zip(headings, columns, strict=True):
+        header.append(heading)
+        if column.source not in ("simulation", "data"):
+            cells.append(value_cells(column.value, form))
+        elif form == "csv":
+            header.append(errors_heading.format(heading=heading, observable=column.observable))
+            cells += zip(*map(apart_from_error, column.value, column.stderr), strict=True)
+        else:
+            cells.append(mean_cells(column.value, column.stderr, form))
+    header, rows = [_escaped(each, form) for each in header], list(zip(*cells, strict=True))
+    if form == "terminal":
+        print_in_parts(header, rows, len(keys))
+    elif form == "csv":
+        csv.writer(text := io.StringIO(), lineterminator="\n").writerows([header, *rows])
+        click.echo(text.getvalue(), nl=False)
+    else:
+        from tabulate import tabulate
+
+        style = "latex_raw" if form == "latex" else "pipe"
+        click.echo(tabulate(rows, header, style, disable_numparse=True, stralign="right"))
+
+
+def _escaped(heading: str, form: str) -> str:
+    """Keep a user's words from acting as LaTeX, as a spreadsheet's formula, or as Markdown."""
+    if form == "markdown":
+        # Escape its signs, a _ at either end of a word, and a backslash that starts no command.
+        return re.sub(r"[|<*`~&\[]|\b_|_\b|\\(?![A-Za-z])", r"\\\g<0>", heading)
+    if form == "csv":
+        return as_spreadsheet_text(heading)
+    return as_latex(heading) if form == "latex" else heading
 
 
 def value_cells(values: Sequence[Any], form: str) -> list[str]:
     """Write a column with ten digits or, for a paper, with as many decimals in each cell."""
     if form not in FOR_PAPERS:
         return [value_text(each, form) for each in values]
-    number_format = _common_format([each for each in values if isinstance(each, int | float)])
-    return [value_text(each, form, number_format if _is_number(each) else ".6g") for each in values]
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float)
+    common = _common_format([each for each in values if isinstance(each, int | float)])
+    return [value_text(each, form, ".6g" if isinstance(each, tuple) else common) for each in values]
 
 
 def _common_format(numbers: Sequence[float]) -> str:
@@ -87,7 +133,7 @@ def apart_from_error(mean: float, error: float) -> tuple[str, str]:
 def value_text(value: Any, form: str = "terminal", number_format: str = ".10g") -> str:
     if isinstance(value, tuple):
         text = f"[{', '.join(value_text(each, form, number_format) for each in value)}]"
-    elif not _is_number(value):
+    elif not isinstance(value, int | float):
         text = as_latex(as_text(spelled_out(value))) if form == "latex" else spelled_out(value)
     elif math.isnan(value):
         text = ""

@@ -1,133 +1,157 @@
-"""What `repro eval` found, as a table for the terminal, a spreadsheet or a paper."""
+"""The tables of `repro eval`: a model's at given points, and a spec's or a saved result's."""
 
-import csv
-import io
 import math
-import re
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import click
 
+from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.columns import is_blank
 from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
+from ensemble_repro.models import Model, Points
 from ensemble_repro.plotting import wording
-from ensemble_repro.plotting.latex import as_latex
-from ensemble_repro.results.curve_table import CurveColumn, CurveTable
-from ensemble_repro.results.result_csv import as_spreadsheet_text
-from ensemble_repro.runner.side_by_side import SideBySide
+from ensemble_repro.results.curve_table import Column, curve_table
+from ensemble_repro.results.reading import load
+from ensemble_repro.results.result import Result
+from ensemble_repro.runner.experiment import run_spec
+from ensemble_repro.runner.side_by_side import side_by_side
+from ensemble_repro.spec.defined_observables import read_definitions
 from ensemble_repro.spec.labels import mathtext
+from ensemble_repro.spec.query import read_model
+from ensemble_repro.spec.spec import Spec
 
-from .cells import apart_from_error, mean_cells, value_cells, value_text
-from .terminal import print_in_parts
-
-
-class Column(NamedTuple):
-    heading: str  # for LaTeX, in the mathtext that figures use
-    values: Sequence[Any]
-    errors: Sequence[float] | None = None
-    errors_heading: str = ""  # in CSV, where the errors have a column of their own
+from . import options
+from .cells import print_columns, value_text
+from .terminal import print_json
 
 
-def print_columns(keys: Sequence[Column], others: Sequence[Column], form: str) -> None:
-    """Print any table of `eval`. The `keys` are the columns that say what each row is."""
-    headings: list[str] = []
-    cells: list[Sequence[str]] = []
-    for heading, values, errors, errors_heading in *keys, *others:
-        headings.append(_escaped(heading, form))
-        if errors is None:
-            cells.append(value_cells(values, form))
-        elif form == "csv":
-            headings.append(_escaped(errors_heading, form))
-            cells += zip(*map(apart_from_error, values, errors), strict=True)
-        else:
-            cells.append(mean_cells(values, errors, form))
-    rows = list(zip(*cells, strict=True))
-    if form == "terminal":
-        print_in_parts(headings, rows, len(keys))
-    elif form == "csv":
-        csv.writer(text := io.StringIO(), lineterminator="\n").writerows([headings, *rows])
-        click.echo(text.getvalue(), nl=False)
-    else:
-        from tabulate import tabulate
-
-        style = "latex_raw" if form == "latex" else "pipe"
-        click.echo(tabulate(rows, headings, style, disable_numparse=True, stralign="right"))
-
-
-def _escaped(heading: str, form: str) -> str:
-    """Keep a user's words from acting as LaTeX, as a spreadsheet's formula, or as Markdown."""
-    if form == "markdown":
-        # Escape its signs, a _ at either end of a word, and a backslash that starts no command.
-        return re.sub(r"[|<*`~&\[]|\b_|_\b|\\(?![A-Za-z])", r"\\\g<0>", heading)
-    if form == "csv":
-        return as_spreadsheet_text(heading)
-    return as_latex(heading) if form == "latex" else heading
-
-
-def print_point(found: SideBySide) -> None:
-    """Print one point on the terminal, with a row for each observable."""
-    theory = found.shown_theory | found.chosen
-
-    def at_point(values: dict[str, Any]) -> list[Any]:
-        return [values[name][0] if name in values else math.nan for name in theory]
-
-    columns = [Column("theory", at_point(theory))]
-    if found.exact_mean:
-        columns.append(Column(f"exact mean at N = {found.points['N']}", at_point(found.exact_mean)))
-    if found.means:
-        columns.append(Column("simulation", at_point(found.means), at_point(found.errors)))
-    print_columns([Column("observable", list(theory))], columns, "terminal")
-
-
-def print_sweep(found: SideBySide, form: str) -> None:
+def print_model(name: str, given: Mapping[str, Any], form: str) -> None:
     """Print a model's numbers, with a row for each point."""
+    if given["data"] or given["columns"] or given["theory_only"]:
+        raise click.UsageError("--data, --columns and --theory-only are for a spec, not a model")
+    model = read_model(name, dict.fromkeys(given["let"], 0))
+    values = given["let"] | options.changes(given)  # a variable is given as a parameter is
+    with options.resources(given) as resources:
+        points, columns = side_by_side(model, values, given["define"], given["only"], resources)
+    if form == "json":
+        documents = _documents(points, columns)
+        print_json(documents if points.swept else documents[0])
+        return
+    # A tuned number is shown once, as a chosen one.
+    names = {each.observable for each in columns}
+    columns = [each for each in columns if CHOSEN_PREFIX + each.observable not in names]
+    if form == "terminal" and not points.swept:
+        _print_point(points, columns)
+        return
+    varied = dict.fromkeys([*points.swept, *points.formulas] if points.swept else [])
+    keys = [(_model_heading(model, form, each), points.array(each).tolist()) for each in varied]
+    headings = [_model_heading(model, form, each.observable, each.source) for each in columns]
+    print_columns(keys, headings, columns, form, errors_heading="{observable}_stderr")
 
-    def heading(name: str, kind: str = "") -> str:
-        is_known = name in found.model.parameters or name in found.model.observables
-        if form == "latex" and is_known and found.model.symbol(name):
-            name = f"${found.model.symbol(name)}$"
-        return ("_" if form == "csv" else " ").join([name, *kind.split()])
 
-    keys = [Column(heading(name), found.points.array(name).tolist()) for name in found.varied]
-    columns = []
-    for name, values in found.chosen.items():
-        words = heading(name.removeprefix(CHOSEN_PREFIX), "chosen") if form == "latex" else name
-        columns.append(Column(words, values.tolist()))
-    for name, values in found.shown_theory.items():
-        columns.append(Column(heading(name), values.tolist()))
-        if name in found.exact_mean:
-            columns.append(Column(heading(name, "exact mean"), found.exact_mean[name].tolist()))
-        if name in found.means:
-            numbers = found.means[name].tolist(), found.errors[name].tolist()
-            columns.append(Column(heading(name, "simulation"), *numbers, heading(name, "stderr")))
-    print_columns(keys, columns, form)
+def _documents(points: Points, columns: Sequence[Column]) -> list[dict[str, Any]]:
+    """Describe each point, as `--json` prints it."""
+    documents, runs = [], {"runs": points.extras["runs"]}
+    for row, point in enumerate(points.rows()):
+        filled: dict[str, dict[str, Any]] = {"theory": {}, "exact mean": {}, "simulation": {}}
+        for each in columns:
+            if not is_blank(each.value[row]):
+                filled[each.source][each.observable] = each.value[row]
+        document = filled["theory"] | {"parameters": point}
+        if filled["exact mean"]:
+            document["exact_mean"] = filled["exact mean"]
+        if filled["simulation"]:
+            document["simulation"] = {
+                each.observable: {"value": each.value[row], "stderr": each.stderr[row]} | runs
+                for each in columns
+                if each.source == "simulation"
+            }
+        documents.append(document)
+    return documents
 
 
-def print_curves(table: CurveTable, form: str) -> None:
+def _print_point(point: Points, columns: Sequence[Column]) -> None:
+    """Print one point on the terminal, with a row for each observable."""
+    names = list(dict.fromkeys(each.observable for each in columns))
+    headings, turned = [], []
+    for source in dict.fromkeys(each.source for each in columns):
+        own = {each.observable: each for each in columns if each.source == source}
+        values = [own[name].value[0] if name in own else math.nan for name in names]
+        has_errors = source == "simulation"
+        errors = [own[n].stderr[0] if has_errors and n in own else math.nan for n in names]
+        turned.append(Column("", source, values, errors))
+        headings.append(f"exact mean at N = {point['N']}" if source == "exact mean" else source)
+    print_columns([("observable", names)], headings, turned, "terminal")
+
+
+def _model_heading(model: Model, form: str, name: str, source: str = "theory") -> str:
+    if form == "latex" and name.startswith(CHOSEN_PREFIX) and name not in model.parameters:
+        name, source = name.removeprefix(CHOSEN_PREFIX), "chosen"
+    if form == "latex" and name in (*model.parameters, *model.observables) and model.symbol(name):
+        name = f"${model.symbol(name)}$"
+    heading = name if source == "theory" else f"{name} {source}"
+    return heading.replace(" ", "_") if form == "csv" else heading
+
+
+def print_spec(name: str, given: Mapping[str, Any], form: str) -> None:
     """Print a result, with a row for each point along the axis and a column for each curve."""
-    keys = [Column(_name(table, name, form), values) for name, values in table.along.items()]
-    columns = []
-    for series in table.series:
-        heading = _series_heading(table, series, form)
-        values, errors = table.numbers(series)
-        has_errors = series.source != "theory"
-        columns.append(Column(heading, values, errors if has_errors else None, f"{heading} stderr"))
-    print_columns(keys, columns, form)
+    if given["let"]:
+        raise click.UsageError("--let is for a model; declare a spec's variables in the spec")
+    is_saved = Path(name).suffix.lower() == ".csv"
+    is_changed = options.changes(given) or given["define"] or given["data"] or given["theory_only"]
+    if is_saved and is_changed:
+        raise InputError(
+            f"{name}: saved numbers cannot be changed; to run their spec with other values, give "
+            "the JSON file in place of the CSV file"
+        )
+    result = load(name) if is_saved else _computed(name, given)
+    spec = result.spec
+    only = dict.fromkeys(map(spec.all_observables.word.read, given["only"]))
+    if absent := only.keys() - spec.observables:
+        raise InputError(f"{name}: has no rows of {min(absent)}; give its JSON file to compute it")
+    along, columns = curve_table(result, list(only))
+    keys = [(_name(spec, each, form), values) for each, values in along.items()]
+    observables = dict.fromkeys(each.observable for each in columns)
+    if form == "json":
+        print_json({"along": along, "columns": [vars(each) for each in columns]})
+    elif form != "terminal":
+        headings = [_curve_heading(spec, each, form, len(observables) > 1) for each in columns]
+        print_columns(keys, headings, columns, form)
+    else:  # side by side, they would be too wide
+        for observable in observables:
+            own = [each for each in columns if each.observable == observable]
+            click.secho(observable, bold=True)
+            print_columns(keys, [_curve_heading(spec, each, form) for each in own], own, form)
+            click.echo()
 
 
-def _name(table: CurveTable, name: str, form: str) -> str:
+def _computed(name: str, given: Mapping[str, Any]) -> Result:
+    """Run a spec, with a further panel for each observable that is asked for."""
+    spec, *others = options.changed_specs([name], given)
+    if others:
+        raise InputError(f"{name} names {1 + len(others)} specs; give one, such as {spec.name}")
+    known = read_definitions(spec.model, {**spec.define, **given["define"]})
+    spec = replace(spec, define=known.defined)
+    asked = map(spec.all_observables.word.read, given["only"] or given["define"])
+    added = tuple((each,) for each in dict.fromkeys(asked) if each not in spec.observables)
+    with options.resources(given) as resources:
+        return run_spec(replace(spec, panels=spec.panels + added), resources)
+
+
+def _name(spec: Spec, name: str, form: str) -> str:
     """Return a name or, for LaTeX, its symbol."""
     if form != "latex":
         return name
-    if name in table.spec.all_observables.names or name in table.spec.model.parameters:
-        return wording.symbol(table.spec, name)
-    return f"chosen {wording.symbol(table.spec, name.removeprefix(CHOSEN_PREFIX))}"
+    if name in spec.all_observables.names or name in spec.model.parameters:
+        return wording.symbol(spec, name)
+    return f"chosen {wording.symbol(spec, name.removeprefix(CHOSEN_PREFIX))}"
 
 
-def _series_heading(table: CurveTable, series: CurveColumn, form: str) -> str:
+def _curve_heading(spec: Spec, column: Column, form: str, with_observable: bool = False) -> str:
     """Name a column by its curve and, where that is not enough, its observable and source."""
-    spec, curve = table.spec, series.curve
     words = mathtext if form == "latex" else str
 
     def equation(name: str, values: Sequence[Any]) -> str:
@@ -138,15 +162,15 @@ def _series_heading(table: CurveTable, series: CurveColumn, form: str) -> str:
             shown.append("…")
         return f"{name}={' or '.join(shown)}"
 
-    parts = [equation(name, [value]) for name, value in curve.settings.items()]
-    if curve.label:
-        parts = [words(curve.label)]
-    if not parts or any(other.observable != series.observable for other in table.series):
-        parts.insert(0, _name(table, series.observable, form))
-    if series.source == "data" and spec.figure.data_label:
+    parts = [equation(name, [value]) for name, value in column.curve.items()]
+    if column.label:
+        parts = [words(column.label)]
+    if with_observable or not parts:
+        parts.insert(0, _name(spec, column.observable, form))
+    if column.source == "data" and spec.figure.data_label:
         parts.append(words(spec.figure.data_label))
-    elif series.source != "theory":
-        parts.append(series.source)
+    elif column.source != "theory":
+        parts.append(column.source)
     heading = ", ".join(parts)
-    own = {name: used for name, used in series.own_values.items() if not all(map(is_blank, used))}
+    own = {name: used for name, used in column.at.items() if not all(map(is_blank, used))}
     return f"{heading} at {', '.join(map(equation, own, own.values()))}" if own else heading

@@ -3,140 +3,112 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
-
-from ensemble_repro.kinds.columns import cell, distinct, is_blank, is_repeated
-from ensemble_repro.models import Points
+from ensemble_repro.kinds.columns import cell, distinct, is_blank
+from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
+from ensemble_repro.models import Point, Points
 from ensemble_repro.results.result import SOURCES, Result
 from ensemble_repro.spec.spec import Curve, Spec
 from ensemble_repro.spec.sweeps import curves_of
 
-# A row's values along x and y, and how many rows with the same values come before it.
-RowKey = tuple[tuple[Any, ...], int]
-
 
 @dataclass(frozen=True)
-class CurveColumn:
-    """One source's values of one observable on one curve."""
+class Column:
+    """One source's values of one observable, in any table that `eval` prints."""
 
     observable: str
-    curve: Curve
     source: str
-    own_values: dict[str, list[Any]]  # the parameters in which it departs from the curve
-    numbers: dict[RowKey, tuple[Any, float]]  # each value, with its standard error
+    value: Sequence[Any] = ()
+    stderr: Sequence[float] = ()
+    label: str | None = None  # of its curve
+    curve: Point = field(default_factory=dict)  # what sets that curve apart
+    at: Point = field(default_factory=dict)  # the values in which the points depart from that curve
 
 
-@dataclass(frozen=True)
-class CurveTable:
-    spec: Spec
-    rows: list[RowKey]
-    series: list[CurveColumn]
-
-    @property
-    def along(self) -> dict[str, list[Any]]:
-        """The columns of the parameters along the axes."""
-        names = enumerate([*self.spec.x, *self.spec.y])
-        return {name: [values[place] for values, _ in self.rows] for place, name in names}
-
-    def numbers(self, series: CurveColumn) -> tuple[list[Any], list[float]]:
-        """Return the values and their standard errors by row, with NaN where there is none."""
-        pairs = [series.numbers.get(row, (math.nan, math.nan)) for row in self.rows]
-        return [value for value, _ in pairs], [error for _, error in pairs]
-
-    def document(self) -> dict[str, Any]:
-        """Describe the table, as `--json` prints it."""
-        columns = []
-        for series in self.series:
-            values, errors = self.numbers(series)
-            column = {
-                "observable": series.observable,
-                "label": series.curve.label,
-                "curve": series.curve.settings,
-                "source": series.source,
-                "at": series.own_values,
-            }
-            columns.append(column | {"value": values, "stderr": errors})
-        return {"along": self.along, "columns": columns}
+def curve_table(result: Result, only: Sequence[str]) -> tuple[dict[str, list[Any]], list[Column]]:
+    """Return the values along the axes, and the columns of these observables or else of all."""
+    spec, axes = result.spec, [*result.spec.x, *result.spec.y]
+    found = list(_observed(result, only or spec.observables))
+    if not only:
+        found += _chosen(result)
+    places = [_places(rows, axes) for _, rows in found]
+    in_order = list(dict.fromkeys(place for own in places for place in own))
+    if all(isinstance(value, float | int) for place in in_order for value in place):
+        in_order.sort()
+    columns = []
+    for (column, rows), own in zip(found, places, strict=True):
+        numbers: dict[str, Any] = {}
+        for name in "value", "stderr":
+            by_place = dict(zip(own, rows[name].tolist(), strict=True))
+            numbers[name] = [by_place.get(place, math.nan) for place in in_order]
+        columns.append(replace(column, **numbers))
+    return {name: [place[n] for place in in_order] for n, name in enumerate(axes)}, columns
 
 
-def curve_table(result: Result, observables: Sequence[str] = ()) -> CurveTable:
-    """Lay out these observables, or else all that the result shows and whatever was chosen."""
-    spec = result.spec
-    found: list[CurveColumn] = []
-    # Data that are on no curve come after the last.
-    curves = [*curves_of(spec), None]
-    departing = {source: _departing(result, source) for source in SOURCES}
-    for name in observables or spec.observables:
+def _observed(result: Result, observables: Sequence[str]) -> Iterator[tuple[Column, Points]]:
+    """Yield each column's description, with its rows."""
+    spec, table = result.spec, Points.of(result.table)
+    departing = {source: result.stand_ins(source) for source in ("simulation", "data")}
+    for name in observables:
         masks = {source: result.mask(source=source, observable=name) for source in SOURCES}
-        for number, curve in enumerate(curves):
+        for number, curve in enumerate([*curves_of(spec), None]):  # data may be on no curve
+            given = spec.given(curve) if curve else {}
+            settings, label, _ = curve or Curve({})
             for source in SOURCES:
-                rows = Points.of(result.table).take(masks[source] & (result.curves == number))
-                if rows.size:
-                    found += _series(spec, name, curve, source, rows, departing[source])
-    if not observables:
-        found += _choices(result)
-    rows_in_order = list(dict.fromkeys(row for series in found for row in series.numbers))
-    if all(isinstance(value, float) for values, _ in rows_in_order for value in values):
-        rows_in_order.sort()
-    return CurveTable(spec, rows_in_order, found)
+                rows = table.take(masks[source] & (result.curves == number))
+                if not rows.size:
+                    continue
+                splitting = [] if curve else list(spec.curves)
+                if source != "theory":
+                    splitting += _sharing_places(spec, rows)
+                # The size of a simulation goes without saying, unless there are several.
+                names = [*splitting, *(each for each in departing.get(source, ()) if each != "N")]
+                for _, group in rows.groupby(splitting):
+                    at = _departures(group, names, given)
+                    yield Column(name, source, label=label, curve=settings, at=at), group
 
 
-def _departing(result: Result, source: str) -> list[str]:
-    """List the parameters that a source does not take from the theory. N goes without saying."""
-    if source == "theory":
-        return []
-    return [name for name in result.stand_ins(source) if name != "N"]
-
-
-def _series(
-    spec: Spec, name: str, curve: Curve | None, source: str, rows: Points, departing: list[str]
-) -> Iterator[CurveColumn]:
-    """Yield one series or, if rows share a place along the axis, one for each set of them."""
+def _sharing_places(spec: Spec, rows: Points) -> list[str]:
+    """List the parameters that tell apart rows at one place along the axes."""
     axes = [*spec.x, *spec.y]
-    # The names by which the rows are split. Rows on no curve are split as the curves are.
-    splitting = list(spec.curves) if curve is None else []
-    if source != "theory":
-        places = len(rows.combinations(axes)[0])
-        for other in spec.model.parameters:
-            varies = other not in axes and not is_repeated(rows[other])
-            if varies and len(rows.combinations([*axes, other])[0]) > places:
-                splitting.append(other)
-    given = {} if curve is None else spec.given(curve)
-    for _, group in rows.groupby(splitting):
-        own = {}
-        for each in *splitting, *departing:
-            used = distinct(group.array(each))[0].tolist()
-            if len(used) > 1 or cell(used[0]) != cell(given.get(each)):
-                own[each] = used
-        yield CurveColumn(name, curve or Curve({}), source, own, _by_row(spec, group, "value"))
+    places = len(rows.combinations(axes)[0])
+    if places == rows.size:
+        return []
+    return [n for n in spec.model.parameters if len(rows.combinations([*axes, n])[0]) > places]
 
 
-def _choices(result: Result) -> Iterator[CurveColumn]:
-    """Yield what `optimal` came to, on the curves that ask for it."""
+def _departures(rows: Points, names: Sequence[str], given: Point) -> dict[str, list[Any]]:
+    used = {name: distinct(rows.array(name))[0].tolist() for name in names}
+    return {n: used[n] for n in used if list(map(cell, used[n])) != [cell(given.get(n))]}
+
+
+def _chosen(result: Result) -> Iterator[tuple[Column, Points]]:
+    """Yield what `optimal` came to, on the curves that ask for it, unless a panel shows it."""
     spec = result.spec
     is_line = result.mask(source="theory", observable=spec.observables[0])
     for name in result.chosen:
+        if name.removeprefix(CHOSEN_PREFIX) in spec.observables:
+            continue
         for number, curve in enumerate(curves_of(spec)):
             rows = Points.of(result.table).take(is_line & (result.curves == number))
             if not all(map(is_blank, rows[name].tolist())):
-                yield CurveColumn(name, curve, "theory", {}, _by_row(spec, rows, name))
+                column = Column(name, "theory", label=curve.label, curve=curve.settings)
+                yield column, rows.with_columns(value=rows[name])
 
 
-def _by_row(spec: Spec, rows: Points, column: str) -> dict[RowKey, tuple[Any, float]]:
-    places = zip(*(map(_place, rows[name].tolist()) for name in (*spec.x, *spec.y)), strict=True)
-    errors = np.asarray(rows["stderr"]).tolist()
+def _places(rows: Points, axes: Sequence[str]) -> list[tuple[Any, ...]]:
+    """Give each row its values along the axes, and the count of such rows so far."""
     seen: Counter[tuple[Any, ...]] = Counter()
-    numbers = {}
-    for place, value, error in zip(places, rows[column].tolist(), errors, strict=True):
-        numbers[place, seen[place]] = value, error
-        seen[place] += 1
-    return numbers
+    places = []
+    for values in zip(*(map(_rounded, rows[name].tolist()) for name in axes), strict=True):
+        seen[values] += 1
+        places.append((*values, seen[values]))
+    return places
 
 
-def _place(value: Any) -> Any:
+def _rounded(value: Any) -> Any:
     """Round a value along an axis, so that the theory and the simulation meet at it."""
     try:
         return float(f"{float(value):.10g}")

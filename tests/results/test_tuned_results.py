@@ -73,3 +73,9 @@ def test_eval_prints_them(repro, result):
     printed = repro("eval", "time-domain", "--let", "share={optimal: [0.01, 1]}", *typed).stdout
     rows = csv.DictReader(printed.splitlines())
     assert [float(row["chosen_share"]) for row in rows] == pytest.approx(due)
+
+
+def test_eval_prints_a_tuned_name_once_if_it_is_a_panel(repro):
+    Path("my.yaml").write_text(json.dumps(SPEC | {"panels": ["eps_g", "share"]}))
+    columns = json.loads(repro("eval", "my.yaml", "--theory-only", "--json").stdout)["columns"]
+    assert {each["observable"] for each in columns} == {"eps_g", "share", "chosen_ema_time"}
