@@ -75,7 +75,7 @@ def check(
 def print_verdicts(found: "Audit") -> None:
     rows = []
     for each in found.verdicts:
-        cells = len(each.points), each.worst or "", each.sensitivity, each.largest_gap or ""
+        cells = len(each.points), each.worst, each.sensitivity, each.largest_gap or ""
         rows.append((each.name, *map(str, cells), each.outcome))
     print_table(("spec", "points", "worst residual", "would catch", "largest gap", "verdict"), rows)
     for verdict in found.verdicts:
@@ -87,11 +87,10 @@ def print_verdicts(found: "Audit") -> None:
 
 def print_gaps(verdict: "Verdict") -> None:
     click.echo(f"\nThe gaps of {verdict.name}; --json has them all:")
-    rows = (
-        (verdict.place(point), f"{gap.curve + gap.size:.6g}", f"{gap.curve:.6g}", f"{gap}")
-        for point, gaps in zip(verdict.points[:MOST_GAPS], verdict.gaps, strict=False)
-        for gap in gaps.values()
-    )
+    rows = []
+    for gap in verdict.gaps[:MOST_GAPS]:
+        place = verdict.place(verdict.points[gap.point])
+        rows.append((place, f"{gap.curve + gap.size:.6g}", f"{gap.curve:.6g}", f"{gap}"))
     print_table(("at", "value", "curve", "gap"), rows)
 
 

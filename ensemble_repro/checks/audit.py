@@ -1,29 +1,31 @@
 """Everything that `repro check` finds."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ensemble_repro.checks import saved_table, statistics
+from ensemble_repro.checks import exact_mean, saved_table, statistics, two_sizes
 from ensemble_repro.checks.claims import ensemble_teachers, misprints, time_domain
 from ensemble_repro.checks.claims.findings import Finding
 from ensemble_repro.checks.claims.quantities import Simulator
-from ensemble_repro.checks.exact_mean import ExactMeanCheck
-from ensemble_repro.checks.given_values import checks_of_values
+from ensemble_repro.checks.comparison import Check
+from ensemble_repro.checks.further_runs import estimates, simulate
+from ensemble_repro.checks.given_values import check_values, has_known_mean, with_known_means
 from ensemble_repro.checks.inputs import CheckInput
 from ensemble_repro.checks.paper_curves import wrong_curve
-from ensemble_repro.checks.point_check import PointCheck
-from ensemble_repro.checks.two_sizes import TwoSizesCheck
-from ensemble_repro.checks.verdict import AGREES, MISMATCH, Verdict, count_comparisons
+from ensemble_repro.checks.plotted_curve import points_on_curve
+from ensemble_repro.checks.verdict import AGREES, MISMATCH, Verdict
 from ensemble_repro.execution.resources import Resources
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.models import Points
 from ensemble_repro.models.points import split_like
 from ensemble_repro.predictions import expected_overlaps
 from ensemble_repro.runner.experiment import Experiment
-from ensemble_repro.runner.measurement import Measurement, simulate_all
-from ensemble_repro.spec.spec import SimulationSpec, Spec
+from ensemble_repro.runner.moments import Estimate
+from ensemble_repro.spec.spec import SimulationSpec
 from ensemble_repro.spec.sweeps import curves_of
 
 # The claims keep each run's values, and more runs than this would settle nothing more.
@@ -105,31 +107,12 @@ class Audit:
         }
 
 
-class _Source(NamedTuple):
-    """The points that get one verdict: a spec's simulation, its saved table or its data."""
-
-    spec: Spec
-    name: str
-    checks: list[PointCheck]
-    wrong_theory: str = ""
-
-
 def audit(inputs: Sequence[CheckInput], with_claims: bool, resources: Resources) -> Audit:
     """Judge the inputs. The claims are simulated with the first one's runs, seed and engine."""
-
-    def simulate(measurements: list[Measurement]) -> None:
-        waiting = [each for each in measurements if not each.moments.runs.any()]
-        list(simulate_all(waiting, resources))  # which works only as its items are taken
-
-    sources = [source for each in inputs for source in _sources(each, simulate)]
-    checks = [check for source in sources for check in source.checks]
-    experiments: list[Measurement] = [each.experiment for each in inputs if each.is_simulated]
-    simulate(experiments + [each for check in checks for each in check.measurements])
-    count = sum(count_comparisons(source.checks) for source in sources)
-    simulate([each for check in checks for each in check.repeat_misses(count)])
-    verdicts = [
-        Verdict(each.spec, each.name, each.checks, count, each.wrong_theory) for each in sources
-    ]
+    simulate([each.experiment for each in inputs if each.is_simulated], resources)
+    verdicts = [verdict for each in inputs for verdict in _verdicts(each, resources)]
+    count = sum(verdict.residuals.size for verdict in verdicts)
+    verdicts = [replace(verdict, among=count) for verdict in verdicts]
     of_papers = any(each.is_of_papers for each in inputs)
     if not with_claims:
         return Audit(verdicts, of_papers)
@@ -138,36 +121,62 @@ def audit(inputs: Sequence[CheckInput], with_claims: bool, resources: Resources)
     return Audit(verdicts, of_papers, _findings(Simulator(settings, resources)), settings)
 
 
-def _sources(given: CheckInput, simulate: Callable[[list[Measurement]], None]) -> Iterator[_Source]:
+def _verdicts(given: CheckInput, resources: Resources) -> Iterator[Verdict]:
+    """Judge a spec's simulation, its saved table and its data, as far as it has them."""
     experiment, spec = given.experiment, given.experiment.spec
     if given.is_simulated and (experiment.tables or not (experiment.data or given.saved)):
         wrong = wrong_curve(spec) if given.is_of_papers else ""
-        yield _Source(spec, "simulation", _checks_of_runs(experiment), wrong)
+        yield Verdict(spec, "simulation", list(_check_runs(experiment, resources)), wrong)
     if given.saved:
         wrong = saved_table.wrong_theory(experiment, given.saved)
         saved = list(saved_table.saved_points(experiment, given.saved))
-        checks = list(checks_of_values(spec, saved))
-        is_known = all(check.has_known_mean for check in checks)
-        if not is_known or Verdict(spec, "", checks, count_comparisons(checks)).outcome != AGREES:
-            # A table has no overlaps, so the runs behind it can be judged at more points.
-            simulate([experiment])
-            if saved_table.is_reproduced(experiment, saved):
-                checks = _checks_of_runs(experiment)
-        yield _Source(spec, "saved table", checks, wrong)
+        yield Verdict(spec, "saved table", _check_saved(given, saved, resources), wrong)
     if experiment.data:
-        yield _Source(spec, "data", list(checks_of_values(spec, experiment.data)))
+        data = list(with_known_means(spec, experiment.data))
+        yield Verdict(spec, "data", list(check_values(spec, data, resources)))
 
 
-def _checks_of_runs(experiment: Experiment) -> list[PointCheck]:
+def _check_saved(given: CheckInput, saved: list[Points], resources: Resources) -> list[Check]:
+    """Check saved points as data are, unless the runs behind them are needed and can be had."""
+    experiment, spec = given.experiment, given.experiment.spec
+    tables = list(with_known_means(spec, saved))
+    if all(map(has_known_mean, tables)):
+        checks = list(check_values(spec, tables, resources))
+        if Verdict(spec, "saved table", checks).outcome == AGREES:
+            return checks
+    # A table has no overlaps, so the runs behind it can be judged at more points.
+    if not given.is_simulated:
+        simulate([experiment], resources)
+    if saved_table.is_reproduced(experiment, saved):
+        return list(_check_runs(experiment, resources))
+    return list(check_values(spec, tables, resources))
+
+
+def _check_runs(experiment: Experiment, resources: Resources) -> Iterator[Check]:
     """Check each point against its exact mean if it has one, and else at two sizes."""
-    checks: list[PointCheck] = []
-    tables, numbers = experiment.tables, np.arange(len(experiment.moments.runs))
-    for points, rows in zip(tables, split_like(numbers, tables), strict=True):
-        is_exact = ~np.isnan(expected_overlaps(experiment.spec.model, points).error)
+    spec, tables = experiment.spec, experiment.tables
+    numbers = split_like(np.arange(len(experiment.moments.runs)), tables)
+    parts = []  # each with its rows in the experiment and, if it needs them, runs at a larger size
+    for points, rows in zip(tables, numbers, strict=True):
+        is_exact = ~np.isnan(expected_overlaps(spec.model, points).error)
         for some, alike in points.groupby([is_exact]):
-            kind = ExactMeanCheck if is_exact[some[0]] else TwoSizesCheck
-            checks.append(kind(experiment, alike, rows[some]))
-    return checks
+            larger = None if is_exact[some[0]] else two_sizes.plan_larger(spec, alike)
+            parts.append((alike, rows[some], larger))
+    simulate([larger for _, _, larger in parts if larger], resources)
+    measured = estimates(experiment)
+    shown = {name: experiment.estimate(name) for name in experiment.names}
+    for points, rows, larger in parts:
+        ours, on_curve, wrong = _at(measured, rows), points_on_curve(spec, points), ""
+        if larger:
+            found = list(two_sizes.compare(spec, points, ours, larger))
+        else:
+            found = exact_mean.compare(spec, points, ours, resources)
+            wrong = exact_mean.wrong_limit(spec.model, points, on_curve, [c.name for c in found])
+        yield Check(points, found, _at(shown, rows), on_curve, not larger, wrong)
+
+
+def _at(found: dict[str, Estimate], rows: Array) -> dict[str, Estimate]:
+    return {name: Estimate(mean[rows], stderr[rows]) for name, (mean, stderr) in found.items()}
 
 
 def _findings(simulator: Simulator) -> list[Finding]:

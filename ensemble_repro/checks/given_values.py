@@ -1,18 +1,16 @@
 """Values of an observable that come from a file: a user's data, or a saved result's points."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from ensemble_repro import predictions
 from ensemble_repro.checks import reasons, statistics
+from ensemble_repro.checks.comparison import Check, Comparison
+from ensemble_repro.checks.further_runs import Planned, plan_runs, simulate
 from ensemble_repro.checks.plotted_curve import data_on_curve
-from ensemble_repro.checks.point_check import Comparison, PointCheck
-from ensemble_repro.checks.rare_runs import is_near_edge
-from ensemble_repro.errors import InputError
+from ensemble_repro.execution.resources import Resources
 from ensemble_repro.kinds.columns import FILE_PRECISION
-from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Points
 from ensemble_repro.runner.measurement import Measurement
 from ensemble_repro.runner.moments import Estimate
@@ -22,94 +20,87 @@ from ensemble_repro.spec.spec import Spec
 FEWEST_OWN_RUNS, MOST_OWN_RUNS = 128, 4096
 
 
-def checks_of_values(spec: Spec, tables: Iterable[Points]) -> Iterator[PointCheck]:
-    """Yield the checks of tables that have `observable`, `value`, `stderr` and `runs` as extras."""
+def with_known_means(spec: Spec, tables: Iterable[Points]) -> Iterator[Points]:
+    """Add the extra `expected`, and set apart the points at which it is unknown (NaN)."""
     for points in tables:
         name = points.extras["observable"]
         expected = spec.all_observables.theory([name], points)[name]
         for rows, alike in points.groupby([np.isnan(expected)]):
-            yield ValuesCheck(spec, alike, expected[rows])
+            yield alike.with_extras(expected=expected[rows])
 
 
-class ValuesCheck(PointCheck):
-    """Compares with `expected` or, where that is unknown, with our own runs at the same N."""
+def has_known_mean(points: Points) -> bool:
+    return not np.isnan(points.extras["expected"]).all()
 
-    def __init__(self, spec: Spec, data: Points, expected: Array) -> None:
-        self.name, self.expected = data.extras["observable"], expected
-        super().__init__(spec, data, [self.name])
-        self.given = Estimate(data.extras["value"], data.extras["stderr"])
-        self.has_known_mean = not np.isnan(expected).all()
-        self.refusal = ""
-        if not self.has_known_mean and np.isfinite(self.given.stderr).any():
-            try:
-                self.measurements.append(self._own_runs())
-            except InputError as error:
-                self.refusal = reasons.REFUSED.format(error)
 
-    def _own_runs(self) -> Measurement:
-        runs = np.clip(np.nan_to_num(self.runs).max(), FEWEST_OWN_RUNS, MOST_OWN_RUNS)
-        points = self.points.with_extras(runs=int(runs))
-        engine = "direct" if points.get("inputs") == "binary" else self.spec.model.engine
-        sampling = replace(self.other_draws(), engine=engine, test_inputs=None)
-        if not predictions.has_finite_rate(self.spec.model, points).all():
-            raise InputError("the best rate is infinite")
-        return Measurement(self.spec.all_observables, self.names, [points], sampling)
+def check_values(spec: Spec, tables: list[Points], resources: Resources) -> Iterator[Check]:
+    """Compare with the known means or else with our own runs at the same N.
 
-    def shown(self) -> dict[str, Estimate]:
-        return {self.name: self.given}
-
-    @property
-    def on_curve(self) -> Points:
-        return data_on_curve(self.spec, self.points)
-
-    def comparisons(self) -> Iterator[Comparison]:
-        found = self._with_own_runs() if self.measurements else self._with_known_mean()
-        yield found._replace(
+    The tables' extras are `observable`, `value`, `stderr`, `runs` and `expected`.
+    """
+    own_runs = [_plan_own_runs(spec, points) for points in tables]
+    simulate(own_runs, resources)
+    for points, planned in zip(tables, own_runs, strict=True):
+        name, runs = points.extras["observable"], points.extras["runs"]
+        given = Estimate(points.extras["value"], points.extras["stderr"])
+        if isinstance(planned, str):
+            found = _with_known_mean(spec, points, name, given)._replace(untestable=planned)
+        else:
+            found = _with_own_runs(planned, points, name, given)
+        found = found._replace(
             # A residual's limit is over 3, so this allows for rounding to six digits.
             rounding=FILE_PRECISION / 5 * np.abs(found.expected),
             untestable=reasons.first(
-                self.poor_estimate(self.name, self.given),
-                reasons.where(np.isnan(self.given.stderr), reasons.NO_BARS),
-                self.refusal,
+                reasons.of_estimate(spec.model.measured.get(name), given, runs),
+                reasons.where(np.isnan(given.stderr), reasons.NO_BARS),
                 found.untestable,
             ),
-            explanation=reasons.first(self.points.extras.get("explanation", ""), found.explanation),
+            explanation=reasons.first(points.extras.get("explanation", ""), found.explanation),
         )
+        on_curve = data_on_curve(spec, points)
+        yield Check(points, [found], {name: given}, on_curve, has_known_mean(points))
 
-    def _with_known_mean(self) -> Comparison:
-        if self.points.is_finite_size.any():
-            source = "its exact mean"
-        else:
-            source = "the theory (if it was simulated, give its N)"
-        ingredients = self.spec.all_observables.measured_for(self.name).values()
-        overlaps = [name for each in ingredients for name in each.checked_overlaps]
-        tolerances = [statistics.overlap_tolerance(name) for name in overlaps]
-        tolerance = max(tolerances, default=statistics.ABSOLUTE_TOLERANCE)
-        tolerance += predictions.resolution(self.spec.model, self.points)
-        # Runs that lack the rare large errors fall short, but a formula may turn that round.
-        gap = self.expected - self.given.mean
-        shortfall = abs(gap) if self.name in self.spec.define else gap
-        is_rare = is_near_edge(self.spec.model, self.tuned, shortfall > 2 * self.given.stderr)
-        explanation = reasons.where(is_rare, reasons.NEAR_EDGE)
-        return Comparison(
-            self.name, *self.given, self.expected, source, 0.0, tolerance, explanation=explanation
-        )
 
-    def _with_own_runs(self) -> Comparison:
-        [measurement] = self.measurements
-        ours, our_runs = measurement.estimate(self.name), measurement.moments.runs
-        distance = measurement.moments.estimate("distance")
-        are_equal = statistics.are_runs_equal(*self.given, statistics.ABSOLUTE_TOLERANCE)
-        return Comparison(
-            self.name,
-            self.given.mean,
-            # Their runs may have missed rare values that ours have.
-            np.fmax(self.given.stderr, ours.stderr * np.sqrt(our_runs / self.runs)),
-            ours.mean,
-            "our own simulation at that N",
-            ours.stderr,
-            untestable=reasons.first(
-                reasons.of_runs(distance.mean, our_runs), reasons.of_heavy_tail(*distance)
-            ),
-            explanation=reasons.where(are_equal, reasons.ALL_EQUAL),
-        )
+def _plan_own_runs(spec: Spec, points: Points) -> Planned:
+    if has_known_mean(points) or not np.isfinite(points.extras["stderr"]).any():
+        return ""
+    runs = np.clip(np.nan_to_num(points.extras["runs"]).max(), FEWEST_OWN_RUNS, MOST_OWN_RUNS)
+    points, names = points.with_extras(runs=int(runs)), [points.extras["observable"]]
+    engine = "direct" if points.get("inputs") == "binary" else spec.model.engine
+    return plan_runs(spec, spec.all_observables, names, points, engine=engine, test_inputs=None)
+
+
+def _with_known_mean(spec: Spec, points: Points, name: str, given: Estimate) -> Comparison:
+    model, expected = spec.model, points.extras["expected"]
+    if points.is_finite_size.any():
+        source = "its exact mean"
+    else:
+        source = "the theory (if it was simulated, give its N)"
+    ingredients = spec.all_observables.measured_for(name).values()
+    overlaps = [overlap for each in ingredients for overlap in each.checked_overlaps]
+    tolerances = [statistics.overlap_tolerance(overlap) for overlap in overlaps]
+    tolerance = max(tolerances, default=statistics.ABSOLUTE_TOLERANCE)
+    tolerance += predictions.resolution(model, points)
+    # Runs that lack the rare large errors fall short, but a formula may turn that round.
+    shortfall = abs(expected - given.mean) if name in spec.define else expected - given.mean
+    explanation = reasons.of_rate(model, points, shortfall > 2 * given.stderr)
+    return Comparison(name, *given, expected, source, tolerance=tolerance, explanation=explanation)
+
+
+def _with_own_runs(own: Measurement, points: Points, name: str, given: Estimate) -> Comparison:
+    ours, our_runs = own.estimate(name), own.moments.runs
+    distance = own.moments.estimate("distance")
+    are_equal = statistics.are_runs_equal(*given, statistics.ABSOLUTE_TOLERANCE)
+    return Comparison(
+        name,
+        given.mean,
+        # Their runs may have missed rare values that ours have.
+        np.fmax(given.stderr, ours.stderr * np.sqrt(our_runs / points.extras["runs"])),
+        ours.mean,
+        "our own simulation at that N",
+        ours.stderr,
+        untestable=reasons.first(
+            reasons.of_runs(distance.mean, our_runs), reasons.of_heavy_tail(*distance)
+        ),
+        explanation=reasons.where(are_equal, reasons.ALL_EQUAL),
+    )

@@ -1,12 +1,12 @@
 """The gap between points and the curve that a figure draws through them."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ensemble_repro.checks.comparison import Check
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Points
 from ensemble_repro.models.formulas import resolved
@@ -17,10 +17,12 @@ from ensemble_repro.spec.sweeps import curves_of
 class Gap(NamedTuple):
     """A point minus the plotted curve."""
 
+    point: int  # its number
     observable: str
     size: float
     curve: float
     share: float  # NaN where the curve is 0 or infinite
+    precision: float  # the point's standard error, as a share of its value
 
     def __str__(self) -> str:
         text = f"{self.size:+.2g} in {self.observable}"
@@ -28,7 +30,21 @@ class Gap(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def relative(spec: Spec, name: str, differences: Array, values: Array) -> Array:
+def gaps_of(spec: Spec, check: Check, numbers: Array) -> list[Gap]:
+    """Find the gaps of a check's points, which have these numbers, in each observable."""
+    gaps = []
+    for name, (mean, stderr) in check.shown.items():
+        curve = spec.all_observables.theory([name], check.on_curve)[name] + np.zeros(len(mean))
+        if np.isnan(curve).any():  # where N has no exact mean, take the theory at N = ∞
+            large = spec.all_observables.theory([name], spec.model.at_theory_size(check.on_curve))
+            curve = np.where(np.isnan(curve), large[name], curve)
+        shares = _relative(spec, name, mean - curve, curve), _relative(spec, name, stderr, mean)
+        for number, *values in zip(numbers, mean - curve, curve, *shares, strict=True):
+            gaps.append(Gap(number, name, *values))
+    return gaps
+
+
+def _relative(spec: Spec, name: str, differences: Array, values: Array) -> Array:
     """Express differences as shares of an observable's values along one curve.
 
     Near 0 that would say nothing. So a cosine's are shares of 1, and where the values reach 0,
@@ -62,13 +78,3 @@ def _typed_values(spec: Spec, points: Points) -> dict[str, Any]:
     else:  # data at other values of a sweep are a curve of their own
         curve = Curve({name: points[name] for name in spec.curves})
     return spec.given(curve) | {name: points[name] for name in (*spec.x, *spec.y)}
-
-
-def curve_values(spec: Spec, points: Points, names: Sequence[str]) -> dict[str, Array]:
-    """Compute the curve at these points. Where N has no exact mean, take the theory at N = ∞."""
-    observables = spec.all_observables
-    found = observables.theory(names, points)
-    if any(np.isnan(each).any() for each in found.values()):
-        large = observables.theory(names, spec.model.at_theory_size(points))
-        found = {name: np.where(np.isnan(each), large[name], each) for name, each in found.items()}
-    return {name: each + np.zeros(points.size) for name, each in found.items()}

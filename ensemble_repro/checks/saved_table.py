@@ -28,21 +28,16 @@ def wrong_theory(experiment: Experiment, result: Result) -> str:
     if not saved.size:
         return ""
     rows = fresh.locate(saved, ["observable", *spec.model.parameters])
-    if (rows < 0).any():
-        return (
-            f"{np.sum(rows < 0)} of its rows of theory are at points for which its spec has no "
-            f"value, the first at {saved.place(int(rows.argmin()))}"
-        )
     precision = SEARCH_PRECISION if result.chosen else FILE_PRECISION
     for name in ("value", *(each for each in result.chosen if each in fresh)):
-        due = fresh[name][rows]
+        due = np.append(fresh[name], np.nan)[rows]  # a point that has no value today is at -1
         if len(wrong := np.flatnonzero(~_close(saved[name], due, precision))):
             row = wrong[0]
             quantity = saved["observable"][row] if name == "value" else name
             return (
                 f"{len(wrong)} of its rows of theory are wrong, the first at {saved.place(row)}: "
                 f"{quantity} is saved as {cell(saved[name][row])[:80]}, "
-                f"and the theory's is {cell(due[row])[:80]}"
+                f"and the theory's is {cell(due[row])[:80] or 'unknown'}"
             )
     return ""
 
@@ -53,7 +48,7 @@ def _close(
     """Compare numbers, or chosen weights, which are lists as text."""
     if fresh.dtype != object:
         return np.isclose(saved, fresh, rtol=precision, atol=floor, equal_nan=True)
-    pairs = zip(map(spelled_out, saved), fresh, strict=True)
+    pairs = zip(map(spelled_out, saved), map(str, fresh), strict=True)
     return np.array([same_weights(*pair, precision) for pair in pairs])
 
 

@@ -8,17 +8,18 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ensemble_repro.checks import reasons, statistics
-from ensemble_repro.checks.other_sizes import expected, resizable, resized
-from ensemble_repro.checks.point_check import Comparison, RunsCheck, estimate_in
-from ensemble_repro.errors import InputError
+from ensemble_repro import predictions
+from ensemble_repro.checks import further_runs, reasons, statistics
+from ensemble_repro.checks.comparison import Comparison
+from ensemble_repro.checks.further_runs import Planned, at_each_point, expected, resizable, resized
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.readouts import disagreement
 from ensemble_repro.learning.rules.from_formula import FormulaRule
-from ensemble_repro.models import Points
-from ensemble_repro.runner.experiment import Experiment
+from ensemble_repro.models import Model, Points
 from ensemble_repro.runner.moments import Estimate
+from ensemble_repro.spec.defined_observables import Observables
+from ensemble_repro.spec.spec import Spec
 
 SIZE_RATIO = 4
 # A gap that falls to this share at the larger size is taken to vanish, as one of 1/√N does.
@@ -33,54 +34,45 @@ PERTURBATIONS = 0.4, 0.8, 1.5
 SMALLEST_EFFECT = 1e-7
 
 
-class TwoSizesCheck(RunsCheck):
-    """Compares each observable or, if its bias is no series in 1/N, the overlaps beneath it."""
+def plan_larger(spec: Spec, points: Points) -> Planned:
+    """Plan runs of the same points at the larger size."""
+    if points.extras["runs"] < statistics.FEWEST_RUNS:
+        return reasons.TOO_FEW
+    sizes = points["N"] * at_each_point(spec.model, points, _size_ratio)
+    larger = resized(predictions.tuned(spec.model, points), sizes, rounded_at=points["N"])
+    return further_runs.plan_runs(spec, Observables(resizable(spec.model)), (), larger)
 
-    def __init__(self, experiment: Experiment, points: Points, rows: Array) -> None:
-        names: list[str] = []
-        for name, observable in experiment.observables.measured_for(*experiment.names).items():
-            names += [name] if observable.smooth else observable.checked_overlaps
-        super().__init__(experiment, points, rows, names)
-        self.model = resizable(self.spec.model)
-        self.ratio = self.at_each_point(_size_ratio)
-        self.refusal = reasons.TOO_FEW if points.extras["runs"] < statistics.FEWEST_RUNS else ""
-        if self.refusal:
-            return
-        larger = resized(self.tuned, points["N"] * self.ratio, rounded_at=points["N"])
-        try:
-            self.measurements.append(self.simulation_of(self.model, larger))
-        except InputError as error:
-            self.refusal = reasons.REFUSED.format(error)
 
-    def comparisons(self) -> Iterator[Comparison]:
-        if self.refusal:
-            for name in self.names:
-                yield Comparison(name, *self.estimate(name), math.nan, "", untestable=self.refusal)
-            return
-        theories = self._theory(0.0)
-        instabilities = self._instability(theories)
-        for name, theory, instability in zip(self.names, theories, instabilities, strict=True):
-            yield self._comparison(name, theory, instability)
-
-    def _comparison(self, name: str, theory: Array, instability: Array) -> Comparison:
-        ours, larger = self.estimate(name), estimate_in(self.measurements[0], name)
-        predicted = Estimate(
-            theory + self.ratio * (larger.mean - theory),
-            np.hypot(self.ratio * larger.stderr, HIGHER_ORDERS * (ours.mean - larger.mean)),
-        )
-        is_unstable = instability > np.hypot(ours.stderr, predicted.stderr) / 2 + SMALLEST_EFFECT
-        has_few_mistakes = self.at_each_point(_mistakes) < FEWEST_MISTAKES
+def compare(
+    spec: Spec, points: Points, at_N: dict[str, Estimate], planned: Planned
+) -> Iterator[Comparison]:
+    """Compare each observable or, if its bias is no series in 1/N, the overlaps beneath it."""
+    model, runs = spec.model, points.extras["runs"]
+    names: list[str] = []
+    for name, observable in spec.all_observables.measured_for(*spec.observables).items():
+        names += [name] if observable.smooth else observable.checked_overlaps
+    names = list(dict.fromkeys(names))
+    if isinstance(planned, str):
+        yield from (Comparison(n, *at_N[n], math.nan, "", untestable=planned) for n in names)
+        return
+    at_larger, ratio = further_runs.estimates(planned), at_each_point(model, points, _size_ratio)
+    has_few_mistakes = at_each_point(model, points, _mistakes) < FEWEST_MISTAKES
+    theories, instabilities = _theory_and_instability(model, points, names, ratio)
+    for name, theory, instability in zip(names, theories, instabilities, strict=True):
+        ours, larger = at_N[name], at_larger[name]
+        error = np.hypot(ratio * larger.stderr, HIGHER_ORDERS * (ours.mean - larger.mean))
+        is_unstable = instability > np.hypot(ours.stderr, error) / 2 + SMALLEST_EFFECT
         is_vanishing = abs(larger.mean - theory) < VANISHING_SHARE * abs(ours.mean - theory)
-        return Comparison(
+        yield Comparison(
             name,
             *ours,
-            predicted.mean,
+            theory + ratio * (larger.mean - theory),
             "the theory with the bias that a larger N shows",
-            predicted.stderr,
+            error,
             untestable=reasons.first(
                 reasons.where(is_unstable, reasons.UNSTABLE),
-                reasons.where(self._is_bias_large(ours, larger, theory), reasons.LARGE_BIAS),
-                self.poor_estimate(name, ours),
+                reasons.where(_is_bias_large(ours, larger, theory, runs), reasons.LARGE_BIAS),
+                reasons.of_estimate(model.measured.get(name), ours, runs),
             ),
             explanation=reasons.first(
                 reasons.where(has_few_mistakes, reasons.FEW_MISTAKES),
@@ -88,34 +80,40 @@ class TwoSizesCheck(RunsCheck):
             ),
         )
 
-    def _is_bias_large(self, ours: Estimate, larger: Estimate, theory: Array) -> Array:
-        """Tell where the two sizes differ by more than a run's scatter, or a fifth of the value."""
-        scatter = ours.stderr * np.sqrt(self.runs)
-        value = np.minimum(abs(ours.mean), abs(theory))
-        small_bias = np.minimum(scatter, statistics.LARGEST_GAP * value)
-        chance = 4 * np.hypot(ours.stderr, larger.stderr)
-        rounding = statistics.RELATIVE_TOLERANCE * abs(ours.mean) + statistics.ABSOLUTE_TOLERANCE
-        return np.asarray(abs(ours.mean - larger.mean) > small_bias + chance + rounding)
 
-    def _theory(self, perturbation: Real) -> Array:
-        """Compute the theory at the times of the runs, as [name, point]."""
-        points = resized(self.tuned, math.inf, self.points["N"], perturbation)
-        return np.array([*expected(self.model, points, self.names).values()])
+def _is_bias_large(ours: Estimate, larger: Estimate, theory: Array, runs: int) -> Array:
+    """Tell where the two sizes differ by more than a run's scatter, or a fifth of the value."""
+    scatter = ours.stderr * np.sqrt(runs)
+    value = np.minimum(abs(ours.mean), abs(theory))
+    small_bias = np.minimum(scatter, statistics.LARGEST_GAP * value)
+    chance = 4 * np.hypot(ours.stderr, larger.stderr)
+    rounding = statistics.RELATIVE_TOLERANCE * abs(ours.mean) + statistics.ABSOLUTE_TOLERANCE
+    return np.asarray(abs(ours.mean - larger.mean) > small_bias + chance + rounding)
 
-    def _instability(self, theory: Array) -> Array:
-        """Find by how much the mean shift from perturbed starts departs from the law b/N."""
-        largest, chance_overlap = np.zeros_like(theory), self.at_each_point(_chance_overlap)
-        if not chance_overlap.any():
-            return largest
 
-        def mean_shift(offset: Array) -> Array:
-            return np.asarray((self._theory(offset) + self._theory(-offset)) / 2 - theory)
+def _theory_and_instability(
+    model: Model, points: Points, names: list[str], ratio: Array
+) -> tuple[Array, Array]:
+    """Compute the theory at the times of the runs, and its instability, as [name, point].
 
-        for deviations in PERTURBATIONS:
-            offset = deviations * chance_overlap
-            at_larger = mean_shift(offset / np.sqrt(self.ratio))
-            largest = np.maximum(largest, abs(self.ratio * at_larger - mean_shift(offset)))
-        return largest
+    The instability is how far the mean shift from perturbed starts departs from the law b/N.
+    """
+    tuned, chance = predictions.tuned(model, points), at_each_point(model, points, _chance_overlap)
+
+    def theory_from(perturbation: Real) -> Array:
+        infinite = resized(tuned, math.inf, points["N"], perturbation)
+        return np.array([*expected(resizable(model), infinite, names).values()])
+
+    def mean_shift(offset: Array) -> Array:
+        return np.asarray((theory_from(offset) + theory_from(-offset)) / 2 - theory)
+
+    theory = theory_from(0.0)
+    instability = np.zeros_like(theory)
+    if chance.any():
+        for offset in (deviations * chance for deviations in PERTURBATIONS):
+            departure = ratio * mean_shift(offset / np.sqrt(ratio)) - mean_shift(offset)
+            instability = np.maximum(instability, abs(departure))
+    return theory, instability
 
 
 def _size_ratio(ensemble: Ensemble) -> int:

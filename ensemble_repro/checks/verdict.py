@@ -1,20 +1,23 @@
 """Whether the points of one spec and one source agree with the theory."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ensemble_repro.checks import reasons, statistics
-from ensemble_repro.checks.plotted_curve import Gap, curve_values, relative
-from ensemble_repro.checks.point_check import Comparison, PointCheck
+from ensemble_repro.checks import statistics
+from ensemble_repro.checks.comparison import Check, Comparison
+from ensemble_repro.checks.further_runs import at_each_point
+from ensemble_repro.checks.plotted_curve import Gap, gaps_of
 from ensemble_repro.kinds.columns import cell
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.brothers import nearest_step
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.models import Point
+from ensemble_repro.models.points import split_like
 from ensemble_repro.spec.spec import Spec
 
 AGREES, MISMATCH, UNDECIDED = "agrees", "MISMATCH", "cannot judge"
@@ -25,65 +28,46 @@ INNOCENT_CAUSES = (
 )
 
 
-def count_comparisons(checks: Iterable[PointCheck]) -> int:
-    return sum(check.points.size * len(check.names) for check in checks)
-
-
 @np.errstate(invalid="ignore")
 def _steps(ensemble: Ensemble) -> Array:
     return nearest_step(ensemble.brothers.end * ensemble.steps_per_time)
 
 
-class Residual(NamedTuple):
-    """A mean's distance from its expectation, and the largest that passes, in standard errors."""
-
-    size: float
-    limit: float
-
-    def __str__(self) -> str:
-        return f"{self.size:+.1f} (limit {self.limit:.1f})"
+def _joined(parts: list[Array]) -> Array:
+    return np.concatenate(parts) if parts else np.zeros(0)
 
 
+@dataclass
 class Verdict:
-    """The comparisons of some checks in one table, with a row for each point and quantity.
+    """The comparisons of some checks in one table, with a row for each point and quantity."""
 
-    `comparisons` counts the whole command's. `wrong_theory` is a mismatch in the curves, or in
-    a saved table's rows of theory.
-    """
+    spec: Spec
+    source: str
+    checks: Sequence[Check]
+    wrong_theory: str = ""  # a mismatch in the curves, or in a saved table's rows of theory
+    among: int = 0  # how many comparisons the whole command makes, if more than these
 
-    def __init__(
-        self,
-        spec: Spec,
-        source: str,
-        checks: Sequence[PointCheck],
-        comparisons: int,
-        wrong_theory: str = "",
-    ) -> None:
-        self.spec, self.source, self.wrong_theory = spec, source, wrong_theory
-        self.points: list[Point] = []
-        # Each check, with the numbers of its points.
-        self._checks: list[tuple[PointCheck, Array]] = []
-        for check in checks:
-            self._checks.append((check, len(self.points) + np.arange(check.points.size)))
-            self.points += check.points.rows()
-        self.runs = np.concatenate([np.zeros(0), *(check.runs for check in checks)])
-        limits = statistics.threshold(self.runs, comparisons)
+    def __post_init__(self) -> None:
+        tables = [check.points for check in self.checks]
+        self.points = [point for points in tables for point in points.rows()]
+        self.runs = _joined([np.full(each.size, each.extras["runs"], float) for each in tables])
+        # Each check and each comparison, with the numbers of its points.
+        numbers = split_like(np.arange(len(self.points)), tables)
+        self._checks = list(zip(self.checks, numbers, strict=True))
+        compared = [(each, at) for check, at in self._checks for each in check.comparisons]
+        self.point_of = _joined([at for _, at in compared]).astype(int)
+        self._columns: dict[str, Any] = {
+            name: _joined([np.broadcast_to(getattr(each, name), len(at)) for each, at in compared])
+            for name in Comparison._fields
+        }
+        self.rows = Comparison(**self._columns)
+        self.names, self.residuals = self._columns["name"], self.rows.residuals
+        self.limits = statistics.threshold(self.runs[self.point_of], self.among or len(self.names))
         # What keeps one of a point's quantities from being judged holds for the whole point.
         self.unjudged = np.full(len(self.points), "", dtype=object)
-        self._comparisons: list[tuple[Comparison, Array]] = []
-        for check, numbers in self._checks:
-            for each in check.comparisons():
-                self._comparisons.append((each, numbers))
-                own = each.unjudged(limits[numbers])
-                self.unjudged[numbers] = reasons.first(self.unjudged[numbers], own)
-        # The rest have an entry for each row, and `point_of` gives the number of its point.
-        self.point_of = np.concatenate([np.zeros(0, int), *(at for _, at in self._comparisons)])
-        self.names, self.residuals = self._column("name"), self._column("residuals")
-        self.limits, self.judged = limits[self.point_of], (self.unjudged == "")[self.point_of]
-
-    def _column(self, name: str) -> Array:
-        parts = [np.broadcast_to(getattr(each, name), len(at)) for each, at in self._comparisons]
-        return np.concatenate(parts) if parts else np.zeros(0)
+        for number, reason in zip(self.point_of, self.rows.unjudged(self.limits), strict=True):
+            self.unjudged[number] = self.unjudged[number] or reason
+        self.judged = (self.unjudged == "")[self.point_of]
 
     @property
     def name(self) -> str:
@@ -92,44 +76,33 @@ class Verdict:
     @cached_property
     def tested_curves(self) -> set[int]:
         """The numbers of the curves on which some point has taken a step."""
-        checks = (check for check, _ in self._checks if (check.at_each_point(_steps) > 0).any())
-        return {check.points.curve for check in checks}
+        model, tables = self.spec.model, [check.points for check in self.checks]
+        return {each.curve for each in tables if (at_each_point(model, each, _steps) > 0).any()}
 
     @cached_property
-    def gaps(self) -> list[dict[str, Gap]]:
-        """Each point's gaps to its curves, by observable."""
-        gaps: list[dict[str, Gap]] = [{} for _ in self.points]
-        for check, numbers in self._checks:
-            shown = check.shown()
-            for name, curve in curve_values(self.spec, check.on_curve, list(shown)).items():
-                with np.errstate(invalid="ignore"):
-                    sizes = shown[name].mean - curve
-                shares = relative(self.spec, name, sizes, curve)
-                for number, *values in zip(numbers, sizes, curve, shares, strict=True):
-                    gaps[number][name] = Gap(name, *map(float, values))
-        return gaps
+    def gaps(self) -> list[Gap]:
+        return [gap for check, at in self._checks for gap in gaps_of(self.spec, check, at)]
 
     @property
     def largest_gap(self) -> Gap | None:
-        gaps = [gap for point in self.gaps for gap in point.values() if math.isfinite(gap.size)]
+        gaps = [gap for gap in self.gaps if math.isfinite(gap.size)]
         return max(gaps, key=lambda gap: abs(np.nan_to_num(gap.share)), default=None)
 
     @cached_property
     @np.errstate(all="ignore")
     def sensitivities(self) -> dict[str, float]:
         """For each observable, the relative error that would fail half of the judged points."""
-        stderr = self._column("stderr")
+        rows = self.rows
         # The limit in a mean's own standard errors, which an uncertain expectation widens.
-        row_limits = self.limits * np.hypot(stderr, self._column("expected_stderr")) / stderr
+        row_limits = self.limits * np.hypot(rows.stderr, rows.expected_stderr) / rows.stderr
+        counts = self.judged & ~statistics.are_runs_equal(rows.mean, rows.stderr, 0.0)
         limits = np.full(len(self.points), np.nan)
-        rows = self.judged & ~statistics.are_runs_equal(self._column("mean"), stderr, 0.0)
-        np.fmax.at(limits, self.point_of[rows], row_limits[rows])
+        np.fmax.at(limits, self.point_of[counts], row_limits[counts])
         shares: dict[str, list[float]] = {}
-        for check, numbers in self._checks:
-            for name, shown in check.shown().items():
-                own = relative(self.spec, name, limits[numbers] * shown.stderr, shown.mean)
-                shares.setdefault(name, []).extend(own[np.isfinite(own)])
-        return {name: float(np.median(each)) for name, each in shares.items() if each}
+        for gap in self.gaps:
+            if math.isfinite(share := limits[gap.point] * gap.precision):
+                shares.setdefault(gap.observable, []).append(share)
+        return {name: float(np.median(each)) for name, each in shares.items()}
 
     @property
     def sensitivity(self) -> str:
@@ -139,14 +112,14 @@ class Verdict:
 
     @cached_property
     def _worst_row(self) -> int:
+        """The row whose residual comes closest to its limit, or is farthest past it."""
         return int(np.where(self.judged, abs(self.residuals) / self.limits, -1).argmax())
 
     @property
-    def worst(self) -> Residual | None:
-        """The residual that comes closest to its limit, or is farthest past it."""
+    def worst(self) -> str:
         if not self.judged.any():
-            return None
-        return Residual(self.residuals[self._worst_row], self.limits[self._worst_row])
+            return ""
+        return f"{self.residuals[self._worst_row]:+.1f} (limit {self.limits[self._worst_row]:.1f})"
 
     def place(self, point: Point) -> str:
         return ", ".join(f"{name}={cell(point[name])}" for name in self.spec.swept if name in point)
@@ -166,23 +139,16 @@ class Verdict:
     def _mismatch(self) -> str:
         if self.wrong_theory:
             return self.wrong_theory
-        if self.worst and abs(self.worst.size) > self.worst.limit:
-            text = self._describe(self._worst_row)
-            return f"{text}. {INNOCENT_CAUSES}" if self.source == "data" else text
-        for check, numbers in self._checks:
-            if wrong := check.wrong_limit():
-                point, text = wrong
-                return f"at {self.place(self.points[numbers[point]])}, {text}"
-        return ""
-
-    def _describe(self, row: int) -> str:
-        found = {name: self._column(name)[row] for name in Comparison._fields}
-        kind = "" if found["name"] in self.spec.all_observables.names else "the overlap "
-        error = f" ± {found['expected_stderr']:.2g}" if found["expected_stderr"] else ""
+        if not (self.judged & (abs(self.residuals) > self.limits)).any():
+            return next((check.wrong_limit for check in self.checks if check.wrong_limit), "")
+        row = Comparison(*(column[self._worst_row] for column in self._columns.values()))
+        kind = "" if row.name in self.spec.all_observables.names else "the overlap "
+        error = f" ± {row.expected_stderr:.2g}" if row.expected_stderr else ""
+        causes = f". {INNOCENT_CAUSES}" if self.source == "data" else ""
         return (
-            f"at {self.place(self.points[self.point_of[row]])}, {kind}{found['name']} is "
-            f"{found['mean']:.6g} ± {found['stderr']:.2g}, and {found['expected_from']} is "
-            f"{found['expected']:.6g}{error}"
+            f"at {self.place(self.points[self.point_of[self._worst_row]])}, {kind}{row.name} is "
+            f"{row.mean:.6g} ± {row.stderr:.2g}, and {row.expected_from} is "
+            f"{row.expected:.6g}{error}{causes}"
         )
 
     @cached_property
@@ -196,19 +162,15 @@ class Verdict:
             return "the spec has no simulated points; add a simulation, or give --runs"
         if self.points and not self.tested_curves:
             return "no point takes a step, so no learning is tested; raise the time, or lower batch"
-        return self._far_from_curve()
-
-    def _far_from_curve(self) -> str:
-        """Describe a point that passed only since a large gap was allowed for its size or runs."""
-        numbers = (n for check, some in self._checks if not check.has_known_mean for n in some)
-        for number in numbers:
-            for gap in self.gaps[number].values():
-                if abs(gap.share) > statistics.LARGEST_GAP:
-                    return (
-                        f"at {self.place(self.points[number])}, the gap to the curve is {gap}, "
-                        "too large to judge without an exact mean; raise N, the runs, or any value "
-                        "that stands in for inf"
-                    )
+        # Without an exact mean, a point may pass only since a large gap is allowed for its size.
+        inexact = {n for check, at in self._checks if not check.has_known_mean for n in at}
+        for gap in self.gaps if inexact else ():
+            if gap.point in inexact and abs(gap.share) > statistics.LARGEST_GAP:
+                return (
+                    f"at {self.place(self.points[gap.point])}, the gap to the curve is {gap}, "
+                    "too large to judge without an exact mean; raise N, the runs, or any value "
+                    "that stands in for inf"
+                )
         return ""
 
     def document(self) -> dict[str, Any]:
@@ -219,18 +181,17 @@ class Verdict:
                 "runs": None if math.isnan(runs) else int(runs),
                 "judged": not reason,
                 "overlaps": {},
-                "gap_to_curve": {name: gap.size for name, gap in gaps.items()},
+                "gap_to_curve": {},
             }
-            for point, runs, reason, gaps in zip(
-                self.points, self.runs, self.unjudged, self.gaps, strict=True
-            )
+            for point, runs, reason in zip(self.points, self.runs, self.unjudged, strict=True)
         ]
-        names = "mean", "stderr", "expected", "expected_stderr"
-        columns = {name: self._column(name) for name in names} | {"residual": self.residuals}
+        for gap in self.gaps:
+            points[gap.point]["gap_to_curve"][gap.observable] = gap.size
         for row, number in enumerate(self.point_of):
-            found = {name: column[row] for name, column in columns.items()}
-            is_exact = found["expected_stderr"] == 0 and not math.isnan(found["expected"])
-            found["exact_mean"] = found["expected"] if is_exact else None
+            fields = "mean", "stderr", "expected", "expected_stderr"
+            found = {field: self._columns[field][row] for field in fields}
+            found["residual"] = self.residuals[row]
+            found["exact_mean"] = found["expected"] if found["expected_stderr"] == 0 else None
             points[number]["limit"] = self.limits[row]
             points[number]["overlaps"][str(self.names[row])] = found
         return {

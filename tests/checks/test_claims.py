@@ -20,10 +20,10 @@ SIMULATOR = Simulator(SimulationSpec(), Resources())
 def test_a_verdict_follows_from_the_numbers_and_not_from_the_label():
     true, false = Case("l", Quantity(1), "=", 1), Case("l", Quantity(1), "=", 2)
     claims = [
-        Claim("", "", (true,), correction="is documented as wrong"),
-        Claim("", "", (false,)),
-        Claim("", "", (true, replace(false, role="edge"))),
-        Claim("", "", (false, replace(false, role="correction")), correction="is no better"),
+        Claim("", "", true, correction="is documented as wrong"),
+        Claim("", "", false),
+        Claim("", "", true, replace(false, role="edge")),
+        Claim("", "", false, replace(false, role="correction"), correction="is no better"),
     ]
     findings = [Finding(claim, limit=4) for claim in claims]
     kinds = ["holds", "wrong as printed", "holds only if", "wrong as printed"]
@@ -41,14 +41,14 @@ def test_a_claims_error_is_the_standard_error_of_its_runs():
 
 def test_a_claim_shows_the_value_that_its_simulation_is_tested_against(capsys):
     case = Case("", SIMULATOR.measure("time-domain", "l", inf, {"t": 1}, eta=0.5), "=", 1)
-    print_finding(Finding(Claim("", "", (case,)), limit=4))
+    print_finding(Finding(Claim("", "", case), limit=4))
     assert re.search(
         r"simulation +0\.85\d* ± .*expected 0\.85\d* at N = 1000, t = 1", capsys.readouterr().out
     )
 
 
 def test_a_claims_limit_grows_with_the_number_of_cases(monkeypatch):
-    claim = Claim("", "", (Case("", Quantity(1), ">", 0),) * 20)
+    claim = Claim("", "", *[Case("", Quantity(1), ">", 0)] * 20)
     for module in audit.time_domain, audit.ensemble_teachers, audit.misprints:
         monkeypatch.setattr(module, "claims", lambda simulator: [claim])
     monkeypatch.setattr(audit, "Finding", lambda claim, limit: limit)

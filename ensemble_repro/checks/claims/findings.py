@@ -35,22 +35,23 @@ class Case:
         return self.target - value > self.tolerance
 
 
-@dataclass(frozen=True)
 class Claim:
-    """A statement in a paper, with the cases that test it."""
+    """A statement in a paper, with the cases that test it.
 
-    where: str
-    statement: str
-    cases: tuple[Case, ...]
-    condition: str = ""  # for a claim that is documented to hold only under it
-    correction: str = ""  # for one that is documented to be wrong
-    remark: str = ""
+    It is documented to hold, to hold only under a `condition`, or to need a `correction`.
+    """
 
-    @property
-    def documented(self) -> str:
-        if self.correction:
-            return WRONG
-        return ONLY_IF if self.condition else HOLDS
+    def __init__(
+        self,
+        where: str,
+        statement: str,
+        *cases: Case,
+        condition: str = "",
+        correction: str = "",
+        remark: str = "",
+    ) -> None:
+        self.where, self.statement, self.cases = where, statement, cases
+        self.condition, self.correction, self.remark = condition, correction, remark
 
 
 class Evidence:
@@ -93,8 +94,11 @@ class Finding:
         ]
         if "correction" in failing:
             self.problems.append("the correction does not hold")
-        if self.kind != claim.documented:
-            self.problems.append(f"the documented verdict is “{claim.documented}”")
+        documented = ONLY_IF if claim.condition else HOLDS
+        if claim.correction:
+            documented = WRONG
+        if self.kind != documented:
+            self.problems.append(f"the documented verdict is “{documented}”")
 
     @property
     def verdict(self) -> str:

@@ -55,32 +55,26 @@ def _in_formulas(simulator: Simulator) -> Iterator[Claim]:
     yield Claim(
         "E Eq. 40",
         "in l², the coefficient of e^(η(η−2)t) is 1 + (η(1 + S) − 2q̄)/(2 − η)",
-        (
-            Case("l²(0) in Fig. 2, q = 0.49", l2_at_0, "=", e_eq_40(figure_2, 0)),
-            Case("l²(1)", l2_at_1, "=", e_eq_40(figure_2, 1)),
-            Case("l²(1)", l2_at_1, "=", figure_2.l2(1), role="correction"),
-        ),
+        Case("l²(0) in Fig. 2, q = 0.49", l2_at_0, "=", e_eq_40(figure_2, 0)),
+        Case("l²(1)", l2_at_1, "=", e_eq_40(figure_2, 1)),
+        Case("l²(1)", l2_at_1, "=", figure_2.l2(1), role="correction"),
         correction="It is 1 − (η(1 + S) − 2q̄)/(2 − η).",
     )
     error = simulator.measure(T, "eps_g", 10, eta=1, **NOISY)
     yield Claim(
         "T Eq. 44",
         "for K = 1, ε_g = (σ̄² + (2 − σ̄²)·e^(η(η−2)t))/2",
-        (
-            Case("ε_g at η = 1, S = 0.4, t = 10", error, "=", t_eq_44(paper, 10)),
-            Case("ε_g there", error, "=", t_eq_44(paper, 10) + S / 2, role="correction"),
-        ),
+        Case("ε_g at η = 1, S = 0.4, t = 10", error, "=", t_eq_44(paper, 10)),
+        Case("ε_g there", error, "=", t_eq_44(paper, 10) + S / 2, role="correction"),
         correction="The noise floor S/2 must be added, as in Eq. 51.",
     )
     late = Quantity(shortfall(1, 10))
     yield Claim(
         "T Eq. 43",
         "at large t, R(∞) − R has the prefactor 1 + σ̄²",
-        (
-            Case("R(∞) − R(10) at η = 1, S = 0.4", late, "=", t_eq_43(paper, 10), 1e-8),
-            Case("R(∞) − R(3)", simulated_shortfall(simulator, 1, 3), "=", t_eq_43(paper, 3), 2e-3),
-            Case("R(∞) − R(10)", late, "=", t_eq_43(paper, 10, -1.5), 1e-8, role="correction"),
-        ),
+        Case("R(∞) − R(10) at η = 1, S = 0.4", late, "=", t_eq_43(paper, 10), 1e-8),
+        Case("R(∞) − R(3)", simulated_shortfall(simulator, 1, 3), "=", t_eq_43(paper, 3), 2e-3),
+        Case("R(∞) − R(10)", late, "=", t_eq_43(paper, 10, -1.5), 1e-8, role="correction"),
         correction="It is (1 + σ̄²)^(−3/2). Our machine-read copy may have lost the exponent.",
     )
 
@@ -99,25 +93,21 @@ def _in_the_text(simulator: Simulator) -> Iterator[Claim]:
     yield Claim(
         "T after Eq. 40",
         "without noise, l overshoots 1 for η < 1 and dips below 1 for η > 1",
-        (
-            Case("l at its turning point, η = 0.5", dip, ">", 1),
-            Case("l at its turning point, η = 1.5", peak, "<", 1),
-            Case("l at its turning point, η = 0.5", dip, "<", 1, role="correction"),
-            Case("l at its turning point, η = 1.5", peak, ">", 1, role="correction"),
-        ),
+        Case("l at its turning point, η = 0.5", dip, ">", 1),
+        Case("l at its turning point, η = 1.5", peak, "<", 1),
+        Case("l at its turning point, η = 0.5", dip, "<", 1, role="correction"),
+        Case("l at its turning point, η = 1.5", peak, ">", 1, role="correction"),
         correction="It is the other way round.",
     )
     l_at_0, l_at_2 = simulator.along(T, "l", [0, 2], eta=0.9, **NOISY)
     yield Claim(
         "T Eq. 40",
         "l has one turning point for every η below 4/(2 + S), apart from 1",
-        (
-            Case("turning points at η = 0.9, S = 0.4", _turning_points(0.9), "=", 1),
-            Case("the time that Eq. 40 gives there", Quantity(t_eq_40(0.9, S)), ">", 0),
-            Case("l(2) − l(0) there", l_at_2 - l_at_0, ">", 0, role="correction"),
-            Case("turning points at η = 0.8", _turning_points(0.8), "=", 1, role="correction"),
-            Case("turning points at η = 1.5", _turning_points(1.5), "=", 1, role="correction"),
-        ),
+        Case("turning points at η = 0.9, S = 0.4", _turning_points(0.9), "=", 1),
+        Case("the time that Eq. 40 gives there", Quantity(t_eq_40(0.9, S)), ">", 0),
+        Case("l(2) − l(0) there", l_at_2 - l_at_0, ">", 0, role="correction"),
+        Case("turning points at η = 0.8", _turning_points(0.8), "=", 1, role="correction"),
+        Case("turning points at η = 1.5", _turning_points(1.5), "=", 1, role="correction"),
         correction="It has one only for η < 2/(2 + S) and for 1 < η < 4/(2 + S).",
     )
     together, one_apart = TimeDomain(4 / (2 + S), **NOISY).eps_g([0, 0], [0.5, 0.5]), error(0, 1)
@@ -125,20 +115,16 @@ def _in_the_text(simulator: Simulator) -> Iterator[Claim]:
     yield Claim(
         "T Eqs. 45–47",
         "for K > 1, ε_g is constant along t₂ − t₁ at η = 4/(2 + S), and rises above that",
-        (
-            Case("ε_g's change from t₂ − t₁ = 1 to 20; t₁ = 0", error(0, 20) - one_apart, "=", 0),
-            Case("its change from 0 to 1", Quantity(one_apart.theory - together), "=", 0),
-            Case("its change from t₁ = 0 to 5; t₂ − t₁ = 1", along_t, "=", 0, role="correction"),
-        ),
+        Case("ε_g's change from t₂ − t₁ = 1 to 20; t₁ = 0", error(0, 20) - one_apart, "=", 0),
+        Case("its change from 0 to 1", Quantity(one_apart.theory - together), "=", 0),
+        Case("its change from t₁ = 0 to 5; t₂ − t₁ = 1", along_t, "=", 0, role="correction"),
         correction="The three cases describe ε_g along t₁, at fixed spacing and with ΣC = 1.",
     )
     noiseless, noisy = steady(simulator, "l", eta=1), steady(simulator, "l", eta=1, **NOISY)
     yield Claim(
         "T Fig. 3, caption",
         "Fig. 3, where the text finds l(∞) > 1, has σ_B² = σ_J² = 0.0",
-        (
-            Case("l(∞) at η = 1 with noises 0.0", noiseless, ">", 1),
-            Case("l(∞) with noises 0.2", noisy, ">", 1, role="correction"),
-        ),
+        Case("l(∞) at η = 1 with noises 0.0", noiseless, ">", 1),
+        Case("l(∞) with noises 0.2", noisy, ">", 1, role="correction"),
         correction="The noises are 0.2, as the text says.",
     )

@@ -1,0 +1,97 @@
+"""The simulations that a check makes for itself: with other draws, and at other sizes N."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ensemble_repro import predictions
+from ensemble_repro.checks import reasons
+from ensemble_repro.errors import InputError
+from ensemble_repro.execution.resources import Resources
+from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.observables import Overlaps
+from ensemble_repro.models import Model, Parameter, Point, Points
+from ensemble_repro.runner.measurement import Measurement, simulate_all
+from ensemble_repro.runner.moments import Estimate
+from ensemble_repro.spec.defined_observables import Observables
+from ensemble_repro.spec.spec import SimulationSpec, Spec
+from ensemble_repro.spec.validation import validate
+
+# This is added to the seed, to get draws that no user has.
+SEED_OFFSET = 2**140
+# Parameters that only a check has. The spaces keep them apart from every user's variables.
+ROUNDED_AT, PERTURBATION = "rounded at", "start perturbation"
+
+Planned = Measurement | str  # a simulation, or the reason that there is none
+
+
+def plan_runs(
+    spec: Spec, observables: Observables, names: Sequence[str], points: Points, **sampling: Any
+) -> Planned:
+    """Plan runs with the spec's settings but for those in `sampling`, and with other draws."""
+    own = (spec.simulation or SimulationSpec()).sampling
+    other = replace(own, seed=own.seed + SEED_OFFSET, **sampling)
+    try:
+        validate(observables, names, [points])
+        if not predictions.has_finite_rate(observables.model, points).all():
+            raise InputError("the best rate is infinite")
+        return Measurement(observables, names, [points], other)
+    except InputError as error:
+        return reasons.REFUSED.format(error)
+
+
+def simulate(planned: Sequence[Planned], resources: Resources) -> None:
+    """Run the simulations together, so that they share their draws and the cores."""
+    measurements = [each for each in planned if isinstance(each, Measurement)]
+    list(simulate_all(measurements, resources))  # which works only as its items are taken
+
+
+def estimates(measurement: Measurement) -> dict[str, Estimate]:
+    """Estimate every overlap, and each of the model's own observables."""
+    moments, measured = measurement.moments, measurement.observables.model.measured
+    found = {name: moments.estimate(name) for name in Overlaps._fields}
+    return found | {name: moments.estimate(each) for name, each in measured.items()}
+
+
+def resizable(model: Model) -> Model:
+    """Let a model take the points that `resized` makes."""
+
+    def build(point: Point) -> Ensemble:
+        ensemble = model.build(point)
+        brothers = ensemble.brothers
+        if ROUNDED_AT in point:
+            brothers = brothers.rounded(point[ROUNDED_AT])
+        if brothers.window is not None and not brothers.is_optimal:
+            # In a run, an average over no time is one brother, who has all the weight.
+            ratio = np.where(brothers.window == 0, 0.0, brothers.ratio)
+            brothers = replace(brothers, weighting=ratio)
+        start = replace(ensemble.start, perturbation=point[PERTURBATION])
+        return replace(ensemble, brothers=brothers, start=start)
+
+    further = (Parameter(name, "", "", None) for name in (ROUNDED_AT, PERTURBATION))
+    return replace(model.with_parameters(*further), build=build)
+
+
+def resized(points: Points, N: Real, rounded_at: Real | None, perturbation: Real = 0.0) -> Points:
+    """Move tuned points to the size N, with their times rounded to whole steps of another size."""
+    further = {PERTURBATION: perturbation}
+    if rounded_at is not None:
+        further[ROUNDED_AT] = rounded_at
+    return points.at_size(N).with_columns(**further)
+
+
+def expected(model: Model, points: Points, names: Sequence[str]) -> dict[str, Array]:
+    """Compute the theory of observables or overlaps, or at a finite N the exact mean overlaps."""
+    overlaps = predictions.expected_overlaps(model, points)
+    found = overlaps._asdict() | {name: each.of(overlaps) for name, each in model.measured.items()}
+    return {name: found[name] for name in names}
+
+
+def at_each_point(model: Model, points: Points, function: Callable[[Ensemble], Real]) -> Array:
+    values = np.empty(points.size)
+    for rows, ensemble in predictions.ensembles(model, points):
+        values[rows] = function(ensemble)
+    return values
