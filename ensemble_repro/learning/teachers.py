@@ -3,19 +3,20 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array, Real
-from ensemble_repro.learning.teacher_overlaps import (
-    GRAM_ERROR,
-    ByTeacher,
-    Matrix,
-    check_matrix,
-    mean_of,
-    range_of_q,
-)
+from ensemble_repro.learning import batches
+
+# Lets 0.49 pass for 0.7², which floating point makes 0.48999999999999994.
+GRAM_ERROR = 1e-12
+
+# One value for all teachers, or a tuple with one for each.
+ByTeacher: TypeAlias = Real | tuple[float, ...]
+Matrix: TypeAlias = tuple[tuple[float, ...], ...]
 
 
 @dataclass(frozen=True)
@@ -51,12 +52,12 @@ class Teachers:
 
     @cached_property
     def mean_R(self) -> Real:
-        return mean_of(self.R)
+        return _mean_of(self.R)
 
     @cached_property
     def mean_noise(self) -> Real:
         """The teachers' mean noise variance (E Eq. 42)."""
-        return mean_of(self.noise)
+        return _mean_of(self.noise)
 
     @cached_property
     def mean_q(self) -> Real:
@@ -74,22 +75,17 @@ class Teachers:
             return np.array(value)
         return np.multiply.outer(value, np.ones(self.size))
 
-    def mutual(self) -> Array:
-        """Build the matrix q_kk′, on the last two axes."""
-        if isinstance(self.q, tuple):
-            return np.array(self.q)
-        if isinstance(self.q, str):
-            off_diagonal = self.each(self.R)[..., :, None] * self.each(self.R)[..., None, :]
-        else:
-            off_diagonal = np.asarray(self.q)[..., None, None]
-        return np.where(np.eye(self.size, dtype=bool), 1.0, off_diagonal)
-
     def gram(self) -> Array:
         """Build the overlaps of A, B_1, …, B_K, on the last two axes."""
-        R, q, size = self.each(self.R), self.mutual(), self.size + 1
-        gram = np.ones((*np.broadcast_shapes(R.shape[:-1], q.shape[:-2]), size, size))
+        R, size = self.each(self.R), self.size + 1
+        if isinstance(self.q, str):
+            q = R[..., :, None] * R[..., None, :]
+        else:
+            q = np.array(self.q) if isinstance(self.q, tuple) else np.array(self.q)[..., None, None]
+        gram = np.empty((*np.broadcast_shapes(R.shape[:-1], q.shape[:-2]), size, size))
         gram[..., 0, 1:] = gram[..., 1:, 0] = R
         gram[..., 1:, 1:] = q
+        gram[..., range(size), range(size)] = 1.0
         return gram
 
     def rank(self) -> int:
@@ -99,30 +95,26 @@ class Teachers:
         return int(dpstrf(self.gram(), tol=GRAM_ERROR * self.size)[2])
 
     def mask_means(self) -> tuple[float, Array]:
-        """Find the means of sign-flip teachers' shared ±1 mask, and of each one's own."""
-        R, q = self.each(self.R), self.mutual()
-        products = np.outer(R, R)
-        np.fill_diagonal(q, 0)
-        np.fill_diagonal(products, 0)
+        """Find the means of sign-flip teachers' shared ±1 mask, and of each one's own.
+
+        Masks give R_Bk = shared·own_k, and q_kk′ = own_k·own_k′ for two different teachers.
+        """
+        R, differ = self.each(self.R), ~np.eye(self.size, dtype=bool)
+        q, products = self.gram()[1:, 1:][differ], np.outer(R, R)[differ]
         if (q == products).all():
             return 1.0, R
-        # Masks give R_Bk = shared·own_k and q_kk′ = own_k·own_k′.
-        if not R.any():
-            shared, own = 0.0, np.full(len(R), math.sqrt(abs(q[0, 1])))
-        else:
+        if R.any():
             shared = math.sqrt(abs(products).sum() / abs(q).sum()) if q.any() else 1.0
             own = R / (shared or 1.0)
-        mismatch = np.outer(own, own) - q
-        np.fill_diagonal(mismatch, 0)
-        if max(shared, abs(own).max()) > 1 + GRAM_ERROR or abs(mismatch).max() > GRAM_ERROR:
-            need = (
-                "q_kk′ = c·R_Bk·R_Bk′ with one c ≥ 1"
-                if isinstance(self.R, tuple) or isinstance(self.q, tuple)
-                else f"R_B² = {R[0] ** 2:.6g} ≤ q ≤ 1"
-            )
-            raise InputError(
-                f"sign-flip teachers need {need}; change q, or use teachers: exact", "q"
-            )
+        else:
+            shared, own = 0.0, np.full(len(R), math.sqrt(abs(q[0])))
+        mismatch = abs(np.outer(own, own)[differ] - q).max()
+        if max(shared, abs(own).max()) > 1 + GRAM_ERROR or mismatch > GRAM_ERROR:
+            need = f"R_B² = {R[0] ** 2:.6g} ≤ q ≤ 1"
+            if isinstance(self.R, tuple) or isinstance(self.q, tuple):
+                need = "q_kk′ = c·R_Bk·R_Bk′ with one c ≥ 1"
+            reason = f"sign-flip teachers need {need}; change q, or use teachers: exact"
+            raise InputError(reason, "q")
         return shared, own
 
     def out_of_range(self) -> Array:
@@ -140,14 +132,62 @@ class Teachers:
                 reason = f"has {len(value)} entries, one a teacher, so K must be {len(value)}"
                 raise InputError(reason, key)
         if isinstance(self.q, tuple):
-            check_matrix(self.q, self.each(self.R))
+            _check_matrix(self.q, self.each(self.R))
         elif (wrong := self.out_of_range()).any():
-            q, K, R, least, most = (
-                np.broadcast_to(value, wrong.shape).flat[wrong.argmax()]
-                for value in (self.q, self.count, self.mean_R, *range_of_q(self.count, self.R))
-            )
+            one = batches.take(self, int(wrong.argmax()))
+            least, most = range_of_q(one.count, one.R)
             raise InputError(
-                f"no teachers have q = {q:g}; for K = {K:g} and a mean R_B of {R:g}, "
-                f"choose {least:.6g} ≤ q ≤ {most:.6g}",
+                f"no teachers have q = {one.q:g}; for K = {one.count:g} and a mean R_B of "
+                f"{one.mean_R:g}, choose {least:.6g} ≤ q ≤ {most:.6g}",
                 "q",
             )
+
+
+def _mean_of(value: ByTeacher) -> Real:
+    return math.fsum(value) / len(value) if isinstance(value, tuple) else value
+
+
+def range_of_q(count: Real, R: ByTeacher) -> tuple[Real, Real]:
+    """Find the least and the largest q that all the teachers can have to each other.
+
+    A's projection on the teachers must be at most 1, which is a quadratic condition on q.
+    """
+    if not isinstance(R, tuple) or len(set(R)) == 1:
+        square = _mean_of(R) ** 2
+        return square - (1 - square) / np.maximum(count - 1, 1), 1.0
+    # That condition is q² − 2·middle·q + (across + along − 1)/others ≤ 0.
+    others = len(R) - 1
+    along, across = len(R) * np.mean(R) ** 2, len(R) * np.var(R)
+    middle = (along + others - 1 - across * others) / (2 * others)
+    discriminant = middle**2 - (across + along - 1) / others
+    if discriminant < -GRAM_ERROR or not -1 / others - GRAM_ERROR <= middle <= 1 + GRAM_ERROR:
+        raise InputError(
+            "no single q suits teachers this unlike; give a matrix, or q: independent", "q"
+        )
+    reach = math.sqrt(max(discriminant, 0))
+    return middle - reach, middle + reach
+
+
+def _check_matrix(rows: Matrix, R: Array) -> None:
+    """Refuse overlaps that no vectors have. R has each teacher's cosine along its last axis."""
+    if any(len(row) != len(rows) for row in rows):
+        raise InputError(f"each of its {len(rows)} rows needs {len(rows)} entries", "q")
+    q = np.array(rows)
+    if (q != q.T).any() or (q.diagonal() != 1).any():
+        raise InputError("the matrix must be symmetric, with ones on its diagonal", "q")
+    variances, axes = np.linalg.eigh(q)
+    if variances[0] < -GRAM_ERROR * len(q):
+        raise InputError(
+            f"no teachers have these overlaps: the matrix has the eigenvalue "
+            f"{variances[0]:.3g}; they exist once the entries off its diagonal are at most "
+            f"{1 / (1 - variances[0]):.4g} times as large",
+            "q",
+        )
+    # The squared length of A's projection on the teachers, which cannot exceed 1.
+    projected = ((R @ axes) ** 2 / np.maximum(variances, 1e-15)).sum(-1).max()
+    if projected > 1 + GRAM_ERROR * len(q):
+        raise InputError(
+            f"no teachers have these overlaps; with this q, R_B can be from 0 to "
+            f"{projected**-0.5:.4g} times as large",
+            "R_B",
+        )

@@ -13,6 +13,7 @@ from ensemble_repro.learning import readouts, votes
 from ensemble_repro.learning.brothers import endless_squared_weights, total_weight
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import LARGEST_LOG_LENGTH, Overlaps, assemble
+from ensemble_repro.learning.readouts import Vectors
 from ensemble_repro.status import advance
 from ensemble_repro.theories.relaxation import combined_spread, scaled
 
@@ -100,8 +101,9 @@ def overlaps(ensemble: Ensemble, members: Members, V: Combined, weights: Array |
     l2 = np.square(mean).sum(axis=0) + scatter
     distance = np.square(centre - truth + moved).sum(axis=0) + scatter
     l2, distance = (np.where(np.isnan(each), np.inf, each) for each in (l2, distance))
-    scales = bounded_scale(members.log_scale[[0, -1]])
-    first, last = (_from_origin(members.origin, scales[k] * members.mean[:, k]) for k in (0, -1))
+    first_scale, last_scale = bounded_scale(members.log_scale[[0, -1]])
+    first = _from_origin(members.origin, first_scale * members.mean[:, 0])
+    last = _from_origin(members.origin, last_scale * members.mean[:, -1])
     shared = members.scatter[0] - np.where(ensemble.students == 1, 0.0, members.own[0])
     kept = scaled(shared, members.memory.prod(axis=0))  # the first member's ξ times the last one's
     found = assemble(
@@ -111,9 +113,9 @@ def overlaps(ensemble: Ensemble, members: Members, V: Combined, weights: Array |
         r_B=scaled(members.mean_teacher, mean).sum(axis=0),
         l2=l2,
         distance=distance,
-        Q=(first * last).sum(axis=0) + scales.prod(axis=0) * kept,
-        l2_first=np.square(first).sum(axis=0) + scales[0] ** 2 * members.scatter[0],
-        l2_last=np.square(last).sum(axis=0) + scales[-1] ** 2 * members.scatter[-1],
+        Q=(first * last).sum(axis=0) + first_scale * last_scale * kept,
+        l2_first=np.square(first).sum(axis=0) + first_scale**2 * members.scatter[0],
+        l2_last=np.square(last).sum(axis=0) + last_scale**2 * members.scatter[-1],
     )
     if linear:
         return found
@@ -139,33 +141,31 @@ def _sign_error(
     scale, mean = bounded_scale(members.log_scale[0]), members.mean[:, 0]
     common = np.square(mean[1:]).sum(axis=0) + np.maximum(members.scatter[0] - members.own[0], 0)
     own = members.own[0] + noise / scale**2
-    alone, of_common = (
-        readouts.disagreement(mean[0], common, truth_noise, each) for each in (own, 0.0)
-    )
+    alone = readouts.disagreement(mean[0], common, truth_noise, own)
+    of_common = readouts.disagreement(mean[0], common, truth_noise, 0.0)
     ratio = np.sqrt(own / (mean[0] ** 2 + common))
     voted = votes.error_of_students(of_common, ratio, ensemble.students)
     return 2 * np.where(ensemble.students <= 2, alone, voted)
 
 
 def _vote_of_brothers(ensemble: Ensemble, members: Members, weights: Array, size: int) -> Array:
-    noises = np.broadcast_arrays(ensemble.target_noise, ensemble.student_noise, np.zeros(size))
-    errors = np.empty(size)
-    points = votes.few_sobol_points if ensemble.theory_tolerance else votes.sobol_points
+    """Write each point's brothers as vectors, and compute their vote's error as for a run."""
+    errors, zeros = np.empty(size), np.zeros(size)
+    truth_noise, noise = ensemble.target_noise + zeros, ensemble.student_noise + zeros
+    weights = weights + zeros
+    samples = votes.few_sobol_points if ensemble.theory_tolerance else votes.sobol_points
     for point in range(size):
         own = members.at(point)
-        vectors = (np.vstack([own.mean, own.scatter_vectors()]) * bounded_scale(own.log_scale)).T
-        machines = readouts.Vectors(
-            np.eye(1, vectors.shape[1]),
-            vectors[:, None],
-            weights[:, point % weights.shape[1]],
-            *(np.asarray(noise[point]) for noise in noises[:2]),
-        )
-        errors[point] = ensemble.readout.error(machines, points)
+        columns = np.vstack([own.mean, own.scatter_vectors()]) * bounded_scale(own.log_scale)
+        truth, brothers = np.eye(1, len(columns)), columns.T[:, None]
+        vote = Vectors(truth, brothers, weights[:, point], truth_noise[point], noise[point])
+        errors[point] = ensemble.readout.error(vote, samples)
         advance(0.0)  # the integration has counted this point
     return errors
 
 
 def _error_of_sign_teachers(ensemble: Ensemble) -> Array:
+    """Compute twice the chance that a teacher's sign is wrong, from arrays as [teacher, point]."""
     teachers = ensemble.teachers
     R, noise = (
         np.array(each)[:, None] if isinstance(each, tuple) else np.atleast_2d(each)

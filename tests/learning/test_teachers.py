@@ -5,8 +5,7 @@ import pytest
 from reference import random_teachers
 
 from ensemble_repro import InputError, simulate
-from ensemble_repro.learning.teacher_overlaps import range_of_q
-from ensemble_repro.learning.teachers import Teachers
+from ensemble_repro.learning.teachers import Teachers, range_of_q
 from ensemble_repro.simulation.drawn_teachers import from_rows, full_rows, triangular_rows
 from ensemble_repro.status import new_status
 

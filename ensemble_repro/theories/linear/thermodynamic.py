@@ -5,6 +5,7 @@ its first deviation δ from there. Its scatter ξ is orthogonal to the teachers.
 """
 
 import math
+from functools import reduce
 
 import numpy as np
 
@@ -127,10 +128,9 @@ def _endless_sum(student: Student) -> Combined:
     memory_time = brothers.spacing / np.tanh(rate * brothers.spacing / 2)
     scatter = np.where(is_on_edge, scaled(student.steady_source(1) / 2, memory_time), scatter)
     if brothers.is_continuous.any():
-        u, scatter = (
-            np.where(brothers.is_continuous, averaged, other)
-            for averaged, other in zip(_over_window(student), (u, scatter), strict=True)
-        )
+        mean_u, scatter_of_mean = _over_window(student)
+        u = np.where(brothers.is_continuous, mean_u, u)
+        scatter = np.where(brothers.is_continuous, scatter_of_mean, scatter)
     mean = scaled(u, student.deviation)
     if not brothers.is_optimal:
         return Combined(0.0, mean, scatter)
@@ -172,7 +172,7 @@ def _over_window(student: Student) -> tuple[Array, Array]:
     for (row, column), slope in slopes.items():
         matrix[:, row, column] = slope
     propagator = expm(matrix).T  # as [from, to, point]
-    last = np.sum(np.broadcast_arrays(*(scaled(propagator[k], first[k]) for k in first)), axis=0)
+    last = reduce(np.add, (scaled(propagator[k], value) for k, value in first.items()))
     weight = build_up(lost, 1.0)
     return last[sum_of_u] / weight, np.where(np.isnan(last[S_S]), np.inf, last[S_S]) / weight**2
 

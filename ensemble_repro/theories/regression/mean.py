@@ -88,13 +88,15 @@ def _of_infinitely_many(ensemble: Ensemble) -> Distances:
 
     def distances(student: Student, points: Array) -> Array:
         found = np.empty(size)
-        if len(alike := points[are_alike[points]]):
+        alike, others = points[are_alike[points]], points[~are_alike[points]]
+        endless, running = others[is_endless[others]], others[~is_endless[others]]
+        if len(alike):
             found[alike] = of_last_brother(student, alike)
-        others = points[~are_alike[points]]
-        for point in others[is_endless[others]]:
+        for point in endless:
             found[point] = _steady_average(student.limit, ratios[point], gaps[point])
-        if len(running := others[~is_endless[others]]):
-            mean, scatter = step_averages(student, StepAverage(*(a[running] for a in average)))
+        if len(running):
+            own = StepAverage(*(each[running] for each in average))
+            mean, scatter = step_averages(student, own)
             found[running] = np.square(mean).sum(axis=1) + scatter
         return found[points]
 

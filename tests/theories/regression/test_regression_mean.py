@@ -272,3 +272,12 @@ def test_endless_brothers_a_fraction_of_a_step_apart_remember_as_many_do(steps_a
     given = STEEP | average | {"eta": 0.5, "t": inf, "dt": steps_apart / 3, "sigma_J2": 0}
     endless, many = eps_g(K=np.array([inf, 3000]), **given) - STEEP["sigma_B2"] / 2
     assert endless == pytest.approx(many, rel=0.02)
+
+
+@pytest.mark.parametrize("momentum", [0, 0.5])
+def test_endless_brothers_who_are_all_alike_have_the_error_of_one(momentum):
+    given = STEEP | {"eta": 0.4, "momentum": momentum, "averaging": "weights"}
+    assert eps_g(K=inf, t=2, dt=np.array([0, 1]), **given)[0] == eps_g(t=2, **given)
+    stopping = given | {"schedule": "linear", "tau": 3}
+    for endless in {"t": 1, "dt": 1}, {"t_end": inf}, {"t_end": inf, "ema_time": 2}:
+        assert eps_g(K=inf, **endless, **stopping) == eps_g(t=3, **stopping)

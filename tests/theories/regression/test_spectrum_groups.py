@@ -128,3 +128,8 @@ def test_even_rough_groups_keep_the_largest_variance_and_both_totals():
     assert len(few) < 50
     assert few.sizes[few.variances == 1].sum() == 1
     assert [few.sizes @ few.variances, few.shares.sum()] == pytest.approx([500.5, 500])
+
+
+def test_a_spectrum_of_a_few_hundred_components_is_followed_only_once(followed):
+    eps_g(N=200, spectrum=1.5, eta=0.5, t=1)
+    assert followed == [200]
