@@ -26,6 +26,7 @@ PACKED_RASTER = b"""{ /Packed currentfile /ASCIIHexDecode filter def
 Packed /FlateDecode filter false 3 colorimage Packed flushfile } exec
 %b>
 """
+NO_FONT = "no installed font has all of the characters in its text; try Noto Sans CJK"
 
 log = logging.getLogger(__name__)
 
@@ -46,11 +47,9 @@ def render(result: Result, formats: Sequence[str]) -> dict[str, bytes]:
             pictures[kind] = file.getvalue()
     if "eps" in pictures:
         pictures["eps"] = _compact_eps(pictures["eps"])
-    messages = {str(warning.message) for warning in caught}
-    glyphs = {message for message in messages if message.startswith("Glyph")}
-    if glyphs:
-        messages.add("no installed font has all of the characters in its text; try Noto Sans CJK")
-    for message in sorted(messages - glyphs):
+    # matplotlib warns of each missing character, where once is enough.
+    messages = {re.sub(r"(?s)^Glyph.*", NO_FONT, str(warning.message)) for warning in caught}
+    for message in sorted(messages):
         log.warning("%s: %s", result.spec.name, message)
     return pictures
 

@@ -74,6 +74,8 @@ def write_report(
         versions=library_versions(),
         false_alarms=statistics.FALSE_ALARMS,
         isnan=math.isnan,
+        AGREES=AGREES,
+        chart_of=_chart,
     )
     write_together({path: [stamped(page.encode(), "html", stamp)]})
     return found, path
@@ -89,11 +91,7 @@ def _figure(found: Audit, spec: Spec, result: Result, picture: str) -> dict[str,
         simulated["runs"] = _sweep_text(tuple(np.unique(result.rows(source="simulation")["runs"])))
         sampling = vars(spec.simulation.sampling).items()
         simulated |= {name: str(value) for name, value in sampling if value is not None}
-    verdicts = [
-        {"verdict": each, "agrees": each.outcome == AGREES, "chart": _chart(each)}
-        for each in found.verdicts
-        if each.spec is spec
-    ]
+    verdicts = [each for each in found.verdicts if each.spec is spec]
     described = {"spec": spec, "settings": settings, "simulated": simulated}
     return described | {"picture": picture, "caption": caption_of(spec), "verdicts": verdicts}
 
@@ -105,10 +103,9 @@ def _sweep_text(sweep: Sweep) -> str:
     return f"{listed}, …" if len(sweep) > MOST_LISTED else listed
 
 
-def _chart(verdict: Verdict) -> dict[str, Any] | None:
+def _chart(verdict: Verdict) -> dict[str, Any]:
     """Lay out a dot for each residual or, if there are very many, for the largest."""
-    if not len(rows := np.flatnonzero(verdict.judged)):
-        return None
+    rows = np.flatnonzero(verdict.judged)
     limit = float(verdict.limits[rows].max())
     per_error = CHART_REACH / (1.15 * limit)  # the height of one standard error
     dots = []
