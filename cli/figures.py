@@ -23,10 +23,9 @@ figure_options = options.together(
 
 
 def write_figures(names: Iterable[str | Path], given: dict[str, Any]) -> None:
-    from ensemble_repro.results.files import read_formats
     from ensemble_repro.runner.publish import publish
 
-    specs, formats = options.changed_specs(names, given), read_formats(given["formats"])
+    specs, formats = options.changed_specs(names, given), given["formats"]
     written: list[list[Path]] = []
     try:
         with options.resources(given) as resources:
@@ -103,10 +102,9 @@ def plot(results: tuple[Path, ...], out: Path | None, formats: str, force: bool)
     Example:
       repro plot figures/time-domain/fig4.csv --format svg
     """
-    from ensemble_repro.results.files import read_formats
     from ensemble_repro.runner.publish import redraw
 
-    for paths in redraw(results, out, read_formats(formats), force):
+    for paths in redraw(results, out, formats, force):
         say_written(paths)
 
 

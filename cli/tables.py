@@ -82,7 +82,7 @@ def _print_point(point: Points, columns: Sequence[Column]) -> None:
         values = [own[name].value[0] if name in own else math.nan for name in names]
         has_errors = source == "simulation"
         errors = [own[n].stderr[0] if has_errors and n in own else math.nan for n in names]
-        turned.append(Column("", source, values, errors))
+        turned.append(Column("", source, value=values, stderr=errors))
         headings.append(f"exact mean at N = {point['N']}" if source == "exact mean" else source)
     print_columns([("observable", names)], headings, turned, "terminal")
 

@@ -24,6 +24,11 @@ def is_same_file(one: Path, other: Path | None) -> bool:
         return real(one) == real(other)
 
 
+def holds_something(path: Path) -> bool:
+    # In a folder that is closed to us, Path.is_file would raise.
+    return os.path.isfile(path) and path.stat().st_size > 0  # noqa: PTH113
+
+
 def _temporary_beside(path: Path) -> Path:
     return path.with_name(f".repro-{secrets.token_hex(6)}.tmp")
 
@@ -66,7 +71,8 @@ def write_together(contents: Mapping[Path, Iterable[bytes]]) -> None:
         for (target, draft), chunks in zip(drafts.items(), contents.values(), strict=True):
             with draft.open("xb") as file:
                 file.writelines(chunks)
-            _keep_permissions(target, draft)
+            with suppress(OSError):  # the target may be new, and some disks refuse chmod
+                shutil.copymode(target, draft)
         for target, spare in spares.items():
             shutil.copyfile(target, spare)
             with suppress(OSError):
@@ -75,12 +81,6 @@ def write_together(contents: Mapping[Path, Iterable[bytes]]) -> None:
     finally:
         for path in *drafts.values(), *spares.values():
             path.unlink(missing_ok=True)
-
-
-def _keep_permissions(target: Path, draft: Path) -> None:
-    # The target may be new, and some disks, such as Windows shares, refuse chmod.
-    with suppress(OSError):
-        shutil.copymode(target, draft)
 
 
 def _replace_all(drafts: Mapping[Path, Path], spares: Mapping[Path, Path]) -> None:

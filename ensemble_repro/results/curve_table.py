@@ -20,11 +20,11 @@ class Column:
 
     observable: str
     source: str
-    value: Sequence[Any] = ()
-    stderr: Sequence[float] = ()
     label: str | None = None  # of its curve
     curve: Point = field(default_factory=dict)  # what sets that curve apart
     at: Point = field(default_factory=dict)  # the values in which the points depart from that curve
+    value: Sequence[Any] = ()
+    stderr: Sequence[float] = ()
 
 
 def curve_table(result: Result, only: Sequence[str]) -> tuple[dict[str, list[Any]], list[Column]]:
@@ -67,7 +67,7 @@ def _observed(result: Result, observables: Sequence[str]) -> Iterator[tuple[Colu
                 names = [*splitting, *(each for each in departing.get(source, ()) if each != "N")]
                 for _, group in rows.groupby(splitting):
                     at = _departures(group, names, given)
-                    yield Column(name, source, label=label, curve=settings, at=at), group
+                    yield Column(name, source, label, settings, at), group
 
 
 def _sharing_places(spec: Spec, rows: Points) -> list[str]:
@@ -94,7 +94,7 @@ def _chosen(result: Result) -> Iterator[tuple[Column, Points]]:
         for number, curve in enumerate(curves_of(spec)):
             rows = Points.of(result.table).take(is_line & (result.curves == number))
             if not all(map(is_blank, rows[name].tolist())):
-                column = Column(name, "theory", label=curve.label, curve=curve.settings)
+                column = Column(name, "theory", curve.label, curve.settings)
                 yield column, rows.with_columns(value=rows[name])
 
 

@@ -6,19 +6,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ensemble_repro.errors import InputError
+from ensemble_repro.errors import InputError, under
 from ensemble_repro.kinds.typed import Word
-from ensemble_repro.results.atomic_writes import write_together
+from ensemble_repro.results.atomic_writes import holds_something, write_together
 from ensemble_repro.results.compare import same_up_to_rounding
-from ensemble_repro.results.ownership import holds_something, is_as_written
 from ensemble_repro.results.reading import load
 from ensemble_repro.results.result import Result
 from ensemble_repro.results.result_csv import csv_chunks
-from ensemble_repro.results.stamp import Checksum, Stamp, stamped
+from ensemble_repro.results.stamp import Checksum, Stamp, checksum_of, stamped
 from ensemble_repro.spec.record import Record, record_at
 
 PICTURE_FORMATS = ("png", "pdf", "svg", "eps")
-USUAL_FORMATS = ("png", "pdf")
 FILE_SUFFIXES = (*PICTURE_FORMATS, "csv", "json", "html", "jpg", "jpeg", "tif", "tiff", "tex")
 # A larger table is not worth reading only to keep its last digits.
 COMPARED_BYTES = 2**22
@@ -28,10 +26,8 @@ log = logging.getLogger(__name__)
 
 def read_formats(typed: str | Iterable[str]) -> tuple[str, ...]:
     listed = typed.split(",") if isinstance(typed, str) else typed
-    try:
+    with under("format"):
         return tuple(dict.fromkeys(Word(PICTURE_FORMATS).read(kind) for kind in listed))
-    except InputError as error:
-        raise InputError(error.reason, "format") from None
 
 
 def read_folder(typed: str | os.PathLike[str]) -> Path:
@@ -74,13 +70,9 @@ class Outputs:
 def with_saved_digits(result: Result, outputs: Outputs) -> Result:
     """Keep the saved numbers where only rounding has changed, as it does between processors."""
     table, record = outputs.path("csv"), record_at(outputs.path("json"))
-    if not (
-        record
-        and record.document == result.spec.document()
-        and holds_something(table)
-        and table.stat().st_size < COMPARED_BYTES
-        and is_as_written(table, record)
-    ):
+    if not (record and record.document == result.spec.document() and holds_something(table)):
+        return result
+    if table.stat().st_size >= COMPARED_BYTES or checksum_of(table) != record.checksum:
         return result
     try:
         saved = load(table)
@@ -94,7 +86,7 @@ def write_result(result: Result, pictures: Mapping[str, bytes], outputs: Outputs
     contents: dict[str, Iterable[bytes]] = {}
     if outputs.has_numbers:
         checksum = Checksum()
-        contents = {"csv": map(checksum.add, csv_chunks(result.table))}
+        contents["csv"] = map(checksum.add, csv_chunks(result.table))
         contents["json"] = _record_after_table(result, outputs.stamp.owner, checksum)
     contents |= {kind: [stamped(pictures[kind], kind, outputs.stamp)] for kind in pictures}
     write_together({outputs.path(kind): chunks for kind, chunks in contents.items()})

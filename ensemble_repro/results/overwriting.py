@@ -1,19 +1,20 @@
 """Which files a command may replace: those that it wrote for the same spec, if unedited."""
 
+import hashlib
+import os
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from ensemble_repro.errors import InputError
-from ensemble_repro.results import ownership
-from ensemble_repro.results.atomic_writes import is_same_file
+from ensemble_repro.results.atomic_writes import holds_something, is_same_file, real
 from ensemble_repro.results.data import own_points
 from ensemble_repro.results.files import PICTURE_FORMATS, Outputs
-from ensemble_repro.results.ownership import holds_something, stamp_at, stamp_for
 from ensemble_repro.results.result import tabulate
 from ensemble_repro.results.result_csv import csv_chunks
-from ensemble_repro.results.stamp import Stamp, checksum_of
-from ensemble_repro.spec.record import Record, open_record, record_at
+from ensemble_repro.results.stamp import Stamp, checksum_of, stamp_in
+from ensemble_repro.spec import catalog
+from ensemble_repro.spec.record import NO_OWNER, Record, open_record, record_at
 from ensemble_repro.spec.spec import Spec
 
 NOT_OURS = "was not written by repro, or has been changed since"
@@ -34,7 +35,7 @@ def plan_result(
     No input of the spec, or of those beside it, is ever replaced.
     """
     stem = folder / spec.name
-    outputs = Outputs(stem, stamp_for([spec], stem.parent, is_named), tuple(formats))
+    outputs = Outputs(stem, _stamp_for([spec], stem.parent, is_named), tuple(formats))
     table, json_file = outputs.path("csv"), outputs.path("json")
     record = record_at(json_file)
     is_rerun = record is not None and is_same_file(json_file, spec.origin.file)
@@ -47,16 +48,30 @@ def plan_result(
         is_rerun or record.owner == outputs.stamp.owner or _is_equal(spec, record, json_file)
     ):
         obstacles = {json_file: OTHER_OWNER if spec.origin.file or is_named else NEEDS_A_NAME}
-    elif holds_something(table) and not ownership.is_as_written(table, record):
+    elif holds_something(table) and not _is_as_written(table, record):
         obstacles = {table: NOT_OURS}
     elif record.checksum and not record.is_unedited and not is_rerun:
         obstacles = {json_file: NOT_OURS}
     outputs = _with_earlier_pictures(outputs)
     inputs = [file for each in (spec, *beside) for file in (each.origin.file, each.data) if file]
     # A result that is run again from its own files may replace those.
-    _refuse_inputs(outputs.pictures if is_rerun else outputs.paths, inputs)
+    for path in outputs.pictures if is_rerun else outputs.paths:
+        if any(is_same_file(path, each) for each in inputs):
+            raise InputError(
+                f"{path}: a result would overwrite this file, which it is made from; "
+                "rename it, or choose another --out"
+            )
     _refuse(obstacles | _others_pictures(outputs, record), force)
     return outputs
+
+
+def _is_as_written(table: Path, record: Record) -> bool:
+    """Tell whether a CSV file is unedited. Release 1.0 kept no checksum, so its header must do."""
+    if record.checksum:
+        return checksum_of(table) == record.checksum
+    with table.open("rb") as file:
+        header = file.readline(2**12).rstrip()
+    return header.startswith(b"source,observable,") and header.endswith(b",value,stderr,runs")
 
 
 def _is_equal(spec: Spec, record: Record, json_file: Path) -> bool:
@@ -78,11 +93,15 @@ def plan_pictures(
 ) -> Outputs:
     """Decide where the pictures of the result at `source` go. They may not go beside another."""
     saved_owner = open_record(Path(f"{source}.json")).owner
-    stamp = stamp_for([spec], source.parent)._replace(owner=saved_owner)
+    stamp = _stamp_for([spec], source.parent)._replace(owner=saved_owner)
     outputs = Outputs(stem, stamp, tuple(formats), has_numbers=False)
     table, record = outputs.path("csv"), record_at(outputs.path("json"))
     obstacles = {}
-    if record and _is_same_table(table, Path(f"{source}.csv")):
+    if (
+        record
+        and holds_something(table)
+        and checksum_of(table) == checksum_of(Path(f"{source}.csv"))
+    ):
         outputs = replace(outputs, stamp=stamp._replace(owner=record.owner))
     elif record:
         obstacles = {table: "belongs to another result, which these pictures would not show"}
@@ -93,8 +112,8 @@ def plan_pictures(
 
 def plan_page(path: Path, specs: Sequence[Spec], force: bool) -> Stamp:
     """Return the stamp of a report on these specs, and refuse if another page is in its way."""
-    stamp = stamp_for(specs, path.parent)
-    owners, earlier = [stamp.owner], stamp_at(path)
+    stamp = _stamp_for(specs, path.parent)
+    owners, earlier = [stamp.owner], _stamp_at(path)
     if earlier and earlier.settings == stamp.settings and not any(spec.data for spec in specs):
         owners.append(earlier.owner)
         # A report on saved results stays that of the specs that made them.
@@ -104,14 +123,54 @@ def plan_page(path: Path, specs: Sequence[Spec], force: bool) -> Stamp:
     return stamp
 
 
-def _is_same_table(one: Path, other: Path) -> bool:
-    return holds_something(one) and (one.samefile(other) or checksum_of(one) == checksum_of(other))
+def _stamp_for(specs: Sequence[Spec], folder: Path, is_named: bool = False) -> Stamp:
+    """Return the stamp of what is written into the folder for these specs.
+
+    Its owner outlasts editing the specs, and moving them along with the folder. A spec without a
+    file has only its settings to be known by, unless the user has named its result.
+    """
+    marks = [mark for spec in specs for mark in _marks(spec, folder, is_named)]
+    owner = _hash(sorted(marks))
+    file = specs[0].origin.file
+    if len(marks) == 1 and file and file.suffix == ".json" and is_same_file(file.parent, folder):
+        record = record_at(file)
+        if record and record.owner != NO_OWNER:  # a result stands for the spec that made it
+            owner = record.owner
+    return Stamp(owner, _hash([spec.document() for spec in specs]))
+
+
+def _marks(spec: Spec, folder: Path, is_named: bool) -> list[str]:
+    """Return what a spec is known by."""
+    file = spec.origin.file
+    if file is None and is_named:
+        return []
+    marks = [_place(file, folder) if file else ascii(spec.document())]
+    # Data that may have come from --data, whose name alone is in the result's.
+    if spec.data and (spec.changes or file is None):
+        marks.append(_place(spec.data, folder))
+    return marks
+
+
+def _place(path: Path, folder: Path) -> str:
+    """Return a bundled spec's name, or else the way to a file from the folder."""
+    path, folder = real(path), real(folder)
+    bundled = {real(file): name for name, file in catalog.bundled().items()}
+    way = Path(os.path.relpath(path, folder)) if path.drive == folder.drive else path
+    return bundled.get(path, way.as_posix())
+
+
+def _hash(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
+
+
+def _stamp_at(path: Path) -> Stamp | None:
+    return stamp_in(path.read_bytes(), path.suffix[1:]) if holds_something(path) else None
 
 
 def _with_earlier_pictures(outputs: Outputs) -> Outputs:
     """Add the formats in which repro has drawn this result before, so that none goes stale."""
     others = (kind for kind in PICTURE_FORMATS if kind not in outputs.formats)
-    drawn = [kind for kind in others if stamp_at(outputs.path(kind))]
+    drawn = [kind for kind in others if _stamp_at(outputs.path(kind))]
     return replace(outputs, formats=(*outputs.formats, *drawn))
 
 
@@ -125,7 +184,7 @@ def _in_the_way(paths: Sequence[Path], owners: Collection[str]) -> dict[Path, st
     """Return the pictures or pages that may not be replaced, each with the reason."""
     obstacles = {}
     for path in filter(holds_something, paths):
-        found = stamp_at(path)
+        found = _stamp_at(path)
         if found is None:
             obstacles[path] = NOT_OURS
         elif not found.is_unedited:
@@ -133,15 +192,6 @@ def _in_the_way(paths: Sequence[Path], owners: Collection[str]) -> dict[Path, st
         elif found.owner not in owners:
             obstacles[path] = OTHER_OWNER
     return obstacles
-
-
-def _refuse_inputs(paths: Sequence[Path], inputs: Collection[Path]) -> None:
-    for path in paths:
-        if any(is_same_file(path, each) for each in inputs):
-            raise InputError(
-                f"{path}: a result would overwrite this file, which it is made from; "
-                "rename it, or choose another --out"
-            )
 
 
 def _refuse(obstacles: dict[Path, str], force: bool) -> None:

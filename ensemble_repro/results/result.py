@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import InitVar, dataclass, replace
+from dataclasses import InitVar, dataclass
 from functools import cached_property
 from typing import Any
 
@@ -105,9 +105,6 @@ class Result:
             return is_high
         is_error = (self.table["observable"] == "eps_g") & (self.table["source"] != "data")
         return np.asarray(is_high & is_error)
-
-    def named(self, name: str) -> "Result":
-        return replace(self, spec=replace(self.spec, name=name))
 
     def __repr__(self) -> str:
         rows, shown = len(self.table["value"]), ", ".join(self.spec.observables)

@@ -52,13 +52,8 @@ class TextTable:
 
     def numbers(self, name: str) -> Array:
         """Return a column as floats, and refuse any text in it."""
-        if (cells := self.columns[name]).dtype == object:
-            for row, value in enumerate(cells):
-                if isinstance(value, str):
-                    is_grouped = re.search(r"\d[,.\s]\d{3}\b", value)
-                    mend = DECIMAL_COMMA if is_grouped else "give one, or a blank"
-                    raise self.error(row, name, f"{describe(value)} is not a number; {mend}")
-        return cells.astype(float, copy=False)
+        cells = self.columns[name]
+        return self.read(name, _number) if cells.dtype == object else cells
 
     def read(self, name: str, read_cell: Callable[[Any], Any]) -> Array:
         """Read each of a column's distinct cells, and name the line of one that is refused."""
@@ -205,6 +200,13 @@ class _Reader:
             mend = "give every column a name, or name the first ones with --columns"
         reason = f"has {len(row)} cells under {width} columns"
         raise InputError(f"{self.path}:{self.line}: {reason}; {mend}")
+
+
+def _number(value: float | str) -> float:
+    if isinstance(value, float):
+        return value
+    mend = DECIMAL_COMMA if re.search(r"\d[,.\s]\d{3}\b", value) else "give one, or a blank"
+    raise InputError(f"{describe(value)} is not a number; {mend}")
 
 
 def _column(cells: Sequence[str], has_decimal_commas: bool) -> Array:

@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from ensemble_repro.execution.resources import Resources
 from ensemble_repro.results import files
@@ -21,12 +21,6 @@ from ensemble_repro.spec.result_names import distinct_names
 from ensemble_repro.spec.spec import Spec
 
 
-class _Drawing(NamedTuple):
-    result: Result
-    outputs: files.Outputs
-    pictures: Future[dict[str, bytes]]
-
-
 def publish(
     specs: Sequence[Spec],
     folder: Path,
@@ -35,8 +29,8 @@ def publish(
     force: bool = False,
 ) -> Iterator[list[Path]]:
     """Check everything, then run, draw and write. Yields each spec's files once they are whole."""
-    files.read_folder(folder)
-    drawings: deque[_Drawing] = deque()
+    folder, formats = files.read_folder(folder), files.read_formats(formats)
+    drawings: deque[tuple[Result, files.Outputs, Future[dict[str, bytes]]]] = deque()
     expect_figures(len(specs))
     experiments = [Experiment(spec) for spec in specs]
     outputs_of = {
@@ -49,10 +43,13 @@ def publish(
         for count, experiment in enumerate(simulated, 1):
             outputs = outputs_of[experiment]
             result = files.with_saved_digits(experiment.result(), outputs)
-            drawings.append(_Drawing(result, outputs, draw_soon(result, outputs.formats)))
+            drawings.append((result, outputs, draw_soon(result, outputs.formats)))
             # Write what has been drawn by now. After the last simulation, wait for the rest.
-            while drawings and (drawings[0].pictures.done() or count == len(specs)):
-                result, outputs, future = drawings.popleft()
+            while drawings:
+                result, outputs, future = drawings[0]
+                if not future.done() and count < len(specs):
+                    break
+                drawings.popleft()
                 pictures = future.result()
                 plan_result(result.spec, folder, formats, force)  # files may have come since
                 yield files.write_result(result, pictures, outputs)
@@ -64,6 +61,7 @@ def redraw(
     """Draw saved results again, into the folder or else beside each result."""
     from ensemble_repro.plotting.picture_files import render
 
+    formats = files.read_formats(formats)
     given = {real(path.parent) / stem_of(path).name: path for path in paths}
     names = distinct_names({place: place.name for place in given})
     planned = []
@@ -79,14 +77,14 @@ def redraw(
 def save(
     result: Result,
     folder: str | os.PathLike[str] = "figures",
-    formats: Sequence[str] = files.USUAL_FORMATS,
+    formats: Sequence[str] = ("png", "pdf"),
     name: str | None = None,
     force: bool = False,
 ) -> list[Path]:
     """Write the files that `repro run` would, and return their paths."""
     from ensemble_repro.plotting.picture_files import render
 
-    result = result.named(name or result.spec.name)
+    result = replace(result, spec=replace(result.spec, name=name or result.spec.name))
     folder, formats = files.read_folder(folder), files.read_formats(formats)
     outputs = plan_result(result.spec, folder, formats, force, is_named=bool(name))
     ensure_writable(outputs.paths)

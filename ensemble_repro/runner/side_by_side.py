@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ensemble_repro import predictions
-from ensemble_repro.errors import InputError
 from ensemble_repro.execution.resources import Resources
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.sections import by_name
 from ensemble_repro.kinds.typed import spell
 from ensemble_repro.models import Model, Points
 from ensemble_repro.results.curve_table import Column
@@ -32,15 +32,10 @@ def side_by_side(
     resources: Resources,
 ) -> tuple[Points, list[Column]]:
     """Evaluate every combination of the given values. Any setting of a simulation asks for one."""
-    settings, sweeps = {}, {}
-    for typed, value in given.items():
-        if name := spell(typed, tuple(SETTINGS)):
-            settings[name] = read_setting(name, read_if_typed(model, name, value))
-            continue
-        parameter = model.parameter(typed)
-        if (name := parameter.name) in sweeps:
-            raise InputError("is given twice; keep one", typed)
-        sweeps[name] = read_sweep(model, parameter, read_if_typed(model, name, value))
+    named = by_name(given, lambda key: spell(key, tuple(SETTINGS)) or model.parameter(key).name)
+    read = {name: read_if_typed(model, name, value) for name, value in named.items()}
+    settings = {n: read_setting(n, read[n]) for n in read if n in SETTINGS}
+    sweeps = {n: read_sweep(model, model.parameters[n], read[n]) for n in read if n not in SETTINGS}
     simulation = SimulationSpec.of(model, **settings)
     size = {"N": simulation.N} if settings and not model.needs_size else {}
     query = Query(model, size | _on_axes(model, sweeps), define, only)
@@ -51,11 +46,12 @@ def side_by_side(
     simulated = _simulated(query, simulation, resources) if settings else {}
     columns = []
     for name, values in (predictions.chosen(model, points) | theory).items():
-        columns.append(Column(name, "theory", values.tolist()))
+        columns.append(Column(name, "theory", value=values.tolist()))
         if name in exact_mean:
-            columns.append(Column(name, "exact mean", exact_mean[name].tolist()))
+            columns.append(Column(name, "exact mean", value=exact_mean[name].tolist()))
         if name in simulated:
-            columns.append(Column(name, "simulation", *simulated[name].tolist()))
+            means, errors = simulated[name].tolist()
+            columns.append(Column(name, "simulation", value=means, stderr=errors))
     return points.with_extras(runs=simulation.runs), columns
 
 

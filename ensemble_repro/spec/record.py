@@ -51,7 +51,7 @@ class Record:
 
     def spec(self, path: Path) -> Spec:
         """Return the saved spec, with the defaults of any newer parameters."""
-        document = renamed(self.document, self.new_names) if self.new_names else self.document
+        document = renamed(self.document, self.new_names)
         for old, new in self.new_names.items():
             if len(old) > 1:
                 log.warning("%s: %s is now a built-in name, so yours is called %s", path, old, new)
@@ -78,8 +78,8 @@ def _method_checksum(document: Any) -> str:
 def open_record(path: Path) -> Record:
     try:
         saved = json.loads(path.read_bytes())
-        version = saved["format_version"]
-        record = _decoded(saved) if version == FORMAT_VERSION else None
+        if saved["format_version"] == FORMAT_VERSION:
+            return _decoded(saved)
     except OSError as error:
         raise InputError(
             f"{path}: cannot be read ({error.strerror}); keep it beside its CSV file"
@@ -91,12 +91,10 @@ def open_record(path: Path) -> Record:
         ) from None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise InputError(f"{path}: is not the JSON file of a result; run the spec again") from None
-    if record is None:
-        raise InputError(
-            f"{path}: has format version {version}, and this release reads {FORMAT_VERSION}; "
-            "upgrade ensemble-repro"
-        )
-    return record
+    raise InputError(
+        f"{path}: has format version {saved['format_version']}, and this release reads "
+        f"{FORMAT_VERSION}; upgrade ensemble-repro"
+    )
 
 
 def record_at(path: Path) -> Record | None:
@@ -119,5 +117,5 @@ def _decoded(saved: dict[str, Any]) -> Record:
         checksum=written.get("checksum"),
         is_unedited=written.get("spec_checksum") == _checksum(saved["spec"]),
         has_other_method=method != _method_checksum(saved["spec"]) if method else None,
-        new_names=names if names and renamed(saved["spec"], names) != saved["spec"] else {},
+        new_names=names if renamed(saved["spec"], names) != saved["spec"] else {},
     )
