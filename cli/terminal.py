@@ -37,8 +37,7 @@ def progress_bar() -> Iterator[Callable[[float], None] | None]:
 
     def show(share: float) -> None:
         nonlocal began
-        if began is None:
-            began = time.monotonic()
+        began = began or time.monotonic()
         if share == 1:  # more work may follow, which then has a bar of its own
             began = None
             bar.reset(task)

@@ -97,11 +97,8 @@ def plan_pictures(
     outputs = Outputs(stem, stamp, tuple(formats), has_numbers=False)
     table, record = outputs.path("csv"), record_at(outputs.path("json"))
     obstacles = {}
-    if (
-        record
-        and holds_something(table)
-        and checksum_of(table) == checksum_of(Path(f"{source}.csv"))
-    ):
+    drawn = Path(f"{source}.csv")
+    if record and holds_something(table) and checksum_of(table) == checksum_of(drawn):
         outputs = replace(outputs, stamp=stamp._replace(owner=record.owner))
     elif record:
         obstacles = {table: "belongs to another result, which these pictures would not show"}

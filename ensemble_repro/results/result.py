@@ -15,13 +15,14 @@ from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
 from ensemble_repro.kinds.typed import Word
 from ensemble_repro.models import Model, Points
 from ensemble_repro.models.formulas import needs_resolving
-from ensemble_repro.results.divergence import DIVERGED, has_diverged
 from ensemble_repro.results.repeated_columns import concatenated, mapped, taken
 from ensemble_repro.spec.row_curves import has_value, saved_curves
 from ensemble_repro.spec.spec import Spec
 from ensemble_repro.spec.values import read_value
 
 SOURCES = "theory", "simulation", "data"
+DIVERGED = "has_diverged"  # the column that marks with 1 where the student has diverged
+NOISES = "sigma_A2", "sigma_B2", "sigma_J2"
 
 
 def column_names(model: Model) -> tuple[str, ...]:
@@ -52,6 +53,19 @@ def tabulate(model: Model, tables: Sequence[Points]) -> dict[str, Array]:
             parts = [part.astype(float, copy=False) for part in parts]
         table[name] = concatenated(parts)
     return table
+
+
+def has_diverged(points: Points, eps_g: Array) -> Array:
+    """Tell where the error is over ten times that of an untrained student.
+
+    That student has the length l_0 and is orthogonal to the teacher, so its error is
+    (1 + l_0² + the noises)/2.
+    """
+    if not (eps_g > 5).any():  # the usual case, in which the parameters need not be read
+        return np.zeros(points.size, dtype=bool)
+    length, *noises = (np.nan_to_num(points.numbers(name)) for name in ("l_0", *NOISES))
+    untrained = (1 + length**2 + sum(noises)) / 2
+    return np.asarray(eps_g > 10 * untrained)
 
 
 def _have(table: Mapping[str, Array], name: str, value: Any) -> Array:

@@ -13,9 +13,8 @@ from ensemble_repro.kinds.typed import Location
 from ensemble_repro.models import Points
 from ensemble_repro.models.points import split_like
 from ensemble_repro.results.data import own_points
-from ensemble_repro.results.divergence import DIVERGED, has_diverged
 from ensemble_repro.results.reading import library_versions
-from ensemble_repro.results.result import Result, tabulate
+from ensemble_repro.results.result import DIVERGED, Result, has_diverged, tabulate
 from ensemble_repro.runner.measurement import Measurement, simulate_all
 from ensemble_repro.spec.consistency import check_layout
 from ensemble_repro.spec.grids import simulated_points, warn_of_curves_without_points
@@ -86,10 +85,7 @@ class Experiment(Measurement):
             reason = "has no value at any point; check its formulas, or give N = inf"
             raise InputError(self.spec.located("panels", reason))
         curves = np.repeat(np.array([part.curve for part in parts], dtype=np.int16), sizes)
-        table = tabulate(self.spec.model, parts)
-        if DIVERGED in table and not (table[DIVERGED] == 1).any():
-            del table[DIVERGED]
-        return Result(self.spec, table, library_versions(), curves)
+        return Result(self.spec, tabulate(self.spec.model, parts), library_versions(), curves)
 
     def _with_choices(self, points: Points, source: str) -> Points:
         return points.with_extras(source=source, **predictions.chosen(self.spec.model, points))
@@ -98,8 +94,9 @@ class Experiment(Measurement):
         for points, theory in zip(self._lines, self._theory, strict=True):
             rows = self._with_choices(points, "theory")
             for name in self.spec.observables:
-                found = self._rows_of(name, rows, theory["eps_g"], value=theory[name])
-                yield found.take(~np.isnan(theory[name]))
+                is_known = ~np.isnan(theory[name])
+                eps_g, value = theory["eps_g"][is_known], theory[name][is_known]
+                yield self._rows_of(name, rows.take(is_known), eps_g, value=value)
 
     def _simulated_rows(self) -> Iterator[Points]:
         if not self.tables:

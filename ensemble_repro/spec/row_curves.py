@@ -3,12 +3,12 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from ensemble_repro.errors import InputError
-from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.columns import (
     FILE_PRECISION,
     column,
@@ -34,11 +34,9 @@ def saved_curves(spec: Spec, table: Mapping[str, Array]) -> Array:
         # Formulas may bring two curves to one point. Its rows are then in the curves' order.
         earlier = rows.repeats(["source", "observable", *spec.model.parameters])
         earlier[rows["source"] == "data"] = 0  # a user may repeat a point on one curve
-        found = _curves_of_rows(spec, curves, rows, skipped=earlier)
-    else:
-        firsts, which = rows.combinations(spec.curves)
-        found = _curves_of_rows(spec, curves, rows.take(firsts))[which]
-    return np.where(found < 0, len(curves), found)
+        return _curves_of_rows(spec, curves, rows, skipped=earlier)
+    firsts, which = rows.combinations(spec.curves)
+    return np.asarray(_curves_of_rows(spec, curves, rows.take(firsts))[which])
 
 
 def data_points(spec: Spec, table: Mapping[str, Array]) -> list[Points]:
@@ -53,15 +51,15 @@ def data_points(spec: Spec, table: Mapping[str, Array]) -> list[Points]:
         extras={name: table.get(name, blank) for name in VALUE_COLUMNS},
         swept=tuple(spec.swept),
     )
-    curves = curves_of(spec)
-    _require_columns(spec, curves, rows)
-    with_others, numbers = _with_other_curves(spec, curves, rows)
+    curves, numbers = curves_of(spec), _curves_of_data(spec, rows)
+    _require_columns(spec, rows, numbers)
+    # A row at other values of a sweep takes the rest, which all curves share, from the first.
+    bases = [*curves, curves[0]]
     found = []
     blanks = [blank_rows(rows.array(name)) for name in rows]
     for own, alike in rows.groupby([numbers, table["observable"], *blanks]):
         number = int(numbers[own[0]])
-        typed = _completed(spec, with_others[number], alike)
-        points = resolved(on_curve(spec, min(number, len(curves)), typed))
+        points = resolved(on_curve(spec, number, _completed(spec, bases[number], alike)))
         found.append(points.with_extras(**alike.extras, observable=table["observable"][own[0]]))
     order = spec.all_observables.names
     return sorted(found, key=lambda each: (each.curve, order.index(each.extras["observable"])))
@@ -69,9 +67,9 @@ def data_points(spec: Spec, table: Mapping[str, Array]) -> list[Points]:
 
 def moved_to_curves(spec: Spec, tables: Sequence[Points]) -> list[Points]:
     """Put a user's points on the curves of a spec that has been changed, and keep their values."""
-    curves, found = curves_of(spec), []
+    found = []
     for points in tables:
-        numbers = np.minimum(_with_other_curves(spec, curves, points)[1], len(curves))
+        numbers = _curves_of_data(spec, points)
         for rows, alike in points.groupby([numbers]):
             found.append(replace(alike, curve=int(numbers[rows[0]])))
     return found
@@ -91,48 +89,35 @@ def _completed(spec: Spec, curve: Curve, rows: Points) -> dict[str, Any]:
     return spec.model.changed(given | axes, own)
 
 
-def _require_columns(spec: Spec, curves: Sequence[Curve], rows: Points) -> None:
-    """Refuse rows that could be on several curves, for want of a column."""
-    missing = [name for name in spec.curves if name not in rows]
-    if not missing:
-        return
-    numbers = _curves_of_rows(spec, curves, rows)
-    for curve in curves:
-        for other in np.unique(numbers[_is_on(spec, curve, curves, rows)]).tolist():
-            ours, theirs = spec.given(curve), spec.given(curves[other])
-            for name in missing:
-                if ours.get(name) != theirs.get(name):
-                    raise InputError(f"needs a column {name}, to say which curve a row is on")
+def _require_columns(spec: Spec, rows: Points, numbers: Array) -> None:
+    """Refuse rows that could be on several curves, or beside several, for want of a column."""
+    curves = curves_of(spec)
+    is_stray = numbers == len(curves)
+    for name, curve in product([name for name in spec.curves if name not in rows], curves):
+        could_be_on = _is_on(spec, curve, curves, rows) | is_stray
+        taken_for = np.unique(np.where(is_stray, 0, numbers)[could_be_on])
+        if any(spec.given(curves[n]).get(name) != spec.given(curve).get(name) for n in taken_for):
+            raise InputError(f"needs a column {name}, to say which curve a row is on")
 
 
-def _with_other_curves(
-    spec: Spec, curves: Sequence[Curve], rows: Points
-) -> tuple[list[Curve], Array]:
-    """Number the rows by curve. A row at other values of a sweep adds a curve of its own."""
-    numbers, curves = _curves_of_rows(spec, curves, rows), list(curves)
-    strays = np.flatnonzero(numbers < 0)
-    if not len(strays):
-        return curves, numbers
-    for own, alike in rows.take(strays).groupby(spec.curves):
-        [first] = alike.take([0]).rows()
-        settings = {name: first.get(name) for name in spec.curves}
-        if spec.listed or any(map(is_blank, settings.values())) or len(curves) >= limits.CURVES:
-            raise InputError(
-                f"the row at {alike.place(0)} is on no curve; add one under curves, or remove it"
-            )
-        numbers[strays[own]] = len(curves)
-        curves.append(Curve(settings))
-    return curves, numbers
+def _curves_of_data(spec: Spec, rows: Points) -> Array:
+    """Number a user's rows by curve. Where the curves are listed, each row must be on one."""
+    numbers = _curves_of_rows(spec, curves_of(spec), rows)
+    if spec.listed and (is_stray := numbers == len(spec.listed)).any():
+        place = rows.place(int(is_stray.argmax()))
+        raise InputError(f"the row at {place} is on no curve; add one under curves, or remove it")
+    return numbers
 
 
 def _curves_of_rows(
     spec: Spec, curves: Sequence[Curve], rows: Points, skipped: Array | int = 0
 ) -> Array:
-    """Give each row the first curve that it is on, or −1. So many of them are `skipped` first.
+    """Give each row the number of the first curve that it is on, or else one past the last.
 
-    A curve that sets a value comes before one that takes any stand-in for it.
+    A row passes over as many of its curves as `skipped` says. A curve that sets a value comes
+    before one that takes any stand-in for it.
     """
-    numbers, passed = np.full(rows.size, -1), np.zeros(rows.size, dtype=int)
+    numbers, passed = np.full(rows.size, len(curves)), np.zeros(rows.size, dtype=int)
     for number in sorted(range(len(curves)), key=lambda n: len(spec.needing_stand_ins(curves[n]))):
         is_on = _is_on(spec, curves[number], curves, rows)
         numbers[is_on & (passed <= skipped)] = number

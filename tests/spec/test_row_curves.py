@@ -88,3 +88,13 @@ def test_a_change_does_not_relabel_a_specs_own_data():
     assert result.curves[result.mask(source="data", K=1)] == 2
     given_with_it = er.run(plain, data="mine.csv", sigma_B2=3)
     assert given_with_it.rows(source="data")["sigma_B2"].tolist() == [3, 3]
+
+
+def test_data_beside_the_curves_need_every_column_that_tells_curves_apart():
+    text = "t,K,weights,eps_g\n1,3,uniform,0.5\n1,4,optimal,0.4"
+    result = with_data(text, curves={"K": [1, 2], "weights": ["uniform"], "dt": [2]})
+    data = result.rows(source="data")
+    assert data["weights"].tolist() == ["uniform", "optimal"] and set(data["dt"]) == {2}
+    assert set(result.curves[result.mask(source="data")]) == {2}
+    with pytest.raises(er.InputError, match="needs a column dt"):
+        with_data(text, curves={"K": [1, 2], "dt": [1, 2]})
