@@ -109,9 +109,9 @@ class _Reader:
         first_rows = split(table_header.rows_among(below), self.header.delimiter)
         shown = [row[place].strip() for row in first_rows for place in needed if place < len(row)]
         self.has_decimal_commas = any(map(cell_text.has_decimal_comma, shown))
-        # A last remark may hold the delimiter. But 1,5,0,25 may be 1.5 and 0.25.
+        # Further cells may be skipped ones, or a last remark. But 1,5,0,25 may be 1.5 and 0.25.
         self.may_be_longer = bool(names) or self.least_cells < len(self.header.typed)
-        if self.header.delimiter == "," and not any("." in text for text in shown):
+        if self.header.delimiter == "," and re.fullmatch(r"[-\d]*", "".join(shown)):
             self.may_be_longer = False
 
     def _places(self, known: Collection[str]) -> dict[str, int]:

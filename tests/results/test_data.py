@@ -94,6 +94,7 @@ def test_a_results_table_is_data_too(write_spec):
         ("t,T,eps_g\n1,2,3", "two columns named t"),
         ("t,eps_g,,R\n1,2,3,4", "the column 'unnamed 3' matches nothing"),
         ("t,eps_g,R,stderr\n1,2,3,4", "stderr could belong to eps_g or R"),
+        ("t,eps_g,note\n1,0,55,good", "has 4 cells under 3 columns"),
         ("t,eps_g\n1,0,5", "mine.csv:2: has 3 cells under 2 columns; write decimals with a point"),
         ("t\teps_g\n1,000\t0.5", "mine.csv:2: column t: '1,000' is not a number"),
         ("t;eps_g\n1.000;0,5", "mine.csv:2: column t: '1.000'"),
@@ -157,6 +158,7 @@ def test_numbers_blanks_and_comments_of_other_languages(read, text, value, delim
         ("Run 3\nstep time loss Q\n3 1.5 0.5512 1\nstep time loss Q\n4 2 0.25 1 !", "_,t,eps_g"),
         ("epoch 1.5 loss 0.5512\nepoch 2 loss 0.25 (best)", "_,t,_,eps_g"),
         ('# Curve title: "a"\n# x y type\n 1.5 0.5512 i\n 2 0.25 i\n\n', "t,eps_g"),
+        ("15e-1,5512e-4,7\n2,25e-2,7", "t,eps_g"),
         ("eps_g,t,eta\n1.5,0.5512,7\n2,0.25,7", "T,ε_g"),
     ],
 )
