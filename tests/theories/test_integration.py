@@ -14,8 +14,8 @@ from ensemble_repro.learning.machines import SIGN
 from ensemble_repro.learning.rules import hebb
 from ensemble_repro.learning.schedules import CONSTANT
 from ensemble_repro.learning.teachers import Teachers
-from ensemble_repro.theories.ode.infinite_time import limit_of
-from ensemble_repro.theories.ode.solver import Equations, System, quiet_solvers
+from ensemble_repro.theories.ode.learners import states_after
+from ensemble_repro.theories.ode.solver import Equations, System
 from ensemble_repro.theories.one_unit.theory import ONE_UNIT
 
 T, E, C = "time-domain", "ensemble-teachers", "committee"
@@ -129,8 +129,8 @@ def limit_from_1(rate, saturation=inf):
     """The limit of dx/dt = rate(x). With a finite saturation, x counts as a logarithm."""
     one = np.ones(1)
     equations = Equations(lambda x, eta: rate(x), (), 1e-12, 1e-13 * one, one, saturation)
-    with quiet_solvers():
-        return limit_of(System(equations, 1.0, CONSTANT, 0.0, one, 1.0)).state[0]
+    system = System(equations, 1.0, CONSTANT, 0.0, one, 1.0)
+    return states_after(np.array([[inf]]), np.array([0]), lambda _: system)[0].item()
 
 
 def test_a_limit_that_is_approached_as_a_slow_power_is_summed():

@@ -272,6 +272,11 @@ def test_the_sign_of_the_error_follows_a_falling_rate_without_noise(hidden):
     assert found["eps_g"] == pytest.approx(pi / 16 * 1e-8, rel=1e-3)
 
 
+def test_a_student_that_has_reached_its_teacher_has_its_limit_while_its_direction_still_drifts():
+    given = {"output": "linear", "eta": 0.1, "schedule": "power", "tau": 1, "power": 0.5, "t": inf}
+    assert theory(T, rule="max(-0.3, min(0.3, v - u))", **given)["eps_g"] == 0
+
+
 def test_a_long_average_from_no_length_has_polyak_and_rupperts_error():
     given = {"eta": 0.1, "t": 1e3, "t_end": 1e5, "K": inf, "l_0": 0, "sigma_B2": 0.1}
     found = theory(T, rule="sign(v - u)", output="linear", **given)["eps_g"]

@@ -27,11 +27,7 @@ SCALAR_FUNCTIONS = FUNCTIONS | {"erf": math.erf, "erfc": math.erfc, "min": min, 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class FormulaRule(Rule):
     formula: Formula
-
-    @property
-    def constant_names(self) -> tuple[str, ...]:
-        """The parameters and variables in the formula, in the order that its functions take."""
-        return _constant_names(self.formula)
+    constant_names: tuple[str, ...]  # its parameters and variables, as its functions take them
 
     @property
     def full_step(self) -> FullStep:
@@ -51,18 +47,16 @@ def rule_from(formula: Formula) -> Rule:
 
 @lru_cache(256)
 def _rule(name: str, formula: Formula) -> FormulaRule:
+    constants = tuple(each for each in formula.names if each not in ARGUMENTS)
     return FormulaRule(
         name,
-        as_function(formula.tree, _constant_names(formula), (*ARGUMENTS, "constants")),
+        as_function(formula.tree, constants, (*ARGUMENTS, "constants")),
         scale_free=_is_scale_free(formula),
         needs_length="l" in formula.names,
         needs_cosine="R" in formula.names,
         formula=formula,
+        constant_names=constants,
     )
-
-
-def _constant_names(formula: Formula) -> tuple[str, ...]:
-    return tuple(name for name in formula.names if name not in ARGUMENTS)
 
 
 def _is_scale_free(formula: Formula) -> bool:

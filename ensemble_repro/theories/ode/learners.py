@@ -1,6 +1,8 @@
 """The states of many systems of differential equations, at the times that a batch's points need."""
 
 import math
+import threading
+import warnings
 from collections.abc import Callable, Iterator
 from functools import reduce
 from itertools import groupby
@@ -12,12 +14,13 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.status import advance
-from ensemble_repro.theories.ode import solver
 from ensemble_repro.theories.ode.infinite_time import limit_of
-from ensemble_repro.theories.ode.solver import DivergedError, Equations, Reached, System
+from ensemble_repro.theories.ode.solver import DivergedError, Equations, Reached, System, follow
 
 # A large system takes minutes, so it is looked at on its way. That changes no step of the solver.
 MANY_VARIABLES, STOPS = 200, 100
+# All threads share the filters of warnings, so they take turns, or one would restore another's.
+_warnings_lock = threading.RLock()
 
 
 class Learners:
@@ -54,7 +57,8 @@ def states_after(
     in_order = zip(numbers[first].tolist(), waits.ravel()[first].tolist(), strict=True)
     found: list[tuple[Array, Array]] = []
     try:
-        with solver.quiet_solvers():
+        with _warnings_lock, warnings.catch_warnings(), np.errstate(all="ignore"):
+            warnings.filterwarnings("ignore", "lsoda: |vode: ")  # `Solver` handles a failure
             for number, pairs in groupby(in_order, lambda pair: pair[0]):
                 own_waits = [wait for _, wait in pairs]
                 for state, drift in _through(system_of(number), own_waits, 1 / len(first)):
@@ -73,7 +77,7 @@ def _through(system: System, waits: list[float], share: float) -> Iterator[Reach
         stops = np.union1d(finite, finite[-1] * np.linspace(0, 1, STOPS) ** 2).tolist()
     done = 0
     try:
-        for stop, reached in zip(stops, solver.follow(system, stops), strict=False):
+        for stop, reached in zip(stops, follow(system, stops), strict=False):
             advance(share * len(finite) / len(stops))
             if stop == waits[done]:
                 yield reached

@@ -4,11 +4,8 @@ Each system has a solver of its own, so its accuracy and its fate depend on no o
 """
 
 import math
-import threading
-import warnings
 from bisect import bisect
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from itertools import islice, pairwise
 from typing import Any, NamedTuple, TypeAlias, cast
@@ -29,8 +26,6 @@ NUDGE = 1e-8  # of a variable, as a share of its size, to find the Jacobian
 MOST_STEPS = 10_000  # that one solver may take at a time
 
 InTime: TypeAlias = Callable[[float, Array], Array]  # the rates, from the time and the state
-
-_warnings_lock = threading.RLock()
 
 
 class DivergedError(Exception):
@@ -94,17 +89,6 @@ class System(NamedTuple):
 class Reached(NamedTuple):
     state: Array
     drift: Array | None  # once it is at rest: the rates at which its saturated logarithms go on
-
-
-@contextmanager
-def quiet_solvers() -> Iterator[None]:
-    """Hide SciPy's warnings of a failure, which is handled here.
-
-    All threads share the filters, so they take turns, or one would restore another's.
-    """
-    with _warnings_lock, warnings.catch_warnings(), np.errstate(all="ignore"):
-        warnings.filterwarnings("ignore", "lsoda: |vode: ")
-        yield
 
 
 class Solver:
@@ -199,13 +183,13 @@ def follow(system: System, waits: list[float]) -> Iterator[Reached]:
 def _between_corners(system: System, waits: list[float], length: float) -> Iterator[Reached]:
     """Yield where the system is after each wait, and then after `length`, at the next corner."""
     equations, eta, factor = system.equations, system.eta, system.schedule.piece(system.time)
-    status = current_status().data  # which is quicker to index than an array
+    # What the innermost loop needs is looked up once. A memoryview is quicker than an array.
+    status, rates_of, arguments = current_status().data, equations.rates, equations.arguments
 
     def rates(time: float, state: Array) -> Array:
         if status[SHOULD_STOP]:
             raise StoppedError
-        now = factor(time) if callable(factor) else factor
-        return equations.rates(state, eta * now, *equations.arguments)
+        return rates_of(state, eta * (factor(time) if callable(factor) else factor), *arguments)
 
     solver = Solver(rates, equations, system.state, min(length, 1 / max(abs(eta), 1e-30)))
     # Under a level schedule, look now and then whether the state has come to rest. At a low rate,

@@ -16,9 +16,9 @@ from ensemble_repro.learning.rules.base import Averages, Rule
 
 # The state: L, the logarithm of what is kept of ξ, ξ·ξ, a student's own part of that, and then m.
 LOG_SCALE, LOG_MEMORY, SCATTER, OWN, MEAN = range(5)
-# The student's sum over time may follow that, in units of a G that grows by e^L. It has ln G − L,
-# the overlap of the sum's ξ with the present one, its own ξ·ξ, and then its m.
-SUM_LOG_SCALE, SUM_OVERLAP, SUM_SCATTER, SUM_MEAN = range(4)
+# The student's sum over time may follow, in the same order, and in units of a G that grows by e^L.
+# It has ln G − L in place of L, and the overlap of its ξ with the present one in place of OWN.
+OVERLAP = OWN
 # Far enough out that a rule has reached its limiting form, and near enough for squares.
 LARGEST_LOG_SCALE = 250.0
 
@@ -46,6 +46,7 @@ ErrorAverages: TypeAlias = Callable[[float, float, float, Any], tuple[float, flo
 
 
 def least_squares(sigma: float, l: float, R: float, formula: None) -> tuple[float, float]:
+    """Return α and γ of the gradient rule, f = v − u."""
     return 1.0, sigma**2
 
 
@@ -84,22 +85,19 @@ def centred_rates(averages: ErrorAverages) -> Rates:
 
 @cache
 def named_rates(rule: Rule) -> Rates:
+    """Make the rates of a rule whose averages have a closed form."""
     closed = rule.averages
     assert closed
 
     def averages(s_v: float, s_u: float, theta: float, l: float, R: float, _: None) -> Averages:
         return closed(s_v, s_u, theta)
 
-    return general_rates(averages, rule.disagreement or _no_disagreement)
-
-
-def _no_disagreement(s_v: float, s_u: float, theta: float, phi: float) -> float:
-    return 0.0
+    return general_rates(averages, rule.disagreement)
 
 
 @cache
 def general_rates(
-    averages: FullAverages, disagreement: Callable[..., float] = _no_disagreement
+    averages: FullAverages, disagreement: Callable[..., float] | None = None
 ) -> Rates:
     """Make the rates of any rule, with the origin at 0."""
 
@@ -108,6 +106,8 @@ def general_rates(
         student_noise, norm = setting.student_noise / scale**2, _squared_norm(state, setting)
         l = _true_scale(state) * math.sqrt(norm)
         s_u, field_variance = math.sqrt(l**2 + setting.student_noise), norm + student_noise
+        # Means over the teachers, in units of e^L: the step's part along the student, ⟨f²⟩, and
+        # ⟨(f − f′)²⟩/2 for two students.
         stretch, variance, parting = -setting.weight_decay, 0.0, 0.0
         for axis in range(axes):
             out[MEAN + axis] = 0.0
@@ -121,7 +121,7 @@ def general_rates(
             from_noise = alpha * along * scale * student_noise / norm
             stretch += (f_u + from_noise) / (kinds * scale**2 * field_variance)
             variance += gamma / (kinds * scale**2)
-            if setting.students_differ:
+            if disagreement is not None and setting.students_differ:
                 apart = (state[OWN] + student_noise) / (2 * field_variance)
                 phi = 2 * math.asin(math.sqrt(min(max(apart, 0.0), 1.0)))
                 parting += disagreement(s_v, s_u, theta, phi) / (kinds * scale**2)
@@ -191,16 +191,14 @@ def _fill_in_rates(
     for i in range(MEAN, end):
         out[i] = eta * out[i] - dilution * state[i]
     if len(state) > end:
-        _fill_in_sum(state, setting.sum_decay, end, out)
+        _fill_in_sum(state[:end], out[:end], setting.sum_decay, state[end:], out[end:])
 
 
-def _fill_in_sum(state: Array, decay: float, first: int, out: Array) -> None:
-    """Compute the rates of the student's sum over time, whose variables start at `first`."""
-    share = math.exp(min(-state[first + SUM_LOG_SCALE], LARGEST_LOG_SCALE))  # e^L/G
-    overlap, scatter = state[first + SUM_OVERLAP], state[first + SUM_SCATTER]
-    out[first + SUM_LOG_SCALE] = share - decay - out[LOG_SCALE]
-    out[first + SUM_OVERLAP] = share * (state[SCATTER] - overlap) + out[LOG_MEMORY] * overlap
-    out[first + SUM_SCATTER] = 2 * share * (overlap - scatter)
-    for axis in range(first - MEAN):
-        i = first + SUM_MEAN + axis
-        out[i] = share * (state[MEAN + axis] - state[i])
+def _fill_in_sum(student: Array, rates: Array, decay: float, total: Array, out: Array) -> None:
+    """Compute the rates of the student's sum over time, from the student and its own rates."""
+    share = math.exp(min(-total[LOG_SCALE], LARGEST_LOG_SCALE))  # e^L/G
+    out[LOG_SCALE] = share - decay - rates[LOG_SCALE]
+    out[OVERLAP] = share * (student[SCATTER] - total[OVERLAP]) + rates[LOG_MEMORY] * total[OVERLAP]
+    out[SCATTER] = 2 * share * (total[OVERLAP] - total[SCATTER])
+    for i in range(MEAN, len(total)):
+        out[i] = share * (student[i] - total[i])

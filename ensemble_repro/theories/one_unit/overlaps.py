@@ -20,16 +20,7 @@ from ensemble_repro.theories import members as combining
 from ensemble_repro.theories.members import Combined, Members
 from ensemble_repro.theories.ode.learners import states_after
 from ensemble_repro.theories.ode.solver import System
-from ensemble_repro.theories.one_unit.equations import (
-    LOG_MEMORY,
-    LOG_SCALE,
-    MEAN,
-    OWN,
-    SCATTER,
-    SUM_LOG_SCALE,
-    SUM_MEAN,
-    SUM_SCATTER,
-)
+from ensemble_repro.theories.one_unit.equations import LOG_MEMORY, LOG_SCALE, MEAN, OWN, SCATTER
 from ensemble_repro.theories.one_unit.solver_setup import Students, is_centred, resolution
 from ensemble_repro.theories.relaxation import build_up, scaled
 from ensemble_repro.theories.typed_rule import integrand
@@ -40,7 +31,7 @@ class _Path(NamedTuple):
 
     members: Members
     states: Array
-    late_rates: Array  # what is left of the rates where the time is infinite
+    drifts: Array  # what is left of the rates where the time is infinite
 
 
 def check(ensemble: Ensemble) -> None:
@@ -83,8 +74,8 @@ def check(ensemble: Ensemble) -> None:
 
 @np.errstate(all="ignore")
 def members(ensemble: Ensemble) -> Members:
-    students = Students(ensemble, batches.size_of(ensemble))
-    return _path(ensemble, students, ensemble.brothers.times(), ensemble.brothers.gaps()).members
+    brothers = ensemble.brothers
+    return _path(ensemble, Students(ensemble), brothers.times(), brothers.gaps()).members
 
 
 @np.errstate(all="ignore")
@@ -94,7 +85,7 @@ def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
         each = members(ensemble)
         V = combining.combined(ensemble, each, weights)
         return _resolved(ensemble, combining.overlaps(ensemble, each, V, weights))
-    brothers, students = ensemble.brothers, Students(ensemble, batches.size_of(ensemble))
+    brothers, students = ensemble.brothers, Students(ensemble)
     start, span = np.broadcast_arrays(*np.atleast_1d(brothers.start, brothers.span))
     ends = _path(ensemble, students, np.array([start, start + span]), span[None])
     V = _late_brothers(ensemble, ends)
@@ -124,16 +115,18 @@ def _path(ensemble: Ensemble, students: Students, times: Array, gaps: Array) -> 
     arrives = ensemble.is_least_squares & ensemble.schedule.fades & (ensemble.eta > 0)
     has_arrived = arrives & np.isinf(times)
     waits = np.where(has_arrived | students.is_stuck[systems], 0.0, times)
-    states, late_rates = states_after(waits, systems, students.system)
+    states, drifts = states_after(waits, systems, students.system)
     if ensemble.is_least_squares:  # its m only fades, and so keeps its digits beside a large ξ
         least = np.where(ensemble.eta < 0, -700.0, -np.inf)  # a mean that diverges must not vanish
         states[MEAN:] = start[MEAN:, None] * np.exp(np.maximum(states[LOG_MEMORY], least))
+    # A student that starts at the origin was given a tiny length, which is no real one.
     is_unmoved = students.is_empty[systems] & (states[LOG_SCALE] == start[LOG_SCALE])
     is_at_origin = is_unmoved | has_arrived
     log_scale = np.where(is_at_origin, -np.inf, states[LOG_SCALE])
 
     def to_next_brother(variable: int, values: Array) -> Array:
-        after_infinity = scaled(late_rates[variable, :-1], gaps)
+        """Compute a logarithm's change between brothers. After t = inf, it is the drift's."""
+        after_infinity = scaled(drifts[variable, :-1], gaps)
         return np.where(np.isinf(times[:-1]), after_infinity, np.diff(values, axis=0))
 
     def away_from_origin(values: Array) -> Array:
@@ -150,25 +143,13 @@ def _path(ensemble: Ensemble, students: Students, times: Array, gaps: Array) -> 
         own=away_from_origin(np.maximum(own, 0)),
         memory=np.exp(to_next_brother(LOG_MEMORY, states[LOG_MEMORY])),
     )
-    return _Path(found, states, late_rates)
+    return _Path(found, states, drifts)
 
 
 def _late_brothers(ensemble: Ensemble, ends: _Path) -> Combined:
     """Combine infinitely many brothers, of whom all but a vanishing share are like the last."""
     brothers, last = ensemble.brothers, ends.members
-    # In a vote, no length counts.
-    growth = 0.0 if ensemble.readout.keeps_members else ends.late_rates[LOG_SCALE, -1]
-    forgetting = -ends.late_rates[LOG_MEMORY, -1]
-    # Each brother's part in the sum, beside the next one's.
-    ratio = scaled(brothers.ratio, np.exp(-scaled(growth, brothers.spacing)))
-    memory = np.exp(-scaled(forgetting, brothers.spacing))
-    kept = combining.kept_share(np.minimum(ratio, 1 / ratio), memory)
-    is_outweighed = (ratio > 1) & np.isfinite(brothers.start)
-    # The same for a continuous average, in which the parts fall off at this rate.
-    fading = 1 / brothers.ema_time + growth
-    is_steady = brothers.is_continuous & np.isinf(brothers.span)
-    kept = np.where(is_steady, abs(fading) / (abs(fading) + forgetting), kept)
-    is_outweighed = np.where(is_steady, fading <= 0, is_outweighed)
+    kept, is_outweighed = _kept_scatter(ensemble, ends.drifts[:, -1])
     if is_outweighed.any() and not is_centred(ensemble):
         raise PointError(
             "the student shrinks so fast that the first brothers outweigh all the later ones; "
@@ -185,9 +166,26 @@ def _late_brothers(ensemble: Ensemble, ends: _Path) -> Combined:
             int(is_unknown.argmax()),
         )
     squared_weights = endless_squared_weights(brothers.ratio)
-    return Combined(
-        last.log_scale[-1], last.mean[:, -1], kept * last.scatter[-1], 1.0, squared_weights
-    )
+    scatter = kept * last.scatter[-1]
+    return Combined(last.log_scale[-1], last.mean[:, -1], scatter, 1.0, squared_weights)
+
+
+def _kept_scatter(ensemble: Ensemble, drift: Array) -> tuple[Array, Array]:
+    """Compute the share of the last brother's ξ·ξ that the mean of endless brothers keeps.
+
+    Also tell where the student shrinks so fast that the early brothers outweigh the late ones.
+    """
+    brothers, forgetting = ensemble.brothers, -drift[LOG_MEMORY]
+    growth = 0.0 if ensemble.readout.keeps_members else drift[LOG_SCALE]  # a vote sees no length
+    # Spaced brothers: each one's part in the sum is `ratio` times the next one's.
+    ratio = scaled(brothers.ratio, np.exp(-scaled(growth, brothers.spacing)))
+    memory = np.exp(-scaled(forgetting, brothers.spacing))
+    of_spaced = combining.kept_share(np.minimum(ratio, 1 / ratio), memory)
+    # A continuous average in the steady state: the parts fall off with age at the rate `fading`.
+    fading = 1 / brothers.ema_time + growth
+    is_steady = brothers.is_continuous & np.isinf(brothers.span)
+    kept = np.where(is_steady, abs(fading) / (abs(fading) + forgetting), of_spaced)
+    return kept, np.where(is_steady, fading <= 0, (ratio > 1) & np.isfinite(brothers.start))
 
 
 def _mean_over_window(
@@ -206,12 +204,12 @@ def _mean_over_window(
         return students.summing_system(int(learners[row]), start[row], states[:, row], decay[row])
 
     reached, _ = states_after(length[None], systems, system)
-    student, total = np.split(reached[:, 0], [students.size])
+    student, total = np.split(reached[:, 0], 2)
     log_weight = np.log(build_up(decay, length))  # of the whole window, which makes the sum a mean
     return Combined(
-        log_scale=student[LOG_SCALE] + total[SUM_LOG_SCALE] - log_weight,
-        mean=students.on_teachers_axes(total[SUM_MEAN:], learners),
-        scatter=np.maximum(total[SUM_SCATTER], 0),
+        log_scale=student[LOG_SCALE] + total[LOG_SCALE] - log_weight,
+        mean=students.on_teachers_axes(total[MEAN:], learners),
+        scatter=np.maximum(total[SCATTER], 0),
         weight=1.0,
         squared_weights=0.0,
     )

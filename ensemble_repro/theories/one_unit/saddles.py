@@ -29,7 +29,7 @@ def unstable_rests(ensemble: Ensemble, size: int) -> Iterator[int]:
     """Yield the points at which the theory has kept R = 0, while a slight offset has grown."""
     if ensemble.rule.averages or is_centred(ensemble):  # a named rule, or one of v − u, has none
         return
-    students = Students(ensemble, size)
+    students = Students(ensemble)
     rows = np.flatnonzero(students.stays_orthogonal()[students.learners.of_point])
     if not len(rows):
         return

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.rules.from_formula import FormulaRule
 from ensemble_repro.theories.ode.learners import Learners
@@ -18,9 +20,6 @@ from ensemble_repro.theories.one_unit.equations import (
     MEAN,
     OWN,
     SCATTER,
-    SUM_LOG_SCALE,
-    SUM_MEAN,
-    SUM_SCATTER,
     Rates,
     Setting,
 )
@@ -75,22 +74,21 @@ def _rates(ensemble: Ensemble) -> Rates:
 class Students:
     """The systems of a batch. Arrays end in the system, and vectors are on the teachers' axes."""
 
-    def __init__(self, ensemble: Ensemble, size: int) -> None:
-        self.learners = Learners(ensemble, size)
+    def __init__(self, ensemble: Ensemble) -> None:
+        self.learners = Learners(ensemble, batches.size_of(ensemble))
         learning, zeros = self.learners.ensemble, np.zeros(self.learners.count)
-        centred, are_alike = is_centred(learning), learning.teachers.are_alike
-        basis = teacher_basis(learning.teachers, each_apart=not (are_alike or centred))
-        self._is_centred = centred
-        self.mean_teacher = basis.means.mean(axis=1) + zeros
-        self.origin, self.size = np.zeros(self.mean_teacher.shape), MEAN + len(basis.means)
-        self._turn, means = zeros, basis.means + zeros
-        if centred:
+        self._is_centred, are_alike = is_centred(learning), learning.teachers.are_alike
+        basis = teacher_basis(learning.teachers, each_apart=not (are_alike or self._is_centred))
+        means, self._turn = basis.means + zeros, zeros
+        self.mean_teacher, self.size = means.mean(axis=1), MEAN + len(means)
+        self.origin = np.zeros(self.mean_teacher.shape)
+        if self._is_centred:
             self.origin = self.mean_teacher / (1 + learning.weight_decay)
         elif are_alike:
             # The equations' first axis is then along the teachers, so that a small angle to them
             # is a small number, and not the difference of two large ones.
             self._turn = np.arctan2(means[1, 0], means[0, 0])
-            means = np.array([np.sqrt(1 - basis.spread + zeros), np.zeros(means[1].shape)])
+            means[0], means[1] = np.sqrt(1 - basis.spread), 0.0
         # Students who start alike, and have the same examples and no noise, never part.
         can_part = (learning.start.scatter()[0] > 0) | (learning.student_noise > 0)
         differ = can_part & (learning.students > 1) & (not learning.own_examples)
@@ -104,7 +102,7 @@ class Students:
 
     def summing_system(self, index: int, time: float, state: Array, decay: float) -> System:
         """Make the system that goes on from a state, and sums the student with a fading memory."""
-        longer = np.append(state, np.zeros(SUM_MEAN + len(self.origin)))
+        longer = np.append(state, np.zeros(len(state)))
         return self._system(index, self._settings[index]._replace(sum_decay=decay), time, longer)
 
     def on_teachers_axes(self, mean: Array, systems: Array) -> Array:
@@ -142,59 +140,24 @@ class Students:
         return self._rates(state.copy(), 1.0, self._settings[index], np.zeros(len(state)))
 
     def _system(self, index: int, setting: Setting, time: float, state: Array) -> System:
-        rule, size = self.learners.ensemble.rule, len(state)
-        of_vector = [SCATTER_ATOL, SCATTER_ATOL, *[MEAN_ATOL] * len(self.origin)]
-        sizes = np.array([LOG_ATOL, LOG_ATOL, *of_vector, LOG_ATOL, *of_vector][:size])
-        saturation = np.full(size, math.inf)
+        learning, sizes = self.learners.ensemble, np.full(self.size, MEAN_ATOL)
+        sizes[:MEAN] = LOG_ATOL, LOG_ATOL, SCATTER_ATOL, SCATTER_ATOL
+        saturation = np.full(self.size, math.inf)
         saturation[LOG_SCALE], saturation[LOG_MEMORY] = LARGEST_LOG_SCALE, 0.0
-        if size > self.size:
-            saturation[self.size + SUM_LOG_SCALE] = LARGEST_LOG_SCALE
+        if len(state) > self.size:  # the sum's variables are like the student's
+            sizes, saturation = np.tile(sizes, 2), np.tile(saturation, 2)
         rates, tolerance, pace = self._rates, NAMED_TOLERANCE, 1.0
-        if isinstance(rule, FormulaRule):
-            rates, tolerance = self._guarded(rule), FORMULA_TOLERANCE
+        if isinstance(learning.rule, FormulaRule):
+            rates, tolerance = partial(_guarded, learning.rule, self._rates), FORMULA_TOLERANCE
             # A formula may have a small factor of its own, which acts as a low rate does.
             pace = max(min(1.0, abs(self._rates_at(index, state)).max()), 1e-15)
-        tolerance = max(tolerance, self.learners.ensemble.theory_tolerance)
-        arguments = setting, np.zeros(size)
+        tolerance = max(tolerance, learning.theory_tolerance)
+        arguments = setting, np.zeros(len(state))
         found = Equations(rates, arguments, tolerance, tolerance * sizes, sizes, saturation)
-        if isinstance(rule, FormulaRule) and self._is_centred:
+        if isinstance(learning.rule, FormulaRule) and self._is_centred:
             found = found._replace(has_ended=_is_at_origin)
         system = self.learners.system(index, found, time, state)
         return system._replace(slowest=system.slowest / pace**2)
-
-    def _guarded(self, rule: FormulaRule) -> Rates:
-        """Wrap a formula's rates, to stop where the student diverges or the quadrature fails."""
-        rates = self._rates
-
-        def guarded(state: Array, eta: float, setting: Setting, out: Array) -> Array:
-            rates(state, eta, setting, out)
-            if out[LOG_SCALE] < RUNAWAY_RATE or not np.isfinite(state).all():
-                return out
-            (f, v, u), (l, R) = setting.formula.largest, setting.formula.values[:2]
-            has_failed = math.isnan(out[LOG_SCALE])
-            is_wild = state[LOG_SCALE] > 0 and (f > HUGE_STEP or not has_failed)
-            if is_wild and self._outgrows_any_length(state, setting):
-                raise DivergedError(self._diverged(len(state)))
-            if has_failed:
-                raise integrand.refusal(rule, f, (v, u, l, R))
-            return out
-
-        return guarded
-
-    def _outgrows_any_length(self, state: Array, setting: Setting) -> bool:
-        """Tell whether the longest of students takes steps that are far longer still."""
-        longest = state.copy()
-        longest[LOG_SCALE] = LARGEST_LOG_SCALE
-        self._rates(longest, 1.0, setting, np.zeros(len(state)))
-        return bool(setting.formula.largest[0] > 1e12 * math.exp(LARGEST_LOG_SCALE))
-
-    def _diverged(self, size: int) -> Array:
-        """Make the state of a student who is longer than a float, and has forgotten everything."""
-        state = np.zeros(size)
-        state[LOG_SCALE], state[LOG_MEMORY], state[SCATTER] = 1e3, -1e3, 1.0
-        if size > self.size:
-            state[self.size + SUM_SCATTER] = 1.0
-        return state
 
     def _start(self) -> tuple[Array, Array, Array]:
         """Return the first states, which of them are at the origin, and which stay there."""
@@ -224,6 +187,29 @@ class Students:
         state[LOG_SCALE], state[SCATTER] = -math.inf, 1.0
         dilution = -self._rates_at(index, state)[LOG_MEMORY]
         return float(2 * dilution * math.exp(-2 * LARGEST_LOG_SCALE))
+
+
+def _guarded(
+    rule: FormulaRule, rates: Rates, state: Array, eta: float, setting: Setting, out: Array
+) -> Array:
+    """Compute a formula's rates, but stop where the student diverges or the quadrature fails."""
+    rates(state, eta, setting, out)
+    if out[LOG_SCALE] < RUNAWAY_RATE or not np.isfinite(state).all():
+        return out
+    (f, v, u), (l, R) = setting.formula.largest, setting.formula.values[:2]
+    has_failed = math.isnan(out[LOG_SCALE])
+    if state[LOG_SCALE] > 0 and (f > HUGE_STEP or not has_failed):
+        # It has diverged if the longest of students takes steps that are far longer still.
+        longest = np.append(LARGEST_LOG_SCALE, state[1:])
+        rates(longest, 1.0, setting, np.zeros(len(state)))
+        if setting.formula.largest[0] > 1e12 * math.exp(LARGEST_LOG_SCALE):
+            # It is then longer than a float, and has forgotten everything. So has any sum of it.
+            final = np.zeros(MEAN + setting.teacher_means.shape[1])
+            final[LOG_SCALE], final[LOG_MEMORY], final[SCATTER] = 1e3, -1e3, 1.0
+            raise DivergedError(np.resize(final, len(state)))
+    if has_failed:
+        raise integrand.refusal(rule, f, (v, u, l, R))
+    return out
 
 
 def _is_at_origin(state: Array) -> bool:

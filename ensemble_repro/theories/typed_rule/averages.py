@@ -6,9 +6,9 @@ docs/theory.md gives them, under "A rule from its formula". These functions are 
 import math
 
 from ensemble_repro.learning.rules.base import Averages
-from ensemble_repro.theories.typed_rule.breaks import HalfPlane
+from ensemble_repro.theories.typed_rule.breaks import HalfPlane, cut_half_plane
 from ensemble_repro.theories.typed_rule.integrand import Integrand
-from ensemble_repro.theories.typed_rule.quadrature import Ray, along_ray, over_half_plane, step_at
+from ensemble_repro.theories.typed_rule.quadrature import Ray, along_ray, over_angles, step_at
 
 # A formula such as exp(v - u) - 1 loses its digits to rounding where v − u is smaller than this.
 LEAST_DEVIATION = 1e-10
@@ -24,12 +24,12 @@ def of_deviation(sigma: float, l: float, R: float, formula: Integrand) -> tuple[
         return 0.0, step_at(formula, 0.0, 0.0) ** 2
     # Below the least deviation, the rule is taken to be linear.
     resolved, alpha, gamma = max(sigma, LEAST_DEVIATION), 0.0, 0.0
-    for side in range(formula.sides):
-        e = resolved if side == 0 else -resolved
+    for side in formula.sides:
+        e = side * resolved
         sums = along_ray(formula, Ray(e, 0.0, 1.0, 0.0, False), formula.settled)
         alpha += sums.second / e
         gamma += sums.square * (sigma / resolved) ** 2
-    return alpha * 2 / formula.sides, gamma * 2 / formula.sides
+    return alpha * 2 / len(formula.sides), gamma * 2 / len(formula.sides)
 
 
 def of_error(
@@ -48,23 +48,23 @@ def of_margin(
 
     At u = s_u·a, v has its rarer sign with the chance Φ(−|a·cot θ|). That is a narrow peak at a
     small angle, so it is integrated in r = a/sin θ.
+    `jump` is ⟨f₊ − f₋⟩ on the line v = 0, which alone gives α.
     """
     _begin(formula, l, R)
     sine, cosine = math.sin(theta), math.cos(theta)
     jump = f_u = gamma = 0.0
-    for side in range(formula.sides):
-        v = 1.0 if side == 0 else -1.0
+    for v in formula.sides:
         for u_sign in 1.0, -1.0:
             u, share = u_sign * s_u, sine / 2
             rare = along_ray(formula, Ray(v, u * sine, sine, abs(cosine), False), formula.settled)
             if v * u_sign == math.copysign(1.0, cosine):
-                # This is the usual sign, which has all the examples but the rare ones.
+                # This is the usual sign, so take all the examples, less the rare ones.
                 whole = along_ray(formula, Ray(v, u, 1.0, 0.0, False), formula.settled)
                 f_u, gamma, share = f_u + u * whole.second, gamma + whole.square, -share
             jump += v * rare.first
             f_u += share * u * sine * rare.second
             gamma += share * rare.square
-    copies = 2 / formula.sides
+    copies = 2 / len(formula.sides)
     return Averages(copies * jump / (math.sqrt(2 * math.pi) * s_v), copies * f_u, copies * gamma)
 
 
@@ -76,11 +76,14 @@ def over_plane(
     if theta > 0:
         theta = min(max(theta, LEAST_ANGLE), math.pi - LEAST_ANGLE)
     f_a = f_b = gamma = 0.0
-    for side in range(formula.sides):
-        sums = over_half_plane(formula, HalfPlane(s_v, s_u, theta, 1.0 if side == 0 else -1.0))
-        f_a += sums.first / formula.sides
-        f_b += sums.second / formula.sides
-        gamma += sums.square / formula.sides
+    share = math.sqrt(2 / math.pi) / len(formula.sides)  # φ(r) has one 1/√(2π) of the plane's two
+    for side in formula.sides:
+        half = HalfPlane(s_v, s_u, theta, side)
+        angles = formula.angles[: cut_half_plane(formula, half)]
+        sums = over_angles(formula, half, angles, formula.settled)
+        f_a += share * sums.first
+        f_b += share * sums.second
+        gamma += share * sums.square
     # Rounding must not push the student off a saddle, where ⟨f·b⟩ is 0 by symmetry.
     if theta == 0 or abs(f_b) < 1e-10 * math.sin(theta) * math.sqrt(gamma):
         return Averages(0.0, s_u * f_a, gamma)

@@ -29,7 +29,7 @@ class Integrand(NamedTuple):
     # From v, u, a pointer to `values`, and an index: STEP, or that of one of the formula's cuts.
     function: Callable[[float, float, Any, int], float]
     cut_count: int
-    sides: int  # 1 if f(−v, −u) = −f(v, u), as in nearly every rule, so that half will do; else 2
+    sides: Array  # 1 and −1, or only 1 if f(−v, −u) = −f(v, u), as in nearly every rule
     settled: float
     values: Array  # l, R, and then the formula's constants
     radii: Array  # at which the present ray is cut
@@ -46,7 +46,7 @@ def integrand_of(rule: FormulaRule, constants: Array, is_rough: bool) -> Integra
 
 
 @cache
-def _compiled(rule: FormulaRule) -> tuple[Any, int, int]:
+def _compiled(rule: FormulaRule) -> tuple[Any, int, Array]:
     """Compile the formula alone. The integrals call it by its address, and so serve every one."""
     import numba
 
@@ -57,7 +57,8 @@ def _compiled(rule: FormulaRule) -> tuple[Any, int, int]:
     plain = as_function(chosen, ("l", "R", *rule.constant_names), ("v", "u", "constants", "index"))
     signature = "float64(float64, float64, CPointer(float64), int64)"
     function = numba.cfunc(signature, error_model="numpy")(plain)
-    return function, len(cuts), 1 if syntax.parity(rule.formula.tree) == syntax.ODD else 2
+    is_odd = syntax.parity(rule.formula.tree) == syntax.ODD
+    return function, len(cuts), np.array([1.0] if is_odd else [1.0, -1.0])
 
 
 def check(ensemble: Ensemble, rule: FormulaRule) -> None:
@@ -71,10 +72,8 @@ def check(ensemble: Ensemble, rule: FormulaRule) -> None:
     a, b = (each.reshape(-1, 1) for each in np.meshgrid(TRIED_FIELDS, TRIED_FIELDS))
     l = np.asarray(ensemble.start.length)
     R = np.where(l == 0, 0.0, ensemble.start.cosine * np.asarray(ensemble.teachers.mean_R))
-    s_v = np.sqrt(1 + ensemble.teachers.mean_noise)
-    along = l * R / s_v
-    across = np.sqrt(np.maximum(l**2 + ensemble.student_noise - along**2, 0))
-    place = {"v": s_v * a, "u": along * a + across * b, "l": l, "R": R}
+    s_v, s_u = np.sqrt(1 + ensemble.teachers.mean_noise), np.sqrt(l**2 + ensemble.student_noise)
+    place = {"v": s_v * a, "u": s_u * b, "l": l, "R": R}
     constants = dict(zip(rule.constant_names, ensemble.rule_constants, strict=True))
     is_finite, *columns = np.broadcast_arrays(
         np.isfinite(rule.formula.value(place | constants)), *place.values()

@@ -10,24 +10,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.theories.typed_rule.breaks import (
-    FARTHEST,
-    HalfPlane,
-    cut_half_plane,
-    cut_ray,
-    ray_at,
-)
+from ensemble_repro.theories.typed_rule.breaks import FARTHEST, HalfPlane, cut_ray, ray_at
 from ensemble_repro.theories.typed_rule.integrand import STEP, Integrand
 
 # Rounding in a formula, or in a far tail, can move a sum by this much however many nodes it has.
 NEGLIGIBLE = 1e-11
 
-# A sum first takes the ends of so many intervals, and may halve them until there are the most.
-FEWEST_INTERVALS, MOST_INTERVALS = 12, 1536
+# A sum first takes every 128th of the nodes, and then twice as many, until it has them all.
+NODE_COUNT, STRIDES = 1537, (128, 64, 32, 16, 8, 4, 2, 1)
 # A formula that grows as fast as exp(u) may still count at FARTHEST, and is then followed to here.
 FARTHER = 20.0
-# A ray that has less than this share of the plane may be that much less accurate.
-SMALL_SHARE = 1e-4
+# A ray that stands for a smaller angle than this may be that much less accurate.
+SMALL_WIDTH = 2e-4
 ROOT_2PI = math.sqrt(2 * math.pi)
 
 
@@ -36,13 +30,9 @@ def _tanh_sinh(shift: float) -> tuple[Array, Array]:
 
     A positive shift moves those in the middle towards 0.
     """
-    places, spacing = np.linspace(-3.75, 3.75, MOST_INTERVALS + 1, retstep=True)
+    places, spacing = np.linspace(-3.75, 3.75, NODE_COUNT, retstep=True)
     odds = np.exp(1.5 * np.sinh(places) - shift)
     return odds / (1 + odds), 1.5 * np.cosh(places) * odds / (1 + odds) ** 2 * spacing
-
-
-RADII, RADIUS_WIDTHS = _tanh_sinh(shift=0.5)  # which suits a Gaussian best
-ANGLES, ANGLE_WIDTHS = _tanh_sinh(shift=0.0)
 
 
 class Ray(NamedTuple):
@@ -64,31 +54,42 @@ class Sums(NamedTuple):
     size: float  # of |f|, which is the scale of the first two's errors
 
 
-def _settling(sum_over: Callable[..., Sums]) -> Callable[..., Sums]:
-    """Make a function that doubles the nodes until the sums settle, and gives NaN if they never do.
+NOTHING = Sums(0.0, 0.0, 0.0, 0.0)
 
-    `sum_over(integrand, domain, start, stride)` takes every `stride`th node from `start` on.
+
+def _integral_of(term: Callable[..., Sums], shift: float) -> Callable[..., Sums]:
+    """Make a function that integrates `term(integrand, domain, place, width)` between cuts.
+
+    It doubles the nodes until the sums settle, and gives NaN if they never do.
     """
+    nodes, widths = _tanh_sinh(shift)
 
-    def integral(integrand: Integrand, domain: Any, tolerance: float) -> Sums:
-        stride = np.int64(MOST_INTERVALS // FEWEST_INTERVALS)  # a literal would be compiled apart
-        sums = sum_over(integrand, domain, np.int64(0), stride)
-        while stride > 1 and math.isfinite(sums.square):
-            between = sum_over(integrand, domain, stride // 2, stride)
-            earlier, sums, stride = sums, _mean(sums, between), stride // 2
-            if _agree(sums, earlier, tolerance):
+    def integral(integrand: Integrand, domain: Any, cuts: Array, tolerance: float) -> Sums:
+        sums = NOTHING
+        for stride in STRIDES:
+            # The nodes so far are kept at half their width, and those between them are added.
+            earlier, sums, is_first = sums, _added(NOTHING, 0.5, sums), stride == STRIDES[0]
+            start, step = (0, stride) if is_first else (stride, 2 * stride)
+            for piece in range(len(cuts) - 1):
+                low, length = cuts[piece], cuts[piece + 1] - cuts[piece]
+                for node in range(start, NODE_COUNT, step):
+                    place, width = low + length * nodes[node], length * stride * widths[node]
+                    sums = _added(sums, width, term(integrand, domain, place, width))
+            if not math.isfinite(sums.square):
+                break
+            if not is_first and _agree(sums, earlier, tolerance):
                 return sums
         return Sums(math.nan, math.nan, math.nan, math.nan)
 
     return integral
 
 
-def _mean(one: Sums, other: Sums) -> Sums:
+def _added(sums: Sums, factor: float, terms: Sums) -> Sums:
     return Sums(
-        (one.first + other.first) / 2,
-        (one.second + other.second) / 2,
-        (one.square + other.square) / 2,
-        (one.size + other.size) / 2,
+        sums.first + factor * terms.first,
+        sums.second + factor * terms.second,
+        sums.square + factor * terms.square,
+        sums.size + factor * terms.size,
     )
 
 
@@ -108,70 +109,45 @@ def step_at(integrand: Integrand, v: float, u: float) -> float:
     return f
 
 
-def _sum_over_radii(integrand: Integrand, domain: tuple[Ray, int], start: int, stride: int) -> Sums:
-    """Sum f with the weight φ(r), and f·r with the ray's own, over some nodes on each piece."""
-    (ray, count), radii = domain, integrand.radii
-    first = second = square = size = 0.0
-    for piece in range(count - 1):
-        low, length = radii[piece], radii[piece + 1] - radii[piece]
-        for node in range(start, len(RADII), stride):
-            r, width = low + length * RADII[node], length * stride * RADIUS_WIDTHS[node]
-            if r > 0.95 * radii[count - 1]:  # a third of the nodes crowd here, and none counts
-                break
-            f = step_at(integrand, r * ray.v, r * ray.u)
-            if f == 0:
-                continue
-            density = math.exp(-r * r / 2) / ROOT_2PI
-            weight = _weight(r, ray.sine, ray.cosine) if ray.cosine else density
-            weight *= r if ray.is_polar else 1.0
-            first += width * density * f
-            second += width * weight * f * r
-            square += width * weight * f * f
-            size += width * density * abs(f)
-    return Sums(first, second, square, size)
+def _at_radius(integrand: Integrand, domain: tuple[Ray, float], r: float, width: float) -> Sums:
+    """Weigh f by φ(r), and f·r and f² by the ray's own weight."""
+    ray, reach = domain
+    if r > 0.95 * reach:  # a third of the nodes crowd here, and none counts
+        return NOTHING
+    f = step_at(integrand, r * ray.v, r * ray.u)
+    if f == 0:
+        return NOTHING
+    density = math.exp(-r * r / 2) / ROOT_2PI
+    weight = _weight(r, ray.sine, ray.cosine) if ray.cosine else density
+    weight *= r if ray.is_polar else 1.0
+    return Sums(density * f, weight * f * r, weight * f * f, density * abs(f))
 
 
 def _weight(r: float, sine: float, cosine: float) -> float:
     return math.exp(-((r * sine) ** 2) / 2) / ROOT_2PI * math.erfc(r * cosine / math.sqrt(2))
 
 
-_over_radii = _settling(_sum_over_radii)
+_over_radii = _integral_of(_at_radius, shift=0.5)  # which suits a Gaussian best
 
 
 def along_ray(integrand: Integrand, ray: Ray, tolerance: float) -> Sums:
     """Integrate as far along a ray as the formula counts."""
     for reach in FARTHEST, FARTHER:
-        sums = _over_radii(integrand, (ray, cut_ray(integrand, ray.v, ray.u, reach)), tolerance)
+        radii = integrand.radii[: cut_ray(integrand, ray.v, ray.u, reach)]
+        sums = _over_radii(integrand, (ray, reach), radii, tolerance)
         f = step_at(integrand, reach * ray.v, reach * ray.u)
         if f * f * _weight(reach, ray.sine, ray.cosine) < 1e-9 * sums.square + NEGLIGIBLE**2:
             break
     return sums
 
 
-def _sum_over_angles(
-    integrand: Integrand, domain: tuple[HalfPlane, int], start: int, stride: int
-) -> Sums:
-    """Sum f·a and f·b over some of the rays of a half of the plane of (a, b)."""
-    (half, count), angles = domain, integrand.angles
-    f_a = f_b = square = size = 0.0
-    for piece in range(count - 1):
-        low, length = angles[piece], angles[piece + 1] - angles[piece]
-        for node in range(start, len(ANGLES), stride):
-            angle = low + length * ANGLES[node]
-            share = length * stride * ANGLE_WIDTHS[node] / math.pi
-            v, u = ray_at(half, angle)
-            tolerance = integrand.settled * max(1.0, SMALL_SHARE / (share + 1e-30))
-            sums = along_ray(integrand, Ray(v, u, 1.0, 0.0, True), tolerance)
-            weight = share * ROOT_2PI
-            f_a += weight * sums.second * half.side * math.sin(angle - half.theta)
-            f_b += weight * sums.second * half.side * math.cos(angle - half.theta)
-            square += weight * sums.square
-            size += weight * sums.size
-    return Sums(f_a, f_b, square, size)
+def _at_angle(integrand: Integrand, half: HalfPlane, angle: float, width: float) -> Sums:
+    """Integrate f·a and f·b along one ray of the plane of (a, b)."""
+    v, u = ray_at(half, angle)
+    tolerance = integrand.settled * max(1.0, SMALL_WIDTH / (width + 1e-30))
+    sums = along_ray(integrand, Ray(v, u, 1.0, 0.0, True), tolerance)
+    a, b = half.side * math.sin(angle - half.theta), half.side * math.cos(angle - half.theta)
+    return Sums(a * sums.second, b * sums.second, sums.square, sums.size)
 
 
-_over_angles = _settling(_sum_over_angles)
-
-
-def over_half_plane(integrand: Integrand, half: HalfPlane) -> Sums:
-    return _over_angles(integrand, (half, cut_half_plane(integrand, half)), integrand.settled)
+over_angles = _integral_of(_at_angle, shift=0.0)

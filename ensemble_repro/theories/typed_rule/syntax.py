@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from functools import cache
 from itertools import combinations
 
 ODD, EVEN, NEITHER = -1, 1, 0
@@ -12,6 +13,7 @@ ZERO_AT_1 = ("log", "ln", "log2", "log10", "arccos", "acos")
 DIFFERENCES = ("v - u", "u - v", "-u + v", "-v + u", "v > u", "v < u", "u > v", "u < v")
 
 
+@cache
 def needs_only_error(node: ast.expr) -> bool:
     """Tell whether v and u appear only as their difference."""
     if ast.unparse(node) in DIFFERENCES:
@@ -21,6 +23,7 @@ def needs_only_error(node: ast.expr) -> bool:
     return all(map(needs_only_error, _parts(node)))
 
 
+@cache
 def needs_only_sign_of_v(node: ast.expr) -> bool:
     """Tell whether v appears only through its sign, as in sign(v) or u*v < 0."""
     match node:
@@ -72,6 +75,7 @@ def cuts(tree: ast.expr) -> list[ast.expr]:
     return list(found.values())
 
 
+@cache
 def endless_breaks(tree: ast.expr) -> list[str]:
     """Name the functions that make a formula break at endlessly many places."""
     calls = _calls_on_fields(tree, ENDLESSLY_BREAKING)
