@@ -58,8 +58,6 @@ class Combined(NamedTuple):
     log_scale: Real
     mean: Array  # [axis, point]
     scatter: Array
-    weight: Real = 1.0  # not read
-    squared_weights: Real = 0.0  # not read
 
 
 def bounded_scale(log_scale: Real) -> Array:

@@ -12,7 +12,6 @@ from ensemble_repro.errors import InputError, PointError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
-from ensemble_repro.learning.brothers import endless_squared_weights
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.learning.rules.from_formula import FormulaRule
@@ -148,7 +147,7 @@ def _path(ensemble: Ensemble, students: Students, times: Array, gaps: Array) -> 
 
 def _late_brothers(ensemble: Ensemble, ends: _Path) -> Combined:
     """Combine infinitely many brothers, of whom all but a vanishing share are like the last."""
-    brothers, last = ensemble.brothers, ends.members
+    last = ends.members
     kept, is_outweighed = _kept_scatter(ensemble, ends.drifts[:, -1])
     if is_outweighed.any() and not is_centred(ensemble):
         raise PointError(
@@ -165,9 +164,7 @@ def _late_brothers(ensemble: Ensemble, ends: _Path) -> Combined:
             "eta",
             int(is_unknown.argmax()),
         )
-    squared_weights = endless_squared_weights(brothers.ratio)
-    scatter = kept * last.scatter[-1]
-    return Combined(last.log_scale[-1], last.mean[:, -1], scatter, 1.0, squared_weights)
+    return Combined(last.log_scale[-1], last.mean[:, -1], kept * last.scatter[-1])
 
 
 def _kept_scatter(ensemble: Ensemble, drift: Array) -> tuple[Array, Array]:
@@ -210,6 +207,4 @@ def _mean_over_window(
         log_scale=student[LOG_SCALE] + total[LOG_SCALE] - log_weight,
         mean=students.on_teachers_axes(total[MEAN:], learners),
         scatter=np.maximum(total[SCATTER], 0),
-        weight=1.0,
-        squared_weights=0.0,
     )
