@@ -12,7 +12,7 @@ from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
 from ensemble_repro.learning.observables import Overlaps
-from ensemble_repro.runner.execute import collect_runs
+from ensemble_repro.runner.execute import overlaps_of_runs
 from ensemble_repro.runner.measurement import estimate
 from ensemble_repro.runner.moments import Estimate, Moments, estimate_of_runs, summarise
 from ensemble_repro.runner.requests import Request, check_points, plan
@@ -62,15 +62,17 @@ def simulate_each_run(
     model, points, observables = query.model, query.points, query.observables
     limits.require(points.size, limits.SIMULATED_POINTS, "simulated points", "use fewer")
     check_points(model, [points], sampling)
-    _refuse_infinite_rates(query)
+    is_finite = predictions.has_finite_rate(model, points)
+    if not is_finite.all():
+        reason = "the error falls for ever as the rate grows, so no run has the best; give a number"
+        raise InputError(points.at_place(int(is_finite.argmin()), reason), "eta")
     requests = plan(model, points, runs, sampling)
-    fields = [request.trajectory.numbers_per_point for request in requests]
-    memory = 8 * (max(fields) + len(observables.names)) * points.size * runs
+    fields = max(request.trajectory.numbers_per_point for request in requests)
+    memory = 8 * (fields + len(observables.names)) * points.size * runs
     mend = "use fewer runs, or a spec, which keeps only means"
     limits.require(memory, limits.MEMORY_BYTES, "bytes for each run's values", mend, "runs")
     constants = observables.constants(query.names, points)
-    table = np.empty((max(fields), points.size, runs))
-    collect_runs(requests, [table[:count] for count in fields], resources)
+    table = overlaps_of_runs(requests, resources)
     overlaps, entries = np.split(table, [len(Overlaps._fields)])
 
     inputs = {name: each.of(Overlaps(*overlaps)) for name, each in model.measured.items()}
@@ -83,13 +85,6 @@ def simulate_each_run(
         {name: query.shaped(each) for name, each in predictions.chosen(model, points).items()},
         defined,
     )
-
-
-def _refuse_infinite_rates(query: Query) -> None:
-    is_finite = predictions.has_finite_rate(query.model, query.points)
-    if not is_finite.all():
-        reason = "the error falls for ever as the rate grows, so no run has the best; give a number"
-        raise InputError(query.points.at_place(int(is_finite.argmin()), reason), "eta")
 
 
 def _defined_estimates(

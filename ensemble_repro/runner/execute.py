@@ -1,46 +1,142 @@
-"""Running the simulations that requests ask for."""
+"""Cutting requests into tasks of some runs, which are handed to a core or a cluster."""
 
-from collections.abc import Generator, Sequence
+import hashlib
+from collections import defaultdict
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import tee
+
+import numpy as np
 
 from ensemble_repro.execution.resources import Resources
 from ensemble_repro.execution.tasks import tables_of
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning.observables import Overlaps
+from ensemble_repro.runner.moments import SUMMARY_ROWS, summarise
 from ensemble_repro.runner.requests import Request
-from ensemble_repro.runner.tasks import lane_groups
+from ensemble_repro.simulation.trajectory import Lane, Trajectory
+
+TASK_COST = 2**20  # the work that a task aims for, in the units of `Trajectory.cost`
+TASK_VALUES = 2**13  # and the most points times runs, which bounds its table
+USUAL_LANES = 32  # in one task
+LANE_MEMORY = 2**27  # the most bytes that a task's lanes take together
+
+# For each plan that a task serves: the lanes that it reads, each with the plan's points on it.
+Readers = dict[int, list[tuple[int, tuple[int, ...]]]]
+
+
+@dataclass(frozen=True)
+class SimulationTask:
+    trajectory: Trajectory
+    lanes: tuple[Lane, ...]
+    runs: range
+    each_run: bool  # whether to return each run's overlaps, or only their summary
+    digest: str  # of the trajectory and the lanes
+
+    @property
+    def key(self) -> str:
+        return f"{self.digest}:{self.runs}:{self.each_run}"
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        lanes, points = len(self.lanes), len(self.trajectory.steps)
+        if self.each_run:
+            return self.trajectory.numbers_per_point, lanes, points, len(self.runs)
+        return SUMMARY_ROWS, lanes, points
+
+    @property
+    def cost(self) -> float:
+        return self.trajectory.cost * len(self.runs)
+
+    @property
+    def counted_steps(self) -> int:
+        return self.trajectory.counted_steps * len(self.runs)
+
+    def compute(self, status: Array) -> Array:
+        from ensemble_repro.simulation.engines import simulate  # loads the compiler
+
+        table = simulate(self.trajectory, self.lanes, self.runs, status)
+        return table if self.each_run else summarise(table[: len(Overlaps._fields)])
+
+    def pieces(self) -> Iterator["SimulationTask"]:
+        """Split the runs by the trajectory alone, so that their sums always round alike."""
+        per_stream = self.trajectory.runs_per_stream
+        size = max(1, _runs_per_task(self.trajectory) // per_stream) * per_stream
+        for start in self.runs[::size]:
+            yield replace(self, runs=self.runs[start : start + size])
+
+
+def overlaps_of_runs(requests: Sequence[Request], resources: Resources) -> Array:
+    """Simulate a plan whose points have equally many runs, as [field, point, run]."""
+    fields = max(request.trajectory.numbers_per_point for request in requests)
+    size = sum(len(request.points) for request in requests)
+    whole = np.empty((fields, size, requests[0].runs))
+    with closing(execute([requests], resources, each_run=True)) as finished:
+        for _, points, runs, table in finished:
+            whole[: len(table), points, runs.start : runs.stop] = table
+    return whole
 
 
 def collect_runs(
     requests: Sequence[Request], tables: Sequence[Array], resources: Resources
 ) -> None:
-    """Fill each request's table, [field, point, run], with the overlaps of its runs."""
-    with closing(execute(requests, resources, each_run=True)) as finished:
-        for index, runs, table in finished:
-            tables[index][:, requests[index].points, runs.start : runs.stop] = table
+    tables[0][...] = overlaps_of_runs(requests, resources)
 
 
 def execute(
-    requests: Sequence[Request], resources: Resources, each_run: bool = False
-) -> Generator[tuple[int, range, Array], None, None]:
-    """Yield a request's index, some of its runs, and their summary or else their overlaps.
+    plans: Sequence[Sequence[Request]], resources: Resources, each_run: bool = False
+) -> Generator[tuple[int, Array, range, Array], None, None]:
+    """Yield a plan's index, some of its points, some of their runs, and a table of those.
 
-    Each request's runs come in order, however the tasks were scheduled.
+    The table has the runs' summary, or else their overlaps. Each point's runs come in order.
     """
-    planned = list(lane_groups(requests))
-    if not planned:
+    merged = list(merged_tasks(plans, each_run))
+    if not merged:
         return
-    largest = max(group.trajectory.memory(len(group.lanes)) for group in planned)
-    resources = replace(
-        resources, jobs=max(1, min(resources.cores, 2 * limits.MEMORY_BYTES // largest))
-    )
-    total = sum(group.trajectory.cost * group.runs for group in planned)
-    # Tasks may be too many to list. One copy of their stream is run, and the other follows behind.
-    to_run, to_label = tee((group, task) for group in planned for task in group.tasks(each_run))
-    with closing(tables_of((task for _, task in to_run), total, resources)) as tables:
-        for (group, task), table in zip(to_label, tables, strict=True):
-            for lane, served in enumerate(group.served):
-                for index in served:
-                    yield index, task.runs, table[:, lane]
+    largest = max(task.trajectory.memory(len(task.lanes)) for task, _ in merged)
+    jobs = max(1, min(resources.cores, 2 * limits.MEMORY_BYTES // largest))
+    total_cost = sum(task.cost for task, _ in merged)
+    # Pieces may be too many to list. One copy of their stream is run, and the other follows behind.
+    to_run, to_read = tee((piece, readers) for task, readers in merged for piece in task.pieces())
+    pieces = (piece for piece, _ in to_run)
+    with closing(tables_of(pieces, total_cost, replace(resources, jobs=jobs))) as tables:
+        for (piece, readers), table in zip(to_read, tables, strict=True):
+            for index, wanted in readers.items():
+                lanes, points = map(np.array, zip(*wanted, strict=True))
+                yield index, points, piece.runs, table[:, lanes]
+
+
+def merged_tasks(
+    plans: Sequence[Sequence[Request]], each_run: bool
+) -> Iterator[tuple[SimulationTask, Readers]]:
+    """Make one task of requests that are equal, or that differ only in their lane."""
+    alike: dict[tuple[Trajectory, int], dict[Lane, list[tuple[int, Request]]]] = defaultdict(dict)
+    for index, requests in enumerate(plans):
+        for request in requests:
+            askers = alike[request.trajectory, request.runs]
+            askers.setdefault(request.lane, []).append((index, request))
+    for (trajectory, runs), askers in alike.items():
+        all_lanes, width = tuple(askers), _lanes_per_task(trajectory, runs)
+        for start in range(0, len(all_lanes), width):
+            lanes = all_lanes[start : start + width]
+            readers: Readers = defaultdict(list)
+            for place, lane in enumerate(lanes):
+                for index, request in askers[lane]:
+                    readers[index].append((place, request.points))
+            digest = hashlib.sha256(repr((trajectory, lanes)).encode()).hexdigest()
+            yield SimulationTask(trajectory, lanes, range(runs), each_run, digest), readers
+
+
+def _runs_per_task(trajectory: Trajectory) -> int:
+    return min(TASK_COST // trajectory.cost, TASK_VALUES // len(trajectory.steps))
+
+
+def _lanes_per_task(trajectory: Trajectory, runs: int) -> int:
+    if not trajectory.shares_draws:
+        return 1
+    # Tiny lanes go many to a task, or Python's share of its time would be most of it.
+    wanted = max(USUAL_LANES, _runs_per_task(trajectory) // runs)
+    bytes_per_lane = trajectory.memory(1) - trajectory.memory(0)
+    return max(1, min(wanted, LANE_MEMORY // bytes_per_lane))

@@ -19,9 +19,6 @@ from ensemble_repro.runner.requests import Request, check_points, plan
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.defined_observables import Observables
 
-# Small summaries are added to the moments together, up to about this many numbers.
-ADDED_AT_ONCE = 2**17
-
 
 def estimate(
     observables: Observables, name: str, moments: Moments, constants: Mapping[str, Array]
@@ -67,8 +64,6 @@ class Measurement:
             self.requests += plan(model, joined(parts), runs, sampling, first=size)
             size += len(runs)
         self.moments = Moments(size)
-        self._waiting: list[tuple[Sequence[int], Array]] = []
-        self._waiting_runs, self._waiting_size = range(0), 0
 
     def estimate(self, name: str) -> Estimate:
         """Estimate one of the `names` at each point, in the order of the `tables`."""
@@ -81,22 +76,6 @@ class Measurement:
         found = [self.observables.constants(self.names, points) for points in self.tables]
         return {name: np.concatenate([each[name] for each in found]) for name in found[0]}
 
-    def add(self, points: Sequence[int], runs: range, summary: Array) -> None:
-        """Take in a summary of some runs. It waits for others, since adding each alone is slow."""
-        if runs != self._waiting_runs or self._waiting_size > ADDED_AT_ONCE:
-            self.add_waiting()
-        self._waiting.append((points, summary))
-        self._waiting_runs, self._waiting_size = runs, self._waiting_size + summary.size
-
-    def add_waiting(self) -> None:
-        """Add the summaries that are waiting to the moments."""
-        if not self._waiting:
-            return
-        points = np.array([point for some, _ in self._waiting for point in some])
-        summary = np.concatenate([summary for _, summary in self._waiting], axis=1)
-        self.moments.add(points, len(self._waiting_runs), summary)
-        self._waiting, self._waiting_size = [], 0
-
 
 AnyMeasurement = TypeVar("AnyMeasurement", bound=Measurement)
 
@@ -106,15 +85,11 @@ def simulate_all(
 ) -> Generator[AnyMeasurement, None, None]:
     """Fill in the moments, and yield each measurement as soon as its own are complete."""
     yield from (each for each in measurements if not each.requests)
-    owners = [each for each in measurements for _ in each.requests]
-    requests = [request for each in measurements for request in each.requests]
-    unfinished = {each: len(each.requests) for each in measurements}
-    with closing(execute(requests, resources)) as finished:
-        for index, runs, summary in finished:
-            owner, request = owners[index], requests[index]
-            owner.add(request.points, runs, summary)
-            if runs.stop == request.runs:
-                unfinished[owner] -= 1
-            if not unfinished[owner]:
-                owner.add_waiting()
-                yield owner
+    plans = [each.requests for each in measurements]
+    missing_runs = [sum(request.runs * len(request.points) for request in each) for each in plans]
+    with closing(execute(plans, resources)) as finished:
+        for index, points, runs, summary in finished:
+            measurements[index].moments.add(points, len(runs), summary)
+            missing_runs[index] -= len(runs) * points.size
+            if missing_runs[index] == 0:
+                yield measurements[index]

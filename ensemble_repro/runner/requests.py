@@ -1,8 +1,9 @@
 """Turning the points of a curve into as few trajectories as can serve them."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,41 +14,17 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.brothers import total_weight
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.learning.readouts import Readout
 from ensemble_repro.learning.step_averages import step_average
 from ensemble_repro.models import Model, Points
 from ensemble_repro.models.timing import latest_parameter
 from ensemble_repro.simulation.trajectory import Lane, Sampling, Trajectory
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     trajectory: Trajectory
     lane: Lane
     runs: int
     points: tuple[int, ...]  # the caller's number for each point of the trajectory
-
-
-class _Reading(NamedTuple):
-    """What one point reads off its trajectory. All but the first two go into a `Lane`."""
-
-    number: int
-    steps: tuple[int, ...]
-    weights: tuple[float, ...]
-    total: float
-    truth_noise: float
-    member_noise: float
-
-
-class _Shared(NamedTuple):
-    """What the points of one request have in common."""
-
-    learning: Ensemble  # without its rate
-    readout: Readout
-    averages_steps: bool
-    eta: float
-    ratio: float
-    runs: int
 
 
 def plan(
@@ -58,64 +35,46 @@ def plan(
     Give one curve at a time: the snapshots shape the draws, and a curve's numbers must not
     depend on which others there are. The points must have passed `check_points`.
     """
-    trajectories: dict[Trajectory, Trajectory] = {}  # so that equal ones become one object
-    requests = []
-    for shared, readings in _grouped_readings(model, points, runs, sampling, first).items():
-        numbers, steps, *lane_columns = zip(*sorted(readings), strict=True)
-        trajectory = Trajectory(
-            sampling, shared.learning, shared.readout, steps, shared.averages_steps
-        )
-        if trajectory not in trajectories:
-            _check_trajectory(trajectory)
-            trajectories[trajectory] = trajectory
-        lane = Lane(shared.eta, shared.ratio, *lane_columns)
-        requests.append(Request(trajectories[trajectory], lane, shared.runs, numbers))
-    return sorted(requests, key=lambda request: request.points[0])
-
-
-def _grouped_readings(
-    model: Model, points: Points, runs: Array | int, sampling: Sampling, first: int
-) -> dict[_Shared, list[_Reading]]:
-    """Make each point's reading, and group those of the points that learn alike."""
-    groups: dict[_Shared, list[_Reading]] = {}
+    # The points' readings: by their trajectory, which lacks its steps yet, and by their lane.
+    groups: dict[Trajectory, dict[Any, list[Any]]] = defaultdict(lambda: defaultdict(list))
     for rows, ensemble in predictions.ensembles(model, points):
         weights = predictions.weights(ensemble, points, rows)
         readings = _readings(ensemble, weights, rows + first, sampling)
-        rates = ensemble.eta + np.zeros(len(rows))
-        ratios = np.zeros(len(rows))
+        rates = (ensemble.eta + np.zeros(len(rows))).tolist()
+        ratios = [0.0] * len(rows)
         if ensemble.averages_steps:
-            ratios = step_average(ensemble, len(rows)).ratio
-        run_counts = np.broadcast_to(runs, points.size)[rows]
-        # Taking a point out of a batch is slow, so do it once for each distinct way of learning.
+            ratios = step_average(ensemble, len(rows)).ratio.tolist()
+        run_counts = np.broadcast_to(runs, points.size)[rows].astype(int).tolist()
         learning = replace(ensemble.learning, eta=0.0)
-        examples, way_of = batches.distinct(list(batches.arrays_in(learning)), len(rows))
-        learnings = [_plain(learning, row) for row in examples.tolist()]
-        readouts = [sampling.readout(batches.take(ensemble, row)) for row in examples.tolist()]
-        for alike in batches.partition([way_of, rates, ratios, run_counts], len(rows)):
-            row = alike[0]
-            shared = _Shared(
-                learning=learnings[way_of[row]],
-                readout=readouts[way_of[row]],
-                averages_steps=ensemble.averages_steps,
-                eta=float(rates[row]),
-                ratio=float(ratios[row]),
-                runs=int(run_counts[row]),
-            )
-            groups.setdefault(shared, []).extend(readings[row] for row in alike.tolist())
-    return groups
+        for alike in batches.partition(list(batches.arrays_in(learning)), len(rows)):
+            by_lane = groups[_trajectory(batches.take(ensemble, int(alike[0])), sampling)]
+            for row in alike.tolist():
+                by_lane[rates[row], ratios[row], run_counts[row]].append(readings[row])
+    requests = []
+    for without_steps, by_lane in groups.items():
+        trajectories = {}
+        for (eta, ratio, run_count), readings in by_lane.items():
+            numbers, steps, *lane_columns = zip(*sorted(readings), strict=True)
+            if steps not in trajectories:
+                trajectories[steps] = replace(without_steps, steps=steps)
+                _check_trajectory(trajectories[steps])
+            lane = Lane(eta, ratio, *lane_columns)
+            requests.append(Request(trajectories[steps], lane, run_count, numbers))
+    return requests
 
 
-def _plain(learning: Ensemble, row: int) -> Ensemble:
-    """Take one point's learning, written alike whether or not its numbers came from arrays."""
-    one = batches.take(learning, row)
-    teachers = replace(one.teachers, count=one.teachers.size)
-    N, students, batch_size = int(one.N), int(one.students), int(one.batch_size)
-    return replace(one, N=N, students=students, batch_size=batch_size, teachers=teachers)
+def _trajectory(point: Ensemble, sampling: Sampling) -> Trajectory:
+    """Begin a point's trajectory, written alike whether or not its numbers came from arrays."""
+    N, students, batch_size = int(point.N), int(point.students), int(point.batch_size)
+    learning = replace(point.learning, eta=0.0, N=N, students=students, batch_size=batch_size)
+    learning = replace(learning, teachers=replace(point.teachers, count=point.teachers.size))
+    return Trajectory(sampling, learning, sampling.readout(point), (), point.averages_steps)
 
 
 def _readings(
     ensemble: Ensemble, given_weights: Array | None, numbers: Array, sampling: Sampling
-) -> list[_Reading]:
+) -> list[tuple[Any, ...]]:
+    """List for each point its number, its steps, and its entries in the tuples of a `Lane`."""
     zeros = np.zeros(len(numbers))
     if ensemble.averages_steps:
         # The first snapshot opens the average, which takes in each later step with the same weight.
@@ -140,7 +99,7 @@ def _readings(
         (ensemble.target_noise + zeros).tolist(),
         (member_noise + zeros).tolist(),
     )
-    return [_Reading(*row) for row in zip(*columns, strict=True)]
+    return list(zip(*columns, strict=True))
 
 
 def check_points(model: Model, tables: Sequence[Points], sampling: Sampling) -> None:

@@ -5,8 +5,8 @@ import pytest
 
 from ensemble_repro import Resources, run, simulate
 from ensemble_repro.models import MODELS
+from ensemble_repro.runner.execute import merged_tasks
 from ensemble_repro.runner.experiment import Experiment
-from ensemble_repro.runner.tasks import lane_groups
 from ensemble_repro.simulation import trajectory
 from ensemble_repro.spec import catalog
 from ensemble_repro.spec.load import find
@@ -85,7 +85,8 @@ def test_the_standard_error_of_tiny_errors_does_not_underflow():
 
 
 def planned(*names):
-    return list(lane_groups([r for spec in find(names) for r in Experiment(spec).requests]))
+    plans = [Experiment(spec).requests for spec in find(names)]
+    return [task for task, _ in merged_tasks(plans, each_run=False)]
 
 
 @pytest.mark.parametrize("number", [2, 4, 6])
