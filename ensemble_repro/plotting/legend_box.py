@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from statistics import fmean
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -9,10 +10,10 @@ from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.offsetbox import HPacker, VPacker
 
-from ensemble_repro.plotting.wrapping import fit, size_of
+from ensemble_repro.plotting.wrapping import fit, size_of, text_width
 
-# In font sizes: what a label has beside it, the narrowest column, and a tall legend's line.
-HANDLE, NARROWEST_COLUMN, LONGEST_LINE = 3.2, 6, 15
+# In font sizes: what a label has beside it, and a tall legend's line.
+HANDLE, LONGEST_LINE = 3.2, 15
 
 
 def tall_legend(
@@ -29,7 +30,8 @@ def tall_legend(
 
 def wide_legend(figure: Figure, entries: Sequence[Line2D], size: float, width: float) -> Legend:
     """Add the legend with the fewest rows that meets the width."""
-    columns = int(width / (NARROWEST_COLUMN * size))
+    usual = fmean(text_width(str(entry.get_label()), size) for entry in entries)
+    columns = max(1, int(width / (usual + HANDLE * size)))  # at most
     while True:
         rows = math.ceil(len(entries) / columns)
         columns = math.ceil(len(entries) / rows)  # the fewest for so many rows

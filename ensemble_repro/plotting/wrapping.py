@@ -5,10 +5,13 @@ matplotlib wraps text only at the figure's edge, and would break a formula.
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
+from matplotlib import rcParams
 from matplotlib.artist import Artist
 from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.text import Text
 
 from ensemble_repro.plotting.style import DOTS_PER_INCH
@@ -34,7 +37,12 @@ def size_of(artist: Artist) -> tuple[float, float]:
 
 
 def text_width(text: str, size: float) -> float:
-    return size_of(Text(text=text, fontsize=size, figure=_FIGURE))[0]
+    return _width(text, FontProperties(size=size), rcParams["text.usetex"])
+
+
+@lru_cache(4096)
+def _width(text: str, font: FontProperties, usetex: bool) -> float:
+    return size_of(Text(text=text, fontproperties=font, usetex=usetex, figure=_FIGURE))[0]
 
 
 def fit(label: Text, text: str, size: float, room: float) -> None:
