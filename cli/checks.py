@@ -60,16 +60,16 @@ def check(
 
     with options.resources(given) as resources:
         found = audit(inputs_of(specs, given), with_claims=not specs, resources=resources)
-    is_accepted = fail_on == "mismatch" and not found.passed and not found.has_mismatch
+    is_accepted = found.passed or (fail_on == "mismatch" and not found.has_mismatch)
     if as_json:
         print_json(found.document())
     else:
         print_verdicts(found)
-        summary = (
-            "No mismatch, but not everything could be judged." if is_accepted else found.summary
-        )
+        summary = found.summary
+        if is_accepted and not found.passed:
+            summary = "No mismatch, but not everything could be judged."
         click.echo("\n".join(["", *found.notes, *found.problems, summary]))
-    ctx.exit(0 if found.passed or is_accepted else 1)
+    ctx.exit(0 if is_accepted else 1)
 
 
 def print_verdicts(found: "Audit") -> None:

@@ -162,17 +162,19 @@ def _check_runs(experiment: Experiment, resources: Resources) -> Iterator[Check]
         for some, alike in points.groupby([is_exact]):
             larger = None if is_exact[some[0]] else two_sizes.plan_larger(spec, alike)
             parts.append((alike, rows[some], larger))
-    simulate([larger for _, _, larger in parts if larger], resources)
+    simulate([larger for _, _, larger in parts if larger is not None], resources)
     measured = estimates(experiment)
     shown = {name: experiment.estimate(name) for name in experiment.names}
     for points, rows, larger in parts:
-        ours, on_curve, wrong = _at(measured, rows), points_on_curve(spec, points), ""
-        if larger:
-            found = list(two_sizes.compare(spec, points, ours, larger))
-        else:
+        ours, own_shown = _at(measured, rows), _at(shown, rows)
+        on_curve = points_on_curve(spec, points)
+        if larger is None:
             found = exact_mean.compare(spec, points, ours, resources)
             wrong = exact_mean.wrong_limit(spec.model, points, on_curve, [c.name for c in found])
-        yield Check(points, found, _at(shown, rows), on_curve, not larger, wrong)
+            yield Check(points, found, own_shown, on_curve, has_known_mean=True, wrong_limit=wrong)
+        else:
+            found = list(two_sizes.compare(spec, points, ours, larger))
+            yield Check(points, found, own_shown, on_curve, has_known_mean=False)
 
 
 def _at(found: dict[str, Estimate], rows: Array) -> dict[str, Estimate]:

@@ -67,7 +67,7 @@ def _with_second_opinion(
     revised = {}
     for name, each in found.items():
         other = np.full(points.size, np.nan)  # the standard error that the other runs suggest
-        if not isinstance(again, str):
+        if not isinstance(again, str):  # unless the runs were refused
             other[misses] = again.moments.estimate(name).stderr * math.sqrt(more / runs)
         is_short = misses & (abs(each.mean) + 2 * each.stderr < abs(each.expected))
         explanation = reasons.first(

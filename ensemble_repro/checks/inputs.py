@@ -40,10 +40,10 @@ def read_inputs(
     """
     listed = list(given) or catalog.of_papers()
     paths = [Path(each) for each in listed if not isinstance(each, Spec)]
-    tables = {path for path in paths if path.suffix.lower() == ".csv"}
-    # The results that were named by their CSV files, under the paths of their JSON files.
-    named_tables = {path.with_suffix(".json").resolve(): load(path) for path in tables}
-    specs = find(path.with_suffix(".json") if path in tables else path for path in paths)
+    # A result that is named by its CSV file has its spec in its JSON file.
+    records = {path: path.with_suffix(".json") for path in paths if path.suffix.lower() == ".csv"}
+    named_tables = {record.resolve(): load(table) for table, record in records.items()}
+    specs = find(records.get(path, path) for path in paths)
     specs += [each for each in listed if isinstance(each, Spec)]
     found = []
     for spec, changed in zip(specs, change_all(specs, changes, data=data), strict=True):

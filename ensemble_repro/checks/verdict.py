@@ -14,7 +14,6 @@ from ensemble_repro.checks.further_runs import at_each_point
 from ensemble_repro.checks.plotted_curve import Gap, gaps_of
 from ensemble_repro.kinds.columns import cell
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.learning.brothers import nearest_step
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.models import Point
 from ensemble_repro.models.points import split_like
@@ -28,9 +27,8 @@ INNOCENT_CAUSES = (
 )
 
 
-@np.errstate(invalid="ignore")
-def _steps(ensemble: Ensemble) -> Array:
-    return nearest_step(ensemble.brothers.end * ensemble.steps_per_time)
+def _takes_a_step(ensemble: Ensemble) -> Array:
+    return (ensemble.brothers.end > 0) & ~ensemble.takes_no_step
 
 
 def _joined(parts: list[Array]) -> Array:
@@ -77,7 +75,7 @@ class Verdict:
     def tested_curves(self) -> set[int]:
         """The numbers of the curves on which some point has taken a step."""
         model, tables = self.spec.model, [check.points for check in self.checks]
-        return {each.curve for each in tables if (at_each_point(model, each, _steps) > 0).any()}
+        return {each.curve for each in tables if at_each_point(model, each, _takes_a_step).any()}
 
     @cached_property
     def gaps(self) -> list[Gap]:
@@ -164,7 +162,7 @@ class Verdict:
             return "no point takes a step, so no learning is tested; raise the time, or lower batch"
         # Without an exact mean, a point may pass only since a large gap is allowed for its size.
         inexact = {n for check, at in self._checks if not check.has_known_mean for n in at}
-        for gap in self.gaps if inexact else ():
+        for gap in self.gaps:
             if gap.point in inexact and abs(gap.share) > statistics.LARGEST_GAP:
                 return (
                     f"at {self.place(self.points[gap.point])}, the gap to the curve is {gap}, "
@@ -191,7 +189,8 @@ class Verdict:
             fields = "mean", "stderr", "expected", "expected_stderr"
             found = {field: self._columns[field][row] for field in fields}
             found["residual"] = self.residuals[row]
-            found["exact_mean"] = found["expected"] if found["expected_stderr"] == 0 else None
+            is_exact = found["expected_stderr"] == 0 and not math.isnan(found["expected"])
+            found["exact_mean"] = found["expected"] if is_exact else None
             points[number]["limit"] = self.limits[row]
             points[number]["overlaps"][str(self.names[row])] = found
         return {

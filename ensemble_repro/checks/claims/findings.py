@@ -36,18 +36,15 @@ class Case:
 
 
 class Claim:
-    """A statement in a paper, with the cases that test it.
-
-    It is documented to hold, to hold only under a `condition`, or to need a `correction`.
-    """
+    """A statement in a paper, with the cases that test it."""
 
     def __init__(
         self,
         where: str,
         statement: str,
         *cases: Case,
-        condition: str = "",
-        correction: str = "",
+        condition: str = "",  # for a claim that is documented to hold only under it
+        correction: str = "",  # for one that is documented to be wrong
         remark: str = "",
     ) -> None:
         self.where, self.statement, self.cases = where, statement, cases
