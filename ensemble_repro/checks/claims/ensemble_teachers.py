@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from ensemble_repro.checks.claims.findings import Case, Claim
 from ensemble_repro.checks.claims.quantities import Quantity, Simulator
-from ensemble_repro.learning.teacher_overlaps import range_of_q
+from ensemble_repro.learning.teachers import range_of_q
 from ensemble_repro.theories.papers import EnsembleTeachers
 
 E = "ensemble-teachers"

@@ -12,7 +12,7 @@ from ensemble_repro.execution.resources import Resources
 from ensemble_repro.kinds.numeric import Real
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.predictions import expected_overlaps
-from ensemble_repro.runner.execute import collect_runs
+from ensemble_repro.runner.execute import overlaps_of_runs
 from ensemble_repro.runner.requests import plan
 from ensemble_repro.spec.keywords import read_points
 from ensemble_repro.spec.spec import SimulationSpec
@@ -78,8 +78,7 @@ class Simulator:
         model, on_curve, _ = read_points(model_name, given | {"t": list(t)})
         _, points, _ = read_points(model_name, given | {"t": list(t)} | at)
         requests = plan(model, points, runs, self.settings.sampling)
-        each_run = np.empty((len(Overlaps._fields), len(t), runs))
-        collect_runs(requests, [each_run] * len(requests), self.resources)
+        each_run = overlaps_of_runs(requests, self.resources)
         total = each_run.sum(axis=-1)
         versions = (
             expected_overlaps(model, on_curve),
