@@ -20,7 +20,7 @@ from ensemble_repro.runner.experiment import run_spec
 from ensemble_repro.runner.side_by_side import side_by_side
 from ensemble_repro.spec.defined_observables import read_definitions
 from ensemble_repro.spec.labels import mathtext
-from ensemble_repro.spec.query import read_model
+from ensemble_repro.spec.points.query import read_model
 from ensemble_repro.spec.spec import Spec
 
 from . import options

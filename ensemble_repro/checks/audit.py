@@ -25,8 +25,8 @@ from ensemble_repro.models.points import split_like
 from ensemble_repro.predictions import expected_overlaps
 from ensemble_repro.runner.experiment import Experiment
 from ensemble_repro.runner.moments import Estimate
+from ensemble_repro.spec.points.sweeps import curves_of
 from ensemble_repro.spec.spec import SimulationSpec
-from ensemble_repro.spec.sweeps import curves_of
 
 # The claims keep each run's values, and more runs than this would settle nothing more.
 MOST_CLAIM_RUNS = 1024

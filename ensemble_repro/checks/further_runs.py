@@ -17,8 +17,8 @@ from ensemble_repro.models import Model, Parameter, Point, Points
 from ensemble_repro.runner.measurement import Measurement, simulate_all
 from ensemble_repro.runner.moments import Estimate
 from ensemble_repro.spec.defined_observables import Observables
+from ensemble_repro.spec.points.validation import validate
 from ensemble_repro.spec.spec import SimulationSpec, Spec
-from ensemble_repro.spec.validation import validate
 
 # This is added to the seed, to get draws that no user has.
 SEED_OFFSET = 2**140

@@ -4,8 +4,8 @@ import math
 from dataclasses import fields
 
 from ensemble_repro.models import Point
+from ensemble_repro.spec.points.sweeps import theory_points
 from ensemble_repro.spec.spec import Spec
-from ensemble_repro.spec.sweeps import theory_points
 from ensemble_repro.theories.papers import EnsembleTeachers, TimeDomain
 
 

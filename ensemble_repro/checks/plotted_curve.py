@@ -10,8 +10,8 @@ from ensemble_repro.checks.comparison import Check
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Points
 from ensemble_repro.models.formulas import resolved
+from ensemble_repro.spec.points.sweeps import curves_of
 from ensemble_repro.spec.spec import Curve, Spec
-from ensemble_repro.spec.sweeps import curves_of
 
 
 class Gap(NamedTuple):

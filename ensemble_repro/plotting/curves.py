@@ -15,7 +15,7 @@ from ensemble_repro.plotting.markers import draw_points
 from ensemble_repro.plotting.scales import Scale, drawable, parameter_scale, value_scale
 from ensemble_repro.plotting.series import MARKER_SOURCES, Series, all_series
 from ensemble_repro.results.result import Result
-from ensemble_repro.spec.sweeps import axis_values, curves_of
+from ensemble_repro.spec.points.sweeps import axis_values, curves_of
 
 X_MARGIN, Y_MARGIN = 0.025, 0.05  # as parts of the range
 

@@ -14,7 +14,7 @@ from ensemble_repro.kinds.tuned import CHOSEN_WEIGHTS
 from ensemble_repro.kinds.typed import NUMERAL
 from ensemble_repro.results.reading import load
 from ensemble_repro.results.result import Result
-from ensemble_repro.spec.sweeps import theory_points
+from ensemble_repro.spec.points.sweeps import theory_points
 
 TOLERANCE = 1e-9
 ROWS_SHOWN = 3

@@ -10,8 +10,8 @@ from ensemble_repro.kinds.columns import cell, distinct, is_blank
 from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
 from ensemble_repro.models import Point, Points
 from ensemble_repro.results.result import SOURCES, Result
+from ensemble_repro.spec.points.sweeps import curves_of
 from ensemble_repro.spec.spec import Curve, Spec
-from ensemble_repro.spec.sweeps import curves_of
 
 
 @dataclass(frozen=True)

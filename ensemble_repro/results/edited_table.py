@@ -13,9 +13,9 @@ from ensemble_repro.models import Points
 from ensemble_repro.models.points import split_like
 from ensemble_repro.results.result import tabulate
 from ensemble_repro.results.text_table import TextTable
-from ensemble_repro.spec.grids import simulated_points
+from ensemble_repro.spec.points.grids import simulated_points
+from ensemble_repro.spec.points.sweeps import theory_points
 from ensemble_repro.spec.spec import Spec
-from ensemble_repro.spec.sweeps import theory_points
 
 MEND = "undo what was changed in either, or run the spec again with --force"
 

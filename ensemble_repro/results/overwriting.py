@@ -8,11 +8,11 @@ from pathlib import Path
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.results.atomic_writes import holds_something, is_same_file, real
-from ensemble_repro.results.data import own_points
 from ensemble_repro.results.files import PICTURE_FORMATS, Outputs
 from ensemble_repro.results.result import tabulate
 from ensemble_repro.results.result_csv import csv_chunks
 from ensemble_repro.results.stamp import Stamp, checksum_of, stamp_in
+from ensemble_repro.results.user_data.reader import own_points
 from ensemble_repro.spec import catalog
 from ensemble_repro.spec.record import NO_OWNER, Record, open_record, record_at
 from ensemble_repro.spec.spec import Spec

@@ -16,9 +16,9 @@ from ensemble_repro.results.edited_table import MEND, matched
 from ensemble_repro.results.result import Result, column_names, optional_names, tabulate
 from ensemble_repro.results.stamp import checksum_of
 from ensemble_repro.results.text_table import read_text_table
+from ensemble_repro.spec.points.sweeps import theory_points
 from ensemble_repro.spec.record import Record, open_record
 from ensemble_repro.spec.spec import Spec
-from ensemble_repro.spec.sweeps import theory_points
 
 
 @cache

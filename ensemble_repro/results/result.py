@@ -16,7 +16,7 @@ from ensemble_repro.kinds.typed import Word
 from ensemble_repro.models import Model, Points
 from ensemble_repro.models.formulas import needs_resolving
 from ensemble_repro.results.repeated_columns import concatenated, mapped, taken
-from ensemble_repro.spec.row_curves import has_value, saved_curves
+from ensemble_repro.spec.points.row_curves import has_value, saved_curves
 from ensemble_repro.spec.spec import Spec
 from ensemble_repro.spec.values import read_value
 

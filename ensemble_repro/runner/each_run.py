@@ -17,7 +17,7 @@ from ensemble_repro.runner.measurement import estimate
 from ensemble_repro.runner.moments import Estimate, Moments, estimate_of_runs, summarise
 from ensemble_repro.runner.requests import Request, check_points, plan
 from ensemble_repro.simulation.trajectory import Sampling
-from ensemble_repro.spec.query import Query
+from ensemble_repro.spec.points.query import Query
 
 # Runs are summarised in pieces of about this many for all points, to bound the temporaries.
 SUMMARISED_AT_ONCE = 2**17

@@ -12,16 +12,16 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import Location
 from ensemble_repro.models import Points
 from ensemble_repro.models.points import split_like
-from ensemble_repro.results.data import own_points
 from ensemble_repro.results.reading import library_versions
 from ensemble_repro.results.result import DIVERGED, Result, has_diverged, tabulate
+from ensemble_repro.results.user_data.reader import own_points
 from ensemble_repro.runner.measurement import Measurement, simulate_all
 from ensemble_repro.spec.consistency import check_layout
-from ensemble_repro.spec.grids import simulated_points, warn_of_curves_without_points
-from ensemble_repro.spec.idle import idle_curves, idle_parameters
+from ensemble_repro.spec.points.grids import simulated_points, warn_of_curves_without_points
+from ensemble_repro.spec.points.idle import idle_curves, idle_parameters
+from ensemble_repro.spec.points.sweeps import theory_points
+from ensemble_repro.spec.points.validation import validate
 from ensemble_repro.spec.spec import SimulationSpec, Spec
-from ensemble_repro.spec.sweeps import theory_points
-from ensemble_repro.spec.validation import validate
 
 log = logging.getLogger(__name__)
 

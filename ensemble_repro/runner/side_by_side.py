@@ -17,10 +17,10 @@ from ensemble_repro.results.curve_table import Column
 from ensemble_repro.runner.measurement import Measurement, simulate_all
 from ensemble_repro.spec.assignments import read_if_typed
 from ensemble_repro.spec.changes import read_setting, read_sweep
-from ensemble_repro.spec.query import Query
+from ensemble_repro.spec.points.query import Query
+from ensemble_repro.spec.points.sweeps import SIMULATED, values_of
 from ensemble_repro.spec.schema import SETTINGS
 from ensemble_repro.spec.spec import SimulationSpec
-from ensemble_repro.spec.sweeps import SIMULATED, values_of
 from ensemble_repro.spec.values import Range, Sweep
 
 

@@ -1,1 +1,1 @@
-"""Specs: reading them as people write them, changing them, and listing their points."""
+"""Specs: reading them as people write them, and changing them."""

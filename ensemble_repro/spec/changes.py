@@ -16,11 +16,11 @@ from ensemble_repro.kinds.typed import Number, fold, spell
 from ensemble_repro.models import Model, Parameter
 from ensemble_repro.spec.appearance import LABEL
 from ensemble_repro.spec.assignments import read_if_typed
-from ensemble_repro.spec.grids import default_values, is_infinite
+from ensemble_repro.spec.points.grids import default_values, is_infinite
+from ensemble_repro.spec.points.sweeps import SIMULATED, curves_of, values_of
 from ensemble_repro.spec.result_names import label, shortened
 from ensemble_repro.spec.schema import COLUMN_NAMES, SETTINGS
 from ensemble_repro.spec.spec import Curve, Grid, SimulationSpec, Spec
-from ensemble_repro.spec.sweeps import SIMULATED, curves_of, values_of
 from ensemble_repro.spec.values import Range, Sweep, fits_list, read_value, several_values
 from ensemble_repro.spec.yaml_text import Origin
 

@@ -5,8 +5,8 @@ import numpy as np
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.models.formulas import needs_resolving
+from ensemble_repro.spec.points.sweeps import axis_values, curves_of
 from ensemble_repro.spec.spec import Spec
-from ensemble_repro.spec.sweeps import axis_values, curves_of
 from ensemble_repro.spec.values import Range
 
 

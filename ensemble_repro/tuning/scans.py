@@ -74,6 +74,8 @@ class RateScan(Scan):
         self.positions = np.log(rates)
         self._columns_apart = densities.max() // densities
         is_on_lattice = np.arange(len(steps)) % self._columns_apart[:, None] == 0
+        # Narrow valleys come from steps that overshoot, which none does at a rate below 1.
+        is_on_lattice &= (steps >= 0) | (steps % (FINEST // FINE) == 0)
         self._may_be_tried = np.insert(is_on_lattice, len(steps), True, axis=1)
         lowest = 10 ** -np.ceil(np.log10(100 * np.clip(times, 10, 1e13)))
         self._is_low = rates < 0.99 * lowest[:, None]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import ensemble_repro as er
-from ensemble_repro.spec.sweeps import axis_values, curves_of
+from ensemble_repro.spec.points.sweeps import axis_values, curves_of
 
 T = "time-domain"
 NOISY = {"sigma_B2": 0.2, "sigma_J2": 0.3}

@@ -16,8 +16,7 @@ from ensemble_repro.models import Points
 from ensemble_repro.models.formulas import resolved
 from ensemble_repro.models.points import crossed, joined, split_like
 from ensemble_repro.models.timing import Ema
-from ensemble_repro.spec.spec import Curve, Grid, SimulationSpec, Spec
-from ensemble_repro.spec.sweeps import (
+from ensemble_repro.spec.points.sweeps import (
     ACROSS_CURVES,
     SIMULATED,
     all_values,
@@ -26,7 +25,8 @@ from ensemble_repro.spec.sweeps import (
     on_curve,
     values_of,
 )
-from ensemble_repro.spec.validation import can_be_simulated, count_names
+from ensemble_repro.spec.points.validation import can_be_simulated, count_names
+from ensemble_repro.spec.spec import Curve, Grid, SimulationSpec, Spec
 from ensemble_repro.spec.values import Decays, Range, Sweep, several
 
 log = logging.getLogger(__name__)

@@ -13,15 +13,19 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import Number, Word
 from ensemble_repro.models import Points
 from ensemble_repro.results.atomic_writes import is_same_file
-from ensemble_repro.results.data_columns import check_names, parameter_reader, value_columns
-from ensemble_repro.results.headings import with_headings
 from ensemble_repro.results.result import SOURCES, optional_names
 from ensemble_repro.results.table_header import ColumnError
 from ensemble_repro.results.text_table import TextTable, read_text_table
-from ensemble_repro.spec.row_curves import blank_rows, data_points, moved_to_curves
+from ensemble_repro.results.user_data.data_columns import (
+    check_names,
+    parameter_reader,
+    value_columns,
+)
+from ensemble_repro.results.user_data.headings import with_headings
+from ensemble_repro.spec.points.row_curves import blank_rows, data_points, moved_to_curves
+from ensemble_repro.spec.points.validation import validate
 from ensemble_repro.spec.schema import RUN_COUNT
 from ensemble_repro.spec.spec import Spec
-from ensemble_repro.spec.validation import validate
 
 MEASURED = {"stderr": Number(least=0), "runs": RUN_COUNT}
 

@@ -14,11 +14,11 @@ from ensemble_repro.kinds.columns import cell, column
 from ensemble_repro.kinds.typed import spell
 from ensemble_repro.models import Points
 from ensemble_repro.results.cell_text import pairs_in, read_cell
-from ensemble_repro.results.data_columns import OTHER_MEANINGS, parameter_reader
 from ensemble_repro.results.text_table import TextTable
-from ensemble_repro.spec.row_curves import has_value
+from ensemble_repro.results.user_data.data_columns import OTHER_MEANINGS, parameter_reader
+from ensemble_repro.spec.points.row_curves import has_value
+from ensemble_repro.spec.points.sweeps import curves_of
 from ensemble_repro.spec.spec import Spec
-from ensemble_repro.spec.sweeps import curves_of
 
 # These names number the repeats of one experiment, which do belong on one curve.
 REPEATS = r"(?i:seed|run|trial|sample)"

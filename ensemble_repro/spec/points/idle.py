@@ -14,8 +14,8 @@ from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.models import Model, Points
 from ensemble_repro.models.timing import latest_parameter
 from ensemble_repro.spec.defined_observables import Observables
+from ensemble_repro.spec.points.sweeps import axis_values, curves_of
 from ensemble_repro.spec.spec import Spec
-from ensemble_repro.spec.sweeps import axis_values, curves_of
 from ensemble_repro.spec.values import several
 
 NO_EFFECT = "has no effect at any point"

@@ -13,8 +13,8 @@ from ensemble_repro.results.cell_text import is_number
 from ensemble_repro.results.result import optional_names
 from ensemble_repro.results.table_header import ColumnError
 from ensemble_repro.results.text_table import TextTable
+from ensemble_repro.spec.points.sweeps import curves_of
 from ensemble_repro.spec.spec import Spec
-from ensemble_repro.spec.sweeps import curves_of
 from ensemble_repro.spec.values import read_without_formulas, several
 from ensemble_repro.spec.yaml_text import read_yaml
 

@@ -12,7 +12,7 @@ from ensemble_repro.kinds.columns import column, objects
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.sections import by_name
 from ensemble_repro.models import Model, Parameter, Point, Points
-from ensemble_repro.spec.query import Query, read_model
+from ensemble_repro.spec.points.query import Query, read_model
 from ensemble_repro.spec.values import read_value
 
 # The result is a dozen overlaps and a few observables, with temporaries.

@@ -20,8 +20,8 @@ from ensemble_repro.kinds.columns import (
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Point, Points
 from ensemble_repro.models.formulas import filled_in, needs_resolving, resolved, tidy_value
+from ensemble_repro.spec.points.sweeps import curves_of, on_curve
 from ensemble_repro.spec.spec import Curve, Spec
-from ensemble_repro.spec.sweeps import curves_of, on_curve
 
 VALUE_COLUMNS = "value", "stderr", "runs"
 

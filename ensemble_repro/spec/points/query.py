@@ -12,8 +12,8 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Point, Points
 from ensemble_repro.models.formulas import resolved
 from ensemble_repro.spec.defined_observables import read_definitions
-from ensemble_repro.spec.idle import idle_parameters, idle_sweeps
-from ensemble_repro.spec.validation import can_be_simulated, count_names, validate
+from ensemble_repro.spec.points.idle import idle_parameters, idle_sweeps
+from ensemble_repro.spec.points.validation import can_be_simulated, count_names, validate
 from ensemble_repro.spec.variables import read_variables, with_variables
 
 log = logging.getLogger(__name__)

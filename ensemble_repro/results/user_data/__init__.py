@@ -1,0 +1,1 @@
+"""Reading a user's own points from a file."""
