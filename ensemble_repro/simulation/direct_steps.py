@@ -1,22 +1,21 @@
 """The direct engine's steps: the papers' algorithm, on vectors of N components."""
 
-import math
-
 from numpy.random import Generator
 
-from ensemble_repro.compiling import helper, inline
+from ensemble_repro.compiling import helper, inline, spliced
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.simulation.rule_code import RuleCode
-from ensemble_repro.simulation.step_arguments import Chunk, StepSettings, Workspace
+from ensemble_repro.simulation.step_arguments import Chunk, RuleCode, StepSettings, Workspace
 from ensemble_repro.simulation.step_parts import (
-    add_to_sums,
-    cosine,
     fill_in_f,
     next_teacher,
     noise,
+    rule_step,
+    set_length_and_cosine,
+    student_in_sum_units,
     teacher_output,
 )
 from ensemble_repro.simulation.vectors import combine, dot
+from ensemble_repro.status import SHOULD_STOP
 
 # A uniform float has 53 random bits. This many of them give as many binary components.
 BITS_A_DRAW = 48
@@ -35,18 +34,13 @@ def draw_input(rng: Generator, x: Array, binary: bool) -> None:
             x[i] = rng.standard_normal()
 
 
-def draw_test_inputs(rng: Generator, x: Array, binary: bool) -> None:
-    """Fill x as `draw_input` does. Python needs this twin, since compiling renames it."""
-    draw_input(rng, x, binary)
-
-
 @inline
 def direct_steps(
     rule: RuleCode, rng: Generator, settings: StepSettings, work: Workspace, chunk: Chunk
 ) -> int:
     """Take a chunk of steps in every lane, and return the last teacher."""
-    teachers, vectors, first, k, factors = chunk
-    x, count = work.x, len(settings.teacher_noise)
+    teachers, first, k, factors = chunk
+    vectors, x, count = work.vectors, work.x, len(settings.teacher_noise)
     for factor in factors:
         k = next_teacher(rng, k, count, settings.at_random)
         draw_input(rng, x, settings.binary)
@@ -56,17 +50,62 @@ def direct_steps(
         for lane in range(len(vectors)):
             rate = settings.rates[lane] * factor
             for s in range(settings.coupled):
-                J, B = vectors[lane, first + s], teachers[k]
-                work.fields[s] = dot(J, x)
-                if rule.needs_length:
-                    work.lengths[s] = math.sqrt(dot(J, J))
-                if rule.needs_cosine:
-                    work.cosines[s] = cosine(dot(J, B), work.lengths[s], dot(B, B))
+                work.fields[s] = dot(vectors[lane, first + s], x)
+                set_length_and_cosine(rule, work, s, vectors[lane, first + s], teachers[k])
             moves = fill_in_f(rule, settings, v, rate, work)
             if moves or settings.weight_decay:
                 kept = 1 - rate * settings.weight_decay
                 for s in range(settings.coupled):
                     combine(vectors[lane, first + s], kept, work.f[s], x)
-            if settings.sums:
-                add_to_sums(settings, work, vectors, lane)
+            _add_to_sums(settings, work, lane)
     return k
+
+
+@inline
+def spectrum_steps(
+    rule: RuleCode, rng: Generator, settings: StepSettings, work: Workspace, chunk: Chunk
+) -> int:
+    """Take a chunk of steps on inputs with a spectrum, and return 0 for the only teacher.
+
+    Component k of every vector has been multiplied by √λ_k. So inputs are standard, and a step is
+    λ_k times as long in that component. It is torch.optim.SGD's: p ← β·p + g, then J ← J + η·p.
+    """
+    x, batch_size, decay = work.x, settings.batch_size, settings.weight_decay
+    is_plain = batch_size == 1 and settings.momentum == 0  # which needs no p, and is quicker
+    for factor in chunk.factors:
+        for example in range(batch_size):
+            if settings.status[SHOULD_STOP]:  # one large mini-batch may take long
+                return 0
+            draw_input(rng, x, settings.binary)
+            v = teacher_output(rule, settings, chunk.teachers, 0, x)
+            v += noise(rng, settings.teacher_noise[0])
+            for lane in range(len(work.vectors)):
+                J, p = work.vectors[lane, 0], work.velocities[lane]
+                rate = settings.rates[lane] * factor
+                f = rule_step(rule, settings, work, v, dot(J, x), 0)
+                if is_plain:
+                    _add_input(J, 1 - rate * decay, rate * f, settings.variances, x)
+                else:
+                    if example == 0:
+                        combine(p, settings.momentum, -decay, J)
+                    _add_input(p, 1.0, f / batch_size, settings.variances, x)
+                    if example == batch_size - 1:
+                        combine(J, 1.0, rate, p)
+        for lane in range(len(work.vectors)):
+            _add_to_sums(settings, work, lane)
+    return 0
+
+
+@helper()
+def _add_input(target: Array, kept: float, factor: float, variances: Array, x: Array) -> None:
+    """Set the target to kept·target + factor·λ·x, component by component."""
+    for i in range(len(target)):
+        target[i] = kept * target[i] + factor * variances[i] * x[i]
+
+
+@spliced
+def _add_to_sums(settings: StepSettings, work: Workspace, lane: int) -> None:
+    """Set each running sum of a lane, if it has any, to ratio·sum + J."""
+    for s in range(settings.sums):
+        running_sum, J = work.vectors[lane, settings.coupled + s], work.vectors[lane, s]
+        combine(running_sum, settings.ratios[lane], student_in_sum_units(settings, work, lane), J)

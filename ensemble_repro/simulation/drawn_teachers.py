@@ -7,8 +7,8 @@ import numpy as np
 from numpy.random import Generator
 
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.learning.spectra import Spectra
 from ensemble_repro.learning.teachers import Teachers
+from ensemble_repro.simulation.trajectory import Trajectory
 from ensemble_repro.status import SHOULD_STOP
 
 # A direction this small beside its vector is rounding error, and must not steer a basis.
@@ -24,6 +24,20 @@ class DrawnTeachers(NamedTuple):
     teachers: Array  # [run, teacher, axis]
     truth: Array  # [run, unit, axis]: A, or a network's teacher
     mean_teacher: Array
+
+
+def draw_teachers(
+    rng: Generator, trajectory: Trajectory, runs: int, status: Array
+) -> DrawnTeachers:
+    """Draw teachers for a whole stream, so that a run does not depend on how many follow it."""
+    teachers, N, most = trajectory.learning.teachers, trajectory.N, trajectory.runs_per_stream
+    if spectra := trajectory.learning.spectra:  # its teacher is the truth, and is not drawn
+        rows = np.tile([np.sqrt(spectra.teacher_shares(N)), np.zeros(N)], (runs, 1, 1))
+    elif trajectory.follows_overlaps:
+        rows = triangular_rows(rng, teachers, N, most, status)
+    else:
+        rows = full_rows(rng, teachers, N, most)
+    return from_rows(rows[:runs], teachers.units, trajectory.from_teacher)
 
 
 def full_rows(rng: Generator, teachers: Teachers, N: int, runs: int) -> Array:
@@ -51,12 +65,6 @@ def triangular_rows(rng: Generator, teachers: Teachers, N: int, runs: int, statu
         rows = _sign_flip_rows(rng, teachers, min(at_once, N - start), runs)
         grams += rows @ rows.swapaxes(1, 2)
     return cholesky(grams / N)
-
-
-def fixed_rows(spectra: Spectra, N: int, runs: int) -> Array:
-    """Give the rows of `full_rows` for a spectrum's teacher, who is the truth and is not drawn."""
-    rows = np.array([np.sqrt(spectra.teacher_shares(N)), np.zeros(N)])
-    return np.broadcast_to(rows, (runs, 2, N))
 
 
 def from_rows(rows: Array, units: int, from_teacher: bool) -> DrawnTeachers:

@@ -1,19 +1,19 @@
-"""Learning from one snapshot to the next, a chunk of steps at a time, under either engine."""
+"""Learning from one snapshot to the next, a chunk of steps at a time, under either engine.
+
+The overlap engine changes to the few axes that a leg needs, and back again. docs/overlap-engine.md
+shows why that draws from the same distribution as the direct engine.
+"""
 
 import math
-from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from numpy.random import Generator
 
 from ensemble_repro.compiling import spliced
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.simulation.overlap_axes import begin_leg, compact, end_leg
-from ensemble_repro.simulation.step_arguments import Chunk, StepSettings, Workspace
-from ensemble_repro.simulation.vectors import clear, draw_gaussians
+from ensemble_repro.simulation.step_arguments import Chunk, Steps, StepSettings, Workspace
+from ensemble_repro.simulation.vectors import assign, clear, combine, draw_gaussians, orthonormalise
 from ensemble_repro.status import SHOULD_STOP, STEPS_TAKEN
-
-Steps: TypeAlias = Callable[[tuple[Generator, StepSettings, Workspace, Chunk]], int]
 
 # Coordinates below this are set to zero before their squares turn denormal, and slow.
 VANISHED = 1e-150
@@ -21,7 +21,6 @@ VANISHED = 1e-150
 
 class Leg(NamedTuple):
     teachers: Array  # [teacher, axis]
-    vectors: Array  # [lane, vector, axis]
     first: int  # the first of the followed vectors that share these examples
     step: int
     goal: int
@@ -35,28 +34,79 @@ def run_leg(
 
     A running sum begins afresh in each leg.
     """
-    teachers, vectors, first, step, goal = leg
-    moving, fixed_axes, room = settings.coupled + settings.sums, teachers.shape[1], vectors.shape[2]
+    teachers, first, step, goal = leg
+    vectors, moving = work.vectors, settings.coupled + settings.sums
     for lane in range(len(vectors)):
         for s in range(settings.sums):
             clear(vectors[lane, settings.coupled + s])
             work.log_scales[lane, settings.coupled + s] = work.log_scales[lane, s]
     if settings.follows_overlaps:
+        room = vectors.shape[2]
         if axes + moving > room and room < settings.N:
-            for lane in range(len(vectors)):
-                compact(vectors[lane], work.basis, fixed_axes, axes, work.coordinates)
-            axes = fixed_axes + vectors.shape[1]
-        begin_leg(settings, work, vectors, first, axes)
+            axes = _compact(work, teachers.shape[1], axes)
+        _begin_leg(settings, work, first, axes)
     k = (step - 1) % len(settings.teacher_noise)  # the teacher who gave the last example
     while step < goal and not settings.status[SHOULD_STOP]:
         factors = settings.factors[_next_chunk(settings, step, goal)]
-        k = steps((rng, settings, work, Chunk(teachers, vectors, first, k, factors)))
+        k = steps((rng, settings, work, Chunk(teachers, first, k, factors)))
         step += len(factors)
-        _keep_in_range(settings, work, vectors, first)
+        _keep_in_range(settings, work, first)
     if settings.follows_overlaps:
         axes = draw_gaussians(rng, work.gaussians[:moving], axes, settings.N)
-        end_leg(settings, work, vectors, first, axes)
+        _end_leg(settings, work, first, axes)
     return axes
+
+
+@spliced
+def _compact(work: Workspace, fixed_axes: int, axes: int) -> int:
+    """Give each vector one axis besides the teachers' fixed ones, and count the axes."""
+    count = work.vectors.shape[1]
+    for lane in range(len(work.vectors)):
+        for row in range(count):
+            assign(work.basis[row, :axes], 1.0, work.vectors[lane, row])
+            orthonormalise(work.basis, row, fixed_axes, axes, work.coordinates)
+            assign(work.vectors[lane, row, fixed_axes:axes], 1.0, work.coordinates[: row + 1])
+    return int(fixed_axes + count)
+
+
+@spliced
+def _begin_leg(settings: StepSettings, work: Workspace, first: int, axes: int) -> None:
+    """Find each lane's axes for this leg, and its students' places on them. Sums begin at 0."""
+    students, columns = settings.coupled, settings.coupled + settings.sums
+    state, teacher_axes = work.state, len(work.state) - students - columns
+    clear(work.flat_state)
+    for lane in range(len(work.vectors)):
+        basis = work.leg_bases[lane]
+        for s in range(students):
+            J, column = work.vectors[lane, first + s, :axes], lane * columns + s
+            assign(basis[s, : axes + columns], 1.0, J)
+            orthonormalise(basis, s, teacher_axes, axes, work.coordinates[:students])
+            for axis in range(teacher_axes):
+                state[axis, column] = J[axis]
+            for axis in range(students):
+                state[teacher_axes + axis, column] = work.coordinates[axis]
+
+
+@spliced
+def _end_leg(settings: StepSettings, work: Workspace, first: int, axes: int) -> None:
+    """Put the students and their sums back on the axes of the past.
+
+    Outside the leg's axes they have moved in uniformly random directions, which `gaussians` gives.
+    """
+    students, columns = settings.coupled, settings.coupled + settings.sums
+    state, teacher_axes = work.state, len(work.state) - students - columns
+    for lane in range(len(work.vectors)):
+        basis = work.leg_bases[lane]
+        for s in range(columns):
+            assign(basis[students + s, :axes], 1.0, work.gaussians[s])
+            orthonormalise(basis, students + s, teacher_axes, axes, work.coordinates[: len(basis)])
+        for s in range(columns):
+            J, column = work.vectors[lane, first + s], lane * columns + s
+            for axis in range(axes):
+                J[axis] = state[axis, column] if axis < teacher_axes else 0.0
+            for axis in range(len(basis)):
+                place = state[teacher_axes + axis, column]
+                combine(J[teacher_axes:axes], 1.0, place, basis[axis, teacher_axes:axes])
 
 
 @spliced
@@ -73,16 +123,16 @@ def _next_chunk(settings: StepSettings, step: int, goal: int) -> slice:
 
 
 @spliced
-def _keep_in_range(settings: StepSettings, work: Workspace, vectors: Array, first: int) -> None:
+def _keep_in_range(settings: StepSettings, work: Workspace, first: int) -> None:
     """Rescale each lane's students, and apart from them their sums, which may be far longer."""
     group, moving = settings.coupled, settings.coupled + settings.sums
-    for lane in range(len(vectors)):
+    for lane in range(len(work.vectors)):
         for offset in range(0, moving, group):
             row, column = first + offset, lane * moving + offset
             if settings.follows_overlaps:
                 coordinates = work.state[:, column : column + group]
             else:
-                coordinates = vectors[lane, row : row + group]
+                coordinates = work.vectors[lane, row : row + group]
             scale = _rescale(coordinates, work.log_scales[lane, row], settings.largest_log_length)
             for s in range(row, row + group):
                 work.log_scales[lane, s] = scale

@@ -9,18 +9,23 @@ import math
 from numba import uint64
 from numpy.random import Generator
 
-from ensemble_repro.compiling import inline, spliced
+from ensemble_repro.compiling import inline
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.simulation import chi_square
 from ensemble_repro.simulation.drawn_teachers import DEPENDENT
-from ensemble_repro.simulation.rule_code import ANY_WIDTH, RuleCode
-from ensemble_repro.simulation.step_arguments import Chunk, StepSettings, Workspace
+from ensemble_repro.simulation.step_arguments import (
+    ANY_WIDTH,
+    Chunk,
+    RuleCode,
+    StepSettings,
+    Workspace,
+)
 from ensemble_repro.simulation.step_parts import (
-    cosine,
     fill_in_f,
     next_teacher,
     noise,
     rule_step,
+    set_length_and_cosine,
     student_in_sum_units,
     teacher_output,
 )
@@ -57,7 +62,7 @@ def lone_steps(
             for lane in range(lanes):
                 # A trick for numba: an unsigned index spares its test for a negative one.
                 fields[lane] += state[uint64(axis * lanes + lane)] * component
-        _set_length_and_cosine(rule, work, 0, teachers[k], teacher_axes)
+        set_length_and_cosine(rule, work, 0, work.state[:, 0], teachers[k, :teacher_axes])
         for lane in range(lanes):
             f[lane] = rates[lane] * factor * rule_step(rule, settings, work, v, fields[lane], 0)
         if settings.weight_decay:
@@ -89,8 +94,8 @@ def joint_steps(
     The state has a column for each of them, and then one for each one's running sum, if any.
     """
     followed = settings.coupled if rule.width == ANY_WIDTH else rule.width
-    columns = 2 * followed if rule.averages_steps else followed
-    to_sum = student_in_sum_units(settings, work, 0) if rule.averages_steps else 0.0
+    columns = 2 * followed if rule.has_sums else followed
+    to_sum = student_in_sum_units(settings, work, 0) if rule.has_sums else 0.0
     state, x, fields, f = work.state, work.x, work.fields, work.f
     teachers, k, count = chunk.teachers, chunk.teacher, len(settings.teacher_noise)
     teacher_axes, inside = len(state) - columns - followed, len(state) - columns
@@ -102,7 +107,7 @@ def joint_steps(
         for s in range(followed):
             fields[s] = 0.0
             work.noises[s] = noise(rng, settings.student_noise[s])
-            _set_length_and_cosine(rule, work, s, teachers[k], teacher_axes)
+            set_length_and_cosine(rule, work, s, state[:, s], teachers[k, :teacher_axes])
         for axis in range(len(state)):
             x[axis] = component = rng.standard_normal()
             for s in range(followed):
@@ -120,31 +125,13 @@ def joint_steps(
                 for s in range(followed):
                     state[axis, s] += f[s] * component
             _move_outside(state[inside:], f, x[inside:], unseen, work.spare, columns)
-        if rule.averages_steps:
+        if rule.has_sums:
             ratio = settings.ratios[0]
             for axis in range(len(state)):
                 for s in range(followed):
                     its_sum = followed + s
                     state[axis, its_sum] = ratio * state[axis, its_sum] + to_sum * state[axis, s]
     return k
-
-
-@spliced
-def _set_length_and_cosine(
-    rule: RuleCode, work: Workspace, s: int, teacher: Array, teacher_axes: int
-) -> None:
-    """Work out l and R for followed vector s, as far as the rule needs them."""
-    if rule.needs_length:
-        square = 0.0
-        for axis in range(len(work.state)):
-            square += work.state[axis, s] ** 2
-        work.lengths[s] = math.sqrt(square)
-    if rule.needs_cosine:
-        product = teacher_square = 0.0
-        for axis in range(teacher_axes):
-            product += work.state[axis, s] * teacher[axis]
-            teacher_square += teacher[axis] ** 2
-        work.cosines[s] = cosine(product, work.lengths[s], teacher_square)
 
 
 @inline

@@ -1,7 +1,6 @@
 """From the recorded vectors of some runs to their errors: exact, or measured on test inputs."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -12,8 +11,9 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches, readouts
 from ensemble_repro.learning.observables import Overlaps, of_network
 from ensemble_repro.learning.readouts import Vectors
-from ensemble_repro.simulation.direct_steps import draw_test_inputs
+from ensemble_repro.simulation.direct_steps import draw_input
 from ensemble_repro.simulation.drawn_teachers import DrawnTeachers
+from ensemble_repro.simulation.runs import Records
 from ensemble_repro.simulation.trajectory import Lane, Trajectory
 from ensemble_repro.status import SHOULD_STOP, STEPS_TAKEN
 
@@ -22,53 +22,42 @@ NUMBERS_AT_ONCE = 2**18
 LEAST_SQUARED_LENGTH = 1e-260
 
 
-class RecordedRuns(NamedTuple):
-    """The runs of one random stream."""
-
-    rng: Generator
-    drawn: DrawnTeachers
-    overlaps: Array  # [run, lane, point], with a named field for each overlap
-    vectors: Array  # [run, lane, point, vector, axis]
-
-    def new_stream(self) -> Generator:
-        """Make a stream for one pass over the runs. It does not depend on how many there are."""
-        return self.rng.spawn(1)[0]
-
-
 class RunErrors:
-    """Adds each run's errors to its overlaps. Arrays are [run, lane, point], or broadcast to it."""
+    """Adds the errors to the overlaps of one stream's runs. Arrays broadcast to [run, lane, point].
 
-    def __init__(self, trajectory: Trajectory, lanes: Sequence[Lane], status: Array) -> None:
-        self.trajectory, self.lanes, self.status = trajectory, lanes, status
+    Each pass over the runs spawns a random stream, which does not depend on how many there are.
+    """
+
+    def __init__(
+        self, trajectory: Trajectory, lanes: Sequence[Lane], records: Records, status: Array
+    ) -> None:
+        self.trajectory, self.lanes, self.records, self.status = trajectory, lanes, records, status
         self.learning, self.readout = trajectory.learning, trajectory.readout
         self.truth_noise = np.array([lane.truth_noise for lane in lanes])
         self.member_noise = np.array([lane.member_noise for lane in lanes])
-        # Which followed vector each unit is.
-        self.units = np.unique(self.learning.coinciding_units(), return_inverse=True)[1]
 
     @np.errstate(all="ignore")
-    def table(self, runs: RecordedRuns) -> Array:
+    def table(self, rng: Generator, drawn: DrawnTeachers) -> Array:
         """Complete the overlaps, as [field, run, lane, point]."""
-        recorded = Overlaps(*(runs.overlaps[name] for name in Overlaps._fields))
-        if not (self.learning.machine.is_linear or self.learning.is_network):
-            self._require_directions(recorded)
+        learning = self.learning
+        recorded = Overlaps(*(self.records.overlaps[name] for name in Overlaps._fields))
         found = recorded._asdict() | {"eta": np.array([[lane.eta] for lane in self.lanes])}
-        found["error"] = self._error(runs, recorded.distance)
-        matrices: Sequence[Array] = ()
-        if self.learning.is_network:
-            mean = self._weighted_sums(runs, np.arange(len(self.trajectory.steps)))
-            V = mean.members[..., 0, :, :]
-            R, Q = V @ mean.truth.swapaxes(-1, -2), V @ V.swapaxes(-1, -2)
+        if not (learning.machine.is_linear or learning.is_network):
+            self._require_directions(recorded)
+        found["error"] = self._error(rng, drawn, recorded.distance)
+        entries = []
+        if learning.is_network:
+            truth, rest = np.split(self.records.vectors, [learning.teachers.units], axis=-2)
+            V = rest[..., self.trajectory.followed_units, :]
+            R, Q = V @ truth.swapaxes(-1, -2), V @ V.swapaxes(-1, -2)
             found |= of_network(R, Q)
-            entries = np.concatenate([each.reshape(*V.shape[:3], -1) for each in (R, Q)], axis=-1)
-            matrices = list(np.moveaxis(entries, -1, 0))
-        elif self.learning.machine.is_linear:
-            found["error_B"] = (
-                recorded.error_B + self.truth_noise + self.learning.teachers.mean_noise
-            )
+            for matrix in R, Q:
+                entries += list(np.moveaxis(matrix.reshape(*V.shape[:3], -1), -1, 0))
+        elif learning.machine.is_linear:
+            found["error_B"] = recorded.error_B + self.truth_noise + learning.teachers.mean_noise
         else:
-            found["error_B"] = self._sign_teachers_error(runs)
-        table = np.array(np.broadcast_arrays(*found.values(), *matrices))
+            found["error_B"] = self._sign_teachers_error(rng, drawn)
+        table = np.array(np.broadcast_arrays(*found.values(), *entries))
         _mark_diverged(Overlaps(*table[: len(found)]))
         return table
 
@@ -85,59 +74,45 @@ class RunErrors:
                 "eta",
             )
 
-    def _error(self, runs: RecordedRuns, distance: Array) -> Array:
-        if not runs.vectors.size:
-            return self._linear_error(runs, distance)
+    def _error(self, rng: Generator, drawn: DrawnTeachers, distance: Array) -> Array:
+        error: Array = distance + self.truth_noise + self.member_noise
+        if not self.records.vectors.size:  # a linear machine, whose overlaps give its error
+            if count := self.trajectory.sampling.test_inputs:
+                # Each test error is Gaussian, so the mean of their squares is one χ² draw.
+                error *= rng.spawn(1)[0].chisquare(count, (len(error), 1, error.shape[2])) / count
+            return error
+        groups = [np.arange(len(self.trajectory.steps))]
         if self.readout.keeps_members:
             counts = np.array([len(steps) for steps in self.trajectory.steps])
             groups = batches.partition([counts], len(counts))
-            vectors = [self._members(runs, points) for points in groups]
-        else:
-            groups = [np.arange(len(self.trajectory.steps))]
-            vectors = [self._weighted_sums(runs, groups[0])]
+        vectors = [self._vectors(drawn, points) for points in groups]
         if self.trajectory.test_inputs:
-            errors = self._tested_errors(runs.new_stream(), vectors)
+            errors = self._tested_errors(rng.spawn(1)[0], vectors)
         else:
-            errors = [self._exact_errors(runs.new_stream(), each) for each in vectors]
-        error = np.empty(distance.shape)
+            errors = [self._exact_errors(rng.spawn(1)[0], each) for each in vectors]
         error[..., np.concatenate(groups)] = np.concatenate(errors, axis=-1)
         return error
 
-    def _linear_error(self, runs: RecordedRuns, distance: Array) -> Array:
-        error = distance + self.truth_noise + self.member_noise
-        if count := self.trajectory.sampling.test_inputs:
-            # Each test error is Gaussian, so the mean of their squares is one χ² draw.
-            error *= runs.new_stream().chisquare(count, (len(error), 1, error.shape[2])) / count
-        return np.asarray(error)
-
-    def _weighted_sums(self, runs: RecordedRuns, points: Array) -> Vectors:
-        """Give each of these points one member: the weighted sum of all of them."""
-        weights = np.ones((len(self.lanes), len(points), 1))
-        return self._vectors(runs, points, self.learning.teachers.units, weights)
-
-    def _members(self, runs: RecordedRuns, points: Array) -> Vectors:
-        """Give these points, which have equally many brothers, each of their members."""
-        students = int(self.learning.students)
-        weights = np.array([[lane.weights[point] for point in points] for lane in self.lanes])
-        weights = np.repeat(weights / students, students, axis=-1)
-        first_row = self.learning.teachers.units + self.units.max() + 1
-        found = self._vectors(runs, points, first_row, weights)
-        if not self.trajectory.from_teacher:
-            return found
-        # The members' outputs lack ΣC_k times the origin's, so the truth's must lack as much.
-        totals = np.array([lane.totals for lane in self.lanes])[:, points, None, None]
-        origin = runs.drawn.origin[:, None, None, None]
-        return found._replace(truth=found.truth + (1 - totals) * origin)
-
-    def _vectors(
-        self, runs: RecordedRuns, points: Array, first_row: int, weights: Array
-    ) -> Vectors:
-        members, unit_rows = weights.shape[-1], self.units.max() + 1
-        rows = first_row + unit_rows * np.arange(members)[:, None] + self.units
-        shape = len(runs.vectors), len(self.lanes), len(points)
+    def _vectors(self, drawn: DrawnTeachers, points: Array) -> Vectors:
+        """Pick out these points' equally many members, or their weighted sum as the only one."""
+        recorded, units = self.records.vectors, self.trajectory.followed_units
+        shape = len(recorded), len(self.lanes), len(points)
+        first_row, rows_a_member = self.learning.teachers.units, units.max() + 1
+        truth, weights = recorded[:, :, points, :first_row], np.ones(1)
+        if self.readout.keeps_members:
+            first_row += rows_a_member  # past the weighted sum
+            students = int(self.learning.students)
+            weights = np.array([[lane.weights[point] for point in points] for lane in self.lanes])
+            weights = np.repeat(weights / students, students, axis=-1)
+            if self.trajectory.from_teacher:
+                # The members' outputs lack ΣC_k times the origin's, so the truth's must too.
+                totals = self.records.totals[:, points, None, None]
+                truth = truth + (1 - totals) * drawn.origin[:, None, None, None]
+        members = weights.shape[-1]
+        rows = first_row + rows_a_member * np.arange(members)[:, None] + units
         return Vectors(
-            runs.vectors[:, :, points, : self.learning.teachers.units],
-            runs.vectors[:, :, points[:, None, None], rows],
+            truth,
+            recorded[:, :, points[:, None, None], rows],
             np.broadcast_to(weights, (*shape, members)),
             np.broadcast_to(self.truth_noise[:, points], shape),
             np.broadcast_to(self.member_noise[:, points], shape),
@@ -193,12 +168,12 @@ class RunErrors:
                 return
             x = np.empty((min(at_once, count - start), axes))
             given = rng, x.reshape(-1), self.learning.inputs == "binary"
-            compiled(draw_test_inputs, *given)(*given)
+            compiled(draw_input, *given)(*given)
             yield x
 
-    def _sign_teachers_error(self, runs: RecordedRuns) -> Array:
+    def _sign_teachers_error(self, rng: Generator, drawn: DrawnTeachers) -> Array:
         """Compute the teachers' mean error. Only binary inputs need it to be measured."""
-        truth, teachers = runs.drawn.truth, runs.drawn.teachers
+        truth, teachers = drawn.truth, drawn.teachers
         noises = self.learning.teachers.each(self.learning.teachers.noise)
         levels, level = np.unique(self.truth_noise, return_inverse=True)
         if self.learning.inputs != "binary":
@@ -208,7 +183,7 @@ class RunErrors:
             relative = levels[:, None, None] / length**2
             errors = 2 * readouts.disagreement(along, across, relative, noises).mean(axis=-1).T
             return np.asarray(errors[:, level])
-        errors, rng = np.zeros((len(truth), len(levels))), runs.new_stream()
+        errors, rng = np.zeros((len(truth), len(levels))), rng.spawn(1)[0]
         for run, error in enumerate(errors):
             for x in self._test_inputs(rng, truth.shape[-1], len(noises)):
                 of_teachers, of_truth = rng.standard_normal((2, len(x), 1))

@@ -1,14 +1,35 @@
-"""What an engine's compiled steps are given: settings, scratch arrays and a chunk of steps.
+"""What an engine's compiled steps are given: a rule, settings, arrays and a chunk of steps.
 
 Vectors are divided by √N, so that a teacher has length 1 and an input has standard components.
 A followed vector is a student, the mean of a group of students, or a unit of a network.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from ensemble_repro.kinds.numeric import Array
+import numpy as np
+
+from ensemble_repro.kinds.numeric import Array, aligned_zeros
+from ensemble_repro.learning.rules.base import FullStep
 from ensemble_repro.simulation.chi_square import ChiSquare
+from ensemble_repro.simulation.trajectory import Trajectory
+
+# An engine's steps take the arguments below, and return who gave the last example.
+Steps: TypeAlias = Callable[..., int]
+ANY_WIDTH = 0
+
+
+class RuleCode(NamedTuple):
+    """What is fixed when the steps are compiled, so that they have no branch on it."""
+
+    step: FullStep
+    activation: Callable[[float], float]
+    slope: Callable[[float], float]
+    is_least_squares: bool
+    needs_length: bool
+    needs_cosine: bool
+    width: int  # how many lanes or followed vectors the inner loops are unrolled for
+    has_sums: bool  # whether the overlap engine's state has columns for running sums
 
 
 class StepSettings(NamedTuple):
@@ -44,8 +65,9 @@ class StepSettings(NamedTuple):
 
 
 class Workspace(NamedTuple):
-    """Scratch arrays. NumPy allocates them, since numba is slow to compile allocations."""
+    """The arrays that change. NumPy allocates them, since numba is slow to compile allocations."""
 
+    vectors: Array  # [lane, vector, axis]: the followed ones, their sums, and the accumulators
     x: Array  # an input
     fields: Array  # for each lane, or each followed vector
     noises: Array
@@ -53,7 +75,6 @@ class Workspace(NamedTuple):
     cosines: Array  # to the teacher who gives the example, likewise
     f: Array
     spare: Array  # each column's coordinate on the axis that a step adds and removes again
-    batch_sums: Array  # [lane, axis]: Σ f·x over a mini-batch's examples so far
     velocities: Array  # [lane, axis]: the p of momentum
     # [lane, accumulator]: the weight with which each takes in the running sums, or 0 if it does not
     sum_weights: Array
@@ -71,7 +92,39 @@ class Chunk(NamedTuple):
     """The steps between two looks at the status."""
 
     teachers: Array  # [teacher, axis]
-    vectors: Array  # [lane, vector, axis]
     first: int  # the first of the followed vectors that share these examples
     teacher: int  # who gave the last example
     factors: Array  # the schedule's, one a step
+
+
+def new_workspace(trajectory: Trajectory, lanes: int) -> Workspace:
+    coupled, room, vectors = trajectory.coupled, trajectory.axes, trajectory.vector_count
+    sums, components = trajectory.sums, trajectory.N if trajectory.learning.spectra else 0
+    columns = lanes * (coupled + sums)
+    basis_rows = 0 if trajectory.tests_literally else trajectory.kept_shape[0]
+    if trajectory.follows_overlaps:
+        input_axes = state_axes = trajectory.leg_axes
+        leg_rows, basis_rows = 2 * coupled + sums, max(basis_rows, vectors)
+    else:
+        input_axes, state_axes, leg_rows = trajectory.N, 0, 0
+    state = aligned_zeros(state_axes, columns)
+    return Workspace(
+        vectors=aligned_zeros(lanes, vectors, room),
+        x=aligned_zeros(input_axes),
+        fields=aligned_zeros(columns),
+        noises=np.empty(coupled),
+        lengths=np.zeros(coupled),
+        cosines=np.zeros(coupled),
+        f=aligned_zeros(columns),
+        spare=aligned_zeros(columns),
+        velocities=aligned_zeros(lanes, components),
+        sum_weights=np.zeros((lanes, trajectory.accumulators)),
+        failed_at=np.full(4, np.nan),
+        log_scales=np.empty((lanes, vectors)),
+        gaussians=np.empty((len(trajectory.copies) + sums, room)),
+        state=state,
+        flat_state=state.reshape(-1),
+        leg_bases=np.empty((lanes, leg_rows, room)),
+        basis=np.empty((basis_rows, room)),
+        coordinates=np.empty(max(vectors, leg_rows)),
+    )

@@ -6,9 +6,8 @@ from numpy.random import Generator
 
 from ensemble_repro.compiling import inline, spliced
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.simulation.rule_code import RuleCode
-from ensemble_repro.simulation.step_arguments import StepSettings, Workspace
-from ensemble_repro.simulation.vectors import combine, dot
+from ensemble_repro.simulation.step_arguments import RuleCode, StepSettings, Workspace
+from ensemble_repro.simulation.vectors import dot
 from ensemble_repro.status import SHOULD_STOP
 
 # Past this field the student has diverged, and a step that overflows is not the rule's fault.
@@ -47,20 +46,14 @@ def student_in_sum_units(settings: StepSettings, work: Workspace, lane: int) -> 
 
 
 @spliced
-def add_to_sums(settings: StepSettings, work: Workspace, vectors: Array, lane: int) -> None:
-    """Set each running sum of a lane to ratio·sum + J. The sums follow the students' rows."""
-    factor = student_in_sum_units(settings, work, lane)
-    for s in range(settings.sums):
-        running_sum, J = vectors[lane, settings.coupled + s], vectors[lane, s]
-        combine(running_sum, settings.ratios[lane], factor, J)
-
-
-@inline
-def cosine(product: float, length: float, teacher_square: float) -> float:
-    """Compute a student's cosine to a teacher. Rounding must not take it past ±1."""
-    if length == 0:
-        return 0.0
-    return min(max(product / (length * math.sqrt(teacher_square)), -1.0), 1.0)
+def set_length_and_cosine(rule: RuleCode, work: Workspace, s: int, J: Array, B: Array) -> None:
+    """Work out l and R for followed vector s, as far as the rule needs them. B may be shorter."""
+    if rule.needs_length:
+        work.lengths[s] = math.sqrt(dot(J, J))
+    if rule.needs_cosine:
+        both_lengths = work.lengths[s] * math.sqrt(dot(B, B))
+        R = dot(B, J) / both_lengths if both_lengths else 0.0
+        work.cosines[s] = min(max(R, -1.0), 1.0)  # rounding must not take it past ±1
 
 
 @spliced

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.learning.readouts import Readout
@@ -73,15 +74,19 @@ class Trajectory:
         return in_order(np.concatenate(self.steps), np.array([len(each) for each in self.steps]))
 
     @cached_property
+    def followed_units(self) -> Array:
+        """Which followed vector each unit is. Units that coincide are one, so they cannot part."""
+        return np.unique(self.learning.coinciding_units(), return_inverse=True)[1]
+
+    @cached_property
     def copies(self) -> tuple[int, ...]:
         """How many students or units each followed vector stands for.
 
-        Units that coincide are followed as one, so that rounding cannot part them. The mean of
-        least-squares students is a student, so the overlap engine follows all but two as one.
+        The mean of least-squares students is a student, so all but two can be followed as one.
         """
         learning, students = self.learning, int(self.learning.students)
         if learning.is_network:
-            return tuple(np.unique(learning.coinciding_units(), return_counts=True)[1].tolist())
+            return tuple(np.bincount(self.followed_units).tolist())
         collapses = learning.is_least_squares and not (
             learning.own_examples or self.sampling.is_literal
         )
@@ -216,7 +221,7 @@ class Trajectory:
             work_rows = 2 * self.coupled + self.sums
         else:
             teacher_axes, basis_rows = self.N, 1
-            work_rows = 2 if self.learning.spectra else 0  # a mini-batch's sum, and the momentum
+            work_rows = 1 if self.learning.spectra else 0  # the momentum
         drawn = 3 * self.runs_per_stream * teachers * teacher_axes
         per_point = self.numbers_per_point + rows * width
         recorded = 2 * per_point * self.runs_per_stream * len(self.steps)
