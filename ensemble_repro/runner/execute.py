@@ -79,12 +79,6 @@ def overlaps_of_runs(requests: Sequence[Request], resources: Resources) -> Array
     return whole
 
 
-def collect_runs(
-    requests: Sequence[Request], tables: Sequence[Array], resources: Resources
-) -> None:
-    tables[0][...] = overlaps_of_runs(requests, resources)
-
-
 def execute(
     plans: Sequence[Sequence[Request]], resources: Resources, each_run: bool = False
 ) -> Generator[tuple[int, Array, range, Array], None, None]:

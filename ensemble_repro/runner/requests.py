@@ -35,7 +35,7 @@ def plan(
     Give one curve at a time: the snapshots shape the draws, and a curve's numbers must not
     depend on which others there are. The points must have passed `check_points`.
     """
-    # The points' readings: by their trajectory, which lacks its steps yet, and by their lane.
+    # The points' readings, by their trajectory without its steps, and then by (eta, ratio, runs).
     groups: dict[Trajectory, dict[Any, list[Any]]] = defaultdict(lambda: defaultdict(list))
     for rows, ensemble in predictions.ensembles(model, points):
         weights = predictions.weights(ensemble, points, rows)
@@ -52,7 +52,7 @@ def plan(
                 by_lane[rates[row], ratios[row], run_counts[row]].append(readings[row])
     requests = []
     for without_steps, by_lane in groups.items():
-        trajectories = {}
+        trajectories = {}  # by their steps, so that a sweep of rates checks only one
         for (eta, ratio, run_count), readings in by_lane.items():
             numbers, steps, *lane_columns = zip(*sorted(readings), strict=True)
             if steps not in trajectories:

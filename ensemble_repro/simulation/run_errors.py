@@ -58,7 +58,11 @@ class RunErrors:
         else:
             found["error_B"] = self._sign_teachers_error(rng, drawn)
         table = np.array(np.broadcast_arrays(*found.values(), *entries))
-        _mark_diverged(Overlaps(*table[: len(found)]))
+        # Overflow leaves NaN for a square that is too large to hold.
+        overlaps = Overlaps(*table[: len(found)])
+        for square in overlaps.l2, overlaps.distance, overlaps.error, overlaps.l2_last:
+            square[np.isnan(square)] = np.inf
+        overlaps.Q[np.isinf(overlaps.l2_last)] = np.nan
         return table
 
     def _require_directions(self, recorded: Overlaps) -> None:
@@ -191,10 +195,3 @@ class RunErrors:
                 true = np.sign(x @ truth[run].T + np.sqrt(levels) * of_truth)
                 error += len(x) - theirs @ true
         return np.asarray(errors[:, level] / self.trajectory.test_inputs)
-
-
-def _mark_diverged(overlaps: Overlaps) -> None:
-    """Put infinity where overflow has left NaN for a square that is too large to hold."""
-    for square in overlaps.l2, overlaps.distance, overlaps.error, overlaps.l2_last:
-        square[np.isnan(square)] = np.inf
-    overlaps.Q[np.isinf(overlaps.l2_last)] = np.nan

@@ -14,9 +14,9 @@ from ensemble_repro.learning.rules.base import FullStep
 from ensemble_repro.simulation.chi_square import ChiSquare
 from ensemble_repro.simulation.trajectory import Trajectory
 
-# An engine's steps take the arguments below, and return who gave the last example.
-Steps: TypeAlias = Callable[..., int]
 ANY_WIDTH = 0
+# An engine's steps return the teacher who gave their last example.
+Steps: TypeAlias = Callable[..., int]
 
 
 class RuleCode(NamedTuple):

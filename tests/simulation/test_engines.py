@@ -136,12 +136,14 @@ def test_overflow_is_infinite_and_leaves_other_rates_alone(engine):
 
 SCHEDULES = schedules()
 EVERYTHING = {"weight_decay": 0.3, "l_0": 0.6, "R_0": 0.4}
+# Each rule is compiled anew for several vectors, and a running average needs that for this one.
+STUDENTS = {"rule": "adatron", "K": 3, "averaging": "weights"}
 ANY_RULE = {
     "brothers, N=5": (T, BROTHERS | {"N": 5, "averaging": "weights"}),
     "no noise, N=3": (T, {"eta": 1, "t": np.array([1, 4]), "K": 2, "dt": 1, "N": 3}),
     "unequal teachers, N=10": (E, UNEQUAL | {"N": 10, "order": "random"}),
     "3 flipped teachers, N=5": (E, FLIPPED | {"N": 5, "K": 3}),
-    "3 students, N=8": (SPACE, NOISY | EVERYTHING | {"N": 8, "K": 3, "averaging": "weights"}),
+    "3 students, N=8": (SPACE, NOISY | EVERYTHING | STUDENTS | {"N": 8}),
     "own examples, N=4": (SPACE, NOISY | {"N": 4, "K": 2, "examples": "own", "l_0": 0}),
     "a vote on 4 test inputs, N=6": (T, BROTHERS | {"N": 6, "test_inputs": 4}),
 }
@@ -164,7 +166,7 @@ def both_engines(model, given):
 @pytest.mark.parametrize("case", ANY_RULE)
 def test_engines_agree_in_distribution_under_a_rule_that_skips_steps(case):
     model, given = ANY_RULE[case]
-    assert least_p(*both_engines(model, given | {"rule": "perceptron"})) > LEAST_P
+    assert least_p(*both_engines(model, {"rule": "perceptron"} | given)) > LEAST_P
 
 
 @pytest.mark.parametrize("case", COMMITTEES)
@@ -176,7 +178,7 @@ def test_engines_agree_in_distribution_for_committees(case):
     ("model", "given"),
     [
         (T, {"rule": "perceptron"}),
-        (SPACE, {"rule": "perceptron", "K": 3, "averaging": "weights"}),
+        (SPACE, STUDENTS | {"rule": "gradient", "output": "sign"}),
         (COMMITTEE, {"K": 2, "M": 1}),
     ],
 )
@@ -197,7 +199,7 @@ def test_a_wrong_chi_square_is_rejected_under_other_rules(monkeypatch, model, gi
         ("gradient", "knots", 4, True),
         ("gradient", "power", 4, False),
         ("perceptron", "linear", 2, True),
-        ("perceptron", "cosine", 3, False),
+        ("adatron", "cosine", 3, False),
         ("adatron", "knots", 1, False),
     ],
 )
@@ -237,7 +239,7 @@ def test_committees_agree_with_literal_runs(engine):
 
 @pytest.mark.parametrize("model", [T, SPACE])
 def test_a_simulated_vote_has_the_mean_of_literal_ones(model):
-    shared, rng = {"rule": "perceptron", "eta": 1, "sigma_J2": 0.2}, np.random.default_rng(2)
+    shared, rng = {"rule": "adatron", "eta": 1, "sigma_J2": 0.2}, np.random.default_rng(2)
     members = {"times": [0.7, 1.4, 2.1]} if model == T else {"times": [2.1], "students": 3}
     B, J = literal_runs(rng, Setup(sigma_B2=[0.1], **shared, **members), 3000, 10)
     vectors = np.hstack([B, J.reshape(-1, 3, 10)])

@@ -13,10 +13,14 @@ ROOT = {"rule": "(v - u)*sqrt(1.2 - reach*l)", "output": "linear"}
 
 
 def literal_students(students, own_examples, R_B=1.0, teachers=1):
-    """Runs of RULE at η = 1, whose sign-flip teachers take turns. Returns A and the students."""
+    """Runs of RULE at η = 1, whose sign-flip teachers take turns.
+
+    Returns A, and the students as [run, step, student, component], from their start.
+    """
     rng = np.random.default_rng(1)
     A, J = rng.standard_normal((RUNS, 1, N)), rng.standard_normal((RUNS, students, N))
     B = A * np.where(rng.random((teachers, RUNS, 1, N)) < (1 + R_B) / 2, 1, -1)
+    history = [J]
     for step in range(STEPS):
         x = rng.standard_normal((RUNS, students if own_examples else 1, N)) / np.sqrt(N)
         teacher, length = B[step % teachers], np.linalg.norm(J, axis=2)
@@ -24,7 +28,8 @@ def literal_students(students, own_examples, R_B=1.0, teachers=1):
         sign = np.sign((teacher * x).sum(axis=2))
         u = (J * x).sum(axis=2) + np.sqrt(0.2) * rng.standard_normal(length.shape)
         J = J + (sign * (sign * u < KAPPA) * length / np.sqrt(N) * (1 - R))[..., None] * x
-    return A[:, 0], J
+        history.append(J)
+    return A[:, 0], np.stack(history, axis=1)
 
 
 def p_of(model, engine, A, J, **given):
@@ -48,15 +53,24 @@ def test_students_in_space_each_have_their_own_length_and_cosine(monkeypatch, en
     monkeypatch.setattr(refusals, "_check_ensemble", lambda ensemble: None)
     A, J = literal_students(2, examples == "own")
     given = {"K": 2, "examples": examples, "averaging": "weights"}
-    assert p_of("space-domain", engine, A, J, **given) > LEAST_P
+    assert p_of("space-domain", engine, A, J[:, -1], **given) > LEAST_P
 
 
 @pytest.mark.parametrize("engine", ["overlap", "direct"])
 def test_the_cosine_is_to_the_teacher_who_gives_the_example(engine):
     A, J = literal_students(1, False, R_B=0.5, teachers=3)
     given = {"K": 3, "R_B": 0.5, "q": "independent", "teachers": "sign-flip"}
-    assert p_of("ensemble-teachers", engine, A, J, **given) > LEAST_P
-    assert p_of("ensemble-teachers", engine, A, J, variables={"kappa": 0.6}, **given) < LEAST_P
+    assert p_of("ensemble-teachers", engine, A, J[:, -1], **given) > LEAST_P
+    given["variables"] = {"kappa": 0.6}
+    assert p_of("ensemble-teachers", engine, A, J[:, -1], **given) < LEAST_P
+
+
+@pytest.mark.parametrize("engine", ["overlap", "direct"])
+def test_a_running_average_takes_in_every_step_of_a_formula(engine):
+    A, J = literal_students(1, False)
+    given = {"K": np.inf, "t": 4 / N, "t_end": STEPS / N, "averaging": "weights"}
+    assert p_of("time-domain", engine, A, J[:, 4:, 0], **given) > LEAST_P
+    assert p_of("time-domain", engine, A, J[:, 2:, 0], **given) < LEAST_P
 
 
 def test_a_sweep_of_a_variable_compiles_once():
