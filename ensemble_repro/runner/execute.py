@@ -1,4 +1,7 @@
-"""Cutting requests into tasks of some runs, which are handed to a core or a cluster."""
+"""Cutting requests into tasks of some runs, which are handed to a core or a cluster.
+
+A plan is a list of requests, whose points are numbered from 0. Several plans may share a task.
+"""
 
 import hashlib
 from collections import defaultdict

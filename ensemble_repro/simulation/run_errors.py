@@ -1,6 +1,7 @@
 """From the recorded vectors of some runs to their errors: exact, or measured on test inputs."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -124,16 +125,16 @@ class RunErrors:
 
     def _exact_errors(self, rng: Generator, vectors: Vectors) -> Array:
         """Compute the errors. A vote is sampled for each run and point, alike in all lanes."""
-        seed, samples = rng.integers(2**63), self.trajectory.vote_samples
-        errors = np.full(vectors.truth_noise.shape, np.nan)
+        seed, errors = rng.integers(2**63), []
         for lane in range(len(self.lanes)):
-            own = np.random.default_rng(seed)
+            draw = partial(self._vote_samples, np.random.default_rng(seed))
+            errors.append(self.readout.error(Vectors(*(each[:, lane] for each in vectors)), draw))
+        return np.stack(errors, axis=1)
 
-            def points(dimensions: int, own: Generator = own) -> Array:
-                return own.standard_normal((1 if self.status[SHOULD_STOP] else samples, dimensions))
-
-            errors[:, lane] = self.readout.error(Vectors(*(a[:, lane] for a in vectors)), points)
-        return errors
+    def _vote_samples(self, rng: Generator, dimensions: int) -> Array:
+        """Draw Gaussian points, but only one if the runs have been stopped and will be dropped."""
+        count = 1 if self.status[SHOULD_STOP] else self.trajectory.vote_samples
+        return rng.standard_normal((count, dimensions))
 
     def _tested_errors(self, rng: Generator, groups: Sequence[Vectors]) -> list[Array]:
         """Measure the errors. Each run has its own test inputs and noises, for all its points."""
