@@ -25,7 +25,7 @@ TRIALS = 25
 TIE, FORMULA_TIE = 1e-9, 1e-6
 ROUGH_TOLERANCE = 1e-5
 # So few steps are cheap to follow, and their error can have several narrow valleys.
-FEW_STEPS = 300
+FEW_STEPS = 100
 
 
 @dataclass(frozen=True)
