@@ -10,7 +10,7 @@ from ensemble_repro.kinds.numeric import Array
 
 DIGITS = 5
 # How many values are tried in a decade of rates, and a quarter of how many across a range.
-COARSE, FINE, FINEST = 2, 8, 24
+COARSE, FINE, FINEST = 2, 6, 24
 LOWEST_RATE, USUAL_HIGHEST_RATE, HIGHEST_RATE = 1e-15, 100.0, 1e6
 # An error that is lower than the one before by this share has surely fallen.
 CLEAR_FALL = 1e-3

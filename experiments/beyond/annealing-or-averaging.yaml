@@ -5,7 +5,7 @@ model: time-domain
 variables: {share: 1}
 parameters: {eta: optimal, sigma_B2: 0.5}
 x:
-  t_end: {from: 1, to: 1000, log: true, points: 25}
+  t_end: {from: 1, to: 1000, log: true, points: 19}
 curves:
   - {label: constant}
   - {K: inf, label: averaged throughout}

@@ -13,6 +13,6 @@ axes:
   ema_time: {log: true}
   gain: {log: true, symbol: gain}
 simulation:
-  runs: 192
+  runs: 128
   at:
     - {t_end: [2, 6, 20]}
