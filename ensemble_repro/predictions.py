@@ -10,7 +10,7 @@ from ensemble_repro.execution.theory_tasks import Question, answers
 from ensemble_repro.kinds.columns import objects
 from ensemble_repro.kinds.formula import names_in
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.kinds.tuned import CHOSEN_PREFIX, CHOSEN_WEIGHTS
+from ensemble_repro.kinds.tuned import CHOSEN_PREFIX, CHOSEN_WEIGHTS, Tuned
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
@@ -209,7 +209,21 @@ def cautions(model: Model, curves: Sequence[Points]) -> list[str]:
             if question and (is_unstable := answers([question])[0][0]).any():
                 text = where_chosen(ensemble)[1].caution
                 found.setdefault(text, points.at_place(rows[is_unstable.argmax()], text))
+        for name, row in _stopped_at_an_end(model, points):
+            text = (
+                f"the best {name} is at an end of its range; widen that, if {name} can go further"
+            )
+            found.setdefault(text, points.at_place(row, text))
     return list(found.values())
+
+
+def _stopped_at_an_end(model: Model, points: Points) -> Iterator[tuple[str, int]]:
+    """Yield each tuned name and row whose best value is an end of the range, other than 0."""
+    for name in points.tuned_names:
+        best_values = tuned(model, points).array(name)
+        for row, (typed, best) in enumerate(zip(points.array(name), best_values, strict=True)):
+            if isinstance(typed, Tuned) and best != 0 and best in typed.optimal:
+                yield name, row
 
 
 def _question_of_rests(ensemble: Ensemble, points: Points, rows: Array) -> Question | None:

@@ -54,6 +54,15 @@ def test_a_range_may_follow_the_point_and_only_some_points_may_be_tuned():
     assert found["eps_g"][1, 1] == er.theory(T, t_end=200, ema_time=3, **given)["eps_g"]
 
 
+def test_a_best_value_at_an_end_of_its_range_gets_a_warning(caplog):
+    given = {"eta": 1, "K": inf, "sigma_B2": 0.3, "ema_time": {"optimal": [0.1, 50]}}
+    er.theory(T, t_end=10, **given)
+    assert not caplog.messages
+    er.theory(T, t_end=[10, 100, 200], **given)
+    [message] = caplog.messages
+    assert message.startswith("at t_end=100: the best ema_time is at an end of its range")
+
+
 def test_a_formula_may_follow_the_best_rate():
     found = er.theory(T, eta="optimal", weight_decay="0.01/eta", **NOISY)
     eta = np.geomspace(0.01, 1, 300)
