@@ -48,7 +48,7 @@ def tuned_together(model: Model, curves: Sequence[Points]) -> list[Points]:
                 numbers[name][search.rows] = values
         chosen_points = at_numbers(points, numbers)
         for _, ensemble in model.ensembles(chosen_points):
-            ensemble.check_rate()
+            ensemble.check()
         points.built[key] = chosen_points
     return [points.built.get(key, points) for points in curves]
 
@@ -210,9 +210,7 @@ def cautions(model: Model, curves: Sequence[Points]) -> list[str]:
                 text = where_chosen(ensemble)[1].caution
                 found.setdefault(text, points.at_place(rows[is_unstable.argmax()], text))
         for name, row in _stopped_at_an_end(model, points):
-            text = (
-                f"the best {name} is at an end of its range; widen that, if {name} can go further"
-            )
+            text = f"the best {name} is at an end of its range; widen that, if it can go further"
             found.setdefault(text, points.at_place(row, text))
     return list(found.values())
 

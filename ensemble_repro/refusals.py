@@ -8,8 +8,10 @@ import numpy as np
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.tuned import Tuned
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.models import Model, Points
+from ensemble_repro.models.formulas import needs_resolving
 from ensemble_repro.theories.selection import theory_of, where_chosen
 from ensemble_repro.tuning.best_numbers import TRIALS
 
@@ -59,8 +61,14 @@ def check(model: Model, curves: Sequence[Points]) -> None:
         limits.require(amount, limits.THEORY_TERMS, "terms of theory", mend)
 
     def require_possible(points: Points) -> None:
-        for _, ensemble in model.ensembles(points):
-            _check_ensemble(ensemble)
+        try:
+            for _, ensemble in model.ensembles(points):
+                _check_ensemble(ensemble)
+        except InputError as error:
+            if not (error.key and _depends_on_a_range(points.array(error.key)[0])):
+                raise
+            reason = f"narrow the tuned range, since its middle is refused: {error.reason}"
+            raise InputError(reason, error.key) from None
 
     def possible(points: Points) -> Iterator[tuple[Array, Ensemble]]:
         try:
@@ -78,6 +86,11 @@ def check(model: Model, curves: Sequence[Points]) -> None:
         for rows, ensemble in possible(points):
             terms += BATCH_TERMS + _terms(ensemble, len(rows)) * TRIALS ** len(points.tuned_names)
             require_terms(terms)
+
+
+def _depends_on_a_range(value: object) -> bool:
+    """Tell whether a value is {optimal: [low, high]}, or a formula that waits for one."""
+    return isinstance(value, Tuned) or needs_resolving(value)
 
 
 def _check_ensemble(ensemble: Ensemble) -> None:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ensemble_repro.errors import PointError
+from ensemble_repro.errors import InputError, PointError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
@@ -46,6 +46,9 @@ def best_numbers(untuned: Untuned, size: int) -> Array:
     found = []
     for name in points.tuned_names:
         best = _best(model, points)
+        if np.isinf(best.errors).any():
+            reason = "no value in its range is best, since the student diverges at all of them"
+            raise PointError(reason, name, int(np.isinf(best.errors).argmax()))
         found.append(best.values)
         points = at_numbers(points, {name: best.values})
     return np.array(found)
@@ -103,6 +106,9 @@ def _errors(model: Model, points: Points, tolerance: float) -> Array:
     for rows, built in model.ensembles(points):
         ensemble, theory = where_chosen(replace(built, theory_tolerance=tolerance))
         ensemble.check()
-        theory.check(ensemble)
+        try:
+            theory.check(ensemble)
+        except InputError as error:  # the value is possible, but its error is not known
+            raise PointError(error.reason, error.key, 0) from None
         errors[rows] = Overlaps(*overlap_table(ensemble, len(rows), weights_of)).error
     return errors

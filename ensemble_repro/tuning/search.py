@@ -13,11 +13,12 @@ from ensemble_repro.errors import InputError, PointError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.tuning.scans import Scan
 
-# Takes the numbers of some points and a value for each, and gives their errors.
+# Takes the numbers of some points and a value for each, and gives their errors. It raises a
+# PointError if the theory has no answer, and any other InputError if a value is impossible.
 ErrorsAt: TypeAlias = Callable[[Array, Array], Array]
 
-# The search compares logarithms of errors, so its margins are shares. A trial that diverges or is
-# refused gets one of these, which are above the logarithm of any float.
+# The search compares logarithms of errors, so its margins are shares. These are above the logarithm
+# of any float. An impossible value counts as one that diverges.
 DIVERGED, REFUSED, UNTRIED = 1000.0, 1001.0, 1002.0
 # A rough error is surely worse than another if it is higher by this share.
 ROUGH_MARGIN = 0.01
@@ -154,8 +155,9 @@ class Search:
             return
         try:
             self.errors_at(points[:1], values[:1])
-        except InputError as error:
-            raise PointError(error.reason, error.key, int(points[0])) from None
+        except PointError as error:
+            reason = f"the best value may be near {values[0]:.5g}, where there is no answer"
+            raise PointError(f"{reason}: {error.reason}", error.key, int(points[0])) from None
 
 
 def _log_errors(errors_at: ErrorsAt, points: Array, values: Array) -> Array:
@@ -164,9 +166,9 @@ def _log_errors(errors_at: ErrorsAt, points: Array, values: Array) -> Array:
         return np.empty(0)
     try:
         errors = np.maximum(errors_at(points, values), np.finfo(float).tiny)
-    except InputError:
+    except InputError as error:
         if len(points) == 1:
-            return np.array([REFUSED])
+            return np.array([REFUSED if isinstance(error, PointError) else DIVERGED])
         # Refused values mostly lie together, so one half soon has none.
         logs = np.empty(len(points))
         for half in np.array_split(np.argsort(values, kind="stable"), 2):

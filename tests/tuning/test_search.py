@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from ensemble_repro.errors import InputError, PointError
+from ensemble_repro.errors import PointError
 from ensemble_repro.tuning import scans
 from ensemble_repro.tuning.search import Search
 
@@ -55,7 +55,7 @@ def test_rough_errors_never_decide():
 def refusing_above(limit, centre):
     def errors(_, x):
         if (x > limit).any():
-            raise InputError("is too wild", "x")
+            raise PointError("is too wild", "x", 0)
         return 1 + (x - centre) ** 2
 
     return errors
@@ -67,5 +67,5 @@ def test_refused_trials_do_not_end_the_search():
 
 @pytest.mark.parametrize("limit", [0, 1.5])
 def test_a_best_value_that_may_lie_among_the_refused_is_not_given(limit):
-    with pytest.raises(PointError, match="x: is too wild"):
+    with pytest.raises(PointError, match="x: the best value may be near .*: is too wild"):
         best(refusing_above(limit, centre=2), size=2)

@@ -63,6 +63,17 @@ def test_a_best_value_at_an_end_of_its_range_gets_a_warning(caplog):
     assert message.startswith("at t_end=100: the best ema_time is at an end of its range")
 
 
+def test_the_best_value_may_be_the_last_possible_one():
+    teachers = {"K": 3, "R_B": 0.7, "eta": 0.3, "t": 5}
+    found = er.theory("ensemble-teachers", q={"optimal": [0, 1]}, **teachers)
+    assert found["chosen_q"] == pytest.approx((3 * 0.7**2 - 1) / 2, abs=1e-3)
+    cooldown = {"schedule": "min(1, (1 - t/t_end)/share)", "variables": TAIL["variables"]}
+    found = er.theory(T, eta=0.5, t_end=1, **cooldown)  # a share of 0 has no finite factor
+    assert found["eps_g"] == pytest.approx(er.theory(T, eta=0.5, t=1)["eps_g"], rel=1e-3)
+    with pytest.raises(er.InputError, match="dt: narrow the tuned range, since its middle"):
+        er.theory(T, eta=1, t_end=3, K=4, dt={"optimal": [0, 5]})
+
+
 def test_a_formula_may_follow_the_best_rate():
     found = er.theory(T, eta="optimal", weight_decay="0.01/eta", **NOISY)
     eta = np.geomspace(0.01, 1, 300)
@@ -105,6 +116,7 @@ def test_a_spec_saves_and_checks_its_chosen_numbers(repro):
         ({"K": "round(1 + 5*x)", "variables": {"x": {"optimal": [0, 1]}}}, "K: is a count"),
         ({"dt": {"optimal": [2, 1]}}, "dt: the range from 2 to 1 is empty"),
         ({"dt": {"optimal": ["t", 1]}}, "dt: the range from 1 to 1 is empty"),
+        ({"eta": {"optimal": [3, 5]}, "t": inf}, "eta: no value .* diverges at all"),
         ({"dt": {"optimal": [0, "eta"]}}, "dt: its range depends on eta"),
         ({"dt": {"optimal": [0, 1]}, "l_0": {"optimal": [0, 1]}}, "eta: cannot be tuned beside"),
     ],
