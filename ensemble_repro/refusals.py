@@ -12,6 +12,7 @@ from ensemble_repro.kinds.tuned import Tuned
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.models import Model, Points
 from ensemble_repro.models.formulas import needs_resolving
+from ensemble_repro.models.tuned_points import at_stand_ins
 from ensemble_repro.theories.selection import theory_of, where_chosen
 from ensemble_repro.tuning.best_numbers import TRIALS
 
@@ -61,8 +62,9 @@ def check(model: Model, curves: Sequence[Points]) -> None:
         limits.require(amount, limits.THEORY_TERMS, "terms of theory", mend)
 
     def require_possible(points: Points) -> None:
+        with_numbers = at_stand_ins(points)
         try:
-            for _, ensemble in model.ensembles(points):
+            for _, ensemble in model.ensembles(with_numbers):
                 _check_ensemble(ensemble)
         except InputError as error:
             if not (error.key and _depends_on_a_range(points.array(error.key)[0])):

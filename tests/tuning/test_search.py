@@ -67,5 +67,5 @@ def test_refused_trials_do_not_end_the_search():
 
 @pytest.mark.parametrize("limit", [0, 1.5])
 def test_a_best_value_that_may_lie_among_the_refused_is_not_given(limit):
-    with pytest.raises(PointError, match="x: the best value may be near .*: is too wild"):
+    with pytest.raises(PointError, match=r"x: the best value may be near .*: is too wild"):
         best(refusing_above(limit, centre=2), size=2)
