@@ -35,7 +35,7 @@ def _temporary_beside(path: Path) -> Path:
 
 def ensure_writable(paths: Iterable[Path]) -> None:
     """Make the folders, and find out now whatever would stop the files from being written."""
-    seen: dict[Path, Path] = {}
+    first_path_to: dict[Path, Path] = {}
     for path in paths:
         target = real(path)
         try:
@@ -55,35 +55,35 @@ def ensure_writable(paths: Iterable[Path]) -> None:
             raise InputError(f"{path} is {kind}; move it, or choose another with --out")
         if target.exists() and not os.access(target, os.W_OK):
             raise InputError(f"{path} is read-only; allow writing, or choose another --out")
-        if seen.setdefault(target, path) != path:
-            raise InputError(f"{seen[target]} and {path} are one file; remove the link")
+        if first_path_to.setdefault(target, path) != path:
+            raise InputError(f"{first_path_to[target]} and {path} are one file; remove the link")
 
 
 def write_together(contents: Mapping[Path, Iterable[bytes]]) -> None:
     """Write all the files or, if any cannot be written or replaced, leave all as they were.
 
-    The first is replaced last. It alone needs no spare copy, so it should be the largest.
+    Drafts are renamed into place. The first goes last and needs no backup, so make it the largest.
     """
     targets = [real(path) for path in contents]
     drafts = {target: _temporary_beside(target) for target in targets}
-    spares = {target: _temporary_beside(target) for target in targets[1:] if target.exists()}
+    backups = {target: _temporary_beside(target) for target in targets[1:] if target.exists()}
     try:
         for (target, draft), chunks in zip(drafts.items(), contents.values(), strict=True):
             with draft.open("xb") as file:
                 file.writelines(chunks)
             with suppress(OSError):  # the target may be new, and some disks refuse chmod
                 shutil.copymode(target, draft)
-        for target, spare in spares.items():
-            shutil.copyfile(target, spare)
+        for target, backup in backups.items():
+            shutil.copyfile(target, backup)
             with suppress(OSError):
-                shutil.copystat(target, spare)
-        _replace_all(drafts, spares)
+                shutil.copystat(target, backup)
+        _replace_all(drafts, backups)
     finally:
-        for path in *drafts.values(), *spares.values():
+        for path in *drafts.values(), *backups.values():
             path.unlink(missing_ok=True)
 
 
-def _replace_all(drafts: Mapping[Path, Path], spares: Mapping[Path, Path]) -> None:
+def _replace_all(drafts: Mapping[Path, Path], backups: Mapping[Path, Path]) -> None:
     """Move each draft onto its target. If that stops half-way, put the old files back."""
     first, *others = drafts
     try:
@@ -93,7 +93,7 @@ def _replace_all(drafts: Mapping[Path, Path], spares: Mapping[Path, Path]) -> No
         if drafts[first].exists():  # so the last move has not happened
             replaced = [target for target in others if not drafts[target].exists()]
             for target in replaced:
-                if target in spares:
-                    spares[target].replace(target)
+                if target in backups:
+                    backups[target].replace(target)
                 else:
                     target.unlink()

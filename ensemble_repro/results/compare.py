@@ -32,26 +32,26 @@ def differences(new: Path, reference: Path) -> Iterator[str]:
     if not reference.exists():
         yield f"{reference}: is missing"
         return
-    ours, theirs = load(new), load(reference)
-    for key in ours.spec.document() | theirs.spec.document():
-        if ours.spec.document().get(key) != theirs.spec.document().get(key):
+    now, before = load(new), load(reference)
+    for key in now.spec.document() | before.spec.document():
+        if now.spec.document().get(key) != before.spec.document().get(key):
             yield f"{reference.with_suffix('.json')}: the spec differs in {key}"
-    sizes = len(ours.table["value"]), len(theirs.table["value"])
-    if sizes[0] != sizes[1]:
-        yield f"{reference}: has {sizes[1]} rows, and the new result has {sizes[0]}"
+    new_rows, old_rows = len(now.table["value"]), len(before.table["value"])
+    if new_rows != old_rows:
+        yield f"{reference}: has {old_rows} rows, and the new result has {new_rows}"
         return
-    if lost := [name for name in theirs.table if name not in ours.table]:
+    if lost := [name for name in before.table if name not in now.table]:
         yield f"{reference}: the new result lacks the columns {', '.join(lost)}"
         return
-    wrong = {name: ~_agrees(ours, theirs, name) for name in theirs.table}
-    rows = np.flatnonzero(np.any(list(wrong.values()), axis=0))
+    wrong = {name: ~_agrees(now, before, name) for name in before.table}
+    rows = np.flatnonzero(np.any(list(wrong.values()), axis=0))  # those wrong in any column
     for row in rows[:ROWS_SHOWN]:
         name = next(name for name in wrong if wrong[name][row])
-        which = [theirs.table["source"][row], theirs.table["observable"][row]]
-        which += [f"{each}={cell(theirs.table[each][row])}" for each in theirs.spec.swept]
-        yield (
-            f"{reference}: row {row + 2} ({', '.join(which)}): {name} is "
-            f"{cell(theirs.table[name][row])}, and now {cell(ours.table[name][row])}"
+        description = [before.table["source"][row], before.table["observable"][row]]
+        description += [f"{each}={cell(before.table[each][row])}" for each in before.spec.swept]
+        yield (  # rows are counted from 1, and the header is the first
+            f"{reference}: row {row + 2} ({', '.join(description)}): {name} is "
+            f"{cell(before.table[name][row])}, and now {cell(now.table[name][row])}"
         )
     if len(rows) > ROWS_SHOWN:
         yield f"{reference}: {len(rows) - ROWS_SHOWN} more rows differ"
@@ -67,17 +67,18 @@ def same_up_to_rounding(ours: Result, theirs: Result) -> bool:
 
 @np.errstate(invalid="ignore")
 def _agrees(ours: Result, theirs: Result, name: str) -> Array:
+    """Tell, row by row, whether two results have the same column `name` up to rounding."""
     one, other = ours.table[name], theirs.table[name]
     if name == CHOSEN_WEIGHTS:  # lists of numbers, as text
-        return np.array(list(map(same_weights, map(str, one), map(str, other))))
-    if object in (one.dtype, other.dtype):
+        return np.array([same_weights(str(a), str(b)) for a, b in zip(one, other, strict=True)])
+    if object in (one.dtype, other.dtype):  # words must be equal
         return np.asarray(one == other)
     scale = np.abs(one)
     if name in ("value", "stderr"):
         # A mean near 0 is rounded on the scale of its runs, and their scatter on that of the mean.
         scale = np.fmax(np.abs(ours.table["value"]), ours.table["stderr"])
     allowed = TOLERANCE * scale
-    if name == "value":
+    if name == "value":  # a theory that is solved numerically has an error of its own
         model, curves = ours.spec.model, theory_points(ours.spec)
         accuracy = predictions.relative_accuracy(model, curves)
         allowed += np.where(ours.table["source"] == "theory", accuracy * scale, 0.0)
@@ -87,6 +88,7 @@ def _agrees(ours: Result, theirs: Result, name: str) -> Array:
 
 
 def same_weights(one: str, other: str, tolerance: float = TOLERANCE) -> bool:
+    """Tell whether two lists as text, such as "[0.25, 0.75]", hold nearly the same numbers."""
     if one == other:
         return True
     ours, theirs = (np.array(re.findall(NUMERAL, text), dtype=float) for text in (one, other))

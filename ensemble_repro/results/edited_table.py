@@ -1,4 +1,4 @@
-"""Holding a table that may have been rounded, sorted or cut against the rows of its spec."""
+"""Checking a saved table, which a user may have rounded, sorted or cut, against its spec."""
 
 from dataclasses import replace
 
@@ -21,39 +21,41 @@ MEND = "undo what was changed in either, or run the spec again with --force"
 
 
 def matched(table: TextTable, spec: Spec) -> TextTable:
-    """Give the table the spec's own values and order of rows. The user's data come last."""
+    """Give the table the spec's exact values and order of rows. The user's data come last."""
     is_data = table.columns["source"] == "data"
-    parts = _parts(spec, table.columns["observable"][~is_data])
-    due = Points.of(tabulate(spec.model, parts))
-    keys = [name for name in due if name in table.columns and name not in ("value", "stderr")]
-    restored = {name: _restored(table, name, due[name], is_data) for name in keys}
-    table = replace(table, columns=table.columns | restored)
+    parts = _expected_rows(spec, table.columns["observable"][~is_data])
+    expected = Points.of(tabulate(spec.model, parts))
+    keys = [name for name in expected if name in table.columns and name not in ("value", "stderr")]
+    unrounded = {name: _unrounded(table, name, expected[name], is_data) for name in keys}
+    table = replace(table, columns=table.columns | unrounded)
     found = Points.of(table.columns)
-    places = due.locate(found, keys)
+    places = expected.locate(found, keys)  # each row's number among the expected ones, or −1
+    is_unexpected = places < 0
     # A row of theory whose value is blank counts as absent.
     is_emptied = (found["source"] == "theory") & np.isnan(found["value"])
     # Release 1.0 also simulated some points that are now left to the theory. Each is kept once.
-    is_old_point = (found["source"] == "simulation") & (places < 0)
+    is_old_point = (found["source"] == "simulation") & is_unexpected
     if is_old_point.any():
         is_old_point &= found.repeats(keys) == 0
     is_extra = is_data | is_old_point
-    is_wrong = (places < 0) & ~is_extra & ~is_emptied
+    is_wrong = is_unexpected & ~is_extra & ~is_emptied
     if is_wrong.any():
         raise InputError(
             f"{table.path}:{table.lines[is_wrong.argmax()]}: repeats a row, or is at a point that "
             f"the JSON file does not give; {MEND}"
         )
     rows = np.flatnonzero(~is_extra & ~is_emptied)
-    is_absent = np.bincount(places[rows], minlength=due.size) == 0
+    is_absent = np.bincount(places[rows], minlength=expected.size) == 0  # of each expected row
     for part, absent in zip(parts, split_like(is_absent, parts), strict=True):
         if absent.any():
             _refuse_lacking(table, spec, part.take(absent))
-    order = np.concatenate([rows[np.argsort(places[rows])], np.flatnonzero(is_extra)])
-    _check_values(table := table.take(order), spec)
+    in_spec_order = rows[np.argsort(places[rows])]
+    table = table.take(np.concatenate([in_spec_order, np.flatnonzero(is_extra)]))
+    _refuse_impossible_values(table, spec)
     return table
 
 
-def _parts(spec: Spec, saved_observables: Array) -> list[Points]:
+def _expected_rows(spec: Spec, saved_observables: Array) -> list[Points]:
     """List the rows that the spec may have given, in the order in which they are saved."""
     # A panel may have been taken out of the JSON file, to draw fewer.
     saved = [name for name in distinct(saved_observables)[0] if name in spec.all_observables.names]
@@ -65,26 +67,26 @@ def _parts(spec: Spec, saved_observables: Array) -> list[Points]:
     return [points.with_extras(source=source, observable=name) for points, source, name in parts]
 
 
-def _restored(table: TextTable, name: str, due: Array, is_data: Array) -> Array:
-    """Undo the rounding of one column, and refuse a value that the spec does not give.
+def _unrounded(table: TextTable, name: str, expected: Array, is_data: Array) -> Array:
+    """Put the spec's exact values in one column, as 1/3 for 0.333333, and refuse any others.
 
-    The user's data keep their own values.
+    The rows of the user's data stay as they are.
     """
-    values, known = table.columns[name], distinct(due)[0]
-    places = nearest(known, values)
-    if len(known) == 1 and not (places.any() or is_data.any()):
-        return np.broadcast_to(known, len(values))
+    values, exact = table.columns[name], distinct(expected)[0]
+    places = nearest(exact, values)  # each row's index into `exact`, or −1 if none is near
     is_wrong = (places < 0) & ~is_data
     if is_wrong.any():
         row = is_wrong.argmax()
-        listed = ", ".join(cell(each) or "a blank" for each in known[:6])
-        listed += ", …" if len(known) > 6 else ""
+        listed = ", ".join(cell(each) or "a blank" for each in exact[:6])
+        listed += ", …" if len(exact) > 6 else ""
         reason = f"has {describe(cell(values[row]))}, but the spec has {listed}"
         raise table.error(row, name, f"{reason}; {MEND}")
-    return np.where(is_data, values, known[places])
+    if len(exact) == 1 and not is_data.any():  # one value throughout need take no memory
+        return np.broadcast_to(exact, len(values))
+    return np.where(is_data, values, exact[places])
 
 
-def _check_values(table: TextTable, spec: Spec) -> None:
+def _refuse_impossible_values(table: TextTable, spec: Spec) -> None:
     if (is_negative := table.columns["stderr"] < 0).any():
         raise table.error(is_negative.argmax(), "stderr", f"is negative; {MEND}")
     # Runs that overflow leave some observables, and any formula, without a value.
@@ -95,19 +97,22 @@ def _check_values(table: TextTable, spec: Spec) -> None:
 
 
 def _refuse_lacking(table: TextTable, spec: Spec, lacking: Points) -> None:
-    """Refuse absent rows, unless the spec has no value for them."""
+    """Refuse a table that lacks these rows, unless a run of the spec would leave them out too."""
     observables, model = spec.all_observables, spec.model
     source, name = lacking.extras["source"], lacking.extras["observable"]
     if source == "simulation":
-        is_due = predictions.has_finite_rate(model, lacking) & bool(observables.measured_for(name))
+        is_measurable = bool(observables.measured_for(name))
+        is_required = predictions.has_finite_rate(model, lacking) & is_measurable
+        # An infinite count, such as K = ∞, was mostly not simulated before release 1.3.
         for count in (each for each in lacking if model.parameters[each].counts):
-            is_due &= np.isfinite(lacking[count])  # most running averages had no points before 1.3
+            is_required &= np.isfinite(lacking[count])
     else:
-        is_due = ~np.isnan(observables.theory([name], lacking)[name])
+        is_required = ~np.isnan(observables.theory([name], lacking)[name])
         if name not in model.measured:  # release 1.1 had no value at a finite N for most of these
-            is_due &= ~lacking.is_finite_size
-    if is_due.any():
+            is_required &= ~lacking.is_finite_size
+    if is_required.any():
+        first = lacking.place(int(is_required.argmax()))
         raise InputError(
-            f"{table.path}: lacks the {source} of {name} at {lacking.place(int(is_due.argmax()))}, "
+            f"{table.path}: lacks the {source} of {name} at {first}, "
             f"which the JSON file gives, so it may be cut short; {MEND}"
         )

@@ -18,7 +18,7 @@ from ensemble_repro.spec.record import Record, record_at
 
 PICTURE_FORMATS = ("png", "pdf", "svg", "eps")
 FILE_SUFFIXES = (*PICTURE_FORMATS, "csv", "json", "html", "jpg", "jpeg", "tif", "tiff", "tex")
-# A larger table is not worth reading only to keep its last digits.
+# Processors round differently, so a rerun keeps the saved digits, in tables up to this size.
 COMPARED_BYTES = 2**22
 
 log = logging.getLogger(__name__)
@@ -68,12 +68,12 @@ class Outputs:
 
 
 def with_saved_digits(result: Result, outputs: Outputs) -> Result:
-    """Keep the saved numbers where only rounding has changed, as it does between processors."""
+    """Return the result with the numbers already on disk, if they differ only by rounding."""
     table, record = outputs.path("csv"), record_at(outputs.path("json"))
-    if not (record and record.document == result.spec.document() and holds_something(table)):
-        return result
+    if record is None or record.document != result.spec.document() or not holds_something(table):
+        return result  # this spec has no saved result
     if table.stat().st_size >= COMPARED_BYTES or checksum_of(table) != record.checksum:
-        return result
+        return result  # the saved table is too large, or has been edited
     try:
         saved = load(table)
     except InputError:
@@ -82,11 +82,12 @@ def with_saved_digits(result: Result, outputs: Outputs) -> Result:
 
 
 def write_result(result: Result, pictures: Mapping[str, bytes], outputs: Outputs) -> list[Path]:
+    """Write the CSV file, the JSON file and the pictures, all or none, and return their paths."""
     earlier = record_at(outputs.path("json"))
     contents: dict[str, Iterable[bytes]] = {}
     if outputs.has_numbers:
         checksum = Checksum()
-        contents["csv"] = map(checksum.add, csv_chunks(result.table))
+        contents["csv"] = map(checksum.add, csv_chunks(result.table))  # summed as it is written
         contents["json"] = _record_after_table(result, outputs.stamp.owner, checksum)
     contents |= {kind: [stamped(pictures[kind], kind, outputs.stamp)] for kind in pictures}
     write_together({outputs.path(kind): chunks for kind, chunks in contents.items()})
@@ -102,7 +103,7 @@ def _record_after_table(result: Result, owner: str, checksum: Checksum) -> Itera
 
 
 def _warn_of_other_pictures(outputs: Outputs) -> None:
-    """Name the pictures that were left beside a changed result, since they bear no stamp."""
+    """Warn of pictures in other formats that lie beside a changed result, and were not redrawn."""
     for kind in PICTURE_FORMATS:
         if kind not in outputs.formats and holds_something(outputs.path(kind)):
             log.warning(

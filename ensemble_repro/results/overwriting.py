@@ -1,4 +1,7 @@
-"""Which files a command may replace: those that it wrote for the same spec, if unedited."""
+"""Which files a command may replace: those that it wrote for the same spec, if unedited.
+
+Each JSON file ("record") and picture ("stamp") names its "owner": a hash of where its spec is.
+"""
 
 import hashlib
 import os
@@ -32,25 +35,24 @@ def plan_result(
 ) -> Outputs:
     """Decide which files a spec's result is written to, and refuse if others are in the way.
 
-    No input of the spec, or of those beside it, is ever replaced.
+    No input of this spec, or of those run `beside` it, is replaced. `is_named`: the user named it.
     """
     stem = folder / spec.name
-    outputs = Outputs(stem, _stamp_for([spec], stem.parent, is_named), tuple(formats))
+    stamp = _stamp_for([spec], stem.parent, is_named)
+    outputs = Outputs(stem, stamp, tuple(formats))
     table, json_file = outputs.path("csv"), outputs.path("json")
     record = record_at(json_file)
     is_rerun = record is not None and is_same_file(json_file, spec.origin.file)
-    obstacles = {}
+    obstacles = {}  # the files that only --force may replace, each with the reason
     if record is None:
         obstacles = {path: NOT_OURS for path in (table, json_file) if holds_something(path)}
         if list(obstacles) == [table]:
             obstacles[table] = "has no JSON file to show that repro wrote it for this spec"
-    elif not (
-        is_rerun or record.owner == outputs.stamp.owner or _is_equal(spec, record, json_file)
-    ):
+    elif not (is_rerun or record.owner == stamp.owner or _is_same_spec(spec, record, json_file)):
         obstacles = {json_file: OTHER_OWNER if spec.origin.file or is_named else NEEDS_A_NAME}
     elif holds_something(table) and not _is_as_written(table, record):
         obstacles = {table: NOT_OURS}
-    elif record.checksum and not record.is_unedited and not is_rerun:
+    elif record.checksum and not record.is_unedited and not is_rerun:  # the JSON file is edited
         obstacles = {json_file: NOT_OURS}
     outputs = _with_earlier_pictures(outputs)
     inputs = [file for each in (spec, *beside) for file in (each.origin.file, each.data) if file]
@@ -61,7 +63,7 @@ def plan_result(
                 f"{path}: a result would overwrite this file, which it is made from; "
                 "rename it, or choose another --out"
             )
-    _refuse(obstacles | _others_pictures(outputs, record), force)
+    _refuse(obstacles | _pictures_in_the_way(outputs, record), force)
     return outputs
 
 
@@ -74,7 +76,7 @@ def _is_as_written(table: Path, record: Record) -> bool:
     return header.startswith(b"source,observable,") and header.endswith(b",value,stderr,runs")
 
 
-def _is_equal(spec: Spec, record: Record, json_file: Path) -> bool:
+def _is_same_spec(spec: Spec, record: Record, json_file: Path) -> bool:
     """Tell whether a saved spec is this one, with the same rows of data."""
     try:
         saved = record.spec(json_file)
@@ -91,19 +93,19 @@ def _data_of(spec: Spec) -> bytes:
 def plan_pictures(
     spec: Spec, source: Path, stem: Path, formats: Sequence[str], force: bool
 ) -> Outputs:
-    """Decide where the pictures of the result at `source` go. They may not go beside another."""
+    """Plan to draw the result at `source` as files at `stem`, but not beside another result."""
     saved_owner = open_record(Path(f"{source}.json")).owner
     stamp = _stamp_for([spec], source.parent)._replace(owner=saved_owner)
     outputs = Outputs(stem, stamp, tuple(formats), has_numbers=False)
     table, record = outputs.path("csv"), record_at(outputs.path("json"))
     obstacles = {}
-    drawn = Path(f"{source}.csv")
-    if record and holds_something(table) and checksum_of(table) == checksum_of(drawn):
+    source_table = Path(f"{source}.csv")  # the result at `stem` may be this one, or a copy of it
+    if record and holds_something(table) and checksum_of(table) == checksum_of(source_table):
         outputs = replace(outputs, stamp=stamp._replace(owner=record.owner))
-    elif record:
+    elif record:  # it is another result, which --force replaces whole
         obstacles = {table: "belongs to another result, which these pictures would not show"}
         outputs = _with_earlier_pictures(replace(outputs, has_numbers=True))
-    _refuse(obstacles | _others_pictures(outputs, record), force)
+    _refuse(obstacles | _pictures_in_the_way(outputs, record), force)
     return outputs
 
 
@@ -112,7 +114,7 @@ def plan_page(path: Path, specs: Sequence[Spec], force: bool) -> Stamp:
     stamp = _stamp_for(specs, path.parent)
     owners, earlier = [stamp.owner], _stamp_at(path)
     if earlier and earlier.settings == stamp.settings and not any(spec.data for spec in specs):
-        owners.append(earlier.owner)
+        owners.append(earlier.owner)  # that page shows the same, so it may be replaced too
         # A report on saved results stays that of the specs that made them.
         if all(spec.origin.file and spec.origin.file.suffix == ".json" for spec in specs):
             stamp = stamp._replace(owner=earlier.owner)
@@ -121,39 +123,39 @@ def plan_page(path: Path, specs: Sequence[Spec], force: bool) -> Stamp:
 
 
 def _stamp_for(specs: Sequence[Spec], folder: Path, is_named: bool = False) -> Stamp:
-    """Return the stamp of what is written into the folder for these specs.
+    """Return the stamp for files that these specs write into the folder.
 
-    Its owner outlasts editing the specs, and moving them along with the folder. A spec without a
-    file has only its settings to be known by, unless the user has named its result.
+    Its owner stays the same when the specs are edited, or moved along with the folder. A spec
+    without a file is known by its settings alone, unless the user has named its result.
     """
-    marks = [mark for spec in specs for mark in _marks(spec, folder, is_named)]
-    owner = _hash(sorted(marks))
-    file = specs[0].origin.file
-    if len(marks) == 1 and file and file.suffix == ".json" and is_same_file(file.parent, folder):
+    identifiers = [each for spec in specs for each in _identifiers(spec, folder, is_named)]
+    owner, file = _hash(sorted(identifiers)), specs[0].origin.file
+    is_result_here = file and file.suffix == ".json" and is_same_file(file.parent, folder)
+    if file and is_result_here and len(identifiers) == 1:
         record = record_at(file)
-        if record and record.owner != NO_OWNER:  # a result stands for the spec that made it
+        if record and record.owner != NO_OWNER:  # a result that is run again keeps its owner
             owner = record.owner
     return Stamp(owner, _hash([spec.document() for spec in specs]))
 
 
-def _marks(spec: Spec, folder: Path, is_named: bool) -> list[str]:
-    """Return what a spec is known by."""
+def _identifiers(spec: Spec, folder: Path, is_named: bool) -> list[str]:
+    """Return what tells a spec from others: its path or else its text, and any data's path."""
     file = spec.origin.file
     if file is None and is_named:
         return []
-    marks = [_place(file, folder) if file else ascii(spec.document())]
-    # Data that may have come from --data, whose name alone is in the result's.
+    identifiers = [_location(file, folder) if file else ascii(spec.document())]
+    # With --data, a/mine.csv and b/mine.csv give results of one name, so the path must tell.
     if spec.data and (spec.changes or file is None):
-        marks.append(_place(spec.data, folder))
-    return marks
+        identifiers.append(_location(spec.data, folder))
+    return identifiers
 
 
-def _place(path: Path, folder: Path) -> str:
-    """Return a bundled spec's name, or else the way to a file from the folder."""
+def _location(path: Path, folder: Path) -> str:
+    """Return a bundled spec's name, or else the file's path relative to the folder."""
     path, folder = real(path), real(folder)
     bundled = {real(file): name for name, file in catalog.bundled().items()}
-    way = Path(os.path.relpath(path, folder)) if path.drive == folder.drive else path
-    return bundled.get(path, way.as_posix())
+    relative = Path(os.path.relpath(path, folder)) if path.drive == folder.drive else path
+    return bundled.get(path, relative.as_posix())
 
 
 def _hash(value: object) -> str:
@@ -171,8 +173,8 @@ def _with_earlier_pictures(outputs: Outputs) -> Outputs:
     return replace(outputs, formats=(*outputs.formats, *drawn))
 
 
-def _others_pictures(outputs: Outputs, record: Record | None) -> dict[Path, str]:
-    """Return the pictures in the way. An earlier result's may go if its numbers may."""
+def _pictures_in_the_way(outputs: Outputs, record: Record | None) -> dict[Path, str]:
+    """Return the pictures that belong neither to this spec nor to the result being replaced."""
     owners = [outputs.stamp.owner, record.owner] if record else [outputs.stamp.owner]
     return _in_the_way(outputs.pictures, owners)
 

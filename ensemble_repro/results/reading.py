@@ -42,8 +42,7 @@ def load(path: str | os.PathLike[str]) -> Result:
     record = open_record(json_file)
     spec = record.spec(json_file)
     result = Result(spec, _read_table(csv_file, spec, record), record.versions)
-    is_unsure = record.has_other_method is None and not record.is_unedited
-    if record.has_other_method or (is_unsure and _has_other_definitions(result)):
+    if _is_out_of_date(result, record):
         raise InputError(
             f"{json_file}: define or simulation has been edited, so the saved numbers are out of "
             f"date; undo that, or compute them again with `repro run {json_file}`"
@@ -51,8 +50,17 @@ def load(path: str | os.PathLike[str]) -> Result:
     return result
 
 
+def _is_out_of_date(result: Result, record: Record) -> bool:
+    """Tell whether the JSON file has been edited in a way that would change the numbers."""
+    is_before_1_3 = record.has_other_method is None  # since then, a checksum shows such edits
+    if is_before_1_3:
+        may_be_edited = not record.is_unedited
+        return may_be_edited and _has_other_definitions(result)
+    return bool(record.has_other_method)
+
+
 def _read_table(path: Path, spec: Spec, record: Record) -> dict[str, Array]:
-    """Read a result's table, and hold it against its spec if either file has been changed.
+    """Read a result's table, and check it against its spec if either file has been changed.
 
     The labels are left out, since the spec has them as they were typed.
     """
@@ -61,7 +69,8 @@ def _read_table(path: Path, spec: Spec, record: Record) -> dict[str, Array]:
     absent = (name for name in names if name not in table.columns)
     if missing := [name for name in absent if not _may_be_absent(spec, name)]:
         raise InputError(f"{path}: lacks the columns {', '.join(missing)}; {MEND}")
-    for name in table.columns.keys() & {"value", "stderr", "runs", *optional} - {CHOSEN_WEIGHTS}:
+    numeric = {"value", "stderr", "runs", *optional} - {CHOSEN_WEIGHTS}
+    for name in table.columns.keys() & numeric:
         table.columns[name] = table.numbers(name)
     if not (record.is_unedited and record.checksum == checksum_of(path)):
         table = matched(table, spec)
@@ -72,7 +81,7 @@ def _read_table(path: Path, spec: Spec, record: Record) -> dict[str, Array]:
 
 
 def _may_be_absent(spec: Spec, name: str) -> bool:
-    """Tell whether a column may be newer than the file, and so has its default or is blank."""
+    """Tell whether an older file may lack a column: a parameter that stays at its default."""
     grids = spec.simulation.at if spec.simulation else ()
     varied = {"N", *spec.swept, *(each for grid in grids for each in grid.sweeps)}
     if name in varied or name not in spec.model.parameters:
@@ -81,12 +90,13 @@ def _may_be_absent(spec: Spec, name: str) -> bool:
 
 
 def _has_other_definitions(result: Result) -> bool:
-    """Tell whether the spec's defined observables now come to other values than the saved ones."""
+    """Tell whether the formulas under `define` now give other values than the saved ones."""
     spec = result.spec
     for name in spec.define.keys() & spec.observables:
-        lines = [spec.all_observables.theory([name], each)[name] for each in theory_points(spec)]
-        due, saved = np.concatenate(lines), result.rows(source="theory", observable=name)["value"]
-        due = due[~np.isnan(due)]
-        if len(due) == len(saved) and not np.allclose(due, saved, rtol=1e-3):
+        saved = result.rows(source="theory", observable=name)["value"]
+        curves = [spec.all_observables.theory([name], each)[name] for each in theory_points(spec)]
+        now = np.concatenate(curves)
+        now = now[~np.isnan(now)]  # a point without a value is never saved
+        if len(now) == len(saved) and not np.allclose(now, saved, rtol=1e-3):
             return True
     return False

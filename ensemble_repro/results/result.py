@@ -41,12 +41,12 @@ def optional_names(model: Model) -> tuple[str, ...]:
 
 
 def tabulate(model: Model, tables: Sequence[Points]) -> dict[str, Array]:
-    """Join points and their extras into a result's columns, with words and lists as text."""
-    pieces = [points.with_columns(**points.extras) for points in tables if points.size]
-    optional = [name for name in optional_names(model) if any(name in each for each in pieces)]
+    """Stack sets of points into the columns of a result's table, with words and lists as text."""
+    filled = [points.with_columns(**points.extras) for points in tables if points.size]
+    optional = [name for name in optional_names(model) if any(name in each for each in filled)]
     table = {}
     for name in *column_names(model), *optional:
-        parts = [piece.array(name) for piece in pieces]
+        parts = [points.array(name) for points in filled]
         if any(part.dtype == object for part in parts):
             parts = [mapped(spelled_out if name in optional else cell, part) for part in parts]
         else:
@@ -61,20 +61,20 @@ def has_diverged(points: Points, eps_g: Array) -> Array:
     That student has the length l_0 and is orthogonal to the teacher, so its error is
     (1 + l_0² + the noises)/2.
     """
-    if not (eps_g > 5).any():  # the usual case, in which the parameters need not be read
+    if not (eps_g > 10 * 0.5).any():  # the usual case: an untrained error is at least 0.5
         return np.zeros(points.size, dtype=bool)
     length, *noises = (np.nan_to_num(points.numbers(name)) for name in ("l_0", *NOISES))
     untrained = (1 + length**2 + sum(noises)) / 2
     return np.asarray(eps_g > 10 * untrained)
 
 
-def _have(table: Mapping[str, Array], name: str, value: Any) -> Array:
+def _rows_with(table: Mapping[str, Array], name: str, value: Any) -> Array:
     """Tell which rows have a parameter's value. A formula is taken at each row's own values."""
     tolerance = FILE_PRECISION if needs_resolving(value) else 0
     return has_value(Points.of(table), name, {name: value}, tolerance)
 
 
-def _number(text: str) -> float:
+def _number_or_decay(text: str) -> float:
     try:
         return float(text.removeprefix("{ema: ").removesuffix("}"))
     except ValueError:
@@ -88,15 +88,15 @@ class Result:
     spec: Spec
     table: Mapping[str, Array]
     versions: Mapping[str, str]
-    # The runner knows each row's curve. It is no field, so that it never outlasts its table.
-    made_on: InitVar[Array | None] = None
+    # Each row's curve, if known. It is no field, so `replace` cannot pair it with another table.
+    known_curves: InitVar[Array | None] = None
 
-    def __post_init__(self, made_on: Array | None) -> None:
-        if made_on is not None:
-            object.__setattr__(self, "curves", made_on)
+    def __post_init__(self, known_curves: Array | None) -> None:
+        if known_curves is not None:  # the class is frozen, so plain assignment would be refused
+            object.__setattr__(self, "curves", known_curves)
         labels = [curve.label or "" for curve in self.spec.listed]
         if any(labels) and "label" not in self.table:
-            column = objects([*labels, ""])[self.curves]
+            column = objects([*labels, ""])[self.curves]  # the last is for data on no curve
             object.__setattr__(self, "table", {**self.table, "label": column})
 
     @cached_property
@@ -111,7 +111,7 @@ class Result:
 
     @cached_property
     def diverged(self) -> Array:
-        """Which rows have diverged. Without the runner's marks, only those of ε_g can tell."""
+        """Which rows have diverged: as marked in the table, or else judged from the rows of ε_g."""
         if DIVERGED in self.table:
             return np.asarray(self.table[DIVERGED] == 1)
         is_high = has_diverged(Points.of(self.table), self.table["value"])
@@ -127,23 +127,24 @@ class Result:
     def numbers(self, name: str) -> Array:
         """Return a column as floats: an EMA is its decay, and other words and lists are NaN."""
         column = self.table[name]
-        return mapped(_number, column) if column.dtype == object else column
+        return mapped(_number_or_decay, column) if column.dtype == object else column
 
     def mask(self, **wanted: Any) -> Array:
-        """Tell which rows have these values."""
+        """Tell which rows have these values, as in `mask(source="theory", K=2)`."""
         observables = self.spec.all_observables.names if self.spec.data else self.spec.observables
         words = {"source": SOURCES, "observable": observables}
         mask = np.ones(len(self.table["value"]), dtype=bool)
         for name, value in wanted.items():
             if name in words:
-                mask &= self.table[name] == Word(words[name], self.spec.model.meanings).read(value)
+                word = Word(words[name], self.spec.model.meanings).read(value)  # checks spelling
+                mask &= self.table[name] == word
             elif name == "label":
                 label = self._label(value)
                 mask &= self.table[name] == label
             else:
                 parameter = self.spec.model.parameter(name)
                 value = read_value(self.spec.model, parameter, value)
-                mask &= _have(self.table, parameter.name, value)
+                mask &= _rows_with(self.table, parameter.name, value)
         return mask
 
     def _label(self, typed: object) -> str:
@@ -155,16 +156,19 @@ class Result:
         raise InputError(f"no curve has the label {label!r}; {hint}", "label")
 
     def stand_ins(self, source: str = "simulation") -> dict[str, list[Any]]:
-        """Collect the values that these rows have in place of the theory's own, such as N."""
-        own, curves = self.rows(source=source), self.curves[self.mask(source=source)]
-        fixed = self.spec.fixed.items()
-        used = {name: own[name] for name, value in fixed if not _have(own, name, value).all()}
-        # Listed curves may also differ in a value that is infinite on some of them.
+        """Return where a source's rows differ from the theory, as {"N": [1000]} for N = ∞."""
+        rows, curve_of_row = self.rows(source=source), self.curves[self.mask(source=source)]
+        used = {}
+        for name, value in self.spec.fixed.items():
+            if not _rows_with(rows, name, value).all():
+                used[name] = rows[name]
+        # A parameter may also be infinite on only some curves. Then only their rows count.
         infinite = [self.spec.needing_stand_ins(curve) for curve in self.spec.listed]
         for name in sorted(set().union(*infinite)):
-            is_on = np.isin(curves, [n for n, names in enumerate(infinite) if name in names])
-            if not _have(own, name, math.inf)[is_on].all():
-                used[name] = own[name][is_on]
+            its_curves = [number for number, names in enumerate(infinite) if name in names]
+            is_on_them = np.isin(curve_of_row, its_curves)
+            if not _rows_with(rows, name, math.inf)[is_on_them].all():
+                used[name] = rows[name][is_on_them]
         return {name: list(dict.fromkeys(values.tolist())) for name, values in used.items()}
 
     def rows(self, **wanted: Any) -> dict[str, Array]:

@@ -17,7 +17,7 @@ NOT_FINITE = {b"NaN": b"", b"Infinity": b"inf", b"-Infinity": b"-inf"}  # JSON's
 
 
 def csv_chunks(table: Mapping[str, Array]) -> Iterator[bytes]:
-    """Yield the file's bytes. A cell that many rows share is formatted once, in a template."""
+    """Yield the file's bytes. For speed, rows fill a template such as "theory,eps_g,%b,%b"."""
     if "label" in table:
         table = {**table, "label": mapped(as_spreadsheet_text, table["label"])}
     yield f"{','.join(table)}\n".encode()
@@ -30,7 +30,7 @@ def csv_chunks(table: Mapping[str, Array]) -> Iterator[bytes]:
             else:
                 template.append(b"%b")
                 varied.append(_cells(column))
-        # Interleave the columns, so that the cells are in the order of the file.
+        # Interleave the varied columns a and b as a0, b0, a1, b1, …, the order of the file.
         cells = [b""] * (len(varied) * len(columns[0]))
         for place, each in enumerate(varied):
             cells[place :: len(varied)] = each
@@ -55,12 +55,13 @@ def _is_constant(column: Array) -> bool:
 
 
 def _cells(column: Array) -> list[bytes]:
+    """Write a column's cells: text in quotes where needed, 2.0 as 2, and NaN as a blank."""
     values = column.tolist()
     if column.dtype == object:
         quoted = {text: _quoted(text).encode() for text in set(values)}
         return [quoted[text] for text in values]
     # The shortest digits that read back exactly, as `repr` gives, but ten times as fast.
-    cells = to_json(values)[1:-1].split(b",")
+    cells = to_json(values)[1:-1].split(b",")  # from b"[0.5,2.0]"
     has_decimals = column > np.floor(column)
     for row in np.flatnonzero(~has_decimals).tolist():  # whole, infinite or NaN
         cells[row] = NOT_FINITE.get(cells[row], cells[row].removesuffix(b".0"))

@@ -1,4 +1,4 @@
-"""A note inside a picture or a page, by which a later command knows it for its own.
+"""A note inside a picture or a page, by which repro later recognises a file that it wrote.
 
 The note says which spec the file was written for. It also holds a checksum of the rest, which
 shows whether anyone has edited the file.
@@ -54,7 +54,7 @@ def checksum_of(path: Path) -> str:
 def stamped(content: bytes, kind: str, stamp: Stamp) -> bytes:
     """Return a file's content with the note in it."""
     body, ending, rest = content.rpartition(_ENDINGS[kind])
-    checksum = Checksum([content.translate(None, _SPACES)])
+    checksum = Checksum([content.translate(None, delete=_SPACES)])
     note = f"repro {stamp.owner} {stamp.settings} {checksum}".encode()
     return body + _wrapped(note, kind) + ending + rest
 
@@ -66,10 +66,11 @@ def stamp_in(content: bytes, kind: str) -> Stamp | None:
         return None
     found = notes[-1]
     ignored = _SPACES if found["settings"] else b"\r"  # release 1.1 counted spaces too
-    note = _wrapped(found[0], kind).translate(None, ignored)
-    checksum = Checksum([content.translate(None, ignored).replace(note, b"")])
+    note = _wrapped(found[0], kind).translate(None, delete=ignored)
+    without_note = content.translate(None, delete=ignored).replace(note, b"")
+    is_unedited = str(Checksum([without_note])) == found["checksum"].decode()
     settings = found["settings"].decode() if found["settings"] else None
-    return Stamp(found["owner"].decode(), settings, str(checksum) == found["checksum"].decode())
+    return Stamp(found["owner"].decode(), settings, is_unedited)
 
 
 def _wrapped(note: bytes, kind: str) -> bytes:

@@ -66,31 +66,35 @@ def rows_among(lines: Iterable[str]) -> list[str]:
 
 
 def find_header(lines: Sequence[str], known: Collection[str]) -> Header:
-    """Return the first line of known names alone, or else the one line that has several."""
-    several: list[int] = []  # the lines with several known names, among other words
-    last_words = None  # the last line of words, whose unknown names a message can then point to
+    """Find the line of column names: the first whose words are all `known`, such as t and eps_g."""
+    partly_known: list[int] = []  # the lines with partly_known known names, among other words
+    last_resort = None  # the last line of other words, so that an error can name the unknown ones
     for number, line in enumerate(lines, 1):
         words = spelled(words_in(line), known)
         if len(words) < 2 or pairs_in(line):
             continue
         known_words = [word for word in words if word in known]
         if any(map(is_number, words)):
-            if several and not is_comment(line):  # the rows have begun
+            if partly_known and not is_comment(line):  # the rows have begun
                 break
         elif known_words == words:
             return _header_at(number, lines)
         elif len(known_words) > 1:
-            several.append(number)
+            partly_known.append(number)
         elif known_words or not is_comment(line):
-            last_words = number
-    if len({lines[number - 1] for number in several}) > 1:
-        raise InputError(f"lines {several[0]} and {several[-1]} could each be the column names")
-    if found := several[0] if several else last_words:
-        return _header_at(found, lines)
+            last_resort = number
+    if len({lines[number - 1] for number in partly_known}) > 1:
+        first, last = partly_known[0], partly_known[-1]
+        raise InputError(f"lines {first} and {last} could each be the column names")
+    if partly_known:
+        return _header_at(partly_known[0], lines)
+    if last_resort:
+        return _header_at(last_resort, lines)
     raise InputError("has no column names; add them as its first line")
 
 
 def _header_at(number: int, lines: Sequence[str]) -> Header:
+    """Read the line with this number, counted from 1, as the column names."""
     line, rows = lines[number - 1], rows_among(lines[number:])[:ROWS_FOR_DELIMITER]
     for above in map(words_in, rows_among(lines[: number - 1])):
         if len(above) > 1 and all(map(is_number, above)):
@@ -113,38 +117,45 @@ def _delimiter_of(rows: Sequence[str], width: int, first_line: str) -> str:
         table = (cells_of(row.rstrip(",; \n"), delimiter) for row in rows)
         if rows and all(len(row) == width and all(map(is_number_or_blank, row)) for row in table):
             return delimiter
-    own = first_delimiter(first_line)
-    return own if not rows or len(cells_of(rows[0], own)) > 1 else first_delimiter(rows[0])
+    in_first_line = first_delimiter(first_line)
+    splits_rows_too = not rows or len(cells_of(rows[0], in_first_line)) > 1
+    return in_first_line if splits_rows_too else first_delimiter(rows[0])
 
 
 def given_header(lines: Sequence[str], names: Sequence[str]) -> Header:
-    """Return a header of these names, just above the first line that is a row under them."""
-    for above, line in enumerate(lines):
+    """Make a header of the names from --columns, placed just above the first row of numbers."""
+    for number, line in enumerate(lines, 1):
         if is_comment(line) or re.fullmatch(PANDAS_NUMBERING, line):
             continue
-        first = before_comment(line)
-        if re.fullmatch(r"\s*1\.0e[-+]\d+ \*\s*", line):  # as MATLAB displays a matrix
-            raise InputError(f"line {above + 1} scales the numbers below it; use writematrix")
-        if any(_is_row(cells_of(first, each), names) for each in DELIMITERS):
-            rows = [first, *rows_among(lines[above + 1 :])][:ROWS_FOR_DELIMITER]
-            delimiter = _delimiter_of(rows, len(names), first)
-            # A line of sizes, such as "1000 32 7", shows by its count of numbers.
-            count, *others = (sum(map(is_number_or_blank, row)) for row in split(rows, delimiter))
-            if len(others) > 1 and len(set(others)) == 1 and count != others[0]:
+        first_row = before_comment(line)
+        if re.fullmatch(r"\s*1\.0e[-+]\d+ \*\s*", line):  # MATLAB's "1.0e+03 *" above a matrix
+            raise InputError(f"line {number} scales the numbers below it; use writematrix")
+        if any(_is_row(cells_of(first_row, each), names) for each in DELIMITERS):
+            rows = [first_row, *rows_among(lines[number:])][:ROWS_FOR_DELIMITER]
+            delimiter = _delimiter_of(rows, len(names), first_row)
+            if _is_first_unlike_the_rest(split(rows, delimiter)):
                 raise InputError(
-                    f"line {above + 1} has numbers, but is unlike the rows below it; "
+                    f"line {number} has numbers, but is unlike the rows below it; "
                     "if it is no row, put # before it"
                 )
-            return Header(above, list(names), delimiter)
+            return Header(number - 1, list(names), delimiter)
     listed = ",".join(name or "_" for name in names)
     raise InputError(f"has no row of numbers for the columns {listed}")
 
 
+def _is_first_unlike_the_rest(rows: Iterable[Sequence[str]]) -> bool:
+    """Tell whether the first row alone has another count of numbers, as a line of sizes may."""
+    counts = [len([cell for cell in row if is_number_or_blank(cell)]) for row in rows]
+    first, rest = counts[0], counts[1:]
+    return len(rest) > 1 and len(set(rest)) == 1 and first != rest[0]
+
+
 def _is_row(cells: Sequence[str], names: Sequence[str]) -> bool:
     """Tell a row from a title such as "Run 3". One bad cell must not make a row a title."""
-    named = [cell for cell, name in zip(cells, names, strict=False) if name]
-    if len(named) < len([name for name in names if name]) or not any(map(is_number, named)):
+    used = [cell for cell, name in zip(cells, names, strict=False) if name]  # "" skips a column
+    is_too_short = len(used) < len([name for name in names if name])
+    if is_too_short or not any(map(is_number, used)):
         return False
-    words = [cell for cell in named if not is_number_or_blank(cell)]
-    starts_with_word = named[0] in words and named[0][0].isalpha()
-    return not starts_with_word or len(words) < len(named) / 2
+    words = [cell for cell in used if not is_number_or_blank(cell)]
+    starts_with_word = used[0] in words and used[0][0].isalpha()
+    return not starts_with_word or len(words) < len(used) / 2

@@ -56,7 +56,7 @@ class TextTable:
         return self.read(name, _number) if cells.dtype == object else cells
 
     def read(self, name: str, read_cell: Callable[[Any], Any]) -> Array:
-        """Read each of a column's distinct cells, and name the line of one that is refused."""
+        """Apply `read_cell` once to each distinct value of a column. Errors name the line."""
         values, which = distinct(self.columns[name])
         found = []
         for place, value in enumerate(values.tolist()):
@@ -103,19 +103,20 @@ class _Reader:
         self.body, self.comments = chain(below, file), dict(enumerate(self.above, 1))
         if not names:
             del self.comments[self.header.line]
-        self.places = self._places(known)
+        self.places = self._column_numbers(known)
+        # The first rows show whether a comma is a decimal sign, and how long a row may be.
         needed = [place for name, place in self.places.items() if name in known]
         self.least_cells = max(needed, default=0) + 1  # a row may lack its last remarks
         first_rows = split(table_header.rows_among(below), self.header.delimiter)
-        shown = [row[place].strip() for row in first_rows for place in needed if place < len(row)]
-        self.has_decimal_commas = any(map(cell_text.has_decimal_comma, shown))
+        sample = [row[place].strip() for row in first_rows for place in needed if place < len(row)]
+        self.has_decimal_commas = any(map(cell_text.has_decimal_comma, sample))
         # Further cells may be skipped ones, or a last remark. But 1,5,0,25 may be 1.5 and 0.25.
         self.may_be_longer = bool(names) or self.least_cells < len(self.header.typed)
-        if self.header.delimiter == "," and re.fullmatch(r"[-\d]*", "".join(shown)):
+        if self.header.delimiter == "," and re.fullmatch(r"[-\d]*", "".join(sample)):
             self.may_be_longer = False
 
-    def _places(self, known: Collection[str]) -> dict[str, int]:
-        """Find the place of each column that is to be read."""
+    def _column_numbers(self, known: Collection[str]) -> dict[str, int]:
+        """Return the position in a row of each column to read, as {"t": 0, "eps_g": 1}."""
         places: dict[str, int] = {}
         for place, typed in enumerate(self.header.typed):
             if (place == 0 and typed in ROW_NUMBERS) or (self.are_names_given and not typed):
@@ -130,15 +131,15 @@ class _Reader:
 
     def table(self) -> TextTable:
         parts: dict[str, list[Array]] = {name: [] for name in self.places}
-        lines: list[int] = []
+        lines: list[int] = []  # `_rows` adds each row's line number as it goes
         rows = self._rows(lines)
         while chunk := list(islice(rows, LINES_AT_ONCE)):
             if "source" not in self.places:  # a result's table may be longer
                 what = f"or more rows in {self.path}"
                 limits.require(len(lines), limits.DATA_ROWS, what, "use fewer")
-            cells = list(zip(*chunk, strict=True))
+            cells = list(zip(*chunk, strict=True))  # column by column
             for name, place in self.places.items():
-                parts[name].append(_column(cells[place], self.has_decimal_commas))
+                parts[name].append(_read_column(cells[place], self.has_decimal_commas))
         if not lines:
             raise InputError(f"{self.path}: has no rows under its column names")
         columns = {name: concatenated(parts.pop(name)) for name in self.places}
@@ -147,18 +148,20 @@ class _Reader:
 
     def _rows(self, lines: list[int]) -> Iterator[list[str]]:
         """Yield each row as a cell for each name, and add its line's number to `lines`."""
-        width, delimiter, last = len(self.header.typed), self.header.delimiter, self.header.line
+        width, delimiter = len(self.header.typed), self.header.delimiter
+        last_line = self.header.line  # where the row before this one ended
         for row in split(self._lines_of_values(), delimiter):
-            # A quoted remark may have line breaks, but one with a row's delimiters has eaten it.
-            if self.line > last + 1 and any(
+            # A quoted cell may span lines. If it holds a row's delimiters, its quote is unclosed.
+            if self.line > last_line + 1 and any(
                 "\n" in text and text.count(delimiter) >= self.least_cells - 1 for text in row
             ):
-                raise InputError(f'{self.path}:{last + 1}: opens a quote (") and does not close it')
+                reason = 'opens a quote (") and does not close it'
+                raise InputError(f"{self.path}:{last_line + 1}: {reason}")
             if len(row) != width:
                 self._check_length(row, width)
                 row = (row + [""] * width)[:width]
-            last = self.line
-            lines.append(last)
+            last_line = self.line
+            lines.append(last_line)
             yield row
 
     def _lines_of_values(self) -> Iterator[str]:
@@ -171,7 +174,7 @@ class _Reader:
                 continue
             elif cell_text.is_comment(line):
                 self.comments[number] = line
-            else:  # among the cells, as in a label, # is only text
+            else:  # cut off a comment, unless that cuts off cells: then its # was part of a label
                 bare = cell_text.before_comment(line)
                 cells = table_header.cells_of(bare, self.header.delimiter)
                 yield bare if len(cells) >= self.least_cells else line
@@ -189,6 +192,7 @@ class _Reader:
         return False
 
     def _check_length(self, row: Sequence[str], width: int) -> None:
+        """Refuse a row with too few cells, or with more filled cells than the header has names."""
         surplus = [text.strip() for text in row[width:] if text.strip()]
         if len(row) < self.least_cells:
             mend = "it may be cut short; if it is no row, put # before it"
@@ -209,17 +213,17 @@ def _number(value: float | str) -> float:
     raise InputError(f"{describe(value)} is not a number; {mend}")
 
 
-def _column(cells: Sequence[str], has_decimal_commas: bool) -> Array:
-    """Read a column's cells. One that they all share is read once."""
+def _read_column(cells: Sequence[str], has_decimal_commas: bool) -> Array:
+    """Read cells as floats where possible. If all are alike, one is read and repeated."""
     if len(cells) > 1 and cells[-1] == cells[0] and cells.count(cells[0]) == len(cells):
-        return np.broadcast_to(_column(cells[:1], has_decimal_commas), len(cells))
+        return np.broadcast_to(_read_column(cells[:1], has_decimal_commas), len(cells))
     if not has_decimal_commas:
         with suppress(ValueError):
             return np.fromiter(map(float, cells), float, len(cells))
-    # What could be either a decimal or thousands stays text, and so is refused as a number.
-    separator = "." if has_decimal_commas else ","
+    # A cell such as 1,000 could be 1 or 1000, so it stays text, and is later refused as a number.
+    thousands_sign = "." if has_decimal_commas else ","
     read: dict[str, float | str] = {}
     for text in set(cells):
-        is_unclear = separator in text and cell_text.may_be_thousands(text.strip())
+        is_unclear = thousands_sign in text and cell_text.may_be_thousands(text.strip())
         read[text] = text.strip() if is_unclear else cell_text.read_cell(text)
     return column([read[text] for text in cells])

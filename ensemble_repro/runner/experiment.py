@@ -35,13 +35,14 @@ class Experiment(Measurement):
         observables, names = spec.all_observables, spec.observables
         with spec.locating():
             check_layout(spec)
-            self._lines = theory_points(spec)
-            self._with_calls = validate(observables, names, self._lines)
+            self._curves = theory_points(spec)
+            # Beside the curves, these hold points that formulas refer to, as eps_g(K=1) does.
+            self._all_theory_points = validate(observables, names, self._curves)
         simulation = spec.simulation or SimulationSpec(at=())
         grids: list[Location] = [("simulation", "at", n) for n in range(len(simulation.at))]
-        with spec.locating(*grids, ("simulation", "at")):
+        with spec.locating(*grids, ("simulation", "at")):  # errors then name the spec's line
             tables = simulated_points(spec) if observables.measured_for(*names) else []
-            needed = [*self._with_calls, *validate(observables, names, tables)]
+            needed = [*self._all_theory_points, *validate(observables, names, tables)]
             super().__init__(observables, names, tables, simulation.sampling)
         if self.names:
             warn_of_curves_without_points(spec, self.tables)
@@ -49,8 +50,8 @@ class Experiment(Measurement):
         for name in {points.extras["observable"] for points in self.data}.difference(names):
             log.warning("%s: %s has no panel, so its rows are not drawn; add one", spec.data, name)
         given = [spec.parameters, spec.swept, *(grid.sweeps for grid in simulation.at)]
-        self._idle = idle_parameters(observables, given, needed)
-        for name, reason in self._idle.items():
+        self._without_effect = idle_parameters(observables, given, needed)
+        for name, reason in self._without_effect.items():
             log.warning("%s", spec.located(name, reason, *grids))
 
     def solve(self) -> None:
@@ -58,20 +59,21 @@ class Experiment(Measurement):
         if self._theory:
             return
         with self.spec.locating():
-            predictions.solve_together(self.spec.model, self._with_calls)
-            self._theory = [self._solved(points) for points in self._lines]
-            for caution in predictions.cautions(self.spec.model, self._with_calls):
+            predictions.solve_together(self.spec.model, self._all_theory_points)
+            self._theory = [self._theory_at(points) for points in self._curves]
+            for caution in predictions.cautions(self.spec.model, self._all_theory_points):
                 log.warning("%s: %s", self.spec.origin.label, caution)
         shown = [{name: each[name] for name in self.spec.observables} for each in self._theory]
         for name, reason in idle_curves(self.spec, shown):
-            if name not in self._idle:
+            if name not in self._without_effect:
                 log.warning("%s", self.spec.located(name, reason))
 
-    def _solved(self, points: Points) -> dict[str, Array]:
+    def _theory_at(self, points: Points) -> dict[str, Array]:
+        """Compute the observables along one curve, and ε_g, which shows where it diverges."""
         spec = self.spec
         found = self.observables.theory([*spec.observables, "eps_g"], points)
         for name in spec.observables:
-            if spec.y and "N" in spec.swept and np.isnan(found[name]).all():
+            if spec.y and "N" in spec.swept and np.isnan(found[name]).all():  # an empty heat map
                 raise InputError(f"the mean of {name} is not known at a finite N here", "N")
         return found
 
@@ -87,32 +89,33 @@ class Experiment(Measurement):
         curves = np.repeat(np.array([part.curve for part in parts], dtype=np.int16), sizes)
         return Result(self.spec, tabulate(self.spec.model, parts), library_versions(), curves)
 
-    def _with_choices(self, points: Points, source: str) -> Points:
+    def _with_tuned_values(self, points: Points, source: str) -> Points:
         return points.with_extras(source=source, **predictions.chosen(self.spec.model, points))
 
     def _theory_rows(self) -> Iterator[Points]:
-        for points, theory in zip(self._lines, self._theory, strict=True):
-            rows = self._with_choices(points, "theory")
+        for points, theory in zip(self._curves, self._theory, strict=True):
+            rows = self._with_tuned_values(points, "theory")
             for name in self.spec.observables:
                 is_known = ~np.isnan(theory[name])
                 eps_g, value = theory["eps_g"][is_known], theory[name][is_known]
                 yield self._rows_of(name, rows.take(is_known), eps_g, value=value)
 
     def _simulated_rows(self) -> Iterator[Points]:
+        """Yield the means and standard errors, by observable and by table of points."""
         if not self.tables:
             return
-        tables = [self._with_choices(points, "simulation") for points in self.tables]
-        mean_errors = split_like(self.estimate("eps_g")[0], tables)
+        tables = [self._with_tuned_values(points, "simulation") for points in self.tables]
+        mean_eps_g = split_like(self.estimate("eps_g")[0], tables)  # cut into a part for each table
         for name in self.names:
             means, errors = (split_like(each, tables) for each in self.estimate(name))
-            for rows, eps_g, mean, stderr in zip(tables, mean_errors, means, errors, strict=True):
+            for rows, eps_g, mean, stderr in zip(tables, mean_eps_g, means, errors, strict=True):
                 yield self._rows_of(name, rows, eps_g, value=mean, stderr=stderr)
 
     def _rows_of(self, name: str, points: Points, eps_g: Array, **values: Array) -> Points:
         """Make an observable's rows, and mark those at which the student has diverged."""
-        marks = has_diverged(points, eps_g)
-        if marks.any() and name not in self.spec.model.prescribed:
-            values[DIVERGED] = np.where(marks, 1.0, np.nan)
+        is_diverged = has_diverged(points, eps_g)
+        if is_diverged.any() and name not in self.spec.model.prescribed:  # a set rate stays valid
+            values[DIVERGED] = np.where(is_diverged, 1.0, np.nan)
         return points.with_extras(observable=name, **values)
 
     def _data_rows(self) -> Iterator[Points]:
@@ -120,7 +123,7 @@ class Experiment(Measurement):
             rows = points.with_extras(source="data")
             if "N" not in self.spec.swept:  # a size that the file does not give stays blank
                 sizes = np.where(np.isinf(rows["N"]), np.nan, rows["N"])
-                rows = rows.with_columns(N=sizes if sizes.ndim else float(sizes))
+                rows = rows.with_columns(N=sizes if sizes.ndim else float(sizes))  # or one for all
             yield rows
 
 

@@ -30,7 +30,7 @@ def publish(
 ) -> Iterator[list[Path]]:
     """Check everything, then run, draw and write. Yields each spec's files once they are whole."""
     folder, formats = files.read_folder(folder), files.read_formats(formats)
-    drawings: deque[tuple[Result, files.Outputs, Future[dict[str, bytes]]]] = deque()
+    being_drawn: deque[tuple[Result, files.Outputs, Future[dict[str, bytes]]]] = deque()
     expect_figures(len(specs))
     experiments = [Experiment(spec) for spec in specs]
     outputs_of = {
@@ -43,15 +43,16 @@ def publish(
         for count, experiment in enumerate(simulated, 1):
             outputs = outputs_of[experiment]
             result = files.with_saved_digits(experiment.result(), outputs)
-            drawings.append((result, outputs, draw_soon(result, outputs.formats)))
+            being_drawn.append((result, outputs, draw_soon(result, outputs.formats)))
             # Write what has been drawn by now. After the last simulation, wait for the rest.
-            while drawings:
-                result, outputs, future = drawings[0]
-                if not future.done() and count < len(specs):
+            while being_drawn:
+                result, outputs, future = being_drawn[0]
+                more_to_simulate = count < len(specs)
+                if more_to_simulate and not future.done():
                     break
-                drawings.popleft()
+                being_drawn.popleft()
                 pictures = future.result()
-                plan_result(result.spec, folder, formats, force)  # files may have come since
+                plan_result(result.spec, folder, formats, force)  # refuses files that came since
                 yield files.write_result(result, pictures, outputs)
 
 
@@ -62,6 +63,7 @@ def redraw(
     from ensemble_repro.plotting.picture_files import render
 
     formats = files.read_formats(formats)
+    # By where each really is, so that a result that is named twice is drawn once.
     given = {real(path.parent) / stem_of(path).name: path for path in paths}
     names = distinct_names({place: place.name for place in given})
     planned = []

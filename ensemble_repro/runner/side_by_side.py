@@ -31,9 +31,10 @@ def side_by_side(
     only: Sequence[str],
     resources: Resources,
 ) -> tuple[Points, list[Column]]:
-    """Evaluate every combination of the given values. Any setting of a simulation asks for one."""
+    """Evaluate each combination of the values. A setting such as runs adds a simulation."""
     named = by_name(given, lambda key: spell(key, tuple(SETTINGS)) or model.parameter(key).name)
     read = {name: read_if_typed(model, name, value) for name, value in named.items()}
+    # The settings are the simulation's, such as runs and seed. The rest are the model's parameters.
     settings = {n: read_setting(n, read[n]) for n in read if n in SETTINGS}
     sweeps = {n: read_sweep(model, model.parameters[n], read[n]) for n in read if n not in SETTINGS}
     simulation = SimulationSpec.of(model, **settings)
@@ -67,6 +68,7 @@ def _on_axes(model: Model, sweeps: Mapping[str, Sweep]) -> dict[str, Any]:
 
 
 def _exact_means(query: Query) -> dict[str, Array]:
+    """Return the observables' exact means at finite N, with NaN at points where N = ∞."""
     if query.model.needs_size:  # its theory is the exact mean
         return {}
     is_finite = query.points.is_finite_size
@@ -76,7 +78,7 @@ def _exact_means(query: Query) -> dict[str, Array]:
 
 
 def _simulated(query: Query, simulation: SimulationSpec, resources: Resources) -> dict[str, Array]:
-    """Simulate a row of means and one of errors. They are NaN where the best rate is infinite."""
+    """Return [means, standard errors] for each observable, NaN where the best rate is infinite."""
     points = query.points.with_extras(runs=simulation.runs)
     measurement = Measurement(query.observables, query.names, [points], simulation.sampling)
     if not (measurement.names and measurement.tables):
@@ -84,6 +86,6 @@ def _simulated(query: Query, simulation: SimulationSpec, resources: Resources) -
     [measurement] = simulate_all([measurement], resources)
     is_simulated = predictions.has_finite_rate(query.model, points)
     found = {name: np.full((2, points.size), np.nan) for name in measurement.names}
-    for name, both in found.items():
-        both[:, is_simulated] = measurement.estimate(name)
+    for name, mean_and_error in found.items():
+        mean_and_error[:, is_simulated] = measurement.estimate(name)
     return found

@@ -21,20 +21,21 @@ from ensemble_repro.spec.yaml_text import read_yaml
 OTHER_MEANINGS = formula.OTHER_MEANINGS | {"n": "a count, where N is the dimension"}
 
 
-def check_names(table: TextTable, spec: Spec, known: Collection[str], are_given: bool) -> None:
+def check_names(table: TextTable, spec: Spec, known: Collection[str], user_named: bool) -> None:
     """Refuse an unknown column, unless it holds only words and the user has not named it."""
     for name, typed in table.typed.items():
         if name in known:
-            # Q would be read as q. But Q_0 is a start, and beside `runs`, n is no count of them.
+            # Letter case is ignored, but Q may not mean q, nor n mean N. Q_0 is clearly q_0,
+            # and n is clearly N if the runs have a column of their own.
             is_clear = typed.endswith("_0") or (typed == "n" and "runs" in table.columns)
-            meaning = OTHER_MEANINGS.get(typed.partition("_")[0])
-            if meaning and typed[0] != name[0] and not is_clear:
+            other_meaning = OTHER_MEANINGS.get(typed.partition("_")[0])
+            if other_meaning and typed[0] != name[0] and not is_clear:
                 raise ColumnError(
-                    f"the column {typed} could be {meaning}; if it is {name}, call it so"
+                    f"the column {typed} could be {other_meaning}; if it is {name}, call it so"
                 )
             continue
         has_numbers = any(is_number(str(each)) for each in distinct(table.columns[name])[0])
-        if has_numbers or are_given or get_close_matches(name, known, cutoff=0.8):
+        if has_numbers or user_named or get_close_matches(name, known, cutoff=0.8):
             offered = [each for each in known if each not in optional_names(spec.model)]
             hint = suggestion(name[:80], offered, spec.model.meanings)
             raise ColumnError(f"the column {name[:80]!r} matches nothing; {hint}")
@@ -44,7 +45,7 @@ def value_columns(table: TextTable, spec: Spec) -> list[str]:
     """Return the columns that hold the measured values."""
     if {"observable", "value"} <= table.columns.keys():
         return ["value"]
-    # A name that is both, as eta is, is the observable only if a panel shows it.
+    # A name such as eta is a parameter too. It counts as measured only if a panel shows it.
     shown = set(spec.observables) - set(spec.swept)
     named = [name for name in table.columns if name in spec.all_observables.names]
     named = [name for name in named if name in shown or name not in spec.model.parameters]
@@ -59,19 +60,19 @@ def value_columns(table: TextTable, spec: Spec) -> list[str]:
 
 
 def parameter_reader(spec: Spec, name: str) -> Callable[[Any], Any]:
-    """Make the reader of a parameter's cells, which knows the spec's own values as they are saved.
+    """Return a function that turns a cell of this parameter's column into the parameter's value.
 
-    So it reads a long list's hash, and a formula that waits for a tuned number.
+    A cell that spells one of the spec's values, such as "list of 50 (1a2b3c4d)", gives that value.
     """
-    own = [spec.given(curve).get(name) for curve in curves_of(spec)]
-    saved = {cell(each): each for each in (*own, *several(spec.swept.get(name)))}
+    on_curves = [spec.given(curve).get(name) for curve in curves_of(spec)]
+    by_text = {cell(each): each for each in (*on_curves, *several(spec.swept.get(name)))}
 
     def read(value: Any) -> Any:
         if is_blank(value):
             return value
         if isinstance(value, str):
-            if value in saved:
-                return saved[value]
+            if value in by_text:
+                return by_text[value]
             if re.fullmatch(r"[-+\d., ]+", value):
                 raise InputError(f"{describe(value)} is not a number; {DECIMAL_COMMA}")
             if value.startswith(("[", "{")):

@@ -22,38 +22,43 @@ from ensemble_repro.spec.spec import Spec
 
 # These names number the repeats of one experiment, which do belong on one curve.
 REPEATS = r"(?i:seed|run|trial|sample)"
+ByLine = Mapping[int, str]  # texts, by their line in the file
 
 log = logging.getLogger(__name__)
 
 
 def with_headings(table: TextTable, spec: Spec) -> TextTable:
-    """Add a column for N, and for each swept parameter, that only the headings give.
-
-    A heading that contradicts a value which the spec fixes is refused. Prose gives nothing.
-    """
+    """Add a column for N, and for each swept parameter, that only the headings give."""
     headings = _headings(table, spec)
     for name in headings.keys() & {"N", *spec.swept}:
-        values = _values(table, spec, name, headings.pop(name))
+        values = _read_values(table, spec, name, headings.pop(name))
         lines = list(values)
         if lines[0] > table.lines[0]:
             raise InputError(
                 f"{table.path}:{lines[0]}: gives {name}, but the rows above it have none; "
                 "put each such heading above its rows"
             )
-        cells = column(list(values.values()))[np.searchsorted(lines, table.lines) - 1]
+        heading_above = np.searchsorted(lines, table.lines) - 1  # for each row
+        cells = column(list(values.values()))[heading_above]
         table = replace(table, columns=table.columns | {name: cells})
+    _check_other_headings(table, spec, headings)
+    return table
+
+
+def _check_other_headings(table: TextTable, spec: Spec, headings: Mapping[str, ByLine]) -> None:
+    """Refuse a heading that contradicts the spec, or that parts two data sets on one curve."""
     rows = Points.of({n: each for n, each in table.columns.items() if n in spec.model.parameters})
     given = spec.given(curves_of(spec)[0])
     for name, texts in headings.items():
         if name in spec.fixed:
-            for line, value in _values(table, spec, name, texts).items():
+            for line, value in _read_values(table, spec, name, texts).items():
                 if not has_value(rows.with_columns(**{name: value}), name, given).any():
                     raise InputError(
                         f"{table.path}:{line}: says {name} = {cell(value)}, but the spec has "
                         f"{cell(given[name])}; change the spec, give {name} a column, or remove "
                         "the heading"
                     )
-        elif start := _second_set(table, spec, rows, texts):
+        elif start := _start_of_second_set(table, spec, rows, texts):
             raise InputError(
                 f"{table.path}:{start}: the spec has no {name}, so the rows above and below would "
                 "land on one curve; head each set with its parameter, as in # eta = 0.5. If they "
@@ -61,14 +66,13 @@ def with_headings(table: TextTable, spec: Spec) -> TextTable:
             )
     prose = {line: text for line, text in table.comments.items() if not pairs_in(text)}
     prose = {line: re.sub(rf"{REPEATS}\W*\d+", "", text) for line, text in prose.items()}
-    if start := _second_set(table, spec, rows, prose):
+    if start := _start_of_second_set(table, spec, rows, prose):  # other comments get only a warning
         reason = "is no heading such as # eta = 0.5, so the rows above and below share a curve"
         log.warning("%s:%d: %s", table.path, start, reason)
-    return table
 
 
 def _headings(table: TextTable, spec: Spec) -> dict[str, dict[int, str]]:
-    """Collect, by line, the values that headings give each name without a column."""
+    """Collect the headings of names without a column: {"eta": {3: "0.5"}} for one in line 3."""
     found: dict[str, dict[int, str]] = {}
     for line, comment in table.comments.items():
         for name, text in pairs_in(comment):
@@ -79,7 +83,7 @@ def _headings(table: TextTable, spec: Spec) -> dict[str, dict[int, str]]:
     return found
 
 
-def _values(table: TextTable, spec: Spec, name: str, texts: Mapping[int, str]) -> dict[int, Any]:
+def _read_values(table: TextTable, spec: Spec, name: str, texts: ByLine) -> dict[int, Any]:
     read, values = parameter_reader(spec, name), {}
     for line, text in texts.items():
         try:
@@ -89,14 +93,16 @@ def _values(table: TextTable, spec: Spec, name: str, texts: Mapping[int, str]) -
     return values
 
 
-def _second_set(table: TextTable, spec: Spec, rows: Points, texts: Mapping[int, str]) -> int | None:
-    """Return the line of a new text below which a curve's rows start again along x, if any."""
+def _start_of_second_set(table: TextTable, spec: Spec, rows: Points, texts: ByLine) -> int | None:
+    """Return the line of a new heading below which a curve's x starts over, if there is one."""
     if not texts:
         return None
-    [along], lines = spec.x, [0, *texts]
-    x, above = rows.numbers(along), np.array(lines)[np.searchsorted(lines, table.lines) - 1]
-    for on_curve, _ in rows.groupby(rows.keys() - {along}):
+    [x_name], lines = spec.x, np.array([0, *texts])  # 0 is for the rows above every heading
+    x = rows.numbers(x_name)
+    heading_line = lines[np.searchsorted(lines, table.lines) - 1]  # the last one above each row
+    for on_curve, _ in rows.groupby(rows.keys() - {x_name}):
         for before, row in pairwise(on_curve):
-            if x[row] <= x[before] and texts.get(above[row]) != texts.get(above[before]):
-                return int(above[row])
+            is_new_heading = texts.get(heading_line[row]) != texts.get(heading_line[before])
+            if is_new_heading and x[row] <= x[before]:
+                return int(heading_line[row])
     return None

@@ -31,13 +31,13 @@ MEASURED = {"stderr": Number(least=0), "runs": RUN_COUNT}
 
 
 def own_points(spec: Spec) -> list[Points]:
-    """Read a spec's data. They keep the values that it gave them before any --set."""
+    """Read the user's data. What their file omits comes from the spec as it was before --set."""
     if not spec.data:
         return []
-    unchanged = spec.data_spec or spec
-    table = read_data(spec.data, unchanged, spec.data_columns)
+    before_set = spec.data_spec or spec
+    table = read_data(spec.data, before_set, spec.data_columns)
     try:
-        found = data_points(unchanged, table)
+        found = data_points(before_set, table)
         validate(spec.all_observables, (), found)
         return moved_to_curves(spec, found) if spec.data_spec else found
     except InputError as error:
@@ -66,37 +66,38 @@ def read_data(path: Path, spec: Spec, names: Sequence[str] = ()) -> dict[str, Ar
 
 
 def _read_table(path: Path, spec: Spec, names: Sequence[str]) -> TextTable:
-    """Read the rows that count, with a column for whatever their headings give."""
+    """Read a data file, or a result's CSV file, with columns for what its headings give."""
     known = [*spec.model.parameters, *spec.all_observables.names, *MEASURED]
     known += ["source", "observable", "value", *optional_names(spec.model)]
     # A result that is run again has its data in its own table, under our names.
-    is_own = is_same_file(path.with_suffix(".json"), spec.origin.file)
-    names = [] if is_own else ["" if name == "_" else name for name in names]
+    is_rerun = is_same_file(path.with_suffix(".json"), spec.origin.file)
+    names = [] if is_rerun else ["" if name == "_" else name for name in names]
     table = read_text_table(path, known, names)
-    if "source" in table.columns:
+    if "source" in table.columns:  # a table that repro wrote
         check_names(table, spec, [*known, "label"], bool(names))
-        return table.take(_rows_that_count(table, is_own))
+        return table.take(_rows_to_use(table, is_rerun))
     check_names(table, spec, known, bool(names))
     table = with_headings(table, spec)
     for name in table.columns.keys() - known:
-        _refuse_sets_in_words(table, spec, name)
+        _refuse_hidden_parameter(table, spec, name)
     return table
 
 
-def _rows_that_count(table: TextTable, is_own: bool) -> Array:
-    """Pick a result's data or else, unless it is being run again, its simulation or theory."""
+def _rows_to_use(table: TextTable, is_rerun: bool) -> Array:
+    """Pick a result's rows of data. Failing those, unless it is rerun, simulation, then theory."""
     sources = table.read("source", Word(SOURCES).read)
-    for source in ["data"] if is_own else reversed(SOURCES):
+    for source in ["data"] if is_rerun else ["data", "simulation", "theory"]:
         if len(rows := np.flatnonzero(sources == source)):
             return rows
     raise InputError(f"{table.path}: has lost its rows of data; give them again with --data")
 
 
-def _refuse_sets_in_words(table: TextTable, spec: Spec, name: str) -> None:
+def _refuse_hidden_parameter(table: TextTable, spec: Spec, name: str) -> None:
     """Refuse a column of words, such as method, that alone tells the rows at one point apart."""
     rows = Points.of(table.columns).take(~blank_rows(table.columns[name]))
     point = {"observable", *spec.model.parameters} - set(value_columns(table, spec))
-    if len(rows.combinations([*point, name])[0]) > len(rows.combinations(point)[0]):
+    without_it, with_it = rows.combinations(point)[0], rows.combinations([*point, name])[0]
+    if len(with_it) > len(without_it):  # each has one row for each distinct combination
         raise ColumnError(f"the column {name[:80]!r} is no parameter, but alone tells rows apart")
 
 
@@ -106,8 +107,8 @@ def _with_a_row_for_each_value(table: TextTable, spec: Spec) -> TextTable:
         if name not in table.columns:
             raise ColumnError(f"needs a column {name}, which is along an axis")
     names = value_columns(table, spec)
-    values = np.array([table.numbers(name) for name in names])
-    which, rows = np.nonzero(~np.isnan(values))
+    values = np.array([table.numbers(name) for name in names])  # [observable, row]
+    which, rows = np.nonzero(~np.isnan(values))  # the two indices of each filled cell
     if not len(rows):
         raise InputError(f"{table.path}: has no number under {' or '.join(names)}")
     table = table.take(rows)
@@ -121,13 +122,13 @@ def _checked(table: TextTable, spec: Spec, name: str) -> Array:
     cells = table.columns[name]
     if name == "value":
         return cells
-    if name == "observable":  # a name as typed comes before one that differs in letter case
+    if name == "observable":  # an exact name is kept; otherwise letter case is ignored
         word = spec.all_observables.word
         return table.read(name, lambda typed: typed if typed in word.choices else word.read(typed))
     if name in (*spec.x, *spec.y, *spec.crossed) and (is_empty := blank_rows(cells)).any():
         raise table.error(is_empty.argmax(), name, "is blank; give it, or remove the row")
-    kind = MEASURED.get(name) or spec.model.parameters[name].number
-    if kind and cells.dtype != object and (kind.allows(cells) | np.isnan(cells)).all():
+    bounds = MEASURED.get(name) or spec.model.parameters[name].number
+    if bounds and cells.dtype != object and (bounds.allows(cells) | np.isnan(cells)).all():
         return cells  # the usual case, in which they need no reading one by one
     if name in MEASURED:
         table.numbers(name)  # which refuses any text
