@@ -1,6 +1,7 @@
 """The `repro` command. Commands import the library when they run, so that --help is quick."""
 
 import gc
+import logging
 import os
 import sys
 import traceback
@@ -73,7 +74,21 @@ for module in figures, specs, evaluate, checks:
         repro.add_command(command)
 
 
+class OnlyOnce(logging.Filter):
+    """Drops a warning that has been printed already, as when a command opens one file twice."""
+
+    def __init__(self) -> None:
+        self.printed: set[str] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        is_new = record.getMessage() not in self.printed
+        self.printed.add(record.getMessage())
+        return is_new
+
+
 def main() -> None:
+    assert logging.lastResort  # Python's own handler, which prints our warnings
+    logging.lastResort.addFilter(OnlyOnce())
     # The work is spread over the cores already, and idle BLAS threads would spin beside it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A notebook's backend may not be installed here, and files need none.

@@ -116,7 +116,7 @@ class CurveLegend:
             rates = result.numbers(CHOSEN_RATE)
             if any(np.isinf(rates[line.rows]).any() for line in lines):
                 return "best rate ∞"
-        is_infinite = any(np.isinf(line.y).any() for line in lines)
+        is_infinite = any(np.isinf(line.y[line.diverged]).any() for line in lines)
         return "diverges" if is_infinite or self._has_left_a_panel(curve) else ""
 
     def _has_left_a_panel(self, curve: int) -> bool:
@@ -134,7 +134,12 @@ class CurveLegend:
 
     def _symbols(self, rank: int) -> str:
         """Name the observables of this rank, if there are others to tell them from."""
-        return wording.symbols(self.spec, self._names(rank)) if len(self.ranks) > 1 else ""
+        return self._either(self._names(rank))
+
+    def _either(self, names: Sequence[str]) -> str:
+        """Write "R or q" for observables that look alike. With one a panel, the axes say it."""
+        symbols = [wording.symbol(self.spec, name) for name in dict.fromkeys(names)]
+        return " or ".join(symbols) if len(self.ranks) > 1 else ""
 
     def _lines_are(self) -> str:
         """Name the lines, if there is something else to tell them from."""
@@ -163,8 +168,7 @@ class CurveLegend:
         for rank in ranks:
             if names := [name for name in self._names(rank) if self.select("simulation", [name])]:
                 look = self.styles.marker("simulation", self.sample_colour, 0, rank)
-                symbols = wording.symbols(self.spec, names) if len(self.ranks) > 1 else ""
-                yield _entry(look | NO_LINE, "simulation", symbols)
+                yield _entry(look | NO_LINE, "simulation", self._either(names))
 
     def _data(self) -> Iterator[Line2D]:
         """Yield an entry for each marker of the data. Rows on no curve say where they are."""

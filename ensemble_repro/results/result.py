@@ -156,8 +156,10 @@ class Result:
         raise InputError(f"no curve has the label {label!r}; {hint}", "label")
 
     def stand_ins(self, source: str = "simulation") -> dict[str, list[Any]]:
-        """Return where a source's rows differ from the theory, as {"N": [1000]} for N = ∞."""
-        rows, curve_of_row = self.rows(source=source), self.curves[self.mask(source=source)]
+        """Return where the drawn points differ from the theory, as {"N": [1000]} for N = ∞."""
+        drawn = np.flatnonzero(self.mask(source=source))
+        drawn = drawn[np.isin(self.table["observable"][drawn], self.spec.observables)]
+        rows = {name: taken(column, drawn) for name, column in self.table.items()}
         used = {}
         for name, value in self.spec.fixed.items():
             if not _rows_with(rows, name, value).all():
@@ -166,7 +168,7 @@ class Result:
         infinite = [self.spec.needing_stand_ins(curve) for curve in self.spec.listed]
         for name in sorted(set().union(*infinite)):
             its_curves = [number for number, names in enumerate(infinite) if name in names]
-            is_on_them = np.isin(curve_of_row, its_curves)
+            is_on_them = np.isin(self.curves[drawn], its_curves)
             if not _rows_with(rows, name, math.inf)[is_on_them].all():
                 used[name] = rows[name][is_on_them]
         return {name: list(dict.fromkeys(values.tolist())) for name, values in used.items()}

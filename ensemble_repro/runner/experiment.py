@@ -1,7 +1,7 @@
 """From a spec to its result."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -46,6 +46,8 @@ class Experiment(Measurement):
             super().__init__(observables, names, tables, simulation.sampling)
         if self.names:
             warn_of_curves_without_points(spec, self.tables)
+            if spec.changes or not spec.is_bundled:
+                warn_of_infinite_rates(self, tables, spec.origin.label)
         self.data = own_points(spec)
         for name in {points.extras["observable"] for points in self.data}.difference(names):
             log.warning("%s: %s has no panel, so its rows are not drawn; add one", spec.data, name)
@@ -125,6 +127,18 @@ class Experiment(Measurement):
                 sizes = np.where(np.isinf(rows["N"]), np.nan, rows["N"])
                 rows = rows.with_columns(N=sizes if sizes.ndim else float(sizes))  # or one for all
             yield rows
+
+
+def warn_of_infinite_rates(measurement: Measurement, asked: Sequence[Points], where: str) -> None:
+    """Name the first of the points asked for that is not simulated, since its best rate is inf."""
+    if sum(points.size for points in measurement.tables) == sum(points.size for points in asked):
+        return
+    reason = "the best rate is infinite, so such points are not simulated; give eta a number"
+    for points in asked:
+        is_infinite = ~predictions.has_finite_rate(measurement.observables.model, points)
+        if is_infinite.any():
+            log.warning("%s: %s", where, points.at_place(int(is_infinite.argmax()), reason))
+            return
 
 
 def run_spec(spec: Spec, resources: Resources) -> Result:

@@ -14,6 +14,7 @@ from ensemble_repro.kinds.sections import by_name
 from ensemble_repro.kinds.typed import spell
 from ensemble_repro.models import Model, Points
 from ensemble_repro.results.curve_table import Column
+from ensemble_repro.runner.experiment import warn_of_infinite_rates
 from ensemble_repro.runner.measurement import Measurement, simulate_all
 from ensemble_repro.spec.assignments import read_if_typed
 from ensemble_repro.spec.changes import read_setting, read_sweep
@@ -81,6 +82,8 @@ def _simulated(query: Query, simulation: SimulationSpec, resources: Resources) -
     """Return [means, standard errors] for each observable, NaN where the best rate is infinite."""
     points = query.points.with_extras(runs=simulation.runs)
     measurement = Measurement(query.observables, query.names, [points], simulation.sampling)
+    if measurement.names:
+        warn_of_infinite_rates(measurement, [points], query.model.name)
     if not (measurement.names and measurement.tables):
         return {}
     [measurement] = simulate_all([measurement], resources)

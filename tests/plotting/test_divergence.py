@@ -100,3 +100,9 @@ def test_an_outlier_among_the_users_data_is_shown():
     result = er.run(OVER_TIME, eta=1)
     axes = drawn(with_data(result, t=[1, 1.1, 1.2, 1.3], value=[0.5, 2, 30, 1e6]))
     assert axes.get_ylim()[1] > 1e6
+
+
+def test_an_infinite_formula_is_no_divergence():
+    spec = {"x": {"t_end": [1, 4]}, "curves": {"eta": [0.5, 1]}, "panels": ["share"]}
+    axes = drawn(BASE | spec | {"define": {"share": "ema_time/t_end"}})
+    assert list(entries(axes)) == [r"$\eta$ = 0.5", r"$\eta$ = 1"]

@@ -110,3 +110,10 @@ def test_what_nothing_measures_is_not_called_simulated():
     spec = OVER_TIME | FEW_RUNS | {"panels": [["eps_g", "R"], "rate"]}
     er.draw(er.run(spec, eta=1), axes := Figure().subplots(2))
     assert r"simulation, $\epsilon_g$" in entries(axes[0])
+
+
+def test_a_line_that_serves_several_panels_names_its_observables_as_choices():
+    result = er.run(OVER_TIME | {"panels": ["l", ["R", "q"]]}, eta=1, K=2, dt=1)
+    axes = Figure().subplots(2)
+    er.draw(result, axes)
+    assert list(entries(axes[0])) == ["$l$ or $R$", "$q$"]

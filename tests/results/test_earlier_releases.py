@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -94,3 +95,9 @@ def test_a_running_average_that_was_saved_without_points_is_not_missed():
     with Path("old/letters.csv").open("a") as file:
         file.write("\n")  # so that it is held against its spec
     assert set(er.load("old/letters.csv").rows(source="simulation")["K"]) == {2}
+
+
+def test_the_command_warns_of_a_new_name_once(executable):
+    command = [executable, "check", SAVED / "1.2.0-old-names/momentum.csv", "--jobs", "1"]
+    printed = subprocess.run(command, capture_output=True, text=True).stderr
+    assert printed.count("yours is called momentum_") == 1

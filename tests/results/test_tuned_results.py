@@ -79,3 +79,37 @@ def test_eval_prints_a_tuned_name_once_if_it_is_a_panel(repro):
     Path("my.yaml").write_text(json.dumps(SPEC | {"panels": ["eps_g", "share"]}))
     columns = json.loads(repro("eval", "my.yaml", "--theory-only", "--json").stdout)["columns"]
     assert {each["observable"] for each in columns} == {"eps_g", "share", "chosen_ema_time"}
+
+
+TUNED_EMA = {
+    "model": "time-domain",
+    "parameters": {"eta": 1, "K": "inf", "ema_time": {"optimal": [0.1, 10]}},
+    "x": {"t_end": [1, 4]},
+    "panels": ["eps_g", "ema_time"],
+}
+
+
+def test_data_give_a_tuned_value_under_its_own_name():
+    Path("mine.csv").write_text("t_end,chosen_ema_time,eps_g,stderr\n4,7,0.3,0.01")
+    with pytest.raises(er.InputError, match="call it ema_time"):
+        er.run(TUNED_EMA, data="mine.csv")
+    Path("mine.csv").write_text("t_end,ema_time,eps_g,stderr\n4,7,0.3,0.01")
+    rows = er.run(TUNED_EMA, data="mine.csv").rows(source="data")
+    assert list(rows["observable"]) == ["eps_g"] and float(rows["ema_time"][0]) == 7
+
+
+def test_points_whose_best_rate_is_infinite_are_named(repro, caplog):
+    given = {"rule": "perceptron", "sigma_B2": 0.2, "averaging": "weights", "K": "inf", "t": 0.5}
+    given |= {"eta": "optimal"}
+    repro("eval", "time-domain", *(f"{n}={given[n]}" for n in given), "t_end=10", "runs=2", "N=50")
+    assert caplog.text.count("the best rate is infinite") == 1
+    spec = {"model": "time-domain", "parameters": given, "x": {"t_end": [10]}}
+    er.run(spec | {"simulation": {"N": 50, "runs": 2}})
+    assert caplog.text.count("at t_end=10: the best rate is infinite") == 1
+
+
+def test_data_without_a_panel_set_no_condition():
+    Path("mine.csv").write_text("t_end,R,N\n4,0.3,100")
+    assert er.run(TUNED_EMA, data="mine.csv").stand_ins("data") == {}
+    Path("mine.csv").write_text("t_end,eps_g,N\n4,0.3,100")
+    assert er.run(TUNED_EMA, data="mine.csv").stand_ins("data") == {"N": [100]}

@@ -45,10 +45,10 @@ def value_columns(table: TextTable, spec: Spec) -> list[str]:
     """Return the columns that hold the measured values."""
     if {"observable", "value"} <= table.columns.keys():
         return ["value"]
-    # A name such as eta is a parameter too. It counts as measured only if a panel shows it.
-    shown = set(spec.observables) - set(spec.swept)
-    named = [name for name in table.columns if name in spec.all_observables.names]
-    named = [name for name in named if name in shown or name not in spec.model.parameters]
+    observables = [name for name in table.columns if name in spec.all_observables.names]
+    named = [name for name in observables if name not in spec.model.parameters]
+    if not named:  # only then may a parameter that has a panel, such as eta, be what is measured
+        named = [n for n in observables if n in spec.observables and n not in spec.swept]
     if not named or {"observable", "value"} & table.columns.keys():
         raise ColumnError(f"needs a column named after an observable, as {spec.observables[0]}")
     if len(named) > 1 and "stderr" in table.columns:

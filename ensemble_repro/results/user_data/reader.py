@@ -10,10 +10,11 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.columns import is_blank, objects
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
 from ensemble_repro.kinds.typed import Number, Word
 from ensemble_repro.models import Points
 from ensemble_repro.results.atomic_writes import is_same_file
-from ensemble_repro.results.result import SOURCES, optional_names
+from ensemble_repro.results.result import SOURCES, chosen_names, optional_names
 from ensemble_repro.results.table_header import ColumnError
 from ensemble_repro.results.text_table import TextTable, read_text_table
 from ensemble_repro.results.user_data.data_columns import (
@@ -77,6 +78,12 @@ def _read_table(path: Path, spec: Spec, names: Sequence[str]) -> TextTable:
         check_names(table, spec, [*known, "label"], bool(names))
         return table.take(_rows_to_use(table, is_rerun))
     check_names(table, spec, known, bool(names))
+    for name in chosen_names(spec.model):
+        if name in table.columns:
+            raise InputError(
+                f"{path}: the column {name} is for what repro's own search finds; call it "
+                f"{name.removeprefix(CHOSEN_PREFIX)}, so that each row is judged at your value"
+            )
     table = with_headings(table, spec)
     for name in table.columns.keys() - known:
         _refuse_hidden_parameter(table, spec, name)
