@@ -1,7 +1,7 @@
 """Selecting and grouping the points of a batch.
 
 A batch is a frozen dataclass, such as an `Ensemble`, whose fields at any depth may be NumPy arrays
-with one entry for each point.
+with one entry for each point, or row. A point is one setting of all the parameters.
 """
 
 from collections.abc import Iterator
@@ -49,11 +49,11 @@ def size_of(batch: Any) -> int:
 def take(batch: Batch, rows: Array | slice | int) -> Batch:
     """Select some of the batch's points. A single row has plain numbers, and so can be a key."""
     if isinstance(batch, np.ndarray):
-        taken = batch[rows] if batch.ndim else batch
+        taken = batch[rows] if batch.ndim > 0 else batch  # a 0-d array is the same for all points
         return cast(Batch, taken if taken.ndim else taken.item())
     if isinstance(batch, Numbers):
         return cast(Batch, Numbers(take(entry, rows) for entry in batch))
-    changed = {}
+    changed = {}  # a dataclass is searched field by field; anything else has no fields, and stays
     for name in _field_names(cast(type, type(batch))):
         old = getattr(batch, name)
         if (new := take(old, rows)) is not old:
@@ -62,19 +62,23 @@ def take(batch: Batch, rows: Array | slice | int) -> Batch:
 
 
 def distinct(columns: list[Real], size: int) -> tuple[Array, Array]:
-    """Find the first row of each combination of values, and each row's place among those."""
-    codes = np.zeros(size, dtype=np.int64)
-    first = np.zeros(1, dtype=np.int64)
-    for column in filter(np.ndim, columns):
-        values, code = np.unique(np.broadcast_to(column, size), return_inverse=True)
-        pairs = codes * len(values) + code
-        _, first, codes = np.unique(pairs, return_index=True, return_inverse=True)
-    return first, codes
+    """Give equal rows the same label. Return the first row with each label, and all the labels.
+
+    The columns [5, 7, 5] and [1, 1, 1] give the first rows [0, 1] and the labels [0, 1, 0].
+    """
+    first_rows, labels = np.zeros(1, dtype=np.int64), np.zeros(size, dtype=np.int64)
+    for column in columns:
+        if np.ndim(column) > 0:  # a plain number is the same in all rows
+            values, ranks = np.unique(np.broadcast_to(column, size), return_inverse=True)
+            pairs = labels * len(values) + ranks  # one number for both, as 10·3 + 4 is for (3, 4)
+            _, first_rows, labels = np.unique(pairs, return_index=True, return_inverse=True)
+    return first_rows, labels
 
 
 def partition(columns: list[Real], size: int) -> list[Array]:
-    """List the rows that have each combination of values."""
+    """Group the rows that agree in all columns: the column [5, 7, 5] gives [0, 2] and [1]."""
     if size == 1:  # as at most of a search's trials, where sorting would take much of the time
         return [np.arange(1)]
-    codes = distinct(columns, size)[1]
-    return np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1])
+    _, labels = distinct(columns, size)
+    rows_by_label, group_ends = labels.argsort(kind="stable"), np.bincount(labels).cumsum()
+    return np.split(rows_by_label, group_ends[:-1])

@@ -25,7 +25,7 @@ class Brothers:
     weighting: str | tuple[float, ...] | Real = 1.0
     # Brother k weighs exp(−(t_K − t_k)/ema_time) times what `weighting` says.
     ema_time: Real = math.inf
-    # The stretch of time that infinitely many brothers fill, if they have a last one.
+    # The length of time that infinitely many brothers fill up to t_end; None if they never end.
     window: Real | None = None
     # Whether, at a finite N, those begin after the first step, as they do if no start was given.
     skips_untrained: bool = False
@@ -39,8 +39,8 @@ class Brothers:
     @property
     def ratio(self) -> Real:
         """Of evenly spaced brothers, each one's weight over the next one's."""
-        ratio = 1.0 if isinstance(self.weighting, str | tuple) else self.weighting
-        if not np.isfinite(self.ema_time).any() or self.window is not None:
+        ratio = 1.0 if isinstance(self.weighting, str | tuple) else self.weighting  # if a number
+        if np.isinf(self.ema_time).all() or self.window is not None:  # no spacing to forget over
             return ratio
         return ratio * np.exp(-_in_time_constants(self.spacing, self.ema_time))
 
@@ -49,7 +49,7 @@ class Brothers:
         """Where infinitely many brothers are an average over every moment of a stretch of time."""
         if self.window is None:
             return np.array(False)
-        is_steady = np.isinf(self.spacing) & np.isfinite(self.ema_time)
+        is_steady = np.isinf(self.spacing) & np.isfinite(self.ema_time)  # an EMA up to t_end = inf
         return np.asarray(((self.window > 0) | is_steady) & (self.ratio == 1))
 
     def averaged_stretch(self) -> tuple[Array, Array]:
@@ -108,23 +108,24 @@ class Brothers:
     def step_gaps(self, steps_per_time: Real) -> Array:
         """Count the steps from each brother to the next. From t = inf they round as from t = 0."""
         steps = self.steps(steps_per_time)
-        if not self.listed:
+        if not self.listed:  # inf − inf is NaN, so count from a start at 0 instead
             offsets = Brothers(0.0, self.count, self.spacing).steps(steps_per_time)
             steps = np.where(np.isinf(self.start), offsets, steps)
         return np.where(np.isinf(steps[1:]), np.inf, np.diff(steps, axis=0))
 
     def given_weights(self) -> Array:
         """Compute the C_k. Optimal ones take the theory, and are not known here."""
-        if isinstance(self.weighting, tuple):
+        if isinstance(self.weighting, tuple):  # one for each brother
             return np.array(self.weighting)[:, None]
-        powers = self.ratio ** np.arange(self.count, dtype=float)[::-1, None]
+        powers = self.ratio ** np.arange(self.count, dtype=float)[::-1, None]  # ratio^(K − k)
         if self.listed and np.isfinite(self.ema_time).any():
             gaps_from_last = np.append(0.0, self.gaps()[::-1])
-            ages = gaps_from_last.cumsum()[::-1, None]
+            ages = gaps_from_last.cumsum()[::-1, None]  # t_K − t_k
             powers = powers * np.exp(-_in_time_constants(ages, self.ema_time))
         return np.asarray(powers / powers.sum(axis=0))
 
     def check(self) -> None:
+        """Refuse times that are out of order, and weights that do not suit the brothers."""
         if self.listed:
             if list(self.listed) != sorted(self.listed):
                 raise InputError("must be in order, earliest first", "times")
@@ -143,21 +144,16 @@ class Brothers:
         if np.any(np.isfinite(self.ema_time) & has_weights):
             raise InputError("sets the weights itself; leave out weights, or ema_time", "ema_time")
         if self.is_optimal and self.count < math.inf:
-            limits.require(
-                self.count,
-                limits.OPTIMAL_BROTHERS,
-                "brothers with optimal weights",
-                "use fewer, or other weights",
-                "weights",
-            )
+            what, advice = "brothers with optimal weights", "use fewer, or other weights"
+            limits.require(self.count, limits.OPTIMAL_BROTHERS, what, advice, "weights")
 
 
 @np.errstate(invalid="ignore")
 def ending_at(end: Real, count: float, start: Real | None, spacing: Real | None) -> Brothers:
-    """Place brothers up to `end`: from a start, counted back, or else spread from time 0."""
+    """Place brothers up to `end`. `start` and `spacing` are None unless the user has given them."""
     if count == 1:
         return Brothers(end)
-    if spacing is not None:
+    if spacing is not None:  # count back from the end
         if start is not None:
             raise InputError("fixes the spacing together with t; leave out t or dt", "t_end")
         span = np.where(spacing == 0, 0.0, (count - 1) * spacing)
@@ -169,7 +165,7 @@ def ending_at(end: Real, count: float, start: Real | None, spacing: Real | None)
             )
         return Brothers(np.where(np.isinf(end), end, np.maximum(end - span, 0)), count, spacing)
     has_no_start = start is None
-    if start is None:
+    if start is None:  # the times are then end/K, 2·end/K, …, end
         start = np.where(np.isinf(end), end, end / count)
     elif np.any((start > end) | np.isinf(start)):
         raise InputError("must be finite and at most t_end, the last brother's time", "t")

@@ -29,7 +29,7 @@ class Start:
     perturbation: Real = 0.0
 
     def _cosines(self, units: int) -> Array:
-        if isinstance(self.cosine, tuple):
+        if isinstance(self.cosine, tuple):  # one for each unit, where the last one is repeated
             return np.array(self.cosine)[np.minimum(np.arange(units), len(self.cosine) - 1), None]
         return np.ones((units, 1)) * self.cosine
 
@@ -117,11 +117,12 @@ class Ensemble:
 
         Infinitely many brothers must be a running average of the weights, which is one sum.
         """
-        if not (np.isfinite(self.teachers.count).all() and np.isfinite(self.students).all()):
+        if np.isinf(self.teachers.count).any() or np.isinf(self.students).any():
             return False
         if self.brothers.count < math.inf:
             return True
-        return self.averages_steps and not (self.readout.keeps_members or self.brothers.is_optimal)
+        needs_each_brother = self.readout.keeps_members or self.brothers.is_optimal
+        return self.averages_steps and not needs_each_brother
 
     def moving_steps(self) -> Array:
         """Count the steps that have moved each of finitely many brothers, as [brother, point]."""
@@ -134,29 +135,30 @@ class Ensemble:
 
     @property
     def readout(self) -> Readout:
+        """How the members give one output: by a vote, say, or as the machine of their mean."""
         return self.machine.of_outputs if self.combines_outputs else self.machine.of_weights
 
     @property
     def is_lone(self) -> Array:
-        """Where there is one member, whose weight is 1."""
-        brothers = self.brothers
-        fits_length = brothers.is_optimal and self.machine.is_linear
-        has_weight_one = not (isinstance(brothers.weighting, tuple) or fits_length)
-        return np.asarray((self.students == 1) & (brothers.count == 1 and has_weight_one))
+        """At which points the ensemble is just one student at one time, with the weight 1."""
+        has_fitted_weight = self.brothers.is_optimal and self.machine.is_linear
+        has_listed_weight = isinstance(self.brothers.weighting, tuple)
+        is_one_brother = self.brothers.count == 1 and not (has_fitted_weight or has_listed_weight)
+        return np.asarray((self.students == 1) & is_one_brother)
 
     def member_noise(self, squared_weights: Real) -> Real:
-        """Compute the noise variance of each of the readout's members (T Eq. 18), given ΣC_k²."""
+        """Compute a member's noise variance. Averaged linear outputs count as one (T Eq. 18)."""
         if self.machine.is_linear and self.averaging == "outputs":
             return squared_weights / self.students * self.student_noise
         return self.student_noise
 
     def coinciding_units(self) -> Array:
-        """Find for each unit the first that starts as the same vector, and so stays the same."""
+        """Find for each unit the first with its start: [0, 1, 0] if unit 2 starts as 0 does."""
         along, scatter = self.start.along(self.units)[:, 0], self.start.scatter(self.units)[:, 0]
-        starts = []
+        starts = []  # what makes up each unit's start; None is a part that it lacks
         for unit in range(self.units):
-            teacher_unit = unit % self.teachers.units if along[unit] else None
-            random_part = unit if scatter[unit] else None
+            teacher_unit = unit % self.teachers.units if along[unit] != 0 else None
+            random_part = unit if scatter[unit] != 0 else None
             starts.append((along[unit], teacher_unit, random_part))
         return np.array([starts.index(start) for start in starts])
 

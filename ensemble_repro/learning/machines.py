@@ -33,7 +33,7 @@ class Machine:
     """`activation` and `slope` are compiled, so they may use only numbers and `math`."""
 
     name: str
-    # How members combine under `averaging: outputs`, and under `averaging: weights`.
+    # The readout, or how members give one output, under `averaging: outputs` and `weights`.
     of_outputs: Readout
     of_weights: Readout
     # Its error is a squared distance, and the mean of several outputs is that of the mean vector.

@@ -48,7 +48,7 @@ def assemble(ensemble: Ensemble, weights: Array | None = None, **known: Real) ->
         member_noise = ensemble.member_noise(_squared_weights(ensemble, weights))
         found["error"] = known["distance"] + (noise + member_noise)
         found["error_B"] = 2 * (1 - teachers.mean_R) + (noise + teachers.mean_noise)
-    found = dict.fromkeys(Overlaps._fields, np.nan) | found | known
+    found = dict.fromkeys(Overlaps._fields, np.nan) | found | known  # a later one overrides
     return Overlaps(**{name: np.atleast_1d(value) for name, value in found.items()})
 
 
@@ -90,7 +90,8 @@ def of_network(R: Array, Q: Array) -> dict[str, Array]:
     units, teacher_units = R.shape[-2:]
     squares = np.diagonal(Q, axis1=-2, axis2=-1)
     cosines = R / np.sqrt(np.where(squares > 0, squares, 1.0))[..., None]
-    r = R[..., np.arange(units), np.arange(units) % teacher_units].mean(axis=-1)
+    unit = np.arange(units)  # each is paired with the teacher unit that it started along
+    r = R[..., unit, unit % teacher_units].mean(axis=-1)
     l2 = squares.mean(axis=-1)
     return {
         "norm_A": np.ones_like(r),

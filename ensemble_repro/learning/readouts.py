@@ -1,7 +1,7 @@
-"""From the vectors of a true teacher and of an ensemble's members to the ensemble's error.
+"""Readouts: the ways in which an ensemble's members give one output, such as a mean or a vote.
 
-An error here is twice ε_g: the mean squared difference of two outputs, or twice the probability
-that their signs differ.
+Each finds the error from the vectors of the members and of the truth (the true teacher). An error
+here is twice ε_g: the mean squared difference of two outputs, or twice the rate of wrong signs.
 """
 
 import math
@@ -29,11 +29,11 @@ class Vectors(NamedTuple):
 class Readout:
     """One way in which members give an error, both exactly and on a single test input."""
 
-    keeps_members: bool  # if not, the only member is their weighted mean
     # The error on Gaussian inputs. A vote asks for standard Gaussian points in so many dimensions.
     error: Callable[[Vectors, votes.Points], Array]
     # The error on one input, from the truth's noisy output, the members' and their weights.
     loss: Callable[[Array, Array, Array], Array]
+    keeps_members: bool  # if not, the only member is their weighted mean
     # What a unit adds to its machine's output, before the noise.
     activation: Callable[[Array], Array] = np.asarray
 
@@ -46,6 +46,7 @@ def disagreement(along: Real, across: Real, truth_noise: Real, noise: Real) -> A
 
     `along` is the member's part along the truth, and `across` the squared length of the rest.
     """
+    # It is θ/π for noisy fields at the angle θ, where tan θ = √(var·var′ − along²)/along.
     sine = np.sqrt((across + noise) * (1 + truth_noise) + along**2 * truth_noise)
     return np.where((sine == 0) & (along == 0), 0.5, np.arctan2(sine, along) / math.pi)
 
@@ -55,13 +56,14 @@ def network_error(gram: Array, units: int, weights: Array, noise: Real) -> Array
 
     For Gaussian fields, ⟨erf(a/√2)·erf(b/√2)⟩ is an arcsine (docs/theory.md, Committees).
     """
+    # The error is ⟨(Σ shares·outputs)²⟩, where a member's unit has −C_k, and the truth's has 1.
     members = np.repeat(-weights, units, axis=-1)
     truth = np.ones((*members.shape[:-1], gram.shape[-1] - members.shape[-1]))
-    shares = np.concatenate([members, truth], -1)  # of each unit, in the difference of the outputs
+    shares = np.concatenate([members, truth], axis=-1)
     narrowing = 1 / np.sqrt(1 + np.diagonal(gram, axis1=-2, axis2=-1))
-    sines = gram * narrowing[..., :, None] * narrowing[..., None, :]
+    sines = gram * narrowing[..., :, None] * narrowing[..., None, :]  # C_ab/√((1 + C_aa)(1 + C_bb))
     products = np.arcsin(np.clip(sines, -1, 1)) * (2 / math.pi)
-    square = (shares[..., None, :] @ products @ shares[..., None])[..., 0, 0]
+    square = (shares[..., None, :] @ products @ shares[..., None])[..., 0, 0]  # row·matrix·column
     return np.asarray(np.maximum(square, 0) + noise)
 
 
@@ -82,10 +84,11 @@ def _error_of_networks(of: Vectors, points: votes.Points) -> Array:
 def _sign_error(of: Vectors, points: votes.Points) -> Array:
     """Compute twice the chance that one sign, or the vote of several, is wrong."""
     length = np.linalg.norm(of.truth, axis=-1, keepdims=True)
-    direction, members = of.truth / length, of.members[..., 0, :]
+    direction, members = of.truth / length, of.members[..., 0, :]  # a sign has only one unit
     along = (members * direction).sum(axis=-1)
     across = members - along[..., None] * direction
-    truth_noise, noise = of.truth_noise[..., None] / length[..., 0] ** 2, of.member_noise[..., None]
+    truth_noise = of.truth_noise[..., None] / length[..., 0] ** 2  # as for a truth of length 1
+    noise = of.member_noise[..., None]
     if of.weights.shape[-1] > 2:
         return 2 * votes.error_of_members(along, across, of.weights, truth_noise, noise, points)
     # Of two members the heavier decides, and equal ones are each right half of their ties.
@@ -110,8 +113,8 @@ def _erf(fields: Array) -> Array:
     return np.asarray(erf(fields * math.sqrt(0.5)))
 
 
-SQUARED = Readout(False, _linear_error, _squared_loss)
-SIGN_OF_MEAN = Readout(False, _sign_error, _sign_loss)
-VOTE = Readout(True, _sign_error, _sign_loss)
-NETWORK_OF_MEAN = Readout(False, _error_of_networks, _squared_loss, _erf)
-MEAN_OF_NETWORKS = Readout(True, _error_of_networks, _squared_loss, _erf)
+SQUARED = Readout(_linear_error, _squared_loss, keeps_members=False)
+SIGN_OF_MEAN = Readout(_sign_error, _sign_loss, keeps_members=False)
+VOTE = Readout(_sign_error, _sign_loss, keeps_members=True)
+NETWORK_OF_MEAN = Readout(_error_of_networks, _squared_loss, keeps_members=False, activation=_erf)
+MEAN_OF_NETWORKS = Readout(_error_of_networks, _squared_loss, keeps_members=True, activation=_erf)

@@ -124,18 +124,18 @@ class Knots(Schedule):
         if batches.size_of(self) == 1:
             times, factors = np.transpose(batches.take(self, 0).knots)
             return np.asarray(np.interp(t, times, factors))
-        by_point = enumerate(np.broadcast_to(t, batches.size_of(self)))
+        by_point = enumerate(np.broadcast_to(t, batches.size_of(self)))  # each has its own knots
         return np.array([batches.take(self, row).factor(time) for row, time in by_point])
 
     def piece(self, start: float) -> float | Callable[[float], float]:
-        passed = bisect_right(self.knots, start, key=lambda knot: knot[0])
-        if passed in (0, len(self.knots)):
+        passed = bisect_right(self.knots, start, key=lambda knot: knot[0])  # the knots up to start
+        if passed in (0, len(self.knots)):  # it is level before the first and after the last
             return float(self.factor(np.array(start)))
-        (early, first), (late, last) = self.knots[passed - 1 : passed + 1]
-        if first == last:
-            return float(first)
-        slope = (last - first) / (late - early)
-        return lambda wait: first + slope * (start - early + wait)
+        (t0, factor0), (t1, factor1) = self.knots[passed - 1], self.knots[passed]
+        if factor0 == factor1:
+            return float(factor0)
+        slope = (factor1 - factor0) / (t1 - t0)
+        return lambda wait: factor0 + slope * (start - t0 + wait)
 
     @property
     def corners(self) -> tuple[Real, ...]:
@@ -166,6 +166,7 @@ class Optimal(Schedule):
     @cached_property
     @np.errstate(all="ignore")
     def _time_offset(self) -> Any:
+        """The constant c at which omega(c) = S/w. Omega is the inverse of x + ln x."""
         ratio = np.where(self.noise == 0, 0.0, np.divide(self.noise, self.distance))
         return (ratio + np.log(ratio))[()]
 

@@ -22,17 +22,18 @@ def in_order(steps: Array, counts: Array) -> Snapshots:
     """Sort the steps of all the points' brothers. `counts` has each point's number of them."""
     place = steps.argsort(kind="stable")
     point = np.repeat(np.arange(len(counts)), counts)[place]
-    brother = place - (counts.cumsum() - counts)[point]
+    brother = place - (counts.cumsum() - counts)[point]  # counted from the point's first
     is_first, is_last = brother == 0, brother == counts[point] - 1
+    # At its first brother a point takes a free accumulator, or a new one. At its last, it frees it.
     accumulators, used = np.zeros(len(counts), dtype=np.int64), 0
     free: list[int] = []
     ends = is_first | is_last
-    for at, begins, finishes in zip(point[ends], is_first[ends], is_last[ends], strict=True):
+    for owner, begins, finishes in zip(point[ends], is_first[ends], is_last[ends], strict=True):
         if begins:
             if not free:
                 free.append(used)
                 used += 1
-            accumulators[at] = free.pop()
+            accumulators[owner] = free.pop()
         if finishes:
-            free.append(accumulators[at])
+            free.append(accumulators[owner])
     return Snapshots(steps[place], point, accumulators[point], brother, is_last, place)

@@ -33,13 +33,13 @@ class Spectra:
         return np.asarray(values / values.sum())
 
     def check(self, N: Real) -> None:
+        """Refuse a listed spectrum of the wrong length, a negative one, or one with no signal."""
         for key, listed in ("spectrum", self.inputs), ("teacher_spectrum", self.teacher):
             if not isinstance(listed, tuple):
                 continue
             if np.any(len(listed) != N):
-                raise InputError(
-                    f"has {len(listed)} entries, one a component, so N must be {len(listed)}", key
-                )
+                reason = f"has {len(listed)} entries, one a component, so N must be {len(listed)}"
+                raise InputError(reason, key)
             if min(listed) < -ROUNDING * max(listed):
                 raise InputError(
                     f"has the entry {min(listed):g}, which is too negative to be a rounded 0; "

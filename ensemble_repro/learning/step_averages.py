@@ -1,4 +1,4 @@
-"""The average of a student over every step of a budget, described without listing the steps."""
+"""The average of a student over every step up to t_end, described without listing the steps."""
 
 from typing import NamedTuple
 
@@ -21,11 +21,11 @@ class StepAverage(NamedTuple):
 
 @np.errstate(all="ignore")
 def step_average(ensemble: Ensemble, size: int) -> StepAverage:
-    """Describe infinitely many brothers in a budget as one after each step, from first to last."""
+    """Describe infinitely many brothers up to t_end as one after each step, for `size` points."""
     brothers, steps_per_time, zeros = ensemble.brothers, ensemble.steps_per_time, np.zeros(size)
     first = nearest_step(brothers.start * steps_per_time) + zeros
     last = nearest_step(brothers.end * steps_per_time) + zeros
-    if brothers.skips_untrained:
+    if brothers.skips_untrained:  # the student at step 0 is left out, unless there is no other
         first = np.minimum(1, last)
     count = np.where(np.isinf(last), np.inf, last - first + 1)
     # Each step back multiplies the weight by e^(−forgetting), from `ema_time` or from {ema: d}.

@@ -43,7 +43,7 @@ class Teachers:
 
     @property
     def period(self) -> int:
-        """After how many examples the same teacher is due again."""
+        """After how many examples it is the same teacher's turn again."""
         return self.size if self.order == "in-turn" else 1
 
     @property
@@ -62,9 +62,9 @@ class Teachers:
     @cached_property
     def mean_q(self) -> Real:
         """The squared length of the mean teacher (E Eqs. 41 and 46)."""
-        if isinstance(self.q, tuple):
+        if isinstance(self.q, tuple):  # a matrix; in every case, this is the mean of all K² q_kk′
             return float(np.mean(self.q))
-        if isinstance(self.q, str):
+        if isinstance(self.q, str):  # independent: R_Bk·R_Bk′, but 1 on the diagonal
             variance = float(np.var(self.R)) if isinstance(self.R, tuple) else 0.0
             return self.mean_R**2 + (1 - self.mean_R**2 - variance) / self.count
         return self.q * (1 - 1 / self.count) + 1 / self.count
@@ -77,15 +77,17 @@ class Teachers:
 
     def gram(self) -> Array:
         """Build the overlaps of A, B_1, …, B_K, on the last two axes."""
-        R, size = self.each(self.R), self.size + 1
-        if isinstance(self.q, str):
+        R, size = self.each(self.R), self.size + 1  # any axes before those are over the points
+        if isinstance(self.q, str):  # independent teachers have q_kk′ = R_Bk·R_Bk′
             q = R[..., :, None] * R[..., None, :]
-        else:
-            q = np.array(self.q) if isinstance(self.q, tuple) else np.array(self.q)[..., None, None]
+        elif isinstance(self.q, tuple):  # a matrix, with a q for each pair
+            q = np.array(self.q)
+        else:  # one q for all pairs
+            q = np.array(self.q)[..., None, None]
         gram = np.empty((*np.broadcast_shapes(R.shape[:-1], q.shape[:-2]), size, size))
-        gram[..., 0, 1:] = gram[..., 1:, 0] = R
-        gram[..., 1:, 1:] = q
-        gram[..., range(size), range(size)] = 1.0
+        gram[..., 0, 1:] = gram[..., 1:, 0] = R  # A·B_k
+        gram[..., 1:, 1:] = q  # B_k·B_k′
+        gram[..., range(size), range(size)] = 1.0  # the diagonal
         return gram
 
     def rank(self) -> int:
@@ -97,18 +99,19 @@ class Teachers:
     def mask_means(self) -> tuple[float, Array]:
         """Find the means of sign-flip teachers' shared ±1 mask, and of each one's own.
 
-        Masks give R_Bk = shared·own_k, and q_kk′ = own_k·own_k′ for two different teachers.
+        B_k is A times both masks, component by component. So R_Bk = shared·own_k, and two different
+        teachers have q_kk′ = own_k·own_k′ = R_Bk·R_Bk′/shared².
         """
-        R, differ = self.each(self.R), ~np.eye(self.size, dtype=bool)
-        q, products = self.gram()[1:, 1:][differ], np.outer(R, R)[differ]
-        if (q == products).all():
+        R, off_diagonal = self.each(self.R), ~np.eye(self.size, dtype=bool)
+        q, products = self.gram()[1:, 1:][off_diagonal], np.outer(R, R)[off_diagonal]
+        if (q == products).all():  # independent teachers share no flips
             return 1.0, R
         if R.any():
             shared = math.sqrt(abs(products).sum() / abs(q).sum()) if q.any() else 1.0
-            own = R / (shared or 1.0)
-        else:
+            own = R / shared if shared > 0 else R
+        else:  # all are orthogonal to A
             shared, own = 0.0, np.full(len(R), math.sqrt(abs(q[0])))
-        mismatch = abs(np.outer(own, own)[differ] - q).max()
+        mismatch = abs(np.outer(own, own)[off_diagonal] - q).max()
         if max(shared, abs(own).max()) > 1 + GRAM_ERROR or mismatch > GRAM_ERROR:
             need = f"R_B² = {R[0] ** 2:.6g} ≤ q ≤ 1"
             if isinstance(self.R, tuple) or isinstance(self.q, tuple):
@@ -119,7 +122,7 @@ class Teachers:
 
     def out_of_range(self) -> Array:
         """Tell at which points a single mutual q is impossible."""
-        if isinstance(self.q, tuple | str):
+        if isinstance(self.q, tuple | str):  # a matrix, or independent teachers
             return np.array(False)
         least, most = range_of_q(self.count, self.R)
         is_outside = (self.q < least - GRAM_ERROR) | (self.q > most + GRAM_ERROR)
@@ -131,10 +134,10 @@ class Teachers:
             if isinstance(value, tuple) and np.any(self.count != len(value)):
                 reason = f"has {len(value)} entries, one a teacher, so K must be {len(value)}"
                 raise InputError(reason, key)
-        if isinstance(self.q, tuple):
+        if isinstance(self.q, tuple):  # a matrix
             _check_matrix(self.q, self.each(self.R))
-        elif (wrong := self.out_of_range()).any():
-            one = batches.take(self, int(wrong.argmax()))
+        elif (is_impossible := self.out_of_range()).any():
+            one = batches.take(self, int(is_impossible.argmax()))  # the first such point
             least, most = range_of_q(one.count, one.R)
             raise InputError(
                 f"no teachers have q = {one.q:g}; for K = {one.count:g} and a mean R_B of "
@@ -150,12 +153,13 @@ def _mean_of(value: ByTeacher) -> Real:
 def range_of_q(count: Real, R: ByTeacher) -> tuple[Real, Real]:
     """Find the least and the largest q that all the teachers can have to each other.
 
-    A's projection on the teachers must be at most 1, which is a quadratic condition on q.
+    A's projection on the teachers has the squared length along/(1 + (K − 1)·q) + across/(1 − q),
+    where along = K·mean(R)² and across = K·var(R). That must be at most 1.
     """
-    if not isinstance(R, tuple) or len(set(R)) == 1:
+    if not isinstance(R, tuple) or len(set(R)) == 1:  # all have the same R, so across = 0
         square = _mean_of(R) ** 2
         return square - (1 - square) / np.maximum(count - 1, 1), 1.0
-    # That condition is q² − 2·middle·q + (across + along − 1)/others ≤ 0.
+    # Multiplied out, that is q² − 2·middle·q + (across + along − 1)/others ≤ 0.
     others = len(R) - 1
     along, across = len(R) * np.mean(R) ** 2, len(R) * np.var(R)
     middle = (along + others - 1 - across * others) / (2 * others)
@@ -175,7 +179,7 @@ def _check_matrix(rows: Matrix, R: Array) -> None:
     q = np.array(rows)
     if (q != q.T).any() or (q.diagonal() != 1).any():
         raise InputError("the matrix must be symmetric, with ones on its diagonal", "q")
-    variances, axes = np.linalg.eigh(q)
+    variances, axes = np.linalg.eigh(q)  # the eigenvalues ascend, and none may be negative
     if variances[0] < -GRAM_ERROR * len(q):
         raise InputError(
             f"no teachers have these overlaps: the matrix has the eigenvalue "
@@ -183,7 +187,7 @@ def _check_matrix(rows: Matrix, R: Array) -> None:
             f"{1 / (1 - variances[0]):.4g} times as large",
             "q",
         )
-    # The squared length of A's projection on the teachers, which cannot exceed 1.
+    # R·q⁻¹·R is the squared length of A's projection on the teachers, which cannot exceed 1.
     projected = ((R @ axes) ** 2 / np.maximum(variances, 1e-15)).sum(-1).max()
     if projected > 1 + GRAM_ERROR * len(q):
         raise InputError(

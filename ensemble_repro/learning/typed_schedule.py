@@ -1,4 +1,8 @@
-"""A schedule that a user has typed as a formula. See docs/theory.md, "A schedule's corners"."""
+"""A schedule that a user has typed as a formula. See docs/theory.md, "A schedule's corners".
+
+A mark is a sign, a comparison or a count within the formula. At a break, some mark changes, so the
+factor may jump or bend. The corners are the breaks, and the turns between rising and falling.
+"""
 
 import ast
 import math
@@ -61,9 +65,10 @@ class Typed(Schedule):
         return np.where(abs(found) < ROUNDING, np.maximum(found, 0), found) + np.zeros(np.shape(t))
 
     def piece(self, start: float) -> float | Callable[[float], float]:
+        """Give the factor up to the next corner: a number, or a function of the time waited."""
         corners, constants = _survey(self).corners, self.constants
         passed = bisect_right(corners, start)
-        if passed == len(corners):
+        if passed == len(corners):  # it is level after the last
             return float(self.factor(np.array(start)))
         # The formula's value at a corner may be that of the other side, so stay just inside.
         earliest = corners[passed - 1] * (1 + ROUNDING) if passed else sys.float_info.min
@@ -83,9 +88,9 @@ class Typed(Schedule):
         return factor(0.0) if factor(0.0) == factor(math.inf) else factor
 
     def _surveys(self) -> list[Survey]:
-        first, which = batches.distinct([*self.constants, self.last_time], batches.size_of(self))
-        found = [_survey(batches.take(self, int(row))) for row in first]
-        return [found[each] for each in which]
+        rows, labels = batches.distinct([*self.constants, self.last_time], batches.size_of(self))
+        found = [_survey(batches.take(self, int(row))) for row in rows]  # once for equal points
+        return [found[label] for label in labels]
 
     def check(self) -> None:
         self._surveys()
@@ -107,9 +112,10 @@ class Typed(Schedule):
 @lru_cache(maxsize=4096)
 def _survey(one: Typed) -> Survey:
     """Find one point's corners and its largest factor. Refuse a factor that cannot be used."""
-    breaks = _apart(np.append(_breaks(one), one.last_time))
-    just_after, middles = breaks[:-1] * (1 + 1e-9), breaks - np.diff(breaks, prepend=0) / 2
-    times = _apart(np.concatenate([one.last_time * FIRST_GRID, breaks, just_after, middles]))
+    breaks = _sorted_apart(np.append(_breaks(one), one.last_time))
+    just_after = breaks[:-1] * (1 + 1e-9)
+    middles = breaks - np.diff(breaks, prepend=0) / 2  # halfway from the break before
+    times = _sorted_apart(np.concatenate([one.last_time * FIRST_GRID, breaks, just_after, middles]))
     factors = one.factor(times)
     is_usable = (factors >= 0) & (factors <= LARGEST_FACTOR)
     if not is_usable.all():
@@ -118,12 +124,12 @@ def _survey(one: Typed) -> Survey:
         reason = f"{one.formula} is {fault} at t = {times[first]:.6g}; bound it with max or min"
         raise InputError(reason, "schedule")
     slopes = np.sign(np.diff(factors))
-    times, slopes = times[:-1][slopes != 0], slopes[slopes != 0]
-    turns = times[1:][slopes[1:] != slopes[:-1]]
-    return Survey(tuple(_apart(np.append(breaks, turns)).tolist()), float(factors.max()))
+    times, slopes = times[:-1][slopes != 0], slopes[slopes != 0]  # leave out level stretches
+    turns = times[1:][slopes[1:] != slopes[:-1]]  # where the slope changes its sign
+    return Survey(tuple(_sorted_apart(np.append(breaks, turns)).tolist()), float(factors.max()))
 
 
-def _apart(times: Array) -> Array:
+def _sorted_apart(times: Array) -> Array:
     """Sort the times. Of those that differ only by rounding, keep the last."""
     times = np.sort(times)
     return np.asarray(times[np.diff(times, append=math.inf) > 2 * ROUNDING * times])
@@ -141,20 +147,21 @@ def _breaks(one: Typed) -> Array:
         marks: list[Array] = []
         _marked_value(one.formula.tree, one.values_at(times), marks)
         has_break = np.zeros(times[:, 1:].shape, dtype=bool)
-        for mark in filter(np.ndim, marks):  # the others do not depend on t
-            has_break |= mark[:, 1:] != mark[:, :-1]
+        for mark in marks:
+            if np.ndim(mark) > 0:  # the others do not depend on t
+                has_break |= mark[:, 1:] != mark[:, :-1]
         early, late = times[:, :-1][has_break], times[:, 1:][has_break]
         what = "jumps, bends and turns in a formula"
         limits.require(len(late), MOST_BREAKS, what, "use fewer, or a shorter time", "schedule")
         if not len(late):
             break
-        times = early[:, None] + (late - early)[:, None] * FINER_GRID
+        times = early[:, None] + (late - early)[:, None] * FINER_GRID  # zoom in on each stretch
     return tidied(late, late, ROUNDING)[early > 0]
 
 
 def _marked_value(node: ast.expr, values: dict[str, Real], marks: list[Array]) -> Any:
-    """Evaluate a tree, and note each part's sign, each comparison, and each count of spacings."""
-    name = ""
+    """Evaluate a tree. Append to `marks` each part's sign, comparisons, and count of SPACINGS."""
+    name = ""  # of the function, if the node calls one
     match node:
         case ast.Name(name):
             return values[name]

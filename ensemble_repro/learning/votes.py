@@ -61,22 +61,23 @@ def error_of_members(
 
     Let z be the best linear guess that the members' fields give of the truth's noisy field. Each
     of them is a multiple of z, plus a rest that is independent of z and of the truth. The rests are
-    sampled. Given them, each member changes sign at one z, and Owen's T function then gives the
-    integral over z and the truth exactly. That keeps the relative accuracy of a small error.
+    sampled. Given them, each member changes sign at one z, its crossing, and Owen's T function
+    integrates over z and the truth exactly. That keeps the relative accuracy of a small error.
     """
     from scipy.special import owens_t
 
+    # A member's field is its slope times the truth's noisy field, plus a rest. Make it of length 1.
     count = along.shape[-1]
     slopes = along / np.sqrt(1 + truth_noise)
     own_noise = np.sqrt(np.broadcast_to(noise, along.shape))[..., None] * np.eye(count)
     rests = np.concatenate([across, (slopes * np.sqrt(truth_noise))[..., None], own_noise], axis=-1)
     lengths = np.hypot(slopes, np.linalg.norm(rests, axis=-1))
     rests, slopes = np.nan_to_num(rests / lengths[..., None]), np.nan_to_num(slopes / lengths)
-    slopes = np.where(slopes == 0, 1e-100, slopes)
-    # The symmetric root is unique, so no processor's rounding can choose its axes.
+    slopes = np.where(slopes == 0, 1e-100, slopes)  # they are divided by
+    # The rests' covariance has the root axes·deviations·axesᵀ, which is the same on any processor.
     axes, deviations, _ = np.linalg.svd(rests, full_matrices=False)
     deviations = np.hypot(deviations, LEAST_REST)[..., None, :]
-    guess = (slopes[..., None, :] @ axes / deviations) @ axes.mT
+    guess = (slopes[..., None, :] @ axes / deviations) @ axes.mT  # slopes·root⁻¹
     sharpness = np.linalg.norm(guess, axis=-1, keepdims=True)  # the guess over its own error
     to_crossings = (axes * deviations) @ axes.mT - guess.mT * slopes[..., None, :] / sharpness**2
     to_crossings /= slopes[..., None, :] * np.sqrt(1 + sharpness**-2)
@@ -87,7 +88,7 @@ def error_of_members(
         crossings, signed = points(count) @ to_crossings[at], signed_weights[at]
         order, whole = crossings.argsort(axis=1), abs(signed).sum()
         outcomes = outcome((2 * signed)[order].cumsum(axis=1) - signed.sum(), whole)
-        jumps = np.diff(outcomes, axis=1, prepend=-outcomes[:, -1:])
+        jumps = np.diff(outcomes, axis=1, prepend=-outcomes[:, -1:])  # z = −∞ is opposite to z = ∞
         point, place = np.nonzero(jumps)
         right = owens_t(crossings[point, order[point, place]], sharpness[at].item())
         errors[at] = 0.5 - (jumps[point, place] * right).sum() / len(crossings)
@@ -103,13 +104,14 @@ def error_of_students(common_error: Array, own_over_common: Array, students: Rea
     """
     from scipy.special import erf, owens_t
 
+    # The median m of 2·pairs + 1 Gaussians has a density ∝ (1 − erf(m/√2)²)^pairs·e^(−m²/2).
     pairs = np.floor((np.asarray(students, dtype=float)[..., None] - 1) / 2)
     nodes, node_weights = np.polynomial.legendre.leggauss(96)
     root = (nodes + 1) / 2  # squared below, to crowd the nodes where the integrand bends
-    median = 9 * root**2 / np.sqrt(1 + pairs)
+    median = 9 * root**2 / np.sqrt(1 + pairs)  # as [..., node], out to where the density is nil
     density = np.exp(pairs * np.log1p(-(erf(median * math.sqrt(0.5)) ** 2)) - median**2 / 2)
     density = np.nan_to_num(density, nan=1.0) * root * node_weights
     shift = np.nan_to_num(median * own_over_common[..., None])
     cotangent = 1 / np.tan(math.pi * common_error[..., None])
-    added = 2 * (owens_t(0, cotangent) - owens_t(shift, cotangent))
+    added = 2 * (owens_t(0, cotangent) - owens_t(shift, cotangent))  # to the error, by a shift ±m
     return np.asarray(common_error + (added * density).sum(axis=-1) / density.sum(axis=-1))

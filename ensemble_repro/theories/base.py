@@ -46,7 +46,7 @@ class Theory:
     matrices: Callable[[Ensemble, Array | None], tuple[Array, Array, Array]] | None = None
 
     def ignored_fields(self, ensemble: Ensemble) -> Iterator[str]:
-        """Yield the fields that it does not read, although they depart from their defaults."""
+        """Yield the ensemble's fields that this theory would ignore, though they have been set."""
         for field in fields(ensemble):
             is_read = field.name in COMMON_FIELDS or field.name in self.reads
             if not is_read and np.any(getattr(ensemble, field.name) != field.default):

@@ -29,13 +29,13 @@ def overlap_table(
     if not theory:
         return table
     for rows, part in chunks(theory, ensemble, size):
-        with renumbering(range(size)[rows]):
+        with renumbering(range(size)[rows]):  # so that an error names its row in the whole batch
             overlaps = theory.overlaps(part, weights_of(part))  # type: ignore[arg-type]
         for field, values in zip(table, overlaps, strict=True):
             field[rows] = values
     if np.isinf(ensemble.eta).any():  # a length that grows with the rate is then infinite
-        whole = Overlaps(*table)
-        whole.log_scale[np.isinf(ensemble.eta) & (whole.l2 > HUGE_RATE)] = math.inf
+        by_name = Overlaps(*table)  # these are views, so the next line changes the table
+        by_name.log_scale[np.isinf(ensemble.eta) & (by_name.l2 > HUGE_RATE)] = math.inf
     return table
 
 
@@ -52,6 +52,7 @@ def chunks(theory: Theory, ensemble: Ensemble, size: int) -> Iterator[tuple[slic
 
 
 def _with_huge_rates_for_infinite_ones(ensemble: Ensemble) -> Ensemble:
+    """Replace η = inf by HUGE_RATE, or by less where a continuous average has weight decay."""
     if not np.isinf(ensemble.eta).any():
         return ensemble
     decay = np.where(ensemble.brothers.is_continuous, ensemble.weight_decay, 0.0)

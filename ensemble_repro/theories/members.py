@@ -1,6 +1,7 @@
 """From what a theory knows of each brother to the overlaps and the error of their ensemble.
 
-See docs/theory.md, "Closed forms" and "Any rule".
+Members are the brothers or students that are combined into V. Vectors are written on orthonormal
+axes, of which the true teacher A is the first. See docs/theory.md, "Closed forms" and "Any rule".
 """
 
 from typing import NamedTuple
@@ -44,12 +45,13 @@ class Members(NamedTuple):
         return Members(*(each[..., point % each.shape[-1]] for each in self))
 
     def scatter_vectors(self) -> Array:
-        """Write, at one point, each brother's ξ as a column. What is new in it takes a new axis."""
-        new = self.scatter.copy()
-        new[1:] -= scaled(self.memory**2, self.scatter[:-1])
-        is_later = ~np.tri(len(new), dtype=bool)  # as [axis, brother]
+        """Write, at one point, each brother's ξ as a column: ξ_k = memory·ξ_(k−1) + a new part."""
+        new_squares = self.scatter.copy()  # brother k's new part lies along axis k
+        new_squares[1:] -= scaled(self.memory**2, self.scatter[:-1])
+        is_later = ~np.tri(len(new_squares), dtype=bool)  # as [axis, brother]: brother > axis
+        # A later brother keeps the product of the memories since then. An earlier one has none.
         kept = np.where(is_later, np.append(1.0, self.memory), 1.0).cumprod(axis=1)
-        return np.asarray(np.triu(kept * np.sqrt(np.maximum(new, 0))[:, None]))
+        return np.asarray(np.triu(kept * np.sqrt(np.maximum(new_squares, 0))[:, None]))
 
 
 class Combined(NamedTuple):
@@ -68,10 +70,11 @@ def bounded_scale(log_scale: Real) -> Array:
 def combined(ensemble: Ensemble, members: Members, weights: Array) -> Combined:
     """Sum the members with their weights (T Eq. 34), in units of the largest term."""
     log_weights = np.log(weights) + np.zeros(members.log_scale.shape)
-    log_terms = log_weights + members.relative_log_scales()
+    log_terms = log_weights + members.relative_log_scales()  # in logs, as scales may overflow
     shares = np.exp(np.nan_to_num(log_terms - log_terms.max(axis=0), nan=-np.inf))
-    largest = log_terms.argmax(axis=0)[None]
+    largest = log_terms.argmax(axis=0)[None]  # at each point, the brother whose share is 1
     log_scale = np.take_along_axis(log_weights + members.log_scale, largest, axis=0)
+    # The students' mean keeps the ξ·ξ that they have in common, and 1/students of each one's own.
     common = 0.0 if ensemble.own_examples else members.scatter - members.own
     scatter = np.maximum(common + scaled(members.own, 1 / ensemble.students), 0)
     mean = scaled(shares, members.mean).sum(axis=1)
@@ -90,20 +93,20 @@ def overlaps(ensemble: Ensemble, members: Members, V: Combined, weights: Array |
 
     Of `members`, only a vote needs more than the first and the last.
     """
-    linear = ensemble.machine.is_linear
-    scale = np.exp(V.log_scale) if linear else bounded_scale(V.log_scale)
+    is_linear = ensemble.machine.is_linear  # if not, it is a sign, for which V may be rescaled
+    scale = np.exp(V.log_scale) if is_linear else bounded_scale(V.log_scale)
     centre = members.origin if weights is None else total_weight(weights) * members.origin
     moved = scaled(V.mean, scale)
     mean, scatter = _from_origin(centre, moved), scaled(V.scatter, scale**2)
     truth = np.eye(len(mean), 1)
     l2 = np.square(mean).sum(axis=0) + scatter
     distance = np.square(centre - truth + moved).sum(axis=0) + scatter
-    l2, distance = (np.where(np.isnan(each), np.inf, each) for each in (l2, distance))
+    l2, distance = (np.where(np.isnan(each), np.inf, each) for each in (l2, distance))  # diverged
     first_scale, last_scale = bounded_scale(members.log_scale[[0, -1]])
     first = _from_origin(members.origin, first_scale * members.mean[:, 0])
     last = _from_origin(members.origin, last_scale * members.mean[:, -1])
     shared = members.scatter[0] - np.where(ensemble.students == 1, 0.0, members.own[0])
-    kept = scaled(shared, members.memory.prod(axis=0))  # the first member's ξ times the last one's
+    xi_first_xi_last = scaled(shared, members.memory.prod(axis=0))
     found = assemble(
         ensemble,
         weights,
@@ -111,13 +114,13 @@ def overlaps(ensemble: Ensemble, members: Members, V: Combined, weights: Array |
         r_B=scaled(members.mean_teacher, mean).sum(axis=0),
         l2=l2,
         distance=distance,
-        Q=(first * last).sum(axis=0) + first_scale * last_scale * kept,
+        Q=(first * last).sum(axis=0) + first_scale * last_scale * xi_first_xi_last,
         l2_first=np.square(first).sum(axis=0) + first_scale**2 * members.scatter[0],
         l2_last=np.square(last).sum(axis=0) + last_scale**2 * members.scatter[-1],
     )
-    if linear:
+    if is_linear:
         return found
-    across = np.square(mean[1:]).sum(axis=0) + scatter
+    across = np.square(mean[1:]).sum(axis=0) + scatter  # V's squared length orthogonal to A
     return found._replace(
         error=_sign_error(ensemble, members, weights, mean[0], across),
         error_B=_error_of_sign_teachers(ensemble),
@@ -130,32 +133,38 @@ def _sign_error(
 ) -> Array:
     """Compute twice the chance that the sign of V, or the members' vote, is wrong."""
     truth_noise, noise = ensemble.target_noise, ensemble.student_noise
-    if not ensemble.readout.keeps_members:
+    if not ensemble.readout.keeps_members:  # there is no vote, only the sign of V
         return 2 * readouts.disagreement(along, across, truth_noise, noise)
     if weights is None:  # what each brother has of its own, noise included, is voted away
         return 2 * readouts.disagreement(along, across, truth_noise, 0.0)
     if np.all(ensemble.students == 1):
         return _vote_of_brothers(ensemble, members, weights, len(along))
+    return _vote_of_students(ensemble, members)
+
+
+def _vote_of_students(ensemble: Ensemble, members: Members) -> Array:
+    """Compute twice the error of a vote of students. One or two do just as well as one alone."""
     scale, mean = bounded_scale(members.log_scale[0]), members.mean[:, 0]
+    # Across A, a student's field has a variance that is common to all, and one of its own.
     common = np.square(mean[1:]).sum(axis=0) + np.maximum(members.scatter[0] - members.own[0], 0)
-    own = members.own[0] + noise / scale**2
-    alone = readouts.disagreement(mean[0], common, truth_noise, own)
-    of_common = readouts.disagreement(mean[0], common, truth_noise, 0.0)
-    ratio = np.sqrt(own / (mean[0] ** 2 + common))
-    voted = votes.error_of_students(of_common, ratio, ensemble.students)
-    return 2 * np.where(ensemble.students <= 2, alone, voted)
+    own = members.own[0] + ensemble.student_noise / scale**2
+    error_of_one = readouts.disagreement(mean[0], common, ensemble.target_noise, noise=own)
+    error_of_common = readouts.disagreement(mean[0], common, ensemble.target_noise, noise=0.0)
+    own_over_common = np.sqrt(own / (mean[0] ** 2 + common))
+    error_of_vote = votes.error_of_students(error_of_common, own_over_common, ensemble.students)
+    return 2 * np.where(ensemble.students <= 2, error_of_one, error_of_vote)
 
 
 def _vote_of_brothers(ensemble: Ensemble, members: Members, weights: Array, size: int) -> Array:
     """Write each point's brothers as vectors, and compute their vote's error as for a run."""
     errors, zeros = np.empty(size), np.zeros(size)
     truth_noise, noise = ensemble.target_noise + zeros, ensemble.student_noise + zeros
-    weights = weights + zeros
+    weights = weights + zeros  # adding zeros gives each point its own entry
     samples = votes.few_sobol_points if ensemble.theory_tolerance else votes.sobol_points
     for point in range(size):
-        own = members.at(point)
-        columns = np.vstack([own.mean, own.scatter_vectors()]) * bounded_scale(own.log_scale)
-        truth, brothers = np.eye(1, len(columns)), columns.T[:, None]
+        one = members.at(point)
+        columns = np.vstack([one.mean, one.scatter_vectors()]) * bounded_scale(one.log_scale)
+        truth, brothers = np.eye(1, len(columns)), columns.T[:, None]  # as [brother, 1 unit, axis]
         vote = Vectors(truth, brothers, weights[:, point], truth_noise[point], noise[point])
         errors[point] = ensemble.readout.error(vote, samples)
         advance(0.0)  # the integration has counted this point
@@ -165,7 +174,7 @@ def _vote_of_brothers(ensemble: Ensemble, members: Members, weights: Array, size
 def _error_of_sign_teachers(ensemble: Ensemble) -> Array:
     """Compute twice the chance that a teacher's sign is wrong, from arrays as [teacher, point]."""
     teachers = ensemble.teachers
-    R, noise = (
+    R, noise = (  # a tuple is over the teachers, and an array over the points
         np.array(each)[:, None] if isinstance(each, tuple) else np.atleast_2d(each)
         for each in (teachers.R, teachers.noise)
     )
@@ -178,5 +187,5 @@ def kept_share(ratio: Real, memory: Real) -> Array:
 
     Each weighs `ratio` times the next, who keeps the share `memory` of its ξ.
     """
-    squared_weights = endless_squared_weights(ratio)
+    squared_weights = endless_squared_weights(ratio)  # times 1 + 2·Σ_(n≥1) (ratio·memory)^n
     return np.where(memory == 1, 1.0, squared_weights * (1 + ratio * memory) / (1 - ratio * memory))

@@ -33,7 +33,7 @@ def fading_sums(terms: Array, factors: Array) -> Array:
     """Solve s_k = factors_(k−1)·s_(k−1) + terms_k along the first axis, in log₂ K passes."""
     points = np.broadcast_shapes(terms.shape[1:], factors.shape[1:])
     sums = np.broadcast_to(terms, (len(terms), *points)).copy()
-    reach = 1
+    reach = 1  # each sum has its last `reach` terms, and each factor bridges that many steps
     while reach < len(sums):
         sums[reach:] += factors * sums[:-reach]
         factors = factors[reach:] * factors[:-reach]
@@ -44,10 +44,12 @@ def fading_sums(terms: Array, factors: Array) -> Array:
 def combined_spread(weights: Array, spreads: Array, memory: Array) -> Array:
     """Compute |Σ C_k δ_k|², where |δ_k|² = spreads_k and δ_(k+1) keeps memory_k of δ_k.
 
-    This is the double sum of T Eq. 34, without forming its K² terms.
+    T Eq. 34 has the diagonal terms C_k²·|δ_k|², and the cross terms 2·C_k·C_j·δ_j·δ_k for j < k.
+    Together they are Σ_k C_k·(2·Σ_(j≤k) C_j·δ_j·δ_k − C_k·|δ_k|²), which needs no K × K array.
     """
-    own = scaled(weights, spreads)
-    total = (weights * (2 * fading_sums(own, memory) - own)).sum(axis=0)
+    diagonal = scaled(weights, spreads)  # C_k·|δ_k|²
+    diagonal_and_cross = fading_sums(diagonal, memory)  # Σ_(j≤k) C_j·δ_j·δ_k
+    total = (weights * (2 * diagonal_and_cross - diagonal)).sum(axis=0)
     if np.isnan(total).any():  # an overflow, which means divergence if there is anything to grow
-        return np.where(np.isnan(total), np.where(own.any(axis=0), np.inf, 0.0), total)
+        return np.where(np.isnan(total), np.where(diagonal.any(axis=0), np.inf, 0.0), total)
     return np.asarray(total)

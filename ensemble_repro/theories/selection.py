@@ -24,14 +24,13 @@ def theory_of(ensemble: Ensemble) -> Theory | None:
 
 
 def where_chosen(ensemble: Ensemble) -> tuple[Ensemble, Theory]:
-    """Move to where rates and weights are chosen: N = ∞, and the times that were asked for.
+    """Return the ensemble for which optimal rates and weights are chosen, and its theory.
 
-    A spectrum has no such limit, and stays at its N.
+    That has N = ∞ and unrounded times. A spectrum has no such limit, and stays at its N.
     """
     if not ensemble.spectra:
-        ensemble = replace(
-            ensemble, N=math.inf, brothers=replace(ensemble.brothers, rounded_at=None)
-        )
+        unrounded = replace(ensemble.brothers, rounded_at=None)
+        ensemble = replace(ensemble, N=math.inf, brothers=unrounded)
     theory = theory_of(ensemble)
     assert theory
     return ensemble, theory

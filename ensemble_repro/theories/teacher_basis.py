@@ -21,7 +21,7 @@ class TeacherBasis(NamedTuple):
 
 def teacher_basis(teachers: Teachers, each_apart: bool) -> TeacherBasis:
     """Describe the teachers as all of one kind, or each as a kind of its own."""
-    if not each_apart:
+    if not each_apart:  # the mean teacher has R along A, and the squared length q
         R, q, noise = np.broadcast_arrays(
             *np.atleast_1d(teachers.mean_R, teachers.mean_q, teachers.mean_noise)
         )
@@ -31,8 +31,8 @@ def teacher_basis(teachers: Teachers, each_apart: bool) -> TeacherBasis:
     grams = teachers.gram().reshape(-1, teachers.size + 1, teachers.size + 1)
     means = np.zeros((teachers.size + 1, teachers.size, len(grams)))
     for point, gram in enumerate(grams):
-        means[0, :, point] = R = gram[0, 1:]
-        across = vectors_with(gram[1:, 1:] - np.outer(R, R))
+        means[0, :, point] = R = gram[0, 1:]  # the teachers' parts along A
+        across = vectors_with(gram[1:, 1:] - np.outer(R, R))  # and those orthogonal to it
         means[1 : 1 + len(across), :, point] = across
     noise = np.atleast_2d(teachers.each(teachers.noise)).T
     return TeacherBasis(means, np.zeros((teachers.size, 1)), noise)
@@ -43,6 +43,7 @@ def vectors_with(products: Array) -> Array:
     from scipy.linalg.lapack import dpstrf  # Cholesky's method, for a matrix of any rank
 
     lengths = np.sqrt(products.diagonal())
-    units = np.where(lengths > 0, lengths, 1.0)
-    factor, order, rank, _ = dpstrf(products / units / units[:, None])
+    divisors = np.where(lengths > 0, lengths, 1.0)
+    cosines = products / divisors / divisors[:, None]
+    factor, order, rank, _ = dpstrf(cosines)  # factorᵀ·factor = cosines, with columns in `order`
     return np.asarray(np.triu(factor)[:rank, order.argsort()] * lengths)

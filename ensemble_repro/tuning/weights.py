@@ -28,6 +28,7 @@ def weights_of(ensemble: Ensemble) -> Array | None:
     size = batches.size_of(ensemble)
     weights = np.empty((int(ensemble.brothers.count), size))
     noises = ensemble.student_noise + np.zeros(size)
+    # Only if outputs are averaged has each brother its own noise, which adds σ_J²·ΣC_k² to 2·ε_g.
     own_noises = noises if ensemble.averaging == "outputs" else np.zeros(size)
     if ensemble.spectra:
         from ensemble_repro.theories.regression.weights import brother_moments  # slow to import
@@ -38,13 +39,14 @@ def weights_of(ensemble: Ensemble) -> Array | None:
     assert theory.members
     members = theory.members(ensemble)
     for point in range(size):
-        own = members.at(point)
+        brothers = members.at(point)
         if ensemble.machine.is_linear:
-            scales = np.exp(own.log_scale)
-            means, xi = own.origin[:, None] + own.mean * scales, own.scatter_vectors() * scales
+            scales = np.exp(brothers.log_scale)
+            means = brothers.origin[:, None] + brothers.mean * scales
+            xi = brothers.scatter_vectors() * scales
             weights[:, point] = _least_squares(FIRST_AXIS, means, xi.T @ xi, own_noises[point])
         else:
-            weights[:, point] = _of_least_angle(own, noises[point])
+            weights[:, point] = _of_least_angle(brothers, noises[point])
         advance(1 / size)
     return weights
 
@@ -58,28 +60,29 @@ def _least_squares(truth: Array, means: Array, covariances: Array, noise: float)
     weights = np.zeros(len(squares))
     if len(usable):
         with_noise = covariances[np.ix_(usable, usable)] + noise * np.eye(len(usable))
+        # With further axes that give these covariances, the sum is a plain |vectors·C − A|².
         vectors = np.vstack([means[:, usable], vectors_with(with_noise)])
         truth = np.pad(truth, (0, len(vectors) - len(truth)))
-        lengths = np.linalg.norm(vectors, axis=0)
+        lengths = np.linalg.norm(vectors, axis=0)  # nnls is most accurate on unit vectors
         weights[usable] = nnls(vectors / lengths, truth, maxiter=100 * len(usable))[0] / lengths
     return weights
 
 
-def _of_least_angle(own: Members, noise: float) -> Array:
+def _of_least_angle(brothers: Members, noise: float) -> Array:
     """Find the weights with sum 1 whose noisy field has the largest cosine to the truth's.
 
     For a sign, a larger sum changes nothing or, if the student has noise, always helps.
     """
     # With that sum, the noise acts as one more axis, on which all the brothers are alike.
-    means = np.vstack([own.mean, math.sqrt(noise) / bounded_scale(own.log_scale)])
-    lengths = np.sqrt(np.square(means).sum(axis=0) + own.scatter)
+    means = np.vstack([brothers.mean, math.sqrt(noise) / bounded_scale(brothers.log_scale)])
+    lengths = np.sqrt(np.square(means).sum(axis=0) + brothers.scatter)
     scales = np.where(lengths > 0, 1 / lengths, 0.0)
-    cosines, xi = means[0] * scales, own.scatter_vectors() * scales
+    cosines, xi = means[0] * scales, brothers.scatter_vectors() * scales
     # The nearest point of a cone is also the one at the least angle.
-    unit_weights = _least_squares(FIRST_AXIS, means * scales, xi.T @ xi, 0.0)
-    if unit_weights.any():
-        logs = np.log(unit_weights * scales) - own.relative_log_scales()
+    unit_weights = _least_squares(FIRST_AXIS, means * scales, xi.T @ xi, noise=0.0)
+    if unit_weights.any():  # undo the scaling to unit vectors, in logs since it may overflow
+        logs = np.log(unit_weights * scales) - brothers.relative_log_scales()
         weights = np.exp(logs - logs.max())
         return np.asarray(weights / weights.sum())
-    # Where all point away from the truth, mixing them only makes that surer.
+    # Where all point away from the truth, mixing them only makes that surer: take the best one.
     return np.where(np.arange(len(cosines)) == cosines.argmax(), 1.0, 0.0)

@@ -1,6 +1,7 @@
 """The exact mean at finite N, one step at a time: under a schedule, or for a running average.
 
-The student is its mean over runs plus a scatter ξ. See docs/theory.md, "The stepped mean".
+The student is its mean over runs plus a random ξ. docs/theory.md, "The stepped mean", has the
+recursions. A running average is S ← ratio·S + J after every step, times the last J's weight.
 """
 
 from typing import NamedTuple
@@ -44,25 +45,26 @@ class Constants(NamedTuple):
 def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
     """Compute the mean overlaps, with NaN where there are more steps than the limit."""
     size, learning, period = batches.size_of(ensemble), ensemble.learning, ensemble.teachers.period
-    if weights is None:
+    if weights is None:  # a running average, which needs only its first and its last step
         average = step_average(ensemble, size)
         steps, ratios = np.array([average.first, average.last]), average.ratio
     else:
         steps, ratios = ensemble.moving_steps() + np.zeros(size), None
     is_known = steps[-1] * period <= limits.STEPPED_TERMS
     steps = np.where(is_known, steps, 0).astype(np.int64)
-    teacher = teacher_basis(ensemble.teachers, period > 1).means.mean(axis=1)
-    states = np.empty((*steps.shape, MEAN + len(teacher)))
+    teacher = teacher_basis(ensemble.teachers, each_apart=period > 1).means.mean(axis=1)
+    states = np.empty((*steps.shape, MEAN + len(teacher)))  # as [brother, point, column]
     sums = np.empty(states.shape[1:])
-    for points in batches.partition(list(batches.arrays_in(learning)), size):
-        one, own_ratios = batches.take(learning, int(points[0])), batches.take(ratios, points)
+    for points in batches.partition(list(batches.arrays_in(learning)), size):  # that learn alike
+        one, their_ratios = batches.take(learning, int(points[0])), batches.take(ratios, points)
         share = len(points) / size
-        states[:, points], sums[points] = _follow(one, steps[:, points], own_ratios, share)
-    states, sums = np.moveaxis(states, -1, 0), sums.T
-    scatter, own = np.where(np.isnan(states[:LOG_MEMORY]), np.inf, states[:LOG_MEMORY])
+        states[:, points], sums[points] = _follow(one, steps[:, points], their_ratios, share)
+    states, sums = np.moveaxis(states, -1, 0), sums.T  # now the column comes first
+    scatters = states[[SCATTER, OWN]]
+    scatter, own = np.where(np.isnan(scatters), np.inf, scatters)  # NaN: it has diverged
     members = Members(
         mean_teacher=teacher,
-        origin=np.eye(len(teacher), 1),
+        origin=np.eye(len(teacher), 1),  # A
         mean=states[MEAN:],
         scatter=scatter,
         own=scatter if ensemble.own_examples else own,
@@ -70,7 +72,7 @@ def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
     )
     if weights is None:
         weight = average.last_weight
-        V = Combined(0.0, weight * sums[MEAN:], weight**2 * sums[SUM_SCATTER])
+        V = Combined(0.0, mean=weight * sums[MEAN:], scatter=weight**2 * sums[SUM_SCATTER])
     else:
         V = combining.combined(ensemble, members, weights)
     found = combining.overlaps(ensemble, members, V, weights)
@@ -88,30 +90,31 @@ def _follow(one: Ensemble, steps: Array, ratios: Array | None, share: float) -> 
     constants = _constants(one)
     columns = MEAN + constants.teachers.shape[1]
     at_once, last = max(1, NUMBERS_AT_ONCE // columns), int(steps.max())
-    path = np.zeros((at_once + 1, columns))
+    path = np.zeros((at_once + 1, columns))  # the states of `at_once` steps, reused for the next
     path[0, [SCATTER, OWN]] = one.start.scatter().item()
     path[0, MEAN] = one.start.along().item() - 1
-    wanted, place = np.unique(steps, return_inverse=True)
+    wanted, place = np.unique(steps, return_inverse=True)  # so that wanted[place] is `steps`
     states, sums = np.empty((len(wanted), columns)), np.zeros((steps.shape[1], columns))
     for start in range(0, last + 1, at_once):
         stop = min(start + at_once, last + 1)
         etas = one.eta * one.schedule.factor(np.arange(start, stop) / one.N)
-        given = constants, etas, start, path
-        compiled(_take_steps, *given)(*given)
-        reached = slice(*wanted.searchsorted([start, stop]))
+        arguments = constants, etas, start, path
+        compiled(_take_steps, *arguments)(*arguments)  # compile for their types, and fill `path`
+        reached = slice(*wanted.searchsorted([start, stop]))  # where start ≤ wanted < stop
         states[reached] = path[wanted[reached] - start]
         if ratios is not None:
-            summed = constants, etas, path, np.ascontiguousarray(steps - start), ratios, sums
-            compiled(_add_to_sums, *summed)(*summed)
+            for_sums = constants, etas, path, np.ascontiguousarray(steps - start), ratios, sums
+            compiled(_add_to_sums, *for_sums)(*for_sums)
             sums[abs(sums) < NEGLIGIBLE] = 0.0
-        path[0] = np.where(abs(path[-1]) < NEGLIGIBLE, 0.0, path[-1])
+        path[0] = np.where(abs(path[-1]) < NEGLIGIBLE, 0.0, path[-1])  # go on from the last state
         advance(share * (stop - start) / (last + 1))
     return states[place], sums
 
 
 def _constants(one: Ensemble) -> Constants:
-    basis, kappa = teacher_basis(one.teachers, one.teachers.period > 1), float(fourth_moment(one))
-    truth = np.eye(1, len(basis.means))[0]
+    """Collect one point's constants, as plain numbers and arrays that compiled code can take."""
+    basis = teacher_basis(one.teachers, each_apart=one.teachers.period > 1)
+    truth, kappa = np.eye(len(basis.means))[0], float(fourth_moment(one))
     # A teacher who is drawn at random differs from their mean, which acts as noise does.
     noises = basis.noise[:, 0] + kappa * basis.spread[:, 0] + one.student_noise
     return Constants(
@@ -132,12 +135,12 @@ def _take_steps(constants: Constants, etas: Array, start: int, path: Array) -> N
     for step, eta in enumerate(etas):
         h = eta / constants.N
         rho, gain = 1 - h * (1 + decay), h * (eta * kappa - h)
-        missed = 0.0  # |the teacher − the mean|²
+        miss_square = 0.0  # |the teacher − the mean|², where both are measured from A
         for axis in range(len(truth)):
             teacher, mean = teachers[turn, axis], path[step, MEAN + axis]
-            missed += (teacher - mean) ** 2
+            miss_square += (teacher - mean) ** 2
             path[step + 1, MEAN + axis] = rho * mean + h * (teacher - decay * truth[axis])
-        added = gain * missed + eta * h * constants.noises[turn]
+        added = gain * miss_square + eta * h * constants.noises[turn]
         path[step + 1, SCATTER] = (rho**2 + gain) * path[step, SCATTER] + added
         path[step + 1, OWN] = (rho**2 + gain) * path[step, OWN] + eta * h * constants.own_noise
         path[step + 1, LOG_MEMORY] = path[step, LOG_MEMORY] + np.log(rho)
@@ -149,7 +152,7 @@ def _add_to_sums(
 ) -> None:
     """Do S ← ratio·S + J at each row of the path from a point's first step to its last."""
     for point, ratio in enumerate(ratios):
-        square, overlap = sums[point, SUM_SCATTER], sums[point, SUM_OVERLAP]
+        square, overlap = sums[point, SUM_SCATTER], sums[point, SUM_OVERLAP]  # P and c in the docs
         for step in range(max(steps[0, point], 0), min(steps[1, point] + 1, len(etas))):
             for column in range(MEAN, path.shape[1]):
                 sums[point, column] = ratio * sums[point, column] + path[step, column]

@@ -19,9 +19,10 @@ def _has_closed_forms(ensemble: Ensemble) -> bool:
 
 
 def _has_exact_mean(ensemble: Ensemble) -> bool:
+    """Tell whether it is least squares at a finite N, with teachers and brothers of a real run."""
     is_finite = np.isfinite(ensemble.N).all() and np.isfinite(ensemble.teachers.count).all()
-    brothers = ensemble.brothers
-    are_known = brothers.count < math.inf or (ensemble.averages_steps and not brothers.is_optimal)
+    is_running_average = ensemble.averages_steps and not ensemble.brothers.is_optimal
+    are_known = ensemble.brothers.count < math.inf or is_running_average
     return bool(is_finite) and ensemble.is_least_squares and are_known
 
 

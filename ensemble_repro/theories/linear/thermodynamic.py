@@ -1,7 +1,7 @@
 """The papers' theory at N = ∞: T Eqs. 31–34 and E Eqs. 38–40. See docs/theory.md, "Closed forms".
 
 A student is J = π + u·δ + ξ. It heads for the centre π, and u = e^(−η(1 + λ)t) is what is left of
-its first deviation δ from there. Its scatter ξ is orthogonal to the teachers.
+its first deviation δ from there. ξ is the random rest, and `scatter` means ξ·ξ.
 """
 
 import math
@@ -25,41 +25,43 @@ class Student:
     def __init__(self, ensemble: Ensemble) -> None:
         self.ensemble, eta = ensemble, ensemble.eta
         basis = teacher_basis(ensemble.teachers, each_apart=False)
-        self.teacher = basis.means[:, 0]
+        self.teacher = basis.means[:, 0]  # the mean teacher, on two axes of which A is the first
         self.centre = self.teacher / (1 + ensemble.weight_decay)
-        self.deviation = np.eye(2, 1) * ensemble.start.along() - self.centre
+        self.deviation = np.eye(2, 1) * ensemble.start.along() - self.centre  # the eye is A
         self.forgetting = eta * (1 + ensemble.weight_decay)  # the rate at which u decays
         self.relaxation = eta * (2 * (1 + ensemble.weight_decay) - eta)  # and ξ·ξ
-        # ξ·ξ is fed by η² times the squared error, whose terms are steady, in u, and in u².
-        pull = self.teacher - self.centre
-        self._steady_error = np.square(pull).sum(axis=0) + basis.spread[0] + basis.noise[0]
-        self.source_in_u = -2 * eta**2 * (pull * self.deviation).sum(axis=0)
+        # ξ·ξ is fed by η²·(|miss − u·δ|² + noises), whose terms are steady, in u, and in u².
+        miss = self.teacher - self.centre
+        self._steady_error = np.square(miss).sum(axis=0) + basis.spread[0] + basis.noise[0]
+        self.source_in_u = -2 * eta**2 * (miss * self.deviation).sum(axis=0)
         self.deviation_square = np.square(self.deviation).sum(axis=0)
 
     def steady_source(self, students: Real) -> Array:
         error = self._steady_error + self.ensemble.student_noise / students
         return np.asarray(self.ensemble.eta**2 * error)
 
-    def spread(self, time: Real, students: Real) -> Array:
+    def scatter(self, time: Real, students: Real) -> Array:
         """Compute ξ·ξ for the mean of that many students. For inf, it is ξ·ξ′ of any two."""
-        if self.ensemble.own_examples:
-            return scaled(1 / students, self._scatter_on_shared_examples(time, 1))
+        if self.ensemble.own_examples:  # their ξ are then independent
+            return scaled(1 / students, self._scatter_on_shared_examples(time, students=1))
         return self._scatter_on_shared_examples(time, students)
 
     def _scatter_on_shared_examples(self, time: Real, students: Real) -> Array:
+        """Solve d(ξ·ξ)/dt = −relaxation·ξ·ξ + steady_source + source_in_u·u + η²·δ²·u²."""
         start, rate = self.ensemble.start.scatter()[0] / students, self.relaxation
+        # The last term integrates to δ²·(1 − e^(−η²t))·e^(−relaxation·t).
         from_deviation = -self.deviation_square * np.expm1(scaled(-(self.ensemble.eta**2), time))
         scatter = scaled(start + from_deviation, decay(rate, time))
         scatter = scatter + scaled(self.steady_source(students), build_up(rate, time))
         if self.source_in_u.any():
             scatter = scatter + scaled(self.source_in_u, convolved(rate, self.forgetting, time))
-        return np.where(np.isnan(scatter), np.inf, np.maximum(scatter, 0))
+        return np.where(np.isnan(scatter), np.inf, np.maximum(scatter, 0))  # NaN: it has diverged
 
     def members(self, times: Array, gaps: Array) -> Members:
-        """Describe the student at these times, as [time, point]."""
-        own = scatter = self.spread(times, 1)
-        if np.any(self.ensemble.students > 1):
-            own = scatter - self.spread(times, math.inf)
+        """Describe the student at these times, as [time, point]. `gaps` lie between the times."""
+        own = scatter = self.scatter(times, students=1)
+        if np.any(self.ensemble.students > 1):  # take away the part that all students share
+            own = scatter - self.scatter(times, students=math.inf)
         mean = scaled(self.deviation[:, None], decay(self.forgetting, times))
         return Members(self.teacher, self.centre, mean, scatter, own, decay(self.forgetting, gaps))
 
@@ -70,7 +72,8 @@ def check(ensemble: Ensemble) -> None:
     if not brothers.is_optimal or brothers.count < math.inf:
         return
     diverges = (ensemble.eta < 0) | (ensemble.eta >= 2 * (1 + ensemble.weight_decay))
-    has_two_directions = (ensemble.start.along() != 0) & ((q > R**2) | (R <= 0))
+    teachers_point_elsewhere = (q > R**2) | (R <= 0)  # their mean is no positive multiple of A
+    has_two_directions = (ensemble.start.along() != 0) & teachers_point_elsewhere
     for is_refused, case in (
         (brothers.window is not None, "up to a t_end"),
         (diverges, "at a rate that diverges"),
@@ -92,10 +95,10 @@ def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
     student, brothers = Student(ensemble), ensemble.brothers
     V = _endless_sum(student) if weights is None else _sum(student, weights)
     first, span = np.broadcast_arrays(*np.atleast_1d(brothers.start, brothers.span))
-    if brothers.rounded_at is not None:
+    if brothers.rounded_at is not None:  # the times have been moved to whole steps
         first, span = brothers.times()[0], brothers.gaps().sum(axis=0)
-    ends = student.members(np.array([first, first + span]), span[None])
-    found = combining.overlaps(ensemble, ends, V, weights)
+    first_and_last = student.members(times=np.array([first, first + span]), gaps=span[None])
+    found = combining.overlaps(ensemble, first_and_last, V, weights)
     has_diverged = np.isinf(found.l2_last)
     if not has_diverged.any():
         return found
@@ -111,40 +114,46 @@ def _sum(student: Student, weights: Array) -> Combined:
     """Sum finitely many brothers with their weights (T Eq. 34)."""
     brothers, times = student.ensemble.brothers, student.ensemble.brothers.times()
     u = scaled(weights, decay(student.forgetting, times)).sum(axis=0)
-    scatters = student.spread(times, student.ensemble.students)
+    scatters = student.scatter(times, student.ensemble.students)
     scatter = combined_spread(weights, scatters, decay(student.forgetting, brothers.gaps()))
-    return Combined(0.0, scaled(u, student.deviation), scatter)
+    return Combined(log_scale=0.0, mean=scaled(u, student.deviation), scatter=scatter)
 
 
 def _endless_sum(student: Student) -> Combined:
-    """Take the limit K → ∞ of `_sum`. Outside a budget, the late brothers have all the weight."""
-    brothers, rate = student.ensemble.brothers, student.forgetting
-    u, late = decay(rate, brothers.end), student.spread(brothers.end, 1)
-    kept = kept_share(brothers.ratio, decay(rate, brothers.spacing))
-    scatter = np.where(np.isinf(late), np.inf, kept * late)
-    # On the edge of divergence ξ·ξ grows like t, and the plain mean just keeps it finite.
-    is_on_edge = (student.relaxation == 0) & (rate > 0) & (brothers.ratio == 1)
-    is_on_edge = is_on_edge & (brothers.spacing > 0) & np.isfinite(brothers.start)
-    memory_time = brothers.spacing / np.tanh(rate * brothers.spacing / 2)
-    scatter = np.where(is_on_edge, scaled(student.steady_source(1) / 2, memory_time), scatter)
+    """Take the limit K → ∞ of `_sum`: brothers who go on for ever, or who fill a finite time."""
+    brothers = student.ensemble.brothers
+    u, scatter = _average_for_ever(student)
     if brothers.is_continuous.any():
-        mean_u, scatter_of_mean = _over_window(student)
-        u = np.where(brothers.is_continuous, mean_u, u)
-        scatter = np.where(brothers.is_continuous, scatter_of_mean, scatter)
+        continuous_u, continuous_scatter = _continuous_average(student)
+        u = np.where(brothers.is_continuous, continuous_u, u)
+        scatter = np.where(brothers.is_continuous, continuous_scatter, scatter)
     mean = scaled(u, student.deviation)
-    if not brothers.is_optimal:
-        return Combined(0.0, mean, scatter)
-    # The brothers are alike or their scatter averages out, so only the length is left to fit.
-    V = student.centre + mean
-    weight = np.where(V[0] > 0, V[0] / (np.square(V).sum(axis=0) + scatter), 0.0)
-    return Combined(0.0, weight * mean + (weight - 1) * student.centre, weight**2 * scatter)
+    if brothers.is_optimal:  # only c = ΣC_k is left to choose; |c·V − A|² is least at c = V·A/V·V
+        V = student.centre + mean
+        c = np.where(V[0] > 0, V[0] / (np.square(V).sum(axis=0) + scatter), 0.0)
+        mean, scatter = c * mean + (c - 1) * student.centre, c**2 * scatter
+    return Combined(log_scale=0.0, mean=mean, scatter=scatter)
 
 
-def _over_window(student: Student) -> tuple[Array, Array]:
+def _average_for_ever(student: Student) -> tuple[Array, Array]:
+    """Return u and ξ·ξ for the mean of endless brothers dt apart, where only late ones count."""
+    brothers, rate = student.ensemble.brothers, student.forgetting
+    dt, late_scatter = brothers.spacing, student.scatter(brothers.end, students=1)
+    share = kept_share(brothers.ratio, memory=decay(rate, dt))
+    scatter = np.where(np.isinf(late_scatter), np.inf, share * late_scatter)
+    # On the edge of divergence ξ·ξ = source·t, or source·K·dt/2 on average over K brothers. Their
+    # plain mean keeps the share Σ_n e^(−rate·dt·|n|)/K = 1/(K·tanh(rate·dt/2)), so K cancels.
+    is_on_edge = (student.relaxation == 0) & (rate > 0)
+    is_plain_mean = (brothers.ratio == 1) & (dt > 0) & np.isfinite(brothers.start)
+    on_edge = scaled(student.steady_source(students=1) / 2, dt / np.tanh(rate * dt / 2))
+    return decay(rate, brothers.end), np.where(is_on_edge & is_plain_mean, on_edge, scatter)
+
+
+def _continuous_average(student: Student) -> tuple[Array, Array]:
     """Average over a stretch of time (Polyak and Ruppert), and return u and ξ·ξ of the mean.
 
-    With S the fading sum of ξ, all obey linear equations in the share of the stretch that has
-    passed. Their matrix exponential stays right where two rates meet.
+    Let s go from 0 to 1 over the stretch, and S be the weighted sum of ξ: dS/ds = ξ − lost·S. Then
+    x = (1, u, u², ξ·ξ, ξ·S, S·S, the like sum of u) obeys dx/ds = matrix·x, which expm solves.
     """
     from scipy.linalg import expm
 
@@ -152,10 +161,10 @@ def _over_window(student: Student) -> tuple[Array, Array]:
     start, length = brothers.averaged_stretch()
     forgotten, lost = student.forgetting * length, length / brothers.ema_time
     one, u, u2, xi_xi, xi_S, S_S, sum_of_u = range(7)
-    slopes = {  # of the first variable, for each unit of the second
+    slopes = {  # (a, b): c means that da/ds has the term c·b
         (u, u): -forgotten,
         (u2, u2): -2 * forgotten,
-        (xi_xi, one): student.steady_source(1) * length,
+        (xi_xi, one): student.steady_source(students=1) * length,
         (xi_xi, u): student.source_in_u * length,
         (xi_xi, u2): student.ensemble.eta**2 * student.deviation_square * length,
         (xi_xi, xi_xi): -student.relaxation * length,
@@ -166,14 +175,14 @@ def _over_window(student: Student) -> tuple[Array, Array]:
         (sum_of_u, u): 1.0,
         (sum_of_u, sum_of_u): -lost,
     }
-    left = decay(student.forgetting, start)
-    first: dict[int, Real] = {one: 1.0, u: left, u2: left**2, xi_xi: student.spread(start, 1)}
-    matrix = np.zeros((max(map(np.size, slopes.values())), 7, 7))
+    u0, scatter0 = decay(student.forgetting, start), student.scatter(start, students=1)
+    first: dict[int, Real] = {one: 1.0, u: u0, u2: u0**2, xi_xi: scatter0}  # the others start at 0
+    matrix = np.zeros((max(map(np.size, slopes.values())), 7, 7))  # as [point, row, column]
     for (row, column), slope in slopes.items():
         matrix[:, row, column] = slope
     propagator = expm(matrix).T  # as [from, to, point]
     last = reduce(np.add, (scaled(propagator[k], value) for k, value in first.items()))
-    weight = build_up(lost, 1.0)
+    weight = build_up(lost, time=1.0)  # the total weight in S
     return last[sum_of_u] / weight, np.where(np.isnan(last[S_S]), np.inf, last[S_S]) / weight**2
 
 
@@ -182,11 +191,12 @@ def _cosine_of_diverging(student: Student, span: Array) -> Array:
     ensemble, rate = student.ensemble, student.relaxation
 
     def growth(students: Real) -> Array:
-        """Compute the limit of d(ξ·ξ)/dt over e^(−rate·t)."""
-        start = ensemble.start.scatter()[0] / students + student.deviation_square
-        start = start + student.source_in_u / (student.forgetting - rate)
-        return np.asarray(student.steady_source(students) - rate * start)
+        """Compute g in d(ξ·ξ)/dt → g·e^(−rate·t), from the late form of `Student.scatter`."""
+        amplitude = ensemble.start.scatter()[0] / students + student.deviation_square
+        amplitude = amplitude + student.source_in_u / (student.forgetting - rate)
+        return np.asarray(student.steady_source(students) - rate * amplitude)
 
-    of_brothers = decay(ensemble.eta**2 / 2, span)
-    of_students = 0.0 if ensemble.own_examples else growth(math.inf) / growth(1)
+    # Over the span, ξ keeps e^(−forgetting·span) of itself, while |ξ| grows by e^(−rate·span/2).
+    of_brothers = decay(ensemble.eta**2 / 2, span)  # since forgetting − rate/2 = η²/2
+    of_students = 0.0 if ensemble.own_examples else growth(math.inf) / growth(1)  # ξ·ξ′/ξ·ξ
     return np.where(ensemble.students == 1, of_brothers, of_students)

@@ -57,19 +57,20 @@ def condensed(whole: Groups, nodes: float) -> Groups:
     # The largest variance is alone in its band, so the edge of stability stays where it is.
     decades = np.ceil(np.log10(whole.variances[-1]) - np.log10(whole.variances))
     columns = np.array([whole.variances, whole.sizes, whole.shares])
-    kept = []
-    for band in np.split(columns, np.flatnonzero(np.diff(decades)) + 1, axis=1):
+    kept = []  # like `columns`, each has a row of variances, one of sizes and one of shares
+    for band in np.split(columns, np.flatnonzero(np.diff(decades)) + 1, axis=1):  # one a decade
         variances, sizes, shares = band
         if len(variances) <= 2 * nodes:
             kept.append(band)
             continue
-        at, weights = _gauss_rule(variances, sizes * variances, int(nodes))
-        kept.append(np.array([at, weights / at, np.zeros(len(at))]))
+        sampled, weights = _gauss_rule(variances, sizes * variances, int(nodes))
+        kept.append(np.array([sampled, weights / sampled, np.zeros(len(sampled))]))
         if shares.any():
-            at, weights = _gauss_rule(variances, shares, int(nodes))
-            kept.append(np.array([at, np.zeros(len(at)), weights]))
+            sampled, weights = _gauss_rule(variances, shares, int(nodes))
+            kept.append(np.array([sampled, np.zeros(len(sampled)), weights]))
     groups = np.hstack(kept)
-    empty = np.repeat([[whole.variances[-1]], [0], [0]], -groups.shape[1] % GROUPS_AT_ONCE, axis=1)
+    missing = -groups.shape[1] % GROUPS_AT_ONCE  # to the next multiple
+    empty = np.repeat([[whole.variances[-1]], [0], [0]], missing, axis=1)
     return Groups(*map(aligned, np.hstack([groups, empty])))
 
 
@@ -81,15 +82,15 @@ def _gauss_rule(variances: Array, weights: Array, nodes: int) -> tuple[Array, Ar
     """
     x = np.log(variances / variances[0])
     vector, earlier = np.sqrt(weights / weights.sum()), np.zeros(len(x))
-    diagonal, beside, length = [], [], 0.0
+    diagonal, off_diagonal, length = [], [], 0.0
     for _ in range(nodes):
         following = x * vector - length * earlier
         diagonal.append(following @ vector)
         following -= diagonal[-1] * vector
         length = float(np.linalg.norm(following))
-        beside.append(length)
+        off_diagonal.append(length)
         if length < 1e-12:  # all the weight lies on fewer variances than there are nodes
             break
         earlier, vector = vector, following / length
-    at, vectors = np.linalg.eigh(np.diag(diagonal) + np.diag(beside[:-1], -1))
-    return variances[0] * np.exp(np.clip(at, 0, x[-1])), weights.sum() * vectors[0] ** 2
+    x_of_nodes, vectors = np.linalg.eigh(np.diag(diagonal) + np.diag(off_diagonal[:-1], -1))
+    return variances[0] * np.exp(np.clip(x_of_nodes, 0, x[-1])), weights.sum() * vectors[0] ** 2

@@ -1,4 +1,4 @@
-"""The exact mean at a finite N on inputs with a spectrum, for any brothers and at any times."""
+"""The exact mean at finite N on inputs with a spectrum. A `distance` is squared: |V − A|²."""
 
 from dataclasses import replace
 from functools import cache
@@ -37,7 +37,7 @@ def steps_and_gaps(ensemble: Ensemble) -> tuple[Array, Array]:
 
 
 def of_finitely_many(ensemble: Ensemble, weights: Array) -> Distances:
-    """Prepare to sum finitely many brothers. The late ones, at t = inf, forget all the others."""
+    """Make the function that gives |V − A|². Late brothers, at t = inf, forget the early ones."""
     steps, gaps = steps_and_gaps(ensemble)
     early_weights = np.where(np.isinf(steps), 0.0, weights)
     late_weights = np.where(np.isinf(steps), weights, 0.0)
@@ -49,7 +49,7 @@ def of_finitely_many(ensemble: Ensemble, weights: Array) -> Distances:
         mean, scatter = brother_sums(student, early_steps[:, points], early_weights[:, points])
         # V − A is ΣC_k·δ_k + (ΣC_k − 1)·A.
         mean += surplus[points, None] * student.recursion.truth
-        for row in np.flatnonzero(late_weights[:, points].any(axis=0)):
+        for row in np.flatnonzero(late_weights[:, points].any(axis=0)):  # with late brothers
             late = late_weights[:, points[row]]
             mean[row] += late.sum() * student.limit.mean
             scatter[row] += _steady_scatter(student.limit, late, gaps[:, points[row]])
@@ -60,17 +60,18 @@ def of_finitely_many(ensemble: Ensemble, weights: Array) -> Distances:
 
 def _steady_scatter(limit: Limit, weights: Array, gaps: Array) -> float:
     """Compute the scatter of a sum of brothers in the steady state, so many steps apart."""
-    memory, own_scatter = cache(limit.memory), limit.covariances[:, 0].sum()
-    scatter, with_present = weights[0] ** 2 * own_scatter, weights[0] * limit.covariances
+    memory, variance = cache(limit.memory), limit.covariances[:, 0].sum()  # of one brother's δ
+    # The sum so far has this scatter, and these covariances with the present (δ, p).
+    scatter, with_present = weights[0] ** 2 * variance, weights[0] * limit.covariances
     for weight, gap in zip(weights[1:], gaps, strict=True):
         with_present = memory(gap) @ with_present
-        scatter += weight * (2 * with_present[:, 0].sum() + weight * own_scatter)
+        scatter += weight * (2 * with_present[:, 0].sum() + weight * variance)  # cross and diagonal
         with_present += weight * limit.covariances
     return float(scatter)
 
 
 def _of_infinitely_many(ensemble: Ensemble) -> Distances:
-    """Prepare to average brothers who fill a budget, go on for ever, or are all alike."""
+    """Make the function that gives |V − A|² for brothers all alike, endless, or up to t_end."""
     brothers, size = ensemble.brothers, batches.size_of(ensemble)
     average = step_average(ensemble, size)
     if ensemble.averages_steps:
@@ -81,10 +82,10 @@ def _of_infinitely_many(ensemble: Ensemble) -> Distances:
         # Rounding the spacing must not change how long the average remembers.
         ratios = np.where(np.isinf(spacing), brothers.ratio, brothers.ratio ** (gaps / spacing))
     is_endless = np.isinf(average.last)
-    has_stopped = is_endless & np.isfinite(ensemble.last_moving_step)
+    has_stopped = is_endless & np.isfinite(ensemble.last_moving_step)  # the rate has fallen to 0
     are_alike = has_stopped | (brothers.span == 0)
     last_brother = replace(ensemble, brothers=Brothers(brothers.end))
-    of_last_brother = of_finitely_many(last_brother, np.ones((1, 1)))
+    of_last_brother = of_finitely_many(last_brother, weights=np.ones((1, 1)))
 
     def distances(student: Student, points: Array) -> Array:
         found = np.empty(size)
@@ -94,9 +95,9 @@ def _of_infinitely_many(ensemble: Ensemble) -> Distances:
             found[alike] = of_last_brother(student, alike)
         for point in endless:
             found[point] = _steady_average(student.limit, ratios[point], gaps[point])
-        if len(running):
-            own = StepAverage(*(each[running] for each in average))
-            mean, scatter = step_averages(student, own)
+        if len(running):  # running averages, up to a finite t_end
+            their_average = StepAverage(*(each[running] for each in average))
+            mean, scatter = step_averages(student, their_average)
             found[running] = np.square(mean).sum(axis=1) + scatter
         return found[points]
 
@@ -106,8 +107,8 @@ def _of_infinitely_many(ensemble: Ensemble) -> Distances:
 def _steady_average(limit: Limit, ratio: float, gap: float) -> float:
     """Compute |V − A|² for an exponential average in the steady state."""
     scatter = limit.covariances[:, 0].sum()
-    if ratio < 1:  # a brother's weighted covariances with all later ones are a geometric series
-        lost = (1 - ratio) * np.eye(2) + ratio * limit.lost(gap)
-        with_later = np.linalg.solve(lost, limit.covariances)
-        scatter = 2 * with_later[:, 0].sum() - scatter
-    return float(np.square(limit.mean).sum() + (1 - ratio) / (1 + ratio) * scatter)
+    if ratio < 1:  # with M = memory(gap), sum the covariances by Σ_n (ratio·M)^n = (1 − ratio·M)⁻¹
+        one_minus_ratio_M = (1 - ratio) * np.eye(2) + ratio * limit.lost(gap)
+        with_later = np.linalg.solve(one_minus_ratio_M, limit.covariances)
+        scatter = 2 * with_later[:, 0].sum() - scatter  # later and earlier ones, but itself once
+    return float(np.square(limit.mean).sum() + (1 - ratio) / (1 + ratio) * scatter)  # ΣC_k²·scatter

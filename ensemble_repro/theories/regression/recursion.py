@@ -40,38 +40,39 @@ class State(NamedTuple):
 
 
 @vectorised
-def distance_of(state: State) -> float:
+def squared_distance(state: State) -> float:
     """Compute L, the mean of |δ|²."""
-    distance = 0.0
+    L = 0.0
     for k in range(len(state.mean)):
-        distance += state.mean[k] ** 2 + state.scatter[k]
-    return distance
+        L += state.mean[k] ** 2 + state.scatter[k]
+    return L
 
 
 @vectorised
-def take_step(recursion: Recursion, state: State, eta: float, distance: float) -> float:
-    """Take one step of a state whose L is this distance, and return its new L."""
+def take_step(recursion: Recursion, state: State, eta: float, L: float) -> float:
+    """Change the state by one step. Takes its present L = ⟨|δ|²⟩, and returns the new one."""
     if recursion.momentum:
-        return _step_with_momentum(recursion, state, eta, distance)
+        return _step_with_momentum(recursion, state, eta, L)
     # The same step for β = 0, which is nearly twice as fast since p need not be followed.
     decay, per_example = recursion.weight_decay, 1 / recursion.batch_size
-    squared_error, new_distance = distance + recursion.noise, 0.0
+    squared_error, new_L = L + recursion.noise, 0.0
     for k in range(len(state.mean)):
         mean, scatter, variance = state.mean[k], state.scatter[k], recursion.variances[k]
         noise = variance**2 * per_example * (mean**2 + scatter + recursion.sizes[k] * squared_error)
-        kept = 1 - eta * (variance + decay)
+        kept = 1 - eta * (variance + decay)  # the share of δ that is left; `noise` is g's variance
         mean = kept * mean - eta * decay * recursion.truth[k]
         scatter = kept**2 * scatter + eta**2 * noise
         state.mean[k], state.scatter[k] = mean, scatter
-        new_distance += mean**2 + scatter
-    return new_distance
+        new_L += mean**2 + scatter
+    return new_L
 
 
 @vectorised
-def _step_with_momentum(recursion: Recursion, state: State, eta: float, distance: float) -> float:
+def _step_with_momentum(recursion: Recursion, state: State, eta: float, L: float) -> float:
+    """Do `take_step` for β > 0: first p ← β·p + g, then δ ← δ + η·p, for means and variances."""
     beta, decay, per_example = recursion.momentum, recursion.weight_decay, 1 / recursion.batch_size
-    squared_error = distance + recursion.noise  # ⟨(v − u)²⟩
-    new_distance = 0.0
+    squared_error = L + recursion.noise  # ⟨(v − u)²⟩
+    new_L = 0.0
     for k in range(len(state.mean)):
         mean, scatter, covariance = state.mean[k], state.scatter[k], state.covariance[k]
         # g is −pull·δ − decay·truth, plus a noise that has no correlation with the past.
@@ -89,13 +90,13 @@ def _step_with_momentum(recursion: Recursion, state: State, eta: float, distance
 
         state.mean[k], state.scatter[k], state.covariance[k] = mean, scatter, covariance
         state.velocity[k], state.velocity_scatter[k] = velocity, velocity_scatter
-        new_distance += mean**2 + scatter
-    return new_distance
+        new_L += mean**2 + scatter
+    return new_L
 
 
 @vectorised
 def carry(recursion: Recursion, with_delta: Array, with_velocity: Array, eta: float) -> None:
-    """Take one step of an earlier vector's covariances with δ and with p."""
+    """Step, in place, a fixed earlier vector's covariances with δ and p. Noise adds nothing."""
     for k in range(len(with_delta)):
         pull = recursion.variances[k] + recursion.weight_decay
         if recursion.momentum:
@@ -103,3 +104,12 @@ def carry(recursion: Recursion, with_delta: Array, with_velocity: Array, eta: fl
             with_delta[k] += eta * with_velocity[k]
         else:
             with_delta[k] *= 1 - eta * pull
+
+
+def take_steps(recursion: Recursion, state: State, memory: Array, rates: Array) -> None:
+    """Step the state in place at each rate, and with it `memory`, as [δ or p, column, group]."""
+    L = squared_distance(state)
+    for eta in rates:
+        L = take_step(recursion, state, eta, L)
+        for column in range(2):
+            carry(recursion, memory[0, column], memory[1, column], eta)

@@ -21,27 +21,27 @@ Distances = Callable[[Student, Array], Array]
 
 
 def refined(ensemble: Ensemble, distances: Distances) -> Iterator[tuple[Array, Student, Array]]:
-    """Yield all the points, with a student who has enough groups, and their distances."""
+    """Yield (points, student, distances) once two groupings in a row agree at those points."""
     size, learning = batches.size_of(ensemble), ensemble.learning
     # Sorting by N first keeps the learners of one spectrum together, while it is remembered.
     for points in batches.partition([learning.N, *batches.arrays_in(learning)], size):
         one = batches.take(learning, points[0])
         whole = whole_spectrum(one.spectra, int(one.N))
         tries = nodes_to_try(whole, ensemble)
-        coarser = np.full(len(points), np.nan)
+        coarser = np.full(len(points), np.nan)  # the answers of the try before
         for number, nodes in enumerate(tries):
             groups = condensed(whole, nodes)
             at_once = NUMBERS_AT_ONCE // len(groups)
             parts = [points[first : first + at_once] for first in range(0, len(points), at_once)]
-            if number < work.USUAL_TRIES:
+            if number < work.USUAL_TRIES:  # `share` is one part's share of the progress bar
                 share = len(points) / size / len(parts) / min(len(tries), work.USUAL_TRIES)
             else:  # neither the limit nor the progress bar has counted this try
                 work.require(batches.take(ensemble, points), len(groups))
                 share = 0.0
             student = Student(one, groups, share)
             found = np.concatenate([distances(student, part) for part in parts])
-            found[np.isnan(found)] = np.inf
-            if nodes == tries[-1]:
+            found[np.isnan(found)] = np.inf  # it has diverged
+            if nodes == tries[-1]:  # there is no finer grouping
                 yield points, student, found
                 break
             agrees = np.isclose(found, coarser, rtol=TOLERANCE, atol=UNDERFLOW)

@@ -28,13 +28,13 @@ class Limit(NamedTuple):
     lost_in_a_step: Array  # the 2 × 2 matrix that gives what a step takes away from (δ, p)
 
     def lost(self, steps: float) -> Array:
-        """Compute that matrix for so many steps. 1 − `memory` would lose its digits."""
+        """Compute 1 − (1 − lost_in_a_step)^steps by repeated squaring, keeping small digits."""
         if steps == math.inf:
             return np.eye(2)
         if steps <= 1:
             return steps * self.lost_in_a_step
         half = self.lost(steps // 2)
-        lost = 2 * half - half @ half
+        lost = 2 * half - half @ half  # 1 − (1 − half)²
         if steps % 2:
             lost += self.lost_in_a_step - lost @ self.lost_in_a_step
         return np.asarray(lost)
@@ -63,7 +63,7 @@ class Student:
         """Make the state before the first step, which has no velocity."""
         start, groups = self.one.start, self.groups
         state = State._make(aligned_zeros(len(State._fields), len(groups)))
-        state.mean[:] = (start.along().item() - 1) * self.recursion.truth
+        state.mean[:] = (start.along().item() - 1) * self.recursion.truth  # of δ = J − A
         state.scatter[:] = start.scatter().item() * groups.sizes * groups.variances
         return state
 
@@ -72,7 +72,7 @@ class Student:
     ) -> Iterator[tuple[int, Array]]:
         """Cut the way from one step to another into short pieces, of which there is at least one.
 
-        Yields each one's first step and its rates. `stepped` are the arrays that a step changes.
+        Yields each one's first step and its rates. In between, tiny entries of `stepped` become 0.
         """
         length = min(STEPS_AT_ONCE, 1 + NUMBERS_AT_ONCE // sum(each.size for each in stepped))
         for step in range(first, last + 1, length):
@@ -92,21 +92,21 @@ class Student:
         variances, sizes, truth, noise, decay, batch_size, beta = self.recursion
         eta = self.one.eta * self.one.schedule.factor(np.array(math.inf))
         pulls = variances + decay
-        mean = -decay / pulls * truth
+        mean = -decay / pulls * truth  # where the mean step, −pulls·δ − decay·truth, is 0
         # A group's scatter is steady when loss·scatter = fed·(scatter + mean² + sizes·(L + S)).
         # So it is gains·(mean² + sizes·(L + S)), and summing that gives L + S.
         loss = pulls * (1 - beta) * (2 - eta * pulls / (1 + beta))
         fed = eta * variances**2 / batch_size
         gains = fed / (loss - fed)
         feedback = (sizes * gains).sum()
-        lost = np.zeros((len(pulls), 2, 2))
-        if self.one.eta > 0 and (loss > fed).all() and feedback < 1:
+        lost = np.zeros((len(pulls), 2, 2))  # 1 − the matrix of p ← β·p − pulls·δ, δ ← δ + η·p
+        if self.one.eta > 0 and (loss > fed).all() and feedback < 1:  # it is stable
             squared_error = (((1 + gains) * mean**2).sum() + noise) / (1 - feedback)
             scatter = gains * (mean**2 + sizes * squared_error)
             lost[:, 0, 0], lost[:, 0, 1] = eta * pulls, -eta * beta
             lost[:, 1, 0], lost[:, 1, 1] = pulls, 1 - beta
         else:  # it diverges, unless it starts at the teacher and nothing moves it
-            moves = noise or decay or np.any(self.start())
+            moves = noise != 0 or decay != 0 or np.any(self.start())
             scatter = np.full(len(pulls), math.inf if moves else 0.0)
         covariances = np.column_stack([scatter, scatter * pulls / (1 + beta)])
         return Limit(mean, covariances[..., None], lost)

@@ -1,7 +1,7 @@
 """Weighted sums of one student's brothers, for all of a curve's points in one pass.
 
-A sum D = Σ C_k·δ_k is followed through its mean, its scatter, and its covariances with the present
-δ and p. See "Inputs with a spectrum" in docs/theory.md.
+With δ = J − A and the velocity p, a sum D = Σ C_k·δ_k is followed through its mean, its variance
+(`scatter`), and its covariances with δ and p. See "Inputs with a spectrum" in docs/theory.md.
 """
 
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from ensemble_repro.theories.regression.recursion import (
     Recursion,
     State,
     carry,
-    distance_of,
+    squared_distance,
     take_step,
     vectorised,
 )
@@ -57,10 +57,10 @@ class Accumulators(NamedTuple):
 def brother_sums(student: Student, steps: Array, weights: Array) -> Moments:
     """Sum finitely many brothers, whose steps and weights are [brother, point]."""
     count, points = steps.shape
-    snapshots = in_order(steps.T.astype(np.int64).ravel(), np.full(points, count))
+    snapshots = in_order(steps.T.astype(np.int64).ravel(), counts=np.full(points, count))
     readers = np.full((points, count), NONE)
-    readers[:, -1] = np.arange(points)
-    plan = Plan(snapshots, weights.T.flatten(), readers.ravel(), np.zeros(0))
+    readers[:, -1] = np.arange(points)  # each point reads its sum after its last brother
+    plan = Plan(snapshots, weights.T.flatten(), readers.ravel(), ratios=np.zeros(0))
     return _follow(student, plan)
 
 
@@ -68,10 +68,11 @@ def step_averages(student: Student, average: StepAverage) -> Moments:
     """Average a brother after every step. Points that differ only in their end share one sum."""
     steps, weights, readers, counts, ratios = [], [], [], [], []
     for points in batches.partition([average.first, average.ratio], len(average.first)):
-        # The first snapshot begins the sum, and the others only read it.
-        steps += [average.first[points[0]], *np.sort(average.last[points])]
+        # One snapshot begins the sum. Then each point reads it at its last step, adding nothing.
+        by_last_step = points[average.last[points].argsort()]
+        steps += [average.first[points[0]], *average.last[by_last_step]]
         weights += [1.0, *np.zeros(len(points))]
-        readers += [NONE, *points[average.last[points].argsort()]]
+        readers += [NONE, *by_last_step]
         counts.append(1 + len(points))
         ratios.append(average.ratio[points[0]])
     snapshots = in_order(np.array(steps, dtype=np.int64), np.array(counts))
@@ -81,15 +82,16 @@ def step_averages(student: Student, average: StepAverage) -> Moments:
 
 
 def _follow(student: Student, plan: Plan) -> Moments:
+    """Step the student from its start to the plan's last snapshot, and return each point's sum."""
     state, groups, points = student.start(), len(student.groups), plan.readers.max() + 1
     rows = plan.snapshots.accumulator.max() + 1
     mean, with_delta, with_velocity = aligned_zeros(3, rows, groups)
     sums = Accumulators(np.full(rows, NONE), mean, with_delta, with_velocity, np.zeros(rows))
-    found, reached = Moments(np.full((points, groups), np.nan), np.full(points, np.inf)), 0
-    stepped = *state, mean, with_delta, with_velocity
+    found = Moments(np.full((points, groups), np.nan), np.full(points, np.inf))  # until it is read
+    stepped, reached = (*state, mean, with_delta, with_velocity), 0
     for first, rates in student.pieces(0, plan.snapshots.step[-1], stepped, student.share):
-        given = student.recursion, state, plan, sums, found, reached, first, rates
-        reached = compiled(_take_piece, *given)(*given)
+        arguments = student.recursion, state, plan, sums, found, reached, first, rates
+        reached = compiled(_take_piece, *arguments)(*arguments)  # changes state, sums and found
         if not np.isfinite(state.scatter).all():  # diverged, as have the sums yet to be read
             break
     found.scatter[~np.isfinite(found.scatter)] = np.inf
@@ -106,9 +108,9 @@ def _take_piece(
     first: int,
     rates: Array,
 ) -> int:
-    """Take one of `Student.pieces`, and return how many snapshots have been reached by its end."""
+    """Step at each rate, from step `first`. Return `reached`, the count of snapshots taken."""
     steps, end = plan.snapshots.step, first + len(rates)
-    distance = distance_of(state)
+    L = squared_distance(state)
     for step in range(first, end + 1):
         while reached < len(steps) and steps[reached] == step:
             _take_snapshot(recursion, state, plan, sums, found, reached)
@@ -116,11 +118,11 @@ def _take_piece(
         if step == end:
             break
         eta = rates[step - first]
-        distance = take_step(recursion, state, eta, distance)
+        L = take_step(recursion, state, eta, L)
         for row, owner in enumerate(sums.owners):
             if owner != NONE:
                 carry(recursion, sums.with_delta[row], sums.with_velocity[row], eta)
-                if len(plan.ratios):
+                if len(plan.ratios):  # a running average, which takes in every step with weight 1
                     _add(recursion, state, sums, row, plan.ratios[owner], 1.0)
     return reached
 
@@ -129,9 +131,10 @@ def _take_piece(
 def _take_snapshot(
     recursion: Recursion, state: State, plan: Plan, sums: Accumulators, found: Moments, index: int
 ) -> None:
+    """Add the student to this snapshot's sum, and copy the sum to `found` if a point reads it."""
     snapshots = plan.snapshots
     row, place = snapshots.accumulator[index], snapshots.place[index]
-    if snapshots.brother[index] == 0:
+    if snapshots.brother[index] == 0:  # a new sum takes over the row, and clears it
         sums.owners[row], sums.scatter[row] = snapshots.point[index], 0.0
         sums.mean[row] = 0.0
         sums.with_delta[row] = 0.0
@@ -152,7 +155,7 @@ def _add(
 ) -> None:
     """Set the sum D in this row to ratio·D + weight·δ."""
     mean, with_delta, with_velocity = sums.mean[row], sums.with_delta[row], sums.with_velocity[row]
-    added = 0.0
+    added = 0.0  # Var(ratio·D + weight·δ) = ratio²·Var D + weight·(2·ratio·Cov + weight·Var δ)
     for k in range(len(mean)):
         added += 2 * ratio * with_delta[k] + weight * state.scatter[k]
         mean[k] = ratio * mean[k] + weight * state.mean[k]

@@ -15,7 +15,7 @@ def _overlaps(ensemble: Ensemble, weights: Array) -> Overlaps:
 
 
 def _terms(ensemble: Ensemble, size: int) -> float:
-    """Use up the same share of the terms of theory as of the limit on steps."""
+    """Convert the work to terms of theory, so that it takes the same share of either limit."""
     return work.work(ensemble) / limits.COMPONENT_STEPS * limits.THEORY_TERMS
 
 

@@ -9,13 +9,7 @@ from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import FLOAT_BYTES, Array
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.theories.regression.mean import of_finitely_many, steps_and_gaps
-from ensemble_repro.theories.regression.recursion import (
-    Recursion,
-    State,
-    carry,
-    distance_of,
-    take_step,
-)
+from ensemble_repro.theories.regression.recursion import State, take_steps
 from ensemble_repro.theories.regression.refining import refined
 from ensemble_repro.theories.regression.student import Student
 
@@ -45,32 +39,24 @@ def _moments(student: Student, steps: Array, gaps: Array) -> tuple[Array, Array]
     # Each brother's covariances with the present δ and p, as [group, δ or p, brother].
     with_present, reached = np.zeros((groups, 2, count)), 0
     for brother, (step, gap) in enumerate(zip(steps, gaps, strict=True)):
-        if np.isinf(step):
+        if np.isinf(step):  # `memory` is the matrix that carries (δ, p) on from the last brother
             memory = student.limit.memory(gap)
-            mean, own = student.limit.mean, student.limit.covariances[..., 0]
+            mean, with_itself = student.limit.mean, student.limit.covariances[..., 0]
         else:
             memory, reached = _advance(student, state, reached, int(step)), int(step)
-            mean, own = state.mean, np.column_stack([state.scatter, state.covariance])
+            mean, with_itself = state.mean, np.column_stack([state.scatter, state.covariance])
         means[:, brother] = student.recursion.truth + mean
         with_present[..., :brother] = memory @ with_present[..., :brother]
-        with_present[..., brother] = own
-        with_earlier = with_present[:, 0, : brother + 1].sum(axis=0)
+        with_present[..., brother] = with_itself
+        with_earlier = with_present[:, 0, : brother + 1].sum(axis=0)  # of δ, over all groups
         covariances[brother, : brother + 1] = covariances[: brother + 1, brother] = with_earlier
     return means, covariances
 
 
 def _advance(student: Student, state: State, first: int, last: int) -> Array:
-    """Take these steps, and return the 2 × 2 matrix by which they multiply each group's (δ, p)."""
-    memory = np.eye(2)[..., None].repeat(len(student.groups), axis=2)
+    """Step `state` in place, and return the 2 × 2 matrix that multiplies each group's (δ, p)."""
+    memory = np.eye(2)[..., None].repeat(len(student.groups), axis=2)  # as [row, column, group]
     for _, rates in student.pieces(first, last, (*state, memory), share=0.0):
-        given = student.recursion, state, memory, rates
-        compiled(_take_steps, *given)(*given)
+        arguments = student.recursion, state, memory, rates
+        compiled(take_steps, *arguments)(*arguments)
     return memory.transpose(2, 0, 1).copy()
-
-
-def _take_steps(recursion: Recursion, state: State, memory: Array, rates: Array) -> None:
-    distance = distance_of(state)
-    for eta in rates:
-        distance = take_step(recursion, state, eta, distance)
-        for column in range(2):
-            carry(recursion, memory[0, column], memory[1, column], eta)

@@ -19,14 +19,14 @@ STEP_OVERHEAD, LATE_BROTHER_OVERHEAD = 40, 20_000
 
 
 def work(ensemble: Ensemble, groups: Real | None = None) -> float:
-    """Count the updates of one group, for so many groups or else for the usual ones."""
+    """Estimate the work, in steps of one group of components. By default, count the groups too."""
     size, brothers = batches.size_of(ensemble), ensemble.brothers
     if groups is None:
         groups = _usual_groups(ensemble, size)
     first, last = _first_and_last_steps(ensemble, size)
     step_cost = groups + STEP_OVERHEAD
     learning: list[Real] = list(batches.arrays_in(ensemble.learning))
-    total = _sum_of_largest(last * step_cost, learning)
+    total = _sum_of_largest(last * step_cost, learning)  # points that learn alike share a student
     # A sum is stepped from its first brother to its last. Running averages may share one.
     of_sums = (last - first) * step_cost
     if ensemble.averages_steps:
@@ -40,6 +40,7 @@ def work(ensemble: Ensemble, groups: Real | None = None) -> float:
 
 
 def _usual_groups(ensemble: Ensemble, size: int) -> Array:
+    """Count each point's groups, summed over the groupings that most answers need."""
     counts = np.zeros(size)
     for points in batches.partition([ensemble.N, *batches.arrays_in(ensemble.spectra)], size):
         one = batches.take(ensemble, points[0])
@@ -51,9 +52,9 @@ def _usual_groups(ensemble: Ensemble, size: int) -> Array:
 
 def _sum_of_largest(costs: Array, columns: list[Real]) -> float:
     """Sum the costs, where points that agree in all the columns pay only the largest of theirs."""
-    firsts, kinds = batches.distinct(columns, len(costs))
-    largest = np.zeros(len(firsts))
-    np.maximum.at(largest, kinds, costs)
+    first_rows, labels = batches.distinct(columns, len(costs))
+    largest = np.zeros(len(first_rows))
+    np.maximum.at(largest, labels, costs)  # the largest cost with each label
     return float(largest.sum())
 
 
@@ -66,20 +67,17 @@ def _first_and_last_steps(ensemble: Ensemble, size: int) -> tuple[Array, Array]:
     else:
         end = np.where(np.isinf(brothers.end), start, brothers.end)
     last = end * ensemble.steps_per_time + np.zeros(size)
-    if not ensemble.averages_steps:
+    if not ensemble.averages_steps:  # only a running average goes on after the rate is 0
         last = np.minimum(last, stop)
-    last = np.where(np.isinf(brothers.end) & np.isfinite(stop), stop, last)
+    last = np.where(np.isinf(brothers.end) & np.isfinite(stop), stop, last)  # t = inf is the stop
     return np.minimum(start * ensemble.steps_per_time, last), last
 
 
 def require(ensemble: Ensemble, groups: int | None = None) -> None:
     """Refuse more work than the limit."""
-    limits.require(
-        work(ensemble, groups),
-        limits.COMPONENT_STEPS,
-        "steps of one group of components for the exact mean",
-        "lower the time, N or the number of points, or raise batch",
-    )
+    what = "steps of one group of components for the exact mean"
+    advice = "lower the time, N or the number of points, or raise batch"
+    limits.require(work(ensemble, groups), limits.COMPONENT_STEPS, what, advice)
 
 
 def check(ensemble: Ensemble) -> None:
@@ -87,8 +85,8 @@ def check(ensemble: Ensemble) -> None:
     brothers, schedule = ensemble.brothers, ensemble.schedule
     learns_for_ever = np.isinf(brothers.end) & np.isinf(ensemble.last_moving_step)
     if np.any(learns_for_ever):
-        has_finite_sum = (schedule.factor(np.array(math.inf)) == 0) & ~schedule.fades  # of rates
-        if np.any(learns_for_ever & has_finite_sum):
+        tends_to_zero = schedule.factor(np.array(math.inf)) == 0
+        if np.any(learns_for_ever & tends_to_zero & ~schedule.fades):  # the rates have a finite sum
             raise InputError(
                 "above 1 freezes the student at a place that only infinitely many steps would "
                 "find; give finite times, or a power of at most 1",
