@@ -80,3 +80,16 @@ def test_simulated_brothers_have_those_weights():
 def test_it_excludes_other_weights(weights):
     with pytest.raises(InputError, match="ema_time: sets the weights itself"):
         theory(T, K=2, t_end=2, ema_time=1, weights=weights, **NOISY)
+
+
+@pytest.mark.parametrize("t_end", [3, inf])
+@pytest.mark.parametrize("gap", [0, 2e-16, -1e-15, 1e-13, 1e-10])
+def test_rates_that_nearly_coincide_agree_with_the_integrated_theory(gap, t_end):
+    eta = np.random.default_rng(5).uniform(0.2, 1.8, 4)
+    # The rate 1/ema_time meets η, and makes ξ·S or S·S decay just as fast as ξ·ξ.
+    slow = eta[eta < 1]
+    forgetting = np.concatenate([eta, slow * (1 - slow), eta * (2 - eta) / 2])
+    given = {"eta": np.concatenate([eta, slow, eta]), "ema_time": (1 + gap) / forgetting}
+    given |= {"sigma_B2": 0.2, "K": inf, "t_end": t_end}
+    integrated = theory(T, schedule=[[0, 1], [1, 1]], **given)["eps_g"]
+    assert theory(T, **given)["eps_g"] == pytest.approx(integrated, rel=1e-6)

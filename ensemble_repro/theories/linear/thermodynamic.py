@@ -14,6 +14,7 @@ from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.theories import members as combining
+from ensemble_repro.theories.linear.exponential import triangular_exp
 from ensemble_repro.theories.members import Combined, Members, kept_share
 from ensemble_repro.theories.relaxation import build_up, combined_spread, convolved, decay, scaled
 from ensemble_repro.theories.teacher_basis import teacher_basis
@@ -153,10 +154,8 @@ def _continuous_average(student: Student) -> tuple[Array, Array]:
     """Average over a stretch of time (Polyak and Ruppert), and return u and ξ·ξ of the mean.
 
     Let s go from 0 to 1 over the stretch, and S be the weighted sum of ξ: dS/ds = ξ − lost·S. Then
-    x = (1, u, u², ξ·ξ, ξ·S, S·S, the like sum of u) obeys dx/ds = matrix·x, which expm solves.
+    x = (1, u, u², ξ·ξ, ξ·S, S·S, the like sum of u) obeys dx/ds = matrix·x, and ends at e^matrix·x.
     """
-    from scipy.linalg import expm
-
     brothers = student.ensemble.brothers
     start, length = brothers.averaged_stretch()
     forgotten, lost = student.forgetting * length, length / brothers.ema_time
@@ -180,7 +179,7 @@ def _continuous_average(student: Student) -> tuple[Array, Array]:
     matrix = np.zeros((max(map(np.size, slopes.values())), 7, 7))  # as [point, row, column]
     for (row, column), slope in slopes.items():
         matrix[:, row, column] = slope
-    propagator = expm(matrix).T  # as [from, to, point]
+    propagator = triangular_exp(matrix).T  # as [from, to, point]
     last = reduce(np.add, (scaled(propagator[k], value) for k, value in first.items()))
     weight = build_up(lost, time=1.0)  # the total weight in S
     return last[sum_of_u] / weight, np.where(np.isnan(last[S_S]), np.inf, last[S_S]) / weight**2
