@@ -38,7 +38,8 @@ def print_columns(
             cells.append(value_cells(column.value, form))
         elif form == "csv":
             header.append(errors_heading.format(heading=heading, observable=column.observable))
-            cells += zip(*map(apart_from_error, column.value, column.stderr), strict=True)
+            pairs = map(apart_from_error, column.value, column.stderr)
+            cells += zip(*pairs, strict=True)  # a column of means, and one of errors
         else:
             cells.append(mean_cells(column.value, column.stderr, form))
     header, rows = [_escaped(each, form) for each in header], list(zip(*cells, strict=True))
@@ -73,40 +74,41 @@ def value_cells(values: Sequence[Any], form: str) -> list[str]:
 
 
 def _common_format(numbers: Sequence[float]) -> str:
-    """Return the shortest format that gives all the numbers to six digits."""
+    """Return one format that shows all the numbers to six digits: ".2f" for 0.5 and 0.25."""
     shortest = [Decimal(f"{each:.6g}").normalize() for each in numbers if 0 < abs(each) < math.inf]
     parts = [each.as_tuple() for each in shortest]
-    if all(each.adjusted() in PLAIN_POWERS for each in shortest):
-        return f".{max([0, *(-int(each.exponent) for each in parts)])}f"
+    if all(each.adjusted() in PLAIN_POWERS for each in shortest):  # adjusted: the power of ten
+        decimals = [-int(each.exponent) for each in parts]  # 0.25 is 25 with the exponent −2
+        return f".{max([0, *decimals])}f"
     return f".{max(len(each.digits) for each in parts) - 1}e"
 
 
 def mean_cells(means: Sequence[float], errors: Sequence[float], form: str) -> list[str]:
-    """Write means with their errors. For a paper, all end where the smallest error's digits do."""
+    """Write cells such as "0.512 ± 0.013". In a paper, all get the smallest error's decimals."""
     pairs = list(zip(means, errors, strict=True))
-    smallest = min((error for mean, error in pairs if _has_scatter(mean, error)), default=None)
+    smallest = min((error for mean, error in pairs if _has_real_error(mean, error)), default=None)
     if smallest is None and form in FOR_PAPERS:
         return value_cells(means, form)
     return [with_error(*pair, form, smallest if form in FOR_PAPERS else None) for pair in pairs]
 
 
-def _has_scatter(mean: float, error: float) -> bool:
+def _has_real_error(mean: float, error: float) -> bool:
     return math.isfinite(mean) and 0 < error < math.inf and error >= 1e-14 * abs(mean)
 
 
 def rounded(mean: float, error: float, finest: float | None = None) -> tuple[str, str, int]:
-    """Round a mean and its error to the second digit of that error, or of the `finest` one.
+    """Round a mean and its error to two digits of that error, or of a column's `finest` error.
 
-    Returns both as text, and the power of ten that has been taken out of both.
+    Returns both as text, and a power of ten that they share: ("1.234", "0.056", -8).
     """
-    if finest and finest > 1e-7 and abs(mean) < 1e6:
+    if finest and finest > 1e-7 and abs(mean) < 1e6:  # fixed decimals, as in the rest of the column
         decimals = max(0, 1 - Decimal(f"{finest:.1e}").adjusted())
         return f"{mean:z.{decimals}f}", "" if math.isnan(error) else f"{error:.{decimals}f}", 0
-    if not _has_scatter(mean, error):
+    if not _has_real_error(mean, error):  # it is absent, or only rounding
         return value_text(mean, "csv", ".6g"), "" if math.isnan(error) else "0", 0
     two_digits = Decimal(f"{error:.1e}")
-    value = Decimal(mean).quantize(two_digits)
-    power = max(value.adjusted(), two_digits.adjusted())
+    value = Decimal(mean).quantize(two_digits)  # rounded at the error's last digit
+    power = max(value.adjusted(), two_digits.adjusted())  # of the leading digit
     if power in PLAIN_POWERS:
         power = 0
     return f"{value.scaleb(-power):zf}", f"{two_digits.scaleb(-power):f}", power
@@ -131,6 +133,7 @@ def apart_from_error(mean: float, error: float) -> tuple[str, str]:
 
 
 def value_text(value: Any, form: str = "terminal", number_format: str = ".10g") -> str:
+    """Write a list, a word or a number as a cell in this form of table. NaN is a blank."""
     if isinstance(value, tuple):
         text = f"[{', '.join(value_text(each, form, number_format) for each in value)}]"
     elif not isinstance(value, int | float):

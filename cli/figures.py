@@ -37,6 +37,8 @@ def write_figures(names: Iterable[str | Path], given: dict[str, Any]) -> None:
 
 
 def numbered_figure(number: int) -> click.Command:
+    """Make a command such as `repro fig4`, with its help text."""
+
     def command(paper: str | None, **given: Any) -> None:
         names = catalog.of_papers(paper, f"fig{number}")
         if not names:

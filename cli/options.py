@@ -121,6 +121,7 @@ simulating = together(
 
 
 def changes(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Collect the options that change a spec: `--set K=2 --runs 8` gives K and runs."""
     from ensemble_repro.spec.assignments import read_assignments
 
     given = (name for name in ("runs", "seed", "engine") if options[name] is not None)

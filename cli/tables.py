@@ -32,15 +32,15 @@ def print_model(name: str, given: Mapping[str, Any], form: str) -> None:
     """Print a model's numbers, with a row for each point."""
     if given["data"] or given["columns"] or given["theory_only"]:
         raise click.UsageError("--data, --columns and --theory-only are for a spec, not a model")
-    model = read_model(name, dict.fromkeys(given["let"], 0))
-    values = given["let"] | options.changes(given)  # a variable is given as a parameter is
+    model = read_model(name, dict.fromkeys(given["let"], 0))  # declares the variables
+    values = given["let"] | options.changes(given)  # and these are their real values
     with options.resources(given) as resources:
         points, columns = side_by_side(model, values, given["define"], given["only"], resources)
     if form == "json":
         documents = _documents(points, columns)
         print_json(documents if points.swept else documents[0])
         return
-    # A tuned number is shown once, as a chosen one.
+    # Where there is a column chosen_eta, one of eta would only repeat it.
     names = {each.observable for each in columns}
     columns = [each for each in columns if CHOSEN_PREFIX + each.observable not in names]
     if form == "terminal" and not points.swept:
@@ -56,14 +56,14 @@ def _documents(points: Points, columns: Sequence[Column]) -> list[dict[str, Any]
     """Describe each point, as `--json` prints it."""
     documents, runs = [], {"runs": points.extras["runs"]}
     for row, point in enumerate(points.rows()):
-        filled: dict[str, dict[str, Any]] = {"theory": {}, "exact mean": {}, "simulation": {}}
+        by_source: dict[str, dict[str, Any]] = {"theory": {}, "exact mean": {}, "simulation": {}}
         for each in columns:
             if not is_blank(each.value[row]):
-                filled[each.source][each.observable] = each.value[row]
-        document = filled["theory"] | {"parameters": point}
-        if filled["exact mean"]:
-            document["exact_mean"] = filled["exact mean"]
-        if filled["simulation"]:
+                by_source[each.source][each.observable] = each.value[row]
+        document = by_source["theory"] | {"parameters": point}
+        if by_source["exact mean"]:
+            document["exact_mean"] = by_source["exact mean"]
+        if by_source["simulation"]:
             document["simulation"] = {
                 each.observable: {"value": each.value[row], "stderr": each.stderr[row]} | runs
                 for each in columns
@@ -74,20 +74,21 @@ def _documents(points: Points, columns: Sequence[Column]) -> list[dict[str, Any]
 
 
 def _print_point(point: Points, columns: Sequence[Column]) -> None:
-    """Print one point on the terminal, with a row for each observable."""
+    """Print one point, with a row for each observable and a column for each source."""
     names = list(dict.fromkeys(each.observable for each in columns))
-    headings, turned = [], []
+    headings, by_source = [], []
     for source in dict.fromkeys(each.source for each in columns):
-        own = {each.observable: each for each in columns if each.source == source}
-        values = [own[name].value[0] if name in own else math.nan for name in names]
+        by_name = {each.observable: each for each in columns if each.source == source}
+        values = [by_name[name].value[0] if name in by_name else math.nan for name in names]
         has_errors = source == "simulation"
-        errors = [own[n].stderr[0] if has_errors and n in own else math.nan for n in names]
-        turned.append(Column("", source, value=values, stderr=errors))
+        errors = [by_name[n].stderr[0] if has_errors and n in by_name else math.nan for n in names]
+        by_source.append(Column("", source, value=values, stderr=errors))
         headings.append(f"exact mean at N = {point['N']}" if source == "exact mean" else source)
-    print_columns([("observable", names)], headings, turned, "terminal")
+    print_columns([("observable", names)], headings, by_source, "terminal")
 
 
 def _model_heading(model: Model, form: str, name: str, source: str = "theory") -> str:
+    """Write a heading such as "eps_g simulation", with symbols in LaTeX and no spaces in CSV."""
     if form == "latex" and name.startswith(CHOSEN_PREFIX) and name not in model.parameters:
         name, source = name.removeprefix(CHOSEN_PREFIX), "chosen"
     if form == "latex" and name in (*model.parameters, *model.observables) and model.symbol(name):
@@ -122,9 +123,9 @@ def print_spec(name: str, given: Mapping[str, Any], form: str) -> None:
         print_columns(keys, headings, columns, form)
     else:  # side by side, they would be too wide
         for observable in observables:
-            own = [each for each in columns if each.observable == observable]
+            shown = [each for each in columns if each.observable == observable]
             click.secho(observable, bold=True)
-            print_columns(keys, [_curve_heading(spec, each, form) for each in own], own, form)
+            print_columns(keys, [_curve_heading(spec, each, form) for each in shown], shown, form)
             click.echo()
 
 
@@ -151,8 +152,8 @@ def _name(spec: Spec, name: str, form: str) -> str:
 
 
 def _curve_heading(spec: Spec, column: Column, form: str, with_observable: bool = False) -> str:
-    """Name a column by its curve and, where that is not enough, its observable and source."""
-    words = mathtext if form == "latex" else str
+    """Write a column's heading, such as "K=2" or "eps_g, K=2, simulation at t=20"."""
+    as_words = mathtext if form == "latex" else str
 
     def equation(name: str, values: Sequence[Any]) -> str:
         if form == "latex":
@@ -164,13 +165,14 @@ def _curve_heading(spec: Spec, column: Column, form: str, with_observable: bool 
 
     parts = [equation(name, [value]) for name, value in column.curve.items()]
     if column.label:
-        parts = [words(column.label)]
+        parts = [as_words(column.label)]
     if with_observable or not parts:
         parts.insert(0, _name(spec, column.observable, form))
     if column.source == "data" and spec.figure.data_label:
-        parts.append(words(spec.figure.data_label))
+        parts.append(as_words(spec.figure.data_label))
     elif column.source != "theory":
         parts.append(column.source)
     heading = ", ".join(parts)
-    own = {name: used for name, used in column.at.items() if not all(map(is_blank, used))}
-    return f"{heading} at {', '.join(map(equation, own, own.values()))}" if own else heading
+    differing = {n: used for n, used in column.at.items() if not all(map(is_blank, used))}
+    stated = ", ".join(equation(name, used) for name, used in differing.items())
+    return f"{heading} at {stated}" if stated else heading

@@ -72,11 +72,11 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 def print_in_parts(header: Sequence[str], rows: Iterable[Sequence[str]], keys: int = 1) -> None:
-    """Print a table of numbers in parts that fit, each with its first `keys` columns."""
+    """Split a wide table into several that fit, each repeating the part_header `keys` columns."""
     lines = [header, *rows]
     widths = [max(map(len, column)) + 2 for column in zip(*lines, strict=True)]
     room = _width() + 2 - sum(widths[:keys])  # the last column has no gap after it
-    parts: list[list[int]] = [[]]
+    parts: list[list[int]] = [[]]  # the numbers of the columns in each table
     for place in range(keys, len(header)):
         if parts[-1] and sum(widths[each] for each in (*parts[-1], place)) > room:
             parts.append([])
@@ -84,8 +84,8 @@ def print_in_parts(header: Sequence[str], rows: Iterable[Sequence[str]], keys: i
     for part in parts:
         if part is not parts[0]:
             click.echo()
-        first, *others = ([*line[:keys], *(line[place] for place in part)] for line in lines)
-        print_table(first, others)
+        cells = [[line[place] for place in (*range(keys), *part)] for line in lines]
+        print_table(header=cells[0], rows=cells[1:])
 
 
 def _width() -> int:

@@ -32,9 +32,9 @@ Panels = CurvePanels | MapPanels
 SMALLEST_TEXT = 2
 # The rest are in font sizes.
 EDGE = 0.4  # around the figure, and between its parts
-BESIDE, ABOVE, BENEATH, BAR = 6, 2.5, 3.5, 5  # about what a panel's text and colour bar take
-# A panel's width with its text: unless the figure's is given; the least beside an automatic
-# legend; and the least that reads well.
+TEXT_BESIDE, TEXT_ABOVE, TEXT_BENEATH, BAR = 6, 2.5, 3.5, 5  # BAR is a colour bar's width
+# A panel's width with its text: the default; the least for a legend to go to its right unasked;
+# and the least that reads well.
 USUAL_WIDTH, ROOMY_WIDTH, NARROW_WIDTH = 26, 19.5, 15
 USUAL_HEIGHT, LEAST_HEIGHT = 21.5, 11
 TALLEST_STACK = 52  # of all rows together, so that they fit on a page
@@ -68,7 +68,7 @@ def compose(result: Result) -> Figure:
 
 
 def _figure(panels: Panels, entries: Sequence[Line2D], place: str, size: float) -> Figure | None:
-    """Make the figure for one place of the legend and one size of text, if all fits."""
+    """Make the figure with the legend at `place` and text of `size`, or None if it won't fit."""
     options, edge = panels.spec.figure, EDGE * size
     rows, columns, width, height = _grid(panels, size)
     figure = Figure(dpi=style.DOTS_PER_INCH)
@@ -80,7 +80,7 @@ def _figure(panels: Panels, entries: Sequence[Line2D], place: str, size: float) 
         margins["right"] = size_of(legend)[0] + 2 * edge
         width = options.points_wide or width + margins["right"]
         least = NARROW_WIDTH if options.legend == "right" else ROOMY_WIDTH
-        if width - margins["right"] < columns * _width_of(panels, least, size):
+        if width - margins["right"] < columns * _panel_width(panels, least, size):
             return None
     elif place in ("above", "below"):
         legend = wide_legend(figure, entries, size, width - 2 * edge)
@@ -88,7 +88,7 @@ def _figure(panels: Panels, entries: Sequence[Line2D], place: str, size: float) 
     headings = _add_headings(figure, panels.result, size, width - 2 * edge)
     taken = headings + margins["above"] + margins["below"]
     height = options.points_high or height + taken
-    figure.set_size_inches(width / 72, height / 72)
+    figure.set_size_inches(width / 72, height / 72)  # an inch has 72 points
 
     _add_panels(figure, panels, rows, columns)
     room = Bbox.from_bounds(0, margins["below"], width - margins["right"], height - taken)
@@ -97,7 +97,7 @@ def _figure(panels: Panels, entries: Sequence[Line2D], place: str, size: float) 
     if place == "none":
         return figure
 
-    first = figure.axes[0]
+    first = figure.axes[0]  # now that the panels stand, put the legend in its place
     frame = first.get_position()
     if place in INSIDE:
         legend = tall_legend(first, entries, size, 0.85 * frame.height * height)
@@ -110,8 +110,8 @@ def _figure(panels: Panels, entries: Sequence[Line2D], place: str, size: float) 
     return figure if (np.add(size_of(legend), edge) <= free).all() else None
 
 
-def _width_of(panels: Panels, font_sizes: float, size: float) -> float:
-    """Return a panel's width with any colour bar. Smaller text makes no smaller panels."""
+def _panel_width(panels: Panels, font_sizes: float, size: float) -> float:
+    """Convert a panel's width from font sizes to points, and add any colour bar."""
     return font_sizes * max(size, FONT_SIZE) + (BAR * size if panels.spec.y else 0)
 
 
@@ -119,12 +119,14 @@ def _grid(panels: Panels, size: float) -> tuple[int, int, float, float]:
     """Return the numbers of rows and columns, and the width and the height that suit them."""
     count = len(panels.panels)
     most_columns = 2 if count == 4 else min(count, 3)  # four panels make a square
-    width = panels.spec.figure.points_wide or most_columns * _width_of(panels, USUAL_WIDTH, size)
-    columns = max(1, min(most_columns, int(width / _width_of(panels, NARROW_WIDTH, size))))
+    usual, narrow = (_panel_width(panels, each, size) for each in (USUAL_WIDTH, NARROW_WIDTH))
+    width = panels.spec.figure.points_wide or most_columns * usual
+    columns = max(1, min(most_columns, int(width / narrow)))
     rows, across = math.ceil(count / columns), width / columns
+    # A panel is 0.55 to 0.8 times as high as wide, unless the rows would then overflow a page.
     height = max(min(0.8 * across, USUAL_HEIGHT * max(size, FONT_SIZE)), 0.55 * across)
     height = max(min(height, TALLEST_STACK * size / rows), LEAST_HEIGHT * size)
-    for_words = upright_depth(panels.scales[0][0].words, across - BESIDE * size, size)
+    for_words = upright_depth(panels.scales[0][0].words, across - TEXT_BESIDE * size, size)
     return rows, columns, width, rows * height + for_words
 
 
@@ -161,12 +163,12 @@ def _add_panels(figure: Figure, panels: Panels, rows: int, columns: int) -> None
 def _fit_panels(
     figure: Figure, panels: Panels, room: Bbox, rows: int, columns: int, size: float
 ) -> bool:
-    """Fit the panels into their room, with ticks that suit them. Return whether that worked."""
-    points, pad = 72 * figure.get_size_inches(), EDGE * size / 72
-    rect = (*room.p0 / points, *room.size / points)
+    """Guess the panels' size, choose ticks for it, and lay out; repeat smaller until they fit."""
+    figure_size, pad = 72 * figure.get_size_inches(), EDGE * size / 72
+    rect = (*room.p0 / figure_size, *room.size / figure_size)  # left, bottom, width and height
     engine = ConstrainedLayoutEngine(w_pad=pad, h_pad=pad, wspace=0.05, hspace=0, rect=rect)
-    width = room.width / columns - (BESIDE + BAR if panels.spec.y else BESIDE) * size
-    height = (room.height - BENEATH * size) / rows - ABOVE * size
+    width = room.width / columns - (TEXT_BESIDE + BAR if panels.spec.y else TEXT_BESIDE) * size
+    height = (room.height - TEXT_BENEATH * size) / rows - TEXT_ABOVE * size
     while min(width, height) >= 2 * size:
         lengths = width, height, 0.9 * height  # a colour bar's pointed ends take the rest
         for axes, scales in zip(figure.axes, panels.scales, strict=True):
@@ -179,11 +181,11 @@ def _fit_panels(
                 engine.execute(figure)
             except UserWarning:  # which says that the labels leave the panels no room
                 return False
-        found = figure.axes[0].get_position().size * points
-        if (found >= (width, height)).all():
+        actual = figure.axes[0].get_position().size * figure_size
+        if (actual >= (width, height)).all():
             _finish_panels(figure)
             return True
-        width, height = np.minimum((width, height), found - size)  # and choose ticks for that
+        width, height = np.minimum((width, height), actual - size)
     return False
 
 

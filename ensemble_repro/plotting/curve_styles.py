@@ -56,7 +56,7 @@ class CurveStyles:
         self._shapes = [name for name in MARKERS if name not in taken] or list(MARKERS)
 
     def groups_of(self, curve: int) -> tuple[int | None, int]:
-        """Return a curve's colour group and line group. After the last come data on no curve."""
+        """Return a curve's colour group and line group. Data on no curve get a spare line group."""
         if curve == len(self.labels):
             return None, self.ranks * len(self.by_line.labels)
         return self.by_colour.of_curve[curve], self.by_line.of_curve[curve]
@@ -68,7 +68,7 @@ class CurveStyles:
         colour, chosen = self.colour(colour_group), self._look(colour_group).line
         if chosen and rank == 0:
             return {"color": colour, "linestyle": LINES[chosen]}
-        repeats = 0 if colour_group is None else self._repeats(colour_group, rank)
+        repeats = 0 if colour_group is None else self._earlier_of_same_colour(colour_group, rank)
         # Number the combinations of these three, so that each gets dashes of its own.
         index = (repeats * self.ranks + rank) * len(self.by_line.labels) + line_group
         return {"color": colour, "linestyle": style.dashes(index, self._taken_dashes)}
@@ -76,14 +76,14 @@ class CurveStyles:
     def _look(self, colour_group: int | None) -> CurveLook:
         return CurveLook() if colour_group is None else self._looks[colour_group]
 
-    def _repeats(self, group: int, rank: int) -> int:
-        """Count the groups of the same colour that have had their pick of dashes before this."""
+    def _earlier_of_same_colour(self, group: int, rank: int) -> int:
+        """Count the groups of this colour that take dashes before it, so that its own differ."""
         alike = [
             (other, look.line)
             for other, look in enumerate(self._looks)
             if same_color(self._colours[other], self._colours[group])
         ]
-        if rank > 0:
+        if rank > 0:  # a user's choice of line holds only for rank 0, where "solid" comes first
             return sum(1 for other, _ in alike if other < group)
         return sum(1 for other, line in alike if line == "solid" or (other < group and not line))
 
@@ -95,7 +95,7 @@ class CurveStyles:
     def marker(
         self, source: str, colour_group: int | None, line_group: int, rank: int
     ) -> dict[str, Any]:
-        """Return a cross for data. Simulation is filled for rank 0, and open or half so after."""
+        """Return a marker's style: a cross for data; for simulation, filled only at rank 0."""
         colour, size = self.colour(colour_group), rcParams["lines.markersize"]
         if source == "data":
             cross = CROSSES[(rank * len(self.by_line.labels) + line_group) % len(CROSSES)]

@@ -38,14 +38,14 @@ class CurvePanels:
         ]
 
     def _horizontal(self) -> tuple[Array, Scale]:
-        """Return each row's x, and its scale. Words and lists stand in the spec's order."""
+        """Return each row's x, and the x scale. Words and lists are placed at 0, 1, 2 and so on."""
         values = axis_values(self.spec)[self.x_name]
         if values.dtype != object:
             x = self.result.numbers(self.x_name)
             return x, parameter_scale(self.spec, self.x_name, x, X_MARGIN)
         column = self.result.table[self.x_name].tolist()
         by_text = {cell(value): value for value in values}
-        by_text |= {text: text for text in column if text not in by_text}
+        by_text |= {text: text for text in column if text not in by_text}  # any only in the data
         places = {text: place for place, text in enumerate(by_text)}
         words = [wording.tick_label(self.spec, self.x_name, value) for value in by_text.values()]
         scale = Scale(wording.symbol(self.spec, self.x_name), -0.5, len(words) - 0.5, words=words)
@@ -61,7 +61,7 @@ class CurvePanels:
         return [self.series[key] for key in keys if key in self.series]
 
     def is_shared(self, name: str, rank: int) -> bool:
-        """Return whether a further observable, such as ε_B, is alike on all curves."""
+        """Tell whether a panel's second or later observable, such as ε_B, is one line for all."""
         lines = self.select("theory", [name])
         if rank == 0 or len(lines) < 2:
             return False
@@ -77,27 +77,27 @@ class CurvePanels:
             for curve in range(len(self.curves) + 1):
                 colour_group, line_group = self.styles.groups_of(curve)
                 if is_shared:
-                    colour_group, line_group = None, 0
+                    colour_group, line_group = None, 0  # black, as its line is
                 elif line := self.series.get(("theory", name, curve)):
                     self._draw_line(axes, line, colour_group, line_group, rank)
                 for layer, source in enumerate(MARKER_SOURCES):
                     if points := self.series.get((source, name, curve)):
                         look = self.styles.marker(source, colour_group, line_group, rank)
-                        look["zorder"] = 3 + layer - rank / 10
+                        look["zorder"] = 3 + layer - rank / 10  # data on top, then by rank
                         draw_points(axes, points, x_scale, y_scale, look)
 
     def _draw_line(
         self, axes: Axes, line: Series, colour_group: int | None, line_group: int, rank: int
     ) -> None:
         look = self.styles.line(colour_group, line_group, rank)
-        finite, y = np.isfinite(line.x), drawable(line.y)
+        has_finite_x, y = np.isfinite(line.x), drawable(line.y)
         x_scale, _ = self.scales[0]
         if x_scale.words:  # a short level line at each word, with NaN to break the line after it
             ends = np.add.outer(line.x, [-0.25, 0.25, np.nan])
             axes.plot(ends.ravel(), np.repeat(y, 3), **look)
-        elif np.count_nonzero(finite & np.isfinite(y)) == 1:  # there is nothing to join
-            axes.plot(line.x[finite], y[finite], marker="_", markersize=18, **look)
+        elif np.count_nonzero(has_finite_x & np.isfinite(y)) == 1:  # there is nothing to join
+            axes.plot(line.x[has_finite_x], y[has_finite_x], marker="_", markersize=18, **look)
         else:
-            axes.plot(line.x[finite], y[finite], **look)
-        for limit in y[~finite & np.isfinite(y)]:
+            axes.plot(line.x[has_finite_x], y[has_finite_x], **look)
+        for limit in y[~has_finite_x & np.isfinite(y)]:  # the value at x = ∞ is a level line
             axes.axhline(limit, **self.styles.limit(colour_group))

@@ -19,10 +19,7 @@ if TYPE_CHECKING:
 
 
 def draw(
-    result: Result,
-    axes: "Axes | Iterable[Any]",
-    observable: str | None = None,
-    legend: bool = True,
+    result: Result, axes: "Axes | Iterable[Any]", observable: str | None = None, legend: bool = True
 ) -> None:
     """Draw a result on your own axes, in your own style.
 
@@ -47,9 +44,9 @@ def draw(
     palette = partial(_next_colours, first)
     drawn = MapPanels(result, panels) if spec.y else CurvePanels(result, panels, palette)
     for index in range(len(panels)):
-        with _sharing(given[index], *drawn.scales[index][:2]):
+        with _keeping_limits(given[index], *drawn.scales[index][:2]):
             drawn.draw(given[index], index)
-    # Any later legend() finds these, and they add nothing to the axes' lines.
+    # Legend entries go in as empty error bars: any later legend() finds them, and nothing is drawn.
     earlier = [_look(each[0]) for each in first.containers if isinstance(each, ErrorbarContainer)]
     for entry in legend_entries(drawn):
         if _look(entry) not in earlier:
@@ -59,7 +56,7 @@ def draw(
 
 
 @contextmanager
-def _sharing(axes: "Axes", x: "Scale", y: "Scale") -> Iterator[None]:
+def _keeping_limits(axes: "Axes", x: "Scale", y: "Scale") -> Iterator[None]:
     """Draw on the caller's axes, whose limits then hold these scales and all that was there.
 
     Limits that the caller has set are kept, and automatic ones stay automatic.

@@ -37,14 +37,14 @@ def set_scales(axes: Axes, x: Scale, y: Scale) -> None:
 
 
 def fit_axis(axis: Axis, scale: Scale, length: float, size: float) -> None:
-    """Wrap the label, and take the densest ticks that leave gaps, which matplotlib's may not."""
+    """Wrap an axis's label to its length, and take the densest ticks whose labels don't touch."""
     is_horizontal = axis is axis.axes.xaxis
     fit(axis.label, scale.label, size, length)
     axis.set_tick_params(labelsize=size, pad=(0.6 if is_horizontal else 0.35) * size)
     if scale.words:
         _set_words(axis, scale.words, length, size)
         return
-    for places in _candidates(scale):
+    for places in _tick_choices(scale):
         labels = _number_labels(places, scale.log)
         widths = np.array([text_width(each, size) if is_horizontal else size for each in labels])
         gaps = np.diff(scale.position(places)) * length - (widths[1:] + widths[:-1]) / 2
@@ -69,8 +69,8 @@ def _set_words(axis: Axis, words: Sequence[str], length: float, size: float) -> 
     axis.set_tick_params(labelrotation=90 if upright_depth(words, length, size) else 0)
 
 
-def _candidates(scale: Scale) -> Iterator[Array]:
-    """Yield sets of round places, from dense to sparse."""
+def _tick_choices(scale: Scale) -> Iterator[Array]:
+    """Yield possible sets of ticks at round numbers, from the densest to the sparsest."""
 
     def places_of(locator: ticker.Locator) -> Array:
         places = np.asarray(locator.tick_values(scale.low, scale.high))
@@ -80,7 +80,7 @@ def _candidates(scale: Scale) -> Iterator[Array]:
     if scale.log:
         decades = [places_of(ticker.LogLocator(numticks=most)) for most in range(MOST_TICKS, 1, -1)]
         finer = places_of(ticker.LogLocator(subs=(1, 2, 5), numticks=MOST_TICKS))
-        if len(decades[0]) < 3 <= len(finer):
+        if len(decades[0]) < 3 and len(finer) >= 3:  # too few powers of ten, so add 2 and 5
             yield finer
         yield from (places for places in decades if len(places) > 1)
     for bins in range(MOST_TICKS - 1, 0, -1):
@@ -96,10 +96,10 @@ def _number_labels(places: Array, log: bool) -> list[str]:
     if not log:
         places = np.where(abs(places) > 1e-12 * largest, places, 0)  # 1e-17 is a rounded 0
     smallest = places.min(initial=1) if log else largest
-    if 0 < smallest < 0.999e-3 or largest >= 1e5:
+    if 0 < smallest < 0.999e-3 or largest >= 1e5:  # below 0.001, allowing for rounding
         return [f"${scientific(each, TICK_DIGITS)}$" for each in places]
     texts = [np.format_float_positional(x, TICK_DIGITS, fractional=False, trim="-") for x in places]
-    if not log:
+    if not log:  # all get the same decimals, as in 0.0, 0.5, 1.0
         decimals = max((len(text.partition(".")[2]) for text in texts), default=0)
         texts = [f"{each:.{decimals}f}" for each in places]
     return [text.replace("-", "−") for text in texts]

@@ -67,7 +67,7 @@ def _translated(label: str) -> str:
 
 def _piece_in_latex(found: re.Match[str]) -> str:
     """Translate a whole formula, or one sign of text."""
-    piece, formula = found[0], found[1]
+    piece, formula = found[0], found[1]  # the second is None unless the piece is between $ signs
     if formula:
         escaped = re.sub(r"(?<!\\)[%#&]", r"\\\g<0>", formula)
         # The space ends a command's name, and mathematics ignores it.
@@ -77,7 +77,7 @@ def _piece_in_latex(found: re.Match[str]) -> str:
 
 
 def _command(sign: str) -> str | None:
-    """Return the mathematics that stands for a sign, a power, a subscript or a Greek letter."""
+    """Return the TeX for a sign, a power, a subscript or a Greek letter, or None for others."""
     plain = unicodedata.normalize("NFKC", sign).replace("−", "-")  # ⁻¹ is -1, and ϵ is ε
     form = unicodedata.decomposition(sign[0])
     if form.startswith("<super>"):

@@ -30,8 +30,8 @@ def tall_legend(
 
 def wide_legend(figure: Figure, entries: Sequence[Line2D], size: float, width: float) -> Legend:
     """Add the legend with the fewest rows that meets the width."""
-    usual = fmean(text_width(str(entry.get_label()), size) for entry in entries)
-    columns = max(1, int(width / (usual + HANDLE * size)))  # at most
+    mean_width = fmean(text_width(str(entry.get_label()), size) for entry in entries)
+    columns = max(1, int(width / (mean_width + HANDLE * size)))  # at most
     while True:
         rows = math.ceil(len(entries) / columns)
         columns = math.ceil(len(entries) / rows)  # the fewest for so many rows

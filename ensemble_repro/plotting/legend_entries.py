@@ -35,6 +35,7 @@ def _entry(look: dict[str, Any], *words: str, remark: str = "") -> Line2D:
 
 
 def _map_entries(panels: maps.MapPanels) -> Iterator[Line2D]:
+    """Yield a heat map's entries: its contour, and its simulated and given points."""
     spec, names = panels.spec, [name for [name] in panels.panels]
     if crossing := [name for name in names if panels.over_contour(name) is not None]:
         level = spec.contour
@@ -57,7 +58,7 @@ class CurveLegend:
     def __init__(self, panels: CurvePanels) -> None:
         self.panels, self.spec, self.styles = panels, panels.spec, panels.styles
         self.select, self.ranks = panels.select, range(panels.styles.ranks)
-        # Samples are black, unless there is just one curve, with no entry of its own.
+        # A "sample" is an entry's little line or marker. It is black (None), or a lone curve's.
         self.sample_colour = None if any(self.styles.by_colour.labels) else 0
         self.remarks = [self._remark(curve) for curve in range(len(panels.curves))]
         self.common_remark = ""
@@ -73,7 +74,7 @@ class CurveLegend:
         if self.select("data"):
             entries += self._data()
         if is_black_taken:
-            entries += self._in_words()
+            entries += self._without_black_samples()
         if self.common_remark:
             whose = "all curves" if len(self.remarks) > 1 else ""
             entries.append(_entry(NO_SAMPLE, self.common_remark, remark=whose))
@@ -111,15 +112,15 @@ class CurveLegend:
     def _remark(self, curve: int) -> str:
         """Say that a curve's best rate is infinite, or why some of the curve cannot be seen."""
         result, lines = self.panels.result, self.select("theory", curves=[curve])
-        # What is infinite because the best rate is, such as that rate, has not diverged.
+        # An infinite best rate makes other values infinite too, which is no divergence.
         if CHOSEN_RATE in result.table:
             rates = result.numbers(CHOSEN_RATE)
             if any(np.isinf(rates[line.rows]).any() for line in lines):
                 return "best rate ∞"
         is_infinite = any(np.isinf(line.y[line.diverged]).any() for line in lines)
-        return "diverges" if is_infinite or self._has_left_a_panel(curve) else ""
+        return "diverges" if is_infinite or self._diverges_out_of_view(curve) else ""
 
-    def _has_left_a_panel(self, curve: int) -> bool:
+    def _diverges_out_of_view(self, curve: int) -> bool:
         return any(
             line.diverged.any() and not scale.holds(line.y).any()
             for names, (_, scale) in zip(self.panels.panels, self.panels.scales, strict=True)
@@ -141,8 +142,8 @@ class CurveLegend:
         symbols = [wording.symbol(self.spec, name) for name in dict.fromkeys(names)]
         return " or ".join(symbols) if len(self.ranks) > 1 else ""
 
-    def _lines_are(self) -> str:
-        """Name the lines, if there is something else to tell them from."""
+    def _name_of_lines(self) -> str:
+        """Return "theory" or "exact mean", or "" if there is nothing to tell the lines from."""
         sizes = self.panels.result.table["N"]
         has_finite_size = any((sizes[line.rows] < math.inf).any() for line in self.select("theory"))
         if has_finite_size and self.panels.x_name == "N":
@@ -156,7 +157,7 @@ class CurveLegend:
     def _lines(self, ranks: Sequence[int]) -> Iterator[Line2D]:
         """Yield a sample of the theory for each rank, and of the level line at x = ∞."""
         for rank in ranks:
-            words = self._lines_are(), self._symbols(rank)
+            words = self._name_of_lines(), self._symbols(rank)
             lines = self.select("theory", self._names(rank))
             if any(words) and any(line.x[0] < math.inf for line in lines):
                 yield _entry(self.styles.line(self.sample_colour, 0, rank), *words)
@@ -180,15 +181,15 @@ class CurveLegend:
                 if self.select("data", names, self.styles.by_line.members(group)):
                     look = self.styles.marker("data", self.sample_colour, group, rank)
                     yield _entry(look | NO_LINE, *words, label)
-            if strays := self.select("data", names, [no_curve]):
-                rows = np.concatenate([each.rows for each in strays])
+            if off_curve := self.select("data", names, [no_curve]):
+                rows = np.concatenate([each.rows for each in off_curve])
                 columns = {name: result.table[name][rows].tolist() for name in self.spec.curves}
                 remark = f"on no curve: {wording.choices(self.spec, columns)}"
                 look = self.styles.marker("data", *self.styles.groups_of(no_curve), rank)
                 yield _entry(look | NO_LINE, *words, remark=remark)
 
-    def _in_words(self) -> Iterator[Line2D]:
-        """Say what lines and markers stand for, without a sample."""
+    def _without_black_samples(self) -> Iterator[Line2D]:
+        """Explain lines and markers when a curve is black, so that black samples would mislead."""
         if not self.styles.is_crossed:  # else the curves' entries name their observables
             for rank in self.ranks[1:]:
                 if not self._is_shared(rank):
@@ -196,8 +197,8 @@ class CurveLegend:
                         look = self._look([curve], curve, 0, rank)
                         yield _entry(look, label, self._symbols(rank))
         said = []
-        if self.select("theory") and self._lines_are():
-            said.append(f"lines: {self._lines_are()}")
+        if self.select("theory") and self._name_of_lines():
+            said.append(f"lines: {self._name_of_lines()}")
         if self.select("simulation"):
             said.append("markers: simulation")
         if said:

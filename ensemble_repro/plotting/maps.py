@@ -46,22 +46,23 @@ class MapPanels:
         x, y = self.centres
         surface = np.full((len(y), len(x)), np.nan)
         if theory := self.series.get(("theory", name)):
-            heights = self.y[theory.rows]
-            shown = np.isin(theory.x, x) & np.isin(heights, y)
-            cells = np.searchsorted(y, heights[shown]), np.searchsorted(x, theory.x[shown])
+            y_of_row = self.y[theory.rows]
+            shown = np.isin(theory.x, x) & np.isin(y_of_row, y)
+            cells = np.searchsorted(y, y_of_row[shown]), np.searchsorted(x, theory.x[shown])
             surface[cells] = theory.y[shown]
         return surface
 
     def over_contour(self, name: str) -> Array | None:
-        """Return by how much the theory passes the contour's level, if it crosses that in view."""
+        """Return the theory minus the contour's level as [y, x], or None if none is in view."""
         if (level := self.spec.contour) is None:
             return None
         surface = drawable(self._surface(name))
         excess = surface - drawable(self._surface(level) if isinstance(level, str) else level)
         excess[abs(excess) <= 1e-12 * abs(surface)] = 0  # rounding makes no contour
         (x, y), (x_scale, y_scale, _) = self.centres, self.scales[0]
-        seen = excess[np.ix_(y_scale.holds(y), x_scale.holds(x))]
-        return excess if min(excess.shape) > 1 and (seen < 0).any() and (seen > 0).any() else None
+        in_view = excess[np.ix_(y_scale.holds(y), x_scale.holds(x))]
+        changes_sign = (in_view < 0).any() and (in_view > 0).any()
+        return excess if changes_sign and min(excess.shape) > 1 else None
 
     def draw(self, axes: Axes, panel: int) -> None:
         [name], (x_scale, y_scale, colours) = self.panels[panel], self.scales[panel]
@@ -96,13 +97,13 @@ class MapPanels:
 
 
 def _centres(places: Array, scale: Scale) -> Array:
-    """Return the values along a side that its scale can show, and that pixels can tell apart."""
+    """Return the cells' centres along one side: its distinct values, thinned if very many."""
     values = np.unique(places)
     values = values[np.isfinite(scale.position(values))]
     if len(values) <= MOST_CELLS:
         return values
     firsts = np.unique(np.rint(scale.position(values) * MOST_CELLS), return_index=True)[1]
-    return values[np.union1d(firsts, len(values) - 1)]
+    return values[np.union1d(firsts, len(values) - 1)]  # the first in each cell, and the last
 
 
 def _edges(centres: Array, scale: Scale) -> Array:
@@ -110,6 +111,6 @@ def _edges(centres: Array, scale: Scale) -> Array:
     if len(centres) < 2:
         return np.linspace(scale.low, scale.high, len(centres) + 1)
     places = np.log(centres) if scale.log else centres
-    places = np.pad(places, 1, "reflect", reflect_type="odd")
+    places = np.pad(places, 1, "reflect", reflect_type="odd")  # one more step at each end
     edges = (places[1:] + places[:-1]) / 2
     return np.asarray(np.exp(edges) if scale.log else edges)

@@ -17,11 +17,12 @@ ARROW_INSET = 0.035  # how far inside the frame an arrow is
 
 
 def draw_points(axes: Axes, points: Series, x: Scale, y: Scale, look: dict[str, Any]) -> None:
+    """Draw the points in view with error bars, and an arrow at the frame for each of the rest."""
     if len(rows := visible(points.x, points.y, x, y)):
         error, width = drawable(points.error[rows]), matplotlib.rcParams["lines.linewidth"] * 2 / 3
         bars = None if np.isnan(error).all() else error
         axes.errorbar(points.x[rows], points.y[rows], bars, linestyle="", elinewidth=width, **look)
-    x_share, y_share = x.position(points.x), y.position(points.y)
+    x_share, y_share = x.position(points.x), y.position(points.y)  # 0 to 1 inside the frame
     outside = np.isfinite(x_share) & ~y.holds(points.y)
     beyond = {
         "↑": outside & (y_share > 1),
@@ -48,9 +49,9 @@ def visible(xs: Array, ys: Array, x: Scale, y: Scale) -> Array:
 
 
 def _thinned(rows: Array, x_share: Array, y_share: Array) -> Array:
-    """Return these rows or, of a crowd, one in each small cell of the panel."""
+    """Return these rows or, if they are very many, the first in each small cell of the panel."""
     if len(rows) <= CROWD:
         return rows
-    # Complex numbers are sorted faster than pairs.
+    # A cell is written as column + i·row, since NumPy sorts complex numbers faster than pairs.
     cells = np.rint(x_share[rows] * CELLS) + 1j * np.rint(y_share[rows] * CELLS)
     return rows[np.sort(np.unique(cells, return_index=True)[1])]

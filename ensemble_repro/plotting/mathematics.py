@@ -32,7 +32,7 @@ def upright(name: str) -> str:
 
 
 def formula_label(formula: Formula, symbols: Mapping[str, str]) -> str:
-    """Set a formula between dollar signs, in pieces between which a line may be broken."""
+    """Write a formula as TeX, cut at +, − and commas so that lines can break: "$a$ + $b$"."""
     tex, _ = _written(formula.tree, symbols)
 
     def between_pieces(sign: re.Match[str]) -> str:
@@ -62,6 +62,7 @@ def _written(node: ast.expr, symbols: Mapping[str, str]) -> tuple[str, int]:
             sign_between = "+" if isinstance(operator, ast.Add) else "-"
             return f"{part(left, SUM)} {sign_between} {part(right, QUOTIENT)}", SUM
         case ast.BinOp(ast.UnaryOp(sign, left), ast.Mult() | ast.Div() as operator, right):
+            # (−a)·b is written as −ab, without brackets.
             return _written(ast.UnaryOp(sign, ast.BinOp(left, operator, right)), symbols)
         case ast.BinOp(left, ast.Mult(), right):
             first, second = part(left, PRODUCT), part(right, PRODUCT)

@@ -38,8 +38,8 @@ class Scale:
             return np.asarray((places - low) / (high - low))
 
     def within(self, margin: float) -> Array:
-        """Return the two values to which this margin must be added to give the range."""
-        shares = np.array([margin, 1 + margin]) / (1 + 2 * margin)
+        """Undo a margin: return the two values that, padded by this margin, give the range."""
+        shares = np.array([margin, 1 + margin]) / (1 + 2 * margin)  # their positions, from 0 to 1
         if self.log:
             return np.asarray(self.low ** (1 - shares) * self.high**shares)
         return np.asarray(self.low + shares * (self.high - self.low))
@@ -62,31 +62,31 @@ def parameter_scale(spec: Spec, name: str, values: Array, margin: float) -> Scal
 
 def value_scale(spec: Spec, names: Sequence[str], series: Sequence[Series], margin: float) -> Scale:
     """Return a scale that holds all values and error bars, but for those that diverge too far."""
-    options, held = spec.axis_options(names[0]), []
-    cut = _cut(series, options, may_follow=bool(options.log and not spec.y))
+    options, ends = spec.axis_options(names[0]), []
+    cut = _divergence_limit(series, options, is_log_curve=bool(options.log and not spec.y))
     for each in series:
         error = drawable(each.error)
         values = np.concatenate([each.y, each.y - error, each.y + error])
-        held += _extremes(values[abs(values) <= cut] if each.diverged.any() else values, options)
-    low, high = _padded(held, options, margin)
-    if options.log and options.min is None and high > low * 10**MOST_DECADES:
-        high = options.max or max(held) * 10 ** (margin * MOST_DECADES)
+        ends += _extremes(values[abs(values) <= cut] if each.diverged.any() else values, options)
+    low, high = _padded(ends, options, margin)
+    if options.log and options.min is None and high > low * 10**MOST_DECADES:  # keep the top
+        high = options.max or max(ends) * 10 ** (margin * MOST_DECADES)
         low = high / 10**MOST_DECADES
     return Scale(wording.symbols(spec, names), low, high, bool(options.log))
 
 
-def _cut(series: Sequence[Series], options: AxisOptions, may_follow: bool) -> float:
-    """Return the size at which series that diverge are cut. It is at least 1, as for a cosine."""
+def _divergence_limit(series: Sequence[Series], options: AxisOptions, is_log_curve: bool) -> float:
+    """Return the |y| beyond which diverging curves leave the panel. It is at least 1."""
 
     def sizes(parts: Iterable[Array]) -> list[float]:
         return [abs(end) for values in parts for end in _extremes(values, options)]
 
-    if of_others := sizes(each.y for each in series if not each.diverged.any()):
-        return DIVERGENCE_CUT * max(1, *of_others)
-    until_diverged = sizes(each.y[~each.diverged] for each in series)
+    if of_stable_curves := sizes(each.y for each in series if not each.diverged.any()):
+        return DIVERGENCE_CUT * max(1, *of_stable_curves)
+    until_diverged = sizes(each.y[~each.diverged] for each in series)  # all curves diverge
     if not until_diverged:
         return np.inf
-    if may_follow:  # with two decades to spare, for the margins
+    if is_log_curve:  # a log axis can show the growth; two decades are left for the margins
         return max(1, *until_diverged, min(until_diverged) * 10.0 ** (MOST_DECADES - 2))
     return max(1, *until_diverged)
 
@@ -99,19 +99,19 @@ def _extremes(values: Array, options: AxisOptions) -> list[float]:
 
 
 def _padded(values: Sequence[float], options: AxisOptions, margin: float) -> tuple[float, float]:
-    """Return limits around the values. The spec's own win, and what they cut off adds no margin."""
+    """Return axis limits: the values' range plus a margin, unless the spec gives min or max."""
     low, high = min(values, default=1.0), max(values, default=1.0)
     low, high = np.clip([low, high], options.min, options.max)
     size = max(abs(low), abs(high))
-    is_level = high - low <= max(1e-9 * size, 0 if options.log else SMALLEST_DRAWN)
+    is_constant = high - low <= max(1e-9 * size, 0 if options.log else SMALLEST_DRAWN)
     if options.log:
-        room = 0.05 if is_level else (np.log(high) - np.log(low)) * margin
-        low, high = low / np.exp(room), high * np.exp(room)
+        pad = 0.05 if is_constant else (np.log(high) - np.log(low)) * margin
+        low, high = low / np.exp(pad), high * np.exp(pad)
     else:
-        room = (high - low) * margin
-        if is_level:
-            room = 0.05 * size if size > SMALLEST_DRAWN else 0.05
-        low, high = low - room, high + room
+        pad = (high - low) * margin
+        if is_constant:
+            pad = 0.05 * size if size > SMALLEST_DRAWN else 0.05
+        low, high = low - pad, high + pad
     return (
         float(low if options.min is None else options.min),
         float(high if options.max is None else options.max),

@@ -43,7 +43,7 @@ def value_label(spec: Spec, name: str, value: Any, digits: int = 7) -> str:
             return formula_label(value, {each: _tex(spec, each, name) for each in value.names})
         case Tuned(optimal=ends):
             return f"optimal in [{listed(ends)}]"
-        case [tuple(), *_] if name == "schedule":
+        case [tuple(), *_] if name == "schedule":  # a list of corners (t, factor)
             knots = [f"({listed(knot)})" for knot in value]
             if len(knots) > MOST_KNOTS:
                 knots[MOST_KNOTS - 2 : -1] = ["…"]
@@ -62,11 +62,11 @@ def tick_label(spec: Spec, name: str, value: Any) -> str:
 
 
 def _tex(spec: Spec, name: str, owner: str) -> str:
-    """Return the TeX for a name in the formula of the parameter `owner`."""
+    """Return the TeX for a name within the formula that gives the parameter `owner`."""
     if name not in spec.model.parameters or (name, owner) == ("t", "schedule"):
         return name  # a rule's field, or the running time
-    own = f"${spec.model.parameters[name].symbol}$"
-    for label in symbol(spec, name), own, mathtext(name):
+    built_in = f"${spec.model.parameters[name].symbol}$"
+    for label in symbol(spec, name), built_in, mathtext(name):
         if re.fullmatch(r"\$[^$]+\$", label):  # a label in words has no place in a formula
             tex = label.strip("$")
             return f"({tex})" if re.search(r" [-+] |/", tex) else tex
@@ -104,14 +104,15 @@ def choices(spec: Spec, used: Mapping[str, Sequence[Any]]) -> str:
 
 
 def data_name(result: Result) -> str:
-    """Name the data, with the values that set them apart, since `conditions` may be off."""
+    """Name the data in the legend, as in "mine (K = 3)" where the spec fixes another finite K."""
     spec = result.spec
     if spec.figure.data_label:
         return mathtext(spec.figure.data_label)
     name = as_text("".join(filter(str.isprintable, spec.data_name or "data")))
-    own = result.stand_ins("data").items()
-    apart = choices(spec, {n: used for n, used in own if spec.fixed.get(n, math.inf) != math.inf})
-    return f"{name} ({apart})" if apart else name
+    finite = [each for each, value in spec.fixed.items() if value != math.inf]
+    differing = {n: used for n, used in result.stand_ins("data").items() if n in finite}
+    stated = choices(spec, differing)
+    return f"{name} ({stated})" if stated else name
 
 
 def title(spec: Spec) -> str:
@@ -121,18 +122,18 @@ def title(spec: Spec) -> str:
 def conditions(
     spec: Spec, simulated: Mapping[str, Sequence[Any]], data: Mapping[str, Sequence[Any]]
 ) -> str:
-    """List the given parameters that are not defaults, and where the points have other values."""
+    """Write the line under the title, as "K = 2; simulated at N = 1000", without defaults."""
     if spec.figure.conditions is False:
         return ""
     parameters, given = spec.model.parameters, {**spec.fixed, **spec.parameters}
-    own = {
+    stated = {
         name: [value]
         for name, value in given.items()
         if value != parameters[name].default or parameters[name].is_variable
     }
     clauses = {
-        "{}": {name: each for name, each in own.items() if name in spec.fixed},
-        "{} unless stated": {name: each for name, each in own.items() if name not in spec.fixed},
+        "{}": {name: each for name, each in stated.items() if name in spec.fixed},
+        "{} unless stated": {name: each for name, each in stated.items() if name not in spec.fixed},
         "simulated at {}": simulated,
         "data at {}": data,
     }

@@ -82,6 +82,7 @@ def write_report(
 
 
 def _figure(found: Audit, spec: Spec, result: Result, picture: str) -> dict[str, Any]:
+    """Collect what the page shows of one spec: settings, picture, caption and verdicts."""
     settings = {name: cell(value) for name, value in spec.fixed.items()}
     if not spec.model.needs_size:
         settings.pop("N", None)
@@ -104,12 +105,13 @@ def _sweep_text(sweep: Sweep) -> str:
 
 
 def _chart(verdict: Verdict) -> dict[str, Any]:
-    """Lay out a dot for each residual or, if there are very many, for the largest."""
+    """Lay out the chart of residuals, in standard errors: its dots, and its level lines."""
     rows = np.flatnonzero(verdict.judged)
     limit = float(verdict.limits[rows].max())
     per_error = CHART_REACH / (1.15 * limit)  # the height of one standard error
     dots = []
-    for row in rows[np.argsort(-abs(verdict.residuals[rows]), kind="stable")[:MOST_DOTS]]:
+    largest_first = rows[np.argsort(-abs(verdict.residuals[rows]), kind="stable")]
+    for row in largest_first[:MOST_DOTS]:
         residual, point = verdict.residuals[row], verdict.point_of[row]
         place = verdict.place(verdict.points[point])
         height = np.clip(per_error * residual, -CHART_REACH, CHART_REACH)

@@ -7,14 +7,8 @@ from typing import NamedTuple
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.typed import spell
-from ensemble_repro.results.cell_text import (
-    before_comment,
-    is_comment,
-    is_number,
-    is_number_or_blank,
-    pairs_in,
-    without_marks,
-)
+from ensemble_repro.results import cell_text
+from ensemble_repro.results.cell_text import before_comment, is_comment, is_number_or_blank
 
 DELIMITERS = "\t", ";", "|", ",", " "
 ROWS_FOR_DELIMITER = 100
@@ -50,7 +44,7 @@ def first_delimiter(line: str) -> str:
 
 def words_in(line: str) -> list[str]:
     """Split a line that may be a header, in which several tabs may line the names up."""
-    text = re.sub("\t+", "\t", before_comment(without_marks(line)))
+    text = re.sub("\t+", "\t", before_comment(cell_text.without_marks(line)))
     return cells_of(text, first_delimiter(text))
 
 
@@ -71,10 +65,10 @@ def find_header(lines: Sequence[str], known: Collection[str]) -> Header:
     last_resort = None  # the last line of other words, so that an error can name the unknown ones
     for number, line in enumerate(lines, 1):
         words = spelled(words_in(line), known)
-        if len(words) < 2 or pairs_in(line):
+        if len(words) < 2 or cell_text.pairs_in(line):
             continue
         known_words = [word for word in words if word in known]
-        if any(map(is_number, words)):
+        if any(map(cell_text.is_number, words)):
             if partly_known and not is_comment(line):  # the rows have begun
                 break
         elif known_words == words:
@@ -97,10 +91,10 @@ def _header_at(number: int, lines: Sequence[str]) -> Header:
     """Read the line with this number, counted from 1, as the column names."""
     line, rows = lines[number - 1], rows_among(lines[number:])[:ROWS_FOR_DELIMITER]
     for above in map(words_in, rows_among(lines[: number - 1])):
-        if len(above) > 1 and all(map(is_number, above)):
+        if len(above) > 1 and all(map(cell_text.is_number, above)):
             raise InputError(f"has numbers above the column names of line {number}; move those up")
     typed = words_in(line)
-    delimiter = _delimiter_of(rows, len(typed), before_comment(without_marks(line)))
+    delimiter = _delimiter_of(rows, len(typed), before_comment(cell_text.without_marks(line)))
     # R's write.table starts each row with its number in quotes, and gives that column no name.
     has_row_numbers = rows and re.match(r'"\d+"[^"]+$|"1"', rows[0])
     if has_row_numbers and len(cells_of(rows[0], delimiter)) == len(typed) + 1:
@@ -154,7 +148,7 @@ def _is_row(cells: Sequence[str], names: Sequence[str]) -> bool:
     """Tell a row from a title such as "Run 3". One bad cell must not make a row a title."""
     used = [cell for cell, name in zip(cells, names, strict=False) if name]  # "" skips a column
     is_too_short = len(used) < len([name for name in names if name])
-    if is_too_short or not any(map(is_number, used)):
+    if is_too_short or not any(map(cell_text.is_number, used)):
         return False
     words = [cell for cell in used if not is_number_or_blank(cell)]
     starts_with_word = used[0] in words and used[0][0].isalpha()

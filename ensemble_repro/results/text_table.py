@@ -20,13 +20,7 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import DECIMAL_COMMA, describe
 from ensemble_repro.results import cell_text, table_header
 from ensemble_repro.results.repeated_columns import concatenated, taken
-from ensemble_repro.results.table_header import (
-    ColumnError,
-    find_header,
-    given_header,
-    spelled,
-    split,
-)
+from ensemble_repro.results.table_header import ColumnError, find_header, given_header, spelled
 from ensemble_repro.spec.record import record_at
 from ensemble_repro.spec.upgrading import renamed
 
@@ -107,7 +101,7 @@ class _Reader:
         # The first rows show whether a comma is a decimal sign, and how long a row may be.
         needed = [place for name, place in self.places.items() if name in known]
         self.least_cells = max(needed, default=0) + 1  # a row may lack its last remarks
-        first_rows = split(table_header.rows_among(below), self.header.delimiter)
+        first_rows = table_header.split(table_header.rows_among(below), self.header.delimiter)
         sample = [row[place].strip() for row in first_rows for place in needed if place < len(row)]
         self.has_decimal_commas = any(map(cell_text.has_decimal_comma, sample))
         # Further cells may be skipped ones, or a last remark. But 1,5,0,25 may be 1.5 and 0.25.
@@ -150,7 +144,7 @@ class _Reader:
         """Yield each row as a cell for each name, and add its line's number to `lines`."""
         width, delimiter = len(self.header.typed), self.header.delimiter
         last_line = self.header.line  # where the row before this one ended
-        for row in split(self._lines_of_values(), delimiter):
+        for row in table_header.split(self._lines_of_values(), delimiter):
             # A quoted cell may span lines. If it holds a row's delimiters, its quote is unclosed.
             if self.line > last_line + 1 and any(
                 "\n" in text and text.count(delimiter) >= self.least_cells - 1 for text in row

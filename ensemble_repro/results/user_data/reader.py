@@ -17,11 +17,7 @@ from ensemble_repro.results.atomic_writes import is_same_file
 from ensemble_repro.results.result import SOURCES, chosen_names, optional_names
 from ensemble_repro.results.table_header import ColumnError
 from ensemble_repro.results.text_table import TextTable, read_text_table
-from ensemble_repro.results.user_data.data_columns import (
-    check_names,
-    parameter_reader,
-    value_columns,
-)
+from ensemble_repro.results.user_data import data_columns
 from ensemble_repro.results.user_data.headings import with_headings
 from ensemble_repro.spec.points.row_curves import blank_rows, data_points, moved_to_curves
 from ensemble_repro.spec.points.validation import validate
@@ -75,9 +71,9 @@ def _read_table(path: Path, spec: Spec, names: Sequence[str]) -> TextTable:
     names = [] if is_rerun else ["" if name == "_" else name for name in names]
     table = read_text_table(path, known, names)
     if "source" in table.columns:  # a table that repro wrote
-        check_names(table, spec, [*known, "label"], bool(names))
+        data_columns.check_names(table, spec, [*known, "label"], bool(names))
         return table.take(_rows_to_use(table, is_rerun))
-    check_names(table, spec, known, bool(names))
+    data_columns.check_names(table, spec, known, bool(names))
     for name in chosen_names(spec.model):
         if name in table.columns:
             raise InputError(
@@ -102,7 +98,7 @@ def _rows_to_use(table: TextTable, is_rerun: bool) -> Array:
 def _refuse_hidden_parameter(table: TextTable, spec: Spec, name: str) -> None:
     """Refuse a column of words, such as method, that alone tells the rows at one point apart."""
     rows = Points.of(table.columns).take(~blank_rows(table.columns[name]))
-    point = {"observable", *spec.model.parameters} - set(value_columns(table, spec))
+    point = {"observable", *spec.model.parameters} - set(data_columns.value_columns(table, spec))
     without_it, with_it = rows.combinations(point)[0], rows.combinations([*point, name])[0]
     if len(with_it) > len(without_it):  # each has one row for each distinct combination
         raise ColumnError(f"the column {name[:80]!r} is no parameter, but alone tells rows apart")
@@ -113,7 +109,7 @@ def _with_a_row_for_each_value(table: TextTable, spec: Spec) -> TextTable:
     for name in *spec.x, *spec.y:
         if name not in table.columns:
             raise ColumnError(f"needs a column {name}, which is along an axis")
-    names = value_columns(table, spec)
+    names = data_columns.value_columns(table, spec)
     values = np.array([table.numbers(name) for name in names])  # [observable, row]
     which, rows = np.nonzero(~np.isnan(values))  # the two indices of each filled cell
     if not len(rows):
@@ -140,4 +136,4 @@ def _checked(table: TextTable, spec: Spec, name: str) -> Array:
     if name in MEASURED:
         table.numbers(name)  # which refuses any text
         return table.read(name, lambda x: x if is_blank(x) else MEASURED[name].read(x))
-    return table.read(name, parameter_reader(spec, name))
+    return table.read(name, data_columns.parameter_reader(spec, name))
