@@ -30,6 +30,7 @@ from ensemble_repro.spec.spec import SimulationSpec
 
 # The claims keep each run's values, and more runs than this would settle nothing more.
 MOST_CLAIM_RUNS = 1024
+CLAIM_GROUPS = time_domain.CLAIM_GROUPS + ensemble_teachers.CLAIM_GROUPS + misprints.CLAIM_GROUPS
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,10 +48,9 @@ class Audit:
 
     @property
     def problems(self) -> list[str]:
-        return [
-            *(f"{each.name}: {each.reason}" for each in self.verdicts if each.outcome != AGREES),
-            *(f"{f.claim.where}: {problem}" for f in self.findings for problem in f.problems),
-        ]
+        of_specs = [f"{v.name}: {v.reason}" for v in self.verdicts if v.outcome != AGREES]
+        of_claims = [f"{f.claim.where}: {text}" for f in self.findings for text in f.problems]
+        return of_specs + of_claims
 
     @property
     def passed(self) -> bool:
@@ -66,12 +66,12 @@ class Audit:
     def notes(self) -> list[str]:
         """Name the curves on which no point has tested any learning."""
         found = []
-        for _, alike in groupby(self.verdicts, lambda verdict: id(verdict.spec)):
-            verdicts = list(alike)
+        for _, of_one_spec in groupby(self.verdicts, key=lambda verdict: id(verdict.spec)):
+            verdicts = list(of_one_spec)  # on its simulation, its saved table and its data
             spec = verdicts[0].spec
             tested = {curve for verdict in verdicts for curve in verdict.tested_curves}
             for number, curve in enumerate(curves_of(spec)):
-                if tested and number not in tested:
+                if tested and number not in tested:  # with none tested, the verdict says so
                     name = curve.label or verdicts[0].place(curve.settings)
                     found.append(f"{spec.name}: no point tests the curve {name}")
         return found
@@ -81,17 +81,17 @@ class Audit:
         if self.problems:
             return "Not passed."
         points = sum(len(verdict.points) for verdict in self.verdicts)
-        said = []
+        successes = []
         if points:
-            said.append(f"{points} points agree in {self.comparisons} comparisons")
+            successes.append(f"{points} points agree in {self.comparisons} comparisons")
         if any(verdict.source == "saved table" for verdict in self.verdicts):
-            said.append("the saved theory is right")
+            successes.append("the saved theory is right")
         if self.of_papers:
-            said.append("the papers' figures follow their own equations")
+            successes.append("the papers' figures follow their own equations")
         if self.findings:
-            said.append(f"the {len(self.findings)} claims have their documented verdicts")
+            successes.append(f"the {len(self.findings)} claims have their documented verdicts")
         untested = f", with {len(self.notes)} of the curves untested" if self.notes else ""
-        return f"Passed{untested}: {'; '.join(said)}."
+        return f"Passed{untested}: {'; '.join(successes)}."
 
     def __repr__(self) -> str:
         return "\n".join([*self.notes, *self.problems, self.summary])
@@ -111,8 +111,9 @@ def audit(inputs: Sequence[CheckInput], with_claims: bool, resources: Resources)
     """Judge the inputs. The claims are simulated with the first one's runs, seed and engine."""
     simulate([each.experiment for each in inputs if each.is_simulated], resources)
     verdicts = [verdict for each in inputs for verdict in _verdicts(each, resources)]
+    # The limit of a residual grows with the number of comparisons in the whole command.
     count = sum(verdict.residuals.size for verdict in verdicts)
-    verdicts = [replace(verdict, among=count) for verdict in verdicts]
+    verdicts = [replace(verdict, all_comparisons=count) for verdict in verdicts]
     of_papers = any(each.is_of_papers for each in inputs)
     if not with_claims:
         return Audit(verdicts, of_papers)
@@ -124,27 +125,28 @@ def audit(inputs: Sequence[CheckInput], with_claims: bool, resources: Resources)
 def _verdicts(given: CheckInput, resources: Resources) -> Iterator[Verdict]:
     """Judge a spec's simulation, its saved table and its data, as far as it has them."""
     experiment, spec = given.experiment, given.experiment.spec
-    if given.is_simulated and (experiment.tables or not (experiment.data or given.saved)):
-        wrong = wrong_curve(spec) if given.is_of_papers else ""
-        yield Verdict(spec, "simulation", list(_check_runs(experiment, resources)), wrong)
+    has_nothing_else = not experiment.data and not given.saved
+    if given.is_simulated and (experiment.tables or has_nothing_else):  # tables of points to run
+        fault = wrong_curve(spec) if given.is_of_papers else ""
+        yield Verdict(spec, "simulation", list(_check_runs(experiment, resources)), fault)
     if given.saved:
-        wrong = saved_table.wrong_theory(experiment, given.saved)
+        fault = saved_table.wrong_theory(experiment, given.saved)
         saved = list(saved_table.saved_points(experiment, given.saved))
-        yield Verdict(spec, "saved table", _check_saved(given, saved, resources), wrong)
+        yield Verdict(spec, "saved table", _check_saved(given, saved, resources), fault)
     if experiment.data:
         data = list(with_known_means(spec, experiment.data))
         yield Verdict(spec, "data", list(check_values(spec, data, resources)))
 
 
 def _check_saved(given: CheckInput, saved: list[Points], resources: Resources) -> list[Check]:
-    """Check saved points as data are, unless the runs behind them are needed and can be had."""
+    """Check a saved result's simulated points, without simulating them again if they agree."""
     experiment, spec = given.experiment, given.experiment.spec
     tables = list(with_known_means(spec, saved))
     if all(map(has_known_mean, tables)):
         checks = list(check_values(spec, tables, resources))
         if Verdict(spec, "saved table", checks).outcome == AGREES:
             return checks
-    # A table has no overlaps, so the runs behind it can be judged at more points.
+    # The runs give more to test than the file does, so use them if they repeat its numbers.
     if not given.is_simulated:
         simulate([experiment], resources)
     if saved_table.is_reproduced(experiment, saved):
@@ -153,36 +155,36 @@ def _check_saved(given: CheckInput, saved: list[Points], resources: Resources) -
 
 
 def _check_runs(experiment: Experiment, resources: Resources) -> Iterator[Check]:
-    """Check each point against its exact mean if it has one, and else at two sizes."""
+    """Check each point against its exact mean if it has one, and else with runs at a larger N."""
     spec, tables = experiment.spec, experiment.tables
-    numbers = split_like(np.arange(len(experiment.moments.runs)), tables)
-    parts = []  # each with its rows in the experiment and, if it needs them, runs at a larger size
-    for points, rows in zip(tables, numbers, strict=True):
-        is_exact = ~np.isnan(expected_overlaps(spec.model, points).error)
-        for some, alike in points.groupby([is_exact]):
-            larger = None if is_exact[some[0]] else two_sizes.plan_larger(spec, alike)
-            parts.append((alike, rows[some], larger))
-    simulate([larger for _, _, larger in parts if larger is not None], resources)
-    measured = estimates(experiment)
-    shown = {name: experiment.estimate(name) for name in experiment.names}
-    for points, rows, larger in parts:
-        ours, own_shown = _at(measured, rows), _at(shown, rows)
+    all_rows = np.arange(len(experiment.moments.runs))  # one row for each point, table after table
+    groups = []  # points, their rows, and their runs at a larger N (None if the mean is exact)
+    for table, rows in zip(tables, split_like(all_rows, tables), strict=True):
+        is_exact = ~np.isnan(expected_overlaps(spec.model, table).error)
+        for in_table, points in table.groupby([is_exact]):
+            larger = None if is_exact[in_table].all() else two_sizes.plan_larger(spec, points)
+            groups.append((points, rows[in_table], larger))
+    simulate([larger for _, _, larger in groups if larger is not None], resources)
+    all_measured = estimates(experiment)
+    all_shown = {name: experiment.estimate(name) for name in experiment.names}
+    for points, rows, larger in groups:
+        measured, shown = _take_rows(all_measured, rows), _take_rows(all_shown, rows)
         on_curve = points_on_curve(spec, points)
         if larger is None:
-            found = exact_mean.compare(spec, points, ours, resources)
-            wrong = exact_mean.wrong_limit(spec.model, points, on_curve, [c.name for c in found])
-            yield Check(points, found, own_shown, on_curve, has_known_mean=True, wrong_limit=wrong)
+            found = exact_mean.compare(spec, points, measured, resources)
+            fault = exact_mean.wrong_limit(spec.model, points, on_curve, [c.name for c in found])
+            yield Check(points, found, shown, on_curve, has_known_mean=True, wrong_limit=fault)
         else:
-            found = list(two_sizes.compare(spec, points, ours, larger))
-            yield Check(points, found, own_shown, on_curve, has_known_mean=False)
+            found = list(two_sizes.compare(spec, points, measured, larger))
+            yield Check(points, found, shown, on_curve, has_known_mean=False)
 
 
-def _at(found: dict[str, Estimate], rows: Array) -> dict[str, Estimate]:
+def _take_rows(found: dict[str, Estimate], rows: Array) -> dict[str, Estimate]:
     return {name: Estimate(mean[rows], stderr[rows]) for name, (mean, stderr) in found.items()}
 
 
 def _findings(simulator: Simulator) -> list[Finding]:
-    modules = time_domain, ensemble_teachers, misprints
-    claims = [claim for module in modules for claim in module.claims(simulator)]
-    limit = statistics.threshold(simulator.settings.runs, sum(len(each.cases) for each in claims))
+    claims = [claim for make_claims in CLAIM_GROUPS for claim in make_claims(simulator)]
+    comparisons = sum(len(claim.cases) for claim in claims)
+    limit = statistics.threshold(simulator.settings.runs, comparisons)  # in standard errors
     return [Finding(claim, float(limit)) for claim in claims]

@@ -21,23 +21,23 @@ class Comparison(NamedTuple):
     expected_stderr: Real = 0.0
     tolerance: Real = statistics.ABSOLUTE_TOLERANCE
     rounding: Real = 0.0  # what a mean may have lost, if it was written to a file
-    untestable: Array | str = ""  # why a point cannot be judged, whatever its residual
-    explanation: Array | str = ""  # why it cannot be judged if its residual is past the limit
+    why_untestable: Array | str = ""  # why a point cannot be judged, whatever its residual
+    excuse: Array | str = ""  # why a residual past the limit would be no proof of a mismatch
 
     @property
     def residuals(self) -> Array:
         error = np.hypot(self.stderr, self.expected_stderr)
         return statistics.residual(self.mean, error, self.expected, self.tolerance + self.rounding)
 
-    def unjudged(self, limits: Array) -> Array:
-        """Say why each point cannot be judged, given the limits of the residuals."""
+    def why_unjudged(self, limits: Array) -> Array:
+        """Give each point's reason for having no verdict, or "" if it can have one."""
         residuals = self.residuals
         are_equal = statistics.are_runs_equal(self.mean, self.stderr, self.tolerance)
-        explanation = reasons.first(reasons.where(are_equal, reasons.ALL_EQUAL), self.explanation)
-        return reasons.first(
-            self.untestable,
+        excuse = reasons.first_of(reasons.where(are_equal, reasons.ALL_EQUAL), self.excuse)
+        return reasons.first_of(
+            self.why_untestable,
             reasons.where(~np.isfinite(residuals), reasons.DIVERGED),
-            np.where(abs(residuals) > limits, explanation, ""),
+            np.where(abs(residuals) > limits, excuse, ""),
         )
 
 

@@ -1,8 +1,8 @@
 """The simulations that a check makes for itself: with other draws, and at other sizes N."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,61 +22,68 @@ from ensemble_repro.spec.spec import SimulationSpec, Spec
 
 # This is added to the seed, to get draws that no user has.
 SEED_OFFSET = 2**140
-# Parameters that only a check has. The spaces keep them apart from every user's variables.
+# Two parameters that only a check has: the N to whose whole steps the times are rounded, and how
+# far the start is moved. The spaces keep them apart from every user's variables.
 ROUNDED_AT, PERTURBATION = "rounded at", "start perturbation"
 
-Planned = Measurement | str  # a simulation, or the reason that there is none
+
+class NoRuns(NamedTuple):
+    reason: str  # why the simulation that was asked for cannot be made
+
+
+Planned = Measurement | NoRuns
 
 
 def plan_runs(
     spec: Spec, observables: Observables, names: Sequence[str], points: Points, **sampling: Any
 ) -> Planned:
     """Plan runs with the spec's settings but for those in `sampling`, and with other draws."""
-    own = (spec.simulation or SimulationSpec()).sampling
-    other = replace(own, seed=own.seed + SEED_OFFSET, **sampling)
+    of_spec = (spec.simulation or SimulationSpec()).sampling
+    independent = replace(of_spec, seed=of_spec.seed + SEED_OFFSET, **sampling)
     try:
         validate(observables, names, [points])
         if not predictions.has_finite_rate(observables.model, points).all():
             raise InputError("the best rate is infinite")
-        return Measurement(observables, names, [points], other)
+        return Measurement(observables, names, [points], independent)
     except InputError as error:
-        return reasons.REFUSED.format(error)
+        return NoRuns(reasons.REFUSED.format(error))
 
 
-def simulate(planned: Sequence[Planned], resources: Resources) -> None:
+def simulate(planned: Iterable[Planned], resources: Resources) -> None:
     """Run the simulations together, so that they share their draws and the cores."""
     measurements = [each for each in planned if isinstance(each, Measurement)]
     list(simulate_all(measurements, resources))  # which works only as its items are taken
 
 
 def estimates(measurement: Measurement) -> dict[str, Estimate]:
-    """Estimate every overlap, and each of the model's own observables."""
+    """Give the runs' mean and standard error of every overlap and built-in observable."""
     moments, measured = measurement.moments, measurement.observables.model.measured
     found = {name: moments.estimate(name) for name in Overlaps._fields}
     return found | {name: moments.estimate(each) for name, each in measured.items()}
 
 
 def resizable(model: Model) -> Model:
-    """Let a model take the points that `resized` makes."""
+    """Add the parameters ROUNDED_AT and PERTURBATION to a model, for the points of `resized`."""
 
     def build(point: Point) -> Ensemble:
         ensemble = model.build(point)
         brothers = ensemble.brothers
         if ROUNDED_AT in point:
             brothers = brothers.rounded(point[ROUNDED_AT])
-        if brothers.window is not None and not brothers.is_optimal:
-            # In a run, an average over no time is one brother, who has all the weight.
+        is_running_average = brothers.window is not None  # the window is its length in time
+        if is_running_average and not brothers.is_optimal:
+            # `ratio` is that of neighbouring brothers' weights. An empty window has one brother.
             ratio = np.where(brothers.window == 0, 0.0, brothers.ratio)
             brothers = replace(brothers, weighting=ratio)
         start = replace(ensemble.start, perturbation=point[PERTURBATION])
         return replace(ensemble, brothers=brothers, start=start)
 
-    further = (Parameter(name, "", "", None) for name in (ROUNDED_AT, PERTURBATION))
-    return replace(model.with_parameters(*further), build=build)
+    undocumented = (Parameter(name, "", "", None) for name in (ROUNDED_AT, PERTURBATION))
+    return replace(model.with_parameters(*undocumented), build=build)
 
 
 def resized(points: Points, N: Real, rounded_at: Real | None, perturbation: Real = 0.0) -> Points:
-    """Move tuned points to the size N, with their times rounded to whole steps of another size."""
+    """Move points to the size N, with times rounded to whole steps at the size `rounded_at`."""
     further = {PERTURBATION: perturbation}
     if rounded_at is not None:
         further[ROUNDED_AT] = rounded_at
@@ -91,6 +98,7 @@ def expected(model: Model, points: Points, names: Sequence[str]) -> dict[str, Ar
 
 
 def at_each_point(model: Model, points: Points, function: Callable[[Ensemble], Real]) -> Array:
+    """Apply a function to the learning set-up (`Ensemble`) of each point, for a number each."""
     values = np.empty(points.size)
     for rows, ensemble in predictions.ensembles(model, points):
         values[rows] = function(ensemble)

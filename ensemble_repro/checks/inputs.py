@@ -41,31 +41,32 @@ def read_inputs(
     listed = list(given) or catalog.of_papers()
     paths = [Path(each) for each in listed if not isinstance(each, Spec)]
     # A result that is named by its CSV file has its spec in its JSON file.
-    records = {path: path.with_suffix(".json") for path in paths if path.suffix.lower() == ".csv"}
-    named_tables = {record.resolve(): load(table) for table, record in records.items()}
-    specs = find(records.get(path, path) for path in paths)
+    json_of = {path: path.with_suffix(".json") for path in paths if path.suffix.lower() == ".csv"}
+    results_by_json = {json.resolve(): load(csv) for csv, json in json_of.items()}
+    specs = find(json_of.get(path, path) for path in paths)
     specs += [each for each in listed if isinstance(each, Spec)]
     found = []
     for spec, changed in zip(specs, change_all(specs, changes, data=data), strict=True):
         file = spec.origin.file
-        if file is None or file not in named_tables:
+        if file is None or file not in results_by_json:  # it was given as a spec, not as a CSV file
             saved = _saved_beside(spec, is_changed=bool(changed.changes))
-            found.append(CheckInput(Experiment(changed), saved, True, _is_of_papers(spec, changed)))
+            is_of_papers = _is_of_papers(spec, changed)
+            found.append(CheckInput(Experiment(changed), saved, is_of_papers=is_of_papers))
         elif changes or data:
             raise InputError(
                 f"{spec.origin.label}: saved numbers cannot be changed; to run their spec with "
                 "other values, give this JSON file in place of the CSV file"
             )
         else:
-            found.append(CheckInput(Experiment(changed), named_tables[file], is_simulated=False))
+            found.append(CheckInput(Experiment(changed), results_by_json[file], is_simulated=False))
     return found
 
 
 def _is_of_papers(spec: Spec, changed: Spec) -> bool:
+    """Tell whether this is one of the papers' figures, and the user's changes leave its curves."""
     is_bundled = spec.origin.file in [path.resolve() for path in catalog.of_papers()]
-    return is_bundled and all(
-        getattr(spec, name) == getattr(changed, name) for name in ("fixed", "swept", "panels")
-    )
+    parts = "fixed", "swept", "panels"  # the parameters' values, and what is plotted
+    return is_bundled and all(getattr(spec, part) == getattr(changed, part) for part in parts)
 
 
 def _saved_beside(spec: Spec, is_changed: bool) -> Result | None:

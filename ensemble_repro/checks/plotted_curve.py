@@ -21,7 +21,7 @@ class Gap(NamedTuple):
     observable: str
     size: float
     curve: float
-    share: float  # NaN where the curve is 0 or infinite
+    share: float  # size/curve, or NaN where the curve is 0 or infinite
     precision: float  # the point's standard error, as a share of its value
 
     def __str__(self) -> str:
@@ -34,13 +34,15 @@ def gaps_of(spec: Spec, check: Check, numbers: Array) -> list[Gap]:
     """Find the gaps of a check's points, which have these numbers, in each observable."""
     gaps = []
     for name, (mean, stderr) in check.shown.items():
-        curve = spec.all_observables.theory([name], check.on_curve)[name] + np.zeros(len(mean))
+        curve = spec.all_observables.theory([name], check.on_curve)[name]
+        curve = np.broadcast_to(curve, len(mean))  # points may share one place on the curve
         if np.isnan(curve).any():  # where N has no exact mean, take the theory at N = ∞
-            large = spec.all_observables.theory([name], spec.model.at_theory_size(check.on_curve))
-            curve = np.where(np.isnan(curve), large[name], curve)
-        shares = _relative(spec, name, mean - curve, curve), _relative(spec, name, stderr, mean)
-        for number, *values in zip(numbers, mean - curve, curve, *shares, strict=True):
-            gaps.append(Gap(number, name, *values))
+            at_inf = spec.all_observables.theory([name], spec.model.at_theory_size(check.on_curve))
+            curve = np.where(np.isnan(curve), at_inf[name], curve)
+        size = mean - curve
+        share, precision = _relative(spec, name, size, curve), _relative(spec, name, stderr, mean)
+        for n, number in enumerate(numbers):
+            gaps.append(Gap(number, name, size[n], curve[n], share[n], precision[n]))
     return gaps
 
 
@@ -51,7 +53,7 @@ def _relative(spec: Spec, name: str, differences: Array, values: Array) -> Array
     they are shares of the largest.
     """
     observable, scale = spec.model.measured.get(name), abs(values)
-    if observable and not observable.skewed:
+    if observable and not observable.skewed:  # such as a cosine, unlike an error or a length
         return differences
     if values.min() <= 0 <= values.max():
         scale = scale.max()
@@ -59,21 +61,21 @@ def _relative(spec: Spec, name: str, differences: Array, values: Array) -> Array
 
 
 def points_on_curve(spec: Spec, points: Points) -> Points:
-    """Move simulated points onto their curve, at the same places along the axes."""
-    return resolved(replace(points, columns=_typed_values(spec, points)))
+    """Give simulated points their curve's parameters: one run to t = 20 may stand for t = inf."""
+    return resolved(replace(points, columns=_curve_parameters(spec, points)))
 
 
 def data_on_curve(spec: Spec, data: Points) -> Points:
-    """Move rows of data to their curve's infinite values. They keep the others that they state."""
-    typed = _typed_values(spec, data).items()
-    infinite = {name: each for name, each in typed if isinstance(each, float) and each == math.inf}
+    """Set a parameter of the data to inf where their curve has inf, and leave the others."""
+    of_curve = _curve_parameters(spec, data).items()
+    infinite = {name: v for name, v in of_curve if isinstance(v, float) and v == math.inf}
     return resolved(replace(data, columns=data.typed | infinite))
 
 
-def _typed_values(spec: Spec, points: Points) -> dict[str, Any]:
-    """Return the curve's typed values, with the points' own along the axes."""
+def _curve_parameters(spec: Spec, points: Points) -> dict[str, Any]:
+    """Return the spec's parameters for the points' curve, with their own x and y values."""
     curves = curves_of(spec)
-    if points.curve < len(curves):
+    if points.curve < len(curves):  # the number of one of the spec's curves
         curve = curves[points.curve]
     else:  # data at other values of a sweep are a curve of their own
         curve = Curve({name: points[name] for name in spec.curves})

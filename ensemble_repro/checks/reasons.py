@@ -1,4 +1,4 @@
-"""Why a point cannot be judged. An array of reasons has an empty text where it can."""
+"""Why a point cannot be judged. Each function gives a text for each point, or "" for no reason."""
 
 import math
 from dataclasses import replace
@@ -53,33 +53,34 @@ def where(condition: Array | bool, reason: str) -> Array:
     return np.where(condition, reason, "").astype(object)
 
 
-def first(*alternatives: Array | str) -> Array:
-    """Take at each point the first reason that is not empty."""
+def first_of(*alternatives: Array | str) -> Array:
+    """Take each point's first reason: ["a", "", ""] and ["b", "b", ""] give ["a", "b", ""]."""
     found = np.array("", dtype=object)
     for each in alternatives:
         found = np.where(found == "", each, found)
     return found
 
 
-def of_runs(mean: Array, runs: Real) -> Array:
+def overflowed_or_too_few(mean: Array, runs: Real) -> Array:
     """Find where the runs have overflowed, or are too few for any test."""
-    return first(where(~np.isfinite(mean), DIVERGED), where(runs < statistics.FEWEST_RUNS, TOO_FEW))
+    too_few = where(runs < statistics.FEWEST_RUNS, TOO_FEW)
+    return first_of(where(~np.isfinite(mean), DIVERGED), too_few)
 
 
-def of_heavy_tail(mean: Array, stderr: Array) -> Array:
+def too_imprecise(mean: Array, stderr: Array) -> Array:
     """Find where a skewed quantity is known so poorly that its runs may have missed its tail."""
     largest = statistics.WORST_PRECISION * mean + statistics.DISTANCE_TOLERANCE
     return where((mean > 0) & (stderr > largest), TOO_FEW)
 
 
-def of_estimate(observable: Observable | None, estimate: Estimate, runs: Real) -> Array:
+def unusable_mean(observable: Observable | None, estimate: Estimate, runs: Real) -> Array:
     """Find where the runs have overflowed, or are too few for this observable."""
-    found = of_runs(estimate.mean, runs)
-    return first(found, of_heavy_tail(*estimate)) if observable and observable.skewed else found
+    found = overflowed_or_too_few(estimate.mean, runs)
+    return first_of(found, too_imprecise(*estimate)) if observable and observable.skewed else found
 
 
-def of_rate(model: Model, points: Points, is_short: Array) -> Array:
-    """Find which of the points that fall short are near the edge of stability.
+def near_instability(model: Model, points: Points, falls_short: Array) -> Array:
+    """Find which of the points whose mean is too low are near the edge of stability.
 
     Each step multiplies a linear student's error by a random factor. Near the edge, the product
     has a power-law tail, which no affordable number of runs need show. For one component, the
@@ -91,13 +92,14 @@ def of_rate(model: Model, points: Points, is_short: Array) -> Array:
     def at_higher_rate(point: Point) -> Ensemble:
         ensemble = model.build(point)
         first = batches.take(ensemble, 0)  # the points of a group share their N and spectrum
-        largest = first.spectra.variances(int(first.N)).max() if first.spectra else 1.0
-        eta = (1 + 2 * largest / first.N) * ensemble.eta * ensemble.schedule.largest
-        return replace(ensemble, eta=eta, schedule=CONSTANT, brothers=Brothers(math.inf))
+        largest_variance = first.spectra.variances(int(first.N)).max() if first.spectra else 1.0
+        s = largest_variance / first.N  # the N variances add up to N
+        eta = (1 + 2 * s) * ensemble.eta * ensemble.schedule.largest
+        return replace(ensemble, eta=eta, schedule=CONSTANT, brothers=Brothers(start=math.inf))
 
     is_near = np.zeros(points.size, dtype=bool)
-    for rows, alike in predictions.tuned(model, points).groupby(["N", "spectrum", is_short]):
-        if is_short[rows[0]] and alike.is_finite_size.all():
-            steady = predictions.expected_overlaps(replace(model, build=at_higher_rate), alike)
+    for rows, group in predictions.tuned(model, points).groupby(["N", "spectrum", falls_short]):
+        if falls_short[rows[0]] and group.is_finite_size.all():
+            steady = predictions.expected_overlaps(replace(model, build=at_higher_rate), group)
             is_near[rows] = np.isinf(steady.error)
     return where(is_near, NEAR_EDGE)

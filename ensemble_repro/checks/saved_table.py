@@ -1,7 +1,6 @@
 """The numbers in a saved result's table, beside what its spec gives today."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -20,24 +19,26 @@ SEARCH_PRECISION = 1e-4
 
 
 def wrong_theory(experiment: Experiment, result: Result) -> str:
-    """Say what is wrong with a saved result's rows of theory, if anything."""
+    """Say how a saved result's rows of theory differ from today's theory, or else give ""."""
     spec = experiment.spec
-    fresh, saved = (Points.of(each.rows(source="theory")) for each in (experiment.result(), result))
-    saved = replace(saved, swept=tuple(spec.swept))
+    today = Points.of(experiment.result().rows(source="theory"))
+    saved = Points.of(result.rows(source="theory"), swept=tuple(spec.swept))
     saved = saved.take(np.isin(saved["observable"], spec.observables))
     if not saved.size:
         return ""
-    rows = fresh.locate(saved, ["observable", *spec.model.parameters])
+    rows = today.locate(saved, ["observable", *spec.model.parameters])  # −1 where today has none
     precision = SEARCH_PRECISION if result.chosen else FILE_PRECISION
-    for name in ("value", *(each for each in result.chosen if each in fresh)):
-        due = np.append(fresh[name], np.nan)[rows]  # a point that has no value today is at -1
-        if len(wrong := np.flatnonzero(~_close(saved[name], due, precision))):
-            row = wrong[0]
+    optimised = [name for name in result.chosen if name in today]  # columns such as chosen_eta
+    for name in ("value", *optimised):
+        expected = np.append(today[name], np.nan)[rows]  # so that row −1 is NaN
+        wrong_rows = np.flatnonzero(~_close(saved[name], expected, precision))
+        if len(wrong_rows):
+            row = wrong_rows[0]
             quantity = saved["observable"][row] if name == "value" else name
             return (
-                f"{len(wrong)} of its rows of theory are wrong, the first at {saved.place(row)}: "
-                f"{quantity} is saved as {cell(saved[name][row])[:80]}, "
-                f"and the theory's is {cell(due[row])[:80] or 'unknown'}"
+                f"{len(wrong_rows)} of its rows of theory are wrong, the first at "
+                f"{saved.place(row)}: {quantity} is saved as {cell(saved[name][row])[:80]}, "
+                f"and the theory's is {cell(expected[row])[:80] or 'unknown'}"
             )
     return ""
 
@@ -45,37 +46,38 @@ def wrong_theory(experiment: Experiment, result: Result) -> str:
 def _close(
     saved: Array, fresh: Array, precision: float, floor: float = ABSOLUTE_TOLERANCE
 ) -> Array:
-    """Compare numbers, or chosen weights, which are lists as text."""
-    if fresh.dtype != object:
+    """Tell row by row whether two columns agree. They hold numbers, or weights as "[0.4, 0.6]"."""
+    if fresh.dtype != object:  # numbers
         return np.isclose(saved, fresh, rtol=precision, atol=floor, equal_nan=True)
     pairs = zip(map(spelled_out, saved), map(str, fresh), strict=True)
-    return np.array([same_weights(*pair, precision) for pair in pairs])
+    return np.array([same_weights(old, new, precision) for old, new in pairs])
 
 
 def saved_points(experiment: Experiment, result: Result) -> Iterator[Points]:
-    """Yield the simulated points that were saved, with each observable's numbers as extras."""
-    is_old = result.versions.get("ensemble-repro", "").startswith("1.1.")
+    """Yield the spec's points that a result has simulated, with the saved numbers attached."""
+    is_from_1_1 = result.versions.get("ensemble-repro", "").startswith("1.1.")
     tables = experiment.tables
     for name in experiment.names:
         saved = Points.of(result.rows(source="simulation", observable=name))
         if not (saved.size and tables):
             continue
-        explanation = reasons.RUN_BY_RUN if is_old and name in experiment.spec.define else ""
-        located = saved.locate(joined(tables), experiment.spec.model.parameters)
-        for points, rows in zip(tables, split_like(located, tables), strict=True):
-            if (rows >= 0).any():
+        excuse = reasons.RUN_BY_RUN if is_from_1_1 and name in experiment.spec.define else ""
+        saved_rows = saved.locate(joined(tables), experiment.spec.model.parameters)
+        for points, rows in zip(tables, split_like(saved_rows, tables), strict=True):
+            is_saved = rows >= 0  # a point that the file lacks has the row −1
+            if is_saved.any():
                 numbers = {column: saved[column][rows] for column in ("value", "stderr", "runs")}
-                points = points.with_extras(**numbers, observable=name, explanation=explanation)
-                yield points.take(rows >= 0)
+                points = points.with_extras(**numbers, observable=name, excuse=excuse)
+                yield points.take(is_saved)
 
 
 def is_reproduced(experiment: Experiment, saved: list[Points]) -> bool:
     """Tell whether the simulated experiment has given exactly the saved points again."""
     for name in experiment.names:
         mean, stderr = experiment.estimate(name)
-        own = [points for points in saved if points.extras["observable"] == name]
-        for column, due in ("value", mean), ("stderr", stderr), ("runs", experiment.moments.runs):
-            found = np.array([number for points in own for number in points.extras[column]])
-            if len(found) != len(due) or not _close(found, due, FILE_PRECISION, floor=0).all():
+        tables = [points for points in saved if points.extras["observable"] == name]
+        for column, new in ("value", mean), ("stderr", stderr), ("runs", experiment.moments.runs):
+            old = np.array([number for points in tables for number in points.extras[column]])
+            if len(old) != len(new) or not _close(old, new, FILE_PRECISION, floor=0).all():
                 return False
     return True

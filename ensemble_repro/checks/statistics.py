@@ -28,8 +28,9 @@ def threshold(runs: Real, comparisons: int) -> Array:
     from scipy.special import stdtrit
 
     chance = FALSE_ALARMS / max(comparisons, 1)
-    counted = np.nan_to_num(runs, nan=FEWEST_RUNS)  # a file need not say how many
-    return np.asarray(-stdtrit(np.maximum(counted - 1, 1), chance / 2))
+    runs = np.nan_to_num(runs, nan=FEWEST_RUNS)  # a file need not say how many
+    degrees_of_freedom = np.maximum(runs - 1, 1)
+    return np.asarray(-stdtrit(degrees_of_freedom, chance / 2))  # the quantile of the lower tail
 
 
 def overlap_tolerance(name: str) -> float:
@@ -42,11 +43,11 @@ def residual(mean: Real, stderr: Real, expected: Real, tolerance: Real) -> Array
     """Compute a mean's distance from its expectation, in standard errors.
 
     Errors that shrink by random factors are skewed: a sample that misses the large values has a
-    low mean and a lower standard error. That is scaled back up as for a log-normal variable.
+    low mean and a lower standard error, about as mean^1.5 if it is log-normal. That is undone here.
     """
     is_clear_of_zero = np.abs(mean) > 4 * stderr  # else the ratio below is mere noise
-    shortfall = np.where(is_clear_of_zero, np.clip(np.divide(expected, mean), 1, 2), 1)
-    scale = stderr * shortfall**1.5 + RELATIVE_TOLERANCE * np.abs(expected) + tolerance
+    too_low_by = np.where(is_clear_of_zero, np.clip(np.divide(expected, mean), 1, 2), 1)  # a factor
+    scale = stderr * too_low_by**1.5 + RELATIVE_TOLERANCE * np.abs(expected) + tolerance
     return np.asarray((mean - expected) / scale)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from ensemble_repro import predictions
 from ensemble_repro.checks import further_runs, reasons, statistics
 from ensemble_repro.checks.comparison import Comparison
-from ensemble_repro.checks.further_runs import Planned, at_each_point, expected, resizable, resized
+from ensemble_repro.checks.further_runs import NoRuns, Planned, at_each_point, resizable, resized
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.readouts import disagreement
@@ -37,97 +37,104 @@ SMALLEST_EFFECT = 1e-7
 def plan_larger(spec: Spec, points: Points) -> Planned:
     """Plan runs of the same points at the larger size."""
     if points.extras["runs"] < statistics.FEWEST_RUNS:
-        return reasons.TOO_FEW
+        return NoRuns(reasons.TOO_FEW)
     sizes = points["N"] * at_each_point(spec.model, points, _size_ratio)
     larger = resized(predictions.tuned(spec.model, points), sizes, rounded_at=points["N"])
-    return further_runs.plan_runs(spec, Observables(resizable(spec.model)), (), larger)
+    return further_runs.plan_runs(spec, Observables(resizable(spec.model)), names=(), points=larger)
 
 
 def compare(
     spec: Spec, points: Points, at_N: dict[str, Estimate], planned: Planned
 ) -> Iterator[Comparison]:
-    """Compare each observable or, if its bias is no series in 1/N, the overlaps beneath it."""
+    """Compare the runs at N with the theory plus the bias b/N that the larger runs measure."""
     model, runs = spec.model, points.extras["runs"]
     names: list[str] = []
     for name, observable in spec.all_observables.measured_for(*spec.observables).items():
+        # Only a smooth observable has a bias b/N. For any other, test the overlaps in it.
         names += [name] if observable.smooth else observable.checked_overlaps
-    names = list(dict.fromkeys(names))
-    if isinstance(planned, str):
-        yield from (Comparison(n, *at_N[n], math.nan, "", untestable=planned) for n in names)
+    names = list(dict.fromkeys(names))  # without repeats
+    if isinstance(planned, NoRuns):
+        for name in names:
+            yield Comparison(name, *at_N[name], math.nan, "", why_untestable=planned.reason)
         return
     at_larger, ratio = further_runs.estimates(planned), at_each_point(model, points, _size_ratio)
     has_few_mistakes = at_each_point(model, points, _mistakes) < FEWEST_MISTAKES
     theories, instabilities = _theory_and_instability(model, points, names, ratio)
     for name, theory, instability in zip(names, theories, instabilities, strict=True):
-        ours, larger = at_N[name], at_larger[name]
-        error = np.hypot(ratio * larger.stderr, HIGHER_ORDERS * (ours.mean - larger.mean))
-        is_unstable = instability > np.hypot(ours.stderr, error) / 2 + SMALLEST_EFFECT
-        is_vanishing = abs(larger.mean - theory) < VANISHING_SHARE * abs(ours.mean - theory)
+        small, large = at_N[name], at_larger[name]
+        bias = ratio * (large.mean - theory)  # b/N = ratio · b/(ratio·N)
+        bias_error = np.hypot(ratio * large.stderr, HIGHER_ORDERS * (small.mean - large.mean))
+        is_unstable = instability > np.hypot(small.stderr, bias_error) / 2 + SMALLEST_EFFECT
+        is_vanishing = abs(large.mean - theory) < VANISHING_SHARE * abs(small.mean - theory)
         yield Comparison(
             name,
-            *ours,
-            theory + ratio * (larger.mean - theory),
-            "the theory with the bias that a larger N shows",
-            error,
-            untestable=reasons.first(
+            *small,
+            expected=theory + bias,
+            expected_from="the theory with the bias that a larger N shows",
+            expected_stderr=bias_error,
+            why_untestable=reasons.first_of(
                 reasons.where(is_unstable, reasons.UNSTABLE),
-                reasons.where(_is_bias_large(ours, larger, theory, runs), reasons.LARGE_BIAS),
-                reasons.of_estimate(model.measured.get(name), ours, runs),
+                reasons.where(_is_bias_large(small, large, theory, runs), reasons.LARGE_BIAS),
+                reasons.unusable_mean(model.measured.get(name), small, runs),
             ),
-            explanation=reasons.first(
+            excuse=reasons.first_of(
                 reasons.where(has_few_mistakes, reasons.FEW_MISTAKES),
                 reasons.where(is_vanishing, reasons.SLOW_BIAS),
             ),
         )
 
 
-def _is_bias_large(ours: Estimate, larger: Estimate, theory: Array, runs: int) -> Array:
+def _is_bias_large(small: Estimate, large: Estimate, theory: Array, runs: int) -> Array:
     """Tell where the two sizes differ by more than a run's scatter, or a fifth of the value."""
-    scatter = ours.stderr * np.sqrt(runs)
-    value = np.minimum(abs(ours.mean), abs(theory))
-    small_bias = np.minimum(scatter, statistics.LARGEST_GAP * value)
-    chance = 4 * np.hypot(ours.stderr, larger.stderr)
-    rounding = statistics.RELATIVE_TOLERANCE * abs(ours.mean) + statistics.ABSOLUTE_TOLERANCE
-    return np.asarray(abs(ours.mean - larger.mean) > small_bias + chance + rounding)
+    scatter = small.stderr * np.sqrt(runs)
+    value = np.minimum(abs(small.mean), abs(theory))
+    allowed_bias = np.minimum(scatter, statistics.LARGEST_GAP * value)
+    by_chance = 4 * np.hypot(small.stderr, large.stderr)  # four standard errors of the difference
+    rounding = statistics.RELATIVE_TOLERANCE * abs(small.mean) + statistics.ABSOLUTE_TOLERANCE
+    return np.asarray(abs(small.mean - large.mean) > allowed_bias + by_chance + rounding)
 
 
 def _theory_and_instability(
     model: Model, points: Points, names: list[str], ratio: Array
 ) -> tuple[Array, Array]:
-    """Compute the theory at the times of the runs, and its instability, as [name, point].
+    """Compute the theory, and how far it breaks the law b/N on a plateau, both as [name, point].
 
-    The instability is how far the mean shift from perturbed starts departs from the law b/N.
+    Chance moves a run's start by ±offset ∝ 1/√N. On a stable path that shifts the mean by
+    offset² ∝ 1/N, so the shift at N is `ratio` times that at ratio·N. Instability is the misfit.
     """
     tuned, chance = predictions.tuned(model, points), at_each_point(model, points, _chance_overlap)
 
-    def theory_from(perturbation: Real) -> Array:
-        infinite = resized(tuned, math.inf, points["N"], perturbation)
-        return np.array([*expected(resizable(model), infinite, names).values()])
+    def theory_with_start_moved(offset: Real) -> Array:
+        infinite = resized(tuned, N=math.inf, rounded_at=points["N"], perturbation=offset)
+        return np.array(list(further_runs.expected(resizable(model), infinite, names).values()))
 
     def mean_shift(offset: Array) -> Array:
-        return np.asarray((theory_from(offset) + theory_from(-offset)) / 2 - theory)
+        up, down = theory_with_start_moved(offset), theory_with_start_moved(-offset)
+        return np.asarray((up + down) / 2 - theory)
 
-    theory = theory_from(0.0)
+    theory = theory_with_start_moved(0.0)
     instability = np.zeros_like(theory)
     if chance.any():
-        for offset in (deviations * chance for deviations in PERTURBATIONS):
-            departure = ratio * mean_shift(offset / np.sqrt(ratio)) - mean_shift(offset)
-            instability = np.maximum(instability, abs(departure))
+        for deviations in PERTURBATIONS:
+            shift_at_N = mean_shift(deviations * chance)
+            shift_at_larger_N = mean_shift(deviations * chance / np.sqrt(ratio))
+            instability = np.maximum(instability, abs(ratio * shift_at_larger_N - shift_at_N))
     return theory, instability
 
 
 def _size_ratio(ensemble: Ensemble) -> int:
-    """Choose the ratio of the sizes, so that unequal teachers have reached the same turn."""
+    """Choose a ratio ≥ 4 that is 1 modulo the teachers' cycle, so both sizes end on one teacher."""
     period = 1 if ensemble.teachers.are_alike else ensemble.teachers.period
     return 1 + period * math.ceil((SIZE_RATIO - 1) / period)
 
 
 def _chance_overlap(ensemble: Ensemble) -> Real:
-    """Estimate the overlaps that chance gives to a start. They steer no named rule of one unit."""
-    if not (ensemble.is_network or isinstance(ensemble.rule, FormulaRule)):
-        return 0.0
-    from_start = ensemble.start.scatter(ensemble.units).max(axis=0)
-    from_learning = np.minimum(ensemble.brothers.end, 1)
+    """Estimate the overlaps ∝ 1/√N that chance gives a run, or 0 where they cannot grow."""
+    if not ensemble.is_network and not isinstance(ensemble.rule, FormulaRule):
+        return 0.0  # one unit under a built-in rule has no plateau
+    # A random vector of squared length s overlaps a fixed direction by about √(s/N).
+    from_start = ensemble.start.scatter(ensemble.units).max(axis=0)  # the largest s of any unit
+    from_learning = np.minimum(ensemble.brothers.end, 1)  # random steps add about t, at first
     return np.asarray(np.sqrt(np.maximum(from_start, from_learning) / ensemble.N))
 
 
@@ -138,6 +145,8 @@ def _mistakes(ensemble: Ensemble) -> Real:
     """
     if ensemble.machine.is_linear or ensemble.is_network:
         return math.inf
-    along, scatter = ensemble.start.along()[0], ensemble.start.scatter()[0]
+    # The one unit's start: its part along the teacher, and the squared length of the rest.
+    [along], [scatter] = ensemble.start.along(), ensemble.start.scatter()
     error = disagreement(along, scatter, ensemble.teachers.mean_noise, ensemble.student_noise)
-    return np.where(error < 0.25, ensemble.N * ensemble.brothers.end * error, np.inf)
+    examples = ensemble.N * ensemble.brothers.end
+    return np.where(error < 0.25, examples * error, np.inf)  # "near" is half the error of a guess

@@ -37,35 +37,36 @@ def _joined(parts: list[Array]) -> Array:
 
 @dataclass
 class Verdict:
-    """The comparisons of some checks in one table, with a row for each point and quantity."""
+    """Checks joined into one table, with a row for each quantity that is compared at each point."""
 
     spec: Spec
-    source: str
+    source: str  # "simulation", "saved table" or "data"
     checks: Sequence[Check]
     wrong_theory: str = ""  # a mismatch in the curves, or in a saved table's rows of theory
-    among: int = 0  # how many comparisons the whole command makes, if more than these
+    all_comparisons: int = 0  # how many comparisons the whole command makes, if more than these
 
     def __post_init__(self) -> None:
         tables = [check.points for check in self.checks]
         self.points = [point for points in tables for point in points.rows()]
         self.runs = _joined([np.full(each.size, each.extras["runs"], float) for each in tables])
-        # Each check and each comparison, with the numbers of its points.
-        numbers = split_like(np.arange(len(self.points)), tables)
-        self._checks = list(zip(self.checks, numbers, strict=True))
-        compared = [(each, at) for check, at in self._checks for each in check.comparisons]
-        self.point_of = _joined([at for _, at in compared]).astype(int)
-        self._columns: dict[str, Any] = {
-            name: _joined([np.broadcast_to(getattr(each, name), len(at)) for each, at in compared])
-            for name in Comparison._fields
-        }
+        # Points are numbered through all tables, and `ids` are the numbers of one table's points.
+        ids_by_table = split_like(np.arange(len(self.points)), tables)
+        self._numbered = list(zip(self.checks, ids_by_table, strict=True))
+        blocks = [(each, ids) for check, ids in self._numbered for each in check.comparisons]
+        self.point_of = _joined([ids for _, ids in blocks]).astype(int)  # each row's point
+        self._columns: dict[str, Any] = {}
+        for field in Comparison._fields:  # a value that a comparison's points share is repeated
+            parts = [np.broadcast_to(getattr(each, field), len(ids)) for each, ids in blocks]
+            self._columns[field] = _joined(parts)
         self.rows = Comparison(**self._columns)
         self.names, self.residuals = self._columns["name"], self.rows.residuals
-        self.limits = statistics.threshold(self.runs[self.point_of], self.among or len(self.names))
+        comparisons = self.all_comparisons or len(self.names)
+        self.limits = statistics.threshold(self.runs[self.point_of], comparisons)
         # What keeps one of a point's quantities from being judged holds for the whole point.
-        self.unjudged = np.full(len(self.points), "", dtype=object)
-        for number, reason in zip(self.point_of, self.rows.unjudged(self.limits), strict=True):
-            self.unjudged[number] = self.unjudged[number] or reason
-        self.judged = (self.unjudged == "")[self.point_of]
+        self.why_unjudged = np.full(len(self.points), "", dtype=object)
+        for number, reason in zip(self.point_of, self.rows.why_unjudged(self.limits), strict=True):
+            self.why_unjudged[number] = self.why_unjudged[number] or reason
+        self.judged = (self.why_unjudged == "")[self.point_of]  # for each row
 
     @property
     def name(self) -> str:
@@ -79,7 +80,7 @@ class Verdict:
 
     @cached_property
     def gaps(self) -> list[Gap]:
-        return [gap for check, at in self._checks for gap in gaps_of(self.spec, check, at)]
+        return [gap for check, ids in self._numbered for gap in gaps_of(self.spec, check, ids)]
 
     @property
     def largest_gap(self) -> Gap | None:
@@ -93,14 +94,15 @@ class Verdict:
         rows = self.rows
         # The limit in a mean's own standard errors, which an uncertain expectation widens.
         row_limits = self.limits * np.hypot(rows.stderr, rows.expected_stderr) / rows.stderr
-        counts = self.judged & ~statistics.are_runs_equal(rows.mean, rows.stderr, 0.0)
-        limits = np.full(len(self.points), np.nan)
-        np.fmax.at(limits, self.point_of[counts], row_limits[counts])
-        shares: dict[str, list[float]] = {}
+        usable = self.judged & ~statistics.are_runs_equal(rows.mean, rows.stderr, tolerance=0.0)
+        point_limits = np.full(len(self.points), np.nan)  # the largest of each point's usable rows
+        np.fmax.at(point_limits, self.point_of[usable], row_limits[usable])
+        errors: dict[str, list[float]] = {}
         for gap in self.gaps:
-            if math.isfinite(share := limits[gap.point] * gap.precision):
-                shares.setdefault(gap.observable, []).append(share)
-        return {name: float(np.median(each)) for name, each in shares.items()}
+            just_caught = point_limits[gap.point] * gap.precision  # precision is stderr/mean
+            if math.isfinite(just_caught):
+                errors.setdefault(gap.observable, []).append(just_caught)
+        return {name: float(np.median(each)) for name, each in errors.items()}
 
     @property
     def sensitivity(self) -> str:
@@ -124,20 +126,22 @@ class Verdict:
 
     @property
     def outcome(self) -> str:
-        if self._mismatch:
+        if self._why_mismatch:
             return MISMATCH
-        return UNDECIDED if self._not_judged else AGREES
+        return UNDECIDED if self._why_undecided else AGREES
 
     @property
     def reason(self) -> str:
         """Why the outcome is not agreement, or else an empty text."""
-        return self._mismatch or self._not_judged
+        return self._why_mismatch or self._why_undecided
 
     @cached_property
-    def _mismatch(self) -> str:
+    def _why_mismatch(self) -> str:
+        """Describe a fault of the theory or the point that misses worst, or else give ""."""
         if self.wrong_theory:
             return self.wrong_theory
-        if not (self.judged & (abs(self.residuals) > self.limits)).any():
+        misses = self.judged & (abs(self.residuals) > self.limits)
+        if not misses.any():  # but an exact mean may still tend to the wrong limit as N → ∞
             return next((check.wrong_limit for check in self.checks if check.wrong_limit), "")
         row = Comparison(*(column[self._worst_row] for column in self._columns.values()))
         kind = "" if row.name in self.spec.all_observables.names else "the overlap "
@@ -150,18 +154,18 @@ class Verdict:
         )
 
     @cached_property
-    def _not_judged(self) -> str:
-        if len(numbers := np.flatnonzero(self.unjudged != "")):
-            return (
-                f"{len(numbers)} of {len(self.points)} points, the first at "
-                f"{self.place(self.points[numbers[0]])}: {self.unjudged[numbers[0]]}"
-            )
+    def _why_undecided(self) -> str:
+        """Say what keeps the points from testing the theory, or else give ""."""
+        unjudged = np.flatnonzero(self.why_unjudged != "")
+        if len(unjudged):
+            place, why = self.place(self.points[unjudged[0]]), self.why_unjudged[unjudged[0]]
+            return f"{len(unjudged)} of {len(self.points)} points, the first at {place}: {why}"
         if not self.points and self.source == "simulation":
             return "the spec has no simulated points; add a simulation, or give --runs"
         if self.points and not self.tested_curves:
             return "no point takes a step, so no learning is tested; raise the time, or lower batch"
         # Without an exact mean, a point may pass only since a large gap is allowed for its size.
-        inexact = {n for check, at in self._checks if not check.has_known_mean for n in at}
+        inexact = {n for check, ids in self._numbered if not check.has_known_mean for n in ids}
         for gap in self.gaps:
             if gap.point in inexact and abs(gap.share) > statistics.LARGEST_GAP:
                 return (
@@ -173,16 +177,11 @@ class Verdict:
 
     def document(self) -> dict[str, Any]:
         """Gather what `--json` prints."""
-        points: list[dict[str, Any]] = [
-            {
-                "parameters": point,
-                "runs": None if math.isnan(runs) else int(runs),
-                "judged": not reason,
-                "overlaps": {},
-                "gap_to_curve": {},
-            }
-            for point, runs, reason in zip(self.points, self.runs, self.unjudged, strict=True)
-        ]
+        points: list[dict[str, Any]] = []
+        for point, runs, reason in zip(self.points, self.runs, self.why_unjudged, strict=True):
+            known_runs = None if math.isnan(runs) else int(runs)
+            entry = {"parameters": point, "runs": known_runs, "judged": reason == ""}
+            points.append(entry | {"overlaps": {}, "gap_to_curve": {}})  # to be filled in below
         for gap in self.gaps:
             points[gap.point]["gap_to_curve"][gap.observable] = gap.size
         for row, number in enumerate(self.point_of):

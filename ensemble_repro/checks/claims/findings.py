@@ -1,7 +1,7 @@
 """What a claim is, and how its verdict follows from its numbers."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from ensemble_repro.checks import statistics
 from ensemble_repro.checks.claims.quantities import Quantity
@@ -19,8 +19,7 @@ class Case:
     relation: Literal["=", "<", ">"]
     target: float
     tolerance: float = 1e-6
-    # An edge case is outside the claim's condition. A correction is what should have been printed.
-    role: Literal["claim", "edge", "correction"] = "claim"
+    role: ClassVar[str] = "claim"
 
     @property
     def claimed(self) -> str:
@@ -28,11 +27,20 @@ class Case:
         return f"{sign} {self.target:.4g}"
 
     def is_met_by(self, value: float) -> bool:
+        """Tell whether a value equals the target within the tolerance, or passes it by more."""
         if self.relation == "=":
-            return value == self.target or abs(value - self.target) <= self.tolerance
+            return value == self.target or abs(value - self.target) <= self.tolerance  # inf == inf
         if self.relation == ">":
             return value - self.target > self.tolerance
         return self.target - value > self.tolerance
+
+
+class ExpectedToFail(Case):
+    role = "edge"  # a case outside the claim's condition, which shows that the condition is needed
+
+
+class Corrected(Case):
+    role = "correction"  # what the paper should have printed
 
 
 class Claim:
@@ -60,8 +68,8 @@ class Evidence:
         self.simulation, self.stderr = float(found.simulation), found.stderr
         self.simulated_at = ", ".join(f"{n} = {cell(v)}" for n, v in found.simulated_at.items())
         self.holds = case.is_met_by(self.theory)
-        residual = statistics.residual(self.simulation, self.stderr, self.exact_mean, 1e-11)
-        self.contradicted = bool(abs(residual) > limit)
+        sigmas = statistics.residual(self.simulation, self.stderr, self.exact_mean, tolerance=1e-11)
+        self.contradicted = bool(abs(sigmas) > limit)  # the simulation is too many errors off
         # To show them, drop the rounding error that would turn a 0 into 1e-16.
         rounding = min(case.tolerance, 1e-6)
         self.shown_theory = 0.0 if abs(self.theory) < rounding else self.theory
@@ -79,19 +87,16 @@ class Finding:
     def __init__(self, claim: Claim, limit: float) -> None:
         self.claim = claim
         self.evidence = [Evidence(case, limit) for case in claim.cases]
-        failing = {each.case.role for each in self.evidence if not each.holds}
-        if "claim" in failing:
+        failing_roles = {each.case.role for each in self.evidence if not each.holds}
+        if "claim" in failing_roles:  # a plain Case; "edge" is the role of an ExpectedToFail
             self.kind = WRONG
         else:
-            self.kind = ONLY_IF if "edge" in failing else HOLDS
-        self.problems = [
-            f"the simulation contradicts the exact mean of {each.case.what}"
-            for each in self.evidence
-            if each.contradicted
-        ]
-        if "correction" in failing:
+            self.kind = ONLY_IF if "edge" in failing_roles else HOLDS
+        missed = [each.case.what for each in self.evidence if each.contradicted]
+        self.problems = [f"the simulation contradicts the exact mean of {what}" for what in missed]
+        if "correction" in failing_roles:
             self.problems.append("the correction does not hold")
-        documented = ONLY_IF if claim.condition else HOLDS
+        documented = ONLY_IF if claim.condition else HOLDS  # the verdict that the manual gives
         if claim.correction:
             documented = WRONG
         if self.kind != documented:

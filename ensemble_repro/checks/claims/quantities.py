@@ -1,7 +1,7 @@
 """Numbers that a claim speaks of, each by theory and, where it can be, by simulation."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 from ensemble_repro.execution.resources import Resources
 from ensemble_repro.kinds.numeric import Real
 from ensemble_repro.learning.observables import Overlaps
+from ensemble_repro.models import Point
 from ensemble_repro.predictions import expected_overlaps
 from ensemble_repro.runner.execute import overlaps_of_runs
 from ensemble_repro.runner.requests import plan
@@ -27,22 +28,23 @@ class Quantity:
     theory: float
     exact_mean: float = math.nan
     simulation: float = math.nan
-    # The simulation's value without each run in turn, which gives any formula a jackknife error.
-    leaving_out: Real = math.nan
+    # The simulation's value without each run in turn, which gives any formula a standard error.
+    jackknife: Real = math.nan
     simulated_at: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def stderr(self) -> float:
-        runs = np.size(self.leaving_out)
-        return float(np.std(self.leaving_out) * math.sqrt(runs - 1)) if runs > 1 else math.nan
+        runs = np.size(self.jackknife)
+        return float(np.std(self.jackknife) * math.sqrt(runs - 1)) if runs > 1 else math.nan
 
     @np.errstate(all="ignore")
     def combined(self, other: "Quantity", formula: Callable[[Any, Any], Any]) -> "Quantity":
+        """Apply a formula of two numbers, such as their difference, to every version of them."""
         return Quantity(
             formula(self.theory, other.theory),
             formula(self.exact_mean, other.exact_mean),
             formula(self.simulation, other.simulation),
-            formula(self.leaving_out, other.leaving_out),
+            formula(self.jackknife, other.jackknife),
             {**other.simulated_at, **self.simulated_at},
         )
 
@@ -55,37 +57,33 @@ class Quantity:
 
 @dataclass(frozen=True)
 class Simulator:
-    """Computes and simulates an observable or an overlap. `at` has the stand-ins for inf."""
+    """Computes and simulates an observable or an overlap, by name, at a model's parameters."""
 
     settings: SimulationSpec
     resources: Resources
 
-    def measure(
-        self, model: str, name: str, t: float, at: Mapping[str, float] | None = None, **given: Any
-    ) -> Quantity:
-        return self.along(model, name, [t], at, **given)[0]
+    def measure(self, model: str, name: str, *, t: float, **parameters: Any) -> Quantity:
+        return self.at_times(model, name, t=[t], **parameters)[0]
 
-    def along(
-        self,
-        model_name: str,
-        name: str,
-        t: Sequence[float],
-        at: Mapping[str, float] | None = None,
-        **given: Any,
+    def at_times(
+        self, model_name: str, name: str, simulated_at: Point | None = None, **parameters: Any
     ) -> list[Quantity]:
-        """Measure at several times of the same runs."""
-        at, runs = {"N": given.get("N", CLAIMS_N), **(at or {})}, self.settings.runs
-        model, on_curve, _ = read_points(model_name, given | {"t": list(t)})
-        _, points, _ = read_points(model_name, given | {"t": list(t)} | at)
-        requests = plan(model, points, runs, self.settings.sampling)
-        each_run = overlaps_of_runs(requests, self.resources)
+        """Measure at each time in the list `t`, in the same runs.
+
+        `simulated_at` replaces parameters that no run can reach, such as t = inf by {"t": 20}.
+        """
+        simulated_at = {"N": parameters.get("N", CLAIMS_N), **(simulated_at or {})}
+        model, as_claimed, _ = read_points(model_name, parameters)
+        _, as_simulated, _ = read_points(model_name, parameters | simulated_at)
+        runs = self.settings.runs
+        requests = plan(model, as_simulated, runs, self.settings.sampling)
+        each_run = overlaps_of_runs(requests, self.resources)  # as [overlap, time, run]
         total = each_run.sum(axis=-1)
-        versions = (
-            expected_overlaps(model, on_curve),
-            expected_overlaps(model, points),
-            Overlaps(*total / runs),
-            Overlaps(*(total[..., None] - each_run) / max(runs - 1, 1)),
-        )
-        of = attrgetter(name) if name in Overlaps._fields else model.measured[name].of
-        theory, exact, mean, leaving_out = map(of, versions)
-        return [Quantity(theory[n], exact[n], mean[n], leaving_out[n], at) for n in range(len(t))]
+        value_of = attrgetter(name) if name in Overlaps._fields else model.measured[name].of
+        theory = value_of(expected_overlaps(model, as_claimed))
+        exact = value_of(expected_overlaps(model, as_simulated))
+        mean = value_of(Overlaps(*total / runs))
+        without_one_run = (total[..., None] - each_run) / max(runs - 1, 1)
+        jackknife = value_of(Overlaps(*without_one_run))
+        times = range(len(parameters["t"]))
+        return [Quantity(theory[n], exact[n], mean[n], jackknife[n], simulated_at) for n in times]
