@@ -5,6 +5,9 @@ from dataclasses import replace
 import pytest
 from checking import command_verdicts, spoil_the_simulation
 
+from ensemble_repro.checks import audit
+from ensemble_repro.spec import catalog
+
 
 def test_the_reproduction_passes(repro):
     specs, found = command_verdicts(repro, code=0)
@@ -20,7 +23,8 @@ def test_it_fails_with_eta_off_by_five_percent(repro, monkeypatch, factor):
         return honest(trajectory, [lane._replace(eta=lane.eta * factor) for lane in lanes], *rest)
 
     spoil_the_simulation(monkeypatch, spoil)
-    specs, _ = command_verdicts(repro, "time-domain/fig4", "ensemble-teachers/fig4", code=1)
+    figures = "time-domain/fig4", "ensemble-teachers/fig4"
+    specs, _ = command_verdicts(repro, *figures, "--set", "N=300", code=1)
     assert list(specs.values()) == ["mismatch"] * 2
 
 
@@ -33,6 +37,10 @@ def test_it_fails_without_the_students_noise(repro, monkeypatch):
         )
 
     spoil_the_simulation(monkeypatch, spoil)
+    # The whole command, but on few of its figures and claims.
+    figures = [path for path in catalog.of_papers() if path.stem in ("fig2", "fig3")]
+    monkeypatch.setattr(catalog, "of_papers", lambda: figures)
+    monkeypatch.setattr(audit, "CLAIM_GROUPS", audit.CLAIM_GROUPS[:1])
     specs, found = command_verdicts(repro, code=1)
     assert specs["time-domain/fig3"] == specs["ensemble-teachers/fig3"] == "mismatch"
     assert specs["time-domain/fig2"] == "agrees"  # it has no noise to leave out

@@ -15,7 +15,7 @@ SETTINGS = {
     "average": ("time-domain", {"K": "inf", **NOISY}),
     "exponential average": ("time-domain", {"K": "inf", "ema_time": 0.5, **NOISY}),
     "average among teachers": ("ensemble-teachers", {"brothers": "inf", **TEACHERS}),
-    "average of signs": ("time-domain", {"K": "inf", "rule": "hebb", "averaging": "weights"}),
+    "average of signs": ("time-domain", {"K": "inf", "rule": "adatron", "averaging": "weights"}),
     "average of networks": (
         "committee",
         LEARNERS["committee"][1] | {"brothers": "inf", "averaging": "weights"},

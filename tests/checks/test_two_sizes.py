@@ -57,7 +57,7 @@ OPTIMAL_RULE = (
 @pytest.mark.parametrize(
     ("rule", "output"),
     [
-        ("sign(v) * (sign(v)*u < 0.5)", "sign"),
+        ("sign(v) * (sign(v)*u < kappa)", "sign"),
         ("v*sign(u*v) - u", "linear"),
         (OPTIMAL_RULE, "sign"),
     ],
@@ -65,6 +65,8 @@ OPTIMAL_RULE = (
 )
 def test_a_formula_agrees_unless_eta_is_off_by_five_percent(monkeypatch, rule, output):
     spec = transient("time-domain", {"rule": rule, "output": output, "R_0": 0.5})
+    if "kappa" in rule:  # written as in the other tests, so it is compiled only once
+        spec["variables"] = {"kappa": 0.5}
     assert verdicts(spec, runs=64) == ["agrees"]
 
     def spoil(honest, trajectory, lanes, *rest):
