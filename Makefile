@@ -12,7 +12,8 @@ SUPPORTED := import platform, sys; \
     "make needs Python 3.11 to 3.%d, and this is %s. Name another, as in: make PYTHON=python3.13" \
     % (newest, platform.python_version()))
 INSTALL := install --quiet --only-binary :all: --no-compile --constraint requirements.txt
-# Nothing is byte-compiled at set-up, so Python must keep what it compiles on first use.
+# The libraries are not byte-compiled at set-up, so Python must keep what it compiles on first use.
+# Our own files are, or else numba would compile the engines once before that, and again after.
 unexport PYTHONDONTWRITEBYTECODE
 FIGURES := fig2 fig3 fig4 fig5 fig6 fig7
 COMMITTED := experiments/time-domain experiments/ensemble-teachers experiments/beyond
@@ -66,6 +67,7 @@ $(READY): pyproject.toml requirements.txt
 	@$(PYTHON) -c '$(SUPPORTED)'
 	$(PYTHON) -m venv $(CLEAR) .venv
 	$(BIN)/pip $(INSTALL) --editable .
+	$(BIN)/python -m compileall -q ensemble_repro
 	touch $@
 
 $(DEV_READY): $(READY)
