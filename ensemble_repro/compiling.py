@@ -33,7 +33,7 @@ def helper(**options: Any) -> Callable[[Function], Function]:
     settings = OPTIONS | {"forceinline": False} | options
 
     def register(function: Function) -> Function:
-        if function not in _known_to_numba:
+        if function not in _known_to_numba:  # register each function only once
             _known_to_numba.add(function)
             if "<" in function.__qualname__:  # a closure or a lambda, of which there may be many
                 _rename(function)
@@ -45,10 +45,8 @@ def helper(**options: Any) -> Callable[[Function], Function]:
 
 
 def _register_callees(function: Callable[..., Any], options: dict[str, Any]) -> None:
-    """Let compiled code call the plain functions that this one names.
-
-    This is a trick for numba, by which rules and equations need no decorator and no import of it.
-    """
+    """Let compiled code call the plain functions that this one names."""
+    # A trick for numba, by which rules and equations need no decorator and no import of it.
     named = inspect.getclosurevars(function)
     for value in (*named.nonlocals.values(), *named.globals.values()):
         if inspect.isfunction(value) and not value.__module__.startswith(("numpy", "numba")):
@@ -66,7 +64,7 @@ def _rename(function: Callable[..., Any], *further: object) -> None:
 
 
 def _contents(value: object) -> object:
-    """Describe a function by its code, and by all that its closure holds."""
+    """Describe a function by its code and its closure's values. Leave other values alone."""
     if not inspect.isfunction(value):
         return value
     code, held = value.__code__, inspect.getclosurevars(value).nonlocals.values()
@@ -84,31 +82,30 @@ def spliced(function: Function) -> Function:
 
 
 def compiled(function: Function, *example: Any, **options: Any) -> Function:
-    """Compile a function for the types of its first example, or load it from disk.
-
-    A compiled function among the arguments is called by its address.
-    """
+    """Compile a function for the types of the example arguments, or load it from disk."""
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return function
     with _lock:
         if function not in _dispatchers:
-            _register_callees(function, {key: options[key] for key in options if key != "nogil"})
+            callee_options = {key: value for key, value in options.items() if key != "nogil"}
+            _register_callees(function, callee_options)
             types = tuple(map(_type_of, example))
-            _dispatchers[function] = _compile_or_load(
-                function, types, OPTIONS | {"nogil": True} | options
-            )
+            all_options = OPTIONS | {"nogil": True} | options  # nogil lets threads run at once
+            _dispatchers[function] = _compile_or_load(function, types, all_options)
         return cast(Function, _dispatchers[function])
 
 
 def _type_of(argument: Any) -> Any:
-    if numba.extending.is_jitted(argument):
+    if numba.extending.is_jitted(argument):  # a compiled function is called by its address
         return numba.types.FunctionType(*argument.nopython_signatures)
     return numba.typeof(argument)  # type: ignore[no-untyped-call]
 
 
 def _compile_or_load(function: Any, types: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    """Compile a function for these argument types, through numba's cache on disk if possible."""
     # numba watches only a function's own file, so the name of its cache must cover the others.
-    _rename(function, _sources(function.__module__.split(".")[1]), types)
+    folder = function.__module__.split(".")[1]  # such as "simulation"
+    _rename(function, _hash_of_sources(folder), types)
     with warnings.catch_warnings(action="ignore", category=numba.NumbaExperimentalFeatureWarning):
         try:
             return numba.njit([types], cache=True, **options)(function)
@@ -120,9 +117,9 @@ def _compile_or_load(function: Any, types: tuple[Any, ...], options: dict[str, A
 
 
 @cache
-def _sources(layer: str) -> str:
-    """Hash all that compiled code in this layer may call: its files, and the lower layers."""
+def _hash_of_sources(folder: str) -> str:
+    """Hash every file that compiled code in this folder of the package may call."""
     root = Path(__file__).parent
-    files = [Path(__file__), root / "status.py", *(root / layer).rglob("*.py")]
+    files = [Path(__file__), root / "status.py", *(root / folder).rglob("*.py")]
     files += root.glob("learning/**/*.py")
     return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(files))).hexdigest()

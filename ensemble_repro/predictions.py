@@ -1,4 +1,4 @@
-"""A model's theory at many points at once."""
+"""A model's theory at many points. To tune is to replace `optimal` by the best number."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -36,14 +36,15 @@ def tuned(model: Model, points: Points) -> Points:
 
 
 def tuned_together(model: Model, curves: Sequence[Points]) -> list[Points]:
-    """Tune several tables of points side by side."""
+    """Tune several tables side by side. Each remembers its tuned copy, in `points.built`."""
     key = model, "tuned"
-    untuned = [points for points in curves if points.tuned_names and key not in points.built]
-    searches = {id(points): list(_searches(model, points)) for points in untuned}
-    found = iter(answers([search for each in searches.values() for _, search in each]))
-    for points in {id(each): each for each in untuned}.values():
+    distinct = {id(points): points for points in curves}.values()
+    untuned = [points for points in distinct if points.tuned_names and key not in points.built]
+    searches = [list(_searches(model, points)) for points in untuned]
+    found = iter(answers([search for each in searches for _, search in each]))  # in that order
+    for points, its_searches in zip(untuned, searches, strict=True):
         numbers = {name: points.numbers(name).copy() for name in points.tuned_names}
-        for names, search in searches[id(points)]:
+        for names, search in its_searches:
             for name, values in zip(names, next(found), strict=True):
                 numbers[name][search.rows] = values
         chosen_points = at_numbers(points, numbers)
@@ -60,22 +61,19 @@ def _searches(model: Model, points: Points) -> Iterator[tuple[tuple[str, ...], Q
     for rows, alike in alike_in_tuning(sized):
         if not alike.tuned_names:
             continue
-        which_learner = np.empty(alike.size, dtype=int)
+        task_group = np.empty(alike.size, dtype=int)  # points of one group are searched together
         for some, built in model.ensembles(alike):
             ensemble, theory = where_chosen(built)
             is_cheap = theory.is_closed_form and not ensemble.brothers.is_optimal
-            which_learner[some] = (
-                some // SEARCHED_AT_ONCE if is_cheap else learners(ensemble, len(some))
-            )
-        own = MODELS[model.name].parameters
-        names = tuple(sorted(n for n in alike if n in own or model.parameters[n].is_variable))
+            block = some // SEARCHED_AT_ONCE
+            task_group[some] = block if is_cheap else learners(ensemble, len(some))
+        built_in = MODELS[model.name].parameters
+        names = tuple(sorted(n for n in alike if n in built_in or model.parameters[n].is_variable))
         untuned = Untuned(model.name, names, batches.Numbers(alike[name] for name in names))
-        height = len(alike.tuned_names)
-        calls = (TRIALS // 2) ** height
-        yield (
-            alike.tuned_names,
-            Question(best_numbers, untuned, height, which_learner, points, rows, calls),
-        )
+        count = len(alike.tuned_names)
+        calls = (TRIALS // 2) ** count  # of the theory, roughly, for the progress bar
+        question = Question(best_numbers, untuned, count, task_group, points, rows, calls)
+        yield alike.tuned_names, question
 
 
 def ensembles(model: Model, points: Points) -> Iterator[tuple[Array, Ensemble]]:
@@ -89,7 +87,7 @@ def solve_together(model: Model, curves: Sequence[Points]) -> None:
         ask(ensemble, points, rows)
         for points, with_numbers in zip(curves, tuned_together(model, curves), strict=True)
         for rows, ensemble in model.ensembles(with_numbers)
-        for ask in (_question_of_overlaps, _question_of_rests)
+        for ask in (_question_of_overlaps, _question_of_stability)
     ]
     answers([each for each in questions if each])
 
@@ -99,10 +97,8 @@ def _question_of_overlaps(ensemble: Ensemble, points: Points, rows: Array) -> Qu
     theory, weight_count = theory_of(ensemble), _optimal_weight_count(ensemble)
     if not theory or (theory.is_closed_form and not weight_count):
         return None
-    which_learner = learners(ensemble, len(rows))
-    return Question(
-        _overlaps_and_weights, ensemble, FIELDS + weight_count, which_learner, points, rows
-    )
+    height, which_learner = FIELDS + weight_count, learners(ensemble, len(rows))
+    return Question(_overlaps_and_weights, ensemble, height, which_learner, points, rows)
 
 
 def _optimal_weight_count(ensemble: Ensemble) -> int:
@@ -111,15 +107,16 @@ def _optimal_weight_count(ensemble: Ensemble) -> int:
 
 
 def _overlaps_and_weights(ensemble: Ensemble, size: int) -> Array:
-    weights: list[Array] = []
+    """Compute the overlaps as [field, point], with a further row for each optimal weight."""
+    weights: list[Array] = []  # noted as each part of the batch needs them, so as to solve once
 
-    def kept_weights(part: Ensemble) -> Array | None:
+    def find_and_note_weights(part: Ensemble) -> Array | None:
         found = weights_of(part)
         if found is not None:
             weights.append(found)
         return found
 
-    table = overlap_table(ensemble, size, kept_weights)
+    table = overlap_table(ensemble, size, find_and_note_weights)
     if not _optimal_weight_count(ensemble):
         return table
     return np.vstack([table, np.hstack(weights) + np.zeros(size)])
@@ -159,7 +156,7 @@ def expected_observables(model: Model, points: Points) -> dict[str, Array]:
 
 
 def prescribed(model: Model, points: Points, name: str) -> Array:
-    """Compute an observable that nothing measures."""
+    """Compute an observable that the spec fixes and no run measures, such as the rate."""
     values = np.empty(points.size)
     for rows, ensemble in ensembles(model, points):
         values[rows] = model.prescribed[name].of(ensemble)
@@ -205,7 +202,7 @@ def cautions(model: Model, curves: Sequence[Points]) -> list[str]:
     found: dict[str, str] = {}
     for points in curves:
         for rows, ensemble in ensembles(model, points):
-            question = _question_of_rests(ensemble, points, rows)
+            question = _question_of_stability(ensemble, points, rows)
             if question and (is_unstable := answers([question])[0][0]).any():
                 text = where_chosen(ensemble)[1].caution
                 found.setdefault(text, points.at_place(rows[is_unstable.argmax()], text))
@@ -224,7 +221,8 @@ def _stopped_at_an_end(model: Model, points: Points) -> Iterator[tuple[str, int]
                 yield name, row
 
 
-def _question_of_rests(ensemble: Ensemble, points: Points, rows: Array) -> Question | None:
+def _question_of_stability(ensemble: Ensemble, points: Points, rows: Array) -> Question | None:
+    """Ask where the theory stays at an unstable fixed point, which simulated runs would leave."""
     large, theory = where_chosen(ensemble)
     if not theory.unstable_rests or large.rule.averages:  # no named rule of one unit has any
         return None
@@ -232,12 +230,13 @@ def _question_of_rests(ensemble: Ensemble, points: Points, rows: Array) -> Quest
 
 
 def _first_unstable_rest(ensemble: Ensemble, size: int) -> Array:
-    """Mark the first point at which the theory rests while runs leave, if there is one."""
+    """Give a row of zeros, with a 1 at the first point that sits at an unstable fixed point."""
     marks, theory = np.zeros((1, size)), where_chosen(ensemble)[1]
     assert theory.unstable_rests
     for rows, part in chunks(theory, ensemble, size):
-        for row in theory.unstable_rests(part, len(range(size)[rows])):
-            marks[0, rows][row] = 1
+        its_marks = marks[0, rows]  # a view
+        for row in theory.unstable_rests(part, len(its_marks)):
+            its_marks[row] = 1
             return marks
     return marks
 
@@ -258,14 +257,14 @@ def matrices(model: Model, points: Points) -> dict[str, Array]:
     """Compute a network's R and Q as [point, unit, unit], if all the points have one shape."""
     found: dict[str, Array] = {}
     for rows, ensemble in ensembles(model, points):
-        large, theory = where_chosen(ensemble)
+        at_large_N, theory = where_chosen(ensemble)
         if not theory.matrices:
             return {}
-        for some, part in chunks(theory, large, len(rows)):
+        for part_rows, part in chunks(theory, at_large_N, len(rows)):
             R, Q, _ = theory.matrices(part, weights_of(part))
             for name, each in {"R_matrix": R, "Q_matrix": Q}.items():
                 whole = found.setdefault(name, np.empty((points.size, *each.shape[1:])))
                 if whole.shape[1:] != each.shape[1:]:
                     return {}
-                whole[rows[some]] = each
+                whole[rows[part_rows]] = each
     return found

@@ -23,7 +23,7 @@ TRIED_POINTS = 12
 
 
 def require_each(test: Callable[[Points], None], curves: Sequence[Points]) -> None:
-    """Run a quick test that may refuse, and name the first refused point unless all are alike."""
+    """Run a test that may refuse. Name the first refused point, unless all are refused alike."""
 
     def refusal(points: Points) -> InputError | None:
         try:
@@ -37,16 +37,16 @@ def require_each(test: Callable[[Points], None], curves: Sequence[Points]) -> No
         if error is None:
             continue
         rows = np.arange(points.size)
-        while len(rows) > 1:
+        while len(rows) > 1:  # find the first refused point by halving
             early, late = np.array_split(rows, 2)
             rows = early if refusal(points.take(early)) else late
-        own = refusal(points.take(rows))
-        if own is None:  # the points are refused only together
+        its_error = refusal(points.take(rows))
+        if its_error is None:  # the points are refused only together
             raise error
-        others = (each.take([row]) for each in curves for row in _spread_over(each.size))
-        if all(str(refusal(each)) == str(own) for each in others):
-            raise own
-        raise InputError(points.at_place(rows[0], own.reason), own.key)
+        samples = (each.take([row]) for each in curves for row in _spread_over(each.size))
+        if all(str(refusal(each)) == str(its_error) for each in samples):
+            raise its_error
+        raise InputError(points.at_place(rows[0], its_error.reason), its_error.key)
 
 
 def _spread_over(size: int) -> list[int]:
@@ -55,14 +55,13 @@ def _spread_over(size: int) -> list[int]:
 
 def check(model: Model, curves: Sequence[Points]) -> None:
     """Refuse impossible points, and more work than the limit."""
-    terms = 0.0
+    terms = 0.0  # of the theory's sums, as a measure of the work so far
 
-    def require_terms(amount: float) -> None:
-        mend = "use fewer points or brothers"
-        limits.require(amount, limits.THEORY_TERMS, "terms of theory", mend)
+    def require_terms(n: float) -> None:
+        limits.require(n, limits.THEORY_TERMS, "terms of theory", "use fewer points or brothers")
 
     def require_possible(points: Points) -> None:
-        with_numbers = at_stand_ins(points)
+        with_numbers = at_stand_ins(points)  # such as the middle of a tuned range
         try:
             for _, ensemble in model.ensembles(with_numbers):
                 _check_ensemble(ensemble)
@@ -72,20 +71,20 @@ def check(model: Model, curves: Sequence[Points]) -> None:
             reason = f"narrow the tuned range, since its middle is refused: {error.reason}"
             raise InputError(reason, error.key) from None
 
-    def possible(points: Points) -> Iterator[tuple[Array, Ensemble]]:
+    def checked_batches(points: Points) -> Iterator[tuple[Array, Ensemble]]:
         try:
             for rows, ensemble in model.ensembles(points):
                 _check_ensemble(ensemble)
                 yield rows, ensemble
         except InputError:
-            require_each(require_possible, [points, *curves])
+            require_each(require_possible, [points, *curves])  # raises, and names the point
             raise
 
     for points in curves:
         # Sorting very many points into batches takes seconds, so count the brothers first.
         counts = (points[name] for name in points if model.parameters[name].counts == "brothers")
         require_terms(terms + sum(np.sum(count, where=np.isfinite(count)) for count in counts))
-        for rows, ensemble in possible(points):
+        for rows, ensemble in checked_batches(points):
             terms += BATCH_TERMS + _terms(ensemble, len(rows)) * TRIALS ** len(points.tuned_names)
             require_terms(terms)
 
@@ -107,5 +106,5 @@ def _terms(ensemble: Ensemble, size: int) -> float:
     theory, brothers = theory_of(ensemble), ensemble.brothers
     terms = theory.terms(ensemble, size) if theory else size
     if brothers.is_optimal and brothers.count < math.inf:
-        terms += size * (500 + 10 * brothers.count**2)
+        terms += size * (500 + 10 * brothers.count**2)  # the rough cost of finding weights
     return terms

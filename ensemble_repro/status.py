@@ -9,7 +9,7 @@ import numpy as np
 from ensemble_repro.kinds.numeric import Array
 
 STEPS_TAKEN, SHOULD_STOP = 0, 1
-# The theories have no steps in common, so each counts this many for a whole call.
+# The theories have no steps in common, so each counts this many for a whole calculation.
 THEORY_STEPS = 2**30
 
 _current: ContextVar[Array | None] = ContextVar("status", default=None)
@@ -41,7 +41,7 @@ def current_status() -> Array:
 
 
 def advance(share: float) -> None:
-    """Count a further share of one call of the theory as done, and end a task that should stop."""
+    """Report that a further share (0 to 1) of a calculation is done. Raise if it should stop."""
     status = current_status()
     if status[SHOULD_STOP]:
         raise StoppedError

@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def cluster_executor(address: str) -> Iterator[Executor]:
+    """Connect to the Dask scheduler at this address, and yield an executor that sends it work."""
     try:
         import distributed
     except ImportError:
@@ -41,12 +42,12 @@ def _connect(dask: Any, address: str) -> Any:
         return dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except Exception as error:  # Dask raises whatever its protocol trips over
         if address.startswith(("tls:", "wss:")):
-            mend = "check the address, and the certificates in Dask's distributed.comm.tls settings"
+            fix = "check the address, and the certificates in Dask's distributed.comm.tls settings"
         elif isinstance(error, OSError | ValueError):
-            mend = "start one with `dask scheduler`, and give the address that it prints"
+            fix = "start one with `dask scheduler`, and give the address that it prints"
         else:
-            mend = f"it needs the version of Dask that this machine has, {dask.__version__}"
-        raise ClusterError(f"no Dask scheduler answers at {address} ({error}); {mend}") from None
+            fix = f"it needs the version of Dask that this machine has, {dask.__version__}"
+        raise ClusterError(f"no Dask scheduler answers at {address} ({error}); {fix}") from None
 
 
 @contextmanager
@@ -66,26 +67,24 @@ def _without_dasks_noise() -> Iterator[None]:
 
 
 def _check_versions(client: Any, ours: str) -> None:
-    """Refuse a cluster whose Dask, Python or repro differs from ours.
-
-    No code is sent, since bytecode crashes any other Python: `fingerprint` travels by name.
-    """
+    """Refuse a cluster whose Dask, Python or repro differs from ours."""
     versions = client.get_versions()
     if not versions["workers"]:
         log.warning("The scheduler has no workers yet. Waiting for some.")
     workers = {f"the worker at {address}": each for address, each in versions["workers"].items()}
-    for who, listed in {"the scheduler": versions["scheduler"], **workers}.items():
-        if (theirs := listed["packages"]["distributed"]) != ours:
+    for who, installed in {"the scheduler": versions["scheduler"], **workers}.items():
+        if (theirs := installed["packages"]["distributed"]) != ours:
             raise ClusterError(mismatch(who, f"Dask {theirs}", f"Dask {ours}"))
-    found = {
+    # No code is sent, since bytecode crashes any other Python: `fingerprint` travels by name.
+    fingerprints = {
         f"the worker at {worker}": code
         for worker, code in client.run(fingerprint, on_error="return").items()
     }
     try:
-        found["the scheduler"] = client.run_on_scheduler(fingerprint)
+        fingerprints["the scheduler"] = client.run_on_scheduler(fingerprint)
     except ImportError as error:
-        found["the scheduler"] = error
-    for who, code in found.items():
+        fingerprints["the scheduler"] = error
+    for who, code in fingerprints.items():  # each is a fingerprint, or the error that it raised
         if code != fingerprint():
             theirs = code if isinstance(code, str) else f"no usable ensemble-repro ({code})"
             raise ClusterError(mismatch(who, theirs, fingerprint()))

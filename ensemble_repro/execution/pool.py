@@ -40,7 +40,7 @@ class Pool:
             return function(*arguments)
 
     def start_workers(self, *modules: str) -> None:
-        """Start a worker for each further core. It takes calls once it has loaded these modules."""
+        """Start a worker process for each further core. It first imports these modules."""
         if self._workers or self._cores == 1:
             return
         import loky
@@ -52,7 +52,7 @@ class Pool:
             )
             with _ignoring_interrupts():
                 ready = [self._workers.submit(os.getpid) for _ in range(count)]
-        for each in ready:
+        for each in ready:  # each answer to this trivial call shows that one more worker is free
             each.add_done_callback(lambda _: self._free.put(self._call_in_worker))
 
     def close(self) -> None:
@@ -62,7 +62,7 @@ class Pool:
             self._workers.shutdown(kill_workers=True)
 
     def _call_where_free(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        call = self._free.get()
+        call = self._free.get()  # waits for a free process, and gives the way to call it
         try:
             return call(function, *arguments)
         finally:
@@ -74,7 +74,7 @@ class Pool:
 
 @contextmanager
 def _worker_environment() -> Iterator[None]:
-    """Set it for a moment. loky's own `env` would not reach the processes that watch its locks."""
+    """Set WORKER_ENVIRONMENT for a moment. loky's own `env` would miss its helper processes."""
     added = {name: value for name, value in WORKER_ENVIRONMENT.items() if name not in os.environ}
     os.environ.update(added)
     try:
@@ -98,6 +98,7 @@ def _ignoring_interrupts() -> Iterator[None]:
 
 
 def _prepare(parent: int, modules: tuple[str, ...]) -> None:
+    """Set up a new worker: it ignores Ctrl-C, ends with its parent, and imports the modules."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with, args=[parent], daemon=True).start()
     gc.set_threshold(200_000)  # importing makes many objects and no garbage

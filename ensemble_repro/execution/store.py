@@ -36,18 +36,20 @@ class Store:
         self._gave_up = False
 
     def get(self, key: str, shape: tuple[int, ...]) -> Array | None:
+        """Read the table stored under this key, or return None if it is missing or damaged."""
         if not self._folder:
             return None
         try:
-            kept = (self._folder / _name(key)).read_bytes()
+            contents = (self._folder / _name(key)).read_bytes()
         except OSError:
             return None
-        numbers = kept[CHECKSUM_BYTES:]
-        if kept[:CHECKSUM_BYTES] != _checksum(key, numbers):
+        numbers = contents[CHECKSUM_BYTES:]
+        if contents[:CHECKSUM_BYTES] != _checksum(key, numbers):
             return None
         return np.frombuffer(numbers).reshape(shape)
 
     def put(self, key: str, table: Array) -> None:
+        """Store a table, by way of a draft so that none is read half-written. Sometimes trim."""
         if not self._folder or self._gave_up:
             return
         numbers, draft = table.tobytes(), self._folder / f"{secrets.token_hex(8)}.tmp"
@@ -66,8 +68,8 @@ class Store:
                 draft.unlink()
         # Listing the store is slow, so trim it with a probability proportional to the entry's size.
         # The name is a hash, and serves as the random number.
-        draw = int(_name(key), 16) % (SIZE_LIMIT // TRIMS_PER_LIMIT)
-        if draw < len(numbers) + BLOCK_BYTES:
+        random_bytes = int(_name(key), 16) % (SIZE_LIMIT // TRIMS_PER_LIMIT)
+        if random_bytes < len(numbers) + BLOCK_BYTES:
             _trim(self._folder)
 
 
@@ -76,13 +78,11 @@ def _name(key: str) -> str:
 
 
 def _checksum(key: str, numbers: bytes) -> bytes:
-    digest = hashlib.sha256(key.encode())
-    digest.update(numbers)
-    return digest.digest()
+    return hashlib.sha256(key.encode() + numbers).digest()
 
 
 def _trim(folder: Path) -> None:
-    """Keep the newest files that fit. Another command may be deleting them too."""
+    """Delete all but the newest files that fit the limit. Another command may be doing so too."""
     files = []
     with suppress(OSError):
         for entry in os.scandir(folder):

@@ -1,4 +1,4 @@
-"""Running tasks on this machine's cores or on a cluster, by one path, and keeping their tables."""
+"""Running tasks on this machine's cores or on a cluster. Each gives a table, which is stored."""
 
 import math
 import time
@@ -18,7 +18,7 @@ from ensemble_repro.execution.store import Store, store_folder
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.status import SHOULD_STOP, STEPS_TAKEN, new_status
 
-# How far work may run ahead of the oldest unfinished task.
+# The window is the tasks that have been started but not yet handed back. These limit its size.
 WINDOW_TASKS = 1024
 WINDOW_BYTES = 2**25
 POLL_SECONDS = 0.1
@@ -69,12 +69,12 @@ def tables_of(
     """
     store = Store(store_folder() if resources.cache else None)
     progress = _Progress(resources.progress, total_cost)
-    least_ahead = WINDOW_TASKS // 4 if resources.scheduler else 2 * resources.cores
+    least_tasks = WINDOW_TASKS // 4 if resources.scheduler else 2 * resources.cores
     began = time.monotonic()
     with _submitting(resources, pool) as submit:
-        window = _Window(iter(tasks), submit, store, least_ahead)
+        window = _Window(iter(tasks), submit, store, least_tasks)
         try:
-            while oldest := window.filled():
+            while oldest := window.fill_and_get_oldest():
                 progress.report(window.pending)
                 if oldest.error:
                     raise oldest.error
@@ -83,18 +83,19 @@ def tables_of(
                     progress.finished_cost += oldest.task.cost
                     yield oldest.table
                     continue
-                window.wait_briefly()
+                window.collect_one()
                 is_slow = time.monotonic() - began > SECONDS_BEFORE_WORKERS
                 if pool and is_slow and len(window.pending) > 1 and not resources.scheduler:
                     pool.start_workers(*WORKER_MODULES)
             progress.finish()
         finally:
-            for pending in window.pending:
+            for pending in window.pending:  # after an error or Ctrl-C, stop what is left
                 pending.status[SHOULD_STOP] = 1
 
 
 @contextmanager
 def _submitting(resources: Resources, pool: Pool | None) -> Iterator[Submit]:
+    """Yield the `submit` of whatever does the work: a cluster, the pool, or new threads."""
     if resources.scheduler:
         from ensemble_repro.execution.cluster import cluster_executor
 
@@ -142,7 +143,7 @@ class _Window:
         self._bytes = 0
         self._done: SimpleQueue[tuple[_Pending, Future[Array]]] = SimpleQueue()
 
-    def filled(self) -> _Pending | None:
+    def fill_and_get_oldest(self) -> _Pending | None:
         """Start as many tasks as there is room for, and return the oldest, if any is left."""
         while self._has_room() and (task := next(self._tasks, None)):
             self._start(_Pending(task))
@@ -151,7 +152,8 @@ class _Window:
     def drop_oldest(self) -> None:
         self._bytes -= self.pending.popleft().bytes
 
-    def wait_briefly(self) -> None:
+    def collect_one(self) -> None:
+        """Wait briefly for any task to end. If one does, store its table or note its refusal."""
         with suppress(Empty):
             pending, future = self._done.get(timeout=POLL_SECONDS)
             try:
@@ -169,26 +171,26 @@ class _Window:
         self.pending.append(pending)
         self._bytes += pending.bytes
         pending.table = self._store.get(pending.key, pending.task.shape)
-        if pending.table is None:
+        if pending.table is None:  # it was not in the store
             future = self._submit(perform, pending.task, pending.status, fingerprint())
             future.add_done_callback(lambda done: self._done.put((pending, done)))
 
 
 @dataclass
 class _Progress:
-    tell: Callable[[float], None] | None
+    tell: Callable[[float], None] | None  # is given the share of the work that is done
     total_cost: float
     finished_cost: float = 0.0
-    told: float | None = None
+    last_share: float | None = None
     next_report: float = 0.0
 
     def report(self, under_way: Iterable[_Pending]) -> None:
         if self.tell and time.monotonic() >= self.next_report:
             self.next_report = time.monotonic() + POLL_SECONDS / 2
             done = self.finished_cost + sum(pending.cost_done for pending in under_way)
-            self.told = min(done / self.total_cost, 1.0)
-            self.tell(self.told)
+            self.last_share = min(done / self.total_cost, 1.0)
+            self.tell(self.last_share)
 
     def finish(self) -> None:
-        if self.tell and self.told != 1:
+        if self.tell and self.last_share != 1:
             self.tell(1.0)

@@ -1,4 +1,4 @@
-"""Questions to the theory as tasks, each for some of the learners, and answered only once."""
+"""Questions to the theory as tasks. Points that learn alike, and share work, are one learner."""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -61,15 +61,16 @@ class TheoryTask:
 
 
 def answers(questions: Sequence[Question]) -> list[Array]:
-    """Compute the answers side by side, unless the session has them. They must not be changed."""
+    """Answer each question, computing only what the session lacks. Do not modify the arrays."""
     resources, pool, known = current_session()
     missing = {each.digest: each for each in questions if each.digest not in known}
     found = {digest: np.empty((each.height, len(each.rows))) for digest, each in missing.items()}
-    planned = [(each, *part) for each in missing.values() for part in _tasks(each)]
+    planned = [(each, rows, task) for each in missing.values() for rows, task in _tasks(each)]
     if planned:
         tasks = [task for _, _, task in planned]
         with closing(tables_of(tasks, sum(task.cost for task in tasks), resources, pool)) as tables:
             for question, rows, _ in planned:
+                # If the task refuses one of its points, name that point as the user knows it.
                 with question.points.naming_refusals(), renumbering(question.rows[rows]):
                     found[question.digest][:, rows] = next(tables)
             next(tables, None)  # lets the progress bar finish
@@ -78,7 +79,7 @@ def answers(questions: Sequence[Question]) -> list[Array]:
 
 
 def _tasks(question: Question) -> list[tuple[Array, TheoryTask]]:
-    """Deal the learners out to tasks, whatever the number of cores, and list each task's rows."""
+    """Split a question into at most MOST_TASKS tasks of whole learners, each with its rows."""
     parts = batches.partition([question.learners % MOST_TASKS], len(question.rows))
     tasks = []
     for number, rows in enumerate(parts):
@@ -95,7 +96,7 @@ def _contents(batch: Any) -> Any:
         return type(batch).__name__, *values
     if isinstance(batch, batches.Numbers):
         return tuple(_contents(entry) for entry in batch)
-    if isinstance(batch, np.ndarray) and batch.dtype == object:
+    if isinstance(batch, np.ndarray) and batch.dtype == object:  # whose bytes would be addresses
         return batch.tolist()
     if isinstance(batch, np.ndarray):
         return batch.shape, hashlib.sha256(batch.astype(float).tobytes()).hexdigest()

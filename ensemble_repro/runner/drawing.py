@@ -17,7 +17,7 @@ def expect_figures(count: int) -> None:
 
 
 def draw_soon(result: Result, formats: Sequence[str]) -> Future[dict[str, bytes]]:
-    """Begin to draw a result's pictures, by format."""
+    """Begin to draw a result in each format. A large one is drawn here and now."""
     pool = current_session().pool
     if len(result.table["value"]) <= MOST_ROWS_SENT:
         return pool.submit(_render, result, formats)

@@ -59,25 +59,27 @@ class Simulation:
 def simulate_each_run(
     query: Query, runs: int, sampling: Sampling, resources: Resources
 ) -> Simulation:
+    """Check and simulate the query's points, and return every run's values in its shape."""
     model, points, observables = query.model, query.points, query.observables
     limits.require(points.size, limits.SIMULATED_POINTS, "simulated points", "use fewer")
     check_points(model, [points], sampling)
     is_finite = predictions.has_finite_rate(model, points)
-    if not is_finite.all():
+    if not is_finite.all():  # argmin finds the first False
         reason = "the error falls for ever as the rate grows, so no run has the best; give a number"
         raise InputError(points.at_place(int(is_finite.argmin()), reason), "eta")
     requests = plan(model, points, runs, sampling)
     fields = max(request.trajectory.numbers_per_point for request in requests)
     memory = 8 * (fields + len(observables.names)) * points.size * runs
-    mend = "use fewer runs, or a spec, which keeps only means"
-    limits.require(memory, limits.MEMORY_BYTES, "bytes for each run's values", mend, "runs")
+    advice = "use fewer runs, or a spec, which keeps only means"
+    limits.require(memory, limits.MEMORY_BYTES, "bytes for each run's values", advice, "runs")
     constants = observables.constants(query.names, points)
-    table = overlaps_of_runs(requests, resources)
-    overlaps, entries = np.split(table, [len(Overlaps._fields)])
+    table = overlaps_of_runs(requests, resources)  # [field, point, run]
+    overlaps, matrix_entries = np.split(table, [len(Overlaps._fields)])
 
     inputs = {name: each.of(Overlaps(*overlaps)) for name, each in model.measured.items()}
-    inputs |= {n: np.broadcast_to(each[:, None], table.shape[1:]) for n, each in constants.items()}
-    values = observables.evaluate(query.names, inputs) | _matrices(entries, requests)
+    for name, by_point in constants.items():  # the same in every run
+        inputs[name] = np.broadcast_to(by_point[:, None], table.shape[1:])
+    values = observables.evaluate(query.names, inputs) | _matrices(matrix_entries, requests)
     defined = _defined_estimates(query, overlaps, constants)
     return Simulation(
         {name: query.shaped(each) for name, each in values.items()},
@@ -90,15 +92,16 @@ def simulate_each_run(
 def _defined_estimates(
     query: Query, overlaps: Array, constants: Mapping[str, Array]
 ) -> dict[str, Estimate]:
+    """Estimate the observables that the user defined, from overlaps as [field, point, run]."""
     observables = query.observables
     _, size, runs = overlaps.shape
     if not observables.defined:
         return {}
     moments = Moments(size)
-    step = max(1, SUMMARISED_AT_ONCE // size)
-    for start in range(0, runs, step):
-        some = overlaps[..., start : start + step]
-        moments.add(np.arange(size), some.shape[-1], summarise(some))
+    at_once = max(1, SUMMARISED_AT_ONCE // size)
+    for start in range(0, runs, at_once):
+        some_runs = overlaps[..., start : start + at_once]
+        moments.add(np.arange(size), some_runs.shape[-1], summarise(some_runs))
     found = {name: estimate(observables, name, moments, constants) for name in observables.defined}
     return {name: Estimate(*map(query.shaped, each)) for name, each in found.items()}
 
@@ -110,8 +113,7 @@ def _matrices(entries: Array, requests: Sequence[Request]) -> dict[str, Array]:
     if not len(entries) or len(shapes) > 1:
         return {}
     [(units, teacher_units)] = shapes
-    R, Q = np.split(entries, [units * teacher_units])
-    return {
-        name: np.moveaxis(each.reshape(units, -1, *entries.shape[1:]), 2, 0)
-        for name, each in {"R_matrix": R, "Q_matrix": Q}.items()
-    }
+    _, points, runs = entries.shape  # the first axis has R's entries row by row, and then Q's
+    R = entries[: units * teacher_units].reshape(units, teacher_units, points, runs)
+    Q = entries[units * teacher_units :].reshape(units, -1, points, runs)
+    return {"R_matrix": np.moveaxis(R, 2, 0), "Q_matrix": np.moveaxis(Q, 2, 0)}

@@ -1,6 +1,7 @@
 """Cutting requests into tasks of some runs, which are handed to a core or a cluster.
 
-A plan is a list of requests, whose points are numbered from 0. Several plans may share a task.
+A plan is a list of requests, whose points are numbered from 0. Several plans may share a task, as
+its readers. A trajectory is what students go through, and a lane is one learning rate on it.
 """
 
 import hashlib
@@ -64,7 +65,7 @@ class SimulationTask:
         return table if self.each_run else summarise(table[: len(Overlaps._fields)])
 
     def pieces(self) -> Iterator["SimulationTask"]:
-        """Split the runs by the trajectory alone, so that their sums always round alike."""
+        """Split into tasks of whole random streams, alike on any machine, so sums round alike."""
         per_stream = self.trajectory.runs_per_stream
         size = max(1, _runs_per_task(self.trajectory) // per_stream) * per_stream
         for start in self.runs[::size]:
@@ -92,36 +93,38 @@ def execute(
     merged = list(merged_tasks(plans, each_run))
     if not merged:
         return
-    largest = max(task.trajectory.memory(len(task.lanes)) for task, _ in merged)
-    jobs = max(1, min(resources.cores, 2 * limits.MEMORY_BYTES // largest))
+    task_memory = max(task.trajectory.memory(len(task.lanes)) for task, _ in merged)
+    jobs = max(1, min(resources.cores, 2 * limits.MEMORY_BYTES // task_memory))
     total_cost = sum(task.cost for task, _ in merged)
     # Pieces may be too many to list. One copy of their stream is run, and the other follows behind.
     to_run, to_read = tee((piece, readers) for task, readers in merged for piece in task.pieces())
     pieces = (piece for piece, _ in to_run)
     with closing(tables_of(pieces, total_cost, replace(resources, jobs=jobs))) as tables:
         for (piece, readers), table in zip(to_read, tables, strict=True):
-            for index, wanted in readers.items():
-                lanes, points = map(np.array, zip(*wanted, strict=True))
-                yield index, points, piece.runs, table[:, lanes]
+            for plan_index, wanted in readers.items():
+                lanes = np.array([lane for lane, _ in wanted])
+                points = np.array([numbers for _, numbers in wanted])  # [lane, point]
+                yield plan_index, points, piece.runs, table[:, lanes]
 
 
 def merged_tasks(
     plans: Sequence[Sequence[Request]], each_run: bool
 ) -> Iterator[tuple[SimulationTask, Readers]]:
     """Make one task of requests that are equal, or that differ only in their lane."""
+    # alike[trajectory, runs][lane] lists the requests for just that, each with its plan's index.
     alike: dict[tuple[Trajectory, int], dict[Lane, list[tuple[int, Request]]]] = defaultdict(dict)
     for index, requests in enumerate(plans):
         for request in requests:
-            askers = alike[request.trajectory, request.runs]
-            askers.setdefault(request.lane, []).append((index, request))
-    for (trajectory, runs), askers in alike.items():
-        all_lanes, width = tuple(askers), _lanes_per_task(trajectory, runs)
-        for start in range(0, len(all_lanes), width):
-            lanes = all_lanes[start : start + width]
+            by_lane = alike[request.trajectory, request.runs]
+            by_lane.setdefault(request.lane, []).append((index, request))
+    for (trajectory, runs), by_lane in alike.items():
+        all_lanes, per_task = tuple(by_lane), _lanes_per_task(trajectory, runs)
+        for start in range(0, len(all_lanes), per_task):
+            lanes = all_lanes[start : start + per_task]
             readers: Readers = defaultdict(list)
-            for place, lane in enumerate(lanes):
-                for index, request in askers[lane]:
-                    readers[index].append((place, request.points))
+            for lane_index, lane in enumerate(lanes):
+                for index, request in by_lane[lane]:
+                    readers[index].append((lane_index, request.points))
             digest = hashlib.sha256(repr((trajectory, lanes)).encode()).hexdigest()
             yield SimulationTask(trajectory, lanes, range(runs), each_run, digest), readers
 
@@ -131,6 +134,7 @@ def _runs_per_task(trajectory: Trajectory) -> int:
 
 
 def _lanes_per_task(trajectory: Trajectory, runs: int) -> int:
+    """Choose how many learning rates one task simulates together, within LANE_MEMORY."""
     if not trajectory.shares_draws:
         return 1
     # Tiny lanes go many to a task, or Python's share of its time would be most of it.

@@ -23,11 +23,11 @@ from ensemble_repro.spec.defined_observables import Observables
 def estimate(
     observables: Observables, name: str, moments: Moments, constants: Mapping[str, Array]
 ) -> Estimate:
-    """Estimate an observable. A defined one is its formula of the means, as its curve is."""
+    """Give an observable's mean and standard error. A user's formula is applied to the means."""
     measured = observables.model.measured
     if name in measured:
         return moments.estimate(measured[name])
-    zeros = np.zeros(len(moments.runs))
+    zeros = np.zeros(len(moments.runs))  # adding these gives even a constant a value at each point
     return moments.estimate_formula(
         lambda means: observables.evaluate([name], {**constants, **means})[name] + zeros,
         observables.measured_for(name),
@@ -50,7 +50,7 @@ class Measurement:
     ) -> None:
         model = observables.model
         self.observables = observables
-        self.names = [name for name in names if observables.measured_for(name)]
+        self.names = [name for name in names if observables.measured_for(name)]  # not constants
         check_points(model, tables, sampling)
         predictions.tuned_together(model, tables)
         tables = [points.take(predictions.has_finite_rate(model, points)) for points in tables]
@@ -59,9 +59,9 @@ class Measurement:
         size = 0
         # Points may share a trajectory only if they are on one curve, with the same parameters.
         for _, alike in groupby(self.tables, lambda points: (points.curve, points.keys())):
-            parts = list(alike)
-            runs = np.concatenate([np.full(each.size, each.extras["runs"]) for each in parts])
-            self.requests += plan(model, joined(parts), runs, sampling, first=size)
+            same_curve = list(alike)
+            runs = np.concatenate([np.full(each.size, each.extras["runs"]) for each in same_curve])
+            self.requests += plan(model, joined(same_curve), runs, sampling, first=size)
             size += len(runs)
         self.moments = Moments(size)
 
@@ -84,7 +84,7 @@ def simulate_all(
     measurements: Sequence[AnyMeasurement], resources: Resources
 ) -> Generator[AnyMeasurement, None, None]:
     """Fill in the moments, and yield each measurement as soon as its own are complete."""
-    yield from (each for each in measurements if not each.requests)
+    yield from (each for each in measurements if not each.requests)  # nothing to simulate
     plans = [each.requests for each in measurements]
     missing_runs = [sum(request.runs * len(request.points) for request in each) for each in plans]
     with closing(execute(plans, resources)) as finished:

@@ -1,4 +1,4 @@
-"""What is kept of many runs: their means, standard errors and correlations."""
+"""Means, standard errors and correlations over runs. A scatter is √Σ(value − mean)²."""
 
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
@@ -31,10 +31,11 @@ class Estimate(NamedTuple):
 def summarise(overlaps: Array) -> Array:
     """Reduce overlaps as [field, ..., run] to sums, scatters and correlations, on the first axis.
 
-    A scatter is the root of the summed squares about the mean. With correlations in place of
-    co-moments no square is kept, so that errors of 1e-200 do not vanish.
+    No square is kept, so that errors of 1e-200 do not vanish. A correlation is the dot product of
+    two observables' deviations from their means, each scaled to length 1.
     """
-    values = np.array([*overlaps, *(each.of(Overlaps(*overlaps)) for each in OBSERVABLES)])
+    observed = [observable.of(Overlaps(*overlaps)) for observable in OBSERVABLES]
+    values = np.array([*overlaps, *observed])  # [quantity, ..., run]
     scatters, directions = _deviations(values)
     correlations = [
         np.einsum("...r,...r", directions[first], directions[second])
@@ -47,9 +48,9 @@ def _deviations(values: Array) -> tuple[Array, Array]:
     """Split the deviations from the mean along the last axis into a length and a unit vector."""
     deviations = values - values.mean(axis=-1, keepdims=True)
     scales = np.maximum(abs(deviations).max(axis=-1), np.finfo(float).tiny)
-    deviations /= scales[..., None]
+    deviations /= scales[..., None]  # so that squaring cannot underflow or overflow
     norms = np.sqrt(np.square(deviations).sum(axis=-1))
-    deviations *= _share(1.0, norms)[..., None]
+    deviations *= _ratio_or_0(1.0, norms)[..., None]
     return scales * norms, deviations
 
 
@@ -65,7 +66,7 @@ def _standard_error(scatter: Array, runs: Real) -> Array:
     return np.where(np.isfinite(error), error, np.nan)
 
 
-def _share(part: Real, whole: Array) -> Array:
+def _ratio_or_0(part: Real, whole: Array) -> Array:
     return np.where(whole > 0, part / whole, 0.0)
 
 
@@ -84,8 +85,10 @@ class Moments:
         old_runs, old_scatters = self.runs[points], self._scatters[:, points]
         shifts = np.where(old_runs > 0, sums / runs - self._sums[:, points] / old_runs, 0.0)
         shifts *= np.sqrt(old_runs * (runs / (old_runs + runs)))
+        # total² = old² + new² + (difference of the means)²·n_old·n_new/(n_old + n_new).
         totals = np.hypot(old_scatters, np.hypot(scatters, shifts))
-        old, new, between = (_share(each, totals) for each in (old_scatters, scatters, shifts))
+        # Covariances add in the same way. Dividing by the total scatters makes them correlations.
+        old, new, between = (_ratio_or_0(each, totals) for each in (old_scatters, scatters, shifts))
         self._correlations[:, points] = (
             self._correlations[:, points] * old[FIRSTS] * old[SECONDS]
             + correlations * new[FIRSTS] * new[SECONDS]
@@ -107,19 +110,19 @@ class Moments:
     def estimate_formula(
         self, formula: Callable[[dict[str, Array]], Array], inputs: Mapping[str, Observable]
     ) -> Estimate:
-        """Estimate a formula of several means, with the error that the delta method gives it."""
+        """Estimate a formula of means. Its variance is Σ_ij e_i·e_j·corr_ij (the delta method)."""
         estimates = {name: self.estimate(observable) for name, observable in inputs.items()}
         means = {name: each.mean for name, each in estimates.items()}
-        # How far one standard error of each mean moves the formula.
+        # The effect e_i is the formula's slope in mean i, times that mean's standard error.
         effects = np.zeros((len(QUANTITIES), len(self.runs)))
         for name, (mean, stderr) in estimates.items():
             high, low = mean + SLOPE_STEP * stderr, mean - SLOPE_STEP * stderr
             rise = formula(means | {name: high}) - formula(means | {name: low})
             effect = np.where(high == low, 0.0, rise * (stderr / (high - low)))
             effects[QUANTITIES.index(inputs[name])] += np.where(np.isnan(stderr), np.nan, effect)
-        scale = abs(effects).max(axis=0)
-        shares = _share(effects, scale)
-        products = shares[FIRSTS] * shares[SECONDS]
+        scale = abs(effects).max(axis=0)  # divided out, so that no square underflows
+        shares = _ratio_or_0(effects, scale)
+        products = shares[FIRSTS] * shares[SECONDS]  # for each pair i < j
         # An observable that the formula does not use may have overflowed.
         crossed = np.where(products == 0, 0.0, products * self._correlations)
         variance = np.square(shares).sum(axis=0) + 2 * crossed.sum(axis=0)

@@ -1,4 +1,8 @@
-"""Turning the points of a curve into as few trajectories as can serve them."""
+"""Turning the points of a curve into as few trajectories as can serve them.
+
+A trajectory is what students go through, and a lane is one learning rate on it. A point's reading
+says at which steps it takes snapshots of the student, and with what weights and noise.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -40,31 +44,36 @@ def plan(
     for rows, ensemble in predictions.ensembles(model, points):
         weights = predictions.weights(ensemble, points, rows)
         readings = _readings(ensemble, weights, rows + first, sampling)
-        rates = (ensemble.eta + np.zeros(len(rows))).tolist()
-        ratios = [0.0] * len(rows)
+        rates = (ensemble.eta + np.zeros(len(rows))).tolist()  # one for each point
+        ratios = [0.0] * len(rows)  # of successive weights, in an average over every step
         if ensemble.averages_steps:
             ratios = step_average(ensemble, len(rows)).ratio.tolist()
         run_counts = np.broadcast_to(runs, points.size)[rows].astype(int).tolist()
-        learning = replace(ensemble.learning, eta=0.0)
+        learning = replace(ensemble.learning, eta=0.0)  # points that agree in this learn alike
         for alike in batches.partition(list(batches.arrays_in(learning)), len(rows)):
             by_lane = groups[_trajectory(batches.take(ensemble, int(alike[0])), sampling)]
             for row in alike.tolist():
                 by_lane[rates[row], ratios[row], run_counts[row]].append(readings[row])
+    return _requests(groups)
+
+
+def _requests(groups: dict[Trajectory, dict[Any, list[Any]]]) -> list[Request]:
+    """Make a request of each list of readings, which is `groups[trajectory][eta, ratio, runs]`."""
     requests = []
     for without_steps, by_lane in groups.items():
         trajectories = {}  # by their steps, so that a sweep of rates checks only one
         for (eta, ratio, run_count), readings in by_lane.items():
-            numbers, steps, *lane_columns = zip(*sorted(readings), strict=True)
+            numbers, steps, weights, totals, *noises = zip(*sorted(readings), strict=True)
             if steps not in trajectories:
                 trajectories[steps] = replace(without_steps, steps=steps)
                 _check_trajectory(trajectories[steps])
-            lane = Lane(eta, ratio, *lane_columns)
+            lane = Lane(eta, ratio, weights, totals, *noises)
             requests.append(Request(trajectories[steps], lane, run_count, numbers))
     return requests
 
 
 def _trajectory(point: Ensemble, sampling: Sampling) -> Trajectory:
-    """Begin a point's trajectory, written alike whether or not its numbers came from arrays."""
+    """Make a point's trajectory, as yet without steps. Counts become ints, for a stable key."""
     N, students, batch_size = int(point.N), int(point.students), int(point.batch_size)
     learning = replace(point.learning, eta=0.0, N=N, students=students, batch_size=batch_size)
     learning = replace(learning, teachers=replace(point.teachers, count=point.teachers.size))
@@ -74,8 +83,8 @@ def _trajectory(point: Ensemble, sampling: Sampling) -> Trajectory:
 def _readings(
     ensemble: Ensemble, given_weights: Array | None, numbers: Array, sampling: Sampling
 ) -> list[tuple[Any, ...]]:
-    """List for each point its number, its steps, and its entries in the tuples of a `Lane`."""
-    zeros = np.zeros(len(numbers))
+    """List each point's (number, steps, weights, Σ weights, truth's noise, members' noise)."""
+    zeros = np.zeros(len(numbers))  # adding these gives an array an entry for each point
     if ensemble.averages_steps:
         # The first snapshot opens the average, which takes in each later step with the same weight.
         # The second only closes it.
@@ -116,6 +125,7 @@ def check_points(model: Model, tables: Sequence[Points], sampling: Sampling) -> 
 
 
 def _check_ensemble(ensemble: Ensemble, sampling: Sampling, points: Points) -> None:
+    """Refuse what is infinite, too large, or beyond the chosen engine."""
     brothers, N, end = ensemble.brothers, ensemble.N, ensemble.brothers.end
     if np.isinf(N).any() or not ensemble.can_be_simulated:
         key = "N" if np.isinf(N).any() else "K"
@@ -131,7 +141,7 @@ def _check_ensemble(ensemble: Ensemble, sampling: Sampling, points: Points) -> N
     if ensemble.own_examples or not ensemble.is_least_squares:
         what = "students that must each be simulated"
         limits.require(np.max(ensemble.students), limits.MEMBERS, what, "use fewer", "K")
-    if sampling.is_literal:
+    if sampling.is_direct:  # N floats for each student and teacher, and 4 vectors to work with
         _require_memory(np.max(8.0 * N * (ensemble.students + ensemble.teachers.count + 4)))
     elif ensemble.spectra:
         reason = "overlap cannot follow inputs that have a spectrum; leave it out, or give direct"
@@ -145,15 +155,16 @@ def _check_ensemble(ensemble: Ensemble, sampling: Sampling, points: Points) -> N
 
 
 def _require_memory(size: float) -> None:
-    mend = "lower N, K or the number of points, or use the overlap engine if the model has it"
-    limits.require(size, limits.MEMORY_BYTES, "bytes of memory", mend, "N")
+    advice = "lower N, K or the number of points, or use the overlap engine if the model has it"
+    limits.require(size, limits.MEMORY_BYTES, "bytes of memory", advice, "N")
 
 
 def _check_trajectory(trajectory: Trajectory) -> None:
+    """Refuse a trajectory that needs too much memory, or whose teachers cannot exist."""
     _require_memory(trajectory.memory(1))
     teachers, N = trajectory.learning.teachers, trajectory.N
     if teachers.construction == "sign-flip":
-        teachers.mask_means()
+        teachers.mask_means()  # raises if sign flips cannot give these overlaps
     elif teachers.units > N:
         raise InputError(f"{teachers.units} orthogonal units need N ≥ M; raise N", "N")
     elif teachers.count >= N and (rank := teachers.rank()) > N:

@@ -1,7 +1,7 @@
 """χ² draws by Marsaglia and Tsang's method (ACM TOMS 26, 363), at the cost of one Gaussian.
 
-A proposal is accepted if an exponential variate exceeds its cost, which is nearly always tiny.
-What is left of that variate is again exponential, so one serves many draws as a budget.
+A proposal is accepted with probability e^−cost: that is, if an exponential variate, the budget,
+exceeds its cost. What is left of the budget is again exponential, so one serves many draws.
 """
 
 import math
@@ -33,20 +33,21 @@ def new_budget(rng: Generator) -> float:
 
 
 @inline
-def draw(rng: Generator, of: ChiSquare, budget: float) -> tuple[float, float]:
-    """Draw once, and return that with what is left of the budget."""
-    if of.freedom == 0:
+def draw(rng: Generator, law: ChiSquare, budget: float) -> tuple[float, float]:
+    """Draw one χ² variate, and return it with what is left of the budget."""
+    if law.freedom == 0:
         return 0.0, budget
     while True:
         x = rng.standard_normal()
-        if of.freedom == 1:
+        if law.freedom == 1:
             return x * x, budget
-        y = of.c * x
+        y = law.c * x
         cube = (1 + y) * (1 + y) * (1 + y)
-        bound = 1.5 * of.d * (y * y) * (y * y)  # on the cost 3d·∫s³/(1 + s) ds up to y
-        if y > -0.5 and bound < budget:
-            return 2 * of.d * cube, budget - bound
-        if y > -1:
-            spent, budget = budget, new_budget(rng)
-            if spent > -x * x / 2 - of.d * (1 - cube + math.log(cube)):
-                return 2 * of.d * cube, budget
+        # The cost is 3d·∫s³/(1 + s) ds from 0 to y. For y > −0.5 it is below this quick bound.
+        cost_bound = 1.5 * law.d * (y * y) * (y * y)
+        if y > -0.5 and cost_bound < budget:
+            return 2 * law.d * cube, budget - cost_bound
+        if y > -1:  # the paper's exact test, which uses the budget up; any lower y is rejected
+            old_budget, budget = budget, new_budget(rng)
+            if old_budget > -x * x / 2 - law.d * (1 - cube + math.log(cube)):
+                return 2 * law.d * cube, budget

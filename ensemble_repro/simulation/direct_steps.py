@@ -1,4 +1,4 @@
-"""The direct engine's steps: the papers' algorithm, on vectors of N components."""
+"""The direct engine's steps, on vectors of N components. A lane is one learning rate."""
 
 from numpy.random import Generator
 
@@ -10,8 +10,8 @@ from ensemble_repro.simulation.step_parts import (
     next_teacher,
     noise,
     rule_step,
+    scale_to_sum,
     set_length_and_cosine,
-    student_in_sum_units,
     teacher_output,
 )
 from ensemble_repro.simulation.vectors import combine, dot
@@ -26,9 +26,10 @@ def draw_input(rng: Generator, x: Array, binary: bool) -> None:
     """Fill x with standard components: Gaussian, or ±1."""
     if binary:
         for start in range(0, len(x), BITS_A_DRAW):
-            bits, part = int(rng.random() * 2.0**BITS_A_DRAW), x[start : start + BITS_A_DRAW]
+            bits = int(rng.random() * 2.0**BITS_A_DRAW)
+            part = x[start : start + BITS_A_DRAW]
             for i in range(len(part)):
-                part[i] = 1.0 if (bits >> i) & 1 else -1.0
+                part[i] = 1.0 if (bits >> i) & 1 else -1.0  # by the i-th binary digit
     else:
         for i in range(len(x)):
             x[i] = rng.standard_normal()
@@ -38,11 +39,11 @@ def draw_input(rng: Generator, x: Array, binary: bool) -> None:
 def direct_steps(
     rule: RuleCode, rng: Generator, settings: StepSettings, work: Workspace, chunk: Chunk
 ) -> int:
-    """Take a chunk of steps in every lane, and return the last teacher."""
-    teachers, first, k, factors = chunk
-    vectors, x, count = work.vectors, work.x, len(settings.teacher_noise)
+    """Take the steps J ← decay·J + f·x for each student s, and return the last teacher used."""
+    teachers, first_row, k, factors = chunk  # k is a teacher; a factor scales one step's rate
+    vectors, x, teacher_count = work.vectors, work.x, len(settings.teacher_noise)
     for factor in factors:
-        k = next_teacher(rng, k, count, settings.at_random)
+        k = next_teacher(rng, k, teacher_count, settings.at_random)
         draw_input(rng, x, settings.binary)
         v = teacher_output(rule, settings, teachers, k, x) + noise(rng, settings.teacher_noise[k])
         for s in range(settings.coupled):
@@ -50,13 +51,13 @@ def direct_steps(
         for lane in range(len(vectors)):
             rate = settings.rates[lane] * factor
             for s in range(settings.coupled):
-                work.fields[s] = dot(vectors[lane, first + s], x)
-                set_length_and_cosine(rule, work, s, vectors[lane, first + s], teachers[k])
-            moves = fill_in_f(rule, settings, v, rate, work)
-            if moves or settings.weight_decay:
-                kept = 1 - rate * settings.weight_decay
+                work.fields[s] = dot(vectors[lane, first_row + s], x)
+                set_length_and_cosine(rule, work, s, vectors[lane, first_row + s], teachers[k])
+            any_moves = fill_in_f(rule, settings, v, rate, work)
+            if any_moves or settings.weight_decay:
+                decay = 1 - rate * settings.weight_decay
                 for s in range(settings.coupled):
-                    combine(vectors[lane, first + s], kept, work.f[s], x)
+                    combine(vectors[lane, first_row + s], decay, work.f[s], x)
             _add_to_sums(settings, work, lane)
     return k
 
@@ -68,10 +69,11 @@ def spectrum_steps(
     """Take a chunk of steps on inputs with a spectrum, and return 0 for the only teacher.
 
     Component k of every vector has been multiplied by √λ_k. So inputs are standard, and a step is
-    λ_k times as long in that component. It is torch.optim.SGD's: p ← β·p + g, then J ← J + η·p.
+    λ_k times as long in that component. It is torch.optim.SGD's: p ← β·p + g, then J ← J + η·p,
+    where β is the momentum, and g is the mini-batch's mean of f·λ·x, less decay·J.
     """
     x, batch_size, decay = work.x, settings.batch_size, settings.weight_decay
-    is_plain = batch_size == 1 and settings.momentum == 0  # which needs no p, and is quicker
+    is_plain_sgd = batch_size == 1 and settings.momentum == 0  # which needs no p, and is quicker
     for factor in chunk.factors:
         for example in range(batch_size):
             if settings.status[SHOULD_STOP]:  # one large mini-batch may take long
@@ -83,7 +85,7 @@ def spectrum_steps(
                 J, p = work.vectors[lane, 0], work.velocities[lane]
                 rate = settings.rates[lane] * factor
                 f = rule_step(rule, settings, work, v, dot(J, x), 0)
-                if is_plain:
+                if is_plain_sgd:
                     _add_input(J, 1 - rate * decay, rate * f, settings.variances, x)
                 else:
                     if example == 0:
@@ -97,15 +99,15 @@ def spectrum_steps(
 
 
 @helper()
-def _add_input(target: Array, kept: float, factor: float, variances: Array, x: Array) -> None:
-    """Set the target to kept·target + factor·λ·x, component by component."""
+def _add_input(target: Array, decay: float, factor: float, variances: Array, x: Array) -> None:
+    """Set the target to decay·target + factor·λ·x, component by component."""
     for i in range(len(target)):
-        target[i] = kept * target[i] + factor * variances[i] * x[i]
+        target[i] = decay * target[i] + factor * variances[i] * x[i]
 
 
 @spliced
 def _add_to_sums(settings: StepSettings, work: Workspace, lane: int) -> None:
-    """Set each running sum of a lane, if it has any, to ratio·sum + J."""
+    """Set the sum ← ratio·sum + J, for each student whose steps are being averaged."""
     for s in range(settings.sums):
         running_sum, J = work.vectors[lane, settings.coupled + s], work.vectors[lane, s]
-        combine(running_sum, settings.ratios[lane], student_in_sum_units(settings, work, lane), J)
+        combine(running_sum, settings.ratios[lane], scale_to_sum(settings, work, lane), J)

@@ -1,4 +1,4 @@
-"""Drawing the teachers of each run."""
+"""Drawing the teachers B_1, …, B_K and the true teacher A (the truth) of each run."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -29,14 +29,15 @@ class DrawnTeachers(NamedTuple):
 def draw_teachers(
     rng: Generator, trajectory: Trajectory, runs: int, status: Array
 ) -> DrawnTeachers:
-    """Draw teachers for a whole stream, so that a run does not depend on how many follow it."""
-    teachers, N, most = trajectory.learning.teachers, trajectory.N, trajectory.runs_per_stream
+    """Draw the teachers of these runs, always using up the random numbers of a whole stream."""
+    teachers, N = trajectory.learning.teachers, trajectory.N
     if spectra := trajectory.learning.spectra:  # its teacher is the truth, and is not drawn
-        rows = np.tile([np.sqrt(spectra.teacher_shares(N)), np.zeros(N)], (runs, 1, 1))
+        B = np.sqrt(spectra.teacher_shares(N))
+        rows = np.tile([B, np.zeros(N)], (runs, 1, 1))  # each run has B_1, and A − B_1 = 0
     elif trajectory.follows_overlaps:
-        rows = triangular_rows(rng, teachers, N, most, status)
+        rows = triangular_rows(rng, teachers, N, trajectory.runs_per_stream, status)
     else:
-        rows = full_rows(rng, teachers, N, most)
+        rows = full_rows(rng, teachers, N, trajectory.runs_per_stream)
     return from_rows(rows[:runs], teachers.units, trajectory.from_teacher)
 
 
@@ -45,20 +46,20 @@ def full_rows(rng: Generator, teachers: Teachers, N: int, runs: int) -> Array:
     if teachers.construction == "sign-flip":
         return np.asarray(_sign_flip_rows(rng, teachers, N, runs) / np.sqrt(N))
     rows = _exact_rows(teachers)
-    rows = rows[:, rows.any(axis=0)][:, :N]
+    rows = rows[:, rows.any(axis=0)][:, :N]  # without the axes on which every row is 0
+    # Turn the rows onto random orthonormal axes, which QR makes from a Gaussian matrix.
     axes, triangle = np.linalg.qr(rng.standard_normal((runs, N, rows.shape[1])))
-    # Without these signs the orientation would not be uniform.
-    axes *= np.sign(np.diagonal(triangle, axis1=1, axis2=2))[:, None]
+    axes *= np.sign(np.diagonal(triangle, axis1=1, axis2=2))[:, None]  # or QR would bias them
     return np.asarray(rows @ axes.swapaxes(1, 2))
 
 
 def triangular_rows(rng: Generator, teachers: Teachers, N: int, runs: int, status: Array) -> Array:
-    """Draw the rows of `full_rows` on K + 1 axes, as a lower triangular matrix."""
+    """Draw B_2 − B_1, …, B_1, A − B_1 on only K + 1 axes, by factorising their Gram matrix."""
     size = teachers.size + 1
     if teachers.construction == "exact":
         return np.broadcast_to(_exact_rows(teachers), (runs, size, size))
-    grams = np.zeros((runs, size, size))
-    at_once = max(512, 2**17 // size)
+    grams = np.zeros((runs, size, size))  # the rows' inner products, summed over the components
+    at_once = max(512, 2**17 // size)  # components, to bound the memory
     for start in range(0, N, at_once):
         if status[SHOULD_STOP]:
             break
@@ -68,36 +69,38 @@ def triangular_rows(rng: Generator, teachers: Teachers, N: int, runs: int, statu
 
 
 def from_rows(rows: Array, units: int, from_teacher: bool) -> DrawnTeachers:
-    """Arrange drawn rows around their origin: the first teacher, or else 0."""
-    first, truth = rows[:, -2:-1], rows[:, -1:]
-    teachers = np.concatenate([np.zeros_like(first), rows[:, :-2]], axis=1)
+    """Turn rows as [run, row, axis] into vectors, measured from B_1 or else from 0."""
+    others, B_1, truth = np.split(rows, [-2, -1], axis=1)  # `others` and `truth` are less B_1
+    origin, teachers = B_1, np.concatenate([np.zeros_like(B_1), others], axis=1)
     if not from_teacher:
-        teachers += first
-        first, truth = np.zeros_like(first), truth + first
-    truth = teachers if units > 1 else truth
-    parts = first[:, 0], teachers, truth, teachers.mean(axis=1)
+        origin, teachers, truth = np.zeros_like(B_1), teachers + B_1, truth + B_1
+    truth = teachers if units > 1 else truth  # a network's teacher is its truth
+    parts = origin[:, 0], teachers, truth, teachers.mean(axis=1)
     return DrawnTeachers(*(np.array(each, order="C") for each in parts))
 
 
 def cholesky(grams: Array) -> Array:
-    """Factorise positive semidefinite matrices. A dependent row adds a column of zeros."""
+    """Find the lower triangular L with L·Lᵀ = G, for each G. A dependent row adds a zero column."""
     lower = np.zeros_like(grams)
     for j in range(grams.shape[-1]):
-        rest = grams[..., j:, j] - (lower[..., j:, :j] @ lower[..., j, :j, None])[..., 0]
-        is_new = rest[..., :1] > DEPENDENT * abs(grams[..., j, j, None])
-        lower[..., j:, j] = rest / np.sqrt(np.where(is_new, rest[..., :1], np.inf))
+        explained = (lower[..., j:, :j] @ lower[..., j, :j, None])[..., 0]  # Σ_k<j L_ik·L_jk
+        rest = grams[..., j:, j] - explained
+        pivot = rest[..., :1]  # L_jj²
+        is_independent = pivot > DEPENDENT * abs(grams[..., j, j, None])
+        lower[..., j:, j] = rest / np.sqrt(np.where(is_independent, pivot, np.inf))
     return lower
 
 
 def _sign_flip_rows(rng: Generator, teachers: Teachers, components: int, runs: int) -> Array:
-    """Draw B_ki = ±A_i (E Sec. 2), from a mask that all share and one of each teacher's own."""
-    shared, own = _mask_means(teachers)
-    vectors = np.repeat(rng.standard_normal((runs, 1, components)), len(own) + 1, axis=1)
-    if shared < 1:
-        vectors[:, 1:] *= np.copysign(1.0, (1 + shared) / 2 - rng.random((runs, 1, components)))
-    if (own < 1).any():
-        chances = (1 + own[:, None]) / 2
-        vectors[:, 1:] *= np.copysign(1.0, chances - rng.random((runs, len(own), components)))
+    """Draw B_ki = ±A_i (E Sec. 2), as A times random signs that all share, and each one's own."""
+    shared_mean, own_means = _mask_means(teachers)
+    A = rng.standard_normal((runs, 1, components))
+    vectors = np.repeat(A, 1 + teachers.size, axis=1)
+    B = vectors[:, 1:]  # a view, as [run, teacher, component]
+    if shared_mean < 1:  # a sign of mean m is +1 with probability (1 + m)/2
+        B *= np.copysign(1.0, (1 + shared_mean) / 2 - rng.random(A.shape))
+    if (own_means < 1).any():
+        B *= np.copysign(1.0, (1 + own_means[:, None]) / 2 - rng.random(B.shape))
     return _from_first_teacher(vectors)
 
 

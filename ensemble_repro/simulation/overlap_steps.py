@@ -1,7 +1,8 @@
 """The overlap engine's steps, on the few axes that matter. docs/overlap-engine.md derives them.
 
-The state's axes are those of the teachers, then one a student for where it began the leg, then one
-a student or running sum for its part outside all those. Every other axis enters as one χ² draw.
+`work.state` is [axis, column]. Its axes are the teachers', then one for where each student began
+the leg (the steps since the last snapshot), then one for each column's part outside all those.
+`unseen` is the input's squared length on all other axes, a χ² draw. A lane is one learning rate.
 """
 
 import math
@@ -25,8 +26,8 @@ from ensemble_repro.simulation.step_parts import (
     next_teacher,
     noise,
     rule_step,
+    scale_to_sum,
     set_length_and_cosine,
-    student_in_sum_units,
     teacher_output,
 )
 
@@ -35,27 +36,28 @@ from ensemble_repro.simulation.step_parts import (
 def lone_steps(
     rule: RuleCode, rng: Generator, settings: StepSettings, work: Workspace, chunk: Chunk
 ) -> int:
-    """Take a chunk of one student's steps in every lane, and return the last teacher.
+    """Take a chunk of one student's steps J ← J + f·x in every lane; return the last teacher used.
 
-    `began` is its place along where it began the leg, and `outside` the ρ of the derivation.
-    Only least squares has several lanes. Any other rule saves the χ² draw where f is 0.
+    `began` is J's coordinate along where it began the leg, and `outside` the length ρ of the rest.
+    Only least squares has several lanes. Any other rule skips the χ² draw where f is 0.
     """
     lanes = len(settings.rates) if rule.width == ANY_WIDTH else rule.width
     state, x, fields, f, rates = work.flat_state, work.x, work.fields, work.f, settings.rates
-    teachers, k, count = chunk.teachers, chunk.teacher, len(settings.teacher_noise)
+    teachers, k, n_teachers = chunk.teachers, chunk.teacher, len(settings.teacher_noise)
     teacher_axes, budget, unseen = len(work.state) - 2, chi_square.new_budget(rng), 0.0
     began, outside = work.state[teacher_axes], work.state[teacher_axes + 1]
     for factor in chunk.factors:
-        k = next_teacher(rng, k, count, settings.at_random)
+        k = next_teacher(rng, k, n_teachers, settings.at_random)
         if rule.is_least_squares:
             unseen, budget = chi_square.draw(rng, settings.unseen, budget)
+        # Draw the example, and sum the teacher's field v and each lane's field u, axis by axis.
         v = noise(rng, settings.teacher_noise[k])
-        own_noise = 0.0 if rule.is_least_squares else noise(rng, settings.student_noise[0])
+        u_noise = 0.0 if rule.is_least_squares else noise(rng, settings.student_noise[0])
         for axis in range(teacher_axes):
             x[axis] = rng.standard_normal()
         x_began, x_outside = rng.standard_normal(), rng.standard_normal()
         for lane in range(lanes):
-            fields[lane] = own_noise + began[lane] * x_began + outside[lane] * x_outside
+            fields[lane] = u_noise + began[lane] * x_began + outside[lane] * x_outside
         for axis in range(teacher_axes):
             component = x[axis]
             v += teachers[k, axis] * component
@@ -73,11 +75,11 @@ def lone_steps(
             if f[0] == 0:
                 continue
             unseen, budget = chi_square.draw(rng, settings.unseen, budget)
-        for lane in range(lanes):
-            moved = f[lane]
-            rest = outside[lane] + moved * x_outside
-            began[lane] += moved * x_began
-            outside[lane] = math.sqrt(rest * rest + moved * moved * unseen)
+        for lane in range(lanes):  # move J along x, with ρ² ← (ρ + f·x_outside)² + f²·unseen
+            step = f[lane]
+            rest = outside[lane] + step * x_outside
+            began[lane] += step * x_began
+            outside[lane] = math.sqrt(rest * rest + step * step * unseen)
         for axis in range(teacher_axes):
             component = x[axis]
             for lane in range(lanes):
@@ -89,47 +91,45 @@ def lone_steps(
 def joint_steps(
     rule: RuleCode, rng: Generator, settings: StepSettings, work: Workspace, chunk: Chunk
 ) -> int:
-    """Take a chunk of steps of several students or units, and return the last teacher.
-
-    The state has a column for each of them, and then one for each one's running sum, if any.
-    """
-    followed = settings.coupled if rule.width == ANY_WIDTH else rule.width
-    columns = 2 * followed if rule.has_sums else followed
-    to_sum = student_in_sum_units(settings, work, 0) if rule.has_sums else 0.0
+    """Take the steps J ← J + f·x of several students or units; return the last teacher used."""
+    students = settings.coupled if rule.width == ANY_WIDTH else rule.width
+    columns = 2 * students if rule.has_sums else students  # the students, then their running sums
+    to_sum = scale_to_sum(settings, work, 0) if rule.has_sums else 0.0
     state, x, fields, f = work.state, work.x, work.fields, work.f
-    teachers, k, count = chunk.teachers, chunk.teacher, len(settings.teacher_noise)
-    teacher_axes, inside = len(state) - columns - followed, len(state) - columns
+    teachers, k, n_teachers = chunk.teachers, chunk.teacher, len(settings.teacher_noise)
+    inner_axes = len(state) - columns  # the teachers' axes, and those where the students began
+    teacher_axes = inner_axes - students
     budget = chi_square.new_budget(rng)
     for factor in chunk.factors:
-        k = next_teacher(rng, k, count, settings.at_random)
+        k = next_teacher(rng, k, n_teachers, settings.at_random)
         unseen, budget = chi_square.draw(rng, settings.unseen, budget)
         v = noise(rng, settings.teacher_noise[k])
-        for s in range(followed):
+        for s in range(students):
             fields[s] = 0.0
             work.noises[s] = noise(rng, settings.student_noise[s])
             set_length_and_cosine(rule, work, s, state[:, s], teachers[k, :teacher_axes])
-        for axis in range(len(state)):
+        for axis in range(len(state)):  # draw the input, and sum each student's field J·x
             x[axis] = component = rng.standard_normal()
-            for s in range(followed):
+            for s in range(students):
                 fields[s] += state[axis, s] * component
         v += teacher_output(rule, settings, teachers, k, x[:teacher_axes])
         rate = settings.rates[0] * factor
-        moves = fill_in_f(rule, settings, v, rate, work)
+        any_moves = fill_in_f(rule, settings, v, rate, work)
         if settings.weight_decay:
             for axis in range(len(state)):
-                for s in range(followed):
+                for s in range(students):
                     state[axis, s] *= 1 - rate * settings.weight_decay
-        if moves:
-            for axis in range(inside):
+        if any_moves:
+            for axis in range(inner_axes):
                 component = x[axis]
-                for s in range(followed):
+                for s in range(students):
                     state[axis, s] += f[s] * component
-            _move_outside(state[inside:], f, x[inside:], unseen, work.spare, columns)
-        if rule.has_sums:
+            _move_outside(state[inner_axes:], f, x[inner_axes:], unseen, work.spare, columns)
+        if rule.has_sums:  # sum ← ratio·sum + J
             ratio = settings.ratios[0]
             for axis in range(len(state)):
-                for s in range(followed):
-                    its_sum = followed + s
+                for s in range(students):
+                    its_sum = students + s
                     state[axis, its_sum] = ratio * state[axis, its_sum] + to_sum * state[axis, s]
     return k
 
@@ -138,28 +138,27 @@ def joint_steps(
 def _move_outside(
     triangle: Array, f: Array, x: Array, unseen: float, spare: Array, size: int
 ) -> None:
-    """Add f·x on the outside axes and on one unseen axis, and turn the axes to need no more.
+    """Add f·x to the vectors' outside parts, which are the columns of an upper triangular matrix.
 
-    The first rotations put all of x on the spare axis, and the second clear that axis. Both keep
-    the triangle's shape, so a step costs its area, and neither needs the vectors to be independent.
-    A running sum's f is 0, so it only turns with the axes.
+    x also has a part along one extra axis, on which `spare` holds the vectors' coordinates. Plane
+    rotations empty that axis again. A running sum's f is 0, so it only turns with the axes.
     """
     length = math.sqrt(unseen)
     for s in range(size):
         spare[s] = 0.0
-    for axis in range(size - 1, -1, -1):
+    for axis in range(size - 1, -1, -1):  # rotate until all of x lies along the extra axis
         unseen += x[axis] ** 2
-        before, length = length, math.sqrt(unseen)
+        old_length, length = length, math.sqrt(unseen)
         # One reciprocal is quicker than two divisions.
-        cos, sin = before * (1 / length), x[axis] * (1 / length)
+        cos, sin = old_length * (1 / length), x[axis] * (1 / length)
         for s in range(axis, size):
-            own = triangle[axis, s]
-            triangle[axis, s] = cos * own - sin * spare[s]
-            spare[s] = sin * own + cos * spare[s]
-    for s in range(size):
+            entry = triangle[axis, s]
+            triangle[axis, s] = cos * entry - sin * spare[s]
+            spare[s] = sin * entry + cos * spare[s]
+    for s in range(size):  # the learning step itself
         spare[s] += length * f[s]
     longest = 0.0
-    for axis in range(size):
+    for axis in range(size):  # rotate until no vector has a part along the extra axis
         length = math.sqrt(triangle[axis, axis] ** 2 + spare[axis] ** 2)
         longest = max(longest, length)
         if length <= DEPENDENT * longest:  # rounding must not choose an angle
@@ -168,6 +167,6 @@ def _move_outside(
         cos, sin = triangle[axis, axis] * (1 / length), spare[axis] * (1 / length)
         triangle[axis, axis] = length
         for s in range(axis + 1, size):
-            own = triangle[axis, s]
-            triangle[axis, s] = cos * own + sin * spare[s]
-            spare[s] = cos * spare[s] - sin * own
+            entry = triangle[axis, s]
+            triangle[axis, s] = cos * entry + sin * spare[s]
+            spare[s] = cos * spare[s] - sin * entry

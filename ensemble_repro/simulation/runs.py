@@ -1,9 +1,9 @@
 """The compiled loop over runs and snapshots, which is handed an engine's steps.
 
-Each lane has its own rate and weights. Lanes share every draw, and no lane reads another. For each,
-`vectors` holds the followed vectors, then any running sums, and then the accumulators. An
-accumulator serves one point at a time. Its rows are the first member, the weighted sum (one a unit)
-and, if they are kept, all the members.
+A lane is a copy of the students with its own rate and weights. Its `vectors` are the followed ones
+(students or units), any running sums, and the accumulators, in which a point adds up its brothers.
+An accumulator's rows are the first member, the weighted sum V (one a unit), and any kept members.
+Vectors are measured from `drawn.origin`, and each is e^log_scale times what is stored.
 """
 
 import math
@@ -54,14 +54,17 @@ class Records(NamedTuple):
 
 
 def starts_of(trajectory: Trajectory) -> Starts:
+    """Give each followed vector's start: a part along the truth, and a random part."""
     learning, copies = trajectory.learning, np.array(trajectory.copies)
     units = np.unique(learning.coinciding_units()) if learning.is_network else np.zeros_like(copies)
     along = learning.start.along(learning.units)[units, 0]
     scatter = learning.start.scatter(learning.units)[units, 0]
-    return Starts(units % learning.teachers.units, along, np.sqrt(scatter / copies / trajectory.N))
+    deviation = np.sqrt(scatter / copies / trajectory.N)  # a mean of several students varies less
+    return Starts(truth=units % learning.teachers.units, along=along, deviation=deviation)
 
 
 def new_records(trajectory: Trajectory, lanes: Sequence[Lane], runs: int) -> Records:
+    """Make the empty arrays for so many runs, with the weights that combine their snapshots."""
     learning, copies = trajectory.learning, np.array(trajectory.copies)
     shape, moving = (runs, len(lanes), len(trajectory.steps)), len(copies) + trajectory.sums
     return Records(
@@ -72,8 +75,8 @@ def new_records(trajectory: Trajectory, lanes: Sequence[Lane], runs: int) -> Rec
         first_rows=np.arange(moving, trajectory.vector_count, trajectory.accumulator_rows),
         keeps_members=trajectory.readout.keeps_members,
         overlaps=np.zeros(shape, dtype=[(name, float) for name in Overlaps._fields]),
-        vectors=np.zeros((*shape, *trajectory.kept_shape)),
-        on_all_axes=trajectory.tests_literally,
+        vectors=np.zeros((*shape, *trajectory.record_shape)),
+        on_all_axes=trajectory.tests_all_axes,
     )
 
 
@@ -88,18 +91,18 @@ def run_stream(
     records: Records,
 ) -> None:
     """Simulate and record the runs that draw from this random stream, one after another."""
-    followed, fixed_axes = len(settings.copies), drawn.origin.shape[1]
+    students, teacher_axes = len(settings.copies), drawn.origin.shape[1]
     for run in range(len(drawn.origin)):
-        axes = draw_gaussians(rng, work.gaussians[:followed], fixed_axes, settings.N)
+        axes = draw_gaussians(rng, work.gaussians[:students], teacher_axes, settings.N)
         for i in range(len(settings.variances)):  # a spectrum scales the start too
             work.gaussians[0, i] *= math.sqrt(settings.variances[i])
         _start(starts, drawn, run, work, axes)
         step = ZERO
         for index in range(len(snapshots.step)):
             goal, point = snapshots.step[index], snapshots.point[index]
-            if step < goal:
-                for first in range(0, followed, settings.coupled):
-                    leg = Leg(drawn.teachers[run], first, step, goal)
+            if step < goal:  # learn up to this snapshot, one group of students at a time
+                for first_row in range(0, students, settings.coupled):
+                    leg = Leg(drawn.teachers[run], first_row, step, goal)
                     axes = run_leg(steps, rng, settings, work, leg, axes)
                 if settings.sums:
                     _extend_averages(settings, records, work, goal - step, axes)
@@ -107,21 +110,22 @@ def run_stream(
                 return
             step, accumulator = goal, snapshots.accumulator[index]
             row, brother = records.first_rows[accumulator], snapshots.brother[index]
-            for lane in range(len(work.vectors)):
+            for lane in range(len(work.vectors)):  # add the snapshot to its point's weighted sum
                 weight = records.weights[lane, snapshots.place[index]]
                 end = _accumulate(records, work, lane, row, brother, weight, axes)
                 work.sum_weights[lane, accumulator] = weight  # an average's last snapshot has 0
-                if not snapshots.is_last[index]:
+                if not snapshots.is_last[index]:  # else the point is complete, and is recorded
                     continue
-                own, found = work.vectors[lane], records.overlaps[run, lane, point]
-                V, log_scale = own[row + 1, :axes], work.log_scales[lane, row + 1]
+                rows, overlaps = work.vectors[lane], records.overlaps[run, lane, point]
+                V, log_scale = rows[row + 1, :axes], work.log_scales[lane, row + 1]
                 # Each brother is measured from the origin, but their sum must be so only once.
-                combine(V[:fixed_axes], 1.0, records.totals[lane, point] - 1, drawn.origin[run])
-                _take_overlaps(drawn, run, own[row], V, own[followed - 1], found)
-                found["log_scale"] = 0.0 if math.isinf(log_scale) else log_scale
-                kept = records.vectors[run, lane, point]
-                if len(kept):
-                    _record_vectors(records, work, drawn.truth[run], own[row + 1 : end], axes, kept)
+                combine(V[:teacher_axes], 1.0, records.totals[lane, point] - 1, drawn.origin[run])
+                _take_overlaps(drawn, run, rows[row], V, rows[students - 1], overlaps)
+                overlaps["log_scale"] = 0.0 if math.isinf(log_scale) else log_scale
+                recorded = records.vectors[run, lane, point]
+                if len(recorded):
+                    ensemble = rows[row + 1 : end]  # the weighted sum, and any kept members
+                    _record_vectors(records, work, drawn.truth[run], ensemble, axes, recorded)
 
 
 @spliced
@@ -133,7 +137,7 @@ def _start(starts: Starts, drawn: DrawnTeachers, run: int, work: Workspace, axes
         clear(work.velocities[lane])
         for row in range(work.vectors.shape[1]):
             clear(work.vectors[lane, row])
-        for s in range(len(starts.along)):
+        for s in range(len(starts.along)):  # J = random part + along·A, less the origin
             J = work.vectors[lane, s]
             assign(J, starts.deviation[s], work.gaussians[s, :axes])
             combine(J[:fixed_axes], 1.0, starts.along[s], drawn.truth[run, starts.truth[s]])
@@ -144,83 +148,84 @@ def _start(starts: Starts, drawn: DrawnTeachers, run: int, work: Workspace, axes
 def _accumulate(
     records: Records, work: Workspace, lane: int, row: int, brother: int, weight: float, axes: int
 ) -> int:
-    """Add the followed vectors to the accumulator at `row`, and return where its used rows end."""
-    vectors, log_scales, followed = work.vectors[lane], work.log_scales[lane], len(records.shares)
-    members = row + 1 + (followed if records.is_network else 1)
-    if brother == 0:
+    """Add this brother to the accumulator at `row`, and return the end of the rows now in use."""
+    vectors, log_scales, count = work.vectors[lane], work.log_scales[lane], len(records.shares)
+    first_member = row + 1 + (count if records.is_network else 1)
+    if brother == 0:  # note the first member, and start the weighted sums from 0
         assign(vectors[row, :axes], 1.0, vectors[0])
-        for combined in range(row + 1, members):
-            clear(vectors[combined, :axes])
-            log_scales[combined] = -math.inf
-    for s in range(followed):
-        combined = row + 1 + (s if records.is_network else 0)
+        for sum_row in range(row + 1, first_member):
+            clear(vectors[sum_row, :axes])
+            log_scales[sum_row] = -math.inf
+    for s in range(count):
+        sum_row = row + 1 + (s if records.is_network else 0)  # units are summed apart
         if weight != 0:
-            _add(vectors, log_scales, combined, weight * records.shares[s], s, axes)
+            _add(vectors, log_scales, sum_row, weight * records.shares[s], s, axes)
         if records.keeps_members:
-            assign(vectors[members + brother * followed + s, :axes], 1.0, vectors[s])
-    return members + (brother + 1) * followed if records.keeps_members else members
+            assign(vectors[first_member + brother * count + s, :axes], 1.0, vectors[s])
+    members_kept = (brother + 1) * count if records.keeps_members else 0
+    return first_member + members_kept
 
 
 @spliced
 def _extend_averages(
     settings: StepSettings, records: Records, work: Workspace, steps: int, axes: int
 ) -> None:
-    """After a leg of so many steps, set each average under way to ratio^steps·V + weight·sum."""
+    """After so many steps, set each running average V to ratio^steps·V + weight·(running sum)."""
     for lane in range(len(work.vectors)):
         vectors, log_scales = work.vectors[lane], work.log_scales[lane]
         for accumulator in range(work.sum_weights.shape[1]):
             weight = work.sum_weights[lane, accumulator]
-            if weight == 0:
+            if weight == 0:  # no average is under way in it
                 continue
-            combined = records.first_rows[accumulator] + 1
-            for s in range(settings.sums):
-                log_scales[combined + s] += steps * np.log(settings.ratios[lane])
-                _add(vectors, log_scales, combined + s, weight, settings.coupled + s, axes)
+            V_row = records.first_rows[accumulator] + 1
+            for s in range(settings.sums):  # V is multiplied through its logarithmic scale
+                log_scales[V_row + s] += steps * np.log(settings.ratios[lane])
+                _add(vectors, log_scales, V_row + s, weight, settings.coupled + s, axes)
 
 
 @helper()
 def _add(
     vectors: Array, log_scales: Array, target: int, weight: float, source: int, axes: int
 ) -> None:
-    """Add weight times one vector to another, which takes the larger of their two scales."""
+    """Add weight times the source row to the target row, on the larger of their two scales."""
     scale = max(log_scales[target], log_scales[source])
-    kept, share = math.exp(log_scales[target] - scale), math.exp(log_scales[source] - scale)
-    combine(vectors[target, :axes], kept, weight * share, vectors[source])
+    old, new = math.exp(log_scales[target] - scale), math.exp(log_scales[source] - scale)
+    combine(vectors[target, :axes], old, weight * new, vectors[source])
     log_scales[target] = scale
 
 
 @spliced
 def _take_overlaps(
-    drawn: DrawnTeachers, run: int, first: Array, combined: Array, last: Array, found: Array
+    drawn: DrawnTeachers, run: int, first: Array, combined: Array, last: Array, overlaps: Array
 ) -> None:
-    """Sum the overlaps of the first member, the weighted sum and the last member into `found`."""
+    """Add up the inner products of A, the weighted sum V, and the first and last members."""
     for i in range(len(combined)):
         origin = truth = mean_teacher = 0.0
-        if i < drawn.origin.shape[1]:
+        if i < drawn.origin.shape[1]:  # the teachers are 0 on the later axes
             origin, truth = drawn.origin[run, i], drawn.truth[run, 0, i]
             mean_teacher = drawn.mean_teacher[run, i]
         A, V = origin + truth, origin + combined[i]
-        early, late = origin + first[i], origin + last[i]
-        found["norm_A"] += A * A
-        found["r"] += A * V
-        found["r_B"] += (origin + mean_teacher) * V
-        found["l2"] += V * V
-        found["distance"] += (combined[i] - truth) ** 2
-        found["Q"] += early * late
-        found["l2_first"] += early * early
-        found["l2_last"] += late * late
-        found["error_B"] += 2 * A * (truth - mean_teacher)  # |A − B_k|², since |B_k| = |A|
+        J_first, J_last = origin + first[i], origin + last[i]
+        overlaps["norm_A"] += A * A
+        overlaps["r"] += A * V
+        overlaps["r_B"] += (origin + mean_teacher) * V
+        overlaps["l2"] += V * V
+        overlaps["distance"] += (combined[i] - truth) ** 2
+        overlaps["Q"] += J_first * J_last
+        overlaps["l2_first"] += J_first * J_first
+        overlaps["l2_last"] += J_last * J_last
+        overlaps["error_B"] += 2 * A * (truth - mean_teacher)  # |A − B_k|², since |B_k| = |A|
 
 
 @spliced
 def _record_vectors(
-    records: Records, work: Workspace, truth: Array, accumulator: Array, axes: int, kept: Array
+    records: Records, work: Workspace, truth: Array, accumulator: Array, axes: int, out: Array
 ) -> None:
-    """Copy the truth and an accumulator's vectors, for an error that the overlaps do not give."""
+    """Copy the truth's rows and then the accumulator's into `out`, keeping all inner products."""
     for row in range(len(truth) + len(accumulator)):
         vector = truth[row] if row < len(truth) else accumulator[row - len(truth)]
         if records.on_all_axes:
-            assign(kept[row], 1.0, vector)
-        else:
+            assign(out[row], 1.0, vector)
+        else:  # Gram–Schmidt gives coordinates on as few axes as there are rows
             assign(work.basis[row, :axes], 1.0, vector)
-            orthonormalise(work.basis, row, ZERO, axes, kept[row])
+            orthonormalise(work.basis, row, ZERO, axes, out[row])

@@ -1,4 +1,4 @@
-"""Handing a schedule's factors to compiled code, a window of steps at a time."""
+"""Handing a schedule's factors on η to compiled code, one window (a block of steps) at a time."""
 
 import ctypes
 from functools import lru_cache

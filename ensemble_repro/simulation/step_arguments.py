@@ -1,7 +1,7 @@
 """What an engine's compiled steps are given: a rule, settings, arrays and a chunk of steps.
 
 Vectors are divided by √N, so that a teacher has length 1 and an input has standard components.
-A followed vector is a student, the mean of a group of students, or a unit of a network.
+trajectory.py defines a lane, a followed vector, a running sum and an accumulator.
 """
 
 from collections.abc import Callable
@@ -41,10 +41,10 @@ class StepSettings(NamedTuple):
     rule_constants: Array
     weight_decay: float
     is_scheduled: bool
-    factors: Array  # the schedule's, for one window of steps
-    window: Array  # the number of that window, as its only entry
-    load_window: Callable[[int], None]
-    chunk_steps: int  # how many steps pass between looks at the status; it divides a window
+    factors: Array  # the schedule's, for one block of steps
+    loaded_block: Array  # the number of that block, as its only entry
+    load_block: Callable[[int], None]
+    chunk_steps: int  # how many steps pass between looks at the status; it divides a block
     status: Array
     teacher_noise: Array  # standard deviations, one a teacher
     teacher_units: int
@@ -92,16 +92,17 @@ class Chunk(NamedTuple):
     """The steps between two looks at the status."""
 
     teachers: Array  # [teacher, axis]
-    first: int  # the first of the followed vectors that share these examples
+    first_row: int  # the first of the followed vectors that share these examples
     teacher: int  # who gave the last example
     factors: Array  # the schedule's, one a step
 
 
 def new_workspace(trajectory: Trajectory, lanes: int) -> Workspace:
-    coupled, room, vectors = trajectory.coupled, trajectory.axes, trajectory.vector_count
-    sums, components = trajectory.sums, trajectory.N if trajectory.learning.spectra else 0
+    """Allocate every array that the steps write to, for so many lanes."""
+    coupled, axes, vectors = trajectory.coupled, trajectory.axes, trajectory.vector_count
+    sums, velocity_axes = trajectory.sums, trajectory.N if trajectory.learning.spectra else 0
     columns = lanes * (coupled + sums)
-    basis_rows = 0 if trajectory.tests_literally else trajectory.kept_shape[0]
+    basis_rows = 0 if trajectory.tests_all_axes else trajectory.record_shape[0]
     if trajectory.follows_overlaps:
         input_axes = state_axes = trajectory.leg_axes
         leg_rows, basis_rows = 2 * coupled + sums, max(basis_rows, vectors)
@@ -109,7 +110,7 @@ def new_workspace(trajectory: Trajectory, lanes: int) -> Workspace:
         input_axes, state_axes, leg_rows = trajectory.N, 0, 0
     state = aligned_zeros(state_axes, columns)
     return Workspace(
-        vectors=aligned_zeros(lanes, vectors, room),
+        vectors=aligned_zeros(lanes, vectors, axes),
         x=aligned_zeros(input_axes),
         fields=aligned_zeros(columns),
         noises=np.empty(coupled),
@@ -117,14 +118,14 @@ def new_workspace(trajectory: Trajectory, lanes: int) -> Workspace:
         cosines=np.zeros(coupled),
         f=aligned_zeros(columns),
         spare=aligned_zeros(columns),
-        velocities=aligned_zeros(lanes, components),
+        velocities=aligned_zeros(lanes, velocity_axes),
         sum_weights=np.zeros((lanes, trajectory.accumulators)),
         failed_at=np.full(4, np.nan),
         log_scales=np.empty((lanes, vectors)),
-        gaussians=np.empty((len(trajectory.copies) + sums, room)),
+        gaussians=np.empty((len(trajectory.copies) + sums, axes)),
         state=state,
         flat_state=state.reshape(-1),
-        leg_bases=np.empty((lanes, leg_rows, room)),
-        basis=np.empty((basis_rows, room)),
+        leg_bases=np.empty((lanes, leg_rows, axes)),
+        basis=np.empty((basis_rows, axes)),
         coordinates=np.empty(max(vectors, leg_rows)),
     )

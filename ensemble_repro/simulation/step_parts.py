@@ -1,4 +1,4 @@
-"""The parts of a step that both engines share."""
+"""Both engines' parts of a step. v and u are the teacher's and student's outputs."""
 
 import math
 
@@ -30,8 +30,8 @@ def noise(rng: Generator, deviation: float) -> float:
 def teacher_output(
     rule: RuleCode, settings: StepSettings, teachers: Array, k: int, x: Array
 ) -> float:
-    """Compute teacher k's output, without its noise."""
-    if settings.from_teacher and k == 0:  # that teacher is the origin
+    """Compute teacher k's output without its noise: a sum over its units, if it is a network."""
+    if settings.from_teacher and k == 0:  # vectors are measured from B_1, which is then 0
         return 0.0
     total = 0.0
     for unit in range(settings.teacher_units):
@@ -40,14 +40,14 @@ def teacher_output(
 
 
 @spliced
-def student_in_sum_units(settings: StepSettings, work: Workspace, lane: int) -> float:
-    """Compute the factor from a stored student to its running sum, which has its own scale."""
+def scale_to_sum(settings: StepSettings, work: Workspace, lane: int) -> float:
+    """Compute the factor that puts a stored student on the scale of its stored running sum."""
     return math.exp(work.log_scales[lane, 0] - work.log_scales[lane, settings.coupled])
 
 
 @spliced
 def set_length_and_cosine(rule: RuleCode, work: Workspace, s: int, J: Array, B: Array) -> None:
-    """Work out l and R for followed vector s, as far as the rule needs them. B may be shorter."""
+    """Store l = |J| and R = cos(J, B) of student s, if the rule reads them. B may be shorter."""
     if rule.needs_length:
         work.lengths[s] = math.sqrt(dot(J, J))
     if rule.needs_cosine:
@@ -74,8 +74,8 @@ def rule_step(
 def fill_in_f(
     rule: RuleCode, settings: StepSettings, v: float, rate: float, work: Workspace
 ) -> bool:
-    """Set each followed vector's f/N from its field and noise, and say whether any moves."""
-    if settings.is_network:
+    """Set `work.f[s]`, the multiple of x that vector s gains, and tell whether any may move."""
+    if settings.is_network:  # u sums the units, and the chain rule shares out one step
         u = work.noises[0]
         for unit in range(settings.coupled):
             u += settings.copies[unit] * rule.activation(work.fields[unit])

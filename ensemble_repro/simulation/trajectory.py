@@ -1,4 +1,10 @@
-"""What the simulated students go through, and how much work and memory that takes."""
+"""What the simulated students go through, and how much work and memory that takes.
+
+A point is one row of results. Its brothers are snapshots of a student, added up in an accumulator.
+A followed vector is one that the engine updates: a student, a mean of students, or a unit.
+A running sum adds up every step of one. A leg is the learning between two snapshots.
+A stream is one sequence of random numbers. A readout is how an ensemble's members give its output.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -29,13 +35,13 @@ class Sampling:
     test_inputs: int | None = None
 
     @property
-    def is_literal(self) -> bool:
+    def is_direct(self) -> bool:
         """Whether every component of every input is to be drawn."""
         return self.engine == "direct"
 
     def draws_outputs(self, ensemble: Ensemble) -> bool:
         """Tell whether each member's output and noise are drawn, even for a linear machine."""
-        return self.is_literal and bool(self.test_inputs) and not ensemble.averages_steps
+        return self.is_direct and bool(self.test_inputs) and not ensemble.averages_steps
 
     def readout(self, ensemble: Ensemble) -> Readout:
         """Choose the ensemble's readout, which keeps its members if their outputs are drawn."""
@@ -45,7 +51,7 @@ class Sampling:
 
 
 class Lane(NamedTuple):
-    """What may differ between trajectories that share every draw. Tuples go by point."""
+    """A copy of the students with its own rate, on the same draws. Tuples are by point."""
 
     eta: float
     ratio: float  # in a running average, of each step's weight to the next one's
@@ -80,17 +86,14 @@ class Trajectory:
 
     @cached_property
     def copies(self) -> tuple[int, ...]:
-        """How many students or units each followed vector stands for.
-
-        The mean of least-squares students is a student, so all but two can be followed as one.
-        """
+        """How many students or units each followed vector stands for."""
         learning, students = self.learning, int(self.learning.students)
         if learning.is_network:
             return tuple(np.bincount(self.followed_units).tolist())
-        collapses = learning.is_least_squares and not (
-            learning.own_examples or self.sampling.is_literal
-        )
-        return (1, students - 2, 1) if collapses and students > 3 else (1,) * students
+        needs_each = learning.own_examples or self.sampling.is_direct
+        if learning.is_least_squares and students > 3 and not needs_each:
+            return 1, students - 2, 1  # the mean of the middle ones learns as one student does
+        return (1,) * students
 
     @property
     def coupled(self) -> int:
@@ -114,18 +117,18 @@ class Trajectory:
 
     @property
     def leg_axes(self) -> int:
-        """How many axes the overlap engine follows through a step."""
+        """Count a leg's axes: the teachers', two for each student, and one for each running sum."""
         teachers = self.learning.teachers.size
         return (teachers - 1 if self.from_teacher else teachers) + 2 * self.coupled + self.sums
 
     @property
     def follows_overlaps(self) -> bool:
         """Whether the overlap engine's steps are taken. Its axes must fit in the space."""
-        return not self.sampling.is_literal and self.leg_axes <= self.N
+        return not self.sampling.is_direct and self.leg_axes <= self.N
 
     @property
     def shares_draws(self) -> bool:
-        """Whether it can have several lanes. The overlap engine's other steps skip some draws."""
+        """Whether several lanes can run at once. They cannot if the draws depend on the rate."""
         is_single = self.coupled == 1 and not self.sums
         return (is_single and self.learning.is_least_squares) or not self.follows_overlaps
 
@@ -147,30 +150,27 @@ class Trajectory:
 
     @cached_property
     def axes(self) -> int:
-        """How many coordinates each vector has room for.
-
-        Each leg of the overlap engine adds axes. Past about `vector_count` squared of them, it is
-        cheaper to compact the vectors.
-        """
+        """How many coordinates each vector has room for."""
         if not self.follows_overlaps:
             return self.N
         legs = 1 + int(np.count_nonzero(np.diff(self.snapshots.step)))
-        moving = min((len(self.copies) + self.sums) * (legs + 1), 32 + self.vector_count**2)
-        return int(min(self.N, self.learning.teachers.size + 1 + moving))
+        added = (len(self.copies) + self.sums) * (legs + 1)  # by each vector, in each leg
+        most_added = 32 + self.vector_count**2  # past this, compacting the vectors is cheaper
+        return int(min(self.N, self.learning.teachers.size + 1 + min(added, most_added)))
 
     @property
     def test_inputs(self) -> int:
         """How many are drawn for each run. The overlap engine draws none for a linear error."""
         given = self.sampling.test_inputs or 0
         if self.learning.machine.is_linear:
-            return given if self.sampling.is_literal else 0
+            return given if self.sampling.is_direct else 0
         if self.learning.inputs == "binary":
             return given or USUAL_TEST_INPUTS
         return given
 
     @property
-    def tests_literally(self) -> bool:
-        return bool(self.test_inputs) and self.sampling.is_literal
+    def tests_all_axes(self) -> bool:
+        return bool(self.test_inputs) and self.sampling.is_direct
 
     @property
     def vote_samples(self) -> int:
@@ -178,11 +178,11 @@ class Trajectory:
         return min(max(self.N, 128), 2**14)
 
     @property
-    def kept_shape(self) -> tuple[int, int]:
-        """How many vectors the readout needs of one point, and on how many axes."""
+    def record_shape(self) -> tuple[int, int]:
+        """How many vectors must be recorded to compute a point's error, and on how many axes."""
         needed = self.test_inputs or not self.learning.machine.is_linear
         rows = self.learning.teachers.units + self.accumulator_rows - 1 if needed else 0
-        return rows, self.N if self.tests_literally else rows
+        return rows, self.N if self.tests_all_axes else rows
 
     @property
     def numbers_per_point(self) -> int:
@@ -197,16 +197,17 @@ class Trajectory:
 
     @cached_property
     def cost(self) -> int:
-        """The estimated work of one run."""
+        """Estimate the work of one run. The rough constants only size the tasks and streams."""
         teachers, moving = self.learning.teachers.size, self.coupled + self.sums
-        width = teachers + moving**2 if self.follows_overlaps else self.N * (1 + self.coupled / 8)
-        width *= int(self.learning.batch_size)
-        drawing = self.N * (teachers + 2) // 8
+        size = teachers + moving**2 if self.follows_overlaps else self.N * (1 + self.coupled / 8)
+        per_step = size * int(self.learning.batch_size)  # about how many numbers a step touches
+        drawing_teachers = self.N * (teachers + 2) // 8
         samples = self.test_inputs or (self.vote_samples if self.readout.keeps_members else 0)
-        rows = self.kept_shape[0]
-        reading = len(self.steps) * rows * (samples + rows * self.axes // 16)
-        recording = len(self.snapshots.step) * (8 + self.axes)
-        return int(self.counted_steps * (0.7 + width / 6) + drawing + recording + reading)
+        rows = self.record_shape[0]
+        errors = len(self.steps) * rows * (samples + rows * self.axes // 16)
+        snapshots = len(self.snapshots.step) * (8 + self.axes)
+        learning = self.counted_steps * (0.7 + per_step / 6)
+        return int(learning + drawing_teachers + snapshots + errors)
 
     @cached_property
     def runs_per_stream(self) -> int:
@@ -214,20 +215,20 @@ class Trajectory:
         return min(MOST_RUNS_PER_STREAM, power_of_two_below(STREAM_COST // self.cost))
 
     def memory(self, lanes: int) -> int:
-        """Estimate the bytes that the runs of one stream need."""
-        teachers, (rows, width) = self.learning.teachers.size + 3, self.kept_shape
+        """Estimate the bytes that the runs of one stream need, at 8 for each number in an array."""
+        teachers, (rows, width) = self.learning.teachers.size + 3, self.record_shape
         if self.follows_overlaps:
             teacher_axes, basis_rows = teachers, self.vector_count
             work_rows = 2 * self.coupled + self.sums
         else:
             teacher_axes, basis_rows = self.N, 1
             work_rows = 1 if self.learning.spectra else 0  # the momentum
-        drawn = 3 * self.runs_per_stream * teachers * teacher_axes
+        for_teachers = 3 * self.runs_per_stream * teachers * teacher_axes  # with temporary copies
         per_point = self.numbers_per_point + rows * width
-        recorded = 2 * per_point * self.runs_per_stream * len(self.steps)
+        recorded = 2 * per_point * self.runs_per_stream * len(self.steps)  # and a copy
         per_lane = (self.vector_count + work_rows) * self.axes + 2 * len(self.snapshots.step)
-        spare = (len(self.copies) + rows + basis_rows) * self.axes
-        return 8 * (drawn + lanes * (per_lane + recorded) + spare)
+        scratch = (len(self.copies) + rows + basis_rows) * self.axes
+        return 8 * (for_teachers + lanes * (per_lane + recorded) + scratch)
 
 
 def power_of_two_below(number: float) -> int:

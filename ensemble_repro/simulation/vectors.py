@@ -19,10 +19,10 @@ def dot(left: Array, right: Array) -> float:
 
 
 @helper()
-def combine(target: Array, kept: float, factor: float, source: Array) -> None:
-    """Set the target to kept·target + factor·source."""
+def combine(target: Array, decay: float, factor: float, source: Array) -> None:
+    """Set the target to decay·target + factor·source."""
     for i in range(len(target)):
-        target[i] = kept * target[i] + factor * source[i]
+        target[i] = decay * target[i] + factor * source[i]
 
 
 @helper()
@@ -42,13 +42,13 @@ def clear(target: Array) -> None:
 def orthonormalise(rows: Array, row: int, start: int, stop: int, coordinates: Array) -> None:
     """Make rows[row, start:stop] orthonormal to the rows before it, by Gram–Schmidt.
 
-    Its old coordinates on all these rows go into `coordinates`. A dependent row becomes an
-    arbitrary but fixed direction, or zero if none is left.
+    Its old coordinates on all these rows go into `coordinates`. If the earlier rows span it, it is
+    replaced by an arbitrary fixed direction, or by zero if they span that too.
     """
     vector = rows[row, start:stop]
     clear(coordinates)
-    for is_original in True, False:  # the row itself, and then a direction in its place
-        before = math.sqrt(dot(vector, vector))
+    for is_original in True, False:  # try the row itself, and then its replacement
+        old_length = math.sqrt(dot(vector, vector))
         for _ in range(2):  # the second pass removes what rounding left
             for earlier in range(row):
                 along = dot(vector, rows[earlier, start:stop])
@@ -56,8 +56,8 @@ def orthonormalise(rows: Array, row: int, start: int, stop: int, coordinates: Ar
                 if is_original:
                     coordinates[earlier] += along
         length = math.sqrt(dot(vector, vector))
-        is_dependent = length <= DEPENDENT * before and not math.isinf(before)  # False for NaN
-        if not is_dependent:
+        is_dependent = length <= DEPENDENT * old_length and not math.isinf(old_length)
+        if not is_dependent:  # as also for a diverged row, of inf or NaN
             if is_original:
                 coordinates[row] = length
             assign(vector, 1 / length, vector)
@@ -69,13 +69,13 @@ def orthonormalise(rows: Array, row: int, start: int, stop: int, coordinates: Ar
 
 @inline
 def draw_gaussians(rng: Generator, rows: Array, axes: int, N: int) -> int:
-    """Draw standard Gaussian N-vectors, each with at most one new axis, and count the axes."""
-    most = min(axes + len(rows), rows.shape[1])
+    """Fill the rows with standard Gaussian N-vectors, and return how many axes are now in use."""
+    width = min(axes + len(rows), rows.shape[1])
     for row in range(len(rows)):
-        for i in range(most):
+        for i in range(width):
             rows[row, i] = rng.standard_normal() if i < axes else 0.0
-        if axes < N:
-            rest, _ = draw(rng, chi_square(N - axes), new_budget(rng))
-            rows[row, axes] = math.sqrt(rest)
+        if axes < N:  # all its other components go on one new axis, as their length √χ²
+            squared_rest, _ = draw(rng, chi_square(N - axes), new_budget(rng))
+            rows[row, axes] = math.sqrt(squared_rest)
             axes += 1
     return axes

@@ -38,9 +38,9 @@ class Untuned:
 
 
 def best_numbers(untuned: Untuned, size: int) -> Array:
-    """Find the numbers of the points' `tuned_names`, as [name, point]."""
+    """Rebuild the model and points, and find each tuned name's best value, as [name, point]."""
     model = MODELS[untuned.model]
-    variables = (name for name in untuned.names if name not in model.parameters)
+    variables = (name for name in untuned.names if name not in model.parameters)  # the user's own
     model = model.with_parameters(*(Parameter(name, "", "", None) for name in variables))
     points = Points(dict(zip(untuned.names, untuned.columns, strict=True)), size)
     found = []
@@ -55,25 +55,25 @@ def best_numbers(untuned: Untuned, size: int) -> Array:
 
 
 def _best(model: Model, points: Points) -> Best:
-    """Search for the first tuned name. Each of its trials takes the best value of any second."""
-    name, *second = points.tuned_names
+    """Search for the first tuned parameter. Each trial takes the best value of any second one."""
+    name, *others = points.tuned_names
     times, densities = np.empty(points.size), np.empty(points.size, dtype=int)
     is_network, has_formula, is_costly = False, False, False
     for rows, built in model.ensembles(points):
         ensemble, theory = where_chosen(built)
         times[rows] = np.minimum(ensemble.brothers.end, ensemble.schedule.end)
-        densities[rows] = scans.COARSE if second else _density(ensemble, theory.is_closed_form)
+        densities[rows] = scans.COARSE if others else _density(ensemble, theory.is_closed_form)
         is_network |= ensemble.is_network
         has_formula |= isinstance(ensemble.rule, FormulaRule)
         is_costly |= not theory.is_closed_form
 
     def errors_at(rows: Array, values: Array, tolerance: float = 0.0) -> Array:
         trials = at_numbers(points.take(rows), {name: values})
-        return _best(model, trials).errors if second else _errors(model, trials, tolerance)
+        return _best(model, trials).errors if others else _errors(model, trials, tolerance)
 
-    ends = range_of(points, name)
-    scan = scans.RangeScan(*ends, densities) if ends else scans.RateScan(times, densities)
-    rough = partial(errors_at, tolerance=ROUGH_TOLERANCE) if is_costly and not second else None
+    limits = range_of(points, name)  # None for `eta: optimal`, which has no range
+    scan = scans.RangeScan(*limits, densities) if limits else scans.RateScan(times, densities)
+    rough = partial(errors_at, tolerance=ROUGH_TOLERANCE) if is_costly and not others else None
     if is_network:
         _refuse_settled(np.isinf(times), name)
     best = Search(scan, errors_at, rough, FORMULA_TIE if has_formula else TIE).best()
@@ -91,6 +91,7 @@ def _density(ensemble: Ensemble, is_closed_form: bool) -> Array | int:
 
 
 def _refuse_settled(is_settled: Array, name: str) -> None:
+    """Refuse the first point at which a committee's error no longer tells values apart."""
     if is_settled.any():
         raise PointError(
             "no value can be told best for a committee this late, when its error has settled or is "

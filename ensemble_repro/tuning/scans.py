@@ -17,7 +17,7 @@ CLEAR_FALL = 1e-3
 
 
 class Scan(ABC):
-    """A row of positions, which stand for values. One unit is about a factor of e, or the like."""
+    """A row of trials. A trial's position is ln η for a rate, and from 0 to 4 across a range."""
 
     positions: Array
     first_trials: Array  # [point, column]: which of the positions each point tries
@@ -43,8 +43,8 @@ class RangeScan(Scan):
 
     def __init__(self, low: Array, high: Array, densities: Array) -> None:
         self._low, self._high = low, high
-        steps = np.arange(4 * FINEST + 1)
-        is_tried = steps % (FINEST // densities[:, None]) == 0
+        steps = np.arange(4 * FINEST + 1)  # the finest grid; a point tries 4·density + 1 of it
+        is_tried = steps % (FINEST // densities[:, None]) == 0  # [point, step]: evenly spaced
         # A trial just inside each end tells whether the end itself is the best.
         inside = [1, len(steps) - 1]
         self.positions = np.insert(steps / FINEST, inside, [0.004, 3.996])
@@ -53,12 +53,13 @@ class RangeScan(Scan):
     def values(self, points: Array, positions: Array) -> Array:
         low, high, share = self._low[points], self._high[points], positions / 4
         values = np.where(low > 0, low * (high / low) ** share, low + (high - low) * share)
-        return np.where(share == 1, high, values)
+        return np.where(share == 1, high, values)  # exactly, whatever the rounding
 
     def choice(self, is_tied: Array) -> Array:
-        return _nearest(is_tied, self.positions, 2.0)
+        return _nearest(is_tied, self.positions, 2.0)  # the middle of the range
 
     def rounded(self, points: Array, values: Array) -> Array:
+        """Round to five digits, or more in a narrow range. Its ends stay exactly as typed."""
         low, high = self._low[points], self._high[points]
         rounded = np.clip(_rounded(values, np.minimum(abs(values), high - low)), low, high)
         return np.where((values == low) | (values == high), values, rounded)
@@ -68,6 +69,7 @@ class RateScan(Scan):
     """The rates from those too low to learn in the time, up to infinity."""
 
     def __init__(self, times: Array, densities: Array) -> None:
+        """Choose each point's trials, `densities` a decade, among the rates 10^(step/FINEST)."""
         first, last = (round(FINEST * math.log10(each)) for each in (LOWEST_RATE, HIGHEST_RATE))
         steps = np.arange(first, last + 1, FINEST // densities.max())
         rates = np.append(10 ** (steps / FINEST), math.inf)
@@ -76,8 +78,8 @@ class RateScan(Scan):
         is_on_lattice = np.arange(len(steps)) % self._columns_apart[:, None] == 0
         # Narrow valleys come from steps that overshoot, which none does at a rate below 1.
         is_on_lattice &= (steps >= 0) | (steps % (FINEST // FINE) == 0)
-        self._may_be_tried = np.insert(is_on_lattice, len(steps), True, axis=1)
-        lowest = 10 ** -np.ceil(np.log10(100 * np.clip(times, 10, 1e13)))
+        self._may_be_tried = np.insert(is_on_lattice, len(steps), True, axis=1)  # and infinity
+        lowest = 10 ** -np.ceil(np.log10(100 * np.clip(times, 10, 1e13)))  # about 1/(100·time)
         self._is_low = rates < 0.99 * lowest[:, None]
         self._is_high = rates > USUAL_HIGHEST_RATE
         self.first_trials = self._may_be_tried & ~self._is_low & ~self._is_high
@@ -88,11 +90,12 @@ class RateScan(Scan):
     def further_trials(self, log_errors: Array, is_tied: Array) -> Array:
         """Go on past either end of the usual rates, if the error is still falling there."""
         points = np.arange(len(is_tied))
-        lowest_is_best = is_tied[points, self.first_trials.argmax(axis=1)]
+        lowest = self.first_trials.argmax(axis=1)  # the columns of the lowest and highest tried
         highest = np.flatnonzero(~self._is_high)[-1]
+        lowest_is_best, rate_1_is_best = is_tied[points, lowest], is_tied[:, self.positions == 0]
         below_highest = highest - self._columns_apart
         is_falling = log_errors[:, highest] < log_errors[points, below_highest] - CLEAR_FALL
-        goes_down = lowest_is_best & ~is_tied[:, self.positions == 0][:, 0]
+        goes_down = lowest_is_best & ~rate_1_is_best[:, 0]  # a tie with η = 1 means it is flat
         goes_up = is_falling | (is_tied[:, highest] & ~lowest_is_best)
         is_wanted = (goes_down[:, None] & self._is_low) | (goes_up[:, None] & self._is_high)
         return np.asarray(is_wanted & self._may_be_tried)
@@ -100,11 +103,11 @@ class RateScan(Scan):
     def choice(self, is_tied: Array) -> Array:
         """Take infinity if the error falls for ever, and else the best rate nearest to 1."""
         columns = _nearest(is_tied, self.positions, 0.0)
-        falls_towards_zero = is_tied[:, 0] & (self.positions[columns] != 0)
+        falls_towards_zero = is_tied[:, 0] & (self.positions[columns] != 0)  # and η = 1 is worse
         if falls_towards_zero.any():
             reason = "no rate is best here, since the error keeps falling as eta falls to 0"
             raise PointError(f"{reason}; give a number", "eta", int(falls_towards_zero.argmax()))
-        return np.where(is_tied[:, -1], len(self.positions) - 1, columns)
+        return np.where(is_tied[:, -1], len(self.positions) - 1, columns)  # the last is infinity
 
 
 def _nearest(is_tied: Array, positions: Array, wanted: float) -> Array:
@@ -116,7 +119,6 @@ def _rounded(values: Array, sizes: Array) -> Array:
     """Round each value to as many decimals as give its size five digits. 0 and inf stay."""
     decimals = DIGITS - 1 - np.floor(np.log10(sizes))
     scale = 10.0 ** abs(decimals)  # a whole power of ten, which a float holds exactly
-    rounded = np.where(
-        decimals > 0, np.rint(values * scale) / scale, np.rint(values / scale) * scale
-    )
+    to_fraction, to_multiple = np.rint(values * scale) / scale, np.rint(values / scale) * scale
+    rounded = np.where(decimals > 0, to_fraction, to_multiple)
     return np.where(np.isfinite(decimals), rounded, values)

@@ -1,5 +1,7 @@
-"""The number of least error, for many points at once: a scan, and then SciPy's minimiser.
+"""The parameter's value of least error, for many points at once: a scan, then SciPy's minimiser.
 
+A column is one trial value of the scan, and its position is that value on the scan's own scale.
+A valley is a trial with a lower error than both its neighbours, and its floor is its minimum.
 See docs/theory.md#the-search. A point's answer depends on no other point.
 """
 
@@ -52,23 +54,23 @@ class Search:
     def best(self) -> Best:
         """Find each point's best value, or refuse the first point that has none."""
         scanned = self._scanned()
-        columns = self.scan.choice(self._is_tied(scanned))
+        columns = self.scan.choice(self._is_tied(scanned))  # each point's best trial
         points = np.arange(len(scanned))
         values = self.scan.rounded(points, self.scan.values(points, self.scan.positions[columns]))
-        least = scanned[points, columns]
-        self._raise_refusal(points[least == REFUSED], values[least == REFUSED])
+        best_log = scanned[points, columns]
+        self._raise_refusal(points[best_log == REFUSED], values[best_log == REFUSED])
         valleys = self._valleys(scanned)
         if not len(valleys.points):
-            return Best(values, np.exp(least))
+            return Best(values, np.exp(best_log))
         valleys = self._narrowed(valleys, xatol=NARROW)
         valleys = self._narrowed(valleys, xatol=NARROWEST, fatol=SHALLOW)
-        floors, depths = self._floors(valleys)
-        for valley in np.argsort(depths):
+        floors, floor_logs = self._floors(valleys)
+        for valley in np.argsort(floor_logs):  # a floor wins only if it is clearly lower
             point = valleys.points[valley]
-            if depths[valley] < least[point] - self.tie:
-                values[point], least[point] = floors[valley], depths[valley]
-        self._refuse_floors_beside_refusals(valleys, least)
-        return Best(values, np.exp(least))
+            if floor_logs[valley] < best_log[point] - self.tie:
+                values[point], best_log[point] = floors[valley], floor_logs[valley]
+        self._refuse_floors_beside_refusals(valleys, best_log)
+        return Best(values, np.exp(best_log))
 
     def _scanned(self) -> Array:
         """Try the scan's values, and return the logarithms of the errors as [point, column]."""
@@ -78,7 +80,7 @@ class Search:
         return scanned
 
     def _fill_in(self, scanned: Array, is_wanted: Array) -> None:
-        """Try the wanted columns roughly, and again in full if they may be the best."""
+        """Write the wanted trials into `scanned`: roughly, then in full if they may be best."""
 
         def tried(where: Array, errors_at: ErrorsAt) -> Array:
             points, columns = np.nonzero(where)
@@ -96,50 +98,52 @@ class Search:
     def _valleys(self, scanned: Array) -> _Valleys:
         """Find each point's lowest columns among those that are below both their neighbours."""
         is_tried = (scanned < UNTRIED) & np.isfinite(self.scan.positions)
-        is_tried[self._is_tied(scanned).sum(axis=1) > 2] = False  # its floor is level
+        is_tried[self._is_tied(scanned).sum(axis=1) > 2] = False  # a flat minimum needs no search
         points, columns = np.nonzero(is_tried)  # row by row, so that neighbours follow each other
         logs, positions = scanned[is_tried], self.scan.positions[columns]
         left, middle, right = logs[:-2], logs[1:-1], logs[2:]
-        is_lowest = middle == scanned.min(axis=1)[points[1:-1]]
+        is_lowest = middle == scanned.min(axis=1)[points[1:-1]]  # of all its point's trials
         is_deep = np.maximum(left, right) - middle > np.where(is_lowest, self.tie, ROUGH_MARGIN)
         is_valley = is_deep & (middle <= np.minimum(left, right)) & (middle < DIVERGED)
-        found = 1 + np.flatnonzero(is_valley & (points[:-2] == points[2:]))
-        found = found[np.lexsort([logs[found], points[found]])]
-        rank = np.arange(len(found)) - np.searchsorted(points[found], points[found])
-        found = found[rank < MOST_VALLEYS]
+        is_one_point = points[:-2] == points[2:]  # the three trials belong to the same point
+        found = 1 + np.flatnonzero(is_valley & is_one_point)  # the middle trials
+        found = found[np.lexsort([logs[found], points[found]])]  # by point, and deepest first
+        first_of_point = np.searchsorted(points[found], points[found])
+        found = found[np.arange(len(found)) - first_of_point < MOST_VALLEYS]
         three = np.array([found - 1, found, found + 1])
         return _Valleys(points[found], positions[three], logs[three])
 
     def _narrowed(self, valleys: _Valleys, **tolerances: float) -> _Valleys:
+        """Close in on each valley's minimum, until SciPy's `tolerances` are met."""
         from scipy.optimize.elementwise import find_minimum
 
-        def log_errors(positions: Array, numbers: Array) -> Array:
+        def log_errors(positions: Array, which: Array) -> Array:
             # SciPy begins by asking for the three positions, whose errors are known.
             for known_positions, known in zip(valleys.positions, valleys.log_errors, strict=True):
-                if np.array_equal(positions, known_positions[numbers]):
-                    return np.asarray(known[numbers])
-            points = valleys.points[numbers]
+                if np.array_equal(positions, known_positions[which]):
+                    return np.asarray(known[which])
+            points = valleys.points[which]
             return _log_errors(self.errors_at, points, self.scan.values(points, positions))
 
-        numbers = np.arange(len(valleys.points))
+        which = np.arange(len(valleys.points))
         found = find_minimum(  # type: ignore[call-overload]
-            log_errors, tuple(valleys.positions), args=(numbers,), tolerances=tolerances
+            log_errors, tuple(valleys.positions), args=(which,), tolerances=tolerances
         )
         return _Valleys(valleys.points, np.array(found.bracket), np.array(found.f_bracket))
 
     def _floors(self, valleys: _Valleys) -> tuple[Array, Array]:
         """Return the lowest value of each narrow valley, and the logarithm of its error."""
         (left, middle, right), lowest = valleys.positions, valleys.log_errors[1]
-        # The vertex of the parabola through the three points.
+        # A parabola's slope is linear: −rise_left midway to the left, +rise_right midway right.
         rise_left = (valleys.log_errors[0] - lowest) / (middle - left)
         rise_right = (valleys.log_errors[2] - lowest) / (right - middle)
         share = np.nan_to_num(rise_left / (rise_left + rise_right), nan=0.5)
-        vertex = (left + middle + share * (right - left)) / 2
+        vertex = (left + middle + share * (right - left)) / 2  # where that slope is 0
         rounded = self.scan.rounded(valleys.points, self.scan.values(valleys.points, vertex))
         log_errors = _log_errors(self.errors_at, valleys.points, rounded)
-        is_kept = log_errors < lowest + SHALLOW  # rounding may pass the edge of stability
+        can_round = log_errors < lowest + SHALLOW  # it may pass the edge of stability
         unrounded = self.scan.values(valleys.points, middle)
-        return np.where(is_kept, rounded, unrounded), np.where(is_kept, log_errors, lowest)
+        return np.where(can_round, rounded, unrounded), np.where(can_round, log_errors, lowest)
 
     def _refuse_floors_beside_refusals(self, valleys: _Valleys, least: Array) -> None:
         """Refuse where the error falls up to a refused value, beyond which it may fall further."""
