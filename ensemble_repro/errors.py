@@ -50,7 +50,7 @@ class PointError(InputError):
 
 @contextmanager
 def renumbering(rows: Any) -> Iterator[None]:
-    """Translate a PointError's row from a part of a batch, made of these rows, to the whole."""
+    """While working on some `rows` of a batch, turn a PointError at row i into one at rows[i]."""
     try:
         yield
     except PointError as error:
@@ -62,16 +62,16 @@ class ClusterError(RuntimeError):
 
 
 def suggestion(typed: str, names: Iterable[str], meanings: Mapping[str, str] | None = None) -> str:
-    """Offer the names that mean what was typed, or else the nearest to a typo, or else all."""
+    """Make the hint for an unknown name: "did you mean …?" if any fits, or else list them all."""
     by_lowercase = {name.lower(): name for name in names}
-    described = {name: (meanings or {}).get(name, "") for name in by_lowercase.values()}
+    meaning_of = {name: (meanings or {}).get(name, "") for name in by_lowercase.values()}
     nearest = get_close_matches(typed.lower(), by_lowercase, n=1)
-    if meant := _by_meaning(typed, described):
-        # Beside names that mean what was typed, only a very near spelling is worth offering.
+    if synonyms := _by_meaning(typed, meaning_of):
+        # Beside synonyms, only a very near spelling is worth offering.
         typos = [by_lowercase[each] for each in nearest if _is_typo_of(typed.lower(), [each])]
-        offered = list(dict.fromkeys([*typos, *meant]))[:MOST_OFFERED]
-        if offered != typos:
-            listed = (f"{n} ({described[n]})" if described[n] else n for n in offered)
+        offered = list(dict.fromkeys([*typos, *synonyms]))[:MOST_OFFERED]
+        if offered != typos:  # a typo alone is offered below, without its meaning
+            listed = (f"{n} ({meaning_of[n]})" if meaning_of[n] else n for n in offered)
             return f"did you mean {' or '.join(listed)}?"
     if nearest:
         return f"did you mean {by_lowercase[nearest[0]]}?"
@@ -83,12 +83,12 @@ def _is_typo_of(typed: str, words: Iterable[str]) -> bool:
 
 
 def _by_meaning(typed: str, meanings: Mapping[str, str]) -> list[str]:
-    """Return the names whose meanings have most of the typed words in their first clause."""
-    long_words = re.findall("[a-z]{4,}", typed.lower())
-    counts = {}
+    """Find the names whose meanings begin with most of the typed words: learning_rate → eta."""
+    typed_words = re.findall("[a-z]{4,}", typed.lower())  # short ones, such as "the", say little
+    shared_words = {}
     for name, meaning in meanings.items():
         first_clause = re.split("[,:;]", meaning.lower())[0]
-        words = re.findall("[a-z]+", first_clause)
-        counts[name] = len([each for each in long_words if _is_typo_of(each, words)])
-    most = max(counts.values(), default=0)
-    return [name for name, count in counts.items() if count == most] if most else []
+        meaning_words = re.findall("[a-z]+", first_clause)
+        shared_words[name] = len([each for each in typed_words if _is_typo_of(each, meaning_words)])
+    most = max(shared_words.values(), default=0)
+    return [name for name, count in shared_words.items() if count == most and count > 0]

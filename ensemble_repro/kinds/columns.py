@@ -56,19 +56,20 @@ def spelled_out(value: Any) -> str:
     if isinstance(value, float):
         return "" if math.isnan(value) else repr(float(value)).removesuffix(".0")
     if isinstance(value, str) and value.startswith(("-", "+")) and math.isnan(_number(value)):
-        return f"({value})"  # a rule's formula, which a spreadsheet would take for one of its own
+        return f"({value})"  # or a spreadsheet would try to evaluate a formula such as -u
     return "" if value is None else str(value)
 
 
 def distinct(values: Array) -> tuple[Array, Array]:
-    """Return a column's distinct values, and which of them each row has."""
+    """Return the distinct values, and each row's index in them: [5, 7, 5] → [5, 7], [0, 1, 0]."""
     if is_repeated(values):
         return values[:1], np.broadcast_to(0, len(values))
     if values.dtype != object:
         return np.unique(values, return_inverse=True)
     cells = values.tolist()
-    places = {value: place for place, value in enumerate(dict.fromkeys(cells))}
-    return objects(list(places)), np.fromiter(map(places.__getitem__, cells), int, len(cells))
+    index_of = {value: index for index, value in enumerate(dict.fromkeys(cells))}
+    indices = np.fromiter(map(index_of.__getitem__, cells), dtype=int, count=len(cells))
+    return objects(list(index_of)), indices
 
 
 def as_numbers(values: Array) -> Array:
@@ -88,20 +89,20 @@ def _number(value: Any) -> float:
 
 @np.errstate(invalid="ignore")
 def nearest(known: Array, found: Array) -> Array:
-    """Match each value found in a file to a known one, and return that one's place.
+    """For each value found in a file, return the index of the matching known one, or else −1.
 
-    A number matches the nearest one within `FILE_PRECISION`. Anything else must be written
-    alike. The place is −1 where no known value fits.
+    A number matches the nearest one within `FILE_PRECISION`. A word or a list must match exactly.
     """
-    found, which = distinct(found)
-    ours, theirs = as_numbers(known), as_numbers(found)
+    found, index_of_row = distinct(found)  # so that each value is matched once
+    ours, theirs = as_numbers(known), as_numbers(found)  # with NaN for a word or a list
     order = np.argsort(ours)
     rank = np.searchsorted(ours[order], theirs).clip(0, len(order) - 1)
-    above, below = order[rank], order[(rank - 1).clip(0)]
-    is_equal = ours[above] == theirs  # as inf is, whose distances are NaN
-    places = np.where(is_equal | (ours[above] - theirs < theirs - ours[below]), above, below)
-    places[~np.isclose(theirs, ours[places], rtol=FILE_PRECISION, atol=0)] = -1
-    words = {cell(known[place]): place for place in np.flatnonzero(np.isnan(ours))}
+    above, below = order[rank], order[(rank - 1).clip(0)]  # the indices of the two neighbours
+    is_above_nearer = ours[above] - theirs < theirs - ours[below]
+    is_above_equal = ours[above] == theirs  # needed for inf, since inf − inf is NaN
+    matches = np.where(is_above_nearer | is_above_equal, above, below)
+    matches[~np.isclose(theirs, ours[matches], rtol=FILE_PRECISION, atol=0)] = -1
+    index_of_word = {cell(known[index]): index for index in np.flatnonzero(np.isnan(ours))}
     for index in np.flatnonzero(np.isnan(theirs)):
-        places[index] = words.get(cell(found[index]), -1)
-    return np.asarray(places[which])
+        matches[index] = index_of_word.get(cell(found[index]), -1)
+    return np.asarray(matches[index_of_row])

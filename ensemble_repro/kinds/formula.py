@@ -1,4 +1,4 @@
-"""Arithmetic as a user types it, checked when it is read and evaluated on arrays of floats."""
+"""Reading and evaluating a user's formulas. A "call" in one is a term such as eps_g(K=1)."""
 
 import ast
 import math
@@ -80,11 +80,11 @@ class Call(NamedTuple):
 class Formula(str):
     """A checked formula. As a string it is the text as typed, which is how it is saved."""
 
-    tree: ast.expr  # in which a call is a name, and every number a float
-    names: tuple[str, ...]
-    calls: Mapping[str, Call]
+    tree: ast.expr  # the parsed text, in which a call counts as one name
+    names: tuple[str, ...]  # the parameters and observables that it uses
+    calls: Mapping[str, Call]  # by their text
     jumps: bool  # whether it has a comparison, or a function such as floor
-    kind: Number | None = None  # of the number that it stands for, if it stands for one
+    kind: Number | None = None  # the allowed range, if it gives a parameter's number, as t: 2*dt
 
     def value(
         self,
@@ -94,7 +94,7 @@ class Formula(str):
     ) -> Array:
         """Evaluate the formula, given a number or an array for each of its names and calls.
 
-        `careful` asks for the arithmetic of rounding.py, which jumps and parameters always get.
+        `careful` rids sums of rounding error, as is always done for a parameter or before a jump.
         """
         from simpleeval import SimpleEval
 
@@ -123,17 +123,16 @@ def names_in(value: Any) -> tuple[str, ...]:
 
 
 def numbers_of(name: str, points: Mapping[str, Any], key: str) -> Array:
-    """Return a parameter's values, for use in the formula under `key`."""
+    """Return parameter `name` as floats, for a formula. An error names that formula's `key`."""
     if name not in points:
         raise InputError(f"its formula needs {name}, which has no value; give it one", key)
     value = points[name]
-    if not isinstance(value, np.ndarray) or value.dtype == object:
-        values = value if isinstance(value, np.ndarray) else [value]
-        for each in values:
+    is_array = isinstance(value, np.ndarray)
+    if not is_array or value.dtype == object:  # it may then hold a word or a list
+        for each in value if is_array else [value]:
             if not isinstance(each, int | float):
-                raise InputError(
-                    f"its formula needs {name} to be one number, not {describe(each)}", key
-                )
+                reason = f"its formula needs {name} to be one number, not {describe(each)}"
+                raise InputError(reason, key)
     return np.asarray(value, dtype=float)
 
 
@@ -146,12 +145,13 @@ def read_formula(
 ) -> Formula:
     """Read and check a formula of these names.
 
-    The `observables` may also be called, and `read_change` reads each NAME=VALUE of a call.
+    The `observables` may also appear as in eps_g(K=1), whose K=1 is read by `read_change`.
     The `meanings` of the names help to suggest one in place of an unknown name.
     """
     formula = Formula(text.strip())
     limits.require(len(formula), limits.FORMULA_CHARACTERS, "characters in a formula", "shorten it")
-    known, python = (*observables, *names), _as_python(formula)
+    known = (*observables, *names)
+    python = _as_python(formula)
     reader = _FormulaReader(formula, python, known, tuple(observables), read_change, meanings)
     formula.tree = reader.tree()
     formula.names, formula.calls = tuple(reader.used), reader.calls
@@ -167,6 +167,7 @@ def _as_python(typed: str) -> str:
 
 
 def _spelled(typed: str, names: tuple[str, ...]) -> str | None:
+    """Find a name in any letter case, but refuse Q for q, r for R and L for l."""
     name = spell(typed, names)
     if name and name != typed and typed in OTHER_MEANINGS:
         raise InputError(f"{typed} usually means {OTHER_MEANINGS[typed]}; write {name} for that")
@@ -188,6 +189,7 @@ class _FormulaReader:
     jumps: bool = False
 
     def tree(self) -> ast.expr:
+        """Parse the text. Common mistakes are caught first, to give each its own message."""
         text = self.text
         if re.fullmatch(rf"{NUMERAL}(?:-{NUMERAL})+", text):  # 1-3 is no way to write −2
             raise self._error("write an exponent as 1e-3, and a range as {from: 1, to: 3}")
@@ -212,6 +214,7 @@ class _FormulaReader:
         return ast.get_source_segment(self.text, node) or ""
 
     def _node(self, node: ast.expr) -> ast.expr:
+        """Check one node of Python's syntax tree, and rebuild it from its checked parts."""
         match node:
             case ast.Constant() if re.fullmatch(NUMERAL, self._source(node)):
                 return ast.Constant(Number().read(self._source(node)))
@@ -242,6 +245,7 @@ class _FormulaReader:
         return reduce(lambda left, right: ast.BinOp(left, ast.Mult(), right), factors)
 
     def _name(self, typed: str) -> ast.expr:
+        """Turn a name such as pi into its number. Note any other name as used."""
         name = _spelled(typed, (*self.names, *CONSTANTS))
         if name is None:
             hint = suggestion(typed, self.names, self.meanings)
@@ -252,6 +256,7 @@ class _FormulaReader:
         return ast.Name(name)
 
     def _function(self, typed: str, node: ast.Call) -> ast.expr:
+        """Check the name and the number of arguments of a function such as sqrt(t)."""
         name = spell(typed, tuple(FUNCTIONS))
         if name is None:
             hint = suggestion(typed, (*FUNCTIONS, *self.observables))
@@ -266,7 +271,9 @@ class _FormulaReader:
         return ast.Call(ast.Name(name), [self._node(each) for each in node.args], [])
 
     def _call(self, observable: str, node: ast.Call) -> ast.expr:
-        if node.args or not self.read_change or not all(each.arg for each in node.keywords):
+        """Note a term such as eps_g(K=1) in `calls`, and replace it by a name made of its text."""
+        has_unnamed = node.args or any(each.arg is None for each in node.keywords)
+        if has_unnamed or not self.read_change:
             raise InputError(f"{observable} takes named parameters, as in {observable}(K=1)")
         changes = [self.read_change(f"{k.arg}", self._source(k.value)) for k in node.keywords]
         if len(dict(changes)) < len(changes):
@@ -284,6 +291,6 @@ def in_order(formulas: Mapping[str, Any]) -> list[str]:
     try:
         return [name for name in TopologicalSorter(needs).static_order() if name in formulas]
     except CycleError as error:
-        cycle = error.args[1][::-1]
+        cycle = error.args[1][::-1]  # such as [a, b, a], where each needs the next
         steps = ", ".join(f"{name} = {cell(formulas[name])}" for name in cycle[:-1])
         raise InputError(f"is in a cycle ({steps}); give one of these a value", cycle[0]) from None

@@ -17,11 +17,12 @@ FLOAT_BYTES = 8
 
 @np.errstate(all="ignore")
 def tidied(values: Array, size: Real, tolerance: float) -> Array:
-    """Round to twelve digits of `size`, where that moves a value by at most this share of it.
+    """Remove rounding error, so that 0.30000000000000004 becomes 0.3.
 
-    That turns 0.30000000000000004 into 0.3.
+    It keeps 12 digits of a number as large as `size`, unless that moves it over tolerance·size.
     """
-    decimals = np.clip(11 - np.floor(np.log10(size)), 0, 22)  # 10^22 is the last exact power
+    exponent = np.floor(np.log10(size))  # of the first digit, which 11 more follow
+    decimals = np.clip(11 - exponent, 0, 22)  # 10^22 is the last power that a float holds exactly
     scale = 10.0**decimals
     tidy = np.rint(values * scale) / scale + 0.0  # adding 0 turns −0 into 0
     return np.where(abs(tidy - values) <= tolerance * size, tidy, values)
@@ -31,7 +32,7 @@ def aligned_zeros(*shape: int) -> Array:
     """Make an array that begins a line of the processor's cache, for faster loops over it."""
     size = math.prod(shape)
     padded = np.zeros(size + CACHE_LINE // FLOAT_BYTES)
-    bytes_to_next_line = -padded.ctypes.data % CACHE_LINE
+    bytes_to_next_line = -padded.ctypes.data % CACHE_LINE  # ctypes.data is the memory address
     start = bytes_to_next_line // FLOAT_BYTES
     return padded[start : start + size].reshape(shape)
 

@@ -27,10 +27,10 @@ def subtract(left: Real, right: Real) -> Array:
 
 
 def stepping(function: Callable[[Array], Array]) -> Callable[[Real], Array]:
-    """Wrap a function that jumps at whole or half numbers, so that it sees those exactly."""
+    """Wrap a function such as floor or round, so that it takes 2.9999999999999996 for 3."""
 
     def careful(value: Real) -> Array:
-        nearest = np.rint(2 * value) / 2
+        nearest = np.rint(2 * value) / 2  # multiple of ½, where such functions jump
         is_near = abs(value - nearest) <= np.minimum(SAME_NUMBER * np.abs(value), LARGEST_MOVE)
         return function(np.where(is_near, nearest, value))
 
@@ -45,7 +45,8 @@ def comparing(compare: Callable[[Real, Real], Array]) -> Callable[[Real, Real], 
 
     def careful(left: Real, right: Real) -> Array:
         is_same = np.isclose(left, right, rtol=SAME_NUMBER, atol=0)
-        is_true = compare(np.where(is_same, right, left), right)
+        snapped_left = np.where(is_same, right, left)
+        is_true = compare(snapped_left, right)
         return np.where(np.isnan(left) | np.isnan(right), np.nan, is_true)
 
     return careful

@@ -49,16 +49,16 @@ class Keys(Kind):
     def read(self, value: object) -> dict[str, Any]:
         """Read the values that are given. They come in the order of `kinds`."""
         if not isinstance(value, Mapping):
-            raise InputError(
-                f"needs keys with values, as in {{name: value}}, not {describe(value)}"
-            )
+            reason = f"needs keys with values, as in {{name: value}}, not {describe(value)}"
+            raise InputError(reason)
         meanings = {name: self.meanings.get(name, "") for name in self.kinds}
-        given, found = with_known_keys(value, meanings, self.hint), {}
+        given = with_known_keys(value, meanings, self.hint)
+        found = {}
         for name, kind in self.kinds.items():
-            if name not in given:
-                if name in self.required:
-                    raise InputError("is missing; add it", name)
-            elif given[name] is not None or name not in self.may_be_empty:
+            if name in self.required and name not in given:
+                raise InputError("is missing; add it", name)
+            is_left_empty = name in self.may_be_empty and given.get(name) is None
+            if name in given and not is_left_empty:
                 with under(name):
                     found[name] = kind.read(given[name])
         return found
@@ -69,10 +69,10 @@ class Keys(Kind):
             empty = [{"type": "null"}] if name in self.may_be_empty else []
             meaning = self.meanings.get(name, "")
             properties[name] = {"description": meaning, "anyOf": [kind.json_schema(), *empty]}
-        signs = {sign: properties[name] for sign, name in SYMBOLS.items() if name in properties}
+        greek = {symbol: properties[name] for symbol, name in SYMBOLS.items() if name in properties}
         return {
             "type": "object",
-            "properties": properties | signs,
+            "properties": properties | greek,  # so that η is allowed for eta
             "required": list(self.required),
             "additionalProperties": False,
         }

@@ -26,7 +26,7 @@ LARGEST_NUMBER = 1e100
 
 
 def fold(name: str) -> str:
-    """Strip a name of letter case, Greek letters and the choice of - or _."""
+    """Simplify a name for comparing spellings: Sigma-B2 and σ_B² both become sigma_b2."""
     plain = unicodedata.normalize("NFKC", name).strip().lower().replace("-", "_")
     for greek, latin in ("η", "eta"), ("σ", "sigma"), ("δ", "d"), ("ε", "eps"):
         plain = plain.replace(greek, latin)
@@ -85,6 +85,7 @@ class Number(Kind):
     infinite: bool = False
 
     def read(self, value: object) -> float:
+        """Read a number or its text, and refuse one that is out of range or should be whole."""
         text = ""  # for a list or any other type, which is refused below
         if isinstance(value, Real | str) and not isinstance(value, bool):
             text = str(value).strip().replace("−", "-")
@@ -95,11 +96,10 @@ class Number(Kind):
         if not re.fullmatch(NUMERAL, text):
             mend = DECIMAL_COMMA if re.search(r"\d,\d", text) else f"give {self}"
             raise InputError(f"{describe(value)} is not a number; {mend}")
-        number = Decimal(text)
+        number = Decimal(text)  # which, unlike a float, keeps every digit of a long seed
         if abs(float(number)) > LARGEST_NUMBER:
-            raise InputError(
-                f"{text[:40]} is past the limit of {LARGEST_NUMBER:g}; give a smaller number"
-            )
+            mend = "give a smaller number"
+            raise InputError(f"{text[:40]} is past the limit of {LARGEST_NUMBER:g}; {mend}")
         if not self.least <= float(number) <= self.most:
             raise InputError(f"{text[:40]} is out of range; give {self}")
         if self.whole and number != number.to_integral_value():

@@ -1,4 +1,8 @@
-"""What a model is: named parameters, named observables, and a way to the common ensemble."""
+"""What a model is: named parameters, named observables, and a way to the common ensemble.
+
+A point is one set of parameter values. A batch is many points that differ only in numbers, so
+that one `Ensemble` holds them as arrays. A parameter is "tuned" if a search chooses its value.
+"""
 
 import math
 import re
@@ -104,7 +108,7 @@ class Model:
         return self.observable_meanings | {each.name: each.meaning for each in self.parameter_list}
 
     def parameter_named(self, typed: str, shown: Mapping[str, str] | None = None) -> str | None:
-        """Find a parameter by its name, by a symbol that is `shown` for it, or by its own."""
+        """Find a parameter by its name or its symbol. The user's `shown` symbols come first."""
         return (
             spell(typed, self.parameters)
             or _name_of_symbol(typed, shown or {})
@@ -120,16 +124,16 @@ class Model:
 
     def hint(self, unknown: str, names: Collection[str], meanings: Mapping[str, str]) -> str:
         """Say what an unknown name may have meant: one of these, or another model's parameter."""
-        from ensemble_repro.models import MODELS  # which are made of this class
+        from ensemble_repro.models import MODELS  # here, to avoid a circular import
 
         if name := self.parameter_named(unknown):
             return f"did you mean {name}?"
-        offer = suggestion(unknown, names, meanings)
-        owners = [name for name, each in MODELS.items() if spell(unknown, each.parameters)]
-        if not owners:
-            return offer
-        pointer = f"it needs the model {' or '.join(owners)}"
-        return f"{pointer}; or {offer}" if offer.startswith("did you mean") else pointer
+        similar = suggestion(unknown, names, meanings)
+        other_models = [name for name, each in MODELS.items() if spell(unknown, each.parameters)]
+        if not other_models:
+            return similar
+        needs_model = f"it needs the model {' or '.join(other_models)}"
+        return f"{needs_model}; or {similar}" if similar.startswith("did you mean") else needs_model
 
     def with_parameters(self, *further: Parameter) -> "Model":
         return replace(self, parameter_list=(*self.parameter_list, *further))
@@ -152,9 +156,9 @@ class Model:
         return self.parameters[name].symbol
 
     def ensembles(self, points: Points) -> Iterator[tuple[Array, Ensemble]]:
-        """Yield batches that together cover the points, each with its row numbers.
+        """Yield each batch's row numbers and its ensemble, and cache them in `points.built`.
 
-        A tuned number has a stand-in here. `predictions.ensembles` has the chosen one.
+        A tuned number is only a placeholder here. `predictions.ensembles` has the chosen one.
         """
         if self in points.built:
             yield from points.built[self]
@@ -166,17 +170,18 @@ class Model:
         points.built[self] = built
 
     def batches(self, points: Points) -> Iterator[tuple[Array, Points]]:
-        """Split the points until those together differ only in numbers that size no array."""
+        """Split the points into batches, and yield each with its row numbers."""
         is_finite = points.is_finite_size
-        # At N = ∞ the theory needs no array over the teachers.
-        sizing = ("brothers", "units", "teachers") if is_finite.any() else ("brothers", "units")
+        # A batch shares the counts that set an array's length. At N = ∞ the teachers need no array.
+        counted = ("brothers", "units", "teachers") if is_finite.any() else ("brothers", "units")
         arrays = {name: each for name, each in points.items() if isinstance(each, np.ndarray)}
-        counts = [name for name in arrays if self.parameters[name].counts in sizing]
-        mixed = [name for name in arrays if arrays[name].dtype == object]
+        counts = [name for name in arrays if self.parameters[name].counts in counted]
+        mixed = [name for name in arrays if arrays[name].dtype == object]  # with words or lists
         keys: list[str | Array] = [*counts]
         for name in mixed:
-            keys.append(objects([_kind(self.parameters[name], each) for each in arrays[name]]))
-        if is_finite.any() and not is_finite.all():
+            parameter = self.parameters[name]
+            keys.append(objects([_batch_key(parameter, each) for each in arrays[name]]))
+        if is_finite.any() and not is_finite.all():  # finite and infinite N never share a batch
             keys.insert(0, is_finite)
         for rows, batch in points.groupby(keys):
             shared = {name: float(batch[name][0]) for name in counts}
@@ -185,43 +190,42 @@ class Model:
 
     def idle(self, points: Points) -> dict[str, str]:
         """Find the parameters that have no effect at any of these points, each with the reason."""
-        built = [ensemble for _, ensemble in self.ensembles(points)]
-        return {
-            name: idle.reason
-            for name in points
-            if (idle := self.parameters[name].idle)
-            and (idle.beside is None or idle.beside in points)
-            and all(np.all(idle.where(each)) for each in built)
-        }
+        ensembles = [ensemble for _, ensemble in self.ensembles(points)]
+        reasons = {}
+        for name in points:
+            idle = self.parameters[name].idle
+            if idle is None or (idle.beside and idle.beside not in points):
+                continue
+            if all(np.all(idle.where(each)) for each in ensembles):
+                reasons[name] = idle.reason
+        return reasons
 
     def defaults(self, given: Collection[str]) -> dict[str, Any]:
-        """Return the values of the parameters that are not among the given ones."""
-        replaced = {old: name for name in given for old in self.parameters[name].replaces}
+        """Return the defaults of the parameters that are not given. Refuse a clash or a gap."""
+        replaced_by = {old: name for name in given for old in self.parameters[name].replaces}
         for name in given:
-            if name in replaced:
-                others = ", ".join(replaced)
-                raise InputError(
-                    f"takes the place of {others}, but {name} is given too; keep one",
-                    replaced[name],
-                )
-        freed = {other for name in given for other in self.parameters[name].frees}
-        settled = {*given, *replaced, *freed}
-        left = [parameter for parameter in self.parameter_list if parameter.name not in settled]
-        for parameter in left:
+            if name in replaced_by:
+                others = ", ".join(replaced_by)  # as `times` replaces t, K, dt and t_end
+                reason = f"takes the place of {others}, but {name} is given too; keep one"
+                raise InputError(reason, replaced_by[name])
+        unneeded = {other for name in given for other in self.parameters[name].frees}
+        settled = {*given, *replaced_by, *unneeded}
+        missing = [parameter for parameter in self.parameter_list if parameter.name not in settled]
+        for parameter in missing:
             if parameter.required:
                 raise InputError(f"is missing; give {parameter.meaning}", parameter.name)
-        return {p.name: p.default for p in left if p.default is not None}
+        return {p.name: p.default for p in missing if p.default is not None}
 
     def without_defaults(self, given: Point) -> dict[str, Any]:
-        """Drop the values that would be filled in anyway, so that a change may displace them."""
-        usual = [
+        """Drop the values that `defaults` would fill in anyway, such as dt = 0."""
+        at_default = [
             name
             for name, value in given.items()
             if isinstance(value, int | float | str) and value == self.parameters[name].default
         ]
         implied = {}
         with suppress(InputError):  # what is missing is reported when the points are made
-            implied = self.defaults(given.keys() - usual)
+            implied = self.defaults(given.keys() - at_default)
         return {name: value for name, value in given.items() if name not in implied}
 
     def changed(self, typed: Point, changes: Point) -> dict[str, Any]:
@@ -232,37 +236,41 @@ class Model:
 
 def _name_of_symbol(typed: str, symbols: Mapping[str, str]) -> str | None:
     """Return the name whose symbol was typed, given each name's symbol in TeX or in words."""
-    names = [name for name, symbol in symbols.items() if symbol and _bare(symbol) == _bare(typed)]
+    names = [
+        name
+        for name, symbol in symbols.items()
+        if symbol and _letters_of(symbol) == _letters_of(typed)
+    ]
     if len(names) > 1:
         raise InputError(f"is the symbol of {' and '.join(names)}; give one of those names", typed)
     return names[0] if names else None
 
 
-def _bare(symbol: str) -> str:
+def _letters_of(symbol: str) -> str:
     r"""Reduce a symbol to its letters, digits and signs, so that \sigma_B^2 is σ_B²."""
     plain = unicodedata.normalize("NFKC", symbol).replace("−", "-").lower()
+    # Unicode calls σ "GREEK SMALL LETTER SIGMA", and spells the name of λ without a b.
     spelled = re.sub("[α-ω]", lambda found: unicodedata.name(found[0]).split()[-1].lower(), plain)
-    # Unicode spells the name of λ without a b.
     return re.sub(r"\\mathrm|[\s$\\{}^_]", "", spelled.replace("lamda", "lambda"))
 
 
-def _kind(parameter: Parameter, value: Any) -> Any:
-    """Return what a value has in common with the others of its batch."""
+def _batch_key(parameter: Parameter, value: Any) -> Any:
+    """Return a key that is equal for two values if they can be in one batch."""
     if isinstance(value, int | float):
-        return float
-    if isinstance(value, tuple) and parameter.lists_take_arrays:
-        return tuple(_kind(parameter, entry) for entry in value)
-    return Section if isinstance(value, Section) else value
+        return float  # all numbers can
+    if isinstance(value, tuple) and parameter.lists_take_arrays:  # so can lists of one shape
+        return tuple(_batch_key(parameter, entry) for entry in value)
+    return Section if isinstance(value, Section) else value  # all {ema: …} can; words must be equal
 
 
 def _as_one_value(values: Array) -> Any:
-    """Turn a column of one kind into what `build` takes: an array, a word or a list."""
+    """Turn a batch's column into what `build` takes: an array, one word or one list."""
     first = values[0]
     if isinstance(first, int | float):
         return values.astype(float)
-    if isinstance(first, Section):
+    if isinstance(first, Section):  # such as {ema: 0.9}
         return values
     if all(each == first for each in values):
         return first
-    entries = zip(*values, strict=True)
+    entries = zip(*values, strict=True)  # lists that differ become one list, of arrays
     return Numbers(_as_one_value(objects(each)) for each in entries)

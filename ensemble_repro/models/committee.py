@@ -27,11 +27,13 @@ R_0 = replace(
 
 
 def build(point: Point) -> Ensemble:
+    """Make the ensemble for a batch of parameter values, with M orthogonal teacher units."""
     units, teacher_units = int(point["K"]), int(point["M"])
-    if np.any((np.abs(point["R_0"]) > 0) & (np.abs(point["R_0"]) < LEAST_COSINE)):
+    start_cosine = np.abs(point["R_0"])
+    if np.any((start_cosine > 0) & (start_cosine < LEAST_COSINE)):
         raise InputError(f"would be lost in rounding; give 0, or at least {LEAST_COSINE:g}", "R_0")
-    # The first unit stands in for the true teacher A, which the committee has no use for.
-    cosines = (1.0, *(0.0,) * (teacher_units - 1))
+    # `Teachers` needs cosines to a true teacher A. A committee has none, so its first unit is A.
+    cosines = (1.0,) + (0.0,) * (teacher_units - 1)
     teacher = Teachers(
         count=teacher_units,
         R=cosines,

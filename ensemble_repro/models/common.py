@@ -129,9 +129,9 @@ N = Parameter(
 LEARNING = SCHEDULE, TAU, POWER, WEIGHT_DECAY, L_0, R_0
 
 
-def learning_with(own: Parameter) -> list[Parameter]:
+def learning_with(replacement: Parameter) -> list[Parameter]:
     """List the parameters in LEARNING, with a model's own version of one of them."""
-    return [own if each.name == own.name else each for each in LEARNING]
+    return [replacement if each.name == replacement.name else each for each in LEARNING]
 
 
 @np.errstate(invalid="ignore")
@@ -154,11 +154,12 @@ RATE_OBSERVABLES = {
 
 
 def ensemble(
-    point: Point, teachers: Teachers, brothers: Brothers, rule: Rule | None = None, **own: Any
+    point: Point, teachers: Teachers, brothers: Brothers, rule: Rule | None = None, **extra: Any
 ) -> Ensemble:
-    """Build the ensemble of a batch."""
+    """Build the ensemble from the parameters that all models share, and a model's `extra` ones."""
     rule = rule or _rule(point)
     machine = MACHINES[point["output"]] if "output" in point else rule.machine
+    is_least_squares = rule.is_gradient and machine.is_linear
     return Ensemble(
         machine=machine,
         rule_constants=_rule_constants(point, rule),
@@ -166,26 +167,24 @@ def ensemble(
         eta=point["eta"],
         teachers=teachers,
         brothers=brothers,
-        schedule=_schedule(point, rule.is_gradient and machine.is_linear, teachers, brothers),
+        schedule=_schedule(point, is_least_squares, teachers, brothers),
         weight_decay=point["weight_decay"],
         start=Start(point["l_0"], point["R_0"]),
         student_noise=point["sigma_J2"],
         averaging=point["averaging"],
         inputs=point["inputs"],
         N=point["N"],
-        **own,
+        **extra,
     )
 
 
 def _rule(point: Point) -> Rule:
+    """Return the learning rule that the user has named, or typed as a formula."""
     if not isinstance(point["rule"], Formula):
         return RULES[point["rule"]]
     if "output" not in point:
-        raise InputError(
-            "is missing; a rule that is a formula needs output: linear, for a squared error, or "
-            "output: sign, for the probability of a mistake",
-            "output",
-        )
+        mend = "linear, for a squared error, or output: sign, for the probability of a mistake"
+        raise InputError(f"is missing; a rule that is a formula needs output: {mend}", "output")
     return from_formula.rule_from(point["rule"])
 
 
@@ -204,27 +203,29 @@ def _constants(names: tuple[str, ...], point: Point, key: str) -> Numbers:
 
 
 def _typed_schedule(formula: Formula, point: Point, brothers: Brothers) -> Typed:
+    """Make the schedule for a formula of t. Its other names are constants, such as tau."""
     names = tuple(name for name in formula.names if name != "t")
-    if "N" in names and "spectrum" not in point:
+    if "N" in names and "spectrum" not in point:  # only the model `regression` has a finite N
         raise InputError(f"N {NOT_IN_RULES['N']}", "schedule")
     t_end = np.asarray(point.get("t_end", brothers.end), dtype=float)
     if np.isinf(t_end).any():
         mend = "give a finite time, or use a named schedule"
         raise InputError(f"a formula cannot be followed for an infinite time; {mend}", "schedule")
     constants = _constants(names, {**point, "t_end": t_end}, "schedule")
-    if not any(map(np.ndim, constants)):
+    if all(np.ndim(each) == 0 for each in constants):  # the same at all the points
         return Typed(formula, names, constants, float(t_end.max()))
     # Points with the same constants share one schedule, which lasts as long as any of them needs.
     size = max(map(np.size, constants))
-    which = batches.distinct(list(constants), size)[1]
+    _, group_of_point = batches.distinct(list(constants), size)
     last_times = np.zeros(size)
-    np.maximum.at(last_times, which, t_end)
-    return Typed(formula, names, constants, last_times[which])
+    np.maximum.at(last_times, group_of_point, t_end)  # the largest t_end in each group
+    return Typed(formula, names, constants, last_times[group_of_point])
 
 
 def _schedule(
     point: Point, is_least_squares: bool, teachers: Teachers, brothers: Brothers
 ) -> schedules.Schedule:
+    """Make the learning rate's schedule from a formula, a list of [t, factor] or a name."""
     kind = point["schedule"]
     if isinstance(kind, Formula):
         return _typed_schedule(kind, point, brothers)
@@ -243,8 +244,8 @@ def _schedule(
                 "schedule",
             )
         length, cosine = point["l_0"], point["R_0"] * teachers.mean_R
-        distance = (1 - length) ** 2 + 2 * length * (1 - cosine)
-        return schedules.Optimal(distance, teachers.mean_noise + point["sigma_J2"])
+        squared_distance = (1 - length) ** 2 + 2 * length * (1 - cosine)  # |B − J|² = 1 − 2lR + l²
+        return schedules.Optimal(squared_distance, teachers.mean_noise + point["sigma_J2"])
     if "tau" not in point:
         raise InputError(f"is missing; the schedule {kind} needs a time scale", "tau")
     if kind == "power":

@@ -60,6 +60,7 @@ TEACHERS = Parameter(
 
 
 def build(point: Point) -> Ensemble:
+    """Make the ensemble for a batch of parameter values. A single teacher needs no q."""
     if "q" not in point and np.any(point["K"] > 1):
         raise InputError(f"is missing; give {Q.meaning}", "q")
     teachers = Teachers(

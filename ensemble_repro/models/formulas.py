@@ -1,4 +1,4 @@
-"""Working out the parameters that are formulas of others."""
+"""Working out what a user typed as a formula, as in dt: t/K. A "tuned" number awaits a search."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -28,31 +28,33 @@ def resolved(typed: Points) -> Points:
     formulas = {name: value for name, value in typed.items() if needs_resolving(value)}
     if not formulas:
         return replace(typed, formulas={})
-    listed = [name for name, value in formulas.items() if isinstance(value, np.ndarray)]
+    swept = [name for name, value in formulas.items() if isinstance(value, np.ndarray)]
     partly_tuned = [name for name in typed.tuned_names if not typed.is_tuned(name).all()]
-    if listed or partly_tuned:
-        values = _resolved_in_groups(typed, list(formulas), listed)
+    if swept or partly_tuned:  # the points differ in their formulas, or in what they tune
+        values = _resolved_in_groups(typed, list(formulas), swept)
         return replace(typed.with_columns(**values), formulas=formulas)
-    points, waiting = replace(typed, formulas=formulas), set(typed.tuned_names)
+    points = replace(typed, formulas=formulas)
+    unknown = set(typed.tuned_names)  # until the search is done
     for name in in_order(formulas):
-        needed = sorted(waiting.intersection(names_in(formulas[name])))
-        if not needed:
+        lacking = sorted(unknown.intersection(names_in(formulas[name])))
+        if not lacking:
             points = points.with_columns(**{name: value_at(name, formulas[name], points)})
         elif name in typed.tuned_names:
-            raise InputError(f"its range depends on {needed[0]}, which is tuned; use others", name)
+            raise InputError(f"its range depends on {lacking[0]}, which is tuned; use others", name)
         elif any(each.kind and each.kind.whole for each in formulas_in(formulas[name])):
-            raise InputError(f"is a count, so it cannot follow {needed[0]}, which is tuned", name)
+            raise InputError(f"is a count, so it cannot follow {lacking[0]}, which is tuned", name)
         else:
-            waiting.add(name)
+            unknown.add(name)
     return points
 
 
-def _resolved_in_groups(typed: Points, names: list[str], listed: list[str]) -> dict[str, Array]:
-    """Resolve together the points that share their formulas, where a sweep lists several."""
-    keys = [objects([each if needs_resolving(each) else None for each in typed[n]]) for n in listed]
+def _resolved_in_groups(typed: Points, names: list[str], swept: list[str]) -> dict[str, Array]:
+    """Work out the columns `names`, for one group of points with the same formulas at a time."""
+    keys = [objects([each if needs_resolving(each) else None for each in typed[n]]) for n in swept]
+    keys += [typed.is_tuned(name) for name in typed.tuned_names]
     found = {name: np.empty(typed.size, dtype=object) for name in names}
-    for rows, group in typed.groupby([*keys, *map(typed.is_tuned, typed.tuned_names)]):
-        shared = {name: group[name][0] for name in listed if needs_resolving(group[name][0])}
+    for rows, group in typed.groupby(keys):
+        shared = {name: group[name][0] for name in swept if needs_resolving(group[name][0])}
         points = resolved(group.with_columns(**shared))
         for name in names:
             found[name][rows] = points.array(name)
@@ -65,22 +67,23 @@ def value_at(name: str, typed: Any, points: Points) -> Any:
 
 
 def filled_in(typed: Any, evaluate: Callable[[Formula], Any], size: int) -> Any:
-    """Put a number in place of each formula in a value. Arrays of numbers make it a column."""
+    """Replace each formula in a value by its number: [1, 2*t] → [1, 4], or a column of lists."""
     if not needs_resolving(typed):
         return typed
     if isinstance(typed, Formula):
         return evaluate(typed)
     # What is left is a list, or a mapping such as {ema: …}. Each entry becomes a column of a table.
     entries = dict(enumerate(typed)) if isinstance(typed, tuple) else typed.given()
-    parts = Points({str(key): filled_in(entries[key], evaluate, size) for key in entries}, size)
+    table = Points({str(key): filled_in(entries[key], evaluate, size) for key in entries}, size)
 
     def assembled(row: Point) -> Any:
         return tuple(row.values()) if isinstance(typed, tuple) else replace(typed, **row)
 
-    if not any(isinstance(part, np.ndarray) for part in parts.values()):
-        return assembled(parts)
-    firsts, which = parts.combinations(parts.keys())
-    return objects([assembled(row) for row in parts.take(firsts).rows()])[which]
+    if not any(isinstance(each, np.ndarray) for each in table.values()):
+        return assembled(table)
+    first_rows, index_of_row = table.combinations(table.keys())
+    distinct_values = objects([assembled(row) for row in table.take(first_rows).rows()])
+    return distinct_values[index_of_row]
 
 
 @np.errstate(invalid="ignore")
@@ -94,6 +97,7 @@ def tidy_value(formula: Formula, numbers: Mapping[str, Array]) -> Array:
 
 
 def _checked_number(key: str, formula: Formula, points: Points) -> Any:
+    """Evaluate the formula of the parameter `key`, and refuse a result that it cannot take."""
     kind = formula.kind or Number()
     numbers = {name: numbers_of(name, points, key) for name in formula.names}
     try:
@@ -103,14 +107,13 @@ def _checked_number(key: str, formula: Formula, points: Points) -> Any:
     values = tidy_value(formula, numbers)
     is_allowed = np.atleast_1d(kind.allows(values))
     if not is_allowed.all():
-        row = int(is_allowed.argmin())
+        row = int(is_allowed.argmin())  # the first that is not allowed
         varied = [name for name, each in points.items() if isinstance(each, np.ndarray)]
         place = replace(points, swept=()).place(row, also=[*formula.names, *varied])
         where = f" at {place}" if place else ""
         mend = "use round(), or change the formula" if kind.whole else "change the formula"
-        raise InputError(
-            f"{formula} is {values.flat[row]:.10g}{where}, but must be {kind}; {mend}", key
-        )
+        reason = f"{formula} is {values.flat[row]:.10g}{where}, but must be {kind}; {mend}"
+        raise InputError(reason, key)
     for name in numbers.keys() - {"N"}:
         if np.any((values == 0) & np.isinf(numbers[name])):
             raise InputError(

@@ -49,6 +49,7 @@ NAMED_OBSERVABLES: dict[str, tuple[str, Observable | Prescribed]] = {
 
 
 def _build(point: Point, domain: str) -> Ensemble:
+    """Make the ensemble of K brothers if the domain is time, or of K students if it is space."""
     in_time = domain == "time"
     # The teacher is also the truth, so its noise is in the test error too (T Eq. 15).
     return common.ensemble(
@@ -84,9 +85,11 @@ def _model(
         common.N,
     )
     parameters = tuple(each for each in every if each not in without)
-    return Model(
-        name, parameters, NAMED_OBSERVABLES, lambda at: _build(at, domain or at["domain"]), meaning
-    )
+
+    def build(point: Point) -> Ensemble:
+        return _build(point, domain or point["domain"])
+
+    return Model(name, parameters, NAMED_OBSERVABLES, build, meaning)
 
 
 TIME_DOMAIN = _model(

@@ -77,9 +77,9 @@ class Points(Point):
 
     @cached_property
     def tuned_names(self) -> tuple[str, ...]:
-        """The names that any of the points tunes. The rate comes last."""
-        may_be = (name for name, each in self.items() if not isinstance(each, int | float))
-        names = (name for name in may_be if self.is_tuned(name).any())
+        """The parameters that any of the points leaves to a search, sorted, with eta last."""
+        not_numbers = (name for name, each in self.items() if not isinstance(each, int | float))
+        names = (name for name in not_numbers if self.is_tuned(name).any())
         return tuple(sorted(names, key=lambda name: (name == "eta", name)))
 
     def array(self, name: str) -> Array:
@@ -109,7 +109,7 @@ class Points(Point):
 
     @contextmanager
     def naming_refusals(self) -> Iterator[None]:
-        """Say at which of these points the theory has refused."""
+        """Turn a PointError's row number into words, such as "at t=2, eta=0.5: …"."""
         try:
             yield
         except PointError as error:
@@ -146,32 +146,33 @@ class Points(Point):
         )
 
     def combinations(self, keys: Iterable[str | Array]) -> tuple[Array, Array]:
-        """Return the first row of each combination of the keys, and which one each row has.
+        """Group the rows that agree in all the keys. Return first rows, and each row's group.
 
-        A key is the name of a column, or an array with an entry for each row.
+        A key is a column's name or an array. The key [5, 5, 7, 5] gives [0, 2] and [0, 0, 1, 0].
         """
-        return batches.distinct(self._codes(keys), self.size)
+        return batches.distinct(self._as_integers(keys), self.size)
 
     def groupby(self, keys: Iterable[str | Array]) -> Iterator[tuple[Array, "Points"]]:
         """Yield the rows that agree in all the keys, as row numbers and as points."""
-        codes = self._codes(keys)
-        if not codes:
+        varying_keys = self._as_integers(keys)
+        if not varying_keys:
             yield np.arange(self.size), self
             return
-        for rows in batches.partition(codes, self.size):
+        for rows in batches.partition(varying_keys, self.size):
             yield rows, self.take(rows)
 
-    def _codes(self, keys: Iterable[str | Array]) -> list[Real]:
-        """Number the values of each key that varies."""
+    def _as_integers(self, keys: Iterable[str | Array]) -> list[Real]:
+        """Number each key's values, as in [5, 7, 5] → [0, 1, 0]. Constant keys are left out."""
         arrays = (self.array(key) if isinstance(key, str) else key for key in keys)
-        return [which for values, which in map(distinct, arrays) if len(values) > 1]
+        return [indices for values, indices in map(distinct, arrays) if len(values) > 1]
 
     def repeats(self, keys: Iterable[str | Array]) -> Array:
-        """Count, for each row, the earlier rows that agree with it in all the keys."""
-        which = self.combinations(keys)[1]
-        order = np.argsort(which, kind="stable")
+        """Count the earlier rows with the same keys as each row: [5, 7, 5, 5] → [0, 0, 1, 2]."""
+        _, group = self.combinations(keys)
+        order = np.argsort(group, kind="stable")
+        group_start = np.searchsorted(group[order], group[order])  # among the sorted rows
         counts = np.empty(self.size, dtype=int)
-        counts[order] = np.arange(self.size) - np.searchsorted(which[order], which[order])
+        counts[order] = np.arange(self.size) - group_start
         return counts
 
     def locate(self, found: "Points", names: Iterable[str]) -> Array:
@@ -179,18 +180,18 @@ class Points(Point):
 
         The values may have been rounded. Rows that are alike pair off in order.
         """
-        codes = {}
+        indices = {}  # of each row's value among our distinct ones: our rows first, then theirs
         for name in names:
             values, ours = distinct(self.array(name))
             theirs = nearest(values, found.array(name))
             if len(values) > 1 or (theirs != 0).any():  # else all the rows agree in this column
-                codes[name] = np.concatenate([ours, theirs])
-        both = Points(codes, self.size + found.size)
+                indices[name] = np.concatenate([ours, theirs])
+        both = Points(indices, self.size + found.size)
         is_ours = np.arange(both.size) < self.size
         # The n-th of their rows with some values then agrees only with the n-th such row of ours.
-        nth = both.repeats([*codes, is_ours])
-        firsts, which = both.combinations([*codes, nth])
-        partners = firsts[which[self.size :]]
+        nth = both.repeats([*indices, is_ours])
+        first_rows, group = both.combinations([*indices, nth])
+        partners = first_rows[group[~is_ours]]  # a group begins with our row, if it has one
         return np.where(partners < self.size, partners, -1)
 
     def numbers(self, name: str) -> Array:
@@ -204,7 +205,7 @@ def joined(parts: Sequence[Points]) -> Points:
     for name in dict.fromkeys(name for part in parts for name in part):
         first = parts[0].get(name)
         if len(parts) == 1 or all(_is_shared(part.get(name), first) for part in parts):
-            columns[name] = first
+            columns[name] = first  # what all the tables share need not be copied
         else:
             columns[name] = np.concatenate([part.array(name) for part in parts])
     return Points(columns, sum(part.size for part in parts), swept=parts[0].swept)
@@ -218,8 +219,8 @@ def split_like(values: Array, parts: Sequence[Points]) -> list[Array]:
 
 def crossed(values: Mapping[str, Array]) -> dict[str, Array]:
     """Make columns with a row for each combination of the values. The last name varies fastest."""
-    places = np.meshgrid(*(np.arange(len(each)) for each in values.values()), indexing="ij")
-    return {name: values[name][at.ravel()] for name, at in zip(values, places, strict=True)}
+    indices = np.meshgrid(*(np.arange(len(each)) for each in values.values()), indexing="ij")
+    return {name: values[name][grid.ravel()] for name, grid in zip(values, indices, strict=True)}
 
 
 def _is_shared(one: Any, other: Any) -> bool:
@@ -227,7 +228,7 @@ def _is_shared(one: Any, other: Any) -> bool:
 
 
 def _taken(columns: Point, rows: Array) -> dict[str, Any]:
-    """Select rows of each array. One that is left with only numbers holds floats."""
+    """Select these rows of each array. An array of objects becomes floats, if only numbers stay."""
     taken = dict(columns)
     for name, values in columns.items():
         if isinstance(values, np.ndarray):

@@ -58,6 +58,7 @@ SCHEDULE = replace(common.SCHEDULE, words=("constant", "power", "linear", "cosin
 
 
 def build(point: Point) -> Ensemble:
+    """Make the ensemble for a batch of parameter values: gradient descent on Gaussian inputs."""
     return common.ensemble(
         {**point, "inputs": "gaussian"},
         Teachers(noise=point["sigma_B2"]),

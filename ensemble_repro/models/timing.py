@@ -87,8 +87,9 @@ COMBINING = WEIGHTS, EMA_TIME, AVERAGING
 
 def brothers(point: Point, count: float) -> Brothers:
     """Place so many brothers at the times that the points give, with their weights."""
+    # `Brothers` takes "optimal" or a list as it is, and otherwise each weight's ratio to the next.
     weighting = point.get("weights", "uniform")
-    if isinstance(weighting, np.ndarray):
+    if isinstance(weighting, np.ndarray):  # an Ema for each point
         weighting = np.array([each.ema for each in weighting])
     elif isinstance(weighting, Ema):
         weighting = weighting.ema
@@ -104,10 +105,12 @@ def latest_parameter(point: Point, brothers: Brothers) -> str:
         return "times"
     if "t_end" in point:
         return "t_end"
-    return "dt" if np.max(brothers.end) > 2 * np.max(brothers.start) else "t"
+    is_mostly_spacing = np.max(brothers.end) > 2 * np.max(brothers.start)  # (K − 1)·dt > t
+    return "dt" if is_mostly_spacing else "t"
 
 
 def _spaced(point: Point, count: float) -> Brothers:
+    """Place the brothers at the listed `times`, or up to t_end, or from t in steps of dt."""
     if times := point.get("times"):
         return Brothers(times[0], len(times), listed=times)
     if "t_end" in point:

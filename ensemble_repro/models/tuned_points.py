@@ -19,8 +19,9 @@ STAND_IN_RATE = 1e-7
 def alike_in_tuning(points: Points) -> Iterator[tuple[Array, Points]]:
     """Split the points until those together tune the same names, all with or without a range."""
     names = points.tuned_names
-    has_range = (np.array([isinstance(each, Tuned) for each in points.array(n)]) for n in names)
-    return points.groupby([*map(points.is_tuned, names), *has_range])
+    is_tuned = [points.is_tuned(name) for name in names]
+    has_range = [np.array([isinstance(each, Tuned) for each in points.array(n)]) for n in names]
+    return points.groupby(is_tuned + has_range)
 
 
 def at_numbers(points: Points, numbers: Mapping[str, Real]) -> Points:
@@ -30,7 +31,7 @@ def at_numbers(points: Points, numbers: Mapping[str, Real]) -> Points:
 
 
 def at_stand_ins(points: Points) -> Points:
-    """Put in the middle of each range, so that the points can be checked before any search."""
+    """Give each tuned parameter a trial number, so that points can be checked before a search."""
     if not points.tuned_names:
         return points
     numbers = {name: points.numbers(name).copy() for name in points.tuned_names}
@@ -40,9 +41,8 @@ def at_stand_ins(points: Points) -> Points:
             reason = f"cannot be tuned beside {first} and {second}; give one of the three a number"
             raise InputError(reason, third)
         for name in alike.tuned_names:
-            numbers[name][rows] = (
-                _middle(*ends) if (ends := range_of(alike, name)) else STAND_IN_RATE
-            )
+            ends = range_of(alike, name)
+            numbers[name][rows] = _middle(*ends) if ends else STAND_IN_RATE
     return at_numbers(points, numbers)
 
 

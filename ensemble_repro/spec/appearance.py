@@ -67,7 +67,7 @@ _ESCAPED = re.compile(
 
 def as_typed(text: str) -> str:
     """Put back the backslashes that YAML has turned into control characters."""
-    letters = dict(zip("\0\a\b\t\n\v\f\r\x1b\x85", "0abtnvfreN", strict=True))
+    letters = dict(zip("\0\a\b\t\n\v\f\r\x1b\x85", "0abtnvfreN", strict=True))  # a tab was \t
     return _ESCAPED.sub(lambda at: "\\" + letters.get(at[0], f"x{ord(at[0]):02x}"), text)
 
 
@@ -77,15 +77,11 @@ class Text(Kind):
 
     def read(self, value: object) -> str:
         if not isinstance(value, str) or len(value.strip()) > self.longest:
-            raise InputError(
-                f"needs text of at most {self.longest} characters, "
-                "in single quotes if it starts with a symbol"
-            )
+            quoting = "in single quotes if it starts with a symbol"
+            raise InputError(f"needs text of at most {self.longest} characters, {quoting}")
         if found := _ESCAPED.search(value):
-            raise InputError(
-                f"has the control character {found[0]!r}, which is what a backslash makes "
-                "between double quotes; use single quotes"
-            )
+            cause = "which is what a backslash makes between double quotes"
+            raise InputError(f"has the control character {found[0]!r}, {cause}; use single quotes")
         return value.strip()
 
     def json_schema(self) -> dict[str, Any]:
@@ -117,13 +113,12 @@ class Length(Kind):
             mend = DECIMAL_COMMA if re.search(r"\d,\d", text) else f"give {examples}"
             raise InputError(f"{describe(value)} is not a length; {mend}")
         number, unit = float(found[1]), found[2]
-        length = f"{number:.15g}{unit}" if unit else number
-        if not SHORTEST_SIDE <= round(number * POINTS_IN[unit or "in"], 6) <= LONGEST_SIDE:
+        points = round(number * POINTS_IN[unit or "in"], 6)
+        if not SHORTEST_SIDE <= points <= LONGEST_SIDE:
             mend = "" if unit else f" (without a unit it is inches; did you mean {text}mm?)"
-            raise InputError(
-                f"{text[:40]} is out of range{mend}; give 1 to 30 inches, or 26 to 762 mm"
-            )
-        return length
+            reason = f"{text[:40]} is out of range{mend}; give 1 to 30 inches, or 26 to 762 mm"
+            raise InputError(reason)
+        return f"{number:.15g}{unit}" if unit else number
 
     def json_schema(self) -> dict[str, Any]:
         inches = {"type": "number", "minimum": SHORTEST_SIDE / 72, "maximum": LONGEST_SIDE / 72}
@@ -132,7 +127,7 @@ class Length(Kind):
 
 
 def in_points(length: str | float | None) -> float | None:
-    """Convert what `Length` has read to points."""
+    """Convert a length to points (1/72 inch): 3.5 inches, a name such as column, or 86mm."""
     if length is None:
         return None
     if not isinstance(length, str):
@@ -261,12 +256,12 @@ class FigureOptions(Section):
                     f"{points // LEAST_SIDES[side]:g}",
                     side,
                 )
-        # Without a width, allow for a row of panels.
+        # Without a width, assume a row of panels, 100 font sizes wide. An inch is 72 points.
         width = self.points_wide or 100 * max(self.text_size, FONT_SIZE)
-        most = MOST_DOTS_A_SIDE * 72 / max(width, self.points_high or width)
-        if self.dpi and self.dpi > most:
+        most_dpi = MOST_DOTS_A_SIDE * 72 / max(width, self.points_high or width)
+        if self.dpi and self.dpi > most_dpi:
             raise InputError(
                 f"{self.dpi} would pass {MOST_DOTS_A_SIDE:,} dots a side; "
-                f"give at most {math.floor(most)}, or a smaller width and height",
+                f"give at most {math.floor(most_dpi)}, or a smaller width and height",
                 "dpi",
             )

@@ -12,6 +12,7 @@ from ensemble_repro.spec.yaml_text import read_yaml
 
 
 def split_assignments(typed: Iterable[str], form: str) -> dict[str, str]:
+    """Turn ["eta=0.5"] into {"eta": "0.5"}. `form` is the example that an error shows."""
     texts: dict[str, str] = {}
     for assignment in typed:
         name, equals, text = (part.strip() for part in assignment.partition("="))
@@ -35,7 +36,7 @@ def read_assignments(typed: Iterable[str]) -> dict[str, Any]:
 
 
 def read_if_typed(model: Model, name: str, value: Any) -> Any:
-    """Read a typed value of a parameter or a setting. Several come as an array, for a sweep."""
+    """Parse a value if it is text from the command line. "1,2,3" gives an array, for a sweep."""
     if not isinstance(value, TypedValue):
         return value
     text = value.text
@@ -58,7 +59,8 @@ def _rejoined(items: list[Any]) -> list[Any]:
     joined: list[Any] = []
     for item in items:
         last = joined[-1] if joined else None
-        if isinstance(last, str) and isinstance(item, str) and last.count("(") > last.count(")"):
+        has_open_bracket = isinstance(last, str) and last.count("(") > last.count(")")
+        if has_open_bracket and isinstance(item, str):
             joined[-1] += f",{item}"
         else:
             joined.append(item)
@@ -66,14 +68,14 @@ def _rejoined(items: list[Any]) -> list[Any]:
 
 
 def _may_have_decimal_commas(parameter: Parameter | None, text: str) -> bool:
-    """Tell whether a comma could be inside a number. A setting, such as runs, has no parameter."""
+    """Tell whether a comma could be inside a number, as in 0,5, instead of between two."""
     if re.search(r"(?<![\w.])\d+,\d+ *[*/^]|[*/^] *\d+,\d+(?![\d.])", text):  # as in 0,5*t or t/2,5
         return "(" not in text and "[" not in text  # in a call or a list, commas part entries
     if not re.fullmatch(r"[-+]?\d+(,\d+)+", text):  # only digits between commas are in doubt
         return False
     if re.search(r",0\d\d\b", text):  # as in 1,000
         return True
-    if parameter is None or not parameter.is_real:
+    if parameter is None or not parameter.is_real:  # a count or a setting, such as runs
         return False
     if parameter.is_time:  # t=5,10 is a usual sweep, and t=0,5 is not
         return bool(re.fullmatch(r"0,\d+", text))

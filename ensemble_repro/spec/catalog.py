@@ -7,6 +7,7 @@ FOLDERS = (*PAPERS, "beyond")
 
 
 def bundled() -> dict[str, Path]:
+    """Map each bundled spec's name, which is FOLDER/FIGURE, to its file."""
     # Inside the package once it is installed, and beside it in a checkout.
     package = Path(__file__).parents[1]
     root = package / "experiments"

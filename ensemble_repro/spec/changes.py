@@ -1,4 +1,8 @@
-"""Changing a spec from outside, and naming its results after the change."""
+"""Changing a spec from outside, as with `--set eta=0.5`, and naming its results after that.
+
+A sweep is a list or a range of one parameter's values. A grid is an entry of `simulation.at`,
+which says where to simulate. Each change adds a label, such as "eta=0.5", to the result's name.
+"""
 
 import math
 import os
@@ -35,21 +39,23 @@ def change_all(
     data: Path | None = None,
 ) -> list[Spec]:
     """Apply each change to the specs that have its parameter, which at least one must."""
-    spelled: list[dict[str, Any]] = [{} for _ in specs]
+    changes_by_spec: list[dict[str, Any]] = [{} for _ in specs]
     for typed, value in changes.items():
         names = [_name_in(spec, typed) for spec in specs]
         if not any(names):
             known = {n: each.meaning for spec in specs for n, each in spec.model.parameters.items()}
             hint = specs[0].model.hint(typed, [*SETTINGS, *known], known)
             raise InputError(f"no such parameter; {hint}", typed)
-        for spec, own, name in zip(specs, spelled, names, strict=True):
-            if name in own:
+        for spec, its_changes, name in zip(specs, changes_by_spec, names, strict=True):
+            if name in its_changes:
                 raise InputError("is given twice; keep one", typed)
             if name:
-                own[name] = read_if_typed(spec.model, name, value)
-    if any("data_columns" in own for own in spelled) and not (data or any(s.data for s in specs)):
+                its_changes[name] = read_if_typed(spec.model, name, value)
+    has_data = data or any(spec.data for spec in specs)
+    if any("data_columns" in each for each in changes_by_spec) and not has_data:
         raise InputError("--columns (data_columns) is for a data file; give one with --data")
-    return [_change(*pair, theory_only, data) for pair in zip(specs, spelled, strict=True)]
+    pairs = zip(specs, changes_by_spec, strict=True)
+    return [_change(spec, its_changes, theory_only, data) for spec, its_changes in pairs]
 
 
 def _name_in(spec: Spec, typed: str) -> str | None:
@@ -59,12 +65,12 @@ def _name_in(spec: Spec, typed: str) -> str | None:
 
 
 def _with_data(spec: Spec, data: Path | None, columns: object) -> tuple[Spec, dict[str, str]]:
-    """Give a spec other data, or other names for their columns. Also return what has changed."""
+    """Give a spec another data file or other column names. Also return the changes' labels."""
     labels = {}
-    if data and not (spec.data and os.path.realpath(data) == os.path.realpath(spec.data)):
-        # The spec's names are those of its own file, and might misread another.
-        kept = () if spec.data else spec.data_columns
-        spec = replace(spec, data=data, data_name=data.name, data_columns=kept)
+    is_same_file = data and spec.data and os.path.realpath(data) == os.path.realpath(spec.data)
+    if data and not is_same_file:
+        names = () if spec.data else spec.data_columns  # the old file's might misread the new one
+        spec = replace(spec, data=data, data_name=data.name, data_columns=names)
         labels["data"] = f"data={label((data.stem,))}"
     if columns is None:
         return spec, labels
@@ -87,7 +93,7 @@ def _change(spec: Spec, changes: Mapping[str, Any], theory_only: bool, data: Pat
         labels[WHOLE_SIMULATION] = "theory-only"
     changed, data_labels = _with_data(changed, data, changes.get("data_columns"))
     labels |= data_labels
-    # These come first, since they decide which other parameters have defaults.
+    # Parameters such as t_end and times come first, since they decide which others have defaults.
     first = [each.name for each in spec.model.parameter_list if each.frees or each.replaces]
     for name in sorted(changes, key=lambda name: (name not in first, name)):
         before = changed
@@ -109,7 +115,8 @@ def _as_variation(spec: Spec, changed: Spec, labels: Mapping[str, str]) -> Spec:
     suffix = "_" + shortened("_".join(labels[name] for name in names))
     origin = _changed_origin(spec.origin, [name for name in names if name != WHOLE_SIMULATION])
     changed = _without_stale_looks(changed, names)
-    if "data" in labels:  # other data are taken to be at the changed values
+    # `data_spec` is the spec at whose values the data were taken, if that is not this one.
+    if "data" in labels:
         changed = replace(changed, data_spec=None)
     elif spec.data and any(name in spec.model.parameters for name in labels):
         changed = replace(changed, data_spec=spec.data_spec or spec)
@@ -125,23 +132,21 @@ def _changed_origin(origin: Origin, names: Sequence[str]) -> Origin:
 
 
 def _without_stale_looks(spec: Spec, names: Sequence[str]) -> Spec:
-    """Drop what suited these names' old values.
-
-    That is axis limits, a bundled spec's title, and the panel of a number that was tuned.
-    """
-    has_other_theory = any(
+    """Drop the axis limits, bundled title and panels that suited only these names' old values."""
+    theory_changed = any(
         name in spec.model.parameters and not spec.model.is_simulated_size(name) for name in names
     )
     stale = set(names)
-    if has_other_theory:
+    if theory_changed:
         stale.update(spec.observables)
     axes = dict(spec.axes)
     for name in stale & axes.keys():
         axes[name] = replace(axes[name], min=None, max=None)
-    title = f"A variation on {spec.name}" if has_other_theory and spec.is_bundled else spec.title
+    title = f"A variation on {spec.name}" if theory_changed and spec.is_bundled else spec.title
     known = spec.all_observables.names
-    kept = (tuple(name for name in panel if name in known) for panel in spec.panels)
-    panels = tuple(panel for panel in kept if panel) or (("eps_g",),)
+    # A parameter that is no longer tuned can no longer be shown.
+    trimmed = (tuple(name for name in panel if name in known) for panel in spec.panels)
+    panels = tuple(panel for panel in trimmed if panel) or (("eps_g",),)
     return replace(spec, axes=axes, title=title, panels=panels)
 
 
@@ -153,13 +158,12 @@ def read_setting(name: str, value: object) -> Any:
 def read_sweep(model: Model, parameter: Parameter, value: Any) -> Sweep:
     """Read a changed value as a sweep, of one entry if it is a single value.
 
-    Entries that are nested as the parameter's list is are that one list. Only an array of numbers
-    is still a sweep, for a parameter that takes a number too.
+    Where one value can be a list, R_B=[0.5, 0.7] is one value, but a NumPy array is a sweep.
     """
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
-    is_flat = parameter.listed is not None and isinstance(parameter.listed.entry, Number)
-    is_swept_number = isinstance(value, np.ndarray) and parameter.number and is_flat
+    takes_flat_list = parameter.listed is not None and isinstance(parameter.listed.entry, Number)
+    is_swept_number = isinstance(value, np.ndarray) and parameter.number and takes_flat_list
     if fits_list(parameter, value) and not is_swept_number:
         return (read_value(model, parameter, value),)
     with under(parameter.name):
@@ -167,6 +171,7 @@ def read_sweep(model: Model, parameter: Parameter, value: Any) -> Sweep:
 
 
 def _with_setting(spec: Spec, name: str, value: Any) -> Spec:
+    """Change a setting of the simulation. New `runs` also override those of each grid."""
     if not spec.simulation:
         return spec
     simulation = replace(spec.simulation, **{name: value})
@@ -184,19 +189,20 @@ def _with_sweep(spec: Spec, name: str, sweep: Sweep) -> Spec:
             return spec
         new_section: dict[str, Any] = {section: {**sweeps, name: sweep}}
         return _with_grids_on_sweep(replace(spec, **new_section), name)
-    lacks_simulation = spec.model.is_simulated_size(name) and not spec.simulation
-    if isinstance(sweep, Range) or len(sweep) > 1 or lacks_simulation:
+    is_theory_at_finite_N = spec.model.is_simulated_size(name) and not spec.simulation
+    if isinstance(sweep, Range) or len(sweep) > 1 or is_theory_at_finite_N:
         return _dropped_from_grids(_with_curves(spec, name, sweep), name)
     changed = _with_value(spec, name, sweep[0])
-    keeps_stand_ins = is_infinite(sweep[0]) and name not in spec.curves
-    return changed if keeps_stand_ins else _dropped_from_grids(changed, name)
+    if is_infinite(sweep[0]) and name not in spec.curves:
+        return changed  # inf cannot be simulated, so the grids keep their finite values
+    return _dropped_from_grids(changed, name)
 
 
 def _with_value(spec: Spec, name: str, value: Any) -> Spec:
     """Give all the curves one value of a parameter."""
-    changed = replace(spec, listed=_unset(spec, name, value))
-    if not spec.model.is_simulated_size(name):
-        if name not in spec.curves and value == _value_in(spec, name):
+    changed = replace(spec, listed=_curves_without(spec, name, value))
+    if not spec.model.is_simulated_size(name):  # any parameter but the simulation's N
+        if name not in spec.curves and value == _shared_value(spec, name):
             return spec
         return replace(changed, parameters={**_other_parameters(spec, name), name: value})
     if value == math.inf:
@@ -206,55 +212,55 @@ def _with_value(spec: Spec, name: str, value: Any) -> Spec:
     return _with_setting(changed, name, value)
 
 
-def _value_in(spec: Spec, name: str) -> Any:
+def _shared_value(spec: Spec, name: str) -> Any:
     with suppress(InputError):  # another change may yet give what is missing
         return spec.fixed.get(name)
     return spec.parameters.get(name)
 
 
 def _other_parameters(spec: Spec, name: str) -> dict[str, Any]:
-    """Return the shared parameters that stay once this one changes.
-
-    A result's JSON file lists defaults, which may then no longer apply.
-    """
-    kept = spec.model.without_defaults({**spec.parameters, **spec.x, **spec.y, **spec.crossed})
-    return {each: value for each, value in spec.parameters.items() if each in kept and each != name}
+    """Return the shared parameters, less this one and less defaults, which its change may void."""
+    non_default = spec.model.without_defaults(
+        {**spec.parameters, **spec.x, **spec.y, **spec.crossed}
+    )
+    staying = non_default.keys() - {name}
+    return {each: value for each, value in spec.parameters.items() if each in staying}
 
 
 def _with_curves(spec: Spec, name: str, sweep: Sweep) -> Spec:
     """Turn each curve into one for each value of the sweep."""
     changed = replace(spec, parameters=_other_parameters(spec, name))
-    if not spec.listed:
+    if not spec.listed:  # the curves are all combinations of some sweeps, so this is one more
         crossed = {**spec.crossed, name: sweep}
         ordered = {each: crossed[each] for each in spec.model.parameters if each in crossed}
         return replace(changed, crossed=ordered)
-    family = curves_of(replace(spec, crossed={name: sweep}, listed=()))
-    values = [curve.settings[name] for curve in family]
+    one_for_each_value = curves_of(replace(spec, crossed={name: sweep}, listed=()))
+    values = [curve.settings[name] for curve in one_for_each_value]
     listed = []
-    for settings, words, look in _unset(spec, name):
+    for settings, old_label, look in _curves_without(spec, name):
         if look.color:  # the copies share that colour, so their lines must be free to differ
             look = look._replace(line=None)
         for value in values:
-            own_words = _extended(words, name, value) if words else None
-            listed.append(Curve({**settings, name: value}, own_words, look))
+            new_label = _label_with_value(old_label, name, value) if old_label else None
+            listed.append(Curve({**settings, name: value}, new_label, look))
     return replace(changed, listed=tuple(listed))
 
 
-def _extended(words: str, name: str, value: Any) -> str | None:
+def _label_with_value(old_label: str, name: str, value: Any) -> str | None:
     """Add a value to a curve's label, or drop the label if it could then not be drawn."""
     with suppress(InputError):
-        return LABEL.read(f"{words}, {name} = {label((value,))}")
+        return LABEL.read(f"{old_label}, {name} = {label((value,))}")
     return None
 
 
-def _unset(spec: Spec, name: str, value: Any = None) -> tuple[Curve, ...]:
-    """Take a parameter out of the listed curves, and drop the labels that become untrue."""
+def _curves_without(spec: Spec, name: str, new_value: Any = None) -> tuple[Curve, ...]:
+    """Take a parameter out of the listed curves, and merge those that become equal."""
     curves: list[Curve] = []
-    for settings, words, look in spec.listed:
+    for settings, old_label, look in spec.listed:
         others = {each: settings[each] for each in settings if each != name}
         if others not in (curve.settings for curve in curves):
-            is_true = settings.get(name, value) == value
-            curves.append(Curve(others, words if is_true else None, look))
+            label_still_holds = settings.get(name, new_value) == new_value
+            curves.append(Curve(others, old_label if label_still_holds else None, look))
     return tuple(curves)
 
 
@@ -270,11 +276,7 @@ def _dropped_from_grids(spec: Spec, name: str) -> Spec:
 
 
 def _with_grids_on_sweep(spec: Spec, name: str) -> Spec:
-    """Make the grids follow a changed sweep.
-
-    A grid keeps the values that are still swept, and new ones join each curve's first grid. A
-    grid that is left with none is dropped.
-    """
+    """Make the grids simulate exactly the values of a changed sweep. Empty grids are dropped."""
     swept = default_values(spec, name, spec.swept[name]).tolist()
     if not spec.simulation:
         return spec
@@ -285,16 +287,16 @@ def _with_grids_on_sweep(spec: Spec, name: str) -> Spec:
     def curves_in(grid: Grid) -> tuple[Sweep | None, ...]:
         return tuple(grid.sweeps.get(each) for each in spec.curves if each != name)
 
-    naming = [grid for grid in spec.simulation.at if name in grid.sweeps]
+    with_name = [grid for grid in spec.simulation.at if name in grid.sweeps]
     grids = []
     for grid in spec.simulation.at:
         if name not in grid.sweeps:
             grids.append(grid)
             continue
-        own = values_in(grid)
-        on_same_curves = [other for other in naming if curves_in(other) == curves_in(grid)]
-        if grid is on_same_curves[0]:
-            own |= set(swept).difference(*map(values_in, on_same_curves))
-        if kept := tuple(value for value in swept if value in own):
-            grids.append(replace(grid, sweeps={**grid.sweeps, name: kept}))
+        wanted = values_in(grid)
+        on_same_curves = [other for other in with_name if curves_in(other) == curves_in(grid)]
+        if grid is on_same_curves[0]:  # the first grid also takes the values that none has yet
+            wanted |= set(swept).difference(*map(values_in, on_same_curves))
+        if values := tuple(value for value in swept if value in wanted):
+            grids.append(replace(grid, sweeps={**grid.sweeps, name: values}))
     return replace(spec, simulation=replace(spec.simulation, at=tuple(grids)))

@@ -16,17 +16,18 @@ def check_layout(spec: Spec) -> None:
         raise InputError("needs exactly one parameter; put the others under curves", "x")
     if "N" in spec.parameters and not spec.model.needs_size:
         raise InputError("belongs under simulation, x, y or curves", "parameters.N")
-    seen: dict[str, str] = {}
+    first_section: dict[str, str] = {}
     for section in "x", "y", "curves", "parameters":
         for name in getattr(spec, section):
-            is_shared = section == "parameters" and spec.listed and seen.get(name) == "curves"
-            if seen.setdefault(name, section) != section and not is_shared:
-                raise InputError(f"is under {seen[name]} too; keep one", f"{section}.{name}")
+            first = first_section.setdefault(name, section)
+            curve_overrides_it = spec.listed and first == "curves" and section == "parameters"
+            if first != section and not curve_overrides_it:
+                raise InputError(f"is under {first} too; keep one", f"{section}.{name}")
     for name, sweep in {**spec.x, **spec.y}.items():
         if not isinstance(sweep, Range) and needs_resolving(sweep):
             raise InputError("is along an axis, which takes values and no formulas", name)
     if spec.listed:
-        _check_listed(spec)
+        _refuse_equal_curves(spec)
     limits.require(len(spec.panels), limits.PANELS, "panels", "use fewer", "panels")
     for name in spec.observables:
         if name not in spec.all_observables.names:
@@ -45,7 +46,7 @@ def check_layout(spec: Spec) -> None:
         raise InputError("is for maps; add y, or remove it", "contour")
 
 
-def _check_listed(spec: Spec) -> None:
+def _refuse_equal_curves(spec: Spec) -> None:
     given = [spec.given(curve) for curve in curves_of(spec)]
     for index, each in enumerate(given):
         if (first := given.index(each)) < index:
@@ -54,6 +55,7 @@ def _check_listed(spec: Spec) -> None:
 
 
 def _check_map(spec: Spec) -> None:
+    """Refuse what a colour map over x and y cannot show."""
     if len(spec.y) != 1:
         raise InputError("needs exactly one parameter", "y")
     if spec.curves or spec.listed:

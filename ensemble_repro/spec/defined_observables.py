@@ -1,4 +1,8 @@
-"""The observables that a user defines, as formulas of the model's observables and parameters."""
+"""The observables that a user defines, as formulas of the model's observables and parameters.
+
+A run measures some observables (eps_g), and others are prescribed by the parameters (rate). A
+"call" is a term such as eps_g(t=2*t): the theory of an observable with some parameters changed.
+"""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -34,8 +38,9 @@ class Observables:
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        ours = dict.fromkeys([*self.model.observables, *self.tuned])
-        return *(name for name in ours if not spell(name, self.defined)), *self.defined
+        """All the names. A defined one hides a built-in one that is spelled like it."""
+        built_in = dict.fromkeys([*self.model.observables, *self.tuned])
+        return *(name for name in built_in if not spell(name, self.defined)), *self.defined
 
     @property
     def word(self) -> Word:
@@ -45,47 +50,47 @@ class Observables:
     def measured_for(self, *names: str) -> dict[str, Observable]:
         """Return the observables that a simulation must measure, to give these."""
         measured = self.model.measured
-        return {each: measured[each] for each in self._reached(names) if each in measured}
+        return {each: measured[each] for each in self._with_dependencies(names) if each in measured}
 
     def theory(self, names: Collection[str], points: Points) -> dict[str, Array]:
-        """Compute the theory where N is infinite, and elsewhere the exact mean or else NaN.
-
-        A tuned number is NaN at the points that give their own.
-        """
+        """Compute the theory where N is infinite, and elsewhere the exact mean or else NaN."""
         measured = predictions.expected_observables(self.model, points)
         found = self.evaluate(names, measured | self.constants(names, points))
-        for name in found.keys() - self.model.observables.keys() - self.defined.keys():
+        tuned_names = found.keys() - self.model.observables.keys() - self.defined.keys()
+        for name in tuned_names:  # NaN at any point that fixes it, instead of searching for it
             found[name] = np.where(points.is_tuned(name), found[name], np.nan)
         return found
 
     def constants(self, names: Collection[str], points: Points) -> dict[str, Array]:
-        """Compute what these observables take from each point, which no run measures."""
-        with_numbers = predictions.tuned(self.model, points)
-        found = self._parameters(names, with_numbers)
-        for name in self._reached(names):
+        """Compute the parameters, prescribed observables and calls that these observables use."""
+        tuned_points = predictions.tuned(self.model, points)
+        found = self._parameters(names, tuned_points)
+        for name in self._with_dependencies(names):
             if name in self.model.prescribed and name not in self.defined:
                 found[name] = predictions.prescribed(self.model, points, name)
             elif name in self.tuned and name not in self.defined:
-                found[name] = with_numbers.numbers(name)
-        for text, call, there in self._calls(names, points):
-            found[text] = self._called(call, there)
+                found[name] = tuned_points.numbers(name)
+        for text, call, changed_points in self._calls(names, points):
+            found[text] = self._value_of_call(call, changed_points)
         return {name: np.broadcast_to(value, points.size) for name, value in found.items()}
 
-    def _called(self, call: Call, there: Points) -> Array:
-        """Compute a call's value: the exact mean where that is known, and elsewhere the theory."""
+    def _value_of_call(self, call: Call, points: Points) -> Array:
+        """Evaluate a term such as eps_g(t=2*t), at `points` whose t is already doubled."""
         name = call.observable
-        measured = predictions.expected_observables(self.model, there)
-        value = self.evaluate([name], measured | self.constants([name], there))[name]
-        has_kept_size = "N" not in call.changes and there.is_finite_size.any()
-        if has_kept_size and not self.model.needs_size:
-            is_unknown = np.isnan([measured[each] for each in self.measured_for(name)]).any(axis=0)
-            if is_unknown.any():
-                limit = self.theory([name], self.model.at_theory_size(there))[name]
-                return np.where(is_unknown, limit, value)
-        return value
+        means = predictions.expected_observables(self.model, points)  # NaN where not known
+        value = self.evaluate([name], means | self.constants([name], points))[name]
+        if "N" in call.changes or self.model.needs_size or not points.is_finite_size.any():
+            return value
+        # The term did not ask for this finite N, so use N = ∞ where the exact mean is unknown.
+        needed_means = [means[each] for each in self.measured_for(name)]  # [observable, point]
+        is_unknown = np.isnan(needed_means).any(axis=0)
+        if not is_unknown.any():
+            return value
+        at_infinite_N = self.theory([name], self.model.at_theory_size(points))[name]
+        return np.where(is_unknown, at_infinite_N, value)
 
     def evaluate(self, names: Collection[str], inputs: Mapping[str, Array]) -> dict[str, Array]:
-        """Work out these observables from every measured one and their own `constants`."""
+        """Work out these observables. `inputs` has the measured ones, and their `constants`."""
         values = dict(inputs)
         shape = np.broadcast_shapes(*map(np.shape, inputs.values()))
         for name, formula in self._formulas(names).items():
@@ -95,42 +100,41 @@ class Observables:
         return {name: values[name] for name in names}
 
     def called_points(self, names: Collection[str], points: Points) -> Iterator[Points]:
-        """Yield the points at which calls need the theory, and refuse what is wrong with them."""
-        self._parameters(names, at_stand_ins(points))
-        for text, call, there in self._calls(names, points):
+        """Check and yield the points that calls lead to: for eps_g(t=2*t), those at twice the t."""
+        self._parameters(names, at_stand_ins(points))  # which refuses any that is no number
+        for text, call, changed_points in self._calls(names, points):
             try:
-                refusals.check(self.model, [there])
+                refusals.check(self.model, [changed_points])
             except InputError as error:
                 raise InputError(f"in {text}: {error}", "define") from None
-            yield there
-            yield from self.called_points([call.observable], there)
+            yield changed_points
+            yield from self.called_points([call.observable], changed_points)
 
     def _calls(self, names: Iterable[str], points: Points) -> Iterator[tuple[str, Call, Points]]:
-        """Yield each call's text, the call, and the points at which it takes the theory."""
+        """For each term such as eps_g(t=2*t), yield its text, its Call and the changed points."""
         formulas = self._formulas(names).values()
         calls = {text: call for formula in formulas for text, call in formula.calls.items()}
         for text, call in calls.items():
             try:
-                # A formula in a call, as in eps_g(t=2*t), speaks of the point that calls.
-                changes = {
-                    name: value_at(name, typed, self._with_numbers(points, names_in(typed)))
-                    for name, typed in call.changes.items()
-                }
-                columns = self.model.changed(self._start_of(call, points).typed, changes)
-                there = resolved(replace(points, columns=columns))
+                changes = {}
+                for name, typed in call.changes.items():  # 2*t is worked out at the original t
+                    original = self._tuned_if_needed(points, names_in(typed))
+                    changes[name] = value_at(name, typed, original)
+                columns = self.model.changed(self._at_size_for(call, points).typed, changes)
+                changed_points = resolved(replace(points, columns=columns))
             except InputError as error:
                 raise InputError(f"in {text}: {error}", "define") from None
-            yield text, call, there
+            yield text, call, changed_points
 
-    def _start_of(self, call: Call, points: Points) -> Points:
-        """Return the points that a call changes. They keep their N if it can have an exact mean."""
+    def _at_size_for(self, call: Call, points: Points) -> Points:
+        """Move the points to the theory's N, unless the call has an exact mean at their own N."""
         has_exact_mean = all(each.linear for each in self.measured_for(call.observable).values())
         if self.model.needs_size or not has_exact_mean:
             return self.model.at_theory_size(points)
-        return points.at_size(points["N"])
+        return points.at_size(points["N"])  # the same N, with any formulas of N now fixed numbers
 
-    def _with_numbers(self, points: Points, used: Iterable[str]) -> Points:
-        """Tune the points, if any of these names is tuned or waits for a tuned number."""
+    def _tuned_if_needed(self, points: Points, used: Iterable[str]) -> Points:
+        """Run the search for tuned parameters, if any of the names `used` depends on its result."""
         if any(name in points.tuned_names or needs_resolving(points.get(name)) for name in used):
             return predictions.tuned(self.model, points)
         return points
@@ -150,13 +154,13 @@ class Observables:
 
     def _formulas(self, names: Iterable[str]) -> dict[str, Formula]:
         """Return the formulas that these observables need, each after those that it uses."""
-        reached = self._reached(names)
-        return {name: formula for name, formula in self._ordered.items() if name in reached}
+        needed = self._with_dependencies(names)
+        return {name: formula for name, formula in self._ordered.items() if name in needed}
 
-    def _reached(self, names: Iterable[str]) -> dict[str, None]:
-        """Return these names, and all that their formulas use in turn."""
+    def _with_dependencies(self, names: Iterable[str]) -> dict[str, None]:
+        """Return these names and all that their formulas use in turn, as an ordered set."""
         reached = dict.fromkeys(names)
-        for name in reversed(self._ordered):
+        for name in reversed(self._ordered):  # each formula comes before those that it uses
             if name in reached:
                 reached |= dict.fromkeys(self.defined[name].names)
         return reached
@@ -171,8 +175,8 @@ def read_definitions(model: Model, given: object) -> Observables:
     limits.require(len(given), limits.DEFINITIONS, "defined observables", "use fewer")
     names: list[str] = []
     for name in map(str, given):
-        spared = [each for each in DEFINABLE if not spell(each, names)]
-        check_new_name(name, (*model.observables, *model.parameters, *names), spared)
+        still_free = [each for each in DEFINABLE if not spell(each, names)]
+        check_new_name(name, (*model.observables, *model.parameters, *names), still_free)
         names.append(name)
 
     def read_change(typed: str, text: str) -> tuple[str, Any]:
@@ -182,7 +186,7 @@ def read_definitions(model: Model, given: object) -> Observables:
             value.kind = replace(value.kind, infinite=True)  # the point's best rate may be inf
         return parameter.name, value
 
-    observables = Observables(model, dict.fromkeys(names, Formula())).names
+    observables = Observables(model, dict.fromkeys(names, Formula())).names  # built in or defined
     formulas = {}
     for name, text in zip(names, given.values(), strict=True):
         try:

@@ -45,22 +45,23 @@ def as_text(text: str) -> str:
 
 
 def mathtext(label: str) -> str:
-    """Put a label's mathematics between dollar signs, for matplotlib."""
+    """Put dollar signs around a label's mathematics, the odd ones of its `_parts`."""
     return "".join(
         f"${part}$" if index % 2 else as_text(part) for index, part in enumerate(_parts(label))
     )
 
 
 def _parts(label: str) -> list[str]:
-    """Split a label into text and mathematics by turns."""
+    """Split a label into [text, mathematics, text, …]: "rate R_J" → ["rate ", "R_J", ""]."""
     parts = re.split(DOLLARS, label)
-    if len(parts) > 1:
+    if len(parts) > 1:  # the user has marked the mathematics
         return [part.replace(r"\$", "$") for part in parts]
-    if label and not _is_text(label):
+    if label and not _is_text(label):  # all of it is mathematics
         return ["", _typeset(label), ""]
     parts = [""]
     for piece in re.findall(rf"(?:{BRACES}|\S)+|\s+", label):  # braces may hold spaces
-        if re.search(rf"{COMMAND}|\S[_^]\S", piece) and not _is_text(piece):
+        has_tex = re.search(rf"{COMMAND}|\S[_^]\S", piece)  # a command, a subscript or a power
+        if has_tex and not _is_text(piece):
             parts += [_typeset(piece), ""]
         else:
             parts[-1] += piece.replace(r"\$", "$")
@@ -68,17 +69,17 @@ def _parts(label: str) -> list[str]:
 
 
 def _is_text(label: str) -> bool:
-    """Look for signs of text, outside TeX's commands, their braces and subscripts."""
+    """Tell whether a label has a word or another sign of text, outside its TeX commands."""
     if re.search(r"_\w*_", label):  # a name such as a_b_c, which as mathematics is an error
         return True
-    rest = re.sub(rf"{COMMAND}(?:{BRACES})*|{BRACED_SCRIPT}", "0", _typeset(label))
-    return any(re.search(sign, rest) for sign in SIGNS_OF_TEXT)
+    tex_as_zeros = re.sub(rf"{COMMAND}(?:{BRACES})*|{BRACED_SCRIPT}", "0", _typeset(label))
+    return any(re.search(sign, tex_as_zeros) for sign in SIGNS_OF_TEXT)
 
 
 def _typeset(formula: str) -> str:
     """Write in TeX what a person means by t_end, R_BJ, eta, ln N and sqrt(K)."""
-    formula = re.sub(SPELLED_OUT, r"\\\g<0>", formula)
-    formula = re.sub(r"(?<!\\)\bsqrt\(([^()]+)\)", r"\\sqrt{\1}", formula)
+    formula = re.sub(SPELLED_OUT, r"\\\g<0>", formula)  # eta → \eta
+    formula = re.sub(r"(?<!\\)\bsqrt\(([^()]+)\)", r"\\sqrt{\1}", formula)  # sqrt(K) → \sqrt{K}
     return re.sub(LONG_SUBSCRIPT, lambda found: _braced(found[0]), formula)
 
 
@@ -97,14 +98,14 @@ def installed_fonts() -> list[str]:
 @lru_cache(256)
 def check_drawable(label: str) -> None:
     """Refuse a label with faulty mathematics, or with a character that no font has."""
-    parts = _parts(label)
-    is_simple = all(re.fullmatch(SIMPLE_MATHEMATICS, formula) for formula in parts[1::2])
+    formulas = _parts(label)[1::2]  # text and mathematics alternate
+    is_simple = all(re.fullmatch(SIMPLE_MATHEMATICS, formula) for formula in formulas)
     if is_simple and re.fullmatch(SIMPLE_TEXT, label):
-        return
+        return  # without loading matplotlib, which is slow
     from matplotlib.font_manager import FontProperties, findfont, get_font
     from matplotlib.mathtext import MathTextParser
 
-    has_mathematics = len(parts) > 1
+    has_mathematics = bool(formulas)
     names = [FONT] if has_mathematics else installed_fonts()
     fonts = [get_font(findfont(FontProperties(family=[name]))) for name in names]
     for character in label:

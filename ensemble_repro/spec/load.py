@@ -24,9 +24,8 @@ def _load(path: Path, name: str, label: str) -> Spec:
     if path.suffix.lower() == ".json" and b'"format_version"' in content:
         return replace(open_record(path).spec(path), name=name)
     if len(content) > limits.SPEC_BYTES:
-        raise InputError(
-            f"{label}: is past the limit of {limits.SPEC_BYTES:,} bytes; use a range for long lists"
-        )
+        mend = "use a range for long lists"
+        raise InputError(f"{label}: is past the limit of {limits.SPEC_BYTES:,} bytes; {mend}")
     document, origin = read_yaml(content, label)
     return parse(document, name, replace(origin, file=path.resolve()))
 
@@ -34,7 +33,7 @@ def _load(path: Path, name: str, label: str) -> Spec:
 def find(arguments: Iterable[str | os.PathLike[str]]) -> list[Spec]:
     """Load the specs that the arguments name, once each."""
     bundled = {path.resolve(): name for name, path in catalog.bundled().items()}
-    files: dict[Path, Path] = {}
+    files: dict[Path, Path] = {}  # from each file's real path to the path as it was given
     for argument in arguments:
         for path in _files(os.fspath(argument)):
             files.setdefault(path.resolve(), path)
@@ -43,6 +42,7 @@ def find(arguments: Iterable[str | os.PathLike[str]]) -> list[Spec]:
 
 
 def _files(argument: str) -> list[Path]:
+    """List the spec files that an argument means: a file, a folder or a bundled name."""
     path = Path(argument)
     if path.exists() and not path.is_dir():
         return [path]

@@ -30,11 +30,13 @@ class Record:
     rows: int | None = None  # of the CSV file, as is the checksum
     checksum: str | None = None
     is_unedited: bool = False  # whether the spec is known to be the one that was written
-    # Whether an edit has changed how the numbers are computed. Before 1.3, a file could not tell.
+    # True if the seed, engine, test_inputs or `define` was edited after saving, and False if not.
+    # None means unknown: a file from before 1.3 has no checksum of these.
     has_other_method: bool | None = False
     new_names: dict[str, str] = field(default_factory=dict)  # for any that are out of date
 
     def encode(self) -> bytes:
+        """Return the bytes of the JSON file, with checksums that will reveal later edits."""
         record = {
             "format_version": FORMAT_VERSION,
             "spec": self.document,
@@ -53,7 +55,7 @@ class Record:
         """Return the saved spec, with the defaults of any newer parameters."""
         document = renamed(self.document, self.new_names)
         for old, new in self.new_names.items():
-            if len(old) > 1:
+            if len(old) > 1:  # Q, r and L only change their letter case, which needs no warning
                 log.warning("%s: %s is now a built-in name, so yours is called %s", path, old, new)
         if isinstance(title := document.get("title"), str):
             document = document | {"title": as_typed(title)}  # release 1.0 took any title
@@ -69,21 +71,21 @@ def _checksum(document: Any) -> str:
 
 
 def _method_checksum(document: Any) -> str:
-    """Sum up what decides the numbers but has no column, so that no table can show its edit."""
+    """Checksum the settings that change the numbers but have no column in the CSV file."""
     simulation = document.get("simulation") or {}
     settings = [simulation.get(name) for name in ("seed", "engine", "test_inputs")]
     return _checksum([sorted((document.get("define") or {}).items()), settings])
 
 
 def open_record(path: Path) -> Record:
+    """Read a result's JSON file, or say why it cannot be read."""
     try:
         saved = json.loads(path.read_bytes())
         if saved["format_version"] == FORMAT_VERSION:
             return _decoded(saved)
     except OSError as error:
-        raise InputError(
-            f"{path}: cannot be read ({error.strerror}); keep it beside its CSV file"
-        ) from None
+        mend = "keep it beside its CSV file"
+        raise InputError(f"{path}: cannot be read ({error.strerror}); {mend}") from None
     except json.JSONDecodeError as error:
         raise InputError(
             f"{path}:{error.lineno}: is not the JSON file of a result ({error.msg}); "
@@ -106,16 +108,19 @@ def record_at(path: Path) -> Record | None:
 
 
 def _decoded(saved: dict[str, Any]) -> Record:
+    """Make a Record of a parsed JSON file. Older files lack some of the entries under `written`."""
     written = {"owner": NO_OWNER, **saved.get("written", {})}
-    method = written.get("method_checksum")
-    names = {} if method else new_names(saved["spec"])
+    if saved_method := written.get("method_checksum"):
+        has_other_method, names = saved_method != _method_checksum(saved["spec"]), {}
+    else:  # a file from before 1.3: edits are unknown, and its names may be out of date
+        has_other_method, names = None, new_names(saved["spec"])
     return Record(
         document=saved["spec"],
         versions=dict(saved["versions"]),
-        owner=f"{int(written['owner'], 16):016x}",  # int refuses one that is no hash
+        owner=f"{int(written['owner'], 16):016x}",  # int refuses what is not hexadecimal
         rows=written.get("rows"),
         checksum=written.get("checksum"),
         is_unedited=written.get("spec_checksum") == _checksum(saved["spec"]),
-        has_other_method=method != _method_checksum(saved["spec"]) if method else None,
+        has_other_method=has_other_method,
         new_names=names if renamed(saved["spec"], names) != saved["spec"] else {},
     )

@@ -37,6 +37,6 @@ def distinct_names(names: dict[Path, str]) -> dict[Path, str]:
             shared = os.path.commonpath([each.parent for each in namesakes])
             name = "-".join([*path.parent.relative_to(shared).parts, name])
         taken = {each.lower() for each in distinct.values()}
-        numbered = (name, *(f"{name}-{number}" for number in range(2, len(names) + 2)))
+        numbered = [name] + [f"{name}-{number}" for number in range(2, len(names) + 2)]
         distinct[path] = next(each for each in numbered if each.lower() not in taken)
     return distinct

@@ -63,7 +63,7 @@ class ColumnNames(Kind):
         listed = re.split(r"\s*[,;]\s*|\s+", value.strip()) if isinstance(value, str) else value
         if isinstance(listed, list | tuple) and all(isinstance(each, str) for each in listed):
             names = tuple(each.strip() or "_" for each in listed)
-            if set(names) - {"_"}:
+            if any(name != "_" for name in names):
                 return names
         raise InputError("needs the columns' names in order, with _ to skip one, as in _,t,eps_g")
 
@@ -85,6 +85,7 @@ class Value(Kind):
         return one_value(self.model, self.parameter, value)
 
     def json_schema(self) -> dict[str, Any]:
+        """List the forms that the value may take, such as a number, a word or a formula."""
         parameter, number = self.parameter, self.parameter.number
         shapes = [_schema_of(kind) for kind in (number, parameter.listed) if kind]
         if parameter.words:
@@ -128,7 +129,7 @@ def _mapping(key: str, value: dict[str, Any]) -> dict[str, Any]:
 
 
 def spec_keys(model: Model, defined: tuple[str, ...] = ()) -> Keys:
-    """List what a model's specs may hold. They may show the `defined` observables too."""
+    """Build the reader of a model's specs: each key, with the kind of value that it holds."""
     meanings = MEANINGS | model.meanings
     values = {name: Value(model, each) for name, each in model.parameters.items()}
     swept = {name: Values(model, each) for name, each in model.parameters.items()}
@@ -143,7 +144,8 @@ def spec_keys(model: Model, defined: tuple[str, ...] = ()) -> Keys:
 
     names = tuple(dict.fromkeys([*defined, *model.observables]))
     observables = Word(names, model.observable_meanings)
-    shown = Shown(observables, tuple(name for name in values if model.parameters[name].is_real))
+    tunable = tuple(name for name in values if model.parameters[name].is_real)
+    shown = Shown(observables, tunable)
     kinds: dict[str, Kind] = {
         "title": TITLE,
         "model": MODEL_NAME,
@@ -153,7 +155,7 @@ def spec_keys(model: Model, defined: tuple[str, ...] = ()) -> Keys:
         "y": sweeps,
         "curves": OneOrList(sweeps, curve),
         "define": NewNames(),
-        "panels": OneOrList(shown, OneOrList(shown, shown)),
+        "panels": OneOrList(shown, OneOrList(shown, shown)),  # a, [a, b] or [[a, b], c]
         "contour": Contour(observables),
         "axes": Keys(dict.fromkeys([*names, *values], AXIS), meanings),
         "figure": FIGURE,
@@ -222,13 +224,10 @@ def json_schema() -> dict[str, Any]:
 
 
 def _model_schema(model: Model) -> dict[str, Any]:
-    """Check the keys that may hold a user's names only in a spec that declares none.
-
-    A JSON Schema cannot know which names those are.
-    """
+    """Make one model's JSON Schema, which leaves unchecked any section with a user's own names."""
     schema = spec_keys(model).json_schema()
     properties, conditions = schema["properties"], []
-    keys_of = {
+    keys_of = {  # if a spec has any of these sections: the sections that may use its new names
         ("define",): ("contour",),
         ("variables",): ("parameters", "x", "y", "curves", "simulation"),
         ("define", "variables"): ("panels", "axes"),
@@ -237,14 +236,14 @@ def _model_schema(model: Model) -> dict[str, Any]:
         is_declared = {"anyOf": [{"required": [each]} for each in declaring]}
         strict = {key: properties[key] for key in keys}
         conditions.append({"if": is_declared, "else": {"properties": strict}})
-        properties |= {key: {"description": SECTIONS[key]} for key in keys}
+        properties |= {key: {"description": SECTIONS[key]} for key in keys}  # no other check
     return schema | {"allOf": conditions}
 
 
 def _with_references(part: Any, shared: dict[str, str]) -> Any:
-    """Replace each choice of shapes by a reference, so that the many equal ones are written once.
+    """Shorten a schema: replace each {"anyOf": …} by a reference, so that it is written once.
 
-    `shared` collects the name of each, by its JSON text.
+    Each replaced part is added to `shared`, as its JSON text with the name that refers to it.
     """
     if isinstance(part, list):
         return [_with_references(each, shared) for each in part]

@@ -94,7 +94,7 @@ class Spec:
 
     @cached_property
     def curves(self) -> Sweeps:
-        """The values that the curves set, by name."""
+        """The values that each parameter takes over the curves, as in {"K": (1, 3, 10)}."""
         if self.crossed:
             return self.crossed
         found = {}
@@ -115,7 +115,7 @@ class Spec:
         return {name: values[name] for name in self.model.parameters if name in values}
 
     def needing_stand_ins(self, curve: Curve) -> set[str]:
-        """Return the names that tell listed curves apart, and that are inf on this one."""
+        """Name the parameters that are inf on this listed curve, so that a run needs a number."""
         if not self.listed:
             return set()
         given = self.given(curve)
@@ -124,7 +124,8 @@ class Spec:
     @property
     def fixed(self) -> dict[str, Any]:
         """The parameters that all curves share, with their defaults."""
-        first, *others = map(self.given, self.listed or [Curve({})])
+        curves = self.listed or [Curve({})]  # crossed curves all set the same names, so one serves
+        first, *others = [self.given(curve) for curve in curves]
         return {
             name: value
             for name, value in first.items()
@@ -133,7 +134,7 @@ class Spec:
 
     @property
     def all_observables(self) -> Observables:
-        """Every observable that the spec could show."""
+        """Everything that the spec could show: built-in, defined or left to a search."""
         shared = {**self.variables, **self.parameters, **self.x, **self.y, **self.crossed}
         tuned = (
             name
@@ -165,8 +166,8 @@ class Spec:
         """Write the spec with every default filled in, as plain JSON that `parse` reads back."""
         simulation = None
         if self.simulation:
-            grids = [_present({**grid.sweeps, "runs": grid.runs}) for grid in self.simulation.at]
-            simulation = _present(vars(self.simulation) | {"at": grids})
+            grids = [_drop_none({**grid.sweeps, "runs": grid.runs}) for grid in self.simulation.at]
+            simulation = _drop_none(vars(self.simulation) | {"at": grids})
             if self.model.needs_size:
                 del simulation["N"]
         shared = {**self.fixed, **self.parameters}
@@ -174,7 +175,7 @@ class Spec:
             shared.pop("N", None)
         variables = {name: shared.pop(name, value) for name, value in self.variables.items()}
         listed = [
-            _present({**curve.settings, "label": curve.label, **curve.look._asdict()})
+            _drop_none({**curve.settings, "label": curve.label, **curve.look._asdict()})
             for curve in self.listed
         ]
         sections = {
@@ -194,15 +195,16 @@ class Spec:
             "data": self.data_name,
             "data_columns": self.data_columns or None,
         }
-        return dict(plain(_present(sections)))
+        return dict(plain(_drop_none(sections)))
 
     def located(self, key: str | None, reason: str, *likeliest: Location) -> str:
-        """Put the file, the line and the place of the key before a message."""
+        """Put the file and the key's line before a message. Search `likeliest` sections first."""
         if not key:
             return self.origin.message((), reason)
-        listed = [("curves", index) for index in range(len(self.listed))]
+        in_curves = [("curves", index) for index in range(len(self.listed))]
         names = "x", "y", "curves", "parameters", "variables", "define", "simulation"
-        for section in *likeliest, *listed, *((name,) for name in names):
+        top_level = [(name,) for name in names]
+        for section in [*likeliest, *in_curves, *top_level]:
             if self.origin.has((*section, key)):
                 return self.origin.message((*section, key), reason)
         return self.origin.message(tuple(key.split(".")), reason)
@@ -216,12 +218,12 @@ class Spec:
             raise InputError(self.located(error.key, error.reason, *likeliest)) from None
 
 
-def _present(mapping: Mapping[str, Any]) -> dict[str, Any]:
+def _drop_none(mapping: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in mapping.items() if value is not None}
 
 
 def parse(document: object, name: str, origin: Origin) -> Spec:
-    """Check the keys and types. Whether the values fit together is found with its points."""
+    """Turn a YAML document into a Spec. An error gets the file's name and line from `origin`."""
     try:
         return _parsed(document, name, origin)
     except InputError as error:
@@ -229,10 +231,10 @@ def parse(document: object, name: str, origin: Origin) -> Spec:
 
 
 def _parsed(document: object, name: str, origin: Origin) -> Spec:
+    """Check each section's keys and types, and build the Spec."""
     if not isinstance(document, Mapping):
-        raise InputError(
-            "is not a spec, which has keys such as model and x; `repro show` prints one"
-        )
+        mend = "`repro show` prints one"
+        raise InputError(f"is not a spec, which has keys such as model and x; {mend}")
     # The model and the user's new names come first, since they decide what the rest may hold.
     typed = with_known_keys(document, SECTIONS)
     with under("model"):
@@ -247,19 +249,20 @@ def _parsed(document: object, name: str, origin: Origin) -> Spec:
     given = spec_keys(model, tuple(define)).read(typed)
 
     parameters, settings = given.get("parameters", {}), given.get("simulation", {})
-    either_place = "N" if model.needs_size else "inputs"  # a parameter that `simulation` takes too
-    if either_place in settings:
-        value = settings.pop(either_place)
-        if parameters.setdefault(either_place, value) != value:
-            reason = f"differs from parameters.{either_place}; keep one"
-            raise InputError(reason, "simulation", either_place)
+    # One parameter may be typed under `simulation` instead. Move it to the others.
+    movable = "N" if model.needs_size else "inputs"
+    if movable in settings:
+        value = settings.pop(movable)
+        if parameters.setdefault(movable, value) != value:
+            reason = f"differs from parameters.{movable}; keep one"
+            raise InputError(reason, "simulation", movable)
     if "at" in settings:
         settings["at"] = tuple(map(_grid, several(settings["at"])))
     with under("figure"):
         figure = FigureOptions(**given.get("figure", {}))
     curves, data = given.get("curves", {}), given.get("data")
     is_list = isinstance(curves, tuple)
-    beside = origin.file.parent if origin.file else Path()
+    folder = origin.file.parent if origin.file else Path()
     return Spec(
         name=name,
         origin=origin,
@@ -276,7 +279,7 @@ def _parsed(document: object, name: str, origin: Origin) -> Spec:
         axes={key: AxisOptions(**options) for key, options in given.get("axes", {}).items()},
         figure=figure,
         simulation=SimulationSpec.of(model, **settings) if "simulation" in given else None,
-        data=beside / os.path.expanduser(data) if data else None,  # noqa: PTH111 (it never raises)
+        data=folder / os.path.expanduser(data) if data else None,  # noqa: PTH111 (it never raises)
         data_name=Path(data).name if data else None,
         data_columns=given.get("data_columns", ()),
         variables=variables,

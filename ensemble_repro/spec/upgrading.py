@@ -12,11 +12,12 @@ WORDS = "title", "figure", "data", "label", "symbol", "color", "line", "marker"
 
 
 def new_names(document: Mapping[str, Any]) -> dict[str, str]:
-    """Map a saved spec's names that are now reserved, and Q, r and L, to what they are called."""
-    own = (*document.get("variables", ()), *document.get("define", ()))
+    """Map an old spec's names to today's: Q → q, and a user's `momentum` → `momentum_`."""
+    declared = (*document.get("variables", ()), *document.get("define", ()))
     reserved = ("has_diverged", *NEW_PARAMETERS.get(document["model"], ()))
-    found = {old: spell(old, own) or new for old, new in {"Q": "q", "r": "R", "L": "l"}.items()}
-    return found | {name.lower(): f"{name}_" for name in own if spell(name, reserved)}
+    letters = {"Q": "q", "r": "R", "L": "l"}  # unless the user has defined the letter
+    found = {old: spell(old, declared) or new for old, new in letters.items()}
+    return found | {name.lower(): f"{name}_" for name in declared if spell(name, reserved)}
 
 
 def renamed(part: Any, names: Mapping[str, str]) -> Any:

@@ -74,7 +74,7 @@ def read_value(model: Model, parameter: Parameter, value: object) -> Any:
 
 
 def read_without_formulas(model: Model, parameter: Parameter, value: object) -> Any:
-    """Read a value from a table, in which no formula may stand for a number."""
+    """Read a value from a table's cell, where a number cannot be given as a formula."""
     if parameter.number and isinstance(value, str) and not spell(value, parameter.words):
         return parameter.number.read(value)
     found = read_value(model, parameter, value)
@@ -87,7 +87,8 @@ def one_value(model: Model, parameter: Parameter, value: Any) -> Any:
     """Read a number, a word, a formula, a list, {optimal: [low, high]} or {ema: decay}."""
     if isinstance(value, Section):
         value = value.given()
-    if parameter.listed and (is_list(value) or not (parameter.number or parameter.words)):
+    must_be_list = not (parameter.number or parameter.words)
+    if parameter.listed and (is_list(value) or must_be_list):
         return _list(model, parameter.listed, value)
     if parameter.takes_ema and isinstance(value, Mapping):
         return Ema(_number(model, DECAY, _only("ema", value)))
@@ -109,12 +110,12 @@ def several_values(model: Model, parameter: Parameter, value: Any) -> Sweep:
     """Read a list of values, a range, or one value as a sweep of one."""
     if is_list(value):
         values = (one_value(model, parameter, each) for each in entries_of(value))
-        return tuple(dict.fromkeys(values))
+        return tuple(dict.fromkeys(values))  # without repeats
     if parameter.takes_ema and isinstance(value, Mapping):
         decays = _only("ema", value)
-        if isinstance(decays, Mapping) and not asks_for_tuning(decays):
+        if isinstance(decays, Mapping) and not asks_for_tuning(decays):  # {ema: {from: …, to: …}}
             return _range(Decays, DECAY, decays)
-        if is_list(decays):
+        if is_list(decays):  # {ema: [0.5, 0.9]}
             return several_values(model, parameter, [{"ema": each} for each in entries_of(decays)])
     if parameter.number and isinstance(value, Mapping) and not asks_for_tuning(value):
         return _range(Range, parameter.number, value)
@@ -122,7 +123,7 @@ def several_values(model: Model, parameter: Parameter, value: Any) -> Sweep:
 
 
 def fits_list(parameter: Parameter, value: Any) -> bool:
-    """Tell whether a value is nested as the parameter's list is, with none of its words inside."""
+    """Tell whether a value has the shape of this parameter's list, such as a matrix for q."""
 
     def fits(kind: Number | ListOf, part: Any) -> bool:
         if isinstance(kind, ListOf):
@@ -142,6 +143,7 @@ def asks_for_tuning(value: object) -> bool:
 
 
 def _tuned(model: Model, kind: Number, ends: Any) -> Tuned:
+    """Read the [low, high] of {optimal: [low, high]}, the range in which to search."""
     if kind.whole:
         raise InputError("is a count, which cannot be tuned; sweep it instead")
     if not is_list(ends) or len(ends) != 2:
@@ -150,11 +152,12 @@ def _tuned(model: Model, kind: Number, ends: Any) -> Tuned:
         return Tuned(tuple(_number(model, replace(kind, infinite=False), each) for each in ends))
 
 
-def _range(section: type[Range], kind: Number, value: object) -> Range:
+def _range(range_class: type[Range], kind: Number, value: object) -> Range:
+    """Read {from: …, to: …} as a Range or as Decays. Both ends must be numbers of this kind."""
     given = RANGE.read(value)
-    found = section(start=given.pop("from"), **given)
+    found = range_class(start=given.pop("from"), **given)
     for end in found.start, found.to:
-        kind.read(end)
+        kind.read(end)  # which refuses one that is out of bounds
     if found.start == found.to:
         raise InputError("the range starts where it ends; give one value, or two ends")
     if found.log and min(found.start, found.to) <= 0:
@@ -163,6 +166,7 @@ def _range(section: type[Range], kind: Number, value: object) -> Range:
 
 
 def _list(model: Model, kind: ListOf, value: Any) -> tuple[Any, ...]:
+    """Read a list of numbers, or a list of such lists, as tuples."""
     if not is_list(value):
         raise InputError(f"needs a list, as in [a, b], not {describe(value)}; {_NEEDS_BRACKETS}")
     entries, entry = entries_of(value), kind.entry
@@ -183,17 +187,18 @@ def _number(model: Model, kind: Number, value: object, words: tuple[str, ...] = 
     if not isinstance(value, str) or is_number(value):
         return kind.read(value)
     formula = _formula(model, value, words)
-    formula.kind = kind
+    formula.kind = kind  # against which its result will be checked
     return formula
 
 
 def _formula(
     model: Model, text: str, words: tuple[str, ...], arguments: tuple[str, ...] = ()
 ) -> Formula:
-    """Read a formula. Text with only unknown words is reported as a typo, such as of `words`."""
+    """Read a formula of the parameters and `arguments`. Mere unknown words are taken for a typo."""
     names = (*arguments, *model.parameters)
     parts = text.replace("-", " ").split()
-    if all(each.isidentifier() and not spell(each, (*names, *CONSTANTS, "π")) for each in parts):
+    known = (*names, *CONSTANTS, "π")
+    if all(each.isidentifier() and not spell(each, known) for each in parts):
         what = "known" if arguments else "a number or a known name"
         hint = suggestion(text[:80], words or names, model.meanings)
         raise InputError(f"{describe(text)} is not {what}; {hint}")

@@ -28,19 +28,16 @@ OTHER_COLUMNS = (
 )
 
 
-def check_new_name(name: str, taken: Collection[str], spared: Collection[str] = ()) -> None:
-    """Refuse a name that is malformed, or that means something already and is not `spared`."""
+def check_new_name(name: str, taken: Collection[str], allowed: Collection[str] = ()) -> None:
+    """Refuse a user's name that is malformed or in use. Names in `allowed` may be used again."""
     if keyword.iskeyword(name):
         raise InputError(f"is a word that formulas cannot hold; try {name}_", name)
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name):
-        raise InputError(
-            "cannot be a name; use up to 40 Latin letters, digits and _, and give it "
-            "any other symbol under axes",
-            name,
-        )
-    chosen = (CHOSEN_PREFIX + each for each in (*taken, "weights"))
-    known = *taken, *chosen, *FUNCTIONS, *CONSTANTS, *OTHER_COLUMNS
-    if clash := spell(name, [each for each in known if each not in spared]):
+        mend = "use up to 40 Latin letters, digits and _, and give it any other symbol under axes"
+        raise InputError(f"cannot be a name; {mend}", name)
+    chosen_columns = (CHOSEN_PREFIX + each for each in (*taken, "weights"))
+    known = *taken, *chosen_columns, *FUNCTIONS, *CONSTANTS, *OTHER_COLUMNS
+    if clash := spell(name, [each for each in known if each not in allowed]):
         case = "" if clash == name else " (names take any letter case)"
         raise InputError(f"{clash} has a meaning already{case}; choose another name", name)
 
@@ -58,8 +55,8 @@ def read_variables(model: Model, given: object) -> dict[str, Any]:
         if (is_list(value) or isinstance(value, Mapping)) and not asks_for_tuning(value):
             mend = "sweep it as you would a parameter"
             raise InputError(f"needs one number here, not {describe(value)}; {mend}", name)
-    named = with_variables(model, dict.fromkeys(given))
-    return {name: read_value(named, named.parameters[name], given[name]) for name in given}
+    extended = with_variables(model, dict.fromkeys(given))  # so that their formulas can use others
+    return {name: read_value(extended, extended.parameters[name], given[name]) for name in given}
 
 
 def with_variables(model: Model, variables: Mapping[str, Any]) -> Model:
@@ -69,7 +66,7 @@ def with_variables(model: Model, variables: Mapping[str, Any]) -> Model:
 
 @lru_cache(64)
 def _extended(model: Model, variables: tuple[tuple[str, Any], ...]) -> Model:
-    """Add the parameters. It is the same model each time, since points remember their model."""
+    """Add a parameter for each (name, value). Cached, since points store ensembles by model."""
     kind = Number(infinite=True)
     further = (
         Parameter(name, _symbol(name), "a variable", kind, default=value, is_variable=True)

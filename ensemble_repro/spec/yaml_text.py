@@ -53,10 +53,11 @@ def read_yaml(content: bytes | str, label: str) -> tuple[Any, Origin]:
     origin = Origin(label)
     # Text copied from a web page has no-break spaces, which YAML would take for letters.
     text = _decoded(content, label).replace("\N{NO-BREAK SPACE}", " ")
-    documents = [node for node in _composed(text, label) if not _is_null(node)]
+    documents = [node for node in _node_trees(text, label) if not _is_null(node)]
     if len(documents) > 1:
         raise _error(label, documents[1], (), "a second spec starts here; give each its own file")
-    return (_Builder(origin).value(documents[0], ()) if documents else None), origin
+    document = _Builder(origin).value(documents[0], location=()) if documents else None
+    return document, origin
 
 
 def _decoded(content: bytes | str, label: str) -> str:
@@ -69,8 +70,8 @@ def _decoded(content: bytes | str, label: str) -> str:
         raise InputError(f"{label}: {_NOT_TEXT}") from None
 
 
-def _composed(text: str, label: str) -> list[yaml.Node]:
-    """Compose the documents, after a pass that refuses deep nesting, which crashes libyaml."""
+def _node_trees(text: str, label: str) -> list[yaml.Node]:
+    """Parse each document into PyYAML's nodes. Refuse deep nesting first: it crashes libyaml."""
     try:
         depth = 0
         for event in yaml.parse(text, _LOADER):
@@ -92,9 +93,11 @@ def _composed(text: str, label: str) -> list[yaml.Node]:
 
 
 def _syntax_error(error: yaml.MarkedYAMLError, text: str, label: str) -> InputError:
+    """Reword PyYAML's error, with the faulty line and the likeliest fix."""
     line = error.problem_mark.line if error.problem_mark else 0
     typed = "".join(text.splitlines()[line : line + 1])
-    problem = error.context if isinstance(error, yaml.composer.ComposerError) else None
+    is_about_anchor = isinstance(error, yaml.composer.ComposerError)
+    problem = error.context if is_about_anchor and error.context else error.problem
     mend = "check the indentation and brackets, and quote text that has a colon or symbols"
     if re.search("escape|hexa?decimal", f"{error.problem}"):
         mend = _BACKSLASH
@@ -102,9 +105,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, label: str) -> InputEr
         mend = "use spaces in place of the tab"
     elif error.context_mark and error.context_mark.line != line:
         mend = f"look from line {error.context_mark.line + 1} on: {mend}"
-    return InputError(
-        f"{label}:{line + 1}: not valid YAML at {typed[:60]!r} ({problem or error.problem}); {mend}"
-    )
+    return InputError(f"{label}:{line + 1}: not valid YAML at {typed[:60]!r} ({problem}); {mend}")
 
 
 class _Builder:
@@ -115,6 +116,7 @@ class _Builder:
         self._values = 0
 
     def value(self, node: yaml.Node, location: Location) -> Any:
+        """Convert a node and all inside it, and note its line in the origin."""
         self._values += 1
         if len(location) > limits.SPEC_DEPTH:
             raise _error(self._label, node, (), _TOO_DEEP)
@@ -136,8 +138,9 @@ class _Builder:
         return [self.value(entry, (*location, index)) for index, entry in enumerate(node.value)]
 
     def _mapping(self, node: yaml.MappingNode, location: Location) -> dict[str, Any]:
+        """Convert a mapping. Refuse a repeated key, and apply YAML's merge key, <<."""
         items: dict[str, Any] = {}
-        seen: dict[str, int] = {}
+        line_of: dict[str, int] = {}
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise _error(self._label, key, location, "a key must be a plain name")
@@ -145,18 +148,18 @@ class _Builder:
             if node.flow_style and any(items.values()) and _is_leftover(key, value):
                 reason = _SPLIT_NUMBER if key.value.isdigit() else _SPLIT_TEXT
                 raise _error(self._label, key, (*location, list(items)[-1]), reason)
-            if name in seen:
-                reason = f"is given twice, first on line {seen[name]}; keep one"
+            if name in line_of:
+                reason = f"is given twice, first on line {line_of[name]}; keep one"
                 raise _error(self._label, key, (*location, key.value), reason)
-            seen[name] = self._lines[(*location, name)] = _line(key)
+            line_of[name] = self._lines[(*location, name)] = _line(key)
             items[key.value] = self.value(value, (*location, name))
-        sources = items.pop("<<", [])
+        sources = items.pop("<<", [])  # the first source wins, and the mapping's own keys beat all
         merged: dict[str, Any] = {}
         for source in sources if isinstance(sources, list) else [sources]:
             if not isinstance(source, dict):
                 raise _error(self._label, node, location, "<< can merge only mappings")
             merged = source | merged
-        return {key: value for key, value in merged.items() if fold(key) not in seen} | items
+        return {key: value for key, value in merged.items() if fold(key) not in line_of} | items
 
 
 def _error(label: str, at: yaml.Node | yaml.Event, location: Location, reason: str) -> InputError:
@@ -173,7 +176,7 @@ def _is_null(node: yaml.Node) -> bool:
 
 
 def _is_leftover(key: yaml.Node, value: yaml.Node) -> bool:
-    """Tell whether an entry in { } is what follows a comma inside the value before it."""
+    """Tell whether a key is only the end of a split value, as the 5 in {eta: 0,5} is."""
     return value.value == "" and not key.value.isidentifier() and ":" not in key.value
 
 
@@ -181,7 +184,7 @@ def _has_decimal_commas(entries: list[yaml.Node]) -> bool:
     """Tell whether a list is spaced like [0,6, 0,8], which YAML would take for four numbers."""
     if not all(isinstance(entry, yaml.ScalarNode) and not entry.style for entry in entries):
         return False
-    typed = [entry.value for entry in entries[:1]]
+    typed = [entry.value for entry in entries[:1]]  # rebuild the text as "0,6 0,8"
     for before, entry in pairwise(entries):
         has_space = entry.start_mark.index != before.end_mark.index + 1
         typed += [" " if has_space else ",", entry.value]

@@ -1,4 +1,8 @@
-"""The points to simulate, from the grids under `simulation.at`."""
+"""The points to simulate, from the grids under `simulation.at`.
+
+A grid gives values for some parameters, and its points are all their combinations. A "stand-in"
+is a finite value that is simulated in place of inf, such as K = 200 on the curve K = inf.
+"""
 
 import logging
 import math
@@ -8,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ensemble_repro.errors import InputError
+from ensemble_repro.errors import InputError, under
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.columns import cell, column
 from ensemble_repro.kinds.numeric import Array
@@ -33,32 +37,29 @@ log = logging.getLogger(__name__)
 
 
 def simulated_points(spec: Spec) -> list[Points]:
-    """Make the points of each curve in turn, with a table from each grid that applies to it.
-
-    Infinite counts and swept infinite values are limits of the theory, and have no points, but
-    for a running average. If that leaves nothing, infinite times are left in, to be refused.
-    """
+    """Make a table of points for each curve and each grid that applies to it."""
     if not spec.simulation:
         return []
-    limits_of_theory = {
+    theory_only_at_inf = {  # such as t, in a sweep that includes inf
         name
         for name, sweep in spec.swept.items()
         if any(map(is_infinite, several(sweep)))
-        and name not in count_names(spec.model)
-        and spec.model.parameters[name].default != math.inf  # as for ema_time, the usual case
+        and name not in count_names(spec.model)  # `can_be_simulated` judges those
+        and spec.model.parameters[name].default != math.inf  # ema_time = inf can be simulated
     }
-    found = list(_simulated(spec, spec.simulation, {"N", *limits_of_theory}))
-    return found or list(_simulated(spec, spec.simulation, {"N"}))
+    found = list(_simulated(spec, spec.simulation, finite={"N", *theory_only_at_inf}))
+    # If nothing is left, keep the infinite values, so that a later check refuses them by name.
+    return found or list(_simulated(spec, spec.simulation, finite={"N"}))
 
 
 def warn_of_curves_without_points(spec: Spec, tables: Iterable[Points]) -> None:
-    """Name the curves that have none of these simulated points. A bundled spec means it so."""
+    """Warn of curves with no simulated points, unless an unchanged bundled spec intends that."""
     if not spec.simulation or (spec.is_bundled and not spec.changes):
         return
     with_points = {points.curve for points in tables}
     names = []
     for index, (settings, label, _) in enumerate(curves_of(spec)):
-        if index not in with_points and settings.get("N") != math.inf:  # that is the theory itself
+        if index not in with_points and settings.get("N") != math.inf:  # N = inf is only theory
             values = ", ".join(f"{name}={cell(value)}" for name, value in settings.items())
             names.append(label or values or f"curve {index + 1}")
     if names:
@@ -68,7 +69,7 @@ def warn_of_curves_without_points(spec: Spec, tables: Iterable[Points]) -> None:
 
 def default_values(spec: Spec, name: str, sweep: Sweep) -> Array:
     """Return the values of a swept parameter that a grid takes unless it names others."""
-    if name not in spec.crossed and isinstance(sweep, Range):
+    if name not in spec.crossed and isinstance(sweep, Range):  # an axis gets only a few points
         sweep = replace(sweep, points=ACROSS_CURVES if spec.y else SIMULATED)
     return values_of(sweep, spec.model.parameters[name], ACROSS_CURVES)
 
@@ -79,14 +80,15 @@ def is_infinite(value: Any) -> bool:
 
 
 def _simulated(spec: Spec, simulation: SimulationSpec, finite: set[str]) -> Iterator[Points]:
-    """Yield the points that are finite in all of the parameters `finite`."""
-    curves, total, plans = curves_of(spec), 0, []
+    """Yield the table of each curve and grid, without points where a name in `finite` is inf."""
+    curves = curves_of(spec)
+    plans, total = [], 0  # plans[grid][curve] has the values to combine, by parameter
     for grid in simulation.at:  # all are counted before any is expanded
-        plans.append(_plan(spec, grid, curves))
-        total += sum(math.prod(map(len, values.values())) for values in plans[-1] if values)
-        limits.require(
-            total, limits.SIMULATED_POINTS, "simulated points", "use fewer", "simulation.at"
-        )
+        plans.append(_values_by_curve(spec, grid, curves))
+        for values in filter(None, plans[-1]):
+            total += math.prod(len(each) for each in values.values())
+        with under("simulation.at"):
+            limits.require(total, limits.SIMULATED_POINTS, "simulated points", "use fewer")
     for index, curve in enumerate(curves):
         given = spec.given(curve)
         if not spec.model.needs_size:
@@ -99,44 +101,44 @@ def _simulated(spec: Spec, simulation: SimulationSpec, finite: set[str]) -> Iter
         yield from _without_repeats([points for points in tables if points.size])
 
 
-def _plan(spec: Spec, grid: Grid, curves: Sequence[Curve]) -> list[dict[str, Array]]:
-    """List the values to combine for each curve, or none if the grid does not apply to it."""
+def _values_by_curve(spec: Spec, grid: Grid, curves: Sequence[Curve]) -> list[dict[str, Array]]:
+    """For each curve, give the grid's values by parameter, or {} if the grid is not for it."""
     axes = {**spec.x, **spec.y}
     values = {name: default_values(spec, name, sweep) for name, sweep in axes.items()}
     values |= all_values(spec.model, grid.sweeps, SIMULATED)
     for name in axes:
         if isinstance(axes[name], Decays) and not all(isinstance(v, Ema) for v in values[name]):
             raise InputError("must be EMAs on an axis of decays, as in {ema: [0.5, 0.9]}", name)
-    # The grid may name parameters that tell curves apart. A value that a curve has picks that
-    # curve, and the others stand in where a listed curve has inf.
-    listed = {name: set(values[name].tolist()) for name in spec.curves if name in values}
-    stand_ins = {name: _stand_ins(spec, curves, name, values[name]) for name in listed}
-    plan: list[dict[str, Array]] = []
+    # With curves K = 1, 3 and inf, the grid K: [1, 200] picks K = 1, and 200 stands in for inf.
+    selectors = {name: set(values[name].tolist()) for name in spec.curves if name in values}
+    stand_ins = {name: _stand_ins(spec, curves, name, values[name]) for name in selectors}
+    by_curve: list[dict[str, Array]] = []
     for curve in curves:
         given = spec.given(curve)
-        picking = listed.keys() - spec.needing_stand_ins(curve)
-        is_picked = all(given.get(name) in listed[name] for name in picking)
-        to_combine = {n: each for n, each in (values | stand_ins).items() if n not in picking}
+        must_match = selectors.keys() - spec.needing_stand_ins(curve)
+        is_picked = all(given.get(name) in selectors[name] for name in must_match)
+        to_combine = {n: each for n, each in (values | stand_ins).items() if n not in must_match}
         has_points = all(len(each) > 0 for each in to_combine.values())
-        plan.append(to_combine if is_picked and has_points else {})
-    return plan
+        by_curve.append(to_combine if is_picked and has_points else {})
+    return by_curve
 
 
 def _stand_ins(spec: Spec, curves: Sequence[Curve], name: str, values: Array) -> Array:
     """Return the values of a grid that no curve has, and refuse them if no curve needs one."""
-    with_own_value = [curve for curve in curves if name not in spec.needing_stand_ins(curve)]
-    on_curves = {spec.given(curve).get(name) for curve in with_own_value}
-    others = [each for each in values.tolist() if each not in on_curves]
-    if others and len(with_own_value) == len(curves):
+    finite_curves = [curve for curve in curves if name not in spec.needing_stand_ins(curve)]
+    on_curves = {spec.given(curve).get(name) for curve in finite_curves}
+    stand_ins = [each for each in values.tolist() if each not in on_curves]
+    if stand_ins and len(finite_curves) == len(curves):
         raise InputError("has a value that no curve has; add it under curves", name)
-    return column(others)
+    return column(stand_ins)
 
 
 def _grid_points(
     spec: Spec, grid: Grid, curve: Points, values: Mapping[str, Array], finite: set[str]
 ) -> Points:
-    """Make one grid's points on a curve, which is given as its one row of shared values."""
-    columns, axes = crossed(values), (*spec.x, *spec.y)
+    """Combine the `values` on a curve (a one-row table), and keep what can be simulated."""
+    columns = crossed(values)
+    axes = (*spec.x, *spec.y)
     along = {name: columns[name] for name in axes}
     typed = on_curve(spec, curve.curve, spec.model.changed({**curve, **along}, columns))
     varied = (name for name in values if len(values[name]) > 1)
@@ -144,12 +146,13 @@ def _grid_points(
     typed = typed.take(_is_finite(typed, finite))
     if not typed.size:
         return typed
-    points = resolved(typed)
+    points = resolved(typed)  # works out the formulas, which may give inf too
     points = points.take(_is_finite(points, finite))
     if not points.size:
         return points
     is_kept = can_be_simulated(spec.model, points)
-    if spec.y and not all(name in grid.sweeps for name in axes):  # the map chose these points
+    # On a map, skip the points without possible teachers, unless the user's grid asked for them.
+    if spec.y and not all(name in grid.sweeps for name in axes):
         is_possible = is_kept & ~impossible(spec, points)
         is_kept = is_possible if is_possible.any() else is_kept
     return points.take(is_kept)
@@ -164,11 +167,11 @@ def _is_finite(points: Points, names: set[str]) -> Array:
 
 
 def _without_repeats(tables: Sequence[Points]) -> Iterator[Points]:
-    """Leave a point that several grids give to the first of them."""
+    """Drop each point that an earlier row or table already has, and any table left empty."""
     if not tables:
         return
     whole = joined(tables)
     is_new = whole.repeats(whole.keys()) == 0
-    for points, own in zip(tables, split_like(is_new, tables), strict=True):
-        if own.any():
-            yield points.take(own)
+    for points, is_new_here in zip(tables, split_like(is_new, tables), strict=True):
+        if is_new_here.any():
+            yield points.take(is_new_here)

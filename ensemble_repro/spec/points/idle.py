@@ -1,4 +1,4 @@
-"""Finding what the user gave to no purpose: idle parameters, and sweeps that change nothing."""
+"""Finding what is "idle": a parameter or a sweep that the user gave, but that changes nothing."""
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -24,34 +24,32 @@ NO_EFFECT = "has no effect at any point"
 def idle_parameters(
     observables: Observables, given: Sequence[Mapping[str, Any]], tables: Collection[Points]
 ) -> dict[str, str]:
-    """Find the parameters and variables that can change nothing, each with what to tell the user.
-
-    `given` has the user's own values, sweeps or columns, by name.
-    """
+    """Map each `given` parameter or variable that can change nothing to a warning."""
     model = observables.model
     typed = [item for each in given for item in each.items()]
     variables = {each.name: each.default for each in model.parameter_list if each.is_variable}
     used = _names_used([*observables.defined.values(), *variables.values()])
     for name, value in typed:
         for formula in formulas_in(value):
-            own = () if formula.kind else model.parameters[name].formula_arguments
-            used |= set(formula.names).difference(own)  # a schedule's t is not the parameter
-    found = {name: f"{NO_EFFECT}: no formula uses it" for name in variables if name not in used}
-    unusual = {name for name, value in typed if not _is_default(model, name, value)}
-    for name in sorted(unusual - used):
+            # A rule or a schedule has arguments of its own: a schedule's t is not the parameter t.
+            arguments = () if formula.kind else model.parameters[name].formula_arguments
+            used |= set(formula.names).difference(arguments)
+    warnings = {name: f"{NO_EFFECT}: no formula uses it" for name in variables if name not in used}
+    non_default = {name for name, value in typed if not _is_default(model, name, value)}
+    for name in sorted(non_default - used):
         if idle := model.parameters[name].idle:
-            having = [points for points in tables if name in points]
-            if having and all(name in model.idle(points) for points in having):
-                found[name] = f"{NO_EFFECT}: {idle.reason}"
-    for name in unusual:
+            with_name = [points for points in tables if name in points]
+            if with_name and all(name in model.idle(points) for points in with_name):
+                warnings[name] = f"{NO_EFFECT}: {idle.reason}"
+    for name in non_default:
         counts_brothers = model.parameters[name].counts == "brothers"
         if counts_brothers and (reason := _missing_average(model, name, tables, name in used)):
-            found[name] = reason
-    return found | _stepless_times(model, tables)
+            warnings[name] = reason
+    return warnings | _stepless_times(model, tables)
 
 
 def _stepless_times(model: Model, tables: Iterable[Points]) -> dict[str, str]:
-    """Find the first point whose time is above 0, but rounds to no step at its N."""
+    """Warn, as {parameter: text}, of the first point whose time t > 0 rounds to 0 steps."""
     for points in tables:
         for rows, ensemble in model.ensembles(points):
             if not np.isfinite(ensemble.N).all():
@@ -66,10 +64,11 @@ def _stepless_times(model: Model, tables: Iterable[Points]) -> dict[str, str]:
 
 
 def _names_used(values: Iterable[Any]) -> set[str]:
-    """Collect the names in the formulas of these values, and in the arguments of their calls."""
+    """Collect the names in these values' formulas, also inside terms such as eps_g(t=2*tau)."""
     formulas = formulas_in(tuple(values))
-    changes = (call.changes for formula in formulas for call in formula.calls.values())
-    return set(names_in((*formulas, *(value for each in changes for value in each.values()))))
+    calls = [call for formula in formulas for call in formula.calls.values()]
+    arguments = [value for call in calls for value in call.changes.values()]
+    return set(names_in((*formulas, *arguments)))
 
 
 def _is_default(model: Model, name: str, value: Any) -> bool:
@@ -80,12 +79,12 @@ def _is_default(model: Model, name: str, value: Any) -> bool:
 
 
 def _missing_average(model: Model, count: str, tables: Collection[Points], is_used: bool) -> str:
-    """Say why the brothers average nothing, if that is so wherever there are several.
+    """Return a warning if using several brothers averages nothing at any point, or else "".
 
     `count` names the parameter that counts them, and `is_used` tells whether a formula reads it.
     """
-    built = (ensemble for points in tables for _, ensemble in model.ensembles(points))
-    with_several = [each for each in built if each.brothers.count > 1]
+    ensembles = (ensemble for points in tables for _, ensemble in model.ensembles(points))
+    with_several = [each for each in ensembles if each.brothers.count > 1]
     if not with_several:
         return ""
     if not is_used and not any(np.any(each.brothers.span) for each in with_several):
@@ -95,6 +94,7 @@ def _missing_average(model: Model, count: str, tables: Collection[Points], is_us
         return "averages nothing, since one brother has all the weight; give other weights"
     if all(np.isfinite(points.get(count, 1)).all() for points in tables):
         return ""
+    # Infinitely many brothers: a fixed ratio below 1 between neighbours leaves only the last.
     continuous = (each.brothers for each in with_several if not each.averages_steps)
     decaying = [each for each in continuous if np.any(each.ratio < 1)]
     if decaying and all(each.window is not None and np.all(each.window > 0) for each in decaying):
@@ -110,9 +110,9 @@ def _averages_noise(ensemble: Ensemble) -> bool:
 
 
 def _weigh_only_one(brothers: Brothers) -> bool:
-    if isinstance(brothers.weighting, tuple):
+    if isinstance(brothers.weighting, tuple):  # a weight for each
         return bool(np.count_nonzero(brothers.weighting) == 1)
-    return not np.any(brothers.ratio)
+    return not np.any(brothers.ratio)  # of each weight to the next
 
 
 def idle_sweeps(
@@ -120,23 +120,22 @@ def idle_sweeps(
 ) -> Iterator[tuple[str, str]]:
     """Yield each swept name along which no observable changes, with what to tell the user.
 
-    Each of the `values` is one observable's theory, with an axis for each entry of `axes`, which
-    has the names that vary along it.
+    `values` has an array for each observable. The names in axes[i] vary along its axis i.
     """
     mend = "sweep another parameter, or show an observable that depends on this one"
     for axis, names in enumerate(axes):
-        is_level = all(each.shape[axis] > 1 and _is_level(each, axis) for each in values)
-        if not is_level or all(np.isnan(each).all() for each in values):
+        is_constant = all(each.shape[axis] > 1 and _is_constant(each, axis) for each in values)
+        if not is_constant or all(np.isnan(each).all() for each in values):
             continue
         for name in names:
             # Runs may be meant to show that N, or a choice such as `inputs`, changes nothing.
-            is_meant = is_simulated and (name == "N" or not model.parameters[name].number)
-            if not is_meant:
+            is_intended = is_simulated and (name == "N" or not model.parameters[name].number)
+            if not is_intended:
                 yield name, f"changes nothing: the theory is the same for all its values; {mend}"
 
 
 def idle_curves(spec: Spec, theory: Sequence[Mapping[str, Array]]) -> Iterator[tuple[str, str]]:
-    """Find the idle sweeps of a spec, from each curve's theory."""
+    """Yield (name, warning) for each sweep of a spec along which the theory does not change."""
     curves = curves_of(spec)
     # The theory is reshaped to have a dimension for each sweep: first the curves', then the axes'.
     if spec.crossed:
@@ -145,16 +144,18 @@ def idle_curves(spec: Spec, theory: Sequence[Mapping[str, Array]]) -> Iterator[t
     else:
         names, shape = [list(spec.curves)], [len(curves)]
     names += [[name] for name in (*spec.x, *spec.y)]
-    points = len(theory[0][spec.observables[0]])
-    along = [len(values) for values in axis_values(spec).values()] if spec.y else [points]
-    if points < math.prod(along):  # a corner of the map is blank
+    point_count = len(theory[0][spec.observables[0]])
+    axis_lengths = (
+        [len(values) for values in axis_values(spec).values()] if spec.y else [point_count]
+    )
+    if point_count < math.prod(axis_lengths):  # a corner of the map is blank
         return
-    shape += along
+    shape += axis_lengths
     values = [np.reshape([each[name] for each in theory], shape) for name in spec.observables]
     yield from idle_sweeps(spec.model, names, values, is_simulated=bool(spec.simulation))
 
 
-def _is_level(values: Array, axis: int) -> bool:
+def _is_constant(values: Array, axis: int) -> bool:
     first, last = values.take([0], axis), values.take([-1], axis)
     # The ends alone settle nearly every case, and quickly.
     return all(

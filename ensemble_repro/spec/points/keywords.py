@@ -28,6 +28,7 @@ def read_points(model_name: str, given: Mapping[str, Any]) -> tuple[Model, Point
 def read_keywords(
     model: Model, given: Mapping[str, Any], define: Mapping[str, str] | None = None, **defaults: Any
 ) -> Query:
+    """Read keywords such as eta=0.5, t=np.arange(9), whose arrays must broadcast together."""
     named = by_name(given, lambda typed: model.parameter(typed).name)
     values = defaults | {n: _read(model, model.parameters[n], value) for n, value in named.items()}
     arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
@@ -50,35 +51,31 @@ def _read(model: Model, parameter: Parameter, value: Any) -> Any:
         return read_value(model, parameter, value)
     if not value.size:
         raise InputError("is an empty array; give it an entry", parameter.name)
-    is_numeric = value.dtype.kind in "iuf"
-    if not value.ndim or (is_numeric and not parameter.number):
+    is_numeric = value.dtype.kind in "iuf"  # integer, unsigned or float
+    if value.ndim == 0 or (is_numeric and not parameter.number):  # one number, or one list
         return read_value(model, parameter, value.tolist())
-    if not is_numeric:
+    if not is_numeric:  # words, formulas or lists, one for each point
         read = [read_value(model, parameter, each) for each in value.ravel().tolist()]
         return column(read).reshape(value.shape)
     numbers = np.array(value, dtype=float)
     assert parameter.number
     is_allowed = parameter.number.allows(numbers)
     if not is_allowed.all():
-        read_value(model, parameter, numbers[~is_allowed][0])  # which says what is wrong with it
+        read_value(model, parameter, numbers[~is_allowed][0])  # raises the error that says why
     return numbers
 
 
 def _refuse_ambiguous(model: Model, values: Point, arrays: Mapping[str, Array]) -> None:
-    """Refuse an array that is shaped like the teachers or the components, and may be for them."""
+    """Refuse an array that could mean several points, or a value for each teacher or component."""
     teachers = values.get("K")  # in the one model whose parameters have `teacher_axes`
     has_several_teachers = isinstance(teachers, int | float) and teachers > 1
     for name, array in arrays.items():
         parameter = model.parameters[name]
         if parameter.lists_components and array.ndim == 1 and np.all(values["N"] == len(array)):
-            raise InputError(
-                "an array of N entries could be for the components or a set of points; "
-                "pass array.tolist() for the components, or array[None] for points",
-                name,
-            )
-        if has_several_teachers and array.shape == (teachers,) * parameter.teacher_axes:
-            raise InputError(
-                f"an array of shape {array.shape} could be for the teachers or a set of points; "
-                "pass array.tolist() for the teachers, or array[None] for points",
-                name,
-            )
+            what, things = "an array of N entries", "the components"
+        elif has_several_teachers and array.shape == (teachers,) * parameter.teacher_axes:
+            what, things = f"an array of shape {array.shape}", "the teachers"
+        else:
+            continue
+        mend = f"pass array.tolist() for {things}, or array[None] for points"
+        raise InputError(f"{what} could be for {things} or a set of points; {mend}", name)

@@ -34,6 +34,7 @@ class Query:
     def __init__(
         self, model: Model, given: Point, define: object, only: Sequence[str] = ()
     ) -> None:
+        """Check the points and warn of idle parameters. `only` picks among the observables."""
         self.model = model
         self._arrays = {name: each for name, each in given.items() if isinstance(each, np.ndarray)}
         self.shape = np.broadcast_shapes(*(each.shape for each in self._arrays.values()))
@@ -46,21 +47,21 @@ class Query:
             self._refuse_infinite_counts()
         chosen = tuple(dict.fromkeys(map(self.observables.word.read, only)))
         self.names = chosen or self._usual_names()
-        self._with_calls = validate(self.observables, self.names, [self.points])
-        self._idle = idle_parameters(self.observables, [given], self._with_calls)
+        self._all_points = validate(self.observables, self.names, [self.points])
+        self._idle = idle_parameters(self.observables, [given], self._all_points)
         for name, reason in self._idle.items():
             log.warning("%s: %s", name, reason)
 
     def _refuse_infinite_counts(self) -> None:
-        sized = self.points.take(np.broadcast_to(self.points.is_finite_size, self.points.size))
-        refused = sized.take(~can_be_simulated(self.model, sized))
+        """Refuse K = inf and the like at a finite N, unless it means a running average."""
+        is_finite = np.broadcast_to(self.points.is_finite_size, self.points.size)
+        at_finite_N = self.points.take(is_finite)
+        refused = at_finite_N.take(~can_be_simulated(self.model, at_finite_N))
         for name in count_names(self.model):
             if self.model.parameters[name].counts and np.isinf(refused.numbers(name)).any():
-                raise InputError(
-                    "cannot be infinite at a finite N, but for brothers whose weights are averaged "
-                    "up to t_end; give a finite count",
-                    name,
-                )
+                exception = "but for brothers whose weights are averaged up to t_end"
+                reason = f"cannot be infinite at a finite N, {exception}; give a finite count"
+                raise InputError(reason, name)
 
     def _usual_names(self) -> tuple[str, ...]:
         """List the observables that are given unasked: all but the rates that the user gave."""
@@ -79,20 +80,21 @@ class Query:
 
     def log_cautions(self) -> None:
         """Log what the user must know to read the theory at these points rightly."""
-        for caution in predictions.cautions(self.model, self._with_calls):
+        for caution in predictions.cautions(self.model, self._all_points):
             log.warning("%s", caution)
 
     def warn_of_idle_sweeps(self, values: Sequence[Array], is_simulated: bool = False) -> None:
-        """Log each array along which none of these values changes."""
-        shapes = {
+        """Warn of each swept parameter along which none of these observables' values changes."""
+        shapes = {  # padded with leading 1s, as broadcasting does
             name: (1,) * (len(self.shape) - each.ndim) + each.shape
             for name, each in self._arrays.items()
         }
-        axes = [[n for n in shapes if shapes[n][axis] > 1] for axis in range(len(self.shape))]
+        axes = range(len(self.shape))
+        names_by_axis = [[name for name in shapes if shapes[name][axis] > 1] for axis in axes]
         # Names that vary together may be meant to make up for each other.
-        alone = [names if len(names) == 1 else [] for names in axes]
+        alone = [names if len(names) == 1 else [] for names in names_by_axis]
         shaped = [each.reshape(self.shape) for each in values]
         for name, reason in idle_sweeps(self.model, alone, shaped, is_simulated):
-            is_whole_sweep = self._arrays[name].size == max(shapes[name])
-            if is_whole_sweep and name not in self._idle:
+            has_one_axis = self._arrays[name].size == max(shapes[name])
+            if has_one_axis and name not in self._idle:
                 log.warning("%s: %s", name, reason)

@@ -1,4 +1,4 @@
-"""Which of a spec's curves each row of a file is on: a user's own data, or a saved result."""
+"""Numbering a file's rows by their curves. A "stray" row is on none, and gets len(curves)."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -27,7 +27,7 @@ VALUE_COLUMNS = "value", "stderr", "runs"
 
 
 def saved_curves(spec: Spec, table: Mapping[str, Array]) -> Array:
-    """Number each row of a result's table by its curve. Rows on none come after the last."""
+    """Return the curve number of each row of a result's table."""
     curves, rows = curves_of(spec), Points.of(table)
     typed = [spec.given(curve).get(name) for curve in curves for name in spec.curves]
     if any(map(needs_resolving, typed)):
@@ -35,15 +35,15 @@ def saved_curves(spec: Spec, table: Mapping[str, Array]) -> Array:
         earlier = rows.repeats(["source", "observable", *spec.model.parameters])
         earlier[rows["source"] == "data"] = 0  # a user may repeat a point on one curve
         return _curves_of_rows(spec, curves, rows, skipped=earlier)
-    firsts, which = rows.combinations(spec.curves)
-    return np.asarray(_curves_of_rows(spec, curves, rows.take(firsts))[which])
+    first_rows, group_of_row = rows.combinations(spec.curves)  # look up one row of each group
+    curve_of_group = _curves_of_rows(spec, curves, rows.take(first_rows))
+    return np.asarray(curve_of_group[group_of_row])
 
 
 def data_points(spec: Spec, table: Mapping[str, Array]) -> list[Points]:
     """Make the points of a user's rows, which take what they leave out from their curves.
 
-    Each table that comes back has one curve and one `observable`, which is among its extras, as
-    are `value`, `stderr` and `runs`. A blank is NaN.
+    Each table has one curve and one observable. Its extras hold that and the VALUE_COLUMNS.
     """
     blank = np.full(len(table["value"]), math.nan)
     rows = Points.of(
@@ -53,14 +53,14 @@ def data_points(spec: Spec, table: Mapping[str, Array]) -> list[Points]:
     )
     curves, numbers = curves_of(spec), _curves_of_data(spec, rows)
     _require_columns(spec, rows, numbers)
-    # A row at other values of a sweep takes the rest, which all curves share, from the first.
-    bases = [*curves, curves[0]]
+    bases = [*curves, curves[0]]  # by curve number: a stray row is completed from the first curve
     found = []
     blanks = [blank_rows(rows.array(name)) for name in rows]
-    for own, alike in rows.groupby([numbers, table["observable"], *blanks]):
-        number = int(numbers[own[0]])
-        points = resolved(on_curve(spec, number, _completed(spec, bases[number], alike)))
-        found.append(points.with_extras(**alike.extras, observable=table["observable"][own[0]]))
+    for indices, group in rows.groupby([numbers, table["observable"], *blanks]):
+        number, observable = int(numbers[indices[0]]), table["observable"][indices[0]]
+        columns = _completed(spec, bases[number], group)
+        points = resolved(on_curve(spec, number, columns))
+        found.append(points.with_extras(**group.extras, observable=observable))
     order = spec.all_observables.names
     return sorted(found, key=lambda each: (each.curve, order.index(each.extras["observable"])))
 
@@ -76,32 +76,32 @@ def moved_to_curves(spec: Spec, tables: Sequence[Points]) -> list[Points]:
 
 
 def _completed(spec: Spec, curve: Curve, rows: Points) -> dict[str, Any]:
-    """Fill in from their curve what rows with the same blanks leave out.
-
-    Where their own value is exactly the curve's, they also take its formula.
-    """
-    given, axes = spec.given(curve), {name: rows[name] for name in (*spec.x, *spec.y)}
-    own = {
-        name: rows[name]
-        for name in rows
-        if not (blank_rows(rows[name])[0] or has_value(rows, name, given, tolerance=0).all())
-    }
-    return spec.model.changed(given | axes, own)
+    """Return all the rows' parameters: the curve's, except where the rows give other values."""
+    of_curve = spec.given(curve)
+    axes = {name: rows[name] for name in (*spec.x, *spec.y)}
+    different = {}
+    for name in rows:
+        is_left_out = blank_rows(rows[name])[0]  # these rows all have the same blanks
+        if not is_left_out and not has_value(rows, name, of_curve, tolerance=0).all():
+            different[name] = rows[name]
+    return spec.model.changed(of_curve | axes, different)
 
 
 def _require_columns(spec: Spec, rows: Points, numbers: Array) -> None:
-    """Refuse rows that could be on several curves, or beside several, for want of a column."""
+    """Refuse a file that lacks a column, such as K, without which a row's curve is ambiguous."""
     curves = curves_of(spec)
     is_stray = numbers == len(curves)
-    for name, curve in product([name for name in spec.curves if name not in rows], curves):
-        could_be_on = _is_on(spec, curve, curves, rows) | is_stray
-        taken_for = np.unique(np.where(is_stray, 0, numbers)[could_be_on])
-        if any(spec.given(curves[n]).get(name) != spec.given(curve).get(name) for n in taken_for):
+    assigned = np.where(is_stray, 0, numbers)  # a stray row is completed from the first curve
+    missing_columns = [name for name in spec.curves if name not in rows]
+    for name, curve in product(missing_columns, curves):
+        fits_curve = _is_on(spec, curve, curves, rows) | is_stray
+        rivals = np.unique(assigned[fits_curve])  # the curves to which those rows were assigned
+        if any(spec.given(curves[n]).get(name) != spec.given(curve).get(name) for n in rivals):
             raise InputError(f"needs a column {name}, to say which curve a row is on")
 
 
 def _curves_of_data(spec: Spec, rows: Points) -> Array:
-    """Number a user's rows by curve. Where the curves are listed, each row must be on one."""
+    """Return each user's row's curve number. Where the curves are listed, refuse a stray row."""
     numbers = _curves_of_rows(spec, curves_of(spec), rows)
     if spec.listed and (is_stray := numbers == len(spec.listed)).any():
         place = rows.place(int(is_stray.argmax()))
@@ -112,25 +112,24 @@ def _curves_of_data(spec: Spec, rows: Points) -> Array:
 def _curves_of_rows(
     spec: Spec, curves: Sequence[Curve], rows: Points, skipped: Array | int = 0
 ) -> Array:
-    """Give each row the number of the first curve that it is on, or else one past the last.
-
-    A row passes over as many of its curves as `skipped` says. A curve that sets a value comes
-    before one that takes any stand-in for it.
-    """
-    numbers, passed = np.full(rows.size, len(curves)), np.zeros(rows.size, dtype=int)
+    """Return the number of the first curve that each row fits, after skipping `skipped` fits."""
+    numbers = np.full(rows.size, len(curves))
+    fits_so_far = np.zeros(rows.size, dtype=int)
+    # A curve with K = inf fits a row with any K, so try such curves last.
     for number in sorted(range(len(curves)), key=lambda n: len(spec.needing_stand_ins(curves[n]))):
         is_on = _is_on(spec, curves[number], curves, rows)
-        numbers[is_on & (passed <= skipped)] = number
-        passed[is_on] += 1
+        numbers[is_on & (fits_so_far <= skipped)] = number
+        fits_so_far[is_on] += 1
     return numbers
 
 
 def _is_on(spec: Spec, curve: Curve, curves: Sequence[Curve], rows: Points) -> Array:
+    """Tell which rows fit a curve, in the parameters that tell it from the other `curves`."""
     given, is_on = spec.given(curve), np.ones(rows.size, dtype=bool)
     for name in spec.curves.keys() - spec.needing_stand_ins(curve):
         if name not in rows:
             continue
-        if needs_resolving(given.get(name)):
+        if needs_resolving(given.get(name)):  # the curve's value is a formula
             is_same = has_value(rows, name, given)
         else:
             # Of two curves that differ in the last digits, a row is on the nearer.
@@ -144,7 +143,7 @@ def _is_on(spec: Spec, curve: Curve, curves: Sequence[Curve], rows: Points) -> A
 
 
 def has_value(rows: Points, name: str, given: Point, tolerance: float = FILE_PRECISION) -> Array:
-    """Tell which rows have a curve's value of a parameter, with any formula taken at that row."""
+    """Tell which rows have the `given` value of a parameter. A formula is worked out row by row."""
     if not rows.size:
         return np.zeros(0, dtype=bool)
 
@@ -161,12 +160,12 @@ def has_value(rows: Points, name: str, given: Point, tolerance: float = FILE_PRE
         of_curve = Points({each: value_of(each)}, rows.size).numbers(each)
         return np.where(blank_rows(rows.array(each)), of_curve, rows.numbers(each))
 
-    due = Points({name: value_of(name)}, rows.size).array(name)
-    if due.dtype != object:
-        is_same = np.isclose(rows.numbers(name), due, rtol=tolerance, atol=0)
+    expected = Points({name: value_of(name)}, rows.size).array(name)
+    if expected.dtype != object:  # numbers, and no words or lists
+        is_same = np.isclose(rows.numbers(name), expected, rtol=tolerance, atol=0)
     else:
-        values, which = distinct(due)
-        is_same = nearest(values, rows.array(name)) == which
+        values, index_of_row = distinct(expected)
+        is_same = nearest(values, rows.array(name)) == index_of_row
     # A formula of a tuned number is not worked out, so the rows have its text.
     if needs_resolving(given.get(name)) and rows.array(name).dtype == object:
         is_same |= nearest(objects([given[name]]), rows.array(name)) == 0
@@ -174,7 +173,8 @@ def has_value(rows: Points, name: str, given: Point, tolerance: float = FILE_PRE
 
 
 def blank_rows(values: Array) -> Array:
+    """Tell which entries of a column are NaN, None or empty text."""
     if values.dtype != object:
         return np.isnan(values)
-    values, which = distinct(values)
-    return np.array([is_blank(each) for each in values])[which]
+    values, index_of_row = distinct(values)
+    return np.array([is_blank(each) for each in values])[index_of_row]

@@ -22,27 +22,28 @@ SIMULATED = 11
 ACROSS_CURVES = 5
 
 
-def values_of(sweep: Sweep, parameter: Parameter, usual: int) -> Array:
+def values_of(sweep: Sweep, parameter: Parameter, default_count: int) -> Array:
+    """Turn a sweep into an array. A range has `default_count` points, unless it says otherwise."""
+    values = _bare_values(sweep, parameter, default_count)
+    if isinstance(sweep, Decays):
+        return objects([Ema(each) for each in values.tolist()])
+    return values
+
+
+def _bare_values(sweep: Sweep, parameter: Parameter, default_count: int) -> Array:
+    """Turn a sweep into an array, in which a range of EMAs is just their decays."""
     if not isinstance(sweep, Range):
         return column(sweep)
-    numbers = _numbers(sweep, parameter, usual)
-    if isinstance(sweep, Decays):
-        return objects([Ema(each) for each in numbers.tolist()])
-    return numbers
-
-
-def _numbers(sweep: Range, parameter: Parameter, usual: int) -> Array:
-    values = (np.geomspace if sweep.log else np.linspace)(
-        sweep.start, sweep.to, sweep.points or usual
-    )
+    spaced = np.geomspace if sweep.log else np.linspace
+    values = spaced(sweep.start, sweep.to, sweep.points or default_count)
     if parameter.number and parameter.number.whole:
         return np.unique(np.rint(values))
-    # Tidy values also hide the differences between processors.
-    return tidied(values, values if sweep.log else np.abs(values).max(), 1e-10)
+    size = values if sweep.log else np.abs(values).max()
+    return tidied(values, size, tolerance=1e-10)  # so that every processor gives the same digits
 
 
-def all_values(model: Model, sweeps: Sweeps, usual: int) -> dict[str, Array]:
-    return {name: values_of(sweep, model.parameters[name], usual) for name, sweep in sweeps.items()}
+def all_values(model: Model, sweeps: Sweeps, default_count: int) -> dict[str, Array]:
+    return {name: values_of(sweeps[name], model.parameters[name], default_count) for name in sweeps}
 
 
 def curves_of(spec: Spec) -> list[Curve]:
@@ -64,18 +65,15 @@ def _with_infinity(sizes: Array) -> Array:
 
 def axis_values(spec: Spec) -> dict[str, Array]:
     """Return the values along x and, on a map, along y. A range of EMAs gives their decays."""
-    usual = ALONG_MAP if spec.y else ALONG_CURVE
-    return {
-        name: _numbers(sweep, spec.model.parameters[name], usual)
-        if isinstance(sweep, Range)
-        else column(sweep)
-        for name, sweep in {**spec.x, **spec.y}.items()
-    }
+    count = ALONG_MAP if spec.y else ALONG_CURVE
+    axes = {**spec.x, **spec.y}
+    return {name: _bare_values(axes[name], spec.model.parameters[name], count) for name in axes}
 
 
 def theory_points(spec: Spec) -> list[Points]:
     """Make the points of each curve of the theory."""
-    curves, sizes = curves_of(spec), [len(each) for each in axis_values(spec).values()]
+    curves = curves_of(spec)
+    sizes = [len(each) for each in axis_values(spec).values()]
     rows = math.prod(sizes) * len(curves) * len(spec.observables)
     [x_name] = spec.x
     limits.require(rows, limits.THEORY_ROWS, "rows of theory", "use fewer points", x_name)
@@ -89,10 +87,10 @@ def theory_points(spec: Spec) -> list[Points]:
     ]
     if not spec.y:
         return lines
-    # A whole impossible row or column is a wrong range, and is left in to be refused.
-    is_wrong = impossible(spec, lines[0]).reshape(sizes)
-    is_corner = not (is_wrong.all(axis=0).any() or is_wrong.all(axis=1).any())
-    return [lines[0].take(~is_wrong.ravel())] if is_corner else lines
+    # A map omits a corner where no teachers exist. A whole such row or column is refused later.
+    is_omitted = impossible(spec, lines[0]).reshape(sizes)
+    is_corner = not (is_omitted.all(axis=0).any() or is_omitted.all(axis=1).any())
+    return [lines[0].take(~is_omitted.ravel())] if is_corner else lines
 
 
 def on_curve(spec: Spec, curve: int, columns: Point) -> Points:
@@ -101,7 +99,7 @@ def on_curve(spec: Spec, curve: int, columns: Point) -> Points:
 
 def impossible(spec: Spec, points: Points) -> Array:
     """Tell where no teachers can exist. A map over R_B and q is blank there."""
-    is_wrong = np.zeros(points.size, dtype=bool)
+    is_impossible = np.zeros(points.size, dtype=bool)
     for rows, ensemble in spec.model.ensembles(points):
-        is_wrong[rows] = ensemble.teachers.out_of_range()
-    return is_wrong
+        is_impossible[rows] = ensemble.teachers.out_of_range()
+    return is_impossible

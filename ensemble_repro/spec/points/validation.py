@@ -13,12 +13,9 @@ from ensemble_repro.spec.defined_observables import Observables
 def validate(
     observables: Observables, names: Collection[str], tables: Sequence[Points]
 ) -> list[Points]:
-    """Refuse points at which these observables cannot be computed.
-
-    Returns all the points at which that takes the theory: these, and those that calls lead to.
-    """
+    """Check the tables, and those that terms such as eps_g(t=2*t) lead to. Return them all."""
     refusals.check(observables.model, tables)
-    called = [there for points in tables for there in observables.called_points(names, points)]
+    called = [changed for points in tables for changed in observables.called_points(names, points)]
     if called:  # the limit on the work holds for all of them together
         refusals.check(observables.model, [*tables, *called])
     return [*tables, *called]
@@ -27,12 +24,12 @@ def validate(
 def can_be_simulated(model: Model, points: Points) -> Array:
     """Tell which points have finite counts, or brothers whose mean is a running average."""
     is_possible = np.ones(points.size, dtype=bool)
-    endless = [np.isinf(points.numbers(name)) for name in count_names(model)]
-    if not np.any(endless):
+    is_infinite_count = [np.isinf(points.numbers(name)) for name in count_names(model)]
+    if not np.any(is_infinite_count):
         return is_possible
-    for rows, group in points.groupby(endless):
-        for own_rows, ensemble in model.ensembles(group):
-            is_possible[rows[own_rows]] = ensemble.can_be_simulated
+    for rows, group in points.groupby(is_infinite_count):
+        for rows_in_group, ensemble in model.ensembles(group):
+            is_possible[rows[rows_in_group]] = ensemble.can_be_simulated
     return is_possible
 
 
