@@ -197,6 +197,8 @@ class _FormulaReader:
             raise self._error("close its bracket; inside [ ] or { }, quote one that has a comma")
         if re.search(r"\blambda\b", text):
             raise self._error("a formula cannot hold lambda; write weight_decay, or lambda_")
+        if re.search(r"= *\{ *optimal", text, re.IGNORECASE):
+            raise self._error("a call cannot tune; tune on the curve, and give the call a number")
         if re.search(r"= *[\[{]", text):
             raise self._error("a call takes no list or mapping; make a variable of the entry")
         if re.fullmatch(r"[\w .+*/(),=<>-]+", text):
@@ -249,7 +251,8 @@ class _FormulaReader:
         name = _spelled(typed, (*self.names, *CONSTANTS))
         if name is None:
             hint = suggestion(typed, self.names, self.meanings)
-            raise InputError(f"{typed} is not a known name, or one declared as a variable; {hint}")
+            declared = "one declared as a variable (under variables, or with --let)"
+            raise InputError(f"{typed} is not a known name, or {declared}; {hint}")
         if name in CONSTANTS:
             return ast.Constant(CONSTANTS[name])
         self.used[name] = None

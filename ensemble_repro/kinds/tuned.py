@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ensemble_repro.kinds.typed import Section
+from ensemble_repro.errors import InputError
+from ensemble_repro.kinds.typed import Section, Word, spell
 
 CHOSEN_PREFIX = "chosen_"
 CHOSEN_RATE, CHOSEN_WEIGHTS = "chosen_eta", "chosen_weights"
@@ -14,6 +15,21 @@ class Tuned(Section):
     """The number of least ε_g in a range. Each end is a number or a formula."""
 
     optimal: tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class ObservableName(Word):
+    """An observable's name. For a column's name, such as chosen_eta, the error offers eta."""
+
+    tunable: tuple[str, ...] = ()
+
+    def read(self, value: object) -> str:
+        names = (*self.choices, *self.tunable)
+        column = spell(value, [CHOSEN_PREFIX + name for name in names])
+        if column and not spell(value, self.choices):
+            name = column.removeprefix(CHOSEN_PREFIX)
+            raise InputError(f"{column} is a column of the results; did you mean {name}?")
+        return super().read(value)
 
 
 def is_tuned(name: str, value: object) -> bool:

@@ -16,6 +16,7 @@ import numpy as np
 
 from ensemble_repro.errors import InputError, under
 from ensemble_repro.kinds.formula import Formula
+from ensemble_repro.kinds.tuned import Tuned
 from ensemble_repro.kinds.typed import Number, fold, spell
 from ensemble_repro.models import Model, Parameter
 from ensemble_repro.spec.appearance import LABEL
@@ -259,7 +260,8 @@ def _curves_without(spec: Spec, name: str, new_value: Any = None) -> tuple[Curve
     for settings, old_label, look in spec.listed:
         others = {each: settings[each] for each in settings if each != name}
         if others not in (curve.settings for curve in curves):
-            label_still_holds = settings.get(name, new_value) == new_value
+            old_value = settings.get(name, new_value)
+            label_still_holds = old_value == new_value or isinstance(old_value, Tuned)
             curves.append(Curve(others, old_label if label_still_holds else None, look))
     return tuple(curves)
 

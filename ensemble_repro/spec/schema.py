@@ -8,6 +8,7 @@ from typing import Any
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.sections import Keys, OneOrList
+from ensemble_repro.kinds.tuned import ObservableName
 from ensemble_repro.kinds.typed import Kind, ListOf, Number, Word, spell
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Parameter
 from ensemble_repro.simulation.trajectory import ENGINES
@@ -143,8 +144,8 @@ def spec_keys(model: Model, defined: tuple[str, ...] = ()) -> Keys:
         simulation |= {"N": FINITE_SIZE, "inputs": values["inputs"]}
 
     names = tuple(dict.fromkeys([*defined, *model.observables]))
-    observables = Word(names, model.observable_meanings)
     tunable = tuple(name for name in values if model.parameters[name].is_real)
+    observables = ObservableName(names, model.observable_meanings, tunable)
     shown = Shown(observables, tunable)
     kinds: dict[str, Kind] = {
         "title": TITLE,

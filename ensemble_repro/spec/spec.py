@@ -119,7 +119,8 @@ class Spec:
         if not self.listed:
             return set()
         given = self.given(curve)
-        return {name for name in self.curves if given.get(name) == math.inf}
+        infinite = {name for name in self.curves if given.get(name) == math.inf}
+        return infinite - {"ema_time"}  # which is then the plain average, and no limit
 
     @property
     def fixed(self) -> dict[str, Any]:

@@ -96,6 +96,8 @@ def one_value(model: Model, parameter: Parameter, value: Any) -> Any:
         return word
     if parameter.number and asks_for_tuning(value):
         return _tuned(model, parameter.number, _only("optimal", value))
+    if parameter.number and spell(value, ("optimal",)) and not spell(value, model.parameters):
+        return _tuned(model, parameter.number, ends=None)  # which refuses, and asks for the range
     if parameter.number:
         return _number(model, parameter.number, value, parameter.words)
     if parameter.formula_arguments and isinstance(value, str) and not is_number(value):
@@ -199,7 +201,9 @@ def _formula(
     parts = text.replace("-", " ").split()
     known = (*names, *CONSTANTS, "π")
     if all(each.isidentifier() and not spell(each, known) for each in parts):
-        what = "known" if arguments else "a number or a known name"
+        what = "a number or a known name"
+        if arguments:
+            what = f"known (a formula of {', '.join(arguments)} works too)"
         hint = suggestion(text[:80], words or names, model.meanings)
         raise InputError(f"{describe(text)} is not {what}; {hint}")
     return read_formula(text, names, meanings=model.meanings)

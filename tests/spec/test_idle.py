@@ -87,3 +87,11 @@ def test_a_variable_is_idle_unless_a_formula_uses_it(caplog):
 def test_a_schedules_running_time_is_no_use_of_the_parameter_t(caplog):
     er.theory(T, **POINT, t=1, t_end=5, tau=9, schedule="1 - t/tau")
     assert caplog.messages == ["t: has no effect at any point: a lone snapshot is taken at t_end"]
+
+
+def test_a_decay_for_each_step_is_warned_of_only_beside_the_theory(repro, caplog):
+    er.theory(T, **POINT, t_end=10, K=inf, weights={"ema": 0.999}, N=100)
+    assert caplog.messages == []
+    repro("eval", T, "eta=1", "t_end=10", "K=inf", "weights={ema: 0.999}", "N=100")
+    [message] = caplog.messages
+    assert "give ema_time" in message

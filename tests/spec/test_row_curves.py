@@ -98,3 +98,42 @@ def test_data_beside_the_curves_need_every_column_that_tells_curves_apart():
     assert set(result.curves[result.mask(source="data")]) == {2}
     with pytest.raises(er.InputError, match="needs a column dt"):
         with_data(text, curves={"K": [1, 2], "dt": [1, 2]})
+
+
+def curve_of_data(text, curves, **keys):
+    """Run with one row of data. Return its curve's number and the row."""
+    shared = {"eta": 1, "sigma_B2": 0.2, "K": "inf"}
+    result = with_data(text, parameters=shared, x={"t_end": [10]}, curves=curves, **keys)
+    [number] = result.curves[result.mask(source="data")]
+    row = result.rows(source="data")
+    return number, {name: float(row[name][0]) for name in ("ema_time", "t")}
+
+
+TUNED_EMA = {"ema_time": {"optimal": [0.1, 50]}}
+
+
+@pytest.mark.parametrize(("ema_time", "curve", "t"), [(5.124, 0, nan), ("inf", 1, 5), (2, 2, nan)])
+def test_a_number_for_a_tuned_name_joins_the_curve_that_tunes_it(ema_time, curve, t):
+    curves = [TUNED_EMA, {"t": "t_end/2"}, {"ema_time": 2}]
+    number, row = curve_of_data(f"t_end,ema_time,eps_g\n10,{ema_time},0.12", curves)
+    assert number == curve
+    np.testing.assert_array_equal([row["ema_time"], row["t"]], [float(ema_time), t])
+
+
+def test_a_formula_follows_the_rows_number_for_a_tuned_variable():
+    curves = [TUNED_EMA, {"t": "start*t_end", "start": {"optimal": [0.01, 0.99]}}]
+    number, row = curve_of_data("t_end,start,eps_g\n10,0.44,0.12", curves, variables={"start": 0.2})
+    assert (number, row["t"]) == (1, 4.4)
+
+
+@pytest.mark.parametrize(
+    ("curves", "message"),
+    [
+        ([{"ema_time": 2}, {"t": 5}], "is on no curve"),
+        ([TUNED_EMA, TUNED_EMA | {"t": 5}], "needs a column t"),
+        ([TUNED_EMA, {"ema_time": {"optimal": [1, 9]}}], "could be on curve 1 or 2"),
+    ],
+)
+def test_an_ema_time_that_fits_no_curve_or_two_is_refused(curves, message):
+    with pytest.raises(er.InputError, match=message):
+        curve_of_data("t_end,ema_time,eps_g\n10,5.124,0.12", curves)

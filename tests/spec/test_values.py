@@ -154,3 +154,31 @@ def test_a_spec_may_hold_numpy_values_and_words_for_switches():
     assert document([1, 2], 0.5, "off")["x"]["t"]["log"] is False
     with pytest.raises(er.InputError, match=r"x\.t\.log: needs true or false, not 'maybe'"):
         document([1, 2], 0.5, "maybe")
+
+
+@pytest.mark.parametrize(
+    ("typed", "mend"),
+    [
+        (["ema_time=optimal"], "as in {optimal: [0.1, 50]}"),
+        (["schedule=wsd"], "a formula of t works too"),
+        (["rule=oja"], "a formula of v, u"),
+        (["t=2*start"], "under variables, or with --let"),
+        (["ema_time={optimal: [1, 9]}", "--only", "chosen_ema_time"], "did you mean ema_time?"),
+        (["--define", "g=eps_g(ema_time={optimal: [0.1,10]})"], "a call cannot tune"),
+    ],
+)
+def test_a_natural_guess_is_told_the_way_that_works(repro, typed, mend):
+    error = repro("eval", "time-domain", "eta=1", "t_end=10", "K=inf", *typed, code=2).stderr
+    assert mend in " ".join(error.split())
+
+
+def test_a_panel_of_a_chosen_column_is_told_the_tuned_name():
+    with pytest.raises(er.InputError, match="did you mean ema_time"):
+        parsed({"model": "time-domain", "x": {"t": [1]}, "panels": ["chosen_ema_time"]})
+
+
+def test_a_curve_keeps_its_label_when_what_it_tuned_is_set():
+    curves = [{"label": "EMA", "K": "inf", "ema_time": {"optimal": [0.1, 5]}}, {"K": 1}]
+    document = {"model": "time-domain", "parameters": {"eta": 1}, "x": {"t_end": [5]}}
+    [spec] = change_all([parsed(document | {"curves": curves})], {"ema_time": 1})
+    assert [curve.label for curve in spec.listed] == ["EMA", None]

@@ -94,8 +94,12 @@ def _missing_average(model: Model, count: str, tables: Collection[Points], is_us
         return "averages nothing, since one brother has all the weight; give other weights"
     if all(np.isfinite(points.get(count, 1)).all() for points in tables):
         return ""
-    # Infinitely many brothers: a fixed ratio below 1 between neighbours leaves only the last.
-    continuous = (each.brothers for each in with_several if not each.averages_steps)
+    return vanishing_average(with_several)
+
+
+def vanishing_average(ensembles: Iterable[Ensemble]) -> str:
+    """Return a warning if infinitely many brothers each decay by a fixed ratio, or else no text."""
+    continuous = (each.brothers for each in ensembles if not each.averages_steps)
     decaying = [each for each in continuous if np.any(each.ratio < 1)]
     if decaying and all(each.window is not None and np.all(each.window > 0) for each in decaying):
         return (

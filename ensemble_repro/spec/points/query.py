@@ -12,7 +12,7 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Point, Points
 from ensemble_repro.models.formulas import resolved
 from ensemble_repro.spec.defined_observables import read_definitions
-from ensemble_repro.spec.points.idle import idle_parameters, idle_sweeps
+from ensemble_repro.spec.points.idle import idle_parameters, idle_sweeps, vanishing_average
 from ensemble_repro.spec.points.validation import can_be_simulated, count_names, validate
 from ensemble_repro.spec.variables import read_variables, with_variables
 
@@ -71,7 +71,16 @@ class Query:
     def theory(self, points: Points) -> dict[str, Array]:
         """Compute the wanted observables at the query's points, which may be at another N."""
         predictions.solve_together(self.model, [points])
+        if self.points.is_finite_size.any() and not points.is_finite_size.any():
+            self._warn_if_average_vanishes(points)
         return self.observables.theory(self.names, points)
+
+    def _warn_if_average_vanishes(self, at_infinite_N: Points) -> None:
+        """Warn of a decay for each step, which averages at a finite N but not in the theory."""
+        ensembles = [ensemble for _, ensemble in self.model.ensembles(at_infinite_N)]
+        reason = vanishing_average(each for each in ensembles if each.brothers.count > 1)
+        if reason and reason not in self._idle.values():
+            log.warning("in the theory, at N = inf, the number of brothers %s", reason)
 
     def shaped(self, values: Array) -> Array:
         """Give the first axis, which is over the points, the shape of the given arrays."""

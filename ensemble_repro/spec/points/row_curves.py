@@ -18,6 +18,7 @@ from ensemble_repro.kinds.columns import (
     objects,
 )
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.tuned import is_tuned
 from ensemble_repro.models import Point, Points
 from ensemble_repro.models.formulas import filled_in, needs_resolving, resolved, tidy_value
 from ensemble_repro.spec.points.sweeps import curves_of, on_curve
@@ -53,6 +54,7 @@ def data_points(spec: Spec, table: Mapping[str, Array]) -> list[Points]:
     )
     curves, numbers = curves_of(spec), _curves_of_data(spec, rows)
     _require_columns(spec, rows, numbers)
+    _refuse_two_tuned_curves(spec, rows, numbers)
     bases = [*curves, curves[0]]  # by curve number: a stray row is completed from the first curve
     found = []
     blanks = [blank_rows(rows.array(name)) for name in rows]
@@ -93,11 +95,52 @@ def _require_columns(spec: Spec, rows: Points, numbers: Array) -> None:
     is_stray = numbers == len(curves)
     assigned = np.where(is_stray, 0, numbers)  # a stray row is completed from the first curve
     missing_columns = [name for name in spec.curves if name not in rows]
+    # A row that has the very numbers of its curve is not in doubt because another curve tunes them.
+    is_exact = np.ones(rows.size, dtype=bool)
+    for number, curve in enumerate(curves):
+        is_exact[(numbers == number) & _fixes_tuned(spec, curve, rows)] = False
     for name, curve in product(missing_columns, curves):
-        fits_curve = _is_on(spec, curve, curves, rows) | is_stray
+        is_ruled_out = is_exact & _fixes_tuned(spec, curve, rows)
+        fits_curve = (_is_on(spec, curve, curves, rows) & ~is_ruled_out) | is_stray
         rivals = np.unique(assigned[fits_curve])  # the curves to which those rows were assigned
         if any(spec.given(curves[n]).get(name) != spec.given(curve).get(name) for n in rivals):
             raise InputError(f"needs a column {name}, to say which curve a row is on")
+
+
+def _refuse_two_tuned_curves(spec: Spec, rows: Points, numbers: Array) -> None:
+    """Refuse a row that gives a number for a tuned name, and so fits two curves equally well."""
+    curves = curves_of(spec)
+    looseness = [_looseness(spec, curve) for curve in curves]
+    for number, curve in enumerate(curves):
+        if not _tuned_names(spec, curve):
+            continue
+        fits_curve = _fixes_tuned(spec, curve, rows) & _is_on(spec, curve, curves, rows)
+        rivals = [n for n in range(number) if looseness[n] == looseness[number]]
+        fits_both = fits_curve & np.isin(numbers, rivals)
+        if fits_both.any():
+            row = int(fits_both.argmax())
+            pair = f"curve {numbers[row] + 1} or {number + 1}"
+            mend = "use a spec with only one of them"
+            raise InputError(f"the row at {rows.place(row)} could be on {pair}; {mend}")
+
+
+def _fixes_tuned(spec: Spec, curve: Curve, rows: Points) -> Array:
+    """Tell which rows give a number for a parameter that this curve tunes."""
+    has_number = np.zeros(rows.size, dtype=bool)
+    for name in _tuned_names(spec, curve):
+        has_number |= np.isfinite(rows.numbers(name))
+    return has_number
+
+
+def _tuned_names(spec: Spec, curve: Curve) -> list[str]:
+    """List the parameters that tell curves apart, and that this curve leaves to a search."""
+    given = spec.given(curve)
+    return [name for name in spec.curves if is_tuned(name, given.get(name))]
+
+
+def _looseness(spec: Spec, curve: Curve) -> tuple[int, int]:
+    """Count a curve's tuned names and its infinite ones. A row may give any number for those."""
+    return len(_tuned_names(spec, curve)), len(spec.needing_stand_ins(curve))
 
 
 def _curves_of_data(spec: Spec, rows: Points) -> Array:
@@ -115,8 +158,8 @@ def _curves_of_rows(
     """Return the number of the first curve that each row fits, after skipping `skipped` fits."""
     numbers = np.full(rows.size, len(curves))
     fits_so_far = np.zeros(rows.size, dtype=int)
-    # A curve with K = inf fits a row with any K, so try such curves last.
-    for number in sorted(range(len(curves)), key=lambda n: len(spec.needing_stand_ins(curves[n]))):
+    # A curve on which K is inf, or eta is tuned, fits a row with any K or eta, so try those last.
+    for number in sorted(range(len(curves)), key=lambda n: _looseness(spec, curves[n])):
         is_on = _is_on(spec, curves[number], curves, rows)
         numbers[is_on & (fits_so_far <= skipped)] = number
         fits_so_far[is_on] += 1
@@ -137,6 +180,8 @@ def _is_on(spec: Spec, curve: Curve, curves: Sequence[Curve], rows: Points) -> A
             choices = list(dict.fromkeys(each for each in typed if not needs_resolving(each)))
             place = choices.index(given.get(name, math.nan))
             is_same = nearest(column(choices), rows.array(name)) == place
+        if is_tuned(name, given.get(name)):  # the row may have any number in its place
+            is_same = is_same | np.isfinite(rows.numbers(name))
         may_be_blank = name not in curve.settings or (name == "N" and given[name] == math.inf)
         is_on &= np.where(blank_rows(rows.array(name)), may_be_blank, is_same)
     return is_on
