@@ -3,12 +3,4 @@
 from ensemble_repro.learning.rules import adatron, gradient, hebb, perceptron
 
 # The values of the parameter `rule`. The committee's rule comes with its model instead.
-RULES = {
-    rule.name: rule
-    for rule in (
-        gradient.RULE,
-        hebb.RULE,
-        perceptron.RULE,
-        adatron.RULE,
-    )
-}
+RULES = {rule.name: rule for rule in (gradient.RULE, hebb.RULE, perceptron.RULE, adatron.RULE)}

@@ -32,10 +32,7 @@ FullStep: TypeAlias = Callable[[float, float, float, float, Array], float]
 
 @cache
 def _ignoring_the_rest(step: Callable[[float, float], float]) -> FullStep:
-    def full_step(v: float, u: float, l: float, R: float, constants: Array) -> float:
-        return step(v, u)
-
-    return full_step
+    return lambda v, u, l, R, constants: step(v, u)
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,4 +1,8 @@
-"""Gradient descent for a soft committee machine, whose output is Σ erf(field/√2)."""
+"""Gradient descent for a soft committee machine, whose output is Σ g(field), g(u) = erf(u/√2).
+
+C is the covariance of the student's `units` fields and then the teacher's. docs/theory.md derives
+these averages, in "Committees".
+"""
 
 import math
 
@@ -11,17 +15,14 @@ from ensemble_repro.learning.rules.base import Rule
 
 
 def mean_steps(C: Array, units: int) -> Array:
-    """Compute each unit's mean step, as coefficients on the student's units and the teacher's.
-
-    C is the covariance of the student's `units` fields and then the teacher's.
-    """
+    """Compute each unit's mean step, as coefficients on the student's units and the teacher's."""
     steps = np.zeros((units, len(C)))
     for i in range(units):
         for a in range(len(C)):
             determinant = (1 + C[i, i]) * (1 + C[a, a]) - C[i, a] ** 2
-            along = _sign(a, units) * (2 / math.pi) / math.sqrt(determinant)
-            steps[i, a] += along
-            steps[i, i] -= along * C[i, a] / (1 + C[i, i])
+            slopes = _sign(a, units) * (2 / math.pi) / math.sqrt(determinant)  # ±⟨g′_i·g′_a⟩
+            steps[i, a] += slopes  # by Stein's lemma, ⟨g′_i·g_a·x⟩ has this along unit a
+            steps[i, i] -= slopes * C[i, a] / (1 + C[i, i])  # and ⟨g″_i·g_a⟩ along unit i
     return steps
 
 
@@ -31,9 +32,9 @@ def step_product(C: Array, units: int, noise: float, i: int, k: int) -> float:
     A slope g′ is a Gaussian in its field, so all that it does to the others is to narrow them.
     """
     once = _narrowed(C, i)
-    slopes = (2 / math.pi) / math.sqrt((1 + C[i, i]) * (1 + once[k, k]))
+    slopes = (2 / math.pi) / math.sqrt((1 + C[i, i]) * (1 + once[k, k]))  # ⟨g′_i·g′_k⟩
     twice, error = _narrowed(once, k), noise
-    for a in range(len(C)):
+    for a in range(len(C)):  # sums ±⟨g_a·g_b⟩ = ±(2/π)·arcsin(C_ab/√((1 + C_aa)(1 + C_bb)))
         error += (2 / math.pi) * math.asin(twice[a, a] / (1 + twice[a, a]))
         for b in range(a):
             sine = twice[a, b] / math.sqrt((1 + twice[a, a]) * (1 + twice[b, b]))

@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -47,20 +47,20 @@ def rule_from(formula: Formula) -> Rule:
 
 @lru_cache(256)
 def _rule(name: str, formula: Formula) -> FormulaRule:
-    constants = tuple(each for each in formula.names if each not in ARGUMENTS)
+    constant_names = tuple(each for each in formula.names if each not in ARGUMENTS)
     return FormulaRule(
         name,
-        as_function(formula.tree, constants, (*ARGUMENTS, "constants")),
+        as_function(formula.tree, constant_names, (*ARGUMENTS, "constants")),
         scale_free=_is_scale_free(formula),
         needs_length="l" in formula.names,
         needs_cosine="R" in formula.names,
         formula=formula,
-        constant_names=constants,
+        constant_names=constant_names,
     )
 
 
 def _is_scale_free(formula: Formula) -> bool:
-    """Test whether f grows in proportion to the student, from very short ones to very long ones."""
+    """Test at random places whether scaling u and l by any factor scales f by the same."""
     rng = np.random.default_rng(0)
     values = {name: rng.uniform(0.1, 0.9, 64) for name in (*formula.names, "l")}
     values |= {"v": rng.standard_normal(64), "u": rng.standard_normal(64)}
@@ -69,7 +69,7 @@ def _is_scale_free(formula: Formula) -> bool:
         scaled = formula.value(values | {"u": scale * values["u"], "l": scale * values["l"]})
         if not np.allclose(scaled / scale, usual, rtol=1e-9, atol=0):
             return False
-    return bool(usual.any())
+    return bool(usual.any())  # a formula that is always 0 shows nothing
 
 
 def as_function(
@@ -78,16 +78,14 @@ def as_function(
     """Turn a checked tree into a function. Its argument `constants` is an array of their values."""
     function = ast.parse(f"lambda {', '.join(arguments)}: 0", mode="eval")
     assert isinstance(function.body, ast.Lambda)
-    function.body.body = _ToPython(constants).visit(copy.deepcopy(tree))
+    function.body.body = _ToPython(constants).visit(copy.deepcopy(tree))  # in place of the 0
     code = compile(ast.fix_missing_locations(function), "<a rule's formula>", "eval")
-    found: Callable[..., float] = eval(
-        code, {"__builtins__": {}, "__name__": __name__, **SCALAR_FUNCTIONS}
-    )
-    return found
+    known_names = {"__builtins__": {}, "__name__": __name__, **SCALAR_FUNCTIONS}
+    return cast(Callable[..., float], eval(code, known_names))
 
 
 class _ToPython(ast.NodeTransformer):
-    """Gives the constants their places in an array, and makes each comparison a float."""
+    """Rewrites a constant as `constants[0]`, say, and `u > 1` as `1.0 if u > 1 else 0.0`."""
 
     def __init__(self, constants: Sequence[str]) -> None:
         self._constants = constants

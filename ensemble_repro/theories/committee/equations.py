@@ -1,6 +1,7 @@
 """The differential equations of a network at N = ∞. docs/theory.md derives them.
 
-Unit i is Σ R_im·B_m + ξ_i. These functions are compiled, so they use loops.
+Unit i is Σ R_im·B_m + ξ_i, where the scatter ξ_i is orthogonal to the teacher's units B_m.
+These functions are compiled, so they use loops.
 """
 
 from typing import NamedTuple
@@ -25,58 +26,58 @@ class Setting(NamedTuple):
     teacher_units: int
 
 
-def rates(state: Array, eta: float, setting: Setting, labels: Array, entries: Array) -> Array:
+def rates(state: Array, eta: float, setting: Setting, place_of: Array, entries: Array) -> Array:
     """Compute the rates of the state, whose variables a `Symmetry` has numbered.
 
-    `labels[matrix, row, column]` is the variable that an entry is, and `entries[variable]` is one
-    (matrix, row, column) that it stands for.
+    Equal entries share a variable, at `state[place_of[matrix, row, column]]`, and
+    `entries[variable]` is one such (matrix, row, column).
     """
-    units, fading = labels.shape[1], setting.sum_decay
-    C = _covariance(state, labels, setting.teacher_units)
+    units, fading = place_of.shape[1], setting.sum_decay
+    C = _covariance(state, place_of, setting.teacher_units)
     steps = mean_steps(C, units)  # as coefficients on the student's units, then the teacher's
     for i in range(units):
         steps[i, i] -= setting.weight_decay
     found = np.empty(len(state))
     for variable in range(len(state)):
         matrix, i, k = entries[variable, 0], entries[variable, 1], entries[variable, 2]
-        moved = eta * _moved(steps, state, labels[matrix], i, k)
-        if matrix == R:
+        moved = eta * _steps_times(steps, state, place_of[matrix], i, k)
+        if matrix == R:  # unit i also steps along the teacher's unit k
             rate = moved + eta * steps[i, units + k]
-        elif matrix == SCATTER:
-            rate = moved + eta * _moved(steps, state, labels[matrix], k, i)
+        elif matrix == SCATTER:  # both units move, and their steps' product adds to ξ_i·ξ_k
+            rate = moved + eta * _steps_times(steps, state, place_of[matrix], k, i)
             rate += eta**2 * step_product(C, units, setting.noise, i, k)
         elif matrix == MEMORY:
             rate = moved
-        elif matrix == SUM_R:
-            rate = state[labels[R, i, k]] - fading * state[variable]
+        elif matrix == SUM_R:  # a sum gains the present value, and fades
+            rate = state[place_of[R, i, k]] - fading * state[variable]
         elif matrix == SUM_OVERLAP:
-            rate = state[labels[SCATTER, i, k]] + moved - fading * state[variable]
-        else:
-            rate = state[labels[SUM_OVERLAP, i, k]] + state[labels[SUM_OVERLAP, k, i]]
+            rate = state[place_of[SCATTER, i, k]] + moved - fading * state[variable]
+        else:  # SUM_SCATTER
+            rate = state[place_of[SUM_OVERLAP, i, k]] + state[place_of[SUM_OVERLAP, k, i]]
             rate -= 2 * fading * state[variable]
         found[variable] = rate
     return found
 
 
-def _moved(steps: Array, state: Array, labels: Array, i: int, k: int) -> float:
-    """Compute how the entry (i, k) of a matrix moves as unit i steps along the student's units."""
+def _steps_times(steps: Array, state: Array, place_of: Array, i: int, k: int) -> float:
+    """Compute (steps·matrix)[i, k] over the student's units. `place_of` locates the matrix."""
     total = 0.0
     for unit in range(len(steps)):
-        total += steps[i, unit] * state[labels[unit, k]]
+        total += steps[i, unit] * state[place_of[unit, k]]
     return total
 
 
-def _covariance(state: Array, labels: Array, teacher_units: int) -> Array:
-    """Build the Gram matrix of the student's units and then the teacher's."""
-    units = labels.shape[1]
+def _covariance(state: Array, place_of: Array, teacher_units: int) -> Array:
+    """Build the overlaps of all units, the student's first: [[R·Rᵀ + Ξ, R], [Rᵀ, identity]]."""
+    units = place_of.shape[1]
     C = np.zeros((units + teacher_units, units + teacher_units))
     for m in range(teacher_units):
         C[units + m, units + m] = 1.0
         for i in range(units):
-            C[i, units + m] = C[units + m, i] = state[labels[R, i, m]]
+            C[i, units + m] = C[units + m, i] = state[place_of[R, i, m]]
     for i in range(units):
         for k in range(units):
-            C[i, k] = state[labels[SCATTER, i, k]]
+            C[i, k] = state[place_of[SCATTER, i, k]]
             for m in range(teacher_units):
                 C[i, k] += C[i, units + m] * C[k, units + m]
     return C

@@ -1,4 +1,8 @@
-"""The theory at N = ∞ of a student whose units are coupled, and of its brothers."""
+"""The theory at N = ∞ of a student whose units are coupled, and of its brothers.
+
+R holds the units' overlaps with the teacher. Their parts ξ orthogonal to the teacher have the
+overlaps Ξ, the scatter, so Q = R·Rᵀ + Ξ. A later ξ is P·ξ plus a new part, and P is the memory.
+"""
 
 import math
 
@@ -21,6 +25,7 @@ RESOLUTION = 1e-11
 
 
 def check(ensemble: Ensemble) -> None:
+    """Refuse the weights and the numbers of brothers that this theory cannot compute."""
     brothers = ensemble.brothers
     if brothers.is_optimal:
         raise InputError("optimal weights are not known for a committee; give others", "weights")
@@ -28,8 +33,9 @@ def check(ensemble: Ensemble) -> None:
         what = "units of all the brothers"
         limits.require(brothers.count * ensemble.units, limits.ALL_UNITS, what, "use fewer")
         return
-    is_known = brothers.is_continuous | ((brothers.ratio < 1) & (brothers.spacing > 0))
-    if ensemble.readout.keeps_members or not np.all(is_known | (brothers.span == 0)):
+    has_fading_weights = (brothers.ratio < 1) & (brothers.spacing > 0)
+    is_known = brothers.is_continuous | has_fading_weights | (brothers.span == 0)
+    if ensemble.readout.keeps_members or not np.all(is_known):
         raise InputError(
             "infinitely many committees are known only as a mean of their weights, up to a finite "
             "t_end or with an ema_time; give a finite number, or those with averaging: weights",
@@ -50,33 +56,30 @@ def matrices(ensemble: Ensemble, weights: Array | None) -> tuple[Array, Array, A
     error = np.empty(size)
     for rows, part in same_symmetry(ensemble, size):
         with renumbering(rows):
-            if weights is None:
-                each, own = _mean_of_endless_brothers(part, len(rows)), np.ones((1, len(rows)))
+            if weights is None:  # infinitely many brothers, whose mean acts as one of weight 1
+                brothers, C = _mean_of_endless_brothers(part, len(rows)), np.ones((1, len(rows)))
             else:
-                each, own = _brothers(part, len(rows)), (weights + np.zeros(size))[:, rows]
-        R[rows], Q[rows], error[rows] = _combined(part, *each, own)
+                brothers, C = _brothers(part, len(rows)), (weights + np.zeros(size))[:, rows]
+        R[rows], Q[rows], error[rows] = _combined(part, *brothers, weights=C)
     return R, Q, error
 
 
-def _combined(
-    ensemble: Ensemble, R: Array, scatter: Array, weights: Array
-) -> tuple[Array, Array, Array]:
+def _combined(ensemble: Ensemble, R: Array, scatter: Array, weights: Array) -> tuple[Array, ...]:
     """Combine the brothers that `_brothers` gives into R, Q and the error."""
-    units = ensemble.units
+    # The axes: p is the point, b and c are brothers, i and k units, and m is a teacher unit.
+    units, are_many = ensemble.units, len(weights) > 8
     mean_R = np.einsum("bp,pbim->pim", weights, R)
-    mean_scatter = np.einsum(
-        "bp,cp,pbick->pik", weights, weights, scatter, optimize=len(weights) > 8
-    )
+    mean_scatter = np.einsum("bp,cp,pbick->pik", weights, weights, scatter, optimize=are_many)
     gram = _with_teacher(mean_R, mean_scatter)
     Q = gram[:, :units, :units]
-    if ensemble.readout.keeps_members:
+    if ensemble.readout.keeps_members:  # outputs are averaged, so all the brothers' units count
         every = len(weights) * units
         gram = _with_teacher(R.reshape(len(R), every, -1), scatter.reshape(len(R), every, -1))
-    else:
+    else:  # the mean weights make one network
         weights = np.ones((1, len(R)))
-    missed = network_error(gram, units, weights.T, 0.0)
+    excess = network_error(gram, units, weights.T, 0.0)  # without any noise
     noise = ensemble.target_noise + np.square(weights).sum(axis=0) * ensemble.student_noise
-    return mean_R, Q, np.where(missed < RESOLUTION, 0.0, missed) + noise
+    return mean_R, Q, np.where(excess < RESOLUTION, 0.0, excess) + noise
 
 
 def _with_teacher(R: Array, scatter: Array) -> Array:
@@ -89,18 +92,18 @@ def _brothers(ensemble: Ensemble, size: int) -> tuple[Array, Array]:
     """Compute R as [point, brother, unit, teacher unit], and Ξ with (brother, unit) twice."""
     networks, units = Networks(ensemble, size), ensemble.units
     times = ensemble.brothers.times() + np.zeros(size)
-    R, own = networks.matrices_at(times)
+    R, self_scatter = networks.matrices_at(times)
     scatter = np.zeros((size, len(times), units, len(times), units))
-    scatter[:, 0, :, 0] = own[:, 0]
+    scatter[:, 0, :, 0] = self_scatter[:, 0]
     if len(times) == 1:
         return R, scatter
     gaps = ensemble.brothers.gaps() + np.zeros(size)
-    memory = networks.matrices_after(MEMORY, R, own, times[:-1], gaps, 0.0)[MEMORY]
-    for later in range(1, len(times)):
-        row = memory[:, later - 1] @ scatter[:, later - 1].reshape(size, units, -1)
-        scatter[:, later] = row.reshape(size, units, -1, units)
-        scatter[:, :, :, later] = scatter[:, later].transpose(0, 2, 3, 1)
-        scatter[:, later, :, later] = own[:, later]
+    memory = networks.matrices_after(MEMORY, R, self_scatter, times[:-1], gaps, decay=0.0)[MEMORY]
+    for later in range(1, len(times)):  # Ξ(later, earlier) = P·Ξ(later − 1, earlier)
+        with_earlier = memory[:, later - 1] @ scatter[:, later - 1].reshape(size, units, -1)
+        scatter[:, later] = with_earlier.reshape(size, units, -1, units)
+        scatter[:, :, :, later] = scatter[:, later].transpose(0, 2, 3, 1)  # Ξ is symmetric
+        scatter[:, later, :, later] = self_scatter[:, later]
     return R, scatter
 
 
@@ -111,7 +114,7 @@ def _mean_of_endless_brothers(ensemble: Ensemble, size: int) -> tuple[Array, Arr
     is_continuous = brothers.is_continuous & np.ones(size, dtype=bool)
     times, length = np.where(is_continuous, start, brothers.end) + zeros, length + zeros
     R, scatter = networks.matrices_at(times)
-    if is_continuous.any():
+    if is_continuous.any():  # integrate the sum over time, and divide it by its total weight
         decay = 1 / brothers.ema_time
         sums = networks.matrices_after(SUM_SCATTER, R, scatter, times, length, decay)
         weight = build_up(decay, length).T[..., None, None]
@@ -122,7 +125,7 @@ def _mean_of_endless_brothers(ensemble: Ensemble, size: int) -> tuple[Array, Arr
         # Brothers n apart share Pⁿ·Ξ, and the products of their weights go as ratioⁿ.
         gaps = np.where(is_spaced, brothers.spacing, 0.0) + zeros
         ratio = np.where(is_spaced, brothers.ratio, 0.0)[:, None, None, None]
-        kept = ratio * networks.matrices_after(MEMORY, R, scatter, times, gaps, 0.0)[MEMORY]
-        shared = np.linalg.solve(np.eye(ensemble.units) - kept, kept @ scatter)
+        X = ratio * networks.matrices_after(MEMORY, R, scatter, times, gaps, decay=0.0)[MEMORY]
+        shared = np.linalg.solve(np.eye(ensemble.units) - X, X @ scatter)  # (X + X² + …)·Ξ
         scatter = endless_squared_weights(ratio) * (scatter + shared + shared.mT)
-    return R, scatter[:, :, :, None]
+    return R, scatter[:, :, :, None]  # with the axis of the second brother

@@ -38,11 +38,13 @@ def unstable_rests(ensemble: Ensemble, size: int) -> Iterator[int]:
     for rows, part in same_symmetry(replace(ensemble, theory_tolerance=PLATEAU_TOLERANCE), size):
         networks = Networks(part, len(rows))
         # Freeing two units of each kind shows every way to break the symmetry.
-        kinds = networks.symmetry.unit_kinds, networks.symmetry.teacher_kinds
-        broken = Symmetry(networks.first, SCATTER, *map(_first_two_of_each, kinds))
-        if broken.size <= networks.symmetry.size:
+        free_units = _first_two_of_each(networks.symmetry.unit_kinds)
+        free_teachers = _first_two_of_each(networks.symmetry.teacher_kinds)
+        broken = Symmetry(networks.first, SCATTER, free_units, free_teachers)
+        if broken.size <= networks.symmetry.size:  # there is no symmetry to break
             continue
         ends = np.minimum(part.brothers.end, part.schedule.end) + np.zeros(len(rows))
+        # For each system, the row that ends last: later rows overwrite earlier ones.
         latest = {int(networks.learners.of_point[row]): row for row in np.argsort(ends)}
         for index, row in sorted(latest.items()):
             with suppress(InputError):  # the theory itself reports where the solver fails
@@ -59,24 +61,25 @@ def _rests_unstably(networks: Networks, broken: Symmetry, index: int, end: float
     system = networks.system(index)
     for time, state in reversed(_late_states(system, end)):
         eta = system.eta * float(system.schedule.factor(np.array(time)))
-        if abs(system.equations.at(eta, state)).max() < RESTING_SPEED * abs(eta):
-            least = UNSTABLE_RATE * abs(eta)
-            leaves_by_itself = _fastest_growth(system.equations, eta, state) > least
-            freed = broken.pack(*networks.symmetry.unpack(state))
-            growth = _fastest_growth(networks.equations(index, broken), eta, freed)
-            return not leaves_by_itself and growth > least and growth * time > LEAST_GROWTH
+        if abs(system.equations.at(eta, state)).max() < RESTING_SPEED * abs(eta):  # it is at rest
+            least_rate = UNSTABLE_RATE * abs(eta)
+            leaves_by_itself = _fastest_growth(system.equations, eta, state) > least_rate
+            same_state = broken.pack(*networks.symmetry.unpack(state))
+            growth = _fastest_growth(networks.equations(index, broken), eta, same_state)
+            return not leaves_by_itself and growth > least_rate and growth * time > LEAST_GROWTH
     return False
 
 
 def _late_states(system: System, end: float) -> list[tuple[float, Array]]:
-    """List a few late times, each with the state."""
+    """List a few late times, each with the state. Only a constant rate is followed to t = inf."""
     times = [end / 4, end / 2, end]
     if end == math.inf:
-        times = [100 * system.slowest]
+        times = [100 * system.slowest_time]
         if system.schedule.is_constant:
             times.append(end)
-    states, _ = states_after(np.array(times)[:, None], np.zeros(1, dtype=int), lambda _: system)
-    return list(zip(times, states[..., 0].T.copy(), strict=True))
+    waits = np.array(times)[:, None]  # as [wait, point], for a single point
+    states, _ = states_after(waits, np.array([0]), lambda _: system)
+    return [(time, states[:, number, 0].copy()) for number, time in enumerate(times)]
 
 
 def _fastest_growth(equations: Equations, eta: float, state: Array) -> float:

@@ -5,7 +5,6 @@ rounding can break the symmetry.
 """
 
 from collections.abc import Collection, Hashable
-from itertools import product
 
 import numpy as np
 
@@ -23,45 +22,48 @@ class Symmetry:
 
     def __init__(
         self,
-        one: Ensemble,
+        point: Ensemble,
         last_matrix: int,
         free_units: Collection[int] = (),
         free_teachers: Collection[int] = (),
     ) -> None:
-        units, teachers = range(one.units), range(one.teachers.units)
-        along, scatter = one.start.along(one.units)[:, 0], one.start.scatter(one.units)[:, 0]
-        same = one.coinciding_units().tolist()
-        own_teacher = [i % len(teachers) if along[i] else None for i in units]
-        name = [first if first in free_units else None for first in same]
-        starts = _numbered(list(zip(along, scatter, name, strict=True)))
+        self._twin = point.coinciding_units().tolist()  # the first unit that is the same vector
+        units, teachers = range(point.units), range(point.teachers.units)
+        along, scatter = point.start.along(len(units))[:, 0], point.start.scatter(len(units))[:, 0]
+        # The teacher unit that each unit starts along, if any.
+        self._target = [i % len(teachers) if along[i] != 0 else None for i in units]
+        # Equal descriptions make one kind. A free unit's has its number, and so equals no other.
+        tags = [twin if twin in free_units else None for twin in self._twin]
+        starts = _numbered([(along[i], scatter[i], tags[i]) for i in units])
+        descriptions: list[Hashable] = []
+        for m in teachers:
+            starts_along_it = sorted(starts[i] for i in units if self._target[i] == m)
+            descriptions.append((*starts_along_it, m if m in free_teachers else None))
+        self.teacher_kinds = _numbered(descriptions)
+        target_kinds = [None if m is None else self.teacher_kinds[m] for m in self._target]
+        self.unit_kinds = _numbered([(starts[i], target_kinds[i]) for i in units])
+        self._number_entries(last_matrix)
 
-        def kind_of_teacher(m: int) -> Hashable:
-            starts_along_it = sorted(starts[i] for i in units if own_teacher[i] == m)
-            return *starts_along_it, m if m in free_teachers else None
-
-        def kind_of_unit(i: int) -> Hashable:
-            m = own_teacher[i]
-            return starts[i], None if m is None else teacher[m]
-
-        def kind_of_entry(matrix: int, i: int, k: int) -> Hashable:
-            if matrix in (R, SUM_R):
-                return matrix, unit[i], teacher[k], own_teacher[i] == k
-            relation = same[i] == same[k], own_teacher[i] == own_teacher[k]
-            if matrix in (MEMORY, SUM_OVERLAP):
-                return matrix, unit[i], unit[k], relation, i == k
-            return matrix, frozenset((unit[i], unit[k])), relation  # a symmetric matrix
-
-        self.teacher_kinds = teacher = _numbered([kind_of_teacher(m) for m in teachers])
-        self.unit_kinds = unit = _numbered([kind_of_unit(i) for i in units])
+    def _number_entries(self, last_matrix: int) -> None:
+        """Set `place_of[matrix, row, column]` in the state, and for each place one of `entries`."""
+        units, teachers = range(len(self.unit_kinds)), range(len(self.teacher_kinds))
         self._columns = [teachers if m in (R, SUM_R) else units for m in range(last_matrix + 1)]
-        entries = np.array(
-            [(m, *place) for m, each in enumerate(self._columns) for place in product(units, each)]
-        )
-        variables = _numbered([kind_of_entry(*entry) for entry in entries.tolist()])
-        self.labels = np.zeros(entries.max(axis=0) + 1, dtype=np.int64)
-        self.labels[tuple(entries.T)] = variables
-        self.entries = entries[np.unique(variables, return_index=True)[1]]
-        self.size = len(self.entries)
+        entries = [(m, i, k) for m, ks in enumerate(self._columns) for i in units for k in ks]
+        places = _numbered([self._describe(*entry) for entry in entries])
+        self.place_of = np.zeros(np.max(entries, axis=0) + 1, dtype=np.int64)
+        self.place_of[tuple(np.transpose(entries))] = places
+        _, first_of_each = np.unique(places, return_index=True)
+        self.entries, self.size = np.array(entries)[first_of_each], len(first_of_each)
+
+    def _describe(self, matrix: int, i: int, k: int) -> Hashable:
+        """Describe the entry (i, k) of a matrix. Entries with the same description stay equal."""
+        kinds = self.unit_kinds
+        if matrix in (R, SUM_R):  # k is a teacher unit
+            return matrix, kinds[i], self.teacher_kinds[k], self._target[i] == k
+        relation = self._twin[i] == self._twin[k], self._target[i] == self._target[k]
+        if matrix in (MEMORY, SUM_OVERLAP):
+            return matrix, kinds[i], kinds[k], relation, i == k
+        return matrix, frozenset((kinds[i], kinds[k])), relation  # a symmetric matrix
 
     def pack(self, *matrices: Array) -> Array:
         """Turn the first matrices, as [..., row, column], into [variable, ...]. Others are 0."""
@@ -72,11 +74,11 @@ class Symmetry:
         return state
 
     def unpack(self, state: Array) -> list[Array]:
-        """Turn [variable, ...] into the matrices, with the other axes reversed before theirs."""
-        return [state.T[..., self.labels[m][:, each]] for m, each in enumerate(self._columns)]
+        """Turn a state as [variable, a, b] into its matrices, each as [b, a, row, column]."""
+        return [state.T[..., self.place_of[m][:, each]] for m, each in enumerate(self._columns)]
 
 
 def _numbered(kinds: list[Hashable]) -> list[int]:
-    """Number the different kinds in the order in which they first appear."""
+    """Number the different values in the order in which they appear: x, y, x gives 0, 1, 0."""
     numbers = {kind: number for number, kind in enumerate(dict.fromkeys(kinds))}
     return [numbers[kind] for kind in kinds]

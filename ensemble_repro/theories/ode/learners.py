@@ -1,4 +1,8 @@
-"""The states of many systems of differential equations, at the times that a batch's points need."""
+"""The states of many systems of differential equations, at the times that a batch's points need.
+
+A wait is a time counted from a system's start. After an infinite one, a logarithm may still change
+at a steady rate, which is called its drift.
+"""
 
 import math
 import threading
@@ -17,31 +21,32 @@ from ensemble_repro.status import advance
 from ensemble_repro.theories.ode.infinite_time import limit_of
 from ensemble_repro.theories.ode.solver import DivergedError, Equations, Reached, System, follow
 
-# A large system takes minutes, so it is looked at on its way. That changes no step of the solver.
+# A large system takes minutes, so it stops to report progress. That changes no step of the solver.
 MANY_VARIABLES, STOPS = 200, 100
 # All threads share the filters of warnings, so they take turns, or one would restore another's.
 _warnings_lock = threading.RLock()
 
 
 class Learners:
-    """The different ways of learning among a batch's points. Each is one system to integrate."""
+    """A batch's different ways of learning, each one system. `of_point` gives each point's."""
 
     def __init__(self, ensemble: Ensemble, size: int) -> None:
-        first, self.of_point = batches.distinct(list(batches.arrays_in(ensemble.learning)), size)
-        self.ensemble, self.count = batches.take(ensemble.learning, first), len(first)
-        self._rates = (self.ensemble.eta + np.zeros(self.count)).tolist()
-        self._slowest = (_slowest(self.ensemble) + np.zeros(self.count)).tolist()
+        rows, self.of_point = batches.distinct(list(batches.arrays_in(ensemble.learning)), size)
+        self.ensemble, self.count = batches.take(ensemble.learning, rows), len(rows)
+        self._etas = np.full(self.count, self.ensemble.eta, dtype=float).tolist()
+        self._slowest = np.full(self.count, _slowest_time(self.ensemble)).tolist()
 
     def system(self, index: int, equations: Equations, time: float, state: Array) -> System:
         schedule = batches.take(self.ensemble.schedule, index)
-        return System(equations, self._rates[index], schedule, time, state, self._slowest[index])
+        return System(equations, self._etas[index], schedule, time, state, self._slowest[index])
 
 
-def _slowest(ensemble: Ensemble) -> Array:
+def _slowest_time(ensemble: Ensemble) -> Array:
     """Estimate how long the slowest process takes to show, such as the diffusion at a low rate."""
-    forgetting = 1 / np.where(ensemble.weight_decay == 0, 1.0, ensemble.weight_decay)
-    times = ensemble.schedule.time_scale, ensemble.start.length, forgetting, 1.0
-    return np.asarray(reduce(np.maximum, times) / np.clip(np.abs(ensemble.eta), 1e-30, 1) ** 2)
+    decay_time = 1 / np.where(ensemble.weight_decay == 0, 1.0, ensemble.weight_decay)
+    times_at_eta_1 = ensemble.schedule.time_scale, ensemble.start.length, decay_time, 1.0
+    low_rate = np.clip(np.abs(ensemble.eta), 1e-30, 1)
+    return np.asarray(reduce(np.maximum, times_at_eta_1) / low_rate**2)  # diffusion goes as η²
 
 
 def states_after(
@@ -53,6 +58,7 @@ def states_after(
     [variable, wait, point], and in the same form their drifts, which count after infinite waits.
     """
     numbers = np.broadcast_to(systems, waits.shape).ravel()
+    # Each different pair of a system and a wait is computed once, sorted by system and then wait.
     first, places = batches.distinct([numbers, waits.ravel()], waits.size)
     in_order = zip(numbers[first].tolist(), waits.ravel()[first].tolist(), strict=True)
     found: list[tuple[Array, Array]] = []
@@ -60,21 +66,23 @@ def states_after(
         with _warnings_lock, warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.filterwarnings("ignore", "lsoda: |vode: ")  # `Solver` handles a failure
             for number, pairs in groupby(in_order, lambda pair: pair[0]):
-                own_waits = [wait for _, wait in pairs]
-                for state, drift in _through(system_of(number), own_waits, 1 / len(first)):
+                its_waits = [wait for _, wait in pairs]
+                for state, drift in _through(system_of(number), its_waits, share=1 / len(first)):
                     found.append((state, np.zeros(len(state)) if drift is None else drift))
     except InputError as error:
-        point = int(first[len(found)]) % waits.shape[1]
+        point = int(first[len(found)]) % waits.shape[1]  # of the first pair that was not found
         raise PointError(error.reason, error.key, point) from None
-    states, drifts = np.array(found).transpose(1, 2, 0)[:, :, places.reshape(waits.shape)]
+    by_pair: Array = np.array(found).transpose(1, 2, 0)  # [state or drift, variable, pair]
+    states, drifts = by_pair[:, :, places.reshape(waits.shape)]
     return states, drifts
 
 
 def _through(system: System, waits: list[float], share: float) -> Iterator[Reached]:
-    """Yield where the system is after each wait. Each counts as this share of the work."""
+    """Yield where the system is after each wait. Each moves the progress bar on by `share`."""
     stops = finite = [wait for wait in waits if wait < math.inf]
-    if finite and len(system.state) > MANY_VARIABLES:  # most often at the start, which is slowest
-        stops = np.union1d(finite, finite[-1] * np.linspace(0, 1, STOPS) ** 2).tolist()
+    if finite and len(system.state) > MANY_VARIABLES:
+        progress_stops = finite[-1] * np.linspace(0, 1, STOPS) ** 2  # crowded at the slow start
+        stops = np.union1d(finite, progress_stops).tolist()
     done = 0
     try:
         for stop, reached in zip(stops, follow(system, stops), strict=False):
@@ -86,5 +94,6 @@ def _through(system: System, waits: list[float], share: float) -> Iterator[Reach
             yield limit_of(system)
             advance(share)
     except DivergedError as error:
-        yield from [Reached(error.args[0], None)] * (len(waits) - done)
-        advance(share * (len(waits) - done))
+        final_state, remaining = error.args[0], len(waits) - done
+        yield from [Reached(final_state, drift=None)] * remaining
+        advance(share * remaining)

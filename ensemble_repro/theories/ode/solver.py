@@ -1,6 +1,7 @@
 """Following one system of differential equations through time, with SciPy's solvers.
 
-Each system has a solver of its own, so its accuracy and its fate depend on no other.
+Each system has a solver of its own, so its accuracy and its fate depend on no other. A wait is a
+time counted from the system's start. A corner is a time at which the schedule jumps or bends.
 """
 
 import math
@@ -25,7 +26,7 @@ LARGEST_EXPONENT = 700
 NUDGE = 1e-8  # of a variable, as a share of its size, to find the Jacobian
 MOST_STEPS = 10_000  # that one solver may take at a time
 
-InTime: TypeAlias = Callable[[float, Array], Array]  # the rates, from the time and the state
+Rates: TypeAlias = Callable[[float, Array], Array]  # the rates, from the time and the state
 
 
 class DivergedError(Exception):
@@ -55,9 +56,10 @@ class Equations(NamedTuple):
         return self.rates(state, eta, *self.arguments)
 
     def jacobian(self, rates: Callable[[Array], Array], state: Array) -> Array:
-        """Differentiate rates of these equations by forward differences."""
-        here, steps = rates(state).copy(), NUDGE * np.maximum(abs(state), self.least_size)
-        changes = np.array([rates(nudged) - here for nudged in state + np.diag(steps)])
+        """Compute ∂rate_i/∂state_k as [i, k], by nudging one variable at a time."""
+        unnudged = rates(state).copy()
+        steps = NUDGE * np.maximum(abs(state), self.least_size)
+        changes = np.array([rates(nudged) - unnudged for nudged in state + np.diag(steps)])
         return np.asarray(changes.T / steps)
 
 
@@ -68,11 +70,11 @@ def compiled_rates(
     from ensemble_repro.compiling import compiled
 
     options |= {"nogil": False, "fastmath": False}
-    found: Any = compiled(rates, np.zeros(1), 1.0, *arguments, **options)
-    if not hasattr(found, "signatures"):  # numba is switched off
+    function: Any = compiled(rates, np.zeros(1), 1.0, *arguments, **options)
+    if not hasattr(function, "signatures"):  # numba is switched off
         return rates
-    # Finding the arguments' types at every call would take longer than the call itself.
-    return cast(Callable[..., Array], found.get_overload(*found.signatures))
+    # Take the machine code itself, since checking the types at every call would outlast the call.
+    return cast(Callable[..., Array], function.get_overload(*function.signatures))
 
 
 class System(NamedTuple):
@@ -83,12 +85,12 @@ class System(NamedTuple):
     schedule: Schedule
     time: float
     state: Array
-    slowest: float  # about how long the slowest process takes to show
+    slowest_time: float  # about how long the slowest process takes to show
 
 
 class Reached(NamedTuple):
     state: Array
-    drift: Array | None  # once it is at rest: the rates at which its saturated logarithms go on
+    drift: Array | None  # None until it is at rest; then the rates at which logarithms still change
 
 
 class Solver:
@@ -101,33 +103,33 @@ class Solver:
     would take hundreds of steps. It is integrated in s = ln(1 + t/unit) instead.
     """
 
-    def __init__(
-        self, rates: InTime, equations: Equations, state: Array, time_scale: float
-    ) -> None:
+    def __init__(self, rates: Rates, equations: Equations, state: Array, time_scale: float) -> None:
         self._rates, self._equations, self._time_scale = rates, equations, time_scale
         speed = float(abs(rates(0.0, state)).max())
-        self._unit = 1 / speed if SUDDEN < speed * time_scale < math.inf else None
-        if self._unit:
+        self._uses_log_time = SUDDEN < speed * time_scale < math.inf
+        if self._uses_log_time:
+            self._unit = 1 / speed
             self._rates, self._time_scale = partial(_in_log_time, rates, self._unit), 1.0
         self._spare_methods = [("lsoda", {}), ("vode", {"method": "bdf"})]
         self._ode = self._next_method(0.0, state)
 
     def state_at(self, time: float) -> Array:
         """Integrate up to a time, which must not be before the last one."""
-        if self._unit:
+        if self._uses_log_time:
             time = math.log1p(time / self._unit)
         while time > self._ode.t:
             last_time, last_state = self._ode.t, self._ode.y.copy()
             self._ode.integrate(time)
-            if not np.isfinite(self._ode.y).all():
+            if not np.isfinite(self._ode.y).all():  # it has overflowed, so go back
                 self._ode = self._next_method(last_time, last_state)
-            elif not self._ode.successful():
+            elif not self._ode.successful():  # it has stalled, so go on from where it is
                 self._ode = self._next_method(self._ode.t, self._ode.y.copy())
             else:
                 break
         return np.array(self._ode.y)
 
     def _next_method(self, time: float, state: Array) -> Any:
+        """Start the next untried method from this time and state, or give up if none is left."""
         from scipy.integrate import ode
 
         if not self._spare_methods:
@@ -141,48 +143,49 @@ class Solver:
         def jacobian(time: float, state: Array) -> Array:
             return equations.jacobian(partial(rates, time), state)
 
-        # A solver's own first step depends on its goal, and is far too long where nothing moves.
+        # SciPy's first step depends on the end time, and is far too long where nothing moves. So
+        # take one that moves the state by √tolerance of itself, and is short beside the time scale.
         allowed = equations.allowed_error(state)
         speed = (abs(rates(time, state)) / allowed).max() * math.sqrt(equations.tolerance)
+        first_step = 1 / (speed + 1e3 / self._time_scale)
         solver: Any = ode(rates, jacobian)
         solver.set_integrator(
             name,
             rtol=equations.tolerance,
             atol=equations.atol,
-            first_step=max(1 / (speed + 1e3 / self._time_scale), 1e-13 * time),
+            first_step=max(first_step, 1e-13 * time),  # a shorter one would be lost to rounding
             nsteps=MOST_STEPS,
             **options,
         )
         return solver.set_initial_value(state.copy(), time)
 
 
-def _in_log_time(rates: InTime, unit: float, s: float, state: Array) -> Array:
+def _in_log_time(rates: Rates, unit: float, s: float, state: Array) -> Array:
     time = unit * math.expm1(min(s, LARGEST_EXPONENT))
-    return rates(time, state) * (time + unit)
+    return rates(time, state) * (time + unit)  # which is dt/ds
 
 
 def follow(system: System, waits: list[float]) -> Iterator[Reached]:
-    """Yield where the system is after each of these finite waits, which must be in order.
-
-    The solver starts afresh at each corner of the schedule.
-    """
+    """Yield where the system is after each of these finite waits, which must be in order."""
     corners = sorted({float(each) for each in system.schedule.corners if each > system.time})
-    edges = [0.0, *(corner - system.time for corner in corners), math.inf]
-    state = system.state
-    yield from [Reached(state, None)] * waits.count(0)
-    for time, (early, late) in zip([system.time, *corners], pairwise(edges), strict=True):
+    starts, state = [system.time, *corners], system.state  # the solver starts afresh at each
+    corner_waits = [corner - system.time for corner in corners]
+    spans = pairwise([0.0, *corner_waits, math.inf])
+    yield from [Reached(state, drift=None)] * waits.count(0)
+    for start, (early, late) in zip(starts, spans, strict=True):
         if waits[-1] <= early:
             return
         within = [wait - early for wait in waits[bisect(waits, early) : bisect(waits, late)]]
-        stretch = _between_corners(system._replace(time=time, state=state), within, late - early)
+        stretch = _between_corners(system._replace(time=start, state=state), within, late - early)
         yield from islice(stretch, len(within))
         if waits[-1] > late:
-            state = next(stretch).state
+            state = next(stretch).state  # at the corner
 
 
 def _between_corners(system: System, waits: list[float], length: float) -> Iterator[Reached]:
     """Yield where the system is after each wait, and then after `length`, at the next corner."""
-    equations, eta, factor = system.equations, system.eta, system.schedule.piece(system.time)
+    equations, eta = system.equations, system.eta
+    factor = system.schedule.piece(system.time)  # of η: a number, or a function of the wait
     # What the innermost loop needs is looked up once. A memoryview is quicker than an array.
     status, rates_of, arguments = current_status().data, equations.rates, equations.arguments
 
@@ -191,29 +194,30 @@ def _between_corners(system: System, waits: list[float], length: float) -> Itera
             raise StoppedError
         return rates_of(state, eta * (factor(time) if callable(factor) else factor), *arguments)
 
-    solver = Solver(rates, equations, system.state, min(length, 1 / max(abs(eta), 1e-30)))
-    # Under a level schedule, look now and then whether the state has come to rest. At a low rate,
+    learning_time = 1 / max(abs(eta), 1e-30)
+    solver = Solver(rates, equations, system.state, time_scale=min(length, learning_time))
+    # Under a constant factor, look now and then whether the state has come to rest. At a low rate,
     # the slowest process would show well before it has run its course.
     share = min(max(abs(eta), 1e4 * equations.tolerance), 1)
-    next_look = math.inf if callable(factor) else 10 * share * system.slowest
-    looked_at, seen, drift = 0.0, system.state, None
+    next_look = math.inf if callable(factor) else 10 * share * system.slowest_time
+    last_look, seen, drift = 0.0, system.state, None
     for wait in *waits, length:
         while drift is None and next_look < wait:
-            looked_at, before, seen = next_look, seen, solver.state_at(next_look)
-            drift = _drift_at_rest(equations, before, seen, partial(rates, looked_at))
-            next_look *= LOOK_GROWTH
-        state = solver.state_at(wait) if drift is None else seen + drift * (wait - looked_at)
+            seen_before, seen = seen, solver.state_at(next_look)
+            drift = _drift_at_rest(equations, seen_before, seen, partial(rates, next_look))
+            last_look, next_look = next_look, next_look * LOOK_GROWTH
+        state = solver.state_at(wait) if drift is None else seen + drift * (wait - last_look)
         yield Reached(state, drift)
 
 
 def _drift_at_rest(
     equations: Equations, before: Array, state: Array, rates: Callable[[Array], Array]
 ) -> Array | None:
-    """Compare two looks at a state. If it is at rest, return the rates that it keeps."""
-    saturation = equations.saturation
+    """Return None if the state still moves, and else the rates of its saturated logarithms."""
+    saturation = equations.saturation  # a change beyond this size acts on nothing, and is ignored
     change = np.clip(state, -saturation, saturation) - np.clip(before, -saturation, saturation)
     if not (abs(change) <= RESTING_CHANGE * equations.allowed_error(state)).all():
         return None
     drift = np.where(abs(state) >= saturation, rates(state), 0.0)
-    comes_back = (saturation > 0) & (drift * state < 0)
+    comes_back = (saturation > 0) & (drift * state < 0)  # towards 0, where it will act again
     return None if comes_back.any() else drift

@@ -1,7 +1,8 @@
-"""The differential equations of one student at N = ∞, for any rule. docs/theory.md derives them.
+"""The differential equations of one student at N = ∞. docs/theory.md derives them, in "Any rule".
 
 The student is origin + e^L·(m + ξ), with m among the teachers, ξ orthogonal to them, and
 |m|² + |ξ|² = 1. No length can then overflow, and a small angle is |ξ| and not an arccosine.
+A rule's step f enters through α = ⟨∂f/∂v⟩, ⟨f·u⟩ and γ = ⟨f²⟩. λ is the weight decay.
 
 These functions are compiled, so the state is an array with named places, and they use loops.
 """
@@ -14,11 +15,12 @@ from typing import Any, NamedTuple, TypeAlias
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.rules.base import Averages, Rule
 
-# The state: L, the logarithm of what is kept of ξ, ξ·ξ, a student's own part of that, and then m.
-LOG_SCALE, LOG_MEMORY, SCATTER, OWN, MEAN = range(5)
+# The places in the state: L, the logarithm of the share of the first ξ that is left, ξ·ξ, the part
+# of ξ·ξ that is unique to one of several students, and from MEAN on the components of m.
+LOG_SCALE, LOG_MEMORY, SCATTER, UNIQUE, MEAN = range(5)
 # The student's sum over time may follow, in the same order, and in units of a G that grows by e^L.
-# It has ln G − L in place of L, and the overlap of its ξ with the present one in place of OWN.
-OVERLAP = OWN
+# It has ln G − L in place of L, and the overlap of its ξ with the present one in place of UNIQUE.
+OVERLAP = UNIQUE
 # Far enough out that a rule has reached its limiting form, and near enough for squares.
 LARGEST_LOG_SCALE = 250.0
 
@@ -28,19 +30,19 @@ class Setting(NamedTuple):
 
     student_noise: float
     weight_decay: float
-    # For each kind of teacher, as in `TeacherBasis`.
+    # Teachers who act alike are one kind, with a mean, a squared distance from it, and a noise.
     teacher_means: Array  # [kind, axis]
     teacher_spreads: Array
     teacher_noises: Array
-    students_differ: bool  # whether students who share their examples can part
+    students_differ: bool  # whether students who share their examples can drift apart
     sum_decay: float  # the rate at which the sum over time forgets
     formula: Any  # the `Integrand` of a typed rule, or None
 
 
 # rates(state, η, setting, out) fills in `out`, and returns it.
 Rates: TypeAlias = Callable[[Array, float, Setting, Array], Array]
-# A rule's averages, from s_v, s_u, θ, l, R and the setting's formula.
-FullAverages: TypeAlias = Callable[[float, float, float, float, float, Any], Averages]
+# Any rule's averages, from s_v, s_u, θ, l, R and the setting's formula.
+AnyAverages: TypeAlias = Callable[[float, float, float, float, float, Any], Averages]
 # α and γ of a rule of v − u, from the standard deviation of that, l, R and the formula.
 ErrorAverages: TypeAlias = Callable[[float, float, float, Any], tuple[float, float]]
 
@@ -52,32 +54,34 @@ def least_squares(sigma: float, l: float, R: float, formula: None) -> tuple[floa
 
 @cache
 def centred_rates(averages: ErrorAverages) -> Rates:
-    """Make the rates of a rule of v − u, with the origin where least squares ends up on average.
+    """Make the rates of a rule of v − u, with the origin at B/(1 + λ), where least squares ends.
 
     A tiny error then keeps its digits, and the rule needs no angle.
     """
 
     def rates(state: Array, eta: float, setting: Setting, out: Array) -> Array:
-        scale, length, decay = _scale(state), _true_scale(state), setting.weight_decay
-        norm, along = _squared_norm(state, setting), 0.0
-        teacher, teacher_share = setting.teacher_means[0], decay / (1 + decay)
+        scale, length, decay = _scale(state), _scale_or_zero(state), setting.weight_decay
+        norm, outward_step = _squared_norm(state, setting), 0.0
+        teacher, gap = setting.teacher_means[0], decay / (1 + decay)  # B − origin = gap·B
         noise = setting.student_noise + setting.teacher_spreads[0] + setting.teacher_noises[0]
-        # The variance of v − u, and the part of it that is not the distance from the origin.
-        variance, further = noise + length**2 * max(state[SCATTER], 0.0), noise
+        # The variance of v − u is σ² = noise + |B − J|², and excess = σ² − |J − origin|².
+        sigma2, excess = noise + length**2 * max(state[SCATTER], 0.0), noise
         for axis in range(len(teacher)):
-            target, mean = teacher_share * teacher[axis], length * state[MEAN + axis]
-            variance += (target - mean) ** 2
-            further += target * (target - 2 * mean)
-        alpha, gamma = averages(math.sqrt(variance), 0.0, 0.0, setting.formula)
+            target, mean = gap * teacher[axis], length * state[MEAN + axis]
+            sigma2 += (target - mean) ** 2
+            excess += target * (target - 2 * mean)
+        alpha, gamma = averages(math.sqrt(sigma2), 0.0, 0.0, setting.formula)
+        # The mean step is α·(B − J) − λ·J = (α − 1)·gap·B − (α + λ)·(J − origin).
         for axis in range(len(teacher)):
-            out[MEAN + axis] = (alpha - 1) * teacher_share * teacher[axis] / scale
-            along += state[MEAN + axis] * out[MEAN + axis]
-        # The first line is 0 at the edge of stability, where the noise in the second still counts.
-        spreading = eta**2 * gamma / (2 * variance) if variance > 0 else 0.0
-        out[LOG_SCALE] = _net(spreading, -eta * (alpha + decay))
-        out[LOG_SCALE] += (spreading * (further / scale**2) + eta * along) / norm
-        parting = state[OWN] + setting.student_noise / scale**2
-        _fill_in_rates(state, eta, setting, gamma / scale**2, parting, out)
+            out[MEAN + axis] = (alpha - 1) * gap * teacher[axis] / scale
+            outward_step += state[MEAN + axis] * out[MEAN + axis]
+        # Diffusion adds η²·γ/(2·|J − origin|²) = diffusion·(1 + excess/|J − origin|²) to dL/dt.
+        # It comes in two parts, since at the edge of stability the first cancels the pull exactly.
+        diffusion = eta**2 * gamma / (2 * sigma2) if sigma2 > 0 else 0.0
+        out[LOG_SCALE] = _net_rate(diffusion, -eta * (alpha + decay))
+        out[LOG_SCALE] += (diffusion * (excess / scale**2) + eta * outward_step) / norm
+        f_difference = state[UNIQUE] + setting.student_noise / scale**2
+        _fill_in_rates(state, eta, setting, gamma / scale**2, f_difference, out)
         return out
 
     return rates
@@ -85,48 +89,48 @@ def centred_rates(averages: ErrorAverages) -> Rates:
 
 @cache
 def named_rates(rule: Rule) -> Rates:
-    """Make the rates of a rule whose averages have a closed form."""
-    closed = rule.averages
-    assert closed
+    """Make the rates of a rule whose averages have a closed form, which needs neither l nor R."""
+    closed_form = rule.averages
+    assert closed_form
 
     def averages(s_v: float, s_u: float, theta: float, l: float, R: float, _: None) -> Averages:
-        return closed(s_v, s_u, theta)
+        return closed_form(s_v, s_u, theta)
 
     return general_rates(averages, rule.disagreement)
 
 
 @cache
-def general_rates(
-    averages: FullAverages, disagreement: Callable[..., float] | None = None
-) -> Rates:
+def general_rates(averages: AnyAverages, disagreement: Callable[..., float] | None = None) -> Rates:
     """Make the rates of any rule, with the origin at 0."""
 
     def rates(state: Array, eta: float, setting: Setting, out: Array) -> Array:
-        (kinds, axes), scale = setting.teacher_means.shape, _scale(state)
-        student_noise, norm = setting.student_noise / scale**2, _squared_norm(state, setting)
-        l = _true_scale(state) * math.sqrt(norm)
+        kinds, axes = setting.teacher_means.shape
+        scale, norm = _scale(state), _squared_norm(state, setting)
+        student_noise = setting.student_noise / scale**2
+        l = _scale_or_zero(state) * math.sqrt(norm)
         s_u, field_variance = math.sqrt(l**2 + setting.student_noise), norm + student_noise
         # Means over the teachers, in units of e^L: the step's part along the student, ⟨f²⟩, and
         # ⟨(f − f′)²⟩/2 for two students.
-        stretch, variance, parting = -setting.weight_decay, 0.0, 0.0
+        stretch, f_squared, f_difference = -setting.weight_decay, 0.0, 0.0
         for axis in range(axes):
             out[MEAN + axis] = 0.0
         for kind in range(kinds):
-            along, theta = _angle(state, setting, kind, max(state[SCATTER], 0.0) + student_noise)
+            along, theta = _alignment(state, setting, kind, student_noise)
             s_v, R = math.sqrt(1 + setting.teacher_noises[kind]), along / math.sqrt(norm)
             alpha, f_u, gamma = averages(s_v, s_u, theta, l, R, setting.formula)
             for axis in range(axes):
                 out[MEAN + axis] += alpha * setting.teacher_means[kind, axis] / (kinds * scale)
-            # The step's overlap with the student is ⟨f·u⟩, less what u owes to its own noise.
+            # The step's overlap with the student is ⟨f·u⟩, less the part that u's noise causes.
             from_noise = alpha * along * scale * student_noise / norm
             stretch += (f_u + from_noise) / (kinds * scale**2 * field_variance)
-            variance += gamma / (kinds * scale**2)
+            f_squared += gamma / (kinds * scale**2)
             if disagreement is not None and setting.students_differ:
-                apart = (state[OWN] + student_noise) / (2 * field_variance)
-                phi = 2 * math.asin(math.sqrt(min(max(apart, 0.0), 1.0)))
-                parting += disagreement(s_v, s_u, theta, phi) / (kinds * scale**2)
-        out[LOG_SCALE] = _net(eta**2 * variance / (2 * norm), eta * stretch)
-        _fill_in_rates(state, eta, setting, variance, parting, out)
+                # φ is the angle between two students' fields, and 1 − cos φ = 2·sin²(φ/2).
+                half_sine2 = (state[UNIQUE] + student_noise) / (2 * field_variance)
+                phi = 2 * math.asin(math.sqrt(min(max(half_sine2, 0.0), 1.0)))
+                f_difference += disagreement(s_v, s_u, theta, phi) / (kinds * scale**2)
+        out[LOG_SCALE] = _net_rate(eta**2 * f_squared / (2 * norm), eta * stretch)
+        _fill_in_rates(state, eta, setting, f_squared, f_difference, out)
         return out
 
     return rates
@@ -136,8 +140,8 @@ def _scale(state: Array) -> float:
     return math.exp(min(max(state[LOG_SCALE], -LARGEST_LOG_SCALE), LARGEST_LOG_SCALE))
 
 
-def _true_scale(state: Array) -> float:
-    """Return the scale that a rule sees. A step at exactly 0 may differ from those near it."""
+def _scale_or_zero(state: Array) -> float:
+    """Return e^L, or exactly 0 at the origin, where a rule's step may differ from those near it."""
     return 0.0 if state[LOG_SCALE] == -math.inf else _scale(state)
 
 
@@ -149,54 +153,56 @@ def _squared_norm(state: Array, setting: Setting) -> float:
     return norm
 
 
-def _net(one: float, other: float) -> float:
+def _net_rate(one: float, other: float) -> float:
     """Add two rates. If they cancel, what rounding leaves would add up over a long time."""
     return 0.0 if abs(one + other) < 1e-14 * abs(other) else one + other
 
 
-def _angle(state: Array, setting: Setting, kind: int, across: float) -> tuple[float, float]:
-    """Return the student's overlap with a teacher, and the angle θ between their noisy fields.
-
-    `across` is the variance that the student's field has from outside the teachers' span.
-    """
-    teacher, noise, along = setting.teacher_means[kind], setting.teacher_noises[kind], 0.0
+def _alignment(state: Array, setting: Setting, kind: int, noise_u: float) -> tuple[float, float]:
+    """Return the student's overlap with a teacher, and the angle θ between their noisy fields."""
+    teacher, noise_v, along = setting.teacher_means[kind], setting.teacher_noises[kind], 0.0
     for axis in range(len(teacher)):
         along += teacher[axis] * state[MEAN + axis]
+    across = max(state[SCATTER], 0.0) + noise_u  # u's variance from all but this teacher
     for axis in range(len(teacher)):
         across += (state[MEAN + axis] - along * teacher[axis]) ** 2
     across += along**2 * setting.teacher_spreads[kind]
-    return along, math.atan2(math.sqrt(across * (1 + noise) + along**2 * noise), along)
+    # s_v² = 1 + noise_v, s_u² = along² + across, and s_v·s_u·cos θ = along. This is s_v·s_u·sin θ.
+    opposite = math.sqrt(across * (1 + noise_v) + along**2 * noise_v)
+    return along, math.atan2(opposite, along)
 
 
 def _fill_in_rates(
-    state: Array, eta: float, setting: Setting, variance: float, parting: float, out: Array
+    state: Array, eta: float, setting: Setting, f_squared: float, f_difference: float, out: Array
 ) -> None:
     """Turn a rule's averages, without η and in units of e^L, into the rates of the state.
 
     `out` comes with the rate of L, and with the mean step along the teachers at the places of m.
-    `variance` is ⟨f²⟩, and `parting` is ⟨(f − f′)²⟩/2 for two students.
+    `f_squared` is ⟨f²⟩, and `f_difference` is ⟨(f − f′)²⟩/2 for two students.
     """
     end, norm = MEAN + setting.teacher_means.shape[1], _squared_norm(state, setting)
-    source, along = eta**2 * variance, 0.0
+    diffusion, outward_step = eta**2 * f_squared, 0.0
     for i in range(MEAN, end):
-        along += state[i] * eta * out[i]
-    # How fast new directions lengthen the student, and so dilute all that it had.
-    dilution = (along + source / 2) / norm
+        outward_step += state[i] * eta * out[i]
+    # The steps lengthen m + ξ at this relative rate. To keep its length 1, every part shrinks so.
+    dilution = (outward_step + diffusion / 2) / norm
     out[LOG_MEMORY] = -dilution
     dilution += abs(dilution) * (norm - 1)  # draws the norm back to 1
-    out[SCATTER] = source - 2 * dilution * state[SCATTER]
-    out[OWN] = -2 * dilution * state[OWN]
+    out[SCATTER] = diffusion - 2 * dilution * state[SCATTER]
+    out[UNIQUE] = -2 * dilution * state[UNIQUE]
     if setting.students_differ:
-        out[OWN] += eta**2 * parting
+        out[UNIQUE] += eta**2 * f_difference
     for i in range(MEAN, end):
         out[i] = eta * out[i] - dilution * state[i]
-    if len(state) > end:
+    if len(state) > end:  # the state goes on with the student's sum over time
         _fill_in_sum(state[:end], out[:end], setting.sum_decay, state[end:], out[end:])
 
 
 def _fill_in_sum(student: Array, rates: Array, decay: float, total: Array, out: Array) -> None:
-    """Compute the rates of the student's sum over time, from the student and its own rates."""
-    share = math.exp(min(-total[LOG_SCALE], LARGEST_LOG_SCALE))  # e^L/G
+    """Fill `out` with the rates of the sum S over time, where dS/dt = student − decay·S."""
+    # S is measured in units of G, where dG/dt = e^L − decay·G. That makes it a running mean, which
+    # moves towards the student at the rate `share` = e^L/G.
+    share = math.exp(min(-total[LOG_SCALE], LARGEST_LOG_SCALE))
     out[LOG_SCALE] = share - decay - rates[LOG_SCALE]
     out[OVERLAP] = share * (student[SCATTER] - total[OVERLAP]) + rates[LOG_MEMORY] * total[OVERLAP]
     out[SCATTER] = 2 * share * (total[OVERLAP] - total[SCATTER])

@@ -17,7 +17,7 @@ from ensemble_repro.theories.one_unit.solver_setup import Students, is_centred
 
 # A start is unstable if learning turns the first of these cosines into more than the second.
 OFFSET, GROWN_OFFSET = 1e-4, 1e-3
-# The start that is tried needs a direction, and its path need have no limit.
+# The trial start is at least this long, to have a direction, and is followed up to this time.
 SHORTEST, LATEST = 0.01, 1e12
 CAUTION = (
     "the theory keeps R = 0 only because the student starts exactly orthogonal to its teacher, and "
@@ -27,7 +27,8 @@ CAUTION = (
 
 def unstable_rests(ensemble: Ensemble, size: int) -> Iterator[int]:
     """Yield the points at which the theory has kept R = 0, while a slight offset has grown."""
-    if ensemble.rule.averages or is_centred(ensemble):  # a named rule, or one of v − u, has none
+    is_named_rule = ensemble.rule.averages is not None
+    if is_named_rule or is_centred(ensemble):  # neither these nor a rule of v − u has a saddle
         return
     students = Students(ensemble)
     rows = np.flatnonzero(students.stays_orthogonal()[students.learners.of_point])
@@ -38,5 +39,6 @@ def unstable_rests(ensemble: Ensemble, size: int) -> Iterator[int]:
     start = Start(length=np.maximum(part.start.length, SHORTEST), cosine=OFFSET)
     with renumbering(rows):
         exact, offset = members(part), members(replace(part, start=start))
-    has_left = (exact.mean[0, -1] == 0) & (abs(offset.mean[0, -1]) > GROWN_OFFSET)
+    exact_R, offset_R = exact.mean[0, -1], offset.mean[0, -1]  # the true teacher's axis, at the end
+    has_left = (exact_R == 0) & (abs(offset_R) > GROWN_OFFSET)
     yield from rows[np.broadcast_to(has_left, len(rows))].tolist()

@@ -1,7 +1,11 @@
-"""Setting up the equations of one student for each way of learning in a batch."""
+"""Setting up the equations of one student for each way of learning in a batch.
+
+A system is one such set of equations, and `index` is its number. Adding `zeros` repeats a number
+for every system. The student is origin + e^L·(m + ξ), with m among the teachers and |m + ξ| = 1.
+A state holds L at LOG_SCALE, ξ·ξ at SCATTER, and m from MEAN on; equations.py explains them all.
+"""
 
 import math
-from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -13,16 +17,7 @@ from ensemble_repro.learning.rules.from_formula import FormulaRule
 from ensemble_repro.theories.ode.learners import Learners
 from ensemble_repro.theories.ode.solver import DivergedError, Equations, System, compiled_rates
 from ensemble_repro.theories.one_unit import equations
-from ensemble_repro.theories.one_unit.equations import (
-    LARGEST_LOG_SCALE,
-    LOG_MEMORY,
-    LOG_SCALE,
-    MEAN,
-    OWN,
-    SCATTER,
-    Rates,
-    Setting,
-)
+from ensemble_repro.theories.one_unit.equations import LOG_MEMORY, LOG_SCALE, MEAN, SCATTER, UNIQUE
 from ensemble_repro.theories.teacher_basis import teacher_basis
 from ensemble_repro.theories.typed_rule import averages, integrand, syntax
 
@@ -32,6 +27,7 @@ NAMED_TOLERANCE, FORMULA_TOLERANCE = 1e-12, 1e-8
 LOG_ATOL, SCATTER_ATOL, MEAN_ATOL = 0.1, 1e-16, 0.01
 # The least distance or angle from the teacher that those tolerances resolve.
 NAMED_RESOLUTION, FORMULA_RESOLUTION = 1e-12, 1e-10
+LOG_AT_ORIGIN = math.log(FORMULA_RESOLUTION)  # below this L, a student has reached its origin
 # A student of no length has no direction, so it starts from where it is after this time.
 FIRST_INSTANT = 1e-16
 # A student whose steps would outgrow any length has diverged once the logarithm of its length
@@ -40,22 +36,16 @@ RUNAWAY_RATE, HUGE_STEP = 1e9, 1e50
 
 
 def is_centred(ensemble: Ensemble) -> bool:
-    """Tell whether the student is measured from its teachers: a linear one, by a rule of v − u."""
+    """Tell whether the origin is at the teachers, as it is for a linear student's rule of v − u."""
     rule = ensemble.rule
     if not isinstance(rule, FormulaRule):
         return ensemble.is_least_squares
     needs_more = rule.needs_length or rule.needs_cosine or not ensemble.teachers.are_alike
-    is_of_error = syntax.needs_only_error(rule.formula.tree)
-    return ensemble.machine.is_linear and is_of_error and not needs_more
+    needs_only_error = syntax.needs_only_error(rule.formula.tree)
+    return ensemble.machine.is_linear and needs_only_error and not needs_more
 
 
-def resolution(ensemble: Ensemble) -> float:
-    if isinstance(ensemble.rule, FormulaRule):
-        return FORMULA_RESOLUTION
-    return 0.0 if ensemble.is_least_squares else NAMED_RESOLUTION
-
-
-def _rates(ensemble: Ensemble) -> Rates:
+def _rates(ensemble: Ensemble) -> equations.Rates:
     """Choose the quickest equations that serve the rule."""
     rule = ensemble.rule
     if ensemble.is_least_squares:
@@ -79,52 +69,57 @@ class Students:
         learning, zeros = self.learners.ensemble, np.zeros(self.learners.count)
         self._is_centred, are_alike = is_centred(learning), learning.teachers.are_alike
         basis = teacher_basis(learning.teachers, each_apart=not (are_alike or self._is_centred))
-        means, self._turn = basis.means + zeros, zeros
+        means = basis.means + zeros  # [axis, kind of teacher, system]
         self.mean_teacher, self.size = means.mean(axis=1), MEAN + len(means)
-        self.origin = np.zeros(self.mean_teacher.shape)
+        self.origin, self._rotation = np.zeros(self.mean_teacher.shape), zeros
         if self._is_centred:
             self.origin = self.mean_teacher / (1 + learning.weight_decay)
         elif are_alike:
-            # The equations' first axis is then along the teachers, so that a small angle to them
+            # Rotate the equations' first axis onto the teachers, so that a small angle to them
             # is a small number, and not the difference of two large ones.
-            self._turn = np.arctan2(means[1, 0], means[0, 0])
+            self._rotation = np.arctan2(self.mean_teacher[1], self.mean_teacher[0])
             means[0], means[1] = np.sqrt(1 - basis.spread), 0.0
-        # Students who start alike, and have the same examples and no noise, never part.
-        can_part = (learning.start.scatter()[0] > 0) | (learning.student_noise > 0)
-        differ = can_part & (learning.students > 1) & (not learning.own_examples)
-        self._differ = np.broadcast_to(differ, zeros.shape)
-        self._settings = list(self._settings_of(means, basis.spread + zeros, basis.noise + zeros))
+        # Students who share their examples differ only by a random start or by their noise.
+        has_randomness = (learning.start.scatter()[0] > 0) | (learning.student_noise > 0)
+        share_examples = (learning.students > 1) & (not learning.own_examples)
+        self._differ = np.broadcast_to(has_randomness & share_examples, zeros.shape)
+        self._settings = self._settings_of(means, basis.spread + zeros, basis.noise + zeros)
         self._rates = compiled_rates(_rates(learning), (self._settings[0], np.zeros(1)))
-        self.start, self.is_empty, self.is_stuck = self._start()
+        self.start, self.starts_at_origin = self._first_states()
+        self.is_stuck = self._step_off_origin()
 
     def system(self, index: int) -> System:
         return self._system(index, self._settings[index], 0.0, self.start[:, index].copy())
 
     def summing_system(self, index: int, time: float, state: Array, decay: float) -> System:
         """Make the system that goes on from a state, and sums the student with a fading memory."""
-        longer = np.append(state, np.zeros(len(state)))
-        return self._system(index, self._settings[index]._replace(sum_decay=decay), time, longer)
+        setting = self._settings[index]._replace(sum_decay=decay)
+        student_and_sum = np.append(state, np.zeros(len(state)))
+        return self._system(index, setting, time, student_and_sum)
 
     def on_teachers_axes(self, mean: Array, systems: Array) -> Array:
         """Turn an m, as [axis, ..., point], back from the axes of the equations."""
-        return _turned(mean, self._turn[systems])
+        return _rotated(mean, self._rotation[systems])
 
     def stays_orthogonal(self) -> Array:
         """Tell which students start with no part along the teachers, and at first gain none."""
-        is_orthogonal = ~self.start[MEAN:].any(axis=0) & ~self.is_stuck
+        is_orthogonal = np.all(self.start[MEAN:] == 0, axis=0) & ~self.is_stuck
         for index in np.flatnonzero(is_orthogonal).tolist():
-            is_orthogonal[index] = not self._rates_at(index, self.start[:, index])[MEAN:].any()
+            rates = self._rates_at(index, self.start[:, index])
+            is_orthogonal[index] = np.all(rates[MEAN:] == 0)
         return np.asarray(is_orthogonal)
 
-    def _settings_of(self, means: Array, spreads: Array, noises: Array) -> Iterator[Setting]:
+    def _settings_of(self, means: Array, spreads: Array, noises: Array) -> list[equations.Setting]:
+        """Gather each system's constants. The arrays describe the teachers, as [..., system]."""
         learning, zeros = self.learners.ensemble, np.zeros(self.learners.count)
-        constants = np.reshape([each + zeros for each in learning.rule_constants], (-1, len(zeros)))
+        constants = [each + zeros for each in learning.rule_constants]
         noise, decay = learning.student_noise + zeros, learning.weight_decay + zeros
-        formula, is_rough = None, learning.theory_tolerance > 0
-        for index in range(len(zeros)):
+        settings, formula, is_rough = [], None, learning.theory_tolerance > 0
+        for index in range(self.learners.count):
             if isinstance(learning.rule, FormulaRule):
-                formula = integrand.integrand_of(learning.rule, constants[:, index], is_rough)
-            yield Setting(
+                values = [each[index] for each in constants]
+                formula = integrand.integrand_of(learning.rule, values, is_rough)
+            setting = equations.Setting(
                 student_noise=noise[index],
                 weight_decay=decay[index],
                 teacher_means=means[..., index].T.copy(),
@@ -134,93 +129,102 @@ class Students:
                 sum_decay=0.0,
                 formula=formula,
             )
+            settings.append(setting)
+        return settings
 
     def _rates_at(self, index: int, state: Array) -> Array:
         """Compute the rates at η = 1. They are NaN where a formula fails."""
         return self._rates(state.copy(), 1.0, self._settings[index], np.zeros(len(state)))
 
-    def _system(self, index: int, setting: Setting, time: float, state: Array) -> System:
+    def _system(self, index: int, setting: equations.Setting, time: float, state: Array) -> System:
+        """Give a system's equations their tolerances, and start them from this time and state."""
         learning, sizes = self.learners.ensemble, np.full(self.size, MEAN_ATOL)
-        sizes[:MEAN] = LOG_ATOL, LOG_ATOL, SCATTER_ATOL, SCATTER_ATOL
-        saturation = np.full(self.size, math.inf)
-        saturation[LOG_SCALE], saturation[LOG_MEMORY] = LARGEST_LOG_SCALE, 0.0
-        if len(state) > self.size:  # the sum's variables are like the student's
+        sizes[[LOG_SCALE, LOG_MEMORY]], sizes[[SCATTER, UNIQUE]] = LOG_ATOL, SCATTER_ATOL
+        saturation = np.full(self.size, math.inf)  # beyond which a variable acts on no rate
+        saturation[LOG_SCALE], saturation[LOG_MEMORY] = equations.LARGEST_LOG_SCALE, 0.0
+        if len(state) > self.size:  # a sum over time follows, with variables like the student's
             sizes, saturation = np.tile(sizes, 2), np.tile(saturation, 2)
         rates, tolerance, pace = self._rates, NAMED_TOLERANCE, 1.0
         if isinstance(learning.rule, FormulaRule):
-            rates, tolerance = partial(_guarded, learning.rule, self._rates), FORMULA_TOLERANCE
-            # A formula may have a small factor of its own, which acts as a low rate does.
-            pace = max(min(1.0, abs(self._rates_at(index, state)).max()), 1e-15)
+            rates, tolerance = partial(self._guarded, learning.rule), FORMULA_TOLERANCE
+            # A small factor in a formula, as in 0.01*(v - u), slows it as a low rate does.
+            fastest_rate = abs(self._rates_at(index, state)).max()
+            pace = max(min(1.0, fastest_rate), 1e-15)
         tolerance = max(tolerance, learning.theory_tolerance)
-        arguments = setting, np.zeros(len(state))
+        arguments = setting, np.zeros(len(state))  # the second is where the rates are written
         found = Equations(rates, arguments, tolerance, tolerance * sizes, sizes, saturation)
         if isinstance(learning.rule, FormulaRule) and self._is_centred:
-            found = found._replace(has_ended=_is_at_origin)
+            found = found._replace(has_ended=lambda state: state[LOG_SCALE] < LOG_AT_ORIGIN)
         system = self.learners.system(index, found, time, state)
-        return system._replace(slowest=system.slowest / pace**2)
+        return system._replace(slowest_time=system.slowest_time / pace**2)
 
-    def _start(self) -> tuple[Array, Array, Array]:
-        """Return the first states, which of them are at the origin, and which stay there."""
-        learning, count = self.learners.ensemble, self.learners.count
-        state = np.zeros((self.size, count))
-        along = learning.start.along() + learning.start.perturbation
-        state[MEAN:] = _turned(np.eye(len(self.origin), 1) * along - self.origin, -self._turn)
-        state[SCATTER] = learning.start.scatter()[0]
-        # Following an own part down to nothing takes many steps, so only those who need it have it.
-        state[OWN] = np.where(self._differ, state[SCATTER], 0.0)
-        square = state[SCATTER] + np.square(state[MEAN:]).sum(axis=0)
-        is_empty, is_stuck = square == 0, np.zeros(count, dtype=bool)
-        square[is_empty] = 1.0
-        state[SCATTER:MEAN] /= square
-        state[MEAN:] /= np.sqrt(square)
-        state[SCATTER, is_empty], state[LOG_SCALE] = 1.0, np.log(square) / 2
-        eta = np.broadcast_to(learning.eta, count)
-        for index in np.flatnonzero(is_empty).tolist():
-            first_length = abs(eta[index]) * math.sqrt(FIRST_INSTANT * self._first_variance(index))
-            is_stuck[index] = first_length == 0
-            state[LOG_SCALE, index] = math.log(first_length) if first_length != 0 else 0.0
-        return state, is_empty, is_stuck
+    def _first_states(self) -> tuple[Array, Array]:
+        """Return the first states as [variable, system], and which students are at the origin."""
+        start, vector = self.learners.ensemble.start, np.zeros(self.origin.shape)
+        vector[0] = start.along()[0] + start.perturbation  # axis 0 is the true teacher
+        mean, scatter = _rotated(vector - self.origin, -self._rotation), start.scatter()[0]
+        squared_length = scatter + np.square(mean).sum(axis=0)
+        is_at_origin = squared_length == 0
+        squared_length[is_at_origin] = 1.0  # until `_step_off_origin` gives them a length
+        state = np.zeros((self.size, self.learners.count))
+        state[LOG_SCALE] = np.log(squared_length) / 2
+        state[MEAN:] = mean / np.sqrt(squared_length)
+        state[SCATTER] = np.where(is_at_origin, 1.0, scatter / squared_length)
+        # Following the unique part down to 0 takes many steps, so it is left out where it can be.
+        state[UNIQUE] = np.where(self._differ, scatter / squared_length, 0.0)
+        return state, is_at_origin
+
+    def _step_off_origin(self) -> Array:
+        """Set L in `start` for the students at the origin. Return which of them never move."""
+        eta = np.broadcast_to(self.learners.ensemble.eta, self.learners.count)
+        is_stuck = np.zeros(self.learners.count, dtype=bool)
+        for index in np.flatnonzero(self.starts_at_origin).tolist():
+            # At first a student only diffuses, so l² = η²·⟨f²⟩·t.
+            length = abs(eta[index]) * math.sqrt(FIRST_INSTANT * self._first_variance(index))
+            is_stuck[index] = length == 0
+            self.start[LOG_SCALE, index] = 0.0 if is_stuck[index] else math.log(length)
+        return is_stuck
 
     def _first_variance(self, index: int) -> float:
-        """Compute ⟨f²⟩ at the origin itself. With m = 0, only that dilutes the memory."""
+        """Compute ⟨f²⟩ at the origin, where the rate of LOG_MEMORY is −⟨f²⟩/(2·e^2L)."""
         state = np.zeros(self.size)
         state[LOG_SCALE], state[SCATTER] = -math.inf, 1.0
-        dilution = -self._rates_at(index, state)[LOG_MEMORY]
-        return float(2 * dilution * math.exp(-2 * LARGEST_LOG_SCALE))
+        rate = self._rates_at(index, state)[LOG_MEMORY]
+        least_L = -equations.LARGEST_LOG_SCALE  # which the equations take in place of −∞
+        return float(-2 * rate * math.exp(2 * least_L))
 
-
-def _guarded(
-    rule: FormulaRule, rates: Rates, state: Array, eta: float, setting: Setting, out: Array
-) -> Array:
-    """Compute a formula's rates, but stop where the student diverges or the quadrature fails."""
-    rates(state, eta, setting, out)
-    if out[LOG_SCALE] < RUNAWAY_RATE or not np.isfinite(state).all():
-        return out
-    (f, v, u), (l, R) = setting.formula.largest, setting.formula.values[:2]
-    has_failed = math.isnan(out[LOG_SCALE])
-    if state[LOG_SCALE] > 0 and (f > HUGE_STEP or not has_failed):
-        # It has diverged if the longest of students takes steps that are far longer still.
-        longest = np.append(LARGEST_LOG_SCALE, state[1:])
-        rates(longest, 1.0, setting, np.zeros(len(state)))
-        if setting.formula.largest[0] > 1e12 * math.exp(LARGEST_LOG_SCALE):
+    def _guarded(
+        self, rule: FormulaRule, state: Array, eta: float, setting: equations.Setting, out: Array
+    ) -> Array:
+        """Compute a formula's rates. Raise if the student diverges or an integral fails."""
+        self._rates(state, eta, setting, out)
+        if out[LOG_SCALE] < RUNAWAY_RATE or not np.isfinite(state).all():
+            return out  # the usual case, or an overflow, from which the solver itself goes back
+        largest_f, v, u = setting.formula.largest
+        l, R = setting.formula.values[:2]
+        has_failed = math.isnan(out[LOG_SCALE])
+        may_diverge = state[LOG_SCALE] > 0 and (largest_f > HUGE_STEP or not has_failed)
+        if may_diverge and self._outgrows_any_length(state, setting):
             # It is then longer than a float, and has forgotten everything. So has any sum of it.
-            final = np.zeros(MEAN + setting.teacher_means.shape[1])
+            final = np.zeros(self.size)
             final[LOG_SCALE], final[LOG_MEMORY], final[SCATTER] = 1e3, -1e3, 1.0
             raise DivergedError(np.resize(final, len(state)))
-    if has_failed:
-        raise integrand.refusal(rule, f, (v, u, l, R))
-    return out
+        if has_failed:
+            raise integrand.refusal(rule, largest_f, (v, u, l, R))
+        return out
+
+    def _outgrows_any_length(self, state: Array, setting: equations.Setting) -> bool:
+        """Tell whether even the longest of students takes steps that are far longer still."""
+        longest = state.copy()
+        longest[LOG_SCALE] = equations.LARGEST_LOG_SCALE
+        self._rates(longest, 1.0, setting, np.zeros(len(state)))  # notes the largest |f| it meets
+        return bool(setting.formula.largest[0] > 1e12 * math.exp(equations.LARGEST_LOG_SCALE))
 
 
-def _is_at_origin(state: Array) -> bool:
-    return bool(state[LOG_SCALE] < math.log(FORMULA_RESOLUTION))
-
-
-def _turned(vectors: Array, angle: Real) -> Array:
-    """Rotate vectors, as [axis, ...], in the plane of the first two axes."""
-    if not np.any(angle):
+def _rotated(vectors: Array, angle: Real) -> Array:
+    """Rotate vectors, as [axis, ...], from the first axis towards the second."""
+    if not np.any(angle):  # as it always is if there are more than two axes
         return vectors
     cosine, sine = np.cos(angle), np.sin(angle)
-    return np.array(
-        [cosine * vectors[0] - sine * vectors[1], sine * vectors[0] + cosine * vectors[1]]
-    )
+    x, y = vectors[:2]
+    return np.array([cosine * x - sine * y, sine * x + cosine * y])

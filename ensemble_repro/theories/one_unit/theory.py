@@ -11,6 +11,7 @@ VOTER_TERMS = 20_000
 
 
 def _width(ensemble: Ensemble) -> int:
+    """Estimate how many numbers the widest array holds for one point."""
     act_as_one = ensemble.teachers.are_alike or ensemble.is_least_squares
     teachers = 1 if act_as_one else ensemble.teachers.size
     nodes = 100 if np.any(ensemble.students > 1) else 0  # of a vote's quadrature
@@ -18,6 +19,7 @@ def _width(ensemble: Ensemble) -> int:
 
 
 def _terms(ensemble: Ensemble, size: int) -> float:
+    """Estimate the work of `size` points, so that too large a request can be refused."""
     brothers = brother_count(ensemble)
     is_sampled_vote = ensemble.readout.keeps_members and brothers > 2
     each_point = VOTER_TERMS * brothers if is_sampled_vote else _width(ensemble)

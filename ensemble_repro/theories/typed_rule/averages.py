@@ -1,6 +1,8 @@
 """A formula's three Gaussian averages: by one integral if its form allows, else over the plane.
 
-docs/theory.md gives them, under "A rule from its formula". These functions are compiled.
+They are α = ⟨∂f/∂v⟩, ⟨f·u⟩ and γ = ⟨f²⟩, where the fields v and u have the standard deviations s_v
+and s_u, and the correlation cos θ. See "A rule from its formula" in docs/theory.md. Each integral
+covers one side of the origin, so if f is odd, one side counts twice. These functions are compiled.
 """
 
 import math
@@ -19,16 +21,15 @@ LEAST_ANGLE = 1e-12
 
 def of_deviation(sigma: float, l: float, R: float, formula: Integrand) -> tuple[float, float]:
     """Compute α and γ of a rule of e = v − u, where e has the standard deviation σ."""
-    _begin(formula, l, R)
+    _reset(formula, l, R)
     if sigma == 0:
         return 0.0, step_at(formula, 0.0, 0.0) ** 2
-    # Below the least deviation, the rule is taken to be linear.
-    resolved, alpha, gamma = max(sigma, LEAST_DEVIATION), 0.0, 0.0
+    safe_sigma, alpha, gamma = max(sigma, LEAST_DEVIATION), 0.0, 0.0
     for side in formula.sides:
-        e = side * resolved
-        sums = along_ray(formula, Ray(e, 0.0, 1.0, 0.0, False), formula.settled)
-        alpha += sums.second / e
-        gamma += sums.square * (sigma / resolved) ** 2
+        ray = Ray(v=side * safe_sigma, u=0.0, sine=1.0, cosine=0.0, is_polar=False)  # so e = v
+        sums = along_ray(formula, ray, formula.settled)
+        alpha += sums.second / ray.v  # α = ⟨f·e⟩/σ²
+        gamma += sums.square * (sigma / safe_sigma) ** 2  # at a tiny σ, f is taken to be linear
     return alpha * 2 / len(formula.sides), gamma * 2 / len(formula.sides)
 
 
@@ -36,9 +37,10 @@ def of_error(
     s_v: float, s_u: float, theta: float, l: float, R: float, formula: Integrand
 ) -> Averages:
     """Compute the averages of a rule in which v and u appear only as v − u."""
-    apart = 2 * math.sin(theta / 2) ** 2  # 1 − cos θ
-    alpha, gamma = of_deviation(math.sqrt((s_v - s_u) ** 2 + 2 * s_v * s_u * apart), l, R, formula)
-    return Averages(alpha, alpha * s_u * (s_v - s_u - s_v * apart), gamma)
+    one_minus_cos = 2 * math.sin(theta / 2) ** 2  # which keeps its digits at a small θ
+    sigma = math.sqrt((s_v - s_u) ** 2 + 2 * s_v * s_u * one_minus_cos)  # by the law of cosines
+    alpha, gamma = of_deviation(sigma, l, R, formula)
+    return Averages(alpha, alpha * s_u * (s_v - s_u - s_v * one_minus_cos), gamma)  # α·⟨(v − u)·u⟩
 
 
 def of_margin(
@@ -50,37 +52,40 @@ def of_margin(
     small angle, so it is integrated in r = a/sin θ.
     `jump` is ⟨f₊ − f₋⟩ on the line v = 0, which alone gives α.
     """
-    _begin(formula, l, R)
+    _reset(formula, l, R)
     sine, cosine = math.sin(theta), math.cos(theta)
     jump = f_u = gamma = 0.0
     for v in formula.sides:
         for u_sign in 1.0, -1.0:
-            u, share = u_sign * s_u, sine / 2
-            rare = along_ray(formula, Ray(v, u * sine, sine, abs(cosine), False), formula.settled)
+            u, share = u_sign * s_u, sine / 2  # da = sin θ·dr, and a ray's weight has a factor 2
+            ray = Ray(v, u * sine, sine, abs(cosine), is_polar=False)
+            rare = along_ray(formula, ray, formula.settled)
             if v * u_sign == math.copysign(1.0, cosine):
                 # This is the usual sign, so take all the examples, less the rare ones.
-                whole = along_ray(formula, Ray(v, u, 1.0, 0.0, False), formula.settled)
+                ray = Ray(v, u, sine=1.0, cosine=0.0, is_polar=False)
+                whole = along_ray(formula, ray, formula.settled)
                 f_u, gamma, share = f_u + u * whole.second, gamma + whole.square, -share
             jump += v * rare.first
             f_u += share * u * sine * rare.second
             gamma += share * rare.square
     copies = 2 / len(formula.sides)
-    return Averages(copies * jump / (math.sqrt(2 * math.pi) * s_v), copies * f_u, copies * gamma)
+    alpha = copies * jump / (math.sqrt(2 * math.pi) * s_v)
+    return Averages(alpha, copies * f_u, copies * gamma)
 
 
 def over_plane(
     s_v: float, s_u: float, theta: float, l: float, R: float, formula: Integrand
 ) -> Averages:
     """Compute the averages of any rule, with u = s_u·a and v = s_v·(a·cos θ + b·sin θ)."""
-    _begin(formula, l, R)
+    _reset(formula, l, R)
     if theta > 0:
         theta = min(max(theta, LEAST_ANGLE), math.pi - LEAST_ANGLE)
-    f_a = f_b = gamma = 0.0
+    f_a = f_b = gamma = 0.0  # ⟨f·a⟩, ⟨f·b⟩ and ⟨f²⟩, over the standard Gaussians a and b
     share = math.sqrt(2 / math.pi) / len(formula.sides)  # φ(r) has one 1/√(2π) of the plane's two
     for side in formula.sides:
         half = HalfPlane(s_v, s_u, theta, side)
-        angles = formula.angles[: cut_half_plane(formula, half)]
-        sums = over_angles(formula, half, angles, formula.settled)
+        count = cut_half_plane(formula, half)  # which fills in `angles`
+        sums = over_angles(formula, half, formula.angles[:count], formula.settled)
         f_a += share * sums.first
         f_b += share * sums.second
         gamma += share * sums.square
@@ -91,7 +96,7 @@ def over_plane(
     return Averages(f_b / (s_v * math.sin(theta)), s_u * f_a, gamma)
 
 
-def _begin(formula: Integrand, l: float, R: float) -> None:
+def _reset(formula: Integrand, l: float, R: float) -> None:
     """Give the formula the student's length and cosine, and forget its largest value."""
     formula.values[0], formula.values[1] = l, min(max(R, -1.0), 1.0)
     formula.largest[0] = 0.0

@@ -1,6 +1,7 @@
-"""Finding where a formula breaks, in the plane of the two fields. These functions are compiled.
+"""Finding where a formula jumps or bends, in the plane of the two fields. This code is compiled.
 
-A ray is the fields r·(v, u) for r ≥ 0, and is given by its (v, u) at r = 1.
+That happens at the zeros of some expressions, such as u − 1 for abs(u − 1), and the integrals are
+cut there. A ray is the fields r·(v, u) for r ≥ 0, and is given by its (v, u) at r = 1.
 """
 
 import math
@@ -10,7 +11,7 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.theories.typed_rule.integrand import Integrand
 
 # No Gaussian reaches beyond this radius, to the accuracy of a float.
-FARTHEST = 8.0
+USUAL_REACH = 8.0
 # Where a piece is looked at, as shares of its length. The two at each end show the slope there.
 SHARES = (1e-13, 1e-6, 0.02, 0.08, 0.2, 0.35, 0.5, 0.7, 0.9, 1 - 1e-6, 1 - 1e-13)
 # Two cuts that are closer than this are one, which rounding has split.
@@ -25,10 +26,10 @@ class HalfPlane(NamedTuple):
 
 
 class _Search(NamedTuple):
-    """One of the formula's cuts, as a function of the radius along a ray."""
+    """One of the expressions, as a function of the radius along a ray."""
 
     integrand: Integrand
-    cut: int
+    expression: int  # its number
     v: float
     u: float
 
@@ -46,28 +47,29 @@ def cut_ray(integrand: Integrand, v: float, u: float, reach: float) -> int:
     """
     radii, count = integrand.radii, 2
     radii[0], radii[1] = 0.0, reach
-    for cut in range(integrand.cut_count):
+    for expression in range(integrand.cut_count):
         for piece in range(count - 2, -1, -1):  # backwards, so that new cuts move no piece to come
-            count = _cut_piece(_Search(integrand, cut, v, u), radii[piece], radii[piece + 1], count)
+            search = _Search(integrand, expression, v, u)
+            count = _cut_piece(search, radii[piece], radii[piece + 1], count)
     return count
 
 
 def _value(search: _Search, radius: float) -> float:
-    integrand, cut, v, u = search
-    return integrand.function(radius * v, radius * u, integrand.values.ctypes, cut)
+    integrand, expression, v, u = search
+    return integrand.function(radius * v, radius * u, integrand.values.ctypes, expression)
 
 
 def _cut_piece(search: _Search, start: float, stop: float, count: int) -> int:
     """Cut one piece of a ray at the zeros of one expression. Returns the new number of radii."""
     radii, length = search.integrand.radii, stop - start
-    # The breaks of a very long student lie very near the origin.
+    # `earlier`, `last` and `here` are three samples in a row. A long student breaks near r = 0.
     earlier = last = start + SHARES[0] * length if start > 0 else 1e-30
     earlier_value = last_value = _value(search, last)
     for share in SHARES[1:]:
         here = start + share * length
         value = _value(search, here)
         has_turned = abs(last_value) < min(abs(earlier_value), abs(value))
-        if value * last_value < 0 or (value == 0 and last_value != 0):
+        if value * last_value < 0 or (value == 0 and last_value != 0):  # it has reached 0
             count = _insert(radii, count, _zero(search, last, here))
         elif earlier_value * last_value > 0 and has_turned:
             # It has come nearer to 0 and left again, and may have crossed it twice meanwhile.
@@ -84,8 +86,8 @@ def _zero(search: _Search, one: float, other: float) -> float:
     one_value, other_value = _value(search, one), _value(search, other)
     negligible = 1e-15 * min(abs(one_value), abs(other_value))
     for _ in range(100):
-        new = (one * other_value - other * one_value) / (other_value - one_value)
-        if not min(one, other) < new < max(one, other):
+        new = (one * other_value - other * one_value) / (other_value - one_value)  # on the chord
+        if not min(one, other) < new < max(one, other):  # no float is left between them
             return other if abs(other_value) < abs(one_value) else one
         value = _value(search, new)
         if abs(value) <= negligible:
@@ -93,7 +95,7 @@ def _zero(search: _Search, one: float, other: float) -> float:
         if value * other_value < 0:
             one, one_value = other, other_value
         else:
-            one_value /= 2
+            one_value /= 2  # so that the end which stays is soon replaced too
         other, other_value = new, value
     return other
 
@@ -132,15 +134,15 @@ def cut_half_plane(integrand: Integrand, half: HalfPlane) -> int:
     """
     angles, theta, count = integrand.angles, half.theta, 3
     angles[0], angles[1], angles[2] = -math.pi / 2, 0.0, math.pi / 2
-    count = _insert(angles, count, theta if theta <= math.pi / 2 else theta - math.pi)
-    for piece in range(count - 2, -1, -1):
+    count = _insert(angles, count, theta if theta <= math.pi / 2 else theta - math.pi)  # u = 0
+    for piece in range(count - 2, -1, -1):  # backwards, so that new cuts move no piece to come
         start, length = angles[piece], angles[piece + 1] - angles[piece]
         last = start + SAME_CUT * length
-        for share in SHARES[1:]:
+        for share in SHARES[1:]:  # between two samples, cut at each change of the pattern
             here = start + min(share, 1 - SAME_CUT) * length
             pattern = _sign_pattern(integrand, half, here)
             while last < here and _sign_pattern(integrand, half, last) != pattern:
-                if count == len(angles):
+                if count == len(angles):  # there is no room for more
                     return count
                 last = _end_of_pattern(integrand, half, last, here)
                 count = _insert(angles, count, last)
@@ -150,17 +152,17 @@ def cut_half_plane(integrand: Integrand, half: HalfPlane) -> int:
 
 
 def _sign_pattern(integrand: Integrand, half: HalfPlane, angle: float) -> int:
-    """List the sign of every cut's expression on every piece of a ray, as the digits of a number.
+    """List the sign of every expression on every piece of a ray, as the digits of a number.
 
     Neighbouring rays break alike as long as this number stays the same.
     """
     v, u = ray_at(half, angle)
     radii, pattern = integrand.radii, 0
-    for piece in range(cut_ray(integrand, v, u, FARTHEST) - 1):
+    for piece in range(cut_ray(integrand, v, u, USUAL_REACH) - 1):
         if radii[piece + 1] - radii[piece] > SAME_CUT:
             middle = (radii[piece] + radii[piece + 1]) / 2
-            for cut in range(integrand.cut_count):
-                digit = 1 if _value(_Search(integrand, cut, v, u), middle) > 0 else 2
+            for expression in range(integrand.cut_count):
+                digit = 1 if _value(_Search(integrand, expression, v, u), middle) > 0 else 2
                 pattern = (3 * pattern + digit) % 2**59  # which keeps it within 64 bits
     return pattern
 

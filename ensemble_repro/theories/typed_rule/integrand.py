@@ -11,7 +11,7 @@ import numpy as np
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.learning.rules.from_formula import FormulaRule, as_function
+from ensemble_repro.learning.rules.from_formula import ARGUMENTS, FormulaRule, as_function
 from ensemble_repro.theories.typed_rule import syntax
 
 # A sum has settled if twice the nodes move it by less than this share. Each doubling squares the
@@ -26,32 +26,33 @@ TRIED_FIELDS = (1.0, -1.0, 0.4, -0.4, 2.3, -2.3, 4.0, -4.0, 0.0)
 class Integrand(NamedTuple):
     """A formula, with room for the work of integrating it."""
 
-    # From v, u, a pointer to `values`, and an index: STEP, or that of one of the formula's cuts.
+    # From v, u, a pointer to `values`, and an index: STEP, or the number of one of `syntax.cuts`.
     function: Callable[[float, float, Any, int], float]
     cut_count: int
     sides: Array  # 1 and −1, or only 1 if f(−v, −u) = −f(v, u), as in nearly every rule
-    settled: float
+    settled: float  # the relative change at which a sum needs no more nodes
     values: Array  # l, R, and then the formula's constants
     radii: Array  # at which the present ray is cut
     angles: Array  # at which the present half of the plane is cut
     largest: Array  # the largest |f| that has been met, and its v and u
 
 
-def integrand_of(rule: FormulaRule, constants: Array, is_rough: bool) -> Integrand:
+def integrand_of(rule: FormulaRule, constants: list[float], is_rough: bool) -> Integrand:
+    """Give a compiled formula the values of its constants, and empty arrays to work in."""
     function, cut_count, sides = _compiled(rule)
     settled = ROUGHLY_SETTLED if is_rough else SETTLED
     radii, angles = np.zeros((2, MOST_CUTS))
-    values, largest = np.array([0.0, 0.0, *constants]), np.zeros(3)
+    values, largest = np.array([0.0, 0.0, *constants]), np.zeros(3)  # l and R are set later
     return Integrand(function.ctypes, cut_count, sides, settled, values, radii, angles, largest)
 
 
 @cache
 def _compiled(rule: FormulaRule) -> tuple[Any, int, Array]:
-    """Compile the formula alone. The integrals call it by its address, and so serve every one."""
+    """Compile the formula to a C function. Return that, the number of its cuts, and its sides."""
     import numba
 
     chosen, cuts = rule.formula.tree, syntax.cuts(rule.formula.tree)
-    for index, cut in enumerate(cuts):
+    for index, cut in enumerate(cuts):  # builds `cut_1 if index == 1 else cut_0 if … else f`
         is_chosen = ast.Compare(ast.Name("index"), [ast.Eq()], [ast.Constant(index)])
         chosen = ast.IfExp(is_chosen, cut, chosen)
     plain = as_function(chosen, ("l", "R", *rule.constant_names), ("v", "u", "constants", "index"))
@@ -69,33 +70,27 @@ def check(ensemble: Ensemble, rule: FormulaRule) -> None:
             "cannot find; write each break that matters as a comparison, such as (u > 1)",
             "rule",
         )
-    a, b = (each.reshape(-1, 1) for each in np.meshgrid(TRIED_FIELDS, TRIED_FIELDS))
+    a, b = (each.reshape(-1, 1) for each in np.meshgrid(TRIED_FIELDS, TRIED_FIELDS))  # all pairs
     l = np.asarray(ensemble.start.length)
     R = np.where(l == 0, 0.0, ensemble.start.cosine * np.asarray(ensemble.teachers.mean_R))
     s_v, s_u = np.sqrt(1 + ensemble.teachers.mean_noise), np.sqrt(l**2 + ensemble.student_noise)
     place = {"v": s_v * a, "u": s_u * b, "l": l, "R": R}
     constants = dict(zip(rule.constant_names, ensemble.rule_constants, strict=True))
-    is_finite, *columns = np.broadcast_arrays(
-        np.isfinite(rule.formula.value(place | constants)), *place.values()
-    )
-    if not is_finite.all():
-        raise refusal(rule, math.nan, [each.flat[is_finite.argmin()] for each in columns])
+    f, *columns = np.broadcast_arrays(rule.formula.value(place | constants), *place.values())
+    failures = np.flatnonzero(~np.isfinite(f))
+    if len(failures) > 0:
+        raise refusal(rule, math.nan, [each.flat[failures[0]] for each in columns])
 
 
 def refusal(rule: FormulaRule, f: float, place: Sequence[float]) -> InputError:
     """Say why a formula has no averages, given its largest value and the (v, u, l, R) of that."""
-    named = zip(("v", "u", "l", "R"), place, strict=True)
-    where = ", ".join(
-        f"{name} = {value + 0.0:.4g}" for name, value in named if name in rule.formula.names
-    )
-    if not math.isfinite(f):
-        return InputError(
-            f"{rule.formula} is not finite at {where or 'any example'}; "
-            "change the formula, or the start, so that every example has a step",
-            "rule",
-        )
-    return InputError(
-        f"{rule.formula} cannot be averaged accurately: it has a pole, a narrow peak or a fast "
-        f"wave (its size is largest near {where}); smooth it",
-        "rule",
-    )
+    values = dict(zip(ARGUMENTS, place, strict=True))
+    used = [name for name in ARGUMENTS if name in rule.formula.names]
+    where = ", ".join(f"{name} = {values[name]:z.4g}" for name in used)  # z prints −0 as 0
+    if math.isfinite(f):
+        reason = "cannot be averaged accurately: it has a pole, a narrow peak or a fast wave"
+        reason += f" (its size is largest near {where}); smooth it"
+    else:
+        reason = f"is not finite at {where or 'any example'}"
+        reason += "; change the formula, or the start, so that every example has a step"
+    return InputError(f"{rule.formula} {reason}", "rule")

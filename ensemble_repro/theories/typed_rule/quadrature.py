@@ -1,6 +1,7 @@
 """A formula's integrals along a ray and over half of the plane. These functions are compiled.
 
-Each piece between two breaks gets tanh-sinh nodes. See "A rule from its formula" in docs/theory.md.
+A ray is a half-line from the origin in the plane of the fields v and u. It is cut where the step f
+jumps or bends, and each piece gets tanh-sinh nodes. φ is the Gaussian density, and Φ its integral.
 """
 
 import math
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.theories.typed_rule.breaks import FARTHEST, HalfPlane, cut_ray, ray_at
+from ensemble_repro.theories.typed_rule.breaks import USUAL_REACH, HalfPlane, cut_ray, ray_at
 from ensemble_repro.theories.typed_rule.integrand import STEP, Integrand
 
 # Rounding in a formula, or in a far tail, can move a sum by this much however many nodes it has.
@@ -18,8 +19,8 @@ NEGLIGIBLE = 1e-11
 
 # A sum first takes every 128th of the nodes, and then twice as many, until it has them all.
 NODE_COUNT, STRIDES = 1537, (128, 64, 32, 16, 8, 4, 2, 1)
-# A formula that grows as fast as exp(u) may still count at FARTHEST, and is then followed to here.
-FARTHER = 20.0
+# A formula that grows like exp(u) may still count at USUAL_REACH, and is then followed to here.
+LONG_REACH = 20.0
 # A ray that stands for a smaller angle than this may be that much less accurate.
 SMALL_WIDTH = 2e-4
 ROOT_2PI = math.sqrt(2 * math.pi)
@@ -32,7 +33,8 @@ def _tanh_sinh(shift: float) -> tuple[Array, Array]:
     """
     places, spacing = np.linspace(-3.75, 3.75, NODE_COUNT, retstep=True)
     odds = np.exp(1.5 * np.sinh(places) - shift)
-    return odds / (1 + odds), 1.5 * np.cosh(places) * odds / (1 + odds) ** 2 * spacing
+    slopes = 1.5 * np.cosh(places) * odds / (1 + odds) ** 2  # d(node)/d(place)
+    return odds / (1 + odds), slopes * spacing
 
 
 class Ray(NamedTuple):
@@ -41,20 +43,20 @@ class Ray(NamedTuple):
     v: float
     u: float
     sine: float
-    cosine: float
-    is_polar: bool  # if so, it is one of the plane's, and its weight has the further factor r
+    cosine: float  # with sine = 1 and cosine = 0, the weight is φ(r)
+    is_polar: bool  # in polar coordinates, the weight has the further factor r
 
 
 class Sums(NamedTuple):
-    """Weighted sums of f. What multiplies it in the first two depends on the integral."""
+    """Weighted sums of f."""
 
-    first: float
-    second: float
+    first: float  # of f along a ray, and of f·a over the plane
+    second: float  # of f·r along a ray, and of f·b over the plane
     square: float  # of f²
     size: float  # of |f|, which is the scale of the first two's errors
 
 
-NOTHING = Sums(0.0, 0.0, 0.0, 0.0)
+ZERO_SUMS = Sums(0.0, 0.0, 0.0, 0.0)
 
 
 def _integral_of(term: Callable[..., Sums], shift: float) -> Callable[..., Sums]:
@@ -65,16 +67,17 @@ def _integral_of(term: Callable[..., Sums], shift: float) -> Callable[..., Sums]
     nodes, widths = _tanh_sinh(shift)
 
     def integral(integrand: Integrand, domain: Any, cuts: Array, tolerance: float) -> Sums:
-        sums = NOTHING
+        sums = ZERO_SUMS
         for stride in STRIDES:
             # The nodes so far are kept at half their width, and those between them are added.
-            earlier, sums, is_first = sums, _added(NOTHING, 0.5, sums), stride == STRIDES[0]
+            earlier, sums = sums, _plus_multiple(ZERO_SUMS, 0.5, sums)
+            is_first = stride == STRIDES[0]
             start, step = (0, stride) if is_first else (stride, 2 * stride)
             for piece in range(len(cuts) - 1):
                 low, length = cuts[piece], cuts[piece + 1] - cuts[piece]
                 for node in range(start, NODE_COUNT, step):
                     place, width = low + length * nodes[node], length * stride * widths[node]
-                    sums = _added(sums, width, term(integrand, domain, place, width))
+                    sums = _plus_multiple(sums, width, term(integrand, domain, place, width))
             if not math.isfinite(sums.square):
                 break
             if not is_first and _agree(sums, earlier, tolerance):
@@ -84,7 +87,7 @@ def _integral_of(term: Callable[..., Sums], shift: float) -> Callable[..., Sums]
     return integral
 
 
-def _added(sums: Sums, factor: float, terms: Sums) -> Sums:
+def _plus_multiple(sums: Sums, factor: float, terms: Sums) -> Sums:
     return Sums(
         sums.first + factor * terms.first,
         sums.second + factor * terms.second,
@@ -94,31 +97,30 @@ def _added(sums: Sums, factor: float, terms: Sums) -> Sums:
 
 
 def _agree(sums: Sums, earlier: Sums, tolerance: float) -> bool:
+    """Tell whether two estimates of the sums differ by less than this share of their size."""
     change = max(abs(sums.first - earlier.first), abs(sums.second - earlier.second))
-    return (
-        change <= tolerance * sums.size + NEGLIGIBLE
-        and abs(sums.square - earlier.square) <= tolerance * sums.square + NEGLIGIBLE
-    )
+    squares_agree = abs(sums.square - earlier.square) <= tolerance * sums.square + NEGLIGIBLE
+    return squares_agree and change <= tolerance * sums.size + NEGLIGIBLE
 
 
 def step_at(integrand: Integrand, v: float, u: float) -> float:
     """Evaluate f, and note where it is largest or not finite, for the message of a refusal."""
     f, largest = integrand.function(v, u, integrand.values.ctypes, STEP), integrand.largest
-    if not abs(f) <= largest[0] and math.isfinite(largest[0]):
+    if (abs(f) > largest[0] or math.isnan(f)) and math.isfinite(largest[0]):
         largest[0], largest[1], largest[2] = abs(f), v, u
     return f
 
 
 def _at_radius(integrand: Integrand, domain: tuple[Ray, float], r: float, width: float) -> Sums:
-    """Weigh f by φ(r), and f·r and f² by the ray's own weight."""
+    """Compute the terms at one radius: f·φ(r), and f·r and f² times the ray's weight."""
     ray, reach = domain
     if r > 0.95 * reach:  # a third of the nodes crowd here, and none counts
-        return NOTHING
+        return ZERO_SUMS
     f = step_at(integrand, r * ray.v, r * ray.u)
     if f == 0:
-        return NOTHING
+        return ZERO_SUMS
     density = math.exp(-r * r / 2) / ROOT_2PI
-    weight = _weight(r, ray.sine, ray.cosine) if ray.cosine else density
+    weight = _weight(r, ray.sine, ray.cosine) if ray.cosine != 0 else density
     weight *= r if ray.is_polar else 1.0
     return Sums(density * f, weight * f * r, weight * f * f, density * abs(f))
 
@@ -132,20 +134,20 @@ _over_radii = _integral_of(_at_radius, shift=0.5)  # which suits a Gaussian best
 
 def along_ray(integrand: Integrand, ray: Ray, tolerance: float) -> Sums:
     """Integrate as far along a ray as the formula counts."""
-    for reach in FARTHEST, FARTHER:
-        radii = integrand.radii[: cut_ray(integrand, ray.v, ray.u, reach)]
-        sums = _over_radii(integrand, (ray, reach), radii, tolerance)
+    for reach in USUAL_REACH, LONG_REACH:
+        count = cut_ray(integrand, ray.v, ray.u, reach)  # which fills in `radii`
+        sums = _over_radii(integrand, (ray, reach), integrand.radii[:count], tolerance)
         f = step_at(integrand, reach * ray.v, reach * ray.u)
         if f * f * _weight(reach, ray.sine, ray.cosine) < 1e-9 * sums.square + NEGLIGIBLE**2:
-            break
+            break  # f² at the end of the ray is negligible
     return sums
 
 
 def _at_angle(integrand: Integrand, half: HalfPlane, angle: float, width: float) -> Sums:
-    """Integrate f·a and f·b along one ray of the plane of (a, b)."""
+    """Integrate f·a, f·b and f² along one ray, where a and b are the plane's standard Gaussians."""
     v, u = ray_at(half, angle)
-    tolerance = integrand.settled * max(1.0, SMALL_WIDTH / (width + 1e-30))
-    sums = along_ray(integrand, Ray(v, u, 1.0, 0.0, True), tolerance)
+    tolerance = integrand.settled * max(1.0, SMALL_WIDTH / (width + 1e-30))  # looser if narrow
+    sums = along_ray(integrand, Ray(v, u, sine=1.0, cosine=0.0, is_polar=True), tolerance)
     a, b = half.side * math.sin(angle - half.theta), half.side * math.cos(angle - half.theta)
     return Sums(a * sums.second, b * sums.second, sums.square, sums.size)
 

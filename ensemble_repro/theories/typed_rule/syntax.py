@@ -1,11 +1,11 @@
-"""What the syntax tree of a rule's formula shows: its form, its symmetry and where it breaks."""
+"""What a formula's syntax tree shows: its form, its symmetry and where it jumps or bends."""
 
 import ast
 from collections.abc import Iterator
 from functools import cache
 from itertools import combinations
 
-ODD, EVEN, NEITHER = -1, 1, 0
+ODD, EVEN, NEITHER = -1, 1, 0  # so that the parity of a product is the product of the parities
 ODD_FUNCTIONS = ("sign", "tanh", "erf", "sin", "sinh", "arctan", "atan")
 ENDLESSLY_BREAKING = ("floor", "ceil", "round", "tan")
 WAVES = ("sin", "cos")
@@ -20,7 +20,7 @@ def needs_only_error(node: ast.expr) -> bool:
         return True
     if isinstance(node, ast.Name):
         return node.id not in ("v", "u")
-    return all(map(needs_only_error, _parts(node)))
+    return all(map(needs_only_error, _children(node)))
 
 
 @cache
@@ -30,13 +30,14 @@ def needs_only_sign_of_v(node: ast.expr) -> bool:
         case ast.Name("v"):
             return False
         case ast.Call(ast.Name("sign"), [product]) | ast.Compare(product, _, [ast.Constant(0.0)]):
+            # Only the sign of this product counts, so v may be one of its factors.
             others = (each for each in _factors(product) if ast.unparse(each) != "v")
             return all(map(needs_only_sign_of_v, others))
-    return all(map(needs_only_sign_of_v, _parts(node)))
+    return all(map(needs_only_sign_of_v, _children(node)))
 
 
 def parity(node: ast.expr) -> int:
-    """Find the factor that an expression gains as v and u both change sign."""
+    """Tell whether an expression is ODD (as v − u), EVEN (as u*v) or NEITHER in (v, u) together."""
     match node:
         case ast.Name("v" | "u"):
             return ODD
@@ -47,21 +48,21 @@ def parity(node: ast.expr) -> int:
         case ast.BinOp(left, ast.Add() | ast.Sub(), right):
             return parity(left) if parity(left) == parity(right) else NEITHER
         case ast.BinOp(base, ast.Pow(), ast.Constant(2.0)) | ast.Call(ast.Name("abs"), [base]):
-            return abs(parity(base))
+            return NEITHER if parity(base) == NEITHER else EVEN
         case ast.Call(ast.Name(name), [argument]) if name in ODD_FUNCTIONS:
             return parity(argument)
-    return EVEN if all(parity(each) == EVEN for each in _parts(node)) else NEITHER
+    return EVEN if all(parity(each) == EVEN for each in _children(node)) else NEITHER
 
 
 def cuts(tree: ast.expr) -> list[ast.expr]:
     """List the expressions at whose zeros the integrals are cut, the innermost first.
 
-    Those are the breaks, and each sum and logarithm: a pole or a steep part, as in
-    tanh(50*(u - 1)), lies at one.
+    For abs(u - 1), that is u - 1. Every sum and logarithm counts too, since a pole or a steep
+    part, as in tanh(50*(u - 1)), may lie at its zero.
     """
-    found: dict[str, ast.expr] = {}
+    found: dict[str, ast.expr] = {}  # by their text, so that each is listed once
     for node in reversed(list(ast.walk(tree))):
-        expressions = list(_tested_by(node))
+        expressions = list(_breaks_of(node))
         if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
             expressions.append(node)
         if isinstance(node, ast.Call) and ast.unparse(node.func) in ZERO_AT_1:
@@ -77,16 +78,16 @@ def cuts(tree: ast.expr) -> list[ast.expr]:
 
 @cache
 def endless_breaks(tree: ast.expr) -> list[str]:
-    """Name the functions that make a formula break at endlessly many places."""
+    """Name the functions that make endlessly many jumps or corners, as sin does in abs(sin(u))."""
     calls = _calls_on_fields(tree, ENDLESSLY_BREAKING)
     for node in ast.walk(tree):
-        for tested in _tested_by(node):
+        for tested in _breaks_of(node):
             calls += _calls_on_fields(tested, WAVES)
     return [ast.unparse(call.func) for call in calls]
 
 
-def _tested_by(node: ast.AST) -> Iterator[ast.expr]:
-    """Yield the expressions at whose zeros this one node jumps or has a corner."""
+def _breaks_of(node: ast.AST) -> Iterator[ast.expr]:
+    """Yield the expressions at whose zeros this one node jumps or bends: a - b for max(a, b)."""
     match node:
         case ast.Compare(left, _, [right]):
             yield ast.BinOp(left, ast.Sub(), right)
@@ -97,11 +98,12 @@ def _tested_by(node: ast.AST) -> Iterator[ast.expr]:
                 yield ast.BinOp(one, ast.Sub(), other)
 
 
-def _parts(node: ast.expr) -> list[ast.expr]:
+def _children(node: ast.expr) -> list[ast.expr]:
     return [each for each in ast.iter_child_nodes(node) if isinstance(each, ast.expr)]
 
 
 def _factors(node: ast.expr) -> list[ast.expr]:
+    """Split a product into its factors, ignoring signs: -2*u*v gives 2, u and v."""
     match node:
         case ast.BinOp(left, ast.Mult(), right):
             return _factors(left) + _factors(right)
