@@ -9,7 +9,7 @@ from ensemble_repro.theories.linear import thermodynamic
 
 
 def test_it_fails_with_equation_40_as_printed(repro, monkeypatch):
-    honest = thermodynamic.Student.spread
+    honest = thermodynamic.Student.scatter
 
     def as_printed(student, time, students):
         ensemble = student.ensemble
@@ -17,7 +17,7 @@ def test_it_fails_with_equation_40_as_printed(repro, monkeypatch):
         term = (eta * (1 + noise) - 2 * ensemble.teachers.mean_q) / (2 - eta)
         return honest(student, time, students) + 2 * term * np.exp(eta * (eta - 2) * time)
 
-    monkeypatch.setattr(thermodynamic.Student, "spread", as_printed)
+    monkeypatch.setattr(thermodynamic.Student, "scatter", as_printed)
     specs, found = command_verdicts(
         repro, "ensemble-teachers/fig2", "ensemble-teachers/fig3", code=1
     )
