@@ -87,7 +87,7 @@ def _density(ensemble: Ensemble, is_closed_form: bool) -> Array | int:
     if ensemble.spectra:
         has_few_steps = ensemble.brothers.end * ensemble.steps_per_time <= FEW_STEPS
         return np.where(has_few_steps, scans.FINEST, scans.COARSE)
-    return scans.FINE if is_closed_form else scans.COARSE
+    return scans.FINE if is_closed_form and not ensemble.brothers.is_optimal else scans.COARSE
 
 
 def _refuse_settled(is_settled: Array, name: str) -> None:

@@ -78,6 +78,9 @@ class RateScan(Scan):
         is_on_lattice = np.arange(len(steps)) % self._columns_apart[:, None] == 0
         # Narrow valleys come from steps that overshoot, which none does at a rate below 1.
         is_on_lattice &= (steps >= 0) | (steps % (FINEST // FINE) == 0)
+        # The highest rates are the slowest to integrate, so a coarse scan has one a decade there.
+        is_between_high_decades = (rates[:-1] > USUAL_HIGHEST_RATE) & (steps % FINEST != 0)
+        is_on_lattice[np.ix_(densities == COARSE, is_between_high_decades)] = False
         self._may_be_tried = np.insert(is_on_lattice, len(steps), True, axis=1)  # and infinity
         lowest = 10 ** -np.ceil(np.log10(100 * np.clip(times, 10, 1e13)))  # about 1/(100·time)
         self._is_low = rates < 0.99 * lowest[:, None]
