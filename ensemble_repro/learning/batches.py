@@ -46,6 +46,11 @@ def size_of(batch: Any) -> int:
     return max(map(len, arrays_in(batch)), default=1)
 
 
+def per_point(value: Real, size: int | tuple[int, ...]) -> Array:
+    """Repeat, along the last axis, what all points share: per_point(2, 3) is [2., 2., 2.]."""
+    return np.asarray(value + np.zeros(size))
+
+
 def take(batch: Batch, rows: Array | slice | int) -> Batch:
     """Select some of the batch's points. A single row has plain numbers, and so can be a key."""
     if isinstance(batch, np.ndarray):

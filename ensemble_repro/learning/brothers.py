@@ -8,6 +8,7 @@ import numpy as np
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.learning.batches import per_point, size_of
 
 # After so many time constants, an exponential average has forgotten more than a float can hold.
 REMEMBERED_TIME_CONSTANTS = 40
@@ -25,7 +26,7 @@ class Brothers:
     weighting: str | tuple[float, ...] | Real = 1.0
     # Brother k weighs exp(−(t_K − t_k)/ema_time) times what `weighting` says.
     ema_time: Real = math.inf
-    # The length of time that infinitely many brothers fill up to t_end; None if they never end.
+    # The time that infinitely many brothers fill up to t_end (0 if that is inf), or else None.
     window: Real | None = None
     # Whether, at a finite N, those begin after the first step, as they do if no start was given.
     skips_untrained: bool = False
@@ -42,28 +43,34 @@ class Brothers:
         ratio = 1.0 if isinstance(self.weighting, str | tuple) else self.weighting  # if a number
         if np.isinf(self.ema_time).all() or self.window is not None:  # no spacing to forget over
             return ratio
-        return ratio * np.exp(-_in_time_constants(self.spacing, self.ema_time))
+        return ratio * _ema_weight(self.spacing, self.ema_time)
+
+    def forgetting_per_step(self, steps_per_time: Real) -> Array:
+        """Compute −ln(a weight over the next), if there is a brother after each step."""
+        from_ema_time, from_ratio = 1 / (self.ema_time * steps_per_time), -np.log(self.ratio)
+        return np.where(np.isfinite(self.ema_time), from_ema_time, from_ratio)
 
     @property
     def is_continuous(self) -> Array:
-        """Where infinitely many brothers are an average over every moment of a stretch of time."""
-        if self.window is None:
+        """At which points the ensemble is an integral over time, ∫ weight(t)·J(t) dt."""
+        if self.window is None:  # the brothers are finitely many, or a fixed time apart
             return np.array(False)
-        is_steady = np.isinf(self.spacing) & np.isfinite(self.ema_time)  # an EMA up to t_end = inf
-        return np.asarray(((self.window > 0) | is_steady) & (self.ratio == 1))
+        fills_finite_time = self.window > 0
+        is_endless_ema = np.isinf(self.end) & np.isfinite(self.ema_time)  # it fills a few ema_time
+        # Infinitely many factors of a ratio below 1 would leave weight only on the last moment.
+        weight_is_spread = self.ratio == 1
+        return np.asarray((fills_finite_time | is_endless_ema) & weight_is_spread)
 
     def averaged_stretch(self) -> tuple[Array, Array]:
-        """Return the start and the length of a continuous average. Elsewhere the length is 0.
-
-        In the steady state, enough time constants stand for the endless past.
-        """
-        is_steady = self.is_continuous & np.isinf(self.span)
-        length = np.where(is_steady, REMEMBERED_TIME_CONSTANTS * self.ema_time, self.span)
-        return np.where(is_steady, math.inf, self.start), np.where(self.is_continuous, length, 0.0)
+        """Return the start and the length in time of a continuous average. Elsewhere that is 0."""
+        span, is_continuous = self.span, self.is_continuous
+        is_endless = is_continuous & np.isinf(span)  # then only its last time constants count
+        length = np.where(is_endless, REMEMBERED_TIME_CONSTANTS * self.ema_time, span)
+        return np.where(is_endless, math.inf, self.start), np.where(is_continuous, length, 0.0)
 
     @property
     def span(self) -> Array:
-        """The time from the first brother to the last."""
+        """The time from the first brother to the last: (K − 1)·spacing, or the window."""
         if self.listed:
             return np.asarray(self.listed[-1] - self.listed[0] if self.count > 1 else 0.0)
         # The count or the spacing may be infinite, so neither is multiplied by a 0.
@@ -88,8 +95,8 @@ class Brothers:
         if self.listed:
             times = np.array(self.listed)[:, None]
         else:
-            start, spacing = np.broadcast_arrays(*np.atleast_1d(self.start, self.spacing))
-            times = np.vstack([start, start + np.arange(1, self.count)[:, None] * spacing])
+            first = per_point(self.start, np.size(self.spacing))  # apart, since 0·inf is NaN
+            times = np.vstack([first, first + np.arange(1, self.count)[:, None] * self.spacing])
         if self.rounded_at is None:
             return times
         return np.asarray(nearest_step(times * self.rounded_at) / self.rounded_at)
@@ -100,13 +107,19 @@ class Brothers:
             return np.diff(self.times(), axis=0)
         return np.broadcast_to(self.spacing, (int(self.count) - 1, np.size(self.spacing)))
 
+    def first_time_and_span(self) -> tuple[Array, Array]:
+        """Return t_1 and t_K − t_1 at each point."""
+        if self.rounded_at is not None:  # the times have been moved to whole steps
+            return self.times()[0], self.gaps().sum(axis=0)
+        return per_point(self.start, size_of(self)), per_point(self.span, size_of(self))
+
     def steps(self, steps_per_time: Real) -> Array:
         """Count the steps that each brother has taken."""
         return nearest_step(self.times() * steps_per_time)
 
     @np.errstate(invalid="ignore")
     def step_gaps(self, steps_per_time: Real) -> Array:
-        """Count the steps from each brother to the next. From t = inf they round as from t = 0."""
+        """Count the steps from each brother to the next, as [gap, point]."""
         steps = self.steps(steps_per_time)
         if not self.listed:  # inf − inf is NaN, so count from a start at 0 instead
             offsets = Brothers(0.0, self.count, self.spacing).steps(steps_per_time)
@@ -121,7 +134,7 @@ class Brothers:
         if self.listed and np.isfinite(self.ema_time).any():
             gaps_from_last = np.append(0.0, self.gaps()[::-1])
             ages = gaps_from_last.cumsum()[::-1, None]  # t_K − t_k
-            powers = powers * np.exp(-_in_time_constants(ages, self.ema_time))
+            powers = powers * _ema_weight(ages, self.ema_time)
         return np.asarray(powers / powers.sum(axis=0))
 
     def check(self) -> None:
@@ -133,11 +146,8 @@ class Brothers:
                 raise InputError("can hold inf only once; use t: inf with dt instead", "times")
         if isinstance(self.weighting, tuple):
             if len(self.weighting) != self.count:
-                raise InputError(
-                    f"has {len(self.weighting)} entries for {self.count:g} brother(s); "
-                    "give one for each",
-                    "weights",
-                )
+                reason = f"has {len(self.weighting)} entries for {self.count:g} brother(s)"
+                raise InputError(f"{reason}; give one for each", "weights")
             if not any(self.weighting):
                 raise InputError("are all zero; make at least one positive", "weights")
         has_weights = isinstance(self.weighting, str | tuple) or self.weighting != 1
@@ -153,17 +163,10 @@ def ending_at(end: Real, count: float, start: Real | None, spacing: Real | None)
     """Place brothers up to `end`. `start` and `spacing` are None unless the user has given them."""
     if count == 1:
         return Brothers(end)
-    if spacing is not None:  # count back from the end
+    if spacing is not None:
         if start is not None:
             raise InputError("fixes the spacing together with t; leave out t or dt", "t_end")
-        span = np.where(spacing == 0, 0.0, (count - 1) * spacing)
-        if np.any(span > end * (1 + 1e-12)):
-            raise InputError(
-                "counting back from t_end, the first brother would be before time 0; "
-                "lower dt or the number of brothers, or leave out dt",
-                "dt",
-            )
-        return Brothers(np.where(np.isinf(end), end, np.maximum(end - span, 0)), count, spacing)
+        return _counted_back(end, count, spacing)
     has_no_start = start is None
     if start is None:  # the times are then end/K, 2·end/K, …, end
         start = np.where(np.isinf(end), end, end / count)
@@ -177,10 +180,19 @@ def ending_at(end: Real, count: float, start: Real | None, spacing: Real | None)
     return Brothers(start, count, spacing, window=window, skips_untrained=has_no_start)
 
 
+def _counted_back(end: Real, count: float, spacing: Real) -> Brothers:
+    """Place brothers at …, end − 2·spacing, end − spacing, end."""
+    span = np.where(spacing == 0, 0.0, (count - 1) * spacing)
+    if np.any(span > end * (1 + 1e-12)):
+        reason = "counting back from t_end, the first brother would be before time 0"
+        raise InputError(f"{reason}; lower dt or the number of brothers, or leave out dt", "dt")
+    return Brothers(np.where(np.isinf(end), end, np.maximum(end - span, 0)), count, spacing)
+
+
 @np.errstate(invalid="ignore")
-def _in_time_constants(age: Real, ema_time: Real) -> Array:
-    """Divide an age by `ema_time`. An infinite one forgets nothing, even at an infinite age."""
-    return np.where(np.isinf(ema_time), 0.0, np.divide(age, ema_time))
+def _ema_weight(age: Real, ema_time: Real) -> Array:
+    """Compute e^(−age/ema_time). An infinite `ema_time` forgets nothing, at any age."""
+    return np.where(np.isinf(ema_time), 1.0, np.exp(-np.divide(age, ema_time)))
 
 
 def nearest_step(steps: Real) -> Array:

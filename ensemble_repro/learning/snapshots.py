@@ -24,15 +24,12 @@ def in_order(steps: Array, counts: Array) -> Snapshots:
     point = np.repeat(np.arange(len(counts)), counts)[place]
     brother = place - (counts.cumsum() - counts)[point]  # counted from the point's first
     is_first, is_last = brother == 0, brother == counts[point] - 1
-    # At its first brother a point takes a free accumulator, or a new one. At its last, it frees it.
-    accumulators, used = np.zeros(len(counts), dtype=np.int64), 0
-    free: list[int] = []
+    # At its first brother a point takes a free accumulator, and at its last it gives that back.
+    accumulators = np.zeros(len(counts), dtype=np.int64)  # each point's
+    free = list(reversed(range(len(counts))))  # a stack, with 0 on top
     ends = is_first | is_last
     for owner, begins, finishes in zip(point[ends], is_first[ends], is_last[ends], strict=True):
         if begins:
-            if not free:
-                free.append(used)
-                used += 1
             accumulators[owner] = free.pop()
         if finishes:
             free.append(accumulators[owner])

@@ -41,21 +41,16 @@ class Spectra:
                 reason = f"has {len(listed)} entries, one a component, so N must be {len(listed)}"
                 raise InputError(reason, key)
             if min(listed) < -ROUNDING * max(listed):
-                raise InputError(
-                    f"has the entry {min(listed):g}, which is too negative to be a rounded 0; "
-                    "give entries of at least 0",
-                    key,
-                )
+                reason = f"has the entry {min(listed):g}, which is too negative to be a rounded 0"
+                raise InputError(f"{reason}; give entries of at least 0", key)
             if not any(listed):
                 raise InputError("is all zero; make at least one entry positive", key)
         if isinstance(self.inputs, tuple) and isinstance(self.teacher, tuple):
             size = len(self.inputs)
             if not np.any(_unscaled(self.inputs, size) * _unscaled(self.teacher, size)):
-                raise InputError(
-                    "is zero wherever the inputs vary, so the teacher has no output; "
-                    "make an entry positive where that of spectrum is",
-                    "teacher_spectrum",
-                )
+                reason = "is zero wherever the inputs vary, so the teacher has no output"
+                advice = "make an entry positive where that of spectrum is"
+                raise InputError(f"{reason}; {advice}", "teacher_spectrum")
 
 
 def _unscaled(spectrum: Real | tuple[float, ...], N: int) -> Array:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning.batches import per_point
 from ensemble_repro.learning.brothers import nearest_step
 from ensemble_repro.learning.ensemble import Ensemble
 
@@ -21,20 +22,20 @@ class StepAverage(NamedTuple):
 
 @np.errstate(all="ignore")
 def step_average(ensemble: Ensemble, size: int) -> StepAverage:
-    """Describe infinitely many brothers up to t_end as one after each step, for `size` points."""
-    brothers, steps_per_time, zeros = ensemble.brothers, ensemble.steps_per_time, np.zeros(size)
-    first = nearest_step(brothers.start * steps_per_time) + zeros
-    last = nearest_step(brothers.end * steps_per_time) + zeros
+    """Take a brother after each step. The one i steps before the last weighs e^(−rate·i)/total."""
+    brothers, steps_per_time = ensemble.brothers, ensemble.steps_per_time
+    first = per_point(nearest_step(brothers.start * steps_per_time), size)
+    last = per_point(nearest_step(brothers.end * steps_per_time), size)
     if brothers.skips_untrained:  # the student at step 0 is left out, unless there is no other
         first = np.minimum(1, last)
     count = np.where(np.isinf(last), np.inf, last - first + 1)
-    # Each step back multiplies the weight by e^(−forgetting), from `ema_time` or from {ema: d}.
-    forgetting = 1 / (brothers.ema_time * steps_per_time) - np.log(brothers.ratio) + zeros
-    total, of_squares = _geometric_sum(forgetting, count), _geometric_sum(2 * forgetting, count)
-    squared_weights = np.where(np.isinf(total), 0.0, of_squares / total**2)
-    return StepAverage(first, last, np.exp(-forgetting), 1 / total, squared_weights)
+    rate = per_point(brothers.forgetting_per_step(steps_per_time), size)
+    total, total_of_squares = _geometric_sum(rate, count), _geometric_sum(2 * rate, count)
+    squared_weights = np.where(np.isinf(total), 0.0, total_of_squares / total**2)
+    ratio, last_weight = np.exp(-rate), 1 / total
+    return StepAverage(first, last, ratio, last_weight, squared_weights)
 
 
 def _geometric_sum(rate: Array, count: Array) -> Array:
-    """Sum e^(−rate·i) over i < count."""
+    """Sum e^(−rate·i) over i < count, which is (1 − e^(−rate·count))/(1 − e^(−rate))."""
     return np.where(rate == 0, count, np.expm1(-rate * count) / np.expm1(-rate))

@@ -139,11 +139,9 @@ class Teachers:
         elif (is_impossible := self.out_of_range()).any():
             one = batches.take(self, int(is_impossible.argmax()))  # the first such point
             least, most = range_of_q(one.count, one.R)
-            raise InputError(
-                f"no teachers have q = {one.q:g}; for K = {one.count:g} and a mean R_B of "
-                f"{one.mean_R:g}, choose {least:.6g} ≤ q ≤ {most:.6g}",
-                "q",
-            )
+            reason = f"no teachers have q = {one.q:g}"
+            given = f"K = {one.count:g} and a mean R_B of {one.mean_R:g}"
+            raise InputError(f"{reason}; for {given}, choose {least:.6g} ≤ q ≤ {most:.6g}", "q")
 
 
 def _mean_of(value: ByTeacher) -> Real:
@@ -165,9 +163,8 @@ def range_of_q(count: Real, R: ByTeacher) -> tuple[Real, Real]:
     middle = (along + others - 1 - across * others) / (2 * others)
     discriminant = middle**2 - (across + along - 1) / others
     if discriminant < -GRAM_ERROR or not -1 / others - GRAM_ERROR <= middle <= 1 + GRAM_ERROR:
-        raise InputError(
-            "no single q suits teachers this unlike; give a matrix, or q: independent", "q"
-        )
+        reason = "no single q suits teachers this unlike; give a matrix, or q: independent"
+        raise InputError(reason, "q")
     reach = math.sqrt(max(discriminant, 0))
     return middle - reach, middle + reach
 
@@ -180,18 +177,12 @@ def _check_matrix(rows: Matrix, R: Array) -> None:
     if (q != q.T).any() or (q.diagonal() != 1).any():
         raise InputError("the matrix must be symmetric, with ones on its diagonal", "q")
     variances, axes = np.linalg.eigh(q)  # the eigenvalues ascend, and none may be negative
-    if variances[0] < -GRAM_ERROR * len(q):
-        raise InputError(
-            f"no teachers have these overlaps: the matrix has the eigenvalue "
-            f"{variances[0]:.3g}; they exist once the entries off its diagonal are at most "
-            f"{1 / (1 - variances[0]):.4g} times as large",
-            "q",
-        )
+    if (least := variances[0]) < -GRAM_ERROR * len(q):
+        reason = f"no teachers have these overlaps: the matrix has the eigenvalue {least:.3g}"
+        advice = f"the entries off its diagonal are at most {1 / (1 - least):.4g} times as large"
+        raise InputError(f"{reason}; they exist once {advice}", "q")
     # R·q⁻¹·R is the squared length of A's projection on the teachers, which cannot exceed 1.
     projected = ((R @ axes) ** 2 / np.maximum(variances, 1e-15)).sum(-1).max()
     if projected > 1 + GRAM_ERROR * len(q):
-        raise InputError(
-            f"no teachers have these overlaps; with this q, R_B can be from 0 to "
-            f"{projected**-0.5:.4g} times as large",
-            "R_B",
-        )
+        advice = f"with this q, R_B can be from 0 to {projected**-0.5:.4g} times as large"
+        raise InputError(f"no teachers have these overlaps; {advice}", "R_B")

@@ -62,7 +62,8 @@ class Typed(Schedule):
             found = self.formula.value(self.values_at(t), careful=True)
             # A budget of 0 makes t/t_end NaN, but has no step that could use it.
             found = np.where(np.isnan(found) & (self.last_time == 0), 0.0, found)
-        return np.where(abs(found) < ROUNDING, np.maximum(found, 0), found) + np.zeros(np.shape(t))
+        found = np.where(abs(found) < ROUNDING, np.maximum(found, 0), found)  # −1e-16 is a 0
+        return batches.per_point(found, np.shape(t))  # even if the formula has no t
 
     def piece(self, start: float) -> float | Callable[[float], float]:
         """Give the factor up to the next corner: a number, or a function of the time waited."""

@@ -57,42 +57,61 @@ def error_of_members(
 ) -> Array:
     """Compute the error of a vote, from its members' parts along the truth and across it.
 
-    `along` is [..., member], and `across` is [..., member, axis].
+    `along` is [..., member], and `across` is [..., member, axis]. Let z be the best linear guess
+    of y, the truth's noisy field, from the members' fields. As z grows, each member changes sign at
+    one z, its crossing. The crossings are sampled, and z and y are integrated exactly.
+    """
+    slopes = along / np.sqrt(1 + truth_noise)  # a field is slope·y + a rest, where ⟨y²⟩ = 1
+    rests = _rests(slopes, across, truth_noise, noise)
+    lengths = np.hypot(slopes, np.linalg.norm(rests, axis=-1))  # a sign ignores them, so divide
+    rests, slopes = np.nan_to_num(rests / lengths[..., None]), np.nan_to_num(slopes / lengths)
+    slopes = np.where(slopes == 0, 1e-100, slopes)  # they are divided by
+    matrices, sharpness = _crossing_matrices(slopes[..., None, :], rests)
+    signed_weights = np.where(lengths > 0, weights * np.sign(slopes), 0.0)  # a field of 0 abstains
+    errors = np.empty(along.shape[:-1])
+    for vote in np.ndindex(errors.shape):
+        crossings = points(along.shape[-1]) @ matrices[vote]
+        errors[vote] = _mean_error(crossings, signed_weights[vote], sharpness[vote].item())
+    return errors
 
-    Let z be the best linear guess that the members' fields give of the truth's noisy field. Each
-    of them is a multiple of z, plus a rest that is independent of z and of the truth. The rests are
-    sampled. Given them, each member changes sign at one z, its crossing, and Owen's T function
-    integrates over z and the truth exactly. That keeps the relative accuracy of a small error.
+
+def _rests(slopes: Array, across: Array, truth_noise: Array, noise: Array) -> Array:
+    """Write each field's rest as a vector: `across`, an axis for y's noise, and one for its own."""
+    from_truth_noise = (slopes * np.sqrt(truth_noise))[..., None]
+    own_noise = np.sqrt(np.broadcast_to(noise, slopes.shape))[..., None] * np.eye(slopes.shape[-1])
+    return np.concatenate([across, from_truth_noise, own_noise], axis=-1)
+
+
+def _crossing_matrices(slopes: Array, rests: Array) -> tuple[Array, Array]:
+    """Find the M with crossings = g·M for a standard Gaussian row g, and z's signal over noise.
+
+    The fields are the row y·slopes + g·root, where root² is the rests' covariance. The best guess
+    of y is y + g·guess/|guess|², with guess = slopes·root⁻¹, and z is that over its deviation.
+    """
+    axes, deviations, _ = np.linalg.svd(rests, full_matrices=False)
+    deviations = np.hypot(deviations, LEAST_REST)[..., None, :]
+    root = (axes * deviations) @ axes.mT  # the symmetric root is the same on any processor
+    guess = (slopes @ axes / deviations) @ axes.mT
+    sharpness = np.linalg.norm(guess, axis=-1, keepdims=True)
+    apart_from_z = root - guess.mT * slopes / sharpness**2  # fields = z·slopes_in_z + g·this
+    slopes_in_z = slopes * np.sqrt(1 + sharpness**-2)
+    return apart_from_z / slopes_in_z, sharpness  # no minus sign, since −g is as likely as g
+
+
+def _mean_error(crossings: Array, signed_weights: Array, sharpness: float) -> float:
+    """Average 1/2 − Σ jump·T(z, sharpness) over the samples. `crossings` is [sample, member].
+
+    The sum is over the z at which the vote's outcome jumps, and T is Owen's function.
     """
     from scipy.special import owens_t
 
-    # A member's field is its slope times the truth's noisy field, plus a rest. Make it of length 1.
-    count = along.shape[-1]
-    slopes = along / np.sqrt(1 + truth_noise)
-    own_noise = np.sqrt(np.broadcast_to(noise, along.shape))[..., None] * np.eye(count)
-    rests = np.concatenate([across, (slopes * np.sqrt(truth_noise))[..., None], own_noise], axis=-1)
-    lengths = np.hypot(slopes, np.linalg.norm(rests, axis=-1))
-    rests, slopes = np.nan_to_num(rests / lengths[..., None]), np.nan_to_num(slopes / lengths)
-    slopes = np.where(slopes == 0, 1e-100, slopes)  # they are divided by
-    # The rests' covariance has the root axes·deviations·axesᵀ, which is the same on any processor.
-    axes, deviations, _ = np.linalg.svd(rests, full_matrices=False)
-    deviations = np.hypot(deviations, LEAST_REST)[..., None, :]
-    guess = (slopes[..., None, :] @ axes / deviations) @ axes.mT  # slopes·root⁻¹
-    sharpness = np.linalg.norm(guess, axis=-1, keepdims=True)  # the guess over its own error
-    to_crossings = (axes * deviations) @ axes.mT - guess.mT * slopes[..., None, :] / sharpness**2
-    to_crossings /= slopes[..., None, :] * np.sqrt(1 + sharpness**-2)
-    signed_weights = np.where(lengths > 0, weights * np.sign(slopes), 0.0)  # a field of 0 abstains
-    errors = np.empty(along.shape[:-1])
-    for at in np.ndindex(errors.shape):
-        # As z grows past a member's crossing, the margin changes by twice its signed weight.
-        crossings, signed = points(count) @ to_crossings[at], signed_weights[at]
-        order, whole = crossings.argsort(axis=1), abs(signed).sum()
-        outcomes = outcome((2 * signed)[order].cumsum(axis=1) - signed.sum(), whole)
-        jumps = np.diff(outcomes, axis=1, prepend=-outcomes[:, -1:])  # z = −∞ is opposite to z = ∞
-        point, place = np.nonzero(jumps)
-        right = owens_t(crossings[point, order[point, place]], sharpness[at].item())
-        errors[at] = 0.5 - (jumps[point, place] * right).sum() / len(crossings)
-    return errors
+    order = crossings.argsort(axis=1)  # passing a crossing turns a member's −weight into +weight
+    margins = (2 * signed_weights)[order].cumsum(axis=1) - signed_weights.sum()
+    outcomes = outcome(margins, whole=abs(signed_weights).sum())
+    jumps = np.diff(outcomes, axis=1, prepend=-outcomes[:, -1:])  # z = −∞ is opposite to z = ∞
+    sample, place = np.nonzero(jumps)
+    z = crossings[sample, order[sample, place]]
+    return float(0.5 - (jumps[sample, place] * owens_t(z, sharpness)).sum() / len(crossings))
 
 
 @np.errstate(all="ignore")

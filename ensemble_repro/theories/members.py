@@ -2,6 +2,7 @@
 
 Members are the brothers or students that are combined into V. Vectors are written on orthonormal
 axes, of which the true teacher A is the first. See docs/theory.md, "Closed forms" and "Any rule".
+`scaled(a, b)` is a·b with 0·∞ = 0, and `weights` are the C_k, or None for infinitely many.
 """
 
 from typing import NamedTuple
@@ -11,6 +12,7 @@ import numpy as np
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.kinds.rounding import SAME_NUMBER
 from ensemble_repro.learning import readouts, votes
+from ensemble_repro.learning.batches import per_point
 from ensemble_repro.learning.brothers import endless_squared_weights, total_weight
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import LARGEST_LOG_LENGTH, Overlaps, assemble
@@ -69,7 +71,7 @@ def bounded_scale(log_scale: Real) -> Array:
 
 def combined(ensemble: Ensemble, members: Members, weights: Array) -> Combined:
     """Sum the members with their weights (T Eq. 34), in units of the largest term."""
-    log_weights = np.log(weights) + np.zeros(members.log_scale.shape)
+    log_weights = per_point(np.log(weights), members.log_scale.shape)
     log_terms = log_weights + members.relative_log_scales()  # in logs, as scales may overflow
     shares = np.exp(np.nan_to_num(log_terms - log_terms.max(axis=0), nan=-np.inf))
     largest = log_terms.argmax(axis=0)[None]  # at each point, the brother whose share is 1
@@ -89,35 +91,17 @@ def _from_origin(origin: Array, moved: Array) -> Array:
 
 @np.errstate(all="ignore")
 def overlaps(ensemble: Ensemble, members: Members, V: Combined, weights: Array | None) -> Overlaps:
-    """Compute the overlaps, and the error that the ensemble's machine makes.
-
-    Of `members`, only a vote needs more than the first and the last.
-    """
+    """Compute the overlaps of V = ΣC_k·J_k and its error. Only a vote needs all the members."""
     is_linear = ensemble.machine.is_linear  # if not, it is a sign, for which V may be rescaled
     scale = np.exp(V.log_scale) if is_linear else bounded_scale(V.log_scale)
     centre = members.origin if weights is None else total_weight(weights) * members.origin
     moved = scaled(V.mean, scale)
-    mean, scatter = _from_origin(centre, moved), scaled(V.scatter, scale**2)
-    truth = np.eye(len(mean), 1)
-    l2 = np.square(mean).sum(axis=0) + scatter
-    distance = np.square(centre - truth + moved).sum(axis=0) + scatter
-    l2, distance = (np.where(np.isnan(each), np.inf, each) for each in (l2, distance))  # diverged
-    first_scale, last_scale = bounded_scale(members.log_scale[[0, -1]])
-    first = _from_origin(members.origin, first_scale * members.mean[:, 0])
-    last = _from_origin(members.origin, last_scale * members.mean[:, -1])
-    shared = members.scatter[0] - np.where(ensemble.students == 1, 0.0, members.own[0])
-    xi_first_xi_last = scaled(shared, members.memory.prod(axis=0))
-    found = assemble(
-        ensemble,
-        weights,
-        r=mean[0],
-        r_B=scaled(members.mean_teacher, mean).sum(axis=0),
-        l2=l2,
-        distance=distance,
-        Q=(first * last).sum(axis=0) + first_scale * last_scale * xi_first_xi_last,
-        l2_first=np.square(first).sum(axis=0) + first_scale**2 * members.scatter[0],
-        l2_last=np.square(last).sum(axis=0) + last_scale**2 * members.scatter[-1],
-    )
+    mean, scatter = _from_origin(centre, moved), scaled(V.scatter, scale**2)  # V = mean + ξ
+    A = np.eye(len(mean), 1)
+    r, r_B = mean[0], scaled(members.mean_teacher, mean).sum(axis=0)
+    l2, distance = _squared_length(mean, scatter), _squared_length(centre - A + moved, scatter)
+    of_members = _overlaps_of_first_and_last(ensemble, members)
+    found = assemble(ensemble, weights, r=r, r_B=r_B, l2=l2, distance=distance, **of_members)
     if is_linear:
         return found
     across = np.square(mean[1:]).sum(axis=0) + scatter  # V's squared length orthogonal to A
@@ -126,6 +110,26 @@ def overlaps(ensemble: Ensemble, members: Members, V: Combined, weights: Array |
         error_B=_error_of_sign_teachers(ensemble),
         log_scale=np.where(l2 == 0, 0.0, V.log_scale - np.log(scale)).round(12),
     )
+
+
+def _squared_length(mean: Array, scatter: Array) -> Array:
+    """Compute |mean + ξ|², which is infinite where a diverging student has left a NaN."""
+    square = np.square(mean).sum(axis=0) + scatter
+    return np.where(np.isnan(square), np.inf, square)
+
+
+def _overlaps_of_first_and_last(ensemble: Ensemble, members: Members) -> dict[str, Array]:
+    """Compute J·J′, J·J and J′·J′, for the first member J and the last one J′."""
+    first_scale, last_scale = bounded_scale(members.log_scale[[0, -1]])
+    first = _from_origin(members.origin, first_scale * members.mean[:, 0])
+    last = _from_origin(members.origin, last_scale * members.mean[:, -1])
+    unshared = np.where(ensemble.students == 1, 0.0, members.own[0])  # brothers share all of ξ
+    xi_first_xi_last = scaled(members.scatter[0] - unshared, members.memory.prod(axis=0))
+    return {
+        "Q": (first * last).sum(axis=0) + first_scale * last_scale * xi_first_xi_last,
+        "l2_first": np.square(first).sum(axis=0) + first_scale**2 * members.scatter[0],
+        "l2_last": np.square(last).sum(axis=0) + last_scale**2 * members.scatter[-1],
+    }
 
 
 def _sign_error(
@@ -157,9 +161,9 @@ def _vote_of_students(ensemble: Ensemble, members: Members) -> Array:
 
 def _vote_of_brothers(ensemble: Ensemble, members: Members, weights: Array, size: int) -> Array:
     """Write each point's brothers as vectors, and compute their vote's error as for a run."""
-    errors, zeros = np.empty(size), np.zeros(size)
-    truth_noise, noise = ensemble.target_noise + zeros, ensemble.student_noise + zeros
-    weights = weights + zeros  # adding zeros gives each point its own entry
+    errors, weights = np.empty(size), per_point(weights, size)
+    truth_noise = per_point(ensemble.target_noise, size)
+    noise = per_point(ensemble.student_noise, size)
     samples = votes.few_sobol_points if ensemble.theory_tolerance else votes.sobol_points
     for point in range(size):
         one = members.at(point)
@@ -183,9 +187,10 @@ def _error_of_sign_teachers(ensemble: Ensemble) -> Array:
 
 
 def kept_share(ratio: Real, memory: Real) -> Array:
-    """Compute the share of a steady scatter that the mean of infinitely many brothers keeps.
+    """Compute |ΣC_k·ξ_k|²/|ξ|²: the share of a steady ξ·ξ that endless brothers' mean keeps.
 
-    Each weighs `ratio` times the next, who keeps the share `memory` of its ξ.
+    Brothers n apart have ξ·ξ′ = memoryⁿ·|ξ|², and the earlier weighs ratioⁿ times the later.
     """
-    squared_weights = endless_squared_weights(ratio)  # times 1 + 2·Σ_(n≥1) (ratio·memory)^n
-    return np.where(memory == 1, 1.0, squared_weights * (1 + ratio * memory) / (1 - ratio * memory))
+    x = ratio * memory  # summed over all pairs, the share is ΣC_k²·(1 + 2x + 2x² + …)
+    share = endless_squared_weights(ratio) * (1 + x) / (1 - x)
+    return np.where(memory == 1, 1.0, share)  # if all have the same ξ, so has their mean

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning.batches import per_point, size_of
 from ensemble_repro.learning.teachers import Teachers
 
 # A squared length below this is rounding error.
@@ -22,9 +23,9 @@ class TeacherBasis(NamedTuple):
 def teacher_basis(teachers: Teachers, each_apart: bool) -> TeacherBasis:
     """Describe the teachers as all of one kind, or each as a kind of its own."""
     if not each_apart:  # the mean teacher has R along A, and the squared length q
-        R, q, noise = np.broadcast_arrays(
-            *np.atleast_1d(teachers.mean_R, teachers.mean_q, teachers.mean_noise)
-        )
+        size = size_of(teachers)
+        R, q = per_point(teachers.mean_R, size), per_point(teachers.mean_q, size)
+        noise = per_point(teachers.mean_noise, size)
         means = np.array([R, np.sqrt(np.maximum(q - R**2, 0))])
         spread = np.where(1 - q > NO_LENGTH, 1 - q, 0.0)
         return TeacherBasis(means[:, None], spread[None], noise[None])

@@ -19,7 +19,7 @@ FIRST_AXIS = np.ones(1)  # where A lies among the axes of `Members`
 
 @np.errstate(all="ignore")
 def weights_of(ensemble: Ensemble) -> Array | None:
-    """Compute the C_k as [brother, point], or None for infinitely many brothers."""
+    """Return the given or optimal C_k as [brother, point], or None for infinitely many brothers."""
     if ensemble.brothers.count == math.inf:
         return None
     if not ensemble.brothers.is_optimal:
@@ -27,11 +27,11 @@ def weights_of(ensemble: Ensemble) -> Array | None:
     ensemble, theory = where_chosen(ensemble)
     size = batches.size_of(ensemble)
     weights = np.empty((int(ensemble.brothers.count), size))
-    noises = ensemble.student_noise + np.zeros(size)
+    noises = batches.per_point(ensemble.student_noise, size)
     # Only if outputs are averaged has each brother its own noise, which adds σ_J²·ΣC_k² to 2·ε_g.
     own_noises = noises if ensemble.averaging == "outputs" else np.zeros(size)
-    if ensemble.spectra:
-        from ensemble_repro.theories.regression.weights import brother_moments  # slow to import
+    if ensemble.spectra:  # its theory gives the brothers' means and covariances directly
+        from ensemble_repro.theories.regression.mean import brother_moments  # slow to import
 
         for point, truth, means, covariances in brother_moments(ensemble):
             weights[:, point] = _least_squares(truth, means, covariances, own_noises[point])
@@ -40,7 +40,7 @@ def weights_of(ensemble: Ensemble) -> Array | None:
     members = theory.members(ensemble)
     for point in range(size):
         brothers = members.at(point)
-        if ensemble.machine.is_linear:
+        if ensemble.machine.is_linear:  # write each J_k = mean_k + ξ_k as a column
             scales = np.exp(brothers.log_scale)
             means = brothers.origin[:, None] + brothers.mean * scales
             xi = brothers.scatter_vectors() * scales

@@ -38,15 +38,12 @@ class FormulaRule(Rule):
         return rule_from, (self.formula,)
 
 
+@lru_cache(256)
 def rule_from(formula: Formula) -> Rule:
     """Make the rule, or return the one that this formula has already, so it is compiled once."""
     name = ast.unparse(formula.tree)
-    # Known as the gradient rule, it gets the exact mean and fewer draws a step.
-    return gradient.RULE if name == "v - u" else _rule(name, formula)
-
-
-@lru_cache(256)
-def _rule(name: str, formula: Formula) -> FormulaRule:
+    if name == "v - u":  # known as the gradient rule, it gets the exact mean and fewer draws a step
+        return gradient.RULE
     constant_names = tuple(each for each in formula.names if each not in ARGUMENTS)
     return FormulaRule(
         name,

@@ -3,6 +3,7 @@
 Teachers who take turns pull the student round a cycle of centres π_k. After m steps it is
 π_k + ρ^m·δ + ξ, where k = m mod K is the turn, δ is the first deviation, and ξ is the random rest,
 whose ξ·ξ is called its scatter. One teacher, or teachers at random, make a cycle of one.
+`scaled(a, b)` is a·b with 0·∞ = 0, `decay(r, m)` is e^(−rm), and `build_up` is its integral.
 """
 
 import numpy as np
@@ -22,68 +23,80 @@ def fourth_moment(ensemble: Ensemble) -> Real:
     return 1 + 2 / ensemble.N if ensemble.inputs == "gaussian" else 1.0
 
 
-class Cycle:
-    """The centres, and what each turn adds to ξ·ξ. Arrays are [turn, axis, point], or less."""
+class Step:
+    """What an example from the teacher B does to the mean student J̄, and to ξ·ξ.
+
+    J̄ ← ρ·J̄ + h·B and ξ·ξ ← μ·ξ·ξ + gain·|B − J̄|² + η·h·noises, where h = η/N and μ = ρ² + gain.
+    """
 
     def __init__(self, ensemble: Ensemble) -> None:
-        self.ensemble, self.period = ensemble, ensemble.teachers.period
-        eta = ensemble.eta + np.zeros(batches.size_of(ensemble.learning))  # one for each point
-        h, kappa = eta / ensemble.N, fourth_moment(ensemble)
-        pull, gain = h * (1 + ensemble.weight_decay), h * (eta * kappa - h)
-        # A step multiplies δ by ρ = 1 − pull = e^(−forgetting), and ξ·ξ by μ = ρ² + gain, which is
-        # e^(−relaxation). It also adds gain·|the teacher − the mean student|² + η·h·noises to ξ·ξ.
-        self.forgetting = -np.log1p(-pull)
-        self.relaxation = -np.log1p(gain - 2 * pull + pull**2)
-        self._log_mu_over_rho2 = np.log1p(gain / (1 - pull) ** 2)
+        eta = batches.per_point(ensemble.eta, batches.size_of(ensemble.learning))
+        h = eta / ensemble.N
+        self.pull = h * (1 + ensemble.weight_decay)  # 1 − ρ
+        self.gain, self.noise_gain = h * (eta * fourth_moment(ensemble) - h), eta * h
+        self.forgetting = -np.log1p(-self.pull)  # −ln ρ
+        self.relaxation = -np.log1p(self.gain - 2 * self.pull + self.pull**2)  # −ln μ
 
-        basis = teacher_basis(ensemble.teachers, each_apart=self.period > 1)
-        self.teachers, truth = basis.means.swapaxes(0, 1), np.eye(len(basis.means), 1)
+    def centres(self, targets: Array) -> Array:
+        """Solve π_(k+1) = ρ·π_k + (1 − ρ)·target_k round a cycle. Both are [turn, axis, point]."""
+        ages = np.arange(len(targets))[::-1, None, None]  # at turn 0, the steps since each taught
+        recency = decay(self.forgetting, ages)  # ρ^age
+        first = (recency * targets).sum(axis=0) / recency.sum(axis=0)
+        rhos = np.tile(1 - self.pull, (len(targets) - 1, 1, 1))
+        return fading_sums(terms=np.concatenate([[first], self.pull * targets[:-1]]), factors=rhos)
+
+
+class Cycle:
+    """The centres π_k, and the ξ·ξ around them. Arrays are [turn, axis, point], or less."""
+
+    def __init__(self, ensemble: Ensemble) -> None:
+        self.ensemble, self.step, self.period = ensemble, Step(ensemble), ensemble.teachers.period
+        self.basis = teacher_basis(ensemble.teachers, each_apart=self.period > 1)
+        self.teachers = self.basis.means.swapaxes(0, 1)  # B_k, with the turn k first
+        A = np.eye(len(self.basis.means), 1)  # the unit vector along the first axis
         # Centres are measured from here, so that a student who has reached A is exactly there.
-        self.origin = truth / (1 + ensemble.weight_decay)
-        targets = self.teachers / (1 + ensemble.weight_decay) - self.origin
-        turns = np.arange(self.period)[:, None]
-        recency = decay(self.forgetting, turns[::-1])[:, None]  # ρ^j, for who taught j steps ago
-        first_centre = (recency * targets).sum(axis=0) / recency.sum(axis=0)
-        terms = np.concatenate([first_centre[None], pull * targets[:-1]])
-        rhos = np.tile(1 - pull, (self.period - 1, 1, 1))
-        self.centres = fading_sums(terms, rhos)  # π_(k+1) = ρ·π_k + pull·target_k
-        self.deviation = truth * ensemble.start.along() - self.origin - first_centre
+        self.origin = A / (1 + ensemble.weight_decay)
+        self.centres = self.step.centres(self.teachers / (1 + ensemble.weight_decay) - self.origin)
+        self.deviation = A * ensemble.start.along() - self.origin - self.centres[0]  # δ
 
-        misses = self.teachers - self.origin - self.centres  # |miss − ρ^m·δ|² feeds ξ·ξ
-        noises = basis.noise + kappa * basis.spread + ensemble.student_noise
-        self.steady_sources = gain * np.square(misses).sum(axis=1) + eta * h * noises
-        cross_terms = (misses * self.deviation).sum(axis=1)
-        self.fading_sources = -2 * gain * cross_terms * decay(self.forgetting, turns)
+    def _sources(self) -> tuple[Array, Array]:
+        """Expand gain·|B_k − π_k − ρ^m·δ|² + η·h·noises. Return its steady term and that in ρ^m."""
+        step, basis, ensemble = self.step, self.basis, self.ensemble
+        misses = self.teachers - self.origin - self.centres  # B_k − π_k
+        noises = basis.noise + fourth_moment(ensemble) * basis.spread + ensemble.student_noise
+        steady = step.gain * np.square(misses).sum(axis=1) + step.noise_gain * noises
+        rho_to_the_k = decay(step.forgetting, np.arange(self.period)[:, None])  # in the first cycle
+        return steady, -2 * step.gain * (misses * self.deviation).sum(axis=1) * rho_to_the_k
 
     def scatter(self, steps: Array, turns: Array) -> Array:
-        """Compute the mean ξ·ξ after so many steps, which end at these turns of the cycle."""
-        square = np.square(self.deviation).sum(axis=0)  # its source adds δ²·(1 − (ρ²/μ)^m)·μ^m
-        from_deviation = -square * np.expm1(scaled(-self._log_mu_over_rho2, steps))
-        start = self.ensemble.start.scatter()[0] + from_deviation
-        scatter = (
-            scaled(start, decay(self.relaxation, steps))
-            + self._added(self.steady_sources, 0.0, steps, turns)
-            + self._added(self.fading_sources, self.forgetting, steps, turns)
-        )
+        """Compute ξ·ξ after so many steps: μ^m times its start, plus what the sources add."""
+        step, (steady_sources, fading_sources) = self.step, self._sources()
+        # The third source, gain·δ²·ρ^(2m), adds as much as a start of δ²·(1 − (ρ²/μ)^m) would.
+        log_mu_over_rho2 = np.log1p(step.gain / (1 - step.pull) ** 2)
+        share = -np.expm1(scaled(-log_mu_over_rho2, steps))
+        start = self.ensemble.start.scatter()[0] + np.square(self.deviation).sum(axis=0) * share
+        scatter = scaled(start, decay(step.relaxation, steps))
+        scatter = scatter + self._added(steady_sources, 0.0, steps, turns)
+        scatter = scatter + self._added(fading_sources, step.forgetting, steps, turns)
         return np.where(np.isnan(scatter), np.inf, np.maximum(scatter, 0))  # NaN: it has diverged
 
     def own_scatter(self, steps: Array) -> Array:
         """Compute the part of ξ·ξ that comes from a student's own start and noise."""
-        ensemble, rate = self.ensemble, self.relaxation
+        ensemble, rate = self.ensemble, self.step.relaxation
         source = ensemble.eta**2 / ensemble.N * ensemble.student_noise
         from_start = scaled(ensemble.start.scatter()[0], decay(rate, steps))
         return np.asarray(from_start + scaled(source, _geometric(rate, 0.0, steps)))
 
     def _added(self, sources: Array, fading: Real, steps: Array, turns: Array) -> Array:
-        """Sum what each turn's source has added to ξ·ξ, if it fades at this rate a step."""
-        mu = np.tile(np.exp(-self.relaxation), (self.period, 1))
-        by_turn = fading_sums(np.insert(sources, 0, 0.0, axis=0), mu)  # after 0, 1, …, K steps
-        cycles = np.rint((steps - turns) / self.period)  # whole ones, which `turns` steps follow
-        relaxed, faded = self.period * self.relaxation, self.period * fading  # the rates a cycle
-        of_whole_cycles = scaled(by_turn[-1], _geometric(relaxed, faded, cycles))
-        up_to_turn = np.take_along_axis(by_turn, turns, axis=0)  # by_turn[turn], at each point
-        of_last_steps = scaled(up_to_turn, decay(faded, cycles))
-        return np.asarray(decay(self.relaxation, turns) * of_whole_cycles + of_last_steps)
+        """Solve s ← μ·s + source_k from s = 0. Each cycle, the sources shrink by e^(−K·fading)."""
+        K, rate = self.period, self.step.relaxation
+        mus = np.tile(np.exp(-rate), (K, 1))
+        first_cycle = fading_sums(np.insert(sources, 0, 0.0, axis=0), mus)  # s after 0, …, K steps
+        cycles = np.rint((steps - turns) / K)  # whole ones, which `turns` further steps follow
+        of_whole_cycles = scaled(first_cycle[K], _geometric(K * rate, K * fading, cycles))
+        up_to_turn = np.take_along_axis(first_cycle, turns, axis=0)  # first_cycle[turn], by point
+        of_further_steps = scaled(up_to_turn, decay(K * fading, cycles))
+        return np.asarray(decay(rate, turns) * of_whole_cycles + of_further_steps)
 
 
 def _geometric(first_rate: Real, second_rate: Real, count: Array) -> Array:
@@ -92,26 +105,29 @@ def _geometric(first_rate: Real, second_rate: Real, count: Array) -> Array:
     return scaled(decay(slower, count - 1), build_up(apart, count) / build_up(apart, 1.0))
 
 
+def _turns(first_steps: Array, gaps: Array, period: int) -> Array:
+    """Compute each brother's steps mod K from the gaps, which stay finite even at t = inf."""
+    since_previous = np.vstack([first_steps, gaps])
+    extra_turns = np.where(np.isfinite(since_previous), since_previous, 0.0) % period  # inf gives 0
+    return np.asarray(extra_turns.astype(int).cumsum(axis=0) % period)
+
+
 @np.errstate(all="ignore")
 def overlaps(ensemble: Ensemble, weights: Array) -> Overlaps:
-    """Compute the mean over runs, at the step nearest to each brother's time."""
+    """Compute the mean overlaps of V = ΣC_k·J_k, where each brother J_k is π + ρ^m·δ + ξ."""
     cycle, steps = Cycle(ensemble), ensemble.brothers.steps(ensemble.N)
     gaps = ensemble.brothers.step_gaps(ensemble.N)
-    # A brother's turn is its steps mod K. At t = inf only the gaps are finite, so add those up,
-    # and count an infinite number of steps as whole cycles. Arrays end in [brother, point].
-    since_previous = np.vstack([steps[:1], gaps])
-    extra_turns = np.where(np.isfinite(since_previous), since_previous, 0.0) % cycle.period
-    turns = extra_turns.astype(int).cumsum(axis=0) % cycle.period
+    turns = _turns(steps[0], gaps, cycle.period)  # as [brother, point], like the steps
     all_centres = cycle.centres.swapaxes(0, 1)  # as [axis, turn, point]
     centres = np.take_along_axis(all_centres, turns[None], axis=1)  # the one at each brother's turn
     scatter = cycle.scatter(steps, turns)
     members = Members(
         mean_teacher=cycle.teachers.mean(axis=0),
         origin=cycle.origin,
-        mean=centres + scaled(cycle.deviation[:, None], decay(cycle.forgetting, steps)),
+        mean=centres + scaled(cycle.deviation[:, None], decay(cycle.step.forgetting, steps)),
         scatter=scatter,
         own=scatter if ensemble.own_examples else cycle.own_scatter(steps),
-        memory=decay(cycle.forgetting, gaps),
+        memory=decay(cycle.step.forgetting, gaps),
     )
     V = combining.combined(ensemble, members, weights)
     return combining.overlaps(ensemble, members, V, weights)

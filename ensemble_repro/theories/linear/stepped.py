@@ -44,22 +44,34 @@ class Constants(NamedTuple):
 @np.errstate(all="ignore")
 def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
     """Compute the mean overlaps, with NaN where there are more steps than the limit."""
-    size, learning, period = batches.size_of(ensemble), ensemble.learning, ensemble.teachers.period
+    size = batches.size_of(ensemble)
     if weights is None:  # a running average, which needs only its first and its last step
         average = step_average(ensemble, size)
         steps, ratios = np.array([average.first, average.last]), average.ratio
     else:
-        steps, ratios = ensemble.moving_steps() + np.zeros(size), None
-    is_known = steps[-1] * period <= limits.STEPPED_TERMS
-    steps = np.where(is_known, steps, 0).astype(np.int64)
-    teacher = teacher_basis(ensemble.teachers, each_apart=period > 1).means.mean(axis=1)
+        steps, ratios = batches.per_point(ensemble.moving_steps(), size), None
+    is_known = steps[-1] * ensemble.teachers.period <= limits.STEPPED_TERMS
+    members, sums = _follow_all(ensemble, np.where(is_known, steps, 0).astype(np.int64), ratios)
+    if weights is None:  # the combined vector V is the running sum S, times the last J's weight
+        weight = average.last_weight
+        V = Combined(0.0, mean=weight * sums[MEAN:], scatter=weight**2 * sums[SUM_SCATTER])
+    else:
+        V = combining.combined(ensemble, members, weights)
+    found = combining.overlaps(ensemble, members, V, weights)
+    return Overlaps._make(np.where(is_known, each, np.nan) for each in found)
+
+
+def _follow_all(ensemble: Ensemble, steps: Array, ratios: Array | None) -> tuple[Members, Array]:
+    """Return the brothers at these steps, as [brother, point], and the sums as [column, point]."""
+    size, learning, teachers = steps.shape[1], ensemble.learning, ensemble.teachers
+    teacher = teacher_basis(teachers, each_apart=teachers.period > 1).means.mean(axis=1)
     states = np.empty((*steps.shape, MEAN + len(teacher)))  # as [brother, point, column]
     sums = np.empty(states.shape[1:])
     for points in batches.partition(list(batches.arrays_in(learning)), size):  # that learn alike
         one, their_ratios = batches.take(learning, int(points[0])), batches.take(ratios, points)
         share = len(points) / size
         states[:, points], sums[points] = _follow(one, steps[:, points], their_ratios, share)
-    states, sums = np.moveaxis(states, -1, 0), sums.T  # now the column comes first
+    states = np.moveaxis(states, -1, 0)  # now the column comes first
     scatters = states[[SCATTER, OWN]]
     scatter, own = np.where(np.isnan(scatters), np.inf, scatters)  # NaN: it has diverged
     members = Members(
@@ -70,13 +82,7 @@ def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
         own=scatter if ensemble.own_examples else own,
         memory=np.exp(np.diff(states[LOG_MEMORY], axis=0)),
     )
-    if weights is None:
-        weight = average.last_weight
-        V = Combined(0.0, mean=weight * sums[MEAN:], scatter=weight**2 * sums[SUM_SCATTER])
-    else:
-        V = combining.combined(ensemble, members, weights)
-    found = combining.overlaps(ensemble, members, V, weights)
-    return Overlaps._make(np.where(is_known, each, np.nan) for each in found)
+    return members, sums.T
 
 
 def _follow(one: Ensemble, steps: Array, ratios: Array | None, share: float) -> tuple[Array, Array]:

@@ -1,11 +1,11 @@
 """The papers' theory at N = ∞: T Eqs. 31–34 and E Eqs. 38–40. See docs/theory.md, "Closed forms".
 
 A student is J = π + u·δ + ξ. It heads for the centre π, and u = e^(−η(1 + λ)t) is what is left of
-its first deviation δ from there. ξ is the random rest, and `scatter` means ξ·ξ.
+its first deviation δ from there. ξ is the random rest, and `scatter` means ξ·ξ. `scaled(a, b)` is
+a·b with 0·∞ = 0, `decay(r, t)` is e^(−rt), and `build_up(r, t)` is (1 − e^(−rt))/r.
 """
 
 import math
-from functools import reduce
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.theories import members as combining
-from ensemble_repro.theories.linear.exponential import triangular_exp
+from ensemble_repro.theories import relaxation
 from ensemble_repro.theories.members import Combined, Members, kept_share
 from ensemble_repro.theories.relaxation import build_up, combined_spread, convolved, decay, scaled
 from ensemble_repro.theories.teacher_basis import teacher_basis
@@ -28,7 +28,7 @@ class Student:
         basis = teacher_basis(ensemble.teachers, each_apart=False)
         self.teacher = basis.means[:, 0]  # the mean teacher, on two axes of which A is the first
         self.centre = self.teacher / (1 + ensemble.weight_decay)
-        self.deviation = np.eye(2, 1) * ensemble.start.along() - self.centre  # the eye is A
+        self.deviation = np.eye(2, 1) * ensemble.start.along() - self.centre  # eye(2, 1) is A
         self.forgetting = eta * (1 + ensemble.weight_decay)  # the rate at which u decays
         self.relaxation = eta * (2 * (1 + ensemble.weight_decay) - eta)  # and ξ·ξ
         # ξ·ξ is fed by η²·(|miss − u·δ|² + noises), whose terms are steady, in u, and in u².
@@ -92,13 +92,11 @@ def members(ensemble: Ensemble) -> Members:
 
 @np.errstate(all="ignore")
 def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
-    """Compute the overlaps. `weights` is None for infinitely many brothers."""
-    student, brothers = Student(ensemble), ensemble.brothers
-    V = _endless_sum(student) if weights is None else _sum(student, weights)
-    first, span = np.broadcast_arrays(*np.atleast_1d(brothers.start, brothers.span))
-    if brothers.rounded_at is not None:  # the times have been moved to whole steps
-        first, span = brothers.times()[0], brothers.gaps().sum(axis=0)
-    first_and_last = student.members(times=np.array([first, first + span]), gaps=span[None])
+    """Compute the overlaps of the combined vector V = ΣC_k·J(t_k), and of J(t_1) with J(t_K)."""
+    student = Student(ensemble)
+    V = _endless_sum(student) if weights is None else _sum(student, weights)  # None: K = ∞
+    t_1, span = ensemble.brothers.first_time_and_span()
+    first_and_last = student.members(times=np.array([t_1, t_1 + span]), gaps=np.array([span]))
     found = combining.overlaps(ensemble, first_and_last, V, weights)
     has_diverged = np.isinf(found.l2_last)
     if not has_diverged.any():
@@ -112,7 +110,7 @@ def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
 
 
 def _sum(student: Student, weights: Array) -> Combined:
-    """Sum finitely many brothers with their weights (T Eq. 34)."""
+    """Sum finitely many brothers (T Eq. 34): V = ΣC_k·π + (ΣC_k·u_k)·δ + ΣC_k·ξ_k."""
     brothers, times = student.ensemble.brothers, student.ensemble.brothers.times()
     u = scaled(weights, decay(student.forgetting, times)).sum(axis=0)
     scatters = student.scatter(times, student.ensemble.students)
@@ -124,15 +122,15 @@ def _endless_sum(student: Student) -> Combined:
     """Take the limit K → ∞ of `_sum`: brothers who go on for ever, or who fill a finite time."""
     brothers = student.ensemble.brothers
     u, scatter = _average_for_ever(student)
-    if brothers.is_continuous.any():
+    if (is_continuous := brothers.is_continuous).any():
         continuous_u, continuous_scatter = _continuous_average(student)
-        u = np.where(brothers.is_continuous, continuous_u, u)
-        scatter = np.where(brothers.is_continuous, continuous_scatter, scatter)
+        u = np.where(is_continuous, continuous_u, u)
+        scatter = np.where(is_continuous, continuous_scatter, scatter)
     mean = scaled(u, student.deviation)
     if brothers.is_optimal:  # only c = ΣC_k is left to choose; |c·V − A|² is least at c = V·A/V·V
-        V = student.centre + mean
+        V = student.centre + mean  # V[0] is V·A
         c = np.where(V[0] > 0, V[0] / (np.square(V).sum(axis=0) + scatter), 0.0)
-        mean, scatter = c * mean + (c - 1) * student.centre, c**2 * scatter
+        mean, scatter = c * mean + (c - 1) * student.centre, c**2 * scatter  # c·V, less the centre
     return Combined(log_scale=0.0, mean=mean, scatter=scatter)
 
 
@@ -140,7 +138,7 @@ def _average_for_ever(student: Student) -> tuple[Array, Array]:
     """Return u and ξ·ξ for the mean of endless brothers dt apart, where only late ones count."""
     brothers, rate = student.ensemble.brothers, student.forgetting
     dt, late_scatter = brothers.spacing, student.scatter(brothers.end, students=1)
-    share = kept_share(brothers.ratio, memory=decay(rate, dt))
+    share = kept_share(brothers.ratio, memory=decay(rate, dt))  # |ΣC_k·ξ_k|² over one ξ·ξ
     scatter = np.where(np.isinf(late_scatter), np.inf, share * late_scatter)
     # On the edge of divergence ξ·ξ = source·t, or source·K·dt/2 on average over K brothers. Their
     # plain mean keeps the share Σ_n e^(−rate·dt·|n|)/K = 1/(K·tanh(rate·dt/2)), so K cancels.
@@ -154,13 +152,13 @@ def _continuous_average(student: Student) -> tuple[Array, Array]:
     """Average over a stretch of time (Polyak and Ruppert), and return u and ξ·ξ of the mean.
 
     Let s go from 0 to 1 over the stretch, and S be the weighted sum of ξ: dS/ds = ξ − lost·S. Then
-    x = (1, u, u², ξ·ξ, ξ·S, S·S, the like sum of u) obeys dx/ds = matrix·x, and ends at e^matrix·x.
+    1, u, u², ξ·ξ, ξ·S, S·S and the like sum of u obey linear equations, which `slopes` lists.
     """
     brothers = student.ensemble.brothers
     start, length = brothers.averaged_stretch()
     forgotten, lost = student.forgetting * length, length / brothers.ema_time
     one, u, u2, xi_xi, xi_S, S_S, sum_of_u = range(7)
-    slopes = {  # (a, b): c means that da/ds has the term c·b
+    slopes: dict[tuple[int, int], Real] = {  # (a, b): c means that da/ds has the term c·b
         (u, u): -forgotten,
         (u2, u2): -2 * forgotten,
         (xi_xi, one): student.steady_source(students=1) * length,
@@ -175,12 +173,7 @@ def _continuous_average(student: Student) -> tuple[Array, Array]:
         (sum_of_u, sum_of_u): -lost,
     }
     u0, scatter0 = decay(student.forgetting, start), student.scatter(start, students=1)
-    first: dict[int, Real] = {one: 1.0, u: u0, u2: u0**2, xi_xi: scatter0}  # the others start at 0
-    matrix = np.zeros((max(map(np.size, slopes.values())), 7, 7))  # as [point, row, column]
-    for (row, column), slope in slopes.items():
-        matrix[:, row, column] = slope
-    propagator = triangular_exp(matrix).T  # as [from, to, point]
-    last = reduce(np.add, (scaled(propagator[k], value) for k, value in first.items()))
+    last = relaxation.solve_linear(slopes, first={one: 1.0, u: u0, u2: u0**2, xi_xi: scatter0})
     weight = build_up(lost, time=1.0)  # the total weight in S
     return last[sum_of_u] / weight, np.where(np.isnan(last[S_S]), np.inf, last[S_S]) / weight**2
 

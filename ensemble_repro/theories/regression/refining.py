@@ -21,7 +21,7 @@ Distances = Callable[[Student, Array], Array]
 
 
 def refined(ensemble: Ensemble, distances: Distances) -> Iterator[tuple[Array, Student, Array]]:
-    """Yield (points, student, distances) once two groupings in a row agree at those points."""
+    """Try ever more groups, and yield (points, student, their |V − A|²) once two tries agree."""
     size, learning = batches.size_of(ensemble), ensemble.learning
     # Sorting by N first keeps the learners of one spectrum together, while it is remembered.
     for points in batches.partition([learning.N, *batches.arrays_in(learning)], size):

@@ -45,7 +45,7 @@ class Limit(NamedTuple):
 
 
 class Student:
-    """One point's student. `one` holds no arrays, and `share` is its part of the progress bar."""
+    """The student of `one` point, with δ = J − A and velocity p. `share` is of the progress bar."""
 
     def __init__(self, one: Ensemble, groups: Groups, share: float) -> None:
         self.one, self.groups, self.share = one, groups, share
@@ -85,12 +85,9 @@ class Student:
 
     @cached_property
     def limit(self) -> Limit:
-        """The steady state under a rate that is not 0. See docs/theory.md.
-
-        If the rate fades away, this is the limit of small rates.
-        """
+        """The steady state (docs/theory.md), in which L = ⟨|δ|²⟩, and S is the noise."""
         variances, sizes, truth, noise, decay, batch_size, beta = self.recursion
-        eta = self.one.eta * self.one.schedule.factor(np.array(math.inf))
+        eta = self.one.eta * self.one.schedule.factor(np.array(math.inf))  # 0 if the rate fades
         pulls = variances + decay
         mean = -decay / pulls * truth  # where the mean step, −pulls·δ − decay·truth, is 0
         # A group's scatter is steady when loss·scatter = fed·(scatter + mean² + sizes·(L + S)).

@@ -19,7 +19,7 @@ STEP_OVERHEAD, LATE_BROTHER_OVERHEAD = 40, 20_000
 
 
 def work(ensemble: Ensemble, groups: Real | None = None) -> float:
-    """Estimate the work, in steps of one group of components. By default, count the groups too."""
+    """Estimate the work as steps times groups of components, for the student and for each sum."""
     size, brothers = batches.size_of(ensemble), ensemble.brothers
     if groups is None:
         groups = _usual_groups(ensemble, size)
@@ -61,12 +61,12 @@ def _sum_of_largest(costs: Array, columns: list[Real]) -> float:
 def _first_and_last_steps(ensemble: Ensemble, size: int) -> tuple[Array, Array]:
     """Count the steps to the first brother, and to the last one whose time is finite."""
     brothers, stop = ensemble.brothers, ensemble.last_moving_step
-    start = np.where(np.isinf(brothers.start), 0.0, brothers.start) + np.zeros(size)
+    start = batches.per_point(np.where(np.isinf(brothers.start), 0.0, brothers.start), size)
     if brothers.listed:
         end = np.max(brothers.listed, initial=0, where=np.isfinite(brothers.listed))
     else:
         end = np.where(np.isinf(brothers.end), start, brothers.end)
-    last = end * ensemble.steps_per_time + np.zeros(size)
+    last = batches.per_point(end * ensemble.steps_per_time, size)
     if not ensemble.averages_steps:  # only a running average goes on after the rate is 0
         last = np.minimum(last, stop)
     last = np.where(np.isinf(brothers.end) & np.isfinite(stop), stop, last)  # t = inf is the stop
@@ -87,11 +87,9 @@ def check(ensemble: Ensemble) -> None:
     if np.any(learns_for_ever):
         tends_to_zero = schedule.factor(np.array(math.inf)) == 0
         if np.any(learns_for_ever & tends_to_zero & ~schedule.fades):  # the rates have a finite sum
-            raise InputError(
-                "above 1 freezes the student at a place that only infinitely many steps would "
-                "find; give finite times, or a power of at most 1",
-                "power",
-            )
+            reason = "freezes the student at a place that only infinitely many steps would find"
+            advice = "give finite times, or a power of at most 1"
+            raise InputError(f"above 1 {reason}; {advice}", "power")
     if brothers.count == math.inf and brothers.is_optimal:
         most = limits.OPTIMAL_BROTHERS
         raise InputError(f"optimal needs a finite K here; give one up to {most}", "weights")
