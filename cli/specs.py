@@ -30,9 +30,8 @@ def show(name: str) -> None:
     """
     found = catalog.matching(name)
     if len(found) != 1:
-        raise InputError(
-            f"is not one bundled spec; {suggestion(name, found or catalog.bundled())}", name
-        )
+        hint = suggestion(name, found or catalog.bundled())
+        raise InputError(f"is not one bundled spec; {hint}", name)
     click.echo(catalog.bundled()[found[0]].read_bytes(), nl=False)
 
 

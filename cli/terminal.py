@@ -72,7 +72,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 def print_in_parts(header: Sequence[str], rows: Iterable[Sequence[str]], keys: int = 1) -> None:
-    """Split a wide table into several that fit, each repeating the part_header `keys` columns."""
+    """Split a wide table into several that fit, each repeating the first `keys` columns."""
     lines = [header, *rows]
     widths = [max(map(len, column)) + 2 for column in zip(*lines, strict=True)]
     room = _width() + 2 - sum(widths[:keys])  # the last column has no gap after it

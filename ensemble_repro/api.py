@@ -107,9 +107,8 @@ def run(
     found = [_parsed(spec)] if isinstance(spec, Mapping) else find([spec])
     if len(found) > 1:
         raise InputError(f"{spec} names {len(found)} specs; give one, such as {found[0].name}")
-    [changed] = change_all(
-        found, _with_columns(changes, data_columns), theory_only, Path(data) if data else None
-    )
+    changes = _with_columns(changes, data_columns)
+    [changed] = change_all(found, changes, theory_only, Path(data) if data else None)
     with session_with(resources) as resources:
         return run_spec(changed, resources)
 

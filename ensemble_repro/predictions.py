@@ -1,7 +1,7 @@
 """A model's theory at many points. To tune is to replace `optimal` by the best number."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from ensemble_repro.errors import renumbering
 from ensemble_repro.execution.theory_tasks import Question, answers
 from ensemble_repro.kinds.columns import objects
 from ensemble_repro.kinds.formula import names_in
-from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.kinds.tuned import CHOSEN_PREFIX, CHOSEN_WEIGHTS, Tuned
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
@@ -81,6 +81,14 @@ def ensembles(model: Model, points: Points) -> Iterator[tuple[Array, Ensemble]]:
     return model.ensembles(tuned(model, points))
 
 
+def at_each_point(model: Model, points: Points, function: Callable[[Ensemble], Real]) -> Array:
+    """Apply a function to the learning set-up (`Ensemble`) of each point, for a number each."""
+    values = np.empty(points.size)
+    for rows, ensemble in ensembles(model, points):
+        values[rows] = function(ensemble)
+    return values
+
+
 def solve_together(model: Model, curves: Sequence[Points]) -> None:
     """Compute the costly theory of several curves side by side. The session remembers it."""
     questions = [
@@ -149,17 +157,16 @@ def expected_overlaps(model: Model, points: Points) -> Overlaps:
 def expected_observables(model: Model, points: Points) -> dict[str, Array]:
     """Compute each measured observable, with NaN at a finite N where its mean is not known."""
     found = expected_overlaps(model, points)
-    return {
-        name: np.where(observable.linear | ~points.is_finite_size, observable.of(found), np.nan)
-        for name, observable in model.measured.items()
-    }
+    values = {}
+    for name, observable in model.measured.items():
+        is_known = observable.linear | ~points.is_finite_size  # only linear ones have exact means
+        values[name] = np.where(is_known, observable.of(found), np.nan)
+    return values
 
 
 def prescribed(model: Model, points: Points, name: str) -> Array:
     """Compute an observable that the spec fixes and no run measures, such as the rate."""
-    values = np.empty(points.size)
-    for rows, ensemble in ensembles(model, points):
-        values[rows] = model.prescribed[name].of(ensemble)
+    values = at_each_point(model, points, model.prescribed[name].of)
     return np.where(points.is_tuned("eta") & _takes_no_step(model, points), np.nan, values)
 
 
@@ -191,10 +198,7 @@ def _takes_no_step(model: Model, points: Points) -> Array:
 
 def has_finite_rate(model: Model, points: Points) -> Array:
     """Tell which points a run can have. Where the error falls for ever, the best rate is inf."""
-    is_finite = np.ones(points.size, dtype=bool)
-    for rows, ensemble in ensembles(model, points):
-        is_finite[rows] = np.isfinite(ensemble.eta)
-    return is_finite
+    return np.asarray(np.isfinite(at_each_point(model, points, lambda ensemble: ensemble.eta)))
 
 
 def cautions(model: Model, curves: Sequence[Points]) -> list[str]:
@@ -235,9 +239,10 @@ def _first_unstable_rest(ensemble: Ensemble, size: int) -> Array:
     assert theory.unstable_rests
     for rows, part in chunks(theory, ensemble, size):
         its_marks = marks[0, rows]  # a view
-        for row in theory.unstable_rests(part, len(its_marks)):
-            its_marks[row] = 1
-            return marks
+        first = next(theory.unstable_rests(part, len(its_marks)), None)
+        if first is not None:
+            its_marks[first] = 1
+            break
     return marks
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -56,42 +57,46 @@ def _spread_over(size: int) -> list[int]:
 def check(model: Model, curves: Sequence[Points]) -> None:
     """Refuse impossible points, and more work than the limit."""
     terms = 0.0  # of the theory's sums, as a measure of the work so far
-
-    def require_terms(n: float) -> None:
-        limits.require(n, limits.THEORY_TERMS, "terms of theory", "use fewer points or brothers")
-
-    def require_possible(points: Points) -> None:
-        with_numbers = at_stand_ins(points)  # such as the middle of a tuned range
-        try:
-            for _, ensemble in model.ensembles(with_numbers):
-                _check_ensemble(ensemble)
-        except InputError as error:
-            if not (error.key and _depends_on_a_range(points.array(error.key)[0])):
-                raise
-            reason = f"narrow the tuned range, since its middle is refused: {error.reason}"
-            raise InputError(reason, error.key) from None
-
-    def checked_batches(points: Points) -> Iterator[tuple[Array, Ensemble]]:
-        try:
-            for rows, ensemble in model.ensembles(points):
-                _check_ensemble(ensemble)
-                yield rows, ensemble
-        except InputError:
-            require_each(require_possible, [points, *curves])  # raises, and names the point
-            raise
-
     for points in curves:
         # Sorting very many points into batches takes seconds, so count the brothers first.
-        counts = (points[name] for name in points if model.parameters[name].counts == "brothers")
-        require_terms(terms + sum(np.sum(count, where=np.isfinite(count)) for count in counts))
-        for rows, ensemble in checked_batches(points):
-            terms += BATCH_TERMS + _terms(ensemble, len(rows)) * TRIALS ** len(points.tuned_names)
-            require_terms(terms)
+        counts = [points[name] for name in points if model.parameters[name].counts == "brothers"]
+        brothers = sum(np.sum(count, where=np.isfinite(count)) for count in counts)
+        _require_terms(terms + brothers)
+        trials = TRIALS ** len(points.tuned_names)  # a search for the best values repeats the work
+        for rows, ensemble in _checked_batches(model, points, curves):
+            terms += BATCH_TERMS + _terms(ensemble, len(rows)) * trials
+            _require_terms(terms)
 
 
-def _depends_on_a_range(value: object) -> bool:
-    """Tell whether a value is {optimal: [low, high]}, or a formula that waits for one."""
-    return isinstance(value, Tuned) or needs_resolving(value)
+def _require_terms(terms: float) -> None:
+    limits.require(terms, limits.THEORY_TERMS, "terms of theory", "use fewer points or brothers")
+
+
+def _checked_batches(
+    model: Model, points: Points, curves: Sequence[Points]
+) -> Iterator[tuple[Array, Ensemble]]:
+    """Yield each batch's rows and ensemble. If one is refused, find the point that is at fault."""
+    try:
+        for rows, ensemble in model.ensembles(points):
+            _check_ensemble(ensemble)
+            yield rows, ensemble
+    except InputError:
+        require_each(partial(_require_possible, model), [points, *curves])  # raises
+        raise
+
+
+def _require_possible(model: Model, points: Points) -> None:
+    """Refuse impossible points. A range {optimal: [low, high]} is tried at its middle."""
+    with_numbers = at_stand_ins(points)
+    try:
+        for _, ensemble in model.ensembles(with_numbers):
+            _check_ensemble(ensemble)
+    except InputError as error:
+        refused = points.array(error.key)[0] if error.key else None
+        if isinstance(refused, Tuned) or needs_resolving(refused):  # a range, or a formula of one
+            reason = f"narrow the tuned range, since its middle is refused: {error.reason}"
+            raise InputError(reason, error.key) from None
+        raise
 
 
 def _check_ensemble(ensemble: Ensemble) -> None:

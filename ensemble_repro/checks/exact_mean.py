@@ -15,6 +15,7 @@ from ensemble_repro.runner.moments import Estimate
 from ensemble_repro.spec.spec import Spec
 
 HUGE_N = 1e12
+FINITE_SIZE_FACTOR = 100  # terms in 1/N may move an exact mean by a share of this over N
 # How many steps an exact mean may take, to show where it tends.
 LIMIT_STEPS = 2e5
 # A point that misses its exact mean is simulated again with RUNS_FACTOR times its runs. Where N is
@@ -112,9 +113,11 @@ def _wrong_at(
     for name in names:
         # What the last factor of ten in N changed bounds what is left of the finite size.
         allowed = abs(at_N[name] - at_tenth[name]) + statistics.overlap_tolerance(name)
-        allowed += (statistics.RELATIVE_TOLERANCE + 100 / N) * abs(at_N[name])  # and terms in 1/N
+        allowed += (statistics.RELATIVE_TOLERANCE + FINITE_SIZE_FACTOR / N) * abs(at_N[name])
         is_close = abs(theory[name] - at_N[name]) <= allowed
-        for row in np.flatnonzero(is_finite & ~is_close).tolist():  # report the first
+        wrong_rows = np.flatnonzero(is_finite & ~is_close)
+        if len(wrong_rows):
+            row = int(wrong_rows[0])
             return (
                 f"at {points.place(row)}, the theory's overlap {name} is {theory[name][row]:.6g}, "
                 f"and the exact mean tends to {at_N[name][row]:.6g}"

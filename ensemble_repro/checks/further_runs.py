@@ -1,6 +1,6 @@
 """The simulations that a check makes for itself: with other draws, and at other sizes N."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -95,11 +95,3 @@ def expected(model: Model, points: Points, names: Sequence[str]) -> dict[str, Ar
     overlaps = predictions.expected_overlaps(model, points)
     found = overlaps._asdict() | {name: each.of(overlaps) for name, each in model.measured.items()}
     return {name: found[name] for name in names}
-
-
-def at_each_point(model: Model, points: Points, function: Callable[[Ensemble], Real]) -> Array:
-    """Apply a function to the learning set-up (`Ensemble`) of each point, for a number each."""
-    values = np.empty(points.size)
-    for rows, ensemble in predictions.ensembles(model, points):
-        values[rows] = function(ensemble)
-    return values

@@ -11,12 +11,13 @@ import numpy as np
 from ensemble_repro import predictions
 from ensemble_repro.checks import further_runs, reasons, statistics
 from ensemble_repro.checks.comparison import Comparison
-from ensemble_repro.checks.further_runs import NoRuns, Planned, at_each_point, resizable, resized
+from ensemble_repro.checks.further_runs import NoRuns, Planned, resizable, resized
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.readouts import disagreement
 from ensemble_repro.learning.rules.from_formula import FormulaRule
 from ensemble_repro.models import Model, Points
+from ensemble_repro.predictions import at_each_point
 from ensemble_repro.runner.moments import Estimate
 from ensemble_repro.spec.defined_observables import Observables
 from ensemble_repro.spec.spec import Spec

@@ -10,13 +10,13 @@ import numpy as np
 
 from ensemble_repro.checks import statistics
 from ensemble_repro.checks.comparison import Check, Comparison
-from ensemble_repro.checks.further_runs import at_each_point
 from ensemble_repro.checks.plotted_curve import Gap, gaps_of
 from ensemble_repro.kinds.columns import cell
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.models import Point
 from ensemble_repro.models.points import split_like
+from ensemble_repro.predictions import at_each_point
 from ensemble_repro.spec.spec import Spec
 
 AGREES, MISMATCH, UNDECIDED = "agrees", "MISMATCH", "cannot judge"

@@ -12,7 +12,6 @@ from typing import Any, Protocol
 import numpy as np
 
 from ensemble_repro.errors import InputError, suggestion
-from ensemble_repro.errors import Location as Location
 from ensemble_repro.kinds.numeric import Array
 
 # Such as 3, -0.5, .5, 1_000 and 1e-3.

@@ -4,6 +4,7 @@ In time, one student is combined with itself at K times. In space, K students ar
 """
 
 from dataclasses import replace
+from functools import partial
 
 from ensemble_repro.kinds.typed import ListOf
 from ensemble_repro.learning import observables
@@ -48,9 +49,9 @@ NAMED_OBSERVABLES: dict[str, tuple[str, Observable | Prescribed]] = {
 }
 
 
-def _build(point: Point, domain: str) -> Ensemble:
+def _build(point: Point, domain: str | None) -> Ensemble:
     """Make the ensemble of K brothers if the domain is time, or of K students if it is space."""
-    in_time = domain == "time"
+    in_time = (domain or point["domain"]) == "time"
     # The teacher is also the truth, so its noise is in the test error too (T Eq. 15).
     return common.ensemble(
         point,
@@ -85,31 +86,27 @@ def _model(
         common.N,
     )
     parameters = tuple(each for each in every if each not in without)
-
-    def build(point: Point) -> Ensemble:
-        return _build(point, domain or point["domain"])
-
-    return Model(name, parameters, NAMED_OBSERVABLES, build, meaning)
+    return Model(name, parameters, NAMED_OBSERVABLES, partial(_build, domain=domain), meaning)
 
 
 TIME_DOMAIN = _model(
     "time-domain",
     "one student of one teacher, combined with itself at K times",
     K_BROTHERS,
-    "time",
-    (DOMAIN, EXAMPLES),
+    domain="time",
+    without=(DOMAIN, EXAMPLES),
 )
 SPACE_DOMAIN = _model(
     "space-domain",
     "K students of one teacher, combined at one time",
     K_STUDENTS,
-    "space",
-    (DOMAIN, timing.DT, TIMES, timing.WEIGHTS, timing.EMA_TIME),
+    domain="space",
+    without=(DOMAIN, timing.DT, TIMES, timing.WEIGHTS, timing.EMA_TIME),
 )
 EITHER_DOMAIN = _model(
     "either-domain",
     "time-domain or space-domain, as the parameter domain says, to compare the two",
     replace(K_BROTHERS, meaning="the number of brothers or students"),
-    None,
-    (TIMES, timing.WEIGHTS, timing.EMA_TIME),
+    domain=None,
+    without=(TIMES, timing.WEIGHTS, timing.EMA_TIME),
 )

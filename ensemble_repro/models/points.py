@@ -123,11 +123,8 @@ class Points(Point):
 
     def at_size(self, N: Real) -> "Points":
         """Move the points to another N. A formula of N keeps the value that it has here."""
-        formulas = {
-            name: typed
-            for name, typed in self.formulas.items()
-            if name != "N" and "N" not in names_in(typed)
-        }
+        others = {name: typed for name, typed in self.formulas.items() if name != "N"}
+        formulas = {name: typed for name, typed in others.items() if "N" not in names_in(typed)}
         return replace(self, columns={**self.columns, "N": N}, formulas=formulas)
 
     def take(self, rows: Array | Sequence[int]) -> "Points":
@@ -169,8 +166,8 @@ class Points(Point):
     def repeats(self, keys: Iterable[str | Array]) -> Array:
         """Count the earlier rows with the same keys as each row: [5, 7, 5, 5] → [0, 0, 1, 2]."""
         _, group = self.combinations(keys)
-        order = np.argsort(group, kind="stable")
-        group_start = np.searchsorted(group[order], group[order])  # among the sorted rows
+        order = np.argsort(group, kind="stable")  # group by group, as in [0, 0, 0, 1]
+        group_start = np.searchsorted(group[order], group[order])  # where each begins: [0, 0, 0, 3]
         counts = np.empty(self.size, dtype=int)
         counts[order] = np.arange(self.size) - group_start
         return counts

@@ -114,12 +114,11 @@ class CurveStyles:
 
 
 def _curve_labels(spec: Spec, curves: Sequence[Curve]) -> list[str]:
+    """Give each curve the user's label, or else one made of its settings, such as "K = 2"."""
     made = wording.setting_labels(spec, [curve.settings for curve in curves])
     nameless = "defaults" if len(curves) > 1 else ""
-    return [
-        mathtext(curve.label) if curve.label else label or nameless
-        for curve, label in zip(curves, made, strict=True)
-    ]
+    pairs = zip(curves, made, strict=True)
+    return [mathtext(curve.label) if curve.label else label or nameless for curve, label in pairs]
 
 
 def _grouped(spec: Spec, curves: Sequence[Curve], names: Sequence[str]) -> CurveGroups:

@@ -73,13 +73,14 @@ class CurvePanels:
         for rank, name in enumerate(self.panels[panel]):
             is_shared = self.is_shared(name, rank)
             if is_shared:
-                self._draw_line(axes, self.select("theory", [name])[0], None, 0, rank)
+                line = self.select("theory", [name])[0]
+                self._draw_line(axes, line, colour_group=None, line_group=0, rank=rank)
             for curve in range(len(self.curves) + 1):
                 colour_group, line_group = self.styles.groups_of(curve)
                 if is_shared:
                     colour_group, line_group = None, 0  # black, as its line is
-                elif line := self.series.get(("theory", name, curve)):
-                    self._draw_line(axes, line, colour_group, line_group, rank)
+                elif theory := self.series.get(("theory", name, curve)):
+                    self._draw_line(axes, theory, colour_group, line_group, rank)
                 for layer, source in enumerate(MARKER_SOURCES):
                     if points := self.series.get((source, name, curve)):
                         look = self.styles.marker(source, colour_group, line_group, rank)

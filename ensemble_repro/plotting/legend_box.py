@@ -20,7 +20,7 @@ def tall_legend(
     owner: Figure | Axes, entries: Sequence[Line2D], size: float, height: float
 ) -> Legend:
     """Add a legend with about as many columns as it takes to meet the height."""
-    legend = _legend(owner, entries, 1, size, LONGEST_LINE * size)
+    legend = _legend(owner, entries, columns=1, size=size, line=LONGEST_LINE * size)
     columns = math.ceil(size_of(legend)[1] / height)
     if columns == 1:
         return legend

@@ -37,7 +37,8 @@ def _entry(look: dict[str, Any], *words: str, remark: str = "") -> Line2D:
 def _map_entries(panels: maps.MapPanels) -> Iterator[Line2D]:
     """Yield a heat map's entries: its contour, and its simulated and given points."""
     spec, names = panels.spec, [name for [name] in panels.panels]
-    if crossing := [name for name in names if panels.over_contour(name) is not None]:
+    crossing = [name for name in names if panels.over_contour(name) is not None]
+    if crossing:
         level = spec.contour
         value = wording.value_label(spec, "contour", level)
         if isinstance(level, str):
@@ -83,7 +84,8 @@ class CurveLegend:
     def _single_curves(self) -> Iterator[Line2D]:
         for curve, label in enumerate(self.styles.labels):
             if label and self.select(curves=[curve]):
-                yield _entry(self._look([curve], curve, 0, 0), label, remark=self.remarks[curve])
+                look = self._look([curve], colour_group=curve, line_group=0, rank=0)
+                yield _entry(look, label, remark=self.remarks[curve])
 
     def _crossed_curves(self) -> Iterator[Line2D]:
         """Yield a patch for each colour, and a black sample for each kind of line."""
@@ -160,15 +162,17 @@ class CurveLegend:
             words = self._name_of_lines(), self._symbols(rank)
             lines = self.select("theory", self._names(rank))
             if any(words) and any(line.x[0] < math.inf for line in lines):
-                yield _entry(self.styles.line(self.sample_colour, 0, rank), *words)
+                yield _entry(self.styles.line(self.sample_colour, line_group=0, rank=rank), *words)
         if any(line.x[-1] == math.inf for line in self.select("theory")):
             symbol = wording.symbol(self.spec, self.panels.x_name)
             yield _entry(self.styles.limit(self.sample_colour), f"{symbol} = ∞")
 
     def _simulation(self, ranks: Sequence[int]) -> Iterator[Line2D]:
+        """Yield a marker labelled "simulation" for each rank that has simulated points."""
         for rank in ranks:
-            if names := [name for name in self._names(rank) if self.select("simulation", [name])]:
-                look = self.styles.marker("simulation", self.sample_colour, 0, rank)
+            names = [name for name in self._names(rank) if self.select("simulation", [name])]
+            if names:
+                look = self.styles.marker("simulation", self.sample_colour, line_group=0, rank=rank)
                 yield _entry(look | NO_LINE, "simulation", self._either(names))
 
     def _data(self) -> Iterator[Line2D]:
@@ -194,7 +198,7 @@ class CurveLegend:
             for rank in self.ranks[1:]:
                 if not self._is_shared(rank):
                     for curve, label in enumerate(self.styles.labels):
-                        look = self._look([curve], curve, 0, rank)
+                        look = self._look([curve], colour_group=curve, line_group=0, rank=rank)
                         yield _entry(look, label, self._symbols(rank))
         said = []
         if self.select("theory") and self._name_of_lines():

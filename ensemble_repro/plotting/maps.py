@@ -31,15 +31,15 @@ class MapPanels:
         x, self.y = result.numbers(x_name), result.numbers(y_name)
         found = all_series(result, x).items()
         self.series = {(source, name): series for (source, name, _), series in found}
-        x_scale = parameter_scale(self.spec, x_name, x, 0)
-        y_scale = parameter_scale(self.spec, y_name, self.y, 0)
+        x_scale = parameter_scale(self.spec, x_name, x, margin=0)
+        y_scale = parameter_scale(self.spec, y_name, self.y, margin=0)
         self.scales = [(x_scale, y_scale, self._colours(name)) for [name] in panels]
         theory = result.mask(source="theory")
         self.centres = _centres(x[theory], x_scale), _centres(self.y[theory], y_scale)
 
     def _colours(self, name: str) -> Scale:
         series = [each for (_, shown), each in self.series.items() if shown == name]
-        return value_scale(self.spec, [name], series, 0)
+        return value_scale(self.spec, [name], series, margin=0)
 
     def _surface(self, name: str) -> Array:
         """Return the theory as [y, x], with NaN where the table has no row."""

@@ -37,6 +37,7 @@ def resolution(spec: Spec, kind: str) -> float:
 
 
 def render(result: Result, formats: Sequence[str]) -> dict[str, bytes]:
+    """Draw the figure, and return the bytes of its file in each format, such as "png"."""
     pictures = {}
     with own_style(result.spec), warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", "Glyph")

@@ -81,7 +81,8 @@ def _divergence_limit(series: Sequence[Series], options: AxisOptions, is_log_cur
     def sizes(parts: Iterable[Array]) -> list[float]:
         return [abs(end) for values in parts for end in _extremes(values, options)]
 
-    if of_stable_curves := sizes(each.y for each in series if not each.diverged.any()):
+    of_stable_curves = sizes(each.y for each in series if not each.diverged.any())
+    if of_stable_curves:
         return DIVERGENCE_CUT * max(1, *of_stable_curves)
     until_diverged = sizes(each.y[~each.diverged] for each in series)  # all curves diverge
     if not until_diverged:
@@ -112,7 +113,6 @@ def _padded(values: Sequence[float], options: AxisOptions, margin: float) -> tup
         if is_constant:
             pad = 0.05 * size if size > SMALLEST_DRAWN else 0.05
         low, high = low - pad, high + pad
-    return (
-        float(low if options.min is None else options.min),
-        float(high if options.max is None else options.max),
-    )
+    low = low if options.min is None else options.min
+    high = high if options.max is None else options.max
+    return float(low), float(high)

@@ -98,7 +98,8 @@ def choices(spec: Spec, used: Mapping[str, Sequence[Any]]) -> str:
     """List the distinct values of each parameter, leaving out blanks."""
     equations = []
     for name, values in used.items():
-        if stated := [each for each in dict.fromkeys(values) if not is_blank(each)]:
+        stated = [each for each in dict.fromkeys(values) if not is_blank(each)]
+        if stated:
             equations.append(equation(spec, name, stated))
     return ", ".join(equations)
 

@@ -40,7 +40,8 @@ def differences(new: Path, reference: Path) -> Iterator[str]:
     if new_rows != old_rows:
         yield f"{reference}: has {old_rows} rows, and the new result has {new_rows}"
         return
-    if lost := [name for name in before.table if name not in now.table]:
+    lost = [name for name in before.table if name not in now.table]
+    if lost:
         yield f"{reference}: the new result lacks the columns {', '.join(lost)}"
         return
     wrong = {name: ~_agrees(now, before, name) for name in before.table}
@@ -58,11 +59,9 @@ def differences(new: Path, reference: Path) -> Iterator[str]:
 
 
 def same_up_to_rounding(ours: Result, theirs: Result) -> bool:
-    return (
-        list(ours.table) == list(theirs.table)
-        and len(ours.table["value"]) == len(theirs.table["value"])
-        and all(_agrees(ours, theirs, name).all() for name in ours.table)
-    )
+    same_names = list(ours.table) == list(theirs.table)
+    same_size = len(ours.table["value"]) == len(theirs.table["value"])
+    return same_names and same_size and all(_agrees(ours, theirs, n).all() for n in ours.table)
 
 
 @np.errstate(invalid="ignore")

@@ -52,11 +52,9 @@ def load(path: str | os.PathLike[str]) -> Result:
 
 def _is_out_of_date(result: Result, record: Record) -> bool:
     """Tell whether the JSON file has been edited in a way that would change the numbers."""
-    is_before_1_3 = record.has_other_method is None  # since then, a checksum shows such edits
-    if is_before_1_3:
-        may_be_edited = not record.is_unedited
-        return may_be_edited and _has_other_definitions(result)
-    return bool(record.has_other_method)
+    if record.has_other_method is None:  # a file from before 1.3, with no checksum to show it
+        return not record.is_unedited and _has_other_definitions(result)
+    return record.has_other_method
 
 
 def _read_table(path: Path, spec: Spec, record: Record) -> dict[str, Array]:
@@ -66,8 +64,8 @@ def _read_table(path: Path, spec: Spec, record: Record) -> dict[str, Array]:
     """
     names, optional = column_names(spec.model), optional_names(spec.model)
     table = read_text_table(path, (*names, *optional))
-    absent = (name for name in names if name not in table.columns)
-    if missing := [name for name in absent if not _may_be_absent(spec, name)]:
+    missing = [n for n in names if n not in table.columns and not _may_be_absent(spec, n)]
+    if missing:
         raise InputError(f"{path}: lacks the columns {', '.join(missing)}; {MEND}")
     numeric = {"value", "stderr", "runs", *optional} - {CHOSEN_WEIGHTS}
     for name in table.columns.keys() & numeric:

@@ -61,7 +61,7 @@ def rows_among(lines: Iterable[str]) -> list[str]:
 
 def find_header(lines: Sequence[str], known: Collection[str]) -> Header:
     """Find the line of column names: the first whose words are all `known`, such as t and eps_g."""
-    partly_known: list[int] = []  # the lines with partly_known known names, among other words
+    partly_known: list[int] = []  # the lines with several known names, among other words
     last_resort = None  # the last line of other words, so that an error can name the unknown ones
     for number, line in enumerate(lines, 1):
         words = spelled(words_in(line), known)

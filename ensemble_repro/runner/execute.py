@@ -139,5 +139,5 @@ def _lanes_per_task(trajectory: Trajectory, runs: int) -> int:
         return 1
     # Tiny lanes go many to a task, or Python's share of its time would be most of it.
     wanted = max(USUAL_LANES, _runs_per_task(trajectory) // runs)
-    bytes_per_lane = trajectory.memory(1) - trajectory.memory(0)
+    bytes_per_lane = trajectory.memory(lanes=1) - trajectory.memory(lanes=0)
     return max(1, min(wanted, LANE_MEMORY // bytes_per_lane))

@@ -6,10 +6,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ensemble_repro import predictions
-from ensemble_repro.errors import InputError
+from ensemble_repro.errors import InputError, Location
 from ensemble_repro.execution.resources import Resources
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.kinds.typed import Location
 from ensemble_repro.models import Points
 from ensemble_repro.models.points import split_like
 from ensemble_repro.results.reading import library_versions
@@ -107,7 +106,7 @@ class Experiment(Measurement):
         if not self.tables:
             return
         tables = [self._with_tuned_values(points, "simulation") for points in self.tables]
-        mean_eps_g = split_like(self.estimate("eps_g")[0], tables)  # cut into a part for each table
+        mean_eps_g = split_like(self.estimate("eps_g").mean, tables)  # a part for each table
         for name in self.names:
             means, errors = (split_like(each, tables) for each in self.estimate(name))
             for rows, eps_g, mean, stderr in zip(tables, mean_eps_g, means, errors, strict=True):

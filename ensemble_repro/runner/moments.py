@@ -102,9 +102,8 @@ class Moments:
     def estimate(self, quantity: str | Observable) -> Estimate:
         """Estimate the mean of an observable, or of the overlap that has this name."""
         row = QUANTITIES.index(quantity)
-        return Estimate(
-            self._sums[row] / self.runs, _standard_error(self._scatters[row], self.runs)
-        )
+        mean = self._sums[row] / self.runs
+        return Estimate(mean, _standard_error(self._scatters[row], self.runs))
 
     @np.errstate(all="ignore")
     def estimate_formula(

@@ -77,7 +77,8 @@ def _trajectory(point: Ensemble, sampling: Sampling) -> Trajectory:
     N, students, batch_size = int(point.N), int(point.students), int(point.batch_size)
     learning = replace(point.learning, eta=0.0, N=N, students=students, batch_size=batch_size)
     learning = replace(learning, teachers=replace(point.teachers, count=point.teachers.size))
-    return Trajectory(sampling, learning, sampling.readout(point), (), point.averages_steps)
+    readout = sampling.readout(point)
+    return Trajectory(sampling, learning, readout, steps=(), averages_steps=point.averages_steps)
 
 
 def _readings(
@@ -161,7 +162,7 @@ def _require_memory(size: float) -> None:
 
 def _check_trajectory(trajectory: Trajectory) -> None:
     """Refuse a trajectory that needs too much memory, or whose teachers cannot exist."""
-    _require_memory(trajectory.memory(1))
+    _require_memory(trajectory.memory(lanes=1))
     teachers, N = trajectory.learning.teachers, trajectory.N
     if teachers.construction == "sign-flip":
         teachers.mask_means()  # raises if sign flips cannot give these overlaps

@@ -47,7 +47,7 @@ def simulate(trajectory: Trajectory, lanes: Sequence[Lane], runs: range, status:
     window = ScheduleWindow(trajectory.learning.schedule, float(trajectory.learning.steps_per_time))
     settings = _step_settings(trajectory, lanes, window, status)
     work, starts = new_workspace(trajectory, len(lanes)), starts_of(trajectory)
-    example_chunk = Chunk(work.vectors[0], 0, 0, settings.factors)  # it shows numba the types
+    example_chunk = Chunk(work.vectors[0], 0, 0, settings.factors)  # only its types matter
     tables = []
     for first_run in runs[:: trajectory.runs_per_stream]:
         rng = Generator(SFC64(SeedSequence(trajectory.sampling.seed, spawn_key=(first_run,))))

@@ -2,7 +2,8 @@
 
 `work.state` is [axis, column]. Its axes are the teachers', then one for where each student began
 the leg (the steps since the last snapshot), then one for each column's part outside all those.
-`unseen` is the input's squared length on all other axes, a χ² draw. A lane is one learning rate.
+`unseen` is the input's squared length on all other axes: a χ² draw, which uses up a random
+`budget` (see chi_square.py). A lane is a copy of the student with its own learning rate.
 """
 
 import math
@@ -38,15 +39,16 @@ def lone_steps(
 ) -> int:
     """Take a chunk of one student's steps J ← J + f·x in every lane; return the last teacher used.
 
-    `began` is J's coordinate along where it began the leg, and `outside` the length ρ of the rest.
-    Only least squares has several lanes. Any other rule skips the χ² draw where f is 0.
+    J is its coordinates on the teachers' axes, `began` along where it began the leg, and the length
+    ρ = `outside` of the rest. `flat` is `work.state` in one row, with [axis, lane] at axis·lanes +
+    lane. Only least squares has several lanes. Any other rule skips the χ² draw where f is 0.
     """
     lanes = len(settings.rates) if rule.width == ANY_WIDTH else rule.width
-    state, x, fields, f, rates = work.flat_state, work.x, work.fields, work.f, settings.rates
+    flat, x, fields, f, rates = work.flat_state, work.x, work.fields, work.f, settings.rates
     teachers, k, n_teachers = chunk.teachers, chunk.teacher, len(settings.teacher_noise)
     teacher_axes, budget, unseen = len(work.state) - 2, chi_square.new_budget(rng), 0.0
     began, outside = work.state[teacher_axes], work.state[teacher_axes + 1]
-    for factor in chunk.factors:
+    for factor in chunk.factors:  # the schedule's factor on η, one for each step
         k = next_teacher(rng, k, n_teachers, settings.at_random)
         if rule.is_least_squares:
             unseen, budget = chi_square.draw(rng, settings.unseen, budget)
@@ -63,11 +65,11 @@ def lone_steps(
             v += teachers[k, axis] * component
             for lane in range(lanes):
                 # A trick for numba: an unsigned index spares its test for a negative one.
-                fields[lane] += state[uint64(axis * lanes + lane)] * component
+                fields[lane] += flat[uint64(axis * lanes + lane)] * component
         set_length_and_cosine(rule, work, 0, work.state[:, 0], teachers[k, :teacher_axes])
         for lane in range(lanes):
             f[lane] = rates[lane] * factor * rule_step(rule, settings, work, v, fields[lane], 0)
-        if settings.weight_decay:
+        if settings.weight_decay:  # J ← (1 − η·λ/N)·J
             for axis in range(len(work.state)):
                 for lane in range(lanes):
                     work.state[axis, lane] *= 1 - rates[lane] * factor * settings.weight_decay
@@ -80,10 +82,10 @@ def lone_steps(
             rest = outside[lane] + step * x_outside
             began[lane] += step * x_began
             outside[lane] = math.sqrt(rest * rest + step * step * unseen)
-        for axis in range(teacher_axes):
+        for axis in range(teacher_axes):  # and move it on the teachers' axes
             component = x[axis]
             for lane in range(lanes):
-                state[uint64(axis * lanes + lane)] += f[lane] * component
+                flat[uint64(axis * lanes + lane)] += f[lane] * component
     return k
 
 
@@ -136,37 +138,38 @@ def joint_steps(
 
 @inline
 def _move_outside(
-    triangle: Array, f: Array, x: Array, unseen: float, spare: Array, size: int
+    triangle: Array, f: Array, x: Array, x_squared: float, extra: Array, size: int
 ) -> None:
     """Add f·x to the vectors' outside parts, which are the columns of an upper triangular matrix.
 
-    x also has a part along one extra axis, on which `spare` holds the vectors' coordinates. Plane
-    rotations empty that axis again. A running sum's f is 0, so it only turns with the axes.
+    x also has a part, of square `x_squared`, on one extra axis; `extra` has the vectors' parts on
+    it. Each rotation turns that axis and one other. A running sum has f = 0, so it only turns.
     """
-    length = math.sqrt(unseen)
+    # 1. Rotate until all of x lies on the extra axis. x_length is its part there so far.
+    x_length = math.sqrt(x_squared)
     for s in range(size):
-        spare[s] = 0.0
-    for axis in range(size - 1, -1, -1):  # rotate until all of x lies along the extra axis
-        unseen += x[axis] ** 2
-        old_length, length = length, math.sqrt(unseen)
-        # One reciprocal is quicker than two divisions.
-        cos, sin = old_length * (1 / length), x[axis] * (1 / length)
+        extra[s] = 0.0
+    for axis in range(size - 1, -1, -1):
+        x_squared += x[axis] ** 2
+        old_length, x_length = x_length, math.sqrt(x_squared)
+        cos, sin = old_length * (1 / x_length), x[axis] * (1 / x_length)  # one division, for speed
         for s in range(axis, size):
             entry = triangle[axis, s]
-            triangle[axis, s] = cos * entry - sin * spare[s]
-            spare[s] = sin * entry + cos * spare[s]
-    for s in range(size):  # the learning step itself
-        spare[s] += length * f[s]
-    longest = 0.0
-    for axis in range(size):  # rotate until no vector has a part along the extra axis
-        length = math.sqrt(triangle[axis, axis] ** 2 + spare[axis] ** 2)
-        longest = max(longest, length)
-        if length <= DEPENDENT * longest:  # rounding must not choose an angle
+            triangle[axis, s] = cos * entry - sin * extra[s]
+            extra[s] = sin * entry + cos * extra[s]
+    for s in range(size):  # 2. Take the learning step, which is now along the extra axis alone.
+        extra[s] += x_length * f[s]
+    # 3. Rotate each vector's extra part onto the diagonal, which leaves the extra axis empty.
+    largest_diagonal = 0.0
+    for axis in range(size):
+        diagonal = math.sqrt(triangle[axis, axis] ** 2 + extra[axis] ** 2)
+        largest_diagonal = max(largest_diagonal, diagonal)
+        if diagonal <= DEPENDENT * largest_diagonal:  # mere rounding error, which gives no angle
             triangle[axis, axis] = 0.0
             continue
-        cos, sin = triangle[axis, axis] * (1 / length), spare[axis] * (1 / length)
-        triangle[axis, axis] = length
+        cos, sin = triangle[axis, axis] * (1 / diagonal), extra[axis] * (1 / diagonal)
+        triangle[axis, axis] = diagonal
         for s in range(axis + 1, size):
             entry = triangle[axis, s]
-            triangle[axis, s] = cos * entry + sin * spare[s]
-            spare[s] = cos * spare[s] - sin * entry
+            triangle[axis, s] = cos * entry + sin * extra[s]
+            extra[s] = cos * extra[s] - sin * entry

@@ -112,25 +112,26 @@ class RunErrors:
 
     def _vectors(self, drawn: DrawnTeachers, points: Array) -> Vectors:
         """Pick these points' vectors from the records: each member, or else their weighted sum."""
-        recorded, units = self.records.vectors, self.trajectory.followed_units
         # `recorded` is [run, lane, point, row, axis]. Its rows: truth, weighted sum, members.
+        recorded, row_of_unit = self.records.vectors, self.trajectory.followed_units
         shape = len(recorded), len(self.lanes), len(points)
-        first_row, member_rows = self.learning.teachers.units, units.max() + 1
-        truth, weights = recorded[:, :, points, :first_row], np.ones(1)
+        truth_rows, rows_per_member = self.learning.teachers.units, row_of_unit.max() + 1
+        truth = recorded[:, :, points, :truth_rows]
+        first_row, weights = truth_rows, np.ones(1)  # the weighted sum, as the only member
         if self.readout.keeps_members:
-            first_row += member_rows  # past the weighted sum
-            students = int(self.learning.students)
+            first_row, students = truth_rows + rows_per_member, int(self.learning.students)
             weights = np.array([[lane.weights[point] for point in points] for lane in self.lanes])
-            weights = np.repeat(weights / students, students, axis=-1)  # shared equally
+            weights = np.repeat(weights / students, students, axis=-1)  # [lane, point, member]
             if self.trajectory.from_teacher:
-                # The members' outputs lack ΣC_k times the origin's, so the truth's must too.
+                # Members are stored less the origin, so their sum lacks ΣC_k·origin. So must A.
                 totals = self.records.totals[:, points, None, None]
                 truth = truth + (1 - totals) * drawn.origin[:, None, None, None]
         members = weights.shape[-1]
-        rows = first_row + member_rows * np.arange(members)[:, None] + units  # [member, unit]
+        first_rows = first_row + rows_per_member * np.arange(members)
+        rows = first_rows[:, None] + row_of_unit  # [member, unit]
         return Vectors(
             truth,
-            recorded[:, :, points[:, None, None], rows],
+            recorded[:, :, points[:, None, None], rows],  # [run, lane, point, member, unit, axis]
             np.broadcast_to(weights, (*shape, members)),
             np.broadcast_to(self.truth_noise[:, points], shape),
             np.broadcast_to(self.member_noise[:, points], shape),

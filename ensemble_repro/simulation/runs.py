@@ -93,38 +93,40 @@ def run_stream(
     """Simulate and record the runs that draw from this random stream, one after another."""
     students, teacher_axes = len(settings.copies), drawn.origin.shape[1]
     for run in range(len(drawn.origin)):
+        # Draw the students' starts. `axes` counts the coordinates in use, and grows as they learn.
         axes = draw_gaussians(rng, work.gaussians[:students], teacher_axes, settings.N)
         for i in range(len(settings.variances)):  # a spectrum scales the start too
             work.gaussians[0, i] *= math.sqrt(settings.variances[i])
         _start(starts, drawn, run, work, axes)
         step = ZERO
-        for index in range(len(snapshots.step)):
-            goal, point = snapshots.step[index], snapshots.point[index]
-            if step < goal:  # learn up to this snapshot, one group of students at a time
-                for first_row in range(0, students, settings.coupled):
-                    leg = Leg(drawn.teachers[run], first_row, step, goal)
+        for index in range(len(snapshots.step)):  # the snapshots of all points, in order of time
+            its_step, point = snapshots.step[index], snapshots.point[index]
+            if step < its_step:  # learn up to it, for each group that shares its examples
+                for first_student in range(0, students, settings.coupled):
+                    leg = Leg(drawn.teachers[run], first_student, step, its_step)
                     axes = run_leg(steps, rng, settings, work, leg, axes)
                 if settings.sums:
-                    _extend_averages(settings, records, work, goal - step, axes)
+                    _extend_averages(settings, records, work, its_step - step, axes)
             if settings.status[SHOULD_STOP]:
                 return
-            step, accumulator = goal, snapshots.accumulator[index]
-            row, brother = records.first_rows[accumulator], snapshots.brother[index]
-            for lane in range(len(work.vectors)):  # add the snapshot to its point's weighted sum
+            step, accumulator = its_step, snapshots.accumulator[index]
+            first_row, brother = records.first_rows[accumulator], snapshots.brother[index]
+            for lane in range(len(work.vectors)):  # add the snapshot to its point's weighted sum V
                 weight = records.weights[lane, snapshots.place[index]]
-                end = _accumulate(records, work, lane, row, brother, weight, axes)
-                work.sum_weights[lane, accumulator] = weight  # an average's last snapshot has 0
-                if not snapshots.is_last[index]:  # else the point is complete, and is recorded
+                end_row = _accumulate(records, work, lane, first_row, brother, weight, axes)
+                work.sum_weights[lane, accumulator] = weight  # 0 ends a running average
+                if not snapshots.is_last[index]:
                     continue
+                # That was the point's last brother, so record its overlaps, and any vectors.
                 rows, overlaps = work.vectors[lane], records.overlaps[run, lane, point]
-                V, log_scale = rows[row + 1, :axes], work.log_scales[lane, row + 1]
-                # Each brother is measured from the origin, but their sum must be so only once.
+                V, log_scale = rows[first_row + 1, :axes], work.log_scales[lane, first_row + 1]
+                # Σ C_k·(J_k − origin) + (Σ C_k − 1)·origin is V measured from the origin.
                 combine(V[:teacher_axes], 1.0, records.totals[lane, point] - 1, drawn.origin[run])
-                _take_overlaps(drawn, run, rows[row], V, rows[students - 1], overlaps)
+                _take_overlaps(drawn, run, rows[first_row], V, rows[students - 1], overlaps)
                 overlaps["log_scale"] = 0.0 if math.isinf(log_scale) else log_scale
                 recorded = records.vectors[run, lane, point]
                 if len(recorded):
-                    ensemble = rows[row + 1 : end]  # the weighted sum, and any kept members
+                    ensemble = rows[first_row + 1 : end_row]  # V, and any kept members
                     _record_vectors(records, work, drawn.truth[run], ensemble, axes, recorded)
 
 

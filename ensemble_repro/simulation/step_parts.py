@@ -1,4 +1,4 @@
-"""Both engines' parts of a step. v and u are the teacher's and student's outputs."""
+"""Both engines' parts of a step J ← J + f·x. v and u are the teacher's and student's outputs."""
 
 import math
 
@@ -47,11 +47,12 @@ def scale_to_sum(settings: StepSettings, work: Workspace, lane: int) -> float:
 
 @spliced
 def set_length_and_cosine(rule: RuleCode, work: Workspace, s: int, J: Array, B: Array) -> None:
-    """Store l = |J| and R = cos(J, B) of student s, if the rule reads them. B may be shorter."""
+    """Store l = |J| and R = cos(J, B) of student s, if the rule reads them."""
     if rule.needs_length:
         work.lengths[s] = math.sqrt(dot(J, J))
     if rule.needs_cosine:
         both_lengths = work.lengths[s] * math.sqrt(dot(B, B))
+        # B may have fewer components than J. It is 0 on the other axes, which `dot` leaves out.
         R = dot(B, J) / both_lengths if both_lengths else 0.0
         work.cosines[s] = min(max(R, -1.0), 1.0)  # rounding must not take it past ±1
 
@@ -60,21 +61,22 @@ def set_length_and_cosine(rule: RuleCode, work: Workspace, s: int, J: Array, B: 
 def rule_step(
     rule: RuleCode, settings: StepSettings, work: Workspace, v: float, u: float, s: int
 ) -> float:
-    """Compute f/η for followed vector s. If it is not finite, note where, and stop the run."""
+    """Compute f/η for student s. If it is not finite, store v, u, l and R, and stop the run."""
     length, R = work.lengths[s], work.cosines[s]
-    f = rule.step(v, u, length, R, settings.rule_constants)
-    if not rule.is_least_squares and not math.isfinite(f) and abs(u) < DIVERGED_FIELD:
+    f_over_eta = rule.step(v, u, length, R, settings.rule_constants)
+    # Least squares has f/η = v − u, which cannot fail, so it is spared the time of this test.
+    if not rule.is_least_squares and not math.isfinite(f_over_eta) and abs(u) < DIVERGED_FIELD:
         failed_at = work.failed_at
         failed_at[0], failed_at[1], failed_at[2], failed_at[3] = v, u, length, R
         settings.status[SHOULD_STOP] = 1
-    return f
+    return f_over_eta
 
 
 @spliced
 def fill_in_f(
     rule: RuleCode, settings: StepSettings, v: float, rate: float, work: Workspace
 ) -> bool:
-    """Set `work.f[s]`, the multiple of x that vector s gains, and tell whether any may move."""
+    """Set `work.f[s]`, the multiple of x that student or unit s gains; tell if any may move."""
     if settings.is_network:  # u sums the units, and the chain rule shares out one step
         u = work.noises[0]
         for unit in range(settings.coupled):

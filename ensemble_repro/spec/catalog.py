@@ -12,11 +12,8 @@ def bundled() -> dict[str, Path]:
     package = Path(__file__).parents[1]
     root = package / "experiments"
     root = root if root.is_dir() else package.parent / "experiments"
-    return {
-        f"{folder}/{path.stem}": path
-        for folder in FOLDERS
-        for path in sorted((root / folder).glob("*.yaml"))
-    }
+    paths = [path for folder in FOLDERS for path in sorted((root / folder).glob("*.yaml"))]
+    return {f"{path.parent.name}/{path.stem}": path for path in paths}
 
 
 def matching(typed: str) -> list[str]:

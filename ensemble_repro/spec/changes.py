@@ -221,10 +221,8 @@ def _shared_value(spec: Spec, name: str) -> Any:
 
 def _other_parameters(spec: Spec, name: str) -> dict[str, Any]:
     """Return the shared parameters, less this one and less defaults, which its change may void."""
-    non_default = spec.model.without_defaults(
-        {**spec.parameters, **spec.x, **spec.y, **spec.crossed}
-    )
-    staying = non_default.keys() - {name}
+    typed = {**spec.parameters, **spec.x, **spec.y, **spec.crossed}
+    staying = spec.model.without_defaults(typed).keys() - {name}
     return {each: value for each, value in spec.parameters.items() if each in staying}
 
 
@@ -299,6 +297,7 @@ def _with_grids_on_sweep(spec: Spec, name: str) -> Spec:
         on_same_curves = [other for other in with_name if curves_in(other) == curves_in(grid)]
         if grid is on_same_curves[0]:  # the first grid also takes the values that none has yet
             wanted |= set(swept).difference(*map(values_in, on_same_curves))
-        if values := tuple(value for value in swept if value in wanted):
+        values = tuple(value for value in swept if value in wanted)
+        if values:
             grids.append(replace(grid, sweeps={**grid.sweeps, name: values}))
     return replace(spec, simulation=replace(spec.simulation, at=tuple(grids)))

@@ -46,9 +46,8 @@ def as_text(text: str) -> str:
 
 def mathtext(label: str) -> str:
     """Put dollar signs around a label's mathematics, the odd ones of its `_parts`."""
-    return "".join(
-        f"${part}$" if index % 2 else as_text(part) for index, part in enumerate(_parts(label))
-    )
+    numbered = enumerate(_parts(label))
+    return "".join(f"${part}$" if index % 2 == 1 else as_text(part) for index, part in numbered)
 
 
 def _parts(label: str) -> list[str]:

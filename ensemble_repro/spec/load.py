@@ -57,8 +57,5 @@ def _files(argument: str) -> list[Path]:
 
 def _specs_in(folder: Path) -> list[Path]:
     """List a folder's specs, without what systems and editors leave there, such as ._my.yaml."""
-    return sorted(
-        path
-        for path in folder.glob("[!.~#]*")
-        if path.suffix.lower() in (".yaml", ".yml") and not path.is_dir()
-    )
+    yamls = [path for path in folder.glob("[!.~#]*") if path.suffix.lower() in (".yaml", ".yml")]
+    return sorted(path for path in yamls if not path.is_dir())

@@ -19,8 +19,7 @@ from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.appearance import AxisOptions, CurveLook, FigureOptions
 from ensemble_repro.spec.defined_observables import Observables, read_definitions
 from ensemble_repro.spec.schema import SECTIONS, spec_keys
-from ensemble_repro.spec.values import Decays, Range, several
-from ensemble_repro.spec.values import Sweep as Sweep
+from ensemble_repro.spec.values import Decays, Range, Sweep, several
 from ensemble_repro.spec.variables import read_variables, with_variables
 from ensemble_repro.spec.yaml_text import Origin
 
@@ -110,8 +109,10 @@ class Spec:
 
     def given(self, curve: Curve) -> dict[str, Any]:
         """Return a curve's parameters with their defaults, apart from those along the axes."""
-        values = {**self.parameters, **curve.settings}
-        values |= self.model.defaults([*values, *self.x, *self.y, *self.crossed])
+        return self._with_defaults({**self.parameters, **curve.settings})
+
+    def _with_defaults(self, typed: Point) -> dict[str, Any]:
+        values = {**typed, **self.model.defaults([*typed, *self.x, *self.y, *self.crossed])}
         return {name: values[name] for name in self.model.parameters if name in values}
 
     def needing_stand_ins(self, curve: Curve) -> set[str]:
@@ -125,13 +126,10 @@ class Spec:
     @property
     def fixed(self) -> dict[str, Any]:
         """The parameters that all curves share, with their defaults."""
-        curves = self.listed or [Curve({})]  # crossed curves all set the same names, so one serves
-        first, *others = [self.given(curve) for curve in curves]
-        return {
-            name: value
-            for name, value in first.items()
-            if name not in self.curves and all(name in other for other in others)
-        }
+        by_curve = [self.given(curve) for curve in self.listed]  # empty unless curves are listed
+        first = by_curve[0] if by_curve else self._with_defaults(self.parameters)
+        on_every_curve = [name for name in first if all(name in each for each in by_curve)]
+        return {name: first[name] for name in on_every_curve if name not in self.curves}
 
     @property
     def all_observables(self) -> Observables:

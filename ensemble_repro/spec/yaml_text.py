@@ -189,8 +189,6 @@ def _has_decimal_commas(entries: list[yaml.Node]) -> bool:
         has_space = entry.start_mark.index != before.end_mark.index + 1
         typed += [" " if has_space else ",", entry.value]
     numbers = "".join(typed).split(" ")
-    return (
-        len(numbers) > 1
-        and any("," in number for number in numbers)
-        and all(re.fullmatch(r"[-+]?\d+(,\d+)?", number) for number in numbers)
-    )
+    has_comma = any("," in number for number in numbers)
+    are_decimals = all(re.fullmatch(r"[-+]?\d+(,\d+)?", number) for number in numbers)
+    return len(numbers) > 1 and has_comma and are_decimals

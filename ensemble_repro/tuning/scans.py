@@ -56,7 +56,7 @@ class RangeScan(Scan):
         return np.where(share == 1, high, values)  # exactly, whatever the rounding
 
     def choice(self, is_tied: Array) -> Array:
-        return _nearest(is_tied, self.positions, 2.0)  # the middle of the range
+        return _nearest(is_tied, self.positions, wanted=2.0)  # the middle of the range
 
     def rounded(self, points: Array, values: Array) -> Array:
         """Round to five digits, or more in a narrow range. Its ends stay exactly as typed."""
@@ -75,7 +75,7 @@ class RateScan(Scan):
         rates = np.append(10 ** (steps / FINEST), math.inf)
         self.positions = np.log(rates)
         self._columns_apart = densities.max() // densities
-        is_on_lattice = np.arange(len(steps)) % self._columns_apart[:, None] == 0
+        is_on_lattice = np.arange(len(steps)) % self._columns_apart[:, None] == 0  # [point, column]
         # Narrow valleys come from steps that overshoot, which none does at a rate below 1.
         is_on_lattice &= (steps >= 0) | (steps % (FINEST // FINE) == 0)
         # The highest rates are the slowest to integrate, so a coarse scan has one a decade there.
@@ -105,7 +105,7 @@ class RateScan(Scan):
 
     def choice(self, is_tied: Array) -> Array:
         """Take infinity if the error falls for ever, and else the best rate nearest to 1."""
-        columns = _nearest(is_tied, self.positions, 0.0)
+        columns = _nearest(is_tied, self.positions, wanted=0.0)  # ln η = 0
         falls_towards_zero = is_tied[:, 0] & (self.positions[columns] != 0)  # and η = 1 is worse
         if falls_towards_zero.any():
             reason = "no rate is best here, since the error keeps falling as eta falls to 0"

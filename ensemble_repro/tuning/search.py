@@ -96,22 +96,20 @@ class Search:
         return np.asarray(scanned <= scanned.min(axis=1, keepdims=True) + self.tie)
 
     def _valleys(self, scanned: Array) -> _Valleys:
-        """Find each point's lowest columns among those that are below both their neighbours."""
+        """Find each point's lowest few trials among those that are below both their neighbours."""
         is_tried = (scanned < UNTRIED) & np.isfinite(self.scan.positions)
         is_tried[self._is_tied(scanned).sum(axis=1) > 2] = False  # a flat minimum needs no search
         points, columns = np.nonzero(is_tried)  # row by row, so that neighbours follow each other
         logs, positions = scanned[is_tried], self.scan.positions[columns]
-        left, middle, right = logs[:-2], logs[1:-1], logs[2:]
+        left, middle, right = logs[:-2], logs[1:-1], logs[2:]  # each trial, between its neighbours
         is_lowest = middle == scanned.min(axis=1)[points[1:-1]]  # of all its point's trials
         is_deep = np.maximum(left, right) - middle > np.where(is_lowest, self.tie, ROUGH_MARGIN)
         is_valley = is_deep & (middle <= np.minimum(left, right)) & (middle < DIVERGED)
         is_one_point = points[:-2] == points[2:]  # the three trials belong to the same point
-        found = 1 + np.flatnonzero(is_valley & is_one_point)  # the middle trials
-        found = found[np.lexsort([logs[found], points[found]])]  # by point, and deepest first
-        first_of_point = np.searchsorted(points[found], points[found])
-        found = found[np.arange(len(found)) - first_of_point < MOST_VALLEYS]
-        three = np.array([found - 1, found, found + 1])
-        return _Valleys(points[found], positions[three], logs[three])
+        middles = 1 + np.flatnonzero(is_valley & is_one_point)  # as indices into `logs`
+        middles = middles[_lowest_few(points[middles], logs[middles])]
+        triples = np.array([middles - 1, middles, middles + 1])
+        return _Valleys(points[middles], positions[triples], logs[triples])
 
     def _narrowed(self, valleys: _Valleys, **tolerances: float) -> _Valleys:
         """Close in on each valley's minimum, until SciPy's `tolerances` are met."""
@@ -162,6 +160,16 @@ class Search:
         except PointError as error:
             reason = f"the best value may be near {values[0]:.5g}, where there is no answer"
             raise PointError(f"{reason}: {error.reason}", error.key, int(points[0])) from None
+
+
+def _lowest_few(points: Array, log_errors: Array) -> Array:
+    """Choose each point's MOST_VALLEYS lowest valleys, and return their indices, point by point."""
+    remaining, chosen = np.argsort(log_errors, kind="stable"), np.empty(0, dtype=int)
+    for _ in range(MOST_VALLEYS):  # move each point's first, and so lowest, valley to the chosen
+        _, firsts = np.unique(points[remaining], return_index=True)
+        chosen = np.append(chosen, remaining[firsts])
+        remaining = np.delete(remaining, firsts)
+    return chosen[np.argsort(points[chosen], kind="stable")]
 
 
 def _log_errors(errors_at: ErrorsAt, points: Array, values: Array) -> Array:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -149,9 +150,7 @@ def idle_curves(spec: Spec, theory: Sequence[Mapping[str, Array]]) -> Iterator[t
         names, shape = [list(spec.curves)], [len(curves)]
     names += [[name] for name in (*spec.x, *spec.y)]
     point_count = len(theory[0][spec.observables[0]])
-    axis_lengths = (
-        [len(values) for values in axis_values(spec).values()] if spec.y else [point_count]
-    )
+    axis_lengths = [len(each) for each in axis_values(spec).values()] if spec.y else [point_count]
     if point_count < math.prod(axis_lengths):  # a corner of the map is blank
         return
     shape += axis_lengths
@@ -161,8 +160,5 @@ def idle_curves(spec: Spec, theory: Sequence[Mapping[str, Array]]) -> Iterator[t
 
 def _is_constant(values: Array, axis: int) -> bool:
     first, last = values.take([0], axis), values.take([-1], axis)
-    # The ends alone settle nearly every case, and quickly.
-    return all(
-        np.allclose(each, first, rtol=SAME_NUMBER, atol=0, equal_nan=True)
-        for each in (last, values)
-    )
+    equals_first = partial(np.allclose, b=first, rtol=SAME_NUMBER, atol=0, equal_nan=True)
+    return equals_first(last) and equals_first(values)  # the quick test settles most cases
