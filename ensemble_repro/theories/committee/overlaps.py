@@ -36,11 +36,9 @@ def check(ensemble: Ensemble) -> None:
     has_fading_weights = (brothers.ratio < 1) & (brothers.spacing > 0)
     is_known = brothers.is_continuous | has_fading_weights | (brothers.span == 0)
     if ensemble.readout.keeps_members or not np.all(is_known):
-        raise InputError(
-            "infinitely many committees are known only as a mean of their weights, up to a finite "
-            "t_end or with an ema_time; give a finite number, or those with averaging: weights",
-            "brothers",
-        )
+        reason = "infinitely many committees are known only as a mean of their weights"
+        fix = "give a finite number, or those with averaging: weights"
+        raise InputError(f"{reason}, up to a finite t_end or with an ema_time; {fix}", "brothers")
 
 
 def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
@@ -108,24 +106,32 @@ def _brothers(ensemble: Ensemble, size: int) -> tuple[Array, Array]:
 
 
 def _mean_of_endless_brothers(ensemble: Ensemble, size: int) -> tuple[Array, Array]:
-    """Compute the mean weights of infinitely many brothers, in the form of one of `_brothers`."""
+    """Compute R and Ξ of the mean of infinitely many brothers, as if it were one of `_brothers`."""
     networks, brothers, zeros = Networks(ensemble, size), ensemble.brothers, np.zeros((1, size))
+    is_continuous = np.broadcast_to(brothers.is_continuous, size)  # they fill a stretch of time
+    is_spaced = ~is_continuous & (brothers.spacing > 0)  # they are evenly spaced in a steady state
     start, length = brothers.averaged_stretch()
-    is_continuous = brothers.is_continuous & np.ones(size, dtype=bool)
-    times, length = np.where(is_continuous, start, brothers.end) + zeros, length + zeros
-    R, scatter = networks.matrices_at(times)
-    if is_continuous.any():  # integrate the sum over time, and divide it by its total weight
-        decay = 1 / brothers.ema_time
+    times = np.where(is_continuous, start, brothers.end) + zeros
+    R, scatter = networks.matrices_at(times)  # as [point, 1, row, column]
+    if is_continuous.any():  # the mean is ∫ e^(−decay·age)·J, divided by ∫ e^(−decay·age)
+        decay, length = 1 / brothers.ema_time, length + zeros
         sums = networks.matrices_after(SUM_SCATTER, R, scatter, times, length, decay)
-        weight = build_up(decay, length).T[..., None, None]
-        R[is_continuous] = (sums[SUM_R] / weight)[is_continuous]
-        scatter[is_continuous] = (sums[SUM_SCATTER] / weight**2)[is_continuous]
-    is_spaced = ~is_continuous & (brothers.spacing > 0)
-    if is_spaced.any():
-        # Brothers n apart share Pⁿ·Ξ, and the products of their weights go as ratioⁿ.
+        total_weight = build_up(decay, length).reshape(size, 1, 1, 1)
+        R[is_continuous] = (sums[SUM_R] / total_weight)[is_continuous]
+        scatter[is_continuous] = (sums[SUM_SCATTER] / total_weight**2)[is_continuous]
+    if is_spaced.any():  # they all have one R. At other points, a ratio of 0 changes nothing
         gaps = np.where(is_spaced, brothers.spacing, 0.0) + zeros
-        ratio = np.where(is_spaced, brothers.ratio, 0.0)[:, None, None, None]
-        X = ratio * networks.matrices_after(MEMORY, R, scatter, times, gaps, decay=0.0)[MEMORY]
-        shared = np.linalg.solve(np.eye(ensemble.units) - X, X @ scatter)  # (X + X² + …)·Ξ
-        scatter = endless_squared_weights(ratio) * (scatter + shared + shared.mT)
+        memory = networks.matrices_after(MEMORY, R, scatter, times, gaps, decay=0.0)[MEMORY]
+        scatter = _scatter_of_spaced_mean(scatter, memory, np.where(is_spaced, brothers.ratio, 0.0))
     return R, scatter[:, :, :, None]  # with the axis of the second brother
+
+
+def _scatter_of_spaced_mean(scatter: Array, memory: Array, ratio: Array) -> Array:
+    """Compute Ξ of the mean of endless brothers, each of whom weighs `ratio` times the next.
+
+    Two that are n apart overlap by Pⁿ·Ξ, so it is ΣC_k²·(Ξ + S + Sᵀ) for S = Σ_(n≥1) (ratio·P)ⁿ·Ξ.
+    """
+    ratio = ratio[:, None, None, None]  # one for each point's matrix
+    X, identity = ratio * memory, np.eye(scatter.shape[-1])
+    S = np.linalg.solve(identity - X, X @ scatter)  # X + X² + … = (1 − X)⁻¹·X
+    return np.asarray(endless_squared_weights(ratio) * (scatter + S + S.mT))

@@ -19,7 +19,10 @@ from ensemble_repro.learning.schedules import Schedule
 from ensemble_repro.status import SHOULD_STOP, StoppedError, current_status
 
 # A state is at rest if it changes by less than so many tolerances while the time grows fourfold.
-RESTING_CHANGE, LOOK_GROWTH = 10, 4
+RESTING_CHANGE, CHECK_GROWTH = 10, 4
+FIRST_CHECK = 10  # for rest, in units of the slowest time
+VISIBLE = 1e4  # a change of so many tolerances is surely seen
+LEAST_ETA = 1e-30  # takes the place of 0 in a division
 # A start is sudden if the state changes so many times as fast as the learning rate would suggest.
 SUDDEN = 100
 LARGEST_EXPONENT = 700
@@ -133,10 +136,8 @@ class Solver:
         from scipy.integrate import ode
 
         if not self._spare_methods:
-            raise InputError(
-                "the theory's equations cannot be integrated this far at this learning rate; "
-                "lower the time or eta"
-            )
+            reason = "the theory's equations cannot be integrated this far at this learning rate"
+            raise InputError(f"{reason}; lower the time or eta")
         name, options = self._spare_methods.pop(0)
         equations, rates = self._equations, self._rates
 
@@ -172,42 +173,53 @@ def follow(system: System, waits: list[float]) -> Iterator[Reached]:
     corner_waits = [corner - system.time for corner in corners]
     spans = pairwise([0.0, *corner_waits, math.inf])
     yield from [Reached(state, drift=None)] * waits.count(0)
-    for start, (early, late) in zip(starts, spans, strict=True):
-        if waits[-1] <= early:
+    for start, (begin, end) in zip(starts, spans, strict=True):
+        if waits[-1] <= begin:
             return
-        within = [wait - early for wait in waits[bisect(waits, early) : bisect(waits, late)]]
-        stretch = _between_corners(system._replace(time=start, state=state), within, late - early)
+        within = [wait - begin for wait in waits[bisect(waits, begin) : bisect(waits, end)]]
+        stretch = _between_corners(system._replace(time=start, state=state), within, end - begin)
         yield from islice(stretch, len(within))
-        if waits[-1] > late:
+        if waits[-1] > end:
             state = next(stretch).state  # at the corner
 
 
 def _between_corners(system: System, waits: list[float], length: float) -> Iterator[Reached]:
     """Yield where the system is after each wait, and then after `length`, at the next corner."""
-    equations, eta = system.equations, system.eta
     factor = system.schedule.piece(system.time)  # of η: a number, or a function of the wait
+    rates, learning_time = _rates_under(system, factor), 1 / max(abs(system.eta), LEAST_ETA)
+    solver = Solver(rates, system.equations, system.state, time_scale=min(length, learning_time))
+    next_check = math.inf if callable(factor) else _first_check(system)  # no rest while η changes
+    last_check, checked, drift = 0.0, system.state, None  # `checked` is the state at `last_check`
+    for wait in *waits, length:
+        while drift is None and next_check < wait:  # on the way, check whether it has come to rest
+            before, checked = checked, solver.state_at(next_check)
+            last_check, next_check = next_check, next_check * CHECK_GROWTH
+            drift = _drift_at_rest(system.equations, before, checked, partial(rates, last_check))
+        if drift is None:  # still moving, so integrate
+            yield Reached(solver.state_at(wait), drift=None)
+        else:  # at rest, so only logarithms still change, at a steady rate
+            yield Reached(checked + drift * (wait - last_check), drift)
+
+
+def _rates_under(system: System, factor: float | Callable[[float], float]) -> Rates:
+    """Make the rates at the learning rate η·factor. They raise if the run is to stop."""
     # What the innermost loop needs is looked up once. A memoryview is quicker than an array.
-    status, rates_of, arguments = current_status().data, equations.rates, equations.arguments
+    status, eta = current_status().data, system.eta
+    rates_of, arguments = system.equations.rates, system.equations.arguments
 
     def rates(time: float, state: Array) -> Array:
         if status[SHOULD_STOP]:
             raise StoppedError
         return rates_of(state, eta * (factor(time) if callable(factor) else factor), *arguments)
 
-    learning_time = 1 / max(abs(eta), 1e-30)
-    solver = Solver(rates, equations, system.state, time_scale=min(length, learning_time))
-    # Under a constant factor, look now and then whether the state has come to rest. At a low rate,
-    # the slowest process would show well before it has run its course.
-    share = min(max(abs(eta), 1e4 * equations.tolerance), 1)
-    next_look = math.inf if callable(factor) else 10 * share * system.slowest_time
-    last_look, seen, drift = 0.0, system.state, None
-    for wait in *waits, length:
-        while drift is None and next_look < wait:
-            seen_before, seen = seen, solver.state_at(next_look)
-            drift = _drift_at_rest(equations, seen_before, seen, partial(rates, next_look))
-            last_look, next_look = next_look, next_look * LOOK_GROWTH
-        state = solver.state_at(wait) if drift is None else seen + drift * (wait - last_look)
-        yield Reached(state, drift)
+    return rates
+
+
+def _first_check(system: System) -> float:
+    """Choose when first to check for rest: once the slowest process, if any, would have shown."""
+    # At a low rate, it shows after the share η of its time, if the solver can see so small a part.
+    share_of_time = min(max(abs(system.eta), VISIBLE * system.equations.tolerance), 1)
+    return FIRST_CHECK * share_of_time * system.slowest_time
 
 
 def _drift_at_rest(

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.rules.base import Averages, Rule
+from ensemble_repro.theories.typed_rule.integrand import set_student
 
 # The places in the state: L, the logarithm of the share of the first ξ that is left, ξ·ξ, the part
 # of ξ·ξ that is unique to one of several students, and from MEAN on the components of m.
@@ -41,13 +42,13 @@ class Setting(NamedTuple):
 
 # rates(state, η, setting, out) fills in `out`, and returns it.
 Rates: TypeAlias = Callable[[Array, float, Setting, Array], Array]
-# Any rule's averages, from s_v, s_u, θ, l, R and the setting's formula.
-AnyAverages: TypeAlias = Callable[[float, float, float, float, float, Any], Averages]
-# α and γ of a rule of v − u, from the standard deviation of that, l, R and the formula.
-ErrorAverages: TypeAlias = Callable[[float, float, float, Any], tuple[float, float]]
+# Any rule's averages, from s_v, s_u, θ and the setting's formula.
+AnyAverages: TypeAlias = Callable[[float, float, float, Any], Averages]
+# α and γ of a rule of v − u, from the standard deviation of that and the formula.
+ErrorAverages: TypeAlias = Callable[[float, Any], tuple[float, float]]
 
 
-def least_squares(sigma: float, l: float, R: float, formula: None) -> tuple[float, float]:
+def least_squares(sigma: float, formula: None) -> tuple[float, float]:
     """Return α and γ of the gradient rule, f = v − u."""
     return 1.0, sigma**2
 
@@ -70,7 +71,8 @@ def centred_rates(averages: ErrorAverages) -> Rates:
             target, mean = gap * teacher[axis], length * state[MEAN + axis]
             sigma2 += (target - mean) ** 2
             excess += target * (target - 2 * mean)
-        alpha, gamma = averages(math.sqrt(sigma2), 0.0, 0.0, setting.formula)
+        set_student(setting.formula, 0.0, 0.0)  # such a rule has neither l nor R
+        alpha, gamma = averages(math.sqrt(sigma2), setting.formula)
         # The mean step is α·(B − J) − λ·J = (α − 1)·gap·B − (α + λ)·(J − origin).
         for axis in range(len(teacher)):
             out[MEAN + axis] = (alpha - 1) * gap * teacher[axis] / scale
@@ -80,7 +82,7 @@ def centred_rates(averages: ErrorAverages) -> Rates:
         diffusion = eta**2 * gamma / (2 * sigma2) if sigma2 > 0 else 0.0
         out[LOG_SCALE] = _net_rate(diffusion, -eta * (alpha + decay))
         out[LOG_SCALE] += (diffusion * (excess / scale**2) + eta * outward_step) / norm
-        f_difference = state[UNIQUE] + setting.student_noise / scale**2
+        f_difference = state[UNIQUE] + setting.student_noise / scale**2  # as f − f′ = u′ − u
         _fill_in_rates(state, eta, setting, gamma / scale**2, f_difference, out)
         return out
 
@@ -89,11 +91,11 @@ def centred_rates(averages: ErrorAverages) -> Rates:
 
 @cache
 def named_rates(rule: Rule) -> Rates:
-    """Make the rates of a rule whose averages have a closed form, which needs neither l nor R."""
+    """Make the rates of a rule whose averages have a closed form."""
     closed_form = rule.averages
     assert closed_form
 
-    def averages(s_v: float, s_u: float, theta: float, l: float, R: float, _: None) -> Averages:
+    def averages(s_v: float, s_u: float, theta: float, _: None) -> Averages:
         return closed_form(s_v, s_u, theta)
 
     return general_rates(averages, rule.disagreement)
@@ -101,32 +103,32 @@ def named_rates(rule: Rule) -> Rates:
 
 @cache
 def general_rates(averages: AnyAverages, disagreement: Callable[..., float] | None = None) -> Rates:
-    """Make the rates of any rule, with the origin at 0."""
+    """Make the rates of any rule, with the origin at 0, from its mean over the kinds of teacher.
+
+    dL/dt = η·stretch + η²·⟨f²⟩/(2·l²), where stretch = (⟨f·u⟩ + α·J·B·σ_J²/l²)/s_u² − λ is the
+    mean step's part along J. A variance is in units of e^2L, and so is divided by `scale**2`.
+    """
 
     def rates(state: Array, eta: float, setting: Setting, out: Array) -> Array:
         kinds, axes = setting.teacher_means.shape
         scale, norm = _scale(state), _squared_norm(state, setting)
-        student_noise = setting.student_noise / scale**2
         l = _scale_or_zero(state) * math.sqrt(norm)
-        s_u, field_variance = math.sqrt(l**2 + setting.student_noise), norm + student_noise
-        # Means over the teachers, in units of e^L: the step's part along the student, ⟨f²⟩, and
-        # ⟨(f − f′)²⟩/2 for two students.
+        s_u, noise = math.sqrt(l**2 + setting.student_noise), setting.student_noise / scale**2
         stretch, f_squared, f_difference = -setting.weight_decay, 0.0, 0.0
-        for axis in range(axes):
-            out[MEAN + axis] = 0.0
+        out[MEAN : MEAN + axes] = 0.0  # will be the mean step along the teachers, α·B
         for kind in range(kinds):
-            along, theta = _alignment(state, setting, kind, student_noise)
-            s_v, R = math.sqrt(1 + setting.teacher_noises[kind]), along / math.sqrt(norm)
-            alpha, f_u, gamma = averages(s_v, s_u, theta, l, R, setting.formula)
+            overlap, theta = _alignment(state, setting, kind, noise)
+            s_v, R = math.sqrt(1 + setting.teacher_noises[kind]), overlap / math.sqrt(norm)
+            set_student(setting.formula, l, R)
+            alpha, f_u, gamma = averages(s_v, s_u, theta, setting.formula)
             for axis in range(axes):
                 out[MEAN + axis] += alpha * setting.teacher_means[kind, axis] / (kinds * scale)
-            # The step's overlap with the student is ⟨f·u⟩, less the part that u's noise causes.
-            from_noise = alpha * along * scale * student_noise / norm
-            stretch += (f_u + from_noise) / (kinds * scale**2 * field_variance)
+            noise_term = alpha * overlap * scale * noise / norm  # α·J·B·σ_J²/l²
+            stretch += (f_u + noise_term) / (kinds * scale**2 * (norm + noise))
             f_squared += gamma / (kinds * scale**2)
-            if disagreement is not None and setting.students_differ:
-                # φ is the angle between two students' fields, and 1 − cos φ = 2·sin²(φ/2).
-                half_sine2 = (state[UNIQUE] + student_noise) / (2 * field_variance)
+            if disagreement is not None and setting.students_differ:  # it gives ⟨(f − f′)²⟩/2
+                # Two students' fields are at the angle φ, with 2·sin²(φ/2) = unshared/all variance.
+                half_sine2 = (state[UNIQUE] + noise) / (2 * (norm + noise))
                 phi = 2 * math.asin(math.sqrt(min(max(half_sine2, 0.0), 1.0)))
                 f_difference += disagreement(s_v, s_u, theta, phi) / (kinds * scale**2)
         out[LOG_SCALE] = _net_rate(eta**2 * f_squared / (2 * norm), eta * stretch)
@@ -184,16 +186,16 @@ def _fill_in_rates(
     diffusion, outward_step = eta**2 * f_squared, 0.0
     for i in range(MEAN, end):
         outward_step += state[i] * eta * out[i]
-    # The steps lengthen m + ξ at this relative rate. To keep its length 1, every part shrinks so.
-    dilution = (outward_step + diffusion / 2) / norm
-    out[LOG_MEMORY] = -dilution
-    dilution += abs(dilution) * (norm - 1)  # draws the norm back to 1
-    out[SCATTER] = diffusion - 2 * dilution * state[SCATTER]
-    out[UNIQUE] = -2 * dilution * state[UNIQUE]
+    # d ln|m + ξ|/dt = (m·η·step + η²·⟨f²⟩/2)/norm. To keep the length 1, all parts shrink so fast.
+    shrink_rate = (outward_step + diffusion / 2) / norm
+    out[LOG_MEMORY] = -shrink_rate
+    shrink_rate += abs(shrink_rate) * (norm - 1)  # draws the norm back to 1
+    out[SCATTER] = diffusion - 2 * shrink_rate * state[SCATTER]
+    out[UNIQUE] = -2 * shrink_rate * state[UNIQUE]
     if setting.students_differ:
         out[UNIQUE] += eta**2 * f_difference
     for i in range(MEAN, end):
-        out[i] = eta * out[i] - dilution * state[i]
+        out[i] = eta * out[i] - shrink_rate * state[i]
     if len(state) > end:  # the state goes on with the student's sum over time
         _fill_in_sum(state[:end], out[:end], setting.sum_decay, state[end:], out[end:])
 
@@ -201,10 +203,10 @@ def _fill_in_rates(
 def _fill_in_sum(student: Array, rates: Array, decay: float, total: Array, out: Array) -> None:
     """Fill `out` with the rates of the sum S over time, where dS/dt = student − decay·S."""
     # S is measured in units of G, where dG/dt = e^L − decay·G. That makes it a running mean, which
-    # moves towards the student at the rate `share` = e^L/G.
-    share = math.exp(min(-total[LOG_SCALE], LARGEST_LOG_SCALE))
-    out[LOG_SCALE] = share - decay - rates[LOG_SCALE]
-    out[OVERLAP] = share * (student[SCATTER] - total[OVERLAP]) + rates[LOG_MEMORY] * total[OVERLAP]
-    out[SCATTER] = 2 * share * (total[OVERLAP] - total[SCATTER])
+    # moves towards the student at the rate `pull` = e^L/G. Its ξ is the running mean of ξ.
+    pull = math.exp(min(-total[LOG_SCALE], LARGEST_LOG_SCALE))
+    out[LOG_SCALE] = pull - decay - rates[LOG_SCALE]
+    out[OVERLAP] = pull * (student[SCATTER] - total[OVERLAP]) + rates[LOG_MEMORY] * total[OVERLAP]
+    out[SCATTER] = 2 * pull * (total[OVERLAP] - total[SCATTER])
     for i in range(MEAN, len(total)):
-        out[i] = share * (student[i] - total[i])
+        out[i] = pull * (student[i] - total[i])

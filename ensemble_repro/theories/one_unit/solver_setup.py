@@ -18,7 +18,7 @@ from ensemble_repro.theories.ode.learners import Learners
 from ensemble_repro.theories.ode.solver import DivergedError, Equations, System, compiled_rates
 from ensemble_repro.theories.one_unit import equations
 from ensemble_repro.theories.one_unit.equations import LOG_MEMORY, LOG_SCALE, MEAN, SCATTER, UNIQUE
-from ensemble_repro.theories.teacher_basis import teacher_basis
+from ensemble_repro.theories.teacher_basis import TeacherBasis, teacher_basis
 from ensemble_repro.theories.typed_rule import averages, integrand, syntax
 
 # The rates of a formula come from a quadrature, and are less exact.
@@ -33,6 +33,8 @@ FIRST_INSTANT = 1e-16
 # A student whose steps would outgrow any length has diverged once the logarithm of its length
 # grows at this rate, or once steps of this size defeat the quadrature.
 RUNAWAY_RATE, HUGE_STEP = 1e9, 1e50
+FAR_LONGER = 1e12  # a step outgrows a student if it is so many times as long
+DIVERGED_LOG = 1e3  # e to this power is beyond any float
 
 
 def is_centred(ensemble: Ensemble) -> bool:
@@ -61,32 +63,35 @@ def _rates(ensemble: Ensemble) -> equations.Rates:
     return equations.general_rates(averages.over_plane)
 
 
+def _teachers_of(learning: Ensemble, zeros: Array) -> TeacherBasis:
+    """Describe each system's teachers: as one kind if their mean is enough, else each apart."""
+    act_as_one = learning.teachers.are_alike or is_centred(learning)
+    basis = teacher_basis(learning.teachers, each_apart=not act_as_one)
+    return TeacherBasis(basis.means + zeros, basis.spread + zeros, basis.noise + zeros)
+
+
 class Students:
     """The systems of a batch. Arrays end in the system, and vectors are on the teachers' axes."""
 
     def __init__(self, ensemble: Ensemble) -> None:
+        """Choose the origin and the axes, compile the equations, and find the first states."""
         self.learners = Learners(ensemble, batches.size_of(ensemble))
         learning, zeros = self.learners.ensemble, np.zeros(self.learners.count)
-        self._is_centred, are_alike = is_centred(learning), learning.teachers.are_alike
-        basis = teacher_basis(learning.teachers, each_apart=not (are_alike or self._is_centred))
-        means = basis.means + zeros  # [axis, kind of teacher, system]
-        self.mean_teacher, self.size = means.mean(axis=1), MEAN + len(means)
+        teachers = _teachers_of(learning, zeros)
+        self.mean_teacher = teachers.means.mean(axis=1)  # over the kinds, which leaves the axes
+        self.size = MEAN + len(self.mean_teacher)  # of a state
         self.origin, self._rotation = np.zeros(self.mean_teacher.shape), zeros
-        if self._is_centred:
+        if is_centred(learning):
             self.origin = self.mean_teacher / (1 + learning.weight_decay)
-        elif are_alike:
-            # Rotate the equations' first axis onto the teachers, so that a small angle to them
-            # is a small number, and not the difference of two large ones.
+        elif learning.teachers.are_alike:
+            # Rotate the first axis onto the mean teacher, so that a small angle to it keeps its
+            # digits. Each teacher has the length 1, so |mean teacher|² + spread = 1.
             self._rotation = np.arctan2(self.mean_teacher[1], self.mean_teacher[0])
-            means[0], means[1] = np.sqrt(1 - basis.spread), 0.0
-        # Students who share their examples differ only by a random start or by their noise.
-        has_randomness = (learning.start.scatter()[0] > 0) | (learning.student_noise > 0)
-        share_examples = (learning.students > 1) & (not learning.own_examples)
-        self._differ = np.broadcast_to(has_randomness & share_examples, zeros.shape)
-        self._settings = self._settings_of(means, basis.spread + zeros, basis.noise + zeros)
+            teachers.means[0], teachers.means[1] = np.sqrt(1 - teachers.spread), 0.0
+        self._settings = self._settings_of(teachers)
         self._rates = compiled_rates(_rates(learning), (self._settings[0], np.zeros(1)))
         self.start, self.starts_at_origin = self._first_states()
-        self.is_stuck = self._step_off_origin()
+        self.is_stuck = self._step_off_origin()  # which also sets L in `start`
 
     def system(self, index: int) -> System:
         return self._system(index, self._settings[index], 0.0, self.start[:, index].copy())
@@ -109,11 +114,14 @@ class Students:
             is_orthogonal[index] = np.all(rates[MEAN:] == 0)
         return np.asarray(is_orthogonal)
 
-    def _settings_of(self, means: Array, spreads: Array, noises: Array) -> list[equations.Setting]:
-        """Gather each system's constants. The arrays describe the teachers, as [..., system]."""
+    def _settings_of(self, teachers: TeacherBasis) -> list[equations.Setting]:
+        """Gather each system's constants. The teachers' arrays are [..., system]."""
         learning, zeros = self.learners.ensemble, np.zeros(self.learners.count)
         constants = [each + zeros for each in learning.rule_constants]
         noise, decay = learning.student_noise + zeros, learning.weight_decay + zeros
+        # Students who share their examples differ only by a random start or by their noise.
+        has_randomness = (learning.start.scatter()[0] > 0) | (noise > 0)
+        differ = has_randomness & (learning.students > 1) & (not learning.own_examples)
         settings, formula, is_rough = [], None, learning.theory_tolerance > 0
         for index in range(self.learners.count):
             if isinstance(learning.rule, FormulaRule):
@@ -122,10 +130,10 @@ class Students:
             setting = equations.Setting(
                 student_noise=noise[index],
                 weight_decay=decay[index],
-                teacher_means=means[..., index].T.copy(),
-                teacher_spreads=spreads[:, index].copy(),
-                teacher_noises=noises[:, index].copy(),
-                students_differ=bool(self._differ[index]),
+                teacher_means=teachers.means[..., index].T.copy(),
+                teacher_spreads=teachers.spread[:, index].copy(),
+                teacher_noises=teachers.noise[:, index].copy(),
+                students_differ=bool(differ[index]),
                 sum_decay=0.0,
                 formula=formula,
             )
@@ -153,7 +161,7 @@ class Students:
         tolerance = max(tolerance, learning.theory_tolerance)
         arguments = setting, np.zeros(len(state))  # the second is where the rates are written
         found = Equations(rates, arguments, tolerance, tolerance * sizes, sizes, saturation)
-        if isinstance(learning.rule, FormulaRule) and self._is_centred:
+        if isinstance(learning.rule, FormulaRule) and is_centred(learning):
             found = found._replace(has_ended=lambda state: state[LOG_SCALE] < LOG_AT_ORIGIN)
         system = self.learners.system(index, found, time, state)
         return system._replace(slowest_time=system.slowest_time / pace**2)
@@ -170,8 +178,9 @@ class Students:
         state[LOG_SCALE] = np.log(squared_length) / 2
         state[MEAN:] = mean / np.sqrt(squared_length)
         state[SCATTER] = np.where(is_at_origin, 1.0, scatter / squared_length)
+        differ = [setting.students_differ for setting in self._settings]
         # Following the unique part down to 0 takes many steps, so it is left out where it can be.
-        state[UNIQUE] = np.where(self._differ, scatter / squared_length, 0.0)
+        state[UNIQUE] = np.where(differ, scatter / squared_length, 0.0)
         return state, is_at_origin
 
     def _step_off_origin(self) -> Array:
@@ -200,25 +209,28 @@ class Students:
         self._rates(state, eta, setting, out)
         if out[LOG_SCALE] < RUNAWAY_RATE or not np.isfinite(state).all():
             return out  # the usual case, or an overflow, from which the solver itself goes back
-        largest_f, v, u = setting.formula.largest
-        l, R = setting.formula.values[:2]
-        has_failed = math.isnan(out[LOG_SCALE])
-        may_diverge = state[LOG_SCALE] > 0 and (largest_f > HUGE_STEP or not has_failed)
-        if may_diverge and self._outgrows_any_length(state, setting):
+        largest_f, v, u = setting.formula.largest  # of the steps just averaged
+        l, R = setting.formula.values[[integrand.LENGTH, integrand.COSINE]]
+        has_failed = math.isnan(out[LOG_SCALE])  # or else L is running away
+        failed_at_small_steps = has_failed and not largest_f > HUGE_STEP
+        is_long = state[LOG_SCALE] > 0
+        if is_long and not failed_at_small_steps and self._outgrows_any_length(state, setting):
             # It is then longer than a float, and has forgotten everything. So has any sum of it.
             final = np.zeros(self.size)
-            final[LOG_SCALE], final[LOG_MEMORY], final[SCATTER] = 1e3, -1e3, 1.0
+            final[LOG_SCALE], final[LOG_MEMORY], final[SCATTER] = DIVERGED_LOG, -DIVERGED_LOG, 1.0
             raise DivergedError(np.resize(final, len(state)))
         if has_failed:
             raise integrand.refusal(rule, largest_f, (v, u, l, R))
         return out
 
     def _outgrows_any_length(self, state: Array, setting: equations.Setting) -> bool:
-        """Tell whether even the longest of students takes steps that are far longer still."""
-        longest = state.copy()
-        longest[LOG_SCALE] = equations.LARGEST_LOG_SCALE
-        self._rates(longest, 1.0, setting, np.zeros(len(state)))  # notes the largest |f| it meets
-        return bool(setting.formula.largest[0] > 1e12 * math.exp(equations.LARGEST_LOG_SCALE))
+        """Tell whether the student, stretched to the greatest length, takes far longer steps."""
+        stretched, greatest_length = state.copy(), math.exp(equations.LARGEST_LOG_SCALE)
+        stretched[LOG_SCALE] = equations.LARGEST_LOG_SCALE
+        # The rates are not needed, but computing them tries the step f on all likely examples.
+        self._rates(stretched, 1.0, setting, np.zeros(len(state)))
+        largest_f = float(setting.formula.largest[integrand.SIZE])  # among those examples
+        return largest_f > FAR_LONGER * greatest_length
 
 
 def _rotated(vectors: Array, angle: Real) -> Array:

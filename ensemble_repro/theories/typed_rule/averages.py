@@ -19,65 +19,63 @@ LEAST_DEVIATION = 1e-10
 LEAST_ANGLE = 1e-12
 
 
-def of_deviation(sigma: float, l: float, R: float, formula: Integrand) -> tuple[float, float]:
+def of_deviation(sigma: float, formula: Integrand) -> tuple[float, float]:
     """Compute α and γ of a rule of e = v − u, where e has the standard deviation σ."""
-    _reset(formula, l, R)
     if sigma == 0:
         return 0.0, step_at(formula, 0.0, 0.0) ** 2
     safe_sigma, alpha, gamma = max(sigma, LEAST_DEVIATION), 0.0, 0.0
     for side in formula.sides:
         ray = Ray(v=side * safe_sigma, u=0.0, sine=1.0, cosine=0.0, is_polar=False)  # so e = v
         sums = along_ray(formula, ray, formula.settled)
-        alpha += sums.second / ray.v  # α = ⟨f·e⟩/σ²
+        alpha += sums.second / ray.v  # α = ⟨f·e⟩/σ² = ⟨f·r⟩/(±σ), since e = ±σ·r
         gamma += sums.square * (sigma / safe_sigma) ** 2  # at a tiny σ, f is taken to be linear
     return alpha * 2 / len(formula.sides), gamma * 2 / len(formula.sides)
 
 
-def of_error(
-    s_v: float, s_u: float, theta: float, l: float, R: float, formula: Integrand
-) -> Averages:
+def of_error(s_v: float, s_u: float, theta: float, formula: Integrand) -> Averages:
     """Compute the averages of a rule in which v and u appear only as v − u."""
     one_minus_cos = 2 * math.sin(theta / 2) ** 2  # which keeps its digits at a small θ
     sigma = math.sqrt((s_v - s_u) ** 2 + 2 * s_v * s_u * one_minus_cos)  # by the law of cosines
-    alpha, gamma = of_deviation(sigma, l, R, formula)
+    alpha, gamma = of_deviation(sigma, formula)
     return Averages(alpha, alpha * s_u * (s_v - s_u - s_v * one_minus_cos), gamma)  # α·⟨(v − u)·u⟩
 
 
-def of_margin(
-    s_v: float, s_u: float, theta: float, l: float, R: float, formula: Integrand
-) -> Averages:
-    """Compute the averages of a rule in which v appears only through its sign.
+def of_margin(s_v: float, s_u: float, theta: float, formula: Integrand) -> Averages:
+    """Compute the averages of a rule that is f₊(u) where v > 0, and f₋(u) where v < 0.
 
-    At u = s_u·a, v has its rarer sign with the chance Φ(−|a·cot θ|). That is a narrow peak at a
-    small angle, so it is integrated in r = a/sin θ.
-    `jump` is ⟨f₊ − f₋⟩ on the line v = 0, which alone gives α.
+    α = ⟨f₊ − f₋⟩/(√(2π)·s_v), on the line v = 0. ⟨f·u⟩ and γ are sums over the four quadrants.
     """
-    _reset(formula, l, R)
-    sine, cosine = math.sin(theta), math.cos(theta)
-    jump = f_u = gamma = 0.0
-    for v in formula.sides:
+    usual_sign = math.copysign(1.0, math.cos(theta))  # that u·v has for most examples
+    jump = f_u = gamma = 0.0  # the jump is ⟨f₊ − f₋⟩
+    for v_sign in formula.sides:
         for u_sign in 1.0, -1.0:
-            u, share = u_sign * s_u, sine / 2  # da = sin θ·dr, and a ray's weight has a factor 2
-            ray = Ray(v, u * sine, sine, abs(cosine), is_polar=False)
-            rare = along_ray(formula, ray, formula.settled)
-            if v * u_sign == math.copysign(1.0, cosine):
-                # This is the usual sign, so take all the examples, less the rare ones.
-                ray = Ray(v, u, sine=1.0, cosine=0.0, is_polar=False)
-                whole = along_ray(formula, ray, formula.settled)
-                f_u, gamma, share = f_u + u * whole.second, gamma + whole.square, -share
-            jump += v * rare.first
-            f_u += share * u * sine * rare.second
-            gamma += share * rare.square
+            u = u_sign * s_u
+            f_on_line, rare_f_u, rare_gamma = _over_rare_examples(formula, v_sign, u, theta)
+            jump += v_sign * f_on_line
+            if v_sign * u_sign == usual_sign:  # all the examples with such a u, less the rare ones
+                ray = Ray(v_sign, u, sine=1.0, cosine=0.0, is_polar=False)
+                every = along_ray(formula, ray, formula.settled)  # `second` is ⟨f·r⟩
+                f_u, gamma = f_u + u * every.second - rare_f_u, gamma + every.square - rare_gamma
+            else:
+                f_u, gamma = f_u + rare_f_u, gamma + rare_gamma
     copies = 2 / len(formula.sides)
     alpha = copies * jump / (math.sqrt(2 * math.pi) * s_v)
     return Averages(alpha, copies * f_u, copies * gamma)
 
 
-def over_plane(
-    s_v: float, s_u: float, theta: float, l: float, R: float, formula: Integrand
-) -> Averages:
+def _over_rare_examples(formula: Integrand, v: float, u: float, theta: float) -> tuple[float, ...]:
+    """Integrate f on the line v = 0, and f·u and f² over the examples where u·v has its rarer sign.
+
+    At the field a·u, those have the chance Φ(−a·|cot θ|). That peak is narrow, but not in a/sin θ.
+    """
+    sine, cosine = math.sin(theta), abs(math.cos(theta))
+    sums = along_ray(formula, Ray(v, u * sine, sine, cosine, is_polar=False), formula.settled)
+    factor = sine / 2  # a = r·sin θ gives da = sin θ·dr, and a ray's weight has a factor 2
+    return sums.first, factor * u * sine * sums.second, factor * sums.square
+
+
+def over_plane(s_v: float, s_u: float, theta: float, formula: Integrand) -> Averages:
     """Compute the averages of any rule, with u = s_u·a and v = s_v·(a·cos θ + b·sin θ)."""
-    _reset(formula, l, R)
     if theta > 0:
         theta = min(max(theta, LEAST_ANGLE), math.pi - LEAST_ANGLE)
     f_a = f_b = gamma = 0.0  # ⟨f·a⟩, ⟨f·b⟩ and ⟨f²⟩, over the standard Gaussians a and b
@@ -94,9 +92,3 @@ def over_plane(
         return Averages(0.0, s_u * f_a, gamma)
     # Only v depends on b, so Stein's lemma turns ⟨f·b⟩ into ⟨∂f/∂v⟩.
     return Averages(f_b / (s_v * math.sin(theta)), s_u * f_a, gamma)
-
-
-def _reset(formula: Integrand, l: float, R: float) -> None:
-    """Give the formula the student's length and cosine, and forget its largest value."""
-    formula.values[0], formula.values[1] = l, min(max(R, -1.0), 1.0)
-    formula.largest[0] = 0.0

@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.theories.typed_rule.integrand import Integrand
+from ensemble_repro.theories.typed_rule.integrand import MOST_CUTS, Integrand
 
 # No Gaussian reaches beyond this radius, to the accuracy of a float.
 USUAL_REACH = 8.0
@@ -117,7 +117,7 @@ def _insert(cuts: Array, count: int, cut: float) -> int:
 
     One for which there is no room is left out. If it mattered, the quadrature will not settle.
     """
-    if count == len(cuts):
+    if count == MOST_CUTS:
         return count
     place = count
     while cuts[place - 1] > cut:
@@ -132,26 +132,31 @@ def cut_half_plane(integrand: Integrand, half: HalfPlane) -> int:
 
     They are at v = 0, at u = 0, and wherever the rays' pattern of signs changes.
     """
-    angles, theta, count = integrand.angles, half.theta, 3
-    angles[0], angles[1], angles[2] = -math.pi / 2, 0.0, math.pi / 2
-    count = _insert(angles, count, theta if theta <= math.pi / 2 else theta - math.pi)  # u = 0
-    for piece in range(count - 2, -1, -1):  # backwards, so that new cuts move no piece to come
-        start, length = angles[piece], angles[piece + 1] - angles[piece]
-        last = start + SAME_CUT * length
-        for share in SHARES[1:]:  # between two samples, cut at each change of the pattern
-            here = start + min(share, 1 - SAME_CUT) * length
-            pattern = _sign_pattern(integrand, half, here)
-            while last < here and _sign_pattern(integrand, half, last) != pattern:
-                if count == len(angles):  # there is no room for more
-                    return count
-                last = _end_of_pattern(integrand, half, last, here)
-                count = _insert(angles, count, last)
-                last += SAME_CUT * length
-            last = max(last, here)
+    angles, count = integrand.angles, 3
+    angles[0], angles[1], angles[2] = -math.pi / 2, 0.0, math.pi / 2  # v = 0 at the angle 0
+    where_u_is_0 = half.theta if half.theta <= math.pi / 2 else half.theta - math.pi
+    count = _insert(angles, count, where_u_is_0)
+    for wedge in range(count - 2, -1, -1):  # backwards, so that new cuts move no wedge to come
+        count = _cut_wedge(integrand, half, angles[wedge], angles[wedge + 1], count)
     return count
 
 
-def _sign_pattern(integrand: Integrand, half: HalfPlane, angle: float) -> int:
+def _cut_wedge(integrand: Integrand, half: HalfPlane, start: float, stop: float, count: int) -> int:
+    """Cut between two angles wherever the pattern of signs changes. Returns the new count."""
+    width = stop - start
+    done = start + SAME_CUT * width  # the angle up to which all the changes have been found
+    for share in SHARES[1:]:
+        angle = start + min(share, 1 - SAME_CUT) * width
+        pattern = _pattern_at(integrand, half, angle)
+        while count < MOST_CUTS and done < angle and _pattern_at(integrand, half, done) != pattern:
+            cut = _end_of_pattern(integrand, half, done, angle)
+            count = _insert(integrand.angles, count, cut)
+            done = cut + SAME_CUT * width
+        done = max(done, angle)
+    return count
+
+
+def _pattern_at(integrand: Integrand, half: HalfPlane, angle: float) -> int:
     """List the sign of every expression on every piece of a ray, as the digits of a number.
 
     Neighbouring rays break alike as long as this number stays the same.
@@ -169,10 +174,10 @@ def _sign_pattern(integrand: Integrand, half: HalfPlane, angle: float) -> int:
 
 def _end_of_pattern(integrand: Integrand, half: HalfPlane, low: float, high: float) -> float:
     """Find by bisection the angle up to which the pattern is that at `low`."""
-    pattern = _sign_pattern(integrand, half, low)
+    pattern = _pattern_at(integrand, half, low)
     for _ in range(48):
         middle = (low + high) / 2
-        if _sign_pattern(integrand, half, middle) == pattern:
+        if _pattern_at(integrand, half, middle) == pattern:
             low = middle
         else:
             high = middle

@@ -19,6 +19,8 @@ from ensemble_repro.theories.typed_rule import syntax
 SETTLED, ROUGHLY_SETTLED = 3e-6, 5e-3
 STEP = -1  # the index at which `Integrand.function` gives f itself
 MOST_CUTS = 32
+LENGTH, COSINE = range(2)  # the first places in `Integrand.values`
+SIZE, AT_V, AT_U = range(3)  # the places in `Integrand.largest`
 # In standard deviations, where a formula is tried before any work.
 TRIED_FIELDS = (1.0, -1.0, 0.4, -0.4, 2.3, -2.3, 4.0, -4.0, 0.0)
 
@@ -34,7 +36,7 @@ class Integrand(NamedTuple):
     values: Array  # l, R, and then the formula's constants
     radii: Array  # at which the present ray is cut
     angles: Array  # at which the present half of the plane is cut
-    largest: Array  # the largest |f| that has been met, and its v and u
+    largest: Array  # the largest |f| that the latest averages met, and its v and u
 
 
 def integrand_of(rule: FormulaRule, constants: list[float], is_rough: bool) -> Integrand:
@@ -44,6 +46,13 @@ def integrand_of(rule: FormulaRule, constants: list[float], is_rough: bool) -> I
     radii, angles = np.zeros((2, MOST_CUTS))
     values, largest = np.array([0.0, 0.0, *constants]), np.zeros(3)  # l and R are set later
     return Integrand(function.ctypes, cut_count, sides, settled, values, radii, angles, largest)
+
+
+def set_student(formula: Integrand | None, l: float, R: float) -> None:
+    """Give a formula, if any, the student's length and cosine, and forget its largest step."""
+    if formula is not None:
+        formula.values[LENGTH], formula.values[COSINE] = l, min(max(R, -1.0), 1.0)
+        formula.largest[SIZE] = 0.0
 
 
 @cache
@@ -65,11 +74,9 @@ def _compiled(rule: FormulaRule) -> tuple[Any, int, Array]:
 def check(ensemble: Ensemble, rule: FormulaRule) -> None:
     """Refuse a formula that has endlessly many breaks, or that is not finite at the start."""
     if endless := syntax.endless_breaks(rule.formula.tree):
-        raise InputError(
-            f"{endless[0]} makes {rule.formula} break at endlessly many places, which the theory "
-            "cannot find; write each break that matters as a comparison, such as (u > 1)",
-            "rule",
-        )
+        reason = f"{endless[0]} makes {rule.formula} break at endlessly many places"
+        fix = "write each break that matters as a comparison, such as (u > 1)"
+        raise InputError(f"{reason}, which the theory cannot find; {fix}", "rule")
     a, b = (each.reshape(-1, 1) for each in np.meshgrid(TRIED_FIELDS, TRIED_FIELDS))  # all pairs
     l = np.asarray(ensemble.start.length)
     R = np.where(l == 0, 0.0, ensemble.start.cosine * np.asarray(ensemble.teachers.mean_R))

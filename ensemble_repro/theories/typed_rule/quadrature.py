@@ -12,7 +12,7 @@ import numpy as np
 
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.theories.typed_rule.breaks import USUAL_REACH, HalfPlane, cut_ray, ray_at
-from ensemble_repro.theories.typed_rule.integrand import STEP, Integrand
+from ensemble_repro.theories.typed_rule.integrand import AT_U, AT_V, SIZE, STEP, Integrand
 
 # Rounding in a formula, or in a far tail, can move a sum by this much however many nodes it has.
 NEGLIGIBLE = 1e-11
@@ -106,8 +106,8 @@ def _agree(sums: Sums, earlier: Sums, tolerance: float) -> bool:
 def step_at(integrand: Integrand, v: float, u: float) -> float:
     """Evaluate f, and note where it is largest or not finite, for the message of a refusal."""
     f, largest = integrand.function(v, u, integrand.values.ctypes, STEP), integrand.largest
-    if (abs(f) > largest[0] or math.isnan(f)) and math.isfinite(largest[0]):
-        largest[0], largest[1], largest[2] = abs(f), v, u
+    if (abs(f) > largest[SIZE] or math.isnan(f)) and math.isfinite(largest[SIZE]):
+        largest[SIZE], largest[AT_V], largest[AT_U] = abs(f), v, u
     return f
 
 

@@ -14,17 +14,17 @@ DIFFERENCES = ("v - u", "u - v", "-u + v", "-v + u", "v > u", "v < u", "u > v", 
 
 
 @cache
-def needs_only_error(node: ast.expr) -> bool:
+def needs_only_error(node: ast.AST) -> bool:
     """Tell whether v and u appear only as their difference."""
     if ast.unparse(node) in DIFFERENCES:
         return True
     if isinstance(node, ast.Name):
         return node.id not in ("v", "u")
-    return all(map(needs_only_error, _children(node)))
+    return all(map(needs_only_error, ast.iter_child_nodes(node)))
 
 
 @cache
-def needs_only_sign_of_v(node: ast.expr) -> bool:
+def needs_only_sign_of_v(node: ast.AST) -> bool:
     """Tell whether v appears only through its sign, as in sign(v) or u*v < 0."""
     match node:
         case ast.Name("v"):
@@ -33,10 +33,10 @@ def needs_only_sign_of_v(node: ast.expr) -> bool:
             # Only the sign of this product counts, so v may be one of its factors.
             others = (each for each in _factors(product) if ast.unparse(each) != "v")
             return all(map(needs_only_sign_of_v, others))
-    return all(map(needs_only_sign_of_v, _children(node)))
+    return all(map(needs_only_sign_of_v, ast.iter_child_nodes(node)))
 
 
-def parity(node: ast.expr) -> int:
+def parity(node: ast.AST) -> int:
     """Tell whether an expression is ODD (as v − u), EVEN (as u*v) or NEITHER in (v, u) together."""
     match node:
         case ast.Name("v" | "u"):
@@ -51,7 +51,7 @@ def parity(node: ast.expr) -> int:
             return NEITHER if parity(base) == NEITHER else EVEN
         case ast.Call(ast.Name(name), [argument]) if name in ODD_FUNCTIONS:
             return parity(argument)
-    return EVEN if all(parity(each) == EVEN for each in _children(node)) else NEITHER
+    return EVEN if all(parity(each) == EVEN for each in ast.iter_child_nodes(node)) else NEITHER
 
 
 def cuts(tree: ast.expr) -> list[ast.expr]:
@@ -96,10 +96,6 @@ def _breaks_of(node: ast.AST) -> Iterator[ast.expr]:
         case ast.Call(ast.Name("min" | "max"), arguments):
             for one, other in combinations(arguments, 2):
                 yield ast.BinOp(one, ast.Sub(), other)
-
-
-def _children(node: ast.expr) -> list[ast.expr]:
-    return [each for each in ast.iter_child_nodes(node) if isinstance(each, ast.expr)]
 
 
 def _factors(node: ast.expr) -> list[ast.expr]:
