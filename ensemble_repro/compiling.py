@@ -6,7 +6,6 @@ Importing numba takes a third of a second, so the closed forms never import this
 import hashlib
 import inspect
 import pickle
-import threading
 import warnings
 from collections.abc import Callable
 from functools import cache
@@ -16,6 +15,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.extending import register_jitable
 
+from ensemble_repro.errors import WARNINGS_LOCK
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # `_nrt` is private to numba, so pyproject.toml bounds its version. It turns off the counting of
@@ -23,7 +24,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Fused multiply-adds shorten a step, and round alike for one learning rate and for many.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
 
-_lock = threading.Lock()
 _dispatchers: dict[Callable[..., Any], Any] = {}
 _known_to_numba: set[Callable[..., Any]] = set()
 
@@ -85,7 +85,9 @@ def compiled(function: Function, *example: Any, **options: Any) -> Function:
     """Compile a function for the types of the example arguments, or load it from disk."""
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return function
-    with _lock:
+    if function in _dispatchers:
+        return cast(Function, _dispatchers[function])
+    with WARNINGS_LOCK:  # which also keeps two threads from compiling the same function
         if function not in _dispatchers:
             callee_options = {key: value for key, value in options.items() if key != "nogil"}
             _register_callees(function, callee_options)

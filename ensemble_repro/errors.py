@@ -1,11 +1,14 @@
 """The errors that users are meant to read."""
 
 import re
+import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any
 
+# Python has one filter of warnings for all threads, so whoever changes it holds this lock.
+WARNINGS_LOCK = threading.RLock()
 MOST_OFFERED = 5
 
 # The keys and the places in lists that lead to a value, such as ("simulation", "at", 0, "t").

@@ -17,8 +17,11 @@ from typing import Any, TypeVar
 
 Answer = TypeVar("Answer")
 
-# A worker loads no module from the user's folder, and starts no idle threads for BLAS.
-WORKER_ENVIRONMENT = {"PYTHONSAFEPATH": "1", "OPENBLAS_NUM_THREADS": "1"}
+WORKER_ENVIRONMENT = {
+    "PYTHONSAFEPATH": "1",  # loads no module from the user's folder
+    "OPENBLAS_NUM_THREADS": "1",  # starts no idle threads
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",  # or loky would take numba's compiler for a leak
+}
 
 
 class Pool:

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Sequence
 from typing import Any
 
+from ensemble_repro.errors import WARNINGS_LOCK
 from ensemble_repro.plotting.composition import compose
 from ensemble_repro.plotting.style import DOTS_PER_INCH, own_style
 from ensemble_repro.results.result import Result
@@ -39,7 +40,7 @@ def resolution(spec: Spec, kind: str) -> float:
 def render(result: Result, formats: Sequence[str]) -> dict[str, bytes]:
     """Draw the figure, and return the bytes of its file in each format, such as "png"."""
     pictures = {}
-    with own_style(result.spec), warnings.catch_warnings(record=True) as caught:
+    with WARNINGS_LOCK, own_style(result.spec), warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", "Glyph")
         figure = compose(result)
         for kind in formats:

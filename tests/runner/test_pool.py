@@ -2,6 +2,7 @@ import multiprocessing
 import os
 import subprocess
 import sys
+import time
 from concurrent.futures import BrokenExecutor
 from contextlib import closing
 from pathlib import Path
@@ -51,6 +52,18 @@ def test_workers_draw_the_same_bytes_and_report_their_faults_and_deaths(write_sp
             pool.submit(divmod, 1, 0).result()
         with pytest.raises(BrokenExecutor):
             pool.submit(os._exit, 1).result()
+
+
+def test_a_worker_that_grows_is_not_restarted():
+    def grow():  # as compiling does
+        sys.ballast = b"x" * 400_000_000
+        time.sleep(1.1)  # loky looks at a worker's memory once a second
+        return os.getpid()
+
+    with closing(Pool(2)) as pool:
+        pool._free.get()
+        pool.start_workers()
+        assert pool.submit(grow).result() == pool.submit(os.getpid).result()
 
 
 def test_a_notebooks_backend_does_no_harm(executable, write_spec):

@@ -5,7 +5,6 @@ at a steady rate, which is called its drift.
 """
 
 import math
-import threading
 import warnings
 from collections.abc import Callable, Iterator
 from functools import reduce
@@ -13,7 +12,7 @@ from itertools import groupby
 
 import numpy as np
 
-from ensemble_repro.errors import InputError, PointError
+from ensemble_repro.errors import WARNINGS_LOCK, InputError, PointError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
@@ -23,8 +22,6 @@ from ensemble_repro.theories.ode.solver import DivergedError, Equations, Reached
 
 # A large system takes minutes, so it stops to report progress. That changes no step of the solver.
 MANY_VARIABLES, STOPS = 200, 100
-# All threads share the filters of warnings, so they take turns, or one would restore another's.
-_warnings_lock = threading.RLock()
 
 
 class Learners:
@@ -63,7 +60,7 @@ def states_after(
     in_order = zip(numbers[first].tolist(), waits.ravel()[first].tolist(), strict=True)
     found: list[tuple[Array, Array]] = []
     try:
-        with _warnings_lock, warnings.catch_warnings(), np.errstate(all="ignore"):
+        with WARNINGS_LOCK, warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.filterwarnings("ignore", "lsoda: |vode: ")  # `Solver` handles a failure
             for number, pairs in groupby(in_order, lambda pair: pair[0]):
                 its_waits = [wait for _, wait in pairs]
