@@ -46,9 +46,11 @@ def disagreement(along: Real, across: Real, truth_noise: Real, noise: Real) -> A
 
     `along` is the member's part along the truth, and `across` the squared length of the rest.
     """
-    # It is θ/π for noisy fields at the angle θ, where tan θ = √(var·var′ − along²)/along.
-    sine = np.sqrt((across + noise) * (1 + truth_noise) + along**2 * truth_noise)
-    return np.where((sine == 0) & (along == 0), 0.5, np.arctan2(sine, along) / math.pi)
+    # It is θ/π for noisy fields at the angle θ, with the variances a = 1 + truth_noise and
+    # b = along² + across + noise. In tan θ = √(a·b − along²)/along, along² is cancelled by hand.
+    opposite = np.sqrt((across + noise) * (1 + truth_noise) + along**2 * truth_noise)
+    has_no_field = (opposite == 0) & (along == 0)  # so it guesses
+    return np.where(has_no_field, 0.5, np.arctan2(opposite, along) / math.pi)
 
 
 def network_error(gram: Array, units: int, weights: Array, noise: Real) -> Array:

@@ -157,7 +157,8 @@ def range_of_q(count: Real, R: ByTeacher) -> tuple[Real, Real]:
     if not isinstance(R, tuple) or len(set(R)) == 1:  # all have the same R, so across = 0
         square = _mean_of(R) ** 2
         return square - (1 - square) / np.maximum(count - 1, 1), 1.0
-    # Multiplied out, that is q² − 2·middle·q + (across + along − 1)/others ≤ 0.
+    # That is along·(1 − q) + across·(1 + others·q) ≤ (1 − q)·(1 + others·q), with others = K − 1,
+    # or, multiplied out, q² − 2·middle·q + (across + along − 1)/others ≤ 0.
     others = len(R) - 1
     along, across = len(R) * np.mean(R) ** 2, len(R) * np.var(R)
     middle = (along + others - 1 - across * others) / (2 * others)

@@ -54,13 +54,15 @@ class MapPanels:
 
     def over_contour(self, name: str) -> Array | None:
         """Return the theory minus the contour's level as [y, x], or None if none is in view."""
-        if (level := self.spec.contour) is None:
+        contour = self.spec.contour  # a number, or the name of another observable
+        if contour is None:
             return None
+        level = self._surface(contour) if isinstance(contour, str) else contour
         surface = drawable(self._surface(name))
-        excess = surface - drawable(self._surface(level) if isinstance(level, str) else level)
+        excess = surface - drawable(level)
         excess[abs(excess) <= 1e-12 * abs(surface)] = 0  # rounding makes no contour
         (x, y), (x_scale, y_scale, _) = self.centres, self.scales[0]
-        in_view = excess[np.ix_(y_scale.holds(y), x_scale.holds(x))]
+        in_view = excess[y_scale.holds(y)][:, x_scale.holds(x)]
         changes_sign = (in_view < 0).any() and (in_view > 0).any()
         return excess if changes_sign and min(excess.shape) > 1 else None
 

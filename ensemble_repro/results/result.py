@@ -48,7 +48,8 @@ def tabulate(model: Model, tables: Sequence[Points]) -> dict[str, Array]:
     for name in *column_names(model), *optional:
         parts = [points.array(name) for points in filled]
         if any(part.dtype == object for part in parts):
-            parts = [mapped(spelled_out if name in optional else cell, part) for part in parts]
+            to_text = spelled_out if name in optional else cell  # `cell` shortens a long list
+            parts = [mapped(to_text, part) for part in parts]
         else:
             parts = [part.astype(float, copy=False) for part in parts]
         table[name] = concatenated(parts)

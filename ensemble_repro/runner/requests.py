@@ -73,7 +73,8 @@ def _requests(groups: dict[Trajectory, dict[Any, list[Any]]]) -> list[Request]:
 
 
 def _trajectory(point: Ensemble, sampling: Sampling) -> Trajectory:
-    """Make a point's trajectory, as yet without steps. Counts become ints, for a stable key."""
+    """Make a point's trajectory, without steps, and with η = 0 since each lane has its own."""
+    # Counts become ints, so that equal trajectories have equal keys.
     N, students, batch_size = int(point.N), int(point.students), int(point.batch_size)
     learning = replace(point.learning, eta=0.0, N=N, students=students, batch_size=batch_size)
     learning = replace(learning, teachers=replace(point.teachers, count=point.teachers.size))

@@ -111,7 +111,8 @@ def _end_leg(settings: StepSettings, work: Workspace, first_row: int, axes: int)
 def _load_rate_factors(settings: StepSettings, step: int, last_step: int) -> Array:
     """Return the schedule's factor on η for each step of the chunk that begins at `step`.
 
-    `settings.factors` holds one block of the schedule's steps. If loading fails, the run must stop.
+    `settings.factors` holds one block of steps, which is a whole number of chunks. If the next
+    block cannot be loaded, the run must stop.
     """
     block, offset = divmod(step, len(settings.factors))
     if settings.is_scheduled and settings.loaded_block[0] != block:

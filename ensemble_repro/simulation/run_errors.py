@@ -4,6 +4,7 @@ The truth is the true teacher A. Members are the students or snapshots that an e
 and its readout is how it does so, such as by a vote. A lane is one learning rate.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -156,9 +157,10 @@ class RunErrors:
         errors = [np.zeros(group.truth_noise.shape) for group in groups]
         runs, lanes, *_, axes = groups[0].members.shape
         most_members = max(group.weights.shape[-1] for group in groups)
-        fields = max(group.members[0, 0].size // axes for group in groups)  # for each input
+        # `members` is [run, lane, point, member, unit, axis], and each unit has one field.
+        fields_per_input = max(math.prod(group.members.shape[2:-1]) for group in groups)
         for run in range(runs):  # a run's inputs and noises serve all its lanes and points
-            for x in self._test_inputs(rng, axes, fields):
+            for x in self._test_inputs(rng, axes, fields_per_input):
                 self.status[STEPS_TAKEN] += len(x)
                 noises = rng.standard_normal((1 + most_members, len(x)))  # the truth's comes first
                 for group, error in zip(groups, errors, strict=True):

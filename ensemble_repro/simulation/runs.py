@@ -230,4 +230,4 @@ def _record_vectors(
             assign(out[row], 1.0, vector)
         else:  # Gram–Schmidt gives coordinates on as few axes as there are rows
             assign(work.basis[row, :axes], 1.0, vector)
-            orthonormalise(work.basis, row, ZERO, axes, out[row])
+            orthonormalise(work.basis, row, start=ZERO, stop=axes, coordinates=out[row])

@@ -30,7 +30,10 @@ def convolved(first_rate: Real, second_rate: Real, time: Real) -> Array:
 
 
 def fading_sums(terms: Array, factors: Array) -> Array:
-    """Solve s_k = factors_(k−1)·s_(k−1) + terms_k along the first axis, in log₂ K passes."""
+    """Solve s_k = factors_(k−1)·s_(k−1) + terms_k along the first axis.
+
+    A loop over a million brothers would be slow, so each pass doubles how far back the sums reach.
+    """
     points = np.broadcast_shapes(terms.shape[1:], factors.shape[1:])
     sums = np.broadcast_to(terms, (len(terms), *points)).copy()
     reach = 1  # each sum has its last `reach` terms, and each factor bridges that many steps

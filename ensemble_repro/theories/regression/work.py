@@ -1,4 +1,4 @@
-"""How much work and memory the exact mean on a spectrum takes, and what it cannot do."""
+"""How much work the exact mean takes for a spectrum's groups of components, and its refusals."""
 
 import math
 
@@ -19,7 +19,7 @@ STEP_OVERHEAD, LATE_BROTHER_OVERHEAD = 40, 20_000
 
 
 def work(ensemble: Ensemble, groups: Real | None = None) -> float:
-    """Estimate the work as steps times groups of components, for the student and for each sum."""
+    """Estimate the work as steps times groups, for the student and for each sum of brothers."""
     size, brothers = batches.size_of(ensemble), ensemble.brothers
     if groups is None:
         groups = _usual_groups(ensemble, size)
@@ -28,14 +28,15 @@ def work(ensemble: Ensemble, groups: Real | None = None) -> float:
     learning: list[Real] = list(batches.arrays_in(ensemble.learning))
     total = _sum_of_largest(last * step_cost, learning)  # points that learn alike share a student
     # A sum is stepped from its first brother to its last. Running averages may share one.
-    of_sums = (last - first) * step_cost
+    averaging = (last - first) * step_cost
     if ensemble.averages_steps:
-        total += _sum_of_largest(of_sums, [*learning, first, step_average(ensemble, size).ratio])
+        total += _sum_of_largest(averaging, [*learning, first, step_average(ensemble, size).ratio])
     elif brothers.count < math.inf:
         brother_cost = groups + np.where(np.isinf(brothers.end), LATE_BROTHER_OVERHEAD, 0)
-        total += np.sum(of_sums + brothers.count * brother_cost)
-    if brothers.is_optimal:  # each point has a pass of its own, and a matrix to fill and factor
-        total += np.sum(2 * last * step_cost + 4 * brothers.count**2 * (groups + brothers.count))
+        total += np.sum(averaging + brothers.count * brother_cost)
+    if brothers.is_optimal:  # each point follows its student again, for a K × K matrix
+        filling, factoring = brothers.count**2 * groups, brothers.count**3
+        total += np.sum(2 * last * step_cost + 4 * (filling + factoring))  # rough factors
     return float(total)
 
 
