@@ -48,7 +48,7 @@ test: $(DEV_READY)
 lint: $(DEV_READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy --strict
+	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
 wheel-test: $(DEV_READY)

@@ -165,7 +165,7 @@ def jobs(options: Options) -> Iterator[Row]:
     yield Row("100,000 runs at N = 10, to t = 10", show, many)
 
 
-def cell(row: Row, way: Callable[[], Cost], repeats: int, loop_steps: list[float]) -> str:
+def as_cell(row: Row, way: Callable[[], Cost], repeats: int, loop_steps: list[float]) -> str:
     """Time the loop beside every measurement too, since a shared machine's speed drifts."""
     try:
         timed = [(way(), numpy_loop.seconds_a_step()) for _ in range(repeats)]
@@ -186,7 +186,7 @@ def main() -> None:
             continue
         print(f"| {heading} | command line | Python API |\n|---|---|---|")
         for row in selected:
-            cells = (cell(row, way, options.repeats, loop_steps) for way in row.ways)
+            cells = (as_cell(row, way, options.repeats, loop_steps) for way in row.ways)
             print(f"| {row.work} | {' | '.join(cells)} |", flush=True)
         print()
     if loop_steps:

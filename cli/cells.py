@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from ensemble_repro.kinds.columns import spelled_out
+from ensemble_repro.kinds.columns import full_text
 from ensemble_repro.plotting.latex import as_latex
 from ensemble_repro.results.curve_table import Column
 from ensemble_repro.results.result_csv import as_spreadsheet_text
@@ -137,7 +137,7 @@ def value_text(value: Any, form: str = "terminal", number_format: str = ".10g") 
     if isinstance(value, tuple):
         text = f"[{', '.join(value_text(each, form, number_format) for each in value)}]"
     elif not isinstance(value, int | float):
-        text = as_latex(as_text(spelled_out(value))) if form == "latex" else spelled_out(value)
+        text = as_latex(as_text(full_text(value))) if form == "latex" else full_text(value)
     elif math.isnan(value):
         text = ""
     else:

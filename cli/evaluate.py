@@ -84,10 +84,10 @@ def evaluate(
 
 def is_model(typed: str) -> bool:
     """Tell a model from a spec, and refuse a name that is neither."""
-    from ensemble_repro.kinds.typed import spell
+    from ensemble_repro.kinds.typed import find_name
     from ensemble_repro.models import MODELS
 
-    if spell(typed, tuple(MODELS)):
+    if find_name(typed, tuple(MODELS)):
         return True
     path = Path(typed)
     if path.exists() or path.suffix or len(path.parts) > 1 or catalog.matching(typed):

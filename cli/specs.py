@@ -45,7 +45,7 @@ def models(name: str | None) -> None:
       repro models
       repro models time-domain
     """
-    from ensemble_repro.kinds.columns import spelled_out
+    from ensemble_repro.kinds.columns import full_text
     from ensemble_repro.models import MODEL_NAME, MODELS
 
     if name is None:
@@ -54,7 +54,7 @@ def models(name: str | None) -> None:
         return
     model, rows = MODELS[MODEL_NAME.read(name)], []
     for parameter in model.parameter_list:
-        default = "required" if parameter.required else spelled_out(parameter.default)
+        default = "required" if parameter.required else full_text(parameter.default)
         meaning = parameter.meaning
         if not all(word in meaning for word in parameter.words):
             meaning += f" ({', '.join(parameter.words)})"

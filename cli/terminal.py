@@ -93,9 +93,9 @@ def _width() -> int:
 
 
 def print_json(value: object) -> None:
-    from ensemble_repro.kinds.typed import plain
+    from ensemble_repro.kinds.typed import json_ready
 
-    click.echo(json.dumps(plain(value), indent=2, ensure_ascii=False))
+    click.echo(json.dumps(json_ready(value), indent=2, ensure_ascii=False))
 
 
 def say_written(paths: Sequence[Path]) -> None:

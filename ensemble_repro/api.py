@@ -82,7 +82,7 @@ def simulate(
 ) -> Simulation:
     """Simulate at `N` (2000), at every point to which the NumPy arrays broadcast."""
     chosen_model = read_model(model, variables)
-    usual_size = {} if chosen_model.needs_size else {"N": SimulationSpec.N}
+    usual_size = {} if chosen_model.requires_N else {"N": SimulationSpec.N}
     query = read_keywords(chosen_model, parameters, define, **usual_size)
     sampling = Sampling(
         read_setting("seed", seed),

@@ -32,7 +32,7 @@ class InputError(ValueError):
 
 
 @contextmanager
-def under(*outer: str | int) -> Iterator[None]:
+def under_key(*outer: str | int) -> Iterator[None]:
     """Put keys before the key of any InputError, so that `from` becomes `eta.from`."""
     try:
         yield

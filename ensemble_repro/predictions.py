@@ -7,7 +7,7 @@ import numpy as np
 
 from ensemble_repro.errors import renumbering
 from ensemble_repro.execution.theory_tasks import Question, answers
-from ensemble_repro.kinds.columns import objects
+from ensemble_repro.kinds.columns import object_array
 from ensemble_repro.kinds.formula import names_in
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.kinds.tuned import CHOSEN_PREFIX, CHOSEN_WEIGHTS, Tuned
@@ -16,7 +16,7 @@ from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.learning.rules.from_formula import FormulaRule
 from ensemble_repro.models import MODELS, Model, Points
-from ensemble_repro.models.tuned_points import alike_in_tuning, at_numbers
+from ensemble_repro.models.tuned_points import alike_in_tuning, with_tuned
 from ensemble_repro.theories.base import learners
 from ensemble_repro.theories.chunks import chunks, overlap_table
 from ensemble_repro.theories.selection import theory_of, where_chosen
@@ -47,7 +47,7 @@ def tuned_together(model: Model, curves: Sequence[Points]) -> list[Points]:
         for names, search in its_searches:
             for name, values in zip(names, next(found), strict=True):
                 numbers[name][search.rows] = values
-        chosen_points = at_numbers(points, numbers)
+        chosen_points = with_tuned(points, numbers)
         for _, ensemble in model.ensembles(chosen_points):
             ensemble.check()
         points.built[key] = chosen_points
@@ -183,7 +183,7 @@ def chosen(model: Model, points: Points) -> dict[str, Array]:
         if _optimal_weight_count(ensemble):
             by_point = np.asarray(weights(ensemble, points, rows)).T.tolist()
             column = found.setdefault(CHOSEN_WEIGHTS, np.full(points.size, None))
-            column[rows] = objects([tuple(each) for each in by_point])
+            column[rows] = object_array([tuple(each) for each in by_point])
     return found
 
 

@@ -12,8 +12,8 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.tuned import Tuned
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.models import Model, Points
-from ensemble_repro.models.formulas import needs_resolving
-from ensemble_repro.models.tuned_points import at_stand_ins
+from ensemble_repro.models.formulas import has_formula
+from ensemble_repro.models.tuned_points import with_trial_numbers
 from ensemble_repro.theories.selection import theory_of, where_chosen
 from ensemble_repro.tuning.best_numbers import TRIALS
 
@@ -87,13 +87,13 @@ def _checked_batches(
 
 def _require_possible(model: Model, points: Points) -> None:
     """Refuse impossible points. A range {optimal: [low, high]} is tried at its middle."""
-    with_numbers = at_stand_ins(points)
+    with_numbers = with_trial_numbers(points)
     try:
         for _, ensemble in model.ensembles(with_numbers):
             _check_ensemble(ensemble)
     except InputError as error:
         refused = points.array(error.key)[0] if error.key else None
-        if isinstance(refused, Tuned) or needs_resolving(refused):  # a range, or a formula of one
+        if isinstance(refused, Tuned) or has_formula(refused):  # a range, or a formula of one
             reason = f"narrow the tuned range, since its middle is refused: {error.reason}"
             raise InputError(reason, error.key) from None
         raise

@@ -83,7 +83,7 @@ def _with_rechecked_errors(
 
 def wrong_limit(model: Model, points: Points, on_curve: Points, names: list[str]) -> str:
     """Say where the exact mean of these overlaps misses the theory as N → ∞, or else give ""."""
-    if model.needs_size:  # its curve is the exact mean itself
+    if model.requires_N:  # its curve is the exact mean itself
         return ""
     points = predictions.tuned(model, points)  # so that an "optimal" value is the same at every N
     ensembles = [ensemble for _, ensemble in model.ensembles(points)]

@@ -9,7 +9,7 @@ import numpy as np
 from ensemble_repro.checks.comparison import Check
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Points
-from ensemble_repro.models.formulas import resolved
+from ensemble_repro.models.formulas import evaluated
 from ensemble_repro.spec.points.sweeps import curves_of
 from ensemble_repro.spec.spec import Curve, Spec
 
@@ -62,14 +62,14 @@ def _relative(spec: Spec, name: str, differences: Array, values: Array) -> Array
 
 def points_on_curve(spec: Spec, points: Points) -> Points:
     """Give simulated points their curve's parameters: one run to t = 20 may stand for t = inf."""
-    return resolved(replace(points, columns=_curve_parameters(spec, points)))
+    return evaluated(replace(points, columns=_curve_parameters(spec, points)))
 
 
 def data_on_curve(spec: Spec, data: Points) -> Points:
     """Set a parameter of the data to inf where their curve has inf, and leave the others."""
     of_curve = _curve_parameters(spec, data).items()
     infinite = {name: v for name, v in of_curve if isinstance(v, float) and v == math.inf}
-    return resolved(replace(data, columns=data.typed | infinite))
+    return evaluated(replace(data, columns=data.typed | infinite))
 
 
 def _curve_parameters(spec: Spec, points: Points) -> dict[str, Any]:

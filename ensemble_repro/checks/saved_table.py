@@ -6,7 +6,7 @@ import numpy as np
 
 from ensemble_repro.checks import reasons
 from ensemble_repro.checks.statistics import ABSOLUTE_TOLERANCE
-from ensemble_repro.kinds.columns import FILE_PRECISION, cell, spelled_out
+from ensemble_repro.kinds.columns import FILE_PRECISION, as_cell, full_text
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Points
 from ensemble_repro.models.points import joined, split_like
@@ -37,8 +37,8 @@ def wrong_theory(experiment: Experiment, result: Result) -> str:
             quantity = saved["observable"][row] if name == "value" else name
             return (
                 f"{len(wrong_rows)} of its rows of theory are wrong, the first at "
-                f"{saved.place(row)}: {quantity} is saved as {cell(saved[name][row])[:80]}, "
-                f"and the theory's is {cell(expected[row])[:80] or 'unknown'}"
+                f"{saved.place(row)}: {quantity} is saved as {as_cell(saved[name][row])[:80]}, "
+                f"and the theory's is {as_cell(expected[row])[:80] or 'unknown'}"
             )
     return ""
 
@@ -49,7 +49,7 @@ def _close(
     """Tell row by row whether two columns agree. They hold numbers, or weights as "[0.4, 0.6]"."""
     if fresh.dtype != object:  # numbers
         return np.isclose(saved, fresh, rtol=precision, atol=floor, equal_nan=True)
-    pairs = zip(map(spelled_out, saved), map(str, fresh), strict=True)
+    pairs = zip(map(full_text, saved), map(str, fresh), strict=True)
     return np.array([same_weights(old, new, precision) for old, new in pairs])
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from ensemble_repro.checks import statistics
 from ensemble_repro.checks.comparison import Check, Comparison
 from ensemble_repro.checks.plotted_curve import Gap, gaps_of
-from ensemble_repro.kinds.columns import cell
+from ensemble_repro.kinds.columns import as_cell
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.models import Point
@@ -122,7 +122,9 @@ class Verdict:
         return f"{self.residuals[self._worst_row]:+.1f} (limit {self.limits[self._worst_row]:.1f})"
 
     def place(self, point: Point) -> str:
-        return ", ".join(f"{name}={cell(point[name])}" for name in self.spec.swept if name in point)
+        return ", ".join(
+            f"{name}={as_cell(point[name])}" for name in self.spec.swept if name in point
+        )
 
     @property
     def outcome(self) -> str:

@@ -20,10 +20,10 @@ def column(values: Sequence[Any]) -> Array:
     """Make a column of floats if all the values are numbers, and else one of objects."""
     if all(isinstance(value, int | float) for value in values):
         return np.array(values, dtype=float)
-    return objects(values)
+    return object_array(values)
 
 
-def objects(values: Sequence[Any]) -> Array:
+def object_array(values: Sequence[Any]) -> Array:
     """Make a flat array, even of values that are themselves lists."""
     return np.fromiter(values, dtype=object, count=len(values))
 
@@ -33,9 +33,9 @@ def is_repeated(values: Array) -> bool:
     return values.strides == (0,)
 
 
-def cell(value: Any) -> str:
+def as_cell(value: Any) -> str:
     """Write a value for a table. A long list is named by its hash, since the spec has it whole."""
-    text = spelled_out(value)
+    text = full_text(value)
     if len(text) > LONGEST_CELL and isinstance(value, tuple):
         return f"list of {len(value)} ({hashlib.sha256(text.encode()).hexdigest()[:8]})"
     return text
@@ -43,15 +43,15 @@ def cell(value: Any) -> str:
 
 def is_blank(value: Any) -> bool:
     """Tell whether a value is None, NaN or empty text, which a table shows as an empty cell."""
-    return spelled_out(value) == ""
+    return full_text(value) == ""
 
 
-def spelled_out(value: Any) -> str:
+def full_text(value: Any) -> str:
     """Write a value as a spec would, at full precision. None and NaN are blanks."""
     if isinstance(value, tuple):
-        return f"[{', '.join(map(spelled_out, value))}]"
+        return f"[{', '.join(map(full_text, value))}]"
     if isinstance(value, Section):
-        pairs = (f"{key}: {spelled_out(item)}" for key, item in value.given().items())
+        pairs = (f"{key}: {full_text(item)}" for key, item in value.given().items())
         return "{" + ", ".join(pairs) + "}"
     if isinstance(value, float):
         return "" if math.isnan(value) else repr(float(value)).removesuffix(".0")
@@ -69,7 +69,7 @@ def distinct(values: Array) -> tuple[Array, Array]:
     cells = values.tolist()
     index_of = {value: index for index, value in enumerate(dict.fromkeys(cells))}
     indices = np.fromiter(map(index_of.__getitem__, cells), dtype=int, count=len(cells))
-    return objects(list(index_of)), indices
+    return object_array(list(index_of)), indices
 
 
 def as_numbers(values: Array) -> Array:
@@ -102,7 +102,7 @@ def nearest(known: Array, found: Array) -> Array:
     is_above_equal = ours[above] == theirs  # needed for inf, since inf − inf is NaN
     matches = np.where(is_above_nearer | is_above_equal, above, below)
     matches[~np.isclose(theirs, ours[matches], rtol=FILE_PRECISION, atol=0)] = -1
-    index_of_word = {cell(known[index]): index for index in np.flatnonzero(np.isnan(ours))}
+    index_of_word = {as_cell(known[index]): index for index in np.flatnonzero(np.isnan(ours))}
     for index in np.flatnonzero(np.isnan(theirs)):
-        matches[index] = index_of_word.get(cell(found[index]), -1)
+        matches[index] = index_of_word.get(as_cell(found[index]), -1)
     return np.asarray(matches[index_of_row])

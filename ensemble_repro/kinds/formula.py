@@ -14,7 +14,7 @@ import numpy as np
 
 from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.kinds import limits, rounding
-from ensemble_repro.kinds.columns import cell
+from ensemble_repro.kinds.columns import as_cell
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import (
     DECIMAL_COMMA,
@@ -23,7 +23,7 @@ from ensemble_repro.kinds.typed import (
     Number,
     Section,
     describe,
-    spell,
+    find_name,
 )
 
 CONSTANTS = {"pi": math.pi, "inf": math.inf}
@@ -168,7 +168,7 @@ def _as_python(typed: str) -> str:
 
 def _spelled(typed: str, names: tuple[str, ...]) -> str | None:
     """Find a name in any letter case, but refuse Q for q, r for R and L for l."""
-    name = spell(typed, names)
+    name = find_name(typed, names)
     if name and name != typed and typed in OTHER_MEANINGS:
         raise InputError(f"{typed} usually means {OTHER_MEANINGS[typed]}; write {name} for that")
     return name
@@ -208,9 +208,9 @@ class _FormulaReader:
                 pass
         raise self._error()
 
-    def _error(self, mend: str = "") -> InputError:
-        mend = mend or "a formula has numbers, names, + - * / ** and functions, as in 2*sqrt(t)"
-        return InputError(f"{describe(str(self.typed))} is not a number or a formula; {mend}")
+    def _error(self, fix: str = "") -> InputError:
+        fix = fix or "a formula has numbers, names, + - * / ** and functions, as in 2*sqrt(t)"
+        return InputError(f"{describe(str(self.typed))} is not a number or a formula; {fix}")
 
     def _source(self, node: ast.expr) -> str:
         return ast.get_source_segment(self.text, node) or ""
@@ -260,7 +260,7 @@ class _FormulaReader:
 
     def _function(self, typed: str, node: ast.Call) -> ast.expr:
         """Check the name and the number of arguments of a function such as sqrt(t)."""
-        name = spell(typed, tuple(FUNCTIONS))
+        name = find_name(typed, tuple(FUNCTIONS))
         if name is None:
             hint = suggestion(typed, (*FUNCTIONS, *self.observables))
             raise InputError(f"{typed} is not a known function; {hint}")
@@ -295,5 +295,5 @@ def in_order(formulas: Mapping[str, Any]) -> list[str]:
         return [name for name in TopologicalSorter(needs).static_order() if name in formulas]
     except CycleError as error:
         cycle = error.args[1][::-1]  # such as [a, b, a], where each needs the next
-        steps = ", ".join(f"{name} = {cell(formulas[name])}" for name in cycle[:-1])
+        steps = ", ".join(f"{name} = {as_cell(formulas[name])}" for name in cycle[:-1])
         raise InputError(f"is in a cycle ({steps}); give one of these a value", cycle[0]) from None

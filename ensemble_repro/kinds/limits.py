@@ -35,8 +35,8 @@ STEPS = 1_000_000_000_000
 MEMORY_BYTES = 2_000_000_000
 
 
-def require(amount: float, limit: int, what: str, mend: str, key: str | None = None) -> None:
+def require(amount: float, limit: int, what: str, fix: str, key: str | None = None) -> None:
     """Refuse an amount past its limit."""
     if amount > limit:
         shown = f"{amount:,.0f}" if amount < 1e15 else "over 10^15"
-        raise InputError(f"{shown} {what} is past the limit of {limit:,}; {mend}", key)
+        raise InputError(f"{shown} {what} is past the limit of {limit:,}; {fix}", key)

@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ensemble_repro.errors import InputError, suggestion, under
-from ensemble_repro.kinds.typed import SYMBOLS, Kind, describe, entries_of, is_list, spell
+from ensemble_repro.errors import InputError, suggestion, under_key
+from ensemble_repro.kinds.typed import SYMBOLS, Kind, describe, entries_of, find_name, is_list
 
 # Says what an unknown key may have meant, given the known keys and their meanings.
 Hint = Callable[[str, Collection[str], Mapping[str, str]], str]
@@ -28,7 +28,7 @@ def with_known_keys(
     """Spell each key as `meanings` does, and refuse any other. NumPy's values become plain ones."""
 
     def name_of(key: str) -> str:
-        if name := spell(key, meanings):
+        if name := find_name(key, meanings):
             return name
         raise InputError(f"unknown key; {hint(key[:80], meanings, meanings)}", key)
 
@@ -59,7 +59,7 @@ class Keys(Kind):
                 raise InputError("is missing; add it", name)
             is_left_empty = name in self.may_be_empty and given.get(name) is None
             if name in given and not is_left_empty:
-                with under(name):
+                with under_key(name):
                     found[name] = kind.read(given[name])
         return found
 
@@ -90,7 +90,7 @@ class OneOrList(Kind):
             return self.one.read(value)
         found = []
         for index, each in enumerate(entries_of(value)):
-            with under(index):
+            with under_key(index):
                 found.append(self.entry.read(each))
         return tuple(found)
 

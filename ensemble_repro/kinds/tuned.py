@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ensemble_repro.errors import InputError
-from ensemble_repro.kinds.typed import Section, Word, spell
+from ensemble_repro.kinds.typed import Section, Word, find_name
 
 CHOSEN_PREFIX = "chosen_"
 CHOSEN_RATE, CHOSEN_WEIGHTS = "chosen_eta", "chosen_weights"
@@ -25,8 +25,8 @@ class ObservableName(Word):
 
     def read(self, value: object) -> str:
         names = (*self.choices, *self.tunable)
-        column = spell(value, [CHOSEN_PREFIX + name for name in names])
-        if column and not spell(value, self.choices):
+        column = find_name(value, [CHOSEN_PREFIX + name for name in names])
+        if column and not find_name(value, self.choices):
             name = column.removeprefix(CHOSEN_PREFIX)
             raise InputError(f"{column} is a column of the results; did you mean {name}?")
         return super().read(value)

@@ -24,18 +24,18 @@ DECIMAL_COMMA = "write decimals with a point (0.6), and no separator between tho
 LARGEST_NUMBER = 1e100
 
 
-def fold(name: str) -> str:
+def simplified(name: str) -> str:
     """Simplify a name for comparing spellings: Sigma-B2 and σ_B² both become sigma_b2."""
-    plain = unicodedata.normalize("NFKC", name).strip().lower().replace("-", "_")
+    json_ready = unicodedata.normalize("NFKC", name).strip().lower().replace("-", "_")
     for greek, latin in ("η", "eta"), ("σ", "sigma"), ("δ", "d"), ("ε", "eps"):
-        plain = plain.replace(greek, latin)
-    return plain
+        json_ready = json_ready.replace(greek, latin)
+    return json_ready
 
 
-def spell(typed: object, names: Iterable[str]) -> str | None:
+def find_name(typed: object, names: Iterable[str]) -> str | None:
     """Find the name that `typed` is a spelling of."""
-    folded = fold(str(typed))
-    return next((name for name in names if fold(name) == folded), None)
+    folded = simplified(str(typed))
+    return next((name for name in names if simplified(name) == folded), None)
 
 
 def describe(value: object) -> str:
@@ -93,12 +93,12 @@ class Number(Kind):
                 raise InputError("cannot be infinite; give a finite number")
             return math.inf
         if not re.fullmatch(NUMERAL, text):
-            mend = DECIMAL_COMMA if re.search(r"\d,\d", text) else f"give {self}"
-            raise InputError(f"{describe(value)} is not a number; {mend}")
+            fix = DECIMAL_COMMA if re.search(r"\d,\d", text) else f"give {self}"
+            raise InputError(f"{describe(value)} is not a number; {fix}")
         number = Decimal(text)  # which, unlike a float, keeps every digit of a long seed
         if abs(float(number)) > LARGEST_NUMBER:
-            mend = "give a smaller number"
-            raise InputError(f"{text[:40]} is past the limit of {LARGEST_NUMBER:g}; {mend}")
+            fix = "give a smaller number"
+            raise InputError(f"{text[:40]} is past the limit of {LARGEST_NUMBER:g}; {fix}")
         if not self.least <= float(number) <= self.most:
             raise InputError(f"{text[:40]} is out of range; give {self}")
         if self.whole and number != number.to_integral_value():
@@ -139,10 +139,10 @@ class Word(Kind):
     meanings: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     def read(self, value: object) -> str:
-        word = spell(value, self.choices)
+        word = find_name(value, self.choices)
         if word is None:
-            mend = suggestion(str(value)[:80], self.choices, self.meanings)
-            raise InputError(f"{describe(value)} is not known; {mend}")
+            fix = suggestion(str(value)[:80], self.choices, self.meanings)
+            raise InputError(f"{describe(value)} is not known; {fix}")
         return word
 
     def json_schema(self) -> dict[str, Any]:
@@ -154,9 +154,9 @@ class Word(Kind):
 
 class Switch(Kind):
     def read(self, value: object) -> bool:
-        if spell(value, ("true", "yes", "on", "1")):
+        if find_name(value, ("true", "yes", "on", "1")):
             return True
-        if spell(value, ("false", "no", "off", "0")):
+        if find_name(value, ("false", "no", "off", "0")):
             return False
         raise InputError(f"needs true or false, not {describe(value)}")
 
@@ -179,14 +179,14 @@ class Section:
         return {key: value for key, value in vars(self).items() if value is not None}
 
 
-def plain(value: Any) -> Any:
+def json_ready(value: Any) -> Any:
     """Turn a value into strict JSON, which has no infinity and no NaN."""
     if isinstance(value, Section):
         value = value.given()
     if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
+        return {key: json_ready(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
+        return [json_ready(item) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
         return None if math.isnan(value) else str(value)
     return value

@@ -66,7 +66,7 @@ def take(batch: Batch, rows: Array | slice | int) -> Batch:
     return replace(batch, **changed) if changed else batch  # type: ignore[type-var]
 
 
-def distinct(columns: list[Real], size: int) -> tuple[Array, Array]:
+def label_rows(columns: list[Real], size: int) -> tuple[Array, Array]:
     """Give equal rows the same label. Return the first row with each label, and all the labels.
 
     The columns [5, 7, 5] and [1, 1, 1] give the first rows [0, 1] and the labels [0, 1, 0].
@@ -84,6 +84,6 @@ def partition(columns: list[Real], size: int) -> list[Array]:
     """Group the rows that agree in all columns: the column [5, 7, 5] gives [0, 2] and [1]."""
     if size == 1:  # as at most of a search's trials, where sorting would take much of the time
         return [np.arange(1)]
-    _, labels = distinct(columns, size)
+    _, labels = label_rows(columns, size)
     rows_by_label, group_ends = labels.argsort(kind="stable"), np.bincount(labels).cumsum()
     return np.split(rows_by_label, group_ends[:-1])

@@ -89,7 +89,7 @@ class Typed(Schedule):
         return factor(0.0) if factor(0.0) == factor(math.inf) else factor
 
     def _surveys(self) -> list[Survey]:
-        rows, labels = batches.distinct([*self.constants, self.last_time], batches.size_of(self))
+        rows, labels = batches.label_rows([*self.constants, self.last_time], batches.size_of(self))
         found = [_survey(batches.take(self, int(row))) for row in rows]  # once for equal points
         return [found[label] for label in labels]
 

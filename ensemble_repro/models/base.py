@@ -16,15 +16,15 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from ensemble_repro.errors import InputError, suggestion
-from ensemble_repro.kinds.columns import objects
+from ensemble_repro.kinds.columns import object_array
 from ensemble_repro.kinds.numeric import Array, Real
-from ensemble_repro.kinds.typed import ListOf, Number, Section, spell
+from ensemble_repro.kinds.typed import ListOf, Number, Section, find_name
 from ensemble_repro.learning.batches import Numbers
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Observable
 from ensemble_repro.models.points import Point as Point
 from ensemble_repro.models.points import Points
-from ensemble_repro.models.tuned_points import at_stand_ins
+from ensemble_repro.models.tuned_points import with_trial_numbers
 
 
 class Idle(NamedTuple):
@@ -82,17 +82,17 @@ class Model:
     engine: str = "overlap"  # the one that simulates it, unless the user names another
 
     @property
-    def needs_size(self) -> bool:
+    def requires_N(self) -> bool:
         """Whether it has no limit N = ∞, so that N is an ordinary parameter of its curves."""
         return self.parameters["N"].required
 
     def is_simulated_size(self, name: str) -> bool:
         """Tell whether a name is an N that only simulations need, since the theory has N = ∞."""
-        return name == "N" and not self.needs_size
+        return name == "N" and not self.requires_N
 
     def at_theory_size(self, points: Points) -> Points:
         """Move points to the N of the model's theory: infinity, unless it has no such limit."""
-        return points if self.needs_size else points.at_size(math.inf)
+        return points if self.requires_N else points.at_size(math.inf)
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
@@ -110,7 +110,7 @@ class Model:
     def parameter_named(self, typed: str, shown: Mapping[str, str] | None = None) -> str | None:
         """Find a parameter by its name or its symbol. The user's `shown` symbols come first."""
         return (
-            spell(typed, self.parameters)
+            find_name(typed, self.parameters)
             or _name_of_symbol(typed, shown or {})
             or _name_of_symbol(typed, {each.name: each.symbol for each in self.parameter_list})
         )
@@ -129,7 +129,9 @@ class Model:
         if name := self.parameter_named(unknown):
             return f"did you mean {name}?"
         similar = suggestion(unknown, names, meanings)
-        other_models = [name for name, each in MODELS.items() if spell(unknown, each.parameters)]
+        other_models = [
+            name for name, each in MODELS.items() if find_name(unknown, each.parameters)
+        ]
         if not other_models:
             return similar
         needs_model = f"it needs the model {' or '.join(other_models)}"
@@ -164,7 +166,7 @@ class Model:
             yield from points.built[self]
             return
         built = []  # one at a time, so that a caller can refuse before the rest are built
-        for rows, batch in self.batches(at_stand_ins(points)):
+        for rows, batch in self.batches(with_trial_numbers(points)):
             built.append((rows, self.build(batch)))
             yield built[-1]
         points.built[self] = built
@@ -180,7 +182,7 @@ class Model:
         keys: list[str | Array] = [*counts]
         for name in mixed:
             parameter = self.parameters[name]
-            keys.append(objects([_batch_key(parameter, each) for each in arrays[name]]))
+            keys.append(object_array([_batch_key(parameter, each) for each in arrays[name]]))
         if is_finite.any() and not is_finite.all():  # finite and infinite N never share a batch
             keys.insert(0, is_finite)
         for rows, batch in points.groupby(keys):
@@ -273,4 +275,4 @@ def _as_one_value(values: Array) -> Any:
     if all(each == first for each in values):
         return first
     entries = zip(*values, strict=True)  # lists that differ become one list, of arrays
-    return Numbers(_as_one_value(objects(each)) for each in entries)
+    return Numbers(_as_one_value(object_array(each)) for each in entries)

@@ -183,8 +183,8 @@ def _rule(point: Point) -> Rule:
     if not isinstance(point["rule"], Formula):
         return RULES[point["rule"]]
     if "output" not in point:
-        mend = "linear, for a squared error, or output: sign, for the probability of a mistake"
-        raise InputError(f"is missing; a rule that is a formula needs output: {mend}", "output")
+        fix = "linear, for a squared error, or output: sign, for the probability of a mistake"
+        raise InputError(f"is missing; a rule that is a formula needs output: {fix}", "output")
     return from_formula.rule_from(point["rule"])
 
 
@@ -209,14 +209,14 @@ def _typed_schedule(formula: Formula, point: Point, brothers: Brothers) -> Typed
         raise InputError(f"N {NOT_IN_RULES['N']}", "schedule")
     t_end = np.asarray(point.get("t_end", brothers.end), dtype=float)
     if np.isinf(t_end).any():
-        mend = "give a finite time, or use a named schedule"
-        raise InputError(f"a formula cannot be followed for an infinite time; {mend}", "schedule")
+        fix = "give a finite time, or use a named schedule"
+        raise InputError(f"a formula cannot be followed for an infinite time; {fix}", "schedule")
     constants = _constants(names, {**point, "t_end": t_end}, "schedule")
     if all(np.ndim(each) == 0 for each in constants):  # the same at all the points
         return Typed(formula, names, constants, float(t_end.max()))
     # Points with the same constants share one schedule, which lasts as long as any of them needs.
     size = max(map(np.size, constants))
-    _, group_of_point = batches.distinct(list(constants), size)
+    _, group_of_point = batches.label_rows(list(constants), size)
     last_times = np.zeros(size)
     np.maximum.at(last_times, group_of_point, t_end)  # the largest t_end in each group
     return Typed(formula, names, constants, last_times[group_of_point])

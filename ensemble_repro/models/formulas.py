@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ensemble_repro.errors import InputError
-from ensemble_repro.kinds.columns import column, objects
+from ensemble_repro.kinds.columns import column, object_array
 from ensemble_repro.kinds.formula import Formula, formulas_in, in_order, names_in, numbers_of
 from ensemble_repro.kinds.numeric import Array, tidied
 from ensemble_repro.kinds.rounding import SAME_NUMBER
@@ -15,17 +15,17 @@ from ensemble_repro.kinds.typed import Number
 from ensemble_repro.models.points import Point, Points
 
 
-def needs_resolving(value: Any) -> bool:
+def has_formula(value: Any) -> bool:
     """Tell whether a value or a column has a formula that stands for a number."""
     return any(formula.kind for formula in formulas_in(value))
 
 
-def resolved(typed: Points) -> Points:
+def evaluated(typed: Points) -> Points:
     """Work out the formulas in the columns, and keep what was typed beside the values.
 
     A formula that needs a tuned number stays as it is, until the search has found that.
     """
-    formulas = {name: value for name, value in typed.items() if needs_resolving(value)}
+    formulas = {name: value for name, value in typed.items() if has_formula(value)}
     if not formulas:
         return replace(typed, formulas={})
     swept = [name for name, value in formulas.items() if isinstance(value, np.ndarray)]
@@ -50,12 +50,12 @@ def resolved(typed: Points) -> Points:
 
 def _resolved_in_groups(typed: Points, names: list[str], swept: list[str]) -> dict[str, Array]:
     """Work out the columns `names`, for one group of points with the same formulas at a time."""
-    keys = [objects([each if needs_resolving(each) else None for each in typed[n]]) for n in swept]
+    keys = [object_array([each if has_formula(each) else None for each in typed[n]]) for n in swept]
     keys += [typed.is_tuned(name) for name in typed.tuned_names]
     found = {name: np.empty(typed.size, dtype=object) for name in names}
     for rows, group in typed.groupby(keys):
-        shared = {name: group[name][0] for name in swept if needs_resolving(group[name][0])}
-        points = resolved(group.with_columns(**shared))
+        shared = {name: group[name][0] for name in swept if has_formula(group[name][0])}
+        points = evaluated(group.with_columns(**shared))
         for name in names:
             found[name][rows] = points.array(name)
     return {name: column(values.tolist()) for name, values in found.items()}
@@ -68,7 +68,7 @@ def value_at(name: str, typed: Any, points: Points) -> Any:
 
 def filled_in(typed: Any, evaluate: Callable[[Formula], Any], size: int) -> Any:
     """Replace each formula in a value by its number: [1, 2*t] → [1, 4], or a column of lists."""
-    if not needs_resolving(typed):
+    if not has_formula(typed):
         return typed
     if isinstance(typed, Formula):
         return evaluate(typed)
@@ -82,7 +82,7 @@ def filled_in(typed: Any, evaluate: Callable[[Formula], Any], size: int) -> Any:
     if not any(isinstance(each, np.ndarray) for each in table.values()):
         return assembled(table)
     first_rows, index_of_row = table.combinations(table.keys())
-    distinct_values = objects([assembled(row) for row in table.take(first_rows).rows()])
+    distinct_values = object_array([assembled(row) for row in table.take(first_rows).rows()])
     return distinct_values[index_of_row]
 
 
@@ -111,8 +111,8 @@ def _checked_number(key: str, formula: Formula, points: Points) -> Any:
         varied = [name for name, each in points.items() if isinstance(each, np.ndarray)]
         place = replace(points, swept=()).place(row, also=[*formula.names, *varied])
         where = f" at {place}" if place else ""
-        mend = "use round(), or change the formula" if kind.whole else "change the formula"
-        reason = f"{formula} is {values.flat[row]:.10g}{where}, but must be {kind}; {mend}"
+        fix = "use round(), or change the formula" if kind.whole else "change the formula"
+        reason = f"{formula} is {values.flat[row]:.10g}{where}, but must be {kind}; {fix}"
         raise InputError(reason, key)
     for name in numbers.keys() - {"N"}:
         if np.any((values == 0) & np.isinf(numbers[name])):

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ensemble_repro.errors import InputError, PointError
-from ensemble_repro.kinds.columns import as_numbers, cell, column, distinct, nearest
+from ensemble_repro.kinds.columns import as_cell, as_numbers, column, distinct, nearest
 from ensemble_repro.kinds.formula import names_in
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.kinds.tuned import is_tuned
@@ -147,7 +147,7 @@ class Points(Point):
 
         A key is a column's name or an array. The key [5, 5, 7, 5] gives [0, 2] and [0, 0, 1, 0].
         """
-        return batches.distinct(self._as_integers(keys), self.size)
+        return batches.label_rows(self._as_integers(keys), self.size)
 
     def groupby(self, keys: Iterable[str | Array]) -> Iterator[tuple[Array, "Points"]]:
         """Yield the rows that agree in all the keys, as row numbers and as points."""
@@ -234,6 +234,6 @@ def _taken(columns: Point, rows: Array) -> dict[str, Any]:
 
 
 def _briefly(value: Any) -> str:
-    if not cell(value):
+    if not as_cell(value):
         return "blank"
-    return f"{value:.10g}" if isinstance(value, int | float) else cell(value)[:60]
+    return f"{value:.10g}" if isinstance(value, int | float) else as_cell(value)[:60]

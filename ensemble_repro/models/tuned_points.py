@@ -8,12 +8,12 @@ import numpy as np
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.kinds.tuned import Tuned
-from ensemble_repro.models.formulas import resolved
+from ensemble_repro.models.formulas import evaluated
 from ensemble_repro.models.points import Points
 
 MOST_TUNED = 2
 # A rate that is too low to be refused for its size.
-STAND_IN_RATE = 1e-7
+TRIAL_RATE = 1e-7
 
 
 def alike_in_tuning(points: Points) -> Iterator[tuple[Array, Points]]:
@@ -24,13 +24,13 @@ def alike_in_tuning(points: Points) -> Iterator[tuple[Array, Points]]:
     return points.groupby(is_tuned + has_range)
 
 
-def at_numbers(points: Points, numbers: Mapping[str, Real]) -> Points:
+def with_tuned(points: Points, numbers: Mapping[str, Real]) -> Points:
     """Put in numbers for tuned names, and work out the formulas that were waiting for them."""
     formulas = {name: each for name, each in points.formulas.items() if name not in numbers}
-    return replace(resolved(points.with_columns(**numbers)), formulas=formulas)
+    return replace(evaluated(points.with_columns(**numbers)), formulas=formulas)
 
 
-def at_stand_ins(points: Points) -> Points:
+def with_trial_numbers(points: Points) -> Points:
     """Give each tuned parameter a trial number, so that points can be checked before a search."""
     if not points.tuned_names:
         return points
@@ -42,8 +42,8 @@ def at_stand_ins(points: Points) -> Points:
             raise InputError(reason, third)
         for name in alike.tuned_names:
             ends = range_of(alike, name)
-            numbers[name][rows] = _middle(*ends) if ends else STAND_IN_RATE
-    return at_numbers(points, numbers)
+            numbers[name][rows] = _middle(*ends) if ends else TRIAL_RATE
+    return with_tuned(points, numbers)
 
 
 def range_of(points: Points, name: str) -> tuple[Array, Array] | None:

@@ -45,7 +45,7 @@ CORNERS = {"right": "upper right", "below": "lower center", "above": "upper cent
 def compose(result: Result) -> Figure:
     """Try the legend in the place asked for, to the right, and below. Only then shrink the text."""
     spec, options = result.spec, result.spec.figure
-    panels = (MapPanels if spec.y else CurvePanels)(result, spec.panels)
+    panels = (MapPanels if spec.is_heat_map else CurvePanels)(result, spec.panels)
     entries = legend_entries(panels)
     if not entries or options.legend == "none":
         places = ["none"]
@@ -60,8 +60,8 @@ def compose(result: Result) -> Figure:
                 figure = _figure(panels, entries, place, size)
             if figure:
                 if size < options.text_size:
-                    mend = "give a greater height or width"
-                    warnings.warn(f"its text has shrunk to {size:.3g} points; {mend}", stacklevel=1)
+                    fix = "give a greater height or width"
+                    warnings.warn(f"its text has shrunk to {size:.3g} points; {fix}", stacklevel=1)
                 return figure
         size *= 0.9
     raise InputError("its text leaves the panels no room; give a greater height or width", "figure")
@@ -101,7 +101,7 @@ def _figure(panels: Panels, entries: Sequence[Line2D], place: str, size: float) 
     frame = first.get_position()
     if place in INSIDE:
         legend = tall_legend(first, entries, size, 0.85 * frame.height * height)
-        legend.set(loc=place, frame_on=bool(panels.spec.y))
+        legend.set(loc=place, frame_on=panels.spec.is_heat_map)
         free = frame.width * width, frame.height * height
     else:
         top = frame.y1 * height + edge if place == "right" else height - headings
@@ -112,7 +112,7 @@ def _figure(panels: Panels, entries: Sequence[Line2D], place: str, size: float) 
 
 def _panel_width(panels: Panels, font_sizes: float, size: float) -> float:
     """Convert a panel's width from font sizes to points, and add any colour bar."""
-    return font_sizes * max(size, FONT_SIZE) + (BAR * size if panels.spec.y else 0)
+    return font_sizes * max(size, FONT_SIZE) + (BAR * size if panels.spec.is_heat_map else 0)
 
 
 def _grid(panels: Panels, size: float) -> tuple[int, int, float, float]:
@@ -167,7 +167,10 @@ def _fit_panels(
     figure_size, pad = 72 * figure.get_size_inches(), EDGE * size / 72
     rect = (*room.p0 / figure_size, *room.size / figure_size)  # left, bottom, width and height
     engine = ConstrainedLayoutEngine(w_pad=pad, h_pad=pad, wspace=0.05, hspace=0, rect=rect)
-    width = room.width / columns - (TEXT_BESIDE + BAR if panels.spec.y else TEXT_BESIDE) * size
+    width = (
+        room.width / columns
+        - (TEXT_BESIDE + BAR if panels.spec.is_heat_map else TEXT_BESIDE) * size
+    )
     height = (room.height - TEXT_BENEATH * size) / rows - TEXT_ABOVE * size
     while min(width, height) >= 2 * size:
         lengths = width, height, 0.9 * height  # a colour bar's pointed ends take the rest

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 from matplotlib.axes import Axes
 
-from ensemble_repro.kinds.columns import cell
+from ensemble_repro.kinds.columns import as_cell
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.plotting import style, wording
 from ensemble_repro.plotting.curve_styles import CurveStyles, Palette
@@ -44,7 +44,7 @@ class CurvePanels:
             x = self.result.numbers(self.x_name)
             return x, parameter_scale(self.spec, self.x_name, x, X_MARGIN)
         column = self.result.table[self.x_name].tolist()
-        by_text = {cell(value): value for value in values}
+        by_text = {as_cell(value): value for value in values}
         by_text |= {text: text for text in column if text not in by_text}  # any only in the data
         places = {text: place for place, text in enumerate(by_text)}
         words = [wording.tick_label(self.spec, self.x_name, value) for value in by_text.values()]

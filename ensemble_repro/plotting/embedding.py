@@ -42,7 +42,7 @@ def draw(
         raise InputError(f"{len(given)} are too few for {len(panels)} panels; give more", "axes")
     first = given[0]
     palette = partial(_next_colours, first)
-    drawn = MapPanels(result, panels) if spec.y else CurvePanels(result, panels, palette)
+    drawn = MapPanels(result, panels) if spec.is_heat_map else CurvePanels(result, panels, palette)
     for index in range(len(panels)):
         with _keeping_limits(given[index], *drawn.scales[index][:2]):
             drawn.draw(given[index], index)

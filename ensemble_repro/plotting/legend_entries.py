@@ -152,7 +152,7 @@ class CurveLegend:
             return "exact mean"
         if not (self.select("simulation") or self.select("data")):
             return ""
-        if self.spec.model.needs_size:
+        if self.spec.model.requires_N:
             return "exact mean"
         return "theory or exact mean" if has_finite_size else "theory"
 

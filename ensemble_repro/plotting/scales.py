@@ -63,7 +63,9 @@ def parameter_scale(spec: Spec, name: str, values: Array, margin: float) -> Scal
 def value_scale(spec: Spec, names: Sequence[str], series: Sequence[Series], margin: float) -> Scale:
     """Return a scale that holds all values and error bars, but for those that diverge too far."""
     options, ends = spec.axis_options(names[0]), []
-    cut = _divergence_limit(series, options, is_log_curve=bool(options.log and not spec.y))
+    cut = _divergence_limit(
+        series, options, is_log_curve=bool(options.log and not spec.is_heat_map)
+    )
     for each in series:
         error = drawable(each.error)
         values = np.concatenate([each.y, each.y - error, each.y + error])

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ensemble_repro.kinds.columns import cell, is_blank
+from ensemble_repro.kinds.columns import as_cell, is_blank
 from ensemble_repro.kinds.formula import Formula, formulas_in
 from ensemble_repro.kinds.tuned import Tuned
 from ensemble_repro.plotting.mathematics import formula_label, scientific, upright
@@ -51,7 +51,7 @@ def value_label(spec: Spec, name: str, value: Any, digits: int = 7) -> str:
         case tuple() if formulas_in(value):
             return f"[{listed(value)}]"
     # Round the long decimals in a list or a mapping, and write {ema: 0.9} as "ema 0.9".
-    rounded = re.sub(r"\d+\.\d{8,}", lambda found: f"{float(found[0]):.{digits}g}", cell(value))
+    rounded = re.sub(r"\d+\.\d{8,}", lambda found: f"{float(found[0]):.{digits}g}", as_cell(value))
     return as_text(rounded.strip("{}").replace(":", ""))
 
 

@@ -14,7 +14,7 @@ from ensemble_repro.checks.claims.findings import WRONG
 from ensemble_repro.checks.inputs import CheckInput
 from ensemble_repro.checks.verdict import AGREES, Verdict
 from ensemble_repro.execution.resources import Resources
-from ensemble_repro.kinds.columns import cell
+from ensemble_repro.kinds.columns import as_cell
 from ensemble_repro.reports.captions import caption_of
 from ensemble_repro.results.atomic_writes import ensure_writable, write_together
 from ensemble_repro.results.files import read_folder
@@ -83,8 +83,8 @@ def write_report(
 
 def _figure(found: Audit, spec: Spec, result: Result, picture: str) -> dict[str, Any]:
     """Collect what the page shows of one spec: settings, picture, caption and verdicts."""
-    settings = {name: cell(value) for name, value in spec.fixed.items()}
-    if not spec.model.needs_size:
+    settings = {name: as_cell(value) for name, value in spec.fixed.items()}
+    if not spec.model.requires_N:
         settings.pop("N", None)
     settings |= {name: _sweep_text(sweep) for name, sweep in spec.swept.items()}
     simulated = {name: _sweep_text(tuple(used)) for name, used in result.stand_ins().items()}
@@ -99,8 +99,8 @@ def _figure(found: Audit, spec: Spec, result: Result, picture: str) -> dict[str,
 
 def _sweep_text(sweep: Sweep) -> str:
     if isinstance(sweep, Range):
-        return f"{cell(sweep.start)} to {cell(sweep.to)}"
-    listed = ", ".join(map(cell, sweep[:MOST_LISTED]))
+        return f"{as_cell(sweep.start)} to {as_cell(sweep.to)}"
+    listed = ", ".join(map(as_cell, sweep[:MOST_LISTED]))
     return f"{listed}, …" if len(sweep) > MOST_LISTED else listed
 
 

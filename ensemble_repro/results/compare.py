@@ -8,7 +8,7 @@ import numpy as np
 
 from ensemble_repro import predictions
 from ensemble_repro.errors import InputError
-from ensemble_repro.kinds.columns import cell
+from ensemble_repro.kinds.columns import as_cell
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.tuned import CHOSEN_WEIGHTS
 from ensemble_repro.kinds.typed import NUMERAL
@@ -49,10 +49,10 @@ def differences(new: Path, reference: Path) -> Iterator[str]:
     for row in rows[:ROWS_SHOWN]:
         name = next(name for name in wrong if wrong[name][row])
         description = [before.table["source"][row], before.table["observable"][row]]
-        description += [f"{each}={cell(before.table[each][row])}" for each in before.spec.swept]
+        description += [f"{each}={as_cell(before.table[each][row])}" for each in before.spec.swept]
         yield (  # rows are counted from 1, and the header is the first
             f"{reference}: row {row + 2} ({', '.join(description)}): {name} is "
-            f"{cell(before.table[name][row])}, and now {cell(now.table[name][row])}"
+            f"{as_cell(before.table[name][row])}, and now {as_cell(now.table[name][row])}"
         )
     if len(rows) > ROWS_SHOWN:
         yield f"{reference}: {len(rows) - ROWS_SHOWN} more rows differ"

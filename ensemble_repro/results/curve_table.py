@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
 
-from ensemble_repro.kinds.columns import cell, distinct, is_blank
+from ensemble_repro.kinds.columns import as_cell, distinct, is_blank
 from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
 from ensemble_repro.models import Point, Points
 from ensemble_repro.results.result import SOURCES, Result
@@ -84,7 +84,7 @@ def _varying_at_one_place(spec: Spec, rows: Points) -> list[str]:
 def _unlike_curve(rows: Points, names: Sequence[str], curve: Point) -> dict[str, list[Any]]:
     """Return the rows' values of each of these parameters in which they differ from the curve."""
     used = {name: distinct(rows.array(name))[0].tolist() for name in names}
-    return {n: used[n] for n in used if list(map(cell, used[n])) != [cell(curve.get(n))]}
+    return {n: used[n] for n in used if list(map(as_cell, used[n])) != [as_cell(curve.get(n))]}
 
 
 def _tuned_columns(result: Result) -> Iterator[tuple[Column, Points]]:

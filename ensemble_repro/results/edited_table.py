@@ -6,7 +6,7 @@ import numpy as np
 
 from ensemble_repro import predictions
 from ensemble_repro.errors import InputError
-from ensemble_repro.kinds.columns import cell, distinct, nearest
+from ensemble_repro.kinds.columns import as_cell, distinct, nearest
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import describe
 from ensemble_repro.models import Points
@@ -17,7 +17,7 @@ from ensemble_repro.spec.points.grids import simulated_points
 from ensemble_repro.spec.points.sweeps import theory_points
 from ensemble_repro.spec.spec import Spec
 
-MEND = "undo what was changed in either, or run the spec again with --force"
+FIX = "undo what was changed in either, or run the spec again with --force"
 
 
 def matched(table: TextTable, spec: Spec) -> TextTable:
@@ -42,7 +42,7 @@ def matched(table: TextTable, spec: Spec) -> TextTable:
     if is_wrong.any():
         raise InputError(
             f"{table.path}:{table.lines[is_wrong.argmax()]}: repeats a row, or is at a point that "
-            f"the JSON file does not give; {MEND}"
+            f"the JSON file does not give; {FIX}"
         )
     rows = np.flatnonzero(~is_extra & ~is_emptied)
     is_absent = np.bincount(places[rows], minlength=expected.size) == 0  # of each expected row
@@ -77,10 +77,10 @@ def _unrounded(table: TextTable, name: str, expected: Array, is_data: Array) -> 
     is_wrong = (places < 0) & ~is_data
     if is_wrong.any():
         row = is_wrong.argmax()
-        listed = ", ".join(cell(each) or "a blank" for each in exact[:6])
+        listed = ", ".join(as_cell(each) or "a blank" for each in exact[:6])
         listed += ", …" if len(exact) > 6 else ""
-        reason = f"has {describe(cell(values[row]))}, but the spec has {listed}"
-        raise table.error(row, name, f"{reason}; {MEND}")
+        reason = f"has {describe(as_cell(values[row]))}, but the spec has {listed}"
+        raise table.error(row, name, f"{reason}; {FIX}")
     if len(exact) == 1 and not is_data.any():  # one value throughout need take no memory
         return np.broadcast_to(exact, len(values))
     return np.where(is_data, values, exact[places])
@@ -88,12 +88,12 @@ def _unrounded(table: TextTable, name: str, expected: Array, is_data: Array) -> 
 
 def _refuse_impossible_values(table: TextTable, spec: Spec) -> None:
     if (is_negative := table.columns["stderr"] < 0).any():
-        raise table.error(is_negative.argmax(), "stderr", f"is negative; {MEND}")
+        raise table.error(is_negative.argmax(), "stderr", f"is negative; {FIX}")
     # Runs that overflow leave some observables, and any formula, without a value.
     may_be_blank = [name for name, each in spec.model.measured.items() if each.may_be_undefined]
     for row in np.flatnonzero(np.isnan(table.columns["value"])):
         if table.columns["observable"][row] not in (*may_be_blank, *spec.define):
-            raise table.error(row, "value", f"is blank; {MEND}")
+            raise table.error(row, "value", f"is blank; {FIX}")
 
 
 def _refuse_lacking(table: TextTable, spec: Spec, lacking: Points) -> None:
@@ -114,5 +114,5 @@ def _refuse_lacking(table: TextTable, spec: Spec, lacking: Points) -> None:
         first = lacking.place(int(is_required.argmax()))
         raise InputError(
             f"{table.path}: lacks the {source} of {name} at {first}, "
-            f"which the JSON file gives, so it may be cut short; {MEND}"
+            f"which the JSON file gives, so it may be cut short; {FIX}"
         )

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ensemble_repro.errors import InputError, under
+from ensemble_repro.errors import InputError, under_key
 from ensemble_repro.kinds.typed import Word
 from ensemble_repro.results.atomic_writes import holds_something, write_together
 from ensemble_repro.results.compare import same_up_to_rounding
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 def read_formats(typed: str | Iterable[str]) -> tuple[str, ...]:
     listed = typed.split(",") if isinstance(typed, str) else typed
-    with under("format"):
+    with under_key("format"):
         return tuple(dict.fromkeys(Word(PICTURE_FORMATS).read(kind) for kind in listed))
 
 

@@ -197,5 +197,5 @@ def _refuse(obstacles: dict[Path, str], force: bool) -> None:
     if obstacles and not force:
         lines = [f"{path}: {reason}" for path, reason in obstacles.items()]
         them = "them" if len(lines) > 1 else "it"
-        mend = f"; choose another --out, or replace {them} with --force (in Python, force=True)"
-        raise InputError("\n".join(lines) + mend)
+        fix = f"; choose another --out, or replace {them} with --force (in Python, force=True)"
+        raise InputError("\n".join(lines) + fix)

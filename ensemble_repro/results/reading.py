@@ -12,7 +12,7 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.tuned import CHOSEN_WEIGHTS
 from ensemble_repro.models import Points
-from ensemble_repro.results.edited_table import MEND, matched
+from ensemble_repro.results.edited_table import FIX, matched
 from ensemble_repro.results.result import Result, column_names, optional_names, tabulate
 from ensemble_repro.results.stamp import checksum_of
 from ensemble_repro.results.text_table import read_text_table
@@ -66,7 +66,7 @@ def _read_table(path: Path, spec: Spec, record: Record) -> dict[str, Array]:
     table = read_text_table(path, (*names, *optional))
     missing = [n for n in names if n not in table.columns and not _may_be_absent(spec, n)]
     if missing:
-        raise InputError(f"{path}: lacks the columns {', '.join(missing)}; {MEND}")
+        raise InputError(f"{path}: lacks the columns {', '.join(missing)}; {FIX}")
     numeric = {"value", "stderr", "runs", *optional} - {CHOSEN_WEIGHTS}
     for name in table.columns.keys() & numeric:
         table.columns[name] = table.numbers(name)
@@ -74,7 +74,7 @@ def _read_table(path: Path, spec: Spec, record: Record) -> dict[str, Array]:
         table = matched(table, spec)
         if record.rows not in (None, len(table.lines)):
             found = f"has {len(table.lines):,} rows, and was saved with {record.rows:,}"
-            raise InputError(f"{path}: {found}; {MEND}")
+            raise InputError(f"{path}: {found}; {FIX}")
     return tabulate(spec.model, [Points.of(spec.fixed | table.columns)])
 
 

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from ensemble_repro.errors import InputError, suggestion
-from ensemble_repro.kinds.columns import FILE_PRECISION, cell, objects, spelled_out
+from ensemble_repro.kinds.columns import FILE_PRECISION, as_cell, full_text, object_array
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
 from ensemble_repro.kinds.typed import Word
 from ensemble_repro.models import Model, Points
-from ensemble_repro.models.formulas import needs_resolving
+from ensemble_repro.models.formulas import has_formula
 from ensemble_repro.results.repeated_columns import concatenated, mapped, taken
 from ensemble_repro.spec.points.row_curves import has_value, saved_curves
 from ensemble_repro.spec.spec import Spec
@@ -48,7 +48,7 @@ def tabulate(model: Model, tables: Sequence[Points]) -> dict[str, Array]:
     for name in *column_names(model), *optional:
         parts = [points.array(name) for points in filled]
         if any(part.dtype == object for part in parts):
-            to_text = spelled_out if name in optional else cell  # `cell` shortens a long list
+            to_text = full_text if name in optional else as_cell  # `as_cell` shortens a long list
             parts = [mapped(to_text, part) for part in parts]
         else:
             parts = [part.astype(float, copy=False) for part in parts]
@@ -71,7 +71,7 @@ def has_diverged(points: Points, eps_g: Array) -> Array:
 
 def _rows_with(table: Mapping[str, Array], name: str, value: Any) -> Array:
     """Tell which rows have a parameter's value. A formula is taken at each row's own values."""
-    tolerance = FILE_PRECISION if needs_resolving(value) else 0
+    tolerance = FILE_PRECISION if has_formula(value) else 0
     return has_value(Points.of(table), name, {name: value}, tolerance)
 
 
@@ -97,7 +97,7 @@ class Result:
             object.__setattr__(self, "curves", known_curves)
         labels = [curve.label or "" for curve in self.spec.listed]
         if any(labels) and "label" not in self.table:
-            column = objects([*labels, ""])[self.curves]  # the last is for data on no curve
+            column = object_array([*labels, ""])[self.curves]  # the last is for data on no curve
             object.__setattr__(self, "table", {**self.table, "label": column})
 
     @cached_property

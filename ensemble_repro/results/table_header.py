@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ensemble_repro.errors import InputError
-from ensemble_repro.kinds.typed import spell
+from ensemble_repro.kinds.typed import find_name
 from ensemble_repro.results import cell_text
 from ensemble_repro.results.cell_text import before_comment, is_comment, is_number_or_blank
 
@@ -50,7 +50,9 @@ def words_in(line: str) -> list[str]:
 
 def spelled(typed: Iterable[str], known: Collection[str]) -> list[str]:
     """Return the names that are not empty, with each known one in its usual spelling."""
-    return [name if name in known else spell(name, tuple(known)) or name for name in typed if name]
+    return [
+        name if name in known else find_name(name, tuple(known)) or name for name in typed if name
+    ]
 
 
 def rows_among(lines: Iterable[str]) -> list[str]:

@@ -189,22 +189,22 @@ class _Reader:
         """Refuse a row with too few cells, or with more filled cells than the header has names."""
         surplus = [text.strip() for text in row[width:] if text.strip()]
         if len(row) < self.least_cells:
-            mend = "it may be cut short; if it is no row, put # before it"
+            fix = "it may be cut short; if it is no row, put # before it"
         elif self.may_be_longer or not surplus:
             return
         elif self.header.delimiter == "," and any(map(str.isdigit, surplus)):
-            mend = DECIMAL_COMMA
+            fix = DECIMAL_COMMA
         else:
-            mend = "give every column a name, or name the first ones with --columns"
+            fix = "give every column a name, or name the first ones with --columns"
         reason = f"has {len(row)} cells under {width} columns"
-        raise InputError(f"{self.path}:{self.line}: {reason}; {mend}")
+        raise InputError(f"{self.path}:{self.line}: {reason}; {fix}")
 
 
 def _number(value: float | str) -> float:
     if isinstance(value, float):
         return value
-    mend = DECIMAL_COMMA if re.search(r"\d[,.\s]\d{3}\b", value) else "give one, or a blank"
-    raise InputError(f"{describe(value)} is not a number; {mend}")
+    fix = DECIMAL_COMMA if re.search(r"\d[,.\s]\d{3}\b", value) else "give one, or a blank"
+    raise InputError(f"{describe(value)} is not a number; {fix}")
 
 
 def _read_column(cells: Sequence[str], has_decimal_commas: bool) -> Array:

@@ -74,7 +74,9 @@ class Experiment(Measurement):
         spec = self.spec
         found = self.observables.theory([*spec.observables, "eps_g"], points)
         for name in spec.observables:
-            if spec.y and "N" in spec.swept and np.isnan(found[name]).all():  # an empty heat map
+            if (
+                spec.is_heat_map and "N" in spec.swept and np.isnan(found[name]).all()
+            ):  # an empty heat map
                 raise InputError(f"the mean of {name} is not known at a finite N here", "N")
         return found
 

@@ -11,7 +11,7 @@ from ensemble_repro.execution.resources import Resources
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.sections import by_name
-from ensemble_repro.kinds.typed import spell
+from ensemble_repro.kinds.typed import find_name
 from ensemble_repro.models import Model, Points
 from ensemble_repro.results.curve_table import Column
 from ensemble_repro.runner.experiment import warn_of_infinite_rates
@@ -33,13 +33,13 @@ def side_by_side(
     resources: Resources,
 ) -> tuple[Points, list[Column]]:
     """Evaluate each combination of the values. A setting such as runs adds a simulation."""
-    named = by_name(given, lambda key: spell(key, tuple(SETTINGS)) or model.parameter(key).name)
+    named = by_name(given, lambda key: find_name(key, tuple(SETTINGS)) or model.parameter(key).name)
     read = {name: read_if_typed(model, name, value) for name, value in named.items()}
     # The settings are the simulation's, such as runs and seed. The rest are the model's parameters.
     settings = {n: read_setting(n, read[n]) for n in read if n in SETTINGS}
     sweeps = {n: read_sweep(model, model.parameters[n], read[n]) for n in read if n not in SETTINGS}
     simulation = SimulationSpec.of(model, **settings)
-    size = {"N": simulation.N} if settings and not model.needs_size else {}
+    size = {"N": simulation.N} if settings and not model.requires_N else {}
     query = Query(model, size | _on_axes(model, sweeps), define, only)
     points = query.points
     theory, exact_mean = query.theory(model.at_theory_size(points)), _exact_means(query)
@@ -70,7 +70,7 @@ def _on_axes(model: Model, sweeps: Mapping[str, Sweep]) -> dict[str, Any]:
 
 def _exact_means(query: Query) -> dict[str, Array]:
     """Return the observables' exact means at finite N, with NaN at points where N = ∞."""
-    if query.model.needs_size:  # its theory is the exact mean
+    if query.model.requires_N:  # its theory is the exact mean
         return {}
     is_finite = query.points.is_finite_size
     found = query.theory(query.points) if is_finite.any() else {}

@@ -19,7 +19,7 @@ from ensemble_repro.kinds.typed import (
     Switch,
     Word,
     describe,
-    spell,
+    find_name,
 )
 from ensemble_repro.spec.labels import check_drawable
 
@@ -105,18 +105,18 @@ class Length(Kind):
     names: tuple[str, ...] = ()
 
     def read(self, value: object) -> str | float:
-        if name := spell(value, self.names):
+        if name := find_name(value, self.names):
             return name
         text = str(value).strip().lower()
         if not (found := re.fullmatch(_LENGTH, text)):
             examples = " or ".join(["a number with mm, cm, in or pt (86mm)", *self.names])
-            mend = DECIMAL_COMMA if re.search(r"\d,\d", text) else f"give {examples}"
-            raise InputError(f"{describe(value)} is not a length; {mend}")
+            fix = DECIMAL_COMMA if re.search(r"\d,\d", text) else f"give {examples}"
+            raise InputError(f"{describe(value)} is not a length; {fix}")
         number, unit = float(found[1]), found[2]
         points = round(number * POINTS_IN[unit or "in"], 6)
         if not SHORTEST_SIDE <= points <= LONGEST_SIDE:
-            mend = "" if unit else f" (without a unit it is inches; did you mean {text}mm?)"
-            reason = f"{text[:40]} is out of range{mend}; give 1 to 30 inches, or 26 to 762 mm"
+            fix = "" if unit else f" (without a unit it is inches; did you mean {text}mm?)"
+            reason = f"{text[:40]} is out of range{fix}; give 1 to 30 inches, or 26 to 762 mm"
             raise InputError(reason)
         return f"{number:.15g}{unit}" if unit else number
 
@@ -144,9 +144,9 @@ class Place(Kind):
     words = Word(("auto", "none", *OUTSIDE, *INSIDE))
 
     def read(self, value: object) -> str:
-        if spell(value, ("false", "no", "off")):
+        if find_name(value, ("false", "no", "off")):
             return "none"
-        if spell(value, ("true", "yes", "on")):
+        if find_name(value, ("true", "yes", "on")):
             return "auto"
         return self.words.read(re.sub(r"[\s_-]+", " ", str(value)))
 
@@ -179,8 +179,8 @@ class Colour(Kind):
         if re.fullmatch(r"c\d", text):  # a place in matplotlib's cycle, such as C1
             return text.upper()
         hint = suggestion(text[:80], [*colormap]) if get_close_matches(text[:80], colormap) else ""
-        mend = hint or "give a name such as black, or a code in quotes, such as '#0072b2'"
-        raise InputError(f"{describe(value)} is not a colour; {mend}")
+        fix = hint or "give a name such as black, or a code in quotes, such as '#0072b2'"
+        raise InputError(f"{describe(value)} is not a colour; {fix}")
 
     def json_schema(self) -> dict[str, Any]:
         return {"type": "string", "pattern": "^(?:#(?:[0-9a-fA-F]{3}){1,2}|[A-Za-z][\\w: ]*)$"}

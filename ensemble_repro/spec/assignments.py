@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ensemble_repro.errors import InputError
-from ensemble_repro.kinds.columns import objects
-from ensemble_repro.kinds.typed import fold
+from ensemble_repro.kinds.columns import object_array
+from ensemble_repro.kinds.typed import simplified
 from ensemble_repro.models import Model, Parameter
 from ensemble_repro.spec.yaml_text import read_yaml
 
@@ -18,7 +18,7 @@ def split_assignments(typed: Iterable[str], form: str) -> dict[str, str]:
         name, equals, text = (part.strip() for part in assignment.partition("="))
         if not (name and equals and text):
             raise InputError(f"{assignment!r} needs the form {form}")
-        if fold(name) in map(fold, texts):
+        if simplified(name) in map(simplified, texts):
             raise InputError("is given twice; keep one", name)
         texts[name] = text
     return texts
@@ -51,7 +51,7 @@ def read_if_typed(model: Model, name: str, value: Any) -> Any:
     if not isinstance(items, list) or not items:
         raise InputError(f"{text!r} is not a value", name)
     items = _rejoined(items)
-    return items[0] if len(items) == 1 else objects(items)
+    return items[0] if len(items) == 1 else object_array(items)
 
 
 def _rejoined(items: list[Any]) -> list[Any]:

@@ -14,10 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from ensemble_repro.errors import InputError, under
+from ensemble_repro.errors import InputError, under_key
 from ensemble_repro.kinds.formula import Formula
 from ensemble_repro.kinds.tuned import Tuned
-from ensemble_repro.kinds.typed import Number, fold, spell
+from ensemble_repro.kinds.typed import Number, find_name, simplified
 from ensemble_repro.models import Model, Parameter
 from ensemble_repro.spec.appearance import LABEL
 from ensemble_repro.spec.assignments import read_if_typed
@@ -62,7 +62,9 @@ def change_all(
 def _name_in(spec: Spec, typed: str) -> str | None:
     """Return the setting or the parameter that was typed, by its name or by its symbol."""
     symbols = {n: axis.symbol or "" for n, axis in spec.axes.items() if n in spec.model.parameters}
-    return spell(typed, (*SETTINGS, "data_columns")) or spec.model.parameter_named(typed, symbols)
+    return find_name(typed, (*SETTINGS, "data_columns")) or spec.model.parameter_named(
+        typed, symbols
+    )
 
 
 def _with_data(spec: Spec, data: Path | None, columns: object) -> tuple[Spec, dict[str, str]]:
@@ -75,7 +77,7 @@ def _with_data(spec: Spec, data: Path | None, columns: object) -> tuple[Spec, di
         labels["data"] = f"data={label((data.stem,))}"
     if columns is None:
         return spec, labels
-    with under("--columns (data_columns)"):
+    with under_key("--columns (data_columns)"):
         names = COLUMN_NAMES.read(columns)
     if spec.data and names != spec.data_columns:
         spec = replace(spec, data_columns=names)
@@ -126,7 +128,7 @@ def _as_variation(spec: Spec, changed: Spec, labels: Mapping[str, str]) -> Spec:
 
 def _changed_origin(origin: Origin, names: Sequence[str]) -> Origin:
     """Make errors say which keys were changed, and no longer point to those keys' lines."""
-    stale = {fold(name) for name in names}
+    stale = {simplified(name) for name in names}
     lines = {place: line for place, line in origin.lines.items() if stale.isdisjoint(place)}
     listed = ", ".join(names) or "simulation"
     return replace(origin, label=f"{origin.label} (changed: {listed})", lines=lines)
@@ -152,7 +154,7 @@ def _without_stale_looks(spec: Spec, names: Sequence[str]) -> Spec:
 
 
 def read_setting(name: str, value: object) -> Any:
-    with under(name):
+    with under_key(name):
         return SETTINGS[name].read(value)
 
 
@@ -167,7 +169,7 @@ def read_sweep(model: Model, parameter: Parameter, value: Any) -> Sweep:
     is_swept_number = isinstance(value, np.ndarray) and parameter.number and takes_flat_list
     if fits_list(parameter, value) and not is_swept_number:
         return (read_value(model, parameter, value),)
-    with under(parameter.name):
+    with under_key(parameter.name):
         return several_values(model, parameter, value)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
-from ensemble_repro.models.formulas import needs_resolving
+from ensemble_repro.models.formulas import has_formula
 from ensemble_repro.spec.points.sweeps import axis_values, curves_of
 from ensemble_repro.spec.spec import Spec
 from ensemble_repro.spec.values import Range
@@ -14,7 +14,7 @@ def check_layout(spec: Spec) -> None:
     """Refuse a spec whose axes, curves and panels make no figure."""
     if len(spec.x) != 1:
         raise InputError("needs exactly one parameter; put the others under curves", "x")
-    if "N" in spec.parameters and not spec.model.needs_size:
+    if "N" in spec.parameters and not spec.model.requires_N:
         raise InputError("belongs under simulation, x, y or curves", "parameters.N")
     first_section: dict[str, str] = {}
     for section in "x", "y", "curves", "parameters":
@@ -24,7 +24,7 @@ def check_layout(spec: Spec) -> None:
             if first != section and not curve_overrides_it:
                 raise InputError(f"is under {first} too; keep one", f"{section}.{name}")
     for name, sweep in {**spec.x, **spec.y}.items():
-        if not isinstance(sweep, Range) and needs_resolving(sweep):
+        if not isinstance(sweep, Range) and has_formula(sweep):
             raise InputError("is along an axis, which takes values and no formulas", name)
     if spec.listed:
         _refuse_equal_curves(spec)
@@ -40,7 +40,7 @@ def check_layout(spec: Spec) -> None:
             raise InputError("a log axis needs limits above 0", f"axes.{name}")
         if len(bounds) == 2 and bounds[0] >= bounds[1]:
             raise InputError("min must be below max", f"axes.{name}")
-    if spec.y:
+    if spec.is_heat_map:
         _check_map(spec)
     elif spec.contour is not None:
         raise InputError("is for maps; add y, or remove it", "contour")

@@ -17,11 +17,11 @@ from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.formula import Call, Formula, in_order, names_in, numbers_of, read_formula
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.tuned import ObservableName
-from ensemble_repro.kinds.typed import Word, describe, spell
+from ensemble_repro.kinds.typed import Word, describe, find_name
 from ensemble_repro.learning.observables import Observable
 from ensemble_repro.models import Model, Points
-from ensemble_repro.models.formulas import needs_resolving, resolved, value_at
-from ensemble_repro.models.tuned_points import at_stand_ins
+from ensemble_repro.models.formulas import evaluated, has_formula, value_at
+from ensemble_repro.models.tuned_points import with_trial_numbers
 from ensemble_repro.spec.values import read_value
 from ensemble_repro.spec.variables import check_new_name
 
@@ -41,7 +41,7 @@ class Observables:
     def names(self) -> tuple[str, ...]:
         """All the names. A defined one hides a built-in one that is spelled like it."""
         built_in = dict.fromkeys([*self.model.observables, *self.tuned])
-        return *(name for name in built_in if not spell(name, self.defined)), *self.defined
+        return *(name for name in built_in if not find_name(name, self.defined)), *self.defined
 
     @property
     def word(self) -> Word:
@@ -80,7 +80,7 @@ class Observables:
         name = call.observable
         means = predictions.expected_observables(self.model, points)  # NaN where not known
         value = self.evaluate([name], means | self.constants([name], points))[name]
-        if "N" in call.changes or self.model.needs_size or not points.is_finite_size.any():
+        if "N" in call.changes or self.model.requires_N or not points.is_finite_size.any():
             return value
         # The term did not ask for this finite N, so use N = ∞ where the exact mean is unknown.
         needed_means = [means[each] for each in self.measured_for(name)]  # [observable, point]
@@ -102,7 +102,7 @@ class Observables:
 
     def called_points(self, names: Collection[str], points: Points) -> Iterator[Points]:
         """Check and yield the points that calls lead to: for eps_g(t=2*t), those at twice the t."""
-        self._parameters(names, at_stand_ins(points))  # which refuses any that is no number
+        self._parameters(names, with_trial_numbers(points))  # which refuses any that is no number
         for text, call, changed_points in self._calls(names, points):
             try:
                 refusals.check(self.model, [changed_points])
@@ -122,7 +122,7 @@ class Observables:
                     original = self._tuned_if_needed(points, names_in(typed))
                     changes[name] = value_at(name, typed, original)
                 columns = self.model.changed(self._at_size_for(call, points).typed, changes)
-                changed_points = resolved(replace(points, columns=columns))
+                changed_points = evaluated(replace(points, columns=columns))
             except InputError as error:
                 raise InputError(f"in {text}: {error}", "define") from None
             yield text, call, changed_points
@@ -130,13 +130,13 @@ class Observables:
     def _at_size_for(self, call: Call, points: Points) -> Points:
         """Move the points to the theory's N, unless the call has an exact mean at their own N."""
         has_exact_mean = all(each.linear for each in self.measured_for(call.observable).values())
-        if self.model.needs_size or not has_exact_mean:
+        if self.model.requires_N or not has_exact_mean:
             return self.model.at_theory_size(points)
         return points.at_size(points["N"])  # the same N, with any formulas of N now fixed numbers
 
     def _tuned_if_needed(self, points: Points, used: Iterable[str]) -> Points:
         """Run the search for tuned parameters, if any of the names `used` depends on its result."""
-        if any(name in points.tuned_names or needs_resolving(points.get(name)) for name in used):
+        if any(name in points.tuned_names or has_formula(points.get(name)) for name in used):
             return predictions.tuned(self.model, points)
         return points
 
@@ -176,7 +176,7 @@ def read_definitions(model: Model, given: object) -> Observables:
     limits.require(len(given), limits.DEFINITIONS, "defined observables", "use fewer")
     names: list[str] = []
     for name in map(str, given):
-        still_free = [each for each in DEFINABLE if not spell(each, names)]
+        still_free = [each for each in DEFINABLE if not find_name(each, names)]
         check_new_name(name, (*model.observables, *model.parameters, *names), still_free)
         names.append(name)
 

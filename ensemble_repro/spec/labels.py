@@ -109,8 +109,8 @@ def check_drawable(label: str) -> None:
     fonts = [get_font(findfont(FontProperties(family=[name]))) for name in names]
     for character in label:
         if not any(font.get_char_index(ord(character)) for font in fonts):
-            mend = "beside mathematics" if has_mathematics else "in any installed font"
-            raise InputError(f"{character!r} cannot be drawn {mend}; leave it out")
+            fix = "beside mathematics" if has_mathematics else "in any installed font"
+            raise InputError(f"{character!r} cannot be drawn {fix}; leave it out")
     try:
         font = FontProperties(family=[FONT], math_fontfamily="stix")
         if has_mathematics:

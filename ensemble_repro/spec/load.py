@@ -24,8 +24,8 @@ def _load(path: Path, name: str, label: str) -> Spec:
     if path.suffix.lower() == ".json" and b'"format_version"' in content:
         return replace(open_record(path).spec(path), name=name)
     if len(content) > limits.SPEC_BYTES:
-        mend = "use a range for long lists"
-        raise InputError(f"{label}: is past the limit of {limits.SPEC_BYTES:,} bytes; {mend}")
+        fix = "use a range for long lists"
+        raise InputError(f"{label}: is past the limit of {limits.SPEC_BYTES:,} bytes; {fix}")
     document, origin = read_yaml(content, label)
     return parse(document, name, replace(origin, file=path.resolve()))
 

@@ -84,8 +84,8 @@ def open_record(path: Path) -> Record:
         if saved["format_version"] == FORMAT_VERSION:
             return _decoded(saved)
     except OSError as error:
-        mend = "keep it beside its CSV file"
-        raise InputError(f"{path}: cannot be read ({error.strerror}); {mend}") from None
+        fix = "keep it beside its CSV file"
+        raise InputError(f"{path}: cannot be read ({error.strerror}); {fix}") from None
     except json.JSONDecodeError as error:
         raise InputError(
             f"{path}:{error.lineno}: is not the JSON file of a result ({error.msg}); "

@@ -6,7 +6,7 @@ import os
 import re
 from pathlib import Path
 
-from ensemble_repro.kinds.typed import plain
+from ensemble_repro.kinds.typed import json_ready
 from ensemble_repro.spec.values import Sweep
 
 LONGEST_LABEL = 48
@@ -14,7 +14,7 @@ LONGEST_LABEL = 48
 
 def label(sweep: Sweep) -> str:
     """Write a sweep as part of a file's name. It ends in a hash if it cannot show the values."""
-    as_json = json.dumps(plain(sweep), separators=(",", ":"))
+    as_json = json.dumps(json_ready(sweep), separators=(",", ":"))
     without_brackets = as_json[1:-1].replace('"', "")
     return shortened(re.sub(r"\.0\b", "", without_brackets), LONGEST_LABEL)  # 2.0 becomes 2
 

@@ -9,7 +9,7 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.sections import Keys, OneOrList
 from ensemble_repro.kinds.tuned import ObservableName
-from ensemble_repro.kinds.typed import Kind, ListOf, Number, Word, spell
+from ensemble_repro.kinds.typed import Kind, ListOf, Number, Word, find_name
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Parameter
 from ensemble_repro.simulation.trajectory import ENGINES
 from ensemble_repro.spec.appearance import AXIS, COLOUR, FIGURE, LABEL, LINE, MARKER, TITLE, Text
@@ -140,7 +140,7 @@ def spec_keys(model: Model, defined: tuple[str, ...] = ()) -> Keys:
     grid = Keys(swept | {"runs": RUN_COUNT}, meanings, hint=model.hint)
 
     simulation: dict[str, Kind] = {"N": values["N"], **SETTINGS, "at": OneOrList(grid, grid)}
-    if not model.needs_size:
+    if not model.requires_N:
         simulation |= {"N": FINITE_SIZE, "inputs": values["inputs"]}
 
     names = tuple(dict.fromkeys([*defined, *model.observables]))
@@ -186,7 +186,7 @@ class Shown(Kind):
 
     def read(self, value: object) -> str:
         names = *self.observables.choices, *self.real_numbers
-        return spell(value, names) or self.observables.read(value)
+        return find_name(value, names) or self.observables.read(value)
 
     def json_schema(self) -> dict[str, Any]:
         return {"anyOf": [self.observables.json_schema(), {"enum": list(self.real_numbers)}]}

@@ -9,17 +9,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from ensemble_repro.errors import InputError, Location, under
+from ensemble_repro.errors import InputError, Location, under_key
 from ensemble_repro.kinds.formula import Formula
 from ensemble_repro.kinds.sections import with_known_keys
 from ensemble_repro.kinds.tuned import Tuned
-from ensemble_repro.kinds.typed import plain
+from ensemble_repro.kinds.typed import json_ready
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Point
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.appearance import AxisOptions, CurveLook, FigureOptions
 from ensemble_repro.spec.defined_observables import Observables, read_definitions
 from ensemble_repro.spec.schema import SECTIONS, spec_keys
-from ensemble_repro.spec.values import Decays, Range, Sweep, several
+from ensemble_repro.spec.values import Decays, Range, Sweep, as_tuple
 from ensemble_repro.spec.variables import read_variables, with_variables
 from ensemble_repro.spec.yaml_text import Origin
 
@@ -88,6 +88,10 @@ class Spec:
         return with_variables(MODELS[self.model_name], self.variables)
 
     @property
+    def is_heat_map(self) -> bool:
+        return bool(self.y)
+
+    @property
     def is_bundled(self) -> bool:
         return "/" in self.name  # no other spec's results go into a folder
 
@@ -138,7 +142,7 @@ class Spec:
         tuned = (
             name
             for name, values in (*shared.items(), *self.curves.items())
-            if any(isinstance(each, Tuned) for each in several(values))
+            if any(isinstance(each, Tuned) for each in as_tuple(values))
         )
         return Observables(self.model, self.define, tuple(dict.fromkeys(tuned)))
 
@@ -167,10 +171,10 @@ class Spec:
         if self.simulation:
             grids = [_drop_none({**grid.sweeps, "runs": grid.runs}) for grid in self.simulation.at]
             simulation = _drop_none(vars(self.simulation) | {"at": grids})
-            if self.model.needs_size:
+            if self.model.requires_N:
                 del simulation["N"]
         shared = {**self.fixed, **self.parameters}
-        if not self.model.needs_size:
+        if not self.model.requires_N:
             shared.pop("N", None)
         variables = {name: shared.pop(name, value) for name, value in self.variables.items()}
         listed = [
@@ -189,12 +193,12 @@ class Spec:
             "panels": self.panels,
             "contour": self.contour,
             "axes": self.axes or None,
-            "figure": plain(self.figure) or None,
+            "figure": json_ready(self.figure) or None,
             "simulation": simulation,
             "data": self.data_name,
             "data_columns": self.data_columns or None,
         }
-        return dict(plain(_drop_none(sections)))
+        return dict(json_ready(_drop_none(sections)))
 
     def located(self, key: str | None, reason: str, *likeliest: Location) -> str:
         """Put the file and the key's line before a message. Search `likeliest` sections first."""
@@ -232,32 +236,32 @@ def parse(document: object, name: str, origin: Origin) -> Spec:
 def _parsed(document: object, name: str, origin: Origin) -> Spec:
     """Check each section's keys and types, and build the Spec."""
     if not isinstance(document, Mapping):
-        mend = "`repro show` prints one"
-        raise InputError(f"is not a spec, which has keys such as model and x; {mend}")
+        fix = "`repro show` prints one"
+        raise InputError(f"is not a spec, which has keys such as model and x; {fix}")
     # The model and the user's new names come first, since they decide what the rest may hold.
     typed = with_known_keys(document, SECTIONS)
-    with under("model"):
+    with under_key("model"):
         if "model" not in typed:
             raise InputError(f"is missing; give one of {', '.join(MODELS)}")
         model = MODELS[MODEL_NAME.read(typed["model"])]
-    with under("variables"):
+    with under_key("variables"):
         variables = read_variables(model, typed.get("variables"))
     model = with_variables(model, variables)
-    with under("define"):
+    with under_key("define"):
         define = read_definitions(model, typed.get("define")).defined
     given = spec_keys(model, tuple(define)).read(typed)
 
     parameters, settings = given.get("parameters", {}), given.get("simulation", {})
     # One parameter may be typed under `simulation` instead. Move it to the others.
-    movable = "N" if model.needs_size else "inputs"
+    movable = "N" if model.requires_N else "inputs"
     if movable in settings:
         value = settings.pop(movable)
         if parameters.setdefault(movable, value) != value:
             reason = f"differs from parameters.{movable}; keep one"
             raise InputError(reason, "simulation", movable)
     if "at" in settings:
-        settings["at"] = tuple(map(_grid, several(settings["at"])))
-    with under("figure"):
+        settings["at"] = tuple(map(_grid, as_tuple(settings["at"])))
+    with under_key("figure"):
         figure = FigureOptions(**given.get("figure", {}))
     curves, data = given.get("curves", {}), given.get("data")
     is_list = isinstance(curves, tuple)
@@ -273,7 +277,7 @@ def _parsed(document: object, name: str, origin: Origin) -> Spec:
         crossed={} if is_list else curves,
         listed=tuple(map(_curve, curves)) if is_list else (),
         define=define,
-        panels=tuple(several(panel) for panel in several(given.get("panels", "eps_g"))),
+        panels=tuple(as_tuple(panel) for panel in as_tuple(given.get("panels", "eps_g"))),
         contour=given.get("contour"),
         axes={key: AxisOptions(**options) for key, options in given.get("axes", {}).items()},
         figure=figure,

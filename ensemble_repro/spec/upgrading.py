@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ensemble_repro.kinds.typed import spell
+from ensemble_repro.kinds.typed import find_name
 
 NEW_PARAMETERS = {"regression": ("momentum",)}
 # The keys that hold a user's own words, in which nothing is a name.
@@ -16,8 +16,8 @@ def new_names(document: Mapping[str, Any]) -> dict[str, str]:
     declared = (*document.get("variables", ()), *document.get("define", ()))
     reserved = ("has_diverged", *NEW_PARAMETERS.get(document["model"], ()))
     letters = {"Q": "q", "r": "R", "L": "l"}  # unless the user has defined the letter
-    found = {old: spell(old, declared) or new for old, new in letters.items()}
-    return found | {name.lower(): f"{name}_" for name in declared if spell(name, reserved)}
+    found = {old: find_name(old, declared) or new for old, new in letters.items()}
+    return found | {name.lower(): f"{name}_" for name in declared if find_name(name, reserved)}
 
 
 def renamed(part: Any, names: Mapping[str, str]) -> Any:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
-from ensemble_repro.errors import InputError, suggestion, under
+from ensemble_repro.errors import InputError, suggestion, under_key
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.formula import CONSTANTS, Formula, read_formula
 from ensemble_repro.kinds.sections import Keys, with_known_keys
@@ -20,12 +20,12 @@ from ensemble_repro.kinds.typed import (
     Word,
     describe,
     entries_of,
+    find_name,
     is_list,
     is_number,
-    spell,
 )
 from ensemble_repro.models import Model, Parameter
-from ensemble_repro.models.formulas import needs_resolving
+from ensemble_repro.models.formulas import has_formula
 from ensemble_repro.models.timing import Ema
 
 DECAY = Number(0, 1)
@@ -62,23 +62,23 @@ class Decays(Range):
 Sweep: TypeAlias = Range | tuple[Any, ...]
 
 
-def several(value: Any) -> tuple[Any, ...]:
+def as_tuple(value: Any) -> tuple[Any, ...]:
     """Make a tuple of one value, and leave a tuple as it is."""
     return value if isinstance(value, tuple) else (value,)
 
 
 def read_value(model: Model, parameter: Parameter, value: object) -> Any:
     """Read one value of a parameter. An error's key is the parameter's name."""
-    with under(parameter.name):
+    with under_key(parameter.name):
         return one_value(model, parameter, value)
 
 
 def read_without_formulas(model: Model, parameter: Parameter, value: object) -> Any:
     """Read a value from a table's cell, where a number cannot be given as a formula."""
-    if parameter.number and isinstance(value, str) and not spell(value, parameter.words):
+    if parameter.number and isinstance(value, str) and not find_name(value, parameter.words):
         return parameter.number.read(value)
     found = read_value(model, parameter, value)
-    if needs_resolving(found) and not isinstance(found, Tuned):
+    if has_formula(found) and not isinstance(found, Tuned):
         raise InputError("has a formula; give its number", parameter.name)
     return found
 
@@ -92,19 +92,23 @@ def one_value(model: Model, parameter: Parameter, value: Any) -> Any:
         return _list(model, parameter.listed, value)
     if parameter.takes_ema and isinstance(value, Mapping):
         return Ema(_number(model, DECAY, _only("ema", value)))
-    if word := spell(value, parameter.words):
+    if word := find_name(value, parameter.words):
         return word
     if parameter.number and asks_for_tuning(value):
         return _tuned(model, parameter.number, _only("optimal", value))
-    if parameter.number and spell(value, ("optimal",)) and not spell(value, model.parameters):
+    if (
+        parameter.number
+        and find_name(value, ("optimal",))
+        and not find_name(value, model.parameters)
+    ):
         return _tuned(model, parameter.number, ends=None)  # which refuses, and asks for the range
     if parameter.number:
         return _number(model, parameter.number, value, parameter.words)
     if parameter.formula_arguments and isinstance(value, str) and not is_number(value):
         return _formula(model, value, parameter.words, parameter.formula_arguments)
     if parameter.listed and is_number(str(value)):
-        mend = f"give {', '.join(parameter.words)} or a list ({_NEEDS_BRACKETS})"
-        raise InputError(f"{describe(value)} is not known; {mend}")
+        fix = f"give {', '.join(parameter.words)} or a list ({_NEEDS_BRACKETS})"
+        raise InputError(f"{describe(value)} is not known; {fix}")
     return Word(parameter.words).read(value)
 
 
@@ -130,7 +134,7 @@ def fits_list(parameter: Parameter, value: Any) -> bool:
     def fits(kind: Number | ListOf, part: Any) -> bool:
         if isinstance(kind, ListOf):
             return is_list(part) and all(fits(kind.entry, each) for each in part)
-        return not (is_list(part) or isinstance(part, Mapping) or spell(part, parameter.words))
+        return not (is_list(part) or isinstance(part, Mapping) or find_name(part, parameter.words))
 
     return parameter.listed is not None and fits(parameter.listed, value)
 
@@ -141,7 +145,7 @@ def _only(key: str, mapping: Mapping[Any, Any]) -> Any:
 
 
 def asks_for_tuning(value: object) -> bool:
-    return isinstance(value, Mapping) and any(spell(key, ("optimal",)) for key in value)
+    return isinstance(value, Mapping) and any(find_name(key, ("optimal",)) for key in value)
 
 
 def _tuned(model: Model, kind: Number, ends: Any) -> Tuned:
@@ -150,7 +154,7 @@ def _tuned(model: Model, kind: Number, ends: Any) -> Tuned:
         raise InputError("is a count, which cannot be tuned; sweep it instead")
     if not is_list(ends) or len(ends) != 2:
         raise InputError("needs the two ends of a range, as in {optimal: [0.1, 50]}")
-    with under("optimal"):
+    with under_key("optimal"):
         return Tuned(tuple(_number(model, replace(kind, infinite=False), each) for each in ends))
 
 
@@ -200,7 +204,7 @@ def _formula(
     names = (*arguments, *model.parameters)
     parts = text.replace("-", " ").split()
     known = (*names, *CONSTANTS, "π")
-    if all(each.isidentifier() and not spell(each, known) for each in parts):
+    if all(each.isidentifier() and not find_name(each, known) for each in parts):
         what = "a number or a known name"
         if arguments:
             what = f"known (a formula of {', '.join(arguments)} works too)"

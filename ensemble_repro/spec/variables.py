@@ -10,7 +10,7 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.formula import CONSTANTS, FUNCTIONS
 from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
-from ensemble_repro.kinds.typed import Number, describe, is_list, spell
+from ensemble_repro.kinds.typed import Number, describe, find_name, is_list
 from ensemble_repro.models import Model, Parameter
 from ensemble_repro.spec.labels import GREEK
 from ensemble_repro.spec.values import asks_for_tuning, read_value
@@ -33,11 +33,11 @@ def check_new_name(name: str, taken: Collection[str], allowed: Collection[str] =
     if keyword.iskeyword(name):
         raise InputError(f"is a word that formulas cannot hold; try {name}_", name)
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name):
-        mend = "use up to 40 Latin letters, digits and _, and give it any other symbol under axes"
-        raise InputError(f"cannot be a name; {mend}", name)
+        fix = "use up to 40 Latin letters, digits and _, and give it any other symbol under axes"
+        raise InputError(f"cannot be a name; {fix}", name)
     chosen_columns = (CHOSEN_PREFIX + each for each in (*taken, "weights"))
     known = *taken, *chosen_columns, *FUNCTIONS, *CONSTANTS, *OTHER_COLUMNS
-    if clash := spell(name, [each for each in known if each not in allowed]):
+    if clash := find_name(name, [each for each in known if each not in allowed]):
         case = "" if clash == name else " (names take any letter case)"
         raise InputError(f"{clash} has a meaning already{case}; choose another name", name)
 
@@ -53,8 +53,8 @@ def read_variables(model: Model, given: object) -> dict[str, Any]:
         others = (str(other) for other in given if other != name)
         check_new_name(str(name), (*model.parameters, *model.observables, *TAKEN, *others))
         if (is_list(value) or isinstance(value, Mapping)) and not asks_for_tuning(value):
-            mend = "sweep it as you would a parameter"
-            raise InputError(f"needs one number here, not {describe(value)}; {mend}", name)
+            fix = "sweep it as you would a parameter"
+            raise InputError(f"needs one number here, not {describe(value)}; {fix}", name)
     extended = with_variables(model, dict.fromkeys(given))  # so that their formulas can use others
     return {name: read_value(extended, extended.parameters[name], given[name]) for name in given}
 

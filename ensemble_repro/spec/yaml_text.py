@@ -11,7 +11,7 @@ import yaml
 
 from ensemble_repro.errors import InputError, Location, key_at
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.typed import DECIMAL_COMMA, fold
+from ensemble_repro.kinds.typed import DECIMAL_COMMA, simplified
 
 _PLAIN_TAGS = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|seq|map)")
 # The quick loader, unless PyYAML was built without it. Neither gives a scalar a type.
@@ -45,7 +45,7 @@ class Origin:
 
 
 def _folded(location: Location) -> Location:
-    return tuple(fold(part) if isinstance(part, str) else part for part in location)
+    return tuple(simplified(part) if isinstance(part, str) else part for part in location)
 
 
 def read_yaml(content: bytes | str, label: str) -> tuple[Any, Origin]:
@@ -98,14 +98,14 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, label: str) -> InputEr
     typed = "".join(text.splitlines()[line : line + 1])
     is_about_anchor = isinstance(error, yaml.composer.ComposerError)
     problem = error.context if is_about_anchor and error.context else error.problem
-    mend = "check the indentation and brackets, and quote text that has a colon or symbols"
+    fix = "check the indentation and brackets, and quote text that has a colon or symbols"
     if re.search("escape|hexa?decimal", f"{error.problem}"):
-        mend = _BACKSLASH
+        fix = _BACKSLASH
     elif "\t" in typed:
-        mend = "use spaces in place of the tab"
+        fix = "use spaces in place of the tab"
     elif error.context_mark and error.context_mark.line != line:
-        mend = f"look from line {error.context_mark.line + 1} on: {mend}"
-    return InputError(f"{label}:{line + 1}: not valid YAML at {typed[:60]!r} ({problem}); {mend}")
+        fix = f"look from line {error.context_mark.line + 1} on: {fix}"
+    return InputError(f"{label}:{line + 1}: not valid YAML at {typed[:60]!r} ({problem}); {fix}")
 
 
 class _Builder:
@@ -144,7 +144,7 @@ class _Builder:
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise _error(self._label, key, location, "a key must be a plain name")
-            name = fold(key.value)
+            name = simplified(key.value)
             if node.flow_style and any(items.values()) and _is_leftover(key, value):
                 reason = _SPLIT_NUMBER if key.value.isdigit() else _SPLIT_TEXT
                 raise _error(self._label, key, (*location, list(items)[-1]), reason)
@@ -159,7 +159,9 @@ class _Builder:
             if not isinstance(source, dict):
                 raise _error(self._label, node, location, "<< can merge only mappings")
             merged = source | merged
-        return {key: value for key, value in merged.items() if fold(key) not in line_of} | items
+        return {
+            key: value for key, value in merged.items() if simplified(key) not in line_of
+        } | items
 
 
 def _error(label: str, at: yaml.Node | yaml.Event, location: Location, reason: str) -> InputError:

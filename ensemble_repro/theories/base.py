@@ -60,7 +60,7 @@ def brother_count(ensemble: Ensemble) -> int:
 
 def learners(ensemble: Ensemble, size: int) -> Array:
     """Number the different ways of learning among a batch's points, and give each point's."""
-    return batches.distinct(list(batches.arrays_in(ensemble.learning)), size)[1]
+    return batches.label_rows(list(batches.arrays_in(ensemble.learning)), size)[1]
 
 
 def learner_count(ensemble: Ensemble, size: int) -> int:

@@ -2,7 +2,7 @@
 
 Members are the brothers or students that are combined into V. Vectors are written on orthonormal
 axes, of which the true teacher A is the first. See docs/theory.md, "Closed forms" and "Any rule".
-`scaled(a, b)` is a·b with 0·∞ = 0, and `weights` are the C_k, or None for infinitely many.
+`multiply(a, b)` is a·b with 0·∞ = 0, and `weights` are the C_k, or None for infinitely many.
 """
 
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import LARGEST_LOG_LENGTH, Overlaps, assemble
 from ensemble_repro.learning.readouts import Vectors
 from ensemble_repro.status import advance
-from ensemble_repro.theories.relaxation import combined_spread, scaled
+from ensemble_repro.theories.relaxation import combined_spread, multiply
 
 
 class Members(NamedTuple):
@@ -49,7 +49,7 @@ class Members(NamedTuple):
     def scatter_vectors(self) -> Array:
         """Write, at one point, each brother's ξ as a column: ξ_k = memory·ξ_(k−1) + a new part."""
         new_squares = self.scatter.copy()  # brother k's new part lies along axis k
-        new_squares[1:] -= scaled(self.memory**2, self.scatter[:-1])
+        new_squares[1:] -= multiply(self.memory**2, self.scatter[:-1])
         is_later = ~np.tri(len(new_squares), dtype=bool)  # as [axis, brother]: brother > axis
         # A later brother keeps the product of the memories since then. An earlier one has none.
         kept = np.where(is_later, np.append(1.0, self.memory), 1.0).cumprod(axis=1)
@@ -78,8 +78,8 @@ def combined(ensemble: Ensemble, members: Members, weights: Array) -> Combined:
     log_scale = np.take_along_axis(log_weights + members.log_scale, largest, axis=0)
     # The students' mean keeps the ξ·ξ that they have in common, and 1/students of each one's own.
     common = 0.0 if ensemble.own_examples else members.scatter - members.own
-    scatter = np.maximum(common + scaled(members.own, 1 / ensemble.students), 0)
-    mean = scaled(shares, members.mean).sum(axis=1)
+    scatter = np.maximum(common + multiply(members.own, 1 / ensemble.students), 0)
+    mean = multiply(shares, members.mean).sum(axis=1)
     return Combined(log_scale[0], mean, combined_spread(shares, scatter, members.memory))
 
 
@@ -95,10 +95,10 @@ def overlaps(ensemble: Ensemble, members: Members, V: Combined, weights: Array |
     is_linear = ensemble.machine.is_linear  # if not, it is a sign, for which V may be rescaled
     scale = np.exp(V.log_scale) if is_linear else bounded_scale(V.log_scale)
     centre = members.origin if weights is None else total_weight(weights) * members.origin
-    moved = scaled(V.mean, scale)
-    mean, scatter = _from_origin(centre, moved), scaled(V.scatter, scale**2)  # V = mean + ξ
+    moved = multiply(V.mean, scale)
+    mean, scatter = _from_origin(centre, moved), multiply(V.scatter, scale**2)  # V = mean + ξ
     A = np.eye(len(mean), 1)
-    r, r_B = mean[0], scaled(members.mean_teacher, mean).sum(axis=0)
+    r, r_B = mean[0], multiply(members.mean_teacher, mean).sum(axis=0)
     l2, distance = _squared_length(mean, scatter), _squared_length(centre - A + moved, scatter)
     of_members = _overlaps_of_first_and_last(ensemble, members)
     found = assemble(ensemble, weights, r=r, r_B=r_B, l2=l2, distance=distance, **of_members)
@@ -124,7 +124,7 @@ def _overlaps_of_first_and_last(ensemble: Ensemble, members: Members) -> dict[st
     first = _from_origin(members.origin, first_scale * members.mean[:, 0])
     last = _from_origin(members.origin, last_scale * members.mean[:, -1])
     unshared = np.where(ensemble.students == 1, 0.0, members.own[0])  # brothers share all of ξ
-    xi_first_xi_last = scaled(members.scatter[0] - unshared, members.memory.prod(axis=0))
+    xi_first_xi_last = multiply(members.scatter[0] - unshared, members.memory.prod(axis=0))
     return {
         "Q": (first * last).sum(axis=0) + first_scale * last_scale * xi_first_xi_last,
         "l2_first": np.square(first).sum(axis=0) + first_scale**2 * members.scatter[0],

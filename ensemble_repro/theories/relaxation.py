@@ -5,7 +5,7 @@ import numpy as np
 from ensemble_repro.kinds.numeric import Array, Real
 
 
-def scaled(factor: Real, amount: Real) -> Array:
+def multiply(factor: Real, amount: Real) -> Array:
     """Return factor·amount, but with 0·∞ = 0: a rate of 0 does nothing, even in infinite time."""
     product = np.asarray(factor * amount)
     if np.isnan(product).any():  # NumPy makes 0·∞ a NaN
@@ -15,7 +15,7 @@ def scaled(factor: Real, amount: Real) -> Array:
 
 def decay(rate: Real, time: Real) -> Array:
     """Compute e^(−rate·time)."""
-    return np.exp(scaled(-rate, time))
+    return np.exp(multiply(-rate, time))
 
 
 def build_up(rate: Real, time: Real) -> Array:
@@ -26,7 +26,7 @@ def build_up(rate: Real, time: Real) -> Array:
 def convolved(first_rate: Real, second_rate: Real, time: Real) -> Array:
     """Integrate e^(−first_rate·(time − s))·e^(−second_rate·s) over s from 0 to `time`."""
     slower, apart = np.minimum(first_rate, second_rate), np.abs(first_rate - second_rate)
-    return scaled(decay(slower, time), build_up(apart, time))
+    return multiply(decay(slower, time), build_up(apart, time))
 
 
 def fading_sums(terms: Array, factors: Array) -> Array:
@@ -50,7 +50,7 @@ def combined_spread(weights: Array, spreads: Array, memory: Array) -> Array:
     T Eq. 34 has the diagonal terms C_k²·|δ_k|², and the cross terms 2·C_k·C_j·δ_j·δ_k for j < k.
     Together they are Σ_k C_k·(2·Σ_(j≤k) C_j·δ_j·δ_k − C_k·|δ_k|²), which needs no K × K array.
     """
-    diagonal = scaled(weights, spreads)  # C_k·|δ_k|²
+    diagonal = multiply(weights, spreads)  # C_k·|δ_k|²
     diagonal_and_cross = fading_sums(diagonal, memory)  # Σ_(j≤k) C_j·δ_j·δ_k
     total = (weights * (2 * diagonal_and_cross - diagonal)).sum(axis=0)
     if np.isnan(total).any():  # an overflow, which means divergence if there is anything to grow
@@ -65,7 +65,7 @@ def solve_linear(slopes: dict[tuple[int, int], Real], first: dict[int, Real]) ->
     for (row, column), slope in slopes.items():
         matrices[:, row, column] = slope
     propagator = _triangular_exp(matrices).T  # as [from, to, point]
-    return np.asarray(sum(scaled(propagator[k], value) for k, value in first.items()))
+    return np.asarray(sum(multiply(propagator[k], value) for k, value in first.items()))
 
 
 def _triangular_exp(matrices: Array) -> Array:

@@ -12,7 +12,7 @@ from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.learning.rules.from_formula import FormulaRule
 from ensemble_repro.models import MODELS, Model, Parameter, Points
-from ensemble_repro.models.tuned_points import at_numbers, range_of
+from ensemble_repro.models.tuned_points import range_of, with_tuned
 from ensemble_repro.theories.chunks import overlap_table
 from ensemble_repro.theories.selection import where_chosen
 from ensemble_repro.tuning import scans
@@ -50,7 +50,7 @@ def best_numbers(untuned: Untuned, size: int) -> Array:
             reason = "no value in its range is best, since the student diverges at all of them"
             raise PointError(reason, name, int(np.isinf(best.errors).argmax()))
         found.append(best.values)
-        points = at_numbers(points, {name: best.values})
+        points = with_tuned(points, {name: best.values})
     return np.array(found)
 
 
@@ -68,7 +68,7 @@ def _best(model: Model, points: Points) -> Best:
         is_costly |= not theory.is_closed_form
 
     def errors_at(rows: Array, values: Array, tolerance: float = 0.0) -> Array:
-        trials = at_numbers(points.take(rows), {name: values})
+        trials = with_tuned(points.take(rows), {name: values})
         return _best(model, trials).errors if others else _errors(model, trials, tolerance)
 
     limits = range_of(points, name)  # None for `eta: optimal`, which has no range

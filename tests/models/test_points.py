@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 
-from ensemble_repro.kinds.columns import cell, column, nearest
+from ensemble_repro.kinds.columns import as_cell, column, nearest
 from ensemble_repro.models import MODELS, Points
 from ensemble_repro.models.points import joined
 from ensemble_repro.spec.points.keywords import read_points
@@ -43,7 +43,7 @@ def test_rounded_and_shuffled_rows_are_located_and_pair_off_in_order(seed):
         due.append(next((number for number in free if ours[number] == row), -1))
         free = [number for number in free if number != due[-1]]
     saved = [
-        {n: float(f"{v:.6g}") if isinstance(v, float) else cell(v) for n, v in row.items()}
+        {n: float(f"{v:.6g}") if isinstance(v, float) else as_cell(v) for n, v in row.items()}
         for row in theirs
     ]
     assert table_of(ours).locate(table_of(saved), VALUES).tolist() == due

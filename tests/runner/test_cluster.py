@@ -88,14 +88,14 @@ def test_a_cluster_gives_the_local_numbers_and_refuses_other_versions(dask, repr
         assert "has ensemble-repro 0.0.1" in refusal and "install the same versions" in refusal
 
 
-@pytest.mark.parametrize(("scheme", "mend"), [("", "dask scheduler"), ("tls://", "certificates")])
-def test_an_unreachable_scheduler_is_named(repro, write_spec, monkeypatch, scheme, mend):
+@pytest.mark.parametrize(("scheme", "fix"), [("", "dask scheduler"), ("tls://", "certificates")])
+def test_an_unreachable_scheduler_is_named(repro, write_spec, monkeypatch, scheme, fix):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.3)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         address = f"{scheme}127.0.0.1:{unused.getsockname()[1]}"
         refusal = repro("run", write_spec(), "--scheduler", address, code=2).stderr
-    assert f"no Dask scheduler answers at {address}" in refusal and mend in refusal
+    assert f"no Dask scheduler answers at {address}" in refusal and fix in refusal
 
 
 def test_the_documented_commands_listen_only_on_this_machine():

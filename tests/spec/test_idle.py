@@ -34,7 +34,7 @@ def warnings(request, repro, caplog):
 
 
 @pytest.mark.parametrize(
-    ("name", "values", "given", "mend"),
+    ("name", "values", "given", "fix"),
     [
         ("K", [1, 2, 8], {"t": 2}, COPIES),
         ("K", [1, 2, 8], {"t": inf, "sigma_J2": 0.1}, "averages only noise: all the brothers"),
@@ -49,10 +49,10 @@ def warnings(request, repro, caplog):
     ],
 )
 def test_a_sweep_or_an_average_that_changes_nothing_gets_the_mend(
-    warnings, name, values, given, mend
+    warnings, name, values, given, fix
 ):
     [message] = warnings(name, values, **given)
-    assert mend in message
+    assert fix in message
 
 
 @pytest.mark.parametrize(

@@ -157,7 +157,7 @@ def test_a_spec_may_hold_numpy_values_and_words_for_switches():
 
 
 @pytest.mark.parametrize(
-    ("typed", "mend"),
+    ("typed", "fix"),
     [
         (["ema_time=optimal"], "as in {optimal: [0.1, 50]}"),
         (["schedule=wsd"], "a formula of t works too"),
@@ -167,9 +167,9 @@ def test_a_spec_may_hold_numpy_values_and_words_for_switches():
         (["--define", "g=eps_g(ema_time={optimal: [0.1,10]})"], "a call cannot tune"),
     ],
 )
-def test_a_natural_guess_is_told_the_way_that_works(repro, typed, mend):
+def test_a_natural_guess_is_told_the_way_that_works(repro, typed, fix):
     error = repro("eval", "time-domain", "eta=1", "t_end=10", "K=inf", *typed, code=2).stderr
-    assert mend in " ".join(error.split())
+    assert fix in " ".join(error.split())
 
 
 def test_a_panel_of_a_chosen_column_is_told_the_tuned_name():

@@ -192,7 +192,7 @@ def test_a_parameter_is_called_idle_just_where_it_changes_nothing(model):
     others |= {"weights": {"ema": 0.5}, "R_0": 0.5}
     busy = {"K": 2, "brothers": 2, "dt": 1, "q": 0.8, "schedule": "power", "tau": 1}
     known = MODELS[model].parameters
-    if MODELS[model].needs_size:
+    if MODELS[model].requires_N:
         needed |= {"N": 10}
     for given in needed, needed | busy:
         given = {name: value for name, value in given.items() if name in known}

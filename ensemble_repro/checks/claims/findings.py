@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal
 
 from ensemble_repro.checks import statistics
 from ensemble_repro.checks.claims.quantities import Quantity
-from ensemble_repro.kinds.columns import cell
+from ensemble_repro.kinds.columns import as_cell
 
 HOLDS, ONLY_IF, WRONG = "holds", "holds only if", "wrong as printed"
 
@@ -66,7 +66,7 @@ class Evidence:
         self.case, found = case, case.quantity
         self.theory, self.exact_mean = float(found.theory), float(found.exact_mean)
         self.simulation, self.stderr = float(found.simulation), found.stderr
-        self.simulated_at = ", ".join(f"{n} = {cell(v)}" for n, v in found.simulated_at.items())
+        self.simulated_at = ", ".join(f"{n} = {as_cell(v)}" for n, v in found.simulated_at.items())
         self.holds = case.is_met_by(self.theory)
         sigmas = statistics.residual(self.simulation, self.stderr, self.exact_mean, tolerance=1e-11)
         self.contradicted = bool(abs(sigmas) > limit)  # the simulation is too many errors off

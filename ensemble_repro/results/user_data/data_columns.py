@@ -7,7 +7,7 @@ from typing import Any
 
 from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.kinds import formula
-from ensemble_repro.kinds.columns import cell, distinct, is_blank
+from ensemble_repro.kinds.columns import as_cell, distinct, is_blank
 from ensemble_repro.kinds.typed import DECIMAL_COMMA, describe
 from ensemble_repro.results.cell_text import is_number
 from ensemble_repro.results.result import optional_names
@@ -15,7 +15,7 @@ from ensemble_repro.results.table_header import ColumnError
 from ensemble_repro.results.text_table import TextTable
 from ensemble_repro.spec.points.sweeps import curves_of
 from ensemble_repro.spec.spec import Spec
-from ensemble_repro.spec.values import read_without_formulas, several
+from ensemble_repro.spec.values import as_tuple, read_without_formulas
 from ensemble_repro.spec.yaml_text import read_yaml
 
 OTHER_MEANINGS = formula.OTHER_MEANINGS | {"n": "a count, where N is the dimension"}
@@ -65,7 +65,7 @@ def parameter_reader(spec: Spec, name: str) -> Callable[[Any], Any]:
     A cell that spells one of the spec's values, such as "list of 50 (1a2b3c4d)", gives that value.
     """
     on_curves = [spec.given(curve).get(name) for curve in curves_of(spec)]
-    by_text = {cell(each): each for each in (*on_curves, *several(spec.swept.get(name)))}
+    by_text = {as_cell(each): each for each in (*on_curves, *as_tuple(spec.swept.get(name)))}
 
     def read(value: Any) -> Any:
         if is_blank(value):

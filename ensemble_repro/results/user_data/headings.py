@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from ensemble_repro.errors import InputError
-from ensemble_repro.kinds.columns import cell, column
-from ensemble_repro.kinds.typed import spell
+from ensemble_repro.kinds.columns import as_cell, column
+from ensemble_repro.kinds.typed import find_name
 from ensemble_repro.models import Points
 from ensemble_repro.results.cell_text import pairs_in, read_cell
 from ensemble_repro.results.text_table import TextTable
@@ -54,8 +54,8 @@ def _check_other_headings(table: TextTable, spec: Spec, headings: Mapping[str, B
             for line, value in _read_values(table, spec, name, texts).items():
                 if not has_value(rows.with_columns(**{name: value}), name, given).any():
                     raise InputError(
-                        f"{table.path}:{line}: says {name} = {cell(value)}, but the spec has "
-                        f"{cell(given[name])}; change the spec, give {name} a column, or remove "
+                        f"{table.path}:{line}: says {name} = {as_cell(value)}, but the spec has "
+                        f"{as_cell(given[name])}; change the spec, give {name} a column, or remove "
                         "the heading"
                     )
         elif start := _start_of_second_set(table, spec, rows, texts):
@@ -77,7 +77,7 @@ def _headings(table: TextTable, spec: Spec) -> dict[str, dict[int, str]]:
     for line, comment in table.comments.items():
         for name, text in pairs_in(comment):
             if name not in OTHER_MEANINGS:
-                name = spell(name, tuple(spec.model.parameters)) or name
+                name = find_name(name, tuple(spec.model.parameters)) or name
             if not (name in table.columns or re.fullmatch(REPEATS, name)):
                 found.setdefault(name, {})[line] = text
     return found

@@ -8,7 +8,7 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.columns import is_blank, objects
+from ensemble_repro.kinds.columns import is_blank, object_array
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
 from ensemble_repro.kinds.typed import Number, Word
@@ -115,7 +115,7 @@ def _with_a_row_for_each_value(table: TextTable, spec: Spec) -> TextTable:
     if not len(rows):
         raise InputError(f"{table.path}: has no number under {' or '.join(names)}")
     table = table.take(rows)
-    stacked = {"observable": objects(names)[which], "value": values[which, rows]}
+    stacked = {"observable": object_array(names)[which], "value": values[which, rows]}
     others = {name: cells for name, cells in table.columns.items() if name not in names}
     return replace(table, columns=stacked | others)
 

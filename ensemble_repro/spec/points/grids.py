@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from ensemble_repro.errors import InputError, under
+from ensemble_repro.errors import InputError, under_key
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.columns import cell, column
+from ensemble_repro.kinds.columns import as_cell, column
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Points
-from ensemble_repro.models.formulas import resolved
+from ensemble_repro.models.formulas import evaluated
 from ensemble_repro.models.points import crossed, joined, split_like
 from ensemble_repro.models.timing import Ema
 from ensemble_repro.spec.points.sweeps import (
@@ -31,7 +31,7 @@ from ensemble_repro.spec.points.sweeps import (
 )
 from ensemble_repro.spec.points.validation import can_be_simulated, count_names
 from ensemble_repro.spec.spec import Curve, Grid, SimulationSpec, Spec
-from ensemble_repro.spec.values import Decays, Range, Sweep, several
+from ensemble_repro.spec.values import Decays, Range, Sweep, as_tuple
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ def simulated_points(spec: Spec) -> list[Points]:
     theory_only_at_inf = {  # such as t, in a sweep that includes inf
         name
         for name, sweep in spec.swept.items()
-        if any(map(is_infinite, several(sweep)))
+        if any(map(is_infinite, as_tuple(sweep)))
         and name not in count_names(spec.model)  # `can_be_simulated` judges those
         and spec.model.parameters[name].default != math.inf  # ema_time = inf can be simulated
     }
@@ -60,23 +60,23 @@ def warn_of_curves_without_points(spec: Spec, tables: Iterable[Points]) -> None:
     names = []
     for index, (settings, label, _) in enumerate(curves_of(spec)):
         if index not in with_points and settings.get("N") != math.inf:  # N = inf is only theory
-            values = ", ".join(f"{name}={cell(value)}" for name, value in settings.items())
+            values = ", ".join(f"{name}={as_cell(value)}" for name, value in settings.items())
             names.append(label or values or f"curve {index + 1}")
     if names:
-        mend = "give a grid under at that applies, with finite values in place of inf"
-        log.warning("%s", spec.located("simulation", f"no points for {'; '.join(names)}: {mend}"))
+        fix = "give a grid under at that applies, with finite values in place of inf"
+        log.warning("%s", spec.located("simulation", f"no points for {'; '.join(names)}: {fix}"))
 
 
 def default_values(spec: Spec, name: str, sweep: Sweep) -> Array:
     """Return the values of a swept parameter that a grid takes unless it names others."""
     if name not in spec.crossed and isinstance(sweep, Range):  # an axis gets only a few points
-        sweep = replace(sweep, points=ACROSS_CURVES if spec.y else SIMULATED)
+        sweep = replace(sweep, points=ACROSS_CURVES if spec.is_heat_map else SIMULATED)
     return values_of(sweep, spec.model.parameters[name], ACROSS_CURVES)
 
 
 def is_infinite(value: Any) -> bool:
     """Tell whether a value is inf, or is a list, such as `times`, that holds inf."""
-    return math.inf in several(value)
+    return math.inf in as_tuple(value)
 
 
 def _simulated(spec: Spec, simulation: SimulationSpec, finite: set[str]) -> Iterator[Points]:
@@ -87,11 +87,11 @@ def _simulated(spec: Spec, simulation: SimulationSpec, finite: set[str]) -> Iter
         plans.append(_values_by_curve(spec, grid, curves))
         for values in filter(None, plans[-1]):
             total += math.prod(len(each) for each in values.values())
-        with under("simulation.at"):
+        with under_key("simulation.at"):
             limits.require(total, limits.SIMULATED_POINTS, "simulated points", "use fewer")
     for index, curve in enumerate(curves):
         given = spec.given(curve)
-        if not spec.model.needs_size:
+        if not spec.model.requires_N:
             given["N"] = curve.settings.get("N", simulation.N)
         tables = []
         for grid, plan in zip(simulation.at, plans, strict=True):
@@ -146,13 +146,13 @@ def _grid_points(
     typed = typed.take(_is_finite(typed, finite))
     if not typed.size:
         return typed
-    points = resolved(typed)  # works out the formulas, which may give inf too
+    points = evaluated(typed)  # works out the formulas, which may give inf too
     points = points.take(_is_finite(points, finite))
     if not points.size:
         return points
     is_kept = can_be_simulated(spec.model, points)
     # On a map, skip the points without possible teachers, unless the user's grid asked for them.
-    if spec.y and not all(name in grid.sweeps for name in axes):
+    if spec.is_heat_map and not all(name in grid.sweeps for name in axes):
         is_possible = is_kept & ~impossible(spec, points)
         is_kept = is_possible if is_possible.any() else is_kept
     return points.take(is_kept)

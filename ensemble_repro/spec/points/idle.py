@@ -17,7 +17,7 @@ from ensemble_repro.models.timing import latest_parameter
 from ensemble_repro.spec.defined_observables import Observables
 from ensemble_repro.spec.points.sweeps import axis_values, curves_of
 from ensemble_repro.spec.spec import Spec
-from ensemble_repro.spec.values import several
+from ensemble_repro.spec.values import as_tuple
 
 NO_EFFECT = "has no effect at any point"
 
@@ -59,8 +59,8 @@ def _stepless_times(model: Model, tables: Iterable[Points]) -> dict[str, str]:
             if len(stepless):
                 name = latest_parameter(points, ensemble.brothers)
                 place = points.place(rows[stepless[0]], also=[name, "N", "batch"])
-                mend = "raise the time or N" + (", or lower batch" if "batch" in points else "")
-                return {name: f"rounds to no step at {place}, so nothing is learnt; {mend}"}
+                fix = "raise the time or N" + (", or lower batch" if "batch" in points else "")
+                return {name: f"rounds to no step at {place}, so nothing is learnt; {fix}"}
     return {}
 
 
@@ -76,7 +76,7 @@ def _is_default(model: Model, name: str, value: Any) -> bool:
     default = model.parameters[name].default
     if isinstance(value, np.ndarray):  # NumPy would compare each entry with None by itself
         return default is not None and bool(np.all(value == default))
-    return all(each == default for each in several(value))
+    return all(each == default for each in as_tuple(value))
 
 
 def _missing_average(model: Model, count: str, tables: Collection[Points], is_used: bool) -> str:
@@ -127,7 +127,7 @@ def idle_sweeps(
 
     `values` has an array for each observable. The names in axes[i] vary along its axis i.
     """
-    mend = "sweep another parameter, or show an observable that depends on this one"
+    fix = "sweep another parameter, or show an observable that depends on this one"
     for axis, names in enumerate(axes):
         is_constant = all(each.shape[axis] > 1 and _is_constant(each, axis) for each in values)
         if not is_constant or all(np.isnan(each).all() for each in values):
@@ -136,7 +136,7 @@ def idle_sweeps(
             # Runs may be meant to show that N, or a choice such as `inputs`, changes nothing.
             is_intended = is_simulated and (name == "N" or not model.parameters[name].number)
             if not is_intended:
-                yield name, f"changes nothing: the theory is the same for all its values; {mend}"
+                yield name, f"changes nothing: the theory is the same for all its values; {fix}"
 
 
 def idle_curves(spec: Spec, theory: Sequence[Mapping[str, Array]]) -> Iterator[tuple[str, str]]:
@@ -150,7 +150,9 @@ def idle_curves(spec: Spec, theory: Sequence[Mapping[str, Array]]) -> Iterator[t
         names, shape = [list(spec.curves)], [len(curves)]
     names += [[name] for name in (*spec.x, *spec.y)]
     point_count = len(theory[0][spec.observables[0]])
-    axis_lengths = [len(each) for each in axis_values(spec).values()] if spec.y else [point_count]
+    axis_lengths = (
+        [len(each) for each in axis_values(spec).values()] if spec.is_heat_map else [point_count]
+    )
     if point_count < math.prod(axis_lengths):  # a corner of the map is blank
         return
     shape += axis_lengths

@@ -8,7 +8,7 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.columns import column, objects
+from ensemble_repro.kinds.columns import column, object_array
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.sections import by_name
 from ensemble_repro.models import Model, Parameter, Point, Points
@@ -46,7 +46,7 @@ def read_keywords(
 def _read(model: Model, parameter: Parameter, value: Any) -> Any:
     """Read a keyword. A list is one value where the parameter takes lists, and else an array."""
     if isinstance(value, list | tuple | range) and not parameter.listed:
-        value = objects(value)
+        value = object_array(value)
     if not isinstance(value, np.ndarray):
         return read_value(model, parameter, value)
     if not value.size:
@@ -77,5 +77,5 @@ def _refuse_ambiguous(model: Model, values: Point, arrays: Mapping[str, Array]) 
             what, things = f"an array of shape {array.shape}", "the teachers"
         else:
             continue
-        mend = f"pass array.tolist() for {things}, or array[None] for points"
-        raise InputError(f"{what} could be for {things} or a set of points; {mend}", name)
+        fix = f"pass array.tolist() for {things}, or array[None] for points"
+        raise InputError(f"{what} could be for {things} or a set of points; {fix}", name)

@@ -10,7 +10,7 @@ from ensemble_repro import predictions
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Point, Points
-from ensemble_repro.models.formulas import resolved
+from ensemble_repro.models.formulas import evaluated
 from ensemble_repro.spec.defined_observables import read_definitions
 from ensemble_repro.spec.points.idle import idle_parameters, idle_sweeps, vanishing_average
 from ensemble_repro.spec.points.validation import can_be_simulated, count_names, validate
@@ -41,9 +41,9 @@ class Query:
         flat = {n: np.broadcast_to(each, self.shape).ravel() for n, each in self._arrays.items()}
         values = {**given, **flat, **model.defaults(given)}
         columns = {name: values[name] for name in model.parameters if name in values}
-        self.points = resolved(Points.of(columns, swept=tuple(flat)))
+        self.points = evaluated(Points.of(columns, swept=tuple(flat)))
         self.observables = replace(read_definitions(model, define), tuned=self.points.tuned_names)
-        if not model.needs_size and self.points.is_finite_size.any():
+        if not model.requires_N and self.points.is_finite_size.any():
             self._refuse_infinite_counts()
         chosen = tuple(dict.fromkeys(map(self.observables.word.read, only)))
         self.names = chosen or self._usual_names()

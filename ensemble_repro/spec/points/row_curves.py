@@ -15,12 +15,12 @@ from ensemble_repro.kinds.columns import (
     distinct,
     is_blank,
     nearest,
-    objects,
+    object_array,
 )
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.tuned import is_tuned
 from ensemble_repro.models import Point, Points
-from ensemble_repro.models.formulas import filled_in, needs_resolving, resolved, tidy_value
+from ensemble_repro.models.formulas import evaluated, filled_in, has_formula, tidy_value
 from ensemble_repro.spec.points.sweeps import curves_of, on_curve
 from ensemble_repro.spec.spec import Curve, Spec
 
@@ -31,7 +31,7 @@ def saved_curves(spec: Spec, table: Mapping[str, Array]) -> Array:
     """Return the curve number of each row of a result's table."""
     curves, rows = curves_of(spec), Points.of(table)
     typed = [spec.given(curve).get(name) for curve in curves for name in spec.curves]
-    if any(map(needs_resolving, typed)):
+    if any(map(has_formula, typed)):
         # Formulas may bring two curves to one point. Its rows are then in the curves' order.
         earlier = rows.repeats(["source", "observable", *spec.model.parameters])
         earlier[rows["source"] == "data"] = 0  # a user may repeat a point on one curve
@@ -61,7 +61,7 @@ def data_points(spec: Spec, table: Mapping[str, Array]) -> list[Points]:
     for indices, group in rows.groupby([numbers, table["observable"], *blanks]):
         number, observable = int(numbers[indices[0]]), table["observable"][indices[0]]
         columns = _completed(spec, bases[number], group)
-        points = resolved(on_curve(spec, number, columns))
+        points = evaluated(on_curve(spec, number, columns))
         found.append(points.with_extras(**group.extras, observable=observable))
     order = spec.all_observables.names
     return sorted(found, key=lambda each: (each.curve, order.index(each.extras["observable"])))
@@ -120,8 +120,8 @@ def _refuse_two_tuned_curves(spec: Spec, rows: Points, numbers: Array) -> None:
         if fits_both.any():
             row = int(fits_both.argmax())
             pair = f"curve {numbers[row] + 1} or {number + 1}"
-            mend = "use a spec with only one of them"
-            raise InputError(f"the row at {rows.place(row)} could be on {pair}; {mend}")
+            fix = "use a spec with only one of them"
+            raise InputError(f"the row at {rows.place(row)} could be on {pair}; {fix}")
 
 
 def _fixes_tuned(spec: Spec, curve: Curve, rows: Points) -> Array:
@@ -172,12 +172,12 @@ def _is_on(spec: Spec, curve: Curve, curves: Sequence[Curve], rows: Points) -> A
     for name in spec.curves.keys() - spec.needing_stand_ins(curve):
         if name not in rows:
             continue
-        if needs_resolving(given.get(name)):  # the curve's value is a formula
+        if has_formula(given.get(name)):  # the curve's value is a formula
             is_same = has_value(rows, name, given)
         else:
             # Of two curves that differ in the last digits, a row is on the nearer.
             typed = (spec.given(each).get(name, math.nan) for each in curves)
-            choices = list(dict.fromkeys(each for each in typed if not needs_resolving(each)))
+            choices = list(dict.fromkeys(each for each in typed if not has_formula(each)))
             place = choices.index(given.get(name, math.nan))
             is_same = nearest(column(choices), rows.array(name)) == place
         if is_tuned(name, given.get(name)):  # the row may have any number in its place
@@ -212,8 +212,8 @@ def has_value(rows: Points, name: str, given: Point, tolerance: float = FILE_PRE
         values, index_of_row = distinct(expected)
         is_same = nearest(values, rows.array(name)) == index_of_row
     # A formula of a tuned number is not worked out, so the rows have its text.
-    if needs_resolving(given.get(name)) and rows.array(name).dtype == object:
-        is_same |= nearest(objects([given[name]]), rows.array(name)) == 0
+    if has_formula(given.get(name)) and rows.array(name).dtype == object:
+        is_same |= nearest(object_array([given[name]]), rows.array(name)) == 0
     return np.asarray(is_same)
 
 

@@ -6,10 +6,10 @@ from itertools import product
 import numpy as np
 
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.columns import column, objects
+from ensemble_repro.kinds.columns import column, object_array
 from ensemble_repro.kinds.numeric import Array, tidied
 from ensemble_repro.models import Model, Parameter, Point, Points
-from ensemble_repro.models.formulas import resolved
+from ensemble_repro.models.formulas import evaluated
 from ensemble_repro.models.points import crossed
 from ensemble_repro.models.timing import Ema
 from ensemble_repro.spec.spec import Curve, Spec, Sweeps
@@ -26,7 +26,7 @@ def values_of(sweep: Sweep, parameter: Parameter, default_count: int) -> Array:
     """Turn a sweep into an array. A range has `default_count` points, unless it says otherwise."""
     values = _bare_values(sweep, parameter, default_count)
     if isinstance(sweep, Decays):
-        return objects([Ema(each) for each in values.tolist()])
+        return object_array([Ema(each) for each in values.tolist()])
     return values
 
 
@@ -49,7 +49,7 @@ def all_values(model: Model, sweeps: Sweeps, default_count: int) -> dict[str, Ar
 def curves_of(spec: Spec) -> list[Curve]:
     """List the curves. A family of sizes N includes N = ∞, if the model has that limit."""
     values = all_values(spec.model, spec.crossed, ACROSS_CURVES)
-    if "N" in values and not spec.model.needs_size:
+    if "N" in values and not spec.model.requires_N:
         values["N"] = _with_infinity(values["N"])
     count = len(spec.listed) or math.prod(map(len, values.values()))
     limits.require(count, limits.CURVES, "curves", "use fewer values", "curves")
@@ -65,7 +65,7 @@ def _with_infinity(sizes: Array) -> Array:
 
 def axis_values(spec: Spec) -> dict[str, Array]:
     """Return the values along x and, on a map, along y. A range of EMAs gives their decays."""
-    count = ALONG_MAP if spec.y else ALONG_CURVE
+    count = ALONG_MAP if spec.is_heat_map else ALONG_CURVE
     axes = {**spec.x, **spec.y}
     return {name: _bare_values(axes[name], spec.model.parameters[name], count) for name in axes}
 
@@ -77,15 +77,17 @@ def theory_points(spec: Spec) -> list[Points]:
     rows = math.prod(sizes) * len(curves) * len(spec.observables)
     [x_name] = spec.x
     limits.require(rows, limits.THEORY_ROWS, "rows of theory", "use fewer points", x_name)
-    axes = all_values(spec.model, {**spec.x, **spec.y}, ALONG_MAP if spec.y else ALONG_CURVE)
-    if "N" in axes and not (spec.y or spec.model.needs_size):
+    axes = all_values(
+        spec.model, {**spec.x, **spec.y}, ALONG_MAP if spec.is_heat_map else ALONG_CURVE
+    )
+    if "N" in axes and not (spec.is_heat_map or spec.model.requires_N):
         axes["N"] = _with_infinity(axes["N"])
     along = crossed(axes)
     lines = [
-        resolved(on_curve(spec, index, spec.given(curve) | along))
+        evaluated(on_curve(spec, index, spec.given(curve) | along))
         for index, curve in enumerate(curves)
     ]
-    if not spec.y:
+    if not spec.is_heat_map:
         return lines
     # A map omits a corner where no teachers exist. A whole such row or column is refused later.
     is_omitted = impossible(spec, lines[0]).reshape(sizes)

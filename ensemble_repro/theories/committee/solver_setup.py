@@ -57,7 +57,7 @@ class Networks:
         starts = symmetry.pack(R, scatter, np.broadcast_to(full_memory, scatter.shape))
         # Arrays are [brother, point]. Places that agree in these three share one integration.
         keys = np.broadcast_arrays(self.learners.of_point, times, decay)
-        first, systems = batches.distinct([each.ravel() for each in keys], times.size)
+        first, systems = batches.label_rows([each.ravel() for each in keys], times.size)
 
         def system(number: int) -> System:
             brother, point = np.unravel_index(first[number], times.shape)

@@ -3,7 +3,7 @@
 Teachers who take turns pull the student round a cycle of centres π_k. After m steps it is
 π_k + ρ^m·δ + ξ, where k = m mod K is the turn, δ is the first deviation, and ξ is the random rest,
 whose ξ·ξ is called its scatter. One teacher, or teachers at random, make a cycle of one.
-`scaled(a, b)` is a·b with 0·∞ = 0, `decay(r, m)` is e^(−rm), and `build_up` is its integral.
+`multiply(a, b)` is a·b with 0·∞ = 0, `decay(r, m)` is e^(−rm), and `build_up` is its integral.
 """
 
 import numpy as np
@@ -14,7 +14,7 @@ from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.theories import members as combining
 from ensemble_repro.theories.members import Members
-from ensemble_repro.theories.relaxation import build_up, decay, fading_sums, scaled
+from ensemble_repro.theories.relaxation import build_up, decay, fading_sums, multiply
 from ensemble_repro.theories.teacher_basis import teacher_basis
 
 
@@ -73,9 +73,9 @@ class Cycle:
         step, (steady_sources, fading_sources) = self.step, self._sources()
         # The third source, gain·δ²·ρ^(2m), adds as much as a start of δ²·(1 − (ρ²/μ)^m) would.
         log_mu_over_rho2 = np.log1p(step.gain / (1 - step.pull) ** 2)
-        share = -np.expm1(scaled(-log_mu_over_rho2, steps))
+        share = -np.expm1(multiply(-log_mu_over_rho2, steps))
         start = self.ensemble.start.scatter()[0] + np.square(self.deviation).sum(axis=0) * share
-        scatter = scaled(start, decay(step.relaxation, steps))
+        scatter = multiply(start, decay(step.relaxation, steps))
         scatter = scatter + self._added(steady_sources, 0.0, steps, turns)
         scatter = scatter + self._added(fading_sources, step.forgetting, steps, turns)
         return np.where(np.isnan(scatter), np.inf, np.maximum(scatter, 0))  # NaN: it has diverged
@@ -84,8 +84,8 @@ class Cycle:
         """Compute the part of ξ·ξ that comes from a student's own start and noise."""
         ensemble, rate = self.ensemble, self.step.relaxation
         source = ensemble.eta**2 / ensemble.N * ensemble.student_noise
-        from_start = scaled(ensemble.start.scatter()[0], decay(rate, steps))
-        return np.asarray(from_start + scaled(source, _geometric(rate, 0.0, steps)))
+        from_start = multiply(ensemble.start.scatter()[0], decay(rate, steps))
+        return np.asarray(from_start + multiply(source, _geometric(rate, 0.0, steps)))
 
     def _added(self, sources: Array, fading: Real, steps: Array, turns: Array) -> Array:
         """Solve s ← μ·s + source_k from s = 0. Each cycle, the sources shrink by e^(−K·fading)."""
@@ -93,16 +93,16 @@ class Cycle:
         mus = np.tile(np.exp(-rate), (K, 1))
         first_cycle = fading_sums(np.insert(sources, 0, 0.0, axis=0), mus)  # s after 0, …, K steps
         cycles = np.rint((steps - turns) / K)  # whole ones, which `turns` further steps follow
-        of_whole_cycles = scaled(first_cycle[K], _geometric(K * rate, K * fading, cycles))
+        of_whole_cycles = multiply(first_cycle[K], _geometric(K * rate, K * fading, cycles))
         up_to_turn = np.take_along_axis(first_cycle, turns, axis=0)  # first_cycle[turn], by point
-        of_further_steps = scaled(up_to_turn, decay(K * fading, cycles))
+        of_further_steps = multiply(up_to_turn, decay(K * fading, cycles))
         return np.asarray(decay(rate, turns) * of_whole_cycles + of_further_steps)
 
 
 def _geometric(first_rate: Real, second_rate: Real, count: Array) -> Array:
     """Sum e^(−first_rate·(count−1−i))·e^(−second_rate·i) over i < count."""
     slower, apart = np.minimum(first_rate, second_rate), np.abs(first_rate - second_rate)
-    return scaled(decay(slower, count - 1), build_up(apart, count) / build_up(apart, 1.0))
+    return multiply(decay(slower, count - 1), build_up(apart, count) / build_up(apart, 1.0))
 
 
 def _turns(first_steps: Array, gaps: Array, period: int) -> Array:
@@ -124,7 +124,7 @@ def overlaps(ensemble: Ensemble, weights: Array) -> Overlaps:
     members = Members(
         mean_teacher=cycle.teachers.mean(axis=0),
         origin=cycle.origin,
-        mean=centres + scaled(cycle.deviation[:, None], decay(cycle.step.forgetting, steps)),
+        mean=centres + multiply(cycle.deviation[:, None], decay(cycle.step.forgetting, steps)),
         scatter=scatter,
         own=scatter if ensemble.own_examples else cycle.own_scatter(steps),
         memory=decay(cycle.step.forgetting, gaps),

@@ -1,7 +1,7 @@
 """The papers' theory at N = ∞: T Eqs. 31–34 and E Eqs. 38–40. See docs/theory.md, "Closed forms".
 
 A student is J = π + u·δ + ξ. It heads for the centre π, and u = e^(−η(1 + λ)t) is what is left of
-its first deviation δ from there. ξ is the random rest, and `scatter` means ξ·ξ. `scaled(a, b)` is
+its first deviation δ from there. ξ is the random rest, and `scatter` means ξ·ξ. `multiply(a, b)` is
 a·b with 0·∞ = 0, `decay(r, t)` is e^(−rt), and `build_up(r, t)` is (1 − e^(−rt))/r.
 """
 
@@ -16,7 +16,7 @@ from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.theories import members as combining
 from ensemble_repro.theories import relaxation
 from ensemble_repro.theories.members import Combined, Members, kept_share
-from ensemble_repro.theories.relaxation import build_up, combined_spread, convolved, decay, scaled
+from ensemble_repro.theories.relaxation import build_up, combined_spread, convolved, decay, multiply
 from ensemble_repro.theories.teacher_basis import teacher_basis
 
 
@@ -44,18 +44,18 @@ class Student:
     def scatter(self, time: Real, students: Real) -> Array:
         """Compute ξ·ξ for the mean of that many students. For inf, it is ξ·ξ′ of any two."""
         if self.ensemble.own_examples:  # their ξ are then independent
-            return scaled(1 / students, self._scatter_on_shared_examples(time, students=1))
+            return multiply(1 / students, self._scatter_on_shared_examples(time, students=1))
         return self._scatter_on_shared_examples(time, students)
 
     def _scatter_on_shared_examples(self, time: Real, students: Real) -> Array:
         """Solve d(ξ·ξ)/dt = −relaxation·ξ·ξ + steady_source + source_in_u·u + η²·δ²·u²."""
         start, rate = self.ensemble.start.scatter()[0] / students, self.relaxation
         # The last term integrates to δ²·(1 − e^(−η²t))·e^(−relaxation·t).
-        from_deviation = -self.deviation_square * np.expm1(scaled(-(self.ensemble.eta**2), time))
-        scatter = scaled(start + from_deviation, decay(rate, time))
-        scatter = scatter + scaled(self.steady_source(students), build_up(rate, time))
+        from_deviation = -self.deviation_square * np.expm1(multiply(-(self.ensemble.eta**2), time))
+        scatter = multiply(start + from_deviation, decay(rate, time))
+        scatter = scatter + multiply(self.steady_source(students), build_up(rate, time))
         if self.source_in_u.any():
-            scatter = scatter + scaled(self.source_in_u, convolved(rate, self.forgetting, time))
+            scatter = scatter + multiply(self.source_in_u, convolved(rate, self.forgetting, time))
         return np.where(np.isnan(scatter), np.inf, np.maximum(scatter, 0))  # NaN: it has diverged
 
     def members(self, times: Array, gaps: Array) -> Members:
@@ -63,7 +63,7 @@ class Student:
         own = scatter = self.scatter(times, students=1)
         if np.any(self.ensemble.students > 1):  # take away the part that all students share
             own = scatter - self.scatter(times, students=math.inf)
-        mean = scaled(self.deviation[:, None], decay(self.forgetting, times))
+        mean = multiply(self.deviation[:, None], decay(self.forgetting, times))
         return Members(self.teacher, self.centre, mean, scatter, own, decay(self.forgetting, gaps))
 
 
@@ -112,10 +112,10 @@ def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
 def _sum(student: Student, weights: Array) -> Combined:
     """Sum finitely many brothers (T Eq. 34): V = ΣC_k·π + (ΣC_k·u_k)·δ + ΣC_k·ξ_k."""
     brothers, times = student.ensemble.brothers, student.ensemble.brothers.times()
-    u = scaled(weights, decay(student.forgetting, times)).sum(axis=0)
+    u = multiply(weights, decay(student.forgetting, times)).sum(axis=0)
     scatters = student.scatter(times, student.ensemble.students)
     scatter = combined_spread(weights, scatters, decay(student.forgetting, brothers.gaps()))
-    return Combined(log_scale=0.0, mean=scaled(u, student.deviation), scatter=scatter)
+    return Combined(log_scale=0.0, mean=multiply(u, student.deviation), scatter=scatter)
 
 
 def _endless_sum(student: Student) -> Combined:
@@ -126,7 +126,7 @@ def _endless_sum(student: Student) -> Combined:
         continuous_u, continuous_scatter = _continuous_average(student)
         u = np.where(is_continuous, continuous_u, u)
         scatter = np.where(is_continuous, continuous_scatter, scatter)
-    mean = scaled(u, student.deviation)
+    mean = multiply(u, student.deviation)
     if brothers.is_optimal:  # only c = ΣC_k is left to choose; |c·V − A|² is least at c = V·A/V·V
         V = student.centre + mean  # V[0] is V·A
         c = np.where(V[0] > 0, V[0] / (np.square(V).sum(axis=0) + scatter), 0.0)
@@ -144,7 +144,7 @@ def _average_for_ever(student: Student) -> tuple[Array, Array]:
     # plain mean keeps the share Σ_n e^(−rate·dt·|n|)/K = 1/(K·tanh(rate·dt/2)), so K cancels.
     is_on_edge = (student.relaxation == 0) & (rate > 0)
     is_plain_mean = (brothers.ratio == 1) & (dt > 0) & np.isfinite(brothers.start)
-    on_edge = scaled(student.steady_source(students=1) / 2, dt / np.tanh(rate * dt / 2))
+    on_edge = multiply(student.steady_source(students=1) / 2, dt / np.tanh(rate * dt / 2))
     return decay(rate, brothers.end), np.where(is_on_edge & is_plain_mean, on_edge, scatter)
 
 

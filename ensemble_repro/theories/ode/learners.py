@@ -28,7 +28,7 @@ class Learners:
     """A batch's different ways of learning, each one system. `of_point` gives each point's."""
 
     def __init__(self, ensemble: Ensemble, size: int) -> None:
-        rows, self.of_point = batches.distinct(list(batches.arrays_in(ensemble.learning)), size)
+        rows, self.of_point = batches.label_rows(list(batches.arrays_in(ensemble.learning)), size)
         self.ensemble, self.count = batches.take(ensemble.learning, rows), len(rows)
         self._etas = np.full(self.count, self.ensemble.eta, dtype=float).tolist()
         self._slowest = np.full(self.count, _slowest_time(self.ensemble)).tolist()
@@ -56,7 +56,7 @@ def states_after(
     """
     numbers = np.broadcast_to(systems, waits.shape).ravel()
     # Each different pair of a system and a wait is computed once, sorted by system and then wait.
-    first, places = batches.distinct([numbers, waits.ravel()], waits.size)
+    first, places = batches.label_rows([numbers, waits.ravel()], waits.size)
     in_order = zip(numbers[first].tolist(), waits.ravel()[first].tolist(), strict=True)
     found: list[tuple[Array, Array]] = []
     try:

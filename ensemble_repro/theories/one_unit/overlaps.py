@@ -24,7 +24,7 @@ from ensemble_repro.theories.ode.solver import LARGEST_EXPONENT, System
 from ensemble_repro.theories.one_unit import solver_setup
 from ensemble_repro.theories.one_unit.equations import LOG_MEMORY, LOG_SCALE, MEAN, SCATTER, UNIQUE
 from ensemble_repro.theories.one_unit.solver_setup import Students, is_centred
-from ensemble_repro.theories.relaxation import build_up, scaled
+from ensemble_repro.theories.relaxation import build_up, multiply
 from ensemble_repro.theories.typed_rule import integrand
 
 Pair = tuple[Array, Array]
@@ -129,7 +129,9 @@ def _path(
 
     def to_next_brother(logarithm: Array, drift: Array) -> Array:
         """Compute a logarithm's change between brothers. After t = inf, it is drift·gap."""
-        return np.where(np.isinf(times[:-1]), scaled(drift[:-1], gaps), np.diff(logarithm, axis=0))
+        return np.where(
+            np.isinf(times[:-1]), multiply(drift[:-1], gaps), np.diff(logarithm, axis=0)
+        )
 
     unique = states[SCATTER] if ensemble.own_examples else states[UNIQUE]
     found = Members(
@@ -178,8 +180,10 @@ def _scatter_of_running_mean(brothers: Brothers, growth: Real, forgetting: Array
 def _scatter_of_spaced_mean(brothers: Brothers, growth: Real, forgetting: Array) -> Pair:
     """Give the share of ξ·ξ that spaced brothers' mean keeps, and whether the first dominate."""
     # Each brother's part in the sum, its weight times its length, is `ratio` times the next one's.
-    ratio = scaled(brothers.ratio, np.exp(-scaled(growth, brothers.spacing)))
-    memory = np.exp(-scaled(forgetting, brothers.spacing))  # the share of ξ that the next one keeps
+    ratio = multiply(brothers.ratio, np.exp(-multiply(growth, brothers.spacing)))
+    memory = np.exp(
+        -multiply(forgetting, brothers.spacing)
+    )  # the share of ξ that the next one keeps
     falling_ratio = np.minimum(ratio, 1 / ratio)  # a rising series is a falling one, read backwards
     return combining.kept_share(falling_ratio, memory), (ratio > 1) & np.isfinite(brothers.start)
 
@@ -191,7 +195,7 @@ def _time_mean(ensemble: Ensemble, students: Students, states: Array, needed: Ar
     start, length = np.where(needed, start, 0.0), np.where(needed, length, 0.0)
     decay = np.broadcast_to(1 / ensemble.brothers.ema_time, size)
     # Stretches that differ only in their length are read off one integration.
-    first_rows, systems = batches.distinct([learners, start, decay, needed], size)
+    first_rows, systems = batches.label_rows([learners, start, decay, needed], size)
 
     def system(number: int) -> System:
         row = first_rows[number]

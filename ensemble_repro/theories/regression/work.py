@@ -53,7 +53,7 @@ def _usual_groups(ensemble: Ensemble, size: int) -> Array:
 
 def _sum_of_largest(costs: Array, columns: list[Real]) -> float:
     """Sum the costs, where points that agree in all the columns pay only the largest of theirs."""
-    first_rows, labels = batches.distinct(columns, len(costs))
+    first_rows, labels = batches.label_rows(columns, len(costs))
     largest = np.zeros(len(first_rows))
     np.maximum.at(largest, labels, costs)  # the largest cost with each label
     return float(largest.sum())
