@@ -58,8 +58,8 @@ def check(
     """
     from ensemble_repro.checks.audit import audit
 
-    with options.resources(given) as resources:
-        found = audit(inputs_of(specs, given), with_claims=not specs, resources=resources)
+    with options.session(given):
+        found = audit(inputs_of(specs, given), with_claims=not specs)
     is_accepted = found.passed or (fail_on == "mismatch" and not found.has_mismatch)
     if as_json:
         print_json(found.document())
@@ -127,8 +127,8 @@ def report(specs: tuple[str, ...], out: Path, force: bool, **given: Any) -> None
     from ensemble_repro.reports.page import write_report
 
     with_claims = not specs
-    with options.resources(given) as resources:
-        found, path = write_report(inputs_of(specs, given), with_claims, out, force, resources)
+    with options.session(given):
+        found, path = write_report(inputs_of(specs, given), with_claims, out, force)
     click.echo(found)
     say_written([path])
 

@@ -28,8 +28,8 @@ def write_figures(names: Iterable[str | Path], given: dict[str, Any]) -> None:
     specs, formats = options.changed_specs(names, given), given["formats"]
     written: list[list[Path]] = []
     try:
-        with options.resources(given) as resources:
-            for paths in publish(specs, given["out"], formats, resources, given["force"]):
+        with options.session(given):
+            for paths in publish(specs, given["out"], formats, given["force"]):
                 written.append(paths)
     finally:
         for paths in sorted(written):

@@ -15,7 +15,6 @@ from ensemble_repro.spec import catalog
 from .terminal import progress_bar
 
 if TYPE_CHECKING:
-    from ensemble_repro import Resources
     from ensemble_repro.spec.spec import Spec
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
@@ -140,11 +139,11 @@ def changed_specs(names: Iterable[str | Path], options: Mapping[str, Any]) -> li
 
 
 @contextmanager
-def resources(options: Mapping[str, Any]) -> Iterator[Resources]:
-    from ensemble_repro.execution.resources import Resources
-    from ensemble_repro.execution.session import session_with
+def session(options: Mapping[str, Any]) -> Iterator[None]:
+    """Within this block, work is done where the options say, with a progress bar."""
+    from ensemble_repro.execution.session import Resources, session_with
 
     with progress_bar() as progress:
         given = Resources(options["jobs"], options["scheduler"], not options["no_cache"], progress)
         with session_with(given):
-            yield given
+            yield

@@ -34,8 +34,8 @@ def print_model(name: str, given: Mapping[str, Any], form: str) -> None:
         raise click.UsageError("--data, --columns and --theory-only are for a spec, not a model")
     model = read_model(name, dict.fromkeys(given["let"], 0))  # declares the variables
     values = given["let"] | options.changes(given)  # and these are their real values
-    with options.resources(given) as resources:
-        points, columns = side_by_side(model, values, given["define"], given["only"], resources)
+    with options.session(given):
+        points, columns = side_by_side(model, values, given["define"], given["only"])
     if form == "json":
         documents = _documents(points, columns)
         print_json(documents if points.swept else documents[0])
@@ -138,8 +138,8 @@ def _computed(name: str, given: Mapping[str, Any]) -> Result:
     spec = replace(spec, define=known.defined)
     asked = map(spec.all_observables.word.read, given["only"] or given["define"])
     added = tuple((each,) for each in dict.fromkeys(asked) if each not in spec.observables)
-    with options.resources(given) as resources:
-        return run_spec(replace(spec, panels=spec.panels + added), resources)
+    with options.session(given):
+        return run_spec(replace(spec, panels=spec.panels + added))
 
 
 def _name(spec: Spec, name: str, form: str) -> str:

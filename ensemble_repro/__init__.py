@@ -17,7 +17,7 @@ if TYPE_CHECKING:
         theory,
     )
     from ensemble_repro.checks.audit import Audit
-    from ensemble_repro.execution.resources import Resources
+    from ensemble_repro.execution.session import Resources
     from ensemble_repro.results.result import Result
 else:
 

@@ -12,8 +12,7 @@ from ensemble_repro.checks.audit import Audit, audit
 from ensemble_repro.checks.inputs import CheckInput, read_inputs
 from ensemble_repro.errors import InputError
 from ensemble_repro.execution.fingerprint import fingerprint
-from ensemble_repro.execution.resources import Resources
-from ensemble_repro.execution.session import session_with
+from ensemble_repro.execution.session import Resources, session_with
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.plotting.embedding import draw as draw
 from ensemble_repro.plotting.embedding import notebook_picture
@@ -89,8 +88,8 @@ def simulate(
         chosen_model.engine if engine is None else read_setting("engine", engine),
         None if test_inputs is None else read_setting("test_inputs", test_inputs),
     )
-    with session_with(resources) as resources:
-        return simulate_each_run(query, read_setting("runs", runs), sampling, resources)
+    with session_with(resources):
+        return simulate_each_run(query, read_setting("runs", runs), sampling)
 
 
 def run(
@@ -109,8 +108,8 @@ def run(
         raise InputError(f"{spec} names {len(found)} specs; give one, such as {found[0].name}")
     changes = _with_columns(changes, data_columns)
     [changed] = change_all(found, changes, theory_only, Path(data) if data else None)
-    with session_with(resources) as resources:
-        return run_spec(changed, resources)
+    with session_with(resources):
+        return run_spec(changed)
 
 
 def check(
@@ -121,9 +120,9 @@ def check(
     **changes: Any,
 ) -> Audit:
     """Judge specs or saved results; without any, the eleven figures and the papers' claims."""
-    with session_with(resources) as resources:
+    with session_with(resources):
         judged = _check_inputs(specs, _with_columns(changes, data_columns), data)
-        return audit(judged, with_claims=not specs, resources=resources)
+        return audit(judged, with_claims=not specs)
 
 
 def report(
@@ -136,10 +135,10 @@ def report(
     **changes: Any,
 ) -> Path:
     """Write what `check` finds, with the figures, as one HTML page. Returns its path."""
-    with session_with(resources) as resources:
+    with session_with(resources):
         judged = _check_inputs(specs, _with_columns(changes, data_columns), data)
         with_claims = not specs
-        _, path = write_report(judged, with_claims, Path(folder), force, resources)
+        _, path = write_report(judged, with_claims, Path(folder), force)
         return path
 
 

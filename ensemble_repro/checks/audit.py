@@ -18,7 +18,6 @@ from ensemble_repro.checks.inputs import CheckInput
 from ensemble_repro.checks.paper_curves import wrong_curve
 from ensemble_repro.checks.plotted_curve import points_on_curve
 from ensemble_repro.checks.verdict import AGREES, MISMATCH, Verdict
-from ensemble_repro.execution.resources import Resources
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Points
 from ensemble_repro.models.points import split_like
@@ -107,10 +106,10 @@ class Audit:
         }
 
 
-def audit(inputs: Sequence[CheckInput], with_claims: bool, resources: Resources) -> Audit:
+def audit(inputs: Sequence[CheckInput], with_claims: bool) -> Audit:
     """Judge the inputs. The claims are simulated with the first one's runs, seed and engine."""
-    simulate([each.experiment for each in inputs if each.is_simulated], resources)
-    verdicts = [verdict for each in inputs for verdict in _verdicts(each, resources)]
+    simulate([each.experiment for each in inputs if each.is_simulated])
+    verdicts = [verdict for each in inputs for verdict in _verdicts(each)]
     # The limit of a residual grows with the number of comparisons in the whole command.
     count = sum(verdict.residuals.size for verdict in verdicts)
     verdicts = [replace(verdict, all_comparisons=count) for verdict in verdicts]
@@ -119,42 +118,42 @@ def audit(inputs: Sequence[CheckInput], with_claims: bool, resources: Resources)
         return Audit(verdicts, of_papers)
     settings = inputs[0].experiment.spec.simulation or SimulationSpec()
     settings = replace(settings, test_inputs=None, runs=min(settings.runs, MOST_CLAIM_RUNS))
-    return Audit(verdicts, of_papers, _findings(Simulator(settings, resources)), settings)
+    return Audit(verdicts, of_papers, _findings(Simulator(settings)), settings)
 
 
-def _verdicts(given: CheckInput, resources: Resources) -> Iterator[Verdict]:
+def _verdicts(given: CheckInput) -> Iterator[Verdict]:
     """Judge a spec's simulation, its saved table and its data, as far as it has them."""
     experiment, spec = given.experiment, given.experiment.spec
     has_nothing_else = not experiment.data and not given.saved
     if given.is_simulated and (experiment.tables or has_nothing_else):  # tables of points to run
         fault = wrong_curve(spec) if given.is_of_papers else ""
-        yield Verdict(spec, "simulation", list(_check_runs(experiment, resources)), fault)
+        yield Verdict(spec, "simulation", list(_check_runs(experiment)), fault)
     if given.saved:
         fault = saved_table.wrong_theory(experiment, given.saved)
         saved = list(saved_table.saved_points(experiment, given.saved))
-        yield Verdict(spec, "saved table", _check_saved(given, saved, resources), fault)
+        yield Verdict(spec, "saved table", _check_saved(given, saved), fault)
     if experiment.data:
         data = list(with_known_means(spec, experiment.data))
-        yield Verdict(spec, "data", list(check_values(spec, data, resources)))
+        yield Verdict(spec, "data", list(check_values(spec, data)))
 
 
-def _check_saved(given: CheckInput, saved: list[Points], resources: Resources) -> list[Check]:
+def _check_saved(given: CheckInput, saved: list[Points]) -> list[Check]:
     """Check a saved result's simulated points, without simulating them again if they agree."""
     experiment, spec = given.experiment, given.experiment.spec
     tables = list(with_known_means(spec, saved))
     if all(map(has_known_mean, tables)):
-        checks = list(check_values(spec, tables, resources))
+        checks = list(check_values(spec, tables))
         if Verdict(spec, "saved table", checks).outcome == AGREES:
             return checks
     # The runs give more to test than the file does, so use them if they repeat its numbers.
     if not given.is_simulated:
-        simulate([experiment], resources)
+        simulate([experiment])
     if saved_table.is_reproduced(experiment, saved):
-        return list(_check_runs(experiment, resources))
-    return list(check_values(spec, tables, resources))
+        return list(_check_runs(experiment))
+    return list(check_values(spec, tables))
 
 
-def _check_runs(experiment: Experiment, resources: Resources) -> Iterator[Check]:
+def _check_runs(experiment: Experiment) -> Iterator[Check]:
     """Check each point against its exact mean if it has one, and else with runs at a larger N."""
     spec, tables = experiment.spec, experiment.tables
     all_rows = np.arange(len(experiment.moments.runs))  # one row for each point, table after table
@@ -164,14 +163,14 @@ def _check_runs(experiment: Experiment, resources: Resources) -> Iterator[Check]
         for in_table, points in table.groupby([is_exact]):
             larger = None if is_exact[in_table].all() else two_sizes.plan_larger(spec, points)
             groups.append((points, rows[in_table], larger))
-    simulate([larger for _, _, larger in groups if larger is not None], resources)
+    simulate([larger for _, _, larger in groups if larger is not None])
     all_measured = estimates(experiment)
     all_shown = {name: experiment.estimate(name) for name in experiment.names}
     for points, rows, larger in groups:
         measured, shown = _take_rows(all_measured, rows), _take_rows(all_shown, rows)
         on_curve = points_on_curve(spec, points)
         if larger is None:
-            found = exact_mean.compare(spec, points, measured, resources)
+            found = exact_mean.compare(spec, points, measured)
             fault = exact_mean.wrong_limit(spec.model, points, on_curve, [c.name for c in found])
             yield Check(points, found, shown, on_curve, has_known_mean=True, wrong_limit=fault)
         else:

@@ -8,7 +8,6 @@ from ensemble_repro import predictions
 from ensemble_repro.checks import further_runs, reasons, statistics
 from ensemble_repro.checks.comparison import Comparison
 from ensemble_repro.checks.further_runs import NoRuns, plan_runs, resizable, resized, simulate
-from ensemble_repro.execution.resources import Resources
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Model, Points
 from ensemble_repro.runner.moments import Estimate
@@ -23,9 +22,7 @@ LIMIT_STEPS = 2e5
 RUNS_FACTOR, LEAST_RUNS_TIMES_N = 4, 5e4
 
 
-def compare(
-    spec: Spec, points: Points, measured: dict[str, Estimate], resources: Resources
-) -> list[Comparison]:
+def compare(spec: Spec, points: Points, measured: dict[str, Estimate]) -> list[Comparison]:
     """Compare the overlaps that the plotted observables are made of: R = r/l has no exact mean."""
     model, runs = spec.model, points.extras["runs"]
     plotted = spec.all_observables.measured_for(*spec.observables).values()
@@ -38,7 +35,7 @@ def compare(
     misses = np.any([abs(found[name].residuals) > limit for name in names], axis=0)  # by point
     misses &= _why_unsound(model, found, names, runs) == ""  # only testable points count
     if misses.any():
-        found = _with_rechecked_errors(spec, points, found, misses, resources)
+        found = _with_rechecked_errors(spec, points, found, misses)
     why_untestable = _why_unsound(model, found, names, runs)
     return [found[name]._replace(why_untestable=why_untestable) for name in names]
 
@@ -56,7 +53,7 @@ def _why_unsound(model: Model, found: dict[str, Comparison], names: list[str], r
 
 
 def _with_rechecked_errors(
-    spec: Spec, points: Points, found: dict[str, Comparison], misses: Array, resources: Resources
+    spec: Spec, points: Points, found: dict[str, Comparison], misses: Array
 ) -> dict[str, Comparison]:
     """Simulate again the points that miss their exact mean, and keep the larger standard error.
 
@@ -66,7 +63,7 @@ def _with_rechecked_errors(
     more_runs = max(RUNS_FACTOR * runs, int(LEAST_RUNS_TIMES_N / np.max(points["N"])))
     to_repeat = points.take(misses).with_extras(runs=more_runs)
     again = plan_runs(spec, spec.all_observables, names=(), points=to_repeat)
-    simulate([again], resources)
+    simulate([again])
     revised = {}
     for name, old in found.items():
         new_stderr = np.full(points.size, np.nan)

@@ -9,7 +9,6 @@ import numpy as np
 from ensemble_repro import predictions
 from ensemble_repro.checks import reasons
 from ensemble_repro.errors import InputError
-from ensemble_repro.execution.resources import Resources
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
@@ -49,10 +48,10 @@ def plan_runs(
         return NoRuns(reasons.REFUSED.format(error))
 
 
-def simulate(planned: Iterable[Planned], resources: Resources) -> None:
+def simulate(planned: Iterable[Planned]) -> None:
     """Run the simulations together, so that they share their draws and the cores."""
     measurements = [each for each in planned if isinstance(each, Measurement)]
-    list(simulate_all(measurements, resources))  # which works only as its items are taken
+    list(simulate_all(measurements))  # which works only as its items are taken
 
 
 def estimates(measurement: Measurement) -> dict[str, Estimate]:

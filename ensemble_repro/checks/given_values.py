@@ -9,7 +9,6 @@ from ensemble_repro.checks import reasons, statistics
 from ensemble_repro.checks.comparison import Check, Comparison
 from ensemble_repro.checks.further_runs import NoRuns, Planned, plan_runs, simulate
 from ensemble_repro.checks.plotted_curve import data_on_curve
-from ensemble_repro.execution.resources import Resources
 from ensemble_repro.kinds.columns import FILE_PRECISION
 from ensemble_repro.models import Points
 from ensemble_repro.runner.measurement import Measurement
@@ -33,13 +32,13 @@ def has_known_mean(points: Points) -> bool:
     return not np.isnan(points.extras["expected"]).all()
 
 
-def check_values(spec: Spec, tables: list[Points], resources: Resources) -> Iterator[Check]:
+def check_values(spec: Spec, tables: list[Points]) -> Iterator[Check]:
     """Compare a file's values with their known means, or else with our simulation at the same N.
 
     A table's `extras` are the columns `observable`, `value`, `stderr`, `runs` and `expected`.
     """
     plans = {n: _plan_our_runs(spec, each) for n, each in enumerate(tables) if _needs_runs(each)}
-    simulate(plans.values(), resources)
+    simulate(plans.values())
     for number, points in enumerate(tables):
         name, runs = points.extras["observable"], points.extras["runs"]
         given = Estimate(points.extras["value"], points.extras["stderr"])

@@ -1,17 +1,41 @@
-"""What the work of one command shares: its resources, its pool and the theory's answers so far.
+"""What the work of one command shares: where it is done, and the theory's answers so far.
 
-The theory is asked for in many places, so the session is not handed down to each. It is set for a
-block of code, and changes no number.
+Work is asked for in many places, so the session is not handed down to each. It is set for a block
+of code, and changes no number.
 """
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import NamedTuple
 
+from ensemble_repro.errors import InputError
 from ensemble_repro.execution.pool import Pool
-from ensemble_repro.execution.resources import Resources
 from ensemble_repro.kinds.numeric import Array
+
+
+@dataclass(frozen=True)
+class Resources:
+    """Where the work is done. None of this changes a number."""
+
+    jobs: int | None = None
+    scheduler: str | None = None
+    cache: bool = True
+    progress: Callable[[float], None] | None = None  # is told the share of the work that is done
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and not (isinstance(self.jobs, int) and self.jobs > 0):
+            raise InputError("needs a whole number of at least 1, or None for all cores", "jobs")
+
+    @property
+    def cores(self) -> int:
+        if self.jobs:
+            return self.jobs
+        if hasattr(os, "sched_getaffinity"):  # a batch job may be given only some of the cores
+            return len(os.sched_getaffinity(0))
+        return os.cpu_count() or 1
 
 
 class Session(NamedTuple):
@@ -24,13 +48,13 @@ _current: ContextVar[Session | None] = ContextVar("session", default=None)
 
 
 @contextmanager
-def session_with(given: Resources | None) -> Iterator[Resources]:
-    """Within this block, theory and drawing use these resources, and nothing is solved twice."""
+def session_with(given: Resources | None) -> Iterator[None]:
+    """Within this block, all work uses these resources, and no theory is solved twice."""
     resources = given or Resources()
     with closing(Pool(resources.cores)) as pool:
         token = _current.set(Session(resources, pool, {}))
         try:
-            yield resources
+            yield
         finally:
             _current.reset(token)
 

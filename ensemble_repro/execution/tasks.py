@@ -12,8 +12,7 @@ from typing import Protocol, TypeAlias
 
 from ensemble_repro.errors import ClusterError, InputError
 from ensemble_repro.execution.fingerprint import fingerprint, mismatch
-from ensemble_repro.execution.pool import Pool
-from ensemble_repro.execution.resources import Resources
+from ensemble_repro.execution.session import current_session
 from ensemble_repro.execution.store import Store, store_folder
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.status import SHOULD_STOP, STEPS_TAKEN, new_status
@@ -61,17 +60,18 @@ def perform(task: Task, status: Array, code: str) -> Array:
 
 
 def tables_of(
-    tasks: Iterable[Task], total_cost: float, resources: Resources, pool: Pool | None = None
+    tasks: Iterable[Task], total_cost: float, most_threads: int | None = None
 ) -> Generator[Array, None, None]:
     """Yield the table of each task in order, or raise its error in its turn.
 
-    Tasks that hold Python's lock need a pool. The others run in threads.
+    Compiled tasks run in at most `most_threads` threads. Without that, the session's pool is used.
     """
+    resources, pool, _ = current_session()
     store = Store(store_folder() if resources.cache else None)
     progress = _Progress(resources.progress, total_cost)
     least_tasks = WINDOW_TASKS // 4 if resources.scheduler else 2 * resources.cores
     began = time.monotonic()
-    with _submitting(resources, pool) as submit:
+    with _submitting(most_threads) as submit:
         window = _Window(iter(tasks), submit, store, least_tasks)
         try:
             while oldest := window.fill_and_get_oldest():
@@ -85,7 +85,12 @@ def tables_of(
                     continue
                 window.collect_one()
                 is_slow = time.monotonic() - began > SECONDS_BEFORE_WORKERS
-                if pool and is_slow and len(window.pending) > 1 and not resources.scheduler:
+                if (
+                    not most_threads
+                    and is_slow
+                    and len(window.pending) > 1
+                    and not resources.scheduler
+                ):
                     pool.start_workers(*WORKER_MODULES)
             progress.finish()
         finally:
@@ -94,17 +99,18 @@ def tables_of(
 
 
 @contextmanager
-def _submitting(resources: Resources, pool: Pool | None) -> Iterator[Submit]:
+def _submitting(most_threads: int | None) -> Iterator[Submit]:
     """Yield the `submit` of whatever does the work: a cluster, the pool, or new threads."""
+    resources, pool, _ = current_session()
     if resources.scheduler:
         from ensemble_repro.execution.cluster import cluster_executor
 
         with cluster_executor(resources.scheduler) as remote:
             yield remote.submit
-    elif pool:
+    elif not most_threads:
         yield pool.submit
     else:
-        threads = ThreadPoolExecutor(resources.cores)
+        threads = ThreadPoolExecutor(min(resources.cores, most_threads))
         try:
             yield threads.submit
         finally:

@@ -62,13 +62,13 @@ class TheoryTask:
 
 def answers(questions: Sequence[Question]) -> list[Array]:
     """Answer each question, computing only what the session lacks. Do not modify the arrays."""
-    resources, pool, known = current_session()
+    known = current_session().answers
     missing = {each.digest: each for each in questions if each.digest not in known}
     found = {digest: np.empty((each.height, len(each.rows))) for digest, each in missing.items()}
     planned = [(each, rows, task) for each in missing.values() for rows, task in _tasks(each)]
     if planned:
         tasks = [task for _, _, task in planned]
-        with closing(tables_of(tasks, sum(task.cost for task in tasks), resources, pool)) as tables:
+        with closing(tables_of(tasks, sum(task.cost for task in tasks))) as tables:
             for question, rows, _ in planned:
                 # If the task refuses one of its points, name that point as the user knows it.
                 with question.points.naming_refusals(), renumbering(question.rows[rows]):

@@ -13,7 +13,6 @@ from ensemble_repro.checks.audit import Audit, audit
 from ensemble_repro.checks.claims.findings import WRONG
 from ensemble_repro.checks.inputs import CheckInput
 from ensemble_repro.checks.verdict import AGREES, Verdict
-from ensemble_repro.execution.resources import Resources
 from ensemble_repro.kinds.columns import as_cell
 from ensemble_repro.reports.captions import caption_of
 from ensemble_repro.results.atomic_writes import ensure_writable, write_together
@@ -44,7 +43,7 @@ def _name(specs: Sequence[Spec], of_the_papers: bool) -> str:
 
 
 def write_report(
-    inputs: Sequence[CheckInput], with_claims: bool, folder: Path, force: bool, resources: Resources
+    inputs: Sequence[CheckInput], with_claims: bool, folder: Path, force: bool
 ) -> tuple[Audit, Path]:
     import jinja2  # here, so that the rest of the API need not load it
 
@@ -55,7 +54,7 @@ def write_report(
     expect_figures(len(specs))
     for given in inputs:
         given.experiment.solve()
-    found = audit(inputs, with_claims, resources)
+    found = audit(inputs, with_claims)
     results = [given.result() for given in inputs]
     drawing = [draw_soon(result, ["png"]) for result in results]
     pictures = [base64.b64encode(each.result()["png"]).decode() for each in drawing]

@@ -7,7 +7,6 @@ import numpy as np
 
 from ensemble_repro import predictions
 from ensemble_repro.errors import InputError, suggestion
-from ensemble_repro.execution.resources import Resources
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
@@ -56,9 +55,7 @@ class Simulation:
         return estimate_of_runs(self.values[observable])
 
 
-def simulate_each_run(
-    query: Query, runs: int, sampling: Sampling, resources: Resources
-) -> Simulation:
+def simulate_each_run(query: Query, runs: int, sampling: Sampling) -> Simulation:
     """Check and simulate the query's points, and return every run's values in its shape."""
     model, points, observables = query.model, query.points, query.observables
     limits.require(points.size, limits.SIMULATED_POINTS, "simulated points", "use fewer")
@@ -73,7 +70,7 @@ def simulate_each_run(
     advice = "use fewer runs, or a spec, which keeps only means"
     limits.require(memory, limits.MEMORY_BYTES, "bytes for each run's values", advice, "runs")
     constants = observables.constants(query.names, points)
-    table = overlaps_of_runs(requests, resources)  # [field, point, run]
+    table = overlaps_of_runs(requests)  # [field, point, run]
     overlaps, matrix_entries = np.split(table, [len(Overlaps._fields)])
 
     inputs = {name: each.of(Overlaps(*overlaps)) for name, each in model.measured.items()}

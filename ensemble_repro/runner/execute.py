@@ -13,7 +13,6 @@ from itertools import tee
 
 import numpy as np
 
-from ensemble_repro.execution.resources import Resources
 from ensemble_repro.execution.tasks import tables_of
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
@@ -72,19 +71,19 @@ class SimulationTask:
             yield replace(self, runs=self.runs[start : start + size])
 
 
-def overlaps_of_runs(requests: Sequence[Request], resources: Resources) -> Array:
+def overlaps_of_runs(requests: Sequence[Request]) -> Array:
     """Simulate a plan whose points have equally many runs, as [field, point, run]."""
     fields = max(request.trajectory.numbers_per_point for request in requests)
     size = sum(len(request.points) for request in requests)
     whole = np.empty((fields, size, requests[0].runs))
-    with closing(execute([requests], resources, each_run=True)) as finished:
+    with closing(execute([requests], each_run=True)) as finished:
         for _, points, runs, table in finished:
             whole[: len(table), points, runs.start : runs.stop] = table
     return whole
 
 
 def execute(
-    plans: Sequence[Sequence[Request]], resources: Resources, each_run: bool = False
+    plans: Sequence[Sequence[Request]], each_run: bool = False
 ) -> Generator[tuple[int, Array, range, Array], None, None]:
     """Yield a plan's index, some of its points, some of their runs, and a table of those.
 
@@ -94,12 +93,12 @@ def execute(
     if not merged:
         return
     task_memory = max(task.trajectory.memory(len(task.lanes)) for task, _ in merged)
-    jobs = max(1, min(resources.cores, 2 * limits.MEMORY_BYTES // task_memory))
+    most_at_once = max(1, 2 * limits.MEMORY_BYTES // task_memory)
     total_cost = sum(task.cost for task, _ in merged)
     # Pieces may be too many to list. One copy of their stream is run, and the other follows behind.
     to_run, to_read = tee((piece, readers) for task, readers in merged for piece in task.pieces())
     pieces = (piece for piece, _ in to_run)
-    with closing(tables_of(pieces, total_cost, replace(resources, jobs=jobs))) as tables:
+    with closing(tables_of(pieces, total_cost, most_at_once)) as tables:
         for (piece, readers), table in zip(to_read, tables, strict=True):
             for plan_index, wanted in readers.items():
                 lanes = np.array([lane for lane, _ in wanted])

@@ -7,7 +7,6 @@ import numpy as np
 
 from ensemble_repro import predictions
 from ensemble_repro.errors import InputError, Location
-from ensemble_repro.execution.resources import Resources
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Points
 from ensemble_repro.models.points import split_like
@@ -142,8 +141,8 @@ def warn_of_infinite_rates(measurement: Measurement, asked: Sequence[Points], wh
             return
 
 
-def run_spec(spec: Spec, resources: Resources) -> Result:
+def run_spec(spec: Spec) -> Result:
     experiment = Experiment(spec)
     experiment.solve()
-    [simulated] = simulate_all([experiment], resources)
+    [simulated] = simulate_all([experiment])
     return simulated.result()

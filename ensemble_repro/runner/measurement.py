@@ -9,7 +9,6 @@ from typing import TypeVar
 import numpy as np
 
 from ensemble_repro import predictions
-from ensemble_repro.execution.resources import Resources
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Points
 from ensemble_repro.models.points import joined
@@ -80,14 +79,12 @@ class Measurement:
 AnyMeasurement = TypeVar("AnyMeasurement", bound=Measurement)
 
 
-def simulate_all(
-    measurements: Sequence[AnyMeasurement], resources: Resources
-) -> Generator[AnyMeasurement, None, None]:
+def simulate_all(measurements: Sequence[AnyMeasurement]) -> Generator[AnyMeasurement, None, None]:
     """Fill in the moments, and yield each measurement as soon as its own are complete."""
     yield from (each for each in measurements if not each.requests)  # nothing to simulate
     plans = [each.requests for each in measurements]
     missing_runs = [sum(request.runs * len(request.points) for request in each) for each in plans]
-    with closing(execute(plans, resources)) as finished:
+    with closing(execute(plans)) as finished:
         for index, points, runs, summary in finished:
             measurements[index].moments.add(points, len(runs), summary)
             missing_runs[index] -= len(runs) * points.size

@@ -8,7 +8,6 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from ensemble_repro.execution.resources import Resources
 from ensemble_repro.results import files
 from ensemble_repro.results.atomic_writes import ensure_writable, real
 from ensemble_repro.results.overwriting import plan_pictures, plan_result
@@ -22,11 +21,7 @@ from ensemble_repro.spec.spec import Spec
 
 
 def publish(
-    specs: Sequence[Spec],
-    folder: Path,
-    formats: Sequence[str],
-    resources: Resources,
-    force: bool = False,
+    specs: Sequence[Spec], folder: Path, formats: Sequence[str], force: bool = False
 ) -> Iterator[list[Path]]:
     """Check everything, then run, draw and write. Yields each spec's files once they are whole."""
     folder, formats = files.read_folder(folder), files.read_formats(formats)
@@ -39,7 +34,7 @@ def publish(
     ensure_writable(path for outputs in outputs_of.values() for path in outputs.paths)
     for experiment in experiments:  # the theory may still refuse, so it goes first
         experiment.solve()
-    with closing(simulate_all(experiments, resources)) as simulated:
+    with closing(simulate_all(experiments)) as simulated:
         for count, experiment in enumerate(simulated, 1):
             outputs = outputs_of[experiment]
             result = files.with_saved_digits(experiment.result(), outputs)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from ensemble_repro import predictions
-from ensemble_repro.execution.resources import Resources
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.sections import by_name
@@ -26,11 +25,7 @@ from ensemble_repro.spec.values import Range, Sweep
 
 
 def side_by_side(
-    model: Model,
-    given: Mapping[str, Any],
-    define: Mapping[str, str],
-    only: Sequence[str],
-    resources: Resources,
+    model: Model, given: Mapping[str, Any], define: Mapping[str, str], only: Sequence[str]
 ) -> tuple[Points, list[Column]]:
     """Evaluate each combination of the values. A setting such as runs adds a simulation."""
     named = by_name(given, lambda key: find_name(key, tuple(SETTINGS)) or model.parameter(key).name)
@@ -45,7 +40,7 @@ def side_by_side(
     theory, exact_mean = query.theory(model.at_theory_size(points)), _exact_means(query)
     query.log_cautions()
     query.warn_of_idle_sweeps([*theory.values(), *exact_mean.values()], is_simulated=bool(settings))
-    simulated = _simulated(query, simulation, resources) if settings else {}
+    simulated = _simulated(query, simulation) if settings else {}
     columns = []
     for name, values in (predictions.chosen(model, points) | theory).items():
         columns.append(Column(name, "theory", value=values.tolist()))
@@ -78,7 +73,7 @@ def _exact_means(query: Query) -> dict[str, Array]:
     return {name: values for name, values in found.items() if not np.isnan(values).all()}
 
 
-def _simulated(query: Query, simulation: SimulationSpec, resources: Resources) -> dict[str, Array]:
+def _simulated(query: Query, simulation: SimulationSpec) -> dict[str, Array]:
     """Return [means, standard errors] for each observable, NaN where the best rate is infinite."""
     points = query.points.with_extras(runs=simulation.runs)
     measurement = Measurement(query.observables, query.names, [points], simulation.sampling)
@@ -86,7 +81,7 @@ def _simulated(query: Query, simulation: SimulationSpec, resources: Resources) -
         warn_of_infinite_rates(measurement, [points], query.model.name)
     if not (measurement.names and measurement.tables):
         return {}
-    [measurement] = simulate_all([measurement], resources)
+    [measurement] = simulate_all([measurement])
     is_simulated = predictions.has_finite_rate(query.model, points)
     found = {name: np.full((2, points.size), np.nan) for name in measurement.names}
     for name, mean_and_error in found.items():

@@ -7,13 +7,13 @@ import pytest
 from ensemble_repro.cli.checks import print_finding
 from scipy import stats
 
-from ensemble_repro import Resources, simulate
+from ensemble_repro import simulate
 from ensemble_repro.checks import audit
 from ensemble_repro.checks.claims.findings import Case, Claim, Corrected, ExpectedToFail, Finding
 from ensemble_repro.checks.claims.quantities import Quantity, Simulator
 from ensemble_repro.spec.spec import SimulationSpec
 
-SIMULATOR = Simulator(SimulationSpec(), Resources())
+SIMULATOR = Simulator(SimulationSpec())
 
 
 def test_a_verdict_follows_from_the_numbers_and_not_from_the_label():

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from ensemble_repro.execution.resources import Resources
 from ensemble_repro.kinds.numeric import Real
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.models import Point
@@ -60,7 +59,6 @@ class Simulator:
     """Computes and simulates an observable or an overlap, by name, at a model's parameters."""
 
     settings: SimulationSpec
-    resources: Resources
 
     def measure(self, model: str, name: str, *, t: float, **parameters: Any) -> Quantity:
         return self.at_times(model, name, t=[t], **parameters)[0]
@@ -77,7 +75,7 @@ class Simulator:
         _, as_simulated, _ = read_points(model_name, parameters | simulated_at)
         runs = self.settings.runs
         requests = plan(model, as_simulated, runs, self.settings.sampling)
-        each_run = overlaps_of_runs(requests, self.resources)  # as [overlap, time, run]
+        each_run = overlaps_of_runs(requests)  # as [overlap, time, run]
         total = each_run.sum(axis=-1)
         value_of = attrgetter(name) if name in Overlaps._fields else model.measured[name].of
         theory = value_of(expected_overlaps(model, as_claimed))
