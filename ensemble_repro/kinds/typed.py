@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from numbers import Real
@@ -69,11 +69,22 @@ def entries_of(value: Any) -> list[Any]:
 class Kind(Protocol):
     """What a key may hold."""
 
-    def read(self, value: object) -> Any:
+    def read(self, value: object, /) -> Any:
         """Return what the value means, or raise InputError."""
 
     def json_schema(self) -> dict[str, Any]:
         """Describe the values for editors."""
+
+
+@dataclass(frozen=True)
+class ReadBy:
+    """A kind of value that a function reads. Editors check its `schema`, if it has one."""
+
+    read: Callable[[Any], Any]
+    schema: dict[str, Any] = field(default_factory=dict)
+
+    def json_schema(self) -> dict[str, Any]:
+        return self.schema
 
 
 @dataclass(frozen=True)
