@@ -1,7 +1,7 @@
 """The Python interface. docs/python.md is its manual."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.execution.fingerprint import fingerprint
 from ensemble_repro.execution.session import Resources, session_with
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.models import Model
 from ensemble_repro.plotting.embedding import draw as draw
 from ensemble_repro.plotting.embedding import notebook_picture
 from ensemble_repro.reports.page import write_report
@@ -55,15 +56,21 @@ def theory(
     with session_with(Resources(jobs=1, cache=False)):
         points, found = query.points, query.theory(query.points)
         if points.is_finite_size.all():
-            found = {name: values for name, values in found.items() if not np.isnan(values).all()}
-        if not found.keys() & query.model.measured:
-            raise InputError("no exact mean is known here; leave N out, or use simulate", "N")
+            found = _with_known_means(found, query.model)
         query.log_cautions()
         query.warn_of_idle_sweeps(list(found.values()))
         found |= predictions.chosen(query.model, points)
         if not points.is_finite_size.any():
             found |= predictions.matrices(query.model, points)
     return {name: query.shaped(values) for name, values in found.items()}
+
+
+def _with_known_means(found: dict[str, Array], model: Model) -> dict[str, Array]:
+    """Drop the observables that have no exact mean, and refuse if no measured one is left."""
+    known = {name: values for name, values in found.items() if not np.isnan(values).all()}
+    if not any(name in model.measured for name in known):
+        raise InputError("no exact mean is known here; leave N out, or use simulate", "N")
+    return known
 
 
 def simulate(
@@ -98,15 +105,16 @@ def run(
     *,
     theory_only: bool = False,
     data: StrPath | None = None,
-    data_columns: str | Sequence[str] | None = None,
     resources: Resources | None = None,
     **changes: Any,
 ) -> Result:
-    """Run a spec: a file, a bundled name or a mapping. Other keywords act like `--set`."""
+    """Run a spec: a file, a bundled name or a mapping. Other keywords act like `--set`.
+
+    `data` is a file of your own points, and `data_columns` names its columns.
+    """
     found = [_parsed(spec)] if isinstance(spec, Mapping) else find([spec])
     if len(found) > 1:
         raise InputError(f"{spec} names {len(found)} specs; give one, such as {found[0].name}")
-    changes = _with_columns(changes, data_columns)
     [changed] = change_all(found, changes, theory_only, Path(data) if data else None)
     with session_with(resources):
         return run_spec(changed)
@@ -115,14 +123,12 @@ def run(
 def check(
     *specs: StrPath | Mapping[str, Any],
     data: StrPath | None = None,
-    data_columns: str | Sequence[str] | None = None,
     resources: Resources | None = None,
     **changes: Any,
 ) -> Audit:
     """Judge specs or saved results; without any, the eleven figures and the papers' claims."""
     with session_with(resources):
-        judged = _check_inputs(specs, _with_columns(changes, data_columns), data)
-        return audit(judged, with_claims=not specs)
+        return audit(_check_inputs(specs, changes, data), with_claims=not specs)
 
 
 def report(
@@ -130,20 +136,15 @@ def report(
     folder: StrPath = "figures",
     force: bool = False,
     data: StrPath | None = None,
-    data_columns: str | Sequence[str] | None = None,
     resources: Resources | None = None,
     **changes: Any,
 ) -> Path:
     """Write what `check` finds, with the figures, as one HTML page. Returns its path."""
     with session_with(resources):
-        judged = _check_inputs(specs, _with_columns(changes, data_columns), data)
+        judged = _check_inputs(specs, changes, data)
         with_claims = not specs
         _, path = write_report(judged, with_claims, Path(folder), force)
         return path
-
-
-def _with_columns(changes: dict[str, Any], data_columns: object) -> dict[str, Any]:
-    return changes if data_columns is None else changes | {"data_columns": data_columns}
 
 
 def _parsed(spec: Mapping[str, Any]) -> Spec:

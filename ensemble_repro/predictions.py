@@ -1,33 +1,33 @@
 """A model's theory at many points. To tune is to replace `optimal` by the best number."""
 
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
 from ensemble_repro.errors import renumbering
-from ensemble_repro.execution.theory_tasks import Question, answers
+from ensemble_repro.execution.theory_tasks import Question, answer, answers
 from ensemble_repro.kinds.columns import object_array
 from ensemble_repro.kinds.formula import names_in
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.kinds.tuned import CHOSEN_PREFIX, CHOSEN_WEIGHTS, Tuned
-from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.learning.rules.from_formula import FormulaRule
-from ensemble_repro.models import MODELS, Model, Points
+from ensemble_repro.models import Model, Points
 from ensemble_repro.models.tuned_points import alike_in_tuning, with_tuned
 from ensemble_repro.theories.base import learners
-from ensemble_repro.theories.chunks import chunks, overlap_table
-from ensemble_repro.theories.selection import theory_of, where_chosen
-from ensemble_repro.tuning.best_numbers import TRIALS, Untuned, best_numbers
-from ensemble_repro.tuning.weights import weights_of
+from ensemble_repro.theories.chunks import chunks, given_weights, overlap_table
+from ensemble_repro.theories.selection import at_theory_size, known_theory, theory_of
+from ensemble_repro.tuning.best_numbers import TRIALS, Untuned, best_numbers, is_cheap
+from ensemble_repro.tuning.weights import optimal_count, optimal_weights
 
 # A solver's steps turn on the last digit, and under a formula it is held to fewer digits.
 FORMULA_ACCURACY = 1e-5
 # A search by closed forms is cut into tasks of this many points, which bounds its arrays.
 SEARCHED_AT_ONCE = 5000
-FIELDS = len(Overlaps._fields)
+OVERLAPS = len(Overlaps._fields)
+
+Search = tuple[tuple[str, ...], Question]  # the names that it tunes, and the question for them
 
 
 def tuned(model: Model, points: Points) -> Points:
@@ -38,42 +38,44 @@ def tuned(model: Model, points: Points) -> Points:
 def tuned_together(model: Model, curves: Sequence[Points]) -> list[Points]:
     """Tune several tables side by side. Each remembers its tuned copy, in `points.built`."""
     key = model, "tuned"
-    distinct = {id(points): points for points in curves}.values()
-    untuned = [points for points in distinct if points.tuned_names and key not in points.built]
+    untuned = [points for points in curves if points.tuned_names and key not in points.built]
     searches = [list(_searches(model, points)) for points in untuned]
-    found = iter(answers([search for each in searches for _, search in each]))  # in that order
-    for points, its_searches in zip(untuned, searches, strict=True):
-        numbers = {name: points.numbers(name).copy() for name in points.tuned_names}
-        for names, search in its_searches:
-            for name, values in zip(names, next(found), strict=True):
-                numbers[name][search.rows] = values
-        chosen_points = with_tuned(points, numbers)
-        for _, ensemble in model.ensembles(chosen_points):
-            ensemble.check()
-        points.built[key] = chosen_points
+    answers([question for of_table in searches for _, question in of_table])  # all at once
+    for points, of_table in zip(untuned, searches, strict=True):
+        points.built[key] = _with_best_numbers(model, points, of_table)
     return [points.built.get(key, points) for points in curves]
 
 
-def _searches(model: Model, points: Points) -> Iterator[tuple[tuple[str, ...], Question]]:
-    """Yield the searches that the points need, each with the names that it finds."""
+def _with_best_numbers(model: Model, points: Points, searches: Iterable[Search]) -> Points:
+    """Put the searches' answers into the points, and check what that makes of them."""
+    numbers = {name: points.numbers(name).copy() for name in points.tuned_names}
+    for names, question in searches:
+        for name, best in zip(names, answer(question), strict=True):
+            numbers[name][question.rows] = best
+    points = with_tuned(points, numbers)
+    for _, ensemble in model.ensembles(points):
+        ensemble.check()
+    return points
+
+
+def _searches(model: Model, points: Points) -> Iterator[Search]:
+    """Yield a search for each set of points that tune the same names."""
     # The search is the same at every N, unless a formula that it changes reads N.
-    sized = points if "N" in names_in(tuple(points.values())) else model.at_theory_size(points)
-    for rows, alike in alike_in_tuning(sized):
-        if not alike.tuned_names:
-            continue
-        task_group = np.empty(alike.size, dtype=int)  # points of one group are searched together
-        for some, built in model.ensembles(alike):
-            ensemble, theory = where_chosen(built)
-            is_cheap = theory.is_closed_form and not ensemble.brothers.is_optimal
-            block = some // SEARCHED_AT_ONCE
-            task_group[some] = block if is_cheap else learners(ensemble, len(some))
-        built_in = MODELS[model.name].parameters
-        names = tuple(sorted(n for n in alike if n in built_in or model.parameters[n].is_variable))
-        untuned = Untuned(model.name, names, batches.Numbers(alike[name] for name in names))
-        count = len(alike.tuned_names)
-        calls = (TRIALS // 2) ** count  # of the theory, roughly, for the progress bar
-        question = Question(best_numbers, untuned, count, task_group, points, rows, calls)
-        yield alike.tuned_names, question
+    reads_N = "N" in names_in(tuple(points.values()))
+    for rows, alike in alike_in_tuning(points if reads_N else model.at_theory_size(points)):
+        if names := alike.tuned_names:
+            untuned, groups = Untuned.of(model, alike), _searched_together(model, alike)
+            calls = (TRIALS // 2) ** len(names)
+            yield names, Question(best_numbers, untuned, len(names), groups, points, rows, calls)
+
+
+def _searched_together(model: Model, points: Points) -> Array:
+    """Number the points' groups: long runs of points if the theory is cheap, else like learners."""
+    groups = np.empty(points.size, dtype=int)
+    for rows, ensemble in model.ensembles(points):
+        large = at_theory_size(ensemble)
+        groups[rows] = rows // SEARCHED_AT_ONCE if is_cheap(large) else learners(large, len(rows))
+    return groups
 
 
 def ensembles(model: Model, points: Points) -> Iterator[tuple[Array, Ensemble]]:
@@ -91,63 +93,47 @@ def at_each_point(model: Model, points: Points, function: Callable[[Ensemble], R
 
 def solve_together(model: Model, curves: Sequence[Points]) -> None:
     """Compute the costly theory of several curves side by side. The session remembers it."""
-    questions = [
-        ask(ensemble, points, rows)
-        for points, with_numbers in zip(curves, tuned_together(model, curves), strict=True)
-        for rows, ensemble in model.ensembles(with_numbers)
-        for ask in (_question_of_overlaps, _question_of_stability)
-    ]
+    questions = []
+    for points, with_numbers in zip(curves, tuned_together(model, curves), strict=True):
+        for rows, ensemble in model.ensembles(with_numbers):
+            questions.append(_question_of_overlaps(ensemble, points, rows))
+            questions.append(_question_of_stability(ensemble, points, rows))
     answers([each for each in questions if each])
 
 
 def _question_of_overlaps(ensemble: Ensemble, points: Points, rows: Array) -> Question | None:
     """Ask for the overlaps, with any optimal weights below them. Closed forms need no task."""
-    theory, weight_count = theory_of(ensemble), _optimal_weight_count(ensemble)
-    if not theory or (theory.is_closed_form and not weight_count):
+    if not theory_of(ensemble) or is_cheap(ensemble):
         return None
-    height, which_learner = FIELDS + weight_count, learners(ensemble, len(rows))
-    return Question(_overlaps_and_weights, ensemble, height, which_learner, points, rows)
-
-
-def _optimal_weight_count(ensemble: Ensemble) -> int:
-    brothers = ensemble.brothers
-    return int(brothers.count) if brothers.is_optimal and brothers.count < math.inf else 0
+    numbers, groups = OVERLAPS + optimal_count(ensemble), learners(ensemble, len(rows))
+    return Question(_overlaps_and_weights, ensemble, numbers, groups, points, rows)
 
 
 def _overlaps_and_weights(ensemble: Ensemble, size: int) -> Array:
-    """Compute the overlaps as [field, point], with a further row for each optimal weight."""
-    weights: list[Array] = []  # noted as each part of the batch needs them, so as to solve once
-
-    def find_and_note_weights(part: Ensemble) -> Array | None:
-        found = weights_of(part)
-        if found is not None:
-            weights.append(found)
-        return found
-
-    table = overlap_table(ensemble, size, find_and_note_weights)
-    if not _optimal_weight_count(ensemble):
-        return table
-    return np.vstack([table, np.hstack(weights) + np.zeros(size)])
+    """Compute the overlaps as [overlap, point], with a further row for each optimal weight."""
+    best = optimal_weights(ensemble, size)
+    table = overlap_table(ensemble, size, best)
+    return table if best is None else np.vstack([table, best])
 
 
 def weights(ensemble: Ensemble, points: Points, rows: Array) -> Array | None:
     """Compute a batch's weights as [brother, point], or None for infinitely many brothers."""
-    if not _optimal_weight_count(ensemble):
-        return weights_of(ensemble)
-    question = _question_of_overlaps(where_chosen(ensemble)[0], points, rows)
+    if not optimal_count(ensemble):
+        return given_weights(ensemble)
+    question = _question_of_overlaps(at_theory_size(ensemble), points, rows)
     assert question
-    return answers([question])[0][FIELDS:]
+    return answer(question)[OVERLAPS:]  # the rows below the overlaps
 
 
 def expected_overlaps(model: Model, points: Points) -> Overlaps:
     """Compute the theory where N is infinite, and elsewhere the exact mean or else NaN."""
-    table = np.empty((FIELDS, points.size))
+    table = np.empty((OVERLAPS, points.size))
     for rows, ensemble in ensembles(model, points):
         if question := _question_of_overlaps(ensemble, points, rows):
-            found = answers([question])[0][:FIELDS].copy()
+            found = answer(question)[:OVERLAPS].copy()
         else:
             with points.naming_refusals(), renumbering(rows):
-                found = overlap_table(ensemble, len(rows), weights_of)
+                found = overlap_table(ensemble, len(rows))
         if len(rows) == points.size:  # a large table is not worth copying
             return Overlaps(*found)
         table[:, rows] = found
@@ -180,7 +166,7 @@ def chosen(model: Model, points: Points) -> dict[str, Array]:
         has_best = points.is_tuned(name) & ~_takes_no_step(model, points)
         found[CHOSEN_PREFIX + name] = np.where(has_best, tuned(model, points)[name], np.nan)
     for rows, ensemble in ensembles(model, points):
-        if _optimal_weight_count(ensemble):
+        if optimal_count(ensemble):
             by_point = np.asarray(weights(ensemble, points, rows)).T.tolist()
             column = found.setdefault(CHOSEN_WEIGHTS, np.full(points.size, None))
             column[rows] = object_array([tuple(each) for each in by_point])
@@ -189,67 +175,65 @@ def chosen(model: Model, points: Points) -> dict[str, Array]:
 
 def _takes_no_step(model: Model, points: Points) -> Array:
     """Tell where a positive time is too short for one mini-batch, so that no value is best."""
-    takes_none = np.zeros(points.size, dtype=bool)
-    for rows, ensemble in ensembles(model, points):
-        if ensemble.spectra:
-            takes_none[rows] = ensemble.takes_no_step
-    return takes_none
+    return at_each_point(model, points, lambda each: bool(each.spectra) & each.takes_no_step) == 1
 
 
 def has_finite_rate(model: Model, points: Points) -> Array:
     """Tell which points a run can have. Where the error falls for ever, the best rate is inf."""
-    return np.asarray(np.isfinite(at_each_point(model, points, lambda ensemble: ensemble.eta)))
+    return np.isfinite(at_each_point(model, points, lambda ensemble: ensemble.eta))
 
 
 def cautions(model: Model, curves: Sequence[Points]) -> list[str]:
     """List what a user must know to read the theory rightly, each at the first point concerned."""
     found: dict[str, str] = {}
     for points in curves:
-        for rows, ensemble in ensembles(model, points):
-            question = _question_of_stability(ensemble, points, rows)
-            if question and (is_unstable := answers([question])[0][0]).any():
-                text = where_chosen(ensemble)[1].caution
-                found.setdefault(text, points.at_place(rows[is_unstable.argmax()], text))
-        for name, row in _stopped_at_an_end(model, points):
-            text = f"the best {name} is at an end of its range; widen that, if it can go further"
+        for text, row in *_unstable_points(model, points), *_bests_at_an_end(model, points):
             found.setdefault(text, points.at_place(row, text))
     return list(found.values())
 
 
-def _stopped_at_an_end(model: Model, points: Points) -> Iterator[tuple[str, int]]:
-    """Yield each tuned name and row whose best value is an end of the range, other than 0."""
+def _bests_at_an_end(model: Model, points: Points) -> Iterator[tuple[str, int]]:
+    """Yield a caution and a row wherever the best value is an end of its range, other than 0."""
     for name in points.tuned_names:
+        text = f"the best {name} is at an end of its range; widen that, if it can go further"
         best_values = tuned(model, points).array(name)
         for row, (typed, best) in enumerate(zip(points.array(name), best_values, strict=True)):
             if isinstance(typed, Tuned) and best != 0 and best in typed.optimal:
-                yield name, row
+                yield text, row
+
+
+def _unstable_points(model: Model, points: Points) -> Iterator[tuple[str, int]]:
+    """Yield a caution and a row where the theory stays at a fixed point that any run leaves."""
+    for rows, ensemble in ensembles(model, points):
+        if question := _question_of_stability(ensemble, points, rows):
+            [is_unstable] = answer(question)
+            if is_unstable.any():
+                yield known_theory(at_theory_size(ensemble)).caution, rows[is_unstable.argmax()]
 
 
 def _question_of_stability(ensemble: Ensemble, points: Points, rows: Array) -> Question | None:
-    """Ask where the theory stays at an unstable fixed point, which simulated runs would leave."""
-    large, theory = where_chosen(ensemble)
-    if not theory.unstable_rests or large.rule.averages:  # no named rule of one unit has any
+    """Ask for unstable fixed points, which only a network or a typed rule can have."""
+    if not (ensemble.is_network or isinstance(ensemble.rule, FormulaRule)):
         return None
-    return Question(_first_unstable_rest, large, 1, learners(large, len(rows)), points, rows)
+    large = at_theory_size(ensemble)
+    return Question(_mark_first_unstable, large, 1, learners(large, len(rows)), points, rows)
 
 
-def _first_unstable_rest(ensemble: Ensemble, size: int) -> Array:
-    """Give a row of zeros, with a 1 at the first point that sits at an unstable fixed point."""
-    marks, theory = np.zeros((1, size)), where_chosen(ensemble)[1]
+def _mark_first_unstable(ensemble: Ensemble, size: int) -> Array:
+    """Give a table of one row: 1 for the first point at an unstable fixed point, and else 0."""
+    marks, theory = np.zeros((1, size)), known_theory(ensemble)
     assert theory.unstable_rests
     for rows, part in chunks(theory, ensemble, size):
-        its_marks = marks[0, rows]  # a view
-        first = next(theory.unstable_rests(part, len(its_marks)), None)
-        if first is not None:
-            its_marks[first] = 1
-            break
+        for row_in_part in theory.unstable_rests(part, rows.stop - rows.start):
+            marks[0, rows.start + row_in_part] = 1
+            return marks
     return marks
 
 
 def resolution(model: Model, points: Points) -> float:
     """Return the smallest difference that the theory can resolve in a value near 0."""
     _, ensemble = next(model.ensembles(points.take([0])))
-    return where_chosen(ensemble)[1].resolution
+    return known_theory(at_theory_size(ensemble)).resolution
 
 
 def relative_accuracy(model: Model, curves: Sequence[Points]) -> float:
@@ -260,16 +244,13 @@ def relative_accuracy(model: Model, curves: Sequence[Points]) -> float:
 
 def matrices(model: Model, points: Points) -> dict[str, Array]:
     """Compute a network's R and Q as [point, unit, unit], if all the points have one shape."""
-    found: dict[str, Array] = {}
+    shapes = {(each.units, each.teachers.units) for _, each in ensembles(model, points)}
+    units, teacher_units = shapes.pop()
+    R, Q = np.empty((points.size, units, teacher_units)), np.empty((points.size, units, units))
     for rows, ensemble in ensembles(model, points):
-        at_large_N, theory = where_chosen(ensemble)
-        if not theory.matrices:
+        theory = known_theory(ensemble)
+        if shapes or not theory.matrices:  # there are other shapes, or it is no network
             return {}
-        for part_rows, part in chunks(theory, at_large_N, len(rows)):
-            R, Q, _ = theory.matrices(part, weights_of(part))
-            for name, each in {"R_matrix": R, "Q_matrix": Q}.items():
-                whole = found.setdefault(name, np.empty((points.size, *each.shape[1:])))
-                if whole.shape[1:] != each.shape[1:]:
-                    return {}
-                whole[rows[part_rows]] = each
-    return found
+        for some, part in chunks(theory, ensemble, len(rows)):
+            R[rows[some]], Q[rows[some]], _ = theory.matrices(part, given_weights(part))
+    return {"R_matrix": R, "Q_matrix": Q}

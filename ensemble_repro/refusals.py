@@ -1,6 +1,8 @@
-"""Refusing points that are impossible or too much work, before any of the theory is computed."""
+"""Refusing points that are impossible or too much work, before any of the theory is computed.
 
-import math
+Work is counted in "terms": the terms of the theory's sums, or what takes as long as so many.
+"""
+
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
@@ -14,54 +16,63 @@ from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.models import Model, Points
 from ensemble_repro.models.formulas import has_formula
 from ensemble_repro.models.tuned_points import with_trial_numbers
-from ensemble_repro.theories.selection import theory_of, where_chosen
+from ensemble_repro.theories.selection import at_theory_size, known_theory, theory_of
 from ensemble_repro.tuning.best_numbers import TRIALS
+from ensemble_repro.tuning.weights import optimal_count
 
 # What a call to the formulas costs before it has any points.
 BATCH_TERMS = 10_000
 # How many points of each curve are tried, to tell whether a refusal is true of all of them.
 TRIED_POINTS = 12
 
+Test = Callable[[Points], None]  # which raises an InputError to refuse the points
 
-def require_each(test: Callable[[Points], None], curves: Sequence[Points]) -> None:
+
+def require_each(test: Test, curves: Sequence[Points]) -> None:
     """Run a test that may refuse. Name the first refused point, unless all are refused alike."""
-
-    def refusal(points: Points) -> InputError | None:
-        try:
-            test(points)
-        except InputError as error:
-            return error
-        return None
-
     for points in curves:
-        error = refusal(points)
-        if error is None:
-            continue
-        rows = np.arange(points.size)
-        while len(rows) > 1:  # find the first refused point by halving
-            early, late = np.array_split(rows, 2)
-            rows = early if refusal(points.take(early)) else late
-        its_error = refusal(points.take(rows))
-        if its_error is None:  # the points are refused only together
-            raise error
-        samples = (each.take([row]) for each in curves for row in _spread_over(each.size))
-        if all(str(refusal(each)) == str(its_error) for each in samples):
-            raise its_error
-        raise InputError(points.at_place(rows[0], its_error.reason), its_error.key)
+        if error := _refusal(test, points):
+            row = _first_refused_row(test, points)
+            of_row = _refusal(test, points.take([row]))
+            if of_row is None or _are_all_refused_alike(test, curves, of_row):
+                raise of_row or error  # the second if the points are refused only together
+            raise InputError(points.at_place(row, of_row.reason), of_row.key)
 
 
-def _spread_over(size: int) -> list[int]:
-    return [int(row) for row in np.linspace(0, size - 1, min(size, TRIED_POINTS))]
+def _refusal(test: Test, points: Points) -> InputError | None:
+    try:
+        test(points)
+    except InputError as error:
+        return error
+    return None
+
+
+def _first_refused_row(test: Test, points: Points) -> int:
+    """Find the first point that the test refuses, by halving."""
+    rows = np.arange(points.size)
+    while len(rows) > 1:
+        early, late = np.array_split(rows, 2)
+        rows = early if _refusal(test, points.take(early)) else late
+    return int(rows[0])
+
+
+def _are_all_refused_alike(test: Test, curves: Sequence[Points], error: InputError) -> bool:
+    """Tell whether a few points, spread over each curve, all get this same error."""
+    for points in curves:
+        for row in np.linspace(0, points.size - 1, min(points.size, TRIED_POINTS), dtype=int):
+            if str(_refusal(test, points.take([row]))) != str(error):
+                return False
+    return True
 
 
 def check(model: Model, curves: Sequence[Points]) -> None:
     """Refuse impossible points, and more work than the limit."""
-    terms = 0.0  # of the theory's sums, as a measure of the work so far
+    terms = 0.0
     for points in curves:
-        # Sorting very many points into batches takes seconds, so count the brothers first.
-        counts = [points[name] for name in points if model.parameters[name].counts == "brothers"]
-        brothers = sum(np.sum(count, where=np.isfinite(count)) for count in counts)
-        _require_terms(terms + brothers)
+        # Sorting very many points into batches takes seconds, and each brother is at least a term.
+        for name in points:
+            if model.parameters[name].counts == "brothers":
+                _require_terms(terms + np.sum(points[name], where=np.isfinite(points[name])))
         trials = TRIALS ** len(points.tuned_names)  # a search for the best values repeats the work
         for rows, ensemble in _checked_batches(model, points, curves):
             terms += BATCH_TERMS + _terms(ensemble, len(rows)) * trials
@@ -92,8 +103,9 @@ def _require_possible(model: Model, points: Points) -> None:
         for _, ensemble in model.ensembles(with_numbers):
             _check_ensemble(ensemble)
     except InputError as error:
-        refused = points.array(error.key)[0] if error.key else None
-        if isinstance(refused, Tuned) or has_formula(refused):  # a range, or a formula of one
+        typed = points.array(error.key or "")[0]  # this message is shown only for a single point
+        follows_tuned_number = has_formula(typed)  # every other formula has been worked out
+        if isinstance(typed, Tuned) or follows_tuned_number:
             reason = f"narrow the tuned range, since its middle is refused: {error.reason}"
             raise InputError(reason, error.key) from None
         raise
@@ -102,14 +114,12 @@ def _require_possible(model: Model, points: Points) -> None:
 def _check_ensemble(ensemble: Ensemble) -> None:
     """Refuse an ensemble that cannot exist, or that has no theory."""
     ensemble.check()
-    large, theory = where_chosen(ensemble)
-    theory.check(large)
+    large = at_theory_size(ensemble)
+    known_theory(large).check(large)
 
 
 def _terms(ensemble: Ensemble, size: int) -> float:
     """Estimate the work of one call of the theory, with that of any optimal weights."""
-    theory, brothers = theory_of(ensemble), ensemble.brothers
-    terms = theory.terms(ensemble, size) if theory else size
-    if brothers.is_optimal and brothers.count < math.inf:
-        terms += size * (500 + 10 * brothers.count**2)  # the rough cost of finding weights
-    return terms
+    theory, count = theory_of(ensemble), optimal_count(ensemble)
+    for_weights = size * (500 + 10 * count**2) if count else 0  # roughly
+    return (theory.terms(ensemble, size) if theory else size) + for_weights

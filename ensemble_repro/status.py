@@ -1,8 +1,7 @@
 """Two numbers through which another thread watches a task, and stops it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable
+from contextvars import ContextVar, copy_context
 
 import numpy as np
 
@@ -24,14 +23,11 @@ def new_status() -> Array:
     return np.zeros(2, dtype=np.int64)
 
 
-@contextmanager
-def watched_through(status: Array) -> Iterator[None]:
-    """Make this the status of the theory that the present thread computes."""
-    token = _current.set(status)
-    try:
-        yield
-    finally:
-        _current.reset(token)
+def call_watched(function: Callable[[], Array], status: Array) -> Array:
+    """Call a function of the theory, whose `advance` then reports to this status."""
+    context = copy_context()
+    context.run(_current.set, status)
+    return context.run(function)
 
 
 def current_status() -> Array:

@@ -6,6 +6,7 @@ Each is a file of a checksum and raw numbers. There is no index to damage and no
 import hashlib
 import logging
 import os
+import random
 import secrets
 from contextlib import suppress
 from pathlib import Path
@@ -17,7 +18,7 @@ from ensemble_repro.kinds.numeric import Array
 
 SIZE_LIMIT = 2**30
 BLOCK_BYTES = 4096  # what the smallest file takes on disk
-TRIMS_PER_LIMIT = 32
+TRIMS_PER_LIMIT = 32  # how often the store is trimmed while so much is written
 CHECKSUM_BYTES = 32
 
 log = logging.getLogger(__name__)
@@ -31,8 +32,8 @@ def store_folder() -> Path:
 class Store:
     """Keeps finished tasks in a folder. If that fails, the work is simply done and not kept."""
 
-    def __init__(self, folder: Path | None) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path | None, code: str) -> None:
+        self._folder, self._code = folder, code  # only the same code may reuse a table
         self._gave_up = False
 
     def get(self, key: str, shape: tuple[int, ...]) -> Array | None:
@@ -40,11 +41,11 @@ class Store:
         if not self._folder:
             return None
         try:
-            contents = (self._folder / _name(key)).read_bytes()
+            contents = (self._folder / self._name(key)).read_bytes()
         except OSError:
             return None
         numbers = contents[CHECKSUM_BYTES:]
-        if contents[:CHECKSUM_BYTES] != _checksum(key, numbers):
+        if contents[:CHECKSUM_BYTES] != self._checksum(key, numbers):
             return None
         return np.frombuffer(numbers).reshape(shape)
 
@@ -55,8 +56,8 @@ class Store:
         numbers, draft = table.tobytes(), self._folder / f"{secrets.token_hex(8)}.tmp"
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
-            draft.write_bytes(_checksum(key, numbers) + numbers)
-            draft.replace(self._folder / _name(key))
+            draft.write_bytes(self._checksum(key, numbers) + numbers)
+            draft.replace(self._folder / self._name(key))
         except OSError as error:
             self._gave_up = True
             log.warning(
@@ -66,19 +67,16 @@ class Store:
             )
             with suppress(OSError):
                 draft.unlink()
-        # Listing the store is slow, so trim it with a probability proportional to the entry's size.
-        # The name is a hash, and serves as the random number.
-        random_bytes = int(_name(key), 16) % (SIZE_LIMIT // TRIMS_PER_LIMIT)
-        if random_bytes < len(numbers) + BLOCK_BYTES:
+        # Listing the store is slow, so do it only now and then, and more often for large tables.
+        share_of_limit = (len(numbers) + BLOCK_BYTES) / SIZE_LIMIT
+        if random.Random(key).random() < TRIMS_PER_LIMIT * share_of_limit:
             _trim(self._folder)
 
+    def _name(self, key: str) -> str:
+        return self._checksum(key, b"").hex()[:32]
 
-def _name(key: str) -> str:
-    return hashlib.sha256(key.encode()).hexdigest()[:32]
-
-
-def _checksum(key: str, numbers: bytes) -> bytes:
-    return hashlib.sha256(key.encode() + numbers).digest()
+    def _checksum(self, key: str, numbers: bytes) -> bytes:
+        return hashlib.sha256(f"{self._code}:{key}".encode() + numbers).digest()
 
 
 def _trim(folder: Path) -> None:

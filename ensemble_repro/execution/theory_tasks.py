@@ -1,37 +1,37 @@
-"""Questions to the theory as tasks. Points that learn alike, and share work, are one learner."""
+"""Questions to the theory, cut into tasks. The session remembers their answers."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, fields, is_dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from ensemble_repro.errors import renumbering
 from ensemble_repro.execution.session import current_session
-from ensemble_repro.execution.tasks import tables_of
+from ensemble_repro.execution.tasks import Task, tables_of
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.machines import Machine
 from ensemble_repro.learning.rules.base import Rule
 from ensemble_repro.models import Points
-from ensemble_repro.status import THEORY_STEPS, watched_through
+from ensemble_repro.status import THEORY_STEPS, call_watched
 
-# Further learners share these tasks, since each task costs a call of the theory and a file.
+# Further groups share these tasks, since each task costs a call of the theory and a file.
 MOST_TASKS = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Question:
-    """`function(batch, size)`, which gives `height` numbers a point, as [number, point]."""
+    """The call `function(batch, number of points)`, whose answer is a table as [number, point]."""
 
     function: Callable[[Any, int], Array]
     batch: Any
-    height: int
-    learners: Array  # a number for each point; points with the same one share most of their work
-    # Where the batch's points come from, to name one that is refused.
+    numbers_per_point: int
+    groups: Array  # a number for each point; points with the same one share most of their work
+    # The batch's points are these rows of the user's points, by which a refusal names them.
     points: Points
     rows: Array
     calls: int = 1  # about how many of the theory, for the progress bar
@@ -42,51 +42,41 @@ class Question:
         described = self.function.__name__, len(self.rows), _contents(self.batch)
         return hashlib.sha256(repr(described).encode()).hexdigest()
 
+    def tasks(self) -> Iterator[tuple[Array, Task]]:
+        """Yield at most MOST_TASKS tasks of whole groups, each with its columns of the answer."""
+        parts = batches.partition([self.groups % MOST_TASKS], len(self.rows))
+        for number, columns in enumerate(parts):
+            batch, size = batches.take(self.batch, columns), len(columns)
+            compute = partial(call_watched, partial(self.function, batch, size))
+            shape, key = (self.numbers_per_point, size), f"{self.digest}:{number}"
+            yield columns, Task(compute, shape, key, size, self.calls * THEORY_STEPS)
 
-@dataclass(frozen=True)
-class TheoryTask:
-    function: Callable[[Any, int], Array]
-    batch: Any
-    key: str
-    shape: tuple[int, int]
-    counted_steps: int
 
-    @property
-    def cost(self) -> float:
-        return self.shape[1]
-
-    def compute(self, status: Array) -> Array:
-        with watched_through(status):
-            return self.function(self.batch, self.shape[1])
+def answer(question: Question) -> Array:
+    return answers([question])[0]
 
 
 def answers(questions: Sequence[Question]) -> list[Array]:
-    """Answer each question, computing only what the session lacks. Do not modify the arrays."""
+    """Answer the questions side by side, computing only what the session does not remember."""
     known = current_session().answers
-    missing = {each.digest: each for each in questions if each.digest not in known}
-    found = {digest: np.empty((each.height, len(each.rows))) for digest, each in missing.items()}
-    planned = [(each, rows, task) for each in missing.values() for rows, task in _tasks(each)]
-    if planned:
-        tasks = [task for _, _, task in planned]
-        with closing(tables_of(tasks, sum(task.cost for task in tasks))) as tables:
-            for question, rows, _ in planned:
-                # If the task refuses one of its points, name that point as the user knows it.
-                with question.points.naming_refusals(), renumbering(question.rows[rows]):
-                    found[question.digest][:, rows] = next(tables)
-            next(tables, None)  # lets the progress bar finish
-    known |= found
+    new = {each.digest: each for each in questions if each.digest not in known}
+    if new:
+        known |= _computed(list(new.values()))
     return [known[each.digest] for each in questions]
 
 
-def _tasks(question: Question) -> list[tuple[Array, TheoryTask]]:
-    """Split a question into at most MOST_TASKS tasks of whole learners, each with its rows."""
-    parts = batches.partition([question.learners % MOST_TASKS], len(question.rows))
-    tasks = []
-    for number, rows in enumerate(parts):
-        batch, key = batches.take(question.batch, rows), f"{question.digest}:{number}"
-        shape, steps = (question.height, len(rows)), question.calls * THEORY_STEPS
-        tasks.append((rows, TheoryTask(question.function, batch, key, shape, steps)))
-    return tasks
+def _computed(questions: Sequence[Question]) -> dict[str, Array]:
+    """Run the tasks of all the questions, and return each answer under its question's digest."""
+    found = {each.digest: np.empty((each.numbers_per_point, len(each.rows))) for each in questions}
+    planned = [(each, columns, task) for each in questions for columns, task in each.tasks()]
+    tasks = [task for _, _, task in planned]
+    with closing(tables_of(tasks, total_cost=sum(task.cost for task in tasks))) as tables:
+        for question, columns, _ in planned:
+            # `next` raises any refusal of this task, whose point is then named for the user.
+            with question.points.naming_refusals(), renumbering(question.rows[columns]):
+                found[question.digest][:, columns] = next(tables)
+        next(tables, None)  # lets the progress bar finish
+    return found
 
 
 def _contents(batch: Any) -> Any:

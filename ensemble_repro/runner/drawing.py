@@ -8,6 +8,8 @@ from ensemble_repro.results.result import Result
 
 MOST_ROWS_SENT = 50_000  # a larger table takes longer to send to a worker than to draw
 
+Drawing = Future[dict[str, bytes]]  # the bytes of each format's file, once they are drawn
+
 
 def expect_figures(count: int) -> None:
     """Let workers load matplotlib meanwhile, if there will be more than one figure."""
@@ -16,17 +18,18 @@ def expect_figures(count: int) -> None:
         current_session().pool.start_workers(__name__, *modules)
 
 
-def draw_soon(result: Result, formats: Sequence[str]) -> Future[dict[str, bytes]]:
+def draw_soon(result: Result, formats: Sequence[str]) -> Drawing:
     """Begin to draw a result in each format. A large one is drawn here and now."""
     pool = current_session().pool
     if len(result.table["value"]) <= MOST_ROWS_SENT:
-        return pool.submit(_render, result, formats)
-    drawn: Future[dict[str, bytes]] = Future()
-    drawn.set_result(pool.call_here(_render, result, formats))
+        return pool.submit(render, result, formats)
+    drawn: Drawing = Future()
+    drawn.set_result(pool.call_here(render, result, formats))
     return drawn
 
 
-def _render(result: Result, formats: Sequence[str]) -> dict[str, bytes]:
-    from ensemble_repro.plotting.picture_files import render
+def render(result: Result, formats: Sequence[str]) -> dict[str, bytes]:
+    """Draw a result in each format. matplotlib is slow to load, so that is left until now."""
+    from ensemble_repro.plotting import picture_files
 
-    return render(result, formats)
+    return picture_files.render(result, formats)

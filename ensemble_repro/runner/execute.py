@@ -13,7 +13,7 @@ from itertools import tee
 
 import numpy as np
 
-from ensemble_repro.execution.tasks import tables_of
+from ensemble_repro.execution.tasks import Task, tables_of
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.observables import Overlaps
@@ -38,9 +38,9 @@ class SimulationTask:
     each_run: bool  # whether to return each run's overlaps, or only their summary
     digest: str  # of the trajectory and the lanes
 
-    @property
-    def key(self) -> str:
-        return f"{self.digest}:{self.runs}:{self.each_run}"
+    def as_task(self) -> Task:
+        key, steps = f"{self.digest}:{self.runs}:{self.each_run}", self.trajectory.counted_steps
+        return Task(self.compute, self.shape, key, self.cost, steps * len(self.runs))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -52,10 +52,6 @@ class SimulationTask:
     @property
     def cost(self) -> float:
         return self.trajectory.cost * len(self.runs)
-
-    @property
-    def counted_steps(self) -> int:
-        return self.trajectory.counted_steps * len(self.runs)
 
     def compute(self, status: Array) -> Array:
         from ensemble_repro.simulation.engines import simulate  # loads the compiler
@@ -97,7 +93,7 @@ def execute(
     total_cost = sum(task.cost for task, _ in merged)
     # Pieces may be too many to list. One copy of their stream is run, and the other follows behind.
     to_run, to_read = tee((piece, readers) for task, readers in merged for piece in task.pieces())
-    pieces = (piece for piece, _ in to_run)
+    pieces = (piece.as_task() for piece, _ in to_run)
     with closing(tables_of(pieces, total_cost, most_at_once)) as tables:
         for (piece, readers), table in zip(to_read, tables, strict=True):
             for plan_index, wanted in readers.items():

@@ -53,7 +53,7 @@ def change_all(
             if name:
                 its_changes[name] = read_if_typed(spec.model, name, value)
     has_data = data or any(spec.data for spec in specs)
-    if any("data_columns" in each for each in changes_by_spec) and not has_data:
+    if any(each.get("data_columns") for each in changes_by_spec) and not has_data:
         raise InputError("--columns (data_columns) is for a data file; give one with --data")
     pairs = zip(specs, changes_by_spec, strict=True)
     return [_change(spec, its_changes, theory_only, data) for spec, its_changes in pairs]

@@ -1,7 +1,7 @@
 """Calling an ensemble's theory on as many points at a time as suits it."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -20,35 +20,40 @@ HUGE_RATE = 1e24
 FASTEST_DECAY = 1e12
 
 
-def overlap_table(
-    ensemble: Ensemble, size: int, weights_of: Callable[[Ensemble], Array | None]
-) -> Array:
-    """Compute the overlaps as [field, point], or NaN where no theory is known."""
+def overlap_table(ensemble: Ensemble, size: int, optimal_weights: Array | None = None) -> Array:
+    """Compute the overlaps of `size` points as [overlap, point], or NaN if no theory is known."""
     table = np.full((len(Overlaps._fields), size), np.nan)
     theory = theory_of(ensemble)
     if not theory:
         return table
     for rows, part in chunks(theory, ensemble, size):
+        weights = given_weights(part) if optimal_weights is None else optimal_weights[:, rows]
         with renumbering(range(size)[rows]):  # so that an error names its row in the whole batch
-            overlaps = theory.overlaps(part, weights_of(part))  # type: ignore[arg-type]
-        for field, values in zip(table, overlaps, strict=True):
-            field[rows] = values
-    if np.isinf(ensemble.eta).any():  # a length that grows with the rate is then infinite
-        by_name = Overlaps(*table)  # these are views, so the next line changes the table
-        by_name.log_scale[np.isinf(ensemble.eta) & (by_name.l2 > HUGE_RATE)] = math.inf
+            overlaps = theory.overlaps(part, weights)  # type: ignore[arg-type]
+        for of_all_points, of_chunk in zip(table, overlaps, strict=True):
+            of_all_points[rows] = of_chunk
+    if np.isinf(ensemble.eta).any():
+        _restore_infinite_lengths(Overlaps(*table), ensemble)
     return table
 
 
+def given_weights(ensemble: Ensemble) -> Array | None:
+    """Return the user's C_k as [brother, point], or None for infinitely many brothers."""
+    return ensemble.brothers.given_weights() if ensemble.brothers.count < math.inf else None
+
+
 def chunks(theory: Theory, ensemble: Ensemble, size: int) -> Iterator[tuple[slice, Ensemble]]:
-    """Cut a batch into the pieces that its theory takes at a time."""
+    """Cut a batch into the pieces that its theory takes at a time, each with its rows."""
     ensemble = _with_huge_rates_for_infinite_ones(ensemble)
     at_once = max(1, theory.chunk // theory.width(ensemble))
-    if size <= at_once:
-        yield slice(size), ensemble
-        return
     for start in range(0, size, at_once):
-        rows = slice(start, start + at_once)
-        yield rows, batches.take(ensemble, rows)
+        rows = slice(start, min(start + at_once, size))
+        yield rows, ensemble if size <= at_once else batches.take(ensemble, rows)
+
+
+def _restore_infinite_lengths(overlaps: Overlaps, ensemble: Ensemble) -> None:
+    """At η = inf, make a length infinite, in place, if it is so huge that HUGE_RATE caused it."""
+    overlaps.log_scale[np.isinf(ensemble.eta) & (overlaps.l2 > HUGE_RATE)] = math.inf
 
 
 def _with_huge_rates_for_infinite_ones(ensemble: Ensemble) -> Ensemble:

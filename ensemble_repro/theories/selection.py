@@ -23,14 +23,18 @@ def theory_of(ensemble: Ensemble) -> Theory | None:
     return theory
 
 
-def where_chosen(ensemble: Ensemble) -> tuple[Ensemble, Theory]:
-    """Return the ensemble for which optimal rates and weights are chosen, and its theory.
+def at_theory_size(ensemble: Ensemble) -> Ensemble:
+    """Move an ensemble to N = ∞, where curves are drawn and optimal numbers are chosen.
 
-    That has N = ∞ and unrounded times. A spectrum has no such limit, and stays at its N.
+    Inputs with a spectrum have no such limit, and stay at their N.
     """
-    if not ensemble.spectra:
-        unrounded = replace(ensemble.brothers, rounded_at=None)
-        ensemble = replace(ensemble, N=math.inf, brothers=unrounded)
+    if ensemble.spectra:
+        return ensemble
+    return replace(ensemble, N=math.inf, brothers=replace(ensemble.brothers, rounded_at=None))
+
+
+def known_theory(ensemble: Ensemble) -> Theory:
+    """Choose the theory of an ensemble that is sure to have one, as any `at_theory_size` is."""
     theory = theory_of(ensemble)
     assert theory
-    return ensemble, theory
+    return theory

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ensemble_repro.errors import InputError, PointError
+from ensemble_repro.errors import InputError, PointError, renumbering
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
@@ -14,10 +14,10 @@ from ensemble_repro.learning.rules.from_formula import FormulaRule
 from ensemble_repro.models import MODELS, Model, Parameter, Points
 from ensemble_repro.models.tuned_points import range_of, with_tuned
 from ensemble_repro.theories.chunks import overlap_table
-from ensemble_repro.theories.selection import where_chosen
+from ensemble_repro.theories.selection import at_theory_size, known_theory
 from ensemble_repro.tuning import scans
 from ensemble_repro.tuning.search import Best, Search
-from ensemble_repro.tuning.weights import weights_of
+from ensemble_repro.tuning.weights import optimal_count, optimal_weights
 
 # About how many values a search tries for each name.
 TRIALS = 25
@@ -35,6 +35,13 @@ class Untuned:
     model: str
     names: tuple[str, ...]
     columns: batches.Numbers
+
+    @staticmethod
+    def of(model: Model, points: Points) -> "Untuned":
+        """Pack the points, with their model's own parameters and the user's variables."""
+        built_in = MODELS[model.name].parameters
+        names = sorted(n for n in points if n in built_in or model.parameters[n].is_variable)
+        return Untuned(model.name, tuple(names), batches.Numbers(points[name] for name in names))
 
 
 def best_numbers(untuned: Untuned, size: int) -> Array:
@@ -54,40 +61,53 @@ def best_numbers(untuned: Untuned, size: int) -> Array:
     return np.array(found)
 
 
+def is_cheap(ensemble: Ensemble) -> bool:
+    """Tell whether an ensemble's theory is just formulas, with no integration and no fit."""
+    return known_theory(ensemble).is_closed_form and not optimal_count(ensemble)
+
+
 def _best(model: Model, points: Points) -> Best:
-    """Search for the first tuned parameter. Each trial takes the best value of any second one."""
-    name, *others = points.tuned_names
-    times, densities = np.empty(points.size), np.empty(points.size, dtype=int)
-    is_network, has_formula, is_costly = False, False, False
+    """Search for the first tuned parameter, in groups of points that are scanned equally finely."""
+    best = Best(np.empty(points.size), np.empty(points.size))
     for rows, built in model.ensembles(points):
-        ensemble, theory = where_chosen(built)
-        times[rows] = np.minimum(ensemble.brothers.end, ensemble.schedule.end)
-        densities[rows] = scans.COARSE if others else _density(ensemble, theory.is_closed_form)
-        is_network |= ensemble.is_network
-        has_formula |= isinstance(ensemble.rule, FormulaRule)
-        is_costly |= not theory.is_closed_form
-
-    def errors_at(rows: Array, values: Array, tolerance: float = 0.0) -> Array:
-        trials = with_tuned(points.take(rows), {name: values})
-        return _best(model, trials).errors if others else _errors(model, trials, tolerance)
-
-    limits = range_of(points, name)  # None for `eta: optimal`, which has no range
-    scan = scans.RangeScan(*limits, densities) if limits else scans.RateScan(times, densities)
-    rough = partial(errors_at, tolerance=ROUGH_TOLERANCE) if is_costly and not others else None
-    if is_network:
-        _refuse_settled(np.isinf(times), name)
-    best = Search(scan, errors_at, rough, FORMULA_TIE if has_formula else TIE).best()
-    if is_network:
-        _refuse_settled(best.errors < np.finfo(float).eps, name)
+        ensemble = at_theory_size(built)
+        densities = scans.COARSE if len(points.tuned_names) > 1 else _density(ensemble)
+        for some in batches.partition([densities], len(rows)):
+            alike, density = points.take(rows[some]), batches.take(densities, some[0])
+            with renumbering(rows[some]):
+                found = _search(model, alike, batches.take(ensemble, some), int(density))
+            best.values[rows[some]], best.errors[rows[some]] = found
     return best
 
 
-def _density(ensemble: Ensemble, is_closed_form: bool) -> Array | int:
+def _search(model: Model, points: Points, ensemble: Ensemble, density: int) -> Best:
+    """Search for the first tuned parameter. Each trial takes the best value of any second one."""
+    name, *second = points.tuned_names
+
+    def errors_at(rows: Array, values: Array, tolerance: float = 0.0) -> Array:
+        trials = with_tuned(points.take(rows), {name: values})
+        return _best(model, trials).errors if second else _errors(model, trials, tolerance)
+
+    learning_ends = np.minimum(ensemble.brothers.end, ensemble.schedule.end)
+    times = batches.per_point(learning_ends, points.size)
+    ends = range_of(points, name)  # None for `eta: optimal`, which has no range
+    scan = scans.RangeScan(*ends, density) if ends else scans.RateScan(times, density)
+    rough_errors_at = None
+    if not second and not known_theory(ensemble).is_closed_form:
+        rough_errors_at = partial(errors_at, tolerance=ROUGH_TOLERANCE)
+    tie = FORMULA_TIE if isinstance(ensemble.rule, FormulaRule) else TIE
+    _refuse_settled(ensemble.is_network & np.isinf(times), name)
+    best = Search(scan, errors_at, rough_errors_at, tie).best()
+    _refuse_settled(ensemble.is_network & (best.errors < np.finfo(float).eps), name)
+    return best
+
+
+def _density(ensemble: Ensemble) -> Array | int:
     """Choose how finely to scan each point: the cheaper its theory, the finer."""
     if ensemble.spectra:
         has_few_steps = ensemble.brothers.end * ensemble.steps_per_time <= FEW_STEPS
         return np.where(has_few_steps, scans.FINEST, scans.COARSE)
-    return scans.FINE if is_closed_form and not ensemble.brothers.is_optimal else scans.COARSE
+    return scans.FINE if is_cheap(ensemble) else scans.COARSE
 
 
 def _refuse_settled(is_settled: Array, name: str) -> None:
@@ -105,11 +125,12 @@ def _errors(model: Model, points: Points, tolerance: float) -> Array:
     """Compute twice ε_g at points that have all their numbers."""
     errors = np.empty(points.size)
     for rows, built in model.ensembles(points):
-        ensemble, theory = where_chosen(replace(built, theory_tolerance=tolerance))
+        ensemble = at_theory_size(replace(built, theory_tolerance=tolerance))
         ensemble.check()
         try:
-            theory.check(ensemble)
+            known_theory(ensemble).check(ensemble)
         except InputError as error:  # the value is possible, but its error is not known
             raise PointError(error.reason, error.key, 0) from None
-        errors[rows] = Overlaps(*overlap_table(ensemble, len(rows), weights_of)).error
+        table = overlap_table(ensemble, len(rows), optimal_weights(ensemble, len(rows)))
+        errors[rows] = Overlaps(*table).error
     return errors

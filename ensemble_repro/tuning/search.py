@@ -5,6 +5,7 @@ A valley is a trial with a lower error than both its neighbours, and its floor i
 See docs/theory.md#the-search. A point's answer depends on no other point.
 """
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
@@ -13,7 +14,7 @@ import numpy as np
 
 from ensemble_repro.errors import InputError, PointError
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.tuning.scans import Scan
+from ensemble_repro.tuning.scans import RangeScan, RateScan
 
 # Takes the numbers of some points and a value for each, and gives their errors. It raises a
 # PointError if the theory has no answer, and any other InputError if a value is impossible.
@@ -32,7 +33,7 @@ NARROW, SHALLOW, NARROWEST = 4e-3, 1e-4, 1e-6
 
 class Best(NamedTuple):
     values: Array
-    errors: Array
+    errors: Array  # twice ε_g
 
 
 class _Valleys(NamedTuple):
@@ -45,7 +46,7 @@ class _Valleys(NamedTuple):
 
 @dataclass(frozen=True)
 class Search:
-    scan: Scan
+    scan: RangeScan | RateScan
     errors_at: ErrorsAt
     rough_errors_at: ErrorsAt | None  # quicker, and good enough for the scan
     tie: float  # errors that differ by less than this share are equally good
@@ -53,31 +54,32 @@ class Search:
     @np.errstate(all="ignore")
     def best(self) -> Best:
         """Find each point's best value, or refuse the first point that has none."""
-        scanned = self._scanned()
-        columns = self.scan.choice(self._is_tied(scanned))  # each point's best trial
-        points = np.arange(len(scanned))
-        values = self.scan.rounded(points, self.scan.values(points, self.scan.positions[columns]))
-        best_log = scanned[points, columns]
-        self._raise_refusal(points[best_log == REFUSED], values[best_log == REFUSED])
-        valleys = self._valleys(scanned)
-        if not len(valleys.points):
-            return Best(values, np.exp(best_log))
-        valleys = self._narrowed(valleys, xatol=NARROW)
-        valleys = self._narrowed(valleys, xatol=NARROWEST, fatol=SHALLOW)
-        floors, floor_logs = self._floors(valleys)
-        for valley in np.argsort(floor_logs):  # a floor wins only if it is clearly lower
-            point = valleys.points[valley]
-            if floor_logs[valley] < best_log[point] - self.tie:
-                values[point], best_log[point] = floors[valley], floor_logs[valley]
-        self._refuse_floors_beside_refusals(valleys, best_log)
-        return Best(values, np.exp(best_log))
-
-    def _scanned(self) -> Array:
-        """Try the scan's values, and return the logarithms of the errors as [point, column]."""
-        scanned = np.full(self.scan.first_trials.shape, UNTRIED)
+        scanned = np.full(self.scan.first_trials.shape, UNTRIED)  # ln(error) as [point, column]
         self._fill_in(scanned, self.scan.first_trials)
-        self._fill_in(scanned, self.scan.further_trials(scanned, self._is_tied(scanned)))
-        return scanned
+        self._fill_in(scanned, self.scan.further_trials(scanned, self._is_best(scanned)))
+        values, log_errors = self._best_trials(scanned)
+        if len((valleys := self._valleys(scanned)).points):
+            self._improve(values, log_errors, valleys)
+        return Best(values, np.exp(log_errors))
+
+    def _best_trials(self, scanned: Array) -> tuple[Array, Array]:
+        """Return the value of each point's best trial, and the logarithm of its error."""
+        points, columns = np.arange(len(scanned)), self.scan.choice(self._is_best(scanned))
+        values = self.scan.rounded(points, self.scan.values(points, self.scan.positions[columns]))
+        is_refused = scanned[points, columns] == REFUSED
+        self._raise_refusal(points[is_refused], values[is_refused])
+        return values, scanned[points, columns]
+
+    def _improve(self, values: Array, log_errors: Array, valleys: _Valleys) -> None:
+        """Replace, in place, a point's best trial by a valley's floor, if that is clearly lower."""
+        valleys = self._narrowed(valleys, xatol=NARROW)
+        valleys = self._narrowed(valleys, xatol=NARROWEST, fatol=SHALLOW)  # only the steep ones
+        floors, floor_logs = self._floors(valleys)
+        for valley in np.argsort(floor_logs):  # the lowest first
+            point = valleys.points[valley]
+            if floor_logs[valley] < log_errors[point] - self.tie:
+                values[point], log_errors[point] = floors[valley], floor_logs[valley]
+        self._refuse_floors_beside_refusals(valleys, log_errors)
 
     def _fill_in(self, scanned: Array, is_wanted: Array) -> None:
         """Write the wanted trials into `scanned`: roughly, then in full if they may be best."""
@@ -92,24 +94,33 @@ class Search:
             is_wanted = is_wanted & (scanned < scanned.min(axis=1, keepdims=True) + ROUGH_MARGIN)
         scanned[is_wanted] = tried(is_wanted, self.errors_at)
 
-    def _is_tied(self, scanned: Array) -> Array:
-        return np.asarray(scanned <= scanned.min(axis=1, keepdims=True) + self.tie)
+    def _is_best(self, scanned: Array) -> Array:
+        return scanned <= scanned.min(axis=1, keepdims=True) + self.tie
 
     def _valleys(self, scanned: Array) -> _Valleys:
         """Find each point's lowest few trials among those that are below both their neighbours."""
-        is_tried = (scanned < UNTRIED) & np.isfinite(self.scan.positions)
-        is_tried[self._is_tied(scanned).sum(axis=1) > 2] = False  # a flat minimum needs no search
-        points, columns = np.nonzero(is_tried)  # row by row, so that neighbours follow each other
-        logs, positions = scanned[is_tried], self.scan.positions[columns]
-        left, middle, right = logs[:-2], logs[1:-1], logs[2:]  # each trial, between its neighbours
-        is_lowest = middle == scanned.min(axis=1)[points[1:-1]]  # of all its point's trials
+        points, positions, log_errors = self._triples(scanned)
+        left, middle, right = log_errors
+        is_lowest = middle == scanned.min(axis=1)[points]  # of all its point's trials
         is_deep = np.maximum(left, right) - middle > np.where(is_lowest, self.tie, ROUGH_MARGIN)
         is_valley = is_deep & (middle <= np.minimum(left, right)) & (middle < DIVERGED)
-        is_one_point = points[:-2] == points[2:]  # the three trials belong to the same point
-        middles = 1 + np.flatnonzero(is_valley & is_one_point)  # as indices into `logs`
-        middles = middles[_lowest_few(points[middles], logs[middles])]
-        triples = np.array([middles - 1, middles, middles + 1])
-        return _Valleys(points[middles], positions[triples], logs[triples])
+        kept, count_by_point = [], Counter[int]()
+        for valley in sorted(np.flatnonzero(is_valley), key=lambda each: middle[each]):
+            count_by_point[points[valley]] += 1
+            if count_by_point[points[valley]] <= MOST_VALLEYS:
+                kept.append(valley)
+        kept.sort()
+        return _Valleys(points[kept], positions[:, kept], log_errors[:, kept])
+
+    def _triples(self, scanned: Array) -> _Valleys:
+        """List every three neighbouring trials of a point, unless its minimum is flat."""
+        is_tried = (scanned < UNTRIED) & np.isfinite(self.scan.positions)
+        is_tried[self._is_best(scanned).sum(axis=1) > 2] = False
+        points, columns = np.nonzero(is_tried)  # all trials in one list, point after point
+        firsts = np.flatnonzero(points[:-2] == points[2:])  # whose next two have the same point
+        triples = columns[[firsts, firsts + 1, firsts + 2]]
+        points = points[firsts]
+        return _Valleys(points, self.scan.positions[triples], scanned[points, triples])
 
     def _narrowed(self, valleys: _Valleys, **tolerances: float) -> _Valleys:
         """Close in on each valley's minimum, until SciPy's `tolerances` are met."""
@@ -119,7 +130,7 @@ class Search:
             # SciPy begins by asking for the three positions, whose errors are known.
             for known_positions, known in zip(valleys.positions, valleys.log_errors, strict=True):
                 if np.array_equal(positions, known_positions[which]):
-                    return np.asarray(known[which])
+                    return known[which]
             points = valleys.points[which]
             return _log_errors(self.errors_at, points, self.scan.values(points, positions))
 
@@ -131,17 +142,13 @@ class Search:
 
     def _floors(self, valleys: _Valleys) -> tuple[Array, Array]:
         """Return the lowest value of each narrow valley, and the logarithm of its error."""
-        (left, middle, right), lowest = valleys.positions, valleys.log_errors[1]
-        # A parabola's slope is linear: −rise_left midway to the left, +rise_right midway right.
-        rise_left = (valleys.log_errors[0] - lowest) / (middle - left)
-        rise_right = (valleys.log_errors[2] - lowest) / (right - middle)
-        share = np.nan_to_num(rise_left / (rise_left + rise_right), nan=0.5)
-        vertex = (left + middle + share * (right - left)) / 2  # where that slope is 0
-        rounded = self.scan.rounded(valleys.points, self.scan.values(valleys.points, vertex))
-        log_errors = _log_errors(self.errors_at, valleys.points, rounded)
-        can_round = log_errors < lowest + SHALLOW  # it may pass the edge of stability
-        unrounded = self.scan.values(valleys.points, middle)
-        return np.where(can_round, rounded, unrounded), np.where(can_round, log_errors, lowest)
+        points, middle, middle_log = valleys.points, valleys.positions[1], valleys.log_errors[1]
+        rounded = self.scan.rounded(points, self.scan.values(points, _parabola_vertex(valleys)))
+        rounded_log = _log_errors(self.errors_at, points, rounded)
+        # Where rounding has crossed the edge of stability, keep the valley's middle as it is.
+        is_good = rounded_log < middle_log + SHALLOW
+        values = np.where(is_good, rounded, self.scan.values(points, middle))
+        return values, np.where(is_good, rounded_log, middle_log)
 
     def _refuse_floors_beside_refusals(self, valleys: _Valleys, least: Array) -> None:
         """Refuse where the error falls up to a refused value, beyond which it may fall further."""
@@ -162,14 +169,14 @@ class Search:
             raise PointError(f"{reason}: {error.reason}", error.key, int(points[0])) from None
 
 
-def _lowest_few(points: Array, log_errors: Array) -> Array:
-    """Choose each point's MOST_VALLEYS lowest valleys, and return their indices, point by point."""
-    remaining, chosen = np.argsort(log_errors, kind="stable"), np.empty(0, dtype=int)
-    for _ in range(MOST_VALLEYS):  # move each point's first, and so lowest, valley to the chosen
-        _, firsts = np.unique(points[remaining], return_index=True)
-        chosen = np.append(chosen, remaining[firsts])
-        remaining = np.delete(remaining, firsts)
-    return chosen[np.argsort(points[chosen], kind="stable")]
+def _parabola_vertex(valleys: _Valleys) -> Array:
+    """Find the lowest position of the parabola through each valley's three trials."""
+    (x0, x1, x2), (y0, y1, y2) = valleys.positions, valleys.log_errors
+    # A parabola's slope changes linearly, and halfway along a chord it is that chord's slope.
+    left, left_slope = (x0 + x1) / 2, (y1 - y0) / (x1 - x0)
+    right, right_slope = (x1 + x2) / 2, (y2 - y1) / (x2 - x1)
+    share_to_zero_slope = np.nan_to_num(left_slope / (left_slope - right_slope), nan=0.5)
+    return left + share_to_zero_slope * (right - left)
 
 
 def _log_errors(errors_at: ErrorsAt, points: Array, values: Array) -> Array:

@@ -1,15 +1,21 @@
-"""The brothers' weights of least ε_g. See docs/theory.md, "The best rate and weights"."""
+"""The brothers' weights of least ε_g. See docs/theory.md, "The best rate and weights".
+
+Under `Members`, brother k is J_k = origin + e^log_scale·(mean + ξ), where ξ is its random part.
+"""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
+from ensemble_repro.errors import renumbering
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.status import advance
+from ensemble_repro.theories.chunks import chunks
 from ensemble_repro.theories.members import Members, bounded_scale
-from ensemble_repro.theories.selection import where_chosen
+from ensemble_repro.theories.selection import at_theory_size, known_theory
 from ensemble_repro.theories.teacher_basis import vectors_with
 
 # A brother whose squared length is past this has diverged, and gets no weight.
@@ -17,16 +23,28 @@ DIVERGED_SQUARE = 1e100
 FIRST_AXIS = np.ones(1)  # where A lies among the axes of `Members`
 
 
+def optimal_count(ensemble: Ensemble) -> int:
+    """Count the weights that a point leaves to be found. Infinitely many are the theory's job."""
+    brothers = ensemble.brothers
+    return int(brothers.count) if brothers.is_optimal and brothers.count < math.inf else 0
+
+
 @np.errstate(all="ignore")
-def weights_of(ensemble: Ensemble) -> Array | None:
-    """Return the given or optimal C_k as [brother, point], or None for infinitely many brothers."""
-    if ensemble.brothers.count == math.inf:
+def optimal_weights(ensemble: Ensemble, size: int) -> Array | None:
+    """Find the best C_k of `size` points as [brother, point], or None if none are to be found."""
+    if not optimal_count(ensemble):
         return None
-    if not ensemble.brothers.is_optimal:
-        return ensemble.brothers.given_weights()
-    ensemble, theory = where_chosen(ensemble)
-    size = batches.size_of(ensemble)
-    weights = np.empty((int(ensemble.brothers.count), size))
+    ensemble, weights = at_theory_size(ensemble), np.empty((optimal_count(ensemble), size))
+    for rows, part in chunks(known_theory(ensemble), ensemble, size):
+        with renumbering(range(size)[rows]):
+            by_point = dict(_weights_by_point(part))
+        weights[:, rows] = np.transpose([by_point[point] for point in sorted(by_point)])
+    return weights
+
+
+def _weights_by_point(ensemble: Ensemble) -> Iterator[tuple[int, Array]]:
+    """Yield each point's number with its best weights."""
+    size, theory = batches.size_of(ensemble), known_theory(ensemble)
     noises = batches.per_point(ensemble.student_noise, size)
     # Only if outputs are averaged has each brother its own noise, which adds σ_J²·ΣC_k² to 2·ε_g.
     own_noises = noises if ensemble.averaging == "outputs" else np.zeros(size)
@@ -34,21 +52,24 @@ def weights_of(ensemble: Ensemble) -> Array | None:
         from ensemble_repro.theories.regression.mean import brother_moments  # slow to import
 
         for point, truth, means, covariances in brother_moments(ensemble):
-            weights[:, point] = _least_squares(truth, means, covariances, own_noises[point])
-        return weights
+            yield point, _least_squares(truth, means, covariances, own_noises[point])
+        return
     assert theory.members
     members = theory.members(ensemble)
     for point in range(size):
-        brothers = members.at(point)
-        if ensemble.machine.is_linear:  # write each J_k = mean_k + ξ_k as a column
-            scales = np.exp(brothers.log_scale)
-            means = brothers.origin[:, None] + brothers.mean * scales
-            xi = brothers.scatter_vectors() * scales
-            weights[:, point] = _least_squares(FIRST_AXIS, means, xi.T @ xi, own_noises[point])
+        if ensemble.machine.is_linear:
+            yield point, _of_least_distance(members.at(point), own_noises[point])
         else:
-            weights[:, point] = _of_least_angle(brothers, noises[point])
+            yield point, _of_least_angle(members.at(point), noises[point])
         advance(1 / size)
-    return weights
+
+
+def _of_least_distance(brothers: Members, noise: float) -> Array:
+    """Find the best weights of linear brothers, each of whom is one column of the arrays here."""
+    scales = np.exp(brothers.log_scale)
+    means = brothers.origin[:, None] + brothers.mean * scales
+    xi = brothers.scatter_vectors() * scales
+    return _least_squares(FIRST_AXIS, means, xi.T @ xi, noise)
 
 
 def _least_squares(truth: Array, means: Array, covariances: Array, noise: float) -> Array:
@@ -71,18 +92,17 @@ def _least_squares(truth: Array, means: Array, covariances: Array, noise: float)
 def _of_least_angle(brothers: Members, noise: float) -> Array:
     """Find the weights with sum 1 whose noisy field has the largest cosine to the truth's.
 
-    For a sign, a larger sum changes nothing or, if the student has noise, always helps.
+    Of all positive sums of the brothers, the nearest to A is also at the least angle to it. So make
+    them unit vectors, find that sum, and turn its weights into ones for the real lengths.
     """
-    # With that sum, the noise acts as one more axis, on which all the brothers are alike.
+    # Since the weights sum to 1, the noise acts as one more axis, on which all brothers are alike.
     means = np.vstack([brothers.mean, math.sqrt(noise) / bounded_scale(brothers.log_scale)])
     lengths = np.sqrt(np.square(means).sum(axis=0) + brothers.scatter)
-    scales = np.where(lengths > 0, 1 / lengths, 0.0)
-    cosines, xi = means[0] * scales, brothers.scatter_vectors() * scales
-    # The nearest point of a cone is also the one at the least angle.
-    unit_weights = _least_squares(FIRST_AXIS, means * scales, xi.T @ xi, noise=0.0)
-    if unit_weights.any():  # undo the scaling to unit vectors, in logs since it may overflow
-        logs = np.log(unit_weights * scales) - brothers.relative_log_scales()
-        weights = np.exp(logs - logs.max())
-        return np.asarray(weights / weights.sum())
-    # Where all point away from the truth, mixing them only makes that surer: take the best one.
-    return np.where(np.arange(len(cosines)) == cosines.argmax(), 1.0, 0.0)
+    inverse_lengths = np.where(lengths > 0, 1 / lengths, 0.0)
+    means, xi = means * inverse_lengths, brothers.scatter_vectors() * inverse_lengths
+    unit_weights = _least_squares(FIRST_AXIS, means, xi.T @ xi, noise=0.0)
+    if not unit_weights.any():  # all point away from A, so take the one with the best cosine
+        return np.eye(len(lengths))[means[0].argmax()]
+    logs = np.log(unit_weights * inverse_lengths) - brothers.relative_log_scales()
+    weights = np.exp(logs - logs.max())  # by way of logarithms, since a scale may overflow
+    return weights / weights.sum()

@@ -16,7 +16,7 @@ from test_long_jobs import kept, wait_until
 
 import ensemble_repro as er
 from ensemble_repro.execution import fingerprint, pool, tasks
-from ensemble_repro.execution.theory_tasks import TheoryTask
+from ensemble_repro.learning.observables import Overlaps
 
 T = "time-domain"
 FRESH = er.Resources(cache=False, jobs=1)
@@ -41,8 +41,8 @@ def numbers(spec, resources=None, **changes):
 @pytest.fixture
 def computed(monkeypatch):
     """The tasks that were computed in this process."""
-    done, honest = [], TheoryTask.compute
-    monkeypatch.setattr(TheoryTask, "compute", lambda *a: done.append(a[0]) or honest(*a))
+    done, honest = [], tasks.perform
+    monkeypatch.setattr(tasks, "perform", lambda *a: done.append(a[0]) or honest(*a))
     return done
 
 
@@ -120,15 +120,15 @@ def test_nothing_is_reused_for_other_parameters(change):
 def test_nothing_is_reused_for_another_formula_or_its_constants(monkeypatch):
     asked = []
 
-    def compute(task, status):
-        asked.append(task.function.__name__)
+    def perform(task, status, code):
+        asked.append(task.shape)
         return np.zeros(task.shape)
 
-    monkeypatch.setattr(TheoryTask, "compute", compute)  # spares the compiling
+    monkeypatch.setattr(tasks, "perform", perform)  # spares the compiling
     for rule, c in ("c*v - u", 1), ("c*v - u", 2), ("v - c*u", 2), ("c*v - u", 1):
         given = {"rule": rule, "output": "linear", "eta": 1}
         er.run({"model": T, "variables": {"c": c}, "parameters": given, "x": {"t": [1, 2]}})
-    assert asked.count("_overlaps_and_weights") == 3
+    assert asked.count((len(Overlaps._fields), 2)) == 3
 
 
 def test_nothing_is_reused_from_another_scipy(computed, monkeypatch):

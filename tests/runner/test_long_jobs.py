@@ -125,7 +125,7 @@ def test_a_failing_store_is_given_up_once(monkeypatch, caplog):
 def test_the_store_stays_near_its_limit_and_keeps_the_newest(monkeypatch, numbers):
     monkeypatch.setattr(store, "SIZE_LIMIT", 400_000)
     for key in range(300):
-        limited = store.Store(store.store_folder())
+        limited = store.Store(store.store_folder(), "code")
         limited.put(str(key), np.zeros(numbers))
     assert 300_000 < sum(path.stat().st_size + store.BLOCK_BYTES for path in kept()) < 480_000
     assert limited.get("0", (numbers,)) is None and not limited.get("299", (numbers,)).any()

@@ -39,7 +39,7 @@ def test_what_nothing_measures_gets_no_simulated_points():
 
 
 def test_a_point_that_the_solver_refuses_is_named(monkeypatch, repro):
-    def table(ensemble, size, weights, honest=predictions.overlap_table):
+    def table(ensemble, size, weights=None, honest=predictions.overlap_table):
         if ensemble.brothers.count == 2 and 1.4 in ensemble.eta:
             raise PointError("is too hard", "t", ensemble.eta.tolist().index(1.4))
         return honest(ensemble, size, weights)

@@ -11,7 +11,7 @@ CENTRES = np.random.default_rng(0).uniform(0.2, 8, 40)
 
 
 def best(errors_at, low=0.1, high=10.0, density=scans.COARSE, size=40, rough=None):
-    scan = scans.RangeScan(np.full(size, low), np.full(size, high), np.full(size, density))
+    scan = scans.RangeScan(np.full(size, low), np.full(size, high), density)
     return Search(scan, errors_at, rough, 1e-9).best()
 
 

@@ -8,9 +8,9 @@ import pytest
 from ensemble_repro import theory
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.spec.points.keywords import read_points
+from ensemble_repro.theories.chunks import given_weights
 from ensemble_repro.theories.linear.theory import CLOSED_FORMS, EXACT_MEAN, STEPPED_MEAN
 from ensemble_repro.theories.one_unit.theory import ONE_UNIT
-from ensemble_repro.tuning.weights import weights_of
 
 T, E, SPACE = "time-domain", "ensemble-teachers", "space-domain"
 SEEDS = range(4)
@@ -54,7 +54,7 @@ def edge_case(rng, model, times, counts):
 def overlaps_by(answering, model, given):
     model, points = read_points(model, given)[:2]
     [(_, ensemble)] = model.ensembles(points)
-    found = answering.overlaps(ensemble, weights_of(ensemble))
+    found = answering.overlaps(ensemble, given_weights(ensemble))
     return model, Overlaps(*np.broadcast_arrays(*found))
 
 
