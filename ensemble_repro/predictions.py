@@ -15,7 +15,7 @@ from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.learning.rules.from_formula import FormulaRule
 from ensemble_repro.models import Model, Points
 from ensemble_repro.models.tuned_points import alike_in_tuning, with_tuned
-from ensemble_repro.theories.base import learners
+from ensemble_repro.theories.base import INTEGRATION_TERMS, learners
 from ensemble_repro.theories.chunks import chunks, given_weights, overlap_table
 from ensemble_repro.theories.selection import at_theory_size, known_theory, theory_of
 from ensemble_repro.tuning.best_numbers import TRIALS, Untuned, best_numbers, is_cheap
@@ -23,7 +23,7 @@ from ensemble_repro.tuning.weights import optimal_count, optimal_weights
 
 # A solver's steps turn on the last digit, and under a formula it is held to fewer digits.
 FORMULA_ACCURACY = 1e-5
-# A search by closed forms is cut into tasks of this many points, which bounds its arrays.
+# A search with a cheap theory is cut into tasks of this many points, which bounds its arrays.
 SEARCHED_AT_ONCE = 5000
 OVERLAPS = len(Overlaps._fields)
 
@@ -70,11 +70,14 @@ def _searches(model: Model, points: Points) -> Iterator[Search]:
 
 
 def _searched_together(model: Model, points: Points) -> Array:
-    """Number the points' groups: long runs of points if the theory is cheap, else like learners."""
+    """Give a number to each point, which is the same for points that share one search."""
     groups = np.empty(points.size, dtype=int)
     for rows, ensemble in model.ensembles(points):
-        large = at_theory_size(ensemble)
-        groups[rows] = rows // SEARCHED_AT_ONCE if is_cheap(large) else learners(large, len(rows))
+        large, size = at_theory_size(ensemble), len(rows)
+        if is_cheap(large) or known_theory(large).terms(large, size) < INTEGRATION_TERMS:
+            groups[rows] = rows // SEARCHED_AT_ONCE  # more searches would only add their overhead
+        else:
+            groups[rows] = learners(large, size)
     return groups
 
 
