@@ -21,7 +21,7 @@ print("began", flush=True)
 if sys.argv[1] != "unset":
     multiprocessing.set_start_method(sys.argv[1])
 spec = {"model": "time-domain", "parameters": {"eta": 1}, "x": {"t": [1, 2]}}
-print(er.report(spec, "time-domain/fig2", runs=2, N=10, resources=er.Resources(jobs=2)).exists())
+print(er.report(spec, spec | {"title": "Another"}, resources=er.Resources(jobs=2)).exists())
 print(multiprocessing.get_start_method(allow_none=True))
 """
 
