@@ -10,6 +10,7 @@ from typing import Any
 # Python has one filter of warnings for all threads, so whoever changes it holds this lock.
 WARNINGS_LOCK = threading.RLock()
 MOST_OFFERED = 5
+ALIKE, VERY_ALIKE = 0.6, 0.8  # the share of their letters that two spellings have in common
 
 # The keys and the places in lists that lead to a value, such as ("simulation", "at", 0, "t").
 Location = tuple[str | int, ...]
@@ -43,12 +44,9 @@ def under_key(*outer: str | int) -> Iterator[None]:
 class PointError(InputError):
     """The theory refuses one point of a batch, which is the one in `row`."""
 
-    def __init__(self, reason: str, key: str | None, row: int) -> None:
+    def __init__(self, reason: str, key: str | None = None, row: int = 0) -> None:
         super().__init__(reason, key)
         self.row = row
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return PointError, (self.reason, self.key, self.row)
 
 
 @contextmanager
@@ -68,21 +66,14 @@ def suggestion(typed: str, names: Iterable[str], meanings: Mapping[str, str] | N
     """Make the hint for an unknown name: "did you mean …?" if any fits, or else list them all."""
     by_lowercase = {name.lower(): name for name in names}
     meaning_of = {name: (meanings or {}).get(name, "") for name in by_lowercase.values()}
-    nearest = get_close_matches(typed.lower(), by_lowercase, n=1)
-    if synonyms := _by_meaning(typed, meaning_of):
-        # Beside synonyms, only a very near spelling is worth offering.
-        typos = [by_lowercase[each] for each in nearest if _is_typo_of(typed.lower(), [each])]
-        offered = list(dict.fromkeys([*typos, *synonyms]))[:MOST_OFFERED]
-        if offered != typos:  # a typo alone is offered below, without its meaning
-            listed = (f"{n} ({meaning_of[n]})" if meaning_of[n] else n for n in offered)
-            return f"did you mean {' or '.join(listed)}?"
-    if nearest:
-        return f"did you mean {by_lowercase[nearest[0]]}?"
+    synonyms = _by_meaning(typed, meaning_of)
+    likeness = VERY_ALIKE if synonyms else ALIKE  # a synonym is likelier than a remote spelling
+    spellings = get_close_matches(typed.lower(), by_lowercase, n=1, cutoff=likeness)
+    offered = [by_lowercase[each] for each in spellings]
+    offered += [f"{name} ({meaning_of[name]})" for name in synonyms if name not in offered]
+    if offered:
+        return f"did you mean {' or '.join(offered[:MOST_OFFERED])}?"
     return f"choose from {', '.join(by_lowercase.values())}"
-
-
-def _is_typo_of(typed: str, words: Iterable[str]) -> bool:
-    return bool(get_close_matches(typed, words, n=1, cutoff=0.8))
 
 
 def _by_meaning(typed: str, meanings: Mapping[str, str]) -> list[str]:
@@ -91,7 +82,8 @@ def _by_meaning(typed: str, meanings: Mapping[str, str]) -> list[str]:
     shared_words = {}
     for name, meaning in meanings.items():
         first_clause = re.split("[,:;]", meaning.lower())[0]
-        meaning_words = re.findall("[a-z]+", first_clause)
-        shared_words[name] = len([each for each in typed_words if _is_typo_of(each, meaning_words)])
+        words = re.findall("[a-z]+", first_clause)
+        shared = [each for each in typed_words if get_close_matches(each, words, cutoff=VERY_ALIKE)]
+        shared_words[name] = len(shared)
     most = max(shared_words.values(), default=0)
     return [name for name, count in shared_words.items() if count == most and count > 0]

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,22 @@ def object_array(values: Sequence[Any]) -> Array:
 def is_repeated(values: Array) -> bool:
     """Tell whether a column is one value that NumPy repeats, and so takes no memory."""
     return values.strides == (0,)
+
+
+def taken(table: Mapping[str, Array], rows: Array) -> dict[str, Array]:
+    """Select the rows with these numbers. A repeated column still takes no memory."""
+    return {
+        name: np.broadcast_to(values[:1], len(rows)) if is_repeated(values) else values[rows]
+        for name, values in table.items()
+    }
+
+
+def concatenated(parts: Sequence[Array]) -> Array:
+    """Join columns end to end. If all repeat the same value, the whole still takes no memory."""
+    # They are compared as text, since NaN does not equal itself.
+    if all(map(is_repeated, parts)) and len({str(part[0]) for part in parts}) == 1:
+        return np.broadcast_to(parts[0][:1], sum(map(len, parts)))
+    return np.concatenate(parts)
 
 
 def as_cell(value: Any) -> str:
@@ -72,12 +88,16 @@ def distinct(values: Array) -> tuple[Array, Array]:
     return object_array(list(index_of)), indices
 
 
+def mapped(function: Callable[[Any], Any], values: Array) -> Array:
+    """Apply a function to a column, once for each distinct value."""
+    different, which = distinct(values)
+    found = column([function(each) for each in different.tolist()])
+    return np.broadcast_to(found, len(values)) if len(found) == 1 else found[which]
+
+
 def as_numbers(values: Array) -> Array:
     """Read a column as floats, with NaN for each word or list."""
-    if values.dtype != object:
-        return values
-    different, which = distinct(values)
-    return np.array([_number(each) for each in different], dtype=float)[which]
+    return mapped(_number, values) if values.dtype == object else values
 
 
 def _number(value: Any) -> float:
@@ -87,22 +107,27 @@ def _number(value: Any) -> float:
         return math.nan
 
 
-@np.errstate(invalid="ignore")
 def nearest(known: Array, found: Array) -> Array:
     """For each value found in a file, return the index of the matching known one, or else −1.
 
     A number matches the nearest one within `FILE_PRECISION`. A word or a list must match exactly.
     """
-    found, index_of_row = distinct(found)  # so that each value is matched once
-    ours, theirs = as_numbers(known), as_numbers(found)  # with NaN for a word or a list
-    order = np.argsort(ours)
-    rank = np.searchsorted(ours[order], theirs).clip(0, len(order) - 1)
-    above, below = order[rank], order[(rank - 1).clip(0)]  # the indices of the two neighbours
-    is_above_nearer = ours[above] - theirs < theirs - ours[below]
-    is_above_equal = ours[above] == theirs  # needed for inf, since inf − inf is NaN
-    matches = np.where(is_above_nearer | is_above_equal, above, below)
-    matches[~np.isclose(theirs, ours[matches], rtol=FILE_PRECISION, atol=0)] = -1
+    distinct_found, index_of_row = distinct(found)  # so that each value is matched once
+    ours, theirs = as_numbers(known), as_numbers(distinct_found)  # with NaN for a word or a list
+    matches = _nearest_numbers(ours, theirs)
     index_of_word = {as_cell(known[index]): index for index in np.flatnonzero(np.isnan(ours))}
     for index in np.flatnonzero(np.isnan(theirs)):
-        matches[index] = index_of_word.get(as_cell(found[index]), -1)
-    return np.asarray(matches[index_of_row])
+        matches[index] = index_of_word.get(as_cell(distinct_found[index]), -1)
+    return matches[index_of_row]
+
+
+@np.errstate(invalid="ignore")
+def _nearest_numbers(known: Array, found: Array) -> Array:
+    """Return the index of the known number nearest to each found one, or −1 if none is near."""
+    order = np.argsort(known)  # any NaN comes last, and is near to nothing
+    rising = known[order]
+    above = np.searchsorted(rising, found).clip(0, len(rising) - 1)
+    below = np.maximum(above - 1, 0)
+    is_above_nearer = rising[above] - found < found - rising[below]
+    best = np.where(is_above_nearer | (rising[above] == found), above, below)  # == is for inf
+    return np.where(np.isclose(found, rising[best], rtol=FILE_PRECISION, atol=0), order[best], -1)

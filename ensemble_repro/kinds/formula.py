@@ -4,11 +4,11 @@ import ast
 import math
 import re
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import reduce
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,12 +33,6 @@ OTHER_MEANINGS = {
     "r": "an overlap, where R is a cosine",
     "L": "a loss, where l is a length",
 }
-COMPARISONS: dict[type[ast.AST], Callable[..., Any]] = {
-    ast.Lt: rounding.comparing(np.less),
-    ast.LtE: rounding.comparing(np.less_equal),
-    ast.Gt: rounding.comparing(np.greater),
-    ast.GtE: rounding.comparing(np.greater_equal),
-}
 OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: np.add,
     ast.Sub: np.subtract,
@@ -47,23 +41,23 @@ OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Pow: np.power,
     ast.UAdd: np.positive,
     ast.USub: np.negative,
-    **COMPARISONS,
+    ast.Lt: rounding.comparing(np.less),
+    ast.LtE: rounding.comparing(np.less_equal),
+    ast.Gt: rounding.comparing(np.greater),
+    ast.GtE: rounding.comparing(np.greater_equal),
 }
-_OF_ONE = "sqrt exp log log2 log10 sin cos tan arcsin arccos arctan sinh cosh tanh abs floor ceil"
-_OF_SEVERAL: dict[str, Callable[..., Any]] = {
-    "min": lambda *values: reduce(np.minimum, values),
-    "max": lambda *values: reduce(np.maximum, values),
-}
+_IN_NUMPY = "sqrt exp log log2 log10 sin cos tan arcsin arccos arctan sinh cosh tanh abs floor ceil"
 FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{name: getattr(np, name) for name in _OF_ONE.split()},
+    **{name: getattr(np, name) for name in _IN_NUMPY.split()},
     **{"ln": np.log, "asin": np.arcsin, "acos": np.arccos, "atan": np.arctan, "round": np.rint},
     "erf": np.vectorize(math.erf, otypes=[float]),
     "erfc": np.vectorize(math.erfc, otypes=[float]),
     "sign": np.sign,
-    **_OF_SEVERAL,
+    "min": lambda *values: reduce(np.minimum, values),
+    "max": lambda *values: reduce(np.maximum, values),
 }
 _JUMPING = "floor", "ceil", "round", "sign"
-_CAREFUL_FUNCTIONS = FUNCTIONS | {name: rounding.stepping(FUNCTIONS[name]) for name in _JUMPING}
+_CAREFUL_FUNCTIONS = FUNCTIONS | {name: rounding.jumping(FUNCTIONS[name]) for name in _JUMPING}
 # For a formula that jumps or gives a parameter, where the last digit may tip a count.
 _CAREFUL_OPERATORS = OPERATORS | {ast.Add: rounding.add, ast.Sub: rounding.subtract}
 _SIGNS = SYMBOLS | {"^": "**", "²": "**2", "π": "pi", "∞": "inf", "≤": "<=", "≥": ">="}
@@ -81,40 +75,37 @@ class Formula(str):
     """A checked formula. As a string it is the text as typed, which is how it is saved."""
 
     tree: ast.expr  # the parsed text, in which a call counts as one name
-    names: tuple[str, ...]  # the parameters and observables that it uses
-    calls: Mapping[str, Call]  # by their text
-    jumps: bool  # whether it has a comparison, or a function such as floor
+    names: tuple[str, ...] = ()  # the parameters and observables that it uses
+    calls: dict[str, Call]  # by their text
+    jumps: bool = False  # whether it has a comparison, or a function such as floor
     kind: Number | None = None  # the allowed range, if it gives a parameter's number, as t: 2*dt
 
-    def value(
-        self,
-        values: Mapping[str, Any],
-        overflow: Literal["ignore", "raise"] = "ignore",
-        careful: bool = False,
-    ) -> Array:
+    def value(self, values: Mapping[str, Any], careful: bool = False) -> Array:
         """Evaluate the formula, given a number or an array for each of its names and calls.
 
-        `careful` rids sums of rounding error, as is always done for a parameter or before a jump.
+        If it is `careful`, or the formula jumps, sums are rid of rounding error: 100.3 − 100.2 is
+        then 0.1. In a parameter's formula an overflow raises FloatingPointError, and else is inf.
         """
         from simpleeval import SimpleEval
 
-        operators = _CAREFUL_OPERATORS if careful or self.jumps or self.kind else OPERATORS
-        with np.errstate(all="ignore", over=overflow):
-            found = SimpleEval(operators, _CAREFUL_FUNCTIONS, values).eval(self, self.tree)
-        return np.asarray(found, dtype=float)
+        operators = _CAREFUL_OPERATORS if careful or self.jumps else OPERATORS
+        evaluator = SimpleEval(operators, _CAREFUL_FUNCTIONS, names=values)
+        with np.errstate(all="ignore", over="ignore" if self.kind is None else "raise"):
+            return np.asarray(evaluator.eval(self, previously_parsed=self.tree), dtype=float)
 
 
 def formulas_in(value: Any) -> list[Formula]:
-    """Find the formulas in a value or a column, also inside lists and mappings."""
+    """Find the formulas in a value or a column, also inside lists and mappings such as {ema: …}."""
     if isinstance(value, Formula):
         return [value]
     if isinstance(value, Section):
-        value = tuple(vars(value).values())
-    elif isinstance(value, np.ndarray) and value.dtype == object:
-        value = tuple(value)
-    if not isinstance(value, tuple):
-        return []
-    return [found for each in value if not isinstance(each, float) for found in formulas_in(each)]
+        return formulas_in(tuple(vars(value).values()))
+    found = []
+    if isinstance(value, tuple) or (isinstance(value, np.ndarray) and value.dtype == object):
+        for entry in value:
+            if not isinstance(entry, float):  # passing over numbers saves time in a long list
+                found += formulas_in(entry)
+    return found
 
 
 def names_in(value: Any) -> tuple[str, ...]:
@@ -150,23 +141,16 @@ def read_formula(
     """
     formula = Formula(text.strip())
     limits.require(len(formula), limits.FORMULA_CHARACTERS, "characters in a formula", "shorten it")
+    python = " ".join(formula.split())  # on one line
+    for sign, in_python in _SIGNS.items():
+        python = python.replace(sign, in_python)
     known = (*observables, *names)
-    python = _as_python(formula)
-    reader = _FormulaReader(formula, python, known, tuple(observables), read_change, meanings)
-    formula.tree = reader.tree()
-    formula.names, formula.calls = tuple(reader.used), reader.calls
-    formula.jumps = reader.jumps
+    formula.calls = {}
+    formula.tree = _Reader(formula, python, known, observables, read_change, meanings).tree()
     return formula
 
 
-def _as_python(typed: str) -> str:
-    """Write signs such as ² and × as Python does, on one line."""
-    for sign, python in _SIGNS.items():
-        typed = typed.replace(sign, python)
-    return " ".join(typed.split())
-
-
-def _spelled(typed: str, names: tuple[str, ...]) -> str | None:
+def _find_unambiguous(typed: str, names: Collection[str]) -> str | None:
     """Find a name in any letter case, but refuse Q for q, r for R and L for l."""
     name = find_name(typed, names)
     if name and name != typed and typed in OTHER_MEANINGS:
@@ -175,18 +159,15 @@ def _spelled(typed: str, names: tuple[str, ...]) -> str | None:
 
 
 @dataclass
-class _FormulaReader:
-    """Rebuilds the parsed tree from the few kinds of node that arithmetic has."""
+class _Reader:
+    """Checks a formula's syntax tree, and notes in the formula its names, calls and jumps."""
 
-    typed: str
-    text: str  # the same in Python's signs
+    formula: Formula
+    text: str  # the formula in Python's signs
     names: tuple[str, ...]
-    observables: tuple[str, ...]
+    observables: Collection[str]
     read_change: Callable[[str, str], tuple[str, Any]] | None
     meanings: Mapping[str, str] | None
-    used: dict[str, None] = field(default_factory=dict)
-    calls: dict[str, Call] = field(default_factory=dict)
-    jumps: bool = False
 
     def tree(self) -> ast.expr:
         """Parse the text. Common mistakes are caught first, to give each its own message."""
@@ -197,10 +178,8 @@ class _FormulaReader:
             raise self._error("close its bracket; inside [ ] or { }, quote one that has a comma")
         if re.search(r"\blambda\b", text):
             raise self._error("a formula cannot hold lambda; write weight_decay, or lambda_")
-        if re.search(r"= *\{ *optimal", text, re.IGNORECASE):
-            raise self._error("a call cannot tune; tune on the curve, and give the call a number")
-        if re.search(r"= *[\[{]", text):
-            raise self._error("a call takes no list or mapping; make a variable of the entry")
+        if re.search(r"= *[\[{]", text):  # as in eps_g(weights={ema: 0.9})
+            raise self._error("a call cannot tune or take a list; make a variable of the entry")
         if re.fullmatch(r"[\w .+*/(),=<>-]+", text):
             try:
                 return self._node(ast.parse(text, mode="eval").body)
@@ -209,8 +188,8 @@ class _FormulaReader:
         raise self._error()
 
     def _error(self, fix: str = "") -> InputError:
-        fix = fix or "a formula has numbers, names, + - * / ** and functions, as in 2*sqrt(t)"
-        return InputError(f"{describe(str(self.typed))} is not a number or a formula; {fix}")
+        fix = fix or "a formula has numbers, names, + - * / ** < > and functions, as in sqrt(t)"
+        return InputError(f"{describe(str(self.formula))} is not a number or a formula; {fix}")
 
     def _source(self, node: ast.expr) -> str:
         return ast.get_source_segment(self.text, node) or ""
@@ -226,10 +205,10 @@ class _FormulaReader:
                 return ast.UnaryOp(operator, self._node(operand))
             case ast.BinOp(left, operator, right) if type(operator) in OPERATORS:
                 return ast.BinOp(self._node(left), operator, self._node(right))
-            case ast.Compare(left, operators, others):
-                return self._comparison(operators, [self._node(each) for each in (left, *others)])
+            case ast.Compare(left, signs, others) if set(map(type, signs)) <= OPERATORS.keys():
+                return self._comparison(signs, [self._node(each) for each in (left, *others)])
             case ast.Call(ast.Name(typed)):
-                name = _spelled(typed, self.observables)
+                name = _find_unambiguous(typed, self.observables)
                 return self._call(name, node) if name else self._function(typed, node)
             case ast.Tuple():
                 raise self._error(DECIMAL_COMMA)
@@ -237,9 +216,7 @@ class _FormulaReader:
 
     def _comparison(self, operators: list[ast.cmpop], sides: list[ast.expr]) -> ast.expr:
         """Read a < b. A chain such as a < b < c becomes the product (a < b)·(b < c)."""
-        if not all(type(operator) in COMPARISONS for operator in operators):
-            raise self._error("compare with <, <=, > or >=")
-        self.jumps = True
+        self.formula.jumps = True
         factors: list[ast.expr] = [
             ast.Compare(left, [operator], [right])
             for operator, (left, right) in zip(operators, pairwise(sides), strict=True)
@@ -248,25 +225,26 @@ class _FormulaReader:
 
     def _name(self, typed: str) -> ast.expr:
         """Turn a name such as pi into its number. Note any other name as used."""
-        name = _spelled(typed, (*self.names, *CONSTANTS))
+        name = _find_unambiguous(typed, (*self.names, *CONSTANTS))
         if name is None:
             hint = suggestion(typed, self.names, self.meanings)
             declared = "one declared as a variable (under variables, or with --let)"
             raise InputError(f"{typed} is not a known name, or {declared}; {hint}")
         if name in CONSTANTS:
             return ast.Constant(CONSTANTS[name])
-        self.used[name] = None
+        if name not in self.formula.names:
+            self.formula.names += (name,)
         return ast.Name(name)
 
     def _function(self, typed: str, node: ast.Call) -> ast.expr:
         """Check the name and the number of arguments of a function such as sqrt(t)."""
-        name = find_name(typed, tuple(FUNCTIONS))
+        name = find_name(typed, FUNCTIONS)
         if name is None:
             hint = suggestion(typed, (*FUNCTIONS, *self.observables))
             raise InputError(f"{typed} is not a known function; {hint}")
         if name in _JUMPING:
-            self.jumps = True
-        if name in _OF_SEVERAL:
+            self.formula.jumps = True
+        if name in ("min", "max"):
             if node.keywords or len(node.args) < 2:
                 raise InputError(f"{name} takes two or more numbers")
         elif node.keywords or len(node.args) != 1:
@@ -281,7 +259,7 @@ class _FormulaReader:
         changes = [self.read_change(f"{k.arg}", self._source(k.value)) for k in node.keywords]
         if len(dict(changes)) < len(changes):
             raise InputError(f"{self._source(node)} gives a parameter twice; keep one")
-        self.calls[self._source(node)] = Call(observable, dict(changes))
+        self.formula.calls[self._source(node)] = Call(observable, dict(changes))
         return ast.Name(self._source(node))
 
 

@@ -17,9 +17,10 @@ FLOAT_BYTES = 8
 
 @np.errstate(all="ignore")
 def tidied(values: Array, size: Real, tolerance: float) -> Array:
-    """Remove rounding error, so that 0.30000000000000004 becomes 0.3.
+    """Round at the 12th digit of `size`, so that 0.30000000000000004 becomes 0.3.
 
-    It keeps 12 digits of a number as large as `size`, unless that moves it over tolerance·size.
+    `size` is the value's own, or a sum's larger term. A value stays if it would move by more than
+    tolerance·size, since its further digits are then real.
     """
     exponent = np.floor(np.log10(size))  # of the first digit, which 11 more follow
     decimals = np.clip(11 - exponent, 0, 22)  # 10^22 is the last power that a float holds exactly

@@ -26,7 +26,7 @@ def subtract(left: Real, right: Real) -> Array:
     return add(left, -right)
 
 
-def stepping(function: Callable[[Array], Array]) -> Callable[[Real], Array]:
+def jumping(function: Callable[[Array], Array]) -> Callable[[Real], Array]:
     """Wrap a function such as floor or round, so that it takes 2.9999999999999996 for 3."""
 
     def careful(value: Real) -> Array:

@@ -19,6 +19,7 @@ NUMERAL = r"[+-]?(?:[0-9]+(?:_[0-9]{3})*\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,4
 # Such as inf, YAML's .inf, Infinity and ∞.
 INFINITY = r"\+?(?:\.?[iI][nN][fF]|[iI]nfinity|∞)"
 SYMBOLS = {"η": "eta", "Δt": "dt", "σ_A²": "sigma_A2", "σ_B²": "sigma_B2", "σ_J²": "sigma_J2"}
+_PLAIN_LETTERS = str.maketrans({"η": "eta", "σ": "sigma", "δ": "d", "ε": "eps", "-": "_"})
 DECIMAL_COMMA = "write decimals with a point (0.6), and no separator between thousands"
 
 LARGEST_NUMBER = 1e100
@@ -26,16 +27,13 @@ LARGEST_NUMBER = 1e100
 
 def simplified(name: str) -> str:
     """Simplify a name for comparing spellings: Sigma-B2 and σ_B² both become sigma_b2."""
-    json_ready = unicodedata.normalize("NFKC", name).strip().lower().replace("-", "_")
-    for greek, latin in ("η", "eta"), ("σ", "sigma"), ("δ", "d"), ("ε", "eps"):
-        json_ready = json_ready.replace(greek, latin)
-    return json_ready
+    return unicodedata.normalize("NFKC", name).strip().lower().translate(_PLAIN_LETTERS)
 
 
 def find_name(typed: object, names: Iterable[str]) -> str | None:
     """Find the name that `typed` is a spelling of."""
-    folded = simplified(str(typed))
-    return next((name for name in names if simplified(name) == folded), None)
+    wanted = simplified(str(typed))
+    return next((name for name in names if simplified(name) == wanted), None)
 
 
 def describe(value: object) -> str:
@@ -123,7 +121,7 @@ class Number(Kind):
             is_allowed &= values == np.rint(values)
         if self.infinite:
             is_allowed |= values == math.inf
-        return np.asarray(is_allowed)
+        return is_allowed
 
     def __str__(self) -> str:
         kind = "a whole number" if self.whole else "a number"
@@ -134,14 +132,10 @@ class Number(Kind):
         return f"{kind}, or inf" if self.infinite else kind
 
     def json_schema(self) -> dict[str, Any]:
-        kind = "integer" if self.whole else "number"
+        """Allow a number within the range, or text that has the pattern of a number."""
+        types = ["integer" if self.whole else "number", "string"]
         pattern = f"^(?:{NUMERAL}|{INFINITY})$" if self.infinite else f"^{NUMERAL}$"
-        return {
-            "anyOf": [
-                {"type": kind, "minimum": self.least, "maximum": self.most},
-                {"type": "string", "pattern": pattern},
-            ]
-        }
+        return {"type": types, "minimum": self.least, "maximum": self.most, "pattern": pattern}
 
 
 @dataclass(frozen=True)

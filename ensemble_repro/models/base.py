@@ -9,7 +9,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -42,6 +42,23 @@ class Prescribed(NamedTuple):
     of: Callable[[Ensemble], Real]
 
 
+@np.errstate(invalid="ignore")
+def _final_rate(ensemble: Ensemble) -> Real:
+    """Compute η(t) at the last brother's time. A factor of 0 stops even an infinite best rate."""
+    factor = ensemble.schedule.factor(ensemble.brothers.end)
+    return np.where(factor == 0, 0.0, ensemble.eta) * factor
+
+
+PRESCRIBED = {
+    "eta": Prescribed("the learning rate, to show an optimal one", lambda ensemble: ensemble.eta),
+    "rate": Prescribed(
+        "the learning rate at the last brother's time, with its schedule", _final_rate
+    ),
+}
+# In mathtext. Any other observable is drawn as its name.
+OBSERVABLE_SYMBOLS = {"eps_g": r"\epsilon_g", "eta": r"\eta", "rate": r"\eta(t)"}
+
+
 @dataclass(frozen=True, eq=False)
 class Parameter:
     name: str
@@ -72,14 +89,22 @@ class Parameter:
         return self.number is not None and not self.number.whole
 
 
+def choice(name: str, meaning: str, words: tuple[str, ...], **options: Any) -> Parameter:
+    """Make a parameter that takes one of these words, by default the first."""
+    return Parameter(name, "", meaning, words=words, default=words[0], **options)
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     name: str
     parameter_list: tuple[Parameter, ...]
-    observables: Mapping[str, tuple[str, Observable | Prescribed]]  # name: (symbol, observable)
+    measured: Mapping[str, Observable]  # the observables that are made of a run's overlaps
     build: Callable[[Point], Ensemble]
     meaning: str = ""
     engine: str = "overlap"  # the one that simulates it, unless the user names another
+    own_symbols: Mapping[str, str] = field(default_factory=dict)  # beside OBSERVABLE_SYMBOLS
+
+    prescribed = PRESCRIBED  # the same in all models
 
     @property
     def requires_N(self) -> bool:
@@ -99,13 +124,17 @@ class Model:
         return {parameter.name: parameter for parameter in self.parameter_list}
 
     @cached_property
-    def observable_meanings(self) -> dict[str, str]:
-        return {name: observable.meaning for name, (_, observable) in self.observables.items()}
+    def observables(self) -> dict[str, str]:
+        """The names of the measured and the prescribed observables, each with its meaning."""
+        every: dict[str, Any] = {**self.measured, **PRESCRIBED}
+        return {name: each.meaning for name, each in every.items()}
+
+    observable_meanings = property(lambda self: self.observables)
 
     @cached_property
     def meanings(self) -> dict[str, str]:
         """What each observable and each parameter is, in words."""
-        return self.observable_meanings | {each.name: each.meaning for each in self.parameter_list}
+        return self.observables | {each.name: each.meaning for each in self.parameter_list}
 
     def parameter_named(self, typed: str, shown: Mapping[str, str] | None = None) -> str | None:
         """Find a parameter by its name or its symbol. The user's `shown` symbols come first."""
@@ -140,27 +169,16 @@ class Model:
     def with_parameters(self, *further: Parameter) -> "Model":
         return replace(self, parameter_list=(*self.parameter_list, *further))
 
-    @cached_property
-    def measured(self) -> dict[str, Observable]:
-        """The observables that are made of a run's overlaps."""
-        listed = self.observables.items()
-        return {name: each for name, (_, each) in listed if isinstance(each, Observable)}
-
-    @cached_property
-    def prescribed(self) -> dict[str, Prescribed]:
-        listed = self.observables.items()
-        return {name: each for name, (_, each) in listed if isinstance(each, Prescribed)}
-
     def symbol(self, name: str) -> str:
         """Return the mathtext for an observable or, if there is none of that name, a parameter."""
         if name in self.observables:
-            return self.observables[name][0]
+            return {**OBSERVABLE_SYMBOLS, **self.own_symbols}.get(name, name)
         return self.parameters[name].symbol
 
     def ensembles(self, points: Points) -> Iterator[tuple[Array, Ensemble]]:
         """Yield each batch's row numbers and its ensemble, and cache them in `points.built`.
 
-        A tuned number is only a placeholder here. `predictions.ensembles` has the chosen one.
+        A tuned parameter has only a trial number here. `predictions.ensembles` has the chosen one.
         """
         if self in points.built:
             yield from points.built[self]
@@ -174,33 +192,26 @@ class Model:
     def batches(self, points: Points) -> Iterator[tuple[Array, Points]]:
         """Split the points into batches, and yield each with its row numbers."""
         is_finite = points.is_finite_size
-        # A batch shares the counts that set an array's length. At N = ∞ the teachers need no array.
-        counted = ("brothers", "units", "teachers") if is_finite.any() else ("brothers", "units")
         arrays = {name: each for name, each in points.items() if isinstance(each, np.ndarray)}
-        counts = [name for name in arrays if self.parameters[name].counts in counted]
-        mixed = [name for name in arrays if arrays[name].dtype == object]  # with words or lists
-        keys: list[str | Array] = [*counts]
-        for name in mixed:
+        # A batch shares the counts that set an array's length. At N = ∞ the teachers need no array.
+        sizing = ("brothers", "units", "teachers") if is_finite.any() else ("brothers", "units")
+        counts = [name for name in arrays if self.parameters[name].counts in sizing]
+        with_words = [name for name in arrays if arrays[name].dtype == object]  # or with lists
+        keys = [np.broadcast_to(is_finite, points.size), *(arrays[name] for name in counts)]
+        for name in with_words:
             parameter = self.parameters[name]
             keys.append(object_array([_batch_key(parameter, each) for each in arrays[name]]))
-        if is_finite.any() and not is_finite.all():  # finite and infinite N never share a batch
-            keys.insert(0, is_finite)
         for rows, batch in points.groupby(keys):
-            shared = {name: float(batch[name][0]) for name in counts}
-            shared |= {name: _as_one_value(batch[name]) for name in mixed if name not in counts}
+            shared = {name: _as_build_argument(batch[name]) for name in with_words}
+            shared |= {name: float(batch[name][0]) for name in counts}
             yield rows, batch.with_columns(**shared)
 
-    def idle(self, points: Points) -> dict[str, str]:
-        """Find the parameters that have no effect at any of these points, each with the reason."""
-        ensembles = [ensemble for _, ensemble in self.ensembles(points)]
-        reasons = {}
-        for name in points:
-            idle = self.parameters[name].idle
-            if idle is None or (idle.beside and idle.beside not in points):
-                continue
-            if all(np.all(idle.where(each)) for each in ensembles):
-                reasons[name] = idle.reason
-        return reasons
+    def is_idle(self, name: str, points: Points) -> bool:
+        """Tell whether a parameter has no effect at any of these points."""
+        idle = self.parameters[name].idle
+        if idle is None or (idle.beside and idle.beside not in points):
+            return False
+        return all(np.all(idle.where(ensemble)) for _, ensemble in self.ensembles(points))
 
     def defaults(self, given: Collection[str]) -> dict[str, Any]:
         """Return the defaults of the parameters that are not given. Refuse a clash or a gap."""
@@ -219,7 +230,7 @@ class Model:
         return {p.name: p.default for p in missing if p.default is not None}
 
     def without_defaults(self, given: Point) -> dict[str, Any]:
-        """Drop the values that `defaults` would fill in anyway, such as dt = 0."""
+        """Drop the values that `defaults` would fill in anyway: dt = 0, but not beside t_end."""
         at_default = [
             name
             for name, value in given.items()
@@ -265,8 +276,11 @@ def _batch_key(parameter: Parameter, value: Any) -> Any:
     return Section if isinstance(value, Section) else value  # all {ema: …} can; words must be equal
 
 
-def _as_one_value(values: Array) -> Any:
-    """Turn a batch's column into what `build` takes: an array, one word or one list."""
+def _as_build_argument(values: Array) -> Any:
+    """Turn a batch's column into what `build` takes: an array, or the word or list of all rows.
+
+    Lists that differ become one list with arrays in it: [(1, 2), (1, 3)] → ([1, 1], [2, 3]).
+    """
     first = values[0]
     if isinstance(first, int | float):
         return values.astype(float)
@@ -274,5 +288,5 @@ def _as_one_value(values: Array) -> Any:
         return values
     if all(each == first for each in values):
         return first
-    entries = zip(*values, strict=True)  # lists that differ become one list, of arrays
-    return Numbers(_as_one_value(object_array(each)) for each in entries)
+    entries = zip(*values, strict=True)  # the lists' first entries, their second ones, …
+    return Numbers(_as_build_argument(object_array(each)) for each in entries)

@@ -7,8 +7,8 @@ import numpy as np
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.typed import ListOf, Number
-from ensemble_repro.learning import observables
 from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.observables import BEST_COSINE, GENERALIZATION_ERROR, LENGTH
 from ensemble_repro.learning.rules import committee
 from ensemble_repro.learning.teachers import Teachers
 from ensemble_repro.models import common, timing
@@ -42,39 +42,14 @@ def build(point: Point) -> Ensemble:
         order="together",
         construction="exact",
     )
-    return common.ensemble(
-        point,
-        teacher,
-        timing.brothers(point, point["brothers"]),
-        committee.RULE,
-        units=units,
-        target_noise=point["sigma_B2"],
-    )
+    return common.ensemble(point, teacher, point["brothers"], committee.RULE, units=units)
 
 
+SHARED = common.shared(R_0, without=(common.RULE, common.OUTPUT))
 MODEL = Model(
     "committee",
-    (
-        common.ETA,
-        timing.T,
-        K,
-        M,
-        common.SIGMA_B2,
-        common.SIGMA_J2,
-        timing.BROTHERS,
-        timing.DT,
-        *timing.COMBINING,
-        common.INPUTS,
-        *common.learning_with(R_0),
-        timing.T_END,
-        common.N,
-    ),
-    {
-        "eps_g": (r"\epsilon_g", observables.GENERALIZATION_ERROR),
-        "R": ("R", observables.BEST_COSINE),
-        "l": ("l", observables.LENGTH),
-        **common.RATE_OBSERVABLES,
-    },
+    (common.ETA, timing.T, K, M, *common.NOISES, timing.BROTHERS, timing.DT, *SHARED, common.N),
+    {"eps_g": GENERALIZATION_ERROR, "R": BEST_COSINE, "l": LENGTH},
     build,
     "a two-layer network of K units that learns from one of M",
 )

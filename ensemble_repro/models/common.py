@@ -8,7 +8,6 @@ import numpy as np
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.formula import Formula, numbers_of
-from ensemble_repro.kinds.numeric import Real
 from ensemble_repro.kinds.typed import ListOf, Number
 from ensemble_repro.learning import batches, machines, schedules
 from ensemble_repro.learning.batches import Numbers
@@ -18,7 +17,8 @@ from ensemble_repro.learning.rules import RULES, from_formula
 from ensemble_repro.learning.rules.base import Rule
 from ensemble_repro.learning.teachers import Teachers
 from ensemble_repro.learning.typed_schedule import Typed
-from ensemble_repro.models.base import Idle, Parameter, Point, Prescribed
+from ensemble_repro.models import timing
+from ensemble_repro.models.base import Idle, Parameter, Point, choice
 
 NON_NEGATIVE = Number(least=0)
 COSINE = Number(-1, 1)
@@ -39,30 +39,22 @@ SIGMA_B2 = Parameter(
 SIGMA_J2 = Parameter(
     "sigma_J2", r"\sigma_J^2", "the variance of a student's noise", NON_NEGATIVE, default=0.0
 )
-AVERAGING = Parameter(
+AVERAGING = choice(
     "averaging",
-    "",
     "combine the members' outputs, each with its own noise, or their weights, with one noise",
-    words=("outputs", "weights"),
-    default="outputs",
+    ("outputs", "weights"),
     idle=Idle(
         lambda each: each.is_lone | (each.machine.is_linear & (each.student_noise == 0)),
         "the two ways are the same for one member, and for linear members without noise",
     ),
 )
-INPUTS = Parameter(
-    "inputs",
-    "",
-    "the distribution of an input's components; binary is ±1/√N",
-    words=("gaussian", "binary"),
-    default="gaussian",
+INPUTS = choice(
+    "inputs", "the distribution of an input's components; binary is ±1/√N", ("gaussian", "binary")
 )
-RULE = Parameter(
+RULE = choice(
     "rule",
-    "",
     "the learning rule: a name, or f/η as a formula of v, u, l and R",
-    words=tuple(RULES),
-    default="gradient",
+    tuple(RULES),
     formula_arguments=from_formula.ARGUMENTS,
 )
 MACHINES = {machine.name: machine for machine in (machines.LINEAR, machines.SIGN)}
@@ -72,18 +64,11 @@ OUTPUT = Parameter(
     "what a machine outputs: its field, or the sign of that; a named rule implies it",
     words=tuple(MACHINES),
 )
-# What these would mean in a rule's formula is not what one would expect.
-NOT_IN_RULES = {
-    "t": "is the time of the first snapshot, and does not run; let the rate change by a schedule",
-    "N": "is infinite in the theory; give a variable the number instead",
-}
-SCHEDULE = Parameter(
+SCHEDULE = choice(
     "schedule",
-    "",
     "how the learning rate changes with time: a word, a formula of t, or a list of [t, factor]",
-    words=("constant", "power", "linear", "cosine", "optimal"),
+    ("constant", "power", "linear", "cosine", "optimal"),
     listed=ListOf(ListOf(NON_NEGATIVE)),
-    default="constant",
     lists_take_arrays=True,
     formula_arguments=("t",),
 )
@@ -126,43 +111,32 @@ N = Parameter(
     default=math.inf,
 )
 
-LEARNING = SCHEDULE, TAU, POWER, WEIGHT_DECAY, L_0, R_0
+NOISES = SIGMA_B2, SIGMA_J2
+COMBINING = timing.WEIGHTS, timing.EMA_TIME, AVERAGING
+LEARNING = INPUTS, RULE, OUTPUT, SCHEDULE, TAU, POWER, WEIGHT_DECAY, L_0, R_0
 
 
-def learning_with(replacement: Parameter) -> list[Parameter]:
-    """List the parameters in LEARNING, with a model's own version of one of them."""
-    return [replacement if each.name == replacement.name else each for each in LEARNING]
-
-
-@np.errstate(invalid="ignore")
-def _final_rate(ensemble: Ensemble) -> Real:
-    """Compute η(t) at the last brother's time. A factor of 0 stops even an infinite best rate."""
-    factor = ensemble.schedule.factor(ensemble.brothers.end)
-    return np.where(factor == 0, 0.0, ensemble.eta) * factor
-
-
-RATE_OBSERVABLES = {
-    "eta": (
-        ETA.symbol,
-        Prescribed("the learning rate, to show an optimal one", lambda ensemble: ensemble.eta),
-    ),
-    "rate": (
-        r"\eta(t)",
-        Prescribed("the learning rate at the last brother's time, with its schedule", _final_rate),
-    ),
-}
+def shared(*own_versions: Parameter, without: tuple[Parameter, ...] = ()) -> list[Parameter]:
+    """List the parameters from `weights` to `t_end`, which all models have in this order."""
+    own = {each.name: each for each in own_versions}
+    usual = *COMBINING, *LEARNING, timing.T_END
+    return [own.get(each.name, each) for each in usual if each not in without]
 
 
 def ensemble(
-    point: Point, teachers: Teachers, brothers: Brothers, rule: Rule | None = None, **extra: Any
+    point: Point, teachers: Teachers, brother_count: float, rule: Rule | None = None, **extra: Any
 ) -> Ensemble:
     """Build the ensemble from the parameters that all models share, and a model's `extra` ones."""
+    brothers = timing.brothers(point, brother_count)
     rule = rule or _rule(point)
+    rule_constants = rule.constant_names if isinstance(rule, from_formula.FormulaRule) else ()
     machine = MACHINES[point["output"]] if "output" in point else rule.machine
     is_least_squares = rule.is_gradient and machine.is_linear
+    # Where the teacher is also the truth, its noise is in the test error too (T Eq. 15).
+    extra.setdefault("target_noise", point["sigma_B2"])
     return Ensemble(
         machine=machine,
-        rule_constants=_rule_constants(point, rule),
+        rule_constants=_constants(rule_constants, point, "rule"),
         rule=rule,
         eta=point["eta"],
         teachers=teachers,
@@ -185,41 +159,35 @@ def _rule(point: Point) -> Rule:
     if "output" not in point:
         fix = "linear, for a squared error, or output: sign, for the probability of a mistake"
         raise InputError(f"is missing; a rule that is a formula needs output: {fix}", "output")
+    if "t" in point["rule"].names:
+        fix = "let the rate change by a schedule"
+        raise InputError(f"t is the time of the first snapshot, and does not run; {fix}", "rule")
     return from_formula.rule_from(point["rule"])
 
 
-def _rule_constants(point: Point, rule: Rule) -> Numbers:
-    """Look up the parameters and variables that a rule's formula names."""
-    names = rule.constant_names if isinstance(rule, from_formula.FormulaRule) else ()
-    for name in names:
-        if name in NOT_IN_RULES:
-            raise InputError(f"{name} {NOT_IN_RULES[name]}", "rule")
-    return _constants(names, point, "rule")
-
-
 def _constants(names: tuple[str, ...], point: Point, key: str) -> Numbers:
+    """Look up the parameters and variables that the formula of a rule or a schedule names."""
+    if "N" in names and "spectrum" not in point:  # only `regression` has a theory at a finite N
+        raise InputError("N is infinite in the theory; give a variable the number instead", key)
     constants = (numbers_of(name, point, key) for name in names)
     return Numbers(each if each.ndim else float(each) for each in constants)
 
 
 def _typed_schedule(formula: Formula, point: Point, brothers: Brothers) -> Typed:
     """Make the schedule for a formula of t. Its other names are constants, such as tau."""
-    names = tuple(name for name in formula.names if name != "t")
-    if "N" in names and "spectrum" not in point:  # only the model `regression` has a finite N
-        raise InputError(f"N {NOT_IN_RULES['N']}", "schedule")
     t_end = np.asarray(point.get("t_end", brothers.end), dtype=float)
     if np.isinf(t_end).any():
         fix = "give a finite time, or use a named schedule"
         raise InputError(f"a formula cannot be followed for an infinite time; {fix}", "schedule")
+    names = tuple(name for name in formula.names if name != "t")
     constants = _constants(names, {**point, "t_end": t_end}, "schedule")
     if all(np.ndim(each) == 0 for each in constants):  # the same at all the points
         return Typed(formula, names, constants, float(t_end.max()))
     # Points with the same constants share one schedule, which lasts as long as any of them needs.
-    size = max(map(np.size, constants))
-    _, group_of_point = batches.label_rows(list(constants), size)
-    last_times = np.zeros(size)
-    np.maximum.at(last_times, group_of_point, t_end)  # the largest t_end in each group
-    return Typed(formula, names, constants, last_times[group_of_point])
+    last_times = batches.per_point(t_end, batches.size_of(constants))
+    for rows in batches.partition(list(constants), len(last_times)):
+        last_times[rows] = last_times[rows].max()
+    return Typed(formula, names, constants, last_times)
 
 
 def _schedule(

@@ -10,7 +10,7 @@ from ensemble_repro.learning import observables
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.teachers import Teachers
 from ensemble_repro.models import common, timing
-from ensemble_repro.models.base import Idle, Model, Parameter, Point
+from ensemble_repro.models.base import Idle, Model, Parameter, Point, choice
 from ensemble_repro.models.common import COSINE
 
 ONE_TEACHER = Idle(lambda each: each.teachers.count == 1, "there is only one teacher")
@@ -42,21 +42,13 @@ SIGMA_A2 = replace(
     meaning="the variance of the true teacher's noise",
 )
 SIGMA_B2 = replace(common.SIGMA_B2, listed=ListOf(common.NON_NEGATIVE), teacher_axes=1)
-ORDER = Parameter(
-    "order",
-    "",
-    "which teacher gives each example",
-    words=("in-turn", "random"),
-    default="in-turn",
-    idle=ONE_TEACHER,
-)
-TEACHERS = Parameter(
+ORDER = choice("order", "which teacher gives each example", ("in-turn", "random"), idle=ONE_TEACHER)
+TEACHERS = choice(
     "teachers",
-    "",
     "teachers with exactly these overlaps, or the paper's B_ki = ±A_i",
-    words=("exact", "sign-flip"),
-    default="exact",
+    ("exact", "sign-flip"),
 )
+IN_PAPER = K, R_B, Q, SIGMA_A2, SIGMA_B2, common.SIGMA_J2, ORDER, TEACHERS
 
 
 def build(point: Point) -> Ensemble:
@@ -71,41 +63,20 @@ def build(point: Point) -> Ensemble:
         order=point["order"],
         construction=point["teachers"],
     )
-    brothers = timing.brothers(point, point["brothers"])
-    return common.ensemble(point, teachers, brothers, target_noise=point["sigma_A2"])
+    return common.ensemble(point, teachers, point["brothers"], target_noise=point["sigma_A2"])
 
 
 MODEL = Model(
     "ensemble-teachers",
-    (
-        common.ETA,
-        timing.T,
-        K,
-        R_B,
-        Q,
-        SIGMA_A2,
-        SIGMA_B2,
-        common.SIGMA_J2,
-        ORDER,
-        TEACHERS,
-        timing.BROTHERS,
-        timing.DT,
-        *timing.COMBINING,
-        common.INPUTS,
-        common.RULE,
-        common.OUTPUT,
-        *common.LEARNING,
-        timing.T_END,
-        common.N,
-    ),
+    (common.ETA, timing.T, *IN_PAPER, timing.BROTHERS, timing.DT, *common.shared(), common.N),
     {
-        "eps_g": (r"\epsilon_{Jg}", observables.GENERALIZATION_ERROR),
-        "R_J": ("R_J", observables.COSINE_TO_TRUTH),
-        "l": ("l", observables.LENGTH),
-        "R_BJ": ("R_{BJ}", observables.COSINE_TO_TEACHERS),
-        "eps_B": (r"\epsilon_{Bg}", observables.TEACHER_ERROR),
-        **common.RATE_OBSERVABLES,
+        "eps_g": observables.GENERALIZATION_ERROR,
+        "R_J": observables.COSINE_TO_TRUTH,
+        "l": observables.LENGTH,
+        "R_BJ": observables.COSINE_TO_TEACHERS,
+        "eps_B": observables.TEACHER_ERROR,
     },
     build,
     "a student of K imperfect teachers, tested against the true one",
+    own_symbols={"eps_g": r"\epsilon_{Jg}", "R_BJ": "R_{BJ}", "eps_B": r"\epsilon_{Bg}"},
 )

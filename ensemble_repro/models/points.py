@@ -64,7 +64,7 @@ class Points(Point):
     @property
     def is_finite_size(self) -> Array:
         """Where N is finite. One value serves all the rows if they share their N."""
-        return np.asarray(np.isfinite(self["N"]))
+        return np.isfinite(self["N"])
 
     def is_tuned(self, name: str) -> Array:
         """Tell which points leave this parameter's number to a search."""
@@ -149,6 +149,10 @@ class Points(Point):
         """
         return batches.label_rows(self._as_integers(keys), self.size)
 
+    def count_distinct(self, names: Iterable[str]) -> int:
+        """Count the different combinations of values that the rows have in these columns."""
+        return len(self.combinations(names)[0])
+
     def groupby(self, keys: Iterable[str | Array]) -> Iterator[tuple[Array, "Points"]]:
         """Yield the rows that agree in all the keys, as row numbers and as points."""
         varying_keys = self._as_integers(keys)
@@ -165,31 +169,32 @@ class Points(Point):
 
     def repeats(self, keys: Iterable[str | Array]) -> Array:
         """Count the earlier rows with the same keys as each row: [5, 7, 5, 5] → [0, 0, 1, 2]."""
-        _, group = self.combinations(keys)
-        order = np.argsort(group, kind="stable")  # group by group, as in [0, 0, 0, 1]
-        group_start = np.searchsorted(group[order], group[order])  # where each begins: [0, 0, 0, 3]
-        counts = np.empty(self.size, dtype=int)
-        counts[order] = np.arange(self.size) - group_start
-        return counts
+        first_rows, groups = self.combinations(keys)
+        seen, counts = [0] * len(first_rows), []
+        for group in groups.tolist():
+            counts.append(seen[group])
+            seen[group] += 1
+        return np.array(counts, dtype=int)
 
     def locate(self, found: "Points", names: Iterable[str]) -> Array:
         """Find our row with the same values as each row that was found in a file, or else −1.
 
-        The values may have been rounded. Rows that are alike pair off in order.
+        The values may have been rounded. Rows that are alike pair off in order: for our column
+        [5, 7, 5], the file's [5, 5, 5, 7] gives [0, 2, −1, 1].
         """
-        indices = {}  # of each row's value among our distinct ones: our rows first, then theirs
+        ours, theirs = {}, {}  # with each value replaced by its index among our distinct ones
         for name in names:
-            values, ours = distinct(self.array(name))
-            theirs = nearest(values, found.array(name))
-            if len(values) > 1 or (theirs != 0).any():  # else all the rows agree in this column
-                indices[name] = np.concatenate([ours, theirs])
-        both = Points(indices, self.size + found.size)
-        is_ours = np.arange(both.size) < self.size
-        # The n-th of their rows with some values then agrees only with the n-th such row of ours.
-        nth = both.repeats([*indices, is_ours])
-        first_rows, group = both.combinations([*indices, nth])
-        partners = first_rows[group[~is_ours]]  # a group begins with our row, if it has one
-        return np.where(partners < self.size, partners, -1)
+            values, indices = distinct(self.array(name))
+            matches = nearest(values, found.array(name))
+            if len(values) > 1 or (matches == -1).any():  # else all the rows agree in this column
+                ours[name], theirs[name] = indices, matches
+        tables = [Points(ours, self.size), Points(theirs, found.size)]
+        # Number the rows that are alike, so that the second of theirs matches only our second.
+        both = joined([table.with_columns(_nth=table.repeats(table)) for table in tables])
+        our_groups, their_groups = split_like(both.combinations(both)[1], tables)
+        our_row_in_group = np.full(both.size, -1)  # a group has at most one row of each table
+        our_row_in_group[our_groups] = np.arange(self.size)
+        return our_row_in_group[their_groups]
 
     def numbers(self, name: str) -> Array:
         """Return a column as floats, with NaN for a blank, a word or a list."""

@@ -4,16 +4,13 @@ from dataclasses import replace
 
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.typed import ListOf, Number
-from ensemble_repro.learning import observables
 from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.observables import GENERALIZATION_ERROR
 from ensemble_repro.learning.rules import gradient
 from ensemble_repro.learning.spectra import Spectra
 from ensemble_repro.learning.teachers import Teachers
-from ensemble_repro.models import common, one_teacher, timing
+from ensemble_repro.models import common, one_teacher
 from ensemble_repro.models.base import Model, Parameter, Point
-
-EXPONENT = Number(-20, 20)
-LISTED = ListOf(Number())  # `Spectra` judges a negative entry
 
 N = Parameter(
     "N",
@@ -26,19 +23,16 @@ SPECTRUM = Parameter(
     "spectrum",
     r"\mathrm{spectrum}",
     "the exponent a of the inputs' variances, which fall as k^(−a); or a list of N variances",
-    EXPONENT,
-    LISTED,
+    Number(-20, 20),
+    ListOf(Number()),  # `Spectra` judges a negative entry
     default=0.0,
     lists_components=True,
 )
-TEACHER_SPECTRUM = Parameter(
-    "teacher_spectrum",
-    r"\mathrm{teacher\ spectrum}",
-    "the exponent b of the teacher's squares, which fall as k^(−b); or a list of N squares",
-    EXPONENT,
-    LISTED,
-    default=0.0,
-    lists_components=True,
+TEACHER_SPECTRUM = replace(
+    SPECTRUM,
+    name="teacher_spectrum",
+    symbol=r"\mathrm{teacher\ spectrum}",
+    meaning="the exponent b of the teacher's squares, which fall as k^(−b); or a list of N squares",
 )
 BATCH = Parameter(
     "batch",
@@ -62,35 +56,19 @@ def build(point: Point) -> Ensemble:
     return common.ensemble(
         {**point, "inputs": "gaussian"},
         Teachers(noise=point["sigma_B2"]),
-        timing.brothers(point, point.get("K", 1)),
+        point.get("K", 1),
         gradient.RULE,
-        target_noise=point["sigma_B2"],
         spectra=Spectra(point["spectrum"], point["teacher_spectrum"]),
         batch_size=point["batch"],
         momentum=point["momentum"],
     )
 
 
+SHARED = common.shared(SCHEDULE, without=(common.INPUTS, common.RULE, common.OUTPUT))
 MODEL = Model(
     "regression",
-    (
-        common.ETA,
-        timing.T,
-        one_teacher.K_BROTHERS,
-        timing.DT,
-        one_teacher.TIMES,
-        common.SIGMA_B2,
-        common.SIGMA_J2,
-        *timing.COMBINING,
-        *common.learning_with(SCHEDULE),
-        timing.T_END,
-        SPECTRUM,
-        TEACHER_SPECTRUM,
-        BATCH,
-        MOMENTUM,
-        N,
-    ),
-    {"eps_g": (r"\epsilon_g", observables.GENERALIZATION_ERROR), **common.RATE_OBSERVABLES},
+    (*one_teacher.IN_TIME, *SHARED, SPECTRUM, TEACHER_SPECTRUM, BATCH, MOMENTUM, N),
+    {"eps_g": GENERALIZATION_ERROR},
     build,
     "time-domain on inputs with a power-law spectrum, in mini-batches, at a finite N",
     engine="direct",

@@ -11,17 +11,16 @@ from ensemble_repro.kinds.tuned import Tuned
 from ensemble_repro.models.formulas import evaluated
 from ensemble_repro.models.points import Points
 
-MOST_TUNED = 2
 # A rate that is too low to be refused for its size.
 TRIAL_RATE = 1e-7
 
 
 def alike_in_tuning(points: Points) -> Iterator[tuple[Array, Points]]:
-    """Split the points until those together tune the same names, all with or without a range."""
+    """Group the points by which names they tune, and by which of those have a range."""
     names = points.tuned_names
     is_tuned = [points.is_tuned(name) for name in names]
     has_range = [np.array([isinstance(each, Tuned) for each in points.array(n)]) for n in names]
-    return points.groupby(is_tuned + has_range)
+    return points.groupby([*is_tuned, *has_range])
 
 
 def with_tuned(points: Points, numbers: Mapping[str, Real]) -> Points:
@@ -36,12 +35,12 @@ def with_trial_numbers(points: Points) -> Points:
         return points
     numbers = {name: points.numbers(name).copy() for name in points.tuned_names}
     for rows, alike in alike_in_tuning(points):
-        if len(alike.tuned_names) > MOST_TUNED:
-            first, second, third, *_ = alike.tuned_names
+        if len(alike.tuned_names) > 2:
+            first, second, third = alike.tuned_names[:3]
             reason = f"cannot be tuned beside {first} and {second}; give one of the three a number"
             raise InputError(reason, third)
         for name in alike.tuned_names:
-            ends = range_of(alike, name)
+            ends = range_of(alike, name)  # None only for `eta: optimal`
             numbers[name][rows] = _middle(*ends) if ends else TRIAL_RATE
     return with_tuned(points, numbers)
 
@@ -60,4 +59,6 @@ def range_of(points: Points, name: str) -> tuple[Array, Array] | None:
 
 
 def _middle(low: Array, high: Array) -> Array:
-    return np.asarray(np.where(low > 0, np.sqrt(abs(low * high)), (low + high) / 2))
+    return np.where(
+        low > 0, np.sqrt(abs(low * high)), (low + high) / 2
+    )  # on a log scale if low > 0

@@ -201,8 +201,8 @@ def test_a_parameter_is_called_idle_just_where_it_changes_nothing(model):
                 n: read_value(MODELS[model], known[n], v)
                 for n, v in (given | {name: others[name]}).items()
             }
-            is_idle = name in MODELS[model].idle(
-                Points.of(changed | MODELS[model].defaults(changed))
+            is_idle = MODELS[model].is_idle(
+                name, Points.of(changed | MODELS[model].defaults(changed))
             )
             errors = (theory(model, **each)["eps_g"] for each in (given, changed))
             assert is_idle == (next(errors) == next(errors)), (name, given)

@@ -40,7 +40,7 @@ def idle_parameters(
     for name in sorted(non_default - used):
         if idle := model.parameters[name].idle:
             with_name = [points for points in tables if name in points]
-            if with_name and all(name in model.idle(points) for points in with_name):
+            if with_name and all(model.is_idle(name, points) for points in with_name):
                 warnings[name] = f"{NO_EFFECT}: {idle.reason}"
     for name in non_default:
         counts_brothers = model.parameters[name].counts == "brothers"
