@@ -24,7 +24,7 @@ from ensemble_repro.spec.assignments import read_if_typed
 from ensemble_repro.spec.points.grids import default_values, is_infinite
 from ensemble_repro.spec.points.sweeps import SIMULATED, curves_of, values_of
 from ensemble_repro.spec.result_names import label, shortened
-from ensemble_repro.spec.schema import COLUMN_NAMES, SETTINGS
+from ensemble_repro.spec.schema import SETTINGS, read_column_names
 from ensemble_repro.spec.spec import Curve, Grid, SimulationSpec, Spec
 from ensemble_repro.spec.values import Range, Sweep, fits_list, read_value, several_values
 from ensemble_repro.spec.yaml_text import Origin
@@ -78,7 +78,7 @@ def _with_data(spec: Spec, data: Path | None, columns: object) -> tuple[Spec, di
     if columns is None:
         return spec, labels
     with under_key("--columns (data_columns)"):
-        names = COLUMN_NAMES.read(columns)
+        names = read_column_names(columns)
     if spec.data and names != spec.data_columns:
         spec = replace(spec, data_columns=names)
         labels["data_columns"] = f"columns={label(names)}"
@@ -279,7 +279,7 @@ def _dropped_from_grids(spec: Spec, name: str) -> Spec:
 
 def _with_grids_on_sweep(spec: Spec, name: str) -> Spec:
     """Make the grids simulate exactly the values of a changed sweep. Empty grids are dropped."""
-    swept = default_values(spec, name, spec.swept[name]).tolist()
+    swept = default_values(spec, name).tolist()
     if not spec.simulation:
         return spec
 

@@ -2,11 +2,13 @@
 
 A run measures some observables (eps_g), and others are prescribed by the parameters (rate). A
 "call" is a term such as eps_g(t=2*t): the theory of an observable with some parameters changed.
+A "tuned" parameter is one whose value a search chooses, as for `eta: optimal`.
 """
 
+import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,14 +18,13 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.formula import Call, Formula, in_order, names_in, numbers_of, read_formula
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.kinds.tuned import ObservableName
 from ensemble_repro.kinds.typed import Word, describe, find_name
 from ensemble_repro.learning.observables import Observable
 from ensemble_repro.models import Model, Points
 from ensemble_repro.models.formulas import evaluated, has_formula, value_at
 from ensemble_repro.models.tuned_points import with_trial_numbers
 from ensemble_repro.spec.values import read_value
-from ensemble_repro.spec.variables import check_new_name
+from ensemble_repro.spec.variables import check_new_names
 
 # Names of ours that are newer than `define`. Saved specs may define them, so a definition wins.
 DEFINABLE = "rate", "sign", "erfc", "output", "ema_time"
@@ -46,7 +47,7 @@ class Observables:
     @property
     def word(self) -> Word:
         """The reader of one of these names."""
-        return ObservableName(self.names, {**self.model.observable_meanings, **self.defined})
+        return Word(self.names, {**self.model.observable_meanings, **self.defined})
 
     def measured_for(self, *names: str) -> dict[str, Observable]:
         """Return the observables that a simulation must measure, to give these."""
@@ -57,35 +58,34 @@ class Observables:
         """Compute the theory where N is infinite, and elsewhere the exact mean or else NaN."""
         measured = predictions.expected_observables(self.model, points)
         found = self.evaluate(names, measured | self.constants(names, points))
-        tuned_names = found.keys() - self.model.observables.keys() - self.defined.keys()
-        for name in tuned_names:  # NaN at any point that fixes it, instead of searching for it
-            found[name] = np.where(points.is_tuned(name), found[name], np.nan)
+        for name in self.tuned:  # a curve that gives this parameter a value has no best one to show
+            if name in found and name not in self.model.observables and name not in self.defined:
+                found[name] = np.where(points.is_tuned(name), found[name], np.nan)
         return found
 
     def constants(self, names: Collection[str], points: Points) -> dict[str, Array]:
         """Compute the parameters, prescribed observables and calls that these observables use."""
         tuned_points = predictions.tuned(self.model, points)
         found = self._parameters(names, tuned_points)
-        for name in self._with_dependencies(names):
-            if name in self.model.prescribed and name not in self.defined:
+        for name in self._with_dependencies(names).keys() - self.defined.keys():
+            if name in self.model.prescribed:
                 found[name] = predictions.prescribed(self.model, points, name)
-            elif name in self.tuned and name not in self.defined:
+            elif name in self.tuned:
                 found[name] = tuned_points.numbers(name)
-        for text, call, changed_points in self._calls(names, points):
-            found[text] = self._value_of_call(call, changed_points)
+        for text, call in self._calls(names).items():
+            found[text] = self._value_of_call(call, self._changed_by(call, points))
         return {name: np.broadcast_to(value, points.size) for name, value in found.items()}
 
     def _value_of_call(self, call: Call, points: Points) -> Array:
-        """Evaluate a term such as eps_g(t=2*t), at `points` whose t is already doubled."""
+        """Evaluate a term such as eps_g(t=2*t), at `points` whose t is already doubled.
+
+        Where the exact mean at their N is not known, take N = ∞, unless the term names its N.
+        """
         name = call.observable
         means = predictions.expected_observables(self.model, points)  # NaN where not known
         value = self.evaluate([name], means | self.constants([name], points))[name]
-        if "N" in call.changes or self.model.requires_N or not points.is_finite_size.any():
-            return value
-        # The term did not ask for this finite N, so use N = ∞ where the exact mean is unknown.
-        needed_means = [means[each] for each in self.measured_for(name)]  # [observable, point]
-        is_unknown = np.isnan(needed_means).any(axis=0)
-        if not is_unknown.any():
+        is_unknown = np.isnan([means[each] for each in self.measured_for(name)]).any(axis=0)
+        if "N" in call.changes or not is_unknown.any():
             return value
         at_infinite_N = self.theory([name], self.model.at_theory_size(points))[name]
         return np.where(is_unknown, at_infinite_N, value)
@@ -103,42 +103,32 @@ class Observables:
     def called_points(self, names: Collection[str], points: Points) -> Iterator[Points]:
         """Check and yield the points that calls lead to: for eps_g(t=2*t), those at twice the t."""
         self._parameters(names, with_trial_numbers(points))  # which refuses any that is no number
-        for text, call, changed_points in self._calls(names, points):
+        for text, call in self._calls(names).items():
             try:
+                changed_points = self._changed_by(call, points)
                 refusals.check(self.model, [changed_points])
             except InputError as error:
                 raise InputError(f"in {text}: {error}", "define") from None
             yield changed_points
             yield from self.called_points([call.observable], changed_points)
 
-    def _calls(self, names: Iterable[str], points: Points) -> Iterator[tuple[str, Call, Points]]:
-        """For each term such as eps_g(t=2*t), yield its text, its Call and the changed points."""
+    def _calls(self, names: Iterable[str]) -> dict[str, Call]:
         formulas = self._formulas(names).values()
-        calls = {text: call for formula in formulas for text, call in formula.calls.items()}
-        for text, call in calls.items():
-            try:
-                changes = {}
-                for name, typed in call.changes.items():  # 2*t is worked out at the original t
-                    original = self._tuned_if_needed(points, names_in(typed))
-                    changes[name] = value_at(name, typed, original)
-                columns = self.model.changed(self._at_size_for(call, points).typed, changes)
-                changed_points = evaluated(replace(points, columns=columns))
-            except InputError as error:
-                raise InputError(f"in {text}: {error}", "define") from None
-            yield text, call, changed_points
+        return {text: call for formula in formulas for text, call in formula.calls.items()}
 
-    def _at_size_for(self, call: Call, points: Points) -> Points:
-        """Move the points to the theory's N, unless the call has an exact mean at their own N."""
-        has_exact_mean = all(each.linear for each in self.measured_for(call.observable).values())
-        if self.model.requires_N or not has_exact_mean:
-            return self.model.at_theory_size(points)
-        return points.at_size(points["N"])  # the same N, with any formulas of N now fixed numbers
-
-    def _tuned_if_needed(self, points: Points, used: Iterable[str]) -> Points:
-        """Run the search for tuned parameters, if any of the names `used` depends on its result."""
-        if any(name in points.tuned_names or has_formula(points.get(name)) for name in used):
-            return predictions.tuned(self.model, points)
-        return points
+    def _changed_by(self, call: Call, points: Points) -> Points:
+        """Make the points that a call asks for: eps_g(t=2*t) turns t = [1, 3] into t = [2, 6]."""
+        used = names_in(tuple(call.changes.values()))
+        # In eps_g(eta=eta/2) with `eta: optimal`, the search must first give eta a number.
+        needs_search = any(n in points.tuned_names or has_formula(points.get(n)) for n in used)
+        original = predictions.tuned(self.model, points) if needs_search else points
+        changes = {name: value_at(name, value, original) for name, value in call.changes.items()}
+        if not self.model.requires_N:
+            # Only an observable that is linear in the overlaps has an exact mean at a finite N.
+            is_linear = all(each.linear for each in self.measured_for(call.observable).values())
+            N = points["N"] if is_linear else math.inf
+            points = points.at_size(N)  # which also replaces each formula of N by its number
+        return evaluated(replace(points, columns=self.model.changed(points.typed, changes)))
 
     def _parameters(self, names: Iterable[str], points: Points) -> dict[str, Array]:
         """Return the parameters that the formulas use, but for those that are observables too."""
@@ -174,20 +164,9 @@ def read_definitions(model: Model, given: object) -> Observables:
     if not isinstance(given, Mapping):
         raise InputError(f"needs formulas by name, as in {{twice: 2*eps_g}}, not {describe(given)}")
     limits.require(len(given), limits.DEFINITIONS, "defined observables", "use fewer")
-    names: list[str] = []
-    for name in map(str, given):
-        still_free = [each for each in DEFINABLE if not find_name(each, names)]
-        check_new_name(name, (*model.observables, *model.parameters, *names), still_free)
-        names.append(name)
-
-    def read_change(typed: str, text: str) -> tuple[str, Any]:
-        parameter = model.parameter(typed)
-        value = read_value(model, parameter, text)
-        if parameter.name in model.prescribed and parameter.name in names_in(value):
-            value.kind = replace(value.kind, infinite=True)  # the point's best rate may be inf
-        return parameter.name, value
-
-    observables = Observables(model, dict.fromkeys(names, Formula())).names  # built in or defined
+    names = [str(name) for name in given]
+    check_new_names(names, [*model.observables, *model.parameters], free=DEFINABLE)
+    observables, read_change = [*names, *model.observables], partial(_read_change, model)
     formulas = {}
     for name, text in zip(names, given.values(), strict=True):
         try:
@@ -200,3 +179,13 @@ def read_definitions(model: Model, given: object) -> Observables:
             raise InputError(str(error), name) from None
     in_order(formulas)  # which refuses a cycle
     return Observables(model, formulas)
+
+
+def _read_change(model: Model, typed_name: str, text: str) -> tuple[str, Any]:
+    """Read one change in a call: the k=2 of eps_g(k=2) gives ("K", 2)."""
+    parameter = model.parameter(typed_name)
+    value = read_value(model, parameter, text)
+    if parameter.name == "eta" and "eta" in names_in(value):
+        # eps_g(eta=eta) passes on a best rate, which may be inf although a typed rate may not.
+        value.kind = replace(value.kind, infinite=True)
+    return parameter.name, value

@@ -1,19 +1,18 @@
 """The keys of a spec, the kind of value that each holds, and the JSON Schema of all that."""
 
-import json
 import re
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.sections import Keys, OneOrList
-from ensemble_repro.kinds.tuned import ObservableName
-from ensemble_repro.kinds.typed import Kind, ListOf, Number, Word, find_name
+from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
+from ensemble_repro.kinds.typed import Kind, Number, ReadBy, Word, find_name
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Parameter
 from ensemble_repro.simulation.trajectory import ENGINES
 from ensemble_repro.spec.appearance import AXIS, COLOUR, FIGURE, LABEL, LINE, MARKER, TITLE, Text
-from ensemble_repro.spec.values import DECAY, RANGE, one_value, several_values
+from ensemble_repro.spec.values import RANGE, one_value, several_values
 
 RUN_COUNT = Number(1, limits.RUNS, whole=True)
 SETTINGS: dict[str, Number | Word] = {
@@ -55,85 +54,31 @@ MEANINGS = {
 }
 # For editors, text counts as a formula if it has a letter or an operator.
 FORMULA = {"type": "string", "pattern": "[A-Za-zΑ-ω*/^+<>]"}
+# `variables` and `define` are read before the rest of a spec, which may use their names.
+ALREADY_READ = ReadBy(lambda value: value, {"type": "object"})
 
 
-class ColumnNames(Kind):
-    """The names of a data file's columns, as a list or as one text with commas."""
-
-    def read(self, value: object) -> tuple[str, ...]:
-        listed = re.split(r"\s*[,;]\s*|\s+", value.strip()) if isinstance(value, str) else value
-        if isinstance(listed, list | tuple) and all(isinstance(each, str) for each in listed):
-            names = tuple(each.strip() or "_" for each in listed)
-            if any(name != "_" for name in names):
-                return names
-        raise InputError("needs the columns' names in order, with _ to skip one, as in _,t,eps_g")
-
-    def json_schema(self) -> dict[str, Any]:
-        return {"type": ["array", "string"], "items": {"type": "string"}}
-
-
-COLUMN_NAMES = ColumnNames()
-
-
-@dataclass(frozen=True)
-class Value(Kind):
-    """One value of a parameter."""
-
-    model: Model
-    parameter: Parameter
-
-    def read(self, value: object) -> Any:
-        return one_value(self.model, self.parameter, value)
-
-    def json_schema(self) -> dict[str, Any]:
-        """List the forms that the value may take, such as a number, a word or a formula."""
-        parameter, number = self.parameter, self.parameter.number
-        shapes = [_schema_of(kind) for kind in (number, parameter.listed) if kind]
-        if parameter.words:
-            shapes.append({"enum": list(parameter.words)})
-        if number and parameter.is_real:
-            ends = _schema_of(ListOf(number)) | {"minItems": 2, "maxItems": 2}
-            shapes.append(_mapping("optimal", ends))
-        if parameter.takes_ema:
-            shapes.append(_mapping("ema", _schema_of(DECAY)))
-        if parameter.formula_arguments:
-            arguments = "|".join(parameter.formula_arguments)
-            shapes.append({"type": "string", "pattern": rf"\b(?:{arguments})\b|[*/^+<>(]"})
-        return {"anyOf": shapes}
-
-
-class Values(Value):
-    """A sweep of a parameter: one value, a list of them, or a range."""
-
-    def read(self, value: object) -> Any:
-        return several_values(self.model, self.parameter, value)
-
-    def json_schema(self) -> dict[str, Any]:
-        one, a_range = super().json_schema(), RANGE.json_schema()
-        shapes = [one, {"type": "array", "items": one, "minItems": 1}]
-        if self.parameter.number:
-            shapes.append(a_range)
-        if self.parameter.takes_ema:
-            shapes.append(_mapping("ema", {"anyOf": [_schema_of(ListOf(DECAY)), a_range]}))
-        return {"anyOf": shapes}
-
-
-def _schema_of(kind: Number | ListOf) -> dict[str, Any]:
-    """Describe a number or a list, with a formula in place of any number."""
-    if isinstance(kind, ListOf):
-        return {"type": "array", "items": _schema_of(kind.entry), "minItems": 1}
-    return {"anyOf": [kind.json_schema(), FORMULA]}
-
-
-def _mapping(key: str, value: dict[str, Any]) -> dict[str, Any]:
-    return {"type": "object", "properties": {key: value}, "required": [key], "maxProperties": 1}
+def read_column_names(value: object) -> tuple[str, ...]:
+    """Read the names of a data file's columns, from a list or from one text with commas."""
+    listed = re.split(r"\s*[,;]\s*|\s+", value.strip()) if isinstance(value, str) else value
+    if isinstance(listed, list | tuple) and all(isinstance(each, str) for each in listed):
+        names = tuple(each.strip() or "_" for each in listed)
+        if any(name != "_" for name in names):
+            return names
+    raise InputError("needs the columns' names in order, with _ to skip one, as in _,t,eps_g")
 
 
 def spec_keys(model: Model, defined: tuple[str, ...] = ()) -> Keys:
     """Build the reader of a model's specs: each key, with the kind of value that it holds."""
+    values: dict[str, Kind] = {}  # for each parameter, the kind of one value
+    swept: dict[str, Kind] = {}  # and that of a sweep
+    for name, parameter in model.parameters.items():
+        address = f"#/$defs/{model.name}.{name}"  # where `json_schema` describes it
+        values[name] = ReadBy(partial(one_value, model, parameter), {"$ref": address})
+        swept[name] = ReadBy(
+            partial(several_values, model, parameter), {"$ref": f"{address}.sweep"}
+        )
     meanings = MEANINGS | model.meanings
-    values = {name: Value(model, each) for name, each in model.parameters.items()}
-    swept = {name: Values(model, each) for name, each in model.parameters.items()}
     looks = {"label": LABEL, "color": COLOUR, "line": LINE, "marker": MARKER}
     sweeps = Keys(swept, meanings, hint=model.hint)
     curve = Keys(values | looks, meanings, may_be_empty=("label",), hint=model.hint)
@@ -144,114 +89,91 @@ def spec_keys(model: Model, defined: tuple[str, ...] = ()) -> Keys:
         simulation |= {"N": FINITE_SIZE, "inputs": values["inputs"]}
 
     names = tuple(dict.fromkeys([*defined, *model.observables]))
+    observable = Word(names, model.observable_meanings)
     tunable = tuple(name for name in values if model.parameters[name].is_real)
-    observables = ObservableName(names, model.observable_meanings, tunable)
-    shown = Shown(observables, tunable)
+    shown = ReadBy(partial(_read_shown, observable, tunable), {"enum": [*names, *tunable]})
     kinds: dict[str, Kind] = {
         "title": TITLE,
         "model": MODEL_NAME,
-        "variables": NewNames(),
+        "variables": ALREADY_READ,
         "parameters": Keys(values, meanings, hint=model.hint),
         "x": sweeps,
         "y": sweeps,
         "curves": OneOrList(sweeps, curve),
-        "define": NewNames(),
+        "define": ALREADY_READ,
         "panels": OneOrList(shown, OneOrList(shown, shown)),  # a, [a, b] or [[a, b], c]
-        "contour": Contour(observables),
-        "axes": Keys(dict.fromkeys([*names, *values], AXIS), meanings),
+        "contour": ReadBy(partial(_read_contour, observable), {"type": ["number", "string"]}),
+        "axes": Keys(dict.fromkeys([*names, *values], AXIS), meanings | model.observable_meanings),
         "figure": FIGURE,
         "simulation": Keys(simulation, meanings, may_be_empty=("test_inputs", "at")),
         "data": FILE,
-        "data_columns": COLUMN_NAMES,
+        "data_columns": ReadBy(read_column_names, {"type": ["array", "string"]}),
     }
     return Keys(kinds, SECTIONS, required=("x",), may_be_empty=kinds.keys() - {"x", "panels"})
 
 
-class NewNames(Kind):
-    """Variables or defined observables. They are read before the rest, which may use them."""
-
-    def read(self, value: object) -> object:
-        return value
-
-    def json_schema(self) -> dict[str, Any]:
-        return {"type": "object", "additionalProperties": {"type": ["string", "number", "object"]}}
+def _read_shown(observable: Word, tunable: tuple[str, ...], value: object) -> str:
+    """Read what a panel shows: an observable, or a parameter that must prove to be tuned."""
+    name = str(value).removeprefix(CHOSEN_PREFIX)  # a result's column chosen_eta means eta
+    known = *observable.choices, *tunable
+    return find_name(value, known) or find_name(name, tunable) or observable.read(value)
 
 
-@dataclass(frozen=True)
-class Shown(Kind):
-    """What a panel shows: an observable, or a real number, which must prove to be tuned."""
-
-    observables: Word
-    real_numbers: tuple[str, ...]
-
-    def read(self, value: object) -> str:
-        names = *self.observables.choices, *self.real_numbers
-        return find_name(value, names) or self.observables.read(value)
-
-    def json_schema(self) -> dict[str, Any]:
-        return {"anyOf": [self.observables.json_schema(), {"enum": list(self.real_numbers)}]}
-
-
-@dataclass(frozen=True)
-class Contour(Kind):
-    observables: Word
-
-    def read(self, value: object) -> Any:
-        return (self.observables if str(value).strip().isidentifier() else Number()).read(value)
-
-    def json_schema(self) -> dict[str, Any]:
-        return {"anyOf": [{"type": "number"}, {"enum": list(self.observables.choices)}]}
+def _read_contour(observable: Word, value: object) -> str | float:
+    is_name = str(value).strip().isidentifier()
+    return observable.read(value) if is_name else Number().read(value)
 
 
 def json_schema() -> dict[str, Any]:
     """Describe all specs for editors. Which keys a spec may have depends on its model."""
-    shared: dict[str, str] = {}
-    by_model = [
-        {
-            "if": {"properties": {"model": {"const": name}}, "required": ["model"]},
-            "then": _with_references(_model_schema(model), shared),
-        }
-        for name, model in MODELS.items()
-    ]
+    by_model, definitions = [], {"range": RANGE.json_schema()}
+    for model in MODELS.values():
+        is_this_model = {"properties": {"model": {"const": model.name}}, "required": ["model"]}
+        by_model.append({"if": is_this_model, "then": _model_schema(model)})
+        for name, parameter in model.parameters.items():
+            one = {"$ref": f"#/$defs/{model.name}.{name}"}
+            sweeps = [one, {"type": "array", "items": one}, {"$ref": "#/$defs/range"}]
+            definitions[f"{model.name}.{name}"] = _value_schema(parameter)
+            definitions[f"{model.name}.{name}.sweep"] = {"anyOf": sweeps}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "repro spec",
-        "type": "object",
         "required": ["model"],
         "properties": {"model": MODEL_NAME.json_schema()},
         "allOf": by_model,
-        "$defs": {name: json.loads(text) for text, name in shared.items()},
+        "$defs": definitions,
     }
+
+
+def _value_schema(parameter: Parameter) -> dict[str, Any]:
+    """List the forms that one value may take, such as a word, a number or a formula."""
+    forms: list[Any] = [{"const": word} for word in parameter.words]
+    if parameter.number:
+        forms += [parameter.number.json_schema(), FORMULA]
+    if parameter.listed:
+        forms.append({"type": "array"})
+    if parameter.is_real:
+        ends = {"type": "array", "minItems": 2, "maxItems": 2}
+        forms.append({"type": "object", "properties": {"optimal": ends}, "required": ["optimal"]})
+    if parameter.takes_ema:
+        forms.append({"type": "object", "required": ["ema"]})
+    if arguments := "|".join(parameter.formula_arguments):  # such as a rule's u and v
+        forms.append({"type": "string", "pattern": rf"\b(?:{arguments})\b|[*/^+<>(]"})
+    return {"anyOf": forms}
 
 
 def _model_schema(model: Model) -> dict[str, Any]:
-    """Make one model's JSON Schema, which leaves unchecked any section with a user's own names."""
+    """Describe one model's specs. A section that may hold a user's own names is not checked."""
     schema = spec_keys(model).json_schema()
-    properties, conditions = schema["properties"], []
-    keys_of = {  # if a spec has any of these sections: the sections that may use its new names
-        ("define",): ("contour",),
-        ("variables",): ("parameters", "x", "y", "curves", "simulation"),
-        ("define", "variables"): ("panels", "axes"),
-    }
-    for declaring, keys in keys_of.items():
-        is_declared = {"anyOf": [{"required": [each]} for each in declaring]}
-        strict = {key: properties[key] for key in keys}
-        conditions.append({"if": is_declared, "else": {"properties": strict}})
-        properties |= {key: {"description": SECTIONS[key]} for key in keys}  # no other check
-    return schema | {"allOf": conditions}
-
-
-def _with_references(part: Any, shared: dict[str, str]) -> Any:
-    """Shorten a schema: replace each {"anyOf": …} by a reference, so that it is written once.
-
-    Each replaced part is added to `shared`, as its JSON text with the name that refers to it.
-    """
-    if isinstance(part, list):
-        return [_with_references(each, shared) for each in part]
-    if not isinstance(part, dict):
-        return part
-    part = {key: _with_references(each, shared) for key, each in part.items()}
-    if "anyOf" not in part:
-        return part
-    name = shared.setdefault(json.dumps(part), f"shapes-{len(shared)}")
-    return {"$ref": f"#/$defs/{name}"}
+    sections = schema["properties"]
+    has_variables = {"required": ["variables"]}
+    has_own_names = {"anyOf": [has_variables, {"required": ["define"]}]}
+    of_parameters = {key: sections[key] for key in ("parameters", "x", "y", "curves", "simulation")}
+    of_observables = {key: sections[key] for key in ("panels", "axes")}
+    for key in of_parameters | of_observables:  # their checks move into the conditions below
+        sections[key] = {"description": SECTIONS[key]}
+    schema["allOf"] = [
+        {"if": has_variables, "else": {"properties": of_parameters}},
+        {"if": has_own_names, "else": {"properties": of_observables}},
+    ]
+    return schema

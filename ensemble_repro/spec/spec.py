@@ -111,6 +111,10 @@ class Spec:
     def swept(self) -> dict[str, Sweep]:
         return {**self.x, **self.y, **self.curves}
 
+    @property
+    def grids(self) -> tuple[Grid, ...]:
+        return self.simulation.at if self.simulation else ()
+
     def given(self, curve: Curve) -> dict[str, Any]:
         """Return a curve's parameters with their defaults, apart from those along the axes."""
         return self._with_defaults({**self.parameters, **curve.settings})

@@ -2,7 +2,7 @@
 
 import keyword
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -28,18 +28,23 @@ OTHER_COLUMNS = (
 )
 
 
-def check_new_name(name: str, taken: Collection[str], allowed: Collection[str] = ()) -> None:
-    """Refuse a user's name that is malformed or in use. Names in `allowed` may be used again."""
-    if keyword.iskeyword(name):
-        raise InputError(f"is a word that formulas cannot hold; try {name}_", name)
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name):
-        fix = "use up to 40 Latin letters, digits and _, and give it any other symbol under axes"
-        raise InputError(f"cannot be a name; {fix}", name)
-    chosen_columns = (CHOSEN_PREFIX + each for each in (*taken, "weights"))
-    known = *taken, *chosen_columns, *FUNCTIONS, *CONSTANTS, *OTHER_COLUMNS
-    if clash := find_name(name, [each for each in known if each not in allowed]):
-        case = "" if clash == name else " (names take any letter case)"
-        raise InputError(f"{clash} has a meaning already{case}; choose another name", name)
+def check_new_names(names: Sequence[str], ours: Sequence[str], free: Collection[str] = ()) -> None:
+    """Refuse a user's name that is malformed or in use. Those of `ours` in `free` may be used."""
+    chosen_columns = [CHOSEN_PREFIX + each for each in (*ours, *names, "weights")]
+    built_in = *ours, *chosen_columns, *FUNCTIONS, *CONSTANTS, *OTHER_COLUMNS
+    taken = [each for each in built_in if each not in free]
+    for name in names:
+        if keyword.iskeyword(name):
+            raise InputError(f"is a word that formulas cannot hold; try {name}_", name)
+        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name):
+            fix = (
+                "use up to 40 Latin letters, digits and _, and give it any other symbol under axes"
+            )
+            raise InputError(f"cannot be a name; {fix}", name)
+        if clash := find_name(name, taken):
+            case = "" if clash == name else " (names take any letter case)"
+            raise InputError(f"{clash} has a meaning already{case}; choose another name", name)
+        taken.append(name)
 
 
 def read_variables(model: Model, given: object) -> dict[str, Any]:
@@ -49,9 +54,8 @@ def read_variables(model: Model, given: object) -> dict[str, Any]:
     if not isinstance(given, Mapping):
         raise InputError(f"needs numbers by name, as in {{kappa: 0.5}}, not {describe(given)}")
     limits.require(len(given), limits.VARIABLES, "variables", "use fewer")
+    check_new_names([*map(str, given)], [*model.parameters, *model.observables, *TAKEN])
     for name, value in given.items():
-        others = (str(other) for other in given if other != name)
-        check_new_name(str(name), (*model.parameters, *model.observables, *TAKEN, *others))
         if (is_list(value) or isinstance(value, Mapping)) and not asks_for_tuning(value):
             fix = "sweep it as you would a parameter"
             raise InputError(f"needs one number here, not {describe(value)}; {fix}", name)

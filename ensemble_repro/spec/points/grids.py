@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ensemble_repro.errors import InputError, under_key
+from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.columns import as_cell, column
 from ensemble_repro.kinds.numeric import Array
@@ -26,30 +26,30 @@ from ensemble_repro.spec.points.sweeps import (
     all_values,
     curves_of,
     impossible,
-    on_curve,
     values_of,
 )
 from ensemble_repro.spec.points.validation import can_be_simulated, count_names
-from ensemble_repro.spec.spec import Curve, Grid, SimulationSpec, Spec
-from ensemble_repro.spec.values import Decays, Range, Sweep, as_tuple
+from ensemble_repro.spec.spec import Curve, Grid, Spec
+from ensemble_repro.spec.values import Decays, Range, as_tuple
 
 log = logging.getLogger(__name__)
+
+DOTS_ALONG_MAP = 5
 
 
 def simulated_points(spec: Spec) -> list[Points]:
     """Make a table of points for each curve and each grid that applies to it."""
-    if not spec.simulation:
-        return []
-    theory_only_at_inf = {  # such as t, in a sweep that includes inf
-        name
-        for name, sweep in spec.swept.items()
-        if any(map(is_infinite, as_tuple(sweep)))
-        and name not in count_names(spec.model)  # `can_be_simulated` judges those
-        and spec.model.parameters[name].default != math.inf  # ema_time = inf can be simulated
-    }
-    found = list(_simulated(spec, spec.simulation, finite={"N", *theory_only_at_inf}))
+    # In a sweep such as t: [1, inf], the inf gets a curve of the theory and no points.
+    theory_only = [name for name in spec.swept if _sweeps_unreachable_inf(spec, name)]
+    tables = _tables(spec, must_be_finite={"N", *theory_only})
     # If nothing is left, keep the infinite values, so that a later check refuses them by name.
-    return found or list(_simulated(spec, spec.simulation, finite={"N"}))
+    return tables or _tables(spec, must_be_finite={"N"})
+
+
+def _sweeps_unreachable_inf(spec: Spec, name: str) -> bool:
+    """Tell whether a sweep has an inf that no run can have. K = inf and ema_time = inf may do."""
+    may_be_inf = name in count_names(spec.model) or spec.model.parameters[name].default == math.inf
+    return not may_be_inf and any(map(is_infinite, as_tuple(spec.swept[name])))
 
 
 def warn_of_curves_without_points(spec: Spec, tables: Iterable[Points]) -> None:
@@ -67,11 +67,12 @@ def warn_of_curves_without_points(spec: Spec, tables: Iterable[Points]) -> None:
         log.warning("%s", spec.located("simulation", f"no points for {'; '.join(names)}: {fix}"))
 
 
-def default_values(spec: Spec, name: str, sweep: Sweep) -> Array:
+def default_values(spec: Spec, name: str) -> Array:
     """Return the values of a swept parameter that a grid takes unless it names others."""
+    sweep, parameter = spec.swept[name], spec.model.parameters[name]
     if name not in spec.crossed and isinstance(sweep, Range):  # an axis gets only a few points
-        sweep = replace(sweep, points=ACROSS_CURVES if spec.is_heat_map else SIMULATED)
-    return values_of(sweep, spec.model.parameters[name], ACROSS_CURVES)
+        sweep = replace(sweep, points=DOTS_ALONG_MAP if spec.is_heat_map else SIMULATED)
+    return values_of(sweep, parameter, default_count=ACROSS_CURVES)
 
 
 def is_infinite(value: Any) -> bool:
@@ -79,48 +80,45 @@ def is_infinite(value: Any) -> bool:
     return math.inf in as_tuple(value)
 
 
-def _simulated(spec: Spec, simulation: SimulationSpec, finite: set[str]) -> Iterator[Points]:
-    """Yield the table of each curve and grid, without points where a name in `finite` is inf."""
-    curves = curves_of(spec)
-    plans, total = [], 0  # plans[grid][curve] has the values to combine, by parameter
-    for grid in simulation.at:  # all are counted before any is expanded
-        plans.append(_values_by_curve(spec, grid, curves))
-        for values in filter(None, plans[-1]):
-            total += math.prod(len(each) for each in values.values())
-        with under_key("simulation.at"):
-            limits.require(total, limits.SIMULATED_POINTS, "simulated points", "use fewer")
-    for index, curve in enumerate(curves):
-        given = spec.given(curve)
-        if not spec.model.requires_N:
-            given["N"] = curve.settings.get("N", simulation.N)
-        tables = []
-        for grid, plan in zip(simulation.at, plans, strict=True):
-            if plan[index]:
-                points = _grid_points(spec, grid, on_curve(spec, index, given), plan[index], finite)
-                tables.append(points.with_extras(runs=grid.runs or simulation.runs))
-        yield from _without_repeats([points for points in tables if points.size])
+def _tables(spec: Spec, must_be_finite: set[str]) -> list[Points]:
+    """Make the table of each curve and grid, without the points where one of these names is inf."""
+    curves, count = curves_of(spec), 0
+    by_curve: list[list[Points]] = [[] for _ in curves]
+    for grid in spec.grids:
+        for index, values in _values_by_curve(spec, grid, curves):
+            count += math.prod(map(len, values.values()))
+            limit = limits.SIMULATED_POINTS
+            limits.require(count, limit, "simulated points", "use fewer", "simulation.at")
+            points = _without_inf(_combined(spec, grid, curves, index, values), must_be_finite)
+            if points.size:  # formulas may give inf too
+                points = _without_inf(evaluated(points), must_be_finite)
+            if points.size:
+                by_curve[index].append(_possible(spec, grid, points))
+    return [points for tables in by_curve for points in _without_repeats(tables)]
 
 
-def _values_by_curve(spec: Spec, grid: Grid, curves: Sequence[Curve]) -> list[dict[str, Array]]:
-    """For each curve, give the grid's values by parameter, or {} if the grid is not for it."""
-    axes = {**spec.x, **spec.y}
-    values = {name: default_values(spec, name, sweep) for name, sweep in axes.items()}
+def _values_by_curve(
+    spec: Spec, grid: Grid, curves: Sequence[Curve]
+) -> Iterator[tuple[int, dict[str, Array]]]:
+    """Yield the number of each curve that a grid is for, with the values to combine on it.
+
+    With the curves K = 1, 3 and inf, the grid K: [1, 200] picks K = 1, and 200 stands in for inf.
+    """
+    values = {name: default_values(spec, name) for name in (*spec.x, *spec.y)}
     values |= all_values(spec.model, grid.sweeps, SIMULATED)
-    for name in axes:
-        if isinstance(axes[name], Decays) and not all(isinstance(v, Ema) for v in values[name]):
+    for name, sweep in {**spec.x, **spec.y}.items():
+        if isinstance(sweep, Decays) and not all(isinstance(each, Ema) for each in values[name]):
             raise InputError("must be EMAs on an axis of decays, as in {ema: [0.5, 0.9]}", name)
-    # With curves K = 1, 3 and inf, the grid K: [1, 200] picks K = 1, and 200 stands in for inf.
-    selectors = {name: set(values[name].tolist()) for name in spec.curves if name in values}
-    stand_ins = {name: _stand_ins(spec, curves, name, values[name]) for name in selectors}
-    by_curve: list[dict[str, Array]] = []
-    for curve in curves:
-        given = spec.given(curve)
-        must_match = selectors.keys() - spec.needing_stand_ins(curve)
-        is_picked = all(given.get(name) in selectors[name] for name in must_match)
-        to_combine = {n: each for n, each in (values | stand_ins).items() if n not in must_match}
-        has_points = all(len(each) > 0 for each in to_combine.values())
-        by_curve.append(to_combine if is_picked and has_points else {})
-    return by_curve
+    stand_ins = {n: _stand_ins(spec, curves, n, values[n]) for n in spec.curves if n in values}
+    for index, curve in enumerate(curves):
+        on_this_curve, is_picked = dict(values), True
+        for name in stand_ins:
+            if name in spec.needing_stand_ins(curve):
+                on_this_curve[name] = stand_ins[name]
+            else:  # the curve keeps its own value, which the grid must have
+                is_picked &= spec.given(curve).get(name) in on_this_curve.pop(name).tolist()
+        if is_picked:
+            yield index, on_this_curve
 
 
 def _stand_ins(spec: Spec, curves: Sequence[Curve], name: str, values: Array) -> Array:
@@ -133,41 +131,44 @@ def _stand_ins(spec: Spec, curves: Sequence[Curve], name: str, values: Array) ->
     return column(stand_ins)
 
 
-def _grid_points(
-    spec: Spec, grid: Grid, curve: Points, values: Mapping[str, Array], finite: set[str]
+def _combined(
+    spec: Spec, grid: Grid, curves: Sequence[Curve], index: int, values: Mapping[str, Array]
 ) -> Points:
-    """Combine the `values` on a curve (a one-row table), and keep what can be simulated."""
+    """Make a point for each combination of the `values`, and take the rest from the curve."""
+    assert spec.simulation
     columns = crossed(values)
-    axes = (*spec.x, *spec.y)
-    along = {name: columns[name] for name in axes}
-    typed = on_curve(spec, curve.curve, spec.model.changed({**curve, **along}, columns))
-    varied = (name for name in values if len(values[name]) > 1)
-    typed = replace(typed, swept=tuple(dict.fromkeys([*typed.swept, *varied])))
-    typed = typed.take(_is_finite(typed, finite))
-    if not typed.size:
-        return typed
-    points = evaluated(typed)  # works out the formulas, which may give inf too
-    points = points.take(_is_finite(points, finite))
-    if not points.size:
-        return points
-    is_kept = can_be_simulated(spec.model, points)
-    # On a map, skip the points without possible teachers, unless the user's grid asked for them.
-    if spec.is_heat_map and not all(name in grid.sweeps for name in axes):
-        is_possible = is_kept & ~impossible(spec, points)
-        is_kept = is_possible if is_possible.any() else is_kept
-    return points.take(is_kept)
+    # Which defaults apply depends on the axes too: with t_end along x, there is no dt.
+    given = spec.given(curves[index]) | {name: columns[name] for name in (*spec.x, *spec.y)}
+    if not spec.model.requires_N:
+        given["N"] = curves[index].settings.get("N", spec.simulation.N)
+    varied = [name for name in values if len(values[name]) > 1]
+    swept = tuple(dict.fromkeys([*spec.swept, *varied]))
+    points = Points.of(spec.model.changed(given, columns), curve=index, swept=swept)
+    return points.with_extras(runs=grid.runs or spec.simulation.runs)
 
 
-def _is_finite(points: Points, names: set[str]) -> Array:
-    """Tell which points are finite in all of these parameters."""
+def _without_inf(points: Points, names: set[str]) -> Points:
+    """Drop the points at which any of these parameters is inf."""
     is_finite = np.ones(points.size, dtype=bool)
     for name in names & points.keys():
-        is_finite &= [not is_infinite(each) for each in points.array(name).tolist()]
-    return is_finite
+        is_finite[[is_infinite(each) for each in points.array(name).tolist()]] = False
+    return points.take(is_finite)
+
+
+def _possible(spec: Spec, grid: Grid, points: Points) -> Points:
+    """Keep the points that a run can have. A map's own dots also avoid its blank corner."""
+    is_kept = can_be_simulated(spec.model, points)
+    is_asked_for = all(name in grid.sweeps for name in (*spec.x, *spec.y))
+    if spec.is_heat_map and not is_asked_for:
+        has_teachers = is_kept & ~impossible(spec, points)
+        if has_teachers.any():  # or else keep them all, so that a later check says what is wrong
+            is_kept = has_teachers
+    return points.take(is_kept)
 
 
 def _without_repeats(tables: Sequence[Points]) -> Iterator[Points]:
     """Drop each point that an earlier row or table already has, and any table left empty."""
+    tables = [points for points in tables if points.size]
     if not tables:
         return
     whole = joined(tables)

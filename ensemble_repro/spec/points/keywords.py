@@ -1,22 +1,16 @@
 """Keyword arguments, with NumPy arrays among them, as a model's points."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from ensemble_repro.errors import InputError
-from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.columns import column, object_array
-from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.sections import by_name
 from ensemble_repro.models import Model, Parameter, Point, Points
 from ensemble_repro.spec.points.query import Query, read_model
 from ensemble_repro.spec.values import read_value
-
-# The result is a dozen overlaps and a few observables, with temporaries.
-BYTES_A_POINT = 160
 
 
 def read_points(model_name: str, given: Mapping[str, Any]) -> tuple[Model, Points, tuple[int, ...]]:
@@ -31,15 +25,7 @@ def read_keywords(
     """Read keywords such as eta=0.5, t=np.arange(9), whose arrays must broadcast together."""
     named = by_name(given, lambda typed: model.parameter(typed).name)
     values = defaults | {n: _read(model, model.parameters[n], value) for n, value in named.items()}
-    arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
-    _refuse_ambiguous(model, values | model.defaults(values), arrays)
-    try:
-        shape = np.broadcast_shapes(*(array.shape for array in arrays.values()))
-    except ValueError:
-        shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
-        raise InputError(f"these arrays do not broadcast together: {shapes}") from None
-    memory = BYTES_A_POINT * math.prod(shape)
-    limits.require(memory, limits.MEMORY_BYTES, "bytes of memory", "use fewer points at a time")
+    _refuse_ambiguous(model, values | model.defaults(values))
     return Query(model, values, define)
 
 
@@ -65,15 +51,19 @@ def _read(model: Model, parameter: Parameter, value: Any) -> Any:
     return numbers
 
 
-def _refuse_ambiguous(model: Model, values: Point, arrays: Mapping[str, Array]) -> None:
+def _refuse_ambiguous(model: Model, values: Point) -> None:
     """Refuse an array that could mean several points, or a value for each teacher or component."""
-    teachers = values.get("K")  # in the one model whose parameters have `teacher_axes`
-    has_several_teachers = isinstance(teachers, int | float) and teachers > 1
-    for name, array in arrays.items():
+    K = values.get("K")
+    has_several_teachers = isinstance(K, int | float) and K > 1
+    for name, array in values.items():
+        if not isinstance(array, np.ndarray):
+            continue
         parameter = model.parameters[name]
-        if parameter.lists_components and array.ndim == 1 and np.all(values["N"] == len(array)):
+        per_teacher_shape = (K,) * parameter.teacher_axes  # (K,) for R_B, (K, K) for q, or else ()
+        could_be_spectrum = parameter.lists_components and array.ndim == 1
+        if could_be_spectrum and np.all(values["N"] == len(array)):
             what, things = "an array of N entries", "the components"
-        elif has_several_teachers and array.shape == (teachers,) * parameter.teacher_axes:
+        elif has_several_teachers and array.shape == per_teacher_shape:
             what, things = f"an array of shape {array.shape}", "the teachers"
         else:
             continue

@@ -1,6 +1,7 @@
 """Points that are asked for without a spec, by `repro eval` or by a call in Python."""
 
 import logging
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,15 +9,25 @@ import numpy as np
 
 from ensemble_repro import predictions
 from ensemble_repro.errors import InputError
+from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Point, Points
 from ensemble_repro.models.formulas import evaluated
 from ensemble_repro.spec.defined_observables import read_definitions
-from ensemble_repro.spec.points.idle import idle_parameters, idle_sweeps, vanishing_average
+from ensemble_repro.spec.points.idle import (
+    VANISHING_AVERAGE,
+    average_vanishes,
+    averaging_ensembles,
+    idle_parameters,
+    idle_sweeps,
+)
 from ensemble_repro.spec.points.validation import can_be_simulated, count_names, validate
 from ensemble_repro.spec.variables import read_variables, with_variables
 
 log = logging.getLogger(__name__)
+
+# The result is a dozen overlaps and a few observables, with temporaries.
+BYTES_A_POINT = 160
 
 
 def read_model(name: str, variables: object = None) -> Model:
@@ -31,22 +42,17 @@ class Query:
     The arrays among the `given` values broadcast, and `points` has them flattened.
     """
 
-    def __init__(
-        self, model: Model, given: Point, define: object, only: Sequence[str] = ()
-    ) -> None:
+    def __init__(self, model: Model, given: Point, define: object, only: Sequence[str] = ()):
         """Check the points and warn of idle parameters. `only` picks among the observables."""
         self.model = model
-        self._arrays = {name: each for name, each in given.items() if isinstance(each, np.ndarray)}
-        self.shape = np.broadcast_shapes(*(each.shape for each in self._arrays.values()))
-        flat = {n: np.broadcast_to(each, self.shape).ravel() for n, each in self._arrays.items()}
-        values = {**given, **flat, **model.defaults(given)}
-        columns = {name: values[name] for name in model.parameters if name in values}
-        self.points = evaluated(Points.of(columns, swept=tuple(flat)))
+        self.points, self.shape = _flattened(model, given)
         self.observables = replace(read_definitions(model, define), tuned=self.points.tuned_names)
-        if not model.requires_N and self.points.is_finite_size.any():
-            self._refuse_infinite_counts()
         chosen = tuple(dict.fromkeys(map(self.observables.word.read, only)))
         self.names = chosen or self._usual_names()
+
+        if not model.requires_N and self.points.is_finite_size.any():
+            self._refuse_infinite_counts()
+        # Beside our own points, these hold those that formulas refer to, as eps_g(K=1) does.
         self._all_points = validate(self.observables, self.names, [self.points])
         self._idle = idle_parameters(self.observables, [given], self._all_points)
         for name, reason in self._idle.items():
@@ -71,16 +77,11 @@ class Query:
     def theory(self, points: Points) -> dict[str, Array]:
         """Compute the wanted observables at the query's points, which may be at another N."""
         predictions.solve_together(self.model, [points])
-        if self.points.is_finite_size.any() and not points.is_finite_size.any():
-            self._warn_if_average_vanishes(points)
+        # A decay for each step averages at a finite N, but not in the theory beside it.
+        needs_warning = points is not self.points and VANISHING_AVERAGE not in self._idle.values()
+        if needs_warning and average_vanishes(averaging_ensembles(self.model, [points])):
+            log.warning("in the theory, at N = inf, the number of brothers %s", VANISHING_AVERAGE)
         return self.observables.theory(self.names, points)
-
-    def _warn_if_average_vanishes(self, at_infinite_N: Points) -> None:
-        """Warn of a decay for each step, which averages at a finite N but not in the theory."""
-        ensembles = [ensemble for _, ensemble in self.model.ensembles(at_infinite_N)]
-        reason = vanishing_average(each for each in ensembles if each.brothers.count > 1)
-        if reason and reason not in self._idle.values():
-            log.warning("in the theory, at N = inf, the number of brothers %s", reason)
 
     def shaped(self, values: Array) -> Array:
         """Give the first axis, which is over the points, the shape of the given arrays."""
@@ -94,16 +95,22 @@ class Query:
 
     def warn_of_idle_sweeps(self, values: Sequence[Array], is_simulated: bool = False) -> None:
         """Warn of each swept parameter along which none of these observables' values changes."""
-        shapes = {  # padded with leading 1s, as broadcasting does
-            name: (1,) * (len(self.shape) - each.ndim) + each.shape
-            for name, each in self._arrays.items()
-        }
-        axes = range(len(self.shape))
-        names_by_axis = [[name for name in shapes if shapes[name][axis] > 1] for axis in axes]
-        # Names that vary together may be meant to make up for each other.
-        alone = [names if len(names) == 1 else [] for names in names_by_axis]
-        shaped = [each.reshape(self.shape) for each in values]
-        for name, reason in idle_sweeps(self.model, alone, shaped, is_simulated):
-            has_one_axis = self._arrays[name].size == max(shapes[name])
-            if has_one_axis and name not in self._idle:
+        for name, reason in idle_sweeps(self.model, [self.points], values, is_simulated).items():
+            if name not in self._idle:
                 log.warning("%s: %s", name, reason)
+
+
+def _flattened(model: Model, given: Point) -> tuple[Points, tuple[int, ...]]:
+    """Broadcast the arrays among the values. Return a point for each entry, and their shape."""
+    arrays = {name: each for name, each in given.items() if isinstance(each, np.ndarray)}
+    try:
+        shape = np.broadcast_shapes(*(array.shape for array in arrays.values()))
+    except ValueError:
+        shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
+        raise InputError(f"these arrays do not broadcast together: {shapes}") from None
+    memory = BYTES_A_POINT * math.prod(shape)
+    limits.require(memory, limits.MEMORY_BYTES, "bytes of memory", "use fewer points at a time")
+    values = {**given, **model.defaults(given)}
+    values |= {name: np.broadcast_to(array, shape).ravel() for name, array in arrays.items()}
+    columns = {name: values[name] for name in model.parameters if name in values}
+    return evaluated(Points.of(columns, swept=tuple(arrays))), shape

@@ -24,14 +24,6 @@ ACROSS_CURVES = 5
 
 def values_of(sweep: Sweep, parameter: Parameter, default_count: int) -> Array:
     """Turn a sweep into an array. A range has `default_count` points, unless it says otherwise."""
-    values = _bare_values(sweep, parameter, default_count)
-    if isinstance(sweep, Decays):
-        return object_array([Ema(each) for each in values.tolist()])
-    return values
-
-
-def _bare_values(sweep: Sweep, parameter: Parameter, default_count: int) -> Array:
-    """Turn a sweep into an array, in which a range of EMAs is just their decays."""
     if not isinstance(sweep, Range):
         return column(sweep)
     spaced = np.geomspace if sweep.log else np.linspace
@@ -39,7 +31,10 @@ def _bare_values(sweep: Sweep, parameter: Parameter, default_count: int) -> Arra
     if parameter.number and parameter.number.whole:
         return np.unique(np.rint(values))
     size = values if sweep.log else np.abs(values).max()
-    return tidied(values, size, tolerance=1e-10)  # so that every processor gives the same digits
+    values = tidied(values, size, tolerance=1e-10)  # so that every processor gives the same digits
+    if isinstance(sweep, Decays):
+        return object_array([Ema(each) for each in values.tolist()])
+    return values
 
 
 def all_values(model: Model, sweeps: Sweeps, default_count: int) -> dict[str, Array]:
@@ -63,23 +58,23 @@ def _with_infinity(sizes: Array) -> Array:
     return sizes if math.inf in sizes else np.append(sizes, math.inf)
 
 
-def axis_values(spec: Spec) -> dict[str, Array]:
+def axis_values(spec: Spec, emas_as_numbers: bool = True) -> dict[str, Array]:
     """Return the values along x and, on a map, along y. A range of EMAs gives their decays."""
     count = ALONG_MAP if spec.is_heat_map else ALONG_CURVE
-    axes = {**spec.x, **spec.y}
-    return {name: _bare_values(axes[name], spec.model.parameters[name], count) for name in axes}
+    axes = all_values(spec.model, {**spec.x, **spec.y}, count)
+    for name in axes:
+        if emas_as_numbers and isinstance(spec.swept[name], Decays):
+            axes[name] = column([each.ema for each in axes[name]])
+    return axes
 
 
 def theory_points(spec: Spec) -> list[Points]:
     """Make the points of each curve of the theory."""
-    curves = curves_of(spec)
-    sizes = [len(each) for each in axis_values(spec).values()]
+    curves, axes = curves_of(spec), axis_values(spec, emas_as_numbers=False)
+    sizes = [len(each) for each in axes.values()]
     rows = math.prod(sizes) * len(curves) * len(spec.observables)
     [x_name] = spec.x
     limits.require(rows, limits.THEORY_ROWS, "rows of theory", "use fewer points", x_name)
-    axes = all_values(
-        spec.model, {**spec.x, **spec.y}, ALONG_MAP if spec.is_heat_map else ALONG_CURVE
-    )
     if "N" in axes and not (spec.is_heat_map or spec.model.requires_N):
         axes["N"] = _with_infinity(axes["N"])
     along = crossed(axes)
