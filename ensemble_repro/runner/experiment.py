@@ -16,7 +16,7 @@ from ensemble_repro.results.user_data.reader import own_points
 from ensemble_repro.runner.measurement import Measurement, simulate_all
 from ensemble_repro.spec.consistency import check_layout
 from ensemble_repro.spec.points.grids import simulated_points, warn_of_curves_without_points
-from ensemble_repro.spec.points.idle import idle_curves, idle_parameters
+from ensemble_repro.spec.points.idle import idle_parameters, idle_sweeps
 from ensemble_repro.spec.points.sweeps import theory_points
 from ensemble_repro.spec.points.validation import validate
 from ensemble_repro.spec.spec import SimulationSpec, Spec
@@ -63,8 +63,10 @@ class Experiment(Measurement):
             self._theory = [self._theory_at(points) for points in self._curves]
             for caution in predictions.cautions(self.spec.model, self._all_theory_points):
                 log.warning("%s: %s", self.spec.origin.label, caution)
-        shown = [{name: each[name] for name in self.spec.observables} for each in self._theory]
-        for name, reason in idle_curves(self.spec, shown):
+        spec = self.spec
+        shown = [np.concatenate([each[n] for each in self._theory]) for n in spec.observables]
+        idle = idle_sweeps(spec.model, self._curves, shown, is_simulated=bool(spec.simulation))
+        for name, reason in idle.items():
             if name not in self._without_effect:
                 log.warning("%s", self.spec.located(name, reason))
 

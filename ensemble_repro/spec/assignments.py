@@ -10,6 +10,8 @@ from ensemble_repro.kinds.typed import simplified
 from ensemble_repro.models import Model, Parameter
 from ensemble_repro.spec.yaml_text import read_yaml
 
+_COMMA_BESIDE_OPERATOR = r"(?<![\w.])\d+,\d+ *[*/^]", r"[*/^] *\d+,\d+(?![\d.])"  # 0,5*t and t/2,5
+
 
 def split_assignments(typed: Iterable[str], form: str) -> dict[str, str]:
     """Turn ["eta=0.5"] into {"eta": "0.5"}. `form` is the example that an error shows."""
@@ -69,14 +71,14 @@ def _rejoined(items: list[Any]) -> list[Any]:
 
 def _may_have_decimal_commas(parameter: Parameter | None, text: str) -> bool:
     """Tell whether a comma could be inside a number, as in 0,5, instead of between two."""
-    if re.search(r"(?<![\w.])\d+,\d+ *[*/^]|[*/^] *\d+,\d+(?![\d.])", text):  # as in 0,5*t or t/2,5
-        return "(" not in text and "[" not in text  # in a call or a list, commas part entries
+    if any(re.search(pattern, text) for pattern in _COMMA_BESIDE_OPERATOR):
+        return "(" not in text and "[" not in text  # in a call or a list, commas separate entries
     if not re.fullmatch(r"[-+]?\d+(,\d+)+", text):  # only digits between commas are in doubt
         return False
-    if re.search(r",0\d\d\b", text):  # as in 1,000
+    if re.search(r",0\d\d\b", text):  # thousands, as in 1,000
         return True
     if parameter is None or not parameter.is_real:  # a count or a setting, such as runs
         return False
     if parameter.is_time:  # t=5,10 is a usual sweep, and t=0,5 is not
         return bool(re.fullmatch(r"0,\d+", text))
-    return len(text.split(",")) % 2 == 0  # the pieces pair off, as in 0,5,1,5
+    return len(text.split(",")) % 2 == 0  # 1,2 could be 1.2, but 1,2,3 cannot be decimals

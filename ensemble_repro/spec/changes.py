@@ -9,6 +9,7 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,18 +17,18 @@ import numpy as np
 
 from ensemble_repro.errors import InputError, under_key
 from ensemble_repro.kinds.formula import Formula
+from ensemble_repro.kinds.sections import by_name
 from ensemble_repro.kinds.tuned import Tuned
-from ensemble_repro.kinds.typed import Number, find_name, simplified
+from ensemble_repro.kinds.typed import find_name
 from ensemble_repro.models import Model, Parameter
 from ensemble_repro.spec.appearance import LABEL
 from ensemble_repro.spec.assignments import read_if_typed
 from ensemble_repro.spec.points.grids import default_values, is_infinite
-from ensemble_repro.spec.points.sweeps import SIMULATED, curves_of, values_of
+from ensemble_repro.spec.points.sweeps import SIMULATED, crossed_curves, values_of
 from ensemble_repro.spec.result_names import label, shortened
 from ensemble_repro.spec.schema import SETTINGS, read_column_names
-from ensemble_repro.spec.spec import Curve, Grid, SimulationSpec, Spec
+from ensemble_repro.spec.spec import DEFAULT_PANELS, Curve, Grid, SimulationSpec, Spec
 from ensemble_repro.spec.values import Range, Sweep, fits_list, read_value, several_values
-from ensemble_repro.spec.yaml_text import Origin
 
 # The key of the label for adding or dropping the simulation. It sorts before every name.
 WHOLE_SIMULATION = ""
@@ -40,31 +41,54 @@ def change_all(
     data: Path | None = None,
 ) -> list[Spec]:
     """Apply each change to the specs that have its parameter, which at least one must."""
-    changes_by_spec: list[dict[str, Any]] = [{} for _ in specs]
-    for typed, value in changes.items():
-        names = [_name_in(spec, typed) for spec in specs]
-        if not any(names):
+    for typed in changes:
+        if not any(_name_in(spec, typed) for spec in specs):
             known = {n: each.meaning for spec in specs for n, each in spec.model.parameters.items()}
             hint = specs[0].model.hint(typed, [*SETTINGS, *known], known)
             raise InputError(f"no such parameter; {hint}", typed)
-        for spec, its_changes, name in zip(specs, changes_by_spec, names, strict=True):
-            if name in its_changes:
-                raise InputError("is given twice; keep one", typed)
-            if name:
-                its_changes[name] = read_if_typed(spec.model, name, value)
     has_data = data or any(spec.data for spec in specs)
-    if any(each.get("data_columns") for each in changes_by_spec) and not has_data:
-        raise InputError("--columns (data_columns) is for a data file; give one with --data")
-    pairs = zip(specs, changes_by_spec, strict=True)
-    return [_change(spec, its_changes, theory_only, data) for spec, its_changes in pairs]
+    changed = []
+    for spec in specs:
+        own = {typed: value for typed, value in changes.items() if _name_in(spec, typed)}
+        named = by_name(own, partial(_name_in, spec))
+        values = {name: read_if_typed(spec.model, name, named[name]) for name in named}
+        if values.get("data_columns") is not None and not has_data:
+            raise InputError("--columns (data_columns) is for a data file; give one with --data")
+        changed.append(_change(spec, values, theory_only, data))
+    return changed
 
 
-def _name_in(spec: Spec, typed: str) -> str | None:
-    """Return the setting or the parameter that was typed, by its name or by its symbol."""
+def _name_in(spec: Spec, typed: str) -> str:
+    """Return the setting or the parameter that was typed, by name or by symbol, or else ""."""
     symbols = {n: axis.symbol or "" for n, axis in spec.axes.items() if n in spec.model.parameters}
-    return find_name(typed, (*SETTINGS, "data_columns")) or spec.model.parameter_named(
-        typed, symbols
-    )
+    setting = find_name(typed, (*SETTINGS, "data_columns"))
+    return setting or spec.model.parameter_named(typed, symbols) or ""
+
+
+def _change(spec: Spec, changes: Mapping[str, Any], theory_only: bool, data: Path | None) -> Spec:
+    """Apply the changes to one spec. Each that has an effect adds a label to the spec's name."""
+    changed, labels = _with_data(spec, data, changes.get("data_columns"))
+    if not spec.simulation and not theory_only and changes.keys() & {"runs", "engine"}:
+        changed = replace(changed, simulation=SimulationSpec.of(spec.model))
+        labels[WHOLE_SIMULATION] = "simulated"
+    elif spec.simulation and theory_only:
+        changed = replace(changed, simulation=None)
+        labels[WHOLE_SIMULATION] = "theory-only"
+    names = sorted(changes.keys() - {"data_columns"})
+    # Parameters that displace others, as t_end does dt, go first: they decide what has a default.
+    displacing = {each.name for each in spec.model.parameter_list if each.frees or each.replaces}
+    for name in [n for n in names if n in displacing] + [n for n in names if n not in displacing]:
+        before = changed
+        if name in SETTINGS:
+            value = read_setting(name, changes[name])
+            changed = _with_setting(changed, name, value)
+            sweep: Sweep = (value,)
+        else:
+            sweep = read_sweep(spec.model, spec.model.parameters[name], changes[name])
+            changed = _with_sweep(changed, name, sweep)
+        if changed != before:
+            labels[name] = f"{name}={label(sweep)}"
+    return _as_variation(spec, changed, labels) if labels else spec
 
 
 def _with_data(spec: Spec, data: Path | None, columns: object) -> tuple[Spec, dict[str, str]]:
@@ -75,82 +99,40 @@ def _with_data(spec: Spec, data: Path | None, columns: object) -> tuple[Spec, di
         names = () if spec.data else spec.data_columns  # the old file's might misread the new one
         spec = replace(spec, data=data, data_name=data.name, data_columns=names)
         labels["data"] = f"data={label((data.stem,))}"
-    if columns is None:
-        return spec, labels
     with under_key("--columns (data_columns)"):
-        names = read_column_names(columns)
+        names = spec.data_columns if columns is None else read_column_names(columns)
     if spec.data and names != spec.data_columns:
         spec = replace(spec, data_columns=names)
         labels["data_columns"] = f"columns={label(names)}"
     return spec, labels
 
 
-def _change(spec: Spec, changes: Mapping[str, Any], theory_only: bool, data: Path | None) -> Spec:
-    """Apply the changes to one spec. Each that has an effect adds a label to the spec's name."""
-    changed, labels = spec, {}
-    if not spec.simulation and not theory_only and changes.keys() & {"runs", "engine"}:
-        changed = replace(spec, simulation=SimulationSpec.of(spec.model))
-        labels[WHOLE_SIMULATION] = "simulated"
-    elif spec.simulation and theory_only:
-        changed = replace(spec, simulation=None)
-        labels[WHOLE_SIMULATION] = "theory-only"
-    changed, data_labels = _with_data(changed, data, changes.get("data_columns"))
-    labels |= data_labels
-    # Parameters such as t_end and times come first, since they decide which others have defaults.
-    first = [each.name for each in spec.model.parameter_list if each.frees or each.replaces]
-    for name in sorted(changes, key=lambda name: (name not in first, name)):
-        before = changed
-        if name in SETTINGS:
-            value = read_setting(name, changes[name])
-            changed = _with_setting(changed, name, value)
-            sweep: Sweep = (value,)
-        elif name in spec.model.parameters:
-            sweep = read_sweep(spec.model, spec.model.parameters[name], changes[name])
-            changed = _with_sweep(changed, name, sweep)
-        if changed != before:
-            labels[name] = f"{name}={label(sweep)}"
-    return _as_variation(spec, changed, labels) if labels else spec
-
-
 def _as_variation(spec: Spec, changed: Spec, labels: Mapping[str, str]) -> Spec:
     """Name a changed spec after its changes, and drop what was true only of the original."""
-    names = sorted(labels)
-    suffix = "_" + shortened("_".join(labels[name] for name in names))
-    origin = _changed_origin(spec.origin, [name for name in names if name != WHOLE_SIMULATION])
-    changed = _without_stale_looks(changed, names)
+    keys = sorted(labels)
+    suffix = "_" + shortened("_".join(labels[key] for key in keys))
+    origin = spec.origin.changed([key for key in keys if key != WHOLE_SIMULATION])
+    changed = _without_stale_layout(changed, keys)
     # `data_spec` is the spec at whose values the data were taken, if that is not this one.
     if "data" in labels:
         changed = replace(changed, data_spec=None)
-    elif spec.data and any(name in spec.model.parameters for name in labels):
+    elif spec.data and any(key in spec.model.parameters for key in keys):
         changed = replace(changed, data_spec=spec.data_spec or spec)
     return replace(changed, name=spec.name + suffix, changes=suffix, origin=origin)
 
 
-def _changed_origin(origin: Origin, names: Sequence[str]) -> Origin:
-    """Make errors say which keys were changed, and no longer point to those keys' lines."""
-    stale = {simplified(name) for name in names}
-    lines = {place: line for place, line in origin.lines.items() if stale.isdisjoint(place)}
-    listed = ", ".join(names) or "simulation"
-    return replace(origin, label=f"{origin.label} (changed: {listed})", lines=lines)
-
-
-def _without_stale_looks(spec: Spec, names: Sequence[str]) -> Spec:
+def _without_stale_layout(spec: Spec, names: Sequence[str]) -> Spec:
     """Drop the axis limits, bundled title and panels that suited only these names' old values."""
-    theory_changed = any(
-        name in spec.model.parameters and not spec.model.is_simulated_size(name) for name in names
-    )
-    stale = set(names)
-    if theory_changed:
-        stale.update(spec.observables)
-    axes = dict(spec.axes)
-    for name in stale & axes.keys():
-        axes[name] = replace(axes[name], min=None, max=None)
-    title = f"A variation on {spec.name}" if theory_changed and spec.is_bundled else spec.title
-    known = spec.all_observables.names
-    # A parameter that is no longer tuned can no longer be shown.
-    trimmed = (tuple(name for name in panel if name in known) for panel in spec.panels)
-    panels = tuple(panel for panel in trimmed if panel) or (("eps_g",),)
-    return replace(spec, axes=axes, title=title, panels=panels)
+    parameters = [name for name in names if name in spec.model.parameters]
+    # The N of a simulation moves only its points, and not the theory's curves.
+    curves_move = any(not spec.model.is_simulated_size(name) for name in parameters)
+    stale = [*names, *spec.observables] if curves_move else names
+    axes = {n: replace(a, min=None, max=None) if n in stale else a for n, a in spec.axes.items()}
+    title = f"A variation on {spec.name}" if curves_move and spec.is_bundled else spec.title
+    showable = spec.all_observables.names  # which lack a parameter that is no longer tuned
+    panels = [tuple(name for name in panel if name in showable) for panel in spec.panels]
+    not_empty = tuple(panel for panel in panels if panel)
+    return replace(spec, axes=axes, title=title, panels=not_empty or DEFAULT_PANELS)
 
 
 def read_setting(name: str, value: object) -> Any:
@@ -161,20 +143,19 @@ def read_setting(name: str, value: object) -> Any:
 def read_sweep(model: Model, parameter: Parameter, value: Any) -> Sweep:
     """Read a changed value as a sweep, of one entry if it is a single value.
 
-    Where one value can be a list, R_B=[0.5, 0.7] is one value, but a NumPy array is a sweep.
+    R_B=[0.5, 0.7] is one value, with an entry for each teacher, but a flat NumPy array is a sweep.
     """
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
-    takes_flat_list = parameter.listed is not None and isinstance(parameter.listed.entry, Number)
-    is_swept_number = isinstance(value, np.ndarray) and parameter.number and takes_flat_list
-    if fits_list(parameter, value) and not is_swept_number:
+    is_array_of_values = isinstance(value, np.ndarray) and value.ndim == 1 and parameter.number
+    if fits_list(parameter, value) and not is_array_of_values:
         return (read_value(model, parameter, value),)
     with under_key(parameter.name):
         return several_values(model, parameter, value)
 
 
 def _with_setting(spec: Spec, name: str, value: Any) -> Spec:
-    """Change a setting of the simulation. New `runs` also override those of each grid."""
+    """Change a key of the simulation, if there is one. New `runs` override those of each grid."""
     if not spec.simulation:
         return spec
     simulation = replace(spec.simulation, **{name: value})
@@ -185,15 +166,11 @@ def _with_setting(spec: Spec, name: str, value: Any) -> Spec:
 
 def _with_sweep(spec: Spec, name: str, sweep: Sweep) -> Spec:
     """Give a parameter new values: in its sweep, as more curves, or as one value for all."""
-    for section, sweeps in {"x": spec.x, "y": spec.y, "crossed": spec.crossed}.items():
-        if name not in sweeps:
-            continue
-        if sweep == sweeps[name]:
-            return spec
-        new_section: dict[str, Any] = {section: {**sweeps, name: sweep}}
-        return _with_grids_on_sweep(replace(spec, **new_section), name)
-    is_theory_at_finite_N = spec.model.is_simulated_size(name) and not spec.simulation
-    if isinstance(sweep, Range) or len(sweep) > 1 or is_theory_at_finite_N:
+    if name in {**spec.x, **spec.y, **spec.crossed}:
+        return spec if sweep == spec.swept[name] else _with_sweep_replaced(spec, name, sweep)
+    # Without a simulation, even one N makes a curve: its exact mean, drawn beside N = inf.
+    is_N_without_simulation = spec.model.is_simulated_size(name) and not spec.simulation
+    if isinstance(sweep, Range) or len(sweep) > 1 or is_N_without_simulation:
         return _dropped_from_grids(_with_curves(spec, name, sweep), name)
     changed = _with_value(spec, name, sweep[0])
     if is_infinite(sweep[0]) and name not in spec.curves:
@@ -204,28 +181,28 @@ def _with_sweep(spec: Spec, name: str, sweep: Sweep) -> Spec:
 def _with_value(spec: Spec, name: str, value: Any) -> Spec:
     """Give all the curves one value of a parameter."""
     changed = replace(spec, listed=_curves_without(spec, name, value))
-    if not spec.model.is_simulated_size(name):  # any parameter but the simulation's N
-        if name not in spec.curves and value == _shared_value(spec, name):
-            return spec
-        return replace(changed, parameters={**_other_parameters(spec, name), name: value})
-    if value == math.inf:
-        raise InputError("cannot be infinite in a simulation; use --theory-only", name)
-    if isinstance(value, Formula):
-        raise InputError("takes a number here; a formula for it goes under simulation.at", name)
-    return _with_setting(changed, name, value)
-
-
-def _shared_value(spec: Spec, name: str) -> Any:
-    with suppress(InputError):  # another change may yet give what is missing
-        return spec.fixed.get(name)
-    return spec.parameters.get(name)
+    if spec.model.is_simulated_size(name):  # an N that belongs under `simulation`
+        if value == math.inf:
+            raise InputError("cannot be infinite in a simulation; use --theory-only", name)
+        if isinstance(value, Formula):
+            raise InputError("takes a number here; a formula for it goes under simulation.at", name)
+        return _with_setting(changed, name, value)
+    shared = spec.parameters
+    with suppress(InputError):  # a parameter is missing, which another change may yet give
+        shared = spec.fixed  # which has the defaults too
+    if name not in spec.curves and value == shared.get(name):
+        return spec
+    return replace(changed, parameters={**_other_parameters(spec, name), name: value})
 
 
 def _other_parameters(spec: Spec, name: str) -> dict[str, Any]:
-    """Return the shared parameters, less this one and less defaults, which its change may void."""
-    typed = {**spec.parameters, **spec.x, **spec.y, **spec.crossed}
-    staying = spec.model.without_defaults(typed).keys() - {name}
-    return {each: value for each, value in spec.parameters.items() if each in staying}
+    """Return the shared parameters without `name`, and without those that are at their defaults.
+
+    A saved spec lists its defaults, such as dt = 0, which would clash with a new t_end.
+    """
+    swept = {**spec.x, **spec.y, **spec.crossed}  # these names decide what has a default, too
+    kept = spec.model.without_defaults({**spec.parameters, **swept})
+    return {each: value for each, value in spec.parameters.items() if each in kept and each != name}
 
 
 def _with_curves(spec: Spec, name: str, sweep: Sweep) -> Spec:
@@ -235,71 +212,69 @@ def _with_curves(spec: Spec, name: str, sweep: Sweep) -> Spec:
         crossed = {**spec.crossed, name: sweep}
         ordered = {each: crossed[each] for each in spec.model.parameters if each in crossed}
         return replace(changed, crossed=ordered)
-    one_for_each_value = curves_of(replace(spec, crossed={name: sweep}, listed=()))
-    values = [curve.settings[name] for curve in one_for_each_value]
+    values = [curve.settings[name] for curve in crossed_curves(spec.model, {name: sweep})]
     listed = []
     for settings, old_label, look in _curves_without(spec, name):
         if look.color:  # the copies share that colour, so their lines must be free to differ
             look = look._replace(line=None)
         for value in values:
-            new_label = _label_with_value(old_label, name, value) if old_label else None
+            new_label = None
+            with suppress(InputError):  # a label that could no longer be drawn is dropped
+                new_label = old_label and LABEL.read(f"{old_label}, {name} = {label((value,))}")
             listed.append(Curve({**settings, name: value}, new_label, look))
     return replace(changed, listed=tuple(listed))
 
 
-def _label_with_value(old_label: str, name: str, value: Any) -> str | None:
-    """Add a value to a curve's label, or drop the label if it could then not be drawn."""
-    with suppress(InputError):
-        return LABEL.read(f"{old_label}, {name} = {label((value,))}")
-    return None
-
-
 def _curves_without(spec: Spec, name: str, new_value: Any = None) -> tuple[Curve, ...]:
-    """Take a parameter out of the listed curves, and merge those that become equal."""
+    """Take a parameter out of the listed curves, and merge those that become equal.
+
+    A curve's label may describe its own fixed value, so it goes unless that is the `new_value`.
+    """
     curves: list[Curve] = []
     for settings, old_label, look in spec.listed:
         others = {each: settings[each] for each in settings if each != name}
+        has_own_value = name in settings and not isinstance(settings[name], Tuned)
+        is_label_stale = has_own_value and settings[name] != new_value
         if others not in (curve.settings for curve in curves):
-            old_value = settings.get(name, new_value)
-            label_still_holds = old_value == new_value or isinstance(old_value, Tuned)
-            curves.append(Curve(others, old_label if label_still_holds else None, look))
+            curves.append(Curve(others, None if is_label_stale else old_label, look))
     return tuple(curves)
 
 
 def _dropped_from_grids(spec: Spec, name: str) -> Spec:
     """Take a parameter out of every grid, so that all points follow the spec."""
-    if not spec.simulation:
-        return spec
-    grids = tuple(
-        replace(grid, sweeps={each: sweep for each, sweep in grid.sweeps.items() if each != name})
-        for grid in spec.simulation.at
-    )
-    return replace(spec, simulation=replace(spec.simulation, at=grids))
+    grids = [Grid({n: s for n, s in g.sweeps.items() if n != name}, g.runs) for g in spec.grids]
+    return _with_setting(spec, "at", tuple(grids))
 
 
-def _with_grids_on_sweep(spec: Spec, name: str) -> Spec:
-    """Make the grids simulate exactly the values of a changed sweep. Empty grids are dropped."""
+def _with_sweep_replaced(spec: Spec, name: str, sweep: Sweep) -> Spec:
+    """Replace a sweep under x, y or curves, and make the grids simulate exactly its values.
+
+    A value stays in the grid that has it, and a new one joins the first grid of each curve:
+    eta=0.2,0.5 turns the grids eta: [0.6, 1] and eta: [0.2] into eta: [0.5] and eta: [0.2].
+    """
+    section = next(each for each in ("x", "y", "crossed") if name in getattr(spec, each))
+    spec = replace(spec, **{section: {**getattr(spec, section), name: sweep}})
     swept = default_values(spec, name).tolist()
-    if not spec.simulation:
-        return spec
-
-    def values_in(grid: Grid) -> set[Any]:
-        return set(values_of(grid.sweeps[name], spec.model.parameters[name], SIMULATED).tolist())
-
-    def curves_in(grid: Grid) -> tuple[Sweep | None, ...]:
-        return tuple(grid.sweeps.get(each) for each in spec.curves if each != name)
-
-    with_name = [grid for grid in spec.simulation.at if name in grid.sweeps]
     grids = []
-    for grid in spec.simulation.at:
+    for grid in spec.grids:
         if name not in grid.sweeps:
             grids.append(grid)
-            continue
-        wanted = values_in(grid)
-        on_same_curves = [other for other in with_name if curves_in(other) == curves_in(grid)]
-        if grid is on_same_curves[0]:  # the first grid also takes the values that none has yet
-            wanted |= set(swept).difference(*map(values_in, on_same_curves))
-        values = tuple(value for value in swept if value in wanted)
-        if values:
-            grids.append(replace(grid, sweeps={**grid.sweeps, name: values}))
-    return replace(spec, simulation=replace(spec.simulation, at=tuple(grids)))
+        elif values := _share_of(spec, grid, name, swept):  # a grid that is left empty goes
+            grids.append(Grid({**grid.sweeps, name: values}, grid.runs))
+    return _with_setting(spec, "at", tuple(grids))
+
+
+def _share_of(spec: Spec, grid: Grid, name: str, swept: list[Any]) -> tuple[Any, ...]:
+    """Pick the `swept` values that a grid has, and the new ones if it is its curves' first."""
+    on_same_curves = [other for other in spec.grids if name in other.sweeps]
+    for key in spec.curves.keys() - {name}:
+        on_same_curves = [g for g in on_same_curves if g.sweeps.get(key) == grid.sweeps.get(key)]
+
+    def values_in(each: Grid) -> set[Any]:
+        return set(values_of(each.sweeps[name], spec.model.parameters[name], SIMULATED).tolist())
+
+    wanted = values_in(grid)
+    if grid is on_same_curves[0]:
+        covered = {value for other in on_same_curves for value in values_in(other)}
+        wanted |= set(swept) - covered
+    return tuple(value for value in swept if value in wanted)

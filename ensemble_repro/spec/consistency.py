@@ -5,7 +5,7 @@ import numpy as np
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.models.formulas import has_formula
-from ensemble_repro.spec.points.sweeps import axis_values, curves_of
+from ensemble_repro.spec.points.sweeps import axis_values
 from ensemble_repro.spec.spec import Spec
 from ensemble_repro.spec.values import Range
 
@@ -26,8 +26,8 @@ def check_layout(spec: Spec) -> None:
     for name, sweep in {**spec.x, **spec.y}.items():
         if not isinstance(sweep, Range) and has_formula(sweep):
             raise InputError("is along an axis, which takes values and no formulas", name)
-    if spec.listed:
-        _refuse_equal_curves(spec)
+    limits.require(len(spec.listed), limits.CURVES, "curves", "use fewer", "curves")
+    _refuse_equal_curves(spec)
     limits.require(len(spec.panels), limits.PANELS, "panels", "use fewer", "panels")
     for name in spec.observables:
         if name not in spec.all_observables.names:
@@ -47,7 +47,7 @@ def check_layout(spec: Spec) -> None:
 
 
 def _refuse_equal_curves(spec: Spec) -> None:
-    given = [spec.given(curve) for curve in curves_of(spec)]
+    given = [spec.given(curve) for curve in spec.listed]
     for index, each in enumerate(given):
         if (first := given.index(each)) < index:
             reason = f"curves {first + 1} and {index + 1} have the same values; keep one"

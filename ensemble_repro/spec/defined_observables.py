@@ -18,6 +18,7 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.formula import Call, Formula, in_order, names_in, numbers_of, read_formula
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.tuned import ObservableName
 from ensemble_repro.kinds.typed import Word, describe, find_name
 from ensemble_repro.learning.observables import Observable
 from ensemble_repro.models import Model, Points
@@ -47,7 +48,7 @@ class Observables:
     @property
     def word(self) -> Word:
         """The reader of one of these names."""
-        return Word(self.names, {**self.model.observable_meanings, **self.defined})
+        return ObservableName(self.names, {**self.model.observable_meanings, **self.defined})
 
     def measured_for(self, *names: str) -> dict[str, Observable]:
         """Return the observables that a simulation must measure, to give these."""

@@ -7,7 +7,7 @@ from typing import Any
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.sections import Keys, OneOrList
-from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
+from ensemble_repro.kinds.tuned import ObservableName
 from ensemble_repro.kinds.typed import Kind, Number, ReadBy, Word, find_name
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Parameter
 from ensemble_repro.simulation.trajectory import ENGINES
@@ -89,8 +89,8 @@ def spec_keys(model: Model, defined: tuple[str, ...] = ()) -> Keys:
         simulation |= {"N": FINITE_SIZE, "inputs": values["inputs"]}
 
     names = tuple(dict.fromkeys([*defined, *model.observables]))
-    observable = Word(names, model.observable_meanings)
     tunable = tuple(name for name in values if model.parameters[name].is_real)
+    observable = ObservableName(names, model.observable_meanings, tunable)
     shown = ReadBy(partial(_read_shown, observable, tunable), {"enum": [*names, *tunable]})
     kinds: dict[str, Kind] = {
         "title": TITLE,
@@ -114,9 +114,7 @@ def spec_keys(model: Model, defined: tuple[str, ...] = ()) -> Keys:
 
 def _read_shown(observable: Word, tunable: tuple[str, ...], value: object) -> str:
     """Read what a panel shows: an observable, or a parameter that must prove to be tuned."""
-    name = str(value).removeprefix(CHOSEN_PREFIX)  # a result's column chosen_eta means eta
-    known = *observable.choices, *tunable
-    return find_name(value, known) or find_name(name, tunable) or observable.read(value)
+    return find_name(value, [*observable.choices, *tunable]) or observable.read(value)
 
 
 def _read_contour(observable: Word, value: object) -> str | float:

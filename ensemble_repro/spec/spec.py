@@ -24,6 +24,7 @@ from ensemble_repro.spec.variables import read_variables, with_variables
 from ensemble_repro.spec.yaml_text import Origin
 
 Sweeps: TypeAlias = Mapping[str, Sweep]
+DEFAULT_PANELS = (("eps_g",),)
 
 
 class Curve(NamedTuple):
@@ -281,7 +282,7 @@ def _parsed(document: object, name: str, origin: Origin) -> Spec:
         crossed={} if is_list else curves,
         listed=tuple(map(_curve, curves)) if is_list else (),
         define=define,
-        panels=tuple(as_tuple(panel) for panel in as_tuple(given.get("panels", "eps_g"))),
+        panels=tuple(map(as_tuple, as_tuple(given.get("panels", DEFAULT_PANELS)))),
         contour=given.get("contour"),
         axes={key: AxisOptions(**options) for key, options in given.get("axes", {}).items()},
         figure=figure,

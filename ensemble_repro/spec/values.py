@@ -87,24 +87,18 @@ def one_value(model: Model, parameter: Parameter, value: Any) -> Any:
     """Read a number, a word, a formula, a list, {optimal: [low, high]} or {ema: decay}."""
     if isinstance(value, Section):
         value = value.given()
-    must_be_list = not (parameter.number or parameter.words)
-    if parameter.listed and (is_list(value) or must_be_list):
+    takes_only_lists = not (parameter.number or parameter.words)  # as `times` does
+    if parameter.listed and (is_list(value) or takes_only_lists):
         return _list(model, parameter.listed, value)
-    if parameter.takes_ema and isinstance(value, Mapping):
+    if parameter.takes_ema and isinstance(value, Mapping):  # weights: {ema: 0.9}
         return Ema(_number(model, DECAY, _only("ema", value)))
-    if word := find_name(value, parameter.words):
+    if word := find_name(value, parameter.words):  # rule: hebb
         return word
-    if parameter.number and asks_for_tuning(value):
-        return _tuned(model, parameter.number, _only("optimal", value))
-    if (
-        parameter.number
-        and find_name(value, ("optimal",))
-        and not find_name(value, model.parameters)
-    ):
-        return _tuned(model, parameter.number, ends=None)  # which refuses, and asks for the range
-    if parameter.number:
+    if parameter.number and (asks_for_tuning(value) or find_name(value, ["optimal"])):
+        return _tuned(model, parameter.number, value)
+    if parameter.number:  # dt: 2, or dt: t/K
         return _number(model, parameter.number, value, parameter.words)
-    if parameter.formula_arguments and isinstance(value, str) and not is_number(value):
+    if parameter.formula_arguments and isinstance(value, str) and not is_number(value):  # rule: v-u
         return _formula(model, value, parameter.words, parameter.formula_arguments)
     if parameter.listed and is_number(str(value)):
         fix = f"give {', '.join(parameter.words)} or a list ({_NEEDS_BRACKETS})"
@@ -148,10 +142,11 @@ def asks_for_tuning(value: object) -> bool:
     return isinstance(value, Mapping) and any(find_name(key, ("optimal",)) for key in value)
 
 
-def _tuned(model: Model, kind: Number, ends: Any) -> Tuned:
-    """Read the [low, high] of {optimal: [low, high]}, the range in which to search."""
+def _tuned(model: Model, kind: Number, value: object) -> Tuned:
+    """Read {optimal: [low, high]}, the range in which to search. Refuse the bare word."""
     if kind.whole:
         raise InputError("is a count, which cannot be tuned; sweep it instead")
+    ends = _only("optimal", value) if isinstance(value, Mapping) else ()
     if not is_list(ends) or len(ends) != 2:
         raise InputError("needs the two ends of a range, as in {optimal: [0.1, 50]}")
     with under_key("optimal"):

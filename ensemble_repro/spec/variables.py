@@ -18,7 +18,7 @@ from ensemble_repro.spec.values import asks_for_tuning, read_value
 # The names in a rule's formula, and the keys and keywords that stand beside parameters.
 TAKEN = (
     *("u", "v", "l", "R"),
-    *("label", "color", "line", "marker", "seed", "engine", "test_inputs"),
+    *("label", "color", "line", "marker", "seed", "engine", "test_inputs", "optimal"),
     *("define", "variables", "resources", "theory_only", "data", "data_columns", "folder", "force"),
 )
 # The other columns of a table, and the other keys of `repro eval --json`.
@@ -37,9 +37,7 @@ def check_new_names(names: Sequence[str], ours: Sequence[str], free: Collection[
         if keyword.iskeyword(name):
             raise InputError(f"is a word that formulas cannot hold; try {name}_", name)
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name):
-            fix = (
-                "use up to 40 Latin letters, digits and _, and give it any other symbol under axes"
-            )
+            fix = "use up to 40 Latin letters, digits and _, and give any other symbol under axes"
             raise InputError(f"cannot be a name; {fix}", name)
         if clash := find_name(name, taken):
             case = "" if clash == name else " (names take any letter case)"

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
@@ -33,6 +34,13 @@ class Origin:
 
     def has(self, location: Location) -> bool:
         return _folded(location) in self.lines
+
+    def changed(self, keys: Sequence[str]) -> "Origin":
+        """Make errors say that these keys were changed, and no longer point to their lines."""
+        stale = {simplified(key) for key in keys}
+        lines = {place: line for place, line in self.lines.items() if stale.isdisjoint(place)}
+        label = f"{self.label} (changed: {', '.join(keys) or 'simulation'})"
+        return Origin(label, lines, self.file)
 
     def message(self, location: Location, reason: str) -> str:
         """Put the file, the line and the key before a reason, as in my.yaml:3: x.t: reason."""
@@ -138,30 +146,29 @@ class _Builder:
         return [self.value(entry, (*location, index)) for index, entry in enumerate(node.value)]
 
     def _mapping(self, node: yaml.MappingNode, location: Location) -> dict[str, Any]:
-        """Convert a mapping. Refuse a repeated key, and apply YAML's merge key, <<."""
+        """Convert a mapping, and refuse a key that is repeated in any spelling."""
         items: dict[str, Any] = {}
-        line_of: dict[str, int] = {}
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise _error(self._label, key, location, "a key must be a plain name")
-            name = simplified(key.value)
-            if node.flow_style and any(items.values()) and _is_leftover(key, value):
+            # YAML reads {eta: 0,5} as eta: 0, and then a key 5 that has no value.
+            is_odd_key = not key.value.isidentifier() and ":" not in key.value
+            if node.flow_style and any(items.values()) and is_odd_key and value.value == "":
                 reason = _SPLIT_NUMBER if key.value.isdigit() else _SPLIT_TEXT
                 raise _error(self._label, key, (*location, list(items)[-1]), reason)
-            if name in line_of:
-                reason = f"is given twice, first on line {line_of[name]}; keep one"
+            inner = (*location, simplified(key.value))
+            if inner in self._lines:
+                reason = f"is given twice, first on line {self._lines[inner]}; keep one"
                 raise _error(self._label, key, (*location, key.value), reason)
-            line_of[name] = self._lines[(*location, name)] = _line(key)
-            items[key.value] = self.value(value, (*location, name))
-        sources = items.pop("<<", [])  # the first source wins, and the mapping's own keys beat all
-        merged: dict[str, Any] = {}
+            self._lines[inner] = _line(key)
+            items[key.value] = self.value(value, inner)
+        sources = items.pop("<<", [])  # YAML's way to take in the keys of one mapping or several
         for source in sources if isinstance(sources, list) else [sources]:
             if not isinstance(source, dict):
                 raise _error(self._label, node, location, "<< can merge only mappings")
-            merged = source | merged
-        return {
-            key: value for key, value in merged.items() if simplified(key) not in line_of
-        } | items
+            present = set(map(simplified, items))
+            items = {key: source[key] for key in source if simplified(key) not in present} | items
+        return items
 
 
 def _error(label: str, at: yaml.Node | yaml.Event, location: Location, reason: str) -> InputError:
@@ -175,11 +182,6 @@ def _line(at: Any) -> int:
 def _is_null(node: yaml.Node) -> bool:
     is_unquoted = isinstance(node, yaml.ScalarNode) and not node.style
     return is_unquoted and node.value.lower() in ("", "~", "null")
-
-
-def _is_leftover(key: yaml.Node, value: yaml.Node) -> bool:
-    """Tell whether a key is only the end of a split value, as the 5 in {eta: 0,5} is."""
-    return value.value == "" and not key.value.isidentifier() and ":" not in key.value
 
 
 def _has_decimal_commas(entries: list[yaml.Node]) -> bool:

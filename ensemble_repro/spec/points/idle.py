@@ -56,13 +56,11 @@ def _names_used(observables: Observables, typed: Iterable[tuple[str, Any]]) -> s
         in_calls = [value for call in formula.calls.values() for value in call.changes.values()]
         used.update(names_in((formula, *in_calls)))
     for name, value in typed:
+        # A rule or a schedule has arguments of its own: a schedule's t is not the parameter t.
+        own = observables.model.parameters[name].formula_arguments
         for formula in formulas_in(value):
-            # A rule or a schedule has arguments of its own: a schedule's t is not the parameter t.
-            is_rule_or_schedule = formula.kind is None
-            own = (
-                observables.model.parameters[name].formula_arguments if is_rule_or_schedule else ()
-            )
-            used.update(each for each in formula.names if each not in own)
+            gives_a_number = formula.kind is not None  # as that of a knot in a schedule does
+            used.update(each for each in formula.names if gives_a_number or each not in own)
     return used
 
 
@@ -115,12 +113,9 @@ def average_vanishes(ensembles: Iterable[Ensemble]) -> bool:
     Each then weighs 0.9 times the next, so all the weight lies at the last moment. At a finite N
     it does not, since there is just one brother for each step.
     """
-    decaying = [
-        e.brothers for e in ensembles if np.any(e.brothers.ratio < 1) and not e.averages_steps
-    ]
-    windows = [
-        each.window for each in decaying
-    ]  # the time that they fill, or None if finitely many
+    brothers = [each.brothers for each in ensembles if not each.averages_steps]
+    # A window is the time that infinitely many brothers fill. Finitely many have None.
+    windows = [each.window for each in brothers if np.any(each.ratio < 1)]
     return bool(windows) and all(each is not None and np.all(each > 0) for each in windows)
 
 
@@ -155,10 +150,3 @@ def _is_constant_along(name: str, points: Points, values: Sequence[Array]) -> bo
         return False
     first_in_group = first_rows[group_of_row]
     return all(_are_same(each, each[first_in_group]).all() for each in values)
-
-
-def idle_curves(spec: Any, theory: Sequence[Mapping[str, Array]]) -> Iterable[tuple[str, str]]:
-    from ensemble_repro.spec.points.sweeps import theory_points
-
-    values = [np.concatenate([each[name] for each in theory]) for name in spec.observables]
-    return idle_sweeps(spec.model, theory_points(spec), values, bool(spec.simulation)).items()

@@ -60,11 +60,10 @@ class Query:
 
     def _refuse_infinite_counts(self) -> None:
         """Refuse K = inf and the like at a finite N, unless it means a running average."""
-        is_finite = np.broadcast_to(self.points.is_finite_size, self.points.size)
-        at_finite_N = self.points.take(is_finite)
-        refused = at_finite_N.take(~can_be_simulated(self.model, at_finite_N))
+        is_refused = self.points.is_finite_size & ~can_be_simulated(self.model, self.points)
         for name in count_names(self.model):
-            if self.model.parameters[name].counts and np.isinf(refused.numbers(name)).any():
+            counts = self.points.numbers(name)[is_refused]
+            if self.model.parameters[name].counts and np.isinf(counts).any():
                 exception = "but for brothers whose weights are averaged up to t_end"
                 reason = f"cannot be infinite at a finite N, {exception}; give a finite count"
                 raise InputError(reason, name)

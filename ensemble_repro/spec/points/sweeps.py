@@ -1,7 +1,6 @@
 """The values of a spec's sweeps, and the points of its theory curves."""
 
 import math
-from itertools import product
 
 import numpy as np
 
@@ -42,16 +41,17 @@ def all_values(model: Model, sweeps: Sweeps, default_count: int) -> dict[str, Ar
 
 
 def curves_of(spec: Spec) -> list[Curve]:
-    """List the curves. A family of sizes N includes N = ∞, if the model has that limit."""
-    values = all_values(spec.model, spec.crossed, ACROSS_CURVES)
-    if "N" in values and not spec.model.requires_N:
+    return list(spec.listed) or crossed_curves(spec.model, spec.crossed)
+
+
+def crossed_curves(model: Model, sweeps: Sweeps) -> list[Curve]:
+    """Make a curve for each combination. Sizes N are joined by N = ∞, if the model has that."""
+    values = all_values(model, sweeps, ACROSS_CURVES)
+    if "N" in values and not model.requires_N:
         values["N"] = _with_infinity(values["N"])
-    count = len(spec.listed) or math.prod(map(len, values.values()))
+    count = math.prod(map(len, values.values()))
     limits.require(count, limits.CURVES, "curves", "use fewer values", "curves")
-    if spec.listed:
-        return list(spec.listed)
-    combinations = product(*(each.tolist() for each in values.values()))
-    return [Curve(dict(zip(values, each, strict=True))) for each in combinations]
+    return [Curve(row) for row in Points.of(crossed(values)).rows()]
 
 
 def _with_infinity(sizes: Array) -> Array:
