@@ -27,8 +27,7 @@ from ensemble_repro.runner.publish import save as save
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.changes import change_all, read_setting
 from ensemble_repro.spec.load import find
-from ensemble_repro.spec.points.keywords import read_keywords
-from ensemble_repro.spec.points.query import read_model
+from ensemble_repro.spec.points.query import read_keywords, read_model
 from ensemble_repro.spec.spec import SimulationSpec, Spec, parse
 from ensemble_repro.spec.yaml_text import Origin
 

@@ -15,8 +15,7 @@ from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.models import Model, Parameter, Point, Points
 from ensemble_repro.runner.measurement import Measurement, simulate_all
 from ensemble_repro.runner.moments import Estimate
-from ensemble_repro.spec.defined_observables import Observables
-from ensemble_repro.spec.points.validation import validate
+from ensemble_repro.spec.defined_observables import Observables, validate
 from ensemble_repro.spec.spec import SimulationSpec, Spec
 
 # This is added to the seed, to get draws that no user has.

@@ -253,7 +253,8 @@ def _with_sweep_replaced(spec: Spec, name: str, sweep: Sweep) -> Spec:
     eta=0.2,0.5 turns the grids eta: [0.6, 1] and eta: [0.2] into eta: [0.5] and eta: [0.2].
     """
     section = next(each for each in ("x", "y", "crossed") if name in getattr(spec, each))
-    spec = replace(spec, **{section: {**getattr(spec, section), name: sweep}})
+    replaced: dict[str, Any] = {section: {**getattr(spec, section), name: sweep}}
+    spec = replace(spec, **replaced)
     swept = default_values(spec, name).tolist()
     grids = []
     for grid in spec.grids:

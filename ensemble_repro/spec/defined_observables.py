@@ -6,7 +6,7 @@ A "tuned" parameter is one whose value a search chooses, as for `eta: optimal`.
 """
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -48,7 +48,7 @@ class Observables:
     @property
     def word(self) -> Word:
         """The reader of one of these names."""
-        return ObservableName(self.names, {**self.model.observable_meanings, **self.defined})
+        return ObservableName(self.names, {**self.model.observables, **self.defined})
 
     def measured_for(self, *names: str) -> dict[str, Observable]:
         """Return the observables that a simulation must measure, to give these."""
@@ -156,6 +156,17 @@ class Observables:
             if name in reached:
                 reached |= dict.fromkeys(self.defined[name].names)
         return reached
+
+
+def validate(
+    observables: Observables, names: Collection[str], tables: Sequence[Points]
+) -> list[Points]:
+    """Check the tables, and those that terms such as eps_g(t=2*t) lead to. Return them all."""
+    refusals.check(observables.model, tables)
+    called = [changed for points in tables for changed in observables.called_points(names, points)]
+    if called:  # the limit on the work holds for all of them together
+        refusals.check(observables.model, [*tables, *called])
+    return [*tables, *called]
 
 
 def read_definitions(model: Model, given: object) -> Observables:

@@ -90,7 +90,7 @@ def spec_keys(model: Model, defined: tuple[str, ...] = ()) -> Keys:
 
     names = tuple(dict.fromkeys([*defined, *model.observables]))
     tunable = tuple(name for name in values if model.parameters[name].is_real)
-    observable = ObservableName(names, model.observable_meanings, tunable)
+    observable = ObservableName(names, model.observables, tunable)
     shown = ReadBy(partial(_read_shown, observable, tunable), {"enum": [*names, *tunable]})
     kinds: dict[str, Kind] = {
         "title": TITLE,
@@ -103,7 +103,7 @@ def spec_keys(model: Model, defined: tuple[str, ...] = ()) -> Keys:
         "define": ALREADY_READ,
         "panels": OneOrList(shown, OneOrList(shown, shown)),  # a, [a, b] or [[a, b], c]
         "contour": ReadBy(partial(_read_contour, observable), {"type": ["number", "string"]}),
-        "axes": Keys(dict.fromkeys([*names, *values], AXIS), meanings | model.observable_meanings),
+        "axes": Keys(dict.fromkeys([*names, *values], AXIS), {**meanings, **model.observables}),
         "figure": FIGURE,
         "simulation": Keys(simulation, meanings, may_be_empty=("test_inputs", "at")),
         "data": FILE,

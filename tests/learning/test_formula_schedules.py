@@ -9,7 +9,7 @@ import pytest
 import ensemble_repro as er
 from ensemble_repro import InputError, theory
 from ensemble_repro.learning import batches
-from ensemble_repro.spec.points.keywords import read_points
+from ensemble_repro.spec.points.query import read_points
 
 T = "time-domain"
 GIVEN = {"eta": 0.8, "sigma_B2": 0.3, "t_end": 6, "K": 3}

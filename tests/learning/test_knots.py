@@ -5,7 +5,7 @@ import pytest
 
 from ensemble_repro import InputError, theory
 from ensemble_repro.predictions import prescribed
-from ensemble_repro.spec.points.keywords import read_points
+from ensemble_repro.spec.points.query import read_points
 
 T = "time-domain"
 

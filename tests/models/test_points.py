@@ -9,7 +9,7 @@ import pytest
 from ensemble_repro.kinds.columns import as_cell, column, nearest
 from ensemble_repro.models import MODELS, Points
 from ensemble_repro.models.points import joined
-from ensemble_repro.spec.points.keywords import read_points
+from ensemble_repro.spec.points.query import read_points
 
 VALUES = {"a": [0.5, 1 / 3, math.inf], "b": ["word", (1.0, 2.0), 2 / 3], "c": [1.0, 1.00002]}
 

@@ -12,7 +12,7 @@ from ensemble_repro import InputError, simulate, theory
 from ensemble_repro.predictions import expected_overlaps
 from ensemble_repro.simulation import engines
 from ensemble_repro.simulation.chi_square import chi_square
-from ensemble_repro.spec.points.keywords import read_points
+from ensemble_repro.spec.points.query import read_points
 
 RUNS = 20_000
 

@@ -11,7 +11,7 @@ import ensemble_repro as er
 from ensemble_repro.learning.brothers import ending_at
 from ensemble_repro.runner.requests import plan
 from ensemble_repro.simulation.trajectory import Sampling
-from ensemble_repro.spec.points.keywords import read_points
+from ensemble_repro.spec.points.query import read_points
 
 N, LAST = 12, 24
 SHARED = {"eta": 1.1, "sigma_J2": 0.3, "l_0": 0.6, "R_0": 0.4}

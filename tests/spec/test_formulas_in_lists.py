@@ -8,7 +8,7 @@ import pytest
 
 import ensemble_repro as er
 from ensemble_repro.models import MODELS
-from ensemble_repro.spec.points.keywords import read_points
+from ensemble_repro.spec.points.query import read_points
 
 TIME = {"model": "time-domain", "eta": 0.5, "sigma_B2": 0.2}
 TEACHERS = TIME | {"model": "ensemble-teachers", "t": 2, "K": 2, "R_B": 0.6, "q": 0.4}

@@ -81,7 +81,7 @@ def test_python_declares_and_sweeps_them():
             ({"variables": {name: 1}}, "has a meaning already")
             for name in ("eta", "T", "eps_g", "rate", "u", "sign", "pi", "runs", "label", "value")
         ),
-        ({"variables": {"a": 1, "A": 2}}, "A has a meaning already"),
+        ({"variables": {"a": 1, "A": 2}}, "A: a has a meaning already"),
         ({"variables": {"chosen_a": 1, "a": 2}}, "chosen_a has a meaning already"),
         ({"variables": {"a": 1}, "define": {"a": "eps_g"}}, "define.a: a has a meaning already"),
         ({"variables": {"lambda": 1}}, "try lambda_"),

@@ -14,7 +14,7 @@ from ensemble_repro.models import Point
 from ensemble_repro.predictions import expected_overlaps
 from ensemble_repro.runner.execute import overlaps_of_runs
 from ensemble_repro.runner.requests import plan
-from ensemble_repro.spec.points.keywords import read_points
+from ensemble_repro.spec.points.query import read_points
 from ensemble_repro.spec.spec import SimulationSpec
 
 CLAIMS_N = 1000

@@ -19,8 +19,8 @@ from ensemble_repro.results.table_header import ColumnError
 from ensemble_repro.results.text_table import TextTable, read_text_table
 from ensemble_repro.results.user_data import data_columns
 from ensemble_repro.results.user_data.headings import with_headings
+from ensemble_repro.spec.defined_observables import validate
 from ensemble_repro.spec.points.row_curves import blank_rows, data_points, moved_to_curves
-from ensemble_repro.spec.points.validation import validate
 from ensemble_repro.spec.schema import RUN_COUNT
 from ensemble_repro.spec.spec import Spec
 

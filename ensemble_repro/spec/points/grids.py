@@ -16,7 +16,7 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.columns import as_cell, column
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.models import Points
+from ensemble_repro.models import Model, Points
 from ensemble_repro.models.formulas import evaluated
 from ensemble_repro.models.points import crossed, joined, split_like
 from ensemble_repro.models.timing import Ema
@@ -28,7 +28,6 @@ from ensemble_repro.spec.points.sweeps import (
     impossible,
     values_of,
 )
-from ensemble_repro.spec.points.validation import can_be_simulated, count_names
 from ensemble_repro.spec.spec import Curve, Grid, Spec
 from ensemble_repro.spec.values import Decays, Range, as_tuple
 
@@ -176,3 +175,21 @@ def _without_repeats(tables: Sequence[Points]) -> Iterator[Points]:
     for points, is_new_here in zip(tables, split_like(is_new, tables), strict=True):
         if is_new_here.any():
             yield points.take(is_new_here)
+
+
+def can_be_simulated(model: Model, points: Points) -> Array:
+    """Tell which points have finite counts, or brothers whose mean is a running average."""
+    is_possible = np.ones(points.size, dtype=bool)
+    is_infinite_count = [np.isinf(points.numbers(name)) for name in count_names(model)]
+    if not np.any(is_infinite_count):
+        return is_possible
+    for rows, group in points.groupby(is_infinite_count):
+        for rows_in_group, ensemble in model.ensembles(group):
+            is_possible[rows[rows_in_group]] = ensemble.can_be_simulated
+    return is_possible
+
+
+def count_names(model: Model) -> list[str]:
+    """List the parameters that count teachers, students, brothers or the like."""
+    whole = (each.name for each in model.parameter_list if each.number and not each.is_real)
+    return [name for name in whole if name != "N"]

@@ -7,7 +7,7 @@ import pytest
 
 from ensemble_repro import theory
 from ensemble_repro.learning.observables import Overlaps
-from ensemble_repro.spec.points.keywords import read_points
+from ensemble_repro.spec.points.query import read_points
 from ensemble_repro.theories.chunks import given_weights
 from ensemble_repro.theories.linear.theory import CLOSED_FORMS, EXACT_MEAN, STEPPED_MEAN
 from ensemble_repro.theories.one_unit.theory import ONE_UNIT

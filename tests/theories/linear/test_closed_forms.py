@@ -8,7 +8,7 @@ from reference import Problem, integrate, random_teachers, step_the_means
 
 from ensemble_repro import theory
 from ensemble_repro.predictions import expected_overlaps
-from ensemble_repro.spec.points.keywords import read_points
+from ensemble_repro.spec.points.query import read_points
 
 T, E, SPACE = "time-domain", "ensemble-teachers", "space-domain"
 NOISY = {"sigma_B2": 0.2, "sigma_J2": 0.3}
