@@ -155,7 +155,7 @@ def expected_observables(model: Model, points: Points) -> dict[str, Array]:
 
 def prescribed(model: Model, points: Points, name: str) -> Array:
     """Compute an observable that the spec fixes and no run measures, such as the rate."""
-    values = at_each_point(model, points, model.prescribed[name].of)
+    values = at_each_point(model, points, model.prescribed[name])
     return np.where(points.is_tuned("eta") & _takes_no_step(model, points), np.nan, values)
 
 

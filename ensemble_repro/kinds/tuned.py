@@ -34,4 +34,5 @@ class ObservableName(Word):
 
 def is_tuned(name: str, value: object) -> bool:
     """Tell whether a parameter's value leaves its number to a search."""
-    return isinstance(value, Tuned) or (name == "eta" and value == "optimal")
+    is_optimal = isinstance(value, str) and value == "optimal"
+    return isinstance(value, Tuned) or (name == "eta" and is_optimal)

@@ -151,8 +151,6 @@ class Word(Kind):
         return word
 
     def json_schema(self) -> dict[str, Any]:
-        if not self.meanings:
-            return {"enum": list(self.choices)}
         meanings = [self.meanings.get(choice, "") for choice in self.choices]
         return {"enum": list(self.choices), "enumDescriptions": meanings}
 

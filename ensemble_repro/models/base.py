@@ -35,13 +35,6 @@ class Idle(NamedTuple):
     beside: str | None = None  # another parameter that must be given for that
 
 
-class Prescribed(NamedTuple):
-    """An observable that follows from the parameters alone, so that no run measures it."""
-
-    meaning: str
-    of: Callable[[Ensemble], Real]
-
-
 @np.errstate(invalid="ignore")
 def _final_rate(ensemble: Ensemble) -> Real:
     """Compute η(t) at the last brother's time. A factor of 0 stops even an infinite best rate."""
@@ -49,11 +42,11 @@ def _final_rate(ensemble: Ensemble) -> Real:
     return np.where(factor == 0, 0.0, ensemble.eta) * factor
 
 
-PRESCRIBED = {
-    "eta": Prescribed("the learning rate, to show an optimal one", lambda ensemble: ensemble.eta),
-    "rate": Prescribed(
-        "the learning rate at the last brother's time, with its schedule", _final_rate
-    ),
+# The observables that follow from the parameters alone, so that no run measures them.
+PRESCRIBED: dict[str, Any] = {"eta": lambda ensemble: ensemble.eta, "rate": _final_rate}
+PRESCRIBED_MEANINGS = {
+    "eta": "the learning rate, to show an optimal one",
+    "rate": "the learning rate at the last brother's time, with its schedule",
 }
 # In mathtext. Any other observable is drawn as its name.
 OBSERVABLE_SYMBOLS = {"eps_g": r"\epsilon_g", "eta": r"\eta", "rate": r"\eta(t)"}
@@ -126,8 +119,7 @@ class Model:
     @cached_property
     def observables(self) -> dict[str, str]:
         """The names of the measured and the prescribed observables, each with its meaning."""
-        every: dict[str, Any] = {**self.measured, **PRESCRIBED}
-        return {name: each.meaning for name, each in every.items()}
+        return {name: each.meaning for name, each in self.measured.items()} | PRESCRIBED_MEANINGS
 
     observable_meanings = property(lambda self: self.observables)
 
@@ -197,7 +189,8 @@ class Model:
         sizing = ("brothers", "units", "teachers") if is_finite.any() else ("brothers", "units")
         counts = [name for name in arrays if self.parameters[name].counts in sizing]
         with_words = [name for name in arrays if arrays[name].dtype == object]  # or with lists
-        keys = [np.broadcast_to(is_finite, points.size), *(arrays[name] for name in counts)]
+        keys = [is_finite] if "N" in arrays else []  # finite and infinite N never share a batch
+        keys += [arrays[name] for name in counts]
         for name in with_words:
             parameter = self.parameters[name]
             keys.append(object_array([_batch_key(parameter, each) for each in arrays[name]]))

@@ -11,7 +11,7 @@ from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.teachers import Teachers
 from ensemble_repro.models import common, timing
 from ensemble_repro.models.base import Idle, Model, Parameter, Point, choice
-from ensemble_repro.models.common import COSINE
+from ensemble_repro.models.common import COSINE, NON_NEGATIVE
 
 ONE_TEACHER = Idle(lambda each: each.teachers.count == 1, "there is only one teacher")
 
@@ -35,13 +35,10 @@ Q = Parameter(
     teacher_axes=2,
     idle=ONE_TEACHER,
 )
-SIGMA_A2 = replace(
-    common.SIGMA_B2,
-    name="sigma_A2",
-    symbol=r"\sigma_A^2",
-    meaning="the variance of the true teacher's noise",
+SIGMA_A2 = Parameter(
+    "sigma_A2", r"\sigma_A^2", "the variance of the true teacher's noise", NON_NEGATIVE, default=0.0
 )
-SIGMA_B2 = replace(common.SIGMA_B2, listed=ListOf(common.NON_NEGATIVE), teacher_axes=1)
+SIGMA_B2 = replace(common.SIGMA_B2, listed=ListOf(NON_NEGATIVE), teacher_axes=1)
 ORDER = choice("order", "which teacher gives each example", ("in-turn", "random"), idle=ONE_TEACHER)
 TEACHERS = choice(
     "teachers",

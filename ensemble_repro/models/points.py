@@ -1,6 +1,7 @@
 """The table of points that specs, `eval`, the API and users' files all come down to."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -35,6 +36,8 @@ class Points(Point):
     extras: Point = field(default_factory=dict)
     curve: int = 0  # its place among the spec's curves
     swept: tuple[str, ...] = ()  # the names by which a message tells one point from the others
+    # What each model has made of these points, which many steps of a run ask for again.
+    built: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
 
     @staticmethod
     def of(columns: Point, **fields: Any) -> "Points":
@@ -51,11 +54,6 @@ class Points(Point):
     def __len__(self) -> int:
         return len(self.columns)
 
-    @cached_property
-    def built(self) -> dict[object, Any]:
-        """What each model has made of these points, which many steps of a run ask for again."""
-        return {}
-
     @property
     def typed(self) -> dict[str, Any]:
         """The columns, with formulas in place of the values that they came to."""
@@ -69,11 +67,9 @@ class Points(Point):
     def is_tuned(self, name: str) -> Array:
         """Tell which points leave this parameter's number to a search."""
         values = self.columns.get(name)
-        if not isinstance(values, np.ndarray):
-            return np.broadcast_to(is_tuned(name, values), self.size)
-        if values.dtype != object:
-            return np.broadcast_to(False, self.size)
-        return np.array([is_tuned(name, each) for each in values], dtype=bool)
+        if isinstance(values, np.ndarray) and values.dtype == object:
+            return np.array([is_tuned(name, each) for each in values], dtype=bool)
+        return np.full(self.size, is_tuned(name, values))
 
     @cached_property
     def tuned_names(self) -> tuple[str, ...]:
@@ -170,11 +166,11 @@ class Points(Point):
     def repeats(self, keys: Iterable[str | Array]) -> Array:
         """Count the earlier rows with the same keys as each row: [5, 7, 5, 5] → [0, 0, 1, 2]."""
         first_rows, groups = self.combinations(keys)
-        seen, counts = [0] * len(first_rows), []
-        for group in groups.tolist():
-            counts.append(seen[group])
-            seen[group] += 1
-        return np.array(counts, dtype=int)
+        counts, seen = np.zeros(self.size, dtype=int), Counter[int]()
+        for row in np.delete(np.arange(self.size), first_rows):  # all the other rows
+            seen[groups[row]] += 1
+            counts[row] = seen[groups[row]]
+        return counts
 
     def locate(self, found: "Points", names: Iterable[str]) -> Array:
         """Find our row with the same values as each row that was found in a file, or else −1.
