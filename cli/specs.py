@@ -62,7 +62,7 @@ def models(name: str | None) -> None:
     click.echo(f"{model.name}: {model.meaning}\n")
     print_table(("parameter", "default", "meaning"), rows)
     click.echo()
-    print_table(("observable", "meaning"), model.observable_meanings.items())
+    print_table(("observable", "meaning"), model.observables.items())
 
 
 @click.command()

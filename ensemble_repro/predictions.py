@@ -14,7 +14,7 @@ from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.learning.rules.from_formula import FormulaRule
 from ensemble_repro.models import Model, Points
-from ensemble_repro.models.tuned_points import alike_in_tuning, with_tuned
+from ensemble_repro.models.formulas import alike_in_tuning, with_tuned
 from ensemble_repro.theories.base import INTEGRATION_TERMS, learners
 from ensemble_repro.theories.chunks import chunks, given_weights, overlap_table
 from ensemble_repro.theories.selection import at_theory_size, known_theory, theory_of

@@ -14,8 +14,7 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.tuned import Tuned
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.models import Model, Points
-from ensemble_repro.models.formulas import has_formula
-from ensemble_repro.models.tuned_points import with_trial_numbers
+from ensemble_repro.models.formulas import has_formula, with_trial_numbers
 from ensemble_repro.theories.selection import at_theory_size, known_theory, theory_of
 from ensemble_repro.tuning.best_numbers import TRIALS
 from ensemble_repro.tuning.weights import optimal_count

@@ -17,18 +17,13 @@ class Tuned(Section):
     optimal: tuple[Any, ...]
 
 
-@dataclass(frozen=True)
 class ObservableName(Word):
     """An observable's name. For a column's name, such as chosen_eta, the error offers eta."""
 
-    tunable: tuple[str, ...] = ()
-
     def read(self, value: object) -> str:
-        names = (*self.choices, *self.tunable)
-        column = find_name(value, [CHOSEN_PREFIX + name for name in names])
-        if column and not find_name(value, self.choices):
-            name = column.removeprefix(CHOSEN_PREFIX)
-            raise InputError(f"{column} is a column of the results; did you mean {name}?")
+        if str(value).startswith(CHOSEN_PREFIX) and not find_name(value, self.choices):
+            name = str(value).removeprefix(CHOSEN_PREFIX)
+            raise InputError(f"{value} is a column of the results; did you mean {name}?")
         return super().read(value)
 
 

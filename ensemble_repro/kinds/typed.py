@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from numbers import Real
@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ensemble_repro.errors import InputError, suggestion
+from ensemble_repro.errors import InputError, suggestion, under_key
 from ensemble_repro.kinds.numeric import Array
 
 # Such as 3, -0.5, .5, 1_000 and 1e-3.
@@ -23,6 +23,9 @@ _PLAIN_LETTERS = str.maketrans({"η": "eta", "σ": "sigma", "δ": "d", "ε": "ep
 DECIMAL_COMMA = "write decimals with a point (0.6), and no separator between thousands"
 
 LARGEST_NUMBER = 1e100
+
+# Says what an unknown key may have meant, given the known keys and their meanings.
+Hint = Callable[[str, Collection[str], Mapping[str, str]], str]
 
 
 def simplified(name: str) -> str:
@@ -134,8 +137,10 @@ class Number(Kind):
     def json_schema(self) -> dict[str, Any]:
         """Allow a number within the range, or text that has the pattern of a number."""
         types = ["integer" if self.whole else "number", "string"]
-        pattern = f"^(?:{NUMERAL}|{INFINITY})$" if self.infinite else f"^{NUMERAL}$"
-        return {"type": types, "minimum": self.least, "maximum": self.most, "pattern": pattern}
+        schema = {"type": types, "minimum": self.least}
+        if self.infinite:  # YAML's .inf is a number, and above any maximum
+            return schema | {"pattern": f"^(?:{NUMERAL}|{INFINITY})$"}
+        return schema | {"maximum": self.most, "pattern": f"^{NUMERAL}$"}
 
 
 @dataclass(frozen=True)
@@ -172,6 +177,94 @@ class ListOf:
     """A list of numbers, or of such lists."""
 
     entry: "Number | ListOf"
+
+
+def by_name(given: Mapping[Any, Any], name_of: Callable[[str], str]) -> dict[str, Any]:
+    """Put each value under the name that its key stands for, and refuse a name given twice."""
+    named = {}
+    for key, value in given.items():
+        name = name_of(str(key))
+        if name in named:
+            raise InputError("is given twice; keep one", str(key))
+        named[name] = value
+    return named
+
+
+def with_known_keys(
+    given: Mapping[Any, Any], meanings: Mapping[str, str], hint: Hint = suggestion
+) -> dict[str, Any]:
+    """Spell each key as `meanings` does, and refuse any other. NumPy's values become plain ones."""
+
+    def name_of(key: str) -> str:
+        if name := find_name(key, meanings):
+            return name
+        raise InputError(f"unknown key; {hint(key[:80], meanings, meanings)}", key)
+
+    named = by_name(given, name_of).items()
+    return {name: value.tolist() if hasattr(value, "tolist") else value for name, value in named}
+
+
+@dataclass(frozen=True)
+class Keys(Kind):
+    """A mapping whose keys are known, in any of their spellings, and given once."""
+
+    kinds: Mapping[str, Kind]
+    meanings: Mapping[str, str] = field(default_factory=dict)
+    required: Collection[str] = ()
+    may_be_empty: Collection[str] = ()  # an empty value is then as if the key were left out
+    hint: Hint = suggestion
+
+    def read(self, value: object) -> dict[str, Any]:
+        """Read the values that are given. They come in the order of `kinds`."""
+        if not isinstance(value, Mapping):
+            reason = f"needs keys with values, as in {{name: value}}, not {describe(value)}"
+            raise InputError(reason)
+        meanings = {name: self.meanings.get(name, "") for name in self.kinds}
+        given = with_known_keys(value, meanings, self.hint)
+        found = {}
+        for name, kind in self.kinds.items():
+            if name in self.required and name not in given:
+                raise InputError("is missing; add it", name)
+            is_left_empty = name in self.may_be_empty and given.get(name) is None
+            if name in given and not is_left_empty:
+                with under_key(name):
+                    found[name] = kind.read(given[name])
+        return found
+
+    def json_schema(self) -> dict[str, Any]:
+        properties = {}
+        for name, kind in self.kinds.items():
+            empty = [{"type": "null"}] if name in self.may_be_empty else []
+            meaning = self.meanings.get(name, "")
+            properties[name] = {"description": meaning, "anyOf": [kind.json_schema(), *empty]}
+        greek = {symbol: properties[name] for symbol, name in SYMBOLS.items() if name in properties}
+        return {
+            "type": "object",
+            "properties": properties | greek,  # so that η is allowed for eta
+            "required": list(self.required),
+            "additionalProperties": False,
+        }
+
+
+@dataclass(frozen=True)
+class OneOrList(Kind):
+    """A list whose entries are of the kind `entry`, or else a value of the kind `one`."""
+
+    one: Kind
+    entry: Kind
+
+    def read(self, value: object) -> Any:
+        if not is_list(value):
+            return self.one.read(value)
+        found = []
+        for index, each in enumerate(entries_of(value)):
+            with under_key(index):
+                found.append(self.entry.read(each))
+        return tuple(found)
+
+    def json_schema(self) -> dict[str, Any]:
+        listed = {"type": "array", "items": self.entry.json_schema(), "minItems": 1}
+        return {"anyOf": [self.one.json_schema(), listed]}
 
 
 class Section:

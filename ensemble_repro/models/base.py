@@ -22,9 +22,9 @@ from ensemble_repro.kinds.typed import ListOf, Number, Section, find_name
 from ensemble_repro.learning.batches import Numbers
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Observable
+from ensemble_repro.models.formulas import with_trial_numbers
 from ensemble_repro.models.points import Point as Point
 from ensemble_repro.models.points import Points
-from ensemble_repro.models.tuned_points import with_trial_numbers
 
 
 class Idle(NamedTuple):
@@ -120,8 +120,6 @@ class Model:
     def observables(self) -> dict[str, str]:
         """The names of the measured and the prescribed observables, each with its meaning."""
         return {name: each.meaning for name, each in self.measured.items()} | PRESCRIBED_MEANINGS
-
-    observable_meanings = property(lambda self: self.observables)
 
     @cached_property
     def meanings(self) -> dict[str, str]:

@@ -1,22 +1,25 @@
-"""Working out what a user typed as a formula, as in dt: t/K. A "tuned" number awaits a search."""
+"""Putting in numbers for formulas, such as dt: t/K, and for what is "tuned": left to a search."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from ensemble_repro.errors import InputError, under_key
-from ensemble_repro.kinds.columns import column, object_array
+from ensemble_repro.kinds.columns import column, mapped, object_array
 from ensemble_repro.kinds.formula import Formula, formulas_in, in_order, names_in, numbers_of
-from ensemble_repro.kinds.numeric import Array, tidied
+from ensemble_repro.kinds.numeric import Array, Real, tidied
 from ensemble_repro.kinds.rounding import SAME_NUMBER
+from ensemble_repro.kinds.tuned import Tuned
 from ensemble_repro.kinds.typed import Number
 from ensemble_repro.models.points import Point, Points
 
 LAST_DIGIT = 1e-15  # of a float, as a share of it
+TRIAL_RATE = 1e-7  # too low to be refused for its size
 
 
 def has_formula(value: Any) -> bool:
@@ -131,3 +134,50 @@ def _checked_number(key: str, formula: Formula, points: Points) -> Any:
             fix = "use a finite value or, to spread brothers over a given time, t_end instead of dt"
             raise InputError(f"{reason}; {fix}", key)
     return values if np.ndim(values) else kind.read(values)  # which makes a count an int
+
+
+def alike_in_tuning(points: Points) -> Iterator[tuple[Array, Points]]:
+    """Group the points by which names they tune, and by which of those have a range."""
+    names = points.tuned_names
+    is_tuned = [points.is_tuned(name) for name in names]
+    has_range = [np.array([isinstance(each, Tuned) for each in points.array(n)]) for n in names]
+    return points.groupby([*is_tuned, *has_range])
+
+
+def with_tuned(points: Points, numbers: Mapping[str, Real]) -> Points:
+    """Put in numbers for tuned names, and work out the formulas that were waiting for them."""
+    formulas = {name: each for name, each in points.formulas.items() if name not in numbers}
+    return replace(evaluated(points.with_columns(**numbers)), formulas=formulas)
+
+
+def with_trial_numbers(points: Points) -> Points:
+    """Give each tuned parameter a trial number, so that points can be checked before a search."""
+    names = points.tuned_names
+    if not names:
+        return points
+    tuned_at_each_point = np.count_nonzero([points.is_tuned(name) for name in names], axis=0)
+    if np.any(tuned_at_each_point > 2):
+        reason = f"cannot be tuned beside {names[0]} and {names[1]}; give one of the three a number"
+        raise InputError(reason, names[2])
+    numbers = {name: mapped(partial(_trial_number, name), points.array(name)) for name in names}
+    return with_tuned(points, numbers)
+
+
+def _trial_number(name: str, value: Any) -> Any:
+    """Return a low rate for `optimal`, and a range's middle: on a log scale, if it is positive."""
+    if not isinstance(value, Tuned):
+        return TRIAL_RATE if value == "optimal" else value
+    low, high = value.optimal
+    if low >= high:
+        reason = f"the range from {low:g} to {high:g} is empty; give the lower end first"
+        raise InputError(reason, name)
+    return math.sqrt(low * high) if low > 0 else (low + high) / 2
+
+
+def range_of(points: Points, name: str) -> tuple[Array, Array] | None:
+    """Return the ends of each point's range, or None for `eta: optimal`, which has none."""
+    tuned = points.array(name)
+    if not isinstance(tuned[0], Tuned):
+        return None
+    low, high = np.array([each.optimal for each in tuned], dtype=float).T
+    return low, high

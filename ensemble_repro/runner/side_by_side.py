@@ -9,8 +9,7 @@ import numpy as np
 from ensemble_repro import predictions
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.kinds.sections import by_name
-from ensemble_repro.kinds.typed import find_name
+from ensemble_repro.kinds.typed import by_name, find_name
 from ensemble_repro.models import Model, Points
 from ensemble_repro.results.curve_table import Column
 from ensemble_repro.runner.experiment import warn_of_infinite_rates

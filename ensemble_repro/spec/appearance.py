@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.sections import Keys
 from ensemble_repro.kinds.typed import (
     DECIMAL_COMMA,
     NUMERAL,
+    Keys,
     Kind,
     Number,
     Section,

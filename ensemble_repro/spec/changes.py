@@ -17,9 +17,8 @@ import numpy as np
 
 from ensemble_repro.errors import InputError, under_key
 from ensemble_repro.kinds.formula import Formula
-from ensemble_repro.kinds.sections import by_name
 from ensemble_repro.kinds.tuned import Tuned
-from ensemble_repro.kinds.typed import find_name
+from ensemble_repro.kinds.typed import by_name, find_name
 from ensemble_repro.models import Model, Parameter
 from ensemble_repro.spec.appearance import LABEL
 from ensemble_repro.spec.assignments import read_if_typed

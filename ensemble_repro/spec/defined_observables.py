@@ -22,8 +22,7 @@ from ensemble_repro.kinds.tuned import ObservableName
 from ensemble_repro.kinds.typed import Word, describe, find_name
 from ensemble_repro.learning.observables import Observable
 from ensemble_repro.models import Model, Points
-from ensemble_repro.models.formulas import evaluated, has_formula, value_at
-from ensemble_repro.models.tuned_points import with_trial_numbers
+from ensemble_repro.models.formulas import evaluated, has_formula, value_at, with_trial_numbers
 from ensemble_repro.spec.values import read_value
 from ensemble_repro.spec.variables import check_new_names
 

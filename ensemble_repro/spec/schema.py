@@ -6,9 +6,8 @@ from typing import Any
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.sections import Keys, OneOrList
 from ensemble_repro.kinds.tuned import ObservableName
-from ensemble_repro.kinds.typed import Kind, Number, ReadBy, Word, find_name
+from ensemble_repro.kinds.typed import Keys, Kind, Number, OneOrList, ReadBy, Word, find_name
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Parameter
 from ensemble_repro.simulation.trajectory import ENGINES
 from ensemble_repro.spec.appearance import AXIS, COLOUR, FIGURE, LABEL, LINE, MARKER, TITLE, Text
@@ -90,7 +89,7 @@ def spec_keys(model: Model, defined: tuple[str, ...] = ()) -> Keys:
 
     names = tuple(dict.fromkeys([*defined, *model.observables]))
     tunable = tuple(name for name in values if model.parameters[name].is_real)
-    observable = ObservableName(names, model.observables, tunable)
+    observable = ObservableName(names, model.observables)
     shown = ReadBy(partial(_read_shown, observable, tunable), {"enum": [*names, *tunable]})
     kinds: dict[str, Kind] = {
         "title": TITLE,

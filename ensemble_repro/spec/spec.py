@@ -11,9 +11,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ensemble_repro.errors import InputError, Location, under_key
 from ensemble_repro.kinds.formula import Formula
-from ensemble_repro.kinds.sections import with_known_keys
 from ensemble_repro.kinds.tuned import Tuned
-from ensemble_repro.kinds.typed import json_ready
+from ensemble_repro.kinds.typed import json_ready, with_known_keys
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Point
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.appearance import AxisOptions, CurveLook, FigureOptions

@@ -10,9 +10,9 @@ from typing import Any, TypeAlias
 from ensemble_repro.errors import InputError, suggestion, under_key
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.formula import CONSTANTS, Formula, read_formula
-from ensemble_repro.kinds.sections import Keys, with_known_keys
 from ensemble_repro.kinds.tuned import Tuned
 from ensemble_repro.kinds.typed import (
+    Keys,
     ListOf,
     Number,
     Section,
@@ -23,6 +23,7 @@ from ensemble_repro.kinds.typed import (
     find_name,
     is_list,
     is_number,
+    with_known_keys,
 )
 from ensemble_repro.models import Model, Parameter
 from ensemble_repro.models.formulas import has_formula

@@ -12,7 +12,7 @@ from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.learning.rules.from_formula import FormulaRule
 from ensemble_repro.models import MODELS, Model, Parameter, Points
-from ensemble_repro.models.tuned_points import range_of, with_tuned
+from ensemble_repro.models.formulas import range_of, with_tuned
 from ensemble_repro.theories.chunks import overlap_table
 from ensemble_repro.theories.selection import at_theory_size, known_theory
 from ensemble_repro.tuning import scans

@@ -18,7 +18,7 @@ def test_models_explains_every_name_in_the_schemas_words(repro):
         printed = repro("models", model.name).stdout.splitlines()
         assert model.meaning and model.meaning in listed
         meanings = [(each.name, each.meaning) for each in model.parameter_list]
-        for name, meaning in [*meanings, *model.observable_meanings.items()]:
+        for name, meaning in [*meanings, *model.observables.items()]:
             assert meaning and json.dumps(meaning, ensure_ascii=False) in schema
             assert any(line.startswith(f"{name} ") and meaning in line for line in printed)
     rows = [line.split()[:2] for line in repro("models", "Time_Domain").stdout.splitlines()]

@@ -13,7 +13,7 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.columns import column, object_array
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.kinds.sections import by_name
+from ensemble_repro.kinds.typed import by_name
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Parameter, Point, Points
 from ensemble_repro.models.formulas import evaluated
 from ensemble_repro.spec.defined_observables import read_definitions, validate
