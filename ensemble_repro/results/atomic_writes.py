@@ -16,12 +16,10 @@ def real(path: Path) -> Path:
 
 def is_same_file(one: Path, other: Path | None) -> bool:
     """Tell whether two paths lead to one file, as Decay.csv and decay.csv do on some disks."""
-    if other is None:
-        return False
     try:
-        return one.samefile(other)
-    except OSError:
-        return real(one) == real(other)
+        return other is not None and one.samefile(other)
+    except OSError:  # one of them does not exist
+        return other is not None and real(one) == real(other)
 
 
 def holds_something(path: Path) -> bool:
@@ -46,10 +44,8 @@ def ensure_writable(paths: Iterable[Path]) -> None:
             probe.unlink()
             is_special = os.path.lexists(target) and not target.is_file()
         except OSError as error:
-            raise InputError(
-                f"cannot write to the folder {target.parent} ({error.strerror}); "
-                "choose another with --out"
-            ) from None
+            reason = f"cannot write to the folder {target.parent} ({error.strerror})"
+            raise InputError(f"{reason}; choose another with --out") from None
         if is_special:
             kind = "a folder" if target.is_dir() else "not an ordinary file"
             raise InputError(f"{path} is {kind}; move it, or choose another with --out")
@@ -62,7 +58,8 @@ def ensure_writable(paths: Iterable[Path]) -> None:
 def write_together(contents: Mapping[Path, Iterable[bytes]]) -> None:
     """Write all the files or, if any cannot be written or replaced, leave all as they were.
 
-    Drafts are renamed into place. The first goes last and needs no backup, so make it the largest.
+    Each is written as a draft, in order, and then renamed. The first file is renamed last, so it
+    never has to be restored. List the largest first, since the others are copied as backups.
     """
     targets = [real(path) for path in contents]
     drafts = {target: _temporary_beside(target) for target in targets}

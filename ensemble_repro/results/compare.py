@@ -33,16 +33,22 @@ def differences(new: Path, reference: Path) -> Iterator[str]:
         yield f"{reference}: is missing"
         return
     now, before = load(new), load(reference)
-    for key in now.spec.document() | before.spec.document():
-        if now.spec.document().get(key) != before.spec.document().get(key):
+    new_spec, old_spec = now.spec.document(), before.spec.document()
+    for key in new_spec | old_spec:
+        if new_spec.get(key) != old_spec.get(key):
             yield f"{reference.with_suffix('.json')}: the spec differs in {key}"
+    for difference in table_differences(now, before):
+        yield f"{reference}: {difference}"
+
+
+def table_differences(now: Result, before: Result) -> Iterator[str]:
+    """Say where a new table differs from an old one by more than rounding."""
     new_rows, old_rows = len(now.table["value"]), len(before.table["value"])
     if new_rows != old_rows:
-        yield f"{reference}: has {old_rows} rows, and the new result has {new_rows}"
+        yield f"has {old_rows} rows, and the new result has {new_rows}"
         return
-    lost = [name for name in before.table if name not in now.table]
-    if lost:
-        yield f"{reference}: the new result lacks the columns {', '.join(lost)}"
+    if lost := [name for name in before.table if name not in now.table]:
+        yield f"the new result lacks the columns {', '.join(lost)}"
         return
     wrong = {name: ~_agrees(now, before, name) for name in before.table}
     rows = np.flatnonzero(np.any(list(wrong.values()), axis=0))  # those wrong in any column
@@ -51,17 +57,11 @@ def differences(new: Path, reference: Path) -> Iterator[str]:
         description = [before.table["source"][row], before.table["observable"][row]]
         description += [f"{each}={as_cell(before.table[each][row])}" for each in before.spec.swept]
         yield (  # rows are counted from 1, and the header is the first
-            f"{reference}: row {row + 2} ({', '.join(description)}): {name} is "
+            f"row {row + 2} ({', '.join(description)}): {name} is "
             f"{as_cell(before.table[name][row])}, and now {as_cell(now.table[name][row])}"
         )
     if len(rows) > ROWS_SHOWN:
-        yield f"{reference}: {len(rows) - ROWS_SHOWN} more rows differ"
-
-
-def same_up_to_rounding(ours: Result, theirs: Result) -> bool:
-    same_names = list(ours.table) == list(theirs.table)
-    same_size = len(ours.table["value"]) == len(theirs.table["value"])
-    return same_names and same_size and all(_agrees(ours, theirs, n).all() for n in ours.table)
+        yield f"{len(rows) - ROWS_SHOWN} more rows differ"
 
 
 @np.errstate(invalid="ignore")
@@ -71,19 +71,26 @@ def _agrees(ours: Result, theirs: Result, name: str) -> Array:
     if name == CHOSEN_WEIGHTS:  # lists of numbers, as text
         return np.array([same_weights(str(a), str(b)) for a, b in zip(one, other, strict=True)])
     if object in (one.dtype, other.dtype):  # words must be equal
-        return np.asarray(one == other)
-    scale = np.abs(one)
-    if name in ("value", "stderr"):
-        # A mean near 0 is rounded on the scale of its runs, and their scatter on that of the mean.
-        scale = np.fmax(np.abs(ours.table["value"]), ours.table["stderr"])
-    allowed = TOLERANCE * scale
-    if name == "value":  # a theory that is solved numerically has an error of its own
-        model, curves = ours.spec.model, theory_points(ours.spec)
-        accuracy = predictions.relative_accuracy(model, curves)
-        allowed += np.where(ours.table["source"] == "theory", accuracy * scale, 0.0)
-        allowed += predictions.resolution(model, curves[0])
-    close = np.isfinite(scale) & (np.abs(one - other) <= allowed)
-    return np.asarray(close | (one == other) | (np.isnan(one) & np.isnan(other)))
+        return one == other
+    allowed = _allowed_difference(ours, name)
+    is_close = np.isfinite(allowed) & (np.abs(one - other) <= allowed)
+    is_blank_in_both = np.isnan(one) & np.isnan(other)
+    return is_close | (one == other) | is_blank_in_both
+
+
+def _allowed_difference(result: Result, name: str) -> Array:
+    """Return how far rounding may move each number in a column."""
+    table = result.table
+    if name not in ("value", "stderr"):
+        return TOLERANCE * np.abs(table[name])
+    size = np.fmax(np.abs(table["value"]), table["stderr"])  # the larger, as either may be near 0
+    if name == "stderr":
+        return TOLERANCE * size
+    # A theory that is solved numerically has an error of its own, and a smallest value it can tell.
+    model, curves = result.spec.model, theory_points(result.spec)
+    of_theory = TOLERANCE + predictions.relative_accuracy(model, curves)
+    tolerance = np.where(table["source"] == "theory", of_theory, TOLERANCE)
+    return tolerance * size + predictions.resolution(model, curves[0])
 
 
 def same_weights(one: str, other: str, tolerance: float = TOLERANCE) -> bool:

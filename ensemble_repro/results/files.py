@@ -1,4 +1,4 @@
-"""The files of a result, and writing them."""
+"""Writing a result's files: its table (CSV), its record (JSON) and its pictures."""
 
 import logging
 import os
@@ -9,14 +9,13 @@ from pathlib import Path
 from ensemble_repro.errors import InputError, under_key
 from ensemble_repro.kinds.typed import Word
 from ensemble_repro.results.atomic_writes import holds_something, write_together
-from ensemble_repro.results.compare import same_up_to_rounding
-from ensemble_repro.results.reading import load
+from ensemble_repro.results.compare import table_differences
+from ensemble_repro.results.reading import PICTURE_FORMATS, load
 from ensemble_repro.results.result import Result
 from ensemble_repro.results.result_csv import csv_chunks
-from ensemble_repro.results.stamp import Checksum, Stamp, checksum_of, stamped
-from ensemble_repro.spec.record import Record, record_at
+from ensemble_repro.results.stamp import Stamp, checksum_of, stamped
+from ensemble_repro.spec.record import checksum, record_at, record_bytes
 
-PICTURE_FORMATS = ("png", "pdf", "svg", "eps")
 FILE_SUFFIXES = (*PICTURE_FORMATS, "csv", "json", "html", "jpg", "jpeg", "tif", "tiff", "tex")
 # Processors round differently, so a rerun keeps the saved digits, in tables up to this size.
 COMPARED_BYTES = 2**22
@@ -51,7 +50,7 @@ class Outputs:
     stem: Path
     stamp: Stamp
     formats: tuple[str, ...]
-    has_numbers: bool = True  # whether the CSV and JSON files are among them
+    only_pictures: bool = False  # and no CSV or JSON file
 
     def path(self, kind: str) -> Path:
         return self.stem.with_name(f"{self.stem.name}.{kind}")
@@ -62,9 +61,8 @@ class Outputs:
 
     @property
     def paths(self) -> list[Path]:
-        if self.has_numbers:
-            return [*self.pictures, self.path("csv"), self.path("json")]
-        return self.pictures
+        table_and_record = [] if self.only_pictures else [self.path("csv"), self.path("json")]
+        return self.pictures + table_and_record
 
 
 def with_saved_digits(result: Result, outputs: Outputs) -> Result:
@@ -78,37 +76,37 @@ def with_saved_digits(result: Result, outputs: Outputs) -> Result:
         saved = load(table)
     except InputError:
         return result
-    return replace(result, table=saved.table) if same_up_to_rounding(result, saved) else result
+    is_same = list(result.table) == list(saved.table) and not any(table_differences(result, saved))
+    return replace(result, table=saved.table) if is_same else result
 
 
 def write_result(result: Result, pictures: Mapping[str, bytes], outputs: Outputs) -> list[Path]:
     """Write the CSV file, the JSON file and the pictures, all or none, and return their paths."""
     earlier = record_at(outputs.path("json"))
-    contents: dict[str, Iterable[bytes]] = {}
-    if outputs.has_numbers:
-        checksum = Checksum()
-        contents["csv"] = map(checksum.add, csv_chunks(result.table))  # summed as it is written
-        contents["json"] = _record_after_table(result, outputs.stamp.owner, checksum)
+    contents = {} if outputs.only_pictures else _table_and_record(result, outputs.stamp.owner)
     contents |= {kind: [stamped(pictures[kind], kind, outputs.stamp)] for kind in pictures}
     write_together({outputs.path(kind): chunks for kind, chunks in contents.items()})
-    if earlier and earlier != record_at(outputs.path("json")):
-        _warn_of_other_pictures(outputs)
+    has_changed = earlier is not None and earlier != record_at(outputs.path("json"))
+    for kind in PICTURE_FORMATS:
+        if has_changed and kind not in outputs.formats and holds_something(outputs.path(kind)):
+            reason = "was not redrawn, since repro does not know it for its own"
+            fix = f"if it shows this result, it is out of date; --format {kind} --force replaces it"
+            log.warning("%s: %s; %s", outputs.path(kind), reason, fix)
     return outputs.paths
 
 
-def _record_after_table(result: Result, owner: str, checksum: Checksum) -> Iterator[bytes]:
-    """Yield the JSON file. As a generator, this runs only once the table's checksum is whole."""
-    rows = len(result.table["value"])
-    yield Record(result.spec.document(), dict(result.versions), owner, rows, str(checksum)).encode()
+def _table_and_record(result: Result, owner: str) -> dict[str, Iterable[bytes]]:
+    """Return generators of the two files. Write the CSV first, since the JSON has its checksum."""
+    so_far = checksum(b"")
 
+    def table() -> Iterator[bytes]:
+        nonlocal so_far
+        for chunk in csv_chunks(result.table):
+            so_far = checksum(chunk, so_far)
+            yield chunk
 
-def _warn_of_other_pictures(outputs: Outputs) -> None:
-    """Warn of pictures in other formats that lie beside a changed result, and were not redrawn."""
-    for kind in PICTURE_FORMATS:
-        if kind not in outputs.formats and holds_something(outputs.path(kind)):
-            log.warning(
-                "%s: was not redrawn, since repro does not know it for its own; if it shows this "
-                "result, it is out of date, and --format %s --force replaces it",
-                outputs.path(kind),
-                kind,
-            )
+    def record() -> Iterator[bytes]:
+        rows = len(result.table["value"])
+        yield record_bytes(result.spec, result.versions, owner=owner, rows=rows, checksum=so_far)
+
+    return {"csv": table(), "json": record()}

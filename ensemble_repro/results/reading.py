@@ -1,6 +1,10 @@
-"""Reading a saved result: a CSV file of numbers, and a JSON file of how they were made."""
+"""Reading a saved result: its table (CSV) and its record (JSON), which holds the spec.
+
+A user may have rounded, sorted or cut the table, so a changed one is checked against the spec.
+"""
 
 import os
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -8,17 +12,23 @@ from pathlib import Path
 import numpy as np
 
 import ensemble_repro
+from ensemble_repro import predictions
 from ensemble_repro.errors import InputError
+from ensemble_repro.kinds.columns import as_cell, distinct, nearest
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.tuned import CHOSEN_WEIGHTS
-from ensemble_repro.models import Points
-from ensemble_repro.results.edited_table import FIX, matched
-from ensemble_repro.results.result import Result, column_names, optional_names, tabulate
+from ensemble_repro.kinds.typed import describe
+from ensemble_repro.models.points import Points, split_like
+from ensemble_repro.results.result import DIVERGED, Result, chosen_names, column_names, tabulate
 from ensemble_repro.results.stamp import checksum_of
-from ensemble_repro.results.text_table import read_text_table
+from ensemble_repro.results.text_table import TextTable, read_text_table
+from ensemble_repro.spec.points.grids import simulated_points
 from ensemble_repro.spec.points.sweeps import theory_points
 from ensemble_repro.spec.record import Record, open_record
 from ensemble_repro.spec.spec import Spec
+
+PICTURE_FORMATS = "png", "pdf", "svg", "eps"
+FIX = "undo what was changed in either, or run the spec again with --force"
 
 
 @cache
@@ -29,10 +39,10 @@ def library_versions() -> dict[str, str]:
 
 def stem_of(path: Path) -> Path:
     """Return the common name of a result's files, given any of them or that name."""
-    if path.suffix.lower() in (".yaml", ".yml"):
+    kind = path.suffix.lower().removeprefix(".")
+    if kind in ("yaml", "yml"):
         raise InputError(f"{path}: is a spec, not a result; use `repro run`, or give the .csv file")
-    is_file = path.suffix.lower() in (".csv", ".json", ".png", ".pdf", ".svg", ".eps")
-    return path.with_suffix("") if is_file else path
+    return path.with_suffix("") if kind in ("csv", "json", *PICTURE_FORMATS) else path
 
 
 def load(path: str | os.PathLike[str]) -> Result:
@@ -42,27 +52,32 @@ def load(path: str | os.PathLike[str]) -> Result:
     record = open_record(json_file)
     spec = record.spec(json_file)
     result = Result(spec, _read_table(csv_file, spec, record), record.versions)
-    if _is_out_of_date(result, record):
-        raise InputError(
-            f"{json_file}: define or simulation has been edited, so the saved numbers are out of "
-            f"date; undo that, or compute them again with `repro run {json_file}`"
-        )
-    return result
+    if record.is_unedited or record.has_same_method:
+        return result
+    if record.is_before_1_3 and _definitions_still_hold(result):  # it has no checksum of them
+        return result
+    raise InputError(
+        f"{json_file}: define or simulation has been edited, so the saved numbers are out of "
+        f"date; undo that, or compute them again with `repro run {json_file}`"
+    )
 
 
-def _is_out_of_date(result: Result, record: Record) -> bool:
-    """Tell whether the JSON file has been edited in a way that would change the numbers."""
-    if record.has_other_method is None:  # a file from before 1.3, with no checksum to show it
-        return not record.is_unedited and _has_other_definitions(result)
-    return record.has_other_method
+def _definitions_still_hold(result: Result) -> bool:
+    """Tell whether the formulas under `define` give the values that were saved."""
+    spec = result.spec
+    for name in spec.define.keys() & spec.observables:
+        saved = result.rows(source="theory", observable=name)["value"]
+        curves = [spec.all_observables.theory([name], each)[name] for each in theory_points(spec)]
+        now = np.concatenate(curves)
+        now = now[~np.isnan(now)]  # a point without a value is never saved
+        if len(now) == len(saved) and not np.allclose(now, saved, rtol=1e-3):
+            return False
+    return True
 
 
 def _read_table(path: Path, spec: Spec, record: Record) -> dict[str, Array]:
-    """Read a result's table, and check it against its spec if either file has been changed.
-
-    The labels are left out, since the spec has them as they were typed.
-    """
-    names, optional = column_names(spec.model), optional_names(spec.model)
+    """Read a result's table, without the labels, since the spec has those as they were typed."""
+    names, optional = column_names(spec.model), (*chosen_names(spec.model), DIVERGED)
     table = read_text_table(path, (*names, *optional))
     missing = [n for n in names if n not in table.columns and not _may_be_absent(spec, n)]
     if missing:
@@ -71,7 +86,8 @@ def _read_table(path: Path, spec: Spec, record: Record) -> dict[str, Array]:
     for name in table.columns.keys() & numeric:
         table.columns[name] = table.numbers(name)
     if not (record.is_unedited and record.checksum == checksum_of(path)):
-        table = matched(table, spec)
+        table = _restored(table, spec)
+        _refuse_impossible_values(table, spec)
         if record.rows not in (None, len(table.lines)):
             found = f"has {len(table.lines):,} rows, and was saved with {record.rows:,}"
             raise InputError(f"{path}: {found}; {FIX}")
@@ -80,21 +96,97 @@ def _read_table(path: Path, spec: Spec, record: Record) -> dict[str, Array]:
 
 def _may_be_absent(spec: Spec, name: str) -> bool:
     """Tell whether an older file may lack a column: a parameter that stays at its default."""
-    grids = spec.simulation.at if spec.simulation else ()
-    varied = {"N", *spec.swept, *(each for grid in grids for each in grid.sweeps)}
+    varied = {"N", *spec.swept}  # N is inf for the theory, and finite for a simulation
+    for grid in spec.simulation.at if spec.simulation else ():
+        varied.update(grid.sweeps)
     if name in varied or name not in spec.model.parameters:
         return False
     return spec.fixed.get(name) in (None, spec.model.parameters[name].default)
 
 
-def _has_other_definitions(result: Result) -> bool:
-    """Tell whether the formulas under `define` now give other values than the saved ones."""
-    spec = result.spec
-    for name in spec.define.keys() & spec.observables:
-        saved = result.rows(source="theory", observable=name)["value"]
-        curves = [spec.all_observables.theory([name], each)[name] for each in theory_points(spec)]
-        now = np.concatenate(curves)
-        now = now[~np.isnan(now)]  # a point without a value is never saved
-        if len(now) == len(saved) and not np.allclose(now, saved, rtol=1e-3):
-            return True
-    return False
+def _restored(table: TextTable, spec: Spec) -> TextTable:
+    """Give the table the spec's exact values and order of rows, and refuse wrong or lost rows."""
+    is_data = table.columns["source"] == "data"  # the user's own points, which stay as they are
+    parts = _expected_rows(spec, table.columns["observable"][~is_data])
+    expected = Points.of(tabulate(spec.model, parts))
+    keys = [name for name in expected if name in table.columns and name not in ("value", "stderr")]
+    unrounded = {name: _unrounded(table, name, expected[name], is_data) for name in keys}
+    table = replace(table, columns=table.columns | unrounded)
+    positions = expected.locate(Points.of(table.columns), keys)  # among the expected rows, or −1
+    _refuse_unexpected_rows(table, keys, (positions < 0) & ~is_data)
+    is_lacking = ~np.isin(np.arange(expected.size), positions)
+    for part, lacks in zip(parts, split_like(is_lacking, parts), strict=True):
+        if lacks.any():
+            _refuse_lacking_rows(table, spec, part.take(lacks))
+    positions[positions < 0] = expected.size  # so that the other rows come last
+    return table.take(np.argsort(positions, kind="stable"))
+
+
+def _expected_rows(spec: Spec, saved_observables: Array) -> list[Points]:
+    """List the rows that the spec may have given, in the order in which they are saved."""
+    # A panel may have been taken out of the JSON file, to draw fewer.
+    saved = [name for name in distinct(saved_observables)[0] if name in spec.all_observables.names]
+    observables = dict.fromkeys([*spec.observables, *saved])
+    with spec.locating():
+        theory, simulated = theory_points(spec), simulated_points(spec)
+    # The theory is saved curve by curve, and the simulation observable by observable.
+    parts = [(points, "theory", name) for points in theory for name in observables]
+    parts += [(points, "simulation", name) for name in observables for points in simulated]
+    return [points.with_extras(source=source, observable=name) for points, source, name in parts]
+
+
+def _unrounded(table: TextTable, name: str, expected: Array, is_data: Array) -> Array:
+    """Put the spec's exact values in one column, as 1/3 for 0.333333, and refuse any others."""
+    values, exact = table.columns[name], distinct(expected)[0]
+    matches = nearest(exact, values)  # each row's index into `exact`, or −1 if none is near
+    for row in np.flatnonzero((matches < 0) & ~is_data):
+        listed = ", ".join(as_cell(each) or "a blank" for each in exact[:6])
+        listed += ", …" if len(exact) > 6 else ""
+        reason = f"has {describe(as_cell(values[row]))}, but the spec has {listed}"
+        raise table.error(row, name, f"{reason}; {FIX}")
+    if len(exact) == 1 and not is_data.any():  # one value throughout need take no memory
+        return np.broadcast_to(exact, len(values))
+    return np.where(is_data, values, exact[matches])
+
+
+def _refuse_unexpected_rows(table: TextTable, keys: list[str], is_unexpected: Array) -> None:
+    """Refuse these rows, except that release 1.0 simulated some points that are now left out."""
+    if not is_unexpected.any():
+        return
+    is_repeat = Points.of(table.columns).repeats(keys) > 0
+    is_wrong = is_unexpected & (is_repeat | (table.columns["source"] != "simulation"))
+    for line in table.lines[is_wrong]:
+        reason = "repeats a row, or is at a point that the JSON file does not give"
+        raise InputError(f"{table.path}:{line}: {reason}; {FIX}")
+
+
+def _refuse_lacking_rows(table: TextTable, spec: Spec, lacking: Points) -> None:
+    """Refuse a table that lacks these rows, unless some release would have left them out too."""
+    observables, model = spec.all_observables, spec.model
+    source, name = lacking.extras["source"], lacking.extras["observable"]
+    if source == "simulation":
+        is_measurable = bool(observables.measured_for(name))
+        is_required = predictions.has_finite_rate(model, lacking) & is_measurable
+        for parameter in lacking.columns:
+            if model.parameters[parameter].counts:  # such as K; before 1.3, K = ∞ had no points
+                is_required &= np.isfinite(lacking[parameter])
+    else:
+        is_required = ~np.isnan(observables.theory([name], lacking)[name])
+        if name not in model.measured:  # release 1.1 left such a one out at a finite N
+            is_required &= ~lacking.is_finite_size
+    for row in np.flatnonzero(is_required).tolist():
+        raise InputError(
+            f"{table.path}: lacks the {source} of {name} at {lacking.place(row)}, "
+            f"which the JSON file gives, so it may be cut short; {FIX}"
+        )
+
+
+def _refuse_impossible_values(table: TextTable, spec: Spec) -> None:
+    """Refuse a negative standard error, and a blank value unless runs may have overflowed."""
+    for row in np.flatnonzero(table.columns["stderr"] < 0):
+        raise table.error(row, "stderr", f"is negative; {FIX}")
+    may_be_blank = [name for name, each in spec.model.measured.items() if each.may_be_undefined]
+    for row in np.flatnonzero(np.isnan(table.columns["value"])):
+        source, name = table.columns["source"][row], table.columns["observable"][row]
+        if source == "theory" or name not in (*may_be_blank, *spec.define):
+            raise table.error(row, "value", f"is blank; {FIX}")

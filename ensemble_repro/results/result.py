@@ -1,4 +1,4 @@
-"""A spec and the tidy table that it gave."""
+"""A spec and the table that it gave, which has a row for each point and observable."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -9,13 +9,21 @@ from typing import Any
 import numpy as np
 
 from ensemble_repro.errors import InputError, suggestion
-from ensemble_repro.kinds.columns import FILE_PRECISION, as_cell, full_text, object_array
+from ensemble_repro.kinds.columns import (
+    FILE_PRECISION,
+    as_cell,
+    as_numbers,
+    concatenated,
+    full_text,
+    mapped,
+    object_array,
+    taken,
+)
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
 from ensemble_repro.kinds.typed import Word
 from ensemble_repro.models import Model, Points
 from ensemble_repro.models.formulas import has_formula
-from ensemble_repro.results.repeated_columns import concatenated, mapped, taken
 from ensemble_repro.spec.points.row_curves import has_value, saved_curves
 from ensemble_repro.spec.spec import Spec
 from ensemble_repro.spec.values import read_value
@@ -35,15 +43,10 @@ def chosen_names(model: Model) -> tuple[str, ...]:
     return tuple(name for name in names if name not in model.parameters)
 
 
-def optional_names(model: Model) -> tuple[str, ...]:
-    """List the columns of numbers that a result has only if some row needs them."""
-    return *chosen_names(model), DIVERGED
-
-
 def tabulate(model: Model, tables: Sequence[Points]) -> dict[str, Array]:
     """Stack sets of points into the columns of a result's table, with words and lists as text."""
     filled = [points.with_columns(**points.extras) for points in tables if points.size]
-    optional = [name for name in optional_names(model) if any(name in each for each in filled)]
+    optional = [n for n in (*chosen_names(model), DIVERGED) if any(n in each for each in filled)]
     table = {}
     for name in *column_names(model), *optional:
         parts = [points.array(name) for points in filled]
@@ -66,20 +69,13 @@ def has_diverged(points: Points, eps_g: Array) -> Array:
         return np.zeros(points.size, dtype=bool)
     length, *noises = (np.nan_to_num(points.numbers(name)) for name in ("l_0", *NOISES))
     untrained = (1 + length**2 + sum(noises)) / 2
-    return np.asarray(eps_g > 10 * untrained)
+    return eps_g > 10 * untrained
 
 
 def _rows_with(table: Mapping[str, Array], name: str, value: Any) -> Array:
     """Tell which rows have a parameter's value. A formula is taken at each row's own values."""
     tolerance = FILE_PRECISION if has_formula(value) else 0
     return has_value(Points.of(table), name, {name: value}, tolerance)
-
-
-def _number_or_decay(text: str) -> float:
-    try:
-        return float(text.removeprefix("{ema: ").removesuffix("}"))
-    except ValueError:
-        return math.nan
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,16 +85,17 @@ class Result:
     spec: Spec
     table: Mapping[str, Array]
     versions: Mapping[str, str]
-    # Each row's curve, if known. It is no field, so `replace` cannot pair it with another table.
-    known_curves: InitVar[Array | None] = None
+    known_curves: InitVar[Array | None] = None  # if given, `curves` need not be worked out
 
     def __post_init__(self, known_curves: Array | None) -> None:
-        if known_curves is not None:  # the class is frozen, so plain assignment would be refused
+        """Add a column of the curves' labels, if any has one."""
+        # The class is frozen, so it can set its attributes only through `object`.
+        if known_curves is not None:
             object.__setattr__(self, "curves", known_curves)
         labels = [curve.label or "" for curve in self.spec.listed]
         if any(labels) and "label" not in self.table:
-            column = object_array([*labels, ""])[self.curves]  # the last is for data on no curve
-            object.__setattr__(self, "table", {**self.table, "label": column})
+            label_by_curve = object_array([*labels, ""])  # the last is for data on no curve
+            object.__setattr__(self, "table", {**self.table, "label": label_by_curve[self.curves]})
 
     @cached_property
     def curves(self) -> Array:
@@ -114,12 +111,9 @@ class Result:
     def diverged(self) -> Array:
         """Which rows have diverged: as marked in the table, or else judged from the rows of ε_g."""
         if DIVERGED in self.table:
-            return np.asarray(self.table[DIVERGED] == 1)
-        is_high = has_diverged(Points.of(self.table), self.table["value"])
-        if not is_high.any():  # comparing the text of many rows is slow
-            return is_high
+            return self.table[DIVERGED] == 1
         is_error = (self.table["observable"] == "eps_g") & (self.table["source"] != "data")
-        return np.asarray(is_high & is_error)
+        return is_error & has_diverged(Points.of(self.table), self.table["value"])
 
     def __repr__(self) -> str:
         rows, shown = len(self.table["value"]), ", ".join(self.spec.observables)
@@ -128,7 +122,9 @@ class Result:
     def numbers(self, name: str) -> Array:
         """Return a column as floats: an EMA is its decay, and other words and lists are NaN."""
         column = self.table[name]
-        return mapped(_number_or_decay, column) if column.dtype == object else column
+        if column.dtype == object:
+            column = mapped(lambda text: text.removeprefix("{ema: ").removesuffix("}"), column)
+        return as_numbers(column)
 
     def mask(self, **wanted: Any) -> Array:
         """Tell which rows have these values, as in `mask(source="theory", K=2)`."""
@@ -140,41 +136,40 @@ class Result:
                 word = Word(words[name], self.spec.model.meanings).read(value)  # checks spelling
                 mask &= self.table[name] == word
             elif name == "label":
-                label = self._label(value)
-                mask &= self.table[name] == label
+                mask &= self._has_label(value)
             else:
                 parameter = self.spec.model.parameter(name)
                 value = read_value(self.spec.model, parameter, value)
                 mask &= _rows_with(self.table, parameter.name, value)
         return mask
 
-    def _label(self, typed: object) -> str:
-        """Return the label that was typed, which one of the curves must have."""
+    def _has_label(self, typed: object) -> Array:
+        """Tell which rows have the label that was typed, and refuse one that no curve has."""
         labels = [curve.label for curve in self.spec.listed if curve.label]
         if (label := " ".join(str(typed).split())) in labels:
-            return label
+            return self.table["label"] == label
         hint = suggestion(label, labels) if labels else "give one to an entry under curves"
         raise InputError(f"no curve has the label {label!r}; {hint}", "label")
 
     def stand_ins(self, source: str = "simulation") -> dict[str, list[Any]]:
-        """Return where the drawn points differ from the theory, as {"N": [1000]} for N = ∞."""
-        drawn = np.flatnonzero(self.mask(source=source))
-        drawn = drawn[np.isin(self.table["observable"][drawn], self.spec.observables)]
-        rows = {name: taken(column, drawn) for name, column in self.table.items()}
+        """Return the values that the figure's points have in place of the theory's.
+
+        Points at N = 1000 beside a theory for N = ∞ give {"N": [1000]}.
+        """
+        shown = np.flatnonzero(self.mask(source=source))
+        shown = shown[np.isin(self.table["observable"][shown], self.spec.observables)]
+        rows = taken(self.table, shown)
         used = {}
         for name, value in self.spec.fixed.items():
             if not _rows_with(rows, name, value).all():
-                used[name] = rows[name]
-        # A parameter may also be infinite on only some curves. Then only their rows count.
-        infinite = [self.spec.needing_stand_ins(curve) for curve in self.spec.listed]
-        for name in sorted(set().union(*infinite)):
-            its_curves = [number for number, names in enumerate(infinite) if name in names]
-            is_on_them = np.isin(self.curves[drawn], its_curves)
-            if not _rows_with(rows, name, math.inf)[is_on_them].all():
-                used[name] = rows[name][is_on_them]
-        return {name: list(dict.fromkeys(values.tolist())) for name, values in used.items()}
+                used[name] = rows[name].tolist()
+        for number, curve in enumerate(self.spec.listed):  # K, say, may be ∞ on one curve alone
+            for name in sorted(self.spec.needing_stand_ins(curve)):
+                on_curve = taken(rows, np.flatnonzero(self.curves[shown] == number))
+                if not _rows_with(on_curve, name, math.inf).all():
+                    used[name] = used.get(name, []) + on_curve[name].tolist()
+        return {name: list(dict.fromkeys(values)) for name, values in used.items()}
 
     def rows(self, **wanted: Any) -> dict[str, Array]:
         """Select the rows with these values, as in `rows(source="simulation", K=2)`."""
-        chosen = np.flatnonzero(self.mask(**wanted))
-        return {name: taken(column, chosen) for name, column in self.table.items()}
+        return taken(self.table, np.flatnonzero(self.mask(**wanted)))

@@ -1,56 +1,52 @@
 """Writing a result's table as CSV, a chunk of rows at a time."""
 
-import csv
-import io
 import re
 from collections.abc import Iterator, Mapping
+from itertools import chain
 
 import numpy as np
 from pydantic_core import to_json
 
-from ensemble_repro.kinds.columns import is_repeated
+from ensemble_repro.kinds.columns import is_repeated, mapped
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.results.repeated_columns import mapped
 
 ROWS_AT_ONCE = 8192
 NOT_FINITE = {b"NaN": b"", b"Infinity": b"inf", b"-Infinity": b"-inf"}  # JSON's words, and ours
 
 
 def csv_chunks(table: Mapping[str, Array]) -> Iterator[bytes]:
-    """Yield the file's bytes. For speed, rows fill a template such as "theory,eps_g,%b,%b"."""
+    """Yield the bytes of the file: its header, and then its rows."""
     if "label" in table:
         table = {**table, "label": mapped(as_spreadsheet_text, table["label"])}
     yield f"{','.join(table)}\n".encode()
     for start in range(0, len(table["value"]), ROWS_AT_ONCE):
-        columns = [column[start : start + ROWS_AT_ONCE] for column in table.values()]
-        template, varied = [], []
-        for column in columns:
-            if _is_constant(column):
-                template.append(_cells(column[:1])[0].replace(b"%", b"%%"))
-            else:
-                template.append(b"%b")
-                varied.append(_cells(column))
-        # Interleave the varied columns a and b as a0, b0, a1, b1, …, the order of the file.
-        cells = [b""] * (len(varied) * len(columns[0]))
-        for place, each in enumerate(varied):
-            cells[place :: len(varied)] = each
-        row_template = b",".join(template) + b"\n"
-        yield (row_template * len(columns[0])) % tuple(cells)
+        yield _lines([column[start : start + ROWS_AT_ONCE] for column in table.values()])
+
+
+def _lines(columns: list[Array]) -> bytes:
+    """Write rows by filling a template, such as "theory,eps_g,%b,%b", with the cells that vary."""
+    template, varying = [], []
+    for column in columns:
+        if _is_constant(column):
+            template.append(_cells(column[:1])[0].replace(b"%", b"%%"))  # %% is a plain %
+        else:
+            template.append(b"%b")
+            varying.append(_cells(column))
+    cells_row_by_row = chain.from_iterable(zip(*varying, strict=True))
+    all_templates = (b",".join(template) + b"\n") * len(columns[0])
+    return all_templates % tuple(cells_row_by_row)
 
 
 def as_spreadsheet_text(text: str) -> str:
-    """Put an apostrophe before what a spreadsheet would run as a formula.
-
-    Where the comma is the decimal sign, spreadsheets also start a cell after each semicolon.
-    """
-    return re.sub(r'(^|; *)(?="?[-=+@])', r"\1'", text)
+    """Put an apostrophe before what a spreadsheet would run as a formula: =A1 becomes '=A1."""
+    cell_start = "(^|; *)"  # where the comma is the decimal sign, a semicolon starts a cell too
+    formula_start = '("?[-=+@])'
+    return re.sub(cell_start + formula_start, r"\1'\2", text)
 
 
 def _is_constant(column: Array) -> bool:
-    if is_repeated(column):
-        return True
     if column.dtype == object:
-        return bool(column.tolist().count(column[0]) == len(column))
+        return is_repeated(column) or column.tolist().count(column[0]) == len(column)
     return bool((column == column[0]).all() or np.isnan(column).all())
 
 
@@ -69,6 +65,5 @@ def _cells(column: Array) -> list[bytes]:
 
 
 def _quoted(text: str) -> str:
-    line = io.StringIO()
-    csv.writer(line, lineterminator="").writerow([text, ""])  # a lone blank would get quotes
-    return line.getvalue().removesuffix(",")
+    needs_quotes = any(character in text for character in ',"\r\n')
+    return '"' + text.replace('"', '""') + '"' if needs_quotes else text

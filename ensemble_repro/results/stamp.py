@@ -6,9 +6,10 @@ shows whether anyone has edited the file.
 
 import re
 import zlib
-from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
+
+from ensemble_repro.spec.record import checksum
 
 # Release 1.1 wrote no hash of the settings.
 _NOTE = re.compile(rb"repro (?P<owner>\w{16})(?: (?P<settings>\w{16}))? (?P<checksum>\w{8})")
@@ -26,37 +27,23 @@ _SPACES = b" \t\r\n"
 
 class Stamp(NamedTuple):
     owner: str  # a hash of where the spec is
-    settings: str | None  # a hash of what it says
+    settings: str  # a hash of what it says
     is_unedited: bool = True
 
 
-class Checksum:
-    """A running checksum that ignores carriage returns, which git may add."""
-
-    def __init__(self, chunks: Iterable[bytes] = ()) -> None:
-        self._total = 0
-        for chunk in chunks:
-            self.add(chunk)
-
-    def add(self, chunk: bytes) -> bytes:
-        self._total = zlib.crc32(chunk.replace(b"\r", b""), self._total)
-        return chunk
-
-    def __str__(self) -> str:
-        return f"{self._total:08x}"
-
-
 def checksum_of(path: Path) -> str:
+    so_far = checksum(b"")
     with path.open("rb") as file:
-        return str(Checksum(iter(lambda: file.read(2**20), b"")))
+        while chunk := file.read(2**20):
+            so_far = checksum(chunk, so_far)
+    return so_far
 
 
 def stamped(content: bytes, kind: str, stamp: Stamp) -> bytes:
     """Return a file's content with the note in it."""
     body, ending, rest = content.rpartition(_ENDINGS[kind])
-    checksum = Checksum([content.translate(None, delete=_SPACES)])
-    note = f"repro {stamp.owner} {stamp.settings} {checksum}".encode()
-    return body + _wrapped(note, kind) + ending + rest
+    note = f"repro {stamp.owner} {stamp.settings} {checksum(content.translate(None, _SPACES))}"
+    return body + _wrapped(note.encode(), kind) + ending + rest
 
 
 def stamp_in(content: bytes, kind: str) -> Stamp | None:
@@ -68,9 +55,8 @@ def stamp_in(content: bytes, kind: str) -> Stamp | None:
     ignored = _SPACES if found["settings"] else b"\r"  # release 1.1 counted spaces too
     note = _wrapped(found[0], kind).translate(None, delete=ignored)
     without_note = content.translate(None, delete=ignored).replace(note, b"")
-    is_unedited = str(Checksum([without_note])) == found["checksum"].decode()
-    settings = found["settings"].decode() if found["settings"] else None
-    return Stamp(found["owner"].decode(), settings, is_unedited)
+    is_unedited = checksum(without_note) == found["checksum"].decode()
+    return Stamp(found["owner"].decode(), (found["settings"] or b"").decode(), is_unedited)
 
 
 def _wrapped(note: bytes, kind: str) -> bytes:

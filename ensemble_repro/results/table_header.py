@@ -2,18 +2,25 @@
 
 import csv
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, NamedTuple
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.typed import find_name
 from ensemble_repro.results import cell_text
-from ensemble_repro.results.cell_text import before_comment, is_comment, is_number_or_blank
+from ensemble_repro.results.cell_text import (
+    before_comment,
+    is_comment,
+    is_number,
+    is_number_or_blank,
+)
 
 DELIMITERS = "\t", ";", "|", ",", " "
 ROWS_FOR_DELIMITER = 100
 # The header that pandas gives columns without names.
 PANDAS_NUMBERING = r"[,;\t]0([,;\t][1-9]\d?)+\s*"
+# R's write.table starts each row with its number in quotes: "1" "a", or "7" and no more quotes.
+R_ROW_NUMBER = r'"1"|"\d+"[^"]+$'
 
 
 class ColumnError(InputError):
@@ -26,7 +33,8 @@ class Header(NamedTuple):
     delimiter: str
 
 
-def split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+def split(lines: Iterable[str], delimiter: str) -> Any:
+    """Return a `csv.reader` of the lines."""
     if delimiter == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
@@ -48,11 +56,13 @@ def words_in(line: str) -> list[str]:
     return cells_of(text, first_delimiter(text))
 
 
-def spelled(typed: Iterable[str], known: Collection[str]) -> list[str]:
-    """Return the names that are not empty, with each known one in its usual spelling."""
-    return [
-        name if name in known else find_name(name, tuple(known)) or name for name in typed if name
-    ]
+def usual_name(typed: str, known: Collection[str]) -> str:
+    """Return a known name in its usual spelling, as eps_g for ε_g, and any other as it is."""
+    return typed if typed in known else find_name(typed, known) or typed
+
+
+def names_in(line: str, known: Collection[str]) -> list[str]:
+    return [usual_name(word, known) for word in words_in(line) if word]
 
 
 def rows_among(lines: Iterable[str]) -> list[str]:
@@ -62,45 +72,45 @@ def rows_among(lines: Iterable[str]) -> list[str]:
 
 
 def find_header(lines: Sequence[str], known: Collection[str]) -> Header:
-    """Find the line of column names: the first whose words are all `known`, such as t and eps_g."""
-    partly_known: list[int] = []  # the lines with several known names, among other words
-    last_resort = None  # the last line of other words, so that an error can name the unknown ones
+    """Find the line of column names: the first whose words are all `known`, such as t and eps_g.
+
+    Failing that, it is the only line above the rows that has several known words.
+    """
+    partly_known: dict[str, int] = {}  # each such line, with the number of its first copy
+    unknown = []  # the numbers of other lines of words, so that a later error can name the words
     for number, line in enumerate(lines, 1):
-        words = spelled(words_in(line), known)
+        words = names_in(line, known)
+        known_words = [word for word in words if word in known]
         if len(words) < 2 or cell_text.pairs_in(line):
             continue
-        known_words = [word for word in words if word in known]
-        if any(map(cell_text.is_number, words)):
+        if any(map(is_number, words)):
             if partly_known and not is_comment(line):  # the rows have begun
                 break
         elif known_words == words:
             return _header_at(number, lines)
         elif len(known_words) > 1:
-            partly_known.append(number)
+            partly_known.setdefault(line, number)
         elif known_words or not is_comment(line):
-            last_resort = number
-    if len({lines[number - 1] for number in partly_known}) > 1:
-        first, last = partly_known[0], partly_known[-1]
-        raise InputError(f"lines {first} and {last} could each be the column names")
-    if partly_known:
-        return _header_at(partly_known[0], lines)
-    if last_resort:
-        return _header_at(last_resort, lines)
-    raise InputError("has no column names; add them as its first line")
+            unknown.append(number)
+    candidates = list(partly_known.values()) or unknown[-1:]
+    if len(candidates) > 1:
+        raise ColumnError("lines {} and {} could each be the column names".format(*candidates))
+    if not candidates:
+        raise ColumnError("has no column names; add them as its first line")
+    return _header_at(candidates[0], lines)
 
 
 def _header_at(number: int, lines: Sequence[str]) -> Header:
     """Read the line with this number, counted from 1, as the column names."""
-    line, rows = lines[number - 1], rows_among(lines[number:])[:ROWS_FOR_DELIMITER]
-    for above in map(words_in, rows_among(lines[: number - 1])):
-        if len(above) > 1 and all(map(cell_text.is_number, above)):
-            raise InputError(f"has numbers above the column names of line {number}; move those up")
-    typed = words_in(line)
+    above, line, below = lines[: number - 1], lines[number - 1], lines[number:]
+    for words in map(words_in, rows_among(above)):
+        if len(words) > 1 and all(map(is_number, words)):
+            raise ColumnError(f"has numbers above the column names of line {number}; move those up")
+    typed, rows = words_in(line), rows_among(below)[:ROWS_FOR_DELIMITER]
     delimiter = _delimiter_of(rows, len(typed), before_comment(cell_text.without_marks(line)))
-    # R's write.table starts each row with its number in quotes, and gives that column no name.
-    has_row_numbers = rows and re.match(r'"\d+"[^"]+$|"1"', rows[0])
+    has_row_numbers = rows and re.match(R_ROW_NUMBER, rows[0])
     if has_row_numbers and len(cells_of(rows[0], delimiter)) == len(typed) + 1:
-        typed = ["", *typed]
+        typed = ["", *typed]  # R gives that column no name
     return Header(number, typed, delimiter)
 
 
@@ -125,18 +135,16 @@ def given_header(lines: Sequence[str], names: Sequence[str]) -> Header:
             continue
         first_row = before_comment(line)
         if re.fullmatch(r"\s*1\.0e[-+]\d+ \*\s*", line):  # MATLAB's "1.0e+03 *" above a matrix
-            raise InputError(f"line {number} scales the numbers below it; use writematrix")
+            raise ColumnError(f"line {number} scales the numbers below it; use writematrix")
         if any(_is_row(cells_of(first_row, each), names) for each in DELIMITERS):
             rows = [first_row, *rows_among(lines[number:])][:ROWS_FOR_DELIMITER]
             delimiter = _delimiter_of(rows, len(names), first_row)
             if _is_first_unlike_the_rest(split(rows, delimiter)):
-                raise InputError(
-                    f"line {number} has numbers, but is unlike the rows below it; "
-                    "if it is no row, put # before it"
-                )
+                reason = f"line {number} has numbers, but is unlike the rows below it"
+                raise ColumnError(f"{reason}; if it is no row, put # before it")
             return Header(number - 1, list(names), delimiter)
     listed = ",".join(name or "_" for name in names)
-    raise InputError(f"has no row of numbers for the columns {listed}")
+    raise ColumnError(f"has no row of numbers for the columns {listed}")
 
 
 def _is_first_unlike_the_rest(rows: Iterable[Sequence[str]]) -> bool:
@@ -150,8 +158,9 @@ def _is_row(cells: Sequence[str], names: Sequence[str]) -> bool:
     """Tell a row from a title such as "Run 3". One bad cell must not make a row a title."""
     used = [cell for cell, name in zip(cells, names, strict=False) if name]  # "" skips a column
     is_too_short = len(used) < len([name for name in names if name])
-    if is_too_short or not any(map(cell_text.is_number, used)):
+    if is_too_short or not any(map(is_number, used)):
         return False
     words = [cell for cell in used if not is_number_or_blank(cell)]
-    starts_with_word = used[0] in words and used[0][0].isalpha()
-    return not starts_with_word or len(words) < len(used) / 2
+    starts_with_word = used[0] in words and used[0][0].isalpha()  # unlike ***** or #DIV/0!
+    is_title = starts_with_word and len(words) >= len(used) / 2
+    return not is_title

@@ -4,9 +4,10 @@ import csv
 import io
 import json
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -15,14 +16,12 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.columns import column, distinct
+from ensemble_repro.kinds.columns import column, concatenated, distinct, taken
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import DECIMAL_COMMA, describe
 from ensemble_repro.results import cell_text, table_header
-from ensemble_repro.results.repeated_columns import concatenated, taken
-from ensemble_repro.results.table_header import ColumnError, find_header, given_header, spelled
-from ensemble_repro.spec.record import record_at
-from ensemble_repro.spec.upgrading import renamed
+from ensemble_repro.results.table_header import ColumnError, find_header, given_header, usual_name
+from ensemble_repro.spec.record import record_at, renamed
 
 LINES_FOR_HEADER, LINES_AT_ONCE = 1000, 1024
 REMARKS = "remark", "remarks", "note", "notes", "comment", "comments"
@@ -38,8 +37,7 @@ class TextTable:
     comments: dict[int, str]  # the titles and comments, by line
 
     def take(self, rows: Array) -> "TextTable":
-        columns = {name: taken(cells, rows) for name, cells in self.columns.items()}
-        return replace(self, columns=columns, lines=self.lines[rows])
+        return replace(self, columns=taken(self.columns, rows), lines=self.lines[rows])
 
     def error(self, row: int | np.integer, name: str, reason: str) -> InputError:
         return InputError(f"{self.path}:{self.lines[row]}: column {name}: {reason}")
@@ -49,16 +47,16 @@ class TextTable:
         cells = self.columns[name]
         return self.read(name, _number) if cells.dtype == object else cells
 
-    def read(self, name: str, read_cell: Callable[[Any], Any]) -> Array:
-        """Apply `read_cell` once to each distinct value of a column. Errors name the line."""
-        values, which = distinct(self.columns[name])
+    def read(self, name: str, read_value: Callable[[Any], Any]) -> Array:
+        """Apply `read_value` once to each distinct value of a column. Errors name the line."""
+        values, index_of_row = distinct(self.columns[name])
         found = []
-        for place, value in enumerate(values.tolist()):
+        for index, value in enumerate(values.tolist()):
             try:
-                found.append(read_cell(value))
+                found.append(read_value(value))
             except InputError as error:
-                raise self.error(np.argmax(which == place), name, error.reason) from None
-        return column(found)[which]
+                raise self.error(np.argmax(index_of_row == index), name, error.reason) from None
+        return column(found)[index_of_row]
 
 
 def read_text_table(path: Path, known: Collection[str], names: Sequence[str] = ()) -> TextTable:
@@ -72,7 +70,12 @@ def read_text_table(path: Path, known: Collection[str], names: Sequence[str] = (
             lines: Iterator[str] = io.TextIOWrapper(file, encoding, "replace")
             if (record := record_at(path.with_suffix(".json"))) and record.new_names:
                 lines = (renamed(line, record.new_names) for line in lines)  # an older result
-            return _Reader(path, lines, known, names).table()
+            head = list(islice(lines, LINES_FOR_HEADER))
+            if any("\0" in line for line in head):
+                raise InputError(f"{path}: is not a text file; save it as CSV")
+            return _Reader(path, head, known, names).table(chain(head, lines))
+    except ColumnError as error:
+        raise ColumnError(error.reason, str(path)) from None
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror})") from None
     except csv.Error as error:
@@ -80,124 +83,124 @@ def read_text_table(path: Path, known: Collection[str], names: Sequence[str] = (
 
 
 class _Reader:
-    """An open file. Its header is found at once, and `table` reads the rest."""
+    """How a file is laid out, as its first lines show. `table` then reads the whole of it."""
 
-    def __init__(
-        self, path: Path, file: Iterator[str], known: Collection[str], names: Sequence[str]
-    ) -> None:
-        self.path, self.known, self.are_names_given = path, (*known, *REMARKS), bool(names)
-        head = list(islice(file, LINES_FOR_HEADER))
-        if any("\0" in line for line in head):
-            raise InputError(f"{path}: is not a text file; save it as CSV")
-        try:
-            self.header = given_header(head, names) if names else find_header(head, self.known)
-        except InputError as error:
-            raise ColumnError(error.reason, str(path)) from None
-        self.above, below = head[: self.header.line], head[self.header.line :]
-        self.body, self.comments = chain(below, file), dict(enumerate(self.above, 1))
-        if not names:
-            del self.comments[self.header.line]
-        self.places = self._column_numbers(known)
-        # The first rows show whether a comma is a decimal sign, and how long a row may be.
-        needed = [place for name, place in self.places.items() if name in known]
+    def __init__(self, path: Path, head: list[str], known: Collection[str], names: Sequence[str]):
+        self.path = path
+        self.known = (*known, *REMARKS)
+        self.are_names_given = bool(names)
+        self.header = given_header(head, names) if names else find_header(head, self.known)
+        self.above_rows = head[: self.header.line]
+        self.positions = self._positions_to_read(known)
+        needed = [position for name, position in self.positions.items() if name in known]
         self.least_cells = max(needed, default=0) + 1  # a row may lack its last remarks
-        first_rows = table_header.split(table_header.rows_among(below), self.header.delimiter)
-        sample = [row[place].strip() for row in first_rows for place in needed if place < len(row)]
-        self.has_decimal_commas = any(map(cell_text.has_decimal_comma, sample))
-        # Further cells may be skipped ones, or a last remark. But 1,5,0,25 may be 1.5 and 0.25.
-        self.may_be_longer = bool(names) or self.least_cells < len(self.header.typed)
-        if self.header.delimiter == "," and re.fullmatch(r"[-\d]*", "".join(sample)):
-            self.may_be_longer = False
+        self.first_cells: list[str] = []  # of the needed columns, to show how numbers are written
+        first_rows = table_header.rows_among(head[self.header.line :])
+        for row in table_header.split(first_rows, self.header.delimiter):
+            self.first_cells += [row[n].strip() for n in needed if n < len(row)]
 
-    def _column_numbers(self, known: Collection[str]) -> dict[str, int]:
-        """Return the position in a row of each column to read, as {"t": 0, "eps_g": 1}."""
-        places: dict[str, int] = {}
-        for place, typed in enumerate(self.header.typed):
-            if (place == 0 and typed in ROW_NUMBERS) or (self.are_names_given and not typed):
+    def _positions_to_read(self, known: Collection[str]) -> dict[str, int]:
+        """Return where each column is in a row, as {"t": 0, "eps_g": 1}, but for skipped ones."""
+        positions: dict[str, int] = {}
+        for position, typed in enumerate(self.header.typed):
+            if (position == 0 and typed in ROW_NUMBERS) or (self.are_names_given and not typed):
                 continue
-            [name] = spelled([typed or f"unnamed {place + 1}"], self.known)
-            if name in places:
-                reason = f"has two columns named {name[:80]}; keep one, or rename {typed[:80]}"
-                raise ColumnError(reason, str(self.path))
+            name = usual_name(typed or f"unnamed {position + 1}", self.known)
+            if name in positions:
+                reason = f"has two columns named {name[:80]}"
+                raise ColumnError(f"{reason}; keep one, or rename {typed[:80]}")
             if name in known or name not in REMARKS:
-                places[name] = place
-        return places
+                positions[name] = position
+        return positions
 
-    def table(self) -> TextTable:
-        parts: dict[str, list[Array]] = {name: [] for name in self.places}
-        lines: list[int] = []  # `_rows` adds each row's line number as it goes
-        rows = self._rows(lines)
-        while chunk := list(islice(rows, LINES_AT_ONCE)):
-            if "source" not in self.places:  # a result's table may be longer
+    def table(self, file: Iterable[str]) -> TextTable:
+        """Read the rows, a chunk at a time, so that a large file is never held as text."""
+        has_decimal_commas = any(map(cell_text.has_decimal_comma, self.first_cells))
+        parts: dict[str, list[Array]] = {name: [] for name in self.positions}
+        comments: dict[int, str] = {}
+        lines: list[int] = []
+        rows = self._rows(self._bare_lines(file, comments))
+        while chunk := dict(islice(rows, LINES_AT_ONCE)):
+            lines += chunk.keys()
+            if "source" not in self.positions:  # a result's table may be longer
                 what = f"or more rows in {self.path}"
                 limits.require(len(lines), limits.DATA_ROWS, what, "use fewer")
-            cells = list(zip(*chunk, strict=True))  # column by column
-            for name, place in self.places.items():
-                parts[name].append(_read_column(cells[place], self.has_decimal_commas))
+            cells_by_column = list(zip(*chunk.values(), strict=True))
+            for name, position in self.positions.items():
+                parts[name].append(_read_column(cells_by_column[position], has_decimal_commas))
         if not lines:
             raise InputError(f"{self.path}: has no rows under its column names")
-        columns = {name: concatenated(parts.pop(name)) for name in self.places}
-        typed = {name: self.header.typed[place] for name, place in self.places.items()}
-        return TextTable(self.path, columns, np.array(lines), typed, self.comments)
+        columns = {name: concatenated(parts.pop(name)) for name in self.positions}
+        typed = {name: self.header.typed[position] for name, position in self.positions.items()}
+        return TextTable(self.path, columns, np.array(lines), typed, comments)
 
-    def _rows(self, lines: list[int]) -> Iterator[list[str]]:
-        """Yield each row as a cell for each name, and add its line's number to `lines`."""
-        width, delimiter = len(self.header.typed), self.header.delimiter
-        last_line = self.header.line  # where the row before this one ended
-        for row in table_header.split(self._lines_of_values(), delimiter):
-            # A quoted cell may span lines. If it holds a row's delimiters, its quote is unclosed.
-            if self.line > last_line + 1 and any(
-                "\n" in text and text.count(delimiter) >= self.least_cells - 1 for text in row
-            ):
-                reason = 'opens a quote (") and does not close it'
-                raise InputError(f"{self.path}:{last_line + 1}: {reason}")
-            if len(row) != width:
-                self._check_length(row, width)
-                row = (row + [""] * width)[:width]
-            last_line = self.line
-            lines.append(last_line)
-            yield row
-
-    def _lines_of_values(self) -> Iterator[str]:
-        """Yield the lines below the header, without empty ones, comments and repeated headers."""
-        for number, line in enumerate(self.body, self.header.line + 1):
-            self.line = number
-            if cell_text.PLAIN_ROW.match(line):  # most lines, which need no other test
+    def _bare_lines(self, file: Iterable[str], comments: dict[int, str]) -> Iterator[str]:
+        """Yield each line without its comment, or "" if it is no row. Collect the `comments`."""
+        for number, line in enumerate(file, 1):
+            if number <= self.header.line:
+                if number < self.header.line or self.are_names_given:  # a title, not the header
+                    comments[number] = line
+                yield ""
+            elif cell_text.PLAIN_ROW.match(line):  # most lines, which need no other test
                 yield line
-            elif not line.strip('\t;|, "\n') or self._is_repeated_header(line):
-                continue
+            elif not line.strip('\t;|, "\n') or self._is_repeated_header(number, line):
+                yield ""
             elif cell_text.is_comment(line):
-                self.comments[number] = line
+                comments[number] = line
+                yield ""
             else:  # cut off a comment, unless that cuts off cells: then its # was part of a label
                 bare = cell_text.before_comment(line)
                 cells = table_header.cells_of(bare, self.header.delimiter)
                 yield bare if len(cells) >= self.least_cells else line
 
-    def _is_repeated_header(self, line: str) -> bool:
+    def _is_repeated_header(self, number: int, line: str) -> bool:
         """Tell whether a line heads a further table, which must then have the same columns."""
-        if line in self.above and not cell_text.is_comment(line):
+        if line in self.above_rows and not cell_text.is_comment(line):
             return True
-        words = spelled(table_header.words_in(line), self.known)
-        if words == spelled(self.header.typed, self.known):
+        names = table_header.names_in(line, self.known)
+        if names == [usual_name(typed, self.known) for typed in self.header.typed if typed]:
             return True
-        if not self.are_names_given and len(words) > 1 and set(words) <= set(self.known):
+        if not self.are_names_given and len(names) > 1 and set(names) <= set(self.known):
             reason = "starts a table with other columns; join the two"
-            raise InputError(f"{self.path}:{self.line}: {reason}")
+            raise InputError(f"{self.path}:{number}: {reason}")
         return False
 
-    def _check_length(self, row: Sequence[str], width: int) -> None:
-        """Refuse a row with too few cells, or with more filled cells than the header has names."""
-        surplus = [text.strip() for text in row[width:] if text.strip()]
+    def _rows(self, lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
+        """Yield each row's line number and its cells, one for each name in the header."""
+        width, delimiter = len(self.header.typed), self.header.delimiter
+        reader, first_line = table_header.split(lines, delimiter), 1
+        for row in reader:
+            if reader.line_num > first_line:  # a cell in quotes spans lines, as a remark may
+                long_cells = [text for text in row if "\n" in text]
+                if any(text.count(delimiter) + 1 >= self.least_cells for text in long_cells):
+                    reason = 'opens a quote (") and does not close it'  # so it has swallowed a row
+                    raise InputError(f"{self.path}:{first_line}: {reason}")
+            if len(row) == width:
+                yield first_line, row
+            elif row:
+                self._check_length(first_line, row)
+                yield first_line, (row + [""] * width)[:width]
+            first_line = reader.line_num + 1
+
+    def _check_length(self, line: int, row: Sequence[str]) -> None:
+        """Refuse a row that lacks needed cells, or has filled ones that nothing explains."""
+        width = len(self.header.typed)
+        problem = f"{self.path}:{line}: has {len(row)} cells under {width} columns"
         if len(row) < self.least_cells:
-            fix = "it may be cut short; if it is no row, put # before it"
-        elif self.may_be_longer or not surplus:
-            return
-        elif self.header.delimiter == "," and any(map(str.isdigit, surplus)):
-            fix = DECIMAL_COMMA
-        else:
+            raise InputError(f"{problem}; it may be cut short; if it is no row, put # before it")
+        if "".join(row[width:]).strip() and not self._may_have_surplus:
             fix = "give every column a name, or name the first ones with --columns"
-        reason = f"has {len(row)} cells under {width} columns"
-        raise InputError(f"{self.path}:{self.line}: {reason}; {fix}")
+            if self.header.delimiter == ",":
+                fix = f"{DECIMAL_COMMA}; or else {fix}"
+            raise InputError(f"{problem}; {fix}")
+
+    @cached_property
+    def _may_have_surplus(self) -> bool:
+        """Whether further cells are past the list of --columns, or are part of a last remark."""
+        are_all_integers = re.fullmatch(r"[-\d]*", "".join(self.first_cells))
+        if self.header.delimiter == "," and are_all_integers:  # 1,5,0,25 may be 1.5 and 0.25
+            return False
+        return self.are_names_given or self.least_cells < len(self.header.typed)
 
 
 def _number(value: float | str) -> float:

@@ -12,7 +12,7 @@ from ensemble_repro.models import Points
 from ensemble_repro.models.points import split_like
 from ensemble_repro.results.reading import library_versions
 from ensemble_repro.results.result import DIVERGED, Result, has_diverged, tabulate
-from ensemble_repro.results.user_data.reader import own_points
+from ensemble_repro.results.user_data import own_points
 from ensemble_repro.runner.measurement import Measurement, simulate_all
 from ensemble_repro.spec.consistency import check_layout
 from ensemble_repro.spec.defined_observables import validate

@@ -1,55 +1,45 @@
-"""The JSON file of a result, which is also a spec."""
+"""A result's "record": its JSON file, which is also a spec, as any release has saved it."""
 
 import json
 import logging
 import os
+import re
 import zlib
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from ensemble_repro.errors import InputError
+from ensemble_repro.kinds.typed import find_name
 from ensemble_repro.spec.appearance import as_typed
 from ensemble_repro.spec.consistency import check_layout
 from ensemble_repro.spec.spec import Spec, parse
-from ensemble_repro.spec.upgrading import new_names, renamed
 from ensemble_repro.spec.yaml_text import Origin
 
 FORMAT_VERSION = 1
 # The owner of a result that does not say which spec it was written for, as in release 1.0.
 NO_OWNER = "0" * 16
+NEW_PARAMETERS = {"regression": ("momentum",)}  # in release 1.3
+# The keys that hold a user's own words, in which nothing is a name.
+FREE_TEXT = "title", "figure", "data", "label", "symbol", "color", "line", "marker"
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Record:
+    """What the JSON file says, and what its checksums show."""
+
     document: Any  # the spec
     versions: dict[str, str]
-    owner: str = NO_OWNER
-    rows: int | None = None  # of the CSV file, as is the checksum
-    checksum: str | None = None
-    is_unedited: bool = False  # whether the spec is known to be the one that was written
-    # True if the seed, engine, test_inputs or `define` was edited after saving, and False if not.
-    # None means unknown: a file from before 1.3 has no checksum of these.
-    has_other_method: bool | None = False
-    new_names: dict[str, str] = field(default_factory=dict)  # for any that are out of date
-
-    def encode(self) -> bytes:
-        """Return the bytes of the JSON file, with checksums that will reveal later edits."""
-        record = {
-            "format_version": FORMAT_VERSION,
-            "spec": self.document,
-            "versions": self.versions,
-            "written": {
-                "owner": self.owner,
-                "rows": self.rows,
-                "checksum": self.checksum,
-                "spec_checksum": _checksum(self.document),
-                "method_checksum": _method_checksum(self.document),
-            },
-        }
-        return (json.dumps(record, indent=2, ensure_ascii=False) + "\n").encode()
+    owner: str  # a hash of where the spec is
+    rows: int | None  # of the CSV file, as is the checksum; release 1.0 saved neither
+    checksum: str | None
+    is_unedited: bool  # whether the spec is known to be the one that was written
+    has_same_method: bool  # whether that is known of its seed, engine, test_inputs and `define`
+    is_before_1_3: bool  # such a file has no checksum of the method
+    new_names: dict[str, str]  # for any that are out of date
 
     def spec(self, path: Path) -> Spec:
         """Return the saved spec, with the defaults of any newer parameters."""
@@ -66,15 +56,29 @@ class Record:
         return replace(spec, data=path.with_suffix(".csv")) if spec.data else spec
 
 
-def _checksum(document: Any) -> str:
-    return f"{zlib.crc32(json.dumps(document).encode()):08x}"
+def checksum(content: bytes, so_far: str = "0") -> str:
+    """Start or continue a checksum. It ignores carriage returns, which git may add."""
+    return format(zlib.crc32(content.replace(b"\r", b""), int(so_far, 16)), "08x")
 
 
-def _method_checksum(document: Any) -> str:
-    """Checksum the settings that change the numbers but have no column in the CSV file."""
+def _spec_checksums(document: Any) -> dict[str, str]:
+    """Checksum a spec, and its "method": what changes the numbers but has no column in the CSV."""
     simulation = document.get("simulation") or {}
-    settings = [simulation.get(name) for name in ("seed", "engine", "test_inputs")]
-    return _checksum([sorted((document.get("define") or {}).items()), settings])
+    sampling = [simulation.get(name) for name in ("seed", "engine", "test_inputs")]
+    method = [sorted((document.get("define") or {}).items()), sampling]
+    parts = {"spec_checksum": document, "method_checksum": method}
+    return {key: checksum(json.dumps(part).encode()) for key, part in parts.items()}
+
+
+def record_bytes(spec: Spec, versions: Mapping[str, str], **written: object) -> bytes:
+    """Return the content of a JSON file, with checksums that will reveal later edits."""
+    record = {
+        "format_version": FORMAT_VERSION,
+        "spec": spec.document(),
+        "versions": dict(versions),
+        "written": written | _spec_checksums(spec.document()),
+    }
+    return (json.dumps(record, indent=2, ensure_ascii=False) + "\n").encode()
 
 
 def open_record(path: Path) -> Record:
@@ -86,13 +90,10 @@ def open_record(path: Path) -> Record:
     except OSError as error:
         fix = "keep it beside its CSV file"
         raise InputError(f"{path}: cannot be read ({error.strerror}); {fix}") from None
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"{path}:{error.lineno}: is not the JSON file of a result ({error.msg}); "
-            "fix it, or run the spec again with --force"
-        ) from None
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        raise InputError(f"{path}: is not the JSON file of a result; run the spec again") from None
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        where = f"{path}:{error.lineno}" if isinstance(error, json.JSONDecodeError) else path
+        fix = "fix it, or run the spec again with --force"
+        raise InputError(f"{where}: is not the JSON file of a result; {fix}") from None
     raise InputError(
         f"{path}: has format version {saved['format_version']}, and this release reads "
         f"{FORMAT_VERSION}; upgrade ensemble-repro"
@@ -109,18 +110,48 @@ def record_at(path: Path) -> Record | None:
 
 def _decoded(saved: dict[str, Any]) -> Record:
     """Make a Record of a parsed JSON file. Older files lack some of the entries under `written`."""
-    written = {"owner": NO_OWNER, **saved.get("written", {})}
-    if saved_method := written.get("method_checksum"):
-        has_other_method, names = saved_method != _method_checksum(saved["spec"]), {}
-    else:  # a file from before 1.3: edits are unknown, and its names may be out of date
-        has_other_method, names = None, new_names(saved["spec"])
+    document, written = saved["spec"], saved.get("written", {})
+    checksums_now = _spec_checksums(document)
+    is_before_1_3 = "method_checksum" not in written
     return Record(
-        document=saved["spec"],
+        document=document,
         versions=dict(saved["versions"]),
-        owner=f"{int(written['owner'], 16):016x}",  # int refuses what is not hexadecimal
+        owner=f"{int(written.get('owner', NO_OWNER), 16):016x}",  # int refuses any other text
         rows=written.get("rows"),
         checksum=written.get("checksum"),
-        is_unedited=written.get("spec_checksum") == _checksum(saved["spec"]),
-        has_other_method=has_other_method,
-        new_names=names if renamed(saved["spec"], names) != saved["spec"] else {},
+        is_unedited=written.get("spec_checksum") == checksums_now["spec_checksum"],
+        has_same_method=written.get("method_checksum") == checksums_now["method_checksum"],
+        is_before_1_3=is_before_1_3,
+        new_names=_new_names(document) if is_before_1_3 else {},
     )
+
+
+def _new_names(document: Mapping[str, Any]) -> dict[str, str]:
+    """Map the names in a spec from before 1.3 to today's: Q → q, and `momentum` → `momentum_`."""
+    declared = (*document.get("variables", ()), *document.get("define", ()))
+    # Q used to be read as q, unless the user had declared a name that is spelled like it.
+    letters = {"Q": "q", "r": "R", "L": "l"}
+    names = {old: find_name(old, declared) or new for old, new in letters.items()}
+    now_built_in = ("has_diverged", *NEW_PARAMETERS.get(document["model"], ()))
+    names |= {name.lower(): f"{name}_" for name in declared if find_name(name, now_built_in)}
+    uses_old_names = renamed(document, names) != document
+    return names if uses_old_names else {}
+
+
+def renamed(part: Any, names: Mapping[str, str]) -> Any:
+    """Put new names in a saved spec, in any part of one, or in a line of its table."""
+
+    def new_name(found: re.Match[str]) -> str:
+        word = found[0]  # its letter case matters only if it is a single letter
+        return names.get(word if len(word) == 1 else word.lower(), word)
+
+    if isinstance(part, str):
+        return re.sub(r"\b[A-Za-z]\w*", new_name, part)
+    if isinstance(part, list):
+        return [renamed(each, names) for each in part]
+    if isinstance(part, dict):
+        return {
+            renamed(key, names): value if key in FREE_TEXT else renamed(value, names)
+            for key, value in part.items()
+        }
+    return part

@@ -11,7 +11,7 @@ from saving import SAVED_BY, THIRDS, assert_same, save_as
 
 import ensemble_repro as er
 from ensemble_repro.kinds import limits
-from ensemble_repro.results.user_data.reader import read_data
+from ensemble_repro.results.user_data import read_data
 from ensemble_repro.spec.load import find
 
 

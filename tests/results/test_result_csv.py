@@ -33,7 +33,7 @@ def test_a_result_that_was_saved_again_is_the_same(write_spec, program):
         ("csv", "theory,q,0.5,2,", "theory,q,0.5,1.5,", "my.csv:11: repeats a row"),
         ("csv", "theory,q,0.5,2,", "theory,q,0.5,", "cells under"),
         ("csv", r"theory,q,0.5,2,.*\n", "", "lacks the theory of q at t=2, eta=0.5"),
-        ("csv", r"(theory,q,0.5,2,.*,).+,,", r"\1,,", "lacks the theory of q at t=2, eta=0.5"),
+        ("csv", r"(theory,q,0.5,2,.*,).+,,", r"\1,,", "my.csv:11: column value: is blank"),
         ("csv", r"(theory,q,0.5,2,.*,).+,,", r"\1#NAME?,,", "column value: '#NAME?' is not"),
         ("csv", r"simulation,q,1,2,.*\n", "", "lacks the simulation of q at t=2, eta=1"),
         ("csv", r"2\n\Z", "", "column runs: has '3'"),

@@ -91,7 +91,7 @@ TUNED_EMA = {
 
 def test_data_give_a_tuned_value_under_its_own_name():
     Path("mine.csv").write_text("t_end,chosen_ema_time,eps_g,stderr\n4,7,0.3,0.01")
-    with pytest.raises(er.InputError, match="call it ema_time"):
+    with pytest.raises(er.InputError, match="did you mean ema_time"):
         er.run(TUNED_EMA, data="mine.csv")
     Path("mine.csv").write_text("t_end,ema_time,eps_g,stderr\n4,7,0.3,0.01")
     rows = er.run(TUNED_EMA, data="mine.csv").rows(source="data")

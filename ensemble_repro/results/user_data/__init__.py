@@ -1,1 +1,0 @@
-"""Reading a user's own points from a file."""
