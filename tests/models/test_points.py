@@ -8,6 +8,7 @@ import pytest
 
 from ensemble_repro.kinds.columns import as_cell, column, nearest
 from ensemble_repro.models import MODELS, Points
+from ensemble_repro.models.formulas import with_trial_numbers
 from ensemble_repro.models.points import joined
 from ensemble_repro.spec.points.query import read_points
 
@@ -74,3 +75,20 @@ def test_a_batch_has_one_count_and_one_word():
     assert sorted(batches) == [(0, 2), (1,), (3,)]
     assert (batches[0, 2]["eta"].tolist(), batches[0, 2]["K"]) == ([1, 0.5], 2)
     assert batches[1,]["eta"] == "optimal"
+
+
+def test_finite_and_infinite_sizes_never_share_a_batch():
+    _, points, _ = read_points("time-domain", {"eta": 1, "t": 1, "N": [10, math.inf, 20]})
+    batches = MODELS["time-domain"].batches(points)
+    assert sorted(rows.tolist() for rows, _ in batches) == [[0, 2], [1]]
+
+
+def test_each_point_gets_its_own_formula_or_number():
+    given = {"eta": 1, "t": [1, 2, 3, 4], "dt": ["t/2", 7, "2*t", "t/2"]}
+    assert read_points("time-domain", given)[1]["dt"].tolist() == [0.5, 7, 6, 2]
+
+
+def test_a_range_is_tried_at_its_middle_on_a_log_scale_if_it_is_positive():
+    ranges = [{"optimal": [1, 100]}, {"optimal": [0, 100]}, 3]
+    _, points, _ = read_points("time-domain", {"eta": 1, "t": 1, "sigma_B2": ranges})
+    assert with_trial_numbers(points)["sigma_B2"].tolist() == [10, 50, 3]
