@@ -8,7 +8,7 @@ import numpy as np
 from ensemble_repro import predictions
 from ensemble_repro.errors import InputError, Location
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.models import Points
+from ensemble_repro.models import Model, Points
 from ensemble_repro.models.points import split_like
 from ensemble_repro.results.reading import library_versions
 from ensemble_repro.results.result import DIVERGED, Result, has_diverged, tabulate
@@ -28,56 +28,59 @@ class Experiment(Measurement):
     """A spec's theory, simulation and data. Making one refuses whatever is wrong with the spec."""
 
     def __init__(self, spec: Spec) -> None:
-        self.spec = spec
-        self._theory: list[dict[str, Array]] = []
-        observables, names = spec.all_observables, spec.observables
-        with spec.locating():
+        """Check the theory's points, plan the simulation, and read the user's own data."""
+        self.spec, observables, shown = spec, spec.all_observables, spec.observables
+        self._theory: list[dict[str, Array]] = []  # for each curve, once `solve` has run
+        with spec.locating():  # which gives an error its line in the spec
             check_layout(spec)
             self._curves = theory_points(spec)
-            # Beside the curves, these hold points that formulas refer to, as eps_g(K=1) does.
-            self._all_theory_points = validate(observables, names, self._curves)
+            # `validate` adds the points that formulas refer to, as eps_g(K=1) does.
+            self._theory_points = validate(observables, shown, self._curves)
         simulation = spec.simulation or SimulationSpec(at=())
-        grids: list[Location] = [("simulation", "at", n) for n in range(len(simulation.at))]
-        with spec.locating(*grids, ("simulation", "at")):  # errors then name the spec's line
-            tables = simulated_points(spec) if observables.measured_for(*names) else []
-            needed = [*self._all_theory_points, *validate(observables, names, tables)]
-            super().__init__(observables, names, tables, simulation.sampling)
-        if self.names:
-            warn_of_curves_without_points(spec, self.tables)
-            if spec.changes or not spec.is_bundled:
-                warn_of_infinite_rates(self, tables, spec.origin.label)
+        self._grids: list[Location] = [("simulation", "at", n) for n in range(len(simulation.at))]
+        with spec.locating(*self._grids, ("simulation", "at")):
+            to_simulate = simulated_points(spec) if observables.measured_for(*shown) else []
+            all_points = self._theory_points + validate(observables, shown, to_simulate)
+            super().__init__(observables, shown, to_simulate, simulation.sampling)
         self.data = own_points(spec)
-        for name in {points.extras["observable"] for points in self.data}.difference(names):
-            log.warning("%s: %s has no panel, so its rows are not drawn; add one", spec.data, name)
         given = [spec.parameters, spec.swept, *(grid.sweeps for grid in simulation.at)]
-        self._without_effect = idle_parameters(observables, given, needed)
+        self._without_effect = idle_parameters(observables, given, all_points)
+        self._warn_of_what_is_left_out(to_simulate)
+
+    def _warn_of_what_is_left_out(self, to_simulate: Sequence[Points]) -> None:
+        """Warn of points that are not simulated, data without a panel, and unused parameters."""
+        spec = self.spec
+        is_as_intended = spec.is_bundled and not spec.changes
+        if spec.simulation and self.names and not is_as_intended:  # runs measure the `names`
+            warn_of_curves_without_points(spec, self.tables)
+            warn_of_infinite_rates(spec.model, to_simulate, spec.origin.label)
+        for name in {points.extras["observable"] for points in self.data} - set(spec.observables):
+            log.warning("%s: %s has no panel, so its rows are not drawn; add one", spec.data, name)
         for name, reason in self._without_effect.items():
-            log.warning("%s", spec.located(name, reason, *grids))
+            log.warning("%s", spec.located(name, reason, *self._grids))
 
     def solve(self) -> None:
         """Compute the theory. Some points prove to have none, so do this before simulating."""
+        spec = self.spec
         if self._theory:
             return
-        with self.spec.locating():
-            predictions.solve_together(self.spec.model, self._all_theory_points)
+        with spec.locating():
+            predictions.solve_together(spec.model, self._theory_points)
             self._theory = [self._theory_at(points) for points in self._curves]
-            for caution in predictions.cautions(self.spec.model, self._all_theory_points):
-                log.warning("%s: %s", self.spec.origin.label, caution)
-        spec = self.spec
-        shown = [np.concatenate([each[n] for each in self._theory]) for n in spec.observables]
-        idle = idle_sweeps(spec.model, self._curves, shown, is_simulated=bool(spec.simulation))
-        for name, reason in idle.items():
-            if name not in self._without_effect:
-                log.warning("%s", self.spec.located(name, reason))
+            for caution in predictions.cautions(spec.model, self._theory_points):
+                log.warning("%s: %s", spec.origin.label, caution)
+        values = [np.concatenate([each[n] for each in self._theory]) for n in spec.observables]
+        flat = idle_sweeps(spec.model, self._curves, values, is_simulated=bool(spec.simulation))
+        for name, reason in flat.items():  # the swept names along which nothing changes
+            if name not in self._without_effect:  # else it has had its warning
+                log.warning("%s", spec.located(name, reason))
 
     def _theory_at(self, points: Points) -> dict[str, Array]:
         """Compute the observables along one curve, and ε_g, which shows where it diverges."""
-        spec = self.spec
-        found = self.observables.theory([*spec.observables, "eps_g"], points)
-        for name in spec.observables:
-            if (
-                spec.is_heat_map and "N" in spec.swept and np.isnan(found[name]).all()
-            ):  # an empty heat map
+        found = self.observables.theory([*self.spec.observables, "eps_g"], points)
+        is_map_over_N = self.spec.is_heat_map and "N" in self.spec.swept
+        for name in self.spec.observables:
+            if is_map_over_N and np.isnan(found[name]).all():
                 raise InputError(f"the mean of {name} is not known at a finite N here", "N")
         return found
 
@@ -131,13 +134,11 @@ class Experiment(Measurement):
             yield rows
 
 
-def warn_of_infinite_rates(measurement: Measurement, asked: Sequence[Points], where: str) -> None:
+def warn_of_infinite_rates(model: Model, asked: Sequence[Points], where: str) -> None:
     """Name the first of the points asked for that is not simulated, since its best rate is inf."""
-    if sum(points.size for points in measurement.tables) == sum(points.size for points in asked):
-        return
     reason = "the best rate is infinite, so such points are not simulated; give eta a number"
     for points in asked:
-        is_infinite = ~predictions.has_finite_rate(measurement.observables.model, points)
+        is_infinite = ~predictions.has_finite_rate(model, points)
         if is_infinite.any():
             log.warning("%s: %s", where, points.at_place(int(is_infinite.argmax()), reason))
             return

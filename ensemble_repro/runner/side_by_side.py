@@ -77,7 +77,7 @@ def _simulated(query: Query, simulation: SimulationSpec) -> dict[str, Array]:
     points = query.points.with_extras(runs=simulation.runs)
     measurement = Measurement(query.observables, query.names, [points], simulation.sampling)
     if measurement.names:
-        warn_of_infinite_rates(measurement, [points], query.model.name)
+        warn_of_infinite_rates(query.model, [points], query.model.name)
     if not (measurement.names and measurement.tables):
         return {}
     [measurement] = simulate_all([measurement])

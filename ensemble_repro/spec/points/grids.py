@@ -52,9 +52,7 @@ def _sweeps_unreachable_inf(spec: Spec, name: str) -> bool:
 
 
 def warn_of_curves_without_points(spec: Spec, tables: Iterable[Points]) -> None:
-    """Warn of curves with no simulated points, unless an unchanged bundled spec intends that."""
-    if not spec.simulation or (spec.is_bundled and not spec.changes):
-        return
+    """Warn of curves with no simulated points."""
     with_points = {points.curve for points in tables}
     names = []
     for index, (settings, label, _) in enumerate(curves_of(spec)):
