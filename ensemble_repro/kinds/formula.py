@@ -16,15 +16,7 @@ from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.kinds import limits, rounding
 from ensemble_repro.kinds.columns import as_cell
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.kinds.typed import (
-    DECIMAL_COMMA,
-    NUMERAL,
-    SYMBOLS,
-    Number,
-    Section,
-    describe,
-    find_name,
-)
+from ensemble_repro.kinds.typed import DECIMAL_COMMA, NUMERAL, Number, Section, describe, find_name
 
 CONSTANTS = {"pi": math.pi, "inf": math.inf}
 # Names take any letter case, but in this field these letters mean something else.
@@ -58,9 +50,9 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 _JUMPING = "floor", "ceil", "round", "sign"
 _CAREFUL_FUNCTIONS = FUNCTIONS | {name: rounding.jumping(FUNCTIONS[name]) for name in _JUMPING}
-# For a formula that jumps or gives a parameter, where the last digit may tip a count.
+# For formulas in which a sum's last digit may tip a count or a comparison.
 _CAREFUL_OPERATORS = OPERATORS | {ast.Add: rounding.add, ast.Sub: rounding.subtract}
-_SIGNS = SYMBOLS | {"^": "**", "²": "**2", "π": "pi", "∞": "inf", "≤": "<=", "≥": ">="}
+_SIGNS = {"^": "**", "²": "**2", "π": "pi", "∞": "inf", "≤": "<=", "≥": ">="}
 _SIGNS |= dict.fromkeys("−–", "-") | dict.fromkeys("×·", "*")
 
 
@@ -142,6 +134,7 @@ def read_formula(
     formula = Formula(text.strip())
     limits.require(len(formula), limits.FORMULA_CHARACTERS, "characters in a formula", "shorten it")
     python = " ".join(formula.split())  # on one line
+    python = re.sub("(σ_[ABJ])²", r"\g<1>2", python)  # σ_B² is a name, and not a square
     for sign, in_python in _SIGNS.items():
         python = python.replace(sign, in_python)
     known = (*observables, *names)

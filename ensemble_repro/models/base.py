@@ -240,11 +240,8 @@ class Model:
 
 def _name_of_symbol(typed: str, symbols: Mapping[str, str]) -> str | None:
     """Return the name whose symbol was typed, given each name's symbol in TeX or in words."""
-    names = [
-        name
-        for name, symbol in symbols.items()
-        if symbol and _letters_of(symbol) == _letters_of(typed)
-    ]
+    letters = _letters_of(typed)
+    names = [name for name, symbol in symbols.items() if symbol and _letters_of(symbol) == letters]
     if len(names) > 1:
         raise InputError(f"is the symbol of {' and '.join(names)}; give one of those names", typed)
     return names[0] if names else None

@@ -194,17 +194,17 @@ def _schedule(
     point: Point, is_least_squares: bool, teachers: Teachers, brothers: Brothers
 ) -> schedules.Schedule:
     """Make the learning rate's schedule from a formula, a list of [t, factor] or a name."""
-    kind = point["schedule"]
-    if isinstance(kind, Formula):
-        return _typed_schedule(kind, point, brothers)
-    if isinstance(kind, tuple):
-        limits.require(len(kind), limits.KNOTS, "knots", "use fewer", "schedule")
-        if any(len(knot) != 2 for knot in kind):
+    given = point["schedule"]
+    if isinstance(given, Formula):
+        return _typed_schedule(given, point, brothers)
+    if isinstance(given, tuple):
+        limits.require(len(given), limits.KNOTS, "knots", "use fewer", "schedule")
+        if any(len(knot) != 2 for knot in given):
             raise InputError("each knot needs the form [t, factor]", "schedule")
-        return schedules.Knots(kind)
-    if kind == "constant":
+        return schedules.Knots(given)
+    if given == "constant":
         return schedules.CONSTANT
-    if kind == "optimal":
+    if given == "optimal":
         if not is_least_squares or np.any(teachers.count != 1) or np.any(point["weight_decay"]):
             raise InputError(
                 "optimal is known only for the named rule gradient, with linear outputs, one "
@@ -215,9 +215,9 @@ def _schedule(
         squared_distance = (1 - length) ** 2 + 2 * length * (1 - cosine)  # |B − J|² = 1 − 2lR + l²
         return schedules.Optimal(squared_distance, teachers.mean_noise + point["sigma_J2"])
     if "tau" not in point:
-        raise InputError(f"is missing; the schedule {kind} needs a time scale", "tau")
-    if kind == "power":
+        raise InputError(f"is missing; the schedule {given} needs a time scale", "tau")
+    if given == "power":
         return schedules.Power(point["tau"], point["power"])
-    if kind == "linear":
+    if given == "linear":
         return schedules.Linear(point["tau"])
     return schedules.Cosine(point["tau"])

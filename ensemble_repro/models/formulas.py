@@ -73,10 +73,10 @@ def _evaluated_in_groups(points: Points, formulas: Point) -> Points:
 
 def value_at(name: str, typed: Any, points: Points) -> Any:
     """Work out the formulas in one value of a parameter, and refuse numbers that it cannot take."""
-    return filled_in(typed, lambda formula: _checked_number(name, formula, points), points.size)
+    return filled_in(typed, lambda formula: _checked_number(name, formula, points))
 
 
-def filled_in(typed: Any, evaluate: Callable[[Formula], Any], size: int) -> Any:
+def filled_in(typed: Any, evaluate: Callable[[Formula], Any]) -> Any:
     """Replace each formula in a list, or in a mapping such as {ema: …}, by its number.
 
     [1, 2*t] becomes [1, 4] if t is 2, and a column of such lists if t is a column.
@@ -91,7 +91,7 @@ def filled_in(typed: Any, evaluate: Callable[[Formula], Any], size: int) -> Any:
         return entries if isinstance(typed, tuple) else type(typed)(*entries)
 
     typed_entries = typed if isinstance(typed, tuple) else typed.given().values()
-    entries = [filled_in(each, evaluate, size) for each in typed_entries]
+    entries = [filled_in(each, evaluate) for each in typed_entries]
     if not any(isinstance(each, np.ndarray) for each in entries):
         return like_typed(*entries)
     columns = [each.tolist() if isinstance(each, np.ndarray) else repeat(each) for each in entries]

@@ -201,9 +201,10 @@ def joined(parts: Sequence[Points]) -> Points:
     """Put tables one below the other, without their formulas and extras."""
     columns = {}
     for name in dict.fromkeys(name for part in parts for name in part):
-        first = parts[0].get(name)
-        if len(parts) == 1 or all(_is_shared(part.get(name), first) for part in parts):
-            columns[name] = first  # what all the tables share need not be copied
+        values = [part.get(name) for part in parts]
+        is_shared = all(not isinstance(each, np.ndarray) and each == values[0] for each in values)
+        if is_shared or len(parts) == 1:
+            columns[name] = values[0]  # which need not be copied
         else:
             columns[name] = np.concatenate([part.array(name) for part in parts])
     return Points(columns, sum(part.size for part in parts), swept=parts[0].swept)
@@ -219,10 +220,6 @@ def crossed(values: Mapping[str, Array]) -> dict[str, Array]:
     """Make columns with a row for each combination of the values. The last name varies fastest."""
     indices = np.meshgrid(*(np.arange(len(each)) for each in values.values()), indexing="ij")
     return {name: values[name][grid.ravel()] for name, grid in zip(values, indices, strict=True)}
-
-
-def _is_shared(one: Any, other: Any) -> bool:
-    return not isinstance(one, np.ndarray) and not isinstance(other, np.ndarray) and one == other
 
 
 def _taken(columns: Point, rows: Array) -> dict[str, Any]:

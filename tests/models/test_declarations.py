@@ -35,3 +35,11 @@ def test_a_variable_is_not_taken_for_another_models_parameter():
     given = {"eta": 0.5, "t": 1, "sigma_B2": 0.2}
     found = er.theory("time-domain", variables={"sigma_A2": 5}, **given)
     assert found["eps_g"] == er.theory("time-domain", **given)["eps_g"]
+
+
+def test_greek_names_work_in_formulas_and_calls():
+    given = {"eta": 0.5, "t": 1, "K": 2, "dt": 3, "sigma_B2": 0.2}
+    define = {"sum": "η² + Δt + σ_B²", "quiet": "eps_g(σ_B²=0, Δt=2*η)"}
+    found = er.theory("time-domain", define=define, **given)
+    assert found["sum"] == pytest.approx(3.45)
+    assert found["quiet"] == er.theory("time-domain", **given | {"sigma_B2": 0, "dt": 1})["eps_g"]

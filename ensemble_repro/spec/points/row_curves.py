@@ -177,7 +177,7 @@ def _curve_values(rows: Points, given: Point, name: str) -> Points:
             inputs[each] = np.where(blank_rows(rows.array(each)), of_curve, rows.numbers(each))
         return tidy_value(formula, inputs)
 
-    return Points({name: filled_in(given.get(name, math.nan), evaluate, rows.size)}, rows.size)
+    return Points({name: filled_in(given.get(name, math.nan), evaluate)}, rows.size)
 
 
 def blank_rows(values: Array) -> Array:
