@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from unittest import mock
 
 import ensemble_repro as er
-from ensemble_repro.checks.verdict import AGREES, MISMATCH, UNDECIDED
+from ensemble_repro.checks.verdict import AGREES, CANNOT_JUDGE, MISMATCH
 from ensemble_repro.simulation import engines
 from ensemble_repro.simulation.trajectory import Lane, Trajectory
 
@@ -135,7 +135,7 @@ def verdicts(row: Row) -> Counter[str]:
             if audit.has_mismatch:
                 found[MISMATCH] += 1
             else:
-                found[AGREES if audit.passed else UNDECIDED] += 1
+                found[AGREES if audit.passed else CANNOT_JUDGE] += 1
     return found
 
 
@@ -157,7 +157,7 @@ def main(words: Sequence[str]) -> None:
             continue
         found = with_wrong_value(row) if row.wrong else verdicts(row)
         error = f"`{row.wrong}` by {100 * row.error:g}%" if row.wrong else "none"
-        counts = (found[each] for each in (AGREES, UNDECIDED, MISMATCH))
+        counts = (found[each] for each in (AGREES, CANNOT_JUDGE, MISMATCH))
         print("|", " | ".join(map(str, (row.name, error, row.seeds, *counts))), "|", flush=True)
 
 

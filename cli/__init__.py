@@ -1,4 +1,4 @@
-"""The `repro` command. Commands import the library when they run, so that --help is quick."""
+"""The `repro` command. It turns what can go wrong into a message and an exit code."""
 
 import gc
 import logging
@@ -12,14 +12,13 @@ import click
 
 from ensemble_repro import ClusterError, InputError, __version__
 
-from . import checks, evaluate, figures, specs
+from .commands import COMMANDS
 
 BAD_INPUT, MACHINE_FAILED, OUR_FAULT, INTERRUPTED, PIPE_CLOSED = 2, 3, 4, 130, 141
+PRINTED_WARNINGS: set[str] = set()
 
 
 class Repro(click.Group):
-    """Turns what can go wrong into a message and an exit code."""
-
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)  # in our order, where click would sort them
 
@@ -52,7 +51,7 @@ class Repro(click.Group):
             ctx.exit(OUR_FAULT)
 
 
-@click.group(cls=Repro, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=Repro, commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="repro")
 def repro() -> None:
     """Theory, simulation and figures for on-line ensemble learning.
@@ -69,26 +68,16 @@ def repro() -> None:
     """
 
 
-for module in figures, specs, evaluate, checks:
-    for command in module.COMMANDS:
-        repro.add_command(command)
-
-
-class OnlyOnce(logging.Filter):
-    """Drops a warning that has been printed already, as when a command opens one file twice."""
-
-    def __init__(self) -> None:
-        self.printed: set[str] = set()
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        is_new = record.getMessage() not in self.printed
-        self.printed.add(record.getMessage())
-        return is_new
+def is_new(warning: logging.LogRecord) -> bool:
+    """Let each warning through only once, though a command may open one file twice."""
+    was_printed = warning.getMessage() in PRINTED_WARNINGS
+    PRINTED_WARNINGS.add(warning.getMessage())
+    return not was_printed
 
 
 def main() -> None:
     assert logging.lastResort  # Python's own handler, which prints our warnings
-    logging.lastResort.addFilter(OnlyOnce())
+    logging.lastResort.addFilter(is_new)
     # The work is spread over the cores already, and idle BLAS threads would spin beside it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A notebook's backend may not be installed here, and files need none.

@@ -19,33 +19,19 @@ from ensemble_repro.spec.labels import as_text
 from .terminal import print_in_parts
 
 FOR_PAPERS = "markdown", "latex"  # the forms in which a column's numbers end at one place
+HAVE_ERRORS = "simulation", "data"  # the sources whose values have standard errors
 PLAIN_POWERS = range(-4, 6)  # the powers of ten at which a number is written out
+TINY_ERROR, HUGE_MEAN = 1e-7, 1e6  # past these, a paper's fixed decimals would make a cell too long
 
 
-def print_columns(
-    keys: Sequence[tuple[str, Sequence[Any]]],
-    headings: Sequence[str],
-    columns: Sequence[Column],
-    form: str,
-    errors_heading: str = "{heading} stderr",  # in CSV, where errors have a column of their own
-) -> None:
-    """Print any table of `eval`. The `keys` are the headings and values that tell rows apart."""
-    header = [heading for heading, _ in keys]
-    cells: list[Sequence[str]] = [value_cells(values, form) for _, values in keys]
-    for heading, column in zip(headings, columns, strict=True):
-        header.append(heading)
-        if column.source not in ("simulation", "data"):
-            cells.append(value_cells(column.value, form))
-        elif form == "csv":
-            header.append(errors_heading.format(heading=heading, observable=column.observable))
-            pairs = map(apart_from_error, column.value, column.stderr)
-            cells += zip(*pairs, strict=True)  # a column of means, and one of errors
-        else:
-            cells.append(mean_cells(column.value, column.stderr, form))
-    header, rows = [_escaped(each, form) for each in header], list(zip(*cells, strict=True))
+def print_columns(keys: list[list[str]], others: list[list[str]], form: str) -> None:
+    """Print columns of text, each a heading and its cells. The `keys` tell the rows apart."""
     if form == "terminal":
-        print_in_parts(header, rows, len(keys))
-    elif form == "csv":
+        print_in_parts(keys, others)
+        return
+    headings, *rows = zip(*keys, *others, strict=True)
+    header = [_escaped(heading, form) for heading in headings]
+    if form == "csv":
         csv.writer(text := io.StringIO(), lineterminator="\n").writerows([header, *rows])
         click.echo(text.getvalue(), nl=False)
     else:
@@ -53,6 +39,18 @@ def print_columns(
 
         style = "latex_raw" if form == "latex" else "pipe"
         click.echo(tabulate(rows, header, style, disable_numparse=True, stralign="right"))
+
+
+def as_columns(column: Column, heading: str, error_heading: str, form: str) -> list[list[str]]:
+    """Write a column's heading and cells. Only in CSV do its errors get a column of their own."""
+    if form != "csv" or column.source not in HAVE_ERRORS:
+        return [[heading, *cells_of(column, form)]]
+    means, errors = [heading], [error_heading]
+    for mean, error in zip(column.value, column.stderr, strict=True):
+        mean_text, error_text, power = _rounded(mean, error)
+        means.append(f"{mean_text}e{power}" if power else mean_text)
+        errors.append(f"{error:.1e}" if power else error_text)
+    return [means, errors]
 
 
 def _escaped(heading: str, form: str) -> str:
@@ -63,6 +61,12 @@ def _escaped(heading: str, form: str) -> str:
     if form == "csv":
         return as_spreadsheet_text(heading)
     return as_latex(heading) if form == "latex" else heading
+
+
+def cells_of(column: Column, form: str) -> list[str]:
+    if column.source in HAVE_ERRORS:
+        return mean_cells(column.value, column.stderr, form)
+    return value_cells(column.value, form)
 
 
 def value_cells(values: Sequence[Any], form: str) -> list[str]:
@@ -86,26 +90,33 @@ def _common_format(numbers: Sequence[float]) -> str:
 def mean_cells(means: Sequence[float], errors: Sequence[float], form: str) -> list[str]:
     """Write cells such as "0.512 ± 0.013". In a paper, all get the smallest error's decimals."""
     pairs = list(zip(means, errors, strict=True))
-    smallest = min((error for mean, error in pairs if _has_real_error(mean, error)), default=None)
-    if smallest is None and form in FOR_PAPERS:
+    if form not in FOR_PAPERS:
+        return [with_error(*pair) for pair in pairs]
+    real_errors = [error for mean, error in pairs if _has_real_error(mean, error)]
+    if not real_errors:
         return value_cells(means, form)
-    return [with_error(*pair, form, smallest if form in FOR_PAPERS else None) for pair in pairs]
+    smallest, cells = min(real_errors), []
+    decimals = max(0, 1 - Decimal(f"{smallest:.1e}").adjusted())  # which show two of its digits
+    for mean, error in pairs:
+        if smallest <= TINY_ERROR or not abs(mean) < HUGE_MEAN:
+            cells.append(with_error(mean, error))
+        else:
+            error_text = "" if math.isnan(error) else f" ± {error:.{decimals}f}"
+            cells.append(f"{mean:z.{decimals}f}{error_text}")
+    return [_as_math(cell) for cell in cells] if form == "latex" else cells
 
 
 def _has_real_error(mean: float, error: float) -> bool:
     return math.isfinite(mean) and 0 < error < math.inf and error >= 1e-14 * abs(mean)
 
 
-def rounded(mean: float, error: float, finest: float | None = None) -> tuple[str, str, int]:
-    """Round a mean and its error to two digits of that error, or of a column's `finest` error.
+def _rounded(mean: float, error: float) -> tuple[str, str, int]:
+    """Round a mean and its error to two digits of that error.
 
     Returns both as text, and a power of ten that they share: ("1.234", "0.056", -8).
     """
-    if finest and finest > 1e-7 and abs(mean) < 1e6:  # fixed decimals, as in the rest of the column
-        decimals = max(0, 1 - Decimal(f"{finest:.1e}").adjusted())
-        return f"{mean:z.{decimals}f}", "" if math.isnan(error) else f"{error:.{decimals}f}", 0
     if not _has_real_error(mean, error):  # it is absent, or only rounding
-        return value_text(mean, "csv", ".6g"), "" if math.isnan(error) else "0", 0
+        return value_text(mean, number_format=".6g"), "" if math.isnan(error) else "0", 0
     two_digits = Decimal(f"{error:.1e}")
     value = Decimal(mean).quantize(two_digits)  # rounded at the error's last digit
     power = max(value.adjusted(), two_digits.adjusted())  # of the leading digit
@@ -114,39 +125,27 @@ def rounded(mean: float, error: float, finest: float | None = None) -> tuple[str
     return f"{value.scaleb(-power):zf}", f"{two_digits.scaleb(-power):f}", power
 
 
-def with_error(mean: float, error: float, form: str, finest: float | None = None) -> str:
-    """Write a mean and its standard error in one cell."""
-    if not math.isfinite(mean):
-        return value_text(mean, form)
-    value, spread, power = rounded(mean, error, finest)
-    if form == "latex":
-        pair = rf"{_tex_number(value)} \pm {spread}" if spread else _tex_number(value)
-        return rf"$({pair}) \times 10^{{{power}}}$" if power else f"${pair}$"
-    pair = f"{value} ± {spread}" if spread else value
+def with_error(mean: float, error: float) -> str:
+    """Write a mean and its standard error: "0.512 ± 0.013", or "(1.234 ± 0.056)e-8"."""
+    mean_text, error_text, power = _rounded(mean, error)
+    pair = f"{mean_text} ± {error_text}" if error_text and math.isfinite(mean) else mean_text
     return f"({pair})e{power}" if power else pair
-
-
-def apart_from_error(mean: float, error: float) -> tuple[str, str]:
-    """Write a mean and its standard error in a cell each."""
-    value, spread, power = rounded(mean, error)
-    return (f"{value}e{power}", f"{error:.1e}") if power else (value, spread)
 
 
 def value_text(value: Any, form: str = "terminal", number_format: str = ".10g") -> str:
     """Write a list, a word or a number as a cell in this form of table. NaN is a blank."""
     if isinstance(value, tuple):
         text = f"[{', '.join(value_text(each, form, number_format) for each in value)}]"
-    elif not isinstance(value, int | float):
-        text = as_latex(as_text(full_text(value))) if form == "latex" else full_text(value)
-    elif math.isnan(value):
-        text = ""
+    elif isinstance(value, int | float):
+        text = "" if math.isnan(value) else format(value, number_format)
+        text = _as_math(text) if form == "latex" else text
     else:
-        text = format(value, number_format)
-        text = f"${_tex_number(text)}$" if form == "latex" else text
+        text = as_latex(as_text(full_text(value))) if form == "latex" else full_text(value)
     # In braces, since LaTeX reads a row that starts with [ as part of the line break before it.
     return f"{{{text}}}" if form == "latex" and text.startswith("[") else text
 
 
-def _tex_number(text: str) -> str:
-    text = re.sub(r"e([-+]\d+)", lambda found: rf" \times 10^{{{int(found[1])}}}", text)
-    return text.replace("inf", r"\infty")
+def _as_math(number: str) -> str:
+    """Translate a number's text into LaTeX, with its power of ten, ± and ∞. A blank stays blank."""
+    text = re.sub(r"e([-+]?\d+)", lambda found: rf" \times 10^{{{int(found[1])}}}", number)
+    return "$" + text.replace("inf", r"\infty").replace("±", r"\pm") + "$" if text else ""

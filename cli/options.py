@@ -1,13 +1,12 @@
-"""The options that several commands share, and what they mean."""
+"""The commands' options, and what they mean."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import click
+from click import Choice, Context, IntRange, Option, Parameter
+from click import Path as PathType
 from click.shell_completion import CompletionItem
 
 from ensemble_repro.spec import catalog
@@ -17,105 +16,101 @@ from .terminal import progress_bar
 if TYPE_CHECKING:
     from ensemble_repro.spec.spec import Spec
 
-Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+
+def _starting_with(typed: str, names: Iterable[str]) -> list[CompletionItem]:
+    return [CompletionItem(name) for name in names if name.startswith(typed)]
 
 
-def together(*decorators: Decorator) -> Decorator:
-    """Combine several of click's options into one decorator."""
-
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
-
-    return decorate
-
-
-def complete_spec(ctx: click.Context, param: click.Parameter, typed: str) -> list[CompletionItem]:
-    names = [CompletionItem(name) for name in catalog.bundled() if name.startswith(typed)]
+def complete_spec(ctx: Context, param: Parameter, typed: str) -> list[CompletionItem]:
+    """Offer the bundled specs, and leave it to the shell to offer files if none is meant."""
+    names = _starting_with(typed, catalog.bundled())
     return names if typed and names else [*names, CompletionItem(typed, type="file")]
 
 
-def complete_model(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+def complete_model(ctx: Context, param: Parameter, typed: str) -> list[CompletionItem]:
     from ensemble_repro.models import MODELS
 
-    return [name for name in MODELS if name.startswith(typed)]
+    return _starting_with(typed, MODELS)
 
 
-def complete_name(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+def complete_model_or_spec(ctx: Context, param: Parameter, typed: str) -> list[CompletionItem]:
+    models = complete_model(ctx, param, typed)
+    return models if typed and models else models + complete_spec(ctx, param, typed)
+
+
+def complete_name(ctx: Context, param: Parameter, typed: str) -> list[CompletionItem]:
     from ensemble_repro.models import MODELS
 
     named = ctx.params.get("model")
     models = [MODELS[named]] if named in MODELS else MODELS.values()
-    names = dict.fromkeys(f"{name}=" for model in models for name in model.parameters)
-    return [name for name in names if name.startswith(typed)]
+    return _starting_with(typed, sorted({f"{n}=" for model in models for n in model.parameters}))
 
 
-def complete_engine(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
-    from ensemble_repro.simulation.trajectory import ENGINES
-
-    return [name for name in ENGINES if name.startswith(typed)]
-
-
-out = click.option(
-    "--out",
-    type=click.Path(path_type=Path, file_okay=False),
-    default="figures",
-    show_default=True,
-    metavar="DIR",
-    help="The folder to write to.",
-)
-formats = click.option(
-    "--format",
-    "formats",
+DIR = PathType(path_type=Path, file_okay=False)
+OUT = Option(["--out"], type=DIR, default="figures", help="Where to write.  [default: figures]")
+OUT_OR_OWN = Option(["--out"], type=DIR, help="Where to write.  [default: beside each result]")
+FORMATS = Option(
+    ["--format", "formats"],
     default="png,pdf",
-    show_default=True,
     metavar="LIST",
-    help="Any of png, pdf, svg and eps.",
+    help="Any of png, pdf, svg and eps.  [default: png,pdf]",
 )
-force = click.option(
-    "--force", is_flag=True, help="Overwrite files that were edited, or written for another spec."
+FORCE = Option(
+    ["--force"], is_flag=True, help="Overwrite files that were edited, or written for another spec."
 )
-data = together(
-    click.option(
-        "--data",
-        type=click.Path(path_type=Path),
+THEORY_ONLY = Option(["--theory-only"], is_flag=True, help="Leave out the simulation.")
+AS_JSON = Option(["--json", "as_json"], is_flag=True, help="Print JSON instead of a table.")
+PAPER = Option(
+    ["--paper"], type=Choice(catalog.PAPERS, case_sensitive=False), help="Only this paper's."
+)
+FAIL_ON = Option(
+    ["--fail-on"],
+    type=Choice(["any", "mismatch"], case_sensitive=False),
+    default="any",
+    help='With mismatch, "cannot judge" is printed and exits 0.  [default: any]',
+)
+# What every command that runs a spec takes.
+RUNNING = (
+    Option(
+        ["--set", "assignments"],
+        multiple=True,
+        metavar="NAME=VALUE",
+        shell_complete=complete_name,
+        help="Change a parameter, by its name or symbol; q=0.5,0.9 is a sweep. May be repeated.",
+    ),
+    Option(
+        ["--data"],
+        type=PathType(path_type=Path),
         metavar="FILE",
         help="A table of your own points, to show beside the theory.",
     ),
-    click.option(
-        "--columns",
+    Option(
+        ["--columns"],
         metavar="LIST",
         help="Names for that table's columns, in order, as in _,t,eps_g; _ skips a column.",
     ),
-)
-theory_only = click.option("--theory-only", is_flag=True, help="Leave out the simulation.")
-as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
-paper = click.option(
-    "--paper",
-    type=click.Choice(catalog.PAPERS, case_sensitive=False),
-    help="Only this paper's figures.",
-)
-assignments = click.option(
-    "--set",
-    "assignments",
-    multiple=True,
-    metavar="NAME=VALUE",
-    shell_complete=complete_name,
-    help="Change a parameter, by its name or symbol; q=0.5,0.9 is a sweep. May be repeated.",
-)
-simulating = together(
-    click.option("--runs", metavar="COUNT", help="Independent runs for each point."),
-    click.option("--seed", metavar="NUMBER", help="The seed of the random numbers."),
-    click.option(
-        "--engine",
+    Option(["--runs"], metavar="COUNT", help="Independent runs for each point."),
+    Option(["--seed"], metavar="NUMBER", help="The seed of the random numbers."),
+    Option(
+        ["--engine"],
         metavar="NAME",
-        shell_complete=complete_engine,
+        shell_complete=lambda ctx, param, typed: _starting_with(typed, ["overlap", "direct"]),
         help="overlap (fast and exact) or direct (the papers' algorithm, on whole vectors).",
     ),
-    click.option("--jobs", type=click.IntRange(1, 4096), help="Cores to use.  [default: all]"),
-    click.option("--scheduler", metavar="ADDRESS", help="Compute on this Dask cluster."),
-    click.option("--no-cache", is_flag=True, help="Do not reuse or save finished work."),
+    Option(["--jobs"], type=IntRange(1, 4096), help="Cores to use.  [default: all]"),
+    Option(["--scheduler"], metavar="ADDRESS", help="Compute on this Dask cluster."),
+    Option(["--no-cache"], is_flag=True, help="Do not reuse or save finished work."),
+)
+FIGURE = OUT, FORMATS, FORCE, THEORY_ONLY, *RUNNING
+EVALUATING = (
+    Option(["--define"], multiple=True, metavar="NAME=FORMULA", help="Add an observable."),
+    Option(["--let"], multiple=True, metavar="NAME=VALUE", help="Add a variable for formulas."),
+    Option(["--only"], default="", metavar="LIST", help="Print just these observables."),
+    Option(
+        ["--table"],
+        type=Choice(["csv", "markdown", "latex"], case_sensitive=False),
+        help="Print a table of this kind, with a row for each point.",
+    ),
 )
 
 
@@ -131,7 +126,7 @@ def changes(options: Mapping[str, Any]) -> dict[str, Any]:
     return found
 
 
-def changed_specs(names: Iterable[str | Path], options: Mapping[str, Any]) -> list[Spec]:
+def changed_specs(names: Iterable[str | Path], options: Mapping[str, Any]) -> "list[Spec]":
     from ensemble_repro.spec.changes import change_all
     from ensemble_repro.spec.load import find
 

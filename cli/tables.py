@@ -1,6 +1,5 @@
 """The tables of `repro eval`: a model's at given points, and a spec's or a saved result's."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,36 +7,60 @@ from typing import Any
 
 import click
 
-from ensemble_repro.errors import InputError
+from ensemble_repro.checks.inputs import CANNOT_CHANGE
+from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.kinds.columns import is_blank
 from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
-from ensemble_repro.models import Model, Points
+from ensemble_repro.kinds.typed import find_name
+from ensemble_repro.models import MODELS, Model, Point
 from ensemble_repro.plotting import wording
 from ensemble_repro.results.curve_table import Column, curve_table
 from ensemble_repro.results.reading import load
 from ensemble_repro.results.result import Result
 from ensemble_repro.runner.experiment import run_spec
 from ensemble_repro.runner.side_by_side import side_by_side
+from ensemble_repro.spec import catalog
+from ensemble_repro.spec.assignments import read_assignments, split_assignments
 from ensemble_repro.spec.defined_observables import read_definitions
 from ensemble_repro.spec.labels import mathtext
 from ensemble_repro.spec.points.query import read_model
 from ensemble_repro.spec.spec import Spec
 
 from . import options
-from .cells import print_columns, value_text
+from .cells import as_columns, cells_of, print_columns, value_cells, value_text
 from .terminal import print_json
 
 
-def print_model(name: str, given: Mapping[str, Any], form: str) -> None:
+def print_numbers(name: str, given: dict[str, Any]) -> None:
+    """Print the numbers of a model, a spec or a saved result. `given` has the options."""
+    if given["table"] and given["as_json"]:
+        raise click.UsageError("give --table or --json, not both")
+    form = "json" if given["as_json"] else given["table"] or "terminal"
+    given["define"] = split_assignments(given["define"], "NAME=FORMULA, as in twice=2*eps_g")
+    given["only"] = given["only"].replace(",", " ").split()
+    path = Path(name)
+    if find_name(name, tuple(MODELS)):
+        _print_model(name, given, form)
+    elif path.exists() or path.suffix or len(path.parts) > 1 or catalog.matching(name):
+        _print_spec(name, given, form)
+    else:
+        bundled = [each for each in catalog.bundled() if each.endswith(f"/{name.lower()}")]
+        hint = f"did you mean {' or '.join(bundled)}?" if bundled else suggestion(name, MODELS)
+        raise InputError(f"{name[:80]!r} is not known as a model or a spec; {hint}")
+
+
+def _print_model(name: str, given: Mapping[str, Any], form: str) -> None:
     """Print a model's numbers, with a row for each point."""
     if given["data"] or given["columns"] or given["theory_only"]:
         raise click.UsageError("--data, --columns and --theory-only are for a spec, not a model")
-    model = read_model(name, dict.fromkeys(given["let"], 0))  # declares the variables
-    values = given["let"] | options.changes(given)  # and these are their real values
+    variables = read_assignments(given["let"])
+    model = read_model(name, dict.fromkeys(variables, 0))  # it needs their names; a value may sweep
+    values = variables | options.changes(given)
     with options.session(given):
         points, columns = side_by_side(model, values, given["define"], given["only"])
     if form == "json":
-        documents = _documents(points, columns)
+        runs = points.extras["runs"]
+        documents = [_document(point, n, columns, runs) for n, point in enumerate(points.rows())]
         print_json(documents if points.swept else documents[0])
         return
     # Where there is a column chosen_eta, one of eta would only repeat it.
@@ -46,45 +69,45 @@ def print_model(name: str, given: Mapping[str, Any], form: str) -> None:
     if form == "terminal" and not points.swept:
         _print_point(points, columns)
         return
-    varied = dict.fromkeys([*points.swept, *points.formulas] if points.swept else [])
-    keys = [(_model_heading(model, form, each), points.array(each).tolist()) for each in varied]
-    headings = [_model_heading(model, form, each.observable, each.source) for each in columns]
-    print_columns(keys, headings, columns, form, errors_heading="{observable}_stderr")
+    keys, others = [], []
+    if points.swept:  # show the swept parameters, and those that formulas compute, as dt=4/K does
+        for each in dict.fromkeys([*points.swept, *points.formulas]):
+            cells = value_cells(points.array(each).tolist(), form)
+            keys.append([_model_heading(model, form, each), *cells])
+    for column in columns:
+        heading = _model_heading(model, form, column.observable, column.source)
+        others += as_columns(column, heading, f"{column.observable}_stderr", form)
+    print_columns(keys, others, form)
 
 
-def _documents(points: Points, columns: Sequence[Column]) -> list[dict[str, Any]]:
-    """Describe each point, as `--json` prints it."""
-    documents, runs = [], {"runs": points.extras["runs"]}
-    for row, point in enumerate(points.rows()):
-        by_source: dict[str, dict[str, Any]] = {"theory": {}, "exact mean": {}, "simulation": {}}
-        for each in columns:
-            if not is_blank(each.value[row]):
-                by_source[each.source][each.observable] = each.value[row]
-        document = by_source["theory"] | {"parameters": point}
-        if by_source["exact mean"]:
-            document["exact_mean"] = by_source["exact mean"]
-        if by_source["simulation"]:
-            document["simulation"] = {
-                each.observable: {"value": each.value[row], "stderr": each.stderr[row]} | runs
-                for each in columns
-                if each.source == "simulation"
-            }
-        documents.append(document)
-    return documents
+def _document(point: Point, row: int, columns: Sequence[Column], runs: int) -> dict[str, Any]:
+    """Describe the point in one row of the columns, as `--json` prints it."""
+    theory, exact_mean, simulation = {}, {}, {}
+    for column in columns:
+        name, value = column.observable, column.value[row]
+        if column.source == "simulation":
+            simulation[name] = {"value": value, "stderr": column.stderr[row], "runs": runs}
+        elif column.source == "theory" and not is_blank(value):
+            theory[name] = value
+        elif not is_blank(value):
+            exact_mean[name] = value
+    document = theory | {"parameters": point}
+    if exact_mean:
+        document["exact_mean"] = exact_mean
+    if not all(is_blank(each["value"]) for each in simulation.values()):
+        document["simulation"] = simulation
+    return document
 
 
-def _print_point(point: Points, columns: Sequence[Column]) -> None:
+def _print_point(point: Point, columns: Sequence[Column]) -> None:
     """Print one point, with a row for each observable and a column for each source."""
     names = list(dict.fromkeys(each.observable for each in columns))
-    headings, by_source = [], []
+    cells = {(each.observable, each.source): cells_of(each, "terminal")[0] for each in columns}
+    others = []
     for source in dict.fromkeys(each.source for each in columns):
-        by_name = {each.observable: each for each in columns if each.source == source}
-        values = [by_name[name].value[0] if name in by_name else math.nan for name in names]
-        has_errors = source == "simulation"
-        errors = [by_name[n].stderr[0] if has_errors and n in by_name else math.nan for n in names]
-        by_source.append(Column("", source, value=values, stderr=errors))
-        headings.append(f"exact mean at N = {point['N']}" if source == "exact mean" else source)
-    print_columns([("observable", names)], headings, by_source, "terminal")
+        heading = f"exact mean at N = {point['N']}" if source == "exact mean" else source
+        others.append([heading, *(cells.get((name, source), "") for name in names)])
+    print_columns([["observable", *names]], others, "terminal")
 
 
 def _model_heading(model: Model, form: str, name: str, source: str = "theory") -> str:
@@ -97,36 +120,31 @@ def _model_heading(model: Model, form: str, name: str, source: str = "theory") -
     return heading.replace(" ", "_") if form == "csv" else heading
 
 
-def print_spec(name: str, given: Mapping[str, Any], form: str) -> None:
+def _print_spec(name: str, given: Mapping[str, Any], form: str) -> None:
     """Print a result, with a row for each point along the axis and a column for each curve."""
     if given["let"]:
         raise click.UsageError("--let is for a model; declare a spec's variables in the spec")
-    is_saved = Path(name).suffix.lower() == ".csv"
-    is_changed = options.changes(given) or given["define"] or given["data"] or given["theory_only"]
-    if is_saved and is_changed:
-        raise InputError(
-            f"{name}: saved numbers cannot be changed; to run their spec with other values, give "
-            "the JSON file in place of the CSV file"
-        )
-    result = load(name) if is_saved else _computed(name, given)
-    spec = result.spec
-    only = dict.fromkeys(map(spec.all_observables.word.read, given["only"]))
-    if absent := only.keys() - spec.observables:
-        raise InputError(f"{name}: has no rows of {min(absent)}; give its JSON file to compute it")
-    along, columns = curve_table(result, list(only))
-    keys = [(_name(spec, each, form), values) for each, values in along.items()]
+    result = _saved(name, given) if Path(name).suffix.lower() == ".csv" else _computed(name, given)
+    spec, only = result.spec, _observables_named(result.spec, given["only"])
+    if absent := [each for each in only if each not in spec.observables]:
+        raise InputError(f"{name}: has no rows of {absent[0]}; give its JSON file to compute it")
+    axes, columns = curve_table(result, only)
     observables = dict.fromkeys(each.observable for each in columns)
     if form == "json":
-        print_json({"along": along, "columns": [vars(each) for each in columns]})
+        print_json({"along": axes, "columns": [vars(each) for each in columns]})
     elif form != "terminal":
-        headings = [_curve_heading(spec, each, form, len(observables) > 1) for each in columns]
-        print_columns(keys, headings, columns, form)
-    else:  # side by side, they would be too wide
+        _print_curves(spec, axes, columns, form)
+    else:  # side by side, the observables would be too wide
         for observable in observables:
-            shown = [each for each in columns if each.observable == observable]
             click.secho(observable, bold=True)
-            print_columns(keys, [_curve_heading(spec, each, form) for each in shown], shown, form)
+            _print_curves(spec, axes, [c for c in columns if c.observable == observable], form)
             click.echo()
+
+
+def _saved(name: str, given: Mapping[str, Any]) -> Result:
+    if options.changes(given) or given["define"] or given["data"] or given["theory_only"]:
+        raise InputError(f"{name}: {CANNOT_CHANGE}")
+    return load(name)
 
 
 def _computed(name: str, given: Mapping[str, Any]) -> Result:
@@ -134,12 +152,27 @@ def _computed(name: str, given: Mapping[str, Any]) -> Result:
     spec, *others = options.changed_specs([name], given)
     if others:
         raise InputError(f"{name} names {1 + len(others)} specs; give one, such as {spec.name}")
-    known = read_definitions(spec.model, {**spec.define, **given["define"]})
-    spec = replace(spec, define=known.defined)
-    asked = map(spec.all_observables.word.read, given["only"] or given["define"])
-    added = tuple((each,) for each in dict.fromkeys(asked) if each not in spec.observables)
+    formulas = read_definitions(spec.model, {**spec.define, **given["define"]}).defined
+    spec = replace(spec, define=formulas)
+    asked = _observables_named(spec, given["only"] or list(given["define"]))
+    new_panels = tuple((each,) for each in asked if each not in spec.observables)  # of one each
     with options.session(given):
-        return run_spec(replace(spec, panels=spec.panels + added))
+        return run_spec(replace(spec, panels=spec.panels + new_panels))
+
+
+def _observables_named(spec: Spec, typed: Sequence[str]) -> list[str]:
+    """Give the proper names of observables as a user typed them, and refuse an unknown one."""
+    return list(dict.fromkeys(spec.all_observables.word.read(each) for each in typed))
+
+
+def _print_curves(spec: Spec, axes: Point, columns: Sequence[Column], form: str) -> None:
+    keys = [[_name(spec, name, form), *value_cells(values, form)] for name, values in axes.items()]
+    has_several_observables = len({each.observable for each in columns}) > 1
+    others = []
+    for column in columns:
+        heading = _curve_heading(spec, column, form, has_several_observables)
+        others += as_columns(column, heading, f"{heading} stderr", form)
+    print_columns(keys, others, form)
 
 
 def _name(spec: Spec, name: str, form: str) -> str:
@@ -151,7 +184,7 @@ def _name(spec: Spec, name: str, form: str) -> str:
     return f"chosen {wording.symbol(spec, name.removeprefix(CHOSEN_PREFIX))}"
 
 
-def _curve_heading(spec: Spec, column: Column, form: str, with_observable: bool = False) -> str:
+def _curve_heading(spec: Spec, column: Column, form: str, with_observable: bool) -> str:
     """Write a column's heading, such as "K=2" or "eps_g, K=2, simulation at t=20"."""
     as_words = mathtext if form == "latex" else str
 
@@ -163,16 +196,16 @@ def _curve_heading(spec: Spec, column: Column, form: str, with_observable: bool 
             shown.append("…")
         return f"{name}={' or '.join(shown)}"
 
-    parts = [equation(name, [value]) for name, value in column.curve.items()]
     if column.label:
         parts = [as_words(column.label)]
+    else:
+        parts = [equation(name, [value]) for name, value in column.curve.items()]
     if with_observable or not parts:
         parts.insert(0, _name(spec, column.observable, form))
     if column.source == "data" and spec.figure.data_label:
         parts.append(as_words(spec.figure.data_label))
     elif column.source != "theory":
         parts.append(column.source)
-    heading = ", ".join(parts)
-    differing = {n: used for n, used in column.at.items() if not all(map(is_blank, used))}
-    stated = ", ".join(equation(name, used) for name, used in differing.items())
-    return f"{heading} at {stated}" if stated else heading
+    # `at` has the values that the points take in place of the curve's. Data may leave one blank.
+    places = [equation(n, used) for n, used in column.at.items() if not all(map(is_blank, used))]
+    return ", ".join(parts) + (f" at {', '.join(places)}" if places else "")

@@ -41,8 +41,7 @@ def progress_bar() -> Iterator[Callable[[float], None] | None]:
         if share == 1:  # more work may follow, which then has a bar of its own
             began = None
             bar.reset(task)
-            if bar.live.is_started:
-                bar.stop()
+            bar.live.stop()
         elif time.monotonic() - began > UNSHOWN_SECONDS:
             bar.update(task, completed=share)
             bar.start()
@@ -50,8 +49,7 @@ def progress_bar() -> Iterator[Callable[[float], None] | None]:
     try:
         yield show
     finally:
-        if bar.live.is_started:
-            bar.stop()
+        bar.live.stop()
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -71,21 +69,20 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     click.echo(printed.get(), nl=False)
 
 
-def print_in_parts(header: Sequence[str], rows: Iterable[Sequence[str]], keys: int = 1) -> None:
-    """Split a wide table into several that fit, each repeating the first `keys` columns."""
-    lines = [header, *rows]
-    widths = [max(map(len, column)) + 2 for column in zip(*lines, strict=True)]
-    room = _width() + 2 - sum(widths[:keys])  # the last column has no gap after it
-    parts: list[list[int]] = [[]]  # the numbers of the columns in each table
-    for place in range(keys, len(header)):
-        if parts[-1] and sum(widths[each] for each in (*parts[-1], place)) > room:
-            parts.append([])
-        parts[-1].append(place)
-    for part in parts:
-        if part is not parts[0]:
+def print_in_parts(keys: list[list[str]], others: list[list[str]]) -> None:
+    """Print columns, each a heading and its cells, in tables that fit and all begin with `keys`."""
+    tables = [keys + others[:1]]
+    for column in others[1:]:
+        widths = [max(map(len, each)) for each in (*tables[-1], column)]
+        if sum(widths) + 2 * (len(widths) - 1) <= _width():  # two spaces part the columns
+            tables[-1].append(column)
+        else:
+            tables.append([*keys, column])
+    for number, table in enumerate(tables):
+        if number > 0:
             click.echo()
-        cells = [[line[place] for place in (*range(keys), *part)] for line in lines]
-        print_table(header=cells[0], rows=cells[1:])
+        header, *rows = zip(*table, strict=True)
+        print_table(header, rows)
 
 
 def _width() -> int:

@@ -7,20 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from ensemble_repro.checks import exact_mean, saved_table, statistics, two_sizes
+from ensemble_repro.checks import exact_mean, given_values, statistics, two_sizes
 from ensemble_repro.checks.claims import ensemble_teachers, misprints, time_domain
-from ensemble_repro.checks.claims.findings import Finding
-from ensemble_repro.checks.claims.quantities import Simulator
-from ensemble_repro.checks.comparison import Check
+from ensemble_repro.checks.claims.cases import Claim, Simulator
+from ensemble_repro.checks.exact_mean import has_known_mean, split_by_known_mean
 from ensemble_repro.checks.further_runs import estimates, simulate
-from ensemble_repro.checks.given_values import check_values, has_known_mean, with_known_means
+from ensemble_repro.checks.given_values import check_values, with_known_means
 from ensemble_repro.checks.inputs import CheckInput
 from ensemble_repro.checks.paper_curves import wrong_curve
-from ensemble_repro.checks.plotted_curve import points_on_curve
-from ensemble_repro.checks.verdict import AGREES, MISMATCH, Verdict
-from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.checks.plotted_curve import gaps_of, points_on_curve
+from ensemble_repro.checks.verdict import AGREES, MISMATCH, Check, Verdict
 from ensemble_repro.models import Points
-from ensemble_repro.models.points import split_like
 from ensemble_repro.predictions import expected_overlaps
 from ensemble_repro.runner.experiment import Experiment
 from ensemble_repro.runner.moments import Estimate
@@ -32,23 +29,23 @@ MOST_CLAIM_RUNS = 1024
 CLAIM_GROUPS = time_domain.CLAIM_GROUPS + ensemble_teachers.CLAIM_GROUPS + misprints.CLAIM_GROUPS
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(repr=False)
 class Audit:
-    """The verdicts on specs, and the findings on the papers' claims."""
+    """The verdicts on specs, and on the papers' claims."""
 
     verdicts: Sequence[Verdict]
     of_papers: bool  # whether any figure was held against the papers' own equations
-    findings: Sequence[Finding] = ()
+    claims: Sequence[Claim] = ()
     claims_simulation: SimulationSpec | None = None
 
     @property
     def comparisons(self) -> int:
-        return sum(verdict.residuals.size for verdict in self.verdicts)
+        return sum(verdict.comparisons for verdict in self.verdicts)
 
     @property
     def problems(self) -> list[str]:
         of_specs = [f"{v.name}: {v.reason}" for v in self.verdicts if v.outcome != AGREES]
-        of_claims = [f"{f.claim.where}: {text}" for f in self.findings for text in f.problems]
+        of_claims = [f"{c.where}: {text}" for c in self.claims for text in c.problems]
         return of_specs + of_claims
 
     @property
@@ -59,7 +56,7 @@ class Audit:
     def has_mismatch(self) -> bool:
         """Whether anything is wrong, as opposed to untested."""
         outcomes = [verdict.outcome for verdict in self.verdicts]
-        return MISMATCH in outcomes or any(finding.problems for finding in self.findings)
+        return MISMATCH in outcomes or any(claim.problems for claim in self.claims)
 
     @property
     def notes(self) -> list[str]:
@@ -87,8 +84,8 @@ class Audit:
             successes.append("the saved theory is right")
         if self.of_papers:
             successes.append("the papers' figures follow their own equations")
-        if self.findings:
-            successes.append(f"the {len(self.findings)} claims have their documented verdicts")
+        if self.claims:
+            successes.append(f"the {len(self.claims)} claims have their documented verdicts")
         untested = f", with {len(self.notes)} of the curves untested" if self.notes else ""
         return f"Passed{untested}: {'; '.join(successes)}."
 
@@ -102,23 +99,22 @@ class Audit:
             "notes": self.notes,
             "comparisons": self.comparisons,
             "specs": [verdict.document() for verdict in self.verdicts],
-            "claims": [finding.document() for finding in self.findings],
+            "claims": [claim.document() for claim in self.claims],
         }
 
 
 def audit(inputs: Sequence[CheckInput], with_claims: bool) -> Audit:
     """Judge the inputs. The claims are simulated with the first one's runs, seed and engine."""
-    simulate([each.experiment for each in inputs if each.is_simulated])
+    simulate(each.experiment for each in inputs if each.is_simulated)
     verdicts = [verdict for each in inputs for verdict in _verdicts(each)]
-    # The limit of a residual grows with the number of comparisons in the whole command.
-    count = sum(verdict.residuals.size for verdict in verdicts)
-    verdicts = [replace(verdict, all_comparisons=count) for verdict in verdicts]
-    of_papers = any(each.is_of_papers for each in inputs)
-    if not with_claims:
-        return Audit(verdicts, of_papers)
-    settings = inputs[0].experiment.spec.simulation or SimulationSpec()
-    settings = replace(settings, test_inputs=None, runs=min(settings.runs, MOST_CLAIM_RUNS))
-    return Audit(verdicts, of_papers, _findings(Simulator(settings)), settings)
+    found = Audit(verdicts, of_papers=any(each.is_of_papers for each in inputs))
+    for verdict in verdicts:  # the limit of a residual grows with the whole command's comparisons
+        verdict.all_comparisons = found.comparisons
+    if with_claims:
+        settings = inputs[0].experiment.spec.simulation or SimulationSpec()
+        settings = replace(settings, test_inputs=None, runs=min(settings.runs, MOST_CLAIM_RUNS))
+        found.claims, found.claims_simulation = _claims(settings), settings
+    return found
 
 
 def _verdicts(given: CheckInput) -> Iterator[Verdict]:
@@ -127,14 +123,14 @@ def _verdicts(given: CheckInput) -> Iterator[Verdict]:
     has_nothing_else = not experiment.data and not given.saved
     if given.is_simulated and (experiment.tables or has_nothing_else):  # tables of points to run
         fault = wrong_curve(spec) if given.is_of_papers else ""
-        yield Verdict(spec, "simulation", list(_check_runs(experiment)), fault)
+        yield Verdict(spec, "simulation", _check_runs(experiment), fault)
     if given.saved:
-        fault = saved_table.wrong_theory(experiment, given.saved)
-        saved = list(saved_table.saved_points(experiment, given.saved))
+        fault = given_values.wrong_theory(experiment, given.saved)
+        saved = list(given_values.saved_points(experiment, given.saved))
         yield Verdict(spec, "saved table", _check_saved(given, saved), fault)
     if experiment.data:
         data = list(with_known_means(spec, experiment.data))
-        yield Verdict(spec, "data", list(check_values(spec, data)))
+        yield Verdict(spec, "data", check_values(spec, data))
 
 
 def _check_saved(given: CheckInput, saved: list[Points]) -> list[Check]:
@@ -142,48 +138,50 @@ def _check_saved(given: CheckInput, saved: list[Points]) -> list[Check]:
     experiment, spec = given.experiment, given.experiment.spec
     tables = list(with_known_means(spec, saved))
     if all(map(has_known_mean, tables)):
-        checks = list(check_values(spec, tables))
+        checks = check_values(spec, tables)
         if Verdict(spec, "saved table", checks).outcome == AGREES:
             return checks
     # The runs give more to test than the file does, so use them if they repeat its numbers.
     if not given.is_simulated:
         simulate([experiment])
-    if saved_table.is_reproduced(experiment, saved):
-        return list(_check_runs(experiment))
-    return list(check_values(spec, tables))
+    if given_values.is_reproduced(experiment, saved):
+        return _check_runs(experiment)
+    return check_values(spec, tables)
 
 
-def _check_runs(experiment: Experiment) -> Iterator[Check]:
+def _check_runs(experiment: Experiment) -> list[Check]:
     """Check each point against its exact mean if it has one, and else with runs at a larger N."""
-    spec, tables = experiment.spec, experiment.tables
-    all_rows = np.arange(len(experiment.moments.runs))  # one row for each point, table after table
-    groups = []  # points, their rows, and their runs at a larger N (None if the mean is exact)
-    for table, rows in zip(tables, split_like(all_rows, tables), strict=True):
-        is_exact = ~np.isnan(expected_overlaps(spec.model, table).error)
-        for in_table, points in table.groupby([is_exact]):
-            larger = None if is_exact[in_table].all() else two_sizes.plan_larger(spec, points)
-            groups.append((points, rows[in_table], larger))
-    simulate([larger for _, _, larger in groups if larger is not None])
-    all_measured = estimates(experiment)
-    all_shown = {name: experiment.estimate(name) for name in experiment.names}
-    for points, rows, larger in groups:
-        measured, shown = _take_rows(all_measured, rows), _take_rows(all_shown, rows)
-        on_curve = points_on_curve(spec, points)
+    spec, tables, first_row = experiment.spec, [], 0
+    for points in experiment.tables:  # the runs' estimates have a row for each point of each table
+        numbered = points.with_extras(row=first_row + np.arange(points.size))
+        tables += split_by_known_mean(numbered, expected_overlaps(spec.model, points).error)
+        first_row += points.size
+    plans = [None if has_known_mean(each) else two_sizes.plan_larger(spec, each) for each in tables]
+    simulate(plans)
+    measured = estimates(experiment)
+    plotted = {name: experiment.estimate(name) for name in experiment.names}
+    checks = []
+    for points, larger in zip(tables, plans, strict=True):
+        on_curve, fault = points_on_curve(spec, points), ""
         if larger is None:
-            found = exact_mean.compare(spec, points, measured)
-            fault = exact_mean.wrong_limit(spec.model, points, on_curve, [c.name for c in found])
-            yield Check(points, found, shown, on_curve, has_known_mean=True, wrong_limit=fault)
+            compared = exact_mean.compare(spec, points, _at(points, measured))
+            fault = exact_mean.wrong_theory(spec, points, on_curve)
         else:
-            found = list(two_sizes.compare(spec, points, measured, larger))
-            yield Check(points, found, shown, on_curve, has_known_mean=False)
+            compared = two_sizes.compare(spec, points, _at(points, measured), larger)
+        gaps = [gaps_of(spec, name, each, on_curve) for name, each in _at(points, plotted).items()]
+        checks.append(Check(points, compared, gaps, has_known_mean(points), fault))
+    return checks
 
 
-def _take_rows(found: dict[str, Estimate], rows: Array) -> dict[str, Estimate]:
-    return {name: Estimate(mean[rows], stderr[rows]) for name, (mean, stderr) in found.items()}
+def _at(points: Points, of_all_points: dict[str, Estimate]) -> dict[str, Estimate]:
+    """Take these points' rows of each estimate."""
+    rows = points.extras["row"]
+    return {name: Estimate(mean[rows], err[rows]) for name, (mean, err) in of_all_points.items()}
 
 
-def _findings(simulator: Simulator) -> list[Finding]:
-    claims = [claim for make_claims in CLAIM_GROUPS for claim in make_claims(simulator)]
+def _claims(settings: SimulationSpec) -> list[Claim]:
+    claims = [claim for make_claims in CLAIM_GROUPS for claim in make_claims(Simulator(settings))]
     comparisons = sum(len(claim.cases) for claim in claims)
-    limit = statistics.threshold(simulator.settings.runs, comparisons)  # in standard errors
-    return [Finding(claim, float(limit)) for claim in claims]
+    for claim in claims:
+        claim.limit = float(statistics.threshold(settings.runs, comparisons))
+    return claims

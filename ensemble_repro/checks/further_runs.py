@@ -10,6 +10,7 @@ from ensemble_repro import predictions
 from ensemble_repro.checks import reasons
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.learning.brothers import Brothers
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.models import Model, Parameter, Point, Points
@@ -33,9 +34,12 @@ Planned = Measurement | NoRuns
 
 
 def plan_runs(
-    spec: Spec, observables: Observables, names: Sequence[str], points: Points, **sampling: Any
+    spec: Spec, observables: Observables, points: Points, names: Sequence[str] = (), **sampling: Any
 ) -> Planned:
-    """Plan runs with the spec's settings but for those in `sampling`, and with other draws."""
+    """Plan runs with the spec's settings but for those in `sampling`, and with other draws.
+
+    They measure all the overlaps, and also the observables in `names`.
+    """
     of_spec = (spec.simulation or SimulationSpec()).sampling
     independent = replace(of_spec, seed=of_spec.seed + SEED_OFFSET, **sampling)
     try:
@@ -47,7 +51,7 @@ def plan_runs(
         return NoRuns(reasons.REFUSED.format(error))
 
 
-def simulate(planned: Iterable[Planned]) -> None:
+def simulate(planned: Iterable[Planned | None]) -> None:
     """Run the simulations together, so that they share their draws and the cores."""
     measurements = [each for each in planned if isinstance(each, Measurement)]
     list(simulate_all(measurements))  # which works only as its items are taken
@@ -60,7 +64,7 @@ def estimates(measurement: Measurement) -> dict[str, Estimate]:
     return found | {name: moments.estimate(each) for name, each in measured.items()}
 
 
-def resizable(model: Model) -> Model:
+def with_check_parameters(model: Model) -> Model:
     """Add the parameters ROUNDED_AT and PERTURBATION to a model, for the points of `resized`."""
 
     def build(point: Point) -> Ensemble:
@@ -68,16 +72,19 @@ def resizable(model: Model) -> Model:
         brothers = ensemble.brothers
         if ROUNDED_AT in point:
             brothers = brothers.rounded(point[ROUNDED_AT])
-        is_running_average = brothers.window is not None  # the window is its length in time
-        if is_running_average and not brothers.is_optimal:
-            # `ratio` is that of neighbouring brothers' weights. An empty window has one brother.
-            ratio = np.where(brothers.window == 0, 0.0, brothers.ratio)
-            brothers = replace(brothers, weighting=ratio)
         start = replace(ensemble.start, perturbation=point[PERTURBATION])
-        return replace(ensemble, brothers=brothers, start=start)
+        return replace(ensemble, brothers=_alone_if_empty(brothers), start=start)
 
     undocumented = (Parameter(name, "", "", None) for name in (ROUNDED_AT, PERTURBATION))
     return replace(model.with_parameters(*undocumented), build=build)
+
+
+def _alone_if_empty(brothers: Brothers) -> Brothers:
+    """Give a running average over no time at all one brother, as a run has, even at N = ∞."""
+    if brothers.window is None or brothers.is_optimal:  # the window is the time averaged over
+        return brothers
+    # The weighting is each weight over the next, so 0 leaves only the last brother.
+    return replace(brothers, weighting=np.where(brothers.window == 0, 0.0, brothers.ratio))
 
 
 def resized(points: Points, N: Real, rounded_at: Real | None, perturbation: Real = 0.0) -> Points:
@@ -88,8 +95,7 @@ def resized(points: Points, N: Real, rounded_at: Real | None, perturbation: Real
     return points.at_size(N).with_columns(**further)
 
 
-def expected(model: Model, points: Points, names: Sequence[str]) -> dict[str, Array]:
-    """Compute the theory of observables or overlaps, or at a finite N the exact mean overlaps."""
-    overlaps = predictions.expected_overlaps(model, points)
-    found = overlaps._asdict() | {name: each.of(overlaps) for name, each in model.measured.items()}
-    return {name: found[name] for name in names}
+def expected(model: Model, resized_points: Points) -> dict[str, Array]:
+    """Compute every overlap and built-in observable: the theory, or at a finite N the mean's."""
+    overlaps = predictions.expected_overlaps(with_check_parameters(model), resized_points)
+    return overlaps._asdict() | {name: each.of(overlaps) for name, each in model.measured.items()}

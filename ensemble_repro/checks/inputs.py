@@ -17,6 +17,8 @@ from ensemble_repro.spec.spec import Spec
 
 log = logging.getLogger(__name__)
 
+CANNOT_CHANGE = "saved numbers cannot be changed; to run their spec anew, give the JSON file"
+
 
 class CheckInput(NamedTuple):
     """A spec to simulate and judge, a saved result to judge as it stands, or both."""
@@ -40,26 +42,22 @@ def read_inputs(
     """
     listed = list(given) or catalog.of_papers()
     paths = [Path(each) for each in listed if not isinstance(each, Spec)]
-    # A result that is named by its CSV file has its spec in its JSON file.
-    json_of = {path: path.with_suffix(".json") for path in paths if path.suffix.lower() == ".csv"}
-    results_by_json = {json.resolve(): load(csv) for csv, json in json_of.items()}
-    specs = find(json_of.get(path, path) for path in paths)
+    tables = [path for path in paths if path.suffix.lower() == ".csv"]
+    if tables and (changes or data):
+        raise InputError(f"{tables[0]}: {CANNOT_CHANGE}")
+    # A result that is named by its CSV file has its spec in the JSON file beside it.
+    saved = {table.with_suffix(".json").resolve(): load(table) for table in tables}
+    specs = find(path.with_suffix(".json") if path in tables else path for path in paths)
     specs += [each for each in listed if isinstance(each, Spec)]
-    found = []
+    inputs = []
     for spec, changed in zip(specs, change_all(specs, changes, data=data), strict=True):
-        file = spec.origin.file
-        if file is None or file not in results_by_json:  # it was given as a spec, not as a CSV file
-            saved = _saved_beside(spec, is_changed=bool(changed.changes))
-            is_of_papers = _is_of_papers(spec, changed)
-            found.append(CheckInput(Experiment(changed), saved, is_of_papers=is_of_papers))
-        elif changes or data:
-            raise InputError(
-                f"{spec.origin.label}: saved numbers cannot be changed; to run their spec with "
-                "other values, give this JSON file in place of the CSV file"
-            )
+        if spec.origin.file in saved:
+            each = CheckInput(Experiment(changed), saved[spec.origin.file], is_simulated=False)
         else:
-            found.append(CheckInput(Experiment(changed), results_by_json[file], is_simulated=False))
-    return found
+            beside, of_papers = _saved_beside(changed), _is_of_papers(spec, changed)
+            each = CheckInput(Experiment(changed), beside, is_of_papers=of_papers)
+        inputs.append(each)
+    return inputs
 
 
 def _is_of_papers(spec: Spec, changed: Spec) -> bool:
@@ -69,13 +67,13 @@ def _is_of_papers(spec: Spec, changed: Spec) -> bool:
     return is_bundled and all(getattr(spec, part) == getattr(changed, part) for part in parts)
 
 
-def _saved_beside(spec: Spec, is_changed: bool) -> Result | None:
+def _saved_beside(spec: Spec) -> Result | None:
     """Load the numbers that belong to a spec, if that is a result's JSON file and is unchanged."""
     file = spec.origin.file
     if file is None or file.suffix.lower() != ".json":
         return None
     table = file.with_suffix(".csv")
-    if table.exists() and not is_changed:
+    if table.exists() and not spec.changes:
         return load(table)
     log.warning("%s: its spec is checked, but no saved number", spec.origin.label)
     return None

@@ -42,10 +42,11 @@ UNSTABLE = (
     "the finite size has not settled: chance overlaps of order 1/√N grow until they choose the "
     "path, as on a plateau or a saddle; raise N or R_0, or lower t"
 )
-RUN_BY_RUN = (
-    "release 1.1 saved the mean of each run's formula, and the curve is the formula of the means; "
-    "run the spec again"
+FAR_OFF = (
+    "the gap to the curve is {}, too large to judge without an exact mean; raise N, the runs, or "
+    "any value that stands in for inf"
 )
+RUN_BY_RUN = "release 1.1 saved the mean of each run's formula, unlike the curve; run it again"
 
 
 def where(condition: Array | bool, reason: str) -> Array:
@@ -73,8 +74,8 @@ def too_imprecise(mean: Array, stderr: Array) -> Array:
     return where((mean > 0) & (stderr > largest), TOO_FEW)
 
 
-def unusable_mean(observable: Observable | None, estimate: Estimate, runs: Real) -> Array:
-    """Find where the runs have overflowed, or are too few for this observable."""
+def too_poor_for(observable: Observable | None, estimate: Estimate, runs: Real) -> Array:
+    """Find where the runs have overflowed, or are too few for this observable (None: a user's)."""
     found = overflowed_or_too_few(estimate.mean, runs)
     return first_of(found, too_imprecise(*estimate)) if observable and observable.skewed else found
 
@@ -82,14 +83,13 @@ def unusable_mean(observable: Observable | None, estimate: Estimate, runs: Real)
 def near_instability(model: Model, points: Points, falls_short: Array) -> Array:
     """Find which of the points whose mean is too low are near the edge of stability.
 
-    Each step multiplies a linear student's error by a random factor. Near the edge, the product
-    has a power-law tail, which no affordable number of runs need show. For one component, the
-    error's mean diverges at the rate 2/3, its variance at 0.38, and its skewness at 0.25. The more
-    components share the inputs' variance, the closer together these edges lie. So a point is near
-    if its exact mean would diverge at 1 + 2s times its highest rate, with s the largest share.
+    "Near" means that the error's exact mean would diverge at 1 + 2s times the highest rate, where s
+    is the largest component's share of the inputs' variance. Nearer than that, rare runs make the
+    mean. The factor is a rule of thumb. With one component (s = 1) it is 3, since the mean diverges
+    at η = 2/3 and the skewness already at 0.25. With many components, the two rates coincide.
     """
 
-    def at_higher_rate(point: Point) -> Ensemble:
+    def steady_at_higher_rate(point: Point) -> Ensemble:
         ensemble = model.build(point)
         first = batches.take(ensemble, 0)  # the points of a group share their N and spectrum
         largest_variance = first.spectra.variances(int(first.N)).max() if first.spectra else 1.0
@@ -97,9 +97,9 @@ def near_instability(model: Model, points: Points, falls_short: Array) -> Array:
         eta = (1 + 2 * s) * ensemble.eta * ensemble.schedule.largest
         return replace(ensemble, eta=eta, schedule=CONSTANT, brothers=Brothers(start=math.inf))
 
+    faster_model = replace(model, build=steady_at_higher_rate)
     is_near = np.zeros(points.size, dtype=bool)
     for rows, group in predictions.tuned(model, points).groupby(["N", "spectrum", falls_short]):
-        if falls_short[rows[0]] and group.is_finite_size.all():
-            steady = predictions.expected_overlaps(replace(model, build=at_higher_rate), group)
-            is_near[rows] = np.isinf(steady.error)
+        if falls_short[rows].all() and group.is_finite_size.all():
+            is_near[rows] = np.isinf(predictions.expected_overlaps(faster_model, group).error)
     return where(is_near, NEAR_EDGE)

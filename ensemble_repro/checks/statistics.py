@@ -30,7 +30,7 @@ def threshold(runs: Real, comparisons: int) -> Array:
     chance = FALSE_ALARMS / max(comparisons, 1)
     runs = np.nan_to_num(runs, nan=FEWEST_RUNS)  # a file need not say how many
     degrees_of_freedom = np.maximum(runs - 1, 1)
-    return np.asarray(-stdtrit(degrees_of_freedom, chance / 2))  # the quantile of the lower tail
+    return -stdtrit(degrees_of_freedom, chance / 2)  # the quantile of the lower tail
 
 
 def overlap_tolerance(name: str) -> float:
@@ -42,16 +42,23 @@ def overlap_tolerance(name: str) -> float:
 def residual(mean: Real, stderr: Real, expected: Real, tolerance: Real) -> Array:
     """Compute a mean's distance from its expectation, in standard errors.
 
-    Errors that shrink by random factors are skewed: a sample that misses the large values has a
-    low mean and a lower standard error, about as mean^1.5 if it is log-normal. That is undone here.
+    The tolerances widen the error bar, so that equal runs do not miss by rounding alone.
     """
-    is_clear_of_zero = np.abs(mean) > 4 * stderr  # else the ratio below is mere noise
-    too_low_by = np.where(is_clear_of_zero, np.clip(np.divide(expected, mean), 1, 2), 1)  # a factor
-    scale = stderr * too_low_by**1.5 + RELATIVE_TOLERANCE * np.abs(expected) + tolerance
-    return np.asarray((mean - expected) / scale)
+    error_bar = stderr * _skew_factor(mean, stderr, expected)
+    return (mean - expected) / (error_bar + RELATIVE_TOLERANCE * np.abs(expected) + tolerance)
 
 
-@np.errstate(all="ignore")
+def _skew_factor(mean: Real, stderr: Real, expected: Real) -> Array:
+    """Give the factor by which the standard error of a mean that came out low is too small.
+
+    Runs that miss the rare large values have both a low mean and a low standard error. For
+    log-normal runs, a mean that is too low by a factor f has an error that is too low by f^1.5.
+    """
+    f = np.clip(np.divide(expected, mean), 1, 2)  # without a cap, even the lowest mean would pass
+    is_clear_of_zero = np.abs(mean) > 4 * stderr  # else f is mere noise
+    return np.where(is_clear_of_zero, f**1.5, 1)
+
+
 def are_runs_equal(mean: Real, stderr: Real, tolerance: Real) -> Array:
     """Tell where the runs differ by no more than rounding error."""
-    return np.asarray(stderr <= EQUAL_SHARE * (RELATIVE_TOLERANCE * np.abs(mean) + tolerance))
+    return stderr <= EQUAL_SHARE * (RELATIVE_TOLERANCE * np.abs(mean) + tolerance)

@@ -4,14 +4,13 @@ A simulation is off the theory by b/N. A second one at a larger N, with other dr
 """
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
 from ensemble_repro import predictions
 from ensemble_repro.checks import further_runs, reasons, statistics
-from ensemble_repro.checks.comparison import Comparison
-from ensemble_repro.checks.further_runs import NoRuns, Planned, resizable, resized
+from ensemble_repro.checks.further_runs import NoRuns, Planned, resized, with_check_parameters
+from ensemble_repro.checks.verdict import Comparison
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.readouts import disagreement
@@ -41,86 +40,82 @@ def plan_larger(spec: Spec, points: Points) -> Planned:
         return NoRuns(reasons.TOO_FEW)
     sizes = points["N"] * at_each_point(spec.model, points, _size_ratio)
     larger = resized(predictions.tuned(spec.model, points), sizes, rounded_at=points["N"])
-    return further_runs.plan_runs(spec, Observables(resizable(spec.model)), names=(), points=larger)
+    return further_runs.plan_runs(spec, Observables(with_check_parameters(spec.model)), larger)
 
 
 def compare(
-    spec: Spec, points: Points, at_N: dict[str, Estimate], planned: Planned
-) -> Iterator[Comparison]:
+    spec: Spec, points: Points, at_N: dict[str, Estimate], larger: Planned
+) -> list[Comparison]:
     """Compare the runs at N with the theory plus the bias b/N that the larger runs measure."""
-    model, runs = spec.model, points.extras["runs"]
     names: list[str] = []
     for name, observable in spec.all_observables.measured_for(*spec.observables).items():
         # Only a smooth observable has a bias b/N. For any other, test the overlaps in it.
         names += [name] if observable.smooth else observable.checked_overlaps
     names = list(dict.fromkeys(names))  # without repeats
-    if isinstance(planned, NoRuns):
-        for name in names:
-            yield Comparison(name, *at_N[name], math.nan, "", why_untestable=planned.reason)
-        return
-    at_larger, ratio = further_runs.estimates(planned), at_each_point(model, points, _size_ratio)
+    if isinstance(larger, NoRuns):
+        return [Comparison(n, *at_N[n], math.nan, "", why_unjudged=larger.reason) for n in names]
+    at_larger_N = further_runs.estimates(larger)
+    return [_compare_one(spec.model, points, n, at_N[n], at_larger_N[n]) for n in names]
+
+
+def _compare_one(
+    model: Model, points: Points, name: str, small: Estimate, large: Estimate
+) -> Comparison:
+    """Compare one quantity. `small` is its estimate at N, and `large` that at ratio·N."""
+    runs, ratio = points.extras["runs"], at_each_point(model, points, _size_ratio)
+    theory = _theory(model, points, name)
+    bias = ratio * (large.mean - theory)  # b/N = ratio · b/(ratio·N)
+    higher_orders = HIGHER_ORDERS * (small.mean - large.mean)
+    bias_error = np.hypot(ratio * large.stderr, higher_orders)
+    negligible = np.hypot(small.stderr, bias_error) / 2 + SMALLEST_EFFECT  # half an error bar
+    why_unjudged = reasons.first_of(
+        reasons.where(_instability(model, points, name, ratio) > negligible, reasons.UNSTABLE),
+        reasons.where(_is_bias_large(small, large, theory, runs), reasons.LARGE_BIAS),
+        reasons.too_poor_for(model.measured.get(name), small, runs),
+    )
+    is_vanishing = abs(large.mean - theory) < VANISHING_SHARE * abs(small.mean - theory)
     has_few_mistakes = at_each_point(model, points, _mistakes) < FEWEST_MISTAKES
-    theories, instabilities = _theory_and_instability(model, points, names, ratio)
-    for name, theory, instability in zip(names, theories, instabilities, strict=True):
-        small, large = at_N[name], at_larger[name]
-        bias = ratio * (large.mean - theory)  # b/N = ratio · b/(ratio·N)
-        bias_error = np.hypot(ratio * large.stderr, HIGHER_ORDERS * (small.mean - large.mean))
-        is_unstable = instability > np.hypot(small.stderr, bias_error) / 2 + SMALLEST_EFFECT
-        is_vanishing = abs(large.mean - theory) < VANISHING_SHARE * abs(small.mean - theory)
-        yield Comparison(
-            name,
-            *small,
-            expected=theory + bias,
-            expected_from="the theory with the bias that a larger N shows",
-            expected_stderr=bias_error,
-            why_untestable=reasons.first_of(
-                reasons.where(is_unstable, reasons.UNSTABLE),
-                reasons.where(_is_bias_large(small, large, theory, runs), reasons.LARGE_BIAS),
-                reasons.unusable_mean(model.measured.get(name), small, runs),
-            ),
-            excuse=reasons.first_of(
-                reasons.where(has_few_mistakes, reasons.FEW_MISTAKES),
-                reasons.where(is_vanishing, reasons.SLOW_BIAS),
-            ),
-        )
+    excuse = reasons.first_of(
+        reasons.where(has_few_mistakes, reasons.FEW_MISTAKES),
+        reasons.where(is_vanishing, reasons.SLOW_BIAS),
+    )
+    source = "the theory with the bias that a larger N shows"
+    return Comparison(name, *small, theory + bias, source, bias_error, why_unjudged, excuse)
 
 
 def _is_bias_large(small: Estimate, large: Estimate, theory: Array, runs: int) -> Array:
     """Tell where the two sizes differ by more than a run's scatter, or a fifth of the value."""
-    scatter = small.stderr * np.sqrt(runs)
+    standard_deviation = small.stderr * np.sqrt(runs)
     value = np.minimum(abs(small.mean), abs(theory))
-    allowed_bias = np.minimum(scatter, statistics.LARGEST_GAP * value)
+    allowed_bias = np.minimum(standard_deviation, statistics.LARGEST_GAP * value)
     by_chance = 4 * np.hypot(small.stderr, large.stderr)  # four standard errors of the difference
     rounding = statistics.RELATIVE_TOLERANCE * abs(small.mean) + statistics.ABSOLUTE_TOLERANCE
-    return np.asarray(abs(small.mean - large.mean) > allowed_bias + by_chance + rounding)
+    return abs(small.mean - large.mean) > allowed_bias + by_chance + rounding
 
 
-def _theory_and_instability(
-    model: Model, points: Points, names: list[str], ratio: Array
-) -> tuple[Array, Array]:
-    """Compute the theory, and how far it breaks the law b/N on a plateau, both as [name, point].
+def _theory(model: Model, points: Points, name: str, start_moved_by: Real = 0.0) -> Array:
+    """Compute a quantity at N = ∞, at the times that the runs' whole steps reach."""
+    infinite = resized(predictions.tuned(model, points), math.inf, points["N"], start_moved_by)
+    return further_runs.expected(model, infinite)[name]
 
-    Chance moves a run's start by ±offset ∝ 1/√N. On a stable path that shifts the mean by
-    offset² ∝ 1/N, so the shift at N is `ratio` times that at ratio·N. Instability is the misfit.
+
+def _instability(model: Model, points: Points, name: str, ratio: Array) -> Real:
+    """Compute how far a chance start makes the mean break the law b/N, as it does on a plateau.
+
+    Chance moves a run's start by ±δ, with δ ∝ 1/√N. On a stable path the two signs cancel to first
+    order, which leaves a bias ∝ δ² ∝ 1/N. The bias at N is then `ratio` times that at ratio·N.
     """
-    tuned, chance = predictions.tuned(model, points), at_each_point(model, points, _chance_overlap)
 
-    def theory_with_start_moved(offset: Real) -> Array:
-        infinite = resized(tuned, N=math.inf, rounded_at=points["N"], perturbation=offset)
-        return np.array(list(further_runs.expected(resizable(model), infinite, names).values()))
+    def bias(delta: Array) -> Array:
+        up, down = _theory(model, points, name, delta), _theory(model, points, name, -delta)
+        return (up + down) / 2 - _theory(model, points, name)
 
-    def mean_shift(offset: Array) -> Array:
-        up, down = theory_with_start_moved(offset), theory_with_start_moved(-offset)
-        return np.asarray((up + down) / 2 - theory)
-
-    theory = theory_with_start_moved(0.0)
-    instability = np.zeros_like(theory)
-    if chance.any():
-        for deviations in PERTURBATIONS:
-            shift_at_N = mean_shift(deviations * chance)
-            shift_at_larger_N = mean_shift(deviations * chance / np.sqrt(ratio))
-            instability = np.maximum(instability, abs(ratio * shift_at_larger_N - shift_at_N))
-    return theory, instability
+    chance_overlap = at_each_point(model, points, _chance_overlap)
+    if not chance_overlap.any():
+        return 0.0
+    deltas = [deviations * chance_overlap for deviations in PERTURBATIONS]
+    misfits = [abs(bias(delta) - ratio * bias(delta / np.sqrt(ratio))) for delta in deltas]
+    return np.max(misfits, axis=0)
 
 
 def _size_ratio(ensemble: Ensemble) -> int:
@@ -133,10 +128,12 @@ def _chance_overlap(ensemble: Ensemble) -> Real:
     """Estimate the overlaps ∝ 1/√N that chance gives a run, or 0 where they cannot grow."""
     if not ensemble.is_network and not isinstance(ensemble.rule, FormulaRule):
         return 0.0  # one unit under a built-in rule has no plateau
-    # A random vector of squared length s overlaps a fixed direction by about √(s/N).
-    from_start = ensemble.start.scatter(ensemble.units).max(axis=0)  # the largest s of any unit
-    from_learning = np.minimum(ensemble.brothers.end, 1)  # random steps add about t, at first
-    return np.asarray(np.sqrt(np.maximum(from_start, from_learning) / ensemble.N))
+    # A student has a random part: at the start, and from its steps. These add about t to the part's
+    # squared length, which stops growing near that of a teacher, 1.
+    from_start = ensemble.start.scatter(ensemble.units).max(axis=0)  # the largest of any unit
+    from_steps = np.minimum(ensemble.brothers.end, 1)  # `end` is the last brother's time
+    random_length2 = np.maximum(from_start, from_steps)
+    return np.sqrt(random_length2 / ensemble.N)  # its typical overlap with any fixed direction
 
 
 def _mistakes(ensemble: Ensemble) -> Real:

@@ -1,25 +1,28 @@
-"""Whether the points of one spec and one source agree with the theory."""
+"""Whether the points of one spec and one source agree with the theory.
+
+A table of points is compared as a whole, in arrays, which gives a `Check`. A `Verdict` takes its
+checks apart into a plain list of points.
+"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ensemble_repro.checks import statistics
-from ensemble_repro.checks.comparison import Check, Comparison
-from ensemble_repro.checks.plotted_curve import Gap, gaps_of
+from ensemble_repro.checks import reasons, statistics
+from ensemble_repro.checks.plotted_curve import Gap
 from ensemble_repro.kinds.columns import as_cell
-from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.learning.batches import per_point
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.models import Point
-from ensemble_repro.models.points import split_like
+from ensemble_repro.models import Point, Points
 from ensemble_repro.predictions import at_each_point
 from ensemble_repro.spec.spec import Spec
 
-AGREES, MISMATCH, UNDECIDED = "agrees", "MISMATCH", "cannot judge"
+AGREES, MISMATCH, CANNOT_JUDGE = "agrees", "MISMATCH", "cannot judge"
 INNOCENT_CAUSES = (
     "A right simulator misses too if it keeps one teacher or one start for all its runs, if "
     "stderr is not the standard error over independent runs, or if its time, rate, noise or "
@@ -27,50 +30,149 @@ INNOCENT_CAUSES = (
 )
 
 
+class Residual(NamedTuple):
+    """One quantity's mean at one point, and its expectation."""
+
+    name: str
+    expected_from: str
+    mean: float
+    stderr: float
+    expected: float
+    expected_stderr: float
+    size: float  # mean − expected, in standard errors
+
+    def document(self) -> dict[str, Any]:
+        numbers = {n: getattr(self, n) for n in ("mean", "stderr", "expected", "expected_stderr")}
+        is_exact = self.expected_stderr == 0 and not math.isnan(self.expected)
+        return numbers | {"residual": self.size, "exact_mean": self.expected if is_exact else None}
+
+
+@dataclass
+class Comparison:
+    """One quantity's mean at each point of a table, and its expectation."""
+
+    name: str
+    mean: Array
+    stderr: Array
+    expected: Real
+    expected_from: str  # what `expected` is, in words
+    expected_stderr: Real = 0.0
+    why_unjudged: Array | str = ""  # why a point cannot be judged, whatever its residual
+    excuse: Array | str = ""  # why it cannot be judged if its residual is past the limit
+    tolerance: Real = statistics.ABSOLUTE_TOLERANCE
+    rounding: Real = 0.0  # what a mean may have lost, if it was written to a file
+
+    @property
+    def sizes(self) -> Array:
+        """The residual at each point, in standard errors."""
+        error = np.hypot(self.stderr, self.expected_stderr)
+        return statistics.residual(self.mean, error, self.expected, self.tolerance + self.rounding)
+
+    @property
+    def are_runs_equal(self) -> Array:
+        return statistics.are_runs_equal(self.mean, self.stderr, self.tolerance)
+
+    def misses(self, limit: Real) -> Array:
+        return abs(self.sizes) > limit
+
+    def first_reason(self, limit: Real) -> Array:
+        """Give each point's reason for having no verdict, or "" if it can have one."""
+        return reasons.first_of(
+            self.why_unjudged,
+            reasons.where(~np.isfinite(self.sizes), reasons.DIVERGED),
+            reasons.where(self.misses(limit) & self.are_runs_equal, reasons.ALL_EQUAL),
+            np.where(self.misses(limit), self.excuse, ""),
+        )
+
+    def by_point(self) -> list[Residual]:
+        columns = self.mean, self.stderr, self.expected, self.expected_stderr, self.sizes
+        rows = np.column_stack(np.broadcast_arrays(*columns)).tolist()
+        return [Residual(self.name, self.expected_from, *row) for row in rows]
+
+
+class CheckedPoint(NamedTuple):
+    parameters: Point
+    runs: float  # NaN if a file does not say
+    limit: float  # the largest residual that passes
+    residuals: Sequence[Residual]
+    gaps: Sequence[Gap]
+    why_unjudged: str
+    has_known_mean: bool  # if so, no gap to the plotted curve is too large
+
+    @property
+    def worst(self) -> Residual:
+        return max(self.residuals, key=lambda residual: abs(residual.size))
+
+    @property
+    def widened_limit(self) -> float:
+        """The limit in the mean's own standard errors, which an uncertain expectation widens."""
+        limits = []
+        for each in self.residuals:
+            if not statistics.are_runs_equal(each.mean, each.stderr, tolerance=0.0):
+                error = math.hypot(each.stderr, each.expected_stderr)
+                limits.append(self.limit * error / each.stderr)
+        return max(limits, default=math.nan)
+
+    def document(self) -> dict[str, Any]:
+        return {
+            "parameters": self.parameters,
+            "runs": None if math.isnan(self.runs) else int(self.runs),
+            "judged": not self.why_unjudged,
+            "overlaps": {each.name: each.document() for each in self.residuals},
+            "gap_to_curve": {gap.observable: gap.size for gap in self.gaps},
+            "limit": self.limit,
+        }
+
+
+class Check(NamedTuple):
+    """What is found for one table of points."""
+
+    points: Points
+    comparisons: list[Comparison]
+    gaps: list[list[Gap]]  # as [observable][point]
+    has_known_mean: bool  # whether the theory gives the points' means at their own N
+    wrong_theory: str = ""  # where the exact mean does not tend to the theory, if anywhere
+
+    def by_point(self, all_comparisons: int) -> Iterator[CheckedPoint]:
+        runs = per_point(self.points.extras["runs"], self.points.size)
+        limits = statistics.threshold(runs, all_comparisons)
+        # What keeps one of a point's quantities from being judged holds for the whole point.
+        why = reasons.first_of(*(each.first_reason(limits) for each in self.comparisons))
+        by_quantity = [each.by_point() for each in self.comparisons]
+        is_known = self.has_known_mean
+        for n, point in enumerate(self.points.rows()):
+            residuals, gaps = [each[n] for each in by_quantity], [each[n] for each in self.gaps]
+            yield CheckedPoint(point, runs[n], float(limits[n]), residuals, gaps, why[n], is_known)
+
+
 def _takes_a_step(ensemble: Ensemble) -> Array:
     return (ensemble.brothers.end > 0) & ~ensemble.takes_no_step
 
 
-def _joined(parts: list[Array]) -> Array:
-    return np.concatenate(parts) if parts else np.zeros(0)
-
-
 @dataclass
 class Verdict:
-    """Checks joined into one table, with a row for each quantity that is compared at each point."""
-
     spec: Spec
     source: str  # "simulation", "saved table" or "data"
     checks: Sequence[Check]
     wrong_theory: str = ""  # a mismatch in the curves, or in a saved table's rows of theory
     all_comparisons: int = 0  # how many comparisons the whole command makes, if more than these
 
-    def __post_init__(self) -> None:
-        tables = [check.points for check in self.checks]
-        self.points = [point for points in tables for point in points.rows()]
-        self.runs = _joined([np.full(each.size, each.extras["runs"], float) for each in tables])
-        # Points are numbered through all tables, and `ids` are the numbers of one table's points.
-        ids_by_table = split_like(np.arange(len(self.points)), tables)
-        self._numbered = list(zip(self.checks, ids_by_table, strict=True))
-        blocks = [(each, ids) for check, ids in self._numbered for each in check.comparisons]
-        self.point_of = _joined([ids for _, ids in blocks]).astype(int)  # each row's point
-        self._columns: dict[str, Any] = {}
-        for field in Comparison._fields:  # a value that a comparison's points share is repeated
-            parts = [np.broadcast_to(getattr(each, field), len(ids)) for each, ids in blocks]
-            self._columns[field] = _joined(parts)
-        self.rows = Comparison(**self._columns)
-        self.names, self.residuals = self._columns["name"], self.rows.residuals
-        comparisons = self.all_comparisons or len(self.names)
-        self.limits = statistics.threshold(self.runs[self.point_of], comparisons)
-        # What keeps one of a point's quantities from being judged holds for the whole point.
-        self.why_unjudged = np.full(len(self.points), "", dtype=object)
-        for number, reason in zip(self.point_of, self.rows.why_unjudged(self.limits), strict=True):
-            self.why_unjudged[number] = self.why_unjudged[number] or reason
-        self.judged = (self.why_unjudged == "")[self.point_of]  # for each row
-
     @property
     def name(self) -> str:
         return self.spec.name if self.source == "simulation" else f"{self.spec.name}, {self.source}"
+
+    @property
+    def comparisons(self) -> int:
+        return sum(check.points.size * len(check.comparisons) for check in self.checks)
+
+    @cached_property
+    def points(self) -> list[CheckedPoint]:
+        count = self.all_comparisons or self.comparisons
+        return [point for check in self.checks for point in check.by_point(count)]
+
+    @cached_property
+    def judged(self) -> list[CheckedPoint]:
+        return [point for point in self.points if not point.why_unjudged]
 
     @cached_property
     def tested_curves(self) -> set[int]:
@@ -78,127 +180,93 @@ class Verdict:
         model, tables = self.spec.model, [check.points for check in self.checks]
         return {each.curve for each in tables if at_each_point(model, each, _takes_a_step).any()}
 
-    @cached_property
-    def gaps(self) -> list[Gap]:
-        return [gap for check, ids in self._numbered for gap in gaps_of(self.spec, check, ids)]
-
     @property
     def largest_gap(self) -> Gap | None:
-        gaps = [gap for gap in self.gaps if math.isfinite(gap.size)]
-        return max(gaps, key=lambda gap: abs(np.nan_to_num(gap.share)), default=None)
+        gaps = [gap for point in self.points for gap in point.gaps if math.isfinite(gap.size)]
+        return max(gaps, key=lambda g: 0 if math.isnan(g.share) else abs(g.share), default=None)
 
     @cached_property
-    @np.errstate(all="ignore")
     def sensitivities(self) -> dict[str, float]:
         """For each observable, the relative error that would fail half of the judged points."""
-        rows = self.rows
-        # The limit in a mean's own standard errors, which an uncertain expectation widens.
-        row_limits = self.limits * np.hypot(rows.stderr, rows.expected_stderr) / rows.stderr
-        usable = self.judged & ~statistics.are_runs_equal(rows.mean, rows.stderr, tolerance=0.0)
-        point_limits = np.full(len(self.points), np.nan)  # the largest of each point's usable rows
-        np.fmax.at(point_limits, self.point_of[usable], row_limits[usable])
-        errors: dict[str, list[float]] = {}
-        for gap in self.gaps:
-            just_caught = point_limits[gap.point] * gap.precision  # precision is stderr/mean
-            if math.isfinite(just_caught):
-                errors.setdefault(gap.observable, []).append(just_caught)
+        errors: dict[str, list[float]] = {}  # the least that would fail each point
+        for point in self.judged:
+            for gap in point.gaps:
+                just_caught = point.widened_limit * gap.relative_stderr
+                if math.isfinite(just_caught):
+                    errors.setdefault(gap.observable, []).append(just_caught)
         return {name: float(np.median(each)) for name, each in errors.items()}
 
     @property
     def sensitivity(self) -> str:
         """The relative error that could be caught in the observable that is tested least well."""
-        name = max(self.sensitivities, key=self.sensitivities.__getitem__, default=None)
+        name = max(self.sensitivities, key=lambda name: self.sensitivities[name], default=None)
         return f"{100 * self.sensitivities[name]:.3g}% in {name}" if name else ""
 
     @cached_property
-    def _worst_row(self) -> int:
-        """The row whose residual comes closest to its limit, or is farthest past it."""
-        return int(np.where(self.judged, abs(self.residuals) / self.limits, -1).argmax())
+    def _worst_point(self) -> CheckedPoint | None:
+        """The point whose residual comes closest to its limit, or is farthest past it."""
+        return max(self.judged, key=lambda point: abs(point.worst.size) / point.limit, default=None)
 
     @property
     def worst(self) -> str:
-        if not self.judged.any():
-            return ""
-        return f"{self.residuals[self._worst_row]:+.1f} (limit {self.limits[self._worst_row]:.1f})"
+        point = self._worst_point
+        return f"{point.worst.size:+.1f} (limit {point.limit:.1f})" if point else ""
 
-    def place(self, point: Point) -> str:
-        return ", ".join(
-            f"{name}={as_cell(point[name])}" for name in self.spec.swept if name in point
-        )
+    def place(self, parameters: Point) -> str:
+        names = [name for name in self.spec.swept if name in parameters]
+        return ", ".join(f"{name}={as_cell(parameters[name])}" for name in names)
 
     @property
     def outcome(self) -> str:
-        if self._why_mismatch:
+        if self._why_mismatch():
             return MISMATCH
-        return UNDECIDED if self._why_undecided else AGREES
-
-    @property
-    def reason(self) -> str:
-        """Why the outcome is not agreement, or else an empty text."""
-        return self._why_mismatch or self._why_undecided
+        return CANNOT_JUDGE if self.reason else AGREES
 
     @cached_property
+    def reason(self) -> str:
+        """Why the outcome is not agreement, or else an empty text."""
+        return self._why_mismatch() or self._why_unjudged()
+
     def _why_mismatch(self) -> str:
         """Describe a fault of the theory or the point that misses worst, or else give ""."""
         if self.wrong_theory:
             return self.wrong_theory
-        misses = self.judged & (abs(self.residuals) > self.limits)
-        if not misses.any():  # but an exact mean may still tend to the wrong limit as N → ∞
-            return next((check.wrong_limit for check in self.checks if check.wrong_limit), "")
-        row = Comparison(*(column[self._worst_row] for column in self._columns.values()))
-        kind = "" if row.name in self.spec.all_observables.names else "the overlap "
-        error = f" ± {row.expected_stderr:.2g}" if row.expected_stderr else ""
+        point = self._worst_point
+        if point is None or abs(point.worst.size) <= point.limit:  # no point misses
+            return next((check.wrong_theory for check in self.checks if check.wrong_theory), "")
+        miss = point.worst
+        kind = "" if miss.name in self.spec.all_observables.names else "the overlap "
+        error = f" ± {miss.expected_stderr:.2g}" if miss.expected_stderr else ""
         causes = f". {INNOCENT_CAUSES}" if self.source == "data" else ""
         return (
-            f"at {self.place(self.points[self.point_of[self._worst_row]])}, {kind}{row.name} is "
-            f"{row.mean:.6g} ± {row.stderr:.2g}, and {row.expected_from} is "
-            f"{row.expected:.6g}{error}{causes}"
+            f"at {self.place(point.parameters)}, {kind}{miss.name} is {miss.mean:.6g} ± "
+            f"{miss.stderr:.2g}, and {miss.expected_from} is {miss.expected:.6g}{error}{causes}"
         )
 
-    @cached_property
-    def _why_undecided(self) -> str:
+    def _why_unjudged(self) -> str:
         """Say what keeps the points from testing the theory, or else give ""."""
-        unjudged = np.flatnonzero(self.why_unjudged != "")
-        if len(unjudged):
-            place, why = self.place(self.points[unjudged[0]]), self.why_unjudged[unjudged[0]]
+        unjudged = [point for point in self.points if point.why_unjudged]
+        if unjudged:
+            place, why = self.place(unjudged[0].parameters), unjudged[0].why_unjudged
             return f"{len(unjudged)} of {len(self.points)} points, the first at {place}: {why}"
         if not self.points and self.source == "simulation":
             return "the spec has no simulated points; add a simulation, or give --runs"
         if self.points and not self.tested_curves:
             return "no point takes a step, so no learning is tested; raise the time, or lower batch"
         # Without an exact mean, a point may pass only since a large gap is allowed for its size.
-        inexact = {n for check, ids in self._numbered if not check.has_known_mean for n in ids}
-        for gap in self.gaps:
-            if gap.point in inexact and abs(gap.share) > statistics.LARGEST_GAP:
-                return (
-                    f"at {self.place(self.points[gap.point])}, the gap to the curve is {gap}, "
-                    "too large to judge without an exact mean; raise N, the runs, or any value "
-                    "that stands in for inf"
-                )
+        for point in self.points:
+            for gap in point.gaps:
+                if not point.has_known_mean and abs(gap.share) > statistics.LARGEST_GAP:
+                    return f"at {self.place(point.parameters)}, {reasons.FAR_OFF.format(gap)}"
         return ""
 
     def document(self) -> dict[str, Any]:
         """Gather what `--json` prints."""
-        points: list[dict[str, Any]] = []
-        for point, runs, reason in zip(self.points, self.runs, self.why_unjudged, strict=True):
-            known_runs = None if math.isnan(runs) else int(runs)
-            entry = {"parameters": point, "runs": known_runs, "judged": reason == ""}
-            points.append(entry | {"overlaps": {}, "gap_to_curve": {}})  # to be filled in below
-        for gap in self.gaps:
-            points[gap.point]["gap_to_curve"][gap.observable] = gap.size
-        for row, number in enumerate(self.point_of):
-            fields = "mean", "stderr", "expected", "expected_stderr"
-            found = {field: self._columns[field][row] for field in fields}
-            found["residual"] = self.residuals[row]
-            is_exact = found["expected_stderr"] == 0 and not math.isnan(found["expected"])
-            found["exact_mean"] = found["expected"] if is_exact else None
-            points[number]["limit"] = self.limits[row]
-            points[number]["overlaps"][str(self.names[row])] = found
         return {
             "name": self.spec.name,
             "source": self.source,
             "verdict": self.outcome.lower(),
             "reason": self.reason,
             "sensitivity": self.sensitivities,
-            "points": points,
+            "points": [point.document() for point in self.points],
         }

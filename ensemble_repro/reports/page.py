@@ -1,8 +1,8 @@
 """The report's HTML page. Its template escapes all text."""
 
 import base64
-import math
 from collections.abc import Sequence
+from heapq import nlargest
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from ensemble_repro.checks import statistics
 from ensemble_repro.checks.audit import Audit, audit
-from ensemble_repro.checks.claims.findings import WRONG
+from ensemble_repro.checks.claims.cases import WRONG
 from ensemble_repro.checks.inputs import CheckInput
 from ensemble_repro.checks.verdict import AGREES, Verdict
 from ensemble_repro.kinds.columns import as_cell
@@ -68,11 +68,10 @@ def write_report(
     page = environment.get_template("page.html").render(
         audit=found,
         figures=[_figure(found, *each) for each in zip(specs, results, pictures, strict=True)],
-        claims=[each for each in found.findings if each.kind != WRONG],
-        errata=[each for each in found.findings if each.kind == WRONG],
+        claims=[each for each in found.claims if each.kind != WRONG],
+        errata=[each for each in found.claims if each.kind == WRONG],
         versions=library_versions(),
         false_alarms=statistics.FALSE_ALARMS,
-        isnan=math.isnan,
         AGREES=AGREES,
         chart_of=_chart,
     )
@@ -105,21 +104,20 @@ def _sweep_text(sweep: Sweep) -> str:
 
 def _chart(verdict: Verdict) -> dict[str, Any]:
     """Lay out the chart of residuals, in standard errors: its dots, and its level lines."""
-    rows = np.flatnonzero(verdict.judged)
-    limit = float(verdict.limits[rows].max())
+    limit = max(point.limit for point in verdict.judged)
     per_error = CHART_REACH / (1.15 * limit)  # the height of one standard error
+    judged = [(n, point) for n, point in enumerate(verdict.points) if not point.why_unjudged]
+    residuals = [(each, n, point) for n, point in judged for each in point.residuals]
     dots = []
-    largest_first = rows[np.argsort(-abs(verdict.residuals[rows]), kind="stable")]
-    for row in largest_first[:MOST_DOTS]:
-        residual, point = verdict.residuals[row], verdict.point_of[row]
-        place = verdict.place(verdict.points[point])
-        height = np.clip(per_error * residual, -CHART_REACH, CHART_REACH)
+    for residual, n, point in nlargest(MOST_DOTS, residuals, key=lambda each: abs(each[0].size)):
+        place = verdict.place(point.parameters)
+        height = np.clip(per_error * residual.size, -CHART_REACH, CHART_REACH)
         dots.append(
             {
-                "x": round(CHART_LEFT + CHART_WIDTH * (point + 0.5) / len(verdict.points), 1),
+                "x": round(CHART_LEFT + CHART_WIDTH * (n + 0.5) / len(verdict.points), 1),
                 "y": round(CHART_MIDDLE - height, 1),
-                "past": abs(residual) > verdict.limits[row],
-                "text": f"{verdict.names[row]} at {place}: {residual:+.2f}",
+                "past": abs(residual.size) > point.limit,
+                "text": f"{residual.name} at {place}: {residual.size:+.2f}",
             }
         )
     levels = {"limit": (limit, -limit), "guide": (2, -2), "zero": (0,)}

@@ -4,13 +4,19 @@ import re
 from math import inf
 
 import pytest
-from ensemble_repro.cli.checks import print_finding
+from ensemble_repro.cli.verdicts import print_claim
 from scipy import stats
 
 from ensemble_repro import simulate
 from ensemble_repro.checks import audit
-from ensemble_repro.checks.claims.findings import Case, Claim, Corrected, ExpectedToFail, Finding
-from ensemble_repro.checks.claims.quantities import Quantity, Simulator
+from ensemble_repro.checks.claims.cases import (
+    Case,
+    Claim,
+    Corrected,
+    ExpectedToFail,
+    Quantity,
+    Simulator,
+)
 from ensemble_repro.spec.spec import SimulationSpec
 
 SIMULATOR = Simulator(SimulationSpec())
@@ -24,15 +30,14 @@ def test_a_verdict_follows_from_the_numbers_and_not_from_the_label():
         Claim("", "", true, ExpectedToFail(**vars(false))),
         Claim("", "", false, Corrected(**vars(false)), correction="is no better"),
     ]
-    findings = [Finding(claim, limit=4) for claim in claims]
     kinds = ["holds", "wrong as printed", "holds only if", "wrong as printed"]
-    assert [finding.kind for finding in findings] == kinds
-    assert all(finding.problems for finding in findings)
+    assert [claim.kind for claim in claims] == kinds
+    assert all(claim.problems for claim in claims)
 
 
 def test_a_claims_error_is_the_standard_error_of_its_runs():
     given = {"eta": 1, "sigma_B2": 0.3}
-    early, late = SIMULATOR.at_times("time-domain", "eps_g", t=[1.9, 2], **given)
+    early, late = SIMULATOR.at_times("time-domain", "eps_g", [1.9, 2], **given)
     runs = simulate("time-domain", t=[1.9, 2], N=1000, **given).values["eps_g"]
     found, changes = late - early, runs[1] - runs[0]
     assert (found.simulation, found.stderr) == pytest.approx((changes.mean(), stats.sem(changes)))
@@ -42,7 +47,7 @@ def test_a_claim_shows_the_value_that_its_simulation_is_tested_against(capsys):
     case = Case(
         "", SIMULATOR.measure("time-domain", "l", t=inf, simulated_at={"t": 1}, eta=0.5), "=", 1
     )
-    print_finding(Finding(Claim("", "", case), limit=4))
+    print_claim(Claim("", "", case))
     assert re.search(
         r"simulation +0\.85\d* ± .*expected 0\.85\d* at N = 1000, t = 1", capsys.readouterr().out
     )
@@ -51,5 +56,5 @@ def test_a_claim_shows_the_value_that_its_simulation_is_tested_against(capsys):
 def test_a_claims_limit_grows_with_the_number_of_cases(monkeypatch):
     claim = Claim("", "", *[Case("", Quantity(1), ">", 0)] * 20)
     monkeypatch.setattr(audit, "CLAIM_GROUPS", [lambda simulator: [claim]] * 3)
-    monkeypatch.setattr(audit, "Finding", lambda claim, limit: limit)
-    assert audit._findings(SIMULATOR) == pytest.approx([stats.t.isf(0.001 / 2 / 60, 31)] * 3)
+    limits = [each.limit for each in audit._claims(SimulationSpec())]
+    assert limits == pytest.approx([stats.t.isf(0.001 / 2 / 60, 31)] * 3)

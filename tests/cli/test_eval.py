@@ -66,7 +66,7 @@ def test_text_stays_text_in_markdown_and_latex(repro):
     ],
 )
 def test_an_error_has_two_digits_and_its_value_ends_there(value, error, text):
-    assert with_error(value, error, "markdown") == text
+    assert with_error(value, error) == text
 
 
 @pytest.mark.parametrize(

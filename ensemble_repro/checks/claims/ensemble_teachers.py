@@ -4,14 +4,12 @@ from collections.abc import Iterator
 from math import inf, sqrt
 from typing import Any, Literal
 
-from ensemble_repro.checks.claims.findings import Case, Claim, ExpectedToFail
-from ensemble_repro.checks.claims.quantities import Quantity, Simulator
+from ensemble_repro.checks.claims.cases import Case, Claim, ExpectedToFail, Quantity, Simulator
 from ensemble_repro.learning.teachers import range_of_q
 from ensemble_repro.theories.papers import EnsembleTeachers
 
 E = "ensemble-teachers"
 THREE_TEACHERS: dict[str, Any] = {"K": 3, "R_B": 0.7, "q": 0.49}
-LATE = {"t": 20}  # the time at which a simulation stands for t = inf
 FIGURE_2: dict[str, Any] = THREE_TEACHERS | {"eta": 0.3, "sigma_B2": 0.1, "sigma_J2": 0.2}
 
 
@@ -27,12 +25,12 @@ def _of_the_error(simulator: Simulator) -> Iterator[Claim]:
     def against_less_variety(eta: float, relation: Literal["=", "<", ">"]) -> Iterator[Case]:
         """Compare the error under three teachers with that under more similar ones, or two."""
         times = [1, 10]
-        errors = simulator.at_times(E, "eps_g", t=times, eta=eta, **THREE_TEACHERS)
+        errors = simulator.at_times(E, "eps_g", times, eta=eta, **THREE_TEACHERS)
         for name, value in ("q", 0.8), ("K", 2):
             changed: dict[str, Any] = THREE_TEACHERS | {name: value}
-            other_errors = simulator.at_times(E, "eps_g", t=times, eta=eta, **changed)
+            other_errors = simulator.at_times(E, "eps_g", times, eta=eta, **changed)
             for t, error, other in zip(times, errors, other_errors, strict=True):
-                what = f"ε_g at K = 3, q = 0.49, less that at {name} = {value}; η = {eta}, t = {t}"
+                what = f"ε_g at K = 3, q = 0.49 minus that at {name} = {value}; η = {eta}, t = {t}"
                 yield Case(what, error - other, relation, 0)
 
     yield Claim(
@@ -43,8 +41,8 @@ def _of_the_error(simulator: Simulator) -> Iterator[Claim]:
         *against_less_variety(eta=1.5, relation=">"),
         remark="The paper says so of the steady state; it is so at every t > 0.",
     )
-    student = simulator.at_times(E, "eps_g", t=[4, 7], **FIGURE_2)
-    teacher = simulator.at_times(E, "eps_B", t=[4, 7], **FIGURE_2)
+    student = simulator.at_times(E, "eps_g", [4, 7], **FIGURE_2)
+    teacher = simulator.at_times(E, "eps_B", [4, 7], **FIGURE_2)
     yield Claim(
         "E Fig. 2",
         "at q = 0.49 and q = 0.6, the student beats a teacher after t ≈ 5",
@@ -60,10 +58,10 @@ def _of_the_limits(simulator: Simulator) -> Iterator[Claim]:
         finite = {"eta": 0.1, "K": 10, "t": 50, "N": 300}  # on the way to the limit
         return simulator.measure(E, name, t=inf, simulated_at=finite, eta=1e-9, K=inf, R_B=0.7, q=q)
 
-    error = simulator.measure(E, "eps_g", t=inf, simulated_at=LATE, eta=2, **THREE_TEACHERS)
-    R_J = simulator.measure(E, "R_J", t=inf, simulated_at=LATE, eta=2, **THREE_TEACHERS)
+    error = simulator.measure(E, "eps_g", t=inf, eta=2, **THREE_TEACHERS)
+    R_J = simulator.measure(E, "R_J", t=inf, eta=2, **THREE_TEACHERS)
     identical = {"K": 3, "R_B": 0.7, "q": 1, "eta": 2 - 1e-9}  # three copies of one teacher
-    R_J_q1 = simulator.measure(E, "R_J", t=inf, simulated_at=LATE | {"eta": 1.8}, **identical)
+    R_J_q1 = simulator.measure(E, "R_J", t=inf, simulated_at={"eta": 1.8}, **identical)
     yield Claim(
         "E Figs. 4–7",
         "ε_g diverges and R_J falls to 0 as η reaches 2",
@@ -90,8 +88,8 @@ def _of_the_teachers(simulator: Simulator) -> Iterator[Claim]:
         return in_turn / simulator.measure(E, "eps_g", t=10, order="random", **given)
 
     def learnt_q_bar(**given: Any) -> Quantity:
-        # The student shows which overlaps the drawn teachers have: r_BJ tends to q̄ (E Eq. 48).
-        return simulator.measure(E, "r_B", t=inf, simulated_at=LATE, eta=1, K=3, R_B=0.7, **given)
+        # The student's overlap with the teachers, r_B, tends to their mean overlap q̄ (E Eq. 48).
+        return simulator.measure(E, "r_B", t=inf, eta=1, K=3, R_B=0.7, **given)
 
     def least_q(K: float) -> Quantity:
         return Quantity(float(min(range_of_q(K, 0.7))))  # at R_B = 0.7
@@ -108,6 +106,7 @@ def _of_the_teachers(simulator: Simulator) -> Iterator[Claim]:
     independent = learnt_q_bar(q="independent", teachers="sign-flip")
     case = Case("q̄ of three teachers at R_B = 0.7", independent, "=", q_bar)
     yield Claim("E appendix", "independent teachers have q = R_B²", case)
+    # q̄ grows with q. So if R_B² were the least q, no teachers could have a q̄ below q_bar.
     yield Claim(
         "E Sec. 4",
         "R_B² is the least that q can be",

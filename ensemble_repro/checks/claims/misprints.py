@@ -1,14 +1,13 @@
 """What the arXiv texts get wrong. A Case is as printed: label, value, relation, target."""
 
 from collections.abc import Iterator
-from math import exp, log
+from math import exp, inf, log
 
 import numpy as np
 
+from ensemble_repro.checks.claims.cases import Case, Claim, Corrected, Quantity, Simulator
 from ensemble_repro.checks.claims.ensemble_teachers import FIGURE_2, E
-from ensemble_repro.checks.claims.findings import Case, Claim, Corrected
-from ensemble_repro.checks.claims.quantities import Quantity, Simulator
-from ensemble_repro.checks.claims.time_domain import NOISY, R_to_go, S, T, simulated_R_to_go, steady
+from ensemble_repro.checks.claims.time_domain import NOISY, R_to_go, S, T, simulated_R_to_go
 from ensemble_repro.theories.papers import EnsembleTeachers, TimeDomain
 
 
@@ -39,7 +38,7 @@ def t_eq_44(paper: TimeDomain, t: float) -> float:
 
 def _in_formulas(simulator: Simulator) -> Iterator[Claim]:
     figure_2, paper = EnsembleTeachers(**FIGURE_2), TimeDomain(eta=1, **NOISY)
-    l2_at_0, l2_at_1 = simulator.at_times(E, "l2", t=[0, 1], **FIGURE_2)
+    l2_at_0, l2_at_1 = simulator.at_times(E, "l2", [0, 1], **FIGURE_2)
     yield Claim(
         "E Eq. 40",
         "in l², the coefficient of e^(η(η−2)t) is 1 + (η(1 + S) − 2q̄)/(2 − η)",
@@ -89,7 +88,7 @@ def _in_the_text(simulator: Simulator) -> Iterator[Claim]:
         Corrected("l at its turning point, η = 1.5", peak, ">", 1),
         correction="It is the other way round.",
     )
-    l_at_0, l_at_2 = simulator.at_times(T, "l", t=[0, 2], eta=0.9, **NOISY)
+    l_at_0, l_at_2 = simulator.at_times(T, "l", [0, 2], eta=0.9, **NOISY)
     yield Claim(
         "T Eq. 40",
         "l has one turning point for every η below 4/(2 + S), apart from 1",
@@ -111,7 +110,8 @@ def _in_the_text(simulator: Simulator) -> Iterator[Claim]:
         Corrected("its change from t₁ = 0 to 5; t₂ − t₁ = 1", along_t, "=", 0),
         correction="The three cases describe ε_g along t₁, at fixed spacing and with ΣC = 1.",
     )
-    noiseless, noisy = steady(simulator, "l", eta=1), steady(simulator, "l", eta=1, **NOISY)
+    noiseless = simulator.measure(T, "l", t=inf, eta=1)
+    noisy = simulator.measure(T, "l", t=inf, eta=1, **NOISY)
     yield Claim(
         "T Fig. 3, caption",
         "Fig. 3, where the text finds l(∞) > 1, has σ_B² = σ_J² = 0.0",

@@ -1,11 +1,10 @@
 """What the time-domain paper (T) claims. A Case reads: label, value, relation, target."""
 
 from collections.abc import Iterator
-from math import inf, isinf, log, sqrt
+from math import inf, log, sqrt
 from typing import Any
 
-from ensemble_repro.checks.claims.findings import Case, Claim, ExpectedToFail
-from ensemble_repro.checks.claims.quantities import Quantity, Simulator
+from ensemble_repro.checks.claims.cases import Case, Claim, ExpectedToFail, Quantity, Simulator
 from ensemble_repro.theories.papers import TimeDomain
 
 T, SPACE = "time-domain", "space-domain"
@@ -14,18 +13,11 @@ S = 0.4  # the total noise σ_B² + σ_J² of NOISY
 INSTANT = 1e-7  # a slope at the start is taken over this time
 
 
-def steady(simulator: Simulator, name: str, **given: Any) -> Quantity:
-    return simulator.measure(T, name, t=inf, simulated_at={"t": 20}, **given)
-
-
-def steady_error(simulator: Simulator, K: float, model: str = T, **given: Any) -> Quantity:
+def steady_error(simulator: Simulator, model: str, K: float, **given: Any) -> Quantity:
     """Measure ε_g of K students at t = ∞. In the time domain, their spacing dt is ∞ too."""
-    finite = {"t": 20}  # what the simulation takes in place of each inf
-    if isinf(K):
-        finite["K"] = 20
     if model == T and K > 1:
-        given["dt"], finite["dt"] = inf, 5
-    return simulator.measure(model, "eps_g", t=inf, simulated_at=finite, K=K, **given)
+        given["dt"] = inf
+    return simulator.measure(model, "eps_g", t=inf, K=K, **given)
 
 
 def R_to_go(eta: float, t: float) -> float:
@@ -35,15 +27,15 @@ def R_to_go(eta: float, t: float) -> float:
 
 
 def simulated_R_to_go(simulator: Simulator, eta: float, t: float) -> Quantity:
-    at_t = simulator.measure(T, "R", t=t, eta=eta, **NOISY)
-    return steady(simulator, "R", eta=eta, **NOISY) - at_t
+    steady = simulator.measure(T, "R", t=inf, eta=eta, **NOISY)
+    return steady - simulator.measure(T, "R", t=t, eta=eta, **NOISY)
 
 
 def _of_one_student(simulator: Simulator) -> Iterator[Claim]:
     def length(eta: float, **noises: Any) -> Quantity:
-        return steady(simulator, "l", eta=eta, **noises)
+        return simulator.measure(T, "l", t=inf, eta=eta, **noises)
 
-    R = steady(simulator, "R", eta=1.5, **NOISY)
+    R = simulator.measure(T, "R", t=inf, eta=1.5, **NOISY)
     yield Claim(
         "T Eqs. 36, 37",
         "l tends to √(1 + σ̄²), and R to its inverse",  # σ̄² = S·η/(2 − η)
@@ -63,19 +55,13 @@ def _of_one_student(simulator: Simulator) -> Iterator[Claim]:
     )
 
 
-def _of_its_speed(simulator: Simulator) -> Iterator[Claim]:
+def _of_its_start(simulator: Simulator) -> Iterator[Claim]:
     def slope_of_l2(eta: float) -> Quantity:
         return Quantity((TimeDomain(eta, **NOISY).l2(INSTANT) - 1) / INSTANT)
 
     def rise(name: str, eta: float, t: float) -> Quantity:
-        start, soon = simulator.at_times(T, name, t=[0, t], eta=eta, **NOISY)
+        start, soon = simulator.at_times(T, name, [0, t], eta=eta, **NOISY)
         return soon - start
-
-    def extra_rate(eta: float, t: float = 22) -> Quantity:
-        # Just above η = 1 the two exponentials are close, and the slower wins only after t ≈ 17.
-        rate = log(R_to_go(eta, t) / R_to_go(eta, t + 1))  # R(∞) − R(t) falls as e^(−rate·t)
-        rate_at_1 = log(R_to_go(1, t) / R_to_go(1, t + 1))
-        return Quantity(rate - rate_at_1)
 
     early_R = rise("R", eta=0.4, t=0.05)
     yield Claim(
@@ -89,28 +75,36 @@ def _of_its_speed(simulator: Simulator) -> Iterator[Claim]:
         Case("dR/dt at η = 1.5", Quantity(TimeDomain(1.5).R(INSTANT) / INSTANT), "=", 1.5),
         Case("R(0.05) − R(0) at η = 0.4", early_R, "=", 0.4 * 0.05, tolerance=0.001),
     )
-    late_rate = "R's late rate at η = {:.3g}, less that at 1; S = 0.4"
-    slow = [Case(late_rate.format(eta), extra_rate(eta), "<", 0) for eta in (0.5, 0.9, 1.1, 1.5)]
+
+
+def _of_its_speed(simulator: Simulator) -> Iterator[Claim]:
+    def decay_rate(eta: float, t: float) -> Quantity:  # R(∞) − R(t) falls as e^(−rate·t)
+        return Quantity(log(R_to_go(eta, t) / R_to_go(eta, t + 1)))
+
+    what = "R's late rate at η = {:.3g}, minus that at 1; S = 0.4"
+    # Just above η = 1 the two exponentials are close, and the slower wins only after t ≈ 17.
+    changes = {eta: decay_rate(eta, t=22) - decay_rate(1, t=22) for eta in (0.5, 0.9, 1.1, 1.5)}
+    exception = decay_rate(5 / 3, t=12) - decay_rate(1, t=12)  # any later, it is lost in rounding
     lag = simulated_R_to_go(simulator, eta=0.5, t=3) - simulated_R_to_go(simulator, eta=1, t=3)
-    faster = extra_rate(5 / 3, t=12)  # any later, R(∞) − R(t) is lost in rounding
     yield Claim(
         "T after Eq. 43",
         "R converges fastest at η = 1",
-        *slow,
-        Case("R(∞) − R(3) at η = 0.5, less that at 1", lag, ">", 0),
-        ExpectedToFail(late_rate.format(5 / 3), faster, "<", 0),
+        *(Case(what.format(eta), change, "<", 0) for eta, change in changes.items()),
+        Case("R(∞) − R(3) at η = 0.5, minus that at 1", lag, ">", 0),
+        ExpectedToFail(what.format(5 / 3), exception, "<", 0),
         condition="η ≠ 4/(2 + S), where the slower term vanishes",
     )
 
 
 def _of_brothers(simulator: Simulator) -> Iterator[Claim]:
     def error(K: float, eta: float) -> Quantity:
-        return steady_error(simulator, K, eta=eta, **NOISY)
+        return steady_error(simulator, T, K, eta=eta, **NOISY)
 
     q_far = simulator.measure(T, "q", t=0, dt=inf, simulated_at={"dt": 20}, K=2, eta=1, **NOISY)
     case = Case("q(0, ∞) at η = 1, S = 0.4", q_far, "=", 0)
     yield Claim("T Fig. 4", "the student ends up orthogonal to its start", case)
-    noiseless, noisy_q = TimeDomain(eta=1), steady(simulator, "q", K=2, dt=1, eta=1, **NOISY)
+    noiseless = TimeDomain(eta=1)
+    noisy_q = simulator.measure(T, "q", t=inf, K=2, dt=1, eta=1, **NOISY)
     yield Claim(
         "T Fig. 5",
         "the student keeps moving in the steady state",
@@ -123,17 +117,17 @@ def _of_brothers(simulator: Simulator) -> Iterator[Claim]:
     yield Claim(
         "T Eqs. 49–55",
         "the steady ε_g falls as η falls and as K grows, to σ_B²/2",
-        Case("ε_g at η = 0.5, less that at 1; K = 3", error(K=3, eta=0.5) - of_three, "<", 0),
-        Case("ε_g at K = 3, less that at 1; η = 1", of_three - error(K=1, eta=1), "<", 0),
+        Case("ε_g at η = 0.5, minus that at 1; K = 3", error(K=3, eta=0.5) - of_three, "<", 0),
+        Case("ε_g at K = 3, minus that at 1; η = 1", of_three - error(K=1, eta=1), "<", 0),
         Case("ε_g at K = ∞, noises 0.2", error(K=inf, eta=1), "=", 0.1),
-        ExpectedToFail("ε_g at K = 3, less that at 1; S = 0", change_without_noise, "<", 0),
+        ExpectedToFail("ε_g at K = 3, minus that at 1; S = 0", change_without_noise, "<", 0),
         condition="there is noise",
     )
 
 
-def _of_time_against_space(simulator: Simulator) -> Iterator[Claim]:
+def _of_time_and_space(simulator: Simulator) -> Iterator[Claim]:
     def error(model: str, K: float, eta: float = 1, sigma_B2: float = 0.5) -> Quantity:
-        return steady_error(simulator, K, model, eta=eta, sigma_B2=sigma_B2, sigma_J2=0.5)
+        return steady_error(simulator, model, K, eta=eta, sigma_B2=sigma_B2, sigma_J2=0.5)
 
     in_time, in_space = error(T, K=inf), error(SPACE, K=inf)
     quiet_time, quiet_space = error(T, K=inf, sigma_B2=0.1), error(SPACE, K=inf, sigma_B2=0.1)
@@ -161,4 +155,4 @@ def _of_time_against_space(simulator: Simulator) -> Iterator[Claim]:
     )
 
 
-CLAIM_GROUPS = _of_one_student, _of_its_speed, _of_brothers, _of_time_against_space
+CLAIM_GROUPS = _of_one_student, _of_its_start, _of_its_speed, _of_brothers, _of_time_and_space

@@ -1,0 +1,192 @@
+"""A claim, its cases, and their numbers by theory and, where that can be, by simulation."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from operator import attrgetter
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from ensemble_repro.checks import statistics
+from ensemble_repro.kinds.columns import as_cell
+from ensemble_repro.kinds.numeric import Real
+from ensemble_repro.learning.observables import Overlaps
+from ensemble_repro.predictions import expected_overlaps
+from ensemble_repro.runner.execute import overlaps_of_runs
+from ensemble_repro.runner.requests import plan
+from ensemble_repro.spec.points.query import read_points
+from ensemble_repro.spec.spec import SimulationSpec
+
+HOLDS, ONLY_IF, WRONG = "holds", "holds only if", "wrong as printed"
+CLAIMS_N = 1000
+IN_PLACE_OF_INF = {"t": 20, "K": 20, "dt": 5}  # what a simulation takes
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A number by theory and, if it was simulated, by the exact mean and the runs."""
+
+    theory: float
+    exact_mean: float = math.nan
+    simulation: float = math.nan
+    # The simulation's value without each run in turn, which gives any formula a standard error.
+    jackknife: Real = math.nan
+    simulated_at: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def stderr(self) -> float:
+        runs = np.size(self.jackknife)
+        return float(np.std(self.jackknife) * math.sqrt(runs - 1)) if runs > 1 else math.nan
+
+    @np.errstate(all="ignore")
+    def combined(self, other: "Quantity", formula: Callable[[Any, Any], Any]) -> "Quantity":
+        """Apply a formula of two numbers, such as their difference, to every version of them."""
+        return Quantity(
+            formula(self.theory, other.theory),
+            formula(self.exact_mean, other.exact_mean),
+            formula(self.simulation, other.simulation),
+            formula(self.jackknife, other.jackknife),
+            {**other.simulated_at, **self.simulated_at},
+        )
+
+    def __sub__(self, other: "Quantity") -> "Quantity":
+        return self.combined(other, np.subtract)
+
+    def __truediv__(self, other: "Quantity") -> "Quantity":
+        return self.combined(other, np.divide)
+
+
+@dataclass(frozen=True)
+class Simulator:
+    """Computes and simulates an observable or an overlap, by name, at a model's parameters."""
+
+    settings: SimulationSpec
+
+    def measure(self, model: str, name: str, *, t: float, **parameters: Any) -> Quantity:
+        return self.at_times(model, name, [t], **parameters)[0]
+
+    def at_times(
+        self, model_name: str, name: str, times: Sequence[float], /, **parameters: Any
+    ) -> list[Quantity]:
+        """Measure at several times in the same runs. `simulated_at` changes only the runs."""
+        parameters["t"] = times
+        infinite = [each for each in IN_PLACE_OF_INF if np.isinf(parameters.get(each, 0)).any()]
+        simulated_at = {"N": parameters.get("N", CLAIMS_N)}
+        simulated_at |= {each: IN_PLACE_OF_INF[each] for each in infinite}
+        simulated_at |= parameters.pop("simulated_at", {})
+        model, as_claimed, _ = read_points(model_name, parameters)
+        _, as_simulated, _ = read_points(model_name, parameters | simulated_at)
+        runs = self.settings.runs
+        requests = plan(model, as_simulated, runs, self.settings.sampling)
+        each_run = overlaps_of_runs(requests)  # as [overlap, time, run]
+        total = each_run.sum(axis=-1)
+        value_of = attrgetter(name) if name in Overlaps._fields else model.measured[name].of
+        theory = value_of(expected_overlaps(model, as_claimed))
+        exact = value_of(expected_overlaps(model, as_simulated))
+        mean = value_of(Overlaps(*total / runs))
+        without_one_run = (total[..., None] - each_run) / max(runs - 1, 1)
+        jackknife = value_of(Overlaps(*without_one_run))
+        rows = zip(theory, exact, mean, jackknife, strict=True)  # one for each time
+        return [Quantity(*row, simulated_at) for row in rows]
+
+
+@dataclass(frozen=True)
+class Case:
+    """One instance of a claim: it says that `quantity` stands in `relation` to `target`."""
+
+    what: str
+    quantity: Quantity
+    relation: Literal["=", "<", ">"]
+    target: float
+    tolerance: float = 1e-6
+    role: ClassVar[str] = "claim"  # for --json
+
+    @property
+    def holds(self) -> bool:
+        """Whether the theory equals the target within the tolerance, or passes it by more."""
+        value = float(self.quantity.theory)
+        if self.relation == "=":
+            return value == self.target or abs(value - self.target) <= self.tolerance  # inf == inf
+        if self.relation == ">":
+            return value - self.target > self.tolerance
+        return self.target - value > self.tolerance
+
+    def is_contradicted(self, limit: float) -> bool:
+        """Tell whether a simulation misses its exact mean by over `limit` standard errors."""
+        found = self.quantity
+        residual = statistics.residual(found.simulation, found.stderr, found.exact_mean, 1e-11)
+        return bool(abs(residual) > limit)
+
+    def texts(self) -> dict[str, str]:
+        """Write the numbers for a reader. `simulation` is empty if there is none."""
+
+        def shown(value: float) -> str:  # without the rounding error that turns a 0 into 1e-16
+            return "0" if abs(value) < min(self.tolerance, 1e-6) else f"{value:.4g}"
+
+        found, sign = self.quantity, "≈" if self.tolerance >= 0.001 else self.relation
+        place = ", ".join(f"{name} = {as_cell(v)}" for name, v in found.simulated_at.items())
+        simulation = f"{found.simulation:.4g} ± {found.stderr:.2g}"
+        return {
+            "claimed": f"{sign} {self.target:.4g}",
+            "theory": shown(found.theory),
+            "simulation": "" if math.isnan(found.simulation) else simulation,
+            "expected": f"{shown(found.exact_mean)} at {place}",
+        }
+
+    def document(self, limit: float) -> dict[str, Any]:
+        own = {key: getattr(self, key) for key in ("what", "role", "relation", "target", "holds")}
+        keys = "theory", "simulation", "stderr", "exact_mean"
+        numbers = {key: float(getattr(self.quantity, key)) for key in keys}
+        return own | numbers | {"contradicted": self.is_contradicted(limit)}
+
+
+class ExpectedToFail(Case):
+    role = "edge"  # a case outside the claim's condition, which shows that the condition is needed
+
+
+class Corrected(Case):
+    role = "correction"  # what the paper should have printed
+
+
+class Claim:
+    """A statement in a paper, the cases that test it, and the verdict that they give."""
+
+    limit = math.inf  # of a simulation's residual; it is set when all the cases have been counted
+
+    def __init__(
+        self,
+        where: str,
+        statement: str,
+        *cases: Case,
+        condition: str = "",  # for a claim that is documented to hold only under it
+        correction: str = "",  # for one that is documented to be wrong
+        remark: str = "",
+    ) -> None:
+        self.where, self.statement, self.cases = where, statement, cases
+        self.condition, self.correction, self.remark = condition, correction, remark
+        failing = [case for case in cases if not case.holds]
+        self.witness = failing[0] if failing else cases[0]  # the case that decides the verdict
+        if any(type(case) is Case for case in failing):  # as printed, and within any condition
+            self.kind = WRONG
+        else:
+            self.kind = ONLY_IF if any(type(case) is ExpectedToFail for case in failing) else HOLDS
+        self.verdict = f"{ONLY_IF} {condition}" if self.kind == ONLY_IF else self.kind
+
+    @property
+    def problems(self) -> list[str]:
+        missed = [case.what for case in self.cases if case.is_contradicted(self.limit)]
+        found = [f"the simulation contradicts the exact mean of {what}" for what in missed]
+        if not all(case.holds for case in self.cases if type(case) is Corrected):
+            found.append("the correction does not hold")
+        documented = ONLY_IF if self.condition else HOLDS  # the verdict that the manual gives
+        if self.correction:
+            documented = WRONG
+        if self.kind != documented:
+            found.append(f"the documented verdict is “{documented}”")
+        return found
+
+    def document(self) -> dict[str, Any]:
+        keys = "where", "statement", "verdict", "correction", "problems"
+        evidence = [case.document(self.limit) for case in self.cases]
+        return {key: getattr(self, key) for key in keys} | {"evidence": evidence}
