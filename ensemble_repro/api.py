@@ -56,8 +56,7 @@ def theory(
         points, found = query.points, query.theory(query.points)
         if points.is_finite_size.all():
             found = _with_known_means(found, query.model)
-        query.log_cautions()
-        query.warn_of_idle_sweeps(list(found.values()))
+        query.warn_about(list(found.values()))
         found |= predictions.chosen(query.model, points)
         if not points.is_finite_size.any():
             found |= predictions.matrices(query.model, points)

@@ -16,7 +16,7 @@ from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.models import Model, Parameter, Point, Points
 from ensemble_repro.runner.measurement import Measurement, simulate_all
 from ensemble_repro.runner.moments import Estimate
-from ensemble_repro.spec.defined_observables import Observables, validate
+from ensemble_repro.spec.defined_observables import Observables
 from ensemble_repro.spec.spec import SimulationSpec, Spec
 
 # This is added to the seed, to get draws that no user has.
@@ -43,7 +43,7 @@ def plan_runs(
     of_spec = (spec.simulation or SimulationSpec()).sampling
     independent = replace(of_spec, seed=of_spec.seed + SEED_OFFSET, **sampling)
     try:
-        validate(observables, names, [points])
+        observables.validate(names, [points])
         if not predictions.has_finite_rate(observables.model, points).all():
             raise InputError("the best rate is infinite")
         return Measurement(observables, names, [points], independent)

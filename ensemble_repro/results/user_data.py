@@ -27,7 +27,6 @@ from ensemble_repro.results.cell_text import is_number, pairs_in, read_cell
 from ensemble_repro.results.result import DIVERGED, SOURCES, chosen_names
 from ensemble_repro.results.table_header import ColumnError
 from ensemble_repro.results.text_table import TextTable, read_text_table
-from ensemble_repro.spec.defined_observables import validate
 from ensemble_repro.spec.points.row_curves import (
     blank_rows,
     data_points,
@@ -57,7 +56,7 @@ def own_points(spec: Spec) -> list[Points]:
     table = read_data(spec.data, before_set, spec.data_columns)
     try:
         found = data_points(before_set, table)
-        validate(spec.all_observables, names=(), tables=found)  # no theory need exist at them
+        spec.all_observables.validate(names=(), tables=found)  # no theory need exist at them
         return moved_to_curves(spec, found) if spec.data_spec else found
     except InputError as error:
         raise InputError(f"{spec.data}: {error}") from None

@@ -15,7 +15,6 @@ from ensemble_repro.results.result import DIVERGED, Result, has_diverged, tabula
 from ensemble_repro.results.user_data import own_points
 from ensemble_repro.runner.measurement import Measurement, simulate_all
 from ensemble_repro.spec.consistency import check_layout
-from ensemble_repro.spec.defined_observables import validate
 from ensemble_repro.spec.points.grids import simulated_points, warn_of_curves_without_points
 from ensemble_repro.spec.points.idle import idle_parameters, idle_sweeps
 from ensemble_repro.spec.points.sweeps import theory_points
@@ -35,12 +34,12 @@ class Experiment(Measurement):
             check_layout(spec)
             self._curves = theory_points(spec)
             # `validate` adds the points that formulas refer to, as eps_g(K=1) does.
-            self._theory_points = validate(observables, shown, self._curves)
+            self._theory_points = observables.validate(shown, self._curves)
         simulation = spec.simulation or SimulationSpec(at=())
         self._grids: list[Location] = [("simulation", "at", n) for n in range(len(simulation.at))]
         with spec.locating(*self._grids, ("simulation", "at")):
             to_simulate = simulated_points(spec) if observables.measured_for(*shown) else []
-            all_points = self._theory_points + validate(observables, shown, to_simulate)
+            all_points = self._theory_points + observables.validate(shown, to_simulate)
             super().__init__(observables, shown, to_simulate, simulation.sampling)
         self.data = own_points(spec)
         given = [spec.parameters, spec.swept, *(grid.sweeps for grid in simulation.at)]

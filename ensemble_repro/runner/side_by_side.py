@@ -37,8 +37,7 @@ def side_by_side(
     query = Query(model, size | _on_axes(model, sweeps), define, only)
     points = query.points
     theory, exact_mean = query.theory(model.at_theory_size(points)), _exact_means(query)
-    query.log_cautions()
-    query.warn_of_idle_sweeps([*theory.values(), *exact_mean.values()], is_simulated=bool(settings))
+    query.warn_about([*theory.values(), *exact_mean.values()], is_simulated=bool(settings))
     simulated = _simulated(query, simulation) if settings else {}
     columns = []
     for name, values in (predictions.chosen(model, points) | theory).items():

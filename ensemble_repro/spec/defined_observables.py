@@ -6,7 +6,7 @@ A "tuned" parameter is one whose value a search chooses, as for `eta: optimal`.
 """
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -15,7 +15,6 @@ import numpy as np
 
 from ensemble_repro import predictions, refusals
 from ensemble_repro.errors import InputError
-from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.formula import Call, Formula, in_order, names_in, numbers_of, read_formula
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.tuned import ObservableName
@@ -24,7 +23,7 @@ from ensemble_repro.learning.observables import Observable
 from ensemble_repro.models import Model, Points
 from ensemble_repro.models.formulas import evaluated, has_formula, value_at, with_trial_numbers
 from ensemble_repro.spec.values import read_value
-from ensemble_repro.spec.variables import check_new_names
+from ensemble_repro.spec.variables import with_new_names
 
 # Names of ours that are newer than `define`. Saved specs may define them, so a definition wins.
 DEFINABLE = "rate", "sign", "erfc", "output", "ema_time"
@@ -95,22 +94,25 @@ class Observables:
         values = dict(inputs)
         shape = np.broadcast_shapes(*map(np.shape, inputs.values()))
         for name, formula in self._formulas(names).items():
-            values[name] = formula.value(values) + np.zeros(shape)  # even if it is a constant
+            values[name] = np.full(shape, formula.value(values))  # even if it is a constant
             for each in formula.names:  # a comparison would turn an unknown value into 0
                 values[name] = np.where(np.isnan(values[each]), np.nan, values[name])
         return {name: values[name] for name in names}
 
-    def called_points(self, names: Collection[str], points: Points) -> Iterator[Points]:
-        """Check and yield the points that calls lead to: for eps_g(t=2*t), those at twice the t."""
-        self._parameters(names, with_trial_numbers(points))  # which refuses any that is no number
-        for text, call in self._calls(names).items():
-            try:
-                changed_points = self._changed_by(call, points)
-                refusals.check(self.model, [changed_points])
-            except InputError as error:
-                raise InputError(f"in {text}: {error}", "define") from None
-            yield changed_points
-            yield from self.called_points([call.observable], changed_points)
+    def validate(self, names: Collection[str], tables: Sequence[Points]) -> list[Points]:
+        """Check the tables, and those that terms such as eps_g(t=2*t) lead to. Return them all."""
+        refusals.check(self.model, tables)
+        called = []
+        for points in tables:
+            self._parameters(names, with_trial_numbers(points))  # refuses any that is no number
+            for text, call in self._calls(names).items():
+                try:
+                    called += self.validate([call.observable], [self._changed_by(call, points)])
+                except InputError as error:
+                    raise InputError(f"in {text}: {error}", "define") from None
+        if called:  # the limit on the work holds for all of them together
+            refusals.check(self.model, [*tables, *called])
+        return [*tables, *called]
 
     def _calls(self, names: Iterable[str]) -> dict[str, Call]:
         formulas = self._formulas(names).values()
@@ -157,32 +159,15 @@ class Observables:
         return reached
 
 
-def validate(
-    observables: Observables, names: Collection[str], tables: Sequence[Points]
-) -> list[Points]:
-    """Check the tables, and those that terms such as eps_g(t=2*t) lead to. Return them all."""
-    refusals.check(observables.model, tables)
-    called = [changed for points in tables for changed in observables.called_points(names, points)]
-    if called:  # the limit on the work holds for all of them together
-        refusals.check(observables.model, [*tables, *called])
-    return [*tables, *called]
-
-
 def read_definitions(model: Model, given: object) -> Observables:
     """Read a mapping of new names to formulas. An error's key is the name."""
-    if given is None:
-        return Observables(model)
-    if not isinstance(given, Mapping):
-        raise InputError(f"needs formulas by name, as in {{twice: 2*eps_g}}, not {describe(given)}")
-    limits.require(len(given), limits.DEFINITIONS, "defined observables", "use fewer")
-    names = [str(name) for name in given]
-    check_new_names(names, [*model.observables, *model.parameters], free=DEFINABLE)
-    observables, read_change = [*names, *model.observables], partial(_read_change, model)
+    typed = with_new_names(given, [*model.observables, *model.parameters], free=DEFINABLE)
+    observables, read_change = [*typed, *model.observables], partial(_read_change, model)
     formulas = {}
-    for name, text in zip(names, given.values(), strict=True):
+    for name, text in typed.items():
+        if isinstance(text, bool) or not isinstance(text, str | int | float):
+            raise InputError(f"needs a formula, such as 2*eps_g, not {describe(text)}", name)
         try:
-            if isinstance(text, bool) or not isinstance(text, str | int | float):
-                raise InputError(f"needs a formula, such as 2*eps_g, not {describe(text)}")
             formulas[name] = read_formula(
                 str(text), model.parameters, observables, read_change, model.meanings
             )

@@ -117,9 +117,7 @@ class Spec:
 
     def given(self, curve: Curve) -> dict[str, Any]:
         """Return a curve's parameters with their defaults, apart from those along the axes."""
-        return self._with_defaults({**self.parameters, **curve.settings})
-
-    def _with_defaults(self, typed: Point) -> dict[str, Any]:
+        typed = {**self.parameters, **curve.settings}
         values = {**typed, **self.model.defaults([*typed, *self.x, *self.y, *self.crossed])}
         return {name: values[name] for name in self.model.parameters if name in values}
 
@@ -134,8 +132,8 @@ class Spec:
     @property
     def fixed(self) -> dict[str, Any]:
         """The parameters that all curves share, with their defaults."""
-        by_curve = [self.given(curve) for curve in self.listed]  # empty unless curves are listed
-        first = by_curve[0] if by_curve else self._with_defaults(self.parameters)
+        by_curve = [self.given(curve) for curve in self.listed or [Curve(settings={})]]
+        first = by_curve[0]
         on_every_curve = [name for name in first if all(name in each for each in by_curve)]
         return {name: first[name] for name in on_every_curve if name not in self.curves}
 

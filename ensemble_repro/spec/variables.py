@@ -2,7 +2,7 @@
 
 import keyword
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -28,8 +28,14 @@ OTHER_COLUMNS = (
 )
 
 
-def check_new_names(names: Sequence[str], ours: Sequence[str], free: Collection[str] = ()) -> None:
-    """Refuse a user's name that is malformed or in use. Those of `ours` in `free` may be used."""
+def with_new_names(given: object, ours: Sequence[str], free: Sequence[str] = ()) -> dict[str, Any]:
+    """Check the keys of `variables` or `define`. Of `ours`, only those in `free` may be used."""
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        raise InputError(f"needs names with values, as in {{kappa: 0.5}}, not {describe(given)}")
+    limits.require(len(given), limits.OWN_NAMES, "names of your own", "use fewer")
+    names = [str(name) for name in given]
     chosen_columns = [CHOSEN_PREFIX + each for each in (*ours, *names, "weights")]
     built_in = *ours, *chosen_columns, *FUNCTIONS, *CONSTANTS, *OTHER_COLUMNS
     taken = [each for each in built_in if each not in free]
@@ -43,22 +49,18 @@ def check_new_names(names: Sequence[str], ours: Sequence[str], free: Collection[
             case = "" if clash == name else " (names take any letter case)"
             raise InputError(f"{clash} has a meaning already{case}; choose another name", name)
         taken.append(name)
+    return dict(zip(names, given.values(), strict=True))
 
 
 def read_variables(model: Model, given: object) -> dict[str, Any]:
     """Read a mapping of new names to numbers or formulas. An error's key is the name."""
-    if given is None:
-        return {}
-    if not isinstance(given, Mapping):
-        raise InputError(f"needs numbers by name, as in {{kappa: 0.5}}, not {describe(given)}")
-    limits.require(len(given), limits.VARIABLES, "variables", "use fewer")
-    check_new_names([*map(str, given)], [*model.parameters, *model.observables, *TAKEN])
-    for name, value in given.items():
+    typed = with_new_names(given, [*model.parameters, *model.observables, *TAKEN])
+    for name, value in typed.items():
         if (is_list(value) or isinstance(value, Mapping)) and not asks_for_tuning(value):
             fix = "sweep it as you would a parameter"
             raise InputError(f"needs one number here, not {describe(value)}; {fix}", name)
-    extended = with_variables(model, dict.fromkeys(given))  # so that their formulas can use others
-    return {name: read_value(extended, extended.parameters[name], given[name]) for name in given}
+    extended = with_variables(model, dict.fromkeys(typed))  # so that their formulas can use others
+    return {name: read_value(extended, extended.parameters[name], typed[name]) for name in typed}
 
 
 def with_variables(model: Model, variables: Mapping[str, Any]) -> Model:

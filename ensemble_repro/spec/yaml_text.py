@@ -88,14 +88,12 @@ def _node_trees(text: str, label: str) -> list[yaml.Node]:
             elif isinstance(event, yaml.CollectionEndEvent):
                 depth -= 1
             if depth > limits.SPEC_DEPTH:
-                raise _error(label, event, (), _TOO_DEEP)
+                raise yaml.MarkedYAMLError(problem=_TOO_DEEP, problem_mark=event.start_mark)
         return list(yaml.compose_all(text, _LOADER))
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, text, label) from None
     except yaml.YAMLError:  # a character that is not printable
         raise InputError(f"{label}: {_NOT_TEXT}") from None
-    except InputError:
-        raise
     except (ValueError, OverflowError):  # an escape past the end of Unicode
         raise InputError(f"{label}: not valid YAML; {_BACKSLASH}") from None
 
@@ -104,10 +102,9 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, label: str) -> InputEr
     """Reword PyYAML's error, with the faulty line and the likeliest fix."""
     line = error.problem_mark.line if error.problem_mark else 0
     typed = "".join(text.splitlines()[line : line + 1])
-    is_about_anchor = isinstance(error, yaml.composer.ComposerError)
-    problem = error.context if is_about_anchor and error.context else error.problem
+    problem = ", ".join(filter(None, [error.context, error.problem]))
     fix = "check the indentation and brackets, and quote text that has a colon or symbols"
-    if re.search("escape|hexa?decimal", f"{error.problem}"):
+    if re.search("escape|hexa?decimal", problem):
         fix = _BACKSLASH
     elif "\t" in typed:
         fix = "use spaces in place of the tab"
@@ -171,7 +168,7 @@ class _Builder:
         return items
 
 
-def _error(label: str, at: yaml.Node | yaml.Event, location: Location, reason: str) -> InputError:
+def _error(label: str, at: yaml.Node, location: Location, reason: str) -> InputError:
     return InputError(Origin(label, {(): _line(at)}).message(location[:4], reason))
 
 
@@ -186,13 +183,9 @@ def _is_null(node: yaml.Node) -> bool:
 
 def _has_decimal_commas(entries: list[yaml.Node]) -> bool:
     """Tell whether a list is spaced like [0,6, 0,8], which YAML would take for four numbers."""
-    if not all(isinstance(entry, yaml.ScalarNode) and not entry.style for entry in entries):
+    if not all(isinstance(e, yaml.ScalarNode) and e.value.lstrip("+-").isdigit() for e in entries):
         return False
-    typed = [entry.value for entry in entries[:1]]  # rebuild the text as "0,6 0,8"
-    for before, entry in pairwise(entries):
-        has_space = entry.start_mark.index != before.end_mark.index + 1
-        typed += [" " if has_space else ",", entry.value]
-    numbers = "".join(typed).split(" ")
-    has_comma = any("," in number for number in numbers)
-    are_decimals = all(re.fullmatch(r"[-+]?\d+(,\d+)?", number) for number in numbers)
-    return len(numbers) > 1 and has_comma and are_decimals
+    commas = ""  # each as "," or, if a space follows it, as "_": that example gives ",_,"
+    for before, after in pairwise(entries):
+        commas += "," if after.start_mark.index == before.end_mark.index + 1 else "_"
+    return "," in commas and "_" in commas and ",," not in commas

@@ -88,7 +88,7 @@ def test_python_declares_and_sweeps_them():
         ({"variables": {"a": [1, 2]}}, "variables.a: needs one number here"),
         ({"variables": {"a": "word"}}, "variables.a: 'word' is not a number"),
         ({"variables": {"a": "b", "b": "a"}}, "is in a cycle"),
-        ({"variables": ["a"]}, "variables: needs numbers by name"),
+        ({"variables": ["a"]}, "variables: needs names with values"),
         ({"variables": {"gap": 1}, "curves": {"gaps": [1, 2]}}, "did you mean gap"),
     ],
 )

@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from ensemble_repro.errors import InputError
+from ensemble_repro.errors import InputError, under_key
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.columns import as_cell, column
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.models import Model, Points
+from ensemble_repro.models import Model, Parameter, Points
 from ensemble_repro.models.formulas import evaluated
-from ensemble_repro.models.points import crossed, joined, split_like
+from ensemble_repro.models.points import crossed
 from ensemble_repro.models.timing import Ema
 from ensemble_repro.spec.points.sweeps import (
     ACROSS_CURVES,
@@ -38,17 +38,18 @@ DOTS_ALONG_MAP = 5
 
 def simulated_points(spec: Spec) -> list[Points]:
     """Make a table of points for each curve and each grid that applies to it."""
-    # In a sweep such as t: [1, inf], the inf gets a curve of the theory and no points.
-    theory_only = [name for name in spec.swept if _sweeps_unreachable_inf(spec, name)]
-    tables = _tables(spec, must_be_finite={"N", *theory_only})
+    theory_only = {"N"}  # the names whose inf gets a curve and no points, as in t: [1, inf]
+    for name, sweep in spec.swept.items():
+        parameter = spec.model.parameters[name]
+        may_be_simulated = _is_count(parameter) or parameter.default == math.inf  # K, or ema_time
+        if any(map(is_infinite, as_tuple(sweep))) and not may_be_simulated:
+            theory_only.add(name)
     # If nothing is left, keep the infinite values, so that a later check refuses them by name.
-    return tables or _tables(spec, must_be_finite={"N"})
+    return _tables(spec, must_be_finite=theory_only) or _tables(spec, must_be_finite={"N"})
 
 
-def _sweeps_unreachable_inf(spec: Spec, name: str) -> bool:
-    """Tell whether a sweep has an inf that no run can have. K = inf and ema_time = inf may do."""
-    may_be_inf = name in count_names(spec.model) or spec.model.parameters[name].default == math.inf
-    return not may_be_inf and any(map(is_infinite, as_tuple(spec.swept[name])))
+def _is_count(parameter: Parameter) -> bool:
+    return parameter.number is not None and parameter.number.whole
 
 
 def warn_of_curves_without_points(spec: Spec, tables: Iterable[Points]) -> None:
@@ -80,18 +81,16 @@ def is_infinite(value: Any) -> bool:
 def _tables(spec: Spec, must_be_finite: set[str]) -> list[Points]:
     """Make the table of each curve and grid, without the points where one of these names is inf."""
     curves, count = curves_of(spec), 0
-    by_curve: list[list[Points]] = [[] for _ in curves]
+    tables, seen = [], set[Any]()
     for grid in spec.grids:
         for index, values in _values_by_curve(spec, grid, curves):
             count += math.prod(map(len, values.values()))
-            limit = limits.SIMULATED_POINTS
-            limits.require(count, limit, "simulated points", "use fewer", "simulation.at")
-            points = _without_inf(_combined(spec, grid, curves, index, values), must_be_finite)
-            if points.size:  # formulas may give inf too
-                points = _without_inf(evaluated(points), must_be_finite)
-            if points.size:
-                by_curve[index].append(_possible(spec, grid, points))
-    return [points for tables in by_curve for points in _without_repeats(tables)]
+            with under_key("simulation.at"):
+                limits.require(count, limits.SIMULATED_POINTS, "simulated points", "use fewer")
+            typed = _without_inf(_combined(spec, grid, curves, index, values), must_be_finite)
+            if typed.size:
+                tables.append(_unseen(_possible(spec, grid, evaluated(typed)), seen))
+    return sorted((points for points in tables if points.size), key=lambda points: points.curve)
 
 
 def _values_by_curve(
@@ -146,10 +145,8 @@ def _combined(
 
 def _without_inf(points: Points, names: set[str]) -> Points:
     """Drop the points at which any of these parameters is inf."""
-    is_finite = np.ones(points.size, dtype=bool)
-    for name in names & points.keys():
-        is_finite[[is_infinite(each) for each in points.array(name).tolist()]] = False
-    return points.take(is_finite)
+    is_finite = [not any(is_infinite(row.get(name)) for name in names) for row in points.rows()]
+    return points.take(np.array(is_finite, dtype=bool))
 
 
 def _possible(spec: Spec, grid: Grid, points: Points) -> Points:
@@ -157,37 +154,28 @@ def _possible(spec: Spec, grid: Grid, points: Points) -> Points:
     is_kept = can_be_simulated(spec.model, points)
     is_asked_for = all(name in grid.sweeps for name in (*spec.x, *spec.y))
     if spec.is_heat_map and not is_asked_for:
-        has_teachers = is_kept & ~impossible(spec, points)
-        if has_teachers.any():  # or else keep them all, so that a later check says what is wrong
-            is_kept = has_teachers
+        is_kept &= ~impossible(spec, points)
     return points.take(is_kept)
 
 
-def _without_repeats(tables: Sequence[Points]) -> Iterator[Points]:
-    """Drop each point that an earlier row or table already has, and any table left empty."""
-    tables = [points for points in tables if points.size]
-    if not tables:
-        return
-    whole = joined(tables)
-    is_new = whole.repeats(whole.keys()) == 0
-    for points, is_new_here in zip(tables, split_like(is_new, tables), strict=True):
-        if is_new_here.any():
-            yield points.take(is_new_here)
+def _unseen(points: Points, seen: set[Any]) -> Points:
+    """Keep the points that their curve does not have yet, and add them to those `seen`."""
+    is_new = []
+    for row in points.rows():
+        point = points.curve, frozenset(row.items())
+        is_new.append(point not in seen)
+        seen.add(point)
+    return points.take(np.array(is_new, dtype=bool))
 
 
 def can_be_simulated(model: Model, points: Points) -> Array:
     """Tell which points have finite counts, or brothers whose mean is a running average."""
     is_possible = np.ones(points.size, dtype=bool)
-    is_infinite_count = [np.isinf(points.numbers(name)) for name in count_names(model)]
+    counts = [each.name for each in model.parameter_list if _is_count(each)]
+    is_infinite_count = [np.isinf(points.numbers(name)) for name in counts]
     if not np.any(is_infinite_count):
         return is_possible
     for rows, group in points.groupby(is_infinite_count):
         for rows_in_group, ensemble in model.ensembles(group):
             is_possible[rows[rows_in_group]] = ensemble.can_be_simulated
     return is_possible
-
-
-def count_names(model: Model) -> list[str]:
-    """List the parameters that count teachers, students, brothers or the like."""
-    whole = (each.name for each in model.parameter_list if each.number and not each.is_real)
-    return [name for name in whole if name != "N"]

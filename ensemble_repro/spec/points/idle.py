@@ -21,10 +21,6 @@ from ensemble_repro.spec.defined_observables import Observables
 from ensemble_repro.spec.values import as_tuple
 
 NO_EFFECT = "has no effect at any point"
-VANISHING_AVERAGE = (
-    "is infinite, so a decay for each brother leaves all the weight at t_end, and nothing "
-    "is averaged over time; give ema_time in place of {ema: …}"
-)
 _are_same = partial(np.isclose, rtol=SAME_NUMBER, atol=0, equal_nan=True)
 
 
@@ -40,7 +36,7 @@ def idle_parameters(
     for name in sorted({name for name, value in typed if not _is_default(model, name, value)}):
         parameter = model.parameters[name]
         if parameter.counts == "brothers":
-            if reason := _why_no_average(averaging_ensembles(model, tables), name in used):
+            if reason := _why_no_average(model, tables, formula_uses_count=name in used):
                 warnings[name] = reason
         elif parameter.idle and name not in used:
             with_name = [points for points in tables if name in points]
@@ -83,22 +79,22 @@ def _stepless_times(model: Model, tables: Iterable[Points]) -> dict[str, str]:
     return {}
 
 
-def averaging_ensembles(model: Model, tables: Iterable[Points]) -> list[Ensemble]:
-    """List the ensembles at these points that have more than one brother."""
+def _averaging_ensembles(model: Model, tables: Iterable[Points]) -> list[Ensemble]:
     ensembles = (ensemble for points in tables for _, ensemble in model.ensembles(points))
     return [each for each in ensembles if each.brothers.count > 1]
 
 
-def _why_no_average(ensembles: Sequence[Ensemble], formula_uses_count: bool) -> str | None:
-    """Say why none of these ensembles gains from having several brothers, if that is so."""
-    all_at_one_time = not any(each.brothers.span.any() for each in ensembles)
+def _why_no_average(model: Model, tables: Collection[Points], formula_uses_count: bool) -> str:
+    """Say why no point gains from having several brothers, or return "" if some point does."""
+    ensembles = _averaging_ensembles(model, tables)
+    all_at_one_time = not any(np.any(each.brothers.span) for each in ensembles)
     if ensembles and all_at_one_time and not formula_uses_count:
         has_noise = any(e.averaging == "outputs" and np.any(e.student_noise) for e in ensembles)
         effect = "averages only noise" if has_noise else NO_EFFECT
         return f"{effect}: all the brothers are taken at one time; give dt or t_end"
     if ensembles and all(_weigh_only_one(each.brothers) for each in ensembles):
         return "averages nothing, since one brother has all the weight; give other weights"
-    return VANISHING_AVERAGE if average_vanishes(ensembles) else None
+    return vanishing_average(model, tables)
 
 
 def _weigh_only_one(brothers: Brothers) -> bool:
@@ -107,16 +103,18 @@ def _weigh_only_one(brothers: Brothers) -> bool:
     return not np.any(brothers.ratio)  # of each weight to the next
 
 
-def average_vanishes(ensembles: Iterable[Ensemble]) -> bool:
-    """Tell whether {ema: 0.9} or the like is used only where infinitely many brothers fill a time.
+def vanishing_average(model: Model, tables: Iterable[Points]) -> str:
+    """Warn if {ema: 0.9} or the like is only for infinitely many brothers in a time, or give "".
 
-    Each then weighs 0.9 times the next, so all the weight lies at the last moment. At a finite N
-    it does not, since there is just one brother for each step.
+    At a finite N that is sound, since there is then just one brother for each step.
     """
-    brothers = [each.brothers for each in ensembles if not each.averages_steps]
+    brothers = [e.brothers for e in _averaging_ensembles(model, tables) if not e.averages_steps]
     # A window is the time that infinitely many brothers fill. Finitely many have None.
     windows = [each.window for each in brothers if np.any(each.ratio < 1)]
-    return bool(windows) and all(each is not None and np.all(each > 0) for each in windows)
+    if windows and all(each is not None and np.all(each > 0) for each in windows):
+        effect = "leaves all the weight at t_end, and nothing is averaged over time"
+        return f"is infinite, so a decay for each brother {effect}; give ema_time instead"
+    return ""
 
 
 def idle_sweeps(

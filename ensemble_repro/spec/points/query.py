@@ -16,15 +16,9 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import by_name
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Parameter, Point, Points
 from ensemble_repro.models.formulas import evaluated
-from ensemble_repro.spec.defined_observables import read_definitions, validate
-from ensemble_repro.spec.points.grids import can_be_simulated, count_names
-from ensemble_repro.spec.points.idle import (
-    VANISHING_AVERAGE,
-    average_vanishes,
-    averaging_ensembles,
-    idle_parameters,
-    idle_sweeps,
-)
+from ensemble_repro.spec.defined_observables import read_definitions
+from ensemble_repro.spec.points.grids import can_be_simulated
+from ensemble_repro.spec.points.idle import idle_parameters, idle_sweeps, vanishing_average
 from ensemble_repro.spec.values import read_value
 from ensemble_repro.spec.variables import read_variables, with_variables
 
@@ -57,7 +51,7 @@ class Query:
         if not model.requires_N and self.points.is_finite_size.any():
             self._refuse_infinite_counts()
         # Beside our own points, these hold those that formulas refer to, as eps_g(K=1) does.
-        self._all_points = validate(self.observables, self.names, [self.points])
+        self._all_points = self.observables.validate(self.names, [self.points])
         self._idle = idle_parameters(self.observables, [given], self._all_points)
         for name, reason in self._idle.items():
             log.warning("%s: %s", name, reason)
@@ -65,9 +59,8 @@ class Query:
     def _refuse_infinite_counts(self) -> None:
         """Refuse K = inf and the like at a finite N, unless it means a running average."""
         is_refused = self.points.is_finite_size & ~can_be_simulated(self.model, self.points)
-        for name in count_names(self.model):
-            counts = self.points.numbers(name)[is_refused]
-            if self.model.parameters[name].counts and np.isinf(counts).any():
+        for name, parameter in self.model.parameters.items():
+            if parameter.counts and np.isinf(self.points.numbers(name)[is_refused]).any():
                 exception = "but for brothers whose weights are averaged up to t_end"
                 reason = f"cannot be infinite at a finite N, {exception}; give a finite count"
                 raise InputError(reason, name)
@@ -81,9 +74,9 @@ class Query:
         """Compute the wanted observables at the query's points, which may be at another N."""
         predictions.solve_together(self.model, [points])
         # A decay for each step averages at a finite N, but not in the theory beside it.
-        needs_warning = points is not self.points and VANISHING_AVERAGE not in self._idle.values()
-        if needs_warning and average_vanishes(averaging_ensembles(self.model, [points])):
-            log.warning("in the theory, at N = inf, the number of brothers %s", VANISHING_AVERAGE)
+        reason = vanishing_average(self.model, [points])
+        if reason and points is not self.points and reason not in self._idle.values():
+            log.warning("in the theory, at N = inf, the number of brothers %s", reason)
         return self.observables.theory(self.names, points)
 
     def shaped(self, values: Array) -> Array:
@@ -91,13 +84,10 @@ class Query:
         shaped = values.reshape(self.shape + values.shape[1:])
         return shaped[()]  # which turns an array without dimensions into a number
 
-    def log_cautions(self) -> None:
-        """Log what the user must know to read the theory at these points rightly."""
+    def warn_about(self, values: Sequence[Array], is_simulated: bool = False) -> None:
+        """Log the theory's cautions, and each sweep along which these observables are constant."""
         for caution in predictions.cautions(self.model, self._all_points):
             log.warning("%s", caution)
-
-    def warn_of_idle_sweeps(self, values: Sequence[Array], is_simulated: bool = False) -> None:
-        """Warn of each swept parameter along which none of these observables' values changes."""
         for name, reason in idle_sweeps(self.model, [self.points], values, is_simulated).items():
             if name not in self._idle:
                 log.warning("%s: %s", name, reason)
@@ -146,15 +136,13 @@ def _read(model: Model, parameter: Parameter, value: Any) -> Any:
     is_numeric = value.dtype.kind in "iuf"  # integer, unsigned or float
     if value.ndim == 0 or (is_numeric and not parameter.number):  # one number, or one list
         return read_value(model, parameter, value.tolist())
-    if not is_numeric:  # words, formulas or lists, one for each point
-        read = [read_value(model, parameter, each) for each in value.ravel().tolist()]
-        return column(read).reshape(value.shape)
-    numbers = np.array(value, dtype=float)
-    assert parameter.number
-    is_allowed = parameter.number.allows(numbers)
-    if not is_allowed.all():
-        read_value(model, parameter, numbers[~is_allowed][0])  # raises the error that says why
-    return numbers
+    if is_numeric and parameter.number:
+        numbers = np.array(value, dtype=float)
+        for refused in numbers[~parameter.number.allows(numbers)]:
+            read_value(model, parameter, refused)  # raises the error that says why
+        return numbers
+    words_or_lists = [read_value(model, parameter, each) for each in value.ravel().tolist()]
+    return column(words_or_lists).reshape(value.shape)
 
 
 def _refuse_ambiguous(model: Model, values: Point) -> None:
