@@ -22,8 +22,7 @@ from ensemble_repro.models.points import Points, split_like
 from ensemble_repro.results.result import DIVERGED, Result, chosen_names, column_names, tabulate
 from ensemble_repro.results.stamp import checksum_of
 from ensemble_repro.results.text_table import TextTable, read_text_table
-from ensemble_repro.spec.points.grids import simulated_points
-from ensemble_repro.spec.points.sweeps import theory_points
+from ensemble_repro.spec.points.sweeps import simulated_points, theory_points
 from ensemble_repro.spec.record import Record, open_record
 from ensemble_repro.spec.spec import Spec
 

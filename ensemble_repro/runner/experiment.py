@@ -15,9 +15,12 @@ from ensemble_repro.results.result import DIVERGED, Result, has_diverged, tabula
 from ensemble_repro.results.user_data import own_points
 from ensemble_repro.runner.measurement import Measurement, simulate_all
 from ensemble_repro.spec.consistency import check_layout
-from ensemble_repro.spec.points.grids import simulated_points, warn_of_curves_without_points
 from ensemble_repro.spec.points.idle import idle_parameters, idle_sweeps
-from ensemble_repro.spec.points.sweeps import theory_points
+from ensemble_repro.spec.points.sweeps import (
+    simulated_points,
+    theory_points,
+    warn_of_curves_without_points,
+)
 from ensemble_repro.spec.spec import SimulationSpec, Spec
 
 log = logging.getLogger(__name__)

@@ -22,8 +22,13 @@ from ensemble_repro.kinds.typed import by_name, find_name
 from ensemble_repro.models import Model, Parameter
 from ensemble_repro.spec.appearance import LABEL
 from ensemble_repro.spec.assignments import read_if_typed
-from ensemble_repro.spec.points.grids import default_values, is_infinite
-from ensemble_repro.spec.points.sweeps import SIMULATED, crossed_curves, values_of
+from ensemble_repro.spec.points.sweeps import (
+    SIMULATED,
+    crossed_curves,
+    default_values,
+    is_infinite,
+    values_of,
+)
 from ensemble_repro.spec.result_names import label, shortened
 from ensemble_repro.spec.schema import SETTINGS, read_column_names
 from ensemble_repro.spec.spec import DEFAULT_PANELS, Curve, Grid, SimulationSpec, Spec

@@ -58,13 +58,17 @@ def _folded(location: Location) -> Location:
 
 def read_yaml(content: bytes | str, label: str) -> tuple[Any, Origin]:
     """Read the one document of a file, and note the line of each of its keys and entries."""
-    origin = Origin(label)
     # Text copied from a web page has no-break spaces, which YAML would take for letters.
     text = _decoded(content, label).replace("\N{NO-BREAK SPACE}", " ")
     documents = [node for node in _node_trees(text, label) if not _is_null(node)]
     if len(documents) > 1:
-        raise _error(label, documents[1], (), "a second spec starts here; give each its own file")
-    document = _Builder(origin).value(documents[0], location=()) if documents else None
+        reason = "a second spec starts here; give each its own file"
+        raise InputError(f"{label}:{_line(documents[1])}: {reason}")
+    origin = Origin(label)
+    try:
+        document = _Builder(origin.lines).value(documents[0], location=()) if documents else None
+    except InputError as error:
+        raise InputError(origin.message(error.location[:4], error.reason)) from None
     return document, origin
 
 
@@ -88,12 +92,14 @@ def _node_trees(text: str, label: str) -> list[yaml.Node]:
             elif isinstance(event, yaml.CollectionEndEvent):
                 depth -= 1
             if depth > limits.SPEC_DEPTH:
-                raise yaml.MarkedYAMLError(problem=_TOO_DEEP, problem_mark=event.start_mark)
+                raise InputError(f"{label}:{_line(event)}: {_TOO_DEEP}")
         return list(yaml.compose_all(text, _LOADER))
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, text, label) from None
     except yaml.YAMLError:  # a character that is not printable
         raise InputError(f"{label}: {_NOT_TEXT}") from None
+    except InputError:
+        raise
     except (ValueError, OverflowError):  # an escape past the end of Unicode
         raise InputError(f"{label}: not valid YAML; {_BACKSLASH}") from None
 
@@ -113,33 +119,32 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, label: str) -> InputEr
     return InputError(f"{label}:{line + 1}: not valid YAML at {typed[:60]!r} ({problem}); {fix}")
 
 
+@dataclass
 class _Builder:
     """Turns nodes into text, lists and dictionaries. It follows aliases, within the limits."""
 
-    def __init__(self, origin: Origin) -> None:
-        self._lines, self._label = origin.lines, origin.label
-        self._values = 0
+    lines: dict[Location, int]  # in which it notes the line of each key and entry
+    count: int = 0  # of the values so far
 
     def value(self, node: yaml.Node, location: Location) -> Any:
-        """Convert a node and all inside it, and note its line in the origin."""
-        self._values += 1
-        if len(location) > limits.SPEC_DEPTH:
-            raise _error(self._label, node, (), _TOO_DEEP)
-        if self._values > limits.SPEC_VALUES:
-            reason = f"with aliases expanded, the spec passes the limit of {limits.SPEC_VALUES:,}"
-            raise _error(self._label, node, (), f"{reason} values; use a range for long lists")
+        """Convert a node and all inside it. `location` has the keys that lead to it."""
+        self.count += 1
         if location:
-            self._lines.setdefault(location, _line(node))
+            self.lines.setdefault(location, _line(node))
+        if len(location) > limits.SPEC_DEPTH:
+            raise InputError(_TOO_DEEP, *location)
+        if self.count > limits.SPEC_VALUES:
+            reason = f"with aliases expanded, the spec passes the limit of {limits.SPEC_VALUES:,}"
+            raise InputError(f"{reason} values; use a range for long lists", *location)
         if not _PLAIN_TAGS.fullmatch(node.tag):
-            reason = f"the tag {node.tag[:60]} is not known; remove it"
-            raise _error(self._label, node, location, reason)
+            raise InputError(f"the tag {node.tag[:60]} is not known; remove it", *location)
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, location)
         if isinstance(node, yaml.ScalarNode):
             return None if _is_null(node) else node.value
         if _has_decimal_commas(node.value):
-            reason = f"{DECIMAL_COMMA}; or, for whole numbers, put a space after every comma"
-            raise _error(self._label, node, location, reason)
+            fix = f"{DECIMAL_COMMA}; or, for whole numbers, put a space after every comma"
+            raise InputError(fix, *location)
         return [self.value(entry, (*location, index)) for index, entry in enumerate(node.value)]
 
     def _mapping(self, node: yaml.MappingNode, location: Location) -> dict[str, Any]:
@@ -147,33 +152,30 @@ class _Builder:
         items: dict[str, Any] = {}
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
-                raise _error(self._label, key, location, "a key must be a plain name")
+                raise InputError(f"the key on line {_line(key)} must be a plain name", *location)
             # YAML reads {eta: 0,5} as eta: 0, and then a key 5 that has no value.
             is_odd_key = not key.value.isidentifier() and ":" not in key.value
             if node.flow_style and any(items.values()) and is_odd_key and value.value == "":
                 reason = _SPLIT_NUMBER if key.value.isdigit() else _SPLIT_TEXT
-                raise _error(self._label, key, (*location, list(items)[-1]), reason)
+                raise InputError(reason, *location, list(items)[-1])
             inner = (*location, simplified(key.value))
-            if inner in self._lines:
-                reason = f"is given twice, first on line {self._lines[inner]}; keep one"
-                raise _error(self._label, key, (*location, key.value), reason)
-            self._lines[inner] = _line(key)
+            earlier_line = self.lines.get(inner)
+            self.lines[inner] = _line(key)
+            if earlier_line:
+                reason = f"is given twice, first on line {earlier_line}; keep one"
+                raise InputError(reason, *location, key.value)
             items[key.value] = self.value(value, inner)
         sources = items.pop("<<", [])  # YAML's way to take in the keys of one mapping or several
         for source in sources if isinstance(sources, list) else [sources]:
             if not isinstance(source, dict):
-                raise _error(self._label, node, location, "<< can merge only mappings")
+                raise InputError("can merge only mappings", *location, "<<")
             present = set(map(simplified, items))
             items = {key: source[key] for key in source if simplified(key) not in present} | items
         return items
 
 
-def _error(label: str, at: yaml.Node, location: Location, reason: str) -> InputError:
-    return InputError(Origin(label, {(): _line(at)}).message(location[:4], reason))
-
-
-def _line(at: Any) -> int:
-    return int(at.start_mark.line) + 1
+def _line(node_or_event: Any) -> int:
+    return node_or_event.start_mark.line + 1
 
 
 def _is_null(node: yaml.Node) -> bool:

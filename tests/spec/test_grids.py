@@ -6,7 +6,7 @@ from math import inf
 import pytest
 
 import ensemble_repro as er
-from ensemble_repro.spec.points.grids import simulated_points, warn_of_curves_without_points
+from ensemble_repro.spec.points.sweeps import simulated_points, warn_of_curves_without_points
 from ensemble_repro.spec.spec import parse
 from ensemble_repro.spec.yaml_text import Origin
 

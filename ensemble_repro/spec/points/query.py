@@ -17,8 +17,8 @@ from ensemble_repro.kinds.typed import by_name
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Parameter, Point, Points
 from ensemble_repro.models.formulas import evaluated
 from ensemble_repro.spec.defined_observables import read_definitions
-from ensemble_repro.spec.points.grids import can_be_simulated
 from ensemble_repro.spec.points.idle import idle_parameters, idle_sweeps, vanishing_average
+from ensemble_repro.spec.points.sweeps import can_be_simulated
 from ensemble_repro.spec.values import read_value
 from ensemble_repro.spec.variables import read_variables, with_variables
 
@@ -45,8 +45,10 @@ class Query:
         self.model = model
         self.points, self.shape = _flattened(model, given)
         self.observables = replace(read_definitions(model, define), tuned=self.points.tuned_names)
-        chosen = tuple(dict.fromkeys(map(self.observables.word.read, only)))
-        self.names = chosen or self._usual_names()
+        # Unless `only` asks for them, eta and rate are left out where the user gave them.
+        usual = *model.measured, *self.observables.tuned, *self.observables.defined
+        unasked = [name for name in self.observables.names if name in usual]
+        self.names = tuple(dict.fromkeys(map(self.observables.word.read, only or unasked)))
 
         if not model.requires_N and self.points.is_finite_size.any():
             self._refuse_infinite_counts()
@@ -64,11 +66,6 @@ class Query:
                 exception = "but for brothers whose weights are averaged up to t_end"
                 reason = f"cannot be infinite at a finite N, {exception}; give a finite count"
                 raise InputError(reason, name)
-
-    def _usual_names(self) -> tuple[str, ...]:
-        """List the observables that are given unasked: all but the rates that the user gave."""
-        usual = *self.model.measured, *self.observables.tuned, *self.observables.defined
-        return tuple(name for name in self.observables.names if name in usual)
 
     def theory(self, points: Points) -> dict[str, Array]:
         """Compute the wanted observables at the query's points, which may be at another N."""

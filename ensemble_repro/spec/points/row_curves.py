@@ -18,7 +18,7 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.tuned import is_tuned
 from ensemble_repro.models import Point, Points
 from ensemble_repro.models.formulas import evaluated, filled_in, has_formula, tidy_value
-from ensemble_repro.spec.points.sweeps import curves_of, on_curve
+from ensemble_repro.spec.points.sweeps import curves_of
 from ensemble_repro.spec.spec import Curve, Spec
 
 
@@ -48,7 +48,8 @@ def data_points(spec: Spec, table: Mapping[str, Array]) -> list[Points]:
     found = []
     for indices, group in rows.groupby([curve_numbers, table["observable"], *blank_cells]):
         number, observable = int(curve_numbers[indices[0]]), table["observable"][indices[0]]
-        points = evaluated(on_curve(spec, number, _all_parameters(spec, number, group)))
+        columns = _all_parameters(spec, number, group)
+        points = evaluated(Points.of(columns, curve=number, swept=tuple(spec.swept)))
         found.append(points.with_extras(**group.extras, observable=observable))
     order = spec.all_observables.names
     return sorted(found, key=lambda each: (each.curve, order.index(each.extras["observable"])))

@@ -1,23 +1,35 @@
-"""The values of a spec's sweeps, and the points of its theory curves."""
+"""From a spec's sweeps to its points: along the theory's curves, and in the grids to simulate.
 
+A grid, under `simulation.at`, gives values for some parameters, and its points are all their
+combinations. A "stand-in" is simulated in place of inf, as K = 200 may be on the curve K = inf.
+"""
+
+import logging
 import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from ensemble_repro.errors import InputError, under_key
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.columns import column, object_array
+from ensemble_repro.kinds.columns import as_cell, column, object_array
 from ensemble_repro.kinds.numeric import Array, tidied
-from ensemble_repro.models import Model, Parameter, Point, Points
+from ensemble_repro.models import Model, Parameter, Points
 from ensemble_repro.models.formulas import evaluated
 from ensemble_repro.models.points import crossed
 from ensemble_repro.models.timing import Ema
-from ensemble_repro.spec.spec import Curve, Spec, Sweeps
-from ensemble_repro.spec.values import Decays, Range, Sweep
+from ensemble_repro.spec.spec import Curve, Grid, Spec, Sweeps
+from ensemble_repro.spec.values import Decays, Range, Sweep, as_tuple
+
+log = logging.getLogger(__name__)
 
 # How many values a range has when it does not say.
 ALONG_CURVE = 201
 ALONG_MAP = 61
 SIMULATED = 11
+DOTS_ALONG_MAP = 5
 ACROSS_CURVES = 5
 
 
@@ -79,24 +91,165 @@ def theory_points(spec: Spec) -> list[Points]:
         axes["N"] = _with_infinity(axes["N"])
     along = crossed(axes)
     lines = [
-        evaluated(on_curve(spec, index, spec.given(curve) | along))
+        evaluated(Points.of(spec.given(curve) | along, curve=index, swept=tuple(spec.swept)))
         for index, curve in enumerate(curves)
     ]
     if not spec.is_heat_map:
         return lines
     # A map omits a corner where no teachers exist. A whole such row or column is refused later.
-    is_omitted = impossible(spec, lines[0]).reshape(sizes)
+    is_omitted = _lacks_teachers(spec, lines[0]).reshape(sizes)
     is_corner = not (is_omitted.all(axis=0).any() or is_omitted.all(axis=1).any())
     return [lines[0].take(~is_omitted.ravel())] if is_corner else lines
 
 
-def on_curve(spec: Spec, curve: int, columns: Point) -> Points:
-    return Points.of(columns, curve=curve, swept=tuple(spec.swept))
-
-
-def impossible(spec: Spec, points: Points) -> Array:
+def _lacks_teachers(spec: Spec, points: Points) -> Array:
     """Tell where no teachers can exist. A map over R_B and q is blank there."""
     is_impossible = np.zeros(points.size, dtype=bool)
     for rows, ensemble in spec.model.ensembles(points):
         is_impossible[rows] = ensemble.teachers.out_of_range()
     return is_impossible
+
+
+def simulated_points(spec: Spec) -> list[Points]:
+    """Make a table of points for each curve and each grid that applies to it."""
+    theory_only = {"N"}  # the names whose inf gets a curve and no points, as in t: [1, inf]
+    for name, sweep in spec.swept.items():
+        parameter = spec.model.parameters[name]
+        may_be_simulated = _is_count(parameter) or parameter.default == math.inf  # K, or ema_time
+        if any(map(is_infinite, as_tuple(sweep))) and not may_be_simulated:
+            theory_only.add(name)
+    # If nothing is left, keep the infinite values, so that a later check refuses them by name.
+    return _tables(spec, must_be_finite=theory_only) or _tables(spec, must_be_finite={"N"})
+
+
+def _is_count(parameter: Parameter) -> bool:
+    return parameter.number is not None and parameter.number.whole
+
+
+def warn_of_curves_without_points(spec: Spec, tables: Iterable[Points]) -> None:
+    """Warn of curves with no simulated points."""
+    with_points = {points.curve for points in tables}
+    names = []
+    for index, (settings, label, _) in enumerate(curves_of(spec)):
+        if index not in with_points and settings.get("N") != math.inf:  # N = inf is only theory
+            values = ", ".join(f"{name}={as_cell(value)}" for name, value in settings.items())
+            names.append(label or values or f"curve {index + 1}")
+    if names:
+        fix = "give a grid under at that applies, with finite values in place of inf"
+        log.warning("%s", spec.located("simulation", f"no points for {'; '.join(names)}: {fix}"))
+
+
+def default_values(spec: Spec, name: str) -> Array:
+    """Return the values of a swept parameter that a grid takes unless it names others."""
+    sweep, parameter = spec.swept[name], spec.model.parameters[name]
+    if name not in spec.crossed and isinstance(sweep, Range):  # an axis gets only a few points
+        sweep = replace(sweep, points=DOTS_ALONG_MAP if spec.is_heat_map else SIMULATED)
+    return values_of(sweep, parameter, default_count=ACROSS_CURVES)
+
+
+def is_infinite(value: Any) -> bool:
+    """Tell whether a value is inf, or is a list, such as `times`, that holds inf."""
+    return math.inf in as_tuple(value)
+
+
+def _tables(spec: Spec, must_be_finite: set[str]) -> list[Points]:
+    """Make the table of each curve and grid, without the points where one of these names is inf."""
+    curves, count = curves_of(spec), 0
+    tables, seen = [], set[Any]()
+    for grid in spec.grids:
+        for index, values in _values_by_curve(spec, grid, curves):
+            count += math.prod(map(len, values.values()))
+            with under_key("simulation.at"):
+                limits.require(count, limits.SIMULATED_POINTS, "simulated points", "use fewer")
+            typed = _without_inf(_combined(spec, grid, curves, index, values), must_be_finite)
+            if typed.size:
+                tables.append(_unseen(_possible(spec, grid, evaluated(typed)), seen))
+    return sorted((points for points in tables if points.size), key=lambda points: points.curve)
+
+
+def _values_by_curve(
+    spec: Spec, grid: Grid, curves: Sequence[Curve]
+) -> Iterator[tuple[int, dict[str, Array]]]:
+    """Yield the number of each curve that a grid is for, with the values to combine on it.
+
+    With the curves K = 1, 3 and inf, the grid K: [1, 200] picks K = 1, and 200 stands in for inf.
+    """
+    values = {name: default_values(spec, name) for name in (*spec.x, *spec.y)}
+    values |= all_values(spec.model, grid.sweeps, SIMULATED)
+    for name, sweep in {**spec.x, **spec.y}.items():
+        if isinstance(sweep, Decays) and not all(isinstance(each, Ema) for each in values[name]):
+            raise InputError("must be EMAs on an axis of decays, as in {ema: [0.5, 0.9]}", name)
+    stand_ins = {n: _stand_ins(spec, curves, n, values[n]) for n in spec.curves if n in values}
+    for index, curve in enumerate(curves):
+        on_this_curve, is_picked = dict(values), True
+        for name in stand_ins:
+            if name in spec.needing_stand_ins(curve):
+                on_this_curve[name] = stand_ins[name]
+            else:  # the curve keeps its own value, which the grid must have
+                is_picked &= spec.given(curve).get(name) in on_this_curve.pop(name).tolist()
+        if is_picked:
+            yield index, on_this_curve
+
+
+def _stand_ins(spec: Spec, curves: Sequence[Curve], name: str, values: Array) -> Array:
+    """Return the values of a grid that no curve has, and refuse them if no curve needs one."""
+    finite_curves = [curve for curve in curves if name not in spec.needing_stand_ins(curve)]
+    on_curves = {spec.given(curve).get(name) for curve in finite_curves}
+    stand_ins = [each for each in values.tolist() if each not in on_curves]
+    if stand_ins and len(finite_curves) == len(curves):
+        raise InputError("has a value that no curve has; add it under curves", name)
+    return column(stand_ins)
+
+
+def _combined(
+    spec: Spec, grid: Grid, curves: Sequence[Curve], index: int, values: Mapping[str, Array]
+) -> Points:
+    """Make a point for each combination of the `values`, and take the rest from the curve."""
+    assert spec.simulation
+    columns = crossed(values)
+    # Which defaults apply depends on the axes too: with t_end along x, there is no dt.
+    given = spec.given(curves[index]) | {name: columns[name] for name in (*spec.x, *spec.y)}
+    if not spec.model.requires_N:
+        given["N"] = curves[index].settings.get("N", spec.simulation.N)
+    varied = [name for name in values if len(values[name]) > 1]
+    swept = tuple(dict.fromkeys([*spec.swept, *varied]))
+    points = Points.of(spec.model.changed(given, columns), curve=index, swept=swept)
+    return points.with_extras(runs=grid.runs or spec.simulation.runs)
+
+
+def _without_inf(points: Points, names: set[str]) -> Points:
+    """Drop the points at which any of these parameters is inf."""
+    is_finite = [not any(is_infinite(row.get(name)) for name in names) for row in points.rows()]
+    return points.take(np.array(is_finite, dtype=bool))
+
+
+def _possible(spec: Spec, grid: Grid, points: Points) -> Points:
+    """Keep the points that a run can have. A map's own dots also avoid its blank corner."""
+    is_kept = can_be_simulated(spec.model, points)
+    is_asked_for = all(name in grid.sweeps for name in (*spec.x, *spec.y))
+    if spec.is_heat_map and not is_asked_for:
+        is_kept &= ~_lacks_teachers(spec, points)
+    return points.take(is_kept)
+
+
+def _unseen(points: Points, seen: set[Any]) -> Points:
+    """Keep the points that their curve does not have yet, and add them to those `seen`."""
+    is_new = []
+    for row in points.rows():
+        point = points.curve, frozenset(row.items())
+        is_new.append(point not in seen)
+        seen.add(point)
+    return points.take(np.array(is_new, dtype=bool))
+
+
+def can_be_simulated(model: Model, points: Points) -> Array:
+    """Tell which points have finite counts, or brothers whose mean is a running average."""
+    is_possible = np.ones(points.size, dtype=bool)
+    counts = [each.name for each in model.parameter_list if _is_count(each)]
+    is_infinite_count = [np.isinf(points.numbers(name)) for name in counts]
+    if not np.any(is_infinite_count):
+        return is_possible
+    for rows, group in points.groupby(is_infinite_count):
+        for rows_in_group, ensemble in model.ensembles(group):
+            is_possible[rows[rows_in_group]] = ensemble.can_be_simulated
+    return is_possible
