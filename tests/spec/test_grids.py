@@ -39,7 +39,6 @@ def test_other_infinite_counts_get_no_points_and_are_named(model, given, caplog)
     spec = parse(document | {"simulation": {}}, "mine", Origin("mine"))
     [points] = simulated_points(spec)
     assert points["K"] == 1
-    warn_of_curves_without_points(replace(spec, name="beyond/mine"), [points])
     warn_of_curves_without_points(spec, [points])
     [message] = caplog.messages
     assert "no points for K=inf:" in message
