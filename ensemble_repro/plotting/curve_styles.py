@@ -1,128 +1,143 @@
-"""The colour, dashes and marker of each curve."""
+"""The colour, dashes and markers of each curve.
 
+An observable's rank is its place in its panel: 0 for the first, or only, one.
+"""
+
+from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import cycle
 from typing import Any, NamedTuple
 
-from matplotlib import rcParams
-from matplotlib.colors import same_color
+from matplotlib import colormaps, rcParams
+from matplotlib.colors import same_color, to_hex
 
-from ensemble_repro.plotting import style, wording
-from ensemble_repro.spec.appearance import LINES, MARKERS, CurveLook
+from ensemble_repro.plotting import wording
+from ensemble_repro.spec.appearance import LINES, MARKERS
 from ensemble_repro.spec.labels import mathtext
 from ensemble_repro.spec.spec import Curve, Spec
 
-Palette = Callable[[int], list[Any]]
+Palette = Callable[[int], list[Any]]  # gives so many colours
+Groups = dict[str, list[int]]  # each label, with the numbers of the curves that it stands for
+# Six of Okabe and Ito's colours and one of Tol's, which stay distinct under colour blindness.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#882255")
+DASHES = ("-", "--", "-.", (0, (9, 2)))
 CROSSES = "x+1234"
 FILLS = ("full", "left", "right", "top", "bottom")
-SPARSE_DOTS = 0, (1, 4)
 
 
-class CurveGroups(NamedTuple):
-    """Curves sorted into groups, each with its words in the legend."""
+class Pen(NamedTuple):
+    """How a curve is drawn. The defaults suit what belongs to no curve in particular."""
 
-    of_curve: list[int]
-    labels: list[str]
-
-    def members(self, group: int) -> list[int]:
-        return [curve for curve, its_group in enumerate(self.of_curve) if its_group == group]
+    colour: Any
+    shape: str = "circle"
+    line_number: int = 0  # curves of one colour have different ones, and so different dashes
+    cross_number: int = 0
+    chosen_line: str | None = None  # the user's, which holds for rank 0
 
 
 class CurveStyles:
-    """Each curve is in a group of one colour, and in a group of one line and marker.
+    """A pen for each curve.
 
-    Where `curves` crosses several names, the one with the most values sets the colour, and the
-    others the line. Otherwise each curve has a colour of its own, and there is one line group.
-    A colour group of None means black. A rank is an observable's place in its panel.
+    Where `curves` varies several names, the one with the most values sets the colour, and the
+    others the line: `by_colour` and `by_line` group the curves so. Otherwise both are empty.
     """
 
-    def __init__(self, spec: Spec, curves: Sequence[Curve], ranks: int, palette: Palette) -> None:
-        self.ranks, self.labels = ranks, _curve_labels(spec, curves)
-        counts = {name: len({curve.settings[name] for curve in curves}) for name in spec.crossed}
-        self.is_crossed = len([name for name in counts if counts[name] > 1]) > 1
-        if self.is_crossed:
-            coloured = max(counts, key=counts.__getitem__)
-            self.by_colour = _grouped(spec, curves, [coloured])
-            self.by_line = _grouped(spec, curves, [name for name in counts if name != coloured])
-        else:
-            self.by_colour = CurveGroups(list(range(len(curves))), self.labels)
-            self.by_line = CurveGroups([0] * len(curves), [""])
-        count = len(self.by_colour.labels)
-        self._looks = [CurveLook()] * count if self.is_crossed else [each.look for each in curves]
-        automatic = iter(palette(sum(1 for look in self._looks if not look.color)))
-        self._colours = [look.color or next(automatic) for look in self._looks]
-        # What the user has chosen for one curve is given to nothing else, but for a solid line.
-        self._taken_dashes = {LINES[look.line] for look in self._looks if look.line} - {"-"}
-        taken = {look.marker for look in self._looks}
-        self._shapes = [name for name in MARKERS if name not in taken] or list(MARKERS)
+    def __init__(self, spec: Spec, curves: Sequence[Curve], palette: Palette) -> None:
+        made = wording.setting_labels(spec, [curve.settings for curve in curves])
+        nameless = "defaults" if len(curves) > 1 else ""
+        pairs = zip(curves, made, strict=True)
+        self.labels = [mathtext(curve.label or "") or label or nameless for curve, label in pairs]
+        self.by_colour, self.by_line = _colour_and_line_groups(spec, curves)
+        self.pens = self._group_pens(palette) if self.by_line else _own_pens(curves, palette)
+        self.line_count = 1 + max(pen.line_number for pen in self.pens.values())
+        # Dashes that the user has chosen for one curve are given to nothing else.
+        self.taken_dashes = {LINES[curve.look.line] for curve in curves if curve.look.line} - {"-"}
+        # What stands for all curves is black, or grey if black means a curve or a kind of line.
+        black = rcParams["text.color"]
+        is_black_taken = any(same_color(pen.colour, black) for pen in self.pens.values())
+        self.neutral = Pen("#909090" if is_black_taken or self.by_line else black)
 
-    def groups_of(self, curve: int) -> tuple[int | None, int]:
-        """Return a curve's colour group and line group. Data on no curve get a spare line group."""
-        if curve == len(self.labels):
-            return None, self.ranks * len(self.by_line.labels)
-        return self.by_colour.of_curve[curve], self.by_line.of_curve[curve]
+    def _group_pens(self, palette: Palette) -> dict[int, Pen]:
+        colours = zip(self.by_colour.values(), palette(len(self.by_colour)), strict=True)
+        colour_of = {curve: colour for curves, colour in colours for curve in curves}
+        return {
+            curve: Pen(colour_of[curve], shape, line_number=number, cross_number=number)
+            for number, (curves, shape) in enumerate(zip(self.by_line.values(), cycle(MARKERS)))
+            for curve in curves
+        }
 
-    def colour(self, colour_group: int | None) -> Any:
-        return style.neutral() if colour_group is None else self._colours[colour_group]
-
-    def line(self, colour_group: int | None, line_group: int, rank: int) -> dict[str, Any]:
-        colour, chosen = self.colour(colour_group), self._look(colour_group).line
-        if chosen and rank == 0:
-            return {"color": colour, "linestyle": LINES[chosen]}
-        repeats = 0 if colour_group is None else self._earlier_of_same_colour(colour_group, rank)
-        # Number the combinations of these three, so that each gets dashes of its own.
-        index = (repeats * self.ranks + rank) * len(self.by_line.labels) + line_group
-        return {"color": colour, "linestyle": style.dashes(index, self._taken_dashes)}
-
-    def _look(self, colour_group: int | None) -> CurveLook:
-        return CurveLook() if colour_group is None else self._looks[colour_group]
-
-    def _earlier_of_same_colour(self, group: int, rank: int) -> int:
-        """Count the groups of this colour that take dashes before it, so that its own differ."""
-        alike = [
-            (other, look.line)
-            for other, look in enumerate(self._looks)
-            if same_color(self._colours[other], self._colours[group])
-        ]
-        if rank > 0:  # a user's choice of line holds only for rank 0, where "solid" comes first
-            return sum(1 for other, _ in alike if other < group)
-        return sum(1 for other, line in alike if line == "solid" or (other < group and not line))
-
-    def limit(self, colour_group: int | None) -> dict[str, Any]:
-        """Return the style of the level line that stands for x = ∞."""
-        dots = SPARSE_DOTS if ":" in self._taken_dashes else ":"
-        return {"color": self.colour(colour_group), "linestyle": dots}
-
-    def marker(
-        self, source: str, colour_group: int | None, line_group: int, rank: int
-    ) -> dict[str, Any]:
-        """Return a marker's style: a cross for data; for simulation, filled only at rank 0."""
-        colour, size = self.colour(colour_group), rcParams["lines.markersize"]
+    def look(self, source: str, pen: Pen, rank: int) -> dict[str, Any]:
+        """Return matplotlib's options for a line of theory, a simulated marker or a data cross."""
+        look, size = {"color": pen.colour, "linestyle": ""}, rcParams["lines.markersize"]
+        for_lower_ranks = rank * self.line_count  # so many dashes and crosses are used up
+        if source == "theory":
+            if pen.chosen_line and rank == 0:
+                return look | {"linestyle": LINES[pen.chosen_line]}
+            return look | {"linestyle": self._dashes(for_lower_ranks + pen.line_number)}
         if source == "data":
-            cross = CROSSES[(rank * len(self.by_line.labels) + line_group) % len(CROSSES)]
-            return {"marker": cross, "color": colour, "markersize": 1.4 * size}
-        index = line_group if self.is_crossed else (colour_group or 0)
-        shape = self._look(colour_group).marker or self._shapes[index % len(self._shapes)]
-        look = {"marker": MARKERS[shape], "color": colour}
+            cross = CROSSES[(for_lower_ranks + pen.cross_number) % len(CROSSES)]
+            return look | {"marker": cross, "markersize": 1.4 * size}
         if rank == 0:
-            return look | {"markerfacecolor": colour}
-        return look | {
+            return look | {"marker": MARKERS[pen.shape], "markerfacecolor": pen.colour}
+        return look | {  # smaller, and open or half open
+            "marker": MARKERS[pen.shape],
             "markersize": 0.75 * size,
             "fillstyle": FILLS[(rank - 1) % len(FILLS)],
             "markerfacecolor": rcParams["axes.facecolor"],
-            "markerfacecoloralt": colour,
+            "markerfacecoloralt": pen.colour,
         }
 
+    def _dashes(self, number: int) -> Any:
+        """Return a usual pattern that is not taken or, after those, a dash with ever more dots."""
+        free = [each for each in DASHES if each not in self.taken_dashes]
+        dash, dot = (5, 1.2), (1, 1.2)  # each a length of ink, and the gap after it
+        return free[number] if number < len(free) else (0, dash + dot * (number - len(free) + 2))
 
-def _curve_labels(spec: Spec, curves: Sequence[Curve]) -> list[str]:
-    """Give each curve the user's label, or else one made of its settings, such as "K = 2"."""
-    made = wording.setting_labels(spec, [curve.settings for curve in curves])
-    nameless = "defaults" if len(curves) > 1 else ""
-    pairs = zip(curves, made, strict=True)
-    return [mathtext(curve.label) if curve.label else label or nameless for curve, label in pairs]
+    def level_line(self, pen: Pen) -> dict[str, Any]:
+        """Return the options for the dotted line that stands for x = ∞."""
+        sparse_dots = 0, (1, 4)
+        return {"color": pen.colour, "linestyle": sparse_dots if ":" in self.taken_dashes else ":"}
 
 
-def _grouped(spec: Spec, curves: Sequence[Curve], names: Sequence[str]) -> CurveGroups:
-    """Group the curves by their values of these names."""
+def own_colours(count: int) -> list[Any]:
+    if count <= len(PALETTE):
+        return list(PALETTE[:count])
+    return [colormaps["viridis"](0.9 * index / (count - 1)) for index in range(count)]
+
+
+def _own_pens(curves: Sequence[Curve], palette: Palette) -> dict[int, Pen]:
+    """Give each curve the colour and marker that the user chose, or else the next free ones."""
+    looks = [curve.look for curve in curves]
+    free_colours = iter(palette(len([look for look in looks if not look.color])))
+    colours = [look.color or next(free_colours) for look in looks]
+    chosen_shapes = {look.marker for look in looks}
+    free_shapes = cycle([shape for shape in MARKERS if shape not in chosen_shapes] or MARKERS)
+    # Line 0 is solid. It goes to a curve that asks for it, or else to one without a choice.
+    priority = {"solid": 0, None: 1}
+    pens, lines_of_colour = {}, Counter[str]()
+    for curve in sorted(range(len(looks)), key=lambda each: priority.get(looks[each].line, 2)):
+        look, colour = looks[curve], colours[curve]
+        shape, number = look.marker or next(free_shapes), lines_of_colour[to_hex(colour)]
+        pens[curve] = Pen(colour, shape, number, chosen_line=look.line)
+        lines_of_colour[to_hex(colour)] += 1
+    return pens
+
+
+def _colour_and_line_groups(spec: Spec, curves: Sequence[Curve]) -> tuple[Groups, Groups]:
+    """Group the curves by the name with the most values, and by the rest, if two names vary."""
+    counts = {name: len({curve.settings[name] for curve in curves}) for name in spec.crossed}
+    varying = [name for name in counts if counts[name] > 1]
+    if len(varying) < 2:
+        return {}, {}
+    coloured = max(varying, key=lambda name: counts[name])
+    others = [name for name in counts if name != coloured]
+    return _grouped(spec, curves, [coloured]), _grouped(spec, curves, others)
+
+
+def _grouped(spec: Spec, curves: Sequence[Curve], names: Sequence[str]) -> Groups:
+    """Group the curves by their values of these names, as in {"K = 1": [0, 2], "K = 2": [1, 3]}."""
     settings = [{name: curve.settings[name] for name in names} for curve in curves]
-    distinct = [each for index, each in enumerate(settings) if settings.index(each) == index]
-    return CurveGroups([*map(distinct.index, settings)], wording.setting_labels(spec, distinct))
+    groups: Groups = {}
+    for curve, label in enumerate(wording.setting_labels(spec, settings)):
+        groups.setdefault(label, []).append(curve)
+    return groups

@@ -1,64 +1,45 @@
-"""Panels of curves: lines for the theory, markers for the simulation and the user's data."""
+"""Panels of curves: lines for the theory, markers for the simulation and the user's data.
+
+An observable's rank is its place in its panel: 0 for the first, or only, one.
+"""
 
 from collections.abc import Sequence
-from itertools import product
+from typing import Any
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 
 from ensemble_repro.kinds.columns import as_cell
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.plotting import style, wording
-from ensemble_repro.plotting.curve_styles import CurveStyles, Palette
-from ensemble_repro.plotting.frame import set_scales
-from ensemble_repro.plotting.markers import draw_points
-from ensemble_repro.plotting.scales import Scale, drawable, parameter_scale, value_scale
-from ensemble_repro.plotting.series import MARKER_SOURCES, Series, all_series
+from ensemble_repro.plotting import wording
+from ensemble_repro.plotting.curve_styles import CurveStyles, Palette, Pen, own_colours
+from ensemble_repro.plotting.latex import for_typesetter
+from ensemble_repro.plotting.panels import SOURCES, Panels, Scale, Series, drawable, thinned
 from ensemble_repro.results.result import Result
 from ensemble_repro.spec.points.sweeps import axis_values, curves_of
 
 X_MARGIN, Y_MARGIN = 0.025, 0.05  # as parts of the range
+ARROW_INSET = 0.035  # how far inside the frame an arrow is, as a part of the panel
 
 
-class CurvePanels:
-    """A result's series by source, observable and curve, with their styles and scales."""
+class CurvePanels(Panels):
+    """The series, with a pen for each curve, and the x and y scales of each panel."""
 
     def __init__(
-        self, result: Result, panels: Sequence[Sequence[str]], palette: Palette = style.colours
+        self, result: Result, names: Sequence[Sequence[str]], palette: Palette = own_colours
     ) -> None:
-        self.result, self.spec, self.panels = result, result.spec, panels
-        self.curves = curves_of(self.spec)
-        self.styles = CurveStyles(self.spec, self.curves, max(map(len, panels)), palette)
-        [self.x_name] = self.spec.x
-        x, x_scale = self._horizontal()
-        self.series = all_series(result, x)
-        self.scales = [
-            (x_scale, value_scale(self.spec, panel, self.select(names=panel), Y_MARGIN))
-            for panel in panels
-        ]
-
-    def _horizontal(self) -> tuple[Array, Scale]:
-        """Return each row's x, and the x scale. Words and lists are placed at 0, 1, 2 and so on."""
-        values = axis_values(self.spec)[self.x_name]
-        if values.dtype != object:
-            x = self.result.numbers(self.x_name)
-            return x, parameter_scale(self.spec, self.x_name, x, X_MARGIN)
-        column = self.result.table[self.x_name].tolist()
-        by_text = {as_cell(value): value for value in values}
-        by_text |= {text: text for text in column if text not in by_text}  # any only in the data
-        places = {text: place for place, text in enumerate(by_text)}
-        words = [wording.tick_label(self.spec, self.x_name, value) for value in by_text.values()]
-        scale = Scale(wording.symbol(self.spec, self.x_name), -0.5, len(words) - 0.5, words=words)
-        return np.array([places[text] for text in column], dtype=float), scale
-
-    def select(
-        self, source: str = "", names: Sequence[str] = (), curves: Sequence[int] = ()
-    ) -> list[Series]:
-        """Return the drawn series of this source, these observables and these curves, or of all."""
-        names = names or [name for panel in self.panels for name in panel]
-        sources = [source] if source else ["theory", *MARKER_SOURCES]
-        keys = product(sources, names, curves or range(len(self.curves) + 1))
-        return [self.series[key] for key in keys if key in self.series]
+        [(self.x_name, x_values)] = axis_values(result.spec).items()
+        if x_values.dtype == object:  # words or lists, and not numbers
+            x, x_scale = _word_axis(result, self.x_name, x_values)
+            super().__init__(result, names, x)
+        else:
+            super().__init__(result, names, result.numbers(self.x_name))
+            x_scale = self.parameter_scale(self.x_name, X_MARGIN)
+        self.scales = [(x_scale, self.value_scale(panel, Y_MARGIN)) for panel in names]
+        self.ranks = range(max(map(len, names)))
+        self.styles = CurveStyles(self.spec, curves_of(self.spec), palette)
+        self.no_curve = len(self.styles.pens)  # the curve number of data that lie on none
 
     def is_shared(self, name: str, rank: int) -> bool:
         """Tell whether a panel's second or later observable, such as ε_B, is one line for all."""
@@ -67,38 +48,81 @@ class CurvePanels:
             return False
         return all(np.array_equal(line.y, lines[0].y) for line in lines)
 
+    def pen(self, curve: int) -> Pen:
+        if curve == self.no_curve:  # it gets the first cross that no curve has
+            crosses_used = len(self.ranks) * self.styles.line_count
+            return Pen(rcParams["text.color"], cross_number=crosses_used)
+        return self.styles.pens[curve]
+
     def draw(self, axes: Axes, panel: int) -> None:
         x_scale, y_scale = self.scales[panel]
-        set_scales(axes, x_scale, y_scale)
-        for rank, name in enumerate(self.panels[panel]):
+        for rank, name in enumerate(self.names[panel]):
             is_shared = self.is_shared(name, rank)
-            if is_shared:
-                line = self.select("theory", [name])[0]
-                self._draw_line(axes, line, colour_group=None, line_group=0, rank=rank)
-            for curve in range(len(self.curves) + 1):
-                colour_group, line_group = self.styles.groups_of(curve)
-                if is_shared:
-                    colour_group, line_group = None, 0  # black, as its line is
-                elif theory := self.series.get(("theory", name, curve)):
-                    self._draw_line(axes, theory, colour_group, line_group, rank)
-                for layer, source in enumerate(MARKER_SOURCES):
-                    if points := self.series.get((source, name, curve)):
-                        look = self.styles.marker(source, colour_group, line_group, rank)
-                        look["zorder"] = 3 + layer - rank / 10  # data on top, then by rank
-                        draw_points(axes, points, x_scale, y_scale, look)
+            for series in sorted(self.select(names=[name]), key=lambda each: each.curve):
+                pen = self.styles.neutral if is_shared else self.pen(series.curve)
+                look = self.styles.look(series.source, pen, rank)
+                if series.source != "theory":
+                    look["zorder"] = 2 + SOURCES.index(series.source) - rank / 10  # data on top
+                    _draw_points(axes, series, x_scale, y_scale, look)
+                    _draw_arrows(axes, series, x_scale, y_scale, pen.colour)
+                elif series.curve == 0 or not is_shared:
+                    _draw_line(axes, series, x_scale, look, self.styles.level_line(pen))
 
-    def _draw_line(
-        self, axes: Axes, line: Series, colour_group: int | None, line_group: int, rank: int
-    ) -> None:
-        look = self.styles.line(colour_group, line_group, rank)
-        has_finite_x, y = np.isfinite(line.x), drawable(line.y)
-        x_scale, _ = self.scales[0]
-        if x_scale.words:  # a short level line at each word, with NaN to break the line after it
-            ends = np.add.outer(line.x, [-0.25, 0.25, np.nan])
-            axes.plot(ends.ravel(), np.repeat(y, 3), **look)
-        elif np.count_nonzero(has_finite_x & np.isfinite(y)) == 1:  # there is nothing to join
-            axes.plot(line.x[has_finite_x], y[has_finite_x], marker="_", markersize=18, **look)
-        else:
-            axes.plot(line.x[has_finite_x], y[has_finite_x], **look)
-        for limit in y[~has_finite_x & np.isfinite(y)]:  # the value at x = ∞ is a level line
-            axes.axhline(limit, **self.styles.limit(colour_group))
+
+def _word_axis(result: Result, name: str, values: Array) -> tuple[Array, Scale]:
+    """Place the values of x at 0, 1, 2 and so on. Return each row's place, and the scale."""
+    value_of_text = {as_cell(value): value for value in values}
+    column = result.table[name].tolist()
+    for text in column:  # the user's data may have further words
+        value_of_text.setdefault(text, text)
+    place_of_text = {text: place for place, text in enumerate(value_of_text)}
+    words = [wording.value_label(result.spec, name, value) for value in value_of_text.values()]
+    scale = Scale(wording.symbol(result.spec, name), -0.5, len(words) - 0.5, words=words)
+    return np.array([place_of_text[text] for text in column], dtype=float), scale
+
+
+def _draw_line(
+    axes: Axes, line: Series, x_scale: Scale, look: dict[str, Any], level_look: dict[str, Any]
+) -> None:
+    has_finite_x, y = np.isfinite(line.x), drawable(line.y)
+    if x_scale.words:  # a short level line at each word, with NaN to break the line after it
+        ends = np.add.outer(line.x, [-0.25, 0.25, np.nan])
+        axes.plot(ends.ravel(), np.repeat(y, 3), **look)
+    elif np.count_nonzero(has_finite_x & np.isfinite(y)) == 1:  # there is nothing to join
+        axes.plot(line.x[has_finite_x], y[has_finite_x], marker="_", markersize=18, **look)
+    else:
+        axes.plot(line.x[has_finite_x], y[has_finite_x], **look)
+    for limit in y[~has_finite_x & np.isfinite(y)]:  # the value at x = ∞ is a level line
+        axes.axhline(limit, **level_look)
+
+
+def _draw_points(axes: Axes, points: Series, x: Scale, y: Scale, look: dict[str, Any]) -> None:
+    """Draw the points that are in view, with error bars where they have errors."""
+    across, up = x.position(points.x), y.position(points.y)
+    shown = thinned(np.isfinite(across) & y.holds(points.y), across, up)
+    if len(shown):
+        errors, width = drawable(points.error[shown]), rcParams["lines.linewidth"] * 2 / 3
+        bars = None if np.isnan(errors).all() else errors
+        axes.errorbar(points.x[shown], points.y[shown], bars, elinewidth=width, **look)
+
+
+def _draw_arrows(axes: Axes, points: Series, x: Scale, y: Scale, colour: Any) -> None:
+    """Draw an arrow just inside the frame for each point that lies beyond it."""
+    across, up = x.position(points.x), y.position(points.y)  # from 0 to 1 inside the frame
+    is_off_y = np.isfinite(across) & ~y.holds(points.y)
+    is_beyond = {
+        "↑": is_off_y & (up > 1),
+        "↓": is_off_y & (up < 0),
+        "←": across == -np.inf,
+        "→": across == np.inf,
+    }
+    across, up = np.clip([across, up], ARROW_INSET, 1 - ARROW_INSET)
+    size = 1.75 * rcParams["lines.markersize"]
+    look = {"color": colour, "linestyle": "", "markersize": size, "markeredgewidth": 0.3}
+    for arrow, is_chosen in is_beyond.items():
+        shown, marker = thinned(is_chosen, across, up), for_typesetter(f"${arrow}$")
+        if len(shown) and arrow in "←→":  # both coordinates are parts of the panel
+            axes.plot(across[shown], up[shown], transform=axes.transAxes, marker=marker, **look)
+        elif len(shown):  # x is the point's own
+            transform = axes.get_xaxis_transform()
+            axes.plot(points.x[shown], up[shown], transform=transform, marker=marker, **look)

@@ -1,7 +1,6 @@
 """A result on the caller's own axes, or in a notebook. matplotlib loads only when it is needed."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -15,8 +14,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.lines import Line2D
 
-    from ensemble_repro.plotting.scales import Scale
-
 
 def draw(
     result: Result, axes: "Axes | Iterable[Any]", observable: str | None = None, legend: bool = True
@@ -26,54 +23,47 @@ def draw(
     One Axes gets `observable`, or else the first panel. Several get a panel each.
     """
     from matplotlib.axes import Axes
-    from matplotlib.container import ErrorbarContainer
 
     from ensemble_repro.plotting.curves import CurvePanels
+    from ensemble_repro.plotting.frame import show_scales
     from ensemble_repro.plotting.legend_entries import legend_entries
     from ensemble_repro.plotting.maps import MapPanels
 
-    spec, given = result.spec, np.array(axes, dtype=object).ravel().tolist()
-    panels = spec.panels[:1] if isinstance(axes, Axes) else spec.panels
+    spec, axes_list = result.spec, np.ravel(np.array(axes, dtype=object)).tolist()
+    names = spec.panels[:1] if isinstance(axes, Axes) else spec.panels
     if observable:
-        panels = ((Word(spec.observables, spec.model.meanings).read(observable),),)
-    if not all(isinstance(each, Axes) for each in given):
+        name = Word(spec.observables, spec.model.meanings).read(observable)
+        names = ((name,),)  # one panel, of one observable
+    if not all(isinstance(each, Axes) for each in axes_list):
         raise InputError("needs matplotlib Axes, such as figure.subplots() gives", "axes")
-    if len(given) < len(panels):
-        raise InputError(f"{len(given)} are too few for {len(panels)} panels; give more", "axes")
-    first = given[0]
+    if len(axes_list) < len(names):
+        raise InputError(f"{len(axes_list)} are too few for {len(names)} panels; give more", "axes")
+    first = axes_list[0]
     palette = partial(_next_colours, first)
-    drawn = MapPanels(result, panels) if spec.is_heat_map else CurvePanels(result, panels, palette)
-    for index in range(len(panels)):
-        with _keeping_limits(given[index], *drawn.scales[index][:2]):
-            drawn.draw(given[index], index)
-    # Legend entries go in as empty error bars: any later legend() finds them, and nothing is drawn.
-    earlier = [_look(each[0]) for each in first.containers if isinstance(each, ErrorbarContainer)]
-    for entry in legend_entries(drawn):
-        if _look(entry) not in earlier:
-            first.add_container(ErrorbarContainer((entry, (), ()), label=entry.get_label()))
+    panels = MapPanels(result, names) if spec.is_heat_map else CurvePanels(result, names, palette)
+    for index, (x_scale, y_scale, *_) in enumerate(panels.scales):
+        each = axes_list[index]
+        show_scales(each, x_scale, y_scale)
+        extent = each.dataLim.frozen()  # what automatic limits must hold
+        panels.draw(each, index)
+        each.dataLim.set(extent)  # since a diverging line would widen it
+        each.autoscale_view()
+    _add_legend_entries(first, legend_entries(panels))
     if legend and first.get_legend_handles_labels()[0]:
         first.legend()
 
 
-@contextmanager
-def _keeping_limits(axes: "Axes", x: "Scale", y: "Scale") -> Iterator[None]:
-    """Draw on the caller's axes, whose limits then hold these scales and all that was there.
+def _add_legend_entries(axes: "Axes", entries: Iterable["Line2D"]) -> None:
+    """Add the new ones as empty error bars, which any later legend() finds and nothing draws."""
+    from matplotlib.container import ErrorbarContainer
 
-    Limits that the caller has set are kept, and automatic ones stay automatic.
-    """
-    earlier, x_limits, y_limits = axes.dataLim.frozen(), axes.get_xlim(), axes.get_ylim()
-    is_x_free, is_y_free = axes.get_autoscalex_on(), axes.get_autoscaley_on()
-    yield
-    axes.dataLim.set(earlier)  # since the lines may go far beyond their scale
-    x_margin, y_margin = axes.margins() or (0, 0)
-    axes.update_datalim(np.transpose([x.within(x_margin), y.within(y_margin)]))
-    axes.set_xlim(None if is_x_free else x_limits, auto=is_x_free)
-    axes.set_ylim(None if is_y_free else y_limits, auto=is_y_free)
-    axes.autoscale_view()
+    def look(line: "Line2D") -> object:
+        return line.get_label(), line.get_color(), line.get_linestyle(), line.get_marker()
 
-
-def _look(line: "Line2D | None") -> object:
-    return line and (line.get_label(), line.get_color(), line.get_linestyle(), line.get_marker())
+    earlier = [each[0] for each in axes.containers if isinstance(each, ErrorbarContainer)]
+    for entry in entries:
+        if not any(line and look(line) == look(entry) for line in earlier):
+            axes.add_container(ErrorbarContainer((entry, (), ()), label=entry.get_label()))
 
 
 def _next_colours(axes: "Axes", count: int) -> list[Any]:

@@ -2,54 +2,42 @@
 
 from collections.abc import Sequence
 
-import matplotlib
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.plotting import style
-from ensemble_repro.plotting.frame import set_scales
+from ensemble_repro.plotting.curve_styles import PALETTE
 from ensemble_repro.plotting.latex import for_typesetter
-from ensemble_repro.plotting.markers import visible
-from ensemble_repro.plotting.scales import Scale, drawable, parameter_scale, value_scale
-from ensemble_repro.plotting.series import all_series
+from ensemble_repro.plotting.panels import Panels, Scale, drawable, thinned
 from ensemble_repro.results.result import Result
 
-CONTOUR_COLOUR = style.PALETTE[1]
+CONTOUR_COLOUR = PALETTE[1]
 DOTS = {"simulation": "o", "data": "D"}
-BAR = 1.04, 0, 0.05, 1  # the colour bar's left, bottom, width and height, as parts of its panel's
-MOST_CELLS = 600  # along a side, past which they are thinned
+BAR_BOX = 1.04, 0, 0.05, 1  # the colour bar's left, bottom, width and height, in its panel's
 
 
-class MapPanels:
-    """A result's rows by source and observable, with the scales of x, y and each colour bar."""
+class MapPanels(Panels):
+    """The series, with the scales of x, y and the colour bar of each panel."""
 
-    def __init__(self, result: Result, panels: Sequence[Sequence[str]]) -> None:
-        self.result, self.spec, self.panels = result, result.spec, panels
-        [x_name], [y_name] = self.spec.x, self.spec.y
-        x, self.y = result.numbers(x_name), result.numbers(y_name)
-        found = all_series(result, x).items()
-        self.series = {(source, name): series for (source, name, _), series in found}
-        x_scale = parameter_scale(self.spec, x_name, x, margin=0)
-        y_scale = parameter_scale(self.spec, y_name, self.y, margin=0)
-        self.scales = [(x_scale, y_scale, self._colours(name)) for [name] in panels]
-        theory = result.mask(source="theory")
-        self.centres = _centres(x[theory], x_scale), _centres(self.y[theory], y_scale)
-
-    def _colours(self, name: str) -> Scale:
-        series = [each for (_, shown), each in self.series.items() if shown == name]
-        return value_scale(self.spec, [name], series, margin=0)
+    def __init__(self, result: Result, names: Sequence[Sequence[str]]) -> None:
+        [x_name], [y_name] = result.spec.x, result.spec.y
+        self.x, self.y = result.numbers(x_name), result.numbers(y_name)  # of each row of the table
+        super().__init__(result, names, self.x)
+        x_scale, y_scale = (self.parameter_scale(name, margin=0) for name in (x_name, y_name))
+        self.scales = [(x_scale, y_scale, self.value_scale(panel, margin=0)) for panel in names]
+        # The theory's rows are the map's cells, but for such as t = ∞, or 0 on a log axis.
+        has_place = np.isfinite(x_scale.position(self.x)) & np.isfinite(y_scale.position(self.y))
+        self.is_cell = result.mask(source="theory") & has_place
+        self.centres = np.unique(self.x[self.is_cell]), np.unique(self.y[self.is_cell])
 
     def _surface(self, name: str) -> Array:
         """Return the theory as [y, x], with NaN where the table has no row."""
-        x, y = self.centres
+        (x, y), rows = self.centres, self.is_cell & self.result.mask(observable=name)
+        y_index, x_index = np.searchsorted(y, self.y[rows]), np.searchsorted(x, self.x[rows])
         surface = np.full((len(y), len(x)), np.nan)
-        if theory := self.series.get(("theory", name)):
-            y_of_row = self.y[theory.rows]
-            shown = np.isin(theory.x, x) & np.isin(y_of_row, y)
-            cells = np.searchsorted(y, y_of_row[shown]), np.searchsorted(x, theory.x[shown])
-            surface[cells] = theory.y[shown]
+        surface[y_index, x_index] = self.result.table["value"][rows]
         return surface
 
     def over_contour(self, name: str) -> Array | None:
@@ -67,8 +55,7 @@ class MapPanels:
         return excess if changes_sign and min(excess.shape) > 1 else None
 
     def draw(self, axes: Axes, panel: int) -> None:
-        [name], (x_scale, y_scale, colours) = self.panels[panel], self.scales[panel]
-        set_scales(axes, x_scale, y_scale)
+        [name], (x_scale, y_scale, colours) = self.names[panel], self.scales[panel]
         norm = (LogNorm if colours.log else Normalize)(colours.low, colours.high)
         (x, y), surface = self.centres, self._surface(name)
         edges = _edges(x, x_scale), _edges(y, y_scale)
@@ -78,34 +65,18 @@ class MapPanels:
         if (surface < colours.low).any():
             ends = "both" if ends == "max" else "min"
         label = for_typesetter(colours.label)
-        axes.figure.colorbar(mesh, cax=axes.inset_axes(BAR), extend=ends, label=label)
+        axes.figure.colorbar(mesh, cax=axes.inset_axes(BAR_BOX), extend=ends, label=label)
         if (excess := self.over_contour(name)) is not None:
             axes.contour(x, y, excess, [0], colors=CONTOUR_COLOUR, linewidths=1.6)
+        area = (4 / 3 * rcParams["lines.markersize"]) ** 2
+        look = {"norm": norm, "s": area, "edgecolors": "white", "linewidths": 0.8, "zorder": 3}
         for source, marker in DOTS.items():
-            if points := self.series.get((source, name)):
-                heights = self.y[points.rows]
-                shown = visible(points.x, heights, x_scale, y_scale)
-                axes.scatter(
-                    points.x[shown],
-                    heights[shown],
-                    c=np.clip(points.y[shown], colours.low, colours.high),
-                    norm=norm,
-                    marker=marker,
-                    s=(4 / 3 * matplotlib.rcParams["lines.markersize"]) ** 2,
-                    edgecolors="white",
-                    linewidths=0.8,
-                    zorder=3,
-                )
-
-
-def _centres(places: Array, scale: Scale) -> Array:
-    """Return the cells' centres along one side: its distinct values, thinned if very many."""
-    values = np.unique(places)
-    values = values[np.isfinite(scale.position(values))]
-    if len(values) <= MOST_CELLS:
-        return values
-    firsts = np.unique(np.rint(scale.position(values) * MOST_CELLS), return_index=True)[1]
-    return values[np.union1d(firsts, len(values) - 1)]  # the first in each cell, and the last
+            for points in self.select(source, [name]):
+                x, y = points.x, self.y[points.rows]
+                is_in_view = x_scale.holds(x) & y_scale.holds(y)
+                shown = thinned(is_in_view, x_scale.position(x), y_scale.position(y))
+                values = np.clip(points.y[shown], colours.low, colours.high)
+                axes.scatter(x[shown], y[shown], c=values, marker=marker, **look)
 
 
 def _edges(centres: Array, scale: Scale) -> Array:
@@ -115,4 +86,4 @@ def _edges(centres: Array, scale: Scale) -> Array:
     places = np.log(centres) if scale.log else centres
     places = np.pad(places, 1, "reflect", reflect_type="odd")  # one more step at each end
     edges = (places[1:] + places[:-1]) / 2
-    return np.asarray(np.exp(edges) if scale.log else edges)
+    return np.exp(edges) if scale.log else edges

@@ -1,4 +1,4 @@
-"""A result's picture files."""
+"""A result's picture files, and the matplotlib settings with which they are drawn."""
 
 import io
 import logging
@@ -6,14 +6,43 @@ import re
 import warnings
 import zlib
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any
+
+import matplotlib.style
 
 from ensemble_repro.errors import WARNINGS_LOCK
 from ensemble_repro.plotting.composition import compose
-from ensemble_repro.plotting.style import DOTS_PER_INCH, own_style
+from ensemble_repro.plotting.wrapping import DOTS_PER_INCH
 from ensemble_repro.results.result import Result
+from ensemble_repro.spec.labels import FONT, installed_fonts
 from ensemble_repro.spec.spec import Spec
 
+SETTINGS = {
+    "mathtext.fontset": "stix",
+    "text.hinting": "none",  # so that text is as wide in the PDF as in the PNG
+    "axes.linewidth": 0.7,
+    "axes.titlepad": 4,
+    "axes.titley": 1.0,  # else every panel is measured again to place a title
+    "legend.frameon": False,
+    "legend.framealpha": 1,
+    "legend.borderpad": 0.2,
+    "legend.borderaxespad": 0.4,
+    "legend.handlelength": 2.2,
+    "legend.handletextpad": 0.6,
+    "legend.columnspacing": 1.3,
+    "legend.labelspacing": 0.4,
+    "lines.linewidth": 1.2,
+    "lines.markeredgewidth": 0.8,
+    "xtick.direction": "in",
+    "ytick.direction": "in",
+    "xtick.top": True,
+    "ytick.right": True,
+    "ytick.alignment": "center",
+    "pdf.fonttype": 42,  # TrueType
+    "ps.fonttype": 42,
+    "svg.hashsalt": "repro",  # else element ids are random
+}
 OPTIONS: dict[str, Any] = {
     "png": {"pil_kwargs": {"compress_level": 3}},  # a third quicker, and a twentieth larger
     "pdf": {"metadata": {"CreationDate": None}},  # without dates, a rerun changes no byte
@@ -21,8 +50,9 @@ OPTIONS: dict[str, Any] = {
     "eps": {},
 }
 RASTER_DOTS_PER_INCH = 300  # of a map inside a vector file; journals ask for no less
-# matplotlib writes an EPS file's rasters uncompressed, at six bytes a dot.
+# matplotlib writes an EPS file's raster as this command, then six hexadecimal digits for each dot.
 PLAIN_RASTER = rb"\{\ncurrentfile .*\n\} bind false 3 colorimage\n([0-9a-f\n]+)"
+# The PostScript for "draw the raster whose zlib stream follows, in hexadecimal, up to the >".
 PACKED_RASTER = b"""{ /Packed currentfile /ASCIIHexDecode filter def
 Packed /FlateDecode filter false 3 colorimage Packed flushfile } exec
 %b>
@@ -30,6 +60,18 @@ Packed /FlateDecode filter false 3 colorimage Packed flushfile } exec
 NO_FONT = "no installed font has all of the characters in its text; try Noto Sans CJK"
 
 log = logging.getLogger(__name__)
+
+
+def own_style(spec: Spec) -> AbstractContextManager[None]:
+    """Set the same look, whatever the user's own matplotlib settings are."""
+    size = spec.figure.text_size
+    is_all_ascii = repr(spec).isascii()  # then no title or label needs a further font
+    own: Any = SETTINGS | {
+        "font.family": [FONT] if is_all_ascii else installed_fonts(),
+        "font.size": size,
+        "lines.markersize": 1.5 + size / 4,
+    }
+    return matplotlib.style.context(["default", own])
 
 
 def resolution(spec: Spec, kind: str) -> float:
@@ -46,9 +88,7 @@ def render(result: Result, formats: Sequence[str]) -> dict[str, bytes]:
         for kind in formats:
             file = io.BytesIO()
             figure.savefig(file, format=kind, dpi=resolution(result.spec, kind), **OPTIONS[kind])
-            pictures[kind] = file.getvalue()
-    if "eps" in pictures:
-        pictures["eps"] = _compact_eps(pictures["eps"])
+            pictures[kind] = _compact_eps(file.getvalue()) if kind == "eps" else file.getvalue()
     # matplotlib warns of each missing character, where once is enough.
     messages = {re.sub(r"(?s)^Glyph.*", NO_FONT, str(warning.message)) for warning in caught}
     for message in sorted(messages):
@@ -58,9 +98,8 @@ def render(result: Result, formats: Sequence[str]) -> dict[str, bytes]:
 
 def _compact_eps(eps: bytes) -> bytes:
     """Compress the rasters and leave out the date, for which matplotlib has no options."""
-
-    def packed(raster: re.Match[bytes]) -> bytes:
-        dots = bytes.fromhex(raster[1].decode())
-        return PACKED_RASTER % zlib.compress(dots).hex("\n", -64).encode()
-
-    return re.sub(PLAIN_RASTER, packed, re.sub(rb"%%CreationDate:.*\n", b"", eps, count=1))
+    for raster in re.finditer(PLAIN_RASTER, eps):
+        compressed = zlib.compress(bytes.fromhex(raster[1].decode()))
+        hex_lines = compressed.hex("\n", bytes_per_sep=64)
+        eps = eps.replace(raster[0], PACKED_RASTER % hex_lines.encode())
+    return re.sub(rb"%%CreationDate:.*\n", b"", eps, count=1)

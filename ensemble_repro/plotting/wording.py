@@ -8,14 +8,12 @@ from typing import Any
 from ensemble_repro.kinds.columns import as_cell, is_blank
 from ensemble_repro.kinds.formula import Formula, formulas_in
 from ensemble_repro.kinds.tuned import Tuned
-from ensemble_repro.plotting.mathematics import formula_label, scientific, upright
+from ensemble_repro.plotting.latex import FORMULA, formula_label, scientific, upright
 from ensemble_repro.results.result import Result
 from ensemble_repro.spec.labels import as_text, mathtext
 from ensemble_repro.spec.spec import Spec
 
-MOST_VALUES = 4
-MOST_KNOTS = 6
-LONGEST_TICK = 40  # in characters
+MOST_VALUES = 4  # that an equation lists
 
 
 def symbol(spec: Spec, name: str) -> str:
@@ -31,45 +29,38 @@ def symbols(spec: Spec, names: Sequence[str]) -> str:
 
 def value_label(spec: Spec, name: str, value: Any, digits: int = 7) -> str:
     """Write a parameter's value: a number, a word, a formula, a list or a range to tune in."""
-
-    def listed(values: Sequence[Any]) -> str:
-        return ", ".join(value_label(spec, name, each, digits) for each in values)
-
-    match value:
-        case int() | float():
-            text = "∞" if value == math.inf else f"{value:.{digits}g}"
-            return f"${scientific(value, digits)}$" if "e" in text else text.replace("-", "−")
-        case Formula():
-            return formula_label(value, {each: _tex(spec, each, name) for each in value.names})
-        case Tuned(optimal=ends):
-            return f"optimal in [{listed(ends)}]"
-        case [tuple(), *_] if name == "schedule":  # a list of corners (t, factor)
-            knots = [f"({listed(knot)})" for knot in value]
-            if len(knots) > MOST_KNOTS:
-                knots[MOST_KNOTS - 2 : -1] = ["…"]
-            return " → ".join(knots)
-        case tuple() if formulas_in(value):
-            return f"[{listed(value)}]"
+    if isinstance(value, int | float):
+        text = "∞" if value == math.inf else f"{value:.{digits}g}"
+        return f"${scientific(value, digits)}$" if "e" in text else text.replace("-", "−")
+    if isinstance(value, Formula):
+        return formula_label(value, {each: _tex(spec, each, name) for each in value.names})
+    if isinstance(value, Tuned):
+        return f"optimal in [{_listed(spec, name, value.optimal, digits)}]"
+    if name == "schedule" and isinstance(value, tuple):  # its knots (t, factor)
+        knots = [f"({_listed(spec, name, knot, digits)})" for knot in value]
+        return " → ".join(knots if len(knots) <= 6 else [*knots[:4], "…", knots[-1]])
+    if isinstance(value, tuple) and formulas_in(value):
+        return f"[{_listed(spec, name, value, digits)}]"
     # Round the long decimals in a list or a mapping, and write {ema: 0.9} as "ema 0.9".
     rounded = re.sub(r"\d+\.\d{8,}", lambda found: f"{float(found[0]):.{digits}g}", as_cell(value))
     return as_text(rounded.strip("{}").replace(":", ""))
 
 
-def tick_label(spec: Spec, name: str, value: Any) -> str:
-    """Write a word or a list that stands along an axis, without its middle if it is long."""
-    text, half = value_label(spec, name, value), LONGEST_TICK // 2
-    return text if len(text) <= LONGEST_TICK or "$" in text else f"{text[:half]}…{text[-half:]}"
+def _listed(spec: Spec, name: str, values: Sequence[Any], digits: int) -> str:
+    return ", ".join(value_label(spec, name, each, digits) for each in values)
 
 
 def _tex(spec: Spec, name: str, owner: str) -> str:
     """Return the TeX for a name within the formula that gives the parameter `owner`."""
-    if name not in spec.model.parameters or (name, owner) == ("t", "schedule"):
-        return name  # a rule's field, or the running time
-    built_in = f"${spec.model.parameters[name].symbol}$"
-    for label in symbol(spec, name), built_in, mathtext(name):
-        if re.fullmatch(r"\$[^$]+\$", label):  # a label in words has no place in a formula
+    is_running_time = name == "t" and owner == "schedule"
+    if is_running_time or name not in spec.model.parameters:  # such as a typed rule's u and v
+        return name
+    # Prefer the user's label, then the built-in symbol, then the name; but none that has words.
+    for label in symbol(spec, name), f"${spec.model.parameters[name].symbol}$", mathtext(name):
+        if re.fullmatch(FORMULA, label):
             tex = label.strip("$")
-            return f"({tex})" if re.search(r" [-+] |/", tex) else tex
+            needs_brackets = any(sign in tex for sign in (" + ", " - ", "/"))
+            return f"({tex})" if needs_brackets else tex
     return upright(name)
 
 
@@ -104,39 +95,26 @@ def choices(spec: Spec, used: Mapping[str, Sequence[Any]]) -> str:
     return ", ".join(equations)
 
 
-def data_name(result: Result) -> str:
-    """Name the data in the legend, as in "mine (K = 3)" where the spec fixes another finite K."""
-    spec = result.spec
+def data_name(spec: Spec) -> str:
+    """Name the user's data in the legend: by their label, or else by their file."""
     if spec.figure.data_label:
         return mathtext(spec.figure.data_label)
-    name = as_text("".join(filter(str.isprintable, spec.data_name or "data")))
-    finite = [each for each, value in spec.fixed.items() if value != math.inf]
-    differing = {n: used for n, used in result.stand_ins("data").items() if n in finite}
-    stated = choices(spec, differing)
-    return f"{name} ({stated})" if stated else name
+    return as_text("".join(filter(str.isprintable, spec.data_name or "data")))
 
 
-def title(spec: Spec) -> str:
-    return "" if spec.figure.title is False else as_text(spec.title.expandtabs())
-
-
-def conditions(
-    spec: Spec, simulated: Mapping[str, Sequence[Any]], data: Mapping[str, Sequence[Any]]
-) -> str:
+def conditions(result: Result) -> str:
     """Write the line under the title, as "K = 2; simulated at N = 1000", without defaults."""
-    if spec.figure.conditions is False:
-        return ""
-    parameters, given = spec.model.parameters, {**spec.fixed, **spec.parameters}
+    spec = result.spec
     stated = {
         name: [value]
-        for name, value in given.items()
-        if value != parameters[name].default or parameters[name].is_variable
+        for name, value in {**spec.fixed, **spec.parameters}.items()
+        if name in spec.variables or value != spec.model.parameters[name].default
     }
-    clauses = {
-        "{}": {name: each for name, each in stated.items() if name in spec.fixed},
-        "{} unless stated": {name: each for name, each in stated.items() if name not in spec.fixed},
-        "simulated at {}": simulated,
-        "data at {}": data,
-    }
-    said = {form: choices(spec, used) for form, used in clauses.items()}
-    return "; ".join(form.format(text) for form, text in said.items() if text)
+    clauses = [choices(spec, {name: stated[name] for name in stated if name in spec.fixed})]
+    # A parameter that is not fixed has another value on some listed curve.
+    if overridden := {name: stated[name] for name in stated if name not in spec.fixed}:
+        clauses.append(f"{choices(spec, overridden)} unless stated")
+    for source, words in ("simulation", "simulated at"), ("data", "data at"):
+        if differing := choices(spec, result.stand_ins(source)):  # as a finite N for N = ∞
+            clauses.append(f"{words} {differing}")
+    return "; ".join(filter(None, clauses))

@@ -4,69 +4,56 @@ matplotlib wraps text only at the figure's edge, and would break a formula.
 """
 
 import re
-from collections.abc import Sequence
-from functools import lru_cache
+from bisect import bisect
 
-from matplotlib import rcParams
 from matplotlib.artist import Artist
 from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
 from matplotlib.text import Text
 
-from ensemble_repro.plotting.style import DOTS_PER_INCH
+from ensemble_repro.plotting.latex import FORMULA
 
-_LETTER = r"(?:\\\$|\$[^$]+\$|\S)"  # a formula is never broken
-_UNBROKEN = f"{_LETTER}+"
-# What a long line is broken into, for as long as a piece is too wide, and what joins the pieces.
-_BREAKS = (
-    (rf"{_UNBROKEN}(?:(?<!;) +{_UNBROKEN})*", " "),  # clauses between semicolons
-    (rf"{_UNBROKEN}(?:(?: =| or|(?<=:)) {_UNBROKEN})*", " "),  # such as "t = 10 or 20"
-    (_UNBROKEN, " "),
-    (_LETTER, ""),
+DOTS_PER_INCH, POINTS_PER_INCH = 200, 72
+# What a line may end with, the best first.
+LINE_ENDS = (
+    "; ",
+    r"(?<![=:])(?<! or) (?!= |or )",  # a space, unless it is within such as "t = 10 or 20"
+    " ",
+    r"\\\$|.",  # any character
 )
-SPACE = 0.32  # in font sizes, with the blank sides of the letters around it
 _FIGURE = Figure(dpi=DOTS_PER_INCH)
 _RENDERER = RendererAgg(1, 1, DOTS_PER_INCH)  # type: ignore[no-untyped-call]
 
 
 def size_of(artist: Artist) -> tuple[float, float]:
-    """Return the width and the height of a text or a legend."""
-    box = artist.get_window_extent(_RENDERER)
-    return box.width * 72 / DOTS_PER_INCH, box.height * 72 / DOTS_PER_INCH
+    """Return the width and the height of a text, a legend or a panel."""
+    box, points_per_dot = artist.get_window_extent(_RENDERER), POINTS_PER_INCH / DOTS_PER_INCH
+    return box.width * points_per_dot, box.height * points_per_dot
 
 
 def text_width(text: str, size: float) -> float:
-    return _width(text, FontProperties(size=size), rcParams["text.usetex"])
-
-
-@lru_cache(4096)
-def _width(text: str, font: FontProperties, usetex: bool) -> float:
-    return size_of(Text(text=text, fontproperties=font, usetex=usetex, figure=_FIGURE))[0]
+    return size_of(Text(text=text, fontsize=size, figure=_FIGURE))[0]
 
 
 def fit(label: Text, text: str, size: float, room: float) -> None:
     """Give a label this text in lines that fit the room, and shrink it if a formula is wider."""
-    lines = [line for each in text.splitlines() for line in _lines(each, size, room, _BREAKS)]
+    lines = [line for each in text.splitlines() for line in _lines(each, size, room)]
     wrapped = "\n".join(lines)
     if (width := text_width(wrapped, size)) > room:
         size = max(1, 0.98 * size * room / width)
     label.set(text=wrapped, fontsize=size, linespacing=1.25 if len(lines) > 1 else "normal")
 
 
-def _lines(text: str, size: float, room: float, breaks: Sequence[tuple[str, str]]) -> list[str]:
-    """Fill lines with the pieces that the first break gives, breaking further any too wide."""
-    if not breaks or text_width(text, size) <= room:
-        return [text]
-    pattern, joint = breaks[0]
-    used = room  # as if a line were full, so that the first piece starts one
-    lines: list[str] = []
-    for found in re.findall(pattern, text):
-        for piece in _lines(found, size, room, breaks[1:]):
-            width = text_width(piece, size)
-            used += width + (SPACE if joint else SPACE / 4) * size
-            if used > room:
-                lines, used = [*lines, piece], width
-            else:
-                lines[-1] += joint + piece
-    return lines
+def _lines(text: str, size: float, room: float) -> list[str]:
+    """Cut text into lines. Each stops at the last end that fits, of the best kind that does."""
+    if text_width(text, size) <= room:
+        return [text] if text else []
+    formulas = [found.span() for found in re.finditer(FORMULA, text)]
+    for pattern in LINE_ENDS:
+        ends = [found.end() for found in re.finditer(pattern, text)]
+        ends = [end for end in ends if not any(start < end < stop for start, stop in formulas)]
+        fitting = bisect(ends, room, key=lambda end: text_width(text[:end].rstrip(), size))
+        if fitting > 0:
+            break
+    end = ends[max(fitting - 1, 0)]  # if none fits, the line is one formula that is too wide
+    return [text[:end].rstrip(), *_lines(text[end:].lstrip(), size, room)]

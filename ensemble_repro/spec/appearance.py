@@ -5,7 +5,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.kinds import limits
@@ -15,6 +16,7 @@ from ensemble_repro.kinds.typed import (
     Keys,
     Kind,
     Number,
+    ReadBy,
     Section,
     Switch,
     Word,
@@ -27,17 +29,13 @@ POINTS_IN = {"mm": 72 / 25.4, "cm": 72 / 2.54, "in": 72.0, "pt": 1.0}
 WIDTHS = {"column": 243.0, "page": 504.0}  # in points, as are the next two
 SHORTEST_SIDE, LONGEST_SIDE = 72, 2160
 MOST_DOTS_A_SIDE = 20_000
-_LENGTH = rf"({NUMERAL}) *(?:(mm|cm|in|pt)|(?:inch|inches))?"
 FONT_SIZE = 10.0
 LEAST_SIDES = {"width": 16, "height": 10}  # in font sizes: a panel with its ticks and labels
 OUTSIDE = ("right", "below", "above")
-INSIDE = (
-    "best",
-    *(f"{row} {side}" for row in ("upper", "lower") for side in ("left", "center", "right")),
-    "center left",
-    "center right",
-)
-# Our name for each kind of line and marker, with matplotlib's sign for it.
+_IN_A_CORNER = ("upper left", "upper right", "lower left", "lower right")
+INSIDE = ("best", *_IN_A_CORNER, "upper center", "lower center", "center left", "center right")
+PLACES = ("auto", "none", *OUTSIDE, *INSIDE)  # for the legend
+# Our name for each kind of line and marker, with matplotlib's code for it.
 LINES = {"solid": "-", "dashed": "--", "dotted": ":", "dashdot": "-."}
 MARKERS = {
     "circle": "o",
@@ -71,119 +69,75 @@ def as_typed(text: str) -> str:
     return _ESCAPED.sub(lambda at: "\\" + letters.get(at[0], f"x{ord(at[0]):02x}"), text)
 
 
-@dataclass(frozen=True)
-class Text(Kind):
-    longest: int
-
-    def read(self, value: object) -> str:
-        if not isinstance(value, str) or len(value.strip()) > self.longest:
-            quoting = "in single quotes if it starts with a symbol"
-            raise InputError(f"needs text of at most {self.longest} characters, {quoting}")
-        if found := _ESCAPED.search(value):
-            cause = "which is what a backslash makes between double quotes"
-            raise InputError(f"has the control character {found[0]!r}, {cause}; use single quotes")
-        return value.strip()
-
-    def json_schema(self) -> dict[str, Any]:
-        return {"type": ["string", "number"], "maxLength": self.longest}
+def _text(value: object, longest: int) -> str:
+    if not isinstance(value, str) or len(value.strip()) > longest:
+        quoting = "in single quotes if it starts with a symbol"
+        raise InputError(f"needs text of at most {longest} characters, {quoting}")
+    if found := _ESCAPED.search(value):
+        cause = "which is what a backslash makes between double quotes"
+        raise InputError(f"has the control character {found[0]!r}, {cause}; use single quotes")
+    return value.strip()
 
 
-class Label(Text):
-    """Words and mathematics, on one line."""
-
-    def read(self, value: object) -> str:
-        is_number = isinstance(value, int | float) and not isinstance(value, bool)
-        label = " ".join(super().read(str(value) if is_number else value).split())
-        check_drawable(label)
-        return label
+def _label(value: object) -> str:
+    """Read words and mathematics, as one line."""
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    label = " ".join(_text(str(value) if is_number else value, longest=100).split())
+    check_drawable(label)
+    return label
 
 
-@dataclass(frozen=True)
-class Length(Kind):
-    """A number of inches, a number with its unit, or the name of a usual width."""
-
-    names: tuple[str, ...] = ()
-
-    def read(self, value: object) -> str | float:
-        if name := find_name(value, self.names):
-            return name
-        text = str(value).strip().lower()
-        if not (found := re.fullmatch(_LENGTH, text)):
-            examples = " or ".join(["a number with mm, cm, in or pt (86mm)", *self.names])
-            fix = DECIMAL_COMMA if re.search(r"\d,\d", text) else f"give {examples}"
-            raise InputError(f"{describe(value)} is not a length; {fix}")
-        number, unit = float(found[1]), found[2]
-        points = round(number * POINTS_IN[unit or "in"], 6)
-        if not SHORTEST_SIDE <= points <= LONGEST_SIDE:
-            fix = "" if unit else f" (without a unit it is inches; did you mean {text}mm?)"
-            reason = f"{text[:40]} is out of range{fix}; give 1 to 30 inches, or 26 to 762 mm"
-            raise InputError(reason)
-        return f"{number:.15g}{unit}" if unit else number
-
-    def json_schema(self) -> dict[str, Any]:
-        inches = {"type": "number", "minimum": SHORTEST_SIDE / 72, "maximum": LONGEST_SIDE / 72}
-        pattern = "|".join([_LENGTH, *self.names])
-        return {"anyOf": [inches, {"type": "string", "pattern": f"^(?:{pattern})$"}]}
+def _length(value: object, names: tuple[str, ...] = ()) -> str | float:
+    """Read a number of inches, a number with its unit, or one of the names of usual widths."""
+    if name := find_name(value, names):
+        return name
+    text = str(value).strip().lower()
+    if not (found := re.fullmatch(rf"({NUMERAL}) *(?:(mm|cm|in|pt)|inch|inches)?", text)):
+        examples = " or ".join(["a number with mm, cm, in or pt (86mm)", *names])
+        fix = DECIMAL_COMMA if re.search(r"\d,\d", text) else f"give {examples}"
+        raise InputError(f"{describe(value)} is not a length; {fix}")
+    number, unit = float(found[1]), found[2]
+    if not SHORTEST_SIDE <= round(number * POINTS_IN[unit or "in"], 6) <= LONGEST_SIDE:
+        fix = "" if unit else f" (without a unit it is inches; did you mean {text}mm?)"
+        raise InputError(f"{text[:40]} is out of range{fix}; give 1 to 30 inches, or 26 to 762 mm")
+    return f"{number:.15g}{unit}" if unit else number
 
 
 def in_points(length: str | float | None) -> float | None:
     """Convert a length to points (1/72 inch): 3.5 inches, a name such as column, or 86mm."""
-    if length is None:
-        return None
     if not isinstance(length, str):
-        return 72 * length
-    if length in WIDTHS:
-        return WIDTHS[length]
+        return None if length is None else 72 * length
     number, unit = length[:-2], length[-2:]
-    return float(number) * POINTS_IN[unit]
+    return WIDTHS[length] if length in WIDTHS else float(number) * POINTS_IN[unit]
 
 
-class Place(Kind):
-    """Where the legend goes. True and false stand for auto and none."""
-
-    words = Word(("auto", "none", *OUTSIDE, *INSIDE))
-
-    def read(self, value: object) -> str:
-        if find_name(value, ("false", "no", "off")):
-            return "none"
-        if find_name(value, ("true", "yes", "on")):
-            return "auto"
-        return self.words.read(re.sub(r"[\s_-]+", " ", str(value)))
-
-    def json_schema(self) -> dict[str, Any]:
-        return {"enum": [*self.words.choices, True, False]}
+def _place(value: object) -> str:
+    """Read where the legend goes. True and false stand for auto and none."""
+    if find_name(value, ("false", "no", "off")):
+        return "none"
+    if find_name(value, ("true", "yes", "on")):
+        return "auto"
+    return Word(PLACES).read(re.sub(r"[\s_-]+", " ", str(value)))
 
 
-class Shape(Kind):
-    """A kind of line or of marker, by our name or by matplotlib's sign for it."""
-
-    def __init__(self, signs: Mapping[str, str]) -> None:
-        self.names = {sign: name for name, sign in signs.items()}
-
-    def read(self, value: object) -> str:
-        return self.names.get(str(value)) or Word(tuple(self.names.values())).read(value)
-
-    def json_schema(self) -> dict[str, Any]:
-        return {"enum": [*self.names.values(), *self.names]}
+def _shape(value: object, codes: Mapping[str, str]) -> str:
+    """Read a kind of line or of marker, by our name or by matplotlib's code, and give our name."""
+    name_of_code = {code: name for name, code in codes.items()}
+    return name_of_code.get(str(value)) or Word(tuple(codes)).read(value)
 
 
-class Colour(Kind):
-    """A colour's name in CSS or in matplotlib, or its hexadecimal code."""
+def _colour(value: object) -> str:
+    """Read a colour's name in CSS or in matplotlib, or its hexadecimal code."""
+    from PIL.ImageColor import colormap  # which loads far sooner than matplotlib's
 
-    def read(self, value: object) -> str:
-        from PIL.ImageColor import colormap  # which loads far sooner than matplotlib's
-
-        text = re.sub(r"\s", "", value.lower()) if isinstance(value, str) else ""
-        if text in colormap or re.fullmatch(_COLOUR_CODE, text):
-            return text
-        if re.fullmatch(r"c\d", text):  # a place in matplotlib's cycle, such as C1
-            return text.upper()
-        hint = suggestion(text[:80], [*colormap]) if get_close_matches(text[:80], colormap) else ""
-        fix = hint or "give a name such as black, or a code in quotes, such as '#0072b2'"
-        raise InputError(f"{describe(value)} is not a colour; {fix}")
-
-    def json_schema(self) -> dict[str, Any]:
-        return {"type": "string", "pattern": "^(?:#(?:[0-9a-fA-F]{3}){1,2}|[A-Za-z][\\w: ]*)$"}
+    text = re.sub(r"\s", "", value.lower()) if isinstance(value, str) else ""
+    if text in colormap or re.fullmatch(_COLOUR_CODE, text):
+        return text
+    if re.fullmatch(r"c\d", text):  # a place in matplotlib's cycle, such as C1
+        return text.upper()
+    hint = suggestion(text[:80], [*colormap]) if get_close_matches(text[:80], colormap) else ""
+    fix = hint or "give a name such as black, or a code in quotes, such as '#0072b2'"
+    raise InputError(f"{describe(value)} is not a colour; {fix}")
 
 
 class CurveLook(NamedTuple):
@@ -194,16 +148,18 @@ class CurveLook(NamedTuple):
     marker: str | None = None
 
 
-COLOUR, LINE, MARKER = Colour(), Shape(LINES), Shape(MARKERS)
-TITLE = Text(limits.TITLE_CHARACTERS)
-LABEL = Label(100)
+COLOUR, LABEL = ReadBy(_colour, {"type": "string"}), ReadBy(_label)
+LINE = ReadBy(partial(_shape, codes=LINES), {"enum": [*LINES, *LINES.values()]})
+MARKER = ReadBy(partial(_shape, codes=MARKERS), {"enum": [*MARKERS, *MARKERS.values()]})
+TITLE = ReadBy(partial(_text, longest=limits.TITLE_CHARACTERS), {"type": "string"})
+FILE_NAME = ReadBy(partial(_text, longest=4096), {"type": "string"})
 _AXIS: dict[str, Kind] = {"min": Number(), "max": Number(), "log": Switch(), "symbol": LABEL}
 _FIGURE: dict[str, Kind] = {
-    "width": Length(tuple(WIDTHS)),
-    "height": Length(),
+    "width": ReadBy(partial(_length, names=tuple(WIDTHS))),
+    "height": ReadBy(_length),
     "dpi": Number(50, 2400, whole=True),
     "font_size": Number(4, 36),
-    "legend": Place(),
+    "legend": ReadBy(_place, {"enum": [*PLACES, True, False]}),
     "title": Switch(),
     "conditions": Switch(),
     "data_label": LABEL,

@@ -22,7 +22,8 @@ FUNCTIONS = "ln|log|exp|sin|cos|tanh|min|max"
 DOLLARS = r"(?<!\\)\$([^\s$](?:[^$]*[^\s$\\])?)\$(?!\d)"
 BRACES = r"\{[^{}]*\}"
 COMMAND = r"\\[A-Za-z]+"
-BRACED_SCRIPT = r"[_^]\{[^}]*"  # also if its brace is left open, so that this is refused
+# A command with its arguments, or a script in braces: also one left open, so that it is refused.
+ANY_TEX = rf"{COMMAND}(?:{BRACES})*|[_^]\{{[^}}]*"
 SPELLED_OUT = rf"(?<![\w\\{{])(?:{GREEK}|{FUNCTIONS})(?![A-Za-z0-9])"  # eta or ln, for \eta or \ln
 LONG_SUBSCRIPT = r"(?<=_)[A-Za-z0-9]{2,}"  # as in t_end or R_BJ
 SIGNS_OF_TEXT = (
@@ -71,8 +72,9 @@ def _is_text(label: str) -> bool:
     """Tell whether a label has a word or another sign of text, outside its TeX commands."""
     if re.search(r"_\w*_", label):  # a name such as a_b_c, which as mathematics is an error
         return True
-    tex_as_zeros = re.sub(rf"{COMMAND}(?:{BRACES})*|{BRACED_SCRIPT}", "0", _typeset(label))
-    return any(re.search(sign, tex_as_zeros) for sign in SIGNS_OF_TEXT)
+    # Hide each piece of TeX behind a digit, so that \eta and R_{BJ} do not count as words.
+    without_tex = re.sub(ANY_TEX, "0", _typeset(label))
+    return any(re.search(sign, without_tex) for sign in SIGNS_OF_TEXT)
 
 
 def _typeset(formula: str) -> str:

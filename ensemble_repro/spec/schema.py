@@ -10,7 +10,16 @@ from ensemble_repro.kinds.tuned import ObservableName
 from ensemble_repro.kinds.typed import Keys, Kind, Number, OneOrList, ReadBy, Word, find_name
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Parameter
 from ensemble_repro.simulation.trajectory import ENGINES
-from ensemble_repro.spec.appearance import AXIS, COLOUR, FIGURE, LABEL, LINE, MARKER, TITLE, Text
+from ensemble_repro.spec.appearance import (
+    AXIS,
+    COLOUR,
+    FIGURE,
+    FILE_NAME,
+    LABEL,
+    LINE,
+    MARKER,
+    TITLE,
+)
 from ensemble_repro.spec.values import RANGE, one_value, several_values
 
 RUN_COUNT = Number(1, limits.RUNS, whole=True)
@@ -21,7 +30,6 @@ SETTINGS: dict[str, Number | Word] = {
     "test_inputs": Number(1, 1e9, whole=True),
 }
 FINITE_SIZE = Number(2, limits.DIMENSION, whole=True)
-FILE = Text(4096)
 # What each key means, for editors and for the hint at an unknown key.
 SECTIONS = {
     "title": "drawn above the figure, as typed",
@@ -105,7 +113,7 @@ def spec_keys(model: Model, defined: tuple[str, ...] = ()) -> Keys:
         "axes": Keys(dict.fromkeys([*names, *values], AXIS), {**meanings, **model.observables}),
         "figure": FIGURE,
         "simulation": Keys(simulation, meanings, may_be_empty=("test_inputs", "at")),
-        "data": FILE,
+        "data": FILE_NAME,
         "data_columns": ReadBy(read_column_names, {"type": ["array", "string"]}),
     }
     return Keys(kinds, SECTIONS, required=("x",), may_be_empty=kinds.keys() - {"x", "panels"})

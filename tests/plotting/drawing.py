@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 import ensemble_repro as er
 from ensemble_repro.plotting.composition import compose
-from ensemble_repro.plotting.style import own_style
+from ensemble_repro.plotting.picture_files import own_style
 
 BASE = {"model": "time-domain", "parameters": {"sigma_B2": 0.2}}
 MAP = {

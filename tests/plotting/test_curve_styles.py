@@ -47,11 +47,18 @@ def test_black_curves_differ_from_each_other_and_from_the_legends_other_samples(
     ]
     axes = drawn(OVER_TIME | FEW_RUNS | {"curves": curves, "panels": [panel]})
     samples = [line for line, *_ in axes.get_legend_handles_labels()[0]]
-    on_panel, in_legend = (
-        sorted(str(each._unscaled_dash_pattern) for each in group if each.get_linestyle() != "None")
-        for group in (axes.lines, samples)
+    on_panel, black_samples, grey_samples = (
+        [str(each._unscaled_dash_pattern) for each in group if each.get_linestyle() != "None"]
+        for group in (
+            axes.lines,
+            [each for each in samples if each.get_color() == "k"],
+            [each for each in samples if each.get_color() != "k"],
+        )
     )
-    assert on_panel == in_legend and len(set(on_panel)) == 3 * len(panel)
+    assert len(set(on_panel)) == 3 * len(panel) and len(set(black_samples)) == len(black_samples)
+    assert len(grey_samples) == len(panel)  # "theory", for each observable
+    # One curve's second observable is explained by its grey sample, and all else by a black one.
+    assert set(on_panel) == {*black_samples, *grey_samples[1:]}
 
 
 def test_the_look_outlasts_a_change_and_its_copies_can_be_told_apart():

@@ -51,7 +51,7 @@ def test_a_wide_range_stays_whole():
 def test_a_curve_that_has_left_its_panel_says_so():
     axes = drawn(BASE | {"x": {"K": [1, 2]}, "curves": {"eta": [1, 3]}}, t=5, dt=1)
     assert axes.get_ylim()[1] < 1
-    assert list(entries(axes)) == [r"$\eta$ = 1", r"$\eta$ = 3 (diverges)"]
+    assert list(entries(axes)) == [r"$\eta$ = 1", r"$\eta$ = 3", r"diverges ($\eta$ = 3)"]
 
 
 def test_a_log_axis_follows_a_divergence_unless_another_curve_needs_the_room():

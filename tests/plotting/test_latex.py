@@ -9,8 +9,14 @@ import pytest
 
 import ensemble_repro as er
 from ensemble_repro.kinds.formula import FUNCTIONS, read_formula
-from ensemble_repro.plotting.latex import OTHER_TEXT, SIGNS, as_latex, for_typesetter
-from ensemble_repro.plotting.mathematics import formula_label, upright
+from ensemble_repro.plotting.latex import (
+    OTHER_TEXT,
+    SIGNS,
+    as_latex,
+    for_typesetter,
+    formula_label,
+    upright,
+)
 from ensemble_repro.spec.labels import mathtext
 
 TRANSLATED = {

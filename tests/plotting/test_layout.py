@@ -17,8 +17,7 @@ from PIL import Image
 
 import ensemble_repro as er
 from ensemble_repro.plotting.composition import compose
-from ensemble_repro.plotting.picture_files import render
-from ensemble_repro.plotting.style import own_style
+from ensemble_repro.plotting.picture_files import own_style, render
 from ensemble_repro.spec.appearance import FIGURE, INSIDE, OUTSIDE, FigureOptions
 
 ROOT = Path(__file__).parents[2]

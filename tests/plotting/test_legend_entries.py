@@ -96,7 +96,7 @@ def test_an_infinite_best_rate_is_no_divergence():
         for name in ("value", "chosen_eta")
     }
     axes = drawn(replace(result, table=result.table | infinite))
-    assert list(entries(axes)) == ["$l_0$ = 1", "$l_0$ = 2 (best rate ∞)"]
+    assert list(entries(axes)) == ["$l_0$ = 1", "$l_0$ = 2", "best rate ∞ ($l_0$ = 2)"]
 
 
 def test_a_best_rate_that_is_infinite_on_all_curves_is_named_once():

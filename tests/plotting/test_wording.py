@@ -10,7 +10,7 @@ from matplotlib.mathtext import MathTextParser
 import ensemble_repro as er
 from ensemble_repro.kinds.formula import FUNCTIONS, read_formula
 from ensemble_repro.kinds.tuned import Tuned
-from ensemble_repro.plotting.mathematics import formula_label
+from ensemble_repro.plotting.latex import formula_label
 from ensemble_repro.plotting.wording import conditions, equation
 from ensemble_repro.spec.spec import parse
 from ensemble_repro.spec.yaml_text import Origin
@@ -66,9 +66,9 @@ def test_every_function_can_be_drawn():
 
 def test_conditions_give_formulas_in_symbols_and_what_only_some_curves_change():
     parameters = {"eta": 1, "sigma_B2": 0.2, "sigma_J2": "2*sigma_B2**2"}
-    spec = spec_with(parameters=parameters, curves=[{"eta": 0.5}, {}])
+    result = er.run(OVER_TIME | {"parameters": parameters, "curves": [{"eta": 0.5}, {}]})
     said = r"$\sigma_B^2$ = 0.2, $\sigma_J^2$ = $2\,(\sigma_B^2)^{2}$; $\eta$ = 1 unless stated"
-    assert conditions(spec, {}, {}) == said
+    assert conditions(result) == said
 
 
 def test_a_rule_has_its_fields_and_its_variables():
@@ -78,7 +78,7 @@ def test_a_rule_has_its_fields_and_its_variables():
         axes={"kappa": {"symbol": "the margin"}},
     )
     rule = r"rule: $\mathrm{my\_gain}\,\mathrm{sign}(v)\,(u < \kappa)$"
-    assert rule in conditions(spec, {}, {})
+    assert equation(spec, "rule", [spec.parameters["rule"]]) == rule
 
 
 def test_the_time_in_a_schedule_is_not_that_of_the_first_brother():

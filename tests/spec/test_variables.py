@@ -110,4 +110,4 @@ def test_a_figure_states_its_variables():
         "parameters": {"eta": "kappa"},
         "x": {"t": [1]},
     }
-    assert conditions(er.run(spec).spec, {}, {}) == r"$\eta$ = $\kappa$, $\kappa$ = 0.5"
+    assert conditions(er.run(spec)) == r"$\eta$ = $\kappa$, $\kappa$ = 0.5"

@@ -1,0 +1,168 @@
+"""What curves and heat maps share: a result's rows sorted into series, and scales to hold them."""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.plotting import wording
+from ensemble_repro.results.result import Result
+from ensemble_repro.spec.appearance import AxisOptions
+from ensemble_repro.spec.spec import Spec
+
+SOURCES = ("theory", "simulation", "data")
+# Values beyond these overflow on their way to pixels.
+SMALLEST_DRAWN, LARGEST_DRAWN = 1e-280, 1e150
+MOST_DECADES = 15  # of an automatic log axis; a float has no more digits
+DIVERGENCE_CUT = 3  # in multiples of the largest |y| of the curves that do not diverge
+CROWD = 1000  # more points than this are thinned
+SQUARES = 250  # along a side of a panel, so that a marker covers several
+
+
+class Series(NamedTuple):
+    """One observable of one curve from one source, in the order of x."""
+
+    source: str
+    name: str
+    curve: int  # data that lie on no curve have the number after the last curve's
+    rows: Array  # in the result's table
+    x: Array
+    y: Array
+    error: Array
+    diverged: Array
+
+
+class Scale(NamedTuple):
+    """The label and the range of an axis or a colour bar."""
+
+    label: str
+    low: float
+    high: float
+    log: bool = False
+    whole: bool = False  # whether only whole numbers get ticks
+    words: Sequence[str] = ()  # they stand at 0, 1, 2 and so on
+
+    @np.errstate(all="ignore")
+    def position(self, values: Array) -> Array:
+        """Return how far along the axis the values are: 0 at its low end, and 1 at its high end."""
+        low, high = self.low, self.high
+        if self.log:
+            values, low, high = np.log(np.maximum(values, 0)), np.log(low), np.log(high)
+        return (values - low) / (high - low)
+
+    def holds(self, values: Array) -> Array:
+        """Return which values lie in the range, allowing for rounding at its ends."""
+        return abs(self.position(values) - 0.5) <= 0.5 + 1e-10
+
+
+class Panels:
+    """A result's panels. `names` lists the observables of each, and `x` places each table row."""
+
+    def __init__(self, result: Result, names: Sequence[Sequence[str]], x: Array) -> None:
+        self.result, self.spec, self.names = result, result.spec, names
+        self.series = []
+        drawn = dict.fromkeys(name for panel in names for name in panel)
+        for name, source in product(drawn, SOURCES):
+            of_all_curves = np.flatnonzero(result.mask(source=source, observable=name))
+            curves = result.curves[of_all_curves]
+            for curve in np.unique(curves).tolist():
+                rows = of_all_curves[curves == curve]
+                rows = rows[np.argsort(x[rows], kind="stable")]
+                y, error = result.table["value"][rows], result.table["stderr"][rows]
+                series = Series(source, name, curve, rows, x[rows], y, error, result.diverged[rows])
+                self.series.append(series)
+
+    def select(
+        self, source: str = "", names: Sequence[str] = (), curves: Sequence[int] = ()
+    ) -> list[Series]:
+        """Return the series of this source, these observables and these curves, or of all."""
+        return [
+            each
+            for each in self.series
+            if (not source or each.source == source)
+            and (not names or each.name in names)
+            and (not curves or each.curve in curves)
+        ]
+
+    def parameter_scale(self, name: str, margin: float) -> Scale:
+        options, number = self.spec.axis_options(name), self.spec.model.parameters[name].number
+        low, high = _limits(_showable([self.result.numbers(name)], options), options, margin)
+        whole = number is not None and number.whole
+        return Scale(wording.symbol(self.spec, name), low, high, bool(options.log), whole)
+
+    def value_scale(self, names: Sequence[str], margin: float) -> Scale:
+        """Return a scale for all values and error bars, but for those that diverge too far."""
+        options, series = self.spec.axis_options(names[0]), self.select(names=names)
+        cut, kept = _divergence_cut(self.spec, series, options), []
+        for each in series:
+            error = drawable(each.error)
+            values = np.concatenate([each.y, each.y - error, each.y + error])
+            kept.append(values[abs(values) <= cut] if each.diverged.any() else values)
+        shown = _showable(kept, options)
+        low, high = _limits(shown, options, margin)
+        if options.log and options.min is None and high > low * 10**MOST_DECADES:
+            # Show only the top decades, with the margin that suits so many.
+            high = options.max or shown.max() * 10 ** (margin * MOST_DECADES)
+            low = high / 10**MOST_DECADES
+        return Scale(wording.symbols(self.spec, names), low, high, bool(options.log))
+
+
+def drawable(values: Array | float) -> Array:
+    return np.where(np.abs(values) < LARGEST_DRAWN, values, np.nan)
+
+
+def thinned(is_chosen: Array, across: Array, up: Array) -> Array:
+    """Return the chosen points' indices, but of very many only the first in each small square.
+
+    `across` and `up` are all the points' positions in their panel, from 0 to 1.
+    """
+    chosen = np.flatnonzero(is_chosen)
+    if len(chosen) <= CROWD:
+        return chosen
+    column, row = np.rint(across[chosen] * SQUARES), np.rint(up[chosen] * SQUARES)
+    _, first_in_square = np.unique(column * (SQUARES + 1) + row, return_index=True)
+    return chosen[first_in_square]
+
+
+def _divergence_cut(spec: Spec, series: Sequence[Series], options: AxisOptions) -> float:
+    """Return the |y| beyond which diverging curves leave the panel. It is at least 1."""
+    stable = _showable([each.y for each in series if not each.diverged.any()], options)
+    if len(stable):
+        return DIVERGENCE_CUT * max(1, abs(stable).max())
+    # All curves diverge, so the axis ends where they do.
+    until_diverged = _showable([each.y[~each.diverged] for each in series], options)
+    if len(until_diverged) == 0:
+        return np.inf
+    cut = max(1, abs(until_diverged).max())
+    if options.log and not spec.is_heat_map:  # but a log axis has decades to spare for the growth
+        top_of_axis = until_diverged.min() * 10.0 ** (MOST_DECADES - 2)  # less two for the margins
+        return max(cut, top_of_axis)
+    return cut
+
+
+def _showable(arrays: Sequence[Array], options: AxisOptions) -> Array:
+    """Join the arrays, without the values that the axis cannot show, such as ∞ or a log's 0."""
+    values = np.concatenate([[], *arrays])
+    least = SMALLEST_DRAWN if options.log else -LARGEST_DRAWN
+    return values[(values > least) & (values < LARGEST_DRAWN)]
+
+
+def _limits(values: Array, options: AxisOptions, margin: float) -> tuple[float, float]:
+    """Return axis limits: the values' range plus a margin, unless the spec gives min or max."""
+    extremes = [values.min(), values.max()] if len(values) else [1.0, 1.0]
+    low, high = np.clip(extremes, options.min, options.max)
+    largest = max(abs(low), abs(high))
+    is_constant = high - low <= 1e-9 * largest  # then the range is 5% to each side
+    if options.log:
+        factor = 1.05 if is_constant else high**margin / low**margin
+        low, high = low / factor, high * factor
+    elif largest <= SMALLEST_DRAWN:
+        low, high = -0.05, 0.05
+    else:
+        pad = 0.05 * largest if is_constant else margin * (high - low)
+        low, high = low - pad, high + pad
+    low = low if options.min is None else options.min
+    high = high if options.max is None else options.max
+    return float(low), float(high)
