@@ -13,7 +13,7 @@ from ensemble_repro.checks.further_runs import NoRuns, Planned, resized, with_ch
 from ensemble_repro.checks.verdict import Comparison
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.learning.readouts import disagreement
+from ensemble_repro.learning.machines import disagreement
 from ensemble_repro.learning.rules.from_formula import FormulaRule
 from ensemble_repro.models import Model, Points
 from ensemble_repro.predictions import at_each_point

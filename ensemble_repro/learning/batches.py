@@ -48,7 +48,7 @@ def size_of(batch: Any) -> int:
 
 def per_point(value: Real, size: int | tuple[int, ...]) -> Array:
     """Repeat, along the last axis, what all points share: per_point(2, 3) is [2., 2., 2.]."""
-    return np.asarray(value + np.zeros(size))
+    return value + np.zeros(size)
 
 
 def take(batch: Batch, rows: Array | slice | int) -> Batch:
@@ -80,9 +80,16 @@ def label_rows(columns: list[Real], size: int) -> tuple[Array, Array]:
     return first_rows, labels
 
 
+def largest_by_label(values: Array, labels: Array) -> Array:
+    """Find each label's largest value, or 0: [5, 7, 6] with the labels [0, 1, 0] gives [6, 7]."""
+    largest = np.zeros(labels.max() + 1)
+    np.maximum.at(largest, labels, values)
+    return largest
+
+
 def partition(columns: list[Real], size: int) -> list[Array]:
     """Group the rows that agree in all columns: the column [5, 7, 5] gives [0, 2] and [1]."""
-    if size == 1:  # as at most of a search's trials, where sorting would take much of the time
+    if size == 1:  # a common case in tuning, where sorting would take much of the time
         return [np.arange(1)]
     _, labels = label_rows(columns, size)
     rows_by_label, group_ends = labels.argsort(kind="stable"), np.bincount(labels).cumsum()

@@ -12,6 +12,8 @@ from ensemble_repro.learning.batches import per_point, size_of
 
 # After so many time constants, an exponential average has forgotten more than a float can hold.
 REMEMBERED_TIME_CONSTANTS = 40
+# The `window` if t_end is inf. An infinite `spacing` then makes the brothers go on for ever.
+NO_FINITE_WINDOW = 0.0
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Brothers:
     weighting: str | tuple[float, ...] | Real = 1.0
     # Brother k weighs exp(−(t_K − t_k)/ema_time) times what `weighting` says.
     ema_time: Real = math.inf
-    # The time that infinitely many brothers fill up to t_end (0 if that is inf), or else None.
+    # The time that infinitely many brothers fill up to t_end, or else None.
     window: Real | None = None
     # Whether, at a finite N, those begin after the first step, as they do if no start was given.
     skips_untrained: bool = False
@@ -40,26 +42,22 @@ class Brothers:
     @property
     def ratio(self) -> Real:
         """Of evenly spaced brothers, each one's weight over the next one's."""
-        ratio = 1.0 if isinstance(self.weighting, str | tuple) else self.weighting  # if a number
+        given = 1.0 if isinstance(self.weighting, str | tuple) else self.weighting  # if a number
         if np.isinf(self.ema_time).all() or self.window is not None:  # no spacing to forget over
-            return ratio
-        return ratio * _ema_weight(self.spacing, self.ema_time)
-
-    def forgetting_per_step(self, steps_per_time: Real) -> Array:
-        """Compute −ln(a weight over the next), if there is a brother after each step."""
-        from_ema_time, from_ratio = 1 / (self.ema_time * steps_per_time), -np.log(self.ratio)
-        return np.where(np.isfinite(self.ema_time), from_ema_time, from_ratio)
+            return given
+        return given * _ema_weight(self.spacing, self.ema_time)
 
     @property
     def is_continuous(self) -> Array:
-        """At which points the ensemble is an integral over time, ∫ weight(t)·J(t) dt."""
+        """At which points the ensemble is an integral over time, ∫ weight(t)·J(t) dt.
+
+        It is over a finite window or, if t_end is inf, over the last few times `ema_time`.
+        """
         if self.window is None:  # the brothers are finitely many, or a fixed time apart
             return np.array(False)
-        fills_finite_time = self.window > 0
-        is_endless_ema = np.isinf(self.end) & np.isfinite(self.ema_time)  # it fills a few ema_time
-        # Infinitely many factors of a ratio below 1 would leave weight only on the last moment.
-        weight_is_spread = self.ratio == 1
-        return np.asarray((fills_finite_time | is_endless_ema) & weight_is_spread)
+        has_stretch = (self.window > 0) | (np.isinf(self.end) & np.isfinite(self.ema_time))
+        # Here `ratio` is d in `weights: {ema: d}`, which leaves weight only on the last moment.
+        return has_stretch & (self.ratio == 1)
 
     def averaged_stretch(self) -> tuple[Array, Array]:
         """Return the start and the length in time of a continuous average. Elsewhere that is 0."""
@@ -76,11 +74,11 @@ class Brothers:
         # The count or the spacing may be infinite, so neither is multiplied by a 0.
         is_spaced = (self.count > 1) & (self.spacing > 0)
         span = np.where(is_spaced, self.count - 1, 0.0) * np.where(is_spaced, self.spacing, 0.0)
-        return np.asarray(span + (0.0 if self.window is None else self.window))
+        return span if self.window is None else span + self.window
 
     @property
     def end(self) -> Array:
-        return np.asarray(self.start + self.span)
+        return self.start + self.span
 
     @np.errstate(invalid="ignore")
     def rounded(self, N: Real) -> "Brothers":
@@ -88,18 +86,19 @@ class Brothers:
         if self.window is None:
             return replace(self, rounded_at=N)
         start, end = nearest_step(self.start * N) / N, nearest_step(self.end * N) / N
-        return replace(self, start=start, window=np.where(np.isinf(end), 0.0, end - start))
+        window = np.where(np.isinf(end), NO_FINITE_WINDOW, end - start)
+        return replace(self, start=start, window=window)
 
     def times(self) -> Array:
         """List the times of finitely many brothers."""
         if self.listed:
             times = np.array(self.listed)[:, None]
-        else:
-            first = per_point(self.start, np.size(self.spacing))  # apart, since 0·inf is NaN
+        else:  # the first time is not written as start + 0·spacing, since the spacing may be inf
+            first = per_point(self.start, np.size(self.spacing))
             times = np.vstack([first, first + np.arange(1, self.count)[:, None] * self.spacing])
         if self.rounded_at is None:
             return times
-        return np.asarray(nearest_step(times * self.rounded_at) / self.rounded_at)
+        return nearest_step(times * self.rounded_at) / self.rounded_at
 
     def gaps(self) -> Array:
         """Return the time from each brother to the next, which may be finite at t = inf."""
@@ -130,12 +129,11 @@ class Brothers:
         """Compute the C_k. Optimal ones take the theory, and are not known here."""
         if isinstance(self.weighting, tuple):  # one for each brother
             return np.array(self.weighting)[:, None]
-        powers = self.ratio ** np.arange(self.count, dtype=float)[::-1, None]  # ratio^(K − k)
-        if self.listed and np.isfinite(self.ema_time).any():
-            gaps_from_last = np.append(0.0, self.gaps()[::-1])
-            ages = gaps_from_last.cumsum()[::-1, None]  # t_K − t_k
-            powers = powers * _ema_weight(ages, self.ema_time)
-        return np.asarray(powers / powers.sum(axis=0))
+        weights = self.ratio ** np.arange(self.count - 1.0, -1, -1)[:, None]  # ratio^(K − k)
+        if self.listed:  # the last age is written out, since it might be inf − inf
+            ages = [self.listed[-1] - time for time in self.listed[:-1]] + [0.0]
+            weights = weights * _ema_weight(np.array(ages)[:, None], self.ema_time)
+        return weights / weights.sum(axis=0)
 
     def check(self) -> None:
         """Refuse times that are out of order, and weights that do not suit the brothers."""
@@ -167,17 +165,16 @@ def ending_at(end: Real, count: float, start: Real | None, spacing: Real | None)
         if start is not None:
             raise InputError("fixes the spacing together with t; leave out t or dt", "t_end")
         return _counted_back(end, count, spacing)
-    has_no_start = start is None
+    is_endless, has_no_start = np.isinf(end), start is None
     if start is None:  # the times are then end/K, 2·end/K, …, end
-        start = np.where(np.isinf(end), end, end / count)
+        start = np.where(is_endless, math.inf, end / count)
     elif np.any((start > end) | np.isinf(start)):
         raise InputError("must be finite and at most t_end, the last brother's time", "t")
-    span = np.where(np.isinf(end), end, end - start)
-    spacing = np.where(np.isinf(end), end, span / (count - 1))
+    even_spacing = np.where(is_endless, math.inf, (end - start) / (count - 1))
     if count < math.inf:
-        return Brothers(start, count, spacing)
-    window = np.where(np.isinf(end), 0.0, span)
-    return Brothers(start, count, spacing, window=window, skips_untrained=has_no_start)
+        return Brothers(start, count, even_spacing)
+    window = np.where(is_endless, NO_FINITE_WINDOW, end - start)
+    return Brothers(start, count, even_spacing, window=window, skips_untrained=has_no_start)
 
 
 def _counted_back(end: Real, count: float, spacing: Real) -> Brothers:
@@ -186,13 +183,18 @@ def _counted_back(end: Real, count: float, spacing: Real) -> Brothers:
     if np.any(span > end * (1 + 1e-12)):
         reason = "counting back from t_end, the first brother would be before time 0"
         raise InputError(f"{reason}; lower dt or the number of brothers, or leave out dt", "dt")
-    return Brothers(np.where(np.isinf(end), end, np.maximum(end - span, 0)), count, spacing)
+    return Brothers(np.where(np.isinf(end), math.inf, np.maximum(end - span, 0)), count, spacing)
 
 
 @np.errstate(invalid="ignore")
 def _ema_weight(age: Real, ema_time: Real) -> Array:
     """Compute e^(−age/ema_time). An infinite `ema_time` forgets nothing, at any age."""
     return np.where(np.isinf(ema_time), 1.0, np.exp(-np.divide(age, ema_time)))
+
+
+def geometric_sum(rate: Real, count: Array) -> Array:
+    """Sum e^(−rate·i) over i < count, which is (1 − e^(−rate·count))/(1 − e^(−rate))."""
+    return np.where(rate == 0, count, np.expm1(-rate * count) / np.expm1(-rate))
 
 
 def nearest_step(steps: Real) -> Array:

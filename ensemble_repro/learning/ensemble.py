@@ -2,16 +2,16 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array, Real
-from ensemble_repro.learning.batches import NO_NUMBERS, Numbers
-from ensemble_repro.learning.brothers import Brothers, nearest_step
-from ensemble_repro.learning.machines import Machine
-from ensemble_repro.learning.readouts import Readout
+from ensemble_repro.learning.batches import NO_NUMBERS, Numbers, per_point
+from ensemble_repro.learning.brothers import Brothers, geometric_sum, nearest_step
+from ensemble_repro.learning.machines import Machine, Readout
 from ensemble_repro.learning.rules.base import Rule
 from ensemble_repro.learning.schedules import CONSTANT, Schedule
 from ensemble_repro.learning.spectra import Spectra
@@ -30,16 +30,26 @@ class Start:
 
     def _cosines(self, units: int) -> Array:
         if isinstance(self.cosine, tuple):  # one for each unit, where the last one is repeated
-            return np.array(self.cosine)[np.minimum(np.arange(units), len(self.cosine) - 1), None]
+            return np.array(self.cosine + self.cosine[-1:] * units)[:units, None]
         return np.ones((units, 1)) * self.cosine
 
     def along(self, units: int = 1) -> Array:
         """Compute the part along the teacher, as [unit, point]."""
-        return np.asarray(self.length * self._cosines(units))
+        return self.length * self._cosines(units)
 
     def scatter(self, units: int = 1) -> Array:
         """Compute the squared length of the random part, as [unit, point]."""
-        return np.asarray(self.length**2 * (1 - self._cosines(units) ** 2))
+        return self.length**2 * (1 - self._cosines(units) ** 2)
+
+
+class StepAverage(NamedTuple):
+    """A brother after every step, with weights that sum to 1. Each array is over the points."""
+
+    first: Array  # the steps of the first and the last brother
+    last: Array
+    ratio: Array  # of each brother's weight to the next one's
+    last_weight: Array
+    squared_weights: Array  # ΣC_k²
 
 
 @dataclass(frozen=True)
@@ -104,12 +114,27 @@ class Ensemble:
         """Where a positive time is too short for one step, at a finite N."""
         end = self.brothers.end
         with np.errstate(invalid="ignore"):
-            return np.asarray((end > 0) & (nearest_step(end * self.steps_per_time) == 0))
+            return (end > 0) & (nearest_step(end * self.steps_per_time) == 0)
 
     @property
     def averages_steps(self) -> bool:
-        """Whether it is a running average: at a finite N, a brother after each step of a budget."""
+        """Whether it is a running average: at a finite N, a brother after each step up to t_end."""
         return self.brothers.window is not None and bool(np.isfinite(self.N).all())
+
+    @np.errstate(all="ignore")
+    def step_average(self, size: int) -> StepAverage:
+        """Describe the running average: a brother i steps before the last weighs ∝ e^(−rate·i)."""
+        brothers, steps_per_time = self.brothers, per_point(self.steps_per_time, size)
+        first = nearest_step(brothers.start * steps_per_time)
+        last = nearest_step(brothers.end * steps_per_time)
+        if brothers.skips_untrained:  # the student at step 0 is left out, unless there is no other
+            first = np.minimum(1, last)
+        count = np.where(np.isinf(last), np.inf, last - first + 1)
+        rate_of_ema = 1 / (brothers.ema_time * steps_per_time)
+        rate = np.where(np.isfinite(brothers.ema_time), rate_of_ema, -np.log(brothers.ratio))
+        total, total_of_squares = geometric_sum(rate, count), geometric_sum(2 * rate, count)
+        squared_weights = np.where(np.isinf(total), 0.0, total_of_squares / total**2)
+        return StepAverage(first, last, np.exp(-rate), 1 / total, squared_weights)
 
     @property
     def can_be_simulated(self) -> bool:
@@ -178,8 +203,8 @@ class Ensemble:
         if self.spectra:  # its exact mean holds at any rate, and mini-batches need high ones
             return
         pull = self.weight_decay  # a step takes away η·pull/N of the student
-        if self.rule.is_gradient or self.rule.scale_free:
-            pull = pull + 1
+        if self.rule.is_gradient or self.rule.scale_free:  # their step has a term like −u·x
+            pull = pull + 1  # which takes away a further η/N
         rate = np.where(np.isinf(self.eta), 0.0, np.abs(self.eta))  # an infinite one is never run
         if not np.any(rate * self.schedule.largest * pull >= self.N):
             return

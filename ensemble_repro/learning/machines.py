@@ -1,15 +1,124 @@
-"""The kinds of machine: what one outputs, and how several are combined into one error.
+"""The kinds of machine, and their readouts: the ways in which several members give one output.
 
-A machine knows nothing of how it learns. That is its rule's business, and any rule of two fields
-can train a linear machine or a sign.
+A readout, such as a mean or a vote, finds the error from the vectors of the members and the truth
+(the true teacher). An error here is twice ε_g: the mean squared difference of two outputs, or twice
+the rate of wrong signs. A field is a vector's product with the input, plus any noise.
 """
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from ensemble_repro.learning import readouts
-from ensemble_repro.learning.readouts import Readout
+import numpy as np
+
+from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.learning import votes
+
+
+class Vectors(NamedTuple):
+    """Vectors on common orthonormal axes. Any leading axes of the arrays are a batch."""
+
+    truth: Array  # [unit, axis]
+    members: Array  # [member, unit, axis]
+    weights: Array  # [member]
+    truth_noise: Array  # variances
+    member_noise: Array
+
+
+@dataclass(frozen=True, repr=False)
+class Readout:
+    """One way in which members give an error, both exactly and on a single test input."""
+
+    # The error on Gaussian inputs. A vote asks for standard Gaussian points in so many dimensions.
+    error: Callable[[Vectors, votes.Points], Array]
+    # The error on one input, from the truth's noisy output, the members' and their weights.
+    loss: Callable[[Array, Array, Array], Array]
+    keeps_members: bool  # if not, the only member is their weighted mean
+    # What a unit adds to its machine's output, before the noise.
+    activation: Callable[[Array], Array] = np.asarray
+
+    def __repr__(self) -> str:
+        return f"Readout({self.error.__name__}, {self.keeps_members})"
+
+
+def disagreement(along: Real, across: Real, truth_noise: Real, noise: Real) -> Array:
+    """Compute how often a member's noisy sign differs from the truth's, whose length is 1.
+
+    `along` is the member's part along the truth, and `across` the squared length of the rest.
+    """
+    # It is θ/π for noisy fields at the angle θ, with the variances a = 1 + truth_noise and
+    # b = along² + across + noise. In tan θ = √(a·b − along²)/along, along² is cancelled by hand.
+    opposite = np.sqrt((across + noise) * (1 + truth_noise) + along**2 * truth_noise)
+    has_no_field = (opposite == 0) & (along == 0)  # so it guesses
+    return np.where(has_no_field, 0.5, np.arctan2(opposite, along) / math.pi)
+
+
+def network_error(gram: Array, units: int, weights: Array, noise: Real) -> Array:
+    """Compute the error from the Gram matrix of each member's units and then the truth's.
+
+    For Gaussian fields, ⟨erf(a/√2)·erf(b/√2)⟩ is an arcsine (docs/theory.md, Committees).
+    """
+    # The error is ⟨(Σ shares·outputs)²⟩, where a member's unit has −C_k, and the truth's has 1.
+    members = np.repeat(-weights, units, axis=-1)
+    truth = np.ones((*members.shape[:-1], gram.shape[-1] - members.shape[-1]))
+    shares = np.concatenate([members, truth], axis=-1)
+    narrowing = 1 / np.sqrt(1 + np.diagonal(gram, axis1=-2, axis2=-1))
+    sines = gram * narrowing[..., :, None] * narrowing[..., None, :]  # C_ab/√((1 + C_aa)(1 + C_bb))
+    products = np.arcsin(np.clip(sines, -1, 1)) * (2 / math.pi)
+    square = (shares[..., None, :] @ products @ shares[..., None])[..., 0, 0]  # row·matrix·column
+    return np.maximum(square, 0) + noise
+
+
+def _linear_error(of: Vectors, points: votes.Points) -> Array:
+    """Compute the mean squared error of one linear machine."""
+    residual = of.members[..., 0, 0, :] - of.truth[..., 0, :]
+    return np.square(residual).sum(axis=-1) + of.truth_noise + of.member_noise
+
+
+def _error_of_networks(of: Vectors, points: votes.Points) -> Array:
+    """Compute the mean squared error of a weighted sum of networks."""
+    *batch, _, units, axes = of.members.shape
+    rows = np.concatenate([of.members.reshape(*batch, -1, axes), of.truth], axis=-2)
+    noise = of.truth_noise + np.square(of.weights).sum(axis=-1) * of.member_noise
+    return network_error(rows @ rows.swapaxes(-1, -2), units, of.weights, noise)
+
+
+def _sign_error(of: Vectors, points: votes.Points) -> Array:
+    """Compute twice the chance that one sign, or the vote of several, is wrong."""
+    members = of.members[..., 0, :]  # as [member, axis], since a sign has only one unit
+    length = np.linalg.norm(of.truth, axis=-1)
+    direction = of.truth / length[..., None]
+    along = (members * direction).sum(axis=-1)  # as [member]
+    across = members - along[..., None] * direction  # as [member, axis]
+    # The noises serve all members. The truth's is scaled as for a truth of length 1.
+    truth_noise, noise = of.truth_noise[..., None] / length**2, of.member_noise[..., None]
+    if of.weights.shape[-1] > 2:
+        return 2 * votes.error_of_members(along, across, of.weights, truth_noise, noise, points)
+    errors = disagreement(along, np.square(across).sum(axis=-1), truth_noise, noise)
+    has_field = members.any(axis=-1) | (noise > 0)  # the others abstain
+    return 2 * _error_of_heaviest(errors, np.where(has_field, of.weights, 0.0))
+
+
+def _error_of_heaviest(errors: Array, weights: Array) -> Array:
+    """Of one or two members the heavier decides. Equal ones have the mean of their errors."""
+    is_heaviest = weights >= weights.max(axis=-1, keepdims=True) * (1 - votes.TIE)
+    return errors.mean(axis=-1, where=is_heaviest)
+
+
+def _squared_loss(truth: Array, members: Array, weights: Array) -> Array:
+    return (truth - (members * weights).sum(axis=-1)) ** 2
+
+
+def _sign_loss(truth: Array, members: Array, weights: Array) -> Array:
+    margin = (np.sign(members) * weights).sum(axis=-1)
+    return 1 - np.sign(truth) * votes.outcome(margin, weights.sum(axis=-1))
+
+
+def _erfs(fields: Array) -> Array:
+    from scipy.special import erf
+
+    return erf(fields * math.sqrt(0.5))
 
 
 def _identity(field: float) -> float:
@@ -48,13 +157,14 @@ class Machine:
         return f"Machine({self.name})"
 
 
-LINEAR = Machine("linear", readouts.SQUARED, readouts.SQUARED, is_linear=True)
-SIGN = Machine("sign", readouts.VOTE, readouts.SIGN_OF_MEAN)
+SQUARED = Readout(_linear_error, _squared_loss, keeps_members=False)
+SIGN_OF_MEAN = Readout(_sign_error, _sign_loss, keeps_members=False)
+VOTE = Readout(_sign_error, _sign_loss, keeps_members=True)
+NETWORK_OF_MEAN = Readout(_error_of_networks, _squared_loss, keeps_members=False, activation=_erfs)
+MEAN_OF_NETWORKS = Readout(_error_of_networks, _squared_loss, keeps_members=True, activation=_erfs)
+
+LINEAR = Machine("linear", SQUARED, SQUARED, is_linear=True)
+SIGN = Machine("sign", VOTE, SIGN_OF_MEAN)
 ERF_NETWORK = Machine(
-    "erf_network",
-    readouts.MEAN_OF_NETWORKS,
-    readouts.NETWORK_OF_MEAN,
-    is_network=True,
-    activation=_erf,
-    slope=_erf_slope,
+    "erf", MEAN_OF_NETWORKS, NETWORK_OF_MEAN, is_network=True, activation=_erf, slope=_erf_slope
 )

@@ -9,7 +9,6 @@ from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.brothers import endless_squared_weights
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.learning.step_averages import step_average
 
 # The logarithm of a length past which no noise matters, or nothing else does.
 LARGEST_LOG_LENGTH = 100.0
@@ -55,9 +54,9 @@ def assemble(ensemble: Ensemble, weights: Array | None = None, **known: Real) ->
 def _squared_weights(ensemble: Ensemble, weights: Array | None) -> Array:
     """Sum the C_k². `weights` is None for infinitely many brothers."""
     if weights is not None:
-        return np.asarray(np.square(weights).sum(axis=0))
+        return np.square(weights).sum(axis=0)
     if ensemble.averages_steps:
-        return step_average(ensemble, batches.size_of(ensemble)).squared_weights
+        return ensemble.step_average(batches.size_of(ensemble)).squared_weights
     return endless_squared_weights(ensemble.brothers.ratio)
 
 
@@ -85,22 +84,22 @@ def _cosine_of_members(of: Overlaps) -> Array:
     return np.where(of.Q == 0, 0.0, of.Q / np.sqrt(of.l2_first) / np.sqrt(of.l2_last))
 
 
-def of_network(R: Array, Q: Array) -> dict[str, Array]:
-    """Compute the overlaps that follow from a network's matrices R[unit, teacher unit] and Q."""
+def of_network(R: Array, unit_overlaps: Array) -> dict[str, Array]:
+    """Compute `Overlaps` fields from R[unit, teacher unit] and the units' overlaps [unit, unit]."""
     units, teacher_units = R.shape[-2:]
-    squares = np.diagonal(Q, axis1=-2, axis2=-1)
+    squares = np.diagonal(unit_overlaps, axis1=-2, axis2=-1)
     cosines = R / np.sqrt(np.where(squares > 0, squares, 1.0))[..., None]
     unit = np.arange(units)  # each is paired with the teacher unit that it started along
-    r = R[..., unit, unit % teacher_units].mean(axis=-1)
-    l2 = squares.mean(axis=-1)
-    return {
+    r, l2 = R[..., unit, unit % teacher_units].mean(axis=-1), squares.mean(axis=-1)
+    unused = dict.fromkeys(("Q", "l2_first", "l2_last", "error_B", "log_scale"), np.zeros_like(r))
+    return unused | {
         "norm_A": np.ones_like(r),
         "r": r,
         "r_B": R.mean(axis=(-2, -1)),
         "l2": l2,
         "distance": 1 - 2 * r + l2,
         "best_cosine": cosines.max(axis=-2).mean(axis=-1),
-    } | dict.fromkeys(("Q", "l2_first", "l2_last", "error_B", "log_scale"), np.zeros_like(r))
+    }
 
 
 GENERALIZATION_ERROR = Observable(

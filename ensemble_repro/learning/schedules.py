@@ -24,7 +24,7 @@ class Schedule:
         return np.ones_like(t)
 
     def factor(self, t: Array) -> Array:
-        return np.asarray(self.smooth(np.minimum(t, self.end)))
+        return self.smooth(np.minimum(t, self.end))
 
     def piece(self, start: float) -> float | Callable[[float], float]:
         """Describe one point's factor from a time up to the next corner, for an integrator.
@@ -123,7 +123,7 @@ class Knots(Schedule):
     def factor(self, t: Array) -> Array:
         if batches.size_of(self) == 1:
             times, factors = np.transpose(batches.take(self, 0).knots)
-            return np.asarray(np.interp(t, times, factors))
+            return np.interp(t, times, factors)
         by_point = enumerate(np.broadcast_to(t, batches.size_of(self)))  # each has its own knots
         return np.array([batches.take(self, row).factor(time) for row, time in by_point])
 
@@ -148,8 +148,7 @@ class Knots(Schedule):
 
     @property
     def largest(self) -> Real:
-        largest: Real = reduce(np.maximum, (factor for _, factor in self.knots))
-        return largest
+        return reduce(np.maximum, (factor for _, factor in self.knots))
 
 
 @dataclass(frozen=True)

@@ -19,10 +19,14 @@ class Snapshots(NamedTuple):
 
 
 def in_order(steps: Array, counts: Array) -> Snapshots:
-    """Sort the steps of all the points' brothers. `counts` has each point's number of them."""
-    place = steps.argsort(kind="stable")
+    """Sort the steps of all the points' brothers. `counts` has each point's number of them.
+
+    The steps [1, 5, 3] with the counts [2, 1] give the points [0, 1, 0] and brothers [0, 0, 1].
+    """
+    place = steps.argsort(kind="stable")  # where each snapshot stands in `steps`
     point = np.repeat(np.arange(len(counts)), counts)[place]
-    brother = place - (counts.cumsum() - counts)[point]  # counted from the point's first
+    first_place_of_point = counts.cumsum() - counts
+    brother = place - first_place_of_point[point]
     is_first, is_last = brother == 0, brother == counts[point] - 1
     # At its first brother a point takes a free accumulator, and at its last it gives that back.
     accumulators = np.zeros(len(counts), dtype=np.int64)  # each point's

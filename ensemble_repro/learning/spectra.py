@@ -25,12 +25,12 @@ class Spectra:
     def variances(self, N: int) -> Array:
         """Compute one point's λ_k, whose mean is 1."""
         values = _unscaled(self.inputs, N)
-        return np.asarray(values / values.mean())
+        return values / values.mean()
 
     def teacher_shares(self, N: int) -> Array:
         """Compute one point's λ_k·B_k²/N, whose sum is 1."""
         values = _unscaled(self.inputs, N) * _unscaled(self.teacher, N)
-        return np.asarray(values / values.sum())
+        return values / values.sum()
 
     def check(self, N: Real) -> None:
         """Refuse a listed spectrum of the wrong length, a negative one, or one with no signal."""
@@ -56,5 +56,5 @@ class Spectra:
 def _unscaled(spectrum: Real | tuple[float, ...], N: int) -> Array:
     """List a spectrum's N values, up to a factor that keeps them in the range of floats."""
     if isinstance(spectrum, tuple):
-        return np.asarray(np.maximum(spectrum, 0) / max(spectrum))
-    return np.asarray(np.arange(1.0, N + 1) ** -spectrum)
+        return np.maximum(spectrum, 0) / max(spectrum)
+    return np.arange(1.0, N + 1) ** -spectrum

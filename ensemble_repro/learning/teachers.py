@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,10 +13,20 @@ from ensemble_repro.learning import batches
 
 # Lets 0.49 pass for 0.7², which floating point makes 0.48999999999999994.
 GRAM_ERROR = 1e-12
+# A squared length below this is rounding error.
+NO_LENGTH = 1e-14
 
 # One value for all teachers, or a tuple with one for each.
 ByTeacher: TypeAlias = Real | tuple[float, ...]
 Matrix: TypeAlias = tuple[tuple[float, ...], ...]
+
+
+class TeacherBasis(NamedTuple):
+    """The teachers on orthonormal axes, of which A is the first. Those of one kind act alike."""
+
+    means: Array  # [axis, kind, point]
+    spread: Array  # [kind, point]: a teacher's squared distance from the mean of its kind
+    noise: Array  # [kind, point]
 
 
 @dataclass(frozen=True)
@@ -90,6 +100,22 @@ class Teachers:
         gram[..., range(size), range(size)] = 1.0  # the diagonal
         return gram
 
+    def basis(self, each_apart: bool) -> TeacherBasis:
+        """Describe the teachers as all of one kind, or each as a kind of its own."""
+        if not each_apart:  # the mean teacher has R along A, and the squared length q
+            size, averages = batches.size_of(self), (self.mean_R, self.mean_q, self.mean_noise)
+            R, q, noise = (batches.per_point(each, size) for each in averages)
+            means = np.array([R, np.sqrt(np.maximum(q - R**2, 0))])
+            spread = np.where(1 - q > NO_LENGTH, 1 - q, 0.0)
+            return TeacherBasis(means[:, None], spread[None], noise[None])
+        grams = self.gram().reshape(-1, self.size + 1, self.size + 1)
+        means = np.zeros((self.size + 1, self.size, len(grams)))
+        for point, gram in enumerate(grams):
+            means[0, :, point] = R = gram[0, 1:]  # the teachers' parts along A
+            across = vectors_with(gram[1:, 1:] - np.outer(R, R))  # and those orthogonal to it
+            means[1 : 1 + len(across), :, point] = across
+        return TeacherBasis(means, np.zeros((self.size, 1)), np.atleast_2d(self.each(self.noise)).T)
+
     def rank(self) -> int:
         """Count the dimensions that A and the teachers span."""
         from scipy.linalg.lapack import dpstrf  # Cholesky's method, for a matrix of any rank
@@ -106,11 +132,12 @@ class Teachers:
         q, products = self.gram()[1:, 1:][off_diagonal], np.outer(R, R)[off_diagonal]
         if (q == products).all():  # independent teachers share no flips
             return 1.0, R
-        if R.any():
-            shared = math.sqrt(abs(products).sum() / abs(q).sum()) if q.any() else 1.0
-            own = R / shared if shared > 0 else R
-        else:  # all are orthogonal to A
+        shared, own = 1.0, R  # unless a case below applies; whether they fit is tested afterwards
+        if not R.any():  # all are orthogonal to A
             shared, own = 0.0, np.full(len(R), math.sqrt(abs(q[0])))
+        elif q.any() and products.any():  # shared² = R_Bk·R_Bk′/q_kk′, from all the pairs at once
+            shared = math.sqrt(abs(products).sum() / abs(q).sum())
+            own = R / shared
         mismatch = abs(np.outer(own, own)[off_diagonal] - q).max()
         if max(shared, abs(own).max()) > 1 + GRAM_ERROR or mismatch > GRAM_ERROR:
             need = f"R_B² = {R[0] ** 2:.6g} ≤ q ≤ 1"
@@ -146,6 +173,17 @@ class Teachers:
 
 def _mean_of(value: ByTeacher) -> Real:
     return math.fsum(value) / len(value) if isinstance(value, tuple) else value
+
+
+def vectors_with(products: Array) -> Array:
+    """Find columns with these inner products, each of them accurate however short it is."""
+    from scipy.linalg.lapack import dpstrf  # Cholesky's method, for a matrix of any rank
+
+    lengths = np.sqrt(products.diagonal())
+    divisors = np.where(lengths > 0, lengths, 1.0)
+    cosines = products / divisors / divisors[:, None]
+    factor, order, rank, _ = dpstrf(cosines)  # factorᵀ·factor = cosines, with columns in `order`
+    return np.triu(factor)[:rank, order.argsort()] * lengths
 
 
 def range_of_q(count: Real, R: ByTeacher) -> tuple[Real, Real]:

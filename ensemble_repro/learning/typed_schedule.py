@@ -36,7 +36,8 @@ SPACINGS = {"floor": 1, "ceil": 1, "round": 0.5} | dict.fromkeys(("sin", "cos", 
 FIRST_GRID = np.union1d(np.linspace(0, 1, 513), np.geomspace(1e-12, 1, 256))
 FINER_GRID, REFINEMENTS = np.linspace(0, 1, 65), 9
 
-_function_of = lru_cache(256)(as_function)
+# Makes a formula's tree a function of plain numbers, which is much quicker than one of arrays.
+_cached_as_function = lru_cache(256)(as_function)
 
 
 class Survey(NamedTuple):
@@ -59,8 +60,8 @@ class Typed(Schedule):
     def factor(self, t: Array) -> Array:
         found = self.formula.value(self.values_at(t))
         if np.isnan(found).any():  # perhaps the root of a 0 that rounding has made negative
-            found = self.formula.value(self.values_at(t), careful=True)
-            # A budget of 0 makes t/t_end NaN, but has no step that could use it.
+            found = self.formula.value(self.values_at(t), careful=True)  # it rounds sums
+            # A t_end of 0 makes t/t_end NaN, but has no step that could use it.
             found = np.where(np.isnan(found) & (self.last_time == 0), 0.0, found)
         found = np.where(abs(found) < ROUNDING, np.maximum(found, 0), found)  # −1e-16 is a 0
         return batches.per_point(found, np.shape(t))  # even if the formula has no t
@@ -74,19 +75,18 @@ class Typed(Schedule):
         # The formula's value at a corner may be that of the other side, so stay just inside.
         earliest = corners[passed - 1] * (1 + ROUNDING) if passed else sys.float_info.min
         latest = corners[passed] * (1 - ROUNDING)
-        formula = _function_of(self.formula.tree, self.names, ("t", "constants"))
+        formula = _cached_as_function(self.formula.tree, self.names, arguments=("t", "constants"))
 
-        def factor(wait: float) -> float:
-            t = start + wait
-            if not earliest < t < latest:
-                t = min(max(t, earliest), latest)
+        def after(wait: float) -> float:
+            t = min(max(start + wait, earliest), latest)
             try:
                 return float(formula(t, constants))
             except (ArithmeticError, TypeError):  # Python refuses what NumPy makes inf or NaN
                 return float(self.factor(np.array(t)))
 
         # Between two corners the factor only rises or only falls, so equal ends make it level.
-        return factor(0.0) if factor(0.0) == factor(math.inf) else factor
+        at_start, at_next_corner = after(0.0), after(corners[passed] - start)
+        return at_start if at_start == at_next_corner else after
 
     def _surveys(self) -> list[Survey]:
         rows, labels = batches.label_rows([*self.constants, self.last_time], batches.size_of(self))
@@ -133,7 +133,7 @@ def _survey(one: Typed) -> Survey:
 def _sorted_apart(times: Array) -> Array:
     """Sort the times. Of those that differ only by rounding, keep the last."""
     times = np.sort(times)
-    return np.asarray(times[np.diff(times, append=math.inf) > 2 * ROUNDING * times])
+    return times[np.diff(times, append=math.inf) > 2 * ROUNDING * times]
 
 
 @np.errstate(all="ignore")
@@ -157,7 +157,8 @@ def _breaks(one: Typed) -> Array:
         if not len(late):
             break
         times = early[:, None] + (late - early)[:, None] * FINER_GRID  # zoom in on each stretch
-    return tidied(late, late, ROUNDING)[early > 0]
+    breaks = late[early > 0]  # a change right at t = 0 is none
+    return tidied(breaks, size=breaks, tolerance=ROUNDING)  # so that 2.9999999999999996 is 3
 
 
 def _marked_value(node: ast.expr, values: dict[str, Real], marks: list[Array]) -> Any:

@@ -1,6 +1,7 @@
 """The probability that a vote differs from the true teacher's noisy sign. A tie counts half.
 
-See "Votes" in docs/theory.md, "Any rule".
+A member's field is J·x plus its noise, and y is the truth's, scaled to ⟨y²⟩ = 1. Owen's function
+`owens_t(h, a)` is the chance that two standard Gaussians have g > h and 0 < g′ < a·g.
 """
 
 import math
@@ -42,7 +43,7 @@ def sobol_points(dimensions: int) -> Array:
 
     count = SOBOL_POINTS * (1 if dimensions <= 10 else 4)
     cube = Sobol(dimensions, bits=52, rng=np.random.default_rng(0)).random(count)
-    return np.asarray(idct(ndtri(cube), norm="ortho"))
+    return idct(ndtri(cube), norm="ortho")
 
 
 def few_sobol_points(dimensions: int) -> Array:
@@ -58,16 +59,12 @@ def error_of_members(
     """Compute the error of a vote, from its members' parts along the truth and across it.
 
     `along` is [..., member], and `across` is [..., member, axis]. Let z be the best linear guess
-    of y, the truth's noisy field, from the members' fields. As z grows, each member changes sign at
-    one z, its crossing. The crossings are sampled, and z and y are integrated exactly.
+    of y from the members' fields, with ⟨z²⟩ = 1. As z grows, each member changes sign at one z, its
+    crossing. The crossings are sampled, and z and y are integrated exactly.
     """
-    slopes = along / np.sqrt(1 + truth_noise)  # a field is slope·y + a rest, where ⟨y²⟩ = 1
-    rests = _rests(slopes, across, truth_noise, noise)
-    lengths = np.hypot(slopes, np.linalg.norm(rests, axis=-1))  # a sign ignores them, so divide
-    rests, slopes = np.nan_to_num(rests / lengths[..., None]), np.nan_to_num(slopes / lengths)
-    slopes = np.where(slopes == 0, 1e-100, slopes)  # they are divided by
+    slopes, rests, has_field = _unit_fields(along, across, truth_noise, noise)
     matrices, sharpness = _crossing_matrices(slopes[..., None, :], rests)
-    signed_weights = np.where(lengths > 0, weights * np.sign(slopes), 0.0)  # a field of 0 abstains
+    signed_weights = np.where(has_field, weights * np.sign(slopes), 0.0)  # the others abstain
     errors = np.empty(along.shape[:-1])
     for vote in np.ndindex(errors.shape):
         crossings = points(along.shape[-1]) @ matrices[vote]
@@ -75,33 +72,42 @@ def error_of_members(
     return errors
 
 
-def _rests(slopes: Array, across: Array, truth_noise: Array, noise: Array) -> Array:
-    """Write each field's rest as a vector: `across`, an axis for y's noise, and one for its own."""
+def _unit_fields(along: Array, across: Array, truth_noise: Array, noise: Array) -> list[Array]:
+    """Write each field as slope·y + a rest, scaled to variance 1. Also tell which are not 0.
+
+    A rest is a vector. It has the axes of `across`, one for y's noise, and one for each member's.
+    """
+    slopes = along / np.sqrt(1 + truth_noise)
     from_truth_noise = (slopes * np.sqrt(truth_noise))[..., None]
     own_noise = np.sqrt(np.broadcast_to(noise, slopes.shape))[..., None] * np.eye(slopes.shape[-1])
-    return np.concatenate([across, from_truth_noise, own_noise], axis=-1)
+    rests = np.concatenate([across, from_truth_noise, own_noise], axis=-1)
+    lengths = np.hypot(slopes, np.linalg.norm(rests, axis=-1))
+    rests, slopes = np.nan_to_num(rests / lengths[..., None]), np.nan_to_num(slopes / lengths)
+    return [np.where(slopes == 0, 1e-100, slopes), rests, lengths > 0]  # slopes will be divided by
 
 
 def _crossing_matrices(slopes: Array, rests: Array) -> tuple[Array, Array]:
     """Find the M with crossings = g·M for a standard Gaussian row g, and z's signal over noise.
 
-    The fields are the row y·slopes + g·root, where root² is the rests' covariance. The best guess
-    of y is y + g·guess/|guess|², with guess = slopes·root⁻¹, and z is that over its deviation.
+    The fields are the row y·slopes + g·root, where root² is the rests' covariance. Times root⁻¹,
+    that is y·signal + g. So only its part along `signal` tells of y, and that part gives z.
     """
     axes, deviations, _ = np.linalg.svd(rests, full_matrices=False)
     deviations = np.hypot(deviations, LEAST_REST)[..., None, :]
-    root = (axes * deviations) @ axes.mT  # the symmetric root is the same on any processor
-    guess = (slopes @ axes / deviations) @ axes.mT
-    sharpness = np.linalg.norm(guess, axis=-1, keepdims=True)
-    apart_from_z = root - guess.mT * slopes / sharpness**2  # fields = z·slopes_in_z + g·this
+    root = (axes * deviations) @ axes.mT  # as [member, member]; symmetric, so the same on any CPU
+    signal = (slopes @ axes / deviations) @ axes.mT  # slopes·root⁻¹, as [1, member]
+    sharpness = np.linalg.norm(signal, axis=-1, keepdims=True)
+    # Take g's part along `signal` out of g·root. Then fields = z·slopes_in_z + g·apart_from_z.
+    apart_from_z = root - signal.mT * slopes / sharpness**2
     slopes_in_z = slopes * np.sqrt(1 + sharpness**-2)
     return apart_from_z / slopes_in_z, sharpness  # no minus sign, since −g is as likely as g
 
 
 def _mean_error(crossings: Array, signed_weights: Array, sharpness: float) -> float:
-    """Average 1/2 − Σ jump·T(z, sharpness) over the samples. `crossings` is [sample, member].
+    """Average the vote's error over the samples. `crossings` is [sample, member].
 
-    The sum is over the z at which the vote's outcome jumps, and T is Owen's function.
+    An outcome that never changes with z is wrong half the time. Each jump of +1 in it, at some z,
+    takes owens_t(z, sharpness) off that: half of P(beyond z, y > 0) − P(beyond z, y < 0).
     """
     from scipy.special import owens_t
 
@@ -109,28 +115,37 @@ def _mean_error(crossings: Array, signed_weights: Array, sharpness: float) -> fl
     margins = (2 * signed_weights)[order].cumsum(axis=1) - signed_weights.sum()
     outcomes = outcome(margins, whole=abs(signed_weights).sum())
     jumps = np.diff(outcomes, axis=1, prepend=-outcomes[:, -1:])  # z = −∞ is opposite to z = ∞
-    sample, place = np.nonzero(jumps)
-    z = crossings[sample, order[sample, place]]
-    return float(0.5 - (jumps[sample, place] * owens_t(z, sharpness)).sum() / len(crossings))
+    samples, places = np.nonzero(jumps)
+    deciders = order[samples, places]  # the members at whose crossings the outcome jumps
+    gains = jumps[samples, places] * owens_t(crossings[samples, deciders], sharpness)
+    return float(0.5 - gains.sum() / len(crossings))
 
 
 @np.errstate(all="ignore")
 def error_of_students(common_error: Array, own_over_common: Array, students: Real) -> Array:
     """Compute the error of a vote of equal students, whose fields have a common and an own part.
 
-    The vote is the sign of the common part plus the median of the others, and an even number vote
-    as one fewer do. `common_error` is the common part's own, and the ratio is of deviations.
+    The vote is the sign of the common part, shifted by the median of the own ones. `common_error`
+    is the error without that shift, and the ratio is of the parts' standard deviations.
     """
-    from scipy.special import erf, owens_t
+    from scipy.special import owens_t
 
-    # The median m of 2·pairs + 1 Gaussians has a density ∝ (1 − erf(m/√2)²)^pairs·e^(−m²/2).
-    pairs = np.floor((np.asarray(students, dtype=float)[..., None] - 1) / 2)
-    nodes, node_weights = np.polynomial.legendre.leggauss(96)
-    root = (nodes + 1) / 2  # squared below, to crowd the nodes where the integrand bends
-    median = 9 * root**2 / np.sqrt(1 + pairs)  # as [..., node], out to where the density is nil
-    density = np.exp(pairs * np.log1p(-(erf(median * math.sqrt(0.5)) ** 2)) - median**2 / 2)
-    density = np.nan_to_num(density, nan=1.0) * root * node_weights
-    shift = np.nan_to_num(median * own_over_common[..., None])
-    cotangent = 1 / np.tan(math.pi * common_error[..., None])
-    added = 2 * (owens_t(0, cotangent) - owens_t(shift, cotangent))  # to the error, by a shift ±m
-    return np.asarray(common_error + (added * density).sum(axis=-1) / density.sum(axis=-1))
+    medians, chances = _medians_and_chances(students)
+    shifts = np.nan_to_num(medians * own_over_common[..., None])
+    sharpness = 1 / np.tan(math.pi * common_error[..., None])  # the common part's signal over noise
+    added = 2 * (owens_t(0, sharpness) - owens_t(shifts, sharpness))  # the jump moves from 0 to it
+    return common_error + (added * chances).sum(axis=-1)
+
+
+def _medians_and_chances(count: Real) -> tuple[Array, Array]:
+    """List 96 values of the median m of so many Gaussians, with weights to average over |m|."""
+    from scipy.special import erf
+
+    pairs = np.floor((np.asarray(count)[..., None] - 1) / 2)  # an even number vote as one fewer do
+    nodes, weights = np.polynomial.legendre.leggauss(96)
+    x = (nodes + 1) / 2  # from 0 to 1; m ∝ x² crowds the values near 0, and dm ∝ x·dx
+    medians = 9 * x**2 / np.sqrt(1 + pairs)  # out to where the density is nil
+    # The density is ∝ (1 − erf(m/√2)²)^pairs·e^(−m²/2). For infinitely many, m = 0 makes that NaN.
+    density = np.exp(pairs * np.log1p(-(erf(medians * math.sqrt(0.5)) ** 2)) - medians**2 / 2)
+    chances = np.nan_to_num(density, nan=1.0) * x * weights
+    return medians, chances / chances.sum(axis=-1, keepdims=True)

@@ -18,7 +18,6 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.brothers import total_weight
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.learning.step_averages import step_average
 from ensemble_repro.models import Model, Points
 from ensemble_repro.models.timing import latest_parameter
 from ensemble_repro.simulation.trajectory import Lane, Sampling, Trajectory
@@ -47,7 +46,7 @@ def plan(
         rates = (ensemble.eta + np.zeros(len(rows))).tolist()  # one for each point
         ratios = [0.0] * len(rows)  # of successive weights, in an average over every step
         if ensemble.averages_steps:
-            ratios = step_average(ensemble, len(rows)).ratio.tolist()
+            ratios = ensemble.step_average(len(rows)).ratio.tolist()
         run_counts = np.broadcast_to(runs, points.size)[rows].astype(int).tolist()
         learning = replace(ensemble.learning, eta=0.0)  # points that agree in this learn alike
         for alike in batches.partition(list(batches.arrays_in(learning)), len(rows)):
@@ -90,7 +89,7 @@ def _readings(
     if ensemble.averages_steps:
         # The first snapshot opens the average, which takes in each later step with the same weight.
         # The second only closes it.
-        average = step_average(ensemble, len(numbers))
+        average = ensemble.step_average(len(numbers))
         steps = np.array([average.first, average.last])
         weights = np.array([average.last_weight, zeros])
         total, squared_weights = zeros + 1, average.squared_weights

@@ -15,8 +15,8 @@ from ensemble_repro.compiling import compiled
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
+from ensemble_repro.learning.machines import Vectors, disagreement
 from ensemble_repro.learning.observables import Overlaps, of_network
-from ensemble_repro.learning.readouts import Vectors, disagreement
 from ensemble_repro.simulation.direct_steps import draw_input
 from ensemble_repro.simulation.drawn_teachers import DrawnTeachers
 from ensemble_repro.simulation.runs import Records

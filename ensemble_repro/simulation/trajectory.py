@@ -14,8 +14,8 @@ import numpy as np
 
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.machines import Readout
 from ensemble_repro.learning.observables import Overlaps
-from ensemble_repro.learning.readouts import Readout
 from ensemble_repro.learning.snapshots import Snapshots, in_order
 
 ENGINES = "overlap", "direct"

@@ -11,14 +11,14 @@ import numpy as np
 
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.kinds.rounding import SAME_NUMBER
-from ensemble_repro.learning import readouts, votes
+from ensemble_repro.learning import votes
 from ensemble_repro.learning.batches import per_point
 from ensemble_repro.learning.brothers import endless_squared_weights, total_weight
 from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.machines import Vectors, disagreement
 from ensemble_repro.learning.observables import LARGEST_LOG_LENGTH, Overlaps, assemble
-from ensemble_repro.learning.readouts import Vectors
 from ensemble_repro.status import advance
-from ensemble_repro.theories.relaxation import combined_spread, multiply
+from ensemble_repro.theories.relaxation import combined_scatter, inf_if_diverged, multiply
 
 
 class Members(NamedTuple):
@@ -40,7 +40,7 @@ class Members(NamedTuple):
     def relative_log_scales(self) -> Array:
         """Compute each brother's log scale, measured from the first one's."""
         growth = np.clip(np.nan_to_num(self.growth), -1e4, 1e4)  # e^10000 acts as infinity does
-        return np.asarray(np.insert(growth, 0, 0.0, axis=0).cumsum(axis=0))
+        return np.insert(growth, 0, 0.0, axis=0).cumsum(axis=0)
 
     def at(self, point: int) -> "Members":
         """Select one point. An array that has only one serves them all."""
@@ -50,10 +50,10 @@ class Members(NamedTuple):
         """Write, at one point, each brother's ξ as a column: ξ_k = memory·ξ_(k−1) + a new part."""
         new_squares = self.scatter.copy()  # brother k's new part lies along axis k
         new_squares[1:] -= multiply(self.memory**2, self.scatter[:-1])
-        is_later = ~np.tri(len(new_squares), dtype=bool)  # as [axis, brother]: brother > axis
-        # A later brother keeps the product of the memories since then. An earlier one has none.
-        kept = np.where(is_later, np.append(1.0, self.memory), 1.0).cumprod(axis=1)
-        return np.asarray(np.triu(kept * np.sqrt(np.maximum(new_squares, 0))[:, None]))
+        columns = np.diag(np.sqrt(np.maximum(new_squares, 0)))
+        for k, memory in enumerate(self.memory, start=1):
+            columns[:k, k] = memory * columns[:k, k - 1]
+        return columns
 
 
 class Combined(NamedTuple):
@@ -66,56 +66,56 @@ class Combined(NamedTuple):
 
 def bounded_scale(log_scale: Real) -> Array:
     """Turn a log scale into a scale that floats can hold, and that acts as the true one does."""
-    return np.asarray(np.exp(np.clip(log_scale, -LARGEST_LOG_LENGTH, LARGEST_LOG_LENGTH)))
+    return np.exp(np.clip(log_scale, -LARGEST_LOG_LENGTH, LARGEST_LOG_LENGTH))
 
 
 def combined(ensemble: Ensemble, members: Members, weights: Array) -> Combined:
     """Sum the members with their weights (T Eq. 34), in units of the largest term."""
-    log_weights = per_point(np.log(weights), members.log_scale.shape)
-    log_terms = log_weights + members.relative_log_scales()  # in logs, as scales may overflow
-    shares = np.exp(np.nan_to_num(log_terms - log_terms.max(axis=0), nan=-np.inf))
-    largest = log_terms.argmax(axis=0)[None]  # at each point, the brother whose share is 1
-    log_scale = np.take_along_axis(log_weights + members.log_scale, largest, axis=0)
+    log_largest, shares = _shares_of_largest(members, weights)
     # The students' mean keeps the ξ·ξ that they have in common, and 1/students of each one's own.
     common = 0.0 if ensemble.own_examples else members.scatter - members.own
     scatter = np.maximum(common + multiply(members.own, 1 / ensemble.students), 0)
     mean = multiply(shares, members.mean).sum(axis=1)
-    return Combined(log_scale[0], mean, combined_spread(shares, scatter, members.memory))
+    return Combined(log_largest, mean, combined_scatter(shares, scatter, members.memory))
 
 
-def _from_origin(origin: Array, moved: Array) -> Array:
+def _shares_of_largest(members: Members, weights: Array) -> tuple[Array, Array]:
+    """Of the brothers' weight × scale, give the largest one's log, and each over the largest."""
+    log_weights = per_point(np.log(weights), members.log_scale.shape)
+    logs = log_weights + members.relative_log_scales()  # which compare even if scales are infinite
+    shares = np.nan_to_num(np.exp(logs - logs.max(axis=0)))  # NaN if all weights are 0
+    largest, points = logs.argmax(axis=0), np.arange(logs.shape[1])
+    return np.broadcast_to(log_weights + members.log_scale, logs.shape)[largest, points], shares
+
+
+def _from_origin(origin: Array, offset: Array) -> Array:
     """Add two vectors. Where they cancel, rounding must not leave a direction behind."""
-    total = origin + moved
+    total = origin + offset
     return np.where(abs(total) < SAME_NUMBER * abs(origin), 0.0, total)
 
 
 @np.errstate(all="ignore")
 def overlaps(ensemble: Ensemble, members: Members, V: Combined, weights: Array | None) -> Overlaps:
     """Compute the overlaps of V = ΣC_k·J_k and its error. Only a vote needs all the members."""
-    is_linear = ensemble.machine.is_linear  # if not, it is a sign, for which V may be rescaled
-    scale = np.exp(V.log_scale) if is_linear else bounded_scale(V.log_scale)
-    centre = members.origin if weights is None else total_weight(weights) * members.origin
-    moved = multiply(V.mean, scale)
-    mean, scatter = _from_origin(centre, moved), multiply(V.scatter, scale**2)  # V = mean + ξ
-    A = np.eye(len(mean), 1)
+    # Only a sign's direction matters, so it is shortened or lengthened to fit in floats.
+    scale = np.exp(V.log_scale) if ensemble.machine.is_linear else bounded_scale(V.log_scale)
+    origin = members.origin if weights is None else total_weight(weights) * members.origin
+    offset, scatter = multiply(V.mean, scale), multiply(V.scatter, scale**2)
+    mean, A = _from_origin(origin, offset), np.eye(len(offset), 1)  # V = mean + ξ
     r, r_B = mean[0], multiply(members.mean_teacher, mean).sum(axis=0)
-    l2, distance = _squared_length(mean, scatter), _squared_length(centre - A + moved, scatter)
+    l2 = inf_if_diverged(np.square(mean).sum(axis=0) + scatter)
+    distance = inf_if_diverged(np.square(origin - A + offset).sum(axis=0) + scatter)
     of_members = _overlaps_of_first_and_last(ensemble, members)
     found = assemble(ensemble, weights, r=r, r_B=r_B, l2=l2, distance=distance, **of_members)
-    if is_linear:
+    if ensemble.machine.is_linear:
         return found
     across = np.square(mean[1:]).sum(axis=0) + scatter  # V's squared length orthogonal to A
+    left_out = np.round(V.log_scale - np.log(scale), 12)  # exactly 0, unless the scale was bounded
     return found._replace(
-        error=_sign_error(ensemble, members, weights, mean[0], across),
+        error=_sign_error(ensemble, members, weights, r, across),
         error_B=_error_of_sign_teachers(ensemble),
-        log_scale=np.where(l2 == 0, 0.0, V.log_scale - np.log(scale)).round(12),
+        log_scale=np.where(l2 == 0, 0.0, left_out),
     )
-
-
-def _squared_length(mean: Array, scatter: Array) -> Array:
-    """Compute |mean + ξ|², which is infinite where a diverging student has left a NaN."""
-    square = np.square(mean).sum(axis=0) + scatter
-    return np.where(np.isnan(square), np.inf, square)
 
 
 def _overlaps_of_first_and_last(ensemble: Ensemble, members: Members) -> dict[str, Array]:
@@ -138,9 +138,9 @@ def _sign_error(
     """Compute twice the chance that the sign of V, or the members' vote, is wrong."""
     truth_noise, noise = ensemble.target_noise, ensemble.student_noise
     if not ensemble.readout.keeps_members:  # there is no vote, only the sign of V
-        return 2 * readouts.disagreement(along, across, truth_noise, noise)
+        return 2 * disagreement(along, across, truth_noise, noise)
     if weights is None:  # what each brother has of its own, noise included, is voted away
-        return 2 * readouts.disagreement(along, across, truth_noise, 0.0)
+        return 2 * disagreement(along, across, truth_noise, 0.0)
     if np.all(ensemble.students == 1):
         return _vote_of_brothers(ensemble, members, weights, len(along))
     return _vote_of_students(ensemble, members)
@@ -152,8 +152,8 @@ def _vote_of_students(ensemble: Ensemble, members: Members) -> Array:
     # Across A, a student's field has a variance that is common to all, and one of its own.
     common = np.square(mean[1:]).sum(axis=0) + np.maximum(members.scatter[0] - members.own[0], 0)
     own = members.own[0] + ensemble.student_noise / scale**2
-    error_of_one = readouts.disagreement(mean[0], common, ensemble.target_noise, noise=own)
-    error_of_common = readouts.disagreement(mean[0], common, ensemble.target_noise, noise=0.0)
+    error_of_one = disagreement(mean[0], common, ensemble.target_noise, noise=own)
+    error_of_common = disagreement(mean[0], common, ensemble.target_noise, noise=0.0)
     own_over_common = np.sqrt(own / (mean[0] ** 2 + common))
     error_of_vote = votes.error_of_students(error_of_common, own_over_common, ensemble.students)
     return 2 * np.where(ensemble.students <= 2, error_of_one, error_of_vote)
@@ -182,8 +182,8 @@ def _error_of_sign_teachers(ensemble: Ensemble) -> Array:
         np.array(each)[:, None] if isinstance(each, tuple) else np.atleast_2d(each)
         for each in (teachers.R, teachers.noise)
     )
-    errors = readouts.disagreement(R, 1 - R**2, ensemble.target_noise, noise)
-    return np.asarray(2 * errors.mean(axis=0))
+    errors = disagreement(R, 1 - R**2, ensemble.target_noise, noise)
+    return 2 * errors.mean(axis=0)
 
 
 def kept_share(ratio: Real, memory: Real) -> Array:

@@ -5,6 +5,16 @@ import numpy as np
 from ensemble_repro.kinds.numeric import Array, Real
 
 
+def inf_if_diverged(square: Array) -> Array:
+    """Replace NaN in a squared length by inf. Overflows leave it there, as inf − inf."""
+    return np.where(np.isnan(square), np.inf, square)
+
+
+def without_tiny(values: Array) -> Array:
+    """Set to 0 what has nearly underflowed, since arithmetic on such numbers is slow."""
+    return np.where(abs(values) < 1e-300, 0.0, values)
+
+
 def multiply(factor: Real, amount: Real) -> Array:
     """Return factor·amount, but with 0·∞ = 0: a rate of 0 does nothing, even in infinite time."""
     product = np.asarray(factor * amount)
@@ -44,31 +54,18 @@ def fading_sums(terms: Array, factors: Array) -> Array:
     return sums
 
 
-def combined_spread(weights: Array, spreads: Array, memory: Array) -> Array:
-    """Compute |Σ C_k δ_k|², where |δ_k|² = spreads_k and δ_(k+1) keeps memory_k of δ_k.
+def combined_scatter(weights: Array, scatters: Array, memory: Array) -> Array:
+    """Compute |Σ C_k·ξ_k|², where |ξ_k|² = scatters_k and ξ_(k+1) keeps memory_k of ξ_k.
 
-    T Eq. 34 has the diagonal terms C_k²·|δ_k|², and the cross terms 2·C_k·C_j·δ_j·δ_k for j < k.
-    Together they are Σ_k C_k·(2·Σ_(j≤k) C_j·δ_j·δ_k − C_k·|δ_k|²), which needs no K × K array.
+    As in T Eq. 34, that is twice the sum over the pairs j ≤ k, less the pairs j = k once.
     """
-    diagonal = multiply(weights, spreads)  # C_k·|δ_k|²
-    diagonal_and_cross = fading_sums(diagonal, memory)  # Σ_(j≤k) C_j·δ_j·δ_k
-    total = (weights * (2 * diagonal_and_cross - diagonal)).sum(axis=0)
-    if np.isnan(total).any():  # an overflow, which means divergence if there is anything to grow
-        return np.where(np.isnan(total), np.where(diagonal.any(axis=0), np.inf, 0.0), total)
-    return np.asarray(total)
+    with_itself = multiply(weights, scatters)  # C_k·ξ_k·ξ_k
+    with_all_so_far = fading_sums(with_itself, memory)  # Σ_(j≤k) C_j·ξ_j·ξ_k
+    total = (weights * (2 * with_all_so_far - with_itself)).sum(axis=0)
+    return np.where(with_itself.any(axis=0), inf_if_diverged(total), 0.0)
 
 
-def solve_linear(slopes: dict[tuple[int, int], Real], first: dict[int, Real]) -> Array:
-    """Solve dx_a/ds = Σ_b slopes[a, b]·x_b for x(1), from x(0) = `first`. What is missing is 0."""
-    points, unknowns = max(map(np.size, slopes.values())), 1 + max(row for row, _ in slopes)
-    matrices = np.zeros((points, unknowns, unknowns))  # triangular, since b ≤ a is required
-    for (row, column), slope in slopes.items():
-        matrices[:, row, column] = slope
-    propagator = _triangular_exp(matrices).T  # as [from, to, point]
-    return np.asarray(sum(multiply(propagator[k], value) for k, value in first.items()))
-
-
-def _triangular_exp(matrices: Array) -> Array:
+def triangular_exp(matrices: Array) -> Array:
     """Compute e^M = (e^(M/2^n))^(2^n) by squaring n times. Arrays are [point, row, column]."""
     # SciPy's expm divides by differences of the diagonal's rates, and loses digits where they meet.
     identity, diagonal = np.eye(matrices.shape[-1]), np.arange(matrices.shape[-1])

@@ -12,11 +12,11 @@ from ensemble_repro.errors import renumbering
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.teachers import vectors_with
 from ensemble_repro.status import advance
 from ensemble_repro.theories.chunks import chunks
 from ensemble_repro.theories.members import Members, bounded_scale
 from ensemble_repro.theories.selection import at_theory_size, known_theory
-from ensemble_repro.theories.teacher_basis import vectors_with
 
 # A brother whose squared length is past this has diverged, and gets no weight.
 DIVERGED_SQUARE = 1e100

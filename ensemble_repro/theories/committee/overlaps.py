@@ -14,8 +14,8 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.brothers import endless_squared_weights
 from ensemble_repro.learning.ensemble import Ensemble
+from ensemble_repro.learning.machines import network_error
 from ensemble_repro.learning.observables import Overlaps, assemble, of_network
-from ensemble_repro.learning.readouts import network_error
 from ensemble_repro.theories.committee.equations import MEMORY, SUM_R, SUM_SCATTER
 from ensemble_repro.theories.committee.solver_setup import Networks, same_symmetry
 from ensemble_repro.theories.relaxation import build_up

@@ -11,13 +11,13 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.theories import members as combining
 from ensemble_repro.theories import relaxation
 from ensemble_repro.theories.members import Combined, Members, kept_share
-from ensemble_repro.theories.relaxation import build_up, combined_spread, convolved, decay, multiply
-from ensemble_repro.theories.teacher_basis import teacher_basis
+from ensemble_repro.theories.relaxation import build_up, convolved, decay, inf_if_diverged, multiply
 
 
 class Student:
@@ -25,7 +25,7 @@ class Student:
 
     def __init__(self, ensemble: Ensemble) -> None:
         self.ensemble, eta = ensemble, ensemble.eta
-        basis = teacher_basis(ensemble.teachers, each_apart=False)
+        basis = ensemble.teachers.basis(each_apart=False)
         self.teacher = basis.means[:, 0]  # the mean teacher, on two axes of which A is the first
         self.centre = self.teacher / (1 + ensemble.weight_decay)
         self.deviation = np.eye(2, 1) * ensemble.start.along() - self.centre  # eye(2, 1) is A
@@ -39,7 +39,7 @@ class Student:
 
     def steady_source(self, students: Real) -> Array:
         error = self._steady_error + self.ensemble.student_noise / students
-        return np.asarray(self.ensemble.eta**2 * error)
+        return self.ensemble.eta**2 * error
 
     def scatter(self, time: Real, students: Real) -> Array:
         """Compute ξ·ξ for the mean of that many students. For inf, it is ξ·ξ′ of any two."""
@@ -56,7 +56,7 @@ class Student:
         scatter = scatter + multiply(self.steady_source(students), build_up(rate, time))
         if self.source_in_u.any():
             scatter = scatter + multiply(self.source_in_u, convolved(rate, self.forgetting, time))
-        return np.where(np.isnan(scatter), np.inf, np.maximum(scatter, 0))  # NaN: it has diverged
+        return inf_if_diverged(np.maximum(scatter, 0))
 
     def members(self, times: Array, gaps: Array) -> Members:
         """Describe the student at these times, as [time, point]. `gaps` lie between the times."""
@@ -114,7 +114,8 @@ def _sum(student: Student, weights: Array) -> Combined:
     brothers, times = student.ensemble.brothers, student.ensemble.brothers.times()
     u = multiply(weights, decay(student.forgetting, times)).sum(axis=0)
     scatters = student.scatter(times, student.ensemble.students)
-    scatter = combined_spread(weights, scatters, decay(student.forgetting, brothers.gaps()))
+    memory = decay(student.forgetting, brothers.gaps())
+    scatter = relaxation.combined_scatter(weights, scatters, memory)
     return Combined(log_scale=0.0, mean=multiply(u, student.deviation), scatter=scatter)
 
 
@@ -140,55 +141,63 @@ def _average_for_ever(student: Student) -> tuple[Array, Array]:
     dt, late_scatter = brothers.spacing, student.scatter(brothers.end, students=1)
     share = kept_share(brothers.ratio, memory=decay(rate, dt))  # |ΣC_k·ξ_k|² over one ξ·ξ
     scatter = np.where(np.isinf(late_scatter), np.inf, share * late_scatter)
-    # On the edge of divergence ξ·ξ = source·t, or source·K·dt/2 on average over K brothers. Their
-    # plain mean keeps the share Σ_n e^(−rate·dt·|n|)/K = 1/(K·tanh(rate·dt/2)), so K cancels.
-    is_on_edge = (student.relaxation == 0) & (rate > 0)
-    is_plain_mean = (brothers.ratio == 1) & (dt > 0) & np.isfinite(brothers.start)
-    on_edge = multiply(student.steady_source(students=1) / 2, dt / np.tanh(rate * dt / 2))
-    return decay(rate, brothers.end), np.where(is_on_edge & is_plain_mean, on_edge, scatter)
+    is_on_edge = (student.relaxation == 0) & (rate > 0)  # of divergence, as at η = 2
+    are_equal_and_spread = (brothers.ratio == 1) & (dt > 0) & np.isfinite(brothers.start)
+    scatter = np.where(is_on_edge & are_equal_and_spread, _scatter_on_edge(student, dt), scatter)
+    return decay(rate, brothers.end), scatter
+
+
+def _scatter_on_edge(student: Student, dt: Real) -> Array:
+    """Compute ξ·ξ for the mean of K → ∞ equal brothers, if a student's grows as source·t.
+
+    Theirs is source·K·dt/2 on average. Brothers n apart share e^(−forgetting·dt·n) of it, so their
+    mean keeps Σ_n e^(−forgetting·dt·|n|)/K = 1/(K·tanh(forgetting·dt/2)), and K cancels.
+    """
+    source = student.steady_source(students=1)
+    return multiply(source / 2, dt / np.tanh(student.forgetting * dt / 2))
 
 
 def _continuous_average(student: Student) -> tuple[Array, Array]:
     """Average over a stretch of time (Polyak and Ruppert), and return u and ξ·ξ of the mean.
 
     Let s go from 0 to 1 over the stretch, and S be the weighted sum of ξ: dS/ds = ξ − lost·S. Then
-    1, u, u², ξ·ξ, ξ·S, S·S and the like sum of u obey linear equations, which `slopes` lists.
+    1, u, u², ξ·ξ, ξ·S, S·S and the like sum of u obey dx/ds = slopes·x, so x(1) = e^slopes·x(0).
     """
     brothers = student.ensemble.brothers
     start, length = brothers.averaged_stretch()
     forgotten, lost = student.forgetting * length, length / brothers.ema_time
     one, u, u2, xi_xi, xi_S, S_S, sum_of_u = range(7)
-    slopes: dict[tuple[int, int], Real] = {  # (a, b): c means that da/ds has the term c·b
-        (u, u): -forgotten,
-        (u2, u2): -2 * forgotten,
-        (xi_xi, one): student.steady_source(students=1) * length,
-        (xi_xi, u): student.source_in_u * length,
-        (xi_xi, u2): student.ensemble.eta**2 * student.deviation_square * length,
-        (xi_xi, xi_xi): -student.relaxation * length,
-        (xi_S, xi_xi): 1.0,
-        (xi_S, xi_S): -forgotten - lost,
-        (S_S, xi_S): 2.0,
-        (S_S, S_S): -2 * lost,
-        (sum_of_u, u): 1.0,
-        (sum_of_u, sum_of_u): -lost,
-    }
-    u0, scatter0 = decay(student.forgetting, start), student.scatter(start, students=1)
-    last = relaxation.solve_linear(slopes, first={one: 1.0, u: u0, u2: u0**2, xi_xi: scatter0})
+    size = batches.size_of(student.ensemble)
+    slopes = np.zeros((size, 7, 7))  # slopes[:, a, b] is the factor of b in da/ds
+    slopes[:, u, u] = -forgotten
+    slopes[:, u2, u2] = -2 * forgotten
+    slopes[:, xi_xi, one] = student.steady_source(students=1) * length
+    slopes[:, xi_xi, u] = student.source_in_u * length
+    slopes[:, xi_xi, u2] = student.ensemble.eta**2 * student.deviation_square * length
+    slopes[:, xi_xi, xi_xi] = -student.relaxation * length
+    slopes[:, xi_S, xi_xi], slopes[:, xi_S, xi_S] = 1.0, -forgotten - lost
+    slopes[:, S_S, xi_S], slopes[:, S_S, S_S] = 2.0, -2 * lost
+    slopes[:, sum_of_u, u], slopes[:, sum_of_u, sum_of_u] = 1.0, -lost
+    first, u0 = np.zeros((7, size)), decay(student.forgetting, start)  # the values at s = 0
+    first[one], first[u], first[u2] = 1.0, u0, u0**2
+    first[xi_xi] = student.scatter(start, students=1)
+    last = multiply(relaxation.triangular_exp(slopes), first.T[:, None]).sum(axis=2).T
     weight = build_up(lost, time=1.0)  # the total weight in S
-    return last[sum_of_u] / weight, np.where(np.isnan(last[S_S]), np.inf, last[S_S]) / weight**2
+    return last[sum_of_u] / weight, inf_if_diverged(last[S_S]) / weight**2
 
 
 def _cosine_of_diverging(student: Student, span: Array) -> Array:
     """Compute the limit of the cosine between two members, as their ξ outgrows all else."""
-    ensemble, rate = student.ensemble, student.relaxation
+    ensemble, growth_rate = student.ensemble, -student.relaxation
 
-    def growth(students: Real) -> Array:
-        """Compute g in d(ξ·ξ)/dt → g·e^(−rate·t), from the late form of `Student.scatter`."""
-        amplitude = ensemble.start.scatter()[0] / students + student.deviation_square
-        amplitude = amplitude + student.source_in_u / (student.forgetting - rate)
-        return np.asarray(student.steady_source(students) - rate * amplitude)
+    def amplitude(students: Real) -> Array:
+        """Compute a in the late ξ·ξ = a·e^(growth_rate·t), times growth_rate, which may be 0."""
+        # A term c·e^(−rate·t) in d(ξ·ξ)/dt adds c/(rate + growth_rate) to a. That in u² adds δ².
+        a = ensemble.start.scatter()[0] / students + student.deviation_square
+        a = a + student.source_in_u / (student.forgetting + growth_rate)
+        return a * growth_rate + student.steady_source(students)
 
-    # Over the span, ξ keeps e^(−forgetting·span) of itself, while |ξ| grows by e^(−rate·span/2).
-    of_brothers = decay(ensemble.eta**2 / 2, span)  # since forgetting − rate/2 = η²/2
-    of_students = 0.0 if ensemble.own_examples else growth(math.inf) / growth(1)  # ξ·ξ′/ξ·ξ
+    # A later brother keeps e^(−forgetting·span) of ξ, and is e^(growth_rate·span/2) times as long.
+    of_brothers = decay(ensemble.eta**2 / 2, span)  # since forgetting + growth_rate/2 = η²/2
+    of_students = 0.0 if ensemble.own_examples else amplitude(math.inf) / amplitude(1)  # ξ·ξ′/ξ·ξ
     return np.where(ensemble.students == 1, of_brothers, of_students)

@@ -14,11 +14,11 @@ from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.rules.from_formula import FormulaRule
+from ensemble_repro.learning.teachers import TeacherBasis
 from ensemble_repro.theories.ode.learners import Learners
 from ensemble_repro.theories.ode.solver import DivergedError, Equations, System, compiled_rates
 from ensemble_repro.theories.one_unit import equations
 from ensemble_repro.theories.one_unit.equations import LOG_MEMORY, LOG_SCALE, MEAN, SCATTER, UNIQUE
-from ensemble_repro.theories.teacher_basis import TeacherBasis, teacher_basis
 from ensemble_repro.theories.typed_rule import averages, integrand, syntax
 
 # The rates of a formula come from a quadrature, and are less exact.
@@ -66,7 +66,7 @@ def _rates(ensemble: Ensemble) -> equations.Rates:
 def _teachers_of(learning: Ensemble, zeros: Array) -> TeacherBasis:
     """Describe each system's teachers: as one kind if their mean is enough, else each apart."""
     act_as_one = learning.teachers.are_alike or is_centred(learning)
-    basis = teacher_basis(learning.teachers, each_apart=not act_as_one)
+    basis = learning.teachers.basis(each_apart=not act_as_one)
     return TeacherBasis(basis.means + zeros, basis.spread + zeros, basis.noise + zeros)
 
 

@@ -1,7 +1,7 @@
 """A few groups of components that stand for a whole spectrum. See docs/theory.md.
 
 The exact mean is linear in two weights of a component: its share of the inputs' variance, and its
-share of the teacher. All else is a smooth function of ln λ, which a Gauss rule sums well.
+share of the teacher. All else is a smooth function of ln λ, which a few nodes sum well.
 """
 
 import math
@@ -11,10 +11,9 @@ from functools import lru_cache
 import numpy as np
 
 from ensemble_repro.kinds.numeric import Array, aligned
-from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.spectra import Spectra
 
-# The nodes of each Gauss rule, which are tried in turn until two answers agree.
+# How many variances (nodes) stand for a decade. These are tried in turn until two answers agree.
 NODES = 8, 12, 20, 40, 80, 160, 320
 ROUGH_NODES = 6  # for a rough answer, which is not checked
 # So few groups are quicker to follow once than two sets of fewer.
@@ -44,47 +43,47 @@ def whole_spectrum(spectra: Spectra, N: int) -> Groups:
     return Groups(variances[varies], sizes[varies].astype(float), shares[varies])
 
 
-def nodes_to_try(whole: Groups, ensemble: Ensemble) -> list[float]:
+def nodes_to_try(whole: Groups, is_rough: bool) -> list[float]:
     """List the ever finer ways to group a spectrum. Infinitely many nodes keep it whole."""
     if len(whole) <= FEW_GROUPS:
         return [math.inf]
-    return [ROUGH_NODES] if ensemble.theory_tolerance else [*NODES, math.inf]
+    return [ROUGH_NODES] if is_rough else [*NODES, math.inf]
 
 
 @lru_cache(maxsize=32)
 def condensed(whole: Groups, nodes: float) -> Groups:
-    """Replace each crowded decade of variances by two Gauss rules, one for each weight."""
-    # The largest variance is alone in its band, so the edge of stability stays where it is.
+    """Replace each crowded decade of variances by a few groups for its sizes and for its shares."""
+    # The largest variance is alone in decade 0, so the edge of stability stays where it is.
     decades = np.ceil(np.log10(whole.variances[-1]) - np.log10(whole.variances))
-    columns = np.array([whole.variances, whole.sizes, whole.shares])
-    kept = []  # like `columns`, each has a row of variances, one of sizes and one of shares
-    for band in np.split(columns, np.flatnonzero(np.diff(decades)) + 1, axis=1):  # one a decade
-        variances, sizes, shares = band
-        if len(variances) <= 2 * nodes:
-            kept.append(band)
+    kept: list[tuple[float, float, float]] = []  # each new group's variance, size and share
+    for decade in reversed(np.unique(decades)):
+        band = np.flatnonzero(decades == decade)
+        variances, sizes, shares = whole.variances[band], whole.sizes[band], whole.shares[band]
+        if len(band) <= 2 * nodes:
+            kept += zip(variances, sizes, shares, strict=True)
             continue
-        sampled, weights = _gauss_rule(variances, sizes * variances, int(nodes))
-        kept.append(np.array([sampled, weights / sampled, np.zeros(len(sampled))]))
+        for variance, weight in _gauss_rule(variances, sizes * variances, int(nodes)):
+            kept.append((variance, weight / variance, 0.0))
         if shares.any():
-            sampled, weights = _gauss_rule(variances, shares, int(nodes))
-            kept.append(np.array([sampled, np.zeros(len(sampled)), weights]))
-    groups = np.hstack(kept)
-    missing = -groups.shape[1] % GROUPS_AT_ONCE  # to the next multiple
-    empty = np.repeat([[whole.variances[-1]], [0], [0]], missing, axis=1)
-    return Groups(*map(aligned, np.hstack([groups, empty])))
+            for variance, weight in _gauss_rule(variances, shares, int(nodes)):
+                kept.append((variance, 0.0, weight))
+    while len(kept) % GROUPS_AT_ONCE:
+        kept.append((whole.variances[-1], 0.0, 0.0))
+    return Groups(*map(aligned, np.transpose(kept)))
 
 
-def _gauss_rule(variances: Array, weights: Array, nodes: int) -> tuple[Array, Array]:
-    """Find a few variances and weights that sum every polynomial of ln λ as these do.
+def _gauss_rule(variances: Array, weights: Array, nodes: int) -> Array:
+    """Find a few rows (variance, weight) whose weighted sum of any smooth f(ln λ) is that of all.
 
-    That holds up to the degree 2·nodes − 1. Lanczos's iteration gives the Jacobi matrix, whose
-    eigenvalues are the nodes (Golub and Welsch, 1969).
+    It is exact for polynomials below the degree 2·nodes. Lanczos's iteration builds a tridiagonal
+    matrix whose eigenvalues are the new x, and whose eigenvectors' first entries, squared, are
+    their shares of the weight (Golub and Welsch, 1969).
     """
     x = np.log(variances / variances[0])
     vector, earlier = np.sqrt(weights / weights.sum()), np.zeros(len(x))
     diagonal, off_diagonal, length = [], [], 0.0
     for _ in range(nodes):
-        following = x * vector - length * earlier
+        following = x * vector - length * earlier  # x·vector, made orthogonal to the last two
         diagonal.append(following @ vector)
         following -= diagonal[-1] * vector
         length = float(np.linalg.norm(following))
@@ -93,4 +92,5 @@ def _gauss_rule(variances: Array, weights: Array, nodes: int) -> tuple[Array, Ar
             break
         earlier, vector = vector, following / length
     x_of_nodes, vectors = np.linalg.eigh(np.diag(diagonal) + np.diag(off_diagonal[:-1], -1))
-    return variances[0] * np.exp(np.clip(x_of_nodes, 0, x[-1])), weights.sum() * vectors[0] ** 2
+    new_variances = variances[0] * np.exp(np.clip(x_of_nodes, 0, x[-1]))
+    return np.column_stack([new_variances, weights.sum() * vectors[0] ** 2])

@@ -1,23 +1,67 @@
-"""One student on inputs with a spectrum: its start, its rates, and its limit at t = inf."""
+"""One student's exact mean: its steps, and its limit at t = inf. See docs/theory.md.
+
+Components of equal variance form a group. In each, the student's difference δ from the teacher and
+its velocity p have means along one axis, and scatter about those. A step is
+
+    p ← β·p + g        δ ← δ + η·p
+
+where g is the mini-batch's mean of (v − u)·x, less the weight decay.
+"""
 
 import math
-from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from ensemble_repro.kinds.numeric import Array, aligned_zeros
+from ensemble_repro.compiling import compiled, helper
+from ensemble_repro.kinds import limits
+from ensemble_repro.kinds.numeric import FLOAT_BYTES, Array, aligned_zeros
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.status import advance
 from ensemble_repro.theories.regression.groups import Groups
-from ensemble_repro.theories.regression.recursion import Recursion, State
+from ensemble_repro.theories.relaxation import without_tiny
 
-# One compiled call updates at most about so many numbers, so that Ctrl-C never waits long.
-NUMBERS_AT_ONCE = 2**28
-STEPS_AT_ONCE = 2**13
-# Smaller numbers are set to 0, since denormal ones are slow.
-TINY = 1e-300
+# One compiled call takes at most so many steps, and steps of a group, so that Ctrl-C never waits.
+STEPS_AT_ONCE, GROUP_STEPS_AT_ONCE = 2**13, 2**26
+# Sums may be taken in any order, which lets the processor work on several groups at once.
+vectorised = helper(fastmath={"reassoc", "contract"}, forceinline=True)
+
+
+class Recursion(NamedTuple):
+    """What is the same at every step. Arrays are over the groups."""
+
+    variances: Array  # λ/N
+    sizes: Array  # the number of components
+    truth: Array  # the length of the teacher's part
+    noise: float  # S, the variance of v − u for a student who is the teacher
+    weight_decay: float  # over N
+    batch_size: float
+    momentum: float
+
+
+class State(NamedTuple):
+    """Each array is over the groups. Variances are summed over a group's components."""
+
+    mean: Array  # of δ
+    scatter: Array  # the variance of δ
+    velocity: Array  # the mean of p
+    velocity_scatter: Array
+    covariance: Array  # of δ and p
+
+
+class Sums(NamedTuple):
+    """Weighted sums D = Σ C_k·δ_k of the student's brothers. Each array has a row for each sum."""
+
+    steps: Array  # [row, brother]: when each brother is added
+    weights: Array  # [row, brother]
+    # If there are any, the sums are instead D ← ratio·D + δ, at every step from first to last.
+    ratios: Array
+    taken: Array  # how many brothers have been added
+    scatter: Array  # the variance of D
+    mean: Array  # [row, group], as are the covariances of D with δ and p
+    with_delta: Array
+    with_velocity: Array
 
 
 class Limit(NamedTuple):
@@ -37,18 +81,18 @@ class Limit(NamedTuple):
         lost = 2 * half - half @ half  # 1 − (1 − half)²
         if steps % 2:
             lost += self.lost_in_a_step - lost @ self.lost_in_a_step
-        return np.asarray(lost)
+        return lost
 
     def memory(self, steps: float) -> Array:
         """Compute the matrix by which so many steps multiply (δ, p), apart from the noise."""
-        return np.asarray(np.eye(2) - self.lost(steps))
+        return np.eye(2) - self.lost(steps)
 
 
 class Student:
-    """The student of `one` point, with δ = J − A and velocity p. `share` is of the progress bar."""
+    """The student of `one` point. Following it once fills this much of the `progress` bar."""
 
-    def __init__(self, one: Ensemble, groups: Groups, share: float) -> None:
-        self.one, self.groups, self.share = one, groups, share
+    def __init__(self, one: Ensemble, groups: Groups, progress: float) -> None:
+        self.one, self.groups, self.progress = one, groups, progress
         self.recursion = Recursion(
             variances=groups.variances,
             sizes=groups.sizes,
@@ -59,51 +103,154 @@ class Student:
             momentum=float(one.momentum),
         )
 
-    def start(self) -> State:
-        """Make the state before the first step, which has no velocity."""
-        start, groups = self.one.start, self.groups
-        state = State._make(aligned_zeros(len(State._fields), len(groups)))
-        state.mean[:] = (start.along().item() - 1) * self.recursion.truth  # of δ = J − A
-        state.scatter[:] = start.scatter().item() * groups.sizes * groups.variances
-        return state
+    def start(self, steps: Array, weights: Array | None, ratios: Array | None = None) -> Sums:
+        """Go back to step 0, and make empty `Sums`. Steps and weights are [brother, sum]."""
+        start, groups, rows = self.one.start, self.groups, steps.shape[1]
+        needed = 4 * FLOAT_BYTES * rows * len(groups)  # 3 arrays, and one for V − A
+        limits.require(needed, limits.MEMORY_BYTES, "bytes for the exact mean", "use fewer points")
+        self.step, self.state = 0, State._make(aligned_zeros(len(State._fields), len(groups)))
+        self.state.mean[:] = (start.along().item() - 1) * self.recursion.truth  # of δ = J − A
+        self.state.scatter[:] = start.scatter().item() * groups.sizes * groups.variances
+        self.sums = Sums(
+            steps.T.astype(np.int64, order="C"),
+            np.zeros((rows, len(steps))) if weights is None else weights.T.copy(),
+            np.zeros(0) if ratios is None else ratios,
+            np.zeros(rows, dtype=np.int64),
+            np.zeros(rows),
+            *aligned_zeros(3, rows, len(groups)),
+        )
+        return self.sums
 
-    def pieces(
-        self, first: int, last: int, stepped: Sequence[Array], share: float
-    ) -> Iterator[tuple[int, Array]]:
-        """Cut the way from one step to another into short pieces, of which there is at least one.
-
-        Yields each one's first step and its rates. In between, tiny entries of `stepped` become 0.
-        """
-        length = min(STEPS_AT_ONCE, 1 + NUMBERS_AT_ONCE // sum(each.size for each in stepped))
-        for step in range(first, last + 1, length):
-            if step > first:
-                for each in stepped:
-                    each[abs(each) < TINY] = 0.0
-            times = np.arange(step, min(step + length, last)) / self.one.steps_per_time
-            yield step, self.one.eta * self.one.schedule.factor(times)
-            advance(share * len(times) / max(last - first, 1))
+    def learn_until(self, last: int) -> None:
+        """Step on, in short pieces. The sums then hold the brothers before the step `last`."""
+        one, sums = self.one, self.sums
+        begins, ends = sums.steps[:, 0], sums.steps[:, -1]
+        while self.step < last:
+            stop = min(last, self.step - self.step % STEPS_AT_ONCE + STEPS_AT_ONCE)
+            rows = np.flatnonzero((begins < stop) & (ends >= self.step))  # the sums under way
+            most_steps = math.ceil(GROUP_STEPS_AT_ONCE / len(self.groups) / (1 + len(rows)))
+            stop = min(stop, self.step + most_steps)
+            etas = one.eta * one.schedule.factor(np.arange(self.step, stop) / one.steps_per_time)
+            arguments = self.recursion, self.state, sums, rows, self.step, etas
+            compiled(_take_steps, *arguments)(*arguments)  # compile for their types, and call
+            advance(self.progress * len(etas) / (ends.max() + 1))
+            self.step = stop
+            if not np.isfinite(self.state.scatter).all():  # diverged, as will the unfinished sums
+                sums.scatter[ends >= stop] = math.inf
+                return
+            if stop % STEPS_AT_ONCE == 0:
+                for each in *self.state, sums.mean, sums.with_delta, sums.with_velocity:
+                    each[:] = without_tiny(each)
 
     @cached_property
     def limit(self) -> Limit:
-        """The steady state (docs/theory.md), in which L = ⟨|δ|²⟩, and S is the noise."""
-        variances, sizes, truth, noise, decay, batch_size, beta = self.recursion
+        """The steady state, at the rate that the schedule ends with."""
+        variances, _, truth, _, decay, _, beta = self.recursion
         eta = self.one.eta * self.one.schedule.factor(np.array(math.inf))  # 0 if the rate fades
         pulls = variances + decay
         mean = -decay / pulls * truth  # where the mean step, −pulls·δ − decay·truth, is 0
-        # A group's scatter is steady when loss·scatter = fed·(scatter + mean² + sizes·(L + S)).
-        # So it is gains·(mean² + sizes·(L + S)), and summing that gives L + S.
-        loss = pulls * (1 - beta) * (2 - eta * pulls / (1 + beta))
-        fed = eta * variances**2 / batch_size
-        gains = fed / (loss - fed)
-        feedback = (sizes * gains).sum()
+        scatter = self._steady_scatter(eta, pulls, mean)
+        with_velocity = scatter * pulls / (1 + beta)  # Cov(δ, p), which a step leaves as it is
         lost = np.zeros((len(pulls), 2, 2))  # 1 − the matrix of p ← β·p − pulls·δ, δ ← δ + η·p
-        if self.one.eta > 0 and (loss > fed).all() and feedback < 1:  # it is stable
-            squared_error = (((1 + gains) * mean**2).sum() + noise) / (1 - feedback)
-            scatter = gains * (mean**2 + sizes * squared_error)
+        if np.isfinite(scatter).all() and self.one.eta > 0:
             lost[:, 0, 0], lost[:, 0, 1] = eta * pulls, -eta * beta
             lost[:, 1, 0], lost[:, 1, 1] = pulls, 1 - beta
-        else:  # it diverges, unless it starts at the teacher and nothing moves it
-            moves = noise != 0 or decay != 0 or np.any(self.start())
-            scatter = np.full(len(pulls), math.inf if moves else 0.0)
-        covariances = np.column_stack([scatter, scatter * pulls / (1 + beta)])
-        return Limit(mean, covariances[..., None], lost)
+        return Limit(mean, np.column_stack([scatter, with_velocity])[..., None], lost)
+
+    def _steady_scatter(self, eta: Array, pulls: Array, mean: Array) -> Array:
+        """Find each group's variance of δ that a step leaves as it is. See docs/theory.md."""
+        variances, sizes, _, noise, decay, batch_size, beta = self.recursion
+        # That is where damping·scatter = heating·(scatter + mean² + sizes·⟨(v − u)²⟩).
+        damping = pulls * (1 - beta) * (2 - eta * pulls / (1 + beta))
+        heating = eta * variances**2 / batch_size
+        gains = heating / (damping - heating)
+        G = (sizes * gains).sum()
+        if self.one.eta > 0 and (damping > heating).all() and G < 1:  # it is stable
+            # Solve ⟨(v − u)²⟩ = Σ (mean² + scatter) + noise, with the scatter that is returned.
+            squared_error = (((1 + gains) * mean**2).sum() + noise) / (1 - G)
+            return gains * (mean**2 + sizes * squared_error)
+        starts_at_teacher = self.one.start.along() == 1 and self.one.start.scatter() == 0
+        stays = starts_at_teacher and noise == 0 and decay == 0  # or else it diverges
+        return np.full(len(pulls), 0.0 if stays else math.inf)
+
+
+def _take_steps(
+    recursion: Recursion, state: State, sums: Sums, rows: Array, start: int, etas: Array
+) -> None:
+    """At each step from `start`, add the student to these sums as is due, and then move it."""
+    L = 0.0
+    for k in range(len(state.mean)):
+        L += state.mean[k] ** 2 + state.scatter[k]
+    steps, taken = sums.steps, sums.taken
+    for step, eta in enumerate(etas, start):
+        for row in rows:
+            if not steps[row, 0] <= step <= steps[row, -1]:
+                continue
+            if len(sums.ratios):
+                _add(recursion, state, sums, row, sums.ratios[row], 1.0)
+            else:
+                while taken[row] < steps.shape[1] and steps[row, taken[row]] == step:
+                    _add(recursion, state, sums, row, 1.0, sums.weights[row, taken[row]])
+                    taken[row] += 1
+            _carry(recursion, sums.with_delta[row], sums.with_velocity[row], eta)
+        if recursion.momentum:
+            L = _take_step(recursion, state, eta, recursion.momentum, L)
+        else:  # the constant 0 lets the compiler make a loop of its own, which is faster
+            L = _take_step(recursion, state, eta, 0.0, L)
+
+
+@vectorised
+def _take_step(recursion: Recursion, state: State, eta: float, beta: float, L: float) -> float:
+    """Change the state by one step. Takes its present L = ⟨|δ|²⟩, and returns the new one."""
+    decay, per_example = recursion.weight_decay, 1 / recursion.batch_size
+    squared_error = L + recursion.noise  # ⟨(v − u)²⟩
+    new_L = 0.0
+    for k in range(len(state.mean)):
+        mean, scatter, variance = state.mean[k], state.scatter[k], recursion.variances[k]
+        # g is −pull·δ − decay·truth, plus a noise that has no correlation with the past.
+        pull = variance + decay
+        mean_g = -pull * mean - decay * recursion.truth[k]
+        noise = variance**2 * per_example * (mean**2 + scatter + recursion.sizes[k] * squared_error)
+        if beta == 0:  # then p need not be followed
+            mean += eta * mean_g
+            scatter = (1 - eta * pull) ** 2 * scatter + eta**2 * noise
+        else:  # first p ← β·p + g, and then δ ← δ + η·p
+            velocity = beta * state.velocity[k] + mean_g
+            velocity_scatter = beta**2 * state.velocity_scatter[k] + noise
+            velocity_scatter += pull * (pull * scatter - 2 * beta * state.covariance[k])
+            covariance = beta * state.covariance[k] - pull * scatter
+            mean += eta * velocity
+            scatter += eta * (2 * covariance + eta * velocity_scatter)
+            state.covariance[k] = covariance + eta * velocity_scatter
+            state.velocity[k], state.velocity_scatter[k] = velocity, velocity_scatter
+        state.mean[k], state.scatter[k] = mean, scatter
+        new_L += mean**2 + scatter
+    return new_L
+
+
+@vectorised
+def _carry(recursion: Recursion, with_delta: Array, with_velocity: Array, eta: float) -> None:
+    """Step, in place, a sum's covariances with δ and p. The step's noise adds nothing to them."""
+    for k in range(len(with_delta)):
+        pull = recursion.variances[k] + recursion.weight_decay
+        if recursion.momentum:
+            with_velocity[k] = recursion.momentum * with_velocity[k] - pull * with_delta[k]
+            with_delta[k] += eta * with_velocity[k]
+        else:
+            with_delta[k] *= 1 - eta * pull
+
+
+@vectorised
+def _add(
+    recursion: Recursion, state: State, sums: Sums, row: int, ratio: float, weight: float
+) -> None:
+    """Set the sum D in this row to ratio·D + weight·δ."""
+    mean, with_delta, with_velocity = sums.mean[row], sums.with_delta[row], sums.with_velocity[row]
+    added = 0.0  # Var(ratio·D + weight·δ) = ratio²·Var D + weight·(2·ratio·Cov + weight·Var δ)
+    for k in range(len(mean)):
+        added += 2 * ratio * with_delta[k] + weight * state.scatter[k]
+        mean[k] = ratio * mean[k] + weight * state.mean[k]
+        with_delta[k] = ratio * with_delta[k] + weight * state.scatter[k]
+        if recursion.momentum:
+            with_velocity[k] = ratio * with_velocity[k] + weight * state.covariance[k]
+    sums.scatter[row] = ratio**2 * sums.scatter[row] + weight * added

@@ -7,7 +7,7 @@ import pytest
 
 import ensemble_repro as er
 from ensemble_repro.kinds import limits
-from ensemble_repro.theories.regression import groups, refining
+from ensemble_repro.theories.regression import groups, mean
 
 # Very large batches with momentum, whose components oscillate.
 OSCILLATING = {"N": 3000, "spectrum": 0.3, "batch": 300_000, "momentum": 0.99, "eta": 300, "l_0": 0}
@@ -34,12 +34,12 @@ def followed(monkeypatch):
     """Lists the number of groups in each try."""
     counts = []
 
-    class Counted(refining.Student):
-        def __init__(self, one, groups, share):
+    class Counted(mean.Student):
+        def __init__(self, one, groups, progress):
             counts.append(len(groups))
-            super().__init__(one, groups, share)
+            super().__init__(one, groups, progress)
 
-    monkeypatch.setattr(refining, "Student", Counted)
+    monkeypatch.setattr(mean, "Student", Counted)
     return counts
 
 
@@ -115,11 +115,12 @@ def test_a_large_spectrum_needs_few_groups(brothers, followed):
     assert 0 < max(followed) < 400
 
 
-def test_a_pass_that_is_split_to_save_memory_gives_the_same_errors(monkeypatch):
-    given = {"N": 50, "spectrum": 1, "eta": 0.5, "K": 3, "t_end": np.arange(1.0, 8)}
-    together = eps_g(**given)
-    monkeypatch.setattr(refining, "NUMBERS_AT_ONCE", 120)
-    assert eps_g(**given) == pytest.approx(together, rel=1e-13)
+def test_more_points_times_groups_than_the_memory_holds_are_refused(monkeypatch):
+    monkeypatch.setattr(limits, "MEMORY_BYTES", 10_000)
+    given = {"N": 50, "spectrum": 1, "eta": 0.5, "K": 3}
+    assert len(eps_g(t_end=np.arange(1.0, 4), **given)) == 3
+    with pytest.raises(er.InputError, match="bytes for the exact mean"):
+        eps_g(t_end=np.arange(1.0, 8), **given)
 
 
 def test_even_rough_groups_keep_the_largest_variance_and_both_totals():
