@@ -13,7 +13,7 @@ import click
 from ensemble_repro.kinds.columns import full_text
 from ensemble_repro.plotting.latex import as_latex
 from ensemble_repro.results.curve_table import Column
-from ensemble_repro.results.result_csv import as_spreadsheet_text
+from ensemble_repro.results.files import as_spreadsheet_text
 from ensemble_repro.spec.labels import as_text
 
 from .terminal import print_in_parts

@@ -64,7 +64,6 @@ def table_differences(now: Result, before: Result) -> Iterator[str]:
         yield f"{len(rows) - ROWS_SHOWN} more rows differ"
 
 
-@np.errstate(invalid="ignore")
 def _agrees(ours: Result, theirs: Result, name: str) -> Array:
     """Tell, row by row, whether two results have the same column `name` up to rounding."""
     one, other = ours.table[name], theirs.table[name]
@@ -72,10 +71,8 @@ def _agrees(ours: Result, theirs: Result, name: str) -> Array:
         return np.array([same_weights(str(a), str(b)) for a, b in zip(one, other, strict=True)])
     if object in (one.dtype, other.dtype):  # words must be equal
         return one == other
-    allowed = _allowed_difference(ours, name)
-    is_close = np.isfinite(allowed) & (np.abs(one - other) <= allowed)
-    is_blank_in_both = np.isnan(one) & np.isnan(other)
-    return is_close | (one == other) | is_blank_in_both
+    allowed = np.nan_to_num(_allowed_difference(ours, name), posinf=0)  # ∞ agrees only with ∞
+    return np.isclose(one, other, rtol=0, atol=allowed, equal_nan=True)
 
 
 def _allowed_difference(result: Result, name: str) -> Array:
@@ -95,7 +92,5 @@ def _allowed_difference(result: Result, name: str) -> Array:
 
 def same_weights(one: str, other: str, tolerance: float = TOLERANCE) -> bool:
     """Tell whether two lists as text, such as "[0.25, 0.75]", hold nearly the same numbers."""
-    if one == other:
-        return True
     ours, theirs = (np.array(re.findall(NUMERAL, text), dtype=float) for text in (one, other))
     return ours.shape == theirs.shape and np.allclose(ours, theirs, rtol=tolerance, atol=tolerance)

@@ -68,8 +68,8 @@ def _split(
     """Split a column if its rows are several sets, as points at N = 100 and N = 1000 are."""
     axes = [*spec.x, *spec.y]
     split_by = list(spec.curves) if curve is NO_CURVE else []
-    if column.source != "theory":  # find what has several values at one place along the axes
-        places = rows.count_distinct(axes)
+    places = rows.count_distinct(axes)
+    if column.source != "theory" and places < rows.size:  # find what varies at one place
         split_by += [n for n in spec.model.parameters if rows.count_distinct([*axes, n]) > places]
     of_curve = {} if curve is NO_CURVE else spec.given(curve)
     for _, group in rows.groupby(split_by):

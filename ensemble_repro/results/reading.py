@@ -47,17 +47,16 @@ def stem_of(path: Path) -> Path:
 def load(path: str | os.PathLike[str]) -> Result:
     """Read a saved result, given its CSV file."""
     stem = stem_of(Path(path))
-    csv_file, json_file = Path(f"{stem}.csv"), Path(f"{stem}.json")
-    record = open_record(json_file)
-    spec = record.spec(json_file)
-    result = Result(spec, _read_table(csv_file, spec, record), record.versions)
+    record = open_record(Path(f"{stem}.json"))
+    spec = record.spec()
+    result = Result(spec, _read_table(Path(f"{stem}.csv"), spec, record), record.versions)
     if record.is_unedited or record.has_same_method:
         return result
-    if record.is_before_1_3 and _definitions_still_hold(result):  # it has no checksum of them
+    if record.is_before_1_3 and _definitions_still_hold(result):  # it has no checksum of `define`
         return result
     raise InputError(
-        f"{json_file}: define or simulation has been edited, so the saved numbers are out of "
-        f"date; undo that, or compute them again with `repro run {json_file}`"
+        f"{record.path}: define or simulation has been edited, so the saved numbers are out of "
+        f"date; undo that, or compute them again with `repro run {record.path}`"
     )
 
 

@@ -9,16 +9,7 @@ from typing import Any
 import numpy as np
 
 from ensemble_repro.errors import InputError, suggestion
-from ensemble_repro.kinds.columns import (
-    FILE_PRECISION,
-    as_cell,
-    as_numbers,
-    concatenated,
-    full_text,
-    mapped,
-    object_array,
-    taken,
-)
+from ensemble_repro.kinds.columns import as_cell, as_numbers, concatenated, full_text, mapped, taken
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
 from ensemble_repro.kinds.typed import Word
@@ -74,8 +65,7 @@ def has_diverged(points: Points, eps_g: Array) -> Array:
 
 def _rows_with(table: Mapping[str, Array], name: str, value: Any) -> Array:
     """Tell which rows have a parameter's value. A formula is taken at each row's own values."""
-    tolerance = FILE_PRECISION if has_formula(value) else 0
-    return has_value(Points.of(table), name, {name: value}, tolerance)
+    return has_value(Points.of(table), name, {name: value}, exactly=not has_formula(value))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -94,7 +84,7 @@ class Result:
             object.__setattr__(self, "curves", known_curves)
         labels = [curve.label or "" for curve in self.spec.listed]
         if any(labels) and "label" not in self.table:
-            label_by_curve = object_array([*labels, ""])  # the last is for data on no curve
+            label_by_curve = np.array([*labels, ""], dtype=object)  # the last is for no curve
             object.__setattr__(self, "table", {**self.table, "label": label_by_curve[self.curves]})
 
     @cached_property

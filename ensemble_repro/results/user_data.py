@@ -27,12 +27,7 @@ from ensemble_repro.results.cell_text import is_number, pairs_in, read_cell
 from ensemble_repro.results.result import DIVERGED, SOURCES, chosen_names
 from ensemble_repro.results.table_header import ColumnError
 from ensemble_repro.results.text_table import TextTable, read_text_table
-from ensemble_repro.spec.points.row_curves import (
-    blank_rows,
-    data_points,
-    has_value,
-    moved_to_curves,
-)
+from ensemble_repro.spec.points.row_curves import blank_rows, data_points, has_value
 from ensemble_repro.spec.points.sweeps import curves_of
 from ensemble_repro.spec.schema import RUN_COUNT
 from ensemble_repro.spec.spec import Spec
@@ -52,12 +47,12 @@ def own_points(spec: Spec) -> list[Points]:
     """Read the user's data. What their file omits comes from the spec as it was before --set."""
     if not spec.data:
         return []
-    before_set = spec.data_spec or spec  # which is None if nothing was changed
+    before_set = spec.data_spec or spec  # `data_spec` is None if --set has changed nothing
     table = read_data(spec.data, before_set, spec.data_columns)
     try:
-        found = data_points(before_set, table)
+        found = data_points(table, before_set, changed=spec if spec.data_spec else None)
         spec.all_observables.validate(names=(), tables=found)  # no theory need exist at them
-        return moved_to_curves(spec, found) if spec.data_spec else found
+        return found
     except InputError as error:
         raise InputError(f"{spec.data}: {error}") from None
 
@@ -112,13 +107,13 @@ def _rows_to_use(table: TextTable, is_rerun: bool) -> Array:
 
 
 def _check_names(table: TextTable, spec: Spec, known: Collection[str], user_named: bool) -> None:
-    """Refuse an unclear name, and an unknown one unless it only heads words in the file itself."""
+    """Refuse an unknown column, unless it holds only words and the user has not named it."""
     for name, typed in table.typed.items():
         # Letter case is ignored, but Q or Q_B often means something other than q or q_B.
         meaning = OTHER_MEANINGS.get(typed.split("_")[0])
-        if name in known and meaning and typed[0] != name[0]:
-            raise ColumnError(f"the column {typed} could be {meaning}; if it is {name}, call it so")
         if name in known:
+            if meaning and typed[0] != name[0]:
+                raise ColumnError(f"column {typed} could be {meaning}; if it is {name}, call it so")
             continue
         has_numbers = any(is_number(str(each)) for each in distinct(table.columns[name])[0])
         if has_numbers or user_named or get_close_matches(name, known, cutoff=0.8):
@@ -137,7 +132,7 @@ def _refuse_hidden_parameter(table: TextTable, spec: Spec, name: str) -> None:
 
 
 def _with_a_row_for_each_value(table: TextTable, spec: Spec) -> TextTable:
-    """Stack the observables' columns into `observable` and `value`, without the blanks."""
+    """Stack columns such as eps_g and R into `observable` and `value`, without the blanks."""
     for name in *spec.x, *spec.y:
         if name not in table.columns:
             raise ColumnError(f"needs a column {name}, which is along an axis")
@@ -149,7 +144,7 @@ def _with_a_row_for_each_value(table: TextTable, spec: Spec) -> TextTable:
     table = table.take(rows)
     stacked = {"observable": object_array(names)[which], "value": values[which, rows]}
     others = {name: cells for name, cells in table.columns.items() if name not in names}
-    return replace(table, columns=stacked | others)
+    return replace(table, columns=stacked | others)  # a file's own `observable` column wins
 
 
 def _value_columns(table: TextTable, spec: Spec) -> list[str]:

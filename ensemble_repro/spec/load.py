@@ -22,7 +22,7 @@ def _load(path: Path, name: str, label: str) -> Spec:
     except OSError as error:
         raise InputError(f"{label}: cannot be read ({error.strerror})") from None
     if path.suffix.lower() == ".json" and b'"format_version"' in content:
-        return replace(open_record(path).spec(path), name=name)
+        return replace(open_record(path).spec(), name=name)
     if len(content) > limits.SPEC_BYTES:
         fix = "use a range for long lists"
         raise InputError(f"{label}: is past the limit of {limits.SPEC_BYTES:,} bytes; {fix}")

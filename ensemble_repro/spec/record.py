@@ -6,7 +6,7 @@ import os
 import re
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,23 +27,27 @@ FREE_TEXT = "title", "figure", "data", "label", "symbol", "color", "line", "mark
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
 class Record:
-    """What the JSON file says, and what its checksums show."""
+    """What a JSON file says, and what its checksums show. Older files lack some of them."""
 
-    document: Any  # the spec
-    versions: dict[str, str]
-    owner: str  # a hash of where the spec is
-    rows: int | None  # of the CSV file, as is the checksum; release 1.0 saved neither
-    checksum: str | None
-    is_unedited: bool  # whether the spec is known to be the one that was written
-    has_same_method: bool  # whether that is known of its seed, engine, test_inputs and `define`
-    is_before_1_3: bool  # such a file has no checksum of the method
-    new_names: dict[str, str]  # for any that are out of date
+    def __init__(self, path: Path, saved: dict[str, Any]) -> None:
+        written = saved.get("written", {})
+        self.path = path
+        self.document = saved["spec"]
+        self.versions = dict(saved["versions"])
+        owner = int(written.get("owner", NO_OWNER), 16)  # which refuses text that is no hash
+        self.owner = f"{owner:016x}"
+        self.rows = written.get("rows")  # of the CSV file, as is the checksum
+        self.checksum = written.get("checksum")
+        now = _spec_checksums(self.document)
+        self.is_unedited = written.get("spec_checksum") == now["spec_checksum"]
+        self.has_same_method = written.get("method_checksum") == now["method_checksum"]
+        self.is_before_1_3 = "method_checksum" not in written
+        self.new_names = _new_names(self.document) if self.is_before_1_3 else {}
 
-    def spec(self, path: Path) -> Spec:
+    def spec(self) -> Spec:
         """Return the saved spec, with the defaults of any newer parameters."""
-        document = renamed(self.document, self.new_names)
+        path, document = self.path, renamed(self.document, self.new_names)
         for old, new in self.new_names.items():
             if len(old) > 1:  # Q, r and L only change their letter case, which needs no warning
                 log.warning("%s: %s is now a built-in name, so yours is called %s", path, old, new)
@@ -86,7 +90,7 @@ def open_record(path: Path) -> Record:
     try:
         saved = json.loads(path.read_bytes())
         if saved["format_version"] == FORMAT_VERSION:
-            return _decoded(saved)
+            return Record(path, saved)
     except OSError as error:
         fix = "keep it beside its CSV file"
         raise InputError(f"{path}: cannot be read ({error.strerror}); {fix}") from None
@@ -106,24 +110,6 @@ def record_at(path: Path) -> Record | None:
         return open_record(path) if os.path.isfile(path) else None  # noqa: PTH113 (it never raises)
     except InputError:
         return None
-
-
-def _decoded(saved: dict[str, Any]) -> Record:
-    """Make a Record of a parsed JSON file. Older files lack some of the entries under `written`."""
-    document, written = saved["spec"], saved.get("written", {})
-    checksums_now = _spec_checksums(document)
-    is_before_1_3 = "method_checksum" not in written
-    return Record(
-        document=document,
-        versions=dict(saved["versions"]),
-        owner=f"{int(written.get('owner', NO_OWNER), 16):016x}",  # int refuses any other text
-        rows=written.get("rows"),
-        checksum=written.get("checksum"),
-        is_unedited=written.get("spec_checksum") == checksums_now["spec_checksum"],
-        has_same_method=written.get("method_checksum") == checksums_now["method_checksum"],
-        is_before_1_3=is_before_1_3,
-        new_names=_new_names(document) if is_before_1_3 else {},
-    )
 
 
 def _new_names(document: Mapping[str, Any]) -> dict[str, str]:

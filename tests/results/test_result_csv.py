@@ -12,7 +12,7 @@ import pytest
 from saving import SAVED_BY, THIRDS, assert_same, save_as
 
 import ensemble_repro as er
-from ensemble_repro.results import result_csv, text_table
+from ensemble_repro.results import files, text_table
 
 
 @pytest.mark.parametrize("program", SAVED_BY)
@@ -97,7 +97,7 @@ def test_an_old_result_that_is_cut_short_is_refused():
 def test_a_table_is_the_same_in_chunks_of_any_size(write_spec, monkeypatch, rows_at_once):
     result = er.run(write_spec("K: 2", "K: 2\n  weights: [0.25, 0.75]"))
     result.table["value"][:7] = math.inf, -math.inf, 1e22, -3, 1e-300, 10.05, math.nan
-    monkeypatch.setattr(result_csv, "ROWS_AT_ONCE", rows_at_once)
+    monkeypatch.setattr(files, "ROWS_AT_ONCE", rows_at_once)
     monkeypatch.setattr(text_table, "LINES_AT_ONCE", rows_at_once)
     er.save(result, ".", formats=[])
     written = [row["value"] for row in csv.DictReader(Path("my.csv").read_text().splitlines())]

@@ -35,8 +35,11 @@ def saved_curves(spec: Spec, table: Mapping[str, Array]) -> Array:
     return _curve_numbers(spec, rows, fits_to_skip=times_seen_before)
 
 
-def data_points(spec: Spec, table: Mapping[str, Array]) -> list[Points]:
-    """Group a user's rows by curve and observable. What a row leaves out comes from its curve."""
+def data_points(table: Mapping[str, Array], spec: Spec, changed: Spec | None) -> list[Points]:
+    """Group a user's rows by curve and observable. What a row leaves out comes from its curve.
+
+    If --set has `changed` the spec, the points then move to the curves of that one.
+    """
     rows = Points.of(
         {name: table[name] for name in spec.model.parameters if name in table},
         extras={name: Points.of(table).array(name) for name in ("value", "stderr", "runs")},
@@ -49,20 +52,17 @@ def data_points(spec: Spec, table: Mapping[str, Array]) -> list[Points]:
     for indices, group in rows.groupby([curve_numbers, table["observable"], *blank_cells]):
         number, observable = int(curve_numbers[indices[0]]), table["observable"][indices[0]]
         columns = _all_parameters(spec, number, group)
-        points = evaluated(Points.of(columns, curve=number, swept=tuple(spec.swept)))
-        found.append(points.with_extras(**group.extras, observable=observable))
+        points = evaluated(Points.of(columns, curve=number, swept=rows.swept))
+        points = points.with_extras(**group.extras, observable=observable)
+        found += [points] if changed is None else _moved_to_curves(changed, points)
     order = spec.all_observables.names
     return sorted(found, key=lambda each: (each.curve, order.index(each.extras["observable"])))
 
 
-def moved_to_curves(spec: Spec, tables: Sequence[Points]) -> list[Points]:
+def _moved_to_curves(spec: Spec, points: Points) -> list[Points]:
     """Put a user's points on the curves of a spec that has been changed, and keep their values."""
-    found = []
-    for points in tables:
-        curve_numbers = _curves_of_data(spec, points)
-        for indices, group in points.groupby([curve_numbers]):
-            found.append(replace(group, curve=int(curve_numbers[indices[0]])))
-    return found
+    numbers = _curves_of_data(spec, points)
+    return [replace(points.take(numbers == n), curve=n) for n in np.unique(numbers).tolist()]
 
 
 def _all_parameters(spec: Spec, number: int, rows: Points) -> dict[str, Any]:
@@ -71,7 +71,7 @@ def _all_parameters(spec: Spec, number: int, rows: Points) -> dict[str, Any]:
     of_curve = spec.given(curves[number] if number < len(curves) else curves[0])
     axes = {name: rows[name] for name in (*spec.x, *spec.y)}
     filled = [name for name in rows if not blank_rows(rows[name]).any()]
-    own = {n: rows[n] for n in filled if not has_value(rows, n, of_curve, tolerance=0).all()}
+    own = {n: rows[n] for n in filled if not has_value(rows, n, of_curve, exactly=True).all()}
     return spec.model.changed(of_curve | axes, own)
 
 
@@ -152,15 +152,14 @@ def _fits(spec: Spec, curve: Curve, rows: Points) -> Array:
     return fits
 
 
-def has_value(rows: Points, name: str, given: Point, tolerance: float = FILE_PRECISION) -> Array:
+def has_value(rows: Points, name: str, given: Point, exactly: bool = False) -> Array:
     """Tell which rows have the value that a parameter has among a curve's `given` ones."""
-    if not rows.size:
-        return np.zeros(0, dtype=bool)
     found, expected = rows.array(name), _curve_values(rows, given, name).array(name)
     if expected.dtype == object:  # words or lists
         choices, choice_of_row = distinct(expected)
         is_same = nearest(choices, found) == choice_of_row
     else:
+        tolerance = 0 if exactly else FILE_PRECISION
         is_same = np.isclose(rows.numbers(name), expected, rtol=tolerance, atol=0)
     if has_formula(given.get(name)) and found.dtype == object:
         # A formula that waits for a tuned value is saved as its text, so that counts too.
