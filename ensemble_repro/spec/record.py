@@ -20,7 +20,12 @@ from ensemble_repro.spec.yaml_text import Origin
 FORMAT_VERSION = 1
 # The owner of a result that does not say which spec it was written for, as in release 1.0.
 NO_OWNER = "0" * 16
-NEW_PARAMETERS = {"regression": ("momentum",)}  # in release 1.3
+# The names that release 1.3 took from users, by model.
+NEWLY_RESERVED = {
+    "regression": ("momentum",),
+    "space-domain": ("weights", "ema_time"),
+    "either-domain": ("weights", "ema_time"),
+}
 # The keys that hold a user's own words, in which nothing is a name.
 FREE_TEXT = "title", "figure", "data", "label", "symbol", "color", "line", "marker"
 
@@ -118,7 +123,7 @@ def _new_names(document: Mapping[str, Any]) -> dict[str, str]:
     # Q used to be read as q, unless the user had declared a name that is spelled like it.
     letters = {"Q": "q", "r": "R", "L": "l"}
     names = {old: find_name(old, declared) or new for old, new in letters.items()}
-    now_built_in = ("has_diverged", *NEW_PARAMETERS.get(document["model"], ()))
+    now_built_in = ("has_diverged", *NEWLY_RESERVED.get(document["model"], ()))
     names |= {name.lower(): f"{name}_" for name in declared if find_name(name, now_built_in)}
     uses_old_names = renamed(document, names) != document
     return names if uses_old_names else {}

@@ -15,9 +15,10 @@ from ensemble_repro.models import Model, Parameter
 from ensemble_repro.spec.labels import GREEK
 from ensemble_repro.spec.values import asks_for_tuning, read_value
 
-# The names in a rule's formula, and the keys and keywords that may stand beside parameters.
+# The names in a rule's formula, the parameters that any model reads if they are there, and the keys
+# and keywords that may stand beside parameters.
 TAKEN = (
-    *("u", "v", "l", "R", "times", "output"),
+    *("u", "v", "l", "R", "times", "output", "weights", "ema_time"),
     *("label", "color", "line", "marker", "seed", "engine", "test_inputs", "optimal"),
     *("define", "variables", "resources", "theory_only", "data", "data_columns", "folder", "force"),
 )

@@ -111,3 +111,9 @@ def test_a_figure_states_its_variables():
         "x": {"t": [1]},
     }
     assert conditions(er.run(spec)) == r"$\eta$ = $\kappa$, $\kappa$ = 0.5"
+
+
+@pytest.mark.parametrize("name", ["times", "weights", "ema_time"])
+def test_a_variable_cannot_act_as_another_models_parameter(name):
+    with pytest.raises(er.InputError, match=f"{name} has a meaning already"):
+        er.theory("either-domain", domain="time", eta=1, t=1, K=3, dt=1, variables={name: 0.5})
