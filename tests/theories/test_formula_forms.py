@@ -21,6 +21,8 @@ FORMS = {
     "v - 2*u + 1": "",
     "abs(v - 1)*u": "",
     "v*u": "",
+    "max(-0.3, min(0.3, v - u))": "error, odd",
+    "max(-1, min(1, v - u + 1))": "error",
 }
 
 

@@ -27,19 +27,25 @@ def mean_steps(C: Array, units: int) -> Array:
 
 
 def step_product(C: Array, units: int, noise: float, i: int, k: int) -> float:
-    """Compute ⟨f_i·f_k⟩, which is ⟨g′_i·g′_k⟩ times the squared error at a narrowed covariance.
+    """Compute ⟨f_i·f_k⟩, the mean of g′_i·g′_k times the squared error.
 
-    A slope g′ is a Gaussian in its field, so all that it does to the others is to narrow them.
+    A slope g′ is a Gaussian in its field. Weighting by it only makes the covariance smaller, as
+    `_narrowed` computes. So the result is ⟨g′_i·g′_k⟩ times the error at that covariance.
     """
     once = _narrowed(C, i)
+    twice = _narrowed(once, k)
     slopes = (2 / math.pi) / math.sqrt((1 + C[i, i]) * (1 + once[k, k]))  # ⟨g′_i·g′_k⟩
-    twice, error = _narrowed(once, k), noise
-    for a in range(len(C)):  # sums ±⟨g_a·g_b⟩ = ±(2/π)·arcsin(C_ab/√((1 + C_aa)(1 + C_bb)))
-        error += (2 / math.pi) * math.asin(twice[a, a] / (1 + twice[a, a]))
-        for b in range(a):
-            sine = twice[a, b] / math.sqrt((1 + twice[a, a]) * (1 + twice[b, b]))
-            error += _sign(a, units) * _sign(b, units) * (4 / math.pi) * math.asin(sine)
+    error = noise
+    for a in range(len(C)):
+        error += _mean_g_g(twice, a, a)
+        for b in range(a):  # which stands for both (a, b) and (b, a)
+            error += 2 * _sign(a, units) * _sign(b, units) * _mean_g_g(twice, a, b)
     return slopes * error
+
+
+def _mean_g_g(C: Array, a: int, b: int) -> float:
+    """Compute ⟨g_a·g_b⟩."""
+    return (2 / math.pi) * math.asin(C[a, b] / math.sqrt((1 + C[a, a]) * (1 + C[b, b])))
 
 
 def _sign(field: int, units: int) -> float:

@@ -15,6 +15,7 @@ from ensemble_repro.learning.rules.committee import mean_steps, step_product
 # ξ = P·ξ_then + what is new. A sum over time adds its own R, the overlaps of the present ξ with
 # its ξ, and its own Ξ.
 R, SCATTER, MEMORY, SUM_R, SUM_OVERLAP, SUM_SCATTER = range(6)
+OF_STUDENT, WITH_MEMORY, WITH_SUMS = range(2), range(3), range(6)  # those that a state may hold
 
 
 class Setting(NamedTuple):

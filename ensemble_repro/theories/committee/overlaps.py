@@ -2,6 +2,7 @@
 
 R holds the units' overlaps with the teacher. Their parts ξ orthogonal to the teacher have the
 overlaps Ξ, the scatter, so Q = R·Rᵀ + Ξ. A later ξ is P·ξ plus a new part, and P is the memory.
+In `einsum`, b and c are brothers, p is the point, i and k are units, and m is a teacher unit.
 """
 
 import math
@@ -12,12 +13,12 @@ from ensemble_repro.errors import InputError, renumbering
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
-from ensemble_repro.learning.brothers import endless_squared_weights
+from ensemble_repro.learning.brothers import Brothers, endless_squared_weights
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.machines import network_error
 from ensemble_repro.learning.observables import Overlaps, assemble, of_network
-from ensemble_repro.theories.committee.equations import MEMORY, SUM_R, SUM_SCATTER
-from ensemble_repro.theories.committee.solver_setup import Networks, same_symmetry
+from ensemble_repro.theories.committee.equations import SUM_R, SUM_SCATTER, WITH_MEMORY, WITH_SUMS
+from ensemble_repro.theories.committee.solver_setup import Networks, alike_points
 from ensemble_repro.theories.relaxation import build_up
 
 # An error is a difference of terms near 1, so a smaller one than this is not told from 0.
@@ -52,31 +53,32 @@ def matrices(ensemble: Ensemble, weights: Array | None) -> tuple[Array, Array, A
     size, units = batches.size_of(ensemble), ensemble.units
     R, Q = np.empty((size, units, ensemble.teachers.units)), np.empty((size, units, units))
     error = np.empty(size)
-    for rows, part in same_symmetry(ensemble, size):
+    for rows, part in alike_points(ensemble, size):
         with renumbering(rows):
             if weights is None:  # infinitely many brothers, whose mean acts as one of weight 1
-                brothers, C = _mean_of_endless_brothers(part, len(rows)), np.ones((1, len(rows)))
+                its_R, its_scatter = _mean_of_endless_brothers(part, len(rows))
+                its_weights = np.ones((1, len(rows)))
             else:
-                brothers, C = _brothers(part, len(rows)), (weights + np.zeros(size))[:, rows]
-        R[rows], Q[rows], error[rows] = _combined(part, *brothers, weights=C)
+                its_R, its_scatter = _brothers(part, len(rows))
+                its_weights = batches.per_point(weights, size)[:, rows]
+        R[rows], Q[rows], error[rows] = _combined(part, its_R, its_scatter, its_weights)
     return R, Q, error
 
 
 def _combined(ensemble: Ensemble, R: Array, scatter: Array, weights: Array) -> tuple[Array, ...]:
     """Combine the brothers that `_brothers` gives into R, Q and the error."""
-    # The axes: p is the point, b and c are brothers, i and k units, and m is a teacher unit.
-    units, are_many = ensemble.units, len(weights) > 8
-    mean_R = np.einsum("bp,pbim->pim", weights, R)
-    mean_scatter = np.einsum("bp,cp,pbick->pik", weights, weights, scatter, optimize=are_many)
-    gram = _with_teacher(mean_R, mean_scatter)
-    Q = gram[:, :units, :units]
+    count, size, units, _ = R.shape
+    mean_R = np.einsum("bp,bpim->pim", weights, R)
+    mean_scatter = np.einsum("bp,cp,bcpik->pik", weights, weights, scatter)
     if ensemble.readout.keeps_members:  # outputs are averaged, so all the brothers' units count
-        every = len(weights) * units
-        gram = _with_teacher(R.reshape(len(R), every, -1), scatter.reshape(len(R), every, -1))
+        every_R = np.einsum("bpim->pbim", R).reshape(size, count * units, -1)
+        every_scatter = np.einsum("bcpik->pbick", scatter).reshape(size, count * units, -1)
+        gram, output_weights = _with_teacher(every_R, every_scatter), weights
     else:  # the mean weights make one network
-        weights = np.ones((1, len(R)))
-    excess = network_error(gram, units, weights.T, 0.0)  # without any noise
-    noise = ensemble.target_noise + np.square(weights).sum(axis=0) * ensemble.student_noise
+        gram, output_weights = _with_teacher(mean_R, mean_scatter), np.ones((1, size))
+    excess = network_error(gram, units, output_weights.T, 0.0)  # without any noise
+    noise = ensemble.target_noise + np.square(output_weights).sum(axis=0) * ensemble.student_noise
+    Q = mean_R @ mean_R.mT + mean_scatter
     return mean_R, Q, np.where(excess < RESOLUTION, 0.0, excess) + noise
 
 
@@ -87,51 +89,52 @@ def _with_teacher(R: Array, scatter: Array) -> Array:
 
 
 def _brothers(ensemble: Ensemble, size: int) -> tuple[Array, Array]:
-    """Compute R as [point, brother, unit, teacher unit], and Ξ with (brother, unit) twice."""
-    networks, units = Networks(ensemble, size), ensemble.units
-    times = ensemble.brothers.times() + np.zeros(size)
-    R, self_scatter = networks.matrices_at(times)
-    scatter = np.zeros((size, len(times), units, len(times), units))
-    scatter[:, 0, :, 0] = self_scatter[:, 0]
+    """Compute R as [brother, point, i, m], and Ξ as [brother, brother, point, i, k]."""
+    networks = Networks(ensemble, size)
+    times = batches.per_point(ensemble.brothers.times(), size)
+    R, own_scatter = networks.matrices_at(times)  # each brother's Ξ with itself
+    scatter = np.zeros((len(times), *own_scatter.shape))
+    scatter[0, 0] = own_scatter[0]
     if len(times) == 1:
         return R, scatter
-    gaps = ensemble.brothers.gaps() + np.zeros(size)
-    memory = networks.matrices_after(MEMORY, R, self_scatter, times[:-1], gaps, decay=0.0)[MEMORY]
-    for later in range(1, len(times)):  # Ξ(later, earlier) = P·Ξ(later − 1, earlier)
-        with_earlier = memory[:, later - 1] @ scatter[:, later - 1].reshape(size, units, -1)
-        scatter[:, later] = with_earlier.reshape(size, units, -1, units)
-        scatter[:, :, :, later] = scatter[:, later].transpose(0, 2, 3, 1)  # Ξ is symmetric
-        scatter[:, later, :, later] = self_scatter[:, later]
+    gaps = batches.per_point(ensemble.brothers.gaps(), size)
+    # The memory P leads from each brother but the last to the next one.
+    *_, P = networks.matrices_after(WITH_MEMORY, R[:-1], own_scatter[:-1], times[:-1], gaps, 0.0)
+    for later in range(1, len(times)):
+        earlier = slice(later)
+        scatter[later, earlier] = P[later - 1] @ scatter[later - 1, earlier]
+        scatter[earlier, later] = scatter[later, earlier].mT
+        scatter[later, later] = own_scatter[later]
     return R, scatter
 
 
 def _mean_of_endless_brothers(ensemble: Ensemble, size: int) -> tuple[Array, Array]:
     """Compute R and Ξ of the mean of infinitely many brothers, as if it were one of `_brothers`."""
-    networks, brothers, zeros = Networks(ensemble, size), ensemble.brothers, np.zeros((1, size))
-    is_continuous = np.broadcast_to(brothers.is_continuous, size)  # they fill a stretch of time
-    is_spaced = ~is_continuous & (brothers.spacing > 0)  # they are evenly spaced in a steady state
-    start, length = brothers.averaged_stretch()
-    times = np.where(is_continuous, start, brothers.end) + zeros
-    R, scatter = networks.matrices_at(times)  # as [point, 1, row, column]
-    if is_continuous.any():  # the mean is ∫ e^(−decay·age)·J, divided by ∫ e^(−decay·age)
-        decay, length = 1 / brothers.ema_time, length + zeros
-        sums = networks.matrices_after(SUM_SCATTER, R, scatter, times, length, decay)
-        total_weight = build_up(decay, length).reshape(size, 1, 1, 1)
-        R[is_continuous] = (sums[SUM_R] / total_weight)[is_continuous]
-        scatter[is_continuous] = (sums[SUM_SCATTER] / total_weight**2)[is_continuous]
-    if is_spaced.any():  # they all have one R. At other points, a ratio of 0 changes nothing
-        gaps = np.where(is_spaced, brothers.spacing, 0.0) + zeros
-        memory = networks.matrices_after(MEMORY, R, scatter, times, gaps, decay=0.0)[MEMORY]
-        scatter = _scatter_of_spaced_mean(scatter, memory, np.where(is_spaced, brothers.ratio, 0.0))
-    return R, scatter[:, :, :, None]  # with the axis of the second brother
+    mean_of = _mean_over_time if ensemble.brothers.is_continuous.all() else _mean_of_spaced
+    R, scatter = mean_of(Networks(ensemble, size), ensemble.brothers, size)
+    return R, scatter[None]  # with the axis of the second brother
 
 
-def _scatter_of_spaced_mean(scatter: Array, memory: Array, ratio: Array) -> Array:
-    """Compute Ξ of the mean of endless brothers, each of whom weighs `ratio` times the next.
+def _mean_over_time(networks: Networks, brothers: Brothers, size: int) -> tuple[Array, Array]:
+    """Compute R and Ξ of ∫ e^(−decay·age)·J, divided by ∫ e^(−decay·age)."""
+    start, length = (batches.per_point(each, (1, size)) for each in brothers.averaged_stretch())
+    R, scatter = networks.matrices_at(start)
+    decay = 1 / brothers.ema_time
+    sums = networks.matrices_after(WITH_SUMS, R, scatter, start, length, decay)
+    total_weight = build_up(decay, length)[..., None, None]  # one for each point's matrix
+    return sums[SUM_R] / total_weight, sums[SUM_SCATTER] / total_weight**2
 
-    Two that are n apart overlap by Pⁿ·Ξ, so it is ΣC_k²·(Ξ + S + Sᵀ) for S = Σ_(n≥1) (ratio·P)ⁿ·Ξ.
+
+def _mean_of_spaced(networks: Networks, brothers: Brothers, size: int) -> tuple[Array, Array]:
+    """Compute R and Ξ of the mean of steady brothers, each of whom weighs `ratio` times the next.
+
+    All have one R. Two that are n apart overlap by Pⁿ·Ξ, so their mean has ΣC_k²·(Ξ + S + Sᵀ), for
+    S = Σ_(n≥1) (ratio·P)ⁿ·Ξ. Without a spacing they are one network, as they are at the ratio 0.
     """
-    ratio = ratio[:, None, None, None]  # one for each point's matrix
-    X, identity = ratio * memory, np.eye(scatter.shape[-1])
+    end, gap = (batches.per_point(each, (1, size)) for each in (brothers.end, brothers.spacing))
+    R, scatter = networks.matrices_at(end)
+    *_, P = networks.matrices_after(WITH_MEMORY, R, scatter, end, gap, 0.0)
+    ratio = np.where(gap > 0, brothers.ratio, 0.0)[..., None, None]  # one for each point's matrix
+    X, identity = ratio * P, np.eye(scatter.shape[-1])
     S = np.linalg.solve(identity - X, X @ scatter)  # X + X² + … = (1 − X)⁻¹·X
-    return np.asarray(endless_squared_weights(ratio) * (scatter + S + S.mT))
+    return R, endless_squared_weights(ratio) * (scatter + S + S.mT)

@@ -13,9 +13,10 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning.batches import per_point
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.theories.committee.equations import SCATTER
-from ensemble_repro.theories.committee.solver_setup import Networks, same_symmetry
+from ensemble_repro.theories.committee.equations import OF_STUDENT
+from ensemble_repro.theories.committee.solver_setup import Networks, alike_points
 from ensemble_repro.theories.committee.symmetry import Symmetry
 from ensemble_repro.theories.ode.learners import states_after
 from ensemble_repro.theories.ode.solver import Equations, System
@@ -34,22 +35,25 @@ CAUTION = (
 
 
 def unstable_rests(ensemble: Ensemble, size: int) -> Iterator[int]:
-    """Yield the latest point of each system that rests where any finite run would leave."""
-    for rows, part in same_symmetry(replace(ensemble, theory_tolerance=PLATEAU_TOLERANCE), size):
+    """Yield points at which the theory is on a plateau that any finite run would leave."""
+    for rows, part in alike_points(replace(ensemble, theory_tolerance=PLATEAU_TOLERANCE), size):
         networks = Networks(part, len(rows))
-        # Freeing two units of each kind shows every way to break the symmetry.
-        free_units = _first_two_of_each(networks.symmetry.unit_kinds)
-        free_teachers = _first_two_of_each(networks.symmetry.teacher_kinds)
-        broken = Symmetry(networks.first, SCATTER, free_units, free_teachers)
+        broken = _broken_symmetry(networks)
         if broken.size <= networks.symmetry.size:  # there is no symmetry to break
             continue
-        ends = np.minimum(part.brothers.end, part.schedule.end) + np.zeros(len(rows))
-        # For each system, the row that ends last: later rows overwrite earlier ones.
-        latest = {int(networks.learners.of_point[row]): row for row in np.argsort(ends)}
-        for index, row in sorted(latest.items()):
+        ends = per_point(np.minimum(part.brothers.end, part.schedule.end), len(rows))
+        for index in range(networks.learners.count):  # each system is tested at its latest point
+            its_ends = np.where(networks.learners.of_point == index, ends, -math.inf)
             with suppress(InputError):  # the theory itself reports where the solver fails
-                if _rests_unstably(networks, broken, index, float(ends[row])):
-                    yield int(rows[row])
+                if _rests_unstably(networks, broken, index, float(its_ends.max())):
+                    yield int(rows[its_ends.argmax()])
+
+
+def _broken_symmetry(networks: Networks) -> Symmetry:
+    """Let two units of each kind differ from the others, which shows every way to leave."""
+    units = _first_two_of_each(networks.symmetry.unit_kinds)
+    teachers = _first_two_of_each(networks.symmetry.teacher_kinds)
+    return Symmetry(networks.first, OF_STUDENT, singled_units=units, singled_teachers=teachers)
 
 
 def _first_two_of_each(kinds: list[int]) -> list[int]:

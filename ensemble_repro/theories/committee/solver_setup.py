@@ -1,7 +1,7 @@
 """Setting up the equations of a network for each way of learning in a batch.
 
 A system is one such set of equations, and `index` is its number. R holds the units' overlaps with
-the teacher, and the scatter Ξ = Q − R·Rᵀ. Adding `zeros` repeats a number for every system.
+the teacher, and the scatter Ξ = Q − R·Rᵀ. Matrices are [brother, point, row, column].
 """
 
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ import numpy as np
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.theories.committee.equations import SCATTER, Setting, rates
+from ensemble_repro.theories.committee.equations import OF_STUDENT, Setting, rates
 from ensemble_repro.theories.committee.symmetry import Symmetry
 from ensemble_repro.theories.ode.learners import Learners, states_after
 from ensemble_repro.theories.ode.solver import Equations, System, compiled_rates
@@ -19,13 +19,16 @@ from ensemble_repro.theories.ode.solver import Equations, System, compiled_rates
 NETWORK_TOLERANCE = 1e-12
 # A perturbed start only has to show whether the path is stable.
 PERTURBED_TOLERANCE = 1e-8
+# The sizes of a perturbation's regular part and of its random part, where chance would give 1.
+REGULAR_OFFSET, RANDOM_OFFSET = 1.4, 0.5
 
 
-def same_symmetry(ensemble: Ensemble, size: int) -> Iterator[tuple[Array, Ensemble]]:
-    """Split a batch into the points whose starts have the same symmetry."""
+def alike_points(ensemble: Ensemble, size: int) -> Iterator[tuple[Array, Ensemble]]:
+    """Split a batch into points with one symmetry, whose brothers all or none fill a time."""
     start = ensemble.start  # its symmetry depends only on which of its parts are 0
     parts = *start.along(ensemble.units), *start.scatter(ensemble.units), start.perturbation
-    for rows in batches.partition([np.asarray(each != 0) for each in parts], size):
+    are_zero = [each == 0 for each in parts]
+    for rows in batches.partition([*are_zero, ensemble.brothers.is_continuous], size):
         yield rows, batches.take(ensemble, rows)
 
 
@@ -34,36 +37,40 @@ class Networks:
 
     def __init__(self, ensemble: Ensemble, size: int) -> None:
         self.learners = Learners(ensemble, size)
-        learning, zeros = self.learners.ensemble, np.zeros(self.learners.count)
+        learning, count = self.learners.ensemble, self.learners.count
         self.first = batches.take(learning, 0)  # stands for all, in what they have in common
-        self._noise = learning.teachers.mean_noise + learning.student_noise + zeros
-        self._weight_decay = learning.weight_decay + zeros
-        self.symmetry = self._symmetry(SCATTER)
-        self._start = self.symmetry.pack(*self._first_matrices())
+        noise = learning.teachers.mean_noise + learning.student_noise
+        self._noise = batches.per_point(noise, count)
+        self._weight_decay = batches.per_point(learning.weight_decay, count)
+        self.symmetry = self._symmetry(OF_STUDENT)
+        self._starts = self.symmetry.pack(*_first_matrices(learning, count))
 
     def system(self, index: int) -> System:
         equations = self.equations(index, self.symmetry)
-        return self.learners.system(index, equations, 0.0, self._start[:, index].copy())
+        return self.learners.system(index, equations, 0.0, self._starts[index])
 
     def matrices_at(self, times: Array) -> list[Array]:
-        """Compute R and Ξ at [brother, point], as [point, brother, row, column]."""
-        return self.symmetry.unpack(states_after(times, self.learners.of_point, self.system)[0])
+        """Compute R and Ξ at `times`, which are [brother, point]."""
+        states, _ = states_after(times, self.learners.of_point, self.system)
+        return self.symmetry.unpack(states)
 
     def matrices_after(
-        self, last_matrix: int, R: Array, scatter: Array, times: Array, waits: Array, decay: Real
+        self, matrices: range, R: Array, scatter: Array, times: Array, waits: Array, decay: Real
     ) -> list[Array]:
-        """Go on from R and Ξ at `times` for `waits`, and give the matrices up to `last_matrix`."""
-        symmetry, full_memory = self._symmetry(last_matrix), np.eye(self.first.units)
-        starts = symmetry.pack(R, scatter, np.broadcast_to(full_memory, scatter.shape))
-        # Arrays are [brother, point]. Places that agree in these three share one integration.
-        keys = np.broadcast_arrays(self.learners.of_point, times, decay)
-        first, systems = batches.label_rows([each.ravel() for each in keys], times.size)
+        """Go on from R and Ξ at `times`, and give the `matrices` after `waits`. Sums `decay`."""
+        symmetry = self._symmetry(matrices)
+        memory = np.broadcast_to(np.eye(self.first.units), scatter.shape)
+        # Make flat lists, with an entry for each brother at each point.
+        starts = symmetry.pack(R, scatter, memory).reshape(times.size, -1)
+        indices = np.broadcast_to(self.learners.of_point, times.shape).ravel()
+        decays = batches.per_point(decay, times.shape).ravel()
+        # Entries that agree in these three share one integration.
+        first_entries, systems = batches.label_rows([indices, times.ravel(), decays], times.size)
 
         def system(number: int) -> System:
-            brother, point = np.unravel_index(first[number], times.shape)
-            index, time, sum_decay = (each[brother, point].item() for each in keys)
-            equations = self.equations(index, symmetry, sum_decay)
-            return self.learners.system(index, equations, time, starts[:, point, brother].copy())
+            entry = first_entries[number]
+            equations = self.equations(indices[entry], symmetry, decays[entry])
+            return self.learners.system(indices[entry], equations, times.item(entry), starts[entry])
 
         states, _ = states_after(waits, systems.reshape(times.shape), system)
         return symmetry.unpack(states)
@@ -78,21 +85,34 @@ class Networks:
         tolerance = max(usual, PERTURBED_TOLERANCE) if self.first.start.perturbation else usual
         return Equations(compiled, arguments, tolerance, atol=sizes * usual / 10, least_size=sizes)
 
-    def _symmetry(self, last_matrix: int) -> Symmetry:
+    def _symmetry(self, matrices: range) -> Symmetry:
         point = self.first
         if point.start.perturbation:  # which makes every unit, and teacher unit, unlike the others
-            return Symmetry(point, last_matrix, range(point.units), range(point.teachers.units))
-        return Symmetry(point, last_matrix)
+            return Symmetry(point, matrices, range(point.units), range(point.teachers.units))
+        return Symmetry(point, matrices)
 
-    def _first_matrices(self) -> tuple[Array, Array]:
-        """Return R and Ξ at the start, as [system, unit, unit]."""
-        start, units = self.learners.ensemble.start, self.first.units
-        teachers, zeros = self.first.teachers.units, np.zeros((self.learners.count, 1, 1))
-        laps, targets = np.divmod(np.arange(units), teachers)  # units take the teacher's in turn
-        own_teacher = np.eye(teachers)[targets]  # row i is 1 at unit i's target
-        # Random offsets alone may miss an instability, so units with one target are pushed apart.
-        pushes = own_teacher * (-1.0) ** laps[:, None]
-        offsets = 1.4 * pushes + np.random.default_rng(0).standard_normal(own_teacher.shape) / 2
-        offsets = np.multiply.outer(start.perturbation, offsets[self.first.coinciding_units()])
-        R = start.along(units).T[..., None] * own_teacher + offsets
-        return R + zeros, start.scatter(units).T[..., None] * np.eye(units) + zeros
+
+def _first_matrices(learning: Ensemble, count: int) -> tuple[Array, Array]:
+    """Return R and Ξ at the start of `count` systems, as [system, row, column]."""
+    start, units, teachers = learning.start, learning.units, learning.teachers.units
+    along, squared_scatter = start.along(units), start.scatter(units)  # as [unit, system]
+    R, scatter = np.zeros((count, units, teachers)), np.zeros((count, units, units))
+    offsets = _offsets(units, teachers)
+    for unit, twin in enumerate(learning.coinciding_units()):  # twins get the same offsets
+        R[:, unit] = np.outer(start.perturbation, offsets[twin])
+        R[:, unit, unit % teachers] += along[unit]
+        scatter[:, unit, unit] = squared_scatter[unit]
+    return R, scatter
+
+
+def _offsets(units: int, teachers: int) -> Array:
+    """Make the fixed offsets of R, as [unit, teacher unit], that a perturbation multiplies.
+
+    Random ones alone may miss an instability. So the units that share a teacher unit are also
+    pushed apart: the first towards it, the second away from it, and so on.
+    """
+    offsets = RANDOM_OFFSET * np.random.default_rng(0).standard_normal((units, teachers))
+    for unit in range(units):
+        rank, target = divmod(unit, teachers)
+        offsets[unit, target] += REGULAR_OFFSET if rank % 2 == 0 else -REGULAR_OFFSET
+    return offsets

@@ -5,6 +5,8 @@ rounding can break the symmetry.
 """
 
 from collections.abc import Collection, Hashable
+from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -14,68 +16,82 @@ from ensemble_repro.theories.committee.equations import MEMORY, SUM_OVERLAP, SUM
 
 
 class Symmetry:
-    """Numbers the variables of the matrices of `equations`, up to `last_matrix`.
+    """Numbers the different entries of some `matrices`. Those are the variables of a state.
 
-    Teacher units are alike if the units that start along them start alike. The student's units are
-    alike if they start alike, along like teacher units. The `free` ones are like no other.
+    Teacher units are of one kind if the units that start along them start alike. The student's
+    are if they start alike, along teacher units of one kind. Each `singled` one is its own kind.
     """
 
     def __init__(
         self,
         point: Ensemble,
-        last_matrix: int,
-        free_units: Collection[int] = (),
-        free_teachers: Collection[int] = (),
+        matrices: range,
+        singled_units: Collection[int] = (),
+        singled_teachers: Collection[int] = (),
     ) -> None:
+        units, teachers = point.units, point.teachers.units
+        along, scatter = point.start.along(units)[:, 0], point.start.scatter(units)[:, 0]
         self._twin = point.coinciding_units().tolist()  # the first unit that is the same vector
-        units, teachers = range(point.units), range(point.teachers.units)
-        along, scatter = point.start.along(len(units))[:, 0], point.start.scatter(len(units))[:, 0]
         # The teacher unit that each unit starts along, if any.
-        self._target = [i % len(teachers) if along[i] != 0 else None for i in units]
-        # Equal descriptions make one kind. A free unit's has its number, and so equals no other.
-        tags = [twin if twin in free_units else None for twin in self._twin]
-        starts = _numbered([(along[i], scatter[i], tags[i]) for i in units])
-        descriptions: list[Hashable] = []
-        for m in teachers:
-            starts_along_it = sorted(starts[i] for i in units if self._target[i] == m)
-            descriptions.append((*starts_along_it, m if m in free_teachers else None))
-        self.teacher_kinds = _numbered(descriptions)
+        self._target = [i % teachers if along[i] != 0 else None for i in range(units)]
+        starts = []  # of each unit. A singled one's also has its number, and so equals no other
+        for i, twin in enumerate(self._twin):
+            starts.append((along[i], scatter[i], twin if twin in singled_units else -1))
+        self.teacher_kinds = self._teacher_kinds(starts, teachers, singled_teachers)
         target_kinds = [None if m is None else self.teacher_kinds[m] for m in self._target]
-        self.unit_kinds = _numbered([(starts[i], target_kinds[i]) for i in units])
-        self._number_entries(last_matrix)
+        self.unit_kinds = _numbered(list(zip(starts, target_kinds, strict=True)))
+        self._columns = [teachers if matrix in (R, SUM_R) else units for matrix in matrices]
+        self.place_of, self.entries = self._number_entries()
+        self.size = len(self.entries)
 
-    def _number_entries(self, last_matrix: int) -> None:
-        """Set `place_of[matrix, row, column]` in the state, and for each place one of `entries`."""
-        units, teachers = range(len(self.unit_kinds)), range(len(self.teacher_kinds))
-        self._columns = [teachers if m in (R, SUM_R) else units for m in range(last_matrix + 1)]
-        entries = [(m, i, k) for m, ks in enumerate(self._columns) for i in units for k in ks]
-        places = _numbered([self._describe(*entry) for entry in entries])
-        self.place_of = np.zeros(np.max(entries, axis=0) + 1, dtype=np.int64)
-        self.place_of[tuple(np.transpose(entries))] = places
-        _, first_of_each = np.unique(places, return_index=True)
-        self.entries, self.size = np.array(entries)[first_of_each], len(first_of_each)
+    def _teacher_kinds(self, starts: list[Any], count: int, singled: Collection[int]) -> list[int]:
+        """Give equal numbers to the teacher units along which the same starts lie."""
+        starts_along: list[list[Any]] = [[] for _ in range(count)]
+        for start, target in zip(starts, self._target, strict=True):
+            if target is not None:
+                starts_along[target].append(start)
+        return _numbered([m if m in singled else (*sorted(starts_along[m]),) for m in range(count)])
+
+    def _number_entries(self) -> tuple[Array, Array]:
+        """Return the place in the state of each [matrix, row, column], and each place's entry."""
+        units = len(self.unit_kinds)
+        place_of = np.zeros((len(self._columns), units, max(self._columns)), dtype=np.int64)
+        places: dict[Hashable, int] = {}  # by description
+        entries: list[tuple[int, int, int]] = []
+        for matrix, columns in enumerate(self._columns):
+            for i, k in product(range(units), range(columns)):
+                description = self._describe(matrix, i, k)
+                if description not in places:
+                    places[description] = len(entries)
+                    entries.append((matrix, i, k))
+                place_of[matrix, i, k] = places[description]
+        return place_of, np.array(entries)
 
     def _describe(self, matrix: int, i: int, k: int) -> Hashable:
         """Describe the entry (i, k) of a matrix. Entries with the same description stay equal."""
         kinds = self.unit_kinds
         if matrix in (R, SUM_R):  # k is a teacher unit
             return matrix, kinds[i], self.teacher_kinds[k], self._target[i] == k
-        relation = self._twin[i] == self._twin[k], self._target[i] == self._target[k]
+        same_vector = self._twin[i] == self._twin[k]
+        same_target = self._target[i] == self._target[k]
         if matrix in (MEMORY, SUM_OVERLAP):
-            return matrix, kinds[i], kinds[k], relation, i == k
-        return matrix, frozenset((kinds[i], kinds[k])), relation  # a symmetric matrix
+            # These are not symmetric. And P starts as the identity, which tells even twins apart.
+            return matrix, kinds[i], kinds[k], same_vector, same_target, i == k
+        return matrix, frozenset((kinds[i], kinds[k])), same_vector, same_target
 
     def pack(self, *matrices: Array) -> Array:
-        """Turn the first matrices, as [..., row, column], into [variable, ...]. Others are 0."""
-        state = np.zeros((self.size, *matrices[0].shape[:-2]))
+        """Turn the first matrices, as [..., row, column], into [..., variable]. Others are 0."""
+        state = np.zeros((*matrices[0].shape[:-2], self.size))
         for variable, (matrix, i, k) in enumerate(self.entries.tolist()):
             if matrix < len(matrices):
-                state[variable] = matrices[matrix][..., i, k]
+                state[..., variable] = matrices[matrix][..., i, k]
         return state
 
-    def unpack(self, state: Array) -> list[Array]:
-        """Turn a state as [variable, a, b] into its matrices, each as [b, a, row, column]."""
-        return [state.T[..., self.place_of[m][:, each]] for m, each in enumerate(self._columns)]
+    def unpack(self, states: Array) -> list[Array]:
+        """Turn states as [variable, ...], as the solver gives them, into [..., row, column]."""
+        by_variable = np.moveaxis(states, 0, -1)
+        places = [self.place_of[matrix, :, :width] for matrix, width in enumerate(self._columns)]
+        return [by_variable[..., each] for each in places]
 
 
 def _numbered(kinds: list[Hashable]) -> list[int]:

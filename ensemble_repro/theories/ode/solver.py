@@ -2,14 +2,15 @@
 
 Each system has a solver of its own, so its accuracy and its fate depend on no other. A wait is a
 time counted from the system's start. A corner is a time at which the schedule jumps or bends.
+
+Some variables are logarithms, such as that of a length. Beyond some size a logarithm is saturated:
+it acts on no rate. A state is at rest if only those still change. Their rates are its drift.
 """
 
 import math
-from bisect import bisect
-from collections.abc import Callable, Iterator
-from functools import partial
-from itertools import islice, pairwise
-from typing import Any, NamedTuple, TypeAlias, cast
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from ensemble_repro.status import SHOULD_STOP, StoppedError, current_status
 
 # A state is at rest if it changes by less than so many tolerances while the time grows fourfold.
 RESTING_CHANGE, CHECK_GROWTH = 10, 4
-FIRST_CHECK = 10  # for rest, in units of the slowest time
+FIRST_CHECK = 10  # for rest, in units of the time in which a change would show
 VISIBLE = 1e4  # a change of so many tolerances is surely seen
 LEAST_ETA = 1e-30  # takes the place of 0 in a division
 # A start is sudden if the state changes so many times as fast as the learning rate would suggest.
@@ -29,11 +30,15 @@ LARGEST_EXPONENT = 700
 NUDGE = 1e-8  # of a variable, as a share of its size, to find the Jacobian
 MOST_STEPS = 10_000  # that one solver may take at a time
 
-Rates: TypeAlias = Callable[[float, Array], Array]  # the rates, from the time and the state
+RatesAtTime: TypeAlias = Callable[[float, Array], Array]  # the rates, from the time and the state
 
 
 class DivergedError(Exception):
     """Raised by rates that grow without bound in a finite time. Its argument is the final state."""
+
+
+class SolverError(InputError):
+    """No method of integration gets any further."""
 
 
 class Equations(NamedTuple):
@@ -46,13 +51,13 @@ class Equations(NamedTuple):
     # Each variable's size where it is near 0. A solver's own Jacobian would nudge it by too little
     # to survive rounding, and the solution could then run away unnoticed.
     least_size: Array
-    # Beyond this size a variable no longer acts on any rate. It is finite only for logarithms.
+    # The size at which each logarithm is saturated, or 0 if it never acts. Others have inf.
     saturation: Real = math.inf
     # Whether a state is so near its end that the limit need not be followed further.
-    has_ended: Callable[[Array], bool] = lambda state: False
+    has_ended: Callable[[Array], bool] | None = None
 
     def allowed_error(self, state: Array) -> Array:
-        return np.asarray(self.atol + self.tolerance * abs(state))
+        return self.atol + self.tolerance * abs(state)
 
     def at(self, eta: float, state: Array) -> Array:
         """Compute the rates, in an array that the next call may overwrite."""
@@ -63,7 +68,7 @@ class Equations(NamedTuple):
         unnudged = rates(state).copy()
         steps = NUDGE * np.maximum(abs(state), self.least_size)
         changes = np.array([rates(nudged) - unnudged for nudged in state + np.diag(steps)])
-        return np.asarray(changes.T / steps)
+        return changes.T / steps
 
 
 def compiled_rates(
@@ -78,7 +83,7 @@ def compiled_rates(
     if not hasattr(function, "signatures"):  # numba is switched off
         return rates
     # Take the machine code itself, since checking the types at every call would outlast the call.
-    return cast(Callable[..., Array], function.get_overload(*function.signatures))
+    return function.get_overload(*function.signatures)
 
 
 class System(NamedTuple):
@@ -89,12 +94,13 @@ class System(NamedTuple):
     schedule: Schedule
     time: float
     state: Array
-    slowest_time: float  # about how long the slowest process takes to show
+    slowest_time: float  # about how long the slowest process takes
 
 
 class Reached(NamedTuple):
     state: Array
-    drift: Array | None  # None until it is at rest; then the rates at which logarithms still change
+    is_at_rest: bool = False
+    drift: Real = 0.0
 
 
 class Solver:
@@ -107,7 +113,7 @@ class Solver:
     would take hundreds of steps. It is integrated in s = ln(1 + t/unit) instead.
     """
 
-    def __init__(self, rates: Rates, equations: Equations, state: Array, time_scale: float) -> None:
+    def __init__(self, rates: RatesAtTime, equations: Equations, state: Array, time_scale: float):
         self._rates, self._equations, self._time_scale = rates, equations, time_scale
         speed = float(abs(rates(0.0, state)).max())
         self._uses_log_time = SUDDEN < speed * time_scale < math.inf
@@ -138,7 +144,7 @@ class Solver:
 
         if not self._spare_methods:
             reason = "the theory's equations cannot be integrated this far at this learning rate"
-            raise InputError(f"{reason}; lower the time or eta")
+            raise SolverError(f"{reason}; lower the time or eta")
         name, options = self._spare_methods.pop(0)
         equations, rates = self._equations, self._rates
 
@@ -162,47 +168,73 @@ class Solver:
         return solver.set_initial_value(state.copy(), time)
 
 
-def _in_log_time(rates: Rates, unit: float, s: float, state: Array) -> Array:
+def _in_log_time(rates: RatesAtTime, unit: float, s: float, state: Array) -> Array:
     time = unit * math.expm1(min(s, LARGEST_EXPONENT))
     return rates(time, state) * (time + unit)  # which is dt/ds
 
 
-def follow(system: System, waits: list[float]) -> Iterator[Reached]:
-    """Yield where the system is after each of these finite waits, which must be in order."""
-    corners = sorted({float(each) for each in system.schedule.corners if each > system.time})
-    starts, state = [system.time, *corners], system.state  # the solver starts afresh at each
-    corner_waits = [corner - system.time for corner in corners]
-    spans = pairwise([0.0, *corner_waits, math.inf])
-    yield from [Reached(state, drift=None)] * waits.count(0)
-    for start, (begin, end) in zip(starts, spans, strict=True):
-        if waits[-1] <= begin:
-            return
-        within = [wait - begin for wait in waits[bisect(waits, begin) : bisect(waits, end)]]
-        stretch = _between_corners(system._replace(time=start, state=state), within, end - begin)
-        yield from islice(stretch, len(within))
-        if waits[-1] > end:
-            state = next(stretch).state  # at the corner
+class Path:
+    """Follows a system through ever longer, finite waits. It starts afresh at each corner."""
+
+    def __init__(self, system: System) -> None:
+        self._system = system
+        self._corners = sorted({each for each in system.schedule.corners if each > system.time})
+        self._stretch = _Stretch(system, self._corners)
+        self._wait_before_stretch = 0.0
+
+    def after(self, wait: float) -> Reached:
+        while self._corners and self._corners[0] - self._system.time < wait:
+            corner = float(self._corners.pop(0))
+            state = self._stretch.after(self._stretch.length).state
+            self._stretch = _Stretch(self._system._replace(time=corner, state=state), self._corners)
+            self._wait_before_stretch = corner - self._system.time
+        return self._stretch.after(wait - self._wait_before_stretch)
 
 
-def _between_corners(system: System, waits: list[float], length: float) -> Iterator[Reached]:
-    """Yield where the system is after each wait, and then after `length`, at the next corner."""
-    factor = system.schedule.piece(system.time)  # of η: a number, or a function of the wait
-    rates, learning_time = _rates_under(system, factor), 1 / max(abs(system.eta), LEAST_ETA)
-    solver = Solver(rates, system.equations, system.state, time_scale=min(length, learning_time))
-    next_check = math.inf if callable(factor) else _first_check(system)  # no rest while η changes
-    last_check, checked, drift = 0.0, system.state, None  # `checked` is the state at `last_check`
-    for wait in *waits, length:
-        while drift is None and next_check < wait:  # on the way, check whether it has come to rest
-            before, checked = checked, solver.state_at(next_check)
-            last_check, next_check = next_check, next_check * CHECK_GROWTH
-            drift = _drift_at_rest(system.equations, before, checked, partial(rates, last_check))
-        if drift is None:  # still moving, so integrate
-            yield Reached(solver.state_at(wait), drift=None)
-        else:  # at rest, so only logarithms still change, at a steady rate
-            yield Reached(checked + drift * (wait - last_check), drift)
+class _Stretch:
+    """Follows a system up to the next corner, and stops integrating once it is at rest."""
+
+    def __init__(self, system: System, later_corners: list[Any]) -> None:
+        self.length = later_corners[0] - system.time if later_corners else math.inf
+        factor = system.schedule.piece(system.time)  # of η: a number, or a function of the wait
+        self._system, self._rates = system, _rates_under(system, factor)
+        eta_changes = callable(factor)  # and then there is no rest
+        self._next_check = math.inf if eta_changes else _first_check(system)
+        self._last_check = 0.0
+        self._checked = Reached(system.state)  # what the last check found
+
+    @cached_property
+    def _solver(self) -> Solver:
+        time_scale = min(self.length, 1 / max(abs(self._system.eta), LEAST_ETA))
+        return Solver(self._rates, self._system.equations, self._system.state, time_scale)
+
+    def after(self, wait: float) -> Reached:
+        if wait == 0:
+            return Reached(self._system.state)
+        while self._next_check < wait and not self._checked.is_at_rest:
+            self._checked = self._check_for_rest(self._next_check)
+            self._last_check = self._next_check
+            self._next_check *= CHECK_GROWTH
+        if not self._checked.is_at_rest:
+            return Reached(self._solver.state_at(wait))
+        drifted = self._checked.state + self._checked.drift * (wait - self._last_check)
+        return self._checked._replace(state=drifted)
+
+    def _check_for_rest(self, wait: float) -> Reached:
+        """Integrate up to this wait, and see whether anything has moved since the last check."""
+        equations, state = self._system.equations, self._solver.state_at(wait)
+        limits = -equations.saturation, equations.saturation  # a change beyond these is ignored
+        change = state.clip(*limits) - self._checked.state.clip(*limits)
+        if not (abs(change) <= RESTING_CHANGE * equations.allowed_error(state)).all():
+            return Reached(state)
+        drift = np.where(abs(state) >= equations.saturation, self._rates(wait, state), 0.0)
+        can_act, drifts_towards_0 = equations.saturation > 0, drift * state < 0
+        if (can_act & drifts_towards_0).any():  # such a logarithm will not stay saturated
+            return Reached(state)
+        return Reached(state, is_at_rest=True, drift=drift)
 
 
-def _rates_under(system: System, factor: float | Callable[[float], float]) -> Rates:
+def _rates_under(system: System, factor: float | Callable[[float], float]) -> RatesAtTime:
     """Make the rates at the learning rate η·factor. They raise if the run is to stop."""
     # What the innermost loop needs is looked up once. A memoryview is quicker than an array.
     status, eta = current_status().data, system.eta
@@ -217,20 +249,11 @@ def _rates_under(system: System, factor: float | Callable[[float], float]) -> Ra
 
 
 def _first_check(system: System) -> float:
-    """Choose when first to check for rest: once the slowest process, if any, would have shown."""
-    # At a low rate, it shows after the share η of its time, if the solver can see so small a part.
-    share_of_time = min(max(abs(system.eta), VISIBLE * system.equations.tolerance), 1)
-    return FIRST_CHECK * share_of_time * system.slowest_time
+    """Choose when first to check for rest: once even the slowest process would have shown.
 
-
-def _drift_at_rest(
-    equations: Equations, before: Array, state: Array, rates: Callable[[Array], Array]
-) -> Array | None:
-    """Return None if the state still moves, and else the rates of its saturated logarithms."""
-    saturation = equations.saturation  # a change beyond this size acts on nothing, and is ignored
-    change = np.clip(state, -saturation, saturation) - np.clip(before, -saturation, saturation)
-    if not (abs(change) <= RESTING_CHANGE * equations.allowed_error(state)).all():
-        return None
-    drift = np.where(abs(state) >= saturation, rates(state), 0.0)
-    comes_back = (saturation > 0) & (drift * state < 0)  # towards 0, where it will act again
-    return None if comes_back.any() else drift
+    That takes about 1/η² to change the state by 1. A change by η is enough to show it, unless the
+    solver cannot see so small a change.
+    """
+    least_visible_change = VISIBLE * system.equations.tolerance
+    change = min(max(abs(system.eta), least_visible_change), 1)
+    return FIRST_CHECK * change * system.slowest_time

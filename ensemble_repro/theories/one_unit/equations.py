@@ -12,6 +12,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.rules.base import Averages, Rule
 from ensemble_repro.theories.typed_rule.integrand import set_student
@@ -19,9 +21,9 @@ from ensemble_repro.theories.typed_rule.integrand import set_student
 # The places in the state: L, the logarithm of the share of the first ξ that is left, ξ·ξ, the part
 # of ξ·ξ that is unique to one of several students, and from MEAN on the components of m.
 LOG_SCALE, LOG_MEMORY, SCATTER, UNIQUE, MEAN = range(5)
-# The student's sum over time may follow, in the same order, and in units of a G that grows by e^L.
-# It has ln G − L in place of L, and the overlap of its ξ with the present one in place of UNIQUE.
-OVERLAP = UNIQUE
+# The student's sum over time may follow, in the same order but for these two: ln(G/e^L), where G is
+# the sum's own scale, and the overlap of its ξ with the present one.
+LOG_G_OVER_SCALE, OVERLAP = LOG_SCALE, UNIQUE
 # Far enough out that a rule has reached its limiting form, and near enough for squares.
 LARGEST_LOG_SCALE = 250.0
 
@@ -32,23 +34,23 @@ class Setting(NamedTuple):
     student_noise: float
     weight_decay: float
     # Teachers who act alike are one kind, with a mean, a squared distance from it, and a noise.
-    teacher_means: Array  # [kind, axis]
+    teacher_means: Array  # [kind, axis], measured from the origin
     teacher_spreads: Array
     teacher_noises: Array
     students_differ: bool  # whether students who share their examples can drift apart
     sum_decay: float  # the rate at which the sum over time forgets
-    formula: Any  # the `Integrand` of a typed rule, or None
+    integrand: Any  # of a typed rule, or None
 
 
 # rates(state, η, setting, out) fills in `out`, and returns it.
 Rates: TypeAlias = Callable[[Array, float, Setting, Array], Array]
-# Any rule's averages, from s_v, s_u, θ and the setting's formula.
+# Any rule's averages, from s_v, s_u, θ and the setting's integrand.
 AnyAverages: TypeAlias = Callable[[float, float, float, Any], Averages]
-# α and γ of a rule of v − u, from the standard deviation of that and the formula.
+# α and γ of a rule of v − u, from the standard deviation of that and the integrand.
 ErrorAverages: TypeAlias = Callable[[float, Any], tuple[float, float]]
 
 
-def least_squares(sigma: float, formula: None) -> tuple[float, float]:
+def least_squares(sigma: float, _: None) -> tuple[float, float]:
     """Return α and γ of the gradient rule, f = v − u."""
     return 1.0, sigma**2
 
@@ -61,32 +63,39 @@ def centred_rates(averages: ErrorAverages) -> Rates:
     """
 
     def rates(state: Array, eta: float, setting: Setting, out: Array) -> Array:
-        scale, length, decay = _scale(state), _scale_or_zero(state), setting.weight_decay
-        norm, outward_step = _squared_norm(state, setting), 0.0
-        teacher, gap = setting.teacher_means[0], decay / (1 + decay)  # B − origin = gap·B
-        noise = setting.student_noise + setting.teacher_spreads[0] + setting.teacher_noises[0]
-        # The variance of v − u is σ² = noise + |B − J|², and excess = σ² − |J − origin|².
-        sigma2, excess = noise + length**2 * max(state[SCATTER], 0.0), noise
+        scale, teacher = _scale(state), setting.teacher_means[0]
+        m, norm = _m_and_norm(state, setting)
+        sigma2, excess = _error_variance(state, setting)
+        set_student(setting.integrand, 0.0, 0.0)  # such a rule has neither l nor R
+        alpha, gamma = averages(math.sqrt(sigma2), setting.integrand)
+        # The mean step is α·(B − J) − λ·J = (α − 1)·(B − origin) − (α + λ)·(J − origin).
+        # Its first term moves m, and its second only changes the scale.
         for axis in range(len(teacher)):
-            target, mean = gap * teacher[axis], length * state[MEAN + axis]
-            sigma2 += (target - mean) ** 2
-            excess += target * (target - 2 * mean)
-        set_student(setting.formula, 0.0, 0.0)  # such a rule has neither l nor R
-        alpha, gamma = averages(math.sqrt(sigma2), setting.formula)
-        # The mean step is α·(B − J) − λ·J = (α − 1)·gap·B − (α + λ)·(J − origin).
-        for axis in range(len(teacher)):
-            out[MEAN + axis] = (alpha - 1) * gap * teacher[axis] / scale
-            outward_step += state[MEAN + axis] * out[MEAN + axis]
-        # Diffusion adds η²·γ/(2·|J − origin|²) = diffusion·(1 + excess/|J − origin|²) to dL/dt.
-        # It comes in two parts, since at the edge of stability the first cancels the pull exactly.
+            out[MEAN + axis] = eta * (alpha - 1) * teacher[axis] / scale
+        pull = eta * (alpha + setting.weight_decay)
+        out[SCATTER] = eta**2 * gamma / scale**2
+        out[UNIQUE] = eta**2 * (state[UNIQUE] + setting.student_noise / scale**2)  # f − f′ = u′ − u
+        # dL/dt = −pull + (m·dm/dt + η²·γ/(2·e^2L))/norm. With σ² = e^2L·norm + excess, the last
+        # term has the part `diffusion`, which at the edge of stability cancels the pull exactly.
         diffusion = eta**2 * gamma / (2 * sigma2) if sigma2 > 0 else 0.0
-        out[LOG_SCALE] = _net_rate(diffusion, -eta * (alpha + decay))
-        out[LOG_SCALE] += (diffusion * (excess / scale**2) + eta * outward_step) / norm
-        f_difference = state[UNIQUE] + setting.student_noise / scale**2  # as f − f′ = u′ − u
-        _fill_in_rates(state, eta, setting, gamma / scale**2, f_difference, out)
+        remainder = _dot(m, out[MEAN:]) + diffusion * (excess / scale**2)
+        out[LOG_SCALE] = _net_rate(diffusion, -pull) + remainder / norm
+        _complete(state, setting, out)
         return out
 
     return rates
+
+
+def _error_variance(state: Array, setting: Setting) -> tuple[float, float]:
+    """Compute σ² = noise + |B − J|², the variance of v − u, and its excess over |J − origin|²."""
+    scale, teacher = _scale_or_zero(state), setting.teacher_means[0]
+    noise = setting.student_noise + setting.teacher_spreads[0] + setting.teacher_noises[0]
+    sigma2, excess = noise + scale**2 * max(state[SCATTER], 0.0), noise
+    for axis in range(len(teacher)):
+        B, J = teacher[axis], scale * state[MEAN + axis]  # both from the origin
+        sigma2 += (B - J) ** 2
+        excess += B * (B - 2 * J)  # (B − J)² − J², without the rounding of a difference
+    return sigma2, excess
 
 
 @cache
@@ -105,37 +114,60 @@ def named_rates(rule: Rule) -> Rates:
 def general_rates(averages: AnyAverages, disagreement: Callable[..., float] | None = None) -> Rates:
     """Make the rates of any rule, with the origin at 0, from its mean over the kinds of teacher.
 
-    dL/dt = η·stretch + η²·⟨f²⟩/(2·l²), where stretch = (⟨f·u⟩ + α·J·B·σ_J²/l²)/s_u² − λ is the
-    mean step's part along J. A variance is in units of e^2L, and so is divided by `scale**2`.
+    The mean step is α·B + (β − λ)·J. Its part along J is ⟨f·u⟩ + α·J·B·σ_J²/l² over s_u², less λ,
+    and with that `stretch`, dL/dt = η·stretch + η²·γ/(2·l²).
     """
 
     def rates(state: Array, eta: float, setting: Setting, out: Array) -> Array:
         kinds, axes = setting.teacher_means.shape
-        scale, norm = _scale(state), _squared_norm(state, setting)
+        scale, (m, norm) = _scale(state), _m_and_norm(state, setting)
         l = _scale_or_zero(state) * math.sqrt(norm)
-        s_u, noise = math.sqrt(l**2 + setting.student_noise), setting.student_noise / scale**2
-        stretch, f_squared, f_difference = -setting.weight_decay, 0.0, 0.0
-        out[MEAN : MEAN + axes] = 0.0  # will be the mean step along the teachers, α·B
+        s_u = math.sqrt(l**2 + setting.student_noise)
+        scaled_noise = setting.student_noise / scale**2  # in the state's units, as is `norm`
+        along_J = total_gamma = total_disagreement = 0.0  # sums over the kinds
+        out[MEAN : MEAN + axes] = 0.0
         for kind in range(kinds):
-            overlap, theta = _alignment(state, setting, kind, noise)
-            s_v, R = math.sqrt(1 + setting.teacher_noises[kind]), overlap / math.sqrt(norm)
-            set_student(setting.formula, l, R)
-            alpha, f_u, gamma = averages(s_v, s_u, theta, setting.formula)
+            overlap, theta = _alignment(m, max(state[SCATTER], 0.0) + scaled_noise, setting, kind)
+            s_v = math.sqrt(1 + setting.teacher_noises[kind])
+            set_student(setting.integrand, l, overlap / math.sqrt(norm))
+            alpha, f_u, gamma = averages(s_v, s_u, theta, setting.integrand)
             for axis in range(axes):
-                out[MEAN + axis] += alpha * setting.teacher_means[kind, axis] / (kinds * scale)
-            noise_term = alpha * overlap * scale * noise / norm  # α·J·B·σ_J²/l²
-            stretch += (f_u + noise_term) / (kinds * scale**2 * (norm + noise))
-            f_squared += gamma / (kinds * scale**2)
+                out[MEAN + axis] += eta * alpha * setting.teacher_means[kind, axis] / kinds / scale
+            J_B, noise_over_l2 = scale * overlap, scaled_noise / norm
+            along_J += f_u + alpha * J_B * noise_over_l2
+            total_gamma += gamma
             if disagreement is not None and setting.students_differ:  # it gives ⟨(f − f′)²⟩/2
-                # Two students' fields are at the angle φ, with 2·sin²(φ/2) = unshared/all variance.
-                half_sine2 = (state[UNIQUE] + noise) / (2 * (norm + noise))
-                phi = 2 * math.asin(math.sqrt(min(max(half_sine2, 0.0), 1.0)))
-                f_difference += disagreement(s_v, s_u, theta, phi) / (kinds * scale**2)
-        out[LOG_SCALE] = _net_rate(eta**2 * f_squared / (2 * norm), eta * stretch)
-        _fill_in_rates(state, eta, setting, f_squared, f_difference, out)
+                phi = _angle_between_students(state[UNIQUE] + scaled_noise, norm + scaled_noise)
+                total_disagreement += disagreement(s_v, s_u, theta, phi)
+        to_mean = 1 / (kinds * scale**2)  # turns a sum into a mean, in the state's units
+        out[SCATTER] = eta**2 * (total_gamma * to_mean)
+        out[UNIQUE] = eta**2 * (total_disagreement * to_mean)
+        stretch = along_J * to_mean / (norm + scaled_noise) - setting.weight_decay
+        out[LOG_SCALE] = _net_rate(out[SCATTER] / (2 * norm), eta * stretch)
+        _complete(state, setting, out)
         return out
 
     return rates
+
+
+def gamma_at_origin(rates: Rates, setting: Setting) -> float:
+    """Find γ = ⟨f²⟩ for a student of no length, from a system's rates at η = 1."""
+    state, out = np.zeros((2, MEAN + setting.teacher_means.shape[1]))
+    state[LOG_SCALE], state[SCATTER] = -math.inf, 1.0
+    # With m = 0, the first ξ is forgotten only by diffusion, at the rate γ/(2·scale²).
+    forgetting = -rates(state, 1.0, setting, out)[LOG_MEMORY]
+    return 2 * forgetting * _scale(state) ** 2
+
+
+def _angle_between_students(unshared_variance: float, variance: float) -> float:
+    """Compute the angle φ between two students' fields, from 2·sin²(φ/2) = the unshared share."""
+    return 2 * math.asin(math.sqrt(min(max(unshared_variance / (2 * variance), 0.0), 1.0)))
+
+
+def _m_and_norm(state: Array, setting: Setting) -> tuple[Array, float]:
+    """Return m, and the norm |m|² + |ξ|², which the solver keeps only near 1."""
+    m = state[MEAN : MEAN + setting.teacher_means.shape[1]]
+    return m, _dot(m, m) + max(state[SCATTER], 0.0)
 
 
 def _scale(state: Array) -> float:
@@ -147,12 +179,12 @@ def _scale_or_zero(state: Array) -> float:
     return 0.0 if state[LOG_SCALE] == -math.inf else _scale(state)
 
 
-def _squared_norm(state: Array, setting: Setting) -> float:
-    """Compute |m|² + |ξ|², which the solver keeps only near 1."""
-    norm = max(float(state[SCATTER]), 0.0)
-    for axis in range(setting.teacher_means.shape[1]):
-        norm += state[MEAN + axis] ** 2
-    return norm
+def _dot(one: Array, other: Array) -> float:
+    """Compute the inner product over the length of the first vector."""
+    total = 0.0
+    for axis in range(len(one)):
+        total += one[axis] * other[axis]
+    return total
 
 
 def _net_rate(one: float, other: float) -> float:
@@ -160,53 +192,48 @@ def _net_rate(one: float, other: float) -> float:
     return 0.0 if abs(one + other) < 1e-14 * abs(other) else one + other
 
 
-def _alignment(state: Array, setting: Setting, kind: int, noise_u: float) -> tuple[float, float]:
-    """Return the student's overlap with a teacher, and the angle θ between their noisy fields."""
-    teacher, noise_v, along = setting.teacher_means[kind], setting.teacher_noises[kind], 0.0
+def _alignment(m: Array, unrelated: float, setting: Setting, kind: int) -> tuple[float, float]:
+    """Return m's overlap with a teacher, and the angle θ between the noisy fields.
+
+    `unrelated` is the variance that u has from ξ and from its noise.
+    """
+    teacher, noise_v = setting.teacher_means[kind], setting.teacher_noises[kind]
+    along, across = _dot(m, teacher), unrelated  # `across` is u's variance from all else
     for axis in range(len(teacher)):
-        along += teacher[axis] * state[MEAN + axis]
-    across = max(state[SCATTER], 0.0) + noise_u  # u's variance from all but this teacher
-    for axis in range(len(teacher)):
-        across += (state[MEAN + axis] - along * teacher[axis]) ** 2
+        across += (m[axis] - along * teacher[axis]) ** 2
     across += along**2 * setting.teacher_spreads[kind]
     # s_v² = 1 + noise_v, s_u² = along² + across, and s_v·s_u·cos θ = along. This is s_v·s_u·sin θ.
     opposite = math.sqrt(across * (1 + noise_v) + along**2 * noise_v)
     return along, math.atan2(opposite, along)
 
 
-def _fill_in_rates(
-    state: Array, eta: float, setting: Setting, f_squared: float, f_difference: float, out: Array
-) -> None:
-    """Turn a rule's averages, without η and in units of e^L, into the rates of the state.
+def _complete(state: Array, setting: Setting, out: Array) -> None:
+    """Correct the rates in `out` so that |m|² + |ξ|² stays 1, and add those that are missing.
 
-    `out` comes with the rate of L, and with the mean step along the teachers at the places of m.
-    `f_squared` is ⟨f²⟩, and `f_difference` is ⟨(f − f′)²⟩/2 for two students.
+    `out` comes with the rate of L, and with the rates at which steps add to m, ξ·ξ and UNIQUE.
     """
-    end, norm = MEAN + setting.teacher_means.shape[1], _squared_norm(state, setting)
-    diffusion, outward_step = eta**2 * f_squared, 0.0
+    m, norm = _m_and_norm(state, setting)
+    end = MEAN + len(m)
+    growth = (_dot(m, out[MEAN:]) + out[SCATTER] / 2) / norm  # d ln|m + ξ|/dt
+    out[LOG_MEMORY] = -growth
+    shrinking = growth + abs(growth) * (norm - 1)  # undoes the growth, and draws the norm back to 1
     for i in range(MEAN, end):
-        outward_step += state[i] * eta * out[i]
-    # d ln|m + ξ|/dt = (m·η·step + η²·⟨f²⟩/2)/norm. To keep the length 1, all parts shrink so fast.
-    shrink_rate = (outward_step + diffusion / 2) / norm
-    out[LOG_MEMORY] = -shrink_rate
-    shrink_rate += abs(shrink_rate) * (norm - 1)  # draws the norm back to 1
-    out[SCATTER] = diffusion - 2 * shrink_rate * state[SCATTER]
-    out[UNIQUE] = -2 * shrink_rate * state[UNIQUE]
-    if setting.students_differ:
-        out[UNIQUE] += eta**2 * f_difference
-    for i in range(MEAN, end):
-        out[i] = eta * out[i] - shrink_rate * state[i]
+        out[i] -= shrinking * state[i]
+    out[SCATTER] -= 2 * shrinking * state[SCATTER]
+    out[UNIQUE] = out[UNIQUE] - 2 * shrinking * state[UNIQUE] if setting.students_differ else 0.0
     if len(state) > end:  # the state goes on with the student's sum over time
         _fill_in_sum(state[:end], out[:end], setting.sum_decay, state[end:], out[end:])
 
 
-def _fill_in_sum(student: Array, rates: Array, decay: float, total: Array, out: Array) -> None:
-    """Fill `out` with the rates of the sum S over time, where dS/dt = student − decay·S."""
-    # S is measured in units of G, where dG/dt = e^L − decay·G. That makes it a running mean, which
-    # moves towards the student at the rate `pull` = e^L/G. Its ξ is the running mean of ξ.
-    pull = math.exp(min(-total[LOG_SCALE], LARGEST_LOG_SCALE))
-    out[LOG_SCALE] = pull - decay - rates[LOG_SCALE]
-    out[OVERLAP] = pull * (student[SCATTER] - total[OVERLAP]) + rates[LOG_MEMORY] * total[OVERLAP]
-    out[SCATTER] = 2 * pull * (total[OVERLAP] - total[SCATTER])
-    for i in range(MEAN, len(total)):
-        out[i] = pull * (student[i] - total[i])
+def _fill_in_sum(student: Array, rates: Array, decay: float, mean: Array, out: Array) -> None:
+    """Fill `out` with the rates of the sum S over time, where dS/dt = J − origin − decay·S.
+
+    S is G·`mean`, where dG/dt = e^L − decay·G. So `mean` is a running mean of m + ξ, which moves
+    towards the `student` at the rate e^L/G. `rates` are the student's own.
+    """
+    pull = math.exp(min(-mean[LOG_G_OVER_SCALE], LARGEST_LOG_SCALE))  # e^L/G
+    out[LOG_G_OVER_SCALE] = pull - decay - rates[LOG_SCALE]
+    out[OVERLAP] = pull * (student[SCATTER] - mean[OVERLAP]) + rates[LOG_MEMORY] * mean[OVERLAP]
+    out[SCATTER] = 2 * pull * (mean[OVERLAP] - mean[SCATTER])
+    for i in range(MEAN, len(mean)):
+        out[i] = pull * (student[i] - mean[i])

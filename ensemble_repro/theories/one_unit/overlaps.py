@@ -3,6 +3,7 @@
 One integration serves every time and every brother. A student is origin + e^L·(m + ξ), where L is
 its log scale, m its mean among the teachers, and ξ its scatter, which is orthogonal to them.
 At t = inf a logarithm such as L may still change at a steady rate, which is called its drift.
+`multiply(a, b)` is a·b with 0·∞ = 0. Endless brothers are infinitely many.
 """
 
 import math
@@ -11,9 +12,8 @@ import numpy as np
 
 from ensemble_repro.errors import InputError, PointError
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
-from ensemble_repro.learning.brothers import Brothers
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.learning.rules.from_formula import FormulaRule
@@ -24,10 +24,9 @@ from ensemble_repro.theories.ode.solver import LARGEST_EXPONENT, System
 from ensemble_repro.theories.one_unit import solver_setup
 from ensemble_repro.theories.one_unit.equations import LOG_MEMORY, LOG_SCALE, MEAN, SCATTER, UNIQUE
 from ensemble_repro.theories.one_unit.solver_setup import Students, is_centred
-from ensemble_repro.theories.relaxation import build_up, multiply
+from ensemble_repro.theories.relaxation import build_up, decay, multiply
 from ensemble_repro.theories.typed_rule import integrand
 
-Pair = tuple[Array, Array]
 FIRST, LAST = 0, -1  # on an axis of brothers
 
 
@@ -71,21 +70,35 @@ def members(ensemble: Ensemble) -> Members:
 @np.errstate(all="ignore")
 def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
     """Compute the overlaps of the brothers' weighted sum V. No weights means infinitely many."""
-    if weights is not None:
+    if weights is None:
+        each, V = _endless_brothers(ensemble)
+    else:
         each = members(ensemble)
         V = combining.combined(ensemble, each, weights)
-        return _zero_below_resolution(ensemble, combining.overlaps(ensemble, each, V, weights))
+    return _zero_below_resolution(ensemble, combining.overlaps(ensemble, each, V, weights))
+
+
+def _endless_brothers(ensemble: Ensemble) -> tuple[Members, Combined]:
+    """Describe the first and the last of endless brothers, and the weighted mean V of them all."""
     brothers, students = ensemble.brothers, Students(ensemble)
-    start, span = np.broadcast_arrays(*np.atleast_1d(brothers.start, brothers.span))
-    ends, states, drifts = _path(ensemble, students, np.array([start, start + span]), span[None])
-    V = _late_brothers(ensemble, ends, drifts[:, LAST])
+    first_time, span = brothers.first_time_and_span()
+    times, gaps = np.array([first_time, first_time + span]), np.array([span])
+    ends, states, drifts = _path(ensemble, students, times, gaps)
+    # If they go on for ever, nearly all are like the last one, apart from their ξ.
+    share = _kept_share_of_scatter(ensemble, drifts[:, LAST])
+    _refuse_slow_divergence(ensemble, share, ends.log_scale[LAST])
+    V = Combined(ends.log_scale[LAST], ends.mean[:, LAST], share * ends.scatter[LAST])
     # Where they fill a finite stretch of time, V is instead the student's average over it.
     has_moved = (V.log_scale > -math.inf) & (ensemble.eta != 0)  # −∞ means still at the origin
     is_averaged = brothers.is_continuous & (span < math.inf) & has_moved
-    if is_averaged.any():
-        mean = _time_mean(ensemble, students, states[:, FIRST], is_averaged)
-        V = Combined(*(np.where(is_averaged, new, old) for new, old in zip(mean, V, strict=True)))
-    return _zero_below_resolution(ensemble, combining.overlaps(ensemble, ends, V, None))
+    if not is_averaged.any():
+        return ends, V
+    average = _time_mean(ensemble, students, states[:, FIRST], is_averaged)
+    return ends, Combined(
+        log_scale=np.where(is_averaged, average.log_scale, V.log_scale),
+        mean=np.where(is_averaged, average.mean, V.mean),
+        scatter=np.where(is_averaged, average.scatter, V.scatter),
+    )
 
 
 def _zero_below_resolution(ensemble: Ensemble, found: Overlaps) -> Overlaps:
@@ -105,17 +118,26 @@ def _integrate(ensemble: Ensemble, students: Students, times: Array) -> tuple[Ar
     """Return the states and drifts as [variable, time, point], and where J is at the origin."""
     systems = students.learners.of_point
     start = students.start[:, systems]
-    # Least squares ends at the origin if its rate fades but never runs out, however slowly.
-    ends_at_origin = ensemble.is_least_squares & ensemble.schedule.fades & (ensemble.eta > 0)
-    has_arrived = ends_at_origin & np.isinf(times)
-    waits = np.where(has_arrived | students.is_stuck[systems], 0.0, times)
-    states, drifts = states_after(waits, systems, students.system)
-    if ensemble.is_least_squares:  # m fades just as ξ's memory does, which is known more exactly
-        floor = np.where(ensemble.eta < 0, -LARGEST_EXPONENT, -np.inf)  # so a diverging m is not 0
-        states[MEAN:] = start[MEAN:, None] * np.exp(np.maximum(states[LOG_MEMORY], floor))
-    # A student that starts at the origin was given a tiny length, which is no real one.
-    is_unmoved = students.starts_at_origin[systems] & (states[LOG_SCALE] == start[LOG_SCALE])
-    return states, drifts, is_unmoved | has_arrived
+    has_arrived = np.isinf(times) & _ends_at_origin(ensemble)
+    needs_integration = ~has_arrived & ~students.is_stuck[systems]
+    states, drifts = states_after(np.where(needs_integration, times, 0.0), systems, students.system)
+    if ensemble.is_least_squares:
+        states[MEAN:] = start[MEAN:, None] * _share_of_first_mean(ensemble, states[LOG_MEMORY])
+    # A student that starts at the origin was given a tiny length, and is there while it has that.
+    has_first_length = states[LOG_SCALE] == start[LOG_SCALE]
+    return states, drifts, has_arrived | (students.starts_at_origin[systems] & has_first_length)
+
+
+def _ends_at_origin(ensemble: Ensemble) -> Array:
+    """Least squares ends at the origin if its rate fades but never runs out, however slowly."""
+    return ensemble.is_least_squares & ensemble.schedule.fades & (ensemble.eta > 0)
+
+
+def _share_of_first_mean(ensemble: Ensemble, log_memory: Array) -> Array:
+    """Under least squares, m fades just as the first ξ does, whose logarithm keeps more digits."""
+    # At η < 0 the mean e^L·m diverges, so m must not be rounded to 0.
+    floor = np.where(ensemble.eta < 0, -LARGEST_EXPONENT, -np.inf)
+    return np.exp(np.maximum(log_memory, floor))
 
 
 def _path(
@@ -123,15 +145,14 @@ def _path(
 ) -> tuple[Members, Array, Array]:
     """Describe the brothers at `times`, [brother, point]. Also give their states and drifts."""
     systems = students.learners.of_point
-    times = times + np.zeros(len(systems))
+    times = batches.per_point(times, len(systems))
     states, drifts, is_at_origin = _integrate(ensemble, students, times)
     log_scale = np.where(is_at_origin, -np.inf, states[LOG_SCALE])
 
     def to_next_brother(logarithm: Array, drift: Array) -> Array:
         """Compute a logarithm's change between brothers. After t = inf, it is drift·gap."""
-        return np.where(
-            np.isinf(times[:-1]), multiply(drift[:-1], gaps), np.diff(logarithm, axis=0)
-        )
+        at_infinity = multiply(drift[:-1], gaps)
+        return np.where(np.isinf(times[:-1]), at_infinity, np.diff(logarithm, axis=0))
 
     unique = states[SCATTER] if ensemble.own_examples else states[UNIQUE]
     found = Members(
@@ -147,45 +168,42 @@ def _path(
     return found, states, drifts
 
 
-def _late_brothers(ensemble: Ensemble, ends: Members, drift: Array) -> Combined:
-    """Average endless brothers. Nearly all are like the last, but their ξ partly cancel."""
-    brothers, forgetting = ensemble.brothers, -drift[LOG_MEMORY]  # the rate at which ξ is renewed
+def _kept_share_of_scatter(ensemble: Ensemble, drift: Array) -> Array:
+    """Compute the share of a student's ξ·ξ that is left in the mean of brothers who go on for ever.
+
+    Two ξ that are a time a apart overlap by e^(−forgetting·a). A brother's part in the mean is its
+    weight times its length, which grows at the rate `growth`.
+    """
+    brothers, forgetting = ensemble.brothers, -drift[LOG_MEMORY]
     growth = 0.0 if ensemble.readout.keeps_members else drift[LOG_SCALE]  # a vote sees no length
-    steady_share, steady_outweighed = _scatter_of_running_mean(brothers, growth, forgetting)
-    spaced_share, spaced_outweighed = _scatter_of_spaced_mean(brothers, growth, forgetting)
-    is_steady = brothers.is_continuous & np.isinf(brothers.span)
-    share_left = np.where(is_steady, steady_share, spaced_share)
-    is_outweighed = np.where(is_steady, steady_outweighed, spaced_outweighed)
-    if is_outweighed.any() and not is_centred(ensemble):
+    # In a running mean, the part of the age a is e^(−fading·a). The share is the mean overlap.
+    is_running_mean = brothers.is_continuous & np.isinf(brothers.span)
+    fading = 1 / brothers.ema_time + growth
+    share_of_running_mean = abs(fading) / (abs(fading) + forgetting)
+    # Of spaced brothers, each one's part is `ratio` times the next one's.
+    ratio = multiply(brothers.ratio, decay(growth, brothers.spacing))
+    falling_ratio = np.minimum(ratio, 1 / ratio)  # a rising series is a falling one, read backwards
+    share_of_spaced = combining.kept_share(falling_ratio, decay(forgetting, brothers.spacing))
+    starts_early = np.isfinite(brothers.start)  # or else even the first is in the steady state
+    first_dominate = np.where(is_running_mean, fading <= 0, (ratio > 1) & starts_early)
+    _refuse_dominant_first_brothers(ensemble, first_dominate)
+    return np.where(is_running_mean, share_of_running_mean, share_of_spaced)
+
+
+def _refuse_dominant_first_brothers(ensemble: Ensemble, first_dominate: Array) -> None:
+    """The mean is then not like the last brother, unless all shrink towards a centred origin."""
+    if first_dominate.any() and not is_centred(ensemble):
         reason = "the student shrinks so fast that the first brothers outweigh all the later ones"
         fix = "give a finite number of brothers, or start them at t = inf"
-        raise PointError(f"{reason}; {fix}", "dt", row=int(is_outweighed.argmax()))
-    is_unknown = ensemble.machine.is_linear & (share_left == 0) & (ends.log_scale[LAST] == math.inf)
+        raise PointError(f"{reason}; {fix}", "dt", row=int(first_dominate.argmax()))
+
+
+def _refuse_slow_divergence(ensemble: Ensemble, kept_share: Array, log_scale: Array) -> None:
+    """A linear error is not known if the mean keeps the share 0 of an infinite ξ·ξ."""
+    is_unknown = ensemble.machine.is_linear & (kept_share == 0) & (log_scale == math.inf)
     if is_unknown.any():
         reason = "the student diverges so slowly that the limit of its brothers' mean is not known"
         raise PointError(f"{reason}; give a finite number of them", "eta", int(is_unknown.argmax()))
-    return Combined(ends.log_scale[LAST], ends.mean[:, LAST], share_left * ends.scatter[LAST])
-
-
-def _scatter_of_running_mean(brothers: Brothers, growth: Real, forgetting: Array) -> Pair:
-    """Give the share of ξ·ξ that a running mean keeps, and whether its oldest part dominates.
-
-    The student of an age a counts as e^(−fading·a), and two ξ overlap as e^(−forgetting·|a − a′|).
-    The mean of that overlap over both ages is fading/(fading + forgetting).
-    """
-    fading = np.asarray(1 / brothers.ema_time + growth)  # the weight fades, and J was shorter
-    return abs(fading) / (abs(fading) + forgetting), fading <= 0
-
-
-def _scatter_of_spaced_mean(brothers: Brothers, growth: Real, forgetting: Array) -> Pair:
-    """Give the share of ξ·ξ that spaced brothers' mean keeps, and whether the first dominate."""
-    # Each brother's part in the sum, its weight times its length, is `ratio` times the next one's.
-    ratio = multiply(brothers.ratio, np.exp(-multiply(growth, brothers.spacing)))
-    memory = np.exp(
-        -multiply(forgetting, brothers.spacing)
-    )  # the share of ξ that the next one keeps
-    falling_ratio = np.minimum(ratio, 1 / ratio)  # a rising series is a falling one, read backwards
-    return combining.kept_share(falling_ratio, memory), (ratio > 1) & np.isfinite(brothers.start)
 
 
 def _time_mean(ensemble: Ensemble, students: Students, states: Array, needed: Array) -> Combined:
@@ -193,17 +211,17 @@ def _time_mean(ensemble: Ensemble, students: Students, states: Array, needed: Ar
     size, learners = len(needed), students.learners.of_point
     start, length = ensemble.brothers.averaged_stretch()
     start, length = np.where(needed, start, 0.0), np.where(needed, length, 0.0)
-    decay = np.broadcast_to(1 / ensemble.brothers.ema_time, size)
+    fading = batches.per_point(1 / ensemble.brothers.ema_time, size)
     # Stretches that differ only in their length are read off one integration.
-    first_rows, systems = batches.label_rows([learners, start, decay, needed], size)
+    first_rows, systems = batches.label_rows([learners, start, fading, needed], size)
 
     def system(number: int) -> System:
         row = first_rows[number]
-        return students.summing_system(int(learners[row]), start[row], states[:, row], decay[row])
+        return students.summing_system(learners[row], start[row], states[:, row], fading[row])
 
     reached, _ = states_after(length[None], systems, system)
     student, total = np.split(reached[:, 0], 2)  # the sum's L is measured from the student's
-    log_weight = np.log(build_up(decay, length))  # ∫ e^(−decay·age), which makes the sum a mean
+    log_weight = np.log(build_up(fading, length))  # ∫ e^(−fading·age), which makes the sum a mean
     return Combined(
         log_scale=student[LOG_SCALE] + total[LOG_SCALE] - log_weight,
         mean=students.on_teachers_axes(total[MEAN:], learners),

@@ -31,7 +31,8 @@ def unstable_rests(ensemble: Ensemble, size: int) -> Iterator[int]:
     if is_named_rule or is_centred(ensemble):  # neither these nor a rule of v − u has a saddle
         return
     students = Students(ensemble)
-    rows = np.flatnonzero(students.stays_orthogonal()[students.learners.of_point])
+    is_orthogonal = [students.stays_orthogonal(index) for index in range(students.learners.count)]
+    rows = np.flatnonzero(np.array(is_orthogonal)[students.learners.of_point])
     if not len(rows):
         return
     part = batches.take(ensemble, rows)

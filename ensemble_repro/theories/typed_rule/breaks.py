@@ -16,6 +16,8 @@ USUAL_REACH = 8.0
 SHARES = (1e-13, 1e-6, 0.02, 0.08, 0.2, 0.35, 0.5, 0.7, 0.9, 1 - 1e-6, 1 - 1e-13)
 # Two cuts that are closer than this are one, which rounding has split.
 SAME_CUT = 1e-10
+# The search starts this near to r = 0, since a very long student's u passes 1 at a tiny radius.
+LEAST_RADIUS = 1e-30
 
 
 class HalfPlane(NamedTuple):
@@ -32,6 +34,11 @@ class _Search(NamedTuple):
     expression: int  # its number
     v: float
     u: float
+
+
+class _Sample(NamedTuple):
+    radius: float
+    value: float  # of the expression
 
 
 def ray_at(half: HalfPlane, angle: float) -> tuple[float, float]:
@@ -54,58 +61,55 @@ def cut_ray(integrand: Integrand, v: float, u: float, reach: float) -> int:
     return count
 
 
-def _value(search: _Search, radius: float) -> float:
+def _sample(search: _Search, radius: float) -> _Sample:
     integrand, expression, v, u = search
-    return integrand.function(radius * v, radius * u, integrand.values.ctypes, expression)
+    value = integrand.function(radius * v, radius * u, integrand.values.ctypes, expression)
+    return _Sample(radius, value)
 
 
 def _cut_piece(search: _Search, start: float, stop: float, count: int) -> int:
     """Cut one piece of a ray at the zeros of one expression. Returns the new number of radii."""
     radii, length = search.integrand.radii, stop - start
-    # `earlier`, `last` and `here` are three samples in a row. A long student breaks near r = 0.
-    earlier = last = start + SHARES[0] * length if start > 0 else 1e-30
-    earlier_value = last_value = _value(search, last)
-    for share in SHARES[1:]:
-        here = start + share * length
-        value = _value(search, here)
-        has_turned = abs(last_value) < min(abs(earlier_value), abs(value))
-        if value * last_value < 0 or (value == 0 and last_value != 0):  # it has reached 0
-            count = _insert(radii, count, _zero(search, last, here))
-        elif earlier_value * last_value > 0 and has_turned:
+    first_radius = start + SHARES[0] * length if start > 0 else LEAST_RADIUS
+    left = middle = _sample(search, first_radius)
+    for share in SHARES[1:]:  # look at three samples in a row: left, middle and right
+        right = _sample(search, start + share * length)
+        has_turned = abs(middle.value) < min(abs(left.value), abs(right.value))
+        if middle.value * right.value < 0 or (right.value == 0 and middle.value != 0):
+            count = _insert(radii, count, _zero(search, middle, right))
+        elif has_turned and left.value * middle.value > 0:
             # It has come nearer to 0 and left again, and may have crossed it twice meanwhile.
-            nearest = _nearest_to_zero(search, earlier, here)
-            if _value(search, nearest) * value < 0:
-                count = _insert(radii, count, _zero(search, earlier, nearest))
-                count = _insert(radii, count, _zero(search, nearest, here))
-        earlier, earlier_value, last, last_value = last, last_value, here, value
+            turn = _turning_point(search, left, right)
+            if turn.value * right.value < 0:
+                count = _insert(radii, count, _zero(search, left, turn))
+                count = _insert(radii, count, _zero(search, turn, right))
+        left, middle = middle, right
     return count
 
 
-def _zero(search: _Search, one: float, other: float) -> float:
-    """Find the zero between two radii, by the Illinois form of the method of false position."""
-    one_value, other_value = _value(search, one), _value(search, other)
-    negligible = 1e-15 * min(abs(one_value), abs(other_value))
+def _zero(search: _Search, old: _Sample, new: _Sample) -> float:
+    """Find the radius of the zero between two samples, by cutting their chord (regula falsi)."""
+    negligible = 1e-15 * min(abs(old.value), abs(new.value))
     for _ in range(100):
-        new = (one * other_value - other * one_value) / (other_value - one_value)  # on the chord
-        if not min(one, other) < new < max(one, other):  # no float is left between them
-            return other if abs(other_value) < abs(one_value) else one
-        value = _value(search, new)
-        if abs(value) <= negligible:
-            return new
-        if value * other_value < 0:
-            one, one_value = other, other_value
-        else:
-            one_value /= 2  # so that the end which stays is soon replaced too
-        other, other_value = new, value
-    return other
+        radius = (old.radius * new.value - new.radius * old.value) / (new.value - old.value)
+        if not min(old.radius, new.radius) < radius < max(old.radius, new.radius):  # no float left
+            return new.radius if abs(new.value) < abs(old.value) else old.radius
+        newest = _sample(search, radius)
+        if abs(newest.value) <= negligible:
+            return radius
+        # An end that stays has its value halved, so that it is soon replaced too (Illinois method).
+        old = new if newest.value * new.value < 0 else _Sample(old.radius, old.value / 2)
+        new = newest
+    return new.radius
 
 
-def _nearest_to_zero(search: _Search, low: float, high: float) -> float:
-    """Find the expression's turning point between two radii, by ternary search."""
-    sign = math.copysign(1.0, _value(search, low))
+def _turning_point(search: _Search, low: _Sample, high: _Sample) -> _Sample:
+    """Find where the expression turns back between two samples of one sign, by ternary search."""
+    sign = math.copysign(1.0, low.value)
     for _ in range(40):
-        left, right = (2 * low + high) / 3, (low + 2 * high) / 3
-        if sign * _value(search, left) < sign * _value(search, right):
+        left = _sample(search, (2 * low.radius + high.radius) / 3)
+        right = _sample(search, (low.radius + 2 * high.radius) / 3)
+        if sign * left.value < sign * right.value:
             high = right
         else:
             low = left
@@ -137,22 +141,24 @@ def cut_half_plane(integrand: Integrand, half: HalfPlane) -> int:
     where_u_is_0 = half.theta if half.theta <= math.pi / 2 else half.theta - math.pi
     count = _insert(angles, count, where_u_is_0)
     for wedge in range(count - 2, -1, -1):  # backwards, so that new cuts move no wedge to come
-        count = _cut_wedge(integrand, half, angles[wedge], angles[wedge + 1], count)
+        start, width = angles[wedge], angles[wedge + 1] - angles[wedge]
+        low = start + SAME_CUT * width  # just inside the wedge
+        for share in SHARES[1:]:
+            high = start + min(share, 1 - SAME_CUT) * width
+            count = _cut_between(integrand, half, low, high, SAME_CUT * width, count)
+            low = high
     return count
 
 
-def _cut_wedge(integrand: Integrand, half: HalfPlane, start: float, stop: float, count: int) -> int:
-    """Cut between two angles wherever the pattern of signs changes. Returns the new count."""
-    width = stop - start
-    done = start + SAME_CUT * width  # the angle up to which all the changes have been found
-    for share in SHARES[1:]:
-        angle = start + min(share, 1 - SAME_CUT) * width
-        pattern = _pattern_at(integrand, half, angle)
-        while count < MOST_CUTS and done < angle and _pattern_at(integrand, half, done) != pattern:
-            cut = _end_of_pattern(integrand, half, done, angle)
-            count = _insert(integrand.angles, count, cut)
-            done = cut + SAME_CUT * width
-        done = max(done, angle)
+def _cut_between(
+    integrand: Integrand, half: HalfPlane, low: float, high: float, least_gap: float, count: int
+) -> int:
+    """Cut at each change of pattern, from the angle `low` until it is that at `high`."""
+    last_pattern = _pattern_at(integrand, half, high)
+    while low < high and count < MOST_CUTS and _pattern_at(integrand, half, low) != last_pattern:
+        cut = _end_of_pattern(integrand, half, low, high)
+        count = _insert(integrand.angles, count, cut)
+        low = cut + least_gap
     return count
 
 
@@ -167,7 +173,7 @@ def _pattern_at(integrand: Integrand, half: HalfPlane, angle: float) -> int:
         if radii[piece + 1] - radii[piece] > SAME_CUT:
             middle = (radii[piece] + radii[piece + 1]) / 2
             for expression in range(integrand.cut_count):
-                digit = 1 if _value(_Search(integrand, expression, v, u), middle) > 0 else 2
+                digit = 1 if _sample(_Search(integrand, expression, v, u), middle).value > 0 else 2
                 pattern = (3 * pattern + digit) % 2**59  # which keeps it within 64 bits
     return pattern
 

@@ -2,7 +2,7 @@
 
 import ast
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -10,8 +10,10 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.learning.rules.from_formula import ARGUMENTS, FormulaRule, as_function
+from ensemble_repro.learning.rules.base import Rule
+from ensemble_repro.learning.rules.from_formula import FormulaRule, as_function
 from ensemble_repro.theories.typed_rule import syntax
 
 # A sum has settled if twice the nodes move it by less than this share. Each doubling squares the
@@ -39,20 +41,30 @@ class Integrand(NamedTuple):
     largest: Array  # the largest |f| that the latest averages met, and its v and u
 
 
-def integrand_of(rule: FormulaRule, constants: list[float], is_rough: bool) -> Integrand:
-    """Give a compiled formula the values of its constants, and empty arrays to work in."""
-    function, cut_count, sides = _compiled(rule)
-    settled = ROUGHLY_SETTLED if is_rough else SETTLED
+def integrand_of(ensemble: Ensemble, point: int) -> Integrand | None:
+    """Give a typed rule one point's constants, and empty arrays to work in. Others get None."""
+    if not isinstance(ensemble.rule, FormulaRule):
+        return None
+    function, cut_count, sides = _compiled(ensemble.rule)
+    settled = ROUGHLY_SETTLED if ensemble.theory_tolerance > 0 else SETTLED
+    constants = batches.take(ensemble.rule_constants, point)
     radii, angles = np.zeros((2, MOST_CUTS))
     values, largest = np.array([0.0, 0.0, *constants]), np.zeros(3)  # l and R are set later
     return Integrand(function.ctypes, cut_count, sides, settled, values, radii, angles, largest)
 
 
-def set_student(formula: Integrand | None, l: float, R: float) -> None:
+def set_student(integrand: Integrand | None, l: float, R: float) -> None:
     """Give a formula, if any, the student's length and cosine, and forget its largest step."""
-    if formula is not None:
-        formula.values[LENGTH], formula.values[COSINE] = l, min(max(R, -1.0), 1.0)
-        formula.largest[SIZE] = 0.0
+    if integrand is not None:
+        integrand.values[LENGTH], integrand.values[COSINE] = l, min(max(R, -1.0), 1.0)
+        integrand.largest[SIZE] = 0.0
+
+
+def largest_step(integrand: Integrand) -> tuple[float, dict[str, float]]:
+    """Return the largest |f| that the latest averages met, and its v, u, l and R."""
+    largest, values = integrand.largest, integrand.values
+    example = {"v": largest[AT_V], "u": largest[AT_U], "l": values[LENGTH], "R": values[COSINE]}
+    return largest[SIZE], example
 
 
 @cache
@@ -77,23 +89,29 @@ def check(ensemble: Ensemble, rule: FormulaRule) -> None:
         reason = f"{endless[0]} makes {rule.formula} break at endlessly many places"
         fix = "write each break that matters as a comparison, such as (u > 1)"
         raise InputError(f"{reason}, which the theory cannot find; {fix}", "rule")
-    a, b = (each.reshape(-1, 1) for each in np.meshgrid(TRIED_FIELDS, TRIED_FIELDS))  # all pairs
-    l = np.asarray(ensemble.start.length)
+    examples = _first_examples(ensemble)
+    constants = dict(zip(rule.constant_names, ensemble.rule_constants, strict=True))
+    f = rule.formula.value(examples | constants)
+    if not np.isfinite(f).all():
+        shape = np.broadcast_shapes(f.shape, *map(np.shape, examples.values()))
+        has_failed = np.broadcast_to(~np.isfinite(f), shape)
+        first = {name: np.broadcast_to(examples[name], shape)[has_failed][0] for name in examples}
+        raise refusal(rule, math.nan, first)
+
+
+def _first_examples(ensemble: Ensemble) -> dict[str, Any]:
+    """Give v, u, l and R at the start, for each pair of TRIED_FIELDS, as [u, v, point]."""
+    l, fields = ensemble.start.length, np.array(TRIED_FIELDS)
     R = np.where(l == 0, 0.0, ensemble.start.cosine * np.asarray(ensemble.teachers.mean_R))
     s_v, s_u = np.sqrt(1 + ensemble.teachers.mean_noise), np.sqrt(l**2 + ensemble.student_noise)
-    place = {"v": s_v * a, "u": s_u * b, "l": l, "R": R}
-    constants = dict(zip(rule.constant_names, ensemble.rule_constants, strict=True))
-    f, *columns = np.broadcast_arrays(rule.formula.value(place | constants), *place.values())
-    failures = np.flatnonzero(~np.isfinite(f))
-    if len(failures) > 0:
-        raise refusal(rule, math.nan, [each.flat[failures[0]] for each in columns])
+    return {"v": s_v * fields[:, None], "u": s_u * fields[:, None, None], "l": l, "R": R}
 
 
-def refusal(rule: FormulaRule, f: float, place: Sequence[float]) -> InputError:
-    """Say why a formula has no averages, given its largest value and the (v, u, l, R) of that."""
-    values = dict(zip(ARGUMENTS, place, strict=True))
-    used = [name for name in ARGUMENTS if name in rule.formula.names]
-    where = ", ".join(f"{name} = {values[name]:z.4g}" for name in used)  # z prints −0 as 0
+def refusal(rule: Rule, f: float, example: dict[str, float]) -> InputError:
+    """Say why a formula has no averages, given its largest value and the v, u, l and R of that."""
+    assert isinstance(rule, FormulaRule)
+    used = [name for name in example if name in rule.formula.names]
+    where = ", ".join(f"{name} = {example[name]:z.4g}" for name in used)  # z prints −0 as 0
     if math.isfinite(f):
         reason = "cannot be averaged accurately: it has a pole, a narrow peak or a fast wave"
         reason += f" (its size is largest near {where}); smooth it"

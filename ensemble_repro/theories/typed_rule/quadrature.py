@@ -18,81 +18,98 @@ from ensemble_repro.theories.typed_rule.integrand import AT_U, AT_V, SIZE, STEP,
 NEGLIGIBLE = 1e-11
 
 # A sum first takes every 128th of the nodes, and then twice as many, until it has them all.
-NODE_COUNT, STRIDES = 1537, (128, 64, 32, 16, 8, 4, 2, 1)
+NODE_COUNT, STRIDES = 1537, (128, 64, 32, 16, 8, 4, 2)
+# With these, the nodes come within 10⁻¹⁴ of the ends, and a smooth integrand needs the fewest.
+LAST_PLACE, STEEPNESS = 3.75, 1.5
 # A formula that grows like exp(u) may still count at USUAL_REACH, and is then followed to here.
 LONG_REACH = 20.0
 # A ray that stands for a smaller angle than this may be that much less accurate.
 SMALL_WIDTH = 2e-4
+# In the plane, a node that stands for a smaller r·dr than this is left out.
+LEAST_AREA = 1e-13
 ROOT_2PI = math.sqrt(2 * math.pi)
 
 
 def _tanh_sinh(shift: float) -> tuple[Array, Array]:
-    """Make the nodes on [0, 1], which crowd towards both ends, and their widths.
+    """Make the nodes on [0, 1], which crowd towards both ends, and the widths that they stand for.
 
-    A positive shift moves those in the middle towards 0.
+    A node is (1 + tanh(x/2))/2 = e^x/(1 + e^x), where x = STEEPNESS·sinh(place) − shift, and the
+    places are evenly spaced. A positive shift moves the nodes in the middle towards 0.
     """
-    places, spacing = np.linspace(-3.75, 3.75, NODE_COUNT, retstep=True)
-    odds = np.exp(1.5 * np.sinh(places) - shift)
-    slopes = 1.5 * np.cosh(places) * odds / (1 + odds) ** 2  # d(node)/d(place)
-    return odds / (1 + odds), slopes * spacing
+    places, spacing = np.linspace(-LAST_PLACE, LAST_PLACE, NODE_COUNT, retstep=True)
+    exp_x = np.exp(STEEPNESS * np.sinh(places) - shift)
+    slopes = STEEPNESS * np.cosh(places) * exp_x / (1 + exp_x) ** 2  # d(node)/d(place)
+    return exp_x / (1 + exp_x), slopes * spacing
 
 
-class Ray(NamedTuple):
-    """The fields r·(v, u) for r ≥ 0, with the weight 2·Φ(−r·cosine)·φ(r·sine)."""
+class Weight(NamedTuple):
+    """The weight w(r) = 2·Φ(−r·cosine)·φ(r·sine) along a ray, times r in polar coordinates."""
+
+    sine: float
+    cosine: float
+    is_polar: bool
+
+
+GAUSSIAN, POLAR = Weight(1.0, 0.0, False), Weight(1.0, 0.0, True)  # φ(r), and r·φ(r)
+
+
+class _Ray(NamedTuple):
+    """The fields r·(v, u), for r from 0 to `reach`."""
 
     v: float
     u: float
-    sine: float
-    cosine: float  # with sine = 1 and cosine = 0, the weight is φ(r)
-    is_polar: bool  # in polar coordinates, the weight has the further factor r
+    weight: Weight
+    reach: float
 
 
 class Sums(NamedTuple):
-    """Weighted sums of f."""
+    """Integrals of f. In the plane, a and b are two standard Gaussians."""
 
-    first: float  # of f along a ray, and of f·a over the plane
-    second: float  # of f·r along a ray, and of f·b over the plane
-    square: float  # of f²
-    size: float  # of |f|, which is the scale of the first two's errors
+    first: float  # ∫f·φ(r) along a ray, whatever its weight w; ⟨f·a⟩ in the plane
+    second: float  # ∫f·r·w(r) along a ray; ⟨f·b⟩ in the plane
+    square: float  # ∫f²·w(r); ⟨f²⟩
+    size: float  # ∫|f|·φ(r), which is the scale of the first two's errors
 
 
 ZERO_SUMS = Sums(0.0, 0.0, 0.0, 0.0)
 
 
 def _integral_of(term: Callable[..., Sums], shift: float) -> Callable[..., Sums]:
-    """Make a function that integrates `term(integrand, domain, place, width)` between cuts.
-
-    It doubles the nodes until the sums settle, and gives NaN if they never do.
-    """
+    """Make a function that integrates `term(integrand, domain, place, width)` between cuts."""
     nodes, widths = _tanh_sinh(shift)
 
-    def integral(integrand: Integrand, domain: Any, cuts: Array, tolerance: float) -> Sums:
+    def estimate(integrand: Integrand, domain: Any, cuts: Array, first: int, stride: int) -> Sums:
+        """Estimate the integrals from some of each piece's nodes: first, first + stride, …"""
         sums = ZERO_SUMS
+        for piece in range(len(cuts) - 1):
+            low, length = cuts[piece], cuts[piece + 1] - cuts[piece]
+            for node in range(first, NODE_COUNT, stride):
+                width = length * stride * widths[node]
+                terms = term(integrand, domain, low + length * nodes[node], width)
+                sums = _weighted_sum(1.0, sums, width, terms)
+        return sums
+
+    def integral(integrand: Integrand, domain: Any, cuts: Array, tolerance: float) -> Sums:
+        """Add the nodes midway between those so far until the sums settle, or else give NaN."""
+        sums = estimate(integrand, domain, cuts, 0, STRIDES[0])
         for stride in STRIDES:
-            # The nodes so far are kept at half their width, and those between them are added.
-            earlier, sums = sums, _plus_multiple(ZERO_SUMS, 0.5, sums)
-            is_first = stride == STRIDES[0]
-            start, step = (0, stride) if is_first else (stride, 2 * stride)
-            for piece in range(len(cuts) - 1):
-                low, length = cuts[piece], cuts[piece + 1] - cuts[piece]
-                for node in range(start, NODE_COUNT, step):
-                    place, width = low + length * nodes[node], length * stride * widths[node]
-                    sums = _plus_multiple(sums, width, term(integrand, domain, place, width))
+            earlier, midway = sums, estimate(integrand, domain, cuts, stride // 2, stride)
+            sums = _weighted_sum(0.5, earlier, 0.5, midway)
             if not math.isfinite(sums.square):
                 break
-            if not is_first and _agree(sums, earlier, tolerance):
+            if _agree(sums, earlier, tolerance):
                 return sums
         return Sums(math.nan, math.nan, math.nan, math.nan)
 
     return integral
 
 
-def _plus_multiple(sums: Sums, factor: float, terms: Sums) -> Sums:
+def _weighted_sum(weight: float, one: Sums, other_weight: float, other: Sums) -> Sums:
     return Sums(
-        sums.first + factor * terms.first,
-        sums.second + factor * terms.second,
-        sums.square + factor * terms.square,
-        sums.size + factor * terms.size,
+        weight * one.first + other_weight * other.first,
+        weight * one.second + other_weight * other.second,
+        weight * one.square + other_weight * other.square,
+        weight * one.size + other_weight * other.size,
     )
 
 
@@ -111,34 +128,38 @@ def step_at(integrand: Integrand, v: float, u: float) -> float:
     return f
 
 
-def _at_radius(integrand: Integrand, domain: tuple[Ray, float], r: float, width: float) -> Sums:
-    """Compute the terms at one radius: f·φ(r), and f·r and f² times the ray's weight."""
-    ray, reach = domain
-    if r > 0.95 * reach:  # a third of the nodes crowd here, and none counts
+def _at_radius(integrand: Integrand, ray: _Ray, r: float, width: float) -> Sums:
+    """Compute what the four `Sums` of a ray integrate, at the radius r."""
+    if r > 0.95 * ray.reach:  # a third of the nodes crowd here, where the weight is negligible
+        return ZERO_SUMS
+    if ray.weight.is_polar and r * width < LEAST_AREA:
         return ZERO_SUMS
     f = step_at(integrand, r * ray.v, r * ray.u)
     if f == 0:
         return ZERO_SUMS
-    density = math.exp(-r * r / 2) / ROOT_2PI
-    weight = _weight(r, ray.sine, ray.cosine) if ray.cosine != 0 else density
-    weight *= r if ray.is_polar else 1.0
-    return Sums(density * f, weight * f * r, weight * f * f, density * abs(f))
+    phi = math.exp(-r * r / 2) / ROOT_2PI
+    w = phi if ray.weight.cosine == 0 else _weight_at(r, ray.weight)  # the same, but quicker
+    if ray.weight.is_polar:
+        w *= r
+    return Sums(first=f * phi, second=f * r * w, square=w * f * f, size=abs(f) * phi)
 
 
-def _weight(r: float, sine: float, cosine: float) -> float:
-    return math.exp(-((r * sine) ** 2) / 2) / ROOT_2PI * math.erfc(r * cosine / math.sqrt(2))
+def _weight_at(r: float, weight: Weight) -> float:
+    """Compute 2·Φ(−r·cosine)·φ(r·sine)."""
+    phi = math.exp(-((r * weight.sine) ** 2) / 2) / ROOT_2PI
+    return math.erfc(r * weight.cosine / math.sqrt(2)) * phi
 
 
 _over_radii = _integral_of(_at_radius, shift=0.5)  # which suits a Gaussian best
 
 
-def along_ray(integrand: Integrand, ray: Ray, tolerance: float) -> Sums:
-    """Integrate as far along a ray as the formula counts."""
+def along_ray(integrand: Integrand, v: float, u: float, weight: Weight, tolerance: float) -> Sums:
+    """Integrate over the fields r·(v, u), from r = 0 to as far as the formula counts."""
     for reach in USUAL_REACH, LONG_REACH:
-        count = cut_ray(integrand, ray.v, ray.u, reach)  # which fills in `radii`
-        sums = _over_radii(integrand, (ray, reach), integrand.radii[:count], tolerance)
-        f = step_at(integrand, reach * ray.v, reach * ray.u)
-        if f * f * _weight(reach, ray.sine, ray.cosine) < 1e-9 * sums.square + NEGLIGIBLE**2:
+        count = cut_ray(integrand, v, u, reach)  # which fills in `radii`
+        sums = _over_radii(integrand, _Ray(v, u, weight, reach), integrand.radii[:count], tolerance)
+        f = step_at(integrand, reach * v, reach * u)
+        if f * f * _weight_at(reach, weight) < 1e-9 * sums.square + NEGLIGIBLE**2:
             break  # f² at the end of the ray is negligible
     return sums
 
@@ -147,9 +168,9 @@ def _at_angle(integrand: Integrand, half: HalfPlane, angle: float, width: float)
     """Integrate f·a, f·b and f² along one ray, where a and b are the plane's standard Gaussians."""
     v, u = ray_at(half, angle)
     tolerance = integrand.settled * max(1.0, SMALL_WIDTH / (width + 1e-30))  # looser if narrow
-    sums = along_ray(integrand, Ray(v, u, sine=1.0, cosine=0.0, is_polar=True), tolerance)
+    sums = along_ray(integrand, v, u, POLAR, tolerance)
     a, b = half.side * math.sin(angle - half.theta), half.side * math.cos(angle - half.theta)
-    return Sums(a * sums.second, b * sums.second, sums.square, sums.size)
+    return Sums(a * sums.second, b * sums.second, sums.square, sums.size)  # a and b are at r = 1
 
 
 over_angles = _integral_of(_at_angle, shift=0.0)

@@ -51,29 +51,45 @@ def parity(node: ast.AST) -> int:
             return NEITHER if parity(base) == NEITHER else EVEN
         case ast.Call(ast.Name(name), [argument]) if name in ODD_FUNCTIONS:
             return parity(argument)
+        case ast.Call(ast.Name("max"), [low, ast.Call(ast.Name("min"), [high, clipped])]):
+            if isinstance(high, ast.Constant) and ast.unparse(low) == f"-{ast.unparse(high)}":
+                return parity(clipped)  # as in Huber's rule, max(-1, min(1, v - u))
     return EVEN if all(parity(each) == EVEN for each in ast.iter_child_nodes(node)) else NEITHER
 
 
 def cuts(tree: ast.expr) -> list[ast.expr]:
-    """List the expressions at whose zeros the integrals are cut, the innermost first.
+    """List the expressions at whose zeros the integrals are cut: u - 1 for abs(u - 1).
 
-    For abs(u - 1), that is u - 1. Every sum and logarithm counts too, since a pole or a steep
-    part, as in tanh(50*(u - 1)), may lie at its zero.
+    Inner expressions come before those that hold them, and none comes twice.
     """
-    found: dict[str, ast.expr] = {}  # by their text, so that each is listed once
-    for node in reversed(list(ast.walk(tree))):
-        expressions = list(_breaks_of(node))
-        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
-            expressions.append(node)
-        if isinstance(node, ast.Call) and ast.unparse(node.func) in ZERO_AT_1:
-            expressions.append(ast.BinOp(node.args[0], ast.Sub(), ast.Constant(1.0)))
-        if isinstance(node, ast.Call):  # a wave is steep only inside a function such as exp
-            expressions += _calls_on_fields(node.args[0], WAVES)
-        for each in expressions:
-            # The lines v = 0 and u = 0 are cut anyway.
-            if _has_fields(each) and not isinstance(each, ast.Name):
-                found.setdefault(ast.dump(each), each)
+    found: dict[str, ast.expr] = {}  # by their text
+    for part in _nonlinear_parts(tree):
+        outermost_first = list(ast.walk(part))
+        for node in reversed(outermost_first):
+            for each in *_breaks_of(node), *_steep_places_of(node):
+                is_cut_anyway = isinstance(each, ast.Name)  # as the lines v = 0 and u = 0 are
+                if _has_fields(each) and not is_cut_anyway:
+                    found.setdefault(ast.dump(each), each)
     return list(found.values())
+
+
+def _nonlinear_parts(node: ast.expr) -> list[ast.expr]:
+    """Undo the outer sums and products, which are smooth: 2*(v - abs(u)) gives 2, v and abs(u)."""
+    match node:
+        case ast.BinOp(left, ast.Add() | ast.Sub() | ast.Mult(), right):
+            return _nonlinear_parts(left) + _nonlinear_parts(right)
+    return [node]
+
+
+def _steep_places_of(node: ast.AST) -> Iterator[ast.expr]:
+    """Yield the expressions at whose zeros this node may give the formula a pole or a peak."""
+    match node:
+        case ast.BinOp(_, ast.Add() | ast.Sub(), _):  # u - 1, in tanh(50*(u - 1))
+            yield node
+        case ast.Call(ast.Name(name), [argument, *_]):
+            if name in ZERO_AT_1:  # u - 1, for 1/log(u)
+                yield ast.BinOp(argument, ast.Sub(), ast.Constant(1.0))
+            yield from _calls_on_fields(argument, WAVES)  # cos(u), in exp(-50*cos(u)^2)
 
 
 @cache
