@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.columns import object_array
@@ -26,10 +26,8 @@ def split_assignments(typed: Iterable[str], form: str) -> dict[str, str]:
     return texts
 
 
-class TypedValue(NamedTuple):
+class TypedValue(str):
     """A value from the command line. How its commas are read depends on whose value it is."""
-
-    text: str
 
 
 def read_assignments(typed: Iterable[str]) -> dict[str, Any]:
@@ -41,7 +39,7 @@ def read_if_typed(model: Model, name: str, value: Any) -> Any:
     """Parse a value if it is text from the command line. "1,2,3" gives an array, for a sweep."""
     if not isinstance(value, TypedValue):
         return value
-    text = value.text
+    text = str(value)
     if _may_have_decimal_commas(model.parameters.get(name), text):
         raise InputError(
             f"in {text[:40]} a comma could be part of a number; "

@@ -16,21 +16,14 @@ from typing import Any
 import numpy as np
 
 from ensemble_repro.errors import InputError, under_key
-from ensemble_repro.kinds.formula import Formula
 from ensemble_repro.kinds.tuned import Tuned
 from ensemble_repro.kinds.typed import by_name, find_name
 from ensemble_repro.models import Model, Parameter
 from ensemble_repro.spec.appearance import LABEL
 from ensemble_repro.spec.assignments import read_if_typed
-from ensemble_repro.spec.points.sweeps import (
-    SIMULATED,
-    crossed_curves,
-    default_values,
-    is_infinite,
-    values_of,
-)
+from ensemble_repro.spec.points.sweeps import crossed_curves, grid_values, is_infinite
 from ensemble_repro.spec.result_names import label, shortened
-from ensemble_repro.spec.schema import SETTINGS, read_column_names
+from ensemble_repro.spec.schema import FINITE_SIZE, SETTINGS, read_column_names
 from ensemble_repro.spec.spec import DEFAULT_PANELS, Curve, Grid, SimulationSpec, Spec
 from ensemble_repro.spec.values import Range, Sweep, fits_list, read_value, several_values
 
@@ -188,9 +181,8 @@ def _with_value(spec: Spec, name: str, value: Any) -> Spec:
     if spec.model.is_simulated_size(name):  # an N that belongs under `simulation`
         if value == math.inf:
             raise InputError("cannot be infinite in a simulation; use --theory-only", name)
-        if isinstance(value, Formula):
-            raise InputError("takes a number here; a formula for it goes under simulation.at", name)
-        return _with_setting(changed, name, value)
+        with under_key(name):
+            return _with_setting(changed, name, FINITE_SIZE.read(value))
     shared = spec.parameters
     with suppress(InputError):  # a parameter is missing, which another change may yet give
         shared = spec.fixed  # which has the defaults too
@@ -259,27 +251,23 @@ def _with_sweep_replaced(spec: Spec, name: str, sweep: Sweep) -> Spec:
     section = next(each for each in ("x", "y", "crossed") if name in getattr(spec, each))
     replaced: dict[str, Any] = {section: {**getattr(spec, section), name: sweep}}
     spec = replace(spec, **replaced)
-    swept = default_values(spec, name).tolist()
     grids = []
     for grid in spec.grids:
         if name not in grid.sweeps:
             grids.append(grid)
-        elif values := _share_of(spec, grid, name, swept):  # a grid that is left empty goes
+        elif values := _share_of(spec, grid, name):  # a grid that is left empty goes
             grids.append(Grid({**grid.sweeps, name: values}, grid.runs))
     return _with_setting(spec, "at", tuple(grids))
 
 
-def _share_of(spec: Spec, grid: Grid, name: str, swept: list[Any]) -> tuple[Any, ...]:
-    """Pick the `swept` values that a grid has, and the new ones if it is its curves' first."""
+def _share_of(spec: Spec, grid: Grid, name: str) -> tuple[Any, ...]:
+    """Pick a sweep's values that a grid has, and the new ones if it is its curves' first grid."""
+    swept = grid_values(spec, Grid(), name).tolist()  # an empty grid takes them from the sweep
     on_same_curves = [other for other in spec.grids if name in other.sweeps]
     for key in spec.curves.keys() - {name}:
         on_same_curves = [g for g in on_same_curves if g.sweeps.get(key) == grid.sweeps.get(key)]
-
-    def values_in(each: Grid) -> set[Any]:
-        return set(values_of(each.sweeps[name], spec.model.parameters[name], SIMULATED).tolist())
-
-    wanted = values_in(grid)
+    wanted = set(grid_values(spec, grid, name).tolist())
     if grid is on_same_curves[0]:
-        covered = {value for other in on_same_curves for value in values_in(other)}
+        covered = {value for g in on_same_curves for value in grid_values(spec, g, name).tolist()}
         wanted |= set(swept) - covered
     return tuple(value for value in swept if value in wanted)

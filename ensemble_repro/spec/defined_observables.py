@@ -141,19 +141,15 @@ class Observables:
             if name not in self.names
         }
 
-    @cached_property
-    def _ordered(self) -> dict[str, Formula]:
-        return {name: self.defined[name] for name in in_order(self.defined)}
-
     def _formulas(self, names: Iterable[str]) -> dict[str, Formula]:
         """Return the formulas that these observables need, each after those that it uses."""
         needed = self._with_dependencies(names)
-        return {name: formula for name, formula in self._ordered.items() if name in needed}
+        return {name: self.defined[name] for name in in_order(self.defined) if name in needed}
 
     def _with_dependencies(self, names: Iterable[str]) -> dict[str, None]:
         """Return these names and all that their formulas use in turn, as an ordered set."""
         reached = dict.fromkeys(names)
-        for name in reversed(self._ordered):  # each formula comes before those that it uses
+        for name in reversed(in_order(self.defined)):  # each before the formulas that it uses
             if name in reached:
                 reached |= dict.fromkeys(self.defined[name].names)
         return reached

@@ -11,7 +11,7 @@ from ensemble_repro.spec import catalog
 from ensemble_repro.spec.record import open_record
 from ensemble_repro.spec.result_names import distinct_names
 from ensemble_repro.spec.spec import Spec, parse
-from ensemble_repro.spec.yaml_text import read_yaml
+from ensemble_repro.spec.yaml_text import decoded, read_yaml
 
 
 def _load(path: Path, name: str, label: str) -> Spec:
@@ -26,7 +26,7 @@ def _load(path: Path, name: str, label: str) -> Spec:
     if len(content) > limits.SPEC_BYTES:
         fix = "use a range for long lists"
         raise InputError(f"{label}: is past the limit of {limits.SPEC_BYTES:,} bytes; {fix}")
-    document, origin = read_yaml(content, label)
+    document, origin = read_yaml(decoded(content, label), label)
     return parse(document, name, replace(origin, file=path.resolve()))
 
 

@@ -133,9 +133,8 @@ class Spec:
     def fixed(self) -> dict[str, Any]:
         """The parameters that all curves share, with their defaults."""
         by_curve = [self.given(curve) for curve in self.listed or [Curve(settings={})]]
-        first = by_curve[0]
-        on_every_curve = [name for name in first if all(name in each for each in by_curve)]
-        return {name: first[name] for name in on_every_curve if name not in self.curves}
+        shared = [name for name in by_curve[0] if all(name in each for each in by_curve)]
+        return {name: by_curve[0][name] for name in shared if name not in self.curves}
 
     @property
     def all_observables(self) -> Observables:
@@ -204,15 +203,13 @@ class Spec:
 
     def located(self, key: str | None, reason: str, *likeliest: Location) -> str:
         """Put the file and the key's line before a message. Search `likeliest` sections first."""
-        if not key:
-            return self.origin.message((), reason)
         in_curves = [("curves", index) for index in range(len(self.listed))]
         names = "x", "y", "curves", "parameters", "variables", "define", "simulation"
         top_level = [(name,) for name in names]
         for section in [*likeliest, *in_curves, *top_level]:
-            if self.origin.has((*section, key)):
+            if key and self.origin.has((*section, key)):
                 return self.origin.message((*section, key), reason)
-        return self.origin.message(tuple(key.split(".")), reason)
+        return self.origin.message(tuple(key.split(".")) if key else (), reason)
 
     @contextmanager
     def locating(self, *likeliest: Location) -> Iterator[None]:

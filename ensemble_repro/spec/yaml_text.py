@@ -33,7 +33,7 @@ class Origin:
     file: Path | None = None  # which no result may overwrite
 
     def has(self, location: Location) -> bool:
-        return _folded(location) in self.lines
+        return _simplified_keys(location) in self.lines
 
     def changed(self, keys: Sequence[str]) -> "Origin":
         """Make errors say that these keys were changed, and no longer point to their lines."""
@@ -44,22 +44,22 @@ class Origin:
 
     def message(self, location: Location, reason: str) -> str:
         """Put the file, the line and the key before a reason, as in my.yaml:3: x.t: reason."""
-        folded = _folded(location)
-        while folded and folded not in self.lines:  # take the line of the section around it
-            folded = folded[:-1]
-        line = self.lines.get(folded)
+        keys = _simplified_keys(location)
+        while keys and keys not in self.lines:  # take the line of the section around it
+            keys = keys[:-1]
+        line = self.lines.get(keys)
         place = f"{self.label}:{line}" if line else self.label
         return ": ".join(filter(None, [place, key_at(location), reason]))
 
 
-def _folded(location: Location) -> Location:
+def _simplified_keys(location: Location) -> Location:
     return tuple(simplified(part) if isinstance(part, str) else part for part in location)
 
 
-def read_yaml(content: bytes | str, label: str) -> tuple[Any, Origin]:
+def read_yaml(text: str, label: str) -> tuple[Any, Origin]:
     """Read the one document of a file, and note the line of each of its keys and entries."""
     # Text copied from a web page has no-break spaces, which YAML would take for letters.
-    text = _decoded(content, label).replace("\N{NO-BREAK SPACE}", " ")
+    text = text.replace("\N{NO-BREAK SPACE}", " ")
     documents = [node for node in _node_trees(text, label) if not _is_null(node)]
     if len(documents) > 1:
         reason = "a second spec starts here; give each its own file"
@@ -72,9 +72,7 @@ def read_yaml(content: bytes | str, label: str) -> tuple[Any, Origin]:
     return document, origin
 
 
-def _decoded(content: bytes | str, label: str) -> str:
-    if isinstance(content, str):
-        return content
+def decoded(content: bytes, label: str) -> str:
     is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         return content.decode("utf-16" if is_utf16 else "utf-8-sig")

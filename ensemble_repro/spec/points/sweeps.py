@@ -39,7 +39,7 @@ def values_of(sweep: Sweep, parameter: Parameter, default_count: int) -> Array:
         return column(sweep)
     spaced = np.geomspace if sweep.log else np.linspace
     values = spaced(sweep.start, sweep.to, sweep.points or default_count)
-    if parameter.number and parameter.number.whole:
+    if _is_count(parameter):
         return np.unique(np.rint(values))
     size = values if sweep.log else np.abs(values).max()
     values = tidied(values, size, tolerance=1e-10)  # so that every processor gives the same digits
@@ -48,17 +48,13 @@ def values_of(sweep: Sweep, parameter: Parameter, default_count: int) -> Array:
     return values
 
 
-def all_values(model: Model, sweeps: Sweeps, default_count: int) -> dict[str, Array]:
-    return {name: values_of(sweeps[name], model.parameters[name], default_count) for name in sweeps}
-
-
 def curves_of(spec: Spec) -> list[Curve]:
     return list(spec.listed) or crossed_curves(spec.model, spec.crossed)
 
 
 def crossed_curves(model: Model, sweeps: Sweeps) -> list[Curve]:
     """Make a curve for each combination. Sizes N are joined by N = ∞, if the model has that."""
-    values = all_values(model, sweeps, ACROSS_CURVES)
+    values = {n: values_of(sweeps[n], model.parameters[n], ACROSS_CURVES) for n in sweeps}
     if "N" in values and not model.requires_N:
         values["N"] = _with_infinity(values["N"])
     count = math.prod(map(len, values.values()))
@@ -73,9 +69,10 @@ def _with_infinity(sizes: Array) -> Array:
 def axis_values(spec: Spec, emas_as_numbers: bool = True) -> dict[str, Array]:
     """Return the values along x and, on a map, along y. A range of EMAs gives their decays."""
     count = ALONG_MAP if spec.is_heat_map else ALONG_CURVE
-    axes = all_values(spec.model, {**spec.x, **spec.y}, count)
-    for name in axes:
-        if emas_as_numbers and isinstance(spec.swept[name], Decays):
+    axes = {}
+    for name, sweep in {**spec.x, **spec.y}.items():
+        axes[name] = values_of(sweep, spec.model.parameters[name], count)
+        if emas_as_numbers and isinstance(sweep, Decays):
             axes[name] = column([each.ema for each in axes[name]])
     return axes
 
@@ -111,7 +108,7 @@ def _lacks_teachers(spec: Spec, points: Points) -> Array:
 
 
 def simulated_points(spec: Spec) -> list[Points]:
-    """Make a table of points for each curve and each grid that applies to it."""
+    """Make a table of points to simulate for each curve and each grid that applies to it."""
     theory_only = {"N"}  # the names whose inf gets a curve and no points, as in t: [1, inf]
     for name, sweep in spec.swept.items():
         parameter = spec.model.parameters[name]
@@ -139,9 +136,12 @@ def warn_of_curves_without_points(spec: Spec, tables: Iterable[Points]) -> None:
         log.warning("%s", spec.located("simulation", f"no points for {'; '.join(names)}: {fix}"))
 
 
-def default_values(spec: Spec, name: str) -> Array:
-    """Return the values of a swept parameter that a grid takes unless it names others."""
-    sweep, parameter = spec.swept[name], spec.model.parameters[name]
+def grid_values(spec: Spec, grid: Grid, name: str) -> Array:
+    """Return a grid's values of a parameter: its own, or else those of the spec's sweep."""
+    parameter = spec.model.parameters[name]
+    if name in grid.sweeps:
+        return values_of(grid.sweeps[name], parameter, default_count=SIMULATED)
+    sweep = spec.swept[name]
     if name not in spec.crossed and isinstance(sweep, Range):  # an axis gets only a few points
         sweep = replace(sweep, points=DOTS_ALONG_MAP if spec.is_heat_map else SIMULATED)
     return values_of(sweep, parameter, default_count=ACROSS_CURVES)
@@ -155,7 +155,7 @@ def is_infinite(value: Any) -> bool:
 def _tables(spec: Spec, must_be_finite: set[str]) -> list[Points]:
     """Make the table of each curve and grid, without the points where one of these names is inf."""
     curves, count = curves_of(spec), 0
-    tables, seen = [], set[Any]()
+    tables, seen = [], set[Any]()  # `seen` has the points so far, since a later grid repeats none
     for grid in spec.grids:
         for index, values in _values_by_curve(spec, grid, curves):
             count += math.prod(map(len, values.values()))
@@ -174,21 +174,16 @@ def _values_by_curve(
 
     With the curves K = 1, 3 and inf, the grid K: [1, 200] picks K = 1, and 200 stands in for inf.
     """
-    values = {name: default_values(spec, name) for name in (*spec.x, *spec.y)}
-    values |= all_values(spec.model, grid.sweeps, SIMULATED)
+    values = {name: grid_values(spec, grid, name) for name in (*spec.x, *spec.y, *grid.sweeps)}
     for name, sweep in {**spec.x, **spec.y}.items():
         if isinstance(sweep, Decays) and not all(isinstance(each, Ema) for each in values[name]):
             raise InputError("must be EMAs on an axis of decays, as in {ema: [0.5, 0.9]}", name)
     stand_ins = {n: _stand_ins(spec, curves, n, values[n]) for n in spec.curves if n in values}
     for index, curve in enumerate(curves):
-        on_this_curve, is_picked = dict(values), True
-        for name in stand_ins:
-            if name in spec.needing_stand_ins(curve):
-                on_this_curve[name] = stand_ins[name]
-            else:  # the curve keeps its own value, which the grid must have
-                is_picked &= spec.given(curve).get(name) in on_this_curve.pop(name).tolist()
-        if is_picked:
-            yield index, on_this_curve
+        # A curve keeps its finite values, and the grid is for it only if it has those too.
+        kept = stand_ins.keys() - spec.needing_stand_ins(curve)
+        if all(spec.given(curve).get(name) in values[name].tolist() for name in kept):
+            yield index, {n: stand_ins.get(n, values[n]) for n in values if n not in kept}
 
 
 def _stand_ins(spec: Spec, curves: Sequence[Curve], name: str, values: Array) -> Array:
@@ -249,7 +244,7 @@ def can_be_simulated(model: Model, points: Points) -> Array:
     is_infinite_count = [np.isinf(points.numbers(name)) for name in counts]
     if not np.any(is_infinite_count):
         return is_possible
-    for rows, group in points.groupby(is_infinite_count):
+    for rows, group in points.groupby(is_infinite_count):  # an ensemble answers for all its rows
         for rows_in_group, ensemble in model.ensembles(group):
             is_possible[rows[rows_in_group]] = ensemble.can_be_simulated
     return is_possible
