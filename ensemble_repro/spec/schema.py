@@ -10,16 +10,7 @@ from ensemble_repro.kinds.tuned import ObservableName
 from ensemble_repro.kinds.typed import Keys, Kind, Number, OneOrList, ReadBy, Word, find_name
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Parameter
 from ensemble_repro.simulation.trajectory import ENGINES
-from ensemble_repro.spec.appearance import (
-    AXIS,
-    COLOUR,
-    FIGURE,
-    FILE_NAME,
-    LABEL,
-    LINE,
-    MARKER,
-    TITLE,
-)
+from ensemble_repro.spec import appearance
 from ensemble_repro.spec.values import RANGE, one_value, several_values
 
 RUN_COUNT = Number(1, limits.RUNS, whole=True)
@@ -80,15 +71,14 @@ def spec_keys(model: Model, defined: tuple[str, ...] = ()) -> Keys:
     values: dict[str, Kind] = {}  # for each parameter, the kind of one value
     swept: dict[str, Kind] = {}  # and that of a sweep
     for name, parameter in model.parameters.items():
-        address = f"#/$defs/{model.name}.{name}"  # where `json_schema` describes it
-        values[name] = ReadBy(partial(one_value, model, parameter), {"$ref": address})
-        swept[name] = ReadBy(
-            partial(several_values, model, parameter), {"$ref": f"{address}.sweep"}
-        )
+        ref = f"#/$defs/{model.name}.{name}"  # where `json_schema` describes it for editors
+        values[name] = ReadBy(partial(one_value, model, parameter), {"$ref": ref})
+        swept[name] = ReadBy(partial(several_values, model, parameter), {"$ref": f"{ref}.sweep"})
     meanings = MEANINGS | model.meanings
-    looks = {"label": LABEL, "color": COLOUR, "line": LINE, "marker": MARKER}
+    looks = {"color": appearance.COLOUR, "line": appearance.LINE, "marker": appearance.MARKER}
     sweeps = Keys(swept, meanings, hint=model.hint)
-    curve = Keys(values | looks, meanings, may_be_empty=("label",), hint=model.hint)
+    on_curve = {**values, "label": appearance.LABEL, **looks}
+    curve = Keys(on_curve, meanings, may_be_empty=("label",), hint=model.hint)
     grid = Keys(swept | {"runs": RUN_COUNT}, meanings, hint=model.hint)
 
     simulation: dict[str, Kind] = {"N": values["N"], **SETTINGS, "at": OneOrList(grid, grid)}
@@ -99,8 +89,9 @@ def spec_keys(model: Model, defined: tuple[str, ...] = ()) -> Keys:
     tunable = tuple(name for name in values if model.parameters[name].is_real)
     observable = ObservableName(names, model.observables)
     shown = ReadBy(partial(_read_shown, observable, tunable), {"enum": [*names, *tunable]})
+    axes = dict.fromkeys([*names, *values], ReadBy(appearance.AXIS.read, {"$ref": "#/$defs/axis"}))
     kinds: dict[str, Kind] = {
-        "title": TITLE,
+        "title": appearance.TITLE,
         "model": MODEL_NAME,
         "variables": ALREADY_READ,
         "parameters": Keys(values, meanings, hint=model.hint),
@@ -110,10 +101,10 @@ def spec_keys(model: Model, defined: tuple[str, ...] = ()) -> Keys:
         "define": ALREADY_READ,
         "panels": OneOrList(shown, OneOrList(shown, shown)),  # a, [a, b] or [[a, b], c]
         "contour": ReadBy(partial(_read_contour, observable), {"type": ["number", "string"]}),
-        "axes": Keys(dict.fromkeys([*names, *values], AXIS), {**meanings, **model.observables}),
-        "figure": FIGURE,
+        "axes": Keys(axes, {**meanings, **model.observables}),
+        "figure": appearance.FIGURE,
         "simulation": Keys(simulation, meanings, may_be_empty=("test_inputs", "at")),
-        "data": FILE_NAME,
+        "data": appearance.FILE_NAME,
         "data_columns": ReadBy(read_column_names, {"type": ["array", "string"]}),
     }
     return Keys(kinds, SECTIONS, required=("x",), may_be_empty=kinds.keys() - {"x", "panels"})
@@ -131,7 +122,8 @@ def _read_contour(observable: Word, value: object) -> str | float:
 
 def json_schema() -> dict[str, Any]:
     """Describe all specs for editors. Which keys a spec may have depends on its model."""
-    by_model, definitions = [], {"range": RANGE.json_schema()}
+    definitions = {"range": RANGE.json_schema(), "axis": appearance.AXIS.json_schema()}
+    by_model = []
     for model in MODELS.values():
         is_this_model = {"properties": {"model": {"const": model.name}}, "required": ["model"]}
         by_model.append({"if": is_this_model, "then": _model_schema(model)})

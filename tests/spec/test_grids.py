@@ -68,3 +68,11 @@ def test_a_map_over_sizes_needs_an_exact_mean():
     for keys, changes in ({"panels": "R"}, {}), ({}, {"rule": "hebb"}):
         with pytest.raises(er.InputError, match="is not known at a finite N"):
             er.run(spec | keys, **changes)
+
+
+def test_a_point_of_several_grids_belongs_to_the_first_on_each_curve():
+    grids = [{"t_end": 1, "runs": 3}, {"t_end": [1, 2]}, {"t_end": 2, "K": 2}]
+    document = BUDGET | {"curves": {"K": [1, 2]}, "simulation": {"runs": 5, "at": grids}}
+    tables = simulated_points(parse(document, "mine", Origin("mine")))
+    found = [(each.curve, each["t_end"].tolist(), each.extras["runs"]) for each in tables]
+    assert found == [(0, [1], 3), (0, [2], 5), (1, [1], 3), (1, [2], 5)]

@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 
 import ensemble_repro as er
+from ensemble_repro.runner.experiment import Experiment
+from ensemble_repro.spec.spec import parse
+from ensemble_repro.spec.yaml_text import Origin
 
 T = "time-domain"
 POINT = {"eta": 0.5, "sigma_B2": 0.2}
@@ -71,7 +74,8 @@ def test_a_sweep_that_changes_something_gets_no_warning(warnings, name, values, 
 def test_runs_may_show_that_a_choice_makes_no_difference(caplog):
     spec = {"model": T, "parameters": POINT, "x": {"t": [1, 2]}}
     spec |= {"curves": {"inputs": ["gaussian", "binary"]}}
-    er.run(spec | {"simulation": {"N": 10, "runs": 1, "engine": "direct"}})
+    document = spec | {"simulation": {"N": 10, "runs": 1, "engine": "direct"}}
+    Experiment(parse(document, "mine", Origin("mine"))).solve()  # which warns before any run
     assert not caplog.messages
     er.run(spec)
     assert LEVEL in caplog.text
@@ -95,3 +99,12 @@ def test_a_decay_for_each_step_is_warned_of_only_beside_the_theory(repro, caplog
     repro("eval", T, "eta=1", "t_end=10", "K=inf", "weights={ema: 0.999}", "N=100")
     [message] = caplog.messages
     assert "give ema_time" in message
+
+
+def test_a_sweep_is_idle_only_if_it_is_so_at_every_value_of_the_others(caplog):
+    er.theory(T, **POINT, t=np.array([[inf], [inf], [1]]), l_0=[1, 2])
+    er.theory(T, sigma_B2=0, t=inf, eta=[0.5, 1], l_0=[1, 2])  # these two vary together
+    assert not caplog.messages
+    curves = [{"l_0": l_0, "sigma_J2": noise} for l_0 in (1, 2) for noise in (0, 0.1)]
+    er.run({"model": T, "parameters": {"t": inf}, "x": {"eta": [0.5, 1]}, "curves": curves})
+    assert [each.partition(": changes nothing")[0][-3:] for each in caplog.messages] == ["l_0"]

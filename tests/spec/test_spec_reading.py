@@ -106,7 +106,6 @@ def test_numbers_mean_what_they_look_like(write_spec):
         (("A small one", "&a [*a]"), ":1: .*limit of 16 levels"),
         (("A small one", "[" * 500_000), ":1: .*nest"),
         (("A small one", "*a"), ":1: not valid YAML.*undefined alias"),
-        (("A small one", "[" + "1, " * 300_001 + "]"), ":1: .*limit of 300,000 values"),
         (("sigma_J2", "lambda"), ":7: parameters.lambda: unknown key; did you mean weight_decay"),
         (
             ("panels:", "define: {a: eps_g(K=1, dt=0)/eps_g(K=2, dt=0)}\npanels:"),
@@ -148,7 +147,8 @@ def test_libyaml_is_not_needed(repro, write_spec, monkeypatch):
 def test_an_alias_bomb_is_refused(repro):
     levels = [f"l{n}: &l{n} [{', '.join([f'*l{n - 1}'] * 9)}]" for n in range(1, 12)]
     Path("bomb.yaml").write_text("\n".join(["l0: &l0 1", *levels]))
-    assert "aliases expanded" in repro("run", "bomb.yaml", code=2).stderr
+    error = repro("run", "bomb.yaml", code=2).stderr
+    assert re.search(r"bomb.yaml:\d+: .*aliases expanded.*limit of 300,000 values", error)
 
 
 @pytest.mark.parametrize(
@@ -168,5 +168,15 @@ def test_the_json_schema_accepts_good_specs_and_rejects_wrong_ones(repro):
         validator.validate(yaml.safe_load(path.read_bytes()))
         validator.validate(read(path).document())
     validator.validate(yaml.safe_load(SMALL_SPEC.replace("eta", "η")))
-    for old, new in ("sigma_J2", "sigma_J"), ("0.2", "-0.2"), ("K: 2", "K: 2.5"), ("q]", "R_J]"):
-        assert not validator.is_valid(yaml.safe_load(SMALL_SPEC.replace(old, new)))
+    for old, new in [
+        ("sigma_J2", "sigma_J"),
+        ("0.2", "-0.2"),
+        ("K: 2", "K: 2.5"),
+        ("K: 2", "rule: percepton"),
+        ("q]", "R_J]"),
+        ("[0.5, 1.0]", "[0.5, true]"),
+        ("points: 5", "pionts: 5"),
+    ]:
+        assert not validator.is_valid(yaml.safe_load(SMALL_SPEC.replace(old, new))), new
+    misspelt = yaml.safe_load(SMALL_SPEC.replace("sigma_J2", "sigma_J"))
+    assert not validator.is_valid(misspelt | {"define": {"twice": "2*eps_g"}})

@@ -124,9 +124,9 @@ def idle_sweeps(
 
     `values` has an array for each observable, with an entry for each row of the tables in turn.
     """
-    # To save sorting many points: if a sweep is idle, each value occurs again, so try one.
-    has_repeat = all(_are_same(each, each[len(each) // 2]).sum() > 1 for each in values)
-    if not has_repeat or np.isnan(values).all():
+    # If a sweep is idle, every value occurs twice or more. Trying two saves sorting many points.
+    trials = [(each, one) for each in values for one in (each[0], each[len(each) // 2])]
+    if any(_are_same(each, one).sum() == 1 for each, one in trials) or np.isnan(values).all():
         return {}
     points = joined([each.with_columns(**each.formulas) for each in tables])  # as they were typed
     fix = "sweep another parameter, or show an observable that depends on this one"
@@ -142,9 +142,9 @@ def idle_sweeps(
 def _is_constant_along(name: str, points: Points, values: Sequence[Array]) -> bool:
     """Tell whether the values are equal in each group of points that differ only in `name`."""
     first_rows, group_of_row = points.combinations(each for each in points.swept if each != name)
-    count = len(set(points.array(name).tolist()))
-    # If a group lacks some of this name's values, it varies with another, which may make up for it.
-    if count == 1 or np.bincount(group_of_row).min() < count:
-        return False
     first_in_group = first_rows[group_of_row]
-    return all(_are_same(each, each[first_in_group]).all() for each in values)
+    if not all(_are_same(each, each[first_in_group]).all() for each in values):
+        return False
+    # If a group lacks some of this name's values, it varies with another, which may make up for it.
+    count = len(set(points.array(name).tolist()))
+    return count > 1 and bool(np.bincount(group_of_row).min() >= count)
