@@ -24,9 +24,8 @@ def write_figures(names: Iterable[str | Path], given: dict[str, Any]) -> None:
     written: list[list[Path]] = []
     try:
         with options.session(given):
-            for paths in publish(specs, given["out"], given["formats"], given["force"]):
-                written.append(paths)
-    finally:
+            written.extend(publish(specs, given["out"], given["formats"], given["force"]))
+    finally:  # name what has been written, even if a later figure fails
         for paths in sorted(written):
             say_written(paths)
 

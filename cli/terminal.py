@@ -3,7 +3,6 @@
 import json
 import shutil
 import sys
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,18 +31,15 @@ def progress_bar() -> Iterator[Callable[[float], None] | None]:
         console=console.Console(stderr=True),
         transient=True,
     )
-    task = bar.add_task("", total=1)
-    began: float | None = None
+    task = bar.add_task("", total=1, start=False)
 
     def show(share: float) -> None:
-        nonlocal began
-        began = began or time.monotonic()
+        bar.start_task(task)  # its clock, if that is not running yet
+        bar.update(task, completed=share)
         if share == 1:  # more work may follow, which then has a bar of its own
-            began = None
-            bar.reset(task)
             bar.live.stop()
-        elif time.monotonic() - began > UNSHOWN_SECONDS:
-            bar.update(task, completed=share)
+            bar.reset(task, start=False)
+        elif (bar.tasks[0].elapsed or 0) > UNSHOWN_SECONDS:
             bar.start()
 
     try:
@@ -55,11 +51,9 @@ def progress_bar() -> Iterator[Callable[[float], None] | None]:
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """Print a table whose widest columns wrap, if the terminal is too narrow for it."""
     from rich.console import Console
-    from rich.table import Table
+    from rich.table import Column, Table
 
-    table = Table(box=None, pad_edge=False)
-    for name in header:
-        table.add_column(name, overflow="fold")
+    table = Table(*(Column(name, overflow="fold") for name in header), box=None, pad_edge=False)
     for row in rows:
         table.add_row(*row)
     # Users' text is never markup.

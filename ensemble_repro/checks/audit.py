@@ -14,15 +14,15 @@ from ensemble_repro.checks.exact_mean import has_known_mean, split_by_known_mean
 from ensemble_repro.checks.further_runs import estimates, simulate
 from ensemble_repro.checks.given_values import check_values, with_known_means
 from ensemble_repro.checks.inputs import CheckInput
-from ensemble_repro.checks.paper_curves import wrong_curve
-from ensemble_repro.checks.plotted_curve import gaps_of, points_on_curve
-from ensemble_repro.checks.verdict import AGREES, MISMATCH, Check, Verdict
+from ensemble_repro.checks.plotted_curve import gaps_of, points_on_curve, wrong_curve
+from ensemble_repro.checks.verdict import AGREES, MISMATCH, Check, Verdict, count_comparisons
 from ensemble_repro.models import Points
 from ensemble_repro.predictions import expected_overlaps
+from ensemble_repro.results.result import Result
 from ensemble_repro.runner.experiment import Experiment
 from ensemble_repro.runner.moments import Estimate
 from ensemble_repro.spec.points.sweeps import curves_of
-from ensemble_repro.spec.spec import SimulationSpec
+from ensemble_repro.spec.spec import SimulationSpec, Spec
 
 # The claims keep each run's values, and more runs than this would settle nothing more.
 MOST_CLAIM_RUNS = 1024
@@ -35,28 +35,17 @@ class Audit:
 
     verdicts: Sequence[Verdict]
     of_papers: bool  # whether any figure was held against the papers' own equations
-    claims: Sequence[Claim] = ()
-    claims_simulation: SimulationSpec | None = None
+    claims: Sequence[Claim]
+    claims_simulation: SimulationSpec | None
 
-    @property
-    def comparisons(self) -> int:
-        return sum(verdict.comparisons for verdict in self.verdicts)
-
-    @property
-    def problems(self) -> list[str]:
+    def __post_init__(self) -> None:
+        self.comparisons = sum(count_comparisons(verdict.checks) for verdict in self.verdicts)
         of_specs = [f"{v.name}: {v.reason}" for v in self.verdicts if v.outcome != AGREES]
-        of_claims = [f"{c.where}: {text}" for c in self.claims for text in c.problems]
-        return of_specs + of_claims
-
-    @property
-    def passed(self) -> bool:
-        return not self.problems
-
-    @property
-    def has_mismatch(self) -> bool:
-        """Whether anything is wrong, as opposed to untested."""
-        outcomes = [verdict.outcome for verdict in self.verdicts]
-        return MISMATCH in outcomes or any(claim.problems for claim in self.claims)
+        of_claims = [f"{claim.where}: {text}" for claim in self.claims for text in claim.problems]
+        self.problems = of_specs + of_claims
+        self.passed = not self.problems
+        # Whether anything is wrong, as opposed to untested.
+        self.has_mismatch = bool(of_claims) or any(v.outcome == MISMATCH for v in self.verdicts)
 
     @property
     def notes(self) -> list[str]:
@@ -106,40 +95,39 @@ class Audit:
 def audit(inputs: Sequence[CheckInput], with_claims: bool) -> Audit:
     """Judge the inputs. The claims are simulated with the first one's runs, seed and engine."""
     simulate(each.experiment for each in inputs if each.is_simulated)
-    verdicts = [verdict for each in inputs for verdict in _verdicts(each)]
-    found = Audit(verdicts, of_papers=any(each.is_of_papers for each in inputs))
-    for verdict in verdicts:  # the limit of a residual grows with the whole command's comparisons
-        verdict.all_comparisons = found.comparisons
-    if with_claims:
-        settings = inputs[0].experiment.spec.simulation or SimulationSpec()
-        settings = replace(settings, test_inputs=None, runs=min(settings.runs, MOST_CLAIM_RUNS))
-        found.claims, found.claims_simulation = _claims(settings), settings
-    return found
+    checked = [each for given in inputs for each in _check_each_source(given)]
+    count = sum(count_comparisons(checks) for _, _, checks, _ in checked)
+    verdicts = [Verdict(*each, all_comparisons=count) for each in checked]
+    of_papers = any(each.is_of_papers for each in inputs)
+    if not with_claims:
+        return Audit(verdicts, of_papers, claims=(), claims_simulation=None)
+    settings = inputs[0].experiment.spec.simulation or SimulationSpec()
+    settings = replace(settings, test_inputs=None, runs=min(settings.runs, MOST_CLAIM_RUNS))
+    return Audit(verdicts, of_papers, _claims(settings), settings)
 
 
-def _verdicts(given: CheckInput) -> Iterator[Verdict]:
-    """Judge a spec's simulation, its saved table and its data, as far as it has them."""
+def _check_each_source(given: CheckInput) -> Iterator[tuple[Spec, str, list[Check], str]]:
+    """Yield a Verdict's first four fields for a spec's simulation, saved table and data, if any."""
     experiment, spec = given.experiment, given.experiment.spec
     has_nothing_else = not experiment.data and not given.saved
     if given.is_simulated and (experiment.tables or has_nothing_else):  # tables of points to run
-        fault = wrong_curve(spec) if given.is_of_papers else ""
-        yield Verdict(spec, "simulation", _check_runs(experiment), fault)
+        wrong_theory = wrong_curve(spec) if given.is_of_papers else ""
+        yield spec, "simulation", _check_runs(experiment), wrong_theory
     if given.saved:
-        fault = given_values.wrong_theory(experiment, given.saved)
-        saved = list(given_values.saved_points(experiment, given.saved))
-        yield Verdict(spec, "saved table", _check_saved(given, saved), fault)
+        wrong_theory = given_values.wrong_theory(experiment, given.saved)
+        yield spec, "saved table", _check_saved(given, given.saved), wrong_theory
     if experiment.data:
-        data = list(with_known_means(spec, experiment.data))
-        yield Verdict(spec, "data", check_values(spec, data))
+        yield spec, "data", check_values(spec, list(with_known_means(spec, experiment.data))), ""
 
 
-def _check_saved(given: CheckInput, saved: list[Points]) -> list[Check]:
+def _check_saved(given: CheckInput, result: Result) -> list[Check]:
     """Check a saved result's simulated points, without simulating them again if they agree."""
     experiment, spec = given.experiment, given.experiment.spec
+    saved = list(given_values.saved_points(experiment, result))
     tables = list(with_known_means(spec, saved))
     if all(map(has_known_mean, tables)):
         checks = check_values(spec, tables)
-        if Verdict(spec, "saved table", checks).outcome == AGREES:
+        if Verdict(spec, "saved table", checks, "", count_comparisons(checks)).outcome == AGREES:
             return checks
     # The runs give more to test than the file does, so use them if they repeat its numbers.
     if not given.is_simulated:

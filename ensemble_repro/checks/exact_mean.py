@@ -84,13 +84,14 @@ def _recheck(spec: Spec, points: Points, comparisons: Iterable[Comparison], miss
     to_repeat = points.take(misses).with_extras(runs=more_runs)
     again = plan_runs(spec, spec.all_observables, to_repeat)
     simulate([again])
+    is_near_edge = reasons.is_near_edge(spec.model, points, is_asked=misses)
     for each in comparisons:
         new_stderr = np.full(points.size, np.nan)
         if not isinstance(again, NoRuns):  # scale the error to the first number of runs, as 1/√runs
             new_stderr[misses] = again.moments.estimate(each.name).stderr * sqrt(more_runs / runs)
-        falls_short = misses & (abs(each.mean) + 2 * each.stderr < abs(each.expected))
+        falls_short = abs(each.mean) + 2 * each.stderr < abs(each.expected)
         each.excuse = reasons.first_of(
-            reasons.near_instability(spec.model, points, falls_short),
+            reasons.where(is_near_edge & falls_short, reasons.NEAR_EDGE),
             reasons.where(new_stderr < each.stderr / 2, reasons.RARE_RUNS),  # outliers swelled it
         )
         each.stderr = np.fmax(each.stderr, new_stderr)

@@ -27,7 +27,7 @@ from ensemble_repro.runner.moments import Estimate
 from ensemble_repro.spec.spec import Spec
 
 # Where no mean is known, we simulate as many runs as the file's points have, within these bounds.
-FEWEST_RUNS, MOST_RUNS = 128, 4096
+OUR_FEWEST_RUNS, OUR_MOST_RUNS = 128, 4096
 # An error bar grows by this share of the value. Any limit is over 3 error bars, which then covers
 # the rounding of a value that was written with six digits.
 ROUNDING = FILE_PRECISION / 5
@@ -54,7 +54,7 @@ def _plan_our_runs(spec: Spec, points: Points) -> Planned | None:
     if has_known_mean(points) or not has_error_bars:
         return None
     runs_in_file = np.nan_to_num(points.extras["runs"]).max()  # 0 if the file does not say
-    points = points.with_extras(runs=int(np.clip(runs_in_file, FEWEST_RUNS, MOST_RUNS)))
+    points = points.with_extras(runs=int(np.clip(runs_in_file, OUR_FEWEST_RUNS, OUR_MOST_RUNS)))
     names = [points.extras["observable"]]
     engine = "direct" if points.get("inputs") == "binary" else spec.model.engine
     return plan_runs(spec, spec.all_observables, points, names, engine=engine, test_inputs=None)
@@ -89,7 +89,8 @@ def _against_known_mean(spec: Spec, points: Points, name: str, theirs: Estimate)
     shortfall = expected - theirs.mean  # as when the runs lack the rare large errors
     if name in spec.define:  # a user's formula, such as 1/eps_g, may turn that into an excess
         shortfall = abs(shortfall)
-    excuse = reasons.near_instability(spec.model, points, shortfall > 2 * theirs.stderr)
+    is_excused = reasons.is_near_edge(spec.model, points, is_asked=shortfall > 2 * theirs.stderr)
+    excuse = reasons.where(is_excused, reasons.NEAR_EDGE)
     return Comparison(name, *theirs, expected, source, excuse=excuse, tolerance=tolerance)
 
 

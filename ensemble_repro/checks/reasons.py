@@ -1,4 +1,4 @@
-"""Why a point cannot be judged. Each function gives a text for each point, or "" for no reason."""
+"""Why a point cannot be judged. A reason is a text for each point, which is "" if there is none."""
 
 import math
 from dataclasses import replace
@@ -23,30 +23,19 @@ TOO_FEW = (
 DIVERGED = "the student has diverged past what a number can hold; lower t or eta"
 ALL_EQUAL = "every run gave the same value, so rarer ones must make the mean; use more, or raise N"
 RARE_RUNS = "a few rare runs make the mean, so its error is not known; use more runs, or raise N"
-NEAR_EDGE = (
-    "the rate comes so near the edge of stability that rare runs make the mean, and most samples "
-    "fall short of it; lower eta"
-)
+NEAR_EDGE = "near the edge of stability, rare runs make the mean and most fall short; lower eta"
 REFUSED = "it takes a further simulation, and that is refused ({})"
 NO_BARS = "there is no error bar, so only the gap can be given; add a column stderr"
-LARGE_BIAS = (
-    "the finite size has not settled: as N grows, the mean moves by more than a run's scatter, or "
-    "by a fifth; raise N"
-)
-SLOW_BIAS = "the finite size has not settled: the gap shrinks with N, but not yet as 1/N; raise N"
-FEW_MISTAKES = (
-    "the finite size has not settled: the student starts so near the teacher that a run makes only "
-    "a few mistakes; raise N, or lower R_0"
-)
-UNSTABLE = (
-    "the finite size has not settled: chance overlaps of order 1/√N grow until they choose the "
-    "path, as on a plateau or a saddle; raise N or R_0, or lower t"
-)
+RUN_BY_RUN = "release 1.1 saved the mean of each run's formula, unlike the curve; run it again"
 FAR_OFF = (
     "the gap to the curve is {}, too large to judge without an exact mean; raise N, the runs, or "
     "any value that stands in for inf"
 )
-RUN_BY_RUN = "release 1.1 saved the mean of each run's formula, unlike the curve; run it again"
+UNSETTLED = "the finite size has not settled"
+LARGE_BIAS = f"{UNSETTLED}: a larger N moves the mean by over a run's scatter, or a fifth; raise N"
+SLOW_BIAS = f"{UNSETTLED}: the gap shrinks with N, but not yet as 1/N; raise N"
+FEW_MISTAKES = f"{UNSETTLED}: so near the teacher, a run makes few mistakes; raise N, or lower R_0"
+UNSTABLE = f"{UNSETTLED}: chance picks the way off a plateau or saddle; raise N or R_0, or lower t"
 
 
 def where(condition: Array | bool, reason: str) -> Array:
@@ -80,8 +69,8 @@ def too_poor_for(observable: Observable | None, estimate: Estimate, runs: Real) 
     return first_of(found, too_imprecise(*estimate)) if observable and observable.skewed else found
 
 
-def near_instability(model: Model, points: Points, falls_short: Array) -> Array:
-    """Find which of the points whose mean is too low are near the edge of stability.
+def is_near_edge(model: Model, points: Points, is_asked: Array) -> Array:
+    """Tell which of the points that are asked about are near the edge of stability.
 
     "Near" means that the error's exact mean would diverge at 1 + 2s times the highest rate, where s
     is the largest component's share of the inputs' variance. Nearer than that, rare runs make the
@@ -99,7 +88,7 @@ def near_instability(model: Model, points: Points, falls_short: Array) -> Array:
 
     faster_model = replace(model, build=steady_at_higher_rate)
     is_near = np.zeros(points.size, dtype=bool)
-    for rows, group in predictions.tuned(model, points).groupby(["N", "spectrum", falls_short]):
-        if falls_short[rows].all() and group.is_finite_size.all():
+    for rows, group in predictions.tuned(model, points).groupby(["N", "spectrum", is_asked]):
+        if is_asked[rows].all() and group.is_finite_size.all():
             is_near[rows] = np.isinf(predictions.expected_overlaps(faster_model, group).error)
-    return where(is_near, NEAR_EDGE)
+    return is_near

@@ -7,7 +7,6 @@ checks apart into a plain list of points.
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -149,52 +148,48 @@ def _takes_a_step(ensemble: Ensemble) -> Array:
     return (ensemble.brothers.end > 0) & ~ensemble.takes_no_step
 
 
+def count_comparisons(checks: Sequence[Check]) -> int:
+    return sum(check.points.size * len(check.comparisons) for check in checks)
+
+
+def _sensitivities(judged: Sequence[CheckedPoint]) -> dict[str, float]:
+    """Find for each observable the relative error that would fail half of the points."""
+    errors: dict[str, list[float]] = {}  # the least that would fail each point
+    for point in judged:
+        for gap in point.gaps:
+            just_caught = point.widened_limit * gap.relative_stderr
+            if math.isfinite(just_caught):
+                errors.setdefault(gap.observable, []).append(just_caught)
+    return {name: float(np.median(each)) for name, each in errors.items()}
+
+
 @dataclass
 class Verdict:
     spec: Spec
     source: str  # "simulation", "saved table" or "data"
     checks: Sequence[Check]
-    wrong_theory: str = ""  # a mismatch in the curves, or in a saved table's rows of theory
-    all_comparisons: int = 0  # how many comparisons the whole command makes, if more than these
+    wrong_theory: str  # a mismatch in the curves, or in a saved table's rows of theory
+    all_comparisons: int  # of the whole command; the limit of a residual grows with them
 
-    @property
-    def name(self) -> str:
-        return self.spec.name if self.source == "simulation" else f"{self.spec.name}, {self.source}"
-
-    @property
-    def comparisons(self) -> int:
-        return sum(check.points.size * len(check.comparisons) for check in self.checks)
-
-    @cached_property
-    def points(self) -> list[CheckedPoint]:
-        count = self.all_comparisons or self.comparisons
-        return [point for check in self.checks for point in check.by_point(count)]
-
-    @cached_property
-    def judged(self) -> list[CheckedPoint]:
-        return [point for point in self.points if not point.why_unjudged]
-
-    @cached_property
-    def tested_curves(self) -> set[int]:
-        """The numbers of the curves on which some point has taken a step."""
-        model, tables = self.spec.model, [check.points for check in self.checks]
-        return {each.curve for each in tables if at_each_point(model, each, _takes_a_step).any()}
+    def __post_init__(self) -> None:
+        spec, source, checks = self.spec, self.source, self.checks
+        self.name = spec.name if source == "simulation" else f"{spec.name}, {source}"
+        self.points = [point for check in checks for point in check.by_point(self.all_comparisons)]
+        self.judged = [point for point in self.points if not point.why_unjudged]
+        self.sensitivities = _sensitivities(self.judged)
+        self.worst_point = max(self.judged, key=lambda p: abs(p.worst.size) / p.limit, default=None)
+        self.tested_curves = set()  # the numbers of the curves on which some point takes a step
+        for check in checks:
+            if at_each_point(spec.model, check.points, _takes_a_step).any():
+                self.tested_curves.add(check.points.curve)
+        why_mismatch, why_unjudged = self._why_mismatch(), self._why_unjudged()
+        self.reason = why_mismatch or why_unjudged  # empty if the points agree
+        self.outcome = MISMATCH if why_mismatch else CANNOT_JUDGE if why_unjudged else AGREES
 
     @property
     def largest_gap(self) -> Gap | None:
         gaps = [gap for point in self.points for gap in point.gaps if math.isfinite(gap.size)]
         return max(gaps, key=lambda g: 0 if math.isnan(g.share) else abs(g.share), default=None)
-
-    @cached_property
-    def sensitivities(self) -> dict[str, float]:
-        """For each observable, the relative error that would fail half of the judged points."""
-        errors: dict[str, list[float]] = {}  # the least that would fail each point
-        for point in self.judged:
-            for gap in point.gaps:
-                just_caught = point.widened_limit * gap.relative_stderr
-                if math.isfinite(just_caught):
-                    errors.setdefault(gap.observable, []).append(just_caught)
-        return {name: float(np.median(each)) for name, each in errors.items()}
 
     @property
     def sensitivity(self) -> str:
@@ -202,36 +197,20 @@ class Verdict:
         name = max(self.sensitivities, key=lambda name: self.sensitivities[name], default=None)
         return f"{100 * self.sensitivities[name]:.3g}% in {name}" if name else ""
 
-    @cached_property
-    def _worst_point(self) -> CheckedPoint | None:
-        """The point whose residual comes closest to its limit, or is farthest past it."""
-        return max(self.judged, key=lambda point: abs(point.worst.size) / point.limit, default=None)
-
     @property
     def worst(self) -> str:
-        point = self._worst_point
+        point = self.worst_point
         return f"{point.worst.size:+.1f} (limit {point.limit:.1f})" if point else ""
 
     def place(self, parameters: Point) -> str:
         names = [name for name in self.spec.swept if name in parameters]
         return ", ".join(f"{name}={as_cell(parameters[name])}" for name in names)
 
-    @property
-    def outcome(self) -> str:
-        if self._why_mismatch():
-            return MISMATCH
-        return CANNOT_JUDGE if self.reason else AGREES
-
-    @cached_property
-    def reason(self) -> str:
-        """Why the outcome is not agreement, or else an empty text."""
-        return self._why_mismatch() or self._why_unjudged()
-
     def _why_mismatch(self) -> str:
         """Describe a fault of the theory or the point that misses worst, or else give ""."""
         if self.wrong_theory:
             return self.wrong_theory
-        point = self._worst_point
+        point = self.worst_point
         if point is None or abs(point.worst.size) <= point.limit:  # no point misses
             return next((check.wrong_theory for check in self.checks if check.wrong_theory), "")
         miss = point.worst

@@ -11,13 +11,14 @@ from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import by_name, find_name
 from ensemble_repro.models import Model, Points
+from ensemble_repro.models.points import crossed
 from ensemble_repro.results.curve_table import Column
 from ensemble_repro.runner.experiment import warn_of_infinite_rates
 from ensemble_repro.runner.measurement import Measurement, simulate_all
 from ensemble_repro.spec.assignments import read_if_typed
 from ensemble_repro.spec.changes import read_setting, read_sweep
 from ensemble_repro.spec.points.query import Query
-from ensemble_repro.spec.points.sweeps import SIMULATED, values_of
+from ensemble_repro.spec.points.sweeps import SIMULATED, all_values
 from ensemble_repro.spec.schema import SETTINGS
 from ensemble_repro.spec.spec import SimulationSpec
 from ensemble_repro.spec.values import Range, Sweep
@@ -34,7 +35,7 @@ def side_by_side(
     sweeps = {n: read_sweep(model, model.parameters[n], read[n]) for n in read if n not in SETTINGS}
     simulation = SimulationSpec.of(model, **settings)
     size = {"N": simulation.N} if settings and not model.requires_N else {}
-    query = Query(model, size | _on_axes(model, sweeps), define, only)
+    query = Query(model, size | _every_combination(model, sweeps), define, only)
     points = query.points
     theory, exact_mean = query.theory(model.at_theory_size(points)), _exact_means(query)
     query.warn_about([*theory.values(), *exact_mean.values()], is_simulated=bool(settings))
@@ -50,24 +51,21 @@ def side_by_side(
     return points.with_extras(runs=simulation.runs), columns
 
 
-def _on_axes(model: Model, sweeps: Mapping[str, Sweep]) -> dict[str, Any]:
-    """Give each parameter that has several values an axis of its own, so that they broadcast."""
+def _every_combination(model: Model, sweeps: Mapping[str, Sweep]) -> dict[str, Any]:
+    """Make columns of all combinations. A parameter with one value keeps it as a plain value."""
     single = {n: s[0] for n, s in sweeps.items() if not isinstance(s, Range) and len(s) == 1}
-    swept = [name for name in sweeps if name not in single]
-    values = [values_of(sweeps[name], model.parameters[name], SIMULATED) for name in swept]
-    size = math.prod(map(len, values))
+    swept = all_values(model, {n: s for n, s in sweeps.items() if n not in single}, SIMULATED)
+    size = math.prod(map(len, swept.values()))
     limits.require(size, limits.EVALUATED_POINTS, "points", "use fewer, or a spec")
-    axes = np.meshgrid(*values, indexing="ij", sparse=True)
-    return single | dict(zip(swept, axes, strict=True))
+    return single | crossed(swept)
 
 
 def _exact_means(query: Query) -> dict[str, Array]:
     """Return the observables' exact means at finite N, with NaN at points where N = ∞."""
-    if query.model.requires_N:  # its theory is the exact mean
-        return {}
     is_finite = query.points.is_finite_size
-    found = query.theory(query.points) if is_finite.any() else {}
-    found = {name: np.where(is_finite, values, np.nan) for name, values in found.items()}
+    if query.model.requires_N or not is_finite.any():  # then the theory says it all
+        return {}
+    found = {n: np.where(is_finite, each, np.nan) for n, each in query.theory(query.points).items()}
     return {name: values for name, values in found.items() if not np.isnan(values).all()}
 
 
@@ -79,7 +77,7 @@ def _simulated(query: Query, simulation: SimulationSpec) -> dict[str, Array]:
         warn_of_infinite_rates(query.model, [points], query.model.name)
     if not (measurement.names and measurement.tables):
         return {}
-    [measurement] = simulate_all([measurement])
+    list(simulate_all([measurement]))  # which fills in its moments
     is_simulated = predictions.has_finite_rate(query.model, points)
     found = {name: np.full((2, points.size), np.nan) for name in measurement.names}
     for name, mean_and_error in found.items():

@@ -42,13 +42,9 @@ class Quantity:
     @np.errstate(all="ignore")
     def combined(self, other: "Quantity", formula: Callable[[Any, Any], Any]) -> "Quantity":
         """Apply a formula of two numbers, such as their difference, to every version of them."""
-        return Quantity(
-            formula(self.theory, other.theory),
-            formula(self.exact_mean, other.exact_mean),
-            formula(self.simulation, other.simulation),
-            formula(self.jackknife, other.jackknife),
-            {**other.simulated_at, **self.simulated_at},
-        )
+        versions = "theory", "exact_mean", "simulation", "jackknife"
+        numbers = {name: formula(getattr(self, name), getattr(other, name)) for name in versions}
+        return Quantity(**numbers, simulated_at={**other.simulated_at, **self.simulated_at})
 
     def __sub__(self, other: "Quantity") -> "Quantity":
         return self.combined(other, np.subtract)

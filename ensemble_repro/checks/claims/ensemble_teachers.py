@@ -91,9 +91,6 @@ def _of_the_teachers(simulator: Simulator) -> Iterator[Claim]:
         # The student's overlap with the teachers, r_B, tends to their mean overlap q̄ (E Eq. 48).
         return simulator.measure(E, "r_B", t=inf, eta=1, K=3, R_B=0.7, **given)
 
-    def least_q(K: float) -> Quantity:
-        return Quantity(float(min(range_of_q(K, 0.7))))  # at R_B = 0.7
-
     what = "ε_g in turn over that at random"
     yield Claim(
         "E after Eq. 31",
@@ -106,12 +103,13 @@ def _of_the_teachers(simulator: Simulator) -> Iterator[Claim]:
     independent = learnt_q_bar(q="independent", teachers="sign-flip")
     case = Case("q̄ of three teachers at R_B = 0.7", independent, "=", q_bar)
     yield Claim("E appendix", "independent teachers have q = R_B²", case)
+    least_q = {K: Quantity(float(min(range_of_q(K, 0.7)))) for K in (3, inf)}  # at R_B = 0.7
     # q̄ grows with q. So if R_B² were the least q, no teachers could have a q̄ below q_bar.
     yield Claim(
         "E Sec. 4",
         "R_B² is the least that q can be",
-        Case("the least q at R_B = 0.7, K = ∞", least_q(K=inf), "=", 0.49),
-        ExpectedToFail("the least q at K = 3", least_q(K=3), "=", 0.49),
+        Case("the least q at R_B = 0.7, K = ∞", least_q[inf], "=", 0.49),
+        ExpectedToFail("the least q at K = 3", least_q[3], "=", 0.49),
         ExpectedToFail("q̄ of three built with q = 0.3", learnt_q_bar(q=0.3), ">", q_bar),
         condition="K = ∞",
         remark="The paper calls it the minimum of its plotted values; that can read as a bound.",

@@ -15,9 +15,8 @@ INSTANT = 1e-7  # a slope at the start is taken over this time
 
 def steady_error(simulator: Simulator, model: str, K: float, **given: Any) -> Quantity:
     """Measure ε_g of K students at t = ∞. In the time domain, their spacing dt is ∞ too."""
-    if model == T and K > 1:
-        given["dt"] = inf
-    return simulator.measure(model, "eps_g", t=inf, K=K, **given)
+    spacing = {"dt": inf} if model == T and K > 1 else {}
+    return simulator.measure(model, "eps_g", t=inf, K=K, **spacing, **given)
 
 
 def R_to_go(eta: float, t: float) -> float:
