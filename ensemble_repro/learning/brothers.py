@@ -199,11 +199,12 @@ def geometric_sum(rate: Real, count: Array) -> Array:
 
 def nearest_step(steps: Real) -> Array:
     """Round to whole steps. A half goes to the even one, whichever way rounding has nudged it."""
-    return np.where(steps < 1e9, np.rint(np.round(steps, 6)), np.rint(steps))
+    tidy = np.where(steps < 1e9, np.round(steps, 6), steps)  # larger floats lack six decimals
+    return np.rint(tidy)
 
 
 def total_weight(weights: Array) -> Array:
-    """Sum the C_k, without the rounding error that would move 1 and swamp tiny errors."""
+    """Sum the C_k. A sum that is 1 but for rounding is exactly 1, so tiny errors stay right."""
     total = weights.sum(axis=0)
     return np.where(abs(total - 1) < 1e-13, 1.0, total)
 

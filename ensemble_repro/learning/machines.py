@@ -7,7 +7,7 @@ the rate of wrong signs. A field is a vector's product with the input, plus any 
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -26,20 +26,17 @@ class Vectors(NamedTuple):
     member_noise: Array
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class Readout:
-    """One way in which members give an error, both exactly and on a single test input."""
+    """One way in which members give an error. Its repr is the same in every process."""
 
     # The error on Gaussian inputs. A vote asks for standard Gaussian points in so many dimensions.
-    error: Callable[[Vectors, votes.Points], Array]
+    error: Callable[[Vectors, votes.Points], Array] = field(repr=False)
     # The error on one input, from the truth's noisy output, the members' and their weights.
-    loss: Callable[[Array, Array, Array], Array]
+    loss: Callable[[Array, Array, Array], Array] = field(repr=False)
     keeps_members: bool  # if not, the only member is their weighted mean
     # What a unit adds to its machine's output, before the noise.
-    activation: Callable[[Array], Array] = np.asarray
-
-    def __repr__(self) -> str:
-        return f"Readout({self.error.__name__}, {self.keeps_members})"
+    activation: Callable[[Array], Array] = field(default=np.asarray, repr=False)
 
 
 def disagreement(along: Real, across: Real, truth_noise: Real, noise: Real) -> Array:
@@ -121,23 +118,23 @@ def _erfs(fields: Array) -> Array:
     return erf(fields * math.sqrt(0.5))
 
 
-def _identity(field: float) -> float:
-    return field
+def _identity(x: float) -> float:
+    return x
 
 
-def _one(field: float) -> float:
+def _one(x: float) -> float:
     return 1.0
 
 
-def _erf(field: float) -> float:
-    return math.erf(field * math.sqrt(0.5))
+def _erf(x: float) -> float:
+    return math.erf(x * math.sqrt(0.5))
 
 
-def _erf_slope(field: float) -> float:
-    return math.sqrt(2 / math.pi) * math.exp(-0.5 * field * field)
+def _erf_slope(x: float) -> float:
+    return math.sqrt(2 / math.pi) * math.exp(-0.5 * x * x)
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class Machine:
     """`activation` and `slope` are compiled, so they may use only numbers and `math`."""
 
@@ -150,11 +147,8 @@ class Machine:
     # It has several units: v and u are sums of activations, and a unit's f is the rule's step
     # times that unit's slope.
     is_network: bool = False
-    activation: Callable[[float], float] = _identity
-    slope: Callable[[float], float] = _one
-
-    def __repr__(self) -> str:
-        return f"Machine({self.name})"
+    activation: Callable[[float], float] = field(default=_identity, repr=False)
+    slope: Callable[[float], float] = field(default=_one, repr=False)
 
 
 SQUARED = Readout(_linear_error, _squared_loss, keeps_members=False)

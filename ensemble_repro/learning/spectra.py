@@ -12,7 +12,7 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array, Real
 
 # A computed eigenvalue of 0 may be negative by this share of the largest, in single precision.
-ROUNDING = 1e-6
+ROUNDED_ZERO = 1e-6
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Spectra:
             if np.any(len(listed) != N):
                 reason = f"has {len(listed)} entries, one a component, so N must be {len(listed)}"
                 raise InputError(reason, key)
-            if min(listed) < -ROUNDING * max(listed):
+            if min(listed) < -ROUNDED_ZERO * max(listed):
                 reason = f"has the entry {min(listed):g}, which is too negative to be a rounded 0"
                 raise InputError(f"{reason}; give entries of at least 0", key)
             if not any(listed):

@@ -30,9 +30,9 @@ def outcome(margin: Array, whole: Real) -> Array:
     return np.asarray(wins, dtype=np.int8) - losses
 
 
-@lru_cache(maxsize=2)
-def sobol_points(dimensions: int) -> Array:
-    """Make evenly spread standard Gaussian points, as [point, dimension].
+@lru_cache(maxsize=4)
+def sobol_points(dimensions: int, is_rough: bool) -> Array:
+    """Make evenly spread standard Gaussian points, as [point, dimension]. Rough ones are fewer.
 
     Sobol's first coordinates are the most even. A cosine transform turns them to the directions
     that vary slowly from brother to brother, which matter most.
@@ -42,14 +42,9 @@ def sobol_points(dimensions: int) -> Array:
     from scipy.stats.qmc import Sobol
 
     count = SOBOL_POINTS * (1 if dimensions <= 10 else 4)
-    cube = Sobol(dimensions, bits=52, rng=np.random.default_rng(0)).random(count)
+    sobol = Sobol(dimensions, bits=52, rng=np.random.default_rng(0))
+    cube = sobol.random(count // 16 if is_rough else count)
     return idct(ndtri(cube), norm="ortho")
-
-
-def few_sobol_points(dimensions: int) -> Array:
-    """Return the first sixteenth of the points, which is evenly spread too, for a rough value."""
-    points = sobol_points(dimensions)
-    return points[: len(points) // 16]
 
 
 @np.errstate(all="ignore")

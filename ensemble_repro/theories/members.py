@@ -5,6 +5,7 @@ axes, of which the true teacher A is the first. See docs/theory.md, "Closed form
 `multiply(a, b)` is a·b with 0·∞ = 0, and `weights` are the C_k, or None for infinitely many.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -85,7 +86,7 @@ def _shares_of_largest(members: Members, weights: Array) -> tuple[Array, Array]:
     logs = log_weights + members.relative_log_scales()  # which compare even if scales are infinite
     shares = np.nan_to_num(np.exp(logs - logs.max(axis=0)))  # NaN if all weights are 0
     largest, points = logs.argmax(axis=0), np.arange(logs.shape[1])
-    return np.broadcast_to(log_weights + members.log_scale, logs.shape)[largest, points], shares
+    return (log_weights + members.log_scale)[largest, points], shares
 
 
 def _from_origin(origin: Array, offset: Array) -> Array:
@@ -164,7 +165,7 @@ def _vote_of_brothers(ensemble: Ensemble, members: Members, weights: Array, size
     errors, weights = np.empty(size), per_point(weights, size)
     truth_noise = per_point(ensemble.target_noise, size)
     noise = per_point(ensemble.student_noise, size)
-    samples = votes.few_sobol_points if ensemble.theory_tolerance else votes.sobol_points
+    samples = partial(votes.sobol_points, is_rough=ensemble.theory_tolerance > 0)
     for point in range(size):
         one = members.at(point)
         columns = np.vstack([one.mean, one.scatter_vectors()]) * bounded_scale(one.log_scale)

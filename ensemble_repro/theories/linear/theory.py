@@ -37,7 +37,7 @@ def _cycle_width(ensemble: Ensemble) -> int:
     return period * (brother_count(ensemble) + (0 if is_shared else period))
 
 
-# Formulas are fastest on arrays that stay in the processor's cache.
+# `chunk` is small here, since formulas are fastest on arrays that stay in the processor's cache.
 CLOSED_FORMS = Theory(
     name="the closed forms",
     applies=_has_closed_forms,

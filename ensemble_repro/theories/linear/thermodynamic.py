@@ -142,8 +142,8 @@ def _average_for_ever(student: Student) -> tuple[Array, Array]:
     share = kept_share(brothers.ratio, memory=decay(rate, dt))  # |ΣC_k·ξ_k|² over one ξ·ξ
     scatter = np.where(np.isinf(late_scatter), np.inf, share * late_scatter)
     is_on_edge = (student.relaxation == 0) & (rate > 0)  # of divergence, as at η = 2
-    are_equal_and_spread = (brothers.ratio == 1) & (dt > 0) & np.isfinite(brothers.start)
-    scatter = np.where(is_on_edge & are_equal_and_spread, _scatter_on_edge(student, dt), scatter)
+    are_equal_and_apart = (brothers.ratio == 1) & (dt > 0) & np.isfinite(brothers.start)
+    scatter = np.where(is_on_edge & are_equal_and_apart, _scatter_on_edge(student, dt), scatter)
     return decay(rate, brothers.end), scatter
 
 
@@ -160,29 +160,28 @@ def _scatter_on_edge(student: Student, dt: Real) -> Array:
 def _continuous_average(student: Student) -> tuple[Array, Array]:
     """Average over a stretch of time (Polyak and Ruppert), and return u and ξ·ξ of the mean.
 
-    Let s go from 0 to 1 over the stretch, and S be the weighted sum of ξ: dS/ds = ξ − lost·S. Then
-    1, u, u², ξ·ξ, ξ·S, S·S and the like sum of u obey dx/ds = slopes·x, so x(1) = e^slopes·x(0).
+    Let s go from 0 to 1 over the stretch, and S be the weighted sum of ξ: dS/ds = ξ − fading·S.
+    Then 1, u, u², ξ·ξ, ξ·S, S·S and the like sum of u obey dx/ds = slopes·x, which is linear.
     """
     brothers = student.ensemble.brothers
     start, length = brothers.averaged_stretch()
-    forgotten, lost = student.forgetting * length, length / brothers.ema_time
+    forgotten, fading = student.forgetting * length, length / brothers.ema_time
     one, u, u2, xi_xi, xi_S, S_S, sum_of_u = range(7)
-    size = batches.size_of(student.ensemble)
-    slopes = np.zeros((size, 7, 7))  # slopes[:, a, b] is the factor of b in da/ds
+    slopes = np.zeros((batches.size_of(student.ensemble), 7, 7))  # [:, a, b]: b's factor in da/ds
     slopes[:, u, u] = -forgotten
     slopes[:, u2, u2] = -2 * forgotten
     slopes[:, xi_xi, one] = student.steady_source(students=1) * length
     slopes[:, xi_xi, u] = student.source_in_u * length
     slopes[:, xi_xi, u2] = student.ensemble.eta**2 * student.deviation_square * length
     slopes[:, xi_xi, xi_xi] = -student.relaxation * length
-    slopes[:, xi_S, xi_xi], slopes[:, xi_S, xi_S] = 1.0, -forgotten - lost
-    slopes[:, S_S, xi_S], slopes[:, S_S, S_S] = 2.0, -2 * lost
-    slopes[:, sum_of_u, u], slopes[:, sum_of_u, sum_of_u] = 1.0, -lost
-    first, u0 = np.zeros((7, size)), decay(student.forgetting, start)  # the values at s = 0
-    first[one], first[u], first[u2] = 1.0, u0, u0**2
-    first[xi_xi] = student.scatter(start, students=1)
-    last = multiply(relaxation.triangular_exp(slopes), first.T[:, None]).sum(axis=2).T
-    weight = build_up(lost, time=1.0)  # the total weight in S
+    slopes[:, xi_S, xi_xi], slopes[:, xi_S, xi_S] = 1.0, -forgotten - fading
+    slopes[:, S_S, xi_S], slopes[:, S_S, S_S] = 2.0, -2 * fading
+    slopes[:, sum_of_u, u], slopes[:, sum_of_u, sum_of_u] = 1.0, -fading
+    u0 = decay(student.forgetting, start)  # x(1) = e^slopes·x(0), and the sums start at 0
+    first = {one: np.ones(1), u: u0, u2: u0**2, xi_xi: student.scatter(start, students=1)}
+    propagator = relaxation.triangular_exp(slopes).T  # as [from, to, point]
+    last = np.sum([multiply(propagator[k], value) for k, value in first.items()], axis=0)
+    weight = build_up(fading, time=1.0)  # the total weight in S
     return last[sum_of_u] / weight, inf_if_diverged(last[S_S]) / weight**2
 
 

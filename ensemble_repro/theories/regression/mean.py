@@ -76,7 +76,7 @@ def _of_sum(ensemble: Ensemble, weights: Array) -> Distances:
     steps, gaps = _steps_and_gaps(ensemble)
     early_weights = np.where(np.isinf(steps), 0.0, weights)
     late_weights = np.where(np.isinf(steps), weights, 0.0)
-    # Late and weightless brothers, who may have diverged, take the previous one's step instead.
+    # Late and weightless brothers get the step before theirs, so the steps stay finite and sorted.
     early_steps = np.maximum.accumulate(np.where(early_weights != 0, steps, 0.0), axis=0)
     surplus = total_weight(batches.per_point(weights, steps.shape)) - 1  # ΣC_k − 1
 

@@ -115,32 +115,36 @@ class Student:
             steps.T.astype(np.int64, order="C"),
             np.zeros((rows, len(steps))) if weights is None else weights.T.copy(),
             np.zeros(0) if ratios is None else ratios,
-            np.zeros(rows, dtype=np.int64),
-            np.zeros(rows),
-            *aligned_zeros(3, rows, len(groups)),
+            np.zeros(rows, dtype=np.int64),  # taken
+            np.zeros(rows),  # scatter
+            *aligned_zeros(3, rows, len(groups)),  # mean, with_delta and with_velocity
         )
         return self.sums
 
     def learn_until(self, last: int) -> None:
         """Step on, in short pieces. The sums then hold the brothers before the step `last`."""
-        one, sums = self.one, self.sums
-        begins, ends = sums.steps[:, 0], sums.steps[:, -1]
+        sums = self.sums
         while self.step < last:
-            stop = min(last, self.step - self.step % STEPS_AT_ONCE + STEPS_AT_ONCE)
-            rows = np.flatnonzero((begins < stop) & (ends >= self.step))  # the sums under way
-            most_steps = math.ceil(GROUP_STEPS_AT_ONCE / len(self.groups) / (1 + len(rows)))
-            stop = min(stop, self.step + most_steps)
-            etas = one.eta * one.schedule.factor(np.arange(self.step, stop) / one.steps_per_time)
-            arguments = self.recursion, self.state, sums, rows, self.step, etas
-            compiled(_take_steps, *arguments)(*arguments)  # compile for their types, and call
-            advance(self.progress * len(etas) / (ends.max() + 1))
-            self.step = stop
+            next_multiple = (self.step // STEPS_AT_ONCE + 1) * STEPS_AT_ONCE
+            self._take_piece(min(last, next_multiple))
             if not np.isfinite(self.state.scatter).all():  # diverged, as will the unfinished sums
-                sums.scatter[ends >= stop] = math.inf
+                sums.scatter[sums.steps[:, -1] >= self.step] = math.inf
                 return
-            if stop % STEPS_AT_ONCE == 0:
+            if self.step == next_multiple:
                 for each in *self.state, sums.mean, sums.with_delta, sums.with_velocity:
                     each[:] = without_tiny(each)
+
+    def _take_piece(self, stop: int) -> None:
+        """Step towards `stop` in one compiled call, which ends sooner if there is much to step."""
+        one, begins, ends = self.one, self.sums.steps[:, 0], self.sums.steps[:, -1]
+        rows = np.flatnonzero((begins < stop) & (ends >= self.step))  # the sums under way
+        most = math.ceil(GROUP_STEPS_AT_ONCE / (len(self.groups) * (1 + len(rows))))
+        steps = np.arange(self.step, min(stop, self.step + most))
+        etas = one.eta * one.schedule.factor(steps / one.steps_per_time)
+        arguments = self.recursion, self.state, self.sums, rows, self.step, etas
+        compiled(_take_steps, *arguments)(*arguments)  # compile for their types, and call
+        self.step += len(steps)
+        advance(self.progress * len(steps) / (ends.max() + 1))
 
     @cached_property
     def limit(self) -> Limit:
@@ -150,7 +154,7 @@ class Student:
         pulls = variances + decay
         mean = -decay / pulls * truth  # where the mean step, −pulls·δ − decay·truth, is 0
         scatter = self._steady_scatter(eta, pulls, mean)
-        with_velocity = scatter * pulls / (1 + beta)  # Cov(δ, p), which a step leaves as it is
+        with_velocity = scatter * pulls / (1 + beta)  # the Cov(δ, p) at which scatter stays put
         lost = np.zeros((len(pulls), 2, 2))  # 1 − the matrix of p ← β·p − pulls·δ, δ ← δ + η·p
         if np.isfinite(scatter).all() and self.one.eta > 0:
             lost[:, 0, 0], lost[:, 0, 1] = eta * pulls, -eta * beta
@@ -178,7 +182,7 @@ def _take_steps(
     recursion: Recursion, state: State, sums: Sums, rows: Array, start: int, etas: Array
 ) -> None:
     """At each step from `start`, add the student to these sums as is due, and then move it."""
-    L = 0.0
+    L = 0.0  # ⟨|δ|²⟩
     for k in range(len(state.mean)):
         L += state.mean[k] ** 2 + state.scatter[k]
     steps, taken = sums.steps, sums.taken
@@ -186,9 +190,9 @@ def _take_steps(
         for row in rows:
             if not steps[row, 0] <= step <= steps[row, -1]:
                 continue
-            if len(sums.ratios):
+            if len(sums.ratios):  # a running average
                 _add(recursion, state, sums, row, sums.ratios[row], 1.0)
-            else:
+            else:  # add each brother whose step this is
                 while taken[row] < steps.shape[1] and steps[row, taken[row]] == step:
                     _add(recursion, state, sums, row, 1.0, sums.weights[row, taken[row]])
                     taken[row] += 1

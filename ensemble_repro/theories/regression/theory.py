@@ -56,12 +56,12 @@ def _sum_of_largest(costs: Array, columns: list[Real]) -> float:
 def _first_and_last_steps(ensemble: Ensemble) -> tuple[Array, Array]:
     """Count each point's steps to its first and last brother. The steady state takes none."""
     brothers, size = ensemble.brothers, batches.size_of(ensemble)
-    end = np.where(np.isinf(brothers.end), ensemble.schedule.end, brothers.end)
-    if not ensemble.averages_steps:  # only a running average goes on after the rate is 0
-        end = np.minimum(end, ensemble.schedule.end)
+    end = np.minimum(brothers.end, ensemble.schedule.end)  # nothing moves once the rate is 0
+    if ensemble.averages_steps:  # but a running average goes on to a finite t_end
+        end = np.where(np.isinf(brothers.end), end, brothers.end)
     start = np.where(np.isinf(brothers.start), 0.0, np.minimum(brothers.start, end))
-    finite_times = [time for time in brothers.listed or () if time < math.inf]
-    end = np.where(np.isinf(end), max(finite_times, default=start), end)
+    last_finite = max([time for time in brothers.listed or () if time < math.inf], default=start)
+    end = np.where(np.isinf(end), last_finite, end)
     steps_per_time = batches.per_point(ensemble.steps_per_time, size)
     return start * steps_per_time, end * steps_per_time
 
