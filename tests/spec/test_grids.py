@@ -70,9 +70,9 @@ def test_a_map_over_sizes_needs_an_exact_mean():
             er.run(spec | keys, **changes)
 
 
-def test_a_point_of_several_grids_belongs_to_the_first_on_each_curve():
-    grids = [{"t_end": 1, "runs": 3}, {"t_end": [1, 2]}, {"t_end": 2, "K": 2}]
+def test_a_point_of_several_grids_is_in_the_first_and_a_grid_picks_its_curves():
+    grids = [{"t_end": 1, "runs": 3}, {"t_end": [1, 2]}, {"t_end": [2, 3], "K": 2}]
     document = BUDGET | {"curves": {"K": [1, 2]}, "simulation": {"runs": 5, "at": grids}}
     tables = simulated_points(parse(document, "mine", Origin("mine")))
     found = [(each.curve, each["t_end"].tolist(), each.extras["runs"]) for each in tables]
-    assert found == [(0, [1], 3), (0, [2], 5), (1, [1], 3), (1, [2], 5)]
+    assert found == [(0, [1], 3), (0, [2], 5), (1, [1], 3), (1, [2], 5), (1, [3], 5)]

@@ -56,6 +56,8 @@ def test_numbers_mean_what_they_look_like(write_spec):
     )
     assert (spec.simulation.runs, spec.simulation.seed) == (10, 12345678901234567891)
     assert spec.parameters["dt"] == inf
+    wrapped = read(write_spec("[0.5, 1.0]", "[1,2,3,\n    4,5]"))  # no decimal has two commas
+    assert wrapped.curves["eta"] == (1, 2, 3, 4, 5)
 
 
 @pytest.mark.parametrize(
