@@ -268,9 +268,9 @@ def compare(new: Path, reference: Path) -> None:
     Example:
       repro all --no-cache --out fresh && repro compare fresh figures
     """
-    from ensemble_repro.results.compare import differences, result_names
+    from ensemble_repro.results.compare import differences, tables_in
 
-    names = result_names(new)
+    names = tables_in(new)
     found = [line for name in names for line in differences(new / name, reference / name)]
     click.echo("\n".join(found) or f"All {len(names)} results match those in {reference}.")
     raise click.exceptions.Exit(1 if found else 0)

@@ -20,7 +20,7 @@ TOLERANCE = 1e-9
 ROWS_SHOWN = 3
 
 
-def result_names(folder: Path) -> list[Path]:
+def tables_in(folder: Path) -> list[Path]:
     names = sorted(path.relative_to(folder) for path in folder.rglob("[!.~]*.csv"))
     if not names:
         raise InputError(f"{folder}: holds no results")

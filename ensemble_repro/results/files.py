@@ -43,11 +43,9 @@ def read_folder(typed: str | os.PathLike[str]) -> Path:
     kind = folder.suffix.lower().removeprefix(".")
     if kind in FILE_SUFFIXES and not os.path.isdir(folder):  # noqa: PTH112 (it never raises)
         formats = f" --format {kind}" if kind in PICTURE_FORMATS else ""
-        raise InputError(
-            f"{folder}: is the name of a file, but a folder is needed; use --out {folder.parent}"
-            f"{formats} in its place. Files are named after the spec, so call that "
-            f"{folder.stem}.yaml (in Python, save with name={folder.stem!r})"
-        )
+        fix = f"use --out {folder.parent}{formats}, and call the spec {folder.stem}.yaml"
+        in_python = f"in Python, save with name={folder.stem!r}"
+        raise InputError(f"{folder}: names a file, but a folder is needed; {fix} ({in_python})")
     return folder
 
 

@@ -119,10 +119,10 @@ def _stamp_for(specs: Sequence[Spec], folder: Path, is_named: bool = False) -> S
 
 def _saved_owner(specs: Sequence[Spec], folder: Path) -> str | None:
     """Return the owner of a single saved result that is run again where it is, without --data."""
-    spec, file = specs[0], specs[0].origin.file
-    if len(specs) > 1 or (spec.data and spec.changes) or file is None:
+    file, has_new_data = specs[0].origin.file, specs[0].data and specs[0].changes
+    if len(specs) > 1 or has_new_data or file is None or not is_same_file(file.parent, folder):
         return None
-    record = record_at(file) if is_same_file(file.parent, folder) else None
+    record = record_at(file)
     return record.owner if record and record.owner != NO_OWNER else None
 
 

@@ -19,8 +19,8 @@ from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.columns import column, concatenated, distinct, taken
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import DECIMAL_COMMA, describe
-from ensemble_repro.results import cell_text, table_header
-from ensemble_repro.results.table_header import ColumnError, find_header, given_header, usual_name
+from ensemble_repro.results import table_syntax
+from ensemble_repro.results.table_syntax import ColumnError, find_header, given_header, usual_name
 from ensemble_repro.spec.record import record_at, renamed
 
 LINES_FOR_HEADER, LINES_AT_ONCE = 1000, 1024
@@ -95,8 +95,8 @@ class _Reader:
         needed = [position for name, position in self.positions.items() if name in known]
         self.least_cells = max(needed, default=0) + 1  # a row may lack its last remarks
         self.first_cells: list[str] = []  # of the needed columns, to show how numbers are written
-        first_rows = table_header.rows_among(head[self.header.line :])
-        for row in table_header.split(first_rows, self.header.delimiter):
+        first_rows = table_syntax.rows_among(head[self.header.line :])
+        for row in table_syntax.split(first_rows, self.header.delimiter):
             self.first_cells += [row[n].strip() for n in needed if n < len(row)]
 
     def _positions_to_read(self, known: Collection[str]) -> dict[str, int]:
@@ -115,7 +115,7 @@ class _Reader:
 
     def table(self, file: Iterable[str]) -> TextTable:
         """Read the rows, a chunk at a time, so that a large file is never held as text."""
-        has_decimal_commas = any(map(cell_text.has_decimal_comma, self.first_cells))
+        has_decimal_commas = any(map(table_syntax.has_decimal_comma, self.first_cells))
         parts: dict[str, list[Array]] = {name: [] for name in self.positions}
         comments: dict[int, str] = {}
         lines: list[int] = []
@@ -141,23 +141,23 @@ class _Reader:
                 if number < self.header.line or self.are_names_given:  # a title, not the header
                     comments[number] = line
                 yield ""
-            elif cell_text.PLAIN_ROW.match(line):  # most lines, which need no other test
+            elif table_syntax.PLAIN_ROW.match(line):  # most lines, which need no other test
                 yield line
             elif not line.strip('\t;|, "\n') or self._is_repeated_header(number, line):
                 yield ""
-            elif cell_text.is_comment(line):
+            elif table_syntax.is_comment(line):
                 comments[number] = line
                 yield ""
             else:  # cut off a comment, unless that cuts off cells: then its # was part of a label
-                bare = cell_text.before_comment(line)
-                cells = table_header.cells_of(bare, self.header.delimiter)
+                bare = table_syntax.before_comment(line)
+                cells = table_syntax.cells_of(bare, self.header.delimiter)
                 yield bare if len(cells) >= self.least_cells else line
 
     def _is_repeated_header(self, number: int, line: str) -> bool:
         """Tell whether a line heads a further table, which must then have the same columns."""
-        if line in self.above_rows and not cell_text.is_comment(line):
+        if line in self.above_rows and not table_syntax.is_comment(line):
             return True
-        names = table_header.names_in(line, self.known)
+        names = table_syntax.column_names_in(line, self.known)
         if names == [usual_name(typed, self.known) for typed in self.header.typed if typed]:
             return True
         if not self.are_names_given and len(names) > 1 and set(names) <= set(self.known):
@@ -168,7 +168,7 @@ class _Reader:
     def _rows(self, lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
         """Yield each row's line number and its cells, one for each name in the header."""
         width, delimiter = len(self.header.typed), self.header.delimiter
-        reader, first_line = table_header.split(lines, delimiter), 1
+        reader, first_line = table_syntax.split(lines, delimiter), 1
         for row in reader:
             if reader.line_num > first_line:  # a cell in quotes spans lines, as a remark may
                 long_cells = [text for text in row if "\n" in text]
@@ -221,6 +221,6 @@ def _read_column(cells: Sequence[str], has_decimal_commas: bool) -> Array:
     thousands_sign = "." if has_decimal_commas else ","
     read: dict[str, float | str] = {}
     for text in set(cells):
-        is_unclear = thousands_sign in text and cell_text.may_be_thousands(text.strip())
-        read[text] = text.strip() if is_unclear else cell_text.read_cell(text)
+        is_unclear = thousands_sign in text and table_syntax.may_be_thousands(text.strip())
+        read[text] = text.strip() if is_unclear else table_syntax.read_cell(text)
     return column([read[text] for text in cells])

@@ -23,9 +23,8 @@ from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
 from ensemble_repro.kinds.typed import DECIMAL_COMMA, Number, Word, describe, find_name
 from ensemble_repro.models import Points
 from ensemble_repro.results.atomic_writes import is_same_file
-from ensemble_repro.results.cell_text import is_number, pairs_in, read_cell
 from ensemble_repro.results.result import DIVERGED, SOURCES, chosen_names
-from ensemble_repro.results.table_header import ColumnError
+from ensemble_repro.results.table_syntax import ColumnError, is_number, pairs_in, read_cell
 from ensemble_repro.results.text_table import TextTable, read_text_table
 from ensemble_repro.spec.points.row_curves import blank_rows, data_points, has_value
 from ensemble_repro.spec.points.sweeps import curves_of
@@ -125,8 +124,7 @@ def _check_names(table: TextTable, spec: Spec, known: Collection[str], user_name
 def _refuse_hidden_parameter(table: TextTable, spec: Spec, name: str) -> None:
     """Refuse a column of words, such as method, that alone tells the rows at one point apart."""
     rows = Points.of(table.columns).take(~blank_rows(table.columns[name]))
-    measured = _value_columns(table, spec)
-    identifying = {"observable", *spec.model.parameters}.difference(measured)
+    identifying = {"observable", *spec.model.parameters} - set(_value_columns(table, spec))
     if rows.count_distinct([*identifying, name]) > rows.count_distinct(identifying):
         raise ColumnError(f"the column {name[:80]!r} is no parameter, but alone tells rows apart")
 
@@ -249,6 +247,7 @@ def _headings(table: TextTable, spec: Spec) -> dict[str, dict[int, str]]:
 
 
 def _read_values(table: TextTable, spec: Spec, name: str, texts: ByLine) -> dict[int, Any]:
+    """Read the headings' texts for one parameter as its values, by line."""
     read, values = _parameter_reader(spec, name), {}
     for line, text in texts.items():
         try:

@@ -100,6 +100,13 @@ def test_data_beside_the_curves_need_every_column_that_tells_curves_apart():
         with_data(text, curves={"K": [1, 2], "dt": [1, 2]})
 
 
+@pytest.mark.parametrize(("eta", "curve"), [(1, 0), (1.000001, 1), (1.000002, 1)])
+def test_a_row_is_on_the_nearer_of_two_close_curves(eta, curve):
+    text = f"t,eta,eps_g\n1,{eta},0.5"
+    result = with_data(text, parameters=NOISY, curves={"eta": [1, 1.000001]})
+    assert result.curves[result.mask(source="data")] == curve
+
+
 def curve_of_data(text, curves, **keys):
     """Run with one row of data. Return its curve's number and the row."""
     shared = {"eta": 1, "sigma_B2": 0.2, "K": "inf"}

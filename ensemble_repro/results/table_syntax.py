@@ -1,19 +1,44 @@
-"""Finding a text table's column names, its first row and the delimiter between its cells."""
+"""How programs write a table as text: its numbers, comments, delimiters and column names."""
 
 import csv
+import math
 import re
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.typed import find_name
-from ensemble_repro.results import cell_text
-from ensemble_repro.results.cell_text import (
-    before_comment,
-    is_comment,
-    is_number,
-    is_number_or_blank,
+
+# What spreadsheets, R, pandas, Julia, gnuplot, Mathematica and C write for "no value".
+_BLANK = re.compile(
+    r"|[-–—?]|n/?a|#n/a|<na>|null|none|missing(\[.*\])?|nothing|indeterminate"
+    r"|[-+]?(nan(16|32|q|\(\w*\))?|1\.#(ind|qnan|snan)0*)"
 )
+# Other spellings of a number, in lower case, each with the way to Python's.
+_SPELLINGS = (
+    (r"−", "-"),
+    (r"^([-+]?)(∞|inf(16|32)|1\.#inf0*)$", r"\1inf"),  # the last is from C on Windows
+    (r",(?=\d)", "."),
+    (r"`+[\d.]*", ""),  # Mathematica's precision, as in 0.5512`20.
+    (r"(?<=[\d.])([dqf]|\*\^| ?[*×] ?10\^)(?=[-+]?\d+$)", "e"),  # Fortran, Julia and Mathematica
+    (r"(\.\d+)([-+]\d{3})$", r"\1e\2"),  # Fortran drops the letter before three digits
+)
+_FRACTION = re.compile(r"([-+]?\d{1,30})//?([1-9]\d{0,30})")  # 1/2, or Julia's 1//2
+_HEXADECIMAL = re.compile(r"[-+]?0x[\da-f.]+p[-+]?\d+")  # C's %a, as in 0x1.8p-1
+
+# A # that is no part of a value, as it is in #DIV/0! and 1.#INF.
+_HASH = r"#(?![A-Z/0]+[!?]|N/A|INF|IND|[QS]NAN)"
+# What starts a comment in Python, MATLAB, Fortran, C and Mathematica.
+_COMMENT_LINE = re.compile(rf'[\s"]*({_HASH}|%|!|//|/\*|\(\*)')
+# A heading's value is a list, a mapping, or a word or number, which may have a decimal comma.
+_VALUE = r'\[[^=]*\]|\{.*?\}|[^\s,;|"]++(?:,\d++(?!\.))?'
+# As in "eta = 0.5" or "eta: 0.5", with whatever parts it from the next pair.
+_PAIR = re.compile(rf'([^\W\d]\w*+) *(?:=|:(?= *[-.\d])) *({_VALUE})[\s,;|"]*+')
+# The start of a comment after a row's cells. A bare % may mean per cent, so a word must follow it.
+_TRAILING_COMMENT = re.compile(rf"{_HASH}|(?<=[\s,;])(%+ *[^\W\d]|!|//|/\*|\(\*)")
+# A line in which some cell starts as a number does, and that has no sign of a comment or heading.
+PLAIN_ROW = re.compile(r"(?=(?:[^,;|\s]*+[,;|\s])*?[-.\d])[^#%!/*=]*+$")
 
 DELIMITERS = "\t", ";", "|", ",", " "
 ROWS_FOR_DELIMITER = 100
@@ -31,6 +56,68 @@ class Header(NamedTuple):
     line: int  # the rows begin below this one, counted from 1
     typed: list[str]  # the names as they were written; empty for a column that has none
     delimiter: str
+
+
+def read_cell(text: str) -> float | str:
+    """Return a cell's number, NaN for a blank, or else its text."""
+    text = text.strip()
+    with suppress(ValueError):
+        return float(text)
+    lower = text.lower()
+    if _BLANK.fullmatch(lower):
+        return math.nan
+    if fraction := _FRACTION.fullmatch(lower):
+        return int(fraction[1]) / int(fraction[2])
+    with suppress(ValueError, OverflowError):
+        if _HEXADECIMAL.fullmatch(lower):
+            return float.fromhex(lower)
+        for pattern, replacement in _SPELLINGS:
+            lower = re.sub(pattern, replacement, lower)
+        return float(lower)
+    return text
+
+
+def is_number(text: str) -> bool:
+    value = read_cell(text)
+    return isinstance(value, float) and not math.isnan(value)
+
+
+def is_number_or_blank(text: str) -> bool:
+    return isinstance(read_cell(text), float)
+
+
+def may_be_thousands(text: str) -> bool:
+    """Tell whether a number is grouped like 1,000 or 12.345.678."""
+    return re.fullmatch(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+", text) is not None
+
+
+def has_decimal_comma(text: str) -> bool:
+    """Tell whether a number has a comma that can only be decimal."""
+    return "," in text and is_number(text) and not may_be_thousands(text)
+
+
+def is_comment(line: str) -> bool:
+    """Tell whether a line is a comment, or a heading such as `eta = 0.5`."""
+    return bool(_COMMENT_LINE.match(line) or ("=" in line and pairs_in(line)))
+
+
+def pairs_in(line: str) -> list[tuple[str, str]]:
+    """Return a heading's names and values. A line that holds anything else is prose."""
+    words = without_marks(line.strip('\t;|, "\n')).strip('\t;|, "')
+    return _PAIR.findall(words) if re.fullmatch(f"({_PAIR.pattern})++", words) else []
+
+
+def without_marks(line: str) -> str:
+    """Return a comment's words, without the marks that open and close it."""
+    return re.sub(r"^\s*([#%!]+|//+|[/(]\*+)|\*+[/)]\s*$", "", line).strip(" \r\n")
+
+
+def before_comment(line: str) -> str:
+    """Return a line without the comment at its end, if it has one outside quotes."""
+    for found in _TRAILING_COMMENT.finditer(line):
+        if line.count('"', 0, found.start()) % 2 == 0:
+            return line[: found.start()].rstrip(" ")
+    return line
 
 
 def split(lines: Iterable[str], delimiter: str) -> Any:
@@ -52,7 +139,7 @@ def first_delimiter(line: str) -> str:
 
 def words_in(line: str) -> list[str]:
     """Split a line that may be a header, in which several tabs may line the names up."""
-    text = re.sub("\t+", "\t", before_comment(cell_text.without_marks(line)))
+    text = re.sub("\t+", "\t", before_comment(without_marks(line)))
     return cells_of(text, first_delimiter(text))
 
 
@@ -61,7 +148,8 @@ def usual_name(typed: str, known: Collection[str]) -> str:
     return typed if typed in known else find_name(typed, known) or typed
 
 
-def names_in(line: str, known: Collection[str]) -> list[str]:
+def column_names_in(line: str, known: Collection[str]) -> list[str]:
+    """Read a line as column names: "# T, ε_g" gives t and eps_g."""
     return [usual_name(word, known) for word in words_in(line) if word]
 
 
@@ -79,9 +167,9 @@ def find_header(lines: Sequence[str], known: Collection[str]) -> Header:
     partly_known: dict[str, int] = {}  # each such line, with the number of its first copy
     unknown = []  # the numbers of other lines of words, so that a later error can name the words
     for number, line in enumerate(lines, 1):
-        words = names_in(line, known)
+        words = column_names_in(line, known)
         known_words = [word for word in words if word in known]
-        if len(words) < 2 or cell_text.pairs_in(line):
+        if len(words) < 2 or pairs_in(line):
             continue
         if any(map(is_number, words)):
             if partly_known and not is_comment(line):  # the rows have begun
@@ -107,7 +195,7 @@ def _header_at(number: int, lines: Sequence[str]) -> Header:
         if len(words) > 1 and all(map(is_number, words)):
             raise ColumnError(f"has numbers above the column names of line {number}; move those up")
     typed, rows = words_in(line), rows_among(below)[:ROWS_FOR_DELIMITER]
-    delimiter = _delimiter_of(rows, len(typed), before_comment(cell_text.without_marks(line)))
+    delimiter = _delimiter_of(rows, len(typed), before_comment(without_marks(line)))
     has_row_numbers = rows and re.match(R_ROW_NUMBER, rows[0])
     if has_row_numbers and len(cells_of(rows[0], delimiter)) == len(typed) + 1:
         typed = ["", *typed]  # R gives that column no name
