@@ -99,6 +99,7 @@ def test_a_results_table_is_data_too(write_spec):
         ("t\teps_g\n1,000\t0.5", "mine.csv:2: column t: '1,000' is not a number"),
         ("t;eps_g\n1.000;0,5", "mine.csv:2: column t: '1.000'"),
         ("t,eps_g\n\n1,2\n-1,2", "mine.csv:4: column t: -1.0 is out of range"),
+        ('t,note,eps_g\n1,"a\nb",2\n-1,c,2', "mine.csv:4: column t: -1.0 is out of range"),
         ("t,K,eps_g\n1,1,2\n1,1.5,2\n1,2,2", "mine.csv:3: column K: 1.5 is not whole"),
         ("t,eps_g,stderr\n1,2,-1", "column stderr: -1.0 is out of range"),
         ("t,eps_g\n1,2\n#DIV/0!,2", "mine.csv:3: column t: '#DIV/0!' is not a number"),

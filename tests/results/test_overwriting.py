@@ -330,3 +330,16 @@ def test_an_edited_json_file_is_not_replaced(repro, write_spec):
     notes = Path("figures/my_theory-only.json")
     notes.write_text(notes.read_text().replace("A small one", "My own title"))
     assert "--force" in repro("run", "my.yaml", "--theory-only", code=2).stderr
+
+
+def test_a_rerun_from_the_json_file_keeps_an_edited_table(repro, refused, write_spec):
+    repro("run", write_spec())
+    with Path("figures/my.csv").open("a") as file:
+        file.write("# my notes\n")
+    refused("my.csv", "run", "figures/my.json")
+
+
+def test_a_users_table_beside_a_record_without_checksums_is_kept(refused):
+    shutil.copytree(SAVED, "figures")
+    Path("figures/result.csv").write_text("t,eps_g\n1,0.5\n")
+    refused("result.csv", "run", SAVED / "result.yaml")

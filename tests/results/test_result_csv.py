@@ -36,6 +36,7 @@ def test_a_result_that_was_saved_again_is_the_same(write_spec, program):
         ("csv", r"(theory,q,0.5,2,.*,).+,,", r"\1,,", "my.csv:11: column value: is blank"),
         ("csv", r"(theory,q,0.5,2,.*,).+,,", r"\1#NAME?,,", "column value: '#NAME?' is not"),
         ("csv", r"simulation,q,1,2,.*\n", "", "lacks the simulation of q at t=2, eta=1"),
+        ("csv", "simulation,q,1,2,", "simulation,eps_g,1,2,", "repeats a row"),
         ("csv", r"2\n\Z", "", "column runs: has '3'"),
         ("json", '"sigma_B2": 0.2', '"sigma_B2": 0.21', "column sigma_B2: has '0.2', but"),
         ("json", '"seed": 0', '"seed": 1', "define or simulation has been edited"),

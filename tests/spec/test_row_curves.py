@@ -144,3 +144,13 @@ def test_a_formula_follows_the_rows_number_for_a_tuned_variable():
 def test_an_ema_time_that_fits_no_curve_or_two_is_refused(curves, message):
     with pytest.raises(er.InputError, match=message):
         curve_of_data("t_end,ema_time,eps_g\n10,5.124,0.12", curves)
+
+
+def test_a_curve_that_tunes_a_name_is_no_rival_to_one_with_the_rows_number():
+    curves = [TUNED_EMA | {"t": 5}, {"ema_time": 2}]
+    assert curve_of_data("t_end,ema_time,eps_g\n10,2,0.12", curves)[0] == 1
+
+
+def test_two_curves_that_meet_at_a_point_each_keep_their_saved_row():
+    result = er.run(spec(curves={"K": [2], "dt": [1, "t/2"]}))
+    assert er.load(er.save(result, formats=[])[0]).curves.tolist() == [0, 0, 1, 1]
