@@ -7,6 +7,7 @@ import pytest
 
 import ensemble_repro as er
 from ensemble_repro import InputError, theory
+from ensemble_repro.learning.brothers import Brothers
 
 T, E, C = "time-domain", "ensemble-teachers", "committee"
 NOISY = {"eta": 0.8, "sigma_B2": 0.3, "averaging": "weights"}
@@ -93,3 +94,10 @@ def test_rates_that_nearly_coincide_agree_with_the_integrated_theory(gap, t_end)
     given |= {"sigma_B2": 0.2, "K": inf, "t_end": t_end}
     integrated = theory(T, schedule=[[0, 1], [1, 1]], **given)["eps_g"]
     assert theory(T, **given)["eps_g"] == pytest.approx(integrated, rel=1e-6)
+
+
+def test_listed_times_keep_their_weights_when_a_check_rounds_them_at_several_sizes():
+    times = np.array([0.13, 0.77, 2.3])
+    brothers = Brothers(times[0], 3, listed=tuple(times), ema_time=2.0)
+    weights = brothers.rounded(np.array([20, 40])).given_weights()
+    assert weights[:, 0] == pytest.approx(np.exp(times / 2) / np.exp(times / 2).sum())

@@ -258,6 +258,7 @@ def test_optimal_weights_leave_out_a_brother_who_has_diverged():
         ({"t": inf, "schedule": "power", "tau": 1, "power": 2}, "power: above 1"),
         ({"K": inf, "t_end": 3, "weights": "optimal"}, "needs a finite K"),
         ({"N": 10_000, "t": 1e8}, "past the limit of 1,000,000,000,000"),
+        ({"N": 10_000, "t": None, "times": [1, 1e8, inf]}, "past the limit"),
     ],
 )
 def test_what_has_no_exact_mean_is_refused(given, message):
