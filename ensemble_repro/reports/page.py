@@ -2,11 +2,13 @@
 
 import base64
 from collections.abc import Sequence
+from functools import cache
 from heapq import nlargest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import yaml
 
 from ensemble_repro.checks import statistics
 from ensemble_repro.checks.audit import Audit, audit
@@ -14,7 +16,6 @@ from ensemble_repro.checks.claims.cases import WRONG
 from ensemble_repro.checks.inputs import CheckInput
 from ensemble_repro.checks.verdict import AGREES, Verdict
 from ensemble_repro.kinds.columns import as_cell
-from ensemble_repro.reports.captions import caption_of
 from ensemble_repro.results.atomic_writes import ensure_writable, write_together
 from ensemble_repro.results.files import read_folder
 from ensemble_repro.results.overwriting import plan_page
@@ -22,50 +23,48 @@ from ensemble_repro.results.reading import library_versions
 from ensemble_repro.results.result import Result
 from ensemble_repro.results.stamp import stamped
 from ensemble_repro.runner.drawing import draw_soon, expect_figures
+from ensemble_repro.spec.load import find
 from ensemble_repro.spec.result_names import shortened
 from ensemble_repro.spec.spec import Spec
 from ensemble_repro.spec.values import Range, Sweep
 
-# The residual chart, in the units of its SVG.
-CHART_LEFT, CHART_WIDTH = 34, 440
-CHART_MIDDLE = 64  # the height of a residual of 0
-CHART_REACH = 54  # how far a dot may be from that
-MOST_DOTS = 2000
+CAPTIONS = Path(__file__).with_name("captions.yaml")  # by the names of the papers' figures
+# A caption speaks of the theory's curves, which these keys of a spec leave as they are.
+HARMLESS_KEYS = ("title", "axes", "figure", "simulation", "data", "data_columns")
+CHART_WIDTH, CHART_REACH = 440, 54  # in the SVG's units; the reach is up and down from 0
+MOST_DOTS = 2000  # in a chart
 MOST_LISTED = 12  # of a sweep's values
-
-
-def _name(specs: Sequence[Spec], of_the_papers: bool) -> str:
-    """Name the page. Only the unchanged report on the papers is report.html."""
-    if of_the_papers:
-        return f"report{max((spec.changes for spec in specs), key=len)}.html"
-    names = "+".join(spec.name.replace("/", "-") for spec in specs)
-    return f"report_{shortened(names)}.html"
 
 
 def write_report(
     inputs: Sequence[CheckInput], with_claims: bool, folder: Path, force: bool
 ) -> tuple[Audit, Path]:
-    import jinja2  # here, so that the rest of the API need not load it
-
+    """Check the inputs, draw their figures, and write the page. Return the audit and the path."""
     specs = [given.experiment.spec for given in inputs]
-    path = read_folder(folder) / _name(specs, with_claims)
-    stamp = plan_page(path, specs, force)
+    if with_claims:  # the papers' own report: report.html, or such as report_runs=16.html
+        suffix = max((spec.changes for spec in specs), key=len)  # a spec may lack some changes
+    else:
+        suffix = "_" + shortened("+".join(spec.name.replace("/", "-") for spec in specs))
+    path = read_folder(folder) / f"report{suffix}.html"
+    stamp = plan_page(path, specs, force)  # which refuses to overwrite another's file
     ensure_writable([path])
     expect_figures(len(specs))
     for given in inputs:
         given.experiment.solve()
     found = audit(inputs, with_claims)
-    results = [given.result() for given in inputs]
-    drawing = [draw_soon(result, ["png"]) for result in results]
-    pictures = [base64.b64encode(each.result()["png"]).decode() for each in drawing]
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    page = environment.get_template("page.html").render(
+    page = _html(found, specs, [given.result() for given in inputs])
+    write_together({path: [stamped(page.encode(), "html", stamp)]})
+    return found, path
+
+
+def _html(found: Audit, specs: Sequence[Spec], results: Sequence[Result]) -> str:
+    import jinja2  # here, so that the rest of the API need not load it
+
+    futures = [draw_soon(result, ["png"]) for result in results]
+    pictures = [base64.b64encode(future.result()["png"]).decode() for future in futures]
+    options: Any = {"autoescape": True, "trim_blocks": True, "lstrip_blocks": True}
+    text = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
+    return jinja2.Template(text, undefined=jinja2.StrictUndefined, **options).render(
         audit=found,
         figures=[_figure(found, *each) for each in zip(specs, results, pictures, strict=True)],
         claims=[each for each in found.claims if each.kind != WRONG],
@@ -75,8 +74,6 @@ def write_report(
         AGREES=AGREES,
         chart_of=_chart,
     )
-    write_together({path: [stamped(page.encode(), "html", stamp)]})
-    return found, path
 
 
 def _figure(found: Audit, spec: Spec, result: Result, picture: str) -> dict[str, Any]:
@@ -95,6 +92,23 @@ def _figure(found: Audit, spec: Spec, result: Result, picture: str) -> dict[str,
     return described | {"picture": picture, "caption": caption_of(spec), "verdicts": verdicts}
 
 
+def caption_of(spec: Spec) -> str:
+    """Return the caption of the paper's figure whose curves the spec has, or nothing."""
+    curves = _curves_in(spec)
+    return next((text for its_curves, text in _captioned() if its_curves == curves), "")
+
+
+@cache
+def _captioned() -> list[tuple[dict[str, Any], str]]:
+    captions = yaml.safe_load(CAPTIONS.read_bytes())
+    return [(_curves_in(spec), captions[spec.name]) for spec in find(list(captions))]
+
+
+def _curves_in(spec: Spec) -> dict[str, Any]:
+    """Return the parts of a spec that decide its theory's curves."""
+    return {key: value for key, value in spec.document().items() if key not in HARMLESS_KEYS}
+
+
 def _sweep_text(sweep: Sweep) -> str:
     if isinstance(sweep, Range):
         return f"{as_cell(sweep.start)} to {as_cell(sweep.to)}"
@@ -103,27 +117,19 @@ def _sweep_text(sweep: Sweep) -> str:
 
 
 def _chart(verdict: Verdict) -> dict[str, Any]:
-    """Lay out the chart of residuals, in standard errors: its dots, and its level lines."""
+    """Lay out the chart of residuals, in standard errors: its largest dots, and its level lines."""
     limit = max(point.limit for point in verdict.judged)
-    per_error = CHART_REACH / (1.15 * limit)  # the height of one standard error
-    judged = [(n, point) for n, point in enumerate(verdict.points) if not point.why_unjudged]
-    residuals = [(each, n, point) for n, point in judged for each in point.residuals]
+
+    def y_of(residual: float) -> float:
+        """Put 0 at y = 0, and the limit near the top. An SVG's y runs downwards."""
+        return round(-CHART_REACH * max(-1, min(1, residual / (1.15 * limit))), 1)
+
     dots = []
-    for residual, n, point in nlargest(MOST_DOTS, residuals, key=lambda each: abs(each[0].size)):
-        place = verdict.place(point.parameters)
-        height = np.clip(per_error * residual.size, -CHART_REACH, CHART_REACH)
-        dots.append(
-            {
-                "x": round(CHART_LEFT + CHART_WIDTH * (n + 0.5) / len(verdict.points), 1),
-                "y": round(CHART_MIDDLE - height, 1),
-                "past": abs(residual.size) > point.limit,
-                "text": f"{residual.name} at {place}: {residual.size:+.2f}",
-            }
-        )
-    levels = {"limit": (limit, -limit), "guide": (2, -2), "zero": (0,)}
-    lines = [
-        {"kind": kind, "y": round(CHART_MIDDLE - per_error * level, 1), "text": f"{level:.2g}"}
-        for kind, values in levels.items()
-        for level in values
-    ]
-    return {"dots": dots, "lines": lines, "left": CHART_LEFT, "right": CHART_LEFT + CHART_WIDTH}
+    for number, point in enumerate(verdict.points):
+        x = round(CHART_WIDTH * (number + 0.5) / len(verdict.points), 1)
+        if not point.why_unjudged:
+            dots += [(x, y_of(residual.size), point, residual) for residual in point.residuals]
+    levels = ("limit", limit), ("limit", -limit), ("guide", 2), ("guide", -2), ("zero", 0)
+    lines = [(kind, level, y_of(level)) for kind, level in levels]
+    largest = nlargest(MOST_DOTS, dots, key=lambda dot: abs(dot[1]))  # by their y
+    return {"dots": largest, "lines": lines, "width": CHART_WIDTH}

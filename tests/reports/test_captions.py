@@ -5,14 +5,16 @@ import re
 from pathlib import Path
 
 import pytest
+import yaml
 
 import ensemble_repro as er
-from ensemble_repro.reports.captions import caption_of, captions
+from ensemble_repro.reports.page import CAPTIONS, caption_of
 from ensemble_repro.spec import catalog
 from ensemble_repro.spec.changes import change_all
 from ensemble_repro.spec.load import find
 
 ROOT = Path(__file__).parents[2]
+TEXTS = yaml.safe_load(CAPTIONS.read_bytes())
 STEADY, SLOW = {"t": "inf"}, {"t": "inf", "eta": 1e-9}
 # Each value that a caption quotes to two decimals, in its order.
 QUOTED = {
@@ -34,15 +36,15 @@ def theory(name, observable, **where):
     return er.theory(spec.model_name, **spec.parameters | where)[observable]
 
 
-@pytest.mark.parametrize("name", captions())
+@pytest.mark.parametrize("name", TEXTS)
 def test_a_caption_quotes_the_computed_values(name):
-    quoted = re.findall(r"(?<!q = )\b0\.\d\d\b", captions()[name])
+    quoted = re.findall(r"(?<!q = )\b0\.\d\d\b", TEXTS[name])
     assert quoted == [f"{theory(name, each, **where):.2f}" for each, where in QUOTED.get(name, [])]
 
 
 def test_the_student_beats_its_teachers_when_the_caption_says():
     name = "ensemble-teachers/fig2"
-    said = re.findall(r"t = ([\d.]+) on at q = (0\.\d+)", captions()[name])
+    said = re.findall(r"t = ([\d.]+) on at q = (0\.\d+)", TEXTS[name])
     assert len(said) == 2
     for t, q in said:
         before, after = (theory(name, "eps_g", q=q, t=float(t) + step) for step in (-0.05, 0.05))
@@ -51,8 +53,8 @@ def test_the_student_beats_its_teachers_when_the_caption_says():
 
 def test_the_gallery_has_each_picture_with_its_caption():
     gallery = " ".join((ROOT / "docs/gallery.md").read_text(encoding="utf-8").split())
-    assert list(captions()) == [spec.name for spec in find(catalog.of_papers())]
-    for name, caption in captions().items():
+    assert list(TEXTS) == [spec.name for spec in find(catalog.of_papers())]
+    for name, caption in TEXTS.items():
         assert re.search(rf'{name}\.png"[^>]*> {re.escape(caption)}', gallery), name
 
 
@@ -63,10 +65,10 @@ def test_only_a_figure_with_the_papers_curves_has_its_caption():
         return caption_of(*change_all(specs, changes))
 
     saved = er.load(ROOT / "figures/time-domain/fig4.csv").spec
-    assert after() == after(runs=4, N=100) == caption_of(saved) == captions()["time-domain/fig4"]
+    assert after() == after(runs=4, N=100) == caption_of(saved) == TEXTS["time-domain/fig4"]
     assert after(eta=0.5) == after(t=[0, 1]) == after(rule="hebb") == after(N=[50, 100]) == ""
 
 
 def test_the_report_has_the_caption():
     page = er.report("time-domain/fig5", runs=2, N=50).read_text(encoding="utf-8")
-    assert captions()["time-domain/fig5"] in html.unescape(page)
+    assert TEXTS["time-domain/fig5"] in html.unescape(page)
