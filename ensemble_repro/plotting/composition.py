@@ -19,18 +19,11 @@ from matplotlib.transforms import Bbox, offset_copy
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.plotting import wording
+from ensemble_repro.plotting import fitting, wording
 from ensemble_repro.plotting.curves import CurvePanels
-from ensemble_repro.plotting.frame import fit_frame, rotated_depth
+from ensemble_repro.plotting.fitting import DOTS_PER_INCH, POINTS_PER_INCH, size_of, text_width
 from ensemble_repro.plotting.legend_entries import legend_entries
 from ensemble_repro.plotting.maps import MapPanels
-from ensemble_repro.plotting.wrapping import (
-    DOTS_PER_INCH,
-    POINTS_PER_INCH,
-    fit,
-    size_of,
-    text_width,
-)
 from ensemble_repro.results.result import Result
 from ensemble_repro.spec.appearance import FONT_SIZE, INSIDE
 from ensemble_repro.spec.labels import as_text
@@ -88,10 +81,11 @@ class Layout:
         fitting_columns = int(self.grid_width / self._panel_width(NARROW_WIDTH))
         self.columns = max(1, min(most_columns, fitting_columns))
         self.rows, width = math.ceil(count / self.columns), self.grid_width / self.columns
+        # A panel has the usual height, if that is 0.55 to 0.8 of its width and fits on a page.
         height = np.clip(USUAL_HEIGHT * max(size, FONT_SIZE), 0.55 * width, 0.8 * width)
         height = min(height, TALLEST_STACK * size / self.rows)
         height = max(height, LEAST_HEIGHT * size)
-        words_height = rotated_depth(x_scale.words, width - TEXT_BESIDE * size, size)
+        words_height = fitting.rotated_depth(x_scale.words, width - TEXT_BESIDE * size, size)
         self.grid_height = self.rows * height + words_height
 
     def _panel_width(self, font_sizes: float) -> float:
@@ -122,6 +116,7 @@ class Layout:
         return self.figure if fits else None
 
     def _add_panels(self) -> None:
+        """Draw the panels, lettered (a), (b) and so on. Those in a column share their x axis."""
         count, grid = len(self.panels.names), self.figure.add_gridspec(self.rows, self.columns)
         for index, (x, y, *_) in enumerate(self.panels.scales):
             above = self.figure.axes[index - self.columns] if index >= self.columns else None
@@ -153,7 +148,7 @@ class Layout:
         is_on_map = place in INSIDE and self.panels.spec.is_heat_map
         legend.set(loc=OUTSIDE_LOCATIONS.get(place, place), in_layout=False, frame_on=is_on_map)
         for label in legend.get_texts():
-            fit(label, label.get_text(), self.size, line_length)
+            fitting.fit_label(label, label.get_text(), self.size, line_length)
         return legend
 
     def _add_headings(self, width: float) -> float:
@@ -166,33 +161,35 @@ class Layout:
             if text:
                 shift = offset_copy(figure.transFigure, figure, self.edge, -depth, units="points")
                 heading = figure.text(0, 1, "", va="top", color=colour, transform=shift)
-                fit(heading, text, scale * self.size, width - 2 * self.edge)
+                fitting.fit_label(heading, text, scale * self.size, width - 2 * self.edge)
                 depth += size_of(heading)[1] + self.edge
         return depth
 
     def _fit_panels(self, room: Bbox) -> bool:
         """Guess a panel's size, choose ticks for it, and lay out; repeat smaller until they fit."""
-        size, pad = self.size, self.edge / POINTS_PER_INCH
-        figure_size = POINTS_PER_INCH * self.figure.get_size_inches()
-        rect = Bbox(room.get_points() / figure_size).bounds  # the room, in parts of the figure
-        engine = ConstrainedLayoutEngine(w_pad=pad, h_pad=pad, wspace=0.05, hspace=0, rect=rect)
+        size = self.size
         width = room.width / self.columns - TEXT_BESIDE * size - self.bar_width
         height = (room.height - TEXT_BENEATH * size) / self.rows - TEXT_ABOVE * size
         while min(width, height) >= 2 * size:
             for axes, scales in zip(self.figure.axes, self.panels.scales, strict=True):
-                fit_frame(axes, scales, width, height)
-            with warnings.catch_warnings():
-                warnings.filterwarnings("error", "constrained_layout not applied")
-                try:
-                    engine.execute(self.figure)
-                except UserWarning:  # the labels leave the panels no room
-                    return False
+                fitting.fit_frame(axes, scales, width, height)
+            if not self._lay_out(room):
+                return False
             real_width, real_height = size_of(self.figure.axes[0])
             if real_width >= width and real_height >= height:
                 _finish_panels(self.figure)
                 return True
             width, height = min(width, real_width - size), min(height, real_height - size)
         return False
+
+    def _lay_out(self, room: Bbox) -> bool:
+        """Run the constrained layout within the room, and tell whether the labels left it any."""
+        pad, inches = self.edge / POINTS_PER_INCH, self.figure.get_size_inches()
+        rect = Bbox(room.get_points() / POINTS_PER_INCH / inches).bounds  # in parts of the figure
+        engine = ConstrainedLayoutEngine(w_pad=pad, h_pad=pad, wspace=0.05, hspace=0, rect=rect)
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            engine.execute(self.figure)
+        return not any("constrained_layout not applied" in str(each.message) for each in caught)
 
 
 def _most_columns(widths: Array, room: float) -> int:

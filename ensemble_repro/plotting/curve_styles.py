@@ -13,7 +13,7 @@ from matplotlib.colors import same_color, to_hex
 
 from ensemble_repro.plotting import wording
 from ensemble_repro.spec.appearance import LINES, MARKERS
-from ensemble_repro.spec.labels import mathtext
+from ensemble_repro.spec.points.sweeps import curves_of
 from ensemble_repro.spec.spec import Curve, Spec
 
 Palette = Callable[[int], list[Any]]  # gives so many colours
@@ -42,29 +42,28 @@ class CurveStyles:
     others the line: `by_colour` and `by_line` group the curves so. Otherwise both are empty.
     """
 
-    def __init__(self, spec: Spec, curves: Sequence[Curve], palette: Palette) -> None:
-        made = wording.setting_labels(spec, [curve.settings for curve in curves])
-        nameless = "defaults" if len(curves) > 1 else ""
-        pairs = zip(curves, made, strict=True)
-        self.labels = [mathtext(curve.label or "") or label or nameless for curve, label in pairs]
+    def __init__(self, spec: Spec, rank_count: int, palette: Palette) -> None:
+        curves, black = curves_of(spec), rcParams["text.color"]
+        self.labels = wording.curve_labels(spec, curves)
         self.by_colour, self.by_line = _colour_and_line_groups(spec, curves)
         self.pens = self._group_pens(palette) if self.by_line else _own_pens(curves, palette)
         self.line_count = 1 + max(pen.line_number for pen in self.pens.values())
         # Dashes that the user has chosen for one curve are given to nothing else.
         self.taken_dashes = {LINES[curve.look.line] for curve in curves if curve.look.line} - {"-"}
         # What stands for all curves is black, or grey if black means a curve or a kind of line.
-        black = rcParams["text.color"]
         is_black_taken = any(same_color(pen.colour, black) for pen in self.pens.values())
         self.neutral = Pen("#909090" if is_black_taken or self.by_line else black)
+        self.no_curve = len(curves)  # the curve number of data on none; they get a spare cross
+        self.pens[self.no_curve] = Pen(black, cross_number=rank_count * self.line_count)
 
     def _group_pens(self, palette: Palette) -> dict[int, Pen]:
-        colours = zip(self.by_colour.values(), palette(len(self.by_colour)), strict=True)
-        colour_of = {curve: colour for curves, colour in colours for curve in curves}
-        return {
-            curve: Pen(colour_of[curve], shape, line_number=number, cross_number=number)
-            for number, (curves, shape) in enumerate(zip(self.by_line.values(), cycle(MARKERS)))
-            for curve in curves
-        }
+        """Give each curve its colour group's colour, and its line group's dashes and markers."""
+        pens, colours = {}, palette(len(self.by_colour))
+        for colour, curves in zip(colours, self.by_colour.values(), strict=True):
+            # A colour has one curve of each line group, in their order.
+            for number, (curve, shape) in enumerate(zip(curves, cycle(MARKERS))):
+                pens[curve] = Pen(colour, shape, line_number=number, cross_number=number)
+        return pens
 
     def look(self, source: str, pen: Pen, rank: int) -> dict[str, Any]:
         """Return matplotlib's options for a line of theory, a simulated marker or a data cross."""
@@ -92,11 +91,6 @@ class CurveStyles:
         free = [each for each in DASHES if each not in self.taken_dashes]
         dash, dot = (5, 1.2), (1, 1.2)  # each a length of ink, and the gap after it
         return free[number] if number < len(free) else (0, dash + dot * (number - len(free) + 2))
-
-    def level_line(self, pen: Pen) -> dict[str, Any]:
-        """Return the options for the dotted line that stands for x = ∞."""
-        sparse_dots = 0, (1, 4)
-        return {"color": pen.colour, "linestyle": sparse_dots if ":" in self.taken_dashes else ":"}
 
 
 def own_colours(count: int) -> list[Any]:

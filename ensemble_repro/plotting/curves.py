@@ -13,11 +13,11 @@ from matplotlib.axes import Axes
 from ensemble_repro.kinds.columns import as_cell
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.plotting import wording
-from ensemble_repro.plotting.curve_styles import CurveStyles, Palette, Pen, own_colours
+from ensemble_repro.plotting.curve_styles import CurveStyles, Palette, own_colours
 from ensemble_repro.plotting.latex import for_typesetter
-from ensemble_repro.plotting.panels import SOURCES, Panels, Scale, Series, drawable, thinned
+from ensemble_repro.plotting.panels import Panels, Scale, Series, drawable, thinned
 from ensemble_repro.results.result import Result
-from ensemble_repro.spec.points.sweeps import axis_values, curves_of
+from ensemble_repro.spec.points.sweeps import axis_values
 
 X_MARGIN, Y_MARGIN = 0.025, 0.05  # as parts of the range
 ARROW_INSET = 0.035  # how far inside the frame an arrow is, as a part of the panel
@@ -38,8 +38,7 @@ class CurvePanels(Panels):
             x_scale = self.parameter_scale(self.x_name, X_MARGIN)
         self.scales = [(x_scale, self.value_scale(panel, Y_MARGIN)) for panel in names]
         self.ranks = range(max(map(len, names)))
-        self.styles = CurveStyles(self.spec, curves_of(self.spec), palette)
-        self.no_curve = len(self.styles.pens)  # the curve number of data that lie on none
+        self.styles = CurveStyles(self.spec, len(self.ranks), palette)
 
     def is_shared(self, name: str, rank: int) -> bool:
         """Tell whether a panel's second or later observable, such as ε_B, is one line for all."""
@@ -48,25 +47,20 @@ class CurvePanels(Panels):
             return False
         return all(np.array_equal(line.y, lines[0].y) for line in lines)
 
-    def pen(self, curve: int) -> Pen:
-        if curve == self.no_curve:  # it gets the first cross that no curve has
-            crosses_used = len(self.ranks) * self.styles.line_count
-            return Pen(rcParams["text.color"], cross_number=crosses_used)
-        return self.styles.pens[curve]
-
     def draw(self, axes: Axes, panel: int) -> None:
         x_scale, y_scale = self.scales[panel]
         for rank, name in enumerate(self.names[panel]):
             is_shared = self.is_shared(name, rank)
             for series in sorted(self.select(names=[name]), key=lambda each: each.curve):
-                pen = self.styles.neutral if is_shared else self.pen(series.curve)
+                pen = self.styles.neutral if is_shared else self.styles.pens[series.curve]
                 look = self.styles.look(series.source, pen, rank)
                 if series.source != "theory":
-                    look["zorder"] = 2 + SOURCES.index(series.source) - rank / 10  # data on top
+                    layer = 4 if series.source == "data" else 3  # above the lines, which are at 2
+                    look["zorder"] = layer - rank / 10
                     _draw_points(axes, series, x_scale, y_scale, look)
                     _draw_arrows(axes, series, x_scale, y_scale, pen.colour)
-                elif series.curve == 0 or not is_shared:
-                    _draw_line(axes, series, x_scale, look, self.styles.level_line(pen))
+                elif series.curve == 0 or not is_shared:  # a shared line is drawn once
+                    _draw_line(axes, series, x_scale, look)
 
 
 def _word_axis(result: Result, name: str, values: Array) -> tuple[Array, Scale]:
@@ -81,9 +75,7 @@ def _word_axis(result: Result, name: str, values: Array) -> tuple[Array, Scale]:
     return np.array([place_of_text[text] for text in column], dtype=float), scale
 
 
-def _draw_line(
-    axes: Axes, line: Series, x_scale: Scale, look: dict[str, Any], level_look: dict[str, Any]
-) -> None:
+def _draw_line(axes: Axes, line: Series, x_scale: Scale, look: dict[str, Any]) -> None:
     has_finite_x, y = np.isfinite(line.x), drawable(line.y)
     if x_scale.words:  # a short level line at each word, with NaN to break the line after it
         ends = np.add.outer(line.x, [-0.25, 0.25, np.nan])
@@ -92,8 +84,8 @@ def _draw_line(
         axes.plot(line.x[has_finite_x], y[has_finite_x], marker="_", markersize=18, **look)
     else:
         axes.plot(line.x[has_finite_x], y[has_finite_x], **look)
-    for limit in y[~has_finite_x & np.isfinite(y)]:  # the value at x = ∞ is a level line
-        axes.axhline(limit, **level_look)
+    for limit in y[~has_finite_x & np.isfinite(y)]:  # the value at x = ∞ is a dotted level line
+        axes.axhline(limit, color=look["color"], linestyle=":")
 
 
 def _draw_points(axes: Axes, points: Series, x: Scale, y: Scale, look: dict[str, Any]) -> None:

@@ -25,7 +25,7 @@ def draw(
     from matplotlib.axes import Axes
 
     from ensemble_repro.plotting.curves import CurvePanels
-    from ensemble_repro.plotting.frame import show_scales
+    from ensemble_repro.plotting.fitting import show_scales
     from ensemble_repro.plotting.legend_entries import legend_entries
     from ensemble_repro.plotting.maps import MapPanels
 
@@ -41,8 +41,8 @@ def draw(
     first = axes_list[0]
     palette = partial(_next_colours, first)
     panels = MapPanels(result, names) if spec.is_heat_map else CurvePanels(result, names, palette)
-    for index, (x_scale, y_scale, *_) in enumerate(panels.scales):
-        each = axes_list[index]
+    for index, each in enumerate(axes_list[: len(names)]):
+        x_scale, y_scale = panels.scales[index][:2]  # a map's third is its colour bar's
         show_scales(each, x_scale, y_scale)
         extent = each.dataLim.frozen()  # what automatic limits must hold
         panels.draw(each, index)

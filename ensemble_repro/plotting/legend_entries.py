@@ -6,7 +6,6 @@ place in its panel: 0 for the first, or only, one.
 
 import warnings
 from collections.abc import Iterator, Sequence
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -19,8 +18,6 @@ from ensemble_repro.plotting.curve_styles import Pen
 from ensemble_repro.plotting.curves import CurvePanels
 from ensemble_repro.plotting.latex import for_typesetter
 from ensemble_repro.plotting.maps import CONTOUR_COLOUR, DOTS, MapPanels
-
-NO_SAMPLE = {"color": "none", "linestyle": ""}
 
 
 def legend_entries(panels: CurvePanels | MapPanels) -> list[Line2D]:
@@ -59,7 +56,7 @@ class CurveLegend:
         self.panels, self.spec, self.styles = panels, panels.spec, panels.styles
         self.select, self.ranks = panels.select, panels.ranks
         # Samples that stand for all curves are neutral, unless there is only a nameless one.
-        self.common_pen = self.styles.neutral if any(self.styles.labels) else panels.pen(0)
+        self.common_pen = self.styles.neutral if any(self.styles.labels) else self.styles.pens[0]
 
     def entries(self) -> Iterator[Line2D]:
         """Yield the curves, what lines and markers stand for, and remarks such as "diverges"."""
@@ -67,42 +64,39 @@ class CurveLegend:
         yield from self._each_rank("theory", self._name_of_lines(), self.common_pen)
         if any(line.x[-1] == np.inf for line in self.select("theory")):
             symbol = wording.symbol(self.spec, self.panels.x_name)
-            yield _entry(self.styles.level_line(self.common_pen), f"{symbol} = ∞")
+            yield _entry({"color": self.common_pen.colour, "linestyle": ":"}, f"{symbol} = ∞")
         yield from self._each_rank("simulation", "simulation", self.common_pen)
         yield from self._data()
-        labels_of_remark: dict[str, list[str]] = {}
-        for curve, label in enumerate(self.styles.labels):
-            if remark := self._remark(curve):
-                labels_of_remark.setdefault(remark, []).append(label)
-        for remark, labels in labels_of_remark.items():
-            whose = "all curves" if labels == self.styles.labels else "; ".join(labels)
-            yield _entry(NO_SAMPLE, f"{remark} ({whose})" if len(self.styles.pens) > 1 else remark)
+        yield from self._remarks()
 
     def _curves(self) -> Iterator[Line2D]:
-        """Yield each curve, and its further observables if an earlier curve has its colour."""
+        """Yield each curve. One that has an earlier curve's colour shows all of its dashes."""
         for curve, label in enumerate(self.styles.labels):
             pen = self.styles.pens[curve]
-            if label and self.select(curves=[curve]):
-                yield _entry(self._sample([curve], pen, rank=0), label)
-            for rank in self.ranks[1:]:
-                if pen.line_number > 0 and not self._is_shared(rank):
-                    symbols = self._either(self._names(rank))
-                    yield _entry(self._sample([curve], pen, rank), label, symbols)
+            if pen.line_number > 0:
+                yield from self._each_observable(label, pen, [curve])
+            elif label and self.select(curves=[curve]):
+                yield _entry(self._sample(pen, [curve], rank=0), label)
 
     def _groups(self) -> Iterator[Line2D]:
-        """Yield a patch for each colour, and a black sample for each kind of line."""
+        """Yield a patch for each colour, and black samples for each kind of line."""
         patch = {"linewidth": 4 * rcParams["lines.linewidth"], "solid_capstyle": "butt", "ls": "-"}
         for label, curves in self.styles.by_colour.items():
             yield _entry(patch | {"color": self.styles.pens[curves[0]].colour}, label)
-        for rank, (label, curves) in product(self.ranks, self.styles.by_line.items()):
-            if not self._is_shared(rank):
-                pen = self.styles.pens[curves[0]]._replace(colour=rcParams["text.color"])
-                symbols = self._either(self._names(rank))
-                yield _entry(self._sample(curves, pen, rank), label, symbols)
+        for label, curves in self.styles.by_line.items():
+            pen = self.styles.pens[curves[0]]._replace(colour=rcParams["text.color"])
+            yield from self._each_observable(label, pen, curves)
+
+    def _each_observable(self, label: str, pen: Pen, curves: Sequence[int]) -> Iterator[Line2D]:
+        """Yield an entry such as "K = 2, R" for each rank, unless all curves share its line."""
+        for rank in self.ranks:
+            names = self._names(rank)
+            if not all(self.panels.is_shared(name, rank) for name in names):
+                yield _entry(self._sample(pen, curves, rank), label, self._either(names))
 
     def _data(self) -> Iterator[Line2D]:
         """Yield an entry for each kind of cross. Data on no curve say where they are."""
-        table, no_curve = self.panels.result.table, self.panels.no_curve
+        table, no_curve = self.panels.result.table, self.styles.no_curve
         data_name = wording.data_name(self.spec)
         groups = self.styles.by_line or {"": list(range(no_curve))}
         for label, curves in groups.items():
@@ -113,7 +107,7 @@ class CurveLegend:
             rows = np.concatenate([each.rows for each in off_curve])
             columns = {name: table[name][rows].tolist() for name in self.spec.curves}
             words = f"{data_name} (on no curve: {wording.choices(self.spec, columns)})"
-            yield from self._each_rank("data", words, self.panels.pen(no_curve), [no_curve])
+            yield from self._each_rank("data", words, self.styles.pens[no_curve], [no_curve])
 
     def _each_rank(
         self, source: str, words: str, pen: Pen, curves: Sequence[int] = ()
@@ -126,12 +120,22 @@ class CurveLegend:
             if names and (words or self._either(names)):
                 yield _entry(self.styles.look(source, pen, rank), words, self._either(names))
 
-    def _sample(self, curves: Sequence[int], pen: Pen, rank: int) -> dict[str, Any]:
+    def _sample(self, pen: Pen, curves: Sequence[int], rank: int) -> dict[str, Any]:
         """Return the line and the marker, as far as these curves have them."""
         line, marker = (self.styles.look(source, pen, rank) for source in ("theory", "simulation"))
         if not self.select("simulation", curves=curves):
             return line
         return marker | line if self.select("theory", curves=curves) else marker
+
+    def _remarks(self) -> Iterator[Line2D]:
+        """Yield each remark once, with its curves, as in "diverges (η = 3; η = 4)"."""
+        all_labels = self.styles.labels
+        remarks = [self._remark(curve) for curve in range(len(all_labels))]
+        for remark in sorted(set(remarks) - {""}):
+            labels = [label for curve, label in enumerate(all_labels) if remarks[curve] == remark]
+            whose = "all curves" if labels == all_labels else "; ".join(labels)
+            text = f"{remark} ({whose})" if len(all_labels) > 1 else remark
+            yield _entry({"color": "none", "linestyle": ""}, text)
 
     def _remark(self, curve: int) -> str:
         """Say that a curve's best rate is infinite, or why some of the curve cannot be seen."""
@@ -150,9 +154,6 @@ class CurveLegend:
 
     def _names(self, rank: int) -> list[str]:
         return [panel[rank] for panel in self.panels.names if rank < len(panel)]
-
-    def _is_shared(self, rank: int) -> bool:
-        return all(self.panels.is_shared(name, rank) for name in self._names(rank))
 
     def _either(self, names: Sequence[str]) -> str:
         """Write "R or q" for observables that look alike. With one a panel, the axes say it."""

@@ -13,7 +13,7 @@ import matplotlib.style
 
 from ensemble_repro.errors import WARNINGS_LOCK
 from ensemble_repro.plotting.composition import compose
-from ensemble_repro.plotting.wrapping import DOTS_PER_INCH
+from ensemble_repro.plotting.fitting import DOTS_PER_INCH
 from ensemble_repro.results.result import Result
 from ensemble_repro.spec.labels import FONT, installed_fonts
 from ensemble_repro.spec.spec import Spec

@@ -11,7 +11,7 @@ from ensemble_repro.kinds.tuned import Tuned
 from ensemble_repro.plotting.latex import FORMULA, formula_label, scientific, upright
 from ensemble_repro.results.result import Result
 from ensemble_repro.spec.labels import as_text, mathtext
-from ensemble_repro.spec.spec import Spec
+from ensemble_repro.spec.spec import Curve, Spec
 
 MOST_VALUES = 4  # that an equation lists
 
@@ -83,6 +83,14 @@ def setting_labels(spec: Spec, settings: Sequence[Mapping[str, Any]]) -> list[st
         if len(set(labels)) == len(set(map(repr, settings))):
             break
     return labels
+
+
+def curve_labels(spec: Spec, curves: Sequence[Curve]) -> list[str]:
+    """Give each curve the user's label, or else one made of its settings, such as "K = 2"."""
+    made = setting_labels(spec, [curve.settings for curve in curves])
+    nameless = "defaults" if len(curves) > 1 else ""
+    pairs = zip(curves, made, strict=True)
+    return [mathtext(curve.label) if curve.label else label or nameless for curve, label in pairs]
 
 
 def choices(spec: Spec, used: Mapping[str, Sequence[Any]]) -> str:

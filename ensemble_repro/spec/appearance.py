@@ -32,8 +32,8 @@ MOST_DOTS_A_SIDE = 20_000
 FONT_SIZE = 10.0
 LEAST_SIDES = {"width": 16, "height": 10}  # in font sizes: a panel with its ticks and labels
 OUTSIDE = ("right", "below", "above")
-_IN_A_CORNER = ("upper left", "upper right", "lower left", "lower right")
-INSIDE = ("best", *_IN_A_CORNER, "upper center", "lower center", "center left", "center right")
+CORNERS = ("upper left", "upper right", "lower left", "lower right")
+INSIDE = ("best", *CORNERS, "upper center", "lower center", "center left", "center right")
 PLACES = ("auto", "none", *OUTSIDE, *INSIDE)  # for the legend
 # Our name for each kind of line and marker, with matplotlib's code for it.
 LINES = {"solid": "-", "dashed": "--", "dotted": ":", "dashdot": "-."}

@@ -25,7 +25,6 @@ COMMAND = r"\\[A-Za-z]+"
 # A command with its arguments, or a script in braces: also one left open, so that it is refused.
 ANY_TEX = rf"{COMMAND}(?:{BRACES})*|[_^]\{{[^}}]*"
 SPELLED_OUT = rf"(?<![\w\\{{])(?:{GREEK}|{FUNCTIONS})(?![A-Za-z0-9])"  # eta or ln, for \eta or \ln
-LONG_SUBSCRIPT = r"(?<=_)[A-Za-z0-9]{2,}"  # as in t_end or R_BJ
 SIGNS_OF_TEXT = (
     r"[A-Za-z]{2}",  # a word
     r"[^\W\dA-Za-zΑ-Ωα-ω_²³]",  # a letter of another script
@@ -81,12 +80,8 @@ def _typeset(formula: str) -> str:
     """Write in TeX what a person means by t_end, R_BJ, eta, ln N and sqrt(K)."""
     formula = re.sub(SPELLED_OUT, r"\\\g<0>", formula)  # eta → \eta
     formula = re.sub(r"(?<!\\)\bsqrt\(([^()]+)\)", r"\\sqrt{\1}", formula)  # sqrt(K) → \sqrt{K}
-    return re.sub(LONG_SUBSCRIPT, lambda found: _braced(found[0]), formula)
-
-
-def _braced(subscript: str) -> str:
-    """Put a subscript in braces, and set it upright if it is a word, such as "end"."""
-    return rf"\mathrm{{{subscript}}}" if len(subscript) > 2 else f"{{{subscript}}}"
+    formula = re.sub(r"_([A-Za-z0-9]{3,})", r"_\\mathrm{\1}", formula)  # t_end → t_\mathrm{end}
+    return re.sub(r"_([A-Za-z0-9]{2})", r"_{\1}", formula)  # R_BJ → R_{BJ}
 
 
 def installed_fonts() -> list[str]:

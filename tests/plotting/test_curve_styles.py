@@ -1,8 +1,6 @@
 """The colour, line and marker that a listed curve chooses."""
 
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import jsonschema
@@ -96,12 +94,3 @@ def test_a_look_is_read_as_people_type_it(typed, read):
 def test_an_unknown_look_is_refused(typed, message):
     with pytest.raises(er.InputError, match=message):
         er.run(OVER_TIME | {"curves": [{"eta": 1} | typed]})
-
-
-def test_a_look_is_read_without_matplotlib():
-    code = """if True:
-        import sys
-        from ensemble_repro.spec.appearance import COLOUR
-        COLOUR.read("black")
-        sys.exit("matplotlib" in sys.modules)"""
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -207,10 +207,23 @@ def test_a_long_formula_is_broken_into_lines_and_keeps_its_size(laid_out):
     assert "\n" in figure.texts[0].get_text() and figure.texts[0].get_fontsize() == 10
 
 
-def test_a_column_that_starts_with_two_lines_keeps_the_legend_inside_the_figure(laid_out):
-    curves = [{"eta": 1, "color": "black"}, {"eta": 0.5}]
-    spec = SMALL | {"curves": curves, "figure": {"width": "column"}}
-    assert_legible(*laid_out(er.run(spec, runs=2, N=20)))
+@pytest.mark.parametrize("place", ["right", "below", "upper right"])
+def test_many_curves_get_a_legend_of_several_columns_in_the_place_asked_for(laid_out, place):
+    curves = {"eta": {"from": 0.05, "to": 1.5, "points": 20}}
+    figure, boxes = laid_out(er.run(SMALL | {"curves": curves, "figure": {"legend": place}}))
+    assert_legible(figure, boxes, place in INSIDE)
+    [axes], labels = figure.axes, [box for text, box in boxes if r"\eta" in text.get_text()]
+    assert len(labels) == 20 and len({round(box.x0) for box in labels}) > 1
+    assert all((box.x0 > axes.bbox.x1) == (place == "right") for box in labels)
+    assert all((box.y1 < axes.bbox.y0) == (place == "below") for box in labels)
+
+
+def test_a_line_ends_at_a_semicolon_or_else_between_equations(laid_out):
+    result = er.load(ROOT / "figures" / "time-domain" / "fig6.csv")
+    figure, _ = laid_out(with_options(result, width=2.5))
+    fixed, *simulated = figure.texts[1].get_text().splitlines()
+    assert fixed.endswith("= 0.5;")
+    assert simulated == [r"simulated at $t$ = 10 or 20, $\Delta t$ = 10 or 20,", "$N$ = 2000"]
 
 
 def test_four_panels_in_a_column_fit_on_a_page(laid_out):
@@ -253,7 +266,7 @@ def test_panels_and_legend_rearrange_to_fit(laid_out):
     def arrangement(**options):
         figure, _ = laid_out(er.run(SMALL | {"panels": ["l", "R"], "figure": options}))
         one, other = (axes.bbox for axes in figure.axes)
-        legend = (figure.legends or [figure.axes[0].get_legend()])[0].get_window_extent()
+        legend = figure.axes[0].get_legend().get_window_extent()
         places = {
             "right": legend.x0 > other.x1,
             "below": legend.y1 < other.y0,
@@ -282,7 +295,7 @@ def test_a_legend_moves_before_its_words_are_broken_or_shrunk(width, place):
 def test_legend_title_and_conditions_can_be_left_out(laid_out, absent):
     options = {"legend": absent, "title": False, "conditions": "false", "font_size": 7}
     figure, boxes = laid_out(er.run(SMALL | {"figure": options}))
-    assert not figure.legends and not figure.axes[0].get_legend() and not figure.texts
+    assert not figure.axes[0].get_legend() and not figure.texts
     assert {text.get_fontsize() for text, _ in boxes} == {7}
 
 

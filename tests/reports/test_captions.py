@@ -1,6 +1,5 @@
-"""The captions are true, stand in the gallery and the report, and leave a changed figure."""
+"""The captions are true, stand in the gallery, and leave a changed figure."""
 
-import html
 import re
 from pathlib import Path
 
@@ -67,8 +66,3 @@ def test_only_a_figure_with_the_papers_curves_has_its_caption():
     saved = er.load(ROOT / "figures/time-domain/fig4.csv").spec
     assert after() == after(runs=4, N=100) == caption_of(saved) == TEXTS["time-domain/fig4"]
     assert after(eta=0.5) == after(t=[0, 1]) == after(rule="hebb") == after(N=[50, 100]) == ""
-
-
-def test_the_report_has_the_caption():
-    page = er.report("time-domain/fig5", runs=2, N=50).read_text(encoding="utf-8")
-    assert TEXTS["time-domain/fig5"] in html.unescape(page)

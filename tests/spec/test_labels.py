@@ -81,6 +81,7 @@ def test_a_label_reaches_the_picture(write_spec):
 
 
 def test_bundled_specs_are_read_without_matplotlib():
+    """Among them are some with labels in TeX, and one with a colour."""
     code = """if True:
         import sys
         from ensemble_repro.spec import catalog, load

@@ -1,6 +1,11 @@
-"""The labels and ticks of a panel. Lengths are in points, and `size` is the font's."""
+"""Fitting text into its room: wrapped labels, and ticks that don't touch.
+
+Lengths are in points, and `size` is the font's.
+"""
 
 import math
+import re
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -8,15 +13,62 @@ from matplotlib import rcParams, ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import RendererAgg
+from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.plotting.latex import for_typesetter, scientific
+from ensemble_repro.plotting.latex import FORMULA, for_typesetter, scientific
 from ensemble_repro.plotting.panels import Scale
-from ensemble_repro.plotting.wrapping import POINTS_PER_INCH, fit, text_width
 
+DOTS_PER_INCH, POINTS_PER_INCH = 200, 72
 MOST_TICKS = 9
 BETWEEN_LABELS = 0.8  # in font sizes
 TICK_DIGITS = 13  # fewer than rounding errors reach
+# What a line may end with, the best first.
+LINE_ENDS = (
+    "; ",
+    r"(?<![=:])(?<! or) (?!= |or )",  # a space, unless it is within such as "t = 10 or 20"
+    " ",
+    r"\\\$|.",  # any character
+)
+_FIGURE = Figure(dpi=DOTS_PER_INCH)
+_RENDERER = RendererAgg(1, 1, DOTS_PER_INCH)  # type: ignore[no-untyped-call]
+
+
+def size_of(artist: Artist) -> tuple[float, float]:
+    """Return the width and the height of a text, a legend or a panel."""
+    box, points_per_dot = artist.get_window_extent(_RENDERER), POINTS_PER_INCH / DOTS_PER_INCH
+    return box.width * points_per_dot, box.height * points_per_dot
+
+
+def text_width(text: str, size: float) -> float:
+    return size_of(Text(text=text, fontsize=size, figure=_FIGURE))[0]
+
+
+def fit_label(label: Text, text: str, size: float, room: float) -> None:
+    """Give a label this text in lines that fit the room, and shrink it if a formula is wider."""
+    # matplotlib wraps text only at the figure's edge, and would break a formula.
+    lines = [line for each in text.splitlines() for line in _lines(each, size, room)]
+    wrapped = "\n".join(lines)
+    if (width := text_width(wrapped, size)) > room:
+        size = max(1, 0.98 * size * room / width)
+    label.set(text=wrapped, fontsize=size, linespacing=1.25 if len(lines) > 1 else "normal")
+
+
+def _lines(text: str, size: float, room: float) -> list[str]:
+    """Cut text into lines. Each stops at the last end that fits, of the best kind that does."""
+    if text_width(text, size) <= room:
+        return [text] if text else []
+    formulas = [found.span() for found in re.finditer(FORMULA, text)]
+    for pattern in LINE_ENDS:
+        ends = [found.end() for found in re.finditer(pattern, text)]
+        ends = [end for end in ends if not any(start < end < stop for start, stop in formulas)]
+        fitting = bisect(ends, room, key=lambda end: text_width(text[:end].rstrip(), size))
+        if fitting > 0:
+            break
+    end = ends[max(fitting - 1, 0)]  # if none fits, the line is one formula that is too wide
+    return [text[:end].rstrip(), *_lines(text[end:].lstrip(), size, room)]
 
 
 def show_scales(axes: Axes, x: Scale, y: Scale) -> None:
@@ -50,7 +102,7 @@ def fit_frame(axes: Axes, scales: Sequence[Scale], width: float, height: float) 
 def _fit_axis(axis: Axis, scale: Scale, length: float) -> None:
     """Wrap an axis's label to its length, and take the densest ticks whose labels don't touch."""
     is_horizontal, size = axis is axis.axes.xaxis, rcParams["font.size"]
-    fit(axis.label, scale.label, size, length)
+    fit_label(axis.label, scale.label, size, length)
     axis.set_tick_params(pad=(0.6 if is_horizontal else 0.35) * size)
     if scale.words:
         _set_words(axis, scale.words, length, size)
@@ -83,9 +135,10 @@ def _set_words(axis: Axis, words: Sequence[str], length: float, size: float) -> 
 def _tick_choices(scale: Scale) -> Iterator[Array]:
     """Yield possible sets of ticks at round numbers, from the densest to the sparsest."""
     locators: list[ticker.Locator] = []
-    if scale.log and 8 < scale.high / scale.low < 120:  # too few powers of ten, so add 2 and 5
-        locators.append(ticker.LogLocator(subs=(1, 2, 5), numticks=MOST_TICKS))
     if scale.log:
+        powers_of_ten = math.floor(math.log10(scale.high)) - math.ceil(math.log10(scale.low)) + 1
+        if powers_of_ten < 3 and scale.high > 8 * scale.low:  # too few, so add 2 and 5 times each
+            locators.append(ticker.LogLocator(subs=(1, 2, 5), numticks=MOST_TICKS))
         locators += [ticker.LogLocator(numticks=count) for count in range(MOST_TICKS, 1, -1)]
     for gaps in range(MOST_TICKS - 1, 0, -1):
         locators.append(ticker.MaxNLocator(gaps, steps=[1, 2, 5, 10], integer=scale.whole))
