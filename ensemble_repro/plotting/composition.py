@@ -10,7 +10,6 @@ from collections.abc import Sequence
 
 import matplotlib
 import numpy as np
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.legend import Legend
@@ -73,7 +72,6 @@ class Layout:
         """Choose the grid's rows and columns, and the width and the height that suit them."""
         self.panels, self.options, self.size = panels, panels.spec.figure, size
         self.edge, self.figure = EDGE * size, Figure(dpi=DOTS_PER_INCH)
-        FigureCanvasAgg(self.figure)
         self.bar_width = COLOUR_BAR * size if panels.spec.is_heat_map else 0
         count, x_scale = len(panels.names), panels.scales[0][0]
         most_columns = 2 if count == 4 else min(count, 3)  # four panels make a square
@@ -105,7 +103,7 @@ class Layout:
             return None
         headings = self._add_headings(width)
         height = self.options.points_high or headings + above + self.grid_height + below
-        self.figure.set_size_inches(width / POINTS_PER_INCH, height / POINTS_PER_INCH)
+        fitting.set_size(self.figure, width, height)
         if not self._fit_panels(Bbox([[0, below], [width - right, height - headings - above]])):
             return None
         free_width, free_height = size_of(self.figure.axes[0])  # for a legend inside it

@@ -13,7 +13,7 @@ from matplotlib import rcParams, ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.backends.backend_agg import RendererAgg
+from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
@@ -34,6 +34,13 @@ LINE_ENDS = (
 )
 _FIGURE = Figure(dpi=DOTS_PER_INCH)
 _RENDERER = RendererAgg(1, 1, DOTS_PER_INCH)  # type: ignore[no-untyped-call]
+
+
+def set_size(figure: Figure, width: float, height: float) -> None:
+    """Size a figure, and give it our parser, which remembers the formulas that it has measured."""
+    figure.set_size_inches(width / POINTS_PER_INCH, height / POINTS_PER_INCH)
+    renderer = FigureCanvasAgg(figure).get_renderer()  # type: ignore[no-untyped-call]
+    renderer.mathtext_parser = _RENDERER.mathtext_parser
 
 
 def size_of(artist: Artist) -> tuple[float, float]:

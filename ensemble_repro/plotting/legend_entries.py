@@ -47,7 +47,7 @@ def _map_entries(panels: MapPanels) -> Iterator[Line2D]:
     look = {"color": rcParams["text.color"], "linestyle": "", "fillstyle": "none"}
     for source, marker in DOTS.items():
         if panels.select(source):
-            text = wording.data_name(spec) if source == "data" else source
+            text = wording.data_name(panels.result) if source == "data" else source
             yield _entry(look | {"marker": marker}, text)
 
 
@@ -66,7 +66,8 @@ class CurveLegend:
             symbol = wording.symbol(self.spec, self.panels.x_name)
             yield _entry({"color": self.common_pen.colour, "linestyle": ":"}, f"{symbol} = ∞")
         yield from self._each_rank("simulation", "simulation", self.common_pen)
-        yield from self._data()
+        if self.select("data"):
+            yield from self._data()
         yield from self._remarks()
 
     def _curves(self) -> Iterator[Line2D]:
@@ -97,7 +98,7 @@ class CurveLegend:
     def _data(self) -> Iterator[Line2D]:
         """Yield an entry for each kind of cross. Data on no curve say where they are."""
         table, no_curve = self.panels.result.table, self.styles.no_curve
-        data_name = wording.data_name(self.spec)
+        data_name = wording.data_name(self.panels.result)
         groups = self.styles.by_line or {"": list(range(no_curve))}
         for label, curves in groups.items():
             pen = self.common_pen._replace(cross_number=self.styles.pens[curves[0]].cross_number)

@@ -103,11 +103,16 @@ def choices(spec: Spec, used: Mapping[str, Sequence[Any]]) -> str:
     return ", ".join(equations)
 
 
-def data_name(spec: Spec) -> str:
-    """Name the user's data in the legend: by their label, or else by their file."""
+def data_name(result: Result) -> str:
+    """Name the data in the legend, as in "mine (K = 3)" where the spec fixes another finite K."""
+    spec = result.spec
     if spec.figure.data_label:
         return mathtext(spec.figure.data_label)
-    return as_text("".join(filter(str.isprintable, spec.data_name or "data")))
+    file_name = as_text("".join(filter(str.isprintable, spec.data_name or "data")))
+    finite = [name for name, value in spec.fixed.items() if value != math.inf]
+    differing = {name: used for name, used in result.stand_ins("data").items() if name in finite}
+    stated = choices(spec, differing)
+    return f"{file_name} ({stated})" if stated else file_name
 
 
 def conditions(result: Result) -> str:
