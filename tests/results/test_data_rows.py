@@ -35,7 +35,7 @@ def test_the_legend_explains_every_kind_of_data():
     def entries(**keys):
         spec = SPEC | {"curves": {"sigma_B2": [0, 1, 2], "K": [1, 3]}} | keys
         er.draw(er.run(spec, data="mine.csv"), axes := Figure().subplots())
-        return [text.get_text() for text in axes.get_legend().get_texts()][-3:-1]
+        return [text.get_text() for text in axes.get_legend().get_texts()][-2:]
 
     Path("mine.csv").write_text("t,K,sigma_B2,eta,eps_g\n1,1,0,0.5,0.9\n1,3,0,0.5,0.8\n")
     assert entries() == [rf"mine.csv ($\eta$ = 0.5), $K$ = {K}" for K in (1, 3)]
