@@ -78,13 +78,11 @@ def value_cells(values: Sequence[Any], form: str) -> list[str]:
 
 
 def _common_format(numbers: Sequence[float]) -> str:
-    """Return one format that shows all the numbers to six digits: ".2f" for 0.5 and 0.25."""
-    shortest = [Decimal(f"{each:.6g}").normalize() for each in numbers if 0 < abs(each) < math.inf]
-    parts = [each.as_tuple() for each in shortest]
-    if all(each.adjusted() in PLAIN_POWERS for each in shortest):  # adjusted: the power of ten
-        decimals = [-int(each.exponent) for each in parts]  # 0.25 is 25 with the exponent −2
-        return f".{max([0, *decimals])}f"
-    return f".{max(len(each.digits) for each in parts) - 1}e"
+    """Find the shortest format that shows all the numbers to six digits: ".2f" for 0.5 and 0.25."""
+    rounded = [float(f"{each:.6g}") for each in numbers if 0 < abs(each) < math.inf]
+    style = "f" if all(math.floor(math.log10(abs(n))) in PLAIN_POWERS for n in rounded) else "e"
+    formats = [f".{decimals}{style}" for decimals in range(10)]
+    return next(f for f in formats if all(float(format(each, f)) == each for each in rounded))
 
 
 def mean_cells(means: Sequence[float], errors: Sequence[float], form: str) -> list[str]:
@@ -96,13 +94,14 @@ def mean_cells(means: Sequence[float], errors: Sequence[float], form: str) -> li
     if not real_errors:
         return value_cells(means, form)
     smallest, cells = min(real_errors), []
-    decimals = max(0, 1 - Decimal(f"{smallest:.1e}").adjusted())  # which show two of its digits
+    power = Decimal(f"{smallest:.1e}").adjusted()  # of its first digit: −3 for 0.0012
+    decimals = max(0, 1 - power)  # which show two digits
     for mean, error in pairs:
-        if smallest <= TINY_ERROR or not abs(mean) < HUGE_MEAN:
-            cells.append(with_error(mean, error))
-        else:
+        if smallest > TINY_ERROR and abs(mean) < HUGE_MEAN:
             error_text = "" if math.isnan(error) else f" ± {error:.{decimals}f}"
             cells.append(f"{mean:z.{decimals}f}{error_text}")
+        else:
+            cells.append(with_error(mean, error))
     return [_as_math(cell) for cell in cells] if form == "latex" else cells
 
 
@@ -148,4 +147,5 @@ def value_text(value: Any, form: str = "terminal", number_format: str = ".10g") 
 def _as_math(number: str) -> str:
     """Translate a number's text into LaTeX, with its power of ten, ± and ∞. A blank stays blank."""
     text = re.sub(r"e([-+]?\d+)", lambda found: rf" \times 10^{{{int(found[1])}}}", number)
-    return "$" + text.replace("inf", r"\infty").replace("±", r"\pm") + "$" if text else ""
+    text = text.replace("inf", r"\infty").replace("±", r"\pm")
+    return f"${text}$" if text else ""

@@ -54,7 +54,7 @@ def _print_model(name: str, given: Mapping[str, Any], form: str) -> None:
     if given["data"] or given["columns"] or given["theory_only"]:
         raise click.UsageError("--data, --columns and --theory-only are for a spec, not a model")
     variables = read_assignments(given["let"])
-    model = read_model(name, dict.fromkeys(variables, 0))  # it needs their names; a value may sweep
+    model = read_model(name, dict.fromkeys(variables, 0))  # to declare them; `values` sets them
     values = variables | options.changes(given)
     with options.session(given):
         points, columns = side_by_side(model, values, given["define"], given["only"])
@@ -129,13 +129,12 @@ def _print_spec(name: str, given: Mapping[str, Any], form: str) -> None:
     if absent := [each for each in only if each not in spec.observables]:
         raise InputError(f"{name}: has no rows of {absent[0]}; give its JSON file to compute it")
     axes, columns = curve_table(result, only)
-    observables = dict.fromkeys(each.observable for each in columns)
     if form == "json":
         print_json({"along": axes, "columns": [vars(each) for each in columns]})
     elif form != "terminal":
         _print_curves(spec, axes, columns, form)
     else:  # side by side, the observables would be too wide
-        for observable in observables:
+        for observable in dict.fromkeys(each.observable for each in columns):
             click.secho(observable, bold=True)
             _print_curves(spec, axes, [c for c in columns if c.observable == observable], form)
             click.echo()
@@ -155,7 +154,7 @@ def _computed(name: str, given: Mapping[str, Any]) -> Result:
     formulas = read_definitions(spec.model, {**spec.define, **given["define"]}).defined
     spec = replace(spec, define=formulas)
     asked = _observables_named(spec, given["only"] or list(given["define"]))
-    new_panels = tuple((each,) for each in asked if each not in spec.observables)  # of one each
+    new_panels = tuple((observable,) for observable in asked if observable not in spec.observables)
     with options.session(given):
         return run_spec(replace(spec, panels=spec.panels + new_panels))
 

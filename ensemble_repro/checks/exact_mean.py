@@ -108,7 +108,7 @@ def wrong_theory(spec: Spec, points: Points, on_curve: Points) -> str:
     if has_closed_form:  # so try the simulated points, and their places on the plotted curve
         fault = _wrong_at(model, points, names, HUGE_N)
         return fault or _wrong_at(model, predictions.tuned(model, on_curve), names, HUGE_N)
-    # Otherwise the exact mean takes N·t steps. Go as far as MOST_STEPS allows, or the runs' N does.
+    # Otherwise the exact mean takes N·t steps. Afford MOST_STEPS, or a tenth of the runs' own N.
     last_time = max(SHORTEST_TIME, *(np.max(each.brothers.end) for each in ensembles))
     affordable_N = max(MOST_STEPS / last_time, np.max(points["N"]) / 10)
     # `_wrong_at` compares N with N/10, so round the times to steps that both sizes have.
@@ -132,7 +132,8 @@ def _wrong_at(
         allowed = abs(at_N[name] - at_tenth[name]) + statistics.overlap_tolerance(name)
         allowed += (statistics.RELATIVE_TOLERANCE + FINITE_SIZE_FACTOR / N) * abs(at_N[name])
         is_close = abs(theory[name] - at_N[name]) <= allowed
-        for row in np.flatnonzero(is_finite & ~is_close).tolist():
+        if wrong_rows := np.flatnonzero(is_finite & ~is_close).tolist():
+            row = wrong_rows[0]
             return (
                 f"at {points.place(row)}, the theory's overlap {name} is {theory[name][row]:.6g}, "
                 f"and the exact mean tends to {at_N[name][row]:.6g}"

@@ -70,7 +70,7 @@ def with_check_parameters(model: Model) -> Model:
     def build(point: Point) -> Ensemble:
         ensemble = model.build(point)
         brothers = ensemble.brothers
-        if ROUNDED_AT in point:
+        if point[ROUNDED_AT] is not None:
             brothers = brothers.rounded(point[ROUNDED_AT])
         start = replace(ensemble.start, perturbation=point[PERTURBATION])
         return replace(ensemble, brothers=_alone_if_empty(brothers), start=start)
@@ -89,10 +89,7 @@ def _alone_if_empty(brothers: Brothers) -> Brothers:
 
 def resized(points: Points, N: Real, rounded_at: Real | None, perturbation: Real = 0.0) -> Points:
     """Move points to the size N, with times rounded to whole steps at the size `rounded_at`."""
-    further = {PERTURBATION: perturbation}
-    if rounded_at is not None:
-        further[ROUNDED_AT] = rounded_at
-    return points.at_size(N).with_columns(**further)
+    return points.at_size(N).with_columns(**{ROUNDED_AT: rounded_at, PERTURBATION: perturbation})
 
 
 def expected(model: Model, resized_points: Points) -> dict[str, Array]:

@@ -177,6 +177,7 @@ class Verdict:
         self.points = [point for check in checks for point in check.by_point(self.all_comparisons)]
         self.judged = [point for point in self.points if not point.why_unjudged]
         self.sensitivities = _sensitivities(self.judged)
+        # The point whose residual comes closest to its limit, or is farthest past it.
         self.worst_point = max(self.judged, key=lambda p: abs(p.worst.size) / p.limit, default=None)
         self.tested_curves = set()  # the numbers of the curves on which some point takes a step
         for check in checks:

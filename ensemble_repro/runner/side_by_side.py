@@ -29,13 +29,16 @@ def side_by_side(
 ) -> tuple[Points, list[Column]]:
     """Evaluate each combination of the values. A setting such as runs adds a simulation."""
     named = by_name(given, lambda key: find_name(key, tuple(SETTINGS)) or model.parameter(key).name)
-    read = {name: read_if_typed(model, name, value) for name, value in named.items()}
-    # The settings are the simulation's, such as runs and seed. The rest are the model's parameters.
-    settings = {n: read_setting(n, read[n]) for n in read if n in SETTINGS}
-    sweeps = {n: read_sweep(model, model.parameters[n], read[n]) for n in read if n not in SETTINGS}
+    settings, sweeps = {}, {}  # of the simulation, such as runs and seed; of the model's parameters
+    for name, typed in named.items():
+        value = read_if_typed(model, name, typed)
+        if name in SETTINGS:
+            settings[name] = read_setting(name, value)
+        else:
+            sweeps[name] = read_sweep(model, model.parameters[name], value)
     simulation = SimulationSpec.of(model, **settings)
-    size = {"N": simulation.N} if settings and not model.requires_N else {}
-    query = Query(model, size | _every_combination(model, sweeps), define, only)
+    default_N = {"N": simulation.N} if settings and not model.requires_N else {}
+    query = Query(model, default_N | _every_combination(model, sweeps), define, only)
     points = query.points
     theory, exact_mean = query.theory(model.at_theory_size(points)), _exact_means(query)
     query.warn_about([*theory.values(), *exact_mean.values()], is_simulated=bool(settings))

@@ -1,8 +1,11 @@
 """Specs and short cuts for the tests of `repro check`."""
 
 import json
+from contextlib import nullcontext
 
 import ensemble_repro as er
+from ensemble_repro import api
+from ensemble_repro.execution.session import session_with
 from ensemble_repro.simulation import engines
 
 FRESH = er.Resources(cache=False)
@@ -40,3 +43,19 @@ def command_verdicts(repro, *arguments, code):
 def spoil_the_simulation(monkeypatch, spoil):
     honest = engines._step_settings
     monkeypatch.setattr(engines, "_step_settings", lambda *arguments: spoil(honest, *arguments))
+
+
+def spoil_the_rate(monkeypatch, factor):
+    def spoil(honest, trajectory, lanes, *rest):
+        return honest(trajectory, [lane._replace(eta=factor * lane.eta) for lane in lanes], *rest)
+
+    spoil_the_simulation(monkeypatch, spoil)
+
+
+def honest_and_spoilt(monkeypatch, spec, factor, **changes):
+    """Give the verdicts with the right rate and a wrong one. One session solves the theory once."""
+    monkeypatch.setattr(api, "session_with", lambda resources: nullcontext())
+    with session_with(FRESH):
+        honest = verdicts(spec, **changes)
+        spoil_the_rate(monkeypatch, factor)
+        return honest + verdicts(spec, **changes)

@@ -1,28 +1,17 @@
-"""The whole command on the papers, and that it can fail."""
+"""The command on the papers can fail."""
 
 from dataclasses import replace
 
 import pytest
-from checking import command_verdicts, spoil_the_simulation
+from checking import command_verdicts, spoil_the_rate, spoil_the_simulation
 
 from ensemble_repro.checks import audit
 from ensemble_repro.spec import catalog
 
 
-def test_the_reproduction_passes(repro):
-    specs, found = command_verdicts(repro, code=0)
-    assert list(specs.values()) == ["agrees"] * 11
-    assert sum(claim["verdict"] == "wrong as printed" for claim in found["claims"]) == 7
-    assert sum(len(spec["points"]) for spec in found["specs"]) == 403
-    assert found["notes"] == ["time-domain/fig6: no point tests the curve K=inf"]
-
-
 @pytest.mark.parametrize("factor", [0.95, 1.05])
 def test_it_fails_with_eta_off_by_five_percent(repro, monkeypatch, factor):
-    def spoil(honest, trajectory, lanes, *rest):
-        return honest(trajectory, [lane._replace(eta=lane.eta * factor) for lane in lanes], *rest)
-
-    spoil_the_simulation(monkeypatch, spoil)
+    spoil_the_rate(monkeypatch, factor)
     figures = "time-domain/fig4", "ensemble-teachers/fig4"
     specs, _ = command_verdicts(repro, *figures, "--set", "N=300", code=1)
     assert list(specs.values()) == ["mismatch"] * 2

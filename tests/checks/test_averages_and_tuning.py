@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from checking import LEARNERS, NOISY, outcomes, spoil_the_simulation, verdicts
+from checking import LEARNERS, NOISY, honest_and_spoilt, outcomes, verdicts
 
 import ensemble_repro as er
 from ensemble_repro.simulation import engines
@@ -36,13 +36,7 @@ def budgets(model, parameters, ends=(0.5, 2)):
 @pytest.mark.parametrize("setting", SETTINGS)
 def test_it_agrees_unless_the_runs_have_another_rate(monkeypatch, setting):
     spec = budgets(*SETTINGS[setting])
-    assert outcomes(spec) == [("agrees", "")]
-
-    def spoil(honest, trajectory, lanes, *rest):
-        return honest(trajectory, [lane._replace(eta=0.8 * lane.eta) for lane in lanes], *rest)
-
-    spoil_the_simulation(monkeypatch, spoil)
-    assert verdicts(spec) == ["mismatch"]
+    assert honest_and_spoilt(monkeypatch, spec, 0.8) == ["agrees", "mismatch"]
 
 
 def test_an_average_may_begin_with_an_empty_budget():

@@ -1,22 +1,15 @@
 """Runs that have no exact mean, under any rule, and that their check can fail."""
 
 import pytest
-from checking import LEARNERS, outcomes, spoil_the_simulation, transient, verdicts
+from checking import LEARNERS, honest_and_spoilt, outcomes, transient, verdicts
 
 import ensemble_repro as er
-from ensemble_repro.simulation import engines
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_any_rule_agrees_unless_eta_is_off_by_five_percent(monkeypatch, learner):
-    spec, honest = transient(*LEARNERS[learner], simulation={"runs": 64}), engines._step_settings
-    assert verdicts(spec) == ["agrees"]
-    monkeypatch.setattr(
-        engines,
-        "_step_settings",
-        lambda at, lanes, *rest: honest(at, [lanes[0]._replace(eta=1.05)], *rest),
-    )
-    assert verdicts(spec) == ["mismatch"]
+    spec = transient(*LEARNERS[learner], simulation={"runs": 64})
+    assert honest_and_spoilt(monkeypatch, spec, 1.05) == ["agrees", "mismatch"]
 
 
 def test_a_bias_of_many_standard_errors_is_four_times_that_of_the_larger_size():
@@ -67,13 +60,7 @@ def test_a_formula_agrees_unless_eta_is_off_by_five_percent(monkeypatch, rule, o
     spec = transient("time-domain", {"rule": rule, "output": output, "R_0": 0.5})
     if "kappa" in rule:  # written as in the other tests, so it is compiled only once
         spec["variables"] = {"kappa": 0.5}
-    assert verdicts(spec, runs=64) == ["agrees"]
-
-    def spoil(honest, trajectory, lanes, *rest):
-        return honest(trajectory, [lanes[0]._replace(eta=1.05)], *rest)
-
-    spoil_the_simulation(monkeypatch, spoil)
-    assert verdicts(spec, runs=64) == ["mismatch"]
+    assert honest_and_spoilt(monkeypatch, spec, 1.05, runs=64) == ["agrees", "mismatch"]
 
 
 def test_runs_that_leave_a_saddle_cannot_be_judged():

@@ -124,3 +124,8 @@ def test_unclear_requests_are_refused(repro, typed, message):
 def test_commas_in_a_list_or_between_times_are_not_decimal(repro, typed, spaced):
     point = "eval", "time-domain", "eta=1", "t_end=4", "K=2", "--table", "csv"
     assert repro(*point, typed).stdout == repro(*point, spaced).stdout
+
+
+def test_latex_writes_a_mean_and_its_error_as_one_formula():
+    cells = mean_cells([1.23456e-9, 0.5, nan], [2.34e-11, 0.0996, nan], "latex")
+    assert cells == [r"$(1.235 \pm 0.023) \times 10^{-9}$", r"$0.50 \pm 0.10$", ""]

@@ -18,6 +18,7 @@ def test_the_report_is_whole_and_self_contained(repro):
     captions = yaml.safe_load(CAPTIONS.read_bytes()).values()
     assert all(caption in html.unescape(page) for caption in captions)
     assert page.count('class="finding"') == 23
+    assert "403 points agree" in page and page.count(">wrong as printed<") == 7
     assert len(re.findall(r'"would catch">[\d.]+%', page)) == 11
     # A dot is as far above the line at 0 as its residual is, by the measure of the line at 2.
     chart = page[page.index("<svg") : page.index("</svg>")]

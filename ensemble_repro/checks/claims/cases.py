@@ -65,11 +65,12 @@ class Simulator:
     def at_times(
         self, model_name: str, name: str, times: Sequence[float], /, **parameters: Any
     ) -> list[Quantity]:
-        """Measure at several times in the same runs. `simulated_at` changes only the runs."""
+        """Measure at several times in the same runs. simulated_at={"K": 9} changes only those."""
         parameters["t"] = times
-        infinite = [each for each in IN_PLACE_OF_INF if np.isinf(parameters.get(each, 0)).any()]
-        simulated_at = {"N": parameters.get("N", CLAIMS_N)}
-        simulated_at |= {each: IN_PLACE_OF_INF[each] for each in infinite}
+        simulated_at = {"N": parameters.get("N", CLAIMS_N)}  # where the runs differ from the claim
+        for parameter, finite in IN_PLACE_OF_INF.items():
+            if np.isinf(parameters.get(parameter, 0)).any():
+                simulated_at[parameter] = finite
         simulated_at |= parameters.pop("simulated_at", {})
         model, as_claimed, _ = read_points(model_name, parameters)
         _, as_simulated, _ = read_points(model_name, parameters | simulated_at)
@@ -163,10 +164,9 @@ class Claim:
         self.condition, self.correction, self.remark = condition, correction, remark
         failing = [case for case in cases if not case.holds]
         self.witness = failing[0] if failing else cases[0]  # the case that decides the verdict
-        if any(type(case) is Case for case in failing):  # as printed, and within any condition
+        self.kind = ONLY_IF if ExpectedToFail in map(type, failing) else HOLDS
+        if Case in map(type, failing):  # a plain one, as printed and within any condition
             self.kind = WRONG
-        else:
-            self.kind = ONLY_IF if any(type(case) is ExpectedToFail for case in failing) else HOLDS
         self.verdict = f"{ONLY_IF} {condition}" if self.kind == ONLY_IF else self.kind
 
     @property
