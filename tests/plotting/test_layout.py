@@ -226,6 +226,21 @@ def test_a_line_ends_at_a_semicolon_or_else_between_equations(laid_out):
     assert simulated == [r"simulated at $t$ = 10 or 20, $\Delta t$ = 10 or 20,", "$N$ = 2000"]
 
 
+def test_a_label_is_never_broken_inside_its_mathematics(laid_out):
+    formula = "$" + " + ".join(["x_1"] * 12) + "$"
+    axes = {"t": {"symbol": f"the sum {formula} so far"}}
+    figure, boxes = laid_out(er.run(SMALL | {"axes": axes, "figure": {"width": "column"}}))
+    assert_legible(figure, boxes)
+    assert figure.axes[0].get_xlabel().splitlines() == ["the sum", formula, "so far"]
+
+
+def test_text_shrinks_where_a_wrapped_label_would_leave_its_panel_no_room(laid_out):
+    options = {"width": 2.3, "height": 1.5, "title": False, "conditions": False, "legend": "none"}
+    spec = SMALL | {"axes": {"eps_g": {"symbol": "W" * 100}}, "figure": options}
+    with pytest.warns(UserWarning, match="shrunk"):
+        assert_legible(*laid_out(er.run(spec)))
+
+
 def test_four_panels_in_a_column_fit_on_a_page(laid_out):
     result = er.run(SMALL | {"panels": ["eps_g", "l", "R", "q"], "figure": {"width": "column"}})
     assert laid_out(result)[0].get_figheight() < 9
