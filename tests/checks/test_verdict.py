@@ -2,10 +2,13 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 from checking import LEARNERS, NOISY, outcomes, transient, verdicts
 
 import ensemble_repro as er
+from ensemble_repro.checks.verdict import Check, Comparison
+from ensemble_repro.models import Points
 
 ONE_POINT = transient("time-domain", NOISY, panels=["eps_g"])
 
@@ -80,3 +83,11 @@ def test_points_that_take_no_step_test_nothing():
     assert verdicts(spec, batch=4096) == ["cannot judge"]
     found = er.check(spec | {"curves": {"batch": [100, 4096]}})
     assert found.notes == ["figure: no point tests the curve batch=4096"]
+
+
+def test_a_reason_against_any_one_quantity_keeps_its_point_from_being_judged():
+    points, errors = Points.of({"t": np.array([1.0, 2.0])}, extras={"runs": 32}), np.full(2, 0.1)
+    first = Comparison("r", np.array([1.0, 1.0]), errors, 1.0, "")
+    second = Comparison("l2", np.array([1.0, 9.0]), errors, 1.0, "", excuse="rare runs")
+    found = Check(points, [first, second], gaps=[], has_known_mean=True).by_point(all_comparisons=4)
+    assert [point.why_unjudged for point in found] == ["", "rare runs"]
