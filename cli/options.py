@@ -61,7 +61,9 @@ FORCE = Option(
 THEORY_ONLY = Option(["--theory-only"], is_flag=True, help="Leave out the simulation.")
 AS_JSON = Option(["--json", "as_json"], is_flag=True, help="Print JSON instead of a table.")
 PAPER = Option(
-    ["--paper"], type=Choice(catalog.PAPERS, case_sensitive=False), help="Only this paper's."
+    ["--paper"],
+    type=Choice(catalog.PAPERS, case_sensitive=False),
+    help="Only this paper's figures.",
 )
 FAIL_ON = Option(
     ["--fail-on"],
