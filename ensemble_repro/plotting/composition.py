@@ -94,6 +94,7 @@ class Layout:
         self._add_panels()
         legend = None if place == "none" else self._add_legend(entries, place)
         legend_width, legend_height = size_of(legend) if legend else (0, 0)
+        # What the legend takes on each side of the grid:
         right = legend_width + 2 * self.edge if place == "right" else 0
         above = legend_height + 2 * self.edge if place == "above" else 0
         below = legend_height + 2 * self.edge if place == "below" else 0
@@ -104,7 +105,8 @@ class Layout:
         headings = self._add_headings(width)
         height = self.options.points_high or headings + above + self.grid_height + below
         fitting.set_size(self.figure, width, height)
-        if not self._fit_panels(Bbox([[0, below], [width - right, height - headings - above]])):
+        room = Bbox.from_extents(0, below, width - right, height - headings - above)
+        if not self._fit_panels(room):
             return None
         free_width, free_height = size_of(self.figure.axes[0])  # for a legend inside it
         if legend and place in OUTSIDE_LOCATIONS:
@@ -140,8 +142,9 @@ class Layout:
         else:
             line_length = LONGEST_LABEL * self.size
             total_height = np.ceil(widths / line_length).sum() * LINE_HEIGHT * self.size
-            room = 0.75 * (self.options.points_high or self.grid_height)
-            columns = math.ceil(total_height / (room if place == "right" else room / self.rows))
+            rows_spanned = self.rows if place == "right" else 1  # it may fill 3/4 of their height
+            row_height = (self.options.points_high or self.grid_height) / self.rows
+            columns = math.ceil(total_height / (0.75 * rows_spanned * row_height))
         legend = self.figure.axes[0].legend(handles=entries, ncols=columns)
         is_on_map = place in INSIDE and self.panels.spec.is_heat_map
         legend.set(loc=OUTSIDE_LOCATIONS.get(place, place), in_layout=False, frame_on=is_on_map)
@@ -166,7 +169,7 @@ class Layout:
     def _fit_panels(self, room: Bbox) -> bool:
         """Guess a panel's size, choose ticks for it, and lay out; repeat smaller until they fit."""
         size = self.size
-        width = room.width / self.columns - TEXT_BESIDE * size - self.bar_width
+        width = room.width / self.columns - TEXT_BESIDE * size - self.bar_width  # of its frame
         height = (room.height - TEXT_BENEATH * size) / self.rows - TEXT_ABOVE * size
         while min(width, height) >= 2 * size:
             for axes, scales in zip(self.figure.axes, self.panels.scales, strict=True):

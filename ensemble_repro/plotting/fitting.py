@@ -71,10 +71,10 @@ def _lines(text: str, size: float, room: float) -> list[str]:
     for pattern in LINE_ENDS:
         ends = [found.end() for found in re.finditer(pattern, text)]
         ends = [end for end in ends if not any(start < end < stop for start, stop in formulas)]
-        fitting = bisect(ends, room, key=lambda end: text_width(text[:end].rstrip(), size))
-        if fitting > 0:
+        fit_count = bisect(ends, room, key=lambda end: text_width(text[:end].rstrip(), size))
+        if fit_count > 0:
             break
-    end = ends[max(fitting - 1, 0)]  # if none fits, the line is one formula that is too wide
+    end = ends[max(fit_count - 1, 0)]  # if none fits, the line is one formula that is too wide
     return [text[:end].rstrip(), *_lines(text[end:].lstrip(), size, room)]
 
 
