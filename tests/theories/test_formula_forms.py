@@ -1,5 +1,7 @@
 """The shortcuts that a formula's form allows, against the integral over the whole plane."""
 
+import ast
+
 import numpy as np
 import pytest
 
@@ -40,6 +42,18 @@ def test_the_form_that_the_syntax_shows_is_the_one_that_the_values_have(rule, fo
         ("odd", syntax.parity(formula.tree) == syntax.ODD, -f(-v, -u)),
     ]:
         assert is_found == np.allclose(changed, f(v, u)) == (name in form)
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        ("2*(tanh(v) - tanh(u))", []),
+        ("v - tanh(9*(abs(u - 1) - 2))", ["u - 1.0", "abs(u - 1.0) - 2.0"]),
+        ("v/(u - 1)", ["u - 1.0"]),
+    ],
+)
+def test_only_inner_sums_cut_the_integrals_and_the_innermost_comes_first(rule, expected):
+    assert list(map(ast.unparse, syntax.cuts(read_formula(rule, "vu").tree))) == expected
 
 
 @pytest.mark.parametrize("output", ["linear", "sign"])

@@ -89,6 +89,12 @@ def test_infinitely_many_brothers_up_to_an_end_are_the_limit_of_many():
     assert 2 * many - few == pytest.approx(endless, abs=1e-6)
 
 
+def test_a_sweep_may_mix_an_average_over_time_with_one_over_no_time():
+    given = {"K": 2, "M": 2, "eta": 1, "R_0": 0.3, "t_end": 6, "averaging": "weights"}
+    alone = [errors(t=2, brothers=inf, **given), errors(**given)]
+    assert errors(t=[2, 6], brothers=inf, **given) == pytest.approx(alone, rel=1e-9)
+
+
 def test_brothers_infinitely_far_apart_are_the_limit_of_distant_ones():
     given = {"K": 2, "M": 2, "eta": 1, "R_0": 0.3, "sigma_B2": 0.2, "brothers": 3}
     assert errors(t=inf, dt=inf, **given) == pytest.approx(errors(t=1e4, dt=1e4, **given), 1e-8)

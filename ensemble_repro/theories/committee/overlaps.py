@@ -53,20 +53,23 @@ def matrices(ensemble: Ensemble, weights: Array | None) -> tuple[Array, Array, A
     size, units = batches.size_of(ensemble), ensemble.units
     R, Q = np.empty((size, units, ensemble.teachers.units)), np.empty((size, units, units))
     error = np.empty(size)
+    # Of infinitely many brothers only the mean is computed. It acts as one brother of weight 1.
+    all_weights = batches.per_point(np.ones((1, 1)) if weights is None else weights, size)
     for rows, part in alike_points(ensemble, size):
+        networks = Networks(part, len(rows))
         with renumbering(rows):
-            if weights is None:  # infinitely many brothers, whose mean acts as one of weight 1
-                its_R, its_scatter = _mean_of_endless_brothers(part, len(rows))
-                its_weights = np.ones((1, len(rows)))
+            if weights is not None:
+                its_R, its_scatter = _each_brother(networks, part.brothers, len(rows))
+            elif part.brothers.is_continuous.all():
+                its_R, its_scatter = _mean_over_time(networks, part.brothers, len(rows))
             else:
-                its_R, its_scatter = _brothers(part, len(rows))
-                its_weights = batches.per_point(weights, size)[:, rows]
-        R[rows], Q[rows], error[rows] = _combined(part, its_R, its_scatter, its_weights)
+                its_R, its_scatter = _mean_of_spaced(networks, part.brothers, len(rows))
+        R[rows], Q[rows], error[rows] = _combined(part, its_R, its_scatter, all_weights[:, rows])
     return R, Q, error
 
 
 def _combined(ensemble: Ensemble, R: Array, scatter: Array, weights: Array) -> tuple[Array, ...]:
-    """Combine the brothers that `_brothers` gives into R, Q and the error."""
+    """Combine R as [b, p, i, m] and Ξ as [b, c, p, i, k] into the ensemble's R, Q and error."""
     count, size, units, _ = R.shape
     mean_R = np.einsum("bp,bpim->pim", weights, R)
     mean_scatter = np.einsum("bp,cp,bcpik->pik", weights, weights, scatter)
@@ -88,16 +91,15 @@ def _with_teacher(R: Array, scatter: Array) -> Array:
     return np.block([[R @ R.mT + scatter, R], [R.mT, teacher]])
 
 
-def _brothers(ensemble: Ensemble, size: int) -> tuple[Array, Array]:
+def _each_brother(networks: Networks, brothers: Brothers, size: int) -> tuple[Array, Array]:
     """Compute R as [brother, point, i, m], and Ξ as [brother, brother, point, i, k]."""
-    networks = Networks(ensemble, size)
-    times = batches.per_point(ensemble.brothers.times(), size)
+    times = batches.per_point(brothers.times(), size)
     R, own_scatter = networks.matrices_at(times)  # each brother's Ξ with itself
     scatter = np.zeros((len(times), *own_scatter.shape))
     scatter[0, 0] = own_scatter[0]
     if len(times) == 1:
         return R, scatter
-    gaps = batches.per_point(ensemble.brothers.gaps(), size)
+    gaps = batches.per_point(brothers.gaps(), size)
     # The memory P leads from each brother but the last to the next one.
     *_, P = networks.matrices_after(WITH_MEMORY, R[:-1], own_scatter[:-1], times[:-1], gaps, 0.0)
     for later in range(1, len(times)):
@@ -108,21 +110,14 @@ def _brothers(ensemble: Ensemble, size: int) -> tuple[Array, Array]:
     return R, scatter
 
 
-def _mean_of_endless_brothers(ensemble: Ensemble, size: int) -> tuple[Array, Array]:
-    """Compute R and Ξ of the mean of infinitely many brothers, as if it were one of `_brothers`."""
-    mean_of = _mean_over_time if ensemble.brothers.is_continuous.all() else _mean_of_spaced
-    R, scatter = mean_of(Networks(ensemble, size), ensemble.brothers, size)
-    return R, scatter[None]  # with the axis of the second brother
-
-
 def _mean_over_time(networks: Networks, brothers: Brothers, size: int) -> tuple[Array, Array]:
-    """Compute R and Ξ of ∫ e^(−decay·age)·J, divided by ∫ e^(−decay·age)."""
+    """Compute R and Ξ, as of one brother, of ∫ e^(−decay·age)·J over ∫ e^(−decay·age)."""
     start, length = (batches.per_point(each, (1, size)) for each in brothers.averaged_stretch())
     R, scatter = networks.matrices_at(start)
     decay = 1 / brothers.ema_time
     sums = networks.matrices_after(WITH_SUMS, R, scatter, start, length, decay)
     total_weight = build_up(decay, length)[..., None, None]  # one for each point's matrix
-    return sums[SUM_R] / total_weight, sums[SUM_SCATTER] / total_weight**2
+    return sums[SUM_R] / total_weight, sums[SUM_SCATTER][None] / total_weight**2
 
 
 def _mean_of_spaced(networks: Networks, brothers: Brothers, size: int) -> tuple[Array, Array]:
@@ -137,4 +132,4 @@ def _mean_of_spaced(networks: Networks, brothers: Brothers, size: int) -> tuple[
     ratio = np.where(gap > 0, brothers.ratio, 0.0)[..., None, None]  # one for each point's matrix
     X, identity = ratio * P, np.eye(scatter.shape[-1])
     S = np.linalg.solve(identity - X, X @ scatter)  # X + X² + … = (1 − X)⁻¹·X
-    return R, endless_squared_weights(ratio) * (scatter + S + S.mT)
+    return R, endless_squared_weights(ratio) * (scatter + S + S.mT)[None]

@@ -21,8 +21,7 @@ from ensemble_repro.status import SHOULD_STOP, StoppedError, current_status
 
 # A state is at rest if it changes by less than so many tolerances while the time grows fourfold.
 RESTING_CHANGE, CHECK_GROWTH = 10, 4
-FIRST_CHECK = 10  # for rest, in units of the time in which a change would show
-VISIBLE = 1e4  # a change of so many tolerances is surely seen
+FIRST_CHECK = 10  # for rest, in units of the slowest time, by when any motion has shown
 LEAST_ETA = 1e-30  # takes the place of 0 in a division
 # A start is sudden if the state changes so many times as fast as the learning rate would suggest.
 SUDDEN = 100
@@ -118,7 +117,7 @@ class Solver:
         speed = float(abs(rates(0.0, state)).max())
         self._uses_log_time = SUDDEN < speed * time_scale < math.inf
         if self._uses_log_time:
-            self._unit = 1 / speed
+            self._unit = 1 / speed  # the time in which the start changes by 1
             self._rates, self._time_scale = partial(_in_log_time, rates, self._unit), 1.0
         self._spare_methods = [("lsoda", {}), ("vode", {"method": "bdf"})]
         self._ode = self._next_method(0.0, state)
@@ -152,10 +151,11 @@ class Solver:
             return equations.jacobian(partial(rates, time), state)
 
         # SciPy's first step depends on the end time, and is far too long where nothing moves. So
-        # take one that moves the state by √tolerance of itself, and is short beside the time scale.
-        allowed = equations.allowed_error(state)
-        speed = (abs(rates(time, state)) / allowed).max() * math.sqrt(equations.tolerance)
-        first_step = 1 / (speed + 1e3 / self._time_scale)
+        # take one that moves no variable by more than √tolerance of itself, and that is at most a
+        # thousandth of the time scale.
+        sizes = equations.allowed_error(state) / equations.tolerance
+        speed = (abs(rates(time, state)) / sizes).max()
+        first_step = 1 / (speed / math.sqrt(equations.tolerance) + 1e3 / self._time_scale)
         solver: Any = ode(rates, jacobian)
         solver.set_integrator(
             name,
@@ -199,7 +199,7 @@ class _Stretch:
         factor = system.schedule.piece(system.time)  # of η: a number, or a function of the wait
         self._system, self._rates = system, _rates_under(system, factor)
         eta_changes = callable(factor)  # and then there is no rest
-        self._next_check = math.inf if eta_changes else _first_check(system)
+        self._next_check = math.inf if eta_changes else FIRST_CHECK * system.slowest_time
         self._last_check = 0.0
         self._checked = Reached(system.state)  # what the last check found
 
@@ -246,14 +246,3 @@ def _rates_under(system: System, factor: float | Callable[[float], float]) -> Ra
         return rates_of(state, eta * (factor(time) if callable(factor) else factor), *arguments)
 
     return rates
-
-
-def _first_check(system: System) -> float:
-    """Choose when first to check for rest: once even the slowest process would have shown.
-
-    That takes about 1/η² to change the state by 1. A change by η is enough to show it, unless the
-    solver cannot see so small a change.
-    """
-    least_visible_change = VISIBLE * system.equations.tolerance
-    change = min(max(abs(system.eta), least_visible_change), 1)
-    return FIRST_CHECK * change * system.slowest_time

@@ -35,6 +35,7 @@ def unstable_rests(ensemble: Ensemble, size: int) -> Iterator[int]:
     rows = np.flatnonzero(np.array(is_orthogonal)[students.learners.of_point])
     if not len(rows):
         return
+    # Follow one student up to the last brother's time, from its own start and from an offset one.
     part = batches.take(ensemble, rows)
     part = replace(part, brothers=Brothers(np.minimum(part.brothers.end, LATEST)))
     start = Start(length=np.maximum(part.start.length, SHORTEST), cosine=OFFSET)

@@ -17,8 +17,8 @@ from ensemble_repro.learning.rules.from_formula import FormulaRule, as_function
 from ensemble_repro.theories.typed_rule import syntax
 
 # A sum has settled if twice the nodes move it by less than this share. Each doubling squares the
-# error, so it is then good to about ten digits, or in a rough scan to five.
-SETTLED, ROUGHLY_SETTLED = 3e-6, 5e-3
+# error, so it is then good to about nine digits, or in a rough scan to five.
+SETTLED, ROUGHLY_SETTLED = 3e-5, 5e-3
 STEP = -1  # the index at which `Integrand.function` gives f itself
 MOST_CUTS = 32
 LENGTH, COSINE = range(2)  # the first places in `Integrand.values`
