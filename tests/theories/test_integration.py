@@ -130,7 +130,7 @@ def limit_from_1(rate, saturation=inf):
     one = np.ones(1)
     equations = Equations(lambda x, eta: rate(x), (), 1e-12, 1e-13 * one, one, saturation)
     system = System(equations, 1.0, CONSTANT, 0.0, one, 1.0)
-    return states_after(np.array([[inf]]), np.array([0]), lambda _: system)[0].item()
+    return states_after(np.array([[inf]]), [], lambda row, point: system, 1)[0].item()
 
 
 def test_a_limit_that_is_approached_as_a_slow_power_is_summed():

@@ -13,7 +13,7 @@ import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.learning.batches import per_point
+from ensemble_repro.learning.batches import partition, per_point
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.theories.committee.equations import OF_STUDENT
 from ensemble_repro.theories.committee.solver_setup import Networks, alike_points
@@ -42,11 +42,11 @@ def unstable_rests(ensemble: Ensemble, size: int) -> Iterator[int]:
         if broken.size <= networks.symmetry.size:  # there is no symmetry to break
             continue
         ends = per_point(np.minimum(part.brothers.end, part.schedule.end), len(rows))
-        for index in range(networks.learners.count):  # each system is tested at its latest point
-            its_ends = np.where(networks.learners.of_point == index, ends, -math.inf)
+        for points in partition([networks.learners.of_point], len(rows)):  # of one system
+            latest = points[ends[points].argmax()]
             with suppress(InputError):  # the theory itself reports where the solver fails
-                if _rests_unstably(networks, broken, index, float(its_ends.max())):
-                    yield int(rows[its_ends.argmax()])
+                if _rests_unstably(networks, broken, latest, float(ends[latest])):
+                    yield int(rows[latest])
 
 
 def _broken_symmetry(networks: Networks) -> Symmetry:
@@ -60,9 +60,9 @@ def _first_two_of_each(kinds: list[int]) -> list[int]:
     return [index for index, kind in enumerate(kinds) if kinds[:index].count(kind) < 2]
 
 
-def _rests_unstably(networks: Networks, broken: Symmetry, index: int, end: float) -> bool:
+def _rests_unstably(networks: Networks, broken: Symmetry, point: int, end: float) -> bool:
     """Tell whether the last rest is stable with the start's symmetry, and unstable without it."""
-    system = networks.system(index)
+    system, index = networks.system_at(0, point), networks.learners.of_point[point]
     for time, state in reversed(_late_states(system, end)):
         eta = system.eta * float(system.schedule.factor(np.array(time)))
         if abs(system.equations.at(eta, state)).max() < RESTING_SPEED * abs(eta):  # it is at rest
@@ -82,7 +82,7 @@ def _late_states(system: System, end: float) -> list[tuple[float, Array]]:
         if system.schedule.is_constant:
             times.append(end)
     waits = np.array(times)[:, None]  # as [wait, point], for a single point
-    states, _ = states_after(waits, np.array([0]), lambda _: system)
+    states, _ = states_after(waits, [], lambda row, point: system, len(system.state))
     return [(time, states[:, number, 0].copy()) for number, time in enumerate(times)]
 
 

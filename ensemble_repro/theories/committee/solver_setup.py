@@ -45,34 +45,32 @@ class Networks:
         self.symmetry = self._symmetry(OF_STUDENT)
         self._starts = self.symmetry.pack(*_first_matrices(learning, count))
 
-    def system(self, index: int) -> System:
+    def system_at(self, brother: int, point: int) -> System:
+        index = self.learners.of_point[point]
         equations = self.equations(index, self.symmetry)
         return self.learners.system(index, equations, 0.0, self._starts[index])
 
     def matrices_at(self, times: Array) -> list[Array]:
         """Compute R and Ξ at `times`, which are [brother, point]."""
-        states, _ = states_after(times, self.learners.of_point, self.system)
+        keys = [self.learners.of_point]
+        states, _ = states_after(times, keys, self.system_at, self.symmetry.size)
         return self.symmetry.unpack(states)
 
     def matrices_after(
         self, matrices: range, R: Array, scatter: Array, times: Array, waits: Array, decay: Real
     ) -> list[Array]:
         """Go on from R and Ξ at `times`, and give the `matrices` after `waits`. Sums `decay`."""
-        symmetry = self._symmetry(matrices)
-        memory = np.broadcast_to(np.eye(self.first.units), scatter.shape)
-        # Make flat lists, with an entry for each brother at each point.
-        starts = symmetry.pack(R, scatter, memory).reshape(times.size, -1)
-        indices = np.broadcast_to(self.learners.of_point, times.shape).ravel()
-        decays = batches.per_point(decay, times.shape).ravel()
-        # Entries that agree in these three share one integration.
-        first_entries, systems = batches.label_rows([indices, times.ravel(), decays], times.size)
+        symmetry, indices = self._symmetry(matrices), self.learners.of_point
+        first_memory = np.broadcast_to(np.eye(self.first.units), scatter.shape)
+        starts = symmetry.pack(R, scatter, first_memory)
+        decays = batches.per_point(decay, len(indices))
 
-        def system(number: int) -> System:
-            entry = first_entries[number]
-            equations = self.equations(indices[entry], symmetry, decays[entry])
-            return self.learners.system(indices[entry], equations, times.item(entry), starts[entry])
+        def system_at(brother: int, point: int) -> System:
+            equations = self.equations(indices[point], symmetry, decays[point])
+            time, state = times[brother, point], starts[brother, point]
+            return self.learners.system(indices[point], equations, time, state)
 
-        states, _ = states_after(waits, systems.reshape(times.shape), system)
+        states, _ = states_after(waits, [indices, times, decays], system_at, symmetry.size)
         return symmetry.unpack(states)
 
     def equations(self, index: int, symmetry: Symmetry, sum_decay: float = 0.0) -> Equations:

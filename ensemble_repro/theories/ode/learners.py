@@ -6,22 +6,22 @@ at a steady rate, which is called its drift.
 
 import math
 import warnings
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import reduce
 
 import numpy as np
 
-from ensemble_repro.errors import WARNINGS_LOCK, InputError, PointError
-from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.errors import WARNINGS_LOCK, InputError, PointError, renumbering
+from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.status import advance
 from ensemble_repro.theories.ode.infinite_time import limit_of
-from ensemble_repro.theories.ode.solver import DivergedError, Equations, Path, Reached, System
+from ensemble_repro.theories.ode.solver import DivergedError, Equations, Path, System
 
 # A large system takes minutes, so it stops to report progress. That changes no step of the solver.
-MANY_VARIABLES, STOPS = 200, 100
+MANY_VARIABLES = 200
+PROGRESS_STOPS = np.linspace(0, 1, 100) ** 2  # as shares of the time; they crowd at the slow start
 
 
 class Learners:
@@ -47,55 +47,42 @@ def _slowest_time(ensemble: Ensemble) -> Array:
 
 
 def states_after(
-    waits: Array, systems: Array, system_of: Callable[[int], System]
+    waits: Array, keys: list[Array], system_at: Callable[[int, int], System], variables: int
 ) -> tuple[Array, Array]:
-    """Integrate each system once, through all its waits.
+    """Find the states and the drifts, as [variable, row, point], after `waits` as [row, point].
 
-    `waits` is [wait, point], and `systems` numbers the system of each. Returns the states as
-    [variable, wait, point], and in the same form their drifts, which count after infinite waits.
+    The entries that agree in all `keys` are read off one integration, of `system_at(row, point)`.
     """
-    system_of_entry, wait_of_entry = np.broadcast_to(systems, waits.shape).ravel(), waits.ravel()
-    # Each different pair of a system and a wait is computed once. They are sorted by system.
-    first_entries, pair_of_entry = batches.label_rows([system_of_entry, wait_of_entry], waits.size)
-    waits_of_system = defaultdict(list)
-    for entry in first_entries.tolist():
-        waits_of_system[system_of_entry.item(entry)].append(wait_of_entry.item(entry))
-    states, drifts = [], []  # of each pair
-    try:
-        with WARNINGS_LOCK, warnings.catch_warnings(), np.errstate(all="ignore"):
-            warnings.filterwarnings("ignore", "lsoda: |vode: ")  # `Solver` handles a failure
-            for number, its_waits in waits_of_system.items():
-                progress = len(its_waits) / len(first_entries)
-                for reached in _through(system_of(number), its_waits, progress):
-                    states.append(reached.state)
-                    drifts.append(batches.per_point(reached.drift, len(reached.state)))
-    except InputError as error:
-        failed_pair = len(states)
-        _, point = np.unravel_index(first_entries[failed_pair], waits.shape)
-        raise PointError(error.reason, error.key, int(point)) from None
-    pairs = pair_of_entry.reshape(waits.shape)
-    return np.transpose(states)[:, pairs], np.transpose(drifts)[:, pairs]
+    states, drifts = np.zeros((2, variables, *waits.shape))
+    flat_keys: list[Real] = [np.broadcast_to(key, waits.shape).ravel() for key in keys]
+    with WARNINGS_LOCK, warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.filterwarnings("ignore", "lsoda: |vode: ")  # `Solver` handles a failure
+        for entries in batches.partition(flat_keys, waits.size):
+            rows, points = np.unravel_index(entries, waits.shape)
+            system, progress = system_at(rows[0], points[0]), len(entries) / waits.size
+            with renumbering(points):
+                found = _through(system, waits[rows, points], progress)
+            states[:, rows, points], drifts[:, rows, points] = found
+    return states, drifts
 
 
-def _through(system: System, waits: list[float], progress: float) -> Iterator[Reached]:
-    """Yield where the system is after each wait, and move the progress bar on by `progress`."""
-    path, wanted, has_diverged = Path(system), set(waits), False
-    stops = sorted(wanted | _stops_for_progress(system, waits))
-    for stop in stops:
+def _through(system: System, waits: Array, progress: float) -> tuple[Array, Array]:
+    """Find one system's states and drifts, as [variable, wait]. Move the bar on by `progress`."""
+    stops, path = np.unique(waits), Path(system)
+    if len(system.state) > MANY_VARIABLES:
+        longest = waits[waits < math.inf].max(initial=0.0)
+        stops = np.union1d(stops, longest * PROGRESS_STOPS)
+    states, drifts = np.zeros((2, len(stops), len(system.state)))
+    for number, stop in enumerate(stops.tolist()):
         try:
-            if not has_diverged:  # or else it stays where it is
-                reached = path.after(stop) if stop < math.inf else limit_of(system)
+            reached = path.after(stop) if stop < math.inf else limit_of(system)
         except DivergedError as error:
-            (final_state,) = error.args
-            reached, has_diverged = Reached(final_state), True
+            states[number:] = error.args[0]  # it stays in its final state
+            advance(progress * (1 - number / len(stops)))
+            break
+        except InputError as error:  # name the first wait that is out of reach
+            raise PointError(error.reason, error.key, int(np.argmax(waits >= stop))) from None
+        states[number], drifts[number] = reached.state, reached.drift
         advance(progress / len(stops))
-        if stop in wanted:
-            yield reached
-
-
-def _stops_for_progress(system: System, waits: list[float]) -> set[float]:
-    """Choose where a large system stops to report progress: most often at its slow start."""
-    if len(system.state) <= MANY_VARIABLES:
-        return set()
-    longest = max((wait for wait in waits if wait < math.inf), default=0.0)
-    return {longest * (stop / STOPS) ** 2 for stop in range(STOPS)}
+    stop_of_wait = stops.searchsorted(waits)
+    return states[stop_of_wait].T, drifts[stop_of_wait].T

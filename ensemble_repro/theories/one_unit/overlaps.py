@@ -119,8 +119,8 @@ def _integrate(ensemble: Ensemble, students: Students, times: Array) -> tuple[Ar
     systems = students.learners.of_point
     start = students.start[:, systems]
     has_arrived = np.isinf(times) & _ends_at_origin(ensemble)
-    needs_integration = ~has_arrived & ~students.is_stuck[systems]
-    states, drifts = states_after(np.where(needs_integration, times, 0.0), systems, students.system)
+    waits = np.where(has_arrived | students.is_stuck[systems], 0.0, times)  # those need no solver
+    states, drifts = states_after(waits, [systems], students.system_at, students.size)
     if ensemble.is_least_squares:
         states[MEAN:] = start[MEAN:, None] * _share_of_first_mean(ensemble, states[LOG_MEMORY])
     # A student that starts at the origin was given a tiny length, and is there while it has that.
@@ -208,22 +208,21 @@ def _refuse_slow_divergence(ensemble: Ensemble, kept_share: Array, log_scale: Ar
 
 def _time_mean(ensemble: Ensemble, students: Students, states: Array, needed: Array) -> Combined:
     """Average the student over the brothers' stretch of time, from `states`, where `needed`."""
-    size, learners = len(needed), students.learners.of_point
+    systems = students.learners.of_point
     start, length = ensemble.brothers.averaged_stretch()
     start, length = np.where(needed, start, 0.0), np.where(needed, length, 0.0)
-    fading = batches.per_point(1 / ensemble.brothers.ema_time, size)
-    # Stretches that differ only in their length are read off one integration.
-    first_rows, systems = batches.label_rows([learners, start, fading, needed], size)
+    fading = batches.per_point(1 / ensemble.brothers.ema_time, len(systems))
 
-    def system(number: int) -> System:
-        row = first_rows[number]
-        return students.summing_system(learners[row], start[row], states[:, row], fading[row])
+    def system_at(row: int, point: int) -> System:
+        state = states[:, point]
+        return students.summing_system(systems[point], start[point], state, fading[point])
 
-    reached, _ = states_after(length[None], systems, system)
+    keys = [systems, start, fading, needed]  # stretches that differ only in length share a system
+    reached, _ = states_after(length[None], keys, system_at, variables=2 * students.size)
     student, total = np.split(reached[:, 0], 2)  # the sum's L is measured from the student's
     log_weight = np.log(build_up(fading, length))  # ∫ e^(−fading·age), which makes the sum a mean
     return Combined(
         log_scale=student[LOG_SCALE] + total[LOG_SCALE] - log_weight,
-        mean=students.on_teachers_axes(total[MEAN:], learners),
+        mean=students.on_teachers_axes(total[MEAN:], systems),
         scatter=np.maximum(total[SCATTER], 0),
     )

@@ -96,13 +96,14 @@ class Students:
         self.start, self.starts_at_origin = self._first_states()
         self.is_stuck = np.zeros(count, dtype=bool)  # at the origin, for ever
         for index in np.flatnonzero(self.starts_at_origin):
-            gamma = equations.gamma_at_origin(self._rates, self._settings[index])
-            # At first such a student only diffuses, so l² = η²·γ·t.
-            length = abs(self.learners.etas[index]) * math.sqrt(gamma * FIRST_INSTANT)
+            # At first such a student only diffuses, so l² = η²·⟨f²⟩·t.
+            f_squared = equations.gamma_at_origin(self._rates, self._settings[index])
+            length = abs(self.learners.etas[index]) * math.sqrt(f_squared * FIRST_INSTANT)
             self.is_stuck[index] = length == 0
             self.start[LOG_SCALE, index] = 0.0 if length == 0 else math.log(length)
 
-    def system(self, index: int) -> System:
+    def system_at(self, row: int, point: int) -> System:
+        index = self.learners.of_point[point]
         return self._system(index, self._settings[index], 0.0, self.start[:, index].copy())
 
     def summing_system(self, index: int, time: float, state: Array, decay: float) -> System:
@@ -144,7 +145,7 @@ class Students:
         system = self.learners.system(index, its_equations, time, state)
         if not is_typed:
             return system
-        # A small factor in a formula, as in 0.01*(v - u), slows it as a low η does: by its square.
+        # A small factor in a formula, as in 0.01*(v - u), slows it as a low η does.
         factor = max(min(1.0, abs(self._rates_at(state, setting)).max()), 1e-15)
         return system._replace(slowest_time=system.slowest_time / factor**2)
 
@@ -161,7 +162,7 @@ class Students:
         state[MEAN:] = mean / np.sqrt(squared_length)
         state[SCATTER] = np.where(is_at_origin, 1.0, scatter / squared_length)
         differ = [setting.students_differ for setting in self._settings]
-        # Following the unique part down to 0 takes many steps, so it is left out where it can be.
+        # The part of ξ·ξ that is one student's own is followed only if there are others.
         state[UNIQUE] = np.where(differ, scatter / squared_length, 0.0)
         return state, is_at_origin
 
