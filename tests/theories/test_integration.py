@@ -95,6 +95,16 @@ def test_a_length_that_has_left_the_floats_is_not_at_rest_while_it_comes_back():
     assert errors == pytest.approx([1, 0], rel=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("model", "given"),
+    [(T, {"rule": "perceptron", "K": inf}), (C, {"K": 2, "M": 2, "brothers": inf})],
+)
+def test_averages_that_forget_at_different_rates_share_no_integration(model, given):
+    given = {"eta": 1, "R_0": 0.3, "t_end": 6, "averaging": "weights", **given}
+    alone = [theory(model, ema_time=each, **given)["eps_g"] for each in (1, 3)]
+    assert theory(model, ema_time=[1, 3], **given)["eps_g"] == pytest.approx(alone, rel=1e-9)
+
+
 def test_threads_leave_the_callers_warnings_alone():
     def solve(eta):
         return theory(T, rule="perceptron", eta=eta, t=np.geomspace(1, 1e4, 50))
