@@ -20,9 +20,9 @@ from ensemble_repro.plotting.embedding import notebook_picture
 from ensemble_repro.reports.page import write_report
 from ensemble_repro.results.reading import load as load
 from ensemble_repro.results.result import Result
-from ensemble_repro.runner.each_run import Simulation as Simulation
-from ensemble_repro.runner.each_run import simulate_each_run
 from ensemble_repro.runner.experiment import run_spec
+from ensemble_repro.runner.measurement import Simulation as Simulation
+from ensemble_repro.runner.measurement import simulate_each_run
 from ensemble_repro.runner.publish import save as save
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.changes import change_all, read_setting

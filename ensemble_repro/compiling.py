@@ -77,24 +77,26 @@ def inline(function: Function) -> Function:
 
 
 def spliced(function: Function) -> Function:
-    """Compile a function as a part of each caller. With few callers, that compiles sooner."""
+    """Compile a function as a part of each caller, which is quicker if it takes large tuples."""
     return cast(Function, numba.njit(inline="always")(function))
+
+
+def call_compiled(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call a function's compiled form, while other threads run. Its types must never change."""
+    return compiled(function, *arguments, nogil=True, no_cfunc_wrapper=True)(*arguments)
 
 
 def compiled(function: Function, *example: Any, **options: Any) -> Function:
     """Compile a function for the types of the example arguments, or load it from disk."""
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return function
-    if function in _dispatchers:
-        return cast(Function, _dispatchers[function])
-    with WARNINGS_LOCK:  # which also keeps two threads from compiling the same function
-        if function not in _dispatchers:
-            callee_options = {key: value for key, value in options.items() if key != "nogil"}
-            _register_callees(function, callee_options)
-            types = tuple(map(_type_of, example))
-            all_options = OPTIONS | {"nogil": True} | options  # nogil lets threads run at once
-            _dispatchers[function] = _compile_or_load(function, types, all_options)
-        return cast(Function, _dispatchers[function])
+    if function not in _dispatchers:
+        with WARNINGS_LOCK:  # `_compile_or_load` changes the warning filters, which threads share
+            if function not in _dispatchers:  # another thread may have compiled it meanwhile
+                _register_callees(function, options)
+                types = tuple(map(_type_of, example))
+                _dispatchers[function] = _compile_or_load(function, types, OPTIONS | options)
+    return _dispatchers[function]
 
 
 def _type_of(argument: Any) -> Any:

@@ -1,7 +1,8 @@
-"""Simulating points, and keeping the mean and the standard error of what they give."""
+"""Simulating points, to keep either their means and standard errors, or each run's values."""
 
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
 from typing import TypeVar
@@ -9,26 +10,32 @@ from typing import TypeVar
 import numpy as np
 
 from ensemble_repro import predictions
+from ensemble_repro.errors import InputError, suggestion
+from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
+from ensemble_repro.learning.batches import per_point
+from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.models import Points
 from ensemble_repro.models.points import joined
 from ensemble_repro.runner.execute import execute
-from ensemble_repro.runner.moments import Estimate, Moments
+from ensemble_repro.runner.moments import Estimate, Moments, estimate_of_runs, summarise
 from ensemble_repro.runner.requests import Request, check_points, plan
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.defined_observables import Observables
+from ensemble_repro.spec.points.query import Query
 
 
-def estimate(
+def _estimate(
     observables: Observables, name: str, moments: Moments, constants: Mapping[str, Array]
 ) -> Estimate:
     """Give an observable's mean and standard error. A user's formula is applied to the means."""
     measured = observables.model.measured
     if name in measured:
         return moments.estimate(measured[name])
-    zeros = np.zeros(len(moments.runs))  # adding these gives even a constant a value at each point
+    size = len(moments.runs)
     return moments.estimate_formula(
-        lambda means: observables.evaluate([name], {**constants, **means})[name] + zeros,
+        lambda means: per_point(observables.evaluate([name], {**constants, **means})[name], size),
         observables.measured_for(name),
     )
 
@@ -68,7 +75,7 @@ class Measurement:
         """Estimate one of the `names` at each point, in the order of the `tables`."""
         if not self.tables:  # so a formula has no constants to be worked out from
             return Estimate(np.empty(0), np.empty(0))
-        return estimate(self.observables, name, self.moments, self._constants)
+        return _estimate(self.observables, name, self.moments, self._constants)
 
     @cached_property
     def _constants(self) -> dict[str, Array]:
@@ -90,3 +97,94 @@ def simulate_all(measurements: Sequence[AnyMeasurement]) -> Generator[AnyMeasure
             missing_runs[index] -= len(runs) * points.size
             if missing_runs[index] == 0:
                 yield measurements[index]
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """Each run's values, with the runs along the last axis."""
+
+    values: Mapping[str, Array]  # by observable, and a network's matrices
+    overlaps: Overlaps
+    # For each point, what `optimal` came to. Each is also an attribute, such as `chosen_eta`.
+    _chosen: Mapping[str, Array] = field(default_factory=dict, repr=False)
+    # For each defined observable, since its mean is not that of its runs' values.
+    _defined: Mapping[str, Estimate] = field(default_factory=dict, repr=False)
+
+    def __getattr__(self, name: str) -> Array | None:
+        if not name.startswith(CHOSEN_PREFIX):
+            raise AttributeError(f"a Simulation has no attribute {name!r}")
+        return self._chosen.get(name)
+
+    def mean(self, observable: str) -> Array:
+        """Return the mean over runs or, for a defined observable, its formula of the means."""
+        return self._estimate(observable).mean[()]
+
+    def stderr(self, observable: str) -> Array:
+        """Return the standard error of `mean`, which is NaN for one run."""
+        return self._estimate(observable).stderr[()]
+
+    def _estimate(self, observable: str) -> Estimate:
+        if observable in self._defined:
+            return self._defined[observable]
+        if observable not in self.values:
+            hint = suggestion(observable, self.values)
+            raise InputError(f"{observable!r} is not measured in these runs; {hint}")
+        return estimate_of_runs(self.values[observable])
+
+
+def simulate_each_run(query: Query, runs: int, sampling: Sampling) -> Simulation:
+    """Check and simulate the query's points, and return every run's values in its shape."""
+    model, points, observables = query.model, query.points, query.observables
+    limits.require(points.size, limits.SIMULATED_POINTS, "simulated points", "use fewer")
+    check_points(model, [points], sampling)
+    is_finite = predictions.has_finite_rate(model, points)
+    if not is_finite.all():  # argmin finds the first False
+        reason = "the error falls for ever as the rate grows, so no run has the best; give a number"
+        raise InputError(points.at_place(int(is_finite.argmin()), reason), "eta")
+    requests = plan(model, points, runs, sampling)
+    numbers = max(request.trajectory.numbers_per_point for request in requests)
+    memory = 8 * (numbers + len(observables.names)) * points.size * runs
+    advice = "use fewer runs, or a spec, which keeps only means"
+    limits.require(memory, limits.MEMORY_BYTES, "bytes for each run's values", advice, "runs")
+    constants = observables.constants(query.names, points)
+    moments = Moments(points.size)
+    table = overlaps_of_runs(requests, moments if observables.defined else None)
+    overlaps, matrix_entries = np.split(table, [len(Overlaps._fields)])
+
+    inputs = {name: each.of(Overlaps(*overlaps)) for name, each in model.measured.items()}
+    for name, by_point in constants.items():  # the same in every run
+        inputs[name] = np.broadcast_to(by_point[:, None], (points.size, runs))
+    values = observables.evaluate(query.names, inputs) | _matrices(matrix_entries, requests)
+    found = {name: _estimate(observables, name, moments, constants) for name in observables.defined}
+    return Simulation(
+        {name: query.shaped(each) for name, each in values.items()},
+        Overlaps(*map(query.shaped, overlaps)),
+        {name: query.shaped(each) for name, each in predictions.chosen(model, points).items()},
+        {name: Estimate(*map(query.shaped, each)) for name, each in found.items()},
+    )
+
+
+def overlaps_of_runs(requests: Sequence[Request], moments: Moments | None = None) -> Array:
+    """Simulate points with equally many runs, as [overlap, point, run]. Fill in any `moments`."""
+    numbers = max(request.trajectory.numbers_per_point for request in requests)
+    size = sum(len(request.points) for request in requests)
+    whole = np.empty((numbers, size, requests[0].runs))
+    with closing(execute([requests], each_run=True)) as finished:
+        for _, points, runs, table in finished:
+            whole[: len(table), points, runs.start : runs.stop] = table
+            if moments:
+                moments.add(points, len(runs), summarise(table))
+    return whole
+
+
+def _matrices(entries: Array, requests: Sequence[Request]) -> dict[str, Array]:
+    """Shape a network's R and Q as [point, unit, unit, run], if all the points have one shape."""
+    learnings = (request.trajectory.learning for request in requests)
+    shapes = {(each.units, each.teachers.units) for each in learnings}
+    if not len(entries) or len(shapes) > 1:
+        return {}
+    [(units, teacher_units)] = shapes
+    _, points, runs = entries.shape  # the first axis has R's entries row by row, and then Q's
+    R = entries[: units * teacher_units].reshape(units, teacher_units, points, runs)
+    Q = entries[units * teacher_units :].reshape(units, -1, points, runs)
+    return {"R_matrix": np.moveaxis(R, 2, 0), "Q_matrix": np.moveaxis(Q, 2, 0)}

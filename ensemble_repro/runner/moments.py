@@ -13,13 +13,12 @@ from ensemble_repro.models import MODELS
 OBSERVABLES = tuple(
     dict.fromkeys(each for model in MODELS.values() for each in model.measured.values())
 )
-QUANTITIES: tuple[str | Observable, ...] = (*Overlaps._fields, *OBSERVABLES)
-# Each pair of observables, as two places among the quantities.
-FIRSTS, SECONDS = np.array(np.triu_indices(len(OBSERVABLES), 1)) + len(Overlaps._fields)
+QUANTITIES: tuple[str | Observable, ...] = (*OBSERVABLES, *Overlaps._fields)
 # The length of a summary's first axis.
-SUMMARY_ROWS = 2 * len(QUANTITIES) + len(FIRSTS)
+SUMMARY_ROWS = 2 * len(QUANTITIES) + len(OBSERVABLES) ** 2
 # The slope of a formula is taken over this share of a standard error.
 SLOPE_STEP = 1e-3
+Formula = Callable[[dict[str, Array]], Array]  # of means, by name
 
 
 class Estimate(NamedTuple):
@@ -29,19 +28,18 @@ class Estimate(NamedTuple):
 
 @np.errstate(all="ignore")
 def summarise(overlaps: Array) -> Array:
-    """Reduce overlaps as [field, ..., run] to sums, scatters and correlations, on the first axis.
+    """Reduce overlaps as [overlap, ..., run] to sums, scatters and correlations, on the first axis.
 
     No square is kept, so that errors of 1e-200 do not vanish. A correlation is the dot product of
     two observables' deviations from their means, each scaled to length 1.
     """
+    overlaps = overlaps[: len(Overlaps._fields)]  # without a network's matrices
     observed = [observable.of(Overlaps(*overlaps)) for observable in OBSERVABLES]
-    values = np.array([*overlaps, *observed])  # [quantity, ..., run]
+    values = np.array([*observed, *overlaps])  # [quantity, ..., run]
     scatters, directions = _deviations(values)
-    correlations = [
-        np.einsum("...r,...r", directions[first], directions[second])
-        for first, second in zip(FIRSTS, SECONDS, strict=True)
-    ]
-    return np.concatenate([values.sum(axis=-1), scatters, correlations])
+    directions = directions[: len(OBSERVABLES)]
+    correlations = np.einsum("i...r,j...r->ij...", directions, directions)
+    return np.concatenate([values.sum(axis=-1), scatters, *correlations])
 
 
 def _deviations(values: Array) -> tuple[Array, Array]:
@@ -70,29 +68,35 @@ def _ratio_or_0(part: Real, whole: Array) -> Array:
     return np.where(whole > 0, part / whole, 0.0)
 
 
+def _products(values: Array) -> Array:
+    """Multiply each two observables' values, from [quantity, ...] to [first, second, ...]."""
+    return values[: len(OBSERVABLES), None] * values[None, : len(OBSERVABLES)]
+
+
 class Moments:
     """The moments of every overlap and observable at each point, built up from summaries."""
 
     def __init__(self, points: int) -> None:
         self.runs = np.zeros(points, dtype=np.int64)
         self._sums, self._scatters = np.zeros((2, len(QUANTITIES), points))
-        self._correlations = np.zeros((len(FIRSTS), points))
+        self._correlations = np.zeros((len(OBSERVABLES), len(OBSERVABLES), points))
 
     @np.errstate(all="ignore")
     def add(self, points: Array, runs: int, summary: Array) -> None:
         """Take in further runs of some points, by the update of Chan, Golub and LeVeque."""
         sums, scatters, correlations = np.split(summary, [len(QUANTITIES), 2 * len(QUANTITIES)])
         old_runs, old_scatters = self.runs[points], self._scatters[:, points]
-        shifts = np.where(old_runs > 0, sums / runs - self._sums[:, points] / old_runs, 0.0)
-        shifts *= np.sqrt(old_runs * (runs / (old_runs + runs)))
-        # total² = old² + new² + (difference of the means)²·n_old·n_new/(n_old + n_new).
-        totals = np.hypot(old_scatters, np.hypot(scatters, shifts))
-        # Covariances add in the same way. Dividing by the total scatters makes them correlations.
-        old, new, between = (_ratio_or_0(each, totals) for each in (old_scatters, scatters, shifts))
-        self._correlations[:, points] = (
-            self._correlations[:, points] * old[FIRSTS] * old[SECONDS]
-            + correlations * new[FIRSTS] * new[SECONDS]
-            + between[FIRSTS] * between[SECONDS]
+        old_correlations = self._correlations[:, :, points]
+        # total² = old² + new² + between², where `between` is the scatter of the two means.
+        gaps = np.where(old_runs > 0, sums / runs - self._sums[:, points] / old_runs, 0.0)
+        between = gaps * np.sqrt(old_runs * (runs / (old_runs + runs)))
+        totals = np.hypot(old_scatters, np.hypot(scatters, between))
+        # Likewise corr_ij·total_i·total_j is the sum of corr_ij·scatter_i·scatter_j over the three.
+        self._correlations[:, :, points] = (
+            old_correlations * _products(_ratio_or_0(old_scatters, totals))
+            + correlations.reshape(old_correlations.shape)
+            * _products(_ratio_or_0(scatters, totals))
+            + _products(_ratio_or_0(between, totals))
         )
         self._scatters[:, points] = totals
         self._sums[:, points] += sums
@@ -106,25 +110,23 @@ class Moments:
         return Estimate(mean, _standard_error(self._scatters[row], self.runs))
 
     @np.errstate(all="ignore")
-    def estimate_formula(
-        self, formula: Callable[[dict[str, Array]], Array], inputs: Mapping[str, Observable]
-    ) -> Estimate:
+    def estimate_formula(self, formula: Formula, inputs: Mapping[str, Observable]) -> Estimate:
         """Estimate a formula of means. Its variance is Σ_ij e_i·e_j·corr_ij (the delta method)."""
         estimates = {name: self.estimate(observable) for name, observable in inputs.items()}
         means = {name: each.mean for name, each in estimates.items()}
-        # The effect e_i is the formula's slope in mean i, times that mean's standard error.
-        effects = np.zeros((len(QUANTITIES), len(self.runs)))
-        for name, (mean, stderr) in estimates.items():
-            high, low = mean + SLOPE_STEP * stderr, mean - SLOPE_STEP * stderr
-            rise = formula(means | {name: high}) - formula(means | {name: low})
-            effect = np.where(high == low, 0.0, rise * (stderr / (high - low)))
-            effects[QUANTITIES.index(inputs[name])] += np.where(np.isnan(stderr), np.nan, effect)
+        effects = np.zeros((len(OBSERVABLES), len(self.runs)))  # the e_i
+        for name, each in estimates.items():
+            effects[OBSERVABLES.index(inputs[name])] += _effect(formula, means, name, each.stderr)
         scale = abs(effects).max(axis=0)  # divided out, so that no square underflows
-        shares = _ratio_or_0(effects, scale)
-        products = shares[FIRSTS] * shares[SECONDS]  # for each pair i < j
-        # An observable that the formula does not use may have overflowed.
-        crossed = np.where(products == 0, 0.0, products * self._correlations)
-        variance = np.square(shares).sum(axis=0) + 2 * crossed.sum(axis=0)
+        products = _products(_ratio_or_0(effects, scale))
+        # Only the terms in use count, since another observable may have overflowed.
+        variance = np.sum(products * self._correlations, axis=(0, 1), where=products != 0)
         value, stderr = formula(means), scale * np.sqrt(np.maximum(variance, 0))
-        is_known = np.isfinite(value) & np.isfinite(stderr)
-        return Estimate(value, np.where(is_known, stderr, np.nan))
+        return Estimate(value, np.where(np.isfinite(value) & np.isfinite(stderr), stderr, np.nan))
+
+
+def _effect(formula: Formula, means: dict[str, Array], name: str, stderr: Array) -> Array:
+    """Multiply the formula's slope in the named mean by that mean's standard error."""
+    high, low = means[name] + SLOPE_STEP * stderr, means[name] - SLOPE_STEP * stderr
+    rise = formula(means | {name: high}) - formula(means | {name: low})
+    return np.where(high == low, 0.0, rise * (stderr / (high - low)))  # NaN if `stderr` is

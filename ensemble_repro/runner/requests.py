@@ -5,7 +5,7 @@ says at which steps it takes snapshots of the student, and with what weights and
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
+from ensemble_repro.learning.batches import per_point
 from ensemble_repro.learning.brothers import total_weight
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.models import Model, Points
@@ -30,45 +31,53 @@ class Request(NamedTuple):
     points: tuple[int, ...]  # the caller's number for each point of the trajectory
 
 
+class Reading(NamedTuple):
+    """What one point asks of its trajectory. `Lane` explains the names that it shares."""
+
+    number: int
+    eta: float
+    ratio: float
+    runs: int
+    steps: tuple[int, ...]
+    weights: tuple[float, ...]
+    totals: float
+    truth_noise: float
+    member_noise: float
+
+
 def plan(
     model: Model, points: Points, runs: Array | int, sampling: Sampling, first: int = 0
 ) -> list[Request]:
-    """Make the requests, in which points that learn alike share a trajectory.
+    """Make the requests for these points, numbered from `first`. They must pass `check_points`.
 
-    Give one curve at a time: the snapshots shape the draws, and a curve's numbers must not
-    depend on which others there are. The points must have passed `check_points`.
+    Give one curve at a time: points that learn alike share a trajectory, whose snapshots shape the
+    draws, and a curve's numbers must not depend on which others there are.
     """
-    # The points' readings, by their trajectory without its steps, and then by (eta, ratio, runs).
-    groups: dict[Trajectory, dict[Any, list[Any]]] = defaultdict(lambda: defaultdict(list))
+    readings: dict[Trajectory, list[Reading]] = defaultdict(list)  # by a trajectory without steps
     for rows, ensemble in predictions.ensembles(model, points):
         weights = predictions.weights(ensemble, points, rows)
-        readings = _readings(ensemble, weights, rows + first, sampling)
-        rates = (ensemble.eta + np.zeros(len(rows))).tolist()  # one for each point
-        ratios = [0.0] * len(rows)  # of successive weights, in an average over every step
-        if ensemble.averages_steps:
-            ratios = ensemble.step_average(len(rows)).ratio.tolist()
-        run_counts = np.broadcast_to(runs, points.size)[rows].astype(int).tolist()
-        learning = replace(ensemble.learning, eta=0.0)  # points that agree in this learn alike
-        for alike in batches.partition(list(batches.arrays_in(learning)), len(rows)):
-            by_lane = groups[_trajectory(batches.take(ensemble, int(alike[0])), sampling)]
-            for row in alike.tolist():
-                by_lane[rates[row], ratios[row], run_counts[row]].append(readings[row])
-    return _requests(groups)
+        run_counts = np.broadcast_to(runs, points.size)[rows]
+        of_rows = _readings(ensemble, weights, rows + first, run_counts, sampling)
+        # Points learn alike if they agree in every swept number that shapes learning, but for η.
+        swept = batches.arrays_in(replace(ensemble.learning, eta=0.0))
+        for places in batches.partition(list(swept), len(rows)):  # their places among the rows
+            trajectory = _trajectory(batches.take(ensemble, int(places[0])), sampling)
+            readings[trajectory] += [of_rows[place] for place in places]
+    return [request for each in readings for request in _requests(each, readings[each])]
 
 
-def _requests(groups: dict[Trajectory, dict[Any, list[Any]]]) -> list[Request]:
-    """Make a request of each list of readings, which is `groups[trajectory][eta, ratio, runs]`."""
-    requests = []
-    for without_steps, by_lane in groups.items():
-        trajectories = {}  # by their steps, so that a sweep of rates checks only one
-        for (eta, ratio, run_count), readings in by_lane.items():
-            numbers, steps, weights, totals, *noises = zip(*sorted(readings), strict=True)
-            if steps not in trajectories:
-                trajectories[steps] = replace(without_steps, steps=steps)
-                _check_trajectory(trajectories[steps])
-            lane = Lane(eta, ratio, weights, totals, *noises)
-            requests.append(Request(trajectories[steps], lane, run_count, numbers))
-    return requests
+def _requests(without_steps: Trajectory, readings: list[Reading]) -> Iterator[Request]:
+    """Make one request of the readings that have the same rate, ratio and number of runs."""
+    by_lane, trajectories = defaultdict(list), {}
+    for reading in sorted(readings):  # by their numbers
+        by_lane[reading.eta, reading.ratio, reading.runs].append(reading)
+    for (eta, ratio, runs), alike in by_lane.items():
+        each: Any = Reading._make(zip(*alike, strict=True))  # its entries are tuples, by point
+        if each.steps not in trajectories:  # so that a sweep of rates checks only one
+            trajectories[each.steps] = replace(without_steps, steps=each.steps)
+            _check_trajectory(trajectories[each.steps])
+        lane = Lane(eta, ratio, each.weights, each.totals, each.truth_noise, each.member_noise)
+        yield Request(trajectories[each.steps], lane, runs, each.number)
 
 
 def _trajectory(point: Ensemble, sampling: Sampling) -> Trajectory:
@@ -82,34 +91,37 @@ def _trajectory(point: Ensemble, sampling: Sampling) -> Trajectory:
 
 
 def _readings(
-    ensemble: Ensemble, given_weights: Array | None, numbers: Array, sampling: Sampling
-) -> list[tuple[Any, ...]]:
-    """List each point's (number, steps, weights, Σ weights, truth's noise, members' noise)."""
-    zeros = np.zeros(len(numbers))  # adding these gives an array an entry for each point
+    ensemble: Ensemble, given_weights: Any, numbers: Array, runs: Array, sampling: Sampling
+) -> list[Reading]:
+    """List the reading of each point of a batch. A running average has no `given_weights`."""
+    size = len(numbers)
     if ensemble.averages_steps:
-        # The first snapshot opens the average, which takes in each later step with the same weight.
-        # The second only closes it.
-        average = ensemble.step_average(len(numbers))
+        # From the first snapshot on, each step enters the average with the weight `last_weight`,
+        # which then shrinks by `ratio` at every later step. The weight 0 ends the average.
+        average = ensemble.step_average(size)
         steps = np.array([average.first, average.last])
-        weights = np.array([average.last_weight, zeros])
-        total, squared_weights = zeros + 1, average.squared_weights
+        weights = np.array([average.last_weight, np.zeros(size)])
+        ratios, totals, squared_weights = average.ratio, np.ones(size), average.squared_weights
     else:
-        steps = ensemble.brothers.steps(ensemble.steps_per_time) + zeros
-        weights = np.asarray(given_weights) + zeros
-        total, squared_weights = total_weight(weights), np.square(weights).sum(axis=0)
+        steps = per_point(ensemble.brothers.steps(ensemble.steps_per_time), size)
+        weights, ratios = per_point(given_weights, size), np.zeros(size)
+        totals, squared_weights = total_weight(weights), np.square(weights).sum(axis=0)
     if sampling.draws_outputs(ensemble):  # the engine gives each member its own noise
         member_noise = ensemble.student_noise
     else:
         member_noise = ensemble.member_noise(squared_weights)
-    columns = (
+    columns = (  # in the order of a Reading's names
         numbers.tolist(),
+        per_point(ensemble.eta, size).tolist(),
+        ratios.tolist(),
+        runs.astype(int).tolist(),
         map(tuple, steps.T.astype(np.int64).tolist()),
         map(tuple, weights.T.tolist()),
-        total.tolist(),
-        (ensemble.target_noise + zeros).tolist(),
-        (member_noise + zeros).tolist(),
+        totals.tolist(),
+        per_point(ensemble.target_noise, size).tolist(),
+        per_point(member_noise, size).tolist(),
     )
-    return list(zip(*columns, strict=True))
+    return list(map(Reading, *columns))
 
 
 def check_points(model: Model, tables: Sequence[Points], sampling: Sampling) -> None:

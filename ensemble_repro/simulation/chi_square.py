@@ -43,11 +43,13 @@ def draw(rng: Generator, law: ChiSquare, budget: float) -> tuple[float, float]:
             return x * x, budget
         y = law.c * x
         cube = (1 + y) * (1 + y) * (1 + y)
-        # The cost is 3d·∫s³/(1 + s) ds from 0 to y. For y > −0.5 it is below this quick bound.
-        cost_bound = 1.5 * law.d * (y * y) * (y * y)
-        if y > -0.5 and cost_bound < budget:
-            return 2 * law.d * cube, budget - cost_bound
+        # The cost is 3d·∫s³/(1 + s) ds from 0 to y, and for y > −0.5 it is below `most_cost`.
+        # Whatever number a budget is known to exceed, its excess over that is again exponential.
+        most_cost = 1.5 * law.d * (y * y) * (y * y)
+        if y > -0.5 and budget > most_cost:
+            return 2 * law.d * cube, budget - most_cost
         if y > -1:  # the paper's exact test, which uses the budget up; any lower y is rejected
+            cost = -x * x / 2 - law.d * (1 - cube + math.log(cube))
             old_budget, budget = budget, new_budget(rng)
-            if old_budget > -x * x / 2 - law.d * (1 - cube + math.log(cube)):
+            if old_budget > cost:
                 return 2 * law.d * cube, budget

@@ -1,19 +1,13 @@
 """The direct engine's steps, on vectors of N components. A lane is one learning rate."""
 
+import math
+
 from numpy.random import Generator
 
-from ensemble_repro.compiling import helper, inline, spliced
+from ensemble_repro.compiling import helper, spliced
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.simulation.step_arguments import Chunk, RuleCode, StepSettings, Workspace
-from ensemble_repro.simulation.step_parts import (
-    fill_in_f,
-    next_teacher,
-    noise,
-    rule_step,
-    scale_to_sum,
-    set_length_and_cosine,
-    teacher_output,
-)
+from ensemble_repro.simulation import step_parts as parts
+from ensemble_repro.simulation.step_parts import Chunk, RuleCode, StepSettings, Workspace
 from ensemble_repro.simulation.vectors import combine, dot
 from ensemble_repro.status import SHOULD_STOP
 
@@ -35,79 +29,77 @@ def draw_input(rng: Generator, x: Array, binary: bool) -> None:
             x[i] = rng.standard_normal()
 
 
-@inline
-def direct_steps(
-    rule: RuleCode, rng: Generator, settings: StepSettings, work: Workspace, chunk: Chunk
-) -> int:
-    """Take the steps J ← decay·J + f·x for each student s, and return the last teacher used."""
-    teachers, first_row, k, factors = chunk  # k is a teacher; a factor scales one step's rate
-    vectors, x, teacher_count = work.vectors, work.x, len(settings.teacher_noise)
+@spliced
+def direct_steps(rule: RuleCode, settings: StepSettings, work: Workspace, chunk: Chunk) -> None:
+    """Take a chunk of steps J ← (1 − η·weight_decay/N)·J + f·x, for each student s of a group."""
+    rng, teachers, first_row, k, factors = chunk
+    x, teacher_noise, group_size = work.x, settings.teacher_noise, settings.group_size
     for factor in factors:
-        k = next_teacher(rng, k, teacher_count, settings.at_random)
+        k = parts.next_teacher(rng, k, len(teacher_noise), settings.at_random)
         draw_input(rng, x, settings.binary)
-        v = teacher_output(rule, settings, teachers, k, x) + noise(rng, settings.teacher_noise[k])
-        for s in range(settings.coupled):
-            work.noises[s] = noise(rng, settings.student_noise[s])
-        for lane in range(len(vectors)):
-            rate = settings.rates[lane] * factor
-            for s in range(settings.coupled):
-                work.fields[s] = dot(vectors[lane, first_row + s], x)
-                set_length_and_cosine(rule, work, s, vectors[lane, first_row + s], teachers[k])
-            any_moves = fill_in_f(rule, settings, v, rate, work)
+        v = parts.teacher_output(rule, settings, teachers, k, x)
+        v += parts.noise(rng, teacher_noise[k])
+        for s in range(group_size):
+            work.noises[s] = parts.noise(rng, settings.student_noise[s])
+        for lane in range(len(settings.rates)):
+            J, rate = (
+                work.vectors[lane, first_row : first_row + group_size],
+                settings.rates[lane] * factor,
+            )
+            for s in range(group_size):
+                work.fields[s] = dot(J[s], x)
+            any_moves = parts.fill_in_f(rule, settings, work, v, rate, J, teachers[k])
             if any_moves or settings.weight_decay:
-                decay = 1 - rate * settings.weight_decay
-                for s in range(settings.coupled):
-                    combine(vectors[lane, first_row + s], decay, work.f[s], x)
-            _add_to_sums(settings, work, lane)
-    return k
+                for s in range(group_size):
+                    combine(J[s], 1 - rate * settings.weight_decay, work.f[s], x)
+        if settings.sums:
+            _add_to_sums(work.vectors, work.log_scales, settings.ratios, group_size)
 
 
-@inline
-def spectrum_steps(
-    rule: RuleCode, rng: Generator, settings: StepSettings, work: Workspace, chunk: Chunk
-) -> int:
-    """Take a chunk of steps on inputs with a spectrum, and return 0 for the only teacher.
+@spliced
+def spectrum_steps(rule: RuleCode, settings: StepSettings, work: Workspace, chunk: Chunk) -> None:
+    """Take a chunk of steps on inputs whose component k has the variance λ_k.
 
     Component k of every vector has been multiplied by √λ_k. So inputs are standard, and a step is
     λ_k times as long in that component. It is torch.optim.SGD's: p ← β·p + g, then J ← J + η·p,
-    where β is the momentum, and g is the mini-batch's mean of f·λ·x, less decay·J.
+    where β is the momentum, and g is the mini-batch's mean of f·λ·x, less weight_decay·J.
     """
-    x, batch_size, decay = work.x, settings.batch_size, settings.weight_decay
+    x, batch_size, weight_decay = work.x, settings.batch_size, settings.weight_decay
     is_plain_sgd = batch_size == 1 and settings.momentum == 0  # which needs no p, and is quicker
     for factor in chunk.factors:
         for example in range(batch_size):
             if settings.status[SHOULD_STOP]:  # one large mini-batch may take long
-                return 0
-            draw_input(rng, x, settings.binary)
-            v = teacher_output(rule, settings, chunk.teachers, 0, x)
-            v += noise(rng, settings.teacher_noise[0])
-            for lane in range(len(work.vectors)):
+                return
+            draw_input(chunk.rng, x, settings.binary)
+            v = parts.teacher_output(rule, settings, chunk.teachers, 0, x)
+            v += parts.noise(chunk.rng, settings.teacher_noise[0])
+            for lane in range(len(settings.rates)):
                 J, p = work.vectors[lane, 0], work.velocities[lane]
                 rate = settings.rates[lane] * factor
-                f = rule_step(rule, settings, work, v, dot(J, x), 0)
+                f = rule.step(v, dot(J, x), 0.0, 0.0, settings.rule_constants)
                 if is_plain_sgd:
-                    _add_input(J, 1 - rate * decay, rate * f, settings.variances, x)
+                    _add_input(J, 1 - rate * weight_decay, rate * f, settings.variances, x)
                 else:
                     if example == 0:
-                        combine(p, settings.momentum, -decay, J)
+                        combine(p, settings.momentum, -weight_decay, J)
                     _add_input(p, 1.0, f / batch_size, settings.variances, x)
                     if example == batch_size - 1:
                         combine(J, 1.0, rate, p)
-        for lane in range(len(work.vectors)):
-            _add_to_sums(settings, work, lane)
-    return 0
+        if settings.sums:
+            _add_to_sums(work.vectors, work.log_scales, settings.ratios, settings.group_size)
 
 
 @helper()
-def _add_input(target: Array, decay: float, factor: float, variances: Array, x: Array) -> None:
-    """Set the target to decay·target + factor·λ·x, component by component."""
+def _add_input(target: Array, keep: float, factor: float, variances: Array, x: Array) -> None:
+    """Set the target to keep·target + factor·λ·x, component by component."""
     for i in range(len(target)):
-        target[i] = decay * target[i] + factor * variances[i] * x[i]
+        target[i] = keep * target[i] + factor * variances[i] * x[i]
 
 
-@spliced
-def _add_to_sums(settings: StepSettings, work: Workspace, lane: int) -> None:
-    """Set the sum ← ratio·sum + J, for each student whose steps are being averaged."""
-    for s in range(settings.sums):
-        running_sum, J = work.vectors[lane, settings.coupled + s], work.vectors[lane, s]
-        combine(running_sum, settings.ratios[lane], scale_to_sum(settings, work, lane), J)
+@helper()
+def _add_to_sums(vectors: Array, log_scales: Array, ratios: Array, group_size: int) -> None:
+    """Set sum ← ratio·sum + J, for each student J in each lane. The sums follow the students."""
+    for lane in range(len(vectors)):  # `scale` puts a stored J on the scale of its stored sum
+        scale = math.exp(log_scales[lane, 0] - log_scales[lane, group_size])
+        for s in range(group_size):
+            combine(vectors[lane, group_size + s], ratios[lane], scale, vectors[lane, s])

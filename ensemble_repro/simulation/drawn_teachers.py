@@ -44,13 +44,14 @@ def draw_teachers(
 def full_rows(rng: Generator, teachers: Teachers, N: int, runs: int) -> Array:
     """Draw B_2 − B_1, …, B_K − B_1, B_1 and A − B_1 on all N axes, as [run, row, axis]."""
     if teachers.construction == "sign-flip":
-        return np.asarray(_sign_flip_rows(rng, teachers, N, runs) / np.sqrt(N))
+        return _sign_flip_rows(rng, teachers, N, runs) / np.sqrt(N)
     rows = _exact_rows(teachers)
-    rows = rows[:, rows.any(axis=0)][:, :N]  # without the axes on which every row is 0
+    rows = rows[:, rows.any(axis=0)]  # without the axes on which every row is 0
+    rows = rows[:, :N]  # teachers that need more axes were refused, so any more are rounding error
     # Turn the rows onto random orthonormal axes, which QR makes from a Gaussian matrix.
     axes, triangle = np.linalg.qr(rng.standard_normal((runs, N, rows.shape[1])))
     axes *= np.sign(np.diagonal(triangle, axis1=1, axis2=2))[:, None]  # or QR would bias them
-    return np.asarray(rows @ axes.swapaxes(1, 2))
+    return rows @ axes.swapaxes(1, 2)
 
 
 def triangular_rows(rng: Generator, teachers: Teachers, N: int, runs: int, status: Array) -> Array:
@@ -69,14 +70,17 @@ def triangular_rows(rng: Generator, teachers: Teachers, N: int, runs: int, statu
 
 
 def from_rows(rows: Array, units: int, from_teacher: bool) -> DrawnTeachers:
-    """Turn rows as [run, row, axis] into vectors, measured from B_1 or else from 0."""
-    others, B_1, truth = np.split(rows, [-2, -1], axis=1)  # `others` and `truth` are less B_1
-    origin, teachers = B_1, np.concatenate([np.zeros_like(B_1), others], axis=1)
-    if not from_teacher:
-        origin, teachers, truth = np.zeros_like(B_1), teachers + B_1, truth + B_1
-    truth = teachers if units > 1 else truth  # a network's teacher is its truth
+    """Turn each run's rows B_2 − B_1, …, B_K − B_1, B_1, A − B_1 into vectors less an origin."""
+    others_less_B_1, B_1, A_less_B_1 = rows[:, :-2], rows[:, -2:-1], rows[:, -1:]
+    B_less_B_1 = np.concatenate([np.zeros_like(B_1), others_less_B_1], axis=1)
+    if from_teacher:
+        origin, teachers, truth = B_1, B_less_B_1, A_less_B_1
+    else:
+        origin, teachers, truth = np.zeros_like(B_1), B_less_B_1 + B_1, A_less_B_1 + B_1
+    if units > 1:  # a network's teacher is its truth
+        truth = teachers
     parts = origin[:, 0], teachers, truth, teachers.mean(axis=1)
-    return DrawnTeachers(*(np.array(each, order="C") for each in parts))
+    return DrawnTeachers(*(np.array(each, order="C") for each in parts))  # as numba expects them
 
 
 def cholesky(grams: Array) -> Array:

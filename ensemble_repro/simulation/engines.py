@@ -4,70 +4,64 @@ import math
 from collections.abc import Sequence
 from concurrent.futures import CancelledError
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.random import SFC64, Generator, SeedSequence
 
-from ensemble_repro.compiling import compiled, inline
+from ensemble_repro.compiling import call_compiled, compiled, inline
 from ensemble_repro.errors import InputError
-from ensemble_repro.kinds.numeric import Array, aligned
+from ensemble_repro.kinds.numeric import Array, aligned, aligned_zeros
 from ensemble_repro.learning.machines import Machine
 from ensemble_repro.learning.observables import LARGEST_LOG_LENGTH
 from ensemble_repro.learning.rules.base import Rule
 from ensemble_repro.simulation.chi_square import chi_square
 from ensemble_repro.simulation.direct_steps import direct_steps, spectrum_steps
 from ensemble_repro.simulation.drawn_teachers import draw_teachers
+from ensemble_repro.simulation.legs import Steps, new_window
 from ensemble_repro.simulation.overlap_steps import joint_steps, lone_steps
 from ensemble_repro.simulation.run_errors import RunErrors
 from ensemble_repro.simulation.runs import new_records, run_stream, starts_of
-from ensemble_repro.simulation.schedule_window import ScheduleWindow
-from ensemble_repro.simulation.step_arguments import (
-    ANY_WIDTH,
-    Chunk,
-    RuleCode,
-    Steps,
-    StepSettings,
-    new_workspace,
-)
+from ensemble_repro.simulation.step_parts import ANY_WIDTH, Chunk, RuleCode, StepSettings, Workspace
 from ensemble_repro.simulation.trajectory import Lane, Trajectory, power_of_two_below
 from ensemble_repro.status import SHOULD_STOP
 
 # The loops are unrolled for a lone student, and for the three vectors that stand for many.
 UNROLLED_WIDTHS = 1, 3
-LONGEST_CHUNK = 1024
+SHORTEST_CHUNK, LONGEST_CHUNK = 4, 1024
+# These are the options of an `inline` helper, so numba need not compile what both call twice.
+STEPS_OPTIONS = {"no_cpython_wrapper": True, "forceinline": True}
 
 
 def simulate(trajectory: Trajectory, lanes: Sequence[Lane], runs: range, status: Array) -> Array:
     """Simulate these runs, `runs_per_stream` at a time from each stream of random numbers.
 
     The first run must begin a stream. Returns `Overlaps`, and then a network's matrices, as
-    [field, lane, point, run]. Runs that are stopped, for whatever reason, raise an exception.
+    [number, lane, point, run]. Runs that are stopped, for whatever reason, raise an exception.
     """
-    window = ScheduleWindow(trajectory.learning.schedule, float(trajectory.learning.steps_per_time))
-    settings = _step_settings(trajectory, lanes, window, status)
-    work, starts = new_workspace(trajectory, len(lanes)), starts_of(trajectory)
-    example_chunk = Chunk(work.vectors[0], 0, 0, settings.factors)  # only its types matter
+    failures: list[BaseException] = []  # of the schedule
+    settings, starts = _step_settings(trajectory, lanes, status, failures), starts_of(trajectory)
+    shapes = trajectory.work_shapes(len(lanes))
+    work = Workspace(**{name: aligned_zeros(*shape) for name, shape in shapes.items()})
+    work.failed_at[:] = np.nan
+    example = Chunk(Generator(SFC64(0)), work.vectors[0], 0, 0, work.f)  # for its types
+    steps = compiled(_steps(trajectory, len(lanes)), settings, work, example, **STEPS_OPTIONS)
     tables = []
     for first_run in runs[:: trajectory.runs_per_stream]:
         rng = Generator(SFC64(SeedSequence(trajectory.sampling.seed, spawn_key=(first_run,))))
         run_count = min(trajectory.runs_per_stream, runs.stop - first_run)
-        teachers = draw_teachers(rng, trajectory, run_count, status)
-        records = new_records(trajectory, lanes, run_count)
-        steps = compiled(_steps(trajectory, len(lanes)), (rng, settings, work, example_chunk))
-        arguments = steps, rng, settings, work, teachers, starts, trajectory.snapshots, records
-        compiled(run_stream, *arguments)(*arguments)  # fills in the records
+        drawn = draw_teachers(rng, trajectory, run_count, status)
+        records, snapshots = new_records(trajectory, lanes, run_count), trajectory.snapshots
+        call_compiled(run_stream, steps, rng, settings, work, drawn, starts, snapshots, records)
         if not status[SHOULD_STOP]:
-            tables.append(RunErrors(trajectory, lanes, records, status).table(rng, teachers))
+            tables.append(RunErrors(trajectory, lanes, records, status).table(rng, drawn))
         if status[SHOULD_STOP]:  # before the errors were computed, or meanwhile
-            raise _why_stopped(trajectory.learning.rule, window, work.failed_at)
+            rule = trajectory.learning.rule
+            raise failures[0] if failures else _why_stopped(rule, work.failed_at)
     return np.ascontiguousarray(np.moveaxis(np.concatenate(tables, axis=1), 1, -1))
 
 
-def _why_stopped(rule: Rule, window: ScheduleWindow, failed_at: Array) -> BaseException:
-    """Make the exception for stopped runs: the schedule failed, or the rule, or the user quit."""
-    if window.failures:
-        return window.failures[0]
+def _why_stopped(rule: Rule, failed_at: Array) -> BaseException:
+    """Make the exception for runs that were stopped, by the user or by a rule that failed."""
     if np.isnan(failed_at).all():  # the rule noted no failure
         return CancelledError("the simulation was stopped before its end")
     v, u, length, R = failed_at
@@ -85,38 +79,44 @@ def _why_stopped(rule: Rule, window: ScheduleWindow, failed_at: Array) -> BaseEx
 
 def _steps(trajectory: Trajectory, lane_count: int) -> Steps:
     """Choose the function that takes the learning steps, specialised to this rule."""
-    learning, coupled = trajectory.learning, trajectory.coupled
-    machine, rule = learning.machine, learning.rule
-    if learning.spectra:
-        return _for_rule(spectrum_steps, machine, rule)
+    learning, group_size = trajectory.learning, trajectory.group_size
+    width, has_sums = ANY_WIDTH, trajectory.follows_overlaps and trajectory.averages_steps
     if not trajectory.follows_overlaps:
-        return _for_rule(direct_steps, machine, rule)
-    if coupled > 1 or learning.is_network or trajectory.averages_steps:
-        width = coupled if coupled in UNROLLED_WIDTHS else ANY_WIDTH
-        return _for_rule(joint_steps, machine, rule, width, trajectory.averages_steps)
-    return _for_rule(lone_steps, machine, rule, 1 if lane_count == 1 else ANY_WIDTH)
+        kind = "spectrum" if learning.spectra else "direct"
+    elif group_size > 1 or learning.is_network or has_sums:
+        kind, width = "joint", group_size if group_size in UNROLLED_WIDTHS else ANY_WIDTH
+    else:
+        kind, width = "lone", 1 if lane_count == 1 else ANY_WIDTH
+    return _for_rule(kind, learning.machine, learning.rule, width, has_sums)
 
 
 @cache
-def _for_rule(
-    steps: Steps, machine: Machine, rule: Rule, width: int = ANY_WIDTH, has_sums: bool = False
-) -> Steps:
-    """Wrap an engine's steps in a function for which the rule, a `RuleCode`, is a constant."""
+def _for_rule(kind: str, machine: Machine, rule: Rule, width: int, has_sums: bool) -> Steps:
+    """Wrap one kind of steps in a function for which the rule, a `RuleCode`, is a constant."""
     step = inline(rule.full_step)
     activation, slope = inline(machine.activation), inline(machine.slope)
     is_least_squares = machine.is_linear and rule.is_gradient
     needs_length = rule.needs_length or rule.needs_cosine
-    flags = is_least_squares, needs_length, rule.needs_cosine, width, has_sums  # as in RuleCode
+    flags = machine.is_network, is_least_squares, needs_length, rule.needs_cosine, width, has_sums
 
-    # numba freezes a closure's variables, so it drops every branch that this rule does not take.
-    def with_rule(arguments: tuple[Any, ...]) -> int:
-        return steps(RuleCode(step, activation, slope, *flags), *arguments)
+    # numba freezes a closure's variables, so it drops every branch that is not taken.
+    # They must be plain values and functions: a `spliced` one would be compiled in every process.
+    def with_rule(settings: StepSettings, work: Workspace, chunk: Chunk) -> None:
+        code = RuleCode(step, activation, slope, *flags)
+        if kind == "lone":
+            lone_steps(code, settings, work, chunk)
+        elif kind == "joint":
+            joint_steps(code, settings, work, chunk)
+        elif kind == "direct":
+            direct_steps(code, settings, work, chunk)
+        else:
+            spectrum_steps(code, settings, work, chunk)
 
     return with_rule
 
 
 def _step_settings(
-    trajectory: Trajectory, lanes: Sequence[Lane], window: ScheduleWindow, status: Array
+    trajectory: Trajectory, lanes: Sequence[Lane], status: Array, failures: list[BaseException]
 ) -> StepSettings:
     """Gather what the compiled steps need to know. Noises go from variances to deviations."""
     learning, teachers, N = trajectory.learning, trajectory.learning.teachers, trajectory.N
@@ -124,7 +124,7 @@ def _step_settings(
     teacher_noise = teachers.each(teachers.noise)[:: teachers.units]  # once for a whole network
     student_noise = learning.student_noise / copies  # the variance of a mean of so many students
     # Where only v − u matters, a lone student's noise and its teacher's are one draw.
-    if learning.is_network or (learning.is_least_squares and trajectory.coupled == 1):
+    if learning.is_network or (learning.is_least_squares and trajectory.group_size == 1):
         teacher_noise, student_noise = teacher_noise + learning.student_noise, np.zeros_like(copies)
     return StepSettings(
         N=N,
@@ -132,27 +132,23 @@ def _step_settings(
         ratios=np.array([lane.ratio for lane in lanes]),
         rule_constants=np.array(learning.rule_constants, dtype=float),
         weight_decay=float(learning.weight_decay),
-        is_scheduled=not learning.schedule.is_constant,
-        factors=window.factors,
-        loaded_block=window.number,
-        load_block=window.callback,
+        window=new_window(learning.schedule, float(learning.steps_per_time), failures),
         chunk_steps=_chunk_steps(trajectory, lanes),
         status=status,
         teacher_noise=np.sqrt(teacher_noise),
-        teacher_units=teachers.units,
+        teacher_axes=trajectory.teacher_axes,
         at_random=teachers.order == "random",
         from_teacher=trajectory.from_teacher,
         student_noise=np.sqrt(student_noise),
         copies=copies,
-        coupled=trajectory.coupled,
+        group_size=trajectory.group_size,
         sums=trajectory.sums,
-        is_network=learning.is_network,
         follows_overlaps=trajectory.follows_overlaps,
         binary=learning.inputs == "binary",
         variances=aligned(learning.spectra.variances(N) if learning.spectra else np.empty(0)),
         batch_size=int(learning.batch_size),
         momentum=float(learning.momentum),
-        largest_log_length=LARGEST_LOG_LENGTH if trajectory.rescales else math.inf,
+        rescales=trajectory.rescales,
         unseen=chi_square(N - trajectory.leg_axes),
     )
 
@@ -160,13 +156,16 @@ def _step_settings(
 def _chunk_steps(trajectory: Trajectory, lanes: Sequence[Lane]) -> int:
     """Choose how many steps to take at once: few enough to heed Ctrl-C, and not to overflow l."""
     learning, N = trajectory.learning, trajectory.N
-    steps_of_direct_engine = 2**21 / N / int(learning.batch_size)  # two million input components
-    steps = LONGEST_CHUNK if trajectory.follows_overlaps else steps_of_direct_engine
-    if trajectory.rescales and trajectory.follows_overlaps:
-        eta = abs(lanes[0].eta) * learning.schedule.largest * (1 + float(learning.weight_decay))
-        # A step changes l² by a share of about (η + η²)/N. The 8 is a margin; 1e-9 avoids a 0.
-        growth = math.log1p(1e-9 + 8 * eta * (1 + eta) / N)
-        steps = min(steps, LARGEST_LOG_LENGTH / growth)
+    if not trajectory.follows_overlaps:
+        steps = 2**21 / N / int(learning.batch_size)  # two million components of inputs
+        if trajectory.rescales:  # few enough for any lane's rate, and still cheap to rescale
+            steps = min(steps, 32)
     elif trajectory.rescales:
-        steps = min(steps, 32)
-    return power_of_two_below(min(max(steps, 4), LONGEST_CHUNK))
+        [lane] = lanes  # only least squares has several
+        eta = abs(lane.eta) * learning.schedule.largest
+        eta *= 1 + float(learning.weight_decay)  # which shrinks J at a rate of η·weight_decay
+        # A step changes l² by a share of about (η + η²)/N. The 8 is a margin; 1e-9 avoids a 0.
+        steps = LARGEST_LOG_LENGTH / math.log1p(1e-9 + 8 * eta * (1 + eta) / N)
+    else:
+        steps = LONGEST_CHUNK
+    return power_of_two_below(min(max(steps, SHORTEST_CHUNK), LONGEST_CHUNK))

@@ -1,17 +1,105 @@
-"""Both engines' parts of a step J ← J + f·x. v and u are the teacher's and student's outputs."""
+"""What both engines' steps J ← J + f·x are given, and the parts of a step that they share.
+
+v and u are the teacher's and the student's outputs. Vectors are divided by √N, so that a teacher
+has length 1 and an input has standard components. trajectory.py defines lanes, groups and so on.
+"""
 
 import math
+from collections.abc import Callable
+from typing import NamedTuple
 
 from numpy.random import Generator
 
-from ensemble_repro.compiling import inline, spliced
+from ensemble_repro.compiling import helper, inline, spliced
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.simulation.step_arguments import RuleCode, StepSettings, Workspace
+from ensemble_repro.learning.rules.base import FullStep
+from ensemble_repro.simulation.chi_square import ChiSquare
 from ensemble_repro.simulation.vectors import dot
 from ensemble_repro.status import SHOULD_STOP
 
+ANY_WIDTH = 0
 # Past this field the student has diverged, and a step that overflows is not the rule's fault.
 DIVERGED_FIELD = 1e30
+
+
+class RuleCode(NamedTuple):
+    """What is fixed when the steps are compiled, so that they have no branch on it."""
+
+    step: FullStep
+    activation: Callable[[float], float]
+    slope: Callable[[float], float]
+    is_network: bool
+    is_least_squares: bool
+    needs_length: bool
+    needs_cosine: bool
+    width: int  # how many lanes or followed vectors the inner loops are unrolled for
+    has_sums: bool  # whether the overlap engine's state has columns for running sums
+
+
+class ScheduleWindow(NamedTuple):
+    """A schedule's factors on η, which Python computes for one window of steps at a time."""
+
+    factors: Array  # one for each step of the window
+    number: Array  # of that window, as its only entry
+    load: Callable[[int], None]  # given a number, it overwrites both, unless it fails
+    is_constant: bool  # if so, the factors are 1, and need no loading
+
+
+class StepSettings(NamedTuple):
+    """How the students learn, as numbers and arrays that compiled code can take."""
+
+    N: int
+    rates: Array  # η/N for each lane
+    ratios: Array  # for each lane: a step sets a running sum to ratio·sum + J
+    rule_constants: Array
+    weight_decay: float
+    window: ScheduleWindow
+    chunk_steps: int  # how many steps pass between looks at the status; it divides a window
+    status: Array
+    teacher_noise: Array  # standard deviations, one a teacher
+    teacher_axes: int
+    at_random: bool
+    from_teacher: bool  # whether vectors are measured from the first teacher
+    student_noise: Array  # standard deviations, one a followed vector
+    copies: Array  # how many students or units each followed vector stands for
+    group_size: int
+    sums: int  # how many running sums there are: one a followed vector, or none
+    follows_overlaps: bool
+    binary: bool
+    variances: Array  # λ_k; empty unless the inputs have a spectrum, which the next two need
+    batch_size: int
+    momentum: float
+    rescales: bool  # whether a very long or short vector's length is kept as a logarithm
+    unseen: ChiSquare  # an input's square on the axes that the overlap engine does not follow
+
+
+class Workspace(NamedTuple):
+    """The arrays that change. NumPy allocates them, in the shapes of `Trajectory.work_shapes`."""
+
+    vectors: Array  # [lane, row, axis]: the followed ones, their sums, and the accumulators
+    log_scales: Array  # [lane, row]: the true vector is e^log_scale times the stored one
+    velocities: Array  # [lane, axis]: the p of momentum
+    state: Array  # the overlap engine's, as [axis, column]: lanes, or followed vectors and sums
+    x: Array  # an input
+    fields: Array  # for each column, as are the next three
+    noises: Array
+    f: Array
+    extra: Array  # coordinates on the extra axis, which a step adds and removes again
+    failed_at: Array  # v, u, l and R where the rule's step was not finite; else NaN
+    gaussians: Array  # [followed vector, axis]
+    leg_bases: Array  # the axes of the current leg, as [lane, leg's axis, axis]
+    basis: Array  # [row, axis], and the next too, as scratch for Gram–Schmidt
+    coordinates: Array
+
+
+class Chunk(NamedTuple):
+    """The examples that one group learns from between two looks at the status."""
+
+    rng: Generator
+    teachers: Array  # [teacher, axis]
+    first_row: int  # of the group, in `work.vectors`
+    last_teacher: int  # who gave the example before these, if the teachers take turns
+    factors: Array  # the schedule's factor on η, for each step
 
 
 @inline
@@ -27,42 +115,31 @@ def noise(rng: Generator, deviation: float) -> float:
 
 
 @spliced
-def teacher_output(
-    rule: RuleCode, settings: StepSettings, teachers: Array, k: int, x: Array
-) -> float:
-    """Compute teacher k's output without its noise: a sum over its units, if it is a network."""
+def teacher_output(rule: RuleCode, settings: StepSettings, B: Array, k: int, x: Array) -> float:
+    """Compute teacher B[k]'s output without its noise. A network's sums all B, its units."""
     if settings.from_teacher and k == 0:  # vectors are measured from B_1, which is then 0
         return 0.0
     total = 0.0
-    for unit in range(settings.teacher_units):
-        total += rule.activation(dot(x, teachers[k + unit]))
+    for unit in range(len(B) if rule.is_network else 1):
+        total += rule.activation(dot(x, B[k + unit]))
     return total
 
 
-@spliced
-def scale_to_sum(settings: StepSettings, work: Workspace, lane: int) -> float:
-    """Compute the factor that puts a stored student on the scale of its stored running sum."""
-    return math.exp(work.log_scales[lane, 0] - work.log_scales[lane, settings.coupled])
-
-
-@spliced
-def set_length_and_cosine(rule: RuleCode, work: Workspace, s: int, J: Array, B: Array) -> None:
-    """Store l = |J| and R = cos(J, B) of student s, if the rule reads them."""
-    if rule.needs_length:
-        work.lengths[s] = math.sqrt(dot(J, J))
-    if rule.needs_cosine:
-        both_lengths = work.lengths[s] * math.sqrt(dot(B, B))
-        # B may have fewer components than J. It is 0 on the other axes, which `dot` leaves out.
-        R = dot(B, J) / both_lengths if both_lengths else 0.0
-        work.cosines[s] = min(max(R, -1.0), 1.0)  # rounding must not take it past ±1
+@helper()
+def _cosine(J: Array, length: float, B: Array) -> float:
+    """Compute R = cos(J, B), given J's length. If B has fewer components, the others are 0."""
+    both_lengths = length * math.sqrt(dot(B, B))
+    R = dot(B, J) / both_lengths if both_lengths else 0.0
+    return min(max(R, -1.0), 1.0)  # rounding must not take it past ±1
 
 
 @spliced
 def rule_step(
-    rule: RuleCode, settings: StepSettings, work: Workspace, v: float, u: float, s: int
+    rule: RuleCode, settings: StepSettings, work: Workspace, v: float, u: float, J: Array, B: Array
 ) -> float:
-    """Compute f/η for student s. If it is not finite, store v, u, l and R, and stop the run."""
-    length, R = work.lengths[s], work.cosines[s]
+    """Compute f/η for J, taught by B. If it is not finite, store v, u, l and R and stop the run."""
+    length = math.sqrt(dot(J, J)) if rule.needs_length else 0.0
+    R = _cosine(J, length, B) if rule.needs_cosine else 0.0
     f_over_eta = rule.step(v, u, length, R, settings.rule_constants)
     # Least squares has f/η = v − u, which cannot fail, so it is spared the time of this test.
     if not rule.is_least_squares and not math.isfinite(f_over_eta) and abs(u) < DIVERGED_FIELD:
@@ -74,20 +151,27 @@ def rule_step(
 
 @spliced
 def fill_in_f(
-    rule: RuleCode, settings: StepSettings, v: float, rate: float, work: Workspace
+    rule: RuleCode,
+    settings: StepSettings,
+    work: Workspace,
+    v: float,
+    rate: float,
+    J: Array,
+    B: Array,
 ) -> bool:
-    """Set `work.f[s]`, the multiple of x that student or unit s gains; tell if any may move."""
-    if settings.is_network:  # u sums the units, and the chain rule shares out one step
-        u = work.noises[0]
-        for unit in range(settings.coupled):
-            u += settings.copies[unit] * rule.activation(work.fields[unit])
-        shared = rate * rule_step(rule, settings, work, v, u, 0)
-        for unit in range(settings.coupled):
-            work.f[unit] = shared * rule.slope(work.fields[unit])
+    """Set `work.f[s]`, the multiple of x that student or unit J[s] gains; tell if any may move."""
+    fields, noises, f = work.fields, work.noises, work.f
+    if rule.is_network:  # u sums the units, and the chain rule shares out one step
+        u = noises[0]
+        for unit in range(len(J)):
+            u += settings.copies[unit] * rule.activation(fields[unit])
+        shared = rate * rule.step(v, u, 0.0, 0.0, settings.rule_constants)
+        for unit in range(len(J)):
+            f[unit] = shared * rule.slope(fields[unit])
         return True
     moves = False
-    for s in range(settings.coupled):
-        work.f[s] = rate * rule_step(rule, settings, work, v, work.fields[s] + work.noises[s], s)
-        if work.f[s] != 0:
+    for s in range(len(J)):
+        f[s] = rate * rule_step(rule, settings, work, v, fields[s] + noises[s], J[s], B)
+        if f[s] != 0:
             moves = True
     return moves

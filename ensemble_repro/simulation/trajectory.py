@@ -1,11 +1,13 @@
 """What the simulated students go through, and how much work and memory that takes.
 
 A point is one row of results. Its brothers are snapshots of a student, added up in an accumulator.
-A followed vector is one that the engine updates: a student, a mean of students, or a unit.
-A running sum adds up every step of one. A leg is the learning between two snapshots.
+A followed vector is one that the engine updates: a student, a mean of students, or a committee's
+unit. A group is those that share their examples. A running sum adds up every step of one of them.
+A lane is a copy of them all with its own rate. A leg is the learning between two snapshots.
 A stream is one sequence of random numbers. A readout is how an ensemble's members give its output.
 """
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -55,9 +57,9 @@ class Lane(NamedTuple):
 
     eta: float
     ratio: float  # in a running average, of each step's weight to the next one's
-    weights: tuple[tuple[float, ...], ...]
-    totals: tuple[float, ...]
-    truth_noise: tuple[float, ...]
+    weights: tuple[tuple[float, ...], ...]  # the brothers' C_k
+    totals: tuple[float, ...]  # ΣC_k
+    truth_noise: tuple[float, ...]  # variances
     member_noise: tuple[float, ...]
 
 
@@ -69,7 +71,7 @@ class Trajectory:
     learning: Ensemble  # without its rate, which the lanes have
     readout: Readout
     steps: tuple[tuple[int, ...], ...]  # for each point, the steps of its brothers
-    averages_steps: bool = False  # if so, those are the first and the last, of one after each step
+    averages_steps: bool = False  # if so, every step from the first to the second has a brother
 
     @property
     def N(self) -> int:
@@ -96,14 +98,14 @@ class Trajectory:
         return (1,) * students
 
     @property
-    def coupled(self) -> int:
+    def group_size(self) -> int:
         """How many of the followed vectors share their examples."""
         return 1 if self.learning.own_examples else len(self.copies)
 
     @property
     def sums(self) -> int:
         """How many running sums there are. Only a lone student's units can have them."""
-        return self.coupled if self.averages_steps else 0
+        return self.group_size if self.averages_steps else 0
 
     @property
     def from_teacher(self) -> bool:
@@ -116,10 +118,14 @@ class Trajectory:
         return self.learning.rule.scale_free and not self.learning.machine.is_linear
 
     @property
+    def teacher_axes(self) -> int:
+        """Count the axes that the teachers span. The first needs none if it is the origin."""
+        return self.learning.teachers.size - (1 if self.from_teacher else 0)
+
+    @property
     def leg_axes(self) -> int:
         """Count a leg's axes: the teachers', two for each student, and one for each running sum."""
-        teachers = self.learning.teachers.size
-        return (teachers - 1 if self.from_teacher else teachers) + 2 * self.coupled + self.sums
+        return self.teacher_axes + 2 * self.group_size + self.sums
 
     @property
     def follows_overlaps(self) -> bool:
@@ -127,18 +133,15 @@ class Trajectory:
         return not self.sampling.is_direct and self.leg_axes <= self.N
 
     @property
-    def shares_draws(self) -> bool:
-        """Whether several lanes can run at once. They cannot if the draws depend on the rate."""
-        is_single = self.coupled == 1 and not self.sums
-        return (is_single and self.learning.is_least_squares) or not self.follows_overlaps
+    def V_rows(self) -> int:
+        """How many vectors make up the weighted sum V of a point's members: one, or its units."""
+        return len(self.copies) if self.learning.is_network else 1
 
     @cached_property
     def accumulator_rows(self) -> int:
-        """How many vectors one point needs: its first member, its sums, and any kept members."""
-        rows = 1 + (len(self.copies) if self.learning.is_network else 1)
-        if self.readout.keeps_members:
-            rows += max(map(len, self.steps)) * len(self.copies)
-        return rows
+        """How many vectors one point needs: its first member, V, and any kept members."""
+        kept = max(map(len, self.steps)) * len(self.copies) if self.readout.keeps_members else 0
+        return 1 + self.V_rows + kept
 
     @cached_property
     def accumulators(self) -> int:
@@ -193,13 +196,15 @@ class Trajectory:
     @property
     def counted_steps(self) -> int:
         """How much one run adds to a status: its steps and its test inputs."""
-        return int(self.snapshots.step[-1]) * (len(self.copies) // self.coupled) + self.test_inputs
+        return (
+            int(self.snapshots.step[-1]) * (len(self.copies) // self.group_size) + self.test_inputs
+        )
 
     @cached_property
     def cost(self) -> int:
         """Estimate the work of one run. The rough constants only size the tasks and streams."""
-        teachers, moving = self.learning.teachers.size, self.coupled + self.sums
-        size = teachers + moving**2 if self.follows_overlaps else self.N * (1 + self.coupled / 8)
+        teachers, moving = self.learning.teachers.size, self.group_size + self.sums
+        size = teachers + moving**2 if self.follows_overlaps else self.N * (1 + self.group_size / 8)
         per_step = size * int(self.learning.batch_size)  # about how many numbers a step touches
         drawing_teachers = self.N * (teachers + 2) // 8
         samples = self.test_inputs or (self.vote_samples if self.readout.keeps_members else 0)
@@ -214,21 +219,35 @@ class Trajectory:
         """How many runs draw, one after another, from each random stream."""
         return min(MOST_RUNS_PER_STREAM, power_of_two_below(STREAM_COST // self.cost))
 
+    def work_shapes(self, lanes: int) -> dict[str, tuple[int, ...]]:
+        """Give the shape of each array of the `Workspace`, for so many lanes."""
+        columns = lanes * (self.group_size + self.sums)
+        state_axes, leg_rows, basis_rows = 0, 0, 0 if self.tests_all_axes else self.record_shape[0]
+        if self.follows_overlaps:
+            state_axes, leg_rows = self.leg_axes, self.leg_axes - self.teacher_axes
+            basis_rows = max(basis_rows, self.vector_count)
+        return dict.fromkeys(("fields", "noises", "f", "extra"), (columns,)) | {
+            "vectors": (lanes, self.vector_count, self.axes),
+            "log_scales": (lanes, self.vector_count),
+            "velocities": (lanes, self.N if self.learning.spectra else 0),
+            "state": (state_axes, columns),
+            "x": (self.leg_axes if self.follows_overlaps else self.N,),
+            "failed_at": (4,),
+            "gaussians": (len(self.copies) + self.sums, self.axes),
+            "leg_bases": (lanes, leg_rows, self.axes),
+            "basis": (basis_rows, self.axes),
+            "coordinates": (max(self.vector_count, leg_rows),),
+        }
+
     def memory(self, lanes: int) -> int:
         """Estimate the bytes that the runs of one stream need, at 8 for each number in an array."""
-        teachers, (rows, width) = self.learning.teachers.size + 3, self.record_shape
-        if self.follows_overlaps:
-            teacher_axes, basis_rows = teachers, self.vector_count
-            work_rows = 2 * self.coupled + self.sums
-        else:
-            teacher_axes, basis_rows = self.N, 1
-            work_rows = 1 if self.learning.spectra else 0  # the momentum
-        for_teachers = 3 * self.runs_per_stream * teachers * teacher_axes  # with temporary copies
-        per_point = self.numbers_per_point + rows * width
-        recorded = 2 * per_point * self.runs_per_stream * len(self.steps)  # and a copy
-        per_lane = (self.vector_count + work_rows) * self.axes + 2 * len(self.snapshots.step)
-        scratch = (len(self.copies) + rows + basis_rows) * self.axes
-        return 8 * (for_teachers + lanes * (per_lane + recorded) + scratch)
+        workspace = sum(map(math.prod, self.work_shapes(lanes).values()))
+        drawn_rows = self.learning.teachers.size + 3  # with the origin, the truth and their mean
+        teachers = drawn_rows * (drawn_rows if self.follows_overlaps else self.N)
+        records = lanes * len(self.steps) * (self.numbers_per_point + math.prod(self.record_shape))
+        per_run = 3 * teachers + 2 * records  # with temporary copies
+        weights = lanes * len(self.snapshots.step)
+        return 8 * (workspace + self.runs_per_stream * per_run + 2 * weights)
 
 
 def power_of_two_below(number: float) -> int:

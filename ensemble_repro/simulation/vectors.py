@@ -19,10 +19,10 @@ def dot(left: Array, right: Array) -> float:
 
 
 @helper()
-def combine(target: Array, decay: float, factor: float, source: Array) -> None:
-    """Set the target to decay·target + factor·source."""
-    for i in range(len(target)):
-        target[i] = decay * target[i] + factor * source[i]
+def combine(target: Array, keep: float, factor: float, source: Array) -> None:
+    """Set the target to keep·target + factor·source, on the axes that both have."""
+    for i in range(min(len(target), len(source))):
+        target[i] = keep * target[i] + factor * source[i]
 
 
 @helper()
@@ -39,41 +39,49 @@ def clear(target: Array) -> None:
 
 
 @helper()
-def orthonormalise(rows: Array, row: int, start: int, stop: int, coordinates: Array) -> None:
-    """Make rows[row, start:stop] orthonormal to the rows before it, by Gram–Schmidt.
+def extend_basis(basis: Array, row: int, vector: Array, coordinates: Array) -> None:
+    """Set basis[row] to the direction of the vector's part outside the earlier rows (Gram–Schmidt).
 
-    Its old coordinates on all these rows go into `coordinates`. If the earlier rows span it, it is
-    replaced by an arbitrary fixed direction, or by zero if they span that too.
+    The vector's coordinates on those rows and the new one go into `coordinates`.
     """
-    vector = rows[row, start:stop]
+    assign(basis[row], 1.0, vector)
+    direction = basis[row, : len(vector)]
     clear(coordinates)
-    for is_original in True, False:  # try the row itself, and then its replacement
-        old_length = math.sqrt(dot(vector, vector))
-        for _ in range(2):  # the second pass removes what rounding left
-            for earlier in range(row):
-                along = dot(vector, rows[earlier, start:stop])
-                combine(vector, 1.0, -along, rows[earlier, start:stop])
-                if is_original:
-                    coordinates[earlier] += along
-        length = math.sqrt(dot(vector, vector))
-        is_dependent = length <= DEPENDENT * old_length and not math.isinf(old_length)
-        if not is_dependent:  # as also for a diverged row, of inf or NaN
-            if is_original:
-                coordinates[row] = length
-            assign(vector, 1 / length, vector)
-            return
-        for i in range(len(vector)):  # any direction will do that no run is likely to have taken
-            vector[i] = math.sin(1.0 + (row + 1.0) * i * i)
-    clear(vector)
+    coordinates[row] = _orthonormalise(direction, basis[:row], coordinates)
+    if coordinates[row] == 0:  # it has no such part, so any direction outside them will do
+        for i in range(len(direction)):  # an erratic one, which they are unlikely to span
+            direction[i] = math.sin(1.0 + (row + 1.0) * i * i)
+        _orthonormalise(direction, basis[:row], coordinates[:0])
+
+
+@helper()
+def _orthonormalise(vector: Array, basis: Array, coordinates: Array) -> float:
+    """Remove the vector's parts along the basis, and add them to `coordinates` unless it is empty.
+
+    Return the length of what is left, and scale that to 1. Mere rounding error is set to 0.
+    """
+    old_length = math.sqrt(dot(vector, vector))
+    for _ in range(2):  # the second pass removes what rounding left
+        for row in range(len(basis)):
+            along = dot(vector, basis[row])
+            combine(vector, 1.0, -along, basis[row])
+            if len(coordinates):
+                coordinates[row] += along
+    length = math.sqrt(dot(vector, vector))
+    if length <= DEPENDENT * old_length and not math.isinf(old_length):
+        clear(vector)
+        return 0.0
+    assign(vector, 1 / length, vector)
+    return length
 
 
 @inline
 def draw_gaussians(rng: Generator, rows: Array, axes: int, N: int) -> int:
     """Fill the rows with standard Gaussian N-vectors, and return how many axes are now in use."""
-    width = min(axes + len(rows), rows.shape[1])
     for row in range(len(rows)):
-        for i in range(width):
-            rows[row, i] = rng.standard_normal() if i < axes else 0.0
+        for i in range(axes):
+            rows[row, i] = rng.standard_normal()
+        clear(rows[row, axes:])
         if axes < N:  # all its other components go on one new axis, as their length √χ²
             squared_rest, _ = draw(rng, chi_square(N - axes), new_budget(rng))
             rows[row, axes] = math.sqrt(squared_rest)

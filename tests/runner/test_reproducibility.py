@@ -5,7 +5,7 @@ import pytest
 
 from ensemble_repro import Resources, run, simulate
 from ensemble_repro.models import MODELS
-from ensemble_repro.runner.execute import merged_tasks
+from ensemble_repro.runner.execute import merged_jobs
 from ensemble_repro.runner.experiment import Experiment
 from ensemble_repro.simulation import trajectory
 from ensemble_repro.spec import catalog
@@ -86,13 +86,17 @@ def test_the_standard_error_of_tiny_errors_does_not_underflow():
 
 def planned(*names):
     plans = [Experiment(spec).requests for spec in find(names)]
-    return [task for task, _ in merged_tasks(plans, each_run=False)]
+    return merged_jobs(plans)
 
 
 @pytest.mark.parametrize("number", [2, 4, 6])
 def test_figures_that_share_a_simulation_run_it_once(number):
     one, other = (f"ensemble-teachers/fig{each}" for each in (number, number + 1))
-    assert [b.digest for b in planned(one, other)] == [b.digest for b in planned(one)]
+    together, alone = (
+        [task.key for job in jobs for task in job.tasks(each_run=False)]
+        for jobs in (planned(one, other), planned(one))
+    )
+    assert together == alone
 
 
 def test_one_trajectory_serves_every_time_and_rate():

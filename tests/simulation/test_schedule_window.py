@@ -5,7 +5,7 @@ from concurrent.futures import CancelledError
 import pytest
 
 import ensemble_repro as er
-from ensemble_repro.simulation import engines, schedule_window
+from ensemble_repro.simulation import engines, legs
 from ensemble_repro.status import SHOULD_STOP
 
 GIVEN = {"eta": 1, "N": 20, "t": 2000, "schedule": "power", "tau": 3, "sigma_B2": 0.5, "runs": 2}
@@ -14,7 +14,7 @@ GIVEN = {"eta": 1, "N": 20, "t": 2000, "schedule": "power", "tau": 3, "sigma_B2"
 @pytest.mark.parametrize("engine", ["overlap", "direct"])
 @pytest.mark.parametrize("failure", [MemoryError, KeyboardInterrupt])
 def test_a_failure_to_load_a_later_window_stops_the_run(monkeypatch, engine, failure):
-    honest = schedule_window._factors
+    honest = legs._factors
 
     def failing(schedule, steps_per_time, window):
         if window == 1:
@@ -22,7 +22,7 @@ def test_a_failure_to_load_a_later_window_stops_the_run(monkeypatch, engine, fai
         return honest(schedule, steps_per_time, window)
 
     with monkeypatch.context() as patched, pytest.raises(failure):
-        patched.setattr(schedule_window, "_factors", failing)
+        patched.setattr(legs, "_factors", failing)
         er.simulate("time-domain", engine=engine, **GIVEN)
     again = er.simulate("time-domain", engine=engine, **GIVEN).mean("eps_g")
     fresh = er.simulate("time-domain", engine=engine, resources=er.Resources(cache=False), **GIVEN)
@@ -30,8 +30,8 @@ def test_a_failure_to_load_a_later_window_stops_the_run(monkeypatch, engine, fai
 
 
 def test_a_callback_that_fails_without_a_word_stops_the_run_too(monkeypatch):
-    honest = schedule_window.CALLBACK
-    monkeypatch.setattr(schedule_window, "CALLBACK", lambda load: honest(lambda window: None))
+    honest = legs.CALLBACK
+    monkeypatch.setattr(legs, "CALLBACK", lambda load: honest(lambda window: None))
     with pytest.raises(CancelledError):
         er.simulate("time-domain", **GIVEN)
 

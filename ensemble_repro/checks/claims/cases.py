@@ -13,7 +13,7 @@ from ensemble_repro.kinds.columns import as_cell
 from ensemble_repro.kinds.numeric import Real
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.predictions import expected_overlaps
-from ensemble_repro.runner.execute import overlaps_of_runs
+from ensemble_repro.runner.measurement import overlaps_of_runs
 from ensemble_repro.runner.requests import plan
 from ensemble_repro.spec.points.query import read_points
 from ensemble_repro.spec.spec import SimulationSpec
