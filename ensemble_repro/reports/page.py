@@ -16,7 +16,7 @@ from ensemble_repro.checks.claims.cases import WRONG
 from ensemble_repro.checks.inputs import CheckInput
 from ensemble_repro.checks.verdict import AGREES, Verdict
 from ensemble_repro.kinds.columns import as_cell
-from ensemble_repro.results.atomic_writes import ensure_writable, write_together
+from ensemble_repro.results.atomic_writes import ensure_writable, replacing
 from ensemble_repro.results.files import read_folder
 from ensemble_repro.results.overwriting import plan_page
 from ensemble_repro.results.reading import library_versions
@@ -46,14 +46,16 @@ def write_report(
     else:
         suffix = "_" + shortened("+".join(spec.name.replace("/", "-") for spec in specs))
     path = read_folder(folder) / f"report{suffix}.html"
-    stamp = plan_page(path, specs, force)  # which refuses to overwrite another's file
+    plan_page(path, specs, force)  # which refuses to overwrite another's file
     ensure_writable([path])
     expect_figures(len(specs))
     for given in inputs:
         given.experiment.solve()
     found = audit(inputs, with_claims)
     page = _html(found, specs, [given.result() for given in inputs])
-    write_together({path: [stamped(page.encode(), "html", stamp)]})
+    stamp = plan_page(path, specs, force)  # again, since a file may have come meanwhile
+    with replacing([path]) as drafts:
+        drafts[path].write_bytes(stamped(page.encode(), "html", stamp))
     return found, path
 
 

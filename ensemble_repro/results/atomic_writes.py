@@ -3,8 +3,8 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ensemble_repro.errors import InputError
@@ -55,25 +55,18 @@ def ensure_writable(paths: Iterable[Path]) -> None:
             raise InputError(f"{first_path_to[target]} and {path} are one file; remove the link")
 
 
-def write_together(contents: Mapping[Path, Iterable[bytes]]) -> None:
-    """Write all the files or, if any cannot be written or replaced, leave all as they were.
-
-    Each is written as a draft, in order, and then renamed. The first file is renamed last, so it
-    never has to be restored. List the largest first, since the others are copied as backups.
-    """
-    targets = [real(path) for path in contents]
-    drafts = {target: _temporary_beside(target) for target in targets}
-    backups = {target: _temporary_beside(target) for target in targets[1:] if target.exists()}
+@contextmanager
+def replacing(paths: Iterable[Path]) -> Iterator[dict[Path, Path]]:
+    """Give each file a draft to write to. Then all the drafts replace their files, or none does."""
+    drafts = {path: _temporary_beside(real(path)) for path in paths}
+    backups = {path: _temporary_beside(real(path)) for path in drafts if path.exists()}
     try:
-        for (target, draft), chunks in zip(drafts.items(), contents.values(), strict=True):
-            with draft.open("xb") as file:
-                file.writelines(chunks)
-            with suppress(OSError):  # the target may be new, and some disks refuse chmod
-                shutil.copymode(target, draft)
-        for target, backup in backups.items():
-            shutil.copyfile(target, backup)
-            with suppress(OSError):
-                shutil.copystat(target, backup)
+        yield drafts
+        for path, backup in backups.items():
+            shutil.copyfile(path, backup)
+            with suppress(OSError):  # some disks refuse to set permissions
+                shutil.copymode(path, drafts[path])
+                shutil.copystat(path, backup)
         _replace_all(drafts, backups)
     finally:
         for path in *drafts.values(), *backups.values():
@@ -81,16 +74,17 @@ def write_together(contents: Mapping[Path, Iterable[bytes]]) -> None:
 
 
 def _replace_all(drafts: Mapping[Path, Path], backups: Mapping[Path, Path]) -> None:
-    """Move each draft onto its target. If that stops half-way, put the old files back."""
-    first, *others = drafts
+    """Move each draft onto its file. If that stops half-way, put the old files back."""
+    begun = []
     try:
-        for target in *others, first:
-            drafts[target].replace(target)
-    finally:
-        if drafts[first].exists():  # so the last move has not happened
-            replaced = [target for target in others if not drafts[target].exists()]
-            for target in replaced:
-                if target in backups:
-                    backups[target].replace(target)
+        for path, draft in drafts.items():
+            begun.append(path)
+            draft.replace(real(path))
+    except BaseException:  # which includes Ctrl-C
+        for path in begun:
+            with suppress(OSError):  # a file that is locked has not changed
+                if path in backups:
+                    backups[path].replace(real(path))
                 else:
-                    target.unlink()
+                    real(path).unlink()
+        raise

@@ -12,15 +12,15 @@ import numpy as np
 from pydantic_core import to_json
 
 from ensemble_repro.errors import InputError, under_key
-from ensemble_repro.kinds.columns import is_repeated, mapped
+from ensemble_repro.kinds.columns import distinct, mapped
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import Word
-from ensemble_repro.results.atomic_writes import holds_something, write_together
+from ensemble_repro.results.atomic_writes import holds_something, replacing
 from ensemble_repro.results.compare import table_differences
 from ensemble_repro.results.reading import PICTURE_FORMATS, load
 from ensemble_repro.results.result import Result
 from ensemble_repro.results.stamp import Stamp, checksum_of, stamped
-from ensemble_repro.spec.record import checksum, record_at, record_bytes
+from ensemble_repro.spec.record import Record, open_record, record_at, record_bytes
 
 FILE_SUFFIXES = (*PICTURE_FORMATS, "csv", "json", "html", "jpg", "jpeg", "tif", "tiff", "tex")
 # Processors round differently, so a rerun keeps the saved digits, in tables up to this size.
@@ -62,13 +62,9 @@ class Outputs:
         return self.stem.with_name(f"{self.stem.name}.{kind}")
 
     @property
-    def pictures(self) -> list[Path]:
-        return [self.path(kind) for kind in self.formats]
-
-    @property
     def paths(self) -> list[Path]:
-        table_and_record = [] if self.only_pictures else [self.path("csv"), self.path("json")]
-        return self.pictures + table_and_record
+        kinds = self.formats if self.only_pictures else (*self.formats, "csv", "json")
+        return [self.path(kind) for kind in kinds]
 
 
 def with_saved_digits(result: Result, outputs: Outputs) -> Result:
@@ -88,35 +84,30 @@ def with_saved_digits(result: Result, outputs: Outputs) -> Result:
 
 def write_result(result: Result, pictures: Mapping[str, bytes], outputs: Outputs) -> list[Path]:
     """Write the CSV file, the JSON file and the pictures, all or none, and return their paths."""
-    old = record_at(outputs.path("json"))
-    contents = {} if outputs.only_pictures else _table_and_record(result, outputs.stamp.owner)
-    contents |= {kind: [stamped(pictures[kind], kind, outputs.stamp)] for kind in pictures}
-    write_together({outputs.path(kind): chunks for kind, chunks in contents.items()})
-    new = record_at(outputs.path("json"))
-    has_changed = old and new and (old.document != new.document or old.checksum != new.checksum)
+    old_record = record_at(outputs.path("json"))
+    with replacing(outputs.paths) as drafts:
+        for kind, content in pictures.items():
+            drafts[outputs.path(kind)].write_bytes(stamped(content, kind, outputs.stamp))
+        if not outputs.only_pictures:
+            table, record = drafts[outputs.path("csv")], drafts[outputs.path("json")]
+            with table.open("wb") as file:
+                file.writelines(csv_chunks(result.table))
+            owner, rows = outputs.stamp.owner, len(result.table["value"])
+            written = {"owner": owner, "rows": rows, "checksum": checksum_of(table)}
+            record.write_bytes(record_bytes(result.spec, result.versions, written))
+    if old_record:
+        _warn_of_stale_pictures(outputs, old_record, open_record(outputs.path("json")))
+    return outputs.paths
+
+
+def _warn_of_stale_pictures(outputs: Outputs, old: Record, new: Record) -> None:
+    """If the spec or the numbers have changed, warn of namesake pictures that were not redrawn."""
+    has_changed = old.document != new.document or old.checksum != new.checksum
     for kind in PICTURE_FORMATS:
         if has_changed and kind not in outputs.formats and holds_something(outputs.path(kind)):
             reason = "was not redrawn, since repro does not know it for its own"
             fix = f"if it shows this result, it is out of date; --format {kind} --force replaces it"
             log.warning("%s: %s; %s", outputs.path(kind), reason, fix)
-    return outputs.paths
-
-
-def _table_and_record(result: Result, owner: str) -> dict[str, Iterable[bytes]]:
-    """Return generators of the two files. Write the CSV first, since the JSON has its checksum."""
-    so_far = checksum(b"")
-
-    def table() -> Iterator[bytes]:
-        nonlocal so_far
-        for chunk in csv_chunks(result.table):
-            so_far = checksum(chunk, so_far)
-            yield chunk
-
-    def record() -> Iterator[bytes]:
-        rows = len(result.table["value"])
-        yield record_bytes(result.spec, result.versions, owner=owner, rows=rows, checksum=so_far)
-
-    return {"csv": table(), "json": record()}
 
 
 def csv_chunks(table: Mapping[str, Array]) -> Iterator[bytes]:
@@ -132,7 +123,7 @@ def _lines(columns: list[Array]) -> bytes:
     """Write rows by filling a template, such as "theory,eps_g,%b,%b", with the cells that vary."""
     template, varying = [], []
     for column in columns:
-        if _is_constant(column):
+        if len(distinct(column)[0]) == 1:
             template.append(_cells(column[:1])[0].replace(b"%", b"%%"))  # %% is a plain %
         else:
             template.append(b"%b")
@@ -147,12 +138,6 @@ def as_spreadsheet_text(text: str) -> str:
     cell_start = "(^|; *)"  # where the comma is the decimal sign, a semicolon starts a cell too
     formula_start = '("?[-=+@])'
     return re.sub(cell_start + formula_start, r"\1'\2", text)
-
-
-def _is_constant(column: Array) -> bool:
-    if column.dtype == object:
-        return is_repeated(column) or column.tolist().count(column[0]) == len(column)
-    return bool((column == column[0]).all() or np.isnan(column).all())
 
 
 def _cells(column: Array) -> list[bytes]:

@@ -1,13 +1,15 @@
 """Which files a command may replace: those that are unedited and have the same "owner".
 
 An owner is a hash of where a spec is. A result's JSON file (its record) names the owner of itself
-and of the CSV file. A picture or a page names its own, in a comment (its stamp).
+and of the CSV file. A picture or a page names its own, in a comment (its stamp). In a "rerun", the
+spec is the JSON file of the very result that is replaced.
 """
 
 import hashlib
 import os
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 from ensemble_repro.errors import InputError
@@ -32,25 +34,30 @@ def plan_result(
 ) -> Outputs:
     """Decide which files a spec's result is written to, and refuse if others are in the way.
 
-    The YAML and data files of this spec, and of those run `beside` it, are never replaced.
-    `is_named` says that the user gave the result its name, in Python.
+    `beside` are the command's specs. `is_named` says that the user named the result, in Python.
     """
     stem = folder / spec.name
-    stamp = _stamp_for([spec], stem.parent, is_named)
-    outputs = _with_earlier_pictures(Outputs(stem, stamp, tuple(formats)))
-    inputs = [file for each in (spec, *beside) for file in (each.origin.file, each.data)]
-    record = record_at(outputs.path("json"))
-    # A result that is run again from its own files may replace those, even an edited JSON file.
+    stamp, record = _stamp_for([spec], stem.parent, is_named), record_at(Path(f"{stem}.json"))
     is_rerun = record is not None and is_same_file(record.path, spec.origin.file)
-    for path in outputs.pictures if is_rerun else outputs.paths:
-        if any(is_same_file(path, each) for each in inputs):
-            reason = "a result would overwrite this file, which it is made from"
-            raise InputError(f"{path}: {reason}; rename it, or choose another --out")
+    if record and is_rerun and not record.is_unedited:  # so that my.yaml will not undo the edits
+        stamp = stamp._replace(owner=_hash(_identifiers(spec, stem.parent)))
+    outputs = _with_earlier_pictures(Outputs(stem, stamp, tuple(formats)))
+    other_specs = [each for each in beside if each.origin.file != spec.origin.file]
+    _protect_inputs(outputs.paths, other_specs if is_rerun else [spec, *other_specs])
     owners = [stamp.owner]
     if record and record.owner != stamp.owner and (is_rerun or _is_saved_in(record, spec)):
         owners.append(record.owner)  # it is this spec's result, though the spec has moved
-    _protect([*outputs.pictures, outputs.path("csv")] if is_rerun else outputs.paths, owners, force)
+    # A JSON file that is run again may have been edited, and the result keeps those edits.
+    _protect([p for p in outputs.paths if not is_same_file(p, spec.origin.file)], owners, force)
     return outputs
+
+
+def _protect_inputs(paths: Sequence[Path], specs: Sequence[Spec]) -> None:
+    """Refuse, even if forced, to replace the files of these specs or their data."""
+    for path, spec in product(paths, specs):
+        if is_same_file(path, spec.origin.file) or is_same_file(path, spec.data):
+            reason = "a result would overwrite this file, which the command reads"
+            raise InputError(f"{path}: {reason}; rename it, or choose another --out")
 
 
 def _is_saved_in(record: Record, spec: Spec) -> bool:
@@ -71,17 +78,17 @@ def plan_pictures(
     spec: Spec, from_stem: Path, to_stem: Path, formats: Sequence[str], force: bool
 ) -> Outputs:
     """Plan to draw the result `from_stem`.csv as `to_stem`.png, but not beside another result."""
-    from_table = Path(f"{from_stem}.csv")
-    stamp = Stamp(open_record(from_table.with_suffix(".json")).owner, _hash([spec.document()]))
-    outputs = Outputs(to_stem, stamp, tuple(formats), only_pictures=True)
-    table, record_there = outputs.path("csv"), record_at(outputs.path("json"))
-    if record_there and holds_something(table) and checksum_of(table) == checksum_of(from_table):
-        # This result or a copy is there, so the pictures get its owner.
-        outputs = replace(outputs, stamp=stamp._replace(owner=record_there.owner))
-    elif record_there:  # another result is there, which only --force replaces, and then whole
-        outputs = _with_earlier_pictures(replace(outputs, only_pictures=False))
+    from_table, to_table = Path(f"{from_stem}.csv"), Path(f"{to_stem}.csv")
+    saved, there = open_record(Path(f"{from_stem}.json")), record_at(Path(f"{to_stem}.json"))
+    is_same = holds_something(to_table) and checksum_of(to_table) == checksum_of(from_table)
+    # Pictures beside this result, or beside a copy of it, get the owner of the files there.
+    stamp = Stamp(there.owner if there and is_same else saved.owner, _hash([spec.document()]))
+    if there and not is_same:  # only --force replaces another result, and then all of it
+        outputs = _with_earlier_pictures(Outputs(to_stem, stamp, tuple(formats)))
         _protect(outputs.paths, [], force)
-    _protect(outputs.pictures, [outputs.stamp.owner], force)
+    else:
+        outputs = Outputs(to_stem, stamp, tuple(formats), only_pictures=True)
+        _protect(outputs.paths, [stamp.owner], force)
     return outputs
 
 
@@ -100,30 +107,24 @@ def plan_page(path: Path, specs: Sequence[Spec], force: bool) -> Stamp:
 
 
 def _stamp_for(specs: Sequence[Spec], folder: Path, is_named: bool = False) -> Stamp:
-    """Return the stamp for files that these specs write into the folder.
-
-    Its owner stays the same when the specs are edited, or moved along with the folder.
-    """
-    identifiers = []
-    for spec in specs:
-        file = spec.origin.file
-        if file is None and is_named:  # a dictionary is then known by its result's name alone
-            continue
-        identifiers.append(_location(file, folder) if file else ascii(spec.document()))
-        # With --data, a/mine.csv and b/mine.csv give results of one name, so the path must tell.
-        if spec.data and (spec.changes or file is None):
-            identifiers.append(_location(spec.data, folder))
-    owner = _saved_owner(specs, folder) or _hash(sorted(identifiers))
-    return Stamp(owner, _hash([spec.document() for spec in specs]))
+    """Return the stamp for files that these specs write into the folder."""
+    settings, file = _hash([spec.document() for spec in specs]), specs[0].origin.file
+    if is_named and file is None:  # a dictionary is then known by its result's name alone
+        return Stamp(_hash([]), settings)
+    identifiers = [each for spec in specs for each in _identifiers(spec, folder)]
+    record = record_at(file) if file and is_same_file(file.parent, folder) else None
+    if record and record.owner != NO_OWNER and len(identifiers) == 1:
+        return Stamp(record.owner, settings)  # a saved result stands for the spec that made it
+    return Stamp(_hash(sorted(identifiers)), settings)
 
 
-def _saved_owner(specs: Sequence[Spec], folder: Path) -> str | None:
-    """Return the owner of a single saved result that is run again where it is, without --data."""
-    file, has_new_data = specs[0].origin.file, specs[0].data and specs[0].changes
-    if len(specs) > 1 or has_new_data or file is None or not is_same_file(file.parent, folder):
-        return None
-    record = record_at(file)
-    return record.owner if record and record.owner != NO_OWNER else None
+def _identifiers(spec: Spec, folder: Path) -> list[str]:
+    """Return what tells a spec from others: its path, which survives edits, or else its content."""
+    file = spec.origin.file
+    identifier = _location(file, folder) if file else ascii(spec.document())
+    if spec.data and (spec.changes or file is None):  # the data may then come from --data
+        return [identifier, _location(spec.data, folder)]  # which tells a/mine.csv from b/mine.csv
+    return [identifier]
 
 
 def _location(path: Path, folder: Path) -> str:

@@ -26,7 +26,12 @@ from ensemble_repro.results.atomic_writes import is_same_file
 from ensemble_repro.results.result import DIVERGED, SOURCES, chosen_names
 from ensemble_repro.results.table_syntax import ColumnError, is_number, pairs_in, read_cell
 from ensemble_repro.results.text_table import TextTable, read_text_table
-from ensemble_repro.spec.points.row_curves import blank_rows, data_points, has_value
+from ensemble_repro.spec.points.row_curves import (
+    blank_rows,
+    data_points,
+    has_value,
+    moved_to_curves,
+)
 from ensemble_repro.spec.points.sweeps import curves_of
 from ensemble_repro.spec.schema import RUN_COUNT
 from ensemble_repro.spec.spec import Spec
@@ -49,7 +54,9 @@ def own_points(spec: Spec) -> list[Points]:
     before_set = spec.data_spec or spec  # `data_spec` is None if --set has changed nothing
     table = read_data(spec.data, before_set, spec.data_columns)
     try:
-        found = data_points(table, before_set, changed=spec if spec.data_spec else None)
+        found = data_points(table, before_set)
+        if spec.data_spec:
+            found = [part for points in found for part in moved_to_curves(spec, points)]
         spec.all_observables.validate(names=(), tables=found)  # no theory need exist at them
         return found
     except InputError as error:
@@ -84,11 +91,13 @@ def _read_table(path: Path, spec: Spec, names: Sequence[str]) -> TextTable:
     # A result that is run again has its data in its own table, under our names.
     is_rerun = is_same_file(path.with_suffix(".json"), spec.origin.file)
     names = [] if is_rerun else ["" if name == "_" else name for name in names]
-    table = read_text_table(path, [*known, *chosen_names(spec.model)], names)
-    if "source" in table.columns:  # a table that repro wrote
-        _check_names(table, spec, [*known, *chosen_names(spec.model), "label"], bool(names))
+    table = read_text_table(path, known, names)
+    is_result = "source" in table.columns
+    if is_result:
+        known += [*chosen_names(spec.model), "label"]
+    _check_names(table, spec, known, user_named=bool(names))
+    if is_result:
         return table.take(_rows_to_use(table, is_rerun))
-    _check_names(table, spec, known, bool(names))
     table = _with_headings(table, spec)
     _warn_of_prose_between_sets(table, spec)
     for name in table.columns.keys() - known:
@@ -110,8 +119,10 @@ def _check_names(table: TextTable, spec: Spec, known: Collection[str], user_name
     for name, typed in table.typed.items():
         # Letter case is ignored, but Q or Q_B often means something other than q or q_B.
         meaning = OTHER_MEANINGS.get(typed.split("_")[0])
+        # Q_0 can only be the start q_0, and n is no count if the runs have their own column.
+        is_clear = typed.endswith("_0") or (typed == "n" and "runs" in table.columns)
         if name in known:
-            if meaning and typed[0] != name[0]:
+            if meaning and typed[0] != name[0] and not is_clear:
                 raise ColumnError(f"column {typed} could be {meaning}; if it is {name}, call it so")
             continue
         has_numbers = any(is_number(str(each)) for each in distinct(table.columns[name])[0])
@@ -206,22 +217,16 @@ def _parameter_reader(spec: Spec, name: str) -> Callable[[Any], Any]:
 def _with_headings(table: TextTable, spec: Spec) -> TextTable:
     """Add a column for N, and for each swept parameter, that only the headings give."""
     headings = _headings(table, spec)
-    for name in headings.keys() & {"N", *spec.swept}:
-        values = _read_values(table, spec, name, headings.pop(name))
-        if min(values) > table.lines[0]:
+    new_columns = [name for name in headings if name == "N" or name in spec.swept]
+    for name in new_columns:
+        value_at = _read_values(table, spec, name, headings[name])
+        if min(value_at) > table.lines[0]:
             reason = f"gives {name}, but the rows above it have none; put headings above their rows"
-            raise InputError(f"{table.path}:{min(values)}: {reason}")
-        cells = column([values[line] for line in _lines_above(table, values)])
+            raise InputError(f"{table.path}:{min(value_at)}: {reason}")
+        cells = column([value_at[line] for line in _lines_above(table, value_at)])
         table = replace(table, columns=table.columns | {name: cells})
-    for name, texts in headings.items():
-        if name in spec.fixed:
-            _refuse_contradiction(table, spec, name, texts)
-        elif start := _start_of_second_set(table, spec, texts):
-            raise InputError(
-                f"{table.path}:{start}: the spec has no {name}, so the rows above and below would "
-                "land on one curve; head each set with its parameter, as in # eta = 0.5. If they "
-                "belong together, remove the headings"
-            )
+    for name in sorted(headings.keys() - new_columns):
+        _check_other_heading(table, spec, name, headings[name])
     return table
 
 
@@ -257,15 +262,20 @@ def _read_values(table: TextTable, spec: Spec, name: str, texts: ByLine) -> dict
     return values
 
 
-def _refuse_contradiction(table: TextTable, spec: Spec, name: str, texts: ByLine) -> None:
-    """Refuse a heading that gives another value than the one that the spec fixes."""
-    given = spec.given(curves_of(spec)[0])
-    for line, value in _read_values(table, spec, name, texts).items():
-        # The spec's value may be a formula of the other columns, so compare it at the rows.
-        if not has_value(Points.of({**table.columns, name: value}), name, given).any():
-            reason = f"says {name} = {as_cell(value)}, but the spec has {as_cell(given[name])}"
-            fix = f"change the spec, give {name} a column, or remove the heading"
-            raise InputError(f"{table.path}:{line}: {reason}; {fix}")
+def _check_other_heading(table: TextTable, spec: Spec, name: str, texts: ByLine) -> None:
+    """Refuse a heading that contradicts the spec, or that parts sets by a name that it lacks."""
+    if name in spec.fixed:
+        given = spec.given(curves_of(spec)[0])
+        for line, value in _read_values(table, spec, name, texts).items():
+            # The spec's value may be a formula of the other columns, so compare it at the rows.
+            if not has_value(Points.of({**table.columns, name: value}), name, given).any():
+                reason = f"says {name} = {as_cell(value)}, but the spec has {as_cell(given[name])}"
+                fix = f"change the spec, give {name} a column, or remove the heading"
+                raise InputError(f"{table.path}:{line}: {reason}; {fix}")
+    elif start := _start_of_second_set(table, spec, texts):
+        reason = f"the spec has no {name}, so the rows above and below would land on one curve"
+        fix = "head each set with its parameter, as in # eta = 0.5, or else remove the headings"
+        raise InputError(f"{table.path}:{start}: {reason}; {fix}")
 
 
 def _lines_above(table: TextTable, lines: Collection[int]) -> list[int]:

@@ -45,7 +45,8 @@ class Record:
         self.rows = written.get("rows")  # of the CSV file, as is the checksum
         self.checksum = written.get("checksum")
         now = _spec_checksums(self.document)
-        self.is_unedited = written.get("spec_checksum") == now["spec_checksum"]
+        has_notes = saved.keys() - {"format_version", "spec", "versions", "written"}
+        self.is_unedited = written.get("spec_checksum") == now["spec_checksum"] and not has_notes
         self.has_same_method = written.get("method_checksum") == now["method_checksum"]
         self.is_before_1_3 = "method_checksum" not in written
         self.new_names = _new_names(self.document) if self.is_before_1_3 else {}
@@ -79,7 +80,7 @@ def _spec_checksums(document: Any) -> dict[str, str]:
     return {key: checksum(json.dumps(part).encode()) for key, part in parts.items()}
 
 
-def record_bytes(spec: Spec, versions: Mapping[str, str], **written: object) -> bytes:
+def record_bytes(spec: Spec, versions: Mapping[str, str], written: dict[str, Any]) -> bytes:
     """Return the content of a JSON file, with checksums that will reveal later edits."""
     record = {
         "format_version": FORMAT_VERSION,
@@ -119,14 +120,15 @@ def record_at(path: Path) -> Record | None:
 
 def _new_names(document: Mapping[str, Any]) -> dict[str, str]:
     """Map the names in a spec from before 1.3 to today's: Q → q, and `momentum` → `momentum_`."""
-    declared = (*document.get("variables", ()), *document.get("define", ()))
-    # Q used to be read as q, unless the user had declared a name that is spelled like it.
-    letters = {"Q": "q", "r": "R", "L": "l"}
-    names = {old: find_name(old, declared) or new for old, new in letters.items()}
-    now_built_in = ("has_diverged", *NEWLY_RESERVED.get(document["model"], ()))
-    names |= {name.lower(): f"{name}_" for name in declared if find_name(name, now_built_in)}
-    uses_old_names = renamed(document, names) != document
-    return names if uses_old_names else {}
+    users_names = (*document.get("variables", ()), *document.get("define", ()))
+    names = {}
+    for letter, built_in in ("Q", "q"), ("r", "R"), ("L", "l"):
+        # Case was ignored, so Q meant the user's own name of that letter, or else the built-in q.
+        names[letter] = find_name(letter, users_names) or built_in
+    for name in users_names:
+        if find_name(name, ("has_diverged", *NEWLY_RESERVED.get(document["model"], ()))):
+            names[name.lower()] = f"{name}_"
+    return names if renamed(document, names) != document else {}
 
 
 def renamed(part: Any, names: Mapping[str, str]) -> Any:

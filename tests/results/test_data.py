@@ -66,6 +66,11 @@ def test_data_may_have_several_observables_and_any_kind_of_value(read):
     assert found["weights"].tolist() == [(1, 3), "optimal", "optimal"]
 
 
+def test_letter_case_is_ignored_where_a_name_can_mean_nothing_else(read):
+    found = read("t,n,runs,L_0,eps_g\n1,200,8,2,0.5")
+    assert [found[name].tolist() for name in ("N", "runs", "l_0")] == [[200], [8], [2]]
+
+
 def test_a_results_table_is_data_too(write_spec):
     weights = f"K: 30\n  weights: {[0.125] * 30}"  # so long that the table has only its hash
     result = er.run(write_spec("K: 2", weights))

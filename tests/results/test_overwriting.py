@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 import ensemble_repro as er
 from ensemble_repro.plotting import picture_files
 from ensemble_repro.results import stamp
-from ensemble_repro.results.atomic_writes import write_together
+from ensemble_repro.results.atomic_writes import replacing
 from ensemble_repro.runner.experiment import Experiment
 
 SAVED = Path(__file__).parents[1] / "saved/format-1"
@@ -291,14 +291,14 @@ def test_a_file_that_cannot_be_replaced_leaves_the_set_as_it_was(
 
 
 def test_a_full_disk_leaves_the_old_files_alone():
-    def full_disk():
-        yield b"half"
+    old = {Path("a"): b"old", Path("b"): b"old"}
+    for path, content in old.items():
+        path.write_bytes(content)
+    with pytest.raises(OSError, match="No space"), replacing(old) as drafts:
+        drafts[Path("a")].write_bytes(b"new")
+        drafts[Path("b")].write_bytes(b"half")
         raise OSError(errno.ENOSPC, "No space left on device")
-
-    write_together({Path("a"): [b"old"], Path("b"): [b"old"]})
-    with pytest.raises(OSError, match="No space"):
-        write_together({Path("a"): [b"new"], Path("b"): full_disk()})
-    assert contents() == {Path("a"): b"old", Path("b"): b"old"}
+    assert contents() == old
 
 
 @pytest.mark.parametrize(("error", "changed"), [(1e-13, 0), (1e-7, 4)])
@@ -343,3 +343,37 @@ def test_a_users_table_beside_a_record_without_checksums_is_kept(refused):
     shutil.copytree(SAVED, "figures")
     Path("figures/result.csv").write_text("t,eps_g\n1,0.5\n")
     refused("result.csv", "run", SAVED / "result.yaml")
+
+
+def test_notes_added_to_a_json_file_are_kept(repro, refused, write_spec):
+    repro("run", write_spec())
+    record = Path("figures/my.json")
+    record.write_text(record.read_text().replace("{", '{"notes": "for the referee",', 1))
+    repro("plot", "figures/my.csv")
+    refused("my.json", "run", "my.yaml")
+
+
+def test_edits_to_a_json_file_are_kept_after_it_has_been_run(repro, refused, write_spec):
+    repro("run", write_spec())
+    record = Path("figures/my.json")
+    for old, new in ("A small one", "My own title"), ('"dt": 1', '"dt": 3'):
+        record.write_text(record.read_text().replace(old, new))
+        repro("run", record)
+        repro("run", record)
+    refused("my.json", "run", "my.yaml")
+
+
+def test_a_rerun_keeps_a_table_that_is_another_specs_data(repro, write_spec):
+    repro("run", write_spec())
+    other = write_spec("panels", "data: figures/my.csv\npanels", name="other.yaml")
+    assert "would overwrite" in repro("run", "figures/my.json", other, "--force", code=2).stderr
+
+
+def test_a_page_that_comes_during_the_checks_is_kept(repro, write_spec, monkeypatch):
+    def write_mine(*arguments):
+        Path("figures/report_my.html").write_text("mine")
+        return "</html>"
+
+    monkeypatch.setattr("ensemble_repro.reports.page._html", write_mine)
+    repro("report", write_spec(), code=2)
+    assert Path("figures/report_my.html").read_text() == "mine"

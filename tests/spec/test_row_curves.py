@@ -154,3 +154,15 @@ def test_a_curve_that_tunes_a_name_is_no_rival_to_one_with_the_rows_number():
 def test_two_curves_that_meet_at_a_point_each_keep_their_saved_row():
     result = er.run(spec(curves={"K": [2], "dt": [1, "t/2"]}))
     assert er.load(er.save(result, formats=[])[0]).curves.tolist() == [0, 0, 1, 1]
+
+
+def test_a_row_where_two_tuned_curves_meet_is_refused():
+    curves = [{"eta": "optimal", "dt": 1}, {"eta": "optimal", "dt": "t/2"}]
+    with pytest.raises(er.InputError, match="could be on curve 1 or 2"):
+        with_data("t,eta,dt,eps_g\n2,0.7,1,0.5", parameters={"K": 2, **NOISY}, curves=curves)
+
+
+def test_a_change_may_not_give_a_specs_own_row_two_tuned_curves():
+    Path("mine.csv").write_text("t,eps_g\n1,0.5")
+    with pytest.raises(er.InputError, match="could be on curve 1 or 2"):
+        er.run(spec(data="mine.csv"), eta=[{"optimal": [0.1, 1]}, {"optimal": [0.2, 1.5]}])

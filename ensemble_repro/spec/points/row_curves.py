@@ -1,7 +1,7 @@
 """Finding the curve that each row of a file is on. A row on none gets the number len(curves).
 
 A curve that tunes eta, or has K = inf, fits a row with any eta or K: it is "loose" in that name.
-Of the curves that a row fits, it is on the least loose.
+Of the curves that a row fits, it is on the least loose. Any other that it fits is a "rival".
 """
 
 import math
@@ -32,36 +32,29 @@ def saved_curves(spec: Spec, table: Mapping[str, Array]) -> Array:
     # Formulas may bring two curves to one point. Its second row then belongs to the second curve.
     times_seen_before = rows.repeats(["source", "observable", *spec.model.parameters])
     times_seen_before[rows["source"] == "data"] = 0  # but a user may repeat a point on one curve
-    return _curve_numbers(spec, rows, fits_to_skip=times_seen_before)
+    return _curve_numbers(spec, rows, times_seen_before)
 
 
-def data_points(table: Mapping[str, Array], spec: Spec, changed: Spec | None) -> list[Points]:
-    """Group a user's rows by curve and observable. What a row leaves out comes from its curve.
-
-    If --set has `changed` the spec, the points then move to the curves of that one.
-    """
-    rows = Points.of(
-        {name: table[name] for name in spec.model.parameters if name in table},
-        extras={name: Points.of(table).array(name) for name in ("value", "stderr", "runs")},
-        swept=tuple(spec.swept),
-    )
+def data_points(table: Mapping[str, Array], spec: Spec) -> list[Points]:
+    """Group a user's rows by curve and observable. What a row leaves out comes from its curve."""
+    parameters = {name: table[name] for name in spec.model.parameters if name in table}
+    measured = {name: Points.of(table).array(name) for name in ("value", "stderr", "runs")}
+    rows = Points.of(parameters, extras=measured, swept=tuple(spec.swept))
     curve_numbers = _curves_of_data(spec, rows)
-    _refuse_unclear_curves(spec, rows, curve_numbers)
-    blank_cells = [blank_rows(rows[name]) for name in rows]
+    blanks = map(blank_rows, parameters.values())  # a group's rows must leave out the same names
     found = []
-    for indices, group in rows.groupby([curve_numbers, table["observable"], *blank_cells]):
+    for indices, group in rows.groupby([curve_numbers, table["observable"], *blanks]):
         number, observable = int(curve_numbers[indices[0]]), table["observable"][indices[0]]
-        columns = _all_parameters(spec, number, group)
-        points = evaluated(Points.of(columns, curve=number, swept=rows.swept))
-        points = points.with_extras(**group.extras, observable=observable)
-        found += [points] if changed is None else _moved_to_curves(changed, points)
+        points = Points.of(_all_parameters(spec, number, group), curve=number, swept=rows.swept)
+        found.append(evaluated(points).with_extras(**group.extras, observable=observable))
     order = spec.all_observables.names
     return sorted(found, key=lambda each: (each.curve, order.index(each.extras["observable"])))
 
 
-def _moved_to_curves(spec: Spec, points: Points) -> list[Points]:
+def moved_to_curves(spec: Spec, points: Points) -> list[Points]:
     """Put a user's points on the curves of a spec that has been changed, and keep their values."""
-    numbers = _curves_of_data(spec, points)
+    with_blanks = points.with_columns(**{name: points.array(name) for name in spec.curves})
+    numbers = _curves_of_data(spec, with_blanks)
     return [replace(points.take(numbers == n), curve=n) for n in np.unique(numbers).tolist()]
 
 
@@ -75,24 +68,31 @@ def _all_parameters(spec: Spec, number: int, rows: Points) -> dict[str, Any]:
     return spec.model.changed(of_curve | axes, own)
 
 
-def _refuse_unclear_curves(spec: Spec, rows: Points, curve_numbers: Array) -> None:
-    """Refuse a row that fits another curve, a rival, as well as the one that it was put on."""
-    curves = curves_of(spec)
+def _curves_of_data(spec: Spec, rows: Points) -> Array:
+    """Return the curve numbers of a user's rows, and refuse a row whose curve is in doubt."""
+    curves, numbers = curves_of(spec), _curve_numbers(spec, rows)
     if spec.crossed:  # each combination is a curve, so every column is needed, even on no curve
         _require_columns(spec, curves, rows)
-    for rival_number, rival in enumerate(curves):
-        fits_rival = _fits(spec, rival, rows)
-        tuned = _tuned_names(spec, rival) & rows.keys()
-        for number in np.unique(curve_numbers[fits_rival]):
-            curve = curves[number]
-            if len(_tuned_names(spec, curve) & rows.keys()) < len(tuned):
-                continue  # the rows have their curve's very number for a name that the rival tunes
-            _require_columns(spec, [curve, rival], rows)
-            tunes_otherwise = any(spec.given(curve).get(n) != spec.given(rival)[n] for n in tuned)
-            if tunes_otherwise and _looseness(spec, curve) == _looseness(spec, rival):
-                place = rows.place(int(np.argmax(fits_rival & (curve_numbers == number))))
-                pair = f"curve {number + 1} or {rival_number + 1}"
-                raise InputError(f"the row at {place} could be on {pair}; keep only one of those")
+    if spec.listed and len(curves) in numbers:
+        place = rows.take(numbers == len(curves)).place(0)
+        raise InputError(f"the row at {place} is on no curve; add one under curves, or remove it")
+    for rival, curve in enumerate(curves):
+        fits_rival = _fits(spec, curve, rows) & (numbers != rival)
+        for number in np.unique(numbers[fits_rival]).tolist():
+            _refuse_tie(spec, number, rival, rows.take(fits_rival & (numbers == number)))
+    return numbers
+
+
+def _refuse_tie(spec: Spec, number: int, rival_number: int, rows: Points) -> None:
+    """Refuse rows that fit two curves, if a column is missing or the two are equally tuned."""
+    curve, rival = curves_of(spec)[number], curves_of(spec)[rival_number]
+    tuned, tuned_by_rival = (_tuned_names(spec, each) & rows.keys() for each in (curve, rival))
+    if tuned < tuned_by_rival:  # the rows have their curve's very number, which the rival tunes
+        return
+    _require_columns(spec, [curve, rival], rows)
+    if _tuned_names(spec, curve) and _looseness(spec, curve) == _looseness(spec, rival):
+        pair = f"curve {number + 1} or {rival_number + 1}"
+        raise InputError(f"the row at {rows.place(0)} could be on {pair}; keep only one of those")
 
 
 def _require_columns(spec: Spec, curves: Sequence[Curve], rows: Points) -> None:
@@ -113,25 +113,15 @@ def _looseness(spec: Spec, curve: Curve) -> tuple[int, int]:
     return len(_tuned_names(spec, curve)), len(spec.needing_stand_ins(curve))
 
 
-def _curves_of_data(spec: Spec, rows: Points) -> Array:
-    """Return the curve numbers of a user's rows. If curves are listed, each row must be on one."""
-    curve_numbers = _curve_numbers(spec, rows)
-    if spec.listed and (is_on_none := curve_numbers == len(spec.listed)).any():
-        place = rows.place(int(is_on_none.argmax()))
-        raise InputError(f"the row at {place} is on no curve; add one under curves, or remove it")
-    return curve_numbers
-
-
-def _curve_numbers(spec: Spec, rows: Points, fits_to_skip: Array | int = 0) -> Array:
-    """Put each row on the least loose curve that it fits, or on the next for each fit to skip."""
+def _curve_numbers(spec: Spec, rows: Points, times_seen_before: Array | int = 0) -> Array:
+    """Put each row on the least loose curve that it fits, and its repeat on the next, if any."""
     curves = curves_of(spec)
     curve_numbers = np.full(rows.size, len(curves))
-    fits_so_far = np.zeros(rows.size, dtype=int)
+    moves_left = np.full(rows.size, 1 + times_seen_before)
     for number in sorted(range(len(curves)), key=lambda n: _looseness(spec, curves[n])):
-        fits = _fits(spec, curves[number], rows)
-        is_unsettled = fits_so_far <= fits_to_skip  # so a row with too few fits keeps its last
-        curve_numbers[fits & is_unsettled] = number
-        fits_so_far[fits] += 1
+        moves_here = _fits(spec, curves[number], rows) & (moves_left > 0)
+        curve_numbers[moves_here] = number
+        moves_left[moves_here] -= 1
     return curve_numbers
 
 
@@ -140,12 +130,13 @@ def _fits(spec: Spec, curve: Curve, rows: Points) -> Array:
     given, fits = spec.given(curve), np.ones(rows.size, dtype=bool)
     for name in (spec.curves.keys() & rows.keys()) - spec.needing_stand_ins(curve):
         value, agrees = given.get(name), has_value(rows, name, given)
-        if is_tuned(name, value):
+        if is_tuned(name, value):  # then any number will do
             agrees |= np.isfinite(rows.numbers(name))
         elif isinstance(value, int | float):
             # Of two curves that differ only in the last digits, a row fits the nearer.
-            on_curves = column([spec.given(each).get(name, math.nan) for each in curves_of(spec)])
-            agrees &= on_curves[nearest(on_curves, rows.array(name))] == value
+            choices = column([spec.given(each).get(name, math.nan) for each in curves_of(spec)])
+            nearest_choice = choices[nearest(choices, rows.array(name))]
+            agrees &= nearest_choice == value
         # A blank cell stands for a value that the curve does not set itself, or for N = ∞.
         may_be_blank = name not in curve.settings or (name == "N" and value == math.inf)
         fits &= np.where(blank_rows(rows.array(name)), may_be_blank, agrees)
