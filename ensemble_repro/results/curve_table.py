@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 from ensemble_repro.kinds.columns import as_cell, distinct, is_blank, mapped
@@ -14,6 +14,7 @@ from ensemble_repro.spec.points.sweeps import curves_of
 from ensemble_repro.spec.spec import Curve, Spec
 
 NO_CURVE = Curve({})  # for the data that are on none
+BLANKS = math.nan, math.nan  # a value and its standard error
 
 
 @dataclass(frozen=True)
@@ -31,22 +32,19 @@ class Column:
 
 def curve_table(result: Result, only: Sequence[str]) -> tuple[dict[str, list[Any]], list[Column]]:
     """Return the values along the axes, and the columns of these observables or else of all."""
-    spec, axes = result.spec, [*result.spec.x, *result.spec.y]
-    columns_with_rows = list(_observable_columns(result, only or spec.observables))
+    axes = [*result.spec.x, *result.spec.y]
+    empty_columns = list(_observable_columns(result, only or result.spec.observables))
     if not only:
-        columns_with_rows += _tuned_columns(result)
-    places_by_column = [_places(rows, axes) for _, rows in columns_with_rows]
-    all_places = list(dict.fromkeys(place for places in places_by_column for place in places))
-    if all(isinstance(value, float | int) for values, _ in all_places for value in values):
-        all_places.sort()
+        empty_columns += _tuned_columns(result)
+    numbers_by_column = [_numbers_by_place(rows, axes) for _, rows in empty_columns]
+    places = list(dict.fromkeys(chain(*numbers_by_column)))  # one for each line of the table
+    if all(isinstance(each, float | int) for each in chain(*places)):
+        places.sort()
     columns = []
-    for (column, rows), places in zip(columns_with_rows, places_by_column, strict=True):
-        numbers: dict[str, Any] = {}
-        for name in "value", "stderr":
-            by_place = dict(zip(places, rows[name].tolist(), strict=True))
-            numbers[name] = [by_place.get(place, math.nan) for place in all_places]
-        columns.append(replace(column, **numbers))
-    return {name: [values[n] for values, _ in all_places] for n, name in enumerate(axes)}, columns
+    for (column, _), numbers in zip(empty_columns, numbers_by_column, strict=True):
+        value, stderr = zip(*(numbers.get(place, BLANKS) for place in places), strict=True)
+        columns.append(replace(column, value=value, stderr=stderr))
+    return {name: [place[n] for place in places] for n, name in enumerate(axes)}, columns
 
 
 def _observable_columns(result: Result, names: Sequence[str]) -> Iterator[tuple[Column, Points]]:
@@ -66,19 +64,25 @@ def _split(
     spec: Spec, column: Column, curve: Curve, rows: Points, stand_ins: Collection[str]
 ) -> Iterator[tuple[Column, Points]]:
     """Split a column if its rows are several sets, as points at N = 100 and N = 1000 are."""
-    axes = [*spec.x, *spec.y]
     split_by = list(spec.curves) if curve is NO_CURVE else []
-    places = rows.count_distinct(axes)
-    if column.source != "theory" and places < rows.size:  # find what varies at one place
-        split_by += [n for n in spec.model.parameters if rows.count_distinct([*axes, n]) > places]
+    if column.source != "theory":
+        split_by += _varying_at_one_place(spec, rows)
     of_curve = {} if curve is NO_CURVE else spec.given(curve)
     for _, group in rows.groupby(split_by):
         at = {}  # where the points differ from their curve; a single N goes unsaid
         for name in split_by + [each for each in stand_ins if each != "N"]:
             values = distinct(group.array(name))[0].tolist()
-            if [as_cell(each) for each in values] != [as_cell(of_curve.get(name))]:
+            if len(values) > 1 or as_cell(values[0]) != as_cell(of_curve.get(name)):
                 at[name] = values
         yield replace(column, at=at), group
+
+
+def _varying_at_one_place(spec: Spec, rows: Points) -> list[str]:
+    """Name the parameters that differ between two rows at the same place along the axes."""
+    axes = [*spec.x, *spec.y]
+    place_count = rows.count_distinct(axes)
+    names = spec.model.parameters if rows.size > place_count else ()
+    return [name for name in names if rows.count_distinct([*axes, name]) > place_count]
 
 
 def _tuned_columns(result: Result) -> Iterator[tuple[Column, Points]]:
@@ -93,11 +97,12 @@ def _tuned_columns(result: Result) -> Iterator[tuple[Column, Points]]:
             yield column, rows.with_columns(value=rows[name])
 
 
-def _places(rows: Points, axes: Sequence[str]) -> list[tuple[tuple[Any, ...], int]]:
-    """Return each row's line in the new table: its axis values, and how often they came before."""
+def _numbers_by_place(rows: Points, axes: Sequence[str]) -> dict[Any, tuple[Any, float]]:
+    """Give each row's value and stderr by its place: (2.0, 0) is t = 2, and (2.0, 1) its repeat."""
     along_axes = [mapped(_rounded, rows[name]) for name in axes]
-    values = zip(*(each.tolist() for each in along_axes), strict=True)
-    return list(zip(values, rows.repeats(along_axes).tolist(), strict=True))
+    places = zip(*(each.tolist() for each in (*along_axes, rows.repeats(along_axes))), strict=True)
+    numbers = zip(rows["value"].tolist(), rows["stderr"].tolist(), strict=True)
+    return dict(zip(places, numbers, strict=True))
 
 
 def _rounded(value: Any) -> Any:

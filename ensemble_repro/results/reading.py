@@ -95,7 +95,7 @@ def _read_table(path: Path, spec: Spec, record: Record) -> dict[str, Array]:
 def _may_be_absent(spec: Spec, name: str) -> bool:
     """Tell whether an older file may lack a column: a parameter that stays at its default."""
     varied = {"N", *spec.swept}  # N is inf for the theory, and finite for a simulation
-    for grid in spec.simulation.at if spec.simulation else ():
+    for grid in spec.grids:
         varied.update(grid.sweeps)
     if name in varied or name not in spec.model.parameters:
         return False
@@ -105,18 +105,17 @@ def _may_be_absent(spec: Spec, name: str) -> bool:
 def _restored(table: TextTable, spec: Spec) -> TextTable:
     """Give the table the spec's exact values and order of rows, and refuse wrong or lost rows."""
     is_data = table.columns["source"] == "data"  # the user's own points, which stay as they are
-    parts = _expected_rows(spec, table.columns["observable"][~is_data])
-    expected = Points.of(tabulate(spec.model, parts))
-    keys = [name for name in expected if name in table.columns and name not in ("value", "stderr")]
-    unrounded = {name: _unrounded(table, name, expected[name], is_data) for name in keys}
+    row_sets = _expected_rows(spec, table.columns["observable"][~is_data])
+    expected = Points.of(tabulate(spec.model, row_sets))
+    # These columns say what a row is: its source, its observable and its parameters.
+    names = [name for name in expected if name in table.columns and name not in ("value", "stderr")]
+    unrounded = {name: _unrounded(table, name, expected[name], is_data) for name in names}
     table = replace(table, columns=table.columns | unrounded)
-    positions = expected.locate(Points.of(table.columns), keys)  # among the expected rows, or −1
-    _refuse_unexpected_rows(table, keys, (positions < 0) & ~is_data)
-    is_lacking = ~np.isin(np.arange(expected.size), positions)
-    for part, lacks in zip(parts, split_like(is_lacking, parts), strict=True):
-        if lacks.any():
-            _refuse_lacking_rows(table, spec, part.take(lacks))
-    positions[positions < 0] = expected.size  # so that the other rows come last
+
+    positions = expected.locate(Points.of(table.columns), names)  # among the expected rows, or −1
+    _refuse_unexpected_rows(table, names, (positions < 0) & ~is_data)
+    _refuse_lacking_rows(table, spec, row_sets, ~np.isin(np.arange(expected.size), positions))
+    positions[positions < 0] = expected.size  # so that the data come last
     return table.take(np.argsort(positions, kind="stable"))
 
 
@@ -147,36 +146,37 @@ def _unrounded(table: TextTable, name: str, expected: Array, is_data: Array) -> 
     return np.where(is_data, values, exact[matches])
 
 
-def _refuse_unexpected_rows(table: TextTable, keys: list[str], is_unexpected: Array) -> None:
+def _refuse_unexpected_rows(table: TextTable, names: list[str], is_unexpected: Array) -> None:
     """Refuse these rows, except that release 1.0 simulated some points that are now left out."""
-    if not is_unexpected.any():
-        return
-    is_repeat = Points.of(table.columns).repeats(keys) > 0
+    is_repeat = Points.of(table.columns).repeats(names) > 0
     is_wrong = is_unexpected & (is_repeat | (table.columns["source"] != "simulation"))
     for line in table.lines[is_wrong]:
         reason = "repeats a row, or is at a point that the JSON file does not give"
         raise InputError(f"{table.path}:{line}: {reason}; {FIX}")
 
 
-def _refuse_lacking_rows(table: TextTable, spec: Spec, lacking: Points) -> None:
-    """Refuse a table that lacks these rows, unless some release would have left them out too."""
-    observables, model = spec.all_observables, spec.model
-    source, name = lacking.extras["source"], lacking.extras["observable"]
-    if source == "simulation":
-        is_measurable = bool(observables.measured_for(name))
-        is_required = predictions.has_finite_rate(model, lacking) & is_measurable
-        for parameter in lacking.columns:
-            if model.parameters[parameter].counts:  # such as K; before 1.3, K = ∞ had no points
-                is_required &= np.isfinite(lacking[parameter])
-    else:
-        is_required = ~np.isnan(observables.theory([name], lacking)[name])
-        if name not in model.measured:  # release 1.1 left such a one out at a finite N
-            is_required &= ~lacking.is_finite_size
-    for row in np.flatnonzero(is_required).tolist():
-        raise InputError(
-            f"{table.path}: lacks the {source} of {name} at {lacking.place(row)}, "
-            f"which the JSON file gives, so it may be cut short; {FIX}"
-        )
+def _refuse_lacking_rows(table: TextTable, spec: Spec, sets: list[Points], is_lost: Array) -> None:
+    """Refuse a table that has lost any of the expected rows that are always saved."""
+    for rows, is_lost_here in zip(sets, split_like(is_lost, sets), strict=True):
+        lost = rows.take(is_lost_here)
+        if lost.size and (is_required := _is_always_saved(spec, lost)).any():
+            what = f"the {lost.extras['source']} of {lost.extras['observable']}"
+            reason = f"lacks {what} at {lost.take(is_required).place(0)}, which the JSON file gives"
+            raise InputError(f"{table.path}: {reason}, so it may be cut short; {FIX}")
+
+
+def _is_always_saved(spec: Spec, rows: Points) -> Array:
+    """Tell which of these expected rows no release would have left out, for want of a value."""
+    observables, model, name = spec.all_observables, spec.model, rows.extras["observable"]
+    if rows.extras["source"] == "theory":
+        has_value = ~np.isnan(observables.theory([name], rows)[name])
+        # At a finite N, release 1.1 saved only what a simulation measures.
+        return has_value if name in model.measured else has_value & ~rows.is_finite_size
+    is_saved = predictions.has_finite_rate(model, rows) & bool(observables.measured_for(name))
+    for parameter in rows.columns:
+        if model.parameters[parameter].counts:  # such as K; before 1.3, K = ∞ had no points
+            is_saved &= np.isfinite(rows[parameter])
+    return is_saved
 
 
 def _refuse_impossible_values(table: TextTable, spec: Spec) -> None:

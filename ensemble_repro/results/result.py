@@ -56,8 +56,6 @@ def has_diverged(points: Points, eps_g: Array) -> Array:
     That student has the length l_0 and is orthogonal to the teacher, so its error is
     (1 + l_0² + the noises)/2.
     """
-    if not (eps_g > 10 * 0.5).any():  # the usual case: an untrained error is at least 0.5
-        return np.zeros(points.size, dtype=bool)
     length, *noises = (np.nan_to_num(points.numbers(name)) for name in ("l_0", *NOISES))
     untrained = (1 + length**2 + sum(noises)) / 2
     return eps_g > 10 * untrained
@@ -146,18 +144,16 @@ class Result:
 
         Points at N = 1000 beside a theory for N = ∞ give {"N": [1000]}.
         """
-        shown = np.flatnonzero(self.mask(source=source))
-        shown = shown[np.isin(self.table["observable"][shown], self.spec.observables)]
-        rows = taken(self.table, shown)
-        used = {}
-        for name, value in self.spec.fixed.items():
-            if not _rows_with(rows, name, value).all():
-                used[name] = rows[name].tolist()
+        of_source = np.flatnonzero(self.mask(source=source))
+        shown = of_source[np.isin(self.table["observable"][of_source], self.spec.observables)]
+        theory_values = [(name, value, shown) for name, value in self.spec.fixed.items()]
         for number, curve in enumerate(self.spec.listed):  # K, say, may be ∞ on one curve alone
             for name in sorted(self.spec.needing_stand_ins(curve)):
-                on_curve = taken(rows, np.flatnonzero(self.curves[shown] == number))
-                if not _rows_with(on_curve, name, math.inf).all():
-                    used[name] = used.get(name, []) + on_curve[name].tolist()
+                theory_values.append((name, math.inf, shown[self.curves[shown] == number]))
+        used: dict[str, list[Any]] = {}
+        for name, value, rows in theory_values:
+            if not _rows_with(taken(self.table, rows), name, value).all():
+                used.setdefault(name, []).extend(self.table[name][rows].tolist())
         return {name: list(dict.fromkeys(values)) for name, values in used.items()}
 
     def rows(self, **wanted: Any) -> dict[str, Array]:

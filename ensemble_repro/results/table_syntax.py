@@ -164,23 +164,23 @@ def find_header(lines: Sequence[str], known: Collection[str]) -> Header:
 
     Failing that, it is the only line above the rows that has several known words.
     """
-    partly_known: dict[str, int] = {}  # each such line, with the number of its first copy
-    unknown = []  # the numbers of other lines of words, so that a later error can name the words
+    likely: list[int] = []  # the numbers of such lines
+    unlikely = []  # those of other lines of words, so that a later error can name the words
     for number, line in enumerate(lines, 1):
         words = column_names_in(line, known)
-        known_words = [word for word in words if word in known]
-        if len(words) < 2 or pairs_in(line):
-            continue
+        known_count = len([word for word in words if word in known])
+        if len(words) < 2 or pairs_in(line) or line in lines[: number - 1]:
+            continue  # a lone word, a heading or a repeat
         if any(map(is_number, words)):
-            if partly_known and not is_comment(line):  # the rows have begun
+            if likely and not is_comment(line):  # the rows have begun
                 break
-        elif known_words == words:
+        elif known_count == len(words):
             return _header_at(number, lines)
-        elif len(known_words) > 1:
-            partly_known.setdefault(line, number)
-        elif known_words or not is_comment(line):
-            unknown.append(number)
-    candidates = list(partly_known.values()) or unknown[-1:]
+        elif known_count > 1:
+            likely.append(number)
+        elif known_count == 1 or not is_comment(line):
+            unlikely.append(number)
+    candidates = likely or unlikely[-1:]
     if len(candidates) > 1:
         raise ColumnError("lines {} and {} could each be the column names".format(*candidates))
     if not candidates:

@@ -7,7 +7,6 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -94,10 +93,12 @@ class _Reader:
         self.positions = self._positions_to_read(known)
         needed = [position for name, position in self.positions.items() if name in known]
         self.least_cells = max(needed, default=0) + 1  # a row may lack its last remarks
-        self.first_cells: list[str] = []  # of the needed columns, to show how numbers are written
-        first_rows = table_syntax.rows_among(head[self.header.line :])
-        for row in table_syntax.split(first_rows, self.header.delimiter):
-            self.first_cells += [row[n].strip() for n in needed if n < len(row)]
+        # The first rows' known columns show how the file writes its numbers.
+        lines = table_syntax.rows_among(head[self.header.line :])
+        rows = table_syntax.split(lines, self.header.delimiter)
+        cells = [row[n].strip() for row in rows for n in needed if n < len(row)]
+        self.has_decimal_commas = any(map(table_syntax.has_decimal_comma, cells))
+        self.has_only_integers = bool(re.fullmatch(r"[-\d]*", "".join(cells)))
 
     def _positions_to_read(self, known: Collection[str]) -> dict[str, int]:
         """Return where each column is in a row, as {"t": 0, "eps_g": 1}, but for skipped ones."""
@@ -115,7 +116,6 @@ class _Reader:
 
     def table(self, file: Iterable[str]) -> TextTable:
         """Read the rows, a chunk at a time, so that a large file is never held as text."""
-        has_decimal_commas = any(map(table_syntax.has_decimal_comma, self.first_cells))
         parts: dict[str, list[Array]] = {name: [] for name in self.positions}
         comments: dict[int, str] = {}
         lines: list[int] = []
@@ -127,7 +127,7 @@ class _Reader:
                 limits.require(len(lines), limits.DATA_ROWS, what, "use fewer")
             cells_by_column = list(zip(*chunk.values(), strict=True))
             for name, position in self.positions.items():
-                parts[name].append(_read_column(cells_by_column[position], has_decimal_commas))
+                parts[name].append(_read_column(cells_by_column[position], self.has_decimal_commas))
         if not lines:
             raise InputError(f"{self.path}: has no rows under its column names")
         columns = {name: concatenated(parts.pop(name)) for name in self.positions}
@@ -188,19 +188,14 @@ class _Reader:
         problem = f"{self.path}:{line}: has {len(row)} cells under {width} columns"
         if len(row) < self.least_cells:
             raise InputError(f"{problem}; it may be cut short; if it is no row, put # before it")
-        if "".join(row[width:]).strip() and not self._may_have_surplus:
+        # Further cells may be past the list of --columns, or be part of a last remark.
+        may_have_more = self.are_names_given or self.least_cells < width
+        may_be_decimals = self.header.delimiter == "," and self.has_only_integers  # 1,5 for 1.5
+        if "".join(row[width:]).strip() and (may_be_decimals or not may_have_more):
             fix = "give every column a name, or name the first ones with --columns"
             if self.header.delimiter == ",":
                 fix = f"{DECIMAL_COMMA}; or else {fix}"
             raise InputError(f"{problem}; {fix}")
-
-    @cached_property
-    def _may_have_surplus(self) -> bool:
-        """Whether further cells are past the list of --columns, or are part of a last remark."""
-        are_all_integers = re.fullmatch(r"[-\d]*", "".join(self.first_cells))
-        if self.header.delimiter == "," and are_all_integers:  # 1,5,0,25 may be 1.5 and 0.25
-            return False
-        return self.are_names_given or self.least_cells < len(self.header.typed)
 
 
 def _number(value: float | str) -> float:

@@ -286,8 +286,6 @@ def _lines_above(table: TextTable, lines: Collection[int]) -> list[int]:
 
 def _start_of_second_set(table: TextTable, spec: Spec, texts: ByLine) -> int | None:
     """Return the line of a new heading below which a curve's x starts over, if there is one."""
-    if not texts:
-        return None
     [x_name] = spec.x
     rows = Points.of(table.columns)
     x = rows.numbers(x_name)
