@@ -33,7 +33,7 @@ def _temporary_beside(path: Path) -> Path:
 
 def ensure_writable(paths: Iterable[Path]) -> None:
     """Make the folders, and find out now whatever would stop the files from being written."""
-    first_path_to: dict[Path, Path] = {}
+    targets = set()
     for path in paths:
         target = real(path)
         try:
@@ -51,8 +51,9 @@ def ensure_writable(paths: Iterable[Path]) -> None:
             raise InputError(f"{path} is {kind}; move it, or choose another with --out")
         if target.exists() and not os.access(target, os.W_OK):
             raise InputError(f"{path} is read-only; allow writing, or choose another --out")
-        if first_path_to.setdefault(target, path) != path:
-            raise InputError(f"{first_path_to[target]} and {path} are one file; remove the link")
+        if target in targets:
+            raise InputError(f"{path}: two outputs are one file; remove a link, or rename a spec")
+        targets.add(target)
 
 
 @contextmanager

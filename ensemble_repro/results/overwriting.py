@@ -1,8 +1,7 @@
 """Which files a command may replace: those that are unedited and have the same "owner".
 
 An owner is a hash of where a spec is. A result's JSON file (its record) names the owner of itself
-and of the CSV file. A picture or a page names its own, in a comment (its stamp). In a "rerun", the
-spec is the JSON file of the very result that is replaced.
+and of the CSV file. A picture or a page names its own, in a comment (its stamp).
 """
 
 import hashlib
@@ -38,17 +37,19 @@ def plan_result(
     """
     stem = folder / spec.name
     stamp, record = _stamp_for([spec], stem.parent, is_named), record_at(Path(f"{stem}.json"))
-    is_rerun = record is not None and is_same_file(record.path, spec.origin.file)
-    if record and is_rerun and not record.is_unedited:  # so that my.yaml will not undo the edits
-        stamp = stamp._replace(owner=_hash(_identifiers(spec, stem.parent)))
+    readers = [spec, *beside]  # the specs whose own files must stay
+    if record and is_same_file(record.path, spec.origin.file) and _is_saved_in(record, spec):
+        # This result is run again from its own JSON file, so it may replace what it has read.
+        readers = [each for each in beside if each.origin.file != spec.origin.file]
+        if not record.is_unedited:  # it becomes its own owner, or my.yaml would undo the edits
+            stamp = stamp._replace(owner=_hash(_identifiers(spec, stem.parent)))
     outputs = _with_earlier_pictures(Outputs(stem, stamp, tuple(formats)))
-    other_specs = [each for each in beside if each.origin.file != spec.origin.file]
-    _protect_inputs(outputs.paths, other_specs if is_rerun else [spec, *other_specs])
+    _protect_inputs(outputs.paths, readers)
     owners = [stamp.owner]
-    if record and record.owner != stamp.owner and (is_rerun or _is_saved_in(record, spec)):
+    if record and record.owner != stamp.owner and _is_saved_in(record, spec):
         owners.append(record.owner)  # it is this spec's result, though the spec has moved
-    # A JSON file that is run again may have been edited, and the result keeps those edits.
-    _protect([p for p in outputs.paths if not is_same_file(p, spec.origin.file)], owners, force)
+    all_but_spec = [path for path in outputs.paths if not is_same_file(path, spec.origin.file)]
+    _protect(all_but_spec, owners, force)
     return outputs
 
 
@@ -81,8 +82,11 @@ def plan_pictures(
     from_table, to_table = Path(f"{from_stem}.csv"), Path(f"{to_stem}.csv")
     saved, there = open_record(Path(f"{from_stem}.json")), record_at(Path(f"{to_stem}.json"))
     is_same = holds_something(to_table) and checksum_of(to_table) == checksum_of(from_table)
-    # Pictures beside this result, or beside a copy of it, get the owner of the files there.
-    stamp = Stamp(there.owner if there and is_same else saved.owner, _hash([spec.document()]))
+    stamp = _stamp_for([spec], to_stem.parent)
+    if there and is_same:  # beside this result or a copy, pictures get the owner of the files there
+        stamp = stamp._replace(owner=there.owner)
+    elif saved.owner != NO_OWNER:
+        stamp = stamp._replace(owner=saved.owner)
     if there and not is_same:  # only --force replaces another result, and then all of it
         outputs = _with_earlier_pictures(Outputs(to_stem, stamp, tuple(formats)))
         _protect(outputs.paths, [], force)
@@ -94,6 +98,7 @@ def plan_pictures(
 
 def plan_page(path: Path, specs: Sequence[Spec], force: bool) -> Stamp:
     """Return the stamp of a report on these specs, and refuse if another page is in its way."""
+    _protect_inputs([path], specs)
     stamp, earlier = _stamp_for(specs, path.parent), _stamp_at(path)
     owners = [stamp.owner]
     has_data = any(spec.data for spec in specs)  # the hash of the settings does not cover data

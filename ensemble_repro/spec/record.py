@@ -40,8 +40,7 @@ class Record:
         self.path = path
         self.document = saved["spec"]
         self.versions = dict(saved["versions"])
-        owner = int(written.get("owner", NO_OWNER), 16)  # which refuses text that is no hash
-        self.owner = f"{owner:016x}"
+        self.owner = format(int(written.get("owner", NO_OWNER), 16), "016x")  # it must be a hash
         self.rows = written.get("rows")  # of the CSV file, as is the checksum
         self.checksum = written.get("checksum")
         now = _spec_checksums(self.document)

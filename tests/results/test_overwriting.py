@@ -377,3 +377,28 @@ def test_a_page_that_comes_during_the_checks_is_kept(repro, write_spec, monkeypa
     monkeypatch.setattr("ensemble_repro.reports.page._html", write_mine)
     repro("report", write_spec(), code=2)
     assert Path("figures/report_my.html").read_text() == "mine"
+
+
+def test_a_loaded_result_does_not_undo_later_changes_to_its_files(repro, write_spec):
+    repro("run", write_spec())
+    loaded, record = er.load("figures/my.csv"), Path("figures/my.json")
+    record.write_text(record.read_text().replace("A small one", "My own title"))
+    with pytest.raises(er.InputError, match="would overwrite"):
+        er.save(loaded)
+
+
+def test_a_page_never_overwrites_its_spec(repro, write_spec):
+    Path("report_my.html").symlink_to(spec := write_spec())
+    assert "would overwrite" in repro("report", spec, "--out", ".", "--force", code=2).stderr
+
+
+def test_two_results_of_one_command_never_share_a_file(repro, write_spec):
+    specs = write_spec(), write_spec(*EDIT, "small", "other", name="my_dt=2.yaml")
+    assert "one file" in repro("run", *specs, "--set", "dt=2", "--force", code=2).stderr
+
+
+def test_lone_pictures_of_results_without_an_owner_are_told_apart(repro, refused):
+    for folder in "a", "b":
+        shutil.copytree(SAVED, folder)
+    repro("plot", "a/result.csv", "--out", "paper")
+    refused("result.png", "plot", "b/result.csv", "--out", "paper")
