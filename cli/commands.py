@@ -1,5 +1,6 @@
 """The commands, with their help. Each imports the library when it runs, so that --help is quick."""
 
+import json
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -160,7 +161,8 @@ def schema() -> None:
     """
     from ensemble_repro.spec.schema import json_schema
 
-    print_json(json_schema())
+    # Without indents, which would triple its size.
+    click.echo(json.dumps(json_schema(), separators=(",", ":"), ensure_ascii=False))
 
 
 @click.command()

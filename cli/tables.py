@@ -20,7 +20,7 @@ from ensemble_repro.results.result import Result
 from ensemble_repro.runner.experiment import run_spec
 from ensemble_repro.runner.side_by_side import side_by_side
 from ensemble_repro.spec import catalog
-from ensemble_repro.spec.assignments import read_assignments, split_assignments
+from ensemble_repro.spec.assignments import read_assignments
 from ensemble_repro.spec.defined_observables import read_definitions
 from ensemble_repro.spec.labels import mathtext
 from ensemble_repro.spec.points.query import read_model
@@ -36,7 +36,7 @@ def print_numbers(name: str, given: dict[str, Any]) -> None:
     if given["table"] and given["as_json"]:
         raise click.UsageError("give --table or --json, not both")
     form = "json" if given["as_json"] else given["table"] or "terminal"
-    given["define"] = split_assignments(given["define"], "NAME=FORMULA, as in twice=2*eps_g")
+    given["define"] = read_assignments(given["define"], "NAME=FORMULA, as in twice=2*eps_g")
     given["only"] = given["only"].replace(",", " ").split()
     path = Path(name)
     if find_name(name, tuple(MODELS)):

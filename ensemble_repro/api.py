@@ -25,7 +25,8 @@ from ensemble_repro.runner.measurement import Simulation as Simulation
 from ensemble_repro.runner.measurement import simulate_each_run
 from ensemble_repro.runner.publish import save as save
 from ensemble_repro.simulation.trajectory import Sampling
-from ensemble_repro.spec.changes import change_all, read_setting
+from ensemble_repro.spec.assignments import read_setting
+from ensemble_repro.spec.changes import change_all
 from ensemble_repro.spec.load import find
 from ensemble_repro.spec.points.query import read_keywords, read_model
 from ensemble_repro.spec.spec import SimulationSpec, Spec, parse

@@ -33,7 +33,7 @@ def test_finite_N_gives_only_what_is_known():
         ({"eta": np.array([1, np.nan])}, "eta: .*not a number"),
         ({"t": np.array([1, -1, np.inf])}, "t: -1.0 is out of range"),
         ({"K": np.array([2, 2.5, 3])}, "K: 2.5 is not whole"),
-        ({"K": np.inf, "N": 10}, "K: cannot be infinite at a finite N"),
+        ({"K": np.inf, "N": 10}, "N: no exact mean is known"),
         ({"K": True}, "K: True is not a number"),
         ({"eta": np.ones(2), "t": np.ones(3)}, "do not broadcast"),
         ({"R_B": np.array([0.7, 0.6, 0.5])}, r"R_B: .*tolist\(\)"),

@@ -15,8 +15,7 @@ from ensemble_repro.models.points import crossed
 from ensemble_repro.results.curve_table import Column
 from ensemble_repro.runner.experiment import warn_of_infinite_rates
 from ensemble_repro.runner.measurement import Measurement, simulate_all
-from ensemble_repro.spec.assignments import read_if_typed
-from ensemble_repro.spec.changes import read_setting, read_sweep
+from ensemble_repro.spec.assignments import read_sweep
 from ensemble_repro.spec.points.query import Query
 from ensemble_repro.spec.points.sweeps import SIMULATED, values_of
 from ensemble_repro.spec.schema import SETTINGS
@@ -29,13 +28,8 @@ def side_by_side(
 ) -> tuple[Points, list[Column]]:
     """Evaluate each combination of the values. A setting such as runs adds a simulation."""
     named = by_name(given, lambda key: find_name(key, tuple(SETTINGS)) or model.parameter(key).name)
-    settings, sweeps = {}, {}  # of the simulation, such as runs and seed; of the model's parameters
-    for name, typed in named.items():
-        value = read_if_typed(model, name, typed)
-        if name in SETTINGS:
-            settings[name] = read_setting(name, value)
-        else:
-            sweeps[name] = read_sweep(model, model.parameters[name], value)
+    sweeps: dict[str, Any] = {name: read_sweep(model, name, named[name]) for name in named}
+    settings = {name: sweeps.pop(name)[0] for name in SETTINGS if name in sweeps}  # such as runs
     simulation = SimulationSpec.of(model, **settings)
     default_N = {"N": simulation.N} if settings and not model.requires_N else {}
     query = Query(model, default_N | _every_combination(model, sweeps), define, only)

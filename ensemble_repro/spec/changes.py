@@ -2,33 +2,29 @@
 
 A sweep is a list or a range of one parameter's values. A grid is an entry of `simulation.at`,
 which says where to simulate. Each change adds a label, such as "eta=0.5", to the result's name.
+Curves are either "crossed" (all combinations of some sweeps) or "listed" one by one.
 """
 
 import math
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ensemble_repro.errors import InputError, under_key
 from ensemble_repro.kinds.tuned import Tuned
 from ensemble_repro.kinds.typed import by_name, find_name
-from ensemble_repro.models import Model, Parameter
 from ensemble_repro.spec.appearance import LABEL
-from ensemble_repro.spec.assignments import read_if_typed
+from ensemble_repro.spec.assignments import read_sweep
 from ensemble_repro.spec.points.sweeps import crossed_curves, grid_values, is_infinite
 from ensemble_repro.spec.result_names import label, shortened
-from ensemble_repro.spec.schema import FINITE_SIZE, SETTINGS, read_column_names
+from ensemble_repro.spec.schema import SETTINGS, read_column_names
 from ensemble_repro.spec.spec import DEFAULT_PANELS, Curve, Grid, SimulationSpec, Spec
-from ensemble_repro.spec.values import Range, Sweep, fits_list, read_value, several_values
+from ensemble_repro.spec.values import Range, Sweep, as_tuple
 
-# The key of the label for adding or dropping the simulation. It sorts before every name.
-WHOLE_SIMULATION = ""
+WHOLE_SIMULATION = ""  # the key of the labels "simulated" and "theory-only", which sorts first
 
 
 def change_all(
@@ -38,54 +34,51 @@ def change_all(
     data: Path | None = None,
 ) -> list[Spec]:
     """Apply each change to the specs that have its parameter, which at least one must."""
+    changes = dict(changes)
+    columns = changes.pop("data_columns", None)
+    if columns is not None and not data and not any(spec.data for spec in specs):
+        raise InputError("--columns (data_columns) is for a data file; give one with --data")
+    meanings = {name: p.meaning for spec in specs for name, p in spec.model.parameters.items()}
     for typed in changes:
         if not any(_name_in(spec, typed) for spec in specs):
-            known = {n: each.meaning for spec in specs for n, each in spec.model.parameters.items()}
-            hint = specs[0].model.hint(typed, [*SETTINGS, *known], known)
+            hint = specs[0].model.hint(typed, [*SETTINGS, *meanings], meanings)
             raise InputError(f"no such parameter; {hint}", typed)
-    has_data = data or any(spec.data for spec in specs)
-    changed = []
-    for spec in specs:
-        own = {typed: value for typed, value in changes.items() if _name_in(spec, typed)}
-        named = by_name(own, partial(_name_in, spec))
-        values = {name: read_if_typed(spec.model, name, named[name]) for name in named}
-        if values.get("data_columns") is not None and not has_data:
-            raise InputError("--columns (data_columns) is for a data file; give one with --data")
-        changed.append(_change(spec, values, theory_only, data))
-    return changed
+    return [_change(spec, changes, theory_only, data, columns) for spec in specs]
 
 
 def _name_in(spec: Spec, typed: str) -> str:
     """Return the setting or the parameter that was typed, by name or by symbol, or else ""."""
     symbols = {n: axis.symbol or "" for n, axis in spec.axes.items() if n in spec.model.parameters}
-    setting = find_name(typed, (*SETTINGS, "data_columns"))
-    return setting or spec.model.parameter_named(typed, symbols) or ""
+    return find_name(typed, SETTINGS) or spec.model.parameter_named(typed, symbols) or ""
 
 
-def _change(spec: Spec, changes: Mapping[str, Any], theory_only: bool, data: Path | None) -> Spec:
+def _change(
+    spec: Spec, changes: Mapping[str, Any], theory_only: bool, data: Path | None, columns: object
+) -> Spec:
     """Apply the changes to one spec. Each that has an effect adds a label to the spec's name."""
-    changed, labels = _with_data(spec, data, changes.get("data_columns"))
-    if not spec.simulation and not theory_only and changes.keys() & {"runs", "engine"}:
-        changed = replace(changed, simulation=SimulationSpec.of(spec.model))
-        labels[WHOLE_SIMULATION] = "simulated"
-    elif spec.simulation and theory_only:
+    sweeps = _new_sweeps(spec, changes)
+    changed, labels = _with_data(spec, data, columns)
+    if spec.simulation and theory_only:
         changed = replace(changed, simulation=None)
         labels[WHOLE_SIMULATION] = "theory-only"
-    names = sorted(changes.keys() - {"data_columns"})
-    # Parameters that displace others, as t_end does dt, go first: they decide what has a default.
-    displacing = {each.name for each in spec.model.parameter_list if each.frees or each.replaces}
-    for name in [n for n in names if n in displacing] + [n for n in names if n not in displacing]:
-        before = changed
-        if name in SETTINGS:
-            value = read_setting(name, changes[name])
-            changed = _with_setting(changed, name, value)
-            sweep: Sweep = (value,)
-        else:
-            sweep = read_sweep(spec.model, spec.model.parameters[name], changes[name])
-            changed = _with_sweep(changed, name, sweep)
+    if not spec.simulation and not theory_only and ("runs" in sweeps or "engine" in sweeps):
+        changed = replace(changed, simulation=SimulationSpec.of(spec.model))
+        labels[WHOLE_SIMULATION] = "simulated"
+    for name, sweep in sweeps.items():
+        before, changed = changed, _with_sweep(changed, name, sweep)
         if changed != before:
             labels[name] = f"{name}={label(sweep)}"
     return _as_variation(spec, changed, labels) if labels else spec
+
+
+def _new_sweeps(spec: Spec, changes: Mapping[str, Any]) -> dict[str, Sweep]:
+    """Read those changes that are for this spec, in the order in which to apply them."""
+    its_changes = {typed: value for typed, value in changes.items() if _name_in(spec, typed)}
+    values = by_name(its_changes, partial(_name_in, spec))
+    # t_end and times go first, since they decide whether t and dt have defaults.
+    first = [name for name in ("t_end", "times") if name in values]
+    rest = sorted(values.keys() - first)
+    return {name: read_sweep(spec.model, name, values[name]) for name in first + rest}
 
 
 def _with_data(spec: Spec, data: Path | None, columns: object) -> tuple[Spec, dict[str, str]]:
@@ -94,7 +87,7 @@ def _with_data(spec: Spec, data: Path | None, columns: object) -> tuple[Spec, di
     is_same_file = data and spec.data and os.path.realpath(data) == os.path.realpath(spec.data)
     if data and not is_same_file:
         names = () if spec.data else spec.data_columns  # the old file's might misread the new one
-        spec = replace(spec, data=data, data_name=data.name, data_columns=names)
+        spec = replace(spec, data=data, data_name=data.name, data_columns=names, data_spec=None)
         labels["data"] = f"data={label((data.stem,))}"
     with under_key("--columns (data_columns)"):
         names = spec.data_columns if columns is None else read_column_names(columns)
@@ -110,45 +103,27 @@ def _as_variation(spec: Spec, changed: Spec, labels: Mapping[str, str]) -> Spec:
     suffix = "_" + shortened("_".join(labels[key] for key in keys))
     origin = spec.origin.changed([key for key in keys if key != WHOLE_SIMULATION])
     changed = _without_stale_layout(changed, keys)
-    # `data_spec` is the spec at whose values the data were taken, if that is not this one.
-    if "data" in labels:
-        changed = replace(changed, data_spec=None)
-    elif spec.data and any(key in spec.model.parameters for key in keys):
-        changed = replace(changed, data_spec=spec.data_spec or spec)
+    if spec.data and "data" not in keys and any(key in spec.model.parameters for key in keys):
+        changed = replace(changed, data_spec=spec.data_spec or spec)  # its data keep the old values
     return replace(changed, name=spec.name + suffix, changes=suffix, origin=origin)
 
 
 def _without_stale_layout(spec: Spec, names: Sequence[str]) -> Spec:
     """Drop the axis limits, bundled title and panels that suited only these names' old values."""
-    parameters = [name for name in names if name in spec.model.parameters]
-    # The N of a simulation moves only its points, and not the theory's curves.
-    curves_move = any(not spec.model.is_simulated_size(name) for name in parameters)
-    stale = [*names, *spec.observables] if curves_move else names
-    axes = {n: replace(a, min=None, max=None) if n in stale else a for n, a in spec.axes.items()}
-    title = f"A variation on {spec.name}" if curves_move and spec.is_bundled else spec.title
-    showable = spec.all_observables.names  # which lack a parameter that is no longer tuned
-    panels = [tuple(name for name in panel if name in showable) for panel in spec.panels]
-    not_empty = tuple(panel for panel in panels if panel)
-    return replace(spec, axes=axes, title=title, panels=not_empty or DEFAULT_PANELS)
-
-
-def read_setting(name: str, value: object) -> Any:
-    with under_key(name):
-        return SETTINGS[name].read(value)
-
-
-def read_sweep(model: Model, parameter: Parameter, value: Any) -> Sweep:
-    """Read a changed value as a sweep, of one entry if it is a single value.
-
-    R_B=[0.5, 0.7] is one value, with an entry for each teacher, but a flat NumPy array is a sweep.
-    """
-    if isinstance(value, np.ndarray) and value.ndim == 0:
-        value = value.item()
-    is_array_of_values = isinstance(value, np.ndarray) and value.ndim == 1 and parameter.number
-    if fits_list(parameter, value) and not is_array_of_values:
-        return (read_value(model, parameter, value),)
-    with under_key(parameter.name):
-        return several_values(model, parameter, value)
+    # A setting or a simulation's N moves only the points. Any other parameter moves the theory.
+    theory_moves = any(
+        name in spec.model.parameters and not spec.model.is_simulated_size(name) for name in names
+    )
+    title = f"A variation on {spec.name}" if theory_moves and spec.is_bundled else spec.title
+    axes = dict(spec.axes)
+    for name in axes:
+        if name in names or (theory_moves and name in spec.observables):
+            axes[name] = replace(axes[name], min=None, max=None)
+    panels = []
+    for panel in spec.panels:  # a parameter that is no longer tuned can no longer be shown
+        if shown := tuple(name for name in panel if name in spec.all_observables.names):
+            panels.append(shown)
+    return replace(spec, title=title, axes=axes, panels=tuple(panels) or DEFAULT_PANELS)
 
 
 def _with_setting(spec: Spec, name: str, value: Any) -> Spec:
@@ -162,7 +137,9 @@ def _with_setting(spec: Spec, name: str, value: Any) -> Spec:
 
 
 def _with_sweep(spec: Spec, name: str, sweep: Sweep) -> Spec:
-    """Give a parameter new values: in its sweep, as more curves, or as one value for all."""
+    """Give a name new values: in its sweep, as more curves, or as one value for all the curves."""
+    if name in SETTINGS:  # which has one value
+        return _with_setting(spec, name, as_tuple(sweep)[0])
     if name in {**spec.x, **spec.y, **spec.crossed}:
         return spec if sweep == spec.swept[name] else _with_sweep_replaced(spec, name, sweep)
     # Without a simulation, even one N makes a curve: its exact mean, drawn beside N = inf.
@@ -179,14 +156,15 @@ def _with_value(spec: Spec, name: str, value: Any) -> Spec:
     """Give all the curves one value of a parameter."""
     changed = replace(spec, listed=_curves_without(spec, name, value))
     if spec.model.is_simulated_size(name):  # an N that belongs under `simulation`
-        if value == math.inf:
-            raise InputError("cannot be infinite in a simulation; use --theory-only", name)
-        with under_key(name):
-            return _with_setting(changed, name, FINITE_SIZE.read(value))
-    shared = spec.parameters
-    with suppress(InputError):  # a parameter is missing, which another change may yet give
-        shared = spec.fixed  # which has the defaults too
-    if name not in spec.curves and value == shared.get(name):
+        if value == math.inf or isinstance(value, str):
+            fix = "use --theory-only for inf, and simulation.at for a formula"
+            raise InputError(f"cannot be infinite or a formula in a simulation; {fix}", name)
+        return _with_setting(changed, name, value)
+    try:
+        old_value = spec.fixed.get(name)  # which may be its default
+    except InputError:  # some parameter is missing, which a later change may yet give
+        old_value = spec.parameters.get(name)
+    if value == old_value and name not in spec.curves:
         return spec
     return replace(changed, parameters={**_other_parameters(spec, name), name: value})
 
@@ -204,21 +182,24 @@ def _other_parameters(spec: Spec, name: str) -> dict[str, Any]:
 def _with_curves(spec: Spec, name: str, sweep: Sweep) -> Spec:
     """Turn each curve into one for each value of the sweep."""
     changed = replace(spec, parameters=_other_parameters(spec, name))
-    if not spec.listed:  # the curves are all combinations of some sweeps, so this is one more
-        crossed = {**spec.crossed, name: sweep}
-        ordered = {each: crossed[each] for each in spec.model.parameters if each in crossed}
-        return replace(changed, crossed=ordered)
-    values = [curve.settings[name] for curve in crossed_curves(spec.model, {name: sweep})]
-    listed = []
-    for settings, old_label, look in _curves_without(spec, name):
-        if look.color:  # the copies share that colour, so their lines must be free to differ
-            look = look._replace(line=None)
-        for value in values:
-            new_label = None
-            with suppress(InputError):  # a label that could no longer be drawn is dropped
-                new_label = old_label and LABEL.read(f"{old_label}, {name} = {label((value,))}")
-            listed.append(Curve({**settings, name: value}, new_label, look))
-    return replace(changed, listed=tuple(listed))
+    if spec.listed:
+        values = [curve.settings[name] for curve in crossed_curves(spec.model, {name: sweep})]
+        curves = _curves_without(spec, name)
+        return replace(changed, listed=tuple(_copy(c, name, v) for c in curves for v in values))
+    crossed = {**spec.crossed, name: sweep}
+    in_model_order = {each: crossed[each] for each in spec.model.parameters if each in crossed}
+    return replace(changed, crossed=in_model_order)
+
+
+def _copy(curve: Curve, name: str, value: Any) -> Curve:
+    """Copy a curve with one more value, which its label then states too."""
+    try:
+        text = LABEL.read(f"{curve.label}, {name} = {label((value,))}") if curve.label else None
+    except InputError:  # the longer label cannot be drawn
+        text = None
+    # Copies of one colour need different lines.
+    look = curve.look._replace(line=None) if curve.look.color else curve.look
+    return Curve({**curve.settings, name: value}, text, look)
 
 
 def _curves_without(spec: Spec, name: str, new_value: Any = None) -> tuple[Curve, ...]:
@@ -261,13 +242,14 @@ def _with_sweep_replaced(spec: Spec, name: str, sweep: Sweep) -> Spec:
 
 
 def _share_of(spec: Spec, grid: Grid, name: str) -> tuple[Any, ...]:
-    """Pick a sweep's values that a grid has, and the new ones if it is its curves' first grid."""
-    swept = grid_values(spec, Grid(), name).tolist()  # an empty grid takes them from the sweep
-    on_same_curves = [other for other in spec.grids if name in other.sweeps]
-    for key in spec.curves.keys() - {name}:
-        on_same_curves = [g for g in on_same_curves if g.sweeps.get(key) == grid.sweeps.get(key)]
-    wanted = set(grid_values(spec, grid, name).tolist())
-    if grid is on_same_curves[0]:
-        covered = {value for g in on_same_curves for value in grid_values(spec, g, name).tolist()}
-        wanted |= set(swept) - covered
-    return tuple(value for value in swept if value in wanted)
+    """Pick the values of a changed sweep that this grid is to simulate."""
+    siblings = []  # the grids that have this name and are for the same curves, with this one
+    for other in spec.grids:
+        differing = [key for key in spec.curves if other.sweeps.get(key) != grid.sweeps.get(key)]
+        if name in other.sweeps and differing in ([], [name]):
+            siblings.append(other)
+    own = set(grid_values(spec, grid, name).tolist())
+    covered = {value for each in siblings for value in grid_values(spec, each, name).tolist()}
+    is_first = grid is siblings[0]
+    swept = grid_values(spec, Grid(), name).tolist()  # a blank grid has the sweep's own values
+    return tuple(value for value in swept if value in own or (is_first and value not in covered))

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ensemble_repro import predictions, refusals
-from ensemble_repro.errors import InputError
+from ensemble_repro.errors import InputError, under_key
 from ensemble_repro.kinds.formula import Call, Formula, in_order, names_in, numbers_of, read_formula
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.tuned import ObservableName
@@ -57,19 +57,20 @@ class Observables:
         """Compute the theory where N is infinite, and elsewhere the exact mean or else NaN."""
         measured = predictions.expected_observables(self.model, points)
         found = self.evaluate(names, measured | self.constants(names, points))
-        for name in self.tuned:  # a curve that gives this parameter a value has no best one to show
-            if name in found and name not in self.model.observables and name not in self.defined:
+        for name in self.tuned:
+            is_an_observable_too = name in self.model.observables or name in self.defined  # as eta
+            if name in found and not is_an_observable_too:  # show it only where a search chose it
                 found[name] = np.where(points.is_tuned(name), found[name], np.nan)
         return found
 
     def constants(self, names: Collection[str], points: Points) -> dict[str, Array]:
         """Compute the parameters, prescribed observables and calls that these observables use."""
         tuned_points = predictions.tuned(self.model, points)
-        found = self._parameters(names, tuned_points)
+        found = {}
         for name in self._with_dependencies(names).keys() - self.defined.keys():
             if name in self.model.prescribed:
                 found[name] = predictions.prescribed(self.model, points, name)
-            elif name in self.tuned:
+            elif name in self.model.parameters:
                 found[name] = tuned_points.numbers(name)
         for text, call in self._calls(names).items():
             found[text] = self._value_of_call(call, self._changed_by(call, points))
@@ -104,7 +105,7 @@ class Observables:
         refusals.check(self.model, tables)
         called = []
         for points in tables:
-            self._parameters(names, with_trial_numbers(points))  # refuses any that is no number
+            self._require_numbers(names, with_trial_numbers(points))
             for text, call in self._calls(names).items():
                 try:
                     called += self.validate([call.observable], [self._changed_by(call, points)])
@@ -114,32 +115,33 @@ class Observables:
             refusals.check(self.model, [*tables, *called])
         return [*tables, *called]
 
+    def _require_numbers(self, names: Iterable[str], points: Points) -> None:
+        """Refuse a formula that uses a parameter whose value is a word or a list, or is missing."""
+        for key, formula in self._formulas(names).items():
+            for name in formula.names:
+                if name not in self.names:  # so it is a parameter
+                    numbers_of(name, points, key)
+
     def _calls(self, names: Iterable[str]) -> dict[str, Call]:
         formulas = self._formulas(names).values()
         return {text: call for formula in formulas for text, call in formula.calls.items()}
 
     def _changed_by(self, call: Call, points: Points) -> Points:
         """Make the points that a call asks for: eps_g(t=2*t) turns t = [1, 3] into t = [2, 6]."""
-        used = names_in(tuple(call.changes.values()))
-        # In eps_g(eta=eta/2) with `eta: optimal`, the search must first give eta a number.
-        needs_search = any(n in points.tuned_names or has_formula(points.get(n)) for n in used)
-        original = predictions.tuned(self.model, points) if needs_search else points
-        changes = {name: value_at(name, value, original) for name, value in call.changes.items()}
+        changes = self._new_values(call, points)
         if not self.model.requires_N:
-            # Only an observable that is linear in the overlaps has an exact mean at a finite N.
+            # Keep N for an observable that has an exact mean, as one linear in the overlaps does.
             is_linear = all(each.linear for each in self.measured_for(call.observable).values())
-            N = points["N"] if is_linear else math.inf
-            points = points.at_size(N)  # which also replaces each formula of N by its number
+            points = points.at_size(points["N"] if is_linear else math.inf)
+        # Change the columns as they were typed, so that a formula such as dt: t/K follows.
         return evaluated(replace(points, columns=self.model.changed(points.typed, changes)))
 
-    def _parameters(self, names: Iterable[str], points: Points) -> dict[str, Array]:
-        """Return the parameters that the formulas use, but for those that are observables too."""
-        return {
-            name: numbers_of(name, points, key)
-            for key, formula in self._formulas(names).items()
-            for name in formula.names
-            if name not in self.names
-        }
+    def _new_values(self, call: Call, points: Points) -> dict[str, Any]:
+        """Work out a call's changes. In eps_g(eta=eta/2), a tuned eta must first get its number."""
+        used = names_in(tuple(call.changes.values()))
+        if any(name in points.tuned_names or has_formula(points.get(name)) for name in used):
+            points = predictions.tuned(self.model, points)
+        return {name: value_at(name, value, points) for name, value in call.changes.items()}
 
     def _formulas(self, names: Iterable[str]) -> dict[str, Formula]:
         """Return the formulas that these observables need, each after those that it uses."""
@@ -163,12 +165,10 @@ def read_definitions(model: Model, given: object) -> Observables:
     for name, text in typed.items():
         if isinstance(text, bool) or not isinstance(text, str | int | float):
             raise InputError(f"needs a formula, such as 2*eps_g, not {describe(text)}", name)
-        try:
+        with under_key(name):
             formulas[name] = read_formula(
                 str(text), model.parameters, observables, read_change, model.meanings
             )
-        except InputError as error:
-            raise InputError(str(error), name) from None
     in_order(formulas)  # which refuses a cycle
     return Observables(model, formulas)
 

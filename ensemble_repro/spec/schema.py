@@ -21,6 +21,7 @@ SETTINGS: dict[str, Number | Word] = {
     "test_inputs": Number(1, 1e9, whole=True),
 }
 FINITE_SIZE = Number(2, limits.DIMENSION, whole=True)
+AXIS_KEYS = ReadBy(appearance.AXIS.read, {"$ref": "#/$defs/axis"})
 # What each key means, for editors and for the hint at an unknown key.
 SECTIONS = {
     "title": "drawn above the figure, as typed",
@@ -58,7 +59,7 @@ ALREADY_READ = ReadBy(lambda value: value, {"type": "object"})
 
 def read_column_names(value: object) -> tuple[str, ...]:
     """Read the names of a data file's columns, from a list or from one text with commas."""
-    listed = re.split(r"\s*[,;]\s*|\s+", value.strip()) if isinstance(value, str) else value
+    listed = re.split(r"\s*[,;]\s*|\s+", value.strip("[] ")) if isinstance(value, str) else value
     if isinstance(listed, list | tuple) and all(isinstance(each, str) for each in listed):
         names = tuple(each.strip() or "_" for each in listed)
         if any(name != "_" for name in names):
@@ -68,19 +69,17 @@ def read_column_names(value: object) -> tuple[str, ...]:
 
 def spec_keys(model: Model, defined: tuple[str, ...] = ()) -> Keys:
     """Build the reader of a model's specs: each key, with the kind of value that it holds."""
-    values: dict[str, Kind] = {}  # for each parameter, the kind of one value
-    swept: dict[str, Kind] = {}  # and that of a sweep
+    values: dict[str, Kind] = {}  # for each parameter, the reader of one value
+    sweeps: dict[str, Kind] = {}  # and that of a sweep
     for name, parameter in model.parameters.items():
         ref = f"#/$defs/{model.name}.{name}"  # where `json_schema` describes it for editors
         values[name] = ReadBy(partial(one_value, model, parameter), {"$ref": ref})
-        swept[name] = ReadBy(partial(several_values, model, parameter), {"$ref": f"{ref}.sweep"})
+        sweeps[name] = ReadBy(partial(several_values, model, parameter), {"$ref": f"{ref}.sweep"})
     meanings = MEANINGS | model.meanings
+    keys = partial(Keys, meanings=meanings, hint=model.hint)
     looks = {"color": appearance.COLOUR, "line": appearance.LINE, "marker": appearance.MARKER}
-    sweeps = Keys(swept, meanings, hint=model.hint)
-    on_curve = {**values, "label": appearance.LABEL, **looks}
-    curve = Keys(on_curve, meanings, may_be_empty=("label",), hint=model.hint)
-    grid = Keys(swept | {"runs": RUN_COUNT}, meanings, hint=model.hint)
-
+    curve = keys({**values, "label": appearance.LABEL, **looks}, may_be_empty=("label",))
+    grid = keys(sweeps | {"runs": RUN_COUNT})
     simulation: dict[str, Kind] = {"N": values["N"], **SETTINGS, "at": OneOrList(grid, grid)}
     if not model.requires_N:
         simulation |= {"N": FINITE_SIZE, "inputs": values["inputs"]}
@@ -89,19 +88,20 @@ def spec_keys(model: Model, defined: tuple[str, ...] = ()) -> Keys:
     tunable = tuple(name for name in values if model.parameters[name].is_real)
     observable = ObservableName(names, model.observables)
     shown = ReadBy(partial(_read_shown, observable, tunable), {"enum": [*names, *tunable]})
-    axes = dict.fromkeys([*names, *values], ReadBy(appearance.AXIS.read, {"$ref": "#/$defs/axis"}))
     kinds: dict[str, Kind] = {
         "title": appearance.TITLE,
         "model": MODEL_NAME,
         "variables": ALREADY_READ,
-        "parameters": Keys(values, meanings, hint=model.hint),
-        "x": sweeps,
-        "y": sweeps,
-        "curves": OneOrList(sweeps, curve),
+        "parameters": keys(values),
+        "x": keys(sweeps),
+        "y": keys(sweeps),
+        "curves": OneOrList(keys(sweeps), curve),  # {K: [1, 2]} or [{K: 1}, {K: 2}]
         "define": ALREADY_READ,
         "panels": OneOrList(shown, OneOrList(shown, shown)),  # a, [a, b] or [[a, b], c]
         "contour": ReadBy(partial(_read_contour, observable), {"type": ["number", "string"]}),
-        "axes": Keys(axes, {**meanings, **model.observables}),
+        "axes": Keys(
+            dict.fromkeys([*names, *values], AXIS_KEYS), {**meanings, **model.observables}
+        ),
         "figure": appearance.FIGURE,
         "simulation": Keys(simulation, meanings, may_be_empty=("test_inputs", "at")),
         "data": appearance.FILE_NAME,

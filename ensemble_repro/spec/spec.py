@@ -227,13 +227,13 @@ def _drop_none(mapping: Mapping[str, Any]) -> dict[str, Any]:
 def parse(document: object, name: str, origin: Origin) -> Spec:
     """Turn a YAML document into a Spec. An error gets the file's name and line from `origin`."""
     try:
-        return _parsed(document, name, origin)
+        return _built(_read_sections(document), name, origin)
     except InputError as error:
         raise InputError(origin.message(error.location, error.reason)) from None
 
 
-def _parsed(document: object, name: str, origin: Origin) -> Spec:
-    """Check each section's keys and types, and build the Spec."""
+def _read_sections(document: object) -> dict[str, Any]:
+    """Check each section's keys and types, and return the values that they hold."""
     if not isinstance(document, Mapping):
         fix = "`repro show` prints one"
         raise InputError(f"is not a spec, which has keys such as model and x; {fix}")
@@ -248,16 +248,18 @@ def _parsed(document: object, name: str, origin: Origin) -> Spec:
     model = with_variables(model, variables)
     with under_key("define"):
         define = read_definitions(model, typed.get("define")).defined
-    given = spec_keys(model, tuple(define)).read(typed)
+    return spec_keys(model, tuple(define)).read(typed) | {"variables": variables, "define": define}
 
+
+def _built(given: dict[str, Any], name: str, origin: Origin) -> Spec:
+    """Build the Spec from its `given` sections, with defaults for the others."""
+    model = MODELS[given["model"]]
     parameters, settings = given.get("parameters", {}), given.get("simulation", {})
-    # One parameter may be typed under `simulation` instead. Move it to the others.
-    movable = "N" if model.requires_N else "inputs"
-    if movable in settings:
-        value = settings.pop(movable)
-        if parameters.setdefault(movable, value) != value:
-            reason = f"differs from parameters.{movable}; keep one"
-            raise InputError(reason, "simulation", movable)
+    key = "N" if model.requires_N else "inputs"  # a parameter that may be typed under `simulation`
+    if key in settings:
+        if key in parameters and parameters[key] != settings[key]:
+            raise InputError(f"differs from parameters.{key}; keep one", "simulation", key)
+        parameters[key] = settings.pop(key)
     if "at" in settings:
         settings["at"] = tuple(map(_grid, as_tuple(settings["at"])))
     with under_key("figure"):
@@ -275,7 +277,7 @@ def _parsed(document: object, name: str, origin: Origin) -> Spec:
         y=given.get("y", {}),
         crossed={} if is_list else curves,
         listed=tuple(map(_curve, curves)) if is_list else (),
-        define=define,
+        define=given["define"],
         panels=tuple(map(as_tuple, as_tuple(given.get("panels", DEFAULT_PANELS)))),
         contour=given.get("contour"),
         axes={key: AxisOptions(**options) for key, options in given.get("axes", {}).items()},
@@ -284,7 +286,7 @@ def _parsed(document: object, name: str, origin: Origin) -> Spec:
         data=folder / os.path.expanduser(data) if data else None,  # noqa: PTH111 (it never raises)
         data_name=Path(data).name if data else None,
         data_columns=given.get("data_columns", ()),
-        variables=variables,
+        variables=given["variables"],
     )
 
 

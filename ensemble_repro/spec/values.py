@@ -175,10 +175,8 @@ def _list(model: Model, kind: ListOf, value: Any) -> tuple[Any, ...]:
     if isinstance(entry, Number):
         return tuple(_number(model, entry, each) for each in entries)
     if not all(map(is_list, entries)):
-        raise InputError(
-            "takes a list only of lists, as in [[a, b], [c, d]]; for several values give a sweep, "
-            "which in Python is a NumPy array"
-        )
+        fix = "for several values give a sweep, which in Python is a NumPy array"
+        raise InputError(f"takes a list only of lists, as in [[a, b], [c, d]]; {fix}")
     return tuple(_list(model, entry, each) for each in entries)
 
 

@@ -12,7 +12,7 @@ import yaml
 
 from ensemble_repro.errors import InputError, Location, key_at
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.typed import DECIMAL_COMMA, simplified
+from ensemble_repro.kinds.typed import DECIMAL_COMMA, find_name, simplified
 
 _PLAIN_TAGS = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|seq|map)")
 # The quick loader, unless PyYAML was built without it. Neither gives a scalar a type.
@@ -94,7 +94,7 @@ def _node_trees(text: str, label: str) -> list[yaml.Node]:
         return list(yaml.compose_all(text, _LOADER))
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, text, label) from None
-    except yaml.YAMLError:  # a character that is not printable
+    except (yaml.YAMLError, UnicodeError):  # a character that is not printable
         raise InputError(f"{label}: {_NOT_TEXT}") from None
     except InputError:
         raise
@@ -152,8 +152,8 @@ class _Builder:
             if not isinstance(key, yaml.ScalarNode):
                 raise InputError(f"the key on line {_line(key)} must be a plain name", *location)
             # YAML reads {eta: 0,5} as eta: 0, and then a key 5 that has no value.
-            is_odd_key = not key.value.isidentifier() and ":" not in key.value
-            if node.flow_style and any(items.values()) and is_odd_key and value.value == "":
+            is_stray = value.value == "" and not key.value.isidentifier() and ":" not in key.value
+            if is_stray and node.flow_style and any(items.values()):
                 reason = _SPLIT_NUMBER if key.value.isdigit() else _SPLIT_TEXT
                 raise InputError(reason, *location, list(items)[-1])
             inner = (*location, simplified(key.value))
@@ -163,13 +163,17 @@ class _Builder:
                 reason = f"is given twice, first on line {earlier_line}; keep one"
                 raise InputError(reason, *location, key.value)
             items[key.value] = self.value(value, inner)
-        sources = items.pop("<<", [])  # YAML's way to take in the keys of one mapping or several
-        for source in sources if isinstance(sources, list) else [sources]:
-            if not isinstance(source, dict):
-                raise InputError("can merge only mappings", *location, "<<")
-            present = set(map(simplified, items))
-            items = {key: source[key] for key in source if simplified(key) not in present} | items
-        return items
+        return _merged(items, location)
+
+
+def _merged(items: dict[str, Any], location: Location) -> dict[str, Any]:
+    """Apply YAML's key <<, which takes in the keys of other mappings unless they are there."""
+    sources = items.pop("<<", [])
+    for source in sources if isinstance(sources, list) else [sources]:
+        if not isinstance(source, dict):
+            raise InputError("can merge only mappings", *location, "<<")
+        items = {key: source[key] for key in source if not find_name(key, items)} | items
+    return items
 
 
 def _line(node_or_event: Any) -> int:
@@ -185,7 +189,6 @@ def _has_decimal_commas(entries: list[yaml.Node]) -> bool:
     """Tell whether a list is spaced like [0,6, 0,8], which YAML would take for four numbers."""
     if not all(isinstance(e, yaml.ScalarNode) and e.value.lstrip("+-").isdigit() for e in entries):
         return False
-    commas = ""  # each as "," or, if a space follows it, as "_": that example gives ",_,"
-    for before, after in pairwise(entries):
-        commas += "," if after.start_mark.index == before.end_mark.index + 1 else "_"
-    return "," in commas and "_" in commas and ",," not in commas
+    # A comma is tight if no space follows it. Two in a row, as in [1,2,3, 4], are no decimals.
+    is_tight = [b.start_mark.index == a.end_mark.index + 1 for a, b in pairwise(entries)]
+    return any(is_tight) and not all(is_tight) and (True, True) not in pairwise(is_tight)

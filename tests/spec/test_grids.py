@@ -33,7 +33,7 @@ def test_a_running_average_gets_points_that_have_its_exact_mean(curves):
     ],
 )
 def test_other_infinite_counts_get_no_points_and_are_named(model, given, caplog):
-    with pytest.raises(er.InputError, match="K: cannot be infinite at a finite N"):
+    with pytest.raises(er.InputError, match=r"at K=inf: .*give a finite"):
         er.simulate(model, eta=1, K=[1, inf], **given)
     document = {"model": model, "parameters": given, "x": {"eta": [1]}, "curves": {"K": [1, inf]}}
     spec = parse(document | {"simulation": {}}, "mine", Origin("mine"))
@@ -76,3 +76,29 @@ def test_a_point_of_several_grids_is_in_the_first_and_a_grid_picks_its_curves():
     tables = simulated_points(parse(document, "mine", Origin("mine")))
     found = [(each.curve, each["t_end"].tolist(), each.extras["runs"]) for each in tables]
     assert found == [(0, [1], 3), (0, [2], 5), (1, [1], 3), (1, [2], 5), (1, [3], 5)]
+
+
+def test_a_map_refuses_a_grid_in_which_no_teachers_exist():
+    spec = {"model": "ensemble-teachers", "parameters": {"eta": 1, "t": 2, "K": 5}}
+    spec |= {"x": {"R_B": [0.1, 0.2]}, "y": {"q": [0.5, 0.9]}, "simulation": {"at": {"R_B": 0.999}}}
+    with pytest.raises(er.InputError, match=r"no teachers have q = 0\.5"):
+        er.run(spec)
+
+
+def test_a_later_grid_repeats_no_point_of_its_own_curve():
+    grids = [{"t_end": 1, "K": 9, "runs": 3}, {"K": [1, 9]}]
+    curves = [{"K": 1}, {"K": inf}, {"K": inf, "ema_time": {"optimal": [1, 2]}}]
+    spec = parse(BUDGET | {"curves": curves, "simulation": {"at": grids}}, "mine", Origin("mine"))
+    found = [(p.curve, p["t_end"].tolist(), p.extras["runs"]) for p in simulated_points(spec)]
+    assert found == [(0, [1, 2], 32), (1, [1], 3), (1, [2], 32), (2, [1], 3), (2, [2], 32)]
+
+
+def test_infinitely_many_students_have_the_exact_mean_of_very_many():
+    many, limit = er.theory("space-domain", eta=0.5, t=1, N=50, K=[1e6, inf])["eps_g"]
+    assert limit == pytest.approx(many, rel=1e-5)
+
+
+def test_repeats_are_dropped_beside_a_curve_with_other_parameters():
+    document = {"model": T, "x": {"eta": [0.5, 1]}, "curves": [{"times": [1, 2]}, {"t": 1}]}
+    spec = parse(document | {"simulation": {"at": [{"eta": 0.5}, {}]}}, "mine", Origin("mine"))
+    assert [points["eta"].tolist() for points in simulated_points(spec)] == [[0.5], [1]] * 2

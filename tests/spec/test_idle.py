@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import ensemble_repro as er
+from ensemble_repro.models import Points
 from ensemble_repro.runner.experiment import Experiment
 from ensemble_repro.spec.spec import parse
 from ensemble_repro.spec.yaml_text import Origin
@@ -108,3 +109,8 @@ def test_a_sweep_is_idle_only_if_it_is_so_at_every_value_of_the_others(caplog):
     curves = [{"l_0": l_0, "sigma_J2": noise} for l_0 in (1, 2) for noise in (0, 0.1)]
     er.run({"model": T, "parameters": {"t": inf}, "x": {"eta": [0.5, 1]}, "curves": curves})
     assert [each.partition(": changes nothing")[0][-3:] for each in caplog.messages] == ["l_0"]
+
+
+def test_a_large_grid_is_not_sorted_in_search_of_idle_sweeps(monkeypatch):
+    monkeypatch.setattr(Points, "combinations", None)
+    er.theory(T, eta=np.linspace(0.1, 1, 10)[:, None], t=np.linspace(0, 900, 10), sigma_B2=0.2)

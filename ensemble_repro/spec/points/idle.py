@@ -29,20 +29,27 @@ def idle_parameters(
 ) -> dict[str, str]:
     """Map each `given` parameter or variable that can change nothing to a warning."""
     model = observables.model
-    typed = [item for each in given for item in each.items()]
+    typed = [pair for section in given for pair in section.items()]  # of (name, value)
     variables = {each.name: each.default for each in model.parameter_list if each.is_variable}
-    used = _names_used(observables, [*typed, *variables.items()])
-    warnings = {name: f"{NO_EFFECT}: no formula uses it" for name in variables if name not in used}
-    for name in sorted({name for name, value in typed if not _is_default(model, name, value)}):
-        parameter = model.parameters[name]
-        if parameter.counts == "brothers":
-            if reason := _why_no_average(model, tables, formula_uses_count=name in used):
-                warnings[name] = reason
-        elif parameter.idle and name not in used:
-            with_name = [points for points in tables if name in points]
-            if with_name and all(model.is_idle(name, points) for points in with_name):
-                warnings[name] = f"{NO_EFFECT}: {parameter.idle.reason}"
+    in_formulas = _names_used(observables, [*typed, *variables.items()])
+    unused = [name for name in variables if name not in in_formulas]
+    warnings = dict.fromkeys(unused, f"{NO_EFFECT}: no formula uses it")
+    not_at_default = {name for name, value in typed if not _is_default(model, name, value)}
+    for name in sorted(not_at_default):
+        if reason := _why_idle(model, name, tables, is_in_formula=name in in_formulas):
+            warnings[name] = reason
     return warnings | _stepless_times(model, tables)
+
+
+def _why_idle(model: Model, name: str, tables: Collection[Points], is_in_formula: bool) -> str:
+    """Say why a parameter has no effect at any point, or return "" if it has one."""
+    parameter = model.parameters[name]
+    if parameter.counts == "brothers":
+        return _why_no_average(model, tables, is_in_formula)
+    is_idle_in_table = [model.is_idle(name, points) for points in tables if name in points]
+    if parameter.idle and is_idle_in_table and all(is_idle_in_table) and not is_in_formula:
+        return f"{NO_EFFECT}: {parameter.idle.reason}"
+    return ""
 
 
 def _names_used(observables: Observables, typed: Iterable[tuple[str, Any]]) -> set[str]:
@@ -61,10 +68,8 @@ def _names_used(observables: Observables, typed: Iterable[tuple[str, Any]]) -> s
 
 
 def _is_default(model: Model, name: str, value: Any) -> bool:
-    default = model.parameters[name].default
-    if isinstance(value, np.ndarray):  # NumPy would compare each entry with None by itself
-        return default is not None and bool(np.all(value == default))
-    return all(each == default for each in as_tuple(value))
+    entries = value.flat if isinstance(value, np.ndarray) else as_tuple(value)
+    return all(each == model.parameters[name].default for each in entries)
 
 
 def _stepless_times(model: Model, tables: Iterable[Points]) -> dict[str, str]:
@@ -104,14 +109,14 @@ def _weigh_only_one(brothers: Brothers) -> bool:
 
 
 def vanishing_average(model: Model, tables: Iterable[Points]) -> str:
-    """Warn if {ema: 0.9} or the like is only for infinitely many brothers in a time, or give "".
+    """Return a warning if {ema: 0.9} weighs infinitely many brothers in a finite time, or else "".
 
-    At a finite N that is sound, since there is then just one brother for each step.
+    Their weights 0.9^k then die out within no time. At a finite N there is one brother a step.
     """
     brothers = [e.brothers for e in _averaging_ensembles(model, tables) if not e.averages_steps]
-    # A window is the time that infinitely many brothers fill. Finitely many have None.
-    windows = [each.window for each in brothers if np.any(each.ratio < 1)]
-    if windows and all(each is not None and np.all(each > 0) for each in windows):
+    decaying = [each for each in brothers if np.any(each.ratio < 1)]
+    # Only infinitely many brothers have a `window`, which is the time that they fill.
+    if decaying and all(each.window is not None and np.all(each.window > 0) for each in decaying):
         effect = "leaves all the weight at t_end, and nothing is averaged over time"
         return f"is infinite, so a decay for each brother {effect}; give ema_time instead"
     return ""
@@ -124,10 +129,6 @@ def idle_sweeps(
 
     `values` has an array for each observable, with an entry for each row of the tables in turn.
     """
-    # If a sweep is idle, every value occurs twice or more. Trying two saves sorting many points.
-    trials = [(each, one) for each in values for one in (each[0], each[len(each) // 2])]
-    if any(_are_same(each, one).sum() == 1 for each, one in trials) or np.isnan(values).all():
-        return {}
     points = joined([each.with_columns(**each.formulas) for each in tables])  # as they were typed
     fix = "sweep another parameter, or show an observable that depends on this one"
     warnings = {}
@@ -141,10 +142,17 @@ def idle_sweeps(
 
 def _is_constant_along(name: str, points: Points, values: Sequence[Array]) -> bool:
     """Tell whether the values are equal in each group of points that differ only in `name`."""
-    first_rows, group_of_row = points.combinations(each for each in points.swept if each != name)
-    first_in_group = first_rows[group_of_row]
-    if not all(_are_same(each, each[first_in_group]).all() for each in values):
+    others = [each for each in points.swept if each != name]
+    # Sorting many points into groups is slow, so first try the two ends of the last point's group.
+    in_last_group = np.ones(points.size, dtype=bool)
+    for column in map(points.array, others):
+        in_last_group &= column == column[-1:]
+    its_first_row = np.flatnonzero(in_last_group)[:1]
+    if not all(_are_same(each[its_first_row], each[-1]).all() for each in values):
         return False
+    first_rows, group_of_row = points.combinations(others)
+    is_constant = all(_are_same(each, each[first_rows[group_of_row]]).all() for each in values)
     # If a group lacks some of this name's values, it varies with another, which may make up for it.
-    count = len(set(points.array(name).tolist()))
-    return count > 1 and bool(np.bincount(group_of_row).min() >= count)
+    count = points.count_distinct([name])
+    is_swept_alone = count > 1 and np.bincount(group_of_row).min() >= count
+    return bool(is_constant and is_swept_alone and not np.isnan(values).all())

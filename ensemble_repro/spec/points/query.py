@@ -18,7 +18,6 @@ from ensemble_repro.models import MODEL_NAME, MODELS, Model, Parameter, Point, P
 from ensemble_repro.models.formulas import evaluated
 from ensemble_repro.spec.defined_observables import read_definitions
 from ensemble_repro.spec.points.idle import idle_parameters, idle_sweeps, vanishing_average
-from ensemble_repro.spec.points.sweeps import can_be_simulated
 from ensemble_repro.spec.values import read_value
 from ensemble_repro.spec.variables import read_variables, with_variables
 
@@ -45,27 +44,16 @@ class Query:
         self.model = model
         self.points, self.shape = _flattened(model, given)
         self.observables = replace(read_definitions(model, define), tuned=self.points.tuned_names)
-        # Unless `only` asks for them, eta and rate are left out where the user gave them.
-        usual = *model.measured, *self.observables.tuned, *self.observables.defined
-        unasked = [name for name in self.observables.names if name in usual]
-        self.names = tuple(dict.fromkeys(map(self.observables.word.read, only or unasked)))
+        if not only:  # all but the rates that the user gave, which would be no news
+            computed = *model.measured, *self.observables.tuned, *self.observables.defined
+            only = [name for name in self.observables.names if name in computed]
+        self.names = tuple(dict.fromkeys(map(self.observables.word.read, only)))
 
-        if not model.requires_N and self.points.is_finite_size.any():
-            self._refuse_infinite_counts()
         # Beside our own points, these hold those that formulas refer to, as eps_g(K=1) does.
         self._all_points = self.observables.validate(self.names, [self.points])
         self._idle = idle_parameters(self.observables, [given], self._all_points)
         for name, reason in self._idle.items():
             log.warning("%s: %s", name, reason)
-
-    def _refuse_infinite_counts(self) -> None:
-        """Refuse K = inf and the like at a finite N, unless it means a running average."""
-        is_refused = self.points.is_finite_size & ~can_be_simulated(self.model, self.points)
-        for name, parameter in self.model.parameters.items():
-            if parameter.counts and np.isinf(self.points.numbers(name)[is_refused]).any():
-                exception = "but for brothers whose weights are averaged up to t_end"
-                reason = f"cannot be infinite at a finite N, {exception}; give a finite count"
-                raise InputError(reason, name)
 
     def theory(self, points: Points) -> dict[str, Array]:
         """Compute the wanted observables at the query's points, which may be at another N."""

@@ -18,7 +18,7 @@ from ensemble_repro.kinds.columns import as_cell, column, object_array
 from ensemble_repro.kinds.numeric import Array, tidied
 from ensemble_repro.models import Model, Parameter, Points
 from ensemble_repro.models.formulas import evaluated
-from ensemble_repro.models.points import crossed
+from ensemble_repro.models.points import crossed, joined, split_like
 from ensemble_repro.models.timing import Ema
 from ensemble_repro.spec.spec import Curve, Grid, Spec, Sweeps
 from ensemble_repro.spec.values import Decays, Range, Sweep, as_tuple
@@ -109,14 +109,18 @@ def _lacks_teachers(spec: Spec, points: Points) -> Array:
 
 def simulated_points(spec: Spec) -> list[Points]:
     """Make a table of points to simulate for each curve and each grid that applies to it."""
-    theory_only = {"N"}  # the names whose inf gets a curve and no points, as in t: [1, inf]
-    for name, sweep in spec.swept.items():
-        parameter = spec.model.parameters[name]
-        may_be_simulated = _is_count(parameter) or parameter.default == math.inf  # K, or ema_time
-        if any(map(is_infinite, as_tuple(sweep))) and not may_be_simulated:
-            theory_only.add(name)
-    # If nothing is left, keep the infinite values, so that a later check refuses them by name.
-    return _tables(spec, must_be_finite=theory_only) or _tables(spec, must_be_finite={"N"})
+    theory_only = [name for name in spec.swept if _has_theory_only_inf(spec, name)]
+    tables = _tables(spec, skip_inf_of=["N", *theory_only])
+    if not tables:  # then keep the infinite values, so that a later check refuses them by name
+        tables = _tables(spec, skip_inf_of=["N"])
+    return list(_without_repeats(tables))
+
+
+def _has_theory_only_inf(spec: Spec, name: str) -> bool:
+    """Tell whether a sweep has an inf that gets a curve and no points, as t: [1, inf] does."""
+    parameter = spec.model.parameters[name]
+    may_be_simulated = _is_count(parameter) or parameter.default == math.inf  # K, or ema_time
+    return any(map(is_infinite, as_tuple(spec.swept[name]))) and not may_be_simulated
 
 
 def _is_count(parameter: Parameter) -> bool:
@@ -152,42 +156,44 @@ def is_infinite(value: Any) -> bool:
     return math.inf in as_tuple(value)
 
 
-def _tables(spec: Spec, must_be_finite: set[str]) -> list[Points]:
-    """Make the table of each curve and grid, without the points where one of these names is inf."""
-    curves, count = curves_of(spec), 0
-    tables, seen = [], set[Any]()  # `seen` has the points so far, since a later grid repeats none
+def _tables(spec: Spec, skip_inf_of: Sequence[str]) -> list[Points]:
+    """Make the table of each grid on each curve, but skip points where these names are inf."""
+    tables, count = [], 0
     for grid in spec.grids:
-        for index, values in _values_by_curve(spec, grid, curves):
+        for index, curve, values in _values_by_curve(spec, grid):
             count += math.prod(map(len, values.values()))
             with under_key("simulation.at"):
                 limits.require(count, limits.SIMULATED_POINTS, "simulated points", "use fewer")
-            typed = _without_inf(_combined(spec, grid, curves, index, values), must_be_finite)
-            if typed.size:
-                tables.append(_unseen(_possible(spec, grid, evaluated(typed)), seen))
-    return sorted((points for points in tables if points.size), key=lambda points: points.curve)
+            points = replace(_combined(spec, grid, curve, values), curve=index)
+            for name in skip_inf_of:
+                is_finite = [not is_infinite(each) for each in points.array(name).tolist()]
+                points = points.take(np.array(is_finite, dtype=bool))
+            if points.size:
+                tables.append(_possible(spec, grid, evaluated(points)))
+    return [points for points in tables if points.size]
 
 
-def _values_by_curve(
-    spec: Spec, grid: Grid, curves: Sequence[Curve]
-) -> Iterator[tuple[int, dict[str, Array]]]:
-    """Yield the number of each curve that a grid is for, with the values to combine on it.
+def _values_by_curve(spec: Spec, grid: Grid) -> Iterator[tuple[int, Curve, dict[str, Array]]]:
+    """Yield each curve that a grid is for: its number, itself, and the values to combine on it.
 
     With the curves K = 1, 3 and inf, the grid K: [1, 200] picks K = 1, and 200 stands in for inf.
     """
     values = {name: grid_values(spec, grid, name) for name in (*spec.x, *spec.y, *grid.sweeps)}
-    for name, sweep in {**spec.x, **spec.y}.items():
-        if isinstance(sweep, Decays) and not all(isinstance(each, Ema) for each in values[name]):
-            raise InputError("must be EMAs on an axis of decays, as in {ema: [0.5, 0.9]}", name)
-    stand_ins = {n: _stand_ins(spec, curves, n, values[n]) for n in spec.curves if n in values}
-    for index, curve in enumerate(curves):
-        # A curve keeps its finite values, and the grid is for it only if it has those too.
-        kept = stand_ins.keys() - spec.needing_stand_ins(curve)
-        if all(spec.given(curve).get(name) in values[name].tolist() for name in kept):
-            yield index, {n: stand_ins.get(n, values[n]) for n in values if n not in kept}
+    stand_ins = {n: _stand_ins(spec, n, values[n]) for n in spec.curves if n in values}
+    for index, curve in enumerate(curves_of(spec)):
+        on_curve, is_picked = dict(values), True
+        for name in stand_ins:  # each name that tells the curves apart, such as K
+            if name in spec.needing_stand_ins(curve):
+                on_curve[name] = stand_ins[name]
+            else:  # the curve keeps its own value, which must be among the grid's
+                is_picked &= spec.given(curve).get(name) in on_curve.pop(name).tolist()
+        if is_picked:
+            yield index, curve, on_curve
 
 
-def _stand_ins(spec: Spec, curves: Sequence[Curve], name: str, values: Array) -> Array:
+def _stand_ins(spec: Spec, name: str, values: Array) -> Array:
     """Return the values of a grid that no curve has, and refuse them if no curve needs one."""
+    curves = curves_of(spec)
     finite_curves = [curve for curve in curves if name not in spec.needing_stand_ins(curve)]
     on_curves = {spec.given(curve).get(name) for curve in finite_curves}
     stand_ins = [each for each in values.tolist() if each not in on_curves]
@@ -196,26 +202,21 @@ def _stand_ins(spec: Spec, curves: Sequence[Curve], name: str, values: Array) ->
     return column(stand_ins)
 
 
-def _combined(
-    spec: Spec, grid: Grid, curves: Sequence[Curve], index: int, values: Mapping[str, Array]
-) -> Points:
+def _combined(spec: Spec, grid: Grid, curve: Curve, values: Mapping[str, Array]) -> Points:
     """Make a point for each combination of the `values`, and take the rest from the curve."""
     assert spec.simulation
+    for name, sweep in {**spec.x, **spec.y}.items():
+        if isinstance(sweep, Decays) and not all(isinstance(each, Ema) for each in values[name]):
+            raise InputError("must be EMAs on an axis of decays, as in {ema: [0.5, 0.9]}", name)
     columns = crossed(values)
     # Which defaults apply depends on the axes too: with t_end along x, there is no dt.
-    given = spec.given(curves[index]) | {name: columns[name] for name in (*spec.x, *spec.y)}
+    given = spec.given(curve) | {name: columns[name] for name in (*spec.x, *spec.y)}
     if not spec.model.requires_N:
-        given["N"] = curves[index].settings.get("N", spec.simulation.N)
+        given["N"] = curve.settings.get("N", spec.simulation.N)
     varied = [name for name in values if len(values[name]) > 1]
     swept = tuple(dict.fromkeys([*spec.swept, *varied]))
-    points = Points.of(spec.model.changed(given, columns), curve=index, swept=swept)
+    points = Points.of(spec.model.changed(given, columns), swept=swept)
     return points.with_extras(runs=grid.runs or spec.simulation.runs)
-
-
-def _without_inf(points: Points, names: set[str]) -> Points:
-    """Drop the points at which any of these parameters is inf."""
-    is_finite = [not any(is_infinite(row.get(name)) for name in names) for row in points.rows()]
-    return points.take(np.array(is_finite, dtype=bool))
 
 
 def _possible(spec: Spec, grid: Grid, points: Points) -> Points:
@@ -223,18 +224,21 @@ def _possible(spec: Spec, grid: Grid, points: Points) -> Points:
     is_kept = can_be_simulated(spec.model, points)
     is_asked_for = all(name in grid.sweeps for name in (*spec.x, *spec.y))
     if spec.is_heat_map and not is_asked_for:
-        is_kept &= ~_lacks_teachers(spec, points)
+        has_teachers = ~_lacks_teachers(spec, points)
+        if has_teachers.any():  # else keep them all, so that a later check says what is wrong
+            is_kept &= has_teachers
     return points.take(is_kept)
 
 
-def _unseen(points: Points, seen: set[Any]) -> Points:
-    """Keep the points that their curve does not have yet, and add them to those `seen`."""
-    is_new = []
-    for row in points.rows():
-        point = points.curve, frozenset(row.items())
-        is_new.append(point not in seen)
-        seen.add(point)
-    return points.take(np.array(is_new, dtype=bool))
+def _without_repeats(tables: Sequence[Points]) -> Iterator[Points]:
+    """Yield the tables curve by curve, without the points that an earlier grid gave that curve."""
+    for curve in sorted({points.curve for points in tables}):
+        on_curve = [points for points in tables if points.curve == curve]
+        whole = joined(on_curve)
+        is_new = whole.repeats(whole.keys()) == 0
+        for points, mask in zip(on_curve, split_like(is_new, on_curve), strict=True):
+            if mask.any():
+                yield points.take(mask)
 
 
 def can_be_simulated(model: Model, points: Points) -> Array:
