@@ -144,10 +144,8 @@ def _take_snapshot(
     """Add the students to their point's accumulator, and return the rows that it now fills."""
     vectors, log_scales = work.vectors[lane], work.log_scales[lane]
     accumulator, brother = snapshots.accumulator[index], snapshots.brother[index]
-    first_row, weight = (
-        records.first_rows[accumulator],
-        records.weights[lane, snapshots.place[index]],
-    )
+    first_row = records.first_rows[accumulator]
+    weight = records.weights[lane, snapshots.place[index]]
     V_row, first_kept_row = first_row + 1, first_row + 1 + records.V_rows
     if brother == 0:  # note the first student, and start V from 0
         assign(vectors[first_row], 1.0, vectors[0])

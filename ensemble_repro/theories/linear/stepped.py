@@ -71,7 +71,7 @@ def _follow(one: Ensemble, steps: Array, ratios: Array | None, progress: float) 
 
     With `ratios`, every step between a point's two is summed. It fills so much of the progress bar.
     """
-    from ensemble_repro.compiling import compiled  # it is slow to import
+    from ensemble_repro.compiling import call_compiled  # it is slow to import
 
     setting, count = Setting(one), int(steps.max()) + 1
     wanted, place = np.unique(steps, return_inverse=True)  # so that wanted[place] is `steps`
@@ -80,8 +80,8 @@ def _follow(one: Ensemble, steps: Array, ratios: Array | None, progress: float) 
         low, high = wanted.searchsorted([start, start + len(path)])
         states.append(path[wanted[low:high] - start])
         if ratios is not None:
-            arguments = step, path, np.ascontiguousarray(steps - start), ratios, sums
-            compiled(_add_to_sums, *arguments)(*arguments)
+            in_piece = np.ascontiguousarray(steps - start)
+            call_compiled(_add_to_sums, step, path, in_piece, ratios, sums)
             sums = without_tiny(sums)
         advance(progress * len(path) / count)
     return [np.concatenate(states)[place], sums]
@@ -89,7 +89,7 @@ def _follow(one: Ensemble, steps: Array, ratios: Array | None, progress: float) 
 
 def _pieces_of_path(setting: Setting, count: int) -> Iterator[tuple[int, Step, Array]]:
     """Take so many steps. Yield each piece's start, its `Step`s, and the state before each."""
-    from ensemble_repro.compiling import compiled
+    from ensemble_repro.compiling import call_compiled
 
     one, columns = setting.ensemble, MEAN + len(setting.origin)
     at_once = max(1, NUMBERS_AT_ONCE // columns)
@@ -99,8 +99,7 @@ def _pieces_of_path(setting: Setting, count: int) -> Iterator[tuple[int, Step, A
     for start in range(0, count, at_once):
         times = np.arange(start, min(start + at_once, count)) / one.N
         step = setting.step(one.eta * one.schedule.factor(times))
-        arguments = tuple(by_turn), float(one.student_noise), step, start, path
-        compiled(_take_steps, *arguments)(*arguments)  # compile for their types, and fill `path`
+        call_compiled(_take_steps, tuple(by_turn), float(one.student_noise), step, start, path)
         yield start, step, path[: len(times)]
         path[0] = without_tiny(path[-1])
 

@@ -76,7 +76,7 @@ def compiled_rates(
     """Compile rates for a state, η and arguments of exactly these types."""
     from ensemble_repro.compiling import compiled
 
-    options |= {"nogil": False, "fastmath": False}  # calls are short, and rounding must be exact
+    options |= {"fastmath": False}  # rounding must be exact
     example_state, example_eta = np.zeros(1), 1.0
     function: Any = compiled(rates, example_state, example_eta, *arguments, **options)
     if not hasattr(function, "signatures"):  # numba is switched off

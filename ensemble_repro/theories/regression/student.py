@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensemble_repro.compiling import compiled, helper
+from ensemble_repro.compiling import call_compiled, helper
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import FLOAT_BYTES, Array, aligned_zeros
 from ensemble_repro.learning.ensemble import Ensemble
@@ -141,8 +141,7 @@ class Student:
         most = math.ceil(GROUP_STEPS_AT_ONCE / (len(self.groups) * (1 + len(rows))))
         steps = np.arange(self.step, min(stop, self.step + most))
         etas = one.eta * one.schedule.factor(steps / one.steps_per_time)
-        arguments = self.recursion, self.state, self.sums, rows, self.step, etas
-        compiled(_take_steps, *arguments)(*arguments)  # compile for their types, and call
+        call_compiled(_take_steps, self.recursion, self.state, self.sums, rows, self.step, etas)
         self.step += len(steps)
         advance(self.progress * len(steps) / (ends.max() + 1))
 
