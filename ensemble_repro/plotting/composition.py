@@ -17,7 +17,6 @@ from matplotlib.lines import Line2D
 from matplotlib.transforms import Bbox, offset_copy
 
 from ensemble_repro.errors import InputError
-from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.plotting import fitting, wording
 from ensemble_repro.plotting.curves import CurvePanels
 from ensemble_repro.plotting.fitting import DOTS_PER_INCH, POINTS_PER_INCH, size_of, text_width
@@ -69,51 +68,56 @@ class Layout:
     """One try at a figure. The "grid" is all the panels, with their ticks and labels."""
 
     def __init__(self, panels: CurvePanels | MapPanels, size: float) -> None:
-        """Choose the grid's rows and columns, and the width and the height that suit them."""
+        """Choose the grid's width, and as many columns as fit into it."""
         self.panels, self.options, self.size = panels, panels.spec.figure, size
+        self.given_width, self.given_height = map(self.options.points, ("width", "height"))
         self.edge, self.figure = EDGE * size, Figure(dpi=DOTS_PER_INCH)
         self.bar_width = COLOUR_BAR * size if panels.spec.is_heat_map else 0
-        count, x_scale = len(panels.names), panels.scales[0][0]
+        count = len(panels.names)
         most_columns = 2 if count == 4 else min(count, 3)  # four panels make a square
-        self.grid_width = self.options.points_wide or most_columns * self._panel_width(USUAL_WIDTH)
+        self.grid_width = self.given_width or most_columns * self._panel_width(USUAL_WIDTH)
         fitting_columns = int(self.grid_width / self._panel_width(NARROW_WIDTH))
         self.columns = max(1, min(most_columns, fitting_columns))
-        self.rows, width = math.ceil(count / self.columns), self.grid_width / self.columns
-        # A panel has the usual height, if that is 0.55 to 0.8 of its width and fits on a page.
-        height = np.clip(USUAL_HEIGHT * max(size, FONT_SIZE), 0.55 * width, 0.8 * width)
-        height = min(height, TALLEST_STACK * size / self.rows)
-        height = max(height, LEAST_HEIGHT * size)
-        words_height = fitting.rotated_depth(x_scale.words, width - TEXT_BESIDE * size, size)
-        self.grid_height = self.rows * height + words_height
+        self.rows = math.ceil(count / self.columns)
 
     def _panel_width(self, font_sizes: float) -> float:
         return font_sizes * max(self.size, FONT_SIZE) + self.bar_width
+
+    def _grid_height(self) -> float:
+        """Return the height that suits the grid, with any rotated words beneath its x axis."""
+        size, width = self.size, self.grid_width / self.columns  # of one panel, as is `height`
+        height = np.clip(USUAL_HEIGHT * max(size, FONT_SIZE), 0.55 * width, 0.8 * width)
+        height = min(height, TALLEST_STACK * size / self.rows)
+        height = max(height, LEAST_HEIGHT * size)
+        words, axis_length = self.panels.x_scale.words, width - TEXT_BESIDE * size
+        return self.rows * height + fitting.rotated_depth(words, axis_length, size)
 
     def with_legend(self, entries: Sequence[Line2D], place: str) -> Figure | None:
         """Make the figure with the legend at `place`, or return None if they don't all fit."""
         self._add_panels()
         legend = None if place == "none" else self._add_legend(entries, place)
+        room = self._room_for_grid(legend, place)
+        least_width = NARROW_WIDTH if self.options.legend == "right" else ROOMY_WIDTH
+        is_narrow = place == "right" and room.width / self.columns < self._panel_width(least_width)
+        if is_narrow or not self._fit_panels(room) or (legend and _sticks_out(legend)):
+            return None
+        for axes in self.figure.axes:  # round off the last digits, which differ from run to run
+            axes.set_position(Bbox(axes.get_position().get_points().astype(np.float32)))
+        return self.figure
+
+    def _room_for_grid(self, legend: Legend | None, place: str) -> Bbox:
+        """Size the figure and add its headings. Return what they and the legend leave free."""
         legend_width, legend_height = size_of(legend) if legend else (0, 0)
-        # What the legend takes on each side of the grid:
         right = legend_width + 2 * self.edge if place == "right" else 0
         above = legend_height + 2 * self.edge if place == "above" else 0
         below = legend_height + 2 * self.edge if place == "below" else 0
-        width = self.options.points_wide or self.grid_width + right
-        least_width = NARROW_WIDTH if self.options.legend == "right" else ROOMY_WIDTH
-        if right and width - right < self.columns * self._panel_width(least_width):
-            return None
+        width = self.given_width or self.grid_width + right
         headings = self._add_headings(width)
-        height = self.options.points_high or headings + above + self.grid_height + below
+        height = self.given_height or headings + above + self._grid_height() + below
         fitting.set_size(self.figure, width, height)
-        room = Bbox.from_extents(0, below, width - right, height - headings - above)
-        if not self._fit_panels(room):
-            return None
-        free_width, free_height = size_of(self.figure.axes[0])  # for a legend inside it
-        if legend and place in OUTSIDE_LOCATIONS:
-            free_width, free_height = width, height - headings
-            legend.set_bbox_to_anchor((0, 0, 1, free_height / height), self.figure.transFigure)
-        fits = legend_width + self.edge <= free_width and legend_height + self.edge <= free_height
-        return self.figure if fits else None
+        if legend and place in OUTSIDE_LOCATIONS:  # its frame is the figure beneath the headings
+            legend.set_bbox_to_anchor((0, 0, 1, 1 - headings / height), self.figure.transFigure)
+        return Bbox.from_extents(0, below, width - right, height - headings - above)
 
     def _add_panels(self) -> None:
         """Draw the panels, lettered (a), (b) and so on. Those in a column share their x axis."""
@@ -129,22 +133,22 @@ class Layout:
             if index + self.columns < count:  # the panel beneath shows their common axis
                 axes.tick_params(labelbottom=False)
                 axes.xaxis.label.set_visible(False)
-            axes.minorticks_off()  # until the layout is done, which they would slow down
             for artist in *axes.lines, *axes.collections, *axes.spines.values():
                 artist.set_in_layout(False)  # they stay within the panel, and are slow to measure
 
     def _add_legend(self, entries: Sequence[Line2D], place: str) -> Legend:
         """Add the legend: wide if above or below, and otherwise tall. Long labels are wrapped."""
         widths = np.array([text_width(str(entry.get_label()), self.size) for entry in entries])
-        if place in ("above", "below"):
+        if place in ("above", "below"):  # as many columns as fit
             sample, room = SAMPLE * self.size, self.grid_width - 2 * self.edge
-            columns, line_length = _most_columns(widths + sample, room), room - sample
-        else:
+            line_length = room - sample
+            columns = max(1, int(room / (widths.max() + sample)))
+        else:  # as few columns as keep it to 3/4 of the grid's height, or inside, of a panel's
             line_length = LONGEST_LABEL * self.size
-            total_height = np.ceil(widths / line_length).sum() * LINE_HEIGHT * self.size
-            rows_spanned = self.rows if place == "right" else 1  # it may fill 3/4 of their height
-            row_height = (self.options.points_high or self.grid_height) / self.rows
-            columns = math.ceil(total_height / (0.75 * rows_spanned * row_height))
+            grid_height = self.given_height or self._grid_height()
+            room = 0.75 * (grid_height if place == "right" else grid_height / self.rows)
+            line_count = np.ceil(widths / line_length).sum()
+            columns = math.ceil(line_count * LINE_HEIGHT * self.size / room)
         legend = self.figure.axes[0].legend(handles=entries, ncols=columns)
         is_on_map = place in INSIDE and self.panels.spec.is_heat_map
         legend.set(loc=OUTSIDE_LOCATIONS.get(place, place), in_layout=False, frame_on=is_on_map)
@@ -178,7 +182,6 @@ class Layout:
                 return False
             real_width, real_height = size_of(self.figure.axes[0])
             if real_width >= width and real_height >= height:
-                _finish_panels(self.figure)
                 return True
             width, height = min(width, real_width - size), min(height, real_height - size)
         return False
@@ -193,19 +196,7 @@ class Layout:
         return not any("constrained_layout not applied" in str(each.message) for each in caught)
 
 
-def _most_columns(widths: Array, room: float) -> int:
-    """Return the columns for entries of these widths that fit the room in the fewest rows."""
-    for rows in range(1, len(widths)):
-        columns = np.array_split(widths, math.ceil(len(widths) / rows))
-        if sum(column.max() for column in columns) <= room:
-            return len(columns)
-    return 1
-
-
-def _finish_panels(figure: Figure) -> None:
-    for axes in figure.axes:
-        # The layout's last digits differ from run to run, and the files must not.
-        axes.set_position(Bbox(axes.get_position().get_points().astype(np.float32)))
-        for axis in axes.xaxis, axes.yaxis:
-            if axis.get_scale() == "log":
-                axis.minorticks_on()
+def _sticks_out(legend: Legend) -> bool:
+    """Tell whether a legend crosses its frame, which is a panel's or the figure's."""
+    frame, box = legend.get_bbox_to_anchor(), legend.get_window_extent()
+    return not all(frame.contains(x, y) for x, y in box.corners())

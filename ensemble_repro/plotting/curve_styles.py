@@ -31,7 +31,7 @@ class Pen(NamedTuple):
     colour: Any
     shape: str = "circle"
     line_number: int = 0  # curves of one colour have different ones, and so different dashes
-    cross_number: int = 0
+    cross_number: int = 0  # likewise, for the crosses of the user's data
     chosen_line: str | None = None  # the user's, which holds for rank 0
 
 
@@ -53,7 +53,8 @@ class CurveStyles:
         # What stands for all curves is black, or grey if black means a curve or a kind of line.
         is_black_taken = any(same_color(pen.colour, black) for pen in self.pens.values())
         self.neutral = Pen("#909090" if is_black_taken or self.by_line else black)
-        self.no_curve = len(curves)  # the curve number of data on none; they get a spare cross
+        # Data that lie on no curve count as one more curve, with the first unused cross.
+        self.no_curve = len(curves)
         self.pens[self.no_curve] = Pen(black, cross_number=rank_count * self.line_count)
 
     def _group_pens(self, palette: Palette) -> dict[int, Pen]:
@@ -66,28 +67,24 @@ class CurveStyles:
         return pens
 
     def look(self, source: str, pen: Pen, rank: int) -> dict[str, Any]:
-        """Return matplotlib's options for a line of theory, a simulated marker or a data cross."""
-        look, size = {"color": pen.colour, "linestyle": ""}, rcParams["lines.markersize"]
-        for_lower_ranks = rank * self.line_count  # so many dashes and crosses are used up
+        """Return matplotlib's options for a line of theory, a data cross or a simulated marker."""
         if source == "theory":
-            if pen.chosen_line and rank == 0:
-                return look | {"linestyle": LINES[pen.chosen_line]}
-            return look | {"linestyle": self._dashes(for_lower_ranks + pen.line_number)}
+            return {"color": pen.colour, "linestyle": self._dashes(pen, rank)}
+        look, size = {"color": pen.colour, "linestyle": ""}, rcParams["lines.markersize"]
         if source == "data":
-            cross = CROSSES[(for_lower_ranks + pen.cross_number) % len(CROSSES)]
-            return look | {"marker": cross, "markersize": 1.4 * size}
-        if rank == 0:
-            return look | {"marker": MARKERS[pen.shape], "markerfacecolor": pen.colour}
-        return look | {  # smaller, and open or half open
-            "marker": MARKERS[pen.shape],
-            "markersize": 0.75 * size,
-            "fillstyle": FILLS[(rank - 1) % len(FILLS)],
-            "markerfacecolor": rcParams["axes.facecolor"],
-            "markerfacecoloralt": pen.colour,
-        }
+            number = rank * self.line_count + pen.cross_number  # after those of the lower ranks
+            return look | {"marker": CROSSES[number % len(CROSSES)], "markersize": 1.4 * size}
+        look |= {"marker": MARKERS[pen.shape], "markerfacecolor": pen.colour}
+        if rank > 0:  # smaller, and open or half open
+            look |= {"markerfacecolor": rcParams["axes.facecolor"], "markersize": 0.75 * size}
+            look |= {"fillstyle": FILLS[(rank - 1) % len(FILLS)], "markerfacecoloralt": pen.colour}
+        return look
 
-    def _dashes(self, number: int) -> Any:
-        """Return a usual pattern that is not taken or, after those, a dash with ever more dots."""
+    def _dashes(self, pen: Pen, rank: int) -> Any:
+        """Return the user's choice, or a usual pattern, or after those a dash with more dots."""
+        if pen.chosen_line and rank == 0:
+            return LINES[pen.chosen_line]
+        number = rank * self.line_count + pen.line_number  # after those of the lower ranks
         free = [each for each in DASHES if each not in self.taken_dashes]
         dash, dot = (5, 1.2), (1, 1.2)  # each a length of ink, and the gap after it
         return free[number] if number < len(free) else (0, dash + dot * (number - len(free) + 2))
@@ -106,14 +103,14 @@ def _own_pens(curves: Sequence[Curve], palette: Palette) -> dict[int, Pen]:
     colours = [look.color or next(free_colours) for look in looks]
     chosen_shapes = {look.marker for look in looks}
     free_shapes = cycle([shape for shape in MARKERS if shape not in chosen_shapes] or MARKERS)
-    # Line 0 is solid. It goes to a curve that asks for it, or else to one without a choice.
-    priority = {"solid": 0, None: 1}
-    pens, lines_of_colour = {}, Counter[str]()
-    for curve in sorted(range(len(looks)), key=lambda each: priority.get(looks[each].line, 2)):
-        look, colour = looks[curve], colours[curve]
-        shape, number = look.marker or next(free_shapes), lines_of_colour[to_hex(colour)]
-        pens[curve] = Pen(colour, shape, number, chosen_line=look.line)
-        lines_of_colour[to_hex(colour)] += 1
+    # A colour's first line is solid: serve curves that ask for it, then the undecided, then others.
+    turns = [{"solid": 0, None: 1}.get(look.line, 2) for look in looks]
+    pens, lines_so_far = {}, Counter[str]()  # of each colour
+    for curve in sorted(range(len(looks)), key=lambda each: turns[each]):
+        look, code = looks[curve], to_hex(colours[curve])
+        shape = look.marker or next(free_shapes)
+        pens[curve] = Pen(colours[curve], shape, lines_so_far[code], chosen_line=look.line)
+        lines_so_far[code] += 1
     return pens
 
 

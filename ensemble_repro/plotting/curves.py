@@ -31,12 +31,12 @@ class CurvePanels(Panels):
     ) -> None:
         [(self.x_name, x_values)] = axis_values(result.spec).items()
         if x_values.dtype == object:  # words or lists, and not numbers
-            x, x_scale = _word_axis(result, self.x_name, x_values)
+            x, self.x_scale = _word_axis(result, self.x_name, x_values)
             super().__init__(result, names, x)
         else:
             super().__init__(result, names, result.numbers(self.x_name))
-            x_scale = self.parameter_scale(self.x_name, X_MARGIN)
-        self.scales = [(x_scale, self.value_scale(panel, Y_MARGIN)) for panel in names]
+            self.x_scale = self.parameter_scale(self.x_name, X_MARGIN)
+        self.scales = [(self.x_scale, self.value_scale(panel, Y_MARGIN)) for panel in names]
         self.ranks = range(max(map(len, names)))
         self.styles = CurveStyles(self.spec, len(self.ranks), palette)
 
@@ -70,7 +70,7 @@ def _word_axis(result: Result, name: str, values: Array) -> tuple[Array, Scale]:
     for text in column:  # the user's data may have further words
         value_of_text.setdefault(text, text)
     place_of_text = {text: place for place, text in enumerate(value_of_text)}
-    words = [wording.value_label(result.spec, name, value) for value in value_of_text.values()]
+    words = [wording.tick_label(result.spec, name, value) for value in value_of_text.values()]
     scale = Scale(wording.symbol(result.spec, name), -0.5, len(words) - 0.5, words=words)
     return np.array([place_of_text[text] for text in column], dtype=float), scale
 

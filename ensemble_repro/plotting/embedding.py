@@ -22,35 +22,41 @@ def draw(
 
     One Axes gets `observable`, or else the first panel. Several get a panel each.
     """
-    from matplotlib.axes import Axes
-
     from ensemble_repro.plotting.curves import CurvePanels
     from ensemble_repro.plotting.fitting import show_scales
     from ensemble_repro.plotting.legend_entries import legend_entries
     from ensemble_repro.plotting.maps import MapPanels
 
-    spec, axes_list = result.spec, np.ravel(np.array(axes, dtype=object)).tolist()
-    names = spec.panels[:1] if isinstance(axes, Axes) else spec.panels
+    spec = result.spec
+    names = spec.panels if isinstance(axes, Iterable) else spec.panels[:1]
     if observable:
         name = Word(spec.observables, spec.model.meanings).read(observable)
         names = ((name,),)  # one panel, of one observable
-    if not all(isinstance(each, Axes) for each in axes_list):
-        raise InputError("needs matplotlib Axes, such as figure.subplots() gives", "axes")
-    if len(axes_list) < len(names):
-        raise InputError(f"{len(axes_list)} are too few for {len(names)} panels; give more", "axes")
-    first = axes_list[0]
+    axes_list = _read_axes(axes, count=len(names))
+    first = axes_list[0]  # it gives the colours, and takes the legend
     palette = partial(_next_colours, first)
     panels = MapPanels(result, names) if spec.is_heat_map else CurvePanels(result, names, palette)
-    for index, each in enumerate(axes_list[: len(names)]):
-        x_scale, y_scale = panels.scales[index][:2]  # a map's third is its colour bar's
-        show_scales(each, x_scale, y_scale)
-        extent = each.dataLim.frozen()  # what automatic limits must hold
-        panels.draw(each, index)
-        each.dataLim.set(extent)  # since a diverging line would widen it
-        each.autoscale_view()
+    for index, (x_scale, y_scale, *_) in enumerate(panels.scales):
+        show_scales(axes_list[index], x_scale, y_scale)
+        extent = axes_list[index].dataLim.frozen()  # what automatic limits hold so far
+        panels.draw(axes_list[index], index)
+        axes_list[index].dataLim.set(extent)  # restored, since a diverging line widens it
+        axes_list[index].autoscale_view()
     _add_legend_entries(first, legend_entries(panels))
     if legend and first.get_legend_handles_labels()[0]:
         first.legend()
+
+
+def _read_axes(axes: object, count: int) -> list["Axes"]:
+    """Make a flat list of one Axes, or of a list or grid of them, and refuse fewer than `count`."""
+    from matplotlib.axes import Axes
+
+    found = np.array(axes, dtype=object).ravel().tolist()
+    if not all(isinstance(each, Axes) for each in found):
+        raise InputError("needs matplotlib Axes, such as figure.subplots() gives", "axes")
+    if len(found) < count:
+        raise InputError(f"{len(found)} are too few for {count} panels; give more", "axes")
+    return found
 
 
 def _add_legend_entries(axes: "Axes", entries: Iterable["Line2D"]) -> None:

@@ -5,8 +5,8 @@ Lengths are in points, and `size` is the font's.
 
 import math
 import re
-from bisect import bisect
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 import numpy as np
 from matplotlib import rcParams, ticker
@@ -18,8 +18,10 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.plotting.latex import FORMULA, for_typesetter, scientific
+from ensemble_repro.plotting.latex import for_typesetter
+from ensemble_repro.plotting.mathematics import scientific
 from ensemble_repro.plotting.panels import Scale
+from ensemble_repro.spec.labels import FORMULA
 
 DOTS_PER_INCH, POINTS_PER_INCH = 200, 72
 MOST_TICKS = 9
@@ -30,7 +32,7 @@ LINE_ENDS = (
     "; ",
     r"(?<![=:])(?<! or) (?!= |or )",  # a space, unless it is within such as "t = 10 or 20"
     " ",
-    r"\\\$|.",  # any character
+    rf"{FORMULA}|\\\$|.",  # a formula, or any character
 )
 _FIGURE = Figure(dpi=DOTS_PER_INCH)
 _RENDERER = RendererAgg(1, 1, DOTS_PER_INCH)  # type: ignore[no-untyped-call]
@@ -55,27 +57,27 @@ def text_width(text: str, size: float) -> float:
 
 def fit_label(label: Text, text: str, size: float, room: float) -> None:
     """Give a label this text in lines that fit the room, and shrink it if a formula is wider."""
-    # matplotlib wraps text only at the figure's edge, and would break a formula.
-    lines = [line for each in text.splitlines() for line in _lines(each, size, room)]
+    lines = []  # matplotlib wraps text only at the figure's edge, and would break a formula
+    for rest in text.splitlines():
+        while rest:
+            lines.append(_first_line(rest, size, room))
+            rest = rest.removeprefix(lines[-1]).lstrip()
     wrapped = "\n".join(lines)
     if (width := text_width(wrapped, size)) > room:
         size = max(1, 0.98 * size * room / width)
     label.set(text=wrapped, fontsize=size, linespacing=1.25 if len(lines) > 1 else "normal")
 
 
-def _lines(text: str, size: float, room: float) -> list[str]:
-    """Cut text into lines. Each stops at the last end that fits, of the best kind that does."""
+def _first_line(text: str, size: float, room: float) -> str:
+    """Return as much of the text as fits the room, up to the best kind of end that allows."""
     if text_width(text, size) <= room:
-        return [text] if text else []
-    formulas = [found.span() for found in re.finditer(FORMULA, text)]
-    for pattern in LINE_ENDS:
-        ends = [found.end() for found in re.finditer(pattern, text)]
-        ends = [end for end in ends if not any(start < end < stop for start, stop in formulas)]
-        fit_count = bisect(ends, room, key=lambda end: text_width(text[:end].rstrip(), size))
-        if fit_count > 0:
-            break
-    end = ends[max(fit_count - 1, 0)]  # if none fits, the line is one formula that is too wide
-    return [text[:end].rstrip(), *_lines(text[end:].lstrip(), size, room)]
+        return text
+    for end in LINE_ENDS:
+        matches = re.finditer(f"(?P<end>{end})|{FORMULA}", text)  # which steps over the formulas
+        lines = [text[: match.end()].rstrip() for match in matches if match["end"]]
+        if fitting := list(takewhile(lambda line: text_width(line, size) <= room, lines)):
+            return fitting[-1]
+    return lines[0]  # one formula that is too wide
 
 
 def show_scales(axes: Axes, x: Scale, y: Scale) -> None:
@@ -142,12 +144,12 @@ def _set_words(axis: Axis, words: Sequence[str], length: float, size: float) -> 
 def _tick_choices(scale: Scale) -> Iterator[Array]:
     """Yield possible sets of ticks at round numbers, from the densest to the sparsest."""
     locators: list[ticker.Locator] = []
-    if scale.log:
+    if scale.log:  # powers of ten, and first also 2 and 5 times each if the powers are few
         powers_of_ten = math.floor(math.log10(scale.high)) - math.ceil(math.log10(scale.low)) + 1
-        if powers_of_ten < 3 and scale.high > 8 * scale.low:  # too few, so add 2 and 5 times each
+        if powers_of_ten < 3 and scale.high > 8 * scale.low:  # long enough to hold some
             locators.append(ticker.LogLocator(subs=(1, 2, 5), numticks=MOST_TICKS))
         locators += [ticker.LogLocator(numticks=count) for count in range(MOST_TICKS, 1, -1)]
-    for gaps in range(MOST_TICKS - 1, 0, -1):
+    for gaps in range(MOST_TICKS - 1, 0, -1):  # even steps, which also suit a short log axis
         locators.append(ticker.MaxNLocator(gaps, steps=[1, 2, 5, 10], integer=scale.whole))
     for locator in locators:
         places = np.asarray(locator.tick_values(scale.low, scale.high))
@@ -156,14 +158,15 @@ def _tick_choices(scale: Scale) -> Iterator[Array]:
             places = places[places == np.rint(places)]
         if len(places) > 1:
             yield places
-    yield places[:1]  # as a last resort
+    yield places[:1]  # as a last resort, one of the sparsest
 
 
 def _number_labels(places: Array, log: bool) -> list[str]:
     """Write all the numbers in one notation, with the digits that tell them apart."""
-    if any(0 < abs(each) < 0.999e-3 or abs(each) >= 1e5 for each in places):  # 0.999 for rounding
+    magnitudes = places if log else [abs(places).max(initial=0)]  # even steps go by their largest
+    if any(0 < each < 0.999e-3 or each >= 1e5 for each in magnitudes):  # 0.999 allows for rounding
         return [f"${scientific(each, TICK_DIGITS)}$" for each in places]
-    texts = [f"{each:.{TICK_DIGITS}g}" for each in places]
+    texts = [np.format_float_positional(x, TICK_DIGITS, fractional=False, trim="-") for x in places]
     if not log:  # all get the same decimals, as in 0.0, 0.5, 1.0
         decimals = max((len(text.partition(".")[2]) for text in texts), default=0)
         texts = [f"{each:.{decimals}f}" for each in places]

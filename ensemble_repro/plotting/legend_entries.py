@@ -37,7 +37,7 @@ def _entry(look: dict[str, Any], *words: str) -> Line2D:
 def _map_entries(panels: MapPanels) -> Iterator[Line2D]:
     """Yield a heat map's entries: its contour, and its simulated and given points."""
     spec, level = panels.spec, panels.spec.contour
-    if crossing := [name for [name] in panels.names if panels.over_contour(name) is not None]:
+    if crossing := [name for [name] in panels.names if panels.has_contour(name)]:
         value = wording.value_label(spec, "contour", level)
         if isinstance(level, str):  # another observable
             value = wording.symbol(spec, level)
@@ -55,6 +55,7 @@ class CurveLegend:
     def __init__(self, panels: CurvePanels) -> None:
         self.panels, self.spec, self.styles = panels, panels.spec, panels.styles
         self.select, self.ranks = panels.select, panels.ranks
+        self.data_name = wording.data_name(panels.result)
         # Samples that stand for all curves are neutral, unless there is only a nameless one.
         self.common_pen = self.styles.neutral if any(self.styles.labels) else self.styles.pens[0]
 
@@ -66,15 +67,15 @@ class CurveLegend:
             symbol = wording.symbol(self.spec, self.panels.x_name)
             yield _entry({"color": self.common_pen.colour, "linestyle": ":"}, f"{symbol} = ∞")
         yield from self._each_rank("simulation", "simulation", self.common_pen)
-        if self.select("data"):
-            yield from self._data()
+        yield from self._data_on_curves()
+        yield from self._data_on_no_curve()
         yield from self._remarks()
 
     def _curves(self) -> Iterator[Line2D]:
-        """Yield each curve. One that has an earlier curve's colour shows all of its dashes."""
+        """Yield an entry for each curve that has a label."""
         for curve, label in enumerate(self.styles.labels):
             pen = self.styles.pens[curve]
-            if pen.line_number > 0:
+            if pen.line_number > 0:  # it shares a colour, so all of its dashes are its own
                 yield from self._each_observable(label, pen, [curve])
             elif label and self.select(curves=[curve]):
                 yield _entry(self._sample(pen, [curve], rank=0), label)
@@ -95,19 +96,21 @@ class CurveLegend:
             if not all(self.panels.is_shared(name, rank) for name in names):
                 yield _entry(self._sample(pen, curves, rank), label, self._either(names))
 
-    def _data(self) -> Iterator[Line2D]:
-        """Yield an entry for each kind of cross. Data on no curve say where they are."""
-        table, no_curve = self.panels.result.table, self.styles.no_curve
-        data_name = wording.data_name(self.panels.result)
-        groups = self.styles.by_line or {"": list(range(no_curve))}
-        for label, curves in groups.items():
-            pen = self.common_pen._replace(cross_number=self.styles.pens[curves[0]].cross_number)
-            words = f"{data_name}, {label}" if label else data_name
+    def _data_on_curves(self) -> Iterator[Line2D]:
+        """Yield the cross of the user's data, or of each group's if curves are grouped by line."""
+        ungrouped = {"": list(range(len(self.styles.labels)))}
+        for number, (label, curves) in enumerate((self.styles.by_line or ungrouped).items()):
+            words = f"{self.data_name}, {label}" if label else self.data_name
+            pen = Pen(self.common_pen.colour, cross_number=number)
             yield from self._each_rank("data", words, pen, curves)
-        if off_curve := self.select("data", curves=[no_curve]):
-            rows = np.concatenate([each.rows for each in off_curve])
-            columns = {name: table[name][rows].tolist() for name in self.spec.curves}
-            words = f"{data_name} (on no curve: {wording.choices(self.spec, columns)})"
+
+    def _data_on_no_curve(self) -> Iterator[Line2D]:
+        """Yield an entry such as "mine (on no curve: η = 0.7)", if there are such data."""
+        result, no_curve = self.panels.result, self.styles.no_curve
+        if strays := self.select("data", curves=[no_curve]):
+            rows = np.concatenate([each.rows for each in strays])
+            columns = {name: result.table[name][rows].tolist() for name in self.spec.curves}
+            words = f"{self.data_name} (on no curve: {wording.choices(self.spec, columns)})"
             yield from self._each_rank("data", words, self.styles.pens[no_curve], [no_curve])
 
     def _each_rank(
@@ -129,27 +132,30 @@ class CurveLegend:
         return marker | line if self.select("theory", curves=curves) else marker
 
     def _remarks(self) -> Iterator[Line2D]:
-        """Yield each remark once, with its curves, as in "diverges (η = 3; η = 4)"."""
-        all_labels = self.styles.labels
-        remarks = [self._remark(curve) for curve in range(len(all_labels))]
-        for remark in sorted(set(remarks) - {""}):
-            labels = [label for curve, label in enumerate(all_labels) if remarks[curve] == remark]
-            whose = "all curves" if labels == all_labels else "; ".join(labels)
-            text = f"{remark} ({whose})" if len(all_labels) > 1 else remark
-            yield _entry({"color": "none", "linestyle": ""}, text)
+        """Yield entries such as "diverges (η = 3)": for all curves, for a colour, or for one."""
+        labels = self.styles.labels
+        unsaid = {curve: self._remark(curve) for curve in range(len(labels))}
+        each_alone = [(label, [curve]) for curve, label in enumerate(labels)]
+        groups = [("all curves", list(unsaid)), *self.styles.by_colour.items(), *each_alone]
+        for label, curves in groups:
+            remark = unsaid[curves[0]]
+            if remark and all(unsaid[curve] == remark for curve in curves):
+                unsaid |= dict.fromkeys(curves, "")
+                text = f"{remark} ({label})" if len(labels) > 1 else remark
+                yield _entry({"color": "none", "linestyle": ""}, text)
 
     def _remark(self, curve: int) -> str:
-        """Say that a curve's best rate is infinite, or why some of the curve cannot be seen."""
-        result = self.panels.result
-        # An infinite best rate makes other values infinite too, which is no divergence.
+        """Say that a curve's best rate is infinite, or else why some of it cannot be seen."""
+        result, lines = self.panels.result, self.select("theory", curves=[curve])
         if CHOSEN_RATE in result.table:
-            rates, lines = result.numbers(CHOSEN_RATE), self.select("theory", curves=[curve])
+            rates = result.numbers(CHOSEN_RATE)
             if any(np.isinf(rates[line.rows]).any() for line in lines):
                 return "best rate ∞"
         for names, (_, y_scale) in zip(self.panels.names, self.panels.scales, strict=True):
             for line in self.select("theory", names, [curve]):
-                is_out_of_view = line.diverged.any() and not y_scale.holds(line.y).any()
-                if is_out_of_view or np.isinf(line.y[line.diverged]).any():
+                is_infinite = np.isinf(line.y[line.diverged]).any()
+                has_left_panel = line.diverged.any() and not y_scale.holds(line.y).any()
+                if is_infinite or has_left_panel:
                     return "diverges"
         return ""
 

@@ -1,5 +1,6 @@
 """What curves and heat maps share: a result's rows sorted into series, and scales to hold them."""
 
+import math
 from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
@@ -131,15 +132,14 @@ def _divergence_cut(spec: Spec, series: Sequence[Series], options: AxisOptions) 
     stable = _showable([each.y for each in series if not each.diverged.any()], options)
     if len(stable):
         return DIVERGENCE_CUT * max(1, abs(stable).max())
-    # All curves diverge, so the axis ends where they do.
-    until_diverged = _showable([each.y[~each.diverged] for each in series], options)
-    if len(until_diverged) == 0:
+    # All curves diverge, so go by the values that they have until then.
+    early = _showable([each.y[~each.diverged] for each in series], options)
+    if len(early) == 0:
         return np.inf
-    cut = max(1, abs(until_diverged).max())
-    if options.log and not spec.is_heat_map:  # but a log axis has decades to spare for the growth
-        top_of_axis = until_diverged.min() * 10.0 ** (MOST_DECADES - 2)  # less two for the margins
-        return max(cut, top_of_axis)
-    return cut
+    if options.log and not spec.is_heat_map:  # show as much of the growth as the axis may span
+        decades_inside_margins = MOST_DECADES - 2
+        return max(1, early.max(), early.min() * 10.0**decades_inside_margins)
+    return max(1, abs(early).max())
 
 
 def _showable(arrays: Sequence[Array], options: AxisOptions) -> Array:
@@ -152,17 +152,16 @@ def _showable(arrays: Sequence[Array], options: AxisOptions) -> Array:
 def _limits(values: Array, options: AxisOptions, margin: float) -> tuple[float, float]:
     """Return axis limits: the values' range plus a margin, unless the spec gives min or max."""
     extremes = [values.min(), values.max()] if len(values) else [1.0, 1.0]
-    low, high = np.clip(extremes, options.min, options.max)
-    largest = max(abs(low), abs(high))
-    is_constant = high - low <= 1e-9 * largest  # then the range is 5% to each side
-    if options.log:
-        factor = 1.05 if is_constant else high**margin / low**margin
-        low, high = low / factor, high * factor
-    elif largest <= SMALLEST_DRAWN:
-        low, high = -0.05, 0.05
-    else:
-        pad = 0.05 * largest if is_constant else margin * (high - low)
+    low, high = np.clip(extremes, options.min, options.max)  # the part that will be in view
+    if math.isclose(low, high, abs_tol=SMALLEST_DRAWN):  # a constant gets 5% to each side
+        is_zero = abs(high) < SMALLEST_DRAWN and not options.log
+        pad = 0.05 if is_zero else 0.05 * abs(high)
         low, high = low - pad, high + pad
+    elif options.log:
+        factor = high**margin / low**margin
+        low, high = low / factor, high * factor
+    else:
+        low, high = low - margin * (high - low), high + margin * (high - low)
     low = low if options.min is None else options.min
     high = high if options.max is None else options.max
     return float(low), float(high)

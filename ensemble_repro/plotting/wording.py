@@ -8,12 +8,13 @@ from typing import Any
 from ensemble_repro.kinds.columns import as_cell, is_blank
 from ensemble_repro.kinds.formula import Formula, formulas_in
 from ensemble_repro.kinds.tuned import Tuned
-from ensemble_repro.plotting.latex import FORMULA, formula_label, scientific, upright
+from ensemble_repro.plotting.mathematics import formula_label, scientific, upright
 from ensemble_repro.results.result import Result
-from ensemble_repro.spec.labels import as_text, mathtext
+from ensemble_repro.spec.labels import FORMULA, as_text, mathtext
 from ensemble_repro.spec.spec import Curve, Spec
 
 MOST_VALUES = 4  # that an equation lists
+LONGEST_TICK = 40  # in characters
 
 
 def symbol(spec: Spec, name: str) -> str:
@@ -41,9 +42,15 @@ def value_label(spec: Spec, name: str, value: Any, digits: int = 7) -> str:
         return " → ".join(knots if len(knots) <= 6 else [*knots[:4], "…", knots[-1]])
     if isinstance(value, tuple) and formulas_in(value):
         return f"[{_listed(spec, name, value, digits)}]"
-    # Round the long decimals in a list or a mapping, and write {ema: 0.9} as "ema 0.9".
-    rounded = re.sub(r"\d+\.\d{8,}", lambda found: f"{float(found[0]):.{digits}g}", as_cell(value))
-    return as_text(rounded.strip("{}").replace(":", ""))
+    text = as_cell(value).strip("{}").replace(":", "")  # {ema: 0.9} becomes "ema 0.9"
+    long_decimal = r"\d+\.\d{8,}"
+    return as_text(re.sub(long_decimal, lambda found: f"{float(found[0]):.{digits}g}", text))
+
+
+def tick_label(spec: Spec, name: str, value: Any) -> str:
+    """Write a word or a list that stands along an axis, without its middle if it is long."""
+    text, half = value_label(spec, name, value), LONGEST_TICK // 2
+    return text if len(text) <= LONGEST_TICK or "$" in text else f"{text[:half]}…{text[-half:]}"
 
 
 def _listed(spec: Spec, name: str, values: Sequence[Any], digits: int) -> str:
@@ -117,15 +124,15 @@ def data_name(result: Result) -> str:
 
 def conditions(result: Result) -> str:
     """Write the line under the title, as "K = 2; simulated at N = 1000", without defaults."""
-    spec = result.spec
-    stated = {
-        name: [value]
-        for name, value in {**spec.fixed, **spec.parameters}.items()
-        if name in spec.variables or value != spec.model.parameters[name].default
-    }
-    clauses = [choices(spec, {name: stated[name] for name in stated if name in spec.fixed})]
-    # A parameter that is not fixed has another value on some listed curve.
-    if overridden := {name: stated[name] for name in stated if name not in spec.fixed}:
+    spec, common, overridden = result.spec, {}, {}
+    for name, value in {**spec.fixed, **spec.parameters}.items():
+        is_default = name not in spec.variables and value == spec.model.parameters[name].default
+        if not is_default and name in spec.fixed:  # it holds on all curves
+            common[name] = [value]
+        elif not is_default:  # some listed curve has another value
+            overridden[name] = [value]
+    clauses = [choices(spec, common)]
+    if overridden:
         clauses.append(f"{choices(spec, overridden)} unless stated")
     for source, words in ("simulation", "simulated at"), ("data", "data at"):
         if differing := choices(spec, result.stand_ins(source)):  # as a finite N for N = ∞

@@ -2,7 +2,6 @@
 
 import base64
 from collections.abc import Sequence
-from functools import cache
 from heapq import nlargest
 from pathlib import Path
 from typing import Any
@@ -68,42 +67,42 @@ def _html(found: Audit, specs: Sequence[Spec], results: Sequence[Result]) -> str
     text = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
     return jinja2.Template(text, undefined=jinja2.StrictUndefined, **options).render(
         audit=found,
-        figures=[_figure(found, *each) for each in zip(specs, results, pictures, strict=True)],
+        figures=list(zip(specs, results, pictures, strict=True)),
         claims=[each for each in found.claims if each.kind != WRONG],
         errata=[each for each in found.claims if each.kind == WRONG],
         versions=library_versions(),
         false_alarms=statistics.FALSE_ALARMS,
         AGREES=AGREES,
+        caption_of=caption_of,
+        settings_of=_settings,
+        simulation_of=_simulation_settings,
         chart_of=_chart,
     )
 
 
-def _figure(found: Audit, spec: Spec, result: Result, picture: str) -> dict[str, Any]:
-    """Collect what the page shows of one spec: settings, picture, caption and verdicts."""
-    settings = {name: as_cell(value) for name, value in spec.fixed.items()}
+def _settings(spec: Spec) -> dict[str, str]:
+    """Write each parameter's value, or its sweep. A theory for N = ∞ does not state N."""
+    fixed = {name: as_cell(value) for name, value in spec.fixed.items()}
     if not spec.model.requires_N:
-        settings.pop("N", None)
-    settings |= {name: _sweep_text(sweep) for name, sweep in spec.swept.items()}
-    simulated = {name: _sweep_text(tuple(used)) for name, used in result.stand_ins().items()}
+        fixed.pop("N", None)
+    return fixed | {name: _sweep_text(sweep) for name, sweep in spec.swept.items()}
+
+
+def _simulation_settings(spec: Spec, result: Result) -> dict[str, str]:
+    """Write where the runs differ from the theory, as in N, and how they were made."""
+    settings = {name: _sweep_text(tuple(used)) for name, used in result.stand_ins().items()}
     if spec.simulation:
-        simulated["runs"] = _sweep_text(tuple(np.unique(result.rows(source="simulation")["runs"])))
-        sampling = vars(spec.simulation.sampling).items()
-        simulated |= {name: str(value) for name, value in sampling if value is not None}
-    verdicts = [each for each in found.verdicts if each.spec is spec]
-    described = {"spec": spec, "settings": settings, "simulated": simulated}
-    return described | {"picture": picture, "caption": caption_of(spec), "verdicts": verdicts}
+        settings["runs"] = _sweep_text(tuple(np.unique(result.rows(source="simulation")["runs"])))
+        sampling = vars(spec.simulation.sampling).items()  # such as the seed and the engine
+        settings |= {name: str(value) for name, value in sampling if value is not None}
+    return settings
 
 
 def caption_of(spec: Spec) -> str:
     """Return the caption of the paper's figure whose curves the spec has, or nothing."""
-    curves = _curves_in(spec)
-    return next((text for its_curves, text in _captioned() if its_curves == curves), "")
-
-
-@cache
-def _captioned() -> list[tuple[dict[str, Any], str]]:
-    captions = yaml.safe_load(CAPTIONS.read_bytes())
-    return [(_curves_in(spec), captions[spec.name]) for spec in find(list(captions))]
+    captions, curves = yaml.safe_load(CAPTIONS.read_bytes()), _curves_in(spec)
+    alike = [original for original in find(list(captions)) if _curves_in(original) == curves]
+    return captions[alike[0].name] if alike else ""
 
 
 def _curves_in(spec: Spec) -> dict[str, Any]:
@@ -126,12 +125,12 @@ def _chart(verdict: Verdict) -> dict[str, Any]:
         """Put 0 at y = 0, and the limit near the top. An SVG's y runs downwards."""
         return round(-CHART_REACH * max(-1, min(1, residual / (1.15 * limit))), 1)
 
-    dots = []
+    dots: list[dict[str, Any]] = []
     for number, point in enumerate(verdict.points):
         x = round(CHART_WIDTH * (number + 0.5) / len(verdict.points), 1)
-        if not point.why_unjudged:
-            dots += [(x, y_of(residual.size), point, residual) for residual in point.residuals]
+        for residual in [] if point.why_unjudged else point.residuals:
+            dots.append({"x": x, "y": y_of(residual.size), "point": point, "residual": residual})
+    largest = nlargest(MOST_DOTS, dots, key=lambda dot: abs(dot["y"]))
     levels = ("limit", limit), ("limit", -limit), ("guide", 2), ("guide", -2), ("zero", 0)
-    lines = [(kind, level, y_of(level)) for kind, level in levels]
-    largest = nlargest(MOST_DOTS, dots, key=lambda dot: abs(dot[1]))  # by their y
+    lines = [(css_class, level, y_of(level)) for css_class, level in levels]
     return {"dots": largest, "lines": lines, "width": CHART_WIDTH}

@@ -64,9 +64,10 @@ _ESCAPED = re.compile(
 
 
 def as_typed(text: str) -> str:
-    """Put back the backslashes that YAML has turned into control characters."""
-    letters = dict(zip("\0\a\b\t\n\v\f\r\x1b\x85", "0abtnvfreN", strict=True))  # a tab was \t
-    return _ESCAPED.sub(lambda at: "\\" + letters.get(at[0], f"x{ord(at[0]):02x}"), text)
+    r"""Put back the backslashes that YAML has turned into control characters, as in \eta."""
+    characters = "\0\a\b\t\n\v\f\r\x1b\x85"  # what it makes of \0, \a, \b, …, \e and \N
+    letter_of = dict(zip(characters, "0abtnvfreN", strict=True))
+    return _ESCAPED.sub(lambda found: "\\" + letter_of.get(found[0], f"x{ord(found[0]):02x}"), text)
 
 
 def _text(value: object, longest: int) -> str:
@@ -101,14 +102,6 @@ def _length(value: object, names: tuple[str, ...] = ()) -> str | float:
         fix = "" if unit else f" (without a unit it is inches; did you mean {text}mm?)"
         raise InputError(f"{text[:40]} is out of range{fix}; give 1 to 30 inches, or 26 to 762 mm")
     return f"{number:.15g}{unit}" if unit else number
-
-
-def in_points(length: str | float | None) -> float | None:
-    """Convert a length to points (1/72 inch): 3.5 inches, a name such as column, or 86mm."""
-    if not isinstance(length, str):
-        return None if length is None else 72 * length
-    number, unit = length[:-2], length[-2:]
-    return WIDTHS[length] if length in WIDTHS else float(number) * POINTS_IN[unit]
 
 
 def _place(value: object) -> str:
@@ -190,13 +183,13 @@ class FigureOptions(Section):
     conditions: bool | None = None
     data_label: str | None = None
 
-    @property
-    def points_wide(self) -> float | None:
-        return in_points(self.width)
-
-    @property
-    def points_high(self) -> float | None:
-        return in_points(self.height)
+    def points(self, side: str) -> float | None:
+        """Return the "width" or the "height" in points (1/72 inch), or None if it is automatic."""
+        length = getattr(self, side)  # such as 3.5 inches, "column" or "86mm"
+        if not isinstance(length, str):
+            return None if length is None else 72 * length
+        number, unit = length[:-2], length[-2:]
+        return WIDTHS[length] if length in WIDTHS else float(number) * POINTS_IN[unit]
 
     @property
     def text_size(self) -> float:
@@ -204,17 +197,17 @@ class FigureOptions(Section):
 
     def __post_init__(self) -> None:
         """Refuse a figure too small for a panel, or too large for memory."""
-        for side, points in ("width", self.points_wide), ("height", self.points_high):
-            if points and points < LEAST_SIDES[side] * self.text_size:
+        for side, least in LEAST_SIDES.items():
+            if (points := self.points(side)) and points < least * self.text_size:
                 raise InputError(
                     f"{points / 72:.3g} inches leave no room for a panel beside text of "
                     f"{self.text_size:g} points; give more, or a font_size of at most "
-                    f"{points // LEAST_SIDES[side]:g}",
+                    f"{points // least:g}",
                     side,
                 )
         # Without a width, assume a row of panels, 100 font sizes wide. An inch is 72 points.
-        width = self.points_wide or 100 * max(self.text_size, FONT_SIZE)
-        most_dpi = MOST_DOTS_A_SIDE * 72 / max(width, self.points_high or width)
+        width = self.points("width") or 100 * max(self.text_size, FONT_SIZE)
+        most_dpi = MOST_DOTS_A_SIDE * 72 / max(width, self.points("height") or width)
         if self.dpi and self.dpi > most_dpi:
             raise InputError(
                 f"{self.dpi} would pass {MOST_DOTS_A_SIDE:,} dots a side; "

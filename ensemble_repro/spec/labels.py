@@ -19,7 +19,8 @@ GREEK = (
 FUNCTIONS = "ln|log|exp|sin|cos|tanh|min|max"
 
 # As in Markdown, so that "$5 or $10" is text.
-DOLLARS = r"(?<!\\)\$([^\s$](?:[^$]*[^\s$\\])?)\$(?!\d)"
+DOLLARS = r"(?<!\\)\$[^\s$](?:[^$]*[^\s$\\])?\$(?!\d)"
+FORMULA = r"(?<!\\)\$[^$]+\$"  # in what `mathtext` returns, with its dollar signs
 BRACES = r"\{[^{}]*\}"
 COMMAND = r"\\[A-Za-z]+"
 # A command with its arguments, or a script in braces: also one left open, so that it is refused.
@@ -35,7 +36,7 @@ SIGNS_OF_TEXT = (
 # What is sure to be drawn, so that most specs are read without loading matplotlib.
 LETTER = rf"(?:[A-Za-z0-9α-ω]|\\(?:{GREEK}|{FUNCTIONS})(?![A-Za-z])|\\mathrm\{{[A-Za-z]+\}})"
 SCRIPT = rf"(?:{LETTER}|\{{{LETTER}+\}})"
-SIMPLE_MATHEMATICS = rf"(?:{LETTER}(?:_{SCRIPT})?(?:\^{SCRIPT})?|[ +,./()=<>*-])+"
+SIMPLE_FORMULA = rf"\$(?:{LETTER}(?:_{SCRIPT})?(?:\^{SCRIPT})?|[ +,./()=<>*-])+\$"
 SIMPLE_TEXT = r"[ -~À-ÿα-ω]*"
 
 
@@ -45,26 +46,19 @@ def as_text(text: str) -> str:
 
 
 def mathtext(label: str) -> str:
-    """Put dollar signs around a label's mathematics, the odd ones of its `_parts`."""
-    numbered = enumerate(_parts(label))
-    return "".join(f"${part}$" if index % 2 == 1 else as_text(part) for index, part in numbered)
-
-
-def _parts(label: str) -> list[str]:
-    """Split a label into [text, mathematics, text, …]: "rate R_J" → ["rate ", "R_J", ""]."""
-    parts = re.split(DOLLARS, label)
-    if len(parts) > 1:  # the user has marked the mathematics
-        return [part.replace(r"\$", "$") for part in parts]
+    """Put dollar signs around a label's mathematics: "rate R_J" becomes "rate $R_J$"."""
+    if re.search(DOLLARS, label):  # the user has marked it, so only escape the other dollar signs
+        return re.sub(rf"({DOLLARS})|\\?\$", lambda found: found[1] or r"\$", label)
     if label and not _is_text(label):  # all of it is mathematics
-        return ["", _typeset(label), ""]
-    parts = [""]
+        return f"${_typeset(label)}$"
+    marked = ""
     for piece in re.findall(rf"(?:{BRACES}|\S)+|\s+", label):  # braces may hold spaces
         has_tex = re.search(rf"{COMMAND}|\S[_^]\S", piece)  # a command, a subscript or a power
         if has_tex and not _is_text(piece):
-            parts += [_typeset(piece), ""]
+            marked += f"${_typeset(piece)}$"
         else:
-            parts[-1] += piece.replace(r"\$", "$")
-    return parts
+            marked += as_text(piece.replace(r"\$", "$"))
+    return marked
 
 
 def _is_text(label: str) -> bool:
@@ -94,24 +88,31 @@ def installed_fonts() -> list[str]:
 @lru_cache(256)
 def check_drawable(label: str) -> None:
     """Refuse a label with faulty mathematics, or with a character that no font has."""
-    formulas = _parts(label)[1::2]  # text and mathematics alternate
-    is_simple = all(re.fullmatch(SIMPLE_MATHEMATICS, formula) for formula in formulas)
+    formulas = re.findall(FORMULA, mathtext(label))
+    is_simple = all(re.fullmatch(SIMPLE_FORMULA, formula) for formula in formulas)
     if is_simple and re.fullmatch(SIMPLE_TEXT, label):
         return  # without loading matplotlib, which is slow
-    from matplotlib.font_manager import FontProperties, findfont, get_font
-    from matplotlib.mathtext import MathTextParser
+    if formulas:
+        _check_characters(label, [FONT], where="beside mathematics")
+        _check_mathematics(label)
+    else:
+        _check_characters(label, installed_fonts(), where="in any installed font")
 
-    has_mathematics = bool(formulas)
-    names = [FONT] if has_mathematics else installed_fonts()
-    fonts = [get_font(findfont(FontProperties(family=[name]))) for name in names]
+
+def _check_characters(label: str, font_names: list[str], where: str) -> None:
+    from matplotlib.font_manager import FontProperties, findfont, get_font
+
+    fonts = [get_font(findfont(FontProperties(family=[name]))) for name in font_names]
     for character in label:
         if not any(font.get_char_index(ord(character)) for font in fonts):
-            fix = "beside mathematics" if has_mathematics else "in any installed font"
-            raise InputError(f"{character!r} cannot be drawn {fix}; leave it out")
+            raise InputError(f"{character!r} cannot be drawn {where}; leave it out")
+
+
+def _check_mathematics(label: str) -> None:
+    from matplotlib.mathtext import MathTextParser
+
     try:
-        font = FontProperties(family=[FONT], math_fontfamily="stix")
-        if has_mathematics:
-            MathTextParser("path").parse(mathtext(label), prop=font)
+        MathTextParser("path").parse(mathtext(label))
     except (ValueError, RecursionError) as error:
         cause = re.search(r"(Unknown symbol: [^\s,]+|Double \w+)", str(error))
         raise InputError(

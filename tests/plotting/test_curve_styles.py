@@ -59,6 +59,11 @@ def test_black_curves_differ_from_each_other_and_from_the_legends_other_samples(
     assert set(on_panel) == {*black_samples, *grey_samples[1:]}
 
 
+def test_a_colours_solid_line_goes_to_the_curve_that_has_chosen_none():
+    curves = [{"eta": 1, "color": "k", "line": "dashed"}, {"eta": 0.5, "color": "black"}]
+    assert [line for _, line, _ in looks(drawn(OVER_TIME | {"curves": curves}))] == ["--", "-"]
+
+
 def test_the_look_outlasts_a_change_and_its_copies_can_be_told_apart():
     assert looks(drawn(SPEC, sigma_J2=0.1))[0] == ("black", "--", "None")
     one, other, *_ = looks(drawn(SPEC, l_0=[1, 2]))

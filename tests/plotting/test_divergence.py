@@ -54,6 +54,13 @@ def test_a_curve_that_has_left_its_panel_says_so():
     assert list(entries(axes)) == [r"$\eta$ = 1", r"$\eta$ = 3", r"diverges ($\eta$ = 3)"]
 
 
+def test_a_colour_whose_curves_all_diverge_is_named_once():
+    curves = {"eta": [1, 2.5, 3], "sigma_J2": [0, 0.1]}
+    axes = drawn(BASE | {"x": {"K": [1, 2]}, "curves": curves}, t="inf", dt=1)
+    remarks = [text.get_text() for text in axes.get_legend().get_texts()][5:]
+    assert remarks == [r"diverges ($\eta$ = 2.5)", r"diverges ($\eta$ = 3)"]
+
+
 def test_a_log_axis_follows_a_divergence_unless_another_curve_needs_the_room():
     alone = er.run(BASE | LOG | {"x": {"t": span(0, 7)}}, eta=3)
     assert drawn(alone).get_ylim()[1] > alone.table["value"].max() > 1e9

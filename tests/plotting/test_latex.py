@@ -10,13 +10,13 @@ import pytest
 import ensemble_repro as er
 from ensemble_repro.kinds.formula import FUNCTIONS, read_formula
 from ensemble_repro.plotting.latex import (
+    NAMED_AS_IN_HTML,
     OTHER_TEXT,
     SIGNS,
     as_latex,
     for_typesetter,
-    formula_label,
-    upright,
 )
+from ensemble_repro.plotting.mathematics import formula_label, upright
 from ensemble_repro.spec.labels import mathtext
 
 TRANSLATED = {
@@ -47,7 +47,7 @@ def test_what_latex_cannot_print_is_refused(label):
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
 def test_all_that_is_translated_compiles():
-    signs = [*SIGNS, *"αβγδεϵζηθικλμµνξοπρστυφχψωΓΔΘΛΞΠΣΦΨΩ", "x²³", "η₀⁻¹"]
+    signs = [*SIGNS, *NAMED_AS_IN_HTML, *"αβγδεϵζηθικλμµνξοπρστυφχψωΓΔΘΛΞΠΣΦΨΩ", "x²³", "η₀⁻¹"]
     labels = [*TRANSLATED, OTHER_TEXT, *signs, *(f"${sign}x$" for sign in signs)]
     labels += map(mathtext, ["√t", "t⁻¹", "η₀", "t_end/sqrt(K)"])
     for name in FUNCTIONS.keys() - {"min", "max"}:

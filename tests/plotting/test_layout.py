@@ -148,7 +148,7 @@ def test_the_papers_figures_keep_their_text_size_in_a_journal(laid_out, name, wi
     ],
 )
 def test_a_width_is_read_in_any_unit(width, points):
-    assert FigureOptions(**FIGURE.read({"width": width})).points_wide == pytest.approx(points)
+    assert FigureOptions(**FIGURE.read({"width": width})).points("width") == pytest.approx(points)
 
 
 def test_the_pdf_has_the_exact_width_and_each_font_once():

@@ -10,7 +10,7 @@ from matplotlib.mathtext import MathTextParser
 import ensemble_repro as er
 from ensemble_repro.kinds.formula import FUNCTIONS, read_formula
 from ensemble_repro.kinds.tuned import Tuned
-from ensemble_repro.plotting.latex import formula_label
+from ensemble_repro.plotting.mathematics import formula_label
 from ensemble_repro.plotting.wording import conditions, equation
 from ensemble_repro.spec.spec import parse
 from ensemble_repro.spec.yaml_text import Origin
