@@ -4,10 +4,9 @@ A batch is a frozen dataclass, such as an `Ensemble`, whose fields at any depth 
 with one entry for each point, or row. A point is one setting of all the parameters.
 """
 
-from collections.abc import Iterator
-from dataclasses import fields, is_dataclass, replace
-from functools import cache
-from typing import Any, TypeVar, cast
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -23,10 +22,9 @@ class Numbers(tuple[Real, ...]):
 NO_NUMBERS = Numbers()
 
 
-@cache
-def _field_names(kind: type) -> tuple[str, ...]:
-    """List the fields of a dataclass. Any other type has none."""
-    return tuple(each.name for each in fields(kind)) if is_dataclass(kind) else ()
+def _field_names(batch: Any) -> Iterable[str]:
+    """List the fields of a dataclass. Anything else has none."""
+    return getattr(batch, "__dataclass_fields__", ())
 
 
 def arrays_in(batch: Any) -> Iterator[Array]:
@@ -37,7 +35,7 @@ def arrays_in(batch: Any) -> Iterator[Array]:
         for entry in batch:
             yield from arrays_in(entry)
     else:
-        for name in _field_names(batch.__class__):
+        for name in _field_names(batch):
             yield from arrays_in(getattr(batch, name))
 
 
@@ -53,17 +51,17 @@ def per_point(value: Real, size: int | tuple[int, ...]) -> Array:
 
 def take(batch: Batch, rows: Array | slice | int) -> Batch:
     """Select some of the batch's points. A single row has plain numbers, and so can be a key."""
+    taken: Any = batch
     if isinstance(batch, np.ndarray):
         taken = batch[rows] if batch.ndim > 0 else batch  # a 0-d array is the same for all points
-        return cast(Batch, taken if taken.ndim else taken.item())
-    if isinstance(batch, Numbers):
-        return cast(Batch, Numbers(take(entry, rows) for entry in batch))
-    changed = {}  # a dataclass is searched field by field; anything else has no fields, and stays
-    for name in _field_names(cast(type, type(batch))):
-        old = getattr(batch, name)
-        if (new := take(old, rows)) is not old:
-            changed[name] = new
-    return replace(batch, **changed) if changed else batch  # type: ignore[type-var]
+        taken = taken.item() if taken.ndim == 0 else taken  # a plain number
+    elif isinstance(batch, Numbers):
+        taken = Numbers(take(entry, rows) for entry in batch)
+    elif names := _field_names(batch):  # a dataclass, which is copied only if it changes
+        parts = {name: take(getattr(batch, name), rows) for name in names}
+        if any(new is not getattr(batch, name) for name, new in parts.items()):
+            taken = replace(taken, **parts)
+    return taken
 
 
 def label_rows(columns: list[Real], size: int) -> tuple[Array, Array]:

@@ -42,27 +42,26 @@ class Brothers:
     @property
     def ratio(self) -> Real:
         """Of evenly spaced brothers, each one's weight over the next one's."""
-        given = 1.0 if isinstance(self.weighting, str | tuple) else self.weighting  # if a number
-        if np.isinf(self.ema_time).all() or self.window is not None:  # no spacing to forget over
-            return given
-        return given * _ema_weight(self.spacing, self.ema_time)
+        if isinstance(self.weighting, str | tuple):  # optimal or listed weights have no ratio
+            return 1.0
+        if self.window is None and np.isfinite(self.ema_time).any():  # they forget over `spacing`
+            return self.weighting * _ema_weight(self.spacing, self.ema_time)
+        return self.weighting
 
     @property
     def is_continuous(self) -> Array:
-        """At which points the ensemble is an integral over time, ∫ weight(t)·J(t) dt.
-
-        It is over a finite window or, if t_end is inf, over the last few times `ema_time`.
-        """
+        """At which points the ensemble is an integral over time, ∫ weight(t)·J(t) dt."""
         if self.window is None:  # the brothers are finitely many, or a fixed time apart
             return np.array(False)
-        has_stretch = (self.window > 0) | (np.isinf(self.end) & np.isfinite(self.ema_time))
-        # Here `ratio` is d in `weights: {ema: d}`, which leaves weight only on the last moment.
-        return has_stretch & (self.ratio == 1)
+        fills_a_finite_time = self.window > 0
+        is_endless_ema = np.isinf(self.end) & np.isfinite(self.ema_time)
+        # If each of the infinitely many weighs less than the next, only the last moment counts.
+        return (fills_a_finite_time | is_endless_ema) & (self.ratio == 1)
 
     def averaged_stretch(self) -> tuple[Array, Array]:
         """Return the start and the length in time of a continuous average. Elsewhere that is 0."""
         span, is_continuous = self.span, self.is_continuous
-        is_endless = is_continuous & np.isinf(span)  # then only its last time constants count
+        is_endless = is_continuous & np.isinf(span)  # only its last stretch, at t = inf, counts
         length = np.where(is_endless, REMEMBERED_TIME_CONSTANTS * self.ema_time, span)
         return np.where(is_endless, math.inf, self.start), np.where(is_continuous, length, 0.0)
 
@@ -106,11 +105,10 @@ class Brothers:
             return np.diff(self.times(), axis=0)
         return np.broadcast_to(self.spacing, (int(self.count) - 1, np.size(self.spacing)))
 
-    def first_time_and_span(self) -> tuple[Array, Array]:
-        """Return t_1 and t_K − t_1 at each point."""
-        if self.rounded_at is not None:  # the times have been moved to whole steps
-            return self.times()[0], self.gaps().sum(axis=0)
-        return per_point(self.start, size_of(self)), per_point(self.span, size_of(self))
+    def first_and_last(self) -> tuple[Array, Array]:
+        """Return the `times` and `gaps` of just the first and the last of infinitely many."""
+        start, span = per_point(self.start, size_of(self)), per_point(self.span, size_of(self))
+        return np.array([start, start + span]), np.array([span])
 
     def steps(self, steps_per_time: Real) -> Array:
         """Count the steps that each brother has taken."""
@@ -161,20 +159,23 @@ def ending_at(end: Real, count: float, start: Real | None, spacing: Real | None)
     """Place brothers up to `end`. `start` and `spacing` are None unless the user has given them."""
     if count == 1:
         return Brothers(end)
-    if spacing is not None:
-        if start is not None:
-            raise InputError("fixes the spacing together with t; leave out t or dt", "t_end")
+    if start is None and spacing is not None:
         return _counted_back(end, count, spacing)
-    is_endless, has_no_start = np.isinf(end), start is None
     if start is None:  # the times are then end/K, 2·end/K, …, end
-        start = np.where(is_endless, math.inf, end / count)
-    elif np.any((start > end) | np.isinf(start)):
+        spread = _spread(np.where(np.isinf(end), math.inf, end / count), end, count)
+        return replace(spread, skips_untrained=count == math.inf)
+    if spacing is not None:
+        raise InputError("fixes the spacing together with t; leave out t or dt", "t_end")
+    if np.any((start > end) | np.isinf(start)):
         raise InputError("must be finite and at most t_end, the last brother's time", "t")
-    even_spacing = np.where(is_endless, math.inf, (end - start) / (count - 1))
-    if count < math.inf:
-        return Brothers(start, count, even_spacing)
-    window = np.where(is_endless, NO_FINITE_WINDOW, end - start)
-    return Brothers(start, count, even_spacing, window=window, skips_untrained=has_no_start)
+    return _spread(start, end, count)
+
+
+def _spread(start: Real, end: Real, count: float) -> Brothers:
+    """Place brothers evenly from `start` to `end`. Infinitely many fill that time, the window."""
+    spacing = np.where(np.isinf(end), math.inf, (end - start) / (count - 1))
+    window = np.where(np.isinf(end), NO_FINITE_WINDOW, end - start)
+    return Brothers(start, count, spacing, window=window if count == math.inf else None)
 
 
 def _counted_back(end: Real, count: float, spacing: Real) -> Brothers:

@@ -92,13 +92,16 @@ def _sign_error(of: Vectors, points: votes.Points) -> Array:
     truth_noise, noise = of.truth_noise[..., None] / length**2, of.member_noise[..., None]
     if of.weights.shape[-1] > 2:
         return 2 * votes.error_of_members(along, across, of.weights, truth_noise, noise, points)
-    errors = disagreement(along, np.square(across).sum(axis=-1), truth_noise, noise)
-    has_field = members.any(axis=-1) | (noise > 0)  # the others abstain
-    return 2 * _error_of_heaviest(errors, np.where(has_field, of.weights, 0.0))
+    return 2 * _error_of_one_or_two(along, across, of.weights, truth_noise, noise)
 
 
-def _error_of_heaviest(errors: Array, weights: Array) -> Array:
+def _error_of_one_or_two(
+    along: Array, across: Array, weights: Array, truth_noise: Array, noise: Array
+) -> Array:
     """Of one or two members the heavier decides. Equal ones have the mean of their errors."""
+    errors = disagreement(along, np.square(across).sum(axis=-1), truth_noise, noise)
+    has_field = (along != 0) | across.any(axis=-1) | (noise > 0)
+    weights = np.where(has_field, weights, 0.0)  # the others abstain
     is_heaviest = weights >= weights.max(axis=-1, keepdims=True) * (1 - votes.TIE)
     return errors.mean(axis=-1, where=is_heaviest)
 

@@ -129,23 +129,15 @@ class Teachers:
         teachers have q_kk′ = own_k·own_k′ = R_Bk·R_Bk′/shared².
         """
         R, off_diagonal = self.each(self.R), ~np.eye(self.size, dtype=bool)
-        q, products = self.gram()[1:, 1:][off_diagonal], np.outer(R, R)[off_diagonal]
-        if (q == products).all():  # independent teachers share no flips
-            return 1.0, R
-        shared, own = 1.0, R  # unless a case below applies; whether they fit is tested afterwards
-        if not R.any():  # all are orthogonal to A
-            shared, own = 0.0, np.full(len(R), math.sqrt(abs(q[0])))
-        elif q.any() and products.any():  # shared² = R_Bk·R_Bk′/q_kk′, from all the pairs at once
-            shared = math.sqrt(abs(products).sum() / abs(q).sum())
-            own = R / shared
-        mismatch = abs(np.outer(own, own)[off_diagonal] - q).max()
-        if max(shared, abs(own).max()) > 1 + GRAM_ERROR or mismatch > GRAM_ERROR:
-            need = f"R_B² = {R[0] ** 2:.6g} ≤ q ≤ 1"
-            if isinstance(self.R, tuple) or isinstance(self.q, tuple):
-                need = "q_kk′ = c·R_Bk·R_Bk′ with one c ≥ 1"
-            reason = f"sign-flip teachers need {need}; change q, or use teachers: exact"
-            raise InputError(reason, "q")
-        return shared, own
+        q = self.gram()[1:, 1:][off_diagonal]
+        shared, own = _masks_for(R, q, np.outer(R, R)[off_diagonal])
+        are_means = max(shared, abs(own).max()) <= 1 + GRAM_ERROR  # as means of ±1 must be
+        if are_means and np.all(abs(np.outer(own, own)[off_diagonal] - q) <= GRAM_ERROR):
+            return shared, own
+        need = f"R_B² = {R[0] ** 2:.6g} ≤ q ≤ 1"
+        if isinstance(self.R, tuple) or isinstance(self.q, tuple):
+            need = "q_kk′ = c·R_Bk·R_Bk′ with one c ≥ 1"
+        raise InputError(f"sign-flip teachers need {need}; change q, or use teachers: exact", "q")
 
     def out_of_range(self) -> Array:
         """Tell at which points a single mutual q is impossible."""
@@ -175,6 +167,16 @@ def _mean_of(value: ByTeacher) -> Real:
     return math.fsum(value) / len(value) if isinstance(value, tuple) else value
 
 
+def _masks_for(R: Array, q: Array, products: Array) -> tuple[float, Array]:
+    """Solve for `mask_means`, if they exist. `q` and the `products` R_Bk·R_Bk′ list all pairs."""
+    if not q.any() or (R.any() and not products.any()):  # no pair tells of the shared mask
+        return 1.0, R
+    if not R.any():  # all are orthogonal to A, so q comes from their own masks alone
+        return 0.0, np.full(len(R), math.sqrt(abs(q[0])))
+    shared = math.sqrt(abs(products).sum() / abs(q).sum())  # shared² = R_Bk·R_Bk′/q_kk′
+    return shared, R / shared
+
+
 def vectors_with(products: Array) -> Array:
     """Find columns with these inner products, each of them accurate however short it is."""
     from scipy.linalg.lapack import dpstrf  # Cholesky's method, for a matrix of any rank
@@ -195,17 +197,16 @@ def range_of_q(count: Real, R: ByTeacher) -> tuple[Real, Real]:
     if not isinstance(R, tuple) or len(set(R)) == 1:  # all have the same R, so across = 0
         square = _mean_of(R) ** 2
         return square - (1 - square) / np.maximum(count - 1, 1), 1.0
-    # That is along·(1 − q) + across·(1 + others·q) ≤ (1 − q)·(1 + others·q), with others = K − 1,
-    # or, multiplied out, q² − 2·middle·q + (across + along − 1)/others ≤ 0.
-    others = len(R) - 1
-    along, across = len(R) * np.mean(R) ** 2, len(R) * np.var(R)
-    middle = (along + others - 1 - across * others) / (2 * others)
-    discriminant = middle**2 - (across + along - 1) / others
-    if discriminant < -GRAM_ERROR or not -1 / others - GRAM_ERROR <= middle <= 1 + GRAM_ERROR:
+    others, along, across = len(R) - 1, len(R) * np.mean(R) ** 2, len(R) * np.var(R)
+    q = np.polynomial.Polynomial([0, 1])  # the unknown; clearing the fractions gives a parabola
+    parabola = along * (1 - q) + across * (1 + others * q) - (1 + others * q) * (1 - q)
+    least, most = parabola.roots().real  # if it has no real ones, both are at its lowest point
+    q_at_lowest = (least + most) / 2
+    is_an_overlap = -1 / others - GRAM_ERROR <= q_at_lowest <= 1 + GRAM_ERROR  # for any K vectors
+    if parabola(q_at_lowest) > GRAM_ERROR * others or not is_an_overlap:
         reason = "no single q suits teachers this unlike; give a matrix, or q: independent"
         raise InputError(reason, "q")
-    reach = math.sqrt(max(discriminant, 0))
-    return middle - reach, middle + reach
+    return least, most
 
 
 def _check_matrix(rows: Matrix, R: Array) -> None:

@@ -11,7 +11,7 @@ from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import combinations
+from itertools import chain, combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -114,8 +114,16 @@ class Typed(Schedule):
 def _survey(one: Typed) -> Survey:
     """Find one point's corners and its largest factor. Refuse a factor that cannot be used."""
     breaks = _sorted_apart(np.append(_breaks(one), one.last_time))
-    just_after = breaks[:-1] * (1 + 1e-9)
-    middles = breaks - np.diff(breaks, prepend=0) / 2  # halfway from the break before
+    times, factors = _checked_samples(one, breaks)
+    slopes = np.sign(np.diff(factors))
+    times, slopes = times[:-1][slopes != 0], slopes[slopes != 0]  # leave out level stretches
+    turns = times[1:][slopes[1:] != slopes[:-1]]  # where the slope changes its sign
+    return Survey(tuple(_sorted_apart(np.append(breaks, turns)).tolist()), float(factors.max()))
+
+
+def _checked_samples(one: Typed, breaks: Array) -> tuple[Array, Array]:
+    """Return times and their factors: on a grid, and at both ends and the middle of each piece."""
+    just_after, middles = breaks[:-1] * (1 + 1e-9), breaks - np.diff(breaks, prepend=0) / 2
     times = _sorted_apart(np.concatenate([one.last_time * FIRST_GRID, breaks, just_after, middles]))
     factors = one.factor(times)
     is_usable = (factors >= 0) & (factors <= LARGEST_FACTOR)
@@ -124,10 +132,7 @@ def _survey(one: Typed) -> Survey:
         fault = "negative" if -math.inf < factors[first] < 0 else "not finite"
         reason = f"{one.formula} is {fault} at t = {times[first]:.6g}; bound it with max or min"
         raise InputError(reason, "schedule")
-    slopes = np.sign(np.diff(factors))
-    times, slopes = times[:-1][slopes != 0], slopes[slopes != 0]  # leave out level stretches
-    turns = times[1:][slopes[1:] != slopes[:-1]]  # where the slope changes its sign
-    return Survey(tuple(_sorted_apart(np.append(breaks, turns)).tolist()), float(factors.max()))
+    return times, factors
 
 
 def _sorted_apart(times: Array) -> Array:
@@ -145,8 +150,7 @@ def _breaks(one: Typed) -> Array:
     """
     times = one.last_time * FIRST_GRID[None]  # as [stretch, time]
     for _ in range(REFINEMENTS):
-        marks: list[Array] = []
-        _marked_value(one.formula.tree, one.values_at(times), marks)
+        _, marks = _value_and_marks(one.formula.tree, one.values_at(times))
         has_break = np.zeros(times[:, 1:].shape, dtype=bool)
         for mark in marks:
             if np.ndim(mark) > 0:  # the others do not depend on t
@@ -161,25 +165,24 @@ def _breaks(one: Typed) -> Array:
     return tidied(breaks, size=breaks, tolerance=ROUNDING)  # so that 2.9999999999999996 is 3
 
 
-def _marked_value(node: ast.expr, values: dict[str, Real], marks: list[Array]) -> Any:
-    """Evaluate a tree. Append to `marks` each part's sign, comparisons, and count of SPACINGS."""
-    name = ""  # of the function, if the node calls one
+def _value_and_marks(node: ast.expr, values: dict[str, Real]) -> tuple[Any, list[Array]]:
+    """Evaluate a tree, and list its marks. Those of min(t, 2) are t < 2 and min(t, 2) < 0."""
     match node:
-        case ast.Name(name):
-            return values[name]
-        case ast.Constant(value):
-            return value
+        case ast.Name(variable):
+            return values[variable], []
+        case ast.Constant(number):
+            return number, []
         case ast.BinOp(left, operator, right) | ast.Compare(left, [operator], [right]):
-            function, parts = OPERATORS[type(operator)], [left, right]
+            name, function, parts = "", OPERATORS[type(operator)], [left, right]
         case ast.UnaryOp(sign, operand):
-            function, parts = OPERATORS[type(sign)], [operand]
+            name, function, parts = "", OPERATORS[type(sign)], [operand]
         case ast.Call(ast.Name(name), parts):
             function = FUNCTIONS[name]
-    inputs = [_marked_value(part, values, marks) for part in parts]
-    if isinstance(node, ast.Compare) or name in ("min", "max"):
+    inputs, marks_by_part = zip(*(_value_and_marks(part, values) for part in parts), strict=True)
+    value = function(*inputs)
+    marks = [value < 0, *chain(*marks_by_part)]
+    if isinstance(node, ast.Compare) or name in ("min", "max"):  # which input is the smaller
         marks += [one < other for one, other in combinations(inputs, 2)]
-    if name in SPACINGS:
+    if name in SPACINGS:  # how many jumps, peaks or poles its argument has passed
         marks.append(np.nan_to_num(np.floor(inputs[0] / SPACINGS[name])))
-    found = function(*inputs)
-    marks.append(found < 0)
-    return found
+    return value, marks

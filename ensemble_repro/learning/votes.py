@@ -72,30 +72,30 @@ def _unit_fields(along: Array, across: Array, truth_noise: Array, noise: Array) 
 
     A rest is a vector. It has the axes of `across`, one for y's noise, and one for each member's.
     """
+    # y is A·x plus a noise of the variance σ². So A·x = (y + σ·g)/√(1 + σ²), with g unrelated to y.
     slopes = along / np.sqrt(1 + truth_noise)
     from_truth_noise = (slopes * np.sqrt(truth_noise))[..., None]
     own_noise = np.sqrt(np.broadcast_to(noise, slopes.shape))[..., None] * np.eye(slopes.shape[-1])
     rests = np.concatenate([across, from_truth_noise, own_noise], axis=-1)
     lengths = np.hypot(slopes, np.linalg.norm(rests, axis=-1))
     rests, slopes = np.nan_to_num(rests / lengths[..., None]), np.nan_to_num(slopes / lengths)
-    return [np.where(slopes == 0, 1e-100, slopes), rests, lengths > 0]  # slopes will be divided by
+    return [np.where(slopes == 0, 1e-100, slopes), rests, lengths > 0]  # never divide by 0
 
 
 def _crossing_matrices(slopes: Array, rests: Array) -> tuple[Array, Array]:
-    """Find the M with crossings = g·M for a standard Gaussian row g, and z's signal over noise.
-
-    The fields are the row y·slopes + g·root, where root² is the rests' covariance. Times root⁻¹,
-    that is y·signal + g. So only its part along `signal` tells of y, and that part gives z.
-    """
+    """Find the M with crossings = g·M for a standard Gaussian row g, and z's signal over noise."""
+    # The fields are the row y·slopes + g·root, where root² is the covariance of the rests.
     axes, deviations, _ = np.linalg.svd(rests, full_matrices=False)
     deviations = np.hypot(deviations, LEAST_REST)[..., None, :]
     root = (axes * deviations) @ axes.mT  # as [member, member]; symmetric, so the same on any CPU
+    # Times root⁻¹, they are y·signal + g, where only the part along `signal` tells of y.
     signal = (slopes @ axes / deviations) @ axes.mT  # slopes·root⁻¹, as [1, member]
     sharpness = np.linalg.norm(signal, axis=-1, keepdims=True)
-    # Take g's part along `signal` out of g·root. Then fields = z·slopes_in_z + g·apart_from_z.
-    apart_from_z = root - signal.mT * slopes / sharpness**2
+    # That part is z·√(sharpness² + 1). With the other parts, fields = z·slopes_in_z + g·others.
     slopes_in_z = slopes * np.sqrt(1 + sharpness**-2)
-    return apart_from_z / slopes_in_z, sharpness  # no minus sign, since −g is as likely as g
+    others = root - signal.mT * slopes / sharpness**2  # root, less its projection on `signal`
+    # A field is 0 at z = −g·others/slopes_in_z, and −g is as likely as g.
+    return others / slopes_in_z, sharpness
 
 
 def _mean_error(crossings: Array, signed_weights: Array, sharpness: float) -> float:
@@ -106,13 +106,15 @@ def _mean_error(crossings: Array, signed_weights: Array, sharpness: float) -> fl
     """
     from scipy.special import owens_t
 
-    order = crossings.argsort(axis=1)  # passing a crossing turns a member's −weight into +weight
+    # Let z rise past the crossings in turn. Three members of weight 1 give the margins −1, 1 and 3.
+    order = crossings.argsort(axis=1)
     margins = (2 * signed_weights)[order].cumsum(axis=1) - signed_weights.sum()
-    outcomes = outcome(margins, whole=abs(signed_weights).sum())
-    jumps = np.diff(outcomes, axis=1, prepend=-outcomes[:, -1:])  # z = −∞ is opposite to z = ∞
-    samples, places = np.nonzero(jumps)
-    deciders = order[samples, places]  # the members at whose crossings the outcome jumps
-    gains = jumps[samples, places] * owens_t(crossings[samples, deciders], sharpness)
+    outcomes = outcome(margins, whole=abs(signed_weights).sum())  # −1, 1 and 1
+    before_all = -outcomes[:, -1:]  # z = −∞ is opposite to z = ∞
+    jumps = np.diff(outcomes, axis=1, prepend=before_all)  # 0, 2 and 0
+    samples, turns = np.nonzero(jumps)
+    z_of_jumps = crossings[samples, order[samples, turns]]
+    gains = jumps[samples, turns] * owens_t(z_of_jumps, sharpness)
     return float(0.5 - gains.sum() / len(crossings))
 
 

@@ -71,22 +71,26 @@ def bounded_scale(log_scale: Real) -> Array:
 
 
 def combined(ensemble: Ensemble, members: Members, weights: Array) -> Combined:
-    """Sum the members with their weights (T Eq. 34), in units of the largest term."""
-    log_largest, shares = _shares_of_largest(members, weights)
+    """Sum the members with their weights (T Eq. 34)."""
+    log_scale, weights = _without_scales(members, weights)
     # The students' mean keeps the ξ·ξ that they have in common, and 1/students of each one's own.
-    common = 0.0 if ensemble.own_examples else members.scatter - members.own
-    scatter = np.maximum(common + multiply(members.own, 1 / ensemble.students), 0)
-    mean = multiply(shares, members.mean).sum(axis=1)
-    return Combined(log_largest, mean, combined_scatter(shares, scatter, members.memory))
+    scatter = members.scatter
+    if np.any(ensemble.students > 1):
+        common = 0.0 if ensemble.own_examples else members.scatter - members.own
+        scatter = np.maximum(common + multiply(members.own, 1 / ensemble.students), 0)
+    mean = multiply(weights, members.mean).sum(axis=1)
+    return Combined(log_scale, mean, combined_scatter(weights, scatter, members.memory))
 
 
-def _shares_of_largest(members: Members, weights: Array) -> tuple[Array, Array]:
-    """Of the brothers' weight × scale, give the largest one's log, and each over the largest."""
+def _without_scales(members: Members, weights: Array) -> tuple[Real, Array]:
+    """Write each C_k·e^(log_scale_k) as e^L·c_k, so that no c_k overflows. Return L and the c_k."""
+    if not members.log_scale.any():
+        return 0.0, weights
     log_weights = per_point(np.log(weights), members.log_scale.shape)
-    logs = log_weights + members.relative_log_scales()  # which compare even if scales are infinite
-    shares = np.nan_to_num(np.exp(logs - logs.max(axis=0)))  # NaN if all weights are 0
-    largest, points = logs.argmax(axis=0), np.arange(logs.shape[1])
-    return (log_weights + members.log_scale)[largest, points], shares
+    logs = log_weights + members.relative_log_scales()  # the terms' logs, less one that may be inf
+    largest, points = logs.argmax(axis=0), np.arange(logs.shape[1])  # L is that of the largest term
+    L = (log_weights + members.log_scale)[largest, points]
+    return L, np.nan_to_num(np.exp(logs - logs[largest, points]))  # NaN if all weights are 0
 
 
 def _from_origin(origin: Array, offset: Array) -> Array:
@@ -101,22 +105,19 @@ def overlaps(ensemble: Ensemble, members: Members, V: Combined, weights: Array |
     # Only a sign's direction matters, so it is shortened or lengthened to fit in floats.
     scale = np.exp(V.log_scale) if ensemble.machine.is_linear else bounded_scale(V.log_scale)
     origin = members.origin if weights is None else total_weight(weights) * members.origin
-    offset, scatter = multiply(V.mean, scale), multiply(V.scatter, scale**2)
+    offset, xi_xi = multiply(V.mean, scale), multiply(V.scatter, scale**2)
     mean, A = _from_origin(origin, offset), np.eye(len(offset), 1)  # V = mean + ξ
     r, r_B = mean[0], multiply(members.mean_teacher, mean).sum(axis=0)
-    l2 = inf_if_diverged(np.square(mean).sum(axis=0) + scatter)
-    distance = inf_if_diverged(np.square(origin - A + offset).sum(axis=0) + scatter)
-    of_members = _overlaps_of_first_and_last(ensemble, members)
-    found = assemble(ensemble, weights, r=r, r_B=r_B, l2=l2, distance=distance, **of_members)
-    if ensemble.machine.is_linear:
-        return found
-    across = np.square(mean[1:]).sum(axis=0) + scatter  # V's squared length orthogonal to A
-    left_out = np.round(V.log_scale - np.log(scale), 12)  # exactly 0, unless the scale was bounded
-    return found._replace(
-        error=_sign_error(ensemble, members, weights, r, across),
-        error_B=_error_of_sign_teachers(ensemble),
-        log_scale=np.where(l2 == 0, 0.0, left_out),
-    )
+    l2 = inf_if_diverged(np.square(mean).sum(axis=0) + xi_xi)
+    distance = inf_if_diverged(np.square(origin - A + offset).sum(axis=0) + xi_xi)
+    known = _overlaps_of_first_and_last(ensemble, members)
+    if not ensemble.machine.is_linear:  # a linear machine's errors follow from the distance
+        across = np.square(mean[1:]).sum(axis=0) + xi_xi  # V's squared length orthogonal to A
+        known["error"] = _sign_error(ensemble, members, weights, r, across)
+        known["error_B"] = _error_of_sign_teachers(ensemble)
+        # The log of the factor by which V was shortened above. Rounding makes it 0 if it was not.
+        known["log_scale"] = np.where(l2 == 0, 0.0, np.round(V.log_scale - np.log(scale), 12))
+    return assemble(ensemble, weights, r=r, r_B=r_B, l2=l2, distance=distance, **known)
 
 
 def _overlaps_of_first_and_last(ensemble: Ensemble, members: Members) -> dict[str, Array]:

@@ -33,16 +33,18 @@ class Step(NamedTuple):
 
 
 class Setting:
-    """The teachers, as [turn, axis, point], and the mean start, all measured from the `origin`."""
+    """The teachers, as [turn, axis, point], their noises, and the student's mean start."""
 
     def __init__(self, ensemble: Ensemble) -> None:
         self.ensemble, self.period = ensemble, ensemble.teachers.period
         basis = ensemble.teachers.basis(each_apart=self.period > 1)
-        teachers, A = basis.means.swapaxes(0, 1), np.eye(len(basis.means), 1)
-        self.mean_teacher = teachers.mean(axis=0)  # this one is measured from 0
+        teachers = basis.means.swapaxes(0, 1)
+        A = np.eye(len(basis.means), 1)  # the first axis
+        self.mean_teacher = teachers.mean(axis=0)
         self.origin = A / (1 + ensemble.weight_decay)  # where a student of A alone would end
-        self.teachers, self.start = teachers - self.origin, A * ensemble.start.along() - self.origin
-        self.targets = teachers / (1 + ensemble.weight_decay) - self.origin
+        # These three are measured from the origin, so that a tiny distance to it keeps its digits.
+        self.start, self.teachers = A * ensemble.start.along() - self.origin, teachers - self.origin
+        self.targets = teachers / (1 + ensemble.weight_decay) - self.origin  # where each one leads
         # ⟨(d·x)²·|x|²⟩ = κ·|d|²/N for any d. Binary inputs have |x| = 1.
         self.kappa = 1 + 2 / ensemble.N if ensemble.inputs == "gaussian" else 1.0
         # A teacher who is drawn at random differs from their mean, which acts as noise does.
@@ -82,7 +84,8 @@ class Cycle(Setting):
         in_rho_squared = self.gain * np.square(self.deviation).sum(axis=0)
         scatter = multiply(self.ensemble.start.scatter()[0], decay(self.relaxation, steps))
         for power, source in enumerate([steady, in_rho, in_rho_squared]):
-            scatter = scatter + self._added(source, power * self.forgetting, steps, turns)
+            if source.any():
+                scatter = scatter + self._added(source, power * self.forgetting, steps, turns)
         return inf_if_diverged(np.maximum(scatter, 0))
 
     def own_scatter(self, steps: Array) -> Array:
@@ -92,17 +95,18 @@ class Cycle(Setting):
         return from_start + multiply(source, geometric_sum(self.relaxation, steps))
 
     def _added(self, sources: Array, fading: Real, steps: Array, turns: Array) -> Array:
-        """Solve s ← μ·s + source_k·e^(−fading·m) from s = 0, where step m has the turn k.
-
-        It is μ^turn·(what the whole cycles leave) + (the sources' fading in them)·s_turn.
-        """
+        """Sum what the steps add, if step m adds sources[its turn]·e^(−fading·m) and keeps μ."""
         K, rate = self.period, self.relaxation
-        terms = sources * decay(fading, np.arange(K)[:, None])  # those of the first cycle
-        s = fading_sums(np.insert(terms, 0, 0.0, axis=0), np.tile(np.exp(-rate), (K, 1)))  # to s_K
+        if K == 1:
+            return multiply(sources, _mixed_sum(rate, fading, steps))
+        # The steps are some whole cycles, and then `turns` more. Each cycle is like the first.
         cycles = np.rint((steps - turns) / K)
-        of_cycles = multiply(s[K], _mixed_sum(K * rate, K * fading, cycles))
-        s_turn = np.take_along_axis(s, turns, axis=0)
-        return decay(rate, turns) * of_cycles + multiply(s_turn, decay(K * fading, cycles))
+        terms = sources * decay(fading, np.arange(K)[:, None])
+        sums = fading_sums(terms, factors=np.tile(np.exp(-rate), (K - 1, 1)))
+        in_first_cycle = np.vstack([np.zeros_like(sums[:1]), sums])  # after 0, 1, …, K steps
+        by_cycles = multiply(in_first_cycle[K], _mixed_sum(K * rate, K * fading, cycles))
+        by_turns = np.take_along_axis(in_first_cycle, turns, axis=0)  # each point's row `turns`
+        return decay(rate, turns) * by_cycles + multiply(by_turns, decay(K * fading, cycles))
 
 
 def _mixed_sum(first_rate: Real, second_rate: Real, count: Array) -> Array:
@@ -127,12 +131,13 @@ def overlaps(ensemble: Ensemble, weights: Array) -> Overlaps:
     all_centres = cycle.centres.swapaxes(0, 1)  # as [axis, turn, point]
     centres = np.take_along_axis(all_centres, turns[None], axis=1)  # the one at each brother's turn
     scatter = cycle.scatter(steps, turns)
+    share_examples = np.any(ensemble.students > 1) and not ensemble.own_examples
     members = Members(
         mean_teacher=cycle.mean_teacher,
         origin=cycle.origin,
         mean=centres + multiply(cycle.deviation[:, None], decay(cycle.forgetting, steps)),
         scatter=scatter,
-        own=scatter if ensemble.own_examples else cycle.own_scatter(steps),
+        own=cycle.own_scatter(steps) if share_examples else scatter,
         memory=decay(cycle.forgetting, gaps),
     )
     V = combining.combined(ensemble, members, weights)

@@ -30,61 +30,59 @@ NUMBERS_AT_ONCE = 2**16  # so that they stay in the processor's cache, and Ctrl-
 @np.errstate(all="ignore")
 def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
     """Compute the mean overlaps. No weights means a running average."""
-    size = batches.size_of(ensemble)
-    if weights is None:  # V is the running sum S, times the last J's weight
-        first, last, ratios, weight, _ = ensemble.step_average(size)
-        members, sums = _follow_all(ensemble, np.array([first, last]), ratios)
-        mean, scatter = weight * sums[MEAN:], weight**2 * sums[SUM_SCATTER]
-        V = Combined(log_scale=0.0, mean=mean, scatter=scatter)
+    size, setting = batches.size_of(ensemble), Setting(ensemble)
+    if weights is None:
+        first, last, ratios, last_weight, _ = ensemble.step_average(size)
+        steps = np.array([first, last])
     else:
-        steps = batches.per_point(ensemble.moving_steps(), size)
-        members, _ = _follow_all(ensemble, steps, ratios=None)
-        V, last = combining.combined(ensemble, members, weights), steps[-1]
+        steps, ratios = batches.per_point(ensemble.moving_steps(), size), None
+    # A step works on an axis for each teacher. Points past the limit take none, and get NaN.
+    is_in_reach = steps[-1] * ensemble.teachers.period <= limits.STEPPED_TERMS
+    states, sums = _follow_all(setting, np.where(is_in_reach, steps, 0).astype(np.int64), ratios)
+    members = _members(setting, states)
+    if weights is None:  # V is the running sum S, times the last J's weight
+        V = Combined(0.0, last_weight * sums[MEAN:], last_weight**2 * sums[SUM_SCATTER])
+    else:
+        V = combining.combined(ensemble, members, weights)
     found = combining.overlaps(ensemble, members, V, weights)
-    return Overlaps._make(np.where(_is_in_reach(ensemble, last), each, np.nan) for each in found)
+    return Overlaps._make(np.where(is_in_reach, each, np.nan) for each in found)
 
 
-def _is_in_reach(ensemble: Ensemble, steps: Array) -> Array:
-    """Tell where so many steps are within the limit. Each works on an axis for each teacher."""
-    return steps * ensemble.teachers.period <= limits.STEPPED_TERMS
-
-
-def _follow_all(ensemble: Ensemble, steps: Array, ratios: Array | None) -> tuple[Members, Array]:
-    """Return the brothers at these steps, as [brother, point], and the sums as [column, point]."""
-    steps = np.where(_is_in_reach(ensemble, steps[-1]), steps, 0).astype(np.int64)
-    size, learning, setting = steps.shape[1], ensemble.learning, Setting(ensemble)
-    states = np.empty((*steps.shape, MEAN + len(setting.origin)))  # as [brother, point, column]
-    sums = np.empty(states.shape[1:])
-    for points in batches.partition(list(batches.arrays_in(learning)), size):  # that learn alike
-        one, their_ratios = batches.take(learning, int(points[0])), batches.take(ratios, points)
-        progress = len(points) / size
-        states[:, points], sums[points] = _follow(one, steps[:, points], their_ratios, progress)
-    states = np.moveaxis(states, -1, 0)  # now the column comes first
-    mean, scatter = states[MEAN:], inf_if_diverged(states[SCATTER])
+def _members(setting: Setting, states: Array) -> Members:
+    """Describe the brothers who have these states, as [column, brother, point]."""
+    scatter = inf_if_diverged(states[SCATTER])
+    own = scatter if setting.ensemble.own_examples else inf_if_diverged(states[OWN])
     memory = np.exp(np.diff(states[LOG_MEMORY], axis=0))
-    own = scatter if ensemble.own_examples else inf_if_diverged(states[OWN])
-    return Members(setting.mean_teacher, setting.origin, mean, scatter, own, memory), sums.T
+    return Members(setting.mean_teacher, setting.origin, states[MEAN:], scatter, own, memory)
+
+
+def _follow_all(setting: Setting, steps: Array, ratios: Array | None) -> tuple[Array, Array]:
+    """Return the states at `steps`, as [column, brother, point], and the sums, [column, point]."""
+    learning, size, columns = setting.ensemble.learning, steps.shape[1], MEAN + len(setting.origin)
+    states, sums = np.empty((columns, *steps.shape)), np.empty((columns, size))
+    for rows in batches.partition(list(batches.arrays_in(learning)), size):  # that learn alike
+        one, its_ratios = batches.take(learning, int(rows[0])), batches.take(ratios, rows)
+        progress = len(rows) / size
+        states[..., rows], sums[:, rows] = _follow(one, steps[:, rows], its_ratios, progress)
+    return states, sums
 
 
 def _follow(one: Ensemble, steps: Array, ratios: Array | None, progress: float) -> list[Array]:
-    """Return one student's states at these steps, [brother, point], and each point's running sum.
-
-    With `ratios`, every step between a point's two is summed. It fills so much of the progress bar.
-    """
+    """Do `_follow_all` for points with one student, and move the progress bar by `progress`."""
     from ensemble_repro.compiling import call_compiled  # it is slow to import
 
     setting, count = Setting(one), int(steps.max()) + 1
-    wanted, place = np.unique(steps, return_inverse=True)  # so that wanted[place] is `steps`
+    wanted = np.unique(steps)  # in order, so that the path passes them one after another
     states, sums = [], np.zeros((steps.shape[1], MEAN + len(setting.origin)))
     for start, step, path in _pieces_of_path(setting, count):
-        low, high = wanted.searchsorted([start, start + len(path)])
+        low, high = wanted.searchsorted([start, start + len(path)])  # those within this piece
         states.append(path[wanted[low:high] - start])
-        if ratios is not None:
+        if ratios is not None:  # sum every step from each point's first to its last
             in_piece = np.ascontiguousarray(steps - start)
             call_compiled(_add_to_sums, step, path, in_piece, ratios, sums)
             sums = without_tiny(sums)
         advance(progress * len(path) / count)
-    return [np.concatenate(states)[place], sums]
+    return [np.concatenate(states).T[:, wanted.searchsorted(steps)], sums.T]
 
 
 def _pieces_of_path(setting: Setting, count: int) -> Iterator[tuple[int, Step, Array]]:
@@ -130,6 +128,8 @@ def _add_to_sums(step: Step, path: Array, steps: Array, ratios: Array, sums: Arr
         for m in range(max(steps[0, point], 0), min(steps[1, point] + 1, len(path))):
             for column in range(MEAN, path.shape[1]):
                 sums[point, column] = ratio * sums[point, column] + path[m, column]
+            # S's random part X becomes ratio·X + ξ. `square` is X·X, and `overlap` is X·ξ.
             square = ratio**2 * square + 2 * ratio * overlap + path[m, SCATTER]
-            overlap = (1 - step.pull[m]) * (ratio * overlap + path[m, SCATTER])
+            overlap = ratio * overlap + path[m, SCATTER]
+            overlap *= 1 - step.pull[m]  # the step keeps so much of ξ
         sums[point, SUM_SCATTER], sums[point, SUM_OVERLAP] = square, overlap

@@ -43,12 +43,9 @@ class Student:
 
     def scatter(self, time: Real, students: Real) -> Array:
         """Compute ξ·ξ for the mean of that many students. For inf, it is ξ·ξ′ of any two."""
-        if self.ensemble.own_examples:  # their ξ are then independent
-            return multiply(1 / students, self._scatter_on_shared_examples(time, students=1))
-        return self._scatter_on_shared_examples(time, students)
-
-    def _scatter_on_shared_examples(self, time: Real, students: Real) -> Array:
-        """Solve d(ξ·ξ)/dt = −relaxation·ξ·ξ + steady_source + source_in_u·u + η²·δ²·u²."""
+        if self.ensemble.own_examples and np.any(students != 1):  # their ξ are independent
+            return multiply(1 / students, self.scatter(time, students=1))
+        # Solve d(ξ·ξ)/dt = −relaxation·ξ·ξ + steady_source + source_in_u·u + η²·δ²·u².
         start, rate = self.ensemble.start.scatter()[0] / students, self.relaxation
         # The last term integrates to δ²·(1 − e^(−η²t))·e^(−relaxation·t).
         from_deviation = -self.deviation_square * np.expm1(multiply(-(self.ensemble.eta**2), time))
@@ -93,34 +90,26 @@ def members(ensemble: Ensemble) -> Members:
 @np.errstate(all="ignore")
 def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
     """Compute the overlaps of the combined vector V = ΣC_k·J(t_k), and of J(t_1) with J(t_K)."""
-    student = Student(ensemble)
-    V = _endless_sum(student) if weights is None else _sum(student, weights)  # None: K = ∞
-    t_1, span = ensemble.brothers.first_time_and_span()
-    first_and_last = student.members(times=np.array([t_1, t_1 + span]), gaps=np.array([span]))
-    found = combining.overlaps(ensemble, first_and_last, V, weights)
+    student, brothers = Student(ensemble), ensemble.brothers
+    if weights is None:  # of infinitely many brothers, only the first and the last are described
+        each, V = student.members(*brothers.first_and_last()), _endless_sum(student)
+    else:
+        each = student.members(brothers.times(), brothers.gaps())
+        V = combining.combined(ensemble, each, weights)
+    found = combining.overlaps(ensemble, each, V, weights)
     has_diverged = np.isinf(found.l2_last)
     if not has_diverged.any():
         return found
     # Two diverging members still have a cosine, so give the overlaps of their unit vectors.
     return found._replace(
-        Q=np.where(has_diverged, _cosine_of_diverging(student, span), found.Q),
+        Q=np.where(has_diverged, _cosine_of_diverging(student), found.Q),
         l2_first=np.where(has_diverged, 1.0, found.l2_first),
         l2_last=np.where(has_diverged, 1.0, found.l2_last),
     )
 
 
-def _sum(student: Student, weights: Array) -> Combined:
-    """Sum finitely many brothers (T Eq. 34): V = ΣC_k·π + (ΣC_k·u_k)·δ + ΣC_k·ξ_k."""
-    brothers, times = student.ensemble.brothers, student.ensemble.brothers.times()
-    u = multiply(weights, decay(student.forgetting, times)).sum(axis=0)
-    scatters = student.scatter(times, student.ensemble.students)
-    memory = decay(student.forgetting, brothers.gaps())
-    scatter = relaxation.combined_scatter(weights, scatters, memory)
-    return Combined(log_scale=0.0, mean=multiply(u, student.deviation), scatter=scatter)
-
-
 def _endless_sum(student: Student) -> Combined:
-    """Take the limit K → ∞ of `_sum`: brothers who go on for ever, or who fill a finite time."""
+    """Sum infinitely many brothers, who go on for ever or fill a finite time."""
     brothers = student.ensemble.brothers
     u, scatter = _average_for_ever(student)
     if (is_continuous := brothers.is_continuous).any():
@@ -139,9 +128,11 @@ def _average_for_ever(student: Student) -> tuple[Array, Array]:
     """Return u and ξ·ξ for the mean of endless brothers dt apart, where only late ones count."""
     brothers, rate = student.ensemble.brothers, student.forgetting
     dt, late_scatter = brothers.spacing, student.scatter(brothers.end, students=1)
-    share = kept_share(brothers.ratio, memory=decay(rate, dt))  # |ΣC_k·ξ_k|² over one ξ·ξ
+    # The mean keeps a share of a late brother's ξ·ξ. If that has diverged, so has the mean.
+    share = kept_share(brothers.ratio, memory=decay(rate, dt))
     scatter = np.where(np.isinf(late_scatter), np.inf, share * late_scatter)
-    is_on_edge = (student.relaxation == 0) & (rate > 0)  # of divergence, as at η = 2
+    # The exception is the edge of divergence, as at η = 2, which equal weights just make up for.
+    is_on_edge = (student.relaxation == 0) & (rate > 0)
     are_equal_and_apart = (brothers.ratio == 1) & (dt > 0) & np.isfinite(brothers.start)
     scatter = np.where(is_on_edge & are_equal_and_apart, _scatter_on_edge(student, dt), scatter)
     return decay(rate, brothers.end), scatter
@@ -158,45 +149,53 @@ def _scatter_on_edge(student: Student, dt: Real) -> Array:
 
 
 def _continuous_average(student: Student) -> tuple[Array, Array]:
-    """Average over a stretch of time (Polyak and Ruppert), and return u and ξ·ξ of the mean.
+    """Average over a stretch of time (Polyak and Ruppert), and return u and ξ·ξ of the mean."""
+    ensemble, (start, length) = student.ensemble, student.ensemble.brothers.averaged_stretch()
+    fading = length / ensemble.brothers.ema_time
+    # The seven quantities x obey dx/ds = M·x, so x(1) = e^M·x(0). The last three start at 0.
+    propagator = relaxation.triangular_exp(_averaging_matrix(student, length, fading)).T
+    u = decay(student.forgetting, start)
+    first = np.ones(1), u, u**2, student.scatter(start, students=1)
+    *_, S_S, U = np.sum([multiply(propagator[k], x) for k, x in enumerate(first)], axis=0)
+    weight = build_up(fading, time=1.0)  # the total weight in either sum
+    return U / weight, inf_if_diverged(S_S) / weight**2
 
-    Let s go from 0 to 1 over the stretch, and S be the weighted sum of ξ: dS/ds = ξ − fading·S.
-    Then 1, u, u², ξ·ξ, ξ·S, S·S and the like sum of u obey dx/ds = slopes·x, which is linear.
+
+def _averaging_matrix(student: Student, length: Array, fading: Array) -> Array:
+    """Write the slopes of 1, u, u², ξ·ξ, ξ·S, S·S and U as a matrix [point, row, column].
+
+    s goes from 0 to 1 over the time `length`, with dS/ds = ξ − fading·S and dU/ds = u − fading·U.
     """
-    brothers = student.ensemble.brothers
-    start, length = brothers.averaged_stretch()
-    forgotten, fading = student.forgetting * length, length / brothers.ema_time
-    one, u, u2, xi_xi, xi_S, S_S, sum_of_u = range(7)
-    slopes = np.zeros((batches.size_of(student.ensemble), 7, 7))  # [:, a, b]: b's factor in da/ds
-    slopes[:, u, u] = -forgotten
-    slopes[:, u2, u2] = -2 * forgotten
-    slopes[:, xi_xi, one] = student.steady_source(students=1) * length
-    slopes[:, xi_xi, u] = student.source_in_u * length
-    slopes[:, xi_xi, u2] = student.ensemble.eta**2 * student.deviation_square * length
-    slopes[:, xi_xi, xi_xi] = -student.relaxation * length
-    slopes[:, xi_S, xi_xi], slopes[:, xi_S, xi_S] = 1.0, -forgotten - fading
-    slopes[:, S_S, xi_S], slopes[:, S_S, S_S] = 2.0, -2 * fading
-    slopes[:, sum_of_u, u], slopes[:, sum_of_u, sum_of_u] = 1.0, -fading
-    u0 = decay(student.forgetting, start)  # x(1) = e^slopes·x(0), and the sums start at 0
-    first = {one: np.ones(1), u: u0, u2: u0**2, xi_xi: student.scatter(start, students=1)}
-    propagator = relaxation.triangular_exp(slopes).T  # as [from, to, point]
-    last = np.sum([multiply(propagator[k], value) for k, value in first.items()], axis=0)
-    weight = build_up(fading, time=1.0)  # the total weight in S
-    return last[sum_of_u] / weight, inf_if_diverged(last[S_S]) / weight**2
+    one, u, u2, xi_xi, xi_S, S_S, U = np.eye(7)[..., None]  # each selects its own column
+    forgotten = batches.per_point(student.forgetting * length, batches.size_of(student.ensemble))
+    sources = student.steady_source(students=1) * one + student.source_in_u * u
+    sources = sources + student.ensemble.eta**2 * student.deviation_square * u2
+    rows = np.broadcast_arrays(
+        0 * one,
+        -forgotten * u,
+        -2 * forgotten * u2,
+        length * (sources - student.relaxation * xi_xi),  # the slope of ξ·ξ
+        xi_xi - (forgotten + fading) * xi_S,
+        2 * xi_S - 2 * fading * S_S,
+        u - fading * U,
+    )
+    return np.stack(rows).transpose(2, 0, 1)
 
 
-def _cosine_of_diverging(student: Student, span: Array) -> Array:
+def _cosine_of_diverging(student: Student) -> Array:
     """Compute the limit of the cosine between two members, as their ξ outgrows all else."""
-    ensemble, growth_rate = student.ensemble, -student.relaxation
-
-    def amplitude(students: Real) -> Array:
-        """Compute a in the late ξ·ξ = a·e^(growth_rate·t), times growth_rate, which may be 0."""
-        # A term c·e^(−rate·t) in d(ξ·ξ)/dt adds c/(rate + growth_rate) to a. That in u² adds δ².
-        a = ensemble.start.scatter()[0] / students + student.deviation_square
-        a = a + student.source_in_u / (student.forgetting + growth_rate)
-        return a * growth_rate + student.steady_source(students)
-
-    # A later brother keeps e^(−forgetting·span) of ξ, and is e^(growth_rate·span/2) times as long.
-    of_brothers = decay(ensemble.eta**2 / 2, span)  # since forgetting + growth_rate/2 = η²/2
-    of_students = 0.0 if ensemble.own_examples else amplitude(math.inf) / amplitude(1)  # ξ·ξ′/ξ·ξ
+    # A later brother keeps e^(−forgetting·span) of ξ, and is e^(−relaxation·span/2) times as long.
+    ensemble, span = student.ensemble, student.ensemble.brothers.span
+    of_brothers = decay(ensemble.eta**2 / 2, span)  # since forgetting − relaxation/2 = η²/2
+    shared = _late_amplitude(student, students=math.inf) / _late_amplitude(student, students=1)
+    of_students = 0.0 if ensemble.own_examples else shared  # ξ·ξ′/ξ·ξ
     return np.where(ensemble.students == 1, of_brothers, of_students)
+
+
+def _late_amplitude(student: Student, students: Real) -> Array:
+    """Compute a in the late slope d(ξ·ξ)/dt = a·e^(growth·t) of a diverging `Student.scatter`."""
+    growth = -student.relaxation
+    # A source c·e^(−rate·t) acts as a start of c/(rate + growth) would. That in u² thus gives δ².
+    start = student.ensemble.start.scatter()[0] / students + student.deviation_square
+    start = start + student.source_in_u / (student.forgetting + growth)
+    return growth * start + student.steady_source(students)

@@ -81,16 +81,14 @@ def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
 def _endless_brothers(ensemble: Ensemble) -> tuple[Members, Combined]:
     """Describe the first and the last of endless brothers, and the weighted mean V of them all."""
     brothers, students = ensemble.brothers, Students(ensemble)
-    first_time, span = brothers.first_time_and_span()
-    times, gaps = np.array([first_time, first_time + span]), np.array([span])
-    ends, states, drifts = _path(ensemble, students, times, gaps)
+    ends, states, drifts = _path(ensemble, students, *brothers.first_and_last())
     # If they go on for ever, nearly all are like the last one, apart from their ξ.
     share = _kept_share_of_scatter(ensemble, drifts[:, LAST])
     _refuse_slow_divergence(ensemble, share, ends.log_scale[LAST])
     V = Combined(ends.log_scale[LAST], ends.mean[:, LAST], share * ends.scatter[LAST])
     # Where they fill a finite stretch of time, V is instead the student's average over it.
     has_moved = (V.log_scale > -math.inf) & (ensemble.eta != 0)  # −∞ means still at the origin
-    is_averaged = brothers.is_continuous & (span < math.inf) & has_moved
+    is_averaged = brothers.is_continuous & (brothers.span < math.inf) & has_moved
     if not is_averaged.any():
         return ends, V
     average = _time_mean(ensemble, students, states[:, FIRST], is_averaged)

@@ -1,31 +1,33 @@
 """The exact mean at finite N on inputs with a spectrum, for any brothers.
 
 A `distance` is squared: |V − A|². A brother is δ = J − A, with the velocity p, and a scatter is a
-variance over runs. A late brother is one at t = inf, in the student's steady state or `limit`.
+variance over runs. A late brother is one at t = inf, in the student's steady state.
 """
 
+import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import FLOAT_BYTES, Array
 from ensemble_repro.learning import batches
-from ensemble_repro.learning.brothers import Brothers, nearest_step, total_weight
+from ensemble_repro.learning.brothers import nearest_step, total_weight
 from ensemble_repro.learning.ensemble import Ensemble, StepAverage
 from ensemble_repro.learning.observables import Overlaps, assemble
 from ensemble_repro.theories.regression.groups import condensed, nodes_to_try, whole_spectrum
-from ensemble_repro.theories.regression.student import Limit, Student
+from ensemble_repro.theories.regression.student import Student
 from ensemble_repro.theories.regression.theory import USUAL_TRIES, limit_work
 from ensemble_repro.theories.relaxation import inf_if_diverged
 
 TOLERANCE = 1e-8
 UNDERFLOW = 1e-280  # smaller distances have lost digits, which more groups would not restore
+NUMBERS_AT_ONCE = 2**22  # points times groups in one pass of the student, which bounds the memory
 
 # Computes |V − A|² at some of a batch's points, which all have this student.
 Distances = Callable[[Student, Array], Array]
+# Some points, their student on as many groups as they need, and their |V − A|².
+Answer = tuple[Array, Student, Array]
 
 
 @np.errstate(all="ignore")
@@ -33,36 +35,42 @@ def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
     """Compute the distance and the error. The other overlaps are not followed, and are NaN."""
     distances = _of_infinitely_many(ensemble) if weights is None else _of_sum(ensemble, weights)
     distance = np.empty(batches.size_of(ensemble))
-    for points, _, found in _refined(ensemble, distances):
+    for points, _, found in _answers(ensemble, distances):
         distance[points] = found
     return assemble(ensemble, weights, distance=distance)
 
 
-def _refined(ensemble: Ensemble, distances: Distances) -> Iterator[tuple[Array, Student, Array]]:
-    """Try ever more groups, and yield (points, student, their |V − A|²) once two tries agree."""
+def _answers(ensemble: Ensemble, distances: Distances) -> Iterator[Answer]:
+    """Yield answers that cover the batch. Points that learn alike share a student."""
     size, learning = batches.size_of(ensemble), ensemble.learning
-    # Points that learn alike share a student. Those of one N come in a row, for the groups' cache.
+    # Those of one N come in a row, for the groups' cache.
     for points in batches.partition([learning.N, *batches.arrays_in(learning)], size):
         one = batches.take(learning, points[0])
-        whole = whole_spectrum(one.spectra, int(one.N))
-        tries = nodes_to_try(whole, is_rough=one.theory_tolerance > 0)
-        coarser = np.full(len(points), np.nan)  # the answers of the try before
-        for number, nodes in enumerate(tries):
-            groups = condensed(whole, nodes)
-            progress = len(points) / size / min(len(tries), USUAL_TRIES)
-            if number >= USUAL_TRIES:  # neither the limit nor the progress bar has counted this try
-                limit_work(batches.take(ensemble, points), len(groups))
-                progress = 0.0
-            student = Student(one, groups, progress)
-            found = inf_if_diverged(distances(student, points))
-            if nodes == tries[-1]:  # there is no finer grouping
-                yield points, student, found
-                break
-            agrees = np.isclose(found, coarser, rtol=TOLERANCE, atol=UNDERFLOW)
-            yield points[agrees], student, found[agrees]
-            if agrees.all():
-                break
-            points, coarser = points[~agrees], found[~agrees]
+        yield from _refined(ensemble, one, points, distances, progress=len(points) / size)
+
+
+def _refined(
+    ensemble: Ensemble, one: Ensemble, points: Array, distances: Distances, progress: float
+) -> Iterator[Answer]:
+    """Follow `one` student on ever more groups. A point is answered once two tries agree on it."""
+    assert one.spectra
+    whole = whole_spectrum(one.spectra, int(one.N))
+    tries = nodes_to_try(whole, is_rough=one.theory_tolerance > 0)
+    progress /= min(len(tries), USUAL_TRIES)
+    coarser = np.full(len(points), np.nan)  # what the try before has found
+    for number, nodes in enumerate(tries):
+        groups = condensed(whole, nodes)
+        if number >= USUAL_TRIES:  # neither the limit nor the progress bar has counted this try
+            limit_work(batches.take(ensemble, points), len(groups))
+            progress = 0.0
+        parts = np.array_split(points, math.ceil(len(points) * len(groups) / NUMBERS_AT_ONCE))
+        student = Student(one, groups, progress / len(parts))
+        found = inf_if_diverged(np.concatenate([distances(student, part) for part in parts]))
+        is_done = (nodes == tries[-1]) | np.isclose(found, coarser, rtol=TOLERANCE, atol=UNDERFLOW)
+        yield points[is_done], student, found[is_done]
+        points, coarser = points[~is_done], found[~is_done]
+        if not len(points):
+            return
 
 
 def _steps_and_gaps(ensemble: Ensemble) -> tuple[Array, Array]:
@@ -87,68 +95,45 @@ def _of_sum(ensemble: Ensemble, weights: Array) -> Distances:
         mean = sums.mean + surplus[points, None] * student.recursion.truth
         for row in np.flatnonzero(late_weights[:, points].any(axis=0)):  # with late brothers
             late = late_weights[:, points[row]]
-            mean[row] += late.sum() * student.limit.mean
-            sums.scatter[row] += _late_scatter(student.limit, late, gaps[:, points[row]])
+            mean[row] += late.sum() * student.steady.mean
+            sums.scatter[row] += student.steady.scatter_of_sum(late, gaps[:, points[row]])
         return np.square(mean).sum(axis=1) + sums.scatter
 
     return distances
 
 
-def _late_scatter(limit: Limit, weights: Array, gaps: Array) -> float:
-    """Compute Var ΣC_k·δ_k for late brothers. `gaps` are the steps from each to the next."""
-    memory, variance = cache(limit.memory), limit.covariances[:, 0].sum()  # of one brother's δ
-    # The sum so far has this scatter, and these covariances with the present (δ, p).
-    scatter, with_present = weights[0] ** 2 * variance, weights[0] * limit.covariances
-    for weight, gap in zip(weights[1:], gaps, strict=True):
-        with_present = memory(gap) @ with_present
-        scatter += weight * (2 * with_present[:, 0].sum() + weight * variance)  # cross and diagonal
-        with_present += weight * limit.covariances
-    return float(scatter)
-
-
 def _of_infinitely_many(ensemble: Ensemble) -> Distances:
-    """Make the function that gives |V − A|² for brothers all alike, endless, or up to t_end."""
-    brothers, size = ensemble.brothers, batches.size_of(ensemble)
-    ends_late = np.isinf(batches.per_point(brothers.end, size))
-    has_stopped = ends_late & np.isfinite(ensemble.last_moving_step)  # the rate has fallen to 0
-    are_alike = has_stopped | (brothers.span == 0)
-    is_endless, is_running = ends_late & ~are_alike, ~ends_late & ~are_alike
-    of_last = _of_sum(replace(ensemble, brothers=Brothers(brothers.end)), weights=np.ones((1, 1)))
-    average, (ratios, gaps) = ensemble.step_average(size), _ratios_and_gaps(ensemble, size)
+    """Make the function that gives |V − A|², for an average that ends at t = inf or before."""
+    average, gaps = _average_and_gaps(ensemble)
 
     def distances(student: Student, points: Array) -> Array:
-        found = np.empty(size)
-        if len(alike := points[are_alike[points]]):
-            found[alike] = of_last(student, alike)
-        for point in points[is_endless[points]]:
-            found[point] = _of_late_average(student.limit, ratios[point], gaps[point])
-        if len(running := points[is_running[points]]):
-            their_average = StepAverage(*(each[running] for each in average))
-            found[running] = _of_running_averages(student, their_average)
-        return found[points]
+        found, is_late = np.empty(len(points)), np.isinf(average.last[points])
+        for row in np.flatnonzero(is_late):
+            point = points[row]
+            found[row] = student.steady.distance_of_average(average.ratio[point], gaps[point])
+        if not is_late.all():
+            of_others = StepAverage(*(each[points[~is_late]] for each in average))
+            found[~is_late] = _of_running_averages(student, of_others)
+        return found
 
     return distances
 
 
-def _ratios_and_gaps(ensemble: Ensemble, size: int) -> tuple[Array, Array]:
-    """Of endless brothers, give each one's weight over the next one's, and the steps between."""
-    if ensemble.averages_steps:
-        return ensemble.step_average(size).ratio, np.ones(size)
-    ratio = ensemble.brothers.ratio
-    spacing = batches.per_point(ensemble.brothers.spacing * ensemble.steps_per_time, size)
-    gaps = np.maximum(nearest_step(spacing), 1)
-    # Rounding the spacing must not change how long the average remembers.
-    return np.where(np.isinf(spacing), ratio, ratio ** (gaps / spacing)), gaps
-
-
-def _of_late_average(limit: Limit, ratio: float, gap: float) -> float:
-    """Compute |V − A|² = |⟨δ⟩|² + ΣC_k²·Σ_n ratio^|n|·Cov(δ_0, δ_n), for endless late brothers."""
-    scatter = limit.covariances[:, 0].sum()
-    if ratio < 1:  # with M = memory(gap), sum the covariances by Σ_n (ratio·M)^n = (1 − ratio·M)⁻¹
-        one_minus_ratio_M = (1 - ratio) * np.eye(2) + ratio * limit.lost(gap)
-        with_later = np.linalg.solve(one_minus_ratio_M, limit.covariances)
-        scatter = 2 * with_later[:, 0].sum() - scatter  # later and earlier ones, but itself once
-    return float(np.square(limit.mean).sum() + (1 - ratio) / (1 + ratio) * scatter)  # ΣC_k²·scatter
+def _average_and_gaps(ensemble: Ensemble) -> tuple[StepAverage, Array]:
+    """Describe infinitely many brothers in whole steps, with the steps from each to the next."""
+    brothers, size = ensemble.brothers, batches.size_of(ensemble)
+    average, gaps = ensemble.step_average(size), np.ones(size)
+    if not ensemble.averages_steps:  # they are dt apart, which is rounded to whole steps
+        dt = batches.per_point(brothers.spacing * ensemble.steps_per_time, size)
+        gaps = np.maximum(nearest_step(dt), 1)
+        stretch = np.where(np.isinf(dt), 1.0, gaps / dt)  # the average must remember just as long
+        average = average._replace(ratio=brothers.ratio**stretch)
+    # Brothers at one time, or endless ones after the rate has fallen to 0, are as good as one.
+    has_stopped = np.isinf(average.last) & np.isfinite(ensemble.last_moving_step)
+    are_one = has_stopped | (brothers.span == 0)
+    step = np.minimum(average.last, ensemble.last_moving_step)
+    of_one = step, step, 0.0, 1.0, 1.0  # first, last, ratio, last_weight and squared_weights
+    return StepAverage(*np.where(are_one, np.broadcast_arrays(*of_one), average)), gaps
 
 
 def _of_running_averages(student: Student, average: StepAverage) -> Array:
@@ -171,7 +156,7 @@ def brother_moments(ensemble: Ensemble) -> Iterator[tuple[int, Array, Array, Arr
     steps, gaps = _steps_and_gaps(ensemble)
     count = len(steps)
     of_mean = _of_sum(ensemble, np.full((count, 1), 1 / count))
-    for points, student, _ in _refined(ensemble, of_mean):
+    for points, student, _ in _answers(ensemble, of_mean):
         needed = 6 * FLOAT_BYTES * count * len(student.groups)  # 6 numbers a brother and group
         limits.require(needed, limits.MEMORY_BYTES, "bytes for optimal weights", "lower K or N")
         student.progress = 0.0
@@ -185,19 +170,24 @@ def _moments(student: Student, steps: Array, gaps: Array) -> tuple[Array, Array]
     count, groups = len(steps), len(student.groups)
     means, covariances = np.empty((groups, count)), np.zeros((count, count))
     with_present = np.zeros((groups, 2, count))  # each brother's covariances with δ and with p
-    # Two sums without weights, which last for ever, serve only to carry covariances along.
-    sums = student.start(np.array([[0, 0], [2**62, 2**62]]), weights=None)
-    for k, (step, gap) in enumerate(zip(steps, gaps, strict=True)):
-        if np.isinf(step):  # `memory` is each group's matrix that carries (δ, p) over the gap
-            memory, mean = student.limit.memory(gap), student.limit.mean
-            with_present[..., k] = student.limit.covariances[..., 0]
-        else:  # its columns are what becomes of (1, 0) and of (0, 1)
-            sums.with_delta[:], sums.with_velocity[:] = [[1], [0]], [[0], [1]]
-            student.learn_until(int(step))
-            memory = np.stack([sums.with_delta.T, sums.with_velocity.T], axis=1)
-            mean = student.state.mean
-            with_present[..., k] = np.transpose([student.state.scatter, student.state.covariance])
-        means[:, k] = student.recursion.truth + mean
+    for k, (mean, with_itself, memory) in enumerate(_each_brother(student, steps, gaps)):
+        means[:, k], with_present[..., k] = student.recursion.truth + mean, with_itself
         with_present[..., :k] = memory @ with_present[..., :k]
         covariances[k] = with_present[:, 0].sum(axis=0)  # with the brothers so far, over all groups
     return means, covariances + np.tril(covariances, -1).T
+
+
+def _each_brother(student: Student, steps: Array, gaps: Array) -> Iterator[tuple[Array, ...]]:
+    """Yield each one's ⟨δ⟩, Cov(δ, (δ, p)), and the matrix that its gap multiplies (δ, p) by."""
+    # That matrix also multiplies any sum's covariances with (δ, p). So keep two empty sums going
+    # for ever, set their covariances to (1, 0) and (0, 1), and they will turn into its columns.
+    sums = student.start(np.array([[0, 0], [2**62, 2**62]]), weights=None)
+    for step, gap in zip(steps, gaps, strict=True):
+        if np.isinf(step):
+            steady = student.steady
+            yield steady.mean, steady.covariances[..., 0], steady.memory(gap)
+        else:
+            sums.with_delta[:], sums.with_velocity[:] = [[1], [0]], [[0], [1]]
+            student.learn_until(int(step))
+            state, memory = student.state, np.stack([sums.with_delta.T, sums.with_velocity.T], 1)
+            yield state.mean, np.column_stack([state.scatter, state.covariance]), memory

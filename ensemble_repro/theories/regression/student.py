@@ -1,4 +1,4 @@
-"""One student's exact mean: its steps, and its limit at t = inf. See docs/theory.md.
+"""One student's exact mean, step by step, and weighted sums of its brothers. See docs/theory.md.
 
 Components of equal variance form a group. In each, the student's difference δ from the teacher and
 its velocity p have means along one axis, and scatter about those. A step is
@@ -15,11 +15,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ensemble_repro.compiling import call_compiled, helper
-from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.numeric import FLOAT_BYTES, Array, aligned_zeros
+from ensemble_repro.kinds.numeric import Array, aligned_zeros
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.status import advance
 from ensemble_repro.theories.regression.groups import Groups
+from ensemble_repro.theories.regression.steady_state import SteadyState
 from ensemble_repro.theories.relaxation import without_tiny
 
 # One compiled call takes at most so many steps, and steps of a group, so that Ctrl-C never waits.
@@ -64,30 +64,6 @@ class Sums(NamedTuple):
     with_velocity: Array
 
 
-class Limit(NamedTuple):
-    """The state at t = inf. Arrays begin with the group."""
-
-    mean: Array
-    covariances: Array  # of δ with itself and with p, as a column
-    lost_in_a_step: Array  # the 2 × 2 matrix that gives what a step takes away from (δ, p)
-
-    def lost(self, steps: float) -> Array:
-        """Compute 1 − (1 − lost_in_a_step)^steps by repeated squaring, keeping small digits."""
-        if steps == math.inf:
-            return np.eye(2)
-        if steps <= 1:
-            return steps * self.lost_in_a_step
-        half = self.lost(steps // 2)
-        lost = 2 * half - half @ half  # 1 − (1 − half)²
-        if steps % 2:
-            lost += self.lost_in_a_step - lost @ self.lost_in_a_step
-        return lost
-
-    def memory(self, steps: float) -> Array:
-        """Compute the matrix by which so many steps multiply (δ, p), apart from the noise."""
-        return np.eye(2) - self.lost(steps)
-
-
 class Student:
     """The student of `one` point. Following it once fills this much of the `progress` bar."""
 
@@ -106,8 +82,6 @@ class Student:
     def start(self, steps: Array, weights: Array | None, ratios: Array | None = None) -> Sums:
         """Go back to step 0, and make empty `Sums`. Steps and weights are [brother, sum]."""
         start, groups, rows = self.one.start, self.groups, steps.shape[1]
-        needed = 4 * FLOAT_BYTES * rows * len(groups)  # 3 arrays, and one for V − A
-        limits.require(needed, limits.MEMORY_BYTES, "bytes for the exact mean", "use fewer points")
         self.step, self.state = 0, State._make(aligned_zeros(len(State._fields), len(groups)))
         self.state.mean[:] = (start.along().item() - 1) * self.recursion.truth  # of δ = J − A
         self.state.scatter[:] = start.scatter().item() * groups.sizes * groups.variances
@@ -137,44 +111,21 @@ class Student:
     def _take_piece(self, stop: int) -> None:
         """Step towards `stop` in one compiled call, which ends sooner if there is much to step."""
         one, begins, ends = self.one, self.sums.steps[:, 0], self.sums.steps[:, -1]
-        rows = np.flatnonzero((begins < stop) & (ends >= self.step))  # the sums under way
-        most = math.ceil(GROUP_STEPS_AT_ONCE / (len(self.groups) * (1 + len(rows))))
-        steps = np.arange(self.step, min(stop, self.step + most))
+        while True:  # halve the piece until it is little enough work
+            rows = np.flatnonzero((begins < stop) & (ends >= self.step))  # the sums under way
+            work = (stop - self.step) * len(self.groups) * (1 + len(rows))
+            if work <= GROUP_STEPS_AT_ONCE or stop == self.step + 1:
+                break
+            stop = (self.step + stop) // 2
+        steps = np.arange(self.step, stop)
         etas = one.eta * one.schedule.factor(steps / one.steps_per_time)
         call_compiled(_take_steps, self.recursion, self.state, self.sums, rows, self.step, etas)
-        self.step += len(steps)
+        self.step = stop
         advance(self.progress * len(steps) / (ends.max() + 1))
 
     @cached_property
-    def limit(self) -> Limit:
-        """The steady state, at the rate that the schedule ends with."""
-        variances, _, truth, _, decay, _, beta = self.recursion
-        eta = self.one.eta * self.one.schedule.factor(np.array(math.inf))  # 0 if the rate fades
-        pulls = variances + decay
-        mean = -decay / pulls * truth  # where the mean step, −pulls·δ − decay·truth, is 0
-        scatter = self._steady_scatter(eta, pulls, mean)
-        with_velocity = scatter * pulls / (1 + beta)  # the Cov(δ, p) at which scatter stays put
-        lost = np.zeros((len(pulls), 2, 2))  # 1 − the matrix of p ← β·p − pulls·δ, δ ← δ + η·p
-        if np.isfinite(scatter).all() and self.one.eta > 0:
-            lost[:, 0, 0], lost[:, 0, 1] = eta * pulls, -eta * beta
-            lost[:, 1, 0], lost[:, 1, 1] = pulls, 1 - beta
-        return Limit(mean, np.column_stack([scatter, with_velocity])[..., None], lost)
-
-    def _steady_scatter(self, eta: Array, pulls: Array, mean: Array) -> Array:
-        """Find each group's variance of δ that a step leaves as it is. See docs/theory.md."""
-        variances, sizes, _, noise, decay, batch_size, beta = self.recursion
-        # That is where damping·scatter = heating·(scatter + mean² + sizes·⟨(v − u)²⟩).
-        damping = pulls * (1 - beta) * (2 - eta * pulls / (1 + beta))
-        heating = eta * variances**2 / batch_size
-        gains = heating / (damping - heating)
-        G = (sizes * gains).sum()
-        if self.one.eta > 0 and (damping > heating).all() and G < 1:  # it is stable
-            # Solve ⟨(v − u)²⟩ = Σ (mean² + scatter) + noise, with the scatter that is returned.
-            squared_error = (((1 + gains) * mean**2).sum() + noise) / (1 - G)
-            return gains * (mean**2 + sizes * squared_error)
-        starts_at_teacher = self.one.start.along() == 1 and self.one.start.scatter() == 0
-        stays = starts_at_teacher and noise == 0 and decay == 0  # or else it diverges
-        return np.full(len(pulls), 0.0 if stays else math.inf)
+    def steady(self) -> SteadyState:
+        return SteadyState(self.one, self.groups)
 
 
 def _take_steps(

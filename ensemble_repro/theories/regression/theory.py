@@ -21,21 +21,20 @@ STEP_OVERHEAD, LATE_BROTHER_OVERHEAD = 40, 20_000
 
 def _work(ensemble: Ensemble, groups: int) -> float:
     """Estimate the work as steps times groups, for the students and for the sums of brothers."""
-    brothers, (first, last) = ensemble.brothers, _first_and_last_steps(ensemble)
-    learning: list[Real] = list(batches.arrays_in(ensemble.learning))
-    steps = _sum_of_largest(last, learning)  # points that learn alike share a student
-    further = 0.0
-    if ensemble.averages_steps:  # those that differ only in their end share a sum, too
-        weighting = brothers.ema_time, brothers.ratio
-        steps += _sum_of_largest(last - first, [*learning, first, *weighting])
-    elif brothers.count < math.inf:
+    brothers, K = ensemble.brothers, ensemble.brothers.count
+    first, last = _first_and_last_steps(ensemble)
+    student: list[Real] = list(batches.arrays_in(ensemble.learning))  # points equal in it share one
+    steps = _sum_of_largest(last, student)
+    per_brother: float = groups + (LATE_BROTHER_OVERHEAD if np.isinf(brothers.end).any() else 0)
+    if ensemble.averages_steps:  # points that differ only in their end share a sum, too
+        steps += _sum_of_largest(last - first, [*student, first, brothers.ema_time, brothers.ratio])
+    elif math.inf > K:  # each point has a sum of its own
         steps += np.sum(last - first)
-        overhead = LATE_BROTHER_OVERHEAD if np.isinf(brothers.end).any() else 0
-        further = brothers.count * (groups + overhead)  # for each point
     if brothers.is_optimal:  # each point follows its student again, for a K × K matrix
         steps += 2 * last.sum()
-        further += 4 * brothers.count**2 * (groups + brothers.count)  # to fill and factor it
-    return float(steps * (groups + STEP_OVERHEAD) + len(last) * further)
+        per_brother += 4 * K * (groups + K)  # to fill and factor it
+    for_brothers = len(last) * K * per_brother if math.inf > K else 0
+    return float(steps * (groups + STEP_OVERHEAD) + for_brothers)
 
 
 def _usual_groups(ensemble: Ensemble) -> int:
@@ -56,12 +55,12 @@ def _sum_of_largest(costs: Array, columns: list[Real]) -> float:
 def _first_and_last_steps(ensemble: Ensemble) -> tuple[Array, Array]:
     """Count each point's steps to its first and last brother. The steady state takes none."""
     brothers, size = ensemble.brothers, batches.size_of(ensemble)
-    end = np.minimum(brothers.end, ensemble.schedule.end)  # nothing moves once the rate is 0
-    if ensemble.averages_steps:  # but a running average goes on to a finite t_end
-        end = np.where(np.isinf(brothers.end), end, brothers.end)
-    start = np.where(np.isinf(brothers.start), 0.0, np.minimum(brothers.start, end))
-    last_finite = max([time for time in brothers.listed or () if time < math.inf], default=start)
-    end = np.where(np.isinf(end), last_finite, end)
+    # The student is followed until its rate is 0, but a running average up to any finite t_end.
+    goes_on = ensemble.averages_steps & np.isfinite(brothers.end)
+    stop = np.where(goes_on, brothers.end, np.minimum(brothers.end, ensemble.schedule.end))
+    start = np.where(np.isinf(brothers.start), 0.0, np.minimum(brothers.start, stop))
+    finite_times = [time for time in brothers.listed or () if time < math.inf]
+    end = np.where(np.isinf(stop), max(finite_times, default=start), stop)  # the last before inf
     steps_per_time = batches.per_point(ensemble.steps_per_time, size)
     return start * steps_per_time, end * steps_per_time
 
@@ -105,7 +104,7 @@ REGRESSION = Theory(
     applies=lambda ensemble: ensemble.spectra is not None,
     reads=("schedule", "spectra", "batch_size", "momentum"),
     overlaps=_overlaps,
-    width=lambda ensemble: 800 + 16 * brother_count(ensemble),  # for its groups and its brothers
+    width=lambda ensemble: 16 * (1 + brother_count(ensemble)),
     chunk=2**24,
     terms=_terms,
     check=_check,

@@ -115,12 +115,21 @@ def test_a_large_spectrum_needs_few_groups(brothers, followed):
     assert 0 < max(followed) < 400
 
 
-def test_more_points_times_groups_than_the_memory_holds_are_refused(monkeypatch):
+@pytest.mark.parametrize("K", [3, inf])
+def test_more_points_times_groups_than_the_memory_holds_are_done_in_parts(K, monkeypatch):
+    given = {"N": 50, "spectrum": 1, "eta": 0.5, "K": K, "t_end": np.arange(1.0, 8)}
+    at_once, rows, start = eps_g(**given), [], mean.Student.start
+
+    def counted(student, steps, *weights, **more):
+        rows.append(steps.shape[1])
+        return start(student, steps, *weights, **more)
+
     monkeypatch.setattr(limits, "MEMORY_BYTES", 10_000)
-    given = {"N": 50, "spectrum": 1, "eta": 0.5, "K": 3}
-    assert len(eps_g(t_end=np.arange(1.0, 4), **given)) == 3
-    with pytest.raises(er.InputError, match="bytes for the exact mean"):
-        eps_g(t_end=np.arange(1.0, 8), **given)
+    monkeypatch.setattr(mean, "NUMBERS_AT_ONCE", 120)
+    monkeypatch.setattr(mean.Student, "start", counted)
+    assert eps_g(**given) == pytest.approx(at_once, rel=1e-12)
+    assert len(rows) > 1
+    assert max(rows) <= 2
 
 
 def test_even_rough_groups_keep_the_largest_variance_and_both_totals():
