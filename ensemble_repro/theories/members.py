@@ -74,10 +74,8 @@ def combined(ensemble: Ensemble, members: Members, weights: Array) -> Combined:
     """Sum the members with their weights (T Eq. 34)."""
     log_scale, weights = _without_scales(members, weights)
     # The students' mean keeps the ξ·ξ that they have in common, and 1/students of each one's own.
-    scatter = members.scatter
-    if np.any(ensemble.students > 1):
-        common = 0.0 if ensemble.own_examples else members.scatter - members.own
-        scatter = np.maximum(common + multiply(members.own, 1 / ensemble.students), 0)
+    common = 0.0 if ensemble.own_examples else members.scatter - members.own
+    scatter = np.maximum(common + multiply(members.own, 1 / ensemble.students), 0)
     mean = multiply(weights, members.mean).sum(axis=1)
     return Combined(log_scale, mean, combined_scatter(weights, scatter, members.memory))
 

@@ -90,12 +90,15 @@ def members(ensemble: Ensemble) -> Members:
 @np.errstate(all="ignore")
 def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
     """Compute the overlaps of the combined vector V = ΣC_k·J(t_k), and of J(t_1) with J(t_K)."""
-    student, brothers = Student(ensemble), ensemble.brothers
+    student, brothers, students = Student(ensemble), ensemble.brothers, ensemble.students
     if weights is None:  # of infinitely many brothers, only the first and the last are described
         each, V = student.members(*brothers.first_and_last()), _endless_sum(student)
     else:
-        each = student.members(brothers.times(), brothers.gaps())
-        V = combining.combined(ensemble, each, weights)
+        times = brothers.times()
+        each = student.members(times, brothers.gaps())
+        scatters = each.scatter if np.all(students == 1) else student.scatter(times, students)
+        xi_xi = relaxation.combined_scatter(weights, scatters, each.memory)  # T Eq. 34
+        V = Combined(log_scale=0.0, mean=multiply(weights, each.mean).sum(axis=1), scatter=xi_xi)
     found = combining.overlaps(ensemble, each, V, weights)
     has_diverged = np.isinf(found.l2_last)
     if not has_diverged.any():

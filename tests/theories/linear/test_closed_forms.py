@@ -173,3 +173,9 @@ def test_arrays_give_what_single_points_do():
     together = theory(E, R_B=0.7, dt=0.5, **arrays)["eps_g"]
     singles = [{name: array[i].item() for name, array in arrays.items()} for i in range(12)]
     assert together == pytest.approx([theory(E, R_B=0.7, dt=0.5, **s)["eps_g"] for s in singles])
+
+
+def test_the_mean_of_endless_students_keeps_its_digits_beside_their_own_noise():
+    given = {"K": inf, "sigma_J2": 0.3, "examples": "shared"}
+    found = theory("space-domain", eta=1, t=100, **given)["eps_g"]
+    assert found == pytest.approx(exp(-100) / 2, rel=1e-12, abs=0)
