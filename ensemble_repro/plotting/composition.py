@@ -17,6 +17,7 @@ from matplotlib.lines import Line2D
 from matplotlib.transforms import Bbox, offset_copy
 
 from ensemble_repro.errors import InputError
+from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.plotting import fitting, wording
 from ensemble_repro.plotting.curves import CurvePanels
 from ensemble_repro.plotting.fitting import DOTS_PER_INCH, POINTS_PER_INCH, size_of, text_width
@@ -141,8 +142,7 @@ class Layout:
         widths = np.array([text_width(str(entry.get_label()), self.size) for entry in entries])
         if place in ("above", "below"):  # as many columns as fit
             sample, room = SAMPLE * self.size, self.grid_width - 2 * self.edge
-            line_length = room - sample
-            columns = max(1, int(room / (widths.max() + sample)))
+            columns, line_length = _most_columns(widths + sample, room), room - sample
         else:  # as few columns as keep it to 3/4 of the grid's height, or inside, of a panel's
             line_length = LONGEST_LABEL * self.size
             grid_height = self.given_height or self._grid_height()
@@ -194,6 +194,15 @@ class Layout:
         with warnings.catch_warnings(record=True, action="always") as caught:
             engine.execute(self.figure)
         return not any("constrained_layout not applied" in str(each.message) for each in caught)
+
+
+def _most_columns(widths: Array, room: float) -> int:
+    """Return the columns for entries of these widths that fit the room in the fewest rows."""
+    for rows in range(1, len(widths)):
+        columns = np.array_split(widths, math.ceil(len(widths) / rows))
+        if sum(column.max() for column in columns) <= room:
+            return len(columns)
+    return 1
 
 
 def _sticks_out(legend: Legend) -> bool:

@@ -54,6 +54,13 @@ def test_a_curve_that_has_left_its_panel_says_so():
     assert list(entries(axes)) == [r"$\eta$ = 1", r"$\eta$ = 3", r"diverges ($\eta$ = 3)"]
 
 
+def test_a_curve_is_named_alone_if_another_of_its_colour_does_not_diverge():
+    curves = {"sigma_J2": [0, 0.1, 0.2], "eta": [3, 1]}
+    axes = drawn(BASE | {"x": {"K": [1, 2]}, "curves": curves}, t="inf", dt=1)
+    remarks = [text.get_text() for text in axes.get_legend().get_texts()][5:]
+    assert len(remarks) == 3 and all(r"$\eta$ = 3" in remark for remark in remarks)
+
+
 def test_a_colour_whose_curves_all_diverge_is_named_once():
     curves = {"eta": [1, 2.5, 3], "sigma_J2": [0, 0.1]}
     axes = drawn(BASE | {"x": {"K": [1, 2]}, "curves": curves}, t="inf", dt=1)

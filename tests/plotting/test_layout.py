@@ -218,6 +218,13 @@ def test_many_curves_get_a_legend_of_several_columns_in_the_place_asked_for(laid
     assert all((box.y1 < axes.bbox.y0) == (place == "below") for box in labels)
 
 
+def test_a_legend_below_takes_the_fewest_rows(laid_out):
+    result = er.load(ROOT / "figures" / "time-domain" / "fig6.csv")
+    figure, _ = laid_out(with_options(result, width="page", legend="below"))
+    boxes = [text.get_window_extent() for text in figure.axes[0].get_legend().get_texts()]
+    assert all(left.x1 < right.x0 for left, right in pairwise(boxes))
+
+
 def test_a_line_ends_at_a_semicolon_or_else_between_equations(laid_out):
     result = er.load(ROOT / "figures" / "time-domain" / "fig6.csv")
     figure, _ = laid_out(with_options(result, width=2.5))

@@ -75,6 +75,10 @@ def test_what_cannot_be_drawn_is_refused(write_spec, typed, cause):
         er.run(write_spec("title: A small one", typed))
 
 
+def test_a_spare_dollar_sign_beside_mathematics_is_text():
+    assert mathtext(r"$K$ at $5 or \$6") == r"$K$ at \$5 or \$6"
+
+
 def test_a_label_reaches_the_picture(write_spec):
     spec = write_spec("panels:", "axes: {eta: {symbol: _my 5% $rate}}\npanels:")
     assert b"_my 5% $rate = 0.5" in render(er.run(spec, theory_only=True), ["svg"])["svg"]
