@@ -5,20 +5,11 @@ from typing import TYPE_CHECKING
 from ensemble_repro.errors import ClusterError, InputError
 
 if TYPE_CHECKING:
-    from ensemble_repro.api import (
-        Simulation,
-        check,
-        draw,
-        load,
-        report,
-        run,
-        save,
-        simulate,
-        theory,
-    )
+    from ensemble_repro.api import check, draw, load, report, run, save, simulate, theory
     from ensemble_repro.checks.audit import Audit
     from ensemble_repro.execution.session import Resources
     from ensemble_repro.results.result import Result
+    from ensemble_repro.runner.measurement import Simulation
 else:
 
     def __getattr__(name):

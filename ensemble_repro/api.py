@@ -21,8 +21,7 @@ from ensemble_repro.reports.page import write_report
 from ensemble_repro.results.reading import load as load
 from ensemble_repro.results.result import Result
 from ensemble_repro.runner.experiment import run_spec
-from ensemble_repro.runner.measurement import Simulation as Simulation
-from ensemble_repro.runner.measurement import simulate_each_run
+from ensemble_repro.runner.measurement import Simulation, simulate_each_run
 from ensemble_repro.runner.publish import save as save
 from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.assignments import read_setting

@@ -1,84 +1,33 @@
 """A model's theory at many points. To tune is to replace `optimal` by the best number."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from ensemble_repro.errors import renumbering
+from ensemble_repro.execution.searches import tuned_together
 from ensemble_repro.execution.theory_tasks import Question, answer, answers
 from ensemble_repro.kinds.columns import object_array
-from ensemble_repro.kinds.formula import names_in
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.kinds.tuned import CHOSEN_PREFIX, CHOSEN_WEIGHTS, Tuned
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.learning.rules.from_formula import FormulaRule
 from ensemble_repro.models import Model, Points
-from ensemble_repro.models.formulas import alike_in_tuning, with_tuned
-from ensemble_repro.theories.base import INTEGRATION_TERMS, learners
+from ensemble_repro.theories.base import learners
 from ensemble_repro.theories.chunks import chunks, given_weights, overlap_table
 from ensemble_repro.theories.selection import at_theory_size, known_theory, theory_of
-from ensemble_repro.tuning.best_numbers import TRIALS, Untuned, best_numbers, is_cheap
+from ensemble_repro.tuning.best_numbers import is_cheap
 from ensemble_repro.tuning.weights import optimal_count, optimal_weights
 
 # A solver's steps turn on the last digit, and under a formula it is held to fewer digits.
 FORMULA_ACCURACY = 1e-5
-# A search with a cheap theory is cut into tasks of this many points, which bounds its arrays.
-SEARCHED_AT_ONCE = 5000
 OVERLAPS = len(Overlaps._fields)
-
-Search = tuple[tuple[str, ...], Question]  # the names that it tunes, and the question for them
 
 
 def tuned(model: Model, points: Points) -> Points:
     """Put in the number of least ε_g wherever one is left to a search."""
     return tuned_together(model, [points])[0]
-
-
-def tuned_together(model: Model, curves: Sequence[Points]) -> list[Points]:
-    """Tune several tables side by side. Each remembers its tuned copy, in `points.built`."""
-    key = model, "tuned"
-    untuned = [points for points in curves if points.tuned_names and key not in points.built]
-    searches = [list(_searches(model, points)) for points in untuned]
-    answers([question for of_table in searches for _, question in of_table])  # all at once
-    for points, of_table in zip(untuned, searches, strict=True):
-        points.built[key] = _with_best_numbers(model, points, of_table)
-    return [points.built.get(key, points) for points in curves]
-
-
-def _with_best_numbers(model: Model, points: Points, searches: Iterable[Search]) -> Points:
-    """Put the searches' answers into the points, and check what that makes of them."""
-    numbers = {name: points.numbers(name).copy() for name in points.tuned_names}
-    for names, question in searches:
-        for name, best in zip(names, answer(question), strict=True):
-            numbers[name][question.rows] = best
-    points = with_tuned(points, numbers)
-    for _, ensemble in model.ensembles(points):
-        ensemble.check()
-    return points
-
-
-def _searches(model: Model, points: Points) -> Iterator[Search]:
-    """Yield a search for each set of points that tune the same names."""
-    # The search is the same at every N, unless a formula that it changes reads N.
-    reads_N = "N" in names_in(tuple(points.values()))
-    for rows, alike in alike_in_tuning(points if reads_N else model.at_theory_size(points)):
-        if names := alike.tuned_names:
-            untuned, groups = Untuned.of(model, alike), _searched_together(model, alike)
-            calls = (TRIALS // 2) ** len(names)
-            yield names, Question(best_numbers, untuned, len(names), groups, points, rows, calls)
-
-
-def _searched_together(model: Model, points: Points) -> Array:
-    """Give a number to each point, which is the same for points that share one search."""
-    groups = np.empty(points.size, dtype=int)
-    for rows, ensemble in model.ensembles(points):
-        large, size = at_theory_size(ensemble), len(rows)
-        if is_cheap(large) or known_theory(large).terms(large, size) < INTEGRATION_TERMS:
-            groups[rows] = rows // SEARCHED_AT_ONCE  # more searches would only add their overhead
-        else:
-            groups[rows] = learners(large, size)
-    return groups
 
 
 def ensembles(model: Model, points: Points) -> Iterator[tuple[Array, Ensemble]]:
@@ -153,9 +102,13 @@ def expected_observables(model: Model, points: Points) -> dict[str, Array]:
     return values
 
 
+@np.errstate(invalid="ignore")
 def prescribed(model: Model, points: Points, name: str) -> Array:
-    """Compute an observable that the spec fixes and no run measures, such as the rate."""
-    values = at_each_point(model, points, model.prescribed[name])
+    """Compute `eta`, or the `rate` η(t) at the last brother's time. No run measures these."""
+    values = at_each_point(model, points, lambda each: each.eta)
+    if name == "rate":
+        factors = at_each_point(model, points, lambda each: each.schedule.factor(each.brothers.end))
+        values = np.where(factors == 0, 0.0, values * factors)  # 0 stops even an infinite best rate
     return np.where(points.is_tuned("eta") & _takes_no_step(model, points), np.nan, values)
 
 
@@ -227,9 +180,10 @@ def _mark_first_unstable(ensemble: Ensemble, size: int) -> Array:
     marks, theory = np.zeros((1, size)), known_theory(ensemble)
     assert theory.unstable_rests
     for rows, part in chunks(theory, ensemble, size):
-        for row_in_part in theory.unstable_rests(part, rows.stop - rows.start):
-            marks[0, rows.start + row_in_part] = 1
-            return marks
+        first = next(theory.unstable_rests(part, rows.stop - rows.start), None)
+        if first is not None:
+            marks[0, rows.start + first] = 1
+            break  # one is enough for a warning, and each takes long to find
     return marks
 
 
@@ -247,13 +201,13 @@ def relative_accuracy(model: Model, curves: Sequence[Points]) -> float:
 
 def matrices(model: Model, points: Points) -> dict[str, Array]:
     """Compute a network's R and Q as [point, unit, unit], if all the points have one shape."""
-    shapes = {(each.units, each.teachers.units) for _, each in ensembles(model, points)}
-    units, teacher_units = shapes.pop()
-    R, Q = np.empty((points.size, units, teacher_units)), np.empty((points.size, units, units))
+    _, first = next(ensembles(model, points))
+    theory = known_theory(first)
+    if not theory.matrices or points.count_distinct(["K", "M"]) > 1:
+        return {}
+    K, M = first.units, first.teachers.units
+    R, Q = np.empty((points.size, K, M)), np.empty((points.size, K, K))
     for rows, ensemble in ensembles(model, points):
-        theory = known_theory(ensemble)
-        if shapes or not theory.matrices:  # there are other shapes, or it is no network
-            return {}
         for some, part in chunks(theory, ensemble, len(rows)):
             R[rows[some]], Q[rows[some]], _ = theory.matrices(part, given_weights(part))
     return {"R_matrix": R, "Q_matrix": Q}

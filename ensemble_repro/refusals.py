@@ -21,21 +21,22 @@ from ensemble_repro.tuning.weights import optimal_count
 
 # What a call to the formulas costs before it has any points.
 BATCH_TERMS = 10_000
-# How many points of each curve are tried, to tell whether a refusal is true of all of them.
-TRIED_POINTS = 12
 
 Test = Callable[[Points], None]  # which raises an InputError to refuse the points
 
 
 def require_each(test: Test, curves: Sequence[Points]) -> None:
-    """Run a test that may refuse. Name the first refused point, unless all are refused alike."""
+    """Run a test that may refuse. Name the first refused point, unless all seem refused alike."""
     for points in curves:
         if error := _refusal(test, points):
             row = _first_refused_row(test, points)
-            of_row = _refusal(test, points.take([row]))
-            if of_row is None or _are_all_refused_alike(test, curves, of_row):
-                raise of_row or error  # the second if the points are refused only together
-            raise InputError(points.at_place(row, of_row.reason), of_row.key)
+            row_error = _refusal(test, points.take([row]))
+            if row_error is None:  # the points are refused only together
+                raise error
+            ends = (each.take([end]) for each in curves if each.size for end in (0, -1))
+            if all(str(_refusal(test, end)) == str(row_error) for end in ends):
+                raise row_error
+            raise InputError(points.at_place(row, row_error.reason), row_error.key)
 
 
 def _refusal(test: Test, points: Points) -> InputError | None:
@@ -53,15 +54,6 @@ def _first_refused_row(test: Test, points: Points) -> int:
         early, late = np.array_split(rows, 2)
         rows = early if _refusal(test, points.take(early)) else late
     return int(rows[0])
-
-
-def _are_all_refused_alike(test: Test, curves: Sequence[Points], error: InputError) -> bool:
-    """Tell whether a few points, spread over each curve, all get this same error."""
-    for points in curves:
-        for row in np.linspace(0, points.size - 1, min(points.size, TRIED_POINTS), dtype=int):
-            if str(_refusal(test, points.take([row]))) != str(error):
-                return False
-    return True
 
 
 def check(model: Model, curves: Sequence[Points]) -> None:
@@ -102,9 +94,8 @@ def _require_possible(model: Model, points: Points) -> None:
         for _, ensemble in model.ensembles(with_numbers):
             _check_ensemble(ensemble)
     except InputError as error:
-        typed = points.array(error.key or "")[0]  # this message is shown only for a single point
-        follows_tuned_number = has_formula(typed)  # every other formula has been worked out
-        if isinstance(typed, Tuned) or follows_tuned_number:
+        refused = points.array(error.key)[0] if error.key else None  # the first point's value
+        if isinstance(refused, Tuned) or has_formula(refused):  # a range, or a formula of one
             reason = f"narrow the tuned range, since its middle is refused: {error.reason}"
             raise InputError(reason, error.key) from None
         raise

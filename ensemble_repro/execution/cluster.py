@@ -4,7 +4,7 @@ import logging
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, Executor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from ensemble_repro.errors import ClusterError
@@ -28,7 +28,8 @@ def cluster_executor(address: str) -> Iterator[Executor]:
     dask: Any = distributed
     with _without_dasks_noise(), _connect(dask, address) as client:
         try:
-            _check_versions(client, dask.__version__)
+            _require_same_dask(client, dask.__version__)
+            _require_same_code(client)
             yield client.get_executor(pure=False)
         except (CancelledError, ImportError, OSError, dask.KilledWorker) as error:
             raise ClusterError(
@@ -53,21 +54,16 @@ def _connect(dask: Any, address: str) -> Any:
 @contextmanager
 def _without_dasks_noise() -> Iterator[None]:
     """Silence Dask's own logs and version warnings, since we report those failures ourselves."""
-    loggers = [logging.getLogger(name) for name in NOISY_LOGGERS]
-    levels = [logger.level for logger in loggers]
-    for logger in loggers:
-        logger.setLevel(logging.CRITICAL)
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Mismatched versions")
-            yield
-    finally:
-        for logger, level in zip(loggers, levels, strict=True):
-            logger.setLevel(level)
+    with warnings.catch_warnings(), ExitStack() as afterwards:
+        warnings.filterwarnings("ignore", "Mismatched versions")
+        for logger in map(logging.getLogger, NOISY_LOGGERS):
+            afterwards.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL)
+        yield
 
 
-def _check_versions(client: Any, ours: str) -> None:
-    """Refuse a cluster whose Dask, Python or repro differs from ours."""
+def _require_same_dask(client: Any, ours: str) -> None:
+    """Refuse a cluster whose version of Dask differs from ours."""
     versions = client.get_versions()
     if not versions["workers"]:
         log.warning("The scheduler has no workers yet. Waiting for some.")
@@ -75,16 +71,18 @@ def _check_versions(client: Any, ours: str) -> None:
     for who, installed in {"the scheduler": versions["scheduler"], **workers}.items():
         if (theirs := installed["packages"]["distributed"]) != ours:
             raise ClusterError(mismatch(who, f"Dask {theirs}", f"Dask {ours}"))
+
+
+def _require_same_code(client: Any) -> None:
+    """Refuse a cluster whose Python or repro differs from ours."""
     # No code is sent, since bytecode crashes any other Python: `fingerprint` travels by name.
-    fingerprints = {
-        f"the worker at {worker}": code
-        for worker, code in client.run(fingerprint, on_error="return").items()
-    }
+    replies = client.run(fingerprint, on_error="return")  # a fingerprint, or else the error
+    replies = {f"the worker at {address}": reply for address, reply in replies.items()}
     try:
-        fingerprints["the scheduler"] = client.run_on_scheduler(fingerprint)
+        replies["the scheduler"] = client.run_on_scheduler(fingerprint)
     except ImportError as error:
-        fingerprints["the scheduler"] = error
-    for who, code in fingerprints.items():  # each is a fingerprint, or the error that it raised
-        if code != fingerprint():
-            theirs = code if isinstance(code, str) else f"no usable ensemble-repro ({code})"
+        replies["the scheduler"] = error
+    for who, reply in replies.items():
+        if reply != fingerprint():
+            theirs = reply if isinstance(reply, str) else f"no usable ensemble-repro ({reply})"
             raise ClusterError(mismatch(who, theirs, fingerprint()))

@@ -21,6 +21,7 @@ WORKER_ENVIRONMENT = {
     "PYTHONSAFEPATH": "1",  # loads no module from the user's folder
     "OPENBLAS_NUM_THREADS": "1",  # starts no idle threads
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",  # or loky would take numba's compiler for a leak
+    "PYTHONWARNINGS": "ignore:resource_tracker",  # after Ctrl-C, it frees loky's locks in silence
 }
 
 

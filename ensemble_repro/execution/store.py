@@ -67,9 +67,9 @@ class Store:
             )
             with suppress(OSError):
                 draft.unlink()
-        # Listing the store is slow, so do it only now and then, and more often for large tables.
-        share_of_limit = (len(numbers) + BLOCK_BYTES) / SIZE_LIMIT
-        if random.Random(key).random() < TRIMS_PER_LIMIT * share_of_limit:
+        # Trimming is slow, so it is left to chance, which grows with the size of the table.
+        chance = TRIMS_PER_LIMIT * (len(numbers) + BLOCK_BYTES) / SIZE_LIMIT
+        if random.Random(key).random() < chance:  # the key is the seed
             _trim(self._folder)
 
     def _name(self, key: str) -> str:

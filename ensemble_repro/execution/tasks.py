@@ -4,14 +4,14 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from ensemble_repro.errors import ClusterError
 from ensemble_repro.execution.fingerprint import fingerprint, mismatch
-from ensemble_repro.execution.session import current_session
+from ensemble_repro.execution.session import Resources, current_session
 from ensemble_repro.execution.store import Store, store_folder
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.status import SHOULD_STOP, STEPS_TAKEN, new_status
@@ -55,15 +55,13 @@ def tables_of(
     Compiled tasks can run in threads, and give `most_threads`. Others need the pool's processes.
     """
     resources = current_session().resources
-    least_started = LEAST_ON_CLUSTER if resources.scheduler else 2 * resources.cores
     needs_workers = not most_threads and not resources.scheduler
     with _submitting(most_threads) as submit:
         queue = _Queue(submit, total_cost, needs_workers)
         try:
             for task in tasks:
                 queue.start(task)
-                room = min(MOST_STARTED, MOST_NUMBERS // math.prod(task.shape))
-                while len(queue.started) >= max(room, least_started):
+                while len(queue.started) >= _queue_length(task, resources):
                     yield queue.oldest_table()
             while queue.started:
                 yield queue.oldest_table()
@@ -72,6 +70,12 @@ def tables_of(
                 each.status[SHOULD_STOP] = 1
     if resources.progress:
         resources.progress(1.0)
+
+
+def _queue_length(task: Task, resources: Resources) -> int:
+    """Count how many such tasks to have under way: those that fit, but enough for every core."""
+    fitting = min(MOST_STARTED, MOST_NUMBERS // math.prod(task.shape))
+    return max(fitting, LEAST_ON_CLUSTER if resources.scheduler else 2 * resources.cores)
 
 
 @contextmanager
@@ -131,16 +135,18 @@ class _Queue:
     def oldest_table(self) -> Array:
         """Wait for the oldest task to end, and return its table."""
         oldest = self.started[0]
-        while not oldest.table.done() or time.monotonic() > self._next_poll:
+        self._poll()
+        while not oldest.table.done():
+            wait([oldest.table], timeout=POLL_SECONDS)
             self._poll()
-            with suppress(TimeoutError):
-                oldest.table.result(timeout=POLL_SECONDS)
         self._store_if_finished(oldest)
         self._finished_cost += self.started.popleft().task.cost
         return oldest.table.result()
 
     def _poll(self) -> None:
-        """Store the finished tables, report the progress, and start workers if the work is slow."""
+        """Now and then: store finished tables, report the progress, and start workers if slow."""
+        if time.monotonic() < self._next_poll:
+            return
         for each in self.started:
             self._store_if_finished(each)
         done = self._finished_cost + sum(each.cost_done for each in self.started)

@@ -53,16 +53,15 @@ class Question:
 
 
 def answer(question: Question) -> Array:
-    return answers([question])[0]
+    return answers([question])[question]
 
 
-def answers(questions: Sequence[Question]) -> list[Array]:
+def answers(questions: Sequence[Question]) -> dict[Question, Array]:
     """Answer the questions side by side, computing only what the session does not remember."""
     known = current_session().answers
-    new = {each.digest: each for each in questions if each.digest not in known}
-    if new:
+    if new := {each.digest: each for each in questions if each.digest not in known}:
         known |= _computed(list(new.values()))
-    return [known[each.digest] for each in questions]
+    return {each: known[each.digest] for each in questions}
 
 
 def _computed(questions: Sequence[Question]) -> dict[str, Array]:

@@ -112,22 +112,24 @@ def nearest(known: Array, found: Array) -> Array:
 
     A number matches the nearest one within `FILE_PRECISION`. A word or a list must match exactly.
     """
-    distinct_found, index_of_row = distinct(found)  # so that each value is matched once
-    ours, theirs = as_numbers(known), as_numbers(distinct_found)  # with NaN for a word or a list
-    matches = _nearest_numbers(ours, theirs)
-    index_of_word = {as_cell(known[index]): index for index in np.flatnonzero(np.isnan(ours))}
-    for index in np.flatnonzero(np.isnan(theirs)):
-        matches[index] = index_of_word.get(as_cell(distinct_found[index]), -1)
-    return matches[index_of_row]
+    values, value_of_row = distinct(found)  # so that each value is matched once
+    matches = _nearest_numbers(as_numbers(known), as_numbers(values))
+    known_words = {as_cell(known[index]): index for index in _word_indices(known)}
+    for index in _word_indices(values):
+        matches[index] = known_words.get(as_cell(values[index]), -1)
+    return matches[value_of_row]
+
+
+def _word_indices(values: Array) -> Array:
+    return np.flatnonzero(np.isnan(as_numbers(values)))
 
 
 @np.errstate(invalid="ignore")
 def _nearest_numbers(known: Array, found: Array) -> Array:
     """Return the index of the known number nearest to each found one, or −1 if none is near."""
     order = np.argsort(known)  # any NaN comes last, and is near to nothing
-    rising = known[order]
-    above = np.searchsorted(rising, found).clip(0, len(rising) - 1)
-    below = np.maximum(above - 1, 0)
-    is_above_nearer = rising[above] - found < found - rising[below]
-    best = np.where(is_above_nearer | (rising[above] == found), above, below)  # == is for inf
-    return np.where(np.isclose(found, rising[best], rtol=FILE_PRECISION, atol=0), order[best], -1)
+    place = np.searchsorted(known[order], found)  # where each would go among the sorted ones
+    below, above = order.take(place - 1, mode="clip"), order.take(place, mode="clip")
+    gap_above = np.where(known[above] == found, 0, known[above] - found)  # inf − inf would be NaN
+    best = np.where(gap_above < found - known[below], above, below)
+    return np.where(np.isclose(found, known[best], rtol=FILE_PRECISION, atol=0), best, -1)

@@ -97,9 +97,7 @@ class Number(Kind):
 
     def read(self, value: object) -> float:
         """Read a number or its text, and refuse one that is out of range or should be whole."""
-        text = ""  # for a list or any other type, which is refused below
-        if isinstance(value, Real | str) and not isinstance(value, bool):
-            text = str(value).strip().replace("−", "-")
+        text = str(value).strip().replace("−", "-") if isinstance(value, Real | str) else ""
         if re.fullmatch(INFINITY, text):
             if not self.infinite:
                 raise InputError("cannot be infinite; give a finite number")

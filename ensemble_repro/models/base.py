@@ -10,14 +10,14 @@ import unicodedata
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from ensemble_repro.errors import InputError, suggestion
-from ensemble_repro.kinds.columns import object_array
-from ensemble_repro.kinds.numeric import Array, Real
+from ensemble_repro.kinds.columns import mapped, object_array
+from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.typed import ListOf, Number, Section, find_name
 from ensemble_repro.learning.batches import Numbers
 from ensemble_repro.learning.ensemble import Ensemble
@@ -35,16 +35,8 @@ class Idle(NamedTuple):
     beside: str | None = None  # another parameter that must be given for that
 
 
-@np.errstate(invalid="ignore")
-def _final_rate(ensemble: Ensemble) -> Real:
-    """Compute η(t) at the last brother's time. A factor of 0 stops even an infinite best rate."""
-    factor = ensemble.schedule.factor(ensemble.brothers.end)
-    return np.where(factor == 0, 0.0, ensemble.eta) * factor
-
-
 # The observables that follow from the parameters alone, so that no run measures them.
-PRESCRIBED: dict[str, Any] = {"eta": lambda ensemble: ensemble.eta, "rate": _final_rate}
-PRESCRIBED_MEANINGS = {
+PRESCRIBED = {
     "eta": "the learning rate, to show an optimal one",
     "rate": "the learning rate at the last brother's time, with its schedule",
 }
@@ -119,7 +111,7 @@ class Model:
     @cached_property
     def observables(self) -> dict[str, str]:
         """The names of the measured and the prescribed observables, each with its meaning."""
-        return {name: each.meaning for name, each in self.measured.items()} | PRESCRIBED_MEANINGS
+        return {name: each.meaning for name, each in self.measured.items()} | PRESCRIBED
 
     @cached_property
     def meanings(self) -> dict[str, str]:
@@ -180,22 +172,23 @@ class Model:
         points.built[self] = built
 
     def batches(self, points: Points) -> Iterator[tuple[Array, Points]]:
-        """Split the points into batches, and yield each with its row numbers."""
-        is_finite = points.is_finite_size
-        arrays = {name: each for name, each in points.items() if isinstance(each, np.ndarray)}
-        # A batch shares the counts that set an array's length. At N = ∞ the teachers need no array.
-        sizing = ("brothers", "units", "teachers") if is_finite.any() else ("brothers", "units")
-        counts = [name for name in arrays if self.parameters[name].counts in sizing]
-        with_words = [name for name in arrays if arrays[name].dtype == object]  # or with lists
-        keys = [is_finite] if "N" in arrays else []  # finite and infinite N never share a batch
-        keys += [arrays[name] for name in counts]
-        for name in with_words:
-            parameter = self.parameters[name]
-            keys.append(object_array([_batch_key(parameter, each) for each in arrays[name]]))
-        for rows, batch in points.groupby(keys):
-            shared = {name: _as_build_argument(batch[name]) for name in with_words}
+        """Yield each batch with its row numbers. Its points share their counts and words."""
+        is_finite = np.broadcast_to(points.is_finite_size, points.size)  # and this, too
+        counts = [name for name in points.varying if self._sizes_arrays(name, points)]
+        word_keys = {
+            name: mapped(partial(_batch_key, self.parameters[name]), values)
+            for name, values in points.varying.items()
+            if values.dtype == object  # so it has words or lists
+        }
+        for rows, batch in points.groupby([is_finite, *counts, *word_keys.values()]):
+            shared = {name: _as_build_argument(batch[name]) for name in word_keys}
             shared |= {name: float(batch[name][0]) for name in counts}
             yield rows, batch.with_columns(**shared)
+
+    def _sizes_arrays(self, name: str, points: Points) -> bool:
+        """Tell whether a parameter sets an array's length. At N = ∞ the teachers need no array."""
+        counted = self.parameters[name].counts
+        return bool(points.is_finite_size.any() if counted == "teachers" else counted)
 
     def is_idle(self, name: str, points: Points) -> bool:
         """Tell whether a parameter has no effect at any of these points."""
@@ -206,19 +199,17 @@ class Model:
 
     def defaults(self, given: Collection[str]) -> dict[str, Any]:
         """Return the defaults of the parameters that are not given. Refuse a clash or a gap."""
-        replaced_by = {old: name for name in given for old in self.parameters[name].replaces}
-        for name in given:
-            if name in replaced_by:
-                others = ", ".join(replaced_by)  # as `times` replaces t, K, dt and t_end
-                reason = f"takes the place of {others}, but {name} is given too; keep one"
-                raise InputError(reason, replaced_by[name])
-        unneeded = {other for name in given for other in self.parameters[name].frees}
-        settled = {*given, *replaced_by, *unneeded}
-        missing = [parameter for parameter in self.parameter_list if parameter.name not in settled]
-        for parameter in missing:
-            if parameter.required:
-                raise InputError(f"is missing; give {parameter.meaning}", parameter.name)
-        return {p.name: p.default for p in missing if p.default is not None}
+        settled = set(given)  # the names that need no default
+        for each in (self.parameters[name] for name in given):
+            if clashes := [name for name in given if name in each.replaces]:
+                reason = f"takes the place of {', '.join(each.replaces)}, but {clashes[0]} is given"
+                raise InputError(f"{reason} too; keep one", each.name)
+            settled.update(each.replaces, each.frees)
+        missing = [each for each in self.parameter_list if each.name not in settled]
+        for each in missing:
+            if each.required:
+                raise InputError(f"is missing; give {each.meaning}", each.name)
+        return {each.name: each.default for each in missing if each.default is not None}
 
     def without_defaults(self, given: Point) -> dict[str, Any]:
         """Drop the values that `defaults` would fill in anyway: dt = 0, but not beside t_end."""
@@ -258,10 +249,10 @@ def _letters_of(symbol: str) -> str:
 def _batch_key(parameter: Parameter, value: Any) -> Any:
     """Return a key that is equal for two values if they can be in one batch."""
     if isinstance(value, int | float):
-        return float  # all numbers can
-    if isinstance(value, tuple) and parameter.lists_take_arrays:  # so can lists of one shape
+        return "any number"
+    if isinstance(value, tuple) and parameter.lists_take_arrays:  # any list of this shape
         return tuple(_batch_key(parameter, entry) for entry in value)
-    return Section if isinstance(value, Section) else value  # all {ema: …} can; words must be equal
+    return "any {ema: …}" if isinstance(value, Section) else value  # a word must be the same
 
 
 def _as_build_argument(values: Array) -> Any:

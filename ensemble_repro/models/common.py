@@ -1,6 +1,7 @@
 """The parameters that say how a student learns, which all the models share."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -127,21 +128,17 @@ def ensemble(
     point: Point, teachers: Teachers, brother_count: float, rule: Rule | None = None, **extra: Any
 ) -> Ensemble:
     """Build the ensemble from the parameters that all models share, and a model's `extra` ones."""
-    brothers = timing.brothers(point, brother_count)
     rule = rule or _rule(point)
     rule_constants = rule.constant_names if isinstance(rule, from_formula.FormulaRule) else ()
-    machine = MACHINES[point["output"]] if "output" in point else rule.machine
-    is_least_squares = rule.is_gradient and machine.is_linear
     # Where the teacher is also the truth, its noise is in the test error too (T Eq. 15).
     extra.setdefault("target_noise", point["sigma_B2"])
-    return Ensemble(
-        machine=machine,
+    unscheduled = Ensemble(
+        machine=MACHINES[point["output"]] if "output" in point else rule.machine,
         rule_constants=_constants(rule_constants, point, "rule"),
         rule=rule,
         eta=point["eta"],
         teachers=teachers,
-        brothers=brothers,
-        schedule=_schedule(point, is_least_squares, teachers, brothers),
+        brothers=timing.brothers(point, brother_count),
         weight_decay=point["weight_decay"],
         start=Start(point["l_0"], point["R_0"]),
         student_noise=point["sigma_J2"],
@@ -150,6 +147,7 @@ def ensemble(
         N=point["N"],
         **extra,
     )
+    return replace(unscheduled, schedule=_schedule(point, unscheduled))
 
 
 def _rule(point: Point) -> Rule:
@@ -184,19 +182,16 @@ def _typed_schedule(formula: Formula, point: Point, brothers: Brothers) -> Typed
     if all(np.ndim(each) == 0 for each in constants):  # the same at all the points
         return Typed(formula, names, constants, float(t_end.max()))
     # Points with the same constants share one schedule, which lasts as long as any of them needs.
-    last_times = batches.per_point(t_end, batches.size_of(constants))
-    for rows in batches.partition(list(constants), len(last_times)):
-        last_times[rows] = last_times[rows].max()
-    return Typed(formula, names, constants, last_times)
+    _, groups = batches.label_rows(list(constants), batches.size_of(constants))
+    last_time_of_group = batches.largest_by_label(t_end, groups)
+    return Typed(formula, names, constants, last_time_of_group[groups])
 
 
-def _schedule(
-    point: Point, is_least_squares: bool, teachers: Teachers, brothers: Brothers
-) -> schedules.Schedule:
+def _schedule(point: Point, ensemble: Ensemble) -> schedules.Schedule:
     """Make the learning rate's schedule from a formula, a list of [t, factor] or a name."""
     given = point["schedule"]
     if isinstance(given, Formula):
-        return _typed_schedule(given, point, brothers)
+        return _typed_schedule(given, point, ensemble.brothers)
     if isinstance(given, tuple):
         limits.require(len(given), limits.KNOTS, "knots", "use fewer", "schedule")
         if any(len(knot) != 2 for knot in given):
@@ -205,19 +200,21 @@ def _schedule(
     if given == "constant":
         return schedules.CONSTANT
     if given == "optimal":
-        if not is_least_squares or np.any(teachers.count != 1) or np.any(point["weight_decay"]):
-            raise InputError(
-                "optimal is known only for the named rule gradient, with linear outputs, one "
-                "teacher and no weight decay; use power or cosine, with eta: optimal",
-                "schedule",
-            )
-        length, cosine = point["l_0"], point["R_0"] * teachers.mean_R
-        squared_distance = (1 - length) ** 2 + 2 * length * (1 - cosine)  # |B − J|² = 1 − 2lR + l²
-        return schedules.Optimal(squared_distance, teachers.mean_noise + point["sigma_J2"])
+        return _optimal_schedule(point, ensemble)
     if "tau" not in point:
         raise InputError(f"is missing; the schedule {given} needs a time scale", "tau")
     if given == "power":
         return schedules.Power(point["tau"], point["power"])
-    if given == "linear":
-        return schedules.Linear(point["tau"])
-    return schedules.Cosine(point["tau"])
+    return schedules.Linear(point["tau"]) if given == "linear" else schedules.Cosine(point["tau"])
+
+
+def _optimal_schedule(point: Point, ensemble: Ensemble) -> schedules.Optimal:
+    """Make the best schedule, which depends on the start's distance from B and on the noise."""
+    teachers, decay = ensemble.teachers, ensemble.weight_decay
+    if not ensemble.is_least_squares or np.any(teachers.count != 1) or np.any(decay):
+        known = "the named rule gradient, with linear outputs, one teacher and no weight decay"
+        fix = "use power or cosine, with eta: optimal"
+        raise InputError(f"optimal is known only for {known}; {fix}", "schedule")
+    length, cosine = point["l_0"], point["R_0"] * teachers.mean_R
+    squared_distance = (1 - length) ** 2 + 2 * length * (1 - cosine)  # |B − J|² = 1 − 2lR + l²
+    return schedules.Optimal(squared_distance, teachers.mean_noise + ensemble.student_noise)

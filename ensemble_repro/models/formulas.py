@@ -1,7 +1,7 @@
-"""Putting in numbers for formulas, such as dt: t/K, and for what is "tuned": left to a search."""
+"""Putting in numbers for formulas, such as dt: t/K. A "tuned" number is left to a search."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache, partial
 from itertools import repeat
@@ -16,7 +16,7 @@ from ensemble_repro.kinds.numeric import Array, Real, tidied
 from ensemble_repro.kinds.rounding import SAME_NUMBER
 from ensemble_repro.kinds.tuned import Tuned
 from ensemble_repro.kinds.typed import Number
-from ensemble_repro.models.points import Point, Points
+from ensemble_repro.models.points import Points
 
 LAST_DIGIT = 1e-15  # of a float, as a share of it
 TRIAL_RATE = 1e-7  # too low to be refused for its size
@@ -32,43 +32,42 @@ def evaluated(points: Points) -> Points:
     formulas = {name: value for name, value in points.items() if has_formula(value)}
     if not formulas:
         return replace(points, formulas={})
-    is_swept = any(isinstance(value, np.ndarray) for value in formulas.values())
-    is_partly_tuned = any(not points.is_tuned(name).all() for name in points.tuned_names)
-    evaluate = _evaluated_in_groups if is_swept or is_partly_tuned else _evaluated_alike
-    return replace(evaluate(points, formulas), formulas=formulas)
-
-
-def _evaluated_alike(points: Points, formulas: Point) -> Points:
-    """Work out formulas that all the points share. One that needs a tuned number stays as it is."""
-    tuned = points.tuned_names
-    awaiting_search = set(tuned)
-    for name in in_order(formulas):
-        awaited = sorted(awaiting_search.intersection(names_in(formulas[name])))
-        if not awaited:
-            points = points.with_columns(**{name: value_at(name, formulas[name], points)})
-        elif name in tuned:
-            raise InputError(f"its range depends on {awaited[0]}, which is tuned; use others", name)
-        elif any(_gives_count(formula) for formula in formulas_in(formulas[name])):
-            raise InputError(f"is a count, so it cannot follow {awaited[0]}, which is tuned", name)
-        else:
-            awaiting_search.add(name)
-    return points
-
-
-def _evaluated_in_groups(points: Points, formulas: Point) -> Points:
-    """Work out the formulas group by group. A group has the same ones, and tunes the same names."""
-    keys = [points.is_tuned(name) for name in points.tuned_names]
-    for value in formulas.values():
-        if isinstance(value, np.ndarray):  # such as [1, 2, t/2], whose numbers can share a group
-            keys.append(object_array([each if has_formula(each) else None for each in value]))
+    groups = list(_alike_in_formulas(points, formulas))
+    if len(groups) == 1:
+        return replace(_evaluated_alike(points, formulas), formulas=formulas)
     found = {name: np.empty(points.size, dtype=object) for name in formulas}
-    for rows, group in points.groupby(keys):
-        [first_row] = group.take([0]).rows()
-        shared = {name: first_row[name] for name in formulas if has_formula(first_row[name])}
-        filled = _evaluated_alike(group, shared)
+    for rows, group in groups:
+        with_numbers = _evaluated_alike(group, formulas)
         for name in formulas:
-            found[name][rows] = filled.array(name)
-    return points.with_columns(**{name: column(values.tolist()) for name, values in found.items()})
+            found[name][rows] = with_numbers.array(name)
+    columns = {name: column(values.tolist()) for name, values in found.items()}
+    return replace(points.with_columns(**columns), formulas=formulas)
+
+
+def _alike_in_formulas(points: Points, names: Iterable[str]) -> Iterator[tuple[Array, Points]]:
+    """Group the points that have the same formulas, and tune the same names."""
+    keys = [points.is_tuned(name) for name in points.tuned_names]
+    for name in names:  # of the column [1, 2, t/2], the two numbers can share a group
+        keys.append(mapped(lambda each: each if has_formula(each) else "", points.array(name)))
+    return points.groupby(keys)
+
+
+def _evaluated_alike(points: Points, names: Iterable[str]) -> Points:
+    """Work out formulas that all the points share. One that needs a tuned number stays as it is."""
+    typed = {name: points[name][0] if name in points.varying else points[name] for name in names}
+    formulas = {name: value for name, value in typed.items() if has_formula(value)}
+    unknown = set(points.tuned_names)  # the names that have no number until the search is done
+    for name in in_order(formulas):
+        lacking = [each for each in names_in(formulas[name]) if each in unknown]
+        if not lacking:
+            points = points.with_columns(**{name: value_at(name, formulas[name], points)})
+        elif isinstance(formulas[name], Tuned):
+            raise InputError(f"its range depends on {lacking[0]}, which is tuned; use others", name)
+        elif any(map(_gives_count, formulas_in(formulas[name]))):
+            raise InputError(f"is a count, so it cannot follow {lacking[0]}, which is tuned", name)
+        else:
+            unknown.add(name)
+    return points
 
 
 def value_at(name: str, typed: Any, points: Points) -> Any:
@@ -85,17 +84,18 @@ def filled_in(typed: Any, evaluate: Callable[[Formula], Any]) -> Any:
         return typed
     if isinstance(typed, Formula):
         return evaluate(typed)
+    if isinstance(typed, tuple):
+        return _for_each_row(lambda *row: row, [filled_in(each, evaluate) for each in typed])
+    return _for_each_row(type(typed), [filled_in(v, evaluate) for v in typed.given().values()])
 
-    @cache  # equal rows share one object, which saves memory
-    def like_typed(*entries: Any) -> Any:
-        return entries if isinstance(typed, tuple) else type(typed)(*entries)
 
-    typed_entries = typed if isinstance(typed, tuple) else typed.given().values()
-    entries = [filled_in(each, evaluate) for each in typed_entries]
+def _for_each_row(make: Callable[..., Any], entries: list[Any]) -> Any:
+    """Call make(*entries) or, if any entry is a column, make a column with a call for each row."""
     if not any(isinstance(each, np.ndarray) for each in entries):
-        return like_typed(*entries)
+        return make(*entries)
     columns = [each.tolist() if isinstance(each, np.ndarray) else repeat(each) for each in entries]
-    return object_array(list(map(like_typed, *columns)))
+    make_once = cache(make)  # equal rows then share one object, which saves memory
+    return object_array([make_once(*row) for row in zip(*columns, strict=False)])
 
 
 def _gives_count(formula: Formula) -> bool:
@@ -118,30 +118,23 @@ def _checked_number(key: str, formula: Formula, points: Points) -> Any:
     numbers = {name: numbers_of(name, points, key) for name in formula.names}
     with under_key(key):
         values = tidy_value(formula, numbers)
-    is_allowed = kind.allows(np.atleast_1d(values))
-    if not is_allowed.all():
-        row = int(is_allowed.argmin())  # the first that is not allowed
-        varied = [name for name, each in points.items() if isinstance(each, np.ndarray)]
-        place = points.place(row, also=[*formula.names, *varied])
-        where = f" at {place}" if place else ""
-        fix = "use round(), or change the formula" if kind.whole else "change the formula"
-        reason = f"{formula} is {np.ravel(values)[row]:.10g}{where}, but must be {kind}; {fix}"
-        raise InputError(reason, key)
-    for name, used in numbers.items():
-        # dt = 4/K is 0 at K = inf, and the brothers' span is lost. But 1/N is meant to vanish.
-        if name != "N" and np.any((values == 0) & np.isinf(used)):
-            reason = f"{formula} is 0 at {name}=inf, which need not give the limit of large {name}"
-            fix = "use a finite value or, to spread brothers over a given time, t_end instead of dt"
-            raise InputError(f"{reason}; {fix}", key)
+        if not (is_allowed := kind.allows(np.atleast_1d(values))).all():
+            row = int(is_allowed.argmin())  # the first that is not
+            place = points.place(row, also=[*formula.names, *points.varying])
+            found = f"{np.ravel(values)[row]:.10g}" + (f" at {place}" if place else "")
+            fix = "use round(), or change the formula" if kind.whole else "change the formula"
+            raise InputError(f"{formula} is {found}, but must be {kind}; {fix}")
+        _refuse_zero_at_infinity(formula, numbers, values)
     return values if np.ndim(values) else kind.read(values)  # which makes a count an int
 
 
-def alike_in_tuning(points: Points) -> Iterator[tuple[Array, Points]]:
-    """Group the points by which names they tune, and by which of those have a range."""
-    names = points.tuned_names
-    is_tuned = [points.is_tuned(name) for name in names]
-    has_range = [np.array([isinstance(each, Tuned) for each in points.array(n)]) for n in names]
-    return points.groupby([*is_tuned, *has_range])
+def _refuse_zero_at_infinity(formula: Formula, numbers: Mapping[str, Array], values: Real) -> None:
+    """Refuse the likes of dt = 4/K at K = inf, which loses the brothers' span. 1/N may vanish."""
+    for name, used in numbers.items():
+        if name != "N" and np.any((values == 0) & np.isinf(used)):
+            reason = f"{formula} is 0 at {name}=inf, which need not give the limit of large {name}"
+            fix = "use a finite value or, to spread brothers over a given time, t_end instead of dt"
+            raise InputError(f"{reason}; {fix}")
 
 
 def with_tuned(points: Points, numbers: Mapping[str, Real]) -> Points:
@@ -172,12 +165,3 @@ def _trial_number(name: str, value: Any) -> Any:
         reason = f"the range from {low:g} to {high:g} is empty; give the lower end first"
         raise InputError(reason, name)
     return math.sqrt(low * high) if low > 0 else (low + high) / 2
-
-
-def range_of(points: Points, name: str) -> tuple[Array, Array] | None:
-    """Return the ends of each point's range, or None for `eta: optimal`, which has none."""
-    tuned = points.array(name)
-    if not isinstance(tuned[0], Tuned):
-        return None
-    low, high = np.array([each.optimal for each in tuned], dtype=float).T
-    return low, high

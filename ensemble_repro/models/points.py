@@ -38,6 +38,7 @@ class Points(Point):
     swept: tuple[str, ...] = ()  # the names by which a message tells one point from the others
     # What each model has made of these points, which many steps of a run ask for again.
     built: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
+    tuned_copies: dict[object, "Points"] = field(default_factory=dict, init=False, repr=False)
 
     @staticmethod
     def of(columns: Point, **fields: Any) -> "Points":
@@ -58,6 +59,11 @@ class Points(Point):
     def typed(self) -> dict[str, Any]:
         """The columns, with formulas in place of the values that they came to."""
         return {**self.columns, **self.formulas}
+
+    @property
+    def varying(self) -> dict[str, Array]:
+        """The columns that have a value for each row."""
+        return {name: each for name, each in self.items() if isinstance(each, np.ndarray)}
 
     @property
     def is_finite_size(self) -> Array:
@@ -87,7 +93,7 @@ class Points(Point):
 
     def rows(self) -> list[dict[str, Any]]:
         """Return each point by itself, with plain values."""
-        lists = {name: each.tolist() for name, each in self.items() if isinstance(each, np.ndarray)}
+        lists = {name: each.tolist() for name, each in self.varying.items()}
         return [
             {**self.columns, **{name: values[row] for name, values in lists.items()}}
             for row in range(self.size)
@@ -184,17 +190,20 @@ class Points(Point):
             matches = nearest(values, found.array(name))
             if len(values) > 1 or (matches == -1).any():  # else all the rows agree in this column
                 ours[name], theirs[name] = indices, matches
-        tables = [Points(ours, self.size), Points(theirs, found.size)]
-        # Number the rows that are alike, so that the second of theirs matches only our second.
-        both = joined([table.with_columns(_nth=table.repeats(table)) for table in tables])
-        our_groups, their_groups = split_like(both.combinations(both)[1], tables)
-        our_row_in_group = np.full(both.size, -1)  # a group has at most one row of each table
-        our_row_in_group[our_groups] = np.arange(self.size)
-        return our_row_in_group[their_groups]
+        return _pair_off(Points(ours, self.size), Points(theirs, found.size))
 
     def numbers(self, name: str) -> Array:
         """Return a column as floats, with NaN for a blank, a word or a list."""
         return as_numbers(self.array(name))
+
+
+def _pair_off(ours: Points, theirs: Points) -> Array:
+    """Find an equal row of ours for each row of theirs, or else −1. No row is used twice."""
+    # With the count of repeats as a column, their second copy of a row equals only our second.
+    both = joined([each.with_columns(_repeats=each.repeats(each)) for each in (ours, theirs)])
+    first_rows, groups = both.combinations(both)
+    partners = first_rows[groups[ours.size :]]  # a group begins with our row, if it has one
+    return np.where(partners < ours.size, partners, -1)
 
 
 def joined(parts: Sequence[Points]) -> Points:

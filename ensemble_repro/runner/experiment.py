@@ -38,15 +38,17 @@ class Experiment(Measurement):
             self._curves = theory_points(spec)
             # `validate` adds the points that formulas refer to, as eps_g(K=1) does.
             self._theory_points = observables.validate(shown, self._curves)
+
         simulation = spec.simulation or SimulationSpec(at=())
         self._grids: list[Location] = [("simulation", "at", n) for n in range(len(simulation.at))]
-        with spec.locating(*self._grids, ("simulation", "at")):
+        with spec.locating(*self._grids, ("simulation", "at")):  # it looks for the key there first
             to_simulate = simulated_points(spec) if observables.measured_for(*shown) else []
             all_points = self._theory_points + observables.validate(shown, to_simulate)
-            super().__init__(observables, shown, to_simulate, simulation.sampling)
+            super().__init__(observables, shown, to_simulate, simulation.sampling)  # plans the runs
+
         self.data = own_points(spec)
-        given = [spec.parameters, spec.swept, *(grid.sweeps for grid in simulation.at)]
-        self._without_effect = idle_parameters(observables, given, all_points)
+        typed = [spec.parameters, spec.swept, *(grid.sweeps for grid in simulation.at)]
+        self._without_effect = idle_parameters(observables, typed, all_points)  # with the reasons
         self._warn_of_what_is_left_out(to_simulate)
 
     def _warn_of_what_is_left_out(self, to_simulate: Sequence[Points]) -> None:
@@ -71,9 +73,14 @@ class Experiment(Measurement):
             self._theory = [self._theory_at(points) for points in self._curves]
             for caution in predictions.cautions(spec.model, self._theory_points):
                 log.warning("%s: %s", spec.origin.label, caution)
+        self._warn_of_flat_curves()
+
+    def _warn_of_flat_curves(self) -> None:
+        """Warn of each swept name along which no panel's observable changes."""
+        spec = self.spec
         values = [np.concatenate([each[n] for each in self._theory]) for n in spec.observables]
         flat = idle_sweeps(spec.model, self._curves, values, is_simulated=bool(spec.simulation))
-        for name, reason in flat.items():  # the swept names along which nothing changes
+        for name, reason in flat.items():
             if name not in self._without_effect:  # else it has had its warning
                 log.warning("%s", spec.located(name, reason))
 
@@ -116,9 +123,10 @@ class Experiment(Measurement):
         tables = [self._with_tuned_values(points, "simulation") for points in self.tables]
         mean_eps_g = split_like(self.estimate("eps_g").mean, tables)  # a part for each table
         for name in self.names:
-            means, errors = (split_like(each, tables) for each in self.estimate(name))
-            for rows, eps_g, mean, stderr in zip(tables, mean_eps_g, means, errors, strict=True):
-                yield self._rows_of(name, rows, eps_g, value=mean, stderr=stderr)
+            mean, stderr = self.estimate(name)
+            means, errors = split_like(mean, tables), split_like(stderr, tables)
+            for n, points in enumerate(tables):
+                yield self._rows_of(name, points, mean_eps_g[n], value=means[n], stderr=errors[n])
 
     def _rows_of(self, name: str, points: Points, eps_g: Array, **values: Array) -> Points:
         """Make an observable's rows, and mark those at which the student has diverged."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from ensemble_repro import predictions
 from ensemble_repro.errors import InputError, suggestion
+from ensemble_repro.execution.searches import tuned_together
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
@@ -58,7 +59,7 @@ class Measurement:
         self.observables = observables
         self.names = [name for name in names if observables.measured_for(name)]  # not constants
         check_points(model, tables, sampling)
-        predictions.tuned_together(model, tables)
+        tuned_together(model, tables)
         tables = [points.take(predictions.has_finite_rate(model, points)) for points in tables]
         self.tables = [points for points in tables if points.size]
         self.requests: list[Request] = []

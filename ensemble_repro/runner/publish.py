@@ -1,7 +1,7 @@
 """From specs to files on disk."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -31,22 +31,27 @@ def publish(
     ensure_writable(path for outputs in outputs_of.values() for path in outputs.paths)
     for experiment in experiments:  # the theory may still refuse, so it goes first
         experiment.solve()
+    with closing(_simulated_and_drawn(outputs_of)) as finished:
+        for drawing, result, outputs in finished:
+            pictures = drawing.result()  # which waits for them
+            plan_result(result.spec, folder, formats, force)  # refuses files that came meanwhile
+            yield files.write_result(result, pictures, outputs)
 
-    def write(result: Result, outputs: files.Outputs, drawing: Drawing) -> list[Path]:
-        pictures = drawing.result()  # which waits for them
-        plan_result(result.spec, folder, formats, force)  # refuses files that have come meanwhile
-        return files.write_result(result, pictures, outputs)
 
-    unwritten: dict[Drawing, tuple[Result, files.Outputs]] = {}
-    with closing(simulate_all(experiments)) as simulated:
+def _simulated_and_drawn(
+    outputs_of: dict[Experiment, files.Outputs],
+) -> Generator[tuple[Drawing, Result, files.Outputs], None, None]:
+    """Simulate each experiment while earlier ones are drawn. Yield those, and lastly the rest."""
+    being_drawn = {}
+    with closing(simulate_all(list(outputs_of))) as simulated:
         for experiment in simulated:
             outputs = outputs_of[experiment]
             result = files.with_saved_digits(experiment.result(), outputs)
-            unwritten[draw_soon(result, outputs.formats)] = result, outputs
-            for drawing in [each for each in unwritten if each.done()]:
-                yield write(*unwritten.pop(drawing), drawing)
-    for drawing, (result, outputs) in unwritten.items():
-        yield write(result, outputs, drawing)
+            drawing = draw_soon(result, outputs.formats)
+            being_drawn[drawing] = drawing, result, outputs
+            for done in [each for each in being_drawn if each.done()]:
+                yield being_drawn.pop(done)
+    yield from being_drawn.values()
 
 
 def redraw(
@@ -54,14 +59,14 @@ def redraw(
 ) -> Iterator[list[Path]]:
     """Draw saved results again, into the folder or else beside each result."""
     formats = files.read_formats(formats)
-    # A stem is a result's path without a suffix. One that is named twice is drawn once.
-    stems = {real(path.parent) / stem_of(path).name: stem_of(path) for path in paths}
-    names = distinct_names({real_stem: real_stem.name for real_stem in stems})
+    # A stem is a path without its suffix. Two ways to name one place count as one result.
+    stem_at = {real(stem.parent) / stem.name: stem for stem in map(stem_of, paths)}
+    name_in_folder = distinct_names({place: place.name for place in stem_at})
     planned = []
-    for real_stem, saved_stem in stems.items():
-        result = load(f"{saved_stem}.csv")
-        new_stem = (files.read_folder(folder) / names[real_stem]) if folder else saved_stem
-        planned.append((result, plan_pictures(result.spec, saved_stem, new_stem, formats, force)))
+    for place, stem in stem_at.items():
+        result = load(f"{stem}.csv")
+        target = (files.read_folder(folder) / name_in_folder[place]) if folder else stem
+        planned.append((result, plan_pictures(result.spec, stem, target, formats, force)))
     ensure_writable(path for _, outputs in planned for path in outputs.paths)
     for result, outputs in planned:
         yield files.write_result(result, render(result, outputs.formats), outputs)

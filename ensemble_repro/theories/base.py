@@ -2,9 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields
-
-import numpy as np
+from dataclasses import dataclass
 
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
@@ -12,11 +10,6 @@ from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.theories.members import Members
 
-# The fields of an `Ensemble` that every theory reads.
-COMMON_FIELDS = (
-    *("machine", "rule", "eta", "teachers", "brothers", "weight_decay", "start"),
-    *("student_noise", "target_noise", "averaging", "N", "theory_tolerance"),
-)
 # What one integration counts towards the limit on the terms of theory.
 INTEGRATION_TERMS = 10_000
 
@@ -44,13 +37,6 @@ class Theory:
     resolution: float = 0.0  # the smallest difference that it can tell in a value near 0
     # For a network: R and Q as [point, unit, unit], and the error.
     matrices: Callable[[Ensemble, Array | None], tuple[Array, Array, Array]] | None = None
-
-    def ignored_fields(self, ensemble: Ensemble) -> Iterator[str]:
-        """Yield the ensemble's fields that this theory would ignore, though they have been set."""
-        for field in fields(ensemble):
-            is_read = field.name in COMMON_FIELDS or field.name in self.reads
-            if not is_read and np.any(getattr(ensemble, field.name) != field.default):
-                yield field.name
 
 
 def brother_count(ensemble: Ensemble) -> int:

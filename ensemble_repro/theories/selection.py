@@ -1,7 +1,9 @@
 """Which theory answers for an ensemble. Each declares what it supports, in its `theory.py`."""
 
 import math
-from dataclasses import replace
+from dataclasses import fields, replace
+
+import numpy as np
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.learning.ensemble import Ensemble
@@ -13,13 +15,22 @@ from ensemble_repro.theories.regression.theory import REGRESSION
 
 # The first that applies answers.
 THEORIES = REGRESSION, CLOSED_FORMS, EXACT_MEAN, STEPPED_MEAN, ONE_UNIT, COMMITTEE
+# The fields of an `Ensemble` that every theory reads.
+COMMON_FIELDS = (
+    *("machine", "rule", "eta", "teachers", "brothers", "weight_decay", "start"),
+    *("student_noise", "target_noise", "averaging", "N", "theory_tolerance"),
+)
 
 
 def theory_of(ensemble: Ensemble) -> Theory | None:
     """Choose the ensemble's theory, or None at a finite N where the mean is not known."""
     theory = next((each for each in THEORIES if each.applies(ensemble)), None)
-    if theory and (ignored := next(theory.ignored_fields(ensemble), None)):
-        raise InputError(f"is not supported by {theory.name}; leave it out", ignored)
+    if theory is None:
+        return None
+    for field in fields(ensemble):
+        is_read = field.name in COMMON_FIELDS or field.name in theory.reads
+        if not is_read and np.any(getattr(ensemble, field.name) != field.default):
+            raise InputError(f"is not supported by {theory.name}; leave it out", field.name)
     return theory
 
 

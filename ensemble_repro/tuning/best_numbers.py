@@ -7,12 +7,13 @@ import numpy as np
 
 from ensemble_repro.errors import InputError, PointError, renumbering
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.tuned import Tuned
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.learning.rules.from_formula import FormulaRule
 from ensemble_repro.models import MODELS, Model, Parameter, Points
-from ensemble_repro.models.formulas import range_of, with_tuned
+from ensemble_repro.models.formulas import with_tuned
 from ensemble_repro.theories.chunks import overlap_table
 from ensemble_repro.theories.selection import at_theory_size, known_theory
 from ensemble_repro.tuning import scans
@@ -33,7 +34,8 @@ class Untuned:
     """A batch of points that tune the same names, in a form that can be sent to a worker."""
 
     model: str
-    names: tuple[str, ...]
+    tuned_names: tuple[str, ...]
+    names: tuple[str, ...]  # of all the columns
     columns: batches.Numbers
 
     @staticmethod
@@ -41,7 +43,8 @@ class Untuned:
         """Pack the points, with their model's own parameters and the user's variables."""
         built_in = MODELS[model.name].parameters
         names = sorted(n for n in points if n in built_in or model.parameters[n].is_variable)
-        return Untuned(model.name, tuple(names), batches.Numbers(points[name] for name in names))
+        columns = batches.Numbers(points[name] for name in names)
+        return Untuned(model.name, points.tuned_names, tuple(names), columns)
 
 
 def best_numbers(untuned: Untuned, size: int) -> Array:
@@ -68,42 +71,48 @@ def is_cheap(ensemble: Ensemble) -> bool:
 
 def _best(model: Model, points: Points) -> Best:
     """Search for the first tuned parameter, in groups of points that are scanned equally finely."""
-    best = Best(np.empty(points.size), np.empty(points.size))
+    values, errors = np.empty(points.size), np.empty(points.size)
     for rows, built in model.ensembles(points):
         ensemble = at_theory_size(built)
-        densities = scans.COARSE if len(points.tuned_names) > 1 else _density(ensemble)
-        for some in batches.partition([densities], len(rows)):
-            alike, density = points.take(rows[some]), batches.take(densities, some[0])
-            with renumbering(rows[some]):
-                found = _search(model, alike, batches.take(ensemble, some), int(density))
-            best.values[rows[some]], best.errors[rows[some]] = found
-    return best
+        densities = batches.per_point(_density(ensemble, points), len(rows))
+        for density in np.unique(densities).astype(int):
+            has_it = densities == density
+            group, part = rows[has_it], batches.take(ensemble, has_it)
+            with renumbering(group):
+                values[group], errors[group] = _search(model, points.take(group), part, density)
+    return Best(values, errors)
 
 
 def _search(model: Model, points: Points, ensemble: Ensemble, density: int) -> Best:
     """Search for the first tuned parameter. Each trial takes the best value of any second one."""
-    name, *second = points.tuned_names
+    name, has_second = points.tuned_names[0], len(points.tuned_names) > 1
 
     def errors_at(rows: Array, values: Array, tolerance: float = 0.0) -> Array:
         trials = with_tuned(points.take(rows), {name: values})
-        return _best(model, trials).errors if second else _errors(model, trials, tolerance)
+        return _best(model, trials).errors if has_second else _errors(model, trials, tolerance)
 
-    learning_ends = np.minimum(ensemble.brothers.end, ensemble.schedule.end)
-    times = batches.per_point(learning_ends, points.size)
-    ends = range_of(points, name)  # None for `eta: optimal`, which has no range
-    scan = scans.RangeScan(*ends, density) if ends else scans.RateScan(times, density)
-    rough_errors_at = None
-    if not second and not known_theory(ensemble).is_closed_form:
-        rough_errors_at = partial(errors_at, tolerance=ROUGH_TOLERANCE)
+    is_rough_quicker = not has_second and not known_theory(ensemble).is_closed_form
+    rough_errors_at = partial(errors_at, tolerance=ROUGH_TOLERANCE) if is_rough_quicker else None
     tie = FORMULA_TIE if isinstance(ensemble.rule, FormulaRule) else TIE
+    times = batches.per_point(np.minimum(ensemble.brothers.end, ensemble.schedule.end), points.size)
     _refuse_settled(ensemble.is_network & np.isinf(times), name)
-    best = Search(scan, errors_at, rough_errors_at, tie).best()
+    best = Search(_scan(points.array(name), times, density), errors_at, rough_errors_at, tie).best()
     _refuse_settled(ensemble.is_network & (best.errors < np.finfo(float).eps), name)
     return best
 
 
-def _density(ensemble: Ensemble) -> Array | int:
-    """Choose how finely to scan each point: the cheaper its theory, the finer."""
+def _scan(typed: Array, learning_times: Array, density: int) -> scans.RangeScan | scans.RateScan:
+    """Choose the first trials, for a column of {optimal: [low, high]} or else of `optimal`."""
+    if not isinstance(typed[0], Tuned):
+        return scans.RateScan(learning_times, density)
+    low, high = np.array([each.optimal for each in typed], dtype=float).T
+    return scans.RangeScan(low, high, density)
+
+
+def _density(ensemble: Ensemble, points: Points) -> Array | int:
+    """Choose how finely to scan each point: the cheaper a trial, the finer."""
+    if len(points.tuned_names) > 1:  # each trial is a whole search
+        return scans.COARSE
     if ensemble.spectra:
         has_few_steps = ensemble.brothers.end * ensemble.steps_per_time <= FEW_STEPS
         return np.where(has_few_steps, scans.FINEST, scans.COARSE)

@@ -60,7 +60,8 @@ class RateScan:
         """List the rates, and let each point first try those from about 1/(100·time) to 100."""
         powers = _powers_to_try(density)
         self.positions = np.log(10**powers)
-        first_power = -np.ceil(np.log10(100 * np.clip(times, 10, 1e13)))
+        too_slow = 1 / (100 * np.clip(times, 10, 1e13))  # a rate that learns next to nothing
+        first_power = np.floor(np.log10(too_slow))
         self._is_low, self._is_high = powers < first_power[:, None], powers > USUAL_POWER
         self.first_trials = ~self._is_low & ~self._is_high
         self._column_of_1, self._last_usual_column = np.searchsorted(powers, [0, USUAL_POWER])
@@ -70,11 +71,12 @@ class RateScan:
 
     def further_trials(self, log_errors: Array, is_best: Array) -> Array:
         """Try all lower or all higher rates too, where the error may still fall beyond these."""
-        first_columns, last = self.first_trials.argmax(axis=1), self._last_usual_column
-        lowest_is_best = is_best[np.arange(len(is_best)), first_columns]
-        is_falling = log_errors[:, last] < log_errors[:, last - 1] - CLEAR_FALL
-        goes_down = lowest_is_best & ~is_best[:, self._column_of_1]  # else the error is flat
-        goes_up = is_falling | (is_best[:, last] & ~lowest_is_best)
+        lowest, highest = self.first_trials.argmax(axis=1), self._last_usual_column  # so far
+        lowest_is_best = is_best[np.arange(len(is_best)), lowest]
+        # If distant rates are equally good, the error is flat, and there is no more to find.
+        goes_down = lowest_is_best & ~is_best[:, self._column_of_1]
+        goes_up = is_best[:, highest] & ~lowest_is_best
+        goes_up |= log_errors[:, highest] < log_errors[:, highest - 1] - CLEAR_FALL  # still falling
         return (goes_down[:, None] & self._is_low) | (goes_up[:, None] & self._is_high)
 
     def choice(self, is_best: Array) -> Array:
@@ -110,8 +112,5 @@ def _nearest(is_best: Array, positions: Array, wanted: float) -> Array:
 
 def _rounded(values: Array, sizes: Array) -> Array:
     """Round each value to as many decimals as give its size five digits. 0 and inf stay."""
-    decimals = DIGITS - 1 - np.floor(np.log10(sizes))
-    scale = 10.0 ** abs(decimals)  # a whole power of ten, which a float holds exactly
-    to_fraction, to_multiple = np.rint(values * scale) / scale, np.rint(values / scale) * scale
-    rounded = np.where(decimals > 0, to_fraction, to_multiple)
-    return np.where(np.isfinite(decimals), rounded, values)
+    decimals = np.nan_to_num(DIGITS - 1 - np.floor(np.log10(sizes)), posinf=0, neginf=0)
+    return np.array(list(map(round, values.tolist(), decimals.astype(int).tolist())))

@@ -5,7 +5,6 @@ A valley is a trial with a lower error than both its neighbours, and its floor i
 See docs/theory.md#the-search. A point's answer depends on no other point.
 """
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
@@ -98,29 +97,17 @@ class Search:
         return scanned <= scanned.min(axis=1, keepdims=True) + self.tie
 
     def _valleys(self, scanned: Array) -> _Valleys:
-        """Find each point's lowest few trials among those that are below both their neighbours."""
-        points, positions, log_errors = self._triples(scanned)
-        left, middle, right = log_errors
-        is_lowest = middle == scanned.min(axis=1)[points]  # of all its point's trials
-        is_deep = np.maximum(left, right) - middle > np.where(is_lowest, self.tie, ROUGH_MARGIN)
-        is_valley = is_deep & (middle <= np.minimum(left, right)) & (middle < DIVERGED)
-        kept, count_by_point = [], Counter[int]()
-        for valley in sorted(np.flatnonzero(is_valley), key=lambda each: middle[each]):
-            count_by_point[points[valley]] += 1
-            if count_by_point[points[valley]] <= MOST_VALLEYS:
-                kept.append(valley)
-        kept.sort()
-        return _Valleys(points[kept], positions[:, kept], log_errors[:, kept])
-
-    def _triples(self, scanned: Array) -> _Valleys:
-        """List every three neighbouring trials of a point, unless its minimum is flat."""
-        is_tried = (scanned < UNTRIED) & np.isfinite(self.scan.positions)
-        is_tried[self._is_best(scanned).sum(axis=1) > 2] = False
-        points, columns = np.nonzero(is_tried)  # all trials in one list, point after point
-        firsts = np.flatnonzero(points[:-2] == points[2:])  # whose next two have the same point
-        triples = columns[[firsts, firsts + 1, firsts + 2]]
-        points = points[firsts]
-        return _Valleys(points, self.scan.positions[triples], scanned[points, triples])
+        """Find each point's lowest few valleys, unless its minimum is flat."""
+        finite = scanned[:, np.isfinite(self.scan.positions)]  # which leaves out a last column, ∞
+        left, middle, right = finite[:, :-2], finite[:, 1:-1], finite[:, 2:]
+        lower, higher = np.minimum(left, right), np.maximum(left, right)
+        is_dip = (middle <= lower) & (middle < DIVERGED) & (higher < UNTRIED)
+        # Only a point's lowest error is sure to be exact. Any other must dip by more.
+        margin = np.where(middle == scanned.min(axis=1, keepdims=True), self.tie, ROUGH_MARGIN)
+        is_flat = self._is_best(scanned).sum(axis=1, keepdims=True) > 2
+        points, lefts = _lowest_few(middle, among=is_dip & (higher - middle > margin) & ~is_flat)
+        columns = np.array([lefts, lefts + 1, lefts + 2])
+        return _Valleys(points, self.scan.positions[columns], scanned[points, columns])
 
     def _narrowed(self, valleys: _Valleys, **tolerances: float) -> _Valleys:
         """Close in on each valley's minimum, until SciPy's `tolerances` are met."""
@@ -167,6 +154,12 @@ class Search:
         except PointError as error:
             reason = f"the best value may be near {values[0]:.5g}, where there is no answer"
             raise PointError(f"{reason}: {error.reason}", error.key, int(points[0])) from None
+
+
+def _lowest_few(table: Array, among: Array) -> tuple[Array, ...]:
+    """Return the rows and columns of each row's MOST_VALLEYS lowest entries among those marked."""
+    rising = np.sort(np.where(among, table, np.inf), axis=1)
+    return np.nonzero(among & (table <= rising[:, MOST_VALLEYS - 1, None]))
 
 
 def _parabola_vertex(valleys: _Valleys) -> Array:

@@ -103,6 +103,7 @@ def _of_least_angle(brothers: Members, noise: float) -> Array:
     unit_weights = _least_squares(FIRST_AXIS, means, xi.T @ xi, noise=0.0)
     if not unit_weights.any():  # all point away from A, so take the one with the best cosine
         return np.eye(len(lengths))[means[0].argmax()]
-    logs = np.log(unit_weights * inverse_lengths) - brothers.relative_log_scales()
-    weights = np.exp(logs - logs.max())  # by way of logarithms, since a scale may overflow
+    # Divide by the whole length, e^log_scale·length. That may overflow, so use logarithms.
+    log_weights = np.log(unit_weights * inverse_lengths) - brothers.relative_log_scales()
+    weights = np.exp(log_weights - log_weights.max())
     return weights / weights.sum()

@@ -110,9 +110,9 @@ def test_the_version_check_sends_no_bytecode():
     client.get_versions.return_value = {"scheduler": listed, "workers": {"w": listed}}
     client.run.return_value = {"w": ModuleNotFoundError("ensemble_repro")}
     with pytest.raises(er.ClusterError, match="the scheduler has Dask 1, but"):
-        cluster._check_versions(client, "2")
+        cluster._require_same_dask(client, "2")
     with pytest.raises(er.ClusterError, match="the worker at w has no usable"):
-        cluster._check_versions(client, "1")
+        cluster._require_same_code(client)
     for call in client.run, client.run_on_scheduler:
         assert dumps(call.call_args.args) == pickle.dumps(call.call_args.args, protocol=5)
 

@@ -94,6 +94,17 @@ def test_a_rerun_loads_no_solver():
     assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"set()"
 
 
+def test_a_search_runs_only_once_when_a_result_is_loaded(computed, tmp_path):
+    spec = SEARCH | {"parameters": {"eta": "optimal"}, "curves": {"sigma_B2": [0.1]}}
+    result = er.run(spec, resources=FRESH)
+    [table] = [path for path in er.save(result, tmp_path, formats=()) if path.suffix == ".csv"]
+    table.write_text("".join(table.read_text().splitlines(keepends=True)[:-1]))
+    computed.clear()
+    with pytest.raises(er.InputError):  # after it has found that the lost row has a value
+        er.load(table)
+    assert len(computed) == 1
+
+
 def test_closed_forms_and_the_function_theory_keep_nothing(computed):
     er.run("time-domain/fig4", theory_only=True)
     assert not computed
@@ -192,5 +203,6 @@ def test_a_stopped_theory_leaves_no_process(executable, stop):
     (os.killpg if stop == signal.SIGINT else os.kill)(command.pid, stop)
     printed = command.communicate(timeout=60)[1]
     assert command.returncode in (130, -signal.SIGKILL) and "Traceback" not in printed
-    assert stop == signal.SIGKILL or printed.split()[-1] == "here."  # and nothing has leaked
+    assert stop == signal.SIGKILL or printed.split()[-1] == "here."
+    assert "Warning" not in printed
     wait_until(lambda: not any(c.is_running() and c.status() != "zombie" for c in children))

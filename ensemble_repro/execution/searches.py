@@ -1,0 +1,64 @@
+"""Running the searches for "tuned" numbers: those that are `optimal` or have a range."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ensemble_repro.execution.theory_tasks import Question, answers
+from ensemble_repro.kinds.formula import names_in
+from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.models import Model, Points
+from ensemble_repro.models.formulas import with_tuned
+from ensemble_repro.theories.base import INTEGRATION_TERMS, learners
+from ensemble_repro.theories.selection import at_theory_size, known_theory
+from ensemble_repro.tuning.best_numbers import TRIALS, Untuned, best_numbers, is_cheap
+
+# A search with a cheap theory is cut into tasks of this many points, which bounds its arrays.
+SEARCHED_AT_ONCE = 5000
+
+
+def tuned_together(model: Model, curves: Sequence[Points]) -> list[Points]:
+    """Put the best numbers into several tables, whose searches run side by side, and only once."""
+    untuned = [each for each in curves if each.tuned_names and model not in each.tuned_copies]
+    found = answers([search for points in untuned for search in _searches(model, points)])
+    for points in untuned:
+        its_answers = {search: best for search, best in found.items() if search.points is points}
+        points.tuned_copies[model] = _with_best_numbers(model, points, its_answers)
+    return [points.tuned_copies.get(model, points) for points in curves]
+
+
+def _with_best_numbers(model: Model, points: Points, found: dict[Question, Array]) -> Points:
+    """Put the searches' answers into the points, and check what that makes of them."""
+    numbers = {name: points.numbers(name).copy() for name in points.tuned_names}
+    for search, table in found.items():
+        for name, best in zip(search.batch.tuned_names, table, strict=True):
+            numbers[name][search.rows] = best
+    points = with_tuned(points, numbers)
+    for _, ensemble in model.ensembles(points):
+        ensemble.check()
+    return points
+
+
+def _searches(model: Model, points: Points) -> Iterator[Question]:
+    """Yield a search for each set of points that tune the same names, in the same way."""
+    # The best value is that of the theory's own N, unless a formula that it changes reads N.
+    searched = points if "N" in names_in(tuple(points.values())) else model.at_theory_size(points)
+    is_tuned = [points.is_tuned(name) for name in points.tuned_names]
+    has_no_range = points.array("eta") == "optimal"
+    for rows, alike in searched.groupby([*is_tuned, has_no_range]):
+        if count := len(alike.tuned_names):
+            untuned, groups = Untuned.of(model, alike), _searched_together(model, alike)
+            calls = (TRIALS // 2) ** count
+            yield Question(best_numbers, untuned, count, groups, points, rows, calls)
+
+
+def _searched_together(model: Model, points: Points) -> Array:
+    """Number the points' groups: large blocks if the theory is quick, else one for each learner."""
+    groups = np.empty(points.size, dtype=int)
+    for rows, built in model.ensembles(points):
+        ensemble, size = at_theory_size(built), len(rows)
+        if is_cheap(ensemble) or known_theory(ensemble).terms(ensemble, size) < INTEGRATION_TERMS:
+            groups[rows] = rows // SEARCHED_AT_ONCE
+        else:
+            groups[rows] = learners(ensemble, size)  # whose points differ only in snapshots
+    return groups
