@@ -30,7 +30,7 @@ def test_a_check_fails_if_the_members_noises_are_not_averaged(monkeypatch, model
 @pytest.mark.parametrize(
     "given",
     [
-        {"K": np.array([1, 2, 4])},
+        {"K": np.array([1, 4, 2, 3])},
         {"K": 3, "weights": [0.2, 0, 1.5]},
         {"K": 2, "weights": [0.1, 0.2], "weight_decay": 0.3},
         {"K": 3, "averaging": "weights"},
