@@ -28,6 +28,7 @@ def lone_steps(rule: RuleCode, settings: StepSettings, work: Workspace, chunk: C
     rng, B, _, k, factors = chunk
     lanes = len(settings.rates) if rule.width == ANY_WIDTH else rule.width
     state, x, fields, f, rates = work.state, work.x, work.fields, work.f, settings.rates
+    assert rule.is_least_squares or state.shape[1] == 1  # which also helps the compiler
     # flat[uint64(axis * lanes + lane)] is state[axis, lane], in a form that makes quicker loops.
     flat = state.reshape(state.size)
     # These two counts are equal. Each compiles to a step about 5% quicker for its kind of rule.
