@@ -13,7 +13,7 @@ from ensemble_repro.theories.base import INTEGRATION_TERMS, learners
 from ensemble_repro.theories.selection import at_theory_size, known_theory
 from ensemble_repro.tuning.best_numbers import TRIALS, Untuned, best_numbers, is_cheap
 
-# A search with a cheap theory is cut into tasks of this many points, which bounds its arrays.
+# A search with a quick theory is cut into tasks only if it has more points than this.
 SEARCHED_AT_ONCE = 5000
 
 
@@ -48,17 +48,17 @@ def _searches(model: Model, points: Points) -> Iterator[Question]:
     for rows, alike in searched.groupby([*is_tuned, has_no_range]):
         if count := len(alike.tuned_names):
             untuned, groups = Untuned.of(model, alike), _searched_together(model, alike)
-            calls = (TRIALS // 2) ** count
+            calls = (TRIALS // 2) ** count  # of the theory, roughly, for the progress bar
             yield Question(best_numbers, untuned, count, groups, points, rows, calls)
 
 
 def _searched_together(model: Model, points: Points) -> Array:
-    """Number the points' groups: large blocks if the theory is quick, else one for each learner."""
+    """Give one number to points that share a search: a large block, or else one way of learning."""
     groups = np.empty(points.size, dtype=int)
     for rows, built in model.ensembles(points):
         ensemble, size = at_theory_size(built), len(rows)
         if is_cheap(ensemble) or known_theory(ensemble).terms(ensemble, size) < INTEGRATION_TERMS:
-            groups[rows] = rows // SEARCHED_AT_ONCE
+            groups[rows] = rows // SEARCHED_AT_ONCE  # the theory is too quick to be worth spreading
         else:
-            groups[rows] = learners(ensemble, size)  # whose points differ only in snapshots
+            groups[rows] = learners(ensemble, size)
     return groups

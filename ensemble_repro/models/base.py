@@ -172,8 +172,11 @@ class Model:
         points.built[self] = built
 
     def batches(self, points: Points) -> Iterator[tuple[Array, Points]]:
-        """Yield each batch with its row numbers. Its points share their counts and words."""
-        is_finite = np.broadcast_to(points.is_finite_size, points.size)  # and this, too
+        """Split the points into batches, and yield each with its row numbers.
+
+        A batch's points share their counts and their words, and either all or none have N = ∞.
+        """
+        is_finite = np.broadcast_to(points.is_finite_size, points.size)
         counts = [name for name in points.varying if self._sizes_arrays(name, points)]
         word_keys = {
             name: mapped(partial(_batch_key, self.parameters[name]), values)

@@ -62,5 +62,5 @@ def _with_huge_rates_for_infinite_ones(ensemble: Ensemble) -> Ensemble:
         return ensemble
     decay = np.where(ensemble.brothers.is_continuous, ensemble.weight_decay, 0.0)
     with np.errstate(divide="ignore"):
-        huge = np.minimum(HUGE_RATE, FASTEST_DECAY / decay)
+        huge = np.minimum(HUGE_RATE, FASTEST_DECAY / decay)  # which is HUGE_RATE without decay
     return replace(ensemble, eta=np.where(np.isinf(ensemble.eta), huge, ensemble.eta))
