@@ -94,3 +94,9 @@ def test_an_infinite_best_rate_has_its_limit_and_no_simulated_point(repro):
     assert ["simulation" in each for each in found] == [False, True]
     with pytest.raises(er.InputError, match="at eta=optimal: the error falls for ever"):
         er.simulate(T, eta=[1, "optimal"], **hebb)
+
+
+@pytest.mark.parametrize(("decays", "place"), [([0.1, 0], "at weight_decay=0.1: "), ([1, 2], "")])
+def test_a_refusal_names_its_point_unless_all_are_refused(decays, place):
+    with pytest.raises(er.InputError, match=f"^schedule: {place}optimal is known only"):
+        er.theory("time-domain", eta=1, t=1, schedule="optimal", weight_decay=np.array(decays))

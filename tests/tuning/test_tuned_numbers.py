@@ -155,3 +155,12 @@ def test_a_time_without_a_step_has_no_best_rate():
     found = er.theory("regression", N=100, batch=4096, t_end=[10, 100], eta="optimal")
     assert [isnan(each) for each in (*found["chosen_eta"], *found["eta"])] == [True, False] * 2
     assert found["eps_g"][0] == pytest.approx(1)
+
+
+def test_each_entry_of_a_sweep_keeps_its_own_formula_or_range():
+    rates = [0.5, "t/4", "t/8", "optimal", {"optimal": [0.1, 0.2]}]
+
+    def error(eta):
+        return er.theory("time-domain", eta=eta, t=2, sigma_B2=0.2)["eps_g"]
+
+    assert error(np.array(rates, dtype=object)).tolist() == [error(each) for each in rates]
