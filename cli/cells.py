@@ -80,9 +80,11 @@ def value_cells(values: Sequence[Any], form: str) -> list[str]:
 def _common_format(numbers: Sequence[float]) -> str:
     """Find the shortest format that shows all the numbers to six digits: ".2f" for 0.5 and 0.25."""
     rounded = [float(f"{each:.6g}") for each in numbers if 0 < abs(each) < math.inf]
-    style = "f" if all(math.floor(math.log10(abs(n))) in PLAIN_POWERS for n in rounded) else "e"
-    formats = [f".{decimals}{style}" for decimals in range(10)]
-    return next(f for f in formats if all(float(format(each, f)) == each for each in rounded))
+    is_plain = all(math.floor(math.log10(abs(each))) in PLAIN_POWERS for each in rounded)
+    decimals, style = 0, "f" if is_plain else "e"
+    while any(float(f"{each:.{decimals}{style}}") != each for each in rounded):  # digits are lost
+        decimals += 1
+    return f".{decimals}{style}"
 
 
 def mean_cells(means: Sequence[float], errors: Sequence[float], form: str) -> list[str]:
@@ -93,16 +95,19 @@ def mean_cells(means: Sequence[float], errors: Sequence[float], form: str) -> li
     real_errors = [error for mean, error in pairs if _has_real_error(mean, error)]
     if not real_errors:
         return value_cells(means, form)
-    smallest, cells = min(real_errors), []
-    power = Decimal(f"{smallest:.1e}").adjusted()  # of its first digit: −3 for 0.0012
-    decimals = max(0, 1 - power)  # which show two digits
-    for mean, error in pairs:
-        if smallest > TINY_ERROR and abs(mean) < HUGE_MEAN:
-            error_text = "" if math.isnan(error) else f" ± {error:.{decimals}f}"
-            cells.append(f"{mean:z.{decimals}f}{error_text}")
-        else:
-            cells.append(with_error(mean, error))
+    smallest_error = min(real_errors)
+    cells = [_aligned(mean, error, smallest_error) for mean, error in pairs]
     return [_as_math(cell) for cell in cells] if form == "latex" else cells
+
+
+def _aligned(mean: float, error: float, smallest_error: float) -> str:
+    """Write a mean and its error with the decimals that show two digits of `smallest_error`."""
+    if not (smallest_error > TINY_ERROR and abs(mean) < HUGE_MEAN):
+        return with_error(mean, error)
+    power = Decimal(f"{smallest_error:.1e}").adjusted()  # of its first digit: −3 for 0.0012
+    decimals = max(0, 1 - power)
+    error_text = "" if math.isnan(error) else f" ± {error:.{decimals}f}"
+    return f"{mean:z.{decimals}f}{error_text}"
 
 
 def _has_real_error(mean: float, error: float) -> bool:
@@ -133,12 +138,12 @@ def with_error(mean: float, error: float) -> str:
 
 def value_text(value: Any, form: str = "terminal", number_format: str = ".10g") -> str:
     """Write a list, a word or a number as a cell in this form of table. NaN is a blank."""
+    if isinstance(value, int | float):
+        number = "" if math.isnan(value) else format(value, number_format)
+        return _as_math(number) if form == "latex" else number
     if isinstance(value, tuple):
         text = f"[{', '.join(value_text(each, form, number_format) for each in value)}]"
-    elif isinstance(value, int | float):
-        text = "" if math.isnan(value) else format(value, number_format)
-        text = _as_math(text) if form == "latex" else text
-    else:
+    else:  # a word or a formula
         text = as_latex(as_text(full_text(value))) if form == "latex" else full_text(value)
     # In braces, since LaTeX reads a row that starts with [ as part of the line break before it.
     return f"{{{text}}}" if form == "latex" and text.startswith("[") else text

@@ -12,7 +12,7 @@ from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.kinds.columns import is_blank
 from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
 from ensemble_repro.kinds.typed import find_name
-from ensemble_repro.models import MODELS, Model, Point
+from ensemble_repro.models import MODELS, Model, Point, Points
 from ensemble_repro.plotting import wording
 from ensemble_repro.results.curve_table import Column, curve_table
 from ensemble_repro.results.reading import load
@@ -36,30 +36,30 @@ def print_numbers(name: str, given: dict[str, Any]) -> None:
     if given["table"] and given["as_json"]:
         raise click.UsageError("give --table or --json, not both")
     form = "json" if given["as_json"] else given["table"] or "terminal"
-    given["define"] = read_assignments(given["define"], "NAME=FORMULA, as in twice=2*eps_g")
-    given["only"] = given["only"].replace(",", " ").split()
-    path = Path(name)
+    formulas = read_assignments(given["define"], "NAME=FORMULA, as in twice=2*eps_g")
+    given = given | {"define": formulas, "only": given["only"].replace(",", " ").split()}
+    is_path = Path(name).exists() or "/" in name or "." in name
     if find_name(name, tuple(MODELS)):
         _print_model(name, given, form)
-    elif path.exists() or path.suffix or len(path.parts) > 1 or catalog.matching(name):
+    elif is_path or catalog.matching(name):
         _print_spec(name, given, form)
-    else:
+    else:  # fig4, say, may have been meant as time-domain/fig4
         bundled = [each for each in catalog.bundled() if each.endswith(f"/{name.lower()}")]
         hint = f"did you mean {' or '.join(bundled)}?" if bundled else suggestion(name, MODELS)
         raise InputError(f"{name[:80]!r} is not known as a model or a spec; {hint}")
 
 
 def _print_model(name: str, given: Mapping[str, Any], form: str) -> None:
-    """Print a model's numbers, with a row for each point."""
+    """Compute and print a model's numbers."""
     if given["data"] or given["columns"] or given["theory_only"]:
         raise click.UsageError("--data, --columns and --theory-only are for a spec, not a model")
+    # Each variable becomes a parameter of the model, and then gets its values as the others do.
     variables = read_assignments(given["let"])
-    model = read_model(name, dict.fromkeys(variables, 0))  # to declare them; `values` sets them
+    model = read_model(name, variables=dict.fromkeys(variables, 0))
     values = variables | options.changes(given)
     with options.session(given):
-        points, columns = side_by_side(model, values, given["define"], given["only"])
+        points, columns, runs = side_by_side(model, values, given["define"], given["only"])
     if form == "json":
-        runs = points.extras["runs"]
         documents = [_document(point, n, columns, runs) for n, point in enumerate(points.rows())]
         print_json(documents if points.swept else documents[0])
         return
@@ -68,12 +68,17 @@ def _print_model(name: str, given: Mapping[str, Any], form: str) -> None:
     columns = [each for each in columns if CHOSEN_PREFIX + each.observable not in names]
     if form == "terminal" and not points.swept:
         _print_point(points, columns)
-        return
+    else:
+        _print_points(model, points, columns, form)
+
+
+def _print_points(model: Model, points: Points, columns: Sequence[Column], form: str) -> None:
+    """Print a row for each point."""
     keys, others = [], []
     if points.swept:  # show the swept parameters, and those that formulas compute, as dt=4/K does
-        for each in dict.fromkeys([*points.swept, *points.formulas]):
-            cells = value_cells(points.array(each).tolist(), form)
-            keys.append([_model_heading(model, form, each), *cells])
+        for name in dict.fromkeys([*points.swept, *points.formulas]):
+            cells = value_cells(points.array(name).tolist(), form)
+            keys.append([_model_heading(model, form, name), *cells])
     for column in columns:
         heading = _model_heading(model, form, column.observable, column.source)
         others += as_columns(column, heading, f"{column.observable}_stderr", form)
@@ -112,12 +117,13 @@ def _print_point(point: Point, columns: Sequence[Column]) -> None:
 
 def _model_heading(model: Model, form: str, name: str, source: str = "theory") -> str:
     """Write a heading such as "eps_g simulation", with symbols in LaTeX and no spaces in CSV."""
-    if form == "latex" and name.startswith(CHOSEN_PREFIX) and name not in model.parameters:
-        name, source = name.removeprefix(CHOSEN_PREFIX), "chosen"
-    if form == "latex" and name in (*model.parameters, *model.observables) and model.symbol(name):
-        name = f"${model.symbol(name)}$"
-    heading = name if source == "theory" else f"{name} {source}"
-    return heading.replace(" ", "_") if form == "csv" else heading
+    suffix = "" if source == "theory" else f" {source}"
+    if form != "latex":
+        return name + (suffix.replace(" ", "_") if form == "csv" else suffix)
+    if name.startswith(CHOSEN_PREFIX) and name not in model.parameters:  # chosen_eta → η chosen
+        name, suffix = name.removeprefix(CHOSEN_PREFIX), " chosen"
+    has_symbol = name in (*model.parameters, *model.observables) and model.symbol(name)
+    return f"${model.symbol(name)}${suffix}" if has_symbol else name + suffix
 
 
 def _print_spec(name: str, given: Mapping[str, Any], form: str) -> None:
@@ -147,12 +153,12 @@ def _saved(name: str, given: Mapping[str, Any]) -> Result:
 
 
 def _computed(name: str, given: Mapping[str, Any]) -> Result:
-    """Run a spec, with a further panel for each observable that is asked for."""
+    """Run a spec. It computes what its panels show, so each further observable gets a panel."""
     spec, *others = options.changed_specs([name], given)
     if others:
         raise InputError(f"{name} names {1 + len(others)} specs; give one, such as {spec.name}")
-    formulas = read_definitions(spec.model, {**spec.define, **given["define"]}).defined
-    spec = replace(spec, define=formulas)
+    formulas = {**spec.define, **given["define"]}  # the spec's own, and those of --define
+    spec = replace(spec, define=read_definitions(spec.model, formulas).defined)
     asked = _observables_named(spec, given["only"] or list(given["define"]))
     new_panels = tuple((observable,) for observable in asked if observable not in spec.observables)
     with options.session(given):
@@ -186,19 +192,10 @@ def _name(spec: Spec, name: str, form: str) -> str:
 def _curve_heading(spec: Spec, column: Column, form: str, with_observable: bool) -> str:
     """Write a column's heading, such as "K=2" or "eps_g, K=2, simulation at t=20"."""
     as_words = mathtext if form == "latex" else str
-
-    def equation(name: str, values: Sequence[Any]) -> str:
-        if form == "latex":
-            return wording.equation(spec, name, values, digits=10)
-        shown = [value_text(each) or "blank" for each in values[: wording.MOST_VALUES]]
-        if len(values) > len(shown):
-            shown.append("…")
-        return f"{name}={' or '.join(shown)}"
-
     if column.label:
         parts = [as_words(column.label)]
     else:
-        parts = [equation(name, [value]) for name, value in column.curve.items()]
+        parts = [_equation(spec, name, [value], form) for name, value in column.curve.items()]
     if with_observable or not parts:
         parts.insert(0, _name(spec, column.observable, form))
     if column.source == "data" and spec.figure.data_label:
@@ -206,5 +203,14 @@ def _curve_heading(spec: Spec, column: Column, form: str, with_observable: bool)
     elif column.source != "theory":
         parts.append(column.source)
     # `at` has the values that the points take in place of the curve's. Data may leave one blank.
-    places = [equation(n, used) for n, used in column.at.items() if not all(map(is_blank, used))]
-    return ", ".join(parts) + (f" at {', '.join(places)}" if places else "")
+    known = {name: values for name, values in column.at.items() if not all(map(is_blank, values))}
+    place = ", ".join(_equation(spec, name, values, form) for name, values in known.items())
+    return ", ".join(parts) + (f" at {place}" if place else "")
+
+
+def _equation(spec: Spec, name: str, values: Sequence[Any], form: str) -> str:
+    """Write a parameter with its values, as in "t=10 or 20"."""
+    if form == "latex":
+        return wording.equation(spec, name, values, digits=10)
+    shown = " or ".join(value_text(each) or "blank" for each in values[: wording.MOST_VALUES])
+    return f"{name}={shown} or …" if len(values) > wording.MOST_VALUES else f"{name}={shown}"

@@ -13,9 +13,10 @@ import numpy as np
 from ensemble_repro import predictions
 from ensemble_repro.checks import reasons, statistics
 from ensemble_repro.checks.further_runs import NoRuns, expected, plan_runs, resized, simulate
+from ensemble_repro.checks.plotted_curve import points_on_curve
 from ensemble_repro.checks.verdict import Comparison
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.models import Model, Points
+from ensemble_repro.models import Points
 from ensemble_repro.runner.moments import Estimate
 from ensemble_repro.spec.spec import Spec
 
@@ -45,44 +46,40 @@ def overlaps_behind(spec: Spec, observables: Iterable[str]) -> list[str]:
 
 def compare(spec: Spec, points: Points, measured: dict[str, Estimate]) -> list[Comparison]:
     """Compare the overlaps that the plotted observables are made of: R = r/l has no exact mean."""
-    names, runs = overlaps_behind(spec, spec.observables), points.extras["runs"]
-    every = {}  # all the overlaps, since any of them may show that the runs cannot be judged
+    plotted, runs = overlaps_behind(spec, spec.observables), points.extras["runs"]
+    # The other overlaps are compared too, but only to see whether the runs can be judged.
+    overlaps = {}
     for name, exact in predictions.expected_overlaps(spec.model, points)._asdict().items():
         slack = statistics.overlap_tolerance(name)
-        every[name] = Comparison(name, *measured[name], exact, "its exact mean", tolerance=slack)
-    why_unjudged = _why_unjudged(spec, every, runs)
-    limit = statistics.threshold(runs, comparisons=points.size * len(names))
-    misses = np.any([every[name].misses(limit) for name in names], axis=0) & (why_unjudged == "")
-    if misses.any():
-        _recheck(spec, points, every.values(), misses)
-        why_unjudged = _why_unjudged(spec, every, runs)  # again, with the new errors
-    return [replace(every[name], why_unjudged=why_unjudged) for name in names]
+        overlaps[name] = Comparison(name, *measured[name], exact, "its exact mean", tolerance=slack)
+    limit = statistics.threshold(runs, comparisons=points.size * len(plotted))
+    misses = np.any([overlaps[name].misses(limit) for name in plotted], axis=0)
+    to_repeat = misses & (_why_unjudged(spec, overlaps, runs) == "")
+    if to_repeat.any():
+        _revise(spec, points, overlaps.values(), to_repeat)
+    why_unjudged = _why_unjudged(spec, overlaps, runs)  # with the revised errors
+    return [replace(overlaps[name], why_unjudged=why_unjudged) for name in plotted]
 
 
-def _why_unjudged(spec: Spec, every: dict[str, Comparison], runs: int) -> Array:
+def _why_unjudged(spec: Spec, overlaps: dict[str, Comparison], runs: int) -> Array:
     """Say for each point why its runs may lack rare values that the mean needs, or else give ""."""
-    found = [reasons.overflowed_or_too_few(every["distance"].mean, runs)]
+    is_error_plotted = "error" in overlaps_behind(spec, spec.observables)
+    found = []
+    for name in ["distance", "error"] if is_error_plotted else ["distance"]:  # both are squares
+        square = Estimate(overlaps[name].mean, overlaps[name].stderr)
+        found.append(reasons.poor_runs(square, runs, is_skewed=True))
     limit = statistics.threshold(runs, comparisons=1)
     for name in overlaps_behind(spec, spec.model.measured):  # plotted or not
-        are_equal_yet_off = every[name].are_runs_equal & every[name].misses(limit)
+        are_equal_yet_off = overlaps[name].are_runs_equal & overlaps[name].misses(limit)
         found.append(reasons.where(are_equal_yet_off, reasons.ALL_EQUAL))
-    is_error_plotted = "error" in overlaps_behind(spec, spec.observables)
-    squares = ["distance", "error"] if is_error_plotted else ["distance"]  # they have heavy tails
-    found += [reasons.too_imprecise(every[name].mean, every[name].stderr) for name in squares]
     return reasons.first_of(*found)
 
 
-def _recheck(spec: Spec, points: Points, comparisons: Iterable[Comparison], misses: Array) -> None:
-    """Revise the comparisons that may miss because of rare runs, by simulating more runs.
-
-    If the first runs held too few of them, their standard error was too small, and the new one
-    replaces it. If they held too many, or the rate is so high that no sample has enough, the miss
-    is excused.
-    """
+def _revise(spec: Spec, points: Points, comparisons: Iterable[Comparison], misses: Array) -> None:
+    """Simulate more runs of the points that miss, since rare large values may be the cause."""
     points, runs = predictions.tuned(spec.model, points), points.extras["runs"]
     more_runs = max(RUNS_FACTOR * runs, int(LEAST_RUNS_TIMES_N / np.max(points["N"])))
-    to_repeat = points.take(misses).with_extras(runs=more_runs)
-    again = plan_runs(spec, spec.all_observables, to_repeat)
+    again = plan_runs(spec, spec.all_observables, points.take(misses).with_extras(runs=more_runs))
     simulate([again])
     is_near_edge = reasons.is_near_edge(spec.model, points, is_asked=misses)
     for each in comparisons:
@@ -91,36 +88,33 @@ def _recheck(spec: Spec, points: Points, comparisons: Iterable[Comparison], miss
             new_stderr[misses] = again.moments.estimate(each.name).stderr * sqrt(more_runs / runs)
         falls_short = abs(each.mean) + 2 * each.stderr < abs(each.expected)
         each.excuse = reasons.first_of(
-            reasons.where(is_near_edge & falls_short, reasons.NEAR_EDGE),
-            reasons.where(new_stderr < each.stderr / 2, reasons.RARE_RUNS),  # outliers swelled it
+            reasons.where(is_near_edge & falls_short, reasons.NEAR_EDGE),  # no sample has enough
+            reasons.where(new_stderr < each.stderr / 2, reasons.RARE_RUNS),  # ours had too many
         )
-        each.stderr = np.fmax(each.stderr, new_stderr)
+        each.stderr = np.fmax(each.stderr, new_stderr)  # with too few, ours was too small
 
 
-def wrong_theory(spec: Spec, points: Points, on_curve: Points) -> str:
+def wrong_theory(spec: Spec, points: Points) -> str:
     """Say where an overlap's exact mean misses the theory as N → ∞, or else give ""."""
-    model, names = spec.model, overlaps_behind(spec, spec.observables)
-    if model.requires_N:  # as regression does, whose plotted curve is the exact mean itself
+    if spec.model.requires_N:  # as regression does, whose plotted curve is the exact mean itself
         return ""
-    points = predictions.tuned(model, points)  # so that an "optimal" value is the same at every N
-    ensembles = [ensemble for _, ensemble in model.ensembles(points)]
+    ensembles = [ensemble for _, ensemble in predictions.ensembles(spec.model, points)]
     has_closed_form = all(e.schedule.is_constant and not e.averages_steps for e in ensembles)
-    if has_closed_form:  # so try the simulated points, and their places on the plotted curve
-        fault = _wrong_at(model, points, names, HUGE_N)
-        return fault or _wrong_at(model, predictions.tuned(model, on_curve), names, HUGE_N)
+    if has_closed_form:  # so any N is cheap. Try the points, and their places on the plotted curve.
+        fault = _wrong_at(spec, points, HUGE_N)
+        return fault or _wrong_at(spec, points_on_curve(spec, points), HUGE_N)
     # Otherwise the exact mean takes N·t steps. Afford MOST_STEPS, or a tenth of the runs' own N.
     last_time = max(SHORTEST_TIME, *(np.max(each.brothers.end) for each in ensembles))
     affordable_N = max(MOST_STEPS / last_time, np.max(points["N"]) / 10)
-    # `_wrong_at` compares N with N/10, so round the times to steps that both sizes have.
-    smaller_N = ceil(affordable_N / 10)
-    return _wrong_at(model, points, names, N=10 * smaller_N, rounded_at=smaller_N)
+    N = 10 * ceil(affordable_N / 10)
+    return _wrong_at(spec, points, N, rounded_at=N // 10)  # at times that N and N/10 both reach
 
 
 @np.errstate(invalid="ignore")
-def _wrong_at(
-    model: Model, points: Points, names: list[str], N: float, rounded_at: float | None = None
-) -> str:
+def _wrong_at(spec: Spec, points: Points, N: float, rounded_at: float | None = None) -> str:
     """Say where the theory (N = ∞) is too far from the exact mean at a large N, or else give ""."""
+    model, names = spec.model, overlaps_behind(spec, spec.observables)
+    points = predictions.tuned(model, points)  # so that an "optimal" value is the same at every N
     theory = expected(model, resized(points, inf, rounded_at))
     at_N = expected(model, resized(points, N, rounded_at))
     at_tenth = expected(model, resized(points, N / 10, rounded_at))

@@ -1,10 +1,9 @@
-"""Numbers that come from a file: a user's data, or a saved result's points and rows of theory.
+"""Points that come from a file, a user's data or a saved result, against their expectation.
 
-A file's points have the extra columns `observable`, `value`, `stderr` and `runs`.
+They have the extra columns `observable`, `value`, `stderr` and `runs`, and perhaps an `excuse`.
 """
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -13,15 +12,9 @@ from ensemble_repro.checks import reasons, statistics
 from ensemble_repro.checks.exact_mean import has_known_mean, overlaps_behind, split_by_known_mean
 from ensemble_repro.checks.further_runs import NoRuns, Planned, plan_runs, simulate
 from ensemble_repro.checks.plotted_curve import data_on_curve, gaps_of
-from ensemble_repro.checks.statistics import ABSOLUTE_TOLERANCE
 from ensemble_repro.checks.verdict import Check, Comparison
-from ensemble_repro.kinds.columns import FILE_PRECISION, as_cell, full_text
-from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.columns import FILE_PRECISION
 from ensemble_repro.models import Points
-from ensemble_repro.models.points import joined, split_like
-from ensemble_repro.results.compare import same_weights
-from ensemble_repro.results.result import Result
-from ensemble_repro.runner.experiment import Experiment
 from ensemble_repro.runner.measurement import Measurement
 from ensemble_repro.runner.moments import Estimate
 from ensemble_repro.spec.spec import Spec
@@ -31,14 +24,15 @@ OUR_FEWEST_RUNS, OUR_MOST_RUNS = 128, 4096
 # An error bar grows by this share of the value. Any limit is over 3 error bars, which then covers
 # the rounding of a value that was written with six digits.
 ROUNDING = FILE_PRECISION / 5
-TUNED_PRECISION = 1e-4  # a tuned number is found to one unit in its fifth digit
 
 
-def with_known_means(spec: Spec, tables: Iterable[Points]) -> Iterator[Points]:
+def with_known_means(spec: Spec, tables: Iterable[Points]) -> list[Points]:
     """Attach the theory's mean to a file's points, and split off those that have none."""
+    found = []
     for points in tables:
         name = points.extras["observable"]
-        yield from split_by_known_mean(points, spec.all_observables.theory([name], points)[name])
+        found += split_by_known_mean(points, spec.all_observables.theory([name], points)[name])
+    return found
 
 
 def check_values(spec: Spec, tables: list[Points]) -> list[Check]:
@@ -61,6 +55,7 @@ def _plan_our_runs(spec: Spec, points: Points) -> Planned | None:
 
 
 def _check_table(spec: Spec, points: Points, our_runs: Planned | None) -> Check:
+    """Compare one table's values, and add what the file itself lacks: runs, error bars, digits."""
     name, runs = points.extras["observable"], points.extras["runs"]
     theirs = Estimate(points.extras["value"], points.extras["stderr"])
     if isinstance(our_runs, Measurement):
@@ -68,12 +63,13 @@ def _check_table(spec: Spec, points: Points, our_runs: Planned | None) -> Check:
     else:
         comparison = _against_known_mean(spec, points, name, theirs)
     comparison.rounding = ROUNDING * np.abs(comparison.expected)
+    is_skewed = name in spec.model.measured and spec.model.measured[name].skewed
     comparison.why_unjudged = reasons.first_of(
-        reasons.too_poor_for(spec.model.measured.get(name), theirs, runs),
+        reasons.poor_runs(theirs, runs, is_skewed),
         reasons.where(np.isnan(theirs.stderr), reasons.NO_BARS),
         our_runs.reason if isinstance(our_runs, NoRuns) else comparison.why_unjudged,
     )
-    comparison.excuse = points.extras.get("excuse") or comparison.excuse  # see `saved_points`
+    comparison.excuse = points.extras.get("excuse") or comparison.excuse
     gaps = gaps_of(spec, name, theirs, data_on_curve(spec, points))
     return Check(points, [comparison], [gaps], has_known_mean(points))
 
@@ -83,8 +79,8 @@ def _against_known_mean(spec: Spec, points: Points, name: str, theirs: Estimate)
     expected, has_N = points.extras["expected"], points.is_finite_size.any()
     source = "its exact mean" if has_N else "the theory (if it was simulated, give its N)"
     # An observable is as precise as the least precise of the overlaps that it is made of.
-    overlaps = overlaps_behind(spec, [name])
-    tolerance = max(map(statistics.overlap_tolerance, overlaps), default=ABSOLUTE_TOLERANCE)
+    tolerances = map(statistics.overlap_tolerance, overlaps_behind(spec, [name]))
+    tolerance = max(tolerances, default=statistics.ABSOLUTE_TOLERANCE)
     tolerance += predictions.resolution(spec.model, points)  # the theory's numerical error
     shortfall = expected - theirs.mean  # as when the runs lack the rare large errors
     if name in spec.define:  # a user's formula, such as 1/eps_g, may turn that into an excess
@@ -94,78 +90,14 @@ def _against_known_mean(spec: Spec, points: Points, name: str, theirs: Estimate)
     return Comparison(name, *theirs, expected, source, excuse=excuse, tolerance=tolerance)
 
 
-def _against_our_runs(runs: Measurement, points: Points, name: str, theirs: Estimate) -> Comparison:
+def _against_our_runs(ours: Measurement, points: Points, name: str, theirs: Estimate) -> Comparison:
     """Set a file's values of the observable `name` beside our simulation of the same points."""
-    ours, our_count = runs.estimate(name), runs.moments.runs
+    (our_mean, our_stderr), our_runs = ours.estimate(name), ours.moments.runs
     # Their runs may lack rare values, so their error is at least ours, scaled as 1/√runs.
-    stderr = np.fmax(theirs.stderr, ours.stderr * np.sqrt(our_count / points.extras["runs"]))
-    distance = runs.moments.estimate("distance")  # squared, from the student to the true teacher
-    why = reasons.first_of(
-        reasons.overflowed_or_too_few(distance.mean, our_count), reasons.too_imprecise(*distance)
-    )
-    are_equal = statistics.are_runs_equal(*theirs, ABSOLUTE_TOLERANCE)
+    stderr = np.fmax(theirs.stderr, our_stderr * np.sqrt(our_runs / points.extras["runs"]))
+    distance = ours.moments.estimate("distance")  # squared, from the student to the true teacher
+    why_unjudged = reasons.poor_runs(distance, our_runs, is_skewed=True)
+    are_equal = statistics.are_runs_equal(*theirs, statistics.ABSOLUTE_TOLERANCE)
     excuse = reasons.where(are_equal, reasons.ALL_EQUAL)
     source = "our own simulation at that N"
-    return Comparison(name, theirs.mean, stderr, ours.mean, source, ours.stderr, why, excuse)
-
-
-def saved_points(experiment: Experiment, result: Result) -> Iterator[Points]:
-    """Yield the spec's points that a result has simulated, with the saved numbers attached."""
-    is_from_1_1 = result.versions.get("ensemble-repro", "").startswith("1.1.")
-    tables = experiment.tables
-    for name in experiment.names:
-        saved = Points.of(result.rows(source="simulation", observable=name))
-        if not (saved.size and tables):
-            continue
-        excuse = reasons.RUN_BY_RUN if is_from_1_1 and name in experiment.spec.define else ""
-        saved_rows = saved.locate(joined(tables), experiment.spec.model.parameters)
-        for points, rows in zip(tables, split_like(saved_rows, tables), strict=True):
-            is_saved = rows >= 0  # a point that the file lacks has the row −1
-            if is_saved.any():
-                numbers = {column: saved[column][rows] for column in ("value", "stderr", "runs")}
-                yield points.with_extras(**numbers, observable=name, excuse=excuse).take(is_saved)
-
-
-def is_reproduced(experiment: Experiment, saved: list[Points]) -> bool:
-    """Tell whether the simulated experiment has given exactly the saved points again."""
-    old: list[Any] = []  # the mean, the error and the runs of each point
-    new: list[Any] = []
-    for extras in (points.extras for points in saved):
-        old += zip(extras["value"], extras["stderr"], extras["runs"], strict=True)
-    for name in experiment.names:
-        new += zip(*experiment.estimate(name), experiment.moments.runs, strict=True)
-    return len(old) == len(new) and np.allclose(old, new, FILE_PRECISION, atol=0, equal_nan=True)
-
-
-def wrong_theory(experiment: Experiment, result: Result) -> str:
-    """Say how a saved result's rows of theory differ from today's theory, or else give ""."""
-    spec = experiment.spec
-    today = Points.of(experiment.result().rows(source="theory"))
-    saved = Points.of(result.rows(source="theory"), swept=tuple(spec.swept))
-    saved = saved.take(np.isin(saved["observable"], spec.observables))
-    if not saved.size:
-        return ""
-    # For each saved row, the number of today's row at the same point, or −1 if there is none.
-    rows = today.locate(saved, ["observable", *spec.model.parameters])
-    tuned_columns = [name for name in result.chosen if name in today]  # such as chosen_eta
-    precision = TUNED_PRECISION if result.chosen else FILE_PRECISION
-    for name in "value", *tuned_columns:
-        expected = np.where(rows >= 0, today[name][rows], np.nan)
-        wrong_rows = np.flatnonzero(~_close(saved[name], expected, precision))
-        if len(wrong_rows):
-            row = wrong_rows[0]
-            quantity = saved["observable"][row] if name == "value" else name
-            return (
-                f"{len(wrong_rows)} of its rows of theory are wrong, the first at "
-                f"{saved.place(row)}: {quantity} is saved as {as_cell(saved[name][row])[:80]}, "
-                f"and the theory's is {as_cell(expected[row])[:80] or 'unknown'}"
-            )
-    return ""
-
-
-def _close(saved: Array, fresh: Array, precision: float) -> Array:
-    """Tell row by row whether two columns agree. They hold numbers, or weights as "[0.4, 0.6]"."""
-    if fresh.dtype != object:  # numbers
-        return np.isclose(saved, fresh, rtol=precision, atol=ABSOLUTE_TOLERANCE, equal_nan=True)
-    pairs = zip(map(full_text, saved), map(str, fresh), strict=True)
-    return np.array([same_weights(old, new, precision) for old, new in pairs])
+    return Comparison(name, theirs.mean, stderr, our_mean, source, our_stderr, why_unjudged, excuse)

@@ -40,31 +40,28 @@ def read_inputs(
 
     A result's CSV file stands for its saved numbers, and its JSON file for its spec as well.
     """
-    listed = list(given) or catalog.of_papers()
-    paths = [Path(each) for each in listed if not isinstance(each, Spec)]
-    tables = [path for path in paths if path.suffix.lower() == ".csv"]
-    if tables and (changes or data):
-        raise InputError(f"{tables[0]}: {CANNOT_CHANGE}")
-    # A result that is named by its CSV file has its spec in the JSON file beside it.
-    saved = {table.with_suffix(".json").resolve(): load(table) for table in tables}
-    specs = find(path.with_suffix(".json") if path in tables else path for path in paths)
-    specs += [each for each in listed if isinstance(each, Spec)]
-    inputs = []
-    for spec, changed in zip(specs, change_all(specs, changes, data=data), strict=True):
-        if spec.origin.file in saved:
-            each = CheckInput(Experiment(changed), saved[spec.origin.file], is_simulated=False)
-        else:
-            beside, of_papers = _saved_beside(changed), _is_of_papers(spec, changed)
-            each = CheckInput(Experiment(changed), beside, is_of_papers=of_papers)
-        inputs.append(each)
-    return inputs
+    given = list(given) or catalog.of_papers()
+    paths = [Path(each) for each in given if not isinstance(each, Spec)]
+    results: dict[Path | None, Result] = {}  # those given as CSV, by the JSON file of their spec
+    for number, path in enumerate(paths):
+        if path.suffix.lower() == ".csv":
+            if changes or data:
+                raise InputError(f"{path}: {CANNOT_CHANGE}")
+            paths[number] = path.with_suffix(".json")
+            results[paths[number].resolve()] = load(path)
+    specs = find(paths) + [each for each in given if isinstance(each, Spec)]
+    pairs = zip(specs, change_all(specs, changes, data=data), strict=True)
+    return [_input(spec, changed, results.get(spec.origin.file)) for spec, changed in pairs]
 
 
-def _is_of_papers(spec: Spec, changed: Spec) -> bool:
-    """Tell whether this is one of the papers' figures, and the user's changes leave its curves."""
+def _input(spec: Spec, changed: Spec, from_csv: Result | None) -> CheckInput:
+    """Decide what to judge of a spec. `changed` is that spec with the user's changes."""
+    if from_csv:
+        return CheckInput(Experiment(changed), from_csv, is_simulated=False)
     is_bundled = spec.origin.file in [path.resolve() for path in catalog.of_papers()]
     parts = "fixed", "swept", "panels"  # the parameters' values, and what is plotted
-    return is_bundled and all(getattr(spec, part) == getattr(changed, part) for part in parts)
+    of_papers = is_bundled and all(getattr(spec, each) == getattr(changed, each) for each in parts)
+    return CheckInput(Experiment(changed), _saved_beside(changed), is_of_papers=of_papers)
 
 
 def _saved_beside(spec: Spec) -> Result | None:

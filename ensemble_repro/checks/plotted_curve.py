@@ -1,19 +1,18 @@
-"""The curve that a figure draws: how far points are from it, and whether it is the paper's."""
+"""How far points are from the curve that their figure draws."""
 
 import math
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.batches import per_point
-from ensemble_repro.models import Point, Points
+from ensemble_repro.models import Points
 from ensemble_repro.models.formulas import evaluated
 from ensemble_repro.runner.moments import Estimate
-from ensemble_repro.spec.points.sweeps import curves_of, theory_points
+from ensemble_repro.spec.points.sweeps import curves_of
 from ensemble_repro.spec.spec import Curve, Spec
-from ensemble_repro.theories.papers import EnsembleTeachers, TimeDomain
 
 
 class Gap(NamedTuple):
@@ -78,37 +77,3 @@ def _curve_parameters(spec: Spec, points: Points) -> dict[str, Any]:
         curve = Curve({parameter: points[parameter] for parameter in spec.curves})
     along_axes = {parameter: points[parameter] for parameter in (*spec.x, *spec.y)}  # y of a map
     return spec.given(curve) | along_axes
-
-
-def wrong_curve(spec: Spec) -> str:
-    """Say where one of the papers' figures differs from their equations, or else give ""."""
-    equation = _time_domain if spec.model_name == "time-domain" else _ensemble_teachers
-    for points in theory_points(spec):
-        for name, curve in spec.all_observables.theory(spec.observables, points).items():
-            for row, point in enumerate(points.rows()):
-                in_paper = equation(point)[name]
-                if not math.isclose(curve[row], in_paper, rel_tol=1e-9, abs_tol=1e-12):
-                    return (
-                        f"at {points.place(row)}, the curve of {name} is {curve[row]:.10g}, "
-                        f"and the paper's equation gives {in_paper:.10g}"
-                    )
-    return ""
-
-
-def _time_domain(point: Point) -> dict[str, float]:
-    """Compute what the time-domain paper plots at this point, from its own equations."""
-    paper = TimeDomain(point["eta"], point["sigma_B2"], point["sigma_J2"])
-    t, K = point["t"], point["K"]
-    if t == math.inf:  # the figures of the steady state
-        return {"eps_g": paper.steady_eps_g(K)}
-    if K == 1:  # those of one student
-        return {"l": math.sqrt(paper.l2(t)), "R": paper.R(t)}
-    times = t, t + point["dt"]  # those of two brothers with equal weights
-    return {"eps_g": paper.eps_g(times, C=(0.5, 0.5)), "q": paper.q(*times)}
-
-
-def _ensemble_teachers(point: Point) -> dict[str, float]:
-    paper = EnsembleTeachers(**{each.name: point[each.name] for each in fields(EnsembleTeachers)})
-    t = point["t"]
-    errors = {"eps_g": paper.eps_Jg(t), "eps_B": paper.eps_Bg()}
-    return errors | {"R_J": paper.R_J(t), "l": math.sqrt(paper.l2(t))}

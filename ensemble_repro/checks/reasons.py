@@ -11,7 +11,6 @@ from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning import batches
 from ensemble_repro.learning.brothers import Brothers
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.learning.observables import Observable
 from ensemble_repro.learning.schedules import CONSTANT
 from ensemble_repro.models import Model, Point, Points
 from ensemble_repro.runner.moments import Estimate
@@ -51,22 +50,16 @@ def first_of(*alternatives: Array | str) -> Array:
     return found
 
 
-def overflowed_or_too_few(mean: Array, runs: Real) -> Array:
-    """Find where the runs have overflowed, or are too few for any test."""
-    too_few = where(runs < statistics.FEWEST_RUNS, TOO_FEW)
-    return first_of(where(~np.isfinite(mean), DIVERGED), too_few)
+def poor_runs(estimate: Estimate, runs: Real, is_skewed: bool) -> Array:
+    """Find where the runs have overflowed, or are too few.
 
-
-def too_imprecise(mean: Array, stderr: Array) -> Array:
-    """Find where a skewed quantity is known so poorly that its runs may have missed its tail."""
-    largest = statistics.WORST_PRECISION * mean + statistics.DISTANCE_TOLERANCE
-    return where((mean > 0) & (stderr > largest), TOO_FEW)
-
-
-def too_poor_for(observable: Observable | None, estimate: Estimate, runs: Real) -> Array:
-    """Find where the runs have overflowed, or are too few for this observable (None: a user's)."""
-    found = overflowed_or_too_few(estimate.mean, runs)
-    return first_of(found, too_imprecise(*estimate)) if observable and observable.skewed else found
+    Those of a skewed quantity must also give it precisely, or they may have missed its tail.
+    """
+    mean, stderr = estimate
+    largest_stderr = statistics.WORST_PRECISION * mean + statistics.DISTANCE_TOLERANCE
+    is_imprecise = is_skewed & (mean > 0) & (stderr > largest_stderr)
+    are_too_few = is_imprecise | (runs < statistics.FEWEST_RUNS)
+    return first_of(where(~np.isfinite(mean), DIVERGED), where(are_too_few, TOO_FEW))
 
 
 def is_near_edge(model: Model, points: Points, is_asked: Array) -> Array:
@@ -86,9 +79,11 @@ def is_near_edge(model: Model, points: Points, is_asked: Array) -> Array:
         eta = (1 + 2 * s) * ensemble.eta * ensemble.schedule.largest
         return replace(ensemble, eta=eta, schedule=CONSTANT, brothers=Brothers(start=math.inf))
 
-    faster_model = replace(model, build=steady_at_higher_rate)
+    faster_model = replace(model, build=steady_at_higher_rate)  # `build` sets up a point's learning
     is_near = np.zeros(points.size, dtype=bool)
-    for rows, group in predictions.tuned(model, points).groupby(["N", "spectrum", is_asked]):
-        if is_asked[rows].all() and group.is_finite_size.all():
-            is_near[rows] = np.isinf(predictions.expected_overlaps(faster_model, group).error)
+    asked = np.flatnonzero(is_asked & points.is_finite_size)  # the numbers of those points
+    if len(asked):
+        for rows, group in predictions.tuned(model, points).take(asked).groupby(["N", "spectrum"]):
+            steady_error = predictions.expected_overlaps(faster_model, group).error
+            is_near[asked[rows]] = np.isinf(steady_error)
     return is_near

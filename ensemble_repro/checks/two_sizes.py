@@ -62,17 +62,20 @@ def _compare_one(
     model: Model, points: Points, name: str, small: Estimate, large: Estimate
 ) -> Comparison:
     """Compare one quantity. `small` is its estimate at N, and `large` that at ratio·N."""
-    runs, ratio = points.extras["runs"], at_each_point(model, points, _size_ratio)
-    theory = _theory(model, points, name)
+    ratio, theory = at_each_point(model, points, _size_ratio), _theory(model, points, name)
     bias = ratio * (large.mean - theory)  # b/N = ratio · b/(ratio·N)
     higher_orders = HIGHER_ORDERS * (small.mean - large.mean)
     bias_error = np.hypot(ratio * large.stderr, higher_orders)
+
+    # Where the law b/N does not hold yet, a point gets no verdict.
     negligible = np.hypot(small.stderr, bias_error) / 2 + SMALLEST_EFFECT  # half an error bar
+    runs, is_skewed = points.extras["runs"], name in model.measured and model.measured[name].skewed
     why_unjudged = reasons.first_of(
         reasons.where(_instability(model, points, name, ratio) > negligible, reasons.UNSTABLE),
         reasons.where(_is_bias_large(small, large, theory, runs), reasons.LARGE_BIAS),
-        reasons.too_poor_for(model.measured.get(name), small, runs),
+        reasons.poor_runs(small, runs, is_skewed),
     )
+    # Where it is only in doubt, a point may still pass, but a miss proves nothing.
     is_vanishing = abs(large.mean - theory) < VANISHING_SHARE * abs(small.mean - theory)
     has_few_mistakes = at_each_point(model, points, _mistakes) < FEWEST_MISTAKES
     excuse = reasons.first_of(
@@ -119,7 +122,10 @@ def _instability(model: Model, points: Points, name: str, ratio: Array) -> Real:
 
 
 def _size_ratio(ensemble: Ensemble) -> int:
-    """Choose a ratio ≥ 4 that is 1 modulo the teachers' cycle, so both sizes end on one teacher."""
+    """Choose 4 or, if unlike teachers take turns, more: 6 for a cycle of five teachers.
+
+    The larger run then adds whole cycles to the smaller one's steps, and ends on the same teacher.
+    """
     period = 1 if ensemble.teachers.are_alike else ensemble.teachers.period
     return 1 + period * math.ceil((SIZE_RATIO - 1) / period)
 

@@ -1,7 +1,7 @@
 """Whether the points of one spec and one source agree with the theory.
 
 A table of points is compared as a whole, in arrays, which gives a `Check`. A `Verdict` takes its
-checks apart into a plain list of points.
+checks apart into a plain list of points, once the limit of a residual is known.
 """
 
 import math
@@ -130,7 +130,6 @@ class Check(NamedTuple):
     comparisons: list[Comparison]
     gaps: list[list[Gap]]  # as [observable][point]
     has_known_mean: bool  # whether the theory gives the points' means at their own N
-    wrong_theory: str = ""  # where the exact mean does not tend to the theory, if anywhere
 
     def by_point(self, all_comparisons: int) -> Iterator[CheckedPoint]:
         runs = per_point(self.points.extras["runs"], self.points.size)
@@ -148,13 +147,9 @@ def _takes_a_step(ensemble: Ensemble) -> Array:
     return (ensemble.brothers.end > 0) & ~ensemble.takes_no_step
 
 
-def count_comparisons(checks: Sequence[Check]) -> int:
-    return sum(check.points.size * len(check.comparisons) for check in checks)
-
-
 def _sensitivities(judged: Sequence[CheckedPoint]) -> dict[str, float]:
     """Find for each observable the relative error that would fail half of the points."""
-    errors: dict[str, list[float]] = {}  # the least that would fail each point
+    errors: dict[str, list[float]] = {}  # by observable, the least that would fail each point
     for point in judged:
         for gap in point.gaps:
             just_caught = point.widened_limit * gap.relative_stderr
@@ -168,24 +163,29 @@ class Verdict:
     spec: Spec
     source: str  # "simulation", "saved table" or "data"
     checks: Sequence[Check]
-    wrong_theory: str  # a mismatch in the curves, or in a saved table's rows of theory
-    all_comparisons: int  # of the whole command; the limit of a residual grows with them
+    wrong_theory: str = ""  # a fault in the curves, or in a saved table's rows of theory
 
     def __post_init__(self) -> None:
         spec, source, checks = self.spec, self.source, self.checks
         self.name = spec.name if source == "simulation" else f"{spec.name}, {source}"
-        self.points = [point for check in checks for point in check.by_point(self.all_comparisons)]
-        self.judged = [point for point in self.points if not point.why_unjudged]
-        self.sensitivities = _sensitivities(self.judged)
-        # The point whose residual comes closest to its limit, or is farthest past it.
-        self.worst_point = max(self.judged, key=lambda p: abs(p.worst.size) / p.limit, default=None)
+        self.comparisons = sum(check.points.size * len(check.comparisons) for check in checks)
         self.tested_curves = set()  # the numbers of the curves on which some point takes a step
         for check in checks:
             if at_each_point(spec.model, check.points, _takes_a_step).any():
                 self.tested_curves.add(check.points.curve)
-        why_mismatch, why_unjudged = self._why_mismatch(), self._why_unjudged()
-        self.reason = why_mismatch or why_unjudged  # empty if the points agree
-        self.outcome = MISMATCH if why_mismatch else CANNOT_JUDGE if why_unjudged else AGREES
+
+    def decide(self, all_comparisons: int) -> None:
+        """Find the outcome. A residual's limit grows with the comparisons of the whole command."""
+        self.points = [point for check in self.checks for point in check.by_point(all_comparisons)]
+        self.judged = [point for point in self.points if not point.why_unjudged]
+        self.sensitivities = _sensitivities(self.judged)
+        # The point whose residual comes closest to its limit, or is farthest past it.
+        self.worst_point = max(self.judged, key=lambda p: abs(p.worst.size) / p.limit, default=None)
+        self.outcome, self.reason = AGREES, ""
+        if why := self.wrong_theory or self._worst_miss():
+            self.outcome, self.reason = MISMATCH, why
+        elif why := self._why_unjudged():
+            self.outcome, self.reason = CANNOT_JUDGE, why
 
     @property
     def largest_gap(self) -> Gap | None:
@@ -207,13 +207,11 @@ class Verdict:
         names = [name for name in self.spec.swept if name in parameters]
         return ", ".join(f"{name}={as_cell(parameters[name])}" for name in names)
 
-    def _why_mismatch(self) -> str:
-        """Describe a fault of the theory or the point that misses worst, or else give ""."""
-        if self.wrong_theory:
-            return self.wrong_theory
+    def _worst_miss(self) -> str:
+        """Describe the point that is farthest past its limit, or give "" if none is past it."""
         point = self.worst_point
-        if point is None or abs(point.worst.size) <= point.limit:  # no point misses
-            return next((check.wrong_theory for check in self.checks if check.wrong_theory), "")
+        if point is None or abs(point.worst.size) <= point.limit:
+            return ""
         miss = point.worst
         kind = "" if miss.name in self.spec.all_observables.names else "the overlap "
         error = f" ± {miss.expected_stderr:.2g}" if miss.expected_stderr else ""

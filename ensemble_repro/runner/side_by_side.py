@@ -25,27 +25,28 @@ from ensemble_repro.spec.values import Range, Sweep
 
 def side_by_side(
     model: Model, given: Mapping[str, Any], define: Mapping[str, str], only: Sequence[str]
-) -> tuple[Points, list[Column]]:
-    """Evaluate each combination of the values. A setting such as runs adds a simulation."""
+) -> tuple[Points, list[Column], int]:
+    """Evaluate each combination of the values. Return the points, the columns and the runs."""
     named = by_name(given, lambda key: find_name(key, tuple(SETTINGS)) or model.parameter(key).name)
     sweeps: dict[str, Any] = {name: read_sweep(model, name, named[name]) for name in named}
-    settings = {name: sweeps.pop(name)[0] for name in SETTINGS if name in sweeps}  # such as runs
-    simulation = SimulationSpec.of(model, **settings)
-    default_N = {"N": simulation.N} if settings and not model.requires_N else {}
-    query = Query(model, default_N | _every_combination(model, sweeps), define, only)
-    points = query.points
-    theory, exact_mean = query.theory(model.at_theory_size(points)), _exact_means(query)
-    query.warn_about([*theory.values(), *exact_mean.values()], is_simulated=bool(settings))
-    simulated = _simulated(query, simulation) if settings else {}
+    # The simulation's settings, such as runs, have one value each. Giving any adds a simulation.
+    settings = {name: sweeps.pop(name)[0] for name in SETTINGS if name in sweeps}
+    simulation, is_simulated = SimulationSpec.of(model, **settings), bool(settings)
+    values = _every_combination(model, sweeps)
+    if is_simulated and not model.requires_N:
+        values = {"N": simulation.N} | values  # the default, unless the user gives an N
+    query = Query(model, values, define, only)
+    theory, exact_mean = query.theory(model.at_theory_size(query.points)), _exact_means(query)
+    query.warn_about([*theory.values(), *exact_mean.values()], is_simulated)
+    simulated = _simulated(query, simulation) if is_simulated else {}
     columns = []
-    for name, values in (predictions.chosen(model, points) | theory).items():
-        columns.append(Column(name, "theory", value=values.tolist()))
+    for name, numbers in (predictions.chosen(model, query.points) | theory).items():
+        columns.append(Column(name, "theory", value=numbers.tolist()))
         if name in exact_mean:
             columns.append(Column(name, "exact mean", value=exact_mean[name].tolist()))
         if name in simulated:
-            means, errors = simulated[name].tolist()
-            columns.append(Column(name, "simulation", value=means, stderr=errors))
-    return points.with_extras(runs=simulation.runs), columns
+            columns.append(simulated[name])
+    return query.points, columns, simulation.runs
 
 
 def _every_combination(model: Model, sweeps: Mapping[str, Sweep]) -> dict[str, Any]:
@@ -67,17 +68,17 @@ def _exact_means(query: Query) -> dict[str, Array]:
     return {name: values for name, values in found.items() if not np.isnan(values).all()}
 
 
-def _simulated(query: Query, simulation: SimulationSpec) -> dict[str, Array]:
-    """Return [means, standard errors] for each observable, NaN where the best rate is infinite."""
+def _simulated(query: Query, simulation: SimulationSpec) -> dict[str, Column]:
+    """Simulate a column for each observable, which is blank where the best rate is infinite."""
     points = query.points.with_extras(runs=simulation.runs)
     measurement = Measurement(query.observables, query.names, [points], simulation.sampling)
-    if measurement.names:
-        warn_of_infinite_rates(query.model, [points], query.model.name)
-    if not (measurement.names and measurement.tables):
+    if not measurement.names:  # only constants are asked for
         return {}
+    warn_of_infinite_rates(query.model, [points], query.model.name)
     list(simulate_all([measurement]))  # which fills in its moments
-    is_simulated = predictions.has_finite_rate(query.model, points)
-    found = {name: np.full((2, points.size), np.nan) for name in measurement.names}
-    for name, mean_and_error in found.items():
-        mean_and_error[:, is_simulated] = measurement.estimate(name)
-    return found
+    is_simulated, columns = predictions.has_finite_rate(query.model, points), {}
+    for name in measurement.names:
+        means, errors = np.full((2, points.size), np.nan)
+        means[is_simulated], errors[is_simulated] = measurement.estimate(name)
+        columns[name] = Column(name, "simulation", value=means.tolist(), stderr=errors.tolist())
+    return columns

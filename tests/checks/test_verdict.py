@@ -42,6 +42,10 @@ def test_an_observable_that_never_scatters_leaves_the_sensitivity_alone():
     assert beside == pytest.approx(alone, rel=0.1)  # the limit counts more comparisons
 
 
+def test_a_change_may_give_what_the_spec_lacks():
+    assert verdicts(ONE_POINT | {"parameters": NOISY}, eta=1, N=100, runs=32) == ["agrees"]
+
+
 def test_a_mismatch_of_data_names_innocent_causes():
     assert "one teacher" in check_of_a_point(1.5).reason
 

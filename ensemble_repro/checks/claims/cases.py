@@ -12,6 +12,7 @@ from ensemble_repro.checks import statistics
 from ensemble_repro.kinds.columns import as_cell
 from ensemble_repro.kinds.numeric import Real
 from ensemble_repro.learning.observables import Overlaps
+from ensemble_repro.models import Model, Points
 from ensemble_repro.predictions import expected_overlaps
 from ensemble_repro.runner.measurement import overlaps_of_runs
 from ensemble_repro.runner.requests import plan
@@ -67,25 +68,28 @@ class Simulator:
     ) -> list[Quantity]:
         """Measure at several times in the same runs. simulated_at={"K": 9} changes only those."""
         parameters["t"] = times
-        simulated_at = {"N": parameters.get("N", CLAIMS_N)}  # where the runs differ from the claim
+        # Runs cannot have an infinite N, t, K or dt, so they differ from the claim in these.
+        simulated_at = {"N": parameters.get("N", CLAIMS_N)}
         for parameter, finite in IN_PLACE_OF_INF.items():
             if np.isinf(parameters.get(parameter, 0)).any():
                 simulated_at[parameter] = finite
         simulated_at |= parameters.pop("simulated_at", {})
         model, as_claimed, _ = read_points(model_name, parameters)
         _, as_simulated, _ = read_points(model_name, parameters | simulated_at)
-        runs = self.settings.runs
-        requests = plan(model, as_simulated, runs, self.settings.sampling)
-        each_run = overlaps_of_runs(requests)  # as [overlap, time, run]
-        total = each_run.sum(axis=-1)
+        of_all_runs, without_one_run = self._mean_overlaps(model, as_simulated)
         value_of = attrgetter(name) if name in Overlaps._fields else model.measured[name].of
         theory = value_of(expected_overlaps(model, as_claimed))
         exact = value_of(expected_overlaps(model, as_simulated))
-        mean = value_of(Overlaps(*total / runs))
+        by_time = zip(theory, exact, value_of(of_all_runs), value_of(without_one_run), strict=True)
+        return [Quantity(*numbers, simulated_at) for numbers in by_time]
+
+    def _mean_overlaps(self, model: Model, points: Points) -> tuple[Overlaps, Overlaps]:
+        """Simulate. Average over all runs, and also (as [point, run]) over all but each in turn."""
+        runs = self.settings.runs
+        each_run = overlaps_of_runs(plan(model, points, runs, self.settings.sampling))
+        total = each_run.sum(axis=-1)  # the axes are [overlap, point, run]
         without_one_run = (total[..., None] - each_run) / max(runs - 1, 1)
-        jackknife = value_of(Overlaps(*without_one_run))
-        rows = zip(theory, exact, mean, jackknife, strict=True)  # one for each time
-        return [Quantity(*row, simulated_at) for row in rows]
+        return Overlaps(*total / runs), Overlaps(*without_one_run)
 
 
 @dataclass(frozen=True)
@@ -97,7 +101,7 @@ class Case:
     relation: Literal["=", "<", ">"]
     target: float
     tolerance: float = 1e-6
-    role: ClassVar[str] = "claim"  # for --json
+    role: ClassVar[str] = "claim"
 
     @property
     def holds(self) -> bool:
@@ -164,16 +168,17 @@ class Claim:
         self.condition, self.correction, self.remark = condition, correction, remark
         failing = [case for case in cases if not case.holds]
         self.witness = failing[0] if failing else cases[0]  # the case that decides the verdict
-        self.kind = ONLY_IF if ExpectedToFail in map(type, failing) else HOLDS
-        if Case in map(type, failing):  # a plain one, as printed and within any condition
-            self.kind = WRONG
-        self.verdict = f"{ONLY_IF} {condition}" if self.kind == ONLY_IF else self.kind
+        self.kind = self.verdict = HOLDS
+        if any(case.role == "claim" for case in failing):  # as printed, and within any condition
+            self.kind = self.verdict = WRONG
+        elif any(case.role == "edge" for case in failing):  # outside the condition
+            self.kind, self.verdict = ONLY_IF, f"{ONLY_IF} {condition}"
 
     @property
     def problems(self) -> list[str]:
         missed = [case.what for case in self.cases if case.is_contradicted(self.limit)]
         found = [f"the simulation contradicts the exact mean of {what}" for what in missed]
-        if not all(case.holds for case in self.cases if type(case) is Corrected):
+        if not all(case.holds for case in self.cases if case.role == "correction"):
             found.append("the correction does not hold")
         documented = ONLY_IF if self.condition else HOLDS  # the verdict that the manual gives
         if self.correction:

@@ -1,6 +1,7 @@
 """What the arXiv texts get wrong. A Case is as printed: label, value, relation, target."""
 
 from collections.abc import Iterator
+from functools import partial
 from math import exp, inf, log
 
 import numpy as np
@@ -74,9 +75,6 @@ def _turning_points(eta: float) -> Quantity:
 
 
 def _in_the_text(simulator: Simulator) -> Iterator[Claim]:
-    def error(t: float, dt: float) -> Quantity:
-        return simulator.measure(T, "eps_g", t=t, dt=dt, K=2, eta=4 / (2 + S), **NOISY)
-
     dip = simulator.measure(T, "l", t=t_eq_40(eta=0.5, S=0), eta=0.5)
     peak = simulator.measure(T, "l", t=t_eq_40(eta=1.5, S=0), eta=1.5)
     yield Claim(
@@ -100,6 +98,7 @@ def _in_the_text(simulator: Simulator) -> Iterator[Claim]:
         correction="It has one only for η < 2/(2 + S) and for 1 < η < 4/(2 + S).",
     )
     together = TimeDomain(eta=4 / (2 + S), **NOISY).eps_g([0, 0], C=[0.5, 0.5])  # t₁ = t₂ = 0
+    error = partial(simulator.measure, T, "eps_g", K=2, eta=4 / (2 + S), **NOISY)
     one_apart, far_apart = error(t=0, dt=1), error(t=0, dt=20)
     along_t = error(t=5, dt=1) - one_apart
     yield Claim(

@@ -1,6 +1,7 @@
 """What the time-domain paper (T) claims. A Case reads: label, value, relation, target."""
 
 from collections.abc import Iterator
+from functools import partial
 from math import inf, log, sqrt
 from typing import Any
 
@@ -31,9 +32,7 @@ def simulated_R_to_go(simulator: Simulator, eta: float, t: float) -> Quantity:
 
 
 def _of_one_student(simulator: Simulator) -> Iterator[Claim]:
-    def length(eta: float, **noises: Any) -> Quantity:
-        return simulator.measure(T, "l", t=inf, eta=eta, **noises)
-
+    length = partial(simulator.measure, T, "l", t=inf)
     R = simulator.measure(T, "R", t=inf, eta=1.5, **NOISY)
     yield Claim(
         "T Eqs. 36, 37",
@@ -96,9 +95,7 @@ def _of_its_speed(simulator: Simulator) -> Iterator[Claim]:
 
 
 def _of_brothers(simulator: Simulator) -> Iterator[Claim]:
-    def error(K: float, eta: float) -> Quantity:
-        return steady_error(simulator, T, K, eta=eta, **NOISY)
-
+    error = partial(steady_error, simulator, T, **NOISY)
     q_far = simulator.measure(T, "q", t=0, dt=inf, simulated_at={"dt": 20}, K=2, eta=1, **NOISY)
     case = Case("q(0, ∞) at η = 1, S = 0.4", q_far, "=", 0)
     yield Claim("T Fig. 4", "the student ends up orthogonal to its start", case)
@@ -125,9 +122,7 @@ def _of_brothers(simulator: Simulator) -> Iterator[Claim]:
 
 
 def _of_time_and_space(simulator: Simulator) -> Iterator[Claim]:
-    def error(model: str, K: float, eta: float = 1, sigma_B2: float = 0.5) -> Quantity:
-        return steady_error(simulator, model, K, eta=eta, sigma_B2=sigma_B2, sigma_J2=0.5)
-
+    error = partial(steady_error, simulator, eta=1, sigma_B2=0.5, sigma_J2=0.5)  # the defaults
     in_time, in_space = error(T, K=inf), error(SPACE, K=inf)
     quiet_time, quiet_space = error(T, K=inf, sigma_B2=0.1), error(SPACE, K=inf, sigma_B2=0.1)
     ratio_at_half = error(SPACE, K=inf, eta=0.5) / error(T, K=inf, eta=0.5)
