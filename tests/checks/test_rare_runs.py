@@ -41,6 +41,14 @@ def test_only_a_shortfall_near_the_edge_is_excused(eta, spectrum, factor, verdic
     assert verdicts(spec, data="mine.csv") == [verdict]
 
 
+def test_the_excuse_goes_to_the_point_that_falls_short():
+    spec = annealed(eta=1.0)
+    right, exact = er.theory("regression", t=[1, 2], **spec["parameters"])["eps_g"]
+    Path("mine.csv").write_text(f"t,eps_g,stderr\n1,{right},0.001\n2,{0.8 * exact},0.001\n")
+    [(verdict, reason)] = outcomes(spec, data="mine.csv")
+    assert verdict == "cannot judge" and "t=2: near the edge" in reason
+
+
 def test_the_edge_is_judged_at_the_schedules_highest_rate():
     given = {"N": 100, "spectrum": 1.5, "eta": 0.1, "schedule": "15*(1 - t/t_end)"}
     Path("mine.csv").write_text("t_end,eps_g,stderr,runs\n5,0.05,0.001,32\n")
