@@ -1,11 +1,11 @@
 """Rules that are typed as formulas, against closed forms and independent integrations."""
 
 import pickle
-from math import erf, exp, inf, pi, sqrt
+from math import erf, exp, inf, pi, sqrt, tanh
 
 import numpy as np
 import pytest
-from scipy.integrate import solve_ivp
+from scipy.integrate import quad, solve_ivp
 from scipy.optimize import brentq
 from scipy.special import ndtr, owens_t
 
@@ -117,6 +117,22 @@ def test_rules_of_the_difference_give_a_squared_error(rule, slope_and_square, no
     r, l2 = integrate(of_difference(slope_and_square), 0.4, times, noise)
     found = theory(T, rule=rule, output="linear", eta=0.4, t=times, sigma_B2=noise)
     assert found["eps_g"] == pytest.approx((1 - 2 * r + l2 + noise) / 2, rel=1e-5, abs=1e-11)
+
+
+@pytest.mark.parametrize("sigma", [0.3765, 0.378, 0.3794])
+def test_two_coarse_sums_that_agree_by_chance_are_not_taken_for_settled(sigma):
+    """A steady deviation σ of v − u needs η·γ = 2α·(σ² − noise)."""
+
+    def mean(of):
+        def weighted(a):
+            return of(a, tanh(13.285 * (sigma * a - 1.3588))) * exp(-a * a / 2) / sqrt(2 * pi)
+
+        return quad(weighted, -9, 9, points=[1.3588 / sigma], epsabs=1e-12, epsrel=1e-12)[0]
+
+    alpha, gamma = mean(lambda a, f: f * a / sigma), mean(lambda a, f: f * f)
+    given = {"eta": 2 * alpha * (sigma**2 - 0.01) / gamma, "sigma_B2": 0.01, "R_0": 0.9, "t": inf}
+    found = theory(T, rule="tanh(13.285*(v - u - 1.3588))", output="linear", **given)
+    assert found["eps_g"] == pytest.approx(sigma**2 / 2, rel=1e-6)
 
 
 def test_the_error_is_the_machines_and_not_the_rules():

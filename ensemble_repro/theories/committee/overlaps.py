@@ -5,8 +5,6 @@ overlaps Ξ, the scatter, so Q = R·Rᵀ + Ξ. A later ξ is P·ξ plus a new pa
 In `einsum`, b and c are brothers, p is the point, i and k are units, and m is a teacher unit.
 """
 
-import math
-
 import numpy as np
 
 from ensemble_repro.errors import InputError, renumbering
@@ -30,7 +28,7 @@ def check(ensemble: Ensemble) -> None:
     brothers = ensemble.brothers
     if brothers.is_optimal:
         raise InputError("optimal weights are not known for a committee; give others", "weights")
-    if brothers.count < math.inf:
+    if brothers.count < np.inf:
         what = "units of all the brothers"
         limits.require(brothers.count * ensemble.units, limits.ALL_UNITS, what, "use fewer")
         return
@@ -53,18 +51,17 @@ def matrices(ensemble: Ensemble, weights: Array | None) -> tuple[Array, Array, A
     size, units = batches.size_of(ensemble), ensemble.units
     R, Q = np.empty((size, units, ensemble.teachers.units)), np.empty((size, units, units))
     error = np.empty(size)
-    # Of infinitely many brothers only the mean is computed. It acts as one brother of weight 1.
-    all_weights = batches.per_point(np.ones((1, 1)) if weights is None else weights, size)
-    for rows, part in alike_points(ensemble, size):
-        networks = Networks(part, len(rows))
+    if weights is None:  # of infinitely many brothers, only the mean is computed
+        weights = np.ones((1, 1))
+    for rows, alike in alike_points(ensemble, size):
+        if alike.brothers.count < np.inf:
+            compute = _each_brother
+        else:
+            compute = _mean_over_time if alike.brothers.is_continuous.all() else _mean_of_spaced
         with renumbering(rows):
-            if weights is not None:
-                its_R, its_scatter = _each_brother(networks, part.brothers, len(rows))
-            elif part.brothers.is_continuous.all():
-                its_R, its_scatter = _mean_over_time(networks, part.brothers, len(rows))
-            else:
-                its_R, its_scatter = _mean_of_spaced(networks, part.brothers, len(rows))
-        R[rows], Q[rows], error[rows] = _combined(part, its_R, its_scatter, all_weights[:, rows])
+            brother_R, scatter = compute(Networks(alike, len(rows)), alike.brothers, len(rows))
+        its_weights = batches.per_point(weights, size)[:, rows]
+        R[rows], Q[rows], error[rows] = _combined(alike, brother_R, scatter, its_weights)
     return R, Q, error
 
 
@@ -73,22 +70,17 @@ def _combined(ensemble: Ensemble, R: Array, scatter: Array, weights: Array) -> t
     count, size, units, _ = R.shape
     mean_R = np.einsum("bp,bpim->pim", weights, R)
     mean_scatter = np.einsum("bp,cp,bcpik->pik", weights, weights, scatter)
+    all_R, all_scatter, output_weights = mean_R, mean_scatter, np.ones((1, size))  # one network
     if ensemble.readout.keeps_members:  # outputs are averaged, so all the brothers' units count
-        every_R = np.einsum("bpim->pbim", R).reshape(size, count * units, -1)
-        every_scatter = np.einsum("bcpik->pbick", scatter).reshape(size, count * units, -1)
-        gram, output_weights = _with_teacher(every_R, every_scatter), weights
-    else:  # the mean weights make one network
-        gram, output_weights = _with_teacher(mean_R, mean_scatter), np.ones((1, size))
+        all_R = np.einsum("bpim->pbim", R).reshape(size, count * units, -1)
+        all_scatter = np.einsum("bcpik->pbick", scatter).reshape(size, count * units, -1)
+        output_weights = weights
+    teacher = np.tile(np.eye(R.shape[-1]), (size, 1, 1))  # its units' overlaps with each other
+    gram = np.block([[all_R @ all_R.mT + all_scatter, all_R], [all_R.mT, teacher]])
     excess = network_error(gram, units, output_weights.T, 0.0)  # without any noise
     noise = ensemble.target_noise + np.square(output_weights).sum(axis=0) * ensemble.student_noise
     Q = mean_R @ mean_R.mT + mean_scatter
     return mean_R, Q, np.where(excess < RESOLUTION, 0.0, excess) + noise
-
-
-def _with_teacher(R: Array, scatter: Array) -> Array:
-    """Build the Gram matrix of some units and then the teacher's."""
-    teacher = np.tile(np.eye(R.shape[-1]), (len(R), 1, 1))
-    return np.block([[R @ R.mT + scatter, R], [R.mT, teacher]])
 
 
 def _each_brother(networks: Networks, brothers: Brothers, size: int) -> tuple[Array, Array]:
@@ -123,13 +115,14 @@ def _mean_over_time(networks: Networks, brothers: Brothers, size: int) -> tuple[
 def _mean_of_spaced(networks: Networks, brothers: Brothers, size: int) -> tuple[Array, Array]:
     """Compute R and Ξ of the mean of steady brothers, each of whom weighs `ratio` times the next.
 
-    All have one R. Two that are n apart overlap by Pⁿ·Ξ, so their mean has ΣC_k²·(Ξ + S + Sᵀ), for
-    S = Σ_(n≥1) (ratio·P)ⁿ·Ξ. Without a spacing they are one network, as they are at the ratio 0.
+    All have one R. Two that are n apart overlap by Pⁿ·Ξ. Summed over all the pairs, their mean has
+    ΣC_k²·(Ξ + S + Sᵀ), where C_k are the weights and S = Σ_(n≥1) (ratio·P)ⁿ·Ξ.
     """
     end, gap = (batches.per_point(each, (1, size)) for each in (brothers.end, brothers.spacing))
     R, scatter = networks.matrices_at(end)
     *_, P = networks.matrices_after(WITH_MEMORY, R, scatter, end, gap, 0.0)
-    ratio = np.where(gap > 0, brothers.ratio, 0.0)[..., None, None]  # one for each point's matrix
+    # Without a gap they are one network, as at the ratio 0. Each point's matrix gets one ratio.
+    ratio = np.where(gap > 0, brothers.ratio, 0.0)[..., None, None]
     X, identity = ratio * P, np.eye(scatter.shape[-1])
     S = np.linalg.solve(identity - X, X @ scatter)  # X + X² + … = (1 − X)⁻¹·X
     return R, endless_squared_weights(ratio) * (scatter + S + S.mT)[None]

@@ -7,7 +7,6 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -38,7 +37,7 @@ def unstable_rests(ensemble: Ensemble, size: int) -> Iterator[int]:
     """Yield points at which the theory is on a plateau that any finite run would leave."""
     for rows, part in alike_points(replace(ensemble, theory_tolerance=PLATEAU_TOLERANCE), size):
         networks = Networks(part, len(rows))
-        broken = _broken_symmetry(networks)
+        broken = Symmetry(networks.first, OF_STUDENT, singled=2)  # two show every way to leave
         if broken.size <= networks.symmetry.size:  # there is no symmetry to break
             continue
         ends = per_point(np.minimum(part.brothers.end, part.schedule.end), len(rows))
@@ -49,44 +48,37 @@ def unstable_rests(ensemble: Ensemble, size: int) -> Iterator[int]:
                     yield int(rows[latest])
 
 
-def _broken_symmetry(networks: Networks) -> Symmetry:
-    """Let two units of each kind differ from the others, which shows every way to leave."""
-    units = _first_two_of_each(networks.symmetry.unit_kinds)
-    teachers = _first_two_of_each(networks.symmetry.teacher_kinds)
-    return Symmetry(networks.first, OF_STUDENT, singled_units=units, singled_teachers=teachers)
-
-
-def _first_two_of_each(kinds: list[int]) -> list[int]:
-    return [index for index, kind in enumerate(kinds) if kinds[:index].count(kind) < 2]
-
-
 def _rests_unstably(networks: Networks, broken: Symmetry, point: int, end: float) -> bool:
     """Tell whether the last rest is stable with the start's symmetry, and unstable without it."""
-    system, index = networks.system_at(0, point), networks.learners.of_point[point]
-    for time, state in reversed(_late_states(system, end)):
-        eta = system.eta * float(system.schedule.factor(np.array(time)))
-        if abs(system.equations.at(eta, state)).max() < RESTING_SPEED * abs(eta):  # it is at rest
-            least_rate = UNSTABLE_RATE * abs(eta)
-            leaves_by_itself = _fastest_growth(system.equations, eta, state) > least_rate
-            same_state = broken.pack(*networks.symmetry.unpack(state))
-            growth = _fastest_growth(networks.equations(index, broken), eta, same_state)
-            return not leaves_by_itself and growth > least_rate and growth * time > LEAST_GROWTH
-    return False
+    system, index = networks.system_at(brother=0, point=point), networks.learners.of_point[point]
+    if not (rest := _last_rest(system, end)):
+        return False
+    time, eta, state = rest
+    least_rate = UNSTABLE_RATE * abs(eta)
+    if _fastest_growth(system.equations, eta, state) > least_rate:  # it will leave by itself
+        return False
+    same_state = broken.pack(*networks.symmetry.unpack(state))
+    growth = _fastest_growth(networks.equations(index, broken), eta, same_state)
+    return growth > least_rate and growth * time > LEAST_GROWTH
 
 
-def _late_states(system: System, end: float) -> list[tuple[float, Array]]:
-    """List a few late times, each with the state. Only a constant rate is followed to t = inf."""
+def _last_rest(system: System, end: float) -> tuple[float, float, Array] | None:
+    """Of a few late times, find the last at which the state hardly moves, with η and the state."""
     times = [end / 4, end / 2, end]
-    if end == math.inf:
-        times = [100 * system.slowest_time]
-        if system.schedule.is_constant:
-            times.append(end)
+    if end == math.inf:  # only a constant rate is followed that far
+        late = 100 * system.slowest_time
+        times = [late, end] if system.schedule.is_constant else [late]
     waits = np.array(times)[:, None]  # as [wait, point], for a single point
     states, _ = states_after(waits, [], lambda row, point: system, len(system.state))
-    return [(time, states[:, number, 0].copy()) for number, time in enumerate(times)]
+    for number, time in reversed(list(enumerate(times))):
+        eta = system.eta * float(system.schedule.factor(np.array(time)))
+        state = states[:, number, 0].copy()
+        if abs(system.equations.at(eta, state)).max() < RESTING_SPEED * abs(eta):
+            return time, eta, state
+    return None
 
 
 def _fastest_growth(equations: Equations, eta: float, state: Array) -> float:
     """Compute the largest real part among the Jacobian's eigenvalues."""
-    slopes = equations.jacobian(partial(equations.at, eta), state)
+    slopes = equations.jacobian(equations.at, eta, state)  # with η in the place of the time
     return float(np.linalg.eigvals(np.nan_to_num(slopes)).real.max())

@@ -42,7 +42,7 @@ class Networks:
         noise = learning.teachers.mean_noise + learning.student_noise
         self._noise = batches.per_point(noise, count)
         self._weight_decay = batches.per_point(learning.weight_decay, count)
-        self.symmetry = self._symmetry(OF_STUDENT)
+        self.symmetry = Symmetry(self.first, OF_STUDENT)
         self._starts = self.symmetry.pack(*_first_matrices(learning, count))
 
     def system_at(self, brother: int, point: int) -> System:
@@ -57,10 +57,13 @@ class Networks:
         return self.symmetry.unpack(states)
 
     def matrices_after(
-        self, matrices: range, R: Array, scatter: Array, times: Array, waits: Array, decay: Real
+        self, wanted: range, R: Array, scatter: Array, times: Array, waits: Array, decay: Real
     ) -> list[Array]:
-        """Go on from R and Ξ at `times`, and give the `matrices` after `waits`. Sums `decay`."""
-        symmetry, indices = self._symmetry(matrices), self.learners.of_point
+        """Go on from R and Ξ at `times`, and give the `wanted` matrices after `waits`.
+
+        The memory P starts as the identity. A sum starts at 0, and forgets at the rate `decay`.
+        """
+        symmetry, indices = Symmetry(self.first, wanted), self.learners.of_point
         first_memory = np.broadcast_to(np.eye(self.first.units), scatter.shape)
         starts = symmetry.pack(R, scatter, first_memory)
         decays = batches.per_point(decay, len(indices))
@@ -82,12 +85,6 @@ class Networks:
         usual = max(NETWORK_TOLERANCE, self.first.theory_tolerance)
         tolerance = max(usual, PERTURBED_TOLERANCE) if self.first.start.perturbation else usual
         return Equations(compiled, arguments, tolerance, atol=sizes * usual / 10, least_size=sizes)
-
-    def _symmetry(self, matrices: range) -> Symmetry:
-        point = self.first
-        if point.start.perturbation:  # which makes every unit, and teacher unit, unlike the others
-            return Symmetry(point, matrices, range(point.units), range(point.teachers.units))
-        return Symmetry(point, matrices)
 
 
 def _first_matrices(learning: Ensemble, count: int) -> tuple[Array, Array]:

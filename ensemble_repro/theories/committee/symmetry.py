@@ -4,9 +4,8 @@ The equations keep such entries equal. Each set of them is integrated as one var
 rounding can break the symmetry.
 """
 
-from collections.abc import Collection, Hashable
+from collections.abc import Hashable, Sequence
 from itertools import product
-from typing import Any
 
 import numpy as np
 
@@ -19,42 +18,40 @@ class Symmetry:
     """Numbers the different entries of some `matrices`. Those are the variables of a state.
 
     Teacher units are of one kind if the units that start along them start alike. The student's
-    are if they start alike, along teacher units of one kind. Each `singled` one is its own kind.
+    are if they start alike, along teacher units of one kind. To break that symmetry, the first few
+    of each kind may be `singled` out as kinds of their own.
     """
 
-    def __init__(
-        self,
-        point: Ensemble,
-        matrices: range,
-        singled_units: Collection[int] = (),
-        singled_teachers: Collection[int] = (),
-    ) -> None:
+    def __init__(self, point: Ensemble, matrices: range, singled: int = 0) -> None:
         units, teachers = point.units, point.teachers.units
         along, scatter = point.start.along(units)[:, 0], point.start.scatter(units)[:, 0]
         self._twin = point.coinciding_units().tolist()  # the first unit that is the same vector
         # The teacher unit that each unit starts along, if any.
         self._target = [i % teachers if along[i] != 0 else None for i in range(units)]
-        starts = []  # of each unit. A singled one's also has its number, and so equals no other
-        for i, twin in enumerate(self._twin):
-            starts.append((along[i], scatter[i], twin if twin in singled_units else -1))
-        self.teacher_kinds = self._teacher_kinds(starts, teachers, singled_teachers)
-        target_kinds = [None if m is None else self.teacher_kinds[m] for m in self._target]
-        self.unit_kinds = _numbered(list(zip(starts, target_kinds, strict=True)))
+        self._find_kinds(_numbered(list(zip(along, scatter, strict=True))), [0] * teachers)
+        if point.start.perturbation:  # which makes every unit, and teacher unit, unlike the others
+            singled = units + teachers
+        if singled:
+            labels = _singled_out(self._unit_kinds, singled)
+            of_twins = [labels[twin] for twin in self._twin]  # since twins cannot part
+            self._find_kinds(of_twins, _singled_out(self._teacher_kinds, singled))
         self._columns = [teachers if matrix in (R, SUM_R) else units for matrix in matrices]
         self.place_of, self.entries = self._number_entries()
         self.size = len(self.entries)
 
-    def _teacher_kinds(self, starts: list[Any], count: int, singled: Collection[int]) -> list[int]:
-        """Give equal numbers to the teacher units along which the same starts lie."""
-        starts_along: list[list[Any]] = [[] for _ in range(count)]
-        for start, target in zip(starts, self._target, strict=True):
-            if target is not None:
-                starts_along[target].append(start)
-        return _numbered([m if m in singled else (*sorted(starts_along[m]),) for m in range(count)])
+    def _find_kinds(self, unit_labels: list[int], teacher_labels: list[int]) -> None:
+        """Set the kinds. Those of a kind have equal labels, and so have all that they meet."""
+        described = [[label] for label in teacher_labels]  # each, and then the units along it
+        for i in np.argsort(unit_labels):
+            if (target := self._target[i]) is not None:
+                described[target].append(unit_labels[i])
+        self._teacher_kinds = _numbered([tuple(each) for each in described])
+        target_kinds = [None if m is None else self._teacher_kinds[m] for m in self._target]
+        self._unit_kinds = _numbered(list(zip(unit_labels, target_kinds, strict=True)))
 
     def _number_entries(self) -> tuple[Array, Array]:
         """Return the place in the state of each [matrix, row, column], and each place's entry."""
-        units = len(self.unit_kinds)
+        units = len(self._unit_kinds)
         place_of = np.zeros((len(self._columns), units, max(self._columns)), dtype=np.int64)
         places: dict[Hashable, int] = {}  # by description
         entries: list[tuple[int, int, int]] = []
@@ -69,9 +66,9 @@ class Symmetry:
 
     def _describe(self, matrix: int, i: int, k: int) -> Hashable:
         """Describe the entry (i, k) of a matrix. Entries with the same description stay equal."""
-        kinds = self.unit_kinds
+        kinds = self._unit_kinds
         if matrix in (R, SUM_R):  # k is a teacher unit
-            return matrix, kinds[i], self.teacher_kinds[k], self._target[i] == k
+            return matrix, kinds[i], self._teacher_kinds[k], self._target[i] == k
         same_vector = self._twin[i] == self._twin[k]
         same_target = self._target[i] == self._target[k]
         if matrix in (MEMORY, SUM_OVERLAP):
@@ -94,7 +91,11 @@ class Symmetry:
         return [by_variable[..., each] for each in places]
 
 
-def _numbered(kinds: list[Hashable]) -> list[int]:
-    """Number the different values in the order in which they appear: x, y, x gives 0, 1, 0."""
-    numbers = {kind: number for number, kind in enumerate(dict.fromkeys(kinds))}
-    return [numbers[kind] for kind in kinds]
+def _numbered(values: Sequence[Hashable]) -> list[int]:
+    """Give equal values the same number, that of their first place: x, x, y gives 0, 0, 2."""
+    return [values.index(value) for value in values]
+
+
+def _singled_out(kinds: list[int], count: int) -> list[int]:
+    """Give the first `count` of each kind labels of their own. The others share one."""
+    return _numbered([(kind, min(kinds[:i].count(kind), count)) for i, kind in enumerate(kinds)])

@@ -14,10 +14,7 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.schedules import Power
 from ensemble_repro.theories.ode.solver import Equations, Path, Reached, Solver, SolverError, System
 
-HORIZONS, HORIZON_GROWTH = (
-    10,
-    1e3,
-)  # their number, and the ratio of each to the one before
+HORIZONS, HORIZON_GROWTH = 10, 1e3  # their number, and the ratio of each to the one before
 # A change counts as none within this share, or within so many of the solver's tolerances.
 NO_CHANGE, RELATIVE_TOLERANCES, ABSOLUTE_TOLERANCES = 1e-9, 30, 100
 NO_SIZE = 1e4  # a value counts as 0 within so many of its absolute tolerances
@@ -38,37 +35,37 @@ def limit_of(system: System) -> Reached:
             state, is_at_rest, drift = path.after(horizon)
             if equations.has_ended and equations.has_ended(state):
                 return Reached(state)
-            if is_at_rest:  # but whatever drifts goes on to ±∞
-                resting, drifting = _tiny_to_zero(equations, state), np.copysign(np.inf, drift)
-                return Reached(np.where(drift == 0, resting, drifting), drift=drift)
             states.append(state)
-            if stage > 1 and (limit := _extrapolated(equations, np.array(states), horizon)):
-                return limit
+            if is_at_rest:  # but whatever drifts goes on to ±∞
+                limit = np.where(drift == 0, state, np.copysign(np.inf, drift))
+            else:
+                limit, drift = _extrapolated(equations, np.array(states), horizon)
+            if not np.isnan(limit).any():
+                is_tiny = abs(limit) <= NO_SIZE * equations.atol
+                return Reached(np.where(is_tiny, 0.0, limit), drift=drift)
     reason = "learning settles too slowly here, or never, for its limit to be found"
     raise InputError(f"{reason}; give a finite time in place of inf")
 
 
-def _tiny_to_zero(equations: Equations, state: Array) -> Array:
-    """Set to 0 what cannot be told from it."""
-    return np.where(abs(state) <= NO_SIZE * equations.atol, 0.0, state)
-
-
-def _extrapolated(equations: Equations, states: Array, horizon: float) -> Reached | None:
-    """Find the limit from the states so far, as [horizon, variable], or None if it is too early."""
+def _extrapolated(equations: Equations, states: Array, horizon: float) -> tuple[Array, Array]:
+    """Find each variable's limit and drift from the states so far, as [horizon, variable]."""
     is_logarithm = np.broadcast_to(equations.saturation, len(states[-1])) < math.inf
     share = max(NO_CHANGE, RELATIVE_TOLERANCES * equations.tolerance)
     sizes = np.where(is_logarithm, 1.0, abs(states[-1]))
-    noise = share * sizes + ABSOLUTE_TOLERANCES * equations.atol
+    noise = share * sizes + ABSOLUTE_TOLERANCES * equations.atol  # a smaller change is none
     limit, drift = np.zeros((2, len(sizes)))
     for i, values in enumerate(states.T):
         limit[i] = _limit_of_variable(values, is_logarithm[i], noise[i])
-        if math.isnan(limit[i]):
-            return None
-        changes = np.diff(values)
-        if math.isinf(limit[i]) and changes[-1] / changes[-2] > NEARLY_1 * HORIZON_GROWTH:
-            last_wait = horizon - horizon / HORIZON_GROWTH
-            drift[i] = changes[-1] / last_wait  # since it grows in proportion to the time
-    return Reached(_tiny_to_zero(equations, limit), drift=drift)
+        if math.isinf(limit[i]):
+            drift[i] = _steady_rate(values, horizon)
+    return limit, drift
+
+
+def _steady_rate(values: Array, horizon: float) -> float:
+    """Find the rate of a variable that grows in proportion to the time, or 0 if it is slower."""
+    earlier_gain, gain = np.diff(values[-3:])
+    last_wait = horizon - horizon / HORIZON_GROWTH
+    return gain / last_wait if gain / earlier_gain > NEARLY_1 * HORIZON_GROWTH else 0.0
 
 
 def _limit_of_variable(values: Array, is_logarithm: bool, noise: float) -> float:
@@ -76,7 +73,8 @@ def _limit_of_variable(values: Array, is_logarithm: bool, noise: float) -> float
 
     Under a power law, its changes from horizon to horizon are a geometric series.
     """
-    last, change = values[-1], values[-1] - values[-2]
+    last = values[-1]
+    change = last - values[-2] if len(values) > 1 else math.inf
     if abs(change) <= noise:  # it is still
         return last
     if len(values) < 4:  # too few to compare two estimates of a series

@@ -61,28 +61,29 @@ def states_after(
             rows, points = np.unravel_index(entries, waits.shape)
             system, progress = system_at(rows[0], points[0]), len(entries) / waits.size
             with renumbering(points):
-                found = _through(system, waits[rows, points], progress)
+                found = _follow(system, waits[rows, points], progress)
             states[:, rows, points], drifts[:, rows, points] = found
     return states, drifts
 
 
-def _through(system: System, waits: Array, progress: float) -> tuple[Array, Array]:
+def _follow(system: System, waits: Array, progress: float) -> tuple[Array, Array]:
     """Find one system's states and drifts, as [variable, wait]. Move the bar on by `progress`."""
     stops, path = np.unique(waits), Path(system)
     if len(system.state) > MANY_VARIABLES:
         longest = waits[waits < math.inf].max(initial=0.0)
         stops = np.union1d(stops, longest * PROGRESS_STOPS)
     states, drifts = np.zeros((2, len(stops), len(system.state)))
+    progress_per_stop = progress / len(stops)
     for number, stop in enumerate(stops.tolist()):
         try:
             reached = path.after(stop) if stop < math.inf else limit_of(system)
         except DivergedError as error:
-            states[number:] = error.args[0]  # it stays in its final state
-            advance(progress * (1 - number / len(stops)))
+            states[number:] = error.args[0]  # its final state, in which it stays
+            advance(progress_per_stop * (len(stops) - number))
             break
         except InputError as error:  # name the first wait that is out of reach
             raise PointError(error.reason, error.key, int(np.argmax(waits >= stop))) from None
         states[number], drifts[number] = reached.state, reached.drift
-        advance(progress / len(stops))
+        advance(progress_per_stop)
     stop_of_wait = stops.searchsorted(waits)
     return states[stop_of_wait].T, drifts[stop_of_wait].T

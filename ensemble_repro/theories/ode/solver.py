@@ -62,11 +62,11 @@ class Equations(NamedTuple):
         """Compute the rates, in an array that the next call may overwrite."""
         return self.rates(state, eta, *self.arguments)
 
-    def jacobian(self, rates: Callable[[Array], Array], state: Array) -> Array:
+    def jacobian(self, rates: RatesAtTime, time: float, state: Array) -> Array:
         """Compute ∂rate_i/∂state_k as [i, k], by nudging one variable at a time."""
-        unnudged = rates(state).copy()
+        unnudged = rates(time, state).copy()
         steps = NUDGE * np.maximum(abs(state), self.least_size)
-        changes = np.array([rates(nudged) - unnudged for nudged in state + np.diag(steps)])
+        changes = np.array([rates(time, nudged) - unnudged for nudged in state + np.diag(steps)])
         return changes.T / steps
 
 
@@ -145,27 +145,20 @@ class Solver:
             reason = "the theory's equations cannot be integrated this far at this learning rate"
             raise SolverError(f"{reason}; lower the time or eta")
         name, options = self._spare_methods.pop(0)
-        equations, rates = self._equations, self._rates
-
-        def jacobian(time: float, state: Array) -> Array:
-            return equations.jacobian(partial(rates, time), state)
-
-        # SciPy's first step depends on the end time, and is far too long where nothing moves. So
-        # take one that moves no variable by more than √tolerance of itself, and that is at most a
-        # thousandth of the time scale.
-        sizes = equations.allowed_error(state) / equations.tolerance
-        speed = (abs(rates(time, state)) / sizes).max()
-        first_step = 1 / (speed / math.sqrt(equations.tolerance) + 1e3 / self._time_scale)
-        solver: Any = ode(rates, jacobian)
-        solver.set_integrator(
-            name,
-            rtol=equations.tolerance,
-            atol=equations.atol,
-            first_step=max(first_step, 1e-13 * time),  # a shorter one would be lost to rounding
-            nsteps=MOST_STEPS,
-            **options,
-        )
+        solver: Any = ode(self._rates, partial(self._equations.jacobian, self._rates))
+        accuracy = {"rtol": self._equations.tolerance, "atol": self._equations.atol}
+        first_step = self._first_step(time, state)
+        solver.set_integrator(name, first_step=first_step, nsteps=MOST_STEPS, **accuracy, **options)
         return solver.set_initial_value(state.copy(), time)
+
+    def _first_step(self, time: float, state: Array) -> float:
+        """Choose a short step. SciPy's depends on the end, and is too long where nothing moves."""
+        tolerance = self._equations.tolerance
+        sizes = self._equations.allowed_error(state) / tolerance
+        speed = (abs(self._rates(time, state)) / sizes).max()
+        # Move no variable by over √tolerance of its size, and take 1000 steps for the time scale.
+        steps_per_time = speed / math.sqrt(tolerance) + 1e3 / self._time_scale
+        return max(1 / steps_per_time, 1e-13 * time)  # a shorter one would be lost to rounding
 
 
 def _in_log_time(rates: RatesAtTime, unit: float, s: float, state: Array) -> Array:

@@ -12,8 +12,6 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
-
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.rules.base import Averages, Rule
 from ensemble_repro.theories.typed_rule.integrand import set_student
@@ -38,16 +36,12 @@ class Setting(NamedTuple):
     teacher_spreads: Array
     teacher_noises: Array
     students_differ: bool  # whether students who share their examples can drift apart
-    sum_decay: float  # the rate at which the sum over time forgets
     integrand: Any  # of a typed rule, or None
+    sum_decay: float = 0.0  # the rate at which the sum over time forgets
 
 
 # rates(state, η, setting, out) fills in `out`, and returns it.
 Rates: TypeAlias = Callable[[Array, float, Setting, Array], Array]
-# Any rule's averages, from s_v, s_u, θ and the setting's integrand.
-AnyAverages: TypeAlias = Callable[[float, float, float, Any], Averages]
-# α and γ of a rule of v − u, from the standard deviation of that and the integrand.
-ErrorAverages: TypeAlias = Callable[[float, Any], tuple[float, float]]
 
 
 def least_squares(sigma: float, _: None) -> tuple[float, float]:
@@ -56,10 +50,10 @@ def least_squares(sigma: float, _: None) -> tuple[float, float]:
 
 
 @cache
-def centred_rates(averages: ErrorAverages) -> Rates:
+def centred_rates(averages: Callable[[float, Any], tuple[float, float]]) -> Rates:
     """Make the rates of a rule of v − u, with the origin at B/(1 + λ), where least squares ends.
 
-    A tiny error then keeps its digits, and the rule needs no angle.
+    A tiny error then keeps its digits. `averages` gives α and γ from σ, the deviation of v − u.
     """
 
     def rates(state: Array, eta: float, setting: Setting, out: Array) -> Array:
@@ -75,12 +69,12 @@ def centred_rates(averages: ErrorAverages) -> Rates:
         pull = eta * (alpha + setting.weight_decay)
         out[SCATTER] = eta**2 * gamma / scale**2
         out[UNIQUE] = eta**2 * (state[UNIQUE] + setting.student_noise / scale**2)  # f − f′ = u′ − u
-        # dL/dt = −pull + (m·dm/dt + η²·γ/(2·e^2L))/norm. With σ² = e^2L·norm + excess, the last
-        # term has the part `diffusion`, which at the edge of stability cancels the pull exactly.
+        # dL/dt = −pull + (m·dm/dt + η²·γ/(2·e^2L))/norm. Write the last term as diffusion·σ²/e^2L,
+        # and σ²/e^2L as norm + excess/e^2L. At the edge of stability, diffusion cancels the pull.
         diffusion = eta**2 * gamma / (2 * sigma2) if sigma2 > 0 else 0.0
         remainder = _dot(m, out[MEAN:]) + diffusion * (excess / scale**2)
         out[LOG_SCALE] = _net_rate(diffusion, -pull) + remainder / norm
-        _complete(state, setting, out)
+        _keep_norm_at_1(state, setting, out)
         return out
 
     return rates
@@ -111,11 +105,11 @@ def named_rates(rule: Rule) -> Rates:
 
 
 @cache
-def general_rates(averages: AnyAverages, disagreement: Callable[..., float] | None = None) -> Rates:
+def general_rates(averages: Callable[..., Averages], disagreement: Any = None) -> Rates:
     """Make the rates of any rule, with the origin at 0, from its mean over the kinds of teacher.
 
-    The mean step is α·B + (β − λ)·J. Its part along J is ⟨f·u⟩ + α·J·B·σ_J²/l² over s_u², less λ,
-    and with that `stretch`, dL/dt = η·stretch + η²·γ/(2·l²).
+    The mean step is α·B + (β − λ)·J, with β = (⟨f·u⟩ − α·J·B)/s_u². It stretches J at the rate
+    α·J·B/l² + β − λ = (⟨f·u⟩ + α·J·B·σ_J²/l²)/s_u² − λ. Then dL/dt = η·stretch + η²·γ/(2·l²).
     """
 
     def rates(state: Array, eta: float, setting: Setting, out: Array) -> Array:
@@ -124,7 +118,7 @@ def general_rates(averages: AnyAverages, disagreement: Callable[..., float] | No
         l = _scale_or_zero(state) * math.sqrt(norm)
         s_u = math.sqrt(l**2 + setting.student_noise)
         scaled_noise = setting.student_noise / scale**2  # in the state's units, as is `norm`
-        along_J = total_gamma = total_disagreement = 0.0  # sums over the kinds
+        stretch, mean_gamma, mean_disagreement = -setting.weight_decay, 0.0, 0.0
         out[MEAN : MEAN + axes] = 0.0
         for kind in range(kinds):
             overlap, theta = _alignment(m, max(state[SCATTER], 0.0) + scaled_noise, setting, kind)
@@ -133,30 +127,19 @@ def general_rates(averages: AnyAverages, disagreement: Callable[..., float] | No
             alpha, f_u, gamma = averages(s_v, s_u, theta, setting.integrand)
             for axis in range(axes):
                 out[MEAN + axis] += eta * alpha * setting.teacher_means[kind, axis] / kinds / scale
-            J_B, noise_over_l2 = scale * overlap, scaled_noise / norm
-            along_J += f_u + alpha * J_B * noise_over_l2
-            total_gamma += gamma
+            J_B, s_u2 = scale * overlap, scale**2 * (norm + scaled_noise)  # which is never 0
+            stretch += (f_u + alpha * J_B * (scaled_noise / norm)) / s_u2 / kinds
+            mean_gamma += gamma / kinds
             if disagreement is not None and setting.students_differ:  # it gives ⟨(f − f′)²⟩/2
                 phi = _angle_between_students(state[UNIQUE] + scaled_noise, norm + scaled_noise)
-                total_disagreement += disagreement(s_v, s_u, theta, phi)
-        to_mean = 1 / (kinds * scale**2)  # turns a sum into a mean, in the state's units
-        out[SCATTER] = eta**2 * (total_gamma * to_mean)
-        out[UNIQUE] = eta**2 * (total_disagreement * to_mean)
-        stretch = along_J * to_mean / (norm + scaled_noise) - setting.weight_decay
+                mean_disagreement += disagreement(s_v, s_u, theta, phi) / kinds
+        out[SCATTER] = eta**2 * (mean_gamma / scale**2)
+        out[UNIQUE] = eta**2 * (mean_disagreement / scale**2)
         out[LOG_SCALE] = _net_rate(out[SCATTER] / (2 * norm), eta * stretch)
-        _complete(state, setting, out)
+        _keep_norm_at_1(state, setting, out)
         return out
 
     return rates
-
-
-def gamma_at_origin(rates: Rates, setting: Setting) -> float:
-    """Find γ = ⟨f²⟩ for a student of no length, from a system's rates at η = 1."""
-    state, out = np.zeros((2, MEAN + setting.teacher_means.shape[1]))
-    state[LOG_SCALE], state[SCATTER] = -math.inf, 1.0
-    # With m = 0, the first ξ is forgotten only by diffusion, at the rate γ/(2·scale²).
-    forgetting = -rates(state, 1.0, setting, out)[LOG_MEMORY]
-    return 2 * forgetting * _scale(state) ** 2
 
 
 def _angle_between_students(unshared_variance: float, variance: float) -> float:
@@ -207,16 +190,16 @@ def _alignment(m: Array, unrelated: float, setting: Setting, kind: int) -> tuple
     return along, math.atan2(opposite, along)
 
 
-def _complete(state: Array, setting: Setting, out: Array) -> None:
-    """Correct the rates in `out` so that |m|² + |ξ|² stays 1, and add those that are missing.
+def _keep_norm_at_1(state: Array, setting: Setting, out: Array) -> None:
+    """Turn the rates in `out`, at which steps add to m, ξ·ξ and UNIQUE, into those of the state.
 
-    `out` comes with the rate of L, and with the rates at which steps add to m, ξ·ξ and UNIQUE.
+    Steps lengthen m + ξ. L takes up that growth, so all that is in m + ξ shrinks at the same rate.
     """
     m, norm = _m_and_norm(state, setting)
     end = MEAN + len(m)
     growth = (_dot(m, out[MEAN:]) + out[SCATTER] / 2) / norm  # d ln|m + ξ|/dt
     out[LOG_MEMORY] = -growth
-    shrinking = growth + abs(growth) * (norm - 1)  # undoes the growth, and draws the norm back to 1
+    shrinking = growth + abs(growth) * (norm - 1)  # the last term corrects the solver's error
     for i in range(MEAN, end):
         out[i] -= shrinking * state[i]
     out[SCATTER] -= 2 * shrinking * state[SCATTER]

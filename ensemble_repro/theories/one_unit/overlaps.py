@@ -6,8 +6,6 @@ At t = inf a logarithm such as L may still change at a steady rate, which is cal
 `multiply(a, b)` is a·b with 0·∞ = 0. Endless brothers are infinitely many.
 """
 
-import math
-
 import numpy as np
 
 from ensemble_repro.errors import InputError, PointError
@@ -23,7 +21,7 @@ from ensemble_repro.theories.ode.learners import states_after
 from ensemble_repro.theories.ode.solver import LARGEST_EXPONENT, System
 from ensemble_repro.theories.one_unit import solver_setup
 from ensemble_repro.theories.one_unit.equations import LOG_MEMORY, LOG_SCALE, MEAN, SCATTER, UNIQUE
-from ensemble_repro.theories.one_unit.solver_setup import Students, is_centred
+from ensemble_repro.theories.one_unit.solver_setup import Students, is_centred, rotated
 from ensemble_repro.theories.relaxation import build_up, decay, multiply
 from ensemble_repro.theories.typed_rule import integrand
 
@@ -42,7 +40,7 @@ def check(ensemble: Ensemble) -> None:
     if share_examples and rule.disagreement is None:
         reason = "has no theory of students who share their examples"
         raise InputError(f"{reason}; use examples: own, or one of the named rules", "rule")
-    if brothers.is_optimal and brothers.count == math.inf:
+    if brothers.is_optimal and brothers.count == np.inf:
         reason = "infinitely many optimal weights are known only for the gradient rule"
         fix = "give a finite number of brothers"
         raise InputError(f"{reason}, at a constant rate; {fix}", "weights")
@@ -51,7 +49,7 @@ def check(ensemble: Ensemble) -> None:
     if brothers.is_optimal:
         reason = "a vote has no optimal weights, since its error changes with them only in jumps"
         raise InputError(f"{reason}; use averaging: weights", "weights")
-    if brothers.count < math.inf:
+    if brothers.count < np.inf:
         fix = "use fewer, or averaging: weights"
         limits.require(brothers.count, limits.MEMBERS, "brothers in a vote", fix)
     elif np.any((brothers.ratio != 1) | brothers.is_continuous):
@@ -81,22 +79,16 @@ def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
 def _endless_brothers(ensemble: Ensemble) -> tuple[Members, Combined]:
     """Describe the first and the last of endless brothers, and the weighted mean V of them all."""
     brothers, students = ensemble.brothers, Students(ensemble)
-    ends, states, drifts = _path(ensemble, students, *brothers.first_and_last())
-    # If they go on for ever, nearly all are like the last one, apart from their ξ.
-    share = _kept_share_of_scatter(ensemble, drifts[:, LAST])
-    _refuse_slow_divergence(ensemble, share, ends.log_scale[LAST])
-    V = Combined(ends.log_scale[LAST], ends.mean[:, LAST], share * ends.scatter[LAST])
+    first_and_last, states, drifts = _path(ensemble, students, *brothers.first_and_last())
+    V = _mean_for_ever(ensemble, first_and_last, drifts[:, LAST])
     # Where they fill a finite stretch of time, V is instead the student's average over it.
-    has_moved = (V.log_scale > -math.inf) & (ensemble.eta != 0)  # −∞ means still at the origin
-    is_averaged = brothers.is_continuous & (brothers.span < math.inf) & has_moved
-    if not is_averaged.any():
-        return ends, V
-    average = _time_mean(ensemble, students, states[:, FIRST], is_averaged)
-    return ends, Combined(
-        log_scale=np.where(is_averaged, average.log_scale, V.log_scale),
-        mean=np.where(is_averaged, average.mean, V.mean),
-        scatter=np.where(is_averaged, average.scatter, V.scatter),
-    )
+    has_moved = (V.log_scale > -np.inf) & (ensemble.eta != 0)  # −∞ means still at the origin
+    is_averaged = brothers.is_continuous & (brothers.span < np.inf) & has_moved
+    if is_averaged.any():
+        average = _time_mean(ensemble, students, states[:, FIRST], is_averaged)
+        parts = zip(average, V, strict=True)
+        V = Combined(*(np.where(is_averaged, new, old) for new, old in parts))
+    return first_and_last, V
 
 
 def _zero_below_resolution(ensemble: Ensemble, found: Overlaps) -> Overlaps:
@@ -116,19 +108,16 @@ def _integrate(ensemble: Ensemble, students: Students, times: Array) -> tuple[Ar
     """Return the states and drifts as [variable, time, point], and where J is at the origin."""
     systems = students.learners.of_point
     start = students.start[:, systems]
-    has_arrived = np.isinf(times) & _ends_at_origin(ensemble)
+    # Least squares ends at the origin if its rate fades but never runs out, however slowly.
+    ends_at_origin = ensemble.is_least_squares & ensemble.schedule.fades & (ensemble.eta > 0)
+    has_arrived = np.isinf(times) & ends_at_origin
     waits = np.where(has_arrived | students.is_stuck[systems], 0.0, times)  # those need no solver
     states, drifts = states_after(waits, [systems], students.system_at, students.size)
     if ensemble.is_least_squares:
         states[MEAN:] = start[MEAN:, None] * _share_of_first_mean(ensemble, states[LOG_MEMORY])
     # A student that starts at the origin was given a tiny length, and is there while it has that.
-    has_first_length = states[LOG_SCALE] == start[LOG_SCALE]
-    return states, drifts, has_arrived | (students.starts_at_origin[systems] & has_first_length)
-
-
-def _ends_at_origin(ensemble: Ensemble) -> Array:
-    """Least squares ends at the origin if its rate fades but never runs out, however slowly."""
-    return ensemble.is_least_squares & ensemble.schedule.fades & (ensemble.eta > 0)
+    has_not_left = students.starts_at_origin[systems] & (states[LOG_SCALE] == start[LOG_SCALE])
+    return states, drifts, has_arrived | has_not_left
 
 
 def _share_of_first_mean(ensemble: Ensemble, log_memory: Array) -> Array:
@@ -158,12 +147,22 @@ def _path(
         origin=students.origin[:, systems],
         log_scale=log_scale,
         growth=to_next_brother(log_scale, drifts[LOG_SCALE]),
-        mean=np.where(is_at_origin, 0.0, students.on_teachers_axes(states[MEAN:], systems)),
+        mean=np.where(is_at_origin, 0.0, rotated(states[MEAN:], students.angle[systems])),
         scatter=np.where(is_at_origin, 0.0, np.maximum(states[SCATTER], 0)),
         own=np.where(is_at_origin, 0.0, np.maximum(unique, 0)),
         memory=np.exp(to_next_brother(states[LOG_MEMORY], drifts[LOG_MEMORY])),
     )
     return found, states, drifts
+
+
+def _mean_for_ever(ensemble: Ensemble, found: Members, drift: Array) -> Combined:
+    """Describe the mean of brothers who go on for ever. It is the last one, with less of its ξ."""
+    log_scale, share = found.log_scale[LAST], _kept_share_of_scatter(ensemble, drift)
+    is_unknown = ensemble.machine.is_linear & (share == 0) & (log_scale == np.inf)  # as 0·∞
+    if is_unknown.any():
+        reason = "the student diverges so slowly that the limit of its brothers' mean is not known"
+        raise PointError(f"{reason}; give a finite number of them", "eta", int(is_unknown.argmax()))
+    return Combined(log_scale, found.mean[:, LAST], share * found.scatter[LAST])
 
 
 def _kept_share_of_scatter(ensemble: Ensemble, drift: Array) -> Array:
@@ -174,34 +173,21 @@ def _kept_share_of_scatter(ensemble: Ensemble, drift: Array) -> Array:
     """
     brothers, forgetting = ensemble.brothers, -drift[LOG_MEMORY]
     growth = 0.0 if ensemble.readout.keeps_members else drift[LOG_SCALE]  # a vote sees no length
-    # In a running mean, the part of the age a is e^(−fading·a). The share is the mean overlap.
-    is_running_mean = brothers.is_continuous & np.isinf(brothers.span)
-    fading = 1 / brothers.ema_time + growth
-    share_of_running_mean = abs(fading) / (abs(fading) + forgetting)
-    # Of spaced brothers, each one's part is `ratio` times the next one's.
-    ratio = multiply(brothers.ratio, decay(growth, brothers.spacing))
-    falling_ratio = np.minimum(ratio, 1 / ratio)  # a rising series is a falling one, read backwards
-    share_of_spaced = combining.kept_share(falling_ratio, decay(forgetting, brothers.spacing))
+    is_running_mean = brothers.is_continuous & np.isinf(brothers.span)  # or else they are spaced
+    fading = 1 / brothers.ema_time + growth  # in a running mean, the age a has e^(−fading·a)
+    ratio = multiply(brothers.ratio, decay(growth, brothers.spacing))  # of a part to the next one
+
     starts_early = np.isfinite(brothers.start)  # or else even the first is in the steady state
     first_dominate = np.where(is_running_mean, fading <= 0, (ratio > 1) & starts_early)
-    _refuse_dominant_first_brothers(ensemble, first_dominate)
-    return np.where(is_running_mean, share_of_running_mean, share_of_spaced)
-
-
-def _refuse_dominant_first_brothers(ensemble: Ensemble, first_dominate: Array) -> None:
-    """The mean is then not like the last brother, unless all shrink towards a centred origin."""
-    if first_dominate.any() and not is_centred(ensemble):
+    if first_dominate.any() and not is_centred(ensemble):  # if centred, all shrink to the origin
         reason = "the student shrinks so fast that the first brothers outweigh all the later ones"
         fix = "give a finite number of brothers, or start them at t = inf"
         raise PointError(f"{reason}; {fix}", "dt", row=int(first_dominate.argmax()))
 
-
-def _refuse_slow_divergence(ensemble: Ensemble, kept_share: Array, log_scale: Array) -> None:
-    """A linear error is not known if the mean keeps the share 0 of an infinite ξ·ξ."""
-    is_unknown = ensemble.machine.is_linear & (kept_share == 0) & (log_scale == math.inf)
-    if is_unknown.any():
-        reason = "the student diverges so slowly that the limit of its brothers' mean is not known"
-        raise PointError(f"{reason}; give a finite number of them", "eta", int(is_unknown.argmax()))
+    falling_ratio = np.minimum(ratio, 1 / ratio)  # a rising series is a falling one, read backwards
+    of_spaced = combining.kept_share(falling_ratio, decay(forgetting, brothers.spacing))
+    of_running_mean = abs(fading) / (abs(fading) + forgetting)  # the mean overlap of two ages
+    return np.where(is_running_mean, of_running_mean, of_spaced)
 
 
 def _time_mean(ensemble: Ensemble, students: Students, states: Array, needed: Array) -> Combined:
@@ -212,8 +198,8 @@ def _time_mean(ensemble: Ensemble, students: Students, states: Array, needed: Ar
     fading = batches.per_point(1 / ensemble.brothers.ema_time, len(systems))
 
     def system_at(row: int, point: int) -> System:
-        state = states[:, point]
-        return students.summing_system(systems[point], start[point], state, fading[point])
+        student_and_sum = np.append(states[:, point], np.zeros(students.size))
+        return students.system(systems[point], start[point], student_and_sum, fading[point])
 
     keys = [systems, start, fading, needed]  # stretches that differ only in length share a system
     reached, _ = states_after(length[None], keys, system_at, variables=2 * students.size)
@@ -221,6 +207,6 @@ def _time_mean(ensemble: Ensemble, students: Students, states: Array, needed: Ar
     log_weight = np.log(build_up(fading, length))  # ∫ e^(−fading·age), which makes the sum a mean
     return Combined(
         log_scale=student[LOG_SCALE] + total[LOG_SCALE] - log_weight,
-        mean=students.on_teachers_axes(total[MEAN:], systems),
+        mean=rotated(total[MEAN:], students.angle[systems]),
         scatter=np.maximum(total[SCATTER], 0),
     )

@@ -62,21 +62,6 @@ def _rates(ensemble: Ensemble) -> equations.Rates:
     return equations.general_rates(averages.over_plane)
 
 
-def _frame_of(learning: Ensemble, teachers: TeacherBasis) -> tuple[Array, Array, Array]:
-    """Choose the origin, and the angle by which the axes turn. Give the teachers' means there."""
-    mean_teacher = teachers.means.mean(axis=1)
-    zero_vector, no_angle = np.zeros(mean_teacher.shape), np.zeros(mean_teacher.shape[1])
-    if is_centred(learning):
-        decay = learning.weight_decay
-        return mean_teacher / (1 + decay), no_angle, teachers.means * (decay / (1 + decay))
-    if learning.teachers.are_alike:
-        # Turn the first axis onto the mean teacher, so that a small angle to it keeps its digits.
-        length = np.sqrt(1 - teachers.spread)  # of the mean, since each teacher has the length 1
-        angle = np.arctan2(mean_teacher[1], mean_teacher[0])
-        return zero_vector, angle, np.array([length, 0 * length])
-    return zero_vector, no_angle, teachers.means
-
-
 class Students:
     """The systems of a batch. Arrays end in the system, and vectors are on the teachers' axes."""
 
@@ -90,31 +75,40 @@ class Students:
         teachers = TeacherBasis(*(per_point(each, count) for each in basis))
         self.mean_teacher = teachers.means.mean(axis=1)  # over the kinds, which leaves the axes
         self.size = MEAN + len(self.mean_teacher)  # of a state
-        self.origin, self._angle, means = _frame_of(learning, teachers)
-        self._settings = _settings_of(learning, teachers._replace(means=means), count)
+        self._settings = _settings_of(learning, self._choose_frame(teachers), count)
         self._rates = compiled_rates(_rates(learning), (self._settings[0], np.zeros(1)))
-        self.start, self.starts_at_origin = self._first_states()
+        self.start = self._first_states()
+        self.starts_at_origin = self.start[LOG_SCALE] == -math.inf
         self.is_stuck = np.zeros(count, dtype=bool)  # at the origin, for ever
-        for index in np.flatnonzero(self.starts_at_origin):
-            # At first such a student only diffuses, so l² = η²·⟨f²⟩·t.
-            f_squared = equations.gamma_at_origin(self._rates, self._settings[index])
-            length = abs(self.learners.etas[index]) * math.sqrt(f_squared * FIRST_INSTANT)
-            self.is_stuck[index] = length == 0
-            self.start[LOG_SCALE, index] = 0.0 if length == 0 else math.log(length)
+        for index in np.flatnonzero(self.starts_at_origin).tolist():
+            self._leave_origin(index)
+
+    def _choose_frame(self, teachers: TeacherBasis) -> TeacherBasis:
+        """Set the equations' `origin` and the `angle` of their axes. Return the teachers there."""
+        self.origin, self.angle = np.zeros(self.mean_teacher.shape), np.zeros(self.learners.count)
+        if self._is_centred:
+            decay = self.learners.ensemble.weight_decay
+            self.origin = self.mean_teacher / (1 + decay)
+            return teachers._replace(means=teachers.means * (decay / (1 + decay)))
+        if self.learners.ensemble.teachers.are_alike:
+            # Turn the first axis onto the mean teacher, so that a small angle keeps its digits.
+            self.angle = np.arctan2(self.mean_teacher[1], self.mean_teacher[0])
+            length = np.sqrt(1 - teachers.spread)  # of the mean, since each teacher's is 1
+            return teachers._replace(means=np.array([length, 0 * length]))
+        return teachers
+
+    def _leave_origin(self, index: int) -> None:
+        """Give a student of no length the one that it diffuses to at first: l² = η²·⟨f²⟩·t."""
+        # At the origin, the first ξ is forgotten at the rate ⟨f²⟩/2, over the least scale squared.
+        forgetting = -self._rates_at(self.start[:, index], self._settings[index])[LOG_MEMORY]
+        f_squared = 2 * forgetting * math.exp(-equations.LARGEST_LOG_SCALE) ** 2
+        length = abs(self.learners.etas[index]) * math.sqrt(f_squared * FIRST_INSTANT)
+        self.is_stuck[index] = length == 0
+        self.start[LOG_SCALE, index] = 0.0 if length == 0 else math.log(length)
 
     def system_at(self, row: int, point: int) -> System:
         index = self.learners.of_point[point]
-        return self._system(index, self._settings[index], 0.0, self.start[:, index].copy())
-
-    def summing_system(self, index: int, time: float, state: Array, decay: float) -> System:
-        """Make the system that goes on from a state, and sums the student with a fading memory."""
-        setting = self._settings[index]._replace(sum_decay=decay)
-        student_and_sum = np.append(state, np.zeros(len(state)))
-        return self._system(index, setting, time, student_and_sum)
-
-    def on_teachers_axes(self, mean: Array, systems: Array) -> Array:
-        """Turn an m, as [axis, ..., point], back from the axes of the equations."""
-        return _rotated(mean, self._angle[systems])
+        return self.system(index, 0.0, self.start[:, index].copy())
 
     def stays_orthogonal(self, index: int) -> bool:
         """Tell whether a student has no part along the teachers, and at first gains none."""
@@ -127,8 +121,9 @@ class Students:
         """Compute the rates at η = 1. They are NaN where a formula fails."""
         return self._rates(state.copy(), 1.0, setting, np.zeros(len(state)))
 
-    def _system(self, index: int, setting: equations.Setting, time: float, state: Array) -> System:
+    def system(self, index: int, time: float, state: Array, sum_decay: float = 0.0) -> System:
         """Give a system's equations their tolerances, and start them from this time and state."""
+        setting = self._settings[index]._replace(sum_decay=sum_decay)
         is_typed = setting.integrand is not None
         usual_tolerance = FORMULA_TOLERANCE if is_typed else NAMED_TOLERANCE
         tolerance = max(usual_tolerance, self.learners.ensemble.theory_tolerance)
@@ -149,22 +144,22 @@ class Students:
         factor = max(min(1.0, abs(self._rates_at(state, setting)).max()), 1e-15)
         return system._replace(slowest_time=system.slowest_time / factor**2)
 
-    def _first_states(self) -> tuple[Array, Array]:
-        """Return the first states as [variable, system], and which students are at the origin."""
+    def _first_states(self) -> Array:
+        """Return the first states as [variable, system]. A student at the origin has L = −∞."""
         start, vector = self.learners.ensemble.start, np.zeros(self.origin.shape)
         vector[0] = start.along()[0] + start.perturbation  # axis 0 is the true teacher
-        mean, scatter = _rotated(vector - self.origin, -self._angle), start.scatter()[0]
+        mean, scatter = rotated(vector - self.origin, -self.angle), start.scatter()[0]
         squared_length = scatter + np.square(mean).sum(axis=0)
         is_at_origin = squared_length == 0
-        squared_length[is_at_origin] = 1.0  # their L is set later
+        squared_length[is_at_origin] = 1.0
         state = np.zeros((self.size, self.learners.count))
-        state[LOG_SCALE] = np.log(squared_length) / 2
+        state[LOG_SCALE] = np.where(is_at_origin, -np.inf, np.log(squared_length) / 2)
         state[MEAN:] = mean / np.sqrt(squared_length)
         state[SCATTER] = np.where(is_at_origin, 1.0, scatter / squared_length)
         differ = [setting.students_differ for setting in self._settings]
         # The part of ξ·ξ that is one student's own is followed only if there are others.
         state[UNIQUE] = np.where(differ, scatter / squared_length, 0.0)
-        return state, is_at_origin
+        return state
 
     def _checked_rates(
         self, state: Array, eta: float, setting: equations.Setting, out: Array
@@ -172,28 +167,25 @@ class Students:
         """Compute a typed rule's rates. Raise if the student diverges or an integral fails."""
         growth = self._rates(state, eta, setting, out)[LOG_SCALE]
         has_failed, runs_away = math.isnan(growth), growth >= RUNAWAY_RATE
-        if not (has_failed or runs_away):
-            return out
-        if not np.isfinite(state).all():  # the solver itself goes back from an overflow
-            return out
-        largest_f, example = integrand.largest_step(setting.integrand)  # of those just averaged
-        may_diverge = state[LOG_SCALE] > 0 and (runs_away or largest_f > HUGE_STEP)
-        if may_diverge and self._outgrows_any_length(state, setting):
-            # It is then longer than a float, and has forgotten everything. So has any sum of it.
-            final = np.zeros(self.size)
-            final[LOG_SCALE], final[LOG_MEMORY], final[SCATTER] = DIVERGED_LOG, -DIVERGED_LOG, 1.0
-            raise DivergedError(np.tile(final, len(state) // self.size))
-        if has_failed:
-            raise integrand.refusal(self.learners.ensemble.rule, largest_f, example)
+        if (has_failed or runs_away) and np.isfinite(state).all():  # the solver undoes overflows
+            largest_f, example = integrand.largest_step(setting.integrand)  # of those just averaged
+            if runs_away or largest_f > HUGE_STEP:
+                self._raise_if_diverging(state, setting)
+            if has_failed:
+                raise integrand.refusal(self.learners.ensemble.rule, largest_f, example)
         return out
 
-    def _outgrows_any_length(self, state: Array, setting: equations.Setting) -> bool:
-        """Tell whether the student, stretched to the greatest length, takes far longer steps."""
+    def _raise_if_diverging(self, state: Array, setting: equations.Setting) -> None:
+        """A long student diverges if, stretched to the greatest length, it takes longer steps."""
         stretched = state.copy()
         stretched[LOG_SCALE] = equations.LARGEST_LOG_SCALE
         self._rates_at(stretched, setting)  # which tries the step f on all likely examples
         largest_f, _ = integrand.largest_step(setting.integrand)
-        return largest_f > FAR_LONGER * math.exp(equations.LARGEST_LOG_SCALE)
+        if state[LOG_SCALE] > 0 and largest_f > FAR_LONGER * math.exp(stretched[LOG_SCALE]):
+            # It ends longer than a float, and has forgotten everything. So has any sum of it.
+            final = np.zeros(self.size)
+            final[LOG_SCALE], final[LOG_MEMORY], final[SCATTER] = DIVERGED_LOG, -DIVERGED_LOG, 1.0
+            raise DivergedError(np.tile(final, len(state) // self.size))
 
 
 def _settings_of(learning: Ensemble, teachers: TeacherBasis, count: int) -> list[equations.Setting]:
@@ -210,7 +202,6 @@ def _settings_of(learning: Ensemble, teachers: TeacherBasis, count: int) -> list
             teacher_spreads=teachers.spread[:, index].copy(),
             teacher_noises=teachers.noise[:, index].copy(),
             students_differ=bool(differ[index]),
-            sum_decay=0.0,
             integrand=integrand.integrand_of(learning, index),
         )
         for index in range(count)
@@ -232,7 +223,7 @@ def _is_at_origin(state: Array) -> bool:
     return state[LOG_SCALE] < math.log(FORMULA_RESOLUTION)
 
 
-def _rotated(vectors: Array, angle: Real) -> Array:
+def rotated(vectors: Array, angle: Real) -> Array:
     """Rotate vectors, as [axis, ...], from the first axis towards the second."""
     if not np.any(angle):  # as it always is if there are more than two axes
         return vectors

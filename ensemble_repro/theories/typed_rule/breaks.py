@@ -21,10 +21,9 @@ LEAST_RADIUS = 1e-30
 
 
 class HalfPlane(NamedTuple):
-    s_v: float
+    s_v: float  # with a minus sign on both standard deviations, it is the opposite half
     s_u: float
     theta: float
-    side: float  # 1, or −1 for the opposite half
 
 
 class _Search(NamedTuple):
@@ -43,12 +42,11 @@ class _Sample(NamedTuple):
 
 def ray_at(half: HalfPlane, angle: float) -> tuple[float, float]:
     """Return a ray's fields at r = 1. The angle is measured from the line v = 0."""
-    v, u = half.s_v * math.sin(angle), half.s_u * math.sin(angle - half.theta)
-    return half.side * v, half.side * u
+    return half.s_v * math.sin(angle), half.s_u * math.sin(angle - half.theta)
 
 
 def cut_ray(integrand: Integrand, v: float, u: float, reach: float) -> int:
-    """Fill the integrand's radii with 0, each cut of the ray, and `reach`. Returns how many.
+    """Fill the integrand's radii with 0, each cut of the ray, and `reach`. Return their count.
 
     Each expression is searched between the cuts of those inside it, where it is smooth.
     """
@@ -68,7 +66,7 @@ def _sample(search: _Search, radius: float) -> _Sample:
 
 
 def _cut_piece(search: _Search, start: float, stop: float, count: int) -> int:
-    """Cut one piece of a ray at the zeros of one expression. Returns the new number of radii."""
+    """Cut one piece of a ray at the zeros of one expression. Return the new count of radii."""
     radii, length = search.integrand.radii, stop - start
     first_radius = start + SHARES[0] * length if start > 0 else LEAST_RADIUS
     left = middle = _sample(search, first_radius)

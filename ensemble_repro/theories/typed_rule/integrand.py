@@ -16,9 +16,9 @@ from ensemble_repro.learning.rules.base import Rule
 from ensemble_repro.learning.rules.from_formula import FormulaRule, as_function
 from ensemble_repro.theories.typed_rule import syntax
 
-# A sum has settled if twice the nodes move it by less than this share. Each doubling squares the
-# error, so it is then good to about nine digits, or in a rough scan to five.
-SETTLED, ROUGHLY_SETTLED = 3e-5, 5e-3
+# A sum has settled if twice the nodes move it by less than this share. It is then mostly good to
+# ten digits, but to only six if two estimates agree by chance. A plane's many rays dilute that.
+SETTLED, SETTLED_IN_PLANE, ROUGHLY_SETTLED = 3e-6, 3e-5, 5e-3
 STEP = -1  # the index at which `Integrand.function` gives f itself
 MOST_CUTS = 32
 LENGTH, COSINE = range(2)  # the first places in `Integrand.values`
@@ -35,6 +35,7 @@ class Integrand(NamedTuple):
     cut_count: int
     sides: Array  # 1 and −1, or only 1 if f(−v, −u) = −f(v, u), as in nearly every rule
     settled: float  # the relative change at which a sum needs no more nodes
+    settled_in_plane: float
     values: Array  # l, R, and then the formula's constants
     radii: Array  # at which the present ray is cut
     angles: Array  # at which the present half of the plane is cut
@@ -46,11 +47,12 @@ def integrand_of(ensemble: Ensemble, point: int) -> Integrand | None:
     if not isinstance(ensemble.rule, FormulaRule):
         return None
     function, cut_count, sides = _compiled(ensemble.rule)
-    settled = ROUGHLY_SETTLED if ensemble.theory_tolerance > 0 else SETTLED
+    is_rough_scan = ensemble.theory_tolerance > 0
+    settled = (ROUGHLY_SETTLED, ROUGHLY_SETTLED) if is_rough_scan else (SETTLED, SETTLED_IN_PLANE)
     constants = batches.take(ensemble.rule_constants, point)
     radii, angles = np.zeros((2, MOST_CUTS))
     values, largest = np.array([0.0, 0.0, *constants]), np.zeros(3)  # l and R are set later
-    return Integrand(function.ctypes, cut_count, sides, settled, values, radii, angles, largest)
+    return Integrand(function.ctypes, cut_count, sides, *settled, values, radii, angles, largest)
 
 
 def set_student(integrand: Integrand | None, l: float, R: float) -> None:
@@ -58,6 +60,15 @@ def set_student(integrand: Integrand | None, l: float, R: float) -> None:
     if integrand is not None:
         integrand.values[LENGTH], integrand.values[COSINE] = l, min(max(R, -1.0), 1.0)
         integrand.largest[SIZE] = 0.0
+
+
+def step_at(integrand: Integrand, v: float, u: float) -> float:
+    """Evaluate f, and note where it is largest or not finite, for the message of a refusal."""
+    f, largest = integrand.function(v, u, integrand.values.ctypes, STEP), integrand.largest
+    has_failed_before = not math.isfinite(largest[SIZE])
+    if (abs(f) > largest[SIZE] or math.isnan(f)) and not has_failed_before:
+        largest[SIZE], largest[AT_V], largest[AT_U] = abs(f), v, u
+    return f
 
 
 def largest_step(integrand: Integrand) -> tuple[float, dict[str, float]]:
@@ -91,12 +102,15 @@ def check(ensemble: Ensemble, rule: FormulaRule) -> None:
         raise InputError(f"{reason}, which the theory cannot find; {fix}", "rule")
     examples = _first_examples(ensemble)
     constants = dict(zip(rule.constant_names, ensemble.rule_constants, strict=True))
-    f = rule.formula.value(examples | constants)
-    if not np.isfinite(f).all():
-        shape = np.broadcast_shapes(f.shape, *map(np.shape, examples.values()))
-        has_failed = np.broadcast_to(~np.isfinite(f), shape)
-        first = {name: np.broadcast_to(examples[name], shape)[has_failed][0] for name in examples}
+    has_failed = ~np.isfinite(rule.formula.value(examples | constants))
+    if has_failed.any():
+        first = {name: _first_where(has_failed, values) for name, values in examples.items()}
         raise refusal(rule, math.nan, first)
+
+
+def _first_where(condition: Array, values: Array) -> float:
+    condition, values = np.broadcast_arrays(condition, values)
+    return values[condition][0]
 
 
 def _first_examples(ensemble: Ensemble) -> dict[str, Any]:

@@ -31,7 +31,7 @@ def needs_only_sign_of_v(node: ast.AST) -> bool:
             return False
         case ast.Call(ast.Name("sign"), [product]) | ast.Compare(product, _, [ast.Constant(0.0)]):
             # Only the sign of this product counts, so v may be one of its factors.
-            others = (each for each in _factors(product) if ast.unparse(each) != "v")
+            others = (each for each in _operands(product, ast.Mult) if ast.unparse(each) != "v")
             return all(map(needs_only_sign_of_v, others))
     return all(map(needs_only_sign_of_v, ast.iter_child_nodes(node)))
 
@@ -63,7 +63,7 @@ def cuts(tree: ast.expr) -> list[ast.expr]:
     Inner expressions come before those that hold them, and none comes twice.
     """
     found: dict[str, ast.expr] = {}  # by their text
-    for part in _nonlinear_parts(tree):
+    for part in _operands(tree, ast.Add, ast.Sub, ast.Mult):  # these outer operations are smooth
         outermost_first = list(ast.walk(part))
         for node in reversed(outermost_first):
             for each in *_breaks_of(node), *_steep_places_of(node):
@@ -71,14 +71,6 @@ def cuts(tree: ast.expr) -> list[ast.expr]:
                 if _has_fields(each) and not is_cut_anyway:
                     found.setdefault(ast.dump(each), each)
     return list(found.values())
-
-
-def _nonlinear_parts(node: ast.expr) -> list[ast.expr]:
-    """Undo the outer sums and products, which are smooth: 2*(v - abs(u)) gives 2, v and abs(u)."""
-    match node:
-        case ast.BinOp(left, ast.Add() | ast.Sub() | ast.Mult(), right):
-            return _nonlinear_parts(left) + _nonlinear_parts(right)
-    return [node]
 
 
 def _steep_places_of(node: ast.AST) -> Iterator[ast.expr]:
@@ -114,13 +106,13 @@ def _breaks_of(node: ast.AST) -> Iterator[ast.expr]:
                 yield ast.BinOp(one, ast.Sub(), other)
 
 
-def _factors(node: ast.expr) -> list[ast.expr]:
-    """Split a product into its factors, ignoring signs: -2*u*v gives 2, u and v."""
+def _operands(node: ast.expr, *operators: type[ast.operator]) -> list[ast.expr]:
+    """Split an expression at these operators, ignoring signs: -2*u*v at * gives 2, u and v."""
     match node:
-        case ast.BinOp(left, ast.Mult(), right):
-            return _factors(left) + _factors(right)
+        case ast.BinOp(left, operator, right) if isinstance(operator, operators):
+            return _operands(left, *operators) + _operands(right, *operators)
         case ast.UnaryOp(_, operand):
-            return _factors(operand)
+            return _operands(operand, *operators)
     return [node]
 
 
