@@ -173,14 +173,5 @@ def _stamp_at(path: Path) -> Stamp | None:
     record = record_at(path.with_suffix(".json"))
     if record is None:
         return None
-    if record.checksum:
-        is_unedited = checksum_of(path) == record.checksum if kind == "csv" else record.is_unedited
-    else:  # release 1.0 saved no checksums, so the table's header must do
-        is_unedited = kind == "json" or _has_our_header(path)
+    is_unedited = checksum_of(path) == record.checksum if kind == "csv" else record.is_unedited
     return Stamp(record.owner, settings="", is_unedited=is_unedited)
-
-
-def _has_our_header(table: Path) -> bool:
-    with table.open("rb") as file:
-        header = file.readline(2**12).rstrip()
-    return header.startswith(b"source,observable,") and header.endswith(b",value,stderr,runs")

@@ -118,16 +118,6 @@ def picture(kind, **options):
     return file.getvalue()
 
 
-def test_only_an_equal_spec_replaces_a_result_of_the_first_release(repro, refused, write_spec):
-    shutil.copytree(SAVED, "figures")
-    refused("result.json", "run", write_spec(name="result.yaml"))
-    shutil.copytree(SAVED, "equal")
-    repro("run", SAVED / "result.yaml", "--out", "equal")
-    shutil.copytree(SAVED, "drawn")
-    Path("drawn/result.png").write_bytes(picture("png", dpi=200))
-    refused("result.png", "run", SAVED / "result.yaml", "--out", "drawn")
-
-
 def test_a_note_leaves_a_picture_valid():
     ours = stamp.Stamp("1" * 16, "2" * 16)
     png, svg = (stamp.stamped(picture(kind), kind, ours) for kind in ("png", "svg"))
@@ -339,10 +329,13 @@ def test_a_rerun_from_the_json_file_keeps_an_edited_table(repro, refused, write_
     refused("my.csv", "run", "figures/my.json")
 
 
-def test_a_users_table_beside_a_record_without_checksums_is_kept(refused):
+def test_a_result_without_checksums_is_replaced_only_by_force(repro, refused):
     shutil.copytree(SAVED, "figures")
-    Path("figures/result.csv").write_text("t,eps_g\n1,0.5\n")
+    with Path("figures/result.csv").open("a") as file:
+        file.write("# my notes\n")
     refused("result.csv", "run", SAVED / "result.yaml")
+    repro("run", SAVED / "result.yaml", "--force")
+    repro("run", SAVED / "result.yaml")
 
 
 def test_notes_added_to_a_json_file_are_kept(repro, refused, write_spec):
