@@ -200,7 +200,7 @@ class Model:
             return False
         return all(np.all(idle.where(ensemble)) for _, ensemble in self.ensembles(points))
 
-    def defaults(self, given: Collection[str]) -> dict[str, Any]:
+    def defaults_of_others(self, given: Collection[str]) -> dict[str, Any]:
         """Return the defaults of the parameters that are not given. Refuse a clash or a gap."""
         settled = set(given)  # the names that need no default
         for each in (self.parameters[name] for name in given):
@@ -223,13 +223,13 @@ class Model:
         ]
         implied = {}
         with suppress(InputError):  # what is missing is reported when the points are made
-            implied = self.defaults(given.keys() - at_default)
+            implied = self.defaults_of_others(given.keys() - at_default)
         return {name: value for name, value in given.items() if name not in implied}
 
     def changed(self, typed: Point, changes: Point) -> dict[str, Any]:
         """Apply changes to typed values, and fill in the defaults that apply afterwards."""
         given = {**self.without_defaults(typed), **changes}
-        return given | self.defaults(given)
+        return given | self.defaults_of_others(given)
 
 
 def _name_of_symbol(typed: str, symbols: Mapping[str, str]) -> str | None:

@@ -47,18 +47,22 @@ def as_text(text: str) -> str:
 
 def mathtext(label: str) -> str:
     """Put dollar signs around a label's mathematics: "rate R_J" becomes "rate $R_J$"."""
-    if re.search(DOLLARS, label):  # the user has marked it, so only escape the other dollar signs
-        return re.sub(rf"({DOLLARS})|\\?\$", lambda found: found[1] or r"\$", label)
+    if re.search(DOLLARS, label):  # the user has marked it
+        pieces = re.split(f"({DOLLARS})", label)  # text, formula, text, formula, …, text
+        pieces[::2] = map(_escaped, pieces[::2])
+        return "".join(pieces)
     if label and not _is_text(label):  # all of it is mathematics
         return f"${_typeset(label)}$"
     marked = ""
     for piece in re.findall(rf"(?:{BRACES}|\S)+|\s+", label):  # braces may hold spaces
         has_tex = re.search(rf"{COMMAND}|\S[_^]\S", piece)  # a command, a subscript or a power
-        if has_tex and not _is_text(piece):
-            marked += f"${_typeset(piece)}$"
-        else:
-            marked += as_text(piece.replace(r"\$", "$"))
+        marked += f"${_typeset(piece)}$" if has_tex and not _is_text(piece) else _escaped(piece)
     return marked
+
+
+def _escaped(text: str) -> str:
+    """Escape each dollar sign, unless the user has done so."""
+    return as_text(text.replace(r"\$", "$"))
 
 
 def _is_text(label: str) -> bool:

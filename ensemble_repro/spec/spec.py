@@ -118,7 +118,7 @@ class Spec:
     def given(self, curve: Curve) -> dict[str, Any]:
         """Return a curve's parameters with their defaults, apart from those along the axes."""
         typed = {**self.parameters, **curve.settings}
-        values = {**typed, **self.model.defaults([*typed, *self.x, *self.y, *self.crossed])}
+        values = typed | self.model.defaults_of_others([*typed, *self.x, *self.y, *self.crossed])
         return {name: values[name] for name in self.model.parameters if name in values}
 
     def needing_stand_ins(self, curve: Curve) -> set[str]:

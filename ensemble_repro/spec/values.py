@@ -157,7 +157,8 @@ def _tuned(model: Model, kind: Number, value: object) -> Tuned:
 def _range(range_class: type[Range], kind: Number, value: object) -> Range:
     """Read {from: …, to: …} as a Range or as Decays. Both ends must be numbers of this kind."""
     given = RANGE.read(value)
-    found = range_class(start=given.pop("from"), **given)
+    given["start"] = given.pop("from")  # which is a keyword in Python
+    found = range_class(**given)
     for end in found.start, found.to:
         kind.read(end)  # which refuses one that is out of bounds
     if found.start == found.to:
@@ -194,11 +195,12 @@ def _number(model: Model, kind: Number, value: object, words: tuple[str, ...] = 
 def _formula(
     model: Model, text: str, words: tuple[str, ...], arguments: tuple[str, ...] = ()
 ) -> Formula:
-    """Read a formula of the parameters and `arguments`. Mere unknown words are taken for a typo."""
+    """Read a formula of the parameters and `arguments`, or refuse a misspelt one of the `words`."""
     names = (*arguments, *model.parameters)
-    parts = text.replace("-", " ").split()
     known = (*names, *CONSTANTS, "π")
-    if all(each.isidentifier() and not find_name(each, known) for each in parts):
+    parts = text.replace("-", " ").split()  # a word may have a hyphen
+    is_just_words = all(each.isidentifier() and not find_name(each, known) for each in parts)
+    if is_just_words:  # such as "cosin", which was not meant as a formula
         what = "a number or a known name"
         if arguments:
             what = f"known (a formula of {', '.join(arguments)} works too)"

@@ -202,7 +202,7 @@ def test_a_parameter_is_called_idle_just_where_it_changes_nothing(model):
                 for n, v in (given | {name: others[name]}).items()
             }
             is_idle = MODELS[model].is_idle(
-                name, Points.of(changed | MODELS[model].defaults(changed))
+                name, Points.of(changed | MODELS[model].defaults_of_others(changed))
             )
             errors = (theory(model, **each)["eps_g"] for each in (given, changed))
             assert is_idle == (next(errors) == next(errors)), (name, given)

@@ -88,7 +88,7 @@ def _flattened(model: Model, given: Point) -> tuple[Points, tuple[int, ...]]:
         raise InputError(f"these arrays do not broadcast together: {shapes}") from None
     memory = BYTES_A_POINT * math.prod(shape)
     limits.require(memory, limits.MEMORY_BYTES, "bytes of memory", "use fewer points at a time")
-    values = {**given, **model.defaults(given)}
+    values = {**given, **model.defaults_of_others(given)}
     values |= {name: np.broadcast_to(array, shape).ravel() for name, array in arrays.items()}
     columns = {name: values[name] for name in model.parameters if name in values}
     return evaluated(Points.of(columns, swept=tuple(arrays))), shape
@@ -106,7 +106,7 @@ def read_keywords(
     """Read keywords such as eta=0.5, t=np.arange(9), whose arrays must broadcast together."""
     named = by_name(given, lambda typed: model.parameter(typed).name)
     values = defaults | {n: _read(model, model.parameters[n], value) for n, value in named.items()}
-    _refuse_ambiguous(model, values | model.defaults(values))
+    _refuse_ambiguous(model, values | model.defaults_of_others(values))
     return Query(model, values, define)
 
 

@@ -179,16 +179,13 @@ def _values_by_curve(spec: Spec, grid: Grid) -> Iterator[tuple[int, Curve, dict[
     With the curves K = 1, 3 and inf, the grid K: [1, 200] picks K = 1, and 200 stands in for inf.
     """
     values = {name: grid_values(spec, grid, name) for name in (*spec.x, *spec.y, *grid.sweeps)}
-    stand_ins = {n: _stand_ins(spec, n, values[n]) for n in spec.curves if n in values}
+    picking = [name for name in spec.curves if name in values]  # such as K
+    stand_ins = {name: _stand_ins(spec, name, values[name]) for name in picking}
     for index, curve in enumerate(curves_of(spec)):
-        on_curve, is_picked = dict(values), True
-        for name in stand_ins:  # each name that tells the curves apart, such as K
-            if name in spec.needing_stand_ins(curve):
-                on_curve[name] = stand_ins[name]
-            else:  # the curve keeps its own value, which must be among the grid's
-                is_picked &= spec.given(curve).get(name) in on_curve.pop(name).tolist()
-        if is_picked:
-            yield index, curve, on_curve
+        kept = [name for name in picking if name not in spec.needing_stand_ins(curve)]
+        if all(spec.given(curve).get(name) in values[name].tolist() for name in kept):
+            on_curve = values | stand_ins
+            yield index, curve, {name: on_curve[name] for name in on_curve if name not in kept}
 
 
 def _stand_ins(spec: Spec, name: str, values: Array) -> Array:

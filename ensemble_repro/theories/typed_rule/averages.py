@@ -62,19 +62,20 @@ def of_margin(s_v: float, s_u: float, theta: float, integrand: Integrand) -> Ave
 def _over_quadrant(integrand: Integrand, v: float, u: float, theta: float) -> Averages:
     """Compute the part of `of_margin` from the quadrant that holds v = ±s_v and u = ±s_u.
 
-    At the student's field a·u, the teacher's has its rarer sign with the chance Φ(−a·|cot θ|). That
-    is narrow at a small θ, so put a = r·sin θ. Then φ(a)·Φ(…)·da is a `Weight` times dr·sin θ/2.
+    Where the student's field is r·u·sin θ, the chance that v has its rarer sign is Φ(−r·|cos θ|).
     """
     sine, cosine = math.sin(theta), math.cos(theta)
-    rare = Weight(sine, abs(cosine), is_polar=False)
-    f_where_v_is_0, f_r, f_squared = along_ray(integrand, v, u * sine, rare, integrand.settled)
-    alpha = f_where_v_is_0 / (math.sqrt(2 * math.pi) * v)  # f's jump there, times v's density
-    rare_f_u, rare_gamma = f_r * u * sine**2 / 2, f_squared * sine / 2
+    weight = Weight(sine, abs(cosine), is_polar=False)  # twice that chance, times φ(r·sin θ)
+    sums = along_ray(integrand, v, u * sine, weight, integrand.settled)
+    share = sine / 2  # turns the weight into the density of r
+    rare_f_u, rare_gamma = share * sums.second * u * sine, share * sums.square
+    # Where v = 0, r is a standard Gaussian, so `first` is this quadrant's part of f's jump there.
+    alpha = sums.first / (math.sqrt(2 * math.pi) * v)  # the jump, times v's density
     if v * math.copysign(1.0, u) * cosine < 0:  # this quadrant has the rarer sign of v
         return Averages(alpha, rare_f_u, rare_gamma)
     # It has the usual sign, so take all the examples with such a u, less the rare ones.
-    _, f_r, f_squared = along_ray(integrand, v, u, GAUSSIAN, integrand.settled)
-    return Averages(alpha, f_r * u - rare_f_u, f_squared - rare_gamma)
+    every = along_ray(integrand, v, u, GAUSSIAN, integrand.settled)
+    return Averages(alpha, every.second * u - rare_f_u, every.square - rare_gamma)
 
 
 def over_plane(s_v: float, s_u: float, theta: float, integrand: Integrand) -> Averages:

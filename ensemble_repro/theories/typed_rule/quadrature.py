@@ -109,11 +109,11 @@ def _agree(sums: Sums, earlier: Sums, tolerance: float) -> bool:
 
 
 def _at_radius(integrand: Integrand, ray: tuple[Any, ...], r: float, width: float) -> Sums:
-    """Compute what the three `Sums` of a ray integrate, at the radius r."""
-    v, u, weight, reach = ray
+    """Compute f·φ(r), f·r·w(r) and f²·w(r) at a node that stands for a `width` of radii near r."""
+    v, u, weight, reach = ray  # the fields at r = 1, the function w, and the last radius
     if r > 0.95 * reach:  # a third of the nodes crowd here, where the weight is negligible
         return ZERO_SUMS
-    if weight.is_polar and r * width < LEAST_AREA:
+    if weight.is_polar and r * width < LEAST_AREA:  # too small a piece of the plane to count
         return ZERO_SUMS
     f = step_at(integrand, r * v, r * u)
     if f == 0:
