@@ -100,7 +100,9 @@ def _tuned_columns(result: Result) -> Iterator[tuple[Column, Points]]:
 def _numbers_by_place(rows: Points, axes: Sequence[str]) -> dict[Any, tuple[Any, float]]:
     """Give each row's value and stderr by its place: (2.0, 0) is t = 2, and (2.0, 1) its repeat."""
     along_axes = [mapped(_rounded, rows[name]) for name in axes]
-    places = zip(*(each.tolist() for each in (*along_axes, rows.repeats(along_axes))), strict=True)
+    repeats = rows.repeats(along_axes)  # how many earlier rows have the same values there
+    coordinates = [each.tolist() for each in (*along_axes, repeats)]
+    places = zip(*coordinates, strict=True)
     numbers = zip(rows["value"].tolist(), rows["stderr"].tolist(), strict=True)
     return dict(zip(places, numbers, strict=True))
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ensemble_repro.errors import InputError
+from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
 from ensemble_repro.kinds.typed import find_name
 from ensemble_repro.spec.appearance import as_typed
 from ensemble_repro.spec.consistency import check_layout
@@ -20,12 +21,8 @@ from ensemble_repro.spec.yaml_text import Origin
 FORMAT_VERSION = 1
 # The owner of a result that does not say which spec it was written for, as in release 1.0.
 NO_OWNER = "0" * 16
-# The names that release 1.3 took from users, by model.
-NEWLY_RESERVED = {
-    "regression": ("momentum",),
-    "space-domain": ("weights", "ema_time"),
-    "either-domain": ("weights", "ema_time"),
-}
+# The names that release 1.3 took from users' variables, in the models that lack such a parameter.
+NEWLY_TAKEN = "weights", "ema_time", "times", "output"
 # The keys that hold a user's own words, in which nothing is a name.
 FREE_TEXT = "title", "figure", "data", "label", "symbol", "color", "line", "marker"
 
@@ -124,8 +121,13 @@ def _new_names(document: Mapping[str, Any]) -> dict[str, str]:
     for letter, built_in in ("Q", "q"), ("r", "R"), ("L", "l"):
         # Case was ignored, so Q meant the user's own name of that letter, or else the built-in q.
         names[letter] = find_name(letter, users_names) or built_in
+    new_columns = ["has_diverged"]
+    if document["model"] == "regression":
+        new_columns.append("momentum")
     for name in users_names:
-        if find_name(name, ("has_diverged", *NEWLY_RESERVED.get(document["model"], ()))):
+        is_column = find_name(name, new_columns) or name.lower().startswith(CHOSEN_PREFIX)
+        is_variable = name in document.get("variables", ())
+        if is_column or (is_variable and find_name(name, NEWLY_TAKEN)):
             names[name.lower()] = f"{name}_"
     return names if renamed(document, names) != document else {}
 

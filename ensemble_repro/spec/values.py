@@ -95,7 +95,8 @@ def one_value(model: Model, parameter: Parameter, value: Any) -> Any:
         return Ema(_number(model, DECAY, _only("ema", value)))
     if word := find_name(value, parameter.words):  # rule: hebb
         return word
-    if parameter.number and (asks_for_tuning(value) or find_name(value, ["optimal"])):
+    lacks_range = find_name(value, ["optimal"]) and not find_name(value, model.parameters)
+    if parameter.number and (asks_for_tuning(value) or lacks_range):
         return _tuned(model, parameter.number, value)
     if parameter.number:  # dt: 2, or dt: t/K
         return _number(model, parameter.number, value, parameter.words)

@@ -19,7 +19,7 @@ from ensemble_repro.spec.values import asks_for_tuning, read_value
 # and keywords that may stand beside parameters.
 TAKEN = (
     *("u", "v", "l", "R", "times", "output", "weights", "ema_time"),
-    *("label", "color", "line", "marker", "seed", "engine", "test_inputs", "optimal"),
+    *("label", "color", "line", "marker", "seed", "engine", "test_inputs"),
     *("define", "variables", "resources", "theory_only", "data", "data_columns", "folder", "force"),
 )
 # The other columns of a table, and the other keys of `repro eval --json`.

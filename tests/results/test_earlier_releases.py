@@ -90,6 +90,17 @@ def test_names_that_now_mean_something_else_are_replaced(caplog):
     assert len(letters.rows(source="theory", observable="has_diverged_")["value"]) == 4
 
 
+def test_variables_whose_names_have_been_taken_keep_their_values():
+    saved = er.load(SAVED / "1.2.0-old-names/taken.csv")
+    for each in saved, er.run(SAVED / "1.2.0-old-names/taken.json"):
+        assert [each.table[name][0] for name in ("optimal", "Output_", "chosen_K_")] == [
+            0.5,
+            2,
+            0.1,
+        ]
+        assert each.table["value"] == pytest.approx([0.7472316, 0.6066820])
+
+
 def test_a_running_average_that_was_saved_without_points_is_not_missed():
     shutil.copytree(SAVED / "1.2.0-old-names", "old")
     with Path("old/letters.csv").open("a") as file:

@@ -72,7 +72,7 @@ def _is_scale_free(formula: Formula) -> bool:
 def as_function(
     tree: ast.expr, constants: Sequence[str], arguments: Sequence[str]
 ) -> Callable[..., float]:
-    """Turn a checked tree into a function. Its argument `constants` is an array of their values."""
+    """Make a function, such as `lambda v, u, constants: constants[0]*(v - u)` from gain*(v - u)."""
     function = ast.parse(f"lambda {', '.join(arguments)}: 0", mode="eval")
     assert isinstance(function.body, ast.Lambda)
     function.body.body = _ToPython(constants).visit(copy.deepcopy(tree))  # in place of the 0

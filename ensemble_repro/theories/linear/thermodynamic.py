@@ -187,11 +187,12 @@ def _averaging_matrix(student: Student, length: Array, fading: Array) -> Array:
 
 def _cosine_of_diverging(student: Student) -> Array:
     """Compute the limit of the cosine between two members, as their ξ outgrows all else."""
-    # A later brother keeps e^(−forgetting·span) of ξ, and is e^(−relaxation·span/2) times as long.
     ensemble, span = student.ensemble, student.ensemble.brothers.span
-    of_brothers = decay(ensemble.eta**2 / 2, span)  # since forgetting − relaxation/2 = η²/2
+    # Two brothers: ξ·ξ′ = e^(−η(1 + λ)·span)·|ξ|², while |ξ′| = e^((η²/2 − η(1 + λ))·span)·|ξ|.
+    of_brothers = decay(ensemble.eta**2 / 2, span)
+    # The mean of infinitely many students keeps only what any two share, so its scatter is ξ·ξ′.
     shared = _late_amplitude(student, students=math.inf) / _late_amplitude(student, students=1)
-    of_students = 0.0 if ensemble.own_examples else shared  # ξ·ξ′/ξ·ξ
+    of_students = 0.0 if ensemble.own_examples else shared
     return np.where(ensemble.students == 1, of_brothers, of_students)
 
 

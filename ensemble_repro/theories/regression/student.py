@@ -161,9 +161,9 @@ def _take_step(recursion: Recursion, state: State, eta: float, beta: float, L: f
     new_L = 0.0
     for k in range(len(state.mean)):
         mean, scatter, variance = state.mean[k], state.scatter[k], recursion.variances[k]
-        # g is −pull·δ − decay·truth, plus a noise that has no correlation with the past.
-        pull = variance + decay
+        pull = variance + decay  # g = −pull·δ − decay·truth + a noise, uncorrelated with the past
         mean_g = -pull * mean - decay * recursion.truth[k]
+        # For Gaussian inputs, one example's noise in a component is variance²·(⟨δ²⟩ + ⟨(v − u)²⟩).
         noise = variance**2 * per_example * (mean**2 + scatter + recursion.sizes[k] * squared_error)
         if beta == 0:  # then p need not be followed
             mean += eta * mean_g
@@ -172,10 +172,10 @@ def _take_step(recursion: Recursion, state: State, eta: float, beta: float, L: f
             velocity = beta * state.velocity[k] + mean_g
             velocity_scatter = beta**2 * state.velocity_scatter[k] + noise
             velocity_scatter += pull * (pull * scatter - 2 * beta * state.covariance[k])
-            covariance = beta * state.covariance[k] - pull * scatter
+            midway = beta * state.covariance[k] - pull * scatter  # Cov(old δ, new p)
             mean += eta * velocity
-            scatter += eta * (2 * covariance + eta * velocity_scatter)
-            state.covariance[k] = covariance + eta * velocity_scatter
+            scatter += eta * (2 * midway + eta * velocity_scatter)  # Var(δ + η·p)
+            state.covariance[k] = midway + eta * velocity_scatter
             state.velocity[k], state.velocity_scatter[k] = velocity, velocity_scatter
         state.mean[k], state.scatter[k] = mean, scatter
         new_L += mean**2 + scatter
