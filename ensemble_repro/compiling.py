@@ -35,7 +35,7 @@ def helper(**options: Any) -> Callable[[Function], Function]:
     def register(function: Function) -> Function:
         if function not in _known_to_numba:  # register each function only once
             _known_to_numba.add(function)
-            if "<" in function.__qualname__:  # a closure or a lambda, of which there may be many
+            if "<" in function.__qualname__:  # "<locals>" or "<lambda>": others have this name too
                 _rename(function)
             register_jitable(**settings)(function)
             _register_callees(function, options)
@@ -53,13 +53,13 @@ def _register_callees(function: Callable[..., Any], options: dict[str, Any]) -> 
             helper(**options)(value)
 
 
-def _rename(function: Callable[..., Any], *further: object) -> None:
-    """Give a function a name that no function with other contents has.
+def _rename(function: Callable[..., Any], *also_hashed: object) -> None:
+    """Give a function a name that ends in a hash of its contents and of `also_hashed`.
 
     This is a trick for numba. It finds machine code by name, on disk and in memory, so the
     closures that serve different rules must not share one.
     """
-    digest = hashlib.sha256(repr((_contents(function), further)).encode()).hexdigest()
+    digest = hashlib.sha256(repr((_contents(function), also_hashed)).encode()).hexdigest()
     function.__qualname__ = f"{function.__name__.strip('<>')}-{digest[:16]}"
 
 
@@ -67,8 +67,9 @@ def _contents(value: object) -> object:
     """Describe a function by its code and its closure's values. Leave other values alone."""
     if not inspect.isfunction(value):
         return value
-    code, held = value.__code__, inspect.getclosurevars(value).nonlocals.values()
-    return value.__module__, code.co_code, code.co_consts, code.co_names, list(map(_contents, held))
+    code = value.__code__
+    closure = [_contents(each) for each in inspect.getclosurevars(value).nonlocals.values()]
+    return value.__module__, code.co_code, code.co_consts, code.co_names, closure
 
 
 def inline(function: Function) -> Function:

@@ -25,6 +25,7 @@ TASK_VALUES = 2**13  # and the most points times runs, which bounds its table
 USUAL_LANES = 32  # in one job
 LANE_MEMORY = 2**27  # the most bytes that a job's lanes take together
 MEMORY_AT_ONCE = 2 * limits.MEMORY_BYTES  # for all the tasks that run; the limit is for one run
+Plan = Sequence[Request]
 
 
 class Job(NamedTuple):
@@ -38,7 +39,8 @@ class Job(NamedTuple):
     def pieces(self) -> Iterator[range]:
         """Split the runs at whole random streams, alike on any machine, so sums round alike."""
         per_stream = self.trajectory.runs_per_stream
-        size = max(1, _runs_per_task(self.trajectory) // per_stream) * per_stream
+        streams = max(1, _runs_per_task(self.trajectory) // per_stream)  # in each piece
+        size = streams * per_stream
         return (range(start, min(start + size, self.runs)) for start in range(0, self.runs, size))
 
     def tasks(self, each_run: bool) -> Iterator[Task]:
@@ -63,14 +65,17 @@ def _compute(
     return table if each_run else summarise(table)
 
 
-def execute(
-    plans: Sequence[Sequence[Request]], each_run: bool = False
-) -> Generator[tuple[int, Array, range, Array], None, None]:
-    """Yield a plan's index, some of its points as [lane, point], some runs, and a table of those.
+class Finished(NamedTuple):
+    plan_index: int
+    points: Array  # their numbers in that plan, as [lane, point]
+    runs: range
+    table: Array  # the overlaps of each of these runs if `each_run`, or else their summary
 
-    The table has the runs' summary, or else their overlaps. Each point's runs come in order.
-    """
-    if not (jobs := merged_jobs(plans)):
+
+def execute(plans: Sequence[Plan], each_run: bool = False) -> Generator[Finished, None, None]:
+    """Simulate the plans, and yield what each task has finished. A point's runs come in order."""
+    jobs = merged_jobs(plans)
+    if not jobs:
         return
     task_memory = max(job.trajectory.memory(len(job.lanes)) for job in jobs)
     total_cost = sum(job.trajectory.cost * job.runs for job in jobs)
@@ -81,21 +86,21 @@ def execute(
             for plan_index, requests in job.requests.items():
                 points = np.array([request.points for request in requests])
                 places = [job.lanes[request.lane] for request in requests]
-                yield plan_index, points, runs, table[:, places]
+                yield Finished(plan_index, points, runs, table[:, places])
 
 
-def merged_jobs(plans: Sequence[Sequence[Request]]) -> list[Job]:
+def merged_jobs(plans: Sequence[Plan]) -> list[Job]:
     """Make one job of requests that are equal or, while it has room, differ only in their lane."""
     alike = defaultdict(list)
     for plan_index, requests in enumerate(plans):
         for request in requests:
             alike[request.trajectory, request.runs].append((plan_index, request))
-    jobs = []
+    jobs: list[Job] = []
     for (trajectory, runs), wanted in alike.items():
         room, job_of_lane = _lanes_per_job(trajectory, runs), dict[Lane, Job]()
         for plan_index, request in wanted:
-            if request.lane not in job_of_lane:  # it joins the last job, or else begins one
-                if len(job_of_lane) % room == 0:
+            if request.lane not in job_of_lane:  # a new lane joins the last job
+                if not job_of_lane or len(jobs[-1].lanes) == room:  # there is none, or it is full
                     jobs.append(Job(trajectory, runs, lanes={}, requests=defaultdict(list)))
                 job_of_lane[request.lane] = jobs[-1]
                 jobs[-1].lanes[request.lane] = len(jobs[-1].lanes)
@@ -109,7 +114,7 @@ def _runs_per_task(trajectory: Trajectory) -> int:
 
 def _lanes_per_job(trajectory: Trajectory, runs: int) -> int:
     """Choose how many learning rates are simulated together, within LANE_MEMORY."""
-    is_lone = trajectory.group_size == 1 and not trajectory.sums
+    is_lone = trajectory.group_size == 1 and not trajectory.sums  # a student, and nothing else
     if trajectory.follows_overlaps and not (is_lone and trajectory.learning.is_least_squares):
         return 1  # only for lone least squares can the overlap engine's draws serve several rates
     # Tiny lanes go many to a job, or Python's share of its time would be most of it.

@@ -34,11 +34,12 @@ def _estimate(
     measured = observables.model.measured
     if name in measured:
         return moments.estimate(measured[name])
-    size = len(moments.runs)
-    return moments.estimate_formula(
-        lambda means: per_point(observables.evaluate([name], {**constants, **means})[name], size),
-        observables.measured_for(name),
-    )
+
+    def formula(means: Mapping[str, Array]) -> Array:
+        values = observables.evaluate([name], {**constants, **means})
+        return per_point(values[name], len(moments.runs))
+
+    return moments.estimate_formula(formula, observables.measured_for(name))
 
 
 class Measurement:
@@ -59,11 +60,11 @@ class Measurement:
         self.observables = observables
         self.names = [name for name in names if observables.measured_for(name)]  # not constants
         check_points(model, tables, sampling)
-        tuned_together(model, tables)
+        tuned_together(model, tables)  # finds every `optimal` value at once, for the lines below
         tables = [points.take(predictions.has_finite_rate(model, points)) for points in tables]
         self.tables = [points for points in tables if points.size]
         self.requests: list[Request] = []
-        size = 0
+        size = 0  # how many points have been planned
         # Points may share a trajectory only if they are on one curve, with the same parameters.
         for _, alike in groupby(self.tables, lambda points: (points.curve, points.keys())):
             same_curve = list(alike)
@@ -144,13 +145,13 @@ def simulate_each_run(query: Query, runs: int, sampling: Sampling) -> Simulation
         raise InputError(points.at_place(int(is_finite.argmin()), reason), "eta")
     requests = plan(model, points, runs, sampling)
     numbers = max(request.trajectory.numbers_per_point for request in requests)
-    memory = 8 * (numbers + len(observables.names)) * points.size * runs
+    memory = 8 * (numbers + len(observables.names)) * points.size * runs  # 8 bytes to a float
     advice = "use fewer runs, or a spec, which keeps only means"
     limits.require(memory, limits.MEMORY_BYTES, "bytes for each run's values", advice, "runs")
     constants = observables.constants(query.names, points)
     moments = Moments(points.size)
     table = overlaps_of_runs(requests, moments if observables.defined else None)
-    overlaps, matrix_entries = np.split(table, [len(Overlaps._fields)])
+    overlaps, matrix_entries = table[: len(Overlaps._fields)], table[len(Overlaps._fields) :]
 
     inputs = {name: each.of(Overlaps(*overlaps)) for name, each in model.measured.items()}
     for name, by_point in constants.items():  # the same in every run

@@ -32,16 +32,16 @@ class Request(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """What one point asks of its trajectory. `Lane` explains the names that it shares."""
+    """What one point asks of its trajectory."""
 
-    number: int
+    number: int  # the caller's number for the point
     eta: float
-    ratio: float
+    ratio: float  # in a running average, of each step's weight to the next one's
     runs: int
-    steps: tuple[int, ...]
-    weights: tuple[float, ...]
-    totals: float
-    truth_noise: float
+    steps: tuple[int, ...]  # at which its brothers are taken
+    weights: tuple[float, ...]  # their C_k
+    totals: float  # ΣC_k
+    truth_noise: float  # a variance, as is the next
     member_noise: float
 
 
@@ -72,12 +72,13 @@ def _requests(without_steps: Trajectory, readings: list[Reading]) -> Iterator[Re
     for reading in sorted(readings):  # by their numbers
         by_lane[reading.eta, reading.ratio, reading.runs].append(reading)
     for (eta, ratio, runs), alike in by_lane.items():
-        each: Any = Reading._make(zip(*alike, strict=True))  # its entries are tuples, by point
-        if each.steps not in trajectories:  # so that a sweep of rates checks only one
-            trajectories[each.steps] = replace(without_steps, steps=each.steps)
-            _check_trajectory(trajectories[each.steps])
-        lane = Lane(eta, ratio, each.weights, each.totals, each.truth_noise, each.member_noise)
-        yield Request(trajectories[each.steps], lane, runs, each.number)
+        fields = zip(*alike, strict=True)  # each is a tuple, with an entry for each point
+        numbers, _etas, _ratios, _runs, steps, weights, totals, truth_noise, member_noise = fields
+        if steps not in trajectories:  # so that a sweep of rates checks only one
+            trajectories[steps] = replace(without_steps, steps=steps)
+            _check_trajectory(trajectories[steps])
+        lane = Lane(eta, ratio, weights, totals, truth_noise, member_noise)
+        yield Request(trajectories[steps], lane, runs, numbers)
 
 
 def _trajectory(point: Ensemble, sampling: Sampling) -> Trajectory:
@@ -93,7 +94,7 @@ def _trajectory(point: Ensemble, sampling: Sampling) -> Trajectory:
 def _readings(
     ensemble: Ensemble, given_weights: Any, numbers: Array, runs: Array, sampling: Sampling
 ) -> list[Reading]:
-    """List the reading of each point of a batch. A running average has no `given_weights`."""
+    """List the readings of the points with these `numbers`. Running averages take no weights."""
     size = len(numbers)
     if ensemble.averages_steps:
         # From the first snapshot on, each step enters the average with the weight `last_weight`,
@@ -139,17 +140,15 @@ def check_points(model: Model, tables: Sequence[Points], sampling: Sampling) -> 
 
 def _check_ensemble(ensemble: Ensemble, sampling: Sampling, points: Points) -> None:
     """Refuse what is infinite, too large, or beyond the chosen engine."""
-    brothers, N, end = ensemble.brothers, ensemble.N, ensemble.brothers.end
+    N, end = ensemble.N, ensemble.brothers.end
     if np.isinf(N).any() or not ensemble.can_be_simulated:
-        key = "N" if np.isinf(N).any() else "K"
-        raise InputError("a simulation cannot have an infinite count; give a finite one", key)
-    key = latest_parameter(points, brothers)
+        count = "N" if np.isinf(N).any() else "K"
+        raise InputError("a simulation cannot have an infinite count; give a finite one", count)
+    key = latest_parameter(points, ensemble.brothers)  # the name of the time that sets the end
     if np.isinf(end).any():
-        raise InputError(
-            f"a simulation cannot reach {key} = inf; give it a finite {key} "
-            f"(in a spec, under simulation.at, as in {{{key}: 20}}), or run the theory only",
-            key,
-        )
+        where = f"in a spec, under simulation.at, as in {{{key}: 20}}"
+        advice = f"give it a finite {key} ({where}), or run the theory only"
+        raise InputError(f"a simulation cannot reach {key} = inf; {advice}", key)
     limits.require(np.max(end * N), limits.STEPS, "steps in one run", "lower the time or N", key)
     if ensemble.own_examples or not ensemble.is_least_squares:
         what = "students that must each be simulated"
@@ -160,11 +159,9 @@ def _check_ensemble(ensemble: Ensemble, sampling: Sampling, points: Points) -> N
         reason = "overlap cannot follow inputs that have a spectrum; leave it out, or give direct"
         raise InputError(reason, "engine")
     elif ensemble.inputs == "binary":
-        raise InputError(
-            "the overlap engine is exact only for Gaussian inputs; "
-            "use engine: direct (--engine direct) for binary ones",
-            "inputs",
-        )
+        reason = "the overlap engine is exact only for Gaussian inputs"
+        advice = "use engine: direct (--engine direct) for binary ones"
+        raise InputError(f"{reason}; {advice}", "inputs")
 
 
 def _require_memory(size: float) -> None:
@@ -180,9 +177,6 @@ def _check_trajectory(trajectory: Trajectory) -> None:
         teachers.mask_means()  # raises if sign flips cannot give these overlaps
     elif teachers.units > N:
         raise InputError(f"{teachers.units} orthogonal units need N ≥ M; raise N", "N")
-    elif teachers.count >= N and (rank := teachers.rank()) > N:
-        raise InputError(
-            f"exact teachers with these overlaps need N ≥ {rank}; "
-            "raise N, or use teachers: sign-flip",
-            "N",
-        )
+    elif teachers.count >= N and teachers.rank() > N:  # fewer teachers always fit
+        reason = f"exact teachers with these overlaps need N ≥ {teachers.rank()}"
+        raise InputError(f"{reason}; raise N, or use teachers: sign-flip", "N")

@@ -23,7 +23,7 @@ class ChiSquare(NamedTuple):
 @inline
 def chi_square(freedom: int) -> ChiSquare:
     """Compute the method's constants for so many degrees of freedom."""
-    d = max(freedom, 2) / 2 - 1 / 3
+    d = max(freedom, 2) / 2 - 1 / 3  # `draw` does not use d or c below 2 degrees of freedom
     return ChiSquare(freedom, d, 1 / math.sqrt(9 * d))
 
 

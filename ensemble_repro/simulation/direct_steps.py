@@ -98,8 +98,8 @@ def _add_input(target: Array, keep: float, factor: float, variances: Array, x: A
 
 @helper()
 def _add_to_sums(vectors: Array, log_scales: Array, ratios: Array, group_size: int) -> None:
-    """Set sum ← ratio·sum + J, for each student J in each lane. The sums follow the students."""
-    for lane in range(len(vectors)):  # `scale` puts a stored J on the scale of its stored sum
-        scale = math.exp(log_scales[lane, 0] - log_scales[lane, group_size])
+    """Set sum ← ratio·sum + J for each student J. The sums' rows come after the students'."""
+    for lane in range(len(vectors)):  # the true vectors are e^log_scale times the stored ones
+        to_sums_scale = math.exp(log_scales[lane, 0] - log_scales[lane, group_size])
         for s in range(group_size):
-            combine(vectors[lane, group_size + s], ratios[lane], scale, vectors[lane, s])
+            combine(vectors[lane, group_size + s], ratios[lane], to_sums_scale, vectors[lane, s])

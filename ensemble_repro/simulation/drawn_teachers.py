@@ -60,7 +60,7 @@ def triangular_rows(rng: Generator, teachers: Teachers, N: int, runs: int, statu
     if teachers.construction == "exact":
         return np.broadcast_to(_exact_rows(teachers), (runs, size, size))
     grams = np.zeros((runs, size, size))  # the rows' inner products, summed over the components
-    at_once = max(512, 2**17 // size)  # components, to bound the memory
+    at_once = max(512, 2**17 // size)  # components: about a megabyte of them for each run
     for start in range(0, N, at_once):
         if status[SHOULD_STOP]:
             break
@@ -69,15 +69,15 @@ def triangular_rows(rng: Generator, teachers: Teachers, N: int, runs: int, statu
     return cholesky(grams / N)
 
 
-def from_rows(rows: Array, units: int, from_teacher: bool) -> DrawnTeachers:
+def from_rows(rows: Array, truth_units: int, from_teacher: bool) -> DrawnTeachers:
     """Turn each run's rows B_2 − B_1, …, B_K − B_1, B_1, A − B_1 into vectors less an origin."""
     others_less_B_1, B_1, A_less_B_1 = rows[:, :-2], rows[:, -2:-1], rows[:, -1:]
     B_less_B_1 = np.concatenate([np.zeros_like(B_1), others_less_B_1], axis=1)
-    if from_teacher:
+    if from_teacher:  # the origin is B_1
         origin, teachers, truth = B_1, B_less_B_1, A_less_B_1
     else:
         origin, teachers, truth = np.zeros_like(B_1), B_less_B_1 + B_1, A_less_B_1 + B_1
-    if units > 1:  # a network's teacher is its truth
+    if truth_units > 1:  # a network's teacher is its truth
         truth = teachers
     parts = origin[:, 0], teachers, truth, teachers.mean(axis=1)
     return DrawnTeachers(*(np.array(each, order="C") for each in parts))  # as numba expects them
@@ -91,7 +91,7 @@ def cholesky(grams: Array) -> Array:
         rest = grams[..., j:, j] - explained
         pivot = rest[..., :1]  # L_jj²
         is_independent = pivot > DEPENDENT * abs(grams[..., j, j, None])
-        lower[..., j:, j] = rest / np.sqrt(np.where(is_independent, pivot, np.inf))
+        lower[..., j:, j] = rest / np.sqrt(np.where(is_independent, pivot, np.inf))  # rest/∞ = 0
     return lower
 
 

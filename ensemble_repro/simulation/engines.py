@@ -43,7 +43,7 @@ def simulate(trajectory: Trajectory, lanes: Sequence[Lane], runs: range, status:
     shapes = trajectory.work_shapes(len(lanes))
     work = Workspace(**{name: aligned_zeros(*shape) for name, shape in shapes.items()})
     work.failed_at[:] = np.nan
-    example = Chunk(Generator(SFC64(0)), work.vectors[0], 0, 0, work.f)  # for its types
+    example = Chunk(Generator(SFC64(0)), np.zeros((2, 2)), 0, 0, np.zeros(2))  # only types matter
     steps = compiled(_steps(trajectory, len(lanes)), settings, work, example, **STEPS_OPTIONS)
     tables = []
     for first_run in runs[:: trajectory.runs_per_stream]:
@@ -70,23 +70,21 @@ def _why_stopped(rule: Rule, failed_at: Array) -> BaseException:
         place += f", l = {length:.6g}"
     if rule.needs_cosine:
         place += f", R = {R:.6g}"
-    return InputError(
-        f"is not finite at {place}, which a simulated student reached; "
-        "change the formula so that it has a value there",
-        "rule",
-    )
+    reason = f"is not finite at {place}, which a simulated student reached"
+    return InputError(f"{reason}; change the formula so that it has a value there", "rule")
 
 
 def _steps(trajectory: Trajectory, lane_count: int) -> Steps:
     """Choose the function that takes the learning steps, specialised to this rule."""
     learning, group_size = trajectory.learning, trajectory.group_size
-    width, has_sums = ANY_WIDTH, trajectory.follows_overlaps and trajectory.averages_steps
+    has_sums = trajectory.follows_overlaps and trajectory.averages_steps
+    width = ANY_WIDTH  # the inner loops' length: they are quicker if it is fixed when compiling
     if not trajectory.follows_overlaps:
         kind = "spectrum" if learning.spectra else "direct"
-    elif group_size > 1 or learning.is_network or has_sums:
-        kind, width = "joint", group_size if group_size in UNROLLED_WIDTHS else ANY_WIDTH
-    else:
-        kind, width = "lone", 1 if lane_count == 1 else ANY_WIDTH
+    elif group_size > 1 or learning.is_network or has_sums:  # the loops are over the group
+        kind, width = "joint", (group_size if group_size in UNROLLED_WIDTHS else ANY_WIDTH)
+    else:  # the loops are over the lanes
+        kind, width = "lone", (1 if lane_count == 1 else ANY_WIDTH)
     return _for_rule(kind, learning.machine, learning.rule, width, has_sums)
 
 
@@ -102,7 +100,7 @@ def _for_rule(kind: str, machine: Machine, rule: Rule, width: int, has_sums: boo
     # numba freezes a closure's variables, so it drops every branch that is not taken.
     # They must be plain values and functions: a `spliced` one would be compiled in every process.
     def with_rule(settings: StepSettings, work: Workspace, chunk: Chunk) -> None:
-        code = RuleCode(step, activation, slope, *flags)
+        code = RuleCode(step, activation, slope, *flags)  # which are its other fields, in order
         if kind == "lone":
             lone_steps(code, settings, work, chunk)
         elif kind == "joint":
@@ -164,8 +162,8 @@ def _chunk_steps(trajectory: Trajectory, lanes: Sequence[Lane]) -> int:
         [lane] = lanes  # only least squares has several
         eta = abs(lane.eta) * learning.schedule.largest
         eta *= 1 + float(learning.weight_decay)  # which shrinks J at a rate of η·weight_decay
-        # A step changes l² by a share of about (η + η²)/N. The 8 is a margin; 1e-9 avoids a 0.
-        steps = LARGEST_LOG_LENGTH / math.log1p(1e-9 + 8 * eta * (1 + eta) / N)
+        growth = 8 * eta * (1 + eta) / N  # a step adds about (η + η²)/N of l²; the 8 is a margin
+        steps = LARGEST_LOG_LENGTH / math.log1p(1e-9 + growth)  # 1e-9 avoids a division by 0
     else:
         steps = LONGEST_CHUNK
     return power_of_two_below(min(max(steps, SHORTEST_CHUNK), LONGEST_CHUNK))

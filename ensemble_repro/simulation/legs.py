@@ -40,7 +40,7 @@ class Leg(NamedTuple):
 
 @spliced
 def run_leg(steps: Steps, settings: StepSettings, work: Workspace, leg: Leg, axes: int) -> int:
-    """Take the leg's steps, and return how many axes are in use afterwards."""
+    """Take the leg's steps. `axes` are in use before it; return how many are afterwards."""
     rng, teachers, first_row, step, last_step = leg
     group_size, columns = settings.group_size, settings.group_size + settings.sums
     for lane in range(len(work.vectors)):  # each running sum restarts at 0, on its student's scale
@@ -48,7 +48,7 @@ def run_leg(steps: Steps, settings: StepSettings, work: Workspace, leg: Leg, axe
             clear(work.vectors[lane, group_size + s])
             work.log_scales[lane, group_size + s] = work.log_scales[lane, s]
     if settings.follows_overlaps:
-        room = work.vectors.shape[2]
+        room = work.vectors.shape[2]  # how many axes the array can hold
         if axes + columns > room and room < settings.N:  # the leg adds an axis for each column
             axes = _compact(work, teachers.shape[1], axes)
         _begin_leg(settings, work, first_row, axes)
@@ -67,7 +67,7 @@ def run_leg(steps: Steps, settings: StepSettings, work: Workspace, leg: Leg, axe
 
 @spliced
 def _compact(work: Workspace, fixed_axes: int, axes: int) -> int:
-    """Rewrite the vectors on fewer axes: the truth's and teachers', and one each. Count those."""
+    """Rewrite the vectors on the teachers' `fixed_axes` and one more each. Return the new count."""
     lanes, rows, _ = work.vectors.shape
     for lane in range(lanes):
         for row in range(rows):
@@ -153,19 +153,19 @@ def _keep_in_range(settings: StepSettings, work: Workspace, first_row: int) -> N
     """Keep each lane's students from overflowing, and separately their longer running sums."""
     size, rescales = settings.group_size, settings.rescales
     for lane in range(len(work.vectors)):
-        if settings.follows_overlaps:  # as [vector, axis] under either engine
+        if settings.follows_overlaps:  # `vectors` is [row, axis], from this group's first student
             vectors = work.state.T[lane * (size + settings.sums) :]
         else:
             vectors = work.vectors[lane, first_row:]
         log_scales = work.log_scales[lane, first_row:]
         _rescale(vectors[:size], log_scales, rescales)
-        if settings.sums:
+        if settings.sums:  # whose rows come next
             _rescale(vectors[size : 2 * size], log_scales[size:], rescales)
 
 
 @helper()
 def _rescale(vectors: Array, log_scales: Array, rescales: bool) -> None:
-    """Zero what has vanished. If `rescales`, move any size past e^±100 into their common scale."""
+    """Zero tiny coordinates. If `rescales`, store the vectors at a size within e^±100."""
     largest = 0.0
     for row in range(len(vectors)):
         for i in range(vectors.shape[1]):
@@ -175,6 +175,7 @@ def _rescale(vectors: Array, log_scales: Array, rescales: bool) -> None:
     if not rescales or largest == 0:
         return
     log_length = log_scales[0] + math.log(largest)  # of the true vectors, e^log_scale·vectors
+    # The scale takes whatever lies beyond the limit: log_length = 130 gives it 30, and 70 gives 0.
     new_log_scale = log_length - min(max(log_length, -LARGEST_LOG_LENGTH), LARGEST_LOG_LENGTH)
     factor = math.exp(log_scales[0] - new_log_scale)
     for row in range(len(vectors)):

@@ -1,9 +1,9 @@
-"""The overlap engine's steps, on the few axes that matter. docs/overlap-engine.md derives them.
+"""The overlap engine's steps, which draw an input only on the few axes that the vectors span.
 
 `work.state` is [axis, column], with a column for each vector. Its axes are the teachers', then one
 for where each student began the leg (the steps since the last snapshot), then one for each column's
 part outside all those. `unseen` is the input's squared length on all other axes: a χ² draw, which
-uses up a random `budget` (see chi_square.py). A lane is a copy of the student with its own rate.
+uses up a random `budget`. A lane is one learning rate. docs/overlap-engine.md has the derivation.
 """
 
 import math
@@ -106,8 +106,8 @@ def joint_steps(rule: RuleCode, settings: StepSettings, work: Workspace, chunk: 
             for axis in range(len(state)):
                 for s in range(group_size):
                     state[axis, s] *= 1 - rate * settings.weight_decay
-        if any_moves:
-            for axis in range(first_outside):
+        if any_moves:  # the outside parts are an upper triangle, which rotations keep so
+            for axis in range(first_outside):  # on the other axes, the step is simply f·x
                 component = x[axis]
                 for s in range(group_size):
                     state[axis, s] += f[s] * component

@@ -44,7 +44,7 @@ class RunErrors:
 
     @np.errstate(all="ignore")
     def table(self, rng: Generator, drawn: DrawnTeachers) -> Array:
-        """Complete the `Overlaps`, then add a network's R and Q, as [number, run, lane, point]."""
+        """List the overlaps, errors and a network's R and Q, as [number, run, lane, point]."""
         found = Overlaps(*(self.records.overlaps[name] for name in Overlaps._fields))
         if not (self.learning.machine.is_linear or self.learning.is_network):
             self._require_directions(found)
@@ -77,17 +77,15 @@ class RunErrors:
             is_lost |= recorded.l2_last < LEAST_SQUARED_LENGTH
         if is_lost.any():
             _run, lane, _point = np.argwhere(is_lost)[0]
-            raise InputError(
-                f"at {self.lanes[lane].eta:g}, a simulated student's length leaves the range of "
-                "floats, and its direction is lost; lower it or the time, or run the theory only",
-                "eta",
-            )
+            reason = "a simulated student's length leaves the range of floats"
+            reason += ", and its direction is lost; lower it or the time, or run the theory only"
+            raise InputError(f"at {self.lanes[lane].eta:g}, {reason}", "eta")
 
     def _linear_error(self, rng: Generator, distance: Array) -> Array:
         """Compute twice ε_g of a linear machine, from `distance` = |V − A|²."""
         error = distance + self.truth_noise + self.member_noise
-        if count := self.trajectory.sampling.test_inputs:
-            # Each test error is Gaussian, so the mean of their squares is one χ² draw.
+        count = self.trajectory.sampling.test_inputs
+        if count:  # each test error is Gaussian, so the mean of their squares is one χ² draw
             runs, _, points = error.shape
             error *= rng.spawn(1)[0].chisquare(count, (runs, 1, points)) / count
         return error
@@ -104,7 +102,8 @@ class RunErrors:
             errors = self._tested_errors(rng.spawn(1)[0], batches)
         else:
             errors = [self._exact_errors(rng.spawn(1)[0], batch) for batch in batches]
-        return np.concatenate(errors, axis=-1)[..., np.concatenate(points).argsort()]  # in order
+        original_order = np.concatenate(points).argsort()
+        return np.concatenate(errors, axis=-1)[..., original_order]
 
     def _recorded(self, points: Array | slice) -> tuple[Array, Array]:
         """Return the truth as [..., unit, axis], and the machines as [..., machine, unit, axis].
@@ -125,8 +124,8 @@ class RunErrors:
             weights = np.array([[lane.weights[point] for point in points] for lane in self.lanes])
             weights = np.repeat(weights / students, students, axis=-1)  # [lane, point, member]
             members = machines[..., 1 : 1 + weights.shape[-1], :, :]
-            if self.trajectory.from_teacher:  # then every vector is stored less an origin O, and
-                # ΣC_k·J_k − A = ΣC_k·(J_k − O) − [(A − O) + (1 − ΣC_k)·O].
+            if self.trajectory.from_teacher:  # every vector is stored less an origin O
+                # ΣC_k·J_k − A = ΣC_k·(J_k − O) − truth, if the truth is (A − O) + (1 − ΣC_k)·O.
                 totals = self.records.totals[:, points, None, None]
                 truth = truth + (1 - totals) * drawn.origin[:, None, None, None]
         shape = members.shape[:3]  # runs, lanes and points
@@ -194,13 +193,13 @@ class RunErrors:
         """Compute twice the chance that B_k's noisy sign differs from A's, averaged over k."""
         B_noises = self.learning.teachers.each(self.learning.teachers.noise)
         A_noises, of_each_point = np.unique(self.truth_noise, return_inverse=True)
-        if self.learning.inputs != "binary":
-            # Each teacher is a lone member, in a batch [run, A's noise, teacher].
-            A, B = drawn.truth[:, None, None], drawn.teachers[:, None, :, None, None]
+        if self.learning.inputs != "binary":  # exactly, as a batch [run, A's noise, teacher]
+            A, B = drawn.truth[:, None, None], drawn.teachers[:, None, :, None, None]  # one member
             vectors = Vectors(A, B, np.ones(1), A_noises[:, None], B_noises)
             errors = SIGN_OF_MEAN.error(vectors, partial(self._vote_samples, rng))
             return errors.mean(axis=-1)[:, of_each_point]
-        [rng], sums = rng.spawn(1), np.zeros((len(drawn.truth), len(A_noises)))
+        rng = rng.spawn(1)[0]  # binary inputs have no formula, so test inputs are drawn
+        sums = np.zeros((len(drawn.truth), len(A_noises)))
         for run, (A, B) in enumerate(zip(drawn.truth, drawn.teachers, strict=True)):
             for x in self._test_inputs(rng, A.shape[-1], len(B)):  # sum 1 − sign(B_k·x)·sign(A·x)
                 noise_B, noise_A = rng.standard_normal((2, len(x), 1))

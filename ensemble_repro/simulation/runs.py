@@ -69,7 +69,8 @@ def starts_of(trajectory: Trajectory) -> Starts:
 def new_records(trajectory: Trajectory, lanes: Sequence[Lane], runs: int) -> Records:
     """Make the empty arrays for so many runs, with the weights that combine their snapshots."""
     learning, copies = trajectory.learning, np.array(trajectory.copies)
-    shape, first_row = (runs, len(lanes), len(trajectory.steps)), len(copies) + trajectory.sums
+    shape = runs, len(lanes), len(trajectory.steps)
+    first_row = len(copies) + trajectory.sums  # accumulators follow the students and their sums
     return Records(
         weights=np.array([list(chain(*lane.weights)) for lane in lanes], dtype=float),
         totals=np.array([lane.totals for lane in lanes]),
@@ -201,12 +202,12 @@ def _record(
     vectors, V_row, truth = work.vectors[lane], rows.start + 1, drawn.truth[run]
     # ΣC_k·(J_k − origin) + (ΣC_k − 1)·origin is V less the origin.
     combine(vectors[V_row], 1.0, records.totals[lane, point] - 1, drawn.origin[run])
-    first, last = vectors[rows.start], vectors[len(records.shares) - 1]
+    first, last = vectors[rows.start], vectors[len(records.shares) - 1]  # of the members
     overlaps, log_scale = records.overlaps[place], work.log_scales[lane, V_row]
     _take_overlaps(drawn, run, first, vectors[V_row, :axes], last, overlaps)
     overlaps["log_scale"] = 0.0 if math.isinf(log_scale) else log_scale
     recorded = records.vectors[run, lane, point]
-    if len(recorded):
+    if len(recorded):  # its rows are the truth's, and then the accumulator's from V on
         for row in range(len(truth) + rows.stop - V_row):
             vector = truth[row] if row < len(truth) else vectors[V_row + row - len(truth), :axes]
             if records.on_all_axes:

@@ -120,7 +120,7 @@ def teacher_output(rule: RuleCode, settings: StepSettings, B: Array, k: int, x: 
     if settings.from_teacher and k == 0:  # vectors are measured from B_1, which is then 0
         return 0.0
     total = 0.0
-    for unit in range(len(B) if rule.is_network else 1):
+    for unit in range(len(B) if rule.is_network else 1):  # B[k] alone, or all from k = 0
         total += rule.activation(dot(x, B[k + unit]))
     return total
 

@@ -88,13 +88,13 @@ class Trajectory:
 
     @cached_property
     def copies(self) -> tuple[int, ...]:
-        """How many students or units each followed vector stands for."""
+        """How many students or units each followed vector stands for, as their mean."""
         learning, students = self.learning, int(self.learning.students)
         if learning.is_network:
             return tuple(np.bincount(self.followed_units).tolist())
         needs_each = learning.own_examples or self.sampling.is_direct
         if learning.is_least_squares and students > 3 and not needs_each:
-            return 1, students - 2, 1  # the mean of the middle ones learns as one student does
+            return 1, students - 2, 1  # the first, the mean of the middle ones, and the last
         return (1,) * students
 
     @property
@@ -156,8 +156,8 @@ class Trajectory:
         """How many coordinates each vector has room for."""
         if not self.follows_overlaps:
             return self.N
-        legs = 1 + int(np.count_nonzero(np.diff(self.snapshots.step)))
-        added = (len(self.copies) + self.sums) * (legs + 1)  # by each vector, in each leg
+        legs = 1 + int(np.count_nonzero(np.diff(self.snapshots.step)))  # one for each distinct step
+        added = (len(self.copies) + self.sums) * (1 + legs)  # by each vector: its start, each leg
         most_added = 32 + self.vector_count**2  # past this, compacting the vectors is cheaper
         return int(min(self.N, self.learning.teachers.size + 1 + min(added, most_added)))
 
@@ -196,9 +196,8 @@ class Trajectory:
     @property
     def counted_steps(self) -> int:
         """How much one run adds to a status: its steps and its test inputs."""
-        return (
-            int(self.snapshots.step[-1]) * (len(self.copies) // self.group_size) + self.test_inputs
-        )
+        groups = len(self.copies) // self.group_size  # each takes all the steps
+        return int(self.snapshots.step[-1]) * groups + self.test_inputs
 
     @cached_property
     def cost(self) -> int:
@@ -222,7 +221,8 @@ class Trajectory:
     def work_shapes(self, lanes: int) -> dict[str, tuple[int, ...]]:
         """Give the shape of each array of the `Workspace`, for so many lanes."""
         columns = lanes * (self.group_size + self.sums)
-        state_axes, leg_rows, basis_rows = 0, 0, 0 if self.tests_all_axes else self.record_shape[0]
+        state_axes = leg_rows = 0  # the direct engine needs neither
+        basis_rows = 0 if self.tests_all_axes else self.record_shape[0]
         if self.follows_overlaps:
             state_axes, leg_rows = self.leg_axes, self.leg_axes - self.teacher_axes
             basis_rows = max(basis_rows, self.vector_count)
@@ -232,7 +232,7 @@ class Trajectory:
             "velocities": (lanes, self.N if self.learning.spectra else 0),
             "state": (state_axes, columns),
             "x": (self.leg_axes if self.follows_overlaps else self.N,),
-            "failed_at": (4,),
+            "failed_at": (4,),  # v, u, l and R
             "gaussians": (len(self.copies) + self.sums, self.axes),
             "leg_bases": (lanes, leg_rows, self.axes),
             "basis": (basis_rows, self.axes),
@@ -246,8 +246,8 @@ class Trajectory:
         teachers = drawn_rows * (drawn_rows if self.follows_overlaps else self.N)
         records = lanes * len(self.steps) * (self.numbers_per_point + math.prod(self.record_shape))
         per_run = 3 * teachers + 2 * records  # with temporary copies
-        weights = lanes * len(self.snapshots.step)
-        return 8 * (workspace + self.runs_per_stream * per_run + 2 * weights)
+        weights = 2 * lanes * len(self.snapshots.step)  # with a copy
+        return 8 * (workspace + self.runs_per_stream * per_run + weights)
 
 
 def power_of_two_below(number: float) -> int:
