@@ -13,8 +13,7 @@ from ensemble_repro.models.points import Points, joined, split_like
 from ensemble_repro.results.compare import same_weights
 from ensemble_repro.results.result import Result
 from ensemble_repro.runner.experiment import Experiment
-
-TUNED_PRECISION = 1e-4  # a tuned number is found to one unit in its fifth digit
+from ensemble_repro.tuning.search import NARROW, SHALLOW
 
 
 def saved_points(experiment: Experiment, result: Result) -> Iterator[Points]:
@@ -57,10 +56,13 @@ def wrong_theory(experiment: Experiment, result: Result) -> str:
     # For each saved row, the number of today's row at the same point, or −1 if there is none.
     rows = today.locate(saved, ["observable", *spec.model.parameters])
     tuned_columns = [name for name in result.chosen if name in today]  # such as chosen_eta
-    precision = TUNED_PRECISION if result.chosen else FILE_PRECISION  # a value depends on those
     for column in "value", *tuned_columns:
         expected = np.where(rows >= 0, today[column][rows], np.nan)
-        if wrong_rows := np.flatnonzero(~_close(saved[column], expected, precision)).tolist():
+        # A search fixes a number, and all that follows from it, less closely than the least error.
+        is_close = _close(saved[column], expected, NARROW if result.chosen else FILE_PRECISION)
+        if column == "value":
+            is_close &= (saved["observable"] != "eps_g") | _close(saved[column], expected, SHALLOW)
+        if wrong_rows := np.flatnonzero(~is_close).tolist():
             row = wrong_rows[0]
             quantity = saved["observable"][row] if column == "value" else column
             return (

@@ -58,6 +58,14 @@ def test_saved_choices_are_judged(column, wrong):
     assert verdicts(table) == ["mismatch"]
 
 
+def test_a_saved_rate_in_a_flat_minimum_may_differ_but_its_error_may_not():
+    shutil.copytree(OLD.parent / "1.2.0-flat-minimum", "old")  # its 2.4659 is now 2.4644
+    table = Path("old/best.csv")
+    assert verdicts(table) == ["agrees"]
+    table.write_text(table.read_text().replace(",0.1359659", ",0.1360659"))
+    assert verdicts(table) == ["mismatch"]
+
+
 @pytest.mark.parametrize(("column", "wrong"), [("stderr", -0.1), ("value", "")])
 def test_a_saved_point_without_meaning_is_refused(write_spec, column, wrong):
     table = er.save(er.run(write_spec()), formats=["png"])[1]
