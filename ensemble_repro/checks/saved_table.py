@@ -9,6 +9,7 @@ from ensemble_repro.checks import reasons
 from ensemble_repro.checks.statistics import ABSOLUTE_TOLERANCE
 from ensemble_repro.kinds.columns import FILE_PRECISION, as_cell, full_text
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.kinds.tuned import CHOSEN_WEIGHTS
 from ensemble_repro.models.points import Points, joined, split_like
 from ensemble_repro.results.compare import same_weights
 from ensemble_repro.results.result import Result
@@ -56,11 +57,13 @@ def wrong_theory(experiment: Experiment, result: Result) -> str:
     # For each saved row, the number of today's row at the same point, or −1 if there is none.
     rows = today.locate(saved, ["observable", *spec.model.parameters])
     tuned_columns = [name for name in result.chosen if name in today]  # such as chosen_eta
+    precision = SHALLOW if result.chosen else FILE_PRECISION
+    if any(name != CHOSEN_WEIGHTS for name in result.chosen):  # weights need no search
+        precision = NARROW  # to which a search fixes a number, and all that follows from it
     for column in "value", *tuned_columns:
         expected = np.where(rows >= 0, today[column][rows], np.nan)
-        # A search fixes a number, and all that follows from it, less closely than the least error.
-        is_close = _close(saved[column], expected, NARROW if result.chosen else FILE_PRECISION)
-        if column == "value":
+        is_close = _close(saved[column], expected, precision)
+        if column == "value":  # the least error is known better than where it lies
             is_close &= (saved["observable"] != "eps_g") | _close(saved[column], expected, SHALLOW)
         if wrong_rows := np.flatnonzero(~is_close).tolist():
             row = wrong_rows[0]

@@ -1,6 +1,7 @@
 """Saved results: as they were written, edited, or from an earlier release."""
 
 import csv
+import json
 import random
 import shutil
 from dataclasses import replace
@@ -63,6 +64,17 @@ def test_a_saved_rate_in_a_flat_minimum_may_differ_but_its_error_may_not():
     table = Path("old/best.csv")
     assert verdicts(table) == ["agrees"]
     table.write_text(table.read_text().replace(",0.1359659", ",0.1360659"))
+    assert verdicts(table) == ["mismatch"]
+
+
+def test_optimal_weights_need_no_search_and_are_held_closely():
+    given = {"eta": 1, "weights": "optimal", "K": 2, "dt": 1, **NOISY}
+    table = er.save(er.run(transient("time-domain", given)), formats=["png"])[1]
+
+    def slightly_larger(row):
+        return [1.001 * each for each in json.loads(row["chosen_weights"])]
+
+    edit_table(table, "chosen_weights", slightly_larger)
     assert verdicts(table) == ["mismatch"]
 
 
