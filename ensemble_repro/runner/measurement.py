@@ -27,21 +27,6 @@ from ensemble_repro.spec.defined_observables import Observables
 from ensemble_repro.spec.points.query import Query
 
 
-def _estimate(
-    observables: Observables, name: str, moments: Moments, constants: Mapping[str, Array]
-) -> Estimate:
-    """Give an observable's mean and standard error. A user's formula is applied to the means."""
-    measured = observables.model.measured
-    if name in measured:
-        return moments.estimate(measured[name])
-
-    def formula(means: Mapping[str, Array]) -> Array:
-        values = observables.evaluate([name], {**constants, **means})
-        return per_point(values[name], len(moments.runs))
-
-    return moments.estimate_formula(formula, observables.measured_for(name))
-
-
 class Measurement:
     """A simulation of valid points, each of which has its `runs` among its extras.
 
@@ -57,7 +42,7 @@ class Measurement:
         sampling: Sampling,
     ) -> None:
         model = observables.model
-        self.observables = observables
+        self.observables, self._wanted = observables, names
         self.names = [name for name in names if observables.measured_for(name)]  # not constants
         check_points(model, tables, sampling)
         tuned_together(model, tables)  # finds every `optimal` value at once, for the lines below
@@ -74,14 +59,23 @@ class Measurement:
         self.moments = Moments(size)
 
     def estimate(self, name: str) -> Estimate:
-        """Estimate one of the `names` at each point, in the order of the `tables`."""
+        """Estimate an observable at each point. A user's formula is applied to the means."""
         if not self.tables:  # so a formula has no constants to be worked out from
             return Estimate(np.empty(0), np.empty(0))
-        return _estimate(self.observables, name, self.moments, self._constants)
+        observables, measured = self.observables, self.observables.model.measured
+        if name in measured:
+            return self.moments.estimate(measured[name])
+
+        def formula(means: Mapping[str, Array]) -> Array:
+            values = observables.evaluate([name], {**self.constants, **means})
+            return per_point(values[name], len(self.moments.runs))
+
+        return self.moments.estimate_formula(formula, observables.measured_for(name))
 
     @cached_property
-    def _constants(self) -> dict[str, Array]:
-        found = [self.observables.constants(self.names, points) for points in self.tables]
+    def constants(self) -> dict[str, Array]:
+        """What the observables' formulas use that is the same in every run, for each point."""
+        found = [self.observables.constants(self._wanted, points) for points in self.tables]
         return {name: np.concatenate([each[name] for each in found]) for name in found[0]}
 
 
@@ -138,26 +132,23 @@ def simulate_each_run(query: Query, runs: int, sampling: Sampling) -> Simulation
     """Check and simulate the query's points, and return every run's values in its shape."""
     model, points, observables = query.model, query.points, query.observables
     limits.require(points.size, limits.SIMULATED_POINTS, "simulated points", "use fewer")
-    check_points(model, [points], sampling)
-    is_finite = predictions.has_finite_rate(model, points)
-    if not is_finite.all():  # argmin finds the first False
-        reason = "the error falls for ever as the rate grows, so no run has the best; give a number"
-        raise InputError(points.at_place(int(is_finite.argmin()), reason), "eta")
-    requests = plan(model, points, runs, sampling)
+    measurement = Measurement(observables, query.names, [points.with_extras(runs=runs)], sampling)
+    refusal = "the error falls for ever as the rate grows, so no run has the best; give a number"
+    for row in np.flatnonzero(~predictions.has_finite_rate(model, points)).tolist():
+        raise InputError(points.at_place(row, refusal), "eta")
+    requests = measurement.requests
     numbers = max(request.trajectory.numbers_per_point for request in requests)
     memory = 8 * (numbers + len(observables.names)) * points.size * runs  # 8 bytes to a float
     advice = "use fewer runs, or a spec, which keeps only means"
     limits.require(memory, limits.MEMORY_BYTES, "bytes for each run's values", advice, "runs")
-    constants = observables.constants(query.names, points)
-    moments = Moments(points.size)
-    table = overlaps_of_runs(requests, moments if observables.defined else None)
+    table = overlaps_of_runs(requests, measurement.moments if observables.defined else None)
     overlaps, matrix_entries = table[: len(Overlaps._fields)], table[len(Overlaps._fields) :]
 
     inputs = {name: each.of(Overlaps(*overlaps)) for name, each in model.measured.items()}
-    for name, by_point in constants.items():  # the same in every run
+    for name, by_point in measurement.constants.items():  # the same in every run
         inputs[name] = np.broadcast_to(by_point[:, None], (points.size, runs))
     values = observables.evaluate(query.names, inputs) | _matrices(matrix_entries, requests)
-    found = {name: _estimate(observables, name, moments, constants) for name in observables.defined}
+    found = {name: measurement.estimate(name) for name in observables.defined}
     return Simulation(
         {name: query.shaped(each) for name, each in values.items()},
         Overlaps(*map(query.shaped, overlaps)),
