@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
@@ -14,8 +14,6 @@ from ensemble_repro.execution.session import current_session
 from ensemble_repro.execution.tasks import Task, tables_of
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
-from ensemble_repro.learning.machines import Machine
-from ensemble_repro.learning.rules.base import Rule
 from ensemble_repro.models import Points
 from ensemble_repro.status import THEORY_STEPS, call_watched
 
@@ -39,8 +37,9 @@ class Question:
     @cached_property
     def digest(self) -> str:
         """A name for the question, which is the same in every process."""
-        described = self.function.__name__, len(self.rows), _contents(self.batch)
-        return hashlib.sha256(repr(described).encode()).hexdigest()
+        with np.printoptions(override_repr=_array_text):  # or it would leave out digits and entries
+            described = repr((self.function.__name__, len(self.rows), self.batch))
+        return hashlib.sha256(described.encode()).hexdigest()
 
     def tasks(self) -> Iterator[tuple[Array, Task]]:
         """Yield at most MOST_TASKS tasks of whole groups, each with its columns of the answer."""
@@ -78,15 +77,8 @@ def _computed(questions: Sequence[Question]) -> dict[str, Array]:
     return found
 
 
-def _contents(batch: Any) -> Any:
-    """Turn a batch into nested tuples, whose text leaves out no digit and holds no address."""
-    if is_dataclass(batch) and not isinstance(batch, Rule | Machine):
-        values = (_contents(getattr(batch, each.name)) for each in fields(batch))
-        return type(batch).__name__, *values
-    if isinstance(batch, batches.Numbers):
-        return tuple(_contents(entry) for entry in batch)
-    if isinstance(batch, np.ndarray) and batch.dtype == object:  # whose bytes would be addresses
-        return batch.tolist()
-    if isinstance(batch, np.ndarray):
-        return batch.shape, hashlib.sha256(batch.astype(float).tobytes()).hexdigest()
-    return batch
+def _array_text(array: Array) -> str:
+    """Write an array as text that depends on all of its entries, and on no address in memory."""
+    if array.dtype == object:
+        return repr(array.tolist())
+    return f"{array.shape} {hashlib.sha256(array.astype(float).tobytes()).hexdigest()}"
