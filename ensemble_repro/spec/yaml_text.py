@@ -1,6 +1,6 @@
 """YAML as text, lists and mappings, with each one's line. The schema types the scalars."""
 
-import codecs
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -73,9 +73,8 @@ def read_yaml(text: str, label: str) -> tuple[Any, Origin]:
 
 
 def decoded(content: bytes, label: str) -> str:
-    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return content.decode("utf-16" if is_utf16 else "utf-8-sig")
+        return content.decode(json.detect_encoding(content))  # by its byte-order mark, else UTF-8
     except UnicodeDecodeError:
         raise InputError(f"{label}: {_NOT_TEXT}") from None
 
@@ -180,14 +179,17 @@ def _line(node_or_event: Any) -> int:
     return node_or_event.start_mark.line + 1
 
 
+def _is_unquoted(node: yaml.Node) -> bool:
+    return isinstance(node, yaml.ScalarNode) and not node.style
+
+
 def _is_null(node: yaml.Node) -> bool:
-    is_unquoted = isinstance(node, yaml.ScalarNode) and not node.style
-    return is_unquoted and node.value.lower() in ("", "~", "null")
+    return _is_unquoted(node) and node.value.lower() in ("", "~", "null")
 
 
 def _has_decimal_commas(entries: list[yaml.Node]) -> bool:
     """Tell whether a list is spaced like [0,6, 0,8], which YAML would take for four numbers."""
-    if not all(isinstance(e, yaml.ScalarNode) and e.value.lstrip("+-").isdigit() for e in entries):
+    if not all(_is_unquoted(each) and each.value.lstrip("+-").isdigit() for each in entries):
         return False
     # A comma is tight if no space follows it. Two in a row, as in [1,2,3, 4], are no decimals.
     is_tight = [b.start_mark.index == a.end_mark.index + 1 for a, b in pairwise(entries)]

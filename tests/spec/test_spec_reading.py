@@ -58,6 +58,8 @@ def test_numbers_mean_what_they_look_like(write_spec):
     assert spec.parameters["dt"] == inf
     wrapped = read(write_spec("[0.5, 1.0]", "[1,2,3,\n    4,5]"))  # no decimal has two commas
     assert wrapped.curves["eta"] == (1, 2, 3, 4, 5)
+    quoted = read(write_spec("[0.5, 1.0]", "['1','2', '3']"))  # nor has one quotes inside it
+    assert quoted.curves["eta"] == (1, 2, 3)
 
 
 @pytest.mark.parametrize(
