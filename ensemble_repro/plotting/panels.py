@@ -9,11 +9,10 @@ import numpy as np
 
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.plotting import wording
-from ensemble_repro.results.result import Result
+from ensemble_repro.results.result import SOURCES, Result
 from ensemble_repro.spec.appearance import AxisOptions
 from ensemble_repro.spec.spec import Spec
 
-SOURCES = ("theory", "simulation", "data")
 # Values beyond these overflow on their way to pixels.
 SMALLEST_DRAWN, LARGEST_DRAWN = 1e-280, 1e150
 MOST_DECADES = 15  # of an automatic log axis; a float has no more digits

@@ -19,7 +19,6 @@ from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.kinds import formula, limits
 from ensemble_repro.kinds.columns import as_cell, column, distinct, is_blank, object_array
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
 from ensemble_repro.kinds.typed import DECIMAL_COMMA, Number, Word, describe, find_name
 from ensemble_repro.models import Points
 from ensemble_repro.results.atomic_writes import is_same_file
@@ -127,8 +126,7 @@ def _check_names(table: TextTable, spec: Spec, known: Collection[str], user_name
             continue
         has_numbers = any(is_number(str(each)) for each in distinct(table.columns[name])[0])
         if has_numbers or user_named or get_close_matches(name, known, cutoff=0.8):
-            # A tuned value goes under its own name: eta, and not chosen_eta.
-            hint = suggestion(name.removeprefix(CHOSEN_PREFIX)[:80], known, spec.model.meanings)
+            hint = suggestion(name[:80], known, spec.model.meanings)
             raise ColumnError(f"the column {name[:80]!r} matches nothing; {hint}")
 
 

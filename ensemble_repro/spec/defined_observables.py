@@ -17,7 +17,6 @@ from ensemble_repro import predictions, refusals
 from ensemble_repro.errors import InputError, under_key
 from ensemble_repro.kinds.formula import Call, Formula, in_order, names_in, numbers_of, read_formula
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.kinds.tuned import ObservableName
 from ensemble_repro.kinds.typed import Word, describe, find_name
 from ensemble_repro.learning.observables import Observable
 from ensemble_repro.models import Model, Points
@@ -46,7 +45,7 @@ class Observables:
     @property
     def word(self) -> Word:
         """The reader of one of these names."""
-        return ObservableName(self.names, {**self.model.observables, **self.defined})
+        return Word(self.names, {**self.model.observables, **self.defined})
 
     def measured_for(self, *names: str) -> dict[str, Observable]:
         """Return the observables that a simulation must measure, to give these."""

@@ -6,8 +6,7 @@ from typing import Any
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds import limits
-from ensemble_repro.kinds.tuned import ObservableName
-from ensemble_repro.kinds.typed import Keys, Kind, Number, OneOrList, ReadBy, Word, find_name
+from ensemble_repro.kinds.typed import Keys, Kind, Number, OneOrList, ReadBy, Word
 from ensemble_repro.models import MODEL_NAME, MODELS, Model, Parameter
 from ensemble_repro.simulation.trajectory import ENGINES
 from ensemble_repro.spec import appearance
@@ -86,8 +85,8 @@ def spec_keys(model: Model, defined: tuple[str, ...] = ()) -> Keys:
 
     names = tuple(dict.fromkeys([*defined, *model.observables]))
     tunable = tuple(name for name in values if model.parameters[name].is_real)
-    observable = ObservableName(names, model.observables)
-    shown = ReadBy(partial(_read_shown, observable, tunable), {"enum": [*names, *tunable]})
+    observable = Word(names, model.observables)
+    shown = Word(tuple(dict.fromkeys(names + tunable)), model.observables)  # tuned ones, in the end
     kinds: dict[str, Kind] = {
         "title": appearance.TITLE,
         "model": MODEL_NAME,
@@ -108,11 +107,6 @@ def spec_keys(model: Model, defined: tuple[str, ...] = ()) -> Keys:
         "data_columns": ReadBy(read_column_names, {"type": ["array", "string"]}),
     }
     return Keys(kinds, SECTIONS, required=("x",), may_be_empty=kinds.keys() - {"x", "panels"})
-
-
-def _read_shown(observable: Word, tunable: tuple[str, ...], value: object) -> str:
-    """Read what a panel shows: an observable, or a parameter that must prove to be tuned."""
-    return find_name(value, [*observable.choices, *tunable]) or observable.read(value)
 
 
 def _read_contour(observable: Word, value: object) -> str | float:
