@@ -41,8 +41,6 @@ def plan_result(
     if record and is_same_file(record.path, spec.origin.file) and _is_saved_in(record, spec):
         # This result is run again from its own JSON file, so it may replace what it has read.
         readers = [each for each in beside if each.origin.file != spec.origin.file]
-        if not record.is_unedited:  # it becomes its own owner, or my.yaml would undo the edits
-            stamp = stamp._replace(owner=_hash(_identifiers(spec, stem.parent)))
     outputs = _with_earlier_pictures(Outputs(stem, stamp, tuple(formats)))
     _protect_inputs(outputs.paths, readers)
     owners = [stamp.owner]
@@ -118,8 +116,8 @@ def _stamp_for(specs: Sequence[Spec], folder: Path, is_named: bool = False) -> S
         return Stamp(_hash([]), settings)
     identifiers = [each for spec in specs for each in _identifiers(spec, folder)]
     record = record_at(file) if file and is_same_file(file.parent, folder) else None
-    if record and record.owner != NO_OWNER and len(identifiers) == 1:
-        return Stamp(record.owner, settings)  # a saved result stands for the spec that made it
+    if record and record.is_unedited and len(identifiers) == 1:
+        return Stamp(record.owner, settings)  # it stands for the spec that made it, until edited
     return Stamp(_hash(sorted(identifiers)), settings)
 
 

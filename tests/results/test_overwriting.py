@@ -356,6 +356,15 @@ def test_edits_to_a_json_file_are_kept_after_it_has_been_run(repro, refused, wri
     refused("my.json", "run", "my.yaml")
 
 
+def test_a_variation_of_an_edited_json_file_leaves_that_of_its_spec(repro, refused, write_spec):
+    repro("run", write_spec())
+    repro("run", "my.yaml", "--set", "eta=1")
+    record = Path("figures/my.json")
+    repro("run", record, "--set", "eta=1")  # unedited, it stands for my.yaml
+    record.write_text(record.read_text().replace('"dt": 1', '"dt": 3'))
+    refused("my_eta=1.csv", "run", record, "--set", "eta=1")
+
+
 def test_a_rerun_keeps_a_table_that_is_another_specs_data(repro, write_spec):
     repro("run", write_spec())
     other = write_spec("panels", "data: figures/my.csv\npanels", name="other.yaml")
