@@ -128,6 +128,14 @@ def test_nothing_is_reused_for_other_parameters(change):
     assert numbers(spec) != numbers(spec, **change) == numbers(spec, FRESH, **change)
 
 
+def test_nothing_is_reused_for_a_long_sweep_that_differs_in_one_late_digit():
+    spec = {"model": T, "parameters": {"rule": "hebb", "eta": 1}, "x": {"t": [1]}}
+    times = np.linspace(1, 2, 2001)
+    nudged = times.copy()
+    nudged[1000] += 1e-10
+    assert numbers(spec, t=times) != numbers(spec, t=nudged) == numbers(spec, FRESH, t=nudged)
+
+
 def test_nothing_is_reused_for_another_formula_or_its_constants(monkeypatch):
     asked = []
 
