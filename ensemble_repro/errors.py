@@ -49,6 +49,12 @@ class PointError(InputError):
         self.row = row
 
 
+def refuse_first(is_refused: Any, reason: str, key: str) -> None:
+    """Raise a PointError for the first point that is marked, if any is."""
+    if is_refused.any():
+        raise PointError(reason, key, int(is_refused.argmax()))
+
+
 @contextmanager
 def renumbering(rows: Any) -> Iterator[None]:
     """While working on some `rows` of a batch, turn a PointError at row i into one at rows[i]."""

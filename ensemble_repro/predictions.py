@@ -14,8 +14,8 @@ from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.learning.rules.from_formula import FormulaRule
 from ensemble_repro.models import Model, Points
-from ensemble_repro.theories.base import learners
 from ensemble_repro.theories.chunks import chunks, given_weights, overlap_table
+from ensemble_repro.theories.ode.learners import Learners
 from ensemble_repro.theories.selection import at_theory_size, known_theory, theory_of
 from ensemble_repro.tuning.best_numbers import is_cheap
 from ensemble_repro.tuning.weights import optimal_count, optimal_weights
@@ -57,7 +57,7 @@ def _question_of_overlaps(ensemble: Ensemble, points: Points, rows: Array) -> Qu
     """Ask for the overlaps, with any optimal weights below them. Closed forms need no task."""
     if not theory_of(ensemble) or is_cheap(ensemble):
         return None
-    numbers, groups = OVERLAPS + optimal_count(ensemble), learners(ensemble, len(rows))
+    numbers, groups = OVERLAPS + optimal_count(ensemble), Learners(ensemble, len(rows)).of_point
     return Question(_overlaps_and_weights, ensemble, numbers, groups, points, rows)
 
 
@@ -172,7 +172,8 @@ def _question_of_stability(ensemble: Ensemble, points: Points, rows: Array) -> Q
     if not (ensemble.is_network or isinstance(ensemble.rule, FormulaRule)):
         return None
     large = at_theory_size(ensemble)
-    return Question(_mark_first_unstable, large, 1, learners(large, len(rows)), points, rows)
+    groups = Learners(large, len(rows)).of_point
+    return Question(_mark_first_unstable, large, 1, groups, points, rows)
 
 
 def _mark_first_unstable(ensemble: Ensemble, size: int) -> Array:

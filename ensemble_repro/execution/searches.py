@@ -9,7 +9,8 @@ from ensemble_repro.kinds.formula import names_in
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.models import Model, Points
 from ensemble_repro.models.formulas import with_tuned
-from ensemble_repro.theories.base import INTEGRATION_TERMS, learners
+from ensemble_repro.theories.base import INTEGRATION_TERMS
+from ensemble_repro.theories.ode.learners import Learners
 from ensemble_repro.theories.selection import at_theory_size, known_theory
 from ensemble_repro.tuning.best_numbers import TRIALS, Untuned, best_numbers, is_cheap
 
@@ -60,5 +61,5 @@ def _searched_together(model: Model, points: Points) -> Array:
         if is_cheap(ensemble) or known_theory(ensemble).terms(ensemble, size) < INTEGRATION_TERMS:
             groups[rows] = rows // SEARCHED_AT_ONCE  # the theory is too quick to be worth spreading
         else:
-            groups[rows] = learners(ensemble, size)
+            groups[rows] = Learners(ensemble, size).of_point
     return groups

@@ -11,7 +11,7 @@ from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.batches import NO_NUMBERS, Numbers, per_point
 from ensemble_repro.learning.brothers import Brothers, geometric_sum, nearest_step
-from ensemble_repro.learning.machines import Machine, Readout
+from ensemble_repro.learning.machines import Machine
 from ensemble_repro.learning.rules.base import Rule
 from ensemble_repro.learning.schedules import CONSTANT, Schedule
 from ensemble_repro.learning.spectra import Spectra
@@ -146,7 +146,7 @@ class Ensemble:
             return False
         if self.brothers.count < math.inf:
             return True
-        needs_each_brother = self.readout.keeps_members or self.brothers.is_optimal
+        needs_each_brother = self.keeps_members or self.brothers.is_optimal
         return self.averages_steps and not needs_each_brother
 
     def moving_steps(self) -> Array:
@@ -159,9 +159,9 @@ class Ensemble:
         return self.averaging == "outputs" and not np.all(self.is_lone)
 
     @property
-    def readout(self) -> Readout:
-        """How the members give one output: by a vote, say, or as the machine of their mean."""
-        return self.machine.of_outputs if self.combines_outputs else self.machine.of_weights
+    def keeps_members(self) -> bool:
+        """Whether the error needs each member, as a vote does, and not just their weighted mean."""
+        return not self.machine.is_linear and self.combines_outputs
 
     @property
     def is_lone(self) -> Array:

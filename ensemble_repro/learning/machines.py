@@ -1,8 +1,8 @@
-"""The kinds of machine, and their readouts: the ways in which several members give one output.
+"""The kinds of machine, and how several members give one output: as their mean, or by a vote.
 
-A readout, such as a mean or a vote, finds the error from the vectors of the members and the truth
-(the true teacher). An error here is twice ε_g: the mean squared difference of two outputs, or twice
-the rate of wrong signs. A field is a vector's product with the input, plus any noise.
+A machine finds its error from the vectors of the members and the truth (the true teacher). An error
+here is twice ε_g: the mean squared difference of two outputs, or twice the rate of wrong signs.
+A field is a vector's product with the input, plus any noise.
 """
 
 import math
@@ -24,19 +24,6 @@ class Vectors(NamedTuple):
     weights: Array  # [member]
     truth_noise: Array  # variances
     member_noise: Array
-
-
-@dataclass(frozen=True)
-class Readout:
-    """One way in which members give an error. Its repr is the same in every process."""
-
-    # The error on Gaussian inputs. A vote asks for standard Gaussian points in so many dimensions.
-    error: Callable[[Vectors, votes.Points], Array] = field(repr=False)
-    # The error on one input, from the truth's noisy output, the members' and their weights.
-    loss: Callable[[Array, Array, Array], Array] = field(repr=False)
-    keeps_members: bool  # if not, the only member is their weighted mean
-    # What a unit adds to its machine's output, before the noise.
-    activation: Callable[[Array], Array] = field(default=np.asarray, repr=False)
 
 
 def disagreement(along: Real, across: Real, truth_noise: Real, noise: Real) -> Array:
@@ -67,12 +54,6 @@ def network_error(gram: Array, units: int, weights: Array, noise: Real) -> Array
     return np.maximum(square, 0) + noise
 
 
-def _linear_error(of: Vectors, points: votes.Points) -> Array:
-    """Compute the mean squared error of one linear machine."""
-    residual = of.members[..., 0, 0, :] - of.truth[..., 0, :]
-    return np.square(residual).sum(axis=-1) + of.truth_noise + of.member_noise
-
-
 def _error_of_networks(of: Vectors, points: votes.Points) -> Array:
     """Compute the mean squared error of a weighted sum of networks."""
     *batch, _, units, axes = of.members.shape
@@ -81,7 +62,7 @@ def _error_of_networks(of: Vectors, points: votes.Points) -> Array:
     return network_error(rows @ rows.swapaxes(-1, -2), units, of.weights, noise)
 
 
-def _sign_error(of: Vectors, points: votes.Points) -> Array:
+def sign_error(of: Vectors, points: votes.Points) -> Array:
     """Compute twice the chance that one sign, or the vote of several, is wrong."""
     members = of.members[..., 0, :]  # as [member, axis], since a sign has only one unit
     length = np.linalg.norm(of.truth, axis=-1)
@@ -142,9 +123,11 @@ class Machine:
     """`activation` and `slope` are compiled, so they may use only numbers and `math`."""
 
     name: str
-    # The readout, or how members give one output, under `averaging: outputs` and `weights`.
-    of_outputs: Readout
-    of_weights: Readout
+    # The error on Gaussian inputs. A vote asks for standard Gaussian points in so many dimensions.
+    # A linear machine has none, since its overlaps give the error.
+    error: Callable[[Vectors, votes.Points], Array] | None = field(repr=False)
+    # The error on one input, from the truth's noisy output, the members' and their weights.
+    loss: Callable[[Array, Array, Array], Array] = field(repr=False)
     # Its error is a squared distance, and the mean of several outputs is that of the mean vector.
     is_linear: bool = False
     # It has several units: v and u are sums of activations, and a unit's f is the rule's step
@@ -152,16 +135,18 @@ class Machine:
     is_network: bool = False
     activation: Callable[[float], float] = field(default=_identity, repr=False)
     slope: Callable[[float], float] = field(default=_one, repr=False)
+    # What units add to their machine's output, before the noise: `activation`, on an array.
+    activations: Callable[[Array], Array] = field(default=np.asarray, repr=False)
 
 
-SQUARED = Readout(_linear_error, _squared_loss, keeps_members=False)
-SIGN_OF_MEAN = Readout(_sign_error, _sign_loss, keeps_members=False)
-VOTE = Readout(_sign_error, _sign_loss, keeps_members=True)
-NETWORK_OF_MEAN = Readout(_error_of_networks, _squared_loss, keeps_members=False, activation=_erfs)
-MEAN_OF_NETWORKS = Readout(_error_of_networks, _squared_loss, keeps_members=True, activation=_erfs)
-
-LINEAR = Machine("linear", SQUARED, SQUARED, is_linear=True)
-SIGN = Machine("sign", VOTE, SIGN_OF_MEAN)
+LINEAR = Machine("linear", None, _squared_loss, is_linear=True)
+SIGN = Machine("sign", sign_error, _sign_loss)
 ERF_NETWORK = Machine(
-    "erf", MEAN_OF_NETWORKS, NETWORK_OF_MEAN, is_network=True, activation=_erf, slope=_erf_slope
+    "erf",
+    _error_of_networks,
+    _squared_loss,
+    is_network=True,
+    activation=_erf,
+    slope=_erf_slope,
+    activations=_erfs,
 )

@@ -45,7 +45,7 @@ class Schedule:
     @property
     def corners(self) -> tuple[Real, ...]:
         """Where the factor is not smooth, which an integrator must not step over."""
-        return ()
+        return (self.end,) if np.isfinite(self.end).all() else ()
 
     @property
     def end(self) -> Real:
@@ -91,10 +91,6 @@ class Linear(Schedule):
 
     def smooth(self, t: Any) -> Any:
         return 1 - t / self.tau
-
-    @property
-    def corners(self) -> tuple[Real, ...]:
-        return (self.tau,)
 
     @property
     def end(self) -> Real:

@@ -118,7 +118,6 @@ def _mean_error(crossings: Array, signed_weights: Array, sharpness: float) -> fl
     return float(0.5 - gains.sum() / len(crossings))
 
 
-@np.errstate(all="ignore")
 def error_of_students(common_error: Array, own_over_common: Array, students: Real) -> Array:
     """Compute the error of a vote of equal students, whose fields have a common and an own part.
 

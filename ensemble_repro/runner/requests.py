@@ -87,8 +87,8 @@ def _trajectory(point: Ensemble, sampling: Sampling) -> Trajectory:
     N, students, batch_size = int(point.N), int(point.students), int(point.batch_size)
     learning = replace(point.learning, eta=0.0, N=N, students=students, batch_size=batch_size)
     learning = replace(learning, teachers=replace(point.teachers, count=point.teachers.size))
-    readout = sampling.readout(point)
-    return Trajectory(sampling, learning, readout, steps=(), averages_steps=point.averages_steps)
+    keeps = sampling.keeps_members(point)
+    return Trajectory(sampling, learning, keeps, steps=(), averages_steps=point.averages_steps)
 
 
 def _readings(

@@ -42,10 +42,8 @@ def direct_steps(rule: RuleCode, settings: StepSettings, work: Workspace, chunk:
         for s in range(group_size):
             work.noises[s] = parts.noise(rng, settings.student_noise[s])
         for lane in range(len(settings.rates)):
-            J, rate = (
-                work.vectors[lane, first_row : first_row + group_size],
-                settings.rates[lane] * factor,
-            )
+            J = work.vectors[lane, first_row : first_row + group_size]
+            rate = settings.rates[lane] * factor
             for s in range(group_size):
                 work.fields[s] = dot(J[s], x)
             any_moves = parts.fill_in_f(rule, settings, work, v, rate, J, teachers[k])

@@ -20,7 +20,7 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.observables import LARGEST_LOG_LENGTH
 from ensemble_repro.learning.schedules import Schedule
 from ensemble_repro.simulation.step_parts import Chunk, ScheduleWindow, StepSettings, Workspace
-from ensemble_repro.simulation.vectors import assign, clear, combine, draw_gaussians, extend_basis
+from ensemble_repro.simulation.vectors import assign, combine, draw_gaussians, extend_basis
 from ensemble_repro.status import SHOULD_STOP, STEPS_TAKEN
 
 Steps: TypeAlias = Callable[[StepSettings, Workspace, Chunk], None]
@@ -45,7 +45,7 @@ def run_leg(steps: Steps, settings: StepSettings, work: Workspace, leg: Leg, axe
     group_size, columns = settings.group_size, settings.group_size + settings.sums
     for lane in range(len(work.vectors)):  # each running sum restarts at 0, on its student's scale
         for s in range(settings.sums):
-            clear(work.vectors[lane, group_size + s])
+            work.vectors[lane, group_size + s] = 0.0
             work.log_scales[lane, group_size + s] = work.log_scales[lane, s]
     if settings.follows_overlaps:
         room = work.vectors.shape[2]  # how many axes the array can hold
@@ -82,8 +82,7 @@ def _begin_leg(settings: StepSettings, work: Workspace, first_row: int, axes: in
     """Fill `work.state` with each student's coordinates on this leg's axes. Sums begin at 0."""
     group_size, teacher_axes, state = settings.group_size, settings.teacher_axes, work.state
     columns = group_size + settings.sums  # of each lane
-    for axis in range(len(state)):
-        clear(state[axis])
+    state[:] = 0.0
     for lane in range(len(work.vectors)):
         for s in range(group_size):
             J, column = work.vectors[lane, first_row + s], lane * columns + s
@@ -108,7 +107,7 @@ def _end_leg(settings: StepSettings, work: Workspace, first_row: int, axes: int)
             extend_basis(basis, group_size + s, gaussian, work.coordinates)
         for s in range(columns):  # a vector is the sum of its parts along the leg's axes
             vector, column = work.vectors[lane, first_row + s], lane * columns + s
-            clear(vector)
+            vector[:] = 0.0
             for axis in range(teacher_axes):
                 vector[axis] = state[axis, column]
             for leg_axis in range(len(basis)):

@@ -83,10 +83,8 @@ def joint_steps(rule: RuleCode, settings: StepSettings, work: Workspace, chunk: 
     teacher_axes = settings.teacher_axes
     first_outside = teacher_axes + group_size  # the axis at which the outside parts begin
     J = state.T[:group_size]  # as [student, axis]
-    # This puts a stored student on the scale of its stored running sum.
-    scale = (
-        math.exp(work.log_scales[0, 0] - work.log_scales[0, group_size]) if rule.has_sums else 0.0
-    )
+    log_scales = work.log_scales[0]  # `scale` puts a stored student on that of its running sum
+    scale = math.exp(log_scales[0] - log_scales[group_size]) if rule.has_sums else 0.0
     budget = chi_square.new_budget(rng)
     for factor in factors:
         k = parts.next_teacher(rng, k, len(settings.teacher_noise), settings.at_random)

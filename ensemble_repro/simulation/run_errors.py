@@ -1,8 +1,8 @@
 """From the recorded vectors of some runs to their errors: exact, or measured on test inputs.
 
-The truth is the true teacher A. Members are the students or snapshots that an ensemble combines,
-and its readout is how it does so, such as by a vote. A lane is one learning rate.
-A field is the inner product of a vector with an input. A machine is a student or a network.
+The truth is the true teacher A. Members are the students or snapshots that an ensemble combines.
+A lane is one learning rate. A field is the inner product of a vector with an input.
+A machine is a student or a network.
 """
 
 import math
@@ -15,7 +15,8 @@ from numpy.random import Generator
 from ensemble_repro.compiling import call_compiled
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.learning.machines import SIGN_OF_MEAN, Vectors
+from ensemble_repro.learning.batches import partition
+from ensemble_repro.learning.machines import Vectors, sign_error
 from ensemble_repro.learning.observables import Overlaps, of_network
 from ensemble_repro.simulation.direct_steps import draw_input
 from ensemble_repro.simulation.drawn_teachers import DrawnTeachers
@@ -38,7 +39,7 @@ class RunErrors:
         self, trajectory: Trajectory, lanes: Sequence[Lane], records: Records, status: Array
     ) -> None:
         self.trajectory, self.lanes, self.records, self.status = trajectory, lanes, records, status
-        self.learning, self.readout = trajectory.learning, trajectory.readout
+        self.learning, self.machine = trajectory.learning, trajectory.learning.machine
         self.truth_noise = np.array([lane.truth_noise for lane in lanes])
         self.member_noise = np.array([lane.member_noise for lane in lanes])
 
@@ -46,7 +47,7 @@ class RunErrors:
     def table(self, rng: Generator, drawn: DrawnTeachers) -> Array:
         """List the overlaps, errors and a network's R and Q, as [number, run, lane, point]."""
         found = Overlaps(*(self.records.overlaps[name] for name in Overlaps._fields))
-        if not (self.learning.machine.is_linear or self.learning.is_network):
+        if not (self.machine.is_linear or self.learning.is_network):
             self._require_directions(found)
         if self.records.vectors.size > 0:  # none are recorded if the overlaps give the error
             found.error[:] = self._error_from_vectors(rng, drawn)
@@ -61,7 +62,7 @@ class RunErrors:
             found = found._replace(**of_network(R, Q))
             for matrix in R, Q:
                 matrix_entries += [matrix[..., i, j] for i, j in np.ndindex(matrix.shape[-2:])]
-        elif self.learning.machine.is_linear:
+        elif self.machine.is_linear:
             found.error_B[:] = found.error_B + self.truth_noise + self.learning.teachers.mean_noise
         else:
             found.error_B[:] = self._sign_teachers_error(rng, drawn)
@@ -93,10 +94,7 @@ class RunErrors:
     def _error_from_vectors(self, rng: Generator, drawn: DrawnTeachers) -> Array:
         """Compute twice ε_g. Points with equally many members are taken together, as a batch."""
         brothers = np.array([len(steps) for steps in self.trajectory.steps])  # of each point
-        if self.readout.keeps_members:
-            points = [np.flatnonzero(brothers == count) for count in np.unique(brothers)]
-        else:
-            points = [np.arange(len(brothers))]
+        points = partition([brothers if self.trajectory.keeps_members else 1], len(brothers))
         batches = [self._vectors(drawn, each) for each in points]
         if self.trajectory.test_inputs:
             errors = self._tested_errors(rng.spawn(1)[0], batches)
@@ -116,10 +114,10 @@ class RunErrors:
         return truth, machines[..., self.trajectory.followed_units, :]  # repeats coinciding units
 
     def _vectors(self, drawn: DrawnTeachers, points: Array) -> Vectors:
-        """Gather what the readout needs for these points. The members may be just V."""
+        """Gather what gives the error at these points. The members may be just V."""
         truth, machines = self._recorded(points)
         members, weights = machines[..., :1, :, :], np.ones(1)
-        if self.readout.keeps_members:
+        if self.trajectory.keeps_members:
             students = int(self.learning.students)  # who share each brother's weight
             weights = np.array([[lane.weights[point] for point in points] for lane in self.lanes])
             weights = np.repeat(weights / students, students, axis=-1)  # [lane, point, member]
@@ -136,11 +134,12 @@ class RunErrors:
 
     def _exact_errors(self, rng: Generator, vectors: Vectors) -> Array:
         """Compute the errors. A vote is sampled for each run and point, alike in all lanes."""
+        assert self.machine.error
         seed, errors = rng.integers(2**63), []
         for lane in range(len(self.lanes)):
             draw = partial(self._vote_samples, np.random.default_rng(seed))
             of_lane = Vectors(*(array[:, lane] for array in vectors))
-            errors.append(self.readout.error(of_lane, draw))
+            errors.append(self.machine.error(of_lane, draw))
         return np.stack(errors, axis=1)
 
     def _vote_samples(self, rng: Generator, dimensions: int) -> Array:
@@ -170,13 +169,13 @@ class RunErrors:
         members = vectors.weights.shape[-1]
         truth = self._outputs(vectors.truth[:, None], vectors.truth_noise, x, noises[:1])
         outputs = self._outputs(vectors.members, vectors.member_noise, x, noises[1 : 1 + members])
-        return self.readout.loss(truth[..., 0], outputs, vectors.weights[:, None])
+        return self.machine.loss(truth[..., 0], outputs, vectors.weights[:, None])
 
     def _outputs(self, vectors: Array, variance: Array, x: Array, noises: Array) -> Array:
         """Compute noisy outputs as [point, input, machine], from [point, machine, unit, axis]."""
         flat_fields = vectors.reshape(-1, x.shape[1]) @ x.T  # one product, for speed
         fields = flat_fields.reshape(*vectors.shape[:-1], len(x))  # [point, machine, unit, input]
-        outputs = self.readout.activation(fields).sum(axis=2)
+        outputs = self.machine.activations(fields).sum(axis=2)
         return (outputs + np.sqrt(variance)[:, None, None] * noises).mT
 
     def _test_inputs(self, rng: Generator, axes: int, fields: int) -> Iterator[Array]:
@@ -196,7 +195,7 @@ class RunErrors:
         if self.learning.inputs != "binary":  # exactly, as a batch [run, A's noise, teacher]
             A, B = drawn.truth[:, None, None], drawn.teachers[:, None, :, None, None]  # one member
             vectors = Vectors(A, B, np.ones(1), A_noises[:, None], B_noises)
-            errors = SIGN_OF_MEAN.error(vectors, partial(self._vote_samples, rng))
+            errors = sign_error(vectors, partial(self._vote_samples, rng))
             return errors.mean(axis=-1)[:, of_each_point]
         rng = rng.spawn(1)[0]  # binary inputs have no formula, so test inputs are drawn
         sums = np.zeros((len(drawn.truth), len(A_noises)))

@@ -3,7 +3,7 @@
 A lane is a copy of the students with its own rate and weights. Its `vectors` are the followed ones
 (students or units), any running sums, and the accumulators, in which a point adds up its brothers.
 An accumulator's rows are the first student of the first brother, then the weighted sum V = ΣC_k·J_k
-(a row for each unit), and then each brother's followed vectors, if the readout keeps them.
+(a row for each unit), and then each brother's followed vectors, if the error needs them.
 Vectors are stored less `drawn.origin`, and each is e^log_scale times what is stored.
 """
 
@@ -23,7 +23,7 @@ from ensemble_repro.simulation.drawn_teachers import DrawnTeachers
 from ensemble_repro.simulation.legs import Leg, Steps, run_leg
 from ensemble_repro.simulation.step_parts import StepSettings, Workspace
 from ensemble_repro.simulation.trajectory import Lane, Trajectory
-from ensemble_repro.simulation.vectors import assign, clear, combine, draw_gaussians, extend_basis
+from ensemble_repro.simulation.vectors import assign, combine, draw_gaussians, extend_basis
 from ensemble_repro.status import SHOULD_STOP
 
 
@@ -76,7 +76,7 @@ def new_records(trajectory: Trajectory, lanes: Sequence[Lane], runs: int) -> Rec
         totals=np.array([lane.totals for lane in lanes]),
         shares=np.ones(len(copies)) if learning.is_network else copies / learning.students,
         V_rows=trajectory.V_rows,
-        kept_rows=len(copies) if trajectory.readout.keeps_members else 0,
+        kept_rows=len(copies) if trajectory.keeps_members else 0,
         first_rows=np.arange(first_row, trajectory.vector_count, trajectory.accumulator_rows),
         last_weights=np.zeros((len(lanes), trajectory.accumulators)),
         overlaps=np.zeros(shape, dtype=[(name, float) for name in Overlaps._fields]),
@@ -127,10 +127,7 @@ def _start(work: Workspace, starts: Starts, truth: Array, origin: Array, varianc
         gaussians[0, i] *= math.sqrt(variances[i])
     for lane in range(len(work.vectors)):
         vectors = work.vectors[lane]
-        clear(work.log_scales[lane])
-        clear(work.velocities[lane])
-        for row in range(len(vectors)):
-            clear(vectors[row])
+        vectors[:] = work.log_scales[lane] = work.velocities[lane] = 0.0
         for s in range(len(starts.along)):
             assign(vectors[s], starts.deviation[s], gaussians[s])
             # `truth` is A − origin, so along·A − origin = along·truth + (along − 1)·origin.
@@ -150,9 +147,8 @@ def _take_snapshot(
     V_row, first_kept_row = first_row + 1, first_row + 1 + records.V_rows
     if brother == 0:  # note the first student, and start V from 0
         assign(vectors[first_row], 1.0, vectors[0])
-        for row in range(V_row, first_kept_row):
-            clear(vectors[row])
-            log_scales[row] = -math.inf
+        vectors[V_row:first_kept_row] = 0.0
+        log_scales[V_row:first_kept_row] = -math.inf
     records.last_weights[lane, accumulator] = weight
     if weight != 0:
         for s in range(len(records.shares)):

@@ -4,11 +4,11 @@ A point is one row of results. Its brothers are snapshots of a student, added up
 A followed vector is one that the engine updates: a student, a mean of students, or a committee's
 unit. A group is those that share their examples. A running sum adds up every step of one of them.
 A lane is a copy of them all with its own rate. A leg is the learning between two snapshots.
-A stream is one sequence of random numbers. A readout is how an ensemble's members give its output.
+A stream is one sequence of random numbers.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,7 +16,6 @@ import numpy as np
 
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.learning.machines import Readout
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.learning.snapshots import Snapshots, in_order
 
@@ -45,11 +44,10 @@ class Sampling:
         """Tell whether each member's output and noise are drawn, even for a linear machine."""
         return self.is_direct and bool(self.test_inputs) and not ensemble.averages_steps
 
-    def readout(self, ensemble: Ensemble) -> Readout:
-        """Choose the ensemble's readout, which keeps its members if their outputs are drawn."""
-        if ensemble.combines_outputs and self.draws_outputs(ensemble):
-            return replace(ensemble.readout, keeps_members=True)
-        return ensemble.readout
+    def keeps_members(self, ensemble: Ensemble) -> bool:
+        """Tell whether each member is recorded, as a linear one is if its output is drawn."""
+        is_drawn = ensemble.combines_outputs and self.draws_outputs(ensemble)
+        return ensemble.keeps_members or is_drawn
 
 
 class Lane(NamedTuple):
@@ -69,7 +67,7 @@ class Trajectory:
 
     sampling: Sampling
     learning: Ensemble  # without its rate, which the lanes have
-    readout: Readout
+    keeps_members: bool  # if not, only their weighted sum is recorded
     steps: tuple[tuple[int, ...], ...]  # for each point, the steps of its brothers
     averages_steps: bool = False  # if so, every step from the first to the second has a brother
 
@@ -140,7 +138,7 @@ class Trajectory:
     @cached_property
     def accumulator_rows(self) -> int:
         """How many vectors one point needs: its first member, V, and any kept members."""
-        kept = max(map(len, self.steps)) * len(self.copies) if self.readout.keeps_members else 0
+        kept = max(map(len, self.steps)) * len(self.copies) if self.keeps_members else 0
         return 1 + self.V_rows + kept
 
     @cached_property
@@ -206,7 +204,7 @@ class Trajectory:
         size = teachers + moving**2 if self.follows_overlaps else self.N * (1 + self.group_size / 8)
         per_step = size * int(self.learning.batch_size)  # about how many numbers a step touches
         drawing_teachers = self.N * (teachers + 2) // 8
-        samples = self.test_inputs or (self.vote_samples if self.readout.keeps_members else 0)
+        samples = self.test_inputs or (self.vote_samples if self.keeps_members else 0)
         rows = self.record_shape[0]
         errors = len(self.steps) * rows * (samples + rows * self.axes // 16)
         snapshots = len(self.snapshots.step) * (8 + self.axes)

@@ -33,12 +33,6 @@ def assign(target: Array, factor: float, source: Array) -> None:
 
 
 @helper()
-def clear(target: Array) -> None:
-    for i in range(len(target)):
-        target[i] = 0.0
-
-
-@helper()
 def extend_basis(basis: Array, row: int, vector: Array, coordinates: Array) -> None:
     """Set basis[row] to the direction of the vector's part outside the earlier rows (Gram–Schmidt).
 
@@ -46,7 +40,7 @@ def extend_basis(basis: Array, row: int, vector: Array, coordinates: Array) -> N
     """
     assign(basis[row], 1.0, vector)
     direction = basis[row, : len(vector)]
-    clear(coordinates)
+    coordinates[:] = 0.0
     coordinates[row] = _orthonormalise(direction, basis[:row], coordinates)
     if coordinates[row] == 0:  # it has no such part, so any direction outside them will do
         for i in range(len(direction)):  # an erratic one, which they are unlikely to span
@@ -69,7 +63,7 @@ def _orthonormalise(vector: Array, basis: Array, coordinates: Array) -> float:
                 coordinates[row] += along
     length = math.sqrt(dot(vector, vector))
     if length <= DEPENDENT * old_length and not math.isinf(old_length):
-        clear(vector)
+        vector[:] = 0.0
         return 0.0
     assign(vector, 1 / length, vector)
     return length
@@ -81,7 +75,7 @@ def draw_gaussians(rng: Generator, rows: Array, axes: int, N: int) -> int:
     for row in range(len(rows)):
         for i in range(axes):
             rows[row, i] = rng.standard_normal()
-        clear(rows[row, axes:])
+        rows[row, axes:] = 0.0
         if axes < N:  # all its other components go on one new axis, as their length √χ²
             squared_rest, _ = draw(rng, chi_square(N - axes), new_budget(rng))
             rows[row, axes] = math.sqrt(squared_rest)

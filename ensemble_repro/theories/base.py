@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.learning import batches
 from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.theories.members import Members
@@ -42,12 +41,3 @@ class Theory:
 def brother_count(ensemble: Ensemble) -> int:
     """Count the brothers that a theory holds in its arrays. Infinitely many take one place."""
     return int(ensemble.brothers.count) if ensemble.brothers.count < math.inf else 1
-
-
-def learners(ensemble: Ensemble, size: int) -> Array:
-    """Number the different ways of learning among a batch's points, and give each point's."""
-    return batches.label_rows(list(batches.arrays_in(ensemble.learning)), size)[1]
-
-
-def learner_count(ensemble: Ensemble, size: int) -> int:
-    return int(learners(ensemble, size).max()) + 1

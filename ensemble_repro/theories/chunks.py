@@ -20,6 +20,7 @@ HUGE_RATE = 1e24
 FASTEST_DECAY = 1e12
 
 
+@np.errstate(all="ignore")
 def overlap_table(ensemble: Ensemble, size: int, optimal_weights: Array | None = None) -> Array:
     """Compute the overlaps of `size` points as [overlap, point], or NaN if no theory is known."""
     table = np.full((len(Overlaps._fields), size), np.nan)
@@ -32,8 +33,9 @@ def overlap_table(ensemble: Ensemble, size: int, optimal_weights: Array | None =
             overlaps = theory.overlaps(part, weights)  # type: ignore[arg-type]
         for of_all_points, of_chunk in zip(table, overlaps, strict=True):
             of_all_points[rows] = of_chunk
-    if np.isinf(ensemble.eta).any():
-        _restore_infinite_lengths(Overlaps(*table), ensemble)
+    if np.isinf(ensemble.eta).any():  # a length so huge that HUGE_RATE caused it is infinite
+        found = Overlaps(*table)
+        found.log_scale[np.isinf(ensemble.eta) & (found.l2 > HUGE_RATE)] = math.inf
     return table
 
 
@@ -49,11 +51,6 @@ def chunks(theory: Theory, ensemble: Ensemble, size: int) -> Iterator[tuple[slic
     for start in range(0, size, at_once):
         rows = slice(start, min(start + at_once, size))
         yield rows, ensemble if size <= at_once else batches.take(ensemble, rows)
-
-
-def _restore_infinite_lengths(overlaps: Overlaps, ensemble: Ensemble) -> None:
-    """At η = inf, make a length infinite, in place, if it is so huge that HUGE_RATE caused it."""
-    overlaps.log_scale[np.isinf(ensemble.eta) & (overlaps.l2 > HUGE_RATE)] = math.inf
 
 
 def _with_huge_rates_for_infinite_ones(ensemble: Ensemble) -> Ensemble:

@@ -16,7 +16,7 @@ from ensemble_repro.learning import votes
 from ensemble_repro.learning.batches import per_point
 from ensemble_repro.learning.brothers import endless_squared_weights, total_weight
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.learning.machines import Vectors, disagreement
+from ensemble_repro.learning.machines import Vectors, disagreement, sign_error
 from ensemble_repro.learning.observables import LARGEST_LOG_LENGTH, Overlaps, assemble
 from ensemble_repro.status import advance
 from ensemble_repro.theories.relaxation import combined_scatter, inf_if_diverged, multiply
@@ -97,7 +97,6 @@ def _from_origin(origin: Array, offset: Array) -> Array:
     return np.where(abs(total) < SAME_NUMBER * abs(origin), 0.0, total)
 
 
-@np.errstate(all="ignore")
 def overlaps(ensemble: Ensemble, members: Members, V: Combined, weights: Array | None) -> Overlaps:
     """Compute the overlaps of V = ΣC_k·J_k and its error. Only a vote needs all the members."""
     # Only a sign's direction matters, so it is shortened or lengthened to fit in floats.
@@ -137,7 +136,7 @@ def _sign_error(
 ) -> Array:
     """Compute twice the chance that the sign of V, or the members' vote, is wrong."""
     truth_noise, noise = ensemble.target_noise, ensemble.student_noise
-    if not ensemble.readout.keeps_members:  # there is no vote, only the sign of V
+    if not ensemble.keeps_members:  # there is no vote, only the sign of V
         return 2 * disagreement(along, across, truth_noise, noise)
     if weights is None:  # what each brother has of its own, noise included, is voted away
         return 2 * disagreement(along, across, truth_noise, 0.0)
@@ -170,7 +169,7 @@ def _vote_of_brothers(ensemble: Ensemble, members: Members, weights: Array, size
         columns = np.vstack([one.mean, one.scatter_vectors()]) * bounded_scale(one.log_scale)
         truth, brothers = np.eye(1, len(columns)), columns.T[:, None]  # as [brother, 1 unit, axis]
         vote = Vectors(truth, brothers, weights[:, point], truth_noise[point], noise[point])
-        errors[point] = ensemble.readout.error(vote, samples)
+        errors[point] = sign_error(vote, samples)
         advance(0.0)  # the integration has counted this point
     return errors
 

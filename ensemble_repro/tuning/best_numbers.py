@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ensemble_repro.errors import InputError, PointError, renumbering
+from ensemble_repro.errors import InputError, PointError, refuse_first, renumbering
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.tuned import Tuned
 from ensemble_repro.learning import batches
@@ -27,6 +27,10 @@ TIE, FORMULA_TIE = 1e-9, 1e-6
 ROUGH_TOLERANCE = 1e-5
 # So few steps are cheap to follow, and their error can have several narrow valleys.
 FEW_STEPS = 100
+SETTLED = (
+    "no value can be told best for a committee this late, when its error has settled or is "
+    "too small to resolve; lower the time, or give a number"
+)
 
 
 @dataclass(frozen=True)
@@ -56,9 +60,8 @@ def best_numbers(untuned: Untuned, size: int) -> Array:
     found = []
     for name in points.tuned_names:
         best = _best(model, points)
-        if np.isinf(best.errors).any():
-            reason = "no value in its range is best, since the student diverges at all of them"
-            raise PointError(reason, name, int(np.isinf(best.errors).argmax()))
+        reason = "no value in its range is best, since the student diverges at all of them"
+        refuse_first(np.isinf(best.errors), reason, name)
         found.append(best.values)
         points = with_tuned(points, {name: best.values})
     return np.array(found)
@@ -95,9 +98,9 @@ def _search(model: Model, points: Points, ensemble: Ensemble, density: int) -> B
     rough_errors_at = partial(errors_at, tolerance=ROUGH_TOLERANCE) if is_rough_quicker else None
     tie = FORMULA_TIE if isinstance(ensemble.rule, FormulaRule) else TIE
     times = batches.per_point(np.minimum(ensemble.brothers.end, ensemble.schedule.end), points.size)
-    _refuse_settled(ensemble.is_network & np.isinf(times), name)
+    refuse_first(ensemble.is_network & np.isinf(times), SETTLED, name)
     best = Search(_scan(points.array(name), times, density), errors_at, rough_errors_at, tie).best()
-    _refuse_settled(ensemble.is_network & (best.errors < np.finfo(float).eps), name)
+    refuse_first(ensemble.is_network & (best.errors < np.finfo(float).eps), SETTLED, name)
     return best
 
 
@@ -117,17 +120,6 @@ def _density(ensemble: Ensemble, points: Points) -> Array | int:
         has_few_steps = ensemble.brothers.end * ensemble.steps_per_time <= FEW_STEPS
         return np.where(has_few_steps, scans.FINEST, scans.COARSE)
     return scans.FINE if is_cheap(ensemble) else scans.COARSE
-
-
-def _refuse_settled(is_settled: Array, name: str) -> None:
-    """Refuse the first point at which a committee's error no longer tells values apart."""
-    if is_settled.any():
-        raise PointError(
-            "no value can be told best for a committee this late, when its error has settled or is "
-            "too small to resolve; lower the time, or give a number",
-            name,
-            int(is_settled.argmax()),
-        )
 
 
 def _errors(model: Model, points: Points, tolerance: float) -> Array:

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ensemble_repro.errors import PointError
+from ensemble_repro.errors import refuse_first
 from ensemble_repro.kinds.numeric import Array
 
 DIGITS = 5
@@ -82,9 +82,8 @@ class RateScan:
     def choice(self, is_best: Array) -> Array:
         """Take infinity if the error falls for ever, and else the best rate nearest to 1."""
         falls_towards_zero = is_best[:, 0] & ~is_best[:, self._column_of_1]
-        if falls_towards_zero.any():
-            reason = "no rate is best here, since the error keeps falling as eta falls to 0"
-            raise PointError(f"{reason}; give a number", "eta", int(falls_towards_zero.argmax()))
+        reason = "no rate is best here, since the error keeps falling as eta falls to 0"
+        refuse_first(falls_towards_zero, f"{reason}; give a number", "eta")
         infinity, nearest_to_1 = len(self.positions) - 1, _nearest(is_best, self.positions, 0.0)
         return np.where(is_best[:, infinity], infinity, nearest_to_1)
 

@@ -6,7 +6,6 @@ and θ the angle whose cosine is their correlation. Every f here is without its 
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from typing import NamedTuple, TypeAlias
 
 from ensemble_repro.kinds.numeric import Array
@@ -28,11 +27,6 @@ class Averages(NamedTuple):
 # f(v, u, l, R, constants): l is the student's length, R its cosine to the example's teacher, and
 # the constants are the values of the further names in a formula.
 FullStep: TypeAlias = Callable[[float, float, float, float, Array], float]
-
-
-@cache
-def _ignoring_the_rest(step: Callable[[float, float], float]) -> FullStep:
-    return lambda v, u, l, R, constants: step(v, u)
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,7 +53,8 @@ class Rule:
     @property
     def full_step(self) -> FullStep:
         """The step with all the arguments that a rule may have, as the engines call it."""
-        return _ignoring_the_rest(self.step)
+        step = self.step  # a compiled closure can hold a function, but not the rule
+        return lambda v, u, l, R, constants: step(v, u)
 
     def __repr__(self) -> str:
         return f"Rule({self.name})"

@@ -34,7 +34,7 @@ def check(ensemble: Ensemble) -> None:
         return
     has_fading_weights = (brothers.ratio < 1) & (brothers.spacing > 0)
     is_known = brothers.is_continuous | has_fading_weights | (brothers.span == 0)
-    if ensemble.readout.keeps_members or not np.all(is_known):
+    if ensemble.keeps_members or not np.all(is_known):
         reason = "infinitely many committees are known only as a mean of their weights"
         fix = "give a finite number, or those with averaging: weights"
         raise InputError(f"{reason}, up to a finite t_end or with an ema_time; {fix}", "brothers")
@@ -71,7 +71,7 @@ def _combined(ensemble: Ensemble, R: Array, scatter: Array, weights: Array) -> t
     mean_R = np.einsum("bp,bpim->pim", weights, R)
     mean_scatter = np.einsum("bp,cp,bcpik->pik", weights, weights, scatter)
     all_R, all_scatter, output_weights = mean_R, mean_scatter, np.ones((1, size))  # one network
-    if ensemble.readout.keeps_members:  # outputs are averaged, so all the brothers' units count
+    if ensemble.keeps_members:  # outputs are averaged, so all the brothers' units count
         all_R = np.einsum("bpim->pbim", R).reshape(size, count * units, -1)
         all_scatter = np.einsum("bcpik->pbick", scatter).reshape(size, count * units, -1)
         output_weights = weights

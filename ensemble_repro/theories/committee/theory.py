@@ -3,8 +3,9 @@
 import numpy as np
 
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.theories.base import INTEGRATION_TERMS, Theory, brother_count, learner_count
+from ensemble_repro.theories.base import INTEGRATION_TERMS, Theory, brother_count
 from ensemble_repro.theories.committee import overlaps, plateaus
+from ensemble_repro.theories.ode.learners import Learners
 
 
 def _width(ensemble: Ensemble) -> int:
@@ -12,7 +13,7 @@ def _width(ensemble: Ensemble) -> int:
 
 
 def _terms(ensemble: Ensemble, size: int) -> float:
-    integrations = ensemble.units * learner_count(ensemble, size)
+    integrations = ensemble.units * Learners(ensemble, size).count
     return size * _width(ensemble) + INTEGRATION_TERMS * integrations
 
 

@@ -122,7 +122,6 @@ def _turns(first_steps: Array, gaps: Array, period: int) -> Array:
     return extra_turns.astype(int).cumsum(axis=0) % period
 
 
-@np.errstate(all="ignore")
 def overlaps(ensemble: Ensemble, weights: Array) -> Overlaps:
     """Compute the mean overlaps of V = ΣC_k·J_k, where each brother J_k is π + ρ^m·δ + ξ."""
     cycle, steps = Cycle(ensemble), ensemble.brothers.steps(ensemble.N)

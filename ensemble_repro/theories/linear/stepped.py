@@ -27,7 +27,6 @@ SUM_SCATTER, SUM_OVERLAP = range(2)
 NUMBERS_AT_ONCE = 2**16  # so that they stay in the processor's cache, and Ctrl-C never waits
 
 
-@np.errstate(all="ignore")
 def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
     """Compute the mean overlaps. No weights means a running average."""
     size, setting = batches.size_of(ensemble), Setting(ensemble)

@@ -82,12 +82,10 @@ def check(ensemble: Ensemble) -> None:
             raise InputError(f"{reason}; give a finite number of brothers", "weights")
 
 
-@np.errstate(all="ignore")
 def members(ensemble: Ensemble) -> Members:
     return Student(ensemble).members(ensemble.brothers.times(), ensemble.brothers.gaps())
 
 
-@np.errstate(all="ignore")
 def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
     """Compute the overlaps of the combined vector V = ΣC_k·J(t_k), and of J(t_1) with J(t_K)."""
     student, brothers, students = Student(ensemble), ensemble.brothers, ensemble.students

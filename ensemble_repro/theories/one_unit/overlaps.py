@@ -8,7 +8,7 @@ At t = inf a logarithm such as L may still change at a steady rate, which is cal
 
 import numpy as np
 
-from ensemble_repro.errors import InputError, PointError
+from ensemble_repro.errors import InputError, refuse_first
 from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
@@ -44,7 +44,7 @@ def check(ensemble: Ensemble) -> None:
         reason = "infinitely many optimal weights are known only for the gradient rule"
         fix = "give a finite number of brothers"
         raise InputError(f"{reason}, at a constant rate; {fix}", "weights")
-    if not ensemble.readout.keeps_members:  # the rest concerns only a majority vote
+    if not ensemble.keeps_members:  # the rest concerns only a majority vote
         return
     if brothers.is_optimal:
         reason = "a vote has no optimal weights, since its error changes with them only in jumps"
@@ -65,7 +65,6 @@ def members(ensemble: Ensemble) -> Members:
     return found
 
 
-@np.errstate(all="ignore")
 def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
     """Compute the overlaps of the brothers' weighted sum V. No weights means infinitely many."""
     if weights is None:
@@ -159,9 +158,8 @@ def _mean_for_ever(ensemble: Ensemble, found: Members, drift: Array) -> Combined
     """Describe the mean of brothers who go on for ever. It is the last one, with less of its ξ."""
     log_scale, share = found.log_scale[LAST], _kept_share_of_scatter(ensemble, drift)
     is_unknown = ensemble.machine.is_linear & (share == 0) & (log_scale == np.inf)  # as 0·∞
-    if is_unknown.any():
-        reason = "the student diverges so slowly that the limit of its brothers' mean is not known"
-        raise PointError(f"{reason}; give a finite number of them", "eta", int(is_unknown.argmax()))
+    reason = "the student diverges so slowly that the limit of its brothers' mean is not known"
+    refuse_first(is_unknown, f"{reason}; give a finite number of them", "eta")
     return Combined(log_scale, found.mean[:, LAST], share * found.scatter[LAST])
 
 
@@ -172,17 +170,17 @@ def _kept_share_of_scatter(ensemble: Ensemble, drift: Array) -> Array:
     weight times its length, which grows at the rate `growth`.
     """
     brothers, forgetting = ensemble.brothers, -drift[LOG_MEMORY]
-    growth = 0.0 if ensemble.readout.keeps_members else drift[LOG_SCALE]  # a vote sees no length
+    growth = 0.0 if ensemble.keeps_members else drift[LOG_SCALE]  # a vote sees no length
     is_running_mean = brothers.is_continuous & np.isinf(brothers.span)  # or else they are spaced
     fading = 1 / brothers.ema_time + growth  # in a running mean, the age a has e^(−fading·a)
     ratio = multiply(brothers.ratio, decay(growth, brothers.spacing))  # of a part to the next one
 
     starts_early = np.isfinite(brothers.start)  # or else even the first is in the steady state
     first_dominate = np.where(is_running_mean, fading <= 0, (ratio > 1) & starts_early)
-    if first_dominate.any() and not is_centred(ensemble):  # if centred, all shrink to the origin
+    if not is_centred(ensemble):  # if centred, all shrink to the origin
         reason = "the student shrinks so fast that the first brothers outweigh all the later ones"
         fix = "give a finite number of brothers, or start them at t = inf"
-        raise PointError(f"{reason}; {fix}", "dt", row=int(first_dominate.argmax()))
+        refuse_first(first_dominate, f"{reason}; {fix}", "dt")
 
     falling_ratio = np.minimum(ratio, 1 / ratio)  # a rising series is a falling one, read backwards
     of_spaced = combining.kept_share(falling_ratio, decay(forgetting, brothers.spacing))

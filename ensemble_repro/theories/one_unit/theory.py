@@ -3,7 +3,8 @@
 import numpy as np
 
 from ensemble_repro.learning.ensemble import Ensemble
-from ensemble_repro.theories.base import INTEGRATION_TERMS, Theory, brother_count, learner_count
+from ensemble_repro.theories.base import INTEGRATION_TERMS, Theory, brother_count
+from ensemble_repro.theories.ode.learners import Learners
 from ensemble_repro.theories.one_unit import overlaps, saddles
 
 # What one brother in a vote counts towards the limit on the terms of theory.
@@ -21,9 +22,9 @@ def _width(ensemble: Ensemble) -> int:
 def _terms(ensemble: Ensemble, size: int) -> float:
     """Estimate the work of `size` points, so that too large a request can be refused."""
     brothers = brother_count(ensemble)
-    is_sampled_vote = ensemble.readout.keeps_members and brothers > 2
+    is_sampled_vote = ensemble.keeps_members and brothers > 2
     each_point = VOTER_TERMS * brothers if is_sampled_vote else _width(ensemble)
-    return size * each_point + INTEGRATION_TERMS * learner_count(ensemble, size)
+    return size * each_point + INTEGRATION_TERMS * Learners(ensemble, size).count
 
 
 ONE_UNIT = Theory(

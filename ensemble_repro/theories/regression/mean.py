@@ -30,7 +30,6 @@ Distances = Callable[[Student, Array], Array]
 Answer = tuple[Array, Student, Array]
 
 
-@np.errstate(all="ignore")
 def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
     """Compute the distance and the error. The other overlaps are not followed, and are NaN."""
     distances = _of_infinitely_many(ensemble) if weights is None else _of_sum(ensemble, weights)

@@ -104,13 +104,9 @@ def check(ensemble: Ensemble, rule: FormulaRule) -> None:
     constants = dict(zip(rule.constant_names, ensemble.rule_constants, strict=True))
     has_failed = ~np.isfinite(rule.formula.value(examples | constants))
     if has_failed.any():
-        first = {name: _first_where(has_failed, values) for name, values in examples.items()}
+        has_failed, *values = np.broadcast_arrays(has_failed, *examples.values())
+        first = {name: each[has_failed][0] for name, each in zip(examples, values, strict=True)}
         raise refusal(rule, math.nan, first)
-
-
-def _first_where(condition: Array, values: Array) -> float:
-    condition, values = np.broadcast_arrays(condition, values)
-    return values[condition][0]
 
 
 def _first_examples(ensemble: Ensemble) -> dict[str, Any]:

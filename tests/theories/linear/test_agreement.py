@@ -54,7 +54,8 @@ def edge_case(rng, model, times, counts):
 def overlaps_by(answering, model, given):
     model, points = read_points(model, given)[:2]
     [(_, ensemble)] = model.ensembles(points)
-    found = answering.overlaps(ensemble, given_weights(ensemble))
+    with np.errstate(all="ignore"):
+        found = answering.overlaps(ensemble, given_weights(ensemble))
     return model, Overlaps(*np.broadcast_arrays(*found))
 
 
