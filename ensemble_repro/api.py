@@ -1,7 +1,6 @@
 """The Python interface. docs/python.md is its manual."""
 
-import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from ensemble_repro import predictions
 from ensemble_repro.checks.audit import Audit, audit
-from ensemble_repro.checks.inputs import CheckInput, read_inputs
+from ensemble_repro.checks.inputs import read_inputs
 from ensemble_repro.errors import InputError
 from ensemble_repro.execution.fingerprint import fingerprint
 from ensemble_repro.execution.session import Resources, session_with
@@ -23,15 +22,11 @@ from ensemble_repro.results.result import Result
 from ensemble_repro.runner.experiment import run_spec
 from ensemble_repro.runner.measurement import Simulation, simulate_each_run
 from ensemble_repro.runner.publish import save as save
-from ensemble_repro.simulation.trajectory import Sampling
 from ensemble_repro.spec.assignments import read_setting
 from ensemble_repro.spec.changes import change_all
-from ensemble_repro.spec.load import find
+from ensemble_repro.spec.load import StrPath, find
 from ensemble_repro.spec.points.query import read_keywords, read_model
-from ensemble_repro.spec.spec import SimulationSpec, Spec, parse
-from ensemble_repro.spec.yaml_text import Origin
-
-StrPath = str | os.PathLike[str]
+from ensemble_repro.spec.spec import SimulationSpec
 
 # Notebooks show a result as its figure. This is set here, since results/ cannot import plotting/.
 Result._repr_png_ = notebook_picture  # type: ignore[attr-defined]
@@ -88,13 +83,11 @@ def simulate(
     chosen_model = read_model(model, variables)
     usual_size = {} if chosen_model.requires_N else {"N": SimulationSpec.N}
     query = read_keywords(chosen_model, parameters, define, **usual_size)
-    sampling = Sampling(
-        read_setting("seed", seed),
-        chosen_model.engine if engine is None else read_setting("engine", engine),
-        None if test_inputs is None else read_setting("test_inputs", test_inputs),
-    )
+    optional = {"engine": engine, "test_inputs": test_inputs}
+    given = {"runs": runs, "seed": seed} | {n: v for n, v in optional.items() if v is not None}
+    settings = SimulationSpec.of(chosen_model, **{n: read_setting(n, given[n]) for n in given})
     with session_with(resources):
-        return simulate_each_run(query, read_setting("runs", runs), sampling)
+        return simulate_each_run(query, settings.runs, settings.sampling)
 
 
 def run(
@@ -110,10 +103,10 @@ def run(
 
     `data` is a file of your own points, and `data_columns` names its columns.
     """
-    found = [_parsed(spec)] if isinstance(spec, Mapping) else find([spec])
+    found = find([spec])
     if len(found) > 1:
         raise InputError(f"{spec} names {len(found)} specs; give one, such as {found[0].name}")
-    [changed] = change_all(found, changes, theory_only, Path(data) if data else None)
+    [changed] = change_all(found, changes, theory_only, data)
     with session_with(resources):
         return run_spec(changed)
 
@@ -126,7 +119,7 @@ def check(
 ) -> Audit:
     """Judge specs or saved results; without any, the eleven figures and the papers' claims."""
     with session_with(resources):
-        return audit(_check_inputs(specs, changes, data), with_claims=not specs)
+        return audit(read_inputs(specs, changes, data), with_claims=not specs)
 
 
 def report(
@@ -139,18 +132,6 @@ def report(
 ) -> Path:
     """Write what `check` finds, with the figures, as one HTML page. Returns its path."""
     with session_with(resources):
-        judged = _check_inputs(specs, changes, data)
-        with_claims = not specs
-        _, path = write_report(judged, with_claims, Path(folder), force)
+        inputs = read_inputs(specs, changes, data)
+        _, path = write_report(inputs, with_claims=not specs, folder=Path(folder), force=force)
         return path
-
-
-def _parsed(spec: Mapping[str, Any]) -> Spec:
-    return parse(spec, "figure", Origin("the spec"))
-
-
-def _check_inputs(
-    specs: Iterable[StrPath | Mapping[str, Any]], changes: Mapping[str, Any], data: StrPath | None
-) -> list[CheckInput]:
-    given = (_parsed(each) if isinstance(each, Mapping) else each for each in specs)
-    return read_inputs(given, changes, Path(data) if data else None)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from ensemble_repro.errors import renumbering
 from ensemble_repro.execution.searches import tuned_together
 from ensemble_repro.execution.theory_tasks import Question, answer, answers
 from ensemble_repro.kinds.columns import object_array
@@ -84,7 +83,7 @@ def expected_overlaps(model: Model, points: Points) -> Overlaps:
         if question := _question_of_overlaps(ensemble, points, rows):
             found = answer(question)[:OVERLAPS].copy()
         else:
-            with points.naming_refusals(), renumbering(rows):
+            with points.naming_refusals(rows):
                 found = overlap_table(ensemble, len(rows))
         if len(rows) == points.size:  # a large table is not worth copying
             return Overlaps(*found)

@@ -1,6 +1,7 @@
 """Two numbers through which another thread watches a task, and stops it."""
 
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from contextvars import ContextVar, copy_context
 
 import numpy as np
@@ -12,10 +13,6 @@ STEPS_TAKEN, SHOULD_STOP = 0, 1
 THEORY_STEPS = 2**30
 
 _current: ContextVar[Array | None] = ContextVar("status", default=None)
-
-
-class StoppedError(Exception):
-    """Ends a task whose answer is no longer wanted."""
 
 
 def new_status() -> Array:
@@ -40,5 +37,5 @@ def advance(share: float) -> None:
     """Report that a further share (0 to 1) of a calculation is done. Raise if it should stop."""
     status = current_status()
     if status[SHOULD_STOP]:
-        raise StoppedError
+        raise CancelledError
     status[STEPS_TAKEN] += share * THEORY_STEPS

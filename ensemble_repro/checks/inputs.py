@@ -1,8 +1,7 @@
 """Reading the specs and saved results that a check is given."""
 
 import logging
-import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +11,7 @@ from ensemble_repro.results.result import Result
 from ensemble_repro.runner.experiment import Experiment
 from ensemble_repro.spec import catalog
 from ensemble_repro.spec.changes import change_all
-from ensemble_repro.spec.load import find
+from ensemble_repro.spec.load import StrPath, find
 from ensemble_repro.spec.spec import Spec
 
 log = logging.getLogger(__name__)
@@ -34,22 +33,21 @@ class CheckInput(NamedTuple):
 
 
 def read_inputs(
-    given: Iterable[str | os.PathLike[str] | Spec], changes: Mapping[str, Any], data: Path | None
+    given: Sequence[StrPath | Mapping[str, Any]], changes: Mapping[str, Any], data: StrPath | None
 ) -> list[CheckInput]:
     """Read specs and results, or without any the papers' figures.
 
     A result's CSV file stands for its saved numbers, and its JSON file for its spec as well.
     """
-    given = list(given) or catalog.of_papers()
-    paths = [Path(each) for each in given if not isinstance(each, Spec)]
+    sources = list(given or catalog.of_papers())
     results: dict[Path | None, Result] = {}  # those given as CSV, by the JSON file of their spec
-    for number, path in enumerate(paths):
-        if path.suffix.lower() == ".csv":
+    for number, each in enumerate(sources):
+        if not isinstance(each, Mapping) and Path(each).suffix.lower() == ".csv":
             if changes or data:
-                raise InputError(f"{path}: {CANNOT_CHANGE}")
-            paths[number] = path.with_suffix(".json")
-            results[paths[number].resolve()] = load(path)
-    specs = find(paths) + [each for each in given if isinstance(each, Spec)]
+                raise InputError(f"{each}: {CANNOT_CHANGE}")
+            sources[number] = record = Path(each).with_suffix(".json")
+            results[record.resolve()] = load(each)
+    specs = find(sources)
     pairs = zip(specs, change_all(specs, changes, data=data), strict=True)
     return [_input(spec, changed, results.get(spec.origin.file)) for spec, changed in pairs]
 

@@ -6,6 +6,7 @@ scripts without a main guard are all safe.
 
 import gc
 import importlib
+import operator
 import os
 import signal
 import threading
@@ -32,16 +33,11 @@ class Pool:
         self._cores = cores
         self._callers = ThreadPoolExecutor(cores)
         self._workers: Any = None
-        self._this_process = threading.Lock()
         self._free: SimpleQueue[Callable[..., Any]] = SimpleQueue()
-        self._free.put(self.call_here)
+        self._free.put(operator.call)  # in this process
 
     def submit(self, function: Callable[..., Answer], *arguments: Any) -> Future[Answer]:
         return self._callers.submit(self._call_where_free, function, *arguments)
-
-    def call_here(self, function: Callable[..., Answer], *arguments: Any) -> Answer:
-        with self._this_process:
-            return function(*arguments)
 
     def start_workers(self, *modules: str) -> None:
         """Start a worker process for each further core. It first imports these modules."""

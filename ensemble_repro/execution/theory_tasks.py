@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from ensemble_repro.errors import renumbering
 from ensemble_repro.execution.session import current_session
 from ensemble_repro.execution.tasks import Task, tables_of
 from ensemble_repro.kinds.numeric import Array
@@ -71,7 +70,7 @@ def _computed(questions: Sequence[Question]) -> dict[str, Array]:
     with closing(tables_of(tasks, total_cost=sum(task.cost for task in tasks))) as tables:
         for question, columns, _ in planned:
             # `next` raises any refusal of this task, whose point is then named for the user.
-            with question.points.naming_refusals(), renumbering(question.rows[columns]):
+            with question.points.naming_refusals(question.rows[columns]):
                 found[question.digest][:, columns] = next(tables)
         next(tables, None)  # lets the progress bar finish
     return found

@@ -193,13 +193,6 @@ class Model:
         counted = self.parameters[name].counts
         return bool(points.is_finite_size.any() if counted == "teachers" else counted)
 
-    def is_idle(self, name: str, points: Points) -> bool:
-        """Tell whether a parameter has no effect at any of these points."""
-        idle = self.parameters[name].idle
-        if idle is None or (idle.beside and idle.beside not in points):
-            return False
-        return all(np.all(idle.where(ensemble)) for _, ensemble in self.ensembles(points))
-
     def defaults_of_others(self, given: Collection[str]) -> dict[str, Any]:
         """Return the defaults of the parameters that are not given. Refuse a clash or a gap."""
         settled = set(given)  # the names that need no default

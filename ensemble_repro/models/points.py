@@ -110,12 +110,12 @@ class Points(Point):
         return f"at {place}: {text}" if place else text
 
     @contextmanager
-    def naming_refusals(self) -> Iterator[None]:
+    def naming_refusals(self, rows: Array) -> Iterator[None]:
         """Turn a PointError's row number into words, such as "at t=2, eta=0.5: …"."""
         try:
             yield
         except PointError as error:
-            raise InputError(self.at_place(error.row, error.reason), error.key) from None
+            raise InputError(self.at_place(rows[error.row], error.reason), error.key) from None
 
     def with_columns(self, **columns: Any) -> "Points":
         return replace(self, columns={**self.columns, **columns})

@@ -20,11 +20,10 @@ def expect_figures(count: int) -> None:
 
 def draw_soon(result: Result, formats: Sequence[str]) -> Drawing:
     """Begin to draw a result in each format. A large one is drawn here and now."""
-    pool = current_session().pool
     if len(result.table["value"]) <= MOST_ROWS_SENT:
-        return pool.submit(render, result, formats)
+        return current_session().pool.submit(render, result, formats)
     drawn: Drawing = Future()
-    drawn.set_result(pool.call_here(render, result, formats))
+    drawn.set_result(render(result, formats))
     return drawn
 
 

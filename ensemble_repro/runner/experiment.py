@@ -118,8 +118,6 @@ class Experiment(Measurement):
 
     def _simulated_rows(self) -> Iterator[Points]:
         """Yield the means and standard errors, by observable and by table of points."""
-        if not self.tables:
-            return
         tables = [self._with_tuned_values(points, "simulation") for points in self.tables]
         mean_eps_g = split_like(self.estimate("eps_g").mean, tables)  # a part for each table
         for name in self.names:

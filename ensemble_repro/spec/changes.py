@@ -31,10 +31,10 @@ def change_all(
     specs: Sequence[Spec],
     changes: Mapping[str, Any],
     theory_only: bool = False,
-    data: Path | None = None,
+    data: str | os.PathLike[str] | None = None,
 ) -> list[Spec]:
     """Apply each change to the specs that have its parameter, which at least one must."""
-    changes = dict(changes)
+    changes, data = dict(changes), Path(data) if data else None
     columns = changes.pop("data_columns", None)
     if columns is not None and not data and not any(spec.data for spec in specs):
         raise InputError("--columns (data_columns) is for a data file; give one with --data")

@@ -95,7 +95,7 @@ class Observables:
         shape = np.broadcast_shapes(*map(np.shape, inputs.values()))
         for name, formula in self._formulas(names).items():
             values[name] = np.full(shape, formula.value(values))  # even if it is a constant
-            for each in formula.names:  # a comparison would turn an unknown value into 0
+            for each in formula.names:  # NaN**0 is 1, but a formula of an unknown is unknown
                 values[name] = np.where(np.isnan(values[each]), np.nan, values[name])
         return {name: values[name] for name in names}
 

@@ -1,9 +1,10 @@
 """Finding specs by path or by name, and giving each its own name among the results."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.kinds import limits
@@ -11,7 +12,9 @@ from ensemble_repro.spec import catalog
 from ensemble_repro.spec.record import open_record
 from ensemble_repro.spec.result_names import distinct_names
 from ensemble_repro.spec.spec import Spec, parse
-from ensemble_repro.spec.yaml_text import decoded, read_yaml
+from ensemble_repro.spec.yaml_text import Origin, decoded, read_yaml
+
+StrPath = str | os.PathLike[str]
 
 
 def _load(path: Path, name: str, label: str) -> Spec:
@@ -30,15 +33,20 @@ def _load(path: Path, name: str, label: str) -> Spec:
     return parse(document, name, replace(origin, file=path.resolve()))
 
 
-def find(arguments: Iterable[str | os.PathLike[str]]) -> list[Spec]:
-    """Load the specs that the arguments name, once each."""
+def find(arguments: Iterable[StrPath | Mapping[str, Any]]) -> list[Spec]:
+    """Load the specs that the arguments name, once each, and then those given as mappings."""
     bundled = {path.resolve(): name for name, path in catalog.bundled().items()}
     files: dict[Path, Path] = {}  # from each file's real path to the path as it was given
+    parsed = []
     for argument in arguments:
-        for path in _files(os.fspath(argument)):
-            files.setdefault(path.resolve(), path)
+        if isinstance(argument, Mapping):
+            parsed.append(parse(argument, "figure", Origin("the spec")))
+        else:
+            for path in _files(os.fspath(argument)):
+                files.setdefault(path.resolve(), path)
     names = distinct_names({real: bundled.get(real, path.stem) for real, path in files.items()})
-    return [_load(path, names[real], bundled.get(real, str(path))) for real, path in files.items()]
+    read = [_load(path, names[real], bundled.get(real, str(path))) for real, path in files.items()]
+    return read + parsed
 
 
 def _files(argument: str) -> list[Path]:

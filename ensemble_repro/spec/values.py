@@ -86,8 +86,6 @@ def read_without_formulas(model: Model, parameter: Parameter, value: object) -> 
 
 def one_value(model: Model, parameter: Parameter, value: Any) -> Any:
     """Read a number, a word, a formula, a list, {optimal: [low, high]} or {ema: decay}."""
-    if isinstance(value, Section):
-        value = value.given()
     takes_only_lists = not (parameter.number or parameter.words)  # as `times` does
     if parameter.listed and (is_list(value) or takes_only_lists):
         return _list(model, parameter.listed, value)

@@ -5,11 +5,11 @@ from math import exp, inf, pi, sqrt
 
 import numpy as np
 import pytest
+from keywords import read_points
 
 import ensemble_repro as er
 from ensemble_repro import InputError, theory
 from ensemble_repro.learning import batches
-from ensemble_repro.spec.points.query import read_points
 
 T = "time-domain"
 GIVEN = {"eta": 0.8, "sigma_B2": 0.3, "t_end": 6, "K": 3}
@@ -31,7 +31,7 @@ TWINS = {
 
 
 def schedule_of(formula, **given):
-    model, points = read_points(T, {"eta": 1, "schedule": formula, **given})[:2]
+    model, points = read_points(T, {"eta": 1, "schedule": formula, **given})
     [(_, ensemble)] = model.ensembles(points)
     return ensemble.schedule
 

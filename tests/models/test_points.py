@@ -5,12 +5,12 @@ import random
 
 import numpy as np
 import pytest
+from keywords import read_points
 
 from ensemble_repro.kinds.columns import as_cell, column, nearest
 from ensemble_repro.models import MODELS, Points
 from ensemble_repro.models.formulas import with_trial_numbers
 from ensemble_repro.models.points import joined
-from ensemble_repro.spec.points.query import read_points
 
 VALUES = {"a": [0.5, 1 / 3, math.inf], "b": ["word", (1.0, 2.0), 2 / 3], "c": [1.0, 1.00002]}
 
@@ -63,14 +63,14 @@ def test_a_constant_column_takes_no_memory():
 
 
 def test_at_another_size_a_formula_of_N_keeps_its_value():
-    _, points, _ = read_points("time-domain", {"eta": 1, "t": "100/N", "dt": "t", "N": [10, 20]})
+    _, points = read_points("time-domain", {"eta": 1, "t": "100/N", "dt": "t", "N": [10, 20]})
     large = points.at_size(math.inf)
     assert (large.typed["t"].tolist(), large.typed["dt"], large["N"]) == ([10, 5], "t", math.inf)
 
 
 def test_a_batch_has_one_count_and_one_word():
     given = {"eta": [1, "optimal", 0.5, 2], "t": 1, "dt": 1, "K": [2, 2, 2, 3]}
-    _, points, _ = read_points("time-domain", given)
+    _, points = read_points("time-domain", given)
     batches = {tuple(rows): batch for rows, batch in MODELS["time-domain"].batches(points)}
     assert sorted(batches) == [(0, 2), (1,), (3,)]
     assert (batches[0, 2]["eta"].tolist(), batches[0, 2]["K"]) == ([1, 0.5], 2)
@@ -78,7 +78,7 @@ def test_a_batch_has_one_count_and_one_word():
 
 
 def test_finite_and_infinite_sizes_never_share_a_batch():
-    _, points, _ = read_points("time-domain", {"eta": 1, "t": 1, "N": [10, math.inf, 20]})
+    _, points = read_points("time-domain", {"eta": 1, "t": 1, "N": [10, math.inf, 20]})
     batches = MODELS["time-domain"].batches(points)
     assert sorted(rows.tolist() for rows, _ in batches) == [[0, 2], [1]]
 
@@ -90,5 +90,5 @@ def test_each_point_gets_its_own_formula_or_number():
 
 def test_a_range_is_tried_at_its_middle_on_a_log_scale_if_it_is_positive():
     ranges = [{"optimal": [1, 100]}, {"optimal": [0, 100]}, 3]
-    _, points, _ = read_points("time-domain", {"eta": 1, "t": 1, "sigma_B2": ranges})
+    _, points = read_points("time-domain", {"eta": 1, "t": 1, "sigma_B2": ranges})
     assert with_trial_numbers(points)["sigma_B2"].tolist() == [10, 50, 3]

@@ -5,6 +5,7 @@ from math import inf
 import numpy as np
 import pytest
 from comparing import COMMITTEE, ENGINES, FRESH, LEAST_P, MOST_Z, SPACE, E, T, least_p, sample
+from keywords import read_points
 from reference import plain_runs
 from reference_rules import Setup, literal_runs, sampled_vote, schedules, two
 
@@ -12,7 +13,6 @@ from ensemble_repro import InputError, simulate, theory
 from ensemble_repro.predictions import expected_overlaps
 from ensemble_repro.simulation import engines
 from ensemble_repro.simulation.chi_square import chi_square
-from ensemble_repro.spec.points.query import read_points
 
 RUNS = 20_000
 
@@ -41,7 +41,7 @@ CASES = {
 def most_z(overlaps, model, given):
     parameters = {name: value for name, value in given.items() if name != "test_inputs"}
     exact, runs = (
-        np.array(expected_overlaps(*read_points(model, parameters)[:2])),
+        np.array(expected_overlaps(*read_points(model, parameters))),
         np.array(overlaps),
     )
     stderr = runs.std(axis=-1) / runs.shape[-1] ** 0.5

@@ -5,13 +5,13 @@ from math import inf
 import numpy as np
 import pytest
 from comparing import COMMITTEE, ENGINES, FRESH, LEAST_P, MOST_Z, E, T, least_p, sample
+from keywords import read_points
 from reference_rules import Setup, literal_runs, schedules, two
 
 import ensemble_repro as er
 from ensemble_repro.learning.brothers import ending_at
 from ensemble_repro.runner.requests import plan
 from ensemble_repro.simulation.trajectory import Sampling
-from ensemble_repro.spec.points.query import read_points
 
 N, LAST = 12, 24
 SHARED = {"eta": 1.1, "sigma_J2": 0.3, "l_0": 0.6, "R_0": 0.4}
@@ -129,7 +129,7 @@ def test_a_student_keeps_its_digits_beside_a_sum_that_is_far_longer():
 @pytest.mark.parametrize("engine", ENGINES)
 def test_memory_does_not_grow_with_the_steps(engine):
     def memory(t_end):
-        model, points = read_points(T, {"eta": 1, "K": inf, "t_end": t_end, "N": 10**6})[:2]
+        model, points = read_points(T, {"eta": 1, "K": inf, "t_end": t_end, "N": 10**6})
         return plan(model, points, 1, Sampling(engine=engine))[0].trajectory.memory(1)
 
     assert memory(1) == memory(1000)

@@ -5,10 +5,10 @@ import math
 
 import numpy as np
 import pytest
+from keywords import read_points
 
 import ensemble_repro as er
 from ensemble_repro.models import MODELS
-from ensemble_repro.spec.points.query import read_points
 
 TIME = {"model": "time-domain", "eta": 0.5, "sigma_B2": 0.2}
 TEACHERS = TIME | {"model": "ensemble-teachers", "t": 2, "K": 2, "R_B": 0.6, "q": 0.4}
@@ -86,7 +86,7 @@ def test_knots_that_follow_the_budget_share_a_batch_and_give_each_points_own_ans
     given = {"eta": 0.8, "sigma_B2": 0.2} | given
     budgets = np.array([2.0, 4.0, 8.0])
     typed = [[0, 0], ["t_end/4", 1], [2, 1], [2, "1/t_end"], ["t_end", 0]]
-    _, points, _ = read_points("time-domain", given | {"t_end": budgets, "schedule": typed})
+    _, points = read_points("time-domain", given | {"t_end": budgets, "schedule": typed})
     assert len(list(MODELS["time-domain"].batches(points))) == 1
     found = er.theory("time-domain", t_end=budgets, schedule=typed, **given)
     for end, eps_g in zip(budgets, found["eps_g"], strict=True):

@@ -4,13 +4,14 @@ from math import inf
 
 import numpy as np
 import pytest
+from keywords import read_points
 from reference_rules import schedules
 from scipy.integrate import solve_ivp
 from scipy.optimize import minimize_scalar
 
 from ensemble_repro import InputError, theory
-from ensemble_repro.models import MODELS, Points
-from ensemble_repro.spec.values import read_value
+from ensemble_repro.models import MODELS
+from ensemble_repro.spec.points.idle import _why_idle
 
 T, E, SPACE = "time-domain", "ensemble-teachers", "space-domain"
 SCHEDULES = schedules()
@@ -197,12 +198,8 @@ def test_a_parameter_is_called_idle_just_where_it_changes_nothing(model):
     for given in needed, needed | busy:
         given = {name: value for name, value in given.items() if name in known}
         for name in others.keys() & known.keys():
-            changed = {
-                n: read_value(MODELS[model], known[n], v)
-                for n, v in (given | {name: others[name]}).items()
-            }
-            is_idle = MODELS[model].is_idle(
-                name, Points.of(changed | MODELS[model].defaults_of_others(changed))
-            )
+            changed = given | {name: others[name]}
+            _, points = read_points(model, changed)
+            is_idle = bool(_why_idle(MODELS[model], name, [points], is_in_formula=False))
             errors = (theory(model, **each)["eps_g"] for each in (given, changed))
             assert is_idle == (next(errors) == next(errors)), (name, given)

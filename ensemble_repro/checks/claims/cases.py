@@ -16,7 +16,7 @@ from ensemble_repro.models import Model, Points
 from ensemble_repro.predictions import expected_overlaps
 from ensemble_repro.runner.measurement import overlaps_of_runs
 from ensemble_repro.runner.requests import plan
-from ensemble_repro.spec.points.query import read_points
+from ensemble_repro.spec.points.query import read_keywords, read_model
 from ensemble_repro.spec.spec import SimulationSpec
 
 HOLDS, ONLY_IF, WRONG = "holds", "holds only if", "wrong as printed"
@@ -74,8 +74,9 @@ class Simulator:
             if np.isinf(parameters.get(parameter, 0)).any():
                 simulated_at[parameter] = finite
         simulated_at |= parameters.pop("simulated_at", {})
-        model, as_claimed, _ = read_points(model_name, parameters)
-        _, as_simulated, _ = read_points(model_name, parameters | simulated_at)
+        model = read_model(model_name)
+        as_claimed = read_keywords(model, parameters).points
+        as_simulated = read_keywords(model, parameters | simulated_at).points
         of_all_runs, without_one_run = self._mean_overlaps(model, as_simulated)
         value_of = attrgetter(name) if name in Overlaps._fields else model.measured[name].of
         theory = value_of(expected_overlaps(model, as_claimed))

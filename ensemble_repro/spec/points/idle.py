@@ -46,10 +46,14 @@ def _why_idle(model: Model, name: str, tables: Collection[Points], is_in_formula
     parameter = model.parameters[name]
     if parameter.counts == "brothers":
         return _why_no_average(model, tables, is_in_formula)
-    is_idle_in_table = [model.is_idle(name, points) for points in tables if name in points]
-    if parameter.idle and is_idle_in_table and all(is_idle_in_table) and not is_in_formula:
-        return f"{NO_EFFECT}: {parameter.idle.reason}"
-    return ""
+    idle, having_it = parameter.idle, [points for points in tables if name in points]
+    if not (idle and having_it) or is_in_formula:
+        return ""
+    if idle.beside and not all(idle.beside in points for points in having_it):
+        return ""
+    ensembles = (ensemble for points in having_it for _, ensemble in model.ensembles(points))
+    is_idle = all(np.all(idle.where(each)) for each in ensembles)
+    return f"{NO_EFFECT}: {idle.reason}" if is_idle else ""
 
 
 def _names_used(observables: Observables, typed: Iterable[tuple[str, Any]]) -> set[str]:

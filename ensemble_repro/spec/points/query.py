@@ -94,12 +94,6 @@ def _flattened(model: Model, given: Point) -> tuple[Points, tuple[int, ...]]:
     return evaluated(Points.of(columns, swept=tuple(arrays))), shape
 
 
-def read_points(model_name: str, given: Mapping[str, Any]) -> tuple[Model, Points, tuple[int, ...]]:
-    """Return the model, its checked points, and the shape to which the arrays broadcast."""
-    query = read_keywords(read_model(model_name), given)
-    return query.model, query.points, query.shape
-
-
 def read_keywords(
     model: Model, given: Mapping[str, Any], define: Mapping[str, str] | None = None, **defaults: Any
 ) -> Query:

@@ -9,6 +9,7 @@ it acts on no rate. A state is at rest if only those still change. Their rates a
 
 import math
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeAlias
 
@@ -17,7 +18,7 @@ import numpy as np
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.schedules import Schedule
-from ensemble_repro.status import SHOULD_STOP, StoppedError, current_status
+from ensemble_repro.status import SHOULD_STOP, current_status
 
 # A state is at rest if it changes by less than so many tolerances while the time grows fourfold.
 RESTING_CHANGE, CHECK_GROWTH = 10, 4
@@ -235,7 +236,7 @@ def _rates_under(system: System, factor: float | Callable[[float], float]) -> Ra
 
     def rates(time: float, state: Array) -> Array:
         if status[SHOULD_STOP]:
-            raise StoppedError
+            raise CancelledError
         return rates_of(state, eta * (factor(time) if callable(factor) else factor), *arguments)
 
     return rates

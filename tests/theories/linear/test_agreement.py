@@ -4,10 +4,10 @@ from math import inf
 
 import numpy as np
 import pytest
+from keywords import read_points
 
 from ensemble_repro import theory
 from ensemble_repro.learning.observables import Overlaps
-from ensemble_repro.spec.points.query import read_points
 from ensemble_repro.theories.chunks import given_weights
 from ensemble_repro.theories.linear.theory import CLOSED_FORMS, EXACT_MEAN, STEPPED_MEAN
 from ensemble_repro.theories.one_unit.theory import ONE_UNIT
@@ -52,7 +52,7 @@ def edge_case(rng, model, times, counts):
 
 
 def overlaps_by(answering, model, given):
-    model, points = read_points(model, given)[:2]
+    model, points = read_points(model, given)
     [(_, ensemble)] = model.ensembles(points)
     with np.errstate(all="ignore"):
         found = answering.overlaps(ensemble, given_weights(ensemble))

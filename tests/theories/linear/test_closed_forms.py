@@ -4,11 +4,11 @@ from math import exp, inf, sqrt
 
 import numpy as np
 import pytest
+from keywords import read_points
 from reference import Problem, integrate, random_teachers, step_the_means
 
 from ensemble_repro import theory
 from ensemble_repro.predictions import expected_overlaps
-from ensemble_repro.spec.points.query import read_points
 
 T, E, SPACE = "time-domain", "ensemble-teachers", "space-domain"
 NOISY = {"sigma_B2": 0.2, "sigma_J2": 0.3}
@@ -36,7 +36,7 @@ def random_case(model, rng, eta):
 
 
 def assert_overlaps(model, given, wanted):
-    found = expected_overlaps(*read_points(model, given)[:2])
+    found = expected_overlaps(*read_points(model, given))
     for name, value in wanted.items():
         assert getattr(found, name)[0] == pytest.approx(value, rel=1e-9, abs=1e-10), name
 
