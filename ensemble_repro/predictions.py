@@ -1,6 +1,8 @@
 """A model's theory at many points. To tune is to replace `optimal` by the best number."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -140,30 +142,32 @@ def has_finite_rate(model: Model, points: Points) -> Array:
 
 def cautions(model: Model, curves: Sequence[Points]) -> list[str]:
     """List what a user must know to read the theory rightly, each at the first point concerned."""
-    found: dict[str, str] = {}
+    return [*islice(_unstable_points(model, curves), 1), *_bests_at_an_end(model, curves)]
+
+
+def _bests_at_an_end(model: Model, curves: Sequence[Points]) -> Iterator[str]:
+    """Yield a caution for each name whose best value is an end of its range, other than 0."""
+    at_an_end = defaultdict(list)  # by name
     for points in curves:
-        for text, row in *_unstable_points(model, points), *_bests_at_an_end(model, points):
-            found.setdefault(text, points.at_place(row, text))
-    return list(found.values())
+        for name in points.tuned_names:
+            pairs = zip(points.array(name), tuned(model, points).array(name), strict=True)
+            for row, (typed, best) in enumerate(pairs):
+                if isinstance(typed, Tuned) and best != 0 and best in typed.optimal:
+                    at_an_end[name].append((points, row, best))
+    for name, [(points, row, best), *others] in at_an_end.items():
+        more = f" (and at an end at {len(others)} more of the points)" if others else ""
+        found = f"the best {name} is {best:g}, an end of its range{more}"
+        yield points.at_place(row, f"{found}; widen the range, if it can go further")
 
 
-def _bests_at_an_end(model: Model, points: Points) -> Iterator[tuple[str, int]]:
-    """Yield a caution and a row wherever the best value is an end of its range, other than 0."""
-    for name in points.tuned_names:
-        text = f"the best {name} is at an end of its range; widen that, if it can go further"
-        best_values = tuned(model, points).array(name)
-        for row, (typed, best) in enumerate(zip(points.array(name), best_values, strict=True)):
-            if isinstance(typed, Tuned) and best != 0 and best in typed.optimal:
-                yield text, row
-
-
-def _unstable_points(model: Model, points: Points) -> Iterator[tuple[str, int]]:
-    """Yield a caution and a row where the theory stays at a fixed point that any run leaves."""
-    for rows, ensemble in ensembles(model, points):
-        if question := _question_of_stability(ensemble, points, rows):
-            [is_unstable] = answer(question)
-            if is_unstable.any():
-                yield known_theory(at_theory_size(ensemble)).caution, rows[is_unstable.argmax()]
+def _unstable_points(model: Model, curves: Sequence[Points]) -> Iterator[str]:
+    """Yield a caution wherever the theory stays at a fixed point that any run leaves."""
+    for points in curves:
+        for rows, ensemble in ensembles(model, points):
+            question = _question_of_stability(ensemble, points, rows)
+            if question and (is_unstable := answer(question)[0]).any():
+                caution = known_theory(at_theory_size(ensemble)).caution
+                yield points.at_place(rows[is_unstable.argmax()], caution)
 
 
 def _question_of_stability(ensemble: Ensemble, points: Points, rows: Array) -> Question | None:

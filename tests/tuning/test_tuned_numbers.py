@@ -60,7 +60,8 @@ def test_a_best_value_at_an_end_of_its_range_gets_a_warning(caplog):
     assert not caplog.messages
     er.theory(T, t_end=[10, 100, 200], **given)
     [message] = caplog.messages
-    assert message.startswith("at t_end=100: the best ema_time is at an end of its range")
+    assert message.startswith("at t_end=100: the best ema_time is 50, an end of its range")
+    assert "at 1 more of the points" in message
 
 
 def test_the_best_value_may_be_the_last_possible_one():
