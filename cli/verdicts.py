@@ -32,8 +32,8 @@ def print_gaps(verdict: Verdict) -> None:
     click.echo(f"\nThe gaps of {verdict.name}; --json has them all:")
     rows = []
     for point in verdict.points[:MOST_GAPS]:
-        [gap], place = point.gaps, verdict.place(point.parameters)  # a row of data has one value
-        rows.append((place, f"{gap.curve + gap.size:.6g}", f"{gap.curve:.6g}", f"{gap}"))
+        [gap] = point.gaps  # a row of data has one value
+        rows.append((point.place, f"{gap.curve + gap.size:.6g}", f"{gap.curve:.6g}", f"{gap}"))
     print_table(("at", "value", "curve", "gap"), rows)
 
 

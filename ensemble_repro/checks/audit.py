@@ -21,7 +21,7 @@ from ensemble_repro.predictions import expected_overlaps
 from ensemble_repro.results.result import Result
 from ensemble_repro.runner.experiment import Experiment
 from ensemble_repro.runner.moments import Estimate
-from ensemble_repro.spec.points.sweeps import curves_of
+from ensemble_repro.spec.points.sweeps import curve_name, curves_of
 from ensemble_repro.spec.spec import SimulationSpec
 
 # The claims keep each run's values, and more runs than this would settle nothing more.
@@ -117,8 +117,7 @@ def _untested_curves(verdicts: Sequence[Verdict]) -> Iterator[str]:
     spec, tested = verdicts[0].spec, {curve for each in verdicts for curve in each.tested_curves}
     for number, curve in enumerate(curves_of(spec)):
         if tested and number not in tested:  # with none tested, the verdict says so
-            name = curve.label or verdicts[0].place(curve.settings)
-            yield f"{spec.name}: no point tests the curve {name}"
+            yield f"{spec.name}: no point tests the curve {curve_name(curve, number)}"
 
 
 def _check_saved(given: CheckInput, result: Result) -> tuple[list[Check], str]:

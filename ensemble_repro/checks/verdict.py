@@ -13,7 +13,6 @@ import numpy as np
 
 from ensemble_repro.checks import reasons, statistics
 from ensemble_repro.checks.plotted_curve import Gap
-from ensemble_repro.kinds.columns import as_cell
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.batches import per_point
 from ensemble_repro.learning.ensemble import Ensemble
@@ -91,12 +90,17 @@ class Comparison:
 
 class CheckedPoint(NamedTuple):
     parameters: Point
+    swept: tuple[str, ...]  # those of them that say where it is
     runs: float  # NaN if a file does not say
     limit: float  # the largest residual that passes
     residuals: Sequence[Residual]
     gaps: Sequence[Gap]
     why_unjudged: str
     has_known_mean: bool  # if so, no gap to the plotted curve is too large
+
+    @property
+    def place(self) -> str:
+        return Points.of(self.parameters, swept=self.swept).place(0)
 
     @property
     def worst(self) -> Residual:
@@ -137,10 +141,10 @@ class Check(NamedTuple):
         # What keeps one of a point's quantities from being judged holds for the whole point.
         why = reasons.first_of(*(each.first_reason(limits) for each in self.comparisons))
         by_quantity = [each.by_point() for each in self.comparisons]
-        is_known = self.has_known_mean
+        swept, is_known = self.points.swept, self.has_known_mean
         for n, point in enumerate(self.points.rows()):
             residuals, gaps = [each[n] for each in by_quantity], [each[n] for each in self.gaps]
-            yield CheckedPoint(point, runs[n], float(limits[n]), residuals, gaps, why[n], is_known)
+            yield CheckedPoint(point, swept, runs[n], limits[n], residuals, gaps, why[n], is_known)
 
 
 def _takes_a_step(ensemble: Ensemble) -> Array:
@@ -203,21 +207,17 @@ class Verdict:
         point = self.worst_point
         return f"{point.worst.size:+.1f} (limit {point.limit:.1f})" if point else ""
 
-    def place(self, parameters: Point) -> str:
-        names = [name for name in self.spec.swept if name in parameters]
-        return ", ".join(f"{name}={as_cell(parameters[name])}" for name in names)
-
     def _worst_miss(self) -> str:
         """Describe the point that is farthest past its limit, or give "" if none is past it."""
-        point = self.worst_point
-        if point is None or abs(point.worst.size) <= point.limit:
+        point, misses = self.worst_point, [p for p in self.judged if abs(p.worst.size) > p.limit]
+        if not (point and misses):
             return ""
-        miss = point.worst
+        miss, how_many = point.worst, f"{len(misses)} of {len(self.points)} points miss"
         kind = "" if miss.name in self.spec.all_observables.names else "the overlap "
         error = f" ± {miss.expected_stderr:.2g}" if miss.expected_stderr else ""
         causes = f". {INNOCENT_CAUSES}" if self.source == "data" else ""
         return (
-            f"at {self.place(point.parameters)}, {kind}{miss.name} is {miss.mean:.6g} ± "
+            f"{how_many}, the worst at {point.place}: {kind}{miss.name} is {miss.mean:.6g} ± "
             f"{miss.stderr:.2g}, and {miss.expected_from} is {miss.expected:.6g}{error}{causes}"
         )
 
@@ -225,9 +225,11 @@ class Verdict:
         """Say what keeps the points from testing the theory, or else give ""."""
         unjudged = [point for point in self.points if point.why_unjudged]
         if unjudged:
-            place, why = self.place(unjudged[0].parameters), unjudged[0].why_unjudged
+            place, why = unjudged[0].place, unjudged[0].why_unjudged
             return f"{len(unjudged)} of {len(self.points)} points, the first at {place}: {why}"
         if not self.points and self.source == "simulation":
+            if not self.spec.all_observables.measured_for(*self.spec.observables):
+                return "no panel shows what a run measures; add one for eps_g"
             return "the spec has no simulated points; add a simulation, or give --runs"
         if self.points and not self.tested_curves:
             return "no point takes a step, so no learning is tested; raise the time, or lower batch"
@@ -235,7 +237,7 @@ class Verdict:
         for point in self.points:
             for gap in point.gaps:
                 if not point.has_known_mean and abs(gap.share) > statistics.LARGEST_GAP:
-                    return f"at {self.place(point.parameters)}, {reasons.FAR_OFF.format(gap)}"
+                    return f"at {point.place}, {reasons.FAR_OFF.format(gap)}"
         return ""
 
     def document(self) -> dict[str, Any]:

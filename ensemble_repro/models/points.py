@@ -216,7 +216,8 @@ def joined(parts: Sequence[Points]) -> Points:
             columns[name] = values[0]  # which need not be copied
         else:
             columns[name] = np.concatenate([part.array(name) for part in parts])
-    return Points(columns, sum(part.size for part in parts), swept=parts[0].swept)
+    swept = tuple(dict.fromkeys(name for part in parts for name in part.swept))
+    return Points(columns, sum(part.size for part in parts), swept=swept)
 
 
 def split_like(values: Array, parts: Sequence[Points]) -> list[Array]:

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from ensemble_repro.errors import InputError, suggestion
 from ensemble_repro.kinds.columns import as_cell, as_numbers, concatenated, full_text, mapped, taken
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.kinds.tuned import CHOSEN_PREFIX
@@ -124,20 +123,12 @@ class Result:
                 word = Word(words[name], self.spec.model.meanings).read(value)  # checks spelling
                 mask &= self.table[name] == word
             elif name == "label":
-                mask &= self._has_label(value)
+                mask &= self.spec.label_named(value) == self.table["label"]
             else:
                 parameter = self.spec.model.parameter(name)
                 value = read_value(self.spec.model, parameter, value)
                 mask &= _rows_with(self.table, parameter.name, value)
         return mask
-
-    def _has_label(self, typed: object) -> Array:
-        """Tell which rows have the label that was typed, and refuse one that no curve has."""
-        labels = [curve.label for curve in self.spec.listed if curve.label]
-        if (label := " ".join(str(typed).split())) in labels:
-            return self.table["label"] == label
-        hint = suggestion(label, labels) if labels else "give one to an entry under curves"
-        raise InputError(f"no curve has the label {label!r}; {hint}", "label")
 
     def stand_ins(self, source: str = "simulation") -> dict[str, list[Any]]:
         """Return the values that the figure's points have in place of the theory's.

@@ -79,6 +79,8 @@ def read_data(path: Path, spec: Spec, names: Sequence[str] = ()) -> dict[str, Ar
         ) from None
     limits.require(len(table.lines), limits.DATA_ROWS, f"rows in {path}", "use fewer")
     wanted = "observable", "value", *MEASURED, *spec.model.parameters
+    if spec.labels and "source" not in table.columns:  # a result's rows have all their parameters
+        wanted += ("label",)
     found = {name: _checked(table, spec, name) for name in table.columns if name in wanted}
     return {name: cells for name, cells in found.items() if not blank_rows(cells).all()}
 
@@ -86,7 +88,7 @@ def read_data(path: Path, spec: Spec, names: Sequence[str] = ()) -> dict[str, Ar
 def _read_table(path: Path, spec: Spec, names: Sequence[str]) -> TextTable:
     """Read a data file, or a result's CSV file, with columns for what its headings give."""
     known = [*spec.model.parameters, *spec.all_observables.names, *MEASURED]
-    known += ["source", "observable", "value", DIVERGED]
+    known += ["source", "observable", "value", DIVERGED] + (["label"] if spec.labels else [])
     # A result that is run again has its data in its own table, under our names.
     is_rerun = is_same_file(path.with_suffix(".json"), spec.origin.file)
     names = [] if is_rerun else ["" if name == "_" else name for name in names]
@@ -133,7 +135,8 @@ def _check_names(table: TextTable, spec: Spec, known: Collection[str], user_name
 def _refuse_hidden_parameter(table: TextTable, spec: Spec, name: str) -> None:
     """Refuse a column of words, such as method, that alone tells the rows at one point apart."""
     rows = Points.of(table.columns).take(~blank_rows(table.columns[name]))
-    identifying = {"observable", *spec.model.parameters} - set(_value_columns(table, spec))
+    identifying = {"observable", "label", *spec.model.parameters} - {name}
+    identifying -= set(_value_columns(table, spec))
     if rows.count_distinct([*identifying, name]) > rows.count_distinct(identifying):
         raise ColumnError(f"the column {name[:80]!r} is no parameter, but alone tells rows apart")
 
@@ -175,6 +178,8 @@ def _checked(table: TextTable, spec: Spec, name: str) -> Array:
     cells = table.columns[name]
     if name == "value":
         return cells
+    if name == "label":
+        return table.read(name, lambda typed: "" if is_blank(typed) else spec.label_named(typed))
     if name == "observable":  # an exact name is kept; otherwise letter case is ignored
         word = spec.all_observables.word
         return table.read(name, lambda typed: typed if typed in word.choices else word.read(typed))
@@ -288,7 +293,7 @@ def _start_of_second_set(table: TextTable, spec: Spec, texts: ByLine) -> int | N
     rows = Points.of(table.columns)
     x = rows.numbers(x_name)
     heading_lines = _lines_above(table, texts)
-    for rows_of_curve, _ in rows.groupby(spec.model.parameters.keys() - {x_name}):
+    for rows_of_curve, _ in rows.groupby({"label", *spec.model.parameters} - {x_name}):
         for before, row in pairwise(rows_of_curve):
             is_new_heading = texts.get(heading_lines[row]) != texts.get(heading_lines[before])
             if is_new_heading and x[row] <= x[before]:

@@ -9,7 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from ensemble_repro.errors import InputError, Location, under_key
+from ensemble_repro.errors import InputError, Location, suggestion, under_key
+from ensemble_repro.kinds.columns import as_cell
 from ensemble_repro.kinds.formula import Formula
 from ensemble_repro.kinds.tuned import Tuned
 from ensemble_repro.kinds.typed import json_ready, with_known_keys
@@ -110,6 +111,21 @@ class Spec:
     @property
     def swept(self) -> dict[str, Sweep]:
         return {**self.x, **self.y, **self.curves}
+
+    @property
+    def labels(self) -> list[str]:
+        return [curve.label for curve in self.listed if curve.label]
+
+    def label_named(self, typed: object) -> str:
+        """Find the label that was typed, and refuse one that no curve has."""
+        if (label := " ".join(as_cell(typed).split())) in self.labels:
+            return label
+        hint = suggestion(label, self.labels) if self.labels else "give one to a listed curve"
+        raise InputError(f"no curve has the label {label!r}; {hint}", "label")
+
+    def swept_on(self, curve: Curve) -> tuple[str, ...]:
+        """Name what places a point on this curve: the axes, and what the curve itself sets."""
+        return *self.x, *self.y, *curve.settings
 
     @property
     def grids(self) -> tuple[Grid, ...]:

@@ -78,6 +78,58 @@ def test_a_row_near_a_curve_keeps_its_own_values(curves):
         assert each.curves[each.mask(source="data")] == 1
 
 
+METHODS = {
+    "variables": {"share": 0.5},
+    "x": {"t_end": [1, 2]},
+    "curves": [
+        {"label": "constant"},
+        {"label": "cooldown", "schedule": "1 - share*t/t_end", "share": 0.25},
+        {"label": "mean, 50%", "K": "inf", "t": "t_end/2"},
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        't_end,eps_g,label\n1,0.3,"mean, 50%"\n1,0.2,cooldown\n1,0.1,constant',
+        "Label;t_end;share;eps_g\n cooldown ;1;;0,2\nconstant;1;0,5;0,1\nmean, 50%;1;;0,3",
+    ],
+)
+def test_a_label_picks_a_rows_curve(text):
+    result = with_data(text, **METHODS)
+    for each in result, er.load(er.save(result, formats=[])[0]):
+        data = each.rows(source="data")
+        assert data["value"].tolist() == [0.1, 0.2, 0.3]
+        assert data["label"].tolist() == ["constant", "cooldown", "mean, 50%"]
+        assert data["share"].tolist() == [0.5, 0.25, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("t_end,eps_g\n1,0.5", "needs a column label or "),
+        ("t_end,label,eps_g\n1,cooldwon,0.5", "mine.csv:2: column label: .*did you mean cooldown"),
+        ("t_end,label,share,eps_g\n1,cooldown,0.5,0.5", "is on no curve"),
+    ],
+)
+def test_a_label_must_be_a_curves_and_suit_its_row(text, message):
+    with pytest.raises(er.InputError, match=message):
+        with_data(text, **METHODS)
+
+
+def test_a_mismatch_counts_the_misses_and_names_only_what_places_the_worst():
+    Path("mine.csv").write_text("t_end,label,eta,eps_g,stderr\n1,cooldown,0.5,9,0.01\n")
+    [problem] = er.check(spec(**METHODS), data="mine.csv").problems
+    place = "t_end=1, schedule=1 - share*t/t_end, share=0.25, eta=0.5"
+    assert f"1 of 1 points miss, the worst at {place}: eps_g is 9" in problem
+
+
+def test_a_check_says_when_no_panel_can_be_measured():
+    [problem] = er.check(spec(panels=["rate"]), runs=16).problems
+    assert "no panel shows what a run measures" in problem
+
+
 def test_a_change_does_not_relabel_a_specs_own_data():
     Path("mine.csv").write_text("t,K,eps_g\n1,2,0.5\n1,1,0.6")
     plain = spec(curves={"K": [1, 2]})

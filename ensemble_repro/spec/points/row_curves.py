@@ -7,7 +7,6 @@ Of the curves that a row fits, it is on the least loose. Any other that it fits 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -40,13 +39,13 @@ def data_points(table: Mapping[str, Array], spec: Spec) -> list[Points]:
     parameters = {name: table[name] for name in spec.model.parameters if name in table}
     measured = {name: Points.of(table).array(name) for name in ("value", "stderr", "runs")}
     rows = Points.of(parameters, extras=measured, swept=tuple(spec.swept))
-    curve_numbers = _curves_of_data(spec, rows)
+    curve_numbers = _curves_of_data(spec, rows.with_extras(label=table.get("label")))
     blanks = map(blank_rows, parameters.values())  # a group's rows must leave out the same names
     found = []
     for indices, group in rows.groupby([curve_numbers, table["observable"], *blanks]):
         number, observable = int(curve_numbers[indices[0]]), table["observable"][indices[0]]
-        points = Points.of(_all_parameters(spec, number, group), curve=number, swept=rows.swept)
-        found.append(evaluated(points).with_extras(**group.extras, observable=observable))
+        points = _with_all_parameters(spec, number, group)
+        found.append(points.with_extras(**group.extras, observable=observable))
     order = spec.all_observables.names
     return sorted(found, key=lambda each: (each.curve, order.index(each.extras["observable"])))
 
@@ -58,14 +57,15 @@ def moved_to_curves(spec: Spec, points: Points) -> list[Points]:
     return [replace(points.take(numbers == n), curve=n) for n in np.unique(numbers).tolist()]
 
 
-def _all_parameters(spec: Spec, number: int, rows: Points) -> dict[str, Any]:
-    """Return a curve's parameters, except where its rows give others. They have the same blanks."""
+def _with_all_parameters(spec: Spec, number: int, rows: Points) -> Points:
+    """Give rows their curve's parameters, but keep their own. They all have the same blanks."""
     curves = curves_of(spec)
-    of_curve = spec.given(curves[number] if number < len(curves) else curves[0])
-    axes = {name: rows[name] for name in (*spec.x, *spec.y)}
+    curve = curves[number] if number < len(curves) else curves[0]
+    of_curve, axes = spec.given(curve), {name: rows[name] for name in (*spec.x, *spec.y)}
     filled = [name for name in rows if not blank_rows(rows[name]).any()]
     own = {n: rows[n] for n in filled if not has_value(rows, n, of_curve, exactly=True).all()}
-    return spec.model.changed(of_curve | axes, own)
+    columns, swept = spec.model.changed(of_curve | axes, own), (*spec.swept_on(curve), *own)
+    return evaluated(Points.of(columns, curve=number, swept=swept))
 
 
 def _curves_of_data(spec: Spec, rows: Points) -> Array:
@@ -99,7 +99,8 @@ def _require_columns(spec: Spec, curves: Sequence[Curve], rows: Points) -> None:
     """Refuse rows that lack a column for a parameter in which these curves differ."""
     for name in spec.curves:
         if name not in rows and len({spec.given(curve).get(name) for curve in curves}) > 1:
-            raise InputError(f"needs a column {name}, to say which curve a row is on")
+            either = f"label or {name}" if all(curve.label for curve in curves) else name
+            raise InputError(f"needs a column {either}, to say which curve a row is on")
 
 
 def _tuned_names(spec: Spec, curve: Curve) -> set[str]:
@@ -126,8 +127,10 @@ def _curve_numbers(spec: Spec, rows: Points, times_seen_before: Array | int = 0)
 
 
 def _fits(spec: Spec, curve: Curve, rows: Points) -> Array:
-    """Tell which rows agree with a curve, in the parameters that tell the curves apart."""
-    given, fits = spec.given(curve), np.ones(rows.size, dtype=bool)
+    """Tell which rows agree with a curve, in their label and in what tells the curves apart."""
+    given, labels = spec.given(curve), Points(rows.extras, rows.size).array("label")
+    has_label = ~blank_rows(labels)  # which only rows of a user's own file can have
+    fits = ~has_label | (labels == curve.label)
     for name in (spec.curves.keys() & rows.keys()) - spec.needing_stand_ins(curve):
         value, agrees = given.get(name), has_value(rows, name, given)
         if is_tuned(name, value):  # then any number will do
@@ -137,9 +140,9 @@ def _fits(spec: Spec, curve: Curve, rows: Points) -> Array:
             choices = column([spec.given(each).get(name, math.nan) for each in curves_of(spec)])
             nearest_choice = choices[nearest(choices, rows.array(name))]
             agrees &= nearest_choice == value
-        # A blank cell stands for a value that the curve does not set itself, or for N = ∞.
+        # Without a label, a blank stands for a value that the curve does not set, or for N = ∞.
         may_be_blank = name not in curve.settings or (name == "N" and value == math.inf)
-        fits &= np.where(blank_rows(rows.array(name)), may_be_blank, agrees)
+        fits &= np.where(blank_rows(rows.array(name)), may_be_blank | has_label, agrees)
     return fits
 
 

@@ -52,6 +52,12 @@ def curves_of(spec: Spec) -> list[Curve]:
     return list(spec.listed) or crossed_curves(spec.model, spec.crossed)
 
 
+def curve_name(curve: Curve, index: int) -> str:
+    """Name a curve for a message: by its label, or else by its values, or else by its number."""
+    values = ", ".join(f"{name}={as_cell(value)}" for name, value in curve.settings.items())
+    return curve.label or values or f"curve {index + 1}"
+
+
 def crossed_curves(model: Model, sweeps: Sweeps) -> list[Curve]:
     """Make a curve for each combination. Sizes N are joined by N = ∞, if the model has that."""
     values = {n: values_of(sweeps[n], model.parameters[n], ACROSS_CURVES) for n in sweeps}
@@ -88,7 +94,7 @@ def theory_points(spec: Spec) -> list[Points]:
         axes["N"] = _with_infinity(axes["N"])
     along = crossed(axes)
     lines = [
-        evaluated(Points.of(spec.given(curve) | along, curve=index, swept=tuple(spec.swept)))
+        evaluated(Points.of(spec.given(curve) | along, curve=index, swept=spec.swept_on(curve)))
         for index, curve in enumerate(curves)
     ]
     if not spec.is_heat_map:
@@ -130,11 +136,11 @@ def _is_count(parameter: Parameter) -> bool:
 def warn_of_curves_without_points(spec: Spec, tables: Iterable[Points]) -> None:
     """Warn of curves with no simulated points."""
     with_points = {points.curve for points in tables}
-    names = []
-    for index, (settings, label, _) in enumerate(curves_of(spec)):
-        if index not in with_points and settings.get("N") != math.inf:  # N = inf is only theory
-            values = ", ".join(f"{name}={as_cell(value)}" for name, value in settings.items())
-            names.append(label or values or f"curve {index + 1}")
+    names = [
+        curve_name(curve, index)
+        for index, curve in enumerate(curves_of(spec))
+        if index not in with_points and curve.settings.get("N") != math.inf  # that is only theory
+    ]
     if names:
         fix = "give a grid under at that applies, with finite values in place of inf"
         log.warning("%s", spec.located("simulation", f"no points for {'; '.join(names)}: {fix}"))
@@ -211,7 +217,7 @@ def _combined(spec: Spec, grid: Grid, curve: Curve, values: Mapping[str, Array])
     if not spec.model.requires_N:
         given["N"] = curve.settings.get("N", spec.simulation.N)
     varied = [name for name in values if len(values[name]) > 1]
-    swept = tuple(dict.fromkeys([*spec.swept, *varied]))
+    swept = tuple(dict.fromkeys([*spec.swept_on(curve), *varied]))
     points = Points.of(spec.model.changed(given, columns), swept=swept)
     return points.with_extras(runs=grid.runs or spec.simulation.runs)
 
