@@ -24,8 +24,7 @@ class Theory:
     reads: tuple[str, ...]
     # From an ensemble and its weights as [brother, point], or None for infinitely many brothers.
     overlaps: Callable[[Ensemble, Array], Overlaps]
-    width: Callable[[Ensemble], int]  # how many numbers its widest array holds for one point
-    chunk: int  # and for how many numbers it is best called at a time
+    points_at_once: Callable[[Ensemble], int]  # as many as keep its widest array to a good size
     terms: Callable[[Ensemble, int], float]  # the work of so many points, for the limit
     check: Callable[[Ensemble], None] = lambda ensemble: None  # refuses what it cannot do
     members: Callable[[Ensemble], Members] | None = None  # for optimal weights

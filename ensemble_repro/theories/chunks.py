@@ -47,7 +47,7 @@ def given_weights(ensemble: Ensemble) -> Array | None:
 def chunks(theory: Theory, ensemble: Ensemble, size: int) -> Iterator[tuple[slice, Ensemble]]:
     """Cut a batch into the pieces that its theory takes at a time, each with its rows."""
     ensemble = _with_huge_rates_for_infinite_ones(ensemble)
-    at_once = max(1, theory.chunk // theory.width(ensemble))
+    at_once = max(1, theory.points_at_once(ensemble))
     for start in range(0, size, at_once):
         rows = slice(start, min(start + at_once, size))
         yield rows, ensemble if size <= at_once else batches.take(ensemble, rows)

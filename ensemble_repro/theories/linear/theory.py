@@ -37,14 +37,13 @@ def _cycle_width(ensemble: Ensemble) -> int:
     return period * (brother_count(ensemble) + (0 if is_shared else period))
 
 
-# `chunk` is small here, since formulas are fastest on arrays that stay in the processor's cache.
+# These take few points at once, since formulas are fastest on arrays in the processor's cache.
 CLOSED_FORMS = Theory(
     name="the closed forms",
     applies=_has_closed_forms,
     reads=READS,
     overlaps=thermodynamic.overlaps,
-    width=brother_count,
-    chunk=2**15,
+    points_at_once=lambda ensemble: 2**15 // brother_count(ensemble),
     terms=lambda ensemble, size: size * brother_count(ensemble),
     check=thermodynamic.check,
     members=thermodynamic.members,
@@ -55,8 +54,7 @@ EXACT_MEAN = Theory(
     applies=_has_closed_mean,
     reads=READS,
     overlaps=finite_size.overlaps,
-    width=_cycle_width,
-    chunk=2**17,
+    points_at_once=lambda ensemble: 2**17 // _cycle_width(ensemble),
     terms=lambda ensemble, size: size * _cycle_width(ensemble),
     is_closed_form=True,
 )
@@ -65,6 +63,6 @@ STEPPED_MEAN = replace(
     applies=_has_exact_mean,
     reads=(*READS, "schedule"),
     overlaps=stepped.overlaps,
-    chunk=2**21,
+    points_at_once=lambda ensemble: 2**21 // _cycle_width(ensemble),
     is_closed_form=False,
 )

@@ -104,8 +104,7 @@ REGRESSION = Theory(
     applies=lambda ensemble: ensemble.spectra is not None,
     reads=("schedule", "spectra", "batch_size", "momentum"),
     overlaps=_overlaps,
-    width=lambda ensemble: 16 * (1 + brother_count(ensemble)),
-    chunk=2**24,
+    points_at_once=lambda ensemble: 2**20 // (1 + brother_count(ensemble)),
     terms=_terms,
     check=_check,
 )
