@@ -15,7 +15,7 @@ from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.learning.rules.from_formula import FormulaRule
 from ensemble_repro.models import Model, Points
-from ensemble_repro.theories.chunks import chunks, given_weights, overlap_table
+from ensemble_repro.theories.chunks import chunks, overlap_table
 from ensemble_repro.theories.ode.learners import Learners
 from ensemble_repro.theories.selection import at_theory_size, known_theory, theory_of
 from ensemble_repro.tuning.best_numbers import is_cheap
@@ -72,7 +72,7 @@ def _overlaps_and_weights(ensemble: Ensemble, size: int) -> Array:
 def weights(ensemble: Ensemble, points: Points, rows: Array) -> Array | None:
     """Compute a batch's weights as [brother, point], or None for infinitely many brothers."""
     if not optimal_count(ensemble):
-        return given_weights(ensemble)
+        return ensemble.brothers.given_weights()
     question = _question_of_overlaps(at_theory_size(ensemble), points, rows)
     assert question
     return answer(question)[OVERLAPS:]  # the rows below the overlaps
@@ -213,5 +213,5 @@ def matrices(model: Model, points: Points) -> dict[str, Array]:
     R, Q = np.empty((points.size, K, M)), np.empty((points.size, K, K))
     for rows, ensemble in ensembles(model, points):
         for some, part in chunks(theory, ensemble, len(rows)):
-            R[rows[some]], Q[rows[some]], _ = theory.matrices(part, given_weights(part))
+            R[rows[some]], Q[rows[some]], _ = theory.matrices(part, part.brothers.given_weights())
     return {"R_matrix": R, "Q_matrix": Q}

@@ -123,8 +123,10 @@ class Brothers:
             steps = np.where(np.isinf(self.start), offsets, steps)
         return np.where(np.isinf(steps[1:]), np.inf, np.diff(steps, axis=0))
 
-    def given_weights(self) -> Array:
-        """Compute the C_k. Optimal ones take the theory, and are not known here."""
+    def given_weights(self) -> Array | None:
+        """Compute the C_k, or None for infinitely many. Optimal ones take the theory instead."""
+        if self.count == math.inf:
+            return None
         if isinstance(self.weighting, tuple):  # one for each brother
             return np.array(self.weighting)[:, None]
         weights = self.ratio ** np.arange(self.count - 1.0, -1, -1)[:, None]  # ratio^(K − k)

@@ -21,14 +21,14 @@ FASTEST_DECAY = 1e12
 
 
 @np.errstate(all="ignore")
-def overlap_table(ensemble: Ensemble, size: int, optimal_weights: Array | None = None) -> Array:
+def overlap_table(ensemble: Ensemble, size: int, best_weights: Array | None = None) -> Array:
     """Compute the overlaps of `size` points as [overlap, point], or NaN if no theory is known."""
     table = np.full((len(Overlaps._fields), size), np.nan)
     theory = theory_of(ensemble)
     if not theory:
         return table
     for rows, part in chunks(theory, ensemble, size):
-        weights = given_weights(part) if optimal_weights is None else optimal_weights[:, rows]
+        weights = part.brothers.given_weights() if best_weights is None else best_weights[:, rows]
         with renumbering(range(size)[rows]):  # so that an error names its row in the whole batch
             overlaps = theory.overlaps(part, weights)  # type: ignore[arg-type]
         for of_all_points, of_chunk in zip(table, overlaps, strict=True):
@@ -37,11 +37,6 @@ def overlap_table(ensemble: Ensemble, size: int, optimal_weights: Array | None =
         found = Overlaps(*table)
         found.log_scale[np.isinf(ensemble.eta) & (found.l2 > HUGE_RATE)] = math.inf
     return table
-
-
-def given_weights(ensemble: Ensemble) -> Array | None:
-    """Return the user's C_k as [brother, point], or None for infinitely many brothers."""
-    return ensemble.brothers.given_weights() if ensemble.brothers.count < math.inf else None
 
 
 def chunks(theory: Theory, ensemble: Ensemble, size: int) -> Iterator[tuple[slice, Ensemble]]:

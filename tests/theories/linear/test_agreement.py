@@ -8,7 +8,6 @@ from keywords import read_points
 
 from ensemble_repro import theory
 from ensemble_repro.learning.observables import Overlaps
-from ensemble_repro.theories.chunks import given_weights
 from ensemble_repro.theories.linear.theory import CLOSED_FORMS, EXACT_MEAN, STEPPED_MEAN
 from ensemble_repro.theories.one_unit.theory import ONE_UNIT
 
@@ -55,7 +54,7 @@ def overlaps_by(answering, model, given):
     model, points = read_points(model, given)
     [(_, ensemble)] = model.ensembles(points)
     with np.errstate(all="ignore"):
-        found = answering.overlaps(ensemble, given_weights(ensemble))
+        found = answering.overlaps(ensemble, ensemble.brothers.given_weights())
     return model, Overlaps(*np.broadcast_arrays(*found))
 
 
