@@ -184,10 +184,9 @@ def _mark_first_unstable(ensemble: Ensemble, size: int) -> Array:
     marks, theory = np.zeros((1, size)), known_theory(ensemble)
     assert theory.unstable_rests
     for rows, part in chunks(theory, ensemble, size):
-        first = next(theory.unstable_rests(part, rows.stop - rows.start), None)
-        if first is not None:
-            marks[0, rows.start + first] = 1
-            break  # one is enough for a warning, and each takes long to find
+        for row in theory.unstable_rests(part, rows.stop - rows.start):
+            marks[0, rows.start + row] = 1
+            return marks  # one is enough for a warning, and each takes long to find
     return marks
 
 

@@ -27,8 +27,7 @@ CAUTION = (
 
 def unstable_rests(ensemble: Ensemble, size: int) -> Iterator[int]:
     """Yield the points at which the theory has kept R = 0, while a slight offset has grown."""
-    is_named_rule = ensemble.rule.averages is not None
-    if is_named_rule or is_centred(ensemble):  # neither these nor a rule of v − u has a saddle
+    if is_centred(ensemble):  # a rule of v − u has no saddle
         return
     students = Students(ensemble)
     is_orthogonal = [students.stays_orthogonal(index) for index in range(students.learners.count)]
