@@ -172,7 +172,7 @@ class Ensemble:
         return np.asarray((self.students == 1) & is_one_brother)
 
     def member_noise(self, squared_weights: Real) -> Real:
-        """Compute a member's noise variance. Averaged linear outputs count as one (T Eq. 18)."""
+        """Compute the noise variance of an output, or of a mean of linear outputs (T Eq. 18)."""
         if self.machine.is_linear and self.averaging == "outputs":
             return squared_weights / self.students * self.student_noise
         return self.student_noise

@@ -86,9 +86,9 @@ class _Reader:
 
     def __init__(self, path: Path, head: list[str], known: Collection[str], names: Sequence[str]):
         self.path = path
-        self.known = (*known, *REMARKS)
+        self.all_names = (*known, *REMARKS)  # the `known` columns are read, and remarks are not
         self.are_names_given = bool(names)
-        self.header = given_header(head, names) if names else find_header(head, self.known)
+        self.header = given_header(head, names) if names else find_header(head, self.all_names)
         self.above_rows = head[: self.header.line]
         self.positions = self._positions_to_read(known)
         needed = [position for name, position in self.positions.items() if name in known]
@@ -106,7 +106,7 @@ class _Reader:
         for position, typed in enumerate(self.header.typed):
             if (position == 0 and typed in ROW_NUMBERS) or (self.are_names_given and not typed):
                 continue
-            name = usual_name(typed or f"unnamed {position + 1}", self.known)
+            name = usual_name(typed or f"unnamed {position + 1}", self.all_names)
             if name in positions:
                 reason = f"has two columns named {name[:80]}"
                 raise ColumnError(f"{reason}; keep one, or rename {typed[:80]}")
@@ -157,10 +157,10 @@ class _Reader:
         """Tell whether a line heads a further table, which must then have the same columns."""
         if line in self.above_rows and not table_syntax.is_comment(line):
             return True
-        names = table_syntax.column_names_in(line, self.known)
-        if names == [usual_name(typed, self.known) for typed in self.header.typed if typed]:
+        names = table_syntax.column_names_in(line, self.all_names)
+        if names == [usual_name(typed, self.all_names) for typed in self.header.typed if typed]:
             return True
-        if not self.are_names_given and len(names) > 1 and set(names) <= set(self.known):
+        if not self.are_names_given and len(names) > 1 and set(names) <= set(self.all_names):
             reason = "starts a table with other columns; join the two"
             raise InputError(f"{self.path}:{number}: {reason}")
         return False

@@ -138,7 +138,7 @@ class Spec:
         return {name: values[name] for name in self.model.parameters if name in values}
 
     def needing_stand_ins(self, curve: Curve) -> set[str]:
-        """Name the parameters that are inf on this listed curve, so that a run needs a number."""
+        """Name what a curve from a list of `curves` sets to inf. Its runs need a finite number."""
         if not self.listed:
             return set()
         given = self.given(curve)

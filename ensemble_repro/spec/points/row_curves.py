@@ -132,18 +132,23 @@ def _fits(spec: Spec, curve: Curve, rows: Points) -> Array:
     has_label = ~blank_rows(labels)  # which only rows of a user's own file can have
     fits = ~has_label | (labels == curve.label)
     for name in (spec.curves.keys() & rows.keys()) - spec.needing_stand_ins(curve):
-        value, agrees = given.get(name), has_value(rows, name, given)
-        if is_tuned(name, value):  # then any number will do
-            agrees |= np.isfinite(rows.numbers(name))
-        elif isinstance(value, int | float):
-            # Of two curves that differ only in the last digits, a row fits the nearer.
-            choices = column([spec.given(each).get(name, math.nan) for each in curves_of(spec)])
-            nearest_choice = choices[nearest(choices, rows.array(name))]
-            agrees &= nearest_choice == value
+        agrees = _agrees_in(name, spec, given, rows)
         # Without a label, a blank stands for a value that the curve does not set, or for N = ∞.
-        may_be_blank = name not in curve.settings or (name == "N" and value == math.inf)
+        may_be_blank = name not in curve.settings or (name == "N" and given.get(name) == math.inf)
         fits &= np.where(blank_rows(rows.array(name)), may_be_blank | has_label, agrees)
     return fits
+
+
+def _agrees_in(name: str, spec: Spec, given: Point, rows: Points) -> Array:
+    """Tell which rows agree in one parameter with the curve that has these `given` values."""
+    value, agrees = given.get(name), has_value(rows, name, given)
+    if is_tuned(name, value):  # then any number will do
+        agrees |= np.isfinite(rows.numbers(name))
+    elif isinstance(value, int | float):
+        # Of two curves that differ only in the last digits, a row fits the nearer.
+        choices = column([spec.given(each).get(name, math.nan) for each in curves_of(spec)])
+        agrees &= choices[nearest(choices, rows.array(name))] == value
+    return agrees
 
 
 def has_value(rows: Points, name: str, given: Point, exactly: bool = False) -> Array:

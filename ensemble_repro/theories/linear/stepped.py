@@ -90,7 +90,7 @@ def _pieces_of_path(setting: Setting, count: int) -> Iterator[tuple[int, Step, A
 
     one, columns = setting.ensemble, MEAN + len(setting.origin)
     at_once = max(1, NUMBERS_AT_ONCE // columns)
-    path = np.zeros((at_once + 1, columns))  # it is reused for each piece
+    path = np.zeros((at_once + 1, columns))  # [step, column of the state], reused for each piece
     path[0, [SCATTER, OWN]], path[0, MEAN:] = one.start.scatter().item(), setting.start[:, 0]
     by_turn = [each[..., 0].copy() for each in (setting.teachers, setting.targets, setting.noises)]
     for start in range(0, count, at_once):

@@ -89,7 +89,7 @@ def _of_sum(ensemble: Ensemble, weights: Array) -> Distances:
 
     def distances(student: Student, points: Array) -> Array:
         sums = student.start(early_steps[:, points], early_weights[:, points])
-        student.learn_until(int(sums.steps.max()) + 1)
+        student.learn_until(int(sums.steps.max()) + 1)  # which adds each brother to `sums`
         # V − A is ΣC_k·δ_k + (ΣC_k − 1)·A.
         mean = sums.mean + surplus[points, None] * student.recursion.truth
         for row in np.flatnonzero(late_weights[:, points].any(axis=0)):  # with late brothers

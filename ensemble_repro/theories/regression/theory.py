@@ -1,4 +1,7 @@
-"""What the exact mean on a spectrum supports, and how much work it takes."""
+"""What the exact mean on a spectrum supports, and how much work it takes.
+
+A try follows the spectrum in groups of eigenvalues. Each next try has more, until two agree.
+"""
 
 import math
 

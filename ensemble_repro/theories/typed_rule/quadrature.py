@@ -102,8 +102,8 @@ def _weighted_sum(weight: float, one: Sums, other_weight: float, other: Sums) ->
 
 
 def _agree(sums: Sums, earlier: Sums, tolerance: float) -> bool:
-    """Tell whether two estimates of the sums differ by less than this share of f's size."""
-    change = max(abs(sums.first - earlier.first), abs(sums.second - earlier.second))
+    """Tell whether two estimates agree: in ⟨f²⟩ to a share of it, in the rest to that of √⟨f²⟩."""
+    change = max(abs(sums.first - earlier.first), abs(sums.second - earlier.second))  # linear in f
     squares_agree = abs(sums.square - earlier.square) <= tolerance * sums.square + NEGLIGIBLE
     return squares_agree and change <= tolerance * math.sqrt(sums.square) + NEGLIGIBLE
 
