@@ -38,13 +38,13 @@ def plan_result(
     stem = folder / spec.name
     stamp, record = _stamp_for([spec], stem.parent, is_named), record_at(Path(f"{stem}.json"))
     readers = [spec, *beside]  # the specs whose own files must stay
-    if record and is_same_file(record.path, spec.origin.file) and _is_saved_in(record, spec):
+    if record and is_same_file(record.path, spec.origin.file) and _was_made_by(record, spec):
         # This result is run again from its own JSON file, so it may replace what it has read.
         readers = [each for each in beside if each.origin.file != spec.origin.file]
     outputs = _with_earlier_pictures(Outputs(stem, stamp, tuple(formats)))
     _protect_inputs(outputs.paths, readers)
     owners = [stamp.owner]
-    if record and record.owner != stamp.owner and _is_saved_in(record, spec):
+    if record and record.owner != stamp.owner and _was_made_by(record, spec):
         owners.append(record.owner)  # it is this spec's result, though the spec has moved
     all_but_spec = [path for path in outputs.paths if not is_same_file(path, spec.origin.file)]
     _protect(all_but_spec, owners, force)
@@ -59,7 +59,7 @@ def _protect_inputs(paths: Sequence[Path], specs: Sequence[Spec]) -> None:
             raise InputError(f"{path}: {reason}; rename it, or choose another --out")
 
 
-def _is_saved_in(record: Record, spec: Spec) -> bool:
+def _was_made_by(record: Record, spec: Spec) -> bool:
     """Tell whether a result was made by a spec that equals this one, with the same data."""
     try:
         saved = record.spec()

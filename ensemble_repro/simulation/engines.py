@@ -38,6 +38,7 @@ def simulate(trajectory: Trajectory, lanes: Sequence[Lane], runs: range, status:
     The first run must begin a stream. Returns `Overlaps`, and then a network's matrices, as
     [number, lane, point, run]. Runs that are stopped, for whatever reason, raise an exception.
     """
+    # Compiled steps cannot raise. They set `status`, and leave the cause here or in `failed_at`.
     failures: list[BaseException] = []  # of the schedule
     settings, starts = _step_settings(trajectory, lanes, status, failures), starts_of(trajectory)
     shapes = trajectory.work_shapes(len(lanes))

@@ -56,7 +56,7 @@ class Setting:
 
 
 class Cycle(Setting):
-    """At a constant rate: the centres π_k, and the ξ·ξ around them."""
+    """At a constant rate: the centres π_k, and the ξ·ξ around them. `Step` defines ρ and μ."""
 
     def __init__(self, ensemble: Ensemble) -> None:
         super().__init__(ensemble)

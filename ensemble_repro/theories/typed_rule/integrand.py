@@ -43,7 +43,7 @@ class Integrand(NamedTuple):
 
 
 def integrand_of(ensemble: Ensemble, point: int) -> Integrand | None:
-    """Give a typed rule one point's constants, and empty arrays to work in. Others get None."""
+    """Fill the fields of `Integrand` for one point of a typed rule. A named rule gets None."""
     if not isinstance(ensemble.rule, FormulaRule):
         return None
     function, cut_count, sides = _compiled(ensemble.rule)
