@@ -173,7 +173,7 @@ class Verdict:
         spec, source, checks = self.spec, self.source, self.checks
         self.name = spec.name if source == "simulation" else f"{spec.name}, {source}"
         self.comparisons = sum(check.points.size * len(check.comparisons) for check in checks)
-        self.tested_curves = set()  # the numbers of the curves on which some point takes a step
+        self.tested_curves = set()  # by number; a curve that never leaves its start tests nothing
         for check in checks:
             if at_each_point(spec.model, check.points, _takes_a_step).any():
                 self.tested_curves.add(check.points.curve)

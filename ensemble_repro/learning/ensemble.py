@@ -56,8 +56,8 @@ class StepAverage(NamedTuple):
 class Ensemble:
     """A true teacher A, teachers around it, students, and weighted snapshots of the students.
 
-    The combined vector is V = Σ_k C_k·(the students' mean at t_k). Any number may be an array,
-    which makes this a batch of points.
+    The snapshots are called brothers. The combined vector is V = Σ_k C_k·(the students' mean at
+    t_k). Any number may be an array, which makes this a batch of points.
     """
 
     machine: Machine

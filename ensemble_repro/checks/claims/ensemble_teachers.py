@@ -82,7 +82,7 @@ def _of_the_limits(simulator: Simulator) -> Iterator[Claim]:
 
 def _of_the_teachers(simulator: Simulator) -> Iterator[Claim]:
     def order_ratio(K: int, N: int) -> Quantity:
-        # The theory has no order in it, so this compares the exact means at a finite N.
+        # ε_g with teachers in turn over ε_g with random ones, which differ only at a finite N.
         given: dict[str, Any] = THREE_TEACHERS | {"K": K, "N": N, "eta": 0.5}
         in_turn = simulator.measure(E, "eps_g", t=10, **given)
         return in_turn / simulator.measure(E, "eps_g", t=10, order="random", **given)

@@ -116,6 +116,7 @@ def vanishing_average(model: Model, tables: Iterable[Points]) -> str:
     """Return a warning if {ema: 0.9} weighs infinitely many brothers in a finite time, or else "".
 
     Their weights 0.9^k then die out within no time. At a finite N there is one brother a step.
+    The caller puts the subject, which is the number of brothers, before the warning.
     """
     brothers = [e.brothers for e in _averaging_ensembles(model, tables) if not e.averages_steps]
     decaying = [each for each in brothers if np.any(each.ratio < 1)]

@@ -19,11 +19,11 @@ def _has_closed_forms(ensemble: Ensemble) -> bool:
 
 
 def _has_exact_mean(ensemble: Ensemble) -> bool:
-    """Tell whether it is least squares at a finite N, with teachers and brothers of a real run."""
+    """Tell whether it is least squares at a finite N, with finitely many vectors to follow."""
     is_finite = np.isfinite(ensemble.N).all() and np.isfinite(ensemble.teachers.count).all()
     is_running_average = ensemble.averages_steps and not ensemble.brothers.is_optimal
-    are_known = ensemble.brothers.count < math.inf or is_running_average
-    return bool(is_finite) and ensemble.is_least_squares and are_known
+    brothers_are_finite = ensemble.brothers.count < math.inf or is_running_average
+    return bool(is_finite) and ensemble.is_least_squares and brothers_are_finite
 
 
 def _has_closed_mean(ensemble: Ensemble) -> bool:

@@ -31,7 +31,7 @@ class Student:
         self.deviation = np.eye(2, 1) * ensemble.start.along() - self.centre  # eye(2, 1) is A
         self.forgetting = eta * (1 + ensemble.weight_decay)  # the rate at which u decays
         self.relaxation = eta * (2 * (1 + ensemble.weight_decay) - eta)  # and ξ·ξ
-        # ξ·ξ is fed by η²·(|miss − u·δ|² + noises), whose terms are steady, in u, and in u².
+        # ξ·ξ is fed by η²·(|miss − u·δ|² + noises) = η²·steady error + source_in_u·u + η²·δ²·u².
         miss = self.teacher - self.centre
         self._steady_error = np.square(miss).sum(axis=0) + basis.spread[0] + basis.noise[0]
         self.source_in_u = -2 * eta**2 * (miss * self.deviation).sum(axis=0)

@@ -28,6 +28,7 @@ class Learners:
     """A batch's different ways of learning, each one system. `of_point` gives each point's."""
 
     def __init__(self, ensemble: Ensemble, size: int) -> None:
+        # Points that learn alike share a learner, and `rows` has one point for each.
         rows, self.of_point = batches.label_rows(list(batches.arrays_in(ensemble.learning)), size)
         self.ensemble, self.count = batches.take(ensemble.learning, rows), len(rows)
         self.etas = batches.per_point(self.ensemble.eta, self.count).tolist()
