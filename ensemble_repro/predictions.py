@@ -172,7 +172,7 @@ def _unstable_points(model: Model, curves: Sequence[Points]) -> Iterator[str]:
 
 def _question_of_stability(ensemble: Ensemble, points: Points, rows: Array) -> Question | None:
     """Ask for unstable fixed points, which only a network or a typed rule can have."""
-    if not (ensemble.is_network or isinstance(ensemble.rule, FormulaRule)):
+    if not (ensemble.machine.is_network or isinstance(ensemble.rule, FormulaRule)):
         return None
     large = at_theory_size(ensemble)
     groups = Learners(large, len(rows)).of_point

@@ -132,7 +132,7 @@ def _size_ratio(ensemble: Ensemble) -> int:
 
 def _chance_overlap(ensemble: Ensemble) -> Real:
     """Estimate the overlaps ∝ 1/√N that chance gives a run, or 0 where they cannot grow."""
-    if not ensemble.is_network and not isinstance(ensemble.rule, FormulaRule):
+    if not ensemble.machine.is_network and not isinstance(ensemble.rule, FormulaRule):
         return 0.0  # one unit under a built-in rule has no plateau
     # A student has a random part: at the start, and from its steps. These add about t to the part's
     # squared length, which stops growing near that of a teacher, 1.
@@ -147,7 +147,7 @@ def _mistakes(ensemble: Ensemble) -> Real:
 
     They can be few only if it starts near its teacher. For all others, the answer is inf.
     """
-    if ensemble.machine.is_linear or ensemble.is_network:
+    if ensemble.machine.is_linear or ensemble.machine.is_network:
         return math.inf
     # The one unit's start: its part along the teacher, and the squared length of the rest.
     [along], [scatter] = ensemble.start.along(), ensemble.start.scatter()

@@ -89,10 +89,6 @@ class Ensemble:
         return replace(self, brothers=Brothers(0.0), target_noise=0.0, averaging="")
 
     @property
-    def is_network(self) -> bool:
-        return self.machine.is_network
-
-    @property
     def is_least_squares(self) -> bool:
         """Whether a linear machine learns by the gradient rule, as in both papers.
 

@@ -82,7 +82,7 @@ def _steps(trajectory: Trajectory, lane_count: int) -> Steps:
     width = ANY_WIDTH  # the inner loops' length: they are quicker if it is fixed when compiling
     if not trajectory.follows_overlaps:
         kind = "spectrum" if learning.spectra else "direct"
-    elif group_size > 1 or learning.is_network or has_sums:  # the loops are over the group
+    elif group_size > 1 or learning.machine.is_network or has_sums:  # the loops are over the group
         kind, width = "joint", (group_size if group_size in UNROLLED_WIDTHS else ANY_WIDTH)
     else:  # the loops are over the lanes
         kind, width = "lone", (1 if lane_count == 1 else ANY_WIDTH)
@@ -123,7 +123,7 @@ def _step_settings(
     teacher_noise = teachers.each(teachers.noise)[:: teachers.units]  # once for a whole network
     student_noise = learning.student_noise / copies  # the variance of a mean of so many students
     # Where only v − u matters, a lone student's noise and its teacher's are one draw.
-    if learning.is_network or (learning.is_least_squares and trajectory.group_size == 1):
+    if learning.machine.is_network or (learning.is_least_squares and trajectory.group_size == 1):
         teacher_noise, student_noise = teacher_noise + learning.student_noise, np.zeros_like(copies)
     return StepSettings(
         N=N,

@@ -47,7 +47,7 @@ class RunErrors:
     def table(self, rng: Generator, drawn: DrawnTeachers) -> Array:
         """List the overlaps, errors and a network's R and Q, as [number, run, lane, point]."""
         found = Overlaps(*(self.records.overlaps[name] for name in Overlaps._fields))
-        if not (self.machine.is_linear or self.learning.is_network):
+        if not (self.machine.is_linear or self.machine.is_network):
             self._require_directions(found)
         if self.records.vectors.size > 0:  # none are recorded if the overlaps give the error
             found.error[:] = self._error_from_vectors(rng, drawn)
@@ -55,7 +55,7 @@ class RunErrors:
             found.error[:] = self._linear_error(rng, found.distance)
         found.eta[:] = [[lane.eta] for lane in self.lanes]
         matrix_entries = []
-        if self.learning.is_network:
+        if self.machine.is_network:
             truth, machines = self._recorded(slice(None))
             V = machines[..., 0, :, :]
             R, Q = V @ truth.mT, V @ V.mT

@@ -56,7 +56,7 @@ def starts_of(trajectory: Trajectory) -> Starts:
     """Give each followed vector's start: a part along the truth, and a random part."""
     learning, copies = trajectory.learning, np.array(trajectory.copies)
     units = np.zeros_like(copies)  # the unit that each vector starts as; a student has only unit 0
-    if learning.is_network:
+    if learning.machine.is_network:
         units = np.unique(learning.coinciding_units())
     # These are [unit, point], and a trajectory is a single point.
     along = learning.start.along(learning.units)[units, 0]
@@ -74,7 +74,7 @@ def new_records(trajectory: Trajectory, lanes: Sequence[Lane], runs: int) -> Rec
     return Records(
         weights=np.array([list(chain(*lane.weights)) for lane in lanes], dtype=float),
         totals=np.array([lane.totals for lane in lanes]),
-        shares=np.ones(len(copies)) if learning.is_network else copies / learning.students,
+        shares=np.ones(len(copies)) if learning.machine.is_network else copies / learning.students,
         V_rows=trajectory.V_rows,
         kept_rows=len(copies) if trajectory.keeps_members else 0,
         first_rows=np.arange(first_row, trajectory.vector_count, trajectory.accumulator_rows),

@@ -88,7 +88,7 @@ class Trajectory:
     def copies(self) -> tuple[int, ...]:
         """How many students or units each followed vector stands for, as their mean."""
         learning, students = self.learning, int(self.learning.students)
-        if learning.is_network:
+        if learning.machine.is_network:
             return tuple(np.bincount(self.followed_units).tolist())
         needs_each = learning.own_examples or self.sampling.is_direct
         if learning.is_least_squares and students > 3 and not needs_each:
@@ -133,7 +133,7 @@ class Trajectory:
     @property
     def V_rows(self) -> int:
         """How many vectors make up the weighted sum V of a point's members: one, or its units."""
-        return len(self.copies) if self.learning.is_network else 1
+        return len(self.copies) if self.learning.machine.is_network else 1
 
     @cached_property
     def accumulator_rows(self) -> int:
@@ -188,7 +188,7 @@ class Trajectory:
     @property
     def numbers_per_point(self) -> int:
         """How many numbers a run gives for a point: the overlaps, then a network's R and Q."""
-        units = self.learning.units if self.learning.is_network else 0
+        units = self.learning.units if self.learning.machine.is_network else 0
         return len(Overlaps._fields) + units * (self.learning.teachers.units + units)
 
     @property

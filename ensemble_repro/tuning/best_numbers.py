@@ -98,9 +98,9 @@ def _search(model: Model, points: Points, ensemble: Ensemble, density: int) -> B
     rough_errors_at = partial(errors_at, tolerance=ROUGH_TOLERANCE) if is_rough_quicker else None
     tie = FORMULA_TIE if isinstance(ensemble.rule, FormulaRule) else TIE
     times = batches.per_point(np.minimum(ensemble.brothers.end, ensemble.schedule.end), points.size)
-    refuse_first(ensemble.is_network & np.isinf(times), SETTLED, name)
+    refuse_first(ensemble.machine.is_network & np.isinf(times), SETTLED, name)
     best = Search(_scan(points.array(name), times, density), errors_at, rough_errors_at, tie).best()
-    refuse_first(ensemble.is_network & (best.errors < np.finfo(float).eps), SETTLED, name)
+    refuse_first(ensemble.machine.is_network & (best.errors < np.finfo(float).eps), SETTLED, name)
     return best
 
 

@@ -19,7 +19,7 @@ def _terms(ensemble: Ensemble, size: int) -> float:
 
 COMMITTEE = Theory(
     name="the theory of committees",
-    applies=lambda ensemble: bool(np.isinf(ensemble.N).all()) and ensemble.is_network,
+    applies=lambda ensemble: bool(np.isinf(ensemble.N).all()) and ensemble.machine.is_network,
     reads=("schedule", "units", "inputs"),
     overlaps=overlaps.overlaps,
     points_at_once=lambda ensemble: 2**22 // _width(ensemble),

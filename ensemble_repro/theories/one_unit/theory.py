@@ -29,7 +29,7 @@ def _terms(ensemble: Ensemble, size: int) -> float:
 
 ONE_UNIT = Theory(
     name="the theory of one unit",
-    applies=lambda ensemble: bool(np.isinf(ensemble.N).all()) and not ensemble.is_network,
+    applies=lambda ensemble: bool(np.isinf(ensemble.N).all()) and not ensemble.machine.is_network,
     reads=("schedule", "rule_constants", "students", "own_examples", "inputs"),
     overlaps=overlaps.overlaps,
     points_at_once=lambda ensemble: 2**22 // _width(ensemble),
