@@ -194,7 +194,6 @@ class _Stretch:
         self._system, self._rates = system, _rates_under(system, factor)
         eta_changes = callable(factor)  # and then there is no rest
         self._next_check = math.inf if eta_changes else FIRST_CHECK * system.slowest_time
-        self._last_check = 0.0
         self._checked = Reached(system.state)  # what the last check found
 
     @cached_property
@@ -207,12 +206,11 @@ class _Stretch:
             return Reached(self._system.state)
         while self._next_check < wait and not self._checked.is_at_rest:
             self._checked = self._check_for_rest(self._next_check)
-            self._last_check = self._next_check
             self._next_check *= CHECK_GROWTH
         if not self._checked.is_at_rest:
             return Reached(self._solver.state_at(wait))
-        drifted = self._checked.state + self._checked.drift * (wait - self._last_check)
-        return self._checked._replace(state=drifted)
+        since_check = wait - self._next_check / CHECK_GROWTH
+        return self._checked._replace(state=self._checked.state + self._checked.drift * since_check)
 
     def _check_for_rest(self, wait: float) -> Reached:
         """Integrate up to this wait, and see whether anything has moved since the last check."""
