@@ -96,31 +96,25 @@ def _sign_loss(truth: Array, members: Array, weights: Array) -> Array:
     return 1 - np.sign(truth) * votes.outcome(margin, weights.sum(axis=-1))
 
 
-def _erfs(fields: Array) -> Array:
+def activations(fields: Array) -> Array:
+    """Apply `activation` to an array."""
     from scipy.special import erf
 
     return erf(fields * math.sqrt(0.5))
 
 
-def _identity(x: float) -> float:
-    return x
-
-
-def _one(x: float) -> float:
-    return 1.0
-
-
-def _erf(x: float) -> float:
+def activation(x: float) -> float:
+    """Compute the output of a network's unit. This and its `slope` are compiled."""
     return math.erf(x * math.sqrt(0.5))
 
 
-def _erf_slope(x: float) -> float:
+def slope(x: float) -> float:
     return math.sqrt(2 / math.pi) * math.exp(-0.5 * x * x)
 
 
 @dataclass(frozen=True)
 class Machine:
-    """`activation` and `slope` are compiled, so they may use only numbers and `math`."""
+    """A kind of machine, which the teachers and the students both are."""
 
     name: str
     # The error on Gaussian inputs. A vote asks for standard Gaussian points in so many dimensions.
@@ -133,20 +127,8 @@ class Machine:
     # It has several units: v and u are sums of activations, and a unit's f is the rule's step
     # times that unit's slope.
     is_network: bool = False
-    activation: Callable[[float], float] = field(default=_identity, repr=False)
-    slope: Callable[[float], float] = field(default=_one, repr=False)
-    # What units add to their machine's output, before the noise: `activation`, on an array.
-    activations: Callable[[Array], Array] = field(default=np.asarray, repr=False)
 
 
 LINEAR = Machine("linear", None, _squared_loss, is_linear=True)
 SIGN = Machine("sign", sign_error, _sign_loss)
-ERF_NETWORK = Machine(
-    "erf",
-    _error_of_networks,
-    _squared_loss,
-    is_network=True,
-    activation=_erf,
-    slope=_erf_slope,
-    activations=_erfs,
-)
+ERF_NETWORK = Machine("erf", _error_of_networks, _squared_loss, is_network=True)

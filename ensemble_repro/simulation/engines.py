@@ -93,7 +93,6 @@ def _steps(trajectory: Trajectory, lane_count: int) -> Steps:
 def _for_rule(kind: str, machine: Machine, rule: Rule, width: int, has_sums: bool) -> Steps:
     """Wrap one kind of steps in a function for which the rule, a `RuleCode`, is a constant."""
     step = inline(rule.full_step)
-    activation, slope = inline(machine.activation), inline(machine.slope)
     is_least_squares = machine.is_linear and rule.is_gradient
     needs_length = rule.needs_length or rule.needs_cosine
     flags = machine.is_network, is_least_squares, needs_length, rule.needs_cosine, width, has_sums
@@ -101,7 +100,7 @@ def _for_rule(kind: str, machine: Machine, rule: Rule, width: int, has_sums: boo
     # numba freezes a closure's variables, so it drops every branch that is not taken.
     # They must be plain values and functions: a `spliced` one would be compiled in every process.
     def with_rule(settings: StepSettings, work: Workspace, chunk: Chunk) -> None:
-        code = RuleCode(step, activation, slope, *flags)  # which are its other fields, in order
+        code = RuleCode(step, *flags)  # which are its other fields, in order
         if kind == "lone":
             lone_steps(code, settings, work, chunk)
         elif kind == "joint":

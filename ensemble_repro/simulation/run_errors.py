@@ -16,7 +16,7 @@ from ensemble_repro.compiling import call_compiled
 from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.batches import partition
-from ensemble_repro.learning.machines import Vectors, sign_error
+from ensemble_repro.learning.machines import Vectors, activations, sign_error
 from ensemble_repro.learning.observables import Overlaps, of_network
 from ensemble_repro.simulation.direct_steps import draw_input
 from ensemble_repro.simulation.drawn_teachers import DrawnTeachers
@@ -175,7 +175,7 @@ class RunErrors:
         """Compute noisy outputs as [point, input, machine], from [point, machine, unit, axis]."""
         flat_fields = vectors.reshape(-1, x.shape[1]) @ x.T  # one product, for speed
         fields = flat_fields.reshape(*vectors.shape[:-1], len(x))  # [point, machine, unit, input]
-        outputs = self.machine.activations(fields).sum(axis=2)
+        outputs = (activations(fields) if self.machine.is_network else fields).sum(axis=2)
         return (outputs + np.sqrt(variance)[:, None, None] * noises).mT
 
     def _test_inputs(self, rng: Generator, axes: int, fields: int) -> Iterator[Array]:

@@ -12,6 +12,7 @@ from numpy.random import Generator
 
 from ensemble_repro.compiling import helper, inline, spliced
 from ensemble_repro.kinds.numeric import Array
+from ensemble_repro.learning import machines
 from ensemble_repro.learning.rules.base import FullStep
 from ensemble_repro.simulation.chi_square import ChiSquare
 from ensemble_repro.simulation.vectors import dot
@@ -21,13 +22,13 @@ ANY_WIDTH = 0
 # Past this field the student has diverged, and a step that overflows is not the rule's fault.
 DIVERGED_FIELD = 1e30
 
+activation, slope = inline(machines.activation), inline(machines.slope)
+
 
 class RuleCode(NamedTuple):
     """What is fixed when the steps are compiled, so that they have no branch on it."""
 
     step: FullStep
-    activation: Callable[[float], float]
-    slope: Callable[[float], float]
     is_network: bool
     is_least_squares: bool
     needs_length: bool
@@ -119,9 +120,11 @@ def teacher_output(rule: RuleCode, settings: StepSettings, B: Array, k: int, x: 
     """Compute teacher B[k]'s output without its noise. A network's sums all B, its units."""
     if settings.from_teacher and k == 0:  # vectors are measured from B_1, which is then 0
         return 0.0
+    if not rule.is_network:
+        return dot(x, B[k])
     total = 0.0
-    for unit in range(len(B) if rule.is_network else 1):  # B[k] alone, or all from k = 0
-        total += rule.activation(dot(x, B[k + unit]))
+    for unit in range(len(B)):
+        total += activation(dot(x, B[unit]))
     return total
 
 
@@ -164,10 +167,10 @@ def fill_in_f(
     if rule.is_network:  # u sums the units, and the chain rule shares out one step
         u = noises[0]
         for unit in range(len(J)):
-            u += settings.copies[unit] * rule.activation(fields[unit])
+            u += settings.copies[unit] * activation(fields[unit])
         shared = rate * rule.step(v, u, 0.0, 0.0, settings.rule_constants)
         for unit in range(len(J)):
-            f[unit] = shared * rule.slope(fields[unit])
+            f[unit] = shared * slope(fields[unit])
         return True
     moves = False
     for s in range(len(J)):

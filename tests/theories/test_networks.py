@@ -7,6 +7,7 @@ import pytest
 from reference_rules import Setup, integrate_committee, schedules, two
 
 from ensemble_repro import InputError, theory
+from ensemble_repro.learning import machines
 from ensemble_repro.learning.rules import committee
 from ensemble_repro.learning.rules.committee import mean_steps, step_product
 
@@ -21,9 +22,9 @@ def test_the_averages_are_those_of_the_rules_own_step():
     rng, rule, count = np.random.default_rng(0), committee.RULE, 100_000
     vectors = rng.standard_normal((4, 3)) * 0.7
     fields = vectors @ rng.standard_normal((3, count))
-    outputs = np.vectorize(rule.machine.activation)(fields)
+    outputs = np.vectorize(machines.activation)(fields)
     v = outputs[2:].sum(axis=0) + sqrt(0.3) * rng.standard_normal(count)
-    f = rule.step(v, outputs[:2].sum(axis=0)) * np.vectorize(rule.machine.slope)(fields[:2])
+    f = rule.step(v, outputs[:2].sum(axis=0)) * np.vectorize(machines.slope)(fields[:2])
     C, pairs = vectors @ vectors.T, (np.array([0, 0, 1]), np.array([0, 1, 1]))
     products = np.array([step_product(C, 2, 0.3, i, k) for i, k in zip(*pairs, strict=True)])
     for sampled, claimed in (
