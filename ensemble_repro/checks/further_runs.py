@@ -53,8 +53,7 @@ def plan_runs(
 
 def simulate(planned: Iterable[Planned | None]) -> None:
     """Run the simulations together, so that they share their draws and the cores."""
-    measurements = [each for each in planned if isinstance(each, Measurement)]
-    list(simulate_all(measurements))  # which works only as its items are taken
+    simulate_all([each for each in planned if isinstance(each, Measurement)])
 
 
 def estimates(measurement: Measurement) -> dict[str, Estimate]:

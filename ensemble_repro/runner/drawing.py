@@ -1,4 +1,4 @@
-"""Drawing figures side by side, while the simulation goes on."""
+"""Drawing figures side by side, on the cores of this machine."""
 
 from collections.abc import Sequence
 from concurrent.futures import Future

@@ -155,5 +155,5 @@ def warn_of_infinite_rates(model: Model, asked: Sequence[Points], where: str) ->
 def run_spec(spec: Spec) -> Result:
     experiment = Experiment(spec)
     experiment.solve()
-    [simulated] = simulate_all([experiment])
-    return simulated.result()
+    simulate_all([experiment])
+    return experiment.result()

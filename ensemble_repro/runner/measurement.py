@@ -1,11 +1,10 @@
 """Simulating points, to keep either their means and standard errors, or each run's values."""
 
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
-from typing import TypeVar
 
 import numpy as np
 
@@ -79,20 +78,11 @@ class Measurement:
         return {name: np.concatenate([each[name] for each in found]) for name in found[0]}
 
 
-AnyMeasurement = TypeVar("AnyMeasurement", bound=Measurement)
-
-
-def simulate_all(measurements: Sequence[AnyMeasurement]) -> Generator[AnyMeasurement, None, None]:
-    """Fill in the moments, and yield each measurement as soon as its own are complete."""
-    yield from (each for each in measurements if not each.requests)  # nothing to simulate
-    plans = [each.requests for each in measurements]
-    missing_runs = [sum(request.runs * len(request.points) for request in each) for each in plans]
-    with closing(execute(plans)) as finished:
+def simulate_all(measurements: Sequence[Measurement]) -> None:
+    """Fill in the measurements' moments. They share their draws, where they can, and the cores."""
+    with closing(execute([each.requests for each in measurements])) as finished:
         for index, points, runs, summary in finished:
             measurements[index].moments.add(points, len(runs), summary)
-            missing_runs[index] -= len(runs) * points.size
-            if missing_runs[index] == 0:
-                yield measurements[index]
 
 
 @dataclass(frozen=True)

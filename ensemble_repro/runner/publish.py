@@ -1,8 +1,7 @@
 """From specs to files on disk."""
 
 import os
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from ensemble_repro.results.atomic_writes import ensure_writable, real
 from ensemble_repro.results.overwriting import plan_pictures, plan_result
 from ensemble_repro.results.reading import load, stem_of
 from ensemble_repro.results.result import Result
-from ensemble_repro.runner.drawing import Drawing, draw_soon, expect_figures, render
+from ensemble_repro.runner.drawing import draw_soon, expect_figures, render
 from ensemble_repro.runner.experiment import Experiment
 from ensemble_repro.runner.measurement import simulate_all
 from ensemble_repro.spec.result_names import distinct_names
@@ -25,33 +24,19 @@ def publish(
     folder, formats = files.read_folder(folder), files.read_formats(formats)
     expect_figures(len(specs))
     experiments = [Experiment(spec) for spec in specs]
-    outputs_of = {
-        each: plan_result(each.spec, folder, formats, force, specs) for each in experiments
-    }
-    ensure_writable(path for outputs in outputs_of.values() for path in outputs.paths)
+    planned = [plan_result(spec, folder, formats, force, specs) for spec in specs]
+    ensure_writable(path for outputs in planned for path in outputs.paths)
     for experiment in experiments:  # the theory may still refuse, so it goes first
         experiment.solve()
-    with closing(_simulated_and_drawn(outputs_of)) as finished:
-        for drawing, result, outputs in finished:
-            pictures = drawing.result()  # which waits for them
-            plan_result(result.spec, folder, formats, force)  # refuses files that came meanwhile
-            yield files.write_result(result, pictures, outputs)
-
-
-def _simulated_and_drawn(
-    outputs_of: dict[Experiment, files.Outputs],
-) -> Generator[tuple[Drawing, Result, files.Outputs], None, None]:
-    """Simulate each experiment while earlier ones are drawn. Yield those, and lastly the rest."""
-    being_drawn = {}
-    with closing(simulate_all(list(outputs_of))) as simulated:
-        for experiment in simulated:
-            outputs = outputs_of[experiment]
-            result = files.with_saved_digits(experiment.result(), outputs)
-            drawing = draw_soon(result, outputs.formats)
-            being_drawn[drawing] = drawing, result, outputs
-            for done in [each for each in being_drawn if each.done()]:
-                yield being_drawn.pop(done)
-    yield from being_drawn.values()
+    simulate_all(experiments)
+    being_drawn = []
+    for experiment, outputs in zip(experiments, planned, strict=True):
+        result = files.with_saved_digits(experiment.result(), outputs)
+        being_drawn.append((draw_soon(result, outputs.formats), result, outputs))
+    for drawing, result, outputs in being_drawn:
+        pictures = drawing.result()  # which waits for them
+        plan_result(result.spec, folder, formats, force)  # refuses files that came meanwhile
+        yield files.write_result(result, pictures, outputs)
 
 
 def redraw(

@@ -75,7 +75,7 @@ def _simulated(query: Query, simulation: SimulationSpec) -> dict[str, Column]:
     if not measurement.names:  # only constants are asked for
         return {}
     warn_of_infinite_rates(query.model, [points], query.model.name)
-    list(simulate_all([measurement]))  # which fills in its moments
+    simulate_all([measurement])
     is_simulated, columns = predictions.has_finite_rate(query.model, points), {}
     for name in measurement.names:
         means, errors = np.full((2, points.size), np.nan)
