@@ -14,7 +14,7 @@ from ensemble_repro.execution.fingerprint import fingerprint, mismatch
 from ensemble_repro.execution.session import Resources, current_session
 from ensemble_repro.execution.store import Store, store_folder
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.status import SHOULD_STOP, STEPS_TAKEN, new_status
+from ensemble_repro.status import SHOULD_STOP, STEPS_TAKEN, current_status, new_status
 
 # These limit the tasks that have been started but not yet handed back, and their tables' numbers.
 MOST_STARTED, MOST_NUMBERS = 1024, 2**22
@@ -31,9 +31,9 @@ Submit: TypeAlias = Callable[..., Future[Array]]
 
 
 class Task(NamedTuple):
-    """A unit of work. `compute(status)` gives a table of numbers with this `shape`."""
+    """A unit of work. `compute()` gives a table of numbers with this `shape`."""
 
-    compute: Callable[[Array], Array]
+    compute: Callable[[], Array]
     shape: tuple[int, ...]
     key: str  # all that decides the table, but for the code
     cost: float  # its weight in the progress bar
@@ -44,7 +44,8 @@ def perform(task: Task, status: Array, code: str) -> Array:
     """Run a task, here or on a worker, which must have the same code."""
     if code != fingerprint():
         raise ClusterError(mismatch("a worker", fingerprint(), code))
-    return task.compute(status)
+    current_status.set(status)
+    return task.compute()
 
 
 def tables_of(

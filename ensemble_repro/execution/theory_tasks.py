@@ -14,7 +14,7 @@ from ensemble_repro.execution.tasks import Task, tables_of
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning import batches
 from ensemble_repro.models import Points
-from ensemble_repro.status import THEORY_STEPS, call_watched
+from ensemble_repro.status import THEORY_STEPS
 
 # Further groups share these tasks, since each task costs a call of the theory and a file.
 MOST_TASKS = 8
@@ -45,7 +45,7 @@ class Question:
         parts = batches.partition([self.groups % MOST_TASKS], len(self.rows))
         for number, columns in enumerate(parts):
             batch, size = batches.take(self.batch, columns), len(columns)
-            compute = partial(call_watched, partial(self.function, batch, size))
+            compute = partial(self.function, batch, size)
             shape, key = (self.numbers_per_point, size), f"{self.digest}:{number}"
             yield columns, Task(compute, shape, key, size, self.calls * THEORY_STEPS)
 

@@ -19,6 +19,7 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.runner.moments import SUMMARY_ROWS, summarise
 from ensemble_repro.runner.requests import Request
 from ensemble_repro.simulation.trajectory import Lane, Trajectory
+from ensemble_repro.status import current_status
 
 TASK_COST = 2**20  # the work that a task aims for, in the units of `Trajectory.cost`
 TASK_VALUES = 2**13  # and the most points times runs, which bounds its table
@@ -56,12 +57,10 @@ class Job(NamedTuple):
             yield Task(compute, shape, f"{digest}:{runs}:{each_run}", cost, steps)
 
 
-def _compute(
-    trajectory: Trajectory, lanes: Sequence[Lane], runs: range, each_run: bool, status: Array
-) -> Array:
+def _compute(trajectory: Trajectory, lanes: Sequence[Lane], runs: range, each_run: bool) -> Array:
     from ensemble_repro.simulation.engines import simulate  # loads the compiler
 
-    table = simulate(trajectory, lanes, runs, status)
+    table = simulate(trajectory, lanes, runs, current_status.get())
     return table if each_run else summarise(table)
 
 

@@ -229,7 +229,7 @@ class _Stretch:
 def _rates_under(system: System, factor: float | Callable[[float], float]) -> RatesAtTime:
     """Make the rates at the learning rate η·factor. They raise if the run is to stop."""
     # What the innermost loop needs is looked up once. A memoryview is quicker than an array.
-    status, eta = current_status().data, system.eta
+    status, eta = current_status.get().data, system.eta
     rates_of, arguments = system.equations.rates, system.equations.arguments
 
     def rates(time: float, state: Array) -> Array:
