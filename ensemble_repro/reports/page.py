@@ -61,8 +61,8 @@ def write_report(
 def _html(found: Audit, specs: Sequence[Spec], results: Sequence[Result]) -> str:
     import jinja2  # here, so that the rest of the API need not load it
 
-    futures = [draw_soon(result, ["png"]) for result in results]
-    pictures = [base64.b64encode(future.result()["png"]).decode() for future in futures]
+    being_drawn = [draw_soon(result, ["png"]) for result in results]
+    pictures = [base64.b64encode(finish()["png"]).decode() for finish in being_drawn]
     options: Any = {"autoescape": True, "trim_blocks": True, "lstrip_blocks": True}
     text = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
     return jinja2.Template(text, undefined=jinja2.StrictUndefined, **options).render(

@@ -1,14 +1,12 @@
 """Drawing figures side by side, on the cores of this machine."""
 
-from collections.abc import Sequence
-from concurrent.futures import Future
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from ensemble_repro.execution.session import current_session
 from ensemble_repro.results.result import Result
 
 MOST_ROWS_SENT = 50_000  # a larger table takes longer to send to a worker than to draw
-
-Drawing = Future[dict[str, bytes]]  # the bytes of each format's file, once they are drawn
 
 
 def expect_figures(count: int) -> None:
@@ -18,13 +16,11 @@ def expect_figures(count: int) -> None:
         current_session().pool.start_workers(__name__, *modules)
 
 
-def draw_soon(result: Result, formats: Sequence[str]) -> Drawing:
-    """Begin to draw a result in each format. A large one is drawn here and now."""
-    if len(result.table["value"]) <= MOST_ROWS_SENT:
-        return current_session().pool.submit(render, result, formats)
-    drawn: Drawing = Future()
-    drawn.set_result(render(result, formats))
-    return drawn
+def draw_soon(result: Result, formats: Sequence[str]) -> Callable[[], dict[str, bytes]]:
+    """Begin to draw a result. Return a function that finishes, and gives each format's bytes."""
+    if len(result.table["value"]) > MOST_ROWS_SENT:
+        return partial(render, result, formats)  # which will do it all, in this process
+    return current_session().pool.submit(render, result, formats).result
 
 
 def render(result: Result, formats: Sequence[str]) -> dict[str, bytes]:

@@ -33,8 +33,8 @@ def publish(
     for experiment, outputs in zip(experiments, planned, strict=True):
         result = files.with_saved_digits(experiment.result(), outputs)
         being_drawn.append((draw_soon(result, outputs.formats), result, outputs))
-    for drawing, result, outputs in being_drawn:
-        pictures = drawing.result()  # which waits for them
+    for finish_drawing, result, outputs in being_drawn:
+        pictures = finish_drawing()
         plan_result(result.spec, folder, formats, force)  # refuses files that came meanwhile
         yield files.write_result(result, pictures, outputs)
 
