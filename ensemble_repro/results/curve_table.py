@@ -81,8 +81,7 @@ def _varying_at_one_place(spec: Spec, rows: Points) -> list[str]:
     """Name the parameters that differ between two rows at the same place along the axes."""
     axes = [*spec.x, *spec.y]
     place_count = rows.count_distinct(axes)
-    names = spec.model.parameters if rows.size > place_count else ()
-    return [name for name in names if rows.count_distinct([*axes, name]) > place_count]
+    return [n for n in spec.model.parameters if rows.count_distinct([*axes, n]) > place_count]
 
 
 def _tuned_columns(result: Result) -> Iterator[tuple[Column, Points]]:
