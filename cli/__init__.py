@@ -1,5 +1,6 @@
 """The `repro` command. It turns what can go wrong into a message and an exit code."""
 
+import atexit
 import gc
 import logging
 import os
@@ -86,7 +87,5 @@ def main() -> None:
     gc.set_threshold(200_000)
     for stream in sys.stdout, sys.stderr:
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
-    try:
-        repro()
-    finally:
-        gc.freeze()  # so that Python does not collect garbage on its way out
+    atexit.register(gc.freeze)  # so that Python does not collect garbage on its way out
+    repro()
