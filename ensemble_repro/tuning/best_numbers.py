@@ -25,7 +25,7 @@ TRIALS = 25
 # Errors this close count as equal. A typed rule's theory has fewer digits.
 TIE, FORMULA_TIE = 1e-9, 1e-6
 ROUGH_TOLERANCE = 1e-5
-# So few steps are cheap to follow, and their error can have several narrow valleys.
+# The error can have narrow valleys up to so many steps, or 1/(1 − β) times as many with momentum.
 FEW_STEPS = 100
 SETTLED = (
     "no value can be told best for a committee this late, when its error has settled or is "
@@ -113,12 +113,13 @@ def _scan(typed: Array, learning_times: Array, density: int) -> scans.RangeScan 
 
 
 def _density(ensemble: Ensemble, points: Points) -> Array | int:
-    """Choose how finely to scan each point: the cheaper a trial, the finer."""
+    """Choose how finely to scan each point: finer if trials are cheap, or valleys narrow."""
     if len(points.tuned_names) > 1:  # each trial is a whole search
         return scans.COARSE
     if ensemble.spectra:
-        has_few_steps = ensemble.brothers.end * ensemble.steps_per_time <= FEW_STEPS
-        return np.where(has_few_steps, scans.FINEST, scans.COARSE)
+        steps, beta = ensemble.brothers.end * ensemble.steps_per_time, ensemble.momentum
+        fine_enough = np.where(beta > 0, scans.FINEST, scans.FINER)
+        return np.where(steps * (1 - beta) <= FEW_STEPS, fine_enough, scans.COARSE)
     return scans.FINE if is_cheap(ensemble) else scans.COARSE
 
 

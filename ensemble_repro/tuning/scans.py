@@ -13,7 +13,7 @@ from ensemble_repro.kinds.numeric import Array
 
 DIGITS = 5
 # Densities: how many values are tried in a decade of rates, or in a unit of a range's positions.
-COARSE, FINE, FINEST = 2, 6, 24
+COARSE, FINE, FINER, FINEST = 2, 6, 24, 96
 # A range's positions go from 0 to this, so that a valley is about as wide as one in ln η.
 RANGE_WIDTH = 4
 # A trial this far inside each end tells whether the end itself is the best.
@@ -92,16 +92,11 @@ class RateScan:
 
 
 def _powers_to_try(density: int) -> Array:
-    """List the log₁₀ of the rates, with `density` in each decade from 1 to 100, and then inf."""
-
-    def evenly(first: int, end: int, per_decade: int) -> Array:
-        return np.arange(first * per_decade, end * per_decade) / per_decade
-
-    # Narrow valleys come from steps that overshoot, which none does at a rate below 1.
-    low = evenly(LOWEST_POWER, 0, min(density, FINE))
-    # The highest rates are the slowest to integrate.
-    high = evenly(USUAL_POWER, HIGHEST_POWER, 1 if density == COARSE else density)
-    return np.concatenate([low, evenly(0, USUAL_POWER, density), high, [HIGHEST_POWER, math.inf]])
+    """List the log₁₀ of the rates, with `density` in each decade, and then inf."""
+    usual = np.arange(LOWEST_POWER * density, USUAL_POWER * density) / density
+    sparser = 1 if density == COARSE else density  # the highest rates are the slowest to integrate
+    high = np.arange(USUAL_POWER * sparser, HIGHEST_POWER * sparser) / sparser
+    return np.concatenate([usual, high, [HIGHEST_POWER, math.inf]])
 
 
 def _nearest(is_best: Array, positions: Array, wanted: float) -> Array:

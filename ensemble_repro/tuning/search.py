@@ -24,7 +24,6 @@ ErrorsAt: TypeAlias = Callable[[Array, Array], Array]
 DIVERGED, REFUSED, UNTRIED = 1000.0, 1001.0, 1002.0
 # A rough error is surely worse than another if it is higher by this share.
 ROUGH_MARGIN = 0.01
-MOST_VALLEYS = 3
 # A valley is narrowed to this width. Beside a wall, such as the edge of stability, it is narrowed
 # further, until it is this shallow or as narrow as can be.
 NARROW, SHALLOW, NARROWEST = 4e-3, 1e-4, 1e-6
@@ -97,7 +96,7 @@ class Search:
         return scanned <= scanned.min(axis=1, keepdims=True) + self.tie
 
     def _valleys(self, scanned: Array) -> _Valleys:
-        """Find each point's lowest few valleys, unless its minimum is flat."""
+        """Find each point's valleys, unless its minimum is flat."""
         finite = scanned[:, np.isfinite(self.scan.positions)]  # which leaves out a last column, ∞
         left, middle, right = finite[:, :-2], finite[:, 1:-1], finite[:, 2:]
         lower, higher = np.minimum(left, right), np.maximum(left, right)
@@ -105,7 +104,7 @@ class Search:
         # Only a point's lowest error is sure to be exact. Any other must dip by more.
         margin = np.where(middle == scanned.min(axis=1, keepdims=True), self.tie, ROUGH_MARGIN)
         is_flat = self._is_best(scanned).sum(axis=1, keepdims=True) > 2
-        points, lefts = _lowest_few(middle, among=is_dip & (higher - middle > margin) & ~is_flat)
+        points, lefts = np.nonzero(is_dip & (higher - middle > margin) & ~is_flat)
         columns = np.array([lefts, lefts + 1, lefts + 2])
         return _Valleys(points, self.scan.positions[columns], scanned[points, columns])
 
@@ -154,12 +153,6 @@ class Search:
         except PointError as error:
             reason = f"the best value may be near {values[0]:.5g}, where there is no answer"
             raise PointError(f"{reason}: {error.reason}", error.key, int(points[0])) from None
-
-
-def _lowest_few(table: Array, among: Array) -> tuple[Array, ...]:
-    """Return the rows and columns of each row's MOST_VALLEYS lowest entries among those marked."""
-    rising = np.sort(np.where(among, table, np.inf), axis=1)
-    return np.nonzero(among & (table <= rising[:, MOST_VALLEYS - 1, None]))
 
 
 def _parabola_vertex(valleys: _Valleys) -> Array:

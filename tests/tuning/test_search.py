@@ -44,6 +44,14 @@ def test_the_deeper_valley_wins_though_the_scan_saw_only_its_flank():
     assert best(errors).values == pytest.approx(4, rel=1e-4)
 
 
+def test_the_deepest_valley_wins_though_three_others_looked_deeper():
+    def errors(_, x):
+        floors = [1 + p / 9 + 30 * np.log(x / 10**p) ** 2 for p in (-0.75, -0.25, 0.25)]
+        return np.min([*floors, 0.5 + 100 * np.log(x / 6.2) ** 2], axis=0)
+
+    assert best(errors, size=1).values == pytest.approx(6.2, rel=1e-4)
+
+
 def test_rough_errors_never_decide():
     def errors(rows, x):
         return 1 + 1e-4 * np.log(x / CENTRES[rows]) ** 2

@@ -141,6 +141,15 @@ def test_a_second_narrow_valley_is_found():
     assert found["eps_g"] <= errors.min() < errors[rates < 9].min() / 2
 
 
+@pytest.mark.parametrize(("spectrum", "momentum"), [(0, 0.9), (1, 0.99), (2, 0.99)])
+def test_no_rate_beats_the_best_one_though_momentum_makes_the_error_swing(spectrum, momentum):
+    given = {"N": 16, "batch": 512, "spectrum": spectrum, "momentum": momentum}
+    times = np.array([30, 70, 150, 300]) * 512 / 16
+    found = er.theory("regression", eta="optimal", t=times, **given)["eps_g"]
+    scanned = er.theory("regression", eta=np.geomspace(0.01, 70, 333)[:, None], t=times, **given)
+    assert (found <= 1.001 * scanned["eps_g"].min(axis=0)).all()
+
+
 @pytest.mark.parametrize(
     ("rule", "output"), [("(v-u)^3", "linear"), ("sign(v)*exp(-sign(v)*u)", "sign")]
 )
