@@ -16,6 +16,8 @@ from contextlib import contextmanager, suppress
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+import loky
+
 Answer = TypeVar("Answer")
 
 WORKER_ENVIRONMENT = {
@@ -43,8 +45,6 @@ class Pool:
         """Start a worker process for each further core. It first imports these modules."""
         if self._workers or self._cores == 1:
             return
-        import loky
-
         count = self._cores - 1
         with _worker_environment():
             self._workers = loky.ProcessPoolExecutor(

@@ -4,12 +4,13 @@ Work is asked for in many places, so the session is not handed down to each. It 
 of code, and changes no number.
 """
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import NamedTuple
+
+import loky
 
 from ensemble_repro.errors import InputError
 from ensemble_repro.execution.pool import Pool
@@ -31,11 +32,7 @@ class Resources:
 
     @property
     def cores(self) -> int:
-        if self.jobs:
-            return self.jobs
-        if hasattr(os, "sched_getaffinity"):  # a batch job may be given only some of the cores
-            return len(os.sched_getaffinity(0))
-        return os.cpu_count() or 1
+        return self.jobs or loky.cpu_count()  # only those that a batch job or a container is given
 
 
 class Session(NamedTuple):
