@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -116,21 +115,8 @@ def csv_chunks(table: Mapping[str, Array]) -> Iterator[bytes]:
         table = {**table, "label": mapped(as_spreadsheet_text, table["label"])}
     yield f"{','.join(table)}\n".encode()
     for start in range(0, len(table["value"]), ROWS_AT_ONCE):
-        yield _lines([column[start : start + ROWS_AT_ONCE] for column in table.values()])
-
-
-def _lines(columns: list[Array]) -> bytes:
-    """Write rows by filling a template, such as "theory,eps_g,%b,%b", with the cells that vary."""
-    template, varying = [], []
-    for column in columns:
-        if len(distinct(column)[0]) == 1:
-            template.append(_cells(column[:1])[0].replace(b"%", b"%%"))  # %% is a plain %
-        else:
-            template.append(b"%b")
-            varying.append(_cells(column))
-    cells_row_by_row = chain.from_iterable(zip(*varying, strict=True))
-    all_templates = (b",".join(template) + b"\n") * len(columns[0])
-    return all_templates % tuple(cells_row_by_row)
+        columns = (_cells(column[start : start + ROWS_AT_ONCE]) for column in table.values())
+        yield b"\n".join(map(b",".join, zip(*columns, strict=True))) + b"\n"
 
 
 def as_spreadsheet_text(text: str) -> str:
@@ -142,18 +128,16 @@ def as_spreadsheet_text(text: str) -> str:
 
 def _cells(column: Array) -> list[bytes]:
     """Write a column's cells: text in quotes where needed, 2.0 as 2, and NaN as a blank."""
+    if len(column) > 1 and len(distinct(column)[0]) == 1:  # as most parameters' columns are
+        return _cells(column[:1]) * len(column)
     values = column.tolist()
     if column.dtype == object:
-        quoted = {text: _quoted(text).encode() for text in set(values)}
-        return [quoted[text] for text in values]
+        special = {text for text in set(values) if re.search('[,"\r\n]', text)}
+        quoted = {text: '"' + text.replace('"', '""') + '"' for text in special}
+        return [quoted.get(text, text).encode() for text in values]
     # The shortest digits that read back exactly, as `repr` gives, but ten times as fast.
     cells = to_json(values)[1:-1].split(b",")  # from b"[0.5,2.0]"
     has_decimals = column > np.floor(column)
     for row in np.flatnonzero(~has_decimals).tolist():  # whole, infinite or NaN
         cells[row] = NOT_FINITE.get(cells[row], cells[row].removesuffix(b".0"))
     return cells
-
-
-def _quoted(text: str) -> str:
-    needs_quotes = any(character in text for character in ',"\r\n')
-    return '"' + text.replace('"', '""') + '"' if needs_quotes else text
