@@ -15,9 +15,6 @@ from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.typed import DECIMAL_COMMA, find_name, simplified
 
 _PLAIN_TAGS = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|seq|map)")
-# The quick loader, unless PyYAML was built without it. Neither gives a scalar a type.
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_BACKSLASH = "a backslash between double quotes is an escape; use single quotes"
 _NOT_TEXT = "is not UTF-8 or UTF-16 text; save it as UTF-8"
 _TOO_DEEP = f"is nested past the limit of {limits.SPEC_DEPTH} levels"
 _SPLIT_NUMBER = f"a comma has split a number; {DECIMAL_COMMA}"
@@ -83,22 +80,18 @@ def _node_trees(text: str, label: str) -> list[yaml.Node]:
     """Parse each document into PyYAML's nodes. Refuse deep nesting first: it crashes libyaml."""
     try:
         depth = 0
-        for event in yaml.parse(text, _LOADER):
+        for event in yaml.parse(text, yaml.CBaseLoader):
             if isinstance(event, yaml.CollectionStartEvent):
                 depth += 1
             elif isinstance(event, yaml.CollectionEndEvent):
                 depth -= 1
             if depth > limits.SPEC_DEPTH:
                 raise InputError(f"{label}:{_line(event)}: {_TOO_DEEP}")
-        return list(yaml.compose_all(text, _LOADER))
+        return list(yaml.compose_all(text, yaml.CBaseLoader))  # which gives no scalar a type
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, text, label) from None
     except (yaml.YAMLError, UnicodeError):  # a character that is not printable
         raise InputError(f"{label}: {_NOT_TEXT}") from None
-    except InputError:
-        raise
-    except (ValueError, OverflowError):  # an escape past the end of Unicode
-        raise InputError(f"{label}: not valid YAML; {_BACKSLASH}") from None
 
 
 def _syntax_error(error: yaml.MarkedYAMLError, text: str, label: str) -> InputError:
@@ -108,7 +101,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, label: str) -> InputEr
     problem = ", ".join(filter(None, [error.context, error.problem]))
     fix = "check the indentation and brackets, and quote text that has a colon or symbols"
     if re.search("escape|hexa?decimal", problem):
-        fix = _BACKSLASH
+        fix = "a backslash between double quotes is an escape; use single quotes"
     elif "\t" in typed:
         fix = "use spaces in place of the tab"
     elif error.context_mark and error.context_mark.line != line:

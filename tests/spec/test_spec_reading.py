@@ -10,7 +10,7 @@ import pytest
 import yaml
 from conftest import SMALL_SPEC
 
-from ensemble_repro.spec import catalog, yaml_text
+from ensemble_repro.spec import catalog
 from ensemble_repro.spec.load import find
 
 
@@ -103,6 +103,8 @@ def test_numbers_mean_what_they_look_like(write_spec):
         (("panels:", "contour: 1\npanels:"), ":12: contour: is for maps"),
         (("A small one", "One: two"), ":1: not valid YAML"),
         (("A small one", r'"Small \sigma"'), ":1: not valid YAML.*use single quotes"),
+        (("A small one", r'"\upsilon"'), ":1: not valid YAML.*use single quotes"),
+        (("A small one", r'"\UFFFFFFFF"'), ":1: not valid YAML.*use single quotes"),
         (("  K: 2", "\tK: 2"), ":4: not valid YAML.*in place of the tab"),
         (("A small one", "!!python/name:os.system"), ":1: title: the tag"),
         (("runs: 32", "runs: 32\n---\nmodel: x"), ":17: a second spec"),
@@ -131,21 +133,6 @@ def test_a_wrong_spec_is_refused_before_any_work(repro, write_spec, swaps, messa
     good = write_spec(name="good.yaml")
     assert re.search("my.yaml" + message, repro("run", good, write_spec(*swaps), code=2).stderr)
     assert sorted(path.name for path in Path().iterdir()) == ["good.yaml", "my.yaml"]
-
-
-def test_libyaml_is_not_needed(repro, write_spec, monkeypatch):
-    usual = [read(path).document() for path in catalog.bundled().values()]
-    monkeypatch.setattr(yaml_text, "_LOADER", yaml.BaseLoader)
-    assert [read(path).document() for path in catalog.bundled().values()] == usual
-    for swaps, message in [
-        (("0.5, 1.0", "0,5, 1,0"), "write decimals with a point"),
-        (("0.2", ""), "an empty value"),
-        (("A small one", "[" * 50_000), "limit of 16 levels"),
-        (("A small one", r'"\upsilon"'), "use single quotes"),
-        (("A small one", r'"\UFFFFFFFF"'), "use single quotes"),
-        (("K: 2", "K:\t2"), "in place of the tab"),
-    ]:
-        assert message in repro("run", write_spec(*swaps), code=2).stderr
 
 
 def test_an_alias_bomb_is_refused(repro):
