@@ -15,7 +15,7 @@ from ensemble_repro.errors import WARNINGS_LOCK
 from ensemble_repro.plotting.composition import compose
 from ensemble_repro.plotting.fitting import DOTS_PER_INCH
 from ensemble_repro.results.result import Result
-from ensemble_repro.spec.labels import FONT, installed_fonts
+from ensemble_repro.spec.labels import installed_fonts
 from ensemble_repro.spec.spec import Spec
 
 SETTINGS = {
@@ -65,9 +65,8 @@ log = logging.getLogger(__name__)
 def own_style(spec: Spec) -> AbstractContextManager[None]:
     """Set the same look, whatever the user's own matplotlib settings are."""
     size = spec.figure.text_size
-    is_all_ascii = repr(spec).isascii()  # then no title or label needs a further font
     own: Any = SETTINGS | {
-        "font.family": [FONT] if is_all_ascii else installed_fonts(),
+        "font.family": installed_fonts(),
         "font.size": size,
         "lines.markersize": 1.5 + size / 4,
     }

@@ -33,12 +33,6 @@ SIGNS_OF_TEXT = (
     r"(?:^|\s)_|_(?:\s|$)",  # an underscore that joins nothing
 )
 
-# What is sure to be drawn, so that most specs are read without loading matplotlib.
-LETTER = rf"(?:[A-Za-z0-9α-ω]|\\(?:{GREEK}|{FUNCTIONS})(?![A-Za-z])|\\mathrm\{{[A-Za-z]+\}})"
-SCRIPT = rf"(?:{LETTER}|\{{{LETTER}+\}})"
-SIMPLE_FORMULA = rf"\$(?:{LETTER}(?:_{SCRIPT})?(?:\^{SCRIPT})?|[ +,./()=<>*-])+\$"
-SIMPLE_TEXT = r"[ -~À-ÿα-ω]*"
-
 
 def as_text(text: str) -> str:
     """Escape the text, so that matplotlib draws it as typed."""
@@ -92,11 +86,7 @@ def installed_fonts() -> list[str]:
 @lru_cache(256)
 def check_drawable(label: str) -> None:
     """Refuse a label with faulty mathematics, or with a character that no font has."""
-    formulas = re.findall(FORMULA, mathtext(label))
-    is_simple = all(re.fullmatch(SIMPLE_FORMULA, formula) for formula in formulas)
-    if is_simple and re.fullmatch(SIMPLE_TEXT, label):
-        return  # without loading matplotlib, which is slow
-    if formulas:
+    if re.search(FORMULA, mathtext(label)):
         _check_characters(label, [FONT], where="beside mathematics")
         _check_mathematics(label)
     else:

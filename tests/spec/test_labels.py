@@ -1,6 +1,4 @@
 import random
-import subprocess
-import sys
 
 import pytest
 from matplotlib.mathtext import MathTextParser
@@ -82,13 +80,3 @@ def test_a_spare_dollar_sign_beside_mathematics_is_text():
 def test_a_label_reaches_the_picture(write_spec):
     spec = write_spec("panels:", "axes: {eta: {symbol: _my 5% $rate}}\npanels:")
     assert b"_my 5% $rate = 0.5" in render(er.run(spec, theory_only=True), ["svg"])["svg"]
-
-
-def test_bundled_specs_are_read_without_matplotlib():
-    """Among them are some with labels in TeX, and one with a colour."""
-    code = """if True:
-        import sys
-        from ensemble_repro.spec import catalog, load
-        load.find(list(catalog.bundled()))
-        sys.exit("matplotlib" in sys.modules)"""
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
