@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import InitVar, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -72,16 +72,13 @@ class Result:
     spec: Spec
     table: Mapping[str, Array]
     versions: Mapping[str, str]
-    known_curves: InitVar[Array | None] = None  # if given, `curves` need not be worked out
 
-    def __post_init__(self, known_curves: Array | None) -> None:
+    def __post_init__(self) -> None:
         """Add a column of the curves' labels, if any has one."""
-        # The class is frozen, so it can set its attributes only through `object`.
-        if known_curves is not None:
-            object.__setattr__(self, "curves", known_curves)
         labels = [curve.label or "" for curve in self.spec.listed]
         if any(labels) and "label" not in self.table:
             label_by_curve = np.array([*labels, ""], dtype=object)  # the last is for no curve
+            # The class is frozen, so it can set its attributes only through `object`.
             object.__setattr__(self, "table", {**self.table, "label": label_by_curve[self.curves]})
 
     @cached_property

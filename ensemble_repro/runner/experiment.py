@@ -98,12 +98,10 @@ class Experiment(Measurement):
         self.solve()
         with self.spec.locating():
             parts = [*self._theory_rows(), *self._simulated_rows(), *self._data_rows()]
-        sizes = [part.size for part in parts]
-        if not any(sizes):
+        if not any(part.size for part in parts):
             reason = "has no value at any point; check its formulas, or give N = inf"
             raise InputError(self.spec.located("panels", reason))
-        curves = np.repeat(np.array([part.curve for part in parts], dtype=np.int16), sizes)
-        return Result(self.spec, tabulate(self.spec.model, parts), library_versions(), curves)
+        return Result(self.spec, tabulate(self.spec.model, parts), library_versions())
 
     def _with_tuned_values(self, points: Points, source: str) -> Points:
         return points.with_extras(source=source, **predictions.chosen(self.spec.model, points))
