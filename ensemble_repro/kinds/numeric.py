@@ -36,10 +36,3 @@ def aligned_zeros(*shape: int) -> Array:
     bytes_to_next_line = -padded.ctypes.data % CACHE_LINE  # ctypes.data is the memory address
     start = bytes_to_next_line // FLOAT_BYTES
     return padded[start : start + size].reshape(shape)
-
-
-def aligned(values: Array) -> Array:
-    """Copy the values into an array that begins a line of the processor's cache."""
-    copy = aligned_zeros(*values.shape)
-    copy[...] = values
-    return copy

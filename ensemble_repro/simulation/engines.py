@@ -10,7 +10,7 @@ from numpy.random import SFC64, Generator, SeedSequence
 
 from ensemble_repro.compiling import call_compiled, compiled, inline
 from ensemble_repro.errors import InputError
-from ensemble_repro.kinds.numeric import Array, aligned, aligned_zeros
+from ensemble_repro.kinds.numeric import Array, aligned_zeros
 from ensemble_repro.learning.machines import Machine
 from ensemble_repro.learning.observables import LARGEST_LOG_LENGTH
 from ensemble_repro.learning.rules.base import Rule
@@ -143,7 +143,7 @@ def _step_settings(
         sums=trajectory.sums,
         follows_overlaps=trajectory.follows_overlaps,
         binary=learning.inputs == "binary",
-        variances=aligned(learning.spectra.variances(N) if learning.spectra else np.empty(0)),
+        variances=learning.spectra.variances(N) if learning.spectra else np.empty(0),
         batch_size=int(learning.batch_size),
         momentum=float(learning.momentum),
         rescales=trajectory.rescales,

@@ -10,7 +10,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ensemble_repro.kinds.numeric import Array, aligned
+from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.spectra import Spectra
 
 # How many variances (nodes) stand for a decade. These are tried in turn until two answers agree.
@@ -18,8 +18,6 @@ NODES = 8, 12, 20, 40, 80, 160, 320
 ROUGH_NODES = 6  # for a rough answer, which is not checked
 # So few groups are quicker to follow once than two sets of fewer.
 FEW_GROUPS = 256
-# A loop over a multiple of this is quicker, so empty groups make up the number.
-GROUPS_AT_ONCE = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,9 +65,7 @@ def condensed(whole: Groups, nodes: float) -> Groups:
         if shares.any():
             for variance, weight in _gauss_rule(variances, shares, int(nodes)):
                 kept.append((variance, 0.0, weight))
-    while len(kept) % GROUPS_AT_ONCE:
-        kept.append((whole.variances[-1], 0.0, 0.0))
-    return Groups(*map(aligned, np.transpose(kept)))
+    return Groups(*np.ascontiguousarray(np.transpose(kept)))
 
 
 def _gauss_rule(variances: Array, weights: Array, nodes: int) -> Array:

@@ -125,7 +125,7 @@ def test_more_points_times_groups_than_the_memory_holds_are_done_in_parts(K, mon
         return start(student, steps, *weights, **more)
 
     monkeypatch.setattr(limits, "MEMORY_BYTES", 10_000)
-    monkeypatch.setattr(mean, "NUMBERS_AT_ONCE", 120)
+    monkeypatch.setattr(mean, "NUMBERS_AT_ONCE", 2 * given["N"])
     monkeypatch.setattr(mean.Student, "start", counted)
     assert eps_g(**given) == pytest.approx(at_once, rel=1e-12)
     assert len(rows) > 1
