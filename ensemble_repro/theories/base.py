@@ -17,7 +17,6 @@ INTEGRATION_TERMS = 10_000
 class Theory:
     """A way to compute the overlaps of a batch of ensembles, whose numbers are all given."""
 
-    name: str
     applies: Callable[[Ensemble], bool]
     # The further fields of an `Ensemble` that it takes into account. All others must have their
     # defaults, so that a new field cannot be ignored by mistake.

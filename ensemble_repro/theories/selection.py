@@ -30,7 +30,9 @@ def theory_of(ensemble: Ensemble) -> Theory | None:
     for field in fields(ensemble):
         is_read = field.name in COMMON_FIELDS or field.name in theory.reads
         if not is_read and np.any(getattr(ensemble, field.name) != field.default):
-            raise InputError(f"is not supported by {theory.name}; leave it out", field.name)
+            raise InputError(
+                "is not supported by the theory of this set-up; leave it out", field.name
+            )
     return theory
 
 

@@ -18,7 +18,6 @@ def _terms(ensemble: Ensemble, size: int) -> float:
 
 
 COMMITTEE = Theory(
-    name="the theory of committees",
     applies=lambda ensemble: bool(np.isinf(ensemble.N).all()) and ensemble.machine.is_network,
     reads=("schedule", "units", "inputs"),
     overlaps=overlaps.overlaps,

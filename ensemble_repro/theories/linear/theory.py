@@ -39,7 +39,6 @@ def _cycle_width(ensemble: Ensemble) -> int:
 
 # These take few points at once, since formulas are fastest on arrays in the processor's cache.
 CLOSED_FORMS = Theory(
-    name="the closed forms",
     applies=_has_closed_forms,
     reads=READS,
     overlaps=thermodynamic.overlaps,
@@ -50,7 +49,6 @@ CLOSED_FORMS = Theory(
     is_closed_form=True,
 )
 EXACT_MEAN = Theory(
-    name="the exact mean",
     applies=_has_closed_mean,
     reads=READS,
     overlaps=finite_size.overlaps,

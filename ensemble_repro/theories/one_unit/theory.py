@@ -28,7 +28,6 @@ def _terms(ensemble: Ensemble, size: int) -> float:
 
 
 ONE_UNIT = Theory(
-    name="the theory of one unit",
     applies=lambda ensemble: bool(np.isinf(ensemble.N).all()) and not ensemble.machine.is_network,
     reads=("schedule", "rule_constants", "students", "own_examples", "inputs"),
     overlaps=overlaps.overlaps,

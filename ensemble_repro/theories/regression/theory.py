@@ -103,7 +103,6 @@ def _terms(ensemble: Ensemble, size: int) -> float:
 
 
 REGRESSION = Theory(
-    name="the exact mean on a spectrum",
     applies=lambda ensemble: ensemble.spectra is not None,
     reads=("schedule", "spectra", "batch_size", "momentum"),
     overlaps=_overlaps,
