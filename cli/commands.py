@@ -22,12 +22,8 @@ def write_figures(names: Iterable[str | Path], given: dict[str, Any]) -> None:
     from ensemble_repro.runner.publish import publish
 
     specs = options.changed_specs(names, given)
-    written: list[list[Path]] = []
-    try:
-        with options.session(given):
-            written.extend(publish(specs, given["out"], given["formats"], given["force"]))
-    finally:  # name what has been written, even if a later figure fails
-        for paths in sorted(written):
+    with options.session(given):
+        for paths in publish(specs, given["out"], given["formats"], given["force"]):
             say_written(paths)
 
 
