@@ -13,7 +13,6 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.execution.fingerprint import fingerprint
 from ensemble_repro.execution.session import Resources, session_with
 from ensemble_repro.kinds.numeric import Array
-from ensemble_repro.models import Model
 from ensemble_repro.plotting.embedding import draw as draw
 from ensemble_repro.plotting.embedding import notebook_picture
 from ensemble_repro.reports.page import write_report
@@ -49,21 +48,15 @@ def theory(
     query = read_keywords(read_model(model, variables), parameters, define)
     with session_with(Resources(jobs=1, cache=False)):
         points, found = query.points, query.theory(query.points)
-        if points.is_finite_size.all():
-            found = _with_known_means(found, query.model)
+        if points.is_finite_size.all():  # keep only the observables that have an exact mean
+            found = {name: values for name, values in found.items() if not np.isnan(values).all()}
+            if not any(name in query.model.measured for name in found):
+                raise InputError("no exact mean is known here; leave N out, or use simulate", "N")
         query.warn_about(list(found.values()))
         found |= predictions.chosen(query.model, points)
         if not points.is_finite_size.any():
             found |= predictions.matrices(query.model, points)
     return {name: query.shaped(values) for name, values in found.items()}
-
-
-def _with_known_means(found: dict[str, Array], model: Model) -> dict[str, Array]:
-    """Drop the observables that have no exact mean, and refuse if no measured one is left."""
-    known = {name: values for name, values in found.items() if not np.isnan(values).all()}
-    if not any(name in model.measured for name in known):
-        raise InputError("no exact mean is known here; leave N out, or use simulate", "N")
-    return known
 
 
 def simulate(

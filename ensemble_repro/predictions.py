@@ -83,13 +83,10 @@ def expected_overlaps(model: Model, points: Points) -> Overlaps:
     table = np.empty((OVERLAPS, points.size))
     for rows, ensemble in ensembles(model, points):
         if question := _question_of_overlaps(ensemble, points, rows):
-            found = answer(question)[:OVERLAPS].copy()
+            table[:, rows] = answer(question)[:OVERLAPS]
         else:  # a closed form, or no theory: too quick to be worth a task
             with points.naming_refusals(rows):
-                found = overlap_table(ensemble, len(rows))
-        if len(rows) == points.size:  # a large table is not worth copying
-            return Overlaps(*found)
-        table[:, rows] = found
+                table[:, rows] = overlap_table(ensemble, len(rows))
     return Overlaps(*table)
 
 

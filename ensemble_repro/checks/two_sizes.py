@@ -102,7 +102,7 @@ def _theory(model: Model, points: Points, name: str, start_moved_by: Real = 0.0)
     return further_runs.expected(model, infinite)[name]
 
 
-def _instability(model: Model, points: Points, name: str, ratio: Array) -> Real:
+def _instability(model: Model, points: Points, name: str, ratio: Array) -> Array:
     """Compute how far a chance start makes the mean break the law b/N, as it does on a plateau.
 
     Chance moves a run's start by ±δ, with δ ∝ 1/√N. On a stable path the two signs cancel to first
@@ -114,8 +114,6 @@ def _instability(model: Model, points: Points, name: str, ratio: Array) -> Real:
         return (up + down) / 2 - _theory(model, points, name)
 
     chance_overlap = at_each_point(model, points, _chance_overlap)
-    if not chance_overlap.any():
-        return 0.0
     deltas = [deviations * chance_overlap for deviations in PERTURBATIONS]
     misfits = [abs(bias(delta) - ratio * bias(delta / np.sqrt(ratio))) for delta in deltas]
     return np.max(misfits, axis=0)

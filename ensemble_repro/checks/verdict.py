@@ -15,9 +15,8 @@ from ensemble_repro.checks import reasons, statistics
 from ensemble_repro.checks.plotted_curve import Gap
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.batches import per_point
-from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.models import Point, Points
-from ensemble_repro.predictions import at_each_point
+from ensemble_repro.predictions import ensembles
 from ensemble_repro.spec.spec import Spec
 
 AGREES, MISMATCH, CANNOT_JUDGE = "agrees", "MISMATCH", "cannot judge"
@@ -147,10 +146,6 @@ class Check(NamedTuple):
             yield CheckedPoint(point, swept, runs[n], limits[n], residuals, gaps, why[n], is_known)
 
 
-def _takes_a_step(ensemble: Ensemble) -> Array:
-    return (ensemble.brothers.end > 0) & ~ensemble.takes_no_step
-
-
 def _sensitivities(judged: Sequence[CheckedPoint]) -> dict[str, float]:
     """Find for each observable the relative error that would fail half of the points."""
     errors: dict[str, list[float]] = {}  # by observable, the least that would fail each point
@@ -175,8 +170,9 @@ class Verdict:
         self.comparisons = sum(check.points.size * len(check.comparisons) for check in checks)
         self.tested_curves = set()  # by number; a curve that never leaves its start tests nothing
         for check in checks:
-            if at_each_point(spec.model, check.points, _takes_a_step).any():
-                self.tested_curves.add(check.points.curve)
+            for _, ensemble in ensembles(spec.model, check.points):
+                if np.any((ensemble.brothers.end > 0) & ~ensemble.takes_no_step):
+                    self.tested_curves.add(check.points.curve)
 
     def decide(self, all_comparisons: int) -> None:
         """Find the outcome. A residual's limit grows with the comparisons of the whole command."""

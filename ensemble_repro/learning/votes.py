@@ -25,9 +25,7 @@ SOBOL_POINTS = 2**13
 
 def outcome(margin: Array, whole: Real) -> Array:
     """Return 1 where a vote is won, −1 where it is lost, and 0 for a tie."""
-    wins, losses = margin > TIE * whole, margin < -TIE * whole
-    # Subtracting the masks is ten times as fast as np.where, on the many margins of a vote.
-    return np.asarray(wins, dtype=np.int8) - losses
+    return np.where(abs(margin) > TIE * whole, np.sign(margin), 0.0)
 
 
 @lru_cache(maxsize=4)

@@ -30,8 +30,6 @@ def has_formula(value: Any) -> bool:
 def evaluated(points: Points) -> Points:
     """Work out the formulas in the columns, and keep what was typed beside the values."""
     formulas = {name: value for name, value in points.items() if has_formula(value)}
-    if not formulas:
-        return replace(points, formulas={})
     groups = list(_alike_in_formulas(points, formulas))
     if len(groups) == 1:
         return replace(_evaluated_alike(points, formulas), formulas=formulas)

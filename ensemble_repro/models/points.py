@@ -157,11 +157,7 @@ class Points(Point):
 
     def groupby(self, keys: Iterable[str | Array]) -> Iterator[tuple[Array, "Points"]]:
         """Yield the rows that agree in all the keys, as row numbers and as points."""
-        varying_keys = self._as_integers(keys)
-        if not varying_keys:
-            yield np.arange(self.size), self
-            return
-        for rows in batches.partition(varying_keys, self.size):
+        for rows in batches.partition(self._as_integers(keys), self.size):
             yield rows, self.take(rows)
 
     def _as_integers(self, keys: Iterable[str | Array]) -> list[Real]:

@@ -277,7 +277,8 @@ def _built(given: dict[str, Any], name: str, origin: Origin) -> Spec:
             raise InputError(f"differs from parameters.{key}; keep one", "simulation", key)
         parameters[key] = settings.pop(key)
     if "at" in settings:
-        settings["at"] = tuple(map(_grid, as_tuple(settings["at"])))
+        grids = as_tuple(settings["at"])
+        settings["at"] = tuple(Grid(runs=each.pop("runs", None), sweeps=each) for each in grids)
     with under_key("figure"):
         figure = FigureOptions(**given.get("figure", {}))
     curves, data = given.get("curves", {}), given.get("data")
@@ -310,8 +311,3 @@ def _curve(settings: dict[str, Any]) -> Curve:
     label = settings.pop("label", None)
     look = CurveLook(*(settings.pop(key, None) for key in CurveLook._fields))
     return Curve(settings, label or None, look)
-
-
-def _grid(sweeps: dict[str, Any]) -> Grid:
-    runs = sweeps.pop("runs", None)
-    return Grid(sweeps, runs)

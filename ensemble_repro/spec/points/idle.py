@@ -34,9 +34,10 @@ def idle_parameters(
     in_formulas = _names_used(observables, [*typed, *variables.items()])
     unused = [name for name in variables if name not in in_formulas]
     warnings = dict.fromkeys(unused, f"{NO_EFFECT}: no formula uses it")
-    not_at_default = {name for name, value in typed if not _is_default(model, name, value)}
-    for name in sorted(not_at_default):
-        if reason := _why_idle(model, name, tables, is_in_formula=name in in_formulas):
+    for name, value in sorted(typed, key=lambda pair: pair[0]):
+        entries = value.flat if isinstance(value, np.ndarray) else as_tuple(value)
+        is_default = all(each == model.parameters[name].default for each in entries)
+        if not is_default and (reason := _why_idle(model, name, tables, name in in_formulas)):
             warnings[name] = reason
     return warnings | _stepless_times(model, tables)
 
@@ -69,11 +70,6 @@ def _names_used(observables: Observables, typed: Iterable[tuple[str, Any]]) -> s
             gives_a_number = formula.kind is not None  # as that of a knot in a schedule does
             used.update(each for each in formula.names if gives_a_number or each not in own)
     return used
-
-
-def _is_default(model: Model, name: str, value: Any) -> bool:
-    entries = value.flat if isinstance(value, np.ndarray) else as_tuple(value)
-    return all(each == model.parameters[name].default for each in entries)
 
 
 def _stepless_times(model: Model, tables: Iterable[Points]) -> dict[str, str]:

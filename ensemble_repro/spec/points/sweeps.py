@@ -249,8 +249,6 @@ def can_be_simulated(model: Model, points: Points) -> Array:
     is_possible = np.ones(points.size, dtype=bool)
     counts = [each.name for each in model.parameter_list if _is_count(each)]
     is_infinite_count = [np.isinf(points.numbers(name)) for name in counts]
-    if not np.any(is_infinite_count):
-        return is_possible
     for rows, group in points.groupby(is_infinite_count):  # an ensemble answers for all its rows
         for rows_in_group, ensemble in model.ensembles(group):
             is_possible[rows[rows_in_group]] = ensemble.can_be_simulated

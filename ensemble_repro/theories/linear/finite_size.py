@@ -97,8 +97,6 @@ class Cycle(Setting):
     def _added(self, sources: Array, fading: Real, steps: Array, turns: Array) -> Array:
         """Sum what the steps add, if step m adds sources[its turn]·e^(−fading·m) and keeps μ."""
         K, rate = self.period, self.relaxation
-        if K == 1:
-            return multiply(sources, _mixed_sum(rate, fading, steps))
         # The steps are some whole cycles, and then `turns` more. Each cycle is like the first.
         cycles = np.rint((steps - turns) / K)
         terms = sources * decay(fading, np.arange(K)[:, None])

@@ -74,17 +74,15 @@ def _follow(system: System, waits: Array, progress: float) -> tuple[Array, Array
         longest = waits[waits < math.inf].max(initial=0.0)
         stops = np.union1d(stops, longest * PROGRESS_STOPS)
     states, drifts = np.zeros((2, len(stops), len(system.state)))
-    progress_per_stop = progress / len(stops)
     for number, stop in enumerate(stops.tolist()):
         try:
             reached = path.after(stop) if stop < math.inf else limit_of(system)
         except DivergedError as error:
             states[number:] = error.args[0]  # its final state, in which it stays
-            advance(progress_per_stop * (len(stops) - number))
             break
         except InputError as error:  # name the first wait that is out of reach
             raise PointError(error.reason, error.key, int(np.argmax(waits >= stop))) from None
         states[number], drifts[number] = reached.state, reached.drift
-        advance(progress_per_stop)
+        advance(progress / len(stops))
     stop_of_wait = stops.searchsorted(waits)
     return states[stop_of_wait].T, drifts[stop_of_wait].T

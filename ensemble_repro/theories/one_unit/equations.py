@@ -97,11 +97,7 @@ def named_rates(rule: Rule) -> Rates:
     """Make the rates of a rule whose averages have a closed form."""
     closed_form = rule.averages
     assert closed_form
-
-    def averages(s_v: float, s_u: float, theta: float, _: None) -> Averages:
-        return closed_form(s_v, s_u, theta)
-
-    return general_rates(averages, rule.disagreement)
+    return general_rates(lambda s_v, s_u, theta, _: closed_form(s_v, s_u, theta), rule.disagreement)
 
 
 @cache

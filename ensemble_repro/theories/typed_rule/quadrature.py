@@ -24,8 +24,6 @@ LAST_PLACE, STEEPNESS = 3.75, 1.5
 LONG_REACH = 20.0
 # A ray that stands for a smaller angle than this may be that much less accurate.
 SMALL_WIDTH = 2e-4
-# In the plane, a node that stands for a smaller r·dr than this is left out.
-LEAST_AREA = 1e-13
 ROOT_2PI = math.sqrt(2 * math.pi)
 
 
@@ -108,12 +106,10 @@ def _agree(sums: Sums, earlier: Sums, tolerance: float) -> bool:
     return squares_agree and change <= tolerance * math.sqrt(sums.square) + NEGLIGIBLE
 
 
-def _at_radius(integrand: Integrand, ray: tuple[Any, ...], r: float, width: float) -> Sums:
-    """Compute f·φ(r), f·r·w(r) and f²·w(r) at a node that stands for a `width` of radii near r."""
+def _at_radius(integrand: Integrand, ray: tuple[Any, ...], r: float, _width: float) -> Sums:
+    """Compute f·φ(r), f·r·w(r) and f²·w(r) at the radius r."""
     v, u, weight, reach = ray  # the fields at r = 1, the function w, and the last radius
     if r > 0.95 * reach:  # a third of the nodes crowd here, where the weight is negligible
-        return ZERO_SUMS
-    if weight.is_polar and r * width < LEAST_AREA:  # too small a piece of the plane to count
         return ZERO_SUMS
     f = step_at(integrand, r * v, r * u)
     if f == 0:
