@@ -41,16 +41,16 @@ def _with_best_numbers(model: Model, points: Points, found: dict[Question, Array
 
 
 def _searches(model: Model, points: Points) -> Iterator[Question]:
-    """Yield a search for each set of points that tune the same names, in the same way."""
+    """Yield a call of `best_numbers`, as a Question, for each set of points that tune alike."""
     # The best value is that of the theory's own N, unless a formula that it changes reads N.
     searched = points if "N" in names_in(tuple(points.values())) else model.at_theory_size(points)
     is_tuned = [points.is_tuned(name) for name in points.tuned_names]
-    has_no_range = points.array("eta") == "optimal"
+    has_no_range = points.array("eta") == "optimal"  # unlike {optimal: [low, high]}
     for rows, alike in searched.groupby([*is_tuned, has_no_range]):
-        if count := len(alike.tuned_names):
-            untuned, groups = Untuned.of(model, alike), _searched_together(model, alike)
-            calls = (TRIALS // 2) ** count  # of the theory, roughly, for the progress bar
-            yield Question(best_numbers, untuned, count, groups, points, rows, calls)
+        if name_count := len(alike.tuned_names):  # the answer has a number for each
+            batch, groups = Untuned.of(model, alike), _searched_together(model, alike)
+            calls = (TRIALS // 2) ** name_count  # of the theory, roughly, for the progress bar
+            yield Question(best_numbers, batch, name_count, groups, points, rows, calls)
 
 
 def _searched_together(model: Model, points: Points) -> Array:

@@ -67,7 +67,7 @@ def _follow_all(setting: Setting, steps: Array, ratios: Array | None) -> tuple[A
 
 
 def _follow(one: Ensemble, steps: Array, ratios: Array | None, progress: float) -> list[Array]:
-    """Do `_follow_all` for points with one student, and move the progress bar by `progress`."""
+    """Return one student's states at `steps`, and its sums. Move the bar on by `progress`."""
     from ensemble_repro.compiling import call_compiled  # it is slow to import
 
     setting, count = Setting(one), int(steps.max()) + 1
