@@ -21,6 +21,7 @@ ROWS_SHOWN = 3
 
 
 def tables_in(folder: Path) -> list[Path]:
+    """List the CSV files in a folder and its subfolders, except hidden and temporary ones."""
     names = sorted(path.relative_to(folder) for path in folder.rglob("[!.~]*.csv"))
     if not names:
         raise InputError(f"{folder}: holds no results")
@@ -28,7 +29,7 @@ def tables_in(folder: Path) -> list[Path]:
 
 
 def differences(new: Path, reference: Path) -> Iterator[str]:
-    """Say what keeps the result at `new` from being the one at `reference`."""
+    """Yield a message for each difference between two saved results, in settings or numbers."""
     if not reference.exists():
         yield f"{reference}: is missing"
         return
@@ -83,7 +84,7 @@ def _allowed_difference(result: Result, name: str) -> Array:
     size = np.fmax(np.abs(table["value"]), table["stderr"])  # the larger, as either may be near 0
     if name == "stderr":
         return TOLERANCE * size
-    # A theory that is solved numerically has an error of its own, and a smallest value it can tell.
+    # A theory that is solved numerically adds a relative error, and an absolute one (`resolution`).
     model, curves = result.spec.model, theory_points(result.spec)
     of_theory = TOLERANCE + predictions.relative_accuracy(model, curves)
     tolerance = np.where(table["source"] == "theory", of_theory, TOLERANCE)

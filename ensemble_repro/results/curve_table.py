@@ -19,25 +19,26 @@ BLANKS = math.nan, math.nan  # a value and its standard error
 
 @dataclass(frozen=True)
 class Column:
-    """One source's values of one observable, in any table that `eval` prints."""
+    """A printed column: one observable's values from the theory, the simulation or the data."""
 
     observable: str
     source: str
     label: str | None = None  # of its curve
     curve: Point = field(default_factory=dict)  # what sets that curve apart, such as K = 2
-    at: Point = field(default_factory=dict)  # where the points differ from it: t = 20 for t = ∞
+    at: Point = field(default_factory=dict)  # values unlike the curve's: t = 20 for t = ∞
     value: Sequence[Any] = ()
     stderr: Sequence[float] = ()
 
 
 def curve_table(result: Result, only: Sequence[str]) -> tuple[dict[str, list[Any]], list[Column]]:
-    """Return the values along the axes, and the columns of these observables or else of all."""
+    """Return the values along the axes, and the columns of the observables in `only`, or of all."""
     axes = [*result.spec.x, *result.spec.y]
     empty_columns = list(_observable_columns(result, only or result.spec.observables))
     if not only:
         empty_columns += _tuned_columns(result)
     numbers_by_column = [_numbers_by_place(rows, axes) for _, rows in empty_columns]
-    places = list(dict.fromkeys(chain(*numbers_by_column)))  # one for each line of the table
+    # Each printed line has a "place": its value on each axis, and a count to tell repeats apart.
+    places = list(dict.fromkeys(chain(*numbers_by_column)))
     if all(isinstance(each, float | int) for each in chain(*places)):
         places.sort()
     columns = []
@@ -48,44 +49,48 @@ def curve_table(result: Result, only: Sequence[str]) -> tuple[dict[str, list[Any
 
 
 def _observable_columns(result: Result, names: Sequence[str]) -> Iterator[tuple[Column, Points]]:
-    """Yield an empty column for each observable, curve and source, with the rows to fill it."""
+    """Yield an empty column, and its rows, for each observable, curve and source (theory, say)."""
     curves = [*curves_of(result.spec), NO_CURVE]
-    stand_ins = {source: result.stand_ins(source) for source in ("simulation", "data")}
+    # The parameter values that points have in place of the theory's, such as N = 1000 for N = ∞.
+    unlike_theory = {source: result.stand_ins(source) for source in ("simulation", "data")}
     for name in names:
         masks = {source: result.mask(source=source, observable=name) for source in SOURCES}
         for (number, curve), source in product(enumerate(curves), SOURCES):
             rows = Points.of(result.table).take(masks[source] & (result.curves == number))
             if rows.size:
                 column = Column(name, source, curve.label, curve.settings)
-                yield from _split(result.spec, column, curve, rows, stand_ins.get(source, {}))
+                yield from _split(result.spec, column, curve, rows, unlike_theory.get(source, {}))
 
 
 def _split(
-    spec: Spec, column: Column, curve: Curve, rows: Points, stand_ins: Collection[str]
+    spec: Spec, column: Column, curve: Curve, rows: Points, unlike_theory: Collection[str]
 ) -> Iterator[tuple[Column, Points]]:
-    """Split a column if its rows are several sets, as points at N = 100 and N = 1000 are."""
-    split_by = list(spec.curves) if curve is NO_CURVE else []
+    """Yield a column for each data set in the rows, such as runs at N = 100 and runs at N = 1000.
+
+    `unlike_theory` names parameters such as t, where runs stop at t = 20 and the theory has t = ∞.
+    """
+    split_by = list(spec.curves) if curve is NO_CURVE else []  # the parameters that label curves
     if column.source != "theory":
-        split_by += _varying_at_one_place(spec, rows)
-    of_curve = {} if curve is NO_CURVE else spec.given(curve)
+        split_by += _differing_at_same_x(spec, rows)
+    of_curve = {} if curve is NO_CURVE else spec.given(curve)  # the curve's parameter values
     for _, group in rows.groupby(split_by):
-        at = {}  # where the points differ from their curve; a single N goes unsaid
-        for name in split_by + [each for each in stand_ins if each != "N"]:
+        at = {}  # the group's values that differ from the curve's; N only if it splits the column
+        for name in split_by + [each for each in unlike_theory if each != "N"]:
             values = distinct(group.array(name))[0].tolist()
             if len(values) > 1 or as_cell(values[0]) != as_cell(of_curve.get(name)):
                 at[name] = values
         yield replace(column, at=at), group
 
 
-def _varying_at_one_place(spec: Spec, rows: Points) -> list[str]:
-    """Name the parameters that differ between two rows at the same place along the axes."""
+def _differing_at_same_x(spec: Spec, rows: Points) -> list[str]:
+    """Name the parameters that differ between two rows with the same x (and y, on a heat map)."""
     axes = [*spec.x, *spec.y]
     place_count = rows.count_distinct(axes)
     return [n for n in spec.model.parameters if rows.count_distinct([*axes, n]) > place_count]
 
 
 def _tuned_columns(result: Result) -> Iterator[tuple[Column, Points]]:
-    """Yield columns such as chosen_eta, the value found for `optimal`, unless a panel shows it."""
+    """Yield columns such as chosen_eta, the best η that a search found, unless η is plotted."""
     spec = result.spec
     names = [n for n in result.chosen if n.removeprefix(CHOSEN_PREFIX) not in spec.observables]
     is_theory = result.mask(source="theory", observable=spec.observables[0])
@@ -97,7 +102,7 @@ def _tuned_columns(result: Result) -> Iterator[tuple[Column, Points]]:
 
 
 def _numbers_by_place(rows: Points, axes: Sequence[str]) -> dict[Any, tuple[Any, float]]:
-    """Give each row's value and stderr by its place: (2.0, 0) is t = 2, and (2.0, 1) its repeat."""
+    """Map each row's place to its (value, stderr). A second row at t = 2 has the place (2.0, 1)."""
     along_axes = [mapped(_rounded, rows[name]) for name in axes]
     repeats = rows.repeats(along_axes)  # how many earlier rows have the same values there
     coordinates = [each.tolist() for each in (*along_axes, repeats)]
@@ -107,7 +112,7 @@ def _numbers_by_place(rows: Points, axes: Sequence[str]) -> dict[Any, tuple[Any,
 
 
 def _rounded(value: Any) -> Any:
-    """Round a value along an axis, so that the theory and the simulation meet at it."""
+    """Round a value along an axis, so that the theory and the simulation share a table line."""
     try:
         return float(f"{float(value):.10g}")
     except ValueError:

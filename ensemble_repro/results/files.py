@@ -100,7 +100,7 @@ def write_result(result: Result, pictures: Mapping[str, bytes], outputs: Outputs
 
 
 def _warn_of_stale_pictures(outputs: Outputs, old: Record, new: Record) -> None:
-    """If the spec or the numbers have changed, warn of namesake pictures that were not redrawn."""
+    """If the spec or the numbers have changed, warn of old pictures with the result's name."""
     has_changed = old.document != new.document or old.checksum != new.checksum
     for kind in PICTURE_FORMATS:
         if has_changed and kind not in outputs.formats and holds_something(outputs.path(kind)):
@@ -139,5 +139,5 @@ def _cells(column: Array) -> list[bytes]:
     cells = to_json(values)[1:-1].split(b",")  # from b"[0.5,2.0]"
     has_decimals = column > np.floor(column)
     for row in np.flatnonzero(~has_decimals).tolist():  # whole, infinite or NaN
-        cells[row] = NOT_FINITE.get(cells[row], cells[row].removesuffix(b".0"))
+        cells[row] = NOT_FINITE.get(cells[row], cells[row].removesuffix(b".0"))  # NaN becomes b""
     return cells

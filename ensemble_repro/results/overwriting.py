@@ -1,7 +1,8 @@
 """Which files a command may replace: those that are unedited and have the same "owner".
 
-An owner is a hash of where a spec is. A result's JSON file (its record) names the owner of itself
-and of the CSV file. A picture or a page names its own, in a comment (its stamp).
+A file's owner is a hash of the path of the spec (the experiment's settings) that it was written
+for. A result's JSON file (its record) holds the owner of itself and of the CSV file, and can be run
+as a spec. A picture or an HTML page holds its owner in a comment (its stamp).
 """
 
 import hashlib
@@ -28,26 +29,26 @@ def plan_result(
     folder: Path,
     formats: Sequence[str],
     force: bool,
-    beside: Collection[Spec] = (),
+    all_specs: Collection[Spec] = (),
     is_named: bool = False,
 ) -> Outputs:
     """Decide which files a spec's result is written to, and refuse if others are in the way.
 
-    `beside` are the command's specs. `is_named` says that the user named the result, in Python.
+    `all_specs` are all that the command runs. `is_named` says that Python code gave a `name=`.
     """
     stem = folder / spec.name
     stamp, record = _stamp_for([spec], stem.parent, is_named), record_at(Path(f"{stem}.json"))
-    readers = [spec, *beside]  # the specs whose own files must stay
+    readers = [spec, *all_specs]  # the specs whose input files must not be overwritten
     if record and is_same_file(record.path, spec.origin.file) and _was_made_by(record, spec):
         # This result is run again from its own JSON file, so it may replace what it has read.
-        readers = [each for each in beside if each.origin.file != spec.origin.file]
+        readers = [each for each in all_specs if each.origin.file != spec.origin.file]
     outputs = _with_earlier_pictures(Outputs(stem, stamp, tuple(formats)))
     _protect_inputs(outputs.paths, readers)
     owners = [stamp.owner]
     if record and record.owner != stamp.owner and _was_made_by(record, spec):
         owners.append(record.owner)  # it is this spec's result, though the spec has moved
     all_but_spec = [path for path in outputs.paths if not is_same_file(path, spec.origin.file)]
-    _protect(all_but_spec, owners, force)
+    _check_may_replace(all_but_spec, owners, force)
     return outputs
 
 
@@ -78,19 +79,20 @@ def plan_pictures(
 ) -> Outputs:
     """Plan to draw the result `from_stem`.csv as `to_stem`.png, but not beside another result."""
     from_table, to_table = Path(f"{from_stem}.csv"), Path(f"{to_stem}.csv")
-    saved, there = open_record(Path(f"{from_stem}.json")), record_at(Path(f"{to_stem}.json"))
+    saved = open_record(Path(f"{from_stem}.json"))
+    existing = record_at(Path(f"{to_stem}.json"))  # of any result that is at the destination
     is_same = holds_something(to_table) and checksum_of(to_table) == checksum_of(from_table)
     stamp = _stamp_for([spec], to_stem.parent)
-    if there and is_same:  # beside this result or a copy, pictures get the owner of the files there
-        stamp = stamp._replace(owner=there.owner)
+    if existing and is_same:  # the pictures join this result or a copy, and take its owner
+        stamp = stamp._replace(owner=existing.owner)
     elif saved.owner != NO_OWNER:
         stamp = stamp._replace(owner=saved.owner)
-    if there and not is_same:  # only --force replaces another result, and then all of it
+    if existing and not is_same:  # only --force replaces another result, and then all of it
         outputs = _with_earlier_pictures(Outputs(to_stem, stamp, tuple(formats)))
-        _protect(outputs.paths, [], force)
+        _check_may_replace(outputs.paths, owners=[], force=force)
     else:
         outputs = Outputs(to_stem, stamp, tuple(formats), only_pictures=True)
-        _protect(outputs.paths, [stamp.owner], force)
+        _check_may_replace(outputs.paths, [stamp.owner], force)
     return outputs
 
 
@@ -105,19 +107,19 @@ def plan_page(path: Path, specs: Sequence[Spec], force: bool) -> Stamp:
         if all(spec.origin.file and spec.origin.file.suffix == ".json" for spec in specs):
             # These are saved results. Keep the owner, so that their YAML specs may replace it.
             stamp = stamp._replace(owner=earlier.owner)
-    _protect([path], owners, force)
+    _check_may_replace([path], owners, force)
     return stamp
 
 
 def _stamp_for(specs: Sequence[Spec], folder: Path, is_named: bool = False) -> Stamp:
-    """Return the stamp for files that these specs write into the folder."""
+    """Return the stamp (the owner, and a hash of the settings) for files written to the folder."""
     settings, file = _hash([spec.document() for spec in specs]), specs[0].origin.file
-    if is_named and file is None:  # a dictionary is then known by its result's name alone
+    if is_named and file is None:  # a spec made in Python: the name alone identifies its result
         return Stamp(_hash([]), settings)
     identifiers = [each for spec in specs for each in _identifiers(spec, folder)]
     record = record_at(file) if file and is_same_file(file.parent, folder) else None
-    if record and record.is_unedited and len(identifiers) == 1:
-        return Stamp(record.owner, settings)  # it stands for the spec that made it, until edited
+    if record and record.is_unedited and len(identifiers) == 1:  # the spec is a result's JSON file
+        return Stamp(record.owner, settings)  # so keep the owner of the spec that first made it
     return Stamp(_hash(sorted(identifiers)), settings)
 
 
@@ -125,13 +127,13 @@ def _identifiers(spec: Spec, folder: Path) -> list[str]:
     """Return what tells a spec from others: its path, which survives edits, or else its content."""
     file = spec.origin.file
     identifier = _location(file, folder) if file else ascii(spec.document())
-    if spec.data and (spec.changes or file is None):  # the data may then come from --data
+    if spec.data and (spec.changes or file is None):  # options such as --data may have set the file
         return [identifier, _location(spec.data, folder)]  # which tells a/mine.csv from b/mine.csv
     return [identifier]
 
 
 def _location(path: Path, folder: Path) -> str:
-    """Return a bundled spec's name, or else the file's path relative to the folder."""
+    """Return the name of a spec that comes with repro, or else the path relative to the folder."""
     path, folder = real(path), real(folder)
     bundled = {real(file): name for name, file in catalog.bundled().items()}
     relative = Path(os.path.relpath(path, folder)) if path.drive == folder.drive else path
@@ -149,7 +151,7 @@ def _with_earlier_pictures(outputs: Outputs) -> Outputs:
     return replace(outputs, formats=(*outputs.formats, *drawn))
 
 
-def _protect(paths: Sequence[Path], owners: Collection[str], force: bool) -> None:
+def _check_may_replace(paths: Sequence[Path], owners: Collection[str], force: bool) -> None:
     """Unless forced, refuse to replace files that have been edited or have none of these owners."""
     reasons = []
     for path in filter(holds_something, paths):

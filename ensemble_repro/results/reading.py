@@ -1,6 +1,7 @@
 """Reading a saved result: its table (CSV) and its record (JSON), which holds the spec.
 
-A user may have rounded, sorted or cut the table, so a changed one is checked against the spec.
+The spec is the experiment's settings. A user may have rounded, sorted or cut the table, so a
+changed one is checked against the spec. Files from older releases of repro must still load.
 """
 
 import os
@@ -50,9 +51,9 @@ def load(path: str | os.PathLike[str]) -> Result:
     record = open_record(Path(f"{stem}.json"))
     spec = record.spec()
     result = Result(spec, _read_table(Path(f"{stem}.csv"), spec, record), record.versions)
-    if record.is_unedited or record.has_same_method:
+    if record.is_unedited or record.has_same_method:  # the same formulas, seed and engine
         return result
-    if record.is_before_1_3 and _definitions_still_hold(result):  # it has no checksum of `define`
+    if record.is_before_1_3 and _definitions_still_hold(result):  # too old to record the method
         return result
     raise InputError(
         f"{record.path}: define or simulation has been edited, so the saved numbers are out of "
@@ -61,7 +62,7 @@ def load(path: str | os.PathLike[str]) -> Result:
 
 
 def _definitions_still_hold(result: Result) -> bool:
-    """Tell whether the formulas under `define` give the values that were saved."""
+    """Tell whether the user's own observables (the spec's `define`) still give the saved values."""
     spec = result.spec
     for name in spec.define.keys() & spec.observables:
         saved = result.rows(source="theory", observable=name)["value"]
@@ -74,7 +75,7 @@ def _definitions_still_hold(result: Result) -> bool:
 
 
 def _read_table(path: Path, spec: Spec, record: Record) -> dict[str, Array]:
-    """Read a result's table, without the labels, since the spec has those as they were typed."""
+    """Read a result's CSV file, and check it if it was edited. Curve labels come from the spec."""
     names, optional = column_names(spec.model), (*chosen_names(spec.model), DIVERGED)
     table = read_text_table(path, (*names, *optional))
     missing = [n for n in names if n not in table.columns and not _may_be_absent(spec, n)]
@@ -95,7 +96,7 @@ def _read_table(path: Path, spec: Spec, record: Record) -> dict[str, Array]:
 def _may_be_absent(spec: Spec, name: str) -> bool:
     """Tell whether an older file may lack a column: a parameter that stays at its default."""
     varied = {"N", *spec.swept}  # N is inf for the theory, and finite for a simulation
-    for grid in spec.grids:
+    for grid in spec.grids:  # the sets of points that are simulated
         varied.update(grid.sweeps)
     if name in varied or name not in spec.model.parameters:
         return False
@@ -121,10 +122,10 @@ def _restored(table: TextTable, spec: Spec) -> TextTable:
 
 def _expected_rows(spec: Spec, saved_observables: Array) -> list[Points]:
     """List the rows that the spec may have given, in the order in which they are saved."""
-    # A panel may have been taken out of the JSON file, to draw fewer.
+    # The table may hold more observables than the spec, if the user has deleted a panel from it.
     saved = [name for name in distinct(saved_observables)[0] if name in spec.all_observables.names]
     observables = dict.fromkeys([*spec.observables, *saved])
-    with spec.locating():
+    with spec.locating():  # adds the file and the line to any error
         theory, simulated = theory_points(spec), simulated_points(spec)
     # The theory is saved curve by curve, and the simulation observable by observable.
     parts = [(points, "theory", name) for points in theory for name in observables]
@@ -147,8 +148,8 @@ def _unrounded(table: TextTable, name: str, expected: Array, is_data: Array) -> 
 
 
 def _refuse_unexpected_rows(table: TextTable, names: list[str], is_unexpected: Array) -> None:
-    """Refuse these rows, except that release 1.0 simulated some points that are now left out."""
-    is_repeat = Points.of(table.columns).repeats(names) > 0
+    """Refuse rows that the spec does not give, but allow release 1.0's extra simulated points."""
+    is_repeat = Points.of(table.columns).repeats(names) > 0  # an earlier row is alike in `names`
     is_wrong = is_unexpected & (is_repeat | (table.columns["source"] != "simulation"))
     for line in table.lines[is_wrong]:
         reason = "repeats a row, or is at a point that the JSON file does not give"
@@ -156,7 +157,7 @@ def _refuse_unexpected_rows(table: TextTable, names: list[str], is_unexpected: A
 
 
 def _refuse_lacking_rows(table: TextTable, spec: Spec, sets: list[Points], is_lost: Array) -> None:
-    """Refuse a table that has lost any of the expected rows that are always saved."""
+    """Refuse a table that lacks a required row. `is_lost` marks the rows of all `sets`, in turn."""
     for rows, is_lost_here in zip(sets, split_like(is_lost, sets), strict=True):
         lost = rows.take(is_lost_here)
         if lost.size and (is_required := _is_always_saved(spec, lost)).any():
@@ -166,21 +167,22 @@ def _refuse_lacking_rows(table: TextTable, spec: Spec, sets: list[Points], is_lo
 
 
 def _is_always_saved(spec: Spec, rows: Points) -> Array:
-    """Tell which of these expected rows no release would have left out, for want of a value."""
+    """Tell which rows must be in a saved table, since every release of repro gives them a value."""
     observables, model, name = spec.all_observables, spec.model, rows.extras["observable"]
     if rows.extras["source"] == "theory":
         has_value = ~np.isnan(observables.theory([name], rows)[name])
         # At a finite N, release 1.1 saved only what a simulation measures.
         return has_value if name in model.measured else has_value & ~rows.is_finite_size
+    # A simulated row needs a finite η, and an observable that uses something that runs measure.
     is_saved = predictions.has_finite_rate(model, rows) & bool(observables.measured_for(name))
     for parameter in rows.columns:
-        if model.parameters[parameter].counts:  # such as K; before 1.3, K = ∞ had no points
+        if model.parameters[parameter].counts:  # such as K; releases before 1.3 skipped K = ∞
             is_saved &= np.isfinite(rows[parameter])
     return is_saved
 
 
 def _refuse_impossible_values(table: TextTable, spec: Spec) -> None:
-    """Refuse a negative standard error, and a blank value unless runs may have overflowed."""
+    """Refuse a negative standard error, and a blank value unless an overflow can explain it."""
     for row in np.flatnonzero(table.columns["stderr"] < 0):
         raise table.error(row, "stderr", f"is negative; {FIX}")
     may_be_blank = [name for name, each in spec.model.measured.items() if each.may_be_undefined]

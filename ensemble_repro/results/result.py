@@ -1,4 +1,4 @@
-"""A spec and the table that it gave, which has a row for each point and observable."""
+"""A spec (an experiment's settings) and its table, with a row for each point and observable."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -28,13 +28,14 @@ def column_names(model: Model) -> tuple[str, ...]:
 
 
 def chosen_names(model: Model) -> tuple[str, ...]:
-    """List the columns that may say what a search has chosen, such as `chosen_eta`."""
+    """List the possible columns for a parameter's optimal value, such as `chosen_eta`."""
     names = (CHOSEN_PREFIX + name for name in model.parameters)
     return tuple(name for name in names if name not in model.parameters)
 
 
 def tabulate(model: Model, tables: Sequence[Points]) -> dict[str, Array]:
     """Stack sets of points into the columns of a result's table, with words and lists as text."""
+    # A set's `extras` are its columns that are not parameters, such as `value` and `runs`.
     filled = [points.with_columns(**points.extras) for points in tables if points.size]
     optional = [n for n in (*chosen_names(model), DIVERGED) if any(n in each for each in filled)]
     table = {}
@@ -50,18 +51,14 @@ def tabulate(model: Model, tables: Sequence[Points]) -> dict[str, Array]:
 
 
 def has_diverged(points: Points, eps_g: Array) -> Array:
-    """Tell where the error is over ten times that of an untrained student.
-
-    That student has the length l_0 and is orthogonal to the teacher, so its error is
-    (1 + l_0² + the noises)/2.
-    """
+    """Tell where the error is over ten times that of an untrained student of length l_0."""
     length, *noises = (np.nan_to_num(points.numbers(name)) for name in ("l_0", *NOISES))
-    untrained = (1 + length**2 + sum(noises)) / 2
+    untrained = (1 + length**2 + sum(noises)) / 2  # ε_g if it is orthogonal to the teacher
     return eps_g > 10 * untrained
 
 
 def _rows_with(table: Mapping[str, Array], name: str, value: Any) -> Array:
-    """Tell which rows have a parameter's value. A formula is taken at each row's own values."""
+    """Tell which rows have `name` = `value`. A formula, such as 2*t, is evaluated at each row."""
     return has_value(Points.of(table), name, {name: value}, exactly=not has_formula(value))
 
 
@@ -83,12 +80,12 @@ class Result:
 
     @cached_property
     def curves(self) -> Array:
-        """The number of each row's curve. Data that are on none come one after the last."""
+        """Each row's curve, numbered from 0. Data that fit no curve get the next free number."""
         return saved_curves(self.spec, self.table)
 
     @property
     def chosen(self) -> list[str]:
-        """The names of the table's columns that say what a search has chosen."""
+        """The table's columns that hold a parameter's optimal value, such as `chosen_eta`."""
         return [name for name in chosen_names(self.spec.model) if name in self.table]
 
     @cached_property
@@ -104,7 +101,7 @@ class Result:
         return f"<Result {self.spec.name}: {rows:,} rows of {shown}>"
 
     def numbers(self, name: str) -> Array:
-        """Return a column as floats: an EMA is its decay, and other words and lists are NaN."""
+        """Return a column as floats: "{ema: 0.9}" gives 0.9, and other words and lists give NaN."""
         column = self.table[name]
         if column.dtype == object:
             column = mapped(lambda text: text.removeprefix("{ema: ").removesuffix("}"), column)
@@ -128,15 +125,16 @@ class Result:
         return mask
 
     def stand_ins(self, source: str = "simulation") -> dict[str, list[Any]]:
-        """Return the values that the figure's points have in place of the theory's.
+        """Return the parameter values that simulated points, or data, have instead of the theory's.
 
         Points at N = 1000 beside a theory for N = ∞ give {"N": [1000]}.
         """
         of_source = np.flatnonzero(self.mask(source=source))
         shown = of_source[np.isin(self.table["observable"][of_source], self.spec.observables)]
+        # Each item is a parameter, its value in the theory, and the rows to compare with that.
         theory_values = [(name, value, shown) for name, value in self.spec.fixed.items()]
         for number, curve in enumerate(self.spec.listed):  # K, say, may be ∞ on one curve alone
-            for name in sorted(self.spec.needing_stand_ins(curve)):
+            for name in sorted(self.spec.needing_stand_ins(curve)):  # those that it sets to ∞
                 theory_values.append((name, math.inf, shown[self.curves[shown] == number]))
         used: dict[str, list[Any]] = {}
         for name, value, rows in theory_values:

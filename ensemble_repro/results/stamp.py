@@ -1,7 +1,6 @@
 """A note inside a picture or a page, by which repro later recognises a file that it wrote.
 
-The note says which spec the file was written for. It also holds a checksum of the rest, which
-shows whether anyone has edited the file.
+It holds hashes of the spec's path (`owner`) and content (`settings`), and a checksum of the file.
 """
 
 import re
@@ -40,26 +39,26 @@ def checksum_of(path: Path) -> str:
 
 
 def stamped(content: bytes, kind: str, stamp: Stamp) -> bytes:
-    """Return a file's content with the note in it."""
+    """Insert the note just before a file's closing part, such as </svg> for the `kind` "svg"."""
     body, ending, rest = content.rpartition(_ENDINGS[kind])
     note = f"repro {stamp.owner} {stamp.settings} {checksum(content.translate(None, _SPACES))}"
-    return body + _wrapped(note.encode(), kind) + ending + rest
+    return body + _as_comment(note.encode(), kind) + ending + rest
 
 
 def stamp_in(content: bytes, kind: str) -> Stamp | None:
-    """Read the note in a file's content, if it has one."""
+    """Read the note in a file, if any. Its checksum shows whether the rest has been edited."""
     notes = list(_NOTE.finditer(content))
     if not notes:
         return None
     found = notes[-1]
-    ignored = _SPACES if found["settings"] else b"\r"  # release 1.1 counted spaces too
-    note = _wrapped(found[0], kind).translate(None, delete=ignored)
+    ignored = _SPACES if found["settings"] else b"\r"  # release 1.1's checksums kept spaces
+    note = _as_comment(found[0], kind).translate(None, delete=ignored)
     without_note = content.translate(None, delete=ignored).replace(note, b"")
     is_unedited = checksum(without_note) == found["checksum"].decode()
     return Stamp(found["owner"].decode(), (found["settings"] or b"").decode(), is_unedited)
 
 
-def _wrapped(note: bytes, kind: str) -> bytes:
+def _as_comment(note: bytes, kind: str) -> bytes:
     """Return the note as a comment in this kind of file."""
     if kind == "png":
         # A chunk is the length of its text, its type, the text, and a checksum of those two.

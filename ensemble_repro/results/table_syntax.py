@@ -102,7 +102,7 @@ def is_comment(line: str) -> bool:
 
 
 def pairs_in(line: str) -> list[tuple[str, str]]:
-    """Return a heading's names and values. A line that holds anything else is prose."""
+    """Read "# eta = 0.5, K = 2" as [("eta", "0.5"), ("K", "2")]. Any other text makes it []."""
     words = without_marks(line.strip('\t;|, "\n')).strip('\t;|, "')
     return _PAIR.findall(words) if re.fullmatch(f"({_PAIR.pattern})++", words) else []
 
@@ -132,7 +132,7 @@ def cells_of(line: str, delimiter: str) -> list[str]:
 
 
 def first_delimiter(line: str) -> str:
-    """Return the first of the delimiters that splits a line. A tab after a comma is only space."""
+    """Return the first of DELIMITERS that splits a line. A tab after , or ; does not count."""
     line = re.sub(r"(?<=[,;])\t", " ", line)
     return next((each for each in DELIMITERS if len(cells_of(line, each)) > 1), " ")
 
@@ -164,8 +164,8 @@ def find_header(lines: Sequence[str], known: Collection[str]) -> Header:
 
     Failing that, it is the only line above the rows that has several known words.
     """
-    likely: list[int] = []  # the numbers of such lines
-    unlikely = []  # those of other lines of words, so that a later error can name the words
+    likely: list[int] = []  # the numbers of the lines with several known words
+    unlikely = []  # other lines of words; the last is a fallback, whose names are refused later
     for number, line in enumerate(lines, 1):
         words = column_names_in(line, known)
         known_count = len([word for word in words if word in known])
@@ -203,11 +203,8 @@ def _header_at(number: int, lines: Sequence[str]) -> Header:
 
 
 def _delimiter_of(rows: Sequence[str], width: int, first_line: str) -> str:
-    """Return the delimiter that gives each row a number for each name, or else the first line's.
-
-    The two may differ, since NumPy writes a header as it is given.
-    """
-    for delimiter in DELIMITERS:
+    """Return the delimiter that splits each row into `width` numbers, or else `first_line`'s."""
+    for delimiter in DELIMITERS:  # rows come first, since NumPy's header may use another delimiter
         table = (cells_of(row.rstrip(",; \n"), delimiter) for row in rows)
         if rows and all(len(row) == width and all(map(is_number_or_blank, row)) for row in table):
             return delimiter
@@ -236,14 +233,14 @@ def given_header(lines: Sequence[str], names: Sequence[str]) -> Header:
 
 
 def _is_first_unlike_the_rest(rows: Iterable[Sequence[str]]) -> bool:
-    """Tell whether the first row alone has another count of numbers, as a line of sizes may."""
+    """Tell whether all rows but the first are equally long, as under a size line like "50 3"."""
     counts = [len([cell for cell in row if is_number_or_blank(cell)]) for row in rows]
     first, rest = counts[0], counts[1:]
     return len(rest) > 1 and len(set(rest)) == 1 and first != rest[0]
 
 
 def _is_row(cells: Sequence[str], names: Sequence[str]) -> bool:
-    """Tell a row from a title such as "Run 3". One bad cell must not make a row a title."""
+    """Tell whether cells are a row of data, even with a bad cell, and no title such as "Run 3"."""
     used = [cell for cell, name in zip(cells, names, strict=False) if name]  # "" skips a column
     is_too_short = len(used) < len([name for name in names if name])
     if is_too_short or not any(map(is_number, used)):

@@ -82,17 +82,17 @@ def read_text_table(path: Path, known: Collection[str], names: Sequence[str] = (
 
 
 class _Reader:
-    """How a file is laid out, as its first lines show. `table` then reads the whole of it."""
+    """Finds a file's layout from its first lines (`head`) and the `known` column names."""
 
     def __init__(self, path: Path, head: list[str], known: Collection[str], names: Sequence[str]):
         self.path = path
-        self.all_names = (*known, *REMARKS)  # the `known` columns are read, and remarks are not
-        self.are_names_given = bool(names)
+        self.all_names = (*known, *REMARKS)  # remarks are columns such as "note", which are skipped
+        self.are_names_given = bool(names)  # by the user, in place of the file's header
         self.header = given_header(head, names) if names else find_header(head, self.all_names)
         self.above_rows = head[: self.header.line]
         self.positions = self._positions_to_read(known)
         needed = [position for name, position in self.positions.items() if name in known]
-        self.least_cells = max(needed, default=0) + 1  # a row may lack its last remarks
+        self.least_cells = max(needed, default=0) + 1  # a row must reach the last known column
         # The first rows' known columns show how the file writes its numbers.
         lines = table_syntax.rows_among(head[self.header.line :])
         rows = table_syntax.split(lines, self.header.delimiter)
@@ -101,7 +101,7 @@ class _Reader:
         self.has_only_integers = bool(re.fullmatch(r"[-\d]*", "".join(cells)))
 
     def _positions_to_read(self, known: Collection[str]) -> dict[str, int]:
-        """Return where each column is in a row, as {"t": 0, "eps_g": 1}, but for skipped ones."""
+        """Map names to positions, as {"t": 0, "eps_g": 1}. Skip row numbers and remark columns."""
         positions: dict[str, int] = {}
         for position, typed in enumerate(self.header.typed):
             if (position == 0 and typed in ROW_NUMBERS) or (self.are_names_given and not typed):
@@ -122,7 +122,7 @@ class _Reader:
         rows = self._rows(self._bare_lines(file, comments))
         while chunk := dict(islice(rows, LINES_AT_ONCE)):
             lines += chunk.keys()
-            if "source" not in self.positions:  # a result's table may be longer
+            if "source" not in self.positions:  # only a user's data have a limit
                 what = f"or more rows in {self.path}"
                 limits.require(len(lines), limits.DATA_ROWS, what, "use fewer")
             cells_by_column = list(zip(*chunk.values(), strict=True))
@@ -135,7 +135,7 @@ class _Reader:
         return TextTable(self.path, columns, np.array(lines), typed, comments)
 
     def _bare_lines(self, file: Iterable[str], comments: dict[int, str]) -> Iterator[str]:
-        """Yield each line without its comment, or "" if it is no row. Collect the `comments`."""
+        """Yield each row without its comment, and "" for other lines. Fill in `comments`."""
         for number, line in enumerate(file, 1):
             if number <= self.header.line:
                 if number < self.header.line or self.are_names_given:  # a title, not the header
@@ -154,7 +154,7 @@ class _Reader:
                 yield bare if len(cells) >= self.least_cells else line
 
     def _is_repeated_header(self, number: int, line: str) -> bool:
-        """Tell whether a line heads a further table, which must then have the same columns."""
+        """Tell whether a line repeats the header or a title. Refuse a header of other columns."""
         if line in self.above_rows and not table_syntax.is_comment(line):
             return True
         names = table_syntax.column_names_in(line, self.all_names)
@@ -183,12 +183,12 @@ class _Reader:
             first_line = reader.line_num + 1
 
     def _check_length(self, line: int, row: Sequence[str]) -> None:
-        """Refuse a row that lacks needed cells, or has filled ones that nothing explains."""
+        """Refuse a row that is too short, or that has unexplained cells beyond the last column."""
         width = len(self.header.typed)
         problem = f"{self.path}:{line}: has {len(row)} cells under {width} columns"
         if len(row) < self.least_cells:
             raise InputError(f"{problem}; it may be cut short; if it is no row, put # before it")
-        # Further cells may be past the list of --columns, or be part of a last remark.
+        # Extra cells are fine if --columns named only the first few, or if free text ends the row.
         may_have_more = self.are_names_given or self.least_cells < width
         may_be_decimals = self.header.delimiter == "," and self.has_only_integers  # 1,5 for 1.5
         if "".join(row[width:]).strip() and (may_be_decimals or not may_have_more):

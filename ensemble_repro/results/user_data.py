@@ -1,6 +1,7 @@
 """Reading a user's own points, from another simulator or off a printed figure.
 
-A parameter comes from its column, or else from a "heading" above the rows, such as `# eta = 0.5`.
+A parameter comes from its column, or else from a "heading" above the rows, such as `# eta = 0.5`,
+or else from the spec (the experiment's settings). The file may also be a result that repro saved.
 """
 
 import logging
@@ -25,19 +26,15 @@ from ensemble_repro.results.atomic_writes import is_same_file
 from ensemble_repro.results.result import DIVERGED, SOURCES, chosen_names
 from ensemble_repro.results.table_syntax import ColumnError, is_number, pairs_in, read_cell
 from ensemble_repro.results.text_table import TextTable, read_text_table
-from ensemble_repro.spec.points.row_curves import (
-    blank_rows,
-    data_points,
-    has_value,
-    moved_to_curves,
-)
+from ensemble_repro.spec.points import row_curves
+from ensemble_repro.spec.points.row_curves import blank_rows, has_value
 from ensemble_repro.spec.points.sweeps import curves_of
 from ensemble_repro.spec.schema import RUN_COUNT
 from ensemble_repro.spec.spec import Spec
 from ensemble_repro.spec.values import as_tuple, read_without_formulas
 from ensemble_repro.spec.yaml_text import read_yaml
 
-MEASURED = {"stderr": Number(least=0), "runs": RUN_COUNT}
+STATISTICS = {"stderr": Number(least=0), "runs": RUN_COUNT}
 OTHER_MEANINGS = formula.OTHER_MEANINGS | {"n": "a count, where N is the dimension"}
 # These names number the repeats of one experiment, which do belong on one curve.
 REPEATS = r"(?i:seed|run|trial|sample)"
@@ -47,16 +44,16 @@ log = logging.getLogger(__name__)
 
 
 def own_points(spec: Spec) -> list[Points]:
-    """Read the user's data. What their file omits comes from the spec as it was before --set."""
+    """Read the user's data. Parameters that it omits keep their values from before any --set."""
     if not spec.data:
         return []
     before_set = spec.data_spec or spec  # `data_spec` is None if --set has changed nothing
     table = read_data(spec.data, before_set, spec.data_columns)
     try:
-        found = data_points(table, before_set)
-        if spec.data_spec:
-            found = [part for points in found for part in moved_to_curves(spec, points)]
-        spec.all_observables.validate(names=(), tables=found)  # no theory need exist at them
+        found = row_curves.data_points(table, before_set)  # grouped by curve and observable
+        if spec.data_spec:  # --set may have changed the curves, so match the points to them again
+            found = [part for points in found for part in row_curves.moved_to_curves(spec, points)]
+        spec.all_observables.validate(names=(), tables=found)  # checks only their parameters
         return found
     except InputError as error:
         raise InputError(f"{spec.data}: {error}") from None
@@ -78,7 +75,7 @@ def read_data(path: Path, spec: Spec, names: Sequence[str] = ()) -> dict[str, Ar
             "has data sets side by side, stack them, with a column for the parameter that differs"
         ) from None
     limits.require(len(table.lines), limits.DATA_ROWS, f"rows in {path}", "use fewer")
-    wanted = "observable", "value", *MEASURED, *spec.model.parameters
+    wanted = "observable", "value", *STATISTICS, *spec.model.parameters
     if spec.labels and "source" not in table.columns:  # a result's rows have all their parameters
         wanted += ("label",)
     found = {name: _checked(table, spec, name) for name in table.columns if name in wanted}
@@ -87,7 +84,7 @@ def read_data(path: Path, spec: Spec, names: Sequence[str] = ()) -> dict[str, Ar
 
 def _read_table(path: Path, spec: Spec, names: Sequence[str]) -> TextTable:
     """Read a data file, or a result's CSV file, with columns for what its headings give."""
-    known = [*spec.model.parameters, *spec.all_observables.names, *MEASURED]
+    known = [*spec.model.parameters, *spec.all_observables.names, *STATISTICS]
     known += ["source", "observable", "value", DIVERGED] + (["label"] if spec.labels else [])
     # A result that is run again has its data in its own table, under our names.
     is_rerun = is_same_file(path.with_suffix(".json"), spec.origin.file)
@@ -107,7 +104,7 @@ def _read_table(path: Path, spec: Spec, names: Sequence[str]) -> TextTable:
 
 
 def _rows_to_use(table: TextTable, is_rerun: bool) -> Array:
-    """Return a result's data, or else its simulation, or else its theory. A rerun needs data."""
+    """Pick a saved result's rows of data, or else (unless it is rerun) of simulation or theory."""
     sources = table.read("source", Word(SOURCES).read)
     for source in ["data"] if is_rerun else ["data", "simulation", "theory"]:
         if len(rows := np.flatnonzero(sources == source)):
@@ -120,7 +117,7 @@ def _check_names(table: TextTable, spec: Spec, known: Collection[str], user_name
     for name, typed in table.typed.items():
         # Letter case is ignored, but Q or Q_B often means something other than q or q_B.
         meaning = OTHER_MEANINGS.get(typed.split("_")[0])
-        # Q_0 can only be the start q_0, and n is no count if the runs have their own column.
+        # Q_0 can only mean q_0, and n must mean N if the number of runs has its own column.
         is_clear = typed.endswith("_0") or (typed == "n" and "runs" in table.columns)
         if name in known:
             if meaning and typed[0] != name[0] and not is_clear:
@@ -133,7 +130,7 @@ def _check_names(table: TextTable, spec: Spec, known: Collection[str], user_name
 
 
 def _refuse_hidden_parameter(table: TextTable, spec: Spec, name: str) -> None:
-    """Refuse a column of words, such as method, that alone tells the rows at one point apart."""
+    """Refuse an unknown column, such as "method", if some rows differ in it but in no parameter."""
     rows = Points.of(table.columns).take(~blank_rows(table.columns[name]))
     identifying = {"observable", "label", *spec.model.parameters} - {name}
     identifying -= set(_value_columns(table, spec))
@@ -174,7 +171,7 @@ def _value_columns(table: TextTable, spec: Spec) -> list[str]:
 
 
 def _checked(table: TextTable, spec: Spec, name: str) -> Array:
-    """Read one column, and refuse a cell that it cannot have."""
+    """Return a column's values, and refuse any that are invalid for its name, such as K = −1."""
     cells = table.columns[name]
     if name == "value":
         return cells
@@ -185,20 +182,18 @@ def _checked(table: TextTable, spec: Spec, name: str) -> Array:
         return table.read(name, lambda typed: typed if typed in word.choices else word.read(typed))
     if name in (*spec.x, *spec.y, *spec.crossed) and (is_empty := blank_rows(cells)).any():
         raise table.error(is_empty.argmax(), name, "is blank; give it, or remove the row")
-    bounds = MEASURED.get(name) or spec.model.parameters[name].number
+    bounds = STATISTICS.get(name) or spec.model.parameters[name].number  # the allowed range
     if bounds and cells.dtype != object and (bounds.allows(cells) | np.isnan(cells)).all():
         return cells  # the usual case, in which they need no reading one by one
-    if name in MEASURED:
+    if name in STATISTICS:
         table.numbers(name)  # which refuses any text
-        return table.read(name, lambda x: x if is_blank(x) else MEASURED[name].read(x))
+        return table.read(name, lambda x: x if is_blank(x) else STATISTICS[name].read(x))
     return table.read(name, _parameter_reader(spec, name))
 
 
 def _parameter_reader(spec: Spec, name: str) -> Callable[[Any], Any]:
-    """Return a function that turns a cell of this parameter's column into the parameter's value.
-
-    A cell that spells one of the spec's values, such as "list of 50 (1a2b3c4d)", gives that value.
-    """
+    """Return a function that turns a cell of this parameter's column into its value."""
+    # Find the spec's values by their text, since a long list is saved as "list of 50 (1a2b3c4d)".
     on_curves = [spec.given(curve).get(name) for curve in curves_of(spec)]
     by_text = {as_cell(each): each for each in (*on_curves, *as_tuple(spec.swept.get(name)))}
 
@@ -218,7 +213,7 @@ def _parameter_reader(spec: Spec, name: str) -> Callable[[Any], Any]:
 
 
 def _with_headings(table: TextTable, spec: Spec) -> TextTable:
-    """Add a column for N, and for each swept parameter, that only the headings give."""
+    """Turn headings into columns if they give N or a parameter that varies. Check the others."""
     headings = _headings(table, spec)
     new_columns = [name for name in headings if name == "N" or name in spec.swept]
     for name in new_columns:
@@ -234,7 +229,7 @@ def _with_headings(table: TextTable, spec: Spec) -> TextTable:
 
 
 def _warn_of_prose_between_sets(table: TextTable, spec: Spec) -> None:
-    """Warn if a comment that is no heading, nor "seed 2", separates two sets on one curve."""
+    """Warn if a free-text comment, other than "seed 2" or so, parts two data sets on one curve."""
     prose = {line: text for line, text in table.comments.items() if not pairs_in(text)}
     prose = {line: re.sub(rf"{REPEATS}\W*\d+", "", text) for line, text in prose.items()}
     if start := _start_of_second_set(table, spec, prose):
@@ -266,7 +261,7 @@ def _read_values(table: TextTable, spec: Spec, name: str, texts: ByLine) -> dict
 
 
 def _check_other_heading(table: TextTable, spec: Spec, name: str, texts: ByLine) -> None:
-    """Refuse a heading that contradicts the spec, or that parts sets by a name that it lacks."""
+    """Refuse a heading that contradicts the spec, or separates data sets by an unknown name."""
     if name in spec.fixed:
         given = spec.given(curves_of(spec)[0])
         for line, value in _read_values(table, spec, name, texts).items():
@@ -288,7 +283,7 @@ def _lines_above(table: TextTable, lines: Collection[int]) -> list[int]:
 
 
 def _start_of_second_set(table: TextTable, spec: Spec, texts: ByLine) -> int | None:
-    """Return the line of a new heading below which a curve's x starts over, if there is one."""
+    """Return the line of a comment in `texts` below which a curve's x starts over, or None."""
     [x_name] = spec.x
     rows = Points.of(table.columns)
     x = rows.numbers(x_name)
