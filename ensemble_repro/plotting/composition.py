@@ -1,6 +1,6 @@
 """How headings, legend and panels share a figure. Lengths are in points, and `size` is the font's.
 
-matplotlib's constrained layout fits the panels into what the headings and the legend leave.
+The constants for lengths, such as EDGE, USUAL_WIDTH and TEXT_BESIDE (a panel), are in font sizes.
 """
 
 import math
@@ -42,7 +42,7 @@ OUTSIDE_LOCATIONS = {"right": "upper right", "below": "lower center", "above": "
 
 
 def compose(result: Result) -> Figure:
-    """Try the legend in the place asked for, to the right, and below. Only then shrink the text."""
+    """Draw a result's figure. Try each place for the legend, and shrink the text if none fits."""
     spec, options = result.spec, result.spec.figure
     panels = (MapPanels if spec.is_heat_map else CurvePanels)(result, spec.panels)
     entries = legend_entries(panels)
@@ -82,10 +82,10 @@ class Layout:
         self.rows = math.ceil(count / self.columns)
 
     def _panel_width(self, font_sizes: float) -> float:
-        return font_sizes * max(self.size, FONT_SIZE) + self.bar_width
+        return font_sizes * max(self.size, FONT_SIZE) + self.bar_width  # in points, with colour bar
 
     def _grid_height(self) -> float:
-        """Return the height that suits the grid, with any rotated words beneath its x axis."""
+        """Return a height for the grid that keeps panels well shaped, plus any rotated x labels."""
         size, width = self.size, self.grid_width / self.columns  # of one panel, as is `height`
         height = np.clip(USUAL_HEIGHT * max(size, FONT_SIZE), 0.55 * width, 0.8 * width)
         height = min(height, TALLEST_STACK * size / self.rows)
@@ -123,7 +123,7 @@ class Layout:
     def _add_panels(self) -> None:
         """Draw the panels, lettered (a), (b) and so on. Those in a column share their x axis."""
         count, grid = len(self.panels.names), self.figure.add_gridspec(self.rows, self.columns)
-        for index, (x, y, *_) in enumerate(self.panels.scales):
+        for index, (x, y, *_) in enumerate(self.panels.scales):  # the ranges of its two axes
             above = self.figure.axes[index - self.columns] if index >= self.columns else None
             axes = self.figure.add_subplot(grid[index], sharex=above)
             axes.set(xscale="log" if x.log else "linear", yscale="log" if y.log else "linear")
@@ -141,9 +141,10 @@ class Layout:
         """Add the legend: wide if above or below, and otherwise tall. Long labels are wrapped."""
         widths = np.array([text_width(str(entry.get_label()), self.size) for entry in entries])
         if place in ("above", "below"):  # as many columns as fit
-            sample, room = SAMPLE * self.size, self.grid_width - 2 * self.edge
+            sample = SAMPLE * self.size  # the width of the line or marker before a label
+            room = self.grid_width - 2 * self.edge
             columns, line_length = _most_columns(widths + sample, room), room - sample
-        else:  # as few columns as keep it to 3/4 of the grid's height, or inside, of a panel's
+        else:  # as few columns as keep it within 3/4 of the grid's height (a panel's, if inside)
             line_length = LONGEST_LABEL * self.size
             grid_height = self.given_height or self._grid_height()
             room = 0.75 * (grid_height if place == "right" else grid_height / self.rows)
@@ -157,7 +158,7 @@ class Layout:
         return legend
 
     def _add_headings(self, width: float) -> float:
-        """Write the title and the conditions at the top, and return the height that they take."""
+        """Write the title and a line of parameter values at the top, and return their height."""
         result, figure = self.panels.result, self.figure
         title = "" if self.options.title is False else as_text(result.spec.title.expandtabs())
         conditions = "" if self.options.conditions is False else wording.conditions(result)
@@ -187,7 +188,7 @@ class Layout:
         return False
 
     def _lay_out(self, room: Bbox) -> bool:
-        """Run the constrained layout within the room, and tell whether the labels left it any."""
+        """Let matplotlib arrange the panels within `room`. Return False if they do not fit."""
         pad, inches = self.edge / POINTS_PER_INCH, self.figure.get_size_inches()
         rect = Bbox(room.get_points() / POINTS_PER_INCH / inches).bounds  # in parts of the figure
         engine = ConstrainedLayoutEngine(w_pad=pad, h_pad=pad, wspace=0.05, hspace=0, rect=rect)
@@ -197,7 +198,7 @@ class Layout:
 
 
 def _most_columns(widths: Array, room: float) -> int:
-    """Return the columns for entries of these widths that fit the room in the fewest rows."""
+    """Return how many legend columns give the fewest rows, while no wider in all than `room`."""
     for rows in range(1, len(widths)):
         columns = np.array_split(widths, math.ceil(len(widths) / rows))
         if sum(column.max() for column in columns) <= room:

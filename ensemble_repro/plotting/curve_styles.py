@@ -1,6 +1,7 @@
 """The colour, dashes and markers of each curve.
 
-An observable's rank is its place in its panel: 0 for the first, or only, one.
+A panel may show several observables, such as R and q. Their "ranks" are 0, 1 and so on, and each
+rank has its own dashes and markers. The user's own data points are drawn as crosses.
 """
 
 from collections import Counter
@@ -38,8 +39,8 @@ class Pen(NamedTuple):
 class CurveStyles:
     """A pen for each curve.
 
-    Where `curves` varies several names, the one with the most values sets the colour, and the
-    others the line: `by_colour` and `by_line` group the curves so. Otherwise both are empty.
+    If several parameters vary, the one with the most values sets the colour, and the others the
+    dashes. `by_colour` and `by_line` then map labels such as "K = 2" to lists of curve numbers.
     """
 
     def __init__(self, spec: Spec, rank_count: int, palette: Palette) -> None:
@@ -50,7 +51,7 @@ class CurveStyles:
         self.line_count = 1 + max(pen.line_number for pen in self.pens.values())
         # Dashes that the user has chosen for one curve are given to nothing else.
         self.taken_dashes = {LINES[curve.look.line] for curve in curves if curve.look.line} - {"-"}
-        # What stands for all curves is black, or grey if black means a curve or a kind of line.
+        # The pen for what all curves share is black, or grey if black already has a meaning.
         is_black_taken = any(same_color(pen.colour, black) for pen in self.pens.values())
         self.neutral = Pen("#909090" if is_black_taken or self.by_line else black)
         # Data that lie on no curve count as one more curve, with the first unused cross.
@@ -72,7 +73,7 @@ class CurveStyles:
             return {"color": pen.colour, "linestyle": self._dashes(pen, rank)}
         look, size = {"color": pen.colour, "linestyle": ""}, rcParams["lines.markersize"]
         if source == "data":
-            number = rank * self.line_count + pen.cross_number  # after those of the lower ranks
+            number = rank * self.line_count + pen.cross_number  # each rank has its own block
             return look | {"marker": CROSSES[number % len(CROSSES)], "markersize": 1.4 * size}
         look |= {"marker": MARKERS[pen.shape], "markerfacecolor": pen.colour}
         if rank > 0:  # smaller, and open or half open
@@ -81,10 +82,10 @@ class CurveStyles:
         return look
 
     def _dashes(self, pen: Pen, rank: int) -> Any:
-        """Return the user's choice, or a usual pattern, or after those a dash with more dots."""
+        """Return the user's line style, or one of DASHES, or after those a dash with dots."""
         if pen.chosen_line and rank == 0:
             return LINES[pen.chosen_line]
-        number = rank * self.line_count + pen.line_number  # after those of the lower ranks
+        number = rank * self.line_count + pen.line_number  # each rank has its own block of them
         free = [each for each in DASHES if each not in self.taken_dashes]
         dash, dot = (5, 1.2), (1, 1.2)  # each a length of ink, and the gap after it
         return free[number] if number < len(free) else (0, dash + dot * (number - len(free) + 2))
@@ -103,10 +104,10 @@ def _own_pens(curves: Sequence[Curve], palette: Palette) -> dict[int, Pen]:
     colours = [look.color or next(free_colours) for look in looks]
     chosen_shapes = {look.marker for look in looks}
     free_shapes = cycle([shape for shape in MARKERS if shape not in chosen_shapes] or MARKERS)
-    # A colour's first line is solid: serve curves that ask for it, then the undecided, then others.
-    turns = [{"solid": 0, None: 1}.get(look.line, 2) for look in looks]
+    # A colour's first line is solid, so curves set to "solid" go first, then those with no setting.
+    priority = [{"solid": 0, None: 1}.get(look.line, 2) for look in looks]
     pens, lines_so_far = {}, Counter[str]()  # of each colour
-    for curve in sorted(range(len(looks)), key=lambda each: turns[each]):
+    for curve in sorted(range(len(looks)), key=lambda each: priority[each]):
         look, code = looks[curve], to_hex(colours[curve])
         shape = look.marker or next(free_shapes)
         pens[curve] = Pen(colours[curve], shape, lines_so_far[code], chosen_line=look.line)
@@ -115,7 +116,7 @@ def _own_pens(curves: Sequence[Curve], palette: Palette) -> dict[int, Pen]:
 
 
 def _colour_and_line_groups(spec: Spec, curves: Sequence[Curve]) -> tuple[Groups, Groups]:
-    """Group the curves by the name with the most values, and by the rest, if two names vary."""
+    """If several parameters vary, group the curves by the one with most values, and by the rest."""
     counts = {name: len({curve.settings[name] for curve in curves}) for name in spec.crossed}
     varying = [name for name in counts if counts[name] > 1]
     if len(varying) < 2:

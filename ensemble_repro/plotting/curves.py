@@ -1,6 +1,7 @@
 """Panels of curves: lines for the theory, markers for the simulation and the user's data.
 
-An observable's rank is its place in its panel: 0 for the first, or only, one.
+A panel may show several observables, such as R and q. Their "ranks" are 0, 1 and so on. A series is
+one observable of one curve, from the theory, the simulation or the data. A scale is an axis range.
 """
 
 from collections.abc import Sequence
@@ -24,7 +25,7 @@ ARROW_INSET = 0.035  # how far inside the frame an arrow is, as a part of the pa
 
 
 class CurvePanels(Panels):
-    """The series, with a pen for each curve, and the x and y scales of each panel."""
+    """The panels of a figure of curves. `names` lists the observables of each panel."""
 
     def __init__(
         self, result: Result, names: Sequence[Sequence[str]], palette: Palette = own_colours
@@ -41,7 +42,7 @@ class CurvePanels(Panels):
         self.styles = CurveStyles(self.spec, len(self.ranks), palette)
 
     def is_shared(self, name: str, rank: int) -> bool:
-        """Tell whether a panel's second or later observable, such as ε_B, is one line for all."""
+        """Tell whether an observable of rank above 0, such as ε_B, is the same on all curves."""
         lines = self.select("theory", [name])
         if rank == 0 or len(lines) < 2:
             return False
@@ -77,7 +78,7 @@ def _word_axis(result: Result, name: str, values: Array) -> tuple[Array, Scale]:
 
 def _draw_line(axes: Axes, line: Series, x_scale: Scale, look: dict[str, Any]) -> None:
     has_finite_x, y = np.isfinite(line.x), drawable(line.y)
-    if x_scale.words:  # a short level line at each word, with NaN to break the line after it
+    if x_scale.words:  # the axis has words: draw a short level line at each, ended by a NaN gap
         ends = np.add.outer(line.x, [-0.25, 0.25, np.nan])
         axes.plot(ends.ravel(), np.repeat(y, 3), **look)
     elif np.count_nonzero(has_finite_x & np.isfinite(y)) == 1:  # there is nothing to join
@@ -113,8 +114,8 @@ def _draw_arrows(axes: Axes, points: Series, x: Scale, y: Scale, colour: Any) ->
     look = {"color": colour, "linestyle": "", "markersize": size, "markeredgewidth": 0.3}
     for arrow, is_chosen in is_beyond.items():
         shown, marker = thinned(is_chosen, across, up), for_typesetter(f"${arrow}$")
-        if len(shown) and arrow in "←→":  # both coordinates are parts of the panel
+        if len(shown) and arrow in "←→":  # both coordinates are fractions of the panel
             axes.plot(across[shown], up[shown], transform=axes.transAxes, marker=marker, **look)
-        elif len(shown):  # x is the point's own
+        elif len(shown):  # x is in the units of the data, and y is a fraction of the panel
             transform = axes.get_xaxis_transform()
             axes.plot(points.x[shown], up[shown], transform=transform, marker=marker, **look)

@@ -60,7 +60,7 @@ def _read_axes(axes: object, count: int) -> list["Axes"]:
 
 
 def _add_legend_entries(axes: "Axes", entries: Iterable["Line2D"]) -> None:
-    """Add the new ones as empty error bars, which any later legend() finds and nothing draws."""
+    """Add the entries that the axes lack, as empty error bars: unseen, but found by legend()."""
     from matplotlib.container import ErrorbarContainer
 
     def look(line: "Line2D") -> object:
@@ -81,9 +81,9 @@ def _next_colours(axes: "Axes", count: int) -> list[Any]:
 
 
 def notebook_picture(result: Result) -> tuple[bytes, dict[str, int]]:
-    """Return the figure as `_repr_png_` does, to be shown at 100 dots an inch."""
+    """Return the figure's PNG bytes, and the width for Jupyter to show it at 100 dots an inch."""
     from ensemble_repro.plotting.picture_files import render, resolution
 
     picture = render(result, ["png"])["png"]
-    pixels = int.from_bytes(picture[16:20])  # from the PNG's header
+    pixels = int.from_bytes(picture[16:20])  # the width, from the PNG's header
     return picture, {"width": round(100 * pixels / resolution(result.spec, "png"))}

@@ -1,7 +1,4 @@
-"""Fitting text into its room: wrapped labels, and ticks that don't touch.
-
-Lengths are in points, and `size` is the font's.
-"""
+"""Wrapping labels and spacing ticks to fit. Lengths are in points, and `size` is the font size."""
 
 import math
 import re
@@ -39,7 +36,7 @@ _RENDERER = RendererAgg(1, 1, DOTS_PER_INCH)  # type: ignore[no-untyped-call]
 
 
 def set_size(figure: Figure, width: float, height: float) -> None:
-    """Size a figure, and give it our parser, which remembers the formulas that it has measured."""
+    """Size a figure, and give it the shared formula parser, whose cache speeds up measuring."""
     figure.set_size_inches(width / POINTS_PER_INCH, height / POINTS_PER_INCH)
     renderer = FigureCanvasAgg(figure).get_renderer()  # type: ignore[no-untyped-call]
     renderer.mathtext_parser = _RENDERER.mathtext_parser
@@ -69,11 +66,11 @@ def fit_label(label: Text, text: str, size: float, room: float) -> None:
 
 
 def _first_line(text: str, size: float, room: float) -> str:
-    """Return as much of the text as fits the room, up to the best kind of end that allows."""
+    """Return the longest start of the text that fits the room and ends at a good place to break."""
     if text_width(text, size) <= room:
         return text
-    for end in LINE_ENDS:
-        matches = re.finditer(f"(?P<end>{end})|{FORMULA}", text)  # which steps over the formulas
+    for end in LINE_ENDS:  # patterns, the best first: a semicolon, a space, any character
+        matches = re.finditer(f"(?P<end>{end})|{FORMULA}", text)  # never break inside a $formula$
         lines = [text[: match.end()].rstrip() for match in matches if match["end"]]
         if fitting := list(takewhile(lambda line: text_width(line, size) <= room, lines)):
             return fitting[-1]
@@ -81,7 +78,7 @@ def _first_line(text: str, size: float, room: float) -> str:
 
 
 def show_scales(axes: Axes, x: Scale, y: Scale) -> None:
-    """Label a caller's axes, and let their automatic limits hold these scales. The ticks stay."""
+    """Label a caller's axes, and widen their automatic limits to cover the ranges `x` and `y`."""
     if x.log:
         axes.set_xscale("log")
     if y.log:
@@ -95,14 +92,14 @@ def show_scales(axes: Axes, x: Scale, y: Scale) -> None:
         locator = axis.get_major_locator()
         if scale.whole and isinstance(locator, ticker.MaxNLocator):
             locator.set_params(integer=True)
-    if x.words:
+    if x.words:  # the ticks are words, such as the names of learning rules
         size = float(axes.get_xticklabels()[0].get_fontsize())
         _set_words(axes.xaxis, x.words, axes.bbox.width * POINTS_PER_INCH / axes.figure.dpi, size)
 
 
 def fit_frame(axes: Axes, scales: Sequence[Scale], width: float, height: float) -> None:
     """Choose the ticks and wrap the labels of a panel this large, and of its colour bar."""
-    _fit_axis(axes.xaxis, scales[0], width)
+    _fit_axis(axes.xaxis, scales[0], width)  # the scales are those of x, y and any colour bar
     _fit_axis(axes.yaxis, scales[1], height)
     for colour_bar in axes.child_axes:  # whose pointed ends may take a tenth of the height
         _fit_axis(colour_bar.yaxis, scales[2], 0.9 * height)
@@ -128,7 +125,7 @@ def _fit_axis(axis: Axis, scale: Scale, length: float) -> None:
 
 
 def rotated_depth(words: Sequence[str], length: float, size: float) -> float:
-    """Return how far words reach from their axis if they must be rotated, and otherwise 0."""
+    """Return the height of tick words that must be rotated to fit an axis this long, or else 0."""
     widest = max((text_width(word, size) for word in words), default=0)
     return widest if len(words) * (widest + BETWEEN_LABELS * size) > length else 0
 
@@ -163,7 +160,7 @@ def _tick_choices(scale: Scale) -> Iterator[Array]:
 
 def _number_labels(places: Array, log: bool) -> list[str]:
     """Write all the numbers in one notation, with the digits that tell them apart."""
-    magnitudes = places if log else [abs(places).max(initial=0)]  # even steps go by their largest
+    magnitudes = places if log else [abs(places).max(initial=0)]  # linear: the largest decides
     if any(0 < each < 0.999e-3 or each >= 1e5 for each in magnitudes):  # 0.999 allows for rounding
         return [f"${scientific(each, TICK_DIGITS)}$" for each in places]
     texts = [np.format_float_positional(x, TICK_DIGITS, fractional=False, trim="-") for x in places]

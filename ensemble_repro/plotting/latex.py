@@ -61,7 +61,7 @@ def as_latex(label: str) -> str:
 
 def _translated(label: str) -> str:
     """Translate a label: "η₀ at 5%" becomes "$\\eta$${}_{0}$ at 5\\%"."""
-    latex = ""
+    latex = ""  # each piece is a \$, a whole $formula$, a power or subscript, or one character
     for piece in re.findall(rf"\\\$|{FORMULA}|{CHARACTER_OR_SCRIPT}", label, re.DOTALL):
         if re.fullmatch(FORMULA, piece):
             latex += _translated_formula(piece)
@@ -73,6 +73,7 @@ def _translated(label: str) -> str:
 
 
 def _translated_formula(formula: str) -> str:
+    """Escape %, # and & in a $formula$, and turn characters such as η into TeX commands."""
     escaped = re.sub(r"(?<!\\)([%#&])", r"\\\1", formula)  # % becomes \%
     signs = re.findall(CHARACTER_OR_SCRIPT, escaped)
     return "".join(f"{_command(sign)} " if _command(sign) else sign for sign in signs)
@@ -81,7 +82,7 @@ def _translated_formula(formula: str) -> str:
 def _command(sign: str) -> str | None:
     """Return the TeX for a sign, a power, a subscript or a Greek letter, or None for others."""
     plain = unicodedata.normalize("NFKC", sign).replace("−", "-")  # ⁻¹ is -1, and ϵ is ε
-    form = unicodedata.decomposition(sign[0])
+    form = unicodedata.decomposition(sign[0])  # "<super> 0032" for ²
     if form.startswith("<super>"):
         return f"{{}}^{{{plain}}}"
     if form.startswith("<sub>"):

@@ -1,7 +1,8 @@
 """What the legend says: first the curves, then what lines and markers stand for.
 
-An entry is a label with a sample: a short line, a marker or both. An observable's rank is its
-place in its panel: 0 for the first, or only, one.
+An entry is a label with a sample: a short line, a marker or both. A pen is a curve's colour, dashes
+and marker. A source is "theory" (lines), "simulation" (markers) or the user's "data" (crosses).
+A panel may show several observables, such as R and q. Their "ranks" are 0, 1 and so on.
 """
 
 import warnings
@@ -27,7 +28,7 @@ def legend_entries(panels: CurvePanels | MapPanels) -> list[Line2D]:
 
 
 def _entry(look: dict[str, Any], *words: str) -> Line2D:
-    """Return a sample, labelled with these words, between commas."""
+    """Make an entry with the matplotlib options `look`, labelled by the words joined by commas."""
     text = ", ".join(filter(None, words))
     if text.startswith("_"):  # matplotlib would leave it out
         text = f" {text}"
@@ -35,7 +36,7 @@ def _entry(look: dict[str, Any], *words: str) -> Line2D:
 
 
 def _map_entries(panels: MapPanels) -> Iterator[Line2D]:
-    """Yield a heat map's entries: its contour, and its simulated and given points."""
+    """Yield a heat map's entries: its contour, its simulated points and the user's data."""
     spec, level = panels.spec, panels.spec.contour
     if crossing := [name for [name] in panels.names if panels.has_contour(name)]:
         value = wording.value_label(spec, "contour", level)
@@ -56,7 +57,7 @@ class CurveLegend:
         self.panels, self.spec, self.styles = panels, panels.spec, panels.styles
         self.select, self.ranks = panels.select, panels.ranks
         self.data_name = wording.data_name(panels.result)
-        # Samples that stand for all curves are neutral, unless there is only a nameless one.
+        # Entries about all curves are black or grey, but a lone unlabelled curve lends its own pen.
         self.common_pen = self.styles.neutral if any(self.styles.labels) else self.styles.pens[0]
 
     def entries(self) -> Iterator[Line2D]:
@@ -75,13 +76,13 @@ class CurveLegend:
         """Yield an entry for each curve that has a label."""
         for curve, label in enumerate(self.styles.labels):
             pen = self.styles.pens[curve]
-            if pen.line_number > 0:  # it shares a colour, so all of its dashes are its own
+            if pen.line_number > 0:  # an earlier curve has its colour, so show all of its dashes
                 yield from self._each_observable(label, pen, [curve])
             elif label and self.select(curves=[curve]):
                 yield _entry(self._sample(pen, [curve], rank=0), label)
 
     def _groups(self) -> Iterator[Line2D]:
-        """Yield a patch for each colour, and black samples for each kind of line."""
+        """Where two parameters vary, yield colour patches for one and black lines for the other."""
         patch = {"linewidth": 4 * rcParams["lines.linewidth"], "solid_capstyle": "butt", "ls": "-"}
         for label, curves in self.styles.by_colour.items():
             yield _entry(patch | {"color": self.styles.pens[curves[0]].colour}, label)
@@ -90,14 +91,14 @@ class CurveLegend:
             yield from self._each_observable(label, pen, curves)
 
     def _each_observable(self, label: str, pen: Pen, curves: Sequence[int]) -> Iterator[Line2D]:
-        """Yield an entry such as "K = 2, R" for each rank, unless all curves share its line."""
+        """Yield an entry such as "K = 2, R" for each rank that differs between the curves."""
         for rank in self.ranks:
-            names = self._names(rank)
+            names = self._names_of_rank(rank)
             if not all(self.panels.is_shared(name, rank) for name in names):
-                yield _entry(self._sample(pen, curves, rank), label, self._either(names))
+                yield _entry(self._sample(pen, curves, rank), label, self._symbols(names))
 
     def _data_on_curves(self) -> Iterator[Line2D]:
-        """Yield the cross of the user's data, or of each group's if curves are grouped by line."""
+        """Yield an entry for the user's data, or one for each group of curves with like dashes."""
         ungrouped = {"": list(range(len(self.styles.labels)))}
         for number, (label, curves) in enumerate((self.styles.by_line or ungrouped).items()):
             words = f"{self.data_name}, {label}" if label else self.data_name
@@ -105,7 +106,7 @@ class CurveLegend:
             yield from self._each_rank("data", words, pen, curves)
 
     def _data_on_no_curve(self) -> Iterator[Line2D]:
-        """Yield an entry such as "mine (on no curve: η = 0.7)", if there are such data."""
+        """Yield an entry such as "mine.csv (on no curve: η = 0.7)" for data that fit no curve."""
         result, no_curve = self.panels.result, self.styles.no_curve
         if strays := self.select("data", curves=[no_curve]):
             rows = np.concatenate([each.rows for each in strays])
@@ -118,21 +119,21 @@ class CurveLegend:
     ) -> Iterator[Line2D]:
         """Yield an entry such as "simulation, R" for each rank at which a source is drawn."""
         for rank in self.ranks:
-            drawn = self.select(source, self._names(rank), curves)
+            drawn = self.select(source, self._names_of_rank(rank), curves)
             # Theory at x = ∞ alone is a level line, which has an entry of its own.
             names = [each.name for each in drawn if source != "theory" or each.x[0] < np.inf]
-            if names and (words or self._either(names)):
-                yield _entry(self.styles.look(source, pen, rank), words, self._either(names))
+            if names and (words or self._symbols(names)):
+                yield _entry(self.styles.look(source, pen, rank), words, self._symbols(names))
 
     def _sample(self, pen: Pen, curves: Sequence[int], rank: int) -> dict[str, Any]:
-        """Return the line and the marker, as far as these curves have them."""
+        """Return matplotlib options: a line if the curves have theory, a marker if simulated."""
         line, marker = (self.styles.look(source, pen, rank) for source in ("theory", "simulation"))
         if not self.select("simulation", curves=curves):
             return line
         return marker | line if self.select("theory", curves=curves) else marker
 
     def _remarks(self) -> Iterator[Line2D]:
-        """Yield entries such as "diverges (η = 3)": for all curves, for a colour, or for one."""
+        """Yield notes such as "diverges (η = 3)", once for the largest group that shares each."""
         labels = self.styles.labels
         unsaid = {curve: self._remark(curve) for curve in range(len(labels))}
         each_alone = [(label, [curve]) for curve, label in enumerate(labels)]
@@ -140,12 +141,12 @@ class CurveLegend:
         for label, curves in groups:
             remark = unsaid[curves[0]]
             if remark and all(unsaid[curve] == remark for curve in curves):
-                unsaid |= dict.fromkeys(curves, "")
+                unsaid |= dict.fromkeys(curves, "")  # so that no smaller group repeats it
                 text = f"{remark} ({label})" if len(labels) > 1 else remark
                 yield _entry({"color": "none", "linestyle": ""}, text)
 
     def _remark(self, curve: int) -> str:
-        """Say that a curve's best rate is infinite, or else why some of it cannot be seen."""
+        """Return "best rate ∞" if a curve's optimal η is infinite, "diverges", or no text."""
         result, lines = self.panels.result, self.select("theory", curves=[curve])
         if CHOSEN_RATE in result.table:
             rates = result.numbers(CHOSEN_RATE)
@@ -159,21 +160,21 @@ class CurveLegend:
                     return "diverges"
         return ""
 
-    def _names(self, rank: int) -> list[str]:
+    def _names_of_rank(self, rank: int) -> list[str]:
         return [panel[rank] for panel in self.panels.names if rank < len(panel)]
 
-    def _either(self, names: Sequence[str]) -> str:
-        """Write "R or q" for observables that look alike. With one a panel, the axes say it."""
+    def _symbols(self, names: Sequence[str]) -> str:
+        """Join the observables' symbols, as in "R or q", or give "" if each panel has only one."""
         symbols = [wording.symbol(self.spec, name) for name in dict.fromkeys(names)]
         return " or ".join(symbols) if len(self.ranks) > 1 else ""
 
     def _name_of_lines(self) -> str:
-        """Name the lines: at N = ∞ they are the theory, and at a finite N the runs' exact mean."""
+        """Label the lines "theory" at N = ∞, and "exact mean" (over all runs) at a finite N."""
         if self.panels.x_name == "N":  # to tell them from the level line for N = ∞
             return "exact mean"
         if not (self.select("simulation") or self.select("data")):
             return ""  # there is nothing to tell them from
-        if self.spec.model.requires_N:
+        if self.spec.model.requires_N:  # its theory is for a finite N
             return "exact mean"
         has_finite_N = (self.panels.result.rows(source="theory")["N"] < np.inf).any()
         return "theory or exact mean" if has_finite_N else "theory"

@@ -20,7 +20,7 @@ BAR_BOX = 1.04, 0, 0.05, 1  # the colour bar's left, bottom, width and height, i
 
 
 class MapPanels(Panels):
-    """The series, with the scales of x, y and the colour bar of each panel."""
+    """A heat map for each observable in `names`. `centres` holds the cells' x and y values."""
 
     def __init__(self, result: Result, names: Sequence[Sequence[str]]) -> None:
         [x_name], [y_name] = result.spec.x, result.spec.y
@@ -35,7 +35,7 @@ class MapPanels(Panels):
         self.centres = np.unique(self.x[self.is_cell]), np.unique(self.y[self.is_cell])
 
     def _surface(self, name: str) -> Array:
-        """Return the theory as [y, x], with NaN where the table has no row."""
+        """Return an observable's theory as an array [y, x], with NaN where the table has no row."""
         (x, y), rows = self.centres, self.is_cell & self.result.mask(observable=name)
         y_index, x_index = np.searchsorted(y, self.y[rows]), np.searchsorted(x, self.x[rows])
         surface = np.full((len(y), len(x)), np.nan)
@@ -48,7 +48,7 @@ class MapPanels(Panels):
         level = self._surface(contour) if isinstance(contour, str) else contour
         surface = drawable(self._surface(name))
         difference = surface - drawable(level)
-        return np.where(abs(difference) <= 1e-12 * abs(surface), 0, difference)  # less any rounding
+        return np.where(abs(difference) <= 1e-12 * abs(surface), 0, difference)  # 0 within rounding
 
     def has_contour(self, name: str) -> bool:
         """Tell whether the part of the map that is in view lies on both sides of a contour."""
@@ -88,7 +88,7 @@ class MapPanels(Panels):
 
 
 def _edges(centres: Array, scale: Scale) -> Array:
-    """Return the places halfway between the centres, as the axis measures it."""
+    """Return the cells' edges: halfway between their centres, in the logarithm on a log axis."""
     if len(centres) < 2:
         return np.linspace(scale.low, scale.high, len(centres) + 1)
     places = np.log(centres) if scale.log else centres

@@ -33,7 +33,7 @@ def upright(name: str) -> str:
 
 def formula_label(formula: Formula, symbols: Mapping[str, str]) -> str:
     """Write a formula as TeX, cut at +, − and commas so that lines can break: "$a$ + $b$"."""
-    tex, _ = _written(formula.tree, symbols)
+    tex, _ = _as_tex(formula.tree, symbols)
     label = "$"
     for piece in re.split(r"( [-+] |, )", tex):
         is_in_braces = label.count("{") > label.count("}")
@@ -43,12 +43,12 @@ def formula_label(formula: Formula, symbols: Mapping[str, str]) -> str:
     return label + "$"
 
 
-def _written(node: ast.expr, symbols: Mapping[str, str]) -> tuple[str, int]:
-    """Return an expression's TeX, and how tightly it binds."""
+def _as_tex(node: ast.expr, symbols: Mapping[str, str]) -> tuple[str, int]:
+    """Return an expression's TeX and its precedence, from COMPARISON (loosest) to ATOM."""
 
     def part(child: ast.expr, least: int) -> str:
         """Write a part, in brackets if it binds less tightly than its place needs."""
-        tex, binding = _written(child, symbols)
+        tex, binding = _as_tex(child, symbols)
         return tex if binding >= least else f"({tex})"
 
     match node:
@@ -64,7 +64,7 @@ def _written(node: ast.expr, symbols: Mapping[str, str]) -> tuple[str, int]:
             return f"{part(left, SUM)} {sign_between} {part(right, QUOTIENT)}", SUM
         case ast.BinOp(ast.UnaryOp(sign, left), ast.Mult() | ast.Div() as operator, right):
             # (−a)·b is written as −ab, without brackets.
-            return _written(ast.UnaryOp(sign, ast.BinOp(left, operator, right)), symbols)
+            return _as_tex(ast.UnaryOp(sign, ast.BinOp(left, operator, right)), symbols)
         case ast.BinOp(left, ast.Mult(), right):
             first, second = part(left, PRODUCT), part(right, PRODUCT)
             return first + (r"\cdot " if second[0].isdigit() else r"\,") + second, PRODUCT
@@ -75,7 +75,7 @@ def _written(node: ast.expr, symbols: Mapping[str, str]) -> tuple[str, int]:
         case ast.Compare(left, [relation], [right]):
             return f"{part(left, SUM)} {RELATIONS[type(relation)]} {part(right, SUM)}", COMPARISON
         case ast.Call(ast.Name(name), arguments):
-            opening, closing = FENCES.get(name, (f"{upright(name)}(", ")"))
+            opening, closing = FENCES.get(name, (f"{upright(name)}(", ")"))  # as | and | for abs
             listed = ", ".join(part(each, COMPARISON) for each in arguments)
             return opening + listed + closing, POWER
     raise TypeError(f"no formula holds {ast.dump(node)}")

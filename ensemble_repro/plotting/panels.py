@@ -22,7 +22,7 @@ SQUARES = 250  # along a side of a panel, so that a marker covers several
 
 
 class Series(NamedTuple):
-    """One observable of one curve from one source, in the order of x."""
+    """One observable of one curve, from the theory, the simulation or the data, sorted by x."""
 
     source: str
     name: str
@@ -58,7 +58,7 @@ class Scale(NamedTuple):
 
 
 class Panels:
-    """A result's panels. `names` lists the observables of each, and `x` places each table row."""
+    """A result's panels. `names` lists the observables of each, and `x` is each table row's x."""
 
     def __init__(self, result: Result, names: Sequence[Sequence[str]], x: Array) -> None:
         self.result, self.spec, self.names = result, result.spec, names
@@ -77,7 +77,7 @@ class Panels:
     def select(
         self, source: str = "", names: Sequence[str] = (), curves: Sequence[int] = ()
     ) -> list[Series]:
-        """Return the series of this source, these observables and these curves, or of all."""
+        """Pick series by source (such as "theory"), observable and curve. Empty means any."""
         return [
             each
             for each in self.series
@@ -87,13 +87,14 @@ class Panels:
         ]
 
     def parameter_scale(self, name: str, margin: float) -> Scale:
+        """Return an axis that spans a parameter's values, plus `margin` times their range."""
         options, number = self.spec.axis_options(name), self.spec.model.parameters[name].number
         low, high = _limits(_showable([self.result.numbers(name)], options), options, margin)
-        whole = number is not None and number.whole
+        whole = number is not None and number.whole  # the parameter is an integer, as K is
         return Scale(wording.symbol(self.spec, name), low, high, bool(options.log), whole)
 
     def value_scale(self, names: Sequence[str], margin: float) -> Scale:
-        """Return a scale for all values and error bars, but for those that diverge too far."""
+        """Return an axis that spans these observables and error bars, cutting off divergences."""
         options, series = self.spec.axis_options(names[0]), self.select(names=names)
         cut, kept = _divergence_cut(self.spec, series, options), []
         for each in series:
@@ -110,17 +111,15 @@ class Panels:
 
 
 def drawable(values: Array | float) -> Array:
-    return np.where(np.abs(values) < LARGEST_DRAWN, values, np.nan)
+    return np.where(np.abs(values) < LARGEST_DRAWN, values, np.nan)  # matplotlib skips a NaN
 
 
 def thinned(is_chosen: Array, across: Array, up: Array) -> Array:
-    """Return the chosen points' indices, but of very many only the first in each small square.
-
-    `across` and `up` are all the points' positions in their panel, from 0 to 1.
-    """
+    """Return the chosen points' indices. Of very many, keep one per small square of the panel."""
     chosen = np.flatnonzero(is_chosen)
     if len(chosen) <= CROWD:
         return chosen
+    # `across` and `up` are all the points' positions in their panel, from 0 to 1.
     column, row = np.rint(across[chosen] * SQUARES), np.rint(up[chosen] * SQUARES)
     _, first_in_square = np.unique(column * (SQUARES + 1) + row, return_index=True)
     return chosen[first_in_square]
@@ -131,7 +130,7 @@ def _divergence_cut(spec: Spec, series: Sequence[Series], options: AxisOptions) 
     stable = _showable([each.y for each in series if not each.diverged.any()], options)
     if len(stable):
         return DIVERGENCE_CUT * max(1, abs(stable).max())
-    # All curves diverge, so go by the values that they have until then.
+    # All curves diverge, so use the values that they have before they do.
     early = _showable([each.y[~each.diverged] for each in series], options)
     if len(early) == 0:
         return np.inf

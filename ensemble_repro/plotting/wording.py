@@ -1,4 +1,4 @@
-"""What a figure says, in the form that matplotlib draws."""
+"""The text of a figure's labels, with formulas as $mathtext$. A spec is a figure's settings."""
 
 import math
 import re
@@ -29,7 +29,7 @@ def symbols(spec: Spec, names: Sequence[str]) -> str:
 
 
 def value_label(spec: Spec, name: str, value: Any, digits: int = 7) -> str:
-    """Write a parameter's value: a number, a word, a formula, a list or a range to tune in."""
+    """Write a parameter's value: a number, a word, a formula, a list or a range to search."""
     if isinstance(value, int | float):
         text = "∞" if value == math.inf else f"{value:.{digits}g}"
         return f"${scientific(value, digits)}$" if "e" in text else text.replace("-", "−")
@@ -37,7 +37,7 @@ def value_label(spec: Spec, name: str, value: Any, digits: int = 7) -> str:
         return formula_label(value, {each: _tex(spec, each, name) for each in value.names})
     if isinstance(value, Tuned):
         return f"optimal in [{_listed(spec, name, value.optimal, digits)}]"
-    if name == "schedule" and isinstance(value, tuple):  # its knots (t, factor)
+    if name == "schedule" and isinstance(value, tuple):  # pairs (t, the factor on η at t)
         knots = [f"({_listed(spec, name, knot, digits)})" for knot in value]
         return " → ".join(knots if len(knots) <= 6 else [*knots[:4], "…", knots[-1]])
     if isinstance(value, tuple) and formulas_in(value):
@@ -57,12 +57,12 @@ def _listed(spec: Spec, name: str, values: Sequence[Any], digits: int) -> str:
     return ", ".join(value_label(spec, name, each, digits) for each in values)
 
 
-def _tex(spec: Spec, name: str, owner: str) -> str:
-    """Return the TeX for a name within the formula that gives the parameter `owner`."""
-    is_running_time = name == "t" and owner == "schedule"
-    if is_running_time or name not in spec.model.parameters:  # such as a typed rule's u and v
+def _tex(spec: Spec, name: str, parameter: str) -> str:
+    """Return the TeX for a variable `name` in a formula, which is the value of `parameter`."""
+    is_running_time = name == "t" and parameter == "schedule"  # the t in η(t), not the parameter t
+    if is_running_time or name not in spec.model.parameters:  # as u and v in a rule's formula
         return name
-    # Prefer the user's label, then the built-in symbol, then the name; but none that has words.
+    # Prefer the user's label, then the built-in symbol, then the name, if it is a single formula.
     for label in symbol(spec, name), f"${spec.model.parameters[name].symbol}$", mathtext(name):
         if re.fullmatch(FORMULA, label):
             tex = label.strip("$")
@@ -101,7 +101,7 @@ def curve_labels(spec: Spec, curves: Sequence[Curve]) -> list[str]:
 
 
 def choices(spec: Spec, used: Mapping[str, Sequence[Any]]) -> str:
-    """List the distinct values of each parameter, leaving out blanks."""
+    """Write each parameter's distinct values, as in "K = 2 or 3, t = 10", leaving out blanks."""
     equations = []
     for name, values in used.items():
         stated = [each for each in dict.fromkeys(values) if not is_blank(each)]
@@ -111,14 +111,14 @@ def choices(spec: Spec, used: Mapping[str, Sequence[Any]]) -> str:
 
 
 def data_name(result: Result) -> str:
-    """Name the data in the legend, as in "mine (K = 3)" where the spec fixes another finite K."""
+    """Name the user's data in the legend, as "mine (K = 3)" if the theory has another finite K."""
     spec = result.spec
     if spec.figure.data_label:
         return mathtext(spec.figure.data_label)
     file_name = as_text("".join(filter(str.isprintable, spec.data_name or "data")))
     finite = [name for name, value in spec.fixed.items() if value != math.inf]
-    differing = {name: used for name, used in result.stand_ins("data").items() if name in finite}
-    stated = choices(spec, differing)
+    unlike_theory = result.stand_ins("data")  # the data's values that differ, as {"K": [3]}
+    stated = choices(spec, {name: used for name, used in unlike_theory.items() if name in finite})
     return f"{file_name} ({stated})" if stated else file_name
 
 
@@ -129,12 +129,12 @@ def conditions(result: Result) -> str:
         is_default = name not in spec.variables and value == spec.model.parameters[name].default
         if not is_default and name in spec.fixed:  # it holds on all curves
             common[name] = [value]
-        elif not is_default:  # some listed curve has another value
+        elif not is_default:  # some curve sets another value
             overridden[name] = [value]
     clauses = [choices(spec, common)]
     if overridden:
         clauses.append(f"{choices(spec, overridden)} unless stated")
     for source, words in ("simulation", "simulated at"), ("data", "data at"):
-        if differing := choices(spec, result.stand_ins(source)):  # as a finite N for N = ∞
+        if differing := choices(spec, result.stand_ins(source)):  # values unlike the theory's
             clauses.append(f"{words} {differing}")
     return "; ".join(filter(None, clauses))
