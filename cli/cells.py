@@ -1,4 +1,4 @@
-"""Printing numbers and words as a table for the terminal, a spreadsheet or a paper."""
+"""Printing a table in one `form`: "terminal", "csv" or, for a paper, "markdown" or "latex"."""
 
 import csv
 import io
@@ -64,13 +64,13 @@ def _escaped(heading: str, form: str) -> str:
 
 
 def cells_of(column: Column, form: str) -> list[str]:
-    if column.source in HAVE_ERRORS:
+    if column.source in HAVE_ERRORS:  # a simulation or data, with standard errors
         return mean_cells(column.value, column.stderr, form)
     return value_cells(column.value, form)
 
 
 def value_cells(values: Sequence[Any], form: str) -> list[str]:
-    """Write a column with ten digits or, for a paper, with as many decimals in each cell."""
+    """Write a column's values to ten digits or, for a paper, all with the same decimals."""
     if form not in FOR_PAPERS:
         return [value_text(each, form) for each in values]
     common = _common_format([each for each in values if isinstance(each, int | float)])
@@ -92,15 +92,15 @@ def mean_cells(means: Sequence[float], errors: Sequence[float], form: str) -> li
     pairs = list(zip(means, errors, strict=True))
     if form not in FOR_PAPERS:
         return [with_error(*pair) for pair in pairs]
-    real_errors = [error for mean, error in pairs if _has_real_error(mean, error)]
+    real_errors = [error for mean, error in pairs if _error_is_above_rounding(mean, error)]
     if not real_errors:
         return value_cells(means, form)
     smallest_error = min(real_errors)
-    cells = [_aligned(mean, error, smallest_error) for mean, error in pairs]
+    cells = [_with_fixed_decimals(mean, error, smallest_error) for mean, error in pairs]
     return [_as_math(cell) for cell in cells] if form == "latex" else cells
 
 
-def _aligned(mean: float, error: float, smallest_error: float) -> str:
+def _with_fixed_decimals(mean: float, error: float, smallest_error: float) -> str:
     """Write a mean and its error with the decimals that show two digits of `smallest_error`."""
     if not (smallest_error > TINY_ERROR and abs(mean) < HUGE_MEAN):
         return with_error(mean, error)
@@ -110,22 +110,20 @@ def _aligned(mean: float, error: float, smallest_error: float) -> str:
     return f"{mean:z.{decimals}f}{error_text}"
 
 
-def _has_real_error(mean: float, error: float) -> bool:
+def _error_is_above_rounding(mean: float, error: float) -> bool:
     return math.isfinite(mean) and 0 < error < math.inf and error >= 1e-14 * abs(mean)
 
 
 def _rounded(mean: float, error: float) -> tuple[str, str, int]:
-    """Round a mean and its error to two digits of that error.
-
-    Returns both as text, and a power of ten that they share: ("1.234", "0.056", -8).
-    """
-    if not _has_real_error(mean, error):  # it is absent, or only rounding
+    """Round to two digits of the error. Return both as text, and their shared power of ten."""
+    if not _error_is_above_rounding(mean, error):  # or there is no error at all
         return value_text(mean, number_format=".6g"), "" if math.isnan(error) else "0", 0
     two_digits = Decimal(f"{error:.1e}")
     value = Decimal(mean).quantize(two_digits)  # rounded at the error's last digit
-    power = max(value.adjusted(), two_digits.adjusted())  # of the leading digit
-    if power in PLAIN_POWERS:
+    power = max(value.adjusted(), two_digits.adjusted())  # of ten, at the leading digit
+    if power in PLAIN_POWERS:  # numbers of everyday size are written without an exponent
         power = 0
+    # For 1.234e-8 ± 5.6e-10, this gives ("1.234", "0.056", -8).
     return f"{value.scaleb(-power):zf}", f"{two_digits.scaleb(-power):f}", power
 
 

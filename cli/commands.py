@@ -19,6 +19,7 @@ FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
 def write_figures(names: Iterable[str | Path], given: dict[str, Any]) -> None:
+    """Run the named specs with the options in `given`, and write their figures and numbers."""
     from ensemble_repro.runner.publish import publish
 
     specs = options.changed_specs(names, given)

@@ -1,4 +1,4 @@
-"""The commands' options, and what they mean."""
+"""The commands' options, and their Tab completion in a shell. `typed` is the word so far."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -22,7 +22,7 @@ def _starting_with(typed: str, names: Iterable[str]) -> list[CompletionItem]:
 
 
 def complete_spec(ctx: Context, param: Parameter, typed: str) -> list[CompletionItem]:
-    """Offer the bundled specs, and leave it to the shell to offer files if none is meant."""
+    """Offer the bundled specs that match, and files too if none does or nothing is typed yet."""
     names = _starting_with(typed, catalog.bundled())
     return names if typed and names else [*names, CompletionItem(typed, type="file")]
 
@@ -41,8 +41,8 @@ def complete_model_or_spec(ctx: Context, param: Parameter, typed: str) -> list[C
 def complete_name(ctx: Context, param: Parameter, typed: str) -> list[CompletionItem]:
     from ensemble_repro.models import MODELS
 
-    named = ctx.params.get("model")
-    models = [MODELS[named]] if named in MODELS else MODELS.values()
+    model_name = ctx.params.get("model")  # offer "eta=" and so on for this model, or else for all
+    models = [MODELS[model_name]] if model_name in MODELS else MODELS.values()
     return _starting_with(typed, sorted({f"{n}=" for model in models for n in model.parameters}))
 
 
@@ -122,7 +122,7 @@ def changes(options: Mapping[str, Any]) -> dict[str, Any]:
 
     given = (name for name in ("runs", "seed", "engine") if options[name] is not None)
     named = [f"{name}={options[name]}" for name in given]
-    found = read_assignments([*options["assignments"], *named])
+    found = read_assignments([*options["assignments"], *named])  # "assignments" is --set
     if options["columns"] is not None:
         found["data_columns"] = options["columns"]
     return found

@@ -1,4 +1,8 @@
-"""The tables of `repro eval`: a model's at given points, and a spec's or a saved result's."""
+"""The tables of `repro eval`: a model's at given points, and a spec's or a saved result's.
+
+`given` holds the command's options. A `Column` has one observable's values from one source: theory,
+exact mean, simulation or data. chosen_eta is the value that a search has found for eta=optimal.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -32,7 +36,7 @@ from .terminal import print_json
 
 
 def print_numbers(name: str, given: dict[str, Any]) -> None:
-    """Print the numbers of a model, a spec or a saved result. `given` has the options."""
+    """Print the numbers of the model, the spec or the saved result that has this name."""
     if given["table"] and given["as_json"]:
         raise click.UsageError("give --table or --json, not both")
     form = "json" if given["as_json"] else given["table"] or "terminal"
@@ -53,14 +57,14 @@ def _print_model(name: str, given: Mapping[str, Any], form: str) -> None:
     """Compute and print a model's numbers."""
     if given["data"] or given["columns"] or given["theory_only"]:
         raise click.UsageError("--data, --columns and --theory-only are for a spec, not a model")
-    # Each variable becomes a parameter of the model, and then gets its values as the others do.
+    # Each variable of --let joins the model's parameters with the value 0, and is then set too.
     variables = read_assignments(given["let"])
     model = read_model(name, variables=dict.fromkeys(variables, 0))
     values = variables | options.changes(given)
     with options.session(given):
         points, columns, runs = side_by_side(model, values, given["define"], given["only"])
     if form == "json":
-        documents = [_document(point, n, columns, runs) for n, point in enumerate(points.rows())]
+        documents = [_as_json(point, n, columns, runs) for n, point in enumerate(points.rows())]
         print_json(documents if points.swept else documents[0])
         return
     # Where there is a column chosen_eta, one of eta would only repeat it.
@@ -85,7 +89,7 @@ def _print_points(model: Model, points: Points, columns: Sequence[Column], form:
     print_columns(keys, others, form)
 
 
-def _document(point: Point, row: int, columns: Sequence[Column], runs: int) -> dict[str, Any]:
+def _as_json(point: Point, row: int, columns: Sequence[Column], runs: int) -> dict[str, Any]:
     """Describe the point in one row of the columns, as `--json` prints it."""
     theory, exact_mean, simulation = {}, {}, {}
     for column in columns:
@@ -130,7 +134,8 @@ def _print_spec(name: str, given: Mapping[str, Any], form: str) -> None:
     """Print a result, with a row for each point along the axis and a column for each curve."""
     if given["let"]:
         raise click.UsageError("--let is for a model; declare a spec's variables in the spec")
-    result = _saved(name, given) if Path(name).suffix.lower() == ".csv" else _computed(name, given)
+    is_saved = Path(name).suffix.lower() == ".csv"
+    result = _load_saved(name, given) if is_saved else _run_named_spec(name, given)
     spec, only = result.spec, _observables_named(result.spec, given["only"])
     if absent := [each for each in only if each not in spec.observables]:
         raise InputError(f"{name}: has no rows of {absent[0]}; give its JSON file to compute it")
@@ -146,14 +151,14 @@ def _print_spec(name: str, given: Mapping[str, Any], form: str) -> None:
             click.echo()
 
 
-def _saved(name: str, given: Mapping[str, Any]) -> Result:
+def _load_saved(name: str, given: Mapping[str, Any]) -> Result:
     if options.changes(given) or given["define"] or given["data"] or given["theory_only"]:
         raise InputError(f"{name}: {CANNOT_CHANGE}")
     return load(name)
 
 
-def _computed(name: str, given: Mapping[str, Any]) -> Result:
-    """Run a spec. It computes what its panels show, so each further observable gets a panel."""
+def _run_named_spec(name: str, given: Mapping[str, Any]) -> Result:
+    """Run a spec. It computes only what it plots, so add a panel for any other observable."""
     spec, *others = options.changed_specs([name], given)
     if others:
         raise InputError(f"{name} names {1 + len(others)} specs; give one, such as {spec.name}")
@@ -171,7 +176,8 @@ def _observables_named(spec: Spec, typed: Sequence[str]) -> list[str]:
 
 
 def _print_curves(spec: Spec, axes: Point, columns: Sequence[Column], form: str) -> None:
-    keys = [[_name(spec, name, form), *value_cells(values, form)] for name, values in axes.items()]
+    """Print a row for each point along the axes, and a column for each curve and source."""
+    keys = [[_shown_name(spec, x, form), *value_cells(values, form)] for x, values in axes.items()]
     has_several_observables = len({each.observable for each in columns}) > 1
     others = []
     for column in columns:
@@ -180,8 +186,8 @@ def _print_curves(spec: Spec, axes: Point, columns: Sequence[Column], form: str)
     print_columns(keys, others, form)
 
 
-def _name(spec: Spec, name: str, form: str) -> str:
-    """Return a name or, for LaTeX, its symbol."""
+def _shown_name(spec: Spec, name: str, form: str) -> str:
+    """Return a name as it is or, for LaTeX, its symbol. There chosen_eta becomes "chosen η"."""
     if form != "latex":
         return name
     if name in spec.all_observables.names or name in spec.model.parameters:
@@ -191,18 +197,18 @@ def _name(spec: Spec, name: str, form: str) -> str:
 
 def _curve_heading(spec: Spec, column: Column, form: str, with_observable: bool) -> str:
     """Write a column's heading, such as "K=2" or "eps_g, K=2, simulation at t=20"."""
-    as_words = mathtext if form == "latex" else str
+    typeset = mathtext if form == "latex" else str
     if column.label:
-        parts = [as_words(column.label)]
+        parts = [typeset(column.label)]
     else:
         parts = [_equation(spec, name, [value], form) for name, value in column.curve.items()]
     if with_observable or not parts:
-        parts.insert(0, _name(spec, column.observable, form))
+        parts.insert(0, _shown_name(spec, column.observable, form))
     if column.source == "data" and spec.figure.data_label:
-        parts.append(as_words(spec.figure.data_label))
+        parts.append(typeset(spec.figure.data_label))
     elif column.source != "theory":
         parts.append(column.source)
-    # `at` has the values that the points take in place of the curve's. Data may leave one blank.
+    # `at` is where the points differ from their curve, as t=20 for t=inf. Data may leave it blank.
     known = {name: values for name, values in column.at.items() if not all(map(is_blank, values))}
     place = ", ".join(_equation(spec, name, values, form) for name, values in known.items())
     return ", ".join(parts) + (f" at {place}" if place else "")

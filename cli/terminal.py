@@ -9,8 +9,7 @@ from pathlib import Path
 
 import click
 
-# Work that ends within this time gets no bar, which would only flicker.
-UNSHOWN_SECONDS = 0.25
+UNSHOWN_SECONDS = 0.25  # work that ends within this time gets no bar, which would only flicker
 PIPED_WIDTH = 100_000  # so that no row is wrapped
 
 
@@ -64,7 +63,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 def print_in_parts(keys: list[list[str]], others: list[list[str]]) -> None:
-    """Print columns, each a heading and its cells, in tables that fit and all begin with `keys`."""
+    """Split columns of text over tables that fit the terminal. Each repeats the `keys` columns."""
     tables = [keys + others[:1]]
     for column in others[1:]:
         widths = [max(map(len, each)) for each in (*tables[-1], column)]
@@ -90,5 +89,5 @@ def print_json(value: object) -> None:
 
 
 def say_written(paths: Sequence[Path]) -> None:
-    others = "".join(f", {path.suffix}" for path in paths[1:])
-    click.echo(f"wrote {paths[0]}{others}")
+    other_suffixes = "".join(f", {path.suffix}" for path in paths[1:])
+    click.echo(f"wrote {paths[0]}{other_suffixes}")  # as in "wrote fig4.png, .pdf"

@@ -1,4 +1,4 @@
-"""Printing what `repro check` finds."""
+"""Printing what `repro check` finds. A gap is a point's value minus the plotted curve."""
 
 import click
 
@@ -18,12 +18,12 @@ def print_audit(found: Audit, is_accepted: bool) -> None:
         rows.append((each.name, *map(str, cells), each.outcome))
     print_table(("spec", "points", "worst residual", "would catch", "largest gap", "verdict"), rows)
     for verdict in found.verdicts:
-        if verdict.source == "data" and not verdict.judged:
+        if verdict.source == "data" and not verdict.judged:  # none of its points could be judged
             print_gaps(verdict)
     for claim in found.claims:
         print_claim(claim)
     summary = found.summary
-    if is_accepted and not found.passed:
+    if is_accepted and not found.passed:  # --fail-on mismatch accepts unjudged points
         summary = "No mismatch, but not everything could be judged."
     click.echo("\n".join(["", *found.notes, *found.problems, summary]))
 
@@ -38,7 +38,7 @@ def print_gaps(verdict: Verdict) -> None:
 
 
 def print_claim(claim: Claim) -> None:
-    texts = claim.witness.texts()
+    texts = claim.witness.texts()  # the witness is the case that decides the verdict
     click.echo(f"\n{claim.where}: {claim.statement}")
     click.echo(f"  verdict     {click.style(claim.verdict, bold=True)}")
     click.echo(f"  case        {claim.witness.what}")

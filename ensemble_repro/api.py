@@ -41,7 +41,7 @@ def theory(
     variables: Mapping[str, Any] | None = None,
     **parameters: Any,
 ) -> dict[str, Array]:
-    """Compute each observable at N = ∞, shaped as the NumPy arrays among the parameters broadcast.
+    """Compute each observable at N = ∞. Parameters may be NumPy arrays, which broadcast together.
 
     Given a finite `N`, it is the exact mean at that size, for the observables that have one.
     """
@@ -52,10 +52,10 @@ def theory(
             found = {name: values for name, values in found.items() if not np.isnan(values).all()}
             if not any(name in query.model.measured for name in found):
                 raise InputError("no exact mean is known here; leave N out, or use simulate", "N")
-        query.warn_about(list(found.values()))
-        found |= predictions.chosen(query.model, points)
+        query.warn_about(list(found.values()))  # such as a sweep that changes nothing
+        found |= predictions.chosen(query.model, points)  # the values found for "optimal"
         if not points.is_finite_size.any():
-            found |= predictions.matrices(query.model, points)
+            found |= predictions.matrices(query.model, points)  # a network's overlaps R and Q
     return {name: query.shaped(values) for name, values in found.items()}
 
 
@@ -72,10 +72,10 @@ def simulate(
     resources: Resources | None = None,
     **parameters: Any,
 ) -> Simulation:
-    """Simulate at `N` (2000), at every point to which the NumPy arrays broadcast."""
+    """Simulate at the size `N`, by default 2000. Parameters may be arrays, which broadcast."""
     chosen_model = read_model(model, variables)
-    usual_size = {} if chosen_model.requires_N else {"N": SimulationSpec.N}
-    query = read_keywords(chosen_model, parameters, define, **usual_size)
+    default_N = {} if chosen_model.requires_N else {"N": SimulationSpec.N}
+    query = read_keywords(chosen_model, parameters, define, **default_N)
     optional = {"engine": engine, "test_inputs": test_inputs}
     given = {"runs": runs, "seed": seed} | {n: v for n, v in optional.items() if v is not None}
     settings = SimulationSpec.of(chosen_model, **{n: read_setting(n, given[n]) for n in given})

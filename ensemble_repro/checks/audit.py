@@ -1,4 +1,4 @@
-"""Everything that `repro check` finds."""
+"""Everything that `repro check` finds. An exact mean is that of infinitely many runs at one N."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -24,8 +24,7 @@ from ensemble_repro.runner.moments import Estimate
 from ensemble_repro.spec.points.sweeps import curve_name, curves_of
 from ensemble_repro.spec.spec import SimulationSpec
 
-# The claims keep each run's values, and more runs than this would settle nothing more.
-MOST_CLAIM_RUNS = 1024
+MOST_CLAIM_RUNS = 1024  # the claims keep each run's values, and more would settle nothing more
 CLAIM_GROUPS = time_domain.CLAIM_GROUPS + ensemble_teachers.CLAIM_GROUPS + misprints.CLAIM_GROUPS
 
 
@@ -93,27 +92,27 @@ def audit(inputs: Sequence[CheckInput], with_claims: bool) -> Audit:
         return Audit(verdicts, notes, of_papers, claims=(), claims_simulation=None)
     settings = inputs[0].experiment.spec.simulation or SimulationSpec()
     settings = replace(settings, test_inputs=None, runs=min(settings.runs, MOST_CLAIM_RUNS))
-    return Audit(verdicts, notes, of_papers, _claims(settings), settings)
+    return Audit(verdicts, notes, of_papers, _tested_claims(settings), settings)
 
 
 def _verdicts(given: CheckInput) -> Iterator[Verdict]:
     """Prepare a verdict on a spec's simulation, its saved table and its data, if it has them."""
     experiment, spec = given.experiment, given.experiment.spec
-    # A spec with no points of any kind also gets a verdict on its simulation, which says so.
+    # `tables` has the simulated points. A spec with no points at all gets a verdict that says so.
     if given.is_simulated and (experiment.tables or not (experiment.data or given.saved)):
-        checks, wrong_mean = _check_runs(experiment)
-        not_the_papers = wrong_curve(spec) if given.is_of_papers else ""
-        yield Verdict(spec, "simulation", checks, not_the_papers or wrong_mean)
+        checks, theory_fault = _check_runs(experiment)
+        curve_fault = wrong_curve(spec) if given.is_of_papers else ""
+        yield Verdict(spec, "simulation", checks, curve_fault or theory_fault)
     if given.saved:
-        wrong_rows = saved_table.wrong_theory(experiment, given.saved)
-        checks, wrong_mean = _check_saved(given, given.saved)
-        yield Verdict(spec, "saved table", checks, wrong_rows or wrong_mean)
+        table_fault = saved_table.wrong_theory(experiment, given.saved)
+        checks, theory_fault = _check_saved(given, given.saved)
+        yield Verdict(spec, "saved table", checks, table_fault or theory_fault)
     if experiment.data:
         yield Verdict(spec, "data", check_values(spec, with_known_means(spec, experiment.data)))
 
 
 def _untested_curves(verdicts: Sequence[Verdict]) -> Iterator[str]:
-    """Name the curves of one spec on which no point of any source has tested any learning."""
+    """Name each curve of one spec that has no point at which the student has taken a step."""
     spec, tested = verdicts[0].spec, {curve for each in verdicts for curve in each.tested_curves}
     for number, curve in enumerate(curves_of(spec)):
         if tested and number not in tested:  # with none tested, the verdict says so
@@ -121,17 +120,17 @@ def _untested_curves(verdicts: Sequence[Verdict]) -> Iterator[str]:
 
 
 def _check_saved(given: CheckInput, result: Result) -> tuple[list[Check], str]:
-    """Check a saved result's points as `_check_runs` does, but simulate only if that is needed."""
+    """Check a saved result's points. Return the checks, and any fault in the theory, or ""."""
     experiment, spec = given.experiment, given.experiment.spec
     saved = list(saved_table.saved_points(experiment, result))
     tables = with_known_means(spec, saved)
-    if all(map(has_known_mean, tables)):
+    if all(map(has_known_mean, tables)):  # then try to pass them without a simulation
         checks = check_values(spec, tables)
         trial = Verdict(spec, "saved table", checks)
         trial.decide(trial.comparisons)
         if trial.outcome == AGREES:
             return checks, ""
-    # The runs give more to test than the file does, so use them if they repeat its numbers.
+    # Runs have overlaps that the file lacks, so test those if the runs repeat the file's numbers.
     if not given.is_simulated:
         simulate([experiment])
     if saved_table.is_reproduced(experiment, saved):
@@ -142,28 +141,29 @@ def _check_saved(given: CheckInput, result: Result) -> tuple[list[Check], str]:
 def _check_runs(experiment: Experiment) -> tuple[list[Check], str]:
     """Check each point against its exact mean if it has one, and else with runs at a larger N.
 
-    Returns the checks, and where an exact mean does not tend to the theory ("" if nowhere).
+    Returns the checks, and a message if an exact mean does not tend to the theory, or else "".
     """
     spec, tables = experiment.spec, _numbered_tables(experiment)
     plans = [None if has_known_mean(each) else two_sizes.plan_larger(spec, each) for each in tables]
     simulate(plans)
-    measured = estimates(experiment)  # the overlaps too
-    plotted = {name: experiment.estimate(name) for name in experiment.names}
-    checks, wrong_mean = [], ""
+    all_measured = estimates(experiment)  # of every overlap and built-in observable
+    all_plotted = {name: experiment.estimate(name) for name in experiment.names}
+    checks, theory_fault = [], ""
     for points, larger_runs in zip(tables, plans, strict=True):
+        measured, plotted = _rows_for(points, all_measured), _rows_for(points, all_plotted)
         if larger_runs is None:
-            compared = exact_mean.compare(spec, points, _at(points, measured))
-            wrong_mean = wrong_mean or exact_mean.wrong_theory(spec, points)
+            compared = exact_mean.compare(spec, points, measured)
+            theory_fault = theory_fault or exact_mean.wrong_theory(spec, points)
         else:
-            compared = two_sizes.compare(spec, points, _at(points, measured), larger_runs)
+            compared = two_sizes.compare(spec, points, measured, larger_runs)
         on_curve = points_on_curve(spec, points)
-        gaps = [gaps_of(spec, name, each, on_curve) for name, each in _at(points, plotted).items()]
+        gaps = [gaps_of(spec, name, each, on_curve) for name, each in plotted.items()]
         checks.append(Check(points, compared, gaps, has_known_mean(points)))
-    return checks, wrong_mean
+    return checks, theory_fault
 
 
 def _numbered_tables(experiment: Experiment) -> list[Points]:
-    """Give each point its `row` in the estimates, and split off those without an exact mean."""
+    """Number the points through all tables, as `row`, and split off those with no exact mean."""
     tables, first_row = [], 0
     for points in experiment.tables:
         numbered = points.with_extras(row=first_row + np.arange(points.size))
@@ -173,15 +173,15 @@ def _numbered_tables(experiment: Experiment) -> list[Points]:
     return tables
 
 
-def _at(points: Points, of_all_points: dict[str, Estimate]) -> dict[str, Estimate]:
-    """Take these points' rows of each estimate."""
+def _rows_for(points: Points, of_all_points: dict[str, Estimate]) -> dict[str, Estimate]:
+    """Pick these points' means and errors out of the estimates for all of a spec's points."""
     rows = points.extras["row"]
     return {name: Estimate(mean[rows], err[rows]) for name, (mean, err) in of_all_points.items()}
 
 
-def _claims(settings: SimulationSpec) -> list[Claim]:
+def _tested_claims(settings: SimulationSpec) -> list[Claim]:
     claims = [claim for make_claims in CLAIM_GROUPS for claim in make_claims(Simulator(settings))]
     comparisons = sum(len(claim.cases) for claim in claims)
-    for claim in claims:
+    for claim in claims:  # set by how many standard errors a simulation may miss
         claim.limit = float(statistics.threshold(settings.runs, comparisons))
     return claims

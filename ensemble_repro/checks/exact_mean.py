@@ -35,6 +35,7 @@ def split_by_known_mean(points: Points, means: Array) -> list[Points]:
 
 
 def has_known_mean(points: Points) -> bool:
+    """Tell whether the theory gives these points' means, which are attached as `expected`."""
     return not np.isnan(points.extras["expected"]).all()
 
 
@@ -45,7 +46,7 @@ def overlaps_behind(spec: Spec, observables: Iterable[str]) -> list[str]:
 
 
 def compare(spec: Spec, points: Points, measured: dict[str, Estimate]) -> list[Comparison]:
-    """Compare the overlaps that the plotted observables are made of: R = r/l has no exact mean."""
+    """Compare the overlaps behind each plotted observable (r and l² for R) with exact means."""
     plotted, runs = overlaps_behind(spec, spec.observables), points.extras["runs"]
     # The other overlaps are compared too, but only to see whether the runs can be judged.
     overlaps = {}
@@ -54,15 +55,15 @@ def compare(spec: Spec, points: Points, measured: dict[str, Estimate]) -> list[C
         overlaps[name] = Comparison(name, *measured[name], exact, "its exact mean", tolerance=slack)
     limit = statistics.threshold(runs, comparisons=points.size * len(plotted))
     misses = np.any([overlaps[name].misses(limit) for name in plotted], axis=0)
-    to_repeat = misses & (_why_unjudged(spec, overlaps, runs) == "")
+    to_repeat = misses & (_why_unjudged(spec, overlaps, runs) == "")  # if they can be judged
     if to_repeat.any():
-        _revise(spec, points, overlaps.values(), to_repeat)
+        _rerun(spec, points, overlaps.values(), to_repeat)
     why_unjudged = _why_unjudged(spec, overlaps, runs)  # with the revised errors
     return [replace(overlaps[name], why_unjudged=why_unjudged) for name in plotted]
 
 
 def _why_unjudged(spec: Spec, overlaps: dict[str, Comparison], runs: int) -> Array:
-    """Say for each point why its runs may lack rare values that the mean needs, or else give ""."""
+    """Say why each point's runs cannot be trusted, as when too few or all equal, or give ""."""
     is_error_plotted = "error" in overlaps_behind(spec, spec.observables)
     found = []
     for name in ["distance", "error"] if is_error_plotted else ["distance"]:  # both are squares
@@ -75,54 +76,55 @@ def _why_unjudged(spec: Spec, overlaps: dict[str, Comparison], runs: int) -> Arr
     return reasons.first_of(*found)
 
 
-def _revise(spec: Spec, points: Points, comparisons: Iterable[Comparison], misses: Array) -> None:
-    """Simulate more runs of the points that miss, since rare large values may be the cause."""
+def _rerun(spec: Spec, points: Points, comparisons: Iterable[Comparison], misses: Array) -> None:
+    """Give the points that miss more runs, and update each comparison's `stderr` and `excuse`."""
     points, runs = predictions.tuned(spec.model, points), points.extras["runs"]
     more_runs = max(RUNS_FACTOR * runs, int(LEAST_RUNS_TIMES_N / np.max(points["N"])))
     again = plan_runs(spec, spec.all_observables, points.take(misses).with_extras(runs=more_runs))
     simulate([again])
     is_near_edge = reasons.is_near_edge(spec.model, points, is_asked=misses)
+    # Rare runs with large values may have caused a miss. An excuse turns it into "cannot judge".
     for each in comparisons:
         new_stderr = np.full(points.size, np.nan)
         if not isinstance(again, NoRuns):  # scale the error to the first number of runs, as 1/√runs
             new_stderr[misses] = again.moments.estimate(each.name).stderr * sqrt(more_runs / runs)
         falls_short = abs(each.mean) + 2 * each.stderr < abs(each.expected)
         each.excuse = reasons.first_of(
-            reasons.where(is_near_edge & falls_short, reasons.NEAR_EDGE),  # no sample has enough
-            reasons.where(new_stderr < each.stderr / 2, reasons.RARE_RUNS),  # ours had too many
+            reasons.where(is_near_edge & falls_short, reasons.NEAR_EDGE),  # rare runs are missing
+            reasons.where(new_stderr < each.stderr / 2, reasons.RARE_RUNS),  # or inflate stderr
         )
-        each.stderr = np.fmax(each.stderr, new_stderr)  # with too few, ours was too small
+        each.stderr = np.fmax(each.stderr, new_stderr)  # without rare runs, it was too small
 
 
 def wrong_theory(spec: Spec, points: Points) -> str:
     """Say where an overlap's exact mean misses the theory as N → ∞, or else give ""."""
-    if spec.model.requires_N:  # as regression does, whose plotted curve is the exact mean itself
+    if spec.model.requires_N:  # the model has no limit N → ∞, and plots the exact mean itself
         return ""
     ensembles = [ensemble for _, ensemble in predictions.ensembles(spec.model, points)]
     has_closed_form = all(e.schedule.is_constant and not e.averages_steps for e in ensembles)
     if has_closed_form:  # so any N is cheap. Try the points, and their places on the plotted curve.
-        fault = _wrong_at(spec, points, HUGE_N)
-        return fault or _wrong_at(spec, points_on_curve(spec, points), HUGE_N)
-    # Otherwise the exact mean takes N·t steps. Afford MOST_STEPS, or a tenth of the runs' own N.
+        fault = _fault_at_N(spec, points, HUGE_N)
+        return fault or _fault_at_N(spec, points_on_curve(spec, points), HUGE_N)
+    # Otherwise it takes N·t steps. Choose N for MOST_STEPS, but at least a tenth of the runs' N.
     last_time = max(SHORTEST_TIME, *(np.max(each.brothers.end) for each in ensembles))
     affordable_N = max(MOST_STEPS / last_time, np.max(points["N"]) / 10)
     N = 10 * ceil(affordable_N / 10)
-    return _wrong_at(spec, points, N, rounded_at=N // 10)  # at times that N and N/10 both reach
+    return _fault_at_N(spec, points, N, rounded_at=N // 10)  # times are whole steps at N/10
 
 
 @np.errstate(invalid="ignore")
-def _wrong_at(spec: Spec, points: Points, N: float, rounded_at: float | None = None) -> str:
+def _fault_at_N(spec: Spec, points: Points, N: float, rounded_at: float | None = None) -> str:
     """Say where the theory (N = ∞) is too far from the exact mean at a large N, or else give ""."""
     model, names = spec.model, overlaps_behind(spec, spec.observables)
     points = predictions.tuned(model, points)  # so that an "optimal" value is the same at every N
     theory = expected(model, resized(points, inf, rounded_at))
     at_N = expected(model, resized(points, N, rounded_at))
     at_tenth = expected(model, resized(points, N / 10, rounded_at))
-    # Skip a student that diverges, since there the theory gives the overlaps of unit vectors.
+    # Skip points where the last student's l² diverges: the theory there is for unit vectors.
     means = [at_size[name] for at_size in (at_N, at_tenth) for name in (*names, "l2_last")]
     is_finite = np.isfinite(means).all(axis=0)
     for name in names:
-        # What the last factor of ten in N changed bounds what is left of the finite size.
+        # The mean is taken to be no farther from its limit than it has moved from N/10 to N.
         allowed = abs(at_N[name] - at_tenth[name]) + statistics.overlap_tolerance(name)
         allowed += (statistics.RELATIVE_TOLERANCE + FINITE_SIZE_FACTOR / N) * abs(at_N[name])
         is_close = abs(theory[name] - at_N[name]) <= allowed

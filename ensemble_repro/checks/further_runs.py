@@ -1,4 +1,8 @@
-"""The simulations that a check makes for itself: with other draws, and at other sizes N."""
+"""The simulations that a check makes for itself: with other random draws, and at other sizes N.
+
+A resized point has two more parameters. Times are rounded to whole steps at N = ROUNDED_AT, so that
+all sizes stop at the same time. PERTURBATION moves the student's start, as chance does in a run.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -19,10 +23,8 @@ from ensemble_repro.runner.moments import Estimate
 from ensemble_repro.spec.defined_observables import Observables
 from ensemble_repro.spec.spec import SimulationSpec, Spec
 
-# This is added to the seed, to get draws that no user has.
-SEED_OFFSET = 2**140
-# Two parameters that only a check has: the N to whose whole steps the times are rounded, and how
-# far the start is moved. The spaces keep them apart from every user's variables.
+SEED_OFFSET = 2**140  # it is added to the seed, to get draws that no user has
+# The spaces keep these names apart from every user's variables.
 ROUNDED_AT, PERTURBATION = "rounded at", "start perturbation"
 
 
@@ -36,11 +38,8 @@ Planned = Measurement | NoRuns
 def plan_runs(
     spec: Spec, observables: Observables, points: Points, names: Sequence[str] = (), **sampling: Any
 ) -> Planned:
-    """Plan runs with the spec's settings but for those in `sampling`, and with other draws.
-
-    They measure all the overlaps, and also the observables in `names`.
-    """
-    of_spec = (spec.simulation or SimulationSpec()).sampling
+    """Plan runs with fresh draws, which measure every overlap and the observables in `names`."""
+    of_spec = (spec.simulation or SimulationSpec()).sampling  # `sampling` overrides these settings
     independent = replace(of_spec, seed=of_spec.seed + SEED_OFFSET, **sampling)
     try:
         observables.validate(names, [points])
@@ -64,25 +63,25 @@ def estimates(measurement: Measurement) -> dict[str, Estimate]:
 
 
 def with_check_parameters(model: Model) -> Model:
-    """Add the parameters ROUNDED_AT and PERTURBATION to a model, for the points of `resized`."""
+    """Return a copy of the model that also takes, and obeys, ROUNDED_AT and PERTURBATION."""
 
     def build(point: Point) -> Ensemble:
-        ensemble = model.build(point)
+        ensemble = model.build(point)  # the set-up of learning at this point
         brothers = ensemble.brothers
         if point[ROUNDED_AT] is not None:
             brothers = brothers.rounded(point[ROUNDED_AT])
         start = replace(ensemble.start, perturbation=point[PERTURBATION])
-        return replace(ensemble, brothers=_alone_if_empty(brothers), start=start)
+        return replace(ensemble, brothers=_last_only_if_no_window(brothers), start=start)
 
-    undocumented = (Parameter(name, "", "", None) for name in (ROUNDED_AT, PERTURBATION))
-    return replace(model.with_parameters(*undocumented), build=build)
+    added = (Parameter(name, symbol="", meaning="") for name in (ROUNDED_AT, PERTURBATION))
+    return replace(model.with_parameters(*added), build=build)
 
 
-def _alone_if_empty(brothers: Brothers) -> Brothers:
-    """Give a running average over no time at all one brother, as a run has, even at N = ∞."""
-    if brothers.window is None or brothers.is_optimal:  # the window is the time averaged over
+def _last_only_if_no_window(brothers: Brothers) -> Brothers:
+    """Where brothers are averaged over a time of 0, keep only the last, as a simulation does."""
+    if brothers.window is None or brothers.is_optimal:  # no such average, or optimal weights
         return brothers
-    # The weighting is each weight over the next, so 0 leaves only the last brother.
+    # `weighting` is the ratio of each brother's weight to the next, so 0 leaves only the last.
     return replace(brothers, weighting=np.where(brothers.window == 0, 0.0, brothers.ratio))
 
 
@@ -92,6 +91,6 @@ def resized(points: Points, N: Real, rounded_at: Real | None, perturbation: Real
 
 
 def expected(model: Model, resized_points: Points) -> dict[str, Array]:
-    """Compute every overlap and built-in observable: the theory, or at a finite N the mean's."""
+    """Compute each overlap and built-in observable: the theory, or at finite N from exact means."""
     overlaps = predictions.expected_overlaps(with_check_parameters(model), resized_points)
     return overlaps._asdict() | {name: each.of(overlaps) for name, each in model.measured.items()}

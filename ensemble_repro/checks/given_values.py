@@ -1,6 +1,7 @@
 """Points that come from a file, a user's data or a saved result, against their expectation.
 
-They have the extra columns `observable`, `value`, `stderr` and `runs`, and perhaps an `excuse`.
+They have the extra columns `observable`, `value`, `stderr` and `runs`. An `excuse` is a reason
+why a point that misses its expectation counts as "cannot judge", and not as a mismatch.
 """
 
 from collections.abc import Iterable
@@ -55,7 +56,7 @@ def _plan_our_runs(spec: Spec, points: Points) -> Planned | None:
 
 
 def _check_table(spec: Spec, points: Points, our_runs: Planned | None) -> Check:
-    """Compare one table's values, and add what the file itself lacks: runs, error bars, digits."""
+    """Compare one table's values. Allow for their rounding, and note why any cannot be judged."""
     name, runs = points.extras["observable"], points.extras["runs"]
     theirs = Estimate(points.extras["value"], points.extras["stderr"])
     if isinstance(our_runs, Measurement):
@@ -63,7 +64,7 @@ def _check_table(spec: Spec, points: Points, our_runs: Planned | None) -> Check:
     else:
         comparison = _against_known_mean(spec, points, name, theirs)
     comparison.rounding = ROUNDING * np.abs(comparison.expected)
-    is_skewed = name in spec.model.measured and spec.model.measured[name].skewed
+    is_skewed = name in spec.model.measured and spec.model.measured[name].skewed  # as errors are
     comparison.why_unjudged = reasons.first_of(
         reasons.poor_runs(theirs, runs, is_skewed),
         reasons.where(np.isnan(theirs.stderr), reasons.NO_BARS),
@@ -82,7 +83,8 @@ def _against_known_mean(spec: Spec, points: Points, name: str, theirs: Estimate)
     tolerances = map(statistics.overlap_tolerance, overlaps_behind(spec, [name]))
     tolerance = max(tolerances, default=statistics.ABSOLUTE_TOLERANCE)
     tolerance += predictions.resolution(spec.model, points)  # the theory's numerical error
-    shortfall = expected - theirs.mean  # as when the runs lack the rare large errors
+    # Near the edge of stability, most samples lack the rare large errors, and so come out low.
+    shortfall = expected - theirs.mean
     if name in spec.define:  # a user's formula, such as 1/eps_g, may turn that into an excess
         shortfall = abs(shortfall)
     is_excused = reasons.is_near_edge(spec.model, points, is_asked=shortfall > 2 * theirs.stderr)
@@ -93,7 +95,7 @@ def _against_known_mean(spec: Spec, points: Points, name: str, theirs: Estimate)
 def _against_our_runs(ours: Measurement, points: Points, name: str, theirs: Estimate) -> Comparison:
     """Set a file's values of the observable `name` beside our simulation of the same points."""
     (our_mean, our_stderr), our_runs = ours.estimate(name), ours.moments.runs
-    # Their runs may lack rare values, so their error is at least ours, scaled as 1/√runs.
+    # The file's runs may lack rare values, so take at least our error, scaled to as many runs.
     stderr = np.fmax(theirs.stderr, our_stderr * np.sqrt(our_runs / points.extras["runs"]))
     distance = ours.moments.estimate("distance")  # squared, from the student to the true teacher
     why_unjudged = reasons.poor_runs(distance, our_runs, is_skewed=True)

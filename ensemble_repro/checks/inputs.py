@@ -35,24 +35,22 @@ class CheckInput(NamedTuple):
 def read_inputs(
     given: Sequence[StrPath | Mapping[str, Any]], changes: Mapping[str, Any], data: StrPath | None
 ) -> list[CheckInput]:
-    """Read specs and results, or without any the papers' figures.
-
-    A result's CSV file stands for its saved numbers, and its JSON file for its spec as well.
-    """
+    """Read the specs and saved results to check or, if none are given, the papers' figures."""
     sources = list(given or catalog.of_papers())
+    # A result's CSV file stands for its saved numbers, and its JSON file for its spec as well.
     results: dict[Path | None, Result] = {}  # those given as CSV, by the JSON file of their spec
     for number, each in enumerate(sources):
         if not isinstance(each, Mapping) and Path(each).suffix.lower() == ".csv":
             if changes or data:
                 raise InputError(f"{each}: {CANNOT_CHANGE}")
-            sources[number] = record = Path(each).with_suffix(".json")
-            results[record.resolve()] = load(each)
+            sources[number] = json_file = Path(each).with_suffix(".json")
+            results[json_file.resolve()] = load(each)
     specs = find(sources)
     pairs = zip(specs, change_all(specs, changes, data=data), strict=True)
-    return [_input(spec, changed, results.get(spec.origin.file)) for spec, changed in pairs]
+    return [_to_check(spec, changed, results.get(spec.origin.file)) for spec, changed in pairs]
 
 
-def _input(spec: Spec, changed: Spec, from_csv: Result | None) -> CheckInput:
+def _to_check(spec: Spec, changed: Spec, from_csv: Result | None) -> CheckInput:
     """Decide what to judge of a spec. `changed` is that spec with the user's changes."""
     if from_csv:
         return CheckInput(Experiment(changed), from_csv, is_simulated=False)

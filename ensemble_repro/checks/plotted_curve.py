@@ -1,4 +1,4 @@
-"""How far points are from the curve that their figure draws."""
+"""How far points are from the curve that their figure draws. That distance is their gap."""
 
 import math
 from dataclasses import replace
@@ -31,7 +31,7 @@ class Gap(NamedTuple):
 
 @np.errstate(all="ignore")
 def gaps_of(spec: Spec, name: str, estimate: Estimate, on_curve: Points) -> list[Gap]:
-    """Find each point's gap in one observable. The curve passes the points at `on_curve`."""
+    """Find each point's gap in one observable. `on_curve` is where to evaluate the curve."""
     mean, stderr = estimate
     curve = spec.all_observables.theory([name], on_curve)[name]
     if np.isnan(curve).any():  # where N has no exact mean, take the theory at N = ∞
@@ -39,14 +39,14 @@ def gaps_of(spec: Spec, name: str, estimate: Estimate, on_curve: Points) -> list
         curve = np.where(np.isnan(curve), at_inf, curve)
     curve = per_point(curve, len(mean))  # points may share one place on the curve
     size = mean - curve
-    columns = size, curve, size / _scale(spec, name, curve), stderr / _scale(spec, name, mean)
-    return [Gap(name, *row) for row in np.transpose(columns).tolist()]
+    share, relative_stderr = size / _scale(spec, name, curve), stderr / _scale(spec, name, mean)
+    return [Gap(name, *row) for row in np.transpose([size, curve, share, relative_stderr]).tolist()]
 
 
 def _scale(spec: Spec, name: str, values: Array) -> Real:
-    """Choose what a per cent is of, along one curve: the value itself, unless that comes near 0."""
+    """Return what counts as 100%: 1 for a cosine, else |value|, or its maximum if they span 0."""
     observable = spec.model.measured.get(name)
-    is_cosine = observable and not observable.skewed  # errors and lengths are skewed
+    is_cosine = observable and not observable.skewed  # the others are errors and lengths
     if is_cosine:
         return 1.0
     if values.min() <= 0 <= values.max():
@@ -55,13 +55,13 @@ def _scale(spec: Spec, name: str, values: Array) -> Real:
 
 
 def points_on_curve(spec: Spec, points: Points) -> Points:
-    """Give simulated points their curve's parameters: one run to t = 20 may stand for t = inf."""
+    """Move simulated points onto their curve: a run to t = 20 may be plotted for t = inf."""
     return evaluated(replace(points, columns=_curve_parameters(spec, points)))
 
 
 def data_on_curve(spec: Spec, data: Points) -> Points:
     """Set a parameter of the data to inf where their curve has inf, and leave the others."""
-    parameters = data.typed  # with any formulas, so that they follow the change
+    parameters = data.typed  # as the user typed them, so that formulas are worked out anew
     for name, value in _curve_parameters(spec, data).items():
         if isinstance(value, float) and value == math.inf:
             parameters[name] = value
@@ -75,5 +75,5 @@ def _curve_parameters(spec: Spec, points: Points) -> dict[str, Any]:
         curve = curves[curve_number]
     else:  # data that lie on none of the spec's curves, such as at K = 3 between K = 2 and 4
         curve = Curve({parameter: points[parameter] for parameter in spec.curves})
-    along_axes = {parameter: points[parameter] for parameter in (*spec.x, *spec.y)}  # y of a map
+    along_axes = {parameter: points[parameter] for parameter in (*spec.x, *spec.y)}  # a map has a y
     return spec.given(curve) | along_axes

@@ -51,11 +51,9 @@ def first_of(*alternatives: Array | str) -> Array:
 
 
 def poor_runs(estimate: Estimate, runs: Real, is_skewed: bool) -> Array:
-    """Find where the runs have overflowed, or are too few.
-
-    Those of a skewed quantity must also give it precisely, or they may have missed its tail.
-    """
+    """Give the reason at the points whose runs have overflowed, or are too few."""
     mean, stderr = estimate
+    # A skewed quantity must also be known precisely, or the runs may have missed its tail.
     largest_stderr = statistics.WORST_PRECISION * mean + statistics.DISTANCE_TOLERANCE
     is_imprecise = is_skewed & (mean > 0) & (stderr > largest_stderr)
     are_too_few = is_imprecise | (runs < statistics.FEWEST_RUNS)
@@ -63,20 +61,20 @@ def poor_runs(estimate: Estimate, runs: Real, is_skewed: bool) -> Array:
 
 
 def is_near_edge(model: Model, points: Points, is_asked: Array) -> Array:
-    """Tell which of the points that are asked about are near the edge of stability.
+    """Tell which points, of those in the mask `is_asked`, have an η close to making ε_g diverge.
 
-    "Near" means that the error's exact mean would diverge at 1 + 2s times the highest rate, where s
-    is the largest component's share of the inputs' variance. Nearer than that, rare runs make the
-    mean. The factor is a rule of thumb. With one component (s = 1) it is 3, since the mean diverges
-    at η = 2/3 and the skewness already at 0.25. With many components, the two rates coincide.
+    There a few rare runs dominate the mean. As a rule of thumb, η is close if the mean would
+    diverge at (1 + 2s)·η, where s is the largest share of the inputs' variance in one component.
+    With one component the factor is 3, since the mean diverges at η = 2/3 and the skewness already
+    at 0.25. With many components, those two rates coincide.
     """
 
     def steady_at_higher_rate(point: Point) -> Ensemble:
         ensemble = model.build(point)
-        first = batches.take(ensemble, 0)  # the points of a group share their N and spectrum
+        first = batches.take(ensemble, 0)  # one point will do, as all share N and the variances
         largest_variance = first.spectra.variances(int(first.N)).max() if first.spectra else 1.0
         s = largest_variance / first.N  # the N variances add up to N
-        eta = (1 + 2 * s) * ensemble.eta * ensemble.schedule.largest
+        eta = (1 + 2 * s) * ensemble.eta * ensemble.schedule.largest  # at the schedule's peak
         return replace(ensemble, eta=eta, schedule=CONSTANT, brothers=Brothers(start=math.inf))
 
     faster_model = replace(model, build=steady_at_higher_rate)  # `build` sets up a point's learning

@@ -19,6 +19,7 @@ from ensemble_repro.tuning.search import NARROW, SHALLOW
 
 def saved_points(experiment: Experiment, result: Result) -> Iterator[Points]:
     """Yield the spec's points that a result has simulated, with the saved numbers attached."""
+    # Release 1.1 averaged a user's formula in another way, so a miss there is not a mismatch.
     is_from_1_1 = result.versions.get("ensemble-repro", "").startswith("1.1.")
     spec, tables = experiment.spec, experiment.tables
     for name in experiment.names:
@@ -56,14 +57,16 @@ def wrong_theory(experiment: Experiment, result: Result) -> str:
         return ""
     # For each saved row, the number of today's row at the same point, or −1 if there is none.
     rows = today.locate(saved, ["observable", *spec.model.parameters])
-    tuned_columns = [name for name in result.chosen if name in today]  # such as chosen_eta
+    tuned_columns = [name for name in result.chosen if name in today]  # such as the optimal η
+    # Optimal values are less precise than a file's digits. A search fixes a number, and all that
+    # follows from it, to the relative precision NARROW, and the least ε_g to the finer SHALLOW.
     precision = SHALLOW if result.chosen else FILE_PRECISION
     if any(name != CHOSEN_WEIGHTS for name in result.chosen):  # weights need no search
-        precision = NARROW  # to which a search fixes a number, and all that follows from it
+        precision = NARROW
     for column in "value", *tuned_columns:
         expected = np.where(rows >= 0, today[column][rows], np.nan)
         is_close = _close(saved[column], expected, precision)
-        if column == "value":  # the least error is known better than where it lies
+        if column == "value":  # rows of ε_g must meet the finer precision too
             is_close &= (saved["observable"] != "eps_g") | _close(saved[column], expected, SHALLOW)
         if wrong_rows := np.flatnonzero(~is_close).tolist():
             row = wrong_rows[0]

@@ -1,4 +1,4 @@
-"""How far a simulated mean may lie from its expectation."""
+"""How far a simulated mean may lie from its expectation. In standard errors, that is a residual."""
 
 import numpy as np
 
@@ -8,43 +8,34 @@ from ensemble_repro.kinds.numeric import Array, Real
 # runs. It is well under the 1% that the command promises, since real runs are skewed.
 FALSE_ALARMS = 0.001
 FEWEST_RUNS = 16
-# A square whose mean is known worse than this has too heavy a tail for its runs to show.
-WORST_PRECISION = 0.1
-# Without an exact mean, a point that is further off than this share is too far to be judged.
-LARGEST_GAP = 0.2
+WORST_PRECISION = 0.1  # a square whose mean is known worse has too heavy a tail for its runs
+LARGEST_GAP = 0.2  # without an exact mean, a point further off than this share cannot be judged
 # Rounding error alone can move a mean by this share of its value, and by the absolute tolerance.
 RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = 1e-9, 1e-10
-# A linear student's distance keeps its relative precision down to underflow.
-DISTANCE_TOLERANCE = 1e-250
-# Runs count as equal if their standard error is below this share of those tolerances.
-EQUAL_SHARE = 1e-4
+DISTANCE_TOLERANCE = 1e-250  # a linear student's distance keeps its relative precision to underflow
+EQUAL_SHARE = 1e-4  # runs are equal if their standard error is below this share of the tolerances
 
 
 def threshold(runs: Real, comparisons: int) -> Array:
-    """Compute the largest residual that passes, from Student's t with Bonferroni's correction.
-
-    That correction holds however the points are correlated.
-    """
+    """Compute the largest residual that passes, from Student's t with Bonferroni's correction."""
     from scipy.special import stdtrit
 
-    chance = FALSE_ALARMS / max(comparisons, 1)
+    chance = FALSE_ALARMS / max(comparisons, 1)  # valid however the points are correlated
     runs = np.nan_to_num(runs, nan=FEWEST_RUNS)  # a file need not say how many
     degrees_of_freedom = np.maximum(runs - 1, 1)
     return -stdtrit(degrees_of_freedom, chance / 2)  # the quantile of the lower tail
 
 
 def overlap_tolerance(name: str) -> float:
-    """Return the absolute tolerance of an overlap that has an exact mean."""
+    """Return the rounding error allowed in an overlap. |J − B|² and 2ε_g stay precise near 0."""
     return DISTANCE_TOLERANCE if name in ("distance", "error") else ABSOLUTE_TOLERANCE
 
 
 @np.errstate(all="ignore")
 def residual(mean: Real, stderr: Real, expected: Real, tolerance: Real) -> Array:
-    """Compute a mean's distance from its expectation, in standard errors.
-
-    The tolerances widen the error bar, so that equal runs do not miss by rounding alone.
-    """
+    """Compute a mean's distance from its expectation, in standard errors."""
     error_bar = stderr * _skew_factor(mean, stderr, expected)
+    # The tolerances widen the error bar, so that equal runs do not miss by rounding alone.
     return (mean - expected) / (error_bar + RELATIVE_TOLERANCE * np.abs(expected) + tolerance)
 
 

@@ -1,7 +1,7 @@
-"""Whether the points of one spec and one source agree with the theory.
+"""Whether a spec's points from one source (simulation, saved table, data) agree with the theory.
 
-A table of points is compared as a whole, in arrays, which gives a `Check`. A `Verdict` takes its
-checks apart into a plain list of points, once the limit of a residual is known.
+A residual is a mean minus its expectation, in standard errors. A point misses if that is past the
+`limit`. A gap is a point minus the plotted curve. The `document` methods give what --json prints.
 """
 
 import math
@@ -40,7 +40,7 @@ class Residual(NamedTuple):
 
     def document(self) -> dict[str, Any]:
         numbers = {n: getattr(self, n) for n in ("mean", "stderr", "expected", "expected_stderr")}
-        is_exact = self.expected_stderr == 0 and not math.isnan(self.expected)
+        is_exact = self.expected_stderr == 0 and not math.isnan(self.expected)  # not simulated
         return numbers | {"residual": self.size, "exact_mean": self.expected if is_exact else None}
 
 
@@ -78,12 +78,12 @@ class Comparison:
             self.why_unjudged,
             reasons.where(~np.isfinite(self.sizes), reasons.DIVERGED),
             reasons.where(self.misses(limit) & self.are_runs_equal, reasons.ALL_EQUAL),
-            np.where(self.misses(limit), self.excuse, ""),
+            np.where(self.misses(limit), self.excuse, ""),  # a reason that counts only on a miss
         )
 
     def by_point(self) -> list[Residual]:
         columns = self.mean, self.stderr, self.expected, self.expected_stderr, self.sizes
-        rows = np.column_stack(np.broadcast_arrays(*columns)).tolist()
+        rows = np.column_stack(np.broadcast_arrays(*columns)).tolist()  # as [point][column]
         return [Residual(self.name, self.expected_from, *row) for row in rows]
 
 
@@ -99,7 +99,7 @@ class CheckedPoint(NamedTuple):
 
     @property
     def place(self) -> str:
-        return Points.of(self.parameters, swept=self.swept).place(0)
+        return Points.of(self.parameters, swept=self.swept).place(0)  # such as "t=2, eta=0.5"
 
     @property
     def worst(self) -> Residual:
@@ -107,7 +107,7 @@ class CheckedPoint(NamedTuple):
 
     @property
     def widened_limit(self) -> float:
-        """The limit in the mean's own standard errors, which an uncertain expectation widens."""
+        """By how many of its own standard errors a mean may miss, given the expectation's too."""
         limits = []
         for each in self.residuals:
             if not statistics.are_runs_equal(each.mean, each.stderr, tolerance=0.0):
@@ -127,7 +127,7 @@ class CheckedPoint(NamedTuple):
 
 
 class Check(NamedTuple):
-    """What is found for one table of points."""
+    """The comparisons and gaps of one table of points, as arrays. `by_point` takes them apart."""
 
     points: Points
     comparisons: list[Comparison]
@@ -148,12 +148,12 @@ class Check(NamedTuple):
 
 def _sensitivities(judged: Sequence[CheckedPoint]) -> dict[str, float]:
     """Find for each observable the relative error that would fail half of the points."""
-    errors: dict[str, list[float]] = {}  # by observable, the least that would fail each point
+    errors: dict[str, list[float]] = {}  # by observable, with an entry for each point
     for point in judged:
         for gap in point.gaps:
-            just_caught = point.widened_limit * gap.relative_stderr
-            if math.isfinite(just_caught):
-                errors.setdefault(gap.observable, []).append(just_caught)
+            least_error_caught = point.widened_limit * gap.relative_stderr
+            if math.isfinite(least_error_caught):
+                errors.setdefault(gap.observable, []).append(least_error_caught)
     return {name: float(np.median(each)) for name, each in errors.items()}
 
 
@@ -168,9 +168,9 @@ class Verdict:
         spec, source, checks = self.spec, self.source, self.checks
         self.name = spec.name if source == "simulation" else f"{spec.name}, {source}"
         self.comparisons = sum(check.points.size * len(check.comparisons) for check in checks)
-        self.tested_curves = set()  # by number; a curve that never leaves its start tests nothing
+        self.tested_curves = set()  # the numbers of the curves on which a student takes a step
         for check in checks:
-            for _, ensemble in ensembles(spec.model, check.points):
+            for _, ensemble in ensembles(spec.model, check.points):  # the points' set-ups
                 if np.any((ensemble.brothers.end > 0) & ~ensemble.takes_no_step):
                     self.tested_curves.add(check.points.curve)
 
@@ -229,7 +229,7 @@ class Verdict:
             return "the spec has no simulated points; add a simulation, or give --runs"
         if self.points and not self.tested_curves:
             return "no point takes a step, so no learning is tested; raise the time, or lower batch"
-        # Without an exact mean, a point may pass only since a large gap is allowed for its size.
+        # Without an exact mean, a point far off its curve may pass as a mere effect of finite N.
         for point in self.points:
             for gap in point.gaps:
                 if not point.has_known_mean and abs(gap.share) > statistics.LARGEST_GAP:

@@ -45,15 +45,16 @@ def write_report(
     else:
         suffix = "_" + shortened("+".join(spec.name.replace("/", "-") for spec in specs))
     path = read_folder(folder) / f"report{suffix}.html"
-    plan_page(path, specs, force)  # which refuses to overwrite another's file
+    plan_page(path, specs, force)  # refuse now, before the work, if an unrelated file is there
     ensure_writable([path])
-    expect_figures(len(specs))
+    expect_figures(len(specs))  # so that the workers load matplotlib meanwhile
     for given in inputs:
-        given.experiment.solve()
+        given.experiment.solve()  # compute the theory
     found = audit(inputs, with_claims)
     page = _html(found, specs, [given.result() for given in inputs])
-    stamp = plan_page(path, specs, force)  # again, since a file may have come meanwhile
-    with replacing([path]) as drafts:
+    # Ask again, since a file may have come meanwhile. The stamp marks the page as ours.
+    stamp = plan_page(path, specs, force)
+    with replacing([path]) as drafts:  # a draft takes the file's place once it is complete
         drafts[path].write_bytes(stamped(page.encode(), "html", stamp))
     return found, path
 
@@ -61,7 +62,7 @@ def write_report(
 def _html(found: Audit, specs: Sequence[Spec], results: Sequence[Result]) -> str:
     import jinja2  # here, so that the rest of the API need not load it
 
-    being_drawn = [draw_soon(result, ["png"]) for result in results]
+    being_drawn = [draw_soon(result, ["png"]) for result in results]  # call each for its files
     pictures = [base64.b64encode(finish()["png"]).decode() for finish in being_drawn]
     options: Any = {"autoescape": True, "trim_blocks": True, "lstrip_blocks": True}
     text = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
@@ -89,7 +90,7 @@ def _settings(spec: Spec) -> dict[str, str]:
 
 
 def _simulation_settings(spec: Spec, result: Result) -> dict[str, str]:
-    """Write where the runs differ from the theory, as in N, and how they were made."""
+    """Write the runs' settings, and the values that they take in place of the theory's (N = ∞)."""
     settings = {name: _sweep_text(tuple(used)) for name, used in result.stand_ins().items()}
     if spec.simulation:
         settings["runs"] = _sweep_text(tuple(np.unique(result.rows(source="simulation")["runs"])))
@@ -99,7 +100,7 @@ def _simulation_settings(spec: Spec, result: Result) -> dict[str, str]:
 
 
 def caption_of(spec: Spec) -> str:
-    """Return the caption of the paper's figure whose curves the spec has, or nothing."""
+    """Return the paper's caption if the spec has the same curves as one of its figures, or ""."""
     captions, curves = yaml.safe_load(CAPTIONS.read_bytes()), _curves_in(spec)
     alike = [original for original in find(list(captions)) if _curves_in(original) == curves]
     return captions[alike[0].name] if alike else ""
@@ -118,7 +119,7 @@ def _sweep_text(sweep: Sweep) -> str:
 
 
 def _chart(verdict: Verdict) -> dict[str, Any]:
-    """Lay out the chart of residuals, in standard errors: its largest dots, and its level lines."""
+    """Lay out an SVG chart: a dot for each of the largest residuals, and lines at the limits."""
     limit = max(point.limit for point in verdict.judged)
 
     def y_of(residual: float) -> float:

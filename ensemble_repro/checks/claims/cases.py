@@ -1,4 +1,4 @@
-"""A claim, its cases, and their numbers by theory and, where that can be, by simulation."""
+"""A paper's claim and its cases. An exact mean is that of infinitely many runs at a finite N."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -26,7 +26,7 @@ IN_PLACE_OF_INF = {"t": 20, "K": 20, "dt": 5}  # what a simulation takes
 
 @dataclass(frozen=True)
 class Quantity:
-    """A number by theory and, if it was simulated, by the exact mean and the runs."""
+    """One number in several versions: by theory, as an exact mean, and as simulated (or NaN)."""
 
     theory: float
     exact_mean: float = math.nan
@@ -37,7 +37,7 @@ class Quantity:
 
     @property
     def stderr(self) -> float:
-        runs = np.size(self.jackknife)
+        runs = np.size(self.jackknife)  # it holds the value with each run left out in turn
         return float(np.std(self.jackknife) * math.sqrt(runs - 1)) if runs > 1 else math.nan
 
     @np.errstate(all="ignore")
@@ -66,7 +66,7 @@ class Simulator:
     def at_times(
         self, model_name: str, name: str, times: Sequence[float], /, **parameters: Any
     ) -> list[Quantity]:
-        """Measure at several times in the same runs. simulated_at={"K": 9} changes only those."""
+        """Measure in one set of runs. simulated_at={"K": 9} sets K for the runs, not the theory."""
         parameters["t"] = times
         # Runs cannot have an infinite N, t, K or dt, so they differ from the claim in these.
         simulated_at = {"N": parameters.get("N", CLAIMS_N)}
@@ -85,11 +85,11 @@ class Simulator:
         return [Quantity(*numbers, simulated_at) for numbers in by_time]
 
     def _mean_overlaps(self, model: Model, points: Points) -> tuple[Overlaps, Overlaps]:
-        """Simulate. Average over all runs, and also (as [point, run]) over all but each in turn."""
+        """Simulate, and return the mean over runs, and the means with each run left out in turn."""
         runs = self.settings.runs
         each_run = overlaps_of_runs(plan(model, points, runs, self.settings.sampling))
         total = each_run.sum(axis=-1)  # the axes are [overlap, point, run]
-        without_one_run = (total[..., None] - each_run) / max(runs - 1, 1)
+        without_one_run = (total[..., None] - each_run) / max(runs - 1, 1)  # for each run
         return Overlaps(*total / runs), Overlaps(*without_one_run)
 
 
@@ -106,7 +106,7 @@ class Case:
 
     @property
     def holds(self) -> bool:
-        """Whether the theory equals the target within the tolerance, or passes it by more."""
+        """Whether the theory meets the relation: "=" within the tolerance, "<" or ">" beyond it."""
         value = float(self.quantity.theory)
         if self.relation == "=":
             return value == self.target or abs(value - self.target) <= self.tolerance  # inf == inf
@@ -116,8 +116,8 @@ class Case:
 
     def is_contradicted(self, limit: float) -> bool:
         """Tell whether a simulation misses its exact mean by over `limit` standard errors."""
-        found = self.quantity
-        residual = statistics.residual(found.simulation, found.stderr, found.exact_mean, 1e-11)
+        mean, stderr = self.quantity.simulation, self.quantity.stderr
+        residual = statistics.residual(mean, stderr, self.quantity.exact_mean, tolerance=1e-11)
         return bool(abs(residual) > limit)
 
     def texts(self) -> dict[str, str]:
@@ -170,18 +170,19 @@ class Claim:
         failing = [case for case in cases if not case.holds]
         self.witness = failing[0] if failing else cases[0]  # the case that decides the verdict
         self.kind = self.verdict = HOLDS
-        if any(case.role == "claim" for case in failing):  # as printed, and within any condition
+        if any(case.role == "claim" for case in failing):  # the claim itself, as printed
             self.kind = self.verdict = WRONG
-        elif any(case.role == "edge" for case in failing):  # outside the condition
+        elif any(case.role == "edge" for case in failing):  # a case outside the condition
             self.kind, self.verdict = ONLY_IF, f"{ONLY_IF} {condition}"
 
     @property
     def problems(self) -> list[str]:
+        """What fails the check: a simulation that misses, or another verdict than the manual's."""
         missed = [case.what for case in self.cases if case.is_contradicted(self.limit)]
         found = [f"the simulation contradicts the exact mean of {what}" for what in missed]
         if not all(case.holds for case in self.cases if case.role == "correction"):
             found.append("the correction does not hold")
-        documented = ONLY_IF if self.condition else HOLDS  # the verdict that the manual gives
+        documented = ONLY_IF if self.condition else HOLDS
         if self.correction:
             documented = WRONG
         if self.kind != documented:

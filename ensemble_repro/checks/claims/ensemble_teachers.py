@@ -21,7 +21,7 @@ def _overtaking_time(q: float) -> Quantity:
     return Quantity(brentq(lambda t: paper.eps_Jg(t) - paper.eps_Bg(), 0, 20))
 
 
-def _of_the_error(simulator: Simulator) -> Iterator[Claim]:
+def _error_claims(simulator: Simulator) -> Iterator[Claim]:
     def against_less_variety(eta: float, relation: Literal["=", "<", ">"]) -> Iterator[Case]:
         """Compare the error under three teachers with that under more similar ones, or two."""
         times = [1, 10]
@@ -53,9 +53,9 @@ def _of_the_error(simulator: Simulator) -> Iterator[Claim]:
     )
 
 
-def _of_the_limits(simulator: Simulator) -> Iterator[Claim]:
+def _limit_claims(simulator: Simulator) -> Iterator[Claim]:
     def in_the_limit(name: str, q: float) -> Quantity:
-        finite = {"eta": 0.1, "K": 10, "t": 50, "N": 300}  # on the way to the limit
+        finite = {"eta": 0.1, "K": 10, "t": 50, "N": 300}  # the runs' values, short of the limit
         return simulator.measure(E, name, t=inf, simulated_at=finite, eta=1e-9, K=inf, R_B=0.7, q=q)
 
     error = simulator.measure(E, "eps_g", t=inf, eta=2, **THREE_TEACHERS)
@@ -80,7 +80,7 @@ def _of_the_limits(simulator: Simulator) -> Iterator[Claim]:
     )
 
 
-def _of_the_teachers(simulator: Simulator) -> Iterator[Claim]:
+def _teacher_claims(simulator: Simulator) -> Iterator[Claim]:
     def order_ratio(K: int, N: int) -> Quantity:
         # ε_g with teachers in turn over ε_g with random ones, which differ only at a finite N.
         given: dict[str, Any] = THREE_TEACHERS | {"K": K, "N": N, "eta": 0.5}
@@ -116,4 +116,4 @@ def _of_the_teachers(simulator: Simulator) -> Iterator[Claim]:
     )
 
 
-CLAIM_GROUPS = _of_the_error, _of_the_limits, _of_the_teachers
+CLAIM_GROUPS = _error_claims, _limit_claims, _teacher_claims

@@ -1,4 +1,7 @@
-"""What the arXiv texts get wrong. A Case is as printed: label, value, relation, target."""
+"""What the arXiv texts get wrong. A Case is as printed: label, value, relation, target.
+
+A Corrected is what the paper should say. NOISY sets σ_B² = σ_J² = 0.2, and S is their sum.
+"""
 
 from collections.abc import Iterator
 from functools import partial
@@ -26,18 +29,18 @@ def t_eq_40(eta: float, S: float) -> float:
 
 
 def t_eq_43(paper: TimeDomain, t: float, power: float = 1) -> float:
-    """Compute R(∞) − R(t) as printed; `power=-1.5` corrects it."""
+    """Compute R(∞) − R(t) as the time-domain paper's Eq. 43 prints it; power=-1.5 corrects it."""
     eta, sigma_bar2 = paper.eta, paper.sigma_bar2
     late = sigma_bar2 * exp(-eta * t) + (2 - sigma_bar2) / 2 * exp(eta * (eta - 2) * t)
     return float((1 + sigma_bar2) ** power * late)
 
 
 def t_eq_44(paper: TimeDomain, t: float) -> float:
-    """Compute ε_g for K = 1 as printed."""
+    """Compute ε_g for K = 1 as the time-domain paper's Eq. 44 prints it, without the term S/2."""
     return (paper.sigma_bar2 + (2 - paper.sigma_bar2) * exp(paper.eta * (paper.eta - 2) * t)) / 2
 
 
-def _in_formulas(simulator: Simulator) -> Iterator[Claim]:
+def _errata_in_formulas(simulator: Simulator) -> Iterator[Claim]:
     figure_2, paper = EnsembleTeachers(**FIGURE_2), TimeDomain(eta=1, **NOISY)
     l2_at_0, l2_at_1 = simulator.at_times(E, "l2", [0, 1], **FIGURE_2)
     yield Claim(
@@ -74,7 +77,7 @@ def _turning_points(eta: float) -> Quantity:
     return Quantity(float(np.count_nonzero(rises[1:] != rises[:-1])))
 
 
-def _in_the_text(simulator: Simulator) -> Iterator[Claim]:
+def _errata_in_the_text(simulator: Simulator) -> Iterator[Claim]:
     dip = simulator.measure(T, "l", t=t_eq_40(eta=0.5, S=0), eta=0.5)
     peak = simulator.measure(T, "l", t=t_eq_40(eta=1.5, S=0), eta=1.5)
     yield Claim(
@@ -120,4 +123,4 @@ def _in_the_text(simulator: Simulator) -> Iterator[Claim]:
     )
 
 
-CLAIM_GROUPS = _in_formulas, _in_the_text
+CLAIM_GROUPS = _errata_in_formulas, _errata_in_the_text

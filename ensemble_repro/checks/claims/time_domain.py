@@ -1,4 +1,7 @@
-"""What the time-domain paper (T) claims. A Case reads: label, value, relation, target."""
+"""What the time-domain paper (T) claims. A Case reads: label, value, relation, target.
+
+An ExpectedToFail lies outside the claim's `condition`. NOISY sets σ_B² = σ_J² = 0.2; S is the sum.
+"""
 
 from collections.abc import Iterator
 from functools import partial
@@ -27,11 +30,11 @@ def R_to_go(eta: float, t: float) -> float:
 
 
 def simulated_R_to_go(simulator: Simulator, eta: float, t: float) -> Quantity:
-    steady = simulator.measure(T, "R", t=inf, eta=eta, **NOISY)
+    steady = simulator.measure(T, "R", t=inf, eta=eta, **NOISY)  # R(∞); the result is R(∞) − R(t)
     return steady - simulator.measure(T, "R", t=t, eta=eta, **NOISY)
 
 
-def _of_one_student(simulator: Simulator) -> Iterator[Claim]:
+def _limit_claims(simulator: Simulator) -> Iterator[Claim]:
     length = partial(simulator.measure, T, "l", t=inf)
     R = simulator.measure(T, "R", t=inf, eta=1.5, **NOISY)
     yield Claim(
@@ -53,8 +56,8 @@ def _of_one_student(simulator: Simulator) -> Iterator[Claim]:
     )
 
 
-def _of_its_start(simulator: Simulator) -> Iterator[Claim]:
-    def slope_of_l2(eta: float) -> Quantity:
+def _start_claims(simulator: Simulator) -> Iterator[Claim]:
+    def slope_of_l2(eta: float) -> Quantity:  # at t = 0, where l² = 1; INSTANT is a tiny time
         return Quantity((TimeDomain(eta, **NOISY).l2(INSTANT) - 1) / INSTANT)
 
     def rise(name: str, eta: float, t: float) -> Quantity:
@@ -75,7 +78,7 @@ def _of_its_start(simulator: Simulator) -> Iterator[Claim]:
     )
 
 
-def _of_its_speed(simulator: Simulator) -> Iterator[Claim]:
+def _speed_claims(simulator: Simulator) -> Iterator[Claim]:
     def decay_rate(eta: float, t: float) -> Quantity:  # R(∞) − R(t) falls as e^(−rate·t)
         return Quantity(log(R_to_go(eta, t) / R_to_go(eta, t + 1)))
 
@@ -94,7 +97,7 @@ def _of_its_speed(simulator: Simulator) -> Iterator[Claim]:
     )
 
 
-def _of_brothers(simulator: Simulator) -> Iterator[Claim]:
+def _brother_claims(simulator: Simulator) -> Iterator[Claim]:
     error = partial(steady_error, simulator, T, **NOISY)
     q_far = simulator.measure(T, "q", t=0, dt=inf, simulated_at={"dt": 20}, K=2, eta=1, **NOISY)
     case = Case("q(0, ∞) at η = 1, S = 0.4", q_far, "=", 0)
@@ -121,8 +124,8 @@ def _of_brothers(simulator: Simulator) -> Iterator[Claim]:
     )
 
 
-def _of_time_and_space(simulator: Simulator) -> Iterator[Claim]:
-    error = partial(steady_error, simulator, eta=1, sigma_B2=0.5, sigma_J2=0.5)  # the defaults
+def _time_vs_space_claims(simulator: Simulator) -> Iterator[Claim]:
+    error = partial(steady_error, simulator, eta=1, sigma_B2=0.5, sigma_J2=0.5)  # unless changed
     in_time, in_space = error(T, K=inf), error(SPACE, K=inf)
     quiet_time, quiet_space = error(T, K=inf, sigma_B2=0.1), error(SPACE, K=inf, sigma_B2=0.1)
     ratio_at_half = error(SPACE, K=inf, eta=0.5) / error(T, K=inf, eta=0.5)
@@ -149,4 +152,4 @@ def _of_time_and_space(simulator: Simulator) -> Iterator[Claim]:
     )
 
 
-CLAIM_GROUPS = _of_one_student, _of_its_start, _of_its_speed, _of_brothers, _of_time_and_space
+CLAIM_GROUPS = _limit_claims, _start_claims, _speed_claims, _brother_claims, _time_vs_space_claims
