@@ -20,14 +20,13 @@ from ensemble_repro.tuning import scans
 from ensemble_repro.tuning.search import Best, Search
 from ensemble_repro.tuning.weights import optimal_count, optimal_weights
 
-# About how many values a search tries for each name.
-TRIALS = 25
+TRIALS = 25  # about how many values a search tries for each name
 # Errors this close count as equal. A typed rule's theory has fewer digits.
 TIE, FORMULA_TIE = 1e-9, 1e-6
 ROUGH_TOLERANCE = 1e-5
 # The error can have narrow valleys up to so many steps, or 1/(1 − β) times as many with momentum.
 FEW_STEPS = 100
-SETTLED = (
+TOO_LATE = (
     "no value can be told best for a committee this late, when its error has settled or is "
     "too small to resolve; lower the time, or give a number"
 )
@@ -55,11 +54,11 @@ def best_numbers(untuned: Untuned, size: int) -> Array:
     """Rebuild the model and points, and find each tuned name's best value, as [name, point]."""
     model = MODELS[untuned.model]
     variables = (name for name in untuned.names if name not in model.parameters)  # the user's own
-    model = model.with_parameters(*(Parameter(name, "", "", None) for name in variables))
+    model = model.with_parameters(*(Parameter(name, symbol="", meaning="") for name in variables))
     points = Points(dict(zip(untuned.names, untuned.columns, strict=True)), size)
     found = []
     for name in points.tuned_names:
-        best = _best(model, points)
+        best = _best(model, points)  # of the first name that is still to be tuned
         reason = "no value in its range is best, since the student diverges at all of them"
         refuse_first(np.isinf(best.errors), reason, name)
         found.append(best.values)
@@ -77,11 +76,11 @@ def _best(model: Model, points: Points) -> Best:
     values, errors = np.empty(points.size), np.empty(points.size)
     for rows, built in model.ensembles(points):
         ensemble = at_theory_size(built)
-        densities = batches.per_point(_density(ensemble, points), len(rows))
+        densities = batches.per_point(_density(ensemble, points), len(rows))  # how finely to scan
         for density in np.unique(densities).astype(int):
-            has_it = densities == density
-            group, part = rows[has_it], batches.take(ensemble, has_it)
-            with renumbering(group):
+            in_group = densities == density
+            group, part = rows[in_group], batches.take(ensemble, in_group)
+            with renumbering(group):  # so that a refusal names the point's row in the whole batch
                 values[group], errors[group] = _search(model, points.take(group), part, density)
     return Best(values, errors)
 
@@ -96,27 +95,28 @@ def _search(model: Model, points: Points, ensemble: Ensemble, density: int) -> B
 
     is_rough_quicker = not has_second and not known_theory(ensemble).is_closed_form
     rough_errors_at = partial(errors_at, tolerance=ROUGH_TOLERANCE) if is_rough_quicker else None
-    tie = FORMULA_TIE if isinstance(ensemble.rule, FormulaRule) else TIE
+    tie = FORMULA_TIE if isinstance(ensemble.rule, FormulaRule) else TIE  # closer errors are equal
     times = batches.per_point(np.minimum(ensemble.brothers.end, ensemble.schedule.end), points.size)
-    refuse_first(ensemble.machine.is_network & np.isinf(times), SETTLED, name)
+    is_committee = ensemble.machine.is_network  # once its error has settled, no value is best
+    refuse_first(is_committee & np.isinf(times), TOO_LATE, name)
     best = Search(_scan(points.array(name), times, density), errors_at, rough_errors_at, tie).best()
-    refuse_first(ensemble.machine.is_network & (best.errors < np.finfo(float).eps), SETTLED, name)
+    refuse_first(is_committee & (best.errors < np.finfo(float).eps), TOO_LATE, name)
     return best
 
 
 def _scan(typed: Array, learning_times: Array, density: int) -> scans.RangeScan | scans.RateScan:
-    """Choose the first trials, for a column of {optimal: [low, high]} or else of `optimal`."""
-    if not isinstance(typed[0], Tuned):
+    """Choose the values to scan, from what the user typed for the parameter at each point."""
+    if not isinstance(typed[0], Tuned):  # a bare `optimal`, with no [low, high], is for a rate
         return scans.RateScan(learning_times, density)
     low, high = np.array([each.optimal for each in typed], dtype=float).T
     return scans.RangeScan(low, high, density)
 
 
 def _density(ensemble: Ensemble, points: Points) -> Array | int:
-    """Choose how finely to scan each point: finer if trials are cheap, or valleys narrow."""
+    """Choose how finely to scan each point: finer if trials are cheap, or minima narrow."""
     if len(points.tuned_names) > 1:  # each trial is a whole search
         return scans.COARSE
-    if ensemble.spectra:
+    if ensemble.spectra:  # regression at a finite N, where few steps make narrow minima
         steps, beta = ensemble.brothers.end * ensemble.steps_per_time, ensemble.momentum
         fine_enough = np.where(beta > 0, scans.FINEST, scans.FINER)
         return np.where(steps * (1 - beta) <= FEW_STEPS, fine_enough, scans.COARSE)
@@ -132,7 +132,7 @@ def _errors(model: Model, points: Points, tolerance: float) -> Array:
         try:
             known_theory(ensemble).check(ensemble)
         except InputError as error:  # the value is possible, but its error is not known
-            raise PointError(error.reason, error.key, 0) from None
+            raise PointError(error.reason, error.key, row=0) from None
         table = overlap_table(ensemble, len(rows), optimal_weights(ensemble, len(rows)))
         errors[rows] = Overlaps(*table).error
     return errors

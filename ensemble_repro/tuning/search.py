@@ -1,6 +1,7 @@
 """The parameter's value of least error, for many points at once: a scan, then SciPy's minimiser.
 
-A column is one trial value of the scan, and its position is that value on the scan's own scale.
+`scanned` is ln(error) as [point, column]. A column is a trial value, and its position is that value
+on the scan's scale. Marks above any real logarithm say DIVERGED, REFUSED (no answer) or UNTRIED.
 A valley is a trial with a lower error than both its neighbours, and its floor is its minimum.
 See docs/theory.md#the-search. A point's answer depends on no other point.
 """
@@ -19,10 +20,8 @@ from ensemble_repro.tuning.scans import RangeScan, RateScan
 # PointError if the theory has no answer, and any other InputError if a value is impossible.
 ErrorsAt: TypeAlias = Callable[[Array, Array], Array]
 
-# The search compares logarithms of errors, so its margins are shares. These are above the logarithm
-# of any float. An impossible value counts as one that diverges.
-DIVERGED, REFUSED, UNTRIED = 1000.0, 1001.0, 1002.0
-# A rough error is surely worse than another if it is higher by this share.
+DIVERGED, REFUSED, UNTRIED = 1000.0, 1001.0, 1002.0  # an impossible value counts as diverged
+# Margins between logarithms are shares. A rough error is surely worse if it is higher by this one.
 ROUGH_MARGIN = 0.01
 # A valley is narrowed to this width. Beside a wall, such as the edge of stability, it is narrowed
 # further, until it is this shallow or as narrow as can be.
@@ -52,11 +51,12 @@ class Search:
     @np.errstate(all="ignore")
     def best(self) -> Best:
         """Find each point's best value, or refuse the first point that has none."""
-        scanned = np.full(self.scan.first_trials.shape, UNTRIED)  # ln(error) as [point, column]
+        scanned = np.full(self.scan.first_trials.shape, UNTRIED)
         self._fill_in(scanned, self.scan.first_trials)
         self._fill_in(scanned, self.scan.further_trials(scanned, self._is_best(scanned)))
         values, log_errors = self._best_trials(scanned)
-        if len((valleys := self._valleys(scanned)).points):
+        valleys = self._valleys(scanned)
+        if len(valleys.points):
             self._improve(values, log_errors, valleys)
         return Best(values, np.exp(log_errors))
 
@@ -70,8 +70,8 @@ class Search:
 
     def _improve(self, values: Array, log_errors: Array, valleys: _Valleys) -> None:
         """Replace, in place, a point's best trial by a valley's floor, if that is clearly lower."""
-        valleys = self._narrowed(valleys, xatol=NARROW)
-        valleys = self._narrowed(valleys, xatol=NARROWEST, fatol=SHALLOW)  # only the steep ones
+        valleys = self._narrowed(valleys, xatol=NARROW)  # xatol limits the width, fatol the depth
+        valleys = self._narrowed(valleys, xatol=NARROWEST, fatol=SHALLOW)  # only steep ones go on
         floors, floor_logs = self._floors(valleys)
         for valley in np.argsort(floor_logs):  # the lowest first
             point = valleys.points[valley]
@@ -93,15 +93,15 @@ class Search:
         scanned[is_wanted] = tried(is_wanted, self.errors_at)
 
     def _is_best(self, scanned: Array) -> Array:
-        return scanned <= scanned.min(axis=1, keepdims=True) + self.tie
+        return scanned <= scanned.min(axis=1, keepdims=True) + self.tie  # least, or tied with it
 
     def _valleys(self, scanned: Array) -> _Valleys:
-        """Find each point's valleys, unless its minimum is flat."""
+        """Find each point's valleys, unless more than two of its trials tie for the least error."""
         finite = scanned[:, np.isfinite(self.scan.positions)]  # which leaves out a last column, ∞
         left, middle, right = finite[:, :-2], finite[:, 1:-1], finite[:, 2:]
         lower, higher = np.minimum(left, right), np.maximum(left, right)
         is_dip = (middle <= lower) & (middle < DIVERGED) & (higher < UNTRIED)
-        # Only a point's lowest error is sure to be exact. Any other must dip by more.
+        # Errors other than a point's lowest may be rough estimates, so they must dip by more.
         margin = np.where(middle == scanned.min(axis=1, keepdims=True), self.tie, ROUGH_MARGIN)
         is_flat = self._is_best(scanned).sum(axis=1, keepdims=True) > 2
         points, lefts = np.nonzero(is_dip & (higher - middle > margin) & ~is_flat)
@@ -112,7 +112,7 @@ class Search:
         """Close in on each valley's minimum, until SciPy's `tolerances` are met."""
         from scipy.optimize.elementwise import find_minimum
 
-        def log_errors(positions: Array, which: Array) -> Array:
+        def log_errors(positions: Array, which: Array) -> Array:  # `which` numbers the valleys
             # SciPy begins by asking for the three positions, whose errors are known.
             for known_positions, known in zip(valleys.positions, valleys.log_errors, strict=True):
                 if np.array_equal(positions, known_positions[which]):
@@ -127,18 +127,18 @@ class Search:
         return _Valleys(valleys.points, np.array(found.bracket), np.array(found.f_bracket))
 
     def _floors(self, valleys: _Valleys) -> tuple[Array, Array]:
-        """Return the lowest value of each narrow valley, and the logarithm of its error."""
+        """Return the parameter's rounded value at each valley's minimum, and ln(error) there."""
         points, middle, middle_log = valleys.points, valleys.positions[1], valleys.log_errors[1]
         rounded = self.scan.rounded(points, self.scan.values(points, _parabola_vertex(valleys)))
         rounded_log = _log_errors(self.errors_at, points, rounded)
-        # Where rounding has crossed the edge of stability, keep the valley's middle as it is.
+        # If the rounded value is worse, as where learning just diverges, keep the middle trial.
         is_good = rounded_log < middle_log + SHALLOW
         values = np.where(is_good, rounded, self.scan.values(points, middle))
         return values, np.where(is_good, rounded_log, middle_log)
 
     def _refuse_floors_beside_refusals(self, valleys: _Valleys, least: Array) -> None:
         """Refuse where the error falls up to a refused value, beyond which it may fall further."""
-        is_best = valleys.log_errors[1] < least[valleys.points] + SHALLOW
+        is_best = valleys.log_errors[1] < least[valleys.points] + SHALLOW  # [1] is the middle trial
         for positions, log_errors in zip(valleys.positions, valleys.log_errors, strict=True):
             is_doubtful = is_best & (log_errors == REFUSED)
             points = valleys.points[is_doubtful]

@@ -1,6 +1,7 @@
 """The brothers' weights of least ε_g. See docs/theory.md, "The best rate and weights".
 
-Under `Members`, brother k is J_k = origin + e^log_scale·(mean + ξ), where ξ is its random part.
+Brother k is J_k = origin + e^log_scale·(mean + ξ), where ξ is its random part and `scatter` is ξ·ξ.
+Vectors are the columns of arrays, [axis, brother], and the true teacher A is the first axis.
 """
 
 import math
@@ -18,8 +19,7 @@ from ensemble_repro.theories.chunks import chunks
 from ensemble_repro.theories.members import Members, bounded_scale
 from ensemble_repro.theories.selection import at_theory_size, known_theory
 
-# A brother whose squared length is past this has diverged, and gets no weight.
-DIVERGED_SQUARE = 1e100
+DIVERGED_SQUARE = 1e100  # a brother with a greater squared length has diverged, and gets no weight
 FIRST_AXIS = np.ones(1)  # where A lies among the axes of `Members`
 
 
@@ -35,8 +35,8 @@ def optimal_weights(ensemble: Ensemble, size: int) -> Array | None:
     if not optimal_count(ensemble):
         return None
     ensemble, weights = at_theory_size(ensemble), np.empty((optimal_count(ensemble), size))
-    for rows, part in chunks(known_theory(ensemble), ensemble, size):
-        with renumbering(range(size)[rows]):
+    for rows, part in chunks(known_theory(ensemble), ensemble, size):  # `rows` is a slice of points
+        with renumbering(range(size)[rows]):  # so that a refusal names the row in the whole batch
             by_point = dict(_weights_by_point(part))
         weights[:, rows] = np.transpose([by_point[point] for point in sorted(by_point)])
     return weights
@@ -48,7 +48,7 @@ def _weights_by_point(ensemble: Ensemble) -> Iterator[tuple[int, Array]]:
     noises = batches.per_point(ensemble.student_noise, size)
     # Only if outputs are averaged has each brother its own noise, which adds σ_J²·ΣC_k² to 2·ε_g.
     own_noises = noises if ensemble.averaging == "outputs" else np.zeros(size)
-    if ensemble.spectra:  # its theory gives the brothers' means and covariances directly
+    if ensemble.spectra:  # regression, whose theory gives the brothers' means and covariances
         from ensemble_repro.theories.regression.mean import brother_moments  # slow to import
 
         for point, truth, means, covariances in brother_moments(ensemble):
@@ -65,23 +65,23 @@ def _weights_by_point(ensemble: Ensemble) -> Iterator[tuple[int, Array]]:
 
 
 def _of_least_distance(brothers: Members, noise: float) -> Array:
-    """Find the best weights of linear brothers, each of whom is one column of the arrays here."""
+    """Find the weights that bring the sum of linear brothers nearest to A, at one point."""
     scales = np.exp(brothers.log_scale)
     means = brothers.origin[:, None] + brothers.mean * scales
     xi = brothers.scatter_vectors() * scales
-    return _least_squares(FIRST_AXIS, means, xi.T @ xi, noise)
+    return _least_squares(FIRST_AXIS, means, covariances=xi.T @ xi, noise=noise)
 
 
 def _least_squares(truth: Array, means: Array, covariances: Array, noise: float) -> Array:
     """Find the C ≥ 0 with the least mean |ΣC_k·J_k − A|² + noise·ΣC_k². `means` is [axis, k]."""
-    from scipy.optimize import nnls
+    from scipy.optimize import nnls  # non-negative least squares
 
     squares = np.square(means).sum(axis=0) + covariances.diagonal()
     usable = np.flatnonzero((squares > 0) & (squares < DIVERGED_SQUARE))
     weights = np.zeros(len(squares))
     if len(usable):
         with_noise = covariances[np.ix_(usable, usable)] + noise * np.eye(len(usable))
-        # With further axes that give these covariances, the sum is a plain |vectors·C − A|².
+        # Append axes whose inner products are these covariances. The cost is then |vectors·C − A|².
         vectors = np.vstack([means[:, usable], vectors_with(with_noise)])
         truth = np.pad(truth, (0, len(vectors) - len(truth)))
         lengths = np.linalg.norm(vectors, axis=0)  # nnls is most accurate on unit vectors
@@ -100,7 +100,7 @@ def _of_least_angle(brothers: Members, noise: float) -> Array:
     lengths = np.sqrt(np.square(means).sum(axis=0) + brothers.scatter)
     inverse_lengths = np.where(lengths > 0, 1 / lengths, 0.0)
     means, xi = means * inverse_lengths, brothers.scatter_vectors() * inverse_lengths
-    unit_weights = _least_squares(FIRST_AXIS, means, xi.T @ xi, noise=0.0)
+    unit_weights = _least_squares(FIRST_AXIS, means, covariances=xi.T @ xi, noise=0.0)
     if not unit_weights.any():  # all point away from A, so take the one with the best cosine
         return np.eye(len(lengths))[means[0].argmax()]
     # Divide by the whole length, e^log_scale·length. That may overflow, so use logarithms.

@@ -25,7 +25,7 @@ LEAST_FACTOR = 1e-100  # of a schedule; it takes the place of 0 in a division
 
 
 def limit_of(system: System) -> Reached:
-    """Follow the system from horizon to horizon, until it rests or its limit can be summed."""
+    """Follow the system from horizon to horizon, until it rests or can be extrapolated."""
     if isinstance(system.schedule, Power) and system.schedule.power > 1:
         return Reached(_limit_under_fast_decay(system, system.schedule))
     equations, path, states = system.equations, Path(system), []
@@ -33,14 +33,14 @@ def limit_of(system: System) -> Reached:
         for stage in range(1, HORIZONS + 1):
             horizon = system.slowest_time * HORIZON_GROWTH**stage
             state, is_at_rest, drift = path.after(horizon)
-            if equations.has_ended and equations.has_ended(state):
+            if equations.has_ended and equations.has_ended(state):  # it is as good as at its limit
                 return Reached(state)
             states.append(state)
             if is_at_rest:  # but whatever drifts goes on to ±∞
                 limit = np.where(drift == 0, state, np.copysign(np.inf, drift))
             else:
                 limit, drift = _extrapolated(equations, np.array(states), horizon)
-            if not np.isnan(limit).any():
+            if not np.isnan(limit).any():  # NaN marks a limit that is not yet clear
                 is_tiny = abs(limit) <= NO_SIZE * equations.atol
                 return Reached(np.where(is_tiny, 0.0, limit), drift=drift)
     reason = "learning settles too slowly here, or never, for its limit to be found"
@@ -48,7 +48,8 @@ def limit_of(system: System) -> Reached:
 
 
 def _extrapolated(equations: Equations, states: Array, horizon: float) -> tuple[Array, Array]:
-    """Find each variable's limit and drift from the states so far, as [horizon, variable]."""
+    """Find each variable's limit and drift from `states`, which is [horizon so far, variable]."""
+    # Only a logarithm has a finite `saturation`, the size beyond which it affects no rate.
     is_logarithm = np.broadcast_to(equations.saturation, len(states[-1])) < math.inf
     share = max(NO_CHANGE, RELATIVE_TOLERANCES * equations.tolerance)
     sizes = np.where(is_logarithm, 1.0, abs(states[-1]))
@@ -63,22 +64,20 @@ def _extrapolated(equations: Equations, states: Array, horizon: float) -> tuple[
 
 def _steady_rate(values: Array, horizon: float) -> float:
     """Find the rate of a variable that grows in proportion to the time, or 0 if it is slower."""
-    earlier_gain, gain = np.diff(values[-3:])
+    earlier_gain, gain = np.diff(values[-3:])  # at a steady rate, gains grow as the horizons do
     last_wait = horizon - horizon / HORIZON_GROWTH
     return gain / last_wait if gain / earlier_gain > NEARLY_1 * HORIZON_GROWTH else 0.0
 
 
 def _limit_of_variable(values: Array, is_logarithm: bool, noise: float) -> float:
-    """Find one variable's limit from its values at the horizons, or NaN if it is not yet clear.
-
-    Under a power law, its changes from horizon to horizon are a geometric series.
-    """
+    """Find one variable's limit from its values at the horizons, or NaN if it is not yet clear."""
     last = values[-1]
     change = last - values[-2] if len(values) > 1 else math.inf
     if abs(change) <= noise:  # it is still
         return last
     if len(values) < 4:  # too few to compare two estimates of a series
         return math.nan
+    # Under a power law, the changes from horizon to horizon are a geometric series.
     ratio, estimate = _geometric_series(*values[-3:])
     _, earlier_estimate = _geometric_series(*values[-4:-1])
     if is_logarithm and abs(change) > LEAST_GAIN and ratio > NEARLY_1:  # it keeps growing
@@ -100,8 +99,8 @@ def _geometric_series(first: float, second: float, third: float) -> tuple[float,
 def _limit_under_fast_decay(system: System, schedule: Power) -> Array:
     """Integrate to t = inf where η has the factor (1 + t/τ)^−p, with p > 1.
 
-    From any time on, that has the finite integral τ/(p − 1)·factor^(1 − 1/p). So we integrate over
-    the share of it that has been used, from 0 to 1, in place of the time. Then
+    From any time to inf, the factor has the finite integral τ/(p − 1)·factor^(1 − 1/p). So in place
+    of the time we use the share of that integral that has passed, which runs from 0 to 1. Then
     factor = first_factor·(1 − share)^(p/(p − 1)), and dt = integral/factor·d(share).
     """
     p, first_factor = schedule.power, (1 + system.time / schedule.tau) ** -schedule.power

@@ -25,10 +25,11 @@ PROGRESS_STOPS = np.linspace(0, 1, 100) ** 2  # as shares of the time; they crow
 
 
 class Learners:
-    """A batch's different ways of learning, each one system. `of_point` gives each point's."""
+    """The different ways of learning in a batch of points. Each is one system of equations."""
 
     def __init__(self, ensemble: Ensemble, size: int) -> None:
-        # Points that learn alike share a learner, and `rows` has one point for each.
+        """Group the points that learn alike, which may differ only in their brothers and test."""
+        # `rows` has one point of each group, and `of_point` has the number of each point's group.
         rows, self.of_point = batches.label_rows(list(batches.arrays_in(ensemble.learning)), size)
         self.ensemble, self.count = batches.take(ensemble.learning, rows), len(rows)
         self.etas = batches.per_point(self.ensemble.eta, self.count).tolist()
@@ -43,7 +44,7 @@ def _slowest_time(ensemble: Ensemble) -> Array:
     """Estimate how long the slowest process takes, such as the diffusion at a low rate."""
     decay_time = 1 / np.where(ensemble.weight_decay == 0, 1.0, ensemble.weight_decay)
     times_at_eta_1 = ensemble.schedule.time_scale, ensemble.start.length, decay_time, 1.0
-    low_rate = np.clip(np.abs(ensemble.eta), 1e-30, 1)
+    low_rate = np.clip(np.abs(ensemble.eta), 1e-30, 1)  # a rate above 1 counts as 1
     return reduce(np.maximum, times_at_eta_1) / low_rate**2  # diffusion goes as η²
 
 
@@ -52,7 +53,8 @@ def states_after(
 ) -> tuple[Array, Array]:
     """Find the states and the drifts, as [variable, row, point], after `waits` as [row, point].
 
-    The entries that agree in all `keys` are read off one integration, of `system_at(row, point)`.
+    A row is usually a brother. Entries of `waits` that have the same value in each array of `keys`
+    share one integration, of the system that `system_at(row, point)` gives for the first of them.
     """
     states, drifts = np.zeros((2, variables, *waits.shape))
     flat_keys: list[Real] = [np.broadcast_to(key, waits.shape).ravel() for key in keys]
@@ -68,9 +70,9 @@ def states_after(
 
 
 def _follow(system: System, waits: Array, progress: float) -> tuple[Array, Array]:
-    """Find one system's states and drifts, as [variable, wait]. Move the bar on by `progress`."""
+    """Find one system's states and drifts, as [variable, wait], and report `progress` as done."""
     stops, path = np.unique(waits), Path(system)
-    if len(system.state) > MANY_VARIABLES:
+    if len(system.state) > MANY_VARIABLES:  # it is slow, so add stops to move the progress bar
         longest = waits[waits < math.inf].max(initial=0.0)
         stops = np.union1d(stops, longest * PROGRESS_STOPS)
     states, drifts = np.zeros((2, len(stops), len(system.state)))

@@ -4,7 +4,7 @@ Each system has a solver of its own, so its accuracy and its fate depend on no o
 time counted from the system's start. A corner is a time at which the schedule jumps or bends.
 
 Some variables are logarithms, such as that of a length. Beyond some size a logarithm is saturated:
-it acts on no rate. A state is at rest if only those still change. Their rates are its drift.
+it affects no rate. A state is at rest if only saturated ones change. Their rates are its drift.
 """
 
 import math
@@ -57,7 +57,7 @@ class Equations(NamedTuple):
     has_ended: Callable[[Array], bool] | None = None
 
     def allowed_error(self, state: Array) -> Array:
-        return self.atol + self.tolerance * abs(state)
+        return self.atol + self.tolerance * abs(state)  # an absolute part and a relative one
 
     def at(self, eta: float, state: Array) -> Array:
         """Compute the rates, in an array that the next call may overwrite."""
@@ -66,7 +66,7 @@ class Equations(NamedTuple):
     def jacobian(self, rates: RatesAtTime, time: float, state: Array) -> Array:
         """Compute ∂rate_i/∂state_k as [i, k], by nudging one variable at a time."""
         unnudged = rates(time, state).copy()
-        steps = NUDGE * np.maximum(abs(state), self.least_size)
+        steps = NUDGE * np.maximum(abs(state), self.least_size)  # so that 0 is nudged too
         changes = np.array([rates(time, nudged) - unnudged for nudged in state + np.diag(steps)])
         return changes.T / steps
 
@@ -114,9 +114,10 @@ class Solver:
     """
 
     def __init__(self, rates: RatesAtTime, equations: Equations, state: Array, time_scale: float):
+        """Start at `state`. `time_scale` is about how long it would normally take to change."""
         self._rates, self._equations, self._time_scale = rates, equations, time_scale
-        speed = float(abs(rates(0.0, state)).max())
-        self._uses_log_time = SUDDEN < speed * time_scale < math.inf
+        speed = float(abs(rates(0.0, state)).max())  # of the fastest variable, at time 0
+        self._uses_log_time = SUDDEN < speed * time_scale < math.inf  # far faster than normal
         if self._uses_log_time:
             self._unit = 1 / speed  # the time in which the start changes by 1
             self._rates, self._time_scale = partial(_in_log_time, rates, self._unit), 1.0
@@ -153,7 +154,7 @@ class Solver:
         return solver.set_initial_value(state.copy(), time)
 
     def _first_step(self, time: float, state: Array) -> float:
-        """Choose a short step. SciPy's depends on the end, and is too long where nothing moves."""
+        """Choose a short first step. SciPy's grows with the end time, if nothing moves at first."""
         tolerance = self._equations.tolerance
         sizes = self._equations.allowed_error(state) / tolerance
         speed = (abs(self._rates(time, state)) / sizes).max()
@@ -163,6 +164,7 @@ class Solver:
 
 
 def _in_log_time(rates: RatesAtTime, unit: float, s: float, state: Array) -> Array:
+    """Compute d(state)/ds, where s = ln(1 + time/unit)."""
     time = unit * math.expm1(min(s, LARGEST_EXPONENT))
     return rates(time, state) * (time + unit)  # which is dt/ds
 
@@ -177,6 +179,7 @@ class Path:
         self._wait_before_stretch = 0.0
 
     def after(self, wait: float) -> Reached:
+        """Find the state after this wait. A stretch is the time from one corner to the next."""
         while self._corners and self._corners[0] - self._system.time < wait:
             corner = float(self._corners.pop(0))
             state = self._stretch.after(self._stretch.length).state
@@ -190,9 +193,9 @@ class _Stretch:
 
     def __init__(self, system: System, later_corners: list[Any]) -> None:
         self.length = later_corners[0] - system.time if later_corners else math.inf
-        factor = system.schedule.piece(system.time)  # of η: a number, or a function of the wait
+        factor = system.schedule.piece(system.time)  # it multiplies η, up to the next corner
         self._system, self._rates = system, _rates_under(system, factor)
-        eta_changes = callable(factor)  # and then there is no rest
+        eta_changes = callable(factor)  # a function of the wait; if so, never check for rest
         self._next_check = math.inf if eta_changes else FIRST_CHECK * system.slowest_time
         self._checked = Reached(system.state)  # what the last check found
 
@@ -202,6 +205,7 @@ class _Stretch:
         return Solver(self._rates, self._system.equations, self._system.state, time_scale)
 
     def after(self, wait: float) -> Reached:
+        """Integrate up to this wait, checking for rest on the way. From rest, just extrapolate."""
         if wait == 0:
             return Reached(self._system.state)
         while self._next_check < wait and not self._checked.is_at_rest:
@@ -228,7 +232,7 @@ class _Stretch:
 
 def _rates_under(system: System, factor: float | Callable[[float], float]) -> RatesAtTime:
     """Make the rates at the learning rate η·factor. They raise if the run is to stop."""
-    # What the innermost loop needs is looked up once. A memoryview is quicker than an array.
+    # Look up once what the innermost loop needs. `status` holds the run's flags, in a quick view.
     status, eta = current_status.get().data, system.eta
     rates_of, arguments = system.equations.rates, system.equations.arguments
 

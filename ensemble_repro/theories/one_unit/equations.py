@@ -1,10 +1,13 @@
 """The differential equations of one student at N = ∞. docs/theory.md derives them, in "Any rule".
 
-The student is origin + e^L·(m + ξ), with m among the teachers, ξ orthogonal to them, and
+The student J is origin + e^L·(m + ξ), with m in the teachers' span, ξ orthogonal to it, and
 |m|² + |ξ|² = 1. No length can then overflow, and a small angle is |ξ| and not an arccosine.
+The teacher's and student's noisy fields v and u have deviations s_v and s_u, and correlation cos θ.
 A rule's step f enters through α = ⟨∂f/∂v⟩, ⟨f·u⟩ and γ = ⟨f²⟩. λ is the weight decay.
 
-These functions are compiled, so the state is an array with named places, and they use loops.
+This code is compiled, so it writes rates into an array, `out`. A state holds L at LOG_SCALE,
+ln(share of the first ξ that is left) at LOG_MEMORY, ξ·ξ at SCATTER, the part of that which other
+students do not share at UNIQUE, and m from MEAN on. A typed formula's `integrand` averages its f.
 """
 
 import math
@@ -16,11 +19,8 @@ from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.rules.base import Averages, Rule
 from ensemble_repro.theories.typed_rule.integrand import set_student
 
-# The places in the state: L, the logarithm of the share of the first ξ that is left, ξ·ξ, the part
-# of ξ·ξ that is unique to one of several students, and from MEAN on the components of m.
 LOG_SCALE, LOG_MEMORY, SCATTER, UNIQUE, MEAN = range(5)
-# The student's sum over time may follow, in the same order but for these two: ln(G/e^L), where G is
-# the sum's own scale, and the overlap of its ξ with the present one.
+# The student's sum over time may follow. G is its scale, and it uses two of the places differently.
 LOG_G_OVER_SCALE, OVERLAP = LOG_SCALE, UNIQUE
 # Far enough out that a rule has reached its limiting form, and near enough for squares.
 LARGEST_LOG_SCALE = 250.0
@@ -57,10 +57,10 @@ def centred_rates(averages: Callable[[float, Any], tuple[float, float]]) -> Rate
     """
 
     def rates(state: Array, eta: float, setting: Setting, out: Array) -> Array:
-        scale, teacher = _scale(state), setting.teacher_means[0]
-        m, norm = _m_and_norm(state, setting)
-        sigma2, excess = _error_variance(state, setting)
-        set_student(setting.integrand, 0.0, 0.0)  # such a rule has neither l nor R
+        scale, teacher = _scale(state), setting.teacher_means[0]  # e^L, and B − origin
+        m, norm = _m_and_norm(state, setting)  # norm = |m|² + |ξ|², which is close to 1
+        sigma2, excess = _error_variance(state, setting)  # σ², and σ² − |J − origin|²
+        set_student(setting.integrand, 0.0, 0.0)  # l and R are given as 0, since f uses neither
         alpha, gamma = averages(math.sqrt(sigma2), setting.integrand)
         # The mean step is α·(B − J) − λ·J = (α − 1)·(B − origin) − (α + λ)·(J − origin).
         # Its first term moves m, and its second only changes the scale.
@@ -68,7 +68,8 @@ def centred_rates(averages: Callable[[float, Any], tuple[float, float]]) -> Rate
             out[MEAN + axis] = eta * (alpha - 1) * teacher[axis] / scale
         pull = eta * (alpha + setting.weight_decay)
         out[SCATTER] = eta**2 * gamma / scale**2
-        out[UNIQUE] = eta**2 * (state[UNIQUE] + setting.student_noise / scale**2)  # f − f′ = u′ − u
+        # Only the gradient rule needs UNIQUE here. Two students' steps then differ as their u do.
+        out[UNIQUE] = eta**2 * (state[UNIQUE] + setting.student_noise / scale**2)
         # dL/dt = −pull + (m·dm/dt + η²·γ/(2·e^2L))/norm. Write the last term as diffusion·σ²/e^2L,
         # and σ²/e^2L as norm + excess/e^2L. At the edge of stability, diffusion cancels the pull.
         diffusion = eta**2 * gamma / (2 * sigma2) if sigma2 > 0 else 0.0
@@ -82,7 +83,8 @@ def centred_rates(averages: Callable[[float, Any], tuple[float, float]]) -> Rate
 
 def _error_variance(state: Array, setting: Setting) -> tuple[float, float]:
     """Compute σ² = noise + |B − J|², the variance of v − u, and its excess over |J − origin|²."""
-    scale, teacher = _scale_or_zero(state), setting.teacher_means[0]
+    scale, teacher = _scale_or_zero(state), setting.teacher_means[0]  # B is the teachers' mean
+    # Their spread, which is their squared distance from B, acts as one more noise.
     noise = setting.student_noise + setting.teacher_spreads[0] + setting.teacher_noises[0]
     sigma2, excess = noise + scale**2 * max(state[SCATTER], 0.0), noise
     for axis in range(len(teacher)):
@@ -102,36 +104,38 @@ def named_rates(rule: Rule) -> Rates:
 
 @cache
 def general_rates(averages: Callable[..., Averages], disagreement: Any = None) -> Rates:
-    """Make the rates of any rule, with the origin at 0, from its mean over the kinds of teacher.
+    """Make the function that computes d(state)/dt under any rule, with the origin at 0.
 
-    The mean step is α·B + (β − λ)·J, with β = (⟨f·u⟩ − α·J·B)/s_u². It stretches J at the rate
-    α·J·B/l² + β − λ = (⟨f·u⟩ + α·J·B·σ_J²/l²)/s_u² − λ. Then dL/dt = η·stretch + η²·γ/(2·l²).
+    A teacher B gives the mean step α·B + (β − λ)·J, where β = ⟨∂f/∂u⟩ = (⟨f·u⟩ − α·J·B)/s_u².
+    That lengthens J at the rate stretch = α·J·B/l² + β − λ = (⟨f·u⟩ + α·J·B·σ_J²/l²)/s_u² − λ.
+    The steps' randomness lengthens it too, so dL/dt = η·stretch + η²·γ/(2·l²).
     """
 
     def rates(state: Array, eta: float, setting: Setting, out: Array) -> Array:
-        kinds, axes = setting.teacher_means.shape
-        scale, (m, norm) = _scale(state), _m_and_norm(state, setting)
-        l = _scale_or_zero(state) * math.sqrt(norm)
+        kinds, axes = setting.teacher_means.shape  # teachers who act alike are one kind
+        scale, (m, norm) = _scale(state), _m_and_norm(state, setting)  # e^L, m and |m|² + |ξ|²
+        l = _scale_or_zero(state) * math.sqrt(norm)  # the student's length
         s_u = math.sqrt(l**2 + setting.student_noise)
-        scaled_noise = setting.student_noise / scale**2  # in the state's units, as is `norm`
+        scaled_noise = setting.student_noise / scale**2  # σ_J², in the units of ξ·ξ
         stretch, mean_gamma, mean_disagreement = -setting.weight_decay, 0.0, 0.0
         out[MEAN : MEAN + axes] = 0.0
-        for kind in range(kinds):
-            overlap, theta = _alignment(m, max(state[SCATTER], 0.0) + scaled_noise, setting, kind)
+        for kind in range(kinds):  # each rate is a mean over the kinds
+            m_B, theta = _alignment(m, max(state[SCATTER], 0.0) + scaled_noise, setting, kind)
             s_v = math.sqrt(1 + setting.teacher_noises[kind])
-            set_student(setting.integrand, l, overlap / math.sqrt(norm))
+            set_student(setting.integrand, l, m_B / math.sqrt(norm))  # a formula may use l and R
             alpha, f_u, gamma = averages(s_v, s_u, theta, setting.integrand)
-            for axis in range(axes):
+            for axis in range(axes):  # the term α·B moves m
                 out[MEAN + axis] += eta * alpha * setting.teacher_means[kind, axis] / kinds / scale
-            J_B, s_u2 = scale * overlap, scale**2 * (norm + scaled_noise)  # which is never 0
+            J_B, s_u2 = scale * m_B, scale**2 * (norm + scaled_noise)  # this s_u² is never 0
             stretch += (f_u + alpha * J_B * (scaled_noise / norm)) / s_u2 / kinds
             mean_gamma += gamma / kinds
-            if disagreement is not None and setting.students_differ:  # it gives ⟨(f − f′)²⟩/2
+            # `disagreement` gives ⟨(f − f′)²⟩/2, for two students' steps f and f′ on one example.
+            if disagreement is not None and setting.students_differ:
                 phi = _angle_between_students(state[UNIQUE] + scaled_noise, norm + scaled_noise)
                 mean_disagreement += disagreement(s_v, s_u, theta, phi) / kinds
         out[SCATTER] = eta**2 * (mean_gamma / scale**2)
         out[UNIQUE] = eta**2 * (mean_disagreement / scale**2)
-        out[LOG_SCALE] = _net_rate(out[SCATTER] / (2 * norm), eta * stretch)
+        out[LOG_SCALE] = _net_rate(out[SCATTER] / (2 * norm), eta * stretch)  # their sum is dL/dt
         _keep_norm_at_1(state, setting, out)
         return out
 
@@ -139,7 +143,7 @@ def general_rates(averages: Callable[..., Averages], disagreement: Any = None) -
 
 
 def _angle_between_students(unshared_variance: float, variance: float) -> float:
-    """Compute the angle φ between two students' fields, from 2·sin²(φ/2) = the unshared share."""
+    """Compute the angle φ between two students' fields, from 1 − cos φ = unshared/variance."""
     return 2 * math.asin(math.sqrt(min(max(unshared_variance / (2 * variance), 0.0), 1.0)))
 
 
@@ -167,34 +171,29 @@ def _dot(one: Array, other: Array) -> float:
 
 
 def _net_rate(one: float, other: float) -> float:
-    """Add two rates. If they cancel, what rounding leaves would add up over a long time."""
+    """Add two rates, and give exactly 0 if they cancel, so that rounding errors do not build up."""
     return 0.0 if abs(one + other) < 1e-14 * abs(other) else one + other
 
 
 def _alignment(m: Array, unrelated: float, setting: Setting, kind: int) -> tuple[float, float]:
-    """Return m's overlap with a teacher, and the angle θ between the noisy fields.
-
-    `unrelated` is the variance that u has from ξ and from its noise.
-    """
-    teacher, noise_v = setting.teacher_means[kind], setting.teacher_noises[kind]
-    along, across = _dot(m, teacher), unrelated  # `across` is u's variance from all else
+    """Return m·B for a teacher B of this kind, and the angle θ between the noisy fields v and u."""
+    teacher, noise_v = setting.teacher_means[kind], setting.teacher_noises[kind]  # B's mean, σ_B²
+    # `across` is the variance of u that is not along B. `unrelated` is that from ξ and the noise.
+    along, across = _dot(m, teacher), unrelated
     for axis in range(len(teacher)):
         across += (m[axis] - along * teacher[axis]) ** 2
-    across += along**2 * setting.teacher_spreads[kind]
+    across += along**2 * setting.teacher_spreads[kind]  # the spread is |B − its mean|²
     # s_v² = 1 + noise_v, s_u² = along² + across, and s_v·s_u·cos θ = along. This is s_v·s_u·sin θ.
     opposite = math.sqrt(across * (1 + noise_v) + along**2 * noise_v)
     return along, math.atan2(opposite, along)
 
 
 def _keep_norm_at_1(state: Array, setting: Setting, out: Array) -> None:
-    """Turn the rates in `out`, at which steps add to m, ξ·ξ and UNIQUE, into those of the state.
-
-    Steps lengthen m + ξ. L takes up that growth, so all that is in m + ξ shrinks at the same rate.
-    """
+    """Correct the rates in `out`, so that m + ξ shrinks as fast as the steps lengthen it."""
     m, norm = _m_and_norm(state, setting)
     end = MEAN + len(m)
-    growth = (_dot(m, out[MEAN:]) + out[SCATTER] / 2) / norm  # d ln|m + ξ|/dt
-    out[LOG_MEMORY] = -growth
+    growth = (_dot(m, out[MEAN:]) + out[SCATTER] / 2) / norm  # d ln|m + ξ|/dt, which L takes up
+    out[LOG_MEMORY] = -growth  # what is left of the first ξ shrinks with the rest
     shrinking = growth + abs(growth) * (norm - 1)  # the last term corrects the solver's error
     for i in range(MEAN, end):
         out[i] -= shrinking * state[i]
@@ -205,13 +204,14 @@ def _keep_norm_at_1(state: Array, setting: Setting, out: Array) -> None:
 
 
 def _fill_in_sum(student: Array, rates: Array, decay: float, mean: Array, out: Array) -> None:
-    """Fill `out` with the rates of the sum S over time, where dS/dt = J − origin − decay·S.
+    """Fill `out` with the rates of J's sum S over time, where dS/dt = J − origin − decay·S.
 
-    S is G·`mean`, where dG/dt = e^L − decay·G. So `mean` is a running mean of m + ξ, which moves
-    towards the `student` at the rate e^L/G. `rates` are the student's own.
+    Write S = G·`mean`, where dG/dt = e^L − decay·G. Then `mean` moves towards m + ξ at the rate
+    e^L/G. It is laid out as the state `student` is, whose own rates are `rates`.
     """
     pull = math.exp(min(-mean[LOG_G_OVER_SCALE], LARGEST_LOG_SCALE))  # e^L/G
     out[LOG_G_OVER_SCALE] = pull - decay - rates[LOG_SCALE]
+    # OVERLAP is the inner product of the mean's ξ with the student's present ξ.
     out[OVERLAP] = pull * (student[SCATTER] - mean[OVERLAP]) + rates[LOG_MEMORY] * mean[OVERLAP]
     out[SCATTER] = 2 * pull * (mean[OVERLAP] - mean[SCATTER])
     for i in range(MEAN, len(mean)):

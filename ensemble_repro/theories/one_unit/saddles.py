@@ -13,7 +13,7 @@ from ensemble_repro.learning import batches
 from ensemble_repro.learning.brothers import Brothers
 from ensemble_repro.learning.ensemble import Ensemble, Start
 from ensemble_repro.theories.one_unit.overlaps import members
-from ensemble_repro.theories.one_unit.solver_setup import Students, is_centred
+from ensemble_repro.theories.one_unit.solver_setup import Students, origin_is_at_teacher
 
 # A start is unstable if learning turns the first of these cosines into more than the second.
 OFFSET, GROWN_OFFSET = 1e-4, 1e-3
@@ -26,8 +26,8 @@ CAUTION = (
 
 
 def unstable_rests(ensemble: Ensemble, size: int) -> Iterator[int]:
-    """Yield the points at which the theory has kept R = 0, while a slight offset has grown."""
-    if is_centred(ensemble):  # a rule of v − u has no saddle
+    """Yield the points at which the student keeps R = 0, but would leave from a slight offset."""
+    if origin_is_at_teacher(ensemble):  # a rule of v − u has no saddle
         return
     students = Students(ensemble)
     is_orthogonal = [students.stays_orthogonal(index) for index in range(students.learners.count)]
@@ -36,10 +36,10 @@ def unstable_rests(ensemble: Ensemble, size: int) -> Iterator[int]:
         return
     # Follow one student up to the last brother's time, from its own start and from an offset one.
     part = batches.take(ensemble, rows)
-    part = replace(part, brothers=Brothers(np.minimum(part.brothers.end, LATEST)))
+    part = replace(part, brothers=Brothers(start=np.minimum(part.brothers.end, LATEST)))
     start = Start(length=np.maximum(part.start.length, SHORTEST), cosine=OFFSET)
     with renumbering(rows):
         exact, offset = members(part), members(replace(part, start=start))
-    exact_R, offset_R = exact.mean[0, -1], offset.mean[0, -1]  # the true teacher's axis, at the end
+    exact_R, offset_R = exact.mean[0, -1], offset.mean[0, -1]  # [along A, last brother, point]
     has_left = (exact_R == 0) & (abs(offset_R) > GROWN_OFFSET)
     yield from rows[np.broadcast_to(has_left, len(rows))].tolist()

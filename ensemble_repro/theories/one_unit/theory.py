@@ -7,24 +7,24 @@ from ensemble_repro.theories.base import INTEGRATION_TERMS, Theory, brother_coun
 from ensemble_repro.theories.ode.learners import Learners
 from ensemble_repro.theories.one_unit import overlaps, saddles
 
-# What one brother in a vote counts towards the limit on the terms of theory.
-VOTER_TERMS = 20_000
+VOTER_TERMS = 20_000  # what one brother in a vote counts towards the limit on the terms of theory
 
 
 def _width(ensemble: Ensemble) -> int:
     """Estimate how many numbers the widest array holds for one point."""
     act_as_one = ensemble.teachers.are_alike or ensemble.is_least_squares
     teachers = 1 if act_as_one else ensemble.teachers.size
-    nodes = 100 if np.any(ensemble.students > 1) else 0  # of a vote's quadrature
+    nodes = 100 if np.any(ensemble.students > 1) else 0  # of the integral for students' vote
+    # Each teacher and each brother needs about one state: a few scalars, and an axis per teacher.
     return (5 + teachers) * (teachers + brother_count(ensemble)) + nodes
 
 
 def _terms(ensemble: Ensemble, size: int) -> float:
-    """Estimate the work of `size` points, so that too large a request can be refused."""
+    """Estimate the work of `size` points, as a count of terms, so that too much can be refused."""
     brothers = brother_count(ensemble)
-    is_sampled_vote = ensemble.keeps_members and brothers > 2
+    is_sampled_vote = ensemble.keeps_members and brothers > 2  # its error is found by sampling
     each_point = VOTER_TERMS * brothers if is_sampled_vote else _width(ensemble)
-    return size * each_point + INTEGRATION_TERMS * Learners(ensemble, size).count
+    return size * each_point + INTEGRATION_TERMS * Learners(ensemble, size).count  # of integrations
 
 
 ONE_UNIT = Theory(

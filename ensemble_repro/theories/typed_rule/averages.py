@@ -3,8 +3,9 @@
 They are α = ⟨∂f/∂v⟩, ⟨f·u⟩ and γ = ⟨f²⟩, where the fields v and u have the standard deviations s_v
 and s_u, and the correlation cos θ. See "A rule from its formula" in docs/theory.md.
 
-An integral runs along a ray from the origin, so if f is odd, one side of that counts twice.
-φ is the Gaussian density, and Φ its integral. These functions are compiled.
+`along_ray` integrates over the fields r·(v, u) for r ≥ 0, with a weight w(r). Its `first`, `second`
+and `square` are ∫f·φ, ∫f·r·w and ∫f²·w, where φ is the Gaussian density and Φ its integral.
+`integrand.sides` is (1, −1), or just (1,) if f is odd, and that counts twice. This is all compiled.
 """
 
 import math
@@ -27,7 +28,7 @@ def of_deviation(sigma: float, integrand: Integrand) -> tuple[float, float]:
         return 0.0, step_at(integrand, 0.0, 0.0) ** 2
     safe_sigma, copies = max(sigma, LEAST_DEVIATION), 2 / len(integrand.sides)
     f_e = gamma = 0.0
-    for side in integrand.sides:  # along a ray with u = 0, where e = v·r
+    for side in integrand.sides:  # only v − u matters, so take u = 0 and e = r·v
         v = side * safe_sigma
         _, f_r, f_squared = along_ray(integrand, v, 0.0, GAUSSIAN, integrand.settled)
         f_e += copies * v * f_r
@@ -44,13 +45,10 @@ def of_error(s_v: float, s_u: float, theta: float, integrand: Integrand) -> Aver
 
 
 def of_margin(s_v: float, s_u: float, theta: float, integrand: Integrand) -> Averages:
-    """Compute the averages of a rule that sees only the sign of v, as a loss of u·sign(v) does.
-
-    They are sums over the four quadrants of the plane of v and u.
-    """
+    """Compute the averages of a rule that sees only the sign of v, as a loss of u·sign(v) does."""
     alpha = f_u = gamma = 0.0
     copies = 2 / len(integrand.sides)
-    for v_sign in integrand.sides:
+    for v_sign in integrand.sides:  # sum over the four quadrants of the plane of v and u
         for u_sign in 1.0, -1.0:
             part = _over_quadrant(integrand, v_sign * s_v, u_sign * s_u, theta)
             alpha += copies * part.alpha
@@ -60,9 +58,10 @@ def of_margin(s_v: float, s_u: float, theta: float, integrand: Integrand) -> Ave
 
 
 def _over_quadrant(integrand: Integrand, v: float, u: float, theta: float) -> Averages:
-    """Compute the part of `of_margin` from the quadrant that holds v = ±s_v and u = ±s_u.
+    """Compute one quadrant's part of the averages, for a rule that sees only the sign of v.
 
-    Where the student's field is r·u·sin θ, the chance that v has its rarer sign is Φ(−r·|cos θ|).
+    The arguments v = ±s_v and u = ±s_u choose the quadrant. Where the student's field is r·u·sin θ,
+    the teacher's has its less likely, or rare, sign with the chance Φ(−r·|cos θ|).
     """
     sine, cosine = math.sin(theta), math.cos(theta)
     weight = Weight(sine, abs(cosine), is_polar=False)  # twice that chance, times φ(r·sin θ)
@@ -83,12 +82,12 @@ def over_plane(s_v: float, s_u: float, theta: float, integrand: Integrand) -> Av
     if theta > 0:
         theta = min(max(theta, LEAST_ANGLE), math.pi - LEAST_ANGLE)
     f_a = f_b = gamma = 0.0  # ⟨f·a⟩, ⟨f·b⟩ and ⟨f²⟩, over the standard Gaussians a and b
-    share = math.sqrt(2 / math.pi) / len(integrand.sides)  # φ(r) has one 1/√(2π) of the plane's two
+    share = math.sqrt(2 / math.pi) / len(integrand.sides)  # the plane's density is φ(r)/√(2π)
     for side in integrand.sides:
         half = HalfPlane(side * s_v, side * s_u, theta)
-        count = cut_half_plane(integrand, half)  # which fills in `angles`
+        count = cut_half_plane(integrand, half)  # fills `angles` with where f jumps or bends
         sums = over_angles(integrand, half, integrand.angles[:count], integrand.settled_in_plane)
-        f_a += share * side * sums.first
+        f_a += share * side * sums.first  # over angles, the sums are of f·a, f·b and f²
         f_b += share * side * sums.second
         gamma += share * sums.square
     # Rounding must not push the student off a saddle, where ⟨f·b⟩ is 0 by symmetry.

@@ -23,8 +23,7 @@ STEP = -1  # the index at which `Integrand.function` gives f itself
 MOST_CUTS = 32
 LENGTH, COSINE = range(2)  # the first places in `Integrand.values`
 SIZE, AT_V, AT_U = range(3)  # the places in `Integrand.largest`
-# In standard deviations, where a formula is tried before any work.
-TRIED_FIELDS = (1.0, -1.0, 0.4, -0.4, 2.3, -2.3, 4.0, -4.0, 0.0)
+TRIED_FIELDS = (1.0, -1.0, 0.4, -0.4, 2.3, -2.3, 4.0, -4.0, 0.0)  # where a formula is first checked
 
 
 class Integrand(NamedTuple):
@@ -43,15 +42,16 @@ class Integrand(NamedTuple):
 
 
 def integrand_of(ensemble: Ensemble, point: int) -> Integrand | None:
-    """Fill the fields of `Integrand` for one point of a typed rule. A named rule gets None."""
+    """Prepare one point's typed formula for integration. A built-in rule gets None."""
     if not isinstance(ensemble.rule, FormulaRule):
         return None
     function, cut_count, sides = _compiled(ensemble.rule)
     is_rough_scan = ensemble.theory_tolerance > 0
+    # The relative tolerances of an integral along a line, and of one over the plane of v and u.
     settled = (ROUGHLY_SETTLED, ROUGHLY_SETTLED) if is_rough_scan else (SETTLED, SETTLED_IN_PLANE)
-    constants = batches.take(ensemble.rule_constants, point)
-    radii, angles = np.zeros((2, MOST_CUTS))
-    values, largest = np.array([0.0, 0.0, *constants]), np.zeros(3)  # l and R are set later
+    values = np.array([0.0, 0.0, *batches.take(ensemble.rule_constants, point)])  # l, R, constants
+    radii, angles = np.zeros((2, MOST_CUTS))  # room for the places where the integrals are cut
+    largest = np.zeros(3)  # room for the largest |f| that is met, and its v and u
     return Integrand(function.ctypes, cut_count, sides, *settled, values, radii, angles, largest)
 
 
@@ -80,22 +80,23 @@ def largest_step(integrand: Integrand) -> tuple[float, dict[str, float]]:
 
 @cache
 def _compiled(rule: FormulaRule) -> tuple[Any, int, Array]:
-    """Compile the formula to a C function. Return that, the number of its cuts, and its sides."""
+    """Compile one C function that gives f, or else the cut whose number is `index`."""
     import numba
 
-    chosen, cuts = rule.formula.tree, syntax.cuts(rule.formula.tree)
+    chosen, cuts = rule.formula.tree, syntax.cuts(rule.formula.tree)  # abs(u - 1) has the cut u - 1
     for index, cut in enumerate(cuts):  # builds `cut_1 if index == 1 else cut_0 if … else f`
         is_chosen = ast.Compare(ast.Name("index"), [ast.Eq()], [ast.Constant(index)])
         chosen = ast.IfExp(is_chosen, cut, chosen)
-    plain = as_function(chosen, ("l", "R", *rule.constant_names), ("v", "u", "constants", "index"))
+    constants = "l", "R", *rule.constant_names
+    plain = as_function(chosen, constants, arguments=("v", "u", "constants", "index"))
     signature = "float64(float64, float64, CPointer(float64), int64)"
     function = numba.cfunc(signature, error_model="numpy")(plain)
-    is_odd = syntax.parity(rule.formula.tree) == syntax.ODD
-    return function, len(cuts), np.array([1.0] if is_odd else [1.0, -1.0])
+    is_odd = syntax.parity(rule.formula.tree) == syntax.ODD  # then half of the plane is enough
+    return function, len(cuts), np.array([1.0] if is_odd else [1.0, -1.0])  # the halves' signs
 
 
 def check(ensemble: Ensemble, rule: FormulaRule) -> None:
-    """Refuse a formula that has endlessly many breaks, or that is not finite at the start."""
+    """Refuse a formula that has endlessly many jumps or bends, or is not finite at the start."""
     if endless := syntax.endless_breaks(rule.formula.tree):
         reason = f"{endless[0]} makes {rule.formula} break at endlessly many places"
         fix = "write each break that matters as a comparison, such as (u > 1)"
@@ -103,15 +104,15 @@ def check(ensemble: Ensemble, rule: FormulaRule) -> None:
     examples = _first_examples(ensemble)
     constants = dict(zip(rule.constant_names, ensemble.rule_constants, strict=True))
     has_failed = ~np.isfinite(rule.formula.value(examples | constants))
-    if has_failed.any():
+    if has_failed.any():  # report the v, u, l and R of the first example that has failed
         has_failed, *values = np.broadcast_arrays(has_failed, *examples.values())
         first = {name: each[has_failed][0] for name, each in zip(examples, values, strict=True)}
         raise refusal(rule, math.nan, first)
 
 
 def _first_examples(ensemble: Ensemble) -> dict[str, Any]:
-    """Give v, u, l and R at the start, for each pair of TRIED_FIELDS, as [u, v, point]."""
-    l, fields = ensemble.start.length, np.array(TRIED_FIELDS)
+    """Give a grid of likely v and u at the start, with l and R. They broadcast to [u, v, point]."""
+    l, fields = ensemble.start.length, np.array(TRIED_FIELDS)  # in standard deviations
     R = np.where(l == 0, 0.0, ensemble.start.cosine * np.asarray(ensemble.teachers.mean_R))
     s_v, s_u = np.sqrt(1 + ensemble.teachers.mean_noise), np.sqrt(l**2 + ensemble.student_noise)
     return {"v": s_v * fields[:, None], "u": s_u * fields[:, None, None], "l": l, "R": R}

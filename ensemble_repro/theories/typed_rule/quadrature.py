@@ -2,6 +2,7 @@
 
 A ray is a half-line from the origin in the plane of the fields v and u. It is cut where the step f
 jumps or bends, and each piece gets tanh-sinh nodes. φ is the Gaussian density, and Φ its integral.
+On a ray with the weight w(r), the sums `first`, `second` and `square` are ∫f·φ, ∫f·r·w and ∫f²·w.
 """
 
 import math
@@ -20,10 +21,8 @@ NEGLIGIBLE = 1e-11
 NODE_COUNT, STRIDES = 1537, (128, 64, 32, 16, 8, 4, 2)
 # With these, the nodes come within 10⁻¹⁴ of the ends, and a smooth integrand needs the fewest.
 LAST_PLACE, STEEPNESS = 3.75, 1.5
-# A formula that grows like exp(u) may still count at USUAL_REACH, and is then followed to here.
-LONG_REACH = 20.0
-# A ray that stands for a smaller angle than this may be that much less accurate.
-SMALL_WIDTH = 2e-4
+LONG_REACH = 20.0  # for a formula that grows like exp(u), and so still counts at USUAL_REACH
+SMALL_WIDTH = 2e-4  # a ray that stands for a smaller angle than this may be that much less accurate
 ROOT_2PI = math.sqrt(2 * math.pi)
 
 
@@ -100,7 +99,7 @@ def _weighted_sum(weight: float, one: Sums, other_weight: float, other: Sums) ->
 
 
 def _agree(sums: Sums, earlier: Sums, tolerance: float) -> bool:
-    """Tell whether two estimates agree: in ⟨f²⟩ to a share of it, in the rest to that of √⟨f²⟩."""
+    """Tell whether two estimates agree, to within a `tolerance` that is relative to f's size."""
     change = max(abs(sums.first - earlier.first), abs(sums.second - earlier.second))  # linear in f
     squares_agree = abs(sums.square - earlier.square) <= tolerance * sums.square + NEGLIGIBLE
     return squares_agree and change <= tolerance * math.sqrt(sums.square) + NEGLIGIBLE
@@ -131,8 +130,8 @@ _over_radii = _integral_of(_at_radius, shift=0.5)  # which suits a Gaussian best
 
 
 def along_ray(integrand: Integrand, v: float, u: float, weight: Weight, tolerance: float) -> Sums:
-    """Integrate over the fields r·(v, u), from r = 0 to as far as the formula counts."""
-    for reach in USUAL_REACH, LONG_REACH:
+    """Integrate over the fields r·(v, u), from r = 0 until the weighted f² is negligible."""
+    for reach in USUAL_REACH, LONG_REACH:  # the last radius
         count = cut_ray(integrand, v, u, reach)  # which fills in `radii`
         sums = _over_radii(integrand, (v, u, weight, reach), integrand.radii[:count], tolerance)
         f = step_at(integrand, reach * v, reach * u)
@@ -142,9 +141,10 @@ def along_ray(integrand: Integrand, v: float, u: float, weight: Weight, toleranc
 
 
 def _at_angle(integrand: Integrand, half: HalfPlane, angle: float, width: float) -> Sums:
-    """Integrate f·a, f·b and f² along the ray at one angle, which stands for a `width` of them."""
+    """Integrate f·a, f·b and f² along one ray. a = u/s_u and b are the plane's Gaussian axes."""
     v, u = ray_at(half, angle)
-    slack = max(1.0, SMALL_WIDTH / max(width, 1e-30))  # a narrow ray counts for less
+    # The ray stands for a wedge of this `width`. A narrow one counts for less, so may be rougher.
+    slack = max(1.0, SMALL_WIDTH / max(width, 1e-30))
     _, f_r, f_squared = along_ray(integrand, v, u, POLAR, slack * integrand.settled_in_plane)
     from_b_axis = angle - half.theta  # on that axis, a = 0 and so u = 0
     return Sums(f_r * math.sin(from_b_axis), f_r * math.cos(from_b_axis), f_squared)

@@ -37,7 +37,7 @@ def needs_only_sign_of_v(node: ast.AST) -> bool:
 
 
 def parity(node: ast.AST) -> int:
-    """Tell whether an expression is ODD (as v − u), EVEN (as u*v) or NEITHER in (v, u) together."""
+    """Tell whether an expression is ODD (−1), EVEN (1) or NEITHER (0) when v and u change sign."""
     match node:
         case ast.Name("v" | "u"):
             return ODD
@@ -58,14 +58,10 @@ def parity(node: ast.AST) -> int:
 
 
 def cuts(tree: ast.expr) -> list[ast.expr]:
-    """List the expressions at whose zeros the integrals are cut: u - 1 for abs(u - 1).
-
-    Inner expressions come before those that hold them, and none comes twice.
-    """
-    found: dict[str, ast.expr] = {}  # by their text
+    """List the expressions at whose zeros the integrals are cut: u - 1 for abs(u - 1)."""
+    found: dict[str, ast.expr] = {}  # by their text, so that none comes twice
     for part in _operands(tree, ast.Add, ast.Sub, ast.Mult):  # these outer operations are smooth
-        outermost_first = list(ast.walk(part))
-        for node in reversed(outermost_first):
+        for node in reversed(list(ast.walk(part))):  # inner expressions must be listed first
             for each in *_breaks_of(node), *_steep_places_of(node):
                 is_cut_anyway = isinstance(each, ast.Name)  # as the lines v = 0 and u = 0 are
                 if _has_fields(each) and not is_cut_anyway:
