@@ -9,8 +9,7 @@ from ensemble_repro.learning.ensemble import Ensemble
 from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.theories.members import Members
 
-# What one integration counts towards the limit on the terms of theory.
-INTEGRATION_TERMS = 10_000
+INTEGRATION_TERMS = 10_000  # what one integration counts towards the limit on the terms of theory
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,5 @@
 """Calling an ensemble's theory on as many points at a time as suits it."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -14,10 +13,8 @@ from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.theories.base import Theory
 from ensemble_repro.theories.selection import theory_of
 
-# This stands in for an infinite rate. Beside its first step, even the longest start is nothing.
-HUGE_RATE = 1e24
-# A continuous average cannot be followed if rate times weight decay is much higher than this.
-FASTEST_DECAY = 1e12
+HUGE_RATE = 1e24  # stands in for η = inf; beside its first step, even the longest start is nothing
+FASTEST_DECAY = 1e12  # a continuous average cannot be followed if η·weight_decay is much higher
 
 
 @np.errstate(all="ignore")
@@ -33,9 +30,9 @@ def overlap_table(ensemble: Ensemble, size: int, best_weights: Array | None = No
             overlaps = theory.overlaps(part, weights)  # type: ignore[arg-type]
         for of_all_points, of_chunk in zip(table, overlaps, strict=True):
             of_all_points[rows] = of_chunk
-    if np.isinf(ensemble.eta).any():  # a length so huge that HUGE_RATE caused it is infinite
+    if np.isinf(ensemble.eta).any():  # η = inf was run as HUGE_RATE, so a huge length means inf
         found = Overlaps(*table)
-        found.log_scale[np.isinf(ensemble.eta) & (found.l2 > HUGE_RATE)] = math.inf
+        found.log_scale[np.isinf(ensemble.eta) & (found.l2 > HUGE_RATE)] = np.inf
     return table
 
 
@@ -49,7 +46,7 @@ def chunks(theory: Theory, ensemble: Ensemble, size: int) -> Iterator[tuple[slic
 
 
 def _with_huge_rates_for_infinite_ones(ensemble: Ensemble) -> Ensemble:
-    """Replace η = inf by HUGE_RATE, or by less where a continuous average has weight decay."""
+    """Replace η = inf by HUGE_RATE, but under a continuous average keep η·weight_decay bounded."""
     if not np.isinf(ensemble.eta).any():
         return ensemble
     decay = np.where(ensemble.brothers.is_continuous, ensemble.weight_decay, 0.0)

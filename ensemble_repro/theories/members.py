@@ -25,7 +25,8 @@ from ensemble_repro.theories.relaxation import combined_scatter, inf_if_diverged
 class Members(NamedTuple):
     """A brother is origin + e^log_scale·(mean + ξ). Arrays end in [brother, point].
 
-    The scatter ξ is orthogonal to the teachers, and each brother keeps a share of the last one's.
+    Its random part ξ is orthogonal to the teachers, and is `memory` times the previous brother's
+    plus a new part. `scatter` is ξ·ξ, and `growth` is the rise in log_scale between brothers.
     """
 
     mean_teacher: Array  # [axis, point], as is the origin
@@ -35,8 +36,7 @@ class Members(NamedTuple):
     own: Array  # the part of that which a student does not share with the others
     memory: Array  # ξ·ξ′/ξ·ξ, from each brother to the next
     log_scale: Array = np.zeros((1, 1))
-    # Of the log scale, from each brother to the next, even where that scale is infinite.
-    growth: Array = np.zeros((0, 1))
+    growth: Array = np.zeros((0, 1))  # known even where the scale itself is infinite
 
     def relative_log_scales(self) -> Array:
         """Compute each brother's log scale, measured from the first one's."""
@@ -44,7 +44,7 @@ class Members(NamedTuple):
         return np.insert(growth, 0, 0.0, axis=0).cumsum(axis=0)
 
     def at(self, point: int) -> "Members":
-        """Select one point. An array that has only one serves them all."""
+        """Select one point. An array whose last axis has length 1 is shared by all the points."""
         return Members(*(each[..., point % each.shape[-1]] for each in self))
 
     def scatter_vectors(self) -> Array:
@@ -66,18 +66,18 @@ class Combined(NamedTuple):
 
 
 def bounded_scale(log_scale: Real) -> Array:
-    """Turn a log scale into a scale that floats can hold, and that acts as the true one does."""
+    """Compute e^log_scale, clipped so that it neither overflows nor underflows."""
     return np.exp(np.clip(log_scale, -LARGEST_LOG_LENGTH, LARGEST_LOG_LENGTH))
 
 
 def combined(ensemble: Ensemble, members: Members, weights: Array) -> Combined:
     """Sum the members with their weights (T Eq. 34)."""
     log_scale, weights = _without_scales(members, weights)
-    # The students' mean keeps the ξ·ξ that they have in common, and 1/students of each one's own.
+    # Averaging the students keeps the scatter that they share, and 1/students of each one's own.
     common = 0.0 if ensemble.own_examples else members.scatter - members.own
     scatter = np.maximum(common + multiply(members.own, 1 / ensemble.students), 0)
     mean = multiply(weights, members.mean).sum(axis=1)
-    return Combined(log_scale, mean, combined_scatter(weights, scatter, members.memory))
+    return Combined(log_scale, mean, scatter=combined_scatter(weights, scatter, members.memory))
 
 
 def _without_scales(members: Members, weights: Array) -> tuple[Real, Array]:
@@ -85,21 +85,22 @@ def _without_scales(members: Members, weights: Array) -> tuple[Real, Array]:
     if not members.log_scale.any():
         return 0.0, weights
     log_weights = per_point(np.log(weights), members.log_scale.shape)
-    logs = log_weights + members.relative_log_scales()  # the terms' logs, less one that may be inf
+    # The scales themselves may be infinite, so the terms are compared by their relative scales.
+    logs = log_weights + members.relative_log_scales()  # as [brother, point]
     largest, points = logs.argmax(axis=0), np.arange(logs.shape[1])  # L is that of the largest term
     L = (log_weights + members.log_scale)[largest, points]
     return L, np.nan_to_num(np.exp(logs - logs[largest, points]))  # NaN if all weights are 0
 
 
 def _from_origin(origin: Array, offset: Array) -> Array:
-    """Add two vectors. Where they cancel, rounding must not leave a direction behind."""
+    """Compute origin + offset, with an exact 0 wherever the two cancel but for rounding."""
     total = origin + offset
     return np.where(abs(total) < SAME_NUMBER * abs(origin), 0.0, total)
 
 
 def overlaps(ensemble: Ensemble, members: Members, V: Combined, weights: Array | None) -> Overlaps:
-    """Compute the overlaps of V = ΣC_k·J_k and its error. Only a vote needs all the members."""
-    # Only a sign's direction matters, so it is shortened or lengthened to fit in floats.
+    """Compute the overlaps and the error of V = ΣC_k·origin + e^log_scale·(V.mean + random ξ)."""
+    # If the output is a sign, only V's direction matters, so V is rescaled to fit in floats.
     scale = np.exp(V.log_scale) if ensemble.machine.is_linear else bounded_scale(V.log_scale)
     origin = members.origin if weights is None else total_weight(weights) * members.origin
     offset, xi_xi = multiply(V.mean, scale), multiply(V.scatter, scale**2)
@@ -107,7 +108,7 @@ def overlaps(ensemble: Ensemble, members: Members, V: Combined, weights: Array |
     r, r_B = mean[0], multiply(members.mean_teacher, mean).sum(axis=0)
     l2 = inf_if_diverged(np.square(mean).sum(axis=0) + xi_xi)
     distance = inf_if_diverged(np.square(origin - A + offset).sum(axis=0) + xi_xi)
-    known = _overlaps_of_first_and_last(ensemble, members)
+    known = _overlaps_of_first_and_last(ensemble, members)  # only a vote needs the other members
     if not ensemble.machine.is_linear:  # a linear machine's errors follow from the distance
         across = np.square(mean[1:]).sum(axis=0) + xi_xi  # V's squared length orthogonal to A
         known["error"] = _sign_error(ensemble, members, weights, r, across)
@@ -122,7 +123,8 @@ def _overlaps_of_first_and_last(ensemble: Ensemble, members: Members) -> dict[st
     first_scale, last_scale = bounded_scale(members.log_scale[[0, -1]])
     first = _from_origin(members.origin, first_scale * members.mean[:, 0])
     last = _from_origin(members.origin, last_scale * members.mean[:, -1])
-    unshared = np.where(ensemble.students == 1, 0.0, members.own[0])  # brothers share all of ξ
+    # Two students have only part of their scatter in common, but a student's brothers inherit all.
+    unshared = np.where(ensemble.students == 1, 0.0, members.own[0])
     xi_first_xi_last = multiply(members.scatter[0] - unshared, members.memory.prod(axis=0))
     return {
         "Q": (first * last).sum(axis=0) + first_scale * last_scale * xi_first_xi_last,
@@ -134,12 +136,12 @@ def _overlaps_of_first_and_last(ensemble: Ensemble, members: Members) -> dict[st
 def _sign_error(
     ensemble: Ensemble, members: Members, weights: Array | None, along: Array, across: Array
 ) -> Array:
-    """Compute twice the chance that the sign of V, or the members' vote, is wrong."""
+    """Compute twice the error of V's sign or the vote, for along = V·A, across = V·V − along²."""
     truth_noise, noise = ensemble.target_noise, ensemble.student_noise
     if not ensemble.keeps_members:  # there is no vote, only the sign of V
         return 2 * disagreement(along, across, truth_noise, noise)
-    if weights is None:  # what each brother has of its own, noise included, is voted away
-        return 2 * disagreement(along, across, truth_noise, 0.0)
+    if weights is None:  # infinitely many voters average out their differences and their noise
+        return 2 * disagreement(along, across, truth_noise, noise=0.0)
     if np.all(ensemble.students == 1):
         return _vote_of_brothers(ensemble, members, weights, len(along))
     return _vote_of_students(ensemble, members)
@@ -148,7 +150,7 @@ def _sign_error(
 def _vote_of_students(ensemble: Ensemble, members: Members) -> Array:
     """Compute twice the error of a vote of students. One or two do just as well as one alone."""
     scale, mean = bounded_scale(members.log_scale[0]), members.mean[:, 0]
-    # Across A, a student's field has a variance that is common to all, and one of its own.
+    # mean[0] lies along A. The rest of J·x has a variance that all share, and one of J's own.
     common = np.square(mean[1:]).sum(axis=0) + np.maximum(members.scatter[0] - members.own[0], 0)
     own = members.own[0] + ensemble.student_noise / scale**2
     error_of_one = disagreement(mean[0], common, ensemble.target_noise, noise=own)
@@ -167,26 +169,24 @@ def _vote_of_brothers(ensemble: Ensemble, members: Members, weights: Array, size
     for point in range(size):
         one = members.at(point)
         columns = np.vstack([one.mean, one.scatter_vectors()]) * bounded_scale(one.log_scale)
-        truth, brothers = np.eye(1, len(columns)), columns.T[:, None]  # as [brother, 1 unit, axis]
-        vote = Vectors(truth, brothers, weights[:, point], truth_noise[point], noise[point])
+        A, brothers = np.eye(1, len(columns)), columns.T[:, None]  # as [brother, 1 unit, axis]
+        vote = Vectors(A, brothers, weights[:, point], truth_noise[point], noise[point])
         errors[point] = sign_error(vote, samples)
-        advance(0.0)  # the integration has counted this point
+        advance(0.0)  # stop here if cancelled; the progress bar has already counted this point
     return errors
 
 
 def _error_of_sign_teachers(ensemble: Ensemble) -> Array:
-    """Compute twice the chance that a teacher's sign is wrong, from arrays as [teacher, point]."""
-    teachers = ensemble.teachers
-    R, noise = (  # a tuple is over the teachers, and an array over the points
+    """Compute twice the chance that a teacher's sign is wrong, averaged over the teachers."""
+    R, noise = (  # as [teacher, point]; a tuple is over the teachers, and an array over the points
         np.array(each)[:, None] if isinstance(each, tuple) else np.atleast_2d(each)
-        for each in (teachers.R, teachers.noise)
+        for each in (ensemble.teachers.R, ensemble.teachers.noise)
     )
-    errors = disagreement(R, 1 - R**2, ensemble.target_noise, noise)
-    return 2 * errors.mean(axis=0)
+    return 2 * disagreement(R, 1 - R**2, ensemble.target_noise, noise).mean(axis=0)
 
 
 def kept_share(ratio: Real, memory: Real) -> Array:
-    """Compute |ΣC_k·ξ_k|²/|ξ|²: the share of a steady ξ·ξ that endless brothers' mean keeps.
+    """Compute |ΣC_k·ξ_k|²/|ξ|² for infinitely many brothers, whose random parts ξ are equally long.
 
     Brothers n apart have ξ·ξ′ = memoryⁿ·|ξ|², and the earlier weighs ratioⁿ times the later.
     """

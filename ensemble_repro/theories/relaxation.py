@@ -40,10 +40,8 @@ def convolved(first_rate: Real, second_rate: Real, time: Real) -> Array:
 
 
 def fading_sums(terms: Array, factors: Array) -> Array:
-    """Solve s_k = factors_(k−1)·s_(k−1) + terms_k along the first axis.
-
-    A loop over a million brothers would be slow, so each pass doubles how far back the sums reach.
-    """
+    """List s_0 = terms_0 and s_k = factors_(k−1)·s_(k−1) + terms_k along the first axis."""
+    # A loop over a million terms would be slow, so each pass doubles how far back the sums reach.
     points = np.broadcast_shapes(terms.shape[1:], factors.shape[1:])
     sums = np.broadcast_to(terms, (len(terms), *points)).copy()
     reach = 1  # each sum has its last `reach` terms, and each factor bridges that many steps
@@ -55,18 +53,16 @@ def fading_sums(terms: Array, factors: Array) -> Array:
 
 
 def combined_scatter(weights: Array, scatters: Array, memory: Array) -> Array:
-    """Compute |Σ C_k·ξ_k|², where |ξ_k|² = scatters_k and ξ_(k+1) keeps memory_k of ξ_k.
-
-    As in T Eq. 34, that is twice the sum over the pairs j ≤ k, less the pairs j = k once.
-    """
+    """Compute |Σ C_k·ξ_k|², where |ξ_k|² = scatters_k and ξ_(k+1) = memory_k·ξ_k + a new part."""
     with_itself = multiply(weights, scatters)  # C_k·ξ_k·ξ_k
     with_all_so_far = fading_sums(with_itself, memory)  # Σ_(j≤k) C_j·ξ_j·ξ_k
+    # As in T Eq. 34, the square is twice the sum over the pairs j ≤ k, less the pairs j = k once.
     total = (weights * (2 * with_all_so_far - with_itself)).sum(axis=0)
     return np.where(with_itself.any(axis=0), inf_if_diverged(total), 0.0)
 
 
 def triangular_exp(matrices: Array) -> Array:
-    """Compute e^M = (e^(M/2^n))^(2^n) by squaring n times. Arrays are [point, row, column]."""
+    """Compute e^M of triangular M, as [point, row, column], by squaring e^(M/2^n) n times."""
     # SciPy's expm divides by differences of the diagonal's rates, and loses digits where they meet.
     identity, diagonal = np.eye(matrices.shape[-1]), np.arange(matrices.shape[-1])
     rates = matrices[:, diagonal, diagonal]

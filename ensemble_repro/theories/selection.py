@@ -13,8 +13,7 @@ from ensemble_repro.theories.linear.theory import CLOSED_FORMS, EXACT_MEAN, STEP
 from ensemble_repro.theories.one_unit.theory import ONE_UNIT
 from ensemble_repro.theories.regression.theory import REGRESSION
 
-# The first that applies answers.
-THEORIES = REGRESSION, CLOSED_FORMS, EXACT_MEAN, STEPPED_MEAN, ONE_UNIT, COMMITTEE
+THEORIES = REGRESSION, CLOSED_FORMS, EXACT_MEAN, STEPPED_MEAN, ONE_UNIT, COMMITTEE  # tried in order
 # The fields of an `Ensemble` that every theory reads.
 COMMON_FIELDS = (
     *("machine", "rule", "eta", "teachers", "brothers", "weight_decay", "start"),
@@ -23,16 +22,15 @@ COMMON_FIELDS = (
 
 
 def theory_of(ensemble: Ensemble) -> Theory | None:
-    """Choose the ensemble's theory, or None at a finite N where the mean is not known."""
+    """Choose the first theory that applies, or None. Refuse a setting that it would ignore."""
     theory = next((each for each in THEORIES if each.applies(ensemble)), None)
     if theory is None:
         return None
     for field in fields(ensemble):
         is_read = field.name in COMMON_FIELDS or field.name in theory.reads
         if not is_read and np.any(getattr(ensemble, field.name) != field.default):
-            raise InputError(
-                "is not supported by the theory of this set-up; leave it out", field.name
-            )
+            reason = "is not supported by the theory of this set-up; leave it out"
+            raise InputError(reason, field.name)
     return theory
 
 
@@ -47,7 +45,7 @@ def at_theory_size(ensemble: Ensemble) -> Ensemble:
 
 
 def known_theory(ensemble: Ensemble) -> Theory:
-    """Choose the theory of an ensemble that is sure to have one, as any `at_theory_size` is."""
+    """Choose the theory of an ensemble that is sure to have one, such as any at N = ∞."""
     theory = theory_of(ensemble)
     assert theory
     return theory

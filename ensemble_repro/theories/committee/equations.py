@@ -1,7 +1,9 @@
 """The differential equations of a network at N = ∞. docs/theory.md derives them.
 
-Unit i is Σ R_im·B_m + ξ_i, where the scatter ξ_i is orthogonal to the teacher's units B_m.
-These functions are compiled, so they use loops.
+Unit i is Σ R_im·B_m + ξ_i, where ξ_i is orthogonal to the teacher's units B_m. The state holds the
+matrices R and Ξ_ik = ξ_i·ξ_k (SCATTER). It may add the P in ξ = P·ξ_earlier + a new part (MEMORY),
+and a fading sum of the student over time, with its own R (SUM_R), its own Ξ (SUM_SCATTER), and the
+present ξ times its ξ (SUM_OVERLAP). These functions are compiled, so they use loops.
 """
 
 from typing import NamedTuple
@@ -11,9 +13,6 @@ import numpy as np
 from ensemble_repro.kinds.numeric import Array
 from ensemble_repro.learning.rules.committee import mean_steps, step_product
 
-# The matrices. R and Ξ = ξ·ξ′ describe the student. Going on from a brother adds the P in
-# ξ = P·ξ_then + what is new. A sum over time adds its own R, the overlaps of the present ξ with
-# its ξ, and its own Ξ.
 R, SCATTER, MEMORY, SUM_R, SUM_OVERLAP, SUM_SCATTER = range(6)
 OF_STUDENT, WITH_MEMORY, WITH_SUMS = range(2), range(3), range(6)  # those that a state may hold
 
@@ -28,7 +27,7 @@ class Setting(NamedTuple):
 
 
 def rates(state: Array, eta: float, setting: Setting, place_of: Array, entries: Array) -> Array:
-    """Compute the rates of the state, whose variables a `Symmetry` has numbered.
+    """Compute d(state)/dt, where the state lists the distinct entries of the matrices.
 
     Equal entries share a variable, at `state[place_of[matrix, row, column]]`, and
     `entries[variable]` is one such (matrix, row, column).
@@ -41,7 +40,7 @@ def rates(state: Array, eta: float, setting: Setting, place_of: Array, entries: 
     found = np.empty(len(state))
     for variable in range(len(state)):
         matrix, i, k = entries[variable, 0], entries[variable, 1], entries[variable, 2]
-        moved = eta * _steps_times(steps, state, place_of[matrix], i, k)
+        moved = eta * _steps_times(steps, state, place_of[matrix], i, k)  # η·(steps·matrix)[i, k]
         if matrix == R:  # unit i also steps along the teacher's unit k
             rate = moved + eta * steps[i, units + k]
         elif matrix == SCATTER:  # both units move, and their steps' product adds to ξ_i·ξ_k
@@ -61,7 +60,7 @@ def rates(state: Array, eta: float, setting: Setting, place_of: Array, entries: 
 
 
 def _steps_times(steps: Array, state: Array, place_of: Array, i: int, k: int) -> float:
-    """Compute (steps·matrix)[i, k] over the student's units. `place_of` locates the matrix."""
+    """Compute Σ_j steps[i, j]·M[j, k] over the student's units, for M = state[place_of]."""
     total = 0.0
     for unit in range(len(steps)):
         total += steps[i, unit] * state[place_of[unit, k]]

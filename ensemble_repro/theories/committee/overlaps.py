@@ -19,8 +19,7 @@ from ensemble_repro.theories.committee.equations import SUM_R, SUM_SCATTER, WITH
 from ensemble_repro.theories.committee.solver_setup import Networks, alike_points
 from ensemble_repro.theories.relaxation import build_up
 
-# An error is a difference of terms near 1, so a smaller one than this is not told from 0.
-RESOLUTION = 1e-11
+RESOLUTION = 1e-11  # an error is a difference of terms near 1, so a smaller one is not told from 0
 
 
 def check(ensemble: Ensemble) -> None:
@@ -47,18 +46,18 @@ def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
 
 @np.errstate(all="ignore")
 def matrices(ensemble: Ensemble, weights: Array | None) -> tuple[Array, Array, Array]:
-    """Compute R and Q of the brothers' mean weights, and the ensemble's error, by point."""
+    """Compute R and Q of the brothers' weighted mean, and the ensemble's error, for each point."""
     size, units = batches.size_of(ensemble), ensemble.units
     R, Q = np.empty((size, units, ensemble.teachers.units)), np.empty((size, units, units))
     error = np.empty(size)
-    if weights is None:  # of infinitely many brothers, only the mean is computed
+    if weights is None:  # the mean of infinitely many brothers is treated as a single brother
         weights = np.ones((1, 1))
     for rows, alike in alike_points(ensemble, size):
         if alike.brothers.count < np.inf:
             compute = _each_brother
         else:
             compute = _mean_over_time if alike.brothers.is_continuous.all() else _mean_of_spaced
-        with renumbering(rows):
+        with renumbering(rows):  # so that an error names its row in the whole batch
             brother_R, scatter = compute(Networks(alike, len(rows)), alike.brothers, len(rows))
         its_weights = batches.per_point(weights, size)[:, rows]
         R[rows], Q[rows], error[rows] = _combined(alike, brother_R, scatter, its_weights)
@@ -77,7 +76,7 @@ def _combined(ensemble: Ensemble, R: Array, scatter: Array, weights: Array) -> t
         output_weights = weights
     teacher = np.tile(np.eye(R.shape[-1]), (size, 1, 1))  # its units' overlaps with each other
     gram = np.block([[all_R @ all_R.mT + all_scatter, all_R], [all_R.mT, teacher]])
-    excess = network_error(gram, units, output_weights.T, 0.0)  # without any noise
+    excess = network_error(gram, units, output_weights.T, noise=0.0)
     noise = ensemble.target_noise + np.square(output_weights).sum(axis=0) * ensemble.student_noise
     Q = mean_R @ mean_R.mT + mean_scatter
     return mean_R, Q, np.where(excess < RESOLUTION, 0.0, excess) + noise
@@ -92,37 +91,35 @@ def _each_brother(networks: Networks, brothers: Brothers, size: int) -> tuple[Ar
     if len(times) == 1:
         return R, scatter
     gaps = batches.per_point(brothers.gaps(), size)
-    # The memory P leads from each brother but the last to the next one.
-    *_, P = networks.matrices_after(WITH_MEMORY, R[:-1], own_scatter[:-1], times[:-1], gaps, 0.0)
+    # Brother b + 1 has P[b] times the ξ of brother b, plus a new part that overlaps no earlier one.
+    *_, P = networks.matrices_after(WITH_MEMORY, R[:-1], own_scatter[:-1], times[:-1], gaps)
     for later in range(1, len(times)):
-        earlier = slice(later)
-        scatter[later, earlier] = P[later - 1] @ scatter[later - 1, earlier]
-        scatter[earlier, later] = scatter[later, earlier].mT
+        scatter[later, :later] = P[later - 1] @ scatter[later - 1, :later]
+        scatter[:later, later] = scatter[later, :later].mT
         scatter[later, later] = own_scatter[later]
     return R, scatter
 
 
 def _mean_over_time(networks: Networks, brothers: Brothers, size: int) -> tuple[Array, Array]:
-    """Compute R and Ξ, as of one brother, of ∫ e^(−decay·age)·J over ∫ e^(−decay·age)."""
+    """Compute R and Ξ of the student's mean over time, in which it weighs e^(−decay·age)."""
     start, length = (batches.per_point(each, (1, size)) for each in brothers.averaged_stretch())
     R, scatter = networks.matrices_at(start)
     decay = 1 / brothers.ema_time
     sums = networks.matrices_after(WITH_SUMS, R, scatter, start, length, decay)
     total_weight = build_up(decay, length)[..., None, None]  # one for each point's matrix
+    # The mean counts as a single brother, and Ξ needs a second axis for brothers.
     return sums[SUM_R] / total_weight, sums[SUM_SCATTER][None] / total_weight**2
 
 
 def _mean_of_spaced(networks: Networks, brothers: Brothers, size: int) -> tuple[Array, Array]:
-    """Compute R and Ξ of the mean of steady brothers, each of whom weighs `ratio` times the next.
-
-    All have one R. Two that are n apart overlap by Pⁿ·Ξ. Summed over all the pairs, their mean has
-    ΣC_k²·(Ξ + S + Sᵀ), where C_k are the weights and S = Σ_(n≥1) (ratio·P)ⁿ·Ξ.
-    """
+    """Compute R and Ξ of the mean of infinitely many evenly spaced brothers in the steady state."""
+    # All have one R, and each weight C_k is `ratio` times the next. Two that are n apart overlap by
+    # Pⁿ·Ξ, so all the pairs sum to ΣC_k²·(Ξ + S + Sᵀ), where S = Σ_(n≥1) (ratio·P)ⁿ·Ξ.
     end, gap = (batches.per_point(each, (1, size)) for each in (brothers.end, brothers.spacing))
     R, scatter = networks.matrices_at(end)
-    *_, P = networks.matrices_after(WITH_MEMORY, R, scatter, end, gap, 0.0)
-    # Without a gap they are one network, as at the ratio 0. Each point's matrix gets one ratio.
-    ratio = np.where(gap > 0, brothers.ratio, 0.0)[..., None, None]
+    *_, P = networks.matrices_after(WITH_MEMORY, R, scatter, end, gap)
+    # Without a gap all are the same network, so the last alone will do, which is the ratio 0.
+    ratio = np.where(gap > 0, brothers.ratio, 0.0)[..., None, None]  # as [brother, point, i, k]
     X, identity = ratio * P, np.eye(scatter.shape[-1])
     S = np.linalg.solve(identity - X, X @ scatter)  # X + X² + … = (1 − X)⁻¹·X
     return R, endless_squared_weights(ratio) * (scatter + S + S.mT)[None]

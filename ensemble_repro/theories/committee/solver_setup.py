@@ -17,14 +17,13 @@ from ensemble_repro.theories.ode.learners import Learners, states_after
 from ensemble_repro.theories.ode.solver import Equations, System, compiled_rates
 
 NETWORK_TOLERANCE = 1e-12
-# A perturbed start only has to show whether the path is stable.
-PERTURBED_TOLERANCE = 1e-8
+PERTURBED_TOLERANCE = 1e-8  # a perturbed start only has to show whether the path is stable
 # The sizes of a perturbation's regular part and of its random part, where chance would give 1.
 REGULAR_OFFSET, RANDOM_OFFSET = 1.4, 0.5
 
 
 def alike_points(ensemble: Ensemble, size: int) -> Iterator[tuple[Array, Ensemble]]:
-    """Split a batch into points with one symmetry, whose brothers all or none fill a time."""
+    """Group the points by their start's symmetry, and by whether they average continuously."""
     start = ensemble.start  # its symmetry depends only on which of its parts are 0
     parts = *start.along(ensemble.units), *start.scatter(ensemble.units), start.perturbation
     are_zero = [each == 0 for each in parts]
@@ -36,9 +35,9 @@ class Networks:
     """The systems of a batch whose starts all have one symmetry."""
 
     def __init__(self, ensemble: Ensemble, size: int) -> None:
-        self.learners = Learners(ensemble, size)
+        self.learners = Learners(ensemble, size)  # points that learn alike share one system
         learning, count = self.learners.ensemble, self.learners.count
-        self.first = batches.take(learning, 0)  # stands for all, in what they have in common
+        self.first = batches.take(learning, 0)  # for what all systems share, such as their units
         noise = learning.teachers.mean_noise + learning.student_noise
         self._noise = batches.per_point(noise, count)
         self._weight_decay = batches.per_point(learning.weight_decay, count)
@@ -46,22 +45,24 @@ class Networks:
         self._starts = self.symmetry.pack(*_first_matrices(learning, count))
 
     def system_at(self, brother: int, point: int) -> System:
+        """Set up a point's system at t = 0. It is the same for every brother."""
         index = self.learners.of_point[point]
         equations = self.equations(index, self.symmetry)
-        return self.learners.system(index, equations, 0.0, self._starts[index])
+        return self.learners.system(index, equations, time=0.0, state=self._starts[index])
 
     def matrices_at(self, times: Array) -> list[Array]:
         """Compute R and Ξ at `times`, which are [brother, point]."""
-        keys = [self.learners.of_point]
+        keys = [self.learners.of_point]  # points with the same system share one integration
         states, _ = states_after(times, keys, self.system_at, self.symmetry.size)
         return self.symmetry.unpack(states)
 
     def matrices_after(
-        self, wanted: range, R: Array, scatter: Array, times: Array, waits: Array, decay: Real
+        self, wanted: range, R: Array, scatter: Array, times: Array, waits: Array, decay: Real = 0.0
     ) -> list[Array]:
-        """Go on from R and Ξ at `times`, and give the `wanted` matrices after `waits`.
+        """Integrate on from R and Ξ at `times`, and return the `wanted` matrices `waits` later.
 
-        The memory P starts as the identity. A sum starts at 0, and forgets at the rate `decay`.
+        After R and Ξ comes the memory P, which says how much of the earlier scatter is left and
+        starts as the identity. Then come sums over time, which start at 0 and fade at `decay`.
         """
         symmetry, indices = Symmetry(self.first, wanted), self.learners.of_point
         first_memory = np.broadcast_to(np.eye(self.first.units), scatter.shape)
@@ -77,7 +78,7 @@ class Networks:
         return symmetry.unpack(states)
 
     def equations(self, index: int, symmetry: Symmetry, sum_decay: float = 0.0) -> Equations:
-        """Give one system's equations their constants and their tolerances."""
+        """Compile one system's equations, with the constants that they need and tolerances."""
         noise, decay = self._noise[index], self._weight_decay[index]
         setting = Setting(noise, decay, sum_decay, self.first.teachers.units)
         arguments, sizes = (setting, symmetry.place_of, symmetry.entries), np.ones(symmetry.size)
@@ -93,20 +94,18 @@ def _first_matrices(learning: Ensemble, count: int) -> tuple[Array, Array]:
     along, squared_scatter = start.along(units), start.scatter(units)  # as [unit, system]
     R, scatter = np.zeros((count, units, teachers)), np.zeros((count, units, units))
     offsets = _offsets(units, teachers)
-    for unit, twin in enumerate(learning.coinciding_units()):  # twins get the same offsets
-        R[:, unit] = np.outer(start.perturbation, offsets[twin])
-        R[:, unit, unit % teachers] += along[unit]
+    for unit, twin in enumerate(learning.coinciding_units()):  # the first unit that equals it
+        R[:, unit] = np.outer(start.perturbation, offsets[twin])  # so equal units stay equal
+        R[:, unit, unit % teachers] += along[unit]  # the teacher unit that it starts along
         scatter[:, unit, unit] = squared_scatter[unit]
     return R, scatter
 
 
 def _offsets(units: int, teachers: int) -> Array:
-    """Make the fixed offsets of R, as [unit, teacher unit], that a perturbation multiplies.
-
-    Random ones alone may miss an instability. So the units that share a teacher unit are also
-    pushed apart: the first towards it, the second away from it, and so on.
-    """
+    """Make the fixed pattern by which a perturbed start shifts R, as [unit, teacher unit]."""
     offsets = RANDOM_OFFSET * np.random.default_rng(0).standard_normal((units, teachers))
+    # Random ones alone may miss an instability. So the units that share a teacher unit are also
+    # pushed apart: the first towards it, the second away from it, and so on.
     for unit in range(units):
         rank, target = divmod(unit, teachers)
         offsets[unit, target] += REGULAR_OFFSET if rank % 2 == 0 else -REGULAR_OFFSET

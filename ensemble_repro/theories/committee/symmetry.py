@@ -15,20 +15,20 @@ from ensemble_repro.theories.committee.equations import MEMORY, SUM_OVERLAP, SUM
 
 
 class Symmetry:
-    """Numbers the different entries of some `matrices`. Those are the variables of a state.
+    """Numbers the distinct entries of some `matrices`. Those are the variables of a state.
 
-    Teacher units are of one kind if the units that start along them start alike. The student's
-    are if they start alike, along teacher units of one kind. To break that symmetry, the first few
-    of each kind may be `singled` out as kinds of their own.
+    Units that can be swapped are of one kind. A unit's target is the teacher unit that it starts
+    along, if any, and twins are units that are the same vector. To break the symmetry, the first
+    `singled` units of each kind become kinds of their own.
     """
 
     def __init__(self, point: Ensemble, matrices: range, singled: int = 0) -> None:
         units, teachers = point.units, point.teachers.units
         along, scatter = point.start.along(units)[:, 0], point.start.scatter(units)[:, 0]
         self._twin = point.coinciding_units().tolist()  # the first unit that is the same vector
-        # The teacher unit that each unit starts along, if any.
         self._target = [i % teachers if along[i] != 0 else None for i in range(units)]
-        self._find_kinds(_numbered(list(zip(along, scatter, strict=True))), [0] * teachers)
+        by_start = _numbered(list(zip(along, scatter, strict=True)))  # equal starts, equal labels
+        self._find_kinds(unit_labels=by_start, teacher_labels=[0] * teachers)
         if point.start.perturbation:  # which makes every unit, and teacher unit, unlike the others
             singled = units + teachers
         if singled:
@@ -40,20 +40,22 @@ class Symmetry:
         self.size = len(self.entries)
 
     def _find_kinds(self, unit_labels: list[int], teacher_labels: list[int]) -> None:
-        """Set the kinds. Those of a kind have equal labels, and so have all that they meet."""
-        described = [[label] for label in teacher_labels]  # each, and then the units along it
+        """Sort the teacher's units and the student's into kinds. Unequal labels never share one."""
+        # A teacher unit's kind is set by its label and those of the units whose target it is.
+        described = [[label] for label in teacher_labels]
         for i in np.argsort(unit_labels):
             if (target := self._target[i]) is not None:
                 described[target].append(unit_labels[i])
         self._teacher_kinds = _numbered([tuple(each) for each in described])
+        # A student unit's kind is set by its label and the kind of its target.
         target_kinds = [None if m is None else self._teacher_kinds[m] for m in self._target]
         self._unit_kinds = _numbered(list(zip(unit_labels, target_kinds, strict=True)))
 
     def _number_entries(self) -> tuple[Array, Array]:
-        """Return the place in the state of each [matrix, row, column], and each place's entry."""
+        """Return each [matrix, row, column]'s index in the state, and one entry for each index."""
         units = len(self._unit_kinds)
         place_of = np.zeros((len(self._columns), units, max(self._columns)), dtype=np.int64)
-        places: dict[Hashable, int] = {}  # by description
+        places: dict[Hashable, int] = {}  # entries with the same description share a place
         entries: list[tuple[int, int, int]] = []
         for matrix, columns in enumerate(self._columns):
             for i, k in product(range(units), range(columns)):
@@ -72,12 +74,12 @@ class Symmetry:
         same_vector = self._twin[i] == self._twin[k]
         same_target = self._target[i] == self._target[k]
         if matrix in (MEMORY, SUM_OVERLAP):
-            # These are not symmetric. And P starts as the identity, which tells even twins apart.
+            # These are not symmetric. MEMORY starts as the identity, which tells even twins apart.
             return matrix, kinds[i], kinds[k], same_vector, same_target, i == k
         return matrix, frozenset((kinds[i], kinds[k])), same_vector, same_target
 
     def pack(self, *matrices: Array) -> Array:
-        """Turn the first matrices, as [..., row, column], into [..., variable]. Others are 0."""
+        """Turn matrices [..., row, column] into states [..., variable]. Omitted ones are 0."""
         state = np.zeros((*matrices[0].shape[:-2], self.size))
         for variable, (matrix, i, k) in enumerate(self.entries.tolist()):
             if matrix < len(matrices):

@@ -9,10 +9,12 @@ from ensemble_repro.theories.ode.learners import Learners
 
 
 def _width(ensemble: Ensemble) -> int:
+    """Count the overlaps between all the units of a point's brothers and its teacher."""
     return (brother_count(ensemble) * ensemble.units + ensemble.teachers.units) ** 2
 
 
 def _terms(ensemble: Ensemble, size: int) -> float:
+    """Estimate the work of `size` points. Those that learn alike share their integration."""
     integrations = ensemble.units * Learners(ensemble, size).count
     return size * _width(ensemble) + INTEGRATION_TERMS * integrations
 

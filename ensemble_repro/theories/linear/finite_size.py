@@ -1,7 +1,7 @@
 """The exact mean at finite N and a constant rate. See docs/theory.md, "The exact mean at finite N".
 
-Teachers who take turns pull the student round a cycle of centres π_k. After m steps it is
-π_k + ρ^m·δ + ξ, where k = m mod K is the turn, δ is the first deviation, and ξ is the random rest,
+K teachers who take turns pull the student round a cycle of centres π_k. After m steps it is
+π_k + ρ^m·δ + ξ, where k = m mod K is the turn, δ is the start less π_0, and ξ is the random rest,
 whose ξ·ξ is called its scatter. One teacher, or teachers at random, make a cycle of one.
 `multiply(a, b)` is a·b with 0·∞ = 0, `decay(r, m)` is e^(−rm), and `fading_sums(terms, factors)`
 lists s_k = factor·s_(k−1) + term_k.
@@ -38,8 +38,8 @@ class Setting:
     def __init__(self, ensemble: Ensemble) -> None:
         self.ensemble, self.period = ensemble, ensemble.teachers.period
         basis = ensemble.teachers.basis(each_apart=self.period > 1)
-        teachers = basis.means.swapaxes(0, 1)
-        A = np.eye(len(basis.means), 1)  # the first axis
+        teachers = basis.means.swapaxes(0, 1)  # on orthonormal axes
+        A = np.eye(len(basis.means), 1)  # the true teacher is the first axis
         self.mean_teacher = teachers.mean(axis=0)
         self.origin = A / (1 + ensemble.weight_decay)  # where a student of A alone would end
         # These three are measured from the origin, so that a tiny distance to it keeps its digits.
@@ -47,16 +47,18 @@ class Setting:
         self.targets = teachers / (1 + ensemble.weight_decay) - self.origin  # where each one leads
         # ⟨(d·x)²·|x|²⟩ = κ·|d|²/N for any d. Binary inputs have |x| = 1.
         self.kappa = 1 + 2 / ensemble.N if ensemble.inputs == "gaussian" else 1.0
-        # A teacher who is drawn at random differs from their mean, which acts as noise does.
+        # `spread` is a random teacher's squared distance from the mean one, and acts as noise does.
         self.noises = basis.noise + self.kappa * basis.spread + ensemble.student_noise
 
     def step(self, eta: Array) -> Step:
+        """Compute how far a step at this rate pulls the mean, and how it feeds the scatter."""
         h = eta / self.ensemble.N
-        return Step(h * (1 + self.ensemble.weight_decay), h * (eta * self.kappa - h), eta * h)
+        pull = h * (1 + self.ensemble.weight_decay)
+        return Step(pull, gain=h * (eta * self.kappa - h), noise_gain=eta * h)
 
 
 class Cycle(Setting):
-    """At a constant rate: the centres π_k, and the ξ·ξ around them. `Step` defines ρ and μ."""
+    """A student at a constant rate. A step multiplies δ by ρ = 1 − pull, and the old ξ·ξ by μ."""
 
     def __init__(self, ensemble: Ensemble) -> None:
         super().__init__(ensemble)
@@ -70,7 +72,8 @@ class Cycle(Setting):
     def _centres(self) -> Array:
         """Solve π_(k+1) = ρ·π_k + (1 − ρ)·target_k, round a cycle that ends where it began."""
         # π_K = π_0 makes π_0 a mean of the targets, in which one that is j steps old weighs ρ^j.
-        weights = decay(self.forgetting, np.arange(self.period)[::-1, None, None])
+        ages = np.arange(self.period)[::-1, None, None]  # as [turn, axis, point]
+        weights = decay(self.forgetting, ages)
         first = (weights * self.targets).sum(axis=0) / weights.sum(axis=0)
         terms = np.concatenate([[first], self.pull * self.targets[:-1]])
         return fading_sums(terms, factors=np.tile(1 - self.pull, (self.period - 1, 1, 1)))
@@ -83,9 +86,9 @@ class Cycle(Setting):
         in_rho = -2 * self.gain * (misses * self.deviation).sum(axis=1)
         in_rho_squared = self.gain * np.square(self.deviation).sum(axis=0)
         scatter = multiply(self.ensemble.start.scatter()[0], decay(self.relaxation, steps))
-        for power, source in enumerate([steady, in_rho, in_rho_squared]):
+        for n, source in enumerate([steady, in_rho, in_rho_squared]):  # the term in ρ^(n·m)
             if source.any():
-                scatter = scatter + self._added(source, power * self.forgetting, steps, turns)
+                scatter = scatter + self._scatter_from(source, n * self.forgetting, steps, turns)
         return inf_if_diverged(np.maximum(scatter, 0))
 
     def own_scatter(self, steps: Array) -> Array:
@@ -94,27 +97,28 @@ class Cycle(Setting):
         source = self.noise_gain * self.ensemble.student_noise
         return from_start + multiply(source, geometric_sum(self.relaxation, steps))
 
-    def _added(self, sources: Array, fading: Real, steps: Array, turns: Array) -> Array:
-        """Sum what the steps add, if step m adds sources[its turn]·e^(−fading·m) and keeps μ."""
-        K, rate = self.period, self.relaxation
-        # The steps are some whole cycles, and then `turns` more. Each cycle is like the first.
-        cycles = np.rint((steps - turns) / K)
-        terms = sources * decay(fading, np.arange(K)[:, None])
+    def _scatter_from(self, sources: Array, fading: Real, steps: Array, turns: Array) -> Array:
+        """Solve s ← μ·s + sources[m mod K]·e^(−fading·m) from s = 0, for the steps m < `steps`."""
+        K, rate = self.period, self.relaxation  # μ = e^(−rate)
+        cycles = np.rint((steps - turns) / K)  # the steps are whole cycles, and then `turns` more
+        terms = sources * decay(fading, np.arange(K)[:, None])  # as [turn, point]
         sums = fading_sums(terms, factors=np.tile(np.exp(-rate), (K - 1, 1)))
-        in_first_cycle = np.vstack([np.zeros_like(sums[:1]), sums])  # after 0, 1, …, K steps
-        by_cycles = multiply(in_first_cycle[K], _mixed_sum(K * rate, K * fading, cycles))
-        by_turns = np.take_along_axis(in_first_cycle, turns, axis=0)  # each point's row `turns`
-        return decay(rate, turns) * by_cycles + multiply(by_turns, decay(K * fading, cycles))
+        in_first_cycle = np.vstack([np.zeros_like(sums[:1]), sums])  # s after 0, 1, …, K steps
+        # Cycle i adds e^(−K·fading·i) times what the first did, and each later one keeps μ^K of it.
+        after_cycles = multiply(in_first_cycle[K], _convolved_decays(K * rate, K * fading, cycles))
+        # The unfinished cycle shrinks that by μ^turns, and adds a faded copy of the first's start.
+        first_turns = np.take_along_axis(in_first_cycle, turns, axis=0)  # s after `turns` steps
+        return decay(rate, turns) * after_cycles + multiply(first_turns, decay(K * fading, cycles))
 
 
-def _mixed_sum(first_rate: Real, second_rate: Real, count: Array) -> Array:
-    """Sum e^(−first_rate·(count−1−i))·e^(−second_rate·i) over i < count."""
+def _convolved_decays(first_rate: Real, second_rate: Real, count: Array) -> Array:
+    """Sum e^(−first_rate·(count−1−i))·e^(−second_rate·i) over i < count, as a geometric series."""
     slower, apart = np.minimum(first_rate, second_rate), np.abs(first_rate - second_rate)
     return multiply(decay(slower, count - 1), geometric_sum(apart, count))
 
 
 def _turns(first_steps: Array, gaps: Array, period: int) -> Array:
-    """Compute each brother's steps mod K from the gaps, which stay finite even at t = inf."""
+    """Compute each brother's steps mod K by adding up the gaps, which works even at t = inf."""
     since_previous = np.vstack([first_steps, gaps])
     extra_turns = np.where(np.isfinite(since_previous), since_previous, 0.0) % period  # inf gives 0
     return extra_turns.astype(int).cumsum(axis=0) % period
@@ -134,7 +138,7 @@ def overlaps(ensemble: Ensemble, weights: Array) -> Overlaps:
         origin=cycle.origin,
         mean=centres + multiply(cycle.deviation[:, None], decay(cycle.forgetting, steps)),
         scatter=scatter,
-        own=cycle.own_scatter(steps) if share_examples else scatter,
+        own=cycle.own_scatter(steps) if share_examples else scatter,  # what students do not share
         memory=decay(cycle.forgetting, gaps),
     )
     V = combining.combined(ensemble, members, weights)

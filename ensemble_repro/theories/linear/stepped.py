@@ -1,7 +1,9 @@
 """The exact mean at finite N, one step at a time: under a schedule, or for a running average.
 
-The student is its mean over runs plus a random ξ. docs/theory.md, "The stepped mean", has the
-recursions. A running average is S ← ratio·S + J after every step, times the last J's weight.
+The student is its mean over runs plus a random ξ. Its state is a row of numbers: ξ·ξ (SCATTER),
+the part of that which other students lack (OWN), the log of what is left of the first ξ
+(LOG_MEMORY), and from MEAN on, the mean. A path is a state for each step. A running average is
+the sum S ← ratio·S + J times the last J's weight. See docs/theory.md, "The stepped mean".
 """
 
 from collections.abc import Iterator
@@ -19,28 +21,27 @@ from ensemble_repro.theories.linear.finite_size import Setting, Step
 from ensemble_repro.theories.members import Combined, Members
 from ensemble_repro.theories.relaxation import inf_if_diverged, without_tiny
 
-# The columns of a student's state: ξ·ξ, the part of it that is not shared with other students, the
-# logarithm of what is left of the first ξ, and from MEAN on, the mean's offset from the origin.
-SCATTER, OWN, LOG_MEMORY, MEAN = range(4)
+SCATTER, OWN, LOG_MEMORY, MEAN = range(4)  # the mean is measured from the setting's origin
 # The columns of a running sum S: its ξ·ξ, its ξ times the student's, and from MEAN on, its mean.
 SUM_SCATTER, SUM_OVERLAP = range(2)
 NUMBERS_AT_ONCE = 2**16  # so that they stay in the processor's cache, and Ctrl-C never waits
 
 
 def overlaps(ensemble: Ensemble, weights: Array | None) -> Overlaps:
-    """Compute the mean overlaps. No weights means a running average."""
+    """Compute the mean overlaps of V = ΣC_k·J_k, or of a running average if `weights` is None."""
     size, setting = batches.size_of(ensemble), Setting(ensemble)
     if weights is None:
         first, last, ratios, last_weight, _ = ensemble.step_average(size)
         steps = np.array([first, last])
     else:
         steps, ratios = batches.per_point(ensemble.moving_steps(), size), None
-    # A step works on an axis for each teacher. Points past the limit take none, and get NaN.
+    # The work is steps times teachers in turn. A point with too much takes no step, and gets NaN.
     is_in_reach = steps[-1] * ensemble.teachers.period <= limits.STEPPED_TERMS
     states, sums = _follow_all(setting, np.where(is_in_reach, steps, 0).astype(np.int64), ratios)
     members = _members(setting, states)
     if weights is None:  # V is the running sum S, times the last J's weight
-        V = Combined(0.0, last_weight * sums[MEAN:], last_weight**2 * sums[SUM_SCATTER])
+        mean, scatter = last_weight * sums[MEAN:], last_weight**2 * sums[SUM_SCATTER]
+        V = Combined(log_scale=0.0, mean=mean, scatter=scatter)
     else:
         V = combining.combined(ensemble, members, weights)
     found = combining.overlaps(ensemble, members, V, weights)
@@ -51,15 +52,16 @@ def _members(setting: Setting, states: Array) -> Members:
     """Describe the brothers who have these states, as [column, brother, point]."""
     scatter = inf_if_diverged(states[SCATTER])
     own = scatter if setting.ensemble.own_examples else inf_if_diverged(states[OWN])
-    memory = np.exp(np.diff(states[LOG_MEMORY], axis=0))
+    memory = np.exp(np.diff(states[LOG_MEMORY], axis=0))  # the share of ξ that the next one keeps
     return Members(setting.mean_teacher, setting.origin, states[MEAN:], scatter, own, memory)
 
 
 def _follow_all(setting: Setting, steps: Array, ratios: Array | None) -> tuple[Array, Array]:
-    """Return the states at `steps`, as [column, brother, point], and the sums, [column, point]."""
+    """Return the states at `steps`, as [column, brother, point], and each S, as [column, point]."""
     learning, size, columns = setting.ensemble.learning, steps.shape[1], MEAN + len(setting.origin)
     states, sums = np.empty((columns, *steps.shape)), np.empty((columns, size))
-    for rows in batches.partition(list(batches.arrays_in(learning)), size):  # that learn alike
+    # Points whose settings for learning are equal have the same student, who is followed once.
+    for rows in batches.partition(list(batches.arrays_in(learning)), size):
         one, its_ratios = batches.take(learning, int(rows[0])), batches.take(ratios, rows)
         progress = len(rows) / size
         states[..., rows], sums[:, rows] = _follow(one, steps[:, rows], its_ratios, progress)
@@ -67,7 +69,7 @@ def _follow_all(setting: Setting, steps: Array, ratios: Array | None) -> tuple[A
 
 
 def _follow(one: Ensemble, steps: Array, ratios: Array | None, progress: float) -> list[Array]:
-    """Return one student's states at `steps`, and its sums. Move the bar on by `progress`."""
+    """Return one student's states at `steps`, and each point's S. Advance the progress bar."""
     from ensemble_repro.compiling import call_compiled  # it is slow to import
 
     setting, count = Setting(one), int(steps.max()) + 1
@@ -76,36 +78,37 @@ def _follow(one: Ensemble, steps: Array, ratios: Array | None, progress: float) 
     for start, step, path in _pieces_of_path(setting, count):
         low, high = wanted.searchsorted([start, start + len(path)])  # those within this piece
         states.append(path[wanted[low:high] - start])
-        if ratios is not None:  # sum every step from each point's first to its last
+        if ratios is not None:  # a running average, whose `steps` are its first and its last
             in_piece = np.ascontiguousarray(steps - start)
             call_compiled(_add_to_sums, step, path, in_piece, ratios, sums)
             sums = without_tiny(sums)
         advance(progress * len(path) / count)
-    return [np.concatenate(states).T[:, wanted.searchsorted(steps)], sums.T]
+    return [np.concatenate(states).T[:, wanted.searchsorted(steps)], sums.T]  # columns come first
 
 
 def _pieces_of_path(setting: Setting, count: int) -> Iterator[tuple[int, Step, Array]]:
-    """Take so many steps. Yield each piece's start, its `Step`s, and the state before each."""
+    """Take `count` steps in pieces. Yield a piece's first step, its coefficients and its path."""
     from ensemble_repro.compiling import call_compiled
 
     one, columns = setting.ensemble, MEAN + len(setting.origin)
     at_once = max(1, NUMBERS_AT_ONCE // columns)
     path = np.zeros((at_once + 1, columns))  # [step, column of the state], reused for each piece
     path[0, [SCATTER, OWN]], path[0, MEAN:] = one.start.scatter().item(), setting.start[:, 0]
+    # These have a row for each teacher's turn. [..., 0] selects the only point.
     by_turn = [each[..., 0].copy() for each in (setting.teachers, setting.targets, setting.noises)]
     for start in range(0, count, at_once):
         times = np.arange(start, min(start + at_once, count)) / one.N
         step = setting.step(one.eta * one.schedule.factor(times))
         call_compiled(_take_steps, tuple(by_turn), float(one.student_noise), step, start, path)
         yield start, step, path[: len(times)]
-        path[0] = without_tiny(path[-1])
+        path[0] = without_tiny(path[-1])  # the next piece begins where this one ended
 
 
 def _take_steps(
     by_turn: tuple[Array, ...], own_noise: float, step: Step, start: int, path: Array
 ) -> None:
     """Fill in the path after its first row, which is the state after `start` steps."""
-    teachers, targets, noises = by_turn
+    teachers, targets, noises = by_turn  # a step pulls the mean towards its teacher's target
     turn = start % len(teachers)
     for m, pull in enumerate(step.pull):
         rho, gain, noise_gain = 1 - pull, step.gain[m], step.noise_gain[m]

@@ -14,8 +14,8 @@ READS = "students", "own_examples", "inputs"
 
 
 def _has_closed_forms(ensemble: Ensemble) -> bool:
-    is_large = bool(np.isinf(ensemble.N).all())
-    return is_large and ensemble.is_least_squares and ensemble.schedule.is_constant
+    is_infinite = bool(np.isinf(ensemble.N).all())
+    return is_infinite and ensemble.is_least_squares and ensemble.schedule.is_constant
 
 
 def _has_exact_mean(ensemble: Ensemble) -> bool:
@@ -27,14 +27,16 @@ def _has_exact_mean(ensemble: Ensemble) -> bool:
 
 
 def _has_closed_mean(ensemble: Ensemble) -> bool:
+    """Tell whether the exact mean at a finite N has a formula, so that it needs no stepping."""
     is_summable = ensemble.schedule.is_constant and not ensemble.averages_steps
     return is_summable and _has_exact_mean(ensemble)
 
 
-def _cycle_width(ensemble: Ensemble) -> int:
-    """Count one point's numbers. The teachers are among them unless all the points share those."""
-    period, is_shared = ensemble.teachers.period, batches.size_of(ensemble.learning) == 1
-    return period * (brother_count(ensemble) + (0 if is_shared else period))
+def _array_width(ensemble: Ensemble) -> int:
+    """Count the floats that a point needs: a vector for each brother, and each unshared teacher."""
+    teachers = axes = ensemble.teachers.period  # those who take turns, each with an axis
+    points_share_teachers = batches.size_of(ensemble.learning) == 1
+    return axes * (brother_count(ensemble) + (0 if points_share_teachers else teachers))
 
 
 # These take few points at once, since formulas are fastest on arrays in the processor's cache.
@@ -52,8 +54,8 @@ EXACT_MEAN = Theory(
     applies=_has_closed_mean,
     reads=READS,
     overlaps=finite_size.overlaps,
-    points_at_once=lambda ensemble: 2**17 // _cycle_width(ensemble),
-    terms=lambda ensemble, size: size * _cycle_width(ensemble),
+    points_at_once=lambda ensemble: 2**17 // _array_width(ensemble),
+    terms=lambda ensemble, size: size * _array_width(ensemble),
     is_closed_form=True,
 )
 STEPPED_MEAN = replace(
@@ -61,6 +63,6 @@ STEPPED_MEAN = replace(
     applies=_has_exact_mean,
     reads=(*READS, "schedule"),
     overlaps=stepped.overlaps,
-    points_at_once=lambda ensemble: 2**21 // _cycle_width(ensemble),
+    points_at_once=lambda ensemble: 2**21 // _array_width(ensemble),
     is_closed_form=False,
 )

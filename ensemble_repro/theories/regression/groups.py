@@ -1,7 +1,8 @@
 """A few groups of components that stand for a whole spectrum. See docs/theory.md.
 
-The exact mean is linear in two weights of a component: its share of the inputs' variance, and its
-share of the teacher. All else is a smooth function of ln λ, which a few nodes sum well.
+A group has a variance λ/N, a size (its number of components) and a share of the teacher's squared
+length. The exact mean is linear in size·variance and in the share. All else is a smooth function
+of ln λ, so a few well-chosen variances, the nodes of a Gauss quadrature, can stand for many.
 """
 
 import math
@@ -16,8 +17,7 @@ from ensemble_repro.learning.spectra import Spectra
 # How many variances (nodes) stand for a decade. These are tried in turn until two answers agree.
 NODES = 8, 12, 20, 40, 80, 160, 320
 ROUGH_NODES = 6  # for a rough answer, which is not checked
-# So few groups are quicker to follow once than two sets of fewer.
-FEW_GROUPS = 256
+FEW_GROUPS = 256  # up to here, following the whole spectrum is quicker than two coarser tries
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ def whole_spectrum(spectra: Spectra, N: int) -> Groups:
 
 
 def nodes_to_try(whole: Groups, is_rough: bool) -> list[float]:
-    """List the ever finer ways to group a spectrum. Infinitely many nodes keep it whole."""
+    """List the numbers of nodes per decade to try in turn. inf means the whole spectrum."""
     if len(whole) <= FEW_GROUPS:
         return [math.inf]
     return [ROUGH_NODES] if is_rough else [*NODES, math.inf]
@@ -50,7 +50,7 @@ def nodes_to_try(whole: Groups, is_rough: bool) -> list[float]:
 
 @lru_cache(maxsize=32)
 def condensed(whole: Groups, nodes: float) -> Groups:
-    """Replace each crowded decade of variances by a few groups for its sizes and for its shares."""
+    """Replace each crowded decade by `nodes` groups with its sizes, and as many with its shares."""
     # The largest variance is alone in decade 0, so the edge of stability stays where it is.
     decades = np.ceil(np.log10(whole.variances[-1]) - np.log10(whole.variances))
     kept: list[tuple[float, float, float]] = []  # each new group's variance, size and share
@@ -69,13 +69,10 @@ def condensed(whole: Groups, nodes: float) -> Groups:
 
 
 def _gauss_rule(variances: Array, weights: Array, nodes: int) -> Array:
-    """Find a few rows (variance, weight) whose weighted sum of any smooth f(ln λ) is that of all.
-
-    It is exact for polynomials below the degree 2·nodes. Lanczos's iteration builds a tridiagonal
-    matrix whose eigenvalues are the new x, and whose eigenvectors' first entries, squared, are
-    their shares of the weight (Golub and Welsch, 1969).
-    """
-    x = np.log(variances / variances[0])
+    """Find `nodes` rows (variance, weight) that give the same Σ weight·f(ln λ) for any smooth f."""
+    x = np.log(variances / variances[0])  # polynomials in x of degree < 2·nodes come out exactly
+    # Lanczos's iteration builds a tridiagonal matrix. Its eigenvalues are the new x, and its
+    # eigenvectors' first entries, squared, are their shares of the weight (Golub and Welsch, 1969).
     vector, earlier = np.sqrt(weights / weights.sum()), np.zeros(len(x))
     diagonal, off_diagonal, length = [], [], 0.0
     for _ in range(nodes):

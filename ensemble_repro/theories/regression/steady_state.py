@@ -1,7 +1,8 @@
 """A student at t = inf, on inputs with a spectrum. See "Inputs with a spectrum" in docs/theory.md.
 
 δ = J − A is its difference from the teacher, p is its velocity, and a scatter is a variance over
-runs. Arrays begin with the group of components. A step is p ← β·p − pull·δ + …, δ ← δ + η·p.
+runs. A step is p ← β·p − pull·δ + …, δ ← δ + η·p. Arrays begin with the group of components, which
+has their variance, their number (`sizes`) and their part of the teacher's |A|² (`shares`).
 """
 
 import math
@@ -35,7 +36,7 @@ class SteadyState:
         """Find each group's variance of δ, at which a step takes away just as much as it adds."""
         one, sizes, beta = self.one, self.groups.sizes, self.one.momentum
         noise = one.teachers.mean_noise + one.student_noise
-        # It takes away loss·scatter, and adds gain·(scatter + mean² + sizes·⟨(v − u)²⟩).
+        # A step removes loss·scatter, and adds gain·(scatter + mean² + sizes·⟨(v − u)²⟩).
         loss = self.pulls * (1 - beta) * (2 - self.eta * self.pulls / (1 + beta))
         gain = self.eta * self.groups.variances**2 / one.batch_size
         response = gain / (loss - gain)  # so scatter = response·(mean² + sizes·⟨(v − u)²⟩)
@@ -49,12 +50,12 @@ class SteadyState:
         return np.full(len(sizes), 0.0 if stays else math.inf)
 
     def lost(self, steps: float) -> Array:
-        """Compute 1 − memory(steps) by repeated squaring, keeping the digits of a small loss."""
+        """Compute 1 − M^steps, where a step multiplies (δ, p) by M and `_lost` is 1 − M."""
         if steps == math.inf:
             return np.eye(2)
         if steps <= 1:
             return steps * self._lost
-        half = self.lost(steps // 2)
+        half = self.lost(steps // 2)  # squaring M itself would lose the digits of a small 1 − M
         lost = 2 * half - half @ half  # 1 − (1 − half)²
         return lost + self._lost - lost @ self._lost if steps % 2 else lost  # odd: one step more
 
@@ -74,7 +75,8 @@ class SteadyState:
         return float(scatter)
 
     def distance_of_average(self, ratio: float, gap: float) -> float:
-        """Compute |V − A|² = |⟨δ⟩|² + ΣC_k²·Σ_n ratio^|n|·Cov(δ_0, δ_n), for endless brothers."""
+        """Compute |V − A|² for the mean V of infinitely many brothers, `gap` steps apart."""
+        # Each weight C_k is `ratio` times the next, so Var V = ΣC_k²·Σ_n ratio^|n|·Cov(δ_0, δ_n).
         scatter = self.covariances[:, 0].sum()
         if ratio < 1:  # with M = memory(gap), the geometric series Σ (ratio·M)ⁿ is (1 − ratio·M)⁻¹
             one_minus_ratio_M = (1 - ratio) * np.eye(2) + ratio * self.lost(gap)

@@ -1,14 +1,11 @@
 """One student's exact mean, step by step, and weighted sums of its brothers. See docs/theory.md.
 
 Components of equal variance form a group. In each, the student's difference δ from the teacher and
-its velocity p have means along one axis, and scatter about those. A step is
-
-    p ← β·p + g        δ ← δ + η·p
-
-where g is the mini-batch's mean of (v − u)·x, less the weight decay.
+its velocity p have means along the teacher's part (`truth`), and variances (`scatter`) about those.
+A step is p ← β·p + g and δ ← δ + η·p, where g is the mini-batch's mean of (v − u)·x, less the
+weight decay. A sum D = ΣC_k·δ_k also keeps its covariances `with_delta` and `with_velocity`.
 """
 
-import math
 from functools import cached_property
 from typing import NamedTuple
 
@@ -65,7 +62,7 @@ class Sums(NamedTuple):
 
 
 class Student:
-    """The student of `one` point. Following it once fills this much of the `progress` bar."""
+    """The student of the single point `one`. `progress` is its share of the progress bar."""
 
     def __init__(self, one: Ensemble, groups: Groups, progress: float) -> None:
         self.one, self.groups, self.progress = one, groups, progress
@@ -86,7 +83,7 @@ class Student:
         self.state.mean[:] = (start.along().item() - 1) * self.recursion.truth  # of δ = J − A
         self.state.scatter[:] = start.scatter().item() * groups.sizes * groups.variances
         self.sums = Sums(
-            steps.T.astype(np.int64, order="C"),
+            steps.T.astype(np.int64, order="C"),  # as [sum, brother], like the weights
             np.zeros((rows, len(steps))) if weights is None else weights.T.copy(),
             np.zeros(0) if ratios is None else ratios,
             np.zeros(rows, dtype=np.int64),  # taken
@@ -96,20 +93,20 @@ class Student:
         return self.sums
 
     def learn_until(self, last: int) -> None:
-        """Step on, in short pieces. The sums then hold the brothers before the step `last`."""
+        """Learn up to the step `last`, in short pieces. The sums gain the brothers before it."""
         sums = self.sums
         while self.step < last:
             next_multiple = (self.step // STEPS_AT_ONCE + 1) * STEPS_AT_ONCE
             self._take_piece(min(last, next_multiple))
             if not np.isfinite(self.state.scatter).all():  # diverged, as will the unfinished sums
-                sums.scatter[sums.steps[:, -1] >= self.step] = math.inf
+                sums.scatter[sums.steps[:, -1] >= self.step] = np.inf
                 return
-            if self.step == next_multiple:
+            if self.step == next_multiple:  # now and then, clear tiny numbers, which are slow
                 for each in *self.state, sums.mean, sums.with_delta, sums.with_velocity:
                     each[:] = without_tiny(each)
 
     def _take_piece(self, stop: int) -> None:
-        """Step towards `stop` in one compiled call, which ends sooner if there is much to step."""
+        """Learn up to the step `stop` in one compiled call, or less far if that takes too long."""
         one, begins, ends = self.one, self.sums.steps[:, 0], self.sums.steps[:, -1]
         while True:  # halve the piece until it is little enough work
             rows = np.flatnonzero((begins < stop) & (ends >= self.step))  # the sums under way
@@ -131,22 +128,22 @@ class Student:
 def _take_steps(
     recursion: Recursion, state: State, sums: Sums, rows: Array, start: int, etas: Array
 ) -> None:
-    """At each step from `start`, add the student to these sums as is due, and then move it."""
+    """Take a step for each η. Before each, add the student to the sums in `rows` that want it."""
     L = 0.0  # ⟨|δ|²⟩
     for k in range(len(state.mean)):
         L += state.mean[k] ** 2 + state.scatter[k]
-    steps, taken = sums.steps, sums.taken
+    steps, taken = sums.steps, sums.taken  # when each brother is due, and how many have been added
     for step, eta in enumerate(etas, start):
         for row in rows:
             if not steps[row, 0] <= step <= steps[row, -1]:
                 continue
             if len(sums.ratios):  # a running average
-                _add(recursion, state, sums, row, sums.ratios[row], 1.0)
-            else:  # add each brother whose step this is
+                _add(recursion, state, sums, row, sums.ratios[row], 1.0)  # D ← ratio·D + δ
+            else:  # D ← D + C_k·δ, for each brother whose step this is
                 while taken[row] < steps.shape[1] and steps[row, taken[row]] == step:
                     _add(recursion, state, sums, row, 1.0, sums.weights[row, taken[row]])
                     taken[row] += 1
-            _carry(recursion, sums.with_delta[row], sums.with_velocity[row], eta)
+            _step_covariances(recursion, sums.with_delta[row], sums.with_velocity[row], eta)
         if recursion.momentum:
             L = _take_step(recursion, state, eta, recursion.momentum, L)
         else:  # the constant 0 lets the compiler make a loop of its own, which is faster
@@ -183,10 +180,12 @@ def _take_step(recursion: Recursion, state: State, eta: float, beta: float, L: f
 
 
 @vectorised
-def _carry(recursion: Recursion, with_delta: Array, with_velocity: Array, eta: float) -> None:
-    """Step, in place, a sum's covariances with δ and p. The step's noise adds nothing to them."""
+def _step_covariances(
+    recursion: Recursion, with_delta: Array, with_velocity: Array, eta: float
+) -> None:
+    """Update a sum's covariances with δ and p, as a step changes those. Its noise adds nothing."""
     for k in range(len(with_delta)):
-        pull = recursion.variances[k] + recursion.weight_decay
+        pull = recursion.variances[k] + recursion.weight_decay  # g = −pull·δ + unrelated terms
         if recursion.momentum:
             with_velocity[k] = recursion.momentum * with_velocity[k] - pull * with_delta[k]
             with_delta[k] += eta * with_velocity[k]

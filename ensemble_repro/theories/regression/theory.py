@@ -1,6 +1,6 @@
 """What the exact mean on a spectrum supports, and how much work it takes.
 
-A try follows the spectrum in groups of eigenvalues. Each next try has more, until two agree.
+The spectrum's eigenvalues are merged into groups. Finer groupings are tried until two agree.
 """
 
 import math
@@ -16,8 +16,7 @@ from ensemble_repro.learning.observables import Overlaps
 from ensemble_repro.theories.base import Theory, brother_count
 from ensemble_repro.theories.regression.groups import condensed, nodes_to_try, whole_spectrum
 
-# Most answers need only the first two groupings of their spectrum.
-USUAL_TRIES = 2
+USUAL_TRIES = 2  # most answers need only the first two groupings of their spectrum
 # A step costs as much again as this many groups, and so does a brother at t = inf in NumPy.
 STEP_OVERHEAD, LATE_BROTHER_OVERHEAD = 40, 20_000
 
@@ -26,11 +25,12 @@ def _work(ensemble: Ensemble, groups: int) -> float:
     """Estimate the work as steps times groups, for the students and for the sums of brothers."""
     brothers, K = ensemble.brothers, ensemble.brothers.count
     first, last = _first_and_last_steps(ensemble)
-    student: list[Real] = list(batches.arrays_in(ensemble.learning))  # points equal in it share one
-    steps = _sum_of_largest(last, student)
+    settings: list[Real] = list(batches.arrays_in(ensemble.learning))
+    steps = _sum_of_largest(last, settings)  # points with equal settings share one student
     per_brother: float = groups + (LATE_BROTHER_OVERHEAD if np.isinf(brothers.end).any() else 0)
     if ensemble.averages_steps:  # points that differ only in their end share a sum, too
-        steps += _sum_of_largest(last - first, [*student, first, brothers.ema_time, brothers.ratio])
+        all_but_the_end = [*settings, first, brothers.ema_time, brothers.ratio]
+        steps += _sum_of_largest(last - first, all_but_the_end)
     elif math.inf > K:  # each point has a sum of its own
         steps += np.sum(last - first)
     if brothers.is_optimal:  # each point follows its student again, for a K × K matrix
@@ -41,7 +41,7 @@ def _work(ensemble: Ensemble, groups: int) -> float:
 
 
 def _usual_groups(ensemble: Ensemble) -> int:
-    """Count the groups in the first tries together, at the point with the largest N."""
+    """Add up the groups of the tries that usually suffice, at the point with the largest N."""
     one = batches.take(ensemble, int(np.argmax(ensemble.N)))
     assert one.spectra
     whole = whole_spectrum(one.spectra, int(one.N))
@@ -56,7 +56,7 @@ def _sum_of_largest(costs: Array, columns: list[Real]) -> float:
 
 
 def _first_and_last_steps(ensemble: Ensemble) -> tuple[Array, Array]:
-    """Count each point's steps to its first and last brother. The steady state takes none."""
+    """Count each point's steps to its first and last brother. Those at t = inf need no steps."""
     brothers, size = ensemble.brothers, batches.size_of(ensemble)
     # The student is followed until its rate is 0, but a running average up to any finite t_end.
     goes_on = ensemble.averages_steps & np.isfinite(brothers.end)
@@ -98,7 +98,7 @@ def _overlaps(ensemble: Ensemble, weights: Array) -> Overlaps:
 
 
 def _terms(ensemble: Ensemble, size: int) -> float:
-    """Convert the work to the unit that all theories use, by the ratio of the two limits."""
+    """Estimate the work in terms, the unit of all theories, as the same share of their limit."""
     return _work(ensemble, _usual_groups(ensemble)) / limits.COMPONENT_STEPS * limits.THEORY_TERMS
 
 
