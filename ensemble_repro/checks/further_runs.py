@@ -82,7 +82,7 @@ def _last_only_if_no_window(brothers: Brothers) -> Brothers:
     if brothers.window is None or brothers.is_optimal:  # no such average, or optimal weights
         return brothers
     # `weighting` is the ratio of each brother's weight to the next, so 0 leaves only the last.
-    return replace(brothers, weighting=np.where(brothers.window == 0, 0.0, brothers.ratio))
+    return replace(brothers, weighting=np.where(brothers.span == 0, 0.0, brothers.ratio))
 
 
 def resized(points: Points, N: Real, rounded_at: Real | None, perturbation: Real = 0.0) -> Points:
