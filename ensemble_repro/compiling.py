@@ -45,8 +45,8 @@ def helper(**options: Any) -> Callable[[Function], Function]:
 
 
 def _register_callees(function: Callable[..., Any], options: dict[str, Any]) -> None:
-    """Let compiled code call the plain functions that this one names."""
-    # A trick for numba, by which rules and equations need no decorator and no import of it.
+    """Let compiled code call the plain functions that this one refers to."""
+    # Thanks to this, the rules and equations need no decorator, and need not import numba.
     named = inspect.getclosurevars(function)
     for value in (*named.nonlocals.values(), *named.globals.values()):
         if inspect.isfunction(value) and not value.__module__.startswith(("numpy", "numba")):
@@ -54,11 +54,8 @@ def _register_callees(function: Callable[..., Any], options: dict[str, Any]) -> 
 
 
 def _rename(function: Callable[..., Any], *also_hashed: object) -> None:
-    """Give a function a name that ends in a hash of its contents and of `also_hashed`.
-
-    This is a trick for numba. It finds machine code by name, on disk and in memory, so the
-    closures that serve different rules must not share one.
-    """
+    """Give a function a name that ends in a hash of its contents and of `also_hashed`."""
+    # numba finds machine code by name, so closures that serve different rules must not share one.
     digest = hashlib.sha256(repr((_contents(function), also_hashed)).encode()).hexdigest()
     function.__qualname__ = f"{function.__name__.strip('<>')}-{digest[:16]}"
 
@@ -78,12 +75,12 @@ def inline(function: Function) -> Function:
 
 
 def spliced(function: Function) -> Function:
-    """Compile a function as a part of each caller, which is quicker if it takes large tuples."""
+    """Have numba paste a function into each caller, which is quicker if it takes large tuples."""
     return cast(Function, numba.njit(inline="always")(function))
 
 
 def call_compiled(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Call a function's compiled form, while other threads run. Its types must never change."""
+    """Compile a function once and call it without the GIL. Always pass it the same types."""
     return compiled(function, *arguments, nogil=True, no_cfunc_wrapper=True)(*arguments)
 
 
@@ -108,7 +105,7 @@ def _type_of(argument: Any) -> Any:
 
 def _compile_or_load(function: Any, types: tuple[Any, ...], options: dict[str, Any]) -> Any:
     """Compile a function for these argument types, through numba's cache on disk if possible."""
-    # numba watches only a function's own file, so the name of its cache must cover the others.
+    # numba notices edits only to a function's own file, so the name gets a hash of the others.
     folder = function.__module__.split(".")[1]  # such as "simulation"
     _rename(function, _hash_of_sources(folder), types)
     with warnings.catch_warnings(action="ignore", category=numba.NumbaExperimentalFeatureWarning):

@@ -13,7 +13,7 @@ THEORY_STEPS = 2**30
 
 
 def new_status() -> Array:
-    """Make a status: an array with the places STEPS_TAKEN and SHOULD_STOP."""
+    """Make a status: an array of two numbers, at the indices STEPS_TAKEN and SHOULD_STOP."""
     return np.zeros(2, dtype=np.int64)
 
 

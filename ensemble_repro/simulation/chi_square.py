@@ -22,7 +22,7 @@ class ChiSquare(NamedTuple):
 
 @inline
 def chi_square(freedom: int) -> ChiSquare:
-    """Compute the method's constants for so many degrees of freedom."""
+    """Compute Marsaglia and Tsang's constants d and c for so many degrees of freedom."""
     d = max(freedom, 2) / 2 - 1 / 3  # `draw` does not use d or c below 2 degrees of freedom
     return ChiSquare(freedom, d, 1 / math.sqrt(9 * d))
 
@@ -44,7 +44,7 @@ def draw(rng: Generator, law: ChiSquare, budget: float) -> tuple[float, float]:
         y = law.c * x
         cube = (1 + y) * (1 + y) * (1 + y)
         # The cost is 3d·∫s³/(1 + s) ds from 0 to y, and for y > −0.5 it is below `most_cost`.
-        # Whatever number a budget is known to exceed, its excess over that is again exponential.
+        # So a budget above that accepts x without a logarithm, and its excess is again exponential.
         most_cost = 1.5 * law.d * (y * y) * (y * y)
         if y > -0.5 and budget > most_cost:
             return 2 * law.d * cube, budget - most_cost

@@ -11,8 +11,7 @@ from ensemble_repro.simulation.step_parts import Chunk, RuleCode, StepSettings, 
 from ensemble_repro.simulation.vectors import combine, dot
 from ensemble_repro.status import SHOULD_STOP
 
-# A uniform float has 53 random bits. This many of them give as many binary components.
-BITS_A_DRAW = 48
+BITS_A_DRAW = 48  # so many of a uniform float's 53 random bits each give a binary component
 
 
 @helper()
@@ -32,9 +31,9 @@ def draw_input(rng: Generator, x: Array, binary: bool) -> None:
 @spliced
 def direct_steps(rule: RuleCode, settings: StepSettings, work: Workspace, chunk: Chunk) -> None:
     """Take a chunk of steps J ← (1 − η·weight_decay/N)·J + f·x, for each student s of a group."""
-    rng, teachers, first_row, k, factors = chunk
+    rng, teachers, first_row, k, factors = chunk  # teacher k gave the previous example
     x, teacher_noise, group_size = work.x, settings.teacher_noise, settings.group_size
-    for factor in factors:
+    for factor in factors:  # the schedule's factor on η at this step
         k = parts.next_teacher(rng, k, len(teacher_noise), settings.at_random)
         draw_input(rng, x, settings.binary)
         v = parts.teacher_output(rule, settings, teachers, k, x)
@@ -46,11 +45,11 @@ def direct_steps(rule: RuleCode, settings: StepSettings, work: Workspace, chunk:
             rate = settings.rates[lane] * factor
             for s in range(group_size):
                 work.fields[s] = dot(J[s], x)
-            any_moves = parts.fill_in_f(rule, settings, work, v, rate, J, teachers[k])
+            any_moves = parts.fill_in_f(rule, settings, work, v, rate, J, teachers[k])  # sets f
             if any_moves or settings.weight_decay:
                 for s in range(group_size):
                     combine(J[s], 1 - rate * settings.weight_decay, work.f[s], x)
-        if settings.sums:
+        if settings.sums:  # the running sums of J, for a time average
             _add_to_sums(work.vectors, work.log_scales, settings.ratios, group_size)
 
 
@@ -64,26 +63,26 @@ def spectrum_steps(rule: RuleCode, settings: StepSettings, work: Workspace, chun
     """
     x, batch_size, weight_decay = work.x, settings.batch_size, settings.weight_decay
     is_plain_sgd = batch_size == 1 and settings.momentum == 0  # which needs no p, and is quicker
-    for factor in chunk.factors:
+    for factor in chunk.factors:  # the schedule's factor on η at this step
         for example in range(batch_size):
             if settings.status[SHOULD_STOP]:  # one large mini-batch may take long
                 return
             draw_input(chunk.rng, x, settings.binary)
-            v = parts.teacher_output(rule, settings, chunk.teachers, 0, x)
+            v = parts.teacher_output(rule, settings, chunk.teachers, 0, x)  # the only teacher
             v += parts.noise(chunk.rng, settings.teacher_noise[0])
             for lane in range(len(settings.rates)):
                 J, p = work.vectors[lane, 0], work.velocities[lane]
                 rate = settings.rates[lane] * factor
-                f = rule.step(v, dot(J, x), 0.0, 0.0, settings.rule_constants)
-                if is_plain_sgd:
+                f = rule.step(v, dot(J, x), 0.0, 0.0, settings.rule_constants)  # needs no l or R
+                if is_plain_sgd:  # J ← (1 − rate·weight_decay)·J + rate·f·λ·x
                     _add_input(J, 1 - rate * weight_decay, rate * f, settings.variances, x)
                 else:
-                    if example == 0:
+                    if example == 0:  # p ← β·p − weight_decay·J
                         combine(p, settings.momentum, -weight_decay, J)
-                    _add_input(p, 1.0, f / batch_size, settings.variances, x)
-                    if example == batch_size - 1:
+                    _add_input(p, 1.0, f / batch_size, settings.variances, x)  # p gains its f·λ·x
+                    if example == batch_size - 1:  # J ← J + rate·p
                         combine(J, 1.0, rate, p)
-        if settings.sums:
+        if settings.sums:  # the running sum of J, for a time average
             _add_to_sums(work.vectors, work.log_scales, settings.ratios, settings.group_size)
 
 

@@ -11,8 +11,7 @@ from ensemble_repro.learning.teachers import Teachers
 from ensemble_repro.simulation.trajectory import Trajectory
 from ensemble_repro.status import SHOULD_STOP
 
-# A direction this small beside its vector is rounding error, and must not steer a basis.
-DEPENDENT = 1e-11
+DEPENDENT = 1e-11  # a part this small beside its vector is rounding, and must not steer a basis
 
 _mask_means = lru_cache(maxsize=16)(Teachers.mask_means)
 
@@ -29,9 +28,9 @@ class DrawnTeachers(NamedTuple):
 def draw_teachers(
     rng: Generator, trajectory: Trajectory, runs: int, status: Array
 ) -> DrawnTeachers:
-    """Draw the teachers of these runs, always using up the random numbers of a whole stream."""
+    """Draw these runs' teachers. A full set of runs is drawn, so their number changes no draw."""
     teachers, N = trajectory.learning.teachers, trajectory.N
-    if spectra := trajectory.learning.spectra:  # its teacher is the truth, and is not drawn
+    if spectra := trajectory.learning.spectra:  # the spectra fix the one teacher, which is A
         B = np.sqrt(spectra.teacher_shares(N))
         rows = np.tile([B, np.zeros(N)], (runs, 1, 1))  # each run has B_1, and A − B_1 = 0
     elif trajectory.follows_overlaps:
@@ -45,12 +44,12 @@ def full_rows(rng: Generator, teachers: Teachers, N: int, runs: int) -> Array:
     """Draw B_2 − B_1, …, B_K − B_1, B_1 and A − B_1 on all N axes, as [run, row, axis]."""
     if teachers.construction == "sign-flip":
         return _sign_flip_rows(rng, teachers, N, runs) / np.sqrt(N)
-    rows = _exact_rows(teachers)
+    rows = _exact_rows(teachers)  # fixed rows that have exactly the overlaps asked for
     rows = rows[:, rows.any(axis=0)]  # without the axes on which every row is 0
     rows = rows[:, :N]  # teachers that need more axes were refused, so any more are rounding error
     # Turn the rows onto random orthonormal axes, which QR makes from a Gaussian matrix.
     axes, triangle = np.linalg.qr(rng.standard_normal((runs, N, rows.shape[1])))
-    axes *= np.sign(np.diagonal(triangle, axis1=1, axis2=2))[:, None]  # or QR would bias them
+    axes *= np.sign(np.diagonal(triangle, axis1=1, axis2=2))[:, None]  # undo QR's sign bias
     return rows @ axes.swapaxes(1, 2)
 
 
@@ -70,7 +69,7 @@ def triangular_rows(rng: Generator, teachers: Teachers, N: int, runs: int, statu
 
 
 def from_rows(rows: Array, truth_units: int, from_teacher: bool) -> DrawnTeachers:
-    """Turn each run's rows B_2 − B_1, …, B_K − B_1, B_1, A − B_1 into vectors less an origin."""
+    """Turn each run's rows B_2 − B_1, …, B_K − B_1, B_1, A − B_1 into A and B_k less an origin."""
     others_less_B_1, B_1, A_less_B_1 = rows[:, :-2], rows[:, -2:-1], rows[:, -1:]
     B_less_B_1 = np.concatenate([np.zeros_like(B_1), others_less_B_1], axis=1)
     if from_teacher:  # the origin is B_1
@@ -84,7 +83,7 @@ def from_rows(rows: Array, truth_units: int, from_teacher: bool) -> DrawnTeacher
 
 
 def cholesky(grams: Array) -> Array:
-    """Find the lower triangular L with L·Lᵀ = G, for each G. A dependent row adds a zero column."""
+    """Find the lower triangular L with L·Lᵀ = G, for each G. A singular G gives zero columns."""
     lower = np.zeros_like(grams)
     for j in range(grams.shape[-1]):
         explained = (lower[..., j:, :j] @ lower[..., j, :j, None])[..., 0]  # Σ_k<j L_ik·L_jk
@@ -96,7 +95,8 @@ def cholesky(grams: Array) -> Array:
 
 
 def _sign_flip_rows(rng: Generator, teachers: Teachers, components: int, runs: int) -> Array:
-    """Draw B_ki = ±A_i (E Sec. 2), as A times random signs that all share, and each one's own."""
+    """Draw A and B_ki = ±A_i (E Sec. 2), and return the rows B_2 − B_1, …, B_1, A − B_1."""
+    # Each ± is the product of a random sign that all teachers share and one of the teacher's own.
     shared_mean, own_means = _mask_means(teachers)
     A = rng.standard_normal((runs, 1, components))
     vectors = np.repeat(A, 1 + teachers.size, axis=1)
@@ -110,7 +110,7 @@ def _sign_flip_rows(rng: Generator, teachers: Teachers, components: int, runs: i
 
 @lru_cache(maxsize=2)
 def _exact_rows(teachers: Teachers) -> Array:
-    """Factorise the Gram matrix, with its rows and then its columns measured from B_1."""
+    """Find the rows B_2 − B_1, …, B_1, A − B_1 by factorising the matrix of their overlaps."""
     return cholesky(_from_first_teacher(_from_first_teacher(teachers.gram()).T))
 
 

@@ -33,13 +33,13 @@ STEPS_OPTIONS = {"no_cpython_wrapper": True, "forceinline": True}
 
 
 def simulate(trajectory: Trajectory, lanes: Sequence[Lane], runs: range, status: Array) -> Array:
-    """Simulate these runs, `runs_per_stream` at a time from each stream of random numbers.
+    """Simulate these runs, and return their overlaps as [overlap, lane, point, run].
 
-    The first run must begin a stream. Returns `Overlaps`, and then a network's matrices, as
-    [number, lane, point, run]. Runs that are stopped, for whatever reason, raise an exception.
+    A network's R and Q follow the overlaps. Each `runs_per_stream` runs share a stream of random
+    numbers, and the first run must begin one. Runs that are stopped raise an exception.
     """
     # Compiled steps cannot raise. They set `status`, and leave the cause here or in `failed_at`.
-    failures: list[BaseException] = []  # of the schedule
+    failures: list[BaseException] = []  # any exception that the rate's schedule raised
     settings, starts = _step_settings(trajectory, lanes, status, failures), starts_of(trajectory)
     shapes = trajectory.work_shapes(len(lanes))
     work = Workspace(**{name: aligned_zeros(*shape) for name, shape in shapes.items()})
@@ -58,7 +58,7 @@ def simulate(trajectory: Trajectory, lanes: Sequence[Lane], runs: range, status:
         if status[SHOULD_STOP]:  # before the errors were computed, or meanwhile
             rule = trajectory.learning.rule
             raise failures[0] if failures else _why_stopped(rule, work.failed_at)
-    return np.ascontiguousarray(np.moveaxis(np.concatenate(tables, axis=1), 1, -1))
+    return np.ascontiguousarray(np.moveaxis(np.concatenate(tables, axis=1), 1, -1))  # runs go last
 
 
 def _why_stopped(rule: Rule, failed_at: Array) -> BaseException:
@@ -78,27 +78,27 @@ def _why_stopped(rule: Rule, failed_at: Array) -> BaseException:
 def _steps(trajectory: Trajectory, lane_count: int) -> Steps:
     """Choose the function that takes the learning steps, specialised to this rule."""
     learning, group_size = trajectory.learning, trajectory.group_size
-    has_sums = trajectory.follows_overlaps and trajectory.averages_steps
+    has_sums = trajectory.follows_overlaps and trajectory.averages_steps  # running sums of J
     width = ANY_WIDTH  # the inner loops' length: they are quicker if it is fixed when compiling
     if not trajectory.follows_overlaps:
         kind = "spectrum" if learning.spectra else "direct"
-    elif group_size > 1 or learning.machine.is_network or has_sums:  # the loops are over the group
+    elif group_size > 1 or learning.machine.is_network or has_sums:  # loop over the vectors
         kind, width = "joint", (group_size if group_size in UNROLLED_WIDTHS else ANY_WIDTH)
-    else:  # the loops are over the lanes
+    else:  # there is a single student, so loop over the lanes
         kind, width = "lone", (1 if lane_count == 1 else ANY_WIDTH)
     return _for_rule(kind, learning.machine, learning.rule, width, has_sums)
 
 
 @cache
 def _for_rule(kind: str, machine: Machine, rule: Rule, width: int, has_sums: bool) -> Steps:
-    """Wrap one kind of steps in a function for which the rule, a `RuleCode`, is a constant."""
+    """Make a function that takes this kind of steps, with the rule built in as a constant."""
     step = inline(rule.full_step)
     is_least_squares = machine.is_linear and rule.is_gradient
     needs_length = rule.needs_length or rule.needs_cosine
     flags = machine.is_network, is_least_squares, needs_length, rule.needs_cosine, width, has_sums
 
     # numba freezes a closure's variables, so it drops every branch that is not taken.
-    # They must be plain values and functions: a `spliced` one would be compiled in every process.
+    # They must be plain values and functions, or every process would have to compile this anew.
     def with_rule(settings: StepSettings, work: Workspace, chunk: Chunk) -> None:
         code = RuleCode(step, *flags)  # which are its other fields, in order
         if kind == "lone":
@@ -116,9 +116,9 @@ def _for_rule(kind: str, machine: Machine, rule: Rule, width: int, has_sums: boo
 def _step_settings(
     trajectory: Trajectory, lanes: Sequence[Lane], status: Array, failures: list[BaseException]
 ) -> StepSettings:
-    """Gather what the compiled steps need to know. Noises go from variances to deviations."""
+    """Gather what the compiled steps need to know. Noises become standard deviations."""
     learning, teachers, N = trajectory.learning, trajectory.learning.teachers, trajectory.N
-    copies = np.array(trajectory.copies, dtype=float)
+    copies = np.array(trajectory.copies, dtype=float)  # how many students each vector stands for
     teacher_noise = teachers.each(teachers.noise)[:: teachers.units]  # once for a whole network
     student_noise = learning.student_noise / copies  # the variance of a mean of so many students
     # Where only v − u matters, a lone student's noise and its teacher's are one draw.
@@ -147,21 +147,21 @@ def _step_settings(
         batch_size=int(learning.batch_size),
         momentum=float(learning.momentum),
         rescales=trajectory.rescales,
-        unseen=chi_square(N - trajectory.leg_axes),
+        unseen=chi_square(N - trajectory.leg_axes),  # for the axes on which x is not drawn
     )
 
 
 def _chunk_steps(trajectory: Trajectory, lanes: Sequence[Lane]) -> int:
-    """Choose how many steps to take at once: few enough to heed Ctrl-C, and not to overflow l."""
+    """Choose how many steps pass between checks for Ctrl-C and for a length l about to overflow."""
     learning, N = trajectory.learning, trajectory.N
     if not trajectory.follows_overlaps:
         steps = 2**21 / N / int(learning.batch_size)  # two million components of inputs
-        if trajectory.rescales:  # few enough for any lane's rate, and still cheap to rescale
+        if trajectory.rescales:  # J is rescaled between chunks; 32 steps suit any rate, cheaply
             steps = min(steps, 32)
-    elif trajectory.rescales:
-        [lane] = lanes  # only least squares has several
+    elif trajectory.rescales:  # l² may grow by a factor of e^LARGEST_LOG_LENGTH in one chunk
+        [lane] = lanes  # a rule that rescales never has several
         eta = abs(lane.eta) * learning.schedule.largest
-        eta *= 1 + float(learning.weight_decay)  # which shrinks J at a rate of η·weight_decay
+        eta *= 1 + float(learning.weight_decay)  # decay changes l too, at a rate η·weight_decay
         growth = 8 * eta * (1 + eta) / N  # a step adds about (η + η²)/N of l²; the 8 is a margin
         steps = LARGEST_LOG_LENGTH / math.log1p(1e-9 + growth)  # 1e-9 avoids a division by 0
     else:

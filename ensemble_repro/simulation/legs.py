@@ -4,6 +4,7 @@
 leg, the overlap engine copies them into `work.state`, as [leg's axis, column], and back again. A
 leg's axes are the teachers', and then the rows of a lane's `leg_bases` (docs/overlap-engine.md).
 A lane is a copy of the students with its own rate. A group is those that share their examples.
+For a time average, each student also has a running sum. A column holds a student or such a sum.
 """
 
 import ctypes
@@ -24,8 +25,7 @@ from ensemble_repro.simulation.vectors import assign, combine, draw_gaussians, e
 from ensemble_repro.status import SHOULD_STOP, STEPS_TAKEN
 
 Steps: TypeAlias = Callable[[StepSettings, Workspace, Chunk], None]
-# Coordinates below this are set to zero before their squares turn denormal, and slow.
-VANISHED = 1e-150
+VANISHED = 1e-150  # smaller coordinates are zeroed, before their squares turn denormal and slow
 WINDOW_STEPS = 2**14  # few enough that a schedule's factors stay in the processor's cache
 CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_int64)
 
@@ -40,7 +40,7 @@ class Leg(NamedTuple):
 
 @spliced
 def run_leg(steps: Steps, settings: StepSettings, work: Workspace, leg: Leg, axes: int) -> int:
-    """Take the leg's steps. `axes` are in use before it; return how many are afterwards."""
+    """Take the leg's steps. Given how many `axes` are in use before it, return how many after."""
     rng, teachers, first_row, step, last_step = leg
     group_size, columns = settings.group_size, settings.group_size + settings.sums
     for lane in range(len(work.vectors)):  # each running sum restarts at 0, on its student's scale
@@ -58,8 +58,8 @@ def run_leg(steps: Steps, settings: StepSettings, work: Workspace, leg: Leg, axe
         steps(settings, work, Chunk(rng, teachers, first_row, last_teacher, factors))
         step += len(factors)
         settings.status[STEPS_TAKEN] += len(factors)
-        _keep_in_range(settings, work, first_row)
-    if settings.follows_overlaps:
+        _keep_in_range(settings, work, first_row)  # guards against overflow and underflow
+    if settings.follows_overlaps:  # what the leg added to each vector gets a random direction
         axes = draw_gaussians(rng, work.gaussians[:columns], axes, settings.N)
         _end_leg(settings, work, first_row, axes)
     return axes
@@ -67,7 +67,7 @@ def run_leg(steps: Steps, settings: StepSettings, work: Workspace, leg: Leg, axe
 
 @spliced
 def _compact(work: Workspace, fixed_axes: int, axes: int) -> int:
-    """Rewrite the vectors on the teachers' `fixed_axes` and one more each. Return the new count."""
+    """Change to a basis of the teachers' `fixed_axes` and one axis a vector. Return its size."""
     lanes, rows, _ = work.vectors.shape
     for lane in range(lanes):
         for row in range(rows):
@@ -101,7 +101,7 @@ def _end_leg(settings: StepSettings, work: Workspace, first_row: int, axes: int)
     columns = group_size + settings.sums  # of each lane
     for lane in range(len(work.vectors)):
         basis = work.leg_bases[lane]
-        # The last of the leg's axes were left open. Each points in a uniformly random direction.
+        # The axes that the leg added have no directions yet, so each gets a uniformly random one.
         for s in range(columns):
             gaussian = work.gaussians[s, teacher_axes:axes]
             extend_basis(basis, group_size + s, gaussian, work.coordinates)
@@ -116,14 +116,14 @@ def _end_leg(settings: StepSettings, work: Workspace, first_row: int, axes: int)
 
 
 def new_window(schedule: Schedule, steps_per_time: float, failures: list[Any]) -> ScheduleWindow:
-    """Make a window. ctypes drops whatever a callback raises, so that is added to `failures`."""
-    factors, number = np.ones(WINDOW_STEPS), np.full(1, -1)
+    """Make a buffer for the schedule's factors on η, and a callback by which numba refills it."""
+    factors, number = np.ones(WINDOW_STEPS), np.full(1, -1)  # which window of steps it has: none
 
     def load(wanted: int) -> None:
         try:
             factors[:] = _factors(schedule, steps_per_time, wanted)
             number[0] = wanted
-        except BaseException as failure:
+        except BaseException as failure:  # ctypes would drop it, so it is kept for the caller
             failures.append(failure)
 
     return ScheduleWindow(factors, number, CALLBACK(load), schedule.is_constant)
@@ -139,8 +139,8 @@ def _factors(schedule: Schedule, steps_per_time: float, window: int) -> Array:
 def _load_factors(settings: StepSettings, step: int, last_step: int) -> Array:
     """Return the schedule's factor on η for each step of the chunk that begins at `step`."""
     window, wanted, offset = settings.window, step // WINDOW_STEPS, step % WINDOW_STEPS
-    if not window.is_constant and window.number[0] != wanted:
-        window.load(wanted)
+    if not window.is_constant and window.number[0] != wanted:  # it has other steps' factors
+        window.load(wanted)  # calls Python, which computes WINDOW_STEPS factors at a time
         if window.number[0] != wanted:  # it failed
             settings.status[SHOULD_STOP] = 1
     left_in_chunk = settings.chunk_steps - step % settings.chunk_steps
@@ -149,7 +149,7 @@ def _load_factors(settings: StepSettings, step: int, last_step: int) -> Array:
 
 @spliced
 def _keep_in_range(settings: StepSettings, work: Workspace, first_row: int) -> None:
-    """Keep each lane's students from overflowing, and separately their longer running sums."""
+    """Keep each lane's students within the range of floats, and separately their running sums."""
     size, rescales = settings.group_size, settings.rescales
     for lane in range(len(work.vectors)):
         if settings.follows_overlaps:  # `vectors` is [row, axis], from this group's first student
@@ -164,7 +164,7 @@ def _keep_in_range(settings: StepSettings, work: Workspace, first_row: int) -> N
 
 @helper()
 def _rescale(vectors: Array, log_scales: Array, rescales: bool) -> None:
-    """Zero tiny coordinates. If `rescales`, store the vectors at a size within e^±100."""
+    """Zero tiny coordinates. If `rescales`, move any size beyond e^±100 into the `log_scales`."""
     largest = 0.0
     for row in range(len(vectors)):
         for i in range(vectors.shape[1]):

@@ -1,8 +1,8 @@
 """From the recorded vectors of some runs to their errors: exact, or measured on test inputs.
 
-The truth is the true teacher A. Members are the students or snapshots that an ensemble combines.
-A lane is one learning rate. A field is the inner product of a vector with an input.
-A machine is a student or a network.
+The truth is the true teacher A. Members are the students, or their snapshots (brothers), that an
+ensemble combines into V = ΣC_k·J_k. A machine is a student, or a network of several units. A lane
+is one learning rate, and a point is one row of results. A field is J·x, for any vector J.
 """
 
 import math
@@ -25,14 +25,13 @@ from ensemble_repro.simulation.trajectory import Lane, Trajectory
 from ensemble_repro.status import SHOULD_STOP, STEPS_TAKEN
 
 NUMBERS_AT_ONCE = 2**18
-# Below this squared length, some of a vector's coordinates have been rounded to zero.
-LEAST_SQUARED_LENGTH = 1e-260
+LEAST_SQUARED_LENGTH = 1e-260  # below this, some of a vector's coordinates were rounded to zero
 
 
 class RunErrors:
-    """Adds the errors to the overlaps of one stream's runs. Arrays broadcast to [run, lane, point].
+    """Adds the errors to the overlaps of some runs. Arrays broadcast to [run, lane, point].
 
-    Each pass over the runs spawns a random stream, which does not depend on how many there are.
+    Each loop over the runs spawns its own generator, so adding runs changes no earlier run's draws.
     """
 
     def __init__(
@@ -47,7 +46,7 @@ class RunErrors:
     def table(self, rng: Generator, drawn: DrawnTeachers) -> Array:
         """List the overlaps, errors and a network's R and Q, as [number, run, lane, point]."""
         found = Overlaps(*(self.records.overlaps[name] for name in Overlaps._fields))
-        if not (self.machine.is_linear or self.machine.is_network):
+        if not (self.machine.is_linear or self.machine.is_network):  # its output is a sign
             self._require_directions(found)
         if self.records.vectors.size > 0:  # none are recorded if the overlaps give the error
             found.error[:] = self._error_from_vectors(rng, drawn)
@@ -57,24 +56,24 @@ class RunErrors:
         matrix_entries = []
         if self.machine.is_network:
             truth, machines = self._recorded(slice(None))
-            V = machines[..., 0, :, :]
+            V = machines[..., 0, :, :]  # as [run, lane, point, unit, axis]
             R, Q = V @ truth.mT, V @ V.mT
-            found = found._replace(**of_network(R, Q))
+            found = found._replace(**of_network(R, Q))  # its overlaps are means over its units
             for matrix in R, Q:
                 matrix_entries += [matrix[..., i, j] for i, j in np.ndindex(matrix.shape[-2:])]
-        elif self.machine.is_linear:
+        elif self.machine.is_linear:  # `error_B`, the teachers' own error, still lacks the noises
             found.error_B[:] = found.error_B + self.truth_noise + self.learning.teachers.mean_noise
         else:
             found.error_B[:] = self._sign_teachers_error(rng, drawn)
         for square in found.l2, found.distance, found.error, found.l2_last:
             square[np.isnan(square)] = np.inf  # overflow has left NaN for what is too large to hold
-        found.Q[np.isinf(found.l2_last)] = np.nan
+        found.Q[np.isinf(found.l2_last)] = np.nan  # an overflowed member has no overlap with others
         return np.array([*found, *matrix_entries])
 
     def _require_directions(self, recorded: Overlaps) -> None:
-        """Refuse sign students whose direction, and so whose error, was lost with their length."""
-        is_lost = ~np.isfinite(recorded.l2_last)
-        if self.learning.start.length**2 > LEAST_SQUARED_LENGTH:
+        """Raise if a student's length over- or underflowed, since a sign needs its direction."""
+        is_lost = ~np.isfinite(recorded.l2_last)  # the last member's squared length
+        if self.learning.start.length**2 > LEAST_SQUARED_LENGTH:  # unless it started that short
             is_lost |= recorded.l2_last < LEAST_SQUARED_LENGTH
         if is_lost.any():
             _run, lane, _point = np.argwhere(is_lost)[0]
@@ -94,56 +93,58 @@ class RunErrors:
     def _error_from_vectors(self, rng: Generator, drawn: DrawnTeachers) -> Array:
         """Compute twice ε_g. Points with equally many members are taken together, as a batch."""
         brothers = np.array([len(steps) for steps in self.trajectory.steps])  # of each point
-        points = partition([brothers if self.trajectory.keeps_members else 1], len(brothers))
-        batches = [self._vectors(drawn, each) for each in points]
+        member_counts = brothers if self.trajectory.keeps_members else 1  # or else there is just V
+        groups = partition([member_counts], len(brothers))  # the points' indices, for each count
+        batches = [self._vectors(drawn, points) for points in groups]
         if self.trajectory.test_inputs:
             errors = self._tested_errors(rng.spawn(1)[0], batches)
         else:
             errors = [self._exact_errors(rng.spawn(1)[0], batch) for batch in batches]
-        original_order = np.concatenate(points).argsort()
+        original_order = np.concatenate(groups).argsort()
         return np.concatenate(errors, axis=-1)[..., original_order]
 
     def _recorded(self, points: Array | slice) -> tuple[Array, Array]:
         """Return the truth as [..., unit, axis], and the machines as [..., machine, unit, axis].
 
-        The first machine is the weighted sum V. The others are the members, if they were kept.
+        The leading axes are run, lane and point. Machine 0 is V, and any others are the members.
         """
         recorded, truth_units = self.records.vectors[:, :, points], self.learning.teachers.units
         truth, rest = recorded[..., :truth_units, :], recorded[..., truth_units:, :]
         machines = rest.reshape(*rest.shape[:3], -1, self.trajectory.V_rows, rest.shape[-1])
-        return truth, machines[..., self.trajectory.followed_units, :]  # repeats coinciding units
+        # Identical units were stored only once, so this index repeats them.
+        return truth, machines[..., self.trajectory.followed_units, :]
 
     def _vectors(self, drawn: DrawnTeachers, points: Array) -> Vectors:
-        """Gather what gives the error at these points. The members may be just V."""
-        truth, machines = self._recorded(points)
-        members, weights = machines[..., :1, :, :], np.ones(1)
+        """Gather the truth, members, weights and noises that give the error at these points."""
+        truth, machines = self._recorded(points)  # machines: [run, lane, point, which, unit, axis]
+        members, weights = machines[..., :1, :, :], np.ones(1)  # V comes first, and may be enough
         if self.trajectory.keeps_members:
             students = int(self.learning.students)  # who share each brother's weight
             weights = np.array([[lane.weights[point] for point in points] for lane in self.lanes])
             weights = np.repeat(weights / students, students, axis=-1)  # [lane, point, member]
             members = machines[..., 1 : 1 + weights.shape[-1], :, :]
             if self.trajectory.from_teacher:  # every vector is stored less an origin O
-                # ΣC_k·J_k − A = ΣC_k·(J_k − O) − truth, if the truth is (A − O) + (1 − ΣC_k)·O.
-                totals = self.records.totals[:, points, None, None]
-                truth = truth + (1 - totals) * drawn.origin[:, None, None, None]
+                # To keep V − A as it is, add (1 − ΣC_k)·O to truth[run, lane, point, unit, axis].
+                totals = self.records.totals[:, points, None, None]  # ΣC_k, by lane and point
+                truth = truth + (1 - totals) * drawn.origin[:, None, None, None]  # O, by run
         shape = members.shape[:3]  # runs, lanes and points
         truth_noise = np.broadcast_to(self.truth_noise[:, points], shape)
         member_noise = np.broadcast_to(self.member_noise[:, points], shape)
-        weights = np.broadcast_to(weights, members.shape[:4])
+        weights = np.broadcast_to(weights, members.shape[:4])  # [run, lane, point, member]
         return Vectors(truth, members, weights, truth_noise, member_noise)
 
     def _exact_errors(self, rng: Generator, vectors: Vectors) -> Array:
-        """Compute the errors. A vote is sampled for each run and point, alike in all lanes."""
+        """Compute twice ε_g without test inputs. Only a vote of three or more needs sampling."""
         assert self.machine.error
         seed, errors = rng.integers(2**63), []
-        for lane in range(len(self.lanes)):
-            draw = partial(self._vote_samples, np.random.default_rng(seed))
+        for lane in range(len(self.lanes)):  # one seed gives every lane the same samples
+            sampler = partial(self._vote_samples, np.random.default_rng(seed))
             of_lane = Vectors(*(array[:, lane] for array in vectors))
-            errors.append(self.machine.error(of_lane, draw))
+            errors.append(self.machine.error(of_lane, sampler))
         return np.stack(errors, axis=1)
 
     def _vote_samples(self, rng: Generator, dimensions: int) -> Array:
-        """Draw Gaussian points, but only one if the runs have been stopped and will be dropped."""
+        """Draw Gaussian samples for a vote's error, or just one if the runs have been cancelled."""
         count = 1 if self.status[SHOULD_STOP] else self.trajectory.vote_samples
         return rng.standard_normal((count, dimensions))
 
@@ -165,9 +166,10 @@ class RunErrors:
         return [error / self.trajectory.test_inputs for error in errors]
 
     def _losses(self, vectors: Vectors, x: Array, noises: Array) -> Array:
-        """Compare the truth's noisy output (noise row 0) with the members', as [point, input]."""
-        members = vectors.weights.shape[-1]
-        truth = self._outputs(vectors.truth[:, None], vectors.truth_noise, x, noises[:1])
+        """Compute the ensemble's loss against the truth on the inputs x, as [point, input]."""
+        members = vectors.weights.shape[-1]  # `noises` has a row for the truth, then one for each
+        truth_as_machine = vectors.truth[:, None]  # [point, one machine, unit, axis]
+        truth = self._outputs(truth_as_machine, vectors.truth_noise, x, noises[:1])
         outputs = self._outputs(vectors.members, vectors.member_noise, x, noises[1 : 1 + members])
         return self.machine.loss(truth[..., 0], outputs, vectors.weights[:, None])
 
@@ -176,11 +178,11 @@ class RunErrors:
         flat_fields = vectors.reshape(-1, x.shape[1]) @ x.T  # one product, for speed
         fields = flat_fields.reshape(*vectors.shape[:-1], len(x))  # [point, machine, unit, input]
         outputs = (activations(fields) if self.machine.is_network else fields).sum(axis=2)
-        return (outputs + np.sqrt(variance)[:, None, None] * noises).mT
+        return (outputs + np.sqrt(variance)[:, None, None] * noises).mT  # a variance for each point
 
-    def _test_inputs(self, rng: Generator, axes: int, fields: int) -> Iterator[Array]:
-        """Yield one run's test inputs as [input, axis], few enough that their `fields` fit too."""
-        count, at_once = self.trajectory.test_inputs, 1 + NUMBERS_AT_ONCE // (axes + fields)
+    def _test_inputs(self, rng: Generator, axes: int, fields_each: int) -> Iterator[Array]:
+        """Yield a run's test inputs as [input, axis], in blocks that leave room for the fields."""
+        count, at_once = self.trajectory.test_inputs, 1 + NUMBERS_AT_ONCE // (axes + fields_each)
         for start in range(0, count, at_once):
             if self.status[SHOULD_STOP]:
                 return
@@ -190,15 +192,18 @@ class RunErrors:
 
     def _sign_teachers_error(self, rng: Generator, drawn: DrawnTeachers) -> Array:
         """Compute twice the chance that B_k's noisy sign differs from A's, averaged over k."""
-        B_noises = self.learning.teachers.each(self.learning.teachers.noise)
+        B_noises = self.learning.teachers.each(self.learning.teachers.noise)  # variances, by k
+        # Each distinct variance of A is worked out once, and then copied to its lanes and points.
         A_noises, of_each_point = np.unique(self.truth_noise, return_inverse=True)
-        if self.learning.inputs != "binary":  # exactly, as a batch [run, A's noise, teacher]
-            A, B = drawn.truth[:, None, None], drawn.teachers[:, None, :, None, None]  # one member
-            vectors = Vectors(A, B, np.ones(1), A_noises[:, None], B_noises)
-            errors = sign_error(vectors, partial(self._vote_samples, rng))
-            return errors.mean(axis=-1)[:, of_each_point]
+        if self.learning.inputs != "binary":  # each B_k is scored as an ensemble of one member
+            A = drawn.truth[:, None, None]  # [run, A's noise, k, unit, axis]
+            B = drawn.teachers[:, None, :, None, None]  # [run, A's noise, k, member, unit, axis]
+            weights = np.ones(1)
+            batch = Vectors(A, B, weights, truth_noise=A_noises[:, None], member_noise=B_noises)
+            unused_sampler = partial(self._vote_samples, rng)  # only a vote of 3 or more calls it
+            return sign_error(batch, unused_sampler).mean(axis=-1)[:, of_each_point]
         rng = rng.spawn(1)[0]  # binary inputs have no formula, so test inputs are drawn
-        sums = np.zeros((len(drawn.truth), len(A_noises)))
+        sums = np.zeros((len(drawn.truth), len(A_noises)))  # [run, A's noise]
         for run, (A, B) in enumerate(zip(drawn.truth, drawn.teachers, strict=True)):
             for x in self._test_inputs(rng, A.shape[-1], len(B)):  # sum 1 − sign(B_k·x)·sign(A·x)
                 noise_B, noise_A = rng.standard_normal((2, len(x), 1))

@@ -1,10 +1,10 @@
 """The compiled loop over runs and snapshots, which is handed an engine's steps.
 
 A lane is a copy of the students with its own rate and weights. Its `vectors` are the followed ones
-(students or units), any running sums, and the accumulators, in which a point adds up its brothers.
-An accumulator's rows are the first student of the first brother, then the weighted sum V = ΣC_k·J_k
-(a row for each unit), and then each brother's followed vectors, if the error needs them.
-Vectors are stored less `drawn.origin`, and each is e^log_scale times what is stored.
+(students or units), any running sums of those, and the accumulators. In an accumulator, a point (a
+row of results) adds up its snapshots, or brothers. Its rows are a copy of the first student, the
+sum V = ΣC_k·J_k (a row for each unit), and each brother's followed vectors if the error needs them.
+A vector J is stored as (J − `drawn.origin`)/e^log_scale. The truth is the true teacher A.
 """
 
 import math
@@ -46,9 +46,8 @@ class Records(NamedTuple):
     first_rows: Array  # of each accumulator, in `work.vectors`
     last_weights: Array  # [lane, accumulator]: of its latest snapshot, or 0 if an average has ended
     overlaps: Array  # [run, lane, point], with each of the `Overlaps` by name
-    # The truth, V and the kept vectors, as [run, lane, point, row, axis]. It has no rows if the
-    # overlaps give the error.
-    vectors: Array
+    # The truth, V and the kept vectors. It has no rows if the overlaps give the error.
+    vectors: Array  # [run, lane, point, row, axis]
     on_all_axes: bool  # if not, those vectors are put on as few axes as they need
 
 
@@ -57,19 +56,19 @@ def starts_of(trajectory: Trajectory) -> Starts:
     learning, copies = trajectory.learning, np.array(trajectory.copies)
     units = np.zeros_like(copies)  # the unit that each vector starts as; a student has only unit 0
     if learning.machine.is_network:
-        units = np.unique(learning.coinciding_units())
-    # These are [unit, point], and a trajectory is a single point.
+        units = np.unique(learning.coinciding_units())  # units that start identical are one vector
+    # The part along A, and the random part's squared length, are [unit, point] with just one point.
     along = learning.start.along(learning.units)[units, 0]
     variance = learning.start.scatter(learning.units)[units, 0]
     deviation = np.sqrt(variance / copies / trajectory.N)  # a mean of several students varies less
-    truth_unit = units % learning.teachers.units  # the units take the truth's in turn
+    truth_unit = units % learning.teachers.units  # unit i starts along the truth's unit i mod M
     return Starts(truth_unit, along, deviation)
 
 
 def new_records(trajectory: Trajectory, lanes: Sequence[Lane], runs: int) -> Records:
     """Make the empty arrays for so many runs, with the weights that combine their snapshots."""
-    learning, copies = trajectory.learning, np.array(trajectory.copies)
-    shape = runs, len(lanes), len(trajectory.steps)
+    learning, copies = trajectory.learning, np.array(trajectory.copies)  # students in each vector
+    shape = runs, len(lanes), len(trajectory.steps)  # [run, lane, point]
     first_row = len(copies) + trajectory.sums  # accumulators follow the students and their sums
     return Records(
         weights=np.array([list(chain(*lane.weights)) for lane in lanes], dtype=float),
@@ -96,7 +95,7 @@ def run_stream(
     records: Records,
 ) -> None:
     """Simulate and record the runs that draw from this random stream, one after another."""
-    followed, fixed_axes = len(settings.copies), drawn.origin.shape[1]
+    followed, fixed_axes = len(settings.copies), drawn.origin.shape[1]  # the teachers' axes
     for run in range(len(drawn.origin)):
         # `axes` counts the coordinates in use, and grows as the students learn.
         axes = draw_gaussians(rng, work.gaussians[:followed], fixed_axes, settings.N)
@@ -145,17 +144,17 @@ def _take_snapshot(
     first_row = records.first_rows[accumulator]
     weight = records.weights[lane, snapshots.place[index]]
     V_row, first_kept_row = first_row + 1, first_row + 1 + records.V_rows
-    if brother == 0:  # note the first student, and start V from 0
+    if brother == 0:  # copy the first student, and start V from 0
         assign(vectors[first_row], 1.0, vectors[0])
         vectors[V_row:first_kept_row] = 0.0
         log_scales[V_row:first_kept_row] = -math.inf
-    records.last_weights[lane, accumulator] = weight
+    records.last_weights[lane, accumulator] = weight  # a running average goes on with this weight
     if weight != 0:
-        for s in range(len(records.shares)):
-            row = V_row + s if records.V_rows > 1 else V_row  # units are summed apart
+        for s in range(len(records.shares)):  # a vector's share is its fraction of the students
+            row = V_row + s if records.V_rows > 1 else V_row  # each unit has its own sum
             _add(vectors, log_scales, row, weight * records.shares[s], s)
     free_row = first_kept_row + brother * records.kept_rows
-    for s in range(records.kept_rows):
+    for s in range(records.kept_rows):  # copy this brother too, if the error needs each one
         assign(vectors[free_row + s], 1.0, vectors[s])
     return range(first_row, free_row + records.kept_rows)
 
@@ -196,19 +195,19 @@ def _record(
     """Record a point's overlaps from the rows of its accumulator, and its vectors if need be."""
     run, lane, point = place
     vectors, V_row, truth = work.vectors[lane], rows.start + 1, drawn.truth[run]
-    # ΣC_k·(J_k − origin) + (ΣC_k − 1)·origin is V less the origin.
+    # The row holds ΣC_k·(J_k − origin). Adding (ΣC_k − 1)·origin makes that V − origin.
     combine(vectors[V_row], 1.0, records.totals[lane, point] - 1, drawn.origin[run])
-    first, last = vectors[rows.start], vectors[len(records.shares) - 1]  # of the members
+    first, last = vectors[rows.start], vectors[len(records.shares) - 1]  # first and last member
     overlaps, log_scale = records.overlaps[place], work.log_scales[lane, V_row]
     _take_overlaps(drawn, run, first, vectors[V_row, :axes], last, overlaps)
-    overlaps["log_scale"] = 0.0 if math.isinf(log_scale) else log_scale
+    overlaps["log_scale"] = 0.0 if math.isinf(log_scale) else log_scale  # −∞ means that V is 0
     recorded = records.vectors[run, lane, point]
     if len(recorded):  # its rows are the truth's, and then the accumulator's from V on
         for row in range(len(truth) + rows.stop - V_row):
             vector = truth[row] if row < len(truth) else vectors[V_row + row - len(truth), :axes]
             if records.on_all_axes:
                 assign(recorded[row], 1.0, vector)
-            else:  # its coordinates on as few axes as there are rows keep all inner products
+            else:  # Gram–Schmidt needs only one axis for each row, and keeps all inner products
                 extend_basis(work.basis, row, vector, recorded[row])
 
 
@@ -218,11 +217,11 @@ def _take_overlaps(
 ) -> None:
     """Add up the inner products of A, the weighted sum V, and the first and last members."""
     for i in range(len(combined)):
-        origin = truth = mean_teacher = 0.0  # as on the axes that learning has added
+        origin = truth = mean_teacher = 0.0  # they are 0 on the axes that learning has added
         if i < drawn.origin.shape[1]:
             origin, truth = drawn.origin[run, i], drawn.truth[run, 0, i]
             mean_teacher = drawn.mean_teacher[run, i]
-        A, V = origin + truth, origin + combined[i]  # since all were stored less the origin
+        A, V = origin + truth, origin + combined[i]  # each was stored relative to the origin
         J_first, J_last = origin + first[i], origin + last[i]
         overlaps["norm_A"] += A * A
         overlaps["r"] += A * V

@@ -1,7 +1,7 @@
 """What both engines' steps J ← J + f·x are given, and the parts of a step that they share.
 
 v and u are the teacher's and the student's outputs. Vectors are divided by √N, so that a teacher
-has length 1 and an input has standard components. trajectory.py defines lanes, groups and so on.
+has length 1 and an input has standard components. A field is J·x. A lane is one learning rate.
 """
 
 import math
@@ -117,7 +117,7 @@ def noise(rng: Generator, deviation: float) -> float:
 
 @spliced
 def teacher_output(rule: RuleCode, settings: StepSettings, B: Array, k: int, x: Array) -> float:
-    """Compute teacher B[k]'s output without its noise. A network's sums all B, its units."""
+    """Compute teacher B[k]'s output without noise. For a network, the rows of B are its units."""
     if settings.from_teacher and k == 0:  # vectors are measured from B_1, which is then 0
         return 0.0
     if not rule.is_network:
@@ -140,7 +140,7 @@ def _cosine(J: Array, length: float, B: Array) -> float:
 def rule_step(
     rule: RuleCode, settings: StepSettings, work: Workspace, v: float, u: float, J: Array, B: Array
 ) -> float:
-    """Compute f/η for J, taught by B. If it is not finite, store v, u, l and R and stop the run."""
+    """Compute f/η for the student J and teacher B. If it is not finite, note where, and stop."""
     length = math.sqrt(dot(J, J)) if rule.needs_length else 0.0
     R = _cosine(J, length, B) if rule.needs_cosine else 0.0
     f_over_eta = rule.step(v, u, length, R, settings.rule_constants)
@@ -162,13 +162,13 @@ def fill_in_f(
     J: Array,
     B: Array,
 ) -> bool:
-    """Set `work.f[s]`, the multiple of x that student or unit J[s] gains; tell if any may move."""
+    """Set `work.f[s]`, the f of each student or unit J[s]. Return False if none will move."""
     fields, noises, f = work.fields, work.noises, work.f
-    if rule.is_network:  # u sums the units, and the chain rule shares out one step
+    if rule.is_network:  # u = Σ g(field), so by the chain rule a unit's f has a factor g′(field)
         u = noises[0]
-        for unit in range(len(J)):
+        for unit in range(len(J)):  # one row of J stands for `copies` identical units
             u += settings.copies[unit] * activation(fields[unit])
-        shared = rate * rule.step(v, u, 0.0, 0.0, settings.rule_constants)
+        shared = rate * rule.step(v, u, 0.0, 0.0, settings.rule_constants)  # it needs no l or R
         for unit in range(len(J)):
             f[unit] = shared * slope(fields[unit])
         return True

@@ -43,7 +43,7 @@ def extend_basis(basis: Array, row: int, vector: Array, coordinates: Array) -> N
     coordinates[:] = 0.0
     coordinates[row] = _orthonormalise(direction, basis[:row], coordinates)
     if coordinates[row] == 0:  # it has no such part, so any direction outside them will do
-        for i in range(len(direction)):  # an erratic one, which they are unlikely to span
+        for i in range(len(direction)):  # an arbitrary one, which the rows are unlikely to span
             direction[i] = math.sin(1.0 + (row + 1.0) * i * i)
         _orthonormalise(direction, basis[:row], coordinates[:0])
 
@@ -71,7 +71,7 @@ def _orthonormalise(vector: Array, basis: Array, coordinates: Array) -> float:
 
 @inline
 def draw_gaussians(rng: Generator, rows: Array, axes: int, N: int) -> int:
-    """Fill the rows with standard Gaussian N-vectors, and return how many axes are now in use."""
+    """Draw Gaussian N-vectors on the `axes` in use and one new axis each. Return the new count."""
     for row in range(len(rows)):
         for i in range(axes):
             rows[row, i] = rng.standard_normal()
