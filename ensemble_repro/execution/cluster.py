@@ -75,7 +75,7 @@ def _require_same_dask(client: Any, ours: str) -> None:
 
 def _require_same_code(client: Any) -> None:
     """Refuse a cluster whose Python or repro differs from ours."""
-    # No code is sent, since bytecode crashes any other Python: `fingerprint` travels by name.
+    # Dask sends `fingerprint` by its name. A lambda would go as bytecode, and crash another Python.
     replies = client.run(fingerprint, on_error="return")  # a fingerprint, or else the error
     replies = {f"the worker at {address}": reply for address, reply in replies.items()}
     try:

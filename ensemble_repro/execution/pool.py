@@ -36,7 +36,7 @@ class Pool:
         self._callers = ThreadPoolExecutor(cores)
         self._workers: Any = None
         self._free: SimpleQueue[Callable[..., Any]] = SimpleQueue()
-        self._free.put(operator.call)  # in this process
+        self._free.put(operator.call)  # a free process is a way to make a call; this one is ours
 
     def submit(self, function: Callable[..., Answer], *arguments: Any) -> Future[Answer]:
         return self._callers.submit(self._call_where_free, function, *arguments)
@@ -74,7 +74,7 @@ class Pool:
 
 @contextmanager
 def _worker_environment() -> Iterator[None]:
-    """Set WORKER_ENVIRONMENT for a moment. loky's own `env` would miss its helper processes."""
+    """Set the workers' variables for a moment. loky's own `env` would miss its helper processes."""
     added = {name: value for name, value in WORKER_ENVIRONMENT.items() if name not in os.environ}
     os.environ.update(added)
     try:

@@ -1,7 +1,6 @@
 """What the work of one command shares: where it is done, and the theory's answers so far.
 
-Work is asked for in many places, so the session is not handed down to each. It is set for a block
-of code, and changes no number.
+Work is asked for in many places, so a session is set for a block of code, and not passed around.
 """
 
 from collections.abc import Callable, Iterator
@@ -32,7 +31,7 @@ class Resources:
 
     @property
     def cores(self) -> int:
-        return self.jobs or loky.cpu_count()  # only those that a batch job or a container is given
+        return self.jobs or loky.cpu_count()  # which heeds a batch job's or a container's limit
 
 
 class Session(NamedTuple):
@@ -49,7 +48,7 @@ def session_with(given: Resources | None) -> Iterator[None]:
     """Within this block, all work uses these resources, and no theory is solved twice."""
     resources = given or Resources()
     with closing(Pool(resources.cores)) as pool:
-        token = _current.set(Session(resources, pool, {}))
+        token = _current.set(Session(resources, pool, answers={}))
         try:
             yield
         finally:
@@ -58,4 +57,4 @@ def session_with(given: Resources | None) -> Iterator[None]:
 
 def current_session() -> Session:
     """Return the session of this block of code. Outside any, one core works and nothing is kept."""
-    return _current.get() or Session(Resources(jobs=1, cache=False), Pool(1), {})
+    return _current.get() or Session(Resources(jobs=1, cache=False), Pool(cores=1), answers={})

@@ -50,7 +50,7 @@ class Store:
         return np.frombuffer(numbers).reshape(shape)
 
     def put(self, key: str, table: Array) -> None:
-        """Store a table, by way of a draft so that none is read half-written. Sometimes trim."""
+        """Store a table through a temporary file, so that it is never read half-written."""
         if not self._folder or self._gave_up:
             return
         numbers, draft = table.tobytes(), self._folder / f"{secrets.token_hex(8)}.tmp"
@@ -67,7 +67,7 @@ class Store:
             )
             with suppress(OSError):
                 draft.unlink()
-        # Trimming is slow, so it is left to chance, which grows with the size of the table.
+        # Deleting old files is slow, so it is done at random, and more often after a large table.
         chance = TRIMS_PER_LIMIT * (len(numbers) + BLOCK_BYTES) / SIZE_LIMIT
         if random.Random(key).random() < chance:  # the key is the seed
             _trim(self._folder)
@@ -88,7 +88,7 @@ def _trim(folder: Path) -> None:
                 files.append((entry.stat().st_mtime_ns, entry.stat().st_size, entry.name))
     room = SIZE_LIMIT
     for _, size, name in sorted(files, reverse=True):
-        room -= size + BLOCK_BYTES
+        room -= size + BLOCK_BYTES  # a file takes up to a block more than its size
         if room < 0:
             with suppress(OSError):
                 (folder / name).unlink()

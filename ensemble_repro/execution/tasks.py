@@ -18,11 +18,9 @@ from ensemble_repro.status import SHOULD_STOP, STEPS_TAKEN, current_status, new_
 
 # These limit the tasks that have been started but not yet handed back, and their tables' numbers.
 MOST_STARTED, MOST_NUMBERS = 1024, 2**22
-# A cluster's cores are not known, so it is always given this many tasks.
-LEAST_ON_CLUSTER = 256
+LEAST_ON_CLUSTER = 256  # a cluster's cores are not known, so it is always given this many tasks
 POLL_SECONDS = 0.05
-# The theory counts its steps only roughly, and must not seem to have finished too soon.
-MOST_SHARE_UNFINISHED = 0.99
+MOST_SHARE_UNFINISHED = 0.99  # the theory counts steps roughly, and must not seem to end too soon
 # A worker takes about a second to start, so none is started for tasks that end sooner than this.
 SECONDS_BEFORE_WORKERS = 0.8
 WORKER_MODULES = "ensemble_repro.predictions", "ensemble_repro.compiling", "scipy.integrate"
@@ -41,7 +39,7 @@ class Task(NamedTuple):
 
 
 def perform(task: Task, status: Array, code: str) -> Array:
-    """Run a task, here or on a worker, which must have the same code."""
+    """Run a task, here or on a worker, after checking that `code` is this process's fingerprint."""
     if code != fingerprint():
         raise ClusterError(mismatch("a worker", fingerprint(), code))
     current_status.set(status)
@@ -53,7 +51,7 @@ def tables_of(
 ) -> Generator[Array, None, None]:
     """Yield the table of each task in order, or raise its error in its turn.
 
-    Compiled tasks can run in threads, and give `most_threads`. Others need the pool's processes.
+    Give `most_threads` for compiled tasks, which can run in threads. Others run in processes.
     """
     resources = current_session().resources
     needs_workers = not most_threads and not resources.scheduler
@@ -74,7 +72,7 @@ def tables_of(
 
 
 def _queue_length(task: Task, resources: Resources) -> int:
-    """Count how many such tasks to have under way: those that fit, but enough for every core."""
+    """Choose how many such tasks to queue: as many as fit in memory, but enough for every core."""
     fitting = min(MOST_STARTED, MOST_NUMBERS // math.prod(task.shape))
     return max(fitting, LEAST_ON_CLUSTER if resources.scheduler else 2 * resources.cores)
 

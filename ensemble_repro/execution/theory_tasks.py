@@ -1,4 +1,4 @@
-"""Questions to the theory, cut into tasks. The session remembers their answers."""
+"""Questions to the theory, cut into tasks. Their answers are remembered for the whole command."""
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
@@ -16,8 +16,7 @@ from ensemble_repro.learning import batches
 from ensemble_repro.models import Points
 from ensemble_repro.status import THEORY_STEPS
 
-# Further groups share these tasks, since each task costs a call of the theory and a file.
-MOST_TASKS = 8
+MOST_TASKS = 8  # for one question, since each task costs a call of the theory and a file
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +40,15 @@ class Question:
         return hashlib.sha256(described.encode()).hexdigest()
 
     def tasks(self) -> Iterator[tuple[Array, Task]]:
-        """Yield at most MOST_TASKS tasks of whole groups, each with its columns of the answer."""
+        """Split the points into a few tasks, and yield each with its columns of the answer."""
+        # Points in one group share most of their work, so a group is never split.
         parts = batches.partition([self.groups % MOST_TASKS], len(self.rows))
+        steps = self.calls * THEORY_STEPS  # what each task's progress counts up to
         for number, columns in enumerate(parts):
             batch, size = batches.take(self.batch, columns), len(columns)
             compute = partial(self.function, batch, size)
             shape, key = (self.numbers_per_point, size), f"{self.digest}:{number}"
-            yield columns, Task(compute, shape, key, size, self.calls * THEORY_STEPS)
+            yield columns, Task(compute, shape, key, cost=size, counted_steps=steps)
 
 
 def answer(question: Question) -> Array:
@@ -69,7 +70,7 @@ def _computed(questions: Sequence[Question]) -> dict[str, Array]:
     tasks = [task for _, _, task in planned]
     with closing(tables_of(tasks, total_cost=sum(task.cost for task in tasks))) as tables:
         for question, columns, _ in planned:
-            # `next` raises any refusal of this task, whose point is then named for the user.
+            # If this task refused a point, `next` raises, and the message then names that point.
             with question.points.naming_refusals(question.rows[columns]):
                 found[question.digest][:, columns] = next(tables)
         next(tables, None)  # lets the progress bar finish

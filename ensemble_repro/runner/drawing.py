@@ -19,7 +19,7 @@ def expect_figures(count: int) -> None:
 def draw_soon(result: Result, formats: Sequence[str]) -> Callable[[], dict[str, bytes]]:
     """Begin to draw a result. Return a function that finishes, and gives each format's bytes."""
     if len(result.table["value"]) > MOST_ROWS_SENT:
-        return partial(render, result, formats)  # which will do it all, in this process
+        return partial(render, result, formats)  # too large to send, so it is drawn here, later
     return current_session().pool.submit(render, result, formats).result
 
 

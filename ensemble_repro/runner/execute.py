@@ -1,7 +1,7 @@
 """Cutting requests into tasks of some runs, which are handed to a core or a cluster.
 
-A plan is a list of requests, whose points are numbered from 0. A trajectory is what students go
-through, and a lane is a copy of them with its own learning rate. Several plans may share a job.
+A request asks for runs of one lane (a learning rate) on one trajectory (all else that students go
+through). A plan is a list of requests, with points numbered from 0. A job serves several requests.
 """
 
 import hashlib
@@ -38,14 +38,13 @@ class Job(NamedTuple):
     requests: dict[int, list[Request]]  # those that it serves, by their plan's index
 
     def pieces(self) -> Iterator[range]:
-        """Split the runs at whole random streams, alike on any machine, so sums round alike."""
-        per_stream = self.trajectory.runs_per_stream
-        streams = max(1, _runs_per_task(self.trajectory) // per_stream)  # in each piece
-        size = streams * per_stream
+        """Split the runs into tasks, in the same way on any machine so that sums round alike."""
+        per_stream = self.trajectory.runs_per_stream  # these share a generator, and stay together
+        size = per_stream * max(1, _runs_per_task(self.trajectory) // per_stream)
         return (range(start, min(start + size, self.runs)) for start in range(0, self.runs, size))
 
     def tasks(self, each_run: bool) -> Iterator[Task]:
-        """Make a task of each piece, which gives each run's overlaps or else their summary."""
+        """Yield the tasks, which give every run's overlaps if `each_run`, or else their summary."""
         trajectory, lanes = self.trajectory, tuple(self.lanes)
         digest = hashlib.sha256(repr((trajectory, lanes)).encode()).hexdigest()
         for runs in self.pieces():
@@ -84,25 +83,25 @@ def execute(plans: Sequence[Plan], each_run: bool = False) -> Generator[Finished
         for (job, runs), table in zip(pieces, tables, strict=True):
             for plan_index, requests in job.requests.items():
                 points = np.array([request.points for request in requests])
-                places = [job.lanes[request.lane] for request in requests]
+                places = [job.lanes[request.lane] for request in requests]  # on the lanes' axis
                 yield Finished(plan_index, points, runs, table[:, places])
 
 
 def merged_jobs(plans: Sequence[Plan]) -> list[Job]:
-    """Make one job of requests that are equal or, while it has room, differ only in their lane."""
+    """Gather requests with the same trajectory and runs into jobs, each of a limited size."""
     alike = defaultdict(list)
     for plan_index, requests in enumerate(plans):
         for request in requests:
             alike[request.trajectory, request.runs].append((plan_index, request))
     jobs: list[Job] = []
     for (trajectory, runs), wanted in alike.items():
-        room, job_of_lane = _lanes_per_job(trajectory, runs), dict[Lane, Job]()
+        most_lanes, job_of_lane = _lanes_per_job(trajectory, runs), dict[Lane, Job]()
         for plan_index, request in wanted:
             if request.lane not in job_of_lane:  # a new lane joins the last job
-                if not job_of_lane or len(jobs[-1].lanes) == room:  # there is none, or it is full
+                if not job_of_lane or len(jobs[-1].lanes) == most_lanes:  # or starts a new one
                     jobs.append(Job(trajectory, runs, lanes={}, requests=defaultdict(list)))
                 job_of_lane[request.lane] = jobs[-1]
-                jobs[-1].lanes[request.lane] = len(jobs[-1].lanes)
+                jobs[-1].lanes[request.lane] = len(jobs[-1].lanes)  # its index in that job
             job_of_lane[request.lane].requests[plan_index].append(request)
     return jobs
 
@@ -113,10 +112,10 @@ def _runs_per_task(trajectory: Trajectory) -> int:
 
 def _lanes_per_job(trajectory: Trajectory, runs: int) -> int:
     """Choose how many learning rates are simulated together, within LANE_MEMORY."""
-    is_lone = trajectory.group_size == 1 and not trajectory.sums  # a student, and nothing else
+    is_lone = trajectory.group_size == 1 and not trajectory.sums  # one student, no time average
     if trajectory.follows_overlaps and not (is_lone and trajectory.learning.is_least_squares):
-        return 1  # only for lone least squares can the overlap engine's draws serve several rates
-    # Tiny lanes go many to a job, or Python's share of its time would be most of it.
+        return 1  # in the overlap engine, only one linear gradient student's rates can share draws
+    # If the runs are short or few, take more lanes, or Python's overhead would dominate the job.
     wanted = max(USUAL_LANES, _runs_per_task(trajectory) // runs)
     bytes_per_lane = trajectory.memory(lanes=1) - trajectory.memory(lanes=0)
     return max(1, min(wanted, LANE_MEMORY // bytes_per_lane))

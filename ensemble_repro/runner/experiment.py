@@ -1,4 +1,4 @@
-"""From a spec to its result."""
+"""From a spec (one figure's description) to its result: a row for each point and observable."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -41,21 +41,21 @@ class Experiment(Measurement):
 
         simulation = spec.simulation or SimulationSpec(at=())
         self._grids: list[Location] = [("simulation", "at", n) for n in range(len(simulation.at))]
-        with spec.locating(*self._grids, ("simulation", "at")):  # it looks for the key there first
+        with spec.locating(*self._grids, ("simulation", "at")):  # sections to search first
             to_simulate = simulated_points(spec) if observables.measured_for(*shown) else []
             all_points = self._theory_points + observables.validate(shown, to_simulate)
             super().__init__(observables, shown, to_simulate, simulation.sampling)  # plans the runs
 
         self.data = own_points(spec)
-        typed = [spec.parameters, spec.swept, *(grid.sweeps for grid in simulation.at)]
-        self._without_effect = idle_parameters(observables, typed, all_points)  # with the reasons
+        given = [spec.parameters, spec.swept, *(grid.sweeps for grid in simulation.at)]
+        self._without_effect = idle_parameters(observables, given, all_points)  # name: warning
         self._warn_of_what_is_left_out(to_simulate)
 
     def _warn_of_what_is_left_out(self, to_simulate: Sequence[Points]) -> None:
         """Warn of points that are not simulated, data without a panel, and unused parameters."""
         spec = self.spec
-        is_as_intended = spec.is_bundled and not spec.changes
-        if spec.simulation and self.names and not is_as_intended:  # runs measure the `names`
+        is_stock_figure = spec.is_bundled and not spec.changes  # whose omissions are deliberate
+        if spec.simulation and self.names and not is_stock_figure:  # `names` are what runs measure
             warn_of_curves_without_points(spec, self.tables)
             warn_of_infinite_rates(spec.model, to_simulate, spec.origin.label)
         for name in {points.extras["observable"] for points in self.data} - set(spec.observables):
@@ -64,7 +64,7 @@ class Experiment(Measurement):
             log.warning("%s", spec.located(name, reason, *self._grids))
 
     def solve(self) -> None:
-        """Compute the theory. Some points prove to have none, so do this before simulating."""
+        """Compute the theory, once. It may still refuse a point, so do this before simulating."""
         spec = self.spec
         if self._theory:
             return
@@ -125,18 +125,18 @@ class Experiment(Measurement):
                 yield self._rows_of(name, points, mean_eps_g[n], value=means[n], stderr=errors[n])
 
     def _rows_of(self, name: str, points: Points, eps_g: Array, **values: Array) -> Points:
-        """Make an observable's rows, and mark those at which the student has diverged."""
+        """Make an observable's rows, and mark those at which a diverged student spoils it."""
         is_diverged = has_diverged(points, eps_g)
-        if is_diverged.any() and name not in self.spec.model.prescribed:  # a set rate stays valid
+        if is_diverged.any() and name not in self.spec.model.prescribed:  # η is set, not measured
             values[DIVERGED] = np.where(is_diverged, 1.0, np.nan)
         return points.with_extras(observable=name, **values)
 
     def _data_rows(self) -> Iterator[Points]:
         for points in self.data:
             rows = points.with_extras(source="data")
-            if "N" not in self.spec.swept:  # a size that the file does not give stays blank
+            if "N" not in self.spec.swept:  # an N that the user's file lacks is ∞; leave it blank
                 sizes = np.where(np.isinf(rows["N"]), np.nan, rows["N"])
-                rows = rows.with_columns(N=sizes if sizes.ndim else float(sizes))  # or one for all
+                rows = rows.with_columns(N=sizes if sizes.ndim else float(sizes))  # N may be 0-d
             yield rows
 
 

@@ -27,7 +27,7 @@ from ensemble_repro.spec.points.query import Query
 
 
 class Measurement:
-    """A simulation of valid points, each of which has its `runs` among its extras.
+    """A simulation of tables of valid points. Each table's extra column `runs` says how many to do.
 
     Making one refuses what cannot be simulated, and leaves out the points whose best rate is
     infinite. `simulate_all` then fills in its moments.
@@ -59,7 +59,7 @@ class Measurement:
 
     def estimate(self, name: str) -> Estimate:
         """Estimate an observable at each point. A user's formula is applied to the means."""
-        if not self.tables:  # so a formula has no constants to be worked out from
+        if not self.tables:  # nothing is simulated
             return Estimate(np.empty(0), np.empty(0))
         observables, measured = self.observables, self.observables.model.measured
         if name in measured:
@@ -73,7 +73,7 @@ class Measurement:
 
     @cached_property
     def constants(self) -> dict[str, Array]:
-        """What the observables' formulas use that is the same in every run, for each point."""
+        """The formulas' inputs that no run measures, such as parameters, with a value per point."""
         found = [self.observables.constants(self._wanted, points) for points in self.tables]
         return {name: np.concatenate([each[name] for each in found]) for name in found[0]}
 
@@ -102,12 +102,12 @@ class Simulation:
         return self._chosen.get(name)
 
     def mean(self, observable: str) -> Array:
-        """Return the mean over runs or, for a defined observable, its formula of the means."""
-        return self._estimate(observable).mean[()]
+        """Return the mean over runs or, for a user's own formula, its value at the means."""
+        return self._estimate(observable).mean[()]  # [()] turns a 0-d array into a number
 
     def stderr(self, observable: str) -> Array:
         """Return the standard error of `mean`, which is NaN for one run."""
-        return self._estimate(observable).stderr[()]
+        return self._estimate(observable).stderr[()]  # [()] turns a 0-d array into a number
 
     def _estimate(self, observable: str) -> Estimate:
         if observable in self._defined:
@@ -119,7 +119,7 @@ class Simulation:
 
 
 def simulate_each_run(query: Query, runs: int, sampling: Sampling) -> Simulation:
-    """Check and simulate the query's points, and return every run's values in its shape."""
+    """Simulate the query's points, and return every run's values, shaped like its arguments."""
     model, points, observables = query.model, query.points, query.observables
     limits.require(points.size, limits.SIMULATED_POINTS, "simulated points", "use fewer")
     measurement = Measurement(observables, query.names, [points.with_extras(runs=runs)], sampling)
@@ -138,12 +138,12 @@ def simulate_each_run(query: Query, runs: int, sampling: Sampling) -> Simulation
     for name, by_point in measurement.constants.items():  # the same in every run
         inputs[name] = np.broadcast_to(by_point[:, None], (points.size, runs))
     values = observables.evaluate(query.names, inputs) | _matrices(matrix_entries, requests)
-    found = {name: measurement.estimate(name) for name in observables.defined}
+    found = {name: measurement.estimate(name) for name in observables.defined}  # user's formulas
     return Simulation(
-        {name: query.shaped(each) for name, each in values.items()},
-        Overlaps(*map(query.shaped, overlaps)),
-        {name: query.shaped(each) for name, each in predictions.chosen(model, points).items()},
-        {name: Estimate(*map(query.shaped, each)) for name, each in found.items()},
+        values={name: query.shaped(each) for name, each in values.items()},
+        overlaps=Overlaps(*map(query.shaped, overlaps)),
+        _chosen={n: query.shaped(each) for n, each in predictions.chosen(model, points).items()},
+        _defined={name: Estimate(*map(query.shaped, each)) for name, each in found.items()},
     )
 
 
@@ -161,7 +161,7 @@ def overlaps_of_runs(requests: Sequence[Request], moments: Moments | None = None
 
 
 def _matrices(entries: Array, requests: Sequence[Request]) -> dict[str, Array]:
-    """Shape a network's R and Q as [point, unit, unit, run], if all the points have one shape."""
+    """Shape a network's R and Q as [point, unit, unit, run], unless the points differ in units."""
     learnings = (request.trajectory.learning for request in requests)
     shapes = {(each.units, each.teachers.units) for each in learnings}
     if not len(entries) or len(shapes) > 1:

@@ -14,10 +14,8 @@ OBSERVABLES = tuple(
     dict.fromkeys(each for model in MODELS.values() for each in model.measured.values())
 )
 QUANTITIES: tuple[str | Observable, ...] = (*OBSERVABLES, *Overlaps._fields)
-# The length of a summary's first axis.
-SUMMARY_ROWS = 2 * len(QUANTITIES) + len(OBSERVABLES) ** 2
-# The slope of a formula is taken over this share of a standard error.
-SLOPE_STEP = 1e-3
+SUMMARY_ROWS = 2 * len(QUANTITIES) + len(OBSERVABLES) ** 2  # the length of a summary's first axis
+SLOPE_STEP = 1e-3  # the slope of a formula is taken over this share of a standard error
 Formula = Callable[[dict[str, Array]], Array]  # of means, by name
 
 
@@ -28,15 +26,12 @@ class Estimate(NamedTuple):
 
 @np.errstate(all="ignore")
 def summarise(overlaps: Array) -> Array:
-    """Reduce overlaps as [overlap, ..., run] to sums, scatters and correlations, on the first axis.
-
-    No square is kept, so that errors of 1e-200 do not vanish. A correlation is the dot product of
-    two observables' deviations from their means, each scaled to length 1.
-    """
+    """Reduce overlaps as [overlap, ..., run] to rows of sums, then scatters, then correlations."""
     overlaps = overlaps[: len(Overlaps._fields)]  # without a network's matrices
     observed = [observable.of(Overlaps(*overlaps)) for observable in OBSERVABLES]
     values = np.array([*observed, *overlaps])  # [quantity, ..., run]
-    scatters, directions = _deviations(values)
+    scatters, directions = _deviations(values)  # not variances, in which 1e-200 would underflow
+    # A correlation is the dot product of two observables' deviations, each scaled to length 1.
     directions = directions[: len(OBSERVABLES)]
     correlations = np.einsum("i...r,j...r->ij...", directions, directions)
     return np.concatenate([values.sum(axis=-1), scatters, *correlations])
@@ -69,7 +64,7 @@ def _ratio_or_0(part: Real, whole: Array) -> Array:
 
 
 def _products(values: Array) -> Array:
-    """Multiply each two observables' values, from [quantity, ...] to [first, second, ...]."""
+    """Return values[i]·values[j] as [i, j, ...], for the first rows: those of the observables."""
     return values[: len(OBSERVABLES), None] * values[None, : len(OBSERVABLES)]
 
 
@@ -83,11 +78,11 @@ class Moments:
 
     @np.errstate(all="ignore")
     def add(self, points: Array, runs: int, summary: Array) -> None:
-        """Take in further runs of some points, by the update of Chan, Golub and LeVeque."""
+        """Merge in a summary of further runs of some points, as Chan, Golub and LeVeque do."""
         sums, scatters, correlations = np.split(summary, [len(QUANTITIES), 2 * len(QUANTITIES)])
         old_runs, old_scatters = self.runs[points], self._scatters[:, points]
         old_correlations = self._correlations[:, :, points]
-        # total² = old² + new² + between², where `between` is the scatter of the two means.
+        # Scatters add as total² = old² + new² + between²; the gap between the means gives the last.
         gaps = np.where(old_runs > 0, sums / runs - self._sums[:, points] / old_runs, 0.0)
         between = gaps * np.sqrt(old_runs * (runs / (old_runs + runs)))
         totals = np.hypot(old_scatters, np.hypot(scatters, between))
@@ -114,7 +109,7 @@ class Moments:
         """Estimate a formula of means. Its variance is Σ_ij e_i·e_j·corr_ij (the delta method)."""
         estimates = {name: self.estimate(observable) for name, observable in inputs.items()}
         means = {name: each.mean for name, each in estimates.items()}
-        effects = np.zeros((len(OBSERVABLES), len(self.runs)))  # the e_i
+        effects = np.zeros((len(OBSERVABLES), len(self.runs)))  # e_i = slope_i·stderr_i
         for name, each in estimates.items():
             effects[OBSERVABLES.index(inputs[name])] += _effect(formula, means, name, each.stderr)
         scale = abs(effects).max(axis=0)  # divided out, so that no square underflows
@@ -129,4 +124,4 @@ def _effect(formula: Formula, means: dict[str, Array], name: str, stderr: Array)
     """Multiply the formula's slope in the named mean by that mean's standard error."""
     high, low = means[name] + SLOPE_STEP * stderr, means[name] - SLOPE_STEP * stderr
     rise = formula(means | {name: high}) - formula(means | {name: low})
-    return np.where(high == low, 0.0, rise * (stderr / (high - low)))  # NaN if `stderr` is
+    return np.where(high == low, 0.0, rise * (stderr / (high - low)))  # NaN for a NaN stderr

@@ -35,7 +35,7 @@ def publish(
         being_drawn.append((draw_soon(result, outputs.formats), result, outputs))
     for finish_drawing, result, outputs in being_drawn:
         pictures = finish_drawing()
-        plan_result(result.spec, folder, formats, force)  # refuses files that came meanwhile
+        plan_result(result.spec, folder, formats, force)  # raises if a file is now in the way
         yield files.write_result(result, pictures, outputs)
 
 

@@ -50,31 +50,31 @@ def plan(
 ) -> list[Request]:
     """Make the requests for these points, numbered from `first`. They must pass `check_points`.
 
-    Give one curve at a time: points that learn alike share a trajectory, whose snapshots shape the
-    draws, and a curve's numbers must not depend on which others there are.
+    Give one curve at a time. Points that learn alike share a trajectory, and its random draws
+    depend on all their snapshot times, so mixing curves would let one change another's results.
     """
     readings: dict[Trajectory, list[Reading]] = defaultdict(list)  # by a trajectory without steps
     for rows, ensemble in predictions.ensembles(model, points):
         weights = predictions.weights(ensemble, points, rows)
         run_counts = np.broadcast_to(runs, points.size)[rows]
-        of_rows = _readings(ensemble, weights, rows + first, run_counts, sampling)
-        # Points learn alike if they agree in every swept number that shapes learning, but for η.
+        by_row = _readings(ensemble, weights, rows + first, run_counts, sampling)
+        # Points learn alike if they agree in every swept parameter of the learning, apart from η.
         swept = batches.arrays_in(replace(ensemble.learning, eta=0.0))
         for places in batches.partition(list(swept), len(rows)):  # their places among the rows
             trajectory = _trajectory(batches.take(ensemble, int(places[0])), sampling)
-            readings[trajectory] += [of_rows[place] for place in places]
+            readings[trajectory] += [by_row[place] for place in places]
     return [request for each in readings for request in _requests(each, readings[each])]
 
 
 def _requests(without_steps: Trajectory, readings: list[Reading]) -> Iterator[Request]:
-    """Make one request of the readings that have the same rate, ratio and number of runs."""
+    """Merge readings into one request if they share η, a running average's ratio, and the runs."""
     by_lane, trajectories = defaultdict(list), {}
-    for reading in sorted(readings):  # by their numbers
+    for reading in sorted(readings):  # in the order of their points
         by_lane[reading.eta, reading.ratio, reading.runs].append(reading)
     for (eta, ratio, runs), alike in by_lane.items():
         fields = zip(*alike, strict=True)  # each is a tuple, with an entry for each point
         numbers, _etas, _ratios, _runs, steps, weights, totals, truth_noise, member_noise = fields
-        if steps not in trajectories:  # so that a sweep of rates checks only one
+        if steps not in trajectories:  # a sweep of rates then makes and checks it only once
             trajectories[steps] = replace(without_steps, steps=steps)
             _check_trajectory(trajectories[steps])
         lane = Lane(eta, ratio, weights, totals, truth_noise, member_noise)
@@ -94,7 +94,7 @@ def _trajectory(point: Ensemble, sampling: Sampling) -> Trajectory:
 def _readings(
     ensemble: Ensemble, given_weights: Any, numbers: Array, runs: Array, sampling: Sampling
 ) -> list[Reading]:
-    """List the readings of the points with these `numbers`. Running averages take no weights."""
+    """List the readings of the points with these `numbers`. A running average has its own C_k."""
     size = len(numbers)
     if ensemble.averages_steps:
         # From the first snapshot on, each step enters the average with the weight `last_weight`,
@@ -103,13 +103,13 @@ def _readings(
         steps = np.array([average.first, average.last])
         weights = np.array([average.last_weight, np.zeros(size)])
         ratios, totals, squared_weights = average.ratio, np.ones(size), average.squared_weights
-    else:
+    else:  # in both cases, `steps` and `weights` are [snapshot, point]
         steps = per_point(ensemble.brothers.steps(ensemble.steps_per_time), size)
         weights, ratios = per_point(given_weights, size), np.zeros(size)
         totals, squared_weights = total_weight(weights), np.square(weights).sum(axis=0)
     if sampling.draws_outputs(ensemble):  # the engine gives each member its own noise
         member_noise = ensemble.student_noise
-    else:
+    else:  # one variance stands for the noise of the combined output
         member_noise = ensemble.member_noise(squared_weights)
     columns = (  # in the order of a Reading's names
         numbers.tolist(),

@@ -26,7 +26,7 @@ from ensemble_repro.spec.values import Range, Sweep
 def side_by_side(
     model: Model, given: Mapping[str, Any], define: Mapping[str, str], only: Sequence[str]
 ) -> tuple[Points, list[Column], int]:
-    """Evaluate each combination of the values. Return the points, the columns and the runs."""
+    """Evaluate each combination of the values. Return the points, columns and number of runs."""
     named = by_name(given, lambda key: find_name(key, tuple(SETTINGS)) or model.parameter(key).name)
     sweeps: dict[str, Any] = {name: read_sweep(model, name, named[name]) for name in named}
     # The simulation's settings, such as runs, have one value each. Giving any adds a simulation.
@@ -62,7 +62,7 @@ def _every_combination(model: Model, sweeps: Mapping[str, Sweep]) -> dict[str, A
 def _exact_means(query: Query) -> dict[str, Array]:
     """Return the observables' exact means at finite N, with NaN at points where N = ∞."""
     is_finite = query.points.is_finite_size
-    if query.model.requires_N or not is_finite.any():  # then the theory says it all
+    if query.model.requires_N or not is_finite.any():  # then they would only repeat the theory
         return {}
     found = {n: np.where(is_finite, each, np.nan) for n, each in query.theory(query.points).items()}
     return {name: values for name, values in found.items() if not np.isnan(values).all()}
