@@ -1,4 +1,8 @@
-"""A model's theory at many points. To tune is to replace `optimal` by the best number."""
+"""A model's theory at many points. To tune is to replace `optimal` by the best number.
+
+An `Ensemble` holds a batch of points, which are some `rows` of the table `points`. A `Question` is
+a costly call on a batch. `answer` runs it, or recalls its result, as a table [quantity, point].
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -27,7 +31,7 @@ OVERLAPS = len(Overlaps._fields)
 
 
 def tuned(model: Model, points: Points) -> Points:
-    """Put in the number of least ε_g wherever one is left to a search."""
+    """Replace each `optimal` parameter of the points by the number that gives the least ε_g."""
     return tuned_together(model, [points])[0]
 
 
@@ -45,7 +49,7 @@ def at_each_point(model: Model, points: Points, function: Callable[[Ensemble], R
 
 
 def solve_together(model: Model, curves: Sequence[Points]) -> None:
-    """Compute the costly theory of several curves side by side. The session remembers it."""
+    """Compute the costly theory of several curves in parallel, so later calls find it cached."""
     questions = []
     for points, with_numbers in zip(curves, tuned_together(model, curves), strict=True):
         for rows, ensemble in model.ensembles(with_numbers):
@@ -55,11 +59,12 @@ def solve_together(model: Model, curves: Sequence[Points]) -> None:
 
 
 def _question_of_overlaps(ensemble: Ensemble, points: Points, rows: Array) -> Question | None:
-    """Ask for the overlaps, with any optimal weights below them. Closed forms need no task."""
+    """Make the question for the overlaps and any optimal weights, or None if nothing is costly."""
     if not theory_of(ensemble) or is_cheap(ensemble):
         return None
-    numbers, groups = OVERLAPS + optimal_count(ensemble), Learners(ensemble, len(rows)).of_point
-    return Question(_overlaps_and_weights, ensemble, numbers, groups, points, rows)
+    numbers_per_point = OVERLAPS + optimal_count(ensemble)
+    groups = Learners(ensemble, len(rows)).of_point  # points that learn alike share their work
+    return Question(_overlaps_and_weights, ensemble, numbers_per_point, groups, points, rows)
 
 
 def _overlaps_and_weights(ensemble: Ensemble, size: int) -> Array:
@@ -71,7 +76,7 @@ def _overlaps_and_weights(ensemble: Ensemble, size: int) -> Array:
 
 def weights(ensemble: Ensemble, points: Points, rows: Array) -> Array | None:
     """Compute a batch's weights as [brother, point], or None for infinitely many brothers."""
-    if not optimal_count(ensemble):
+    if not optimal_count(ensemble):  # no weights are left to be optimized
         return ensemble.brothers.given_weights()
     question = _question_of_overlaps(at_theory_size(ensemble), points, rows)
     assert question
@@ -79,7 +84,7 @@ def weights(ensemble: Ensemble, points: Points, rows: Array) -> Array | None:
 
 
 def expected_overlaps(model: Model, points: Points) -> Overlaps:
-    """Compute the theory where N is infinite, and elsewhere the exact mean or else NaN."""
+    """Predict each point's overlaps. At a finite N, give their exact mean, or NaN if unknown."""
     table = np.empty((OVERLAPS, points.size))
     for rows, ensemble in ensembles(model, points):
         if question := _question_of_overlaps(ensemble, points, rows):
@@ -95,7 +100,7 @@ def expected_observables(model: Model, points: Points) -> dict[str, Array]:
     found = expected_overlaps(model, points)
     values = {}
     for name, observable in model.measured.items():
-        is_known = observable.linear | ~points.is_finite_size  # only linear ones have exact means
+        is_known = observable.linear | ~points.is_finite_size  # `linear` in the overlaps, as ε_g is
         values[name] = np.where(is_known, observable.of(found), np.nan)
     return values
 
@@ -106,7 +111,7 @@ def prescribed(model: Model, points: Points, name: str) -> Array:
     values = at_each_point(model, points, lambda each: each.eta)
     if name == "rate":
         factors = at_each_point(model, points, lambda each: each.schedule.factor(each.brothers.end))
-        values = np.where(factors == 0, 0.0, values * factors)  # 0 stops even an infinite best rate
+        values = np.where(factors == 0, 0.0, values * factors)  # here inf·0 is 0, not NaN
     return np.where(points.is_tuned("eta") & _takes_no_step(model, points), np.nan, values)
 
 
@@ -128,12 +133,12 @@ def chosen(model: Model, points: Points) -> dict[str, Array]:
 
 
 def _takes_no_step(model: Model, points: Points) -> Array:
-    """Tell where a positive time is too short for one mini-batch, so that no value is best."""
+    """Tell where `regression` ends before its first mini-batch, so that no tuned value is best."""
     return at_each_point(model, points, lambda each: bool(each.spectra) & each.takes_no_step) == 1
 
 
 def has_finite_rate(model: Model, points: Points) -> Array:
-    """Tell which points a run can have. Where the error falls for ever, the best rate is inf."""
+    """Tell at which points η is finite. An optimal η is inf if the error falls as η grows."""
     return np.isfinite(at_each_point(model, points, lambda ensemble: ensemble.eta))
 
 
@@ -144,7 +149,7 @@ def cautions(model: Model, curves: Sequence[Points]) -> list[str]:
 
 def _bests_at_an_end(model: Model, curves: Sequence[Points]) -> Iterator[str]:
     """Yield a caution for each name whose best value is an end of its range, other than 0."""
-    at_an_end = defaultdict(list)  # by name
+    at_an_end = defaultdict(list)  # for each name, the places where that happens
     for points in curves:
         for name in points.tuned_names:
             pairs = zip(points.array(name), tuned(model, points).array(name), strict=True)
@@ -168,12 +173,13 @@ def _unstable_points(model: Model, curves: Sequence[Points]) -> Iterator[str]:
 
 
 def _question_of_stability(ensemble: Ensemble, points: Points, rows: Array) -> Question | None:
-    """Ask for unstable fixed points, which only a network or a typed rule can have."""
+    """Make the question for unstable fixed points. Only a network or a formula's rule has them."""
     if not (ensemble.machine.is_network or isinstance(ensemble.rule, FormulaRule)):
         return None
-    large = at_theory_size(ensemble)
-    groups = Learners(large, len(rows)).of_point
-    return Question(_mark_first_unstable, large, 1, groups, points, rows)
+    large = at_theory_size(ensemble)  # at N = ∞
+    numbers_per_point = 1  # the mark of an unstable point
+    groups = Learners(large, len(rows)).of_point  # points that learn alike share their work
+    return Question(_mark_first_unstable, large, numbers_per_point, groups, points, rows)
 
 
 def _mark_first_unstable(ensemble: Ensemble, size: int) -> Array:
@@ -181,7 +187,7 @@ def _mark_first_unstable(ensemble: Ensemble, size: int) -> Array:
     marks, theory = np.zeros((1, size)), known_theory(ensemble)
     assert theory.unstable_rests
     for rows, part in chunks(theory, ensemble, size):
-        for row in theory.unstable_rests(part, rows.stop - rows.start):
+        for row in theory.unstable_rests(part, rows.stop - rows.start):  # rows within `part`
             marks[0, rows.start + row] = 1
             return marks  # one is enough for a warning, and each takes long to find
     return marks
@@ -194,7 +200,7 @@ def resolution(model: Model, points: Points) -> float:
 
 
 def relative_accuracy(model: Model, curves: Sequence[Points]) -> float:
-    """Return the share by which the theory may move on another processor, beyond its rounding."""
+    """Return the relative amount, beyond rounding, by which the theory may differ between CPUs."""
     rules = (ensemble.rule for points in curves for _, ensemble in model.ensembles(points))
     return FORMULA_ACCURACY if any(isinstance(rule, FormulaRule) for rule in rules) else 0.0
 
@@ -208,6 +214,6 @@ def matrices(model: Model, points: Points) -> dict[str, Array]:
     K, M = first.units, first.teachers.units
     R, Q = np.empty((points.size, K, M)), np.empty((points.size, K, K))
     for rows, ensemble in ensembles(model, points):
-        for some, part in chunks(theory, ensemble, len(rows)):
+        for some, part in chunks(theory, ensemble, len(rows)):  # `part` has the batch's rows `some`
             R[rows[some]], Q[rows[some]], _ = theory.matrices(part, part.brothers.given_weights())
     return {"R_matrix": R, "Q_matrix": Q}

@@ -19,20 +19,20 @@ from ensemble_repro.theories.selection import at_theory_size, known_theory, theo
 from ensemble_repro.tuning.best_numbers import TRIALS
 from ensemble_repro.tuning.weights import optimal_count
 
-# What a call to the formulas costs before it has any points.
-BATCH_TERMS = 10_000
+BATCH_TERMS = 10_000  # what a call to the formulas costs before it has any points
 
 Test = Callable[[Points], None]  # which raises an InputError to refuse the points
 
 
 def require_each(test: Test, curves: Sequence[Points]) -> None:
-    """Run a test that may refuse. Name the first refused point, unless all seem refused alike."""
+    """Run a test on each curve. If it raises, say at which point, unless all fail the same way."""
     for points in curves:
         if error := _refusal(test, points):
             row = _first_refused_row(test, points)
             row_error = _refusal(test, points.take([row]))
             if row_error is None:  # the points are refused only together
                 raise error
+            # If every curve's first and last point fail in the same way, no one point is to blame.
             ends = (each.take([end]) for each in curves if each.size for end in (0, -1))
             if all(str(_refusal(test, end)) == str(row_error) for end in ends):
                 raise row_error
@@ -60,7 +60,7 @@ def check(model: Model, curves: Sequence[Points]) -> None:
     """Refuse impossible points, and more work than the limit."""
     terms = 0.0
     for points in curves:
-        # Sorting very many points into batches takes seconds, and each brother is at least a term.
+        # Making the batches can take seconds, so first try a lower bound: one term per brother.
         for name in points:
             if model.parameters[name].counts == "brothers":
                 _require_terms(terms + np.sum(points[name], where=np.isfinite(points[name])))
@@ -83,7 +83,7 @@ def _checked_batches(
             _check_ensemble(ensemble)
             yield rows, ensemble
     except InputError:
-        require_each(partial(_require_possible, model), [points, *curves])  # raises
+        require_each(partial(_require_possible, model), [points, *curves])  # raises, with the point
         raise
 
 
@@ -105,11 +105,11 @@ def _check_ensemble(ensemble: Ensemble) -> None:
     """Refuse an ensemble that cannot exist, or that has no theory."""
     ensemble.check()
     large = at_theory_size(ensemble)
-    known_theory(large).check(large)
+    known_theory(large).check(large)  # the theory that draws the curve, usually at N = ∞
 
 
 def _terms(ensemble: Ensemble, size: int) -> float:
-    """Estimate the work of one call of the theory, with that of any optimal weights."""
+    """Estimate the terms that the theory takes for `size` points, with any optimal weights."""
     theory, count = theory_of(ensemble), optimal_count(ensemble)
-    for_weights = size * (500 + 10 * count**2) if count else 0  # roughly
+    for_weights = size * (500 + 10 * count**2) if count else 0  # a rough cost of `count` weights
     return (theory.terms(ensemble, size) if theory else size) + for_weights

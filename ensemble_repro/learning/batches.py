@@ -50,7 +50,7 @@ def per_point(value: Real, size: int | tuple[int, ...]) -> Array:
 
 
 def take(batch: Batch, rows: Array | slice | int) -> Batch:
-    """Select some of the batch's points. A single row has plain numbers, and so can be a key."""
+    """Select some of the batch's points. An int gives plain numbers, so the result is hashable."""
     taken: Any = batch
     if isinstance(batch, np.ndarray):
         taken = batch[rows] if batch.ndim > 0 else batch  # a 0-d array is the same for all points

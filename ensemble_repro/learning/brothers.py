@@ -1,4 +1,8 @@
-"""The weighted snapshots of a student that make up a time-domain ensemble."""
+"""The brothers: the weighted snapshots of a student that make up a time-domain ensemble.
+
+Infinitely many may fill a `window` of time up to t_end; otherwise that is None. In an exponential
+moving average (EMA), a brother's weight falls with its age as e^(−age/ema_time).
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -10,8 +14,7 @@ from ensemble_repro.kinds import limits
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning.batches import per_point, size_of
 
-# After so many time constants, an exponential average has forgotten more than a float can hold.
-REMEMBERED_TIME_CONSTANTS = 40
+REMEMBERED_TIME_CONSTANTS = 40  # after so many, an EMA has forgotten more than a float can hold
 # The `window` if t_end is inf. An infinite `spacing` then makes the brothers go on for ever.
 NO_FINITE_WINDOW = 0.0
 
@@ -26,25 +29,22 @@ class Brothers:
     listed: tuple[float, ...] | None = None
     # "optimal", a weight for each brother, or the ratio of each weight to the next.
     weighting: str | tuple[float, ...] | Real = 1.0
-    # Brother k weighs exp(−(t_K − t_k)/ema_time) times what `weighting` says.
-    ema_time: Real = math.inf
-    # The time that infinitely many brothers fill up to t_end, or else None.
+    ema_time: Real = math.inf  # its factor multiplies what `weighting` says
     window: Real | None = None
-    # Whether, at a finite N, those begin after the first step, as they do if no start was given.
+    # Whether, at a finite N, a window begins after the first step, as it does if no start is given.
     skips_untrained: bool = False
-    # If given, the times are those of the nearest whole examples at this N.
-    rounded_at: Real | None = None
+    rounded_at: Real | None = None  # if given, times are rounded to whole examples at this N
 
     @property
     def is_optimal(self) -> bool:
-        return isinstance(self.weighting, str)
+        return isinstance(self.weighting, str)  # the only word that it can be is "optimal"
 
     @property
     def ratio(self) -> Real:
-        """Of evenly spaced brothers, each one's weight over the next one's."""
+        """The ratio C_k/C_(k+1) of one brother's weight to the next, if they are evenly spaced."""
         if isinstance(self.weighting, str | tuple):  # optimal or listed weights have no ratio
             return 1.0
-        if self.window is None and np.isfinite(self.ema_time).any():  # they forget over `spacing`
+        if self.window is None and np.isfinite(self.ema_time).any():  # an EMA of spaced brothers
             return self.weighting * _ema_weight(self.spacing, self.ema_time)
         return self.weighting
 
@@ -55,13 +55,13 @@ class Brothers:
             return np.array(False)
         fills_a_finite_time = self.window > 0
         is_endless_ema = np.isinf(self.end) & np.isfinite(self.ema_time)
-        # If each of the infinitely many weighs less than the next, only the last moment counts.
+        # If each weighs a fixed ratio below 1 of the next, all the weight is at the last moment.
         return (fills_a_finite_time | is_endless_ema) & (self.ratio == 1)
 
     def averaged_stretch(self) -> tuple[Array, Array]:
-        """Return the start and the length in time of a continuous average. Elsewhere that is 0."""
+        """Return the start and duration of an integral over time. With none, the duration is 0."""
         span, is_continuous = self.span, self.is_continuous
-        is_endless = is_continuous & np.isinf(span)  # only its last stretch, at t = inf, counts
+        is_endless = is_continuous & np.isinf(span)  # an EMA, which forgets all but its end
         length = np.where(is_endless, REMEMBERED_TIME_CONSTANTS * self.ema_time, span)
         return np.where(is_endless, math.inf, self.start), np.where(is_continuous, length, 0.0)
 
@@ -83,7 +83,7 @@ class Brothers:
     def rounded(self, N: Real) -> "Brothers":
         """Move the brothers to the times of the nearest whole examples at this N."""
         if self.window is None:
-            return replace(self, rounded_at=N)
+            return replace(self, rounded_at=N)  # `times` then does the rounding
         start, end = nearest_step(self.start * N) / N, nearest_step(self.end * N) / N
         window = np.where(np.isinf(end), NO_FINITE_WINDOW, end - start)
         return replace(self, start=start, window=window)
@@ -106,7 +106,7 @@ class Brothers:
         return np.broadcast_to(self.spacing, (int(self.count) - 1, np.size(self.spacing)))
 
     def first_and_last(self) -> tuple[Array, Array]:
-        """Return the `times` and `gaps` of just the first and the last of infinitely many."""
+        """Return the times of the first and the last brother, and the one gap between those two."""
         start, span = per_point(self.start, size_of(self)), per_point(self.span, size_of(self))
         return np.array([start, start + span]), np.array([span])
 
@@ -118,13 +118,13 @@ class Brothers:
     def step_gaps(self, steps_per_time: Real) -> Array:
         """Count the steps from each brother to the next, as [gap, point]."""
         steps = self.steps(steps_per_time)
-        if not self.listed:  # inf − inf is NaN, so count from a start at 0 instead
-            offsets = Brothers(0.0, self.count, self.spacing).steps(steps_per_time)
-            steps = np.where(np.isinf(self.start), offsets, steps)
+        if not self.listed:  # a start at inf would give inf − inf, so count from 0 instead
+            from_zero = Brothers(start=0.0, count=self.count, spacing=self.spacing)
+            steps = np.where(np.isinf(self.start), from_zero.steps(steps_per_time), steps)
         return np.where(np.isinf(steps[1:]), np.inf, np.diff(steps, axis=0))
 
     def given_weights(self) -> Array | None:
-        """Compute the C_k, or None for infinitely many. Optimal ones take the theory instead."""
+        """Compute the weights C_k, or None for infinitely many. It does not find optimal ones."""
         if self.count == math.inf:
             return None
         if isinstance(self.weighting, tuple):  # one for each brother
@@ -201,7 +201,7 @@ def geometric_sum(rate: Real, count: Array) -> Array:
 
 
 def nearest_step(steps: Real) -> Array:
-    """Round to whole steps. A half goes to the even one, whichever way rounding has nudged it."""
+    """Round to whole steps. A half goes to the even step, even if it is off by a rounding error."""
     tidy = np.where(steps < 1e9, np.round(steps, 6), steps)  # larger floats lack six decimals
     return np.rint(tidy)
 

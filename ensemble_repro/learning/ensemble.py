@@ -1,4 +1,4 @@
-"""The one setup that every model comes down to."""
+"""The one setup that every model comes down to. A member is one student at one snapshot's time."""
 
 import math
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ from ensemble_repro.learning.teachers import Teachers
 
 @dataclass(frozen=True)
 class Start:
-    """J = length·(cosine·A + √(1 − cosine²)·g), with g standard Gaussian."""
+    """The student at t = 0: J = length·(cosine·A + √(1 − cosine²)·g), with g standard Gaussian."""
 
     length: Real = 1.0
     # A network may have one for each unit. The last then serves all the units that are left.
@@ -29,7 +29,8 @@ class Start:
     perturbation: Real = 0.0
 
     def _cosines(self, units: int) -> Array:
-        if isinstance(self.cosine, tuple):  # one for each unit, where the last one is repeated
+        """List the cosine to A of each of a network's units, as [unit, point]."""
+        if isinstance(self.cosine, tuple):  # the last entry is repeated for any further units
             return np.array(self.cosine + self.cosine[-1:] * units)[:units, None]
         return np.ones((units, 1)) * self.cosine
 
@@ -85,15 +86,13 @@ class Ensemble:
 
     @property
     def learning(self) -> "Ensemble":
-        """The ensemble without its brothers and its test. Points that agree in it learn alike."""
-        return replace(self, brothers=Brothers(0.0), target_noise=0.0, averaging="")
+        """A copy with only what affects learning: how the student is measured is blanked out."""
+        return replace(self, brothers=Brothers(start=0.0), target_noise=0.0, averaging="")
 
     @property
     def is_least_squares(self) -> bool:
-        """Whether a linear machine learns by the gradient rule, as in both papers.
-
-        That gives closed forms, an exact mean, and students whose mean is itself a student.
-        """
+        """Whether a linear machine learns by the gradient rule, as in both papers."""
+        # That gives closed forms, an exact mean, and students whose mean is itself a student.
         return self.machine.is_linear and self.rule.is_gradient
 
     @property
@@ -119,34 +118,33 @@ class Ensemble:
 
     @np.errstate(all="ignore")
     def step_average(self, size: int) -> StepAverage:
-        """Describe the running average: a brother i steps before the last weighs ∝ e^(−rate·i)."""
+        """Describe an average over every step, with weights ∝ e^(−rate·steps before the last)."""
         brothers, steps_per_time = self.brothers, per_point(self.steps_per_time, size)
         first = nearest_step(brothers.start * steps_per_time)
         last = nearest_step(brothers.end * steps_per_time)
         if brothers.skips_untrained:  # the student at step 0 is left out, unless there is no other
             first = np.minimum(1, last)
         count = np.where(np.isinf(last), np.inf, last - first + 1)
-        rate_of_ema = 1 / (brothers.ema_time * steps_per_time)
+        rate_of_ema = 1 / (brothers.ema_time * steps_per_time)  # of an exponential moving average
         rate = np.where(np.isfinite(brothers.ema_time), rate_of_ema, -np.log(brothers.ratio))
         total, total_of_squares = geometric_sum(rate, count), geometric_sum(2 * rate, count)
         squared_weights = np.where(np.isinf(total), 0.0, total_of_squares / total**2)
-        return StepAverage(first, last, np.exp(-rate), 1 / total, squared_weights)
+        ratio, last_weight = np.exp(-rate), 1 / total
+        return StepAverage(first, last, ratio, last_weight, squared_weights)
 
     @property
     def can_be_simulated(self) -> bool:
-        """Whether a run can have its teachers, students and brothers. Its times may yet be inf.
-
-        Infinitely many brothers must be a running average of the weights, which is one sum.
-        """
+        """Whether a simulation can hold its teachers, students and brothers. Times are ignored."""
         if np.isinf(self.teachers.count).any() or np.isinf(self.students).any():
             return False
         if self.brothers.count < math.inf:
             return True
+        # Infinitely many brothers fit only as one running sum of the student over its steps.
         needs_each_brother = self.keeps_members or self.brothers.is_optimal
         return self.averages_steps and not needs_each_brother
 
     def moving_steps(self) -> Array:
-        """Count the steps that have moved each of finitely many brothers, as [brother, point]."""
+        """Count each brother's steps before the rate drops to 0 for good, as [brother, point]."""
         return np.minimum(self.brothers.steps(self.steps_per_time), self.last_moving_step)
 
     @property
@@ -162,21 +160,22 @@ class Ensemble:
     @property
     def is_lone(self) -> Array:
         """At which points the ensemble is just one student at one time, with the weight 1."""
-        has_fitted_weight = self.brothers.is_optimal and self.machine.is_linear
+        has_fitted_weight = self.brothers.is_optimal and self.machine.is_linear  # it need not be 1
         has_listed_weight = isinstance(self.brothers.weighting, tuple)
         is_one_brother = self.brothers.count == 1 and not (has_fitted_weight or has_listed_weight)
         return np.asarray((self.students == 1) & is_one_brother)
 
     def member_noise(self, squared_weights: Real) -> Real:
-        """Compute the noise variance of an output, or of a mean of linear outputs (T Eq. 18)."""
-        if self.machine.is_linear and self.averaging == "outputs":
+        """Compute the students' noise variance in the output, given ΣC_k² (T Eq. 18)."""
+        if self.machine.is_linear and self.averaging == "outputs":  # independent noises average out
             return squared_weights / self.students * self.student_noise
         return self.student_noise
 
     def coinciding_units(self) -> Array:
-        """Find for each unit the first with its start: [0, 1, 0] if unit 2 starts as 0 does."""
+        """Label a network's units by how they start: [0, 1, 0] if unit 2 starts equal to unit 0."""
         along, scatter = self.start.along(self.units)[:, 0], self.start.scatter(self.units)[:, 0]
-        starts = []  # what makes up each unit's start; None is a part that it lacks
+        # A unit starts as `along` times a teacher unit, plus a random part if `scatter` is not 0.
+        starts = []  # None stands for a part that is 0
         for unit in range(self.units):
             teacher_unit = unit % self.teachers.units if along[unit] != 0 else None
             random_part = unit if scatter[unit] != 0 else None
@@ -196,7 +195,7 @@ class Ensemble:
 
     def check_rate(self) -> None:
         """Refuse a rate at which a step overshoots so far that it turns the student round."""
-        if self.spectra:  # its exact mean holds at any rate, and mini-batches need high ones
+        if self.spectra:  # `regression`: its theory holds at any rate; mini-batches need high ones
             return
         pull = self.weight_decay  # a step takes away η·pull/N of the student
         if self.rule.is_gradient or self.rule.scale_free:  # their step has a term like −u·x

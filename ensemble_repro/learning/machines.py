@@ -39,25 +39,25 @@ def disagreement(along: Real, across: Real, truth_noise: Real, noise: Real) -> A
 
 
 def network_error(gram: Array, units: int, weights: Array, noise: Real) -> Array:
-    """Compute the error from the Gram matrix of each member's units and then the truth's.
+    """Compute the error of a weighted sum of networks, each a sum of `units` outputs erf(field/√2).
 
-    For Gaussian fields, ⟨erf(a/√2)·erf(b/√2)⟩ is an arcsine (docs/theory.md, Committees).
+    `gram` has the overlaps G_ab of all the units: each member's in turn, and then the truth's.
     """
-    # The error is ⟨(Σ shares·outputs)²⟩, where a member's unit has −C_k, and the truth's has 1.
+    # The error is ⟨(Σ share·output)²⟩ over units. Member k's have the share −C_k; the truth's, 1.
     members = np.repeat(-weights, units, axis=-1)
     truth = np.ones((*members.shape[:-1], gram.shape[-1] - members.shape[-1]))
     shares = np.concatenate([members, truth], axis=-1)
-    narrowing = 1 / np.sqrt(1 + np.diagonal(gram, axis1=-2, axis2=-1))
-    sines = gram * narrowing[..., :, None] * narrowing[..., None, :]  # C_ab/√((1 + C_aa)(1 + C_bb))
-    products = np.arcsin(np.clip(sines, -1, 1)) * (2 / math.pi)
+    scales = 1 / np.sqrt(1 + np.diagonal(gram, axis1=-2, axis2=-1))
+    sines = gram * scales[..., :, None] * scales[..., None, :]  # G_ab/√((1 + G_aa)(1 + G_bb))
+    products = np.arcsin(np.clip(sines, -1, 1)) * (2 / math.pi)  # ⟨output_a·output_b⟩
     square = (shares[..., None, :] @ products @ shares[..., None])[..., 0, 0]  # row·matrix·column
     return np.maximum(square, 0) + noise
 
 
 def _error_of_networks(of: Vectors, points: votes.Points) -> Array:
-    """Compute the mean squared error of a weighted sum of networks."""
+    """Compute the mean squared error of a weighted sum of networks. Only a vote needs `points`."""
     *batch, _, units, axes = of.members.shape
-    rows = np.concatenate([of.members.reshape(*batch, -1, axes), of.truth], axis=-2)
+    rows = np.concatenate([of.members.reshape(*batch, -1, axes), of.truth], axis=-2)  # one per unit
     noise = of.truth_noise + np.square(of.weights).sum(axis=-1) * of.member_noise
     return network_error(rows @ rows.swapaxes(-1, -2), units, of.weights, noise)
 
@@ -69,7 +69,7 @@ def sign_error(of: Vectors, points: votes.Points) -> Array:
     direction = of.truth / length[..., None]
     along = (members * direction).sum(axis=-1)  # as [member]
     across = members - along[..., None] * direction  # as [member, axis]
-    # The noises serve all members. The truth's is scaled as for a truth of length 1.
+    # Give both noise variances an axis for the members, and rescale the truth's to a length of 1.
     truth_noise, noise = of.truth_noise[..., None] / length**2, of.member_noise[..., None]
     if of.weights.shape[-1] > 2:
         return 2 * votes.error_of_members(along, across, of.weights, truth_noise, noise, points)
@@ -79,7 +79,7 @@ def sign_error(of: Vectors, points: votes.Points) -> Array:
 def _error_of_one_or_two(
     along: Array, across: Array, weights: Array, truth_noise: Array, noise: Array
 ) -> Array:
-    """Of one or two members the heavier decides. Equal ones have the mean of their errors."""
+    """Compute the error of a vote of one or two: the heavier one's, or the mean if they tie."""
     errors = disagreement(along, np.square(across).sum(axis=-1), truth_noise, noise)
     has_field = (along != 0) | across.any(axis=-1) | (noise > 0)
     weights = np.where(has_field, weights, 0.0)  # the others abstain
@@ -92,12 +92,13 @@ def _squared_loss(truth: Array, members: Array, weights: Array) -> Array:
 
 
 def _sign_loss(truth: Array, members: Array, weights: Array) -> Array:
+    """Score the members' vote on one input: 0 if it has the truth's sign, 2 if not, 1 if tied."""
     margin = (np.sign(members) * weights).sum(axis=-1)
     return 1 - np.sign(truth) * votes.outcome(margin, weights.sum(axis=-1))
 
 
 def activations(fields: Array) -> Array:
-    """Apply `activation` to an array."""
+    """Compute the outputs erf(field/√2) of a network's units."""
     from scipy.special import erf
 
     return erf(fields * math.sqrt(0.5))
@@ -109,7 +110,7 @@ def activation(x: float) -> float:
 
 
 def slope(x: float) -> float:
-    return math.sqrt(2 / math.pi) * math.exp(-0.5 * x * x)
+    return math.sqrt(2 / math.pi) * math.exp(-0.5 * x * x)  # the derivative of erf(x/√2)
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,7 @@ from ensemble_repro.learning import batches
 from ensemble_repro.learning.brothers import endless_squared_weights
 from ensemble_repro.learning.ensemble import Ensemble
 
-# The logarithm of a length past which no noise matters, or nothing else does.
-LARGEST_LOG_LENGTH = 100.0
+LARGEST_LOG_LENGTH = 100.0  # past such a length, no noise matters, or nothing else does
 
 
 class Overlaps(NamedTuple):
@@ -37,16 +36,14 @@ class Overlaps(NamedTuple):
 
 
 def assemble(ensemble: Ensemble, weights: Array | None = None, **known: Real) -> Overlaps:
-    """Complete the overlaps that a theory has computed. Those that it does not follow are NaN.
-
-    A linear machine's errors follow from `distance` and the weights (T Eq. 34; E Eqs. 23 and 26).
-    """
+    """Make `Overlaps` from the fields that a theory knows, with defaults or NaN for the others."""
     found = {"norm_A": 1.0, "log_scale": 0.0, "best_cosine": 0.0, "eta": ensemble.eta}
+    # A linear machine's error 2·ε_g is |V − A|² plus the noises (T Eq. 34; E Eqs. 23 and 26).
     if ensemble.machine.is_linear:
         teachers, noise = ensemble.teachers, ensemble.target_noise
         member_noise = ensemble.member_noise(_squared_weights(ensemble, weights))
         found["error"] = known["distance"] + (noise + member_noise)
-        found["error_B"] = 2 * (1 - teachers.mean_R) + (noise + teachers.mean_noise)
+        found["error_B"] = 2 * (1 - teachers.mean_R) + (noise + teachers.mean_noise)  # a teacher's
     found = dict.fromkeys(Overlaps._fields, np.nan) | found | known  # a later one overrides
     return Overlaps(**{name: np.atleast_1d(value) for name, value in found.items()})
 
@@ -75,7 +72,7 @@ class Observable(NamedTuple):
 
 
 def _cosine_to_teacher(inner: Array, of: Overlaps) -> Array:
-    """Turn an overlap with V into a cosine, which is 0 if V's length is 0 or infinite."""
+    """Turn a teacher's overlap with the combined vector V into a cosine: 0 if V·V is 0 or inf."""
     return np.where((of.l2 == 0) | np.isinf(of.l2), 0.0, inner / np.sqrt(of.norm_A * of.l2))
 
 
@@ -85,9 +82,9 @@ def _cosine_of_members(of: Overlaps) -> Array:
 
 
 def of_network(R: Array, unit_overlaps: Array) -> dict[str, Array]:
-    """Compute `Overlaps` fields from R[unit, teacher unit] and the units' overlaps [unit, unit]."""
+    """Average a network's overlaps, R[unit, teacher unit] and [unit, unit], for `Overlaps`."""
     units, teacher_units = R.shape[-2:]
-    squares = np.diagonal(unit_overlaps, axis1=-2, axis2=-1)
+    squares = np.diagonal(unit_overlaps, axis1=-2, axis2=-1)  # each unit's squared length
     cosines = R / np.sqrt(np.where(squares > 0, squares, 1.0))[..., None]
     unit = np.arange(units)  # each is paired with the teacher unit that it started along
     r, l2 = R[..., unit, unit % teacher_units].mean(axis=-1), squares.mean(axis=-1)
@@ -98,7 +95,7 @@ def of_network(R: Array, unit_overlaps: Array) -> dict[str, Array]:
         "r_B": R.mean(axis=(-2, -1)),
         "l2": l2,
         "distance": 1 - 2 * r + l2,
-        "best_cosine": cosines.max(axis=-2).mean(axis=-1),
+        "best_cosine": cosines.max(axis=-2).mean(axis=-1),  # each teacher unit's closest unit
     }
 
 

@@ -1,4 +1,4 @@
-"""How the learning rate changes: η(t) is `eta` times a schedule's factor."""
+"""How the learning rate changes: η(t) = `eta`·factor(t). A corner is a kink or a jump in that."""
 
 import math
 from bisect import bisect_right
@@ -27,10 +27,7 @@ class Schedule:
         return self.smooth(np.minimum(t, self.end))
 
     def piece(self, start: float) -> float | Callable[[float], float]:
-        """Describe one point's factor from a time up to the next corner, for an integrator.
-
-        That is a number, or a smooth function of the time since `start`.
-        """
+        """Give the factor from `start` to the next corner: a number, or a function of t − start."""
         if self.is_constant or start >= self.end:
             return float(self.factor(np.array(start)))
         return lambda wait: self.smooth(start + wait)
@@ -105,25 +102,23 @@ class Cosine(Linear):
 
 @dataclass(frozen=True)
 class Knots(Schedule):
-    """Straight lines between (t, factor), level outside. Two knots at one time make a step.
+    """Straight lines between knots (t, factor), level outside. Two at one time make a step."""
 
-    In a batch whose points have different knots, these are `Numbers`, and hold arrays.
-    """
-
-    knots: tuple[tuple[Any, ...], ...]
+    knots: tuple[tuple[Any, ...], ...]  # `Numbers` that hold arrays, if a batch's points differ
 
     def check(self) -> None:
         if any(np.any(late < early) for early, late in pairwise(self.corners)):
             raise InputError("the knots must be in order of time, earliest first", "schedule")
 
     def factor(self, t: Array) -> Array:
-        if batches.size_of(self) == 1:
+        if batches.size_of(self) == 1:  # all the points of the batch have the same knots
             times, factors = np.transpose(batches.take(self, 0).knots)
             return np.interp(t, times, factors)
         by_point = enumerate(np.broadcast_to(t, batches.size_of(self)))  # each has its own knots
         return np.array([batches.take(self, row).factor(time) for row, time in by_point])
 
     def piece(self, start: float) -> float | Callable[[float], float]:
+        """Give the factor from `start` to the next knot: a number, or a function of t − start."""
         passed = bisect_right(self.knots, start, key=lambda knot: knot[0])  # the knots up to start
         if passed in (0, len(self.knots)):  # it is level before the first and after the last
             return float(self.factor(np.array(start)))
@@ -151,8 +146,8 @@ class Knots(Schedule):
 class Optimal(Schedule):
     """The best of all schedules for least squares, whose factor is w/(w + S).
 
-    The squared distance w follows dw/dt = −w²/(w + S), so S/w is Wright's omega function of t plus
-    a constant.
+    S is the noise variance, and w = |B − J|² starts at `distance`. It follows dw/dt = −w²/(w + S),
+    so S/w = omega(t + c), with Wright's omega function and a constant c.
     """
 
     distance: Real  # w at the start
@@ -161,9 +156,9 @@ class Optimal(Schedule):
     @cached_property
     @np.errstate(all="ignore")
     def _time_offset(self) -> Any:
-        """The constant c at which omega(c) = S/w. Omega is the inverse of x + ln x."""
+        """The constant c, for which omega(c) = S/w at t = 0. Omega is the inverse of x + ln x."""
         ratio = np.where(self.noise == 0, 0.0, np.divide(self.noise, self.distance))
-        return (ratio + np.log(ratio))[()]
+        return (ratio + np.log(ratio))[()]  # [()] makes a 0-d array a number
 
     def smooth(self, t: Any) -> Any:
         from scipy.special import wrightomega

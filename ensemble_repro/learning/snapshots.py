@@ -1,4 +1,4 @@
-"""The snapshots that the points of one curve take of one student, in order of time."""
+"""One run of a student serves all the points of a curve. This lists their snapshots by time."""
 
 from typing import NamedTuple
 
@@ -28,7 +28,7 @@ def in_order(steps: Array, counts: Array) -> Snapshots:
     first_place_of_point = counts.cumsum() - counts
     brother = place - first_place_of_point[point]
     is_first, is_last = brother == 0, brother == counts[point] - 1
-    # At its first brother a point takes a free accumulator, and at its last it gives that back.
+    # A point sums its brothers in a numbered accumulator, and frees that after the last of them.
     accumulators = np.zeros(len(counts), dtype=np.int64)  # each point's
     free = list(reversed(range(len(counts))))  # a stack, with 0 on top
     ends = is_first | is_last

@@ -1,7 +1,7 @@
 """Inputs whose variance differs from component to component, and the fixed teacher that they have.
 
-The theory and the engine both multiply component k of every vector by √λ_k. Inputs are then
-standard, the teacher has length 1, and an error is a plain squared distance.
+Component k has the variance λ_k. The theory and the engine multiply it by √λ_k in every vector.
+Inputs are then standard, the teacher B has length 1, and an error is a plain squared distance.
 """
 
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class Spectra:
         return values / values.mean()
 
     def teacher_shares(self, N: int) -> Array:
-        """Compute one point's λ_k·B_k²/N, whose sum is 1."""
+        """Compute each component's share λ_k·B_k²/N of the variance of the teacher's output."""
         values = _unscaled(self.inputs, N) * _unscaled(self.teacher, N)
         return values / values.sum()
 

@@ -1,4 +1,4 @@
-"""The K teachers B_k around the true teacher A, and whether they can exist."""
+"""The K teachers B_k, with R = A·B_k to the true teacher A and q = B_k·B_k′. All have length 1."""
 
 import math
 from dataclasses import dataclass
@@ -11,10 +11,8 @@ from ensemble_repro.errors import InputError
 from ensemble_repro.kinds.numeric import Array, Real
 from ensemble_repro.learning import batches
 
-# Lets 0.49 pass for 0.7², which floating point makes 0.48999999999999994.
-GRAM_ERROR = 1e-12
-# A squared length below this is rounding error.
-NO_LENGTH = 1e-14
+GRAM_ERROR = 1e-12  # lets 0.49 pass for 0.7², which floating point makes 0.48999999999999994
+NO_LENGTH = 1e-14  # a squared length below this is rounding error
 
 # One value for all teachers, or a tuple with one for each.
 ByTeacher: TypeAlias = Real | tuple[float, ...]
@@ -37,18 +35,17 @@ class Teachers:
     R: ByTeacher = 1.0
     q: Real | Matrix | str = 1.0  # one for all pairs, one for each, or the word independent
     noise: ByTeacher = 0.0
-    # Who gives an example: in-turn, random, or together as the units of one network.
-    order: str = "in-turn"
+    order: str = "in-turn"  # or "random", or "together" as the units of one network
     construction: str = "sign-flip"
 
     @cached_property
     def size(self) -> int:
-        """The count as an array's length, where it is finite and the same at every point."""
+        """K as an int, to size arrays. Use it only if K is finite and the same at every point."""
         return int(np.max(self.count))
 
     @property
     def units(self) -> int:
-        """How many of the vectors make one output."""
+        """How many B_k make one output: all of them if they are the units of one network, or 1."""
         return self.size if self.order == "together" else 1
 
     @property
@@ -101,32 +98,33 @@ class Teachers:
         return gram
 
     def basis(self, each_apart: bool) -> TeacherBasis:
-        """Describe the teachers as all of one kind, or each as a kind of its own."""
-        if not each_apart:  # the mean teacher has R along A, and the squared length q
+        """Give coordinates [axis, teacher, point] to each teacher, or only to their mean."""
+        if not each_apart:  # the mean has R along A, which is axis 0, and the squared length q
             size, averages = batches.size_of(self), (self.mean_R, self.mean_q, self.mean_noise)
             R, q, noise = (batches.per_point(each, size) for each in averages)
             means = np.array([R, np.sqrt(np.maximum(q - R**2, 0))])
-            spread = np.where(1 - q > NO_LENGTH, 1 - q, 0.0)
-            return TeacherBasis(means[:, None], spread[None], noise[None])
+            spread = np.where(1 - q > NO_LENGTH, 1 - q, 0.0)  # the mean of |B_k − their mean|²
+            return TeacherBasis(means=means[:, None], spread=spread[None], noise=noise[None])
         grams = self.gram().reshape(-1, self.size + 1, self.size + 1)
         means = np.zeros((self.size + 1, self.size, len(grams)))
         for point, gram in enumerate(grams):
             means[0, :, point] = R = gram[0, 1:]  # the teachers' parts along A
             across = vectors_with(gram[1:, 1:] - np.outer(R, R))  # and those orthogonal to it
             means[1 : 1 + len(across), :, point] = across
-        return TeacherBasis(means, np.zeros((self.size, 1)), np.atleast_2d(self.each(self.noise)).T)
+        noise = np.atleast_2d(self.each(self.noise)).T
+        return TeacherBasis(means=means, spread=np.zeros((self.size, 1)), noise=noise)
 
     def rank(self) -> int:
         """Count the dimensions that A and the teachers span."""
         from scipy.linalg.lapack import dpstrf  # Cholesky's method, for a matrix of any rank
 
-        return int(dpstrf(self.gram(), tol=GRAM_ERROR * self.size)[2])
+        return int(dpstrf(self.gram(), tol=GRAM_ERROR * self.size)[2])  # result 2 is the rank
 
     def mask_means(self) -> tuple[float, Array]:
-        """Find the means of sign-flip teachers' shared ±1 mask, and of each one's own.
+        """Find the means of the random ±1 masks that make the teachers by flipping A's signs.
 
-        B_k is A times both masks, component by component. So R_Bk = shared·own_k, and two different
-        teachers have q_kk′ = own_k·own_k′ = R_Bk·R_Bk′/shared².
+        B_k is A times a shared mask and its own mask, component by component. So their means give
+        R_Bk = shared·own_k and, for k ≠ k′, q_kk′ = own_k·own_k′ = R_Bk·R_Bk′/shared².
         """
         R, off_diagonal = self.each(self.R), ~np.eye(self.size, dtype=bool)
         q = self.gram()[1:, 1:][off_diagonal]
@@ -140,7 +138,7 @@ class Teachers:
         raise InputError(f"sign-flip teachers need {need}; change q, or use teachers: exact", "q")
 
     def out_of_range(self) -> Array:
-        """Tell at which points a single mutual q is impossible."""
+        """Tell at which points no K vectors can have this R, and this one q for all pairs."""
         if isinstance(self.q, tuple | str):  # a matrix, or independent teachers
             return np.array(False)
         least, most = range_of_q(self.count, self.R)
@@ -168,17 +166,17 @@ def _mean_of(value: ByTeacher) -> Real:
 
 
 def _masks_for(R: Array, q: Array, products: Array) -> tuple[float, Array]:
-    """Solve for `mask_means`, if they exist. `q` and the `products` R_Bk·R_Bk′ list all pairs."""
-    if not q.any() or (R.any() and not products.any()):  # no pair tells of the shared mask
+    """Solve R_k = shared·own_k and q_kk′ = own_k·own_k′. `products` has each pair's R_k·R_k′."""
+    if not q.any() or (R.any() and not products.any()):  # no pair determines `shared`
         return 1.0, R
-    if not R.any():  # all are orthogonal to A, so q comes from their own masks alone
+    if not R.any():  # all are orthogonal to A, so q alone determines `own`
         return 0.0, np.full(len(R), math.sqrt(abs(q[0])))
     shared = math.sqrt(abs(products).sum() / abs(q).sum())  # shared² = R_Bk·R_Bk′/q_kk′
     return shared, R / shared
 
 
 def vectors_with(products: Array) -> Array:
-    """Find columns with these inner products, each of them accurate however short it is."""
+    """Find vectors, as columns, with these inner products. Scaling keeps short ones accurate."""
     from scipy.linalg.lapack import dpstrf  # Cholesky's method, for a matrix of any rank
 
     lengths = np.sqrt(products.diagonal())
@@ -202,8 +200,8 @@ def range_of_q(count: Real, R: ByTeacher) -> tuple[Real, Real]:
     parabola = along * (1 - q) + across * (1 + others * q) - (1 + others * q) * (1 - q)
     least, most = parabola.roots().real  # if it has no real ones, both are at its lowest point
     q_at_lowest = (least + most) / 2
-    is_an_overlap = -1 / others - GRAM_ERROR <= q_at_lowest <= 1 + GRAM_ERROR  # for any K vectors
-    if parabola(q_at_lowest) > GRAM_ERROR * others or not is_an_overlap:
+    is_possible = -1 / others - GRAM_ERROR <= q_at_lowest <= 1 + GRAM_ERROR  # for any K vectors
+    if parabola(q_at_lowest) > GRAM_ERROR * others or not is_possible:  # it must be ≤ 0 somewhere
         reason = "no single q suits teachers this unlike; give a matrix, or q: independent"
         raise InputError(reason, "q")
     return least, most

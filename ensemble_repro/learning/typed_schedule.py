@@ -1,7 +1,8 @@
 """A schedule that a user has typed as a formula. See docs/theory.md, "A schedule's corners".
 
-A mark is a sign, a comparison or a count within the formula. At a break, some mark changes, so the
-factor may jump or bend. The corners are the breaks, and the turns between rising and falling.
+The formula gives the factor on η. A mark is a discrete fact about a part of it, such as its sign or
+which side of a comparison is larger. A break is a time at which a mark changes, so that the factor
+may jump or bend. The corners are the breaks, and the turns between rising and falling.
 """
 
 import ast
@@ -26,8 +27,7 @@ from ensemble_repro.learning.schedules import Schedule
 
 # Times that differ by less than this share, and factors this near to 0, differ only by rounding.
 ROUNDING = 1e-13
-# A factor beyond this is taken for a pole, which floats seldom hit exactly.
-LARGEST_FACTOR = 1e12
+LARGEST_FACTOR = 1e12  # a factor beyond this is taken for a pole, which floats seldom hit exactly
 MOST_BREAKS = 10 * limits.KNOTS
 # Where a function jumps, peaks or has a pole: at the multiples of this in its argument.
 SPACINGS = {"floor": 1, "ceil": 1, "round": 0.5} | dict.fromkeys(("sin", "cos", "tan"), math.pi / 2)
@@ -58,18 +58,19 @@ class Typed(Schedule):
         return dict(zip(self.names, self.constants, strict=True), t=np.minimum(t, self.last_time))
 
     def factor(self, t: Array) -> Array:
+        """Evaluate the formula at the times t, without letting rounding make it NaN or negative."""
         found = self.formula.value(self.values_at(t))
         if np.isnan(found).any():  # perhaps the root of a 0 that rounding has made negative
-            found = self.formula.value(self.values_at(t), careful=True)  # it rounds sums
+            found = self.formula.value(self.values_at(t), careful=True)  # cancelling sums give 0
             # A t_end of 0 makes t/t_end NaN, but has no step that could use it.
             found = np.where(np.isnan(found) & (self.last_time == 0), 0.0, found)
         found = np.where(abs(found) < ROUNDING, np.maximum(found, 0), found)  # −1e-16 is a 0
         return batches.per_point(found, np.shape(t))  # even if the formula has no t
 
     def piece(self, start: float) -> float | Callable[[float], float]:
-        """Give the factor up to the next corner: a number, or a function of the time waited."""
-        corners, constants = _survey(self).corners, self.constants
-        passed = bisect_right(corners, start)
+        """Give the factor from `start` to the next corner: a number, or a function of t − start."""
+        corners, constants = self.corners, self.constants
+        passed = bisect_right(corners, start)  # how many corners lie at or before `start`
         if passed == len(corners):  # it is level after the last
             return float(self.factor(np.array(start)))
         # The formula's value at a corner may be that of the other side, so stay just inside.
@@ -89,12 +90,13 @@ class Typed(Schedule):
         return at_start if at_start == at_next_corner else after
 
     def _surveys(self) -> list[Survey]:
+        """Find the corners and the largest factor of each point's schedule."""
         rows, labels = batches.label_rows([*self.constants, self.last_time], batches.size_of(self))
         found = [_survey(batches.take(self, int(row))) for row in rows]  # once for equal points
         return [found[label] for label in labels]
 
     def check(self) -> None:
-        self._surveys()
+        self._surveys()  # which refuses a factor that is negative or not finite
 
     @property
     def corners(self) -> tuple[Real, ...]:
@@ -122,7 +124,7 @@ def _survey(one: Typed) -> Survey:
 
 
 def _checked_samples(one: Typed, breaks: Array) -> tuple[Array, Array]:
-    """Return times and their factors: on a grid, and at both ends and the middle of each piece."""
+    """Sample the factor on a grid, and at and between the breaks. Refuse an unusable value."""
     just_after, middles = breaks[:-1] * (1 + 1e-9), breaks - np.diff(breaks, prepend=0) / 2
     times = _sorted_apart(np.concatenate([one.last_time * FIRST_GRID, breaks, just_after, middles]))
     factors = one.factor(times)
@@ -145,10 +147,10 @@ def _sorted_apart(times: Array) -> Array:
 def _breaks(one: Typed) -> Array:
     """Find the times at which any of the formula's marks changes.
 
-    The centre of a narrow pulse, such as abs(t − 5) < 1e-6, is one of them. So closing in on the
-    centre also shows the edges, which the first grid has missed.
+    Each interval of a grid in which one changes gets a finer grid, again and again. That finds even
+    a narrow pulse such as abs(t − 5) < 1e-6, since t − 5 changes sign at its centre.
     """
-    times = one.last_time * FIRST_GRID[None]  # as [stretch, time]
+    times = one.last_time * FIRST_GRID[None]  # as [interval, time within it]
     for _ in range(REFINEMENTS):
         _, marks = _value_and_marks(one.formula.tree, one.values_at(times))
         has_break = np.zeros(times[:, 1:].shape, dtype=bool)
@@ -160,8 +162,8 @@ def _breaks(one: Typed) -> Array:
         limits.require(len(late), MOST_BREAKS, what, "use fewer, or a shorter time", "schedule")
         if not len(late):
             break
-        times = early[:, None] + (late - early)[:, None] * FINER_GRID  # zoom in on each stretch
-    breaks = late[early > 0]  # a change right at t = 0 is none
+        times = early[:, None] + (late - early)[:, None] * FINER_GRID  # zoom in on each interval
+    breaks = late[early > 0]  # a change right at t = 0 does not count
     return tidied(breaks, size=breaks, tolerance=ROUNDING)  # so that 2.9999999999999996 is 3
 
 
@@ -183,6 +185,6 @@ def _value_and_marks(node: ast.expr, values: dict[str, Real]) -> tuple[Any, list
     marks = [value < 0, *chain(*marks_by_part)]
     if isinstance(node, ast.Compare) or name in ("min", "max"):  # which input is the smaller
         marks += [one < other for one, other in combinations(inputs, 2)]
-    if name in SPACINGS:  # how many jumps, peaks or poles its argument has passed
+    if name in SPACINGS:  # floor, sin and the like: count the jumps, peaks or poles passed so far
         marks.append(np.nan_to_num(np.floor(inputs[0] / SPACINGS[name])))
     return value, marks

@@ -93,11 +93,11 @@ class Model:
 
     @property
     def requires_N(self) -> bool:
-        """Whether it has no limit N = ∞, so that N is an ordinary parameter of its curves."""
+        """Whether even the theory needs a finite N, since the model has no limit N = ∞."""
         return self.parameters["N"].required
 
     def is_simulated_size(self, name: str) -> bool:
-        """Tell whether a name is an N that only simulations need, since the theory has N = ∞."""
+        """Tell whether the name is "N", in a model where only simulations have a finite N."""
         return name == "N" and not self.requires_N
 
     def at_theory_size(self, points: Points) -> Points:
@@ -110,7 +110,7 @@ class Model:
 
     @cached_property
     def observables(self) -> dict[str, str]:
-        """The names of the measured and the prescribed observables, each with its meaning."""
+        """Each observable's meaning, by name. PRESCRIBED ones follow from the parameters alone."""
         return {name: each.meaning for name, each in self.measured.items()} | PRESCRIBED
 
     @cached_property
@@ -119,7 +119,7 @@ class Model:
         return self.observables | {each.name: each.meaning for each in self.parameter_list}
 
     def parameter_named(self, typed: str, shown: Mapping[str, str] | None = None) -> str | None:
-        """Find a parameter by its name or its symbol. The user's `shown` symbols come first."""
+        """Find the name that a typed name or symbol means. `shown` has the user's own symbols."""
         return (
             find_name(typed, self.parameters)
             or _name_of_symbol(typed, shown or {})
@@ -140,12 +140,10 @@ class Model:
         if name := self.parameter_named(unknown):
             return f"did you mean {name}?"
         similar = suggestion(unknown, names, meanings)
-        other_models = [
-            name for name, each in MODELS.items() if find_name(unknown, each.parameters)
-        ]
-        if not other_models:
+        models = [name for name, each in MODELS.items() if find_name(unknown, each.parameters)]
+        if not models:
             return similar
-        needs_model = f"it needs the model {' or '.join(other_models)}"
+        needs_model = f"it needs the model {' or '.join(models)}"
         return f"{needs_model}; or {similar}" if similar.startswith("did you mean") else needs_model
 
     def with_parameters(self, *further: Parameter) -> "Model":
@@ -158,15 +156,12 @@ class Model:
         return self.parameters[name].symbol
 
     def ensembles(self, points: Points) -> Iterator[tuple[Array, Ensemble]]:
-        """Yield each batch's row numbers and its ensemble, and cache them in `points.built`.
-
-        A tuned parameter has only a trial number here. `predictions.ensembles` has the chosen one.
-        """
+        """Yield each batch's row numbers and its ensemble, and cache them in `points.built`."""
         if self in points.built:
             yield from points.built[self]
             return
         built = []  # one at a time, so that a caller can refuse before the rest are built
-        for rows, batch in self.batches(with_trial_numbers(points)):
+        for rows, batch in self.batches(with_trial_numbers(points)):  # tuned ones get placeholders
             built.append((rows, self.build(batch)))
             yield built[-1]
         points.built[self] = built
@@ -174,11 +169,12 @@ class Model:
     def batches(self, points: Points) -> Iterator[tuple[Array, Points]]:
         """Split the points into batches, and yield each with its row numbers.
 
-        A batch's points share their counts and their words, and either all or none have N = ∞.
+        A batch's points agree in what sizes an array (such as K), in values that are not numbers
+        (such as the rule), and in whether N is finite.
         """
         is_finite = np.broadcast_to(points.is_finite_size, points.size)
         counts = [name for name in points.varying if self._sizes_arrays(name, points)]
-        word_keys = {
+        word_keys = {  # by column, a key for each row; rows with equal keys can share a batch
             name: mapped(partial(_batch_key, self.parameters[name]), values)
             for name, values in points.varying.items()
             if values.dtype == object  # so it has words or lists
@@ -190,7 +186,7 @@ class Model:
 
     def _sizes_arrays(self, name: str, points: Points) -> bool:
         """Tell whether a parameter sets an array's length. At N = ∞ the teachers need no array."""
-        counted = self.parameters[name].counts
+        counted = self.parameters[name].counts  # "brothers", "teachers", "units" or None
         return bool(points.is_finite_size.any() if counted == "teachers" else counted)
 
     def defaults_of_others(self, given: Collection[str]) -> dict[str, Any]:
@@ -200,7 +196,7 @@ class Model:
             if clashes := [name for name in given if name in each.replaces]:
                 reason = f"takes the place of {', '.join(each.replaces)}, but {clashes[0]} is given"
                 raise InputError(f"{reason} too; keep one", each.name)
-            settled.update(each.replaces, each.frees)
+            settled.update(each.replaces, each.frees)  # those that it forbids, or makes optional
         missing = [each for each in self.parameter_list if each.name not in settled]
         for each in missing:
             if each.required:
@@ -208,7 +204,7 @@ class Model:
         return {each.name: each.default for each in missing if each.default is not None}
 
     def without_defaults(self, given: Point) -> dict[str, Any]:
-        """Drop the values that `defaults` would fill in anyway: dt = 0, but not beside t_end."""
+        """Drop values that the defaults would restore. With t_end, dt has none, so dt = 0 stays."""
         at_default = [
             name
             for name, value in given.items()
@@ -243,7 +239,7 @@ def _letters_of(symbol: str) -> str:
 
 
 def _batch_key(parameter: Parameter, value: Any) -> Any:
-    """Return a key that is equal for two values if they can be in one batch."""
+    """Return a key that is equal for two values of a parameter if they can be in one batch."""
     if isinstance(value, int | float):
         return "any number"
     if isinstance(value, tuple) and parameter.lists_take_arrays:  # any list of this shape
@@ -252,10 +248,7 @@ def _batch_key(parameter: Parameter, value: Any) -> Any:
 
 
 def _as_build_argument(values: Array) -> Any:
-    """Turn a batch's column into what `build` takes: an array, or the word or list of all rows.
-
-    Lists that differ become one list with arrays in it: [(1, 2), (1, 3)] → ([1, 1], [2, 3]).
-    """
+    """Turn a batch's column into an array, or into the one word or list that its rows share."""
     first = values[0]
     if isinstance(first, int | float):
         return values.astype(float)
@@ -263,5 +256,6 @@ def _as_build_argument(values: Array) -> Any:
         return values
     if all(each == first for each in values):
         return first
+    # Lists that differ become one list with arrays in it: [(1, 2), (1, 3)] → ([1, 1], [2, 3]).
     entries = zip(*values, strict=True)  # the lists' first entries, their second ones, …
     return Numbers(_as_build_argument(object_array(each)) for each in entries)

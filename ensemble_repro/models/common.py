@@ -118,7 +118,7 @@ LEARNING = INPUTS, RULE, OUTPUT, SCHEDULE, TAU, POWER, WEIGHT_DECAY, L_0, R_0
 
 
 def shared(*own_versions: Parameter, without: tuple[Parameter, ...] = ()) -> list[Parameter]:
-    """List the parameters from `weights` to `t_end`, which all models have in this order."""
+    """List the parameters that all models share. A model's `own_versions` replace those by name."""
     own = {each.name: each for each in own_versions}
     usual = *COMBINING, *LEARNING, timing.T_END
     return [own.get(each.name, each) for each in usual if each not in without]
@@ -140,7 +140,7 @@ def ensemble(
         teachers=teachers,
         brothers=timing.brothers(point, brother_count),
         weight_decay=point["weight_decay"],
-        start=Start(point["l_0"], point["R_0"]),
+        start=Start(length=point["l_0"], cosine=point["R_0"]),
         student_noise=point["sigma_J2"],
         averaging=point["averaging"],
         inputs=point["inputs"],
@@ -164,7 +164,7 @@ def _rule(point: Point) -> Rule:
 
 
 def _constants(names: tuple[str, ...], point: Point, key: str) -> Numbers:
-    """Look up the parameters and variables that the formula of a rule or a schedule names."""
+    """Look up the values of the names in a formula. `key` is "rule" or "schedule", for errors."""
     if "N" in names and "spectrum" not in point:  # only `regression` has a theory at a finite N
         raise InputError("N is infinite in the theory; give a variable the number instead", key)
     constants = (numbers_of(name, point, key) for name in names)
@@ -180,11 +180,11 @@ def _typed_schedule(formula: Formula, point: Point, brothers: Brothers) -> Typed
     names = tuple(name for name in formula.names if name != "t")
     constants = _constants(names, {**point, "t_end": t_end}, "schedule")
     if all(np.ndim(each) == 0 for each in constants):  # the same at all the points
-        return Typed(formula, names, constants, float(t_end.max()))
+        return Typed(formula, names, constants, last_time=float(t_end.max()))
     # Points with the same constants share one schedule, which lasts as long as any of them needs.
     _, groups = batches.label_rows(list(constants), batches.size_of(constants))
     last_time_of_group = batches.largest_by_label(t_end, groups)
-    return Typed(formula, names, constants, last_time_of_group[groups])
+    return Typed(formula, names, constants, last_time=last_time_of_group[groups])
 
 
 def _schedule(point: Point, ensemble: Ensemble) -> schedules.Schedule:

@@ -1,4 +1,4 @@
-"""Putting in numbers for formulas, such as dt: t/K. A "tuned" number is left to a search."""
+"""Putting in numbers for formulas, such as dt: t/K. A "tuned" parameter is left to a search."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -24,14 +24,14 @@ TRIAL_RATE = 1e-7  # too low to be refused for its size
 
 def has_formula(value: Any) -> bool:
     """Tell whether a value or a column has a formula that stands for a number."""
-    return any(formula.kind for formula in formulas_in(value))
+    return any(formula.kind for formula in formulas_in(value))  # a rule's or schedule's has no kind
 
 
 def evaluated(points: Points) -> Points:
     """Work out the formulas in the columns, and keep what was typed beside the values."""
     formulas = {name: value for name, value in points.items() if has_formula(value)}
     groups = list(_alike_in_formulas(points, formulas))
-    if len(groups) == 1:
+    if len(groups) == 1:  # all the rows have the same formulas, so there is nothing to merge
         return replace(_evaluated_alike(points, formulas), formulas=formulas)
     found = {name: np.empty(points.size, dtype=object) for name in formulas}
     for rows, group in groups:
@@ -45,7 +45,7 @@ def evaluated(points: Points) -> Points:
 def _alike_in_formulas(points: Points, names: Iterable[str]) -> Iterator[tuple[Array, Points]]:
     """Group the points that have the same formulas, and tune the same names."""
     keys = [points.is_tuned(name) for name in points.tuned_names]
-    for name in names:  # of the column [1, 2, t/2], the two numbers can share a group
+    for name in names:  # all plain numbers get the key "", so [1, 2, t/2] makes two groups
         keys.append(mapped(lambda each: each if has_formula(each) else "", points.array(name)))
     return points.groupby(keys)
 
@@ -55,7 +55,7 @@ def _evaluated_alike(points: Points, names: Iterable[str]) -> Points:
     typed = {name: points[name][0] if name in points.varying else points[name] for name in names}
     formulas = {name: value for name, value in typed.items() if has_formula(value)}
     unknown = set(points.tuned_names)  # the names that have no number until the search is done
-    for name in in_order(formulas):
+    for name in in_order(formulas):  # each comes after those that it uses
         lacking = [each for each in names_in(formulas[name]) if each in unknown]
         if not lacking:
             points = points.with_columns(**{name: value_at(name, formulas[name], points)})
@@ -84,7 +84,8 @@ def filled_in(typed: Any, evaluate: Callable[[Formula], Any]) -> Any:
         return evaluate(typed)
     if isinstance(typed, tuple):
         return _for_each_row(lambda *row: row, [filled_in(each, evaluate) for each in typed])
-    return _for_each_row(type(typed), [filled_in(v, evaluate) for v in typed.given().values()])
+    entries = [filled_in(each, evaluate) for each in typed.given().values()]
+    return _for_each_row(type(typed), entries)  # a mapping of the same class
 
 
 def _for_each_row(make: Callable[..., Any], entries: list[Any]) -> Any:
@@ -97,7 +98,7 @@ def _for_each_row(make: Callable[..., Any], entries: list[Any]) -> Any:
 
 
 def _gives_count(formula: Formula) -> bool:
-    return formula.kind is not None and formula.kind.whole
+    return formula.kind is not None and formula.kind.whole  # its result must be a whole number
 
 
 def tidy_value(formula: Formula, numbers: Mapping[str, Array]) -> Any:
@@ -112,7 +113,7 @@ def tidy_value(formula: Formula, numbers: Mapping[str, Array]) -> Any:
 
 def _checked_number(key: str, formula: Formula, points: Points) -> Any:
     """Evaluate the formula of the parameter `key`, and refuse a result that it cannot take."""
-    kind = formula.kind or Number()
+    kind = formula.kind or Number()  # the numbers that the parameter allows
     numbers = {name: numbers_of(name, points, key) for name in formula.names}
     with under_key(key):
         values = tidy_value(formula, numbers)
@@ -127,7 +128,7 @@ def _checked_number(key: str, formula: Formula, points: Points) -> Any:
 
 
 def _refuse_zero_at_infinity(formula: Formula, numbers: Mapping[str, Array], values: Real) -> None:
-    """Refuse the likes of dt = 4/K at K = inf, which loses the brothers' span. 1/N may vanish."""
+    """Refuse a formula that is 0 where a name other than N is inf, as dt = 4/K is at K = inf."""
     for name, used in numbers.items():
         if name != "N" and np.any((values == 0) & np.isinf(used)):
             reason = f"{formula} is 0 at {name}=inf, which need not give the limit of large {name}"
@@ -155,11 +156,11 @@ def with_trial_numbers(points: Points) -> Points:
 
 
 def _trial_number(name: str, value: Any) -> Any:
-    """Return a low rate for `optimal`, and a range's middle: on a log scale, if it is positive."""
+    """Pick a placeholder for a tuned value: a low rate for `optimal`, or its range's middle."""
     if not isinstance(value, Tuned):
         return TRIAL_RATE if value == "optimal" else value
     low, high = value.optimal
     if low >= high:
         reason = f"the range from {low:g} to {high:g} is empty; give the lower end first"
         raise InputError(reason, name)
-    return math.sqrt(low * high) if low > 0 else (low + high) / 2
+    return math.sqrt(low * high) if low > 0 else (low + high) / 2  # on a log scale if possible

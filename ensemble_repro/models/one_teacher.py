@@ -51,8 +51,8 @@ def build(point: Point, domain: str | None) -> Ensemble:
     teacher = Teachers(noise=point["sigma_B2"])
     if (domain or point["domain"]) == "time":
         return common.ensemble(point, teacher, brother_count=point.get("K", 1))
-    has_own = point["examples"] == "own"
-    return common.ensemble(point, teacher, 1, students=point["K"], own_examples=has_own)
+    own = point["examples"] == "own"  # each student draws its own examples
+    return common.ensemble(point, teacher, brother_count=1, students=point["K"], own_examples=own)
 
 
 IN_TIME = common.ETA, timing.T, K_BROTHERS, timing.DT, TIMES, *common.NOISES

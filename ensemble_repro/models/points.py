@@ -1,4 +1,4 @@
-"""The table of points that specs, `eval`, the API and users' files all come down to."""
+"""A table of points: each row is one setting of the parameters, and each column a parameter."""
 
 import math
 from collections import Counter
@@ -30,8 +30,7 @@ class Points(Point):
 
     columns: Point
     size: int
-    # What was typed, for each column that formulas have filled in.
-    formulas: Point = field(default_factory=dict)
+    formulas: Point = field(default_factory=dict)  # what was typed, where formulas filled a column
     # Columns that are no parameters, such as each row's `runs`, or its `value` in a file.
     extras: Point = field(default_factory=dict)
     curve: int = 0  # its place among the spec's curves
@@ -71,7 +70,7 @@ class Points(Point):
         return np.isfinite(self["N"])
 
     def is_tuned(self, name: str) -> Array:
-        """Tell which points leave this parameter's number to a search."""
+        """Tell at which rows this parameter is `optimal`, so that a search must find its number."""
         values = self.columns.get(name)
         if isinstance(values, np.ndarray) and values.dtype == object:
             return np.array([is_tuned(name, each) for each in values], dtype=bool)
@@ -100,18 +99,18 @@ class Points(Point):
         ]
 
     def place(self, row: int, also: Iterable[str] = ()) -> str:
-        """Say where a row is, as in "t=2, eta=0.5"."""
+        """Name a row by its swept parameters and those in `also`, as in "t=2, eta=0.5"."""
         names = (name for name in dict.fromkeys([*also, *self.swept]) if name in self)
         return ", ".join(f"{name}={_briefly(self.array(name)[row])}" for name in names)
 
     def at_place(self, row: int, text: str) -> str:
-        """Begin a text with where a row is, if there is anything to tell it from the others."""
+        """Prefix a message with its row, as in "at t=2: …", if any parameter is swept."""
         place = self.place(row)
         return f"at {place}: {text}" if place else text
 
     @contextmanager
     def naming_refusals(self, rows: Array) -> Iterator[None]:
-        """Turn a PointError's row number into words, such as "at t=2, eta=0.5: …"."""
+        """Prefix an error with its point, as in "at t=2: …". Its row number indexes `rows`."""
         try:
             yield
         except PointError as error:
@@ -195,9 +194,9 @@ class Points(Point):
 
 def _pair_off(ours: Points, theirs: Points) -> Array:
     """Find an equal row of ours for each row of theirs, or else −1. No row is used twice."""
-    # With the count of repeats as a column, their second copy of a row equals only our second.
-    both = joined([each.with_columns(_repeats=each.repeats(each)) for each in (ours, theirs)])
-    first_rows, groups = both.combinations(both)
+    # Number the copies of each row in a new column, so their second copy equals only our second.
+    both = joined([each.with_columns(_repeats=each.repeats(keys=each)) for each in (ours, theirs)])
+    first_rows, groups = both.combinations(both.keys())  # of rows that agree in every column
     partners = first_rows[groups[ours.size :]]  # a group begins with our row, if it has one
     return np.where(partners < ours.size, partners, -1)
 
@@ -238,6 +237,6 @@ def _taken(columns: Point, rows: Array) -> dict[str, Any]:
 
 
 def _briefly(value: Any) -> str:
-    if not as_cell(value):
+    if not as_cell(value):  # its text in a CSV file would be empty
         return "blank"
     return f"{value:.10g}" if isinstance(value, int | float) else as_cell(value)[:60]

@@ -55,9 +55,9 @@ def build(point: Point) -> Ensemble:
     """Make the ensemble for a batch of parameter values: gradient descent on Gaussian inputs."""
     return common.ensemble(
         {**point, "inputs": "gaussian"},
-        Teachers(noise=point["sigma_B2"]),
-        point.get("K", 1),
-        gradient.RULE,
+        teachers=Teachers(noise=point["sigma_B2"]),
+        brother_count=point.get("K", 1),
+        rule=gradient.RULE,
         spectra=Spectra(point["spectrum"], point["teacher_spectrum"]),
         batch_size=point["batch"],
         momentum=point["momentum"],

@@ -70,17 +70,17 @@ BROTHERS = Parameter(
 def brothers(point: Point, count: float) -> Brothers:
     """Place the brothers at the listed `times`, or up to t_end, or from t in steps of dt."""
     if times := point.get("times"):
-        placed = Brothers(times[0], len(times), listed=times)
+        placed = Brothers(start=times[0], count=len(times), listed=times)
     elif "t_end" in point:
-        placed = ending_at(point["t_end"], count, point.get("t"), point.get("dt"))
+        placed = ending_at(point["t_end"], count, start=point.get("t"), spacing=point.get("dt"))
     else:
-        placed = Brothers(point["t"], count, point.get("dt", 0.0) if count > 1 else 0.0)
+        placed = Brothers(point["t"], count, spacing=point.get("dt", 0.0) if count > 1 else 0.0)
     weighting = _weighting(point.get("weights", "uniform"))
     return replace(placed, weighting=weighting, ema_time=point.get("ema_time", math.inf))
 
 
 def _weighting(weights: Any) -> Any:
-    """Return each weight's ratio to the next. A list and "optimal" stay as they are."""
+    """Turn "uniform" or {ema: …} into each weight's ratio to the next. Leave other values alone."""
     if isinstance(weights, np.ndarray):  # an Ema for each point
         return np.array([each.ema for each in weights])
     if isinstance(weights, Ema):

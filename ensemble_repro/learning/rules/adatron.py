@@ -10,11 +10,13 @@ def step(v: float, u: float) -> float:
 
 
 def averages(s_v: float, s_u: float, theta: float) -> Averages:
+    """Give ⟨∂f/∂v⟩, ⟨f·u⟩ and ⟨f²⟩ for v and u of deviations s_v and s_u, and correlation cos θ."""
     gamma = s_u**2 * _minus_sine(2 * theta) / (2 * math.pi)  # = s_u²·(θ − sin θ·cos θ)/π
     return Averages(s_u * math.sin(theta) / (math.pi * s_v), -gamma, gamma)
 
 
 def disagreement(s_v: float, s_u: float, theta: float, phi: float) -> float:
+    """Give ⟨(f − f′)²⟩/2 for two students' steps, where their u have the correlation cos φ."""
     versine = 2 * math.sin(phi / 2) ** 2  # 1 − cos φ
     return s_u**2 * ((2 * theta - phi) * versine + _minus_sine(phi)) / (2 * math.pi)
 

@@ -14,13 +14,10 @@ from ensemble_repro.learning.machines import Machine
 
 
 class Averages(NamedTuple):
-    """By Stein's lemma, these three give the mean change of every overlap.
-
-    ⟨f·u⟩ stands in place of β = ⟨∂f/∂u⟩, whose sum with α would cancel at a small angle.
-    """
+    """By Stein's lemma, these three give the mean change of every overlap."""
 
     alpha: float  # ⟨∂f/∂v⟩
-    f_u: float  # ⟨f·u⟩
+    f_u: float  # ⟨f·u⟩, in place of β = ⟨∂f/∂u⟩, whose sum with α would cancel at a small angle
     gamma: float  # ⟨f²⟩
 
 
@@ -31,19 +28,16 @@ FullStep: TypeAlias = Callable[[float, float, float, float, Array], float]
 
 @dataclass(frozen=True, repr=False)
 class Rule:
-    """Its functions are compiled, so they may use only numbers and `math`."""
+    """A learning rule. Its functions are compiled, so they may use only numbers and `math`."""
 
     name: str
-    # f(v, u), of T Eq. 14 and E Eq. 18.
-    step: Callable[..., float]
+    step: Callable[..., float]  # f(v, u), of T Eq. 14 and E Eq. 18
     # From s_v, s_u and θ. A committee has its own in committee.py, and a formula a quadrature.
     averages: Callable[[float, float, float], Averages] | None = None
     # ⟨(f − f′)²⟩/2 for two students who share an example, from s_v, s_u, θ and their own angle φ.
     disagreement: Callable[[float, float, float, float], float] | None = None
-    # What learns by it, unless the parameter `output` names another machine.
-    machine: Machine = machines.SIGN
-    # f = v − u.
-    is_gradient: bool = False
+    machine: Machine = machines.SIGN  # what learns by it, unless the parameter `output` is given
+    is_gradient: bool = False  # f = v − u
     # Doubling u doubles f, so a length that leaves the range of floats can be held apart.
     scale_free: bool = False
     # What `full_step` uses beyond v and u. An engine works out only what is needed.
@@ -52,7 +46,7 @@ class Rule:
 
     @property
     def full_step(self) -> FullStep:
-        """The step with all the arguments that a rule may have, as the engines call it."""
+        """The step as the engines call it, with the further arguments that only formulas use."""
         step = self.step  # a compiled closure can hold a function, but not the rule
         return lambda v, u, l, R, constants: step(v, u)
 

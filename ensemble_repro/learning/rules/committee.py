@@ -1,7 +1,7 @@
 """Gradient descent for a soft committee machine, whose output is Σ g(field), g(u) = erf(u/√2).
 
-C is the covariance of the student's `units` fields and then the teacher's. docs/theory.md derives
-these averages, in "Committees".
+C is the covariance of the student's `units` fields and then the teacher's. Unit i steps by f_i·x,
+where f_i = g′_i·(the teacher's output − the student's). See docs/theory.md, "Committees".
 """
 
 import math
@@ -29,8 +29,8 @@ def mean_steps(C: Array, units: int) -> Array:
 def step_product(C: Array, units: int, noise: float, i: int, k: int) -> float:
     """Compute ⟨f_i·f_k⟩, the mean of g′_i·g′_k times the squared error.
 
-    A slope g′ is a Gaussian in its field. Weighting by it only makes the covariance smaller, as
-    `_narrowed` computes. So the result is ⟨g′_i·g′_k⟩ times the error at that covariance.
+    g′_i is ∝ exp(−field_i²/2), so fields weighted by it are still Gaussian, with a narrower
+    covariance. The result is ⟨g′_i·g′_k⟩ times the mean squared error at C narrowed for i and k.
     """
     once = _narrowed(C, i)
     twice = _narrowed(once, k)

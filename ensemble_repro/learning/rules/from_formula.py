@@ -34,15 +34,15 @@ class FormulaRule(Rule):
         return self.step
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Send the formula to a cluster, where the rule is built again."""
+        """Pickle only the formula. A cluster's worker builds the rule again from it."""
         return rule_from, (self.formula,)
 
 
 @lru_cache(256)
 def rule_from(formula: Formula) -> Rule:
-    """Make the rule, or return the one that this formula has already, so it is compiled once."""
+    """Make the rule for a formula. The cache ensures that each is compiled only once."""
     name = ast.unparse(formula.tree)
-    if name == "v - u":  # known as the gradient rule, it gets the exact mean and fewer draws a step
+    if name == "v - u":  # the built-in rule has an exact theory, and is quicker to simulate
         return gradient.RULE
     constant_names = tuple(each for each in formula.names if each not in ARGUMENTS)
     return FormulaRule(
@@ -57,7 +57,7 @@ def rule_from(formula: Formula) -> Rule:
 
 
 def _is_scale_free(formula: Formula) -> bool:
-    """Test at random places whether scaling u and l by any factor scales f by the same."""
+    """Test at random values whether scaling the student (its u and length l) scales f alike."""
     rng = np.random.default_rng(0)
     values = {name: rng.uniform(0.1, 0.9, 64) for name in (*formula.names, "l")}
     values |= {"v": rng.standard_normal(64), "u": rng.standard_normal(64)}

@@ -12,11 +12,12 @@ def step(v: float, u: float) -> float:
 
 
 def averages(s_v: float, s_u: float, theta: float) -> Averages:
+    """Give ⟨∂f/∂v⟩, ⟨f·u⟩ and ⟨f²⟩ for v and u of deviations s_v and s_u, and correlation cos θ."""
     return Averages(MEAN_SIZE / s_v, MEAN_SIZE * s_u * math.cos(theta), 1.0)
 
 
 def disagreement(s_v: float, s_u: float, theta: float, phi: float) -> float:
-    return 0.0
+    return 0.0  # two students who share an example take the same step
 
 
 RULE = Rule("hebb", step, averages, disagreement)

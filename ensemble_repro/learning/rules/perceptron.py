@@ -12,11 +12,13 @@ def step(v: float, u: float) -> float:
 
 
 def averages(s_v: float, s_u: float, theta: float) -> Averages:
+    """Give ⟨∂f/∂v⟩, ⟨f·u⟩ and ⟨f²⟩ for v and u of deviations s_v and s_u, and correlation cos θ."""
     f_u = -2 * DENSITY_AT_ZERO * s_u * math.sin(theta / 2) ** 2
     return Averages(DENSITY_AT_ZERO / s_v, f_u, theta / math.pi)
 
 
 def disagreement(s_v: float, s_u: float, theta: float, phi: float) -> float:
+    """Give ⟨(f − f′)²⟩/2 for two students' steps, where their u have the correlation cos φ."""
     return phi / (2 * math.pi)
 
 
