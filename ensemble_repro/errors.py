@@ -71,8 +71,8 @@ class ClusterError(RuntimeError):
 def suggestion(typed: str, names: Iterable[str], meanings: Mapping[str, str] | None = None) -> str:
     """Make the hint for an unknown name: "did you mean …?" if any fits, or else list them all."""
     by_lowercase = {name.lower(): name for name in names}
-    if tuned := by_lowercase.get(typed.lower().removeprefix("chosen_")):  # a column of results
-        return f"did you mean {tuned}?"
+    if meant := by_lowercase.get(typed.lower().removeprefix("chosen_")):  # chosen_eta means eta
+        return f"did you mean {meant}?"
     meaning_of = {name: (meanings or {}).get(name, "") for name in by_lowercase.values()}
     synonyms = _by_meaning(typed, meaning_of)
     likeness = VERY_ALIKE if synonyms else ALIKE  # a synonym is likelier than a remote spelling

@@ -66,12 +66,12 @@ def full_text(value: Any) -> str:
     """Write a value as a spec would, at full precision. None and NaN are blanks."""
     if isinstance(value, tuple):
         return f"[{', '.join(map(full_text, value))}]"
-    if isinstance(value, Section):
+    if isinstance(value, Section):  # a mapping such as {ema: 0.9}
         pairs = (f"{key}: {full_text(item)}" for key, item in value.given().items())
         return "{" + ", ".join(pairs) + "}"
     if isinstance(value, float):
         return "" if math.isnan(value) else repr(float(value)).removesuffix(".0")
-    if isinstance(value, str) and value.startswith(("-", "+")) and math.isnan(_number(value)):
+    if isinstance(value, str) and value.startswith(("-", "+")) and math.isnan(_float_or_nan(value)):
         return f"({value})"  # or a spreadsheet would try to evaluate a formula such as -u
     return "" if value is None else str(value)
 
@@ -97,10 +97,10 @@ def mapped(function: Callable[[Any], Any], values: Array) -> Array:
 
 def as_numbers(values: Array) -> Array:
     """Read a column as floats, with NaN for each word or list."""
-    return mapped(_number, values) if values.dtype == object else values
+    return mapped(_float_or_nan, values) if values.dtype == object else values
 
 
-def _number(value: Any) -> float:
+def _float_or_nan(value: Any) -> float:
     try:
         return float(value)
     except (ValueError, TypeError):
@@ -108,14 +108,11 @@ def _number(value: Any) -> float:
 
 
 def nearest(known: Array, found: Array) -> Array:
-    """For each value found in a file, return the index of the matching known one, or else −1.
-
-    A number matches the nearest one within `FILE_PRECISION`. A word or a list must match exactly.
-    """
+    """For each value found in a file, return the index of the matching known one, or else −1."""
     values, value_of_row = distinct(found)  # so that each value is matched once
-    matches = _nearest_numbers(as_numbers(known), as_numbers(values))
+    matches = _nearest_numbers(as_numbers(known), as_numbers(values))  # within FILE_PRECISION
     known_words = {as_cell(known[index]): index for index in _word_indices(known)}
-    for index in _word_indices(values):
+    for index in _word_indices(values):  # a word or a list must match exactly
         matches[index] = known_words.get(as_cell(values[index]), -1)
     return matches[value_of_row]
 

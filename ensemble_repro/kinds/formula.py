@@ -75,8 +75,8 @@ class Formula(str):
     def value(self, values: Mapping[str, Any], careful: bool = False) -> Array:
         """Evaluate the formula, given a number or an array for each of its names and calls.
 
-        If it is `careful`, or the formula jumps, sums are rid of rounding error: 100.3 − 100.2 is
-        then 0.1. In a parameter's formula an overflow raises FloatingPointError, and else is inf.
+        With `careful`, or if the formula jumps (as floor and < do), 100.3 − 100.2 is exactly 0.1.
+        An overflow gives inf, or FloatingPointError in a parameter's formula, which has a `kind`.
         """
         from simpleeval import SimpleEval
 
@@ -135,7 +135,7 @@ def read_formula(
     limits.require(len(formula), limits.FORMULA_CHARACTERS, "characters in a formula", "shorten it")
     python = " ".join(formula.split())  # on one line
     python = re.sub("(σ_[ABJ])²", r"\g<1>2", python)  # σ_B² is a name, and not a square
-    for sign, in_python in _SIGNS.items():
+    for sign, in_python in _SIGNS.items():  # such as ^ for **, and π for pi
         python = python.replace(sign, in_python)
     known = (*observables, *names)
     formula.calls = {}
@@ -153,7 +153,7 @@ def _find_unambiguous(typed: str, names: Collection[str]) -> str | None:
 
 @dataclass
 class _Reader:
-    """Checks a formula's syntax tree, and notes in the formula its names, calls and jumps."""
+    """Checks a formula's syntax tree, and notes its names, calls and jumps (as of floor or <)."""
 
     formula: Formula
     text: str  # the formula in Python's signs

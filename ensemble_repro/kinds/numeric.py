@@ -17,10 +17,10 @@ FLOAT_BYTES = 8
 
 @np.errstate(all="ignore")
 def tidied(values: Array, size: Real, tolerance: float) -> Array:
-    """Round at the 12th digit of `size`, so that 0.30000000000000004 becomes 0.3.
+    """Remove rounding error by keeping 12 digits, so that 0.30000000000000004 becomes 0.3.
 
-    `size` is the value's own, or a sum's larger term. A value stays if it would move by more than
-    tolerance·size, since its further digits are then real.
+    The digits are those of `size`, which is the magnitude of the value or of a sum's larger term.
+    A value that would move by more than tolerance·size is kept, since its further digits are real.
     """
     exponent = np.floor(np.log10(size))  # of the first digit, which 11 more follow
     decimals = np.clip(11 - exponent, 0, 22)  # 10^22 is the last power that a float holds exactly

@@ -1,7 +1,4 @@
-"""Arithmetic in which rounding error cannot tip a count or a comparison.
-
-In floating point 0.3/0.1 is 2.9999999999999996, whose floor is 2. The person who typed it means 3.
-"""
+"""Arithmetic in which rounding error cannot tip a count or a comparison."""
 
 from collections.abc import Callable
 
@@ -18,7 +15,7 @@ LARGEST_MOVE = 1e-3
 
 
 def add(left: Real, right: Real) -> Array:
-    """Add, and tidy what cancellation would magnify: 100.3 − 100.2 is 0.1."""
+    """Add, and remove the rounding error that cancellation exposes: 100.3 − 100.2 gives 0.1."""
     return tidied(np.add(left, right), np.maximum(np.abs(left), np.abs(right)), SUM_ERROR)
 
 
@@ -27,7 +24,7 @@ def subtract(left: Real, right: Real) -> Array:
 
 
 def jumping(function: Callable[[Array], Array]) -> Callable[[Real], Array]:
-    """Wrap a function such as floor or round, so that it takes 2.9999999999999996 for 3."""
+    """Wrap a function such as floor, so that it treats 0.3/0.1 = 2.9999999999999996 as 3."""
 
     def careful(value: Real) -> Array:
         nearest = np.rint(2 * value) / 2  # multiple of ½, where such functions jump
@@ -38,10 +35,7 @@ def jumping(function: Callable[[Array], Array]) -> Callable[[Real], Array]:
 
 
 def comparing(compare: Callable[[Real, Real], Array]) -> Callable[[Real, Real], Array]:
-    """Wrap a comparison, so that it takes sides that differ only by rounding for equal.
-
-    It then gives 0 or 1, or NaN if a side is NaN.
-    """
+    """Wrap a comparison to give 0, 1 or NaN. Sides that differ only by rounding count as equal."""
 
     def careful(left: Real, right: Real) -> Array:
         is_same = np.isclose(left, right, rtol=SAME_NUMBER, atol=0)

@@ -11,7 +11,7 @@ CHOSEN_RATE, CHOSEN_WEIGHTS = "chosen_eta", "chosen_weights"
 
 @dataclass(frozen=True)
 class Tuned(Section):
-    """The number of least ε_g in a range. Each end is a number or a formula."""
+    """Asks for the value in a range that minimises ε_g. Each end is a number or a formula."""
 
     optimal: tuple[Any, ...]
 

@@ -197,7 +197,7 @@ class FigureOptions(Section):
 
     def __post_init__(self) -> None:
         """Refuse a figure too small for a panel, or too large for memory."""
-        for side, least in LEAST_SIDES.items():
+        for side, least in LEAST_SIDES.items():  # the least length, in font sizes
             if (points := self.points(side)) and points < least * self.text_size:
                 raise InputError(
                     f"{points / 72:.3g} inches leave no room for a panel beside text of "

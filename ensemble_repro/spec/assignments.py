@@ -41,17 +41,15 @@ def read_setting(name: str, value: object) -> Any:
 
 
 def read_sweep(model: Model, name: str, value: Any) -> Sweep:
-    """Read a parameter's or a setting's new value as a sweep, which may have just one entry.
-
-    R_B=[0.5, 0.7] is one value, with an entry for each teacher, but a flat NumPy array is a sweep.
-    """
+    """Read a parameter's or a setting's new value as a sweep, which may have just one entry."""
     if isinstance(value, TypedValue):
         value = _parsed(model, name, value)
-    if name in SETTINGS:
+    if name in SETTINGS:  # a key of the simulation, such as runs or seed
         return (read_setting(name, value),)
     parameter = model.parameters[name]
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
+    # R_B=[0.5, 0.7] is one value, with an entry for each teacher. A flat NumPy array is a sweep.
     is_array_of_values = isinstance(value, np.ndarray) and value.ndim == 1 and parameter.number
     if fits_list(parameter, value) and not is_array_of_values:
         return (read_value(model, parameter, value),)
@@ -87,7 +85,7 @@ def _rejoined(items: list[Any]) -> list[Any]:
 
 def _may_have_decimal_commas(parameter: Parameter | None, text: str) -> bool:
     """Tell whether a comma could be inside a number, as in 0,5, instead of between two."""
-    if _COMMA_BEFORE_OPERATOR.search(text) or _COMMA_AFTER_OPERATOR.search(text):
+    if _COMMA_BEFORE_OPERATOR.search(text) or _COMMA_AFTER_OPERATOR.search(text):  # 0,5*t or t/2,5
         return "(" not in text and "[" not in text  # in a call or a list, commas separate entries
     pieces = text.lstrip("+-").split(",")
     if not all(piece.isdigit() for piece in pieces):  # only whole numbers are in doubt

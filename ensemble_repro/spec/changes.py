@@ -2,7 +2,8 @@
 
 A sweep is a list or a range of one parameter's values. A grid is an entry of `simulation.at`,
 which says where to simulate. Each change adds a label, such as "eta=0.5", to the result's name.
-Curves are either "crossed" (all combinations of some sweeps) or "listed" one by one.
+Curves are either "crossed" (all combinations of some sweeps) or "listed" one by one. A "setting" is
+a key of the simulation, such as runs or seed. `is_simulated_size` means an N that only runs need.
 """
 
 import math
@@ -24,7 +25,7 @@ from ensemble_repro.spec.schema import SETTINGS, read_column_names
 from ensemble_repro.spec.spec import DEFAULT_PANELS, Curve, Grid, SimulationSpec, Spec
 from ensemble_repro.spec.values import Range, Sweep, as_tuple
 
-WHOLE_SIMULATION = ""  # the key of the labels "simulated" and "theory-only", which sorts first
+SIMULATION_SWITCH = ""  # the key of the labels "simulated" and "theory-only", which sorts first
 
 
 def change_all(
@@ -60,10 +61,10 @@ def _change(
     changed, labels = _with_data(spec, data, columns)
     if spec.simulation and theory_only:
         changed = replace(changed, simulation=None)
-        labels[WHOLE_SIMULATION] = "theory-only"
+        labels[SIMULATION_SWITCH] = "theory-only"
     if not spec.simulation and not theory_only and ("runs" in sweeps or "engine" in sweeps):
         changed = replace(changed, simulation=SimulationSpec.of(spec.model))
-        labels[WHOLE_SIMULATION] = "simulated"
+        labels[SIMULATION_SWITCH] = "simulated"
     for name, sweep in sweeps.items():
         before, changed = changed, _with_sweep(changed, name, sweep)
         if changed != before:
@@ -86,7 +87,7 @@ def _with_data(spec: Spec, data: Path | None, columns: object) -> tuple[Spec, di
     labels = {}
     is_same_file = data and spec.data and os.path.realpath(data) == os.path.realpath(spec.data)
     if data and not is_same_file:
-        names = () if spec.data else spec.data_columns  # the old file's might misread the new one
+        names = () if spec.data else spec.data_columns  # old names may not suit the new file
         spec = replace(spec, data=data, data_name=data.name, data_columns=names, data_spec=None)
         labels["data"] = f"data={label((data.stem,))}"
     with under_key("--columns (data_columns)"):
@@ -101,15 +102,16 @@ def _as_variation(spec: Spec, changed: Spec, labels: Mapping[str, str]) -> Spec:
     """Name a changed spec after its changes, and drop what was true only of the original."""
     keys = sorted(labels)
     suffix = "_" + shortened("_".join(labels[key] for key in keys))
-    origin = spec.origin.changed([key for key in keys if key != WHOLE_SIMULATION])
+    origin = spec.origin.changed([key for key in keys if key != SIMULATION_SWITCH])
     changed = _without_stale_layout(changed, keys)
     if spec.data and "data" not in keys and any(key in spec.model.parameters for key in keys):
-        changed = replace(changed, data_spec=spec.data_spec or spec)  # its data keep the old values
+        # The user's data belong to the old parameter values, so remember the spec that has those.
+        changed = replace(changed, data_spec=spec.data_spec or spec)
     return replace(changed, name=spec.name + suffix, changes=suffix, origin=origin)
 
 
 def _without_stale_layout(spec: Spec, names: Sequence[str]) -> Spec:
-    """Drop the axis limits, bundled title and panels that suited only these names' old values."""
+    """Drop the axis limits, built-in title and panels that no longer fit once `names` change."""
     # A setting or a simulation's N moves only the points. Any other parameter moves the theory.
     theory_moves = any(
         name in spec.model.parameters and not spec.model.is_simulated_size(name) for name in names
@@ -120,7 +122,7 @@ def _without_stale_layout(spec: Spec, names: Sequence[str]) -> Spec:
         if name in names or (theory_moves and name in spec.observables):
             axes[name] = replace(axes[name], min=None, max=None)
     panels = []
-    for panel in spec.panels:  # a parameter that is no longer tuned can no longer be shown
+    for panel in spec.panels:  # a panel can show a parameter only while a search chooses it
         if shown := tuple(name for name in panel if name in spec.all_observables.names):
             panels.append(shown)
     return replace(spec, title=title, axes=axes, panels=tuple(panels) or DEFAULT_PANELS)
@@ -137,7 +139,7 @@ def _with_setting(spec: Spec, name: str, value: Any) -> Spec:
 
 
 def _with_sweep(spec: Spec, name: str, sweep: Sweep) -> Spec:
-    """Give a name new values: in its sweep, as more curves, or as one value for all the curves."""
+    """Give a name new values: replace its sweep, or add curves, or set one value on all curves."""
     if name in SETTINGS:  # which has one value
         return _with_setting(spec, name, as_tuple(sweep)[0])
     if name in {**spec.x, **spec.y, **spec.crossed}:
@@ -170,10 +172,8 @@ def _with_value(spec: Spec, name: str, value: Any) -> Spec:
 
 
 def _other_parameters(spec: Spec, name: str) -> dict[str, Any]:
-    """Return the shared parameters without `name`, and without those that are at their defaults.
-
-    A saved spec lists its defaults, such as dt = 0, which would clash with a new t_end.
-    """
+    """Return the shared parameters without `name`, and without those that are at their defaults."""
+    # A saved spec lists its defaults, such as dt = 0, which would clash with a new t_end.
     swept = {**spec.x, **spec.y, **spec.crossed}  # these names decide what has a default, too
     kept = spec.model.without_defaults({**spec.parameters, **swept})
     return {each: value for each, value in spec.parameters.items() if each in kept and each != name}
@@ -203,13 +203,11 @@ def _copy(curve: Curve, name: str, value: Any) -> Curve:
 
 
 def _curves_without(spec: Spec, name: str, new_value: Any = None) -> tuple[Curve, ...]:
-    """Take a parameter out of the listed curves, and merge those that become equal.
-
-    A curve's label may describe its own fixed value, so it goes unless that is the `new_value`.
-    """
+    """Take a parameter out of the listed curves, and merge those that become equal."""
     curves: list[Curve] = []
     for settings, old_label, look in spec.listed:
         others = {each: settings[each] for each in settings if each != name}
+        # A label may state the curve's own value, so drop it unless that is the `new_value`.
         has_own_value = name in settings and not isinstance(settings[name], Tuned)
         is_label_stale = has_own_value and settings[name] != new_value
         if others not in (curve.settings for curve in curves):
@@ -236,17 +234,17 @@ def _with_sweep_replaced(spec: Spec, name: str, sweep: Sweep) -> Spec:
     for grid in spec.grids:
         if name not in grid.sweeps:
             grids.append(grid)
-        elif values := _share_of(spec, grid, name):  # a grid that is left empty goes
+        elif values := _values_for_grid(spec, grid, name):  # a grid that is left empty goes
             grids.append(Grid({**grid.sweeps, name: values}, grid.runs))
     return _with_setting(spec, "at", tuple(grids))
 
 
-def _share_of(spec: Spec, grid: Grid, name: str) -> tuple[Any, ...]:
-    """Pick the values of a changed sweep that this grid is to simulate."""
-    siblings = []  # the grids that have this name and are for the same curves, with this one
+def _values_for_grid(spec: Spec, grid: Grid, name: str) -> tuple[Any, ...]:
+    """Pick the swept values that this grid has. The first grid also gets those that none has."""
+    siblings = []  # all the grids that sweep `name` on the same curves, including this one
     for other in spec.grids:
         differing = [key for key in spec.curves if other.sweeps.get(key) != grid.sweeps.get(key)]
-        if name in other.sweeps and differing in ([], [name]):
+        if name in other.sweeps and differing in ([], [name]):  # they differ at most in `name`
             siblings.append(other)
     own = set(grid_values(spec, grid, name).tolist())
     covered = {value for each in siblings for value in grid_values(spec, each, name).tolist()}

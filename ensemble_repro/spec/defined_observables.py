@@ -44,7 +44,7 @@ class Observables:
 
     @property
     def word(self) -> Word:
-        """The reader of one of these names."""
+        """A reader that turns typed text into one of these names, or refuses it."""
         return Word(self.names, {**self.model.observables, **self.defined})
 
     def measured_for(self, *names: str) -> dict[str, Observable]:
@@ -53,7 +53,7 @@ class Observables:
         return {each: measured[each] for each in self._with_dependencies(names) if each in measured}
 
     def theory(self, names: Collection[str], points: Points) -> dict[str, Array]:
-        """Compute the theory where N is infinite, and elsewhere the exact mean or else NaN."""
+        """Predict these observables. At a finite N, give the mean over runs, or NaN if unknown."""
         measured = predictions.expected_observables(self.model, points)
         found = self.evaluate(names, measured | self.constants(names, points))
         for name in self.tuned:
@@ -76,13 +76,11 @@ class Observables:
         return {name: np.broadcast_to(value, points.size) for name, value in found.items()}
 
     def _value_of_call(self, call: Call, points: Points) -> Array:
-        """Evaluate a term such as eps_g(t=2*t), at `points` whose t is already doubled.
-
-        Where the exact mean at their N is not known, take N = ∞, unless the term names its N.
-        """
+        """Evaluate a term such as eps_g(t=2*t), at `points` whose t is already doubled."""
         name = call.observable
         means = predictions.expected_observables(self.model, points)  # NaN where not known
         value = self.evaluate([name], means | self.constants([name], points))[name]
+        # Where the mean at the points' N is not known, take N = ∞, unless the term names its N.
         is_unknown = np.isnan([means[each] for each in self.measured_for(name)]).any(axis=0)
         if "N" in call.changes or not is_unknown.any():
             return value
@@ -90,7 +88,7 @@ class Observables:
         return np.where(is_unknown, at_infinite_N, value)
 
     def evaluate(self, names: Collection[str], inputs: Mapping[str, Array]) -> dict[str, Array]:
-        """Work out these observables. `inputs` has the measured ones, and their `constants`."""
+        """Work out these observables. `inputs` has every other value that their formulas use."""
         values = dict(inputs)
         shape = np.broadcast_shapes(*map(np.shape, inputs.values()))
         for name, formula in self._formulas(names).items():
@@ -101,10 +99,10 @@ class Observables:
 
     def validate(self, names: Collection[str], tables: Sequence[Points]) -> list[Points]:
         """Check the tables, and those that terms such as eps_g(t=2*t) lead to. Return them all."""
-        refusals.check(self.model, tables)
+        refusals.check(self.model, tables)  # raises if a point is impossible or too costly
         called = []
         for points in tables:
-            self._require_numbers(names, with_trial_numbers(points))
+            self._require_numbers(names, with_trial_numbers(points))  # before any search has run
             for text, call in self._calls(names).items():
                 try:
                     called += self.validate([call.observable], [self._changed_by(call, points)])
@@ -128,8 +126,8 @@ class Observables:
     def _changed_by(self, call: Call, points: Points) -> Points:
         """Make the points that a call asks for: eps_g(t=2*t) turns t = [1, 3] into t = [2, 6]."""
         changes = self._new_values(call, points)
-        if not self.model.requires_N:
-            # Keep N for an observable that has an exact mean, as one linear in the overlaps does.
+        if not self.model.requires_N:  # the model has a limit N = ∞
+            # Only observables linear in the overlaps have a known mean at a finite N.
             is_linear = all(each.linear for each in self.measured_for(call.observable).values())
             points = points.at_size(points["N"] if is_linear else math.inf)
         # Change the columns as they were typed, so that a formula such as dt: t/K follows.
@@ -177,6 +175,6 @@ def _read_change(model: Model, typed_name: str, text: str) -> tuple[str, Any]:
     parameter = model.parameter(typed_name)
     value = read_value(model, parameter, text)
     if parameter.name == "eta" and "eta" in names_in(value):
-        # eps_g(eta=eta) passes on a best rate, which may be inf although a typed rate may not.
+        # A typed eta must be finite, but eps_g(eta=eta) may pass on an optimal one that is inf.
         value.kind = replace(value.kind, infinite=True)
     return parameter.name, value

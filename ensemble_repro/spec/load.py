@@ -18,7 +18,7 @@ StrPath = str | os.PathLike[str]
 
 
 def _load(path: Path, name: str, label: str) -> Spec:
-    """Read a YAML spec, or the JSON file of an earlier result."""
+    """Read a YAML spec, or the JSON file of an earlier result. Errors call it `label`."""
     try:
         with path.open("rb") as file:
             content = file.read(limits.SPEC_BYTES + 1)

@@ -1,4 +1,4 @@
-"""A result's "record": its JSON file, which is also a spec, as any release has saved it."""
+"""A result's "record": the JSON file that holds its spec. Those of older releases are read too."""
 
 import json
 import logging
@@ -33,18 +33,19 @@ class Record:
     """What a JSON file says, and what its checksums show. Older files lack some of them."""
 
     def __init__(self, path: Path, saved: dict[str, Any]) -> None:
-        written = saved.get("written", {})
+        written = saved.get("written", {})  # what was noted when the result was saved
         self.path = path
         self.document = saved["spec"]
         self.versions = dict(saved["versions"])
-        self.owner = format(int(written.get("owner", NO_OWNER), 16), "016x")  # it must be a hash
+        # The owner is a hash that tells which spec wrote the result. `int` refuses any other text.
+        self.owner = format(int(written.get("owner", NO_OWNER), 16), "016x")
         self.rows = written.get("rows")  # of the CSV file, as is the checksum
         self.checksum = written.get("checksum")
-        now = _spec_checksums(self.document)
+        now = _spec_checksums(self.document)  # its "method" is the formulas, seed and the like
         has_notes = saved.keys() - {"format_version", "spec", "versions", "written"}
         self.is_unedited = written.get("spec_checksum") == now["spec_checksum"] and not has_notes
         self.has_same_method = written.get("method_checksum") == now["method_checksum"]
-        self.is_before_1_3 = "method_checksum" not in written
+        self.is_before_1_3 = "method_checksum" not in written  # saved before release 1.3
         self.new_names = _new_names(self.document) if self.is_before_1_3 else {}
 
     def spec(self) -> Spec:
@@ -115,25 +116,25 @@ def record_at(path: Path) -> Record | None:
 
 
 def _new_names(document: Mapping[str, Any]) -> dict[str, str]:
-    """Map the names in a spec from before 1.3 to today's: Q → q, and `momentum` → `momentum_`."""
+    """Map the names in a spec from before release 1.3 to today's: Q → q, momentum → momentum_."""
     users_names = (*document.get("variables", ()), *document.get("define", ()))
     names = {}
     for letter, built_in in ("Q", "q"), ("r", "R"), ("L", "l"):
         # Case was ignored, so Q meant the user's own name of that letter, or else the built-in q.
         names[letter] = find_name(letter, users_names) or built_in
-    new_columns = ["has_diverged"]
+    new_columns = ["has_diverged"]  # the columns that results have gained since
     if document["model"] == "regression":
         new_columns.append("momentum")
     for name in users_names:
         is_column = find_name(name, new_columns) or name.lower().startswith(CHOSEN_PREFIX)
         is_variable = name in document.get("variables", ())
         if is_column or (is_variable and find_name(name, NEWLY_TAKEN)):
-            names[name.lower()] = f"{name}_"
+            names[name.lower()] = f"{name}_"  # the user's name has become a built-in one
     return names if renamed(document, names) != document else {}
 
 
 def renamed(part: Any, names: Mapping[str, str]) -> Any:
-    """Put new names in a saved spec, in any part of one, or in a line of its table."""
+    """Replace old names by new in a saved spec, a part of one or a CSV line. Free text stays."""
 
     def new_name(found: re.Match[str]) -> str:
         word = found[0]  # its letter case matters only if it is a single letter

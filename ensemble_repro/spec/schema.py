@@ -80,13 +80,13 @@ def spec_keys(model: Model, defined: tuple[str, ...] = ()) -> Keys:
     curve = keys({**values, "label": appearance.LABEL, **looks}, may_be_empty=("label",))
     grid = keys(sweeps | {"runs": RUN_COUNT})
     simulation: dict[str, Kind] = {"N": values["N"], **SETTINGS, "at": OneOrList(grid, grid)}
-    if not model.requires_N:
+    if not model.requires_N:  # its theory has N = ∞, so only the simulation has a finite N
         simulation |= {"N": FINITE_SIZE, "inputs": values["inputs"]}
 
     names = tuple(dict.fromkeys([*defined, *model.observables]))
     tunable = tuple(name for name in values if model.parameters[name].is_real)
     observable = Word(names, model.observables)
-    shown = Word(tuple(dict.fromkeys(names + tunable)), model.observables)  # tuned ones, in the end
+    shown = Word(tuple(dict.fromkeys(names + tunable)), model.observables)  # what a panel may show
     kinds: dict[str, Kind] = {
         "title": appearance.TITLE,
         "model": MODEL_NAME,
@@ -94,7 +94,7 @@ def spec_keys(model: Model, defined: tuple[str, ...] = ()) -> Keys:
         "parameters": keys(values),
         "x": keys(sweeps),
         "y": keys(sweeps),
-        "curves": OneOrList(keys(sweeps), curve),  # {K: [1, 2]} or [{K: 1}, {K: 2}]
+        "curves": OneOrList(one=keys(sweeps), entry=curve),  # {K: [1, 2]} or [{K: 1}, {K: 2}]
         "define": ALREADY_READ,
         "panels": OneOrList(shown, OneOrList(shown, shown)),  # a, [a, b] or [[a, b], c]
         "contour": ReadBy(partial(_read_contour, observable), {"type": ["number", "string"]}),
@@ -143,7 +143,7 @@ def _value_schema(parameter: Parameter) -> dict[str, Any]:
         forms += [parameter.number.json_schema(), FORMULA]
     if parameter.listed:
         forms.append({"type": "array"})
-    if parameter.is_real:
+    if parameter.is_real:  # it may be {optimal: [low, high]}
         ends = {"type": "array", "minItems": 2, "maxItems": 2}
         forms.append({"type": "object", "properties": {"optimal": ends}, "required": ["optimal"]})
     if parameter.takes_ema:

@@ -1,4 +1,9 @@
-"""A spec whose keys and types are known to be right."""
+"""A spec, which describes one figure, once its keys and types are known to be right.
+
+A sweep is a list or a range of a parameter's values, as under `x` and `y`. Curves are `crossed`
+(all combinations of some sweeps) or `listed` one by one, each with its own `settings`. A grid is an
+entry of `simulation.at`, which says where to simulate. `origin` knows the file and each key's line.
+"""
 
 import math
 import os
@@ -94,7 +99,7 @@ class Spec:
 
     @property
     def is_bundled(self) -> bool:
-        return "/" in self.name  # no other spec's results go into a folder
+        return "/" in self.name  # only the specs that come with repro are named FOLDER/FIGURE
 
     @cached_property
     def curves(self) -> Sweeps:
@@ -124,7 +129,7 @@ class Spec:
         raise InputError(f"no curve has the label {label!r}; {hint}", "label")
 
     def swept_on(self, curve: Curve) -> tuple[str, ...]:
-        """Name what places a point on this curve: the axes, and what the curve itself sets."""
+        """Name the parameters that identify a point on this curve: the axes and its settings."""
         return *self.x, *self.y, *curve.settings
 
     @property
@@ -138,12 +143,12 @@ class Spec:
         return {name: values[name] for name in self.model.parameters if name in values}
 
     def needing_stand_ins(self, curve: Curve) -> set[str]:
-        """Name what a curve from a list of `curves` sets to inf. Its runs need a finite number."""
+        """Name the parameters that a listed curve sets to inf, for which runs need a number."""
         if not self.listed:
             return set()
         given = self.given(curve)
         infinite = {name for name in self.curves if given.get(name) == math.inf}
-        return infinite - {"ema_time"}  # which is then the plain average, and no limit
+        return infinite - {"ema_time"}  # ema_time = inf is a plain average, which runs can take
 
     @property
     def fixed(self) -> dict[str, Any]:
@@ -165,6 +170,7 @@ class Spec:
 
     @property
     def observables(self) -> tuple[str, ...]:
+        """The observables that the figure shows, in its panels or as a contour line."""
         drawn = [name for panel in self.panels for name in panel]
         marked = [self.contour] if isinstance(self.contour, str) else []
         return tuple(dict.fromkeys(drawn + marked))
@@ -188,10 +194,10 @@ class Spec:
         if self.simulation:
             grids = [_drop_none({**grid.sweeps, "runs": grid.runs}) for grid in self.simulation.at]
             simulation = _drop_none(vars(self.simulation) | {"at": grids})
-            if self.model.requires_N:
+            if self.model.requires_N:  # it has no limit N = ∞, so N is an ordinary parameter
                 del simulation["N"]
         shared = {**self.fixed, **self.parameters}
-        if not self.model.requires_N:
+        if not self.model.requires_N:  # then N belongs under `simulation`
             shared.pop("N", None)
         variables = {name: shared.pop(name, value) for name, value in self.variables.items()}
         listed = [
@@ -243,7 +249,7 @@ def _drop_none(mapping: Mapping[str, Any]) -> dict[str, Any]:
 def parse(document: object, name: str, origin: Origin) -> Spec:
     """Turn a YAML document into a Spec. An error gets the file's name and line from `origin`."""
     try:
-        return _built(_read_sections(document), name, origin)
+        return _build_spec(_read_sections(document), name, origin)
     except InputError as error:
         raise InputError(origin.message(error.location, error.reason)) from None
 
@@ -267,7 +273,7 @@ def _read_sections(document: object) -> dict[str, Any]:
     return spec_keys(model, tuple(define)).read(typed) | {"variables": variables, "define": define}
 
 
-def _built(given: dict[str, Any], name: str, origin: Origin) -> Spec:
+def _build_spec(given: dict[str, Any], name: str, origin: Origin) -> Spec:
     """Build the Spec from its `given` sections, with defaults for the others."""
     model = MODELS[given["model"]]
     parameters, settings = given.get("parameters", {}), given.get("simulation", {})
@@ -293,7 +299,7 @@ def _built(given: dict[str, Any], name: str, origin: Origin) -> Spec:
         x=given["x"],
         y=given.get("y", {}),
         crossed={} if is_list else curves,
-        listed=tuple(map(_curve, curves)) if is_list else (),
+        listed=tuple(map(_listed_curve, curves)) if is_list else (),
         define=given["define"],
         panels=tuple(map(as_tuple, as_tuple(given.get("panels", DEFAULT_PANELS)))),
         contour=given.get("contour"),
@@ -307,7 +313,7 @@ def _built(given: dict[str, Any], name: str, origin: Origin) -> Spec:
     )
 
 
-def _curve(settings: dict[str, Any]) -> Curve:
+def _listed_curve(settings: dict[str, Any]) -> Curve:
     label = settings.pop("label", None)
     look = CurveLook(*(settings.pop(key, None) for key in CurveLook._fields))
     return Curve(settings, label or None, look)

@@ -1,6 +1,8 @@
 """Reading a parameter's value or sweep, for specs, the command line and Python alike.
 
-A value's shape alone decides what it means, so a wrong one is never read as something else.
+A value's shape alone decides what it means, so a wrong one is never read as something else. A sweep
+is a list or a range of values. A parameter's `number`, `listed` and `words` say which numbers,
+lists and words it takes, if any. To "tune" it is to search for the value with the least ε_g.
 """
 
 from collections.abc import Mapping
@@ -49,7 +51,7 @@ class Range(Section):
     log: bool = False
 
     def given(self) -> dict[str, Any]:
-        typed = super().given()
+        typed = super().given()  # the mapping as a user would type it
         return {"from": typed.pop("start"), **typed}
 
 
@@ -90,11 +92,11 @@ def one_value(model: Model, parameter: Parameter, value: Any) -> Any:
     if parameter.listed and (is_list(value) or takes_only_lists):
         return _list(model, parameter.listed, value)
     if parameter.takes_ema and isinstance(value, Mapping):  # weights: {ema: 0.9}
-        return Ema(_number(model, DECAY, _only("ema", value)))
+        return Ema(_number(model, DECAY, _value_under("ema", value)))
     if word := find_name(value, parameter.words):  # rule: hebb
         return word
-    lacks_range = find_name(value, ["optimal"]) and not find_name(value, model.parameters)
-    if parameter.number and (asks_for_tuning(value) or lacks_range):
+    is_bare_optimal = find_name(value, ["optimal"]) and not find_name(value, model.parameters)
+    if parameter.number and (asks_for_tuning(value) or is_bare_optimal):
         return _tuned(model, parameter.number, value)
     if parameter.number:  # dt: 2, or dt: t/K
         return _number(model, parameter.number, value, parameter.words)
@@ -112,7 +114,7 @@ def several_values(model: Model, parameter: Parameter, value: Any) -> Sweep:
         values = (one_value(model, parameter, each) for each in entries_of(value))
         return tuple(dict.fromkeys(values))  # without repeats
     if parameter.takes_ema and isinstance(value, Mapping):
-        decays = _only("ema", value)
+        decays = _value_under("ema", value)
         if isinstance(decays, Mapping) and not asks_for_tuning(decays):  # {ema: {from: …, to: …}}
             return _range(Decays, DECAY, decays)
         if is_list(decays):  # {ema: [0.5, 0.9]}
@@ -133,7 +135,7 @@ def fits_list(parameter: Parameter, value: Any) -> bool:
     return parameter.listed is not None and fits(parameter.listed, value)
 
 
-def _only(key: str, mapping: Mapping[Any, Any]) -> Any:
+def _value_under(key: str, mapping: Mapping[Any, Any]) -> Any:
     """Return what a mapping holds under its one key."""
     return with_known_keys(mapping, {key: ""}).get(key)
 
@@ -146,7 +148,7 @@ def _tuned(model: Model, kind: Number, value: object) -> Tuned:
     """Read {optimal: [low, high]}, the range in which to search. Refuse the bare word."""
     if kind.whole:
         raise InputError("is a count, which cannot be tuned; sweep it instead")
-    ends = _only("optimal", value) if isinstance(value, Mapping) else ()
+    ends = _value_under("optimal", value) if isinstance(value, Mapping) else ()
     if not is_list(ends) or len(ends) != 2:
         raise InputError("needs the two ends of a range, as in {optimal: [0.1, 50]}")
     with under_key("optimal"):

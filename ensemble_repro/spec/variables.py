@@ -17,7 +17,7 @@ from ensemble_repro.spec.values import asks_for_tuning, read_value
 
 # The names in a rule's formula, the parameters that any model reads if they are there, and the keys
 # and keywords that may stand beside parameters.
-TAKEN = (
+RESERVED_NAMES = (
     *("u", "v", "l", "R", "times", "output", "weights", "ema_time"),
     *("label", "color", "line", "marker", "seed", "engine", "test_inputs"),
     *("define", "variables", "resources", "theory_only", "data", "data_columns", "folder", "force"),
@@ -30,7 +30,7 @@ OTHER_COLUMNS = (
 
 
 def with_new_names(given: object, ours: Sequence[str], free: Sequence[str] = ()) -> dict[str, Any]:
-    """Check the keys of `variables` or `define`. Of `ours`, only those in `free` may be used."""
+    """Check the names that a user makes up. Built-in ones (`ours`) are refused, unless `free`."""
     if given is None:
         return {}
     if not isinstance(given, Mapping):
@@ -55,7 +55,7 @@ def with_new_names(given: object, ours: Sequence[str], free: Sequence[str] = ())
 
 def read_variables(model: Model, given: object) -> dict[str, Any]:
     """Read a mapping of new names to numbers or formulas. An error's key is the name."""
-    typed = with_new_names(given, [*model.parameters, *model.observables, *TAKEN])
+    typed = with_new_names(given, [*model.parameters, *model.observables, *RESERVED_NAMES])
     for name, value in typed.items():
         if (is_list(value) or isinstance(value, Mapping)) and not asks_for_tuning(value):
             fix = "sweep it as you would a parameter"
@@ -71,10 +71,10 @@ def with_variables(model: Model, variables: Mapping[str, Any]) -> Model:
 
 @lru_cache(64)
 def _extended(model: Model, variables: tuple[tuple[str, Any], ...]) -> Model:
-    """Add a parameter for each (name, value). Cached, since points store ensembles by model."""
-    kind = Number(infinite=True)
+    """Add a parameter for each (name, value). Cached, since the model is a key in other caches."""
+    any_number = Number(infinite=True)
     further = (
-        Parameter(name, _symbol(name), "a variable", kind, default=value, is_variable=True)
+        Parameter(name, _symbol(name), "a variable", any_number, default=value, is_variable=True)
         for name, value in variables
     )
     return model.with_parameters(*further)

@@ -23,7 +23,7 @@ _SPLIT_TEXT = "a comma has split a formula or a text; put the whole in quotes"
 
 @dataclass(frozen=True)
 class Origin:
-    """Where a spec came from, for error messages."""
+    """Where a spec came from, for error messages. `lines` maps each path of keys to its line."""
 
     label: str
     lines: dict[Location, int] = field(default_factory=dict)
@@ -64,7 +64,7 @@ def read_yaml(text: str, label: str) -> tuple[Any, Origin]:
     origin = Origin(label)
     try:
         document = _Builder(origin.lines).value(documents[0], location=()) if documents else None
-    except InputError as error:
+    except InputError as error:  # its location may be very deep, so show only four keys
         raise InputError(origin.message(error.location[:4], error.reason)) from None
     return document, origin
 
@@ -145,7 +145,7 @@ class _Builder:
                 raise InputError(f"the key on line {_line(key)} must be a plain name", *location)
             # YAML reads {eta: 0,5} as eta: 0, and then a key 5 that has no value.
             is_stray = value.value == "" and not key.value.isidentifier() and ":" not in key.value
-            if is_stray and node.flow_style and any(items.values()):
+            if is_stray and node.flow_style and any(items.values()):  # flow style is {…}
                 reason = _SPLIT_NUMBER if key.value.isdigit() else _SPLIT_TEXT
                 raise InputError(reason, *location, list(items)[-1])
             inner = (*location, simplified(key.value))

@@ -34,17 +34,14 @@ def read_model(name: str, variables: object = None) -> Model:
 
 
 class Query:
-    """Checked points, and the observables that are wanted at them.
-
-    The arrays among the `given` values broadcast, and `points` has them flattened.
-    """
+    """Checked points, one for each entry of the user's arrays, and the observables wanted there."""
 
     def __init__(self, model: Model, given: Point, define: object, only: Sequence[str] = ()):
-        """Check the points and warn of idle parameters. `only` picks among the observables."""
+        """Check the points, and warn of parameters with no effect. `only` picks observables."""
         self.model = model
         self.points, self.shape = _flattened(model, given)
         self.observables = replace(read_definitions(model, define), tuned=self.points.tuned_names)
-        if not only:  # all but the rates that the user gave, which would be no news
+        if not only:  # then show all that is computed, but no learning rate that the user gave
             computed = *model.measured, *self.observables.tuned, *self.observables.defined
             only = [name for name in self.observables.names if name in computed]
         self.names = tuple(dict.fromkeys(map(self.observables.word.read, only)))
@@ -57,15 +54,15 @@ class Query:
 
     def theory(self, points: Points) -> dict[str, Array]:
         """Compute the wanted observables at the query's points, which may be at another N."""
-        predictions.solve_together(self.model, [points])
-        # A decay for each step averages at a finite N, but not in the theory beside it.
+        predictions.solve_together(self.model, [points])  # which caches the costly part
+        # Weights such as {ema: 0.9} may average over time at a finite N, but not at N = inf.
         reason = vanishing_average(self.model, [points])
         if reason and points is not self.points and reason not in self._idle.values():
             log.warning("in the theory, at N = inf, the number of brothers %s", reason)
         return self.observables.theory(self.names, points)
 
     def shaped(self, values: Array) -> Array:
-        """Give the first axis, which is over the points, the shape of the given arrays."""
+        """Reshape the first axis, which runs over the points, like the user's broadcast arrays."""
         shaped = values.reshape(self.shape + values.shape[1:])
         return shaped[()]  # which turns an array without dimensions into a number
 
@@ -125,7 +122,7 @@ def _read(model: Model, parameter: Parameter, value: Any) -> Any:
 
 
 def _refuse_ambiguous(model: Model, values: Point) -> None:
-    """Refuse an array that could mean several points, or a value for each teacher or component."""
+    """Refuse an array that could be several points or one list, as K values of R_B could."""
     K = values.get("K")
     has_several_teachers = isinstance(K, int | float) and K > 1
     for name, array in values.items():
@@ -133,8 +130,8 @@ def _refuse_ambiguous(model: Model, values: Point) -> None:
             continue
         parameter = model.parameters[name]
         per_teacher_shape = (K,) * parameter.teacher_axes  # (K,) for R_B, (K, K) for q, or else ()
-        could_be_spectrum = parameter.lists_components and array.ndim == 1
-        if could_be_spectrum and np.all(values["N"] == len(array)):
+        could_be_per_component = parameter.lists_components and array.ndim == 1
+        if could_be_per_component and np.all(values["N"] == len(array)):
             what, things = "an array of N entries", "the components"
         elif has_several_teachers and array.shape == per_teacher_shape:
             what, things = f"an array of shape {array.shape}", "the teachers"

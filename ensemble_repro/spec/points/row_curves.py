@@ -1,7 +1,9 @@
 """Finding the curve that each row of a file is on. A row on none gets the number len(curves).
 
-A curve that tunes eta, or has K = inf, fits a row with any eta or K: it is "loose" in that name.
-Of the curves that a row fits, it is on the least loose. Any other that it fits is a "rival".
+Curves are "crossed" (all combinations of some sweeps) or "listed" one by one. `spec.curves` has the
+parameters in which they differ. A curve that "tunes" eta (searches for the best) fits a row with
+any eta, and one with K = inf (see `needing_stand_ins`) a row with any K: it is "loose" in these.
+A row is on the least loose curve that it fits. Any other that it fits is a "rival".
 """
 
 import math
@@ -25,10 +27,10 @@ def saved_curves(spec: Spec, table: Mapping[str, Array]) -> Array:
     """Return the curve number of each row of a result's table."""
     rows = Points.of(table)
     settings = [spec.given(curve).get(name) for curve in curves_of(spec) for name in spec.curves]
-    if not any(map(has_formula, settings)):  # then one row can stand for all with its settings
+    if not any(map(has_formula, settings)):  # then rows with equal settings share their curve
         first_rows, group_of_row = rows.combinations(spec.curves)
         return _curve_numbers(spec, rows.take(first_rows))[group_of_row]
-    # Formulas may bring two curves to one point. Its second row then belongs to the second curve.
+    # With formulas two curves may meet at a point. It is then saved twice, once for each curve.
     times_seen_before = rows.repeats(["source", "observable", *spec.model.parameters])
     times_seen_before[rows["source"] == "data"] = 0  # but a user may repeat a point on one curve
     return _curve_numbers(spec, rows, times_seen_before)
@@ -53,25 +55,26 @@ def data_points(table: Mapping[str, Array], spec: Spec) -> list[Points]:
 def moved_to_curves(spec: Spec, points: Points) -> list[Points]:
     """Put a user's points on the curves of a spec that has been changed, and keep their values."""
     with_blanks = points.with_columns(**{name: points.array(name) for name in spec.curves})
-    numbers = _curves_of_data(spec, with_blanks)
+    numbers = _curves_of_data(spec, with_blanks)  # any column that the points lacked is now blank
     return [replace(points.take(numbers == n), curve=n) for n in np.unique(numbers).tolist()]
 
 
 def _with_all_parameters(spec: Spec, number: int, rows: Points) -> Points:
-    """Give rows their curve's parameters, but keep their own. They all have the same blanks."""
+    """Fill the rows' blank parameters from curve `number`. All rows must have the same blanks."""
     curves = curves_of(spec)
-    curve = curves[number] if number < len(curves) else curves[0]
-    of_curve, axes = spec.given(curve), {name: rows[name] for name in (*spec.x, *spec.y)}
+    curve = curves[number] if number < len(curves) else curves[0]  # rows on none use the first
+    of_curve = spec.given(curve)
+    axes = {name: rows[name] for name in (*spec.x, *spec.y)}
     filled = [name for name in rows if not blank_rows(rows[name]).any()]
     own = {n: rows[n] for n in filled if not has_value(rows, n, of_curve, exactly=True).all()}
-    columns, swept = spec.model.changed(of_curve | axes, own), (*spec.swept_on(curve), *own)
-    return evaluated(Points.of(columns, curve=number, swept=swept))
+    columns = spec.model.changed(of_curve | axes, own)  # the rows' own values override the curve's
+    return evaluated(Points.of(columns, curve=number, swept=(*spec.swept_on(curve), *own)))
 
 
 def _curves_of_data(spec: Spec, rows: Points) -> Array:
     """Return the curve numbers of a user's rows, and refuse a row whose curve is in doubt."""
     curves, numbers = curves_of(spec), _curve_numbers(spec, rows)
-    if spec.crossed:  # each combination is a curve, so every column is needed, even on no curve
+    if spec.crossed:  # then even a row that is on no curve needs all the columns
         _require_columns(spec, curves, rows)
     if spec.listed and len(curves) in numbers:
         place = rows.take(numbers == len(curves)).place(0)
@@ -84,10 +87,10 @@ def _curves_of_data(spec: Spec, rows: Points) -> Array:
 
 
 def _refuse_tie(spec: Spec, number: int, rival_number: int, rows: Points) -> None:
-    """Refuse rows that fit two curves, if a column is missing or the two are equally tuned."""
+    """Refuse rows that fit two curves, if they lack a column to decide or both tune as much."""
     curve, rival = curves_of(spec)[number], curves_of(spec)[rival_number]
     tuned, tuned_by_rival = (_tuned_names(spec, each) & rows.keys() for each in (curve, rival))
-    if tuned < tuned_by_rival:  # the rows have their curve's very number, which the rival tunes
+    if tuned < tuned_by_rival:  # a proper subset: the rival fits only because it tunes more
         return
     _require_columns(spec, [curve, rival], rows)
     if _tuned_names(spec, curve) and _looseness(spec, curve) == _looseness(spec, rival):
@@ -110,15 +113,15 @@ def _tuned_names(spec: Spec, curve: Curve) -> set[str]:
 
 
 def _looseness(spec: Spec, curve: Curve) -> tuple[int, int]:
-    """Count a curve's tuned names and its infinite ones."""
+    """Count the parameters that a curve tunes, and those that it sets to inf."""
     return len(_tuned_names(spec, curve)), len(spec.needing_stand_ins(curve))
 
 
 def _curve_numbers(spec: Spec, rows: Points, times_seen_before: Array | int = 0) -> Array:
-    """Put each row on the least loose curve that it fits, and its repeat on the next, if any."""
+    """Return each row's curve: the least loose that it fits, or the next if the row is a repeat."""
     curves = curves_of(spec)
     curve_numbers = np.full(rows.size, len(curves))
-    moves_left = np.full(rows.size, 1 + times_seen_before)
+    moves_left = np.full(rows.size, 1 + times_seen_before)  # each fit moves the row to that curve
     for number in sorted(range(len(curves)), key=lambda n: _looseness(spec, curves[n])):
         moves_here = _fits(spec, curves[number], rows) & (moves_left > 0)
         curve_numbers[moves_here] = number
@@ -128,7 +131,8 @@ def _curve_numbers(spec: Spec, rows: Points, times_seen_before: Array | int = 0)
 
 def _fits(spec: Spec, curve: Curve, rows: Points) -> Array:
     """Tell which rows agree with a curve, in their label and in what tells the curves apart."""
-    given, labels = spec.given(curve), Points(rows.extras, rows.size).array("label")
+    given = spec.given(curve)
+    labels = Points(rows.extras, rows.size).array("label")  # all blank if there is no such column
     has_label = ~blank_rows(labels)  # which only rows of a user's own file can have
     fits = ~has_label | (labels == curve.label)
     for name in (spec.curves.keys() & rows.keys()) - spec.needing_stand_ins(curve):
@@ -152,17 +156,17 @@ def _agrees_in(name: str, spec: Spec, given: Point, rows: Points) -> Array:
 
 
 def has_value(rows: Points, name: str, given: Point, exactly: bool = False) -> Array:
-    """Tell which rows have the value that a parameter has among a curve's `given` ones."""
+    """Tell which rows have the same value of parameter `name` as a curve's `given` values."""
     found, expected = rows.array(name), _curve_values(rows, given, name).array(name)
     if expected.dtype == object:  # words or lists
         choices, choice_of_row = distinct(expected)
-        is_same = nearest(choices, found) == choice_of_row
+        is_same = nearest(choices, found) == choice_of_row  # both are indices into `choices`
     else:
         tolerance = 0 if exactly else FILE_PRECISION
         is_same = np.isclose(rows.numbers(name), expected, rtol=tolerance, atol=0)
     if has_formula(given.get(name)) and found.dtype == object:
-        # A formula that waits for a tuned value is saved as its text, so that counts too.
-        is_same |= nearest(column([given[name]]), found) == 0
+        # A formula of a tuned parameter is saved as its text, so the same text counts too.
+        is_same |= nearest(column([given[name]]), found) == 0  # 0 is a match, and −1 is none
     return is_same
 
 

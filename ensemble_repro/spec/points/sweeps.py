@@ -2,6 +2,8 @@
 
 A grid, under `simulation.at`, gives values for some parameters, and its points are all their
 combinations. A "stand-in" is simulated in place of inf, as K = 200 may be on the curve K = inf.
+`spec.curves` has the parameters in which curves differ, and `spec.given(curve)` a curve's values.
+A "map" is a colour map over x and y. A model that `requires_N` has no limit N = ∞.
 """
 
 import logging
@@ -26,11 +28,11 @@ from ensemble_repro.spec.values import Decays, Range, Sweep, as_tuple
 log = logging.getLogger(__name__)
 
 # How many values a range has when it does not say.
-ALONG_CURVE = 201
-ALONG_MAP = 61
-SIMULATED = 11
+POINTS_ALONG_CURVE = 201
+POINTS_ALONG_MAP = 61
+DOTS_IN_RANGE = 11
 DOTS_ALONG_MAP = 5
-ACROSS_CURVES = 5
+CURVES_IN_RANGE = 5
 
 
 def values_of(sweep: Sweep, parameter: Parameter, default_count: int) -> Array:
@@ -41,9 +43,9 @@ def values_of(sweep: Sweep, parameter: Parameter, default_count: int) -> Array:
     values = spaced(sweep.start, sweep.to, sweep.points or default_count)
     if _is_count(parameter):
         return np.unique(np.rint(values))
-    size = values if sweep.log else np.abs(values).max()
+    size = values if sweep.log else np.abs(values).max()  # 12 digits of this size are kept
     values = tidied(values, size, tolerance=1e-10)  # so that every processor gives the same digits
-    if isinstance(sweep, Decays):
+    if isinstance(sweep, Decays):  # a range of values such as {ema: 0.9}
         return object_array([Ema(each) for each in values.tolist()])
     return values
 
@@ -59,8 +61,8 @@ def curve_name(curve: Curve, index: int) -> str:
 
 
 def crossed_curves(model: Model, sweeps: Sweeps) -> list[Curve]:
-    """Make a curve for each combination. Sizes N are joined by N = ∞, if the model has that."""
-    values = {n: values_of(sweeps[n], model.parameters[n], ACROSS_CURVES) for n in sweeps}
+    """Make a curve for each combination of values. A sweep of N also gets N = ∞, if that exists."""
+    values = {n: values_of(sweeps[n], model.parameters[n], CURVES_IN_RANGE) for n in sweeps}
     if "N" in values and not model.requires_N:
         values["N"] = _with_infinity(values["N"])
     count = math.prod(map(len, values.values()))
@@ -73,8 +75,8 @@ def _with_infinity(sizes: Array) -> Array:
 
 
 def axis_values(spec: Spec, emas_as_numbers: bool = True) -> dict[str, Array]:
-    """Return the values along x and, on a map, along y. A range of EMAs gives their decays."""
-    count = ALONG_MAP if spec.is_heat_map else ALONG_CURVE
+    """Return the values along x and any y. With `emas_as_numbers`, {ema: 0.9} becomes 0.9."""
+    count = POINTS_ALONG_MAP if spec.is_heat_map else POINTS_ALONG_CURVE
     axes = {}
     for name, sweep in {**spec.x, **spec.y}.items():
         axes[name] = values_of(sweep, spec.model.parameters[name], count)
@@ -99,14 +101,14 @@ def theory_points(spec: Spec) -> list[Points]:
     ]
     if not spec.is_heat_map:
         return lines
-    # A map omits a corner where no teachers exist. A whole such row or column is refused later.
-    is_omitted = _lacks_teachers(spec, lines[0]).reshape(sizes)
+    # A map omits impossible teachers. If they fill a row or column, they stay to be refused later.
+    is_omitted = _has_impossible_teachers(spec, lines[0]).reshape(sizes)  # [x, y]
     is_corner = not (is_omitted.all(axis=0).any() or is_omitted.all(axis=1).any())
     return [lines[0].take(~is_omitted.ravel())] if is_corner else lines
 
 
-def _lacks_teachers(spec: Spec, points: Points) -> Array:
-    """Tell where no teachers can exist. A map over R_B and q is blank there."""
+def _has_impossible_teachers(spec: Spec, points: Points) -> Array:
+    """Tell at which points no set of teachers can have the given R_B and q."""
     is_impossible = np.zeros(points.size, dtype=bool)
     for rows, ensemble in spec.model.ensembles(points):
         is_impossible[rows] = ensemble.teachers.out_of_range()
@@ -123,7 +125,7 @@ def simulated_points(spec: Spec) -> list[Points]:
 
 
 def _has_theory_only_inf(spec: Spec, name: str) -> bool:
-    """Tell whether a sweep has an inf that gets a curve and no points, as t: [1, inf] does."""
+    """Tell whether a sweep has an inf that only the theory can reach, as t: [1, inf] has."""
     parameter = spec.model.parameters[name]
     may_be_simulated = _is_count(parameter) or parameter.default == math.inf  # K, or ema_time
     return any(map(is_infinite, as_tuple(spec.swept[name]))) and not may_be_simulated
@@ -150,11 +152,11 @@ def grid_values(spec: Spec, grid: Grid, name: str) -> Array:
     """Return a grid's values of a parameter: its own, or else those of the spec's sweep."""
     parameter = spec.model.parameters[name]
     if name in grid.sweeps:
-        return values_of(grid.sweeps[name], parameter, default_count=SIMULATED)
+        return values_of(grid.sweeps[name], parameter, default_count=DOTS_IN_RANGE)
     sweep = spec.swept[name]
     if name not in spec.crossed and isinstance(sweep, Range):  # an axis gets only a few points
-        sweep = replace(sweep, points=DOTS_ALONG_MAP if spec.is_heat_map else SIMULATED)
-    return values_of(sweep, parameter, default_count=ACROSS_CURVES)
+        sweep = replace(sweep, points=DOTS_ALONG_MAP if spec.is_heat_map else DOTS_IN_RANGE)
+    return values_of(sweep, parameter, default_count=CURVES_IN_RANGE)
 
 
 def is_infinite(value: Any) -> bool:
@@ -170,12 +172,12 @@ def _tables(spec: Spec, skip_inf_of: Sequence[str]) -> list[Points]:
             count += math.prod(map(len, values.values()))
             with under_key("simulation.at"):
                 limits.require(count, limits.SIMULATED_POINTS, "simulated points", "use fewer")
-            points = replace(_combined(spec, grid, curve, values), curve=index)
+            points = replace(_grid_points(spec, grid, curve, values), curve=index)
             for name in skip_inf_of:
                 is_finite = [not is_infinite(each) for each in points.array(name).tolist()]
                 points = points.take(np.array(is_finite, dtype=bool))
             if points.size:
-                tables.append(_possible(spec, grid, evaluated(points)))
+                tables.append(_possible_points(spec, grid, evaluated(points)))
     return [points for points in tables if points.size]
 
 
@@ -185,17 +187,17 @@ def _values_by_curve(spec: Spec, grid: Grid) -> Iterator[tuple[int, Curve, dict[
     With the curves K = 1, 3 and inf, the grid K: [1, 200] picks K = 1, and 200 stands in for inf.
     """
     values = {name: grid_values(spec, grid, name) for name in (*spec.x, *spec.y, *grid.sweeps)}
-    picking = [name for name in spec.curves if name in values]  # such as K
+    picking = [name for name in spec.curves if name in values]  # these pick curves, as K does
     stand_ins = {name: _stand_ins(spec, name, values[name]) for name in picking}
     for index, curve in enumerate(curves_of(spec)):
-        kept = [name for name in picking if name not in spec.needing_stand_ins(curve)]
-        if all(spec.given(curve).get(name) in values[name].tolist() for name in kept):
-            on_curve = values | stand_ins
-            yield index, curve, {name: on_curve[name] for name in on_curve if name not in kept}
+        finite = [name for name in picking if name not in spec.needing_stand_ins(curve)]
+        if all(spec.given(curve).get(name) in values[name].tolist() for name in finite):
+            on_curve = values | stand_ins  # the finite ones are left out, as the curve has them
+            yield index, curve, {name: on_curve[name] for name in on_curve if name not in finite}
 
 
 def _stand_ins(spec: Spec, name: str, values: Array) -> Array:
-    """Return the values of a grid that no curve has, and refuse them if no curve needs one."""
+    """Return a grid's values that no curve has. They stand in for inf, so a curve must have inf."""
     curves = curves_of(spec)
     finite_curves = [curve for curve in curves if name not in spec.needing_stand_ins(curve)]
     on_curves = {spec.given(curve).get(name) for curve in finite_curves}
@@ -205,7 +207,7 @@ def _stand_ins(spec: Spec, name: str, values: Array) -> Array:
     return column(stand_ins)
 
 
-def _combined(spec: Spec, grid: Grid, curve: Curve, values: Mapping[str, Array]) -> Points:
+def _grid_points(spec: Spec, grid: Grid, curve: Curve, values: Mapping[str, Array]) -> Points:
     """Make a point for each combination of the `values`, and take the rest from the curve."""
     assert spec.simulation
     for name, sweep in {**spec.x, **spec.y}.items():
@@ -222,12 +224,12 @@ def _combined(spec: Spec, grid: Grid, curve: Curve, values: Mapping[str, Array])
     return points.with_extras(runs=grid.runs or spec.simulation.runs)
 
 
-def _possible(spec: Spec, grid: Grid, points: Points) -> Points:
-    """Keep the points that a run can have. A map's own dots also avoid its blank corner."""
+def _possible_points(spec: Spec, grid: Grid, points: Points) -> Points:
+    """Keep the points that can be simulated. A map's default points avoid impossible teachers."""
     is_kept = can_be_simulated(spec.model, points)
-    is_asked_for = all(name in grid.sweeps for name in (*spec.x, *spec.y))
-    if spec.is_heat_map and not is_asked_for:
-        has_teachers = ~_lacks_teachers(spec, points)
+    user_chose_points = all(name in grid.sweeps for name in (*spec.x, *spec.y))
+    if spec.is_heat_map and not user_chose_points:
+        has_teachers = ~_has_impossible_teachers(spec, points)
         if has_teachers.any():  # else keep them all, so that a later check says what is wrong
             is_kept &= has_teachers
     return points.take(is_kept)
@@ -245,11 +247,12 @@ def _without_repeats(tables: Sequence[Points]) -> Iterator[Points]:
 
 
 def can_be_simulated(model: Model, points: Points) -> Array:
-    """Tell which points have finite counts, or brothers whose mean is a running average."""
+    """Tell which points can be simulated. K = inf cannot, except as a running average in time."""
     is_possible = np.ones(points.size, dtype=bool)
     counts = [each.name for each in model.parameter_list if _is_count(each)]
     is_infinite_count = [np.isinf(points.numbers(name)) for name in counts]
-    for rows, group in points.groupby(is_infinite_count):  # an ensemble answers for all its rows
+    # An ensemble gives one answer for all its rows, so keep finite and infinite counts apart.
+    for rows, group in points.groupby(is_infinite_count):
         for rows_in_group, ensemble in model.ensembles(group):
             is_possible[rows[rows_in_group]] = ensemble.can_be_simulated
     return is_possible
