@@ -69,7 +69,7 @@ class Typed(Schedule):
 
     def piece(self, start: float) -> float | Callable[[float], float]:
         """Give the factor from `start` to the next corner: a number, or a function of t − start."""
-        corners, constants = self.corners, self.constants
+        corners, constants = _survey(self).corners, self.constants
         passed = bisect_right(corners, start)  # how many corners lie at or before `start`
         if passed == len(corners):  # it is level after the last
             return float(self.factor(np.array(start)))

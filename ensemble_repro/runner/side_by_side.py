@@ -17,7 +17,7 @@ from ensemble_repro.runner.experiment import warn_of_infinite_rates
 from ensemble_repro.runner.measurement import Measurement, simulate_all
 from ensemble_repro.spec.assignments import read_sweep
 from ensemble_repro.spec.points.query import Query
-from ensemble_repro.spec.points.sweeps import SIMULATED, values_of
+from ensemble_repro.spec.points.sweeps import DOTS_IN_RANGE, values_of
 from ensemble_repro.spec.schema import SETTINGS
 from ensemble_repro.spec.spec import SimulationSpec
 from ensemble_repro.spec.values import Range, Sweep
@@ -53,7 +53,7 @@ def _every_combination(model: Model, sweeps: Mapping[str, Sweep]) -> dict[str, A
     """Make columns of all combinations. A parameter with one value keeps it as a plain value."""
     single = {n: s[0] for n, s in sweeps.items() if not isinstance(s, Range) and len(s) == 1}
     names = [name for name in sweeps if name not in single]
-    swept = {name: values_of(sweeps[name], model.parameters[name], SIMULATED) for name in names}
+    swept = {name: values_of(sweeps[name], model.parameters[name], DOTS_IN_RANGE) for name in names}
     size = math.prod(map(len, swept.values()))
     limits.require(size, limits.EVALUATED_POINTS, "points", "use fewer, or a spec")
     return single | crossed(swept)

@@ -56,5 +56,5 @@ def test_a_claim_shows_the_value_that_its_simulation_is_tested_against(capsys):
 def test_a_claims_limit_grows_with_the_number_of_cases(monkeypatch):
     claim = Claim("", "", *[Case("", Quantity(1), ">", 0)] * 20)
     monkeypatch.setattr(audit, "CLAIM_GROUPS", [lambda simulator: [claim]] * 3)
-    limits = [each.limit for each in audit._claims(SimulationSpec())]
+    limits = [each.limit for each in audit._tested_claims(SimulationSpec())]
     assert limits == pytest.approx([stats.t.isf(0.001 / 2 / 60, 31)] * 3)
