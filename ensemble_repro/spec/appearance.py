@@ -30,7 +30,7 @@ WIDTHS = {"column": 243.0, "page": 504.0}  # in points, as are the next two
 SHORTEST_SIDE, LONGEST_SIDE = 72, 2160
 MOST_DOTS_A_SIDE = 20_000
 FONT_SIZE = 10.0
-LEAST_SIDES = {"width": 16, "height": 10}  # in font sizes: a panel with its ticks and labels
+LEAST_WIDTH = 16  # in font sizes: a panel with its ticks and labels
 OUTSIDE = ("right", "below", "above")
 CORNERS = ("upper left", "upper right", "lower left", "lower right")
 INSIDE = ("best", *CORNERS, "upper center", "lower center", "center left", "center right")
@@ -196,15 +196,14 @@ class FigureOptions(Section):
         return self.font_size or FONT_SIZE
 
     def __post_init__(self) -> None:
-        """Refuse a figure too small for a panel, or too large for memory."""
-        for side, least in LEAST_SIDES.items():  # the least length, in font sizes
-            if (points := self.points(side)) and points < least * self.text_size:
-                raise InputError(
-                    f"{points / 72:.3g} inches leave no room for a panel beside text of "
-                    f"{self.text_size:g} points; give more, or a font_size of at most "
-                    f"{points // least:g}",
-                    side,
-                )
+        """Refuse a figure too narrow for a panel, or too large for memory."""
+        if (points := self.points("width")) and points < LEAST_WIDTH * self.text_size:
+            raise InputError(
+                f"{points / 72:.3g} inches leave no room for a panel beside text of "
+                f"{self.text_size:g} points; give more, or a font_size of at most "
+                f"{points // LEAST_WIDTH:g}",
+                "width",
+            )
         # Without a width, assume a row of panels, 100 font sizes wide. An inch is 72 points.
         width = self.points("width") or 100 * max(self.text_size, FONT_SIZE)
         most_dpi = MOST_DOTS_A_SIDE * 72 / max(width, self.points("height") or width)

@@ -330,7 +330,6 @@ def test_legend_title_and_conditions_can_be_left_out(laid_out, absent):
         ({"width": "300px"}, "mm, cm, in or pt"),
         ({"height": "column"}, "not a length"),
         ({"height": "-80mm"}, "out of range"),
-        ({"width": "86mm", "height": "30mm"}, "figure.height: .* font_size of at most 8"),
         ({"dpi": 0}, "from 50 to 2,400"),
         ({"width": 20, "dpi": 2400}, "at most 1000"),
         ({"width": 2, "font_size": 12}, "font_size of at most 9"),

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import ensemble_repro as er
 from ensemble_repro.spec.load import find
@@ -112,3 +113,10 @@ def test_the_command_warns_of_a_new_name_once(executable):
     command = [executable, "check", SAVED / "1.2.0-old-names/momentum.csv", "--jobs", "1"]
     printed = subprocess.run(command, capture_output=True, text=True).stderr
     assert printed.count("yours is called momentum_") == 1
+
+
+def test_a_figure_of_little_height_opens_and_is_drawn(repro):
+    saved = SAVED / "1.2.0-low-figure" / "small.csv"
+    assert er.load(saved).spec.figure.height == "1.3in"
+    repro("plot", saved, "--out", "redrawn", "--format", "png")
+    assert Image.open("redrawn/small.png").size == (600, 260)  # at 200 dots an inch
