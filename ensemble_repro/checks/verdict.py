@@ -67,6 +67,7 @@ class Comparison:
 
     @property
     def are_runs_equal(self) -> Array:
+        """Whether all the runs at a point gave the same value, but for rounding."""
         return statistics.are_runs_equal(self.mean, self.stderr, self.tolerance)
 
     def misses(self, limit: Real) -> Array:

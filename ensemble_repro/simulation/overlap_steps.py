@@ -3,6 +3,7 @@
 `work.state` is [axis, column], with a column for each vector. Its axes are the teachers', then one
 for where each student was at the last snapshot, then one for each column's part outside all those.
 The input's squared length on all other axes, `unseen`, is one χ² draw. A lane is one learning rate.
+Vectors are divided by √N, so x has standard components, and the papers' 1/N is in `rates` = η/N.
 Least squares is the papers' linear gradient rule. docs/overlap-engine.md has the derivation.
 """
 
@@ -88,7 +89,7 @@ def joint_steps(rule: RuleCode, settings: StepSettings, work: Workspace, chunk: 
     teacher_axes = settings.teacher_axes
     first_outside = teacher_axes + group_size  # the axis at which the outside parts begin
     J = state.T[:group_size]  # as [student, axis]
-    log_scales = work.log_scales[0]  # a true vector is e^log_scale times the stored one
+    log_scales = work.log_scales[0]  # by column: its true vector is e^log_scale times the stored
     to_sums_scale = math.exp(log_scales[0] - log_scales[group_size]) if rule.has_sums else 0.0
     budget = chi_square.new_budget(rng)  # the χ² sampler's state, which passes from draw to draw
     for factor in factors:  # the schedule's factor on η at this step

@@ -157,7 +157,10 @@ def _brothers_at(
 
 
 def _mean_for_ever(ensemble: Ensemble, found: Members, drift: Array) -> Combined:
-    """Describe the mean of brothers who go on for ever. It has the last one's m, but less ξ·ξ."""
+    """Describe the mean of K = ∞ brothers, whose times run on to t = ∞.
+
+    Nearly all are then like the student at t = ∞, `LAST`. Their mean has its m, but less ξ·ξ.
+    """
     log_scale, share = found.log_scale[LAST], _kept_share_of_scatter(ensemble, drift)
     is_unknown = ensemble.machine.is_linear & (share == 0) & (log_scale == np.inf)  # as 0·∞
     reason = "the student diverges so slowly that the limit of its brothers' mean is not known"
